@@ -1,0 +1,131 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// localDisk confines an operation in two steps. Resolving the path finds its
+// root. The operation then goes through os.Root, which holds even if a link is
+// planted between the two. Roots are opened afresh each time: one that was kept
+// open could be moved, and take new files along to where no location leads.
+type localDisk struct {
+	warehouse string   // resolved
+	roots     []string // resolved, outermost first
+	durable   durableFolders
+}
+
+// place is a resolved path, split at its root.
+type place struct{ root, name string }
+
+func (d *localDisk) addWarehouse(path string) (err error) {
+	if path == "/" {
+		return badLocation("the warehouse can't be the whole file system")
+	}
+	if err := d.addRoot(path); err != nil {
+		return err
+	}
+	d.warehouse = d.roots[0]
+	return makeRoot(d.warehouse)
+}
+
+func (d *localDisk) addRoot(path string) error {
+	root, err := resolve(path)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(root); err == nil && !info.IsDir() {
+		return badLocation("it is not a folder")
+	}
+	// An inner root could be swapped for a link by whoever writes to the outer one.
+	d.roots = append(d.roots, root)
+	slices.SortFunc(d.roots, func(a, b string) int { return len(a) - len(b) })
+	return nil
+}
+
+func (d *localDisk) locate(path string) (place, error) {
+	physical, err := d.confine(path)
+	if err != nil || !strings.Contains(path, "/..") {
+		return physical, err
+	}
+	// Hadoop drops "link/.." from the text, where the kernel follows the link first.
+	textual, err := d.confine(filepath.Clean(path))
+	if err == nil && textual != physical {
+		err = badLocation("its .. follows a symbolic link, so engines disagree on where it leads")
+	}
+	return physical, err
+}
+
+func (d *localDisk) confine(path string) (place, error) {
+	resolved, err := resolve(path)
+	for _, root := range d.roots {
+		if name, ok := relativeTo(root, resolved); ok {
+			return place{root, name}, err
+		}
+	}
+	return place{}, ErrNotAllowed // in place of err, which would tell what lies outside
+}
+
+// enter opens the root of a path for reading. A missing warehouse is a failure, not an absent file.
+func (d *localDisk) enter(path string) (*os.Root, string, error) {
+	at, err := d.locate(path)
+	if err != nil {
+		return nil, "", err
+	}
+	root, err := os.OpenRoot(at.root)
+	if isMissing(err) && at.root != d.warehouse {
+		err = ErrNotFound
+	}
+	return root, at.name, err
+}
+
+func (d *localDisk) check(at address) error {
+	_, err := d.locate(at.path)
+	return err
+}
+
+func (d *localDisk) open(_ context.Context, at address) (File, error) {
+	root, name, err := d.enter(at.path)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	// O_NONBLOCK, or opening a FIFO waits for a writer.
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if isMissing(err) {
+		return nil, ErrNotFound
+	}
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = badLocation("it is not a regular file")
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func (d *localDisk) exists(_ context.Context, at address) (bool, error) {
+	root, name, err := d.enter(at.path)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	defer root.Close()
+	if _, err = root.Stat(name); isMissing(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (d *localDisk) close() error { return nil } // nothing stays open between operations

@@ -1,0 +1,168 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// New files and folders get all that the umask leaves, because engines write beside them.
+const (
+	fileMode   = 0o666
+	folderMode = 0o777
+)
+
+func (d *localDisk) create(_ context.Context, location address, data []byte) error {
+	at, err := d.locate(location.path)
+	if err != nil {
+		return err
+	}
+	if at.name == "." || strings.HasSuffix(location.path, "/") {
+		return badLocation("it names a folder")
+	}
+	folder, err := d.durableFolder(place{at.root, filepath.Dir(at.name)})
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return createIn(folder, filepath.Base(at.name), data)
+}
+
+// createIn works from the open folder, so the folder that is synced is the one that got the file.
+func createIn(folder *os.File, name string, data []byte) error {
+	dirfd := int(folder.Fd())
+	fd, err := -1, error(unix.EINTR)
+	for errors.Is(err, unix.EINTR) {
+		fd, err = unix.Openat(dirfd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, fileMode)
+	}
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), name)
+	if _, err = file.Write(data); err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = folder.Sync()
+	}
+	if err != nil {
+		return errors.Join(err, unix.Unlinkat(dirfd, name, 0))
+	}
+	return nil
+}
+
+// durableFolder opens a folder, makes it if need be, and sees that the way to it
+// survives a power cut. That it exists proves nothing: another goroutine or an
+// engine may have made it a moment ago. So the first write to each folder syncs
+// all those above it, and later writes sync none.
+func (d *localDisk) durableFolder(at place) (*os.File, error) {
+	root, err := os.OpenRoot(at.root)
+	if errors.Is(err, fs.ErrNotExist) && at.root != d.warehouse {
+		if err = os.MkdirAll(at.root, folderMode); err == nil {
+			root, err = os.OpenRoot(at.root)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	folder, err := root.OpenFile(at.name, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		d.durable.forget(at) // first, since the new folder may get the inode of an old one
+		if err = root.MkdirAll(at.name, folderMode); err == nil {
+			folder, err = root.OpenFile(at.name, os.O_RDONLY|unix.O_DIRECTORY, 0)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	info, err := folder.Stat()
+	if err == nil && !d.durable.has(at, info) {
+		if err = d.syncAbove(root, at); err == nil {
+			d.durable.add(at, info)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, folder.Close())
+	}
+	return folder, nil
+}
+
+func (d *localDisk) syncAbove(root *os.Root, at place) error {
+	for name := at.name; name != "."; {
+		name = filepath.Dir(name)
+		if err := syncFolder(root.OpenFile, name); err != nil {
+			return err
+		}
+	}
+	if at.root == d.warehouse {
+		return nil // Open has seen to it
+	}
+	return syncAboveRoot(at.root)
+}
+
+func makeRoot(path string) error {
+	if err := os.MkdirAll(path, folderMode); err != nil {
+		return err
+	}
+	return syncAboveRoot(path)
+}
+
+// syncAboveRoot stops at a folder that Tarn can't both read and write, as it made nothing there.
+func syncAboveRoot(path string) error {
+	for path != "/" {
+		if path = filepath.Dir(path); unix.Access(path, unix.R_OK|unix.W_OK) != nil {
+			break
+		}
+		// Some file systems that hold mount points, such as autofs, can't sync.
+		if err := syncFolder(os.OpenFile, path); err != nil && !errors.Is(err, unix.EINVAL) {
+			return err
+		}
+	}
+	return nil
+}
+
+func syncFolder(open func(string, int, fs.FileMode) (*os.File, error), name string) error {
+	folder, err := open(name, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// durableFolders remembers the folders whose parents are all synced. Forgetting one only costs time.
+type durableFolders struct {
+	mutex   sync.Mutex
+	folders map[place]fs.FileInfo
+}
+
+func (f *durableFolders) has(at place, info fs.FileInfo) bool {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return os.SameFile(f.folders[at], info)
+}
+
+func (f *durableFolders) add(at place, info fs.FileInfo) {
+	const capacity = 1 << 15
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.folders == nil || len(f.folders) >= capacity {
+		f.folders = map[place]fs.FileInfo{}
+	}
+	f.folders[at] = info
+}
+
+// forget drops a folder and those above it, any of which may be about to be made anew.
+func (f *durableFolders) forget(at place) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	for ; at.name != "."; at.name = filepath.Dir(at.name) {
+		delete(f.folders, at)
+	}
+}
