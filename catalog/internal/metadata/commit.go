@@ -1,0 +1,217 @@
+package metadata
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+)
+
+// maxUpdates bounds the updates of one commit. A run of snapshot removals counts as one.
+const maxUpdates = 20_000
+
+// TableCommit is a parsed request to change one table. It may be applied any number of times.
+type TableCommit struct {
+	requirements []tableRequirement
+	updates      []tableUpdate
+
+	creates       bool
+	formatVersion int // the first that an update names, at which a created table starts
+	actions       []string
+	snapshots     []*Snapshot
+	properties    map[string]string
+	removalRun    map[int64]bool // while parsing, the ids of the run of removals in progress
+}
+
+type tableUpdate func(*tableEdit) error
+
+// ParseTableCommit reads the two JSON arrays of a REST commit. Either may be absent.
+func ParseTableCommit(requirements, updates json.RawMessage) (*TableCommit, error) {
+	c := &TableCommit{properties: map[string]string{}}
+	var err error
+	if c.requirements, err = decodeList(requirements, "requirements", c.readRequirement); err != nil {
+		return nil, err
+	}
+	if c.updates, err = decodeList(updates, "updates", c.readUpdate); err != nil {
+		return nil, err
+	}
+	c.updates = slices.DeleteFunc(c.updates, func(u tableUpdate) bool { return u == nil })
+	if err := checkUpdateCount(len(c.updates)); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func decodeList[T any](data []byte, name string, read func(value) T) ([]T, error) {
+	if len(data) == 0 {
+		return nil, nil
+	}
+	return decode(data, name, func(v value) []T {
+		if v.null() {
+			return nil
+		}
+		return list(v, read)
+	})
+}
+
+func checkUpdateCount(n int) error {
+	if n > maxUpdates {
+		return invalid("Invalid commit: more than %d updates", maxUpdates)
+	}
+	return nil
+}
+
+// Creates reports whether the commit asserts that the table does not exist yet.
+func (c *TableCommit) Creates() bool { return c.creates }
+
+// AddedSnapshots returns the snapshots that the commit adds, in order.
+func (c *TableCommit) AddedSnapshots() []*Snapshot { return c.snapshots }
+
+// Actions returns the action of each update, in order.
+func (c *TableCommit) Actions() []string { return c.actions }
+
+// SetProperties returns the properties that the commit sets and does not remove again.
+func (c *TableCommit) SetProperties() map[string]string { return c.properties }
+
+// LandedIn reports whether the commit adds snapshots and t has them all, which makes it a retry of
+// a commit that succeeded.
+func (c *TableCommit) LandedIn(t *Table) bool {
+	if t == nil {
+		return false
+	}
+	for _, added := range c.snapshots {
+		s := t.Snapshot(added.ID)
+		if s == nil || s.ManifestList != added.ManifestList || !slices.Equal(s.Manifests, added.Manifests) {
+			return false
+		}
+	}
+	return len(c.snapshots) > 0
+}
+
+// Apply checks the requirements against base, a valid table stored at baseLocation, and returns the
+// valid result of the updates, or base itself if they change nothing. A nil base means that the
+// table does not exist.
+func (c *TableCommit) Apply(base *Table, baseLocation string, now time.Time) (*Table, error) {
+	for _, check := range c.requirements {
+		if err := check(base); err != nil {
+			return nil, err
+		}
+	}
+	e := &tableEdit{base: base}
+	if base != nil {
+		e.Table = base.Clone()
+	} else if err := e.startEmpty(cmp.Or(c.formatVersion, defaultFormatVersion)); err != nil {
+		return nil, err
+	}
+	for _, update := range c.updates {
+		if err := update(e); err != nil {
+			return nil, err
+		}
+	}
+	if base == nil {
+		e.completeLayout()
+	} else if e.unchanged() {
+		return base, nil
+	}
+	if err := e.checkSnapshotSchemas(); err != nil {
+		return nil, err
+	}
+	e.Succeed(base, baseLocation, now)
+	if err := e.validate(orZero(base).Schemas); err != nil {
+		return nil, err
+	}
+	return e.Table, nil
+}
+
+// readUpdate returns nil for an update that it has folded into an earlier one.
+func (c *TableCommit) readUpdate(v value) tableUpdate {
+	o := v.object()
+	action := o.get("action").text()
+	c.actions = append(c.actions, action)
+	// Java puts the removal of a snapshot's statistics between removals of snapshots.
+	if action != "remove-snapshots" && action != "remove-statistics" && action != "remove-partition-statistics" {
+		c.removalRun = nil
+	}
+	switch action {
+	case "assign-uuid":
+		return with((*tableEdit).assignUUID, o.get("uuid").text())
+	case "upgrade-format-version":
+		version := o.get("format-version").int()
+		c.formatVersion = cmp.Or(c.formatVersion, version)
+		return with((*tableEdit).upgrade, version)
+	case "set-location":
+		return with((*tableEdit).setLocation, o.get("location").text())
+	case "set-properties":
+		updates := readPropertyUpdates(o)
+		maps.Copy(c.properties, updates)
+		return with((*tableEdit).setProperties, updates)
+	case "remove-properties":
+		keys := readPropertyRemovals(o)
+		removeProperties(c.properties, keys)
+		return with((*tableEdit).removeProperties, keys)
+	case "add-schema":
+		schema, lastColumnID := readSchema(o.get("schema")), orZero(nullable(o.get("last-column-id"), value.int))
+		return func(e *tableEdit) error { return e.addSchema(schema, lastColumnID) }
+	case "set-current-schema":
+		return with((*tableEdit).setCurrentSchema, o.get("schema-id").int())
+	case "remove-schemas":
+		return with((*tableEdit).removeSchemas, o.get("schema-ids").ints())
+	case "add-spec":
+		return with((*tableEdit).addSpec, readSpec(o.get("spec")))
+	case "set-default-spec":
+		return with((*tableEdit).setDefaultSpec, o.get("spec-id").int())
+	case "remove-partition-specs":
+		return with((*tableEdit).removeSpecs, o.get("spec-ids").ints())
+	case "add-sort-order":
+		return with((*tableEdit).addSortOrder, readSortOrder(o.get("sort-order")))
+	case "set-default-sort-order":
+		return with((*tableEdit).setDefaultSortOrder, o.get("sort-order-id").int())
+	case "add-snapshot":
+		snapshot := readSnapshot(o.get("snapshot"))
+		c.snapshots = append(c.snapshots, snapshot)
+		return with((*tableEdit).addSnapshot, snapshot)
+	case "remove-snapshots":
+		return c.extendRemovalRun(list(o.get("snapshot-ids"), value.long))
+	case "set-snapshot-ref":
+		name, ref := o.get("ref-name").text(), readRefFields(o)
+		return func(e *tableEdit) error { return e.setRef(name, ref) }
+	case "remove-snapshot-ref":
+		return with((*tableEdit).removeRef, o.get("ref-name").text())
+	case "set-statistics":
+		file := readStatistics(o.get("statistics"))
+		if id := nullable(o.get("snapshot-id"), value.long); id != nil && *id != file.SnapshotID {
+			v.check(invalid("Cannot set statistics of snapshot %d for snapshot %d", file.SnapshotID, *id))
+		}
+		return with((*tableEdit).setStatistics, file)
+	case "remove-statistics":
+		return with((*tableEdit).removeStatistics, o.get("snapshot-id").long())
+	case "set-partition-statistics":
+		return with((*tableEdit).setPartitionStatistics, readPartitionStatistics(o.get("partition-statistics")))
+	case "remove-partition-statistics":
+		return with((*tableEdit).removePartitionStatistics, o.get("snapshot-id").long())
+	case "add-encryption-key":
+		return with((*tableEdit).addEncryptionKey, readEncryptionKey(o.get("encryption-key")))
+	case "remove-encryption-key":
+		return with((*tableEdit).removeEncryptionKey, o.get("key-id").text())
+	default:
+		v.check(invalid("Unknown table update action: %.80s", action))
+		return nil
+	}
+}
+
+// with binds the argument of an edit's method.
+func with[E, A any](method func(E, A) error, argument A) func(E) error {
+	return func(edit E) error { return method(edit, argument) }
+}
+
+// extendRemovalRun lets one pass over the table serve a whole run of removals: Java sends an update
+// per expired snapshot.
+func (c *TableCommit) extendRemovalRun(ids []int64) tableUpdate {
+	if c.removalRun != nil {
+		maps.Copy(c.removalRun, setOf(ids))
+		return nil
+	}
+	c.removalRun = setOf(ids)
+	return with((*tableEdit).removeSnapshots, c.removalRun)
+}

@@ -1,0 +1,159 @@
+package metadata
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+)
+
+func (e *tableEdit) addSchema(schema *Schema, lastColumnID int) error {
+	if err := cmp.Or(schema.validate(e.FormatVersion), e.checkWriteDefaults(schema)); err != nil {
+		return err
+	}
+	var id int
+	e.Schemas, id = withSchema(e.Schemas, schema)
+	e.addedSchema = &id
+	e.LastColumnID = max(e.LastColumnID, lastColumnID, schema.HighestFieldID())
+	return nil
+}
+
+// checkWriteDefaults refuses a new write default before format 3. Java lets them into older tables,
+// so those that a table already has may stay.
+func (e *tableEdit) checkWriteDefaults(schema *Schema) error {
+	if e.FormatVersion >= 3 {
+		return nil
+	}
+	current := cmp.Or(e.CurrentSchema(), &Schema{}).index()
+	for _, c := range schema.Columns() {
+		raw := c.Field.WriteDefault
+		if len(raw) > 0 && !bytes.Equal(raw, orZero(current.byID[c.Field.ID].Field).WriteDefault) {
+			return c.prematureDefault("write", raw, e.FormatVersion)
+		}
+	}
+	return nil
+}
+
+func (e *tableEdit) setCurrentSchema(id int) (err error) {
+	if e.CurrentSchemaID, err = resolveID(id, e.addedSchema, "schema"); err == nil && e.CurrentSchema() == nil {
+		return invalid("Cannot set current schema to unknown schema: %d", e.CurrentSchemaID)
+	}
+	return err
+}
+
+func (e *tableEdit) removeSchemas(ids []int) error {
+	if slices.Contains(ids, e.CurrentSchemaID) {
+		return invalid("Cannot remove the current schema")
+	}
+	e.Schemas = withoutIDs(e.Schemas, ids)
+	e.removedSchemas = append(e.removedSchemas, ids...)
+	return nil
+}
+
+// checkSnapshotSchemas catches a removal of schemas that raced with a write under one of them.
+func (e *tableEdit) checkSnapshotSchemas() error {
+	if len(e.removedSchemas) == 0 {
+		return nil
+	}
+	removed := setOf(e.removedSchemas)
+	for _, s := range e.Snapshots {
+		if s.SchemaID != nil && removed[*s.SchemaID] {
+			return conflict("Cannot remove schema %d: snapshot %d uses it", *s.SchemaID, s.ID)
+		}
+	}
+	return nil
+}
+
+func (e *tableEdit) currentColumns(adding string) (columnIndex, error) {
+	schema := e.CurrentSchema()
+	if schema == nil {
+		return columnIndex{}, invalid("Attempting to add a %s before a schema is added", adding)
+	}
+	return schema.index(), nil
+}
+
+func (e *tableEdit) addSpec(spec *Spec) error {
+	id, exists := idFor(e.Specs, 0, spec.compatible)
+	e.addedSpec = &id
+	if exists {
+		return nil
+	}
+	columns, err := e.currentColumns("partition spec")
+	if err != nil {
+		return err
+	}
+	if err := spec.validate(columns, true); err != nil {
+		return err
+	}
+	for i, f := range spec.Fields {
+		if err := cmp.Or(checkKnownTransform(f.Transform), e.checkPartitionFieldID(i, f)); err != nil {
+			return err
+		}
+		e.LastPartitionID = max(e.LastPartitionID, f.FieldID)
+	}
+	e.Specs = append(e.Specs, &Spec{id, spec.Fields, spec.unknown})
+	return nil
+}
+
+func (e *tableEdit) checkPartitionFieldID(position int, f PartitionField) error {
+	if e.FormatVersion == 1 {
+		if f.FieldID != firstPartitionFieldID+position {
+			return invalid("Spec does not use sequential IDs that are required in v1: %s has id %d", f.Name, f.FieldID)
+		}
+		return nil
+	}
+	// Java can't build the partition type of a table in which one id has two meanings.
+	for _, spec := range e.Specs {
+		for _, old := range spec.Fields {
+			sameValues := old.Transform == f.Transform || isVoid(old.Transform) || isVoid(f.Transform)
+			if old.FieldID == f.FieldID && (old.SourceID != f.SourceID || !sameValues) {
+				return invalid("Conflicting partition fields: %s and %s both have id %d", old.Name, f.Name, f.FieldID)
+			}
+		}
+	}
+	return nil
+}
+
+func (e *tableEdit) setDefaultSpec(id int) (err error) {
+	if e.DefaultSpecID, err = resolveID(id, e.addedSpec, "spec"); err == nil && e.DefaultSpec() == nil {
+		return invalid("Cannot set default partition spec to unknown spec: %d", e.DefaultSpecID)
+	}
+	return err
+}
+
+func (e *tableEdit) removeSpecs(ids []int) error {
+	if slices.Contains(ids, e.DefaultSpecID) {
+		return invalid("Cannot remove the default partition spec")
+	}
+	e.Specs = withoutIDs(e.Specs, ids)
+	return nil
+}
+
+func (e *tableEdit) addSortOrder(order *SortOrder) error {
+	id, exists := idFor(e.SortOrders, unsortedOrderID+1, order.Same)
+	if len(order.Fields) == 0 {
+		id = unsortedOrderID
+	}
+	e.addedOrder = &id
+	if exists {
+		return nil
+	}
+	columns, err := e.currentColumns("sort order")
+	if err != nil {
+		return err
+	}
+	for _, f := range order.Fields {
+		if err := checkKnownTransform(f.Transform); err != nil {
+			return err
+		}
+	}
+	added := &SortOrder{id, order.Fields, order.unknown}
+	e.SortOrders = append(e.SortOrders, added)
+	return added.validate(columns, true)
+}
+
+func (e *tableEdit) setDefaultSortOrder(id int) (err error) {
+	if e.DefaultSortOrderID, err = resolveID(id, e.addedOrder, "sort order"); err == nil && e.SortOrder(e.DefaultSortOrderID) == nil {
+		return invalid("Cannot set default sort order to unknown order: %d", e.DefaultSortOrderID)
+	}
+	return err
+}

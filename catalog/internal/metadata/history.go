@@ -1,0 +1,133 @@
+package metadata
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// maxClockSkewMS is how far Java lets a log's timestamps run backwards.
+const maxClockSkewMS = 60_000
+
+// SnapshotLogEntry says when a snapshot became current.
+type SnapshotLogEntry struct {
+	TimestampMS, SnapshotID int64
+
+	unknown unknownFields
+}
+
+// MetadataLogEntry names an earlier metadata file.
+type MetadataLogEntry struct {
+	TimestampMS  int64
+	MetadataFile string
+
+	unknown unknownFields
+}
+
+func readSnapshotLogEntry(v value) SnapshotLogEntry {
+	o := v.object()
+	return SnapshotLogEntry{o.get("timestamp-ms").long(), o.get("snapshot-id").long(), o.unknown()}
+}
+
+func readMetadataLogEntry(v value) MetadataLogEntry {
+	o := v.object()
+	return MetadataLogEntry{o.get("timestamp-ms").long(), o.get("metadata-file").text(), o.unknown()}
+}
+
+func (e SnapshotLogEntry) write(w *writer) {
+	w.open()
+	w.key("timestamp-ms").long(e.TimestampMS)
+	w.key("snapshot-id").long(e.SnapshotID)
+	w.close(e.unknown)
+}
+
+func (e MetadataLogEntry) write(w *writer) {
+	w.open()
+	w.key("timestamp-ms").long(e.TimestampMS)
+	w.key("metadata-file").text(e.MetadataFile)
+	w.close(e.unknown)
+}
+
+func (e *SnapshotLogEntry) timestamp() *int64 { return &e.TimestampMS }
+func (e *MetadataLogEntry) timestamp() *int64 { return &e.TimestampMS }
+
+// Succeed makes t, an edited clone, the successor of base, which is stored at baseLocation. It logs
+// a new current snapshot unless the caller has, extends and trims the metadata log, and sets
+// last-updated-ms. Timestamps are clamped into the order that Java demands. A new table has no base.
+func (t *Table) Succeed(base *Table, baseLocation string, now time.Time) {
+	if base == nil {
+		base = &Table{}
+	}
+	if t.UUID == "" {
+		t.UUID = uuid.NewString()
+	}
+	t.logCurrentSnapshot(base, now.UnixMilli())
+	if baseLocation != "" {
+		t.MetadataLog = append(t.MetadataLog, MetadataLogEntry{TimestampMS: base.LastUpdatedMS, MetadataFile: baseLocation})
+		keep := max(1, intProperty(t.Properties, previousVersionsProperty, defaultPreviousVersions))
+		t.MetadataLog = slices.Delete(t.MetadataLog, 0, max(0, len(t.MetadataLog)-keep))
+	}
+	t.LastUpdatedMS = max(now.UnixMilli(),
+		clampLog(t.SnapshotLog, (*SnapshotLogEntry).timestamp),
+		clampLog(t.MetadataLog, (*MetadataLogEntry).timestamp))
+}
+
+func (t *Table) logCurrentSnapshot(base *Table, nowMS int64) {
+	current := t.CurrentSnapshot()
+	if before, ok := base.Refs[MainBranch]; current == nil || ok && before.SnapshotID == current.ID {
+		return
+	}
+	entry := SnapshotLogEntry{TimestampMS: nowMS, SnapshotID: current.ID}
+	if base.Snapshot(current.ID) == nil {
+		// An entry from the future would fail every Java writer whose clock is right.
+		entry.TimestampMS = min(current.TimestampMS, nowMS)
+	}
+	if n := len(t.SnapshotLog); n > 0 {
+		if t.SnapshotLog[n-1].SnapshotID == current.ID {
+			return
+		}
+		entry.TimestampMS = max(entry.TimestampMS, t.SnapshotLog[n-1].TimestampMS)
+	}
+	t.SnapshotLog = append(t.SnapshotLog, entry)
+}
+
+// clampLog moves up the entries that are too early for Java, and returns the last timestamp.
+func clampLog[E any](log []E, timestamp func(*E) *int64) (last int64) {
+	for i := range log {
+		at := timestamp(&log[i])
+		if tooEarly(*at, last) {
+			*at = last
+		}
+		last = *at
+	}
+	return last
+}
+
+func checkLog[E any](log []E, timestamp func(*E) *int64, name string, lastUpdatedMS int64) error {
+	var last int64
+	for i := range log {
+		at := *timestamp(&log[i])
+		if tooEarly(at, last) {
+			return invalid("Invalid %s: the entry at %d is out of order", name, at)
+		}
+		last = at
+	}
+	if tooEarly(lastUpdatedMS, last) {
+		return invalid("Invalid update timestamp %d: before the last %s entry at %d", lastUpdatedMS, name, last)
+	}
+	return nil
+}
+
+func tooEarly(at, previous int64) bool { return at < 0 || previous-at > maxClockSkewMS }
+
+// afterLastGap drops a log's entries up to the last one whose subject is gone. With a gap left in,
+// time travel would answer with the state before the gap.
+func afterLastGap[E any](log []E, gone func(E) bool) []E {
+	for i, entry := range slices.Backward(log) {
+		if gone(entry) {
+			return log[i+1:]
+		}
+	}
+	return log
+}

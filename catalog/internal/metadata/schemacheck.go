@@ -1,0 +1,162 @@
+package metadata
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+const (
+	maxSchemaDepth  = 100
+	maxSchemaFields = 100_000
+	// A long name is repeated in the path of every field below it, so paths have their own limit.
+	maxSchemaPathBytes = 32 << 20
+)
+
+// shape checks what must hold before a schema can be walked: no missing parts, and a bounded size.
+type shape struct{ fields, pathBytes int }
+
+func (s *shape) check(fields []*Field, depth, prefixBytes int) error {
+	for _, f := range fields {
+		if f == nil || f.Type == nil {
+			return invalid("Invalid schema: a field has no type")
+		}
+		pathBytes := prefixBytes + len(f.Name) + 1
+		s.fields++
+		s.pathBytes += pathBytes
+		switch {
+		case depth > maxSchemaDepth:
+			return invalid("Invalid schema: nested more than %d levels deep", maxSchemaDepth)
+		case s.fields > maxSchemaFields:
+			return invalid("Invalid schema: more than %d fields", maxSchemaFields)
+		case s.pathBytes > maxSchemaPathBytes:
+			return invalid("Invalid schema: the full names of its fields exceed %d bytes", maxSchemaPathBytes)
+		}
+		if err := s.check(f.Type.Fields, depth+1, pathBytes); err != nil {
+			return err
+		}
+		if !f.Type.wellFormed() {
+			return invalid("Invalid schema: the type of %s lacks the parts that its kind needs", f.Name)
+		}
+	}
+	return nil
+}
+
+func (t *Type) wellFormed() bool {
+	switch t.Kind {
+	case Primitive:
+		return len(t.Fields) == 0
+	case List:
+		return len(t.Fields) == 1 && t.Fields[0].Name == "element"
+	case Map:
+		return len(t.Fields) == 2 && t.Fields[0].Name == "key" && t.Fields[1].Name == "value"
+	}
+	return t.Kind == Struct
+}
+
+// columnIndex finds the fields of a valid schema.
+type columnIndex struct {
+	byID    map[int]Column
+	byPath  map[string]*Field
+	parents map[*Field]*Field
+}
+
+func (s *Schema) index() columnIndex {
+	columns := s.Columns()
+	index := columnIndex{make(map[int]Column, len(columns)), make(map[string]*Field, len(columns)), map[*Field]*Field{}}
+	for _, c := range columns {
+		index.byID[c.Field.ID], index.byPath[c.Path] = c, c.Field
+		for _, child := range c.Field.Type.Fields {
+			index.parents[child] = c.Field
+		}
+	}
+	return index
+}
+
+func (s *Schema) validate(formatVersion int) error {
+	if err := new(shape).check(s.Fields, 1, 0); err != nil {
+		return err
+	}
+	ids, paths := map[int]bool{}, map[string]bool{}
+	for _, c := range s.Columns() {
+		switch id := c.Field.ID; {
+		case !fitsInt32(id):
+			return invalid("Invalid schema: the id of %s does not fit 32 bits", c.Path)
+		case ids[id]:
+			return invalid("Invalid schema: multiple fields for id %d", id)
+		case paths[c.Path]:
+			return invalid("Invalid schema: multiple fields for name %s", c.Path)
+		}
+		ids[c.Field.ID], paths[c.Path] = true, true
+		if err := c.validate(formatVersion); err != nil {
+			return err
+		}
+	}
+	return s.validateIdentifiers()
+}
+
+func (c Column) validate(formatVersion int) error {
+	f := c.Field
+	if f.Type.Kind == Primitive {
+		switch family := parsePrimitive(f.Type.Primitive).family; {
+		case family == "":
+			return invalid("Invalid type for %s: %.80q is not an Iceberg type", c.Path, f.Type.Primitive)
+		case firstFormatOf[family] > formatVersion:
+			return invalid("Invalid schema for v%d:\n- Invalid type for %s: %s is not supported until v%d",
+				formatVersion, c.Path, f.Type, firstFormatOf[family])
+		case family == "unknown" && f.Required:
+			return invalid("Cannot create required field with unknown type: %s", c.Path)
+		}
+	}
+	for _, raw := range []json.RawMessage{f.InitialDefault, f.WriteDefault} {
+		if len(raw) > 0 && !validDefault(f.Type, raw) {
+			return invalid("Invalid default for %s: cannot parse %.80s as a default of type %.80s", c.Path, raw, f.Type)
+		}
+	}
+	if len(f.InitialDefault) > 0 && formatVersion < 3 {
+		return c.prematureDefault("initial", f.InitialDefault, formatVersion)
+	}
+	return nil
+}
+
+func (c Column) prematureDefault(kind string, raw json.RawMessage, formatVersion int) error {
+	return invalid("Invalid schema for v%d:\n- Invalid %s default for %s: non-null default (%.80s) is not supported until v3",
+		formatVersion, kind, c.Path, raw)
+}
+
+func (s *Schema) validateIdentifiers() error {
+	if len(s.IdentifierFieldIDs) == 0 {
+		return nil
+	}
+	index := s.index()
+	for _, id := range s.IdentifierFieldIDs {
+		c, ok := index.byID[id]
+		if !ok {
+			return invalid("Cannot add fieldId %d as an identifier field: field does not exist", id)
+		}
+		if problem := index.identifierProblem(c.Field); problem != "" {
+			return invalid("Cannot add field %s as an identifier field: %s", c.Path, problem)
+		}
+	}
+	return nil
+}
+
+func (index columnIndex) identifierProblem(f *Field) string {
+	family := parsePrimitive(f.Type.Primitive).family
+	switch {
+	case f.Type.Kind != Primitive || family == "variant":
+		return "not a primitive type field"
+	case !f.Required:
+		return "not a required field"
+	case slices.Contains([]string{"float", "double"}, family):
+		return "must not be float or double field"
+	}
+	for parent := index.parents[f]; parent != nil; parent = index.parents[parent] {
+		if parent.Type.Kind != Struct {
+			return "must not be nested in a " + kindNames[parent.Type.Kind]
+		}
+		if !parent.Required {
+			return "must not be nested in an optional field " + parent.Name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,140 @@
+package metadata
+
+import "slices"
+
+const (
+	firstPartitionFieldID = 1000
+	// maxLayoutFields bounds the fields of one partition spec or sort order.
+	maxLayoutFields = 1000
+)
+
+// Spec says how rows are partitioned.
+type Spec struct {
+	ID     int
+	Fields []PartitionField
+
+	unknown unknownFields
+}
+
+// PartitionField derives one partition value from a column.
+type PartitionField struct {
+	SourceID, FieldID int
+	Name, Transform   string
+
+	unknown unknownFields
+}
+
+// Same reports whether two specs are equal, partition field ids included, apart from their own ids.
+func (s *Spec) Same(other *Spec) bool {
+	return s.compatible(other) &&
+		slices.EqualFunc(s.Fields, other.Fields, func(a, b PartitionField) bool { return a.FieldID == b.FieldID })
+}
+
+func (s *Spec) compatible(other *Spec) bool {
+	return slices.EqualFunc(s.Fields, other.Fields, func(a, b PartitionField) bool {
+		return a.SourceID == b.SourceID && a.Name == b.Name && a.Transform == b.Transform
+	})
+}
+
+// IsUnpartitioned reports whether all rows fall into one partition.
+func (s *Spec) IsUnpartitioned() bool {
+	return !slices.ContainsFunc(s.Fields, func(f PartitionField) bool { return !isVoid(f.Transform) })
+}
+
+// MarshalJSON writes the spec as the Iceberg spec spells it.
+func (s *Spec) MarshalJSON() ([]byte, error) { return encode(s, (*Spec).write), nil }
+
+// UnmarshalJSON reads a spec of a request, which may leave out its ids.
+func (s *Spec) UnmarshalJSON(data []byte) error {
+	return decodeInto(s, data, "partition-spec", readSpec)
+}
+
+func readSpec(v value) *Spec {
+	o := v.object()
+	return &Spec{orZero(nullable(o.get("spec-id"), value.int)), readPartitionFields(o.get("fields")), o.unknown()}
+}
+
+func readStoredSpec(v value) *Spec {
+	v.object().get("spec-id").int()
+	return readSpec(v)
+}
+
+func readPartitionFields(v value) []PartitionField {
+	position, withID := 0, 0
+	fields := list(v, func(v value) PartitionField {
+		o := v.object()
+		f := PartitionField{
+			SourceID:  o.get("source-id").int(),
+			FieldID:   firstPartitionFieldID + position,
+			Name:      o.get("name").text(),
+			Transform: o.get("transform").text(),
+		}
+		position++
+		if id := o.get("field-id"); id.present() {
+			f.FieldID = id.int()
+			withID++
+		}
+		f.unknown = o.unknown()
+		return f
+	})
+	if withID != 0 && withID != len(fields) {
+		v.check(invalid("Cannot parse spec with missing field IDs: %d missing of %d fields", len(fields)-withID, len(fields)))
+	}
+	return fields
+}
+
+func (s *Spec) write(w *writer) {
+	w.open()
+	w.key("spec-id").int(s.ID)
+	writeList(w.key("fields"), s.Fields, PartitionField.write)
+	w.close(s.unknown)
+}
+
+func (f PartitionField) write(w *writer) {
+	w.open()
+	w.key("name").text(f.Name)
+	w.key("transform").text(f.Transform)
+	w.key("source-id").int(f.SourceID)
+	w.key("field-id").int(f.FieldID)
+	w.close(f.unknown)
+}
+
+// validate checks the spec against the current schema, to which Java binds even old specs. Only a
+// spec that is in use needs its source columns.
+func (s *Spec) validate(columns columnIndex, inUse bool) error {
+	if len(s.Fields) > maxLayoutFields {
+		return invalid("Invalid partition spec: more than %d fields", maxLayoutFields)
+	}
+	names, ids := map[string]bool{}, map[int]bool{}
+	for _, f := range s.Fields {
+		source, namesake := columns.byID[f.SourceID].Field, columns.byPath[f.Name]
+		switch {
+		case f.Name == "":
+			return invalid("Cannot use empty partition name")
+		case names[f.Name]:
+			return invalid("Cannot use partition name more than once: %s", f.Name)
+		case ids[f.FieldID]:
+			return invalid("Cannot use partition field id more than once: %d", f.FieldID)
+		case !fitsInt32(f.FieldID) || !fitsInt32(f.SourceID):
+			return invalid("Invalid partition field %s: its ids must fit 32 bits", f.Name)
+		case source != nil && namesake != nil && namesake != source:
+			return invalid("Cannot create partition %s: a column other than its source has that name", f.Name)
+		}
+		names[f.Name], ids[f.FieldID] = true, true
+		if err := checkTransform(f.Transform, source); err != nil {
+			return err
+		}
+		if !inUse || isVoid(f.Transform) {
+			continue
+		}
+		if source == nil {
+			return invalid("Cannot find source column for partition field: %d: %s: %s(%d)", f.FieldID, f.Name, f.Transform, f.SourceID)
+		}
+		for parent := columns.parents[source]; parent != nil; parent = columns.parents[parent] {
+			if parent.Type.Kind != Struct {
+				return invalid("Invalid partition field parent: %s is inside a %s", f.Name, kindNames[parent.Type.Kind])
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package metadata
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+const viewFormatVersion = 1
+
+// View is the content of a view's metadata file.
+type View struct {
+	FormatVersion    int
+	UUID, Location   string
+	CurrentVersionID int
+	Schemas          []*Schema
+	Versions         []*ViewVersion
+	Log              []ViewLogEntry
+	Properties       map[string]string
+
+	unknown unknownFields
+}
+
+// ViewLogEntry says when a version became current.
+type ViewLogEntry struct {
+	TimestampMS int64
+	VersionID   int
+
+	unknown unknownFields
+}
+
+// CurrentVersion returns the view's present definition.
+func (v *View) CurrentVersion() *ViewVersion { return byID(v.Versions, v.CurrentVersionID) }
+
+// CurrentSchema returns the schema of the current version.
+func (v *View) CurrentSchema() *Schema {
+	if version := v.CurrentVersion(); version != nil {
+		return byID(v.Schemas, version.SchemaID)
+	}
+	return nil
+}
+
+// ParseView reads and validates a view's metadata file.
+func ParseView(data []byte) (*View, error) {
+	view, err := decode(data, "view metadata", readView)
+	if err != nil {
+		return nil, err
+	}
+	if err := view.validate(); err != nil {
+		return nil, err
+	}
+	return view, nil
+}
+
+func readView(v value) *View {
+	o := v.object()
+	return &View{
+		FormatVersion:    o.get("format-version").int(),
+		UUID:             o.get("view-uuid").text(),
+		Location:         o.get("location").text(),
+		CurrentVersionID: o.get("current-version-id").int(),
+		Schemas:          list(o.get("schemas"), readSchema),
+		Versions:         list(o.get("versions"), readViewVersion),
+		Log:              list(o.get("version-log"), readViewLogEntry),
+		Properties:       cloneMap(optional(o.get("properties"), value.textMap)),
+		unknown:          o.unknown(),
+	}
+}
+
+func readViewLogEntry(v value) ViewLogEntry {
+	o := v.object()
+	return ViewLogEntry{o.get("timestamp-ms").long(), o.get("version-id").int(), o.unknown()}
+}
+
+// Marshal returns the view's metadata file.
+func (v *View) Marshal() []byte { return encode(v, (*View).write) }
+
+func (v *View) write(w *writer) {
+	w.open()
+	w.key("view-uuid").text(v.UUID)
+	w.key("format-version").int(v.FormatVersion)
+	w.key("location").text(v.Location)
+	w.key("properties").textMap(v.Properties)
+	writeList(w.key("schemas"), v.Schemas, (*Schema).write)
+	w.key("current-version-id").int(v.CurrentVersionID)
+	writeList(w.key("versions"), v.Versions, (*ViewVersion).write)
+	writeList(w.key("version-log"), v.Log, ViewLogEntry.write)
+	w.close(v.unknown)
+}
+
+func (e ViewLogEntry) write(w *writer) {
+	w.open()
+	w.key("timestamp-ms").long(e.TimestampMS)
+	w.key("version-id").int(e.VersionID)
+	w.close(e.unknown)
+}
+
+// validate leaves out the content of schemas, which is checked when they are read or added.
+func (v *View) validate() error {
+	switch {
+	case v.FormatVersion != viewFormatVersion:
+		return invalid("Unsupported format version: %d", v.FormatVersion)
+	case v.Location == "":
+		return invalid("View location is required")
+	case v.CurrentVersion() == nil:
+		return invalid("Cannot find current version %d in view versions", v.CurrentVersionID)
+	case v.CurrentSchema() == nil:
+		return invalid("Cannot find current schema with id %d in schemas", v.CurrentVersion().SchemaID)
+	}
+	for _, version := range v.Versions {
+		if slices.ContainsFunc(version.DefaultNamespace, func(level string) bool { return strings.Contains(level, "\x00") }) {
+			return invalid("Invalid default-namespace: it contains the null character")
+		}
+		if err := checkPropertyNames(version.Summary); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(checkIDs(v.Schemas, "schema"), checkIDs(v.Versions, "view version"), checkPropertyNames(v.Properties))
+}
