@@ -21,8 +21,11 @@ func (h *home) recover(ctx context.Context, socket *socket, log *slog.Logger) er
 	if err := h.outliveOrphans(ctx, socket, log); err != nil {
 		return err
 	}
-	if h.foreignServerAnswers(socket) {
-		return fmt.Errorf("a Postgres server that Tarn did not start is running on %s: stop it first", h.path(dataName))
+	// A killed server's socket can outlast its lock by a moment.
+	for deadline := time.Now().Add(time.Second); h.foreignServerAnswers(socket); time.Sleep(10 * pollInterval) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("a Postgres server that Tarn did not start is running on %s: stop it first", h.path(dataName))
+		}
 	}
 	// Postgres would trust the process ids in these files, which may be another
 	// program's by now. Its check of shared memory still guards the data.

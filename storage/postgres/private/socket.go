@@ -94,6 +94,7 @@ func overrideEnvironment(h *home) (url.Values, error) {
 		"PGMINPROTOCOLVERSION": {"min_protocol_version", "3.0"},
 		"PGOPTIONS":            {"options", ""},
 		"PGREQUIREAUTH":        {"require_auth", "none"},
+		"PGSSLCERTMODE":        {"sslcertmode", "disable"},
 		"PGSSLNEGOTIATION":     {"sslnegotiation", "postgres"},
 		"PGTARGETSESSIONATTRS": {"target_session_attrs", "any"},
 		"PGTZ":                 {"timezone", "UTC"},
