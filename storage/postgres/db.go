@@ -1,0 +1,146 @@
+// Package postgres holds all of Tarn's SQL and its migrations. It stores bytes and rows without
+// knowing what they mean, and imports nothing else of Tarn's.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	defaultConnections = 16
+	minConnections     = 2
+	minServerVersion   = 14_0000
+	connectTimeout     = 5 * time.Second
+	readTimeout        = 15 * time.Second
+	// writeTimeout outlasts lockHoldLimit, so that a writer survives a frozen holder of its branch.
+	writeTimeout = 45 * time.Second
+)
+
+var (
+	// ErrUnavailable wraps every failure of the database.
+	ErrUnavailable = errors.New("the catalog's database is unavailable")
+	// ErrNotFound means that no row matched.
+	ErrNotFound = errors.New("not found")
+	// ErrExists means that the key is taken.
+	ErrExists = errors.New("already exists")
+)
+
+// DB is a pool of connections to a migrated database.
+type DB struct {
+	pool *pgxpool.Pool
+	// writers leaves half the pool to reads. The holder of a ref's lock reads through the pool, and
+	// would wait for ever if writers queued behind it had taken every connection.
+	writers chan struct{}
+}
+
+// Open connects to the database at url and brings its tables up to date.
+func Open(ctx context.Context, url string) (*DB, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// The parser's own message quotes the URL, and cannot always find the password in a broken one.
+		return nil, errors.New("the database URL is not valid: expected postgres://USER:PASSWORD@HOST:PORT/DATABASE")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultConnections
+	}
+	config.MaxConns = max(config.MaxConns, minConnections)
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, failure(err)
+	}
+	db := &DB{pool: pool, writers: make(chan struct{}, config.MaxConns/2)}
+	if err = db.checkServer(ctx); err == nil {
+		err = db.migrate(ctx)
+	}
+	if err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+// Close waits for the queries in flight and closes the connections.
+func (db *DB) Close() { db.pool.Close() }
+
+// Ping reports whether the database answers.
+func (db *DB) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	return failure(db.pool.Ping(ctx))
+}
+
+// UnsafeSettings names the server's settings under which a crash can lose an acknowledged commit.
+func (db *DB) UnsafeSettings(ctx context.Context) ([]string, error) {
+	return queryAll(ctx, db, pgx.RowTo[string], `
+		SELECT name FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'`)
+}
+
+func (db *DB) checkServer(ctx context.Context) error {
+	var version int
+	var encoding string
+	err := db.pool.QueryRow(ctx, `SELECT current_setting('server_version_num')::int, current_setting('server_encoding')`).
+		Scan(&version, &encoding)
+	switch {
+	case err != nil:
+		return failure(err)
+	case version < minServerVersion:
+		return fmt.Errorf("the database runs Postgres %d, and Tarn needs 14 or later", version/1_0000)
+	case encoding != "UTF8" && encoding != "SQL_ASCII":
+		return fmt.Errorf("the database's encoding is %s, which cannot hold every name: create it with ENCODING 'UTF8'", encoding)
+	}
+	return nil
+}
+
+// write runs fn within the share of the pool and the time that writers have.
+func (db *DB) write(ctx context.Context, fn func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	select {
+	case db.writers <- struct{}{}:
+		defer func() { <-db.writers }()
+		return fn(ctx)
+	case <-ctx.Done():
+		return failure(ctx.Err())
+	}
+}
+
+func queryAll[T any](ctx context.Context, db *DB, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	rows, _ := db.pool.Query(ctx, sql, args...) // CollectRows reports the error
+	all, err := pgx.CollectRows(rows, scan)
+	return all, failure(err)
+}
+
+func queryOne[T any](ctx context.Context, db *DB, scan pgx.RowToFunc[T], sql string, args ...any) (one T, err error) {
+	all, err := queryAll(ctx, db, scan, sql, args...)
+	if err != nil {
+		return one, err
+	}
+	if len(all) == 0 {
+		return one, ErrNotFound
+	}
+	return all[0], nil
+}
+
+// querier is a connection or a transaction.
+type querier interface {
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+func failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}

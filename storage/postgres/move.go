@@ -1,0 +1,153 @@
+package postgres
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// lockHoldLimit is how long Postgres lets the holder of a ref's lock stay silent before it ends the
+// session, so that a frozen server cannot block a branch for ever.
+const lockHoldLimit = "30s"
+
+var (
+	// ErrRefMoved means that the ref was not at the expected version, and nothing was written.
+	ErrRefMoved = errors.New("the ref has moved")
+	// ErrNoReply means that a move was sent and may or may not have happened. Settle finds out.
+	ErrNoReply = errors.New("no reply to a write")
+)
+
+// Move takes a ref to a new head and stores what that head needs, all or nothing.
+type Move struct {
+	From           Ref
+	Head           []byte
+	At             time.Time
+	Action, Author string
+	NewEpoch       bool
+	Commits        []Commit
+	Nodes          []Node
+}
+
+// MoveRef makes a move in one statement, and returns the ref as it then stands.
+func (db *DB) MoveRef(ctx context.Context, move Move) (ref Ref, err error) {
+	err = db.write(ctx, func(ctx context.Context) error {
+		conn, err := db.pool.Acquire(ctx)
+		if err != nil {
+			return failure(err)
+		}
+		defer conn.Release()
+		ref, err = moveRef(ctx, conn, move)
+		if errors.Is(err, ErrUnavailable) {
+			return fmt.Errorf("%w: %w", ErrNoReply, err)
+		}
+		return err
+	})
+	return ref, err
+}
+
+func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
+	var ids, parents, commits, hashes, nodes [][]byte
+	for _, commit := range move.Commits {
+		ids, parents, commits = append(ids, commit.ID), append(parents, commit.Parent), append(commits, commit.Data)
+	}
+	// Two branches can store the same nodes at once. One order for all keeps them from deadlocking.
+	slices.SortFunc(move.Nodes, func(a, b Node) int { return bytes.Compare(a.Hash, b.Hash) })
+	for _, node := range move.Nodes {
+		hashes, nodes = append(hashes, node.Hash), append(nodes, node.Data)
+	}
+	ref := move.From
+	ref.Head, ref.UpdatedAt = move.Head, move.At
+	err := q.QueryRow(ctx, `
+		WITH moved AS (
+			UPDATE tarn_refs
+			SET head = $3, updated_at = $4, version = nextval('tarn_ref_versions'),
+			    epoch = CASE WHEN $5 THEN nextval('tarn_ref_versions') ELSE epoch END
+			WHERE key = $1 AND version = $2
+			RETURNING key, name, kind, version, epoch
+		), logged AS (
+			INSERT INTO tarn_ref_log (key, at, version, name, kind, action, old_head, new_head, author)
+			SELECT key, $4, version, name, kind, $6, $7, $3, $8 FROM moved
+		), commits AS (
+			INSERT INTO tarn_commits (id, parent, data)
+			SELECT c.* FROM moved, unnest($9::bytea[], $10::bytea[], $11::bytea[]) c
+		), nodes AS (
+			INSERT INTO tarn_nodes (hash, data)
+			SELECT n.* FROM moved, unnest($12::bytea[], $13::bytea[]) n
+			ON CONFLICT DO NOTHING
+		)
+		SELECT version, epoch FROM moved`,
+		ref.Key, ref.Version, move.Head, move.At, move.NewEpoch, move.Action, move.From.Head, move.Author,
+		ids, parents, commits, hashes, nodes).Scan(&ref.Version, &ref.Epoch)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return Ref{}, ErrRefMoved
+	}
+	return ref, failure(err)
+}
+
+// Settle decides the fate of a move that got no reply, and reports whether its head was stored. It
+// first spends the version that the move expected, which waits for the move if it is under way and
+// stops it for good if it has yet to arrive.
+func (db *DB) Settle(ctx context.Context, move Move) (landed bool, err error) {
+	err = db.write(ctx, func(ctx context.Context) error {
+		_, err := db.pool.Exec(ctx, `
+			UPDATE tarn_refs SET version = nextval('tarn_ref_versions') WHERE key = $1 AND version = $2`,
+			move.From.Key, move.From.Version)
+		if err == nil {
+			err = db.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM tarn_commits WHERE id = $1)`, move.Head).Scan(&landed)
+		}
+		return failure(err)
+	})
+	return landed, err
+}
+
+// LockedRef is a ref that no one else can change. Its writes take effect when the lock is released.
+type LockedRef struct {
+	Ref
+	tx pgx.Tx
+}
+
+// LockRef waits for a ref's row lock and calls fn. It returns ErrNotFound if there is no such ref.
+func (db *DB) LockRef(ctx context.Context, key string, fn func(context.Context, *LockedRef) error) error {
+	return db.write(ctx, func(ctx context.Context) error {
+		tx, err := db.pool.BeginTx(ctx, pgx.TxOptions{
+			BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '` + lockHoldLimit + `'`,
+		})
+		if err != nil {
+			return failure(err)
+		}
+		defer func() { _ = tx.Rollback(ctx) }() // does nothing after a commit
+		ref, err := readRef(tx.QueryRow(ctx, `SELECT `+refColumns+` FROM tarn_refs WHERE key = $1 FOR UPDATE`, key))
+		if errors.Is(err, pgx.ErrNoRows) {
+			return ErrNotFound
+		} else if err != nil {
+			return failure(err)
+		}
+		if err := fn(ctx, &LockedRef{Ref: ref, tx: tx}); err != nil {
+			return err
+		}
+		if err := tx.Commit(ctx); err != nil {
+			return fmt.Errorf("%w: %w", ErrNoReply, failure(err))
+		}
+		return nil
+	})
+}
+
+// Move makes a move, and returns the ref as it will stand.
+func (l *LockedRef) Move(ctx context.Context, move Move) (Ref, error) {
+	return moveRef(ctx, l.tx, move)
+}
+
+// Delete removes the ref and logs where it stood.
+func (l *LockedRef) Delete(ctx context.Context, at time.Time, action, author string) error {
+	_, err := l.tx.Exec(ctx, `
+		WITH deleted AS (DELETE FROM tarn_refs WHERE key = $1 RETURNING *)
+		INSERT INTO tarn_ref_log (key, at, version, name, kind, action, old_head, author)
+		SELECT key, $2, nextval('tarn_ref_versions'), name, kind, $3, head, $4 FROM deleted`,
+		l.Key, at, action, author)
+	return failure(err)
+}

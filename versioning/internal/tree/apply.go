@@ -1,0 +1,130 @@
+package tree
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/versioning/internal/wire"
+)
+
+// Sorted turns a map of edits into the form that Apply takes.
+func Sorted(edits map[string]string) []Item {
+	items := make([]Item, 0, len(edits))
+	for key, value := range edits {
+		items = append(items, Item{key, value})
+	}
+	slices.SortFunc(items, func(a, b Item) int { return strings.Compare(a.Key, b.Key) })
+	return items
+}
+
+// Apply returns the tree with edits made. They must be in key order, each key once; an empty value
+// deletes. It rewrites one level at a time: the nodes that change there are the next level's edits.
+func (t Tree) Apply(ctx context.Context, edits []Item) (Tree, error) {
+	if len(edits) == 0 {
+		return t, nil
+	}
+	height := 0
+	if !t.isEmpty() {
+		root, err := t.node(ctx, t.root)
+		if err != nil {
+			return Tree{}, err
+		}
+		height = root.level + 1
+	}
+	result := Tree{load: t.load, unsaved: make(map[wire.Hash]*Node, len(t.unsaved))}
+	maps.Copy(result.unsaved, t.unsaved)
+
+	for level := 0; ; level++ {
+		out := &chunker{level: level}
+		above := map[string]string{}
+		var err error
+		if level < height {
+			err = t.rewriteLevel(ctx, out, edits, above)
+		} else {
+			err = addMerged(out, nil, edits)
+		}
+		if err == nil {
+			err = out.cut()
+		}
+		if err != nil {
+			return Tree{}, err
+		}
+		for _, node := range out.nodes {
+			result.unsaved[node.hash] = node
+			above[node.lastKey()] = string(node.hash[:])
+		}
+		if level >= height-1 {
+			switch len(out.nodes) {
+			case 0:
+				return New(wire.Hash{}, t.load), nil
+			case 1:
+				return result.rootedAt(ctx, out.nodes[0])
+			}
+		}
+		edits = Sorted(above)
+	}
+}
+
+// rewriteLevel feeds out the items of each node that an edit falls in, and of the nodes after it
+// until a cut lands on an old boundary. It marks the nodes that it consumed as deleted in above.
+func (t Tree) rewriteLevel(ctx context.Context, out *chunker, edits []Item, above map[string]string) error {
+	next := edits[0].Key
+	for {
+		node, last, err := t.seek(ctx, out.level, next)
+		if err != nil {
+			return err
+		}
+		inNode := 0
+		for inNode < len(edits) && (last || edits[inNode].Key <= node.lastKey()) {
+			inNode++
+		}
+		if err := addMerged(out, node.items, edits[:inNode]); err != nil {
+			return err
+		}
+		above[node.lastKey()] = ""
+		edits = edits[inNode:]
+		switch {
+		case len(out.pending) > 0 && !last:
+			next = node.lastKey() + "\x00"
+		case len(edits) > 0:
+			next = edits[0].Key
+		default:
+			return nil
+		}
+	}
+}
+
+func addMerged(out *chunker, items, edits []Item) error {
+	for len(items) > 0 || len(edits) > 0 {
+		var item Item
+		if len(edits) == 0 || len(items) > 0 && items[0].Key < edits[0].Key {
+			item, items = items[0], items[1:]
+		} else {
+			item, edits = edits[0], edits[1:]
+			if len(items) > 0 && items[0].Key == item.Key {
+				items = items[1:]
+			}
+		}
+		if item.Value == "" {
+			continue
+		}
+		if err := out.add(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rootedAt drops the levels that deletions left with a single child.
+func (t Tree) rootedAt(ctx context.Context, root *Node) (Tree, error) {
+	for root.level > 0 && len(root.items) == 1 {
+		var err error
+		if root, err = t.node(ctx, childHash(root.items[0])); err != nil {
+			return Tree{}, err
+		}
+	}
+	t.root = root.hash
+	return t, nil
+}

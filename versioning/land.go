@@ -1,0 +1,100 @@
+package versioning
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+const (
+	// settleTime is how long a write that got no reply waits for the database to come back.
+	settleTime  = 10 * time.Second
+	settlePause = 100 * time.Millisecond
+)
+
+// errNotLanded marks a write that got no reply and is now known never to happen.
+var errNotLanded = errors.New("the write did not happen")
+
+// land writes a batch. It first tries one statement on the newest head that it knows. If it loses to
+// another server, or the write was lost on the way, it builds the batch again under the row's lock.
+func (s *Store) land(ctx context.Context, q *queue, txns []*Txn) (*batch, error) {
+	for _, txn := range txns {
+		if row := txn.start.Ref.row; row.Version > q.last.Version {
+			q.last = row
+		}
+	}
+	if !q.contended {
+		b, err := s.buildBatch(ctx, q.last, txns)
+		if err != nil || b.isEmpty() {
+			return b, err
+		}
+		moved, err := s.db.MoveRef(ctx, b.move)
+		if err = s.conclude(ctx, q, b, moved, err); !errors.Is(err, postgres.ErrRefMoved) && !errors.Is(err, errNotLanded) {
+			return b, err
+		}
+	}
+	return s.landLocked(ctx, q, q.last.Name, func(context.Context, postgres.Ref) ([]*Txn, error) { return txns, nil })
+}
+
+// landLocked locks the branch, and writes the transactions that prepare gives for its head.
+func (s *Store) landLocked(ctx context.Context, q *queue, branch string, prepare func(context.Context, postgres.Ref) ([]*Txn, error)) (*batch, error) {
+	var b *batch
+	var moved postgres.Ref
+	err := s.lockRef(ctx, branch, func(ctx context.Context, locked *postgres.LockedRef) error {
+		if RefKind(locked.Kind) != Branch {
+			return readOnlyTag(branch)
+		}
+		q.contended, q.last = locked.Version != q.last.Version, locked.Ref
+		txns, err := prepare(ctx, locked.Ref)
+		if err != nil {
+			return err
+		}
+		if b, err = s.buildBatch(ctx, locked.Ref, txns); err != nil || b.isEmpty() {
+			return err
+		}
+		moved, err = locked.Move(ctx, b.move)
+		return err
+	})
+	if b == nil || b.isEmpty() {
+		return b, err
+	}
+	return b, s.conclude(ctx, q, b, moved, err)
+}
+
+// conclude finds out what became of a batch's write, and caches what it stored.
+func (s *Store) conclude(ctx context.Context, q *queue, b *batch, moved postgres.Ref, err error) error {
+	if err == nil {
+		q.last = moved
+	} else if errors.Is(err, postgres.ErrNoReply) {
+		err = s.settle(ctx, b.move)
+	}
+	if err != nil {
+		return err
+	}
+	for _, node := range b.nodes {
+		s.nodes.Set(node.Hash(), node)
+	}
+	for _, commit := range b.commits {
+		if commit != nil {
+			s.commits.Set(commit.ID, commit)
+		}
+	}
+	return nil
+}
+
+func (s *Store) settle(ctx context.Context, move postgres.Move) error {
+	for deadline := time.Now().Add(settleTime); ; time.Sleep(settlePause) {
+		landed, err := s.db.Settle(ctx, move)
+		switch {
+		case err == nil && landed:
+			return nil
+		case err == nil:
+			return fmt.Errorf("%w: %w", ErrUnavailable, errNotLanded)
+		case time.Now().After(deadline):
+			return fmt.Errorf("%w: look for commit %x once the database is back: %w", ErrOutcomeUnknown, move.Head, err)
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package versioning
+
+import (
+	"context"
+	"iter"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/versioning/internal/tree"
+)
+
+// Reader looks keys up. A value is never empty, so "" means that the key is absent.
+type Reader interface {
+	Get(ctx context.Context, key string) (string, error)
+}
+
+// State is every key and value at one commit. It never changes. The zero State is empty.
+type State struct {
+	tree tree.Tree
+}
+
+// Item is a key with its value.
+type Item struct {
+	Key, Value string
+}
+
+// Change is a key whose value differs between two states. An empty value means absent.
+type Change struct {
+	Key, From, To string
+}
+
+// State returns the state at a commit.
+func (s *Store) State(ctx context.Context, commit *Commit) (State, error) {
+	if !commit.isPatch {
+		return State{tree.New(commit.root, s.node)}, nil
+	}
+	if state, ok := s.patched.GetIfPresent(commit.ID); ok {
+		return state, nil
+	}
+	edits := map[string]string{}
+	base := commit
+	for base.isPatch {
+		for _, edit := range base.patch {
+			if _, later := edits[edit.Key]; !later {
+				edits[edit.Key] = edit.Value
+			}
+		}
+		var err error
+		if base, err = s.commitWithHistory(ctx, base.Parents[0], historyPage); err != nil {
+			return State{}, err
+		}
+	}
+	patched, err := tree.New(base.root, s.node).Apply(ctx, tree.Sorted(edits))
+	if err != nil {
+		return State{}, err
+	}
+	s.patched.Set(commit.ID, State{patched})
+	return State{patched}, nil
+}
+
+// Get returns the value of key, or "".
+func (s State) Get(ctx context.Context, key string) (string, error) { return s.tree.Get(ctx, key) }
+
+// Scan yields, in order, the items whose key starts with prefix and is not below from.
+func (s State) Scan(ctx context.Context, prefix, from string) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		for item, err := range s.tree.From(ctx, max(prefix, from)) {
+			if err == nil && !strings.HasPrefix(item.Key, prefix) || !yield(Item(item), err) {
+				return
+			}
+		}
+	}
+}
+
+// Diff yields the changes from one state to another in key order. Its cost follows the number of
+// changes, not the size of the states.
+func Diff(ctx context.Context, from, to State) iter.Seq2[Change, error] {
+	return func(yield func(Change, error) bool) {
+		for change, err := range tree.Diff(ctx, from.tree, to.tree) {
+			if !yield(Change(change), err) {
+				return
+			}
+		}
+	}
+}

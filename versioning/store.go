@@ -1,0 +1,137 @@
+// Package versioning gives an ordered map of opaque keys and values a history: commits, branches,
+// tags, diff and merge. It knows nothing of tables, and may import only storage.
+//
+// Any number of stores may share a database. Only immutable things are cached and every operation
+// reads its ref afresh, so together they are linearizable.
+package versioning
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning/internal/tree"
+	"github.com/tarn-catalog/tarn/versioning/internal/wire"
+)
+
+// DefaultBranch exists in every store.
+const DefaultBranch = "main"
+
+const (
+	nodeCacheBytes   = 64 << 20
+	commitCacheBytes = 16 << 20
+	patchedStates    = 16
+)
+
+// Options are a store's optional settings.
+type Options struct {
+	// Now is the clock that dates commits and moves of refs. The default is time.Now.
+	Now func() time.Time
+}
+
+// Store is the version store of one database. It is safe for concurrent use.
+type Store struct {
+	db      *postgres.DB
+	clock   func() time.Time
+	nodes   *otter.Cache[wire.Hash, *tree.Node]
+	commits *otter.Cache[CommitID, *Commit]
+	patched *otter.Cache[CommitID, State]
+	refs    *refReader
+	queues  *queues
+}
+
+// Open returns the store in db. In a new database it creates DefaultBranch with an empty commit.
+func Open(ctx context.Context, db *postgres.DB, options Options) (*Store, error) {
+	s := &Store{
+		db:    db,
+		clock: options.Now,
+		nodes: otter.Must(&otter.Options[wire.Hash, *tree.Node]{
+			MaximumWeight: nodeCacheBytes,
+			Weigher:       func(_ wire.Hash, node *tree.Node) uint32 { return uint32(node.MemorySize()) },
+		}),
+		commits: otter.Must(&otter.Options[CommitID, *Commit]{
+			MaximumWeight: commitCacheBytes,
+			Weigher:       func(_ CommitID, commit *Commit) uint32 { return uint32(commit.size + 384) },
+		}),
+		patched: otter.Must(&otter.Options[CommitID, State]{MaximumSize: patchedStates}),
+		refs:    newRefReader(db),
+		queues:  newQueues(),
+	}
+	if s.clock == nil {
+		s.clock = time.Now
+	}
+	first := &Commit{Note: Note{Author: "tarn", Message: "Create the catalog"}, Time: s.now(), nonce: rand.Uint64()}
+	data := first.seal()
+	_, err := db.CreateRef(ctx, postgres.Ref{
+		Key: DefaultBranch, Name: DefaultBranch, Kind: string(Branch), Head: first.ID[:], CreatedAt: first.Time, Author: first.Author,
+	}, data)
+	if err != nil && !errors.Is(err, postgres.ErrExists) {
+		return nil, err
+	}
+	// Reading the head refuses a newer format now, not at the first request.
+	if _, err := s.Resolve(ctx, Revision{name: DefaultBranch}); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// now has the precision that Postgres keeps.
+func (s *Store) now() time.Time { return s.clock().UTC().Truncate(time.Microsecond) }
+
+// nowAfter keeps a ref's times in order when servers' clocks differ.
+func (s *Store) nowAfter(last time.Time) time.Time {
+	if now := s.now(); now.After(last) {
+		return now
+	}
+	return last.UTC().Add(time.Microsecond)
+}
+
+func (s *Store) node(ctx context.Context, hash wire.Hash) (*tree.Node, error) {
+	if node, ok := s.nodes.GetIfPresent(hash); ok {
+		return node, nil
+	}
+	data, err := s.db.Node(ctx, hash[:])
+	if errors.Is(err, postgres.ErrNotFound) {
+		return nil, fmt.Errorf("%w: node %s is missing", wire.ErrCorrupt, hash)
+	} else if err != nil {
+		return nil, err
+	}
+	node, err := tree.Decode(hash, data)
+	if err != nil {
+		return nil, err
+	}
+	s.nodes.Set(hash, node)
+	return node, nil
+}
+
+// Commit returns the commit with an id that a ref or another commit gave.
+func (s *Store) Commit(ctx context.Context, id CommitID) (*Commit, error) {
+	return s.commitWithHistory(ctx, id, 1)
+}
+
+// commitWithHistory is Commit, but a miss also brings first parents into the cache, count in all.
+func (s *Store) commitWithHistory(ctx context.Context, id CommitID, count int) (*Commit, error) {
+	if commit, ok := s.commits.GetIfPresent(id); ok {
+		return commit, nil
+	}
+	rows, err := s.db.Commits(ctx, id[:], count)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) == 0 {
+		return nil, fmt.Errorf("%w: commit %s is missing", wire.ErrCorrupt, id)
+	}
+	var commit *Commit
+	for i := len(rows) - 1; i >= 0; i-- {
+		if commit, err = decodeCommit(CommitID(rows[i].ID), rows[i].Data); err != nil {
+			return nil, err
+		}
+		s.commits.Set(commit.ID, commit)
+	}
+	return commit, nil
+}
