@@ -18,6 +18,9 @@ const (
 	folderMode = 0o777
 )
 
+// O_NONBLOCK spares the calls that package os would make to set it and clear it again.
+const folderFlags = os.O_RDONLY | unix.O_DIRECTORY | unix.O_NONBLOCK
+
 func (d *localDisk) create(_ context.Context, location address, data []byte) error {
 	at, err := d.locate(location.path)
 	if err != nil {
@@ -72,11 +75,11 @@ func (d *localDisk) durableFolder(at place) (*os.File, error) {
 		return nil, err
 	}
 	defer root.Close()
-	folder, err := root.OpenFile(at.name, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	folder, err := root.OpenFile(at.name, folderFlags, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		d.durable.forget(at) // first, since the new folder may get the inode of an old one
 		if err = root.MkdirAll(at.name, folderMode); err == nil {
-			folder, err = root.OpenFile(at.name, os.O_RDONLY|unix.O_DIRECTORY, 0)
+			folder, err = root.OpenFile(at.name, folderFlags, 0)
 		}
 	}
 	if err != nil {
@@ -129,7 +132,7 @@ func syncAboveRoot(path string) error {
 }
 
 func syncFolder(open func(string, int, fs.FileMode) (*os.File, error), name string) error {
-	folder, err := open(name, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	folder, err := open(name, folderFlags, 0)
 	if err != nil {
 		return err
 	}
