@@ -91,12 +91,15 @@ func (c *TableCommit) LandedIn(t *Table) bool {
 
 // Apply checks the requirements against base, a valid table stored at baseLocation, and returns the
 // valid result of the updates, or base itself if they change nothing. A nil base means that the
-// table does not exist.
+// table does not exist, which only a commit that Creates accepts.
 func (c *TableCommit) Apply(base *Table, baseLocation string, now time.Time) (*Table, error) {
 	for _, check := range c.requirements {
 		if err := check(base); err != nil {
 			return nil, err
 		}
+	}
+	if base == nil && !c.creates {
+		return nil, requirementFailed("table does not exist")
 	}
 	e := &tableEdit{base: base}
 	if base != nil {

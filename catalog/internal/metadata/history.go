@@ -68,7 +68,7 @@ func (t *Table) Succeed(base *Table, baseLocation string, now time.Time) {
 		keep := max(1, intProperty(t.Properties, previousVersionsProperty, defaultPreviousVersions))
 		t.MetadataLog = slices.Delete(t.MetadataLog, 0, max(0, len(t.MetadataLog)-keep))
 	}
-	t.LastUpdatedMS = max(now.UnixMilli(),
+	t.LastUpdatedMS = max(now.UnixMilli(), base.LastUpdatedMS,
 		clampLog(t.SnapshotLog, (*SnapshotLogEntry).timestamp),
 		clampLog(t.MetadataLog, (*MetadataLogEntry).timestamp))
 }

@@ -17,8 +17,12 @@ type value struct {
 }
 
 func decode[T any](data []byte, name string, read func(value) T) (T, error) {
+	return decodeAt(0, data, name, read)
+}
+
+func decodeAt[T any](depth int, data []byte, name string, read func(value) T) (T, error) {
 	var zero T
-	raw, err := compactJSON(data, name)
+	raw, err := compactJSON(data, name, depth)
 	if err != nil {
 		return zero, err
 	}
@@ -29,9 +33,9 @@ func decode[T any](data []byte, name string, read func(value) T) (T, error) {
 	return result, nil
 }
 
-// decodeInto implements json.Unmarshaler.
+// decodeInto implements json.Unmarshaler for an element of one of a metadata file's lists.
 func decodeInto[T any](target *T, data []byte, name string, read func(value) *T) error {
-	result, err := decode(data, name, read)
+	result, err := decodeAt(2, data, name, read)
 	if err == nil {
 		*target = *result
 	}

@@ -15,8 +15,8 @@ const (
 )
 
 // compactJSON returns a private, checked copy of data without white space. The other functions of
-// this file take only parts of such a copy.
-func compactJSON(data []byte, name string) ([]byte, error) {
+// this file take only parts of such a copy. depth is how deep data will sit in a metadata file.
+func compactJSON(data []byte, name string, depth int) ([]byte, error) {
 	if !utf8.Valid(data) {
 		return nil, invalid("Cannot parse %s: not valid UTF-8", name)
 	}
@@ -24,7 +24,7 @@ func compactJSON(data []byte, name string) ([]byte, error) {
 	if err := json.Compact(&buffer, data); err != nil {
 		return nil, invalid("Cannot parse %s: %v", name, err)
 	}
-	text, depth := buffer.Bytes(), 0
+	text := buffer.Bytes()
 	for i := 0; i < len(text); {
 		size := 1
 		switch text[i] {
@@ -43,7 +43,8 @@ func compactJSON(data []byte, name string) ([]byte, error) {
 			} else if i+size < len(text) && text[i+size] == ':' {
 				kind, limit = "key", maxKeyBytes
 			}
-			if size > limit {
+			// Strings are measured unescaped, so that writing one again can't push it over.
+			if size > limit && (kind == "number" || len(unquote(text[i:i+size])) > limit) {
 				return nil, invalid("Cannot parse %s: a %s is longer than %d bytes", name, kind, limit)
 			}
 		}

@@ -10,9 +10,6 @@ const (
 	compressionProperty      = "write.parquet.compression-codec"
 	previousVersionsProperty = "write.metadata.previous-versions-max"
 	defaultPreviousVersions  = 100
-
-	// maxNameBytes bounds names that become JSON keys, so that they fit maxKeyBytes even when escaped.
-	maxNameBytes = 8000
 )
 
 // reservedProperties are shown by engines as properties but are never stored by a new table.
@@ -36,10 +33,10 @@ func checkCountProperties(properties map[string]string) error {
 	return nil
 }
 
-func checkPropertyNames(properties map[string]string) error {
-	for key := range properties {
-		if len(key) > maxNameBytes {
-			return invalid("Invalid property %.80s: its name is longer than %d bytes", key, maxNameBytes)
+func checkPropertySizes(properties map[string]string) error {
+	for key, text := range properties {
+		if len(key) > maxKeyBytes || len(text) > maxStringBytes {
+			return invalid("Invalid property %.80s: a name may have %d bytes and a value %d", key, maxKeyBytes, maxStringBytes)
 		}
 	}
 	return nil

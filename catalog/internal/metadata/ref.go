@@ -50,8 +50,8 @@ func (r Ref) write(w *writer) {
 
 func (r Ref) validate(name string) error {
 	switch {
-	case len(name) > maxNameBytes:
-		return invalid("Invalid ref name: longer than %d bytes", maxNameBytes)
+	case len(name) > maxKeyBytes:
+		return invalid("Invalid ref name: longer than %d bytes", maxKeyBytes)
 	case r.Type != "branch" && r.Type != "tag":
 		return invalid("Invalid snapshot ref type: %.80s", r.Type)
 	case r.Type == "tag" && name == MainBranch:

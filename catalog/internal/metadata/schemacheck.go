@@ -1,9 +1,6 @@
 package metadata
 
-import (
-	"encoding/json"
-	"slices"
-)
+import "encoding/json"
 
 const (
 	maxSchemaDepth  = 100
@@ -147,7 +144,7 @@ func (index columnIndex) identifierProblem(f *Field) string {
 		return "not a primitive type field"
 	case !f.Required:
 		return "not a required field"
-	case slices.Contains([]string{"float", "double"}, family):
+	case family == "float" || family == "double":
 		return "must not be float or double field"
 	}
 	for parent := index.parents[f]; parent != nil; parent = index.parents[parent] {

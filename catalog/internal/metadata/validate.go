@@ -27,7 +27,7 @@ func (t *Table) validate(checked []*Schema) error {
 		t.validateLayout(),
 		t.validateSnapshots(),
 		t.validateAttachments(),
-		checkPropertyNames(t.Properties),
+		checkPropertySizes(t.Properties),
 		checkLog(t.SnapshotLog, (*SnapshotLogEntry).timestamp, "snapshot-log", t.LastUpdatedMS),
 		checkLog(t.MetadataLog, (*MetadataLogEntry).timestamp, "metadata-log", t.LastUpdatedMS),
 	)

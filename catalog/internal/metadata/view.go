@@ -111,9 +111,9 @@ func (v *View) validate() error {
 		if slices.ContainsFunc(version.DefaultNamespace, func(level string) bool { return strings.Contains(level, "\x00") }) {
 			return invalid("Invalid default-namespace: it contains the null character")
 		}
-		if err := checkPropertyNames(version.Summary); err != nil {
+		if err := checkPropertySizes(version.Summary); err != nil {
 			return err
 		}
 	}
-	return cmp.Or(checkIDs(v.Schemas, "schema"), checkIDs(v.Versions, "view version"), checkPropertyNames(v.Properties))
+	return cmp.Or(checkIDs(v.Schemas, "schema"), checkIDs(v.Versions, "view version"), checkPropertySizes(v.Properties))
 }
