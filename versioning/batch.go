@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -13,15 +14,19 @@ import (
 // batch is a run of transactions laid on one head. Each gets its own verdict and its own commit.
 // Building a batch writes nothing.
 type batch struct {
-	// commits has an element for each transaction, nil for those that were stale.
-	commits []*Commit
-	nodes   []*tree.Node
-	move    postgres.Move
+	verdicts []verdict
+	nodes    []*tree.Node
+	move     postgres.Move
 }
 
 func (b *batch) isEmpty() bool { return len(b.move.Commits) == 0 }
 
-func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn) (*batch, error) {
+func (b *batch) hasReceipt(key string) bool {
+	return slices.ContainsFunc(b.move.Receipts, func(r postgres.Receipt) bool { return r.Key == key })
+}
+
+// buildBatch lays txns on ref's head. taken holds the receipt keys that are known to be taken.
+func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn, taken map[string]bool) (*batch, error) {
 	head, err := s.Commit(ctx, CommitID(ref.Head))
 	if err != nil {
 		return nil, err
@@ -30,12 +35,18 @@ func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn) (
 	if err != nil {
 		return nil, err
 	}
-	b := &batch{commits: make([]*Commit, len(txns)), move: postgres.Move{From: ref, At: s.nowAfter(ref.UpdatedAt), Action: "commit"}}
+	b := &batch{verdicts: make([]verdict, len(txns)), move: postgres.Move{From: ref, At: s.nowAfter(ref.UpdatedAt), Action: "commit"}}
 	edits := map[string]string{}
 	var accepted []int
 	for i, txn := range txns {
-		if txn.pinned && (len(accepted) > 0 || head.ID != txn.start.Commit.ID) ||
-			txn.source != nil && (b.move.NewEpoch || ref.Epoch != txn.start.Ref.row.Epoch) {
+		b.verdicts[i].err = errStale
+		switch {
+		case txn.Receipt != nil && taken[txn.Receipt.Key]:
+			b.verdicts[i].err = ErrReceiptExists
+			continue
+		case txn.Receipt != nil && b.hasReceipt(txn.Receipt.Key),
+			txn.pinned && (len(accepted) > 0 || head.ID != txn.start.Commit.ID),
+			txn.source != nil && (b.move.NewEpoch || ref.Epoch != txn.start.Ref.row.Epoch):
 			continue
 		}
 		if holds, err := txn.holdsOn(ctx, state, edits); err != nil {
@@ -47,6 +58,9 @@ func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn) (
 		accepted = append(accepted, i)
 		if txn.source != nil {
 			b.move.NewEpoch, b.move.Action = true, "merge"
+		}
+		if txn.Receipt != nil {
+			b.move.Receipts = append(b.move.Receipts, postgres.Receipt(*txn.Receipt))
 		}
 	}
 	if len(accepted) == 0 {
@@ -82,7 +96,7 @@ func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn) (
 		}
 		data := commit.seal()
 		b.move.Commits = append(b.move.Commits, postgres.Commit{ID: commit.ID[:], Parent: head.ID[:], Data: data})
-		b.commits[i], made[commit.ID], head = commit, commit, commit
+		b.verdicts[i], made[commit.ID], head = verdict{commit: commit}, commit, commit
 	}
 	b.move.Head, b.move.Author = head.ID[:], head.Author
 	return b, nil

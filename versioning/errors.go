@@ -14,6 +14,8 @@ var (
 	ErrInvalid         = errors.New("invalid")
 	// ErrUnexpectedHead means that a branch is not where the caller required it to be.
 	ErrUnexpectedHead = errors.New("unexpected head")
+	// ErrReceiptExists means that the transaction's receipt key is taken. Nothing was written.
+	ErrReceiptExists = errors.New("the request has an outcome already")
 	// ErrOverloaded means that too many writes wait for one branch. Nothing was written.
 	ErrOverloaded = errors.New("too many writes are waiting")
 	// ErrUnavailable means that the database failed.

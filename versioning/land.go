@@ -11,8 +11,9 @@ import (
 
 const (
 	// settleTime is how long a write that got no reply waits for the database to come back.
-	settleTime  = 10 * time.Second
-	settlePause = 100 * time.Millisecond
+	settleTime     = 10 * time.Second
+	settlePause    = 100 * time.Millisecond
+	lockedAttempts = 3
 )
 
 // errNotLanded marks a write that got no reply and is now known never to happen.
@@ -27,16 +28,26 @@ func (s *Store) land(ctx context.Context, q *queue, txns []*Txn) (*batch, error)
 		}
 	}
 	if !q.contended {
-		b, err := s.buildBatch(ctx, q.last, txns)
+		b, err := s.buildBatch(ctx, q.last, txns, nil)
 		if err != nil || b.isEmpty() {
 			return b, err
 		}
 		moved, err := s.db.MoveRef(ctx, b.move)
-		if err = s.conclude(ctx, q, b, moved, err); !errors.Is(err, postgres.ErrRefMoved) && !errors.Is(err, errNotLanded) {
+		if err = s.conclude(ctx, q, b, moved, err); !canRebuild(err) {
 			return b, err
 		}
 	}
-	return s.landLocked(ctx, q, q.last.Name, func(context.Context, postgres.Ref) ([]*Txn, error) { return txns, nil })
+	for attempt := 1; ; attempt++ {
+		b, err := s.landLocked(ctx, q, q.last.Name, func(context.Context, postgres.Ref) ([]*Txn, error) { return txns, nil })
+		if !canRebuild(err) || attempt == lockedAttempts {
+			return b, err
+		}
+	}
+}
+
+// canRebuild reports whether a batch's write certainly did not happen, for a reason that passes.
+func canRebuild(err error) bool {
+	return errors.Is(err, postgres.ErrRefMoved) || errors.Is(err, postgres.ErrReceiptExists) || errors.Is(err, errNotLanded)
 }
 
 // landLocked locks the branch, and writes the transactions that prepare gives for its head.
@@ -52,7 +63,11 @@ func (s *Store) landLocked(ctx context.Context, q *queue, branch string, prepare
 		if err != nil {
 			return err
 		}
-		if b, err = s.buildBatch(ctx, locked.Ref, txns); err != nil || b.isEmpty() {
+		taken, err := s.takenReceipts(ctx, txns)
+		if err != nil {
+			return err
+		}
+		if b, err = s.buildBatch(ctx, locked.Ref, txns, taken); err != nil || b.isEmpty() {
 			return err
 		}
 		moved, err = locked.Move(ctx, b.move)
@@ -77,9 +92,9 @@ func (s *Store) conclude(ctx context.Context, q *queue, b *batch, moved postgres
 	for _, node := range b.nodes {
 		s.nodes.Set(node.Hash(), node)
 	}
-	for _, commit := range b.commits {
-		if commit != nil {
-			s.commits.Set(commit.ID, commit)
+	for _, verdict := range b.verdicts {
+		if verdict.commit != nil {
+			s.commits.Set(verdict.commit.ID, verdict.commit)
 		}
 	}
 	return nil

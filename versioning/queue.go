@@ -127,14 +127,7 @@ func (s *Store) transactLocked(ctx context.Context, branch string, fn func(conte
 	if txn == nil || err != nil {
 		return nil, err
 	}
-	return b.verdict(0)
-}
-
-func (b *batch) verdict(index int) (*Commit, error) {
-	if b.commits[index] == nil {
-		return nil, errStale
-	}
-	return b.commits[index], nil
+	return b.verdicts[0].commit, b.verdicts[0].err
 }
 
 func (s *Store) drain(ctx context.Context, q *queue) {
@@ -148,11 +141,11 @@ func (s *Store) drain(ctx context.Context, q *queue) {
 			}
 			b, err := s.land(ctx, q, txns)
 			for i, r := range requests {
-				result := verdict{err: err}
-				if err == nil {
-					result.commit, result.err = b.verdict(i)
+				if err != nil {
+					r.verdict <- verdict{err: err}
+				} else {
+					r.verdict <- b.verdicts[i]
 				}
-				r.verdict <- result
 			}
 		}
 		<-q.turn

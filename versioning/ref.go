@@ -139,8 +139,13 @@ func (s *Store) DeleteRef(ctx context.Context, kind RefKind, name, author string
 	return deleted, err
 }
 
-// DeleteExpired deletes the refs whose time to live has run out, and returns them.
+// DeleteExpired deletes the refs whose time to live has run out, and returns them. It also deletes
+// old receipts.
 func (s *Store) DeleteExpired(ctx context.Context) ([]Ref, error) {
+	// Twice the lifetime allows for servers whose clocks differ.
+	if err := s.db.DeleteReceipts(ctx, s.now().Add(-2*ReceiptLifetime)); err != nil {
+		return nil, err
+	}
 	rows, err := s.db.ExpiredRefs(ctx, s.now())
 	if err != nil {
 		return nil, err
@@ -175,4 +180,12 @@ func (s *Store) lockRef(ctx context.Context, name string, fn func(context.Contex
 		return fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
 	}
 	return err
+}
+
+// Expect returns ErrUnexpectedHead unless the ref is at the given commit.
+func (r Ref) Expect(head CommitID) error {
+	if r.Head != head {
+		return fmt.Errorf("%w: %s is at %s, not at %s", ErrUnexpectedHead, r.Name, r.Head.Short(), head.Short())
+	}
+	return nil
 }

@@ -18,6 +18,8 @@ const (
 type Txn struct {
 	// Note describes the commit.
 	Note Note
+	// Receipt, if set, is stored with the commit.
+	Receipt *Receipt
 
 	start  Version
 	state  State

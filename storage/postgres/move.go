@@ -31,6 +31,7 @@ type Move struct {
 	NewEpoch       bool
 	Commits        []Commit
 	Nodes          []Node
+	Receipts       []Receipt
 }
 
 // MoveRef makes a move in one statement, and returns the ref as it then stands.
@@ -60,6 +61,11 @@ func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
 	for _, node := range move.Nodes {
 		hashes, nodes = append(hashes, node.Hash), append(nodes, node.Data)
 	}
+	var keys []string
+	var receipts [][]byte
+	for _, receipt := range move.Receipts {
+		keys, receipts = append(keys, receipt.Key), append(receipts, receipt.Data)
+	}
 	ref := move.From
 	ref.Head, ref.UpdatedAt = move.Head, move.At
 	err := q.QueryRow(ctx, `
@@ -79,12 +85,17 @@ func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
 			INSERT INTO tarn_nodes (hash, data)
 			SELECT n.* FROM moved, unnest($12::bytea[], $13::bytea[]) n
 			ON CONFLICT DO NOTHING
+		), receipts AS (
+			INSERT INTO tarn_receipts (at, key, data)
+			SELECT $4, r.* FROM moved, unnest($14::text[], $15::bytea[]) r
 		)
 		SELECT version, epoch FROM moved`,
 		ref.Key, ref.Version, move.Head, move.At, move.NewEpoch, move.Action, move.From.Head, move.Author,
-		ids, parents, commits, hashes, nodes).Scan(&ref.Version, &ref.Epoch)
+		ids, parents, commits, hashes, nodes, keys, receipts).Scan(&ref.Version, &ref.Epoch)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return Ref{}, ErrRefMoved
+	} else if isReceiptCollision(err) {
+		return Ref{}, ErrReceiptExists
 	}
 	return ref, failure(err)
 }

@@ -1,0 +1,74 @@
+// Package catalog gives the version store's keys their meaning: namespaces, tables and views, and the
+// rules that hold between them. Every door reaches the store through it. What is inside a table is
+// the business of a subpackage per format. It may import versioning and storage.
+package catalog
+
+import (
+	"context"
+	"iter"
+
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Catalog is safe for concurrent use.
+type Catalog struct {
+	store *versioning.Store
+}
+
+// New returns the catalog that is kept in store.
+func New(store *versioning.Store) *Catalog { return &Catalog{store: store} }
+
+// Read returns the catalog as it stands at a revision.
+func (c *Catalog) Read(ctx context.Context, rev versioning.Revision) (*Reader, error) {
+	version, err := c.store.Resolve(ctx, rev)
+	if err != nil {
+		return nil, err
+	}
+	return c.readVersion(ctx, version)
+}
+
+// ReadCommit returns the catalog at a commit that a ref or another commit named.
+func (c *Catalog) ReadCommit(ctx context.Context, id versioning.CommitID) (*Reader, error) {
+	commit, err := c.store.Commit(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return c.readVersion(ctx, versioning.Version{Commit: commit})
+}
+
+func (c *Catalog) readVersion(ctx context.Context, version versioning.Version) (*Reader, error) {
+	state, err := c.store.State(ctx, version.Commit)
+	if err != nil {
+		return nil, err
+	}
+	return newReader(version, state), nil
+}
+
+func newReader(version versioning.Version, state versioning.State) *Reader {
+	return &Reader{lookup: lookup{state}, Version: version, state: state}
+}
+
+// Commit returns a commit that a ref or another commit named.
+func (c *Catalog) Commit(ctx context.Context, id versioning.CommitID) (*versioning.Commit, error) {
+	return c.store.Commit(ctx, id)
+}
+
+// Log yields a commit and its first parents, newest first.
+func (c *Catalog) Log(ctx context.Context, from *versioning.Commit) iter.Seq2[*versioning.Commit, error] {
+	return c.store.Log(ctx, from)
+}
+
+// MergeBases returns the catalog at every best common ancestor of two commits.
+func (c *Catalog) MergeBases(ctx context.Context, a, b *versioning.Commit) ([]*Reader, error) {
+	commits, err := c.store.MergeBases(ctx, a, b)
+	if err != nil {
+		return nil, err
+	}
+	bases := make([]*Reader, len(commits))
+	for i, commit := range commits {
+		if bases[i], err = c.readVersion(ctx, versioning.Version{Commit: commit}); err != nil {
+			return nil, err
+		}
+	}
+	return bases, nil
+}

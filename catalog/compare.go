@@ -1,0 +1,105 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Change is an entry that differs between two commits. From is nil if it was added, To if removed.
+type Change struct {
+	From, To *Entry
+}
+
+// Entry returns the entry's later version, or its only one.
+func (c Change) Entry() *Entry { return cmp.Or(c.To, c.From) }
+
+// SortKey orders changes by name, with the removal of an entry before its replacement.
+func (c Change) SortKey() string {
+	order := "1"
+	if c.To == nil {
+		order = "0"
+	}
+	return c.Entry().Name.Key() + parentEnd + order + c.Entry().Identity()
+}
+
+// SortChanges puts changes in the order of their SortKey.
+func SortChanges(changes []Change) {
+	keys := make(map[Change]string, len(changes))
+	for _, change := range changes {
+		keys[change] = change.SortKey()
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(keys[a], keys[b]) })
+}
+
+// Diff returns the entries that differ between two commits, by name.
+func Diff(ctx context.Context, from, to *Reader) ([]Change, error) {
+	var changes []Change
+	for raw, err := range versioning.Diff(ctx, from.state, to.state) {
+		if err != nil {
+			return nil, err
+		}
+		if !holdsEntry(raw.Key) {
+			continue
+		}
+		entries, err := decodeEntries(raw.Key, raw.From, raw.To)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, Change{From: entries[0], To: entries[1]})
+	}
+	SortChanges(changes)
+	return changes, nil
+}
+
+// Incoming is an entry that the source of a merge changed, and that the target has otherwise. A nil
+// version means absent. See versioning.Incoming.
+type Incoming struct {
+	Base, Source, Target *Entry
+	BasesDisagree        bool
+}
+
+// Incoming compares source, and the Writer's branch, with their bases.
+func (w *Writer) Incoming(ctx context.Context, bases []*Reader, source *Reader) ([]Incoming, error) {
+	states := make([]versioning.State, len(bases))
+	for i, base := range bases {
+		states[i] = base.state
+	}
+	keys, err := versioning.Merge(ctx, states, source.state, w.txn)
+	if err != nil {
+		return nil, err
+	}
+	var incoming []Incoming
+	for _, in := range keys {
+		if !holdsEntry(in.Key) {
+			continue // Put and Remove derive the index from the entries that come out of the merge
+		}
+		entries, err := decodeEntries(in.Key, in.Base, in.Source, in.Target)
+		if err != nil {
+			return nil, err
+		}
+		incoming = append(incoming, Incoming{entries[0], entries[1], entries[2], in.BasesDisagree})
+	}
+	return incoming, nil
+}
+
+// Merges makes the commit a merge of source, with source as a parent unless it is a squash.
+func (w *Writer) Merges(source *Reader, squash bool) {
+	if squash {
+		w.txn.Squashes(source.Commit)
+	} else {
+		w.txn.Merges(source.Commit)
+	}
+}
+
+func decodeEntries(key string, values ...string) (entries []*Entry, err error) {
+	entries = make([]*Entry, len(values))
+	for i, value := range values {
+		if entries[i], err = decodeEntry(key, value); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}

@@ -1,0 +1,107 @@
+package catalog
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// Kind says what an entry is.
+type Kind string
+
+// The kinds of entry. Tables and views share the names of a namespace.
+const (
+	Namespace Kind = "namespace"
+	Table     Kind = "table"
+	View      Kind = "view"
+)
+
+// Title returns the kind as it starts a sentence.
+func (k Kind) Title() string { return strings.ToUpper(string(k[:1])) + string(k[1:]) }
+
+// Iceberg is the Format of entries that point to an Iceberg metadata file.
+const Iceberg = "iceberg"
+
+// Entry is a namespace, table or view at one commit. Its JSON is the stored format.
+type Entry struct {
+	// ID is what a table or view keeps through renames. A namespace has none: its name identifies it.
+	ID   string `json:"-"`
+	Kind Kind   `json:"kind"`
+	Name Name   `json:"name"`
+	// Properties are a namespace's. Those of a table or view are in its metadata file.
+	Properties       map[string]string `json:"properties,omitempty"`
+	Format           string            `json:"format,omitempty"`
+	MetadataLocation string            `json:"metadata,omitempty"`
+	// Borrowed marks a table whose files Tarn does not own, because it was registered or imported.
+	Borrowed bool `json:"borrowed,omitempty"`
+}
+
+// Listed is what a listing knows of a table or view.
+type Listed struct {
+	ID   string `json:"id"`
+	Kind Kind   `json:"kind"`
+	Name Name   `json:"name"`
+}
+
+// The keys of the version store, by their first byte:
+//
+//	n PARENT 00 NAME   a namespace's Entry
+//	e ID               a table's or view's Entry
+//	t PARENT 00 NAME   its Listed, which finds it by name and keeps names unique
+//
+// PARENT is Name.Key and NAME is folded. Names hold no control characters, so the keys that start
+// with PARENT are everything below a namespace, and those that start with PARENT 00 its children.
+const (
+	namespaceSpace = "n"
+	entrySpace     = "e"
+	nameSpace      = "t"
+
+	parentEnd = "\x00"
+	partEnd   = 1
+)
+
+func childrenPrefix(space string, parent Name) string { return space + parent.Key() + parentEnd }
+
+func nameKey(space string, name Name) string {
+	return childrenPrefix(space, name.Parent()) + fold(name.Last())
+}
+
+// entryFormat is the first byte of every value, and JSON follows.
+const entryFormat = "\x01"
+
+func encode(value any) string {
+	data, _ := json.Marshal(value) // strings, and maps and slices of them, cannot fail
+	return entryFormat + string(data)
+}
+
+// decode returns nil for an absent value.
+func decode[T any](value string) (*T, error) {
+	if value == "" {
+		return nil, nil
+	}
+	text, known := strings.CutPrefix(value, entryFormat)
+	if !known {
+		return nil, Errorf(Internal, "an entry has format %d: it was written by a newer release of Tarn", value[0])
+	}
+	var decoded T
+	if err := json.Unmarshal([]byte(text), &decoded); err != nil {
+		return nil, Errorf(Internal, "an entry cannot be decoded: %w", err)
+	}
+	return &decoded, nil
+}
+
+func decodeEntry(key, value string) (*Entry, error) {
+	entry, err := decode[Entry](value)
+	if entry != nil && entry.Kind != Namespace {
+		entry.ID = strings.TrimPrefix(key, entrySpace)
+	}
+	return entry, err
+}
+
+// holdsEntry tells the keys of entries from those of the index by name.
+func holdsEntry(key string) bool { return !strings.HasPrefix(key, nameSpace) }
+
+// ErrMissing is the error for a name that no entry of the kind has.
+func ErrMissing(kind Kind, name Name) error {
+	kinds := map[Kind]ErrorKind{Namespace: NoSuchNamespace, Table: NoSuchTable, View: NoSuchView}
+	return Errorf(kinds[kind], "%s does not exist: %s", kind.Title(), name)
+}

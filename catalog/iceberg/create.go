@@ -1,0 +1,135 @@
+package iceberg
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+)
+
+// CreateTable creates a table from a REST CreateTableRequest.
+func (s *Service) CreateTable(ctx context.Context, at Address, request json.RawMessage) (*Loaded, error) {
+	return s.write(ctx, catalog.Table, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		file, err := s.firstFile(ctx, w, at.Name, request)
+		if err != nil {
+			return nil, err
+		}
+		return file, s.create(ctx, w, catalog.Table, at.Name, file)
+	})
+}
+
+// StageTable returns the metadata that CreateTable would store, and stores nothing. The client goes
+// on to create the table with a commit.
+func (s *Service) StageTable(ctx context.Context, at Address, request json.RawMessage) (*Loaded, error) {
+	var file *metafile.File
+	_, err := s.catalog.Write(ctx, at.Revision, func(ctx context.Context, w *catalog.Writer) (err error) {
+		file, err = s.firstFile(ctx, w, at.Name, request)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Loaded{Metadata: file.JSON}, nil
+}
+
+func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog.Name, body json.RawMessage) (*metafile.File, error) {
+	var request metadata.NewTableRequest
+	err := decodeRequest(body, &request)
+	if err != nil {
+		return nil, err
+	}
+	if request.Location, err = s.locate(ctx, w, catalog.Table, name, request.Location); err != nil {
+		return nil, err
+	}
+	table, err := metadata.NewTable(request, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	return s.metadata.NextTable(guarded(table, true), "")
+}
+
+func (s *Service) create(ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, file *metafile.File) error {
+	if err := add(ctx, w, name, file, false); err != nil {
+		return err
+	}
+	w.Describe(fmt.Sprintf("Create %s %s", kind, name), nil)
+	return s.metadata.Write(ctx, file)
+}
+
+// Register adds a table or view whose metadata file exists already. With overwrite, it takes the
+// place of one that has the name. Tarn does not own its files.
+func (s *Service) Register(ctx context.Context, kind catalog.Kind, at Address, location string, overwrite bool) (*Loaded, error) {
+	return s.write(ctx, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		existing, err := w.Find(ctx, at.Name)
+		if err != nil {
+			return nil, err
+		}
+		if !overwrite || existing == nil || existing.Kind != kind {
+			if _, err := w.Vacancy(ctx, kind, at.Name); err != nil {
+				return nil, err
+			}
+		}
+		file, err := s.readForeign(ctx, kind, location)
+		if err != nil {
+			return nil, err
+		}
+		w.Describe(fmt.Sprintf("Register %s %s", kind, at.Name), nil)
+		return file, adopt(ctx, w, at.Name, file, existing)
+	})
+}
+
+// readForeign reads a metadata file that someone else wrote, and checks that Tarn can commit to it.
+func (s *Service) readForeign(ctx context.Context, kind catalog.Kind, location string) (*metafile.File, error) {
+	file, err := s.metadata.Read(ctx, location, kind == catalog.View)
+	if catalog.KindOf(err) == catalog.NoSuchFile {
+		return nil, catalog.Errorf(catalog.Invalid, "cannot read the metadata file: %w", err)
+	} else if err != nil {
+		return nil, err
+	}
+	if file.View != nil {
+		return file, s.files.Check(file.View.Location)
+	}
+	return file, s.files.Check(file.Table.Location)
+}
+
+// adopt points a name at a foreign file, in place of the existing entry if there is one.
+func adopt(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, existing *catalog.Entry) error {
+	if existing != nil && familyOf(existing.ID) == newEntry(name, file, true).ID {
+		existing.MetadataLocation = file.Location
+		return w.Put(ctx, *existing)
+	}
+	if existing != nil {
+		if err := w.Remove(ctx, existing); err != nil {
+			return err
+		}
+	}
+	return add(ctx, w, name, file, true)
+}
+
+// UnregisterMeta is the key, in the metadata of a commit, whose value is the id of the table that the
+// commit handed over to another catalog. From then on its files are not Tarn's to delete.
+const UnregisterMeta = "tarn.unregistered"
+
+// Unregister removes a table so that another catalog can take it over, and returns its last metadata.
+func (s *Service) Unregister(ctx context.Context, at Address) (*Loaded, error) {
+	result, err := catalog.WriteOnce(ctx, s.catalog, at.Revision, func(ctx context.Context, w *catalog.Writer) (written, error) {
+		entry, err := w.Get(ctx, catalog.Table, at.Name)
+		if err != nil {
+			return written{}, err
+		}
+		file, err := s.metadata.Of(ctx, entry)
+		if err != nil {
+			return written{}, err
+		}
+		w.Describe(fmt.Sprintf("Unregister table %s", entry.Name), map[string]string{UnregisterMeta: entry.ID})
+		return written{ID: entry.ID, Location: file.Location, file: file}, w.Remove(ctx, entry)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.serveWritten(ctx, catalog.Table, result)
+}

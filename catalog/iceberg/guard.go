@@ -1,0 +1,83 @@
+package iceberg
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// An engine deletes the files that one table's metadata no longer names, unaware that other refs and
+// earlier commits still do. These guards take away its reasons to.
+
+const (
+	gcProperty           = "gc.enabled"
+	deleteOldMetadataKey = "write.metadata.delete-after-commit.enabled"
+)
+
+func isTrue(value string) bool { return strings.EqualFold(value, "true") }
+
+// guarded returns table, or a copy of it, with properties under which engines delete nothing. If
+// allowGC, a user's own gc.enabled=true stands.
+func guarded(table *metadata.Table, allowGC bool) *metadata.Table {
+	gc := table.Properties[gcProperty]
+	_, deletesOld := table.Properties[deleteOldMetadataKey]
+	keepGC := gc == "false" || allowGC && isTrue(gc)
+	if keepGC && !deletesOld {
+		return table
+	}
+	table = table.Clone()
+	if table.Properties == nil {
+		table.Properties = map[string]string{}
+	}
+	if !keepGC {
+		table.Properties[gcProperty] = "false"
+	}
+	delete(table.Properties, deleteOldMetadataKey)
+	return table
+}
+
+// otherHolder describes something besides the entry on branch that has the entry's files, or returns
+// "" if nothing has. branch is nil for a revision that is not a ref.
+func (s *Service) otherHolder(ctx context.Context, branch *versioning.Ref, id string) (string, error) {
+	if branch == nil || branch.Kind != versioning.Branch {
+		return "history", nil
+	}
+	for ref, err := range s.catalog.Refs(ctx, "", "") {
+		if err != nil {
+			return "", err
+		}
+		reader, err := s.catalog.ReadCommit(ctx, ref.Head)
+		if err != nil {
+			return "", err
+		}
+		ids, err := reader.IDsWithPrefix(ctx, familyOf(id))
+		switch {
+		case err != nil:
+			return "", err
+		case ref.Name != branch.Name && len(ids) > 0:
+			return fmt.Sprintf("%s %q", ref.Kind, ref.Name), nil
+		case slices.ContainsFunc(ids, func(other string) bool { return other != id }):
+			return "another table that was registered from the same metadata", nil
+		}
+	}
+	return "", nil
+}
+
+// checkSnapshotRemoval refuses a commit after which its engine would delete files that others need.
+func (s *Service) checkSnapshotRemoval(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, commit *metadata.TableCommit) error {
+	if !slices.Contains(commit.Actions(), "remove-snapshots") {
+		return nil
+	}
+	holder, err := s.otherHolder(ctx, w.Start().Ref, entry.ID)
+	if err != nil || holder == "" {
+		return err
+	}
+	return catalog.Errorf(catalog.Invalid,
+		"Cannot remove snapshots of %s: %s also holds this table, and an engine deletes the files of the snapshots that it expires",
+		entry.Name, holder)
+}

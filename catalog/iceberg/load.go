@@ -1,0 +1,113 @@
+package iceberg
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// LoadOptions narrow what Load returns.
+type LoadOptions struct {
+	// ReferencedSnapshotsOnly leaves out the snapshots that no table-level branch or tag names.
+	ReferencedSnapshotsOnly bool
+}
+
+// Load returns a table or view. One in a missing namespace is itself missing: Spark looks for a
+// metadata table only after that error.
+func (s *Service) Load(ctx context.Context, kind catalog.Kind, at Address, options LoadOptions) (*Loaded, error) {
+	reader, err := s.catalog.Read(ctx, at.Revision)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := reader.Get(ctx, kind, at.Name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := s.metadata.Of(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
+	return s.serve(ctx, reader.Ref, entry.ID, file, options)
+}
+
+// serve applies the guards that depend on who else holds a table at this moment.
+func (s *Service) serve(ctx context.Context, branch *versioning.Ref, id string, file *metafile.File, options LoadOptions) (*Loaded, error) {
+	loaded := &Loaded{MetadataLocation: file.Location, Metadata: file.JSON}
+	allowGC := false
+	if table := file.Table; table != nil {
+		if isTrue(table.Properties[gcProperty]) {
+			holder, err := s.otherHolder(ctx, branch, id)
+			if err != nil {
+				return nil, err
+			}
+			allowGC = holder == ""
+		}
+		if table = guarded(table, allowGC); options.ReferencedSnapshotsOnly {
+			table = table.WithReferencedSnapshotsOnly()
+		}
+		if table != file.Table {
+			loaded.Metadata = table.Marshal()
+		}
+	}
+	sum := sha256.Sum256(fmt.Append(nil, file.Location, allowGC, options))
+	loaded.Fingerprint = fmt.Sprintf("%x", sum[:16])
+	return loaded, nil
+}
+
+// written is the result of a request that stores a table or view. Receipts keep its JSON.
+type written struct {
+	ID       string `json:"id"`
+	Location string `json:"location"`
+
+	// Both are nil when the result comes from a receipt.
+	file   *metafile.File
+	branch *versioning.Ref
+}
+
+func writtenAs(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File) (written, error) {
+	entry, err := w.Find(ctx, name)
+	if err != nil {
+		return written{}, err
+	}
+	return written{ID: entry.ID, Location: file.Location, file: file, branch: w.Start().Ref}, nil
+}
+
+// write runs a request that stores one table or view, and serves the result.
+func (s *Service) write(ctx context.Context, kind catalog.Kind, at Address, fn func(context.Context, *catalog.Writer) (*metafile.File, error)) (*Loaded, error) {
+	release, err := s.turns.take(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	result, err := func() (written, error) {
+		defer release()
+		return catalog.WriteOnce(ctx, s.catalog, at.Revision, func(ctx context.Context, w *catalog.Writer) (written, error) {
+			file, err := fn(ctx, w)
+			if err != nil {
+				return written{}, err
+			}
+			return writtenAs(ctx, w, at.Name, file)
+		})
+	}()
+	if err != nil {
+		return nil, err
+	}
+	return s.serveWritten(ctx, kind, result)
+}
+
+// serveWritten never returns a refusal, since a client takes one as leave to delete its files.
+func (s *Service) serveWritten(ctx context.Context, kind catalog.Kind, result written) (loaded *Loaded, err error) {
+	if result.file == nil {
+		result.file, err = s.metadata.Load(ctx, result.Location, kind == catalog.View)
+	}
+	if err == nil {
+		loaded, err = s.serve(ctx, result.branch, result.ID, result.file, LoadOptions{})
+	}
+	if err != nil {
+		return nil, catalog.Errorf(catalog.Unavailable, "the change was made, but its result cannot be read: %w", err)
+	}
+	return loaded, nil
+}

@@ -1,0 +1,65 @@
+package iceberg
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
+
+// LocationProperty is the property of a namespace under which its new tables and views go.
+const LocationProperty = "location"
+
+const maxFolderName = 48
+
+var unsafeInPath = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// folderName keeps to characters that every store and engine treats alike. It need not be unique.
+func folderName(part string) string {
+	// Hadoop hides folders that start with an underscore.
+	name := strings.TrimLeft(unsafeInPath.ReplaceAllString(part, "_"), "_")
+	if name == "" {
+		return "x"
+	}
+	return name[:min(len(name), maxFolderName)]
+}
+
+// NamespaceLocation returns where the tables of a namespace with these properties go by default.
+func (s *Service) NamespaceLocation(name catalog.Name, properties map[string]string) string {
+	if location := properties[LocationProperty]; location != "" {
+		return location
+	}
+	location := s.files.Warehouse()
+	for _, part := range name {
+		location += "/" + folderName(part)
+	}
+	return location
+}
+
+// CheckNamespaceLocation refuses properties that would put a namespace's tables out of reach.
+func (s *Service) CheckNamespaceLocation(properties map[string]string) error {
+	if location := properties[LocationProperty]; location != "" {
+		return s.files.Check(location)
+	}
+	return nil
+}
+
+// locate checks that an entry can take a name. It returns the requested location or, without one, a
+// folder of the entry's own, which no table of that name on another branch or at another time has.
+func (s *Service) locate(ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, requested string) (string, error) {
+	if _, err := w.Vacancy(ctx, kind, name); err != nil {
+		return "", err
+	}
+	if requested != "" {
+		return requested, nil
+	}
+	namespace, err := w.Get(ctx, catalog.Namespace, name.Parent())
+	if err != nil {
+		return "", err
+	}
+	parent := strings.TrimRight(s.NamespaceLocation(namespace.Name, namespace.Properties), "/")
+	return parent + "/" + folderName(name.Last()) + "-" + strings.ReplaceAll(uuid.NewString(), "-", ""), nil
+}

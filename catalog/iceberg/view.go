@@ -1,0 +1,81 @@
+package iceberg
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+)
+
+// CreateView creates a view from a REST CreateViewRequest.
+func (s *Service) CreateView(ctx context.Context, at Address, body json.RawMessage) (*Loaded, error) {
+	return s.write(ctx, catalog.View, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		var request metadata.NewViewRequest
+		err := decodeRequest(body, &request)
+		if err != nil {
+			return nil, err
+		}
+		if request.Location, err = s.locate(ctx, w, catalog.View, at.Name, request.Location); err != nil {
+			return nil, err
+		}
+		if request.Version != nil {
+			dropRevisions(request.Version)
+		}
+		view, err := metadata.NewView(request, time.Now())
+		if err != nil {
+			return nil, err
+		}
+		file, err := s.metadata.NextView(view, "")
+		if err != nil {
+			return nil, err
+		}
+		return file, s.create(ctx, w, catalog.View, at.Name, file)
+	})
+}
+
+// CommitView changes a view.
+func (s *Service) CommitView(ctx context.Context, change Change) (*Loaded, error) {
+	commit, err := metadata.ParseViewCommit(change.Requirements, change.Updates)
+	if err != nil {
+		return nil, err
+	}
+	for _, version := range commit.AddedVersions() {
+		dropRevisions(version)
+	}
+	return s.write(ctx, catalog.View, change.Address, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		entry, err := w.Get(ctx, catalog.View, change.Name)
+		if err != nil {
+			return nil, err
+		}
+		base, err := s.metadata.Of(ctx, entry)
+		if err != nil {
+			return nil, err
+		}
+		view, err := commit.Apply(base.View, time.Now())
+		if err != nil || view == base.View {
+			return base, err
+		}
+		file, err := s.metadata.NextView(view, base.Location)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.metadata.Write(ctx, file); err != nil {
+			return nil, err
+		}
+		entry.MetadataLocation = file.Location
+		w.Describe(fmt.Sprintf("Change view %s", entry.Name), nil)
+		return file, w.Put(ctx, *entry)
+	})
+}
+
+// dropRevisions keeps a view that was made in sales@dev from reading dev after it is merged.
+func dropRevisions(version *metadata.ViewVersion) {
+	for i, part := range version.DefaultNamespace {
+		version.DefaultNamespace[i], _, _ = strings.Cut(part, "@")
+	}
+}

@@ -1,0 +1,188 @@
+// Package metafile reads and writes Iceberg metadata files, and caches them, since they never change.
+// It may import catalog, the metadata model and storage.
+package metafile
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/maypok86/otter/v2"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+const (
+	// maxBytes bounds a metadata file, also after it is decompressed.
+	maxBytes   = 256 << 20
+	cacheBytes = 192 << 20
+	// memoryPerByte is about what a file's text and its parsed form take together.
+	memoryPerByte = 4
+)
+
+// File is a metadata file. Exactly one of Table and View is set. It must not be changed.
+type File struct {
+	Location string
+	Table    *metadata.Table
+	View     *metadata.View
+	JSON     []byte
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	files *files.Store
+	cache *otter.Cache[string, *File]
+}
+
+// New returns a store that keeps its files in fs.
+func New(fs *files.Store) *Store {
+	return &Store{files: fs, cache: otter.Must(&otter.Options[string, *File]{
+		MaximumWeight: cacheBytes,
+		Weigher:       func(_ string, file *File) uint32 { return uint32(memoryPerByte*len(file.JSON) + 1024) },
+	})}
+}
+
+// Storage returns the store that holds the files, and everything that they name.
+func (s *Store) Storage() *files.Store { return s.files }
+
+// Of returns an entry's metadata.
+func (s *Store) Of(ctx context.Context, entry *catalog.Entry) (*File, error) {
+	file, err := s.Load(ctx, entry.MetadataLocation, entry.Kind == catalog.View)
+	switch {
+	case errors.Is(err, metadata.ErrInvalid):
+		return nil, catalog.Errorf(catalog.Internal, "%s %s is damaged: %w", entry.Kind, entry.Name, err)
+	case errors.Is(err, files.ErrNotFound):
+		// Iceberg's own tests look for the start of this message.
+		return nil, catalog.Errorf(catalog.NoSuchFile, "Failed to open input stream for file: %s: the metadata of %s %s is gone from storage",
+			entry.MetadataLocation, entry.Kind, entry.Name)
+	}
+	return file, err
+}
+
+// Load returns the metadata of a table, or of a view, from the cache if it can.
+func (s *Store) Load(ctx context.Context, location string, view bool) (*File, error) {
+	if file, ok := s.cache.GetIfPresent(location); ok && (file.View != nil) == view {
+		// Noticing that a local file is gone costs one system call.
+		if !files.IsLocal(location) {
+			return file, nil
+		}
+		if found, err := s.files.Exists(ctx, location); found || err != nil {
+			return file, err
+		}
+	}
+	return s.Read(ctx, location, view)
+}
+
+// Read is Load for a file that is new to the catalog, so that a cached copy may be outdated.
+func (s *Store) Read(ctx context.Context, location string, view bool) (*File, error) {
+	data, err := s.files.Read(ctx, location, maxBytes)
+	if err != nil {
+		return nil, err
+	}
+	if data, err = decompress(data); err != nil {
+		return nil, fmt.Errorf("metadata file %s: %w", location, err)
+	}
+	file := &File{Location: location}
+	if view {
+		if file.View, err = metadata.ParseView(data); err == nil {
+			file.JSON = file.View.Marshal()
+		}
+	} else if file.Table, err = metadata.ParseTable(data); err == nil {
+		file.JSON = file.Table.Marshal()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("metadata file %s: %w", location, err)
+	}
+	s.cache.Set(location, file)
+	return file, nil
+}
+
+// decompress goes by content, because writers disagree on the names of gzipped files.
+func decompress(data []byte) ([]byte, error) {
+	if !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
+		return data, nil
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(data))
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(reader, maxBytes+1))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", metadata.ErrInvalid, err)
+	}
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("%w: over %d bytes when decompressed", files.ErrTooLarge, maxBytes)
+	}
+	return data, nil
+}
+
+// NextTable names and encodes the file that follows previous, which is empty for a new table.
+// Nothing is written yet.
+func (s *Store) NextTable(table *metadata.Table, previous string) (*File, error) {
+	return s.named(&File{Table: table, JSON: table.Marshal()}, table.Location, table.Properties, previous)
+}
+
+// NextView is NextTable for a view.
+func (s *Store) NextView(view *metadata.View, previous string) (*File, error) {
+	return s.named(&File{View: view, JSON: view.Marshal()}, view.Location, view.Properties, previous)
+}
+
+func (s *Store) named(file *File, root string, properties map[string]string, previous string) (*File, error) {
+	if len(file.JSON) > maxBytes {
+		return nil, fmt.Errorf("%w: the metadata would have %d bytes, and the limit is %d", files.ErrTooLarge, len(file.JSON), maxBytes)
+	}
+	extension := ".metadata.json"
+	switch codec := properties["write.metadata.compression-codec"]; strings.ToLower(codec) {
+	case "gzip":
+		extension = gzipExtension
+	case "", "none":
+	default:
+		return nil, fmt.Errorf("%w: write.metadata.compression-codec is %q, and must be gzip or none", metadata.ErrInvalid, codec)
+	}
+	number := 0
+	if digits, _, found := strings.Cut(path.Base(previous), "-"); found {
+		if last, err := strconv.ParseUint(digits, 10, 31); err == nil {
+			number = int(last) + 1
+		}
+	}
+	file.Location = fmt.Sprintf("%s/%05d-%s%s", Folder(root, properties), number, uuid.NewString(), extension)
+	if err := s.files.Check(root); err != nil {
+		return nil, err
+	}
+	return file, s.files.Check(file.Location)
+}
+
+const gzipExtension = ".gz.metadata.json"
+
+// Folder returns where a table or view at root keeps its metadata and manifests.
+func Folder(root string, properties map[string]string) string {
+	if folder := properties["write.metadata.path"]; folder != "" {
+		return strings.TrimRight(folder, "/")
+	}
+	return strings.TrimRight(root, "/") + "/metadata"
+}
+
+// Write stores a file that NextTable or NextView made. It is durable when Write returns.
+func (s *Store) Write(ctx context.Context, file *File) error {
+	data := file.JSON
+	if strings.HasSuffix(file.Location, gzipExtension) {
+		var buf bytes.Buffer
+		writer := gzip.NewWriter(&buf)
+		_, _ = writer.Write(data) // a buffer cannot fail
+		_ = writer.Close()
+		data = buf.Bytes()
+	}
+	if err := s.files.Write(ctx, file.Location, data); err != nil {
+		return err
+	}
+	s.cache.Set(file.Location, file)
+	return nil
+}

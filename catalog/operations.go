@@ -1,0 +1,104 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const maxPropertyBytes = 256 << 10
+
+// CreateNamespace creates a namespace, and any of its parents that are missing.
+func (c *Catalog) CreateNamespace(ctx context.Context, branch versioning.Revision, name Name, properties map[string]string) error {
+	if err := checkProperties(properties); err != nil {
+		return err
+	}
+	_, err := WriteOnce(ctx, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
+		if err := w.EnsureNamespace(ctx, name.Parent()); err != nil {
+			return none, err
+		}
+		if _, err := w.Vacancy(ctx, Namespace, name); err != nil {
+			return none, err
+		}
+		w.Describe(fmt.Sprintf("Create namespace %s", name), nil)
+		return none, w.Put(ctx, Entry{Kind: Namespace, Name: name, Properties: properties})
+	})
+	return err
+}
+
+// UpdateNamespace sets and removes properties. It returns, in order, those to remove that were missing.
+func (c *Catalog) UpdateNamespace(ctx context.Context, branch versioning.Revision, name Name, set map[string]string, remove []string) (missing []string, err error) {
+	return WriteOnce(ctx, c, branch, func(ctx context.Context, w *Writer) (missing []string, err error) {
+		entry, err := w.Get(ctx, Namespace, name)
+		if err != nil {
+			return nil, err
+		}
+		properties := map[string]string{}
+		maps.Copy(properties, entry.Properties)
+		for _, key := range remove {
+			if _, ok := entry.Properties[key]; !ok {
+				missing = append(missing, key)
+			}
+			delete(properties, key)
+		}
+		maps.Copy(properties, set)
+		if err := checkProperties(properties); err != nil {
+			return nil, err
+		}
+		entry.Properties = properties
+		w.Describe(fmt.Sprintf("Change the properties of namespace %s", entry.Name), nil)
+		return missing, w.Put(ctx, *entry)
+	})
+}
+
+func checkProperties(properties map[string]string) error {
+	size := 0
+	for key, value := range properties {
+		size += len(key) + len(value)
+	}
+	if size > maxPropertyBytes {
+		return Errorf(Invalid, "a namespace's properties have %d bytes, and the limit is %d", size, maxPropertyBytes)
+	}
+	return nil
+}
+
+// Drop removes an entry. It deletes no file: history and other branches need them.
+func (c *Catalog) Drop(ctx context.Context, branch versioning.Revision, kind Kind, name Name) error {
+	_, err := WriteOnce(ctx, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
+		entry, err := w.Get(ctx, kind, name)
+		if err != nil {
+			return none, err
+		}
+		return none, w.Drop(ctx, entry)
+	})
+	return err
+}
+
+// Drop is Remove for a commit that does nothing else.
+func (w *Writer) Drop(ctx context.Context, entry *Entry) error {
+	w.Describe(fmt.Sprintf("Drop %s %s", entry.Kind, entry.Name), nil)
+	return w.Remove(ctx, entry)
+}
+
+// Rename gives a table or view another name, which may be in another namespace.
+func (c *Catalog) Rename(ctx context.Context, branch versioning.Revision, kind Kind, from, to Name) error {
+	_, err := WriteOnce(ctx, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
+		entry, err := w.Get(ctx, kind, from)
+		if err != nil {
+			return none, err
+		}
+		taken, err := w.Find(ctx, to)
+		if err != nil {
+			return none, err
+		}
+		if taken != nil && (taken.ID != entry.ID || to.Last() == entry.Name.Last()) {
+			return none, Errorf(AlreadyExists, "Cannot rename %s to %s. %s already exists", from, to, taken.Kind.Title())
+		}
+		w.Describe(fmt.Sprintf("Rename %s %s to %s", kind, entry.Name, to), nil)
+		entry.Name = to
+		return none, w.Put(ctx, *entry)
+	})
+	return err
+}

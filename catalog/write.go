@@ -1,0 +1,111 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Caller is what a door knows about a request beyond its arguments.
+type Caller struct {
+	// Note goes on the commit or ref that the request makes. An empty message gets a default.
+	versioning.Note
+	// RequestKey, if set, makes repeats of the request return its first outcome. RequestDigest
+	// identifies the request's content, so that a key used for something else is noticed.
+	RequestKey, RequestDigest string
+}
+
+type callerKey struct{}
+
+// WithCaller attaches the caller to a request's context.
+func WithCaller(ctx context.Context, caller Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+func callerOf(ctx context.Context) Caller {
+	caller, _ := ctx.Value(callerKey{}).(Caller)
+	caller.Author = cmp.Or(caller.Author, "anonymous")
+	return caller
+}
+
+// Write runs fn and commits its changes to a branch, all or nothing. The commit is nil if there are
+// none. As with versioning.Store.Transact, fn may run more than once.
+func (c *Catalog) Write(ctx context.Context, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+	note := callerOf(ctx).Note
+	if err := note.Validate(); err != nil {
+		return nil, err
+	}
+	return c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
+		txn.Note = note
+		return fn(ctx, &Writer{lookup: lookup{txn}, txn: txn})
+	})
+}
+
+// outcome is the stored form of a receipt: a result, or a refusal.
+type outcome[T any] struct {
+	Digest  string    `json:"digest"`
+	Result  T         `json:"result"`
+	Refusal ErrorKind `json:"refusal,omitempty"`
+	Message string    `json:"message,omitempty"`
+}
+
+// WriteOnce is Write for requests that clients may repeat. If the caller has a RequestKey, the first
+// result or refusal is stored, and every attempt returns that. The result must be small and survive
+// JSON. Storing a refusal also stops an attempt still in flight, whose files the client now deletes.
+func WriteOnce[T any](ctx context.Context, c *Catalog, branch versioning.Revision, fn func(context.Context, *Writer) (T, error)) (T, error) {
+	caller := callerOf(ctx)
+	first := outcome[T]{Digest: caller.RequestDigest}
+	if caller.RequestKey != "" {
+		if stored, err := c.store.Receipt(ctx, caller.RequestKey); stored != nil || err != nil {
+			return replay[T](caller, stored, err)
+		}
+	}
+	receipt := func() (*versioning.Receipt, error) {
+		data, err := json.Marshal(first)
+		return &versioning.Receipt{Key: caller.RequestKey, Data: data}, err
+	}
+	commit, err := c.Write(ctx, branch, func(ctx context.Context, w *Writer) (err error) {
+		if first.Result, err = fn(ctx, w); err == nil && caller.RequestKey != "" {
+			w.txn.Receipt, err = receipt()
+		}
+		return err
+	})
+	switch {
+	case caller.RequestKey == "" || commit != nil:
+		return first.Result, err
+	case errors.Is(err, versioning.ErrReceiptExists):
+		stored, err := c.store.Receipt(ctx, caller.RequestKey)
+		return replay[T](caller, stored, err)
+	case err != nil && !KindOf(err).IsRefusal():
+		return first.Result, err
+	case err != nil:
+		first.Refusal, first.Message = KindOf(err), err.Error()
+	}
+	own, err := receipt()
+	if err != nil {
+		return first.Result, err
+	}
+	stored, err := c.store.PutReceipt(ctx, *own)
+	return replay[T](caller, stored, err)
+}
+
+func replay[T any](caller Caller, stored []byte, err error) (T, error) {
+	var first outcome[T]
+	if err != nil {
+		return first.Result, err
+	}
+	// Another kind of request has another kind of result, so the digest is compared first.
+	err = json.Unmarshal(stored, &first)
+	switch {
+	case first.Digest != "" && first.Digest != caller.RequestDigest:
+		return first.Result, Errorf(Invalid, "the idempotency key %s was already used for a different request", caller.RequestKey)
+	case err != nil:
+		return first.Result, Errorf(Internal, "the outcome of request %s cannot be read: %w", caller.RequestKey, err)
+	case first.Refusal != "":
+		return first.Result, Errorf(first.Refusal, "%s", first.Message)
+	}
+	return first.Result, nil
+}

@@ -1,0 +1,121 @@
+package catalog
+
+import (
+	"context"
+	"maps"
+
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Writer collects one commit, and reads its own writes. Every change goes through it, so it is where
+// the rules that span entries hold: no entry without its namespace, and no two with one name.
+type Writer struct {
+	lookup
+	txn *versioning.Txn
+}
+
+// Start returns the branch as the commit found it. Unlike the Writer's own reads, reads of it do not
+// make the commit run again when they go stale.
+func (w *Writer) Start() *Reader { return newReader(w.txn.Start(), w.txn.State()) }
+
+// Describe gives the commit a message and metadata, where the caller gave none.
+func (w *Writer) Describe(message string, meta map[string]string) {
+	if w.txn.Note.Message == "" {
+		w.txn.Note.Message = message
+	}
+	if len(meta) > 0 {
+		merged := maps.Clone(meta)
+		maps.Copy(merged, w.txn.Note.Meta)
+		w.txn.Note.Meta = merged
+	}
+}
+
+// Put adds an entry, or replaces the one with its identity, which may rename it. It spells the
+// entry's namespace as the namespace itself does.
+func (w *Writer) Put(ctx context.Context, entry Entry) error {
+	old, err := w.Same(ctx, &entry)
+	if err != nil {
+		return err
+	}
+	if old != nil && old.Name.Key() == entry.Name.Key() {
+		entry.Name = old.Name.Parent().Child(entry.Name.Last())
+	} else if entry.Name, err = w.Vacancy(ctx, entry.Kind, entry.Name); err != nil {
+		return err
+	}
+	w.txn.Put(entry.Identity(), encode(entry))
+	if entry.Kind == Namespace {
+		return nil
+	}
+	if old != nil {
+		// Reading the key lets the store see when it is written back unchanged.
+		if _, err := w.listed(ctx, old.Name); err != nil {
+			return err
+		}
+		w.txn.Put(nameKey(nameSpace, old.Name), "")
+	}
+	w.txn.Put(nameKey(nameSpace, entry.Name), encode(Listed{ID: entry.ID, Kind: entry.Kind, Name: entry.Name}))
+	return nil
+}
+
+// Vacancy checks that an entry of a kind could take a name, and returns the name as it would be
+// stored.
+func (w *Writer) Vacancy(ctx context.Context, kind Kind, name Name) (Name, error) {
+	find := w.Find
+	if kind == Namespace {
+		find = w.FindNamespace
+	} else if len(name) == 1 {
+		return nil, Errorf(Invalid, "%s %s needs a namespace", kind, name)
+	}
+	switch taken, err := find(ctx, name); {
+	case err != nil:
+		return nil, err
+	case taken != nil && taken.Kind == kind:
+		return nil, Errorf(AlreadyExists, "%s already exists: %s", kind.Title(), taken.Name)
+	case taken != nil:
+		return nil, Errorf(AlreadyExists, "%s with same name already exists: %s", taken.Kind.Title(), taken.Name)
+	case len(name) == 1:
+		return name, nil
+	}
+	parent, err := w.Get(ctx, Namespace, name.Parent())
+	if err != nil {
+		return nil, err
+	}
+	return parent.Name.Child(name.Last()), nil
+}
+
+// Remove deletes an entry that the Writer returned. It refuses a namespace that holds anything.
+func (w *Writer) Remove(ctx context.Context, entry *Entry) error {
+	if entry.Kind == Namespace {
+		for _, space := range []string{nameSpace, namespaceSpace} {
+			if empty, err := w.txn.IsEmpty(ctx, space+entry.Name.Key()); err != nil {
+				return err
+			} else if !empty {
+				return Errorf(NotEmpty, "Namespace %s is not empty", entry.Name)
+			}
+		}
+	} else {
+		w.txn.Put(nameKey(nameSpace, entry.Name), "")
+	}
+	w.txn.Put(entry.Identity(), "")
+	return nil
+}
+
+// EnsureNamespace creates a namespace and its parents, where they are missing.
+func (w *Writer) EnsureNamespace(ctx context.Context, name Name) error {
+	for depth := range name {
+		existing, err := w.FindNamespace(ctx, name[:depth+1])
+		if err == nil && existing == nil {
+			err = w.Put(ctx, Entry{Kind: Namespace, Name: name[:depth+1]})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RequireHead makes the commit land directly on the given commit, or fail with a Conflict.
+func (w *Writer) RequireHead(id versioning.CommitID) error {
+	w.txn.Pin()
+	return w.txn.Start().Ref.Expect(id)
+}

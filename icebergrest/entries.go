@@ -1,0 +1,160 @@
+package icebergrest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+)
+
+// entryRoutes are the endpoints that work alike for each kind of entry.
+type entryRoutes struct {
+	*door
+	kind catalog.Kind
+}
+
+func (e entryRoutes) list(r *request) error {
+	namespace, err := e.pathName(r)
+	if err != nil {
+		return err
+	}
+	l, err := e.startListing(r, namespace)
+	if err != nil {
+		return err
+	}
+	names, next, err := page(l, l.reader.List(r.ctx, l.scope), func(listed *catalog.Listed) catalog.Name {
+		if listed.Kind != e.kind {
+			return nil
+		}
+		return listed.Name
+	})
+	if err != nil {
+		return err
+	}
+	identifiers := make([]identifier, len(names))
+	for i, name := range names {
+		identifiers[i] = identifier{Namespace: namespace, Name: name}
+	}
+	return r.JSON(http.StatusOK, map[string]any{"identifiers": identifiers, "next-page-token": next})
+}
+
+func (e entryRoutes) exists(r *request) error {
+	if _, err := e.pathEntry(r, e.kind); err != nil {
+		return err
+	}
+	return r.NoContent(http.StatusNoContent)
+}
+
+func (e entryRoutes) load(r *request) error {
+	at, err := e.pathAddress(r)
+	if err != nil {
+		return err
+	}
+	var options iceberg.LoadOptions
+	switch mode := r.QueryParam("snapshots"); strings.ToLower(mode) {
+	case "", "all":
+	case "refs":
+		options.ReferencedSnapshotsOnly = true
+	default:
+		return catalog.Errorf(catalog.Invalid, "invalid snapshots=%.40q: it must be all or refs", mode)
+	}
+	loaded, err := e.Iceberg.Load(r.ctx, e.kind, at, options)
+	if err != nil {
+		return err
+	}
+	for known := range strings.SplitSeq(r.Request().Header.Get("If-None-Match"), ",") {
+		if strings.Trim(strings.TrimPrefix(strings.TrimSpace(known), "W/"), `"`) == loaded.Fingerprint {
+			r.setETag(loaded)
+			return r.NoContent(http.StatusNotModified)
+		}
+	}
+	return r.sendLoaded(loaded, nil)
+}
+
+// drop ignores purgeRequested: other branches and history need the files.
+func (e entryRoutes) drop(r *request) error {
+	at, err := e.pathAddress(r)
+	if err != nil {
+		return err
+	}
+	return r.sendDone(e.Catalog.Drop(r.ctx, at.Revision, e.kind, at.Name))
+}
+
+func (e entryRoutes) rename(r *request) error {
+	var body struct{ Source, Destination *identifier }
+	if err := r.decode(&body); err != nil {
+		return err
+	}
+	from, err := r.addressOf("source", body.Source)
+	if err != nil {
+		return err
+	}
+	to, err := r.addressOf("destination", body.Destination)
+	if err != nil {
+		return err
+	}
+	if err := iceberg.SameBranch(from, to); err != nil {
+		return err
+	}
+	return r.sendDone(e.Catalog.Rename(r.ctx, from.Revision, e.kind, from.Name, to.Name))
+}
+
+func (e entryRoutes) register(r *request) error {
+	var body struct {
+		Name      string `json:"name"`
+		Location  string `json:"metadata-location"`
+		Overwrite bool   `json:"overwrite"`
+	}
+	if err := r.decode(&body); err != nil {
+		return err
+	}
+	if body.Location == "" {
+		return errMissingField("metadata-location")
+	}
+	at, err := e.childAddress(r, body.Name)
+	if err != nil {
+		return err
+	}
+	return r.sendLoaded(e.Iceberg.Register(r.ctx, e.kind, at, body.Location, body.Overwrite))
+}
+
+func (r *request) sendDone(err error) error {
+	if err != nil {
+		return err
+	}
+	return r.NoContent(http.StatusNoContent)
+}
+
+func (r *request) setETag(loaded *iceberg.Loaded) {
+	if loaded.Fingerprint != "" {
+		r.Response().Header().Set("ETag", `"`+loaded.Fingerprint+`"`)
+	}
+}
+
+// sendLoaded splices the metadata in, which is too large to encode again for every reply.
+func (r *request) sendLoaded(loaded *iceberg.Loaded, err error) error {
+	if err != nil {
+		return err
+	}
+	head, tail := []byte(`{"metadata":`), []byte(`}`)
+	if loaded.MetadataLocation != "" {
+		location, _ := json.Marshal(loaded.MetadataLocation) // a string cannot fail
+		head = fmt.Appendf(nil, `{"metadata-location":%s,"metadata":`, location)
+	}
+	r.setETag(loaded)
+	header := r.Response().Header()
+	header.Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
+	header.Set(echo.HeaderContentLength, strconv.Itoa(len(head)+len(loaded.Metadata)+len(tail)))
+	for _, part := range [][]byte{head, loaded.Metadata, tail} {
+		if _, err := r.Response().Write(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package icebergrest
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
+
+// protocolError is the spec's ErrorModel. Clients choose an exception by its code and type.
+type protocolError struct {
+	Message string `json:"message"`
+	Type    string `json:"type"`
+	Code    int    `json:"code"`
+}
+
+func (e *protocolError) Error() string { return e.Message }
+
+var protocolErrors = map[catalog.ErrorKind]protocolError{
+	catalog.Invalid:         {Code: http.StatusBadRequest, Type: "BadRequestException"},
+	catalog.Forbidden:       {Code: http.StatusForbidden, Type: "ForbiddenException"},
+	catalog.UnknownRevision: {Code: http.StatusNotFound, Type: "NotFoundException"},
+	catalog.NoSuchFile:      {Code: http.StatusNotFound, Type: "NotFoundException"},
+	catalog.NoSuchNamespace: {Code: http.StatusNotFound, Type: "NoSuchNamespaceException"},
+	catalog.NoSuchTable:     {Code: http.StatusNotFound, Type: "NoSuchTableException"},
+	catalog.NoSuchView:      {Code: http.StatusNotFound, Type: "NoSuchViewException"},
+	catalog.AlreadyExists:   {Code: http.StatusConflict, Type: "AlreadyExistsException"},
+	catalog.NotEmpty:        {Code: http.StatusConflict, Type: "NamespaceNotEmptyException"},
+	catalog.Conflict:        {Code: http.StatusConflict, Type: "CommitFailedException"},
+	catalog.TooLarge:        {Code: http.StatusRequestEntityTooLarge, Type: "BadRequestException"},
+	catalog.Internal:        {Code: http.StatusInternalServerError, Type: "InternalServerError"},
+	catalog.OutcomeUnknown:  {Code: http.StatusInternalServerError, Type: "CommitStateUnknownException"},
+	catalog.Overloaded:      {Code: http.StatusServiceUnavailable, Type: "SlowDownException"},
+	catalog.Unavailable:     {Code: http.StatusServiceUnavailable, Type: "ServiceUnavailableException"},
+}
+
+func translate(err error, r *http.Request) protocolError {
+	if known, ok := errors.AsType[*protocolError](err); ok {
+		return *known
+	}
+	if unrouted, ok := errors.AsType[*echo.HTTPError](err); ok {
+		message := fmt.Sprintf("%s %.300s is not an endpoint of this catalog", r.Method, r.RequestURI)
+		return protocolError{Code: unrouted.Code, Type: "UnsupportedOperationException", Message: message}
+	}
+	reply := protocolErrors[catalog.KindOf(err)]
+	reply.Message = err.Error()
+	return reply
+}
+
+func (d *door) renderError(err error, c echo.Context) {
+	if c.Response().Committed {
+		return
+	}
+	reply := translate(err, c.Request())
+	if reply.Code >= http.StatusInternalServerError {
+		id := rand.Text()[:10]
+		d.Logger.Error("Iceberg request failed", "id", id, "method", c.Request().Method, "path", c.Request().RequestURI, "error", err)
+		reply.Message += " (error " + id + ")"
+	}
+	// Retry-After tells Java that even a commit is safe to send again, so only overload gets it.
+	if catalog.KindOf(err) == catalog.Overloaded {
+		c.Response().Header().Set(echo.HeaderRetryAfter, "1")
+	}
+	_ = c.JSON(reply.Code, map[string]protocolError{"error": reply}) // the client has gone
+}
+
+func (d *door) recovered(_ echo.Context, err error, stack []byte) error {
+	d.Logger.Error("Iceberg request panicked", "error", err, "stack", string(stack))
+	return catalog.Errorf(catalog.Internal, "internal error: %w", err)
+}

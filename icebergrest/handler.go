@@ -1,0 +1,92 @@
+// Package icebergrest is the door for the Iceberg REST protocol. It turns requests into catalog calls
+// and catalog errors into protocol errors, and nothing else. It may import catalog and versioning.
+package icebergrest
+
+import (
+	"cmp"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+)
+
+// Config is what the door needs.
+type Config struct {
+	Catalog *catalog.Catalog
+	Iceberg *iceberg.Service
+	// Logger gets failures that are not the client's fault. The default is slog's.
+	Logger *slog.Logger
+}
+
+type door struct {
+	Config
+	endpoints []string
+}
+
+// route is an endpoint, with its path as the spec writes it after /v1/{prefix}.
+type route struct {
+	method, path string
+	handle       func(*request) error
+}
+
+func (d *door) routes() []route {
+	const (
+		namespace = "/namespaces/{namespace}"
+		table     = namespace + "/tables/{table}"
+		view      = namespace + "/views/{view}"
+	)
+	tables, views := entryRoutes{d, catalog.Table}, entryRoutes{d, catalog.View}
+	return []route{
+		{http.MethodGet, "/namespaces", d.listNamespaces},
+		{http.MethodPost, "/namespaces", d.createNamespace},
+		{http.MethodGet, namespace, d.loadNamespace},
+		{http.MethodHead, namespace, d.namespaceExists},
+		{http.MethodDelete, namespace, d.dropNamespace},
+		{http.MethodPost, namespace + "/properties", d.updateNamespace},
+
+		{http.MethodGet, namespace + "/tables", tables.list},
+		{http.MethodPost, namespace + "/tables", d.createTable},
+		{http.MethodPost, namespace + "/register", tables.register},
+		{http.MethodGet, table, tables.load},
+		{http.MethodHead, table, tables.exists},
+		{http.MethodPost, table, d.commitTable},
+		{http.MethodDelete, table, tables.drop},
+		{http.MethodPost, table + "/unregister", d.unregisterTable},
+		{http.MethodPost, table + "/metrics", d.reportMetrics},
+		{http.MethodPost, "/tables/rename", tables.rename},
+		{http.MethodPost, "/transactions/commit", d.commitTransaction},
+
+		{http.MethodGet, namespace + "/views", views.list},
+		{http.MethodPost, namespace + "/views", d.createView},
+		{http.MethodPost, namespace + "/register-view", views.register},
+		{http.MethodGet, view, views.load},
+		{http.MethodHead, view, views.exists},
+		{http.MethodPost, view, d.commitView},
+		{http.MethodDelete, view, views.drop},
+		{http.MethodPost, "/views/rename", views.rename},
+	}
+}
+
+// NewHandler returns the handler for /iceberg and all below it. It needs the path as the client sent
+// it, neither cleaned nor unescaped.
+func NewHandler(config Config) http.Handler {
+	d := &door{Config: config}
+	d.Logger = cmp.Or(d.Logger, slog.Default())
+	e := echo.New()
+	e.HTTPErrorHandler = d.renderError
+	e.Pre(takeRevisions)
+	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: d.recovered, DisableStackAll: true}))
+
+	e.GET("/config", serve(d.config))
+	parameters := strings.NewReplacer("{namespace}", ":namespace", "{table}", ":name", "{view}", ":name")
+	for _, route := range d.routes() {
+		e.Add(route.method, parameters.Replace(route.path), serve(route.handle))
+		d.endpoints = append(d.endpoints, route.method+" /v1/{prefix}"+route.path)
+	}
+	return e
+}

@@ -1,0 +1,123 @@
+package icebergrest
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+)
+
+// Replies spell a namespace as the request did, so that what is listed in sales@dev loads from dev.
+
+type namespaceBody struct {
+	Namespace  []string          `json:"namespace"`
+	Properties map[string]string `json:"properties"`
+}
+
+func (d *door) listNamespaces(r *request) error {
+	var parent catalog.Name
+	if text := r.QueryParam("parent"); text != "" {
+		parent = strings.Split(text, levelSeparator)
+	}
+	l, err := d.startListing(r, parent)
+	if err != nil {
+		return err
+	}
+	names, next, err := page(l, l.reader.Namespaces(r.ctx, l.scope), func(e *catalog.Entry) catalog.Name { return e.Name })
+	if err != nil {
+		return err
+	}
+	namespaces := make([][]string, len(names))
+	for i, name := range names {
+		namespaces[i] = parent.Child(name)
+	}
+	return r.JSON(http.StatusOK, map[string]any{"namespaces": namespaces, "next-page-token": next})
+}
+
+func (d *door) createNamespace(r *request) error {
+	var body namespaceBody
+	if err := r.decode(&body); err != nil {
+		return err
+	}
+	if len(body.Namespace) == 0 {
+		return errMissingField("namespace")
+	}
+	at, err := r.address(body.Namespace)
+	if err != nil {
+		return err
+	}
+	if err := d.Iceberg.CheckNamespaceLocation(body.Properties); err != nil {
+		return err
+	}
+	if err := d.Catalog.CreateNamespace(r.ctx, at.Revision, at.Name, body.Properties); err != nil {
+		return err
+	}
+	return d.sendNamespace(r, body.Namespace, at.Name, body.Properties)
+}
+
+func (d *door) loadNamespace(r *request) error {
+	spelled, err := d.pathName(r)
+	if err != nil {
+		return err
+	}
+	entry, err := d.pathEntry(r, catalog.Namespace)
+	if err != nil {
+		return err
+	}
+	return d.sendNamespace(r, spelled, entry.Name, entry.Properties)
+}
+
+// sendNamespace always gives a location, because Trino cannot create a table without one.
+func (d *door) sendNamespace(r *request, spelled []string, name catalog.Name, stored map[string]string) error {
+	properties := map[string]string{}
+	maps.Copy(properties, stored)
+	properties[iceberg.LocationProperty] = d.Iceberg.NamespaceLocation(name, stored)
+	return r.JSON(http.StatusOK, namespaceBody{Namespace: spelled, Properties: properties})
+}
+
+func (d *door) namespaceExists(r *request) error { return entryRoutes{d, catalog.Namespace}.exists(r) }
+
+func (d *door) dropNamespace(r *request) error { return entryRoutes{d, catalog.Namespace}.drop(r) }
+
+func (d *door) updateNamespace(r *request) error {
+	var body struct {
+		Removals []string          `json:"removals"`
+		Updates  map[string]string `json:"updates"`
+	}
+	if err := r.decode(&body); err != nil {
+		return err
+	}
+	at, err := d.pathAddress(r)
+	if err != nil {
+		return err
+	}
+	removals := slices.Compact(slices.Sorted(slices.Values(body.Removals)))
+	for _, key := range removals {
+		if _, both := body.Updates[key]; both {
+			return &protocolError{
+				Code: http.StatusUnprocessableEntity, Type: "UnprocessableEntityException",
+				Message: fmt.Sprintf("Invalid namespace update, cannot simultaneously set and remove keys: [%.300s]", key),
+			}
+		}
+	}
+	if err := d.Iceberg.CheckNamespaceLocation(body.Updates); err != nil {
+		return err
+	}
+	missing, err := d.Catalog.UpdateNamespace(r.ctx, at.Revision, at.Name, body.Updates, removals)
+	if err != nil {
+		return err
+	}
+	removed := slices.DeleteFunc(removals, func(key string) bool {
+		_, isMissing := slices.BinarySearch(missing, key)
+		return isMissing
+	})
+	return r.JSON(http.StatusOK, map[string][]string{
+		"updated": append([]string{}, slices.Sorted(maps.Keys(body.Updates))...),
+		"removed": append([]string{}, removed...),
+		"missing": append([]string{}, missing...),
+	})
+}

@@ -1,0 +1,95 @@
+package icebergrest
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+	"github.com/labstack/echo/v4"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const maxBodyBytes = 16 << 20
+
+// request is a call whose body has been read.
+type request struct {
+	echo.Context
+	ctx  context.Context
+	body json.RawMessage
+	// revision is the whole catalog's, for names that carry none.
+	revision    versioning.Revision
+	hasRevision bool
+}
+
+func serve(handle func(*request) error) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		// The router lets a last parameter swallow the segments of routes that it does not know.
+		if strings.Contains(strings.Join(c.ParamValues(), ""), "/") {
+			return echo.ErrNotFound
+		}
+		r := &request{Context: c, ctx: c.Request().Context()}
+		r.revision, r.hasRevision = c.Get(revisionKey).(versioning.Revision)
+		if method := c.Request().Method; method == http.MethodPost || method == http.MethodDelete {
+			if err := r.prepareWrite(); err != nil {
+				return err
+			}
+		}
+		return handle(r)
+	}
+}
+
+func (r *request) prepareWrite() (err error) {
+	sent := r.Request()
+	if sent.ContentLength <= maxBodyBytes {
+		r.body, err = io.ReadAll(io.LimitReader(sent.Body, maxBodyBytes+1))
+	}
+	if sent.ContentLength > maxBodyBytes || len(r.body) > maxBodyBytes {
+		return catalog.Errorf(catalog.TooLarge, "the request's body is over the limit of %d bytes", maxBodyBytes)
+	} else if err != nil {
+		// Not a refusal: this may be the retry of a commit that landed.
+		return catalog.Errorf(catalog.Unavailable, "the request's body did not arrive: %w", err)
+	}
+	caller := catalog.Caller{Note: versioning.Note{Author: sent.Header.Get("Tarn-Author")}}
+	if key := sent.Header.Get("Idempotency-Key"); key != "" {
+		id, err := uuid.Parse(key)
+		if err != nil {
+			return catalog.Errorf(catalog.Invalid, "invalid Idempotency-Key %.60q: it must be a UUID", key)
+		}
+		digest := sha256.New()
+		fmt.Fprintf(digest, "%s %q %s\n%s", sent.Method, r.revision, sent.URL.RawPath, []byte(r.body))
+		caller.RequestKey, caller.RequestDigest = id.String(), fmt.Sprintf("%x", digest.Sum(nil)[:16])
+	}
+	r.ctx = catalog.WithCaller(r.ctx, caller)
+	return nil
+}
+
+// decode parses the body, which must be one JSON object.
+func (r *request) decode(into any) error {
+	if !utf8.Valid(r.body) {
+		return catalog.Errorf(catalog.Invalid, "malformed JSON: the body is not UTF-8")
+	}
+	if !bytes.HasPrefix(bytes.TrimSpace(r.body), []byte("{")) {
+		return catalog.Errorf(catalog.Invalid, "malformed JSON: the body must be an object")
+	}
+	err := json.Unmarshal(r.body, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return catalog.Errorf(catalog.Invalid, "invalid request: %q cannot be a JSON %s", wrong.Field, wrong.Value)
+	} else if err != nil {
+		return catalog.Errorf(catalog.Invalid, "malformed JSON: %w", err)
+	}
+	return nil
+}
+
+func errMissingField(name string) error {
+	return catalog.Errorf(catalog.Invalid, "invalid request: %q is missing", name)
+}

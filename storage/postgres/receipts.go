@@ -1,0 +1,49 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// ErrReceiptExists means that a move carried a receipt whose key is taken, and nothing was written.
+var ErrReceiptExists = errors.New("a receipt exists already")
+
+// Receipt records the outcome of a request under a key that the client chose.
+type Receipt struct {
+	Key  string
+	Data []byte
+}
+
+// Receipts returns those of the keys' receipts that exist.
+func (db *DB) Receipts(ctx context.Context, keys []string) ([]Receipt, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[Receipt], `SELECT key, data FROM tarn_receipts WHERE key = ANY ($1)`, keys)
+}
+
+// PutReceipt stores a receipt unless its key is taken, and returns the data that the key then has.
+func (db *DB) PutReceipt(ctx context.Context, receipt Receipt, at time.Time) (data []byte, err error) {
+	err = db.write(ctx, func(ctx context.Context) error {
+		// The update changes nothing, but returns a row that a concurrent writer has just committed.
+		return failure(db.pool.QueryRow(ctx, `
+			INSERT INTO tarn_receipts (key, at, data) VALUES ($1, $2, $3)
+			ON CONFLICT (key) DO UPDATE SET data = tarn_receipts.data
+			RETURNING data`, receipt.Key, at, receipt.Data).Scan(&data))
+	})
+	return data, err
+}
+
+// DeleteReceipts deletes the receipts stored before a time.
+func (db *DB) DeleteReceipts(ctx context.Context, before time.Time) error {
+	return db.write(ctx, func(ctx context.Context) error {
+		_, err := db.pool.Exec(ctx, `DELETE FROM tarn_receipts WHERE at < $1`, before)
+		return failure(err)
+	})
+}
+
+func isReceiptCollision(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refusal.ConstraintName == "tarn_receipts_pkey"
+}

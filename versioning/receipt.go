@@ -1,0 +1,53 @@
+package versioning
+
+import (
+	"context"
+	"time"
+
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// ReceiptLifetime is how long a receipt is kept at least.
+const ReceiptLifetime = time.Hour
+
+// Receipt records the outcome of a request under a key that the client chose. A key gets one
+// receipt, and a transaction that carries a taken key does not commit, so a request that is sent
+// twice, to any servers, has one outcome.
+type Receipt struct {
+	Key  string
+	Data []byte
+}
+
+// Receipt returns the data stored under key, or nil.
+func (s *Store) Receipt(ctx context.Context, key string) ([]byte, error) {
+	found, err := s.db.Receipts(ctx, []string{key})
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found[0].Data, nil
+}
+
+// PutReceipt records the outcome of a request that made no commit. It returns the data that the key
+// then has, which is another attempt's if that came first.
+func (s *Store) PutReceipt(ctx context.Context, receipt Receipt) ([]byte, error) {
+	return s.db.PutReceipt(ctx, postgres.Receipt(receipt), s.now())
+}
+
+// takenReceipts returns the keys, among those that txns carry, that have a receipt.
+func (s *Store) takenReceipts(ctx context.Context, txns []*Txn) (map[string]bool, error) {
+	var keys []string
+	for _, txn := range txns {
+		if txn.Receipt != nil {
+			keys = append(keys, txn.Receipt.Key)
+		}
+	}
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	found, err := s.db.Receipts(ctx, keys)
+	taken := map[string]bool{}
+	for _, receipt := range found {
+		taken[receipt.Key] = true
+	}
+	return taken, err
+}
