@@ -1,0 +1,73 @@
+package api
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+)
+
+var notFound = client.Error{Code: http.StatusNotFound, Type: "not_found"}
+
+var replies = map[catalog.ErrorKind]client.Error{
+	catalog.Invalid:         {Code: http.StatusBadRequest, Type: "invalid"},
+	catalog.Forbidden:       {Code: http.StatusForbidden, Type: "forbidden"},
+	catalog.UnknownRevision: notFound,
+	catalog.NoSuchNamespace: notFound,
+	catalog.NoSuchTable:     notFound,
+	catalog.NoSuchView:      notFound,
+	catalog.NoSuchFile:      notFound,
+	catalog.AlreadyExists:   {Code: http.StatusConflict, Type: "already_exists"},
+	catalog.NotEmpty:        {Code: http.StatusConflict, Type: "conflict"},
+	catalog.Conflict:        {Code: http.StatusConflict, Type: "conflict"},
+	catalog.TooLarge:        {Code: http.StatusRequestEntityTooLarge, Type: "too_large"},
+	catalog.Internal:        {Code: http.StatusInternalServerError, Type: "internal"},
+	catalog.OutcomeUnknown:  {Code: http.StatusInternalServerError, Type: "outcome_unknown"},
+	catalog.Overloaded:      {Code: http.StatusServiceUnavailable, Type: "overloaded"},
+	catalog.Unavailable:     {Code: http.StatusServiceUnavailable, Type: "unavailable"},
+}
+
+func translate(err error, r *http.Request) client.Error {
+	if unrouted, ok := errors.AsType[*echo.HTTPError](err); ok {
+		message := fmt.Sprintf("%s %.300s is not part of this API: see /api/v1/openapi.json", r.Method, r.URL.Path)
+		return client.Error{Code: unrouted.Code, Type: notFound.Type, Message: message}
+	}
+	reply := replies[catalog.KindOf(err)]
+	reply.Message = err.Error()
+	if conflicts, ok := errors.AsType[merge.Conflicts](err); ok {
+		for _, conflict := range conflicts {
+			reply.Conflicts = append(reply.Conflicts, client.Conflict{
+				Entry: present.Entry(conflict.Kind, conflict.Name), Reason: conflict.Reason, Hint: conflict.Hint,
+			})
+		}
+	}
+	return reply
+}
+
+func (d *door) renderError(err error, c echo.Context) {
+	if c.Response().Committed {
+		return
+	}
+	reply := translate(err, c.Request())
+	if reply.Code >= http.StatusInternalServerError {
+		id := rand.Text()[:10]
+		d.Logger.Error("API request failed", "id", id, "method", c.Request().Method, "path", c.Request().RequestURI, "error", err)
+		reply.Message += " (error " + id + ")"
+	}
+	if catalog.KindOf(err) == catalog.Overloaded {
+		c.Response().Header().Set(echo.HeaderRetryAfter, "1")
+	}
+	_ = c.JSON(reply.Code, map[string]client.Error{"error": reply}) // the client has gone
+}
+
+func (d *door) recovered(_ echo.Context, err error, stack []byte) error {
+	d.Logger.Error("API request panicked", "error", err, "stack", string(stack))
+	return catalog.Errorf(catalog.Internal, "internal error: %w", err)
+}

@@ -1,0 +1,61 @@
+// Package api is the door for Tarn's own API, which openapi.json describes. It turns requests into
+// catalog calls and catalog errors into replies. It may import catalog and what is below it.
+package api
+
+import (
+	"cmp"
+	_ "embed"
+	"log/slog"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+//go:embed openapi.json
+var description []byte
+
+// Config is what the door needs.
+type Config struct {
+	Catalog *catalog.Catalog
+	Iceberg *iceberg.Service
+	// Logger gets failures that are not the client's fault. The default is slog's.
+	Logger *slog.Logger
+}
+
+type door struct {
+	Config
+	merger *merge.Merger
+}
+
+// NewHandler returns the handler for /api/v1 and all below it.
+func NewHandler(config Config) http.Handler {
+	d := &door{Config: config, merger: merge.New(config.Catalog, config.Iceberg.Files())}
+	d.Logger = cmp.Or(d.Logger, slog.Default())
+	e := echo.New()
+	e.HTTPErrorHandler = d.renderError
+	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: d.recovered, DisableStackAll: true}))
+
+	e.GET("/api/v1/openapi.json", func(c echo.Context) error { return c.JSONBlob(http.StatusOK, description) })
+	for path, kind := range map[string]versioning.RefKind{"/api/v1/branches": versioning.Branch, "/api/v1/tags": versioning.Tag} {
+		refs := refRoutes{d, kind}
+		e.GET(path, serve(refs.list))
+		e.POST(path, serve(refs.create))
+		e.GET(path+"/:name", serve(refs.get))
+		e.DELETE(path+"/:name", serve(refs.delete))
+	}
+	e.GET("/api/v1/commit", serve(d.commit))
+	e.GET("/api/v1/log", serve(d.log))
+	e.GET("/api/v1/diff", serve(d.diff))
+	e.GET("/api/v1/tables", serve(d.listTables))
+	e.GET("/api/v1/table", serve(d.table))
+	e.GET("/api/v1/table/rows", serve(d.rows))
+	e.POST("/api/v1/table/drop", serve(d.drop))
+	e.POST("/api/v1/merge", serve(d.merge))
+	return e
+}

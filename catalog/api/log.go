@@ -1,0 +1,66 @@
+package api
+
+import (
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/internal/history"
+)
+
+func (d *door) commit(r *request) (client.Commit, error) {
+	rev, err := optionalRevision(r.QueryParam("rev"))
+	if err != nil {
+		return client.Commit{}, err
+	}
+	reader, err := d.Catalog.Read(r.ctx, rev)
+	if err != nil {
+		return client.Commit{}, err
+	}
+	return present.Commit(reader.Commit), nil
+}
+
+func (d *door) log(r *request) (client.LogPage, error) {
+	page := client.LogPage{Commits: []client.Commit{}}
+	at, size, err := r.page()
+	if err != nil {
+		return page, err
+	}
+	filter, err := r.logFilter()
+	if err != nil {
+		return page, err
+	}
+	table, rev, err := nameAt(r.QueryParam("table"), r.QueryParam("rev"))
+	if err != nil {
+		return page, err
+	}
+	filter.Table = table
+	start, err := d.readPage(r, at.Commit, rev)
+	if err != nil {
+		return page, err
+	}
+	commits, next, err := history.Log(r.ctx, d.Catalog, history.Cursor{Commit: start.Commit.ID, Following: at.Following}, filter, size)
+	for _, commit := range commits {
+		page.Commits = append(page.Commits, present.Commit(commit))
+	}
+	if next != nil {
+		page.NextPageToken = position{Commit: next.Commit.String(), Following: next.Following}.token()
+	}
+	return page, err
+}
+
+func (r *request) logFilter() (filter history.Filter, err error) {
+	filter.Author, filter.Meta = r.QueryParam("author"), map[string]string{}
+	for _, pair := range r.QueryParams()["meta"] {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return filter, catalog.Errorf(catalog.Invalid, "invalid meta filter %.100q: expected KEY=VALUE", pair)
+		}
+		filter.Meta[key] = value
+	}
+	if filter.Since, err = r.time("since"); err == nil {
+		filter.Until, err = r.time("until")
+	}
+	return filter, err
+}

@@ -1,0 +1,62 @@
+package api
+
+import (
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+)
+
+func (d *door) merge(r *request) (client.Result, error) {
+	var body client.MergeRequest
+	if err := r.decode(&body); err != nil {
+		return client.Result{}, err
+	}
+	source, err := requiredRevision("source", body.Source)
+	if err != nil {
+		return client.Result{}, err
+	}
+	options, err := d.mergeOptions(r, "target", body.Target, body.MergeOptions)
+	if err != nil {
+		return client.Result{}, err
+	}
+	return presentResult(d.merger.Merge(r.ctx, source, body.Squash, options))
+}
+
+// mergeOptions reads what the requests that change a branch have in common.
+func (d *door) mergeOptions(r *request, branchField, branch string, body client.MergeOptions) (options merge.Options, err error) {
+	r.setNote(body.Note)
+	options.DryRun = body.DryRun
+	if options.Branch, err = requiredRevision(branchField, branch); err != nil {
+		return options, err
+	}
+	for text, side := range body.Take {
+		name, err := plainName(text)
+		if err != nil {
+			return options, err
+		}
+		if side != client.Source && side != client.Target {
+			return options, catalog.Errorf(catalog.Invalid, "invalid side %q for %s: it must be source or target", side, name)
+		}
+		options.Takes = append(options.Takes, merge.Take{Name: name, Source: side == client.Source})
+	}
+	if body.ExpectedHead != "" {
+		expected, err := d.readPage(r, body.ExpectedHead, options.Branch)
+		if err != nil {
+			return options, err
+		}
+		options.ExpectedHead = expected.Commit.ID
+	}
+	return options, nil
+}
+
+func presentResult(result merge.Result, err error) (client.Result, error) {
+	described := client.Result{Branch: result.Branch, Changes: []client.Change{}, Notes: append([]string{}, result.Notes...)}
+	if result.Commit != nil {
+		described.Commit = new(present.Commit(result.Commit))
+	}
+	for _, change := range result.Changes {
+		described.Changes = append(described.Changes, present.Change(change))
+	}
+	return described, err
+}

@@ -1,0 +1,90 @@
+package api
+
+import (
+	"net/url"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const maxTTLSeconds = 100 * 365 * 24 * 60 * 60
+
+// refRoutes are the endpoints of branches, or of tags.
+type refRoutes struct {
+	*door
+	kind versioning.RefKind
+}
+
+func (routes refRoutes) list(r *request) (client.RefPage, error) {
+	page := client.RefPage{Refs: []client.Ref{}}
+	at, size, err := r.page()
+	if err != nil {
+		return page, err
+	}
+	for ref, err := range routes.Catalog.Refs(r.ctx, routes.kind, at.After) {
+		if err == nil && len(page.Refs) == size {
+			page.NextPageToken = position{After: page.Refs[size-1].Name}.token()
+			break
+		}
+		described, err := routes.describe(r, ref, err)
+		if err != nil {
+			return page, err
+		}
+		page.Refs = append(page.Refs, described)
+	}
+	return page, nil
+}
+
+func (routes refRoutes) create(r *request) (client.Ref, error) {
+	var body client.NewRef
+	if err := r.decode(&body); err != nil {
+		return client.Ref{}, err
+	}
+	from, err := optionalRevision(body.From)
+	switch {
+	case err != nil:
+		return client.Ref{}, err
+	case body.TTLSeconds != 0 && routes.kind == versioning.Tag:
+		return client.Ref{}, catalog.Errorf(catalog.Invalid, "only a branch has a time to live")
+	case body.TTLSeconds < 0 || body.TTLSeconds > maxTTLSeconds:
+		return client.Ref{}, catalog.Errorf(catalog.Invalid, "invalid time to live: it must be between a second and 100 years")
+	}
+	r.setNote(body.Note)
+	ref, err := routes.Catalog.CreateRef(r.ctx, versioning.NewRef{
+		Name: body.Name, Kind: routes.kind, From: from, TTL: time.Duration(body.TTLSeconds) * time.Second,
+	})
+	return routes.describe(r, ref, err)
+}
+
+func (routes refRoutes) get(r *request) (client.Ref, error) {
+	ref, err := routes.Catalog.Ref(r.ctx, routes.kind, r.refName())
+	return routes.describe(r, ref, err)
+}
+
+func (routes refRoutes) delete(r *request) (client.Ref, error) {
+	ref, err := routes.Catalog.DeleteRef(r.ctx, routes.kind, r.refName())
+	return routes.describe(r, ref, err)
+}
+
+// refName takes a slash escaped or as it is.
+func (r *request) refName() string {
+	if name, err := url.PathUnescape(r.Param("name")); err == nil {
+		return name
+	}
+	return r.Param("name")
+}
+
+// describe passes on err, which is that of the call that gave ref.
+func (d *door) describe(r *request, ref versioning.Ref, err error) (client.Ref, error) {
+	if err != nil {
+		return client.Ref{}, err
+	}
+	head, err := d.Catalog.Commit(r.ctx, ref.Head)
+	if err != nil {
+		return client.Ref{}, err
+	}
+	return present.Ref(ref, head), nil
+}

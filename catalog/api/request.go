@@ -1,0 +1,164 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const (
+	maxBodyBytes    = 1 << 20
+	defaultPageSize = 100
+	maxPageSize     = 1000
+)
+
+type request struct {
+	echo.Context
+	ctx context.Context
+}
+
+// serve sends what handle returns as JSON.
+func serve[Reply any](handle func(*request) (Reply, error)) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		r := &request{Context: c, ctx: c.Request().Context()}
+		r.setNote(client.Note{})
+		reply, err := handle(r)
+		if err != nil {
+			return err
+		}
+		return c.JSON(http.StatusOK, reply)
+	}
+}
+
+// setNote says what the commit or ref that the request makes records.
+func (r *request) setNote(note client.Note) {
+	author := r.Request().Header.Get(client.AuthorHeader)
+	r.ctx = catalog.WithCaller(r.ctx, catalog.Caller{Note: versioning.Note{Author: author, Message: note.Message, Meta: note.Meta}})
+}
+
+// decode refuses unknown fields: a misspelt dry_run must not merge.
+func (r *request) decode(into any) error {
+	body, err := io.ReadAll(io.LimitReader(r.Request().Body, maxBodyBytes+1))
+	switch {
+	case len(body) > maxBodyBytes:
+		return catalog.Errorf(catalog.TooLarge, "the request's body is over the limit of %d bytes", maxBodyBytes)
+	case err != nil:
+		return catalog.Errorf(catalog.Invalid, "the request's body did not arrive: %w", err)
+	case !utf8.Valid(body) || !json.Valid(body) || bytes.TrimSpace(body)[0] != '{':
+		return catalog.Errorf(catalog.Invalid, "malformed JSON: the body must be one object, in UTF-8")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return catalog.Errorf(catalog.Invalid, "invalid request: %q cannot be a JSON %s", wrong.Field, wrong.Value)
+	} else if err != nil {
+		return catalog.Errorf(catalog.Invalid, "invalid request: %w", err)
+	}
+	return nil
+}
+
+// optionalRevision is main for an empty text.
+func optionalRevision(text string) (versioning.Revision, error) {
+	if text == "" {
+		return versioning.Revision{}, nil
+	}
+	return versioning.ParseRevision(text)
+}
+
+func requiredRevision(field, text string) (versioning.Revision, error) {
+	if text == "" {
+		return versioning.Revision{}, errMissing(field)
+	}
+	return versioning.ParseRevision(text)
+}
+
+func errMissing(field string) error {
+	return catalog.Errorf(catalog.Invalid, "invalid request: %q is missing", field)
+}
+
+// nameAt reads a name, which may be empty, and the revision that it or else revision gives.
+func nameAt(name, revision string) (catalog.Name, versioning.Revision, error) {
+	rev, err := optionalRevision(revision)
+	if name == "" || err != nil {
+		return nil, rev, err
+	}
+	return catalog.ParseName(name, rev)
+}
+
+// plainName reads a name that has no revision.
+func plainName(text string) (catalog.Name, error) {
+	name, rev, err := catalog.ParseName(text, versioning.Revision{})
+	if err == nil && rev != (versioning.Revision{}) {
+		return nil, catalog.Errorf(catalog.Invalid, "invalid name %q: it takes no revision here", text)
+	}
+	return name, err
+}
+
+func (r *request) limit(fallback, most int) (int, error) {
+	text := r.QueryParam("limit")
+	if text == "" {
+		return fallback, nil
+	}
+	limit, err := strconv.Atoi(text)
+	if err != nil || limit < 1 {
+		return 0, catalog.Errorf(catalog.Invalid, "invalid limit %.40q: it must be a positive number", text)
+	}
+	return min(limit, most), nil
+}
+
+func (r *request) time(parameter string) (time.Time, error) {
+	if text := r.QueryParam(parameter); text != "" {
+		return versioning.ParseTime(text, time.Now())
+	}
+	return time.Time{}, nil
+}
+
+// position is what a page token holds. It pins commits, so that all pages describe one state.
+type position struct {
+	Commit    string       `json:"c,omitempty"`
+	From      string       `json:"f,omitempty"`
+	After     string       `json:"a,omitempty"`
+	AfterName catalog.Name `json:"n,omitempty"`
+	Following []string     `json:"i,omitempty"`
+}
+
+func (p position) token() string {
+	data, _ := json.Marshal(p) // strings cannot fail
+	return base64.RawURLEncoding.EncodeToString(data)
+}
+
+// page returns where the requested page starts, and its size.
+func (r *request) page() (at position, size int, err error) {
+	if token := r.QueryParam("page_token"); token != "" {
+		data, err := base64.RawURLEncoding.DecodeString(token)
+		if err != nil || json.Unmarshal(data, &at) != nil {
+			return at, 0, catalog.Errorf(catalog.Invalid, "invalid page_token %.80q", token)
+		}
+	}
+	size, err = r.limit(defaultPageSize, maxPageSize)
+	return at, size, err
+}
+
+// readPage returns the catalog at the commit that a page token pins or, without one, at rev.
+func (d *door) readPage(r *request, pinned string, rev versioning.Revision) (reader *catalog.Reader, err error) {
+	if pinned != "" {
+		if rev, err = versioning.ParseRevision(pinned); err != nil {
+			return nil, err
+		}
+	}
+	return d.Catalog.Read(r.ctx, rev)
+}

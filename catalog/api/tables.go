@@ -1,0 +1,125 @@
+package api
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+)
+
+const (
+	defaultRows = 10
+	maxRows     = 10_000
+)
+
+func (d *door) listTables(r *request) (client.TablePage, error) {
+	page := client.TablePage{Tables: []client.Entry{}}
+	at, size, err := r.page()
+	if err != nil {
+		return page, err
+	}
+	namespace, rev, err := nameAt(r.QueryParam("namespace"), r.QueryParam("rev"))
+	if err != nil {
+		return page, err
+	}
+	reader, err := d.readPage(r, at.Commit, rev)
+	if err != nil {
+		return page, err
+	}
+	for listed, err := range reader.List(r.ctx, catalog.Scope{Namespace: namespace, Deep: true, After: at.AfterName}) {
+		if err != nil {
+			return page, err
+		}
+		if len(page.Tables) == size {
+			page.NextPageToken = position{Commit: reader.Commit.ID.String(), AfterName: page.Tables[size-1].Path}.token()
+			break
+		}
+		page.Tables = append(page.Tables, present.Entry(listed.Kind, listed.Name))
+	}
+	return page, nil
+}
+
+type finder interface {
+	Find(context.Context, catalog.Name) (*catalog.Entry, error)
+}
+
+// findTable returns the table or view with a name.
+func findTable(ctx context.Context, in finder, name catalog.Name) (*catalog.Entry, error) {
+	if len(name) < 2 {
+		return nil, catalog.Errorf(catalog.Invalid, "invalid table name %q: expected NAMESPACE.TABLE", name.String())
+	}
+	entry, err := in.Find(ctx, name)
+	if entry == nil && err == nil {
+		return nil, catalog.ErrMissing(catalog.Table, name)
+	}
+	return entry, err
+}
+
+// requestedTable loads the table or view that the query names.
+func (d *door) requestedTable(r *request) (*catalog.Reader, *catalog.Entry, *metafile.File, error) {
+	name, rev, err := nameAt(r.QueryParam("table"), r.QueryParam("rev"))
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	reader, err := d.Catalog.Read(r.ctx, rev)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	entry, err := findTable(r.ctx, reader, name)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	file, err := d.Iceberg.Files().Of(r.ctx, entry)
+	return reader, entry, file, err
+}
+
+func (d *door) table(r *request) (client.Table, error) {
+	reader, entry, file, err := d.requestedTable(r)
+	if err != nil {
+		return client.Table{}, err
+	}
+	return present.Table(reader.Commit, entry, file), nil
+}
+
+func (d *door) rows(r *request) (client.Rows, error) {
+	limit, err := r.limit(defaultRows, maxRows+1)
+	if err != nil {
+		return client.Rows{}, err
+	}
+	if limit > maxRows {
+		return client.Rows{}, catalog.Errorf(catalog.Invalid, "invalid limit: Tarn shows %d rows at most, and an engine reads the rest", maxRows)
+	}
+	reader, entry, file, err := d.requestedTable(r)
+	if err != nil {
+		return client.Rows{}, err
+	}
+	if entry.Kind != catalog.Table {
+		return client.Rows{}, catalog.Errorf(catalog.Invalid, "%s is a view: only an engine can run it", entry.Name)
+	}
+	return present.Rows(r.ctx, d.Iceberg.Files().Storage(), reader.Commit, file, limit)
+}
+
+func (d *door) drop(r *request) (client.Commit, error) {
+	var body client.DropRequest
+	if err := r.decode(&body); err != nil {
+		return client.Commit{}, err
+	}
+	name, branch, err := nameAt(body.Table, body.Branch)
+	if err != nil {
+		return client.Commit{}, err
+	}
+	r.setNote(body.Note)
+	commit, err := d.Catalog.Write(r.ctx, branch, func(ctx context.Context, w *catalog.Writer) error {
+		entry, err := findTable(ctx, w, name)
+		if err != nil {
+			return err
+		}
+		return w.Drop(ctx, entry)
+	})
+	if err != nil {
+		return client.Commit{}, err
+	}
+	return present.Commit(commit), nil
+}

@@ -1,0 +1,114 @@
+// Package history answers questions about a branch's past. It may import catalog and what is below.
+package history
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// maxExamined bounds the work of one call, however few commits match.
+const maxExamined = 5000
+
+// Filter selects commits. Its zero fields select all.
+type Filter struct {
+	Table        catalog.Name
+	Since, Until time.Time
+	Author       string
+	Meta         map[string]string
+}
+
+// Cursor is where a walk of the log goes on.
+type Cursor struct {
+	Commit versioning.CommitID
+	// Following holds the ids of the entries that have had the filter's name. Following ids finds a
+	// table under its earlier names. Picking up each id that has the name finds the tables that it
+	// replaced, as when dbt builds a new one and swaps it in.
+	Following []string
+}
+
+// Log returns up to limit matching commits from the cursor on, and the next cursor, if any.
+func Log(ctx context.Context, c *catalog.Catalog, from Cursor, filter Filter, limit int) ([]*versioning.Commit, *Cursor, error) {
+	start, err := c.Commit(ctx, from.Commit)
+	if err != nil {
+		return nil, nil, err
+	}
+	var found []*versioning.Commit
+	examined := 0
+	follower := follower{catalog: c, name: filter.Table, ids: from.Following}
+	for commit, err := range c.Log(ctx, start) {
+		if err != nil {
+			return nil, nil, err
+		}
+		if commit.Time.Before(filter.Since) {
+			break // times only grow along first parents
+		}
+		if examined++; len(found) == limit || examined > maxExamined {
+			return found, &Cursor{Commit: commit.ID, Following: follower.ids}, nil
+		}
+		touched := true
+		if filter.Table != nil {
+			if touched, err = follower.touchedBy(ctx, commit); err != nil {
+				return nil, nil, err
+			}
+		}
+		if touched && filter.matches(commit) {
+			found = append(found, commit)
+		}
+	}
+	return found, nil, nil
+}
+
+func (f Filter) matches(commit *versioning.Commit) bool {
+	for key, value := range f.Meta {
+		if actual, ok := commit.Meta[key]; !ok || actual != value {
+			return false
+		}
+	}
+	return (f.Author == "" || strings.EqualFold(f.Author, commit.Author)) && (f.Until.IsZero() || !commit.Time.After(f.Until))
+}
+
+type follower struct {
+	catalog *catalog.Catalog
+	name    catalog.Name
+	ids     []string
+}
+
+// touchedBy reports whether a commit changed a followed entry. Call it newest first.
+func (f *follower) touchedBy(ctx context.Context, commit *versioning.Commit) (touched bool, err error) {
+	if len(commit.Parents) == 0 {
+		return false, nil
+	}
+	var states [2]*catalog.Reader
+	for i, id := range []versioning.CommitID{commit.ID, commit.Parents[0]} {
+		if states[i], err = f.catalog.ReadCommit(ctx, id); err != nil {
+			return false, err
+		}
+		named, err := states[i].Find(ctx, f.name)
+		if err != nil {
+			return false, err
+		}
+		if named != nil && !slices.Contains(f.ids, named.ID) {
+			f.ids = append(f.ids, named.ID)
+		}
+	}
+	var older []string
+	for _, id := range f.ids {
+		var versions [2]*catalog.Entry
+		for i, state := range states {
+			if versions[i], err = state.ByID(ctx, id); err != nil {
+				return false, err
+			}
+		}
+		touched = touched || !versions[0].Equal(versions[1])
+		if versions[1] != nil {
+			older = append(older, id)
+		}
+	}
+	f.ids = older
+	return touched, nil
+}

@@ -1,0 +1,94 @@
+package manifest
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+)
+
+// Delta is how the live files of two snapshots differ.
+type Delta struct {
+	Added, Removed []*Entry
+	// Moved are the files that both have, but in different manifests.
+	Moved []Move
+}
+
+// Move is one file as two snapshots list it.
+type Move struct {
+	From, To *Entry
+}
+
+// IsEmpty reports whether both snapshots have the same files.
+func (d *Delta) IsEmpty() bool { return len(d.Added)+len(d.Removed) == 0 }
+
+// Compare returns what changes from one snapshot to another. Either may be nil.
+func (w *Workspace) Compare(ctx context.Context, from, to *metadata.Snapshot) (*Delta, error) {
+	if from != nil && to != nil && from.ID == to.ID && from.ManifestList == to.ManifestList {
+		return &Delta{}, nil
+	}
+	before, err := w.List(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	after, err := w.List(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	return w.Diff(ctx, before, after)
+}
+
+// Diff is Compare for lists. It reads only the manifests that they do not share, and goes by the live
+// files alone, not by what a writer says that it added or deleted.
+func (w *Workspace) Diff(ctx context.Context, from, to List) (*Delta, error) {
+	before, err := w.Entries(ctx, from.Without(to))
+	if err != nil {
+		return nil, err
+	}
+	after, err := w.Entries(ctx, to.Without(from))
+	if err != nil {
+		return nil, err
+	}
+	// Nothing stops a writer from listing a file twice, which repeats its rows.
+	unmatched := make(map[FileID][]*Entry, len(before))
+	for _, entry := range before {
+		unmatched[entry.FileID] = append(unmatched[entry.FileID], entry)
+	}
+	delta := &Delta{}
+	for _, entry := range after {
+		if same := unmatched[entry.FileID]; len(same) > 0 {
+			delta.Moved, unmatched[entry.FileID] = append(delta.Moved, Move{same[0], entry}), same[1:]
+		} else {
+			delta.Added = append(delta.Added, entry)
+		}
+	}
+	for _, entry := range before {
+		if same := unmatched[entry.FileID]; len(same) > 0 && same[0] == entry {
+			delta.Removed, unmatched[entry.FileID] = append(delta.Removed, entry), same[1:]
+		}
+	}
+	return delta, nil
+}
+
+// Totals adds up files.
+type Totals struct {
+	DataFiles, Rows, DeleteFiles, PositionDeletes, EqualityDeletes, Bytes int64
+}
+
+// Sum adds up entries.
+func Sum(entries []*Entry) (totals Totals) {
+	for _, entry := range entries {
+		totals.Bytes += entry.Bytes
+		switch entry.Content {
+		case Data:
+			totals.DataFiles++
+			totals.Rows += entry.Rows
+		case PositionDeletes:
+			totals.DeleteFiles++
+			totals.PositionDeletes += entry.Rows
+		default:
+			totals.DeleteFiles++
+			totals.EqualityDeletes += entry.Rows
+		}
+	}
+	return totals
+}

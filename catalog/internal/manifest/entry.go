@@ -1,0 +1,141 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Content is what a file holds.
+type Content int64
+
+// The spec's kinds of file. A deletion vector is PositionDeletes.
+const (
+	Data Content = iota
+	PositionDeletes
+	EqualityDeletes
+)
+
+// Status is an entry's part in the snapshot that wrote its manifest.
+type Status int32
+
+// The spec's statuses.
+const (
+	Existing Status = iota
+	Added
+	Deleted
+)
+
+// NoRowID stands for a first row id that is not assigned.
+const NoRowID = -1
+
+// FileID identifies a file. Deletion vectors share a path, and differ by offset.
+type FileID struct {
+	Path   string
+	Offset int64
+}
+
+// Entry is a live file, with everything that it inherits filled in. Entries are shared: copy one to
+// change it.
+type Entry struct {
+	FileID
+	Manifest  *Manifest
+	Content   Content
+	Partition Partition
+	// Rows counts rows in a data file, and deletes in a delete file.
+	Rows, Bytes                        int64
+	SnapshotID, Sequence, FileSequence int64
+	FirstRowID                         int64
+	// Referenced is the one data file that position deletes are for, if it is known.
+	Referenced string
+	IsVector   bool
+
+	position          int
+	lowPath, highPath string
+}
+
+// MayReference reports whether a file of position deletes can name a data file.
+func (e *Entry) MayReference(data *Entry) bool {
+	if e.Referenced != "" {
+		return e.Referenced == data.Path
+	}
+	return e.Partition == data.Partition && e.lowPath <= data.Path && (e.highPath == "" || data.Path <= e.highPath)
+}
+
+const deletedPathField = 2147483546
+
+var (
+	dataFields   = []string{"content", "file_path", "partition", "record_count", "file_size_in_bytes", "first_row_id"}
+	deleteFields = append([]string{"lower_bounds", "upper_bounds", "referenced_data_file", "content_offset", "content_size_in_bytes"}, dataFields...)
+)
+
+func decodeEntries(m *Manifest, data []byte) (entries []*Entry, err error) {
+	in, err := openManifest(data, func(l layout) {
+		if m.HoldsDeletes() {
+			l.keepFields(deleteFields)
+		} else {
+			l.keepFields(dataFields)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	fields := in.layout.partitionFields()
+	nextRowID := m.Key().firstRowID
+	err = in.each(func(position int, raw, file record) error {
+		if Status(integer(raw["status"], 0)) == Deleted {
+			return nil
+		}
+		e := &Entry{
+			Manifest: m, position: position, Content: Content(integer(file["content"], 0)),
+			Rows:  integer(file["record_count"], 0),
+			Bytes: integer(file["content_size_in_bytes"], integer(file["file_size_in_bytes"], 0)),
+
+			SnapshotID: integer(raw["snapshot_id"], m.SnapshotID),
+			Sequence:   integer(raw["sequence_number"], m.Sequence),
+			FirstRowID: integer(file["first_row_id"], NoRowID),
+		}
+		e.FileSequence = integer(raw["file_sequence_number"], e.Sequence)
+		if Status(integer(raw["status"], 0)) == Added {
+			e.FileSequence = integer(raw["file_sequence_number"], m.Sequence)
+		}
+		e.Path, _ = file["file_path"].(string)
+		if e.Path == "" || (e.Content != Data) != m.HoldsDeletes() {
+			return fmt.Errorf("entry %d has no path, or the wrong kind of content", position)
+		}
+		tuple, _ := file["partition"].(record)
+		e.Partition = partitionOf(m.SpecID, fields, tuple)
+		if e.Content == Data && e.FirstRowID == NoRowID && nextRowID != NoRowID {
+			e.FirstRowID, nextRowID = nextRowID, nextRowID+e.Rows
+		}
+		if e.Content == PositionDeletes {
+			e.readReferences(file)
+		}
+		entries = append(entries, e)
+		return nil
+	})
+	if m.AddedFiles >= 0 && m.ExistingFiles >= 0 && err == nil && len(entries) != int(m.AddedFiles+m.ExistingFiles) {
+		err = errors.New("it does not have as many live files as its manifest list says")
+	}
+	return entries, err
+}
+
+func (e *Entry) readReferences(file record) {
+	e.Offset, e.IsVector = integer(file["content_offset"], 0), file["content_offset"] != nil
+	e.Referenced, _ = file["referenced_data_file"].(string)
+	e.lowPath, e.highPath = pathBound(file["lower_bounds"]), pathBound(file["upper_bounds"])
+	if e.Referenced == "" && e.lowPath == e.highPath {
+		e.Referenced = e.lowPath
+	}
+}
+
+func pathBound(bounds any) string {
+	pairs, _ := bounds.([]any)
+	for _, pair := range pairs {
+		if pair, _ := pair.(record); integer(pair["key"], 0) == deletedPathField {
+			bound, _ := pair["value"].([]byte)
+			return string(bound)
+		}
+	}
+	return ""
+}

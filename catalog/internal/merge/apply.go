@@ -1,0 +1,154 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
+
+// apply writes the items' results. Results that are each right can still break a rule together, such
+// as two tables with one name. The item that does so becomes a conflict.
+func (a *attempt) apply(ctx context.Context) error {
+	var moving []*item
+	for _, it := range a.items {
+		if it.conflict == "" && !it.result.Equal(it.Target) {
+			moving = append(moving, it)
+		}
+	}
+	// Parents come before what they hold.
+	slices.SortFunc(moving, func(x, y *item) int { return cmp.Compare(len(x.entry().Name), len(y.entry().Name)) })
+	isNamespace := func(it *item) bool { return it.entry().Kind == catalog.Namespace }
+
+	// Tables leave their names before any takes one, so that two can swap.
+	for _, it := range moving {
+		if !isNamespace(it) && it.Target != nil && (it.result == nil || it.result.Name.Key() != it.Target.Name.Key()) {
+			if err := a.writer.Remove(ctx, it.Target); err != nil {
+				return err
+			}
+		}
+	}
+	for _, namespaces := range []bool{true, false} {
+		for _, it := range moving {
+			if isNamespace(it) == namespaces && it.result != nil {
+				if err := a.put(ctx, it); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for _, it := range slices.Backward(moving) {
+		if isNamespace(it) && it.result == nil {
+			if err := a.removeNamespace(ctx, it); err != nil {
+				return err
+			}
+		}
+		if it.conflict == "" && !it.result.Equal(it.Target) {
+			a.changes = append(a.changes, catalog.Change{From: it.Target, To: it.result})
+		}
+	}
+	return nil
+}
+
+func (a *attempt) put(ctx context.Context, it *item) error {
+	for {
+		err := a.writer.Put(ctx, *it.result)
+		kind, choice := catalog.KindOf(err), it.choice()
+		switch {
+		case err == nil || kind != catalog.AlreadyExists && kind != catalog.NoSuchNamespace:
+			return err
+		case choice != nil && choice.Source:
+			err = a.makeRoom(ctx, it, kind)
+		case choice != nil && it.Target == nil:
+			it.result = nil
+			return nil
+		case choice != nil && it.result != it.Target:
+			it.result, err = it.Target, nil
+		case kind == catalog.NoSuchNamespace:
+			it.conflict = fmt.Sprintf("%s put it in the namespace %s, which %s does not have", a.origin.name, it.result.Name.Parent(), a.branch)
+			return nil
+		default:
+			return a.reportTakenName(ctx, it)
+		}
+		if err != nil || it.conflict != "" {
+			return err
+		}
+	}
+}
+
+// reportTakenName makes the item a conflict, unless the name is only still taken because its holder
+// has one, as after a swap of tables. That conflict names the same table, and one choice settles both.
+func (a *attempt) reportTakenName(ctx context.Context, it *item) error {
+	holder, err := a.writer.Find(ctx, it.result.Name)
+	if err != nil {
+		return err
+	}
+	if other := a.itemOf(holder); other == nil || other.conflict == "" || !other.hasName(it.result.Name) {
+		it.conflict = fmt.Sprintf("%s has another %s with this name", a.branch, holder.Kind)
+	}
+	return nil
+}
+
+func (a *attempt) itemOf(entry *catalog.Entry) *item {
+	index := slices.IndexFunc(a.items, func(it *item) bool { return it.entry().Identity() == entry.Identity() })
+	if index < 0 {
+		return nil
+	}
+	return a.items[index]
+}
+
+// makeRoom clears what stands in the way of an item that the user takes from the source.
+func (a *attempt) makeRoom(ctx context.Context, it *item, obstacle catalog.ErrorKind) error {
+	name := it.result.Name
+	if obstacle == catalog.NoSuchNamespace {
+		return a.copyNamespaces(ctx, name.Parent())
+	}
+	holder, err := a.writer.Find(ctx, name)
+	if err != nil {
+		return err
+	}
+	if other := a.itemOf(holder); other != nil && !other.result.Equal(other.Target) {
+		it.conflict = fmt.Sprintf("%s would get this name too", other.entry().Name)
+		return nil
+	}
+	a.changes = append(a.changes, catalog.Change{From: holder})
+	return a.writer.Remove(ctx, holder)
+}
+
+// copyNamespaces gives the branch a namespace and its parents, as the source has those that it lacks.
+func (a *attempt) copyNamespaces(ctx context.Context, name catalog.Name) error {
+	for depth := range name {
+		existing, err := a.writer.FindNamespace(ctx, name[:depth+1])
+		if err != nil {
+			return err
+		}
+		if existing != nil {
+			continue
+		}
+		copied, err := a.origin.source.FindNamespace(ctx, name[:depth+1])
+		if err != nil {
+			return err
+		}
+		copied = cmp.Or(copied, &catalog.Entry{Kind: catalog.Namespace, Name: name[:depth+1]})
+		if err := a.writer.Put(ctx, *copied); err != nil {
+			return err
+		}
+		a.changes = append(a.changes, catalog.Change{To: copied})
+	}
+	return nil
+}
+
+func (a *attempt) removeNamespace(ctx context.Context, it *item) error {
+	err := a.writer.Remove(ctx, it.Target)
+	if err == nil || catalog.KindOf(err) != catalog.NotEmpty {
+		return err
+	}
+	if choice := it.choice(); choice != nil && !choice.Source {
+		it.result = it.Target
+	} else {
+		it.conflict = fmt.Sprintf("%s does not have this namespace, and on %s it is not empty", a.origin.name, a.branch)
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+// Package merge brings changes from one version of the catalog into a branch, in one commit or not at
+// all. It pairs entries up and keeps the rules between them. It may import catalog and what is below.
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Merger is safe for concurrent use.
+type Merger struct {
+	catalog *catalog.Catalog
+	files   *metafile.Store
+}
+
+// New returns the merger for a catalog.
+func New(c *catalog.Catalog, files *metafile.Store) *Merger { return &Merger{catalog: c, files: files} }
+
+// Options are common to everything that changes a branch here.
+type Options struct {
+	Branch versioning.Revision
+	DryRun bool
+	Takes  []Take
+	// ExpectedHead, unless zero, is the only commit that the change may land on.
+	ExpectedHead versioning.CommitID
+}
+
+// Result is the outcome of a change without conflicts.
+type Result struct {
+	Branch string
+	// Commit is nil after a dry run, and if there was nothing to do.
+	Commit  *versioning.Commit
+	Changes []catalog.Change
+	Notes   []string
+}
+
+// Conflict is an entry that cannot be merged, with the reason and the way out.
+type Conflict struct {
+	Kind         catalog.Kind
+	Name         catalog.Name
+	Reason, Hint string
+}
+
+// Conflicts is the error of a merge that changed nothing. It lists every conflict.
+type Conflicts []Conflict
+
+func (c Conflicts) Error() string {
+	const shown = 20
+	var text strings.Builder
+	if len(c) == 1 {
+		text.WriteString("1 conflict, so nothing was changed:")
+	} else {
+		fmt.Fprintf(&text, "%d conflicts, so nothing was changed:", len(c))
+	}
+	for _, conflict := range c[:min(len(c), shown)] {
+		fmt.Fprintf(&text, "\n%s: %s. %s", conflict.Name, conflict.Reason, conflict.Hint)
+	}
+	if len(c) > shown {
+		fmt.Fprintf(&text, "\nand %d more", len(c)-shown)
+	}
+	return text.String()
+}
+
+var errDryRun = errors.New("dry run")
+
+// Merge merges a revision into a branch. It makes a commit unless the branch has the source already.
+func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash bool, options Options) (Result, error) {
+	source, err := m.catalog.Read(ctx, from)
+	if err != nil {
+		return Result{}, err
+	}
+	return m.run(ctx, options, func(ctx context.Context, a *attempt) error {
+		bases, err := m.catalog.MergeBases(ctx, source.Commit, a.start.Commit)
+		if err != nil {
+			return err
+		}
+		if bases[0].Commit.ID == source.Commit.ID {
+			a.note("%s already has everything in %s.", a.branch, from)
+			return nil
+		}
+		a.writer.Merges(source, squash)
+		a.writer.Describe(fmt.Sprintf("Merge %s into %s", from, a.branch), nil)
+		return a.bring(ctx, origin{name: from.String(), source: source, bases: bases})
+	})
+}
+
+// run commits what plan makes of the branch. If something that plan read moves first, it runs again.
+func (m *Merger) run(ctx context.Context, options Options, plan func(context.Context, *attempt) error) (Result, error) {
+	var last *attempt
+	commit, err := m.catalog.Write(ctx, options.Branch, func(ctx context.Context, w *catalog.Writer) error {
+		last = &attempt{Merger: m, options: options, writer: w, start: w.Start(), branch: w.Start().Ref.Name}
+		if !options.ExpectedHead.IsZero() {
+			if err := w.RequireHead(options.ExpectedHead); err != nil {
+				return err
+			}
+		}
+		if err := plan(ctx, last); err != nil {
+			return err
+		}
+		if options.DryRun {
+			return errDryRun
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errDryRun) {
+		return Result{}, err
+	}
+	catalog.SortChanges(last.changes)
+	return Result{Branch: last.branch, Commit: commit, Changes: last.changes, Notes: last.notes}, nil
+}

@@ -1,0 +1,78 @@
+package merge
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
+
+// Take settles an entry by keeping one side's version whole. For a table or view it applies whenever
+// the source changed it. For a namespace it applies only to conflicts, its own and those within it.
+type Take struct {
+	Name catalog.Name
+	// Source is false for the target's version.
+	Source bool
+}
+
+func (it *item) hasName(name catalog.Name) bool {
+	return it.anyVersion(func(e *catalog.Entry) bool { return e.Name.Key() == name.Key() })
+}
+
+func (it *item) anyVersion(matches func(*catalog.Entry) bool) bool {
+	for _, entry := range []*catalog.Entry{it.Base, it.Source, it.Target} {
+		if entry != nil && matches(entry) {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *attempt) assignTakes(ctx context.Context) error {
+	for _, take := range a.options.Takes {
+		used := false
+		for _, it := range a.items {
+			switch {
+			case it.entry().Kind != catalog.Namespace && it.hasName(take.Name):
+				if it.take != nil && it.take.Source != take.Source {
+					return catalog.Errorf(catalog.Invalid, "%s and %s are one %s, and cannot be taken from both sides", it.take.Name, take.Name, it.entry().Kind)
+				}
+				it.take, used = &take, true
+			case it.anyVersion(func(e *catalog.Entry) bool { return e.Name.Within(take.Name) }):
+				if used = true; it.fallback == nil || len(take.Name) > len(it.fallback.Name) {
+					it.fallback = &take
+				}
+			}
+		}
+		if !used {
+			if err := a.explainUnused(ctx, take); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// explainUnused refuses a misspelt name, and notes a name that the source did not touch.
+func (a *attempt) explainUnused(ctx context.Context, take Take) error {
+	for _, side := range []*catalog.Reader{a.origin.source, a.start} {
+		for _, find := range []func(context.Context, catalog.Name) (*catalog.Entry, error){side.Find, side.FindNamespace} {
+			entry, err := find(ctx, take.Name)
+			if err != nil {
+				return err
+			}
+			if entry != nil {
+				a.note("Taking %s had no effect: %s brings no change to it.", take.Name, a.origin.name)
+				return nil
+			}
+		}
+	}
+	return catalog.Errorf(catalog.Invalid, "cannot take %s: neither side has a table, view or namespace of that name", take.Name)
+}
+
+// choice returns the user's choice for the item when it conflicts, or nil.
+func (it *item) choice() *Take {
+	if it.take != nil {
+		return it.take
+	}
+	return it.fallback
+}
