@@ -1,0 +1,14 @@
+"""Runs a real Tarn server, its command line and real engines, and knows only what a user knows."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness.main_job")
+
+
+def provided(variable: str) -> str:
+    """Return an environment variable that tests/run sets."""
+    if not os.environ.get(variable):
+        raise RuntimeError(f"{variable} is not set: start these tests with `tests/run engines`")
+    return os.environ[variable]

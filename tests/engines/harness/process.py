@@ -1,0 +1,60 @@
+"""Runs any HTTP service on loopback for the length of a `with` block."""
+
+import socket
+import subprocess
+import time
+import urllib.request
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+# A first start may have to download Postgres.
+START_SECONDS = 600
+STOP_SECONDS = 60
+
+
+def free_address() -> str:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+@contextmanager
+def service(
+    command: Sequence[str | Path], *, ready_url: str, log: Path, env: Mapping[str, str]
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Start a command in its log's folder, wait for ready_url, and stop it with SIGTERM."""
+    with log.open("ab") as output:
+        process = subprocess.Popen(
+            command, cwd=log.parent, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+    try:
+        _wait_until_ready(process, ready_url)
+        yield process
+    finally:
+        try:
+            _stop(process)
+        finally:
+            # pytest shows this only beside a failure.
+            print(log.read_text(errors="replace"))
+
+
+def _wait_until_ready(process: subprocess.Popen[bytes], url: str) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(OSError), urllib.request.urlopen(url, timeout=5):
+            return
+        with suppress(subprocess.TimeoutExpired):
+            status = process.wait(timeout=0.1)
+            raise RuntimeError(f"{process.args!r} exited {status} before it was ready")
+    raise TimeoutError(f"{url} was not ready after {START_SECONDS} s")
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    try:
+        process.wait(timeout=STOP_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+        raise

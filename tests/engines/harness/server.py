@@ -1,0 +1,34 @@
+"""A real `tarn serve`, with its private Postgres and local warehouse."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.cli import Cli, isolated_environment
+from harness.process import free_address, service
+
+
+@dataclass(frozen=True)
+class Server:
+    iceberg_uri: str
+    tarn: Cli
+
+
+@contextmanager
+def serve(binary: Path, directory: Path) -> Iterator[Server]:
+    """Run a server that has `directory` as its working directory and keeps all its state there."""
+    address = free_address()
+    url = f"http://{address}"
+    home = directory / "home"
+    home.mkdir()
+    with service(
+        [binary, "serve", "--data-dir", directory / "data", "--listen", address],
+        ready_url=f"{url}/readyz",
+        log=directory / "server.log",
+        # HOME stays the user's, so that a Postgres downloaded once is found again.
+        env=isolated_environment(home),
+    ) as process:
+        yield Server(f"{url}/iceberg", Cli(binary, url, home))
+    if process.returncode != 0:
+        raise AssertionError(f"the server exited {process.returncode}, not 0, on SIGTERM")

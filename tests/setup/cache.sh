@@ -1,0 +1,76 @@
+# shellcheck shell=bash
+# The tool cache, and the ways to get something into it.
+
+cache=${TARN_TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tarn-tests}
+unfinished_install=
+
+say() { printf '==> %s\n' "$*" >&2; }
+have() { command -v "$1" >/dev/null; }
+
+die() {
+	printf 'tests/run: %s\n' "$*" >&2
+	exit 1
+}
+
+[[ $cache == /* ]] || die "the test cache must be an absolute path, not $cache"
+
+# cached NAME INSTALLER [ARG...] makes $cache/NAME exist, by calling INSTALLER DIR [ARG...] if it
+# doesn't. Python and conda environments can't be moved, so DIR is unique and final, and a link to
+# it marks it complete. An interrupted or concurrent run thus never sees half an install.
+cached() {
+	local name=$1 installer=$2
+	if [[ -e $cache/$name ]]; then return; fi
+	say "installing $name into $cache"
+	mkdir -p "$cache/store"
+	unfinished_install=$(mktemp -d "$cache/store/$name.XXXXXX")
+	local dir=$unfinished_install/root
+	"$installer" "$dir" "${@:3}"
+	unfinished_install=
+	ln -sfn "$dir" "$cache/$name"
+}
+
+discard_unfinished_install() {
+	if [[ -n $unfinished_install ]]; then rm -rf "$unfinished_install"; fi
+}
+
+# Prints the SHA-256 of standard input.
+sha256() {
+	if have sha256sum; then sha256sum; else shasum -a 256; fi | cut -d ' ' -f 1
+}
+
+# from_conda_forge DIR PACKAGE=VERSION...
+from_conda_forge() {
+	MAMBA_ROOT_PREFIX=$cache/mamba micromamba create --quiet --yes --prefix "$1" \
+		--override-channels --channel conda-forge "${@:2}"
+}
+
+# from_go DIR PACKAGE@VERSION
+from_go() {
+	GOBIN=$1/bin go install "$2"
+}
+
+# from_maven DIR GROUP_PATH ARTIFACT VERSION SHA256 leaves the jar at DIR/ARTIFACT.jar.
+from_maven() {
+	local url=https://repo.maven.apache.org/maven2/$2/$3/$4/$3-$4.jar jar=$1/$3.jar
+	curl --fail --silent --show-error --location --retry 3 --create-dirs --output "$jar" "$url"
+	[[ $(sha256 <"$jar") == "$5" ]] || die "$url does not have the pinned checksum $5"
+}
+
+# from_system WHAT APT_PACKAGES DNF_PACKAGES BREW_PACKAGES is the last resort, because it changes
+# the machine outside the cache.
+from_system() {
+	local what=$1 as_root=(env)
+	if ((EUID != 0)); then as_root=(sudo env); fi
+	say "installing $what with the system's package manager"
+	# shellcheck disable=SC2086 # Each argument is a list of packages.
+	if [[ $OSTYPE == darwin* ]] && have brew; then
+		brew install $4
+	elif have apt-get; then
+		"${as_root[@]}" apt-get update -q &&
+			"${as_root[@]}" DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $2
+	elif have dnf; then
+		"${as_root[@]}" dnf install -y $3
+	else
+		false
+	fi || die "could not install $what: install it yourself and run this again"
+}

@@ -1,0 +1,94 @@
+# shellcheck shell=bash disable=SC2154 # Variables come from pins.sh and cache.sh.
+# One need_* function per tool. Each installs its tool if it is missing, then puts it on PATH or
+# names it in a variable that the tests read.
+
+need_golangci_lint() {
+	local name=golangci-lint-$golangci_lint_version
+	if have micromamba; then
+		cached "$name" from_conda_forge "golangci-lint=$golangci_lint_version"
+	else
+		cached "$name" from_go "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
+	fi
+	PATH=$cache/$name/bin:$PATH
+}
+
+need_gotestsum() {
+	cached "gotestsum-$gotestsum_version" from_go "gotest.tools/gotestsum@v$gotestsum_version"
+	PATH=$cache/gotestsum-$gotestsum_version/bin:$PATH
+}
+
+# The race detector needs cgo everywhere but on macOS.
+need_c_compiler() {
+	if [[ $OSTYPE != darwin* ]] && ! have "$(go env CC | cut -d ' ' -f 1)"; then
+		from_system "a C compiler" "gcc libc6-dev" gcc gcc
+	fi
+}
+
+need_python() {
+	local name
+	name=python-packages-$(sha256 <tests/setup/requirements.txt | cut -c 1-12)
+	if [[ ! -e $cache/$name ]]; then
+		need_base_python
+		cached "$name" from_requirements tests/setup/requirements.txt
+	fi
+	PATH=$cache/$name/bin:$PATH
+}
+
+# from_requirements DIR FILE
+from_requirements() {
+	"$base_python" -m venv "$1"
+	"$1/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --requirement "$2"
+}
+
+need_base_python() {
+	if have micromamba; then
+		cached "python-$python_version" from_conda_forge "python=$python_version"
+		base_python=$cache/python-$python_version/bin/python
+	elif ! find_python; then
+		from_system "Python 3.11 or later" "python3 python3-venv" python3.12 python@3.11
+		find_python || die "Python 3.11 or later is needed: install it, or put micromamba on PATH"
+	fi
+}
+
+find_python() {
+	for base_python in python3.11 python3.12 python3; do
+		# Debian packages ensurepip, which venv needs, apart from Python.
+		if "$base_python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+			return 0
+		fi
+	done
+	return 1
+}
+
+need_java() {
+	if find_java; then return; fi
+	if have micromamba; then
+		cached "java-$java_version" from_conda_forge "openjdk=$java_version"
+	else
+		local debian_package=openjdk-17-jdk-headless
+		if grep -qs 'VERSION_CODENAME=trixie' /etc/os-release; then debian_package=openjdk-21-jdk-headless; fi
+		from_system "Java 17 or 21" "$debian_package" java-21-openjdk-devel openjdk@17
+	fi
+	find_java || die "Java 17 or 21 is needed: set JAVA_HOME to one, or put micromamba on PATH"
+}
+
+# Exports the JAVA_HOME of the first Java that Spark runs on.
+find_java() {
+	local java settings
+	for java in "${JAVA_HOME:-}/bin/java" java "$cache/java-$java_version/lib/jvm/bin/java" \
+		/usr/lib/jvm/*/bin/java {/opt/homebrew,/usr/local}/opt/openjdk@17/bin/java; do
+		settings=$("$java" -XshowSettings:properties -version 2>&1) || continue
+		if grep -Eq 'java\.specification\.version = (17|21)$' <<<"$settings"; then
+			JAVA_HOME=$(sed -n 's/^ *java\.home = //p' <<<"$settings")
+			export JAVA_HOME
+			return 0
+		fi
+	done
+	return 1
+}
+
+need_iceberg_spark_jar() {
+	local name=$iceberg_spark_runtime-$iceberg_version
+	cached "$name" from_maven org/apache/iceberg "$iceberg_spark_runtime" "$iceberg_version" "$iceberg_spark_sha256"
+	export ICEBERG_SPARK_JAR=$cache/$name/$iceberg_spark_runtime.jar
+}
