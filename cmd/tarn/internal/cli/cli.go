@@ -1,0 +1,193 @@
+// Package cli is the tarn command. Its client commands reach the catalog only through the API's
+// client; serve also imports config, server and demo.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"os/user"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
+	"github.com/tarn-catalog/tarn/cmd/tarn/internal/render"
+)
+
+const defaultServer = "http://" + config.DefaultListen
+
+// app is the state of one invocation.
+type app struct {
+	out, errOut           *render.Printer
+	server, token, author string
+	json                  bool
+	// started is set once cobra has accepted the arguments. Any error before that is wrong usage.
+	started bool
+	// api is set by connect.
+	api *client.Client
+}
+
+// Run runs one command and returns its exit status.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{out: render.New(stdout), errOut: render.New(stderr)}
+	root := a.rootCommand(stdout, stderr)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !a.started {
+		// Parsing may have stopped short of the flag.
+		a.json, err = a.json || slices.Contains(args, "--json"), usageError{err}
+	}
+	return a.finish(cmd, cmp.Or(err, a.out.Err()))
+}
+
+func (a *app) rootCommand(stdout, stderr io.Writer) *cobra.Command {
+	root := group("tarn", "A catalog that gives Iceberg tables branches, tags and atomic merges", `  tarn serve --demo
+  tarn branch create etl
+  tarn diff main etl
+  tarn merge etl --into main`,
+		a.serveCommand(), a.branchCommand(), a.tagCommand(), a.checkoutCommand(),
+		a.logCommand(), a.diffCommand(), a.tableCommand(), a.mergeCommand())
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = build.Main.Version
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.server, "server", "", "the server's `URL` (TARN_SERVER, default "+defaultServer+")")
+	flags.StringVar(&a.token, "token", "", "send `TOKEN` as a bearer token (TARN_TOKEN)")
+	flags.BoolVar(&a.json, "json", false, "print JSON, errors included")
+	addCompletionCommand(root)
+	return root
+}
+
+// group returns a command that only holds others.
+func group(name, short, example string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Example: example}
+	cmd.AddCommand(commands...)
+	requireSubcommand(cmd)
+	return cmd
+}
+
+// requireSubcommand overrides cobra, which answers a mistyped subcommand with help and success.
+func requireSubcommand(cmd *cobra.Command) {
+	cmd.Args, cmd.SuggestionsMinimumDistance, cmd.DisableFlagsInUseLine = cobra.ArbitraryArgs, 2, true
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+			}
+			return fmt.Errorf("unknown command %q", args[0])
+		}
+		if !cmd.HasParent() {
+			return cmd.Help()
+		}
+		var names []string
+		for _, sub := range cmd.Commands() {
+			names = append(names, sub.Name())
+		}
+		return fmt.Errorf("missing a command: one of %s", strings.Join(names, ", "))
+	}
+}
+
+// checkArgs holds a command to the arguments on its usage line, where [NAME] is optional. It refuses
+// empty values too: from a script's unset variable, they would otherwise mean the default branch.
+func checkArgs(cmd *cobra.Command, args []string) (err error) {
+	names := strings.Fields(cmd.Use)[1:]
+	if len(args) > len(names) {
+		return fmt.Errorf("unexpected argument %q", args[len(names)])
+	}
+	if len(args) < len(names) && names[len(args)][0] != '[' {
+		return fmt.Errorf("missing %s", strings.Join(names[len(args):], " and "))
+	}
+	if i := slices.Index(args, ""); i >= 0 {
+		return fmt.Errorf("%s is empty", strings.Trim(names[i], "[]"))
+	}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Value.String() == "" && flag.Name != "message" && flag.Name != "token" {
+			err = fmt.Errorf("--%s is empty", flag.Name)
+		}
+	})
+	return err
+}
+
+// clientCommand makes cmd check its arguments, connect, and call run.
+func (a *app) clientCommand(cmd *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
+	cmd.Args = checkArgs
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a.started = true
+		if err := a.connect(); err != nil {
+			return usageError{err}
+		}
+		return run(cmd.Context(), args)
+	}
+	return cmd
+}
+
+func (a *app) connect() (err error) {
+	a.server = strings.TrimSpace(cmp.Or(a.server, os.Getenv("TARN_SERVER"), defaultServer))
+	token := strings.TrimSpace(cmp.Or(a.token, os.Getenv("TARN_TOKEN")))
+	author := strings.TrimSpace(cmp.Or(a.author, os.Getenv("TARN_AUTHOR"), systemUser()))
+	if strings.ContainsFunc(token+author, unicode.IsControl) {
+		return errors.New("the author and the token cannot hold control characters")
+	}
+	a.api, err = client.New(client.Config{Server: a.server, Token: token, Author: author})
+	return err
+}
+
+func systemUser() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return os.Getenv("USER")
+}
+
+// show prints a reply, as JSON or through forPeople, unless the call that gave it failed.
+func show[T any](a *app, reply T, err error, forPeople func(T)) error {
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		a.out.JSON(reply)
+	default:
+		forPeople(reply)
+	}
+	return nil
+}
+
+// stream prints a listing as it arrives. JSON waits for the end, so that it is one array or one error.
+func stream[T any](a *app, items iter.Seq2[T, error], forPeople func(T)) error {
+	if a.json {
+		all, err := collect(items)
+		return show(a, all, err, nil)
+	}
+	for item, err := range items {
+		if err = cmp.Or(err, a.out.Err()); err != nil {
+			return err
+		}
+		forPeople(item)
+	}
+	return nil
+}
+
+// collect never returns nil for an empty listing, which JSON would spell null.
+func collect[T any](items iter.Seq2[T, error]) ([]T, error) {
+	all := []T{}
+	for item, err := range items {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, nil
+}

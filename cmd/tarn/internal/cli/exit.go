@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"errors"
+	"net"
+	"regexp"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+const (
+	exitDone = iota
+	exitFailed
+	exitUsage
+	exitConflict
+)
+
+// passwordPattern finds a password in a URL or a connection string, which an error may echo.
+var passwordPattern = regexp.MustCompile(`(://[^\s:/@]*:)\S*(@)|(password=)[^\s&"]+`)
+
+// usageError is a mistake in how the command was called.
+type usageError struct{ error }
+
+// finish reports err, if any, and returns the exit status.
+func (a *app) finish(cmd *cobra.Command, err error) int {
+	if err == nil || errors.Is(err, syscall.EPIPE) && errors.Is(err, a.out.Err()) {
+		return exitDone // a reader such as head has seen all it wants
+	}
+	status, report := exitFailed, client.Error{Type: "failed"}
+	if refusal, ok := errors.AsType[*client.Error](err); ok {
+		report = *refusal
+	}
+	if _, ok := errors.AsType[usageError](err); ok {
+		status, report.Type = exitUsage, "usage"
+	} else if client.IsConflict(err) {
+		status = exitConflict
+	}
+	report.Message = passwordPattern.ReplaceAllString(err.Error(), "${1}${3}xxxxx${2}")
+
+	if a.json {
+		a.out.JSON(map[string]client.Error{"error": report})
+	} else {
+		a.out.Conflicts(report.Conflicts)
+	}
+	a.errOut.Text("", "tarn: "+report.Message)
+	if status == exitUsage {
+		a.errOut.Line("Run '%s --help' for usage.", cmd.CommandPath())
+	} else if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && a.api != nil {
+		a.errOut.Line("Start one with 'tarn serve', or name another with --server or TARN_SERVER.")
+	}
+	return status
+}

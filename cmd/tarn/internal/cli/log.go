@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"iter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+const maxLogPage = 100
+
+func (a *app) logCommand() *cobra.Command {
+	var (
+		query   client.LogQuery
+		limit   int
+		oneline bool
+	)
+	cmd := a.clientCommand(&cobra.Command{
+		Use:   "log [REV]",
+		Short: "Show the commits that lead to a revision, newest first",
+		Long: `Show the commits that lead to a revision, newest first. A merge appears as one commit.
+
+REV defaults to the checked-out branch.`,
+		Example: `  tarn log --oneline -n 10
+  tarn log etl --table shop.orders --since '2 days ago'
+  tarn log --meta run=4711 --json`,
+		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
+	}, func(ctx context.Context, args []string) (err error) {
+		if len(args) > 0 {
+			query.Revision = args[0]
+		}
+		if query.Revision, err = a.orCheckedOut(ctx, query.Revision); err != nil {
+			return err
+		}
+		query.PageSize = min(limit, maxLogPage)
+		commits := atMost(limit, a.api.Log(ctx, query))
+		if oneline {
+			return stream(a, commits, a.out.CommitLine)
+		}
+		return stream(a, commits, spaced(a, a.out.Commit))
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&query.Table, "table", "", "only commits that changed the table or view `NS.T`")
+	flags.StringVar(&query.Since, "since", "", "only commits since `TIME`, such as 2026-03-01 or '2 hours ago'")
+	flags.StringVar(&query.Until, "until", "", "only commits until `TIME`")
+	flags.StringVar(&query.Author, "author", "", "only commits by `NAME`")
+	flags.Var(metaFlag(&query.Meta), "meta", "only commits that record `KEY=VALUE`; repeatable")
+	flags.VarP((*limitFlag)(&limit), "limit", "n", "show at most `N` commits")
+	flags.BoolVar(&oneline, "oneline", false, "show each commit on one line")
+	completeFlag(cmd, "table", a.completeTablesAtArgument)
+	return cmd
+}
+
+// atMost ends items after limit of them, or never if that is zero.
+func atMost[T any](limit int, items iter.Seq2[T, error]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		seen := 0
+		for item, err := range items {
+			if seen++; !yield(item, err) || seen == limit {
+				return
+			}
+		}
+	}
+}
+
+// spaced puts an empty line between the items that it prints.
+func spaced[T any](a *app, printItem func(T)) func(T) {
+	first := true
+	return func(item T) {
+		if !first {
+			a.out.Line("")
+		}
+		first = false
+		printItem(item)
+	}
+}

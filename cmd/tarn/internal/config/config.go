@@ -1,0 +1,207 @@
+// Package config gathers the server's settings from flags, variables and a file. It imports no other
+// part of Tarn.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// DefaultListen is where the server listens, and clients look for it, unless told otherwise.
+const DefaultListen = "127.0.0.1:8181"
+
+// Config is what the server runs with.
+type Config struct {
+	// DataDir is absolute, or empty if the database and the warehouse are both elsewhere.
+	DataDir string
+	// DatabaseURL is empty for a private Postgres under DataDir.
+	DatabaseURL      string
+	Warehouse        string
+	AllowedLocations []string
+	Listen           string
+	Insecure         bool
+	Demo             bool
+}
+
+// A setting is a flag, a variable and a key of the file. Exactly one of text, list and toggle is set.
+type setting struct {
+	name, usage string
+	text        *string
+	list        *[]string
+	toggle      *bool
+	isPath      bool
+}
+
+func (c *Config) settings() []setting {
+	return []setting{
+		{name: "data-dir", text: &c.DataDir, isPath: true, usage: "keep the private database and the default warehouse in `DIR` (default: tarn in your user data folder)"},
+		{name: "database-url", text: &c.DatabaseURL, usage: "use the Postgres at `URL` instead of a private one"},
+		{name: "warehouse", text: &c.Warehouse, isPath: true, usage: "put new tables under `URI` (default: warehouse in the data directory)"},
+		{name: "allow-location", list: &c.AllowedLocations, isPath: true, usage: "also allow tables under `URI`; repeatable"},
+		{name: "listen", text: &c.Listen, usage: "serve on `HOST:PORT`; port 0 picks a free one (default " + DefaultListen + ")"},
+		{name: "insecure", toggle: &c.Insecure, usage: "allow other machines to connect, with no authentication"},
+		{name: "demo", toggle: &c.Demo, usage: "load sample tables, a tag and a branch into a new catalog"},
+	}
+}
+
+// AddFlags declares the flags that Load reads.
+func AddFlags(flags *pflag.FlagSet) {
+	flags.String("config", "", "read settings from the YAML `FILE`")
+	for _, s := range new(Config).settings() {
+		switch {
+		case s.toggle != nil:
+			flags.Bool(s.name, false, s.usage)
+		case s.list != nil:
+			flags.StringArray(s.name, nil, s.usage)
+		default:
+			flags.String(s.name, "", s.usage)
+		}
+	}
+}
+
+// Load takes each setting from its flag, else its variable, else the file, else its default.
+func Load(flags *pflag.FlagSet) (Config, error) {
+	c := Config{Listen: DefaultListen}
+	if file := cmp.Or(flags.Lookup("config").Value.String(), os.Getenv("TARN_CONFIG")); file != "" {
+		if err := readFile(file, c.settings()); err != nil {
+			return Config{}, err
+		}
+	}
+	for _, s := range c.settings() {
+		source, values := s.given(flags)
+		if values == nil {
+			continue
+		}
+		if err := s.set(values, "."); err != nil {
+			return Config{}, fmt.Errorf("%s %w", source, err)
+		}
+	}
+	if err := errors.Join(c.checkListen(), c.placeData()); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+// given returns the values of the setting's flag or variable, and which of the two it was.
+func (s setting) given(flags *pflag.FlagSet) (source string, values []string) {
+	if flag := flags.Lookup(s.name); flag.Changed {
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			return "--" + s.name, list.GetSlice()
+		}
+		return "--" + s.name, []string{flag.Value.String()}
+	}
+	source = "TARN_" + strings.ToUpper(strings.ReplaceAll(s.name, "-", "_"))
+	value := strings.TrimSpace(os.Getenv(source))
+	switch {
+	case value == "":
+		return source, nil
+	case s.list == nil:
+		return source, []string{value}
+	}
+	for item := range strings.SplitSeq(value, ",") {
+		values = append(values, strings.TrimSpace(item))
+	}
+	return source, values
+}
+
+// set stores values, with relative paths taken from the folder base. No error quotes a value, which
+// may hold a password.
+func (s setting) set(values []string, base string) (err error) {
+	for i, value := range values {
+		if value == "" {
+			return errors.New("has an empty value")
+		}
+		if s.isPath {
+			if values[i], err = absolute(value, base); err != nil {
+				return fmt.Errorf("cannot be resolved: %w", err)
+			}
+		}
+	}
+	switch {
+	case s.list != nil:
+		*s.list = values
+	case s.text != nil:
+		*s.text = values[0]
+	default:
+		switch strings.ToLower(values[0]) {
+		case "true", "yes", "on", "1":
+			*s.toggle = true
+		case "false", "no", "off", "0":
+			*s.toggle = false
+		default:
+			return errors.New("must be true or false")
+		}
+	}
+	return nil
+}
+
+// absolute resolves a local path, and leaves a URI as it is.
+func absolute(path, base string) (string, error) {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, path[1:]), err
+	}
+	if filepath.IsAbs(path) || strings.Contains(path, ":/") || strings.HasPrefix(path, "file:") {
+		return path, nil
+	}
+	return filepath.Abs(filepath.Join(base, path))
+}
+
+func (c *Config) checkListen() error {
+	host, port, err := net.SplitHostPort(c.Listen)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot listen on %q: expected HOST:PORT, such as %s", c.Listen, DefaultListen)
+	}
+	if !c.Insecure && !IsLoopback(host) {
+		return fmt.Errorf("%s is not a loopback address, and Tarn has no authentication: add --insecure to let anyone who reaches it read and change the catalog", c.Listen)
+	}
+	return nil
+}
+
+// IsLoopback reports whether host, a name or an address with no port, can only mean this machine.
+func IsLoopback(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback()
+	}
+	return strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
+}
+
+func (c *Config) placeData() (err error) {
+	if c.DatabaseURL != "" && c.Warehouse != "" {
+		c.DataDir = ""
+		return nil
+	}
+	if c.DataDir == "" {
+		if c.DataDir, err = defaultDataDir(); err != nil {
+			return fmt.Errorf("there is no default data directory, so give --data-dir: %w", err)
+		}
+	}
+	if !filepath.IsAbs(c.DataDir) {
+		return fmt.Errorf("the data directory must be a local path, not the URI %q", c.DataDir)
+	}
+	c.Warehouse = cmp.Or(c.Warehouse, filepath.Join(c.DataDir, "warehouse"))
+	return nil
+}
+
+func defaultDataDir() (string, error) {
+	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "tarn"), nil
+	}
+	if runtime.GOOS == "darwin" {
+		return absolute("~/Library/Application Support/tarn", "")
+	}
+	return absolute("~/.local/share/tarn", "")
+}

@@ -1,0 +1,118 @@
+// Package demo fills a new catalog with a made-up shop, as any client could. Of Tarn it imports only
+// the API's client.
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/apache/iceberg-go/catalog/rest"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+const (
+	author = "tarn-demo"
+	// scratchLife clears the scratch branch away if a load is interrupted and never retried.
+	scratchLife = time.Hour
+)
+
+// ErrNotNew means that Load has left the catalog alone.
+var ErrNotNew = errors.New("this catalog has been written to, so it was left as it is")
+
+// Tour is what a newcomer should try after Load, in order.
+var Tour = []string{
+	"tarn diff main dev",
+	"tarn table head shop.customers --at dev",
+	"tarn merge dev --into main",
+	"tarn log main",
+}
+
+// Load builds the demo on the server at url. Everything is written on a scratch branch and main changes
+// last, so until then an interrupted load can be told from a user's work, and is started afresh.
+func Load(ctx context.Context, url string) error {
+	transport := &http.Transport{} // with no proxy, since the server is this process
+	defer transport.CloseIdleConnections()
+	api, err := client.New(client.Config{Server: url, Author: author, HTTPClient: &http.Client{Transport: transport}})
+	if err != nil {
+		return err
+	}
+	root, err := clearInterruptedLoad(ctx, api)
+	if err != nil {
+		return err
+	}
+	scratch := client.NewRef{Name: "demo-loading/" + rand.Text()[:8], From: root.ID, TTLSeconds: int64(scratchLife.Seconds())}
+	if _, err := api.CreateRef(ctx, client.Branch, scratch); err != nil {
+		return err
+	}
+	tables, err := rest.NewCatalog(ctx, "demo", url+"/iceberg", rest.WithWarehouseLocation(scratch.Name),
+		rest.WithCustomTransport(transport), rest.WithHeaders(map[string]string{client.AuthorHeader: author}))
+	if err != nil {
+		return err
+	}
+	defer tables.Close()
+
+	if err := openShop(ctx, tables); err != nil {
+		return err
+	}
+	opened, err := api.Resolve(ctx, scratch.Name)
+	if err != nil {
+		return err
+	}
+	if err := changeShop(ctx, tables); err != nil {
+		return err
+	}
+	return publish(ctx, api, scratch.Name, root.ID, opened.ID)
+}
+
+// publish gives dev the scratch branch's head, and the tag and main the earlier commit opened.
+func publish(ctx context.Context, api *client.Client, scratch, root, opened string) error {
+	if _, err := api.CreateRef(ctx, client.Branch, client.NewRef{Name: "dev", From: scratch}); err != nil {
+		return err
+	}
+	tag := client.NewRef{Name: "v1", From: opened, Note: client.Note{Message: "The shop at the end of March"}}
+	if _, err := api.CreateRef(ctx, client.Tag, tag); err != nil {
+		return err
+	}
+	options := client.MergeOptions{Note: client.Note{Message: "Load the demo shop"}, ExpectedHead: root}
+	if _, err := api.Merge(ctx, client.MergeRequest{Source: opened, Target: "main", MergeOptions: options}); err != nil {
+		return err
+	}
+	_, err := api.DeleteRef(ctx, client.Branch, scratch)
+	return err
+}
+
+// clearInterruptedLoad returns the catalog's first commit, after deleting the refs of an earlier load.
+// If anyone else has left a trace, it deletes nothing and returns ErrNotNew.
+func clearInterruptedLoad(ctx context.Context, api *client.Client) (client.Commit, error) {
+	root, err := api.Resolve(ctx, "main")
+	if err != nil {
+		return root, err
+	}
+	if len(root.Parents) > 0 {
+		return root, ErrNotNew
+	}
+	var leftovers []client.Ref
+	for _, kind := range []client.RefKind{client.Branch, client.Tag} {
+		for ref, err := range api.Refs(ctx, kind) {
+			switch {
+			case err != nil:
+				return root, err
+			case ref.Name == "main":
+			case ref.Author == author && (ref.Head.Author == author || ref.Head.ID == root.ID):
+				leftovers = append(leftovers, ref)
+			default:
+				return root, ErrNotNew
+			}
+		}
+	}
+	for _, ref := range leftovers {
+		if _, err := api.DeleteRef(ctx, ref.Kind, ref.Name); err != nil {
+			return root, err
+		}
+	}
+	return root, nil
+}

@@ -1,0 +1,117 @@
+package render
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+var changeStyles = map[string]style{client.Added: green, client.Removed: red, client.Changed: yellow, client.Renamed: cyan}
+
+func changeCells(c client.Change) []span {
+	name := c.Name
+	if c.OldName != "" {
+		name = c.OldName + " -> " + name
+	}
+	return []span{changeStyles[c.Change].of(c.Change), plain(c.Kind), bold.of(name)}
+}
+
+// Difference prints how one entry differs.
+func (p *Printer) Difference(d client.Difference) {
+	heading := changeCells(d.Change)
+	p.Line("%s %s %s", heading[0], heading[1], heading[2])
+	for _, column := range d.Columns {
+		p.detail("column ", describeColumn(column.From), describeColumn(column.To))
+	}
+	for _, setting := range d.Settings {
+		p.detail(setting.Name+": ", setting.From, setting.To)
+	}
+	for _, property := range d.Properties {
+		p.detail("property "+property.Name+" = ", property.From, property.To)
+	}
+	if d.Data != nil {
+		p.data(*d.Data)
+	}
+	if d.Problem != "" {
+		p.Line("  %s", red.of("! "+d.Problem))
+	}
+}
+
+func (p *Printer) detail(label string, from, to *string) {
+	if from != nil {
+		p.marked(red, "- ", label+*from)
+	}
+	if to != nil {
+		p.marked(green, "+ ", label+*to)
+	}
+}
+
+func (p *Printer) marked(s style, mark, text string) {
+	for line := range strings.Lines(text) {
+		p.Line("  %s", s.of(mark+strings.TrimRight(line, "\r\n")))
+		mark = mark[:1] + "     "
+	}
+}
+
+func (p *Printer) data(d client.DataChange) {
+	p.detail("", describeFiles(d.Removed), describeFiles(d.Added))
+	if len(d.Partitions) == 0 {
+		return
+	}
+	names := strings.Join(d.Partitions, ", ")
+	if more := d.PartitionCount - len(d.Partitions); more > 0 {
+		names += " and " + strconv.Itoa(more) + " more"
+	}
+	p.Line("    in %s: %s", count(d.PartitionCount, "partition"), names)
+}
+
+func describeColumn(c *client.Column) *string {
+	if c == nil {
+		return nil
+	}
+	text := c.Name + " " + c.Type
+	if c.Required {
+		text += " not null"
+	}
+	if c.Doc != "" {
+		text += " -- " + c.Doc
+	}
+	return &text
+}
+
+func describeFiles(f client.FileCounts) *string {
+	var parts []string
+	if f.DataFiles > 0 {
+		parts = append(parts, count(f.Rows, "row")+" in "+count(f.DataFiles, "data file"))
+	}
+	if f.DeleteFiles > 0 {
+		parts = append(parts, count(f.Deletes, "delete")+" in "+count(f.DeleteFiles, "delete file"))
+	}
+	if parts == nil {
+		return nil
+	}
+	return new(strings.Join(parts, ", ") + " (" + size(f.Bytes) + ")")
+}
+
+// DiffStat prints one line for each entry that differs.
+func (p *Printer) DiffStat(differences []client.Difference) {
+	tally := func(s style, sign string, n int64, noun string) span {
+		if n == 0 {
+			return span{}
+		}
+		return span{text: sign + count(n, noun), style: s, alignRight: true}
+	}
+	var rows [][]span
+	for _, d := range differences {
+		var data client.DataChange
+		if d.Data != nil {
+			data = *d.Data
+		}
+		rows = append(rows, append(changeCells(d.Change),
+			tally(green, "+", data.Added.Rows, "row"), tally(red, "-", data.Removed.Rows, "row"),
+			tally(red, "+", data.Added.Deletes, "delete"), tally(green, "-", data.Removed.Deletes, "delete"),
+			tally(yellow, "", int64(len(d.Columns)), "column"), red.of(d.Problem)))
+	}
+	p.grid("", rows)
+}

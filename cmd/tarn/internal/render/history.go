@@ -1,0 +1,94 @@
+package render
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+// Commit prints a commit in full.
+func (p *Printer) Commit(c client.Commit) {
+	p.Line("%s", yellow.of("commit "+c.ID))
+	if len(c.Parents) > 1 {
+		p.Line("Merge:  %s %s", shortID(c.Parents[0]).text, shortID(c.Parents[1]).text)
+	}
+	p.Line("Author: %s", c.Author)
+	p.Line("Date:   %s", timestamp(c.Time))
+	for _, key := range slices.Sorted(maps.Keys(c.Meta)) {
+		p.Line("Meta:   %s=%s", key, c.Meta[key])
+	}
+	if c.Message != "" {
+		p.Line("")
+		p.Text("    ", c.Message)
+	}
+}
+
+// CommitLine prints a commit on one line.
+func (p *Printer) CommitLine(c client.Commit) { p.Line("%s %s", shortID(c.ID), subject(c.Message)) }
+
+// Refs lists branches or tags, and marks the one named current.
+func (p *Printer) Refs(refs []client.Ref, current string) {
+	var rows [][]span
+	for _, ref := range refs {
+		name, message, expiry := plain(ref.Name), ref.Head.Message, ""
+		switch {
+		case ref.Kind == client.Tag:
+			message = cmp.Or(ref.Message, message)
+		case strings.EqualFold(ref.Name, current):
+			name = green.of("* " + ref.Name)
+		default:
+			name = plain("  " + ref.Name)
+		}
+		if !ref.ExpiresAt.IsZero() {
+			expiry = "(expires " + timestamp(ref.ExpiresAt) + ")"
+		}
+		rows = append(rows, []span{name, shortID(ref.Head.ID), plain(subject(message)), dim.of(expiry)})
+	}
+	p.grid("", rows)
+}
+
+// CreatedRef reports a new branch or tag.
+func (p *Printer) CreatedRef(ref client.Ref) {
+	p.Line("Created %s %s at %s", ref.Kind, bold.of(ref.Name), shortID(ref.Head.ID))
+	if !ref.ExpiresAt.IsZero() {
+		p.Line("It will be deleted at %s", timestamp(ref.ExpiresAt))
+	}
+}
+
+// DeletedRef reports a deleted branch or tag, with the commit that would bring it back.
+func (p *Printer) DeletedRef(ref client.Ref) {
+	p.Line("Deleted %s %s (was %s)", ref.Kind, bold.of(ref.Name), shortID(ref.Head.ID))
+}
+
+// Result prints the outcome of a merge, or of any other command that brings changes to a branch.
+func (p *Printer) Result(r client.Result, dryRun bool) {
+	switch {
+	case r.Commit != nil:
+		p.Line("[%s %s] %s", bold.of(r.Branch), shortID(r.Commit.ID), subject(r.Commit.Message))
+	case dryRun && len(r.Changes) > 0:
+		p.Line("Dry run: no conflicts. This would change on %s:", bold.of(r.Branch))
+	default:
+		p.Line("Nothing to change on %s.", bold.of(r.Branch))
+	}
+	var rows [][]span
+	for _, change := range r.Changes {
+		rows = append(rows, changeCells(change))
+	}
+	p.grid("  ", rows)
+	for _, note := range r.Notes {
+		p.Text("", note)
+	}
+}
+
+// Conflicts lists what could not be merged, each with its reason and the way out.
+func (p *Printer) Conflicts(conflicts []client.Conflict) {
+	for _, c := range conflicts {
+		p.Line("%s %s %s: %s", red.of("CONFLICT"), c.Kind, bold.of(c.Name), c.Reason)
+		if c.Hint != "" {
+			p.Line("    hint: %s", c.Hint)
+		}
+	}
+}

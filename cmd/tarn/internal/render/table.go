@@ -1,0 +1,116 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+var numericType = regexp.MustCompile(`^(int|long|float|double|decimal\(.*)$`)
+
+// Entry prints one line of a list of tables and views.
+func (p *Printer) Entry(entry client.Entry) {
+	if entry.Kind == client.KindTable {
+		p.Line("%s", entry.Name)
+	} else {
+		p.Line("%s  %s", entry.Name, dim.of("("+entry.Kind+")"))
+	}
+}
+
+// Table describes a table or view.
+func (p *Printer) Table(t client.Table) {
+	p.Line("%s %s at %s", t.Kind, bold.of(t.Name), shortID(t.Commit))
+	var facts, columns [][]span
+	fact := func(name, value string) {
+		if value != "" {
+			facts = append(facts, []span{plain(name + ":"), plain(value)})
+		}
+	}
+	fact("Format", fmt.Sprintf("%s v%d", t.Format, t.FormatVersion))
+	fact("Location", t.Location)
+	fact("Metadata", t.MetadataLocation)
+	fact("Partitioning", strings.Join(t.Partitioning, ", "))
+	if s := t.Snapshot; s != nil {
+		fact("Snapshot", fmt.Sprintf("%d (%s, %s)", s.ID, s.Operation, timestamp(s.Time)))
+		fact("Data", describeTotals(*s))
+	}
+	p.grid("", facts)
+
+	for _, c := range t.Columns {
+		var required span
+		if c.Required {
+			required = plain("not null")
+		}
+		columns = append(columns, []span{plain(c.Name), cyan.of(c.Type), required, dim.of(c.Doc)})
+	}
+	p.Line("\nColumns:")
+	p.grid("  ", columns)
+	if len(t.Properties) > 0 {
+		p.Line("\nProperties:")
+	}
+	for _, key := range slices.Sorted(maps.Keys(t.Properties)) {
+		p.Line("  %s = %s", key, t.Properties[key])
+	}
+	for _, dialect := range slices.Sorted(maps.Keys(t.SQL)) {
+		p.Line("\nSQL (%s):", dialect)
+		p.Text("  ", t.SQL[dialect])
+	}
+}
+
+func describeTotals(s client.Snapshot) string {
+	var parts []string
+	hasDeletes := s.DeleteFiles != nil && *s.DeleteFiles > 0
+	if s.Rows != nil && hasDeletes {
+		parts = append(parts, count(*s.Rows, "row")+" before deletes")
+	} else if s.Rows != nil {
+		parts = append(parts, count(*s.Rows, "row"))
+	}
+	if s.DataFiles != nil {
+		parts = append(parts, count(*s.DataFiles, "data file"))
+	}
+	if hasDeletes {
+		parts = append(parts, count(*s.DeleteFiles, "delete file"))
+	}
+	if s.Bytes != nil {
+		parts = append(parts, size(*s.Bytes))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Rows prints a table's rows under their column names.
+func (p *Printer) Rows(r client.Rows) {
+	header := make([]span, len(r.Columns))
+	for i, column := range r.Columns {
+		header[i] = span{text: column.Name, style: bold, alignRight: numericType.MatchString(column.Type)}
+	}
+	rows := [][]span{header}
+	for _, values := range r.Rows {
+		row := make([]span, min(len(values), len(header)))
+		for i := range row {
+			row[i] = valueCell(values[i])
+			row[i].alignRight = header[i].alignRight
+		}
+		rows = append(rows, row)
+	}
+	p.grid("", rows)
+	p.Line("%s", dim.of("("+count(len(r.Rows), "row")+")"))
+}
+
+// valueCell decodes only strings, so a number keeps every digit.
+func valueCell(value json.RawMessage) span {
+	var text *string
+	switch {
+	case json.Unmarshal(value, &text) != nil:
+		return plain(string(value))
+	case text == nil:
+		return dim.of("NULL")
+	case *text == "NULL":
+		return plain(`"NULL"`)
+	}
+	return plain(*text)
+}

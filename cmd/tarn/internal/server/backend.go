@@ -1,0 +1,112 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/storage/postgres/private"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const expiryInterval = time.Minute
+
+// backend is the storage behind the catalog.
+type backend struct {
+	db    *postgres.DB
+	store *versioning.Store
+	files *files.Store
+	// died is closed when the private database exits, and nil if there is none.
+	died    <-chan struct{}
+	closers []func() error
+}
+
+// lockDataDir claims dir until the lock is closed or the process ends.
+func lockDataDir(dir string) (*flock.Flock, error) {
+	// Others may enter, because Postgres and the engines can run under other accounts.
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, fmt.Errorf("create the data directory: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, "server.lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("lock the data directory: %w", err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("the data directory %s is in use by another Tarn server: stop that one, or choose another --data-dir", dir)
+	}
+	return lock, nil
+}
+
+// open must be followed by close, even if it fails.
+func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Logger) (err error) {
+	if b.files, err = files.Open(ctx, files.Config{Warehouse: settings.Warehouse, Allowed: settings.AllowedLocations}); err != nil {
+		return err
+	}
+	b.closers = append(b.closers, b.files.Close)
+
+	url := settings.DatabaseURL
+	if url == "" {
+		cluster, err := private.Start(ctx, private.Config{Dir: filepath.Join(settings.DataDir, "postgres"), Logger: log})
+		if err != nil {
+			return err
+		}
+		url, b.died, b.closers = cluster.URL(), cluster.Done(), append(b.closers, cluster.Stop)
+	}
+	if b.db, err = postgres.Open(ctx, url); err != nil {
+		return err
+	}
+	b.closers = append(b.closers, func() error { b.db.Close(); return nil })
+
+	unsafe, err := b.db.UnsafeSettings(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range unsafe {
+		log.Warn("a Postgres setting is off, so a crash of the database can lose acknowledged commits", "setting", name)
+	}
+	if b.store, err = versioning.Open(ctx, b.db, versioning.Options{}); err != nil {
+		return err
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	var expiry sync.WaitGroup
+	expiry.Go(func() { expireBranches(ctx, b.store, log) })
+	b.closers = append(b.closers, func() error { cancel(); expiry.Wait(); return nil })
+	return nil
+}
+
+func (b *backend) close() (err error) {
+	for _, closer := range slices.Backward(b.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+func expireBranches(ctx context.Context, store *versioning.Store, log *slog.Logger) {
+	for ticks := time.Tick(expiryInterval); ; {
+		deleted, err := store.DeleteExpired(ctx)
+		for _, ref := range deleted {
+			log.Info("deleted an expired branch", "name", ref.Name, "head", ref.Head.String())
+		}
+		if err != nil && ctx.Err() == nil {
+			log.Warn("cannot delete expired branches", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+	}
+}

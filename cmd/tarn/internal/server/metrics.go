@@ -1,0 +1,45 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+type metrics struct {
+	registry *prometheus.Registry
+	requests *prometheus.CounterVec
+	latency  *prometheus.HistogramVec
+}
+
+func newMetrics() metrics {
+	m := metrics{
+		registry: prometheus.NewRegistry(),
+		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "tarn_http_requests_total",
+			Help: "HTTP requests answered, by door, method and status code.",
+		}, []string{"door", "method", "code"}),
+		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "tarn_http_request_duration_seconds",
+			Help:    "Time taken to answer an HTTP request, by door and method.",
+			Buckets: prometheus.ExponentialBuckets(0.0005, 2, 17),
+		}, []string{"door", "method"}),
+	}
+	m.registry.MustRegister(m.requests, m.latency,
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+// measure counts and times a door's requests. Labels are bounded: promhttp files made-up methods
+// under "unknown".
+func (m metrics) measure(door string, next http.Handler) http.Handler {
+	label := prometheus.Labels{"door": door}
+	return promhttp.InstrumentHandlerCounter(m.requests.MustCurryWith(label),
+		promhttp.InstrumentHandlerDuration(m.latency.MustCurryWith(label), next))
+}
+
+func (m metrics) handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}

@@ -1,0 +1,90 @@
+package server
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/icebergrest"
+)
+
+const signpost = "This is Tarn. Iceberg REST is at /iceberg, and Tarn's own API at /api/v1 (see /api/v1/openapi.json)."
+
+// newRouter picks a door by the path as it was sent. An http.ServeMux would clean it and redirect,
+// though a name may well be ".." or hold a slash.
+func newRouter(b *backend, ready *atomic.Bool, insecure bool, log *slog.Logger) http.Handler {
+	cat := catalog.New(b.store)
+	tables := iceberg.New(cat, b.files)
+	metrics := newMetrics()
+	door := func(name string, handler http.Handler) http.Handler {
+		return metrics.measure(name, guard(insecure, handler))
+	}
+	rest := door("iceberg", icebergrest.NewHandler(icebergrest.Config{Catalog: cat, Iceberg: tables, Logger: log}))
+	own := door("api", api.NewHandler(api.Config{Catalog: cat, Iceberg: tables, Logger: log}))
+	other := door("other", pages{
+		"/":        text(signpost),
+		"/healthz": text("ok"),
+		"/readyz":  readiness(b, ready, log),
+		"/metrics": metrics.handler(),
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch path := r.URL.EscapedPath() + "/"; {
+		case strings.HasPrefix(path, "/iceberg/"):
+			rest.ServeHTTP(w, r)
+		case strings.HasPrefix(path, "/api/v1/"):
+			own.ServeHTTP(w, r)
+		default:
+			other.ServeHTTP(w, r)
+		}
+	})
+}
+
+// pages are read-only handlers by their exact path.
+type pages map[string]http.Handler
+
+func (p pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch page, ok := p[r.URL.Path]; {
+	case !ok:
+		refuse(w, http.StatusNotFound, "not_found", "Nothing is at this path. "+signpost)
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		w.Header().Set("Allow", "GET, HEAD")
+		refuse(w, http.StatusMethodNotAllowed, "invalid", "this path takes only GET and HEAD")
+	default:
+		page.ServeHTTP(w, r)
+	}
+}
+
+func text(line string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		fmt.Fprintln(w, line)
+	}
+}
+
+func readiness(b *backend, ready *atomic.Bool, log *slog.Logger) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !ready.Load() {
+			http.Error(w, "starting", http.StatusServiceUnavailable)
+		} else if err := b.db.Ping(r.Context()); err != nil {
+			log.Warn("not ready", "error", err)
+			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		} else {
+			text("ok")(w, r)
+		}
+	}
+}
+
+// refuse answers in the shape that both doors' clients read.
+func refuse(w http.ResponseWriter, status int, kind, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	body := map[string]client.Error{"error": {Code: status, Type: kind, Message: message}}
+	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
+}
