@@ -1,0 +1,111 @@
+// Package stack runs Tarn inside a Go test or benchmark, on a real database and a real warehouse, and
+// calls it over HTTP. A package that starts a server calls pgtest.Main from TestMain. It may import
+// anything but cmd.
+package stack
+
+import (
+	"context"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/icebergrest"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/storage/postgres/pgtest"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Config says where a server keeps its state. Every field is optional.
+type Config struct {
+	// DatabaseURL defaults to a new database.
+	DatabaseURL string
+	// Files defaults to a warehouse in a temporary folder.
+	Files files.Config
+	// Wrap puts a handler in front of both doors.
+	Wrap func(http.Handler) http.Handler
+}
+
+// Server is one server with a pool, caches and a port of its own. It stops when the test ends.
+type Server struct {
+	*Client
+	// Config has its defaults filled in.
+	Config  Config
+	Store   *versioning.Store
+	Catalog *catalog.Catalog
+	Iceberg *iceberg.Service
+}
+
+// New starts a server on a new database and warehouse.
+func New(tb testing.TB) *Server { return Start(tb, Config{}) }
+
+// Another starts a server on the same database and warehouse.
+func (s *Server) Another() *Server { return Start(s.tb, s.Config) }
+
+// Start starts a server.
+func Start(tb testing.TB, config Config) *Server {
+	tb.Helper()
+	if config.DatabaseURL == "" {
+		config.DatabaseURL = pgtest.NewDatabase(tb)
+	}
+	if config.Files.Warehouse == "" {
+		config.Files.Warehouse = filepath.Join(tb.TempDir(), "warehouse")
+	}
+	ctx := context.Background()
+	storage, err := files.Open(ctx, config.Files)
+	require.NoError(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, storage.Close()) })
+	db, err := postgres.Open(ctx, config.DatabaseURL)
+	require.NoError(tb, err)
+	tb.Cleanup(db.Close)
+	store, err := versioning.Open(ctx, db, versioning.Options{})
+	require.NoError(tb, err)
+
+	s := &Server{Config: config, Store: store, Catalog: catalog.New(store)}
+	s.Iceberg = iceberg.New(s.Catalog, storage)
+	handler := s.doors(slog.New(slog.NewTextHandler(tb.Output(), nil)))
+	if config.Wrap != nil {
+		handler = config.Wrap(handler)
+	}
+	server := httptest.NewServer(handler)
+	tb.Cleanup(server.Close)
+	s.Client = Connect(tb, server.URL)
+	return s
+}
+
+func (s *Server) doors(log *slog.Logger) http.Handler {
+	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Logger: log})
+	own := api.NewHandler(api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Logger: log})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/iceberg") {
+			rest.ServeHTTP(w, r)
+		} else {
+			own.ServeHTTP(w, r)
+		}
+	})
+}
+
+// Files returns the path of every file in a local warehouse, in order.
+func (s *Server) Files() (paths []string) {
+	s.tb.Helper()
+	err := filepath.WalkDir(LocalPath(s.Config.Files.Warehouse), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			paths = append(paths, path)
+		}
+		return err
+	})
+	require.NoError(s.tb, err)
+	return paths
+}
+
+// LocalPath returns the path of a file:// location.
+func LocalPath(location string) string { return strings.TrimPrefix(location, "file://") }
