@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"regexp"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -45,7 +46,11 @@ func (a *app) finish(cmd *cobra.Command, err error) int {
 	} else {
 		a.out.Conflicts(report.Conflicts)
 	}
-	a.errOut.Text("", "tarn: "+report.Message)
+	summary := report.Message
+	if len(report.Conflicts) > 0 {
+		summary, _, _ = strings.Cut(summary, ":\n") // the rest repeats the conflicts
+	}
+	a.errOut.Text("", "tarn: "+summary)
 	if status == exitUsage {
 		a.errOut.Line("Run '%s --help' for usage.", cmd.CommandPath())
 	} else if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && a.api != nil {

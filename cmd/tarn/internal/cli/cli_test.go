@@ -1,0 +1,108 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/cmd/tarn/internal/cli"
+)
+
+func succeed(t *testing.T, line string) string {
+	t.Helper()
+	output := run(t, line)
+	require.NotContains(t, output, "[exit ", line)
+	return output
+}
+
+func TestTheDemosSuggestionsWork(t *testing.T) {
+	isolate(t)
+	suggestions := regexp.MustCompile(`(?m)^  tarn .*`).FindAllString(serve(t, "--demo")(), -1)
+	require.Len(t, suggestions, 4)
+
+	stop := serve(t, "--demo")
+	for _, line := range suggestions {
+		require.NotEmpty(t, succeed(t, line))
+	}
+	require.Empty(t, succeed(t, "tarn diff main dev"))
+	require.Contains(t, stop(), "The demo was not loaded")
+}
+
+func TestAnInterruptedDemoIsRetriedUnlessSomeoneElseWrote(t *testing.T) {
+	isolate(t)
+	serve(t)
+	succeed(t, "tarn branch create demo-loading/earlier --author tarn-demo")
+	succeed(t, "tarn branch create dev --author tarn-demo")
+	succeed(t, "tarn tag create mine")
+	require.Contains(t, serve(t, "--demo")(), "The demo was not loaded")
+
+	serve(t)
+	require.Contains(t, succeed(t, "tarn branch list"), "demo-loading/earlier")
+	succeed(t, "tarn tag delete mine")
+	serve(t, "--demo")
+	require.NotContains(t, succeed(t, "tarn branch list"), "demo-loading")
+	require.Contains(t, succeed(t, "tarn table list --at dev"), "shop.returns")
+}
+
+func TestTimeToLive(t *testing.T) {
+	isolate(t)
+	serve(t)
+	for text, want := range map[string]time.Duration{"90m": 90 * time.Minute, "2w": 14 * 24 * time.Hour, "1d12h": 36 * time.Hour} {
+		var ref client.Ref
+		require.NoError(t, json.Unmarshal([]byte(succeed(t, "tarn branch create --json b"+text+" --ttl "+text)), &ref))
+		require.Equal(t, want, ref.ExpiresAt.Sub(ref.CreatedAt))
+	}
+}
+
+func TestACheckoutBelongsToOneServer(t *testing.T) {
+	isolate(t)
+	serve(t)
+	succeed(t, "tarn branch create etl")
+	succeed(t, "tarn checkout etl")
+	require.Equal(t, "etl\n", succeed(t, "tarn checkout --server "+strings.Replace(os.Getenv("TARN_SERVER"), "127.0.0.1", "localhost", 1)+"/"))
+	serve(t)
+	require.Equal(t, "main\n", succeed(t, "tarn checkout"))
+}
+
+func TestAClosedPipeIsQuiet(t *testing.T) {
+	isolate(t)
+	serve(t)
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer writer.Close()
+	require.NoError(t, reader.Close())
+	var stderr strings.Builder
+	require.Zero(t, cli.Run(t.Context(), []string{"log"}, writer, &stderr))
+	require.Empty(t, stderr.String())
+}
+
+func TestAStoppedServerIsNamedButNotItsPassword(t *testing.T) {
+	isolate(t)
+	serve(t)()
+	address := strings.TrimPrefix(os.Getenv("TARN_SERVER"), "http://")
+	for _, line := range []string{"tarn log --server http://ada:secret@" + address, "tarn serve --database-url postgres://ada:secret@" + address + "/tarn"} {
+		output := run(t, line)
+		require.Contains(t, output, address)
+		require.Contains(t, output, "[exit 1]")
+		require.NotContains(t, output, "secret")
+	}
+}
+
+func TestEveryHelpHasExamples(t *testing.T) {
+	listed := regexp.MustCompile(`(?m)^  ([a-z-]+) +[A-Z]`)
+	for commands := []string{"tarn"}; len(commands) > 0; commands = commands[1:] {
+		help := succeed(t, commands[0]+" --help")
+		require.Contains(t, help, "Examples:\n  tarn", commands[0])
+		for _, sub := range listed.FindAllStringSubmatch(help, -1) {
+			if sub[1] != "help" && sub[1] != "completion" {
+				commands = append(commands, commands[0]+" "+sub[1])
+			}
+		}
+	}
+}
