@@ -23,6 +23,7 @@ func succeed(t *testing.T, line string) string {
 
 func TestTheDemosSuggestionsWork(t *testing.T) {
 	isolate(t)
+	t.Setenv("TARN_WAREHOUSE", t.TempDir()+"/José/Application Support/#1")
 	suggestions := regexp.MustCompile(`(?m)^  tarn .*`).FindAllString(serve(t, "--demo")(), -1)
 	require.Len(t, suggestions, 4)
 

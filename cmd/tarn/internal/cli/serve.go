@@ -81,7 +81,7 @@ func (a *app) serve(ctx context.Context, settings config.Config, log *slog.Logge
 			if !settings.Demo {
 				return nil
 			}
-			if demoErr = demo.Load(ctx, info.LocalURL); demoErr != nil && !errors.Is(demoErr, demo.ErrNotNew) {
+			if demoErr = demo.Load(ctx, info.LocalURL, info.Warehouse); demoErr != nil && !errors.Is(demoErr, demo.ErrNotNew) {
 				return fmt.Errorf("load the demo: %w", demoErr)
 			}
 			return nil

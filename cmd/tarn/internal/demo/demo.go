@@ -1,5 +1,5 @@
 // Package demo fills a new catalog with a made-up shop, as any client could. Of Tarn it imports only
-// the API's client.
+// the API's client and storage/files.
 package demo
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/apache/iceberg-go/catalog/rest"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 const (
@@ -33,7 +34,12 @@ var Tour = []string{
 
 // Load builds the demo on the server at url. Everything is written on a scratch branch and main changes
 // last, so until then an interrupted load can be told from a user's work, and is started afresh.
-func Load(ctx context.Context, url string) error {
+func Load(ctx context.Context, url, warehouse string) error {
+	store, err := files.Open(ctx, files.Config{Warehouse: warehouse})
+	if err != nil {
+		return err
+	}
+	defer store.Close()
 	transport := &http.Transport{} // with no proxy, since the server is this process
 	defer transport.CloseIdleConnections()
 	api, err := client.New(client.Config{Server: url, Author: author, HTTPClient: &http.Client{Transport: transport}})
@@ -55,14 +61,15 @@ func Load(ctx context.Context, url string) error {
 	}
 	defer tables.Close()
 
-	if err := openShop(ctx, tables); err != nil {
+	shop := writer{tables, store}
+	if err := shop.openShop(ctx); err != nil {
 		return err
 	}
 	opened, err := api.Resolve(ctx, scratch.Name)
 	if err != nil {
 		return err
 	}
-	if err := changeShop(ctx, tables); err != nil {
+	if err := shop.changeShop(ctx); err != nil {
 		return err
 	}
 	return publish(ctx, api, scratch.Name, root.ID, opened.ID)

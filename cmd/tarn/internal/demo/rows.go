@@ -6,7 +6,10 @@ import (
 	"time"
 )
 
-const ordersPerDay = 4
+const (
+	year         = 2026
+	ordersPerDay = 4
+)
 
 // row holds a value for each column, in the schema's order.
 type row []any
@@ -45,10 +48,10 @@ func productRows() (rows []row) {
 	return rows
 }
 
-// orderRows makes up the orders of whole months of 2026, the same ones on every run.
-func orderRows(first, last time.Month) (rows []row) {
-	random := rand.New(rand.NewPCG(uint64(first), uint64(last)))
-	for day := time.Date(2026, first, 1, 0, 0, 0, 0, time.UTC); day.Month() <= last; day = day.AddDate(0, 0, 1) {
+// orderRows makes up the orders of one month, the same ones on every run.
+func orderRows(month time.Month) (rows []row) {
+	random := rand.New(rand.NewPCG(year, uint64(month)))
+	for day := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC); day.Month() == month; day = day.AddDate(0, 0, 1) {
 		for n := range ordersPerDay {
 			id := (day.YearDay()-1)*ordersPerDay + n + 1
 			customer, product, quantity := random.IntN(len(customers)), random.IntN(len(products)), 1+random.IntN(3)

@@ -1,18 +1,12 @@
 package demo
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/catalog"
-	"github.com/apache/iceberg-go/catalog/rest"
 	"github.com/apache/iceberg-go/table"
 )
 
@@ -44,33 +38,33 @@ func schemaOf(columns ...column) *iceberg.Schema {
 }
 
 // openShop creates the tables that main gets.
-func openShop(ctx context.Context, tables *rest.Catalog) error {
-	if err := tables.CreateNamespace(ctx, table.Identifier{namespace}, nil); err != nil {
+func (w writer) openShop(ctx context.Context) error {
+	if err := w.tables.CreateNamespace(ctx, table.Identifier{namespace}, nil); err != nil {
 		return err
 	}
-	if err := create(ctx, tables, "customers", customersSchema, customers); err != nil {
+	if err := w.create(ctx, "customers", customersSchema, customers); err != nil {
 		return err
 	}
-	if err := create(ctx, tables, "products", productsSchema, productRows()); err != nil {
+	if err := w.create(ctx, "products", productsSchema, productRows()); err != nil {
 		return err
 	}
 	byMonth, err := iceberg.NewPartitionSpecOpts(iceberg.AddPartitionFieldByName("ordered", "month", iceberg.MonthTransform{}, ordersSchema, nil))
 	if err != nil {
 		return err
 	}
-	return create(ctx, tables, "orders", ordersSchema, orderRows(time.January, time.March), catalog.WithPartitionSpec(&byMonth))
+	_, err = w.tables.CreateTable(ctx, table.Identifier{namespace, "orders"}, ordersSchema, catalog.WithPartitionSpec(&byMonth))
+	for month := time.January; month <= time.March && err == nil; month++ {
+		err = w.appendOrders(ctx, month)
+	}
+	return err
 }
 
 // changeShop makes the changes that dev gets: more rows, a new column and a new table.
-func changeShop(ctx context.Context, tables *rest.Catalog) error {
-	orders, err := tables.LoadTable(ctx, table.Identifier{namespace, "orders"})
-	if err != nil {
+func (w writer) changeShop(ctx context.Context) error {
+	if err := w.appendOrders(ctx, time.April); err != nil {
 		return err
 	}
-	if err := appendRows(ctx, orders, orderRows(time.April, time.April)); err != nil {
-		return err
-	}
-	people, err := tables.LoadTable(ctx, table.Identifier{namespace, "customers"})
+	people, err := w.tables.LoadTable(ctx, table.Identifier{namespace, "customers"})
 	if err != nil {
 		return err
 	}
@@ -78,55 +72,23 @@ func changeShop(ctx context.Context, tables *rest.Catalog) error {
 	if err := change.UpdateSchema(true, false).AddColumn([]string{"tier"}, text, "", false, nil).Commit(); err != nil {
 		return err
 	}
-	if people, err = change.Commit(ctx); err != nil {
+	if _, err := change.Commit(ctx); err != nil {
 		return err
 	}
-	if err := appendRows(ctx, people, newCustomers); err != nil {
+	if err := w.append(ctx, "customers", newCustomers); err != nil {
 		return err
 	}
-	return create(ctx, tables, "returns", returnsSchema, returns)
+	return w.create(ctx, "returns", returnsSchema, returns)
 }
 
-func create(ctx context.Context, tables *rest.Catalog, name string, schema *iceberg.Schema, rows []row, options ...catalog.CreateTableOpt) error {
-	created, err := tables.CreateTable(ctx, table.Identifier{namespace, name}, schema, options...)
-	if err != nil {
+func (w writer) create(ctx context.Context, name string, schema *iceberg.Schema, rows []row) error {
+	if _, err := w.tables.CreateTable(ctx, table.Identifier{namespace, name}, schema); err != nil {
 		return fmt.Errorf("create %s.%s: %w", namespace, name, err)
 	}
-	return appendRows(ctx, created, rows)
+	return w.append(ctx, name, rows)
 }
 
-func appendRows(ctx context.Context, to *table.Table, rows []row) error {
-	batch, err := toArrow(to.Schema(), rows)
-	if err != nil {
-		return err
-	}
-	defer batch.Release()
-	reader, err := array.NewRecordReader(batch.Schema(), []arrow.RecordBatch{batch})
-	if err != nil {
-		return err
-	}
-	defer reader.Release()
-	_, err = to.Append(ctx, reader, nil)
-	return err
-}
-
-// toArrow goes through JSON, from which Arrow parses dates and decimals.
-func toArrow(schema *iceberg.Schema, rows []row) (arrow.RecordBatch, error) {
-	arrowSchema, err := table.SchemaToArrowSchema(schema, nil, true, false)
-	if err != nil {
-		return nil, err
-	}
-	objects := make([]map[string]any, len(rows))
-	for i, values := range rows {
-		objects[i] = map[string]any{}
-		for j, value := range values {
-			objects[i][schema.Field(j).Name] = value
-		}
-	}
-	data, err := json.Marshal(objects)
-	if err != nil {
-		return nil, err
-	}
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrowSchema, bytes.NewReader(data))
-	return batch, err
+func (w writer) appendOrders(ctx context.Context, month time.Month) error {
+	monthsSince1970 := int32((year-1970)*12 + month - time.January)
+	return w.append(ctx, "orders", orderRows(month), monthsSince1970)
 }
