@@ -1,0 +1,54 @@
+package postgres
+
+import (
+	"net"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarn-catalog/tarn/storage/postgres/pgtest"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+func TestServersThatStartTogetherMigrateOnce(t *testing.T) {
+	url := pgtest.NewDatabase(t)
+	var group errgroup.Group
+	for range 6 {
+		group.Go(func() error {
+			db, err := Open(t.Context(), url)
+			if err == nil {
+				db.Close()
+			}
+			return err
+		})
+	}
+	require.NoError(t, group.Wait())
+}
+
+func TestANewerDatabaseIsRefused(t *testing.T) {
+	url := pgtest.NewDatabase(t)
+	db, err := Open(t.Context(), url)
+	require.NoError(t, err)
+	defer db.Close()
+	unsafe, err := db.UnsafeSettings(t.Context())
+	require.NoError(t, err)
+	require.Empty(t, unsafe)
+	_, err = db.pool.Exec(t.Context(), `INSERT INTO tarn_migrations (version_id, is_applied) VALUES (999, true)`)
+	require.NoError(t, err)
+	_, err = Open(t.Context(), url)
+	require.ErrorContains(t, err, "newer release of Tarn")
+}
+
+func TestErrorsKeepThePasswordSecret(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	_, err = Open(t.Context(), "postgres://tarn:s3cret@"+listener.Addr().String()+"/tarn")
+	require.ErrorIs(t, err, ErrUnavailable)
+	require.NotContains(t, err.Error(), "s3cret")
+	_, err = Open(t.Context(), "postgres://tarn:s3cret%zz@127.0.0.1:port/tarn")
+	require.ErrorContains(t, err, "not valid")
+	require.NotContains(t, err.Error(), "s3cret")
+}
