@@ -32,7 +32,7 @@ func (d *door) config(r *request) error {
 		name = reader.Ref.Name
 	}
 	return r.JSON(http.StatusOK, map[string]any{
-		"defaults":                 map[string]string{},
+		"defaults":                 d.Iceberg.ClientSettings(),
 		"overrides":                map[string]string{"prefix": prefixFor(name)},
 		"endpoints":                d.endpoints,
 		"idempotency-key-lifetime": fmt.Sprintf("PT%.0fM", versioning.ReceiptLifetime.Minutes()),

@@ -24,9 +24,7 @@ func describe(action, location string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if len(location) > maxLocationLength {
-		location = location[:200] + "..."
-	}
+	location = printable(location)
 	for _, kind := range []error{ErrNotAllowed, ErrBadLocation, ErrNotFound, ErrTooLarge} {
 		if errors.Is(err, kind) {
 			return fmt.Errorf("cannot %s %q: %w", action, location, err)

@@ -23,19 +23,19 @@ type localDisk struct {
 // place is a resolved path, split at its root.
 type place struct{ root, name string }
 
-func (d *localDisk) addWarehouse(path string) (err error) {
-	if path == "/" {
+func (d *localDisk) addWarehouse(ctx context.Context, at address) error {
+	if at.path == "/" {
 		return badLocation("the warehouse can't be the whole file system")
 	}
-	if err := d.addRoot(path); err != nil {
+	if err := d.addRoot(ctx, at); err != nil {
 		return err
 	}
 	d.warehouse = d.roots[0]
 	return makeRoot(d.warehouse)
 }
 
-func (d *localDisk) addRoot(path string) error {
-	root, err := resolve(path)
+func (d *localDisk) addRoot(_ context.Context, at address) error {
+	root, err := resolve(at.path)
 	if err != nil {
 		return err
 	}
@@ -113,6 +113,19 @@ func (d *localDisk) open(_ context.Context, at address) (File, error) {
 	return file, nil
 }
 
+func (d *localDisk) read(ctx context.Context, at address, limit int64) ([]byte, error) {
+	file, err := d.open(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return readAtMost(file, info.Size(), limit)
+}
+
 func (d *localDisk) exists(_ context.Context, at address) (bool, error) {
 	root, name, err := d.enter(at.path)
 	if errors.Is(err, ErrNotFound) {
@@ -127,5 +140,3 @@ func (d *localDisk) exists(_ context.Context, at address) (bool, error) {
 	}
 	return err == nil, err
 }
-
-func (d *localDisk) close() error { return nil } // nothing stays open between operations

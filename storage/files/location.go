@@ -75,10 +75,15 @@ func parseRoot(root string) (address, error) {
 		}
 	}
 	at, err := parseLocation(root)
-	if err == nil && at.scheme != localScheme {
+	switch {
+	case err != nil:
+	case at.scheme == localScheme:
+		at.path = filepath.Clean(at.path)
+	case services[at.scheme] != 0:
+		at.path = strings.TrimRight(at.path, "/")
+	default:
 		err = badLocation("%s", unsupported(at.scheme))
 	}
-	at.path = filepath.Clean(at.path)
 	return at, err
 }
 
@@ -87,5 +92,5 @@ func badLocation(format string, args ...any) error {
 }
 
 func unsupported(scheme string) string {
-	return fmt.Sprintf("the scheme %q is not supported, only local files are", scheme)
+	return fmt.Sprintf("the scheme %q is not supported: use file, s3, gs or abfss", scheme)
 }

@@ -1,15 +1,17 @@
 // Package files reads and writes files under the warehouse and the other
-// allowed roots, and nowhere else. It imports no other part of Tarn.
+// allowed roots, and nowhere else: on local disk, S3, Google Cloud Storage and
+// Azure. It imports no other part of Tarn.
 package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"math"
+	"time"
 )
 
 // Config names the roots, each as a URI or as a local path, which may be relative.
@@ -18,6 +20,9 @@ type Config struct {
 	Warehouse string
 	// Allowed are further roots.
 	Allowed []string
+	// Timeout bounds an operation on an object store, retries included, and is given once more for
+	// each 16 MiB. The default is 20 seconds.
+	Timeout time.Duration
 }
 
 // File is a regular file that is open for reading.
@@ -29,29 +34,32 @@ type File interface {
 
 // A backend is one kind of storage. Each of its operations refuses what lies outside its roots.
 type backend interface {
+	addWarehouse(ctx context.Context, at address) error
+	addRoot(ctx context.Context, at address) error
 	check(at address) error
+	read(ctx context.Context, at address, limit int64) ([]byte, error)
 	open(ctx context.Context, at address) (File, error)
 	create(ctx context.Context, at address, data []byte) error
 	exists(ctx context.Context, at address) (bool, error)
-	close() error
 }
 
 // Store is safe for concurrent use.
 type Store struct {
 	warehouse string
-	backends  map[string]backend // by scheme
+	disk      localDisk
+	objects   objectStores
 }
 
-// Open checks the roots and returns a Store confined to them.
+// Open checks the roots and returns a Store confined to them. A warehouse in an object store must answer.
+// Endpoints and credentials come from each store's usual environment variables.
 func Open(ctx context.Context, config Config) (*Store, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	disk := &localDisk{}
-	store := &Store{backends: map[string]backend{localScheme: disk}}
+	store := &Store{objects: objectStores{timeout: cmp.Or(config.Timeout, defaultTimeout)}}
 	warehouse, err := parseRoot(config.Warehouse)
 	if err == nil {
-		err = disk.addWarehouse(warehouse.path)
+		err = store.backendOf(warehouse).addWarehouse(ctx, warehouse)
 	}
 	if err != nil {
 		return nil, describe("open the warehouse", config.Warehouse, err)
@@ -60,7 +68,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	for _, location := range config.Allowed {
 		root, err := parseRoot(location)
 		if err == nil {
-			err = disk.addRoot(root.path)
+			err = store.backendOf(root).addRoot(ctx, root)
 		}
 		if err != nil {
 			return nil, describe("allow", location, err)
@@ -69,13 +77,11 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	return store, nil
 }
 
-// Close releases what the store holds. Open files stay usable.
-func (s *Store) Close() (err error) {
-	for _, b := range s.backends {
-		err = errors.Join(err, b.close())
-	}
-	return err
-}
+// Close ends the use of the store. Open files stay usable, and idle connections time out by themselves.
+func (s *Store) Close() error { return nil }
+
+// Endpoints returns what a client must know, besides credentials of its own, to reach the roots.
+func (s *Store) Endpoints() Endpoints { return s.objects.endpoints }
 
 // Warehouse returns the warehouse as a URI with no trailing slash.
 func (s *Store) Warehouse() string { return s.warehouse }
@@ -91,19 +97,20 @@ func (s *Store) Check(location string) error {
 }
 
 // Read returns the content of a regular file of at most limit bytes.
-func (s *Store) Read(ctx context.Context, location string, limit int64) ([]byte, error) {
-	file, err := s.open(ctx, location)
-	if err != nil {
-		return nil, describe("read", location, err)
+func (s *Store) Read(ctx context.Context, location string, limit int64) (data []byte, err error) {
+	b, at, err := s.route(ctx, location)
+	if err == nil {
+		data, err = b.read(ctx, at, limit)
 	}
-	defer file.Close()
-	data, err := readAtMost(file, limit)
 	return data, describe("read", location, err)
 }
 
-// OpenFile opens a regular file. The caller closes it.
-func (s *Store) OpenFile(ctx context.Context, location string) (File, error) {
-	file, err := s.open(ctx, location)
+// OpenFile opens a regular file, which ctx must outlive. The caller closes it.
+func (s *Store) OpenFile(ctx context.Context, location string) (file File, err error) {
+	b, at, err := s.route(ctx, location)
+	if err == nil {
+		file, err = b.open(ctx, at)
+	}
 	if err != nil {
 		return nil, describe("open", location, err)
 	}
@@ -130,35 +137,30 @@ func (s *Store) Exists(ctx context.Context, location string) (found bool, err er
 	return found, describe("look for", location, err)
 }
 
-func (s *Store) open(ctx context.Context, location string) (File, error) {
-	b, at, err := s.route(ctx, location)
-	if err != nil {
-		return nil, err
-	}
-	return b.open(ctx, at)
-}
-
 func (s *Store) route(ctx context.Context, location string) (backend, address, error) {
 	at, err := parseLocation(location)
 	if err != nil {
 		return nil, at, err
 	}
-	b, ok := s.backends[at.scheme]
-	if !ok {
+	if at.scheme != localScheme && services[at.scheme] == 0 {
 		return nil, at, fmt.Errorf("%w; %s", ErrNotAllowed, unsupported(at.scheme))
 	}
-	return b, at, ctx.Err()
+	return s.backendOf(at), at, ctx.Err()
 }
 
-func readAtMost(file File, limit int64) ([]byte, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
+func (s *Store) backendOf(at address) backend {
+	if at.scheme == localScheme {
+		return &s.disk
 	}
-	if info.Size() <= limit {
-		// The file may grow meanwhile, so the limit holds for the reading too.
-		content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-		n, err := content.ReadFrom(io.LimitReader(file, min(limit, math.MaxInt64-1)+1))
+	return &s.objects
+}
+
+// readAtMost reads content of the stated size, which is negative if it is unknown.
+func readAtMost(from io.Reader, size, limit int64) ([]byte, error) {
+	if size <= limit {
+		// A file may grow meanwhile, so the limit holds for the reading too.
+		content := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
+		n, err := content.ReadFrom(io.LimitReader(from, min(limit, math.MaxInt64-1)+1))
 		if err != nil {
 			return nil, err
 		}

@@ -39,7 +39,7 @@ func TestWarehouseIsCanonicalAndCreated(t *testing.T) {
 
 func TestBadRootsAreRefused(t *testing.T) {
 	_, base := newStore(t)
-	for _, root := range []string{"", "s3://bucket/wh", "file://host/wh", "file:wh", base + "/wh2/secret"} {
+	for _, root := range []string{"", "hdfs://host/wh", "file://host/wh", "file:wh", base + "/wh2/secret"} {
 		for _, config := range []Config{{Warehouse: root}, {Warehouse: base, Allowed: []string{root}}} {
 			_, err := Open(t.Context(), config)
 			require.ErrorIs(t, err, ErrBadLocation, root)

@@ -1,0 +1,90 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"strings"
+
+	"cloud.google.com/go/storage"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/iterator"
+)
+
+type gcsBucket struct{ handle *storage.BucketHandle }
+
+func openGCS(ctx context.Context, name string, endpoints *Endpoints) (_ bucket, err error) {
+	const emulator = "STORAGE_EMULATOR_HOST" // the SDK reads it too
+	if host := os.Getenv(emulator); host != "" {
+		if !strings.Contains(host, "://") {
+			host = "http://" + host
+		}
+		if endpoints.GCSURL, _, err = parseEndpoint(emulator, host); err != nil {
+			return nil, err
+		}
+	}
+	// The client keeps the context, to renew its token.
+	client, err := storage.NewClient(context.WithoutCancel(ctx), storage.WithJSONReads())
+	if err != nil {
+		return nil, fmt.Errorf("no Google credentials; set GOOGLE_APPLICATION_CREDENTIALS: %w", err)
+	}
+	client.SetRetry(storage.WithPolicy(storage.RetryNever))
+	return &gcsBucket{client.Bucket(name)}, nil
+}
+
+func (b *gcsBucket) size(ctx context.Context, key string) (int64, error) {
+	attributes, err := b.handle.Object(key).Attrs(ctx)
+	if err != nil {
+		return 0, gcsError(err)
+	}
+	return attributes.Size, nil
+}
+
+func (b *gcsBucket) get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, int64, error) {
+	// Without ReadCompressed the store would unpack an object that is marked as gzipped, and ignore the range.
+	reader, err := b.handle.Object(key).ReadCompressed(true).NewRangeReader(ctx, offset, length)
+	if err != nil {
+		return nil, 0, gcsError(err)
+	}
+	return reader, reader.Remain(), nil
+}
+
+func (b *gcsBucket) put(ctx context.Context, key string, data []byte) error {
+	writer := b.handle.Object(key).If(storage.Conditions{DoesNotExist: true}).NewWriter(ctx)
+	writer.ChunkSize = 0 // one request, and no buffer of 16 MiB
+	writer.CRC32C, writer.SendCRC32C = crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), true
+	_, _ = writer.Write(data) // Close returns the same error
+	err := gcsError(writer.Close())
+	if statusOf(err) == http.StatusPreconditionFailed {
+		return fs.ErrExist
+	}
+	return err
+}
+
+func (b *gcsBucket) holds(ctx context.Context, prefix string) (bool, error) {
+	objects := b.handle.Objects(ctx, &storage.Query{Prefix: prefix})
+	objects.PageInfo().MaxSize = 1
+	_, err := objects.Next()
+	if errors.Is(err, iterator.Done) {
+		return false, nil
+	}
+	return err == nil, gcsError(err)
+}
+
+func gcsError(err error) error {
+	switch reply, replied := errors.AsType[*googleapi.Error](err); {
+	case errors.Is(err, storage.ErrBucketNotExist):
+		return &refusal{http.StatusNotFound, "the bucket does not exist"}
+	case replied:
+		return &refusal{reply.Code, reply.Message}
+	case errors.Is(err, storage.ErrObjectNotExist):
+		return &refusal{status: http.StatusNotFound}
+	default:
+		return err
+	}
+}

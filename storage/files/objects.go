@@ -1,0 +1,220 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"time"
+)
+
+// A bucket is a bucket or container of one object store. Keys are raw. Each call is one try: the SDKs'
+// own retries are off, so that every store gets the same deadline and the same limit on tries.
+// What the store refuses is a *refusal.
+type bucket interface {
+	size(ctx context.Context, key string) (int64, error)
+	// get returns length bytes from offset on, or the object if length is wholeObject. The size is
+	// that of the body, or negative if it is unknown.
+	get(ctx context.Context, key string, offset, length int64) (body io.ReadCloser, size int64, err error)
+	// put returns fs.ErrExist if the key is taken.
+	put(ctx context.Context, key string, data []byte) error
+	// holds reports whether any key starts with prefix.
+	holds(ctx context.Context, prefix string) (bool, error)
+}
+
+const wholeObject = -1
+
+// objectStores is the backend for everything but the local disk. An SDK is set up only when a root needs it.
+type objectStores struct {
+	timeout   time.Duration
+	roots     []objectRoot
+	endpoints Endpoints
+}
+
+type objectRoot struct {
+	object
+	bucket bucket
+}
+
+func (s *objectStores) addRoot(ctx context.Context, at address) error {
+	root, err := parseObject(at)
+	if err != nil {
+		return err
+	}
+	if strings.Contains(root.key, "?") {
+		return badLocation("it holds a ?, but a root takes no options or tokens: those come from environment variables")
+	}
+	var b bucket
+	switch root.service {
+	case amazonS3:
+		b, err = openS3(ctx, root.name, &s.endpoints)
+	case googleStorage:
+		b, err = openGCS(ctx, root.name, &s.endpoints)
+	case azureStorage:
+		b, err = openAzure(root.bucketID, &s.endpoints)
+	}
+	if err != nil {
+		return withoutSecrets(err)
+	}
+	s.roots = append(s.roots, objectRoot{root, b})
+	return nil
+}
+
+// addWarehouse lists the root, which tries the endpoint, the credentials and the bucket and leaves nothing behind.
+func (s *objectStores) addWarehouse(ctx context.Context, at address) error {
+	if err := s.addRoot(ctx, at); err != nil {
+		return err
+	}
+	root := s.roots[len(s.roots)-1]
+	return s.retry(ctx, func(op *operation) error {
+		_, err := isFolder(op, root.bucket, root.key)
+		return err
+	})
+}
+
+func (s *objectStores) locate(at address) (bucket, string, error) {
+	target, err := parseObject(at)
+	if err != nil {
+		return nil, "", err
+	}
+	for _, root := range s.roots {
+		if root.contains(target) {
+			return root.bucket, target.key, nil
+		}
+	}
+	return nil, "", ErrNotAllowed
+}
+
+func (s *objectStores) locateFile(at address) (bucket, string, error) {
+	b, key, err := s.locate(at)
+	if err != nil {
+		return nil, "", err
+	}
+	for _, root := range s.roots {
+		if key == "" || strings.HasSuffix(at.path, "/") || root.bucket == b && root.key == key {
+			return nil, "", badLocation("it names a folder")
+		}
+	}
+	return b, key, nil
+}
+
+func (s *objectStores) check(at address) error {
+	_, _, err := s.locate(at)
+	return err
+}
+
+func (s *objectStores) read(ctx context.Context, at address, limit int64) (data []byte, err error) {
+	b, key, err := s.locateFile(at)
+	if err != nil {
+		return nil, err
+	}
+	err = s.retry(ctx, func(op *operation) error {
+		data, err = download(op, b, key, limit)
+		return confirmMissing(op, b, key, err)
+	})
+	return data, err
+}
+
+func download(op *operation, b bucket, key string, limit int64) ([]byte, error) {
+	body, size, err := b.get(op, key, 0, wholeObject)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	op.allowFor(size)
+	return readAtMost(body, size, limit)
+}
+
+func (s *objectStores) open(ctx context.Context, at address) (File, error) {
+	b, key, err := s.locateFile(at)
+	if err != nil {
+		return nil, err
+	}
+	var size int64
+	err = s.retry(ctx, func(op *operation) error {
+		size, err = b.size(op, key)
+		return confirmMissing(op, b, key, err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return newObjectFile(key, size, func(p []byte, offset int64) error {
+		return s.retry(ctx, func(op *operation) error {
+			op.allowFor(int64(len(p)))
+			return confirmMissing(op, b, key, readRange(op, b, key, p, offset))
+		})
+	}), nil
+}
+
+func readRange(ctx context.Context, b bucket, key string, p []byte, offset int64) error {
+	body, size, err := b.get(ctx, key, offset, int64(len(p)))
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	if size >= 0 && size != int64(len(p)) {
+		return fmt.Errorf("the store sent %d bytes for a range of %d", size, len(p))
+	}
+	_, err = io.ReadFull(body, p)
+	return err
+}
+
+func (s *objectStores) create(ctx context.Context, at address, data []byte) error {
+	b, key, err := s.locateFile(at)
+	if err != nil {
+		return err
+	}
+	return s.retry(ctx, func(op *operation) error {
+		op.allowFor(int64(len(data)))
+		err := b.put(op, key, data)
+		if !errors.Is(err, fs.ErrExist) || op.try == 1 {
+			return err
+		}
+		// An earlier try may have landed, and only its reply was lost.
+		stored, err := download(op, b, key, int64(len(data)))
+		if errors.Is(err, ErrTooLarge) || err == nil && !bytes.Equal(stored, data) {
+			return fs.ErrExist
+		}
+		return err
+	})
+}
+
+func (s *objectStores) exists(ctx context.Context, at address) (found bool, err error) {
+	b, key, err := s.locate(at)
+	if err != nil {
+		return false, err
+	}
+	err = s.retry(ctx, func(op *operation) error {
+		if key != "" && !strings.HasSuffix(at.path, "/") {
+			_, err := b.size(op, key)
+			if found = err == nil; !isNotFound(err) {
+				return err
+			}
+		}
+		found, err = isFolder(op, b, key)
+		return err
+	})
+	return found, err
+}
+
+func isFolder(ctx context.Context, b bucket, key string) (bool, error) {
+	if key != "" {
+		key += "/"
+	}
+	return b.holds(ctx, key)
+}
+
+// confirmMissing turns a 404 into ErrNotFound once a listing works, because a missing bucket or a wrong
+// endpoint answers 404 too.
+func confirmMissing(ctx context.Context, b bucket, key string, err error) error {
+	if !isNotFound(err) {
+		return err
+	}
+	if _, err := isFolder(ctx, b, key); err != nil {
+		return err
+	}
+	return ErrNotFound
+}
