@@ -2,6 +2,8 @@ version: "2"
 
 run:
   relative-path-mode: gomod
+  build-tags:
+    - stores
 
 formatters:
   enable:

@@ -2,6 +2,8 @@
 # Object stores for the tests. Each need_* function installs a server if it is missing and puts it on PATH.
 
 minio_version=2025.01.20
+fake_gcs_server_version=1.56.1
+azurite_version=3.35.0
 
 need_minio() {
 	cached "minio-$minio_version" install_minio
@@ -15,4 +17,22 @@ install_minio() {
 	else
 		from_go "$1" github.com/minio/minio@RELEASE.2025-01-20T14-49-07Z
 	fi
+}
+
+need_fake_gcs_server() {
+	local name=fake-gcs-server-$fake_gcs_server_version
+	cached "$name" from_go "github.com/fsouza/fake-gcs-server@v$fake_gcs_server_version"
+	PATH=$cache/$name/bin:$PATH
+}
+
+need_azurite() {
+	if ! have npm; then from_system "Node.js and npm" "nodejs npm" "nodejs npm" node; fi
+	cached "azurite-$azurite_version" from_npm "azurite@$azurite_version"
+	PATH=$cache/azurite-$azurite_version/node_modules/.bin:$PATH
+}
+
+# from_npm DIR PACKAGE@VERSION
+from_npm() {
+	mkdir -p "$1"
+	npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel error "$2"
 }
