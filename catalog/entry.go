@@ -33,6 +33,9 @@ type Entry struct {
 	MetadataLocation string            `json:"metadata,omitempty"`
 	// Borrowed marks a table whose files Tarn does not own, because it was registered or imported.
 	Borrowed bool `json:"borrowed,omitempty"`
+	// Imported is what the source had at the last import: a metadata location, or a digest of a
+	// namespace's properties. It tells the next import which side has moved.
+	Imported string `json:"imported,omitempty"`
 }
 
 // Listed is what a listing knows of a table or view.

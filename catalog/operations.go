@@ -12,7 +12,7 @@ const maxPropertyBytes = 256 << 10
 
 // CreateNamespace creates a namespace, and any of its parents that are missing.
 func (c *Catalog) CreateNamespace(ctx context.Context, branch versioning.Revision, name Name, properties map[string]string) error {
-	if err := checkProperties(properties); err != nil {
+	if err := CheckProperties(properties); err != nil {
 		return err
 	}
 	_, err := WriteOnce(ctx, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
@@ -44,7 +44,7 @@ func (c *Catalog) UpdateNamespace(ctx context.Context, branch versioning.Revisio
 			delete(properties, key)
 		}
 		maps.Copy(properties, set)
-		if err := checkProperties(properties); err != nil {
+		if err := CheckProperties(properties); err != nil {
 			return nil, err
 		}
 		entry.Properties = properties
@@ -53,7 +53,8 @@ func (c *Catalog) UpdateNamespace(ctx context.Context, branch versioning.Revisio
 	})
 }
 
-func checkProperties(properties map[string]string) error {
+// CheckProperties refuses properties that are too large for a namespace.
+func CheckProperties(properties map[string]string) error {
 	size := 0
 	for key, value := range properties {
 		size += len(key) + len(value)

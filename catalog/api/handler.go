@@ -57,5 +57,6 @@ func NewHandler(config Config) http.Handler {
 	e.GET("/api/v1/table/rows", serve(d.rows))
 	e.POST("/api/v1/table/drop", serve(d.drop))
 	e.POST("/api/v1/merge", serve(d.merge))
+	e.POST("/api/v1/import", serve(d.importCatalog))
 	return e
 }

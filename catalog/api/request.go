@@ -34,6 +34,9 @@ type request struct {
 func serve[Reply any](handle func(*request) (Reply, error)) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r := &request{Context: c, ctx: c.Request().Context()}
+		if err := r.checkQuery(); err != nil {
+			return err
+		}
 		r.setNote(client.Note{})
 		reply, err := handle(r)
 		if err != nil {
@@ -50,11 +53,13 @@ func (r *request) setNote(note client.Note) {
 }
 
 // decode refuses unknown fields: a misspelt dry_run must not merge.
-func (r *request) decode(into any) error {
-	body, err := io.ReadAll(io.LimitReader(r.Request().Body, maxBodyBytes+1))
+func (r *request) decode(into any) error { return r.decodeUpTo(maxBodyBytes, into) }
+
+func (r *request) decodeUpTo(limit int, into any) error {
+	body, err := io.ReadAll(io.LimitReader(r.Request().Body, int64(limit)+1))
 	switch {
-	case len(body) > maxBodyBytes:
-		return catalog.Errorf(catalog.TooLarge, "the request's body is over the limit of %d bytes", maxBodyBytes)
+	case len(body) > limit:
+		return catalog.Errorf(catalog.TooLarge, "the request's body is over the limit of %d bytes", limit)
 	case err != nil:
 		return catalog.Errorf(catalog.Invalid, "the request's body did not arrive: %w", err)
 	case !utf8.Valid(body) || !json.Valid(body) || bytes.TrimSpace(body)[0] != '{':

@@ -56,7 +56,7 @@ func (a *app) rootCommand(stdout, stderr io.Writer) *cobra.Command {
   tarn diff main etl
   tarn merge etl --into main`,
 		a.serveCommand(), a.branchCommand(), a.tagCommand(), a.checkoutCommand(),
-		a.logCommand(), a.diffCommand(), a.tableCommand(), a.mergeCommand())
+		a.logCommand(), a.diffCommand(), a.tableCommand(), a.mergeCommand(), a.importCommand())
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.SilenceErrors, root.SilenceUsage = true, true

@@ -1,0 +1,90 @@
+package client
+
+import (
+	"context"
+	"path"
+	"strings"
+)
+
+// ImportRequest asks to adopt what another catalog holds. The server never calls that catalog.
+type ImportRequest struct {
+	Note
+	Branch string `json:"branch"`
+	// Source names the other catalog in the commit. It must hold no secret.
+	Source string `json:"source"`
+	// Namespaces says which part of the source Entries is.
+	Namespaces NamespaceFilter `json:"namespaces,omitempty"`
+	Entries    []ImportEntry   `json:"entries"`
+	// DryRun reports the outcome and changes nothing.
+	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// ImportEntry is a namespace, table or view of the other catalog.
+type ImportEntry struct {
+	// Kind is namespace, table or view.
+	Kind string   `json:"kind"`
+	Path []string `json:"path"`
+	// Properties are a namespace's.
+	Properties map[string]string `json:"properties,omitempty"`
+	// Format is iceberg for a table or view that can be imported. Any other is reported as skipped.
+	Format           string `json:"format,omitempty"`
+	MetadataLocation string `json:"metadata_location,omitempty"`
+	// Problem says why the source could not describe it, or list all of a namespace.
+	Problem string `json:"problem,omitempty"`
+}
+
+// NamespaceFilter selects the namespaces that match any of its patterns, with those nested in them.
+// Without patterns it selects all. A pattern has a part for each level, with dots between, in which *
+// is any text and ? any character. Case is ignored.
+type NamespaceFilter []string
+
+// Match reports whether a namespace is selected, and whether it or one nested in it can be.
+func (f NamespaceFilter) Match(namespace []string) (selected, reachable bool) {
+	for _, pattern := range f {
+		parts, matches := strings.Split(pattern, "."), true
+		for i := range min(len(parts), len(namespace)) {
+			matches = matches && matchPart(parts[i], namespace[i])
+		}
+		selected = selected || matches && len(parts) <= len(namespace)
+		reachable = reachable || matches
+	}
+	return selected || len(f) == 0, reachable || len(f) == 0
+}
+
+// These leave path.Match only * and ?, and keep it from stopping at a slash.
+var (
+	plainPattern = strings.NewReplacer(`\`, `\\`, "[", `\[`, "/", "\x00")
+	plainName    = strings.NewReplacer("/", "\x00")
+)
+
+func matchPart(pattern, name string) bool {
+	matches, _ := path.Match(plainPattern.Replace(strings.ToLower(pattern)), plainName.Replace(strings.ToLower(name)))
+	return matches
+}
+
+// ImportResult is what an import did, or would do. Each list is in the order of names.
+type ImportResult struct {
+	Branch string `json:"branch"`
+	// Commit is nil after a dry run, and if nothing changed.
+	Commit    *Commit    `json:"commit,omitempty"`
+	Added     []Imported `json:"added"`
+	Updated   []Imported `json:"updated"`
+	Unchanged []Imported `json:"unchanged"`
+	Skipped   []Imported `json:"skipped"`
+	// Gone holds what an earlier import brought and the source does not have. It stays in Tarn.
+	Gone []Imported `json:"gone"`
+	// Warning says what must stop in the other catalog.
+	Warning string `json:"warning"`
+}
+
+// Imported is one line of an import's report.
+type Imported struct {
+	Entry
+	// Reason is always set for what was skipped.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Import adopts the entries in one commit, and copies no file. It overwrites no change made in Tarn.
+func (c *Client) Import(ctx context.Context, request ImportRequest) (ImportResult, error) {
+	return post[ImportResult](ctx, c, "import", request)
+}
