@@ -1,15 +1,24 @@
-"""Fixtures. The whole run shares one server and one Spark, so each test takes its own names."""
+"""Fixtures. The whole run shares each server and engine, so each test takes its own names."""
 
+import sys
 import uuid
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from harness import provided, pyiceberg_engine, spark_engine
+from harness import iceberg_go, provided, pyiceberg_engine, spark_process, trino_engine
+from harness import lake as s3_lake
 from harness.cli import Cli
+from harness.duckdb_engine import DuckDb
 from harness.engine import Catalog, Engine
+from harness.lake import Lake
 from harness.server import Server, serve
+from harness.spark_engine import SparkCatalog
+from harness.spark_process import Spark
+from harness.trino_engine import Trino
+from harness.workspace import Readers, Workspace, isolated
 
 
 @pytest.fixture(scope="session")
@@ -29,9 +38,40 @@ def tarn(server: Server) -> Cli:
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Engine]:
-    with spark_engine.start(provided("ICEBERG_SPARK_JAR"), tmp_path_factory.mktemp("spark")) as s:
-        yield s
+def lake(binary: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lake]:
+    with s3_lake.start(binary, tmp_path_factory.mktemp("lake")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def spark41(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Spark]:
+    jar, directory = provided("ICEBERG_SPARK_JAR"), tmp_path_factory.mktemp("spark41-")
+    with spark_process.start(sys.executable, jar, directory) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def spark35(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Spark]:
+    jar, directory = provided("ICEBERG_SPARK35_JAR"), tmp_path_factory.mktemp("spark35-")
+    with spark_process.start(provided("SPARK35_PYTHON"), jar, directory) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def trino(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Trino]:
+    prefix = Path(provided("TRINO_PREFIX"))
+    with trino_engine.start(prefix, tmp_path_factory.mktemp("trino")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def duckdb(tmp_path_factory: pytest.TempPathFactory) -> DuckDb:
+    return DuckDb(tmp_path_factory.mktemp("duckdb"))
+
+
+@pytest.fixture
+def spark(spark41: Spark) -> Engine:
+    return partial(SparkCatalog, spark41)
 
 
 @pytest.fixture
@@ -74,6 +114,31 @@ def dev(orders: str, tarn: Cli, unique: str) -> str:
     branch = f"dev-{unique}"
     tarn("branch", "create", branch)
     return branch
+
+
+@pytest.fixture
+def work(lake: Lake, unique: str) -> Iterator[Workspace]:
+    """A branch on S3. The test fails if anything outside that branch changes."""
+    with isolated(lake, unique) as workspace:
+        yield workspace
+
+
+@pytest.fixture
+def everyone(
+    work: Workspace, spark41: Spark, spark35: Spark, trino: Trino, duckdb: DuckDb
+) -> Readers:
+    """Every engine, on the branch of `work`."""
+    return Readers(
+        work.namespace,
+        {
+            "spark41": spark41.connect(work.target),
+            "spark35": spark35.connect(work.target),
+            "trino": trino.connect(work.target),
+            "pyiceberg": pyiceberg_engine.connect_as_documented(work.target),
+            "iceberg-go": iceberg_go.connect(work.target),
+            "duckdb": duckdb.connect(work.target, work.namespace),
+        },
+    )
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:

@@ -25,13 +25,19 @@ need_c_compiler() {
 }
 
 need_python() {
+	need_virtualenv python-packages tests/setup/requirements.txt
+	PATH=$virtualenv/bin:$PATH
+}
+
+# need_virtualenv NAME REQUIREMENTS_FILE leaves the environment's path in $virtualenv.
+need_virtualenv() {
 	local name
-	name=python-packages-$(sha256 <tests/setup/requirements.txt | cut -c 1-12)
-	if [[ ! -e $cache/$name ]]; then
+	name=$1-$(sha256 <"$2" | cut -c 1-12)
+	virtualenv=$cache/$name
+	if [[ ! -e $virtualenv ]]; then
 		need_base_python
-		cached "$name" from_requirements tests/setup/requirements.txt
+		cached "$name" from_requirements "$2"
 	fi
-	PATH=$cache/$name/bin:$PATH
 }
 
 # from_requirements DIR FILE
@@ -87,8 +93,25 @@ find_java() {
 	return 1
 }
 
-need_iceberg_spark_jar() {
-	local name=$iceberg_spark_runtime-$iceberg_version
-	cached "$name" from_maven org/apache/iceberg "$iceberg_spark_runtime" "$iceberg_version" "$iceberg_spark_sha256"
-	export ICEBERG_SPARK_JAR=$cache/$name/$iceberg_spark_runtime.jar
+# need_iceberg_jar VARIABLE ARTIFACT SHA256
+need_iceberg_jar() {
+	cached "$2-$iceberg_version" from_maven org/apache/iceberg "$2" "$iceberg_version" "$3"
+	export "$1=$cache/$2-$iceberg_version/$2.jar"
+}
+
+# Spark 4.1 itself comes with need_python.
+need_spark() {
+	need_iceberg_jar ICEBERG_SPARK_JAR "$iceberg_spark_runtime" "$iceberg_spark_sha256"
+	need_iceberg_jar ICEBERG_SPARK35_JAR "$iceberg_spark35_runtime" "$iceberg_spark35_sha256"
+	need_iceberg_jar ICEBERG_AWS_JAR iceberg-aws-bundle "$iceberg_aws_sha256"
+	need_virtualenv spark35 tests/setup/requirements-spark35.txt
+	export SPARK35_PYTHON=$virtualenv/bin/python
+}
+
+# The package brings the Java that this Trino needs.
+need_trino() {
+	local name=trino-$trino_version
+	[[ -e $cache/$name ]] || have micromamba || die "Trino comes from conda-forge: put micromamba on PATH"
+	cached "$name" from_conda_forge "trino-server=$trino_version"
+	export TRINO_PREFIX=$cache/$name
 }

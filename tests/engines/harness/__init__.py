@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness.main_job")
+pytest.register_assert_rewrite("harness.main_job", "harness.workspace")
 
 
 def provided(variable: str) -> str:

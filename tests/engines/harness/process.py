@@ -12,6 +12,9 @@ from pathlib import Path
 START_SECONDS = 600
 STOP_SECONDS = 60
 
+# Tiny queries never repay the optimizing compiler, which would take a whole core.
+QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m", "-XX:+UseSerialGC")
+
 
 def free_address() -> str:
     with socket.socket() as probe:
@@ -21,15 +24,20 @@ def free_address() -> str:
 
 @contextmanager
 def service(
-    command: Sequence[str | Path], *, ready_url: str, log: Path, env: Mapping[str, str]
+    command: Sequence[str | Path],
+    *,
+    ready_url: str,
+    ready_text: str = "",
+    log: Path,
+    env: Mapping[str, str],
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Start a command in its log's folder, wait for ready_url, and stop it with SIGTERM."""
+    """Start a command in its log's folder, wait until ready_url has ready_text, and SIGTERM it."""
     with log.open("ab") as output:
         process = subprocess.Popen(
             command, cwd=log.parent, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
     try:
-        _wait_until_ready(process, ready_url)
+        _wait_until_ready(process, ready_url, ready_text)
         yield process
     finally:
         try:
@@ -39,11 +47,12 @@ def service(
             print(log.read_text(errors="replace"))
 
 
-def _wait_until_ready(process: subprocess.Popen[bytes], url: str) -> None:
+def _wait_until_ready(process: subprocess.Popen[bytes], url: str, text: str) -> None:
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
-        with suppress(OSError), urllib.request.urlopen(url, timeout=5):
-            return
+        with suppress(OSError), urllib.request.urlopen(url, timeout=5) as reply:
+            if text.encode() in reply.read():
+                return
         with suppress(subprocess.TimeoutExpired):
             status = process.wait(timeout=0.1)
             raise RuntimeError(f"{process.args!r} exited {status} before it was ready")

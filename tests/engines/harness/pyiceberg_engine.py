@@ -1,10 +1,14 @@
 """PyIceberg as an engine."""
 
+from typing import Any
+
 import pyarrow as pa  # type: ignore[import-untyped]
 from pyiceberg.catalog import Catalog
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.table import Table
 
+from harness.client import Rows, in_order
+from harness.documented import Target
 from harness.engine import split
 
 SCHEMA = pa.schema([("id", pa.int64())])
@@ -51,12 +55,24 @@ class PyIcebergCatalog:
     def drop(self, table: str) -> None:
         self.catalog.drop_table(split(table))
 
+    def rows(self, namespace: str, table: str, **scan: Any) -> Rows:
+        found = self.catalog.load_table((namespace, table)).scan(**scan).to_arrow()
+        return in_order(row.values() for row in found.to_pylist())
+
     def _load(self, table: str) -> Table:
         return self.catalog.load_table(split(table))
 
 
 def connect(uri: str, **properties: str) -> PyIcebergCatalog:
     return PyIcebergCatalog(RestCatalog("tarn", uri=uri, **properties))
+
+
+def connect_as_documented(target: Target) -> PyIcebergCatalog:
+    variables: dict[str, Any] = {}
+    exec(target.settings("PyIceberg"), variables)
+    # Without these, PyIceberg would ask Amazon where the bucket is.
+    assert {"s3.endpoint", "s3.region"} <= variables["catalog"].properties.keys()
+    return PyIcebergCatalog(variables["catalog"])
 
 
 def _rows(ids: tuple[int, ...]) -> pa.Table:

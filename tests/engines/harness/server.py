@@ -1,4 +1,4 @@
-"""A real `tarn serve`, with its private Postgres and local warehouse."""
+"""A real `tarn serve`, with its private Postgres and, unless told otherwise, local warehouse."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,18 +16,18 @@ class Server:
 
 
 @contextmanager
-def serve(binary: Path, directory: Path) -> Iterator[Server]:
+def serve(binary: Path, directory: Path, *flags: str, **variables: str) -> Iterator[Server]:
     """Run a server that has `directory` as its working directory and keeps all its state there."""
     address = free_address()
     url = f"http://{address}"
     home = directory / "home"
     home.mkdir()
     with service(
-        [binary, "serve", "--data-dir", directory / "data", "--listen", address],
+        [binary, "serve", "--data-dir", directory / "data", "--listen", address, *flags],
         ready_url=f"{url}/readyz",
         log=directory / "server.log",
         # HOME stays the user's, so that a Postgres downloaded once is found again.
-        env=isolated_environment(home),
+        env=isolated_environment(home) | variables,
     ) as process:
         yield Server(f"{url}/iceberg", Cli(binary, url, home))
     if process.returncode != 0:

@@ -1,0 +1,88 @@
+"""Spark in a process of its own, so that several versions can run side by side."""
+
+import json
+import os
+import subprocess
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from harness import provided
+from harness.client import Sql
+from harness.documented import Target, example, properties
+from harness.process import QUICK_JVM
+
+CATALOG = "spark.sql.catalog.tarn"
+
+
+class SparkError(Exception):
+    pass
+
+
+class Spark:
+    def __init__(self, worker: subprocess.Popen[str], log: Path) -> None:
+        self._worker, self._log = worker, log
+        self._current_catalog = ""
+
+    def connect(self, target: Target) -> Sql:
+        return self.catalog(properties(target.settings("Spark")))
+
+    def catalog(self, settings: Mapping[str, str]) -> Sql:
+        """Add a catalog from those of the settings that start with CATALOG."""
+        # Spark reads a catalog's settings once, so each connection needs a name of its own.
+        name = f"tarn_{uuid.uuid4().hex[:8]}"
+        for key, value in settings.items():
+            if key.startswith(CATALOG):
+                self.run(f"SET `spark.sql.catalog.{name}{key.removeprefix(CATALOG)}`={value}")
+        return Sql(lambda statement: self._run_in(name, statement), quote="`")
+
+    def run(self, statement: str) -> Any:
+        assert self._worker.stdin and self._worker.stdout
+        print(json.dumps(statement), file=self._worker.stdin, flush=True)
+        line = self._worker.stdout.readline()
+        if not line:
+            raise RuntimeError(f"Spark has exited:\n{self._log.read_text(errors='replace')}")
+        reply = json.loads(line)
+        if "error" in reply:
+            raise SparkError(reply["error"])
+        return reply["rows"]
+
+    def _run_in(self, catalog: str, statement: str) -> Any:
+        if catalog != self._current_catalog:
+            self.run(f"SET CATALOG {catalog}")
+            self._current_catalog = catalog
+        return self.run(statement)
+
+
+@contextmanager
+def start(python: str, iceberg_jar: str, directory: Path) -> Iterator[Spark]:
+    """Run that Python's pyspark on loopback, keeping its own files in `directory`."""
+    documented = properties(example("Spark"))
+    settings = {key: value for key, value in documented.items() if not key.startswith(CATALOG)} | {
+        "spark.master": "local[2]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.extraClassPath": f"{iceberg_jar}:{provided('ICEBERG_AWS_JAR')}",
+        "spark.driver.extraJavaOptions": " ".join(QUICK_JVM),
+        "spark.local.dir": str(directory),
+        "spark.sql.shuffle.partitions": "2",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    # With SPARK_HOME, pyspark would prefer the user's own Spark to the pinned one.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("SPARK_")}
+    log = directory / "spark.log"
+    with (
+        log.open("ab") as output,
+        subprocess.Popen(
+            [python, "-P", Path(__file__).with_name("spark_worker.py"), json.dumps(settings)],
+            cwd=directory,
+            env=env | {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": python},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=output,
+            text=True,
+        ) as worker,
+    ):
+        yield Spark(worker, log)

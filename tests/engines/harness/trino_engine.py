@@ -1,0 +1,76 @@
+"""One small Trino on loopback, which gets a new catalog for each connection."""
+
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from trino.dbapi import Connection
+
+from harness import provided
+from harness.client import Sql
+from harness.documented import Target, properties
+from harness.process import QUICK_JVM, free_address, service
+
+PLUGINS = ("hive", "iceberg")
+
+
+@dataclass(frozen=True)
+class Trino:
+    address: str
+
+    def connect(self, target: Target, more: dict[str, str] | None = None) -> Sql:
+        return self.catalog(properties(target.settings("Trino")) | (more or {}))
+
+    def catalog(self, settings: Mapping[str, str]) -> Sql:
+        """Create a catalog from what its properties file would hold."""
+        name, rest = f"tarn_{uuid.uuid4().hex[:8]}", dict(settings)
+        connector = rest.pop("connector.name")
+        pairs = ", ".join(f'"{key}" = {_literal(value)}' for key, value in rest.items())
+        self._run("system", f"CREATE CATALOG {name} USING {connector} WITH ({pairs})")
+        return Sql(lambda statement: self._run(name, statement))
+
+    def _run(self, catalog: str, statement: str) -> Any:
+        connection: Any = Connection(f"http://{self.address}", user="tester", catalog=catalog)
+        with closing(connection):
+            return connection.cursor().execute(statement).fetchall()
+
+
+@contextmanager
+def start(prefix: Path, directory: Path) -> Iterator[Trino]:
+    """Run the Trino of a conda environment, keeping its own files in `directory`."""
+    home, address = prefix / "opt" / "trino-server", free_address()
+    (directory / "plugin").mkdir()
+    for plugin in PLUGINS:
+        (directory / "plugin" / plugin).symlink_to(home / "plugin" / plugin)
+    host, port = address.split(":")
+    config = {
+        "node.environment": "test",
+        "node.bind-ip": host,
+        "node.internal-address": host,
+        "http-server.http.port": port,
+        "http-server.log.enabled": "false",
+        "discovery.uri": f"http://{address}",
+        "plugin.dir": "plugin",
+        "catalog.management": "dynamic",
+        "catalog.store": "memory",
+        "web-ui.enabled": "false",
+    }
+    (directory / "config.properties").write_text("".join(f"{k}={v}\n" for k, v in config.items()))
+    java = [str(prefix / "lib/jvm/bin/java"), "-Xmx2g", *QUICK_JVM, f"-Djava.io.tmpdir={directory}"]
+    java += ["-Djdk.attach.allowAttachSelf=true", "-Dconfig=config.properties"]
+    aws = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION", "AWS_EC2_METADATA_DISABLED")
+    with service(
+        [*java, "-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"],
+        ready_url=f"http://{address}/v1/info",
+        ready_text='"starting":false',
+        log=directory / "trino.log",
+        env={"LC_ALL": "C.UTF-8"} | {name: provided(name) for name in aws},
+    ):
+        yield Trino(address)
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
