@@ -37,7 +37,11 @@ var replies = map[catalog.ErrorKind]client.Error{
 func translate(err error, r *http.Request) client.Error {
 	if unrouted, ok := errors.AsType[*echo.HTTPError](err); ok {
 		message := fmt.Sprintf("%s %.300s is not part of this API: see /api/v1/openapi.json", r.Method, r.URL.Path)
-		return client.Error{Code: unrouted.Code, Type: notFound.Type, Message: message}
+		reply := replies[catalog.Invalid]
+		if unrouted.Code == notFound.Code {
+			reply = notFound
+		}
+		return client.Error{Code: unrouted.Code, Type: reply.Type, Message: message}
 	}
 	reply := replies[catalog.KindOf(err)]
 	reply.Message = err.Error()

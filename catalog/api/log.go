@@ -32,6 +32,9 @@ func (d *door) log(r *request) (client.LogPage, error) {
 		return page, err
 	}
 	table, rev, err := nameAt(r.QueryParam("table"), r.QueryParam("rev"))
+	if err == nil && table != nil {
+		err = checkTableName(table)
+	}
 	if err != nil {
 		return page, err
 	}

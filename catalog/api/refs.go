@@ -24,6 +24,9 @@ func (routes refRoutes) list(r *request) (client.RefPage, error) {
 	if err != nil {
 		return page, err
 	}
+	if _, err := optionalRevision(at.After); err != nil {
+		return page, catalog.Errorf(catalog.Invalid, "invalid page_token: it is not from a listing of refs")
+	}
 	for ref, err := range routes.Catalog.Refs(r.ctx, routes.kind, at.After) {
 		if err == nil && len(page.Refs) == size {
 			page.NextPageToken = position{After: page.Refs[size-1].Name}.token()

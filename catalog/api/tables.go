@@ -45,10 +45,17 @@ type finder interface {
 	Find(context.Context, catalog.Name) (*catalog.Entry, error)
 }
 
+func checkTableName(name catalog.Name) error {
+	if len(name) < 2 {
+		return catalog.Errorf(catalog.Invalid, "invalid table name %q: expected NAMESPACE.TABLE", name.String())
+	}
+	return nil
+}
+
 // findTable returns the table or view with a name.
 func findTable(ctx context.Context, in finder, name catalog.Name) (*catalog.Entry, error) {
-	if len(name) < 2 {
-		return nil, catalog.Errorf(catalog.Invalid, "invalid table name %q: expected NAMESPACE.TABLE", name.String())
+	if err := checkTableName(name); err != nil {
+		return nil, err
 	}
 	entry, err := in.Find(ctx, name)
 	if entry == nil && err == nil {
