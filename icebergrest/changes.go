@@ -45,7 +45,7 @@ type commitBody struct {
 }
 
 func (b commitBody) changeAt(at iceberg.Address) (iceberg.Change, error) {
-	if b.Updates == nil {
+	if b.Updates == nil || string(b.Updates) == "null" {
 		return iceberg.Change{}, errMissingField("updates")
 	}
 	return iceberg.Change{Address: at, Requirements: b.Requirements, Updates: b.Updates}, nil

@@ -18,6 +18,7 @@ import (
 
 const (
 	mountPoint   = "/iceberg"
+	apiVersion   = "v1"
 	revisionKey  = "revision"
 	encodedStart = "." // no revision starts with it
 )
@@ -29,7 +30,7 @@ var (
 
 // prefixFor returns a prefix that needs no escaping, since clients disagree on whether to escape it.
 func prefixFor(revision string) string {
-	if plainPrefix.MatchString(revision) && !slices.Contains(routeStarts, revision) {
+	if plainPrefix.MatchString(revision) && revision != apiVersion && !slices.Contains(routeStarts, revision) {
 		return revision
 	}
 	return encodedStart + base64.RawURLEncoding.EncodeToString([]byte(revision))
@@ -45,10 +46,11 @@ func splitPath(path string) (revision, route string, ok bool) {
 	startsRoute := func(i int) bool { return i < len(segments) && slices.Contains(routeStarts, segments[i]) }
 	for i, segment := range segments {
 		switch {
-		case segment != "v1":
+		case segment != apiVersion:
 		case startsRoute(i + 1):
 			return strings.Trim(strings.Join(segments[:i], "/"), "/"), "/" + strings.Join(segments[i+1:], "/"), true
-		case startsRoute(i+2) && segments[i+2] != "config":
+		// No prefix is v1, so in release/v1/v1/namespaces the first v1 is part of the revision.
+		case startsRoute(i+2) && segments[i+2] != "config" && segments[i+1] != apiVersion:
 			return segments[i+1], "/" + strings.Join(segments[i+2:], "/"), true
 		}
 	}

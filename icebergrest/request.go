@@ -19,7 +19,10 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-const maxBodyBytes = 16 << 20
+const (
+	maxBodyBytes    = 16 << 20
+	maxDiscardBytes = 256 << 20
+)
 
 // request is a call whose body has been read.
 type request struct {
@@ -54,6 +57,10 @@ func (r *request) prepareWrite() (err error) {
 		r.body, err = io.ReadAll(io.LimitReader(sent.Body, maxBodyBytes+1))
 	}
 	if sent.ContentLength > maxBodyBytes || len(r.body) > maxBodyBytes {
+		// Most clients read no reply until they have sent it all, and would see only a broken pipe.
+		if sent.ContentLength <= maxDiscardBytes {
+			_, _ = io.CopyN(io.Discard, sent.Body, maxDiscardBytes) // the refusal stands either way
+		}
 		return catalog.Errorf(catalog.TooLarge, "the request's body is over the limit of %d bytes", maxBodyBytes)
 	} else if err != nil {
 		// Not a refusal: this may be the retry of a commit that landed.

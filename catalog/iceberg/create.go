@@ -90,10 +90,13 @@ func (s *Service) readForeign(ctx context.Context, kind catalog.Kind, location s
 	} else if err != nil {
 		return nil, err
 	}
-	if file.View != nil {
-		return file, s.files.Check(file.View.Location)
+	if file.View == nil {
+		return file, s.metadata.CheckFolders(file.Table.Location, file.Table.Properties)
 	}
-	return file, s.files.Check(file.Table.Location)
+	if err := checkNoRevisions(file.View); err != nil {
+		return nil, err
+	}
+	return file, s.metadata.CheckFolders(file.View.Location, file.View.Properties)
 }
 
 // adopt points a name at a foreign file, in place of the existing entry if there is one.

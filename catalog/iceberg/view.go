@@ -79,3 +79,14 @@ func dropRevisions(version *metadata.ViewVersion) {
 		version.DefaultNamespace[i], _, _ = strings.Cut(part, "@")
 	}
 }
+
+// checkNoRevisions stands in for dropRevisions where the file is not Tarn's to change.
+func checkNoRevisions(view *metadata.View) error {
+	for _, version := range view.Versions {
+		if namespace := catalog.Name(version.DefaultNamespace).String(); strings.Contains(namespace, "@") {
+			return catalog.Errorf(catalog.Invalid,
+				"the view's default namespace %.300s names a revision, which it would read on every branch: create the view instead", namespace)
+		}
+	}
+	return nil
+}

@@ -154,10 +154,15 @@ func (s *Store) named(file *File, root string, properties map[string]string, pre
 		}
 	}
 	file.Location = fmt.Sprintf("%s/%05d-%s%s", Folder(root, properties), number, uuid.NewString(), extension)
+	return file, s.CheckFolders(root, properties)
+}
+
+// CheckFolders refuses a table or view at root that lies, or keeps its metadata, out of reach.
+func (s *Store) CheckFolders(root string, properties map[string]string) error {
 	if err := s.files.Check(root); err != nil {
-		return nil, err
+		return err
 	}
-	return file, s.files.Check(file.Location)
+	return s.files.Check(Folder(root, properties))
 }
 
 const gzipExtension = ".gz.metadata.json"
