@@ -46,10 +46,12 @@ func (b *gcsBucket) size(ctx context.Context, key string) (int64, error) {
 }
 
 func (b *gcsBucket) get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, int64, error) {
-	// Without ReadCompressed the store would unpack an object that is marked as gzipped, and ignore the range.
-	reader, err := b.handle.Object(key).ReadCompressed(true).NewRangeReader(ctx, offset, length)
+	reader, err := b.handle.Object(key).NewRangeReader(ctx, offset, length)
 	if err != nil {
 		return nil, 0, gcsError(err)
+	}
+	if length != wholeObject && reader.Attrs.Decompressed {
+		return nil, 0, errors.Join(errors.New("the object has Content-Encoding: gzip, so the store ignores ranges"), reader.Close())
 	}
 	return reader, reader.Remain(), nil
 }
