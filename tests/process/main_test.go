@@ -1,0 +1,144 @@
+// Package process tests the built tarn program: how it starts, stops and comes back from a crash.
+package process
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarn-catalog/tarn/tests/internal/stack"
+)
+
+// patience ends a test that hangs. Nothing that works comes near it.
+const patience = 2 * time.Minute
+
+var program = os.Getenv("TARN_BIN")
+
+func TestMain(m *testing.M) {
+	code, err := buildAndRun(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func buildAndRun(m *testing.M) (int, error) {
+	if program == "" {
+		dir, err := os.MkdirTemp("", "tarn-bin-")
+		if err != nil {
+			return 0, err
+		}
+		defer os.RemoveAll(dir)
+		program = filepath.Join(dir, "tarn")
+		if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", program, "../../cmd/tarn").CombinedOutput(); err != nil {
+			return 0, fmt.Errorf("build tarn: %w\n%s", err, output)
+		}
+	}
+	return m.Run(), nil
+}
+
+func serveCommand(t *testing.T, dir string, flags ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, program, append([]string{"serve", "--data-dir", dir, "--listen", "127.0.0.1:0"}, flags...)...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		// Settings of the developer's own must not point the server at other data.
+		return strings.HasPrefix(variable, "TARN_") && !strings.HasPrefix(variable, "TARN_POSTGRES")
+	})
+	return cmd
+}
+
+// failToServe runs a server that must not start, and returns what it says.
+func failToServe(t *testing.T, dir string, flags ...string) string {
+	t.Helper()
+	stdout, err := serveCommand(t, dir, flags...).Output()
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	require.True(t, ok, "%v", err)
+	require.Equal(t, 1, exit.ExitCode(), "%s", exit.Stderr)
+	require.Empty(t, string(stdout))
+	return string(exit.Stderr)
+}
+
+type server struct {
+	*stack.Client
+	cmd *exec.Cmd
+	dir string
+}
+
+// serve returns once the server says that it listens.
+func serve(t *testing.T, dir string) *server {
+	t.Helper()
+	s := &server{cmd: serveCommand(t, dir), dir: dir}
+	s.cmd.Stderr = t.Output()
+	stdout, err := s.cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, s.cmd.Start())
+	t.Cleanup(func() {
+		if s.cmd.ProcessState == nil {
+			require.NoError(t, s.signal(syscall.SIGTERM))
+		}
+	})
+	line, err := bufio.NewReader(stdout).ReadString('\n')
+	require.NoError(t, err)
+	require.Regexp(t, `^Tarn is listening on http://127\.0\.0\.1:[1-9][0-9]*\n$`, line)
+	s.Client = stack.Connect(t, strings.Fields(line)[4])
+	return s
+}
+
+// signal returns how the server exited after it.
+func (s *server) signal(signal os.Signal) error {
+	if err := s.cmd.Process.Signal(signal); err != nil {
+		return err
+	}
+	return s.cmd.Wait()
+}
+
+// postgres returns the process ids of the server's database, the postmaster's first.
+func (s *server) postgres(t *testing.T) []int {
+	t.Helper()
+	pidFile, err := os.ReadFile(filepath.Join(s.dir, "postgres", "data", "postmaster.pid"))
+	require.NoError(t, err)
+	postmaster, err := strconv.Atoi(strings.Fields(string(pidFile))[0])
+	require.NoError(t, err)
+	pids := []int{postmaster}
+	parents := liveProcesses(t)
+	require.Equal(t, s.cmd.Process.Pid, parents[postmaster], "the database is not this server's child")
+	for pid, parent := range parents {
+		if parent == postmaster {
+			pids = append(pids, pid)
+		}
+	}
+	require.Greater(t, len(pids), 1)
+	return pids
+}
+
+// liveProcesses maps the id of each process, except zombies, to its parent's.
+func liveProcesses(t *testing.T) map[int]int {
+	t.Helper()
+	output, err := exec.Command("ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "stat=").Output()
+	require.NoError(t, err)
+	parents := map[int]int{}
+	for line := range strings.Lines(string(output)) {
+		var pid, parent int
+		var state string
+		_, err := fmt.Sscan(line, &pid, &parent, &state)
+		require.NoError(t, err)
+		if state[0] != 'Z' {
+			parents[pid] = parent
+		}
+	}
+	return parents
+}
