@@ -103,7 +103,7 @@ func TestDescriptionHasExactlyTheFields(t *testing.T) {
 	require.NoError(t, err)
 	for _, value := range []any{
 		client.RefPage{}, client.NewRef{}, client.LogPage{}, client.DiffPage{}, client.TablePage{}, client.Table{}, client.Rows{},
-		client.DropRequest{}, client.MergeRequest{}, client.Result{}, client.Error{},
+		client.DropRequest{}, client.MergeRequest{}, client.Result{}, client.ImportRequest{}, client.ImportResult{}, client.Error{},
 	} {
 		compareFields(t, doc, reflect.TypeOf(value))
 	}

@@ -154,3 +154,18 @@ func TestDropKeepsFilesAndOtherBranches(t *testing.T) {
 	require.Equal(t, []string{"db.t"}, tableNames(t, s, "main", ""))
 	require.Equal(t, files, s.Files())
 }
+
+func TestImportReportsEachEntry(t *testing.T) {
+	s, main := start(t, "db.t")
+	s.Branch("empty", "main~2")
+	result, err := s.API.Import(t.Context(), client.ImportRequest{Branch: "empty", Source: "old", Entries: []client.ImportEntry{
+		{Kind: client.KindNamespace, Path: []string{"db"}},
+		{Kind: client.KindTable, Path: []string{"db", "t"}, Format: "iceberg", MetadataLocation: main.Load("db.t").MetadataLocation},
+		{Kind: client.KindTable, Path: []string{"db", "csv"}, Format: "csv"},
+	}})
+	require.NoError(t, err)
+	name := func(line client.Imported) string { return line.Name }
+	require.Equal(t, []string{"db", "db.t"}, each(result.Added, name))
+	require.Equal(t, []string{"db.csv"}, each(result.Skipped, name))
+	require.Equal(t, s.Head("empty"), *result.Commit)
+}
