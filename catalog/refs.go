@@ -49,3 +49,13 @@ func (c *Catalog) CreateRef(ctx context.Context, spec versioning.NewRef) (versio
 func (c *Catalog) DeleteRef(ctx context.Context, kind versioning.RefKind, name string) (versioning.Ref, error) {
 	return c.store.DeleteRef(ctx, kind, name, callerOf(ctx).Author)
 }
+
+// Reset moves a branch to any commit, and returns where it stood. See versioning.Store.Reset.
+func (c *Catalog) Reset(ctx context.Context, branch versioning.Revision, to *versioning.Commit, expected versioning.CommitID) (versioning.CommitID, error) {
+	return c.store.Reset(ctx, branch, to, expected, callerOf(ctx).Author)
+}
+
+// RefLog yields moves of refs, newest first.
+func (c *Catalog) RefLog(ctx context.Context, query versioning.RefLogQuery) iter.Seq2[versioning.RefMove, error] {
+	return c.store.RefLog(ctx, query)
+}

@@ -25,6 +25,7 @@ type cutter struct {
 func (c *cutter) listen(t *testing.T, url string) string {
 	config, err := pgconn.ParseConfig(url)
 	require.NoError(t, err)
+	network, address := pgconn.NetworkAddress(config.Host, config.Port)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
@@ -34,7 +35,7 @@ func (c *cutter) listen(t *testing.T, url string) string {
 			if err != nil {
 				return
 			}
-			if server, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port)); err == nil {
+			if server, err := net.Dial(network, address); err == nil {
 				go c.relay(client, server)
 			}
 		}

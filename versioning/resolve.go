@@ -8,6 +8,8 @@ import (
 	"math"
 	"strings"
 	"time"
+
+	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
 const minIDPrefix = 4
@@ -24,7 +26,7 @@ func (s *Store) Resolve(ctx context.Context, rev Revision) (version Version, err
 	if rev.at.isSet {
 		version.Commit, err = s.resolveAt(ctx, rev, rev.at.resolve(s.now()))
 	} else {
-		version, err = s.resolveName(ctx, rev.start())
+		version, err = s.resolveName(ctx, rev.Start())
 	}
 	if err != nil || rev.isName() {
 		return version, err
@@ -62,12 +64,12 @@ func (s *Store) resolveName(ctx context.Context, name string) (Version, error) {
 }
 
 func (s *Store) resolveAt(ctx context.Context, rev Revision, at time.Time) (*Commit, error) {
-	moves, err := s.db.RefMoves(ctx, refKey(rev.start()), at, math.MaxInt64, 1)
+	moves, err := s.db.RefMoves(ctx, postgres.RefLogQuery{Key: refKey(rev.Start()), At: at, Version: math.MaxInt64, Limit: 1})
 	if err != nil {
 		return nil, err
 	}
 	if len(moves) == 0 || moves[0].NewHead == nil {
-		return nil, fmt.Errorf("%w %q: there was no ref %s at %s", ErrUnknownRevision, rev, rev.start(), at.UTC().Format(time.RFC3339))
+		return nil, fmt.Errorf("%w %q: there was no ref %s at %s", ErrUnknownRevision, rev, rev.Start(), at.UTC().Format(time.RFC3339))
 	}
 	return s.Commit(ctx, CommitID(moves[0].NewHead))
 }

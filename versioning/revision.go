@@ -68,12 +68,13 @@ func ParseRevision(text string) (Revision, error) {
 // String returns the revision as it was written.
 func (r Revision) String() string {
 	if r.text == "" {
-		return r.start()
+		return r.Start()
 	}
 	return r.text
 }
 
-func (r Revision) start() string {
+// Start returns the ref's name or the id that the revision starts from.
+func (r Revision) Start() string {
 	if r.name == "" {
 		return DefaultBranch
 	}
@@ -81,7 +82,7 @@ func (r Revision) start() string {
 }
 
 // isName reports whether the revision is a bare ref name or id.
-func (r Revision) isName() bool { return r.String() == r.start() }
+func (r Revision) isName() bool { return r.String() == r.Start() }
 
 // ParseTime reads a time as revisions spell it: 2026-03-01, 2026-03-01 14:30[:05], RFC 3339, or a
 // distance before now such as "2 hours ago" or "90m". Without an offset it is UTC.

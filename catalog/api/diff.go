@@ -62,11 +62,8 @@ func (d *door) diffSides(r *request, at position) (from, to *catalog.Reader, err
 	if to, err = read("to", at.Commit); err != nil {
 		return nil, nil, err
 	}
-	switch sinceBase := r.QueryParam("merge_base"); {
-	case sinceBase == "" || sinceBase == "false" || at.From != "":
-		return from, to, nil
-	case sinceBase != "true":
-		return nil, nil, catalog.Errorf(catalog.Invalid, "invalid merge_base %.40q: it must be true or false", sinceBase)
+	if sinceBase, err := r.flag("merge_base"); !sinceBase || at.From != "" {
+		return from, to, err
 	}
 	bases, err := d.Catalog.MergeBases(r.ctx, from.Commit, to.Commit)
 	if err != nil {

@@ -57,6 +57,11 @@ func NewHandler(config Config) http.Handler {
 	e.GET("/api/v1/table/rows", serve(d.rows))
 	e.POST("/api/v1/table/drop", serve(d.drop))
 	e.POST("/api/v1/merge", serve(d.merge))
+	e.POST("/api/v1/revert", serve(d.revert))
+	e.POST("/api/v1/cherry-pick", serve(d.cherryPick))
+	e.POST("/api/v1/restore", serve(d.restore))
+	e.POST("/api/v1/reset", serve(d.reset))
+	e.GET("/api/v1/reflog", serve(d.refLog))
 	e.POST("/api/v1/import", serve(d.importCatalog))
 	return e
 }

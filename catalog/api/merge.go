@@ -26,7 +26,7 @@ func (d *door) merge(r *request) (client.Result, error) {
 // mergeOptions reads what the requests that change a branch have in common.
 func (d *door) mergeOptions(r *request, branchField, branch string, body client.MergeOptions) (options merge.Options, err error) {
 	r.setNote(body.Note)
-	options.DryRun = body.DryRun
+	options.DryRun, options.Strict = body.DryRun, body.Strict
 	if options.Branch, err = requiredRevision(branchField, branch); err != nil {
 		return options, err
 	}

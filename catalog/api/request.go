@@ -125,6 +125,14 @@ func (r *request) limit(fallback, most int) (int, error) {
 	return min(limit, most), nil
 }
 
+func (r *request) flag(parameter string) (bool, error) {
+	text := r.QueryParam(parameter)
+	if text != "" && text != "true" && text != "false" {
+		return false, catalog.Errorf(catalog.Invalid, "invalid %s %.40q: it must be true or false", parameter, text)
+	}
+	return text == "true", nil
+}
+
 func (r *request) time(parameter string) (time.Time, error) {
 	if text := r.QueryParam(parameter); text != "" {
 		return versioning.ParseTime(text, time.Now())
@@ -134,11 +142,12 @@ func (r *request) time(parameter string) (time.Time, error) {
 
 // position is what a page token holds. It pins commits, so that all pages describe one state.
 type position struct {
-	Commit    string       `json:"c,omitempty"`
-	From      string       `json:"f,omitempty"`
-	After     string       `json:"a,omitempty"`
-	AfterName catalog.Name `json:"n,omitempty"`
-	Following []string     `json:"i,omitempty"`
+	Commit    string                    `json:"c,omitempty"`
+	From      string                    `json:"f,omitempty"`
+	After     string                    `json:"a,omitempty"`
+	AfterName catalog.Name              `json:"n,omitempty"`
+	Following []string                  `json:"i,omitempty"`
+	Move      versioning.RefLogPosition `json:"m,omitzero"`
 }
 
 func (p position) token() string {

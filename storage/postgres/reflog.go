@@ -16,11 +16,29 @@ type RefMove struct {
 	Author             string
 }
 
-// RefMoves returns up to limit moves of a ref, newest first, starting with the last one that is
-// before the given time, or at that time with a version below the given one.
-func (db *DB) RefMoves(ctx context.Context, key string, at time.Time, version int64, limit int) ([]RefMove, error) {
+// RefLogQuery selects moves, newest first, from the last one that is before At, or at that time with
+// a version below Version.
+type RefLogQuery struct {
+	// Key is a ref's. Without one, the moves of all refs are selected, and never their commits.
+	Key string
+	// SkipCommits leaves out commits and merges, which the history itself shows.
+	SkipCommits bool
+	At          time.Time
+	Version     int64
+	Limit       int
+}
+
+// RefMoves returns a page of the ref log.
+func (db *DB) RefMoves(ctx context.Context, q RefLogQuery) ([]RefMove, error) {
+	const notCommits = `action NOT IN ('commit', 'merge')` // as in the index
+	filter, args := notCommits, []any{q.At, q.Version, q.Limit}
+	if q.Key != "" {
+		if filter, args = `key = $4`, append(args, q.Key); q.SkipCommits {
+			filter += ` AND ` + notCommits
+		}
+	}
 	return queryAll(ctx, db, pgx.RowToStructByPos[RefMove], `
 		SELECT at, version, name, kind, action, old_head, new_head, author FROM tarn_ref_log
-		WHERE key = $1 AND (at, version) < ($2, $3)
-		ORDER BY at DESC, version DESC LIMIT $4`, key, at, version, limit)
+		WHERE `+filter+` AND (at, version) < ($1, $2)
+		ORDER BY at DESC, version DESC LIMIT $3`, args...)
 }

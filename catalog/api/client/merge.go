@@ -18,6 +18,8 @@ type MergeOptions struct {
 	DryRun bool `json:"dry_run,omitempty"`
 	// Take settles entries, named NS.T or NS, by keeping one side's version whole.
 	Take map[string]Side `json:"take,omitempty"`
+	// Strict makes any table that both sides changed a conflict. A revert ignores it.
+	Strict bool `json:"strict,omitempty"`
 	// ExpectedHead is a commit id. The request fails if the branch is anywhere else.
 	ExpectedHead string `json:"expected_head,omitempty"`
 }
@@ -54,4 +56,47 @@ type Conflict struct {
 // error is an *Error that lists every conflict.
 func (c *Client) Merge(ctx context.Context, request MergeRequest) (Result, error) {
 	return post[Result](ctx, c, "merge", request)
+}
+
+// RevertRequest asks to undo commits on a branch, keeping what came later.
+type RevertRequest struct {
+	MergeOptions
+	// Commit is a revision, or a range FROM..TO, which leaves FROM itself alone.
+	Commit string `json:"commit"`
+	Branch string `json:"branch"`
+}
+
+// Revert undoes commits in one new commit. It conflicts as Merge does. Source, in Take, is the
+// version from before the commits.
+func (c *Client) Revert(ctx context.Context, request RevertRequest) (Result, error) {
+	return post[Result](ctx, c, "revert", request)
+}
+
+// CherryPickRequest asks to apply one commit's changes to a branch.
+type CherryPickRequest struct {
+	MergeOptions
+	Commit string `json:"commit"`
+	Branch string `json:"branch"`
+}
+
+// CherryPick applies a commit's changes in a new commit. It conflicts as Merge does.
+func (c *Client) CherryPick(ctx context.Context, request CherryPickRequest) (Result, error) {
+	return post[Result](ctx, c, "cherry-pick", request)
+}
+
+// RestoreRequest asks to make entries of a branch as they were at a revision.
+type RestoreRequest struct {
+	Note
+	// Name is a table or view NS.T, or a namespace with all in it. Give either Name or All.
+	Name         string `json:"name,omitempty"`
+	All          bool   `json:"all,omitempty"`
+	From         string `json:"from"`
+	Branch       string `json:"branch"`
+	DryRun       bool   `json:"dry_run,omitempty"`
+	ExpectedHead string `json:"expected_head,omitempty"`
+}
+
+// Restore restores in one new commit. It sets later changes aside, and so never conflicts.
+func (c *Client) Restore(ctx context.Context, request RestoreRequest) (Result, error) {
+	return post[Result](ctx, c, "restore", request)
 }

@@ -22,9 +22,6 @@ type Partition struct {
 	values string
 }
 
-// Overlaps reports whether two partitions can hold the same row. Only one spec tells them apart.
-func (p Partition) Overlaps(other Partition) bool { return p.SpecID != other.SpecID || p == other }
-
 // partitionField says how to read one value of a manifest's partition tuple.
 type partitionField struct {
 	name, logicalType string

@@ -7,15 +7,17 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/tablemerge"
 )
 
 // attempt is one run of a change against one head of the branch.
 type attempt struct {
 	*Merger
-	options Options
-	writer  *catalog.Writer
-	start   *catalog.Reader
-	branch  string
+	options  Options
+	contents *contents
+	writer   *catalog.Writer
+	start    *catalog.Reader
+	branch   string
 
 	origin  origin
 	items   []*item
@@ -25,10 +27,15 @@ type attempt struct {
 
 // origin is where changes come from: those that lead from the bases to source.
 type origin struct {
-	name   string
-	source *catalog.Reader
-	bases  []*catalog.Reader
+	// name is what messages call it, and branch is the branch that it was named by, if any.
+	name, branch string
+	mode         tablemerge.Mode
+	source       *catalog.Reader
+	bases        []*catalog.Reader
 }
+
+// isPast reports whether the source is an earlier state, whose files an engine may have deleted since.
+func (o origin) isPast() bool { return o.mode == tablemerge.Undo }
 
 // item is one entry that the source changed, and what becomes of it.
 type item struct {
@@ -36,8 +43,9 @@ type item struct {
 	// take is the user's choice for this very entry, and fallback one for a namespace around it.
 	take, fallback *Take
 	result         *catalog.Entry
-	// conflict is the reason why there is no result.
-	conflict string
+	content        *content
+	// conflict is the reason why there is no result. hint replaces the usual way out.
+	conflict, hint string
 }
 
 // entry returns some version of the item, to name it by.
@@ -60,29 +68,50 @@ func (a *attempt) bring(ctx context.Context, from origin) error {
 	if err := a.assignTakes(ctx); err != nil {
 		return err
 	}
-	if err := a.resolveAll(ctx); err != nil {
+	return a.carryOut(ctx)
+}
+
+// carryOut resolves and applies the items. It writes no file unless all of them go through.
+func (a *attempt) carryOut(ctx context.Context) error {
+	slices.SortFunc(a.items, func(x, y *item) int { return slices.Compare(x.entry().Name, y.entry().Name) })
+	if err := a.inParallel(ctx, a.resolve); err != nil {
 		return err
 	}
 	if err := a.apply(ctx); err != nil {
 		return err
 	}
-	var conflicts Conflicts
+	if conflicting := slices.DeleteFunc(slices.Clone(a.items), func(it *item) bool { return it.conflict == "" }); len(conflicting) > 0 {
+		return a.refuse(ctx, conflicting)
+	}
 	for _, it := range a.items {
-		if it.conflict != "" {
-			conflicts = append(conflicts, Conflict{Kind: it.entry().Kind, Name: it.entry().Name, Reason: it.conflict, Hint: a.hint(it)})
+		if it.content != nil && it.content.note != "" {
+			a.note("%s: %s.", it.entry().Name, it.content.note)
 		}
 	}
-	if len(conflicts) == 0 {
+	if a.options.DryRun {
 		return nil
 	}
-	slices.SortFunc(conflicts, func(x, y Conflict) int { return cmp.Compare(x.Name.Key(), y.Name.Key()) })
+	return a.inParallel(ctx, a.flush)
+}
+
+func (a *attempt) refuse(ctx context.Context, conflicting []*item) error {
+	if a.origin.isPast() && len(a.origin.bases) > 0 {
+		if err := a.pointToRestore(ctx, conflicting); err != nil {
+			return err
+		}
+	}
+	conflicts := make(Conflicts, len(conflicting))
+	for i, it := range conflicting {
+		conflicts[i] = Conflict{Kind: it.entry().Kind, Name: it.entry().Name, Reason: it.conflict, Hint: cmp.Or(it.hint, a.usualHint(it))}
+	}
 	return catalog.Errorf(catalog.Conflict, "%w", conflicts)
 }
 
-func (a *attempt) hint(it *item) string {
+func (a *attempt) usualHint(it *item) string {
 	name := it.entry().Name
 	if it.entry().Kind == catalog.Namespace && it.Source == nil {
 		return fmt.Sprintf("Keep it with --take %s=target, or first drop what it holds on %s.", name, a.branch)
 	}
-	return fmt.Sprintf("Keep one side's version whole with --take %s=source (%s) or --take %s=target (%s).", name, a.origin.name, name, a.branch)
+	return fmt.Sprintf("Redo the change on a fresh branch of %[3]s, or keep one version whole with --take %[1]s=source (%[2]s) or --take %[1]s=target (%[3]s).",
+		name, a.origin.name, a.branch)
 }

@@ -26,6 +26,8 @@ func New(c *catalog.Catalog, files *metafile.Store) *Merger { return &Merger{cat
 type Options struct {
 	Branch versioning.Revision
 	DryRun bool
+	// Strict makes any table that both sides changed a conflict.
+	Strict bool
 	Takes  []Take
 	// ExpectedHead, unless zero, is the only commit that the change may land on.
 	ExpectedHead versioning.CommitID
@@ -75,26 +77,39 @@ func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash boo
 	if err != nil {
 		return Result{}, err
 	}
+	branch, err := m.branchNamed(ctx, from)
+	if err != nil {
+		return Result{}, err
+	}
 	return m.run(ctx, options, func(ctx context.Context, a *attempt) error {
 		bases, err := m.catalog.MergeBases(ctx, source.Commit, a.start.Commit)
 		if err != nil {
 			return err
 		}
 		if bases[0].Commit.ID == source.Commit.ID {
-			a.note("%s already has everything in %s.", a.branch, from)
-			return nil
+			return a.explainNothingNew(ctx, from, source.Commit)
 		}
 		a.writer.Merges(source, squash)
 		a.writer.Describe(fmt.Sprintf("Merge %s into %s", from, a.branch), nil)
-		return a.bring(ctx, origin{name: from.String(), source: source, bases: bases})
+		return a.bring(ctx, origin{name: from.String(), branch: branch, source: source, bases: bases})
 	})
+}
+
+// branchNamed returns the branch that a revision starts from, or "".
+func (m *Merger) branchNamed(ctx context.Context, rev versioning.Revision) (string, error) {
+	ref, err := m.catalog.Ref(ctx, versioning.Branch, rev.Start())
+	if catalog.KindOf(err) == catalog.UnknownRevision {
+		return "", nil
+	}
+	return ref.Name, err
 }
 
 // run commits what plan makes of the branch. If something that plan read moves first, it runs again.
 func (m *Merger) run(ctx context.Context, options Options, plan func(context.Context, *attempt) error) (Result, error) {
 	var last *attempt
+	prepared := &contents{byID: map[string]*content{}}
 	commit, err := m.catalog.Write(ctx, options.Branch, func(ctx context.Context, w *catalog.Writer) error {
-		last = &attempt{Merger: m, options: options, writer: w, start: w.Start(), branch: w.Start().Ref.Name}
+		last = &attempt{Merger: m, options: options, contents: prepared, writer: w, start: w.Start(), branch: w.Start().Ref.Name}
 		if !options.ExpectedHead.IsZero() {
 			if err := w.RequireHead(options.ExpectedHead); err != nil {
 				return err

@@ -3,21 +3,144 @@ package merge
 import (
 	"context"
 	"fmt"
+	"maps"
+	"runtime/debug"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
 )
 
-func (a *attempt) resolveAll(context.Context) error {
+const parallelTables = 8
+
+// inParallel calls fn for each item. Items are independent until apply.
+func (a *attempt) inParallel(ctx context.Context, fn func(context.Context, *item) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelTables)
 	for _, it := range a.items {
-		if it.take == nil {
-			it.result = it.Source
-			if it.BasesDisagree || !it.Base.Equal(it.Target) {
-				it.conflict = fmt.Sprintf("both %s and %s changed it", a.origin.name, a.branch)
-			}
+		group.Go(func() (err error) {
+			defer func() { // files from anywhere pass through here, and the door cannot recover this goroutine
+				if cause := recover(); cause != nil {
+					err = catalog.Errorf(catalog.Internal, "internal error on %s: %v\n%s", it.entry().Name, cause, debug.Stack())
+				}
+			}()
+			return fn(ctx, it)
+		})
+	}
+	return group.Wait()
+}
+
+// resolve sets an item's result, or its conflict.
+func (a *attempt) resolve(ctx context.Context, it *item) error {
+	if it.take == nil {
+		if err := a.combine(ctx, it); err != nil || it.conflict == "" || it.fallback == nil {
+			return err
 		}
-		if choice := it.choice(); choice != nil && (it.take != nil || it.conflict != "") {
-			it.result, it.conflict = map[bool]*catalog.Entry{true: it.Source, false: it.Target}[choice.Source], ""
+	}
+	it.conflict, it.content = "", nil
+	if it.result = it.Target; !it.choice().Source {
+		return nil
+	}
+	it.result = it.Source
+	if it.Source == nil || it.Source.Kind != catalog.Table {
+		return nil
+	}
+	return a.takeTable(ctx, it)
+}
+
+func (a *attempt) combine(ctx context.Context, it *item) error {
+	base, source, target := it.Base, it.Source, it.Target
+	switch {
+	case it.BasesDisagree:
+		if same, err := a.same(ctx, source, target); same || err != nil {
+			it.result = target
+			return err
 		}
+		it.conflict = fmt.Sprintf("%s and %s merged from each other at the same time, and their merge bases disagree on it", a.origin.name, a.branch)
+	case source == nil:
+		if same, err := a.same(ctx, base, target); same || err != nil {
+			return err
+		}
+		it.conflict = fmt.Sprintf("%s drops it, and %s changed it", a.origin.name, a.branch)
+	case target == nil && base != nil:
+		if same, err := a.same(ctx, base, source); same || err != nil {
+			return err
+		}
+		it.conflict = fmt.Sprintf("%s changes it, and %s dropped it or never had it", a.origin.name, a.branch)
+	case target == nil:
+		it.result = source
+		return a.checkArrival(ctx, it)
+	case source.Kind != target.Kind:
+		it.conflict = fmt.Sprintf("it is a %s on %s and a %s on %s", source.Kind, a.origin.name, target.Kind, a.branch)
+	default:
+		return a.combineVersions(ctx, it)
+	}
+	return nil
+}
+
+// combineVersions merges an entry that both sides have, field by field.
+func (a *attempt) combineVersions(ctx context.Context, it *item) error {
+	base, source, target := it.Base, it.Source, it.Target
+	result := *target
+	it.result = &result
+	if base == nil {
+		base = &catalog.Entry{Borrowed: target.Borrowed}
+	}
+	var ok bool
+	if result.Name, ok = threeway.PickFunc(base.Name, source.Name, target.Name, sameName); !ok {
+		if result.Name = target.Name; source.Name.Key() != target.Name.Key() {
+			it.conflict = fmt.Sprintf("%s names it %s, and %s names it %s", a.origin.name, source.Name, a.branch, target.Name)
+			return nil
+		}
+	}
+	result.Borrowed, _ = threeway.Pick(base.Borrowed, source.Borrowed, target.Borrowed)
+	result.Imported, _ = threeway.Pick(base.Imported, source.Imported, target.Imported)
+
+	switch {
+	case source.Kind == catalog.Namespace:
+		var keys []string
+		if result.Properties, keys = threeway.Map(base.Properties, source.Properties, target.Properties); keys != nil {
+			it.conflict = fmt.Sprintf("%s and %s change the property %s in different ways", a.origin.name, a.branch, strings.Join(keys, ", "))
+		}
+		return nil
+	case source.MetadataLocation == base.MetadataLocation || source.MetadataLocation == target.MetadataLocation:
+		return nil
+	case source.Kind == catalog.Table:
+		return a.mergeTable(ctx, it)
+	}
+	if result.MetadataLocation = source.MetadataLocation; target.MetadataLocation != base.MetadataLocation {
+		it.conflict = fmt.Sprintf("both %s and %s changed the view", a.origin.name, a.branch)
+		return nil
+	}
+	return a.checkArrival(ctx, it)
+}
+
+// sameName minds the case of the entry's own part only: the rest follows its namespace.
+func sameName(x, y catalog.Name) bool { return x.Key() == y.Key() && x.Last() == y.Last() }
+
+// same reports whether two versions of an entry, either of which may be nil, differ in nothing that
+// a user sees.
+func (a *attempt) same(ctx context.Context, x, y *catalog.Entry) (bool, error) {
+	switch {
+	case x == nil || y == nil:
+		return x == y, nil
+	case x.Kind != y.Kind || !sameName(x.Name, y.Name) || !maps.Equal(x.Properties, y.Properties):
+		return false, nil
+	case x.MetadataLocation == y.MetadataLocation || x.Kind != catalog.Table:
+		return x.MetadataLocation == y.MetadataLocation, nil
+	}
+	return a.sameTable(ctx, x, y)
+}
+
+// checkArrival checks a table or view that comes in as the source has it.
+func (a *attempt) checkArrival(ctx context.Context, it *item) error {
+	switch {
+	case it.Source.Kind == catalog.View:
+		return a.checkView(ctx, it)
+	case it.Source.Kind == catalog.Table && a.origin.isPast():
+		return a.takeTable(ctx, it)
 	}
 	return nil
 }

@@ -1,0 +1,102 @@
+package api
+
+import (
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+func (d *door) revert(r *request) (client.Result, error) {
+	var body client.RevertRequest
+	if err := r.decode(&body); err != nil {
+		return client.Result{}, err
+	}
+	var after *versioning.Revision
+	if from, to, isRange := strings.Cut(body.Commit, ".."); isRange {
+		first, err := versioning.ParseRevision(from)
+		if err != nil || to == "" {
+			return client.Result{}, catalog.Errorf(catalog.Invalid, "invalid range %.300q: expected FROM..TO", body.Commit)
+		}
+		after, body.Commit = &first, to
+	}
+	last, err := requiredRevision("commit", body.Commit)
+	if err != nil {
+		return client.Result{}, err
+	}
+	options, err := d.mergeOptions(r, "branch", body.Branch, body.MergeOptions)
+	if err != nil {
+		return client.Result{}, err
+	}
+	return presentResult(d.merger.Revert(r.ctx, after, last, options))
+}
+
+func (d *door) cherryPick(r *request) (client.Result, error) {
+	var body client.CherryPickRequest
+	if err := r.decode(&body); err != nil {
+		return client.Result{}, err
+	}
+	commit, err := requiredRevision("commit", body.Commit)
+	if err != nil {
+		return client.Result{}, err
+	}
+	options, err := d.mergeOptions(r, "branch", body.Branch, body.MergeOptions)
+	if err != nil {
+		return client.Result{}, err
+	}
+	return presentResult(d.merger.CherryPick(r.ctx, commit, options))
+}
+
+func (d *door) restore(r *request) (client.Result, error) {
+	var body client.RestoreRequest
+	if err := r.decode(&body); err != nil {
+		return client.Result{}, err
+	}
+	from, err := requiredRevision("from", body.From)
+	if err != nil {
+		return client.Result{}, err
+	}
+	var name catalog.Name
+	if body.All == (body.Name != "") {
+		return client.Result{}, catalog.Errorf(catalog.Invalid, `invalid request: give either "name" or "all"`)
+	} else if !body.All {
+		if name, err = plainName(body.Name); err != nil {
+			return client.Result{}, err
+		}
+	}
+	options, err := d.mergeOptions(r, "branch", body.Branch, client.MergeOptions{Note: body.Note, DryRun: body.DryRun, ExpectedHead: body.ExpectedHead})
+	if err != nil {
+		return client.Result{}, err
+	}
+	return presentResult(d.merger.Restore(r.ctx, name, from, options))
+}
+
+func (d *door) reset(r *request) (result client.ResetResult, err error) {
+	var body client.ResetRequest
+	if err := r.decode(&body); err != nil {
+		return result, err
+	}
+	rev, err := requiredRevision("to", body.To)
+	if err != nil {
+		return result, err
+	}
+	options, err := d.mergeOptions(r, "branch", body.Branch, client.MergeOptions{ExpectedHead: body.ExpectedHead})
+	if err != nil {
+		return result, err
+	}
+	to, err := d.Catalog.Read(r.ctx, rev)
+	if err != nil {
+		return result, err
+	}
+	left, err := d.Catalog.Reset(r.ctx, options.Branch, to.Commit, options.ExpectedHead)
+	if err != nil {
+		return result, err
+	}
+	from, err := d.Catalog.Commit(r.ctx, left)
+	if err != nil {
+		return result, err
+	}
+	return client.ResetResult{Branch: body.Branch, From: present.Commit(from), To: present.Commit(to.Commit)}, nil
+}

@@ -1,0 +1,29 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// checkView refuses a view whose SQL names the source branch: once merged, it would go on reading
+// that branch, and fail when the branch is deleted.
+func (a *attempt) checkView(ctx context.Context, it *item) error {
+	branch := a.origin.branch
+	if branch == "" || strings.EqualFold(branch, a.branch) {
+		return nil
+	}
+	file, err := a.files.Of(ctx, it.Source)
+	if err != nil {
+		return err
+	}
+	naming := regexp.MustCompile(`(?i)[\pL\pN_](?:@|__)` + regexp.QuoteMeta(branch) + `(?:$|[^\w/-])`)
+	for _, representation := range file.View.CurrentVersion().Representations {
+		if naming.MatchString(representation.SQL) {
+			it.conflict = fmt.Sprintf("its SQL names the branch %s, so it would go on reading from there", branch)
+			it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, or merge it as it is with --take %s=source.", branch, it.Source.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package tablemerge
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
+)
+
+// sameDefinition compares all but the rows and the history of two versions.
+func sameDefinition(a, b *metadata.Table) bool {
+	return a.FormatVersion == b.FormatVersion && a.Location == b.Location && a.CurrentSchema().Same(b.CurrentSchema()) &&
+		a.DefaultSpec().Same(b.DefaultSpec()) && defaultOrder(a).Same(defaultOrder(b)) &&
+		maps.Equal(a.Properties, b.Properties) && maps.EqualFunc(refsOf(a), refsOf(b), metadata.Ref.Equal)
+}
+
+func defaultOrder(table *metadata.Table) *metadata.SortOrder {
+	return table.SortOrder(table.DefaultSortOrderID)
+}
+
+// mergeDefinition merges the result's schema, partitioning, sort order, location and properties.
+func (m *merger) mergeDefinition() error {
+	b, s, t := m.Base, m.Source, m.Target
+	// An upgrade cannot be undone, and need not be: a later format reads an earlier one's files.
+	if s.FormatVersion != t.FormatVersion && (m.Mode != Undo || b.FormatVersion != t.FormatVersion) {
+		return conflictf("it has format version %d on %s and %d on %s", s.FormatVersion, m.SourceName, t.FormatVersion, m.TargetName)
+	}
+	if err := m.importDefinitions(); err != nil {
+		return err
+	}
+	schema, err := m.mergeSchemas()
+	if err != nil {
+		return err
+	}
+	m.result.CurrentSchemaID = m.addSchema(schema)
+
+	spec, ok := threeway.PickFunc(b.DefaultSpec(), s.DefaultSpec(), t.DefaultSpec(), (*metadata.Spec).Same)
+	if !ok {
+		return m.bothChanged("its partitioning")
+	}
+	order, ok := threeway.PickFunc(defaultOrder(b), defaultOrder(s), defaultOrder(t), (*metadata.SortOrder).Same)
+	if !ok {
+		return m.bothChanged("its sort order")
+	}
+	m.result.DefaultSpecID, m.result.DefaultSortOrderID = spec.ID, order.ID
+	if m.result.Location, ok = threeway.Pick(b.Location, s.Location, t.Location); !ok {
+		return m.bothChanged("its location")
+	}
+	var conflicts []string
+	if m.result.Properties, conflicts = threeway.Map(b.Properties, s.Properties, t.Properties); conflicts != nil {
+		return m.bothChanged("the property " + strings.Join(conflicts, ", "))
+	}
+	return nil
+}
+
+func (m *merger) bothChanged(what string) error {
+	return conflictf("%s and %s change %s in different ways", m.SourceName, m.TargetName, what)
+}
+
+// importDefinitions gives the result the source's partition specs and sort orders, which its files
+// name by id. It refuses any id that means one thing on one side and another on the other.
+func (m *merger) importDefinitions() error {
+	if err := m.checkFieldIDs(); err != nil {
+		return err
+	}
+	m.result.LastColumnID = max(m.Target.LastColumnID, m.Source.LastColumnID)
+	m.result.LastPartitionID = max(m.Target.LastPartitionID, m.Source.LastPartitionID)
+	for _, spec := range m.Source.Specs {
+		own := m.Target.Spec(spec.ID)
+		if own != nil && !own.Same(spec) || own == nil && slices.ContainsFunc(m.Target.Specs, func(other *metadata.Spec) bool { return reusesFieldID(spec, other) }) {
+			return m.bothChanged("its partitioning")
+		}
+		if own == nil {
+			m.result.Specs = append(m.result.Specs, spec)
+		}
+	}
+	for _, order := range m.Source.SortOrders {
+		own := m.Target.SortOrder(order.ID)
+		if own != nil && !own.Same(order) {
+			return m.bothChanged("its sort order")
+		}
+		if own == nil {
+			m.result.SortOrders = append(m.result.SortOrders, order)
+		}
+	}
+	return nil
+}
+
+func reusesFieldID(a, b *metadata.Spec) bool {
+	for _, x := range a.Fields {
+		for _, y := range b.Fields {
+			// Format 1 drops a partition field by making it void.
+			sameTransform := x.Transform == y.Transform || x.Transform == "void" || y.Transform == "void"
+			if x.FieldID == y.FieldID && (x.SourceID != y.SourceID || !sameTransform) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// strandedPartitionField names a field of any spec whose column the result lacks, although each side
+// that has the spec has the column. Many engines cannot read such a table.
+func (m *merger) strandedPartitionField() string {
+	result, source, target := columnsByID(m.result.CurrentSchema()), columnsByID(m.Source.CurrentSchema()), columnsByID(m.Target.CurrentSchema())
+	for _, spec := range m.result.Specs {
+		for _, field := range spec.Fields {
+			id := field.SourceID
+			if result[id] == nil && (m.Source.Spec(spec.ID) == nil || source[id] != nil) && (m.Target.Spec(spec.ID) == nil || target[id] != nil) {
+				return field.Name
+			}
+		}
+	}
+	return ""
+}
+
+// addSchema returns the id that a schema has in the result, after adding it if need be.
+func (m *merger) addSchema(schema *metadata.Schema) int {
+	if m.result.CurrentSchema().Same(schema) {
+		return m.result.CurrentSchemaID
+	}
+	added := *schema
+	added.ID = 0
+	for _, existing := range m.result.Schemas {
+		if existing.Same(schema) {
+			return existing.ID
+		}
+		added.ID = max(added.ID, existing.ID+1)
+	}
+	m.result.Schemas = append(m.result.Schemas, &added)
+	return added.ID
+}
