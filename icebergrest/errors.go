@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -48,6 +49,10 @@ func translate(err error, r *http.Request) protocolError {
 	}
 	reply := protocolErrors[catalog.KindOf(err)]
 	reply.Message = err.Error()
+	// Java raises this fault as an illegal argument where it finds it itself, and its callers expect the same of a server.
+	if strings.HasPrefix(reply.Message, "Invalid view version:") {
+		reply.Type = "IllegalArgumentException"
+	}
 	return reply
 }
 
