@@ -13,7 +13,7 @@ const useAddedVersion = `{"action":"set-current-view-version","view-version-id":
 
 func versionJSON(schemaID int, sql string) string {
 	return fmt.Sprintf(`{"version-id":1,"timestamp-ms":7,"schema-id":%d,"summary":{},"default-namespace":["sales"],`+
-		`"representations":[{"type":"sql","sql":%q,"dialect":"spark"},{"type":"plan","sql":[1.10]}],"x-new":1}`, schemaID, sql)
+		`"representations":[{"type":"sql","sql":%q,"dialect":"spark"}],"x-new":1}`, schemaID, sql)
 }
 
 func addVersion(version string) string {
@@ -60,7 +60,7 @@ func TestNewView(t *testing.T) {
 	requireStableView(t, view)
 	require.Equal(t, []int{1, 0, 40}, []int{view.CurrentVersionID, view.CurrentSchema().ID, view.CurrentSchema().HighestFieldID()})
 	require.Equal(t, []ViewLogEntry{{TimestampMS: 7, VersionID: 1}}, view.Log)
-	require.Contains(t, string(view.Marshal()), `{"type":"plan","sql":[1.10]}],"x-new":1}`)
+	require.Contains(t, string(view.Marshal()), `],"x-new":1}`)
 	_, err := NewView(NewViewRequest{}, now)
 	require.ErrorIs(t, err, ErrInvalid)
 }
@@ -101,12 +101,13 @@ var invalidViewUpdates = map[string]string{
 	`{"action":"assign-uuid","uuid":"` + testUUID + `"}`:        "Cannot reassign uuid",
 	`{"action":"upgrade-format-version","format-version":2}`:    "Unsupported format version",
 	`{"action":"set-current-view-version","view-version-id":9}`: "unknown version: 9",
-	useAddedVersion:                                           "no view version has been added",
-	addVersion(versionJSON(9, "x")):                           "unknown schema: 9",
-	setProperty(historySizeProperty, "0"):                     "must be positive",
-	strings.Replace(replaceView("x"), "spark", "trino", 1):    "loss of view dialects",
-	strings.Replace(replaceView("x"), "sales", `a\u0000b`, 1): "null character",
-	strings.Replace(replaceView("x"), `"plan","sql":[1.10]`, `"sql","sql":"y","dialect":"Spark"`, 1): "Cannot add multiple queries for dialect spark",
+	useAddedVersion:                                                       "no view version has been added",
+	addVersion(versionJSON(9, "x")):                                       "unknown schema: 9",
+	setProperty(historySizeProperty, "0"):                                 "must be positive",
+	strings.Replace(replaceView("x"), "spark", "trino", 1):                "loss of view dialects",
+	strings.Replace(replaceView("x"), "sales", `a\u0000b`, 1):             "null character",
+	strings.Replace(replaceView("x"), `"type":"sql"`, `"type":"plan"`, 1): `unknown representation type "plan"`,
+	strings.Replace(replaceView("x"), `"spark"}`, `"spark"},{"type":"sql","sql":"y","dialect":"Spark"}`, 1): "Cannot add multiple queries for dialect spark",
 }
 
 func TestViewRefusals(t *testing.T) {
@@ -121,4 +122,11 @@ func TestViewRefusals(t *testing.T) {
 	requireRefusal(t, err, ErrInvalid, "Unknown view requirement: assert-create")
 	_, err = ParseView([]byte(edited(t, string(base.Marshal()), `"current-version-id":1`, `"current-version-id":2`)))
 	requireRefusal(t, err, ErrInvalid, "Cannot find current version 2")
+}
+
+func TestAFilesUnknownRepresentationIsKept(t *testing.T) {
+	const plan = `{"type":"plan","sql":[1.10]}`
+	view, err := ParseView([]byte(edited(t, string(newTestView(t).Marshal()), `"representations":[`, `"representations":[`+plan+",")))
+	require.NoError(t, err)
+	require.Contains(t, string(mustCommitToView(t, view, setProperty("a", "b")).Marshal()), plan)
 }

@@ -73,6 +73,11 @@ func (e *viewEdit) addSchema(schema *Schema) error {
 }
 
 func (e *viewEdit) addVersion(requested *ViewVersion) (err error) {
+	for _, r := range requested.Representations {
+		if !r.isSQL() { // Java could load the view, but not write its metadata again
+			return invalid("Invalid view version: unknown representation type %.80q", r.Type)
+		}
+	}
 	version := *requested
 	if version.SchemaID, err = resolveID(version.SchemaID, e.addedSchema, "schema"); err != nil {
 		return err

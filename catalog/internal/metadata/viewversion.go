@@ -18,7 +18,8 @@ type ViewVersion struct {
 	unknown unknownFields
 }
 
-// Representation is a view's query. Types other than "sql" are carried through unread.
+// Representation is a view's query. Types other than "sql" are refused in a request, and carried
+// through unread where a file has them.
 type Representation struct {
 	Type, SQL, Dialect string
 
