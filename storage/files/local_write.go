@@ -120,7 +120,7 @@ func makeRoot(path string) error {
 // syncAboveRoot stops at a folder that Tarn can't both read and write, as it made nothing there.
 func syncAboveRoot(path string) error {
 	for path != "/" {
-		if path = filepath.Dir(path); unix.Access(path, unix.R_OK|unix.W_OK) != nil {
+		if path = filepath.Dir(path); !canReadAndWrite(path) {
 			break
 		}
 		// Some file systems that hold mount points, such as autofs, can't sync.
@@ -130,6 +130,8 @@ func syncAboveRoot(path string) error {
 	}
 	return nil
 }
+
+func canReadAndWrite(path string) bool { return unix.Access(path, unix.R_OK|unix.W_OK) == nil }
 
 func syncFolder(open func(string, int, fs.FileMode) (*os.File, error), name string) error {
 	folder, err := open(name, folderFlags, 0)

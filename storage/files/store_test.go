@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -108,7 +109,7 @@ func TestReadRefusals(t *testing.T) {
 		require.ErrorContains(t, err, location)
 		found, err := store.Exists(t.Context(), location)
 		require.NoError(t, err)
-		require.Equal(t, want != ErrNotFound, found, name)
+		require.Equal(t, !errors.Is(want, ErrNotFound), found, name)
 	}
 	require.ErrorIs(t, store.Write(t.Context(), base+"/wh/fifo/below", nil), ErrUnavailable)
 }
