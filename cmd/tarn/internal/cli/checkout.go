@@ -24,7 +24,7 @@ func (a *app) checkoutCommand() *cobra.Command {
 	return a.clientCommand(&cobra.Command{
 		Use:   "checkout [BRANCH]",
 		Short: "Choose the branch that later commands default to, or print it",
-		Long: `Choose the branch that --from, --at, --into and log default to, or print it.
+		Long: `Choose the branch that --from, --at, --into, --on and log default to, or print it.
 
 The choice is kept for your user and this server, and TARN_BRANCH overrides it.
 It has no effect on engines, which name their branch themselves.`,

@@ -56,7 +56,8 @@ func (a *app) rootCommand(stdout, stderr io.Writer) *cobra.Command {
   tarn diff main etl
   tarn merge etl --into main`,
 		a.serveCommand(), a.branchCommand(), a.tagCommand(), a.checkoutCommand(),
-		a.logCommand(), a.diffCommand(), a.tableCommand(), a.mergeCommand(), a.importCommand())
+		a.logCommand(), a.diffCommand(), a.tableCommand(), a.mergeCommand(), a.cherryPickCommand(),
+		a.revertCommand(), a.restoreCommand(), a.resetCommand(), a.refLogCommand(), a.importCommand())
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.SilenceErrors, root.SilenceUsage = true, true

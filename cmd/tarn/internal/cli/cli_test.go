@@ -25,13 +25,21 @@ func TestTheDemosSuggestionsWork(t *testing.T) {
 	isolate(t)
 	t.Setenv("TARN_WAREHOUSE", t.TempDir()+"/José/Application Support/#1")
 	suggestions := regexp.MustCompile(`(?m)^  tarn .*`).FindAllString(serve(t, "--demo")(), -1)
-	require.Len(t, suggestions, 4)
+	require.Len(t, suggestions, 5)
 
 	stop := serve(t, "--demo")
+	orders := func(revision string) int {
+		var rows client.Rows
+		require.NoError(t, json.Unmarshal([]byte(succeed(t, "tarn table head shop.orders --json -n 1000 --at "+revision)), &rows))
+		return len(rows.Rows)
+	}
 	for _, line := range suggestions {
 		require.NotEmpty(t, succeed(t, line))
 	}
-	require.Empty(t, succeed(t, "tarn diff main dev"))
+	shared, onDev, onMain := orders("v1"), orders("dev"), orders("main~2")
+	require.Less(t, shared, min(onDev, onMain))
+	require.Equal(t, onDev+onMain-shared, orders("main~1"), "the merge")
+	require.Equal(t, onMain, orders("main"), "its revert")
 	require.Contains(t, stop(), "The demo was not loaded")
 }
 

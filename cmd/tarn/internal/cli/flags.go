@@ -29,6 +29,13 @@ func (a *app) addRevisionFlag(cmd *cobra.Command, value *string, name, usage str
 	completeFlag(cmd, name, a.completeRefs(kinds...))
 }
 
+// addRequiredRevisionFlag declares a flag for which no default would be safe.
+func (a *app) addRequiredRevisionFlag(cmd *cobra.Command, value *string, name, usage string) {
+	cmd.Flags().StringVar(value, name, "", usage+" (required)")
+	_ = cmd.MarkFlagRequired(name) // it was just declared
+	completeFlag(cmd, name, a.completeRefs(client.Branch, client.Tag))
+}
+
 // pairsFlag is a repeatable flag that fills a map.
 type pairsFlag[V ~string] struct {
 	pairs *map[string]V

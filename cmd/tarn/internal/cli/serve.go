@@ -107,7 +107,8 @@ func (a *app) printBanner(info server.Info, dataDir string) {
 }
 
 func (a *app) printTour(url string) {
-	a.out.Line("\nThe demo is loaded: a shop on main, and changes to it on the branch dev. In another terminal, try:\n")
+	a.out.Line("\nThe demo is loaded: a shop on main, and changes to it on the branch dev. Both have added to shop.orders")
+	a.out.Line("since they parted. In another terminal, review dev, merge it and undo the merge:\n")
 	if url != defaultServer {
 		a.out.Line("  export TARN_SERVER='%s'", url)
 	}

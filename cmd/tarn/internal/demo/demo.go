@@ -26,14 +26,15 @@ var ErrNotNew = errors.New("this catalog has been written to, so it was left as 
 
 // Tour is what a newcomer should try after Load, in order.
 var Tour = []string{
-	"tarn diff main dev",
+	"tarn diff main dev --merge-base",
 	"tarn table head shop.customers --at dev",
 	"tarn merge dev --into main",
-	"tarn log main",
+	"tarn log main --table shop.orders --oneline",
+	"tarn revert main --on main",
 }
 
-// Load builds the demo on the server at url. Everything is written on a scratch branch and main changes
-// last, so until then an interrupted load can be told from a user's work, and is started afresh.
+// Load builds the demo on the server at url. The shop is written on a scratch branch and reaches main
+// whole, so until then an interrupted load can be told from a user's work, and is started afresh.
 func Load(ctx context.Context, url, warehouse string) error {
 	store, err := files.Open(ctx, files.Config{Warehouse: warehouse})
 	if err != nil {
@@ -54,8 +55,11 @@ func Load(ctx context.Context, url, warehouse string) error {
 	if _, err := api.CreateRef(ctx, client.Branch, scratch); err != nil {
 		return err
 	}
-	tables, err := rest.NewCatalog(ctx, "demo", url+"/iceberg", rest.WithWarehouseLocation(scratch.Name),
-		rest.WithCustomTransport(transport), rest.WithHeaders(map[string]string{client.AuthorHeader: author}))
+	connect := func(branch string) (*rest.Catalog, error) {
+		return rest.NewCatalog(ctx, "demo", url+"/iceberg", rest.WithWarehouseLocation(branch),
+			rest.WithCustomTransport(transport), rest.WithHeaders(map[string]string{client.AuthorHeader: author}))
+	}
+	tables, err := connect(scratch.Name)
 	if err != nil {
 		return err
 	}
@@ -72,7 +76,17 @@ func Load(ctx context.Context, url, warehouse string) error {
 	if err := shop.changeShop(ctx); err != nil {
 		return err
 	}
-	return publish(ctx, api, scratch.Name, root.ID, opened.ID)
+	if err := publish(ctx, api, scratch.Name, root.ID, opened.ID); err != nil {
+		return err
+	}
+
+	// main goes on ingesting, so that merging dev has to join the rows of both inside one table.
+	live, err := connect("main")
+	if err != nil {
+		return err
+	}
+	defer live.Close()
+	return writer{live, store}.appendOrders(ctx, time.May)
 }
 
 // publish gives dev the scratch branch's head, and the tag and main the earlier commit opened.

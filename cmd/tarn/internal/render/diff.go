@@ -35,6 +35,8 @@ func (p *Printer) Difference(d client.Difference) {
 	}
 	if d.Problem != "" {
 		p.Line("  %s", red.of("! "+d.Problem))
+	} else if d.Change.Change == client.Changed && d.Data == nil && len(d.Columns)+len(d.Settings)+len(d.Properties) == 0 {
+		p.Line("  %s", dim.of("only its history differs")) // as after a revert
 	}
 }
 

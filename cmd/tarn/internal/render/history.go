@@ -58,9 +58,12 @@ func (p *Printer) CreatedRef(ref client.Ref) {
 	}
 }
 
-// DeletedRef reports a deleted branch or tag, with the commit that would bring it back.
+// DeletedRef reports a deleted branch or tag, with what would bring it back.
 func (p *Printer) DeletedRef(ref client.Ref) {
 	p.Line("Deleted %s %s (was %s)", ref.Kind, bold.of(ref.Name), shortID(ref.Head.ID))
+	if ref.Kind == client.Branch {
+		p.Line("To undo this: tarn branch restore %s", ref.Name)
+	}
 }
 
 // Result prints the outcome of a merge, or of any other command that brings changes to a branch.
