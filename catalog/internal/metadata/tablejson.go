@@ -112,13 +112,11 @@ func (t *Table) Marshal() []byte {
 	writeList(w.key("sort-orders"), t.SortOrders, (*SortOrder).write)
 	w.key("properties").textMap(t.Properties)
 
-	w.key("current-snapshot-id")
+	// Format 3 leaves out a missing snapshot. Java writes null, which the REST spec does not allow.
 	if main, ok := t.Refs[MainBranch]; ok {
-		w.long(main.SnapshotID)
-	} else if t.FormatVersion >= 3 {
-		w.raw([]byte("null"))
-	} else {
-		w.long(noSnapshot) // Older Java readers need a number.
+		w.key("current-snapshot-id").long(main.SnapshotID)
+	} else if t.FormatVersion < 3 {
+		w.key("current-snapshot-id").long(noSnapshot) // Older Java readers need a number.
 	}
 	if t.FormatVersion >= 3 {
 		w.key("next-row-id").long(t.NextRowID)
