@@ -34,7 +34,7 @@ func (m *merger) mergeDefinition() error {
 	if err != nil {
 		return err
 	}
-	m.result.CurrentSchemaID = m.addSchema(schema)
+	m.result.CurrentSchemaID, m.result.LastColumnID = m.addSchema(schema), max(m.result.LastColumnID, schema.HighestFieldID())
 
 	spec, ok := threeway.PickFunc(b.DefaultSpec(), s.DefaultSpec(), t.DefaultSpec(), (*metadata.Spec).Same)
 	if !ok {
@@ -48,10 +48,25 @@ func (m *merger) mergeDefinition() error {
 	if m.result.Location, ok = threeway.Pick(b.Location, s.Location, t.Location); !ok {
 		return m.bothChanged("its location")
 	}
-	var conflicts []string
-	if m.result.Properties, conflicts = threeway.Map(b.Properties, s.Properties, t.Properties); conflicts != nil {
+	return m.mergeProperties()
+}
+
+func (m *merger) mergeProperties() error {
+	b, s, t := m.Base.Properties, m.Source.Properties, m.Target.Properties
+	merged, conflicts := threeway.Map(b, s, t)
+	// The target's files may need its name mapping, whatever the source did to it.
+	const key = nameMappingProperty
+	if s[key] != b[key] && (t[key] != b[key] || m.target.head() != m.base.head()) {
+		if united, ok := uniteNameMappings(s[key], t[key]); ok && united != "" {
+			merged[key], conflicts = united, slices.DeleteFunc(conflicts, func(other string) bool { return other == key })
+		} else if !ok && !slices.Contains(conflicts, key) {
+			conflicts = append(conflicts, key)
+		}
+	}
+	if len(conflicts) > 0 {
 		return m.bothChanged("the property " + strings.Join(conflicts, ", "))
 	}
+	m.result.Properties = merged
 	return nil
 }
 
@@ -65,7 +80,10 @@ func (m *merger) importDefinitions() error {
 	if err := m.checkFieldIDs(); err != nil {
 		return err
 	}
-	m.result.LastColumnID = max(m.Target.LastColumnID, m.Source.LastColumnID)
+	// Columns that a cherry-pick leaves behind can still arrive later, under their own ids.
+	if m.Mode != Pick || m.Base == nil || m.Source.LastColumnID > m.Base.LastColumnID {
+		m.result.LastColumnID = max(m.Target.LastColumnID, m.Source.LastColumnID)
+	}
 	m.result.LastPartitionID = max(m.Target.LastPartitionID, m.Source.LastPartitionID)
 	for _, spec := range m.Source.Specs {
 		own := m.Target.Spec(spec.ID)

@@ -91,7 +91,10 @@ func (m *merger) takeRows(ctx context.Context) error {
 	if delta.IsEmpty() && len(r.includes) == 0 && !isRenumbered(delta) {
 		return nil
 	}
-	if len(m.source.effective) > 0 && len(m.target.effective) > 0 && m.source.effective.noneIn(m.target.effective) {
+	switch {
+	case len(r.restores) == 0 && r.reverts.allIn(r.includes):
+		r.action = actionCombine // nothing of the target's is set aside
+	case len(m.source.effective) > 0 && len(m.target.effective) > 0 && m.source.effective.noneIn(m.target.effective):
 		r.action = actionReplace
 	}
 	staying, removed := map[*manifest.Entry]*manifest.Entry{}, setOf(delta.Removed)
