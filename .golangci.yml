@@ -4,6 +4,7 @@ run:
   relative-path-mode: gomod
   build-tags:
     - kit
+    - load
     - stores
 
 formatters:

@@ -1,3 +1,5 @@
+//go:build load
+
 package merge_test
 
 import (
