@@ -17,7 +17,7 @@ func (d *door) revert(r *request) (client.Result, error) {
 	var after *versioning.Revision
 	if from, to, isRange := strings.Cut(body.Commit, ".."); isRange {
 		first, err := versioning.ParseRevision(from)
-		if err != nil || to == "" {
+		if err != nil || to == "" || to[0] == '.' {
 			return client.Result{}, catalog.Errorf(catalog.Invalid, "invalid range %.300q: expected FROM..TO", body.Commit)
 		}
 		after, body.Commit = &first, to

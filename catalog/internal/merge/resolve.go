@@ -44,7 +44,21 @@ func (a *attempt) resolve(ctx context.Context, it *item) error {
 		return nil
 	}
 	it.result = it.Source
-	if it.Source == nil || it.Source.Kind != catalog.Table {
+	return a.takeWhole(ctx, it)
+}
+
+// takeWhole prepares the source's version of an entry, and fails if its files are gone.
+func (a *attempt) takeWhole(ctx context.Context, it *item) error {
+	if it.Source == nil || it.Source.Kind == catalog.Namespace {
+		return nil
+	}
+	// Ask storage itself: the cache outlives a file that an engine has deleted.
+	switch found, err := a.files.Storage().Exists(ctx, it.Source.MetadataLocation); {
+	case err != nil:
+		return err
+	case !found:
+		return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be brought back, because its metadata file %s is gone", it.Source.Name, it.Source.MetadataLocation)
+	case it.Source.Kind == catalog.View:
 		return nil
 	}
 	return a.takeTable(ctx, it)
@@ -137,10 +151,10 @@ func (a *attempt) same(ctx context.Context, x, y *catalog.Entry) (bool, error) {
 // checkArrival checks a table or view that comes in as the source has it.
 func (a *attempt) checkArrival(ctx context.Context, it *item) error {
 	switch {
+	case a.origin.isPast():
+		return a.takeWhole(ctx, it)
 	case it.Source.Kind == catalog.View:
 		return a.checkView(ctx, it)
-	case it.Source.Kind == catalog.Table && a.origin.isPast():
-		return a.takeTable(ctx, it)
 	}
 	return nil
 }

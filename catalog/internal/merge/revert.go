@@ -3,6 +3,8 @@ package merge
 import (
 	"context"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -109,18 +111,58 @@ func (a *attempt) pointToRestore(ctx context.Context, conflicting []*item) error
 		return err
 	}
 	for _, it := range conflicting {
-		name := it.entry().Name
-		switch {
-		case it.Source != nil:
-			it.hint = fmt.Sprintf("`tarn restore %s --from %s --on %s` puts it back as it was", name, a.origin.source.Commit.ID.Short(), a.branch)
-		case it.entry().Kind != catalog.Namespace:
-			it.hint = fmt.Sprintf("--take %s=source drops it all the same", name)
-		default:
+		entry := it.entry()
+		name, setAside := shellWord(entry.Name), later[entry.Identity()]
+		if entry.Kind == catalog.Namespace {
+			// A restore of the namespace would set aside the changes to all of its tables too.
+			if it.Source != nil {
+				it.hint = fmt.Sprintf("--take %[1]s=source gives it its earlier properties%[2]s. --take %[1]s=target leaves it as it is.", name, describeSetAside(setAside, complete))
+			}
 			continue
 		}
-		it.hint += describeSetAside(later[it.entry().Identity()], complete) + fmt.Sprintf(". --take %s=target leaves it as it is.", name)
+		// After a swap of tables, the name has belonged to another one, or does now.
+		then, err := a.origin.source.Find(ctx, entry.Name)
+		if err != nil {
+			return err
+		}
+		holder, err := a.start.Find(ctx, entry.Name)
+		if err != nil {
+			return err
+		}
+		if then == nil {
+			it.hint = fmt.Sprintf("--take %s=source drops it all the same", name)
+		} else {
+			it.hint = fmt.Sprintf("`tarn restore %s --from %s --on %s` puts it back as it was", name, a.origin.source.Commit.ID.Short(), a.branch)
+			setAside = later[then.Identity()]
+			if holder != nil {
+				setAside = newestFirst(setAside, later[holder.Identity()])
+			}
+		}
+		it.hint += describeSetAside(setAside, complete) + fmt.Sprintf(". --take %s=target leaves it as it is.", name)
 	}
 	return nil
+}
+
+// newestFirst joins two lists of one branch's commits.
+func newestFirst(some, others []*versioning.Commit) []*versioning.Commit {
+	commits := slices.Clone(some)
+	for _, commit := range others {
+		if !slices.Contains(some, commit) {
+			commits = append(commits, commit)
+		}
+	}
+	slices.SortStableFunc(commits, func(x, y *versioning.Commit) int { return y.Time.Compare(x.Time) })
+	return commits
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
+
+// shellWord spells a name for a command that a person will paste into a shell.
+func shellWord(name catalog.Name) string {
+	if plainWord.MatchString(name.String()) {
+		return name.String()
+	}
+	return "'" + strings.ReplaceAll(name.String(), "'", `'\''`) + "'"
 }
 
 // laterCommits returns the branch's commits after one, newest first, by the entries that they change.
@@ -186,7 +228,9 @@ func (a *attempt) explainNothingNew(ctx context.Context, from versioning.Revisio
 			}
 			return nil
 		}
-		if undone := commit.Meta[revertsMeta]; undone != "" && revert == nil { // unless it was reverted in turn
+		if undone := commit.Meta[revertsMeta]; revert != nil {
+			delete(reverts, commit.ID.String()) // the two cancel out
+		} else if undone != "" {
 			reverts[undone] = commit
 		}
 	}

@@ -18,12 +18,20 @@ func (a *attempt) checkView(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
-	naming := regexp.MustCompile(`(?i)[\pL\pN_](?:@|__)` + regexp.QuoteMeta(branch) + `(?:$|[^\w/-])`)
+	naming := namingOf(branch)
 	for _, representation := range file.View.CurrentVersion().Representations {
 		if naming.MatchString(representation.SQL) {
 			it.conflict = fmt.Sprintf("its SQL names the branch %s, so it would go on reading from there", branch)
-			it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, or merge it as it is with --take %s=source.", branch, it.Source.Name)
+			it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, or merge it as it is with --take %s=source.", branch, shellWord(it.Source.Name))
 		}
 	}
 	return nil
+}
+
+// namingOf matches t@branch and ns__branch.t. SQL has to quote a name that holds an @, so one that runs
+// on through a dot is something else, such as an e-mail address.
+func namingOf(branch string) *regexp.Regexp {
+	const afterAt, afterUnderscores = `(?:$|[^\w./-]|\.(?:$|\W))`, "[\"`]?" + `\s*\.`
+	name := regexp.QuoteMeta(branch)
+	return regexp.MustCompile(`(?i)[\pL\pN_](?:@` + name + afterAt + `|__` + name + afterUnderscores + `)`)
 }
