@@ -1,0 +1,33 @@
+"""docs/engines.md names the versions that the tests run."""
+
+import re
+import subprocess
+from importlib.metadata import version
+from pathlib import Path
+
+from harness import provided
+from harness.documented import PAGE
+
+
+def test_the_documented_versions_are_the_tested_ones(spark41, spark35, trino, lake):
+    page = PAGE.read_text()
+    build = subprocess.check_output(
+        ["go", "version", "-m", provided("ICEBERG_GO_CLIENT")], text=True
+    )
+    (trino_build,) = trino.connect(lake.at("main")).column("SELECT version()")
+
+    running = [
+        *(
+            ("Spark", spark.run("SELECT version()")[0][0].split()[0])
+            for spark in (spark41, spark35)
+        ),
+        ("Trino", trino_build.split("-")[0]),
+        ("PyIceberg", version("pyiceberg")),
+        ("iceberg-go", re.search(r"apache/iceberg-go\sv(\S+)", build)[1]),
+        ("DuckDB", version("duckdb")),
+    ]
+
+    assert re.findall(r"^\| (\S+) \| ([\d.]+) \|", page, re.MULTILINE) == running
+    for jar in ("ICEBERG_SPARK_JAR", "ICEBERG_AWS_JAR"):
+        artifact, release = Path(provided(jar)).parent.name.rsplit("-", 1)
+        assert f"org.apache.iceberg:{artifact}:{release}" in page
