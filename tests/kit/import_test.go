@@ -32,13 +32,14 @@ func TestImportFromTheReferenceServer(t *testing.T) {
 		return result
 	}
 
+	// This server asks for a dot between the levels of a namespace.
 	post("/namespaces", object{"namespace": []string{"sales"}, "properties": object{"owner": "ana"}})
 	post("/namespaces", object{"namespace": []string{"sales", "eu west"}})
 	post("/namespaces/sales/views", createView("recent"))
 	tables := map[string]stack.Table{
 		"sales.v1":            post("/namespaces/sales/tables", createTable("v1", 1)),
 		"sales.v2":            post("/namespaces/sales/tables", createTable("v2", 2)),
-		"sales.eu west.a+b é": post("/namespaces/sales%1Feu%20west/tables", createTable("a+b é", 3)),
+		"sales.eu west.a+b é": post("/namespaces/sales%2Eeu%20west/tables", createTable("a+b é", 3)),
 	}
 	require.Len(t, runImport().Added, 6)
 	rest := server.REST("main")

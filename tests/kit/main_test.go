@@ -68,7 +68,8 @@ func listen(t *testing.T, cmd *exec.Cmd, stop func() error) *stack.Client {
 	first, err := bufio.NewReader(stdout).ReadString('\n')
 	require.NoError(t, err)
 	require.Regexp(t, `http://127\.0\.0\.1:\d+\n$`, first)
-	return stack.Connect(t, strings.TrimSpace(first[strings.Index(first, "http://"):]))
+	words := strings.Fields(first)
+	return stack.Connect(t, words[len(words)-1])
 }
 
 func serve(t *testing.T, allowed ...string) *stack.Client {

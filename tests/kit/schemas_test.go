@@ -22,9 +22,12 @@ func checkSchemas(t *testing.T, specPath string, byEndpoint map[string][]exchang
 	text = bytes.ReplaceAll(text, []byte("$ref: '#/components/parameters/etag'"), []byte("schema: {type: string}"))
 	spec, err := openapi3.NewLoader().LoadFromData(text)
 	require.NoError(t, err)
-	// The spec says oneOf, but every number and every string fits several of its choices.
-	value := spec.Components.Schemas["PrimitiveTypeValue"].Value
-	value.AnyOf, value.OneOf = value.OneOf, nil
+	// The spec says oneOf, but "variant" fits two types, and any number or string several values.
+	schemas := spec.Components.Schemas
+	for _, name := range []string{"Type", "PrimitiveTypeValue"} {
+		choice := schemas[name].Value
+		choice.AnyOf, choice.OneOf = choice.OneOf, nil
+	}
 
 	faults := map[string]bool{}
 	for endpoint, exchanges := range byEndpoint {
@@ -32,7 +35,7 @@ func checkSchemas(t *testing.T, specPath string, byEndpoint map[string][]exchang
 		item := spec.Paths.Value(path)
 		require.NotNil(t, item, "the spec lacks %s: use a newer one", path)
 		for _, e := range exchanges {
-			if err := conforms(item.GetOperation(method).Responses.Status(e.status), e); err != nil {
+			if err := conforms(item.GetOperation(method).Responses.Status(e.status), schemas, e); err != nil {
 				faults[fmt.Sprintf("%s answered %d: %.300s", endpoint, e.status, err)] = true
 			}
 		}
@@ -43,7 +46,7 @@ func checkSchemas(t *testing.T, specPath string, byEndpoint map[string][]exchang
 	t.Logf("validated them against %s", specPath)
 }
 
-func conforms(response *openapi3.ResponseRef, e exchange) error {
+func conforms(response *openapi3.ResponseRef, schemas openapi3.Schemas, e exchange) error {
 	if response == nil {
 		return fmt.Errorf("the spec does not list this status: %s", e.body)
 	}
@@ -55,5 +58,10 @@ func conforms(response *openapi3.ResponseRef, e exchange) error {
 	if err := json.Unmarshal(e.body, &body); err != nil {
 		return err
 	}
-	return content.Schema.Value.VisitJSON(body, openapi3.VisitAsResponse())
+	schema := content.Schema
+	// Some errors of views are described without the wrapper that all clients read.
+	if schema.Value == schemas["ErrorModel"].Value {
+		schema = schemas["IcebergErrorResponse"]
+	}
+	return schema.Value.VisitJSON(body, openapi3.VisitAsResponse())
 }
