@@ -39,8 +39,12 @@ class Spark:
         return Sql(lambda statement: self._run_in(name, statement), quote="`")
 
     def run(self, statement: str) -> Any:
+        return self.call("sql", statement)
+
+    def call(self, method: str, *arguments: object) -> Any:
+        """Call a method of the worker, in the catalog of the last statement."""
         assert self._worker.stdin and self._worker.stdout
-        print(json.dumps(statement), file=self._worker.stdin, flush=True)
+        print(json.dumps([method, *arguments]), file=self._worker.stdin, flush=True)
         line = self._worker.stdout.readline()
         if not line:
             raise RuntimeError(f"Spark has exited:\n{self._log.read_text(errors='replace')}")

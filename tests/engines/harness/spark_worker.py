@@ -1,14 +1,38 @@
 """Runs a Spark session for the tests, in whichever virtualenv starts this file.
 
-The argument is the session's settings as JSON. Each line of input is a JSON string of SQL, and is
-answered by a line of JSON with either "rows" or "error".
+The argument is the session's settings as JSON. Each line of input is a JSON array of a method of
+Worker and its arguments, and is answered by a line of JSON with either "rows" or "error".
 """
 
 import json
 import os
 import sys
 
-from pyspark.sql import SparkSession
+from pyspark.sql import Row, SparkSession
+
+
+class Worker:
+    def __init__(self, session: SparkSession) -> None:
+        self._session = session
+
+    def sql(self, statement: str) -> list[Row]:
+        return self._session.sql(statement).collect()
+
+    def read(self, table: str, options: dict[str, str]) -> list[Row]:
+        return self._session.read.options(**options).table(table).collect()
+
+    def start_stream(self, folder: str, table: str, checkpoint: str) -> None:
+        """Append each JSON file that appears in a folder, as a batch of its own."""
+        reader = self._session.readStream.schema("id BIGINT").option("maxFilesPerTrigger", 1)
+        reader.json(folder).writeStream.option("checkpointLocation", checkpoint).toTable(table)
+
+    def drain_streams(self) -> None:
+        for stream in self._session.streams.active:
+            stream.processAllAvailable()
+
+    def stop_streams(self) -> None:
+        for stream in self._session.streams.active:
+            stream.stop()
 
 
 def main() -> None:
@@ -19,7 +43,8 @@ def main() -> None:
         for line in sys.stdin:
             reply: dict[str, object]
             try:
-                reply = {"rows": session.sql(json.loads(line)).collect()}
+                method, *arguments = json.loads(line)
+                reply = {"rows": getattr(Worker(session), method)(*arguments)}
             except Exception as error:
                 reply = {"error": str(error)}
             print(json.dumps(reply, default=str), file=replies, flush=True)
