@@ -5,8 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
+	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/iceberg-go"
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
@@ -33,7 +37,7 @@ func Rows(ctx context.Context, storage *files.Store, at *versioning.Commit, file
 	defer cancel()
 	open := func(ctx context.Context) (icebergio.IO, error) { return readOnlyIO{ctx, storage}, nil }
 	scan := table.New(nil, meta, file.Location, open, nil).Scan(table.WithLimit(int64(limit)), table.WithMaxConcurrency(1))
-	_, batches, err := scan.ToArrowRecords(ctx)
+	batches, err := readAll(ctx, scan)
 	if err != nil {
 		return rows, fmt.Errorf("cannot read the rows: %w", err)
 	}
@@ -49,6 +53,46 @@ func Rows(ctx context.Context, storage *files.Store, at *versioning.Commit, file
 		}
 	}
 	return rows, nil
+}
+
+// readAll mends the names of file formats on the way: the spec lets a writer, such as DuckDB, use
+// lower case, and iceberg-go knows only upper case.
+func readAll(ctx context.Context, scan *table.Scan) (iter.Seq2[arrow.RecordBatch, error], error) {
+	tasks, err := scan.PlanFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range tasks {
+		task := &tasks[i]
+		task.File = withKnownFormat(task.File)
+		var positions []iceberg.DataFile
+		for _, file := range task.DeleteFiles {
+			if file = withKnownFormat(file); file.FileFormat() == iceberg.PuffinFile {
+				task.DeletionVectorFiles = append(slices.Clip(task.DeletionVectorFiles), file)
+			} else {
+				positions = append(positions, file)
+			}
+		}
+		task.DeleteFiles, task.EqualityDeleteFiles = positions, slices.Clone(task.EqualityDeleteFiles)
+		for j, file := range task.EqualityDeleteFiles {
+			task.EqualityDeleteFiles[j] = withKnownFormat(file)
+		}
+	}
+	_, batches, err := scan.ReadTasks(ctx, tasks)
+	return batches, err
+}
+
+type upperCaseFormat struct{ iceberg.DataFile }
+
+func (f upperCaseFormat) FileFormat() iceberg.FileFormat {
+	return iceberg.FileFormat(strings.ToUpper(string(f.DataFile.FileFormat())))
+}
+
+func withKnownFormat(file iceberg.DataFile) iceberg.DataFile {
+	if mended := (upperCaseFormat{file}); mended.FileFormat() != file.FileFormat() {
+		return mended
+	}
+	return file
 }
 
 func appendRows(rows [][]json.RawMessage, batch arrow.RecordBatch, limit int, size *int) ([][]json.RawMessage, error) {
