@@ -68,11 +68,12 @@ func (w writer) changeShop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	change := people.NewTransaction()
-	if err := change.UpdateSchema(true, false).AddColumn([]string{"tier"}, text, "", false, nil).Commit(); err != nil {
+	// A transaction's own Commit would open the warehouse through iceberg-go, which knows only local disks here.
+	updates, requirements, err := people.NewTransaction().UpdateSchema(true, false).AddColumn([]string{"tier"}, text, "", false, nil).BuildUpdates()
+	if err != nil {
 		return err
 	}
-	if _, err := change.Commit(ctx); err != nil {
+	if _, _, err := w.tables.CommitTable(ctx, people.Identifier(), requirements, updates); err != nil {
 		return err
 	}
 	if err := w.append(ctx, "customers", newCustomers); err != nil {
