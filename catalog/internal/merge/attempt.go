@@ -108,7 +108,7 @@ func (a *attempt) refuse(ctx context.Context, conflicting []*item) error {
 }
 
 func (a *attempt) usualHint(it *item) string {
-	name := it.entry().Name
+	name := shellWord(it.entry().Name)
 	if it.entry().Kind == catalog.Namespace && it.Source == nil {
 		return fmt.Sprintf("Keep it with --take %s=target, or first drop what it holds on %s.", name, a.branch)
 	}
