@@ -22,7 +22,8 @@ class Sides:
         self.tarn("branch", "create", self.prod_name)
         self.prod = engine.connect(lake.at(self.prod_name))
         self.prod(f"CREATE SCHEMA {unique}")
-        self.prod(f"CREATE TABLE {self.table} (id BIGINT, region VARCHAR(9), amount BIGINT) {create}")
+        columns = "id BIGINT, region VARCHAR(9), amount BIGINT"
+        self.prod(f"CREATE TABLE {self.table} ({columns}) {create}")
         for rows in (START[::2], START[1::2]):
             self.prod(f"INSERT INTO {self.table} VALUES {', '.join(map(str, rows))}")
         self.tarn("branch", "create", self.etl_name, "--from", self.prod_name)
@@ -133,8 +134,9 @@ def test_trino_on_both_sides(trino, spark41, lake, unique):
 def test_awkward_partition_values_stay_apart_and_intact(spark41, lake, unique):
     s = Sides(spark41, lake, unique, "USING iceberg")
     table = f"{unique}.typed"
-    s.prod(f"""CREATE TABLE {table} (id INT, ts TIMESTAMP, price DECIMAL(9, 2), `a b` STRING, d DATE)
-               USING iceberg PARTITIONED BY (days(ts), price, truncate(2, `a b`), d, bucket(4, id))""")
+    s.prod(f"""CREATE TABLE {table}
+               (id INT, ts TIMESTAMP, price DECIMAL(9, 2), `a b` STRING, d DATE) USING iceberg
+               PARTITIONED BY (days(ts), price, truncate(2, `a b`), d, bucket(4, id))""")
     values = "({}, TIMESTAMP '1969-12-31 23:00:00', -1.50, 'é/x', {})".format
     march = "DATE '2026-03-01'"
     s.prod(f"INSERT INTO {table} VALUES {values(1, 'NULL')}, {values(2, march)}")
