@@ -82,7 +82,8 @@ func (p *proxy) forward(client net.Conn, config *pgconn.Config) {
 		client.Close()
 		return
 	}
-	database, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port))
+	network, address := pgconn.NetworkAddress(config.Host, config.Port)
+	database, err := net.Dial(network, address)
 	if err != nil {
 		client.Close()
 		return
