@@ -14,6 +14,9 @@ func (r *replayer) check(ctx context.Context, c *change) error {
 	if file := firstShared(c.added, c.drift.Added); file != nil {
 		return conflictf("both %s and %s add the file %s", r.SourceName, r.TargetName, file.Path)
 	}
+	if err := r.checkForeignRowIDs(c); err != nil {
+		return err
+	}
 	if c.onlyAppends() {
 		return nil
 	}
@@ -29,14 +32,14 @@ func (r *replayer) check(ctx context.Context, c *change) error {
 	if err := r.checkDeletes(c); err != nil {
 		return err
 	}
+	if err := r.checkReturningFiles(ctx, c); err != nil {
+		return err
+	}
 	return r.checkRowIDs(c)
 }
 
 func firstShared(these, those []*manifest.Entry) *manifest.Entry {
-	ids := make(map[manifest.FileID]bool, len(those))
-	for _, entry := range those {
-		ids[entry.FileID] = true
-	}
+	ids := idsOf(those)
 	for _, entry := range these {
 		if ids[entry.FileID] {
 			return entry
@@ -66,7 +69,7 @@ func (r *replayer) checkPartitions(ctx context.Context, c *change) error {
 	theirs := map[manifest.Partition]bool{}
 	specs := map[int32]bool{}
 	note := func(file *manifest.Entry) {
-		if r.targetOnly[file.FileID] {
+		if r.targetOnly[file.FileID] && !c.dangling[file] {
 			theirs[file.Partition], specs[file.Partition.SpecID] = true, true
 		}
 	}
@@ -80,6 +83,9 @@ func (r *replayer) checkPartitions(ctx context.Context, c *change) error {
 		}
 	}
 	for _, file := range slices.Concat(c.removed, c.added) {
+		if c.dangling[file] {
+			continue
+		}
 		if theirs[file.Partition] {
 			return r.fileConflict(file, "%s deletes, updates or overwrites rows%s, and %s changed rows there too")
 		}
@@ -114,13 +120,13 @@ func (r *replayer) findTargetOnly(ctx context.Context) error {
 // checkDeletes refuses a change that would lose a delete of the target's, or bring back rows, or make
 // a delete reach rows that it did not.
 func (r *replayer) checkDeletes(c *change) error {
-	theirDeletes := indexOf(r.result, isDelete, c.drift.Added, c.drift.Removed)
+	theirDeletes := indexOf(r.result, func(file *manifest.Entry) bool { return isDelete(file) && !c.dangling[file] }, c.drift.Added, c.drift.Removed)
 	newData, goneData := indexOf(r.result, isData, c.drift.Added), indexOf(r.result, isData, c.drift.Removed)
 	for _, file := range c.removed {
 		if isData(file) && len(theirDeletes.reaching(file)) > 0 {
 			return r.fileConflict(file, "%s rewrites or removes files%s, and %s changed the deletes that apply to them")
 		}
-		if isDelete(file) && (len(goneData.reachedBy(file)) > 0 || slices.ContainsFunc(newData.reachedBy(file), func(data *manifest.Entry) bool {
+		if isDelete(file) && (!c.dangling[file] && len(goneData.reachedBy(file)) > 0 || slices.ContainsFunc(newData.reachedBy(file), func(data *manifest.Entry) bool {
 			return applies(file.Content, c.sequenceInResult(file), data.Sequence)
 		})) {
 			return r.fileConflict(file, "%s removes deletes%s, and %s rewrote the files that they apply to")
@@ -156,21 +162,30 @@ func (c *change) sequenceInResult(file *manifest.Entry) int64 {
 	return file.Sequence
 }
 
-// checkRowIDs refuses files that may store row ids which mean other rows in the result. An engine
-// that rewrites or updates rows in format 3 stores their ids in the new files.
-func (r *replayer) checkRowIDs(c *change) error {
-	if r.result.FormatVersion < 3 || c.isUndo() || !slices.ContainsFunc(c.added, isData) {
+// checkReturningFiles refuses to bring back a data file without the position deletes that left with it
+// when its append was undone. They may be the target's, which the source never saw.
+func (r *replayer) checkReturningFiles(ctx context.Context, c *change) error {
+	if len(c.restores) == 0 {
 		return nil
 	}
-	const format = "%s rewrote rows%s and stored their row ids, which %s has given to other rows"
-	if !c.single && r.result.NextRowID > r.Base.NextRowID {
-		return r.fileConflict(c.added[0], format)
-	}
-	removed, deletes := setOf(c.removed), indexOf(r.result, isDelete, c.added)
-	for _, move := range c.drift.Moved {
-		file := move.From
-		if isData(file) && file.FirstRowID != manifest.NoRowID && file.FirstRowID != move.To.FirstRowID && (removed[file] || len(deletes.reaching(file)) > 0) {
-			return r.fileConflict(file, format)
+	returning, pending := idsOf(c.added), idsOf(c.added)
+	history := lineageOf(r.result, snapshotsOf(r.Base, r.Source, r.result))
+	for i, record := range slices.Backward(history.records) {
+		if i == 0 || record.action != actionRevert || record.reverts.noneIn(c.restores) {
+			continue
+		}
+		undo, err := r.workspace.Compare(ctx, history.snapshots[i-1], history.snapshots[i])
+		if err != nil {
+			return err
+		}
+		for _, file := range undo.Removed {
+			if file.Referenced != "" && !returning[file.FileID] && pending[manifest.FileID{Path: file.Referenced}] {
+				r.hiddenDeletes = true
+				return r.fileConflict(file, "%s brings back files%s that %s had deleted rows from")
+			}
+		}
+		for _, file := range undo.Removed {
+			delete(pending, file.FileID) // only a file's last departure counts
 		}
 	}
 	return nil

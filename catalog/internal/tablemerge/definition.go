@@ -35,6 +35,9 @@ func (m *merger) mergeDefinition() error {
 		return err
 	}
 	m.result.CurrentSchemaID, m.result.LastColumnID = m.addSchema(schema), max(m.result.LastColumnID, schema.HighestFieldID())
+	if m.Mode == Merge {
+		m.keepDroppedColumns()
+	}
 
 	spec, ok := threeway.PickFunc(b.DefaultSpec(), s.DefaultSpec(), t.DefaultSpec(), (*metadata.Spec).Same)
 	if !ok {
@@ -132,6 +135,20 @@ func (m *merger) strandedPartitionField() string {
 		}
 	}
 	return ""
+}
+
+// keepDroppedColumns gives the result a schema for each column that came and went on the source. Files
+// still hold it: equality deletes need its type, and its id must never show as another column.
+func (m *merger) keepDroppedColumns() {
+	known, inherited := meaningsOf(m.result), meaningsOf(m.Base)
+	for _, schema := range m.Source.Schemas {
+		for _, column := range schema.Columns() {
+			if id := column.Field.ID; known[id] == nil && inherited[id] == nil {
+				m.addSchema(schema)
+				known = meaningsOf(m.result)
+			}
+		}
+	}
 }
 
 // addSchema returns the id that a schema has in the result, after adding it if need be.

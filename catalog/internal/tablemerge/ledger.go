@@ -117,6 +117,12 @@ func (r record) carried() changes {
 	return r.includes.with(changes{r.origin: true})
 }
 
+// echoes reports whether a snapshot took a version that has nothing but another ledger's changes.
+func (r record) echoes(other ledger) bool {
+	return (r.action == actionTake || r.action == actionReplace) && len(r.includes) > 0 &&
+		r.includes.with(r.restores).without(r.reverts).allIn(other.effective) && r.reverts.noneIn(other.effective)
+}
+
 // ledger sums up the records of a lineage.
 type ledger struct {
 	// received only grows. effective is the part of it that has not been undone.

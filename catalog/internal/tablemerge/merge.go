@@ -66,6 +66,8 @@ type merger struct {
 	base, source, target *lineage
 	result               *metadata.Table
 	note                 string
+	// hiddenDeletes means that the target has deleted rows although its files may be the base's.
+	hiddenDeletes bool
 }
 
 func newMerger(workspace *manifest.Workspace, in Input) *merger {
@@ -117,7 +119,7 @@ func run(ctx context.Context, workspace *manifest.Workspace, in Input) (Outcome,
 			return Outcome{Table: m.Target}, err
 		}
 	}
-	if same, failure := Same(ctx, workspace, m.Base, m.Target); !same {
+	if same, failure := Same(ctx, workspace, m.Base, m.Target); !same || m.hiddenDeletes {
 		return Outcome{}, cmp.Or(failure, err)
 	}
 	return m.take(ctx)

@@ -91,7 +91,13 @@ func (m *merger) wholeStep(action string, later, earlier *lineage) step {
 	}
 	var operations []string
 	for i, snapshot := range later.snapshots {
-		if !earlier.holds(snapshot.ID) && !later.records[i].carried().allIn(earlier.received) {
+		r := later.records[i]
+		switch {
+		case earlier.holds(snapshot.ID) || r.carried().allIn(earlier.received):
+		case action == actionCombine && r.echoes(earlier.ledger):
+		case action == actionCombine && len(r.includes) > 0 && m.Source.FormatVersion >= 3:
+			operations = append(operations, opOverwrite) // even if it only adds files, they may store row ids
+		default:
 			operations = append(operations, snapshot.Operation())
 		}
 	}

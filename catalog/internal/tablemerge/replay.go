@@ -3,7 +3,6 @@ package tablemerge
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
@@ -17,6 +16,8 @@ type replayer struct {
 	renumbered [][2]int64
 	// targetOnly caches the files that the target alone added or removed since the base.
 	targetOnly map[manifest.FileID]bool
+	// targetAdded caches the files that the target added since the base.
+	targetAdded map[manifest.FileID]bool
 }
 
 func (m *merger) replay(ctx context.Context) error {
@@ -41,6 +42,8 @@ type change struct {
 	drift *manifest.Delta
 	// moved leads from an entry that the step saw to the result's, where they are not the same.
 	moved map[*manifest.Entry]*manifest.Entry
+	// dangling are delete files that either side dropped, and that applied to nothing before the step.
+	dangling map[*manifest.Entry]bool
 }
 
 func (c *change) isUndo() bool { return c.action == actionRevert }
@@ -79,13 +82,20 @@ func (r *replayer) apply(ctx context.Context, s step) error {
 	if c.operation == "" {
 		c.operation = operationOf(c.added, c.removed)
 	}
-	if len(c.added)+len(c.removed) > 0 && !r.commutes(c) {
+	commutes, err := r.commutes(ctx, c)
+	if err != nil {
+		return err
+	}
+	if !commutes {
 		if c.drift, err = r.workspace.Compare(ctx, s.before, r.result.CurrentSnapshot()); err != nil {
 			return err
 		}
 		c.moved = map[*manifest.Entry]*manifest.Entry{}
 		for _, move := range c.drift.Moved {
 			c.moved[move.From] = move.To
+		}
+		if err := r.findDangling(ctx, c); err != nil {
+			return err
 		}
 		if err := r.check(ctx, c); err != nil {
 			return err
@@ -106,19 +116,23 @@ func (r *replayer) isNeeded(record record) (bool, error) {
 	return false, conflictf("%s undoes or brings back changes, and %s has only some of them", r.SourceName, r.TargetName)
 }
 
-// commutes reports whether a change is right whatever the target did, so that nothing of the target's
-// needs reading. A file from outside the table's folder could have been added on both sides.
-func (r *replayer) commutes(c *change) bool {
-	root := pathOf(r.Source.Location)
-	return c.single && c.onlyAppends() && len(c.restores) == 0 && !slices.ContainsFunc(c.added, func(file *manifest.Entry) bool {
-		return !strings.HasPrefix(pathOf(file.Path), root)
-	})
-}
-
-// pathOf drops what engines spell differently in one location.
-func pathOf(location string) string {
-	_, path, _ := strings.Cut(location, "/")
-	return strings.TrimLeft(path, "/")
+// commutes reports whether a change is right whatever the target did, so that it needs no drift of its
+// own. That is so of an append, unless both sides registered the same existing file.
+func (r *replayer) commutes(ctx context.Context, c *change) (bool, error) {
+	if len(c.added)+len(c.removed) == 0 {
+		return true, nil
+	}
+	if !c.single || !c.onlyAppends() || c.action != "" || len(c.restores) > 0 {
+		return false, nil
+	}
+	if r.targetAdded == nil {
+		delta, err := r.workspace.Compare(ctx, r.base.current(), r.target.current())
+		if err != nil {
+			return false, err
+		}
+		r.targetAdded = idsOf(delta.Added)
+	}
+	return !slices.ContainsFunc(c.added, func(file *manifest.Entry) bool { return r.targetAdded[file.FileID] }), nil
 }
 
 // operationOf is never append for files that come back, which incremental readers would read twice.
@@ -203,26 +217,13 @@ func (r *replayer) locate(ctx context.Context, c *change, current manifest.List)
 	return located, err
 }
 
-// rowIDs reports whether the added files keep their row ids, and returns the first id left to give.
-// They keep ids that the result has not given out, or gave to these very files.
-func (r *replayer) rowIDs(c *change) (keep bool, next int64) {
-	next = r.result.NextRowID
-	if r.undoesOwnHistory() {
-		return true, next
+func idsOf(entries []*manifest.Entry) map[manifest.FileID]bool {
+	ids := make(map[manifest.FileID]bool, len(entries))
+	for _, entry := range entries {
+		ids[entry.FileID] = true
 	}
-	for _, file := range c.added {
-		if isData(file) {
-			if file.FirstRowID < r.result.NextRowID {
-				return false, r.result.NextRowID
-			}
-			next = max(next, file.FirstRowID+file.Rows)
-		}
-	}
-	return true, next
+	return ids
 }
-
-// undoesOwnHistory reports whether the source's numbers are ones that the target gave out itself.
-func (m *merger) undoesOwnHistory() bool { return m.Mode == Undo && m.target.holds(m.base.head()) }
 
 func setOf(entries []*manifest.Entry) map[*manifest.Entry]bool {
 	set := make(map[*manifest.Entry]bool, len(entries))

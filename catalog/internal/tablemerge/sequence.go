@@ -25,7 +25,8 @@ func (r *replayer) number(ctx context.Context, c *change, current manifest.List,
 		return numbering{top, func(*manifest.Entry) int64 { return top }}, nil
 	}
 	kept := numbering{top, func(file *manifest.Entry) int64 {
-		if !isOld(file) || file.Content == manifest.PositionDeletes && !r.undoesOwnHistory() {
+		// A writer that started earlier looks for position deletes only among the newer numbers.
+		if !isOld(file) || file.Content == manifest.PositionDeletes {
 			return top
 		}
 		return min(r.renumber(file.Sequence), top)
@@ -38,7 +39,10 @@ func (r *replayer) number(ctx context.Context, c *change, current manifest.List,
 	if err != nil {
 		return numbering{}, err
 	}
-	var culprit *manifest.Entry
+	culprit := proof.bereft()
+	if culprit != nil {
+		return numbering{}, r.fileConflict(culprit, "%s adds files%s, and %s has dropped deletes that they had")
+	}
 	for _, proposal := range proposals {
 		if culprit = proof.counterexample(proposal); culprit == nil {
 			return proposal, nil
@@ -79,6 +83,8 @@ type proof struct {
 	data, deletes *fileIndex
 	wanted        map[manifest.FileID]int64
 	order         []*manifest.Entry
+	// missing are the source's deletes that the result will not have.
+	missing *fileIndex
 }
 
 func (r *replayer) newProof(ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry) (*proof, error) {
@@ -86,10 +92,8 @@ func (r *replayer) newProof(ctx context.Context, c *change, current manifest.Lis
 	if err != nil {
 		return nil, err
 	}
-	// Old data files matter only to deletes that are added under an old number.
-	if !slices.ContainsFunc(c.added, func(file *manifest.Entry) bool {
-		return file.Content == manifest.EqualityDeletes || isDelete(file) && r.undoesOwnHistory()
-	}) {
+	// Old data files matter only to equality deletes, which can be added under an old number.
+	if !slices.ContainsFunc(c.added, func(file *manifest.Entry) bool { return file.Content == manifest.EqualityDeletes }) {
 		current, after = current.Deletes(), after.Deletes()
 	}
 	staying, err := r.workspace.Entries(ctx, current)
@@ -106,10 +110,25 @@ func (r *replayer) newProof(ctx context.Context, c *change, current manifest.Lis
 		added: setOf(c.added), order: c.added, wanted: map[manifest.FileID]int64{},
 		data: indexOf(r.result, isData, staying, c.added), deletes: indexOf(r.result, isDelete, staying, c.added),
 	}
+	present := idsOf(p.deletes.all)
+	p.missing = indexOf(r.result, func(file *manifest.Entry) bool { return isDelete(file) && !present[file.FileID] }, theirs)
 	for _, file := range slices.Concat(theirs, c.added) {
 		p.wanted[file.FileID] = file.Sequence
 	}
 	return p, nil
+}
+
+// bereft returns an added data file that needs a delete which the result lacks, or nil. Once a
+// compaction has applied deletes, engines drop them at some later time.
+func (p *proof) bereft() *manifest.Entry {
+	for _, file := range p.order {
+		if isData(file) && slices.ContainsFunc(p.missing.reaching(file), func(deletes *manifest.Entry) bool {
+			return applies(deletes.Content, deletes.Sequence, file.Sequence)
+		}) {
+			return file
+		}
+	}
+	return nil
 }
 
 // counterexample returns an added file that would gain or lose a delete, or nil.

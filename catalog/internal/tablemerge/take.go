@@ -61,6 +61,7 @@ func (m *merger) continueWithSource(ctx context.Context) error {
 	r.CurrentSchemaID, r.DefaultSpecID, r.DefaultSortOrderID = m.addSchema(s.CurrentSchema()), s.DefaultSpecID, s.DefaultSortOrderID
 	r.Location, r.Properties = s.Location, maps.Clone(s.Properties)
 	m.raiseCounters(s)
+	m.keepDroppedColumns()
 	if m.source.head() != m.target.head() {
 		if err := m.takeRows(ctx); err != nil {
 			return err
