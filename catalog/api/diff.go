@@ -3,11 +3,10 @@ package api
 import (
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 )
 
 const parallelDiffs = 4
@@ -37,8 +36,7 @@ func (d *door) diff(r *request) (page client.DiffPage, err error) {
 		page.NextPageToken = position{From: page.From, Commit: page.To, After: changes[size-1].SortKey()}.token()
 	}
 	page.Differences = make([]client.Difference, len(changes))
-	group, ctx := errgroup.WithContext(r.ctx)
-	group.SetLimit(parallelDiffs)
+	group, ctx := parallel.New(r.ctx, parallelDiffs)
 	for i, change := range changes {
 		group.Go(func() (err error) {
 			page.Differences[i], err = present.Difference(ctx, d.Iceberg.Files(), change)

@@ -6,11 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 )
 
 const (
@@ -108,8 +107,7 @@ func (s *Service) commit(ctx context.Context, w *catalog.Writer, commits []table
 		}
 	}
 	w.Describe(describeCommits(commits))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelFiles)
+	group, ctx := parallel.New(ctx, parallelFiles)
 	for _, file := range unwritten {
 		group.Go(func() error { return s.metadata.Write(ctx, file) })
 	}

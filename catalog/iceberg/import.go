@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -109,8 +108,7 @@ func (s *Service) Import(ctx context.Context, request Import) (*versioning.Commi
 // inspectAll returns the candidates in the order of their names, so each namespace before its content.
 func (s *Service) inspectAll(ctx context.Context, before *catalog.Reader, entries []Foreign) ([]*candidate, error) {
 	candidates, keys := make([]*candidate, len(entries)), make(map[*candidate]string, len(entries))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelImports)
+	group, ctx := parallel.New(ctx, parallelImports)
 	for i, foreign := range entries {
 		c := &candidate{Foreign: foreign}
 		candidates[i], keys[c] = c, foreign.Name.Key()

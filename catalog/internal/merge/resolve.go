@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
 )
 
@@ -17,17 +15,9 @@ const parallelTables = 8
 
 // inParallel calls fn for each item. Items are independent until apply.
 func (a *attempt) inParallel(ctx context.Context, fn func(context.Context, *item) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelTables)
+	group, ctx := parallel.New(ctx, parallelTables)
 	for _, it := range a.items {
-		group.Go(func() (err error) {
-			defer func() { // files from anywhere pass through here, and the door cannot recover this goroutine
-				if cause := recover(); cause != nil {
-					err = catalog.Errorf(catalog.Internal, "internal error on %s: %v\n%s", it.entry().Name, cause, debug.Stack())
-				}
-			}()
-			return fn(ctx, it)
-		})
+		group.Go(func() error { return fn(ctx, it) })
 	}
 	return group.Wait()
 }
