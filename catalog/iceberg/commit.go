@@ -133,6 +133,9 @@ func (s *Service) alreadyLanded(ctx context.Context, w *catalog.Writer, commits 
 		case current[i] != nil && commit.LandedIn(current[i].Table):
 			landed = append(landed, commit.name)
 		default:
+			if err := s.checkNotLandedElsewhere(ctx, w, commit, entry); err != nil {
+				return nil, err
+			}
 			pending = append(pending, commit.name)
 		}
 	}
@@ -145,6 +148,25 @@ func (s *Service) alreadyLanded(ctx context.Context, w *catalog.Writer, commits 
 			landed[0], pending[0])
 	}
 	return current, nil
+}
+
+// checkNotLandedElsewhere keeps a retry from being refused because its table has been renamed since
+// it landed, as in dbt's swap. named is the entry that has the name now, if any.
+func (s *Service) checkNotLandedElsewhere(ctx context.Context, w *catalog.Writer, commit tableCommit, named *catalog.Entry) error {
+	id := strings.ToLower(commit.UUID())
+	if id == "" || named != nil && familyOf(named.ID) == id {
+		return nil
+	}
+	entry, err := w.ByID(ctx, id)
+	if err != nil || entry == nil || entry.Kind != catalog.Table {
+		return err
+	}
+	file, err := s.metadata.Of(ctx, entry)
+	if err != nil || !commit.LandedIn(file.Table) {
+		return err
+	}
+	return catalog.Errorf(catalog.OutcomeUnknown,
+		"nothing was changed now, but %s has been renamed to %s, which already has this request's snapshot: keep its files", commit.name, entry.Name)
 }
 
 // apply changes one entry, and adds its new file to unwritten.
@@ -179,7 +201,7 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	if entry == nil {
 		return file, add(ctx, w, commit.name, file, false)
 	}
-	if err := s.checkSnapshotRemoval(ctx, w, entry, commit.TableCommit); err != nil {
+	if err := s.checkSnapshotRemoval(ctx, w, entry, base.Table, commit.TableCommit); err != nil {
 		return nil, err
 	}
 	entry.MetadataLocation = file.Location

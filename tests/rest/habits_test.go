@@ -94,6 +94,22 @@ func TestRetryOfALandedCommitSucceeds(t *testing.T) {
 	other.Do(post, "/transactions/commit", half).Fails(500, "CommitStateUnknownException", "nothing was changed")
 }
 
+func TestRetryOfALandedCommitIsNotRefusedAfterARename(t *testing.T) {
+	_, main := shop(t)
+	orders := main.Load("sales.orders")
+	landed, lost := orders.NextAppend(), orders.NextAppend()
+	sameTable := object{"type": "assert-table-uuid", "uuid": orders.Metadata.UUID}
+	landed.Requirements, lost.Requirements = append(landed.Requirements, sameTable), append(lost.Requirements, sameTable)
+	main.Do(post, ordersPath, landed).OK()
+
+	main.Rename("sales.orders", "sales.backup")
+	main.Do(post, ordersPath, landed).Fails(500, "CommitStateUnknownException", "renamed to sales.backup")
+	main.Do(post, ordersPath, lost).Fails(404, "NoSuchTableException", "sales.orders")
+	main.CreateTable("sales.orders")
+	main.Do(post, ordersPath, landed).Fails(500, "CommitStateUnknownException", "renamed to sales.backup")
+	main.Do(post, ordersPath, lost).Fails(409, "CommitFailedException", "UUID")
+}
+
 func TestDuckDBEscapesThePrefixAndCommitsThroughTransactions(t *testing.T) {
 	s, main := shop(t)
 	s.Branch("team/dev", "main")

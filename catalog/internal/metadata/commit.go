@@ -17,6 +17,7 @@ type TableCommit struct {
 	updates      []tableUpdate
 
 	creates       bool
+	uuid          string
 	formatVersion int // the first that an update names, at which a created table starts
 	actions       []string
 	snapshots     []*Snapshot
@@ -64,6 +65,9 @@ func checkUpdateCount(n int) error {
 
 // Creates reports whether the commit asserts that the table does not exist yet.
 func (c *TableCommit) Creates() bool { return c.creates }
+
+// UUID returns the one that the commit requires of the table or assigns to it, or "".
+func (c *TableCommit) UUID() string { return c.uuid }
 
 // AddedSnapshots returns the snapshots that the commit adds, in order.
 func (c *TableCommit) AddedSnapshots() []*Snapshot { return c.snapshots }
@@ -138,7 +142,8 @@ func (c *TableCommit) readUpdate(v value) tableUpdate {
 	}
 	switch action {
 	case "assign-uuid":
-		return with((*tableEdit).assignUUID, o.get("uuid").text())
+		c.uuid = o.get("uuid").text()
+		return with((*tableEdit).assignUUID, c.uuid)
 	case "upgrade-format-version":
 		version := o.get("format-version").int()
 		c.formatVersion = cmp.Or(c.formatVersion, version)

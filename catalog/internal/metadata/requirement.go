@@ -18,6 +18,7 @@ func (c *TableCommit) readRequirement(v value) tableRequirement {
 		}
 	case "assert-table-uuid":
 		want := o.get("uuid").text()
+		c.uuid = want
 		return ofExistingTable(func(t *Table) error { return requireUUID("UUID", t.UUID, want) })
 	case "assert-ref-snapshot-id":
 		return requireRef(o.get("ref").text(), nullable(o.get("snapshot-id"), value.long))
