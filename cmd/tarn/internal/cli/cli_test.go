@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -113,5 +114,20 @@ func TestEveryHelpHasExamples(t *testing.T) {
 				commands = append(commands, commands[0]+" "+sub[1])
 			}
 		}
+	}
+}
+
+func TestBashCompletesWithoutTheCompletionPackage(t *testing.T) {
+	script := succeed(t, "tarn completion bash")
+	for line, want := range map[string]string{"tarn merge d": "merge|d|", "tarn merge ": "merge||", "tarn merge --into=m": "merge|--into=m|"} {
+		// This tarn only shows what it is asked to complete.
+		bash := exec.CommandContext(t.Context(), "bash", "--norc", "-c", script+`
+			exec 3>&1
+			tarn() { printf '%s|' "${@:2}" >&3; }
+			COMP_LINE=$0 COMP_POINT=${#0}
+			__start_tarn; true`, line)
+		output, err := bash.Output()
+		require.NoError(t, err)
+		require.Equal(t, want, string(output))
 	}
 }

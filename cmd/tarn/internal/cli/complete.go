@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"iter"
 	"strings"
 	"time"
@@ -15,12 +16,36 @@ import (
 // completionTimeout keeps a slow or absent server from hanging the shell.
 const completionTimeout = 2 * time.Second
 
+// bashWithoutPackage replaces the function that cobra's script falls back on, which itself needs the
+// bash-completion package. Containers and macOS have none.
+const bashWithoutPackage = `
+__tarn_init_completion()
+{
+    local line=${COMP_LINE:0:COMP_POINT}
+    COMPREPLY=()
+    read -ra words <<<"$line"
+    [[ $line == *[[:space:]] ]] && words+=("")
+    cword=$((${#words[@]} - 1))
+    cur=${words[cword]}
+}
+`
+
 func addCompletionCommand(root *cobra.Command) {
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"}) // it was just added
 	requireSubcommand(completion)
-	completion.Example = "  source <(tarn completion bash)\n  tarn completion fish | source"
+	completion.Example = "  eval \"$(tarn completion bash)\"\n  tarn completion fish | source"
+	bash, _, _ := completion.Find([]string{"bash"})
+	bash.Long = `Generate the completion script for bash.
+
+To load it in every new shell, add this line to ~/.bashrc:
+
+  eval "$(tarn completion bash)"`
+	bash.PostRunE = func(cmd *cobra.Command, _ []string) error {
+		_, err := io.WriteString(cmd.OutOrStdout(), bashWithoutPackage)
+		return err
+	}
 }
 
 func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
