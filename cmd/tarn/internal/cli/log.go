@@ -36,10 +36,15 @@ REV defaults to the checked-out branch.`,
 		}
 		query.PageSize = min(limit, maxLogPage)
 		commits := atMost(limit, a.api.Log(ctx, query))
+		printCommit, found := spaced(a, a.out.Commit), false
 		if oneline {
-			return stream(a, commits, a.out.CommitLine)
+			printCommit = a.out.CommitLine
 		}
-		return stream(a, commits, spaced(a, a.out.Commit))
+		err = stream(a, commits, func(commit client.Commit) { found = true; printCommit(commit) })
+		if err == nil && !found && !a.json { // silence would hide a misspelled table
+			a.errOut.Line("No commit matches.")
+		}
+		return err
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&query.Table, "table", "", "only commits that changed the table or view `NS.T`")
