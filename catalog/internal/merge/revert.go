@@ -32,7 +32,7 @@ func (m *Merger) Revert(ctx context.Context, after *versioning.Revision, last ve
 	if err != nil {
 		return Result{}, err
 	}
-	undone, message := base.Commit.ID.String(), fmt.Sprintf("Revert %q", subjectOf(base.Commit))
+	undone, message := base.Commit.ID.String(), `Revert "`+subjectOf(base.Commit)+`"`
 	if after != nil {
 		undone = source.Commit.ID.String() + ".." + undone
 		message = fmt.Sprintf("Revert %s..%s", source.Commit.ID.Short(), base.Commit.ID.Short())
