@@ -153,7 +153,27 @@ func checkReplies(t *testing.T, proxy *recorder) {
 	requireJavaParses(t, samples)
 	t.Logf("checked %d replies from %d endpoints", matched, len(byEndpoint))
 
+	validate(t, byEndpoint, replySchemaFile, loadReplySchema(t))
 	if path := os.Getenv("ICEBERG_REST_SPEC"); path != "" {
-		checkSchemas(t, path, byEndpoint)
+		validate(t, byEndpoint, path, loadSpec(t, path))
 	}
+}
+
+// judge says what is wrong with the status or the body of an endpoint's reply.
+type judge func(endpoint string, e exchange) error
+
+// validate reports each distinct fault once.
+func validate(t *testing.T, byEndpoint map[string][]exchange, source string, check judge) {
+	faults := map[string]bool{}
+	for endpoint, exchanges := range byEndpoint {
+		for _, e := range exchanges {
+			if err := check(endpoint, e); err != nil {
+				faults[fmt.Sprintf("%s answered %d, against %s: %.400s", endpoint, e.status, source, err)] = true
+			}
+		}
+	}
+	for fault := range faults {
+		t.Error(fault)
+	}
+	t.Logf("validated them against %s", source)
 }

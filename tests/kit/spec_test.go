@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// checkSchemas validates statuses and bodies against a copy of rest-catalog-open-api.yaml.
-func checkSchemas(t *testing.T, specPath string, byEndpoint map[string][]exchange) {
+// loadSpec returns a judge that knows the statuses and bodies in a copy of rest-catalog-open-api.yaml.
+func loadSpec(t *testing.T, specPath string) judge {
 	text, err := os.ReadFile(specPath)
 	require.NoError(t, err)
 	// The spec describes a header by a reference to a parameter, which OpenAPI does not allow.
@@ -29,21 +29,12 @@ func checkSchemas(t *testing.T, specPath string, byEndpoint map[string][]exchang
 		choice.AnyOf, choice.OneOf = choice.OneOf, nil
 	}
 
-	faults := map[string]bool{}
-	for endpoint, exchanges := range byEndpoint {
+	return func(endpoint string, e exchange) error {
 		method, path, _ := strings.Cut(endpoint, " ")
 		item := spec.Paths.Value(path)
 		require.NotNil(t, item, "the spec lacks %s: use a newer one", path)
-		for _, e := range exchanges {
-			if err := conforms(item.GetOperation(method).Responses.Status(e.status), schemas, e); err != nil {
-				faults[fmt.Sprintf("%s answered %d: %.300s", endpoint, e.status, err)] = true
-			}
-		}
+		return conforms(item.GetOperation(method).Responses.Status(e.status), schemas, e)
 	}
-	for fault := range faults {
-		t.Error(fault)
-	}
-	t.Logf("validated them against %s", specPath)
 }
 
 func conforms(response *openapi3.ResponseRef, schemas openapi3.Schemas, e exchange) error {
