@@ -30,6 +30,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # The helpers of a test share a shape, whether or not each use needs all of it.
+      - { path: _test\.go, linters: [unparam] }
   settings:
     revive:
       rules:

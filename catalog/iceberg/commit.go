@@ -201,7 +201,7 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	if entry == nil {
 		return file, add(ctx, w, commit.name, file, false)
 	}
-	if err := s.checkSnapshotRemoval(ctx, w, entry, commit.TableCommit); err != nil {
+	if err := s.checkSnapshotRemoval(ctx, w, entry, base.Table, commit.TableCommit); err != nil {
 		return nil, err
 	}
 	entry.MetadataLocation = file.Location

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/tablemerge"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -68,16 +69,29 @@ func (s *Service) otherHolder(ctx context.Context, branch *versioning.Ref, id st
 	return "", nil
 }
 
+// whyKeepFiles says why an engine's clean-up of a table could delete a file that is needed, or returns "".
+func (s *Service) whyKeepFiles(ctx context.Context, branch *versioning.Ref, id string, table *metadata.Table) (string, error) {
+	holder, err := s.otherHolder(ctx, branch, id)
+	switch {
+	case holder != "":
+		return holder + " also holds this table", nil
+	case tablemerge.RelistsFiles(table):
+		// Java takes a file that an expired snapshot deleted to be gone for good.
+		return "a revert, restore or merge has listed some of its files a second time", nil
+	}
+	return "", err
+}
+
 // checkSnapshotRemoval refuses a commit after which its engine would delete files that others need.
-func (s *Service) checkSnapshotRemoval(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, commit *metadata.TableCommit) error {
+func (s *Service) checkSnapshotRemoval(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, table *metadata.Table, commit *metadata.TableCommit) error {
 	if !slices.Contains(commit.Actions(), "remove-snapshots") {
 		return nil
 	}
-	holder, err := s.otherHolder(ctx, w.Start().Ref, entry.ID)
-	if err != nil || holder == "" {
+	reason, err := s.whyKeepFiles(ctx, w.Start().Ref, entry.ID, table)
+	if reason == "" {
 		return err
 	}
 	return catalog.Errorf(catalog.Invalid,
-		"Cannot remove snapshots of %s: %s also holds this table, and an engine deletes the files of the snapshots that it expires",
-		entry.Name, holder)
+		"Cannot remove snapshots of %s: %s, and an engine deletes the files of the snapshots that it expires",
+		entry.Name, reason)
 }

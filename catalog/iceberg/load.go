@@ -40,11 +40,11 @@ func (s *Service) serve(ctx context.Context, branch *versioning.Ref, id string, 
 	allowGC := false
 	if table := file.Table; table != nil {
 		if isTrue(table.Properties[gcProperty]) {
-			holder, err := s.otherHolder(ctx, branch, id)
+			reason, err := s.whyKeepFiles(ctx, branch, id, table)
 			if err != nil {
 				return nil, err
 			}
-			allowGC = holder == ""
+			allowGC = reason == ""
 		}
 		if table = guarded(table, allowGC); options.ReferencedSnapshotsOnly {
 			table = table.WithReferencedSnapshotsOnly()

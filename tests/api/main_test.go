@@ -38,13 +38,13 @@ func touch(rest *stack.REST, name, value string) {
 	rest.Update(name, stack.SetProperties("touched", value)).OK()
 }
 
-func refused(t *testing.T, err error, errorType, text string) *client.Error {
+func refused(t *testing.T, err error, errorType, text string) client.Error {
 	t.Helper()
 	refusal, ok := errors.AsType[*client.Error](err)
 	require.True(t, ok, "not a refusal: %v", err)
 	require.Equal(t, errorType, refusal.Type, refusal.Message)
 	require.Contains(t, refusal.Message, text)
-	return refusal
+	return *refusal
 }
 
 func each[T, U any](items []T, part func(T) U) (parts []U) {

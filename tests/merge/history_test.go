@@ -338,7 +338,8 @@ func (h *history) isBoth(source *version, theirs, ours []*change) bool {
 
 func (h *history) pick(b *branch, commit *version) {
 	changes := commit.since(commit.parent)
-	if !h.record("pick", b, commit.commit[:6], b.pick(commit.commit)) {
+	o := b.pick(commit.commit)
+	if !h.record("pick", b, commit.commit[:6], o) || strings.Contains(fmt.Sprint(o.Notes), "that this undoes") && o.Commit == nil {
 		return
 	}
 	for _, c := range changes {

@@ -58,7 +58,7 @@ func (b *branch) compactAsSpark(part string) (commit string, dangling []iceberg.
 	old, dangling := b.filesIn(part)
 	fresh := b.dataFiles(slices.DeleteFunc(b.ids(), func(id int) bool { return partOf(id) != part })...)
 	return b.change(func(t *table.Table, txn *table.Transaction) error {
-		return txn.NewRewrite(nil).DataSequenceNumber(t.CurrentSnapshot().SequenceNumber).Apply(old, fresh, nil).Commit(b.tb.Context())
+		return txn.NewRewrite(nil).DataSequenceNumber(t.CurrentSnapshot().SequenceNumber).ApplyResult(table.CompactionGroupResult{OldDataFiles: old, NewDataFiles: fresh}).Commit(b.tb.Context())
 	}), dangling
 }
 

@@ -227,6 +227,13 @@ func TestNoRowArrivesTwice(t *testing.T) {
 			main.compact("a")
 			main.gives(main.pick(picked), 1, 2, 3, 4, 101, 102, 103)
 		}},
+		{"a revert picked before what it undoes", formatTwo, func(t *testing.T, main, dev *branch) {
+			undo := dev.gives(dev.revert(dev.append(4)), 1, 2, 3, 101, 102)
+			dev.append(5)
+			main.append(103)
+			require.Nil(t, main.pick(undo).Commit)
+			main.gives(main.merge(dev), 1, 2, 3, 5, 101, 102, 103)
+		}},
 		{"a delete reverted twice", allFormats, func(_ *testing.T, main, _ *branch) {
 			deletion := main.delete(copyOnWrite, 3)
 			dev := main.fork(main.name + "x")
@@ -315,6 +322,20 @@ func TestUndo(t *testing.T) {
 			dev.gives(dev.revert(dev.head()), 1, 2, 101, 102)
 			main.append(4)
 			main.gives(main.merge(dev), 1, 2, 4, 101, 102)
+		}},
+		{"a take that changed row ids", formatThree, func(_ *testing.T, main, dev *branch) {
+			other := main.fork(main.name + "x")
+			other.append(201)
+			dev.overwrite(4)
+			dev.gives(dev.merge(other), 4, 101, 102, 201)
+			main.gives(main.merge(other), 1, 2, 3, 101, 102, 201)
+			before := main.head()
+			main.gives(main.take(dev, client.Source), 4, 101, 102, 201)
+			restored := main.gives(main.restore(before), 1, 2, 3, 101, 102, 201)
+			busy := main.fork(main.name + "y")
+			busy.append(301)
+			busy.refuses(busy.revert(restored), "row ids")
+			main.gives(main.revert(restored), 4, 101, 102, 201)
 		}},
 		{"a restore keeps counters and lineage", allFormats, func(t *testing.T, main, _ *branch) {
 			good := main.head()

@@ -1,6 +1,7 @@
 package tablemerge
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -96,6 +97,21 @@ func recordOf(snapshot *metadata.Snapshot) record {
 		}
 	}
 	return r
+}
+
+// RelistsFiles reports whether a table may have one file added by two of its snapshots, which no engine
+// expects: a snapshot has brought files back, or is a copy of another that the table has.
+func RelistsFiles(table *metadata.Table) bool {
+	origins := changes{}
+	for _, snapshot := range table.Snapshots {
+		summary := snapshot.Summary
+		origin := cmp.Or(summary[originKey], formatID(snapshot.ID))
+		if summary[actionKey] != "" || summary[restoresKey] != "" || origins[origin] {
+			return true
+		}
+		origins[origin] = true
+	}
+	return false
 }
 
 func (r record) writeTo(summary map[string]string) {

@@ -49,10 +49,19 @@ func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *linea
 	}
 	slices.Reverse(l.snapshots)
 	for _, snapshot := range l.snapshots {
-		l.records = append(l.records, recordOf(snapshot))
+		l.records = append(l.records, recordOf(pickedFrom(snapshot, known)))
 		l.add(l.records[len(l.records)-1])
 	}
 	return l
+}
+
+// pickedFrom returns the snapshot that an engine's own cherry-pick copied, if that is one of Tarn's
+// copies, since the change then has an earlier origin. Otherwise it returns the snapshot itself.
+func pickedFrom(snapshot *metadata.Snapshot, known map[int64]*metadata.Snapshot) *metadata.Snapshot {
+	if id, err := strconv.ParseInt(snapshot.Summary[engineOriginKey], 10, 64); err == nil && known[id] != nil && known[id].Summary[originKey] != "" {
+		return known[id]
+	}
+	return snapshot
 }
 
 // current returns nil for a table that was never written.

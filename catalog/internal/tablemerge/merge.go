@@ -17,8 +17,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 )
 
-// StrictProperty, when true on either side, makes any change on both sides of a table a conflict.
-const StrictProperty = "tarn.merge.strict"
+// strictProperty, when true on either side, makes any change on both sides of a table a conflict.
+const strictProperty = "tarn.merge.strict"
 
 // Mode says how the three versions are related.
 type Mode int
@@ -151,7 +151,7 @@ func (m *merger) combine(ctx context.Context) error {
 }
 
 func isStrict(table *metadata.Table) bool {
-	return strings.EqualFold(table.Properties[StrictProperty], "true")
+	return strings.EqualFold(table.Properties[strictProperty], "true")
 }
 
 func (m *merger) validate() error {

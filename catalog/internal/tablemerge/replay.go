@@ -38,6 +38,8 @@ func (m *merger) replay(ctx context.Context) error {
 type change struct {
 	step
 	added, removed []*manifest.Entry
+	// changesRowIDs means that files which the step keeps have other row ids after it, as after a take.
+	changesRowIDs bool
 	// drift leads from the files that the step started from to those that the result has now.
 	drift *manifest.Delta
 	// moved leads from an entry that the step saw to the result's, where they are not the same.
@@ -65,8 +67,10 @@ func (r *replayer) apply(ctx context.Context, s step) error {
 	if err != nil {
 		return err
 	}
-	if !needed && r.Mode == Undo {
-		r.note = "its rows were put back already"
+	// Only a merge is sure to have brought what the step undoes. Any other record of it would keep the
+	// undo from arriving when that does.
+	if !needed && r.Mode != Merge {
+		r.note = r.TargetName + " never had the change to its rows that this undoes, or has undone it already"
 		return nil
 	}
 	c := &change{step: s}
@@ -75,7 +79,7 @@ func (r *replayer) apply(ctx context.Context, s step) error {
 		if err != nil {
 			return err
 		}
-		c.added, c.removed = delta.Added, delta.Removed
+		c.added, c.removed, c.changesRowIDs = delta.Added, delta.Removed, slices.ContainsFunc(delta.Moved, changesRowID)
 	} else {
 		c.single, c.operation = false, "" // an empty snapshot records that the result has the change
 	}

@@ -9,19 +9,39 @@ import (
 // In format 3 a row's id follows from its file's first row id, which a replay can change. But an engine
 // that rewrites or updates rows stores their ids in the new files, where nothing can.
 
+func changesRowID(move manifest.Move) bool {
+	return move.From.FirstRowID != move.To.FirstRowID && move.From.FirstRowID != manifest.NoRowID && move.To.FirstRowID != manifest.NoRowID
+}
+
 // checkRowIDs refuses a rewrite of rows whose ids mean other rows in the result.
 func (r *replayer) checkRowIDs(c *change) error {
-	if r.result.FormatVersion < 3 || c.isUndo() || !slices.ContainsFunc(c.added, isData) {
+	if r.result.FormatVersion < 3 || !slices.ContainsFunc(c.added, isData) {
+		return nil
+	}
+	// Across a take, the files that come back and those that stay have ids from different branches.
+	tookSince := r.Mode == Undo && r.target.holds(r.base.head()) && !r.undoesOwnHistory()
+	for _, file := range c.added {
+		if isData(file) && (c.changesRowIDs || tookSince && !r.wasAppended(file)) {
+			return r.fileConflict(file, "%s brings back files%s with row ids that %s may have given to other rows")
+		}
+	}
+	if c.isUndo() {
 		return nil
 	}
 	removed, deletes := setOf(c.removed), indexOf(r.result, isDelete, c.added)
 	for _, move := range c.drift.Moved {
 		file := move.From
-		if isData(file) && file.FirstRowID != manifest.NoRowID && file.FirstRowID != move.To.FirstRowID && (removed[file] || len(deletes.reaching(file)) > 0) {
+		if changesRowID(move) && (removed[file] || len(deletes.reaching(file)) > 0) {
 			return r.fileConflict(file, "%s rewrote rows%s and stored their row ids, which %s has given to other rows")
 		}
 	}
 	return nil
+}
+
+// wasAppended reports whether a file is known to store no row ids.
+func (r *replayer) wasAppended(file *manifest.Entry) bool {
+	snapshot := r.Source.Snapshot(file.SnapshotID)
+	return snapshot != nil && snapshot.Operation() == opAppend && snapshot.Summary[actionKey] == ""
 }
 
 // checkForeignRowIDs refuses a step that stands for many changes, unless all were appends. Which ids its

@@ -58,7 +58,7 @@ func (h *home) outliveOrphans(ctx context.Context, socket *socket, log *slog.Log
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-patience:
-			return fmt.Errorf("Postgres processes of an earlier run still hold %s: end them (lsof lists them) and start again", h.runningLock.Name())
+			return fmt.Errorf("an earlier run's Postgres processes still hold %s: end them (lsof lists them) and start again", h.runningLock.Name())
 		case <-time.After(pollInterval):
 		}
 	}

@@ -68,7 +68,7 @@ func Choose(ctx context.Context, bin, data string, log *slog.Logger) (Runner, er
 	if err := ctx.Err(); err != nil {
 		return Runner{}, err
 	}
-	return Runner{}, fmt.Errorf("Postgres refuses to run as root, and the account %q cannot run %s on %s: "+
+	return Runner{}, fmt.Errorf("the private Postgres refuses to run as root, and the account %q cannot run %s on %s: "+
 		"run Tarn as an ordinary user, move --data-dir and the programs to folders that this account can enter, or use --database-url. Tried:%s",
 		name, bin, data, &failures)
 }
@@ -86,7 +86,7 @@ func unprivileged() (string, *syscall.Credential, error) {
 			return name, &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, nil
 		}
 	}
-	return "", nil, errors.New("Postgres refuses to run as root, and there is no account named tarn, postgres or nobody: add one, run Tarn as an ordinary user, or use --database-url")
+	return "", nil, errors.New("the private Postgres refuses to run as root, and there is no account named tarn, postgres or nobody: add one, run Tarn as an ordinary user, or use --database-url")
 }
 
 // probe has Postgres find its libraries and the data folder, print a setting and exit.
