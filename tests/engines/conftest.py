@@ -59,9 +59,20 @@ def spark35(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Spark]:
 
 @pytest.fixture(scope="session")
 def trino(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Trino]:
-    prefix = Path(provided("TRINO_PREFIX"))
-    with trino_engine.start(prefix, tmp_path_factory.mktemp("trino")) as running:
+    with trino_engine.start(434, tmp_path_factory.mktemp("trino434-")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def trino476(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Trino]:
+    with trino_engine.start(476, tmp_path_factory.mktemp("trino476-")) as running:
+        yield running
+
+
+@pytest.fixture(params=["trino", "trino476"])
+def each_trino(request: pytest.FixtureRequest) -> Trino:
+    selected: Trino = request.getfixturevalue(request.param)
+    return selected
 
 
 @pytest.fixture(scope="session")

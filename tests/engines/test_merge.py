@@ -110,8 +110,8 @@ def test_spark_on_both_sides(spark41, trino, lake, unique, version, mode):
     assert s.rows() == s.prod(f"SELECT id, region, amount FROM {unique}.`t@{s.etl_name}~4`")
 
 
-def test_trino_on_both_sides(trino, spark41, lake, unique):
-    s = Sides(trino, lake, unique, "WITH (partitioning = ARRAY['region'])")
+def test_trino_on_both_sides(each_trino, spark41, lake, unique):
+    s = Sides(each_trino, lake, unique, "WITH (partitioning = ARRAY['region'])")
     optimize = f"ALTER TABLE {s.table} EXECUTE optimize WHERE region = 'us'"
     before, after = change_both_sides(s, lambda: s.etl(optimize))
 
@@ -119,7 +119,7 @@ def test_trino_on_both_sides(trino, spark41, lake, unique):
     schemas = json.loads(s.tarn("log", s.etl_name, "--json"))
     updated = next(c["parents"][0] for c in schemas if c["message"].startswith("Change the schema"))
     page = PAGE.with_name("merging.md").read_text()
-    for engine, name in ((spark41, "Spark"), (trino, "Trino")):
+    for engine, name in ((spark41, "Spark"), (each_trino, "Trino")):
         query = re.search(rf"-- {name}:.*\n(.*)", page)[1].replace("lake.", "")
         query = query.replace("sales", unique).replace("orders", "t")
         query = query.replace("@etl", f"@{updated}").replace("@main", f"@{s.prod_name}")

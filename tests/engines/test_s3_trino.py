@@ -7,8 +7,8 @@ from harness.row_changes import CHANGED, change_rows
 from harness.workspace import OLD_ORDERS, ORDERS, as_arrow
 
 
-def test_the_life_of_an_inherited_table(trino, work, everyone):
-    sql, ns = trino.connect(work.target), work.namespace
+def test_the_life_of_an_inherited_table(each_trino, work, everyone):
+    sql, ns = each_trino.connect(work.target), work.namespace
     orders, sales = f"{ns}.orders", f"{ns}.sales"
     # Trino reads a table's own tags and branches, but has no SQL that makes them.
     table = connect_as_documented(work.target).catalog.load_table(orders)
@@ -67,7 +67,6 @@ def test_a_branch_named_on_the_schema(trino, work, everyone):
         main.rows(f"{ns}@no-such-branch", "orders")
 
 
-def test_this_trino_has_no_views_over_rest(trino, work):
-    """Fails when the pinned Trino gains them, so that they get a real test."""
+def test_trino_434_has_no_views_over_rest(trino, work):
     with pytest.raises(Exception, match="createView is not supported for Iceberg REST catalog"):
         trino.connect(work.target)(f"CREATE VIEW {work.namespace}.one AS SELECT 1 AS id")

@@ -9,19 +9,19 @@ from harness import provided
 from harness.documented import PAGE
 
 
-def test_the_documented_versions_are_the_tested_ones(spark41, spark35, trino, lake):
+def test_the_documented_versions_are_the_tested_ones(spark41, spark35, trino, trino476, lake):
     page = PAGE.read_text()
     build = subprocess.check_output(
         ["go", "version", "-m", provided("ICEBERG_GO_CLIENT")], text=True
     )
-    (trino_build,) = trino.connect(lake.at("main")).column("SELECT version()")
+    trinos = [release.connect(lake.at("main")) for release in (trino, trino476)]
 
     running = [
         *(
             ("Spark", spark.run("SELECT version()")[0][0].split()[0])
             for spark in (spark41, spark35)
         ),
-        ("Trino", trino_build.split("-")[0]),
+        *(("Trino", sql.column("SELECT version()")[0].split("-")[0]) for sql in trinos),
         ("PyIceberg", version("pyiceberg")),
         ("iceberg-go", re.search(r"apache/iceberg-go\sv(\S+)", build)[1]),
         ("DuckDB", version("duckdb")),

@@ -49,11 +49,16 @@ from_go() {
 	GOBIN=$1/bin go install "$2"
 }
 
+# download_from_maven FILE PATH SHA256
+download_from_maven() {
+	local url=https://repo.maven.apache.org/maven2/$2
+	curl --fail --silent --show-error --location --retry 3 --create-dirs --output "$1" "$url"
+	[[ $(sha256 <"$1") == "$3" ]] || die "$url does not have the pinned checksum $3"
+}
+
 # from_maven DIR GROUP_PATH ARTIFACT VERSION SHA256 leaves the jar at DIR/ARTIFACT.jar.
 from_maven() {
-	local url=https://repo.maven.apache.org/maven2/$2/$3/$4/$3-$4.jar jar=$1/$3.jar
-	curl --fail --silent --show-error --location --retry 3 --create-dirs --output "$jar" "$url"
-	[[ $(sha256 <"$jar") == "$5" ]] || die "$url does not have the pinned checksum $5"
+	download_from_maven "$1/$3.jar" "$2/$3/$4/$3-$4.jar" "$5"
 }
 
 # from_system WHAT APT_PACKAGES DNF_PACKAGES BREW_PACKAGES is the last resort, because it changes

@@ -13,8 +13,6 @@ from_jar_list() {
 	local checksum path
 	while read -r checksum path; do
 		if [[ $checksum == '#'* ]]; then continue; fi
-		curl --fail --silent --show-error --location --retry 3 --create-dirs \
-			--output "$1/${path##*/}" "https://repo.maven.apache.org/maven2/$path"
-		[[ $(sha256 <"$1/${path##*/}") == "$checksum" ]] || die "$path does not have the pinned checksum $checksum"
+		download_from_maven "$1/${path##*/}" "$path" "$checksum"
 	done <"$2"
 }

@@ -80,13 +80,18 @@ need_java() {
 
 # Exports the JAVA_HOME of the first Java that Spark runs on.
 find_java() {
+	local home
+	home=$(java_home '17|21' "$java_version") && export JAVA_HOME=$home
+}
+
+# java_home RELEASES CACHED_VERSION prints the home of the first Java whose release fits the pattern.
+java_home() {
 	local java settings
-	for java in "${JAVA_HOME:-}/bin/java" java "$cache/java-$java_version/lib/jvm/bin/java" \
-		/usr/lib/jvm/*/bin/java {/opt/homebrew,/usr/local}/opt/openjdk@17/bin/java; do
+	for java in "${JAVA_HOME:-}/bin/java" java "$cache/java-$2/lib/jvm/bin/java" \
+		/usr/lib/jvm/*/bin/java {/opt/homebrew,/usr/local}/opt/openjdk{@17,}/bin/java; do
 		settings=$("$java" -XshowSettings:properties -version 2>&1) || continue
-		if grep -Eq 'java\.specification\.version = (17|21)$' <<<"$settings"; then
-			JAVA_HOME=$(sed -n 's/^ *java\.home = //p' <<<"$settings")
-			export JAVA_HOME
+		if grep -Eq "java\.specification\.version = ($1)\$" <<<"$settings"; then
+			sed -n 's/^ *java\.home = //p' <<<"$settings"
 			return 0
 		fi
 	done
@@ -108,10 +113,34 @@ need_spark() {
 	export SPARK35_PYTHON=$virtualenv/bin/python
 }
 
-# The package brings the Java that this Trino needs.
 need_trino() {
-	local name=trino-$trino_version
-	[[ -e $cache/$name ]] || have micromamba || die "Trino comes from conda-forge: put micromamba on PATH"
-	cached "$name" from_conda_forge "trino-server=$trino_version"
-	export TRINO_PREFIX=$cache/$name
+	need_trino434
+	need_trino476
+}
+
+# The package brings the Java that this Trino needs.
+need_trino434() {
+	[[ -e $cache/trino-434 ]] || have micromamba || die "Trino 434 comes from conda-forge: put micromamba on PATH"
+	cached trino-434 from_conda_forge trino-server=434
+	export TRINO434_HOME=$cache/trino-434/opt/trino-server TRINO434_JAVA_HOME=$cache/trino-434/lib/jvm
+}
+
+need_trino476() {
+	if ! TRINO476_JAVA_HOME=$(java_home '24|25' "$trino476_java_version"); then
+		have micromamba || die "Trino 476 needs Java 24 or 25: install one, or put micromamba on PATH"
+		cached "java-$trino476_java_version" from_conda_forge "openjdk=$trino476_java_version"
+		TRINO476_JAVA_HOME=$cache/java-$trino476_java_version/lib/jvm
+	fi
+	cached trino-476 from_trino476_archives
+	export TRINO476_HOME=$cache/trino-476 TRINO476_JAVA_HOME
+}
+
+# from_trino476_archives DIR unzips with the Python of need_python.
+from_trino476_archives() {
+	download_from_maven "$1/server.tar.gz" io/trino/trino-server-core/476/trino-server-core-476.tar.gz "$trino476_server_sha256"
+	download_from_maven "$1/iceberg.zip" io/trino/trino-iceberg/476/trino-iceberg-476.zip "$trino476_iceberg_sha256"
+	tar -xzf "$1/server.tar.gz" -C "$1" --strip-components 1
+	python -m zipfile --extract "$1/iceberg.zip" "$1/plugin"
+	mv "$1/plugin/trino-iceberg-476" "$1/plugin/iceberg"
+	rm "$1/server.tar.gz" "$1/iceberg.zip"
 }

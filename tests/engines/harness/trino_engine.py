@@ -14,36 +14,42 @@ from harness.client import Sql
 from harness.documented import Target, properties
 from harness.process import QUICK_JVM, free_address, service
 
-PLUGINS = ("hive", "iceberg")
+# Only these are loaded, for a quick start.
+PLUGINS = {434: ("hive", "iceberg"), 476: ("iceberg",)}
 
 
 @dataclass(frozen=True)
 class Trino:
     address: str
 
-    def connect(self, target: Target, more: dict[str, str] | None = None) -> Sql:
-        return self.catalog(properties(target.settings("Trino")) | (more or {}))
+    def connect(
+        self, target: Target, more: dict[str, str] | None = None, schema: str | None = None
+    ) -> Sql:
+        """`schema` has the effect of a USE statement."""
+        return self.catalog(properties(target.settings("Trino")) | (more or {}), schema)
 
-    def catalog(self, settings: Mapping[str, str]) -> Sql:
+    def catalog(self, settings: Mapping[str, str], schema: str | None = None) -> Sql:
         """Create a catalog from what its properties file would hold."""
         name, rest = f"tarn_{uuid.uuid4().hex[:8]}", dict(settings)
         connector = rest.pop("connector.name")
         pairs = ", ".join(f'"{key}" = {_literal(value)}' for key, value in rest.items())
         self._run("system", f"CREATE CATALOG {name} USING {connector} WITH ({pairs})")
-        return Sql(lambda statement: self._run(name, statement))
+        return Sql(lambda statement: self._run(name, statement, schema))
 
-    def _run(self, catalog: str, statement: str) -> Any:
-        connection: Any = Connection(f"http://{self.address}", user="tester", catalog=catalog)
+    def _run(self, catalog: str, statement: str, schema: str | None = None) -> Any:
+        connection: Any = Connection(
+            f"http://{self.address}", user="tester", catalog=catalog, schema=schema
+        )
         with closing(connection):
             return connection.cursor().execute(statement).fetchall()
 
 
 @contextmanager
-def start(prefix: Path, directory: Path) -> Iterator[Trino]:
-    """Run the Trino of a conda environment, keeping its own files in `directory`."""
-    home, address = prefix / "opt" / "trino-server", free_address()
+def start(release: int, directory: Path) -> Iterator[Trino]:
+    """Run a release of Trino, keeping its own files in `directory`."""
+    home, address = Path(provided(f"TRINO{release}_HOME")), free_address()
     (directory / "plugin").mkdir()
-    for plugin in PLUGINS:
+    for plugin in PLUGINS[release]:
         (directory / "plugin" / plugin).symlink_to(home / "plugin" / plugin)
     host, port = address.split(":")
     config = {
@@ -57,9 +63,11 @@ def start(prefix: Path, directory: Path) -> Iterator[Trino]:
         "catalog.management": "dynamic",
         "catalog.store": "memory",
         "web-ui.enabled": "false",
+        "tracing.enabled": "false",
     }
     (directory / "config.properties").write_text("".join(f"{k}={v}\n" for k, v in config.items()))
-    java = [str(prefix / "lib/jvm/bin/java"), "-Xmx2g", *QUICK_JVM, f"-Djava.io.tmpdir={directory}"]
+    java = [provided(f"TRINO{release}_JAVA_HOME") + "/bin/java", "-Xmx2g", *QUICK_JVM]
+    java += [f"-Djava.io.tmpdir={directory}"]
     java += ["-Djdk.attach.allowAttachSelf=true", "-Dconfig=config.properties"]
     aws = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION", "AWS_EC2_METADATA_DISABLED")
     with service(
