@@ -7,6 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/catalog/internal/preview"
 )
 
 const (
@@ -105,7 +106,8 @@ func (d *door) rows(r *request) (client.Rows, error) {
 	if entry.Kind != catalog.Table {
 		return client.Rows{}, catalog.Errorf(catalog.Invalid, "%s is a view: only an engine can run it", entry.Name)
 	}
-	return present.Rows(r.ctx, d.Iceberg.Files().Storage(), reader.Commit, file, limit)
+	rows, err := preview.Rows(r.ctx, d.Iceberg.Files().Storage(), file, limit)
+	return present.Rows(reader.Commit, file, rows), err
 }
 
 func (d *door) drop(r *request) (client.Commit, error) {

@@ -10,9 +10,8 @@ import (
 	"fmt"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
@@ -90,8 +89,7 @@ func (w *Workspace) remember(location string, list List) {
 func (w *Workspace) Entries(ctx context.Context, list List) ([]*Entry, error) {
 	var mu sync.Mutex
 	read := map[Key][]*Entry{}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelFiles)
+	group, ctx := parallel.New(ctx, parallelFiles)
 	for _, m := range list {
 		if _, known := w.entries[m.Key()]; known || m.IsEmpty() {
 			continue
@@ -126,8 +124,7 @@ func (w *Workspace) Entries(ctx context.Context, list List) ([]*Entry, error) {
 
 // Flush writes the files that the workspace holds.
 func (w *Workspace) Flush(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelFiles)
+	group, ctx := parallel.New(ctx, parallelFiles)
 	for location, data := range w.unwritten {
 		group.Go(func() error { return w.storage.Write(ctx, location, data) })
 	}

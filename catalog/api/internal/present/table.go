@@ -4,6 +4,7 @@ package present
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -74,6 +75,11 @@ func Table(at *versioning.Commit, entry *catalog.Entry, file *metafile.File) cli
 		}
 	}
 	return described
+}
+
+// Rows describes rows of a table.
+func Rows(at *versioning.Commit, file *metafile.File, rows [][]json.RawMessage) client.Rows {
+	return client.Rows{Commit: at.ID.String(), Columns: topColumns(schemaOf(file)), Rows: append([][]json.RawMessage{}, rows...)}
 }
 
 func schemaOf(file *metafile.File) *metadata.Schema {
