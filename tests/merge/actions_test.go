@@ -18,7 +18,7 @@ import (
 // outcome is a result, or the reason of the table's conflict.
 type outcome struct {
 	client.Result
-	conflict string
+	conflict, hint string
 }
 
 func (b *branch) files(t *table.Table) (paths []string) {
@@ -44,7 +44,7 @@ func (b *branch) attempt(request func() (client.Result, error)) outcome {
 		require.Len(b.tb, refusal.Conflicts, 1)
 		require.Equal(b.tb, b.tableName(), refusal.Conflicts[0].Name)
 		require.NotEmpty(b.tb, refusal.Conflicts[0].Hint)
-		return outcome{conflict: refusal.Conflicts[0].Reason}
+		return outcome{conflict: refusal.Conflicts[0].Reason, hint: refusal.Conflicts[0].Hint}
 	}
 	require.NoError(b.tb, err)
 	for _, path := range b.files(before) {

@@ -140,9 +140,10 @@ func TestRows(t *testing.T) {
 			main.append(201)
 			main.refuses(main.merge(dev), "under another partitioning")
 		}},
-		{"taking in the target first settles a conflict", allFormats, func(_ *testing.T, main, dev *branch) {
+		{"taking in the target first settles a conflict", allFormats, func(t *testing.T, main, dev *branch) {
 			dev.delete(copyOnWrite, 1)
 			main.append(4)
+			require.Contains(t, main.merge(dev).hint, "merge "+main.name+" into "+dev.name)
 			dev.gives(dev.merge(main), 2, 3, 4, 101, 102)
 			main.append(103)
 			main.gives(main.merge(dev), 2, 3, 4, 101, 102, 103)

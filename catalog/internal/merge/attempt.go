@@ -112,6 +112,10 @@ func (a *attempt) usualHint(it *item) string {
 	if it.entry().Kind == catalog.Namespace && it.Source == nil {
 		return fmt.Sprintf("Keep it with --take %s=target, or first drop what it holds on %s.", name, a.branch)
 	}
-	return fmt.Sprintf("Redo the change on a fresh branch of %[3]s, or keep one version whole with --take %[1]s=source (%[2]s) or --take %[1]s=target (%[3]s).",
+	first := "Redo"
+	if it.content != nil && it.content.isOverlap && a.origin.mode == tablemerge.Merge && a.origin.branch != "" {
+		first = fmt.Sprintf("As %[1]s only appended, you can merge %[1]s into %[2]s, check the rows there and merge again. Or redo", a.branch, a.origin.branch)
+	}
+	return first + fmt.Sprintf(" the change on a fresh branch of %[3]s, or keep one version whole with --take %[1]s=source (%[2]s) or --take %[1]s=target (%[3]s).",
 		name, a.origin.name, a.branch)
 }

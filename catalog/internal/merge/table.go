@@ -21,6 +21,7 @@ type content struct {
 	workspace *manifest.Workspace
 
 	location, note, conflict string
+	isOverlap                bool
 	// unwritten is the new metadata file, until flush has stored it and its manifests.
 	unwritten *metafile.File
 }
@@ -53,6 +54,7 @@ func (a *attempt) prepare(it *item, kind string, work func(*content) error) erro
 		err := work(c)
 		if conflict, ok := errors.AsType[tablemerge.Conflict](err); ok {
 			c.conflict = string(conflict)
+			_, c.isOverlap = errors.AsType[tablemerge.Overlap](err)
 		} else if err != nil {
 			return err
 		}

@@ -87,7 +87,11 @@ func (r *replayer) checkPartitions(ctx context.Context, c *change) error {
 			continue
 		}
 		if theirs[file.Partition] {
-			return r.fileConflict(file, "%s deletes, updates or overwrites rows%s, and %s changed rows there too")
+			err := r.fileConflict(file, "%s deletes, updates or overwrites rows%s, and %s changed rows there too")
+			if len(c.drift.Removed) == 0 && allData(c.drift.Added) {
+				return Overlap{err}
+			}
+			return err
 		}
 		for id := range specs {
 			if id != file.Partition.SpecID {

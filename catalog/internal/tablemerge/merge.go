@@ -37,6 +37,12 @@ type Conflict string
 
 func (c Conflict) Error() string { return string(c) }
 
+// Overlap is a Conflict over a partition to which the target only appended. Merging the target into
+// the source first settles it.
+type Overlap struct{ error }
+
+func (o Overlap) Unwrap() error { return o.error }
+
 func conflictf(format string, args ...any) error { return Conflict(fmt.Sprintf(format, args...)) }
 
 // Input is one table to merge. Base is nil if both sides have the table and their base has not.
