@@ -50,7 +50,7 @@ def test_a_view_keeps_reading_through_the_trino_catalog_that_made_it(trino476, w
     sql, ns = trino476.connect(work.target), work.namespace
     sql(f"CREATE VIEW {ns}.big AS SELECT id FROM {ns}.orders WHERE amount > 25")
 
-    work.lake.server.tarn("merge", work.branch, "--into", prod)
+    assert "go on reading" in work.lake.server.tarn("merge", work.branch, "--into", prod)
     sql(f"INSERT INTO {ns}.orders VALUES (4, 'us', 40)")
 
     assert trino476.connect(work.lake.at(prod)).rows(ns, "big") == [(3,), (4,)]

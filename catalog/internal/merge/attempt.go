@@ -46,6 +46,8 @@ type item struct {
 	content        *content
 	// conflict is the reason why there is no result. hint replaces the usual way out.
 	conflict, hint string
+	// engineCatalog is the default catalog of a view that comes from a branch.
+	engineCatalog string
 }
 
 // entry returns some version of the item, to name it by.
@@ -88,6 +90,7 @@ func (a *attempt) carryOut(ctx context.Context) error {
 			a.note("%s: %s.", it.entry().Name, it.content.note)
 		}
 	}
+	a.noteEngineCatalogs()
 	if a.options.DryRun {
 		return nil
 	}

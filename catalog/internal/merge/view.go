@@ -3,8 +3,12 @@ package merge
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
 )
 
 // checkView refuses a view whose SQL names the source branch: once merged, it would go on reading
@@ -18,6 +22,7 @@ func (a *attempt) checkView(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
+	it.engineCatalog = file.View.CurrentVersion().DefaultCatalog
 	naming := namingOf(branch)
 	for _, representation := range file.View.CurrentVersion().Representations {
 		if naming.MatchString(representation.SQL) {
@@ -26,6 +31,20 @@ func (a *attempt) checkView(ctx context.Context, it *item) error {
 		}
 	}
 	return nil
+}
+
+// noteEngineCatalogs warns of what Tarn cannot check: which branch an engine's catalog is set to.
+func (a *attempt) noteEngineCatalogs() {
+	views := map[string][]catalog.Name{}
+	for _, it := range a.items {
+		if it.engineCatalog != "" && it.result != it.Target {
+			views[it.engineCatalog] = append(views[it.engineCatalog], it.Source.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(views)) {
+		a.note("Views such as %s find their tables through the engine's catalog %q. If that is set to %s, they go on reading from there.",
+			views[name][0], name, a.origin.branch)
+	}
 }
 
 // namingOf matches t@branch and ns__branch.t. SQL has to quote a name that holds an @, so one that runs
