@@ -80,7 +80,9 @@ var operations = []struct {
 	prepare func(*testing.B, *sized) func()
 }{
 	{"branch", func(_ *testing.B, s *sized) func() { return func() { s.newBranch() } }},
-	{"commit", func(_ *testing.B, s *sized) func() { return func() { commit(s.main, liveTable(rand.IntN(liveTables))) } }},
+	{"commit", func(_ *testing.B, s *sized) func() {
+		return func() { commit(s.main, liveTable(rand.IntN(liveTables))) }
+	}},
 	{"merge10", func(b *testing.B, s *sized) func() {
 		branch, first := s.newBranch(), rand.IntN(liveTables)
 		var changed []string
