@@ -18,9 +18,12 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
+// thoroughHistories are enough to meet every kind of outcome. The load tag makes them the default.
+const thoroughHistories = 12
+
 var (
 	firstSeed = flag.Int("seed", 1, "the seed of the first random history")
-	histories = flag.Int("histories", 12, "how many random histories to make")
+	histories = flag.Int("histories", 3, "how many random histories to make")
 )
 
 // The model knows nothing of files. A table is a set of facts: its rows and its added columns. A
@@ -112,7 +115,7 @@ func TestRandomHistoriesMatchAPlainModel(t *testing.T) {
 		})
 	}
 	t.Log(tally)
-	if *histories >= 12 {
+	if *histories >= thoroughHistories {
 		for _, seen := range []string{"merge", "merge conflict", "merge of both sides", "merge that must work", "pick", "revert", "revert conflict", "restore"} {
 			require.Positive(t, tally[seen], seen)
 		}

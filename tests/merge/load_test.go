@@ -16,6 +16,8 @@ import (
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 
+func init() { *histories = thoroughHistories }
+
 func TestMergesDoNotStarveOnABusyTable(t *testing.T) {
 	const writers, merges = 8, 100
 	server := stack.New(t)
