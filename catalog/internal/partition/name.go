@@ -1,0 +1,83 @@
+package partition
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Name returns Hive's name for a partition, such as a=1/b=x%2Fy. Leading values give its first segments.
+func (s Scheme) Name(values []string) string {
+	segments := make([]string, min(len(s), len(values)))
+	for i := range segments {
+		segments[i] = Escape(strings.ToLower(s[i].Name)) + "=" + Escape(values[i])
+	}
+	return strings.Join(segments, "/")
+}
+
+// ParseName returns the values in a partition's name, which must have every column, in order.
+func (s Scheme) ParseName(name string) ([]string, error) {
+	columns, values, err := SplitName(name)
+	if err != nil {
+		return nil, err
+	}
+	// Lower-casing and case folding disagree on İ.
+	spelled := func(c Column, name string) bool { return c.named(name) || strings.ToLower(c.Name) == name }
+	if !slices.EqualFunc(s, columns, spelled) {
+		return nil, invalid("invalid partition name %.300q: it must have the columns %s, in that order", name, s.listed())
+	}
+	return values, nil
+}
+
+// SplitName returns the columns and values in a partition's name. An empty name has none.
+func SplitName(name string) (columns, values []string, err error) {
+	if name == "" {
+		return nil, nil, nil
+	}
+	if len(name) > maxNameBytes {
+		return nil, nil, invalid("invalid partition name: %d bytes, and the limit is %d", len(name), maxNameBytes)
+	}
+	for segment := range strings.SplitSeq(strings.TrimSuffix(name, "/"), "/") {
+		column, value, _ := strings.Cut(segment, "=")
+		if column == "" || value == "" {
+			return nil, nil, invalid("invalid partition name %.300q: %.100q is not column=value", name, segment)
+		}
+		columns, values = append(columns, unescape(column)), append(values, unescape(value))
+	}
+	return columns, values, nil
+}
+
+const maxNameBytes = 64 << 10
+
+// Escape spells text as one segment of a path, as Hive does. Empty text is the default partition.
+func Escape(text string) string {
+	if text == "" {
+		return defaultValue
+	}
+	escaped := make([]byte, 0, len(text))
+	for _, b := range []byte(text) {
+		if b < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^", b) >= 0 {
+			escaped = fmt.Appendf(escaped, "%%%02X", b)
+		} else {
+			escaped = append(escaped, b)
+		}
+	}
+	return string(escaped)
+}
+
+// unescape reads %XX as a character, not as a byte, and leaves any other % alone, as Hive does.
+func unescape(text string) string {
+	var plain strings.Builder
+	for i := 0; i < len(text); i++ {
+		if text[i] == '%' && i+2 < len(text) {
+			if code, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
+				plain.WriteRune(rune(code))
+				i += 2
+				continue
+			}
+		}
+		plain.WriteByte(text[i])
+	}
+	return plain.String()
+}
