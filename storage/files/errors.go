@@ -16,6 +16,8 @@ var (
 	ErrNotFound = errors.New("no such file")
 	// ErrTooLarge is for a file over the reader's limit.
 	ErrTooLarge = errors.New("file too large")
+	// ErrChanged is for the source of a copy that is not as the caller saw it.
+	ErrChanged = errors.New("the file has changed")
 	// ErrUnavailable is for every other failure. The cause is wrapped too.
 	ErrUnavailable = errors.New("storage failed")
 )
@@ -25,12 +27,19 @@ func describe(action, location string, err error) error {
 		return nil
 	}
 	location = printable(location)
-	for _, kind := range []error{ErrNotAllowed, ErrBadLocation, ErrNotFound, ErrTooLarge} {
+	for _, kind := range []error{ErrNotAllowed, ErrBadLocation, ErrNotFound, ErrTooLarge, ErrChanged} {
 		if errors.Is(err, kind) {
 			return fmt.Errorf("cannot %s %q: %w", action, location, err)
 		}
 	}
 	return fmt.Errorf("cannot %s %q: %w: %w", action, location, ErrUnavailable, err)
+}
+
+func unlessNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
 }
 
 // describedFile reports failed reads as the Store reports its own.

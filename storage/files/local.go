@@ -23,6 +23,8 @@ type localDisk struct {
 // place is a resolved path, split at its root.
 type place struct{ root, name string }
 
+func (p place) path() string { return filepath.Join(p.root, p.name) }
+
 func (d *localDisk) addWarehouse(ctx context.Context, at address) error {
 	if at.path == "/" {
 		return badLocation("the warehouse can't be the whole file system")
@@ -71,17 +73,28 @@ func (d *localDisk) confine(path string) (place, error) {
 	return place{}, ErrNotAllowed // in place of err, which would tell what lies outside
 }
 
-// enter opens the root of a path for reading. A missing warehouse is a failure, not an absent file.
+// enter opens the root of a path for reading.
 func (d *localDisk) enter(path string) (*os.Root, string, error) {
 	at, err := d.locate(path)
 	if err != nil {
 		return nil, "", err
 	}
+	root, err := d.openRoot(at)
+	return root, at.name, err
+}
+
+// openRoot takes a missing warehouse for a failure, not an absent file, even where another root holds it.
+func (d *localDisk) openRoot(at place) (*os.Root, error) {
+	if _, inside := relativeTo(d.warehouse, at.path()); inside && d.warehouse != "" && at.root != d.warehouse {
+		if _, err := os.Stat(d.warehouse); err != nil {
+			return nil, err
+		}
+	}
 	root, err := os.OpenRoot(at.root)
 	if isMissing(err) && at.root != d.warehouse {
 		err = ErrNotFound
 	}
-	return root, at.name, err
+	return root, err
 }
 
 func (d *localDisk) check(at address) error {

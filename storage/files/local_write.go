@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -22,12 +21,9 @@ const (
 const folderFlags = os.O_RDONLY | unix.O_DIRECTORY | unix.O_NONBLOCK
 
 func (d *localDisk) create(_ context.Context, location address, data []byte) error {
-	at, err := d.locate(location.path)
+	at, err := d.locateFile(location.path)
 	if err != nil {
 		return err
-	}
-	if at.name == "." || strings.HasSuffix(location.path, "/") {
-		return badLocation("it names a folder")
 	}
 	folder, err := d.durableFolder(place{at.root, filepath.Dir(at.name)})
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package files reads and writes files under the warehouse and the other
+// Package files reads, writes and removes files under the warehouse and the other
 // allowed roots, and nowhere else: on local disk, S3, Google Cloud Storage and
 // Azure. It imports no other part of Tarn.
 package files
@@ -41,6 +41,13 @@ type backend interface {
 	open(ctx context.Context, at address) (File, error)
 	create(ctx context.Context, at address, data []byte) error
 	exists(ctx context.Context, at address) (bool, error)
+	list(ctx context.Context, at address, visit func(Info) error) error
+	stat(ctx context.Context, at address) (Info, error)
+	copy(ctx context.Context, from, to address, size int64) (Info, error)
+	link(ctx context.Context, from, to address, size int64) (Info, error)
+	remove(ctx context.Context, at address) error
+	makeFolder(ctx context.Context, at address) error
+	removeEmptyFolders(ctx context.Context, at address) error
 }
 
 // Store is safe for concurrent use.

@@ -1,0 +1,34 @@
+package files
+
+import (
+	"slices"
+	"strings"
+)
+
+// Relative returns the path of location below folder, which is empty if they are the same. It goes by
+// the text alone: all schemes of one store are alike, and trailing and doubled slashes don't count.
+// It is not ok if location is outside, or if either is malformed or has a . or .. segment.
+func Relative(folder, location string) (name string, ok bool) {
+	outerStore, outer, outerOK := segments(folder)
+	innerStore, inner, innerOK := segments(location)
+	if !outerOK || !innerOK || outerStore != innerStore || len(inner) < len(outer) || !slices.Equal(outer, inner[:len(outer)]) {
+		return "", false
+	}
+	return strings.Join(inner[len(outer):], "/"), true
+}
+
+// segments returns the zero bucketID for the local disk.
+func segments(location string) (in bucketID, path []string, ok bool) {
+	at, err := parseLocation(location)
+	if err != nil {
+		return in, nil, false
+	}
+	if at.scheme != localScheme {
+		top, err := parseObject(address{scheme: at.scheme, authority: at.authority})
+		if in = top.bucketID; err != nil || in.service == 0 {
+			return in, nil, false
+		}
+	}
+	path = strings.FieldsFunc(at.path, func(r rune) bool { return r == '/' })
+	return in, path, !slices.Contains(path, ".") && !slices.Contains(path, "..")
+}

@@ -1,0 +1,125 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+)
+
+// Info describes a file.
+type Info struct {
+	// Name is the path below the listed folder, with slashes. From Stat, Copy and Link it is the last segment.
+	Name string
+	Size int64
+	// Version changes whenever the file is replaced or rewritten. List, Stat, Copy and Link spell it alike.
+	Version  string
+	Modified time.Time
+}
+
+// errStopped ends a listing whose reader has had enough.
+var errStopped = errors.New("the listing was stopped")
+
+// List yields every regular file under folder, at any depth and in no order. An error is the last item.
+// A missing folder is empty, but a missing warehouse or bucket is a failure. What vanishes meanwhile is
+// passed over, as are folder markers. A symbolic link or another special file is an ErrBadLocation.
+func (s *Store) List(ctx context.Context, folder string) iter.Seq2[Info, error] {
+	return func(yield func(Info, error) bool) {
+		b, at, err := s.route(ctx, folder)
+		if err == nil {
+			err = b.list(ctx, at, func(info Info) error {
+				if !yield(info, nil) {
+					return errStopped
+				}
+				return nil
+			})
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(Info{}, describe("list", folder, err))
+		}
+	}
+}
+
+// Stat describes a regular file.
+func (s *Store) Stat(ctx context.Context, location string) (info Info, err error) {
+	b, at, err := s.route(ctx, location)
+	if err == nil {
+		info, err = b.stat(ctx, at)
+	}
+	return info, describe("look at", location, err)
+}
+
+// Copy makes the new file to, and its folders, from a file of the given size in the same kind of store.
+// The copy appears whole or not at all, and is durable when Copy returns its Info. The error matches
+// ErrNotFound if from is missing, ErrChanged if it has another size, and fs.ErrExist if to is taken.
+func (s *Store) Copy(ctx context.Context, from, to string, size int64) (Info, error) {
+	return s.duplicate(ctx, from, to, size, backend.copy)
+}
+
+// Link is Copy, but on local disk it makes a hard link where it can. It then tries to clear the write
+// permissions, which both names share, so that a writer can't change every copy. The Version of from stays.
+func (s *Store) Link(ctx context.Context, from, to string, size int64) (Info, error) {
+	return s.duplicate(ctx, from, to, size, backend.link)
+}
+
+func (s *Store) duplicate(ctx context.Context, from, to string, size int64,
+	how func(backend, context.Context, address, address, int64) (Info, error),
+) (info Info, err error) {
+	b, source, err := s.route(ctx, from)
+	var target address
+	if err == nil {
+		_, target, err = s.route(ctx, to)
+	}
+	switch {
+	case err != nil:
+	case services[source.scheme] == services[target.scheme]:
+		info, err = how(b, ctx, source, target, size)
+	default:
+		if err = b.check(source); err == nil {
+			err = s.backendOf(target).check(target)
+		}
+		if err == nil {
+			err = badLocation("files can't be copied from one kind of store to another")
+		}
+	}
+	if err != nil {
+		return Info{}, describe(fmt.Sprintf("copy %q to", printable(from)), to, err)
+	}
+	return info, nil
+}
+
+// Remove deletes one file for good, and never a folder or a symbolic link. A missing file is no error.
+func (s *Store) Remove(ctx context.Context, location string) error {
+	b, at, err := s.route(ctx, location)
+	if err == nil {
+		err = b.remove(ctx, at)
+	}
+	return describe("remove", location, err)
+}
+
+// MakeFolder makes a folder and those above it, unless they exist. An object store gets a marker.
+func (s *Store) MakeFolder(ctx context.Context, folder string) error {
+	b, at, err := s.route(ctx, folder)
+	if err == nil {
+		err = b.makeFolder(ctx, at)
+	}
+	return describe("make the folder", folder, err)
+}
+
+// RemoveEmptyFolders removes, of folder and the folders under it, those that hold no file at any depth.
+// It never removes a file or a root. A missing folder is no error.
+func (s *Store) RemoveEmptyFolders(ctx context.Context, folder string) error {
+	b, at, err := s.route(ctx, folder)
+	if err == nil {
+		err = b.removeEmptyFolders(ctx, at)
+	}
+	return describe("remove the empty folders of", folder, err)
+}
+
+func checkSize(actual, expected int64) error {
+	if actual != expected {
+		return fmt.Errorf("%w: it has %d bytes, not %d", ErrChanged, actual, expected)
+	}
+	return nil
+}
