@@ -8,6 +8,7 @@ type binder struct {
 	compiler compiler
 }
 
+// target is a column that a filter names, and its place among the cells.
 type target struct {
 	Column
 	index          int

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	resyntax "regexp/syntax"
+	"slices"
 	"strings"
 )
 
@@ -21,7 +22,7 @@ type reading struct {
 func (c *compiler) like(pattern string) ([]reading, error) {
 	dotted, dottedText := affixed(pattern, ".*")
 	percent, percentText := affixed(pattern, "%")
-	readings := append(dotted, percent...)
+	readings := slices.Concat(dotted, percent)
 	// Plain text means the same under every reading, so thousands of prefixes compile nothing.
 	if dotted != nil && percent == nil && regexp.QuoteMeta(dottedText) == dottedText ||
 		percent != nil && regexp.QuoteMeta(percentText) == percentText && !strings.ContainsAny(percentText, "%_") {

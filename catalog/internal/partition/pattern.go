@@ -12,7 +12,11 @@ const (
 	maxExpressionBytes = 8 << 10
 	maxExpressionSteps = 500_000 // over all the regular expressions of one filter or pattern
 	stepsPerExpression = 20      // what even an empty one costs
+	stepsPerWideClass  = 5_000
 )
+
+// wideClass finds the character classes that can take milliseconds to parse when case is ignored.
+var wideClass = regexp.MustCompile(`\\[pP]|-(?:\\x\{|[^[:ascii:]])`)
 
 // Pattern compiles a pattern for the names of databases, tables or functions. It is a list of regular
 // expressions between |, in which * stands for any text and case is ignored. A blank one matches all.
@@ -37,23 +41,33 @@ func Pattern(text string) (func(name string) bool, error) {
 	}, nil
 }
 
-// compiler bounds the memory of one request's regular expressions, which their length alone does not.
+// compiler bounds the cost of one request's regular expressions, which their length alone does not.
 type compiler struct{ steps int }
+
+func (c *compiler) spend(steps int) error {
+	if c.steps += steps; c.steps > maxExpressionSteps {
+		return fmt.Errorf("the regular expressions together pass the limit of %d steps", maxExpressionSteps)
+	}
+	return nil
+}
 
 // compile reads a regular expression that must match a whole value.
 func (c *compiler) compile(expression string) (reading, error) {
 	if len(expression) > maxExpressionBytes {
 		return reading{}, fmt.Errorf("the regular expression has %d bytes, and the limit is %d", len(expression), maxExpressionBytes)
 	}
-	c.steps += stepsPerExpression + len(expression)
+	cost := stepsPerExpression + len(expression)
+	if strings.Contains(expression, "(?") {
+		cost += stepsPerWideClass * len(wideClass.FindAllString(expression, -1))
+	}
+	if err := c.spend(cost); err != nil {
+		return reading{}, err
+	}
 	tree, err := resyntax.Parse(expression, resyntax.Perl)
-	if err == nil {
-		c.steps += steps(tree)
-	}
-	if c.steps > maxExpressionSteps {
-		return reading{}, fmt.Errorf("the regular expressions together pass the limit of %d steps", maxExpressionSteps)
-	}
 	if err != nil {
+		return reading{}, err
+	}
+	if err := c.spend(steps(tree)); err != nil {
 		return reading{}, err
 	}
 	// Wrapping it in ^( and )$ would go wrong after an open \Q.
