@@ -19,7 +19,10 @@ import (
 )
 
 // azureContainer speaks the Blob API, which accounts with and without a hierarchical namespace serve.
-type azureContainer struct{ client *container.Client }
+type azureContainer struct {
+	client  *container.Client
+	account string
+}
 
 func openAzure(id bucketID, endpoints *Endpoints) (bucket, error) {
 	settings, err := azureSettingsFor(id.account)
@@ -30,7 +33,7 @@ func openAzure(id bucketID, endpoints *Endpoints) (bucket, error) {
 		endpoints.AzureAccount, endpoints.AzureDomain, endpoints.AzureURL = id.account, id.domain, settings.endpoint
 	}
 	client, err := settings.connect(id)
-	return &azureContainer{client}, err
+	return &azureContainer{client, id.account}, err
 }
 
 func (s azureSettings) connect(id bucketID) (*container.Client, error) {
@@ -82,7 +85,7 @@ func (c *azureContainer) put(ctx context.Context, key string, data []byte) error
 	sum := md5.Sum(data)
 	_, err := c.client.NewBlockBlobClient(key).Upload(ctx, streaming.NopCloser(bytes.NewReader(data)), &blockblob.UploadOptions{
 		TransactionalValidation: blob.TransferValidationTypeMD5(sum[:]),
-		AccessConditions:        &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}},
+		AccessConditions:        ifAbsent(),
 	})
 	if bloberror.HasCode(err, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet) {
 		return fs.ErrExist

@@ -12,6 +12,7 @@ import (
 func TestEveryOperationIsConfined(t *testing.T) {
 	store, base := newStore(t)
 	require.NoError(t, os.MkdirAll(base+"/wh/a/b", 0o755))
+	require.NoError(t, store.Write(t.Context(), base+"/wh/a/f", nil))
 	for link, target := range map[string]string{
 		"out": base + "/wh2", "up": "..", "dangling": "../wh2/new", "chain": "dangling", "loop": "loop", "deep": "a/b",
 	} {
@@ -33,7 +34,14 @@ func TestEveryOperationIsConfined(t *testing.T) {
 			_, readErr := store.Read(t.Context(), location, 100)
 			_, openErr := store.OpenFile(t.Context(), location)
 			_, existsErr := store.Exists(t.Context(), location)
-			for _, err := range []error{store.Check(location), readErr, openErr, existsErr, store.Write(t.Context(), location, nil)} {
+			_, listErr := listNames(t, store, location)
+			_, statErr := store.Stat(t.Context(), location)
+			_, fromErr := store.Link(t.Context(), location, base+"/wh/new", 6)
+			_, toErr := store.Copy(t.Context(), base+"/wh/a/f", location, 0)
+			for _, err := range []error{
+				store.Check(location), readErr, openErr, existsErr, store.Write(t.Context(), location, nil), listErr, statErr, fromErr, toErr,
+				store.Remove(t.Context(), location), store.MakeFolder(t.Context(), location), store.RemoveEmptyFolders(t.Context(), location),
+			} {
 				require.ErrorIs(t, err, want, location)
 			}
 		}

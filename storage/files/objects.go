@@ -23,15 +23,22 @@ type bucket interface {
 	put(ctx context.Context, key string, data []byte) error
 	// holds reports whether any key starts with prefix.
 	holds(ctx context.Context, prefix string) (bool, error)
+	stat(ctx context.Context, key string) (stored, error)
+	// page lists keys that start with prefix. The first token is empty, and so is the one after the last page.
+	page(ctx context.Context, prefix, token string) (page []stored, next string, err error)
+	// copy copies that very version of source, in a bucket of the same service, to a key that is free.
+	copy(ctx context.Context, from bucket, source stored, key string) (stored, error)
+	remove(ctx context.Context, key string) error
 }
 
 const wholeObject = -1
 
 // objectStores is the backend for everything but the local disk. An SDK is set up only when a root needs it.
 type objectStores struct {
-	timeout   time.Duration
-	roots     []objectRoot
-	endpoints Endpoints
+	timeout          time.Duration
+	copyInPartsAbove int64
+	roots            []objectRoot
+	endpoints        Endpoints
 }
 
 type objectRoot struct {
@@ -50,7 +57,7 @@ func (s *objectStores) addRoot(ctx context.Context, at address) error {
 	var b bucket
 	switch root.service {
 	case amazonS3:
-		b, err = openS3(ctx, root.name, &s.endpoints)
+		b, err = openS3(ctx, root.name, s.copyInPartsAbove, &s.endpoints)
 	case googleStorage:
 		b, err = openGCS(ctx, root.name, &s.endpoints)
 	case azureStorage:
@@ -201,10 +208,7 @@ func (s *objectStores) exists(ctx context.Context, at address) (found bool, err 
 }
 
 func isFolder(ctx context.Context, b bucket, key string) (bool, error) {
-	if key != "" {
-		key += "/"
-	}
-	return b.holds(ctx, key)
+	return b.holds(ctx, prefixOf(key))
 }
 
 // confirmMissing turns a 404 into ErrNotFound once a listing works, because a missing bucket or a wrong

@@ -3,22 +3,155 @@ package files
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
 )
 
-func (s *objectStores) list(context.Context, address, func(Info) error) error {
-	return errors.ErrUnsupported
+const (
+	// legacyMarker ends the key by which EMR and Hadoop's s3n mark a folder.
+	legacyMarker = "_$folder$"
+	keysPerPage  = 1000
+)
+
+// stored is an object as its store describes it. The Name of its Info is the whole key.
+type stored struct {
+	Info
+	// checksum is equal for two objects only if their content is. It may be empty.
+	checksum string
+	// directory is for Azure's marker, which has the folder's own name.
+	directory bool
+	// unfinished is for what Azure shows of a copy that is under way or has failed.
+	unfinished bool
 }
-func (s *objectStores) stat(context.Context, address) (Info, error) {
-	return Info{}, errors.ErrUnsupported
+
+// marks returns the folder that the object stands for, if it is a marker.
+func (o stored) marks() (folder string, ok bool) {
+	if folder, ok = strings.CutSuffix(o.Name, "/"); !ok {
+		folder, ok = strings.CutSuffix(o.Name, legacyMarker)
+	}
+	return folder, ok || o.directory
 }
-func (s *objectStores) copy(context.Context, address, address, int64) (Info, error) {
-	return Info{}, errors.ErrUnsupported
+
+func (o stored) named(name string) Info {
+	o.Name = name
+	return o.Info
 }
-func (s *objectStores) link(context.Context, address, address, int64) (Info, error) {
-	return Info{}, errors.ErrUnsupported
+
+// A directoryKeeper is a bucket that marks folders in its own way, and not by a key that ends in a slash.
+type directoryKeeper interface {
+	makeDirectory(ctx context.Context, key string) error
+	removeDirectory(ctx context.Context, marker stored) error
 }
-func (s *objectStores) remove(context.Context, address) error     { return errors.ErrUnsupported }
-func (s *objectStores) makeFolder(context.Context, address) error { return errors.ErrUnsupported }
-func (s *objectStores) removeEmptyFolders(context.Context, address) error {
-	return errors.ErrUnsupported
+
+func prefixOf(key string) string {
+	if key == "" {
+		return ""
+	}
+	return key + "/"
+}
+
+// walk gives each page its own deadline, so a long listing or a slow reader is no failure.
+func (s *objectStores) walk(ctx context.Context, b bucket, key string, visit func(stored) error) error {
+	for token := ""; ; {
+		var page []stored
+		var next string
+		err := s.retry(ctx, func(op *operation) (err error) {
+			page, next, err = b.page(op, prefixOf(key), token)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, found := range page {
+			if err := visit(found); err != nil {
+				return err
+			}
+		}
+		if token = next; token == "" {
+			return nil
+		}
+	}
+}
+
+func (s *objectStores) list(ctx context.Context, at address, visit func(Info) error) error {
+	b, key, err := s.locate(at)
+	if err != nil {
+		return err
+	}
+	return s.walk(ctx, b, key, func(found stored) error {
+		if _, marker := found.marks(); marker || found.unfinished {
+			return nil
+		}
+		name := strings.TrimPrefix(found.Name, prefixOf(key))
+		if _, err := parseObject(address{at.scheme, at.authority, "/" + found.Name}); err != nil {
+			return &fs.PathError{Op: "found", Path: strconv.Quote(name), Err: err}
+		}
+		return visit(found.named(name))
+	})
+}
+
+func (s *objectStores) stat(ctx context.Context, at address) (Info, error) {
+	b, key, err := s.locateData(at)
+	if err != nil {
+		return Info{}, err
+	}
+	var found stored
+	err = s.retry(ctx, func(op *operation) (err error) {
+		found, err = statFile(op, b, key)
+		return err
+	})
+	if err != nil {
+		return Info{}, err
+	}
+	return found.named(path.Base(key)), nil
+}
+
+// locateData is locateFile for files that List could yield.
+func (s *objectStores) locateData(at address) (bucket, string, error) {
+	b, key, err := s.locateFile(at)
+	if err == nil && strings.HasSuffix(key, legacyMarker) {
+		err = badLocation("it names a folder's marker")
+	}
+	return b, key, err
+}
+
+func statFile(ctx context.Context, b bucket, key string) (stored, error) {
+	switch found, err := b.stat(ctx, key); {
+	case err != nil:
+		return stored{}, confirmMissing(ctx, b, key, err)
+	case found.directory:
+		return stored{}, badLocation("it names a folder")
+	case found.unfinished:
+		return stored{}, ErrNotFound
+	default:
+		return found, nil
+	}
+}
+
+func (s *objectStores) remove(ctx context.Context, at address) error {
+	b, key, err := s.locateData(at)
+	if err != nil {
+		return err
+	}
+	return s.retry(ctx, func(op *operation) error {
+		return unlessNotFound(confirmMissing(op, b, key, b.remove(op, key)))
+	})
+}
+
+func (s *objectStores) makeFolder(ctx context.Context, at address) error {
+	b, key, err := s.locate(at)
+	if err != nil || key == "" {
+		return err
+	}
+	return s.retry(ctx, func(op *operation) error {
+		if keeper, ok := b.(directoryKeeper); ok {
+			return keeper.makeDirectory(op, key)
+		}
+		if err := b.put(op, key+"/", nil); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		return nil
+	})
 }

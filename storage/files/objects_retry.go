@@ -47,7 +47,8 @@ func isNotFound(err error) bool { return statusOf(err) == http.StatusNotFound }
 
 // isVerdict reports whether err is about the file, and not a failure of the store.
 func isVerdict(err error) bool {
-	return errors.Is(err, ErrNotFound) || errors.Is(err, ErrTooLarge) || errors.Is(err, fs.ErrExist)
+	return errors.Is(err, ErrNotFound) || errors.Is(err, ErrTooLarge) || errors.Is(err, fs.ErrExist) ||
+		errors.Is(err, ErrChanged) || errors.Is(err, ErrBadLocation)
 }
 
 func mayPass(err error) bool {

@@ -33,9 +33,12 @@ type s3Bucket struct {
 	name   *string
 	// unconditional is set once the store has said that it lacks conditional writes.
 	unconditional atomic.Bool
+	// unconditionalCopies is the same for copies, which stores came to later.
+	unconditionalCopies atomic.Bool
+	copyInPartsAbove    int64
 }
 
-func openS3(ctx context.Context, name string, endpoints *Endpoints) (bucket, error) {
+func openS3(ctx context.Context, name string, copyInPartsAbove int64, endpoints *Endpoints) (bucket, error) {
 	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = idleConnections })
 	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}))
 	if err != nil {
@@ -55,7 +58,7 @@ func openS3(ctx context.Context, name string, endpoints *Endpoints) (bucket, err
 	if endpoints.S3Region == "" {
 		return nil, errors.New("set AWS_REGION to the bucket's region, or AWS_ENDPOINT_URL for an S3-compatible store")
 	}
-	return &s3Bucket{client: client, name: &name}, err
+	return &s3Bucket{client: client, name: &name, copyInPartsAbove: copyInPartsAbove}, err
 }
 
 func (b *s3Bucket) size(ctx context.Context, key string) (int64, error) {

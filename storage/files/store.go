@@ -23,6 +23,8 @@ type Config struct {
 	// Timeout bounds an operation on an object store, retries included, and is given once more for
 	// each 16 MiB. The default is 20 seconds.
 	Timeout time.Duration
+	// CopyInPartsAbove is the size over which S3 copies a file in parts. The default, 5 GiB, is the most it allows.
+	CopyInPartsAbove int64
 }
 
 // File is a regular file that is open for reading.
@@ -63,7 +65,10 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	store := &Store{objects: objectStores{timeout: cmp.Or(config.Timeout, defaultTimeout)}}
+	store := &Store{objects: objectStores{
+		timeout:          cmp.Or(config.Timeout, defaultTimeout),
+		copyInPartsAbove: cmp.Or(config.CopyInPartsAbove, maxSingleCopy),
+	}}
 	warehouse, err := parseRoot(config.Warehouse)
 	if err == nil {
 		err = store.backendOf(warehouse).addWarehouse(ctx, warehouse)

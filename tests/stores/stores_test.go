@@ -19,6 +19,7 @@ import (
 func TestLocalDisk(t *testing.T) {
 	root := t.TempDir()
 	t.Run("contract", func(t *testing.T) { testContract(t, "file://"+root, root) })
+	t.Run("folders", func(t *testing.T) { testFolders(t, "file://"+root, root) })
 	t.Run("catalog", func(t *testing.T) { testCatalog(t, "file://"+root) })
 }
 
@@ -36,7 +37,10 @@ func TestS3(t *testing.T) {
 		require.NoError(t, store.Write(t.Context(), location, []byte("first")))
 		require.ErrorIs(t, store.Write(t.Context(), location, []byte("second")), fs.ErrExist)
 		requireContent(t, store, location, "first")
+		_, err := store.Copy(t.Context(), location, location+"2", 5)
+		require.NoError(t, err)
 	})
+	t.Run("copy in parts", func(t *testing.T) { testCopyInParts(t, s) })
 	t.Run("wrong region", func(t *testing.T) {
 		s.proxy.inject(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
@@ -56,12 +60,14 @@ func TestAzure(t *testing.T) {
 		t.Setenv(variable, strings.Replace(os.Getenv(variable), secret, "AAAA"+secret, 1))
 		requireRefusedAtStart(t, s.root, "403 Forbidden")
 	})
+	t.Run("background copy", func(t *testing.T) { testBackgroundCopy(t, s) })
 	t.Run("SAS token", func(t *testing.T) {
-		signed, err := client.GetSASURL(sas.ContainerPermissions{Read: true, Create: true, Write: true, List: true}, time.Now().Add(time.Hour), nil)
+		signed, err := client.GetSASURL(sas.ContainerPermissions{Read: true, Create: true, Write: true, List: true, Delete: true}, time.Now().Add(time.Hour), nil)
 		require.NoError(t, err)
 		_, token, _ := strings.Cut(signed, "?")
 		setenv(t, "AZURE_STORAGE_CONNECTION_STRING", "", "AZURE_STORAGE_SAS_TOKEN", "?"+token, "AZURE_STORAGE_SERVICE_ENDPOINT", s.proxy.url+"/"+account)
 		testContract(t, s.root+"/sas", s.alias+"/sas")
+		testFolders(t, s.root+"/sas", s.alias+"/sas")
 	})
 }
 
@@ -74,6 +80,10 @@ func (s objectStore) test(t *testing.T) {
 		}
 	})
 	t.Run("catalog", func(t *testing.T) { testCatalog(t, s.root) })
+	t.Run("folders", func(t *testing.T) { testFolders(t, s.root, s.alias) })
+	t.Run("copies", s.testCopies)
+	t.Run("pages", s.testPages)
+	t.Run("markers", s.testMarkers)
 	t.Run("missing bucket", s.testMissingBucket)
 	t.Run("retries", s.testRetries)
 	t.Run("outages", s.testOutages)
@@ -96,7 +106,12 @@ func requireUnavailable(t *testing.T, store *files.Store, location, cause string
 	_, readErr := store.Read(t.Context(), location, 100)
 	_, openErr := store.OpenFile(t.Context(), location)
 	_, existsErr := store.Exists(t.Context(), location)
-	for _, err := range []error{readErr, openErr, existsErr, store.Write(t.Context(), location, nil)} {
+	_, statErr := store.Stat(t.Context(), location)
+	_, copyErr := store.Copy(t.Context(), location, location+"2", 0)
+	for _, err := range []error{
+		readErr, openErr, existsErr, store.Write(t.Context(), location, nil), listError(t, store, location), statErr, copyErr,
+		store.Remove(t.Context(), location), store.MakeFolder(t.Context(), location), store.RemoveEmptyFolders(t.Context(), location),
+	} {
 		require.ErrorIs(t, err, files.ErrUnavailable)
 		require.NotErrorIs(t, err, files.ErrNotFound)
 		require.ErrorContains(t, err, cause)

@@ -1,0 +1,119 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"time"
+)
+
+// objectCopy is one copy, over all its tries.
+type objectCopy struct {
+	from, to       bucket
+	fromKey, toKey string
+	size           int64
+	// source is set once a request to copy it has been sent.
+	source *stored
+}
+
+func (s *objectStores) link(ctx context.Context, from, to address, size int64) (Info, error) {
+	return s.copy(ctx, from, to, size)
+}
+
+func (s *objectStores) copy(ctx context.Context, from, to address, size int64) (_ Info, err error) {
+	c := objectCopy{size: size}
+	if c.from, c.fromKey, err = s.locateData(from); err != nil {
+		return Info{}, err
+	}
+	if c.to, c.toKey, err = s.locateData(to); err != nil {
+		return Info{}, err
+	}
+	var made stored
+	err = s.retry(ctx, func(op *operation) (err error) {
+		made, err = c.try(op)
+		return err
+	})
+	return made.named(path.Base(c.toKey)), err
+}
+
+func (c *objectCopy) try(op *operation) (stored, error) {
+	// Looking first is all there is on a store that ignores the condition on a copy's target.
+	target, taken, err := c.lookAtTarget(op)
+	if err != nil {
+		return stored{}, err
+	}
+	// An earlier try may have landed, and only its reply was lost.
+	if taken && c.source != nil && target.Size == c.size && target.checksum != "" && target.checksum == c.source.checksum {
+		return target, nil
+	}
+	source, err := c.lookAtSource(op)
+	if err != nil {
+		return stored{}, err
+	}
+	if taken {
+		return stored{}, fs.ErrExist
+	}
+	c.source = &source
+	op.allowFor(c.size)
+	made, err := c.to.copy(op, c.from, source, c.toKey)
+	if status := statusOf(err); status == http.StatusNotFound || status == http.StatusPreconditionFailed {
+		return stored{}, c.explain(op, err)
+	}
+	return made, err
+}
+
+func (c *objectCopy) lookAtTarget(ctx context.Context) (target stored, taken bool, err error) {
+	if target, err = c.to.stat(ctx, c.toKey); isNotFound(err) {
+		return target, false, nil
+	}
+	return target, err == nil && !target.unfinished, err
+}
+
+func (c *objectCopy) lookAtSource(ctx context.Context) (stored, error) {
+	source, err := statFile(ctx, c.from, c.fromKey)
+	if err != nil {
+		return source, err
+	}
+	if c.source != nil && c.source.Version != source.Version {
+		return source, fmt.Errorf("%w while it was copied", ErrChanged)
+	}
+	return source, checkSize(source.Size, c.size)
+}
+
+// explain finds out which end of the copy a refusal was about, as stores give the same status for both.
+func (c *objectCopy) explain(ctx context.Context, refused error) error {
+	if _, err := c.lookAtSource(ctx); err != nil {
+		return err
+	}
+	if _, taken, _ := c.lookAtTarget(ctx); taken {
+		return fs.ErrExist
+	}
+	return refused
+}
+
+// afterwards gives a little time to clean up after an operation, even one that was cancelled.
+func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+	const cleanupTime = 5 * time.Second
+	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
+}
+
+var errNoVersion = errors.New("the store did not state the file's size and version")
+
+// describeObject spells an object alike whichever reply told of it: listings have finer times than
+// headers, and on Azure no quotes around an ETag.
+func describeObject(key string, size *int64, etag *string, modified *time.Time) (stored, error) {
+	if size == nil || etag == nil || *etag == "" {
+		return stored{}, errNoVersion
+	}
+	found := stored{Info: Info{Name: key, Size: *size, Version: strings.Trim(*etag, `"`)}}
+	if modified != nil {
+		found.Modified = modified.UTC().Truncate(time.Second)
+	}
+	return found, nil
+}
+
+func (o stored) etag() string { return `"` + o.Version + `"` }

@@ -1,0 +1,92 @@
+package files
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+func (s *objectStores) removeEmptyFolders(ctx context.Context, at address) error {
+	b, key, err := s.locate(at)
+	if err != nil {
+		return err
+	}
+	top, _ := parseObject(at) // locate has checked it
+	kept := keptFolders{}
+	for _, root := range s.roots {
+		if root.bucketID == top.bucketID {
+			kept.add(root.key)
+		}
+	}
+	var markers []stored
+	note := func(found stored) error {
+		// What has content is someone's data, whatever its name.
+		if _, marker := found.marks(); marker && found.Size == 0 {
+			markers = append(markers, found)
+		} else {
+			kept.add(parentKey(found.Name))
+		}
+		return nil
+	}
+	if err := s.walk(ctx, b, key, note); err != nil {
+		return err
+	}
+	if !kept[key] {
+		if err := s.markersBeside(ctx, b, key, note); err != nil {
+			return err
+		}
+	}
+	// Inner ones first, as a hierarchical namespace demands.
+	slices.SortFunc(markers, func(a, b stored) int { return strings.Compare(b.Name, a.Name) })
+	for _, marker := range markers {
+		if folder, _ := marker.marks(); !kept[folder] {
+			if err := s.retry(ctx, func(op *operation) error { return removeMarker(op, b, marker) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// markersBeside visits the keys that may mark a folder and that a listing of it leaves out.
+func (s *objectStores) markersBeside(ctx context.Context, b bucket, key string, visit func(stored) error) error {
+	if _, ok := b.(directoryKeeper); !ok {
+		key += legacyMarker
+	}
+	if len(key) > maxKeyLength {
+		return nil
+	}
+	return s.retry(ctx, func(op *operation) error {
+		switch found, err := b.stat(op, key); {
+		case isNotFound(err):
+			return nil
+		case err != nil:
+			return err
+		default:
+			return visit(found)
+		}
+	})
+}
+
+func removeMarker(ctx context.Context, b bucket, marker stored) (err error) {
+	if keeper, ok := b.(directoryKeeper); ok && marker.directory {
+		err = keeper.removeDirectory(ctx, marker)
+	} else {
+		err = b.remove(ctx, marker.Name)
+	}
+	if isNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// keptFolders holds, with each key, those of all folders above it.
+type keptFolders map[string]bool
+
+func (k keptFolders) add(folder string) {
+	for ; !k[folder]; folder = parentKey(folder) {
+		k[folder] = true
+	}
+}
+
+func parentKey(key string) string { return key[:max(strings.LastIndexByte(key, '/'), 0)] }
