@@ -27,6 +27,15 @@ func (c *Catalog) Read(ctx context.Context, rev versioning.Revision) (*Reader, e
 	return c.readVersion(ctx, version)
 }
 
+// ReadBranch is Read for one who means to write: it refuses any revision but a branch.
+func (c *Catalog) ReadBranch(ctx context.Context, branch versioning.Revision) (*Reader, error) {
+	version, err := c.store.Branch(ctx, branch)
+	if err != nil {
+		return nil, err
+	}
+	return c.readVersion(ctx, version)
+}
+
 // ReadCommit returns the catalog at a commit that a ref or another commit named.
 func (c *Catalog) ReadCommit(ctx context.Context, id versioning.CommitID) (*Reader, error) {
 	commit, err := c.store.Commit(ctx, id)

@@ -37,12 +37,9 @@ func SortChanges(changes []Change) {
 // Diff returns the entries that differ between two commits, by name.
 func Diff(ctx context.Context, from, to *Reader) ([]Change, error) {
 	var changes []Change
-	for raw, err := range versioning.Diff(ctx, from.state, to.state) {
+	for raw, err := range versioning.Diff(ctx, from.state, to.state, entrySpace, namespaceSpace) {
 		if err != nil {
 			return nil, err
-		}
-		if !holdsEntry(raw.Key) {
-			continue
 		}
 		entries, err := decodeEntries(raw.Key, raw.From, raw.To)
 		if err != nil {
@@ -67,15 +64,12 @@ func (w *Writer) Incoming(ctx context.Context, bases []*Reader, source *Reader) 
 	for i, base := range bases {
 		states[i] = base.state
 	}
-	keys, err := versioning.Merge(ctx, states, source.state, w.txn)
+	keys, err := versioning.Merge(ctx, states, source.state, w.txn, entrySpace, namespaceSpace)
 	if err != nil {
 		return nil, err
 	}
 	var incoming []Incoming
 	for _, in := range keys {
-		if !holdsEntry(in.Key) {
-			continue // Put and Remove derive the index from the entries that come out of the merge
-		}
 		entries, err := decodeEntries(in.Key, in.Base, in.Source, in.Target)
 		if err != nil {
 			return nil, err

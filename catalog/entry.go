@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 )
 
@@ -13,17 +14,21 @@ const (
 	Namespace Kind = "namespace"
 	Table     Kind = "table"
 	View      Kind = "view"
+	Function  Kind = "function"
 )
 
 // Title returns the kind as it starts a sentence.
 func (k Kind) Title() string { return strings.ToUpper(string(k[:1])) + string(k[1:]) }
 
-// Iceberg is the Format of entries that point to an Iceberg metadata file.
-const Iceberg = "iceberg"
+// The formats. An Iceberg entry points to a metadata file, and a Hive entry holds its definition.
+const (
+	Iceberg = "iceberg"
+	Hive    = "hive"
+)
 
-// Entry is a namespace, table or view at one commit. Its JSON is the stored format.
+// Entry is a namespace, table, view or function at one commit. Its JSON is the stored format.
 type Entry struct {
-	// ID is what a table or view keeps through renames. A namespace has none: its name identifies it.
+	// ID is what an entry keeps through renames. A namespace has none: its name identifies it.
 	ID   string `json:"-"`
 	Kind Kind   `json:"kind"`
 	Name Name   `json:"name"`
@@ -31,25 +36,31 @@ type Entry struct {
 	Properties       map[string]string `json:"properties,omitempty"`
 	Format           string            `json:"format,omitempty"`
 	MetadataLocation string            `json:"metadata,omitempty"`
+	Definition       json.RawMessage   `json:"definition,omitempty"`
+	// Parts is a digest of the entry's parts, which the Writer keeps. See parts.go.
+	Parts string `json:"parts,omitempty"`
 	// Borrowed marks a table whose files Tarn does not own, because it was registered or imported.
 	Borrowed bool `json:"borrowed,omitempty"`
-	// Imported is what the source had at the last import: a metadata location, or a digest of a
-	// namespace's properties. It tells the next import which side has moved.
+	// Imported is what the source had at the last import: a metadata location, or else a digest.
+	// It tells the next import which side has moved.
 	Imported string `json:"imported,omitempty"`
 }
 
-// Listed is what a listing knows of a table or view.
+// Listed is what a listing knows of a table, view or function.
 type Listed struct {
-	ID   string `json:"id"`
-	Kind Kind   `json:"kind"`
-	Name Name   `json:"name"`
+	ID     string `json:"id"`
+	Kind   Kind   `json:"kind"`
+	Name   Name   `json:"name"`
+	IsHive bool   `json:"hive,omitempty"`
 }
 
 // The keys of the version store, by their first byte:
 //
 //	n PARENT 00 NAME   a namespace's Entry
-//	e ID               a table's or view's Entry
-//	t PARENT 00 NAME   its Listed, which finds it by name and keeps names unique
+//	e ID               any other Entry
+//	t PARENT 00 NAME   a table's or view's Listed, which finds it by name and keeps names unique
+//	u PARENT 00 NAME   a function's Listed
+//	p ID 00 KEY        a part of an entry
 //
 // PARENT is Name.Key and NAME is folded. Names hold no control characters, so the keys that start
 // with PARENT are everything below a namespace, and those that start with PARENT 00 its children.
@@ -57,6 +68,8 @@ const (
 	namespaceSpace = "n"
 	entrySpace     = "e"
 	nameSpace      = "t"
+	functionSpace  = "u"
+	partSpace      = "p"
 
 	parentEnd = "\x00"
 	partEnd   = 1
@@ -68,7 +81,15 @@ func nameKey(space string, name Name) string {
 	return childrenPrefix(space, name.Parent()) + fold(name.Last())
 }
 
-// entryFormat is the first byte of every value, and JSON follows.
+// indexOf returns the space that finds entries of a kind, other than namespaces, by name.
+func indexOf(kind Kind) string {
+	if kind == Function {
+		return functionSpace
+	}
+	return nameSpace
+}
+
+// entryFormat is the first byte of every value but a part's, and JSON follows.
 const entryFormat = "\x01"
 
 func encode(value any) string {
@@ -100,11 +121,16 @@ func decodeEntry(key, value string) (*Entry, error) {
 	return entry, err
 }
 
-// holdsEntry tells the keys of entries from those of the index by name.
-func holdsEntry(key string) bool { return !strings.HasPrefix(key, nameSpace) }
-
 // ErrMissing is the error for a name that no entry of the kind has.
 func ErrMissing(kind Kind, name Name) error {
-	kinds := map[Kind]ErrorKind{Namespace: NoSuchNamespace, Table: NoSuchTable, View: NoSuchView}
+	kinds := map[Kind]ErrorKind{Namespace: NoSuchNamespace, Table: NoSuchTable, View: NoSuchView, Function: NoSuchFunction}
 	return Errorf(kinds[kind], "%s does not exist: %s", kind.Title(), name)
+}
+
+// RequireIceberg takes a table or view of another format for missing, and says why.
+func (e *Entry) RequireIceberg() error {
+	if e.Format == Hive {
+		return fmt.Errorf("%w is a Hive %s, which is served over Thrift", ErrMissing(e.Kind, e.Name), e.Kind)
+	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/partition"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -20,6 +21,9 @@ const (
 	NoSuchNamespace ErrorKind = "no such namespace"
 	NoSuchTable     ErrorKind = "no such table"
 	NoSuchView      ErrorKind = "no such view"
+	NoSuchFunction  ErrorKind = "no such function"
+	NoSuchPart      ErrorKind = "no such part"
+	NoSuchLock      ErrorKind = "no such lock"
 	NoSuchFile      ErrorKind = "no such file"
 	AlreadyExists   ErrorKind = "already exists"
 	NotEmpty        ErrorKind = "not empty"
@@ -73,6 +77,7 @@ var lowerKinds = []struct {
 	{files.ErrBadLocation, Invalid},
 	{files.ErrNotFound, NoSuchFile},
 	{files.ErrTooLarge, TooLarge},
+	{partition.ErrInvalid, Invalid},
 	{metadata.ErrConflict, Conflict},
 	{metadata.ErrInvalid, Invalid},
 }

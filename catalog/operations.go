@@ -8,6 +8,9 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
+// LocationProperty is the property of a namespace under which its new tables and views go.
+const LocationProperty = "location"
+
 const maxPropertyBytes = 256 << 10
 
 // CreateNamespace creates a namespace, and any of its parents that are missing.
@@ -65,10 +68,10 @@ func CheckProperties(properties map[string]string) error {
 	return nil
 }
 
-// Drop removes an entry. It deletes no file: history and other branches need them.
+// Drop removes a namespace, or an Iceberg table or view. It deletes no file: history and other branches need them.
 func (c *Catalog) Drop(ctx context.Context, branch versioning.Revision, kind Kind, name Name) error {
 	_, err := WriteOnce(ctx, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
-		entry, err := w.Get(ctx, kind, name)
+		entry, err := w.GetIceberg(ctx, kind, name)
 		if err != nil {
 			return none, err
 		}
@@ -83,10 +86,10 @@ func (w *Writer) Drop(ctx context.Context, entry *Entry) error {
 	return w.Remove(ctx, entry)
 }
 
-// Rename gives a table or view another name, which may be in another namespace.
+// Rename gives an Iceberg table or view another name, which may be in another namespace.
 func (c *Catalog) Rename(ctx context.Context, branch versioning.Revision, kind Kind, from, to Name) error {
 	_, err := WriteOnce(ctx, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
-		entry, err := w.Get(ctx, kind, from)
+		entry, err := w.GetIceberg(ctx, kind, from)
 		if err != nil {
 			return none, err
 		}

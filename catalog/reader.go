@@ -20,25 +20,33 @@ func (l lookup) entryAt(ctx context.Context, key string) (*Entry, error) {
 	return decodeEntry(key, value)
 }
 
-// ByID returns the table or view with an id, or nil.
+// ByID returns the table, view or function with an id, or nil.
 func (l lookup) ByID(ctx context.Context, id string) (*Entry, error) {
 	return l.entryAt(ctx, entrySpace+id)
 }
 
 // Find returns the table or view with a name, or nil.
 func (l lookup) Find(ctx context.Context, name Name) (*Entry, error) {
-	listed, err := l.listed(ctx, name)
+	return l.Holder(ctx, Table, name)
+}
+
+// Holder returns the entry that has the name which one of a kind would need, or nil.
+func (l lookup) Holder(ctx context.Context, kind Kind, name Name) (*Entry, error) {
+	if kind == Namespace {
+		return l.FindNamespace(ctx, name)
+	}
+	listed, err := l.listed(ctx, kind, name)
 	if listed == nil {
 		return nil, err
 	}
 	return l.ByID(ctx, listed.ID)
 }
 
-func (l lookup) listed(ctx context.Context, name Name) (*Listed, error) {
+func (l lookup) listed(ctx context.Context, kind Kind, name Name) (*Listed, error) {
 	if err := name.Validate(); err != nil {
 		return nil, err
 	}
-	value, err := l.keys.Get(ctx, nameKey(nameSpace, name))
+	value, err := l.keys.Get(ctx, nameKey(indexOf(kind), name))
 	if err != nil {
 		return nil, err
 	}
@@ -55,15 +63,20 @@ func (l lookup) FindNamespace(ctx context.Context, name Name) (*Entry, error) {
 
 // Get returns the entry of a kind with a name, or ErrMissing.
 func (l lookup) Get(ctx context.Context, kind Kind, name Name) (*Entry, error) {
-	find := l.Find
-	if kind == Namespace {
-		find = l.FindNamespace
-	}
-	entry, err := find(ctx, name)
+	entry, err := l.Holder(ctx, kind, name)
 	if err == nil && (entry == nil || entry.Kind != kind) {
 		return nil, ErrMissing(kind, name)
 	}
 	return entry, err
+}
+
+// GetIceberg is Get for those who know no other format.
+func (l lookup) GetIceberg(ctx context.Context, kind Kind, name Name) (*Entry, error) {
+	entry, err := l.Get(ctx, kind, name)
+	if err != nil {
+		return nil, err
+	}
+	return entry, entry.RequireIceberg()
 }
 
 // Same returns the entry that has other's identity, whatever its name and content here, or nil.
@@ -112,6 +125,11 @@ func (r *Reader) Namespaces(ctx context.Context, scope Scope) iter.Seq2[*Entry, 
 // List yields tables and views, by namespace and then by name.
 func (r *Reader) List(ctx context.Context, scope Scope) iter.Seq2[*Listed, error] {
 	return list[Listed](ctx, r, nameSpace, scope)
+}
+
+// Functions is List for functions.
+func (r *Reader) Functions(ctx context.Context, scope Scope) iter.Seq2[*Listed, error] {
+	return list[Listed](ctx, r, functionSpace, scope)
 }
 
 func list[T any](ctx context.Context, r *Reader, space string, scope Scope) iter.Seq2[*T, error] {

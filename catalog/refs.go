@@ -41,18 +41,18 @@ func (c *Catalog) Refs(ctx context.Context, kind versioning.RefKind, after strin
 
 // CreateRef creates a branch or tag, with the caller's note in place of the one in spec.
 func (c *Catalog) CreateRef(ctx context.Context, spec versioning.NewRef) (versioning.Ref, error) {
-	spec.Note = callerOf(ctx).Note
+	spec.Note = CallerOf(ctx).Note
 	return c.store.CreateRef(ctx, spec)
 }
 
 // DeleteRef deletes a branch or tag, and returns it as it last stood.
 func (c *Catalog) DeleteRef(ctx context.Context, kind versioning.RefKind, name string) (versioning.Ref, error) {
-	return c.store.DeleteRef(ctx, kind, name, callerOf(ctx).Author)
+	return c.store.DeleteRef(ctx, kind, name, CallerOf(ctx).Author)
 }
 
 // Reset moves a branch to any commit, and returns where it stood. See versioning.Store.Reset.
 func (c *Catalog) Reset(ctx context.Context, branch versioning.Revision, to *versioning.Commit, expected versioning.CommitID) (versioning.CommitID, error) {
-	return c.store.Reset(ctx, branch, to, expected, callerOf(ctx).Author)
+	return c.store.Reset(ctx, branch, to, expected, CallerOf(ctx).Author)
 }
 
 // RefLog yields moves of refs, newest first.

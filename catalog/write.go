@@ -25,7 +25,8 @@ func WithCaller(ctx context.Context, caller Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
 }
 
-func callerOf(ctx context.Context) Caller {
+// CallerOf returns the caller that WithCaller attached, or an anonymous one.
+func CallerOf(ctx context.Context) Caller {
 	caller, _ := ctx.Value(callerKey{}).(Caller)
 	caller.Author = cmp.Or(caller.Author, "anonymous")
 	return caller
@@ -34,13 +35,17 @@ func callerOf(ctx context.Context) Caller {
 // Write runs fn and commits its changes to a branch, all or nothing. The commit is nil if there are
 // none. As with versioning.Store.Transact, fn may run more than once.
 func (c *Catalog) Write(ctx context.Context, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
-	note := callerOf(ctx).Note
+	note := CallerOf(ctx).Note
 	if err := note.Validate(); err != nil {
 		return nil, err
 	}
 	return c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
 		txn.Note = note
-		return fn(ctx, &Writer{lookup: lookup{txn}, txn: txn})
+		w := &Writer{lookup: lookup{txn}, txn: txn, removed: map[string]string{}}
+		if err := fn(ctx, w); err != nil {
+			return err
+		}
+		return w.removeOrphans(ctx)
 	})
 }
 
@@ -56,7 +61,7 @@ type outcome[T any] struct {
 // result or refusal is stored, and every attempt returns that. The result must be small and survive
 // JSON. Storing a refusal also stops an attempt still in flight, whose files the client now deletes.
 func WriteOnce[T any](ctx context.Context, c *Catalog, branch versioning.Revision, fn func(context.Context, *Writer) (T, error)) (T, error) {
-	caller := callerOf(ctx)
+	caller := CallerOf(ctx)
 	first := outcome[T]{Digest: caller.RequestDigest}
 	if caller.RequestKey != "" {
 		if stored, err := c.store.Receipt(ctx, caller.RequestKey); stored != nil || err != nil {

@@ -8,10 +8,13 @@ import (
 )
 
 // Writer collects one commit, and reads its own writes. Every change goes through it, so it is where
-// the rules that span entries hold: no entry without its namespace, and no two with one name.
+// the rules that span entries hold: no entry without its namespace, no two with one name, and no
+// part without its entry.
 type Writer struct {
 	lookup
 	txn *versioning.Txn
+	// removed holds the digests of removed entries, by id. Their parts go last, unless they are put back.
+	removed map[string]string
 }
 
 // Start returns the branch as the commit found it. Unlike the Writer's own reads, reads of it do not
@@ -31,7 +34,7 @@ func (w *Writer) Describe(message string, meta map[string]string) {
 }
 
 // Put adds an entry, or replaces the one with its identity, which may rename it. It spells the
-// entry's namespace as the namespace itself does.
+// entry's namespace as the namespace itself does, and leaves its parts as they are.
 func (w *Writer) Put(ctx context.Context, entry Entry) error {
 	old, err := w.Same(ctx, &entry)
 	if err != nil {
@@ -42,31 +45,32 @@ func (w *Writer) Put(ctx context.Context, entry Entry) error {
 	} else if entry.Name, err = w.Vacancy(ctx, entry.Kind, entry.Name); err != nil {
 		return err
 	}
+	if entry.Parts = w.removed[entry.ID]; old != nil {
+		entry.Parts = old.Parts
+	}
+	delete(w.removed, entry.ID)
 	w.txn.Put(entry.Identity(), encode(entry))
 	if entry.Kind == Namespace {
 		return nil
 	}
 	if old != nil {
 		// Reading the key lets the store see when it is written back unchanged.
-		if _, err := w.listed(ctx, old.Name); err != nil {
+		if _, err := w.listed(ctx, old.Kind, old.Name); err != nil {
 			return err
 		}
-		w.txn.Put(nameKey(nameSpace, old.Name), "")
+		w.txn.Put(nameKey(indexOf(old.Kind), old.Name), "")
 	}
-	w.txn.Put(nameKey(nameSpace, entry.Name), encode(Listed{ID: entry.ID, Kind: entry.Kind, Name: entry.Name}))
+	w.txn.Put(nameKey(indexOf(entry.Kind), entry.Name), encode(Listed{ID: entry.ID, Kind: entry.Kind, Name: entry.Name, IsHive: entry.Format == Hive}))
 	return nil
 }
 
 // Vacancy checks that an entry of a kind could take a name, and returns the name as it would be
 // stored.
 func (w *Writer) Vacancy(ctx context.Context, kind Kind, name Name) (Name, error) {
-	find := w.Find
-	if kind == Namespace {
-		find = w.FindNamespace
-	} else if len(name) == 1 {
+	if kind != Namespace && len(name) == 1 {
 		return nil, Errorf(Invalid, "%s %s needs a namespace", kind, name)
 	}
-	switch taken, err := find(ctx, name); {
+	switch taken, err := w.Holder(ctx, kind, name); {
 	case err != nil:
 		return nil, err
 	case taken != nil && taken.Kind == kind:
@@ -86,7 +90,7 @@ func (w *Writer) Vacancy(ctx context.Context, kind Kind, name Name) (Name, error
 // Remove deletes an entry that the Writer returned. It refuses a namespace that holds anything.
 func (w *Writer) Remove(ctx context.Context, entry *Entry) error {
 	if entry.Kind == Namespace {
-		for _, space := range []string{nameSpace, namespaceSpace} {
+		for _, space := range []string{nameSpace, functionSpace, namespaceSpace} {
 			if empty, err := w.txn.IsEmpty(ctx, space+entry.Name.Key()); err != nil {
 				return err
 			} else if !empty {
@@ -94,7 +98,10 @@ func (w *Writer) Remove(ctx context.Context, entry *Entry) error {
 			}
 		}
 	} else {
-		w.txn.Put(nameKey(nameSpace, entry.Name), "")
+		w.txn.Put(nameKey(indexOf(entry.Kind), entry.Name), "")
+	}
+	if entry.Parts != "" {
+		w.removed[entry.ID] = entry.Parts
 	}
 	w.txn.Put(entry.Identity(), "")
 	return nil

@@ -29,7 +29,7 @@ func (e entryRoutes) list(r *request) error {
 		return err
 	}
 	names, next, err := page(l, l.reader.List(r.ctx, l.scope), func(listed *catalog.Listed) catalog.Name {
-		if listed.Kind != e.kind {
+		if listed.Kind != e.kind || listed.IsHive {
 			return nil
 		}
 		return listed.Name

@@ -124,5 +124,5 @@ func (d *door) pathEntry(r *request, kind catalog.Kind) (*catalog.Entry, error) 
 	if err != nil {
 		return nil, err
 	}
-	return reader.Get(r.ctx, kind, at.Name)
+	return reader.GetIceberg(r.ctx, kind, at.Name)
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
 )
 
 // Replies spell a namespace as the request did, so that what is listed in sales@dev loads from dev.
@@ -75,7 +74,7 @@ func (d *door) loadNamespace(r *request) error {
 func (d *door) sendNamespace(r *request, spelled []string, name catalog.Name, stored map[string]string) error {
 	properties := map[string]string{}
 	maps.Copy(properties, stored)
-	properties[iceberg.LocationProperty] = d.Iceberg.NamespaceLocation(name, stored)
+	properties[catalog.LocationProperty] = d.Iceberg.NamespaceLocation(name, stored)
 	return r.JSON(http.StatusOK, namespaceBody{Namespace: spelled, Properties: properties})
 }
 

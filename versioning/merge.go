@@ -20,12 +20,12 @@ type Incoming struct {
 func (in Incoming) Conflicts() bool { return in.BasesDisagree || in.Target != in.Base }
 
 // Merge compares source and target with their bases, key by key, and returns what comes in, in key
-// order. It reads the target only at the keys that the source changed.
-func Merge(ctx context.Context, bases []State, source State, target Reader) ([]Incoming, error) {
+// order. It reads the target only at the keys that the source changed. Prefixes narrow it as they do Diff.
+func Merge(ctx context.Context, bases []State, source State, target Reader, prefixes ...string) ([]Incoming, error) {
 	changed := map[string]*Incoming{}
 	changedSince := map[string]int{}
 	for _, base := range bases {
-		for change, err := range Diff(ctx, base, source) {
+		for change, err := range Diff(ctx, base, source, prefixes...) {
 			if err != nil {
 				return nil, err
 			}

@@ -71,13 +71,18 @@ func (s State) Scan(ctx context.Context, prefix, from string) iter.Seq2[Item, er
 	}
 }
 
-// Diff yields the changes from one state to another in key order. Its cost follows the number of
-// changes, not the size of the states.
-func Diff(ctx context.Context, from, to State) iter.Seq2[Change, error] {
+// Diff yields the changes from one state to another in key order or, given prefixes, those to the keys
+// that start with each in turn. Its cost follows the number of changes, not the size of the states.
+func Diff(ctx context.Context, from, to State, prefixes ...string) iter.Seq2[Change, error] {
+	if len(prefixes) == 0 {
+		prefixes = []string{""}
+	}
 	return func(yield func(Change, error) bool) {
-		for change, err := range tree.Diff(ctx, from.tree, to.tree) {
-			if !yield(Change(change), err) {
-				return
+		for _, prefix := range prefixes {
+			for change, err := range tree.Diff(ctx, from.tree, to.tree, prefix) {
+				if !yield(Change(change), err) || err != nil {
+					return
+				}
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/merge"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -24,6 +25,7 @@ var description []byte
 type Config struct {
 	Catalog *catalog.Catalog
 	Iceberg *iceberg.Service
+	Hive    *hive.Service
 	// Logger gets failures that are not the client's fault. The default is slog's.
 	Logger *slog.Logger
 }
@@ -35,7 +37,7 @@ type door struct {
 
 // NewHandler returns the handler for /api/v1 and all below it.
 func NewHandler(config Config) http.Handler {
-	d := &door{Config: config, merger: merge.New(config.Catalog, config.Iceberg.Files())}
+	d := &door{Config: config, merger: merge.New(config.Catalog, config.Iceberg.Files(), config.Hive.RecordFirst)}
 	d.Logger = cmp.Or(d.Logger, slog.Default())
 	e := echo.New()
 	e.HTTPErrorHandler = d.renderError

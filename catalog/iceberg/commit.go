@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,7 +55,7 @@ func (s *Service) CommitTables(ctx context.Context, changes []Change) error {
 	if err != nil {
 		return err
 	}
-	release, err := s.turns.take(ctx, addresses...)
+	release, err := s.takeTurn(ctx, addresses...)
 	if err != nil {
 		return err
 	}
@@ -124,7 +125,7 @@ func (s *Service) alreadyLanded(ctx context.Context, w *catalog.Writer, commits 
 			continue
 		}
 		entry, err := w.Find(ctx, commit.name)
-		if err == nil && entry != nil && entry.Kind == catalog.Table {
+		if err == nil && entry != nil && entry.Kind == catalog.Table && entry.Format == catalog.Iceberg {
 			current[i], err = s.metadata.Of(ctx, entry)
 		}
 		switch {
@@ -177,7 +178,7 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	}
 	base := &metafile.File{}
 	switch {
-	case entry != nil && entry.Kind == catalog.Table:
+	case entry != nil && entry.Kind == catalog.Table && entry.Format == catalog.Iceberg:
 		if base = unwritten[entry.MetadataLocation]; base == nil {
 			base, err = s.metadata.Of(ctx, entry)
 		}
@@ -201,8 +202,10 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	if entry == nil {
 		return file, add(ctx, w, commit.name, file, false)
 	}
-	if err := s.checkSnapshotRemoval(ctx, w, entry, base.Table, commit.TableCommit); err != nil {
-		return nil, err
+	if slices.Contains(commit.Actions(), "remove-snapshots") {
+		if err := s.checkSnapshotRemoval(ctx, w, entry, base.Table); err != nil {
+			return nil, err
+		}
 	}
 	entry.MetadataLocation = file.Location
 	return file, w.Put(ctx, *entry)

@@ -68,7 +68,7 @@ func (s *Service) Register(ctx context.Context, kind catalog.Kind, at Address, l
 		if err != nil {
 			return nil, err
 		}
-		if !overwrite || existing == nil || existing.Kind != kind {
+		if !overwrite || existing == nil || existing.Kind != kind || existing.Format != catalog.Iceberg {
 			if _, err := w.Vacancy(ctx, kind, at.Name); err != nil {
 				return nil, err
 			}

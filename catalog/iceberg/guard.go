@@ -82,11 +82,17 @@ func (s *Service) whyKeepFiles(ctx context.Context, branch *versioning.Ref, id s
 	return "", err
 }
 
-// checkSnapshotRemoval refuses a commit after which its engine would delete files that others need.
-func (s *Service) checkSnapshotRemoval(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, table *metadata.Table, commit *metadata.TableCommit) error {
-	if !slices.Contains(commit.Actions(), "remove-snapshots") {
-		return nil
+// allowsGC reports whether the table asks for its engines' clean-up, and may have it at this moment.
+func (s *Service) allowsGC(ctx context.Context, branch *versioning.Ref, id string, table *metadata.Table) (bool, error) {
+	if !isTrue(table.Properties[gcProperty]) {
+		return false, nil
 	}
+	reason, err := s.whyKeepFiles(ctx, branch, id, table)
+	return reason == "" && err == nil, err
+}
+
+// checkSnapshotRemoval refuses a commit that removes snapshots if its engine would then delete files that others need.
+func (s *Service) checkSnapshotRemoval(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, table *metadata.Table) error {
 	reason, err := s.whyKeepFiles(ctx, w.Start().Ref, entry.ID, table)
 	if reason == "" {
 		return err

@@ -133,7 +133,7 @@ func (s *Service) inspectAll(ctx context.Context, before *catalog.Reader, entrie
 func (s *Service) inspectNamespace(c *candidate) {
 	properties := map[string]string{}
 	for key, value := range c.Properties {
-		if key == LocationProperty && s.CheckNamespaceLocation(c.Properties) != nil {
+		if key == catalog.LocationProperty && s.CheckNamespaceLocation(c.Properties) != nil {
 			c.note = fmt.Sprintf("its location was left out, so new tables go to the warehouse; to keep it, start the server with --allow-location %s", value)
 		} else {
 			properties[key] = value

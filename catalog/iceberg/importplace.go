@@ -55,11 +55,7 @@ func (p placement) place(ctx context.Context, c *candidate) (ImportOutcome, stri
 	if c.Name.Validate() != nil {
 		return skip("%s", c.Problem)
 	}
-	find := p.w.Find
-	if c.Kind == catalog.Namespace {
-		find = p.w.FindNamespace
-	}
-	named, err := find(ctx, c.Name)
+	named, err := p.w.Holder(ctx, c.Kind, c.Name)
 	if err != nil {
 		return 0, "", err
 	}

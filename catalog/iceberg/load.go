@@ -39,12 +39,9 @@ func (s *Service) serve(ctx context.Context, branch *versioning.Ref, id string, 
 	loaded := &Loaded{MetadataLocation: file.Location, Metadata: file.JSON}
 	allowGC := false
 	if table := file.Table; table != nil {
-		if isTrue(table.Properties[gcProperty]) {
-			reason, err := s.whyKeepFiles(ctx, branch, id, table)
-			if err != nil {
-				return nil, err
-			}
-			allowGC = reason == ""
+		var err error
+		if allowGC, err = s.allowsGC(ctx, branch, id, table); err != nil {
+			return nil, err
 		}
 		if table = guarded(table, allowGC); options.ReferencedSnapshotsOnly {
 			table = table.WithReferencedSnapshotsOnly()
@@ -78,7 +75,7 @@ func writtenAs(ctx context.Context, w *catalog.Writer, name catalog.Name, file *
 
 // write runs a request that stores one table or view, and serves the result.
 func (s *Service) write(ctx context.Context, kind catalog.Kind, at Address, fn func(context.Context, *catalog.Writer) (*metafile.File, error)) (*Loaded, error) {
-	release, err := s.turns.take(ctx, at)
+	release, err := s.takeTurn(ctx, at)
 	if err != nil {
 		return nil, err
 	}

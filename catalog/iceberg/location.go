@@ -10,9 +10,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 )
 
-// LocationProperty is the property of a namespace under which its new tables and views go.
-const LocationProperty = "location"
-
 const maxFolderName = 48
 
 var unsafeInPath = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
@@ -29,7 +26,7 @@ func folderName(part string) string {
 
 // NamespaceLocation returns where the tables of a namespace with these properties go by default.
 func (s *Service) NamespaceLocation(name catalog.Name, properties map[string]string) string {
-	if location := properties[LocationProperty]; location != "" {
+	if location := properties[catalog.LocationProperty]; location != "" {
 		return location
 	}
 	location := s.files.Warehouse()
@@ -41,7 +38,7 @@ func (s *Service) NamespaceLocation(name catalog.Name, properties map[string]str
 
 // CheckNamespaceLocation refuses properties that would put a namespace's tables out of reach.
 func (s *Service) CheckNamespaceLocation(properties map[string]string) error {
-	if location := properties[LocationProperty]; location != "" {
+	if location := properties[catalog.LocationProperty]; location != "" {
 		return s.files.Check(location)
 	}
 	return nil

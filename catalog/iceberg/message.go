@@ -2,9 +2,14 @@ package iceberg
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 )
 
 // engineKeys are the entries of a snapshot's summary that say which job wrote it.
@@ -40,13 +45,7 @@ func describeCommits(commits []tableCommit) (message string, meta map[string]str
 		if len(lines) < maxNamesShown {
 			lines = append(lines, fmt.Sprintf("%s %s", commit.verb(), commit.name))
 		}
-		for _, snapshot := range commit.AddedSnapshots() {
-			for _, key := range engineKeys {
-				if value := snapshot.Summary[key]; value != "" && len(value) <= maxEngineValue && !strings.ContainsFunc(value, unicode.IsControl) {
-					meta[key] = strings.ToValidUTF8(value, "?")
-				}
-			}
-		}
+		addEngineKeys(meta, commit.AddedSnapshots())
 	}
 	if len(commits) == 1 {
 		return lines[0], meta
@@ -57,11 +56,47 @@ func describeCommits(commits []tableCommit) (message string, meta map[string]str
 	return fmt.Sprintf("Change %d tables\n\n%s", len(commits), strings.Join(lines, "\n")), meta
 }
 
+func addEngineKeys(meta map[string]string, snapshots []*metadata.Snapshot) {
+	for _, snapshot := range snapshots {
+		for _, key := range engineKeys {
+			if value := snapshot.Summary[key]; value != "" && len(value) <= maxEngineValue && !strings.ContainsFunc(value, unicode.IsControl) {
+				meta[key] = strings.ToValidUTF8(value, "?")
+			}
+		}
+	}
+}
+
+// describeSwap says how a table changed, for a client that sends only the result.
+func describeSwap(name catalog.Name, from, to *metadata.Table) (message string, meta map[string]string) {
+	var actions []string
+	for action, happened := range map[string]bool{
+		"set-current-schema":     from.CurrentSchemaID != to.CurrentSchemaID,
+		"set-default-spec":       from.DefaultSpecID != to.DefaultSpecID,
+		"set-default-sort-order": from.DefaultSortOrderID != to.DefaultSortOrderID,
+		"upgrade-format-version": from.FormatVersion != to.FormatVersion,
+		"remove-snapshots":       len(snapshotsOnlyIn(from, to)) > 0,
+		"set-snapshot-ref":       !reflect.DeepEqual(from.Refs, to.Refs),
+		"set-statistics":         len(from.Statistics) < len(to.Statistics),
+		"set-properties":         !maps.Equal(from.Properties, to.Properties),
+	} {
+		if happened {
+			actions = append(actions, action)
+		}
+	}
+	added, meta := snapshotsOnlyIn(to, from), map[string]string{}
+	addEngineKeys(meta, added)
+	return fmt.Sprintf("%s %s", verbFor(added, actions), name), meta
+}
+
 func (c tableCommit) verb() string {
 	if c.Creates() {
 		return "Create table"
 	}
-	if snapshots := c.AddedSnapshots(); len(snapshots) > 0 {
+	return verbFor(c.AddedSnapshots(), c.Actions())
+}
+
+func verbFor(snapshots []*metadata.Snapshot, actions []string) string {
+	if len(snapshots) > 0 {
 		verb := operationVerbs[snapshots[0].Operation()]
 		for _, snapshot := range snapshots {
 			if verb == "" || operationVerbs[snapshot.Operation()] != verb {
@@ -70,7 +105,6 @@ func (c tableCommit) verb() string {
 		}
 		return verb
 	}
-	actions := c.Actions()
 	for _, known := range verbs {
 		if slices.Contains(actions, known.action) {
 			return known.verb

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/catalog/internal/turns"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -21,7 +22,7 @@ type Service struct {
 	catalog  *catalog.Catalog
 	files    *files.Store
 	metadata *metafile.Store
-	turns    turns
+	turns    turns.Turns
 }
 
 // New returns the service for the Iceberg entries of a catalog whose files are in fs.
@@ -48,6 +49,16 @@ type Loaded struct {
 // Files gives the catalog's other packages the service's metadata files and their cache. Its type is
 // internal, and no part of the supported API.
 func (s *Service) Files() *metafile.Store { return s.metadata }
+
+// takeTurn lets this server's writers of one table go one at a time. Correctness does not depend on it:
+// it only spares those who would lose from writing a metadata file first.
+func (s *Service) takeTurn(ctx context.Context, addresses ...Address) (release func(), err error) {
+	keys := make([]string, len(addresses))
+	for i, at := range addresses {
+		keys[i] = strings.ToLower(at.Revision.String()) + " " + at.Name.Key()
+	}
+	return s.turns.Take(ctx, keys...)
+}
 
 // add puts a new table or view in the catalog.
 //

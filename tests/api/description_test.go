@@ -93,7 +93,7 @@ func TestDescriptionHasExactlyTheRoutes(t *testing.T) {
 			described = append(described, method+" "+root+strings.ReplaceAll(path, "{name}", ":name"))
 		}
 	}
-	router := api.NewHandler(api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg}).(*echo.Echo)
+	router := api.NewHandler(api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive}).(*echo.Echo)
 	require.ElementsMatch(t, described, each(router.Routes(), func(r *echo.Route) string { return r.Method + " " + r.Path }))
 }
 

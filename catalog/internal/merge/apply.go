@@ -14,7 +14,7 @@ import (
 func (a *attempt) apply(ctx context.Context) error {
 	var moving []*item
 	for _, it := range a.items {
-		if it.conflict == "" && !it.result.Equal(it.Target) {
+		if it.conflict == "" && it.changesTarget() {
 			moving = append(moving, it)
 		}
 	}
@@ -40,6 +40,9 @@ func (a *attempt) apply(ctx context.Context) error {
 		}
 	}
 	for _, it := range slices.Backward(moving) {
+		if err := a.putParts(ctx, it); err != nil {
+			return err
+		}
 		if isNamespace(it) && it.result == nil {
 			if err := a.removeNamespace(ctx, it); err != nil {
 				return err
@@ -81,7 +84,7 @@ func (a *attempt) put(ctx context.Context, it *item) error {
 // reportTakenName makes the item a conflict, unless the name is only still taken because its holder
 // has one, as after a swap of tables. That conflict names the same table, and one choice settles both.
 func (a *attempt) reportTakenName(ctx context.Context, it *item) error {
-	holder, err := a.writer.Find(ctx, it.result.Name)
+	holder, err := a.writer.Holder(ctx, it.result.Kind, it.result.Name)
 	if err != nil {
 		return err
 	}
@@ -105,11 +108,11 @@ func (a *attempt) makeRoom(ctx context.Context, it *item, obstacle catalog.Error
 	if obstacle == catalog.NoSuchNamespace {
 		return a.copyNamespaces(ctx, name.Parent())
 	}
-	holder, err := a.writer.Find(ctx, name)
+	holder, err := a.writer.Holder(ctx, it.result.Kind, name)
 	if err != nil {
 		return err
 	}
-	if other := a.itemOf(holder); other != nil && !other.result.Equal(other.Target) {
+	if other := a.itemOf(holder); other != nil && other.changesTarget() {
 		it.conflict = fmt.Sprintf("%s would get this name too", other.entry().Name)
 		return nil
 	}

@@ -44,6 +44,8 @@ type item struct {
 	take, fallback *Take
 	result         *catalog.Entry
 	content        *content
+	// edits are what a merge of a Hive table changes in the target's parts.
+	edits map[string]string
 	// conflict is the reason why there is no result. hint replaces the usual way out.
 	conflict, hint string
 	// engineCatalog is the default catalog of a view that comes from a branch.
@@ -52,6 +54,8 @@ type item struct {
 
 // entry returns some version of the item, to name it by.
 func (it *item) entry() *catalog.Entry { return cmp.Or(it.Source, it.Target, it.Base) }
+
+func (it *item) changesTarget() bool { return !it.result.Equal(it.Target) || len(it.edits) > 0 }
 
 func (a *attempt) note(format string, args ...any) {
 	a.notes = append(a.notes, fmt.Sprintf(format, args...))

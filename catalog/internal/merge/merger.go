@@ -17,10 +17,17 @@ import (
 type Merger struct {
 	catalog *catalog.Catalog
 	files   *metafile.Store
+	record  Recorder
 }
 
+// Recorder commits what engines have changed in the files of a branch's tables, and says what it did.
+// With must, it fails if any cannot be recorded. It does nothing for another kind of revision.
+type Recorder func(ctx context.Context, branch versioning.Revision, must bool) (notes []string, err error)
+
 // New returns the merger for a catalog.
-func New(c *catalog.Catalog, files *metafile.Store) *Merger { return &Merger{catalog: c, files: files} }
+func New(c *catalog.Catalog, files *metafile.Store, record Recorder) *Merger {
+	return &Merger{catalog: c, files: files, record: record}
+}
 
 // Options are common to everything that changes a branch here.
 type Options struct {
@@ -31,6 +38,9 @@ type Options struct {
 	Takes  []Take
 	// ExpectedHead, unless zero, is the only commit that the change may land on.
 	ExpectedHead versioning.CommitID
+
+	// despiteFiles goes on even if the branch has changed files that cannot be recorded.
+	despiteFiles bool
 }
 
 // Result is the outcome of a change without conflicts.
@@ -73,6 +83,10 @@ var errDryRun = errors.New("dry run")
 
 // Merge merges a revision into a branch. It makes a commit unless the branch has the source already.
 func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash bool, options Options) (Result, error) {
+	notes, err := m.record(ctx, from, true)
+	if err != nil {
+		return Result{}, err
+	}
 	source, err := m.catalog.Read(ctx, from)
 	if err != nil {
 		return Result{}, err
@@ -82,6 +96,7 @@ func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash boo
 		return Result{}, err
 	}
 	return m.run(ctx, options, func(ctx context.Context, a *attempt) error {
+		a.notes = append(a.notes, notes...)
 		bases, err := m.catalog.MergeBases(ctx, source.Commit, a.start.Commit)
 		if err != nil {
 			return err
@@ -106,6 +121,11 @@ func (m *Merger) branchNamed(ctx context.Context, rev versioning.Revision) (stri
 
 // run commits what plan makes of the branch. If something that plan read moves first, it runs again.
 func (m *Merger) run(ctx context.Context, options Options, plan func(context.Context, *attempt) error) (Result, error) {
+	// An undo has read its revisions by now, so main~1 still means what the user saw in the log.
+	notes, err := m.record(ctx, options.Branch, !options.despiteFiles)
+	if err != nil {
+		return Result{}, err
+	}
 	var last *attempt
 	prepared := &contents{byID: map[string]*content{}}
 	commit, err := m.catalog.Write(ctx, options.Branch, func(ctx context.Context, w *catalog.Writer) error {
@@ -127,5 +147,5 @@ func (m *Merger) run(ctx context.Context, options Options, plan func(context.Con
 		return Result{}, err
 	}
 	catalog.SortChanges(last.changes)
-	return Result{Branch: last.branch, Commit: commit, Changes: last.changes, Notes: last.notes}, nil
+	return Result{Branch: last.branch, Commit: commit, Changes: last.changes, Notes: append(notes, last.notes...)}, nil
 }

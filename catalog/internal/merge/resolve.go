@@ -29,7 +29,7 @@ func (a *attempt) resolve(ctx context.Context, it *item) error {
 			return err
 		}
 	}
-	it.conflict, it.content = "", nil
+	it.conflict, it.content, it.edits = "", nil, nil
 	if it.result = it.Target; !it.choice().Source {
 		return nil
 	}
@@ -39,7 +39,7 @@ func (a *attempt) resolve(ctx context.Context, it *item) error {
 
 // takeWhole prepares the source's version of an entry, and fails if its files are gone.
 func (a *attempt) takeWhole(ctx context.Context, it *item) error {
-	if it.Source == nil || it.Source.Kind == catalog.Namespace {
+	if it.Source == nil || it.Source.Format != catalog.Iceberg {
 		return nil
 	}
 	// Ask storage itself: the cache outlives a file that an engine has deleted.
@@ -58,18 +58,18 @@ func (a *attempt) combine(ctx context.Context, it *item) error {
 	base, source, target := it.Base, it.Source, it.Target
 	switch {
 	case it.BasesDisagree:
-		if same, err := a.same(ctx, source, target); same || err != nil {
+		if same, err := a.same(ctx, it, source, target); same || err != nil {
 			it.result = target
 			return err
 		}
 		it.conflict = fmt.Sprintf("%s and %s merged from each other at the same time, and their merge bases disagree on it", a.origin.name, a.branch)
 	case source == nil:
-		if same, err := a.same(ctx, base, target); same || err != nil {
+		if same, err := a.same(ctx, it, base, target); same || err != nil {
 			return err
 		}
 		it.conflict = fmt.Sprintf("%s drops it, and %s changed it", a.origin.name, a.branch)
 	case target == nil && base != nil:
-		if same, err := a.same(ctx, base, source); same || err != nil {
+		if same, err := a.same(ctx, it, base, source); same || err != nil {
 			return err
 		}
 		it.conflict = fmt.Sprintf("%s changes it, and %s dropped it or never had it", a.origin.name, a.branch)
@@ -109,6 +109,8 @@ func (a *attempt) combineVersions(ctx context.Context, it *item) error {
 			it.conflict = fmt.Sprintf("%s and %s change the property %s in different ways", a.origin.name, a.branch, strings.Join(keys, ", "))
 		}
 		return nil
+	case source.Format == catalog.Hive:
+		return a.combineHive(ctx, it)
 	case source.MetadataLocation == base.MetadataLocation || source.MetadataLocation == target.MetadataLocation:
 		return nil
 	case source.Kind == catalog.Table:
@@ -124,14 +126,16 @@ func (a *attempt) combineVersions(ctx context.Context, it *item) error {
 // sameName minds the case of the entry's own part only: the rest follows its namespace.
 func sameName(x, y catalog.Name) bool { return x.Key() == y.Key() && x.Last() == y.Last() }
 
-// same reports whether two versions of an entry, either of which may be nil, differ in nothing that
+// same reports whether two versions of an item, either of which may be nil, differ in nothing that
 // a user sees.
-func (a *attempt) same(ctx context.Context, x, y *catalog.Entry) (bool, error) {
+func (a *attempt) same(ctx context.Context, it *item, x, y *catalog.Entry) (bool, error) {
 	switch {
 	case x == nil || y == nil:
 		return x == y, nil
 	case x.Kind != y.Kind || !sameName(x.Name, y.Name) || !maps.Equal(x.Properties, y.Properties):
 		return false, nil
+	case x.Format == catalog.Hive:
+		return a.sameHive(ctx, it, x, y)
 	case x.MetadataLocation == y.MetadataLocation || x.Kind != catalog.Table:
 		return x.MetadataLocation == y.MetadataLocation, nil
 	}

@@ -16,6 +16,7 @@ func (m *Merger) Restore(ctx context.Context, name catalog.Name, from versioning
 	if err != nil {
 		return Result{}, err
 	}
+	options.despiteFiles = true
 	what := "everything"
 	if len(name) > 0 {
 		what = name.String()
@@ -66,7 +67,7 @@ func (a *attempt) chooseRestored(ctx context.Context, name catalog.Name) error {
 			a.restore(now, then)
 		case within(now):
 			// It was moved here since. It goes back where it was, unless something else is there now.
-			taken, err := a.start.Find(ctx, then.Name)
+			taken, err := a.start.Holder(ctx, then.Kind, then.Name)
 			if err != nil {
 				return err
 			}

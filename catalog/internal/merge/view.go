@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 )
 
 // checkView refuses a view whose SQL names the source branch: once merged, it would go on reading
@@ -18,19 +19,30 @@ func (a *attempt) checkView(ctx context.Context, it *item) error {
 	if branch == "" || strings.EqualFold(branch, a.branch) {
 		return nil
 	}
+	texts, err := a.textsOf(ctx, it)
+	if slices.ContainsFunc(texts, namingOf(branch).MatchString) {
+		it.conflict = fmt.Sprintf("its SQL names the branch %s, so it would go on reading from there", branch)
+		it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, or merge it as it is with --take %s=source.", branch, shellWord(it.Source.Name))
+	}
+	return err
+}
+
+// textsOf returns the SQL of the source's view, in each dialect.
+func (a *attempt) textsOf(ctx context.Context, it *item) (texts []string, err error) {
+	if it.Source.Format == catalog.Hive {
+		view, err := hivetable.Of(a.origin.source, it.Source)
+		_, text := hivetable.SQL(&view.Table)
+		return []string{text}, err
+	}
 	file, err := a.files.Of(ctx, it.Source)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	it.engineCatalog = file.View.CurrentVersion().DefaultCatalog
-	naming := namingOf(branch)
 	for _, representation := range file.View.CurrentVersion().Representations {
-		if naming.MatchString(representation.SQL) {
-			it.conflict = fmt.Sprintf("its SQL names the branch %s, so it would go on reading from there", branch)
-			it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, or merge it as it is with --take %s=source.", branch, shellWord(it.Source.Name))
-		}
+		texts = append(texts, representation.SQL)
 	}
-	return nil
+	return texts, nil
 }
 
 // noteEngineCatalogs warns of what Tarn cannot check: which branch an engine's catalog is set to.

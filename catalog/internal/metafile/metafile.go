@@ -56,6 +56,9 @@ func (s *Store) Storage() *files.Store { return s.files }
 
 // Of returns an entry's metadata.
 func (s *Store) Of(ctx context.Context, entry *catalog.Entry) (*File, error) {
+	if err := entry.RequireIceberg(); err != nil {
+		return nil, err
+	}
 	file, err := s.Load(ctx, entry.MetadataLocation, entry.Kind == catalog.View)
 	switch {
 	case errors.Is(err, metadata.ErrInvalid):

@@ -133,7 +133,7 @@ func run(ctx context.Context, workspace *manifest.Workspace, in Input) (Outcome,
 
 // combine makes the result from both sides' changes.
 func (m *merger) combine(ctx context.Context) error {
-	if m.Mode != Undo && (m.Strict || isStrict(m.Source) || isStrict(m.Target)) {
+	if m.Mode != Undo && (m.Strict || AsksForStrict(m.Source.Properties) || AsksForStrict(m.Target.Properties)) {
 		if same, err := Same(ctx, m.workspace, m.Base, m.Target); err != nil {
 			return err
 		} else if !same {
@@ -156,8 +156,9 @@ func (m *merger) combine(ctx context.Context) error {
 	return m.validate()
 }
 
-func isStrict(table *metadata.Table) bool {
-	return strings.EqualFold(table.Properties[strictProperty], "true")
+// AsksForStrict reports whether a table's properties make every merge of it strict.
+func AsksForStrict(properties map[string]string) bool {
+	return strings.EqualFold(properties[strictProperty], "true")
 }
 
 func (m *merger) validate() error {

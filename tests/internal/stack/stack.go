@@ -1,5 +1,5 @@
 // Package stack runs Tarn inside a Go test or benchmark, on a real database and a real warehouse, and
-// calls it over HTTP. A package that starts a server calls pgtest.Main from TestMain. It may import
+// calls it over HTTP and Thrift. A package that starts a server calls pgtest.Main from TestMain. It may import
 // anything but cmd.
 package stack
 
@@ -12,12 +12,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api"
+	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/hms"
 	"github.com/tarn-catalog/tarn/icebergrest"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -31,8 +34,11 @@ type Config struct {
 	DatabaseURL string
 	// Files defaults to a warehouse in a temporary folder.
 	Files files.Config
-	// Wrap puts a handler in front of both doors.
+	// Wrap puts a handler in front of both HTTP doors.
 	Wrap func(http.Handler) http.Handler
+	// LockTimeout and Limits are the Thrift door's.
+	LockTimeout time.Duration
+	Limits      hms.Limits
 }
 
 // Server is one server with a pool, caches and a port of its own. It stops when the test ends.
@@ -43,6 +49,8 @@ type Server struct {
 	Store   *versioning.Store
 	Catalog *catalog.Catalog
 	Iceberg *iceberg.Service
+	Hive    *hive.Service
+	thrift  *hms.Server
 }
 
 // New starts a server on a new database and warehouse.
@@ -72,7 +80,11 @@ func Start(tb testing.TB, config Config) *Server {
 
 	s := &Server{Config: config, Store: store, Catalog: catalog.New(store)}
 	s.Iceberg = iceberg.New(s.Catalog, storage)
-	handler := s.doors(slog.New(slog.NewTextHandler(tb.Output(), nil)))
+	log := slog.New(slog.NewTextHandler(tb.Output(), nil))
+	s.Hive = hive.New(hive.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Files: storage, DB: db, LockTimeout: config.LockTimeout, Logger: log})
+	s.thrift = hms.NewServer(hms.Config{Hive: s.Hive, Limits: config.Limits, Logger: log})
+	tb.Cleanup(func() { require.NoError(tb, s.thrift.Shutdown(ctx)) })
+	handler := s.doors(log)
 	if config.Wrap != nil {
 		handler = config.Wrap(handler)
 	}
@@ -84,7 +96,7 @@ func Start(tb testing.TB, config Config) *Server {
 
 func (s *Server) doors(log *slog.Logger) http.Handler {
 	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Logger: log})
-	own := api.NewHandler(api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Logger: log})
+	own := api.NewHandler(api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Logger: log})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/iceberg") {
 			rest.ServeHTTP(w, r)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"strings"
 )
 
 // Change is a key whose value differs between two trees. An empty value means absent.
@@ -11,10 +12,11 @@ type Change struct {
 	Key, From, To string
 }
 
-// Diff yields the changes from one tree to another in key order, skipping the subtrees they share.
-func Diff(ctx context.Context, from, to Tree) iter.Seq2[Change, error] {
+// Diff yields the changes from one tree to another in key order, among the keys that start with prefix.
+// It skips the subtrees that they share.
+func Diff(ctx context.Context, from, to Tree, prefix string) iter.Seq2[Change, error] {
 	return func(yield func(Change, error) bool) {
-		a, b := newFrontier(from), newFrontier(to)
+		a, b := newFrontier(from, prefix), newFrontier(to, prefix)
 		for len(a.stack) > 0 || len(b.stack) > 0 {
 			var err error
 			x, y := a.top(), b.top()
@@ -60,12 +62,13 @@ type piece struct {
 
 // frontier is the part of a tree that is still to be compared, with the lowest key on top.
 type frontier struct {
-	tree  Tree
-	stack []piece
+	tree   Tree
+	prefix string
+	stack  []piece
 }
 
-func newFrontier(t Tree) *frontier {
-	f := &frontier{tree: t}
+func newFrontier(t Tree, prefix string) *frontier {
+	f := &frontier{tree: t, prefix: prefix}
 	if !t.isEmpty() {
 		f.stack = []piece{{Item{Value: string(t.root[:])}, math.MaxInt}}
 	}
@@ -90,7 +93,15 @@ func (f *frontier) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for i := len(node.items) - 1; i >= 0; i-- {
+	first := node.search(f.prefix)
+	end := first
+	for end < len(node.items) && strings.HasPrefix(node.items[end].Key, f.prefix) {
+		end++
+	}
+	if node.level > 0 && end < len(node.items) {
+		end++ // a subtree goes by its last key, so the next one can start within the prefix
+	}
+	for i := end - 1; i >= first; i-- {
 		f.stack = append(f.stack, piece{node.items[i], node.level})
 	}
 	return nil

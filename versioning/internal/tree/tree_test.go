@@ -87,7 +87,7 @@ func TestTreeMatchesAMap(t *testing.T) {
 				next = s.save(next)
 			}
 			require.Equal(t, newShelf().build(t, model).Root(), next.Root(), "the shape depends on history")
-			require.Equal(t, changes, collect(t, Diff(ctx, tree, next)))
+			require.Equal(t, changes, collect(t, Diff(ctx, tree, next, "")))
 			probe := key(random.IntN(space + 1))
 			value, err := next.Get(ctx, probe)
 			require.NoError(t, err)
@@ -132,7 +132,7 @@ func TestAnEditTouchesFewNodes(t *testing.T) {
 		require.NoError(t, err)
 		written += len(next.Unsaved())
 		next, s.loads = s.save(next), 0
-		require.Len(t, collect(t, Diff(ctx, tree, next)), 1)
+		require.Len(t, collect(t, Diff(ctx, tree, next, "")), 1)
 		read += s.loads
 	}
 	t.Logf("per insert: %.1f nodes written, %.1f read by the diff", float64(written)/edits, float64(read)/edits)

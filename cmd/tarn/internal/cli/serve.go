@@ -28,6 +28,7 @@ Each flag is also a variable (--database-url is TARN_DATABASE_URL) and a key of 
 config file. A flag beats a variable, and a variable beats the file.`,
 		Example: `  tarn serve --demo
   tarn serve --data-dir ./lake --listen 127.0.0.1:9000
+  tarn serve --hms-listen 127.0.0.1:9083 --hms-listen dev=127.0.0.1:9084
   TARN_DATABASE_URL=postgres://tarn@db/tarn tarn serve --warehouse /mnt/lake`,
 		Args: cobra.MatchAll(checkArgs, refuseClientFlags),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -100,6 +101,9 @@ func (a *app) serve(ctx context.Context, settings config.Config, log *slog.Logge
 func (a *app) printBanner(info server.Info, dataDir string) {
 	a.out.Line("Tarn is listening on %s", info.URL)
 	a.out.Line("  Iceberg REST URI  %s/iceberg", info.LocalURL)
+	for _, thrift := range info.Thrift {
+		a.out.Line("  Hive Metastore    %s (%s)", thrift.URI, thrift.Revision)
+	}
 	a.out.Line("  Warehouse         %s", info.Warehouse)
 	if dataDir != "" {
 		a.out.Line("  Data directory    %s", dataDir)

@@ -1,5 +1,5 @@
-// Package config gathers the server's settings from flags, variables and a file. It imports no other
-// part of Tarn.
+// Package config gathers the server's settings from flags, variables and a file. Of Tarn, it imports
+// only versioning.
 package config
 
 import (
@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 )
@@ -29,16 +30,22 @@ type Config struct {
 	Warehouse        string
 	AllowedLocations []string
 	Listen           string
-	Insecure         bool
-	Demo             bool
+	// HMSListen holds [REVISION=]HOST:PORT, as given. See Thrift.
+	HMSListen []string
+	// HMSLockTimeout is zero for the default.
+	HMSLockTimeout time.Duration
+	Insecure       bool
+	Demo           bool
 }
 
-// A setting is a flag, a variable and a key of the file. Exactly one of text, list and toggle is set.
+// A setting is a flag, a variable and a key of the file. Exactly one of text, list, toggle and
+// duration is set.
 type setting struct {
 	name, usage string
 	text        *string
 	list        *[]string
 	toggle      *bool
+	duration    *time.Duration
 	isPath      bool
 }
 
@@ -49,6 +56,8 @@ func (c *Config) settings() []setting {
 		{name: "warehouse", text: &c.Warehouse, isPath: true, usage: "put new tables under `URI` (default: warehouse in the data directory)"},
 		{name: "allow-location", list: &c.AllowedLocations, isPath: true, usage: "also allow tables under `URI`; repeatable"},
 		{name: "listen", text: &c.Listen, usage: "serve on `HOST:PORT`; port 0 picks a free one (default " + DefaultListen + ")"},
+		{name: "hms-listen", list: &c.HMSListen, usage: "serve the Hive Metastore API on `[BRANCH=]HOST:PORT`, or off; repeatable (default " + defaultHMSListen + ")"},
+		{name: "hms-lock-timeout", duration: &c.HMSLockTimeout, usage: "release a Hive lock after `DURATION` without a heartbeat (default 2m)"},
 		{name: "insecure", toggle: &c.Insecure, usage: "allow other machines to connect, with no authentication"},
 		{name: "demo", toggle: &c.Demo, usage: "load sample tables, a tag and a branch into a new catalog"},
 	}
@@ -86,7 +95,8 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 			return Config{}, fmt.Errorf("%s %w", source, err)
 		}
 	}
-	if err := errors.Join(c.checkListen(), c.placeData()); err != nil {
+	_, invalid := c.Thrift()
+	if err := errors.Join(c.checkListen(c.Listen), invalid, c.placeData()); err != nil {
 		return Config{}, err
 	}
 	return c, nil
@@ -132,6 +142,10 @@ func (s setting) set(values []string, base string) (err error) {
 		*s.list = values
 	case s.text != nil:
 		*s.text = values[0]
+	case s.duration != nil:
+		if *s.duration, err = time.ParseDuration(values[0]); err != nil || *s.duration <= 0 {
+			return errors.New("must be a positive length of time, such as 90s or 5m")
+		}
 	default:
 		switch strings.ToLower(values[0]) {
 		case "true", "yes", "on", "1":
@@ -157,16 +171,16 @@ func absolute(path, base string) (string, error) {
 	return filepath.Abs(filepath.Join(base, path))
 }
 
-func (c *Config) checkListen() error {
-	host, port, err := net.SplitHostPort(c.Listen)
+func (c *Config) checkListen(address string) error {
+	host, port, err := net.SplitHostPort(address)
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot listen on %q: expected HOST:PORT, such as %s", c.Listen, DefaultListen)
+		return fmt.Errorf("cannot listen on %q: expected HOST:PORT, such as %s", address, DefaultListen)
 	}
 	if !c.Insecure && !IsLoopback(host) {
-		return fmt.Errorf("%s is not a loopback address, and Tarn has no authentication: add --insecure to let anyone who reaches it read and change the catalog", c.Listen)
+		return fmt.Errorf("%s is not a loopback address, and Tarn has no authentication: add --insecure to let anyone who reaches it read and change the catalog", address)
 	}
 	return nil
 }

@@ -97,7 +97,7 @@ func (s setting) setFromNode(node *yaml.Node, base string) error {
 			return errors.New("has no value")
 		case s.list != nil && item.Tag != "!!str":
 			return errors.New("must be a string or a list of strings")
-		case s.text != nil && item.Tag != "!!str":
+		case s.text != nil && item.Tag != "!!str", s.duration != nil && item.Kind != yaml.ScalarNode:
 			return errors.New("must be a string")
 		case item.Kind != yaml.ScalarNode:
 			return errors.New("must be true or false")

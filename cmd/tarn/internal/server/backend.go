@@ -13,6 +13,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/hive"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -22,11 +25,15 @@ import (
 
 const expiryInterval = time.Minute
 
-// backend is the storage behind the catalog.
+// backend is the catalog and its storage.
 type backend struct {
 	db    *postgres.DB
 	store *versioning.Store
 	files *files.Store
+
+	catalog *catalog.Catalog
+	iceberg *iceberg.Service
+	hive    *hive.Service
 	// died is closed when the private database exits, and nil if there is none.
 	died    <-chan struct{}
 	closers []func() error
@@ -79,6 +86,9 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	if b.store, err = versioning.Open(ctx, b.db, versioning.Options{}); err != nil {
 		return err
 	}
+	b.catalog = catalog.New(b.store)
+	b.iceberg = iceberg.New(b.catalog, b.files)
+	b.hive = hive.New(hive.Config{Catalog: b.catalog, Iceberg: b.iceberg, Files: b.files, DB: b.db, LockTimeout: settings.HMSLockTimeout, Logger: log})
 
 	ctx, cancel := context.WithCancel(ctx)
 	var expiry sync.WaitGroup

@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -12,9 +13,12 @@ type metrics struct {
 	registry *prometheus.Registry
 	requests *prometheus.CounterVec
 	latency  *prometheus.HistogramVec
+	calls    *prometheus.CounterVec
+	callTime *prometheus.HistogramVec
 }
 
 func newMetrics() metrics {
+	buckets := prometheus.ExponentialBuckets(0.0005, 2, 17)
 	m := metrics{
 		registry: prometheus.NewRegistry(),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -24,10 +28,19 @@ func newMetrics() metrics {
 		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "tarn_http_request_duration_seconds",
 			Help:    "Time taken to answer an HTTP request, by door and method.",
-			Buckets: prometheus.ExponentialBuckets(0.0005, 2, 17),
+			Buckets: buckets,
 		}, []string{"door", "method"}),
+		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "tarn_thrift_calls_total",
+			Help: "Thrift calls answered, by method and outcome.",
+		}, []string{"method", "outcome"}),
+		callTime: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "tarn_thrift_call_duration_seconds",
+			Help:    "Time taken to work out the answer to a Thrift call, by method.",
+			Buckets: buckets,
+		}, []string{"method"}),
 	}
-	m.registry.MustRegister(m.requests, m.latency,
+	m.registry.MustRegister(m.requests, m.latency, m.calls, m.callTime,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
@@ -38,6 +51,11 @@ func (m metrics) measure(door string, next http.Handler) http.Handler {
 	label := prometheus.Labels{"door": door}
 	return promhttp.InstrumentHandlerCounter(m.requests.MustCurryWith(label),
 		promhttp.InstrumentHandlerDuration(m.latency.MustCurryWith(label), next))
+}
+
+func (m metrics) observeCall(method, outcome string, took time.Duration) {
+	m.calls.WithLabelValues(method, outcome).Inc()
+	m.callTime.WithLabelValues(method).Observe(took.Seconds())
 }
 
 func (m metrics) handler() http.Handler {

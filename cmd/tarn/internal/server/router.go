@@ -8,10 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/icebergrest"
 )
 
@@ -19,15 +17,12 @@ const signpost = "This is Tarn. Iceberg REST is at /iceberg, and Tarn's own API 
 
 // newRouter picks a door by the path as it was sent. An http.ServeMux would clean it and redirect,
 // though a name may well be ".." or hold a slash.
-func newRouter(b *backend, ready *atomic.Bool, insecure bool, log *slog.Logger) http.Handler {
-	cat := catalog.New(b.store)
-	tables := iceberg.New(cat, b.files)
-	metrics := newMetrics()
+func newRouter(b *backend, metrics metrics, ready *atomic.Bool, insecure bool, log *slog.Logger) http.Handler {
 	door := func(name string, handler http.Handler) http.Handler {
 		return metrics.measure(name, guard(insecure, handler))
 	}
-	rest := door("iceberg", icebergrest.NewHandler(icebergrest.Config{Catalog: cat, Iceberg: tables, Logger: log}))
-	own := door("api", api.NewHandler(api.Config{Catalog: cat, Iceberg: tables, Logger: log}))
+	rest := door("iceberg", icebergrest.NewHandler(icebergrest.Config{Catalog: b.catalog, Iceberg: b.iceberg, Logger: log}))
+	own := door("api", api.NewHandler(api.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Logger: log}))
 	other := door("other", pages{
 		"/":        text(signpost),
 		"/healthz": text("ok"),

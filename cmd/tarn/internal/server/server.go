@@ -1,4 +1,4 @@
-// Package server wires the storage, the catalog and the doors into one HTTP server. It may import any
+// Package server wires the storage, the catalog and the doors into one server. It may import any
 // of them, and config.
 package server
 
@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
+	"github.com/tarn-catalog/tarn/hms"
 )
 
 const (
@@ -33,6 +34,7 @@ type Info struct {
 	// URL stands for every interface.
 	URL, LocalURL string
 	Warehouse     string
+	Thrift        []ThriftInfo
 }
 
 // Hooks are called by Run, in this order.
@@ -57,6 +59,13 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	}
 	defer listener.Close()
 
+	thrift, err := listenThrift(ctx, settings, log)
+	defer thrift.close()
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	info.Thrift = thrift.describe()
+
 	var b backend
 	defer func() { err = errors.Join(err, b.close()) }()
 	if err := b.open(ctx, settings, log); err != nil {
@@ -65,8 +74,9 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	info.Warehouse = b.files.Warehouse()
 
 	var ready atomic.Bool
+	metrics := newMetrics()
 	server := &http.Server{
-		Handler:           newRouter(&b, &ready, settings.Insecure, log),
+		Handler:           newRouter(&b, metrics, &ready, settings.Insecure, log),
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       requestTimeout,
 		IdleTimeout:       idleTimeout,
@@ -75,7 +85,11 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	defer drain(server, log)
+	metastore := hms.NewServer(hms.Config{Hive: b.hive, Logger: log, Observe: metrics.observeCall})
+	for _, listener := range thrift {
+		go metastore.Serve(listener, listener.revision)
+	}
+	defer drain(server, metastore, log)
 
 	if err := hooks.Prepare(ctx, info); err != nil {
 		return unlessStopped(ctx, err)
@@ -104,15 +118,24 @@ func unlessStopped(ctx context.Context, err error) error {
 	return err
 }
 
-func listen(ctx context.Context, settings config.Config) (net.Listener, Info, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
+// bind listens on the address that a flag gave.
+func bind(ctx context.Context, address, flag string, insecure bool) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
-		return nil, Info{}, fmt.Errorf("%w; choose another address with --listen", err)
+		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
+	}
+	if bound := listener.Addr().(*net.TCPAddr); !insecure && !bound.IP.IsLoopback() {
+		return nil, errors.Join(fmt.Errorf("%s resolves to %s, which is not a loopback address", address, bound.IP), listener.Close())
+	}
+	return listener, nil
+}
+
+func listen(ctx context.Context, settings config.Config) (net.Listener, Info, error) {
+	listener, err := bind(ctx, settings.Listen, "--listen", settings.Insecure)
+	if err != nil {
+		return nil, Info{}, err
 	}
 	bound := listener.Addr().(*net.TCPAddr)
-	if !settings.Insecure && !bound.IP.IsLoopback() {
-		return nil, Info{}, errors.Join(fmt.Errorf("%s resolves to %s, which is not a loopback address", settings.Listen, bound.IP), listener.Close())
-	}
 	urlOf := func(host string) string { return "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port)) }
 	host, _, _ := net.SplitHostPort(settings.Listen) // Listen has accepted it
 	info := Info{URL: urlOf(cmp.Or(host, "0.0.0.0")), LocalURL: urlOf(host)}
@@ -122,10 +145,12 @@ func listen(ctx context.Context, settings config.Config) (net.Listener, Info, er
 	return listener, info, nil
 }
 
-func drain(server *http.Server, log *slog.Logger) {
+func drain(server *http.Server, metastore *hms.Server, log *slog.Logger) {
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	if err := server.Shutdown(ctx); err != nil {
+	calls := make(chan error)
+	go func() { calls <- metastore.Shutdown(ctx) }()
+	if err := errors.Join(server.Shutdown(ctx), <-calls); err != nil {
 		log.Warn("cutting off the requests that are still running", "error", errors.Join(err, server.Close()))
 	}
 }

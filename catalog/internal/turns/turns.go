@@ -1,15 +1,14 @@
-package iceberg
+// Package turns lets the goroutines of one server take turns by key. It imports nothing of Tarn's.
+package turns
 
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 )
 
-// turns lets this server's writers of one table go one at a time. Correctness does not depend on it:
-// it only spares those who would lose from writing a metadata file first.
-type turns struct {
+// Turns is safe for concurrent use. Its zero value is ready.
+type Turns struct {
 	mu    sync.Mutex
 	byKey map[string]*turn
 }
@@ -19,14 +18,9 @@ type turn struct {
 	users int
 }
 
-// take waits for the turn of every address, in one order for all callers.
-func (t *turns) take(ctx context.Context, addresses ...Address) (release func(), err error) {
-	keys := make([]string, len(addresses))
-	for i, at := range addresses {
-		keys[i] = strings.ToLower(at.Revision.String()) + " " + at.Name.Key()
-	}
-	slices.Sort(keys)
-	keys = slices.Compact(keys)
+// Take waits for the turn of every key, in one order for all callers.
+func (t *Turns) Take(ctx context.Context, keys ...string) (release func(), err error) {
+	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
 	var held []*turn
 	release = func() {
 		for i, turn := range held {
@@ -48,7 +42,7 @@ func (t *turns) take(ctx context.Context, addresses ...Address) (release func(),
 	return release, nil
 }
 
-func (t *turns) join(key string) *turn {
+func (t *Turns) join(key string) *turn {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.byKey == nil {
@@ -61,7 +55,7 @@ func (t *turns) join(key string) *turn {
 	return t.byKey[key]
 }
 
-func (t *turns) leave(key string, turn *turn) {
+func (t *Turns) leave(key string, turn *turn) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if turn.users--; turn.users == 0 {

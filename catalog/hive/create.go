@@ -1,0 +1,189 @@
+package hive
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+)
+
+const (
+	externalParameter = "EXTERNAL"
+	purgeParameter    = "external.table.purge"
+)
+
+// ErrACID is the refusal of Hive's transactional tables.
+var ErrACID = catalog.Errorf(catalog.Invalid,
+	"Hive ACID tables are not supported: their state is in Hive's transactions, which have no branches. Use an Iceberg table, or transactional=false")
+
+// CreateTable creates a table or view. A Hive table is isolated if its files are Tarn's to remove and it
+// is in the directory that goes with its name. Any other is shared.
+func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.Table) error {
+	t, err := s.writable(ctx, s.open, at)
+	if err != nil {
+		return err
+	}
+	if _, err := t.requireDatabase(ctx); err != nil {
+		return err
+	}
+	if kind := IcebergKind(&table); kind != "" {
+		location, err := metadataLocation(&table)
+		if err != nil {
+			return err
+		}
+		return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
+			if err := ensureDatabase(ctx, w, t.name); err != nil {
+				return err
+			}
+			return s.iceberg.AddPointer(ctx, w, kind, t.name, location)
+		})
+	}
+	if existing, err := t.reader.Find(ctx, t.name); err != nil {
+		return err
+	} else if existing != nil {
+		return catalog.Errorf(catalog.AlreadyExists, "Table %s already exists", t.Name)
+	}
+	created, err := s.define(ctx, t, table)
+	if err != nil {
+		return err
+	}
+	write := func(ctx context.Context, w *catalog.Writer) error {
+		if err := ensureDatabase(ctx, w, t.name); err != nil {
+			return err
+		}
+		w.Describe(fmt.Sprintf("Create %s %s", created.Entry.Kind, t.name), nil)
+		return w.Put(ctx, *created.Entry)
+	}
+	if created.IsIsolated() {
+		return s.dirs.Create(ctx, created, write)
+	}
+	if err := s.makeLocalFolder(ctx, hivetable.DataLocation(&created.Table)); err != nil {
+		return err
+	}
+	return s.write(ctx, t, write)
+}
+
+// Preview returns a table as CreateTable would make it, with its location.
+func (s *Service) Preview(ctx context.Context, at Address, table metastore.Table) (metastore.Table, error) {
+	t, err := s.writable(ctx, s.open, at)
+	if err != nil {
+		return table, err
+	}
+	created, err := s.define(ctx, t, table)
+	if err != nil {
+		return table, err
+	}
+	return s.present(ctx, t, created, func() (string, error) { return s.pathOf(ctx, created) })
+}
+
+// define returns a new Hive table or view as it is to be stored.
+func (s *Service) define(ctx context.Context, t *target, table metastore.Table) (*hivetable.Table, error) {
+	table.CreateTime = now()
+	if err := s.normalize(ctx, t, &table); err != nil {
+		return nil, err
+	}
+	entry := &catalog.Entry{ID: uuid.NewString(), Kind: catalog.Table, Name: t.name, Format: catalog.Hive}
+	definition := hivetable.Definition{Table: table, Home: homeAt(t.reader)}
+	path, err := s.dirs.TablePath(ctx, t.reader, t.name)
+	if err != nil {
+		return nil, err
+	}
+	switch location := hivetable.DataLocation(&table); {
+	case definition.IsView():
+		entry.Kind, definition.Home = catalog.View, ""
+	case (location == "" || hivetable.SameLocation(location, path)) && removesFiles(&table) && !hasOwnLog(&table) &&
+		table.Parameters[filesParameter] != sharedFiles && table.Parameters["storage_handler"] == "":
+		definition.Store, definition.Storage = s.dirs.StoreOf(entry.ID), hivetable.Unlocated(table.Storage)
+	case location == "":
+		definition.Storage.Location = path
+	default:
+		entry.Borrowed, err = !removesFiles(&table), s.dirs.CheckLocation(location)
+	}
+	entry.Definition = definition.Encode()
+	return &hivetable.Table{Definition: definition, Entry: entry, Reader: t.reader}, err
+}
+
+// removesFiles reports whether a metastore takes a table's files away when it or a partition is dropped.
+func removesFiles(table *metastore.Table) bool {
+	return table.Type != metastore.ExternalTable || isTrue(table.Parameters[purgeParameter])
+}
+
+// normalize checks a definition, and makes of it what a metastore does.
+func (s *Service) normalize(ctx context.Context, t *target, table *metastore.Table) (err error) {
+	if err := Normalize(table); err != nil {
+		return err
+	}
+	table.Parameters = stamped(table.Parameters)
+	if table.Type == metastore.VirtualView {
+		hivetable.RespellDefaultDatabase(table, func(database string) string {
+			named, failure := s.openDatabase(ctx, Address{Revision: t.Revision, Database: database})
+			if failure == nil {
+				return named.name[0]
+			} else if !catalog.KindOf(failure).IsRefusal() {
+				err = failure
+			}
+			return database
+		})
+	}
+	return err
+}
+
+// Normalize refuses a Hive table that Tarn cannot hold, and spells its type and columns as a metastore does.
+func Normalize(table *metastore.Table) (err error) {
+	if table.Type == "" || table.Type == metastore.ManagedTable {
+		if table.Type = metastore.ManagedTable; isTrue(table.Parameters[externalParameter]) {
+			table.Type = metastore.ExternalTable
+		}
+	}
+	mode, hasMode := table.Parameters[filesParameter]
+	switch {
+	case isTrue(table.Parameters["transactional"]) || isTrue(table.Parameters["TRANSACTIONAL"]):
+		return ErrACID
+	case table.Temporary:
+		return catalog.Errorf(catalog.Invalid, "a temporary table belongs to its session, and a metastore does not store it")
+	case !slices.Contains([]string{metastore.ManagedTable, metastore.ExternalTable, metastore.VirtualView}, table.Type):
+		return catalog.Errorf(catalog.Invalid, "tables of the type %.40q are not supported", table.Type)
+	case hasMode && mode != sharedFiles:
+		return catalog.Errorf(catalog.Invalid, "the property %s is %.40q, and can only be %s", filesParameter, mode, sharedFiles)
+	}
+	columns, err := normalColumns(slices.Concat(table.Storage.Columns, table.PartitionKeys))
+	if err == nil {
+		n := len(table.Storage.Columns)
+		table.Storage.Columns, table.PartitionKeys = columns[:n:n], columns[n:]
+	}
+	return err
+}
+
+func normalColumns(columns []metastore.Column) ([]metastore.Column, error) {
+	columns = slices.Clone(columns)
+	seen := make(map[string]bool, len(columns))
+	for i, column := range columns {
+		name := strings.ToLower(column.Name)
+		switch {
+		case name == "" || column.Type == "":
+			return nil, catalog.Errorf(catalog.Invalid, "Invalid column %d: it needs a name and a type", i+1)
+		case seen[name]:
+			return nil, catalog.Errorf(catalog.Invalid, "Invalid column %.200q: there are two of that name", name)
+		}
+		columns[i].Name, seen[name] = name, true
+	}
+	return columns, nil
+}
+
+// stamped returns parameters with the time of this change, unless the client has given one.
+func stamped(parameters map[string]string) map[string]string {
+	parameters = maps.Collect(maps.All(parameters))
+	if time := parameters[hivetable.DDLTime]; time == "" || time == "0" {
+		parameters[hivetable.DDLTime] = strconv.Itoa(int(now()))
+	}
+	delete(parameters, "DO_NOT_UPDATE_STATS") // an order to the metastore, which never computes any
+	return parameters
+}

@@ -1,0 +1,118 @@
+package hive
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
+)
+
+// DropTable drops a table or view. With deleteData, an isolated table's directory goes too, while its
+// files stay in the store for history. Tarn removes no other files.
+func (s *Service) DropTable(ctx context.Context, at Address, deleteData bool) error {
+	t, err := s.writable(ctx, s.open, at)
+	if err != nil {
+		return err
+	}
+	table, err := t.table(ctx)
+	if err != nil {
+		return err
+	}
+	change := workdir.Change{Folders: wholeTable, Removes: true, Abandons: !deleteData || !removesFiles(&table.Table)}
+	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
+		if err := s.checkDrop(ctx, e.w, e.Entry); err != nil {
+			return err
+		}
+		return e.w.Drop(ctx, e.Entry)
+	})
+}
+
+// checkDrop refuses a drop after which the engine would delete what other revisions need.
+func (s *Service) checkDrop(ctx context.Context, w *catalog.Writer, entry *catalog.Entry) error {
+	if entry.Format == catalog.Iceberg {
+		return s.iceberg.CheckEngineDrop(ctx, w.Start(), entry)
+	}
+	return nil
+}
+
+// DropDatabase drops a database. With cascade, all that it holds goes in the same commit.
+func (s *Service) DropDatabase(ctx context.Context, at Address, cascade bool) error {
+	t, err := s.writable(ctx, s.openDatabase, at)
+	if err != nil {
+		return err
+	}
+	if isDefault(t.name) {
+		return catalog.Errorf(catalog.Forbidden, "Can not drop default database")
+	}
+	if cascade {
+		if _, err := s.RecordFirst(ctx, t.revision, true); err != nil {
+			return err
+		}
+	}
+	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
+		namespace, err := w.Get(ctx, catalog.Namespace, t.name)
+		if err != nil {
+			return err
+		}
+		for _, list := range []lister{(*catalog.Reader).List, (*catalog.Reader).Functions} {
+			for listed, err := range list(w.Start(), ctx, catalog.Scope{Namespace: t.name}) {
+				if err == nil && !cascade {
+					err = catalog.Errorf(catalog.NotEmpty, "Database %s is not empty. It has the %s %s", t.Database, listed.Kind, listed.Name.Last())
+				}
+				if err == nil {
+					err = s.removeListed(ctx, w, listed)
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return w.Drop(ctx, namespace)
+	})
+}
+
+func (s *Service) removeListed(ctx context.Context, w *catalog.Writer, listed *catalog.Listed) error {
+	entry, err := w.ByID(ctx, listed.ID)
+	if err != nil {
+		return err
+	}
+	if err := s.checkDrop(ctx, w, entry); err != nil {
+		return err
+	}
+	return w.Remove(ctx, entry)
+}
+
+// Truncate removes the files of an isolated table, or of the named partitions.
+func (s *Service) Truncate(ctx context.Context, at Address, names []string) error {
+	t, table, err := s.openForEdit(ctx, at)
+	if err != nil {
+		return err
+	}
+	if !table.IsIsolated() {
+		return catalog.Errorf(catalog.Invalid, "%s cannot be truncated, because Tarn does not keep its files", t.name)
+	}
+	keys, err := keysOf(table, Partitions{Names: names})
+	if err != nil {
+		return err
+	}
+	folders := wholeTable
+	if names != nil {
+		if folders, err = foldersOf(ctx, table, keys); err != nil {
+			return err
+		}
+	}
+	if names != nil && len(folders) < len(keys) {
+		return catalog.Errorf(catalog.Invalid, "not all of those partitions exist and are in the directory of %s", t.name)
+	}
+	return s.edit(ctx, t, table, workdir.Change{Folders: folders, Removes: true}, func(ctx context.Context, e *editor) error {
+		e.w.Describe(fmt.Sprintf("Truncate %s", e.Entry.Name), nil)
+		for _, folder := range folders {
+			if err := e.removeFiles(ctx, folder); err != nil {
+				return err
+			}
+		}
+		return e.forgetStatistics(ctx, func(key string) bool { return names == nil || slices.Contains(keys, key) })
+	})
+}

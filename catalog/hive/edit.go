@@ -1,0 +1,80 @@
+package hive
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
+)
+
+// wholeTable is the list of folders that stands for all of a table's files.
+var wholeTable = []string{""}
+
+// editor makes one commit's changes to a Hive table, as that commit finds it.
+type editor struct {
+	*hivetable.Table
+	w     *catalog.Writer
+	edits hivetable.Edits
+}
+
+// openForEdit returns the Hive table or view at an address on a branch.
+func (s *Service) openForEdit(ctx context.Context, at Address) (*target, *hivetable.Table, error) {
+	t, err := s.writable(ctx, s.open, at)
+	if err != nil {
+		return nil, nil, err
+	}
+	table, err := t.table(ctx)
+	if err == nil && table.Entry.Format != catalog.Hive {
+		err = catalog.Errorf(catalog.Invalid, "%s is an Iceberg %s: its partitions, files and statistics change through an Iceberg catalog", t.name, table.Entry.Kind)
+	}
+	return t, table, err
+}
+
+// edit commits what fn makes of a table. The change says how that touches the files of an isolated one.
+func (s *Service) edit(ctx context.Context, t *target, table *hivetable.Table, change workdir.Change, fn func(context.Context, *editor) error) error {
+	change.Write = func(ctx context.Context, w *catalog.Writer) error {
+		entry, err := current(ctx, w, table.Entry)
+		if err != nil {
+			return err
+		}
+		e := &editor{w: w, edits: hivetable.Edits{}}
+		if e.Table, err = hivetable.Of(w.Start(), entry); err != nil {
+			return err
+		}
+		if !e.Scheme().SameKeys(table.Scheme()) {
+			return catalog.Errorf(catalog.Conflict, "the partition keys of %s changed meanwhile", entry.Name)
+		}
+		if err := fn(ctx, e); err != nil || len(e.edits) == 0 {
+			return err
+		}
+		return w.EditParts(ctx, entry.ID, e.edits)
+	}
+	if table.IsIsolated() && len(change.Folders) > 0 {
+		return s.dirs.Apply(ctx, table, change)
+	}
+	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
+		defer w.Describe(change.Message, nil)
+		return change.Write(ctx, w)
+	})
+}
+
+// current returns an entry as a commit finds it, unless it has lost its name meanwhile.
+func current(ctx context.Context, w *catalog.Writer, seen *catalog.Entry) (*catalog.Entry, error) {
+	entry, err := w.Get(ctx, seen.Kind, seen.Name)
+	if err == nil && entry.ID != seen.ID {
+		return nil, catalog.Errorf(catalog.Conflict, "%s was replaced by another %s meanwhile", seen.Name, seen.Kind)
+	}
+	return entry, err
+}
+
+// removeFiles removes the recorded files in a folder.
+func (e *editor) removeFiles(ctx context.Context, folder string) error {
+	for file, err := range e.Files(ctx, folder) {
+		if err != nil {
+			return err
+		}
+		e.edits.PutFile(hivetable.File{Name: file.Name})
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+package hive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// Locks only let clients take turns, which spares them retries. No write depends on one.
+
+const (
+	maxClaims    = 10_000
+	maxLockField = 2000
+	// pathEnd follows each name in a claim's path, so that a prefix is a whole database or table.
+	pathEnd = "\x01"
+)
+
+// LockMode says which other locks a lock goes with.
+type LockMode = postgres.LockMode
+
+// Readers go with readers and with one writer. Nothing goes with an exclusive lock.
+const (
+	ReadLock      = postgres.ReadLock
+	WriteLock     = postgres.WriteLock
+	ExclusiveLock = postgres.ExclusiveLock
+)
+
+// Holder says who asks for a lock.
+type Holder = postgres.Holder
+
+// Claim covers a database, or a table in it, or a partition of that. None of them need exist.
+type Claim struct {
+	Address
+	Partition string
+	Mode      LockMode
+}
+
+// HeldClaim is a claim of a lock that is granted or waits.
+type HeldClaim struct {
+	Claim
+	Holder
+	Lock      int64
+	Granted   bool
+	RenewedAt time.Time
+}
+
+func checkLockText(texts ...string) error {
+	for _, text := range texts {
+		if len(text) > maxLockField || strings.ContainsAny(text, "\x00"+pathEnd) {
+			return catalog.Errorf(catalog.Invalid, "invalid lock: %.100q is over %d bytes long, or holds a control character", text, maxLockField)
+		}
+	}
+	return nil
+}
+
+func (s *Service) stored(ctx context.Context, claim Claim) (postgres.Claim, error) {
+	open := s.open
+	if claim.Name == "" {
+		open = s.openDatabase
+	}
+	t, err := open(ctx, claim.Address)
+	if err != nil {
+		return postgres.Claim{}, err
+	}
+	stored := postgres.Claim{Scope: strings.ToLower(t.revision.String()), Path: t.name.Key(), Mode: claim.Mode}
+	if claim.Partition != "" && claim.Name != "" {
+		stored.Path += claim.Partition + "/"
+	}
+	return stored, checkLockText(claim.Partition)
+}
+
+// Lock queues a lock on all of the claims, each on its own branch. Locks are granted in order.
+func (s *Service) Lock(ctx context.Context, claims []Claim, holder Holder) (id int64, granted bool, err error) {
+	if len(claims) == 0 || len(claims) > maxClaims {
+		return 0, false, catalog.Errorf(catalog.Invalid, "invalid lock: it has %d components, and must have 1 to %d", len(claims), maxClaims)
+	}
+	if err := checkLockText(holder.User, holder.Host, holder.Agent); err != nil {
+		return 0, false, err
+	}
+	stored := make([]postgres.Claim, len(claims))
+	for i, claim := range claims {
+		if stored[i], err = s.stored(ctx, claim); err != nil {
+			return 0, false, err
+		}
+	}
+	return s.db.Lock(ctx, stored, holder, s.lockTimeout)
+}
+
+// RenewLock keeps a lock from expiring, and reports whether it is granted.
+func (s *Service) RenewLock(ctx context.Context, id int64) (granted bool, err error) {
+	if granted, err = s.db.RenewLock(ctx, id, s.lockTimeout); errors.Is(err, postgres.ErrNotFound) {
+		err = catalog.Errorf(catalog.NoSuchLock, "No such lock %d: it was released, or expired after %s without a heartbeat", id, s.lockTimeout)
+	}
+	return granted, err
+}
+
+// Unlock releases a lock. One that is gone is no error.
+func (s *Service) Unlock(ctx context.Context, id int64) error { return s.db.Unlock(ctx, id) }
+
+// Locks returns the claims within one, or those on a whole revision if it names no database.
+func (s *Service) Locks(ctx context.Context, within Claim) (claims []HeldClaim, err error) {
+	stored := postgres.Claim{Scope: strings.ToLower(within.Revision.String())}
+	if within.Database != "" {
+		if stored, err = s.stored(ctx, within); err != nil {
+			return nil, err
+		}
+	}
+	locks, err := s.db.Locks(ctx, stored.Scope, stored.Path)
+	for _, lock := range locks {
+		parts := strings.Split(lock.Path+pathEnd, pathEnd)
+		claim := Claim{Address{Database: cmp.Or(within.Database, parts[0]), Name: parts[1]}, strings.TrimSuffix(parts[2], "/"), lock.Mode}
+		claims = append(claims, HeldClaim{claim, lock.Holder, lock.ID, lock.Granted, lock.RenewedAt})
+	}
+	return claims, err
+}

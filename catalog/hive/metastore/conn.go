@@ -1,0 +1,106 @@
+package metastore
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"reflect"
+
+	"github.com/apache/thrift/lib/go/thrift"
+)
+
+const (
+	// maxDeclared bounds the length of one string, list or map.
+	maxDeclared = 16 << 20
+	bufferBytes = 8 << 10
+)
+
+// Conn is either end of a connection in the unframed, strict binary protocol. It is not safe for
+// concurrent use. After an error from reading or writing, it is of no more use.
+type Conn struct {
+	input *bufio.Reader
+	d     decoder
+	e     encoder
+}
+
+// Header starts a message.
+type Header struct {
+	Method   string
+	Type     thrift.TMessageType
+	Sequence int32
+}
+
+// NewConn speaks the protocol on a stream. It tells charge of the memory that what it reads takes, as
+// that grows, and stops at an error from it.
+func NewConn(stream io.ReadWriter, charge func(bytes int) error) *Conn {
+	input := bufio.NewReaderSize(chargedReader{stream, charge}, bufferBytes)
+	transport := &thrift.StreamTransport{Reader: input, Writer: bufio.NewWriterSize(stream, bufferBytes)}
+	protocol := thrift.NewTBinaryProtocolConf(transport, &thrift.TConfiguration{
+		MaxMessageSize: maxDeclared, TBinaryStrictRead: new(true), TBinaryStrictWrite: new(true),
+	})
+	// Deadlines are the stream's: under a context that has one, the protocol would retry a timed-out read.
+	ctx := context.Background()
+	return &Conn{input: input, d: decoder{ctx: ctx, in: protocol, charge: charge}, e: encoder{ctx: ctx, out: protocol}}
+}
+
+type chargedReader struct {
+	from   io.Reader
+	charge func(bytes int) error
+}
+
+func (r chargedReader) Read(p []byte) (int, error) {
+	n, err := r.from.Read(p)
+	if refused := r.charge(n); refused != nil {
+		return 0, refused
+	}
+	return n, err
+}
+
+// Await returns once a message has begun to arrive.
+func (c *Conn) Await() error {
+	_, err := c.input.Peek(1)
+	return err
+}
+
+// ReadHeader reads the start of a message.
+func (c *Conn) ReadHeader() (h Header, err error) {
+	h.Method, h.Type, h.Sequence, err = c.d.in.ReadMessageBegin(c.d.ctx)
+	return h, err
+}
+
+// ReadArguments reads the rest of a call.
+func (c *Conn) ReadArguments(into Fields) error {
+	return c.d.value(reflect.ValueOf(into), thrift.STRUCT)
+}
+
+// Reply answers a call with its result, which is nil for a method that has none.
+func (c *Conn) Reply(call Header, result any) error {
+	return c.send(call, thrift.REPLY, func() {
+		if result != nil {
+			c.e.field(0, reflect.ValueOf(result), wireType(reflect.TypeOf(result)))
+		}
+		c.e.keep(c.e.out.WriteFieldStop(c.e.ctx))
+	})
+}
+
+// Throw answers a call with an exception. One that the method does not declare goes as an error of
+// Thrift's own, with the same message.
+func (c *Conn) Throw(call Header, exception *Exception) error {
+	id := exceptionID(call.Method, exception.Type)
+	if id == 0 {
+		return c.send(call, thrift.EXCEPTION, func() {
+			c.e.keep(thrift.NewTApplicationException(applicationCode(exception.Type), exception.Message).Write(c.e.ctx, c.e.out))
+		})
+	}
+	return c.send(call, thrift.REPLY, func() {
+		c.e.field(id, reflect.ValueOf(exception), thrift.STRUCT)
+		c.e.keep(c.e.out.WriteFieldStop(c.e.ctx))
+	})
+}
+
+func (c *Conn) send(call Header, kind thrift.TMessageType, body func()) error {
+	c.e.keep(c.e.out.WriteMessageBegin(c.e.ctx, call.Method, kind, call.Sequence))
+	body()
+	c.e.keep(c.e.out.Flush(c.e.ctx))
+	return c.e.err
+}

@@ -1,0 +1,53 @@
+package hive
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Directories gives the catalog's other packages the working directories. Its type is internal, and no
+// part of the supported API.
+func (s *Service) Directories() *workdir.Manager { return s.dirs }
+
+// RecordFirst commits what engines have changed in a branch's working directories, ahead of something
+// that would otherwise miss it, and says what it did and what it skipped. With must, it fails if a
+// table's changes cannot be recorded. It does nothing for a revision that is not a branch.
+func (s *Service) RecordFirst(ctx context.Context, branch versioning.Revision, must bool) (notes []string, err error) {
+	reader, err := s.catalog.Read(ctx, branch)
+	if err != nil {
+		return nil, err
+	}
+	statuses, err := s.dirs.Record(workdir.Incidental(ctx), reader)
+	if err != nil {
+		return nil, err
+	}
+	for _, status := range statuses {
+		if status.Problem != nil && must {
+			return nil, fmt.Errorf("the changed files of %s on %s cannot be recorded: %w", status.Table, branch, status.Problem)
+		} else if status.Problem != nil {
+			notes = append(notes, fmt.Sprintf("The changed files of %s on %s were not recorded: %s.", status.Table, branch, status.Problem))
+		}
+		if status.Commit != nil {
+			notes = append(notes, fmt.Sprintf("Changed files of %s on %s were first recorded as %s.", status.Table, branch, status.Commit.ID.Short()))
+		}
+		if len(status.Busy) > 0 {
+			notes = append(notes, fmt.Sprintf("A job seems to be writing %s on %s, so that is taken as it was last recorded.", describeBusy(status.Table, status.Busy), branch))
+		}
+	}
+	return notes, nil
+}
+
+func describeBusy(table catalog.Name, folders []string) string {
+	switch {
+	case folders[0] == "":
+		return table.String()
+	case len(folders) == 1:
+		return fmt.Sprintf("%s of %s", strings.TrimSuffix(folders[0], "/"), table)
+	}
+	return fmt.Sprintf("%d partitions of %s", len(folders), table)
+}

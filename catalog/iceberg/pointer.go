@@ -1,0 +1,135 @@
+package iceberg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// The clients of a Hive metastore write metadata files themselves, and send only their locations. Like
+// REST clients, they delete what they wrote after a refusal, so the retry of a change that landed passes.
+
+// ErrStale means that a change was made against another metadata file than the current one.
+var ErrStale = errors.New("it has changed since the client read it")
+
+// AddPointer creates a table or view from a metadata file that the client wrote, or found.
+func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, location string) error {
+	existing, err := w.Find(ctx, name)
+	if err != nil {
+		return err
+	}
+	if existing != nil && existing.Kind == kind && existing.Format == catalog.Iceberg {
+		if landed, err := s.hasLanded(ctx, existing, location); landed || err != nil {
+			return err
+		}
+	}
+	if _, err := w.Vacancy(ctx, kind, name); err != nil {
+		return err
+	}
+	file, err := s.readForeign(ctx, kind, location)
+	if err != nil {
+		return err
+	}
+	// Nothing else tells a new table from one that another catalog has had.
+	if _, ours := files.Relative(s.files.Warehouse(), location); !ours || file.Table != nil && len(file.Table.MetadataLog) > 0 {
+		w.Describe(fmt.Sprintf("Register %s %s", kind, name), nil)
+		return add(ctx, w, name, file, true)
+	}
+	if file, err = s.withGuards(ctx, file); err != nil {
+		return err
+	}
+	w.Describe(fmt.Sprintf("Create %s %s", kind, name), nil)
+	return add(ctx, w, name, file, false)
+}
+
+// MovePointer points an entry at a new metadata file, if it still points at the expected one.
+func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, expected, location string) error {
+	if !s.PointsAt(entry, expected) {
+		if landed, err := s.hasLanded(ctx, entry, location); landed || err != nil {
+			return err
+		}
+		return catalog.Errorf(catalog.Conflict, "%s %s: %w", entry.Kind, entry.Name, ErrStale)
+	}
+	base, err := s.metadata.Of(ctx, entry)
+	if err != nil {
+		return err
+	}
+	next, err := s.readForeign(ctx, entry.Kind, location)
+	if err != nil {
+		return err
+	}
+	if id := newEntry(entry.Name, next, false).ID; id != familyOf(entry.ID) && (base.Table == nil || base.Table.UUID != "") {
+		return catalog.Errorf(catalog.Invalid, "%s belongs to another %s than %s: its UUID is %s", location, entry.Kind, entry.Name, id)
+	}
+	if entry.Kind == catalog.View {
+		w.Describe(fmt.Sprintf("Change view %s", entry.Name), nil)
+	} else if err := s.checkSuccessor(ctx, w, entry, base.Table, next.Table); err != nil {
+		return err
+	}
+	if next, err = s.withGuards(ctx, next); err != nil {
+		return err
+	}
+	entry.MetadataLocation = next.Location
+	return w.Put(ctx, *entry)
+}
+
+func (s *Service) checkSuccessor(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, base, next *metadata.Table) error {
+	w.Describe(describeSwap(entry.Name, base, next))
+	if len(snapshotsOnlyIn(base, next)) == 0 {
+		return nil
+	}
+	return s.checkSnapshotRemoval(ctx, w, entry, base)
+}
+
+// PointsAt reports whether a location is that of the entry's current metadata, as any client was given it.
+func (s *Service) PointsAt(entry *catalog.Entry, location string) bool {
+	return location == entry.MetadataLocation || location == s.guardedCopyOf(entry.MetadataLocation)
+}
+
+func (s *Service) hasLanded(ctx context.Context, entry *catalog.Entry, location string) (bool, error) {
+	if s.PointsAt(entry, location) {
+		return true, nil
+	}
+	current, err := s.metadata.Of(ctx, entry)
+	if err != nil || current.Table == nil {
+		return false, err
+	}
+	return slices.ContainsFunc(current.Table.MetadataLog, func(e metadata.MetadataLogEntry) bool { return e.MetadataFile == location }), nil
+}
+
+// withGuards returns a client's file or, if that lacks the guards, a successor that has them.
+func (s *Service) withGuards(ctx context.Context, file *metafile.File) (*metafile.File, error) {
+	if file.Table == nil {
+		return file, nil
+	}
+	if isTrue(file.Table.Properties[deleteOldMetadataKey]) {
+		return nil, catalog.Errorf(catalog.Invalid,
+			"%s=true is refused: the engine would delete metadata files that other branches and history need", deleteOldMetadataKey)
+	}
+	table := guarded(file.Table, true)
+	if table == file.Table {
+		return file, nil
+	}
+	table.Succeed(file.Table, file.Location, time.Now())
+	next, err := s.metadata.NextTable(table, file.Location)
+	if err != nil {
+		return nil, err
+	}
+	return next, s.metadata.Write(ctx, next)
+}
+
+// snapshotsOnlyIn returns the snapshots of one table that another lacks.
+func snapshotsOnlyIn(table, other *metadata.Table) []*metadata.Snapshot {
+	known := make(map[int64]bool, len(other.Snapshots))
+	for _, snapshot := range other.Snapshots {
+		known[snapshot.ID] = true
+	}
+	return slices.DeleteFunc(slices.Clone(table.Snapshots), func(snapshot *metadata.Snapshot) bool { return known[snapshot.ID] })
+}

@@ -1,0 +1,105 @@
+package workdir
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const parallelDirectories = 4
+
+// Status describes the unrecorded changes in one working directory.
+type Status struct {
+	Table                     catalog.Name
+	Path                      string
+	Added, Removed, Rewritten int
+	// Busy holds the folders that a job seems to be writing. "" is the whole directory.
+	Busy []string
+	// Commit recorded the changes, but for those in Busy.
+	Commit *versioning.Commit
+	// Problem is why they could not be looked at, or not be recorded.
+	Problem error
+
+	id string
+}
+
+func (s *scan) status() Status {
+	status := Status{Busy: outermost(slices.Collect(maps.Keys(s.busy)))}
+	for _, own := range s.changes {
+		switch {
+		case own.isNew:
+			status.Added++
+		case own.file.Stored == "":
+			status.Removed++
+		default:
+			status.Rewritten++
+		}
+	}
+	return status
+}
+
+// HasChanges reports whether any file differs.
+func (s Status) HasChanges() bool { return s.Added+s.Removed+s.Rewritten > 0 }
+
+// Status looks at the directories that engines have been given on a branch, and returns those that are
+// not as recorded. Given ids, it looks only at those tables. It changes nothing.
+func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...string) ([]Status, error) {
+	p := placeOf(branch.Version)
+	if !p.isBranch {
+		return nil, nil
+	}
+	dirs, err := m.db.Directories(ctx, p.key)
+	if err != nil {
+		return nil, err
+	}
+	statuses := make([]Status, len(dirs))
+	group, ctx := parallel.New(ctx, parallelDirectories)
+	for i, dir := range dirs {
+		if len(ids) > 0 && !slices.Contains(ids, dir.TableID) {
+			continue
+		}
+		group.Go(func() error {
+			table, err := isolatedAt(ctx, branch, dir.TableID)
+			if table == nil {
+				return err
+			}
+			found, err := m.scan(ctx, &dir, everything)
+			if err == nil {
+				statuses[i] = found.status()
+			} else if statuses[i].Problem = err; !catalog.KindOf(err).IsRefusal() {
+				return err
+			}
+			statuses[i].Table, statuses[i].Path, statuses[i].id = table.Entry.Name, dir.Path, dir.TableID
+			return nil
+		})
+	}
+	err = group.Wait()
+	return slices.DeleteFunc(statuses, func(s Status) bool { return !s.HasChanges() && len(s.Busy) == 0 && s.Problem == nil }), err
+}
+
+// Record commits what Status finds, a table at a time, but for folders that a job is still writing.
+func (m *Manager) Record(ctx context.Context, branch *catalog.Reader, ids ...string) ([]Status, error) {
+	statuses, err := m.Status(ctx, branch, ids...)
+	for i := 0; i < len(statuses) && err == nil; i++ {
+		status := &statuses[i]
+		if !status.HasChanges() {
+			continue
+		}
+		err = m.hold(ctx, placeOf(branch.Version), status.id, func(ctx context.Context, c *checkout) error {
+			if c.dir == nil || c.table == nil {
+				return nil
+			}
+			result, err := c.record(ctx, recording{folders: everything, unprompted: true})
+			status.Commit, status.Busy = result.commit, result.skipped
+			return err
+		})
+		if err != nil && catalog.KindOf(err).IsRefusal() {
+			status.Problem, err = err, nil
+		}
+	}
+	return statuses, err
+}

@@ -1,0 +1,132 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+)
+
+// Change is a client's change to an isolated table.
+type Change struct {
+	// Folders are those whose files the client may have changed. "" is all of them.
+	Folders []string
+	// Removes means that Write removes or moves their files. They are then recorded in a commit of their
+	// own, so that undoing the change brings all of them back.
+	Removes bool
+	// Abandons leaves the directory and its files to the user once the change is made.
+	Abandons bool
+	Write    func(context.Context, *catalog.Writer) error
+	// Message describes the commit if Write does not, and no file has changed.
+	Message string
+}
+
+// Apply commits a change to a table at the head of a branch, and brings the directory in line with it.
+func (m *Manager) Apply(ctx context.Context, table *hivetable.Table, change Change) error {
+	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
+		// Where no engine has had the directory, there is nothing to record or to remove.
+		if c.dir == nil && change.Removes && !change.Abandons {
+			_, err := c.catalog.Write(ctx, c.place.revision, change.Write)
+			return err
+		}
+		if err := c.follow(ctx, false); err != nil {
+			return err
+		} else if c.table == nil {
+			return catalog.ErrMissing(catalog.Table, table.Entry.Name)
+		}
+		request := recording{folders: change.Folders, write: change.Write, message: change.Message}
+		if change.Removes {
+			if _, err := c.record(ctx, recording{folders: change.Folders}); err != nil {
+				return err
+			}
+			request.folders = nil
+		}
+		if change.Abandons {
+			return c.abandon(ctx, change.Write)
+		}
+		if _, err := c.record(ctx, request); err != nil {
+			return err
+		}
+		err := c.readHead(ctx)
+		if err == nil {
+			_, err = c.leaveOldPath(ctx, false)
+		}
+		if err != nil {
+			c.log.Warn("an old working directory is not yet removed", "table", table.Entry.Name.String(), "error", err)
+		}
+		return nil
+	})
+}
+
+// abandon forgets the directory first: were that left for later, a crash would let Tarn clear it.
+func (c *checkout) abandon(ctx context.Context, write func(context.Context, *catalog.Writer) error) error {
+	dir := *c.dir
+	known, err := c.db.DirectoryFiles(ctx, dir.ID, everything)
+	if err != nil {
+		return err
+	}
+	if err := c.forget(ctx); err != nil {
+		return err
+	}
+	_, err = c.catalog.Write(ctx, c.place.revision, write)
+	if err == nil || !catalog.KindOf(err).IsRefusal() {
+		return err
+	}
+	if err := c.claim(ctx, dir.Path); err != nil {
+		return err
+	}
+	dir.ID = c.dir.ID
+	return errors.Join(err, c.db.SaveDirectory(ctx, c.lock, dir, known))
+}
+
+// Create commits a new table, with the files that an engine has already written to its directory.
+func (m *Manager) Create(ctx context.Context, table *hivetable.Table, write func(context.Context, *catalog.Writer) error) error {
+	path, err := m.TablePath(ctx, table.Reader, table.Entry.Name)
+	if err != nil {
+		return err
+	}
+	if changed, err := m.Vacate(ctx, table.Reader, table.Entry.Name); err != nil {
+		return err
+	} else if changed {
+		return catalog.Errorf(catalog.Conflict, "another table had the directory %s until now, and its unrecorded files were moved out: run the statement again", path)
+	}
+	for file, err := range m.files.List(ctx, path+"/metadata") {
+		if err != nil {
+			return err
+		}
+		if strings.Contains(file.Name, ".metadata.json") {
+			return catalog.Errorf(catalog.Invalid, "the directory %s holds an Iceberg table, which history or another branch may need: choose another name", path)
+		}
+	}
+	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) (err error) {
+		if err := c.claim(ctx, path); err != nil {
+			return err
+		}
+		for range attempts {
+			if _, err = c.commit(ctx, table, recording{folders: everything, write: write}); !errors.Is(err, errMoved) {
+				break
+			}
+		}
+		if err != nil && catalog.KindOf(err).IsRefusal() {
+			return errors.Join(err, c.forget(ctx))
+		}
+		return err
+	})
+}
+
+// CheckVacant refuses a name whose directory could not take a table's files.
+func (m *Manager) CheckVacant(ctx context.Context, reader *catalog.Reader, name catalog.Name) error {
+	path, err := m.TablePath(ctx, reader, name)
+	if err == nil {
+		_, err = m.Vacate(ctx, reader, name)
+	}
+	if err == nil {
+		err = m.checkFree(ctx, path)
+	}
+	if _, taken := errors.AsType[pathTaken](err); taken {
+		return catalog.Errorf(catalog.AlreadyExists, "%w", err)
+	}
+	return err
+}

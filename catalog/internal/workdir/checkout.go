@@ -1,0 +1,221 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// attempts bounds the tries at something that a concurrent change can spoil.
+const attempts = 5
+
+// checkout is one table's working directory in one place. Only its holder may change it.
+type checkout struct {
+	*Manager
+	place place
+	id    string
+	lock  int64
+	// dir is nil while the table has no directory here.
+	dir *postgres.Directory
+
+	// head is the place's commit as last read. table is nil if that has no isolated table with the id;
+	// else path is where its directory belongs.
+	head  *catalog.Reader
+	table *hivetable.Table
+	path  string
+}
+
+// pathTaken is the path of a directory that another table still has.
+type pathTaken string
+
+func (p pathTaken) Error() string {
+	return fmt.Sprintf("another table has the directory %s", string(p))
+}
+
+// hold runs fn on a checkout. It holds one at a time, so if another table is in the way, it lets go,
+// moves that one out, and runs fn again.
+func (m *Manager) hold(ctx context.Context, p place, id string, fn func(context.Context, *checkout) error) (err error) {
+	defer func() { // it may run in the background, where no door would recover
+		if cause := recover(); cause != nil {
+			err = catalog.Errorf(catalog.Internal, "panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	for range attempts {
+		err = m.withLease(ctx, p.key+"/"+id, func(ctx context.Context, lock int64) error {
+			c := &checkout{Manager: m, place: p, id: id, lock: lock}
+			if err := c.load(ctx); err != nil {
+				return err
+			}
+			return fn(ctx, c)
+		})
+		path, taken := errors.AsType[pathTaken](err)
+		if !taken {
+			return err
+		}
+		if _, err := m.vacate(ctx, p, string(path)); err != nil {
+			return err
+		}
+	}
+	return catalog.Errorf(catalog.AlreadyExists, "%w", err)
+}
+
+// load reads the directory's state and the head, and finishes an update that was cut short.
+func (c *checkout) load(ctx context.Context) error {
+	if err := c.readHead(ctx); err != nil {
+		return err
+	}
+	dir, err := c.db.Directory(ctx, c.place.key, c.id)
+	if errors.Is(err, postgres.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if c.dir = &dir; dir.Digest != nil {
+		return nil
+	}
+	pending, err := c.db.PendingFiles(ctx, dir.ID)
+	if err != nil {
+		return err
+	}
+	// A stored file that is gone must not stop the move to a version that does without it.
+	if err = c.finish(ctx, pending); errors.Is(err, errStoredFileLost) {
+		return nil
+	}
+	return err
+}
+
+func (c *checkout) readHead(ctx context.Context) (err error) {
+	if c.head, err = c.catalog.Read(ctx, c.place.revision); err != nil {
+		return err
+	}
+	if placeOf(c.head.Version).key != c.place.key {
+		return catalog.Errorf(catalog.Conflict, "the branch %s was deleted meanwhile", c.place.revision)
+	}
+	c.path = ""
+	if c.table, err = isolatedAt(ctx, c.head, c.id); c.table != nil {
+		c.path, err = c.TablePath(ctx, c.head, c.table.Entry.Name)
+	}
+	return err
+}
+
+// isolatedAt returns the isolated table with an id, or nil.
+func isolatedAt(ctx context.Context, reader *catalog.Reader, id string) (*hivetable.Table, error) {
+	if reader == nil {
+		return nil, nil
+	}
+	entry, err := reader.ByID(ctx, id)
+	if entry == nil {
+		return nil, err
+	}
+	table, err := hivetable.Of(reader, entry)
+	if err != nil || !table.IsIsolated() {
+		return nil, err
+	}
+	return table, nil
+}
+
+// follow brings the directory to the head: to its path, and to its files.
+func (c *checkout) follow(ctx context.Context, discard bool) error {
+	if _, err := c.leaveOldPath(ctx, discard); err != nil || c.table == nil {
+		return err
+	}
+	if c.dir == nil {
+		if err := c.checkFree(ctx, c.path); err != nil {
+			return err
+		}
+		if err := c.claim(ctx, c.path); err != nil {
+			return err
+		}
+	}
+	return c.update(ctx, nil, discard)
+}
+
+// checkFree refuses a path that holds files of unknown origin. They could be another table's only copy,
+// so they are neither taken in nor moved.
+func (m *Manager) checkFree(ctx context.Context, path string) error {
+	if _, err := m.db.DirectoryAt(ctx, path); err == nil {
+		return pathTaken(path)
+	} else if !errors.Is(err, postgres.ErrNotFound) {
+		return err
+	}
+	for file, err := range m.files.List(ctx, path) {
+		if err != nil {
+			return err
+		}
+		if classify(file.Name).kind == data {
+			return catalog.Errorf(catalog.Conflict,
+				"the directory %s holds files that are not the table's, such as %s: move them away, or give the table another name", path, file.Name)
+		}
+	}
+	return nil
+}
+
+func (c *checkout) claim(ctx context.Context, path string) error {
+	if err := c.files.MakeFolder(ctx, path); err != nil {
+		return err
+	}
+	dir, err := c.db.AddDirectory(ctx, c.place.key, c.id, path)
+	if errors.Is(err, postgres.ErrExists) {
+		return pathTaken(path)
+	} else if err == nil {
+		c.dir = &dir
+	}
+	return err
+}
+
+// leaveOldPath removes the directory if the table was dropped or belongs elsewhere now. Unrecorded
+// files are recorded if the table still exists, and else set aside. It reports whether there were any.
+func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool, err error) {
+	if c.dir == nil || c.dir.Path == c.path {
+		return false, nil
+	}
+	found, err := c.scan(ctx, c.dir, everything)
+	if err != nil {
+		return false, err
+	}
+	if changed = len(found.changes) > 0; changed && c.table != nil && !discard {
+		if _, err := c.record(ctx, recording{folders: everything}); err != nil {
+			return true, err
+		}
+		if found, err = c.scan(ctx, c.dir, everything); err != nil {
+			return true, err
+		}
+	}
+	return changed, c.clear(ctx, found)
+}
+
+// clear removes the directory, which a scan of everything has just described.
+func (c *checkout) clear(ctx context.Context, found *scan) error {
+	if err := c.setAside(ctx, found); err != nil {
+		return err
+	}
+	removals := make([]postgres.DirectoryFile, 0, len(found.known))
+	for _, file := range found.known {
+		removals = append(removals, postgres.DirectoryFile{Name: file.Name, Version: file.Version, Pending: true})
+	}
+	c.dir.Settled, c.dir.Target, c.dir.Digest = nil, nil, nil
+	if err := c.db.SaveDirectory(ctx, c.lock, *c.dir, removals); err != nil {
+		return err
+	}
+	if err := c.finish(ctx, removals); err != nil {
+		return err
+	}
+	if err := c.sweep(ctx, ""); err != nil {
+		return err
+	}
+	return c.forget(ctx)
+}
+
+// forget leaves the directory as it is, to whoever uses it next.
+func (c *checkout) forget(ctx context.Context) error {
+	err := c.db.DeleteDirectory(ctx, c.lock, c.dir.ID)
+	if err == nil {
+		c.dir = nil
+	}
+	return err
+}

@@ -1,0 +1,210 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// errMoved means that the directory or the branch changed while files were being recorded.
+var errMoved = catalog.Errorf(catalog.Unavailable, "the table's files keep changing while they are recorded: try again")
+
+// recording asks for the changes in some folders to be committed.
+type recording struct {
+	folders []string
+	// unprompted means that no engine has said that its job is done, so folders that look busy are skipped.
+	unprompted bool
+	// write, if set, is a change that goes in the same commit. See Change.
+	write   func(context.Context, *catalog.Writer) error
+	message string
+}
+
+// recorded is the outcome of a recording.
+type recorded struct {
+	// commit is nil if there was nothing to record.
+	commit  *versioning.Commit
+	skipped []string
+}
+
+// record commits the changes in the directory, on top of the head.
+func (c *checkout) record(ctx context.Context, request recording) (result recorded, err error) {
+	for range attempts {
+		if err := c.update(ctx, nil, false); err != nil {
+			return result, err
+		}
+		if result, err = c.commit(ctx, c.table, request); !errors.Is(err, errMoved) {
+			return result, err
+		}
+		if err := c.readHead(ctx); err != nil {
+			return result, err
+		}
+		if c.table == nil {
+			return result, catalog.Errorf(catalog.NoSuchTable, "the table in %s was dropped meanwhile", c.dir.Path)
+		}
+	}
+	return result, err
+}
+
+// commit is one try at record, for a table that the directory has been brought to or that write creates.
+func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request recording) (result recorded, err error) {
+	found, err := c.scan(ctx, c.dir, request.folders)
+	if err != nil {
+		return result, err
+	}
+	if err := c.checkPresent(ctx, table, found); err != nil {
+		return result, err
+	}
+	if request.unprompted {
+		if result.skipped, err = c.skipBusy(ctx, table, found, request.folders); err != nil {
+			return result, err
+		}
+	}
+	if err := c.store(ctx, table, found); err != nil || len(found.changes) == 0 && request.write == nil {
+		return result, err
+	}
+	edits := hivetable.Edits{}
+	for _, own := range found.changes {
+		edits.PutFile(own.file)
+	}
+	if request.write == nil && !request.unprompted {
+		ctx = Incidental(ctx)
+	}
+	result.commit, err = c.catalog.Write(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
+		if err := c.checkUnmoved(ctx, w); err != nil {
+			return err
+		}
+		if request.write != nil {
+			if err := request.write(ctx, w); err != nil {
+				return err
+			}
+		}
+		if len(edits) == 0 {
+			w.Describe(request.message, nil)
+			return nil
+		}
+		w.Describe(describe(table, found), nil)
+		return w.EditParts(ctx, c.id, edits)
+	})
+	if err != nil || result.commit == nil {
+		return result, err
+	}
+	// The commit stands, and whatever fails from here on is done at the next access.
+	if err := c.advance(ctx, result.commit, found); err != nil {
+		c.log.Warn("a working directory is not yet up to date", "path", c.dir.Path, "error", err)
+	}
+	return result, nil
+}
+
+// Incidental keeps the caller's message off the commits that Tarn makes on the way to the caller's own.
+func Incidental(ctx context.Context) context.Context {
+	return catalog.WithCaller(ctx, catalog.Caller{Note: versioning.Note{Author: catalog.CallerOf(ctx).Author}})
+}
+
+// checkUnmoved makes the commit depend on the table's files being as the head had them.
+func (c *checkout) checkUnmoved(ctx context.Context, w *catalog.Writer) error {
+	entry, err := w.ByID(ctx, c.id)
+	if err != nil {
+		return err
+	}
+	if (entry == nil) != (c.table == nil) || placeOf(w.Start().Version).key != c.place.key {
+		return errMoved
+	}
+	for _, err := range catalog.DiffParts(ctx, c.head, w.Start(), c.id, hivetable.FileSpace) {
+		if err == nil {
+			err = errMoved
+		}
+		return err
+	}
+	return nil
+}
+
+// advance brings the directory to a commit that was made from it.
+func (c *checkout) advance(ctx context.Context, commit *versioning.Commit, found *scan) error {
+	reader, err := c.catalog.ReadCommit(ctx, commit.ID)
+	if err != nil {
+		return err
+	}
+	reader.Ref = c.head.Ref
+	c.head = reader
+	if c.table, err = isolatedAt(ctx, reader, c.id); c.table == nil {
+		return err
+	}
+	return c.update(ctx, found, false)
+}
+
+// checkPresent tells an emptied table from one whose disk is not mounted, or whose branch's folder was
+// removed. No engine removes the folder above its table's.
+func (c *checkout) checkPresent(ctx context.Context, table *hivetable.Table, found *scan) error {
+	if len(found.known) == 0 || found.status().Removed < len(found.known) || !files.IsLocal(c.dir.Path) {
+		return nil
+	}
+	database := c.dir.Path[:strings.LastIndex(c.dir.Path, "/")]
+	if present, err := c.files.Exists(ctx, database); present || err != nil {
+		return err
+	}
+	return catalog.Errorf(catalog.Conflict, "the folder %s is gone. `tarn sync --on %s --table %s --discard` puts the table's files back",
+		database, c.place.revision, table.Entry.Name)
+}
+
+// skipBusy takes out of a scan the partitions that hold staged files, or that a second look finds changed.
+func (c *checkout) skipBusy(ctx context.Context, table *hivetable.Table, found *scan, folders []string) ([]string, error) {
+	again, err := c.scan(ctx, c.dir, folders)
+	if err != nil {
+		return nil, err
+	}
+	busy := slices.AppendSeq(slices.Collect(maps.Keys(found.busy)), maps.Keys(again.busy))
+	for _, pair := range [][2]*scan{{found, again}, {again, found}} {
+		for name, own := range pair[0].changes {
+			if pair[1].changes[name] != own {
+				busy = append(busy, name)
+			}
+		}
+	}
+	for i, name := range busy {
+		busy[i] = table.UnitOf(name)
+	}
+	busy = outermost(busy)
+	maps.DeleteFunc(found.changes, func(name string, _ change) bool {
+		return slices.ContainsFunc(busy, func(folder string) bool { return strings.HasPrefix(name, folder) })
+	})
+	return busy, nil
+}
+
+// store copies new files to where engines cannot reach them.
+func (c *checkout) store(ctx context.Context, table *hivetable.Table, found *scan) error {
+	group, ctx := parallel.New(ctx, parallelFiles)
+	for name, own := range found.changes {
+		if own.file.Stored == "" {
+			continue
+		}
+		group.Go(func() error {
+			_, err := c.files.Link(ctx, c.dir.Path+"/"+name, table.Store+"/"+own.file.Stored, own.file.Size)
+			switch {
+			case errors.Is(err, fs.ErrExist):
+				return nil
+			case errors.Is(err, files.ErrNotFound) || errors.Is(err, files.ErrChanged):
+				return errMoved
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func describe(table *hivetable.Table, found *scan) string {
+	status := found.status()
+	if status.Removed+status.Rewritten == 0 {
+		return fmt.Sprintf("Record new files of %s", table.Entry.Name)
+	}
+	return fmt.Sprintf("Record changed files of %s", table.Entry.Name)
+}

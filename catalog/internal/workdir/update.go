@@ -1,0 +1,170 @@
+package workdir
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// update brings the directory's files to the head. It says what it is going to do before it does it,
+// so that after a crash no file that it placed can pass for an engine's.
+//
+// recorded is the scan that the head was just made from, if any. Looking again could find one of its
+// files deleted by a running job, and take it for one that has yet to be placed.
+func (c *checkout) update(ctx context.Context, recorded *scan, discard bool) error {
+	if !discard && c.dir.Digest != nil && *c.dir.Digest == c.table.Entry.Parts {
+		return nil
+	}
+	var rows []postgres.DirectoryFile
+	incoming, folders := map[string]hivetable.File{}, []string{}
+	err := c.diffFiles(ctx, c.dir.Settled, c.head, func(file hivetable.File) {
+		if own, ok := recorded.changeTo(file); ok {
+			rows = append(rows, own.row())
+		} else {
+			incoming[file.Name], folders = file, append(folders, c.table.UnitOf(file.Name))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if discard {
+		folders = everything
+	}
+	found, err := c.scan(ctx, c.dir, folders)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		delete(found.changes, row.Name)
+	}
+	for name, file := range incoming {
+		if own, ok := found.changeTo(file); ok {
+			rows = append(rows, own.row())
+			delete(incoming, name)
+			delete(found.changes, name)
+		}
+	}
+	if discard {
+		err = c.undo(ctx, found, incoming)
+	} else {
+		err = c.checkCollisions(found, incoming)
+	}
+	if err != nil {
+		return err
+	}
+	for name, file := range incoming {
+		rows = append(rows, postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size, Version: found.known[name].Version, Pending: true})
+	}
+
+	id := c.head.Commit.ID
+	wasWhole := c.dir.Digest != nil
+	if wasWhole && len(rows) == 0 && *c.dir.Digest == c.table.Entry.Parts {
+		return nil
+	}
+	c.dir.Target, c.dir.Digest = id[:], nil
+	if wasWhole && len(incoming) == 0 {
+		return c.finish(ctx, rows)
+	}
+	if err := c.db.SaveDirectory(ctx, c.lock, *c.dir, rows); err != nil {
+		return err
+	}
+	pending, err := c.db.PendingFiles(ctx, c.dir.ID)
+	if err != nil {
+		return err
+	}
+	return c.finish(ctx, pending)
+}
+
+// changeTo returns the change that has already made a file what it is to be.
+func (s *scan) changeTo(file hivetable.File) (change, bool) {
+	if s == nil {
+		return change{}, false
+	}
+	own, ok := s.changes[file.Name]
+	return own, ok && own.file == file
+}
+
+// readerAt returns nil for no commit.
+func (c *checkout) readerAt(ctx context.Context, commit []byte) (*catalog.Reader, error) {
+	if commit == nil {
+		return nil, nil
+	}
+	return c.catalog.ReadCommit(ctx, versioning.CommitID(commit))
+}
+
+// diffFiles calls visit with the later version of each file that differs.
+func (c *checkout) diffFiles(ctx context.Context, commit []byte, to *catalog.Reader, visit func(hivetable.File)) error {
+	from, err := c.readerAt(ctx, commit)
+	if err != nil {
+		return err
+	}
+	for part, err := range catalog.DiffParts(ctx, from, to, c.id, hivetable.FileSpace) {
+		if err != nil {
+			return err
+		}
+		file, err := hivetable.DecodeFile(part.Key, part.To)
+		if err != nil {
+			return err
+		}
+		visit(file)
+	}
+	return nil
+}
+
+// checkCollisions lets an engine's new files stand beside incoming ones, as if it had appended later.
+// Any other change was made on rows that are no longer the partition's.
+func (c *checkout) checkCollisions(found *scan, incoming map[string]hivetable.File) error {
+	moved := map[string]bool{}
+	for name := range incoming {
+		moved[c.table.UnitOf(name)] = true
+	}
+	for _, name := range slices.Sorted(maps.Keys(found.changes)) {
+		if _, same := incoming[name]; same || !found.changes[name].isNew && moved[c.table.UnitOf(name)] {
+			return catalog.Errorf(catalog.Conflict,
+				"an engine has changed %s in the directory %s, where %s has changed since, as by a merge or a revert. "+
+					"`tarn sync --on %[3]s --table %[4]s --discard` sets the engine's files aside",
+				name, c.dir.Path, c.place.revision, c.table.Entry.Name)
+		}
+	}
+	return nil
+}
+
+// undo sets an engine's files aside, and adds those that it deleted or rewrote to what comes in.
+func (c *checkout) undo(ctx context.Context, found *scan, incoming map[string]hivetable.File) error {
+	for name, own := range found.changes {
+		if _, replaced := incoming[name]; !own.isNew && !replaced {
+			incoming[name] = hivetable.File{Name: name, Stored: found.known[name].Stored, Size: found.known[name].Size}
+		}
+	}
+	return c.setAside(ctx, found)
+}
+
+// setAside moves unrecorded files out of the directory, to where a person can find them.
+func (c *checkout) setAside(ctx context.Context, found *scan) error {
+	folder := c.StoreOf(c.id) + "/set-aside/" + time.Now().UTC().Format("20060102T150405.000000Z")
+	count := 0
+	group, ctx := parallel.New(ctx, parallelFiles)
+	for name, own := range found.changes {
+		if own.file.Stored == "" {
+			continue
+		}
+		count++
+		group.Go(func() error {
+			if _, err := c.files.Link(ctx, c.dir.Path+"/"+name, folder+"/"+name, own.file.Size); err != nil {
+				return err
+			}
+			return c.files.Remove(ctx, c.dir.Path+"/"+name)
+		})
+	}
+	if count > 0 {
+		c.log.Warn("setting unrecorded files aside", "files", count, "from", c.dir.Path, "to", folder)
+	}
+	return group.Wait()
+}

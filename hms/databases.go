@@ -1,0 +1,70 @@
+package hms
+
+import (
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/hive"
+	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+)
+
+func init() {
+	definition := func(r *request) any { return &r.databaseDefinition }
+	// Hive 4's request to create one has the fields of a database.
+	serve("create_database create_database_req", args(definition), createDatabase)
+	serve("get_database", args(db), located(getDatabase))
+	serve("get_database_req", req(db, catalogName), located(getDatabase))
+	serve("get_databases get_all_databases", args(db), located(databaseNames))
+	serve("get_databases_req", req(catalogName, db), wrapped(located(getDatabases)))
+	serve("alter_database", args(db, definition), alterDatabase)
+	serve("alter_database_req", req(db, definition), alterDatabase)
+	serve("drop_database", args(db, nil, cascade), located(dropDatabase))
+	serve("drop_database_req", req(db, catalogName, lenient, nil, cascade), located(dropDatabase))
+}
+
+func createDatabase(r *request) (any, error) {
+	at, err := r.address(r.databaseDefinition.Catalog, r.databaseDefinition.Name, "")
+	if err != nil {
+		return nil, err
+	}
+	return nil, r.Hive.CreateDatabase(r.ctx, at, r.databaseDefinition)
+}
+
+func getDatabase(r *request, at hive.Address) (any, error) { return r.Hive.Database(r.ctx, at) }
+
+func databaseNames(r *request, at hive.Address) (any, error) { return r.Hive.Databases(r.ctx, at) }
+
+// inDatabases collects what visit finds in each database that matches the pattern in at.Database.
+func inDatabases[T any](r *request, at hive.Address, visit func(hive.Address) ([]T, error)) (all []T, err error) {
+	names, err := r.Hive.Databases(r.ctx, at)
+	for i := 0; i < len(names) && err == nil; i++ {
+		var found []T
+		found, err = visit(within(at, names[i], ""))
+		all = append(all, found...)
+	}
+	return all, err
+}
+
+func getDatabases(r *request, at hive.Address) (any, error) {
+	return inDatabases(r, at, func(at hive.Address) ([]metastore.Database, error) {
+		database, err := r.Hive.Database(r.ctx, at)
+		if catalog.KindOf(err) == catalog.NoSuchNamespace {
+			return nil, nil
+		}
+		return []metastore.Database{database}, err
+	})
+}
+
+func alterDatabase(r *request) (any, error) {
+	at, err := r.address(r.databaseDefinition.Catalog, r.database, "")
+	if err != nil {
+		return nil, err
+	}
+	return nil, r.Hive.AlterDatabase(r.ctx, at, r.databaseDefinition)
+}
+
+func dropDatabase(r *request, at hive.Address) (any, error) {
+	err := r.Hive.DropDatabase(r.ctx, at, r.cascade)
+	if r.lenient && catalog.KindOf(err) == catalog.NoSuchNamespace {
+		return nil, nil
+	}
+	return nil, err
+}

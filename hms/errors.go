@@ -1,0 +1,65 @@
+package hms
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/hive"
+	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+)
+
+type exceptions = []metastore.ExceptionType
+
+// A refusal is thrown as the first of its exceptions that the method declares, and else as a
+// MetaException, which Trino retries for a quarter of a minute before its user sees the message.
+var (
+	refused  = exceptions{metastore.InvalidOperation, metastore.InvalidObject, metastore.InvalidInput}
+	refusals = map[catalog.ErrorKind]exceptions{
+		catalog.NoSuchNamespace: {metastore.UnknownDB, metastore.NoSuchObject, metastore.InvalidObject, metastore.InvalidOperation},
+		catalog.NoSuchTable:     {metastore.UnknownTable, metastore.NoSuchObject, metastore.InvalidObject, metastore.InvalidOperation},
+		catalog.NoSuchView:      {metastore.NoSuchObject, metastore.InvalidOperation},
+		catalog.NoSuchFunction:  {metastore.NoSuchObject, metastore.InvalidOperation},
+		catalog.NoSuchPart:      {metastore.NoSuchObject, metastore.InvalidOperation},
+		catalog.NoSuchLock:      {metastore.NoSuchLock},
+		catalog.AlreadyExists:   {metastore.AlreadyExists, metastore.InvalidOperation},
+		catalog.NotEmpty:        refused,
+		catalog.Invalid:         refused,
+		catalog.Forbidden:       refused,
+		catalog.Conflict:        refused,
+		catalog.TooLarge:        refused,
+		catalog.NoSuchFile:      refused,
+	}
+)
+
+func (s *session) exceptionFor(method string, err error) *metastore.Exception {
+	kind := catalog.KindOf(err)
+	candidates := refusals[kind]
+	switch {
+	case errors.Is(err, hive.ErrModified):
+		candidates = nil
+	case kind == catalog.NoSuchNamespace && strings.HasPrefix(method, "create_table"):
+		candidates = exceptions{metastore.InvalidObject}
+	case !kind.IsRefusal():
+		s.Logger.Error("a Thrift call failed", "method", method, "error", err)
+	}
+	thrown := &metastore.Exception{Type: metastore.Meta, Message: strings.ToValidUTF8(err.Error(), "?")}
+	if i := slices.IndexFunc(candidates, func(t metastore.ExceptionType) bool { return metastore.Declares(method, t) }); i >= 0 {
+		thrown.Type = candidates[i]
+	}
+	return thrown
+}
+
+var transactional = regexp.MustCompile(`txn|write_?id|compact|dynamic_partitions`)
+
+// unserved starts with the words by which clients know to fall back on an older call.
+func unserved(method string) *metastore.Exception {
+	reason := "Tarn does not serve this call"
+	if transactional.MatchString(method) {
+		reason = hive.ErrACID.Error()
+	}
+	return &metastore.Exception{Type: metastore.UnknownMethod, Message: fmt.Sprintf("Invalid method name: '%s'. %s", strings.ToValidUTF8(method, "?"), reason)}
+}

@@ -1,0 +1,93 @@
+package hms
+
+import (
+	"github.com/tarn-catalog/tarn/catalog/hive"
+)
+
+// selector says which partitions a call is about.
+type selector func(*request) hive.Partitions
+
+func all(*request) hive.Partitions        { return hive.Partitions{} }
+func byValues(r *request) hive.Partitions { return hive.Partitions{Values: given(r.values)} }
+func byName(r *request) hive.Partitions   { return hive.Partitions{Names: []string{r.partitionName}} }
+func byNames(r *request) hive.Partitions  { return hive.Partitions{Names: given(r.partitionNames)} }
+func byFilter(r *request) hive.Partitions { return hive.Partitions{Filter: r.filter} }
+
+// bySpec serves Hive 4's request too, which can give names in place of values.
+func bySpec(r *request) hive.Partitions {
+	return hive.Partitions{Spec: r.values, Names: r.partitionNames}
+}
+
+func beforeWrite(pick selector) selector {
+	return func(r *request) hive.Partitions {
+		selection := pick(r)
+		selection.BeforeWrite = true
+		return selection
+	}
+}
+
+func (pick selector) of(r *request) hive.Partitions {
+	selection := pick(r)
+	if selection.WithStatistics = r.withStatistics; r.limit != nil && *r.limit >= 0 {
+		selection.Limit = new(int(*r.limit))
+	}
+	return selection
+}
+
+func init() {
+	serve("get_partition get_partition_with_auth", args(db, name, values), getPartition(beforeWrite(byValues)))
+	serve("get_partition_req", req(catalogName, db, name, values), wrapped(getPartition(beforeWrite(byValues))))
+	serve("get_partition_by_name", args(db, name, partitionName), getPartition(byName))
+
+	serve("get_partitions get_partitions_with_auth", args(db, name, limit), getPartitions(all))
+	serve("get_partitions_req", req(catalogName, db, name, limit), wrapped(getPartitions(all)))
+	serve("get_partitions_ps", args(db, name, values, limit), getPartitions(bySpec))
+	serve("get_partitions_ps_with_auth", args(db, name, values, limit), getPartitions(beforeWrite(bySpec)))
+	serve("get_partitions_ps_with_auth_req", req(catalogName, db, name, values, limit, nil, nil, nil, nil, nil, nil, nil, partitionNames),
+		wrapped(getPartitions(beforeWrite(bySpec))))
+	serve("get_partitions_by_filter", args(db, name, filter, limit), getPartitions(byFilter))
+	serve("get_partitions_by_filter_req", req(catalogName, db, name, filter, limit), getPartitions(byFilter))
+	serve("get_partitions_by_names", args(db, name, partitionNames), getPartitions(byNames))
+	serve("get_partitions_by_names_req", req(db, name, partitionNames, withStatistics), wrapped(getPartitions(byNames)))
+
+	serve("get_partition_names", args(db, name, limit), getPartitionNames(all))
+	serve("fetch_partition_names_req", req(catalogName, db, name, limit), getPartitionNames(all))
+	serve("get_partition_names_ps", args(db, name, values, limit), getPartitionNames(bySpec))
+	serve("get_partition_names_ps_req", req(catalogName, db, name, values, limit), wrapped(getPartitionNames(bySpec)))
+	serve("get_num_partitions_by_filter", args(db, name, filter), located(countPartitions))
+
+	serve("partition_name_to_vals", args(partitionName), nameToValues)
+	serve("partition_name_to_spec", args(partitionName), nameToSpec)
+	serve("partition_name_has_valid_characters", nil, constant(true)) // there is no list of allowed characters
+}
+
+func getPartition(pick selector) handler {
+	return located(func(r *request, at hive.Address) (any, error) { return r.Hive.Partition(r.ctx, at, pick.of(r)) })
+}
+
+func getPartitions(pick selector) handler {
+	return located(func(r *request, at hive.Address) (any, error) { return r.Hive.Partitions(r.ctx, at, pick.of(r)) })
+}
+
+func getPartitionNames(pick selector) handler {
+	return located(func(r *request, at hive.Address) (any, error) { return r.Hive.PartitionNames(r.ctx, at, pick.of(r)) })
+}
+
+func countPartitions(r *request, at hive.Address) (any, error) {
+	count, err := r.Hive.CountPartitions(r.ctx, at, byFilter(r))
+	return int32(count), err
+}
+
+func nameToValues(r *request) (any, error) {
+	_, values, err := hive.SplitPartitionName(r.partitionName)
+	return values, err
+}
+
+func nameToSpec(r *request) (any, error) {
+	columns, values, err := hive.SplitPartitionName(r.partitionName)
+	spec := map[string]string{}
+	for i, column := range columns {
+		spec[column] = values[i]
+	}
+	return spec, err
+}

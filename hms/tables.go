@@ -1,0 +1,158 @@
+package hms
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/hive"
+	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+)
+
+func init() {
+	var constraints arguments
+	for i := range len(request{}.constraints) {
+		constraints = append(constraints, func(r *request) any { return &r.constraints[i] })
+	}
+	serve("create_table create_table_with_environment_context", args(table), createTable)
+	serve("create_table_with_constraints", append(args(table), constraints...), createTable)
+	serve("create_table_req", req(append(args(table, nil), constraints...)...), createTable)
+	serve("translate_table_dryrun", req(table), previewTable)
+
+	serve("get_table", args(db, name), located(getTable))
+	serve("get_table_req", req(db, name, nil, catalogName, nil, nil, withStatistics), wrapped(located(getTable)))
+	serve("get_table_objects_by_name", args(db, names), located(getTablesOrNone))
+	serve("get_table_objects_by_name_req", req(db, names, nil, catalogName, nil, nil, nil, pattern), wrapped(located(getTables)))
+	serve("get_fields get_fields_with_environment_context", args(db, name), located(columns(false)))
+	serve("get_fields_req", req(catalogName, db, name), wrapped(located(columns(false))))
+	serve("get_schema get_schema_with_environment_context", args(db, name), located(columns(true)))
+	serve("get_schema_req", req(catalogName, db, name), wrapped(located(columns(true))))
+
+	serve("get_tables get_all_tables", args(db, name), located(tableNames))
+	serve("get_tables_by_type", args(db, name, pattern), located(tableNamesOfType))
+	serve("get_table_meta", args(db, name, func(r *request) any { return &r.types }), located(summaries))
+	serve("get_table_names_by_filter", args(db, filter, limit), located(filterTables))
+
+	expectedKey, expectedValue := func(r *request) any { return &r.expectedKey }, func(r *request) any { return &r.expectedValue }
+	serve("alter_table alter_table_with_environment_context", args(db, name, table, environment), alterTable)
+	serve("alter_table_with_cascade", args(db, name, table, cascade), alterTable)
+	serve("alter_table_req", req(catalogName, db, name, table, environment, nil, nil, nil, nil, expectedKey, expectedValue), emptyStruct(alterTable))
+
+	serve("drop_table drop_table_with_environment_context", args(db, name, deleteData), located(dropTable))
+	serve("drop_table_req", req(catalogName, db, name, deleteData), located(dropTable))
+	serve("truncate_table", args(db, name, partitionNames), located(truncate))
+	serve("truncate_table_req", req(db, name, partitionNames), emptyStruct(located(truncate)))
+}
+
+// emptyStruct is for a call whose result is a struct without fields.
+func emptyStruct(handle handler) handler {
+	return func(r *request) (any, error) {
+		_, err := handle(r)
+		return metastore.Fields{}, err
+	}
+}
+
+func createTable(r *request) (any, error) {
+	at, err := r.address(r.table.Catalog, r.table.Database, r.table.Name)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(r.constraints[:], func(list []struct{}) bool { return len(list) > 0 }) {
+		return nil, catalog.Errorf(catalog.Invalid, "Hive's keys, defaults and other constraints are not supported: create %s without them", at.Name)
+	}
+	return nil, r.Hive.CreateTable(r.ctx, at, r.table)
+}
+
+func previewTable(r *request) (any, error) {
+	at, err := r.address(r.table.Catalog, r.table.Database, r.table.Name)
+	if err != nil {
+		return nil, err
+	}
+	return r.Hive.Preview(r.ctx, at, r.table)
+}
+
+func getTable(r *request, at hive.Address) (any, error) {
+	table, err := r.Hive.Table(r.ctx, at)
+	if err != nil || !r.withStatistics {
+		return table, err
+	}
+	all, err := r.Hive.Statistics(r.ctx, at, nil, nil)
+	if len(all) > 0 {
+		table.Statistics = &all[0]
+	}
+	return table, err
+}
+
+func getTables(r *request, at hive.Address) (any, error) {
+	if r.pattern != "" {
+		matching, err := r.Hive.TableNames(r.ctx, at.With(r.pattern))
+		if err != nil {
+			return nil, err
+		}
+		r.names = slices.DeleteFunc(matching, func(name string) bool {
+			return r.names != nil && !slices.ContainsFunc(r.names, func(asked string) bool { return strings.EqualFold(asked, name) })
+		})
+	}
+	return r.Hive.Tables(r.ctx, at, r.names)
+}
+
+// getTablesOrNone is for the old call, which declares no exception.
+func getTablesOrNone(r *request, at hive.Address) (any, error) {
+	tables, err := getTables(r, at)
+	if catalog.KindOf(err) == catalog.NoSuchNamespace {
+		return []metastore.Table{}, nil
+	}
+	return tables, err
+}
+
+func columns(withKeys bool) func(*request, hive.Address) (any, error) {
+	return func(r *request, at hive.Address) (any, error) {
+		table, err := r.Hive.Definition(r.ctx, at)
+		if withKeys {
+			return slices.Concat(table.Storage.Columns, table.PartitionKeys), err
+		}
+		return table.Storage.Columns, err
+	}
+}
+
+func tableNames(r *request, at hive.Address) (any, error) { return r.Hive.TableNames(r.ctx, at) }
+
+func tableNamesOfType(r *request, at hive.Address) (any, error) {
+	found, err := r.Hive.Summaries(r.ctx, at, strings.Fields(r.pattern)...)
+	names := make([]string, len(found))
+	for i, summary := range found {
+		names[i] = summary.Name
+	}
+	return names, err
+}
+
+func summaries(r *request, at hive.Address) (any, error) {
+	return inDatabases(r, at, func(at hive.Address) ([]hive.Summary, error) { return r.Hive.Summaries(r.ctx, at, r.types...) })
+}
+
+func filterTables(r *request, at hive.Address) (any, error) {
+	names, err := r.Hive.FilterTables(r.ctx, at, r.filter)
+	return upTo(r, names), err
+}
+
+func alterTable(r *request) (any, error) {
+	at, err := r.address(cmp.Or(r.catalog, r.table.Catalog), r.database, r.name)
+	if err != nil {
+		return nil, err
+	}
+	return nil, r.Hive.AlterTable(r.ctx, at, hive.Alteration{
+		To: within(at, r.table.Database, r.table.Name), Table: r.table,
+		Cascade:       r.cascade || strings.EqualFold(r.environment["CASCADE"], "true"),
+		ExpectedKey:   cmp.Or(r.expectedKey, r.environment["expected_parameter_key"]),
+		ExpectedValue: cmp.Or(r.expectedValue, r.environment["expected_parameter_value"]),
+	})
+}
+
+func dropTable(r *request, at hive.Address) (any, error) {
+	return nil, r.Hive.DropTable(r.ctx, at, r.deleteData)
+}
+
+func truncate(r *request, at hive.Address) (any, error) {
+	return nil, r.Hive.Truncate(r.ctx, at, r.partitionNames)
+}

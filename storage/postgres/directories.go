@@ -1,0 +1,122 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// ErrLockLost means that the lock under which a change was to be made has expired.
+var ErrLockLost = errors.New("the lock has expired")
+
+// Directory is the working directory that a table has in one place, such as a branch.
+type Directory struct {
+	ID                   int64
+	Place, TableID, Path string
+	// Settled is the commit that it was last brought to, and Target the one that it is on its way to.
+	Settled, Target []byte
+	// Digest is that of the table's parts at Settled, or nil while any file is pending.
+	Digest *string
+}
+
+// DirectoryFile is a file that a directory was given, or that was recorded from it.
+type DirectoryFile struct {
+	Name string
+	// Stored names the copy that is kept. Empty, it stands for no file.
+	Stored string
+	Size   int64
+	// Version is that of the file in the directory, which for a pending one is what must make way.
+	Version string
+	Pending bool
+}
+
+const directoryColumns = `id, place, table_id, path, settled, target, digest`
+
+// Directory returns a table's directory in a place, or ErrNotFound.
+func (db *DB) Directory(ctx context.Context, place, tableID string) (Directory, error) {
+	return queryOne(ctx, db, pgx.RowToStructByPos[Directory],
+		`SELECT `+directoryColumns+` FROM tarn_directories WHERE place = $1 AND table_id = $2`, place, tableID)
+}
+
+// DirectoryAt returns the directory with a path, or ErrNotFound.
+func (db *DB) DirectoryAt(ctx context.Context, path string) (Directory, error) {
+	return queryOne(ctx, db, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE path = $1`, path)
+}
+
+// Directories returns the directories of a place.
+func (db *DB) Directories(ctx context.Context, place string) ([]Directory, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE place = $1 ORDER BY path`, place)
+}
+
+// AddDirectory adds a directory that holds nothing yet. It returns ErrExists if the path is taken.
+func (db *DB) AddDirectory(ctx context.Context, place, tableID, path string) (Directory, error) {
+	added, err := queryOne(ctx, db, pgx.RowToStructByPos[Directory],
+		`INSERT INTO tarn_directories (place, table_id, path) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING `+directoryColumns, place, tableID, path)
+	if errors.Is(err, ErrNotFound) {
+		err = ErrExists
+	}
+	return added, err
+}
+
+const directoryFileColumns = `name, stored, size, version, pending`
+
+// DirectoryFiles returns a directory's files whose name starts with one of the prefixes.
+func (db *DB) DirectoryFiles(ctx context.Context, id int64, prefixes []string) ([]DirectoryFile, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[DirectoryFile], `
+		SELECT file.* FROM unnest($2::text[]) prefix, LATERAL (
+			SELECT `+directoryFileColumns+` FROM tarn_directory_files
+			WHERE directory = $1 AND name >= prefix AND name < prefix || chr(1114111) OFFSET 0) file`, id, prefixes)
+}
+
+// PendingFiles returns the files that a directory has yet to be given, or to lose.
+func (db *DB) PendingFiles(ctx context.Context, id int64) ([]DirectoryFile, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[DirectoryFile],
+		`SELECT `+directoryFileColumns+` FROM tarn_directory_files WHERE directory = $1 AND pending`, id)
+}
+
+// SaveDirectory stores a directory's state and some of its files, all or nothing, if a lock still lasts.
+// A file that is neither stored nor pending is forgotten.
+func (db *DB) SaveDirectory(ctx context.Context, lock int64, dir Directory, files []DirectoryFile) error {
+	var names, stored, versions, forgotten []string
+	var sizes []int64
+	var pending []bool
+	for _, file := range files {
+		if file.Stored == "" && !file.Pending {
+			forgotten = append(forgotten, file.Name)
+			continue
+		}
+		names, stored, versions = append(names, file.Name), append(stored, file.Stored), append(versions, file.Version)
+		sizes, pending = append(sizes, file.Size), append(pending, file.Pending)
+	}
+	return db.underLock(ctx, lock, `
+		state AS (
+			UPDATE tarn_directories SET settled = $3, target = $4, digest = $5 WHERE id = $2 AND EXISTS (SELECT FROM held) RETURNING id),
+		forgotten AS (
+			DELETE FROM tarn_directory_files WHERE directory = (SELECT id FROM state) AND name = ANY ($6)),
+		saved AS (
+			INSERT INTO tarn_directory_files
+			SELECT state.id, file.* FROM state, unnest($7::text[], $8::text[], $9::bigint[], $10::text[], $11::boolean[]) file
+			ON CONFLICT (directory, name) DO UPDATE
+			SET stored = excluded.stored, size = excluded.size, version = excluded.version, pending = excluded.pending)`,
+		dir.ID, dir.Settled, dir.Target, dir.Digest, forgotten, names, stored, sizes, versions, pending)
+}
+
+// DeleteDirectory forgets a directory and its files, if a lock still lasts.
+func (db *DB) DeleteDirectory(ctx context.Context, lock, id int64) error {
+	return db.underLock(ctx, lock, `deleted AS (DELETE FROM tarn_directories WHERE id = $2 AND EXISTS (SELECT FROM held))`, id)
+}
+
+// underLock runs common table expressions that can test for the lock in "held". It is the first argument.
+func (db *DB) underLock(ctx context.Context, lock int64, expressions string, args ...any) error {
+	return db.write(ctx, func(ctx context.Context) error {
+		var held bool
+		err := db.pool.QueryRow(ctx, `
+			WITH held AS (SELECT FROM tarn_locks WHERE id = $1 AND expires_at > statement_timestamp()), `+expressions+`
+			SELECT EXISTS (SELECT FROM held)`, append([]any{lock}, args...)...).Scan(&held)
+		if err == nil && !held {
+			err = ErrLockLost
+		}
+		return failure(err)
+	})
+}

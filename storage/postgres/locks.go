@@ -1,0 +1,119 @@
+package postgres
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// lockTableKey is the advisory lock that every change to tarn_locks takes. It makes the order of ids the
+// order in which locks become visible, and keeps an expiry and a renewal from crossing.
+const lockTableKey = 0x7461726e_6c6f636b
+
+// LockMode says which other locks a lock goes with.
+type LockMode int16
+
+// Readers go with readers and with one writer. Nothing goes with an exclusive lock.
+const (
+	ReadLock LockMode = iota + 1
+	WriteLock
+	ExclusiveLock
+)
+
+// Claim is one thing that a lock covers. Two claims in a scope overlap if one path starts with the other.
+type Claim struct {
+	Scope, Path string
+	Mode        LockMode
+}
+
+// Holder says who asked for a lock.
+type Holder struct {
+	User, Host, Agent string
+}
+
+// ListedLock is one claim of a lock that has not expired.
+type ListedLock struct {
+	ID int64
+	Claim
+	Holder
+	RenewedAt time.Time
+	Granted   bool
+}
+
+// isBlocked holds for a row, named mine, that waits. Locks are granted in the order of their ids, so one
+// that is granted stays so, and no state needs to be stored.
+const isBlocked = `EXISTS (
+	SELECT FROM tarn_locks earlier
+	WHERE earlier.id < mine.id AND earlier.scope = mine.scope
+	  AND (starts_with(earlier.path, mine.path) OR starts_with(mine.path, earlier.path))
+	  AND (greatest(earlier.mode, mine.mode) = 3 OR least(earlier.mode, mine.mode) = 2))`
+
+// changeLocks runs statements in one transaction, after removing the locks that have expired.
+func (db *DB) changeLocks(ctx context.Context, queue func(*pgx.Batch)) error {
+	var batch pgx.Batch
+	batch.Queue(`SELECT pg_advisory_xact_lock($1)`, int64(lockTableKey))
+	batch.Queue(`DELETE FROM tarn_locks WHERE expires_at <= statement_timestamp()`)
+	queue(&batch)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	// Not among the writers, whose turn can come too late for a renewal.
+	return failure(db.pool.SendBatch(ctx, &batch).Close())
+}
+
+// Lock queues a lock on all of the claims, which lasts for ttl unless it is renewed.
+func (db *DB) Lock(ctx context.Context, claims []Claim, holder Holder, ttl time.Duration) (id int64, granted bool, err error) {
+	var scopes, paths []string
+	var modes []int16
+	for _, claim := range claims {
+		scopes, paths, modes = append(scopes, claim.Scope), append(paths, claim.Path), append(modes, int16(claim.Mode))
+	}
+	err = db.changeLocks(ctx, func(batch *pgx.Batch) {
+		batch.Queue(`
+			WITH next AS (SELECT nextval('tarn_lock_ids') AS id), added AS (
+				INSERT INTO tarn_locks
+				SELECT next.id, claim.*, $4, $5, $6, statement_timestamp(), statement_timestamp() + $7
+				FROM next, unnest($1::text[], $2::text[], $3::smallint[]) claim
+				RETURNING *)
+			SELECT id, NOT EXISTS (SELECT FROM added mine WHERE `+isBlocked+`) FROM next`,
+			scopes, paths, modes, holder.User, holder.Host, holder.Agent, ttl,
+		).QueryRow(func(row pgx.Row) error { return row.Scan(&id, &granted) })
+	})
+	return id, granted, err
+}
+
+// RenewLock makes a lock last for ttl from now. It returns ErrNotFound if the lock is gone.
+func (db *DB) RenewLock(ctx context.Context, id int64, ttl time.Duration) (granted bool, err error) {
+	var found bool
+	err = db.changeLocks(ctx, func(batch *pgx.Batch) {
+		batch.Queue(`
+			WITH renewed AS (
+				UPDATE tarn_locks SET renewed_at = statement_timestamp(), expires_at = statement_timestamp() + $2 WHERE id = $1 RETURNING *)
+			SELECT EXISTS (SELECT FROM renewed), NOT EXISTS (SELECT FROM renewed mine WHERE `+isBlocked+`)`, id, ttl,
+		).QueryRow(func(row pgx.Row) error { return row.Scan(&found, &granted) })
+	})
+	if err == nil && !found {
+		err = ErrNotFound
+	}
+	return granted && err == nil, err
+}
+
+// Unlock releases a lock, or withdraws one that waits. One that is gone is no error.
+func (db *DB) Unlock(ctx context.Context, id int64) error {
+	return db.changeLocks(ctx, func(batch *pgx.Batch) { batch.Queue(`DELETE FROM tarn_locks WHERE id = $1`, id) })
+}
+
+// Locks returns the claims in a scope whose path starts with prefix, oldest first.
+func (db *DB) Locks(ctx context.Context, scope, prefix string) (locks []ListedLock, err error) {
+	err = db.changeLocks(ctx, func(batch *pgx.Batch) {
+		batch.Queue(`
+			SELECT id, scope, path, mode, holder, host, agent, renewed_at,
+			       NOT EXISTS (SELECT FROM tarn_locks mine WHERE mine.id = listed.id AND `+isBlocked+`)
+			FROM tarn_locks listed WHERE scope = $1 AND starts_with(path, $2) ORDER BY id, path`, scope, prefix,
+		).Query(func(rows pgx.Rows) (err error) {
+			locks, err = pgx.CollectRows(rows, pgx.RowToStructByPos[ListedLock])
+			return err
+		})
+	})
+	return locks, err
+}
