@@ -39,7 +39,7 @@ func (d *door) diff(r *request) (page client.DiffPage, err error) {
 	group, ctx := parallel.New(r.ctx, parallelDiffs)
 	for i, change := range changes {
 		group.Go(func() (err error) {
-			page.Differences[i], err = present.Difference(ctx, d.Iceberg.Files(), change)
+			page.Differences[i], err = present.Difference(ctx, d.Iceberg.Files(), [2]*catalog.Reader{from, to}, change)
 			return err
 		})
 	}
@@ -82,7 +82,7 @@ func keepTable(r *request, changes []catalog.Change, text string, to *catalog.Re
 		return nil, err
 	}
 	named := func(entry *catalog.Entry) bool {
-		return entry != nil && entry.Kind != catalog.Namespace && entry.Name.Key() == name.Key()
+		return entry != nil && (entry.Kind == catalog.Table || entry.Kind == catalog.View) && entry.Name.Key() == name.Key()
 	}
 	changes = slices.DeleteFunc(changes, func(change catalog.Change) bool { return !named(change.From) && !named(change.To) })
 	if len(changes) == 0 {

@@ -23,6 +23,7 @@ var replies = map[catalog.ErrorKind]client.Error{
 	catalog.NoSuchNamespace: notFound,
 	catalog.NoSuchTable:     notFound,
 	catalog.NoSuchView:      notFound,
+	catalog.NoSuchFunction:  notFound,
 	catalog.NoSuchFile:      notFound,
 	catalog.AlreadyExists:   {Code: http.StatusConflict, Type: "already_exists"},
 	catalog.NotEmpty:        {Code: http.StatusConflict, Type: "conflict"},

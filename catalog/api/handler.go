@@ -64,6 +64,9 @@ func NewHandler(config Config) http.Handler {
 	e.POST("/api/v1/restore", serve(d.restore))
 	e.POST("/api/v1/reset", serve(d.reset))
 	e.GET("/api/v1/reflog", serve(d.refLog))
+	e.GET("/api/v1/status", serve(d.status))
+	e.POST("/api/v1/record", serve(d.record))
+	e.POST("/api/v1/sync", serve(d.sync))
 	e.POST("/api/v1/import", serve(d.importCatalog))
 	return e
 }

@@ -56,10 +56,14 @@ func (routes refRoutes) create(r *request) (client.Ref, error) {
 		return client.Ref{}, catalog.Errorf(catalog.Invalid, "invalid time to live: it must be between a second and 100 years")
 	}
 	r.setNote(body.Note)
+	notes, err := routes.Hive.RecordFirst(r.ctx, from, true)
+	if err != nil {
+		return client.Ref{}, err
+	}
 	ref, err := routes.Catalog.CreateRef(r.ctx, versioning.NewRef{
 		Name: body.Name, Kind: routes.kind, From: from, TTL: time.Duration(body.TTLSeconds) * time.Second,
 	})
-	return routes.describe(r, ref, err)
+	return routes.describe(r, ref, err, notes...)
 }
 
 func (routes refRoutes) get(r *request) (client.Ref, error) {
@@ -68,8 +72,15 @@ func (routes refRoutes) get(r *request) (client.Ref, error) {
 }
 
 func (routes refRoutes) delete(r *request) (client.Ref, error) {
+	var notes []string
+	// A deleted branch can be restored, as it was last recorded.
+	if branch, err := versioning.ParseRevision(r.refName()); err == nil && routes.kind == versioning.Branch {
+		if notes, err = routes.Hive.RecordFirst(r.ctx, branch, false); err != nil && !catalog.KindOf(err).IsRefusal() {
+			return client.Ref{}, err
+		}
+	}
 	ref, err := routes.Catalog.DeleteRef(r.ctx, routes.kind, r.refName())
-	return routes.describe(r, ref, err)
+	return routes.describe(r, ref, err, notes...)
 }
 
 // refName takes a slash escaped or as it is.
@@ -81,7 +92,7 @@ func (r *request) refName() string {
 }
 
 // describe passes on err, which is that of the call that gave ref.
-func (d *door) describe(r *request, ref versioning.Ref, err error) (client.Ref, error) {
+func (d *door) describe(r *request, ref versioning.Ref, err error, notes ...string) (client.Ref, error) {
 	if err != nil {
 		return client.Ref{}, err
 	}
@@ -89,5 +100,7 @@ func (d *door) describe(r *request, ref versioning.Ref, err error) (client.Ref, 
 	if err != nil {
 		return client.Ref{}, err
 	}
-	return present.Ref(ref, head), nil
+	described := present.Ref(ref, head)
+	described.Notes = notes
+	return described, nil
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/preview"
 )
 
@@ -65,26 +65,34 @@ func findTable(ctx context.Context, in finder, name catalog.Name) (*catalog.Entr
 	return entry, err
 }
 
-// requestedTable loads the table or view that the query names.
-func (d *door) requestedTable(r *request) (*catalog.Reader, *catalog.Entry, *metafile.File, error) {
+// requestedTable returns the table or view that the query names.
+func (d *door) requestedTable(r *request) (*catalog.Reader, *catalog.Entry, error) {
 	name, rev, err := nameAt(r.QueryParam("table"), r.QueryParam("rev"))
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, nil, err
 	}
 	reader, err := d.Catalog.Read(r.ctx, rev)
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, nil, err
 	}
 	entry, err := findTable(r.ctx, reader, name)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	file, err := d.Iceberg.Files().Of(r.ctx, entry)
-	return reader, entry, file, err
+	return reader, entry, err
 }
 
 func (d *door) table(r *request) (client.Table, error) {
-	reader, entry, file, err := d.requestedTable(r)
+	reader, entry, err := d.requestedTable(r)
+	if err != nil {
+		return client.Table{}, err
+	}
+	if entry.Format == catalog.Hive {
+		table, err := hivetable.Of(reader, entry)
+		if err != nil {
+			return client.Table{}, err
+		}
+		directory, err := d.Hive.Directories().TablePath(r.ctx, reader, entry.Name)
+		return present.HiveTable(table, directory), err
+	}
+	file, err := d.Iceberg.Files().Of(r.ctx, entry)
 	if err != nil {
 		return client.Table{}, err
 	}
@@ -99,12 +107,19 @@ func (d *door) rows(r *request) (client.Rows, error) {
 	if limit > maxRows {
 		return client.Rows{}, catalog.Errorf(catalog.Invalid, "invalid limit: Tarn shows %d rows at most, and an engine reads the rest", maxRows)
 	}
-	reader, entry, file, err := d.requestedTable(r)
+	reader, entry, err := d.requestedTable(r)
 	if err != nil {
 		return client.Rows{}, err
 	}
 	if entry.Kind != catalog.Table {
 		return client.Rows{}, catalog.Errorf(catalog.Invalid, "%s is a view: only an engine can run it", entry.Name)
+	}
+	if entry.Format == catalog.Hive {
+		return client.Rows{}, catalog.Errorf(catalog.Invalid, "%s is a Hive table: only an engine can read it", entry.Name)
+	}
+	file, err := d.Iceberg.Files().Of(r.ctx, entry)
+	if err != nil {
+		return client.Rows{}, err
 	}
 	rows, err := preview.Rows(r.ctx, d.Iceberg.Files().Storage(), file, limit)
 	return present.Rows(reader.Commit, file, rows), err
@@ -120,6 +135,9 @@ func (d *door) drop(r *request) (client.Commit, error) {
 		return client.Commit{}, err
 	}
 	r.setNote(body.Note)
+	if err := d.Hive.RecordTable(r.ctx, branch, name); err != nil {
+		return client.Commit{}, err
+	}
 	commit, err := d.Catalog.Write(r.ctx, branch, func(ctx context.Context, w *catalog.Writer) error {
 		entry, err := findTable(ctx, w, name)
 		if err != nil {

@@ -90,6 +90,10 @@ func (d *door) reset(r *request) (result client.ResetResult, err error) {
 	if err != nil {
 		return result, err
 	}
+	notes, err := d.Hive.RecordFirst(r.ctx, options.Branch, false)
+	if err != nil {
+		return result, err
+	}
 	left, err := d.Catalog.Reset(r.ctx, options.Branch, to.Commit, options.ExpectedHead)
 	if err != nil {
 		return result, err
@@ -98,5 +102,5 @@ func (d *door) reset(r *request) (result client.ResetResult, err error) {
 	if err != nil {
 		return result, err
 	}
-	return client.ResetResult{Branch: body.Branch, From: present.Commit(from), To: present.Commit(to.Commit)}, nil
+	return client.ResetResult{Branch: body.Branch, From: present.Commit(from), To: present.Commit(to.Commit), Notes: notes}, nil
 }

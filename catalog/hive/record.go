@@ -42,6 +42,19 @@ func (s *Service) RecordFirst(ctx context.Context, branch versioning.Revision, m
 	return notes, nil
 }
 
+// RecordTable is RecordFirst, without must, for whatever has a name on a branch.
+func (s *Service) RecordTable(ctx context.Context, branch versioning.Revision, name catalog.Name) error {
+	reader, err := s.catalog.Read(ctx, branch)
+	if err != nil {
+		return err
+	}
+	entry, err := reader.Find(ctx, name)
+	if entry != nil && entry.Format == catalog.Hive {
+		_, err = s.dirs.Record(workdir.Incidental(ctx), reader, entry.ID)
+	}
+	return err
+}
+
 func describeBusy(table catalog.Name, folders []string) string {
 	switch {
 	case folders[0] == "":

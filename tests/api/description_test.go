@@ -105,7 +105,7 @@ func TestDescriptionHasExactlyTheFields(t *testing.T) {
 		client.RefPage{}, client.NewRef{}, client.LogPage{}, client.DiffPage{}, client.TablePage{}, client.Table{}, client.Rows{},
 		client.DropRequest{}, client.MergeRequest{}, client.Result{}, client.ImportRequest{}, client.ImportResult{}, client.Error{},
 		client.RevertRequest{}, client.CherryPickRequest{}, client.RestoreRequest{}, client.ResetRequest{}, client.ResetResult{}, client.RefLogPage{},
-		client.RevertRequest{}, client.CherryPickRequest{}, client.RestoreRequest{}, client.ResetRequest{}, client.ResetResult{}, client.RefLogPage{},
+		client.Status{}, client.RecordRequest{}, client.SyncRequest{}, client.SyncResult{},
 	} {
 		compareFields(t, doc, reflect.TypeOf(value))
 	}

@@ -37,7 +37,7 @@ type Difference struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// ColumnChange is a column, matched by its field id. From is nil if it was added, To if dropped.
+// ColumnChange is a column, matched by its field id or else its name. From is nil if it was added, To if dropped.
 // The name of a nested column is its path.
 type ColumnChange struct {
 	From *Column `json:"from,omitempty"`
@@ -60,8 +60,10 @@ type DataChange struct {
 	PartitionCount int      `json:"partition_count"`
 }
 
-// FileCounts adds up files. Rows are those in data files, and Deletes the entries in delete files.
+// FileCounts adds up files. Rows are those in data files, and Deletes the entries in delete files. A
+// Hive table's rows are not counted, and only a Hive table has Partitions that come and go as such.
 type FileCounts struct {
+	Partitions  int64 `json:"partitions,omitempty"`
 	DataFiles   int64 `json:"data_files"`
 	Rows        int64 `json:"rows"`
 	DeleteFiles int64 `json:"delete_files"`

@@ -21,6 +21,8 @@ type ResetResult struct {
 	Branch string `json:"branch"`
 	From   Commit `json:"from"`
 	To     Commit `json:"to"`
+	// Notes say what was done about unrecorded files of Hive tables.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Reset moves a branch without making a commit.

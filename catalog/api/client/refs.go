@@ -34,6 +34,8 @@ type Ref struct {
 	Meta      map[string]string `json:"meta"`
 	CreatedAt time.Time         `json:"created_at"`
 	ExpiresAt time.Time         `json:"expires_at,omitzero"`
+	// Notes say, when it is created or deleted, what was done about unrecorded files of Hive tables.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // RefPage is a page of refs, by name.

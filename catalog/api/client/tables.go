@@ -14,9 +14,10 @@ const (
 	KindNamespace = "namespace"
 	KindTable     = "table"
 	KindView      = "view"
+	KindFunction  = "function"
 )
 
-// Entry is a namespace, table or view.
+// Entry is a namespace, table, view or function.
 type Entry struct {
 	Kind string `json:"kind"`
 	// Name is the full name as requests take it: parts joined by dots, in backticks where needed.
@@ -44,6 +45,8 @@ type Table struct {
 	Columns          []Column          `json:"columns"`
 	Partitioning     []string          `json:"partitioning"`
 	Properties       map[string]string `json:"properties"`
+	// Files is Isolated or Shared for a Hive table, which has no FormatVersion, MetadataLocation or Snapshot.
+	Files string `json:"files,omitempty"`
 	// Snapshot is nil for a view, and for a table that was never written.
 	Snapshot *Snapshot `json:"snapshot,omitempty"`
 	// SQL is a view's text, by dialect.

@@ -99,11 +99,16 @@ func anyMatters(units map[string]*Unit) bool {
 	return false
 }
 
+// SameDefinition is Same without a look at the parts.
+func SameDefinition(a, b hivetable.Definition) bool {
+	same := sameParameters(a.Parameters, b.Parameters)
+	a.Parameters, b.Parameters, a.LastAccessTime = nil, nil, b.LastAccessTime
+	return same && reflect.DeepEqual(a, b)
+}
+
 // Same reports whether two versions of a table differ in statistics and bookkeeping at most.
 func Same(ctx context.Context, a, b *hivetable.Table) (bool, error) {
-	x, y := a.Definition, b.Definition
-	x.Parameters, y.Parameters, x.LastAccessTime = nil, nil, y.LastAccessTime
-	if !reflect.DeepEqual(x, y) || !sameParameters(a.Parameters, b.Parameters) {
+	if !SameDefinition(a.Definition, b.Definition) {
 		return false, nil
 	}
 	units, err := Changes(ctx, a, b)

@@ -4,6 +4,7 @@
 package hivetable
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"strings"
@@ -53,6 +54,40 @@ func Of(reader *catalog.Reader, entry *catalog.Entry) (*Table, error) {
 		return t, nil
 	}
 	return t, decode(string(entry.Definition), &t.Definition)
+}
+
+// AllIsolated returns every isolated table, by name.
+func AllIsolated(ctx context.Context, reader *catalog.Reader) (tables []*Table, err error) {
+	for listed, err := range reader.List(ctx, catalog.Scope{Deep: true}) {
+		if err != nil {
+			return nil, err
+		} else if !listed.IsHive {
+			continue
+		}
+		table, err := Isolated(ctx, reader, listed.ID)
+		if err != nil {
+			return nil, err
+		} else if table != nil {
+			tables = append(tables, table)
+		}
+	}
+	return tables, nil
+}
+
+// Isolated returns the isolated table with an id, or nil. So does a nil reader.
+func Isolated(ctx context.Context, reader *catalog.Reader, id string) (*Table, error) {
+	if reader == nil {
+		return nil, nil
+	}
+	entry, err := reader.ByID(ctx, id)
+	if entry == nil {
+		return nil, err
+	}
+	table, err := Of(reader, entry)
+	if err != nil || !table.IsIsolated() {
+		return nil, err
+	}
+	return table, nil
 }
 
 // Encode returns the definition as an entry holds it.

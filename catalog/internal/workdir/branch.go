@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -63,7 +64,7 @@ func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...str
 			continue
 		}
 		group.Go(func() error {
-			table, err := isolatedAt(ctx, branch, dir.TableID)
+			table, err := hivetable.Isolated(ctx, branch, dir.TableID)
 			if table == nil {
 				return err
 			}

@@ -97,26 +97,10 @@ func (c *checkout) readHead(ctx context.Context) (err error) {
 		return catalog.Errorf(catalog.Conflict, "the branch %s was deleted meanwhile", c.place.revision)
 	}
 	c.path = ""
-	if c.table, err = isolatedAt(ctx, c.head, c.id); c.table != nil {
+	if c.table, err = hivetable.Isolated(ctx, c.head, c.id); c.table != nil {
 		c.path, err = c.TablePath(ctx, c.head, c.table.Entry.Name)
 	}
 	return err
-}
-
-// isolatedAt returns the isolated table with an id, or nil.
-func isolatedAt(ctx context.Context, reader *catalog.Reader, id string) (*hivetable.Table, error) {
-	if reader == nil {
-		return nil, nil
-	}
-	entry, err := reader.ByID(ctx, id)
-	if entry == nil {
-		return nil, err
-	}
-	table, err := hivetable.Of(reader, entry)
-	if err != nil || !table.IsIsolated() {
-		return nil, err
-	}
-	return table, nil
 }
 
 // follow brings the directory to the head: to its path, and to its files.

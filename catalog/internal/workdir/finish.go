@@ -27,7 +27,7 @@ func (c *checkout) finish(ctx context.Context, rows []postgres.DirectoryFile) er
 	if err != nil {
 		return err
 	}
-	table, err := isolatedAt(ctx, reader, c.id)
+	table, err := hivetable.Isolated(ctx, reader, c.id)
 	if err != nil {
 		return err
 	}

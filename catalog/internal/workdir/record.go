@@ -136,7 +136,7 @@ func (c *checkout) advance(ctx context.Context, commit *versioning.Commit, found
 	}
 	reader.Ref = c.head.Ref
 	c.head = reader
-	if c.table, err = isolatedAt(ctx, reader, c.id); c.table == nil {
+	if c.table, err = hivetable.Isolated(ctx, reader, c.id); c.table == nil {
 		return err
 	}
 	return c.update(ctx, found, false)

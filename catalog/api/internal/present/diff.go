@@ -10,6 +10,8 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivemerge"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
@@ -28,16 +30,31 @@ func Change(change catalog.Change) client.Change {
 		described.Change = client.Removed
 	case !slices.Equal(change.From.Name, change.To.Name):
 		described.OldName = change.From.Name.String()
-		if change.From.MetadataLocation == change.To.MetadataLocation && maps.Equal(change.From.Properties, change.To.Properties) {
+		if sameButName(*change.From, *change.To) {
 			described.Change = client.Renamed
 		}
 	}
 	return described
 }
 
+// sameButName passes over the time that Hive's clients stamp on a renamed table.
+func sameButName(from, to catalog.Entry) bool {
+	if from.Format == catalog.Hive && from.Kind != catalog.Function && from.Parts == to.Parts {
+		x, _ := hivetable.Of(nil, &from) // the details report one that cannot be decoded
+		y, _ := hivetable.Of(nil, &to)
+		return hivemerge.SameDefinition(x.Definition, y.Definition)
+	}
+	from.Name = to.Name
+	return from.Equal(&to)
+}
+
 // Difference is Change with its details. Files that are gone or damaged leave a Problem.
-func Difference(ctx context.Context, store *metafile.Store, change catalog.Change) (client.Difference, error) {
+func Difference(ctx context.Context, store *metafile.Store, readers [2]*catalog.Reader, change catalog.Change) (client.Difference, error) {
 	difference := client.Difference{Change: Change(change)}
+	if change.Entry().Format == catalog.Hive {
+		err := addHiveDetails(ctx, readers, change, &difference)
+		return difference, err
+	}
 	err := addDetails(ctx, store, change, &difference)
 	if err != nil && (errors.Is(err, manifest.ErrUnreadable) || errors.Is(err, metadata.ErrInvalid) || catalog.KindOf(err).IsRefusal()) {
 		difference.Problem, err = err.Error(), nil
@@ -181,11 +198,14 @@ func dataChange(delta *manifest.Delta, from, to *metadata.Table) *client.DataCha
 			names = append(names, name)
 		}
 	}
+	data := &client.DataChange{Added: fileCounts(delta.Added), Removed: fileCounts(delta.Removed)}
+	showPartitions(data, names)
+	return data
+}
+
+func showPartitions(data *client.DataChange, names []string) {
 	slices.Sort(names)
-	return &client.DataChange{
-		Added: fileCounts(delta.Added), Removed: fileCounts(delta.Removed),
-		Partitions: names[:min(len(names), partitionsShown)], PartitionCount: len(names),
-	}
+	data.Partitions, data.PartitionCount = names[:min(len(names), partitionsShown)], len(names)
 }
 
 func fileCounts(entries []*manifest.Entry) client.FileCounts {

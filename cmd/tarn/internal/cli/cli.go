@@ -51,13 +51,14 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 func (a *app) rootCommand(stdout, stderr io.Writer) *cobra.Command {
-	root := group("tarn", "A catalog that gives Iceberg tables branches, tags and atomic merges", `  tarn serve --demo
+	root := group("tarn", "A catalog that gives Iceberg and Hive tables branches, tags and atomic merges", `  tarn serve --demo
   tarn branch create etl
   tarn diff main etl
   tarn merge etl --into main`,
 		a.serveCommand(), a.branchCommand(), a.tagCommand(), a.checkoutCommand(),
 		a.logCommand(), a.diffCommand(), a.tableCommand(), a.mergeCommand(), a.cherryPickCommand(),
-		a.revertCommand(), a.restoreCommand(), a.resetCommand(), a.refLogCommand(), a.importCommand())
+		a.revertCommand(), a.restoreCommand(), a.resetCommand(), a.refLogCommand(), a.importCommand(),
+		a.statusCommand(), a.commitCommand(), a.syncCommand())
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.SilenceErrors, root.SilenceUsage = true, true

@@ -36,7 +36,7 @@ func (p *Printer) Difference(d client.Difference) {
 	if d.Problem != "" {
 		p.Line("  %s", red.of("! "+d.Problem))
 	} else if d.Change.Change == client.Changed && d.Data == nil && len(d.Columns)+len(d.Settings)+len(d.Properties) == 0 {
-		p.Line("  %s", dim.of("only its history differs")) // as after a revert
+		p.Line("  %s", dim.of("only its history or statistics differ")) // as after a revert
 	}
 }
 
@@ -84,14 +84,22 @@ func describeColumn(c *client.Column) *string {
 
 func describeFiles(f client.FileCounts) *string {
 	var parts []string
-	if f.DataFiles > 0 {
+	if f.Partitions > 0 {
+		parts = append(parts, count(f.Partitions, "partition"))
+	}
+	if f.Rows > 0 {
 		parts = append(parts, count(f.Rows, "row")+" in "+count(f.DataFiles, "data file"))
+	} else if f.DataFiles > 0 {
+		parts = append(parts, count(f.DataFiles, "data file"))
 	}
 	if f.DeleteFiles > 0 {
 		parts = append(parts, count(f.Deletes, "delete")+" in "+count(f.DeleteFiles, "delete file"))
 	}
 	if parts == nil {
 		return nil
+	}
+	if f.DataFiles+f.DeleteFiles == 0 {
+		return &parts[0]
 	}
 	return new(strings.Join(parts, ", ") + " (" + size(f.Bytes) + ")")
 }
@@ -113,6 +121,7 @@ func (p *Printer) DiffStat(differences []client.Difference) {
 		rows = append(rows, append(changeCells(d.Change),
 			tally(green, "+", data.Added.Rows, "row"), tally(red, "-", data.Removed.Rows, "row"),
 			tally(red, "+", data.Added.Deletes, "delete"), tally(green, "-", data.Removed.Deletes, "delete"),
+			tally(green, "+", data.Added.Partitions, "partition"), tally(red, "-", data.Removed.Partitions, "partition"),
 			tally(yellow, "", int64(len(d.Columns)), "column"), red.of(d.Problem)))
 	}
 	p.grid("", rows)

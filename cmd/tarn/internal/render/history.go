@@ -56,6 +56,7 @@ func (p *Printer) CreatedRef(ref client.Ref) {
 	if !ref.ExpiresAt.IsZero() {
 		p.Line("It will be deleted at %s", timestamp(ref.ExpiresAt))
 	}
+	p.notes(ref.Notes)
 }
 
 // DeletedRef reports a deleted branch or tag, with what would bring it back.
@@ -64,6 +65,7 @@ func (p *Printer) DeletedRef(ref client.Ref) {
 	if ref.Kind == client.Branch {
 		p.Line("To undo this: tarn branch restore %s", ref.Name)
 	}
+	p.notes(ref.Notes)
 }
 
 // Result prints the outcome of a merge, or of any other command that brings changes to a branch.
@@ -81,9 +83,7 @@ func (p *Printer) Result(r client.Result, dryRun bool) {
 		rows = append(rows, changeCells(change))
 	}
 	p.grid("  ", rows)
-	for _, note := range r.Notes {
-		p.Text("", note)
-	}
+	p.notes(r.Notes)
 }
 
 // Conflicts lists what could not be merged, each with its reason and the way out.

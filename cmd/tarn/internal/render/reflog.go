@@ -8,6 +8,7 @@ import (
 
 // Reset reports a reset, with the command that undoes it.
 func (p *Printer) Reset(r client.ResetResult) {
+	p.notes(r.Notes)
 	if r.From.ID == r.To.ID {
 		p.Line("%s is already at %s %s", bold.of(r.Branch), shortID(r.To.ID), subject(r.To.Message))
 		return

@@ -1,0 +1,72 @@
+package client
+
+import (
+	"context"
+	"net/url"
+)
+
+// How a Hive table's files are kept.
+const (
+	// Isolated files are versioned, and each branch has a working directory of its own.
+	Isolated = "isolated"
+	// Shared files are the same on every revision.
+	Shared = "shared"
+)
+
+// Directory describes what engines have changed in the working directory of a Hive table.
+type Directory struct {
+	Entry
+	Location  string `json:"location"`
+	Added     int    `json:"added"`
+	Removed   int    `json:"removed"`
+	Rewritten int    `json:"rewritten"`
+	// Busy holds the folders that a job seems to be writing, which are not recorded. "" is all of them.
+	Busy []string `json:"busy"`
+	// Commit is set if the changes have just been recorded.
+	Commit *Commit `json:"commit,omitempty"`
+	// Problem says why they cannot be.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Status lists a branch's working directories that are not as recorded.
+type Status struct {
+	Branch      string      `json:"branch"`
+	Directories []Directory `json:"directories"`
+}
+
+// RecordRequest asks to commit what engines have changed in a branch's working directories.
+type RecordRequest struct {
+	Note
+	Branch string `json:"branch,omitempty"`
+	// Tables keeps it to those, each named NS.T.
+	Tables []string `json:"tables,omitempty"`
+}
+
+// SyncRequest asks to bring working directories up to date, ahead of the engines that will need them.
+type SyncRequest struct {
+	Revision string `json:"rev,omitempty"`
+	// Tables keeps it to those, each named NS.T. The default is every isolated table.
+	Tables []string `json:"tables,omitempty"`
+	// Discard undoes unrecorded changes. Files that are in the way are set aside, not deleted.
+	Discard bool `json:"discard,omitempty"`
+}
+
+// SyncResult lists the tables whose directories are now up to date.
+type SyncResult struct {
+	Tables []Entry `json:"tables"`
+}
+
+// Status returns what engines have changed on a branch since it was last recorded.
+func (c *Client) Status(ctx context.Context, branch string) (Status, error) {
+	return get[Status](ctx, c, "status", url.Values{"branch": {branch}})
+}
+
+// Record commits those changes, a table at a time.
+func (c *Client) Record(ctx context.Context, request RecordRequest) (Status, error) {
+	return post[Status](ctx, c, "record", request)
+}
+
+// Sync brings working directories up to date, however long that takes.
+func (c *Client) Sync(ctx context.Context, request SyncRequest) (SyncResult, error) {
+	return post[SyncResult](ctx, c, "sync", request)
+}

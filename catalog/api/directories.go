@@ -1,0 +1,94 @@
+package api
+
+import (
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+)
+
+func (d *door) readBranch(r *request, text string) (*catalog.Reader, error) {
+	branch, err := optionalRevision(text)
+	if err != nil {
+		return nil, err
+	}
+	return d.Catalog.ReadBranch(r.ctx, branch)
+}
+
+func (d *door) status(r *request) (client.Status, error) {
+	branch, err := d.readBranch(r, r.QueryParam("branch"))
+	if err != nil {
+		return client.Status{}, err
+	}
+	statuses, err := d.Hive.Directories().Status(r.ctx, branch)
+	return present.Status(branch.Ref.Name, statuses), err
+}
+
+func (d *door) record(r *request) (client.Status, error) {
+	var body client.RecordRequest
+	if err := r.decode(&body); err != nil {
+		return client.Status{}, err
+	}
+	branch, err := d.readBranch(r, body.Branch)
+	if err != nil {
+		return client.Status{}, err
+	}
+	tables, err := isolatedTables(r, branch, body.Tables)
+	if err != nil {
+		return client.Status{}, err
+	}
+	var ids []string
+	for _, table := range tables {
+		ids = append(ids, table.Entry.ID)
+	}
+	r.setNote(body.Note)
+	statuses, err := d.Hive.Directories().Record(r.ctx, branch, ids...)
+	return present.Status(branch.Ref.Name, statuses), err
+}
+
+func (d *door) sync(r *request) (client.SyncResult, error) {
+	result := client.SyncResult{Tables: []client.Entry{}}
+	var body client.SyncRequest
+	if err := r.decode(&body); err != nil {
+		return result, err
+	}
+	rev, err := optionalRevision(body.Revision)
+	if err != nil {
+		return result, err
+	}
+	reader, err := d.Catalog.Read(r.ctx, rev)
+	if err != nil {
+		return result, err
+	}
+	tables, err := isolatedTables(r, reader, body.Tables)
+	if err == nil && len(tables) == 0 {
+		tables, err = hivetable.AllIsolated(r.ctx, reader)
+	}
+	for i := 0; i < len(tables) && err == nil; i++ {
+		err = d.Hive.Directories().Sync(r.ctx, tables[i], body.Discard)
+		result.Tables = append(result.Tables, present.Entry(catalog.Table, tables[i].Entry.Name))
+	}
+	return result, err
+}
+
+// isolatedTables returns the named tables, each of which must have a working directory.
+func isolatedTables(r *request, reader *catalog.Reader, names []string) (tables []*hivetable.Table, err error) {
+	for _, text := range names {
+		name, err := plainName(text)
+		if err != nil {
+			return nil, err
+		}
+		entry, err := findTable(r.ctx, reader, name)
+		if err != nil {
+			return nil, err
+		}
+		table, err := hivetable.Of(reader, entry)
+		if err != nil {
+			return nil, err
+		} else if !table.IsIsolated() {
+			return nil, catalog.Errorf(catalog.Invalid, "%s is not an isolated Hive table, so it has no working directory", entry.Name)
+		}
+		tables = append(tables, table)
+	}
+	return tables, nil
+}

@@ -1,0 +1,37 @@
+package render
+
+import (
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+// Status prints the changes in working directories, and the commits that recorded them.
+func (p *Printer) Status(status client.Status) {
+	if len(status.Directories) == 0 {
+		p.Line("No unrecorded changes on %s.", bold.of(status.Branch))
+	}
+	for _, d := range status.Directories {
+		if d.Commit != nil {
+			p.Line("[%s %s] %s", bold.of(status.Branch), shortID(d.Commit.ID), subject(d.Commit.Message))
+		}
+		p.Line("%s: %s added, %d removed, %d rewritten", bold.of(d.Name), count(d.Added, "file"), d.Removed, d.Rewritten)
+		if folders := strings.Join(d.Busy, ", "); len(d.Busy) > 0 {
+			p.Line("  %s", yellow.of("a job seems to be writing "+d.Location+"/"+folders+", which is not recorded until it ends"))
+		}
+		if d.Problem != "" {
+			p.Line("  %s", red.of("! "+d.Problem))
+		}
+	}
+}
+
+// Synced reports the tables whose files are in place.
+func (p *Printer) Synced(result client.SyncResult) {
+	p.Line("The files of %s are in place.", count(len(result.Tables), "table"))
+}
+
+func (p *Printer) notes(notes []string) {
+	for _, note := range notes {
+		p.Text("", note)
+	}
+}
