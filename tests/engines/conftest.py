@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import hive_metastore as reference_metastore
 from harness import iceberg_go, provided, pyiceberg_engine, spark_process, trino_engine
 from harness import lake as s3_lake
 from harness.cli import Cli
@@ -150,6 +151,15 @@ def everyone(
             "duckdb": duckdb.connect(work.target, work.namespace),
         },
     )
+
+
+@pytest.fixture(scope="session")
+def hive_metastore(
+    tmp_path_factory: pytest.TempPathFactory,
+) -> Iterator[reference_metastore.HiveMetastore]:
+    """A real Hive Metastore 2.3."""
+    with reference_metastore.start(tmp_path_factory.mktemp("metastore")) as running:
+        yield running
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
