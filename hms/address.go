@@ -13,12 +13,11 @@ import (
 const defaultCatalog = "hive"
 
 // splitUser takes the revision off a name such as etl@dev. A Kerberos name, service/host@REALM, has none.
-func splitUser(user string) (author, revision string) {
-	author, revision, _ = strings.Cut(user, "@")
-	if strings.Contains(author, "/") {
-		return user, ""
+func splitUser(user string) (author, revision string, found bool) {
+	if author, revision, found = strings.Cut(user, "@"); strings.Contains(author, "/") {
+		return user, "", false
 	}
-	return author, revision
+	return author, revision, found
 }
 
 // address finds the revision for the names in a call: its catalog's, else the user's, else the
@@ -31,11 +30,11 @@ func (s *session) address(catalogName, database, name string) (hive.Address, err
 		}
 	}
 	at := hive.Address{Revision: s.bound, Catalog: cmp.Or(catalogName, defaultCatalog), Database: database, Name: name}
-	_, text := splitUser(s.user)
+	_, text, named := splitUser(s.user)
 	if !strings.EqualFold(at.Catalog, defaultCatalog) {
-		text = at.Catalog
+		text, named = at.Catalog, true
 	}
-	if text == "" {
+	if !named {
 		return at, nil
 	}
 	var err error

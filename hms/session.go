@@ -122,7 +122,7 @@ func (r *request) run(served method) (result any, err error) {
 			err = catalog.Errorf(catalog.Internal, "the server failed, and its log has the cause")
 		}
 	}()
-	author, _ := splitUser(r.user)
+	author, _, _ := splitUser(r.user)
 	r.ctx = catalog.WithCaller(r.Server.ctx, catalog.Caller{Note: versioning.Note{Author: author}})
 	return served.handle(r)
 }

@@ -111,20 +111,23 @@ func BenchmarkCatalogSize(b *testing.B) {
 		}
 	}
 	for _, operation := range operations {
-		b.Run(operation.name, func(b *testing.B) {
-			var spent [2]time.Duration
-			for b.Loop() {
-				for i, s := range catalogs {
-					run := operation.prepare(b, s)
-					start := time.Now()
-					run()
-					spent[i] += time.Since(start)
-				}
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(spent[0].Seconds()*1000/float64(b.N), "ms/thousand")
-			b.ReportMetric(spent[1].Seconds()*1000/float64(b.N), "ms/million")
-			b.ReportMetric(float64(spent[1])/float64(spent[0]), "ratio")
-		})
+		b.Run(operation.name, func(b *testing.B) { compare(b, catalogs, operation.prepare) })
 	}
+}
+
+// compare times an operation on something of a thousand and of a million, in turns.
+func compare[T any](b *testing.B, subjects [2]T, prepare func(*testing.B, T) func()) {
+	var spent [2]time.Duration
+	for b.Loop() {
+		for i, subject := range subjects {
+			run := prepare(b, subject)
+			start := time.Now()
+			run()
+			spent[i] += time.Since(start)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(spent[0].Seconds()*1000/float64(b.N), "ms/thousand")
+	b.ReportMetric(spent[1].Seconds()*1000/float64(b.N), "ms/million")
+	b.ReportMetric(float64(spent[1])/float64(spent[0]), "ratio")
 }

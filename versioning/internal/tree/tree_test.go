@@ -89,6 +89,9 @@ func TestTreeMatchesAMap(t *testing.T) {
 			require.Equal(t, newShelf().build(t, model).Root(), next.Root(), "the shape depends on history")
 			require.Equal(t, changes, collect(t, Diff(ctx, tree, next, "")))
 			probe := key(random.IntN(space + 1))
+			prefix := probe[:1+random.IntN(4)]
+			within := slices.DeleteFunc(changes, func(change Change) bool { return !strings.HasPrefix(change.Key, prefix) })
+			require.Equal(t, within, collect(t, Diff(ctx, tree, next, prefix)))
 			value, err := next.Get(ctx, probe)
 			require.NoError(t, err)
 			require.Equal(t, model[probe], value)

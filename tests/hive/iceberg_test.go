@@ -1,0 +1,164 @@
+package hive
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	ms "github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/tests/internal/stack"
+)
+
+const stale = "The table has been modified. The parameter value for key 'metadata_location' is"
+
+func readMetadata(t *testing.T, table ms.Table) (metadata stack.Object, parsed stack.Table) {
+	data, err := os.ReadFile(stack.LocalPath(table.Parameters["metadata_location"]))
+	require.NoError(t, err)
+	decoder := json.NewDecoder(strings.NewReader(string(data)))
+	decoder.UseNumber()
+	require.NoError(t, errors.Join(decoder.Decode(&metadata), json.Unmarshal(data, &parsed.Metadata)))
+	return metadata, parsed
+}
+
+// next writes a table's next metadata file, as a Hive catalog does, and returns what it would send.
+func next(t *testing.T, table ms.Table, change func(metadata stack.Object, parsed stack.Table)) ms.Table {
+	metadata, parsed := readMetadata(t, table)
+	change(metadata, parsed)
+	previous := table.Parameters["metadata_location"]
+	log, _ := metadata["metadata-log"].([]any)
+	metadata["metadata-log"] = append(log, stack.Object{"metadata-file": previous, "timestamp-ms": metadata["last-updated-ms"]})
+	data, err := json.Marshal(metadata)
+	require.NoError(t, err)
+	location := parsed.Metadata.Location + "/metadata/00001-" + uuid.NewString() + ".metadata.json"
+	require.NoError(t, os.WriteFile(stack.LocalPath(location), data, 0o666))
+	table.Parameters = map[string]string{"table_type": "ICEBERG", "metadata_location": location, "previous_metadata_location": previous}
+	return table
+}
+
+func appending(id *int64) func(stack.Object, stack.Table) {
+	return func(metadata stack.Object, parsed stack.Table) {
+		snapshot := parsed.NextAppend().Snapshot
+		snapshots, _ := metadata["snapshots"].([]any)
+		*id, metadata["snapshots"], metadata["last-sequence-number"] = snapshot.ID, append(snapshots, snapshot), snapshot.SequenceNumber
+		metadata["current-snapshot-id"], metadata["refs"] = snapshot.ID, stack.Object{"main": stack.Object{"type": "branch", "snapshot-id": snapshot.ID}}
+		delete(metadata, "snapshot-log")
+	}
+}
+
+func setting(properties stack.Object) func(stack.Object, stack.Table) {
+	return func(metadata stack.Object, _ stack.Table) { metadata["properties"] = properties }
+}
+
+func TestAnIcebergTableIsOneTableBehindBothDoors(t *testing.T) {
+	l := start(t)
+	rest := l.REST("main")
+	created := rest.CreateTable("sales.T")
+	table := l.main.table("t")
+	require.Equal(t, created.MetadataLocation, table.Parameters["metadata_location"])
+	require.Equal(t, ms.Column{Name: "id", Type: "bigint"}, table.Storage.Columns[0])
+	require.Equal(t, []string{"t"}, stack.Ask[[]string](l.main.Thrift, "get_table_names_by_filter", "sales", `hive_filter_field_params__table_type like "ICEBERG"`, all))
+
+	var id int64
+	sent := next(t, table, appending(&id))
+	l.main.Do("alter_table", "sales", "t", sent)
+	require.Equal(t, "Append to sales.T", l.Head("main").Message)
+	later := rest.Append("sales.t")
+	l.main.Do("alter_table", "sales", "t", sent) // its reply was lost
+	require.Equal(t, []int64{later, id}, rest.Load("sales.t").Lineage())
+
+	require.Contains(t, l.main.Throws(ms.Meta, "alter_table", "sales", "t", next(t, table, appending(&id))), stale)
+	table.Name = "u"
+	require.Contains(t, l.main.Throws(ms.Meta, "alter_table", "sales", "t", table), stale)
+	expecting := ms.Fields{map[string]string{"expected_parameter_key": "metadata_location", "expected_parameter_value": created.MetadataLocation}}
+	require.Contains(t, l.main.Throws(ms.Meta, "alter_table_with_environment_context", "sales", "t", next(t, l.main.table("t"), appending(&id)), expecting), stale)
+	l.main.rename("t", "u")
+	require.Len(t, rest.Load("sales.u").Lineage(), 2)
+}
+
+func TestRacingDoorsLoseNoAppend(t *testing.T) {
+	const writers, appends = 4, 8
+	l := start(t)
+	l.REST("main").CreateTable("sales.t")
+	servers := []*stack.Server{l.Server, l.Another()}
+	var mu sync.Mutex
+	var acknowledged []int64
+	var group sync.WaitGroup
+	for i := range 2 * writers {
+		rest, thrift := servers[i/2%2].REST("main"), &engine{servers[i/2%2].Thrift("main"), t}
+		group.Go(func() {
+			for done := 0; done < appends; {
+				var id int64
+				var err error
+				if i%2 == 0 {
+					id, err = rest.TryAppend("sales.t")
+				} else if err = thrift.Call(t.Context(), "alter_table", nil, "sales", "t", next(t, thrift.table("t"), appending(&id))); err != nil && strings.Contains(err.Error(), stale) {
+					continue
+				}
+				if !assert.NoError(t, err) {
+					return
+				}
+				mu.Lock()
+				acknowledged, done = append(acknowledged, id), done+1
+				mu.Unlock()
+			}
+		})
+	}
+	group.Wait()
+	require.ElementsMatch(t, acknowledged, l.REST("main").Load("sales.t").Lineage())
+}
+
+func TestGuardsOnSharedFilesHoldOverThrift(t *testing.T) {
+	l := start(t)
+	rest := l.REST("main")
+	rest.CreateTable("sales.t")
+	served := func() string {
+		_, parsed := readMetadata(t, l.main.table("t"))
+		return parsed.Metadata.Properties["gc.enabled"]
+	}
+	l.main.Do("alter_table", "sales", "t", next(t, l.main.table("t"), setting(stack.Object{})))
+	require.Equal(t, "false", served())
+	deleting := next(t, l.main.table("t"), setting(stack.Object{"write.metadata.delete-after-commit.enabled": "true"}))
+	require.Contains(t, l.main.Throws(ms.InvalidOperation, "alter_table", "sales", "t", deleting), "delete-after-commit")
+
+	l.main.Do("alter_table", "sales", "t", next(t, l.main.table("t"), setting(stack.Object{"gc.enabled": "true"})))
+	rest.Append("sales.t")
+	require.Equal(t, "true", served())
+	dev := l.branch("dev")
+	require.Equal(t, "false", served())
+	expiring := next(t, l.main.table("t"), func(metadata stack.Object, _ stack.Table) {
+		metadata["snapshots"], metadata["refs"], metadata["snapshot-log"], metadata["current-snapshot-id"] = []any{}, stack.Object{}, []any{}, -1
+	})
+	require.Contains(t, l.main.Throws(ms.InvalidOperation, "alter_table", "sales", "t", expiring), `branch "dev" also holds`)
+	l.main.Do("alter_table", "sales", "t", next(t, l.main.table("t"), appending(new(int64))))
+
+	require.Contains(t, dev.Throws(ms.Meta, "drop_table", "sales", "t", false), "tarn table drop sales.t")
+	require.Contains(t, dev.Throws(ms.InvalidOperation, "drop_database", "sales", true, true), "REST")
+	l.REST("dev").Drop("sales.t")
+	l.main.Do("drop_table", "sales", "t", false)
+}
+
+func TestADropIsRefusedForAnotherTableInItsFolder(t *testing.T) {
+	l := start(t)
+	old := l.REST("main").CreateTable("sales.t")
+	table := l.main.table("t")
+	l.tag("v1")
+	l.REST("main").Drop("sales.t")
+
+	metadata, _ := readMetadata(t, table)
+	metadata["table-uuid"] = uuid.NewString()
+	data, err := json.Marshal(metadata)
+	require.NoError(t, err)
+	table.Parameters["metadata_location"] = old.Metadata.Location + "/metadata/00000-new.metadata.json"
+	require.NoError(t, os.WriteFile(filepath.Clean(stack.LocalPath(table.Parameters["metadata_location"])), data, 0o666))
+	l.main.Do("create_table", table)
+	l.main.Do("create_table", table) // its reply was lost
+	require.Contains(t, l.main.Throws(ms.Meta, "drop_table", "sales", "t", false), `tag "v1" holds another table in the same folder`)
+}

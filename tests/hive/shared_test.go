@@ -1,0 +1,76 @@
+package hive
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	ms "github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/tests/internal/stack"
+)
+
+func (l *lake) createExternal(on *engine, name string, keys ...string) string {
+	table := definition(name, keys...)
+	table.Type, table.Storage.Location = ms.ExternalTable, "file://"+l.Config.Files.Warehouse+"/external/"+name
+	on.Do("create_table", table)
+	return table.Storage.Location
+}
+
+func TestASharedTableGetsNewPartitionsOnABranch(t *testing.T) {
+	l := start(t)
+	location := l.createExternal(l.main, "t", "p")
+	l.main.insert("t", "1", "a")
+	dev := l.branch("dev")
+	dev.insert("t", "2", "b")
+	dev.alter("t", addColumn("x"))
+	dev.sees("t", "a", "b")
+	require.Equal(t, []string{"a"}, rowsIn(t, location))
+
+	require.Contains(t, dev.Throws(ms.Meta, "get_partition", "sales", "t", []string{"1"}), "shared")
+	dev.Do("get_partition", "sales", "t", []string{"2"})
+	l.merge("dev")
+	l.main.sees("t", "a", "b")
+	require.Equal(t, location, l.main.table("t").Storage.Location)
+	dev.Throws(ms.Meta, "get_partitions_ps_with_auth", "sales", "t", []string{"2"}, all)
+
+	l.main.Do("drop_partition", "sales", "t", []string{"1"}, true)
+	l.main.Do("drop_table", "sales", "t", true)
+	dev.sees("t", "a", "b")
+}
+
+func TestAnUnpartitionedSharedTableStaysAtHome(t *testing.T) {
+	l := start(t)
+	dev := l.branch("dev")
+	l.createExternal(dev, "t")
+	dev.insert("t", "", "a")
+	l.merge("dev")
+	l.main.sees("t", "a")
+	for _, away := range []*engine{dev, l.tag("v1")} {
+		require.Contains(t, away.Throws(ms.Meta, "get_table", "sales", "t"), "tarn.files.unguarded=true")
+	}
+	l.main.alter("t", func(table *ms.Table) { table.Parameters["tarn.files.unguarded"] = "true" })
+	l.on("v1").sees("t", "a")
+}
+
+func TestRESTLeavesHiveTablesAlone(t *testing.T) {
+	l := start(t)
+	l.main.create("t")
+	rest := l.REST("main")
+	require.JSONEq(t, `{"identifiers":[],"next-page-token":null}`, string(rest.Do(http.MethodGet, stack.NamespacePath("sales")+"/tables", nil).OK().Body))
+	for _, method := range []string{http.MethodGet, http.MethodDelete} {
+		rest.Do(method, stack.TablePath("sales.t"), nil).Fails(http.StatusNotFound, "NoSuchTableException", "Hive table")
+	}
+	rest.Do(http.MethodPost, stack.NamespacePath("sales")+"/tables", stack.Object{"name": "t", "schema": stack.Schema()}).
+		Fails(http.StatusConflict, "AlreadyExistsException", "sales.t")
+}
+
+func TestACIDIsRefused(t *testing.T) {
+	l := start(t)
+	table := definition("t")
+	table.Parameters = map[string]string{"transactional": "TRUE"}
+	require.Contains(t, l.main.Throws(ms.InvalidObject, "create_table", table), "ACID")
+	l.main.create("t")
+	require.Contains(t, l.main.Throws(ms.InvalidOperation, "alter_table", "sales", "t", table), "ACID")
+	require.Contains(t, l.main.Throws(ms.UnknownMethod, "open_txns", ms.Fields{int32(1), "user", "host"}), "ACID")
+}
