@@ -25,6 +25,7 @@ const DefaultBranch = "main"
 const (
 	nodeCacheBytes   = 64 << 20
 	commitCacheBytes = 16 << 20
+	readAhead        = 15
 	patchedStates    = 16
 )
 
@@ -91,22 +92,32 @@ func (s *Store) nowAfter(last time.Time) time.Time {
 	return last.UTC().Add(time.Microsecond)
 }
 
-func (s *Store) node(ctx context.Context, hash wire.Hash) (*tree.Node, error) {
+// node takes some of the next ones along on a miss, which spares a scan a round trip for each.
+func (s *Store) node(ctx context.Context, hash wire.Hash, next ...wire.Hash) (found *tree.Node, err error) {
 	if node, ok := s.nodes.GetIfPresent(hash); ok {
 		return node, nil
 	}
-	data, err := s.db.Node(ctx, hash[:])
-	if errors.Is(err, postgres.ErrNotFound) {
-		return nil, fmt.Errorf("%w: node %s is missing", wire.ErrCorrupt, hash)
-	} else if err != nil {
-		return nil, err
+	wanted := [][]byte{hash[:]}
+	for _, other := range next[:min(len(next), readAhead)] {
+		if _, cached := s.nodes.GetEntryQuietly(other); !cached {
+			wanted = append(wanted, other[:])
+		}
 	}
-	node, err := tree.Decode(hash, data)
+	rows, err := s.db.Nodes(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
-	s.nodes.Set(hash, node)
-	return node, nil
+	err = fmt.Errorf("%w: node %s is missing", wire.ErrCorrupt, hash)
+	for _, row := range rows {
+		node, damage := tree.Decode(wire.Hash(row.Hash), row.Data)
+		if damage == nil {
+			s.nodes.Set(node.Hash(), node)
+		}
+		if wire.Hash(row.Hash) == hash {
+			found, err = node, damage
+		}
+	}
+	return found, err
 }
 
 // Commit returns the commit with an id that a ref or another commit gave.

@@ -16,9 +16,10 @@ type Commit struct {
 	ID, Parent, Data []byte
 }
 
-// Node returns the bytes stored under hash, or ErrNotFound.
-func (db *DB) Node(ctx context.Context, hash []byte) ([]byte, error) {
-	return queryOne(ctx, db, pgx.RowTo[[]byte], `SELECT data FROM tarn_nodes WHERE hash = $1`, hash)
+// Nodes returns those of the nodes that exist, in no order.
+func (db *DB) Nodes(ctx context.Context, hashes [][]byte) ([]Node, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[Node], `
+		SELECT node.* FROM unnest($1::bytea[]) wanted, LATERAL (SELECT hash, data FROM tarn_nodes WHERE hash = wanted LIMIT 1) node`, hashes)
 }
 
 // Commits returns the commit id and its first parents, newest first and limit at most. It returns

@@ -10,8 +10,8 @@ import (
 	"github.com/tarn-catalog/tarn/versioning/internal/wire"
 )
 
-// Loader returns a stored node.
-type Loader func(context.Context, wire.Hash) (*Node, error)
+// Loader returns a stored node. next holds those that are likely to be asked for after it.
+type Loader func(ctx context.Context, hash wire.Hash, next ...wire.Hash) (*Node, error)
 
 // Tree is one version of the map. It is safe for concurrent use.
 type Tree struct {
@@ -28,11 +28,11 @@ func (t Tree) Root() wire.Hash { return t.root }
 
 func (t Tree) isEmpty() bool { return t.root == wire.Hash{} }
 
-func (t Tree) node(ctx context.Context, hash wire.Hash) (*Node, error) {
+func (t Tree) node(ctx context.Context, hash wire.Hash, next ...wire.Hash) (*Node, error) {
 	if node, ok := t.unsaved[hash]; ok {
 		return node, nil
 	}
-	return t.load(ctx, hash)
+	return t.load(ctx, hash, next...)
 }
 
 // Get returns the value of key, or "" if it has none.
@@ -66,19 +66,27 @@ func (t Tree) seek(ctx context.Context, level int, key string) (node *Node, last
 func (t Tree) From(ctx context.Context, start string) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		if !t.isEmpty() {
-			t.walk(ctx, t.root, start, yield)
+			t.walk(ctx, []wire.Hash{t.root}, start, yield)
 		}
 	}
 }
 
-func (t Tree) walk(ctx context.Context, hash wire.Hash, start string, yield func(Item, error) bool) bool {
-	node, err := t.node(ctx, hash)
-	if err != nil {
-		yield(Item{}, err)
-		return false
-	}
-	for _, item := range node.items[node.search(start):] {
-		if node.level == 0 && !yield(item, nil) || node.level > 0 && !t.walk(ctx, childHash(item), start, yield) {
+func (t Tree) walk(ctx context.Context, siblings []wire.Hash, start string, yield func(Item, error) bool) bool {
+	for i, hash := range siblings {
+		node, err := t.node(ctx, hash, siblings[i+1:]...)
+		if err != nil {
+			yield(Item{}, err)
+			return false
+		}
+		var children []wire.Hash
+		for _, item := range node.items[node.search(start):] {
+			if node.level > 0 {
+				children = append(children, childHash(item))
+			} else if !yield(item, nil) {
+				return false
+			}
+		}
+		if !t.walk(ctx, children, start, yield) {
 			return false
 		}
 	}

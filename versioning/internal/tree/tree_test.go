@@ -25,7 +25,7 @@ type shelf struct {
 
 func newShelf() *shelf { return &shelf{nodes: map[wire.Hash][]byte{}} }
 
-func (s *shelf) load(_ context.Context, hash wire.Hash) (*Node, error) {
+func (s *shelf) load(_ context.Context, hash wire.Hash, _ ...wire.Hash) (*Node, error) {
 	s.loads++
 	return Decode(hash, s.nodes[hash])
 }
