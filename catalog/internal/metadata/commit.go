@@ -21,7 +21,6 @@ type TableCommit struct {
 	formatVersion int // the first that an update names, at which a created table starts
 	actions       []string
 	snapshots     []*Snapshot
-	properties    map[string]string
 	removalRun    map[int64]bool // while parsing, the ids of the run of removals in progress
 }
 
@@ -29,7 +28,7 @@ type tableUpdate func(*tableEdit) error
 
 // ParseTableCommit reads the two JSON arrays of a REST commit. Either may be absent.
 func ParseTableCommit(requirements, updates json.RawMessage) (*TableCommit, error) {
-	c := &TableCommit{properties: map[string]string{}}
+	c := &TableCommit{}
 	var err error
 	if c.requirements, err = decodeList(requirements, "requirements", c.readRequirement); err != nil {
 		return nil, err
@@ -74,9 +73,6 @@ func (c *TableCommit) AddedSnapshots() []*Snapshot { return c.snapshots }
 
 // Actions returns the action of each update, in order.
 func (c *TableCommit) Actions() []string { return c.actions }
-
-// SetProperties returns the properties that the commit sets and does not remove again.
-func (c *TableCommit) SetProperties() map[string]string { return c.properties }
 
 // LandedIn reports whether the commit adds snapshots and t has them all, which makes it a retry of
 // a commit that succeeded.
@@ -152,11 +148,9 @@ func (c *TableCommit) readUpdate(v value) tableUpdate {
 		return with((*tableEdit).setLocation, o.get("location").text())
 	case "set-properties":
 		updates := readPropertyUpdates(o)
-		maps.Copy(c.properties, updates)
 		return with((*tableEdit).setProperties, updates)
 	case "remove-properties":
 		keys := readPropertyRemovals(o)
-		removeProperties(c.properties, keys)
 		return with((*tableEdit).removeProperties, keys)
 	case "add-schema":
 		schema, lastColumnID := readSchema(o.get("schema")), orZero(nullable(o.get("last-column-id"), value.int))

@@ -244,7 +244,6 @@ func TestCommitDescribesItself(t *testing.T) {
 	commit, err := ParseTableCommit(nil, array(setProperty("a", "1")+","+setProperty("b", "2")+`,{"action":"remove-properties","removals":["a"]}`))
 	require.NoError(t, err)
 	require.Equal(t, []string{"set-properties", "set-properties", "remove-properties"}, commit.Actions())
-	require.Equal(t, map[string]string{"b": "2"}, commit.SetProperties())
 	require.False(t, commit.Creates())
 	require.False(t, commit.LandedIn(mustParse(t, tableJSON(2, 3))))
 }
