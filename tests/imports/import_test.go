@@ -125,13 +125,13 @@ func TestEverySkipHasItsReason(t *testing.T) {
 	damaged, elsewhere := filepath.Join(stack.LocalPath(a.Metadata.Location), "damaged.json"), t.TempDir()
 	require.NoError(t, os.WriteFile(damaged, []byte("{"), 0o600))
 	f.expect(map[string]string{
-		"s.a": "added", "s.twin": "skipped: Tarn has this table as s.a", "s.hive": "skipped: it is not an Iceberg table",
+		"s.a": "added", "s.twin": "skipped: Tarn has this table as s.a", "s.delta": "skipped: it is not an Iceberg table",
 		"s.outside": "skipped: .*--allow-location " + elsewhere + ",", "s.missing": "skipped: .*unreadable.*no such file", "s.damaged": "skipped: .*unreadable",
 		"s.a@b": "skipped: Tarn cannot hold its name", "top": "skipped: .*needs a namespace",
 		"s.b": "skipped: .*only in case from s.B", "s.B": "skipped: .*only in case from s.b",
 		"n": "skipped: .*only in case", "N": "skipped: .*only in case", "N.c": "skipped: its namespace N differs",
 	},
-		f.table("s.a"), tableAt("s.twin", a.MetadataLocation), client.ImportEntry{Kind: "table", Path: []string{"s", "hive"}, Format: "hive"},
+		f.table("s.a"), tableAt("s.twin", a.MetadataLocation), client.ImportEntry{Kind: "table", Path: []string{"s", "delta"}, Format: "delta"},
 		tableAt("s.outside", elsewhere+"/metadata/1.json"), tableAt("s.missing", b+".no"), tableAt("s.damaged", damaged),
 		tableAt("s.a@b", b), tableAt("top", b), tableAt("s.b", b), tableAt("s.B", c), namespace("n", nil), namespace("N", nil), tableAt("N.c", c))
 	f.expect(map[string]string{"s.a": "unchanged", "s.A": "skipped: .*only in case"}, f.table("s.a"), tableAt("s.A", b))

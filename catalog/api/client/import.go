@@ -2,8 +2,17 @@ package client
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"path"
 	"strings"
+)
+
+// The limits of one import.
+const (
+	MaxImportBytes      = 256 << 20
+	MaxImportEntries    = 250_000
+	MaxImportPartitions = 1_000_000
 )
 
 // ImportRequest asks to adopt what another catalog holds. The server never calls that catalog.
@@ -19,18 +28,35 @@ type ImportRequest struct {
 	DryRun bool `json:"dry_run,omitempty"`
 }
 
-// ImportEntry is a namespace, table or view of the other catalog.
+// ImportEntry is a namespace, table, view or function of the other catalog.
 type ImportEntry struct {
-	// Kind is namespace, table or view.
+	// Kind is namespace, table, view or function.
 	Kind string   `json:"kind"`
 	Path []string `json:"path"`
 	// Properties are a namespace's.
 	Properties map[string]string `json:"properties,omitempty"`
-	// Format is iceberg for a table or view that can be imported. Any other is reported as skipped.
+	// Format is iceberg, with a MetadataLocation, or hive, with a Definition. Any other is reported as skipped.
 	Format           string `json:"format,omitempty"`
 	MetadataLocation string `json:"metadata_location,omitempty"`
+	// Definition is a Table or Function of the package catalog/hive/metastore.
+	Definition json.RawMessage `json:"definition,omitempty"`
+	// Partitions are all that a Hive table has. Storages holds each Storage that they have, once and
+	// without a location.
+	Partitions []ImportPartition `json:"partitions,omitempty"`
+	Storages   []json.RawMessage `json:"storages,omitempty"`
 	// Problem says why the source could not describe it, or list all of a namespace.
 	Problem string `json:"problem,omitempty"`
+}
+
+// ImportPartition is a partition of a Hive table. Its times are in seconds since 1970.
+type ImportPartition struct {
+	Values []string `json:"values"`
+	// Storage is an index into the entry's Storages.
+	Storage    int               `json:"storage,omitempty"`
+	Location   string            `json:"location,omitempty"`
+	Created    int32             `json:"created,omitempty"`
+	Accessed   int32             `json:"accessed,omitempty"`
+	Parameters map[string]string `json:"parameters,omitempty"`
 }
 
 // NamespaceFilter selects the namespaces that match any of its patterns, with those nested in them.
@@ -82,9 +108,25 @@ type Imported struct {
 	Entry
 	// Reason is always set for what was skipped.
 	Reason string `json:"reason,omitempty"`
+	// Partitions is set for a partitioned Hive table that is added, updated or unchanged.
+	Partitions *ImportedPartitions `json:"partitions,omitempty"`
+}
+
+// ImportedPartitions says how many partitions the source has, and what the import does to Tarn's.
+type ImportedPartitions struct {
+	Total   int `json:"total"`
+	Added   int `json:"added"`
+	Changed int `json:"changed"`
+	Dropped int `json:"dropped"`
 }
 
 // Import adopts the entries in one commit, and copies no file. It overwrites no change made in Tarn.
 func (c *Client) Import(ctx context.Context, request ImportRequest) (ImportResult, error) {
-	return post[ImportResult](ctx, c, "import", request)
+	body, err := json.Marshal(request)
+	if err != nil {
+		return ImportResult{}, err
+	} else if len(body) > MaxImportBytes { // the server would hang up before all of it is sent
+		return ImportResult{}, fmt.Errorf("the import takes %d MiB, and the limit is %d: import some namespaces at a time", len(body)>>20, MaxImportBytes>>20)
+	}
+	return post[ImportResult](ctx, c, "import", json.RawMessage(body))
 }

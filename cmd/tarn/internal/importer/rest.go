@@ -1,5 +1,3 @@
-// Package importer lists what another catalog holds, for tarn import. It runs in the command, so the
-// source's credentials never reach the server. Of Tarn it imports only the API's client.
 package importer
 
 import (
@@ -21,11 +19,8 @@ import (
 )
 
 const (
-	parallelRequests = 8
-	requestTimeout   = 2 * time.Minute
-	maxReplyBytes    = 512 << 20
-	attempts         = 4
-	firstBackoff     = 250 * time.Millisecond
+	maxReplyBytes = 512 << 20
+	attempts      = 4
 )
 
 // RESTConfig says how to reach an Iceberg REST catalog. Only URI is required.

@@ -1,6 +1,12 @@
 package render
 
-import "github.com/tarn-catalog/tarn/catalog/api/client"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
 
 // Import prints an import's report, with what needs attention last. Of what is unchanged, it lists
 // only the entries that it has something to say about.
@@ -17,7 +23,7 @@ func (p *Printer) Import(r client.ImportResult, dryRun bool) {
 	list := func(outcome span, lines []client.Imported, all bool) {
 		for _, line := range lines {
 			if all || line.Reason != "" {
-				rows = append(rows, []span{outcome, plain(line.Kind), bold.of(line.Name), plain(line.Reason)})
+				rows = append(rows, []span{outcome, plain(line.Kind), bold.of(line.Name), plain(cmp.Or(line.Reason, importedPartitions(line.Partitions)))})
 			}
 		}
 	}
@@ -29,4 +35,27 @@ func (p *Printer) Import(r client.ImportResult, dryRun bool) {
 	p.grid("  ", rows)
 	p.Line("%s added, %s updated, %s unchanged, %s skipped, %s gone from the source",
 		len(r.Added), len(r.Updated), len(r.Unchanged), len(r.Skipped), len(r.Gone))
+	var sum client.ImportedPartitions
+	for _, line := range slices.Concat(r.Added, r.Updated, r.Unchanged) {
+		if n := line.Partitions; n != nil {
+			sum = client.ImportedPartitions{Total: sum.Total + n.Total, Added: sum.Added + n.Added, Changed: sum.Changed + n.Changed, Dropped: sum.Dropped + n.Dropped}
+		}
+	}
+	if sum != (client.ImportedPartitions{}) {
+		p.Line("%s. Column statistics are not imported.", importedPartitions(&sum))
+	}
+}
+
+func importedPartitions(n *client.ImportedPartitions) string {
+	if n == nil {
+		return ""
+	}
+	text := fmt.Sprintf("%d partitions", n.Total)
+	if n.Total == 1 {
+		text = "1 partition"
+	}
+	if n.Added == n.Total && n.Dropped == 0 {
+		return text
+	}
+	return fmt.Sprintf("%s: %d added, %d changed, %d dropped", text, n.Added, n.Changed, n.Dropped)
 }

@@ -7,9 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 )
@@ -26,9 +23,6 @@ var unsupported = []int{
 	http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented,
 }
 
-// Progress hears how many things of a stage are done. Calls never overlap.
-type Progress func(stage string, done, total int)
-
 // Walk returns the selected namespaces with their tables and views. What the source refuses to
 // describe has a Problem.
 func (r *REST) Walk(ctx context.Context, filter client.NamespaceFilter, progress Progress) ([]client.ImportEntry, error) {
@@ -39,13 +33,8 @@ func (r *REST) Walk(ctx context.Context, filter client.NamespaceFilter, progress
 	if err != nil {
 		return nil, err
 	}
-	for _, pattern := range filter {
-		if !slices.ContainsFunc(namespaces, func(namespace client.ImportEntry) bool {
-			selected, reachable := client.NamespaceFilter{pattern}.Match(namespace.Path)
-			return selected || reachable && namespace.Problem != ""
-		}) {
-			return nil, fmt.Errorf("no namespace matches %q", pattern)
-		}
+	if err := checkPatterns(filter, namespaces); err != nil {
+		return nil, err
 	}
 	contents, err := forEach(ctx, namespaces, "Listing namespaces", progress, func(ctx context.Context, namespace *client.ImportEntry) ([]client.ImportEntry, error) {
 		if selected, _ := filter.Match(namespace.Path); !selected {
@@ -162,35 +151,4 @@ func (r *REST) list(ctx context.Context, path string, query url.Values) (all lis
 		}
 	}
 	return all, errors.New("the pages of a listing never end")
-}
-
-// forEach calls fn on entries in parallel and joins what it returns. A refusal becomes the entry's Problem.
-func forEach(ctx context.Context, entries []client.ImportEntry, stage string, progress Progress,
-	fn func(context.Context, *client.ImportEntry) ([]client.ImportEntry, error),
-) ([]client.ImportEntry, error) {
-	results := make([][]client.ImportEntry, len(entries))
-	var (
-		mutex sync.Mutex
-		done  int
-	)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelRequests)
-	for i := range entries {
-		group.Go(func() (err error) {
-			entry := &entries[i]
-			results[i], err = fn(ctx, entry)
-			if _, refused := errors.AsType[*refusal](err); refused {
-				entry.Problem = "it is unreadable: " + err.Error()
-			} else if err != nil {
-				return fmt.Errorf("%s %q: %w", entry.Kind, entry.Path, err)
-			}
-			mutex.Lock()
-			defer mutex.Unlock()
-			done++
-			progress(stage, done, len(entries))
-			return nil
-		})
-	}
-	err := group.Wait()
-	return slices.Concat(results...), err
 }

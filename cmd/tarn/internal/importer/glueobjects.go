@@ -1,0 +1,103 @@
+package importer
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/hive"
+	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+)
+
+// Glue requires little more than a name. What is absent is read as Athena and Trino read it.
+
+const errLink = problem("it is a link to another catalog: import that one")
+
+func glueDatabase(database types.Database) client.ImportEntry {
+	entry := client.ImportEntry{Kind: string(catalog.Namespace), Path: []string{aws.ToString(database.Name)}}
+	describeDatabase(&entry, metastore.Database{Description: aws.ToString(database.Description), Parameters: database.Parameters})
+	if database.TargetDatabase != nil || database.FederatedDatabase != nil {
+		entry.Problem = errLink.Error()
+	}
+	return entry
+}
+
+func glueTable(from types.Table) (table metastore.Table, err error) {
+	if from.TargetTable != nil || from.FederatedTable != nil {
+		return table, errLink
+	}
+	table = metastore.Table{
+		Owner: aws.ToString(from.Owner), CreateTime: seconds(from.CreateTime), LastAccessTime: seconds(from.LastAccessTime), Retention: from.Retention,
+		PartitionKeys: glueColumns(from.PartitionKeys), Parameters: maps.Collect(maps.All(from.Parameters)),
+		OriginalText: aws.ToString(from.ViewOriginalText), ExpandedText: aws.ToString(from.ViewExpandedText), Type: aws.ToString(from.TableType),
+	}
+	switch {
+	case aws.ToBool(from.IsMaterializedView):
+		table.Type = metastore.MaterializedView
+	case table.Type == "" && (table.OriginalText != "" || from.ViewDefinition != nil):
+		table.Type = metastore.VirtualView
+	case table.Type == "" || table.Type == metastore.ExternalTable:
+		// Hive takes a table without the parameter for a managed one.
+		table.Type, table.Parameters["EXTERNAL"] = metastore.ExternalTable, "TRUE"
+	}
+	// Trino finds its views by their comment.
+	if description := aws.ToString(from.Description); description != "" && table.Parameters["presto_view"] == "" {
+		table.Parameters["comment"] = description
+	}
+	if hive.IcebergKind(&table) == "" {
+		table.Storage, err = glueStorage(from.StorageDescriptor)
+	}
+	return table, err
+}
+
+func gluePartition(from types.Partition) (metastore.Partition, error) {
+	storage, err := glueStorage(from.StorageDescriptor)
+	return metastore.Partition{
+		Values: from.Values, CreateTime: seconds(from.CreationTime), LastAccessTime: seconds(from.LastAccessTime), Storage: storage, Parameters: from.Parameters,
+	}, err
+}
+
+func glueStorage(from *types.StorageDescriptor) (metastore.Storage, error) {
+	from = cmp.Or(from, &types.StorageDescriptor{})
+	serde, skew := cmp.Or(from.SerdeInfo, &types.SerDeInfo{}), cmp.Or(from.SkewedInfo, &types.SkewedInfo{})
+	storage := metastore.Storage{
+		Columns: glueColumns(from.Columns), Location: aws.ToString(from.Location),
+		InputFormat: aws.ToString(from.InputFormat), OutputFormat: aws.ToString(from.OutputFormat), Compressed: from.Compressed,
+		SerDe:   metastore.SerDe{Name: aws.ToString(serde.Name), Library: aws.ToString(serde.SerializationLibrary), Parameters: serde.Parameters},
+		Buckets: from.NumberOfBuckets, BucketColumns: from.BucketColumns, Parameters: from.Parameters, SubDirectories: from.StoredAsSubDirectories,
+	}
+	for _, order := range from.SortColumns {
+		storage.SortColumns = append(storage.SortColumns, metastore.Order{Column: aws.ToString(order.Column), Ascending: order.SortOrder})
+	}
+	switch {
+	case from.SchemaReference != nil && len(from.Columns) == 0:
+		return storage, problem("its columns are in the Glue Schema Registry")
+	case len(skew.SkewedColumnNames) > 0 && from.StoredAsSubDirectories:
+		return storage, problem("it keeps skewed values in directories, which Glue does not describe as Hive does")
+	}
+	// Skew without directories is only a hint, and Glue's form of it is its writer's own. It is left out.
+	return storage, nil
+}
+
+func glueColumns(from []types.Column) (columns []metastore.Column) {
+	for _, column := range from {
+		// Glue takes types in any case, and Hive's parser only in lower case.
+		columns = append(columns, metastore.Column{Name: aws.ToString(column.Name), Type: strings.ToLower(aws.ToString(column.Type)), Comment: column.Comment})
+	}
+	return columns
+}
+
+// seconds is 0 for a time that is absent, or that a metastore cannot hold.
+func seconds(at *time.Time) int32 {
+	if at == nil || at.Unix() < 0 || at.Unix() > math.MaxInt32 {
+		return 0
+	}
+	return int32(at.Unix())
+}

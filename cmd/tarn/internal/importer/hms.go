@@ -1,0 +1,180 @@
+package importer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+)
+
+const (
+	// partitionBatch is what Hive's own clients ask for at once.
+	partitionBatch = 300
+	// insertOnlyTables is the capability without which Hive 3 does not describe such a table.
+	insertOnlyTables = int32(2)
+	noLimit          = int16(-1)
+)
+
+// HMS reads one Hive metastore.
+type HMS struct {
+	uri string
+	// patience is how long the first call may take, with connecting.
+	patience time.Duration
+	idle     chan *metastore.Client
+}
+
+// NewHMS checks the URI. It sends nothing.
+func NewHMS(uri string) (*HMS, error) {
+	uri = strings.TrimRight(uri, "/")
+	if parsed, err := url.Parse(uri); err != nil || uri != "thrift://"+parsed.Host || parsed.Hostname() == "" || parsed.Port() == "" || strings.Contains(uri, ",") {
+		return nil, errors.New("invalid URI: expected one such as thrift://metastore.example.com:9083")
+	}
+	return &HMS{uri: uri, patience: 8 * time.Second, idle: make(chan *metastore.Client, parallelRequests)}, nil
+}
+
+// Name implements Source.
+func (h *HMS) Name() string { return h.uri }
+
+// Walk implements Source.
+func (h *HMS) Walk(ctx context.Context, filter client.NamespaceFilter, progress Progress) ([]client.ImportEntry, error) {
+	defer func() {
+		for len(h.idle) > 0 {
+			_ = (<-h.idle).Close()
+		}
+	}()
+	if err := h.greet(ctx); err != nil {
+		return nil, err
+	}
+	var names []string
+	if err := h.call(ctx, "get_all_databases", &names); err != nil {
+		return nil, fmt.Errorf("the list of databases: %w", err)
+	}
+	databases, contents, err := listDatabases(ctx, h, named(catalog.Namespace, nil, names), filter, progress)
+	if err == nil {
+		_, err = forEach(ctx, contents, "Loading tables, views and functions", progress, h.describe)
+	}
+	if err == nil {
+		err = loadPartitions(ctx, h, contents, progress)
+	}
+	return append(databases, contents...), err
+}
+
+func named(kind catalog.Kind, parent, names []string) (entries []client.ImportEntry) {
+	for _, name := range names {
+		entries = append(entries, client.ImportEntry{Kind: string(kind), Path: slices.Concat(parent, []string{name})})
+	}
+	return entries
+}
+
+// greet makes a call that needs no work, so that silence is not waited out as if it were a slow query.
+func (h *HMS) greet(ctx context.Context) error {
+	brief, cancel := context.WithTimeout(ctx, h.patience)
+	defer cancel()
+	err := h.try(brief, "getVersion", nil)
+	switch _, thrown := errors.AsType[*metastore.Exception](err); {
+	case err == nil || thrown:
+		return nil
+	case brief.Err() != nil && ctx.Err() == nil:
+		return fmt.Errorf("no answer within %s: the metastore must be reachable and take plain Thrift, without Kerberos or TLS", h.patience)
+	}
+	return outage(err)
+}
+
+// try makes a call on an idle connection, or on a new one.
+func (h *HMS) try(ctx context.Context, method string, result any, arguments ...any) (err error) {
+	var connection *metastore.Client
+	select {
+	case connection = <-h.idle:
+	default:
+		if connection, err = metastore.Dial(ctx, h.uri); err != nil {
+			return err
+		}
+	}
+	err = connection.Call(ctx, method, result, arguments...)
+	if _, thrown := errors.AsType[*metastore.Exception](err); err == nil || thrown {
+		h.idle <- connection
+	} else {
+		_ = connection.Close()
+	}
+	return err
+}
+
+func (h *HMS) call(ctx context.Context, method string, result any, arguments ...any) error {
+	return classify(h.try(ctx, method, result, arguments...))
+}
+
+// classify takes an exception for the problem of one entry, and any other error for an outage.
+func classify(err error) error {
+	if _, thrown := errors.AsType[*metastore.Exception](err); thrown {
+		return unreadable(err)
+	} else if err != nil {
+		return outage(err)
+	}
+	return nil
+}
+
+func (h *HMS) contents(ctx context.Context, entry *client.ImportEntry) ([]client.ImportEntry, error) {
+	var (
+		database          metastore.Database
+		tables, functions []string
+	)
+	name := entry.Path[0]
+	err := h.call(ctx, "get_database", &database, name)
+	if err == nil {
+		describeDatabase(entry, database)
+		err = h.call(ctx, "get_all_tables", &tables, name)
+	}
+	if err == nil {
+		err = h.call(ctx, "get_functions", &functions, name, "*")
+	}
+	return append(named(catalog.Table, entry.Path, tables), named(catalog.Function, entry.Path, functions)...), err
+}
+
+func (h *HMS) describe(ctx context.Context, entry *client.ImportEntry) (_ []client.ImportEntry, err error) {
+	database, name := entry.Path[0], entry.Path[1]
+	if entry.Kind == string(catalog.Function) {
+		var function metastore.Function
+		if err = h.call(ctx, "get_function", &function, database, name); err == nil {
+			entry.Format = catalog.Hive
+			entry.Definition, err = json.Marshal(function)
+		}
+		return nil, err
+	}
+	// Hive 4 has only the first call, and Hive before 2.3 only the second.
+	var table metastore.Table
+	err = h.try(ctx, "get_table_req", metastore.Fields{&table}, metastore.Fields{database, name, metastore.Fields{[]int32{insertOnlyTables}}})
+	if thrown, ok := errors.AsType[*metastore.Exception](err); ok && thrown.Type == metastore.UnknownMethod {
+		err = h.try(ctx, "get_table", &table, database, name)
+	}
+	if err != nil {
+		return nil, classify(err)
+	}
+	return nil, describeTable(entry, table)
+}
+
+func (h *HMS) partitions(ctx context.Context, database, table string, add func([]metastore.Partition) error) error {
+	var names []string
+	if err := h.call(ctx, "get_partition_names", &names, database, table, noLimit); err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(names, partitionBatch) {
+		var page []metastore.Partition
+		if err := h.call(ctx, "get_partitions_by_names", &page, database, table, batch); err != nil {
+			return err
+		} else if len(page) != len(batch) {
+			return problem("the source lists partitions of it that it does not return: if they were just dropped, import again")
+		}
+		if err := add(page); err != nil {
+			return err
+		}
+	}
+	return nil
+}
