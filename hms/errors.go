@@ -43,6 +43,8 @@ func (s *session) exceptionFor(method string, err error) *metastore.Exception {
 		candidates = nil
 	case kind == catalog.NoSuchNamespace && strings.HasPrefix(method, "create_table"):
 		candidates = exceptions{metastore.InvalidObject}
+	case kind == catalog.NoSuchNamespace && metastore.Declares(method, metastore.UnknownTable):
+		candidates = exceptions{metastore.UnknownTable}
 	case !kind.IsRefusal():
 		s.Logger.Error("a Thrift call failed", "method", method, "error", err)
 	}

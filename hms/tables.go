@@ -23,7 +23,7 @@ func init() {
 	serve("get_table", args(db, name), located(getTable))
 	serve("get_table_req", req(db, name, nil, catalogName, nil, nil, withStatistics), wrapped(located(getTable)))
 	serve("get_table_objects_by_name", args(db, names), located(getTablesOrNone))
-	serve("get_table_objects_by_name_req", req(db, names, nil, catalogName, nil, nil, nil, pattern), wrapped(located(getTables)))
+	serve("get_table_objects_by_name_req", req(db, names, nil, catalogName, nil, nil, nil, pattern), wrapped(located(getTablesReq)))
 	serve("get_fields get_fields_with_environment_context", args(db, name), located(columns(false)))
 	serve("get_fields_req", req(catalogName, db, name), wrapped(located(columns(false))))
 	serve("get_schema get_schema_with_environment_context", args(db, name), located(columns(true)))
@@ -42,7 +42,7 @@ func init() {
 	serve("drop_table drop_table_with_environment_context", args(db, name, deleteData), located(dropTable))
 	serve("drop_table_req", req(catalogName, db, name, deleteData), located(dropTable))
 	serve("truncate_table", args(db, name, partitionNames), located(truncate))
-	serve("truncate_table_req", req(db, name, partitionNames), emptyStruct(located(truncate)))
+	serve("truncate_table_req", req(db, name, partitionNames, nil, nil, environment), emptyStruct(located(truncate)))
 }
 
 // emptyStruct is for a call whose result is a struct without fields.
@@ -95,6 +95,13 @@ func getTables(r *request, at hive.Address) (any, error) {
 		})
 	}
 	return r.Hive.Tables(r.ctx, at, r.names)
+}
+
+func getTablesReq(r *request, at hive.Address) (any, error) {
+	if r.names == nil && r.pattern == "" {
+		return nil, catalog.Errorf(catalog.Invalid, "the request has neither names of tables nor a pattern")
+	}
+	return getTables(r, at)
 }
 
 // getTablesOrNone is for the old call, which declares no exception.
@@ -154,5 +161,10 @@ func dropTable(r *request, at hive.Address) (any, error) {
 }
 
 func truncate(r *request, at hive.Address) (any, error) {
+	// Hive says so once it has emptied an Iceberg table with a commit of its own.
+	if strings.EqualFold(r.environment["truncateSkipDataDeletion"], "true") {
+		_, err := r.Hive.Definition(r.ctx, at)
+		return nil, err
+	}
 	return nil, r.Hive.Truncate(r.ctx, at, r.partitionNames)
 }

@@ -49,7 +49,7 @@ func (s *Service) AlterTable(ctx context.Context, at Address, request Alteration
 	case IcebergKind(&request.Table) != "":
 		return s.convert(ctx, t, to, table, &request.Table)
 	}
-	if err := s.normalize(ctx, t, &request.Table); err != nil {
+	if err := s.normalize(ctx, t, &request.Table, &table.Table); err != nil {
 		return err
 	}
 	change := workdir.Change{Message: fmt.Sprintf("Record statistics of %s", table.Entry.Name)}

@@ -87,7 +87,7 @@ func (s *Service) Preview(ctx context.Context, at Address, table metastore.Table
 // define returns a new Hive table or view as it is to be stored.
 func (s *Service) define(ctx context.Context, t *target, table metastore.Table) (*hivetable.Table, error) {
 	table.CreateTime = now()
-	if err := s.normalize(ctx, t, &table); err != nil {
+	if err := s.normalize(ctx, t, &table, &metastore.Table{}); err != nil {
 		return nil, err
 	}
 	entry := &catalog.Entry{ID: uuid.NewString(), Kind: catalog.Table, Name: t.name, Format: catalog.Hive}
@@ -117,8 +117,11 @@ func removesFiles(table *metastore.Table) bool {
 }
 
 // normalize checks a definition, and makes of it what a metastore does.
-func (s *Service) normalize(ctx context.Context, t *target, table *metastore.Table) (err error) {
+func (s *Service) normalize(ctx context.Context, t *target, table, before *metastore.Table) (err error) {
 	if err := Normalize(table); err != nil {
+		return err
+	}
+	if err := checkColumns(table, before); err != nil {
 		return err
 	}
 	table.Parameters = stamped(table.Parameters)

@@ -105,5 +105,11 @@ func (s *Service) DropFunction(ctx context.Context, at Address) error {
 	if err != nil {
 		return err
 	}
-	return s.catalog.Drop(ctx, t.revision, catalog.Function, t.name)
+	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
+		entry, err := w.Get(ctx, catalog.Function, t.name)
+		if err != nil {
+			return err
+		}
+		return w.Drop(ctx, entry)
+	})
 }

@@ -70,6 +70,8 @@ func (s *Service) stored(ctx context.Context, claim Claim) (postgres.Claim, erro
 	stored := postgres.Claim{Scope: strings.ToLower(t.revision.String()), Path: t.name.Key(), Mode: claim.Mode}
 	if claim.Partition != "" && claim.Name != "" {
 		stored.Path += claim.Partition + "/"
+	} else if claim.Name == "" && claim.Mode == ReadLock {
+		stored.Path += pathEnd // Hive holds one while it locks tables, so it must not cover them
 	}
 	return stored, checkLockText(claim.Partition)
 }

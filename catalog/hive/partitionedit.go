@@ -207,7 +207,7 @@ func (s *Service) DropPartitions(ctx context.Context, at Address, p Partitions, 
 			e.edits.RemovePartition(part.Key)
 			gone, dropped = append(gone, part.Key), append(dropped, t.spell(restored))
 		}
-		if !ifExists && len(gone) < max(len(keys), 1) {
+		if !ifExists && len(gone) < max(len(keys), len(p.Names)) {
 			return errNoPartition(at, p)
 		}
 		e.w.Describe(e.describePartitions("Drop", "of", gone), nil)

@@ -108,7 +108,7 @@ func (s *Service) resolve(ctx context.Context, at Address, parts ...string) (t *
 	at.Database, at.Name = strings.ToLower(at.Database), strings.ToLower(at.Name)
 	t = &target{Address: at}
 	if t.name, t.revision, err = catalog.SplitRevision(parts, at.Revision); err != nil {
-		return nil, err
+		return nil, catalog.Errorf(catalog.NoSuchNamespace, "%w", err) // to a reader, nothing has such a name
 	}
 	explicit := strings.Contains(strings.Join(parts, ""), "@")
 	t.reader, err = s.catalog.Read(ctx, t.revision)

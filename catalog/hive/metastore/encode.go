@@ -29,6 +29,9 @@ func (e *encoder) keep(err error) {
 }
 
 func (e *encoder) value(v reflect.Value, wire thrift.TType) {
+	if v.Kind() == reflect.Pointer && v.IsNil() {
+		v = reflect.Zero(v.Type().Elem())
+	}
 	switch v = reflect.Indirect(v); wire {
 	case thrift.BOOL:
 		e.keep(e.out.WriteBool(e.ctx, v.Bool()))

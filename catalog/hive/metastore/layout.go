@@ -14,7 +14,7 @@ import (
 // embedded struct count as its own. Nil pointers and empty strings are left out, which Java reads as
 // null. Lists and maps are sent even if nil, because Hive's clients do not check those. The options:
 //
-//	required   sent even if empty
+//	required   sent even if empty or nil
 //	optional   left out if zero
 //	map        a slice of structs with two fields is sent as a map, whose keys can then be lists
 type field struct {
@@ -49,7 +49,7 @@ func layoutOf(t reflect.Type) []field {
 		if option == "map" {
 			f.wire = thrift.MAP
 		}
-		f.omitEmpty = option == "optional" || member.Type.Kind() == reflect.Pointer || f.wire == thrift.STRING && option != "required"
+		f.omitEmpty = option == "optional" || option != "required" && (member.Type.Kind() == reflect.Pointer || f.wire == thrift.STRING)
 		fields = append(fields, f)
 	}
 	layouts.Store(t, fields)

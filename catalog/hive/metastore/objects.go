@@ -53,7 +53,7 @@ type Storage struct {
 	BucketColumns  []string          `thrift:"8" json:"bucket_columns,omitempty"`
 	SortColumns    []Order           `thrift:"9" json:"sort_columns,omitempty"`
 	Parameters     map[string]string `thrift:"10" json:"parameters,omitempty"`
-	Skew           *Skew             `thrift:"11" json:"skew,omitempty"`
+	Skew           *Skew             `thrift:"11,required" json:"skew,omitzero"`
 	SubDirectories bool              `thrift:"12" json:"sub_directories,omitempty"`
 }
 
@@ -80,6 +80,9 @@ type Skew struct {
 	Values    [][]string     `thrift:"2" json:"values,omitempty"`
 	Locations []SkewLocation `thrift:"3,map" json:"locations,omitempty"`
 }
+
+// IsZero keeps an empty Skew, which some clients send and others leave out, from being stored.
+func (s *Skew) IsZero() bool { return s == nil || len(s.Columns)+len(s.Values)+len(s.Locations) == 0 }
 
 // SkewLocation is the directory of the rows with some values.
 type SkewLocation struct {
