@@ -13,6 +13,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 const (
@@ -100,7 +101,7 @@ func (s *Service) define(ctx context.Context, t *target, table metastore.Table) 
 	case definition.IsView():
 		entry.Kind, definition.Home = catalog.View, ""
 	case (location == "" || hivetable.SameLocation(location, path)) && removesFiles(&table) && !hasOwnLog(&table) &&
-		table.Parameters[filesParameter] != sharedFiles && table.Parameters["storage_handler"] == "":
+		table.Parameters[filesParameter] != sharedFiles && table.Parameters["storage_handler"] == "" && files.CanCopy(path, s.files.Warehouse()):
 		definition.Store, definition.Storage = s.dirs.StoreOf(entry.ID), hivetable.Unlocated(table.Storage)
 	case location == "":
 		definition.Storage.Location = path

@@ -63,6 +63,13 @@ func (s *Store) Link(ctx context.Context, from, to string, size int64) (Info, er
 	return s.duplicate(ctx, from, to, size, backend.link)
 }
 
+// CanCopy reports whether two locations are in one kind of store, as Copy and Link need.
+func CanCopy(from, to string) bool {
+	source, _ := cutScheme(from)
+	target, _ := cutScheme(to)
+	return services[source] == services[target]
+}
+
 func (s *Store) duplicate(ctx context.Context, from, to string, size int64,
 	how func(backend, context.Context, address, address, int64) (Info, error),
 ) (info Info, err error) {
@@ -73,7 +80,7 @@ func (s *Store) duplicate(ctx context.Context, from, to string, size int64,
 	}
 	switch {
 	case err != nil:
-	case services[source.scheme] == services[target.scheme]:
+	case CanCopy(from, to):
 		info, err = how(b, ctx, source, target, size)
 	default:
 		if err = b.check(source); err == nil {

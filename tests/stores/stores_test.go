@@ -72,6 +72,7 @@ func TestAzure(t *testing.T) {
 }
 
 func (s objectStore) test(t *testing.T) {
+	t.Run("Hive tables", s.testHiveTables)
 	t.Run("contract", func(t *testing.T) {
 		testContract(t, s.root, s.alias)
 		keys := s.rawKeys(t)
