@@ -18,7 +18,7 @@ func TestPrivatePostgresOpensNoTCPPort(t *testing.T) {
 	listening := func(pid int) []string {
 		return slices.DeleteFunc(openFiles(t, pid), func(file string) bool { return !listeners[file] })
 	}
-	require.Len(t, listening(s.cmd.Process.Pid), 1, "the check finds Tarn's own port")
+	require.Len(t, listening(s.cmd.Process.Pid), 2, "the check finds Tarn's own ports")
 	require.NotEmpty(t, openFiles(t, postgres[0]))
 	for _, pid := range postgres {
 		require.Empty(t, listening(pid))

@@ -99,6 +99,13 @@ var masks = []struct {
 	{regexp.MustCompile(`[\d.]+ (Ki)?B\b`), "SIZE"},
 }
 
+func masked(output string) string {
+	for _, mask := range masks {
+		output = mask.pattern.ReplaceAllString(output, mask.with)
+	}
+	return output
+}
+
 // TestScripts runs the lines that start with $ in each file of testdata against the demo, and compares
 // the rest of the file, but for comments, with their output.
 func TestScripts(t *testing.T) {
@@ -114,11 +121,7 @@ func TestScripts(t *testing.T) {
 			var transcript strings.Builder
 			for line := range strings.Lines(string(script)) {
 				if command, ok := strings.CutPrefix(line, "$ "); ok {
-					output := run(t, command)
-					for _, mask := range masks {
-						output = mask.pattern.ReplaceAllString(output, mask.with)
-					}
-					transcript.WriteString(line + output + "\n")
+					transcript.WriteString(line + masked(run(t, command)) + "\n")
 				} else if strings.HasPrefix(line, "# ") {
 					transcript.WriteString(line)
 				}

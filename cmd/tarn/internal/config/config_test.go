@@ -92,6 +92,10 @@ func TestMistakesAreNamed(t *testing.T) {
 		{flag: "--listen=localhost:65536", want: "expected HOST:PORT"},
 		{flag: "--listen=:8181", want: "add --insecure"},
 		{flag: "--listen=0.0.0.0:8181", want: "add --insecure"},
+		{flag: "--hms-listen=dev=0.0.0.0:9083", want: "hms-listen: 0.0.0.0:9083 is not a loopback address"},
+		{flag: "--hms-listen=dev=", want: "hms-listen: cannot listen"},
+		{variable: "TARN_HMS_LISTEN=a b=127.0.0.1:1", want: "hms-listen: invalid revision"},
+		{file: "hms-lock-timeout: 90\n", want: "line 1: hms-lock-timeout must be a positive length of time"},
 	} {
 		t.Run(test.want, func(t *testing.T) {
 			env := map[string]string{}

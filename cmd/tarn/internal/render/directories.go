@@ -15,7 +15,7 @@ func (p *Printer) Status(status client.Status) {
 		if d.Commit != nil {
 			p.Line("[%s %s] %s", bold.of(status.Branch), shortID(d.Commit.ID), subject(d.Commit.Message))
 		}
-		p.Line("%s: %s added, %d removed, %d rewritten", bold.of(d.Name), count(d.Added, "file"), d.Removed, d.Rewritten)
+		p.Line("%s: %s added, %s removed, %s rewritten", bold.of(d.Name), count(d.Added, "file"), d.Removed, d.Rewritten)
 		if folders := strings.Join(d.Busy, ", "); len(d.Busy) > 0 {
 			p.Line("  %s", yellow.of("a job seems to be writing "+d.Location+"/"+folders+", which is not recorded until it ends"))
 		}
