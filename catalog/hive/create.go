@@ -37,6 +37,9 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 	}
 	if kind := IcebergKind(&table); kind != "" {
 		location, err := metadataLocation(&table)
+		if err == nil {
+			err = s.dirs.MakeWay(ctx, t.reader, location)
+		}
 		if err != nil {
 			return err
 		}
@@ -53,6 +56,9 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 		return catalog.Errorf(catalog.AlreadyExists, "Table %s already exists", t.Name)
 	}
 	created, err := s.define(ctx, t, table)
+	if err == nil {
+		err = s.checkTableUnmerged(ctx, created)
+	}
 	if err != nil {
 		return err
 	}
@@ -65,6 +71,9 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 	}
 	if created.IsIsolated() {
 		return s.dirs.Create(ctx, created, write)
+	}
+	if err := s.dirs.MakeWay(ctx, t.reader, hivetable.DataLocation(&created.Table)); err != nil {
+		return err
 	}
 	if err := s.makeLocalFolder(ctx, hivetable.DataLocation(&created.Table)); err != nil {
 		return err

@@ -162,6 +162,15 @@ func (s *Service) Partitions(ctx context.Context, at Address, p Partitions) ([]m
 		}
 	}
 	standing := sync.OnceValues(func() (standing, error) { return s.standingOf(ctx, table) })
+	if p.BeforeWrite && !table.IsIsolated() {
+		st, err := standing()
+		if err == nil {
+			err = s.checkPartitionsUnmerged(ctx, table, st, p)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	type named struct {
 		name      string
 		partition *metastore.Partition

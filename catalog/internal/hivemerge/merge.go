@@ -48,7 +48,7 @@ func Run(ctx context.Context, in Input) (Outcome, error) {
 		return Outcome{Conflict: conflict}, nil
 	}
 	edits := hivetable.Edits{}
-	var contested []string
+	contested := append(crossedFolders(theirs, ours), crossedFolders(ours, theirs)...)
 	for id, their := range theirs {
 		switch our := ours[id]; {
 		case our == nil || their.Matters() && !our.Matters():

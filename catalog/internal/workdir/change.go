@@ -3,7 +3,6 @@ package workdir
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
@@ -90,15 +89,10 @@ func (m *Manager) Create(ctx context.Context, table *hivetable.Table, write func
 	if changed, err := m.Vacate(ctx, table.Reader, table.Entry.Name); err != nil {
 		return err
 	} else if changed {
-		return catalog.Errorf(catalog.Conflict, "another table had the directory %s until now, and its unrecorded files were moved out: run the statement again", path)
+		return errMovedOut(path)
 	}
-	for file, err := range m.files.List(ctx, path+"/metadata") {
-		if err != nil {
-			return err
-		}
-		if strings.Contains(file.Name, ".metadata.json") {
-			return catalog.Errorf(catalog.Invalid, "the directory %s holds an Iceberg table, which history or another branch may need: choose another name", path)
-		}
+	if err := m.checkNoIceberg(ctx, path); err != nil {
+		return err
 	}
 	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) (err error) {
 		if err := c.claim(ctx, path); err != nil {

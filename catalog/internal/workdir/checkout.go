@@ -131,7 +131,7 @@ func (m *Manager) checkFree(ctx context.Context, path string) error {
 		if err != nil {
 			return err
 		}
-		if classify(file.Name).kind == data {
+		if kind := classify(file.Name).kind; kind == data || kind == foreign {
 			return catalog.Errorf(catalog.Conflict,
 				"the directory %s holds files that are not the table's, such as %s: move them away, or give the table another name", path, file.Name)
 		}
@@ -140,6 +140,9 @@ func (m *Manager) checkFree(ctx context.Context, path string) error {
 }
 
 func (c *checkout) claim(ctx context.Context, path string) error {
+	if err := c.checkApart(ctx, path); err != nil {
+		return err
+	}
 	if err := c.files.MakeFolder(ctx, path); err != nil {
 		return err
 	}
@@ -161,6 +164,13 @@ func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool
 	found, err := c.scan(ctx, c.dir, everything)
 	if err != nil {
 		return false, err
+	}
+	if c.table == nil && c.dir.Settled == nil && len(found.known) == 0 {
+		// It was never a table's, as after a create that was cut short. The client's retry needs the files.
+		if err := c.sweep(ctx, ""); err != nil {
+			return false, err
+		}
+		return false, c.forget(ctx)
 	}
 	if changed = len(found.changes) > 0; changed && c.table != nil && !discard {
 		if _, err := c.record(ctx, recording{folders: everything}); err != nil {

@@ -37,6 +37,8 @@ const (
 	litter
 	// staged files belong to a job that has not finished.
 	staged
+	// foreign files are an Iceberg table's metadata, which is never recorded or removed.
+	foreign
 )
 
 type class struct {
@@ -52,6 +54,9 @@ var (
 )
 
 func classify(name string) class {
+	if strings.Contains(name, ".metadata.json") && path.Base(path.Dir(name)) == "metadata" && !litterName.MatchString(name) {
+		return class{kind: foreign}
+	}
 	// Nearly every name is passed without a regular expression.
 	if !strings.Contains("/"+name, "/_") && !strings.Contains("/"+name, "/.") && !strings.HasSuffix(name, "_") {
 		return class{kind: data}

@@ -48,7 +48,10 @@ func (c *checkout) update(ctx context.Context, recorded *scan, discard bool) err
 		if own, ok := found.changeTo(file); ok {
 			rows = append(rows, own.row())
 			delete(incoming, name)
-			delete(found.changes, name)
+			// A file that both deleted still collides with what else comes in: two overwrites do not add up.
+			if discard || file.Stored != "" {
+				delete(found.changes, name)
+			}
 		}
 	}
 	if discard {
@@ -160,7 +163,7 @@ func (c *checkout) setAside(ctx context.Context, found *scan) error {
 			if _, err := c.files.Link(ctx, c.dir.Path+"/"+name, folder+"/"+name, own.file.Size); err != nil {
 				return err
 			}
-			return c.files.Remove(ctx, c.dir.Path+"/"+name)
+			return c.removeWithChecksum(ctx, c.dir.Path+"/"+name)
 		})
 	}
 	if count > 0 {

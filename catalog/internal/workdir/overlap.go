@@ -1,0 +1,72 @@
+package workdir
+
+import (
+	"context"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// Tarn takes every file in a working directory for its table's, and removes it with the table. So no
+// directory may lie in, or around, the files of anything else.
+
+func contains(folder, location string) bool {
+	_, within := files.Relative(folder, location)
+	return within
+}
+
+// checkApart refuses a path, under a location that a user gave a database, that overlaps other directories.
+func (c *checkout) checkApart(ctx context.Context, path string) error {
+	if below, own := files.Relative(c.places()+"/"+c.place.key, path); own && strings.Count(below, "/") == 1 {
+		return nil
+	}
+	for _, folder := range []string{c.places(), c.stores()} {
+		if contains(folder, path) || contains(path, folder) {
+			return catalog.Errorf(catalog.Invalid,
+				"the directory %s overlaps %s, which is Tarn's own: give the table another name, or its database another location", path, folder)
+		}
+	}
+	dirs, err := c.db.Directories(ctx, c.place.key)
+	for _, dir := range dirs {
+		if contains(dir.Path, path) || contains(path, dir.Path) {
+			return pathTaken(dir.Path)
+		}
+	}
+	return err
+}
+
+// checkNoIceberg refuses a path that has an Iceberg table anywhere below it.
+func (m *Manager) checkNoIceberg(ctx context.Context, path string) error {
+	for file, err := range m.files.List(ctx, path) {
+		if err != nil {
+			return err
+		}
+		if classify(file.Name).kind == foreign {
+			return catalog.Errorf(catalog.Invalid, "the directory %s holds an Iceberg table, which history or another branch may need: choose another name", path)
+		}
+	}
+	return nil
+}
+
+// MakeWay is Vacate for a new table that has no working directory, but files at a location. Clearing a
+// directory there later would take them along.
+func (m *Manager) MakeWay(ctx context.Context, branch *catalog.Reader, location string) error {
+	p := placeOf(branch.Version)
+	dirs, err := m.db.Directories(ctx, p.key)
+	for _, dir := range dirs {
+		if !contains(dir.Path, location) {
+			continue
+		}
+		if changed, err := m.vacate(ctx, p, dir.Path); err != nil {
+			return err
+		} else if changed {
+			return errMovedOut(dir.Path)
+		}
+	}
+	return err
+}
+
+func errMovedOut(path string) error {
+	return catalog.Errorf(catalog.Conflict, "another table had the directory %s until now, and its unrecorded files were moved out: run the statement again", path)
+}
