@@ -57,3 +57,11 @@ func TestACreateThatWasCutShortKeepsItsRowsForTheRetry(t *testing.T) {
 	l.main.create("t")
 	l.main.sees("t", "a")
 }
+
+func TestAMissingDirectoryIsNotMergedAsAnEmptyTable(t *testing.T) {
+	l, dev := forked(t)
+	require.NoError(t, os.RemoveAll(filepath.Dir(dev.folder("t", ""))))
+	dev.Do("get_database", "sales") // which makes its folder again
+	l.requireConflict("dev", "is gone")
+	dev.Do("drop_table", "sales", "t", true)
+}

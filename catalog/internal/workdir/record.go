@@ -61,7 +61,7 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	if err != nil {
 		return result, err
 	}
-	if err := c.checkPresent(ctx, table, found); err != nil {
+	if err := c.checkPresent(ctx, table, found, request.unprompted); err != nil {
 		return result, err
 	}
 	if request.unprompted {
@@ -143,17 +143,20 @@ func (c *checkout) advance(ctx context.Context, commit *versioning.Commit, found
 }
 
 // checkPresent tells an emptied table from one whose disk is not mounted, or whose branch's folder was
-// removed. No engine removes the folder above its table's.
-func (c *checkout) checkPresent(ctx context.Context, table *hivetable.Table, found *scan) error {
+// removed. No engine removes the folder above its table's, or ends a job without the table's own.
+func (c *checkout) checkPresent(ctx context.Context, table *hivetable.Table, found *scan, unprompted bool) error {
 	if len(found.known) == 0 || found.status().Removed < len(found.known) || !files.IsLocal(c.dir.Path) {
 		return nil
 	}
-	database := c.dir.Path[:strings.LastIndex(c.dir.Path, "/")]
-	if present, err := c.files.Exists(ctx, database); present || err != nil {
+	folder := c.dir.Path
+	if !unprompted { // a client may still drop the table
+		folder = folder[:strings.LastIndex(folder, "/")]
+	}
+	if present, err := c.files.Exists(ctx, folder); present || err != nil {
 		return err
 	}
 	return catalog.Errorf(catalog.Conflict, "the folder %s is gone. `tarn sync --on %s --table %s --discard` puts the table's files back",
-		database, c.place.revision, table.Entry.Name)
+		folder, c.place.revision, table.Entry.Name)
 }
 
 // skipBusy takes out of a scan the partitions that hold staged files, or that a second look finds changed.
