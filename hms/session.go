@@ -81,6 +81,7 @@ func (s *session) serveCall() bool {
 	r := &request{session: s}
 	s.allow(s.Limits.Transfer)
 	if err := s.conn.ReadArguments(served.arguments.of(r)); err != nil {
+		s.release() // before the client hears of it, and tries again
 		// Nothing tells where the next call starts.
 		s.allow(time.Second)
 		_ = s.conn.Throw(header, &metastore.Exception{Type: metastore.ProtocolError, Message: fmt.Sprintf("the call %q cannot be read: %v", header.Method, err)})
