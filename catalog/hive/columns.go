@@ -3,6 +3,7 @@ package hive
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
@@ -33,4 +34,12 @@ func checkColumns(table, before *metastore.Table) error {
 		}
 	}
 	return nil
+}
+
+func normalOrder(order []metastore.Order) []metastore.Order {
+	order = slices.Clone(order)
+	for i := range order {
+		order[i].Column = strings.ToLower(order[i].Column)
+	}
+	return order
 }

@@ -41,6 +41,7 @@ func (s *Service) place(ctx context.Context, table *hivetable.Table, sent []meta
 		if p.Storage.Columns == nil && p.Storage.InputFormat == "" {
 			next.storage = table.Storage
 		}
+		next.storage.SortColumns = normalOrder(next.storage.SortColumns)
 		if next.storage.Columns, err = normalColumns(next.storage.Columns); err == nil && !table.IsView() {
 			err = s.locate(table, root, scheme.Name(p.Values), p.Storage.Location, &next.stored)
 		}
