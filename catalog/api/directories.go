@@ -62,7 +62,7 @@ func (d *door) sync(r *request) (client.SyncResult, error) {
 	}
 	tables, err := isolatedTables(r, reader, body.Tables)
 	if err == nil && len(tables) == 0 {
-		tables, err = hivetable.AllIsolated(r.ctx, reader)
+		tables, err = hivetable.AllIsolated(r.ctx, reader, nil)
 	}
 	for i := 0; i < len(tables) && err == nil; i++ {
 		err = d.Hive.Directories().Sync(r.ctx, tables[i], body.Discard)

@@ -55,7 +55,7 @@ func (s *Service) AlterTable(ctx context.Context, at Address, request Alteration
 	change := workdir.Change{Message: fmt.Sprintf("Record statistics of %s", table.Entry.Name)}
 	renames := to.name.Key() != t.name.Key()
 	if renames || len(table.PartitionKeys) == 0 {
-		change.Folders, change.Removes = wholeTable, renames
+		change.Folders, change.Removes, change.Moves = wholeTable, renames, renames
 	}
 	if err := s.checkRename(ctx, t, to, table); err != nil {
 		return err

@@ -179,8 +179,16 @@ func (s *Service) AlterDatabase(ctx context.Context, at Address, database metast
 		if err != nil {
 			return err
 		}
-		if namespace.Properties, err = s.propertiesFor(t, database, namespace.Properties[catalog.LocationProperty]); err != nil {
+		location := namespace.Properties[catalog.LocationProperty]
+		if namespace.Properties, err = s.propertiesFor(t, database, location); err != nil {
 			return err
+		}
+		if location != namespace.Properties[catalog.LocationProperty] {
+			if tables, err := hivetable.AllIsolated(ctx, w.Start(), t.name); err != nil {
+				return err
+			} else if len(tables) > 0 {
+				return catalog.Errorf(catalog.Invalid, "the location of %s cannot change: the directory of %s would move, under the engines that use it", t.Database, tables[0].Entry.Name)
+			}
 		}
 		w.Describe(fmt.Sprintf("Change the properties of namespace %s", namespace.Name), nil)
 		return w.Put(ctx, *namespace)

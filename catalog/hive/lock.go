@@ -14,7 +14,7 @@ import (
 // Locks only let clients take turns, which spares them retries. No write depends on one.
 
 const (
-	maxClaims    = 10_000
+	maxClaims    = 1000
 	maxLockField = 2000
 	// pathEnd follows each name in a claim's path, so that a prefix is a whole database or table.
 	pathEnd = "\x01"
@@ -90,19 +90,22 @@ func (s *Service) Lock(ctx context.Context, claims []Claim, holder Holder) (id i
 			return 0, false, err
 		}
 	}
-	return s.db.Lock(ctx, stored, holder, s.lockTimeout)
+	lock, granted, err := s.db.Lock(ctx, stored, holder, s.lockTimeout)
+	return lock.Number, granted, err
 }
 
 // RenewLock keeps a lock from expiring, and reports whether it is granted.
 func (s *Service) RenewLock(ctx context.Context, id int64) (granted bool, err error) {
-	if granted, err = s.db.RenewLock(ctx, id, s.lockTimeout); errors.Is(err, postgres.ErrNotFound) {
+	if granted, err = s.db.RenewLock(ctx, postgres.LockID{Number: id}, s.lockTimeout); errors.Is(err, postgres.ErrNotFound) {
 		err = catalog.Errorf(catalog.NoSuchLock, "No such lock %d: it was released, or expired after %s without a heartbeat", id, s.lockTimeout)
 	}
 	return granted, err
 }
 
 // Unlock releases a lock. One that is gone is no error.
-func (s *Service) Unlock(ctx context.Context, id int64) error { return s.db.Unlock(ctx, id) }
+func (s *Service) Unlock(ctx context.Context, id int64) error {
+	return s.db.Unlock(ctx, postgres.LockID{Number: id})
+}
 
 // Locks returns the claims within one, or those on a whole revision if it names no database.
 func (s *Service) Locks(ctx context.Context, within Claim) (claims []HeldClaim, err error) {

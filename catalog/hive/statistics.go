@@ -87,7 +87,7 @@ func (s *Service) UpdateStatistics(ctx context.Context, at Address, updates []me
 			key, columns, err := e.subject(ctx, update.Of.Partition)
 			stored, again := updated[key]
 			if err == nil && !again {
-				stored, err = e.Table.Statistics(ctx, key)
+				stored, err = e.Statistics(ctx, key)
 			}
 			if err != nil {
 				return err
@@ -138,7 +138,7 @@ func (s *Service) DeleteStatistics(ctx context.Context, at Address, partitions, 
 }
 
 func (e *editor) keepStatistics(ctx context.Context, key string, keep func(metastore.ColumnStatistics) bool) error {
-	stored, err := e.Table.Statistics(ctx, key)
+	stored, err := e.Statistics(ctx, key)
 	count := len(stored.Columns)
 	if stored.Columns = slices.DeleteFunc(stored.Columns, func(c metastore.ColumnStatistics) bool { return !keep(c) }); len(stored.Columns) < count {
 		e.edits.PutStatistics(key, stored)

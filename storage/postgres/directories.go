@@ -77,7 +77,7 @@ func (db *DB) PendingFiles(ctx context.Context, id int64) ([]DirectoryFile, erro
 
 // SaveDirectory stores a directory's state and some of its files, all or nothing, if a lock still lasts.
 // A file that is neither stored nor pending is forgotten.
-func (db *DB) SaveDirectory(ctx context.Context, lock int64, dir Directory, files []DirectoryFile) error {
+func (db *DB) SaveDirectory(ctx context.Context, lock LockID, dir Directory, files []DirectoryFile) error {
 	var names, stored, versions, forgotten []string
 	var sizes []int64
 	var pending []bool
@@ -103,17 +103,17 @@ func (db *DB) SaveDirectory(ctx context.Context, lock int64, dir Directory, file
 }
 
 // DeleteDirectory forgets a directory and its files, if a lock still lasts.
-func (db *DB) DeleteDirectory(ctx context.Context, lock, id int64) error {
+func (db *DB) DeleteDirectory(ctx context.Context, lock LockID, id int64) error {
 	return db.underLock(ctx, lock, `deleted AS (DELETE FROM tarn_directories WHERE id = $2 AND EXISTS (SELECT FROM held))`, id)
 }
 
 // underLock runs common table expressions that can test for the lock in "held". It is the first argument.
-func (db *DB) underLock(ctx context.Context, lock int64, expressions string, args ...any) error {
+func (db *DB) underLock(ctx context.Context, lock LockID, expressions string, args ...any) error {
 	return db.write(ctx, func(ctx context.Context) error {
 		var held bool
 		err := db.pool.QueryRow(ctx, `
 			WITH held AS (SELECT FROM tarn_locks WHERE id = $1 AND expires_at > statement_timestamp()), `+expressions+`
-			SELECT EXISTS (SELECT FROM held)`, append([]any{lock}, args...)...).Scan(&held)
+			SELECT EXISTS (SELECT FROM held)`, append([]any{lock.Number}, args...)...).Scan(&held)
 		if err == nil && !held {
 			err = ErrLockLost
 		}

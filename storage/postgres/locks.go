@@ -11,6 +11,17 @@ import (
 // order in which locks become visible, and keeps an expiry and a renewal from crossing.
 const lockTableKey = 0x7461726e_6c6f636b
 
+// ServerScope is the scope of the servers' own locks. No revision, which is a client's scope, has this name.
+const ServerScope = " server"
+
+// LockID names a lock. A client can guess the number of a server's, so it takes more to reach one.
+type LockID struct {
+	Number    int64
+	IsServers bool
+}
+
+const hasID = `id = $1 AND (scope = '` + ServerScope + `') = $2`
+
 // LockMode says which other locks a lock goes with.
 type LockMode int16
 
@@ -62,7 +73,8 @@ func (db *DB) changeLocks(ctx context.Context, queue func(*pgx.Batch)) error {
 }
 
 // Lock queues a lock on all of the claims, which lasts for ttl unless it is renewed.
-func (db *DB) Lock(ctx context.Context, claims []Claim, holder Holder, ttl time.Duration) (id int64, granted bool, err error) {
+func (db *DB) Lock(ctx context.Context, claims []Claim, holder Holder, ttl time.Duration) (id LockID, granted bool, err error) {
+	id.IsServers = claims[0].Scope == ServerScope
 	var scopes, paths []string
 	var modes []int16
 	for _, claim := range claims {
@@ -77,19 +89,19 @@ func (db *DB) Lock(ctx context.Context, claims []Claim, holder Holder, ttl time.
 				RETURNING *)
 			SELECT id, NOT EXISTS (SELECT FROM added mine WHERE `+isBlocked+`) FROM next`,
 			scopes, paths, modes, holder.User, holder.Host, holder.Agent, ttl,
-		).QueryRow(func(row pgx.Row) error { return row.Scan(&id, &granted) })
+		).QueryRow(func(row pgx.Row) error { return row.Scan(&id.Number, &granted) })
 	})
 	return id, granted, err
 }
 
 // RenewLock makes a lock last for ttl from now. It returns ErrNotFound if the lock is gone.
-func (db *DB) RenewLock(ctx context.Context, id int64, ttl time.Duration) (granted bool, err error) {
+func (db *DB) RenewLock(ctx context.Context, id LockID, ttl time.Duration) (granted bool, err error) {
 	var found bool
 	err = db.changeLocks(ctx, func(batch *pgx.Batch) {
 		batch.Queue(`
 			WITH renewed AS (
-				UPDATE tarn_locks SET renewed_at = statement_timestamp(), expires_at = statement_timestamp() + $2 WHERE id = $1 RETURNING *)
-			SELECT EXISTS (SELECT FROM renewed), NOT EXISTS (SELECT FROM renewed mine WHERE `+isBlocked+`)`, id, ttl,
+				UPDATE tarn_locks SET renewed_at = statement_timestamp(), expires_at = statement_timestamp() + $3 WHERE `+hasID+` RETURNING *)
+			SELECT EXISTS (SELECT FROM renewed), NOT EXISTS (SELECT FROM renewed mine WHERE `+isBlocked+`)`, id.Number, id.IsServers, ttl,
 		).QueryRow(func(row pgx.Row) error { return row.Scan(&found, &granted) })
 	})
 	if err == nil && !found {
@@ -99,8 +111,8 @@ func (db *DB) RenewLock(ctx context.Context, id int64, ttl time.Duration) (grant
 }
 
 // Unlock releases a lock, or withdraws one that waits. One that is gone is no error.
-func (db *DB) Unlock(ctx context.Context, id int64) error {
-	return db.changeLocks(ctx, func(batch *pgx.Batch) { batch.Queue(`DELETE FROM tarn_locks WHERE id = $1`, id) })
+func (db *DB) Unlock(ctx context.Context, id LockID) error {
+	return db.changeLocks(ctx, func(batch *pgx.Batch) { batch.Queue(`DELETE FROM tarn_locks WHERE `+hasID, id.Number, id.IsServers) })
 }
 
 // Locks returns the claims in a scope whose path starts with prefix, oldest first.

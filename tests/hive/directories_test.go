@@ -255,3 +255,14 @@ func TestLocationsOutOfBounds(t *testing.T) {
 		require.Equal(t, filepath.Dir(dev.folder("t", "")), filepath.Dir(dev.folder(name, "")))
 	}
 }
+
+func TestNothingMovesADirectoryFromUnderAJob(t *testing.T) {
+	l := start(t)
+	l.main.createAs("t", "a")
+	write(t, l.main.folder("t", "")+"/_temporary/0", "b")
+	table := l.main.table("t")
+	table.Name = "u"
+	require.Contains(t, l.main.Throws(ms.InvalidOperation, "alter_table", "sales", "t", table), "a job seems to be writing")
+	moved := ms.Database{Name: "sales", Location: l.Config.Files.Warehouse + "/elsewhere"}
+	require.Contains(t, l.main.Throws(ms.Meta, "alter_database", "sales", moved), "sales.t would move")
+}

@@ -56,9 +56,9 @@ func Of(reader *catalog.Reader, entry *catalog.Entry) (*Table, error) {
 	return t, decode(string(entry.Definition), &t.Definition)
 }
 
-// AllIsolated returns every isolated table, by name.
-func AllIsolated(ctx context.Context, reader *catalog.Reader) (tables []*Table, err error) {
-	for listed, err := range reader.List(ctx, catalog.Scope{Deep: true}) {
+// AllIsolated returns the isolated tables in a namespace or, for none, all of them.
+func AllIsolated(ctx context.Context, reader *catalog.Reader, namespace catalog.Name) (tables []*Table, err error) {
+	for listed, err := range reader.List(ctx, catalog.Scope{Namespace: namespace, Deep: true}) {
 		if err != nil {
 			return nil, err
 		} else if !listed.IsHive {

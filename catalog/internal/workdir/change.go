@@ -15,6 +15,8 @@ type Change struct {
 	// Removes means that Write removes or moves their files. They are then recorded in a commit of their
 	// own, so that undoing the change brings all of them back.
 	Removes bool
+	// Moves means that the directory gets another path, so a job that is still writing would miss the table.
+	Moves bool
 	// Abandons leaves the directory and its files to the user once the change is made.
 	Abandons bool
 	Write    func(context.Context, *catalog.Writer) error
@@ -34,6 +36,13 @@ func (m *Manager) Apply(ctx context.Context, table *hivetable.Table, change Chan
 			return err
 		} else if c.table == nil {
 			return catalog.ErrMissing(catalog.Table, table.Entry.Name)
+		}
+		if change.Moves {
+			if found, err := c.scan(ctx, c.dir, everything); err != nil {
+				return err
+			} else if len(found.busy) > 0 {
+				return catalog.Errorf(catalog.Conflict, "a job seems to be writing to %s: wait for it or, if it has died, remove its staging files", c.dir.Path)
+			}
 		}
 		request := recording{folders: change.Folders, write: change.Write, message: change.Message}
 		if change.Removes {

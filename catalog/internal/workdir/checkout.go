@@ -19,7 +19,7 @@ type checkout struct {
 	*Manager
 	place place
 	id    string
-	lock  int64
+	lock  postgres.LockID
 	// dir is nil while the table has no directory here.
 	dir *postgres.Directory
 
@@ -46,7 +46,7 @@ func (m *Manager) hold(ctx context.Context, p place, id string, fn func(context.
 		}
 	}()
 	for range attempts {
-		err = m.withLease(ctx, p.key+"/"+id, func(ctx context.Context, lock int64) error {
+		err = m.withLease(ctx, p.key+"/"+id, func(ctx context.Context, lock postgres.LockID) error {
 			c := &checkout{Manager: m, place: p, id: id, lock: lock}
 			if err := c.load(ctx); err != nil {
 				return err
@@ -133,7 +133,8 @@ func (m *Manager) checkFree(ctx context.Context, path string) error {
 		}
 		if kind := classify(file.Name).kind; kind == data || kind == foreign {
 			return catalog.Errorf(catalog.Conflict,
-				"the directory %s holds files that are not the table's, such as %s: move them away, or give the table another name", path, file.Name)
+				"the directory %s holds files that Tarn did not put there, such as %s. If no other table or version reads them, move them away; "+
+					"else give the table another name", path, file.Name)
 		}
 	}
 	return nil

@@ -15,20 +15,18 @@ const (
 	leaseTime = 15 * time.Second
 	renewal   = leaseTime / 5
 	leasePoll = 50 * time.Millisecond
-	// leaseScope cannot be a revision's name, which is the scope of a client's lock.
-	leaseScope = " directories"
 )
 
 var errLeaseLost = catalog.Errorf(catalog.Unavailable, "the server lost its lock on a working directory; the next access goes on from there")
 
 // withLease runs fn while no one else, on any server, holds the key. Its context ends before the lease can.
-func (m *Manager) withLease(ctx context.Context, key string, fn func(ctx context.Context, lock int64) error) error {
+func (m *Manager) withLease(ctx context.Context, key string, fn func(ctx context.Context, lock postgres.LockID) error) error {
 	release, err := m.turns.Take(ctx, key)
 	if err != nil {
 		return err
 	}
 	defer release()
-	claim := postgres.Claim{Scope: leaseScope, Path: key + "/", Mode: postgres.ExclusiveLock}
+	claim := postgres.Claim{Scope: postgres.ServerScope, Path: key + "/", Mode: postgres.ExclusiveLock}
 	asked := time.Now()
 	lock, granted, err := m.db.Lock(ctx, []postgres.Claim{claim}, postgres.Holder{}, leaseTime)
 	if err != nil {
@@ -57,7 +55,7 @@ func (m *Manager) withLease(ctx context.Context, key string, fn func(ctx context
 }
 
 // keep renews a lease that was last asked for at a time, until ctx ends.
-func (m *Manager) keep(ctx context.Context, lock int64, asked time.Time, cancel context.CancelCauseFunc) {
+func (m *Manager) keep(ctx context.Context, lock postgres.LockID, asked time.Time, cancel context.CancelCauseFunc) {
 	left := func() time.Duration { return leaseTime - renewal - time.Since(asked) }
 	expiry := time.AfterFunc(left(), func() { cancel(errLeaseLost) })
 	defer expiry.Stop()
