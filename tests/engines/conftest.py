@@ -12,10 +12,12 @@ from harness import hive_metastore as reference_metastore
 from harness import iceberg_go, provided, pyiceberg_engine, spark_process, trino_engine
 from harness import lake as s3_lake
 from harness.cli import Cli
+from harness.client import Sql
+from harness.documented import ThriftTarget
 from harness.duckdb_engine import DuckDb
 from harness.engine import Catalog, Engine
 from harness.lake import Lake
-from harness.server import Server, serve
+from harness.server import BOUND_BRANCH, Server, serve
 from harness.spark_engine import SparkCatalog
 from harness.spark_process import Spark
 from harness.trino_engine import Trino
@@ -45,9 +47,10 @@ def lake(binary: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lak
 
 
 @pytest.fixture(scope="session")
-def spark41(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Spark]:
+def spark41(server: Server, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Spark]:
     jar, directory = provided("ICEBERG_SPARK_JAR"), tmp_path_factory.mktemp("spark41-")
-    with spark_process.start(sys.executable, jar, directory) as running:
+    metastore = ThriftTarget(server.thrift_uri)
+    with spark_process.start(sys.executable, jar, directory, metastore) as running:
         yield running
 
 
@@ -160,6 +163,26 @@ def hive_metastore(
     """A real Hive Metastore 2.3."""
     with reference_metastore.start(tmp_path_factory.mktemp("metastore")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def spark_hive(spark41: Spark) -> Sql:
+    """Hive tables on main of `server`."""
+    return spark41.hive()
+
+
+@pytest.fixture(scope="session")
+def trino_hive(trino: Trino, server: Server) -> Sql:
+    """Hive tables on main of `server`."""
+    return trino.hive(ThriftTarget(server.thrift_uri))
+
+
+@pytest.fixture
+def bound(tarn: Cli) -> Iterator[str]:
+    """A new branch of main, which `server.bound_thrift_uri` serves."""
+    tarn("branch", "create", BOUND_BRANCH)
+    yield BOUND_BRANCH
+    tarn("branch", "delete", BOUND_BRANCH)
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from harness import provided
 
 PAGE = Path(__file__).resolve().parents[3] / "docs" / "engines.md"
+ADDRESS = re.compile(r"[\w.-]+:\d+")
 
 
 @dataclass(frozen=True)
@@ -26,18 +27,44 @@ class Target:
             "ACCESS_KEY": provided("AWS_ACCESS_KEY_ID"),
             "SECRET_KEY": provided("AWS_SECRET_ACCESS_KEY"),
         }
-        placeholder = r"\b(" + "|".join(map(re.escape, values)) + r")\b"
-        filled = re.sub(placeholder, lambda found: values[found[0]], example(engine))
-        # An example with another address would send a test to whatever listens there.
-        addresses = set(re.findall(r"[\w.-]+:\d+", filled))
-        if addresses - {self.iceberg_uri.split("/")[2], self.s3_address}:
-            raise ValueError(f"the {engine} example in {PAGE} has an unknown address: {addresses}")
-        return filled
+        return _fill(example(engine), values)
 
 
-def example(engine: str) -> str:
-    """Return the first fenced block under the engine's heading."""
-    section = PAGE.read_text().split(f"\n## {engine}\n")[1].split("\n## ")[0]
+@dataclass(frozen=True)
+class ThriftTarget:
+    """What a reader of the page would fill in for the Hive Metastore API."""
+
+    uri: str
+    # The revision in the user's name, if any.
+    revision: str = ""
+    # None is for a warehouse on local disk.
+    s3_address: str | None = None
+
+    def settings(self, heading: str) -> str:
+        """Return an example, aimed at this target."""
+        text = example(heading)
+        values = {
+            "thrift://127.0.0.1:9083": self.uri,
+            "@dev": self.revision and f"@{self.revision}",
+        }
+        if self.s3_address:
+            return _fill(text, values | {"127.0.0.1:9000": self.s3_address})
+        return _fill(re.sub(r"(?m)^[\w.-]*\bs3\..*\n", "", text), values)
+
+
+def _fill(text: str, values: dict[str, str]) -> str:
+    placeholder = r"\b(" + "|".join(map(re.escape, values)) + r")\b"
+    filled = re.sub(placeholder, lambda found: values[found[0]], text)
+    # An example with another address would send a test to whatever listens there.
+    unknown = set(ADDRESS.findall(filled)) - set(ADDRESS.findall(" ".join(values.values())))
+    if unknown:
+        raise ValueError(f"an example in {PAGE} has an unknown address: {unknown}")
+    return filled
+
+
+def example(heading: str) -> str:
+    """Return the first fenced block under a heading."""
+    section = PAGE.read_text().split(f"## {heading}\n")[1].split("\n##")[0]
     return section.split("```")[1].split("\n", 1)[1]
 
 

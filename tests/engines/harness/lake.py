@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import minio
-from harness.documented import Target
+from harness.documented import Target, ThriftTarget
 from harness.server import Server, serve
 
 
@@ -17,6 +17,9 @@ class Lake:
 
     def at(self, revision: str) -> Target:
         return Target(self.server.iceberg_uri, revision, self.store.address)
+
+    def over_thrift(self, revision: str = "") -> ThriftTarget:
+        return ThriftTarget(self.server.thrift_uri, revision, self.store.address)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.table import Table
 
 from harness.client import Rows, in_order
-from harness.documented import Target
+from harness.documented import Target, ThriftTarget
 from harness.engine import split
 
 SCHEMA = pa.schema([("id", pa.int64())])
@@ -72,6 +72,13 @@ def connect_as_documented(target: Target) -> PyIcebergCatalog:
     exec(target.settings("PyIceberg"), variables)
     # Without these, PyIceberg would ask Amazon where the bucket is.
     assert {"s3.endpoint", "s3.region"} <= variables["catalog"].properties.keys()
+    return PyIcebergCatalog(variables["catalog"])
+
+
+def connect_over_thrift(target: ThriftTarget) -> PyIcebergCatalog:
+    """For a warehouse on local disk."""
+    variables: dict[str, Any] = {}
+    exec(target.settings("Iceberg tables in PyIceberg"), variables)
     return PyIcebergCatalog(variables["catalog"])
 
 

@@ -6,21 +6,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.cli import Cli, isolated_environment
-from harness.process import free_address, service
+from harness.process import free_addresses, service
+
+# The branch of the second Thrift listener. A test that needs it creates it, and deletes it again.
+BOUND_BRANCH = "bound"
 
 
 @dataclass(frozen=True)
 class Server:
     iceberg_uri: str
     thrift_uri: str
+    bound_thrift_uri: str
     tarn: Cli
 
 
 @contextmanager
 def serve(binary: Path, directory: Path, *flags: str, **variables: str) -> Iterator[Server]:
     """Run a server that has `directory` as its working directory and keeps all its state there."""
-    address, thrift_address = free_address(), free_address()
-    listeners = ["--listen", address, "--hms-listen", thrift_address]
+    address, thrift, bound = free_addresses(3)
+    listeners = ["--listen", address, "--hms-listen", thrift]
+    listeners += ["--hms-listen", f"{BOUND_BRANCH}={bound}"]
     url = f"http://{address}"
     home = directory / "home"
     home.mkdir()
@@ -31,6 +36,7 @@ def serve(binary: Path, directory: Path, *flags: str, **variables: str) -> Itera
         # HOME stays the user's, so that a Postgres downloaded once is found again.
         env=isolated_environment(home) | variables,
     ) as process:
-        yield Server(f"{url}/iceberg", f"thrift://{thrift_address}", Cli(binary, url, home))
+        tarn = Cli(binary, url, home)
+        yield Server(f"{url}/iceberg", f"thrift://{thrift}", f"thrift://{bound}", tarn)
     if process.returncode != 0:
         raise AssertionError(f"the server exited {process.returncode}, not 0, on SIGTERM")

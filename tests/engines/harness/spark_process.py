@@ -11,7 +11,7 @@ from typing import Any
 
 from harness import provided
 from harness.client import Sql
-from harness.documented import Target, example, properties
+from harness.documented import Target, ThriftTarget, example, properties
 from harness.process import QUICK_JVM
 
 CATALOG = "spark.sql.catalog.tarn"
@@ -28,6 +28,13 @@ class Spark:
 
     def connect(self, target: Target) -> Sql:
         return self.catalog(properties(target.settings("Spark")))
+
+    def hive(self) -> Sql:
+        """Return the session's own catalog, on the metastore that Spark was started with."""
+        return Sql(lambda statement: self._run_in("spark_catalog", statement), quote="`")
+
+    def iceberg_over_thrift(self, target: ThriftTarget) -> Sql:
+        return self.catalog(properties(target.settings("Iceberg tables in Spark")))
 
     def catalog(self, settings: Mapping[str, str]) -> Sql:
         """Add a catalog from those of the settings that start with CATALOG."""
@@ -61,7 +68,9 @@ class Spark:
 
 
 @contextmanager
-def start(python: str, iceberg_jar: str, directory: Path) -> Iterator[Spark]:
+def start(
+    python: str, iceberg_jar: str, directory: Path, metastore: ThriftTarget | None = None
+) -> Iterator[Spark]:
     """Run that Python's pyspark on loopback, keeping its own files in `directory`."""
     documented = properties(example("Spark"))
     settings = {key: value for key, value in documented.items() if not key.startswith(CATALOG)} | {
@@ -74,6 +83,9 @@ def start(python: str, iceberg_jar: str, directory: Path) -> Iterator[Spark]:
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
+    if metastore:
+        settings |= properties(metastore.settings("Hive tables in Spark"))
+        settings["spark.hadoop.hive.exec.scratchdir"] = str(directory / "hive")
     # With SPARK_HOME, pyspark would prefer the user's own Spark to the pinned one.
     env = {name: value for name, value in os.environ.items() if not name.startswith("SPARK_")}
     log = directory / "spark.log"
@@ -82,7 +94,8 @@ def start(python: str, iceberg_jar: str, directory: Path) -> Iterator[Spark]:
         subprocess.Popen(
             [python, "-P", Path(__file__).with_name("spark_worker.py"), json.dumps(settings)],
             cwd=directory,
-            env=env | {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": python},
+            env=env
+            | {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": python, "LC_ALL": "C.UTF-8"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=output,

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from trino.dbapi import Connection
 
 from harness import provided
 from harness.client import Sql
-from harness.documented import Target, properties
+from harness.documented import Target, ThriftTarget, properties
 from harness.process import QUICK_JVM, free_address, service
 
 # Only these are loaded, for a quick start.
@@ -21,6 +21,7 @@ PLUGINS = {434: ("hive", "iceberg"), 476: ("iceberg",)}
 @dataclass(frozen=True)
 class Trino:
     address: str
+    directory: Path
 
     def connect(
         self, target: Target, more: dict[str, str] | None = None, schema: str | None = None
@@ -28,20 +29,27 @@ class Trino:
         """`schema` has the effect of a USE statement."""
         return self.catalog(properties(target.settings("Trino")) | (more or {}), schema)
 
+    def hive(self, target: ThriftTarget) -> Sql:
+        settings = properties(target.settings("Hive tables in Trino"))
+        staging = {"hive.temporary-staging-directory-path": str(self.directory / "staging")}
+        return self.catalog(settings | staging)
+
+    def iceberg_over_thrift(self, target: ThriftTarget, more: dict[str, str] | None = None) -> Sql:
+        return self.catalog(properties(target.settings("Iceberg tables in Trino")) | (more or {}))
+
     def catalog(self, settings: Mapping[str, str], schema: str | None = None) -> Sql:
         """Create a catalog from what its properties file would hold."""
         name, rest = f"tarn_{uuid.uuid4().hex[:8]}", dict(settings)
         connector = rest.pop("connector.name")
         pairs = ", ".join(f'"{key}" = {_literal(value)}' for key, value in rest.items())
-        self._run("system", f"CREATE CATALOG {name} USING {connector} WITH ({pairs})")
-        return Sql(lambda statement: self._run(name, statement, schema))
+        self._session("system")(f"CREATE CATALOG {name} USING {connector} WITH ({pairs})")
+        return self._session(name, schema)
 
-    def _run(self, catalog: str, statement: str, schema: str | None = None) -> Any:
+    def _session(self, catalog: str, schema: str | None = None) -> Sql:
         connection: Any = Connection(
             f"http://{self.address}", user="tester", catalog=catalog, schema=schema
         )
-        with closing(connection):
-            return connection.cursor().execute(statement).fetchall()
+        return Sql(lambda statement: connection.cursor().execute(statement).fetchall())
 
 
 @contextmanager
@@ -77,7 +85,7 @@ def start(release: int, directory: Path) -> Iterator[Trino]:
         log=directory / "trino.log",
         env={"LC_ALL": "C.UTF-8"} | {name: provided(name) for name in aws},
     ):
-        yield Trino(address)
+        yield Trino(address, directory)
 
 
 def _literal(text: str) -> str:
