@@ -105,7 +105,7 @@ func (s *Service) checkOwnPartition(ctx context.Context, table *hivetable.Table,
 	if own {
 		return nil
 	}
-	return refuseShared(table, "engines ask for a partition in this way before they write it. New partitions can be written")
+	return refuseShared(table, "engines ask for a partition in this way before they write it. A statement that names a new partition, with all of its values, can write it")
 }
 
 func refuseShared(table *hivetable.Table, reason string) error {

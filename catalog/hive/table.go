@@ -114,8 +114,8 @@ func (s *Service) present(ctx context.Context, t *target, table *hivetable.Table
 		if root, err = locate(); table.IsIsolated() || root != hivetable.DataLocation(&table.Table) {
 			presented.Storage = hivetable.Located(table.Storage, root)
 		}
-		if !table.IsIsolated() && root != "" && root != hivetable.DataLocation(&table.Table) {
-			presented.Type = metastore.ExternalTable // which engines do not truncate
+		if !t.isBranch() || !table.IsIsolated() && root != "" && root != hivetable.DataLocation(&table.Table) {
+			presented.Type = metastore.ExternalTable // which engines do not truncate, and Trino does not write
 		}
 	}
 	presented.Name, presented.Database, presented.Catalog = t.Name, t.Database, t.Catalog
