@@ -29,6 +29,7 @@ func (s *session) address(catalogName, database, name string) (hive.Address, err
 			database = ""
 		}
 	}
+	s.lastCatalog = cmp.Or(catalogName, s.lastCatalog)
 	at := hive.Address{Revision: s.bound, Catalog: cmp.Or(catalogName, defaultCatalog), Database: database, Name: name}
 	_, text, named := splitUser(s.user)
 	if !strings.EqualFold(at.Catalog, defaultCatalog) {

@@ -28,6 +28,8 @@ type session struct {
 	// bound is the listener's revision. user is what set_ugi said, which may name another.
 	bound versioning.Revision
 	user  string
+	// lastCatalog is the one that a call last named.
+	lastCatalog string
 	// used is the memory that the running call's arguments take.
 	used int64
 }

@@ -64,8 +64,10 @@ func createTable(r *request) (any, error) {
 	return nil, r.Hive.CreateTable(r.ctx, at, r.table)
 }
 
+// previewTable tells Hive 4 where to write a new table's files. Its client leaves the catalog out of this
+// one call, which would send a branch's files to main's directory.
 func previewTable(r *request) (any, error) {
-	at, err := r.address(r.table.Catalog, r.table.Database, r.table.Name)
+	at, err := r.address(cmp.Or(r.table.Catalog, r.lastCatalog), r.table.Database, r.table.Name)
 	if err != nil {
 		return nil, err
 	}

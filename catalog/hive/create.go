@@ -87,6 +87,9 @@ func (s *Service) Preview(ctx context.Context, at Address, table metastore.Table
 	if err != nil {
 		return table, err
 	}
+	if _, err := t.requireDatabase(ctx); err != nil {
+		return table, err
+	}
 	created, err := s.define(ctx, t, table)
 	if err != nil {
 		return table, err
