@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import hive_metastore as reference_metastore
-from harness import iceberg_go, provided, pyiceberg_engine, spark_process, trino_engine
+from harness import hive_pair, iceberg_go, provided, pyiceberg_engine, spark_process, trino_engine
 from harness import lake as s3_lake
 from harness.cli import Cli
 from harness.client import Sql
@@ -183,6 +183,15 @@ def bound(tarn: Cli) -> Iterator[str]:
     tarn("branch", "create", BOUND_BRANCH)
     yield BOUND_BRANCH
     tarn("branch", "delete", BOUND_BRANCH)
+
+
+@pytest.fixture
+def both(
+    hive_metastore: reference_metastore.HiveMetastore, server: Server, unique: str
+) -> Iterator[hive_pair.Pair]:
+    """A real metastore and Tarn, each with an empty database named `unique`."""
+    with hive_pair.paired(hive_metastore.thrift_uri, server.thrift_uri, unique) as pair:
+        yield pair
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:

@@ -11,7 +11,15 @@ from harness import java
 API = ("hive-*", "hadoop-client-*", "libthrift-*", "libfb303-*")
 RUNTIME = (
     *("derby*", "datanucleus-*", "javax.jdo-*", "transaction-api-*", "javolution-*", "HikariCP-*"),
-    *("commons-*", "guava-*", "failureaccess-*", "jackson-*", "joda-time-*", "antlr-runtime-*"),
+    *(
+        "commons-*",
+        "guava-*",
+        "failureaccess-*",
+        "jackson-*",
+        "joda-time-*",
+        "antlr-runtime-*",
+        "orc-core-*",
+    ),
     *("slf4j-api-*", "jcl-over-slf4j-*", "log4j-*"),
 )
 

@@ -25,6 +25,7 @@ final class ReferenceMetastore {
     conf.set("hive.metastore.integral.jdo.pushdown", "true");
     conf.set("hive.hmshandler.retry.attempts", "1");
     conf.set("hive.hmshandler.retry.interval", "0ms");
+    conf.set("hive.metastore.aggregate.stats.cache.enabled", "false"); // it answers for other partitions
     TxnDbUtil.prepDb(conf);
     var handler = HiveMetaStore.newRetryingHMSHandler(new HiveMetaStore.HMSHandler("reference", conf, false), conf);
     var socket = new TServerSocket(new InetSocketAddress("127.0.0.1", 0));
