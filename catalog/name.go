@@ -15,6 +15,12 @@ const (
 	maxPartBytes = 255
 )
 
+// StateNamespace is the name under which Tarn shows its own state as tables. Nothing can be stored there.
+const StateNamespace = "tarn"
+
+// ErrStateNamespace is the refusal of a write to it.
+var ErrStateNamespace = Errorf(Invalid, "the namespace %s is reserved for Tarn's branches, tags and history, which are read-only tables", StateNamespace)
+
 // Name is the full name of a namespace, table or view, outermost part first. Names keep their case
 // and match without regard to it.
 type Name []string
@@ -30,6 +36,9 @@ func (n Name) Child(part string) Name { return append(slices.Clip(n), part) }
 
 // Within reports whether n is other, or lies at any depth inside it.
 func (n Name) Within(other Name) bool { return strings.HasPrefix(n.Key(), other.Key()) }
+
+// IsState reports whether n is the StateNamespace.
+func (n Name) IsState() bool { return len(n) == 1 && fold(n[0]) == StateNamespace }
 
 // Key returns a string that is equal for names that match, and that sorts them.
 func (n Name) Key() string {

@@ -70,6 +70,9 @@ func (w *Writer) Vacancy(ctx context.Context, kind Kind, name Name) (Name, error
 	if kind != Namespace && len(name) == 1 {
 		return nil, Errorf(Invalid, "%s %s needs a namespace", kind, name)
 	}
+	if name[:min(len(name), 1)].IsState() {
+		return nil, ErrStateNamespace
+	}
 	switch taken, err := w.Holder(ctx, kind, name); {
 	case err != nil:
 		return nil, err

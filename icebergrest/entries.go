@@ -52,11 +52,18 @@ func (e entryRoutes) exists(r *request) error {
 }
 
 func (e entryRoutes) load(r *request) error {
-	at, err := e.pathAddress(r)
+	spelled, err := e.pathName(r)
+	if err != nil {
+		return err
+	}
+	at, err := r.address(spelled)
 	if err != nil {
 		return err
 	}
 	var options iceberg.LoadOptions
+	if namespace := catalog.Name(spelled).Parent(); e.kind == catalog.View && namespace.Key() != at.Name.Parent().Key() {
+		options.Namespace = namespace
+	}
 	switch mode := r.QueryParam("snapshots"); strings.ToLower(mode) {
 	case "", "all":
 	case "refs":

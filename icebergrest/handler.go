@@ -19,6 +19,7 @@ import (
 type Config struct {
 	Catalog *catalog.Catalog
 	Iceberg *iceberg.Service
+	State   StateTables
 	// Logger gets failures that are not the client's fault. The default is slog's.
 	Logger *slog.Logger
 }
@@ -34,12 +35,14 @@ type route struct {
 	handle       func(*request) error
 }
 
+const (
+	namespacePath = "/namespaces/{namespace}"
+	tablePath     = namespacePath + "/tables/{table}"
+	viewPath      = namespacePath + "/views/{view}"
+)
+
 func (d *door) routes() []route {
-	const (
-		namespace = "/namespaces/{namespace}"
-		table     = namespace + "/tables/{table}"
-		view      = namespace + "/views/{view}"
-	)
+	const namespace, table, view = namespacePath, tablePath, viewPath
 	tables, views := entryRoutes{d, catalog.Table}, entryRoutes{d, catalog.View}
 	return []route{
 		{http.MethodGet, "/namespaces", d.listNamespaces},
@@ -85,7 +88,7 @@ func NewHandler(config Config) http.Handler {
 	e.GET("/config", serve(d.config))
 	parameters := strings.NewReplacer("{namespace}", ":namespace", "{table}", ":name", "{view}", ":name")
 	for _, route := range d.routes() {
-		e.Add(route.method, parameters.Replace(route.path), serve(route.handle))
+		e.Add(route.method, parameters.Replace(route.path), serve(d.withState(route)))
 		d.endpoints = append(d.endpoints, route.method+" /v1/{prefix}"+route.path)
 	}
 	return e

@@ -26,6 +26,9 @@ func (d *door) listNamespaces(r *request) error {
 	if err != nil {
 		return err
 	}
+	if l.scope.Namespace.IsState() {
+		return r.JSON(http.StatusOK, map[string]any{"namespaces": [][]string{}, "next-page-token": nil})
+	}
 	names, next, err := page(l, l.reader.Namespaces(r.ctx, l.scope), func(e *catalog.Entry) catalog.Name { return e.Name })
 	if err != nil {
 		return err

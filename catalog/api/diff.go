@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -35,15 +36,20 @@ func (d *door) diff(r *request) (page client.DiffPage, err error) {
 		changes = changes[:size]
 		page.NextPageToken = position{From: page.From, Commit: page.To, After: changes[size-1].SortKey()}.token()
 	}
-	page.Differences = make([]client.Difference, len(changes))
-	group, ctx := parallel.New(r.ctx, parallelDiffs)
+	page.Differences, err = d.differences(r.ctx, from, to, changes)
+	return page, err
+}
+
+func (d *door) differences(ctx context.Context, from, to *catalog.Reader, changes []catalog.Change) ([]client.Difference, error) {
+	differences := make([]client.Difference, len(changes))
+	group, ctx := parallel.New(ctx, parallelDiffs)
 	for i, change := range changes {
 		group.Go(func() (err error) {
-			page.Differences[i], err = present.Difference(ctx, d.Iceberg.Files(), [2]*catalog.Reader{from, to}, change)
+			differences[i], err = present.Difference(ctx, d.Iceberg.Files(), [2]*catalog.Reader{from, to}, change)
 			return err
 		})
 	}
-	return page, group.Wait()
+	return differences, group.Wait()
 }
 
 func (d *door) diffSides(r *request, at position) (from, to *catalog.Reader, err error) {
@@ -63,15 +69,20 @@ func (d *door) diffSides(r *request, at position) (from, to *catalog.Reader, err
 	if sinceBase, err := r.flag("merge_base"); !sinceBase || at.From != "" {
 		return from, to, err
 	}
-	bases, err := d.Catalog.MergeBases(r.ctx, from.Commit, to.Commit)
+	from, err = d.mergeBase(r.ctx, from, to)
+	return from, to, err
+}
+
+func (d *door) mergeBase(ctx context.Context, a, b *catalog.Reader) (*catalog.Reader, error) {
+	bases, err := d.Catalog.MergeBases(ctx, a.Commit, b.Commit)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if len(bases) > 1 {
-		return nil, nil, catalog.Errorf(catalog.Invalid, "the revisions have %d merge bases, among them %s and %s: compare with one of them",
+		return nil, catalog.Errorf(catalog.Invalid, "the revisions have %d merge bases, among them %s and %s: compare with one of them",
 			len(bases), bases[0].Commit.ID.Short(), bases[1].Commit.ID.Short())
 	}
-	return bases[0], to, nil
+	return bases[0], nil
 }
 
 // keepTable keeps the changes to entries that have a name on either side. A name that neither side

@@ -14,6 +14,8 @@ import (
 type LoadOptions struct {
 	// ReferencedSnapshotsOnly leaves out the snapshots that no table-level branch or tag names.
 	ReferencedSnapshotsOnly bool
+	// Namespace is a view's namespace as the client spelled it, with a revision. See throughNamespace.
+	Namespace catalog.Name
 }
 
 // Load returns a table or view. One in a missing namespace is itself missing: Spark looks for a
@@ -30,6 +32,9 @@ func (s *Service) Load(ctx context.Context, kind catalog.Kind, at Address, optio
 	file, err := s.metadata.Of(ctx, entry)
 	if err != nil {
 		return nil, err
+	}
+	if file.View != nil && options.Namespace != nil {
+		file = throughNamespace(file, entry.Name.Parent(), options.Namespace)
 	}
 	return s.serve(ctx, reader.Ref, entry.ID, file, options)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,6 +79,20 @@ func dropRevisions(version *metadata.ViewVersion) {
 	for i, part := range version.DefaultNamespace {
 		version.DefaultNamespace[i], _, _ = strings.Cut(part, "@")
 	}
+}
+
+// throughNamespace lets a view that is loaded as sales@dev.v read the tables of sales@dev, if sales is
+// where it looks for those that it does not qualify.
+func throughNamespace(file *metafile.File, own, spelled catalog.Name) *metafile.File {
+	view := *file.View
+	view.Versions = slices.Clone(view.Versions)
+	for i, version := range view.Versions {
+		if catalog.Name(version.DefaultNamespace).Key() == own.Key() {
+			view.Versions[i] = new(*version)
+			view.Versions[i].DefaultNamespace = spelled
+		}
+	}
+	return &metafile.File{Location: file.Location, View: &view, JSON: view.Marshal()}
 }
 
 // checkNoRevisions stands in for dropRevisions where the file is not Tarn's to change.

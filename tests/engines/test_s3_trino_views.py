@@ -41,8 +41,7 @@ def test_a_merged_view_reads_the_table_of_its_new_branch(trino476, work, prod):
     sql(f"INSERT INTO {ns}.orders VALUES (5, 'us', 50)")
 
     assert sql.rows(ns, "big") == [(3,), (5,)]
-    # The revision in a view's name chooses its text, and not its tables.
-    assert sql.rows(dev, "big") == [(3,), (5,)]
+    assert sql.rows(dev, "big") == [(3,), (4,)]
 
 
 def test_a_view_keeps_reading_through_the_trino_catalog_that_made_it(trino476, work, prod):

@@ -72,6 +72,9 @@ func TestViewStoresNoRevisionInItsDefaultNamespace(t *testing.T) {
 	for _, version := range stored.Metadata.Versions {
 		require.Equal(t, []string{"sales"}, version.DefaultNamespace)
 	}
+	for name, want := range map[string]string{"sales@dev.report": "sales@dev", "sales.report@dev": "sales"} {
+		require.Equal(t, []string{want}, view(main.Do(get, stack.ViewPath(name), nil)).Metadata.Versions[1].DefaultNamespace)
+	}
 	foreign := foreignCopy(t, stored.MetadataLocation, `["sales"]`, `["sales@dev"]`)
 	main.Do(post, "/namespaces/sales/register-view", object{"name": "v", "metadata-location": foreign}).
 		Fails(400, "BadRequestException", "sales@dev")

@@ -61,6 +61,21 @@ type Column struct {
 	Doc      string `json:"doc,omitempty"`
 }
 
+// Describe spells a column as SQL does. It returns nil for none.
+func (c *Column) Describe() *string {
+	if c == nil {
+		return nil
+	}
+	text := c.Name + " " + c.Type
+	if c.Required {
+		text += " not null"
+	}
+	if c.Doc != "" {
+		text += " -- " + c.Doc
+	}
+	return &text
+}
+
 // Snapshot is a table's current Iceberg snapshot. A total is nil if its writer did not record it.
 type Snapshot struct {
 	// ID is a string in JSON, because it can be too large for a JavaScript number.

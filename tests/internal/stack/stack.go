@@ -95,8 +95,9 @@ func Start(tb testing.TB, config Config) *Server {
 }
 
 func (s *Server) doors(log *slog.Logger) http.Handler {
-	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Logger: log})
-	own := api.NewHandler(api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Logger: log})
+	config := api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Logger: log}
+	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, State: api.NewStateTables(config), Logger: log})
+	own := api.NewHandler(config)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/iceberg") {
 			rest.ServeHTTP(w, r)

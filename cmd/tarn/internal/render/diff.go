@@ -22,7 +22,7 @@ func (p *Printer) Difference(d client.Difference) {
 	heading := changeCells(d.Change)
 	p.Line("%s %s %s", heading[0], heading[1], heading[2])
 	for _, column := range d.Columns {
-		p.detail("column ", describeColumn(column.From), describeColumn(column.To))
+		p.detail("column ", column.From.Describe(), column.To.Describe())
 	}
 	for _, setting := range d.Settings {
 		p.detail(setting.Name+": ", setting.From, setting.To)
@@ -66,20 +66,6 @@ func (p *Printer) data(d client.DataChange) {
 		names += " and " + strconv.Itoa(more) + " more"
 	}
 	p.Line("    in %s: %s", count(d.PartitionCount, "partition"), names)
-}
-
-func describeColumn(c *client.Column) *string {
-	if c == nil {
-		return nil
-	}
-	text := c.Name + " " + c.Type
-	if c.Required {
-		text += " not null"
-	}
-	if c.Doc != "" {
-		text += " -- " + c.Doc
-	}
-	return &text
 }
 
 func describeFiles(f client.FileCounts) *string {

@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
@@ -23,7 +24,10 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-const expiryInterval = time.Minute
+const (
+	expiryInterval = time.Minute
+	sweepInterval  = 5 * time.Minute
+)
 
 // backend is the catalog and its storage.
 type backend struct {
@@ -34,6 +38,7 @@ type backend struct {
 	catalog *catalog.Catalog
 	iceberg *iceberg.Service
 	hive    *hive.Service
+	state   *api.StateTables
 	// died is closed when the private database exits, and nil if there is none.
 	died    <-chan struct{}
 	closers []func() error
@@ -89,12 +94,18 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	b.catalog = catalog.New(b.store)
 	b.iceberg = iceberg.New(b.catalog, b.files)
 	b.hive = hive.New(hive.Config{Catalog: b.catalog, Iceberg: b.iceberg, Files: b.files, DB: b.db, LockTimeout: settings.HMSLockTimeout, Logger: log})
+	b.state = api.NewStateTables(b.apiConfig(log))
 
 	ctx, cancel := context.WithCancel(ctx)
-	var expiry sync.WaitGroup
-	expiry.Go(func() { expireBranches(ctx, b.store, log) })
-	b.closers = append(b.closers, func() error { cancel(); expiry.Wait(); return nil })
+	var chores sync.WaitGroup
+	chores.Go(func() { repeat(ctx, expiryInterval, log, "cannot delete expired branches", b.expireBranches(log)) })
+	chores.Go(func() { repeat(ctx, sweepInterval, log, "cannot remove old files of the state tables", b.state.Sweep) })
+	b.closers = append(b.closers, func() error { cancel(); chores.Wait(); return nil })
 	return nil
+}
+
+func (b *backend) apiConfig(log *slog.Logger) api.Config {
+	return api.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Logger: log}
 }
 
 func (b *backend) close() (err error) {
@@ -104,14 +115,21 @@ func (b *backend) close() (err error) {
 	return err
 }
 
-func expireBranches(ctx context.Context, store *versioning.Store, log *slog.Logger) {
-	for ticks := time.Tick(expiryInterval); ; {
-		deleted, err := store.DeleteExpired(ctx)
+func (b *backend) expireBranches(log *slog.Logger) func(context.Context) error {
+	return func(ctx context.Context) error {
+		deleted, err := b.store.DeleteExpired(ctx)
 		for _, ref := range deleted {
 			log.Info("deleted an expired branch", "name", ref.Name, "head", ref.Head.String())
 		}
-		if err != nil && ctx.Err() == nil {
-			log.Warn("cannot delete expired branches", "error", err)
+		return err
+	}
+}
+
+// repeat does a chore now and at each interval, until ctx ends.
+func repeat(ctx context.Context, interval time.Duration, log *slog.Logger, complaint string, chore func(context.Context) error) {
+	for ticks := time.Tick(interval); ; {
+		if err := chore(ctx); err != nil && ctx.Err() == nil {
+			log.Warn(complaint, "error", err)
 		}
 		select {
 		case <-ctx.Done():

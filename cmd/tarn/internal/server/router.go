@@ -21,8 +21,8 @@ func newRouter(b *backend, metrics metrics, ready *atomic.Bool, insecure bool, l
 	door := func(name string, handler http.Handler) http.Handler {
 		return metrics.measure(name, guard(insecure, handler))
 	}
-	rest := door("iceberg", icebergrest.NewHandler(icebergrest.Config{Catalog: b.catalog, Iceberg: b.iceberg, Logger: log}))
-	own := door("api", api.NewHandler(api.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Logger: log}))
+	rest := door("iceberg", icebergrest.NewHandler(icebergrest.Config{Catalog: b.catalog, Iceberg: b.iceberg, State: b.state, Logger: log}))
+	own := door("api", api.NewHandler(b.apiConfig(log)))
 	other := door("other", pages{
 		"/":        text(signpost),
 		"/healthz": text("ok"),

@@ -1,0 +1,102 @@
+package present
+
+import (
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/internal/generated"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// The columns of the state tables. Queries depend on them, so new ones go at the end.
+var (
+	BranchColumns = columns("name head head_time:timestamptz head_author head_message created_at:timestamptz created_by expires_at:timestamptz")
+	TagColumns    = columns("name head message meta:map created_at:timestamptz created_by")
+	LogColumns    = columns("position:long id parents:list author committed_at:timestamptz message meta:map")
+	DiffColumns   = columns("name kind change old_name details rows_added:long rows_removed:long files_added:long files_removed:long " +
+		"bytes_added:long bytes_removed:long partitions:list deletes_added:long deletes_removed:long partition_count:long")
+)
+
+// columns reads NAME:TYPE, or NAME for a string.
+func columns(text string) (all []generated.Column) {
+	for field := range strings.FieldsSeq(text) {
+		name, kind, typed := strings.Cut(field, ":")
+		if !typed {
+			kind = "string"
+		}
+		all = append(all, generated.Column{Name: name, Type: kind})
+	}
+	return all
+}
+
+// BranchRow has the BranchColumns.
+func BranchRow(ref versioning.Ref, head *versioning.Commit) generated.Row {
+	return generated.Row{ref.Name, head.ID.String(), head.Time, head.Author, head.Message, ref.CreatedAt, ref.Author, ref.ExpiresAt}
+}
+
+// TagRow has the TagColumns.
+func TagRow(ref versioning.Ref, head *versioning.Commit) generated.Row {
+	return generated.Row{ref.Name, head.ID.String(), ref.Message, ref.Meta, ref.CreatedAt, ref.Author}
+}
+
+// LogRow has the LogColumns.
+func LogRow(position int, commit *versioning.Commit) generated.Row {
+	c := Commit(commit)
+	return generated.Row{position, c.ID, c.Parents, c.Author, c.Time, c.Message, c.Meta}
+}
+
+// DiffRow has the DiffColumns. What is not known is NULL, which an audit cannot take for no change.
+func DiffRow(d client.Difference) generated.Row {
+	data := client.DataChange{Partitions: []string{}}
+	if d.Data != nil {
+		data = *d.Data
+	}
+	counted := func(value any) any {
+		if d.Problem != "" {
+			return nil
+		}
+		return value
+	}
+	rows := func(counts client.FileCounts) any {
+		if counts.Rows == 0 && counts.DataFiles+counts.Partitions > 0 { // a Hive table's
+			return nil
+		}
+		return counted(counts.Rows)
+	}
+	var oldName any
+	if d.OldName != "" {
+		oldName = d.OldName
+	}
+	added, removed := data.Added, data.Removed
+	return generated.Row{
+		d.Name, d.Kind, d.Change.Change, oldName, details(d), rows(added), rows(removed),
+		counted(added.DataFiles + added.DeleteFiles), counted(removed.DataFiles + removed.DeleteFiles), counted(added.Bytes), counted(removed.Bytes),
+		counted(data.Partitions), counted(added.Deletes), counted(removed.Deletes), counted(data.PartitionCount),
+	}
+}
+
+// details has a line for each column, setting and property that went or came.
+func details(d client.Difference) string {
+	var lines []string
+	add := func(label string, from, to *string) {
+		if from != nil {
+			lines = append(lines, "- "+label+*from)
+		}
+		if to != nil {
+			lines = append(lines, "+ "+label+*to)
+		}
+	}
+	for _, change := range d.Columns {
+		add("column ", change.From.Describe(), change.To.Describe())
+	}
+	for _, setting := range d.Settings {
+		add(setting.Name+": ", setting.From, setting.To)
+	}
+	for _, property := range d.Properties {
+		add("property "+property.Name+" = ", property.From, property.To)
+	}
+	if d.Problem != "" {
+		lines = append(lines, "! "+d.Problem)
+	}
+	return strings.Join(lines, "\n")
+}

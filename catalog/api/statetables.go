@@ -1,0 +1,151 @@
+package api
+
+import (
+	"context"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/internal/generated"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const (
+	maxLogRows   = 10_000
+	maxStateRows = 100_000
+)
+
+// StateTables serves what the API tells of refs and history as Iceberg tables, for engines that have
+// only SQL. It is safe for concurrent use.
+type StateTables struct {
+	door  *door
+	store *generated.Store
+}
+
+// NewStateTables returns the tables of catalog.StateNamespace. Their files need Sweep.
+func NewStateTables(config Config) *StateTables {
+	return &StateTables{door: &door{Config: config}, store: generated.New(config.Iceberg.Files().Storage(), time.Now)}
+}
+
+// Sweep removes the files that no query needs any more.
+func (s *StateTables) Sweep(ctx context.Context) error { return s.store.Sweep(ctx) }
+
+// Names returns the tables that a listing shows. The others have revisions in their names.
+func (s *StateTables) Names() []string { return []string{"branches", "diff", "log", "tags"} }
+
+// A space comes as + from some clients, and no revision has one.
+var stateTableName = regexp.MustCompile(`^(\w+)(?:\([ +]*([^,()]+?)[ +]*(?:,[ +]*([^,()]+?)[ +]*)?\))?$`)
+
+// Load returns a table as it is at this moment, for a client that is on a revision.
+func (s *StateTables) Load(ctx context.Context, at iceberg.Address) (*iceberg.Loaded, error) {
+	name := strings.ToLower(at.Name.Last())
+	columns, rows, err := s.content(ctx, name, at.Revision)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) > maxStateRows {
+		return nil, catalog.Errorf(catalog.TooLarge, "%s has over %d rows: use the API, which has pages", at.Name, maxStateRows)
+	}
+	file, err := s.store.Table(ctx, name, columns, rows)
+	if err != nil {
+		return nil, err
+	}
+	return &iceberg.Loaded{MetadataLocation: file.Location, Metadata: file.JSON}, nil
+}
+
+func (s *StateTables) content(ctx context.Context, name string, own versioning.Revision) (columns []generated.Column, rows []generated.Row, err error) {
+	var given []versioning.Revision
+	match := stateTableName.FindStringSubmatch(name)
+	for i := 2; i < len(match) && match[i] != ""; i++ {
+		revision, err := versioning.ParseRevision(match[i])
+		if err != nil {
+			return nil, nil, err
+		}
+		given = append(given, revision)
+	}
+	is := func(table string, revisions int) bool {
+		return match != nil && match[1] == table && len(given) == revisions
+	}
+	switch {
+	case is("branches", 0):
+		rows, err = s.refs(ctx, versioning.Branch, present.BranchRow)
+		return present.BranchColumns, rows, err
+	case is("tags", 0):
+		rows, err = s.refs(ctx, versioning.Tag, present.TagRow)
+		return present.TagColumns, rows, err
+	case is("log", 0), is("log", 1):
+		rows, err = s.log(ctx, append(given, own)[0])
+		return present.LogColumns, rows, err
+	case is("diff", 0):
+		rows, err = s.diff(ctx, versioning.Revision{}, own, true)
+	case is("diff", 2), is("changes", 2):
+		rows, err = s.diff(ctx, given[0], given[1], is("changes", 2))
+	default:
+		err = catalog.Errorf(catalog.NoSuchTable, "Table does not exist: %[1]s.%[2]s. %[1]s has branches, tags, log, log(REV), diff, diff(FROM,TO) and changes(FROM,TO)",
+			catalog.StateNamespace, name)
+	}
+	return present.DiffColumns, rows, err
+}
+
+// read keeps an unknown revision from passing for a missing table, whose message engines do not show.
+func (s *StateTables) read(ctx context.Context, revision versioning.Revision) (*catalog.Reader, error) {
+	reader, err := s.door.Catalog.Read(ctx, revision)
+	if catalog.KindOf(err) == catalog.UnknownRevision {
+		err = catalog.Errorf(catalog.Invalid, "%w", err)
+	}
+	return reader, err
+}
+
+func (s *StateTables) refs(ctx context.Context, kind versioning.RefKind, row func(versioning.Ref, *versioning.Commit) generated.Row) (rows []generated.Row, err error) {
+	for ref, err := range s.door.Catalog.Refs(ctx, kind, "") {
+		if err != nil || len(rows) > maxStateRows {
+			return rows, err
+		}
+		head, err := s.door.Catalog.Commit(ctx, ref.Head)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row(ref, head))
+	}
+	return rows, nil
+}
+
+func (s *StateTables) log(ctx context.Context, revision versioning.Revision) (rows []generated.Row, err error) {
+	start, err := s.read(ctx, revision)
+	if err != nil {
+		return nil, err
+	}
+	for commit, err := range s.door.Catalog.Log(ctx, start.Commit) {
+		if err != nil || len(rows) == maxLogRows {
+			return rows, err
+		}
+		rows = append(rows, present.LogRow(len(rows), commit))
+	}
+	return rows, nil
+}
+
+func (s *StateTables) diff(ctx context.Context, earlier, later versioning.Revision, sinceBase bool) (rows []generated.Row, err error) {
+	from, err := s.read(ctx, earlier)
+	if err != nil {
+		return nil, err
+	}
+	to, err := s.read(ctx, later)
+	if err == nil && sinceBase {
+		from, err = s.door.mergeBase(ctx, from, to)
+	}
+	if err != nil {
+		return nil, err
+	}
+	changes, err := catalog.Diff(ctx, from, to)
+	if err != nil {
+		return nil, err
+	}
+	differences, err := s.door.differences(ctx, from, to, changes[:min(len(changes), maxStateRows+1)])
+	for _, difference := range differences {
+		rows = append(rows, present.DiffRow(difference))
+	}
+	return rows, err
+}

@@ -1,0 +1,63 @@
+package icebergrest
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+)
+
+// StateTables are the read-only tables of catalog.StateNamespace.
+type StateTables interface {
+	Names() []string
+	Load(context.Context, iceberg.Address) (*iceberg.Loaded, error)
+}
+
+// withState sends a route's requests for the state tables to them. Their namespace is in no listing,
+// so that whatever walks the whole catalog does not generate them.
+func (d *door) withState(route route) func(*request) error {
+	return func(r *request) error {
+		if len(r.ParamValues()) == 0 || !strings.HasPrefix(strings.ToLower(r.ParamValues()[0]), catalog.StateNamespace) {
+			return route.handle(r)
+		}
+		spelled, err := d.pathName(r)
+		if err != nil {
+			return err
+		}
+		at, err := r.address(spelled)
+		if err != nil {
+			return err
+		}
+		if len(at.Name) != len(r.ParamValues()) || !at.Name[:1].IsState() {
+			return route.handle(r)
+		}
+		return d.serveState(r, route, spelled, at)
+	}
+}
+
+func (d *door) serveState(r *request, route route, spelled []string, at iceberg.Address) error {
+	identifiers := []identifier{}
+	switch route.method + " " + route.path {
+	case "GET " + namespacePath:
+		return d.sendNamespace(r, spelled, at.Name, map[string]string{"comment": "Tarn's branches, tags and history"})
+	case "HEAD " + namespacePath, "POST " + tablePath + "/metrics":
+		return r.NoContent(http.StatusNoContent)
+	case "GET " + namespacePath + "/tables":
+		for _, name := range d.State.Names() {
+			identifiers = append(identifiers, identifier{Namespace: spelled, Name: name})
+		}
+		fallthrough
+	case "GET " + namespacePath + "/views":
+		return r.JSON(http.StatusOK, map[string]any{"identifiers": identifiers, "next-page-token": nil})
+	case "GET " + tablePath:
+		return r.sendLoaded(d.State.Load(r.ctx, at))
+	case "HEAD " + tablePath:
+		_, err := d.State.Load(r.ctx, at)
+		return r.sendDone(err)
+	case "GET " + viewPath, "HEAD " + viewPath:
+		return catalog.ErrMissing(catalog.View, at.Name)
+	}
+	return catalog.ErrStateNamespace
+}
