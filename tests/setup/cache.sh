@@ -8,7 +8,7 @@ say() { printf '==> %s\n' "$*" >&2; }
 have() { command -v "$1" >/dev/null; }
 
 die() {
-	printf 'tests/run: %s\n' "$*" >&2
+	printf '%s: %s\n' "$0" "$*" >&2
 	exit 1
 }
 
@@ -59,6 +59,21 @@ download_from_maven() {
 # from_maven DIR GROUP_PATH ARTIFACT VERSION SHA256 leaves the jar at DIR/ARTIFACT.jar.
 from_maven() {
 	download_from_maven "$1/$3.jar" "$2/$3/$4/$3-$4.jar" "$5"
+}
+
+# from_jar_list DIR FILE, where each line of FILE has a checksum and a path on Maven Central.
+from_jar_list() {
+	local checksum path
+	while read -r checksum path; do
+		if [[ $checksum == '#'* ]]; then continue; fi
+		download_from_maven "$1/${path##*/}" "$path" "$checksum"
+	done <"$2"
+}
+
+# need_jars NAME FILE leaves the folder of the jars that FILE lists in $jars.
+need_jars() {
+	jars=$cache/$1-$(sha256 <"$2" | cut -c 1-12)
+	cached "${jars##*/}" from_jar_list "$2"
 }
 
 # from_system WHAT APT_PACKAGES DNF_PACKAGES BREW_PACKAGES is the last resort, because it changes

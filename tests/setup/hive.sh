@@ -2,8 +2,6 @@
 # The metastore clients of Hive 3 and 4. Hive 2.3 comes with pyspark.
 
 need_hive_clients() {
-	local name
-	name=hive-clients-$(sha256 <tests/setup/hive-jars.txt | cut -c 1-12)
-	cached "$name" from_jar_list tests/setup/hive-jars.txt
-	export HIVE_CLIENT_JARS=$cache/$name
+	need_jars hive-clients tests/setup/hive-jars.txt
+	export HIVE_CLIENT_JARS=$jars
 }

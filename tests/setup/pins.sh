@@ -5,6 +5,7 @@ golangci_lint_version=2.12.2
 gotestsum_version=1.13.0
 python_version=3.11.17
 java_version=17.0.18
+java25_version=25.0.2
 
 iceberg_version=1.12.0
 iceberg_spark_runtime=iceberg-spark-runtime-4.1_2.13
@@ -15,4 +16,3 @@ iceberg_aws_sha256=dd7e49ffa4ac9b215bed846581991259e3aec9bb2fa08d6cec029c46cd66d
 
 trino476_server_sha256=0f388f9967c177ae70a47c099082fc95387f0c3cb96d8000d1d41fc3a5223158
 trino476_iceberg_sha256=99edba5b491ed94d599aeb61e0794272d3569d8b563f3bb8569e8a49daa87b6c
-trino476_java_version=24.0.2

@@ -98,6 +98,14 @@ java_home() {
 	return 1
 }
 
+# Leaves in $java25_home a JDK that runs Trino 476, and reads the classes of the newest Trino.
+need_java25() {
+	if java25_home=$(java_home 25 "$java25_version") && [[ -x $java25_home/bin/javac ]]; then return; fi
+	have micromamba || die "a JDK 25 is needed: set JAVA_HOME to one, or put micromamba on PATH"
+	cached "java-$java25_version" from_conda_forge "openjdk=$java25_version"
+	java25_home=$cache/java-$java25_version/lib/jvm
+}
+
 # need_iceberg_jar VARIABLE ARTIFACT SHA256
 need_iceberg_jar() {
 	cached "$2-$iceberg_version" from_maven org/apache/iceberg "$2" "$iceberg_version" "$3"
@@ -126,13 +134,9 @@ need_trino434() {
 }
 
 need_trino476() {
-	if ! TRINO476_JAVA_HOME=$(java_home '24|25' "$trino476_java_version"); then
-		have micromamba || die "Trino 476 needs Java 24 or 25: install one, or put micromamba on PATH"
-		cached "java-$trino476_java_version" from_conda_forge "openjdk=$trino476_java_version"
-		TRINO476_JAVA_HOME=$cache/java-$trino476_java_version/lib/jvm
-	fi
+	need_java25
 	cached trino-476 from_trino476_archives
-	export TRINO476_HOME=$cache/trino-476 TRINO476_JAVA_HOME
+	export TRINO476_HOME=$cache/trino-476 TRINO476_JAVA_HOME=$java25_home
 }
 
 # from_trino476_archives DIR unzips with the Python of need_python.

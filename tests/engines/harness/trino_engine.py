@@ -16,6 +16,7 @@ from harness.process import QUICK_JVM, free_address, service
 
 # Only these are loaded, for a quick start.
 PLUGINS = {434: ("hive", "iceberg"), 476: ("iceberg",)}
+BUILT = Path(__file__).resolve().parents[3] / "clients" / "dist" / "trino"
 
 
 @dataclass(frozen=True)
@@ -37,17 +38,19 @@ class Trino:
     def iceberg_over_thrift(self, target: ThriftTarget, more: dict[str, str] | None = None) -> Sql:
         return self.catalog(properties(target.settings("Iceberg tables in Trino")) | (more or {}))
 
-    def catalog(self, settings: Mapping[str, str], schema: str | None = None) -> Sql:
+    def catalog(
+        self, settings: Mapping[str, str], schema: str | None = None, name: str | None = None
+    ) -> Sql:
         """Create a catalog from what its properties file would hold."""
-        name, rest = f"tarn_{uuid.uuid4().hex[:8]}", dict(settings)
+        name, rest = name or f"tarn_{uuid.uuid4().hex[:8]}", dict(settings)
         connector = rest.pop("connector.name")
         pairs = ", ".join(f'"{key}" = {_literal(value)}' for key, value in rest.items())
-        self._session("system")(f"CREATE CATALOG {name} USING {connector} WITH ({pairs})")
-        return self._session(name, schema)
+        self.session("system")(f"CREATE CATALOG {name} USING {connector} WITH ({pairs})")
+        return self.session(name, schema)
 
-    def _session(self, catalog: str, schema: str | None = None) -> Sql:
+    def session(self, catalog: str, schema: str | None = None, user: str = "tester") -> Sql:
         connection: Any = Connection(
-            f"http://{self.address}", user="tester", catalog=catalog, schema=schema
+            f"http://{self.address}", user=user, catalog=catalog, schema=schema
         )
         return Sql(lambda statement: connection.cursor().execute(statement).fetchall())
 
@@ -59,6 +62,7 @@ def start(release: int, directory: Path) -> Iterator[Trino]:
     (directory / "plugin").mkdir()
     for plugin in PLUGINS[release]:
         (directory / "plugin" / plugin).symlink_to(home / "plugin" / plugin)
+    (directory / "plugin" / "tarn").symlink_to(BUILT / str(release) / "tarn")
     host, port = address.split(":")
     config = {
         "node.environment": "test",

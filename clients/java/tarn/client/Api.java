@@ -1,0 +1,154 @@
+package tarn.client;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.net.http.HttpClient;
+import java.net.http.HttpConnectTimeoutException;
+import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodyHandlers;
+import java.time.Duration;
+import java.util.Map;
+import java.util.function.IntPredicate;
+import javax.net.ssl.SSLHandshakeException;
+
+/** Calls /api/v1 of one server, as one user. It never repeats a write. */
+public final class Api {
+  public static final String AUTHOR_HEADER = "Tarn-Author";
+
+  private static final ObjectMapper JSON = new ObjectMapper();
+  // Only connecting has a time limit, because a merge may take long.
+  private static final HttpClient HTTP =
+      HttpClient.newBuilder()
+          .version(HttpClient.Version.HTTP_1_1)
+          .connectTimeout(Duration.ofSeconds(4))
+          .build();
+
+  private final URI server;
+  private final Map<String, String> headers;
+
+  public Api(URI server, Map<String, String> headers) {
+    this.server = server;
+    this.headers = headers;
+  }
+
+  /** Checks a server's address. The error leaves it out, since it may hold a password. */
+  public static URI address(String setting, String text) {
+    TarnException wrong =
+        TarnException.invalid(setting + " must be an http or https URL, without a user or query");
+    try {
+      URI uri = new URI(text.replaceAll("/+$", ""));
+      boolean web = "http".equals(uri.getScheme()) || "https".equals(uri.getScheme());
+      boolean plain = uri.getUserInfo() == null && uri.getQuery() == null && uri.getFragment() == null;
+      if (!web || !plain || uri.getHost() == null) {
+        throw wrong;
+      }
+      return uri;
+    } catch (URISyntaxException e) {
+      throw wrong;
+    }
+  }
+
+  /** Spells a user's name for the header. Java would send "?" for anything but ASCII. */
+  public static String author(String user) {
+    return percentEncode(user, c -> c >= ' ' && c <= '~' && c != '%');
+  }
+
+  /** Returns the id of the commit that a revision names. */
+  public String resolve(String revision) {
+    return send("GET", "commit?rev=" + escape(revision), null).path("id").asText();
+  }
+
+  JsonNode post(String path, Map<String, Object> body) {
+    return send("POST", path, JSON.valueToTree(body));
+  }
+
+  JsonNode delete(String collection, String name) {
+    return send("DELETE", collection + "/" + escape(name), null);
+  }
+
+  private JsonNode send(String method, String path, JsonNode body) {
+    HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(server + "/api/v1/" + path));
+    headers.forEach((name, value) -> setHeader(request, name, value));
+    if (body == null) {
+      request.method(method, BodyPublishers.noBody());
+    } else {
+      request.setHeader("Content-Type", "application/json");
+      request.method(method, BodyPublishers.ofString(body.toString()));
+    }
+    try {
+      return read(method, HTTP.send(request.build(), BodyHandlers.ofString()));
+    } catch (ConnectException | HttpConnectTimeoutException | SSLHandshakeException e) {
+      throw unreachable(e);
+    } catch (IOException e) {
+      throw method.equals("GET") ? unreachable(e) : noReply(e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw noReply(e);
+    }
+  }
+
+  private static void setHeader(HttpRequest.Builder request, String name, String value) {
+    try {
+      request.setHeader(name, value);
+    } catch (IllegalArgumentException e) {
+      // Java's own message would show a token to whoever runs the statement.
+      throw TarnException.invalid("the header " + name + " cannot be sent as it is configured");
+    }
+  }
+
+  private JsonNode read(String method, HttpResponse<String> response) {
+    JsonNode reply;
+    try {
+      reply = JSON.readTree(response.body());
+    } catch (IOException e) {
+      reply = JSON.missingNode();
+    }
+    int status = response.statusCode();
+    if (status / 100 == 2 && reply.isObject()) {
+      return reply;
+    }
+    JsonNode error = reply.path("error");
+    if (error.path("message").isTextual()) {
+      throw new TarnException(error.path("type").asText(), error.path("message").asText());
+    }
+    // A proxy may give up on a request that the server goes on with.
+    boolean unknown = status >= 500 && !method.equals("GET");
+    throw new TarnException(
+        unknown ? "outcome_unknown" : "unreachable",
+        server + " answered " + status + ", and not as a Tarn server does"
+            + (unknown ? ", so the change may or may not have been made" : ""));
+  }
+
+  private TarnException unreachable(Exception cause) {
+    return new TarnException("unreachable", "cannot reach the Tarn server at " + server + ": " + cause);
+  }
+
+  private TarnException noReply(Exception cause) {
+    return new TarnException(
+        "outcome_unknown",
+        "no reply from the Tarn server at " + server
+            + ", so the change may or may not have been made: " + cause);
+  }
+
+  /** Escapes dots too, so that the name ".." is not a step in the path. */
+  private static String escape(String text) {
+    return percentEncode(text, c -> c < 128 && Character.isLetterOrDigit(c));
+  }
+
+  private static String percentEncode(String text, IntPredicate keep) {
+    StringBuilder encoded = new StringBuilder();
+    for (byte signed : text.getBytes(UTF_8)) {
+      int c = Byte.toUnsignedInt(signed);
+      encoded.append(keep.test(c) ? Character.toString(c) : String.format("%%%02X", c));
+    }
+    return encoded.toString();
+  }
+}

@@ -1,0 +1,87 @@
+package tarn.trino;
+
+import static io.trino.spi.type.BooleanType.BOOLEAN;
+import static io.trino.spi.type.VarcharType.VARCHAR;
+import static java.lang.invoke.MethodType.methodType;
+
+import io.trino.spi.StandardErrorCode;
+import io.trino.spi.TrinoException;
+import io.trino.spi.connector.ConnectorSession;
+import io.trino.spi.procedure.Procedure;
+import io.trino.spi.procedure.Procedure.Argument;
+import io.trino.spi.type.Type;
+import io.trino.spi.type.TypeManager;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import tarn.client.Procedure.Field;
+import tarn.client.Procedure.Session;
+import tarn.client.TarnException;
+
+/** Adapts one of the shared procedures to Trino, which has no place for the row that it returns. */
+final class TrinoProcedure {
+  private final tarn.client.Procedure procedure;
+  private final Settings settings;
+
+  TrinoProcedure(tarn.client.Procedure procedure, Settings settings) {
+    this.procedure = procedure;
+    this.settings = settings;
+  }
+
+  Procedure in(String schema, TypeManager types) {
+    List<Argument> arguments = new ArrayList<>();
+    List<Class<?>> signature = new ArrayList<>(List.of(ConnectorSession.class));
+    for (Field parameter : procedure.parameters()) {
+      Binding binding = binding(parameter, types);
+      String name = parameter.name().toUpperCase(Locale.ROOT);
+      arguments.add(new Argument(name, binding.type(), parameter.required(), binding.absent()));
+      signature.add(binding.javaType());
+    }
+    MethodHandle handle =
+        callHandle().asCollector(Object[].class, arguments.size()).asType(methodType(void.class, signature));
+    return new Procedure(schema, procedure.name(), arguments, handle);
+  }
+
+  private record Binding(Type type, Class<?> javaType, Object absent) {}
+
+  private static Binding binding(Field parameter, TypeManager types) {
+    return switch (parameter.type()) {
+      case TEXT -> new Binding(VARCHAR, String.class, null);
+      case FLAG -> new Binding(BOOLEAN, boolean.class, false);
+      case MAP -> new Binding(types.fromSqlType("map(varchar, varchar)"), Map.class, null);
+      case LIST -> new Binding(types.fromSqlType("array(varchar)"), List.class, null);
+    };
+  }
+
+  private MethodHandle callHandle() {
+    try {
+      return MethodHandles.lookup()
+          .bind(this, "call", methodType(void.class, ConnectorSession.class, Object[].class));
+    } catch (ReflectiveOperationException e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  private void call(ConnectorSession session, Object[] values) {
+    try {
+      procedure.call(new Session(settings.apiFor(session.getUser()), "main"), Arrays.asList(values));
+    } catch (TarnException e) {
+      throw new TrinoException(code(e.type()), e.getMessage(), e);
+    }
+  }
+
+  private static StandardErrorCode code(String type) {
+    return switch (type) {
+      case "invalid", "too_large" -> StandardErrorCode.INVALID_PROCEDURE_ARGUMENT;
+      case "not_found" -> StandardErrorCode.NOT_FOUND;
+      case "already_exists" -> StandardErrorCode.ALREADY_EXISTS;
+      case "forbidden" -> StandardErrorCode.PERMISSION_DENIED;
+      case "conflict" -> StandardErrorCode.TRANSACTION_CONFLICT;
+      default -> StandardErrorCode.PROCEDURE_CALL_FAILED;
+    };
+  }
+}
