@@ -171,13 +171,15 @@ func absolute(path, base string) (string, error) {
 	return filepath.Abs(filepath.Join(base, path))
 }
 
+var errNotHostPort = errors.New("expected HOST:PORT")
+
 func (c *Config) checkListen(address string) error {
 	host, port, err := net.SplitHostPort(address)
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot listen on %q: expected HOST:PORT, such as %s", address, DefaultListen)
+		return fmt.Errorf("cannot listen on %q: %w, such as %s", address, errNotHostPort, DefaultListen)
 	}
 	if !c.Insecure && !IsLoopback(host) {
 		return fmt.Errorf("%s is not a loopback address, and Tarn has no authentication: add --insecure to let anyone who reaches it read and change the catalog", address)

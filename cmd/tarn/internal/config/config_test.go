@@ -94,6 +94,10 @@ func TestMistakesAreNamed(t *testing.T) {
 		{flag: "--listen=0.0.0.0:8181", want: "add --insecure"},
 		{flag: "--hms-listen=dev=0.0.0.0:9083", want: "hms-listen: 0.0.0.0:9083 is not a loopback address"},
 		{flag: "--hms-listen=dev=", want: "hms-listen: cannot listen"},
+		{flag: "--hms-listen=9083", want: "such as 127.0.0.1:9083 or dev=127.0.0.1:9084"},
+		{flag: "--hms-listen=127.0.0.1:9084=dev", want: "expected [BRANCH=]HOST:PORT"},
+		{flag: "--hms-listen=off --hms-listen=127.0.0.1:9084", want: "or off alone"},
+		{file: "hms-listen: 127.0.0.1:9083, dev=127.0.0.1:9084\n", want: "write a list in the file"},
 		{variable: "TARN_HMS_LISTEN=a b=127.0.0.1:1", want: "hms-listen: invalid revision"},
 		{file: "hms-lock-timeout: 90\n", want: "line 1: hms-lock-timeout must be a positive length of time"},
 	} {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -31,12 +32,17 @@ func (c *Config) Thrift() (listeners []ThriftListener, err error) {
 	}
 	for _, text := range c.HMSListen {
 		listener := ThriftListener{Address: text}
-		if revision, address, bound := strings.Cut(text, "="); bound {
+		revision, address, bound := strings.Cut(text, "=")
+		if bound {
 			listener.Address = strings.TrimSpace(address)
-			listener.Revision, err = versioning.ParseRevision(strings.TrimSpace(revision))
 		}
-		if err == nil {
-			err = c.checkListen(listener.Address)
+		switch err = c.checkListen(listener.Address); {
+		case strings.Contains(text, ","):
+			err = fmt.Errorf("%q has a comma: for several listeners, repeat the flag, or write a list in the file", text)
+		case errors.Is(err, errNotHostPort):
+			err = fmt.Errorf("cannot listen on %q: expected [BRANCH=]HOST:PORT, such as %s or dev=127.0.0.1:9084, or off alone", text, defaultHMSListen)
+		case err == nil && bound:
+			listener.Revision, err = versioning.ParseRevision(strings.TrimSpace(revision))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("hms-listen: %w", err)
