@@ -141,7 +141,10 @@ func (s *Service) relocate(ctx context.Context, to *target, table *hivetable.Tab
 			delete(sent.Parameters, externalParameter)
 		}
 	default:
-		return s.dirs.CheckLocation(location)
+		if err := s.dirs.CheckLocation(location); err != nil {
+			return err
+		}
+		return s.dirs.CheckShared(ctx, table.Reader, location)
 	}
 	return nil
 }

@@ -118,7 +118,9 @@ func (s *Service) define(ctx context.Context, t *target, table metastore.Table) 
 	case location == "":
 		definition.Storage.Location = path
 	default:
-		entry.Borrowed, err = !removesFiles(&table), s.dirs.CheckLocation(location)
+		if entry.Borrowed, err = !removesFiles(&table), s.dirs.CheckLocation(location); err == nil {
+			err = s.dirs.CheckShared(ctx, t.reader, location)
+		}
 	}
 	entry.Definition = definition.Encode()
 	return &hivetable.Table{Definition: definition, Entry: entry, Reader: t.reader}, err

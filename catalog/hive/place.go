@@ -32,6 +32,7 @@ func (s *Service) place(ctx context.Context, table *hivetable.Table, sent []meta
 		}
 	}
 	scheme := table.Scheme()
+	var outside []string
 	for _, p := range sent {
 		next := placed{storage: p.Storage, located: p.Storage.Location != ""}
 		next.stored = hivetable.Partition{CreateTime: now(), LastAccessTime: p.LastAccessTime, Parameters: stamped(p.Parameters)}
@@ -51,8 +52,11 @@ func (s *Service) place(ctx context.Context, table *hivetable.Table, sent []meta
 		if all = append(all, next); table.FolderOf(next.key, &next.stored) != "" {
 			folders = append(folders, table.FolderOf(next.key, &next.stored))
 		}
+		if _, within := files.Relative(root, next.stored.Location); !within && next.stored.Location != "" {
+			outside = append(outside, next.stored.Location)
+		}
 	}
-	return all, root, folders, nil
+	return all, root, folders, s.dirs.CheckShared(ctx, table.Reader, outside...)
 }
 
 func (s *Service) locate(table *hivetable.Table, root, name, location string, stored *hivetable.Partition) error {

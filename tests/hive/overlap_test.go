@@ -51,6 +51,41 @@ func TestAnExternalTableInTheDirectoryOfADroppedOne(t *testing.T) {
 	l.main.sees("x", "a")
 }
 
+func TestSharedFilesStayOutOfTheDirectoriesOfOtherRevisions(t *testing.T) {
+	l := start(t)
+	l.main.Do("create_database", ms.Database{Name: "placed", Location: "file://" + l.Config.Files.Warehouse + "/placed"})
+	placed := definition("t")
+	placed.Database = "placed"
+	l.main.Do("create_table", placed)
+	l.main.createAs("t", "a")
+	l.createExternal(l.main, "e", "p")
+	dev, tag := l.branch("dev"), l.tag("v1")
+	l.createExternal(dev, "f", "p")
+
+	for _, test := range []struct {
+		on               *engine
+		shared, location string
+	}{
+		{dev, "f", l.main.table("t").Storage.Location},
+		{dev, "f", l.main.folder("t", "1")},
+		{dev, "f", l.Config.Files.Warehouse + "/placed/t"},
+		{l.main, "e", dev.table("t").Storage.Location},
+		{l.main, "e", tag.table("t").Storage.Location},
+	} {
+		created, moved := definition("x"), test.on.table(test.shared)
+		created.Storage.Location, moved.Storage.Location = test.location, test.location
+		partition := ms.Partition{Database: "sales", Table: test.shared, Values: []string{"1"}, Storage: created.Storage}
+		require.Contains(t, test.on.Throws(ms.InvalidObject, "create_table", created), "another revision")
+		require.Contains(t, test.on.Throws(ms.InvalidOperation, "alter_table", "sales", test.shared, moved), "another revision")
+		require.Contains(t, test.on.Throws(ms.InvalidObject, "add_partition", partition), "another revision")
+	}
+
+	alias := definition("alias")
+	alias.Type, alias.Storage.Location = ms.ExternalTable, dev.table("t").Storage.Location
+	dev.Do("create_table", alias)
+	dev.sees("alias", "a")
+}
+
 // PyIceberg writes the first metadata file without asking whether the name is free.
 func TestAnIcebergTableInTheDirectoryOfARenamedOne(t *testing.T) {
 	l := start(t)

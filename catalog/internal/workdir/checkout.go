@@ -133,8 +133,8 @@ func (m *Manager) checkFree(ctx context.Context, path string) error {
 		}
 		if kind := classify(file.Name).kind; kind == data || kind == foreign {
 			return catalog.Errorf(catalog.Conflict,
-				"the directory %s holds files that Tarn did not put there, such as %s. If no other table or version reads them, move them away; "+
-					"else give the table another name", path, file.Name)
+				"the directory %s holds files that Tarn does not track, such as %s, as after a drop that kept its files. "+
+					"If no other table or version reads them, move them away; else give the table another name", path, file.Name)
 		}
 	}
 	return nil

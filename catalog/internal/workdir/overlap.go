@@ -2,10 +2,12 @@ package workdir
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Tarn takes every file in a working directory for its table's, and removes it with the table. So no
@@ -44,6 +46,37 @@ func (m *Manager) checkNoIceberg(ctx context.Context, path string) error {
 		}
 		if classify(file.Name).kind == foreign {
 			return catalog.Errorf(catalog.Invalid, "the directory %s holds an Iceberg table, which history or another branch may need: choose another name", path)
+		}
+	}
+	return nil
+}
+
+// CheckShared refuses locations for a branch's shared files that lie in a working directory of another
+// revision. A write there would change that revision's table, and Tarn would remove the files with it.
+func (m *Manager) CheckShared(ctx context.Context, branch *catalog.Reader, locations ...string) error {
+	byPlace := map[string][]string{}
+	for _, location := range locations {
+		key := versioning.DefaultBranch // only its directories can be elsewhere
+		if below, own := files.Relative(m.places(), location); own {
+			key, _, _ = strings.Cut(below, "/")
+		}
+		byPlace[key] = append(byPlace[key], location)
+	}
+	delete(byPlace, placeOf(branch.Version).key)
+	for key, locations := range byPlace {
+		dirs, err := m.db.Directories(ctx, key)
+		if err != nil {
+			return err
+		}
+		anyOwn := slices.ContainsFunc(locations, m.IsOwn)
+		for _, dir := range dirs {
+			if !anyOwn && m.IsOwn(dir.Path) {
+				continue // spares comparing each of many partitions with each of many tables
+			}
+			if i := slices.IndexFunc(locations, func(location string) bool { return contains(dir.Path, location) }); i >= 0 {
+				return catalog.Errorf(catalog.Invalid, "%s is in the directory of a table on another revision, which a write here would change: "+
+					"leave the location out, or copy the files elsewhere. To read that table, name its revision, as in DATABASE@REVISION", locations[i])
+			}
 		}
 	}
 	return nil
