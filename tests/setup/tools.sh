@@ -46,6 +46,25 @@ from_requirements() {
 	"$1/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --requirement "$2"
 }
 
+need_dbt() {
+	need_virtualenv dbt tests/setup/requirements-dbt.txt
+	export DBT_BIN=$virtualenv/bin/dbt
+}
+
+# What building the Python client and installing it take, so that a test can do both offline.
+need_wheels() {
+	local name
+	name=wheels-$(cat tests/setup/requirements.txt tests/setup/requirements-wheels.txt | sha256 | cut -c 1-12)
+	cached "$name" from_wheels
+	export PYTHON_WHEELS=$cache/$name
+}
+
+# from_wheels DIR downloads with the Python of need_python.
+from_wheels() {
+	python -m pip download --quiet --disable-pip-version-check --dest "$1" \
+		--constraint tests/setup/requirements.txt --requirement tests/setup/requirements-wheels.txt
+}
+
 need_base_python() {
 	if have micromamba; then
 		cached "python-$python_version" from_conda_forge "python=$python_version"
@@ -112,10 +131,14 @@ need_iceberg_jar() {
 	export "$1=$cache/$2-$iceberg_version/$2.jar"
 }
 
-# Spark 4.1 itself comes with need_python.
-need_spark() {
+need_iceberg_spark_jars() {
 	need_iceberg_jar ICEBERG_SPARK_JAR "$iceberg_spark_runtime" "$iceberg_spark_sha256"
 	need_iceberg_jar ICEBERG_SPARK35_JAR "$iceberg_spark35_runtime" "$iceberg_spark35_sha256"
+}
+
+# Spark 4.1 itself comes with need_python.
+need_spark() {
+	need_iceberg_spark_jars
 	need_iceberg_jar ICEBERG_AWS_JAR iceberg-aws-bundle "$iceberg_aws_sha256"
 	need_virtualenv spark35 tests/setup/requirements-spark35.txt
 	export SPARK35_PYTHON=$virtualenv/bin/python
