@@ -1,0 +1,190 @@
+"""The server's replies, which its openapi.json describes. Fields that it gains are ignored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import Field
+
+# `from` is a keyword, so these pairs are `before` and `after`.
+_FROM = Field(validation_alias="from")
+_TO = Field(validation_alias="to")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Commit:
+    id: str
+    parents: tuple[str, ...]
+    author: str
+    time: datetime
+    message: str
+    meta: Mapping[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ref:
+    """A branch or tag. The author, message and meta are those of its creation."""
+
+    name: str
+    kind: str
+    head: Commit
+    author: str
+    message: str
+    meta: Mapping[str, str]
+    created_at: datetime
+    expires_at: datetime | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefMove:
+    name: str
+    kind: str
+    action: str
+    author: str
+    time: datetime
+    before: Annotated[str | None, _FROM] = None
+    after: Annotated[str | None, _TO] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """A namespace, table, view or function."""
+
+    kind: str
+    name: str
+    path: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change(Entry):
+    change: str
+    old_name: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conflict(Entry):
+    reason: str
+    hint: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """There is no commit after a dry run, or if there was nothing to do."""
+
+    branch: str
+    changes: tuple[Change, ...]
+    notes: tuple[str, ...]
+    commit: Commit | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reset:
+    branch: str
+    before: Annotated[Commit, _FROM]
+    after: Annotated[Commit, _TO]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Column:
+    name: str
+    type: str
+    required: bool
+    doc: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnChange:
+    before: Annotated[Column | None, _FROM] = None
+    after: Annotated[Column | None, _TO] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValueChange:
+    name: str
+    before: Annotated[str | None, _FROM] = None
+    after: Annotated[str | None, _TO] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileCounts:
+    data_files: int
+    rows: int
+    delete_files: int
+    deletes: int
+    bytes: int
+    partitions: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataChange:
+    added: FileCounts
+    removed: FileCounts
+    partitions: tuple[str, ...]
+    partition_count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference(Change):
+    columns: tuple[ColumnChange, ...] = ()
+    properties: tuple[ValueChange, ...] = ()
+    settings: tuple[ValueChange, ...] = ()
+    data: DataChange | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    id: int
+    time: datetime
+    operation: str
+    rows: int | None = None
+    data_files: int | None = None
+    delete_files: int | None = None
+    bytes: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table(Entry):
+    """A table or view at one commit."""
+
+    id: str
+    commit: str
+    format: str
+    format_version: int
+    location: str
+    metadata_location: str
+    columns: tuple[Column, ...]
+    partitioning: tuple[str, ...]
+    properties: Mapping[str, str]
+    snapshot: Snapshot | None = None
+    files: str | None = None
+    sql: Mapping[str, str] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rows:
+    commit: str
+    columns: tuple[Column, ...]
+    rows: tuple[tuple[Any, ...], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Directory(Entry):
+    """What engines have changed in the working directory of a Hive table."""
+
+    location: str
+    added: int
+    removed: int
+    rewritten: int
+    busy: tuple[str, ...]
+    commit: Commit | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    branch: str
+    directories: tuple[Directory, ...]

@@ -1,0 +1,39 @@
+"""The package in clients/python: imported from the checkout, or installed as a user would."""
+
+import importlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import provided
+
+CHECKOUT = Path(__file__).resolve().parents[3]
+PROJECT = CHECKOUT / "clients" / "python"
+
+# The virtualenv is shared between checkouts, so the package cannot be installed in it.
+sys.path.insert(0, str(PROJECT / "src"))
+package = importlib.import_module("tarn")
+
+
+def install_wheel(directory: Path) -> Path:
+    """Return the Python of a new virtual environment with only the wheel and what it asks for."""
+    python = directory / "venv" / "bin" / "python"
+    pip = [sys.executable, "-m", "pip", "--isolated", "--disable-pip-version-check", "--quiet"]
+    offline = ["--no-index", "--find-links", provided("PYTHON_WHEELS")]
+    _run(*pip, "wheel", *offline, "--no-deps", "--wheel-dir", directory, PROJECT)
+    [wheel] = directory.glob("tarn_catalog-*.whl")
+    _run(sys.executable, "-m", "venv", "--without-pip", directory / "venv")
+    _run(*pip, "--python", python, "install", *offline, "--no-compile", f"{wheel}[pyarrow]")
+    return python
+
+
+def documented(language: str) -> str:
+    """Return the first block of a language in docs/python.md."""
+    page = (CHECKOUT / "docs" / "python.md").read_text()
+    blocks: list[str] = re.findall(rf"(?ms)^```{language}\n(.*?)^```", page)
+    return blocks[0]
+
+
+def _run(*command: str | Path) -> None:
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, timeout=600)
