@@ -51,7 +51,7 @@ need_dbt() {
 	export DBT_BIN=$virtualenv/bin/dbt
 }
 
-# What building the Python client and installing it take, so that a test can do both offline.
+# What the Python client depends on, so that a test can install it offline.
 need_wheels() {
 	local name
 	name=wheels-$(cat tests/setup/requirements.txt tests/setup/requirements-wheels.txt | sha256 | cut -c 1-12)
