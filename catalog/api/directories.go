@@ -1,6 +1,9 @@
 package api
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
@@ -64,11 +67,24 @@ func (d *door) sync(r *request) (client.SyncResult, error) {
 	if err == nil && len(tables) == 0 {
 		tables, err = hivetable.AllIsolated(r.ctx, reader, nil)
 	}
-	for i := 0; i < len(tables) && err == nil; i++ {
-		err = d.Hive.Directories().Sync(r.ctx, tables[i], body.Discard)
-		result.Tables = append(result.Tables, present.Entry(catalog.Table, tables[i].Entry.Name))
+	if err != nil {
+		return result, err
 	}
-	return result, err
+	var refusals []error
+	for _, table := range tables {
+		switch err := d.Hive.Directories().Sync(r.ctx, table, body.Discard); {
+		case err == nil:
+			result.Tables = append(result.Tables, present.Entry(catalog.Table, table.Entry.Name))
+		case catalog.KindOf(err).IsRefusal():
+			refusals = append(refusals, fmt.Errorf("%s: %w", table.Entry.Name, err))
+		default:
+			return result, err
+		}
+	}
+	if refusals != nil {
+		return result, fmt.Errorf("%d of %d tables are in place, but not:\n%w", len(result.Tables), len(tables), errors.Join(refusals...))
+	}
+	return result, nil
 }
 
 // isolatedTables returns the named tables, each of which must have a working directory.

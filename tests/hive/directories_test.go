@@ -266,3 +266,14 @@ func TestNothingMovesADirectoryFromUnderAJob(t *testing.T) {
 	moved := ms.Database{Name: "sales", Location: l.Config.Files.Warehouse + "/elsewhere"}
 	require.Contains(t, l.main.Throws(ms.Meta, "alter_database", "sales", moved), "sales.t would move")
 }
+
+func TestSyncGoesOnPastARefusedTable(t *testing.T) {
+	l := start(t)
+	l.main.createAs("a", "1")
+	l.main.createAs("b", "2")
+	database := stack.LocalPath(stack.Ask[ms.Database](l.branch("dev").Thrift, "get_database", "sales").Location)
+	write(t, database+"/a", "foreign")
+	_, err := l.API.Sync(t.Context(), client.SyncRequest{Revision: "dev"})
+	require.ErrorContains(t, err, "1 of 2 tables are in place, but not:\nsales.a: ")
+	require.Equal(t, []string{"2"}, rowsIn(t, database+"/b"))
+}
