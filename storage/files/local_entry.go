@@ -59,7 +59,7 @@ func (e entry) describeFile() (Info, error) {
 
 func infoOf(name string, status *unix.Stat_t) (Info, error) {
 	if status.Mode&unix.S_IFMT != unix.S_IFREG {
-		return Info{}, badLocation("%q is not a regular file", name)
+		return Info{}, badLocation("%q is not a regular file: remove it, or put a copy in place of a link", name)
 	}
 	// Not the time of the last change of status, which a new link moves.
 	version := fmt.Sprintf("%d-%d", status.Mtim.Nano(), status.Ino)
