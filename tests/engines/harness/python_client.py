@@ -17,12 +17,11 @@ package = importlib.import_module("tarn")
 
 
 def install_wheel(directory: Path) -> Path:
-    """Return the Python of a new virtual environment with only the wheel and what it asks for."""
+    """Return the Python of a new virtualenv with only the built wheel and what it needs."""
     python = directory / "venv" / "bin" / "python"
     pip = [sys.executable, "-m", "pip", "--isolated", "--disable-pip-version-check", "--quiet"]
     offline = ["--no-index", "--find-links", provided("PYTHON_WHEELS")]
-    _run(*pip, "wheel", *offline, "--no-deps", "--wheel-dir", directory, PROJECT)
-    [wheel] = directory.glob("tarn_catalog-*.whl")
+    [wheel] = (CHECKOUT / "clients" / "dist" / "python").glob("tarn_catalog-*.whl")
     _run(sys.executable, "-m", "venv", "--without-pip", directory / "venv")
     _run(*pip, "--python", python, "install", *offline, "--no-compile", f"{wheel}[pyarrow]")
     return python

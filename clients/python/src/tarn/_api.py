@@ -7,7 +7,7 @@ import ssl
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import requests
 from pydantic import TypeAdapter
@@ -101,7 +101,7 @@ class Api:
         kind = errors.OutcomeUnknownError if unsure else _ERRORS.get(refusal.type, errors.TarnError)
         raise kind(refusal.message, status, refusal.conflicts)
 
-    def _send(self, method: str, url: str, body: object) -> requests.Response:
+    def _send(self, method: str, url: str, body: Any) -> requests.Response:
         # A connection for each call is safe across threads and forks, and is never stale.
         with requests.Session() as session:
             request = session.prepare_request(requests.Request(method, url, json=body))
@@ -126,10 +126,10 @@ class Api:
 
 
 def segment(name: str) -> str:
-    """Escape a name as one part of a path."""
+    """Escape every byte of a name, so that nothing on the way reads it as a path or as escapes."""
     if not name:
         raise errors.InvalidError("the name of a branch or tag cannot be empty")
-    return quote(name, safe="").replace(".", "%2E")
+    return "".join(f"%{byte:02X}" for byte in name.encode())
 
 
 def _given(fields: Mapping[str, object]) -> dict[str, object]:

@@ -44,16 +44,15 @@ class Client(Refs, Merges):
         """Return a PyIceberg catalog on a revision. Only a branch takes writes."""
         # PyIceberg has no timeout, and would hide which of the server and the revision is missing.
         self.commit(revision)
-        # Without "noop", PyIceberg's own OAuth client replaces the Authorization header.
-        properties: dict[str, Any] = {"auth": {"type": "noop"}} if self._has_token() else {}
-        properties |= {f"header.{name}": value for name, value in self._api.headers.items()}
+        headers = self._api.headers
+        properties: dict[str, Any] = {f"header.{name}": value for name, value in headers.items()}
+        if "Authorization" in headers:
+            # Keeps PyIceberg's own OAuth client away from that header.
+            properties["auth"] = {"type": "noop"}
         properties |= self._properties
         return RestCatalog(
             "tarn", uri=f"{self._api.server}/iceberg", warehouse=revision, **properties
         )
-
-    def _has_token(self) -> bool:
-        return "Authorization" in self._api.headers
 
     def commit(self, revision: str = "main") -> Commit:
         """Return the commit that a revision names. This changes nothing."""

@@ -33,7 +33,7 @@ def run_details(
 def _calling_file() -> str:
     """A notebook has no file, and its working directory stands in."""
     frame = inspect.currentframe()
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and frame.f_globals.get("__name__", "").startswith("tarn._"):
         frame = frame.f_back
     file = frame.f_globals.get("__file__") if frame else None
     return file if isinstance(file, str) and os.path.exists(file) else os.curdir

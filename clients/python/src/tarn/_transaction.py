@@ -86,6 +86,9 @@ class Transaction:
                 else f"Nothing has reached {self._target}."
             ) + f" The branch {self.branch} is kept until its time to live is over."
             raise
+        except BaseException:
+            _log.warning("the merge was interrupted and may have landed: %s is kept", self.branch)
+            raise
 
     def _gone(self) -> BranchGoneError | None:
         """Its last commit is not merged instead, since the block may have ignored failed writes."""

@@ -1,4 +1,4 @@
-"""What goes wrong. After any error but OutcomeUnknownError, the call has changed nothing."""
+"""What goes wrong. After any error but OutcomeUnknownError, the call was not carried out."""
 
 from tarn.results import Conflict
 
