@@ -59,4 +59,9 @@ def test_nights_publish_only_what_passes(trino476, lake, unique, tmp_path):
     assert tarn.head("main") == before
     [kept] = nightly_branches()
     assert sql.rows(f"{ns}@{kept}", "order_facts") == [*facts, (4, "us", -5)]
+
+    # On a branch, the same view reads the branch.
+    sql(f"DELETE FROM {ns}.orders WHERE id = 4")
+    assert sql.rows(ns, "order_shares") == [(1, 25), (2, 100), (3, 75)]
+    assert (4, -25) in sql.rows(f"{ns}@{kept}", "order_shares")
     tarn("branch", "delete", kept)
