@@ -85,7 +85,8 @@ func (routes refRoutes) delete(r *request) (client.Ref, error) {
 
 // refName takes a slash escaped or as it is.
 func (r *request) refName() string {
-	if name, err := url.PathUnescape(r.Param("name")); err == nil {
+	// The router works on the raw path only if there is one. The other is unescaped already.
+	if name, err := url.PathUnescape(r.Param("name")); err == nil && r.Request().URL.RawPath != "" {
 		return name
 	}
 	return r.Param("name")

@@ -71,3 +71,12 @@ func TestClientFollowsPagesOfRefs(t *testing.T) {
 	require.Equal(t, want, each(stack.Collect(t, s.API.Refs(t.Context(), client.Tag)), name))
 	require.Equal(t, []string{"main"}, each(stack.Collect(t, s.API.Refs(t.Context(), client.Branch)), name))
 }
+
+func TestANameIsUnescapedOnce(t *testing.T) {
+	s, _ := start(t)
+	s.Branch("a/b", "main")
+	s.Do(http.MethodDelete, root+"/branches/a%252Fb", nil).Fails(http.StatusNotFound, "not_found", "a%2Fb")
+	for _, spelled := range []string{"a/b", "a%2Fb", "%61%2fb"} {
+		s.Do(http.MethodGet, root+"/branches/"+spelled, nil).OK()
+	}
+}
