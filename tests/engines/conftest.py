@@ -50,14 +50,14 @@ def lake(binary: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lak
 def spark41(server: Server, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Spark]:
     jar, directory = provided("ICEBERG_SPARK_JAR"), tmp_path_factory.mktemp("spark41-")
     metastore = ThriftTarget(server.thrift_uri)
-    with spark_process.start(sys.executable, jar, directory, metastore) as running:
+    with spark_process.start(sys.executable, jar, "4", directory, metastore) as running:
         yield running
 
 
 @pytest.fixture(scope="session")
 def spark35(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Spark]:
     jar, directory = provided("ICEBERG_SPARK35_JAR"), tmp_path_factory.mktemp("spark35-")
-    with spark_process.start(provided("SPARK35_PYTHON"), jar, directory) as running:
+    with spark_process.start(provided("SPARK35_PYTHON"), jar, "3.5", directory) as running:
         yield running
 
 

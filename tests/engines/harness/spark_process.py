@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness import provided
+from harness import provided, sql_page
 from harness.client import Sql
 from harness.documented import Target, ThriftTarget, example, properties
 from harness.process import QUICK_JVM
+from harness.sql_page import BUILT
 
 CATALOG = "spark.sql.catalog.tarn"
 
@@ -36,10 +37,10 @@ class Spark:
     def iceberg_over_thrift(self, target: ThriftTarget) -> Sql:
         return self.catalog(properties(target.settings("Iceberg tables in Spark")))
 
-    def catalog(self, settings: Mapping[str, str]) -> Sql:
+    def catalog(self, settings: Mapping[str, str], name: str | None = None) -> Sql:
         """Add a catalog from those of the settings that start with CATALOG."""
         # Spark reads a catalog's settings once, so each connection needs a name of its own.
-        name = f"tarn_{uuid.uuid4().hex[:8]}"
+        name = name or f"tarn_{uuid.uuid4().hex[:8]}"
         for key, value in settings.items():
             if key.startswith(CATALOG):
                 self.run(f"SET `spark.sql.catalog.{name}{key.removeprefix(CATALOG)}`={value}")
@@ -69,20 +70,30 @@ class Spark:
 
 @contextmanager
 def start(
-    python: str, iceberg_jar: str, directory: Path, metastore: ThriftTarget | None = None
+    python: str,
+    iceberg_jar: str,
+    release: str,
+    directory: Path,
+    metastore: ThriftTarget | None = None,
 ) -> Iterator[Spark]:
-    """Run that Python's pyspark on loopback, keeping its own files in `directory`."""
+    """Run that Python's pyspark on loopback, keeping its own files in `directory`.
+
+    Tarn's jar for `release` is loaded too, but serves only the catalogs that name its class.
+    """
+    jars = [iceberg_jar, provided("ICEBERG_AWS_JAR"), f"{BUILT}/spark/tarn-spark-{release}.jar"]
     documented = properties(example("Spark"))
     settings = {key: value for key, value in documented.items() if not key.startswith(CATALOG)} | {
         "spark.master": "local[2]",
         "spark.driver.host": "127.0.0.1",
-        "spark.driver.extraClassPath": f"{iceberg_jar}:{provided('ICEBERG_AWS_JAR')}",
+        "spark.driver.extraClassPath": ":".join(jars),
         "spark.driver.extraJavaOptions": " ".join(QUICK_JVM),
         "spark.local.dir": str(directory),
         "spark.sql.shuffle.partitions": "2",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
+    if release == "3.5":
+        settings |= properties(sql_page.example("Spark 3.5"))
     if metastore:
         settings |= properties(metastore.settings("Hive tables in Spark"))
         settings["spark.hadoop.hive.exec.scratchdir"] = str(directory / "hive")

@@ -7,19 +7,36 @@ Worker and its arguments, and is answered by a line of JSON with either "rows" o
 import json
 import os
 import sys
+from typing import Any
 
-from pyspark.sql import Row, SparkSession
+from pyspark.sql import DataFrame, Row, SparkSession
 
 
 class Worker:
     def __init__(self, session: SparkSession) -> None:
         self._session = session
+        self._frames: dict[str, DataFrame] = {}
+        self._clones: dict[str, Any] = {}
 
     def sql(self, statement: str) -> list[Row]:
         return self._session.sql(statement).collect()
 
     def read(self, table: str, options: dict[str, str]) -> list[Row]:
         return self._session.read.options(**options).table(table).collect()
+
+    def keep_frame(self, table: str) -> None:
+        self._frames[table] = self._session.table(table)
+
+    def read_frame(self, table: str) -> list[Row]:
+        """Cache and read a DataFrame that was kept."""
+        return self._frames.pop(table).cache().collect()
+
+    def clone(self, name: str) -> None:
+        """Make another session with this one's settings, as a stream does."""
+        self._clones[name] = self._session._jsparkSession.cloneSession()
+
+    def sql_in_clone(self, name: str, statement: str) -> list[Row]:
+        return DataFrame(self._clones[name].sql(statement), self._session).collect()
 
     def start_stream(self, folder: str, table: str, checkpoint: str) -> None:
         """Append each JSON file that appears in a folder, as a batch of its own."""
@@ -40,11 +57,12 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     with SparkSession.builder.config(map=json.loads(sys.argv[1])).getOrCreate() as session:
+        worker = Worker(session)
         for line in sys.stdin:
             reply: dict[str, object]
             try:
                 method, *arguments = json.loads(line)
-                reply = {"rows": getattr(Worker(session), method)(*arguments)}
+                reply = {"rows": getattr(worker, method)(*arguments)}
             except Exception as error:
                 reply = {"error": str(error)}
             print(json.dumps(reply, default=str), file=replies, flush=True)

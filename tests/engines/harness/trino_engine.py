@@ -13,10 +13,10 @@ from harness import provided
 from harness.client import Sql
 from harness.documented import Target, ThriftTarget, properties
 from harness.process import QUICK_JVM, free_address, service
+from harness.sql_page import BUILT
 
 # Only these are loaded, for a quick start.
 PLUGINS = {434: ("hive", "iceberg"), 476: ("iceberg",)}
-BUILT = Path(__file__).resolve().parents[3] / "clients" / "dist" / "trino"
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def start(release: int, directory: Path) -> Iterator[Trino]:
     (directory / "plugin").mkdir()
     for plugin in PLUGINS[release]:
         (directory / "plugin" / plugin).symlink_to(home / "plugin" / plugin)
-    (directory / "plugin" / "tarn").symlink_to(BUILT / str(release) / "tarn")
+    (directory / "plugin" / "tarn").symlink_to(BUILT / "trino" / str(release) / "tarn")
     host, port = address.split(":")
     config = {
         "node.environment": "test",

@@ -138,9 +138,9 @@ public final class Api {
             + ", so the change may or may not have been made: " + cause);
   }
 
-  /** Escapes dots too, so that the name ".." is not a step in the path. */
+  /** Escapes every byte, so that ".." is not a step in the path, and "a%2Fb" is decoded only once. */
   private static String escape(String text) {
-    return percentEncode(text, c -> c < 128 && Character.isLetterOrDigit(c));
+    return percentEncode(text, c -> false);
   }
 
   private static String percentEncode(String text, IntPredicate keep) {

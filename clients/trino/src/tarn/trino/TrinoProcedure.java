@@ -34,15 +34,17 @@ final class TrinoProcedure {
 
   Procedure in(String schema, TypeManager types) {
     List<Argument> arguments = new ArrayList<>();
-    List<Class<?>> signature = new ArrayList<>(List.of(ConnectorSession.class));
+    List<Class<?>> signature = new ArrayList<>();
     for (Field parameter : procedure.parameters()) {
       Binding binding = binding(parameter, types);
       String name = parameter.name().toUpperCase(Locale.ROOT);
       arguments.add(new Argument(name, binding.type(), parameter.required(), binding.absent()));
       signature.add(binding.javaType());
     }
+    // The session comes last, because Trino's check for NULL counts it as an argument.
+    signature.add(ConnectorSession.class);
     MethodHandle handle =
-        callHandle().asCollector(Object[].class, arguments.size()).asType(methodType(void.class, signature));
+        callHandle().asCollector(0, Object[].class, arguments.size()).asType(methodType(void.class, signature));
     return new Procedure(schema, procedure.name(), arguments, handle);
   }
 
@@ -60,13 +62,13 @@ final class TrinoProcedure {
   private MethodHandle callHandle() {
     try {
       return MethodHandles.lookup()
-          .bind(this, "call", methodType(void.class, ConnectorSession.class, Object[].class));
+          .bind(this, "call", methodType(void.class, Object[].class, ConnectorSession.class));
     } catch (ReflectiveOperationException e) {
       throw new AssertionError(e);
     }
   }
 
-  private void call(ConnectorSession session, Object[] values) {
+  private void call(Object[] values, ConnectorSession session) {
     try {
       procedure.call(new Session(settings.apiFor(session.getUser()), "main"), Arrays.asList(values));
     } catch (TarnException e) {
