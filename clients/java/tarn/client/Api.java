@@ -138,7 +138,7 @@ public final class Api {
             + ", so the change may or may not have been made: " + cause);
   }
 
-  /** Escapes every byte, so that ".." is not a step in the path, and "a%2Fb" is decoded only once. */
+  /** Escapes every byte, so that even the name ".." is not a step in the path. */
   private static String escape(String text) {
     return percentEncode(text, c -> false);
   }
