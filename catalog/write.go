@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/url"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -16,6 +18,17 @@ type Caller struct {
 	// RequestKey, if set, makes repeats of the request return its first outcome. RequestDigest
 	// identifies the request's content, so that a key used for something else is noticed.
 	RequestKey, RequestDigest string
+}
+
+// AuthorInHeader reads an HTTP header that names an author. A client that can send only ASCII spells
+// the name as in RFC 8187.
+func AuthorInHeader(value string) string {
+	if escaped, ok := strings.CutPrefix(value, "UTF-8''"); ok {
+		if author, err := url.PathUnescape(escaped); err == nil {
+			return author
+		}
+	}
+	return value
 }
 
 type callerKey struct{}

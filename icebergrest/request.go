@@ -66,7 +66,7 @@ func (r *request) prepareWrite() (err error) {
 		// Not a refusal: this may be the retry of a commit that landed.
 		return catalog.Errorf(catalog.Unavailable, "the request's body did not arrive: %w", err)
 	}
-	caller := catalog.Caller{Note: versioning.Note{Author: sent.Header.Get("Tarn-Author")}}
+	caller := catalog.Caller{Note: versioning.Note{Author: catalog.AuthorInHeader(sent.Header.Get("Tarn-Author"))}}
 	if key := sent.Header.Get("Idempotency-Key"); key != "" {
 		id, err := uuid.Parse(key)
 		if err != nil {

@@ -48,7 +48,7 @@ func serve[Reply any](handle func(*request) (Reply, error)) echo.HandlerFunc {
 
 // setNote says what the commit or ref that the request makes records.
 func (r *request) setNote(note client.Note) {
-	author := r.Request().Header.Get(client.AuthorHeader)
+	author := catalog.AuthorInHeader(r.Request().Header.Get(client.AuthorHeader))
 	r.ctx = catalog.WithCaller(r.ctx, catalog.Caller{Note: versioning.Note{Author: author, Message: note.Message, Meta: note.Meta}})
 }
 

@@ -80,3 +80,13 @@ func TestANameIsUnescapedOnce(t *testing.T) {
 		s.Do(http.MethodGet, root+"/branches/"+spelled, nil).OK()
 	}
 }
+
+func TestAnAuthorMayBeEscaped(t *testing.T) {
+	s, _ := start(t)
+	for i, test := range [][2]string{{"UTF-8''Zo%C3%AB+1", "Zoë+1"}, {"Zo%C3%AB", "Zo%C3%AB"}} {
+		s.Do(http.MethodPost, "/iceberg/v1/namespaces", stack.Object{"namespace": []string{fmt.Sprint("n", i)}}, client.AuthorHeader, test[0]).OK()
+		ref, err := s.As(test[0]).CreateRef(t.Context(), client.Tag, client.NewRef{Name: fmt.Sprint("v", i)})
+		require.NoError(t, err)
+		require.Equal(t, []string{test[1], test[1]}, []string{ref.Author, ref.Head.Author})
+	}
+}

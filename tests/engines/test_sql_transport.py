@@ -68,7 +68,8 @@ def test_trino_sends_its_token_and_user_once(trino, recorder, unique):
 
     headers = headers_of_a_lost_merge(session, recorder)
 
-    assert (headers["Authorization"], headers["Tarn-Author"]) == ("Bearer secret", "Zo%C3%AB B")
+    assert headers["Authorization"] == "Bearer secret"
+    assert headers["Tarn-Author"] == "UTF-8''Zo%C3%AB B"
 
 
 @pytest.mark.parametrize("engine", ["spark41", "trino"])

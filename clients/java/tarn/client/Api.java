@@ -56,9 +56,10 @@ public final class Api {
     }
   }
 
-  /** Spells a user's name for the header. Java would send "?" for anything but ASCII. */
+  /** Spells a user's name for the header, as in RFC 8187: Java would send "?" for all but ASCII. */
   public static String author(String user) {
-    return percentEncode(user, c -> c >= ' ' && c <= '~' && c != '%');
+    String escaped = percentEncode(user, c -> c >= ' ' && c <= '~' && c != '%');
+    return escaped.equals(user) ? user : "UTF-8''" + escaped;
   }
 
   /** Returns the id of the commit that a revision names. */
