@@ -144,8 +144,8 @@ func (s *StateTables) diff(ctx context.Context, earlier, later versioning.Revisi
 		return nil, err
 	}
 	differences, err := s.door.differences(ctx, from, to, changes[:min(len(changes), maxStateRows+1)])
-	for _, difference := range differences {
-		rows = append(rows, present.DiffRow(difference))
+	for i, difference := range differences {
+		rows = append(rows, present.DiffRow(changes[i], difference))
 	}
 	return rows, err
 }

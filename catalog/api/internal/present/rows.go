@@ -3,8 +3,10 @@ package present
 import (
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/internal/generated"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -46,33 +48,45 @@ func LogRow(position int, commit *versioning.Commit) generated.Row {
 }
 
 // DiffRow has the DiffColumns. What is not known is NULL, which an audit cannot take for no change.
-func DiffRow(d client.Difference) generated.Row {
+func DiffRow(change catalog.Change, d client.Difference) generated.Row {
 	data := client.DataChange{Partitions: []string{}}
 	if d.Data != nil {
 		data = *d.Data
 	}
-	counted := func(value any) any {
-		if d.Problem != "" {
-			return nil
+	when := func(known bool) func(any) any {
+		return func(value any) any {
+			if !known || d.Problem != "" {
+				return nil
+			}
+			return value
 		}
-		return value
 	}
-	rows := func(counts client.FileCounts) any {
-		if counts.Rows == 0 && counts.DataFiles+counts.Partitions > 0 { // a Hive table's
-			return nil
-		}
-		return counted(counts.Rows)
-	}
+	rows := when(!isHiveTable(change.From) && !isHiveTable(change.To))
+	files := when(!hasSharedFiles(change.From) && !hasSharedFiles(change.To))
+	partitions := when(true)
 	var oldName any
 	if d.OldName != "" {
 		oldName = d.OldName
 	}
 	added, removed := data.Added, data.Removed
 	return generated.Row{
-		d.Name, d.Kind, d.Change.Change, oldName, details(d), rows(added), rows(removed),
-		counted(added.DataFiles + added.DeleteFiles), counted(removed.DataFiles + removed.DeleteFiles), counted(added.Bytes), counted(removed.Bytes),
-		counted(data.Partitions), counted(added.Deletes), counted(removed.Deletes), counted(data.PartitionCount),
+		d.Name, d.Kind, d.Change.Change, oldName, details(d), rows(added.Rows), rows(removed.Rows),
+		files(added.DataFiles + added.DeleteFiles), files(removed.DataFiles + removed.DeleteFiles), files(added.Bytes), files(removed.Bytes),
+		partitions(data.Partitions), files(added.Deletes), files(removed.Deletes), partitions(data.PartitionCount),
 	}
+}
+
+func isHiveTable(entry *catalog.Entry) bool {
+	return entry != nil && entry.Kind == catalog.Table && entry.Format == catalog.Hive
+}
+
+// hasSharedFiles reports whether an entry is a table whose files Tarn does not record.
+func hasSharedFiles(entry *catalog.Entry) bool {
+	if !isHiveTable(entry) {
+		return false
+	}
+	table, err := hivetable.Of(nil, entry)
+	return err != nil || !table.IsIsolated()
 }
 
 // details has a line for each column, setting and property that went or came.
