@@ -21,6 +21,8 @@ T = TypeVar("T")
 _DEFAULT_SERVER = "http://127.0.0.1:8181"
 # A reply has no limit, since a merge may take long.
 _CONNECT_SECONDS = 4
+# The fields that default to main.
+_REVISIONS = ("rev", "branch", "from")
 
 _ERRORS: Mapping[str, type[errors.TarnError]] = {
     "invalid": errors.InvalidError,
@@ -132,11 +134,22 @@ def segment(name: str) -> str:
     return "".join(f"%{byte:02X}" for byte in name.encode())
 
 
+def check_text(name: str, pairs: Mapping[Any, Any]) -> None:
+    """Refuse what is not text. The server would record None as an empty text."""
+    for key, value in pairs.items():
+        if not isinstance(key, str) or not isinstance(value, str):
+            raise errors.InvalidError(f"{name} maps text to text, and not {key!r} to {value!r}")
+
+
 def _given(fields: Mapping[str, object]) -> dict[str, object]:
-    """Leave out what is None. The server would read an empty revision as main."""
+    """Leave out what is None. The server would read an empty or missing revision as main."""
     for name, value in fields.items():
         if value == "" and name != "message":
             raise errors.InvalidError(f'"{name}" cannot be empty')
+        if value is None and name in _REVISIONS:
+            raise errors.InvalidError(f'"{name}" must name a revision, and cannot be None')
+        if isinstance(value, Mapping):
+            check_text(name, value)
     return {
         name: dict(value) if isinstance(value, Mapping) else value
         for name, value in fields.items()

@@ -106,6 +106,9 @@ class Client(Refs, Merges):
         meta: Mapping[str, str] | None = None,
     ) -> Commit:
         """Remove a table or view from one branch. No file is deleted."""
+        # To the server, a revision in the name wins over the branch.
+        if "@" in name:
+            raise InvalidError(f"invalid name {name!r}: give its revision as the branch only")
         body = {"table": name, "branch": branch, "message": message, "meta": meta}
         return self._api.post(Commit, "table/drop", body)
 

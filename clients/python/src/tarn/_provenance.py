@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from tarn._api import check_text
 from tarn.errors import InvalidError
 
 _GIT_SECONDS = 30
@@ -19,9 +20,7 @@ def run_details(
 ) -> dict[str, str]:
     """Return `meta`, after the git revision of `code`, which is by default the caller's file."""
     given = dict(meta or {})
-    for key, value in given.items():
-        if not isinstance(key, str) or not isinstance(value, str):
-            raise InvalidError(f"meta maps text to text, and not {key!r} to {value!r}")
+    check_text("meta", given)
     if code is not None and not Path(code).exists():
         raise InvalidError(f"there is no code at {os.fspath(code)}")
     # Details of two different revisions must not mix.
