@@ -82,6 +82,8 @@ def test_bad_arguments_are_refused(session, tarn, unique):
         session.call("create_branch", unique, "")
     with refused("target of merge cannot be NULL"):
         session.call("merge", "main", None)
+    with refused("(?i)cannot be null"):
+        session.call("merge", "main", "main", None)
     assert unique not in refs(tarn, "branch")
 
 
