@@ -7,7 +7,7 @@ from hive_metastore.ttypes import Database
 
 from harness import glue, hive_objects
 from harness.documented import ThriftTarget
-from harness.hive_pair import paired
+from harness.hive_pair import connect
 from harness.server import serve
 
 
@@ -49,8 +49,7 @@ def first_column(new, table):
 def test_from_a_metastore(hive_metastore, new, trino, after, iceberg, unique):
     db, before = unique, trino.hive(ThriftTarget(hive_metastore.thrift_uri))
     command = ("hms", hive_metastore.thrift_uri, "--namespace", db)
-    with paired(hive_metastore.thrift_uri, new.thrift_uri) as both:
-        old = both.hive.client
+    with connect(hive_metastore.thrift_uri) as old, connect(new.thrift_uri) as tarn:
         old.create_database(Database(db, parameters={}))
         before(
             f"CREATE TABLE {db}.orders WITH (partitioned_by = ARRAY['region']) AS "
@@ -67,7 +66,6 @@ def test_from_a_metastore(hive_metastore, new, trino, after, iceberg, unique):
         assert after.rows(db, "orders") == [(1, "a/b=c"), (2, "50% #"), (3, None)]
         assert after.rows(db, "sql_only") == [(7,)]
         assert first_column(new, f"{db}.events") == [1]
-        tarn = both.tarn.client
         assert tarn.get_function(db, "shout").className == "org.example.Upper"
         listed = [client.get_partitions(db, "orders", -1) for client in (tarn, old)]
         for ours, theirs in zip(*listed, strict=True):
