@@ -25,7 +25,7 @@ func (s *Service) Table(ctx context.Context, at Address) (metastore.Table, error
 	if err != nil {
 		return metastore.Table{}, err
 	}
-	return s.present(ctx, t, table, func() (string, error) { return s.rootOf(ctx, table, true) })
+	return s.present(ctx, t, table, func() (string, error) { return s.rootOf(ctx, table) })
 }
 
 // Tables returns those of the named tables that exist. It serves listings, so it puts no files in
@@ -122,13 +122,10 @@ func (s *Service) present(ctx context.Context, t *target, table *hivetable.Table
 	return presented, err
 }
 
-// rootOf returns a Hive table's directory, ready for use. See workdir.Manager.Open for recheck.
-func (s *Service) rootOf(ctx context.Context, table *hivetable.Table, recheck bool) (string, error) {
-	switch {
-	case table.IsIsolated():
-		return s.dirs.Open(ctx, table, recheck)
-	case table.IsView() || table.Entry.Format != catalog.Hive:
-		return "", nil
+// rootOf returns a Hive table's directory, ready for use.
+func (s *Service) rootOf(ctx context.Context, table *hivetable.Table) (string, error) {
+	if table.IsIsolated() {
+		return s.dirs.Open(ctx, table, true)
 	}
 	root, err := s.sharedRoot(ctx, table)
 	if err == nil && root != hivetable.DataLocation(&table.Table) {

@@ -13,7 +13,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 const partitionsShown = 5
@@ -96,7 +95,7 @@ func (in Input) take(ctx context.Context, unit *Unit, edits hivetable.Edits) (er
 
 // endsLike reports whether two changes to one unit lead to the same, as after a cherry-pick.
 func (u *Unit) endsLike(other *Unit) bool {
-	sameFiles := slices.EqualFunc(u.Files, other.Files, func(a, b versioning.Change) bool { return a == b })
+	sameFiles := slices.Equal(u.Files, other.Files)
 	base := cmp.Or(u.From, other.From)
 	end := func(side *Unit) *hivetable.Partition {
 		if side.From == nil && side.To == nil {

@@ -78,7 +78,7 @@ func (m *Manager) stores() string { return m.files.Warehouse() + "/hive-files" }
 
 // CheckLocation refuses a location that the server may not use, or that engines must not be given.
 func (m *Manager) CheckLocation(location string) error {
-	if _, within := files.Relative(m.stores(), location); within {
+	if contains(m.stores(), location) {
 		return catalog.Errorf(catalog.Forbidden, "%s is where Tarn keeps recorded files, and no table may be there", location)
 	}
 	return m.files.Check(location)
@@ -96,8 +96,7 @@ func (m *Manager) SharedPath(version versioning.Version, id string) string {
 
 // IsOwn reports whether a location is among the directories that Tarn hands out.
 func (m *Manager) IsOwn(location string) bool {
-	_, within := files.Relative(m.places(), location)
-	return within
+	return contains(m.places(), location)
 }
 
 func (m *Manager) places() string { return m.files.Warehouse() + "/hive" }
