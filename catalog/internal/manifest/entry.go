@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Content is what a file holds.
@@ -13,6 +14,15 @@ const (
 	Data Content = iota
 	PositionDeletes
 	EqualityDeletes
+)
+
+// Format is a file's format, in upper case. The spec lets a writer use either.
+type Format string
+
+// The formats of data files that engines read without Iceberg.
+const (
+	Parquet Format = "PARQUET"
+	ORC     Format = "ORC"
 )
 
 // Status is an entry's part in the snapshot that wrote its manifest.
@@ -40,6 +50,7 @@ type Entry struct {
 	FileID
 	Manifest  *Manifest
 	Content   Content
+	Format    Format
 	Partition Partition
 	// Rows counts rows in a data file, and deletes in a delete file.
 	Rows, Bytes                        int64
@@ -48,6 +59,8 @@ type Entry struct {
 	// Referenced is the one data file that position deletes are for, if it is known.
 	Referenced string
 	IsVector   bool
+	// IsEncrypted means that the file can be read only with a key.
+	IsEncrypted bool
 
 	position          int
 	lowPath, highPath string
@@ -64,7 +77,7 @@ func (e *Entry) MayReference(data *Entry) bool {
 const deletedPathField = 2147483546
 
 var (
-	dataFields   = []string{"content", "file_path", "partition", "record_count", "file_size_in_bytes", "first_row_id"}
+	dataFields   = []string{"content", "file_path", "file_format", "partition", "record_count", "file_size_in_bytes", "first_row_id", "key_metadata"}
 	deleteFields = append([]string{"lower_bounds", "upper_bounds", "referenced_data_file", "content_offset", "content_size_in_bytes"}, dataFields...)
 )
 
@@ -103,6 +116,9 @@ func decodeEntries(m *Manifest, data []byte) (entries []*Entry, err error) {
 		if e.Path == "" || (e.Content != Data) != m.HoldsDeletes() {
 			return fmt.Errorf("entry %d has no path, or the wrong kind of content", position)
 		}
+		format, _ := file["file_format"].(string)
+		key, _ := file["key_metadata"].([]byte)
+		e.Format, e.IsEncrypted = Format(strings.ToUpper(format)), len(key) > 0
 		tuple, _ := file["partition"].(record)
 		e.Partition = partitionOf(m.SpecID, fields, tuple)
 		if e.Content == Data && e.FirstRowID == NoRowID && nextRowID != NoRowID {

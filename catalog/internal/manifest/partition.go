@@ -87,12 +87,18 @@ func (f partitionField) text(value any) string {
 	return fmt.Sprint(value)
 }
 
+// Values returns a text for each field of the spec, or nil for null. Dates, times and decimals are
+// the integers that store them, and bytes are in hexadecimal.
+func (p Partition) Values() (values []*string) {
+	_ = json.Unmarshal([]byte(p.values), &values) // partitionOf wrote it
+	return values
+}
+
 // Describe spells the partition for people, such as day=2026-03-01/region=eu. It is empty for a
 // table without partitions.
 func (p Partition) Describe(table *metadata.Table) string {
-	var values []*string
-	spec := table.Spec(int(p.SpecID))
-	if json.Unmarshal([]byte(p.values), &values) != nil || spec == nil || len(spec.Fields) != len(values) {
+	values, spec := p.Values(), table.Spec(int(p.SpecID))
+	if spec == nil || len(spec.Fields) != len(values) {
 		return p.values
 	}
 	types := map[int]string{}
@@ -106,13 +112,14 @@ func (p Partition) Describe(table *metadata.Table) string {
 		case values[i] == nil:
 			parts = append(parts, field.Name+"=null")
 		default:
-			parts = append(parts, field.Name+"="+describeValue(*values[i], field.Transform, types[field.SourceID]))
+			parts = append(parts, field.Name+"="+DescribeValue(*values[i], field.Transform, types[field.SourceID]))
 		}
 	}
 	return strings.Join(parts, "/")
 }
 
-func describeValue(text, transform, sourceType string) string {
+// DescribeValue spells one of a partition's Values, given the transform and the type that it came from.
+func DescribeValue(text, transform, sourceType string) string {
 	unit := transform
 	if transform == "identity" || strings.HasPrefix(transform, "truncate") {
 		unit = sourceType
