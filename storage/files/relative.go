@@ -17,6 +17,28 @@ func Relative(folder, location string) (name string, ok bool) {
 	return strings.Join(inner[len(outer):], "/"), true
 }
 
+// Contains reports whether location is folder, or lies in it. See Relative.
+func Contains(folder, location string) bool {
+	_, within := Relative(folder, location)
+	return within
+}
+
+// Standard spells a location with the scheme that every engine knows: s3 for s3a and s3n, and file with
+// three slashes. It changes nothing else.
+func Standard(location string) string {
+	if strings.HasPrefix(location, "s3://") || strings.HasPrefix(location, "file:///") {
+		return location
+	}
+	at, err := parseLocation(location)
+	if err != nil {
+		return location
+	}
+	if services[at.scheme] == amazonS3 {
+		at.scheme = "s3"
+	}
+	return at.String()
+}
+
 // segments returns the zero bucketID for the local disk.
 func segments(location string) (in bucketID, path []string, ok bool) {
 	at, err := parseLocation(location)

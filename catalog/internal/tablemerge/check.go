@@ -124,14 +124,14 @@ func (r *replayer) findTargetOnly(ctx context.Context) error {
 // checkDeletes refuses a change that would lose a delete of the target's, or bring back rows, or make
 // a delete reach rows that it did not.
 func (r *replayer) checkDeletes(c *change) error {
-	theirDeletes := indexOf(r.result, func(file *manifest.Entry) bool { return isDelete(file) && !c.dangling[file] }, c.drift.Added, c.drift.Removed)
-	newData, goneData := indexOf(r.result, isData, c.drift.Added), indexOf(r.result, isData, c.drift.Removed)
+	theirDeletes := manifest.IndexOf(r.result, func(file *manifest.Entry) bool { return isDelete(file) && !c.dangling[file] }, c.drift.Added, c.drift.Removed)
+	newData, goneData := manifest.IndexOf(r.result, isData, c.drift.Added), manifest.IndexOf(r.result, isData, c.drift.Removed)
 	for _, file := range c.removed {
-		if isData(file) && len(theirDeletes.reaching(file)) > 0 {
+		if isData(file) && len(theirDeletes.Reaching(file)) > 0 {
 			return r.fileConflict(file, "%s rewrites or removes files%s, and %s changed the deletes that apply to them")
 		}
-		if isDelete(file) && (!c.dangling[file] && len(goneData.reachedBy(file)) > 0 || slices.ContainsFunc(newData.reachedBy(file), func(data *manifest.Entry) bool {
-			return applies(file.Content, c.sequenceInResult(file), data.Sequence)
+		if isDelete(file) && (!c.dangling[file] && len(goneData.ReachedBy(file)) > 0 || slices.ContainsFunc(newData.ReachedBy(file), func(data *manifest.Entry) bool {
+			return manifest.Applies(file.Content, c.sequenceInResult(file), data.Sequence)
 		})) {
 			return r.fileConflict(file, "%s removes deletes%s, and %s rewrote the files that they apply to")
 		}
@@ -139,11 +139,11 @@ func (r *replayer) checkDeletes(c *change) error {
 	for _, file := range c.added {
 		switch {
 		case isData(file):
-		case file.Content == manifest.EqualityDeletes && !c.isUndo() && len(newData.reachedBy(file)) > 0:
+		case file.Content == manifest.EqualityDeletes && !c.isUndo() && len(newData.ReachedBy(file)) > 0:
 			return r.fileConflict(file, "%s deletes rows by value%s, which would reach rows that only %s had")
-		case len(goneData.reachedBy(file)) > 0 && (file.Content == manifest.PositionDeletes || c.isUndo()):
+		case len(goneData.ReachedBy(file)) > 0 && (file.Content == manifest.PositionDeletes || c.isUndo()):
 			return r.fileConflict(file, "%s deletes rows of files%s that %s no longer has")
-		case file.Content == manifest.PositionDeletes && slices.ContainsFunc(theirDeletes.all, func(other *manifest.Entry) bool { return oneVector(file, other) }):
+		case file.Content == manifest.PositionDeletes && slices.ContainsFunc(theirDeletes.All, func(other *manifest.Entry) bool { return oneVector(file, other) }):
 			return r.fileConflict(file, "%s deletes rows of files%s, and %s changed their deletion vectors")
 		}
 	}

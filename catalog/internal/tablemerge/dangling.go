@@ -28,9 +28,9 @@ func (r *replayer) findDangling(ctx context.Context, c *change) error {
 	if err != nil {
 		return err
 	}
-	data := indexOf(r.result, isData, entries)
+	data := manifest.IndexOf(r.result, isData, entries)
 	c.dangling = setOf(slices.DeleteFunc(suspects, func(file *manifest.Entry) bool {
-		return slices.ContainsFunc(data.reachedBy(file), func(rows *manifest.Entry) bool { return applies(file.Content, file.Sequence, rows.Sequence) })
+		return slices.ContainsFunc(data.ReachedBy(file), func(rows *manifest.Entry) bool { return manifest.Applies(file.Content, file.Sequence, rows.Sequence) })
 	}))
 	droppedByTarget := setOf(c.drift.Removed)
 	c.removed = slices.DeleteFunc(c.removed, func(file *manifest.Entry) bool { return c.dangling[file] && droppedByTarget[file] })

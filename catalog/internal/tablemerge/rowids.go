@@ -28,10 +28,10 @@ func (r *replayer) checkRowIDs(c *change) error {
 	if c.isUndo() {
 		return nil
 	}
-	removed, deletes := setOf(c.removed), indexOf(r.result, isDelete, c.added)
+	removed, deletes := setOf(c.removed), manifest.IndexOf(r.result, isDelete, c.added)
 	for _, move := range c.drift.Moved {
 		file := move.From
-		if changesRowID(move) && (removed[file] || len(deletes.reaching(file)) > 0) {
+		if changesRowID(move) && (removed[file] || len(deletes.Reaching(file)) > 0) {
 			return r.fileConflict(file, "%s rewrote rows%s and stored their row ids, which %s has given to other rows")
 		}
 	}

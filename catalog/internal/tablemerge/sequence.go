@@ -80,11 +80,11 @@ func (r *replayer) inOrder(files []*manifest.Entry) numbering {
 type proof struct {
 	added map[*manifest.Entry]bool
 	// data and deletes are as the result will have them, and wanted has the source's numbers for them.
-	data, deletes *fileIndex
+	data, deletes *manifest.Index
 	wanted        map[manifest.FileID]int64
 	order         []*manifest.Entry
 	// missing are the source's deletes that the result will not have.
-	missing *fileIndex
+	missing *manifest.Index
 }
 
 func (r *replayer) newProof(ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry) (*proof, error) {
@@ -108,10 +108,10 @@ func (r *replayer) newProof(ctx context.Context, c *change, current manifest.Lis
 	}
 	p := &proof{
 		added: setOf(c.added), order: c.added, wanted: map[manifest.FileID]int64{},
-		data: indexOf(r.result, isData, staying, c.added), deletes: indexOf(r.result, isDelete, staying, c.added),
+		data: manifest.IndexOf(r.result, isData, staying, c.added), deletes: manifest.IndexOf(r.result, isDelete, staying, c.added),
 	}
-	present := idsOf(p.deletes.all)
-	p.missing = indexOf(r.result, func(file *manifest.Entry) bool { return isDelete(file) && !present[file.FileID] }, theirs)
+	present := idsOf(p.deletes.All)
+	p.missing = manifest.IndexOf(r.result, func(file *manifest.Entry) bool { return isDelete(file) && !present[file.FileID] }, theirs)
 	for _, file := range slices.Concat(theirs, c.added) {
 		p.wanted[file.FileID] = file.Sequence
 	}
@@ -122,8 +122,8 @@ func (r *replayer) newProof(ctx context.Context, c *change, current manifest.Lis
 // compaction has applied deletes, engines drop them at some later time.
 func (p *proof) bereft() *manifest.Entry {
 	for _, file := range p.order {
-		if isData(file) && slices.ContainsFunc(p.missing.reaching(file), func(deletes *manifest.Entry) bool {
-			return applies(deletes.Content, deletes.Sequence, file.Sequence)
+		if isData(file) && slices.ContainsFunc(p.missing.Reaching(file), func(deletes *manifest.Entry) bool {
+			return manifest.Applies(deletes.Content, deletes.Sequence, file.Sequence)
 		}) {
 			return file
 		}
@@ -142,14 +142,14 @@ func (p *proof) counterexample(n numbering) *manifest.Entry {
 	holds := func(deletes, data *manifest.Entry) bool {
 		deleteSequence, hadDeletes := p.wanted[deletes.FileID]
 		dataSequence, hadData := p.wanted[data.FileID]
-		did := hadDeletes && hadData && applies(deletes.Content, deleteSequence, dataSequence)
-		does := applies(deletes.Content, sequence(deletes), sequence(data))
+		did := hadDeletes && hadData && manifest.Applies(deletes.Content, deleteSequence, dataSequence)
+		does := manifest.Applies(deletes.Content, sequence(deletes), sequence(data))
 		// Position deletes name only files that were there before them, so applying to more is harmless.
 		return did == does || does && deletes.Content == manifest.PositionDeletes && (p.added[deletes] || hadDeletes)
 	}
 	for _, file := range p.order {
-		if isData(file) && slices.ContainsFunc(p.deletes.reaching(file), func(deletes *manifest.Entry) bool { return !holds(deletes, file) }) ||
-			isDelete(file) && slices.ContainsFunc(p.data.reachedBy(file), func(data *manifest.Entry) bool { return !holds(file, data) }) {
+		if isData(file) && slices.ContainsFunc(p.deletes.Reaching(file), func(deletes *manifest.Entry) bool { return !holds(deletes, file) }) ||
+			isDelete(file) && slices.ContainsFunc(p.data.ReachedBy(file), func(data *manifest.Entry) bool { return !holds(file, data) }) {
 			return file
 		}
 	}

@@ -46,7 +46,7 @@ func (m *Manager) hold(ctx context.Context, p place, id string, fn func(context.
 		}
 	}()
 	for range attempts {
-		err = m.withLease(ctx, p.key+"/"+id, func(ctx context.Context, lock postgres.LockID) error {
+		err = m.leases.Hold(ctx, p.key+"/"+id, func(ctx context.Context, lock postgres.LockID) error {
 			c := &checkout{Manager: m, place: p, id: id, lock: lock}
 			if err := c.load(ctx); err != nil {
 				return err

@@ -13,25 +13,20 @@ import (
 // Tarn takes every file in a working directory for its table's, and removes it with the table. So no
 // directory may lie in, or around, the files of anything else.
 
-func contains(folder, location string) bool {
-	_, within := files.Relative(folder, location)
-	return within
-}
-
 // checkApart refuses a path, under a location that a user gave a database, that overlaps other directories.
 func (c *checkout) checkApart(ctx context.Context, path string) error {
 	if below, own := files.Relative(c.places()+"/"+c.place.key, path); own && strings.Count(below, "/") == 1 {
 		return nil
 	}
 	for _, folder := range []string{c.places(), c.stores()} {
-		if contains(folder, path) || contains(path, folder) {
+		if files.Contains(folder, path) || files.Contains(path, folder) {
 			return catalog.Errorf(catalog.Invalid,
 				"the directory %s overlaps %s, which is Tarn's own: give the table another name, or its database another location", path, folder)
 		}
 	}
 	dirs, err := c.db.Directories(ctx, c.place.key)
 	for _, dir := range dirs {
-		if contains(dir.Path, path) || contains(path, dir.Path) {
+		if files.Contains(dir.Path, path) || files.Contains(path, dir.Path) {
 			return pathTaken(dir.Path)
 		}
 	}
@@ -73,7 +68,7 @@ func (m *Manager) CheckShared(ctx context.Context, branch *catalog.Reader, locat
 			if !anyOwn && m.IsOwn(dir.Path) {
 				continue // spares comparing each of many partitions with each of many tables
 			}
-			if i := slices.IndexFunc(locations, func(location string) bool { return contains(dir.Path, location) }); i >= 0 {
+			if i := slices.IndexFunc(locations, func(location string) bool { return files.Contains(dir.Path, location) }); i >= 0 {
 				return catalog.Errorf(catalog.Invalid, "%s is in the directory of a table on another revision, which a write here would change: "+
 					"leave the location out, or copy the files elsewhere. To read that table, name its revision, as in DATABASE@REVISION", locations[i])
 			}
@@ -82,13 +77,31 @@ func (m *Manager) CheckShared(ctx context.Context, branch *catalog.Reader, locat
 	return nil
 }
 
+// CheckOutside refuses a location for files that are no table's, if a working directory or a store is or may come there.
+func (m *Manager) CheckOutside(ctx context.Context, location string) error {
+	dirs, err := m.db.Directories(ctx, versioning.DefaultBranch) // only its directories can be elsewhere
+	if err != nil {
+		return err
+	}
+	folders := []string{m.places(), m.stores()}
+	for _, dir := range dirs {
+		folders = append(folders, dir.Path)
+	}
+	for _, folder := range folders {
+		if files.Contains(folder, location) {
+			return catalog.Errorf(catalog.Invalid, "%s is in %s, where Tarn keeps the files of Hive tables: choose another place", location, folder)
+		}
+	}
+	return m.files.Check(location)
+}
+
 // MakeWay is Vacate for a new table that has no working directory, but files at a location. Clearing a
 // directory there later would take them along.
 func (m *Manager) MakeWay(ctx context.Context, branch *catalog.Reader, location string) error {
 	p := placeOf(branch.Version)
 	dirs, err := m.db.Directories(ctx, p.key)
 	for _, dir := range dirs {
-		if !contains(dir.Path, location) {
+		if !files.Contains(dir.Path, location) {
 			continue
 		}
 		if changed, err := m.vacate(ctx, p, dir.Path); err != nil {

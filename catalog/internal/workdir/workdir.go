@@ -18,8 +18,8 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/internal/lease"
 	"github.com/tarn-catalog/tarn/catalog/internal/partition"
-	"github.com/tarn-catalog/tarn/catalog/internal/turns"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -38,13 +38,13 @@ type Manager struct {
 	files    *files.Store
 	db       *postgres.DB
 	log      *slog.Logger
-	turns    turns.Turns
+	leases   *lease.Leases
 	updating singleflight.Group
 }
 
 // New returns the manager for a catalog.
 func New(c *catalog.Catalog, fs *files.Store, db *postgres.DB, log *slog.Logger) *Manager {
-	return &Manager{catalog: c, files: fs, db: db, log: log}
+	return &Manager{catalog: c, files: fs, db: db, log: log, leases: lease.New(db)}
 }
 
 // place is a set of working directories: a branch's, or the disposable ones of a commit.
@@ -78,7 +78,7 @@ func (m *Manager) stores() string { return m.files.Warehouse() + "/hive-files" }
 
 // CheckLocation refuses a location that the server may not use, or that engines must not be given.
 func (m *Manager) CheckLocation(location string) error {
-	if contains(m.stores(), location) {
+	if files.Contains(m.stores(), location) {
 		return catalog.Errorf(catalog.Forbidden, "%s is where Tarn keeps recorded files, and no table may be there", location)
 	}
 	return m.files.Check(location)
@@ -96,7 +96,7 @@ func (m *Manager) SharedPath(version versioning.Version, id string) string {
 
 // IsOwn reports whether a location is among the directories that Tarn hands out.
 func (m *Manager) IsOwn(location string) bool {
-	return contains(m.places(), location)
+	return files.Contains(m.places(), location)
 }
 
 func (m *Manager) places() string { return m.files.Warehouse() + "/hive" }
