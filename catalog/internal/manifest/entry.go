@@ -61,6 +61,8 @@ type Entry struct {
 	IsVector   bool
 	// IsEncrypted means that the file can be read only with a key.
 	IsEncrypted bool
+	// EqualityIDs are the columns that equality deletes compare.
+	EqualityIDs []int
 
 	position          int
 	lowPath, highPath string
@@ -78,7 +80,7 @@ const deletedPathField = 2147483546
 
 var (
 	dataFields   = []string{"content", "file_path", "file_format", "partition", "record_count", "file_size_in_bytes", "first_row_id", "key_metadata"}
-	deleteFields = append([]string{"lower_bounds", "upper_bounds", "referenced_data_file", "content_offset", "content_size_in_bytes"}, dataFields...)
+	deleteFields = append([]string{"lower_bounds", "upper_bounds", "referenced_data_file", "content_offset", "content_size_in_bytes", "equality_ids"}, dataFields...)
 )
 
 func decodeEntries(m *Manifest, data []byte) (entries []*Entry, err error) {
@@ -126,6 +128,10 @@ func decodeEntries(m *Manifest, data []byte) (entries []*Entry, err error) {
 		}
 		if e.Content == PositionDeletes {
 			e.readReferences(file)
+		}
+		ids, _ := file["equality_ids"].([]any)
+		for _, id := range ids {
+			e.EqualityIDs = append(e.EqualityIDs, int(integer(id, 0)))
 		}
 		entries = append(entries, e)
 		return nil

@@ -3,6 +3,7 @@ package preview
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"iter"
 	"slices"
 	"strings"
@@ -11,18 +12,26 @@ import (
 	"github.com/apache/iceberg-go"
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/tarn-catalog/tarn/catalog/internal/isolated"
 )
 
 const maxRowsBytes = 16 << 20
 
+// hostIO cannot delete.
+type hostIO struct{ host *isolated.Host }
+
+func (h hostIO) Open(location string) (icebergio.File, error) { return h.host.Open(location) }
+func (hostIO) Remove(string) error                            { return errors.ErrUnsupported }
+
 // scanRows does a job, in the child process.
-func scanRows(ctx context.Context, job Job, io icebergio.IO) (outcome Outcome, err error) {
+func scanRows(host *isolated.Host, job scanJob) (outcome scanOutcome, err error) {
 	meta, err := table.ParseMetadataBytes(job.Metadata)
 	if err != nil {
 		return outcome, err
 	}
-	open := func(context.Context) (icebergio.IO, error) { return io, nil }
-	batches, err := readAll(ctx, table.New(nil, meta, "", open, nil).Scan(table.WithLimit(int64(job.Limit)), table.WithMaxConcurrency(1)))
+	open := func(context.Context) (icebergio.IO, error) { return hostIO{host}, nil }
+	batches, err := readAll(context.Background(), table.New(nil, meta, "", open, nil).Scan(table.WithLimit(int64(job.Limit)), table.WithMaxConcurrency(1)))
 	if err != nil {
 		return outcome, err
 	}

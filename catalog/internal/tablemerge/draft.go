@@ -18,6 +18,8 @@ type draft struct {
 	table    *metadata.Table
 	parent   *metadata.Snapshot
 	snapshot *metadata.Snapshot
+
+	otherSchemas bool
 }
 
 func (m *merger) nextSequence() int64 {
@@ -29,7 +31,7 @@ func (m *merger) nextSequence() int64 {
 
 func (m *merger) newDraft(sequence, nextRowID int64) *draft {
 	t := m.result
-	d := &draft{table: t, parent: t.CurrentSnapshot(), snapshot: &metadata.Snapshot{
+	d := &draft{table: t, parent: t.CurrentSnapshot(), otherSchemas: m.otherSchemas, snapshot: &metadata.Snapshot{
 		ID: 1 + rand.Int64N(1<<63-1), SequenceNumber: sequence, TimestampMS: m.Now.UnixMilli(), SchemaID: new(t.CurrentSchemaID),
 	}}
 	if d.parent != nil {
@@ -85,6 +87,9 @@ func (d *draft) finish(operation string, r record, copied *metadata.Snapshot, ad
 	}
 	summary["operation"] = operation
 	r.writeTo(summary)
+	if d.otherSchemas && slices.ContainsFunc(added, isData) {
+		summary[otherSchemasKey] = "true"
+	}
 	d.writeCounts(summary, manifest.Sum(added), manifest.Sum(removed))
 	d.snapshot.Summary = summary
 

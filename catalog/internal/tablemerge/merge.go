@@ -74,6 +74,8 @@ type merger struct {
 	note                 string
 	// hiddenDeletes means that the target has deleted rows although its files may be the base's.
 	hiddenDeletes bool
+	// otherSchemas means that snapshots which add files get the otherSchemasKey.
+	otherSchemas bool
 }
 
 func newMerger(workspace *manifest.Workspace, in Input) *merger {

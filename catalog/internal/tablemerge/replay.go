@@ -25,6 +25,7 @@ func (m *merger) replay(ctx context.Context) error {
 	if err != nil || len(steps) == 0 {
 		return err
 	}
+	m.otherSchemas = m.bringsOtherSchemas()
 	r := &replayer{merger: m, ledger: m.target.clone()}
 	for _, s := range steps {
 		if err := r.apply(ctx, s); err != nil {

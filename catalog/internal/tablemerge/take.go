@@ -106,6 +106,7 @@ func (m *merger) takeRows(ctx context.Context) error {
 		}
 		staying[move.To] = &entry
 	}
+	m.otherSchemas = m.bringsOtherSchemas()
 	draft := m.newDraft(m.nextSequence(), m.result.NextRowID)
 	for _, own := range theirs.Without(ours) {
 		err := draft.Rewrite(ctx, own, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {

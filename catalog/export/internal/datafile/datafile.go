@@ -1,0 +1,95 @@
+// Package datafile decides whether a Hive reader gets the right rows from an Iceberg data file, and
+// rewrites the file if not.
+//
+// Files are read in a child process, column by column, through Arrow's Parquet package. The package may
+// import catalog, its internal packages and storage.
+package datafile
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/isolated"
+	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+const (
+	childName           = "datafile"
+	nameMappingProperty = "schema.name-mapping.default"
+)
+
+func init() { isolated.Serve(childName, work) }
+
+// Table is one version of an Iceberg table. It is safe for concurrent use.
+type Table struct {
+	table  *metadata.Table
+	reader *isolated.Reader[job, outcome]
+	// doubtsParquet means that some Parquet file may be misread. orcReason is why any ORC file may.
+	doubtsParquet bool
+	orcReason     string
+}
+
+// Open does no I/O. One child process is started when first needed, and serves all calls until Close.
+func Open(ctx context.Context, storage *files.Store, file *metafile.File) *Table {
+	return &Table{
+		table: file.Table, reader: isolated.New[job, outcome](ctx, childName, storage),
+		doubtsParquet: doubtsParquet(file.Table), orcReason: orcReason(file.Table),
+	}
+}
+
+// Close ends the child process.
+func (t *Table) Close() { t.reader.Close() }
+
+// NeedsInspection is false if the metadata alone proves that Misread is "" for every file of that format.
+func (t *Table) NeedsInspection(format manifest.Format) bool {
+	if format == manifest.Parquet {
+		return t.doubtsParquet
+	}
+	return format != manifest.ORC || t.orcReason != ""
+}
+
+// Misread says why a Hive reader that has the table's current schema would get other rows from a data
+// file than Iceberg does (deletes aside), or returns "". hivePartitions holds the ids of the top-level
+// columns whose values the reader takes from the Hive partition, not from the file.
+func (t *Table) Misread(ctx context.Context, data *manifest.Entry, hivePartitions []int) (reason string, err error) {
+	if data.Format == manifest.ORC && !data.IsEncrypted {
+		return t.orcReason, nil
+	}
+	j, err := t.newJob(data)
+	var out outcome
+	if err == nil {
+		j.HivePartitions = hivePartitions
+		out, err = t.reader.Run(ctx, j, nil)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot inspect %s: %w", data.Path, err)
+	}
+	return out.Reason, nil
+}
+
+// Rewrite reads one Parquet data file as Iceberg does, under the current schema and with the given
+// delete files, and gives emit whole Parquet files of about 32 MiB at most, one at a time; none if no
+// row is left. It returns the rows written. After an error, what was emitted is to be thrown away.
+func (t *Table) Rewrite(ctx context.Context, data *manifest.Entry, deletes []*manifest.Entry, emit func(parquet []byte) error) (rows int64, err error) {
+	j, err := t.newJob(data)
+	if err == nil {
+		j.Rewrite = true
+		j.Deletes, err = t.deleteFiles(data, deletes)
+	}
+	var out outcome
+	if err == nil {
+		out, err = t.reader.Run(ctx, j, emit)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("cannot rewrite %s: %w", data.Path, err)
+	}
+	return out.Rows, nil
+}
+
+func invalid(format string, args ...any) error {
+	return catalog.Errorf(catalog.Invalid, format, args...)
+}
