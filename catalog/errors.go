@@ -25,6 +25,7 @@ const (
 	NoSuchPart      ErrorKind = "no such part"
 	NoSuchLock      ErrorKind = "no such lock"
 	NoSuchFile      ErrorKind = "no such file"
+	NoSuchExport    ErrorKind = "no such export"
 	AlreadyExists   ErrorKind = "already exists"
 	NotEmpty        ErrorKind = "not empty"
 	Conflict        ErrorKind = "conflict"

@@ -25,6 +25,7 @@ var replies = map[catalog.ErrorKind]client.Error{
 	catalog.NoSuchView:      notFound,
 	catalog.NoSuchFunction:  notFound,
 	catalog.NoSuchFile:      notFound,
+	catalog.NoSuchExport:    notFound,
 	catalog.AlreadyExists:   {Code: http.StatusConflict, Type: "already_exists"},
 	catalog.NotEmpty:        {Code: http.StatusConflict, Type: "conflict"},
 	catalog.Conflict:        {Code: http.StatusConflict, Type: "conflict"},
@@ -44,6 +45,10 @@ func translate(err error, r *http.Request) client.Error {
 		}
 		return client.Error{Code: unrouted.Code, Type: reply.Type, Message: message}
 	}
+	return replyTo(err)
+}
+
+func replyTo(err error) client.Error {
 	reply := replies[catalog.KindOf(err)]
 	reply.Message = err.Error()
 	if conflicts, ok := errors.AsType[merge.Conflicts](err); ok {

@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/merge"
@@ -26,6 +27,7 @@ type Config struct {
 	Catalog *catalog.Catalog
 	Iceberg *iceberg.Service
 	Hive    *hive.Service
+	Exports *export.Service
 	// Logger gets failures that are not the client's fault. The default is slog's.
 	Logger *slog.Logger
 }
@@ -68,5 +70,11 @@ func NewHandler(config Config) http.Handler {
 	e.POST("/api/v1/record", serve(d.record))
 	e.POST("/api/v1/sync", serve(d.sync))
 	e.POST("/api/v1/import", serve(d.importCatalog))
+	e.GET("/api/v1/exports", serve(d.listExports))
+	e.POST("/api/v1/exports", serve(d.export))
+	e.GET("/api/v1/exports/:id", serve(d.getExport))
+	e.DELETE("/api/v1/exports/:id", serve(d.deleteExport))
+	e.GET("/api/v1/follows", serve(d.listFollows))
+	e.DELETE("/api/v1/follows", serve(d.unfollow))
 	return e
 }

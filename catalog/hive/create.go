@@ -112,7 +112,7 @@ func (s *Service) define(ctx context.Context, t *target, table metastore.Table) 
 	switch location := hivetable.DataLocation(&table); {
 	case definition.IsView():
 		entry.Kind, definition.Home = catalog.View, ""
-	case (location == "" || hivetable.SameLocation(location, path)) && removesFiles(&table) && !hasOwnLog(&table) &&
+	case (location == "" || hivetable.SameLocation(location, path)) && removesFiles(&table) && !hivetable.HasOwnLog(&table) &&
 		table.Parameters[filesParameter] != sharedFiles && table.Parameters["storage_handler"] == "" && files.CanCopy(path, s.files.Warehouse()):
 		definition.Store, definition.Storage = s.dirs.StoreOf(entry.ID), hivetable.Unlocated(table.Storage)
 	case location == "":

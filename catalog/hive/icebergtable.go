@@ -68,13 +68,7 @@ func (s *Service) presentIceberg(ctx context.Context, stored *hivetable.Table) (
 	table.Parameters = hivetable.Without(properties, func(name string) bool { return name == purgeParameter || name == previousParameter })
 	maps.Copy(table.Parameters, own)
 	table.Owner = cmp.Or(properties["hive.metastore.table.owner"], properties[ownerProperty])
-	for _, field := range schema.Fields {
-		column := metastore.Column{Name: strings.ToLower(field.Name), Type: hiveType(field.Type)}
-		if field.Doc != "" {
-			column.Comment = &field.Doc
-		}
-		table.Storage.Columns = append(table.Storage.Columns, column)
-	}
+	table.Storage.Columns = hivetable.ColumnsOf(schema, nil)
 	return table, nil
 }
 
@@ -91,30 +85,6 @@ func describeSnapshot(table *metadata.Table, parameters map[string]string) {
 			}
 		}
 	}
-}
-
-// hiveType keeps to the types that Hive 2.3 knows. Engines read the true ones from the metadata file.
-func hiveType(t *metadata.Type) string {
-	parts := make([]string, len(t.Fields))
-	for i, field := range t.Fields {
-		if parts[i] = hiveType(field.Type); t.Kind == metadata.Struct {
-			parts[i] = field.Name + ":" + parts[i]
-		}
-	}
-	if nested, ok := map[metadata.Kind]string{metadata.Struct: "struct", metadata.List: "array", metadata.Map: "map"}[t.Kind]; ok {
-		return nested + "<" + strings.Join(parts, ",") + ">"
-	}
-	switch name := t.Primitive; {
-	case name == "long":
-		return "bigint"
-	case name == "boolean" || name == "int" || name == "float" || name == "double" || name == "date" || strings.HasPrefix(name, "decimal"):
-		return strings.ReplaceAll(name, " ", "")
-	case strings.HasPrefix(name, "timestamp"):
-		return "timestamp"
-	case name == "string" || name == "uuid" || name == "time" || name == "unknown":
-		return "string"
-	}
-	return "binary"
 }
 
 func metadataLocation(table *metastore.Table) (string, error) {

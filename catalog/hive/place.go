@@ -52,7 +52,7 @@ func (s *Service) place(ctx context.Context, table *hivetable.Table, sent []meta
 		if all = append(all, next); table.FolderOf(next.key, &next.stored) != "" {
 			folders = append(folders, table.FolderOf(next.key, &next.stored))
 		}
-		if _, within := files.Relative(root, next.stored.Location); !within && next.stored.Location != "" {
+		if !files.Contains(root, next.stored.Location) && next.stored.Location != "" {
 			outside = append(outside, next.stored.Location)
 		}
 	}

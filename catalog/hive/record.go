@@ -18,11 +18,16 @@ func (s *Service) Directories() *workdir.Manager { return s.dirs }
 // that would otherwise miss it, and says what it did and what it skipped. With must, it fails if a
 // table's changes cannot be recorded. It does nothing for a revision that is not a branch.
 func (s *Service) RecordFirst(ctx context.Context, branch versioning.Revision, must bool) (notes []string, err error) {
+	return s.RecordOnly(ctx, branch, must)
+}
+
+// RecordOnly is RecordFirst for the tables with some ids or, given none, for all.
+func (s *Service) RecordOnly(ctx context.Context, branch versioning.Revision, must bool, ids ...string) (notes []string, err error) {
 	reader, err := s.catalog.Read(ctx, branch)
 	if err != nil {
 		return nil, err
 	}
-	statuses, err := s.dirs.Record(workdir.Incidental(ctx), reader)
+	statuses, err := s.dirs.Record(workdir.Incidental(ctx), reader, ids...)
 	if err != nil {
 		return nil, err
 	}

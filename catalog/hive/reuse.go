@@ -50,7 +50,7 @@ func (s *Service) checkPartitionsUnmerged(ctx context.Context, table *hivetable.
 		if err != nil {
 			return err
 		}
-		if _, here := files.Relative(s.dirs.SharedPath(table.Reader.Version, table.Entry.ID), merged.Location); here {
+		if files.Contains(s.dirs.SharedPath(table.Reader.Version, table.Entry.ID), merged.Location) {
 			return refuseShared(table, "main reads the partition from the folder that it would get here")
 		}
 	}

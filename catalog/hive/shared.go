@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -25,12 +24,6 @@ const (
 )
 
 func isTrue(value string) bool { return strings.EqualFold(value, "true") }
-
-// hasOwnLog reports whether a table lists its files itself, and so never asks for its partitions.
-func hasOwnLog(table *metastore.Table) bool {
-	provider := hivetable.Provider(table)
-	return strings.Contains(provider, "delta") || strings.Contains(provider, "hudi") || strings.Contains(table.Storage.InputFormat, "hudi")
-}
 
 // standing is how a revision stands to the files of a table that are not in a working directory.
 type standing struct {
@@ -71,13 +64,10 @@ func homeAt(reader *catalog.Reader) string {
 func (s *Service) sharedRoot(ctx context.Context, table *hivetable.Table) (string, error) {
 	location := hivetable.DataLocation(&table.Table)
 	st, err := s.standingOf(ctx, table)
-	// Spark finds the partitions of its own tables by listing the directory, until it is told to ask.
-	asksForPartitions := len(table.PartitionKeys) > 0 && !hasOwnLog(&table.Table) &&
-		(hivetable.Provider(&table.Table) == "" || table.Parameters["spark.sql.partitionProvider"] == "catalog")
 	switch {
 	case err != nil || st.isHome || location == "":
 		return location, err
-	case asksForPartitions:
+	case hivetable.AsksForPartitions(&table.Table):
 		return s.dirs.SharedPath(table.Reader.Version, table.Entry.ID), nil
 	case st.unguarded:
 		return location, nil
@@ -94,7 +84,7 @@ func (s *Service) checkOwnPartition(ctx context.Context, table *hivetable.Table,
 	if err != nil || st.isHome || st.unguarded {
 		return err
 	}
-	_, own := files.Relative(s.dirs.SharedPath(table.Reader.Version, table.Entry.ID), p.Location)
+	own := files.Contains(s.dirs.SharedPath(table.Reader.Version, table.Entry.ID), p.Location)
 	if own && st.onMain != nil {
 		merged, err := st.onMain.Partition(ctx, key)
 		if err != nil {

@@ -38,7 +38,7 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 		return err
 	}
 	// Nothing else tells a new table from one that another catalog has had.
-	if _, ours := files.Relative(s.files.Warehouse(), location); !ours || file.Table != nil && len(file.Table.MetadataLog) > 0 {
+	if !files.Contains(s.files.Warehouse(), location) || file.Table != nil && len(file.Table.MetadataLog) > 0 {
 		w.Describe(fmt.Sprintf("Register %s %s", kind, name), nil)
 		return add(ctx, w, name, file, true)
 	}

@@ -114,6 +114,13 @@ func (db *DB) write(ctx context.Context, fn func(context.Context) error) error {
 	}
 }
 
+func (db *DB) exec(ctx context.Context, sql string, args ...any) error {
+	return db.write(ctx, func(ctx context.Context) error {
+		_, err := db.pool.Exec(ctx, sql, args...)
+		return failure(err)
+	})
+}
+
 func queryAll[T any](ctx context.Context, db *DB, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()

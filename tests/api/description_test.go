@@ -62,8 +62,10 @@ func validating(t *testing.T) func(http.Handler) http.Handler {
 
 func validate(doc *openapi3.T, r *http.Request, reply *httptest.ResponseRecorder) error {
 	path, parameters := strings.TrimPrefix(r.URL.Path, root), map[string]string{}
-	if kind, name, found := strings.Cut(path[1:], "/"); found && doc.Paths.Value("/"+kind+"/{name}") != nil {
-		path, parameters["name"] = "/"+kind+"/{name}", name
+	for _, parameter := range []string{"name", "id"} {
+		if kind, value, found := strings.Cut(path[1:], "/"); found && doc.Paths.Value("/"+kind+"/{"+parameter+"}") != nil {
+			path, parameters[parameter] = "/"+kind+"/{"+parameter+"}", value
+		}
 	}
 	item := doc.Paths.Value(path)
 	if item == nil || item.GetOperation(r.Method) == nil {
@@ -90,7 +92,7 @@ func TestDescriptionHasExactlyTheRoutes(t *testing.T) {
 	var described []string
 	for path, item := range served.Paths.Map() {
 		for method := range item.Operations() {
-			described = append(described, method+" "+root+strings.ReplaceAll(path, "{name}", ":name"))
+			described = append(described, method+" "+root+strings.NewReplacer("{", ":", "}", "").Replace(path))
 		}
 	}
 	router := api.NewHandler(api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive}).(*echo.Echo)
@@ -106,6 +108,7 @@ func TestDescriptionHasExactlyTheFields(t *testing.T) {
 		client.DropRequest{}, client.MergeRequest{}, client.Result{}, client.ImportRequest{}, client.ImportResult{}, client.Error{},
 		client.RevertRequest{}, client.CherryPickRequest{}, client.RestoreRequest{}, client.ResetRequest{}, client.ResetResult{}, client.RefLogPage{},
 		client.Status{}, client.RecordRequest{}, client.SyncRequest{}, client.SyncResult{},
+		client.ExportRequest{}, client.ExportPage{}, client.FollowList{},
 	} {
 		compareFields(t, doc, reflect.TypeOf(value))
 	}

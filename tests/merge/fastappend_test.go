@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
@@ -20,11 +18,6 @@ var plainSchema = iceberg.NewSchema(0,
 	iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int32},
 	iceberg.NestedField{ID: 2, Name: "part", Type: iceberg.PrimitiveTypes.String},
 	iceberg.NestedField{ID: 3, Name: "key", Type: iceberg.PrimitiveTypes.Int32})
-
-func writeFile(location string, data []byte) error {
-	path := stack.LocalPath(location)
-	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644))
-}
 
 // fastAppend appends one manifest to a format 2 table without partitions, and retries until it wins. It
 // costs far less than iceberg-go's append. Its first file is real and holds the row id; any more are
@@ -43,7 +36,7 @@ func (b *branch) fastAppend(files, id int) error {
 		return err
 	}
 	path := func(i int) string { return fmt.Sprintf("%s/data/%s-%d.parquet", loaded.Metadata.Location, stem, i) }
-	if err := errors.Join(writer.Write(batch), writer.Close(), writeFile(path(0), data.Bytes())); err != nil {
+	if err := errors.Join(writer.Write(batch), writer.Close(), stack.WriteFile(path(0), data.Bytes())); err != nil {
 		return err
 	}
 	snapshotID := loaded.NextAppend().Snapshot.ID
@@ -58,13 +51,13 @@ func (b *branch) fastAppend(files, id int) error {
 	var manifest bytes.Buffer
 	location := fmt.Sprintf("%s/metadata/%s-m0.avro", loaded.Metadata.Location, stem)
 	added, err := iceberg.WriteManifest(location, &manifest, 2, *iceberg.UnpartitionedSpec, plainSchema, snapshotID, entries)
-	if err = errors.Join(err, writeFile(location, manifest.Bytes())); err != nil {
+	if err = errors.Join(err, stack.WriteFile(location, manifest.Bytes())); err != nil {
 		return err
 	}
 	for {
 		commit := loaded.NextAppend()
 		commit.Snapshot.ID, commit.Updates[1]["snapshot-id"] = snapshotID, snapshotID
-		if err := writeList(loaded, commit.Snapshot, added); err != nil {
+		if err := loaded.WriteList(commit.Snapshot, added); err != nil {
 			return err
 		}
 		reply, err := rest.Try(http.MethodPost, stack.TablePath(b.tableName()), commit)
@@ -75,24 +68,4 @@ func (b *branch) fastAppend(files, id int) error {
 			return err
 		}
 	}
-}
-
-func writeList(loaded stack.Table, snapshot *stack.Snapshot, added iceberg.ManifestFile) error {
-	manifests := []iceberg.ManifestFile{added}
-	for _, parent := range loaded.Metadata.Snapshots {
-		if snapshot.Parent != nil && parent.ID == *snapshot.Parent {
-			data, err := os.ReadFile(stack.LocalPath(parent.ManifestList))
-			if err != nil {
-				return err
-			}
-			earlier, err := iceberg.ReadManifestList(bytes.NewReader(data))
-			if err != nil {
-				return err
-			}
-			manifests = append(manifests, earlier...)
-		}
-	}
-	var list bytes.Buffer
-	err := iceberg.WriteManifestList(2, &list, snapshot.ID, snapshot.Parent, &snapshot.SequenceNumber, 0, manifests)
-	return errors.Join(err, writeFile(snapshot.ManifestList, list.Bytes()))
 }

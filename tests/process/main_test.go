@@ -50,7 +50,7 @@ func buildAndRun(m *testing.M) (int, error) {
 	return m.Run(), nil
 }
 
-func serveCommand(t *testing.T, dir string, flags ...string) *exec.Cmd {
+func serveCommand(t testing.TB, dir string, flags ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, append([]string{"serve", "--data-dir", dir, "--listen", "127.0.0.1:0"}, flags...)...)
@@ -79,9 +79,9 @@ type server struct {
 }
 
 // serve returns once the server says that it listens.
-func serve(t *testing.T, dir string) *server {
+func serve(t testing.TB, dir string, flags ...string) *server {
 	t.Helper()
-	s := &server{cmd: serveCommand(t, dir), dir: dir}
+	s := &server{cmd: serveCommand(t, dir, flags...), dir: dir}
 	s.cmd.Stderr = t.Output()
 	stdout, err := s.cmd.StdoutPipe()
 	require.NoError(t, err)

@@ -1,6 +1,10 @@
 package metastore
 
-import "github.com/apache/thrift/lib/go/thrift"
+import (
+	"errors"
+
+	"github.com/apache/thrift/lib/go/thrift"
+)
 
 // ExceptionType is the name of an exception's class.
 type ExceptionType string
@@ -35,6 +39,14 @@ type Exception struct {
 }
 
 func (e *Exception) Error() string { return string(e.Type) + ": " + e.Message }
+
+// Thrown returns the type of the exception that an error is, or "".
+func Thrown(err error) ExceptionType {
+	if thrown, ok := errors.AsType[*Exception](err); ok {
+		return thrown.Type
+	}
+	return ""
+}
 
 var applicationCodes = map[ExceptionType]int32{UnknownMethod: thrift.UNKNOWN_METHOD, ProtocolError: thrift.PROTOCOL_ERROR}
 

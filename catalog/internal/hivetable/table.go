@@ -1,6 +1,6 @@
 // Package hivetable is the stored form of Hive tables and views: a definition in the entry, and
 // partitions, column statistics and recorded files in its parts. It may import catalog, the metastore's
-// objects and the partition package.
+// objects, and the partition and metadata packages.
 package hivetable
 
 import (
@@ -126,6 +126,18 @@ func DataLocation(table *metastore.Table) string {
 // Provider returns the format of a table that Spark reads by its own means, in lower case, or "".
 func Provider(table *metastore.Table) string {
 	return strings.ToLower(table.Parameters["spark.sql.sources.provider"])
+}
+
+// HasOwnLog reports whether a table lists its files itself, and so never asks for its partitions.
+func HasOwnLog(table *metastore.Table) bool {
+	provider := Provider(table)
+	return strings.Contains(provider, "delta") || strings.Contains(provider, "hudi") || strings.Contains(table.Storage.InputFormat, "hudi")
+}
+
+// AsksForPartitions reports whether engines take a table's partitions from the metastore. Spark finds
+// those of its own tables by listing the directory, until it is told to ask.
+func AsksForPartitions(table *metastore.Table) bool {
+	return len(table.PartitionKeys) > 0 && !HasOwnLog(table) && (Provider(table) == "" || table.Parameters["spark.sql.partitionProvider"] == "catalog")
 }
 
 // Unlocated returns storage without its location. Spark's copy of that becomes a marker.

@@ -77,7 +77,7 @@ func (b *binder) bindTest(tree *syntax, column target) (*predicate, *failure) {
 	values := make([]cell, len(tree.literals))
 	for i, literal := range tree.literals {
 		values[i] = k.cell(literal.text)
-		namesDefault := (tree.op == in || tree.op == notIn) && literal.class == stringToken && literal.text == defaultValue
+		namesDefault := (tree.op == in || tree.op == notIn) && literal.class == stringToken && literal.text == Null
 		if !namesDefault && (!values[i].ranked || !column.takes(k, literal)) {
 			return nil, failAt(literal.at, "the %s %s does not fit %s, which has the type %s",
 				literalNames[literal.class], literal, column.Name, column.Type)

@@ -13,11 +13,11 @@ import (
 // values between semicolons, rows are between bars, and ~ is the default partition.
 func selected(t *testing.T, s Scheme, filter, rows string) string {
 	t.Helper()
-	sel, err := s.Filter(strings.ReplaceAll(filter, "~", defaultValue))
+	sel, err := s.Filter(strings.ReplaceAll(filter, "~", Null))
 	require.NoError(t, err, filter)
 	var kept []string
 	for row := range strings.SplitSeq(rows, "|") {
-		values := strings.Split(strings.ReplaceAll(row, "~", defaultValue), ";")
+		values := strings.Split(strings.ReplaceAll(row, "~", Null), ";")
 		key, err := s.Key(values)
 		require.NoError(t, err)
 		if sel.Match(values) {
@@ -118,7 +118,7 @@ func TestFilterErrors(t *testing.T) {
 		`a = "x"`:                     `character 5: the string "x" does not fit a, which has the type int`,
 		`a = 1.5`:                     `the number "1.5" does not fit`,
 		`a = 9223372036854775808`:     "does not fit",
-		`a > "` + defaultValue + `"`:  "does not fit",
+		`a > "` + Null + `"`:          "does not fit",
 		`b = 1`:                       `the number "1" does not fit b`,
 		`b = date 'x'`:                "does not fit",
 		`c = 2024`:                    "does not fit",

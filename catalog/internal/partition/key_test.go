@@ -40,7 +40,7 @@ func TestKeyFormatIsPinned(t *testing.T) {
 		{"bigint", "9223372036854775808", "s9223372036854775808\x00"},
 		{"int", "1e3", "s1e3\x00"},
 		{"int", "1.x", "s1.x\x00"},
-		{"int", defaultValue, "s__HIVE_DEFAULT_PARTITION__\x00"},
+		{"int", Null, "s__HIVE_DEFAULT_PARTITION__\x00"},
 		{"date", "1970-01-02", "n80000000000000011970-01-02\x00"},
 		{"date", "1969-12-31 23:00", "n7fffffffffffffff1969-12-31 23:00\x00"},
 		{"date", "1970-2-1T", "n800000000000001f1970-2-1T\x00"},
@@ -86,7 +86,7 @@ func TestSameKeys(t *testing.T) {
 func TestNames(t *testing.T) {
 	s := Scheme{{"Day", "date"}, {"b", "string"}}
 	assert.Equal(t, "day=1/b=x%2Fy", s.Name([]string{"1", "x/y"}))
-	assert.Equal(t, "day="+defaultValue, s.Name([]string{""}))
+	assert.Equal(t, "day="+Null, s.Name([]string{""}))
 	assert.Equal(t, "%01%1F%22%23%25%27%2A%2F%3A%3D%3F%5C%7F%7B%5B%5D%5E} +é<|", Escape("\x01\x1f\"#%'*/:=?\\\x7f{[]^} +é<|"))
 
 	values, err := s.ParseName("DAY=%e9%zz%4/b=x=%2f/")

@@ -53,7 +53,7 @@ const maxNameBytes = 64 << 10
 // Escape spells text as one segment of a path, as Hive does. Empty text is the default partition.
 func Escape(text string) string {
 	if text == "" {
-		return defaultValue
+		return Null
 	}
 	escaped := make([]byte, 0, len(text))
 	for _, b := range []byte(text) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// defaultValue stands for NULL in a partition's values.
-const defaultValue = "__HIVE_DEFAULT_PARTITION__"
+// Null stands for NULL in a partition's values.
+const Null = "__HIVE_DEFAULT_PARTITION__"
 
 // Column is a partition column. Type is a Hive type, such as string, int or decimal(10,2).
 type Column struct{ Name, Type string }

@@ -56,7 +56,7 @@ func oneOf(k kind, values []cell, negated bool) *predicate {
 			p.span = append(p.span, k.span(value.rank))
 		} else {
 			namesDefault = true
-			p.span = append(p.span, exactly(k.component(defaultValue)))
+			p.span = append(p.span, exactly(k.component(Null)))
 		}
 		p.equals = append(p.equals, value.text)
 	}
@@ -65,11 +65,11 @@ func oneOf(k kind, values []cell, negated bool) *predicate {
 			if c.ranked {
 				return !ranks[c.rank]
 			}
-			return c.present && len(ranks) == 0 && c.text != defaultValue
+			return c.present && len(ranks) == 0 && c.text != Null
 		}}
 	}
 	p.span = union(p.span)
-	p.test = func(c cell) bool { return c.ranked && ranks[c.rank] || namesDefault && c.text == defaultValue }
+	p.test = func(c cell) bool { return c.ranked && ranks[c.rank] || namesDefault && c.text == Null }
 	return p
 }
 

@@ -36,7 +36,7 @@ func drawFilter(t *rapid.T, s Scheme, depth int) string {
 	if kindOf(column.Type).isText() {
 		forms = append(forms, "# like P", "# like P")
 	}
-	return strings.NewReplacer("#", column.Name, "D", `"`+defaultValue+`"`,
+	return strings.NewReplacer("#", column.Name, "D", `"`+Null+`"`,
 		"X", `"`+literalsOf[column.Type].Draw(t, "x")+`"`, "Y", `"`+literalsOf[column.Type].Draw(t, "y")+`"`,
 		"P", `"`+textOf("a", "a", "b", " ", ".*", "%", "_", "?", "|", "^", "(?i)A").Draw(t, "pattern")+`"`,
 	).Replace(rapid.SampledFrom(forms).Draw(t, "form"))
@@ -62,7 +62,7 @@ func TestRangesHoldEveryMatch(t *testing.T) {
 		rows := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) (row []string) {
 			for _, column := range s {
 				usual := literalsOf[column.Type]
-				row = append(row, rapid.OneOf(usual, usual, usual, rapid.SampledFrom([]string{defaultValue, "junk"})).Draw(t, "value"))
+				row = append(row, rapid.OneOf(usual, usual, usual, rapid.SampledFrom([]string{Null, "junk"})).Draw(t, "value"))
 			}
 			return row
 		}), 50, 50).Draw(t, "rows")

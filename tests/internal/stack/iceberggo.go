@@ -1,11 +1,16 @@
 package stack
 
 import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/catalog/rest"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
@@ -31,4 +36,30 @@ func AppendRows(tb testing.TB, to *table.Table, rows string) *table.Table {
 	after, err := to.AppendTable(tb.Context(), data, data.NumRows(), nil)
 	require.NoError(tb, err)
 	return after
+}
+
+// WriteFile writes a local file, and makes its folders.
+func WriteFile(location string, data []byte) error {
+	path := LocalPath(location)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644))
+}
+
+// WriteList writes the manifest list of a format 2 snapshot that adds manifests to its parent's.
+func (t Table) WriteList(snapshot *Snapshot, manifests ...iceberg.ManifestFile) error {
+	for _, parent := range t.Metadata.Snapshots {
+		if snapshot.Parent != nil && parent.ID == *snapshot.Parent {
+			data, err := os.ReadFile(LocalPath(parent.ManifestList))
+			if err != nil {
+				return err
+			}
+			earlier, err := iceberg.ReadManifestList(bytes.NewReader(data))
+			if err != nil {
+				return err
+			}
+			manifests = append(manifests, earlier...)
+		}
+	}
+	var list bytes.Buffer
+	err := iceberg.WriteManifestList(2, &list, snapshot.ID, snapshot.Parent, &snapshot.SequenceNumber, 0, manifests)
+	return errors.Join(err, WriteFile(snapshot.ManifestList, list.Bytes()))
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api"
+	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/hms"
@@ -39,6 +40,8 @@ type Config struct {
 	// LockTimeout and Limits are the Thrift door's.
 	LockTimeout time.Duration
 	Limits      hms.Limits
+	// ExportPoll is how often followed branches are looked at.
+	ExportPoll time.Duration
 }
 
 // Server is one server with a pool, caches and a port of its own. It stops when the test ends.
@@ -50,6 +53,7 @@ type Server struct {
 	Catalog *catalog.Catalog
 	Iceberg *iceberg.Service
 	Hive    *hive.Service
+	Exports *export.Service
 	thrift  *hms.Server
 }
 
@@ -84,6 +88,8 @@ func Start(tb testing.TB, config Config) *Server {
 	s.Hive = hive.New(hive.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Files: storage, DB: db, LockTimeout: config.LockTimeout, Logger: log})
 	s.thrift = hms.NewServer(hms.Config{Hive: s.Hive, Limits: config.Limits, Logger: log})
 	tb.Cleanup(func() { require.NoError(tb, s.thrift.Shutdown(ctx)) })
+	s.Exports = export.New(export.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Files: storage, DB: db, Logger: log, Poll: config.ExportPoll})
+	tb.Cleanup(s.Exports.Close)
 	handler := s.doors(log)
 	if config.Wrap != nil {
 		handler = config.Wrap(handler)
@@ -95,7 +101,7 @@ func Start(tb testing.TB, config Config) *Server {
 }
 
 func (s *Server) doors(log *slog.Logger) http.Handler {
-	config := api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Logger: log}
+	config := api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Exports: s.Exports, Logger: log}
 	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, State: api.NewStateTables(config), Logger: log})
 	own := api.NewHandler(config)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

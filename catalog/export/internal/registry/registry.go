@@ -1,43 +1,216 @@
 // Package registry makes exported tables known to engines: in Glue, in a Hive metastore, or as
-// Athena's DDL. It may import catalog, the metastore's protocol and the Glue client.
+// Athena's DDL. It may import catalog, the metastore's protocol and storage.
 package registry
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/glue"
 )
 
-// OwnerParameter holds the destination of the exports that registered a table. A table that has
-// another value, or none, is somebody else's, and is never changed or dropped.
-const OwnerParameter = "tarn.export.destination"
+const (
+	metadataParameter = "metadata_location"
+	// exportedParameter repeats metadataParameter, so that a commit made through the registry shows.
+	exportedParameter = "tarn.export.metadata_location"
+	// offlineParameter makes Trino refuse a table, rather than read only some of its partitions.
+	offlineParameter = "presto_offline"
+	// fruitlessRounds bounds the attempts in a row that change no partition.
+	fruitlessRounds = 6
+	// Glue's limits on a batch, which suit a Hive metastore too.
+	writeBatch = 100
+	dropBatch  = 25
+)
 
-// Table is an exported table. Its JSON is the stored format.
-type Table struct {
-	// Database and Name are in lower case.
-	Database string `json:"database"`
-	Name     string `json:"name"`
-	// Definition is an external table, with an OwnerParameter. It is a symlink table, or has the
-	// parameters table_type=ICEBERG and metadata_location.
-	Definition metastore.Table `json:"definition"`
-	// Partitions have the table's storage, but for their locations.
-	Partitions []Partition `json:"partitions,omitempty"`
+var (
+	// errAgain marks a failure that may be gone once the table has been read again.
+	errAgain = errors.New("the registry keeps failing")
+	// errIncompatible means that a table has to be created anew to get its columns.
+	errIncompatible = errors.New("the columns cannot be changed in place")
+)
+
+// store is what differs between registries. No method deletes a file.
+type store interface {
+	// read returns nil if there is no such table.
+	read(ctx context.Context, t *Table) (*stored, error)
+	// create makes the database too, if it is missing.
+	create(ctx context.Context, t *Table) error
+	update(ctx context.Context, t *Table, old *stored) error
+	drop(ctx context.Context, t *Table) error
+	eachPartition(ctx context.Context, t *Table, visit func(Partition, []metastore.Column)) error
+	// These return how many of the batch they have changed.
+	addPartitions(ctx context.Context, t *Table, batch []Partition) (int, error)
+	updatePartitions(ctx context.Context, t *Table, batch []Partition) (int, error)
+	dropPartitions(ctx context.Context, t *Table, batch []Partition) (int, error)
+	close()
 }
 
-// Partition is a folder that holds one manifest.
-type Partition struct {
-	Values   []string `json:"values"`
-	Location string   `json:"location"`
+// stored is a table as a registry has it.
+type stored struct {
+	metastore.Table
+	// version is Glue's, by which it refuses to update a table that has changed since.
+	version *string
 }
 
 // Registry is a catalog that engines read. It is safe for concurrent use on different tables.
-type Registry interface {
-	// Check refuses a table that Put would refuse. It changes nothing.
-	Check(ctx context.Context, table *Table) error
-	// Put makes the registry hold exactly the table and its partitions, whatever an earlier Put that was
-	// cut short has left. It tells switched of each batch of partitions that it has changed.
-	Put(ctx context.Context, table *Table, switched func(partitions int)) error
-	// Drop removes a table, and none of its files, if it exists and is still its owner's.
-	Drop(ctx context.Context, table *Table) error
-	Close() error
+type Registry struct {
+	store
+	name    string
+	backoff func(failures int) time.Duration
+}
+
+func newRegistry(name string, s store) *Registry {
+	return &Registry{store: s, name: name, backoff: glue.Backoff}
+}
+
+// Close ends the registry's connections.
+func (r *Registry) Close() { r.close() }
+
+// Check refuses a table that Put would refuse. It changes nothing.
+func (r *Registry) Check(ctx context.Context, t *Table) error {
+	_, err := r.readOwn(ctx, t)
+	return err
+}
+
+func (r *Registry) readOwn(ctx context.Context, t *Table) (*stored, error) {
+	old, err := r.read(ctx, t)
+	if old == nil {
+		return nil, err
+	}
+	switch owner := old.Parameters[OwnerParameter]; {
+	case owner == "":
+		return nil, catalog.Errorf(catalog.AlreadyExists, "%s has a table %s that no export made: drop it there, or choose another database", r.name, t)
+	case owner != t.Definition.Parameters[OwnerParameter]:
+		return nil, catalog.Errorf(catalog.AlreadyExists, "the table %s in %s belongs to the exports to %s: choose another database", t, r.name, owner)
+	case old.Parameters[metadataParameter] != old.Parameters[exportedParameter]:
+		return nil, catalog.Errorf(catalog.Conflict, "the table %s has been written through %s, and is now at %s. To give up those changes, "+
+			"remove it with `aws glue delete-table`; DROP TABLE would delete Tarn's files", t, r.name, old.Parameters[metadataParameter])
+	}
+	return old, nil
+}
+
+// Drop removes a table, and none of its files, if it exists and is still its owner's.
+func (r *Registry) Drop(ctx context.Context, t *Table) error {
+	old, err := r.read(ctx, t)
+	if old == nil || old.Parameters[OwnerParameter] != t.Definition.Parameters[OwnerParameter] {
+		return err
+	} else if _, err := r.readOwn(ctx, t); err != nil {
+		return err
+	}
+	return r.drop(ctx, t)
+}
+
+// Put makes the registry hold exactly the table and its partitions, whatever an earlier Put that was
+// cut short has left. It tells switched of each batch of partitions that it has changed.
+func (r *Registry) Put(ctx context.Context, t *Table, switched func(partitions int)) error {
+	if location := t.Definition.Parameters[metadataParameter]; location != "" {
+		t = t.with(exportedParameter, location)
+	}
+	for failures := 1; ; failures++ {
+		err := r.putOnce(ctx, t, func(partitions int) {
+			if switched(partitions); partitions > 0 {
+				failures = 0
+			}
+		})
+		if !errors.Is(err, errAgain) || failures == fruitlessRounds {
+			return err
+		}
+		select {
+		case <-time.After(r.backoff(failures)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (r *Registry) putOnce(ctx context.Context, t *Table, switched func(int)) error {
+	old, err := r.readOwn(ctx, t)
+	if err != nil {
+		return err
+	}
+	isPartitioned := len(t.Definition.PartitionKeys) > 0
+	if old != nil && !isPartitioned && len(old.PartitionKeys) == 0 {
+		if err := r.update(ctx, t, old); !errors.Is(err, errIncompatible) {
+			return err
+		}
+	}
+	if old != nil && !(isPartitioned && extends(&t.Definition, &old.Table)) {
+		if err := r.drop(ctx, t); err != nil {
+			return err
+		}
+		old = nil
+	}
+	if !isPartitioned {
+		return r.create(ctx, t)
+	}
+	if old == nil {
+		old = &stored{}
+		if err := r.create(ctx, t.with(offlineParameter, "Tarn has not yet added all of its partitions")); err != nil {
+			return err
+		}
+	}
+	if err := r.putPartitions(ctx, t, switched); err != nil {
+		return err
+	}
+	return r.update(ctx, t, old)
+}
+
+// putPartitions goes on past a partition that may succeed later, so that a round does all that it can.
+func (r *Registry) putPartitions(ctx context.Context, t *Table, switched func(int)) error {
+	missing := make(map[string]Partition, len(t.Partitions))
+	for _, partition := range t.Partitions {
+		missing[partition.key()] = partition
+	}
+	var changed, stale []Partition
+	err := r.eachPartition(ctx, t, func(old Partition, columns []metastore.Column) {
+		switch wanted, ok := missing[old.key()]; {
+		case !ok:
+			stale = append(stale, old)
+		case files.Standard(old.Location) != files.Standard(wanted.Location) || !sameColumns(columns, t.Definition.Storage.Columns):
+			changed = append(changed, wanted)
+		}
+		delete(missing, old.key())
+	})
+	if err != nil {
+		return err
+	}
+	// A listing that named a partition twice must not make it stale.
+	stale = slices.DeleteFunc(stale, t.has())
+	added := slices.SortedFunc(maps.Values(missing), func(a, b Partition) int { return slices.Compare(a.Values, b.Values) })
+	var again error
+	for _, step := range []struct {
+		apply      func(context.Context, *Table, []Partition) (int, error)
+		partitions []Partition
+		size       int
+	}{{r.updatePartitions, changed, writeBatch}, {r.addPartitions, added, writeBatch}, {r.dropPartitions, stale, dropBatch}} {
+		for batch := range slices.Chunk(step.partitions, step.size) {
+			done, err := step.apply(ctx, t, batch)
+			if switched(done); errors.Is(err, errAgain) {
+				again = err
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	return again
+}
+
+// extends reports whether old partitions and new ones both read rightly while a table changes.
+func extends(table, old *metastore.Table) bool {
+	kept := table.Storage.Columns[:min(len(table.Storage.Columns), len(old.Storage.Columns))]
+	return sameColumns(table.PartitionKeys, old.PartitionKeys) && sameColumns(kept, old.Storage.Columns) &&
+		table.Storage.SerDe.Library == old.Storage.SerDe.Library
+}
+
+func sameColumns(a, b []metastore.Column) bool {
+	return slices.EqualFunc(a, b, func(a, b metastore.Column) bool {
+		return strings.EqualFold(a.Name, b.Name) && strings.EqualFold(a.Type, b.Type)
+	})
 }

@@ -64,7 +64,11 @@ public final class Api {
 
   /** Returns the id of the commit that a revision names. */
   public String resolve(String revision) {
-    return send("GET", "commit?rev=" + escape(revision), null).path("id").asText();
+    return get("commit?rev=" + escape(revision)).path("id").asText();
+  }
+
+  JsonNode get(String path) {
+    return send("GET", path, null);
   }
 
   JsonNode post(String path, Map<String, Object> body) {

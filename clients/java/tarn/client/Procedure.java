@@ -1,5 +1,6 @@
 package tarn.client;
 
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -8,10 +9,11 @@ import java.util.Map;
 public record Procedure(
     String name, String description, List<Field> parameters, List<Field> columns, Body body) {
 
-  /** A value is a String, a Boolean, a Map of Strings or a List of them, in this order. */
+  /** A value is a String, a Boolean, a Long, a Map of Strings or a List of them, in this order. */
   public enum Type {
     TEXT,
     FLAG,
+    NUMBER,
     MAP,
     LIST
   }
@@ -61,7 +63,8 @@ public record Procedure(
     if ("".equals(value) && !parameter.name().equals("message")) {
       throw TarnException.invalid(argument + " cannot be empty");
     }
-    if (value instanceof Map<?, ?> map && map.values().stream().anyMatch(item -> item == null)) {
+    Object items = value instanceof Map<?, ?> map ? map.values() : value;
+    if (items instanceof Collection<?> all && all.stream().anyMatch(item -> item == null)) {
       throw TarnException.invalid(argument + " cannot hold NULL");
     }
   }

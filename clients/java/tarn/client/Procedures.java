@@ -60,7 +60,8 @@ public final class Procedures {
               List.of(BRANCH, required("previous_head"), required("head"), NOTES), Procedures::reset),
           new Procedure("restore_table", "Makes a table on a branch as it was at a revision",
               List.of(NAME, required("source"), BRANCH, DRY_RUN, MESSAGE, META),
-              RESULT, (session, arguments) -> change("restore").run(session, rename(arguments, "source", "from"))));
+              RESULT, (session, arguments) -> change("restore").run(session, rename(arguments, "source", "from"))),
+          Exports.SYMLINK);
 
   private Procedures() {}
 
@@ -110,16 +111,16 @@ public final class Procedures {
     return new Outcome(Arrays.asList(text(ref, "/name"), text(ref, "/head/id"), notes(ref)), tablesChanged);
   }
 
-  private static Map<String, Object> rename(Map<String, Object> arguments, String inSql, String inApi) {
+  static Map<String, Object> rename(Map<String, Object> arguments, String inSql, String inApi) {
     arguments.put(inApi, arguments.remove(inSql));
     return arguments;
   }
 
-  private static String text(JsonNode reply, String pointer) {
+  static String text(JsonNode reply, String pointer) {
     return reply.at(pointer).textValue();
   }
 
-  private static List<String> notes(JsonNode reply) {
+  static List<String> notes(JsonNode reply) {
     List<String> notes = new ArrayList<>();
     reply.path("notes").forEach(note -> notes.add(note.asText()));
     return notes;

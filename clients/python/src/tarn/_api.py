@@ -62,14 +62,13 @@ class Api:
             self.headers["Authorization"] = "Bearer " + _header("token", token)
 
     def get(self, shape: type[T], path: str, query: Mapping[str, object] | None = None) -> T:
-        text = urlencode(_given(query or {}), doseq=True)
-        return self._call(shape, "GET", f"{path}?{text}" if text else path)
+        return self._call(shape, "GET", _with_query(path, query))
 
     def post(self, shape: type[T], path: str, body: Mapping[str, object]) -> T:
         return self._call(shape, "POST", path, _given(body))
 
-    def delete(self, shape: type[T], path: str) -> T:
-        return self._call(shape, "DELETE", path)
+    def delete(self, shape: type[T], path: str, query: Mapping[str, object] | None = None) -> T:
+        return self._call(shape, "DELETE", _with_query(path, query))
 
     def pages(
         self, shape: type[T], path: str, field: str, query: Mapping[str, object]
@@ -100,7 +99,7 @@ class Api:
             if unsure:
                 message += ", so the change may or may not have been made"
             refusal = _Refusal("forbidden" if status in (401, 403) else "", message)
-        kind = errors.OutcomeUnknownError if unsure else _ERRORS.get(refusal.type, errors.TarnError)
+        kind = errors.OutcomeUnknownError if unsure else error_of(refusal.type)
         raise kind(refusal.message, status, refusal.conflicts)
 
     def _send(self, method: str, url: str, body: Any) -> requests.Response:
@@ -127,6 +126,11 @@ class Api:
                 ) from None
 
 
+def error_of(kind: str) -> type[errors.TarnError]:
+    """Return the class for one of the API's types of error."""
+    return _ERRORS.get(kind, errors.TarnError)
+
+
 def segment(name: str) -> str:
     """Escape every byte of a name, so that nothing on the way reads it as a path or as escapes."""
     if not name:
@@ -139,6 +143,11 @@ def check_text(name: str, pairs: Mapping[Any, Any]) -> None:
     for key, value in pairs.items():
         if not isinstance(key, str) or not isinstance(value, str):
             raise errors.InvalidError(f"{name} maps text to text, and not {key!r} to {value!r}")
+
+
+def _with_query(path: str, query: Mapping[str, object] | None) -> str:
+    text = urlencode(_given(query or {}), doseq=True)
+    return f"{path}?{text}" if text else path
 
 
 def _given(fields: Mapping[str, object]) -> dict[str, object]:

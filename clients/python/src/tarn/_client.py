@@ -9,6 +9,8 @@ from pyiceberg.catalog import Catalog
 from pyiceberg.catalog.rest import RestCatalog
 
 from tarn._api import Api
+from tarn._arguments import some
+from tarn._exports import Exports
 from tarn._merges import Merges
 from tarn._refs import Refs
 from tarn.errors import InvalidError
@@ -20,7 +22,7 @@ class _Synced:
     tables: tuple[Entry, ...]
 
 
-class Client(Refs, Merges):
+class Client(Refs, Merges, Exports):
     """Calls one Tarn server. Making one sends nothing, and threads may share it.
 
     The first three arguments default to TARN_SERVER, TARN_TOKEN and TARN_AUTHOR. `properties` are
@@ -124,22 +126,20 @@ class Client(Refs, Merges):
         meta: Mapping[str, str] | None = None,
     ) -> Status:
         """Commit what `status` lists."""
-        body = {"branch": branch, "tables": _some(tables), "message": message, "meta": meta}
+        body = {
+            "branch": branch,
+            "tables": some("tables", tables),
+            "message": message,
+            "meta": meta,
+        }
         return self._api.post(Status, "record", body)
 
     def sync(
         self, revision: str, tables: Sequence[str] | None = None, *, discard: bool = False
     ) -> list[Entry]:
         """Put the files of Hive tables in place. `discard` undoes unrecorded changes."""
-        body = {"rev": revision, "tables": _some(tables), "discard": discard}
+        body = {"rev": revision, "tables": some("tables", tables), "discard": discard}
         return list(self._api.post(_Synced, "sync", body).tables)
-
-
-def _some(tables: Sequence[str] | None) -> Sequence[str] | None:
-    # To the server, no tables means all of them.
-    if tables is not None and not tables:
-        raise InvalidError("the list of tables is empty: leave it out to mean every table")
-    return tables
 
 
 def _time(time: str | datetime | None) -> str | None:

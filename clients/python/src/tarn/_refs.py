@@ -1,14 +1,12 @@
 """The client's calls on branches and tags."""
 
-import re
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
 from tarn._api import Api, segment
-from tarn.errors import InvalidError, NotFoundError
+from tarn._arguments import seconds
+from tarn.errors import NotFoundError
 from tarn.results import Ref, RefMove
-
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 class Refs:
@@ -24,9 +22,9 @@ class Refs:
         meta: Mapping[str, str] | None = None,
     ) -> Ref:
         """Branch the whole catalog. With a `ttl` such as "12h" or "7d", it deletes itself."""
-        seconds = None if ttl is None else _seconds(ttl)
+        life = None if ttl is None else seconds("time to live", ttl)
         body = {"name": name, "from": source, "message": message, "meta": meta}
-        return self._api.post(Ref, "branches", {**body, "ttl_seconds": seconds})
+        return self._api.post(Ref, "branches", {**body, "ttl_seconds": life})
 
     def create_tag(
         self,
@@ -71,17 +69,3 @@ class Refs:
             if if_exists:
                 return None
             raise
-
-
-def _seconds(ttl: str | timedelta) -> int:
-    seconds = 0
-    if isinstance(ttl, timedelta):
-        seconds = int(ttl.total_seconds())
-    elif isinstance(ttl, str) and re.fullmatch(r"([0-9]+[smhdw])+", ttl):
-        seconds = sum(int(n) * _UNIT_SECONDS[unit] for n, unit in re.findall(r"(\d+)(\D)", ttl))
-    # To the server, zero means for ever.
-    if seconds < 1:
-        raise InvalidError(
-            f"invalid time to live {ttl!r}: expected a second or more, such as 12h, 7d or 1d12h"
-        )
-    return seconds

@@ -188,3 +188,84 @@ class Directory(Entry):
 class Status:
     branch: str
     directories: tuple[Directory, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportSettings:
+    kind: str
+    source: Annotated[str, Field(validation_alias="rev")]
+    destination: Annotated[str | None, _TO] = None
+    tables: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    materialize: bool = False
+    unpartitioned: bool = False
+    glue_database: str | None = None
+    hms: str | None = None
+    database: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportProgress:
+    stage: str
+    tables: int
+    total_tables: int
+    partitions: int
+    inspected_files: int
+    rewritten_files: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportFailure:
+    code: int
+    type: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportedTable(Entry):
+    """`database` and `table` are its names in the DDL, and where it is registered."""
+
+    database: str
+    table: str
+    location: str
+    partitions: int
+    files: int
+    materialized_files: int
+    written_manifests: int
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export:
+    """One export of one commit. `ddl` is the location of Athena's statements."""
+
+    id: int
+    settings: ExportSettings
+    destination: str
+    commit: str
+    state: str
+    author: str
+    followed: bool
+    started_at: datetime
+    finished_at: datetime | None = None
+    directory: str | None = None
+    ddl: str | None = None
+    progress: ExportProgress | None = None
+    error: ExportFailure | None = None
+    tables: tuple[ExportedTable, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Follow:
+    """A branch that the server keeps exporting."""
+
+    destination: str
+    settings: ExportSettings
+    interval_seconds: int
+    keep: int
+    last_run_at: datetime
+    last_commit: str
+    last_export: int
+    last_error: str | None = None

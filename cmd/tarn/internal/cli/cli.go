@@ -57,7 +57,7 @@ func (a *app) rootCommand(stdout, stderr io.Writer) *cobra.Command {
   tarn merge etl --into main`,
 		a.serveCommand(), a.branchCommand(), a.tagCommand(), a.checkoutCommand(),
 		a.logCommand(), a.diffCommand(), a.tableCommand(), a.mergeCommand(), a.cherryPickCommand(),
-		a.revertCommand(), a.restoreCommand(), a.resetCommand(), a.refLogCommand(), a.importCommand(),
+		a.revertCommand(), a.restoreCommand(), a.resetCommand(), a.refLogCommand(), a.importCommand(), a.exportCommand(),
 		a.statusCommand(), a.commitCommand(), a.syncCommand())
 	root.SetOut(stdout)
 	root.SetErr(stderr)

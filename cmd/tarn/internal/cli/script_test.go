@@ -69,7 +69,7 @@ var word = regexp.MustCompile(`'[^']*'|\S+`)
 func run(t *testing.T, line string) string {
 	words := word.FindAllString(line, -1)
 	for i := range words {
-		words[i] = strings.Trim(words[i], "'")
+		words[i] = strings.ReplaceAll(strings.Trim(words[i], "'"), "$WAREHOUSE", os.Getenv("TARN_WAREHOUSE"))
 	}
 	for ; words[0] != "tarn"; words = words[1:] {
 		name, value, _ := strings.Cut(words[0], "=")

@@ -3,11 +3,8 @@ package importer
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -18,38 +15,31 @@ import (
 const (
 	// partitionBatch is what Hive's own clients ask for at once.
 	partitionBatch = 300
-	// insertOnlyTables is the capability without which Hive 3 does not describe such a table.
-	insertOnlyTables = int32(2)
-	noLimit          = int16(-1)
+	noLimit        = int16(-1)
 )
 
 // HMS reads one Hive metastore.
 type HMS struct {
-	uri string
+	pool *metastore.Pool
 	// patience is how long the first call may take, with connecting.
 	patience time.Duration
-	idle     chan *metastore.Client
 }
 
 // NewHMS checks the URI. It sends nothing.
 func NewHMS(uri string) (*HMS, error) {
-	uri = strings.TrimRight(uri, "/")
-	if parsed, err := url.Parse(uri); err != nil || uri != "thrift://"+parsed.Host || parsed.Hostname() == "" || parsed.Port() == "" || strings.Contains(uri, ",") {
-		return nil, errors.New("invalid URI: expected one such as thrift://metastore.example.com:9083")
+	pool, err := metastore.NewPool(uri)
+	if err != nil {
+		return nil, err
 	}
-	return &HMS{uri: uri, patience: 8 * time.Second, idle: make(chan *metastore.Client, parallelRequests)}, nil
+	return &HMS{pool: pool, patience: 8 * time.Second}, nil
 }
 
 // Name implements Source.
-func (h *HMS) Name() string { return h.uri }
+func (h *HMS) Name() string { return h.pool.URI }
 
 // Walk implements Source.
 func (h *HMS) Walk(ctx context.Context, filter client.NamespaceFilter, progress Progress) ([]client.ImportEntry, error) {
-	defer func() {
-		for len(h.idle) > 0 {
-			_ = (<-h.idle).Close()
-		}
-	}()
+	defer h.pool.Close()
 	if err := h.greet(ctx); err != nil {
 		return nil, err
 	}
@@ -78,9 +68,9 @@ func named(kind catalog.Kind, parent, names []string) (entries []client.ImportEn
 func (h *HMS) greet(ctx context.Context) error {
 	brief, cancel := context.WithTimeout(ctx, h.patience)
 	defer cancel()
-	err := h.try(brief, "getVersion", nil)
-	switch _, thrown := errors.AsType[*metastore.Exception](err); {
-	case err == nil || thrown:
+	err := h.pool.Call(brief, "getVersion", nil)
+	switch {
+	case err == nil || metastore.Thrown(err) != "":
 		return nil
 	case brief.Err() != nil && ctx.Err() == nil:
 		return fmt.Errorf("no answer within %s: the metastore must be reachable and take plain Thrift, without Kerberos or TLS", h.patience)
@@ -88,32 +78,13 @@ func (h *HMS) greet(ctx context.Context) error {
 	return outage(err)
 }
 
-// try makes a call on an idle connection, or on a new one.
-func (h *HMS) try(ctx context.Context, method string, result any, arguments ...any) (err error) {
-	var connection *metastore.Client
-	select {
-	case connection = <-h.idle:
-	default:
-		if connection, err = metastore.Dial(ctx, h.uri); err != nil {
-			return err
-		}
-	}
-	err = connection.Call(ctx, method, result, arguments...)
-	if _, thrown := errors.AsType[*metastore.Exception](err); err == nil || thrown {
-		h.idle <- connection
-	} else {
-		_ = connection.Close()
-	}
-	return err
-}
-
 func (h *HMS) call(ctx context.Context, method string, result any, arguments ...any) error {
-	return classify(h.try(ctx, method, result, arguments...))
+	return classify(h.pool.Call(ctx, method, result, arguments...))
 }
 
 // classify takes an exception for the problem of one entry, and any other error for an outage.
 func classify(err error) error {
-	if _, thrown := errors.AsType[*metastore.Exception](err); thrown {
+	if metastore.Thrown(err) != "" {
 		return unreadable(err)
 	} else if err != nil {
 		return outage(err)
@@ -148,12 +119,7 @@ func (h *HMS) describe(ctx context.Context, entry *client.ImportEntry) (_ []clie
 		}
 		return nil, err
 	}
-	// Hive 4 has only the first call, and Hive before 2.3 only the second.
-	var table metastore.Table
-	err = h.try(ctx, "get_table_req", metastore.Fields{&table}, metastore.Fields{database, name, metastore.Fields{[]int32{insertOnlyTables}}})
-	if thrown, ok := errors.AsType[*metastore.Exception](err); ok && thrown.Type == metastore.UnknownMethod {
-		err = h.try(ctx, "get_table", &table, database, name)
-	}
+	table, err := h.pool.Table(ctx, database, name)
 	if err != nil {
 		return nil, classify(err)
 	}

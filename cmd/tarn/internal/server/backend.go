@@ -15,6 +15,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api"
+	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
@@ -38,6 +39,7 @@ type backend struct {
 	catalog *catalog.Catalog
 	iceberg *iceberg.Service
 	hive    *hive.Service
+	exports *export.Service
 	state   *api.StateTables
 	// died is closed when the private database exits, and nil if there is none.
 	died    <-chan struct{}
@@ -94,6 +96,8 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	b.catalog = catalog.New(b.store)
 	b.iceberg = iceberg.New(b.catalog, b.files)
 	b.hive = hive.New(hive.Config{Catalog: b.catalog, Iceberg: b.iceberg, Files: b.files, DB: b.db, LockTimeout: settings.HMSLockTimeout, Logger: log})
+	b.exports = export.New(export.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Files: b.files, DB: b.db, Logger: log})
+	b.closers = append(b.closers, func() error { b.exports.Close(); return nil })
 	b.state = api.NewStateTables(b.apiConfig(log))
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -105,7 +109,7 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 }
 
 func (b *backend) apiConfig(log *slog.Logger) api.Config {
-	return api.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Logger: log}
+	return api.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Exports: b.exports, Logger: log}
 }
 
 func (b *backend) close() (err error) {

@@ -11,6 +11,7 @@ import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.catalyst.util.GenericArrayData;
 import org.apache.spark.sql.catalyst.util.MapData;
 import org.apache.spark.sql.types.DataType;
@@ -29,6 +30,7 @@ record SparkProcedure(Procedure procedure, Supplier<Session> session) {
     return switch (field.type()) {
       case TEXT -> StringType;
       case FLAG -> DataTypes.BooleanType;
+      case NUMBER -> DataTypes.LongType;
       case MAP -> DataTypes.createMapType(StringType, StringType);
       case LIST -> DataTypes.createArrayType(StringType);
     };
@@ -75,6 +77,13 @@ record SparkProcedure(Procedure procedure, Supplier<Session> session) {
         map.put(data.keyArray().getUTF8String(i).toString(), Objects.toString(data.valueArray().getUTF8String(i), null));
       }
       return map;
+    }
+    if (value instanceof ArrayData data) {
+      List<Object> list = new ArrayList<>();
+      for (int i = 0; i < data.numElements(); i++) {
+        list.add(fromSpark(data.get(i, StringType)));
+      }
+      return list;
     }
     return value instanceof UTF8String ? value.toString() : value;
   }

@@ -1,5 +1,6 @@
 package tarn.trino;
 
+import static io.trino.spi.type.BigintType.BIGINT;
 import static io.trino.spi.type.BooleanType.BOOLEAN;
 import static io.trino.spi.type.VarcharType.VARCHAR;
 import static java.lang.invoke.MethodType.methodType;
@@ -54,6 +55,7 @@ final class TrinoProcedure {
     return switch (parameter.type()) {
       case TEXT -> new Binding(VARCHAR, String.class, null);
       case FLAG -> new Binding(BOOLEAN, boolean.class, false);
+      case NUMBER -> new Binding(BIGINT, Long.class, null);
       case MAP -> new Binding(types.fromSqlType("map(varchar, varchar)"), Map.class, null);
       case LIST -> new Binding(types.fromSqlType("array(varchar)"), List.class, null);
     };

@@ -1,0 +1,117 @@
+// Package export publishes one commit's tables to engines that cannot reach Tarn: as symlink tables, or
+// as Iceberg tables in Glue. It may import catalog, its other subpackages and what is below.
+//
+// Everything that touches a destination runs under its lease. So its exports are in the order of their
+// ids, and one that is marked as running when the lease is taken has died.
+package export
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
+	"github.com/tarn-catalog/tarn/catalog/hive"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/internal/lease"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+const (
+	// patience outlasts the lease of a server that has died.
+	patience = lease.Time + 5*time.Second
+	// maxRunning bounds the exports that one server runs at once.
+	maxRunning = 4
+)
+
+var errStopping = catalog.Errorf(catalog.Unavailable, "the server is stopping")
+
+// Config is what the service needs.
+type Config struct {
+	Catalog *catalog.Catalog
+	Iceberg *iceberg.Service
+	Hive    *hive.Service
+	Files   *files.Store
+	DB      *postgres.DB
+	// Logger is told what fails in the background. The default is slog's.
+	Logger *slog.Logger
+	// Poll is how often followed branches are looked at, and progress is stored. The default is a second.
+	Poll time.Duration
+}
+
+// Service is safe for concurrent use, also by several servers.
+type Service struct {
+	config  Config
+	db      *postgres.DB
+	leases  *lease.Leases
+	running chan struct{}
+
+	// life ends at Close. mu keeps work from starting while Close waits for it.
+	life context.Context
+	stop context.CancelCauseFunc
+	mu   sync.Mutex
+	work sync.WaitGroup
+}
+
+// New starts the service, which goes on with the branches that are being followed. It must be closed.
+func New(config Config) *Service {
+	config.Logger, config.Poll = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Poll, time.Second)
+	s := &Service{config: config, db: config.DB, leases: lease.New(config.DB), running: make(chan struct{}, maxRunning)}
+	s.life, s.stop = context.WithCancelCause(context.Background())
+	s.work.Go(s.watchFollows)
+	return s
+}
+
+// Close interrupts the exports that are running, and waits for them.
+func (s *Service) Close() {
+	s.mu.Lock()
+	s.stop(errStopping)
+	s.mu.Unlock()
+	s.work.Wait()
+}
+
+// background runs fn until it ends or the service does, and reports whether it has started it.
+func (s *Service) background(fn func()) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() != nil {
+		return false
+	}
+	s.work.Go(fn)
+	return true
+}
+
+// hold runs fn while nothing else, on any server, touches a destination.
+func (s *Service) hold(ctx context.Context, destination string, fn func(context.Context) error) error {
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	held, err := s.leases.Take(waiting, "export "+symlink.Digest([]byte(destination)))
+	if err != nil && errors.Is(waiting.Err(), context.DeadlineExceeded) {
+		return catalog.Errorf(catalog.Conflict, "another export to %s is running: wait for it, or stop it with `tarn export delete`", destination)
+	} else if err != nil {
+		return err
+	}
+	return held.Run(ctx, func(ctx context.Context, _ postgres.LockID) error {
+		if err := s.db.FailExports(ctx, destination); err != nil {
+			return err
+		}
+		return fn(ctx)
+	})
+}
+
+// takeSlot waits for room to run one more export.
+func (s *Service) takeSlot(ctx context.Context) (release func(), err error) {
+	select {
+	case s.running <- struct{}{}:
+		return func() { <-s.running }, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case <-time.After(patience):
+		return nil, catalog.Errorf(catalog.Overloaded, "this server is already running %d exports", maxRunning)
+	}
+}

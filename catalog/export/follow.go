@@ -1,0 +1,198 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const (
+	defaultInterval = time.Minute
+	maxInterval     = 365 * 24 * time.Hour
+	defaultKeep     = 3
+	maxKeep         = 1000
+	// pollsPerRetry spaces the tries at a commit whose export has failed.
+	pollsPerRetry = 30
+)
+
+// Follow is a branch that is exported whenever it changes.
+type Follow struct {
+	Destination string
+	Settings    Settings
+	Interval    time.Duration
+	Keep        int
+	LastRunAt   time.Time
+	// LastCommit is the commit that the last run found. LastError is set if that run failed.
+	LastCommit, LastError string
+	// LastExport is the newest of its exports that succeeded.
+	LastExport int64
+}
+
+// followed is the stored form of a Follow.
+type followed struct {
+	Settings        Settings `json:"settings"`
+	Author          string   `json:"author"`
+	IntervalSeconds int64    `json:"interval_seconds"`
+	Keep            int      `json:"keep"`
+	LastCommit      string   `json:"last_commit"`
+	LastError       string   `json:"last_error,omitempty"`
+	LastExport      int64    `json:"last_export"`
+
+	isNew bool
+}
+
+func (f *followed) interval() time.Duration { return time.Duration(f.IntervalSeconds) * time.Second }
+
+// newFollow returns nil if the request asks for none.
+func (s *Service) newFollow(ctx context.Context, j job, request Request) (*followed, error) {
+	interval, keep := cmp.Or(request.Interval, defaultInterval), cmp.Or(request.Keep, defaultKeep)
+	switch {
+	case !request.Follow && (request.Interval != 0 || request.Keep != 0):
+		return nil, invalid("an interval and a number of exports to keep are only for an export that follows a branch")
+	case !request.Follow:
+		return nil, nil
+	case interval < time.Second || interval > maxInterval || keep < 1 || keep > maxKeep:
+		return nil, invalid("a follow's interval is between a second and a year, and it keeps 1 to %d exports", maxKeep)
+	}
+	reader, err := s.config.Catalog.Read(ctx, j.revision)
+	if err != nil {
+		return nil, err
+	} else if reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
+		return nil, invalid("%s cannot be followed: only a branch changes", j.revision)
+	}
+	return &followed{Settings: j.Settings, Author: catalog.CallerOf(ctx).Author, IntervalSeconds: int64(interval / time.Second), Keep: keep, isNew: true}, nil
+}
+
+func (f *followed) save(ctx context.Context, db *postgres.DB, destination string) error {
+	if f.isNew {
+		return db.PutFollow(ctx, destination, encode(f))
+	}
+	return db.UpdateFollow(ctx, destination, encode(f))
+}
+
+func followOf(row postgres.Follow) (Follow, error) {
+	f, err := decode[followed](row.Details)
+	return Follow{
+		Destination: row.Destination, Settings: f.Settings, Interval: f.interval(), Keep: f.Keep,
+		LastRunAt: row.RanAt, LastCommit: f.LastCommit, LastError: f.LastError, LastExport: f.LastExport,
+	}, err
+}
+
+// Follows returns every Follow.
+func (s *Service) Follows(ctx context.Context) ([]Follow, error) {
+	rows, err := s.db.Follows(ctx)
+	follows := make([]Follow, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		follows[i], err = followOf(rows[i])
+	}
+	return follows, err
+}
+
+// Unfollow ends the Follow to a destination. Its exports stay, and one that is running ends first.
+func (s *Service) Unfollow(ctx context.Context, destination string) (Follow, error) {
+	row, err := postgres.Follow{}, postgres.ErrNotFound
+	if isPrintable(destination) {
+		row, err = s.db.DeleteFollow(ctx, Destination(destination))
+	}
+	if errors.Is(err, postgres.ErrNotFound) {
+		err = catalog.Errorf(catalog.NoSuchExport, "no branch is being exported to %.300q", destination)
+	}
+	if err != nil {
+		return Follow{}, err
+	}
+	return followOf(row)
+}
+
+// watchFollows needs no queue: whether an export is due follows from the branch and the follow's record,
+// so any server can take it up, also after a crash.
+func (s *Service) watchFollows() {
+	var active sync.Map
+	for ticks := time.Tick(s.config.Poll); ; {
+		select {
+		case <-s.life.Done():
+			return
+		case <-ticks:
+		}
+		rows, _ := s.db.Follows(s.life) // requests and /readyz report a database that is away
+		for _, row := range rows {
+			if _, isActive := active.Load(row.Destination); isActive || s.due(s.life, row) == nil {
+				continue
+			}
+			active.Store(row.Destination, true)
+			s.background(func() {
+				defer active.Delete(row.Destination)
+				err := s.runAt(s.life, row.Destination, func(ctx context.Context) error { return s.catchUp(ctx, row.Destination) })
+				if err != nil && s.life.Err() == nil && !catalog.KindOf(err).IsRefusal() {
+					s.config.Logger.Warn("cannot export a followed branch", "destination", row.Destination, "error", err)
+				}
+			})
+		}
+	}
+}
+
+// due returns a follow if it should run now, with the commit that it will at least find.
+func (s *Service) due(ctx context.Context, row postgres.Follow) *followed {
+	f, err := decode[*followed](row.Details)
+	if err != nil || row.Rest < f.interval() {
+		return nil
+	}
+	head := ""
+	if ref, err := s.config.Catalog.Ref(ctx, versioning.Branch, f.Settings.Revision); err == nil {
+		head = ref.Head.String()
+	} else if !catalog.KindOf(err).IsRefusal() {
+		return nil
+	}
+	if head == f.LastCommit && (f.LastError == "" || row.Rest < pollsPerRetry*s.config.Poll) {
+		return nil
+	}
+	f.LastCommit = head
+	return f
+}
+
+// catchUp runs a follow, unless another server has done so meanwhile.
+func (s *Service) catchUp(ctx context.Context, destination string) error {
+	row, err := s.db.Follow(ctx, destination)
+	if errors.Is(err, postgres.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	f := s.due(ctx, row)
+	if f == nil {
+		return nil
+	}
+	f.LastError = ""
+	failure := s.exportFollowed(catalog.WithCaller(ctx, catalog.Caller{Note: versioning.Note{Author: f.Author}}), f)
+	if failure == nil || ctx.Err() != nil {
+		return failure
+	}
+	f.LastError = failure.Error()
+	return errors.Join(failure, f.save(ctx, s.db, destination))
+}
+
+func (s *Service) exportFollowed(ctx context.Context, f *followed) error {
+	j, err := s.check(ctx, f.Settings)
+	if err != nil {
+		return err
+	}
+	if _, err := s.config.Catalog.Ref(ctx, versioning.Branch, j.Revision); err != nil {
+		return err
+	}
+	r, err := s.prepare(ctx, j)
+	if err != nil {
+		return err
+	}
+	if f.LastCommit, r.isAutomatic = r.reader.Commit.ID.String(), true; r.isUnchanged {
+		return f.save(ctx, s.db, j.destination)
+	}
+	if err := r.begin(ctx, true); err != nil {
+		return err
+	}
+	return r.finish(ctx, f)
+}

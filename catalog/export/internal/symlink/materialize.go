@@ -1,0 +1,172 @@
+package symlink
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+)
+
+const (
+	// parallelRewrites bounds the memory of one table's export.
+	parallelRewrites = 2
+	causesShown      = 5
+	maxManifestBytes = 1 << 30
+	hasDeletes       = "row-level deletes apply, and a link would bring those rows back"
+)
+
+// affected is a data file to which a plain link would be wrong.
+type affected struct {
+	draft *draft
+	index int
+	// misread is why, deletes aside.
+	misread string
+}
+
+func (a affected) file() file { return a.draft.files[a.index] }
+
+// materialize gives the drafts a rewrite for each file that needs one, or refuses if it may not.
+func (t *tableWriter) materialize(ctx context.Context, drafts []*draft) error {
+	if t.data == nil {
+		return nil
+	}
+	all, err := t.inspect(ctx, drafts)
+	if err != nil {
+		return err
+	} else if len(all) > 0 && !t.Materialize {
+		return refusal(all)
+	}
+	work, ctx := parallel.New(ctx, parallelRewrites)
+	for _, a := range all {
+		rewrite := &Rewrite{Input: t.inputOf(a.file())}
+		a.draft.rewrites[a.index] = rewrite
+		work.Go(func() error { return t.rewrite(ctx, a, rewrite) })
+	}
+	return work.Wait()
+}
+
+// inspect returns the affected files, but for those that the drafts can take an earlier rewrite of.
+func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affected, err error) {
+	var mu sync.Mutex
+	add := func(a affected) {
+		if a.misread != "" || len(a.file().deletes) > 0 {
+			mu.Lock()
+			defer mu.Unlock()
+			all = append(all, a)
+		}
+	}
+	work, ctx := parallel.New(ctx, parallelFiles)
+	for _, d := range drafts {
+		d.rewrites = map[int]*Rewrite{}
+		doubtful := len(d.files) > 0 && t.data.NeedsInspection(d.files[0].entry.Format)
+		rewritten, linked := t.rewrittenBefore(d), map[string]bool{}
+		if doubtful {
+			if linked, err = t.linkedBefore(ctx, d); err != nil {
+				break
+			}
+		}
+		for i, f := range d.files {
+			a := affected{draft: d, index: i, misread: unlistable(f.location)}
+			switch {
+			case len(rewritten) > 0 && rewritten[t.inputOf(f)] != nil:
+				d.rewrites[i] = rewritten[t.inputOf(f)]
+			case a.misread != "" || !doubtful || linked[f.location]:
+				add(a)
+			default:
+				work.Go(func() (err error) {
+					a.misread, err = t.data.Misread(ctx, f.entry, t.keyIDs)
+					t.Progress.Inspected.Add(1)
+					add(a)
+					return err
+				})
+			}
+		}
+	}
+	if failure := work.Wait(); failure != nil {
+		return nil, failure
+	}
+	return all, err
+}
+
+func (t *tableWriter) rewrittenBefore(d *draft) map[string]*Rewrite {
+	if d.before == nil || !t.Materialize {
+		return nil
+	}
+	byInput := map[string]*Rewrite{}
+	for i, rewrite := range d.before.Rewrites {
+		byInput[rewrite.Input] = &d.before.Rewrites[i]
+	}
+	return byInput
+}
+
+// linkedBefore returns the files that an earlier export has found to read right.
+func (t *tableWriter) linkedBefore(ctx context.Context, d *draft) (map[string]bool, error) {
+	if d.before == nil || !t.readsAsEarlier {
+		return nil, nil
+	}
+	text, err := t.Storage.Read(ctx, t.locate(d.before.path()), maxManifestBytes)
+	if err != nil || Digest(text) != d.before.Content {
+		d.before = nil
+		return nil, err
+	}
+	linked := map[string]bool{}
+	for line := range strings.SplitSeq(string(text), "\n") {
+		linked[line] = true
+	}
+	return linked, nil
+}
+
+func (t *tableWriter) rewrite(ctx context.Context, a affected, rewrite *Rewrite) error {
+	f := a.file()
+	rows, err := t.data.Rewrite(ctx, f.entry, f.deletes, func(parquet []byte) error {
+		path := t.folder + "/data/" + strings.ToLower(rand.Text()) + ".parquet"
+		rewrite.Files = append(rewrite.Files, path)
+		return t.Storage.Write(ctx, t.locate(path), parquet)
+	})
+	t.Progress.Rewritten.Add(1)
+	if err != nil || a.misread != "" || rows != f.entry.Rows {
+		return err
+	}
+	for _, path := range rewrite.Files {
+		if err := t.Storage.Remove(ctx, t.locate(path)); err != nil {
+			return err
+		}
+	}
+	rewrite.Files, rewrite.Needless = nil, true
+	return nil
+}
+
+func refusal(all []affected) error {
+	byCause := map[string][]string{}
+	for _, a := range all {
+		if a.misread != "" {
+			byCause[a.misread] = append(byCause[a.misread], a.file().location)
+		}
+		if len(a.file().deletes) > 0 {
+			byCause[hasDeletes] = append(byCause[hasDeletes], a.file().location)
+		}
+	}
+	var causes []string
+	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
+		where := slices.Min(byCause[cause])
+		if more := len(byCause[cause]) - 1; more > 0 {
+			where += fmt.Sprintf(" and %d more", more)
+		}
+		causes = append(causes, fmt.Sprintf("%s (%s)", cause, where))
+	}
+	if more := len(causes) - causesShown; more > 0 {
+		causes = append(causes[:causesShown], fmt.Sprintf("and %d more causes", more))
+	}
+	remedy := "Export with --materialize, which rewrites those files, or use `tarn export iceberg`"
+	if all[0].file().entry.Format != manifest.Parquet {
+		remedy = "Tarn cannot rewrite ORC files: use `tarn export iceberg`"
+	}
+	return catalog.Errorf(catalog.Invalid, "plain links would give wrong rows: %s. %s", strings.Join(causes, "; "), remedy)
+}

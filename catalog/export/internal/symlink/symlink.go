@@ -1,0 +1,76 @@
+// Package symlink turns one version of a table into a symlink table: a manifest for each partition,
+// which lists its data files. It may import catalog and its internal packages, storage, datafile and registry.
+package symlink
+
+import (
+	"iter"
+
+	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
+	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+)
+
+// manifestName is the one file in a partition's folder.
+const manifestName = "manifest"
+
+// Table is what an export has made of a table. Its JSON is the stored format. Its paths are relative
+// to the destination, and may lead into the directories of earlier exports.
+type Table struct {
+	Definition metastore.Table `json:"definition"`
+	// Version is equal for exports that would make the same of it. It is empty if that cannot be told.
+	Version string `json:"version,omitempty"`
+	// Reading is equal for exports that read a data file in the same way.
+	Reading string `json:"reading,omitempty"`
+	// Manifests has exactly one, without values, if the table has no partition keys.
+	Manifests []Manifest `json:"manifests,omitempty"`
+	Notes     []string   `json:"notes,omitempty"`
+}
+
+// Manifest is the list of one partition's files.
+type Manifest struct {
+	Values []string `json:"values,omitempty"`
+	Folder string   `json:"folder"`
+	Files  int      `json:"files"`
+	// Input is a digest of the data and delete files that it was made from, and Content of its text.
+	Input    string    `json:"input"`
+	Content  string    `json:"content"`
+	Rewrites []Rewrite `json:"rewrites,omitempty"`
+}
+
+// Rewrite is what has become of a data file that could not simply be linked.
+type Rewrite struct {
+	// Input is a digest of the file, its deletes and the table's Reading.
+	Input string   `json:"input"`
+	Files []string `json:"files,omitempty"`
+	// Needless means that its deletes removed no row, so that it is linked after all.
+	Needless bool `json:"needless,omitempty"`
+}
+
+// Paths yields every file that exports have written and the table needs.
+func (t *Table) Paths() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, manifest := range t.Manifests {
+			if !yield(manifest.path()) {
+				return
+			}
+			for _, rewrite := range manifest.Rewrites {
+				for _, path := range rewrite.Files {
+					if !yield(path) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func (m *Manifest) path() string { return m.Folder + "/" + manifestName }
+
+// Partitions returns the table's partitions, for a registry.
+func (t *Table) Partitions(destination string) (partitions []registry.Partition) {
+	for _, manifest := range t.Manifests {
+		if manifest.Values != nil {
+			partitions = append(partitions, registry.Partition{Values: manifest.Values, Location: destination + "/" + manifest.Folder})
+		}
+	}
+	return partitions
+}

@@ -1,0 +1,179 @@
+package export
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
+	"github.com/tarn-catalog/tarn/catalog/internal/lease"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// ddlName is the file of an export that has Athena's statements. It is written last.
+const ddlName = "athena.sql"
+
+// latestID is above the id of every export.
+const latestID = math.MaxInt64
+
+// Export is one export of one commit.
+type Export struct {
+	ID          int64
+	Settings    Settings
+	Destination string
+	Commit      versioning.CommitID
+	// Directory and DDL are empty where it has no files.
+	Directory, DDL string
+	Author         string
+	Followed       bool
+	StartedAt      time.Time
+	// Progress is set while it runs, and FinishedAt after. Err is set if it has failed.
+	Progress   *Progress
+	FinishedAt *time.Time
+	Err        error
+	Notes      []string
+	// Tables is left out of listings.
+	Tables []Table
+}
+
+// Progress says how far an export has come. Its JSON is the stored format.
+type Progress struct {
+	Stage          string `json:"stage"`
+	Tables         int64  `json:"tables"`
+	TotalTables    int64  `json:"total_tables"`
+	Partitions     int64  `json:"partitions"`
+	InspectedFiles int64  `json:"inspected_files"`
+	RewrittenFiles int64  `json:"rewritten_files"`
+}
+
+// Table sums up one table of an export. Its JSON is the stored format.
+type Table struct {
+	Source            catalog.Name `json:"source"`
+	Database          string       `json:"database"`
+	Name              string       `json:"name"`
+	Location          string       `json:"location"`
+	Partitions        int          `json:"partitions"`
+	Files             int          `json:"files"`
+	MaterializedFiles int          `json:"materialized_files"`
+	WrittenManifests  int          `json:"written_manifests"`
+	Notes             []string     `json:"notes,omitempty"`
+}
+
+// details is the stored form of what an export's row has no column for.
+type details struct {
+	Settings Settings `json:"settings"`
+	Author   string   `json:"author"`
+	// Entries is a digest of the tables as the commit has them.
+	Entries   string            `json:"entries"`
+	Progress  Progress          `json:"progress"`
+	Notes     []string          `json:"notes,omitempty"`
+	ErrorKind catalog.ErrorKind `json:"error_kind,omitempty"`
+	Error     string            `json:"error,omitempty"`
+}
+
+func encode(value any) []byte {
+	data, _ := json.Marshal(value) // strings, numbers, and maps and slices of them, cannot fail
+	return data
+}
+
+func decode[T any](data []byte) (value T, err error) {
+	if err := json.Unmarshal(data, &value); err != nil {
+		return value, catalog.Errorf(catalog.Internal, "the record of an export cannot be decoded: %w", err)
+	}
+	return value, nil
+}
+
+var errInterrupted = catalog.Errorf(catalog.Unavailable, "the export was interrupted, as its server stopped or lost the database")
+
+func exportOf(row postgres.Export) (Export, error) {
+	d, err := decode[details](row.Details)
+	e := Export{
+		ID: row.ID, Settings: d.Settings, Destination: row.Destination, Commit: versioning.CommitID(row.Commit),
+		Author: d.Author, Followed: row.Followed, StartedAt: row.StartedAt, FinishedAt: &row.AliveAt, Notes: d.Notes,
+	}
+	switch {
+	case row.State == postgres.ExportRunning && row.Silence < lease.Time:
+		e.Progress, e.FinishedAt = &d.Progress, nil
+	case d.Error != "":
+		e.Err = catalog.Errorf(d.ErrorKind, "%s", d.Error)
+	case row.State != postgres.ExportDone:
+		e.Err = errInterrupted
+	}
+	if row.Directory != "" && (row.Complete || e.Err == nil) {
+		e.Directory = row.Destination + "/" + row.Directory
+	}
+	if row.Directory != "" && row.Complete {
+		e.DDL = e.Directory + "/" + ddlName
+	}
+	return e, err
+}
+
+// Get returns an export and, once its files are written, its tables.
+func (s *Service) Get(ctx context.Context, id int64) (Export, error) {
+	row, err := s.row(ctx, id)
+	if err != nil {
+		return Export{}, err
+	}
+	return s.withTables(ctx, row)
+}
+
+func (s *Service) row(ctx context.Context, id int64) (postgres.Export, error) {
+	row, err := s.db.Export(ctx, id)
+	if errors.Is(err, postgres.ErrNotFound) {
+		err = catalog.Errorf(catalog.NoSuchExport, "there is no export %d", id)
+	}
+	return row, err
+}
+
+func (s *Service) withTables(ctx context.Context, row postgres.Export) (Export, error) {
+	e, err := exportOf(row)
+	if err != nil || !row.Complete {
+		return e, err
+	}
+	rows, err := s.db.ExportTables(ctx, row.ID)
+	e.Tables = make([]Table, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		e.Tables[i], err = decode[Table](rows[i].Summary)
+	}
+	return e, err
+}
+
+// List returns up to limit exports, newest first, to one destination or, for "", to all. Given an id,
+// it returns only older ones.
+func (s *Service) List(ctx context.Context, destination string, before int64, limit int) ([]Export, error) {
+	if !isPrintable(destination) {
+		return nil, nil
+	} else if before == 0 {
+		before = latestID
+	}
+	rows, err := s.db.Exports(ctx, Destination(destination), before, limit)
+	exports := make([]Export, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		exports[i], err = exportOf(rows[i])
+	}
+	return exports, err
+}
+
+// eachTable visits what an export has made of each of its tables, in the order of their names.
+func (s *Service) eachTable(ctx context.Context, export int64, visit func(exportedName, *symlink.Table) error) error {
+	rows, err := s.db.ExportTables(ctx, export)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		var table *symlink.Table
+		if table, err = s.loadTable(ctx, export, rows[i].Name); err == nil {
+			err = visit(parseKey(rows[i].Name), table)
+		}
+	}
+	return err
+}
+
+func (s *Service) loadTable(ctx context.Context, export int64, key string) (*symlink.Table, error) {
+	row, err := s.db.ExportTable(ctx, export, key)
+	if err != nil {
+		return nil, err
+	}
+	return decode[*symlink.Table](row.Content)
+}

@@ -1,0 +1,71 @@
+package export
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
+	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
+	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+func (r *run) registered(name exportedName, table *symlink.Table) *registry.Table {
+	return &registry.Table{Database: name.database, Name: name.table, Definition: table.Definition, Partitions: table.Partitions(r.destination)}
+}
+
+// registerAll switches every table to this export, and drops those that the commit no longer has.
+func (r *run) registerAll(ctx context.Context) error {
+	id := r.row.ID
+	err := r.eachEntry(ctx, func(ctx context.Context, entry *catalog.Entry, _ bool) error {
+		name := r.nameOf(entry.Name)
+		registration := postgres.Registration{Destination: r.destination, Registry: r.registryKey(), Name: name.key(), Source: entry.Name, Oldest: id}
+		if !r.asBefore[entry.ID] {
+			table, err := r.loadTable(ctx, id, name.key())
+			if err == nil {
+				err = r.db.BeginRegistration(ctx, registration)
+			}
+			if err == nil {
+				err = r.registry.Put(ctx, r.registered(name, table), func(partitions int) { r.progress.Manifests.Add(int64(partitions)) })
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return r.db.EndRegistration(ctx, registration)
+	})
+	if err != nil {
+		return err
+	}
+	return r.dropStale(ctx, id)
+}
+
+func (r *run) dropStale(ctx context.Context, id int64) error {
+	registrations, err := r.db.Registrations(ctx, r.destination, r.registryKey())
+	if err != nil {
+		return err
+	}
+	for _, old := range registrations {
+		if old.Oldest == id || !r.selection.covers(old.Source) || r.nameOf(old.Source).key() != old.Name {
+			continue
+		}
+		if err := r.unregister(ctx, r.registry, old); err != nil {
+			return err
+		}
+		note := fmt.Sprintf("%s was dropped, as the commit has no table %s.", parseKey(old.Name), catalog.Name(old.Source))
+		if _, err := r.save(ctx, func() { r.details.Notes = append(r.details.Notes, note) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) unregister(ctx context.Context, from *registry.Registry, registration postgres.Registration) error {
+	name := parseKey(registration.Name)
+	owned := metastore.Table{Parameters: map[string]string{registry.OwnerParameter: registration.Destination}}
+	if err := from.Drop(ctx, &registry.Table{Database: name.database, Name: name.table, Definition: owned}); err != nil {
+		return err
+	}
+	return s.db.DeleteRegistration(ctx, registration)
+}

@@ -1,0 +1,186 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
+	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// The stages of an export. No table is switched before all are written.
+const (
+	writing     = "writing"
+	registering = "registering"
+)
+
+const (
+	parallelTables = 4
+	refusalsShown  = 20
+)
+
+var errCancelled = catalog.Errorf(catalog.Conflict, "the export was deleted while it ran")
+
+// run is one export, on the server that holds its destination.
+type run struct {
+	*Service
+	job
+	chosen
+	reader *catalog.Reader
+	// predecessor is the destination's last export if that succeeded with the same settings, and else 0.
+	predecessor int64
+	isUnchanged bool
+	// isAutomatic means that a follow has started it.
+	isAutomatic bool
+	// registry is nil if there is none.
+	registry *registry.Registry
+
+	tablesDone atomic.Int64
+	progress   symlink.Progress
+	// mu guards what follows.
+	mu      sync.Mutex
+	row     postgres.Export
+	details details
+	// asBefore holds the ids of the tables that are exactly as the predecessor has them.
+	asBefore map[string]bool
+}
+
+// finish does the export, records how it has ended, and removes what is no longer needed.
+func (r *run) finish(ctx context.Context, follow *followed) error {
+	failure := r.whileReporting(ctx, r.export)
+	if follow != nil && failure == nil {
+		follow.LastCommit, follow.LastExport = r.reader.Commit.ID.String(), r.row.ID
+		failure = follow.save(ctx, r.db, r.destination)
+	}
+	_, err := r.save(context.WithoutCancel(ctx), func() {
+		if r.row.State = postgres.ExportDone; failure != nil {
+			r.row.State, r.details.ErrorKind, r.details.Error = postgres.ExportFailed, catalog.KindOf(failure), failure.Error()
+		}
+	})
+	if err == nil && ctx.Err() == nil {
+		if err := r.tidy(ctx, r.destination, follow); err != nil {
+			r.config.Logger.Warn("old exports are not yet removed", "destination", r.destination, "error", err)
+		}
+	}
+	if failure != nil {
+		return failure
+	}
+	return err
+}
+
+func (r *run) export(ctx context.Context) (err error) {
+	if key := r.registryKey(); key != "" {
+		if r.registry, err = openRegistry(ctx, key); err != nil {
+			return err
+		}
+		defer r.registry.Close()
+	}
+	if err := r.writeAll(ctx); err != nil {
+		return err
+	}
+	if _, err := r.save(ctx, func() { r.row.Complete = true }); err != nil || r.registry == nil {
+		return err
+	}
+	r.tablesDone.Store(0)
+	r.progress.Manifests.Store(0)
+	if _, err := r.save(ctx, func() { r.details.Progress.Stage = registering }); err != nil {
+		return err
+	}
+	if err := r.registerAll(ctx); err != nil {
+		return fmt.Errorf("not all tables were switched, and the rest read as before; export again to finish: %w", err)
+	}
+	return nil
+}
+
+// save stores the run after a change, and reports whether it has been asked to stop.
+func (r *run) save(ctx context.Context, change func()) (cancelled bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+	p := &r.details.Progress
+	p.Tables, p.Partitions = r.tablesDone.Load(), r.progress.Manifests.Load()
+	p.InspectedFiles, p.RewrittenFiles = r.progress.Inspected.Load(), r.progress.Rewritten.Load()
+	r.row.Details = encode(r.details)
+	row, err := r.db.UpdateExport(ctx, r.row)
+	if errors.Is(err, postgres.ErrNotFound) {
+		return true, errInterrupted
+	}
+	r.row.AliveAt = row.AliveAt
+	return row.Cancelled, err
+}
+
+// whileReporting runs work, stores its progress meanwhile, and stops it if the export is deleted.
+func (r *run) whileReporting(ctx context.Context, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var reporter sync.WaitGroup
+	defer reporter.Wait()
+	defer cancel(nil)
+	reporter.Go(func() {
+		for ticks := time.Tick(r.config.Poll); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+			}
+			// A database that is away for long ends the lease. A cancelled statement could still land later.
+			if cancelled, _ := r.save(context.WithoutCancel(ctx), func() {}); cancelled {
+				cancel(errCancelled)
+			}
+		}
+	})
+	err := work(ctx)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// eachEntry visits the tables side by side. It goes on past refusals, so as to report them all.
+func (r *run) eachEntry(ctx context.Context, visit func(ctx context.Context, entry *catalog.Entry, doomed bool) error) error {
+	refusals := make([]error, len(r.tables))
+	var doomed atomic.Bool
+	group, ctx := parallel.New(ctx, parallelTables)
+	for i, entry := range r.tables {
+		group.Go(func() error {
+			err := visit(ctx, entry, doomed.Load())
+			if r.tablesDone.Add(1); err == nil {
+				return nil
+			} else if err = fmt.Errorf("%s: %w", entry.Name, err); !catalog.KindOf(err).IsRefusal() {
+				return err
+			}
+			refusals[i] = err
+			doomed.Store(true)
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return joinRefusals(slices.DeleteFunc(refusals, func(err error) bool { return err == nil }))
+}
+
+func joinRefusals(refusals []error) error {
+	switch len(refusals) {
+	case 0:
+		return nil
+	case 1:
+		return fmt.Errorf("cannot export %w", refusals[0])
+	}
+	lines := []string{fmt.Sprintf("cannot export %d tables:", len(refusals))}
+	for _, refusal := range refusals[:min(len(refusals), refusalsShown)] {
+		lines = append(lines, refusal.Error())
+	}
+	if more := len(refusals) - refusalsShown; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return catalog.Errorf(catalog.KindOf(refusals[0]), "%s", strings.Join(lines, "\n"))
+}

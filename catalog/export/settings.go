@@ -1,0 +1,147 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// The kinds of export.
+const (
+	Symlink = "symlink"
+	Iceberg = "iceberg"
+)
+
+const (
+	// namespaceMark stands for a table's namespace in the name of a database.
+	namespaceMark = "{namespace}"
+	glueRegistry  = "glue"
+	// maxDestinationBytes leaves room for the rest of a key in an object store.
+	maxDestinationBytes = 300
+	maxSelected         = 10_000
+)
+
+// Settings say what to export and where to, as the API's ExportSettings. Their JSON is the stored format.
+type Settings struct {
+	Kind          string   `json:"kind"`
+	Revision      string   `json:"rev"`
+	To            string   `json:"to,omitempty"`
+	Tables        []string `json:"tables,omitempty"`
+	Namespaces    []string `json:"namespaces,omitempty"`
+	Exclude       []string `json:"exclude,omitempty"`
+	Materialize   bool     `json:"materialize,omitempty"`
+	Unpartitioned bool     `json:"unpartitioned,omitempty"`
+	GlueDatabase  string   `json:"glue_database,omitempty"`
+	HMS           string   `json:"hms,omitempty"`
+	Database      string   `json:"database,omitempty"`
+}
+
+// job is Settings that have been checked.
+type job struct {
+	Settings
+	revision    versioning.Revision
+	selection   selection
+	destination string
+}
+
+func invalid(format string, args ...any) error {
+	return catalog.Errorf(catalog.Invalid, format, args...)
+}
+
+func (s *Service) check(ctx context.Context, settings Settings) (j job, err error) {
+	j.Settings = settings
+	j.Kind = cmp.Or(j.Kind, Symlink)
+	switch database := j.GlueDatabase + j.Database; {
+	case j.Kind != Symlink && j.Kind != Iceberg:
+		return j, invalid("invalid kind of export %.40q: it must be %s or %s", j.Kind, Symlink, Iceberg)
+	case j.Revision == "":
+		return j, invalid("an export needs a revision")
+	case j.Kind == Symlink && j.To == "":
+		return j, invalid("a symlink export needs a location to write to")
+	case j.Kind == Iceberg && (j.GlueDatabase == "" || j.To != "" || j.Materialize || j.Unpartitioned):
+		return j, invalid("an Iceberg export needs a Glue database, and writes no files: it takes no location, and is neither materialized nor unpartitioned")
+	case j.GlueDatabase != "" && (j.HMS != "" || j.Database != ""):
+		return j, invalid("an export to a Glue database takes no metastore and no other database")
+	case strings.ContainsAny(strings.ReplaceAll(database, namespaceMark, ""), "{}") || strings.TrimSpace(database) != database || !isPrintable(database+j.HMS):
+		return j, invalid("invalid database %.100q or metastore %.100q: a database is a name, in which %s may stand for a table's namespace", database, j.HMS, namespaceMark)
+	case len(j.Tables)+len(j.Namespaces)+len(j.Exclude) > maxSelected:
+		return j, catalog.Errorf(catalog.TooLarge, "an export names at most %d tables and namespaces", maxSelected)
+	}
+	if j.revision, err = versioning.ParseRevision(j.Revision); err != nil {
+		return j, err
+	}
+	if j.selection, err = parseSelection(settings); err != nil {
+		return j, err
+	}
+	if j.destination = Destination(cmp.Or(j.To, glueRegistry+":"+j.GlueDatabase)); len(j.destination) > maxDestinationBytes {
+		return j, invalid("the destination has %d bytes, and the limit is %d", len(j.destination), maxDestinationBytes)
+	} else if j.Kind == Iceberg {
+		return j, nil
+	}
+	if !isPrintable(j.To) || strings.TrimSpace(j.To) != j.To || !files.Contains(j.To, j.To) && s.config.Files.Check(j.To) == nil {
+		return j, invalid("invalid location %.300q: it cannot have a control character, a space at an end, or a . or .. segment", j.To)
+	}
+	return j, s.config.Hive.Directories().CheckOutside(ctx, j.destination)
+}
+
+func isPrintable(text string) bool { return !strings.ContainsFunc(text, unicode.IsControl) }
+
+// Destination spells a location, or glue:DATABASE, as exports record it.
+func Destination(text string) string {
+	if strings.HasPrefix(text, glueRegistry+":") {
+		return strings.ToLower(text)
+	}
+	scheme, path, found := strings.Cut(files.Standard(text), "://")
+	if !found {
+		return text
+	}
+	for strings.Contains(path, "//") {
+		path = strings.ReplaceAll(path, "//", "/")
+	}
+	return scheme + "://" + strings.TrimSuffix(path, "/")
+}
+
+// registryKey is empty if the tables are not to be registered.
+func (s Settings) registryKey() string {
+	if s.GlueDatabase != "" {
+		return glueRegistry
+	}
+	if s.HMS == "" {
+		return ""
+	}
+	return "thrift://" + strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(s.HMS), "thrift://"), "/")
+}
+
+func openRegistry(ctx context.Context, key string) (*registry.Registry, error) {
+	if key == glueRegistry {
+		return registry.OpenGlue(ctx)
+	}
+	return registry.OpenHMS(key)
+}
+
+// exportedName is a table's name in DDL and registries.
+type exportedName struct{ database, table string }
+
+func (s Settings) nameOf(table catalog.Name) exportedName {
+	database := strings.ReplaceAll(cmp.Or(s.GlueDatabase, s.Database, namespaceMark), namespaceMark, strings.Join(table.Parent(), "_"))
+	return exportedName{strings.ToLower(database), strings.ToLower(table.Last())}
+}
+
+// key is the name as it is stored. No part of a name holds a control character.
+func (n exportedName) key() string { return n.database + "\t" + n.table }
+
+func (n exportedName) String() string { return catalog.Name{n.database, n.table}.String() }
+
+func parseKey(key string) exportedName {
+	database, table, _ := strings.Cut(key, "\t")
+	return exportedName{database, table}
+}
+
+func (s Settings) equal(other Settings) bool { return slices.Equal(encode(s), encode(other)) }

@@ -1,0 +1,146 @@
+package export
+
+import (
+	"context"
+	"crypto/rand"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// Request asks for an export.
+type Request struct {
+	Settings
+	// Follow exports the branch again whenever it changes, if this export succeeds. Interval is the least
+	// time between those exports, and Keep how many stay. Zero means the default.
+	Follow   bool
+	Interval time.Duration
+	Keep     int
+	// Background returns the export as soon as it runs.
+	Background bool
+}
+
+// Export exports one commit. The export goes on if ctx ends.
+func (s *Service) Export(ctx context.Context, request Request) (Export, error) {
+	j, err := s.check(ctx, request.Settings)
+	if err != nil {
+		return Export{}, err
+	}
+	follow, err := s.newFollow(ctx, j, request)
+	if err != nil {
+		return Export{}, err
+	}
+	type outcome struct {
+		export Export
+		err    error
+	}
+	outcomes := make(chan outcome, 2)
+	work := func(ctx context.Context) error {
+		r, err := s.prepare(ctx, j)
+		if err == nil {
+			err = r.begin(ctx, follow != nil)
+		}
+		if err != nil {
+			return err
+		}
+		if request.Background {
+			begun, err := exportOf(r.row)
+			outcomes <- outcome{begun, err}
+		}
+		if err := r.finish(ctx, follow); err != nil || request.Background {
+			return err
+		}
+		finished, err := s.withTables(ctx, r.row)
+		outcomes <- outcome{finished, err}
+		return nil
+	}
+	caller := catalog.CallerOf(ctx)
+	if !s.background(func() { outcomes <- outcome{err: s.runAt(catalog.WithCaller(s.life, caller), j.destination, work)} }) {
+		return Export{}, errStopping
+	}
+	select {
+	case first := <-outcomes:
+		return first.export, first.err
+	case <-ctx.Done():
+		return Export{}, ctx.Err()
+	}
+}
+
+// runAt is hold for work that runs an export, in the background.
+func (s *Service) runAt(ctx context.Context, destination string, work func(context.Context) error) error {
+	return s.hold(ctx, destination, func(ctx context.Context) (err error) {
+		defer func() { // no door would recover
+			if cause := recover(); cause != nil {
+				err = catalog.Errorf(catalog.Internal, "panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		release, err := s.takeSlot(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
+		return work(ctx)
+	})
+}
+
+// prepare pins the job to a commit, after recording what engines have changed in its Hive tables.
+func (s *Service) prepare(ctx context.Context, j job) (*run, error) {
+	r := &run{Service: s, job: j}
+	if err := r.pin(ctx); err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, entry := range r.tables {
+		if entry.Format == catalog.Hive {
+			ids = append(ids, entry.ID)
+		}
+	}
+	if ids != nil {
+		notes, err := s.config.Hive.RecordOnly(ctx, j.revision, true, ids...)
+		if err == nil && notes != nil {
+			err = r.pin(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+		r.notes = append(r.notes, notes...)
+	}
+	r.details = details{
+		Settings: j.Settings, Author: catalog.CallerOf(ctx).Author, Notes: r.notes, Entries: symlink.Digest(encode(r.tables)),
+		Progress: Progress{Stage: writing, TotalTables: int64(len(r.tables))},
+	}
+	latest, err := s.db.Exports(ctx, j.destination, latestID, 1)
+	if len(latest) == 0 || latest[0].State != postgres.ExportDone {
+		return r, err
+	}
+	last, err := decode[details](latest[0].Details)
+	if last.Settings.equal(j.Settings) {
+		r.predecessor, r.isUnchanged = latest[0].ID, last.Entries == r.details.Entries
+	}
+	return r, err
+}
+
+func (r *run) pin(ctx context.Context) (err error) {
+	if r.reader, err = r.config.Catalog.Read(ctx, r.revision); err != nil {
+		return err
+	}
+	r.reader.Ref = nil // what is exported is a commit, on which engines may clean nothing up
+	r.chosen, err = r.choose(ctx, r.reader)
+	return err
+}
+
+// begin records the run.
+func (r *run) begin(ctx context.Context, followed bool) (err error) {
+	commit := r.reader.Commit.ID
+	r.row = postgres.Export{Destination: r.destination, Registry: r.registryKey(), Commit: commit[:], Followed: followed, Details: encode(r.details)}
+	if r.Kind == Symlink {
+		// Files are never overwritten, and a commit can be exported twice, in two ways or by two catalogs.
+		r.row.Directory = commit.Short() + "-" + strings.ToLower(rand.Text()[:8])
+	}
+	r.row, err = r.db.AddExport(ctx, r.row)
+	return err
+}

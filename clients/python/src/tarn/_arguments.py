@@ -1,0 +1,30 @@
+"""Checks of arguments that the server would read as something else than was meant."""
+
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+
+from tarn.errors import InvalidError
+
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def seconds(what: str, duration: str | timedelta) -> int:
+    total = 0
+    if isinstance(duration, timedelta):
+        total = int(duration.total_seconds())
+    elif isinstance(duration, str) and re.fullmatch(r"([0-9]+[smhdw])+", duration):
+        total = sum(int(n) * _UNIT_SECONDS[unit] for n, unit in re.findall(r"(\d+)(\D)", duration))
+    # To the server, zero means for ever, or the default.
+    if total < 1:
+        raise InvalidError(
+            f"invalid {what} {duration!r}: expected a second or more, such as 12h, 7d or 1d12h"
+        )
+    return total
+
+
+def some(what: str, names: Sequence[str] | None) -> Sequence[str] | None:
+    # To the server, no names means every table.
+    if names is not None and not names:
+        raise InvalidError(f"the list of {what} is empty: leave it out to mean every table")
+    return names

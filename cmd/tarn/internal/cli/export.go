@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+const (
+	firstPoll = 20 * time.Millisecond
+	lastPoll  = time.Second
+)
+
+func (a *app) exportCommand() *cobra.Command {
+	return group("export", "Publish a revision's tables to Athena and other engines that cannot reach Tarn",
+		"  tarn export symlink main --to s3://lake/exports --glue-database 'lake_{namespace}' --follow\n  tarn export list",
+		a.exportSymlinkCommand(), a.exportIcebergCommand(), a.exportListCommand(), a.exportShowCommand(), a.exportDeleteCommand(), a.exportUnfollowCommand())
+}
+
+func (a *app) exportSymlinkCommand() *cobra.Command {
+	request := &client.ExportRequest{ExportSettings: client.ExportSettings{Kind: client.SymlinkExport}}
+	cmd := a.exportAs(request, &cobra.Command{
+		Use:   "symlink REV",
+		Short: "Write symlink tables, with Athena's DDL, that have exactly the rows of one commit",
+		Long: `Write symlink tables, with Athena's DDL, that have exactly the rows of one commit.
+
+The server does the work, with its own access to storage and Glue. If a plain link to a file
+would give wrong rows, as after a row-level delete or a rename of a column, nothing is exported.`,
+		Example: `  tarn export symlink v1 --to s3://lake/exports --table sales.orders
+  tarn export symlink main --to s3://lake/exports --namespace sales --glue-database sales_live --materialize --follow`,
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&request.To, "to", "", "write to a new directory in `URI` (required)")
+	_ = cmd.MarkFlagRequired("to") // it was just declared
+	flags.BoolVar(&request.Materialize, "materialize", false, "rewrite the files that cannot be linked")
+	flags.BoolVar(&request.Unpartitioned, "unpartitioned", false, "make tables without partitions, which switch atomically")
+	flags.StringVar(&request.HMS, "hms", "", "register the tables in the Hive metastore at `URI`")
+	flags.StringVar(&request.Database, "database", "", "put them in the database `NAME`, in the DDL and with --hms (default {namespace})")
+	cmd.MarkFlagsMutuallyExclusive("glue-database", "hms")
+	cmd.MarkFlagsMutuallyExclusive("glue-database", "database")
+	return cmd
+}
+
+func (a *app) exportIcebergCommand() *cobra.Command {
+	cmd := a.exportAs(&client.ExportRequest{ExportSettings: client.ExportSettings{Kind: client.IcebergExport}}, &cobra.Command{
+		Use:   "iceberg REV",
+		Short: "Register the Iceberg metadata of one commit's tables in Glue",
+		Long: `Register the Iceberg metadata of one commit's tables in Glue.
+
+Give Glue's users only the right to read the warehouse: DROP TABLE and VACUUM in Athena
+delete an Iceberg table's files, which are Tarn's.`,
+		Example: "  tarn export iceberg main --glue-database 'lake_{namespace}' --follow",
+	})
+	_ = cmd.MarkFlagRequired("glue-database") // exportAs has declared it
+	return cmd
+}
+
+// exportAs completes the command for one kind of export.
+func (a *app) exportAs(request *client.ExportRequest, cmd *cobra.Command) *cobra.Command {
+	cmd.ValidArgsFunction = a.completeRefs(client.Branch, client.Tag)
+	cmd = a.clientCommand(cmd, func(ctx context.Context, args []string) error {
+		if !request.Follow && (request.IntervalSeconds != 0 || request.Keep != 0) {
+			return usageError{errors.New("--interval and --keep need --follow")}
+		}
+		request.Revision, request.Background = args[0], true
+		export, err := a.api.Export(ctx, *request)
+		if err == nil {
+			export, err = a.await(ctx, export)
+		}
+		return show(a, export, err, a.out.Export)
+	})
+	a.addAuthorFlag(cmd)
+	addTablesFlag(cmd, &request.Tables)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&request.Namespaces, "namespace", nil, "only the tables in `NS`, at any depth; repeatable")
+	flags.StringArrayVar(&request.Exclude, "exclude", nil, "leave out the table or namespace `NAME`; repeatable")
+	flags.StringVar(&request.GlueDatabase, "glue-database", "", "register the tables in Glue's database `NAME`, in which {namespace} stands for each table's")
+	flags.BoolVar(&request.Follow, "follow", false, "have the server export the branch again whenever it changes")
+	flags.Var((*secondsFlag)(&request.IntervalSeconds), "interval", "with --follow, wait at least `DURATION` between exports (default 1m)")
+	flags.Var((*limitFlag)(&request.Keep), "keep", "with --follow, keep the last `N` exports (default 3)")
+	return cmd
+}
+
+// await waits for the end of an export, and prints its progress now and then.
+func (a *app) await(ctx context.Context, export client.Export) (client.Export, error) {
+	id, shown := export.ID, time.Now()
+	for pause := firstPoll; export.State == client.ExportRunning; pause = min(2*pause, lastPoll) {
+		if time.Since(shown) >= progressInterval {
+			shown = time.Now()
+			a.errOut.ExportProgress(*export.Progress)
+		}
+		time.Sleep(pause)
+		var err error
+		if export, err = a.api.ExportByID(ctx, id); err != nil {
+			return export, fmt.Errorf("%w\nIf export %d is still running, `tarn export show %[2]d` tells how it ends, and `tarn export delete %[2]d` stops it", err, id)
+		}
+	}
+	if export.Error != nil {
+		return export, export.Error
+	}
+	return export, nil
+}
+
+func (a *app) exportListCommand() *cobra.Command {
+	var destination string
+	cmd := a.clientCommand(&cobra.Command{
+		Use:     "list",
+		Short:   "List the exports, newest first, and the branches that are followed",
+		Example: "  tarn export list --to s3://lake/exports",
+	}, func(ctx context.Context, _ []string) error {
+		var all struct {
+			Follows []client.Follow `json:"follows"`
+			Exports []client.Export `json:"exports"`
+		}
+		var err error
+		if all.Follows, err = a.api.Follows(ctx); err == nil {
+			all.Exports, err = collect(a.api.Exports(ctx, destination))
+		}
+		if a.json || err != nil {
+			return show(a, all, err, nil)
+		}
+		a.out.Exports(all.Follows, all.Exports)
+		return nil
+	})
+	cmd.Flags().StringVar(&destination, "to", "", "only the exports to `DESTINATION`")
+	return cmd
+}
+
+// exportByID completes a command that takes an export's id.
+func (a *app) exportByID(cmd *cobra.Command, run func(ctx context.Context, id int64) error) *cobra.Command {
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	return a.clientCommand(cmd, func(ctx context.Context, args []string) error {
+		id, err := strconv.ParseInt(args[0], 10, 64)
+		if err != nil {
+			return usageError{fmt.Errorf("invalid ID %q: expected a number from `tarn export list`", args[0])}
+		}
+		return run(ctx, id)
+	})
+}
+
+func (a *app) exportShowCommand() *cobra.Command {
+	return a.exportByID(&cobra.Command{
+		Use: "show ID", Short: "Show an export's tables, progress or error", Example: "  tarn export show 12",
+	}, func(ctx context.Context, id int64) error {
+		export, err := a.api.ExportByID(ctx, id)
+		return show(a, export, err, a.out.Export)
+	})
+}
+
+func (a *app) exportDeleteCommand() *cobra.Command {
+	var unregister bool
+	cmd := a.exportByID(&cobra.Command{
+		Use: "delete ID", Short: "Stop an export, and remove those of its files that no other export needs", Example: "  tarn export delete 12",
+	}, func(ctx context.Context, id int64) error {
+		export, err := a.api.DeleteExport(ctx, id, unregister)
+		return show(a, export, err, func(e client.Export) { a.out.Line("Deleted export %s to %s.", e.ID, e.Destination) })
+	})
+	cmd.Flags().BoolVar(&unregister, "unregister", false, "drop the tables that still point to it from Glue or the metastore")
+	return cmd
+}
+
+func (a *app) exportUnfollowCommand() *cobra.Command {
+	return a.clientCommand(&cobra.Command{
+		Use: "unfollow DESTINATION", Short: "Stop exporting a branch whenever it changes; its exports stay", Example: "  tarn export unfollow s3://lake/exports",
+	}, func(ctx context.Context, args []string) error {
+		follow, err := a.api.Unfollow(ctx, args[0])
+		return show(a, follow, err, func(f client.Follow) {
+			a.out.Line("%s is no longer exported to %s.", f.Settings.Revision, f.Destination)
+		})
+	})
+}

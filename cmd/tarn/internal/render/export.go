@@ -1,0 +1,92 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+var exportStyles = map[string]style{client.ExportDone: green, client.ExportFailed: red, client.ExportRunning: cyan}
+
+// Export prints one export with its tables.
+func (p *Printer) Export(e client.Export) {
+	p.Line("Export %s of %s (%s) to %s: %s", e.ID, bold.of(e.Settings.Revision), shortID(e.Commit), e.Destination, exportStyles[e.State].of(e.State))
+	var rows [][]span
+	for _, t := range e.Tables {
+		rows = append(rows, []span{bold.of(t.Name), plain("as " + t.Database + "." + t.Table), plain(describeExported(e, t))})
+	}
+	p.grid("  ", rows)
+	for _, t := range e.Tables {
+		for _, note := range t.Notes {
+			p.Line("%s: %s", t.Name, note)
+		}
+	}
+	p.notes(e.Notes)
+	switch registry := cmp.Or(e.Settings.HMS, "Glue"); {
+	case e.Progress != nil:
+		p.ExportProgress(*e.Progress)
+	case e.Error != nil:
+		p.Text("", e.Error.Message)
+	case len(e.Tables) == 0:
+		p.Line("It has no tables.")
+	case e.Settings.HMS != "" || e.Settings.GlueDatabase != "":
+		p.Line("Registered in %s.", registry)
+	}
+	if e.DDL != "" {
+		p.Line("Athena's DDL: %s", e.DDL)
+	}
+	if e.Followed && e.Error == nil {
+		p.Line("It belongs to a follow of %s: `tarn export list` shows that.", e.Settings.Revision)
+	}
+}
+
+func describeExported(e client.Export, t client.ExportedTable) string {
+	if e.Settings.Kind == client.IcebergExport {
+		return t.Location
+	}
+	parts := []string{count(t.Files, "file")}
+	if t.Partitions > 0 {
+		parts[0] += " in " + count(t.Partitions, "partition")
+	}
+	if t.MaterializedFiles > 0 {
+		parts = append(parts, fmt.Sprintf("%d materialized", t.MaterializedFiles))
+	}
+	return strings.Join(append(parts, count(t.WrittenManifests, "manifest")+" written"), ", ")
+}
+
+// ExportProgress prints one line.
+func (p *Printer) ExportProgress(progress client.ExportProgress) {
+	line := fmt.Sprintf("%s: %d of %s, %s", progress.Stage, progress.Tables, count(progress.TotalTables, "table"), count(progress.Partitions, "partition"))
+	if progress.InspectedFiles+progress.RewrittenFiles > 0 {
+		line += fmt.Sprintf(", %s inspected and %d rewritten", count(progress.InspectedFiles, "file"), progress.RewrittenFiles)
+	}
+	p.Line("%s", line)
+}
+
+// Exports lists the followed branches, and then the exports.
+func (p *Printer) Exports(follows []client.Follow, exports []client.Export) {
+	for _, f := range follows {
+		p.Line("Following %s to %s, at most every %s, keeping %s", bold.of(f.Settings.Revision), f.Destination, time.Duration(f.IntervalSeconds)*time.Second, f.Keep)
+		if f.LastError == "" {
+			p.Line("  %s at %s, with export %s", green.of("up to date"), timestamp(f.LastRunAt), f.LastExport)
+		} else {
+			p.Line("  %s at %s; the last good export is %s", red.of("failed"), timestamp(f.LastRunAt), f.LastExport)
+			p.Text("  ", f.LastError)
+		}
+	}
+	if len(exports) == 0 {
+		p.Line("No exports.")
+	}
+	var rows [][]span
+	for _, e := range exports {
+		rows = append(rows, []span{
+			{text: strconv.FormatInt(e.ID, 10), alignRight: true}, exportStyles[e.State].of(e.State), dim.of(timestamp(e.StartedAt)),
+			bold.of(e.Settings.Revision), shortID(e.Commit), plain(cmp.Or(e.Directory, e.Destination)),
+		})
+	}
+	p.grid("", rows)
+}

@@ -1,0 +1,110 @@
+// Package glue sets up calls to an AWS Glue Data Catalog, for imports and exports. It imports nothing of Tarn's.
+package glue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/glue"
+	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
+)
+
+const (
+	attempts       = 10
+	firstBackoff   = 250 * time.Millisecond
+	maxBackoff     = 20 * time.Second
+	dialTimeout    = 5 * time.Second
+	requestTimeout = 2 * time.Minute
+	maxPages       = 1_000_000
+	// partitionPage is the most that Glue gives at once.
+	partitionPage = int32(1000)
+)
+
+// Client is the SDK's, with retries that outlast throttling.
+type Client struct {
+	*glue.Client
+	Region string
+}
+
+// Open reads the standard AWS settings. It sends nothing.
+func Open(ctx context.Context) (*Client, error) {
+	transport := awshttp.NewBuildableClient().WithTimeout(requestTimeout).WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout })
+	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}), config.WithHTTPClient(transport))
+	if err != nil {
+		return nil, fmt.Errorf("reading the AWS settings: %w", err)
+	} else if settings.Region == "" {
+		return nil, errors.New("set AWS_REGION to the region of the Glue catalog")
+	}
+	endpoint := &endpoint{HTTPClient: settings.HTTPClient}
+	return &Client{Region: settings.Region, Client: glue.NewFromConfig(settings, func(o *glue.Options) {
+		o.HTTPClient, o.Retryer = endpoint, retry.NewStandard(endpoint.retryOptions)
+	})}, nil
+}
+
+// endpoint remembers whether Glue has ever answered.
+type endpoint struct {
+	aws.HTTPClient
+	reached atomic.Bool
+}
+
+func (e *endpoint) Do(request *http.Request) (*http.Response, error) {
+	response, err := e.HTTPClient.Do(request)
+	if err == nil {
+		e.reached.Store(true)
+	}
+	return response, err
+}
+
+// retryOptions do not wait for an endpoint that was never reached.
+func (e *endpoint) retryOptions(o *retry.StandardOptions) {
+	o.MaxAttempts, o.RateLimiter = attempts, ratelimit.None
+	o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return Backoff(attempt), nil })
+	o.Retryables = slices.Insert(o.Retryables, 0, retry.IsErrorRetryable(retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
+		if _, answered := errors.AsType[smithy.APIError](err); !answered && !e.reached.Load() {
+			return aws.FalseTernary
+		}
+		return aws.UnknownTernary
+	})))
+}
+
+// Backoff is how long to wait after some failed attempts.
+func Backoff(failures int) time.Duration {
+	return rand.N(min(firstBackoff<<min(failures, attempts), maxBackoff))
+}
+
+// EachPage calls fetch with each token that it returns. A page may be empty and still not the last.
+func EachPage(fetch func(token *string) (*string, error)) (err error) {
+	var token *string
+	for seen := map[string]bool{}; !seen[aws.ToString(token)] && len(seen) < maxPages; {
+		seen[aws.ToString(token)] = true
+		if token, err = fetch(token); err != nil || aws.ToString(token) == "" {
+			return err
+		}
+	}
+	return errors.New("the pages of a listing never end")
+}
+
+// PartitionPage returns some partitions of a table, and the next token. catalogID is nil for the caller's own catalog.
+func (c *Client) PartitionPage(ctx context.Context, catalogID *string, database, table string, token *string) ([]types.Partition, *string, error) {
+	page, err := c.GetPartitions(ctx, &glue.GetPartitionsInput{
+		CatalogId: catalogID, DatabaseName: &database, TableName: &table, MaxResults: new(partitionPage), NextToken: token,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return page.Partitions, page.NextToken, nil
+}

@@ -1,0 +1,94 @@
+package stack
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Gate passes TCP connections on, and can hold back requests so that a test can act in mid-operation.
+type Gate struct {
+	// Address is the HOST:PORT to connect to.
+	Address string
+
+	mu   sync.Mutex
+	trap *trap
+}
+
+type trap struct {
+	text     []byte
+	pass     int
+	sprung   func()
+	released chan struct{}
+}
+
+// NewGate listens in front of a server until the test ends.
+func NewGate(tb testing.TB, server string) *Gate {
+	tb.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(tb, err)
+	tb.Cleanup(func() { _ = listener.Close() })
+	g := &Gate{Address: listener.Addr().String()}
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go g.serve(client, server)
+		}
+	}()
+	return g
+}
+
+// Hold lets pass that many requests that contain text, and holds back later ones. reached is closed at
+// the first of those. cut closes their connections, and opens the gate again.
+func (g *Gate) Hold(text string, pass int) (reached <-chan struct{}, cut func()) {
+	sprung := make(chan struct{})
+	t := &trap{text: []byte(text), pass: pass, sprung: sync.OnceFunc(func() { close(sprung) }), released: make(chan struct{})}
+	g.set(t)
+	return sprung, func() { g.set(nil); close(t.released) }
+}
+
+func (g *Gate) set(t *trap) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.trap = t
+}
+
+// catch returns the trap that holds a request back, or nil.
+func (g *Gate) catch(request []byte) *trap {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.trap == nil || !bytes.Contains(request, g.trap.text) {
+		return nil
+	} else if g.trap.pass--; g.trap.pass >= 0 {
+		return nil
+	}
+	return g.trap
+}
+
+func (g *Gate) serve(client net.Conn, address string) {
+	defer client.Close()
+	server, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	go func() { _, _ = io.Copy(client, server); _ = client.Close() }()
+	for buffer := make([]byte, 64<<10); ; {
+		n, err := client.Read(buffer)
+		if t := g.catch(buffer[:n]); t != nil {
+			t.sprung()
+			<-t.released
+			return
+		}
+		if _, failure := server.Write(buffer[:n]); err != nil || failure != nil {
+			return
+		}
+	}
+}

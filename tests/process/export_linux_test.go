@@ -1,0 +1,153 @@
+package process
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"regexp"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	icebergcatalog "github.com/apache/iceberg-go/catalog"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/avro"
+	"github.com/twmb/avro/ocf"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/tests/internal/stack"
+)
+
+const (
+	exportedManifests  = 100
+	exportedPartitions = 1000
+	exportedColumns    = 10
+)
+
+// BenchmarkExport exports 100,000 files in 1,000 partitions, in turns with the least that any export
+// must do: decode paths and partitions from the manifests, and write the lists durably.
+func BenchmarkExport(b *testing.B) {
+	warehouse := b.TempDir()
+	s := serve(b, b.TempDir(), "--warehouse", warehouse)
+	manifests := largeTable(b, s)
+	storage, err := files.Open(b.Context(), files.Config{Warehouse: warehouse})
+	require.NoError(b, err)
+	var export, floor time.Duration
+	for b.Loop() {
+		start := time.Now()
+		require.NoError(b, listByHand(b, storage, manifests))
+		floor += time.Since(start)
+
+		start = time.Now()
+		done, err := s.API.Export(b.Context(), client.ExportRequest{ExportSettings: client.ExportSettings{Revision: "main", To: warehouse + "/" + uuid.NewString()}})
+		export += time.Since(start)
+		require.NoError(b, err)
+		require.Equal(b, []int{exportedManifests * exportedPartitions, exportedPartitions}, []int{done.Tables[0].Files, done.Tables[0].WrittenManifests})
+	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+	require.NoError(b, err)
+	peak, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]), 64)
+	require.NoError(b, err)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(export.Milliseconds())/float64(b.N), "export-ms")
+	b.ReportMetric(float64(floor.Milliseconds())/float64(b.N), "floor-ms")
+	b.ReportMetric(float64(export)/float64(floor), "ratio")
+	b.ReportMetric(peak*1024/1e6, "server-peak-MB")
+}
+
+// largeTable lists files that do not exist, with statistics as an engine writes them. It returns its manifests.
+func largeTable(b *testing.B, s *server) (paths []string) {
+	var fields []iceberg.NestedField
+	counts, bounds := map[int]int64{}, map[int][]byte{}
+	for id := 1; id <= exportedColumns; id++ {
+		fields = append(fields, iceberg.NestedField{ID: id, Name: fmt.Sprint("c", id), Type: iceberg.PrimitiveTypes.Int64})
+		counts[id], bounds[id] = 1000, make([]byte, 8)
+	}
+	schema := iceberg.NewSchema(0, fields...)
+	spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: "c1", Transform: iceberg.IdentityTransform{}})
+	rest := s.REST("main")
+	rest.CreateNamespace("db")
+	_, err := s.IcebergGo("main").CreateTable(b.Context(), table.Identifier{"db", "t"}, schema, icebergcatalog.WithPartitionSpec(&spec))
+	require.NoError(b, err)
+	loaded := rest.Load("db.t")
+	commit := loaded.NextAppend()
+	var manifests []iceberg.ManifestFile
+	for range exportedManifests {
+		var entries []iceberg.ManifestEntry
+		for partition := range int64(exportedPartitions) {
+			path := fmt.Sprintf("%s/data/c1=%d/00000-0-%s.parquet", loaded.Metadata.Location, partition, uuid.NewString())
+			file, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, path, iceberg.ParquetFile, map[int]any{1000: partition}, nil, nil, 1000, 1<<20)
+			require.NoError(b, err)
+			file.ColumnSizes(counts).ValueCounts(counts).NullValueCounts(counts).LowerBoundValues(bounds).UpperBoundValues(bounds)
+			entries = append(entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &commit.Snapshot.ID, nil, nil, file.Build()))
+		}
+		var data bytes.Buffer
+		location := fmt.Sprintf("%s/metadata/%s-m0.avro", loaded.Metadata.Location, uuid.NewString())
+		manifest, err := iceberg.WriteManifest(location, &data, 2, spec, schema, commit.Snapshot.ID, entries)
+		require.NoError(b, errors.Join(err, stack.WriteFile(location, data.Bytes())))
+		manifests, paths = append(manifests, manifest), append(paths, location)
+	}
+	require.NoError(b, loaded.WriteList(commit.Snapshot, manifests...))
+	rest.Do(http.MethodPost, stack.TablePath("db.t"), commit).OK()
+	return paths
+}
+
+var pathAndPartition = avro.MustParse(`{"type": "record", "name": "manifest_entry", "fields": [
+	{"name": "data_file", "type": {"type": "record", "name": "r2", "fields": [
+		{"name": "file_path", "type": "string"},
+		{"name": "partition", "type": {"type": "record", "name": "r102", "fields": [{"name": "c1", "type": ["null", "long"]}]}}]}}]}`)
+
+func listByHand(b *testing.B, storage *files.Store, manifests []string) error {
+	var mu sync.Mutex
+	lists := map[int64][]byte{}
+	var work errgroup.Group
+	work.SetLimit(16)
+	for _, location := range manifests {
+		work.Go(func() error {
+			data, err := os.ReadFile(stack.LocalPath(location))
+			if err != nil {
+				return err
+			}
+			reader, err := ocf.NewReader(bytes.NewReader(data), ocf.WithReaderSchema(pathAndPartition))
+			for err == nil {
+				var entry struct {
+					File struct {
+						Path      string `avro:"file_path"`
+						Partition struct {
+							C1 *int64 `avro:"c1"`
+						} `avro:"partition"`
+					} `avro:"data_file"`
+				}
+				if err = reader.Decode(&entry); err == nil {
+					mu.Lock()
+					lists[*entry.File.Partition.C1] = append(append(lists[*entry.File.Partition.C1], entry.File.Path...), '\n')
+					mu.Unlock()
+				}
+			}
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		})
+	}
+	if err := work.Wait(); err != nil {
+		return err
+	}
+	require.Len(b, lists, exportedPartitions)
+	folder := storage.Warehouse() + "/" + uuid.NewString() + "/commit/db/t/manifests"
+	for partition, list := range lists {
+		work.Go(func() error {
+			return storage.Write(b.Context(), fmt.Sprintf("%s/c1=%d/manifest", folder, partition), list)
+		})
+	}
+	return work.Wait()
+}
