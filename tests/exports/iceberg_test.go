@@ -134,3 +134,25 @@ func TestWrongLinksAreRefusedOrMaterialized(t *testing.T) {
 	l.export(materialize)
 	l.sees("deleted", "3/us", "4/eu")
 }
+
+func TestAMergeCanBringFilesThatNoSchemaOfTheTableDescribes(t *testing.T) {
+	l := start(t)
+	l.create("orders", false)
+	l.Branch("dev", "main")
+	l.insert("orders", "1/eu")
+	l.branch = "dev"
+	rename := func(from, to string) {
+		l.change("orders", func(txn *table.Transaction) error {
+			return txn.UpdateSchema(true, false).RenameColumn([]string{from}, to).Commit()
+		})
+	}
+	rename("id", "number")
+	l.insert("orders", "2/us")
+	rename("number", "id")
+	_, err := l.API.Merge(t.Context(), client.MergeRequest{Source: "dev", Target: "main"})
+	require.NoError(t, err)
+
+	l.refused("the column id was renamed from number")
+	l.export(materialize)
+	l.sees("orders", "1/eu", "2/us")
+}

@@ -34,6 +34,8 @@ const patience = 2 * time.Minute
 type lake struct {
 	*stack.Server
 	t *testing.T
+	// branch is where tables are changed.
+	branch string
 	// to is the destination, gate the metastore's address for exports, and athena a client of that metastore.
 	to     string
 	gate   *stack.Gate
@@ -42,7 +44,7 @@ type lake struct {
 
 func start(t *testing.T) *lake {
 	t.Parallel()
-	l := &lake{Server: stack.Start(t, stack.Config{ExportPoll: 20 * time.Millisecond}), t: t}
+	l := &lake{Server: stack.Start(t, stack.Config{ExportPoll: 20 * time.Millisecond}), t: t, branch: "main"}
 	l.Branch("athena", "main")
 	l.to, l.gate, l.athena = "file://"+l.Config.Files.Warehouse+"/exports", stack.NewGate(t, l.ListenThrift("athena")), l.Thrift("athena")
 	l.REST("main").CreateNamespace("sales")
@@ -70,7 +72,7 @@ func (l *lake) create(name string, partitioned bool, properties ...string) {
 
 func (l *lake) load(name string) *table.Table {
 	l.t.Helper()
-	loaded, err := l.IcebergGo("main").LoadTable(l.t.Context(), table.Identifier{"sales", name})
+	loaded, err := l.IcebergGo(l.branch).LoadTable(l.t.Context(), table.Identifier{"sales", name})
 	require.NoError(l.t, err)
 	return loaded
 }

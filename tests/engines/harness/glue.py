@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import boto3  # type: ignore[import-untyped]
+from moto.core.responses import ActionResult
+from moto.glue.responses import GlueResponse
 from moto.server import ThreadedMotoServer
 
 
@@ -15,14 +17,27 @@ class Glue:
     # With these, a program's AWS SDK calls the emulator and nothing else.
     variables: dict[str, str]
 
+    @property
+    def endpoint(self) -> str:
+        return self.variables["AWS_ENDPOINT_URL_GLUE"]
+
+
+def _batch_get_partition(response: GlueResponse) -> ActionResult:
+    """Trino needs the list of unprocessed keys, which moto leaves out."""
+    return ActionResult({"UnprocessedKeys": [], **_MOTOS_OWN(response).result})
+
+
+_MOTOS_OWN = GlueResponse.batch_get_partition
+GlueResponse.batch_get_partition = _batch_get_partition  # type: ignore[method-assign, assignment]
+
 
 @contextmanager
-def start() -> Iterator[Glue]:
+def start(region: str = "eu-west-1") -> Iterator[Glue]:
     server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
     server.start()
     try:
         host, port = server.get_host_and_port()
-        endpoint, region, key = f"http://{host}:{port}", "eu-west-1", "made-up"
+        endpoint, key = f"http://{host}:{port}", "made-up"
         credentials = {"aws_access_key_id": key, "aws_secret_access_key": key}
         variables = {name.upper(): value for name, value in credentials.items()} | {
             "AWS_ENDPOINT_URL_GLUE": endpoint,

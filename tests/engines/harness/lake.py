@@ -1,11 +1,11 @@
-"""A Tarn server whose warehouse is on S3."""
+"""A Tarn server whose warehouse is on S3, and whose exports go to an emulator of Glue."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import minio
+from harness import glue, minio, provided
 from harness.documented import Target, ThriftTarget
 from harness.server import Server, serve
 
@@ -14,6 +14,7 @@ from harness.server import Server, serve
 class Lake:
     server: Server
     store: minio.Store
+    glue: glue.Glue
 
     def at(self, revision: str) -> Target:
         return Target(self.server.iceberg_uri, revision, self.store.address)
@@ -27,6 +28,13 @@ def start(binary: Path, directory: Path) -> Iterator[Lake]:
     flags = ["--warehouse", f"s3://{minio.BUCKET}/warehouse"]
     with (
         minio.start(directory) as store,
-        serve(binary, directory, *flags, AWS_ENDPOINT_URL=store.endpoint) as server,
+        glue.start(provided("AWS_REGION")) as emulator,
+        serve(
+            binary,
+            directory,
+            *flags,
+            AWS_ENDPOINT_URL=store.endpoint,
+            AWS_ENDPOINT_URL_GLUE=emulator.endpoint,
+        ) as server,
     ):
-        yield Lake(server, store)
+        yield Lake(server, store, emulator)

@@ -8,7 +8,7 @@ from harness.documented import properties
 from harness.spark_process import CATALOG, Spark
 from harness.trino_engine import Trino
 
-Value = str | bool | dict[str, str] | None
+Value = str | bool | int | list[str] | dict[str, str] | None
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Session:
             if self.is_spark:
                 return f"map({', '.join(map(', '.join, zip(keys, items, strict=True)))})"
             return f"MAP(ARRAY[{', '.join(keys)}], ARRAY[{', '.join(items)}])"
+        if isinstance(value, list):
+            elements = ", ".join(map(self._literal, value))
+            return f"array({elements})" if self.is_spark else f"ARRAY[{elements}]"
         if not isinstance(value, str):
             return "NULL" if value is None else str(value)
         if self.is_spark:

@@ -38,6 +38,22 @@ class Trino:
     def iceberg_over_thrift(self, target: ThriftTarget, more: dict[str, str] | None = None) -> Sql:
         return self.catalog(properties(target.settings("Iceberg tables in Trino")) | (more or {}))
 
+    def on_glue(self, heading: str, target: ThriftTarget, endpoint: str) -> Sql:
+        """The documented catalog, with an emulator of Glue in place of its metastore."""
+        documented = properties(target.settings(heading))
+        settings = {key: value for key, value in documented.items() if "metastore" not in key}
+        kind = "hive.metastore" if settings["connector.name"] == "hive" else "iceberg.catalog.type"
+        glue = {
+            "endpoint-url": endpoint,
+            "region": provided("AWS_REGION"),
+            "aws-access-key": provided("AWS_ACCESS_KEY_ID"),
+            "aws-secret-key": provided("AWS_SECRET_ACCESS_KEY"),
+            # moto gives every segment all partitions.
+            "partitions-segments": "1",
+        }
+        settings |= {f"hive.metastore.glue.{key}": value for key, value in glue.items()}
+        return self.catalog(settings | {kind: "glue"})
+
     def catalog(
         self, settings: Mapping[str, str], schema: str | None = None, name: str | None = None
     ) -> Sql:

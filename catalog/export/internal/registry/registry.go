@@ -85,6 +85,9 @@ func (r *Registry) readOwn(ctx context.Context, t *Table) (*stored, error) {
 		return nil, err
 	}
 	switch owner := old.Parameters[OwnerParameter]; {
+	case owner == "" && old.Parameters[metadataParameter] != "": // some writers keep none of the parameters
+		return nil, catalog.Errorf(catalog.AlreadyExists, "the Iceberg table %s has been written through %s, or no export made it. Choose another database, "+
+			"or remove the entry alone, as with `aws glue delete-table`; DROP TABLE would delete files that may be Tarn's", t, r.name)
 	case owner == "":
 		return nil, catalog.Errorf(catalog.AlreadyExists, "%s has a table %s that no export made: drop it there, or choose another database", r.name, t)
 	case owner != t.Definition.Parameters[OwnerParameter]:

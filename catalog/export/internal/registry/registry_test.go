@@ -122,6 +122,8 @@ func TestATableOfOthersIsLeftAlone(t *testing.T) {
 	require.ErrorContains(t, err, "has been written through Glue")
 	require.ErrorContains(t, registry.Drop(t.Context(), table), "has been written through Glue")
 
+	delete(fake.table.Parameters, OwnerParameter)
+	require.ErrorContains(t, registry.Check(t.Context(), table), "DROP TABLE would delete files")
 	fake.table.Parameters = nil
 	require.ErrorContains(t, registry.Check(t.Context(), table), "that no export made")
 	require.Empty(t, fake.takeCalls())
