@@ -51,7 +51,7 @@ func (s *Service) inUse(ctx context.Context, row postgres.Export, mayDrop bool) 
 	registrations, err := s.db.RegistrationsOf(ctx, row.ID)
 	if len(registrations) > 0 && !mayDrop {
 		return nil, catalog.Errorf(catalog.Conflict,
-			"the table %s in %s points to export %d, and would read as empty without it: export a newer commit first, or drop the export's tables with --unregister",
+			"the table %s in %s may point to export %d, and would read as empty without it: export it to that database again first, or drop the export's tables with --unregister",
 			parseKey(registrations[0].Name), row.Registry, row.ID)
 	}
 	return registrations, err
@@ -86,7 +86,7 @@ func (s *Service) tidy(ctx context.Context, destination string, follow *followed
 	kept := 0
 	for i, row := range rows {
 		isSurplus := row.State == postgres.ExportFailed && i > 0
-		if row.State == postgres.ExportDone && row.Followed && follow != nil {
+		if row.State == postgres.ExportDone && row.Followed && follow != nil && row.ID >= follow.FirstExport && follow.FirstExport > 0 {
 			kept++
 			isSurplus = kept > follow.Keep
 		}
@@ -94,7 +94,12 @@ func (s *Service) tidy(ctx context.Context, destination string, follow *followed
 			continue
 		}
 		registrations, err := s.db.RegistrationsOf(ctx, row.ID)
-		if err == nil && len(registrations) == 0 {
+		isUnused := len(registrations) == 0
+		// Tries at one commit would pile up for as long as a registry fails. The last stands for them all.
+		if err == nil && !isUnused && row.State == postgres.ExportFailed {
+			isUnused, err = s.db.IsExportRepeated(ctx, row.ID, rows[0].ID)
+		}
+		if err == nil && isUnused {
 			err = s.db.DeleteExport(ctx, row.ID)
 		}
 		if err != nil {

@@ -43,6 +43,8 @@ type followed struct {
 	LastCommit      string   `json:"last_commit"`
 	LastError       string   `json:"last_error,omitempty"`
 	LastExport      int64    `json:"last_export"`
+	// FirstExport tells its exports from those of an earlier follow.
+	FirstExport int64 `json:"first_export,omitempty"`
 
 	isNew bool
 }
@@ -184,11 +186,12 @@ func (s *Service) exportFollowed(ctx context.Context, f *followed) error {
 	if _, err := s.config.Catalog.Ref(ctx, versioning.Branch, j.Revision); err != nil {
 		return err
 	}
+	j.isAutomatic = true
 	r, err := s.prepare(ctx, j)
 	if err != nil {
 		return err
 	}
-	if f.LastCommit, r.isAutomatic = r.reader.Commit.ID.String(), true; r.isUnchanged {
+	if f.LastCommit = r.reader.Commit.ID.String(); r.isUnchanged {
 		return f.save(ctx, s.db, j.destination)
 	}
 	if err := r.begin(ctx, true); err != nil {

@@ -15,6 +15,29 @@ func (r *run) registered(name exportedName, table *symlink.Table) *registry.Tabl
 	return &registry.Table{Database: name.database, Name: name.table, Definition: table.Definition, Partitions: table.Partitions(r.destination)}
 }
 
+// checkRegistrations refuses to put a table in the place of another, which this export does not cover.
+// It returns the export that all of its tables are registered at, or 0.
+func (r *run) checkRegistrations(ctx context.Context) (export int64, err error) {
+	registrations, err := r.db.Registrations(ctx, r.destination, r.registryKey())
+	byName, exports := map[string]postgres.Registration{}, map[int64]bool{}
+	for _, registration := range registrations {
+		byName[registration.Name] = registration
+	}
+	for _, entry := range r.tables {
+		name := r.nameOf(entry.Name)
+		old, isRegistered := byName[name.key()]
+		if isRegistered && !r.selection.covers(old.Source) {
+			return 0, catalog.Errorf(catalog.AlreadyExists, "%s would take the place of %s, which export %d has registered as %s: "+
+				"choose another database, or delete that export with --unregister", entry.Name, catalog.Name(old.Source), old.Oldest, name)
+		}
+		export, exports[old.Oldest] = old.Oldest, true
+	}
+	if len(exports) > 1 {
+		export = 0
+	}
+	return export, err
+}
+
 // registerAll switches every table to this export, and drops those that the commit no longer has.
 func (r *run) registerAll(ctx context.Context) error {
 	id := r.row.ID

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,8 +40,6 @@ type run struct {
 	// predecessor is the destination's last export if that succeeded with the same settings, and else 0.
 	predecessor int64
 	isUnchanged bool
-	// isAutomatic means that a follow has started it.
-	isAutomatic bool
 	// registry is nil if there is none.
 	registry *registry.Registry
 
@@ -58,7 +57,7 @@ type run struct {
 func (r *run) finish(ctx context.Context, follow *followed) error {
 	failure := r.whileReporting(ctx, r.export)
 	if follow != nil && failure == nil {
-		follow.LastCommit, follow.LastExport = r.reader.Commit.ID.String(), r.row.ID
+		follow.LastCommit, follow.LastExport, follow.FirstExport = r.reader.Commit.ID.String(), r.row.ID, cmp.Or(follow.FirstExport, r.row.ID)
 		failure = follow.save(ctx, r.db, r.destination)
 	}
 	_, err := r.save(context.WithoutCancel(ctx), func() {
@@ -96,7 +95,7 @@ func (r *run) export(ctx context.Context) (err error) {
 		return err
 	}
 	if err := r.registerAll(ctx); err != nil {
-		return fmt.Errorf("not all tables were switched, and the rest read as before; export again to finish: %w", err)
+		return fmt.Errorf("not all tables were switched; export again to finish: %w", err)
 	}
 	return nil
 }

@@ -49,6 +49,9 @@ type chosen struct {
 
 // choose finds the job's tables, in the order of the selection.
 func (j job) choose(ctx context.Context, reader *catalog.Reader) (c chosen, err error) {
+	if err := j.checkExclusions(ctx, reader); err != nil {
+		return c, err
+	}
 	seen, passedOver := map[string]bool{}, map[string]int{}
 	add := func(entry *catalog.Entry, isNamed bool) error {
 		if seen[entry.ID] || slices.ContainsFunc(j.selection.excluded, entry.Name.Within) {
@@ -69,7 +72,10 @@ func (j job) choose(ctx context.Context, reader *catalog.Reader) (c chosen, err 
 	}
 	for _, name := range j.selection.tables {
 		entry, err := reader.Find(ctx, name)
-		if entry == nil && err == nil {
+		if entry == nil && err == nil && j.isAutomatic {
+			c.notes = append(c.notes, fmt.Sprintf("The commit has no table %s.", name))
+			continue
+		} else if entry == nil && err == nil {
 			err = catalog.ErrMissing(catalog.Table, name)
 		}
 		if err == nil {
@@ -85,6 +91,10 @@ func (j job) choose(ctx context.Context, reader *catalog.Reader) (c chosen, err 
 	}
 	for _, namespace := range namespaces {
 		for listed, err := range reader.List(ctx, catalog.Scope{Namespace: namespace, Deep: true}) {
+			if j.isAutomatic && catalog.KindOf(err) == catalog.NoSuchNamespace {
+				c.notes = append(c.notes, fmt.Sprintf("The commit has no namespace %s.", namespace))
+				break
+			}
 			var entry *catalog.Entry
 			if err == nil {
 				entry, err = reader.ByID(ctx, listed.ID)
@@ -102,6 +112,22 @@ func (j job) choose(ctx context.Context, reader *catalog.Reader) (c chosen, err 
 	}
 	slices.Sort(c.notes)
 	return c, j.checkNames(c.tables)
+}
+
+// checkExclusions refuses a misspelt name, which would publish what was to stay private.
+func (j job) checkExclusions(ctx context.Context, reader *catalog.Reader) error {
+	for _, name := range j.selection.excluded {
+		entry, err := reader.FindNamespace(ctx, name)
+		if entry == nil && err == nil && len(name) > 1 {
+			entry, err = reader.Find(ctx, name)
+		}
+		if err != nil {
+			return err
+		} else if entry == nil && !j.isAutomatic {
+			return catalog.Errorf(catalog.NoSuchTable, "there is no table or namespace %s to exclude", name)
+		}
+	}
+	return nil
 }
 
 // unfit names the kind of entry, if it is one that the job passes over.

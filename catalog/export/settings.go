@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -49,7 +50,11 @@ type job struct {
 	revision    versioning.Revision
 	selection   selection
 	destination string
+	// isAutomatic means that a follow has started it.
+	isAutomatic bool
 }
+
+var exportDirectory = regexp.MustCompile(`/[0-9a-f]{12}-[a-z2-7]{8}(/|$)`)
 
 func invalid(format string, args ...any) error {
 	return catalog.Errorf(catalog.Invalid, format, args...)
@@ -87,6 +92,9 @@ func (s *Service) check(ctx context.Context, settings Settings) (j job, err erro
 	}
 	if !isPrintable(j.To) || strings.TrimSpace(j.To) != j.To || !files.Contains(j.To, j.To) && s.config.Files.Check(j.To) == nil {
 		return j, invalid("invalid location %.300q: it cannot have a control character, a space at an end, or a . or .. segment", j.To)
+	}
+	if directory := exportDirectory.FindString(j.destination); directory != "" {
+		return j, invalid("invalid location %.300q: %s is named like the directory of one export, which goes when that is deleted", j.To, strings.Trim(directory, "/"))
 	}
 	return j, s.config.Hive.Directories().CheckOutside(ctx, j.destination)
 }

@@ -3,12 +3,15 @@ package export
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"runtime/debug"
 	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -41,6 +44,9 @@ func (s *Service) Export(ctx context.Context, request Request) (Export, error) {
 	outcomes := make(chan outcome, 2)
 	work := func(ctx context.Context) error {
 		r, err := s.prepare(ctx, j)
+		if err == nil {
+			err = r.noteFollow(ctx, follow != nil)
+		}
 		if err == nil {
 			err = r.begin(ctx, follow != nil)
 		}
@@ -113,15 +119,56 @@ func (s *Service) prepare(ctx context.Context, j job) (*run, error) {
 		Settings: j.Settings, Author: catalog.CallerOf(ctx).Author, Notes: r.notes, Entries: symlink.Digest(encode(r.tables)),
 		Progress: Progress{Stage: writing, TotalTables: int64(len(r.tables))},
 	}
-	latest, err := s.db.Exports(ctx, j.destination, latestID, 1)
-	if len(latest) == 0 || latest[0].State != postgres.ExportDone {
-		return r, err
+	registered, err := r.checkRegistrations(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r, r.findPredecessor(ctx, registered)
+}
+
+// findPredecessor is given the export that all tables are registered at, if there is one.
+func (r *run) findPredecessor(ctx context.Context, registered int64) error {
+	latest, err := r.db.Exports(ctx, r.destination, latestID, 1)
+	if len(latest) == 0 || latest[0].State != postgres.ExportDone || r.registryKey() != "" && len(r.tables) > 0 && registered != latest[0].ID {
+		return err
 	}
 	last, err := decode[details](latest[0].Details)
-	if last.Settings.equal(j.Settings) {
-		r.predecessor, r.isUnchanged = latest[0].ID, last.Entries == r.details.Entries
+	if err != nil || !last.Settings.equal(r.Settings) {
+		return err
 	}
-	return r, err
+	r.predecessor, r.isUnchanged = latest[0].ID, last.Entries == r.details.Entries
+	for i := 0; i < len(r.tables) && r.isUnchanged && r.isAutomatic; i++ {
+		if r.tables[i].Format != catalog.Hive {
+			continue
+		}
+		table, err := hivetable.Of(r.reader, r.tables[i])
+		if err != nil {
+			return err
+		}
+		for _, err := range table.SharedLocations(ctx) {
+			r.isUnchanged = false // such files change while the entry does not
+			return err
+		}
+	}
+	return nil
+}
+
+// noteFollow tells one who exports by hand what that means for the destination's follow.
+func (r *run) noteFollow(ctx context.Context, replaces bool) error {
+	row, err := r.db.Follow(ctx, r.destination)
+	if errors.Is(err, postgres.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	f, err := decode[followed](row.Details)
+	if replaces {
+		r.details.Notes = append(r.details.Notes, fmt.Sprintf("This follow replaces that of %s to the same destination, whose exports stay.", f.Settings.Revision))
+	} else if r.registryKey() != "" && r.registryKey() == f.Settings.registryKey() {
+		r.details.Notes = append(r.details.Notes, fmt.Sprintf(
+			"%s is followed to the same destination, and its next commit switches its tables back. `tarn export unfollow` ends that.", f.Settings.Revision))
+	}
+	return err
 }
 
 func (r *run) pin(ctx context.Context) (err error) {

@@ -113,6 +113,15 @@ func (db *DB) ExportTable(ctx context.Context, export int64, name string) (Expor
 	return queryOne(ctx, db, pgx.RowToStructByPos[ExportTable], `SELECT * FROM tarn_export_tables WHERE export = $1 AND name = $2`, export, name)
 }
 
+// IsExportRepeated reports whether a later, complete export has all of an export's tables as that does.
+func (db *DB) IsExportRepeated(ctx context.Context, id, later int64) (bool, error) {
+	return queryOne(ctx, db, pgx.RowTo[bool], `
+		SELECT EXISTS (SELECT FROM tarn_exports a, tarn_exports b WHERE a.id = $1 AND b.id = $2 AND b.complete AND a.registry = b.registry)
+		AND NOT EXISTS (
+			SELECT name, content FROM tarn_export_tables WHERE export = $1
+			EXCEPT SELECT name, content FROM tarn_export_tables WHERE export = $2)`, id, later)
+}
+
 // LastExportOf returns a table as the newest complete export to a destination has it, or ErrNotFound.
 // One that gave it the same name goes first.
 func (db *DB) LastExportOf(ctx context.Context, destination, tableID, name string) (ExportTable, error) {

@@ -1,11 +1,14 @@
 package exports
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	ms "github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 
 func follow(r *client.ExportRequest) {
@@ -80,4 +83,50 @@ func TestARefusedExportStartsNoFollow(t *testing.T) {
 	follows, err := l.API.Follows(t.Context())
 	require.NoError(t, err)
 	require.Empty(t, follows)
+}
+
+func TestAFollowRegistersAgainWhatWasUnregistered(t *testing.T) {
+	l := start(t)
+	l.create("still", false)
+	l.create("busy", false)
+	l.export(follow)
+	l.insert("busy", "1/eu")
+	l.caughtUp()
+	require.NoError(t, l.delete(l.exports()[0], true))
+	l.insert("busy", "2/eu")
+	l.caughtUp()
+	l.sees("still")
+	l.sees("busy", "1/eu", "2/eu")
+}
+
+func TestAFollowLeavesAnEarlierOnesExportsAndOutlivesATable(t *testing.T) {
+	l := start(t)
+	l.create("a", false)
+	l.create("b", false)
+	earlier := l.export(follow, unregistered)
+	second := l.export(follow, func(r *client.ExportRequest) { r.Keep, r.Namespaces, r.Tables = 1, nil, []string{"sales.a", "sales.b"} })
+	require.Contains(t, second.Notes[0], "replaces")
+	require.Contains(t, l.export().Notes[0], "switches its tables back")
+
+	l.REST("main").Drop("sales.b")
+	l.insert("a", "1/eu")
+	require.Empty(t, l.caughtUp().LastError)
+	l.sees("a", "1/eu")
+	l.athena.Throws(ms.NoSuchObject, "get_table", "sales", "b")
+	require.FileExists(t, stack.LocalPath(earlier.DDL))
+}
+
+func TestAFollowListsSharedFilesAtEveryCommit(t *testing.T) {
+	l := start(t)
+	folder := stack.LocalPath(l.Config.Files.Warehouse) + "/outside"
+	l.Thrift("main").Do("create_table", ms.Table{Database: "sales", Name: "t", Type: ms.ExternalTable, Storage: ms.Storage{
+		Location: folder, Columns: []ms.Column{{Name: "id", Type: "int"}}, SerDe: ms.SerDe{Library: "org.apache.hadoop.hive.ql.io.orc.OrcSerde"},
+	}})
+	l.export(follow)
+	require.NoError(t, os.WriteFile(folder+"/new", []byte("rows"), 0o666))
+	l.REST("main").CreateNamespace("unrelated")
+	l.caughtUp()
+	links := 0
+	l.eachLink("t", func(string, []string) { links++ })
+	require.Equal(t, 1, links)
 }

@@ -66,6 +66,33 @@ func TestSomeoneElsesTableStopsTheWholeExport(t *testing.T) {
 	l.refused("cannot export 2 tables", func(r *client.ExportRequest) { r.To += "2" })
 }
 
+func TestATableDoesNotTakeAnothersPlace(t *testing.T) {
+	l := start(t)
+	l.create("orders", false)
+	l.REST("main").CreateNamespace("other")
+	l.REST("main").CreateTable("other.orders")
+	only := func(namespace string) func(*client.ExportRequest) {
+		return func(r *client.ExportRequest) { r.Namespaces, r.Database = []string{namespace}, "sales" }
+	}
+	l.export(only("sales"))
+	l.refused("other.orders would take the place of sales.orders", only("other"))
+}
+
+func TestFailedTriesAtOneCommitDoNotPileUp(t *testing.T) {
+	l := start(t)
+	l.create("orders", true)
+	l.insert("orders", "1/eu")
+	l.export()
+	l.insert("orders", "2/eu")
+	for range 3 {
+		reached, cut := l.gate.Hold("alter_table", 0)
+		go func() { <-reached; cut() }()
+		l.refused("not all tables were switched")
+	}
+	require.Len(t, l.exports(), 2)
+	l.sees("orders", "1/eu", "2/eu")
+}
+
 func TestAnInterruptedSwitchLosesNothing(t *testing.T) {
 	l := start(t)
 	l.create("orders", true)
@@ -146,6 +173,8 @@ func TestBadRequestsAreRefusedAndLeaveNothing(t *testing.T) {
 		"would both be exported":       func(r *request) { r.Database = "one" },
 		"Table does not exist":         func(r *request) { r.Tables = []string{"sales.nope"} },
 		"Namespace does not exist":     func(r *request) { r.Namespaces = []string{"nope"} },
+		"sales.ordrs to exclude":       func(r *request) { r.Exclude = []string{"sales.ordrs"} },
+		"directory of one export":      func(r *request) { r.To += "/0123456789ab-abcdefgh/x" },
 		"takes no revision":            func(r *request) { r.Tables = []string{"sales.orders@v1"} },
 		"one of the views":             func(r *request) { r.Tables = []string{"sales.v"} },
 		"only for an export that foll": func(r *request) { r.Keep = 2 },

@@ -5,6 +5,7 @@ package registry
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -133,7 +134,7 @@ func (r *Registry) Put(ctx context.Context, t *Table, switched func(partitions i
 	}
 }
 
-func (r *Registry) putOnce(ctx context.Context, t *Table, switched func(int)) error {
+func (r *Registry) putOnce(ctx context.Context, t *Table, switched func(int)) (err error) {
 	old, err := r.readOwn(ctx, t)
 	if err != nil {
 		return err
@@ -149,6 +150,11 @@ func (r *Registry) putOnce(ctx context.Context, t *Table, switched func(int)) er
 			return err
 		}
 		old = nil
+		defer func() {
+			if err != nil {
+				err = fmt.Errorf("it was dropped to get its new columns, and is now missing or offline: %w", err)
+			}
+		}()
 	}
 	if !isPartitioned {
 		return r.create(ctx, t)

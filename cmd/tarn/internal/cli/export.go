@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -121,6 +122,11 @@ func (a *app) exportListCommand() *cobra.Command {
 		var err error
 		if all.Follows, err = a.api.Follows(ctx); err == nil {
 			all.Exports, err = collect(a.api.Exports(ctx, destination))
+		}
+		if destination != "" { // the server spells it in its own way
+			all.Follows = slices.DeleteFunc(all.Follows, func(f client.Follow) bool {
+				return f.Destination != destination && (len(all.Exports) == 0 || f.Destination != all.Exports[0].Destination)
+			})
 		}
 		if a.json || err != nil {
 			return show(a, all, err, nil)

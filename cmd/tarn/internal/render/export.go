@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -76,6 +77,12 @@ func (p *Printer) Exports(follows []client.Follow, exports []client.Export) {
 		} else {
 			p.Line("  %s at %s; the last good export is %s", red.of("failed"), timestamp(f.LastRunAt), f.LastExport)
 			p.Text("  ", f.LastError)
+		}
+		newest := slices.IndexFunc(exports, func(e client.Export) bool { return e.Destination == f.Destination && e.State == client.ExportDone })
+		if newest < 0 || exports[newest].ID < f.LastExport {
+			p.Line("  that export was deleted; the branch's next commit makes another")
+		} else if exports[newest].ID > f.LastExport && !exports[newest].Followed {
+			p.Line("  export %s was made by hand since", exports[newest].ID)
 		}
 	}
 	if len(exports) == 0 {
