@@ -8,6 +8,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
 )
 
 func (d *door) readBranch(r *request, text string) (*catalog.Reader, error) {
@@ -72,7 +73,7 @@ func (d *door) sync(r *request) (client.SyncResult, error) {
 	}
 	var refusals []error
 	for _, table := range tables {
-		switch err := d.Hive.Directories().Sync(r.ctx, table, body.Discard); {
+		switch err := d.Hive.Directories().Sync(r.ctx, table, workdir.Syncing{Discard: body.Discard, AnySize: body.AnySize}); {
 		case err == nil:
 			result.Tables = append(result.Tables, present.Entry(catalog.Table, table.Entry.Name))
 		case catalog.KindOf(err).IsRefusal():
@@ -85,6 +86,32 @@ func (d *door) sync(r *request) (client.SyncResult, error) {
 		return result, fmt.Errorf("%d of %d tables are in place, but not:\n%w", len(result.Tables), len(tables), errors.Join(refusals...))
 	}
 	return result, nil
+}
+
+func (d *door) adopt(r *request) (client.ModeResult, error) {
+	var body client.AdoptRequest
+	if err := r.decode(&body); err != nil {
+		return client.ModeResult{}, err
+	}
+	return d.changeMode(r, body.ShareRequest, func(name catalog.Name) ([]string, error) { return d.Hive.Adopt(r.ctx, name, body.AnySize) })
+}
+
+func (d *door) share(r *request) (client.ModeResult, error) {
+	var body client.ShareRequest
+	if err := r.decode(&body); err != nil {
+		return client.ModeResult{}, err
+	}
+	return d.changeMode(r, body, func(name catalog.Name) ([]string, error) { return d.Hive.Share(r.ctx, name) })
+}
+
+func (d *door) changeMode(r *request, body client.ShareRequest, change func(catalog.Name) ([]string, error)) (client.ModeResult, error) {
+	name, err := plainName(body.Table)
+	if err != nil {
+		return client.ModeResult{}, err
+	}
+	r.setNote(body.Note)
+	notes, err := change(name)
+	return client.ModeResult{Entry: present.Entry(catalog.Table, name), Notes: append([]string{}, notes...)}, err
 }
 
 // isolatedTables returns the named tables, each of which must have a working directory.

@@ -60,6 +60,8 @@ func NewHandler(config Config) http.Handler {
 	e.GET("/api/v1/table", serve(d.table))
 	e.GET("/api/v1/table/rows", serve(d.rows))
 	e.POST("/api/v1/table/drop", serve(d.drop))
+	e.POST("/api/v1/table/adopt", serve(d.adopt))
+	e.POST("/api/v1/table/share", serve(d.share))
 	e.POST("/api/v1/merge", serve(d.merge))
 	e.POST("/api/v1/revert", serve(d.revert))
 	e.POST("/api/v1/cherry-pick", serve(d.cherryPick))

@@ -89,7 +89,7 @@ func (d *door) table(r *request) (client.Table, error) {
 		if err != nil {
 			return client.Table{}, err
 		}
-		directory, err := d.Hive.Directories().TablePath(r.ctx, reader, entry.Name)
+		directory, _, err := d.Hive.Directories().Locate(r.ctx, table)
 		return present.HiveTable(table, directory), err
 	}
 	file, err := d.Iceberg.Files().Of(r.ctx, entry)

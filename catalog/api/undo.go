@@ -86,7 +86,7 @@ func (d *door) reset(r *request) (result client.ResetResult, err error) {
 	if err != nil {
 		return result, err
 	}
-	to, err := d.Catalog.Read(r.ctx, rev)
+	to, recorded, err := d.merger.ReadSource(r.ctx, rev, options.Branch)
 	if err != nil {
 		return result, err
 	}
@@ -102,5 +102,5 @@ func (d *door) reset(r *request) (result client.ResetResult, err error) {
 	if err != nil {
 		return result, err
 	}
-	return client.ResetResult{Branch: body.Branch, From: present.Commit(from), To: present.Commit(to.Commit), Notes: notes}, nil
+	return client.ResetResult{Branch: body.Branch, From: present.Commit(from), To: present.Commit(to.Commit), Notes: append(recorded, notes...)}, nil
 }

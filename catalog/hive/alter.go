@@ -46,7 +46,7 @@ func (s *Service) AlterTable(ctx context.Context, at Address, request Alteration
 		return err
 	case table.Entry.Format == catalog.Iceberg:
 		return s.alterIceberg(ctx, t, to, table, request)
-	case IcebergKind(&request.Table) != "":
+	case IcebergKind(&request.Table) != "" && !announcesMigration(&request.Table):
 		return s.convert(ctx, t, to, table, &request.Table)
 	}
 	if err := s.normalize(ctx, t, &request.Table, &table.Table); err != nil {
@@ -131,7 +131,7 @@ func (s *Service) relocate(ctx context.Context, to *target, table *hivetable.Tab
 	switch {
 	case table.IsIsolated() && (!stays || sent.Parameters[filesParameter] == sharedFiles):
 		return catalog.Errorf(catalog.Invalid,
-			"%s has a directory of its own on each branch, so it can neither be moved nor become shared: create another table", table.Entry.Name)
+			"%s has a directory of its own on each branch, so it can neither be moved nor become shared in this way: see `tarn table share`", table.Entry.Name)
 	case table.IsIsolated():
 		sent.Storage = hivetable.Unlocated(sent.Storage)
 	case stays:

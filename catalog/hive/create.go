@@ -13,7 +13,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
-	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
 )
 
 const (
@@ -70,7 +70,15 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 		return w.Put(ctx, *created.Entry)
 	}
 	if created.IsIsolated() {
-		return s.dirs.Create(ctx, created, write)
+		path, err := s.dirs.TablePath(ctx, t.reader, t.name)
+		if err != nil {
+			return err
+		}
+		// It is spelled as Tarn spells paths, with whatever the engine has put after a Delta table's name.
+		if location := strings.TrimRight(hivetable.DataLocation(&table), "/"); location != "" && !hivetable.SameLocation(location, path) {
+			path += location[strings.LastIndexByte(location, '-'):]
+		}
+		return s.dirs.Create(ctx, created, path, write)
 	}
 	if err := s.dirs.MakeWay(ctx, t.reader, hivetable.DataLocation(&created.Table)); err != nil {
 		return err
@@ -94,7 +102,15 @@ func (s *Service) Preview(ctx context.Context, at Address, table metastore.Table
 	if err != nil {
 		return table, err
 	}
-	return s.present(ctx, t, created, func() (string, error) { return s.pathOf(ctx, created) })
+	return s.present(ctx, t, created, func() (string, error) { return s.newPathOf(ctx, created) })
+}
+
+// newPathOf is pathOf for a table that does not exist yet.
+func (s *Service) newPathOf(ctx context.Context, created *hivetable.Table) (string, error) {
+	if created.IsIsolated() {
+		return s.dirs.TablePath(ctx, created.Reader, created.Entry.Name)
+	}
+	return s.sharedRoot(ctx, created)
 }
 
 // define returns a new Hive table or view as it is to be stored.
@@ -112,9 +128,9 @@ func (s *Service) define(ctx context.Context, t *target, table metastore.Table) 
 	switch location := hivetable.DataLocation(&table); {
 	case definition.IsView():
 		entry.Kind, definition.Home = catalog.View, ""
-	case (location == "" || hivetable.SameLocation(location, path)) && removesFiles(&table) && !hivetable.HasOwnLog(&table) &&
-		table.Parameters[filesParameter] != sharedFiles && table.Parameters["storage_handler"] == "" && files.CanCopy(path, s.files.Warehouse()):
-		definition.Store, definition.Storage = s.dirs.StoreOf(entry.ID), hivetable.Unlocated(table.Storage)
+	case (location == "" || hivetable.SameLocation(location, path) || definition.IsDelta() && workdir.IsDeltaPath(path, location)) &&
+		removesFiles(&table) && table.Parameters[filesParameter] != sharedFiles && s.whyShared(&definition, path) == "":
+		isolate(&definition, s.dirs.StoreOf(entry.ID))
 	case location == "":
 		definition.Storage.Location = path
 	default:

@@ -92,6 +92,8 @@ func (s *Service) Truncate(ctx context.Context, at Address, names []string) erro
 	}
 	if !table.IsIsolated() {
 		return catalog.Errorf(catalog.Invalid, "%s cannot be truncated, because Tarn does not keep its files", t.name)
+	} else if table.IsDelta() {
+		return catalog.Errorf(catalog.Invalid, "%s cannot be truncated, because it is a Delta table: use DELETE", t.name)
 	}
 	keys, err := keysOf(table, Partitions{Names: names})
 	if err != nil {

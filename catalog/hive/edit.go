@@ -33,7 +33,19 @@ func (s *Service) openForEdit(ctx context.Context, at Address) (*target, *hiveta
 
 // edit commits what fn makes of a table. The change says how that touches the files of an isolated one.
 func (s *Service) edit(ctx context.Context, t *target, table *hivetable.Table, change workdir.Change, fn func(context.Context, *editor) error) error {
-	change.Write = func(ctx context.Context, w *catalog.Writer) error {
+	change.Write = editing(table, fn)
+	if table.IsIsolated() && len(change.Folders) > 0 {
+		return s.dirs.Apply(ctx, table, change)
+	}
+	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
+		defer w.Describe(change.Message, nil)
+		return change.Write(ctx, w)
+	})
+}
+
+// editing returns the write that gives fn a table as its commit finds it.
+func editing(table *hivetable.Table, fn func(context.Context, *editor) error) func(context.Context, *catalog.Writer) error {
+	return func(ctx context.Context, w *catalog.Writer) error {
 		entry, err := current(ctx, w, table.Entry)
 		if err != nil {
 			return err
@@ -42,21 +54,14 @@ func (s *Service) edit(ctx context.Context, t *target, table *hivetable.Table, c
 		if e.Table, err = hivetable.Of(w.Start(), entry); err != nil {
 			return err
 		}
-		if !e.Scheme().SameKeys(table.Scheme()) {
-			return catalog.Errorf(catalog.Conflict, "the partition keys of %s changed meanwhile", entry.Name)
+		if !e.Scheme().SameKeys(table.Scheme()) || e.Store != table.Store {
+			return catalog.Errorf(catalog.Conflict, "the partition keys or the mode of %s changed meanwhile", entry.Name)
 		}
 		if err := fn(ctx, e); err != nil || len(e.edits) == 0 {
 			return err
 		}
 		return w.EditParts(ctx, entry.ID, e.edits)
 	}
-	if table.IsIsolated() && len(change.Folders) > 0 {
-		return s.dirs.Apply(ctx, table, change)
-	}
-	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
-		defer w.Describe(change.Message, nil)
-		return change.Write(ctx, w)
-	})
 }
 
 // current returns an entry as a commit finds it, unless it has lost its name meanwhile.

@@ -186,7 +186,7 @@ func (s *Service) DropPartitions(ctx context.Context, at Address, p Partitions, 
 	if err != nil {
 		return nil, err
 	}
-	root, err := s.dirs.TablePath(ctx, t.reader, table.Entry.Name)
+	root, _, err := s.dirs.Locate(ctx, table)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ func (s *Service) checkTableUnmerged(ctx context.Context, created *hivetable.Tab
 	if created.IsView() || workdir.IsMain(created.Reader.Version) {
 		return nil
 	}
-	location, err := s.pathOf(ctx, created)
+	location, err := s.newPathOf(ctx, created)
 	if err != nil || !s.dirs.IsOwn(location) {
 		return err
 	}

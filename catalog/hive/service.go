@@ -22,6 +22,7 @@ import (
 const DefaultLockTimeout = 2 * time.Minute
 
 const (
+	defaultMaxCopyBytes = 100e9
 	// revisionMark stands for @ in a database's name, where engines do not take that.
 	revisionMark = "__"
 	// minMarkedID keeps a name such as sales__2024 from matching a commit by chance.
@@ -36,6 +37,8 @@ type Config struct {
 	DB      *postgres.DB
 	// LockTimeout is how long a client's lock lasts without a sign of life. Zero means the default.
 	LockTimeout time.Duration
+	// MaxCopyBytes bounds what is copied for one table on an object store. Zero means the default.
+	MaxCopyBytes int64
 	// Logger is told of files that are set aside. The default is slog's.
 	Logger *slog.Logger
 }
@@ -54,7 +57,7 @@ type Service struct {
 func New(config Config) *Service {
 	return &Service{
 		catalog: config.Catalog, iceberg: config.Iceberg, files: config.Files, db: config.DB,
-		dirs:        workdir.New(config.Catalog, config.Files, config.DB, cmp.Or(config.Logger, slog.Default())),
+		dirs:        workdir.New(config.Catalog, config.Files, config.DB, cmp.Or(config.Logger, slog.Default()), cmp.Or(config.MaxCopyBytes, defaultMaxCopyBytes)),
 		lockTimeout: cmp.Or(config.LockTimeout, DefaultLockTimeout),
 	}
 }

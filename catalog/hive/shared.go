@@ -101,5 +101,5 @@ func (s *Service) checkOwnPartition(ctx context.Context, table *hivetable.Table,
 func refuseShared(table *hivetable.Table, reason string) error {
 	return catalog.Errorf(catalog.Forbidden,
 		"%s has files that are shared with other revisions, and %s. Use it on its home branch or, to accept that a write here changes every revision, "+
-			"set the table property %s=true there", table.Entry.Name, reason, unguardedParameter)
+			"set the table property %s=true there. `tarn table adopt` gives each branch files of its own", table.Entry.Name, reason, unguardedParameter)
 }

@@ -136,22 +136,25 @@ func (s *Service) rootOf(ctx context.Context, table *hivetable.Table) (string, e
 
 // readyRootOf is rootOf if that has nothing to do or to refuse, and else "".
 func (s *Service) readyRootOf(ctx context.Context, table *hivetable.Table) (string, error) {
-	path, err := s.pathOf(ctx, table)
-	if err != nil && catalog.KindOf(err).IsRefusal() {
-		return "", nil
-	} else if err != nil || !table.IsIsolated() {
+	if table.IsIsolated() {
+		path, isCurrent, err := s.dirs.Locate(ctx, table)
+		if !isCurrent {
+			path = ""
+		}
 		return path, err
 	}
-	if current, err := s.dirs.IsCurrent(ctx, table, path); !current {
-		return "", err
+	path, err := s.sharedRoot(ctx, table)
+	if err != nil && catalog.KindOf(err).IsRefusal() {
+		return "", nil
 	}
-	return path, nil
+	return path, err
 }
 
 // pathOf returns where a Hive table's directory is, whatever is in it.
 func (s *Service) pathOf(ctx context.Context, table *hivetable.Table) (string, error) {
 	if table.IsIsolated() {
-		return s.dirs.TablePath(ctx, table.Reader, table.Entry.Name)
+		path, _, err := s.dirs.Locate(ctx, table)
+		return path, err
 	}
 	return s.sharedRoot(ctx, table)
 }

@@ -18,6 +18,8 @@ type Directory struct {
 	Settled, Target []byte
 	// Digest is that of the table's parts at Settled, or nil while any file is pending.
 	Digest *string
+	// Pinned means that some revisions have it for a shared table's, so it is never moved or removed.
+	Pinned bool
 }
 
 // DirectoryFile is a file that a directory was given, or that was recorded from it.
@@ -31,7 +33,7 @@ type DirectoryFile struct {
 	Pending bool
 }
 
-const directoryColumns = `id, place, table_id, path, settled, target, digest`
+const directoryColumns = `id, place, table_id, path, settled, target, digest, pinned`
 
 // Directory returns a table's directory in a place, or ErrNotFound.
 func (db *DB) Directory(ctx context.Context, place, tableID string) (Directory, error) {
@@ -50,9 +52,9 @@ func (db *DB) Directories(ctx context.Context, place string) ([]Directory, error
 }
 
 // AddDirectory adds a directory that holds nothing yet. It returns ErrExists if the path is taken.
-func (db *DB) AddDirectory(ctx context.Context, place, tableID, path string) (Directory, error) {
+func (db *DB) AddDirectory(ctx context.Context, place, tableID, path string, pinned bool) (Directory, error) {
 	added, err := queryOne(ctx, db, pgx.RowToStructByPos[Directory],
-		`INSERT INTO tarn_directories (place, table_id, path) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING `+directoryColumns, place, tableID, path)
+		`INSERT INTO tarn_directories (place, table_id, path, pinned) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING `+directoryColumns, place, tableID, path, pinned)
 	if errors.Is(err, ErrNotFound) {
 		err = ErrExists
 	}
@@ -91,7 +93,7 @@ func (db *DB) SaveDirectory(ctx context.Context, lock LockID, dir Directory, fil
 	}
 	return db.underLock(ctx, lock, `
 		state AS (
-			UPDATE tarn_directories SET settled = $3, target = $4, digest = $5 WHERE id = $2 AND EXISTS (SELECT FROM held) RETURNING id),
+			UPDATE tarn_directories SET settled = $3, target = $4, digest = $5, pinned = $12 WHERE id = $2 AND EXISTS (SELECT FROM held) RETURNING id),
 		forgotten AS (
 			DELETE FROM tarn_directory_files WHERE directory = (SELECT id FROM state) AND name = ANY ($6)),
 		saved AS (
@@ -99,7 +101,7 @@ func (db *DB) SaveDirectory(ctx context.Context, lock LockID, dir Directory, fil
 			SELECT state.id, file.* FROM state, unnest($7::text[], $8::text[], $9::bigint[], $10::text[], $11::boolean[]) file
 			ON CONFLICT (directory, name) DO UPDATE
 			SET stored = excluded.stored, size = excluded.size, version = excluded.version, pending = excluded.pending)`,
-		dir.ID, dir.Settled, dir.Target, dir.Digest, forgotten, names, stored, sizes, versions, pending)
+		dir.ID, dir.Settled, dir.Target, dir.Digest, forgotten, names, stored, sizes, versions, pending, dir.Pinned)
 }
 
 // DeleteDirectory forgets a directory and its files, if a lock still lasts.

@@ -128,6 +128,19 @@ func TestRestoreBringsADroppedTableBackWhole(t *testing.T) {
 	l.main.sees("t", "a", "b", "unrecorded")
 }
 
+func TestARestoreOrResetTakesTheUnrecordedFilesOfItsSource(t *testing.T) {
+	l, dev := forked(t)
+	dev.overwrite("t", "1", "A")
+	_, err := l.API.Restore(t.Context(), client.RestoreRequest{Name: "sales.t", From: "dev", Branch: "main"})
+	require.NoError(t, err)
+	l.main.sees("t", "A", "b")
+
+	dev.overwrite("t", "2", "B")
+	_, err = l.API.Reset(t.Context(), client.ResetRequest{To: "dev", Branch: "main"})
+	require.NoError(t, err)
+	l.main.sees("t", "A", "B")
+}
+
 func TestFunctionsMergeWhole(t *testing.T) {
 	l, dev := forked(t)
 	dev.Do("create_function", ms.Function{Database: "sales", Name: "t", Class: "A"})

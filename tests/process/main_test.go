@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,6 +77,9 @@ type server struct {
 	*stack.Client
 	cmd *exec.Cmd
 	dir string
+	// output is what it prints after its first line.
+	output    *bufio.Reader
+	metastore string
 }
 
 // serve returns once the server says that it listens.
@@ -91,11 +95,22 @@ func serve(t testing.TB, dir string, flags ...string) *server {
 			require.NoError(t, s.signal(syscall.SIGTERM))
 		}
 	})
-	line, err := bufio.NewReader(stdout).ReadString('\n')
+	s.output = bufio.NewReader(stdout)
+	line, err := s.output.ReadString('\n')
 	require.NoError(t, err)
 	require.Regexp(t, `^Tarn is listening on http://127\.0\.0\.1:[1-9][0-9]*\n$`, line)
 	s.Client = stack.Connect(t, strings.Fields(line)[4])
 	return s
+}
+
+// thrift connects to the first metastore that the server has announced.
+func (s *server) thrift(t *testing.T) *stack.Thrift {
+	for s.metastore == "" {
+		line, err := s.output.ReadString('\n')
+		require.NoError(t, err)
+		s.metastore = regexp.MustCompile(`thrift://\S+`).FindString(line)
+	}
+	return stack.DialThrift(t, s.metastore)
 }
 
 // signal returns how the server exited after it.

@@ -144,6 +144,11 @@ need_spark() {
 	export SPARK35_PYTHON=$virtualenv/bin/python
 }
 
+need_delta() {
+	need_jars delta tests/setup/delta-jars.txt
+	export DELTA_JARS=$jars
+}
+
 need_trino() {
 	need_trino434
 	need_trino476

@@ -71,3 +71,31 @@ func (s objectStore) testHiveTables(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, client.Shared, shown.Files)
 }
+
+func (s objectStore) testCopyLimit(t *testing.T) {
+	config := files.Config{Warehouse: s.root + "/limited-warehouse"}
+	server, store := stack.Start(t, stack.Config{Files: config, MaxCopyBytes: 5}), open(t, config)
+	main, ctx := server.Thrift("main"), t.Context()
+	main.Do("create_table", metastore.Table{Database: "default", Name: "t"})
+	table := stack.Ask[metastore.Table](main, "get_table", "default", "t")
+	require.NoError(t, store.Write(ctx, table.Storage.Location+"/large", []byte("ten bytes!")))
+	server.Branch("dev", "main")
+
+	dev := server.Thrift("dev")
+	require.Regexp(t, "copy 10 bytes.* is 5.*shared mode", dev.Throws(metastore.Meta, "get_table", "default", "t"))
+	table.Name = "renamed"
+	require.Contains(t, main.Throws(metastore.InvalidOperation, "alter_table", "default", "t", table), "shared mode")
+	_, err := server.API.Sync(ctx, client.SyncRequest{Revision: "dev", AnySize: true})
+	require.NoError(t, err)
+	require.Contains(t, list(t, store, stack.Ask[metastore.Table](dev, "get_table", "default", "t").Storage.Location), "large")
+
+	request := client.AdoptRequest{ShareRequest: client.ShareRequest{Table: "default.t"}}
+	_, err = server.API.Share(ctx, request.ShareRequest)
+	require.NoError(t, err)
+	_, err = server.API.Adopt(ctx, request)
+	require.ErrorContains(t, err, "--any-size")
+	request.AnySize = true
+	_, err = server.API.Adopt(ctx, request)
+	require.NoError(t, err)
+	require.Contains(t, list(t, store, table.Storage.Location), "large")
+}

@@ -49,11 +49,43 @@ type SyncRequest struct {
 	Tables []string `json:"tables,omitempty"`
 	// Discard undoes unrecorded changes. Files that are in the way are set aside, not deleted.
 	Discard bool `json:"discard,omitempty"`
+	// AnySize copies the files even past the server's limit.
+	AnySize bool `json:"any_size,omitempty"`
 }
 
 // SyncResult lists the tables whose directories are now up to date.
 type SyncResult struct {
 	Tables []Entry `json:"tables"`
+}
+
+// ShareRequest asks to make an isolated table on main shared.
+type ShareRequest struct {
+	Note
+	// Table is NS.T.
+	Table string `json:"table"`
+}
+
+// AdoptRequest asks to make the files of a table on main Tarn's own.
+type AdoptRequest struct {
+	ShareRequest
+	// AnySize copies the files even past the server's limit.
+	AnySize bool `json:"any_size,omitempty"`
+}
+
+// ModeResult names the table that is now adopted, or shared.
+type ModeResult struct {
+	Entry
+	Notes []string `json:"notes"`
+}
+
+// Adopt makes the files of a table Tarn's own, and a Hive or Delta table isolated.
+func (c *Client) Adopt(ctx context.Context, request AdoptRequest) (ModeResult, error) {
+	return post[ModeResult](ctx, c, "table/adopt", request)
+}
+
+// Share makes an isolated table shared, so that its branches copy nothing.
+func (c *Client) Share(ctx context.Context, request ShareRequest) (ModeResult, error) {
+	return post[ModeResult](ctx, c, "table/share", request)
 }
 
 // Status returns what engines have changed on a branch since it was last recorded.

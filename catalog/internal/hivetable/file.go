@@ -4,6 +4,8 @@ import (
 	"context"
 	"iter"
 	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/internal/delta"
 )
 
 // File is a recorded file of an isolated table. Its JSON is the stored format.
@@ -40,6 +42,18 @@ func (t *Table) Files(ctx context.Context, folder string) iter.Seq2[File, error]
 	}
 }
 
+// DeltaLog returns the recorded log of a Delta table, in its store.
+func (t *Table) DeltaLog(ctx context.Context) (delta.Log, error) {
+	log := delta.Log{}
+	for file, err := range t.Files(ctx, delta.LogFolder) {
+		if err != nil {
+			return nil, err
+		}
+		log[file.Name] = t.Store + "/" + file.Stored
+	}
+	return log, nil
+}
+
 // PutFile records a file, or that it is gone.
 func (e Edits) PutFile(file File) {
 	if e[FileSpace+file.Name] = ""; file.Stored != "" {
@@ -48,8 +62,11 @@ func (e Edits) PutFile(file File) {
 }
 
 // UnitOf returns the folder that changes as a whole with a file: that of its partition or, in a table
-// without partitions, "" for all of it.
+// without partitions or a Delta table, "" for all of it.
 func (d *Definition) UnitOf(name string) string {
+	if d.IsDelta() {
+		return ""
+	}
 	end := 0
 	for range d.PartitionKeys {
 		end += strings.IndexByte(name[end:], '/') + 1

@@ -64,6 +64,24 @@ func (t *Table) Select(ctx context.Context, selection partition.Selection) iter.
 	}
 }
 
+// SharedLocations yields the folders, of the table and of its partitions, that are in no working directory.
+func (t *Table) SharedLocations(ctx context.Context) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		if !t.IsIsolated() && !yield(DataLocation(&t.Table), nil) {
+			return
+		}
+		for part, err := range t.Select(ctx, partition.Selection{}) {
+			stored := &Partition{}
+			if err == nil {
+				stored, err = DecodePartition(part.Value)
+			}
+			if (err != nil || stored.Location != "") && !yield(stored.Location, err) {
+				return
+			}
+		}
+	}
+}
+
 // FolderOf returns where a partition's files are in the working directory, with a final slash, or ""
 // if they are not in one.
 func (d *Definition) FolderOf(key string, p *Partition) string {

@@ -1,11 +1,12 @@
 // Package hivetable is the stored form of Hive tables and views: a definition in the entry, and
 // partitions, column statistics and recorded files in its parts. It may import catalog, the metastore's
-// objects, and the partition and metadata packages.
+// objects, and the partition, metadata and delta packages.
 package hivetable
 
 import (
 	"context"
 	"encoding/json"
+	"iter"
 	"maps"
 	"strings"
 
@@ -56,18 +57,34 @@ func Of(reader *catalog.Reader, entry *catalog.Entry) (*Table, error) {
 	return t, decode(string(entry.Definition), &t.Definition)
 }
 
-// AllIsolated returns the isolated tables in a namespace or, for none, all of them.
-func AllIsolated(ctx context.Context, reader *catalog.Reader, namespace catalog.Name) (tables []*Table, err error) {
-	for listed, err := range reader.List(ctx, catalog.Scope{Namespace: namespace, Deep: true}) {
-		if err != nil {
-			return nil, err
-		} else if !listed.IsHive {
-			continue
+// All yields the Hive tables and views in a namespace or, for none, all of them.
+func All(ctx context.Context, reader *catalog.Reader, namespace catalog.Name) iter.Seq2[*Table, error] {
+	return func(yield func(*Table, error) bool) {
+		for listed, err := range reader.List(ctx, catalog.Scope{Namespace: namespace, Deep: true}) {
+			if err == nil && !listed.IsHive {
+				continue
+			}
+			var entry *catalog.Entry
+			var table *Table
+			if err == nil {
+				entry, err = reader.ByID(ctx, listed.ID)
+			}
+			if err == nil {
+				table, err = Of(reader, entry)
+			}
+			if !yield(table, err) || err != nil {
+				return
+			}
 		}
-		table, err := Isolated(ctx, reader, listed.ID)
+	}
+}
+
+// AllIsolated returns the isolated ones among All.
+func AllIsolated(ctx context.Context, reader *catalog.Reader, namespace catalog.Name) (tables []*Table, err error) {
+	for table, err := range All(ctx, reader, namespace) {
 		if err != nil {
 			return nil, err
-		} else if table != nil {
+		} else if table.IsIsolated() {
 			tables = append(tables, table)
 		}
 	}
@@ -128,10 +145,14 @@ func Provider(table *metastore.Table) string {
 	return strings.ToLower(table.Parameters["spark.sql.sources.provider"])
 }
 
+// IsDelta reports whether it is a Delta Lake table.
+func (d *Definition) IsDelta() bool { return isDelta(&d.Table) }
+
+func isDelta(table *metastore.Table) bool { return strings.Contains(Provider(table), "delta") }
+
 // HasOwnLog reports whether a table lists its files itself, and so never asks for its partitions.
 func HasOwnLog(table *metastore.Table) bool {
-	provider := Provider(table)
-	return strings.Contains(provider, "delta") || strings.Contains(provider, "hudi") || strings.Contains(table.Storage.InputFormat, "hudi")
+	return isDelta(table) || strings.Contains(Provider(table), "hudi") || strings.Contains(table.Storage.InputFormat, "hudi")
 }
 
 // AsksForPartitions reports whether engines take a table's partitions from the metastore. Spark finds

@@ -3,6 +3,8 @@ package merge
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/tablemerge"
@@ -12,7 +14,7 @@ import (
 // Restore makes a table, a namespace with all in it or, for an empty name, everything as it was at a
 // revision, in a new commit. It does not conflict: what came later is set aside, and stays in history.
 func (m *Merger) Restore(ctx context.Context, name catalog.Name, from versioning.Revision, options Options) (Result, error) {
-	source, err := m.catalog.Read(ctx, from)
+	source, notes, err := m.ReadSource(ctx, from, options.Branch)
 	if err != nil {
 		return Result{}, err
 	}
@@ -22,7 +24,7 @@ func (m *Merger) Restore(ctx context.Context, name catalog.Name, from versioning
 		what = name.String()
 	}
 	return m.run(ctx, options, func(ctx context.Context, a *attempt) error {
-		a.origin = origin{name: from.String(), mode: tablemerge.Undo, source: source}
+		a.origin, a.notes = origin{name: from.String(), mode: tablemerge.Undo, source: source}, slices.Clone(notes)
 		a.writer.Describe(fmt.Sprintf("Restore %s from %s", what, source.Commit.ID.Short()), map[string]string{restoreMeta: source.Commit.ID.String()})
 		if err := a.chooseRestored(ctx, name); err != nil {
 			return err
@@ -33,6 +35,18 @@ func (m *Merger) Restore(ctx context.Context, name catalog.Name, from versioning
 		}
 		return err
 	})
+}
+
+// ReadSource reads the revision that a branch is to be made like. If that is another branch, what engines
+// have changed there is recorded first. The branch's own name means its last commit, without such changes.
+func (m *Merger) ReadSource(ctx context.Context, source, branch versioning.Revision) (_ *catalog.Reader, notes []string, err error) {
+	if !strings.EqualFold(source.String(), branch.String()) {
+		if notes, err = m.record(ctx, source, true); err != nil {
+			return nil, nil, err
+		}
+	}
+	reader, err := m.catalog.Read(ctx, source)
+	return reader, notes, err
 }
 
 // chooseRestored makes an item of every entry that the restore changes.

@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/delta"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -68,7 +70,7 @@ func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...str
 			if table == nil {
 				return err
 			}
-			found, err := m.scan(ctx, &dir, everything)
+			found, err := m.scanUnrecorded(ctx, &dir, table)
 			if err == nil {
 				statuses[i] = found.status()
 			} else if statuses[i].Problem = err; !catalog.KindOf(err).IsRefusal() {
@@ -80,6 +82,17 @@ func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...str
 	}
 	err = group.Wait()
 	return slices.DeleteFunc(statuses, func(s Status) bool { return !s.HasChanges() && len(s.Busy) == 0 && s.Problem == nil }), err
+}
+
+// scanUnrecorded passes over the files of a Delta table until a commit has made them part of it.
+func (m *Manager) scanUnrecorded(ctx context.Context, dir *postgres.Directory, table *hivetable.Table) (*scan, error) {
+	if !table.IsDelta() {
+		return m.scan(ctx, dir, everything)
+	}
+	if log, err := m.scan(ctx, dir, []string{delta.LogFolder}); err != nil || len(log.newCommits()) == 0 && log.brokenCommit() == "" {
+		return &scan{}, err
+	}
+	return m.scanDelta(ctx, dir, table.Store)
 }
 
 // Record commits what Status finds, a table at a time, but for folders that a job is still writing.

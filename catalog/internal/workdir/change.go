@@ -37,11 +37,9 @@ func (m *Manager) Apply(ctx context.Context, table *hivetable.Table, change Chan
 		} else if c.table == nil {
 			return catalog.ErrMissing(catalog.Table, table.Entry.Name)
 		}
-		if change.Moves {
-			if found, err := c.scan(ctx, c.dir, everything); err != nil {
+		if change.Moves && !c.dir.Pinned {
+			if err := c.checkMove(ctx); err != nil {
 				return err
-			} else if len(found.busy) > 0 {
-				return catalog.Errorf(catalog.Conflict, "a job seems to be writing to %s: wait for it or, if it has died, remove its staging files", c.dir.Path)
 			}
 		}
 		request := recording{folders: change.Folders, write: change.Write, message: change.Message}
@@ -82,20 +80,16 @@ func (c *checkout) abandon(ctx context.Context, write func(context.Context, *cat
 	if err == nil || !catalog.KindOf(err).IsRefusal() {
 		return err
 	}
-	if err := c.claim(ctx, dir.Path); err != nil {
+	if err := c.claim(ctx, dir.Path, dir.Pinned); err != nil {
 		return err
 	}
 	dir.ID = c.dir.ID
 	return errors.Join(err, c.db.SaveDirectory(ctx, c.lock, dir, known))
 }
 
-// Create commits a new table, with the files that an engine has already written to its directory.
-func (m *Manager) Create(ctx context.Context, table *hivetable.Table, write func(context.Context, *catalog.Writer) error) error {
-	path, err := m.TablePath(ctx, table.Reader, table.Entry.Name)
-	if err != nil {
-		return err
-	}
-	if changed, err := m.Vacate(ctx, table.Reader, table.Entry.Name); err != nil {
+// Create commits a new table, with the files that an engine has already written to its directory at path.
+func (m *Manager) Create(ctx context.Context, table *hivetable.Table, path string, write func(context.Context, *catalog.Writer) error) error {
+	if changed, err := m.vacate(ctx, placeOf(table.Reader.Version), path); err != nil {
 		return err
 	} else if changed {
 		return errMovedOut(path)
@@ -103,20 +97,30 @@ func (m *Manager) Create(ctx context.Context, table *hivetable.Table, write func
 	if err := m.checkNoIceberg(ctx, path); err != nil {
 		return err
 	}
-	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) (err error) {
-		if err := c.claim(ctx, path); err != nil {
+	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
+		if err := c.claim(ctx, path, false); err != nil {
 			return err
 		}
-		for range attempts {
-			if _, err = c.commit(ctx, table, recording{folders: everything, write: write}); !errors.Is(err, errMoved) {
-				break
-			}
-		}
-		if err != nil && catalog.KindOf(err).IsRefusal() {
-			return errors.Join(err, c.forget(ctx))
-		}
-		return err
+		return c.forgetIfRefused(ctx, c.commitFirst(ctx, table, write))
 	})
+}
+
+// commitFirst commits the files of a table that has none recorded yet.
+func (c *checkout) commitFirst(ctx context.Context, table *hivetable.Table, write func(context.Context, *catalog.Writer) error) (err error) {
+	for range attempts {
+		if _, err = c.commit(ctx, table, recording{folders: everything, write: write}); !errors.Is(err, errMoved) {
+			break
+		}
+	}
+	return err
+}
+
+// forgetIfRefused gives up a new claim, unless its commit may have landed.
+func (c *checkout) forgetIfRefused(ctx context.Context, err error) error {
+	if err != nil && catalog.KindOf(err).IsRefusal() {
+		return errors.Join(err, c.forget(ctx))
+	}
+	return err
 }
 
 // CheckVacant refuses a name whose directory could not take a table's files.

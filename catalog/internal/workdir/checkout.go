@@ -20,11 +20,13 @@ type checkout struct {
 	place place
 	id    string
 	lock  postgres.LockID
+	// anySize lifts the limit on what is copied.
+	anySize bool
 	// dir is nil while the table has no directory here.
 	dir *postgres.Directory
 
 	// head is the place's commit as last read. table is nil if that has no isolated table with the id;
-	// else path is where its directory belongs.
+	// else path is where its directory belongs, or empty if it needs a new one.
 	head  *catalog.Reader
 	table *hivetable.Table
 	path  string
@@ -65,25 +67,19 @@ func (m *Manager) hold(ctx context.Context, p place, id string, fn func(context.
 }
 
 // load reads the directory's state and the head, and finishes an update that was cut short.
-func (c *checkout) load(ctx context.Context) error {
-	if err := c.readHead(ctx); err != nil {
+func (c *checkout) load(ctx context.Context) (err error) {
+	if c.dir, err = c.directoryOf(ctx, c.place, c.id); err != nil {
 		return err
 	}
-	dir, err := c.db.Directory(ctx, c.place.key, c.id)
-	if errors.Is(err, postgres.ErrNotFound) {
-		return nil
-	} else if err != nil {
+	if err := c.readHead(ctx); err != nil || c.dir == nil || c.dir.Digest != nil {
 		return err
 	}
-	if c.dir = &dir; dir.Digest != nil {
-		return nil
-	}
-	pending, err := c.db.PendingFiles(ctx, dir.ID)
+	pending, err := c.db.PendingFiles(ctx, c.dir.ID)
 	if err != nil {
 		return err
 	}
 	// A stored file that is gone must not stop the move to a version that does without it.
-	if err = c.finish(ctx, pending); errors.Is(err, errStoredFileLost) {
+	if err = c.finish(ctx, pending); errors.Is(err, errStoredFileLost) || errors.Is(err, errMoved) {
 		return nil
 	}
 	return err
@@ -98,7 +94,7 @@ func (c *checkout) readHead(ctx context.Context) (err error) {
 	}
 	c.path = ""
 	if c.table, err = hivetable.Isolated(ctx, c.head, c.id); c.table != nil {
-		c.path, err = c.TablePath(ctx, c.head, c.table.Entry.Name)
+		c.path, err = c.pathFor(ctx, c.table, c.dir)
 	}
 	return err
 }
@@ -109,14 +105,37 @@ func (c *checkout) follow(ctx context.Context, discard bool) error {
 		return err
 	}
 	if c.dir == nil {
-		if err := c.checkFree(ctx, c.path); err != nil {
-			return err
-		}
-		if err := c.claim(ctx, c.path); err != nil {
+		if err := c.claimNew(ctx); err != nil {
 			return err
 		}
 	}
 	return c.update(ctx, nil, discard)
+}
+
+// claimNew gives the table an empty directory.
+func (c *checkout) claimNew(ctx context.Context) (err error) {
+	if c.path, err = c.TablePath(ctx, c.head, c.table.Entry.Name); err != nil {
+		return err
+	} else if c.table.IsDelta() {
+		c.path = uniquePath(c.path)
+	}
+	if err := c.checkFree(ctx, c.path); err != nil {
+		return err
+	}
+	return c.claim(ctx, c.path, false)
+}
+
+// startOver replaces a directory that cannot be brought to the head. Unrecorded files are set aside.
+func (c *checkout) startOver(ctx context.Context) error {
+	c.log.Warn("a table gets a new working directory", "table", c.table.Entry.Name.String(), "old", c.dir.Path)
+	found, err := c.scan(ctx, c.dir, everything)
+	if err == nil {
+		err = c.clear(ctx, found)
+	}
+	if err != nil {
+		return err
+	}
+	return c.claimNew(ctx)
 }
 
 // checkFree refuses a path that holds files of unknown origin. They could be another table's only copy,
@@ -140,14 +159,14 @@ func (m *Manager) checkFree(ctx context.Context, path string) error {
 	return nil
 }
 
-func (c *checkout) claim(ctx context.Context, path string) error {
+func (c *checkout) claim(ctx context.Context, path string, pinned bool) error {
 	if err := c.checkApart(ctx, path); err != nil {
 		return err
 	}
 	if err := c.files.MakeFolder(ctx, path); err != nil {
 		return err
 	}
-	dir, err := c.db.AddDirectory(ctx, c.place.key, c.id, path)
+	dir, err := c.db.AddDirectory(ctx, c.place.key, c.id, path, pinned)
 	if errors.Is(err, postgres.ErrExists) {
 		return pathTaken(path)
 	} else if err == nil {
@@ -161,6 +180,8 @@ func (c *checkout) claim(ctx context.Context, path string) error {
 func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool, err error) {
 	if c.dir == nil || c.dir.Path == c.path {
 		return false, nil
+	} else if c.dir.Pinned {
+		return false, c.forget(ctx)
 	}
 	found, err := c.scan(ctx, c.dir, everything)
 	if err != nil {
@@ -184,8 +205,12 @@ func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool
 	return changed, c.clear(ctx, found)
 }
 
-// clear removes the directory, which a scan of everything has just described.
+// clear removes the directory, which a scan of everything has just described. A pinned one is left to
+// the user, as other revisions have it for a shared table's.
 func (c *checkout) clear(ctx context.Context, found *scan) error {
+	if c.dir.Pinned {
+		return c.forget(ctx)
+	}
 	if err := c.setAside(ctx, found); err != nil {
 		return err
 	}

@@ -23,21 +23,16 @@ func (c *checkout) finish(ctx context.Context, rows []postgres.DirectoryFile) er
 	if goal == nil {
 		goal = c.dir.Settled
 	}
-	reader, err := c.readerAt(ctx, goal)
+	table, err := c.tableAt(ctx, goal)
 	if err != nil {
 		return err
 	}
-	table, err := hivetable.Isolated(ctx, reader, c.id)
+	if table != nil && table.IsDelta() {
+		err = c.putDelta(ctx, table, rows)
+	} else {
+		err = c.putAll(ctx, table, rows)
+	}
 	if err != nil {
-		return err
-	}
-	group, groupCtx := parallel.New(ctx, parallelFiles)
-	for i := range rows {
-		if rows[i].Pending {
-			group.Go(func() error { return c.put(groupCtx, table, &rows[i]) })
-		}
-	}
-	if err := group.Wait(); err != nil {
 		return err
 	}
 	if c.dir.Target != nil {
@@ -53,38 +48,55 @@ func (c *checkout) finish(ctx context.Context, rows []postgres.DirectoryFile) er
 	if err := c.db.SaveDirectory(ctx, c.lock, *c.dir, rows); err != nil || lost < 0 {
 		return err
 	}
-	return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be read: its file %s, kept as %s/%s, %w",
-		table.Entry.Name, rows[lost].Name, table.Store, rows[lost].Stored, errStoredFileLost)
+	return errLost(table, rows[lost])
 }
 
-// put makes one file what its row says. The row stays pending if the stored copy is lost.
-func (c *checkout) put(ctx context.Context, table *hivetable.Table, row *postgres.DirectoryFile) error {
+func errLost(table *hivetable.Table, row postgres.DirectoryFile) error {
+	return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be read: its file %s, kept as %s/%s, %w",
+		table.Entry.Name, row.Name, table.Store, row.Stored, errStoredFileLost)
+}
+
+func (c *checkout) putAll(ctx context.Context, table *hivetable.Table, rows []postgres.DirectoryFile) error {
+	group, ctx := parallel.New(ctx, parallelFiles)
+	for i := range rows {
+		if rows[i].Pending {
+			group.Go(func() error {
+				_, err := c.put(ctx, table, &rows[i])
+				return err
+			})
+		}
+	}
+	return group.Wait()
+}
+
+// put makes one file what its row says, and reports whether it found one there that it has left. The row
+// stays pending if the stored copy is lost.
+func (c *checkout) put(ctx context.Context, table *hivetable.Table, row *postgres.DirectoryFile) (wasThere bool, err error) {
 	location := c.dir.Path + "/" + row.Name
 	present, err := c.files.Stat(ctx, location)
-	isThere := err == nil
-	switch {
+	switch wasThere = err == nil; {
 	case err != nil && !errors.Is(err, files.ErrNotFound):
-		return err
-	case isThere && present.Version == row.Version:
+		return false, err
+	case wasThere && present.Version == row.Version:
 		if err := c.removeWithChecksum(ctx, location); err != nil {
-			return err
+			return false, err
 		}
-		isThere = false
+		wasThere = false
 	}
-	if row.Stored != "" && !isThere {
-		present, err = c.files.Link(ctx, table.Store+"/"+row.Stored, location, row.Size)
-		if errors.Is(err, fs.ErrExist) {
+	if row.Stored != "" && !wasThere {
+		present, err = c.duplicate(ctx, row.Name, table.Store+"/"+row.Stored, location, row.Size)
+		if wasThere = errors.Is(err, fs.ErrExist); wasThere {
 			present, err = c.files.Stat(ctx, location)
 		}
 		if errors.Is(err, files.ErrNotFound) || errors.Is(err, files.ErrChanged) {
-			return nil
+			return false, nil
 		} else if err != nil {
-			return err
+			return false, err
 		}
 	}
 	// What was there already is an earlier try's, or an engine's, which its size then gives away.
 	row.Version, row.Pending = present.Version, false
-	return nil
+	return wasThere, nil
 }
 
 // removeWithChecksum also removes Hadoop's checksum, which would fail the next file of that name.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/delta"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -57,24 +58,21 @@ func (c *checkout) record(ctx context.Context, request recording) (result record
 
 // commit is one try at record, for a table that the directory has been brought to or that write creates.
 func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request recording) (result recorded, err error) {
-	found, err := c.scan(ctx, c.dir, request.folders)
+	var found *scan
+	if table.IsDelta() {
+		found, err = c.scanCommitted(ctx, table)
+	} else {
+		found, result.skipped, err = c.scanFinished(ctx, table, request)
+	}
 	if err != nil {
 		return result, err
-	}
-	if err := c.checkPresent(ctx, table, found, request.unprompted); err != nil {
-		return result, err
-	}
-	if request.unprompted {
-		if result.skipped, err = c.skipBusy(ctx, table, found, request.folders); err != nil {
-			return result, err
-		}
 	}
 	if err := c.store(ctx, table, found); err != nil || len(found.changes) == 0 && request.write == nil {
 		return result, err
 	}
-	edits := hivetable.Edits{}
-	for _, own := range found.changes {
-		edits.PutFile(own.file)
+	edits, err := c.editsFor(ctx, table, found)
+	if err != nil {
+		return result, err
 	}
 	if request.write == nil && !request.unprompted {
 		ctx = Incidental(ctx)
@@ -105,6 +103,31 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	return result, nil
 }
 
+// scanFinished returns the changes to a Hive table that are to be recorded, and the folders that are not.
+func (c *checkout) scanFinished(ctx context.Context, table *hivetable.Table, request recording) (found *scan, skipped []string, err error) {
+	if found, err = c.scan(ctx, c.dir, request.folders); err == nil {
+		err = c.checkPresent(ctx, table, found, request.unprompted)
+	}
+	if err == nil && request.unprompted {
+		skipped, err = c.skipBusy(ctx, table, found, request.folders)
+	}
+	return found, skipped, err
+}
+
+func (c *checkout) editsFor(ctx context.Context, table *hivetable.Table, found *scan) (hivetable.Edits, error) {
+	if table.IsDelta() && len(found.changes) > 0 {
+		if err := c.checkHint(ctx, table, found); err != nil {
+			return nil, err
+		}
+		return c.deltaEdits(ctx, found)
+	}
+	edits := hivetable.Edits{}
+	for _, own := range found.changes {
+		edits.PutFile(own.file)
+	}
+	return edits, nil
+}
+
 // Incidental keeps the caller's message off the commits that Tarn makes on the way to the caller's own.
 func Incidental(ctx context.Context) context.Context {
 	return catalog.WithCaller(ctx, catalog.Caller{Note: versioning.Note{Author: catalog.CallerOf(ctx).Author}})
@@ -116,7 +139,15 @@ func (c *checkout) checkUnmoved(ctx context.Context, w *catalog.Writer) error {
 	if err != nil {
 		return err
 	}
-	if (entry == nil) != (c.table == nil) || placeOf(w.Start().Version).key != c.place.key {
+	isIsolated := false
+	if entry != nil {
+		table, err := hivetable.Of(nil, entry)
+		if err != nil {
+			return err
+		}
+		isIsolated = table.IsIsolated()
+	}
+	if isIsolated != (c.table != nil) || placeOf(w.Start().Version).key != c.place.key {
 		return errMoved
 	}
 	for _, err := range catalog.DiffParts(ctx, c.head, w.Start(), c.id, hivetable.FileSpace) {
@@ -191,7 +222,7 @@ func (c *checkout) store(ctx context.Context, table *hivetable.Table, found *sca
 			continue
 		}
 		group.Go(func() error {
-			_, err := c.files.Link(ctx, c.dir.Path+"/"+name, table.Store+"/"+own.file.Stored, own.file.Size)
+			_, err := c.duplicate(ctx, name, c.dir.Path+"/"+name, table.Store+"/"+own.file.Stored, own.file.Size)
 			switch {
 			case errors.Is(err, fs.ErrExist):
 				return nil
@@ -205,6 +236,9 @@ func (c *checkout) store(ctx context.Context, table *hivetable.Table, found *sca
 }
 
 func describe(table *hivetable.Table, found *scan) string {
+	if table.IsDelta() {
+		return fmt.Sprintf("Record Delta version %d of %s", found.log("").Newest(delta.Commit), table.Entry.Name)
+	}
 	status := found.status()
 	if status.Removed+status.Rewritten == 0 {
 		return fmt.Sprintf("Record new files of %s", table.Entry.Name)

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/delta"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -33,7 +34,7 @@ type fileKind int
 
 const (
 	data fileKind = iota
-	// litter is what Hadoop leaves beside data. Nothing needs it, and it is never recorded.
+	// litter is what Hadoop leaves beside data, or an engine in a Delta log. Nothing needs it, and it is never recorded.
 	litter
 	// staged files belong to a job that has not finished.
 	staged
@@ -50,12 +51,19 @@ type class struct {
 var (
 	stagingPath = regexp.MustCompile(`(?:^|/)((?:_temporary|__magic[^/]*|\.(?:hive|spark|trino)-staging[^/]*|_(?:task_)?tmp\.[^/]*|` +
 		`_temp_[^/]*_\d{8}_\d{6}_\d{5}_\w{5})/|(?:\.tmp\.(?:presto|trino)\.[^/]*|_tmp\.[^/]*|[^/]*\._COPYING_|\.[^/]*\.inprogress[^/]*)$)`)
-	litterName = regexp.MustCompile(`(?:^|/)(?:_SUCCESS|\.[^/]*\.crc|\.DS_Store)$`)
+	icebergName = regexp.MustCompile(`(?:^|/)metadata/(?:[^/]*\.metadata\.json[^/]*|snap-\d+-[^/]*\.avro|[0-9a-f-]{36}-m\d+\.avro)$`)
+	litterName  = regexp.MustCompile(`(?:^|/)(?:_SUCCESS|\.[^/]*\.crc|\.DS_Store)$`)
 )
 
 func classify(name string) class {
-	if strings.Contains(name, ".metadata.json") && path.Base(path.Dir(name)) == "metadata" && !litterName.MatchString(name) {
+	if strings.Contains(name, "metadata/") && icebergName.MatchString(name) && !litterName.MatchString(name) {
 		return class{kind: foreign}
+	}
+	if delta.InLog(name) {
+		if kind, _ := delta.Classify(name); kind == delta.Optional {
+			return class{kind: litter}
+		}
+		return class{kind: data}
 	}
 	// Nearly every name is passed without a regular expression.
 	if !strings.Contains("/"+name, "/_") && !strings.Contains("/"+name, "/.") && !strings.HasSuffix(name, "_") {

@@ -2,6 +2,7 @@ package workdir
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -21,6 +22,26 @@ import (
 func (c *checkout) update(ctx context.Context, recorded *scan, discard bool) error {
 	if !discard && c.dir.Digest != nil && *c.dir.Digest == c.table.Entry.Parts {
 		return nil
+	}
+	err := c.updateInPlace(ctx, recorded, discard)
+	if !errors.Is(err, errStartOver) {
+		return err
+	}
+	if err := c.startOver(ctx); err != nil {
+		return err
+	}
+	return c.updateInPlace(ctx, nil, discard)
+}
+
+func (c *checkout) updateInPlace(ctx context.Context, recorded *scan, discard bool) error {
+	if c.table.IsDelta() {
+		return c.updateDelta(ctx, discard)
+	}
+	// A Delta table's directory holds more than its list, which a Hive reader would take for rows.
+	if settled, err := c.tableAt(ctx, c.dir.Settled); err != nil {
+		return err
+	} else if settled != nil && settled.IsDelta() {
+		return errStartOver
 	}
 	var rows []postgres.DirectoryFile
 	incoming, folders := map[string]hivetable.File{}, []string{}
@@ -65,6 +86,9 @@ func (c *checkout) update(ctx context.Context, recorded *scan, discard bool) err
 	for name, file := range incoming {
 		rows = append(rows, postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size, Version: found.known[name].Version, Pending: true})
 	}
+	if err := c.checkCopy(rows); err != nil {
+		return err
+	}
 
 	id := c.head.Commit.ID
 	wasWhole := c.dir.Digest != nil
@@ -100,6 +124,15 @@ func (c *checkout) readerAt(ctx context.Context, commit []byte) (*catalog.Reader
 		return nil, nil
 	}
 	return c.catalog.ReadCommit(ctx, versioning.CommitID(commit))
+}
+
+// tableAt returns nil for no commit, or one in which the table is not isolated.
+func (c *checkout) tableAt(ctx context.Context, commit []byte) (*hivetable.Table, error) {
+	reader, err := c.readerAt(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	return hivetable.Isolated(ctx, reader, c.id)
 }
 
 // diffFiles calls visit with the later version of each file that differs.
@@ -160,7 +193,7 @@ func (c *checkout) setAside(ctx context.Context, found *scan) error {
 		}
 		count++
 		group.Go(func() error {
-			if _, err := c.files.Link(ctx, c.dir.Path+"/"+name, folder+"/"+name, own.file.Size); err != nil {
+			if _, err := c.duplicate(ctx, name, c.dir.Path+"/"+name, folder+"/"+name, own.file.Size); err != nil {
 				return err
 			}
 			return c.removeWithChecksum(ctx, c.dir.Path+"/"+name)

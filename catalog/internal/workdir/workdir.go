@@ -2,7 +2,7 @@
 // repository a working tree. Engines change the directory at will. Recording copies their new files to
 // the table's store and commits the list; updating brings the directory to a list. Both go three ways,
 // against the files that the directory was last known to hold, and neither destroys a file that is not
-// in the store. It may import catalog, hivetable and storage.
+// in the store. It may import catalog, hivetable, delta and storage.
 package workdir
 
 import (
@@ -19,7 +19,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/lease"
-	"github.com/tarn-catalog/tarn/catalog/internal/partition"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -40,11 +39,13 @@ type Manager struct {
 	log      *slog.Logger
 	leases   *lease.Leases
 	updating singleflight.Group
+	// maxCopy bounds the bytes that are copied for one table at a time, on an object store.
+	maxCopy int64
 }
 
 // New returns the manager for a catalog.
-func New(c *catalog.Catalog, fs *files.Store, db *postgres.DB, log *slog.Logger) *Manager {
-	return &Manager{catalog: c, files: fs, db: db, log: log, leases: lease.New(db)}
+func New(c *catalog.Catalog, fs *files.Store, db *postgres.DB, log *slog.Logger, maxCopy int64) *Manager {
+	return &Manager{catalog: c, files: fs, db: db, log: log, leases: lease.New(db), maxCopy: maxCopy}
 }
 
 // place is a set of working directories: a branch's, or the disposable ones of a commit.
@@ -84,82 +85,22 @@ func (m *Manager) CheckLocation(location string) error {
 	return m.files.Check(location)
 }
 
-// OwnDatabasePath returns the folder that Tarn gives a database at a version.
-func (m *Manager) OwnDatabasePath(version versioning.Version, database string) string {
-	return m.places() + "/" + placeOf(version).key + "/" + folderName(database) + ".db"
-}
-
-// SharedPath returns the folder for the partitions that a version adds to a shared table.
-func (m *Manager) SharedPath(version versioning.Version, id string) string {
-	return m.places() + "/" + placeOf(version).key + "/shared/" + id
-}
-
-// IsOwn reports whether a location is among the directories that Tarn hands out.
-func (m *Manager) IsOwn(location string) bool {
-	return files.Contains(m.places(), location)
-}
-
-func (m *Manager) places() string { return m.files.Warehouse() + "/hive" }
-
-// DatabasePath returns the folder for the tables of a database, which need not exist. A location that
-// the user gave it holds on main alone, as no two branches may share a directory.
-func (m *Manager) DatabasePath(ctx context.Context, reader *catalog.Reader, database catalog.Name) (string, error) {
-	if IsMain(reader.Version) {
-		namespace, err := reader.FindNamespace(ctx, database)
-		if err != nil {
-			return "", err
-		}
-		if namespace != nil && namespace.Properties[catalog.LocationProperty] != "" {
-			return strings.TrimRight(namespace.Properties[catalog.LocationProperty], "/"), nil
-		}
-	}
-	return m.OwnDatabasePath(reader.Version, database.Last()), nil
-}
-
-// TablePath returns the working directory for a name. Engines work it out in the same way, and write
-// there before they create the table.
-func (m *Manager) TablePath(ctx context.Context, reader *catalog.Reader, name catalog.Name) (string, error) {
-	database, err := m.DatabasePath(ctx, reader, name.Parent())
-	return database + "/" + folderName(name.Last()), err
-}
-
-func folderName(name string) string {
-	if strings.Trim(name, ".") == "" {
-		return strings.ReplaceAll(name, ".", "%2E")
-	}
-	return partition.Escape(strings.ToLower(name))
-}
-
-// IsCurrent reports whether a table's working directory is at path and has been brought to the table.
-func (m *Manager) IsCurrent(ctx context.Context, table *hivetable.Table, path string) (bool, error) {
-	dir, err := m.db.Directory(ctx, placeOf(table.Reader.Version).key, table.Entry.ID)
-	if errors.Is(err, postgres.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil && dir.Path == path && dir.Digest != nil && *dir.Digest == table.Entry.Parts, err
-}
-
 // Open brings a table's working directory up to date, and returns its path. With recheck, a directory
 // that is not a branch's is also rid of whatever engines did to it. An update that takes long goes on
 // in the background, and the error says to try again.
 func (m *Manager) Open(ctx context.Context, table *hivetable.Table, recheck bool) (string, error) {
 	p := placeOf(table.Reader.Version)
-	path, err := m.TablePath(ctx, table.Reader, table.Entry.Name)
-	if err != nil {
-		return "", err
+	path, isCurrent, err := m.Locate(ctx, table)
+	if err != nil || isCurrent && (p.isBranch || !recheck) {
+		return path, err
 	}
-	if recheck = recheck && !p.isBranch; !recheck {
-		if current, err := m.IsCurrent(ctx, table, path); current || err != nil {
-			return path, err
-		}
-	}
-	// An update that began earlier is as good as a new one if it is for the same parts.
-	done := m.updating.DoChan(fmt.Sprint(path, table.Entry.ID, table.Entry.Parts), func() (any, error) {
-		return nil, m.bringUp(context.WithoutCancel(ctx), p, table.Entry.ID, !p.isBranch)
+	// An update that began earlier is as good as a new one if it is for the same name and parts.
+	done := m.updating.DoChan(fmt.Sprint(p.key, table.Entry.Name, table.Entry.ID, table.Entry.Parts), func() (any, error) {
+		return m.bringUp(context.WithoutCancel(ctx), table, Syncing{})
 	})
 	select {
 	case result := <-done:
-		return path, result.Err
+		return result.Val.(string), result.Err
 	case <-ctx.Done():
 		return "", ctx.Err()
 	case <-time.After(patience):
@@ -168,15 +109,33 @@ func (m *Manager) Open(ctx context.Context, table *hivetable.Table, recheck bool
 	}
 }
 
-// Sync is Open without a limit on the wait. With discard, unrecorded changes are undone, and files that
-// are in the way are set aside.
-func (m *Manager) Sync(ctx context.Context, table *hivetable.Table, discard bool) error {
-	p := placeOf(table.Reader.Version)
-	return m.bringUp(ctx, p, table.Entry.ID, discard || !p.isBranch)
+// Syncing says how far an update may go.
+type Syncing struct {
+	// Discard undoes unrecorded changes, and sets files aside that are in the way.
+	Discard bool
+	// AnySize lifts the limit on what is copied.
+	AnySize bool
 }
 
-func (m *Manager) bringUp(ctx context.Context, p place, id string, discard bool) error {
-	return m.hold(ctx, p, id, func(ctx context.Context, c *checkout) error { return c.follow(ctx, discard) })
+// Sync is Open without a limit on the wait.
+func (m *Manager) Sync(ctx context.Context, table *hivetable.Table, how Syncing) error {
+	_, err := m.bringUp(ctx, table, how)
+	return err
+}
+
+func (m *Manager) bringUp(ctx context.Context, table *hivetable.Table, how Syncing) (path string, err error) {
+	p := placeOf(table.Reader.Version)
+	err = m.hold(ctx, p, table.Entry.ID, func(ctx context.Context, c *checkout) error {
+		c.anySize = how.AnySize
+		if err := c.follow(ctx, how.Discard || !p.isBranch); err != nil {
+			return err
+		} else if c.table == nil {
+			return catalog.ErrMissing(catalog.Table, table.Entry.Name)
+		}
+		path = c.dir.Path
+		return nil
+	})
+	return path, err
 }
 
 // Vacate clears the directory for a name of what a table that no longer has the name left in it, so

@@ -75,6 +75,7 @@ def start(
     release: str,
     directory: Path,
     metastore: ThriftTarget | None = None,
+    with_delta: bool = False,
 ) -> Iterator[Spark]:
     """Run that Python's pyspark on loopback, keeping its own files in `directory`.
 
@@ -97,6 +98,10 @@ def start(
     if metastore:
         settings |= properties(metastore.settings("Hive tables in Spark"))
         settings["spark.hadoop.hive.exec.scratchdir"] = str(directory / "hive")
+    if with_delta:
+        settings |= properties(example("Delta Lake tables in Spark"))
+        settings["spark.driver.extraClassPath"] = f"{provided('DELTA_JARS')}/*"
+        settings["spark.databricks.delta.snapshotPartitions"] = "1"
     # With SPARK_HOME, pyspark would prefer the user's own Spark to the pinned one.
     env = {name: value for name, value in os.environ.items() if not name.startswith("SPARK_")}
     log = directory / "spark.log"

@@ -16,7 +16,7 @@ from harness.process import QUICK_JVM, free_address, service
 from harness.sql_page import BUILT
 
 # Only these are loaded, for a quick start.
-PLUGINS = {434: ("hive", "iceberg"), 476: ("iceberg",)}
+PLUGINS = {434: ("delta-lake", "hive", "iceberg"), 476: ("iceberg",)}
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,13 @@ class Trino:
         """`schema` has the effect of a USE statement."""
         return self.catalog(properties(target.settings("Trino")) | (more or {}), schema)
 
-    def hive(self, target: ThriftTarget) -> Sql:
+    def hive(self, target: ThriftTarget, more: dict[str, str] | None = None) -> Sql:
         settings = properties(target.settings("Hive tables in Trino"))
         staging = {"hive.temporary-staging-directory-path": str(self.directory / "staging")}
-        return self.catalog(settings | staging)
+        return self.catalog(settings | staging | (more or {}))
+
+    def delta(self, target: ThriftTarget) -> Sql:
+        return self.catalog(properties(target.settings("Delta Lake tables in Trino")))
 
     def iceberg_over_thrift(self, target: ThriftTarget, more: dict[str, str] | None = None) -> Sql:
         return self.catalog(properties(target.settings("Iceberg tables in Trino")) | (more or {}))

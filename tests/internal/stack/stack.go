@@ -38,8 +38,9 @@ type Config struct {
 	// Wrap puts a handler in front of both HTTP doors.
 	Wrap func(http.Handler) http.Handler
 	// LockTimeout and Limits are the Thrift door's.
-	LockTimeout time.Duration
-	Limits      hms.Limits
+	LockTimeout  time.Duration
+	MaxCopyBytes int64
+	Limits       hms.Limits
 	// ExportPoll is how often followed branches are looked at.
 	ExportPoll time.Duration
 }
@@ -85,7 +86,7 @@ func Start(tb testing.TB, config Config) *Server {
 	s := &Server{Config: config, Store: store, Catalog: catalog.New(store)}
 	s.Iceberg = iceberg.New(s.Catalog, storage)
 	log := slog.New(slog.NewTextHandler(tb.Output(), nil))
-	s.Hive = hive.New(hive.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Files: storage, DB: db, LockTimeout: config.LockTimeout, Logger: log})
+	s.Hive = hive.New(hive.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Files: storage, DB: db, LockTimeout: config.LockTimeout, MaxCopyBytes: config.MaxCopyBytes, Logger: log})
 	s.thrift = hms.NewServer(hms.Config{Hive: s.Hive, Limits: config.Limits, Logger: log})
 	tb.Cleanup(func() { require.NoError(tb, s.thrift.Shutdown(ctx)) })
 	s.Exports = export.New(export.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Files: storage, DB: db, Logger: log, Poll: config.ExportPoll})

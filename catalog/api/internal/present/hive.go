@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/internal/delta"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivemerge"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
@@ -35,6 +36,9 @@ func HiveTable(table *hivetable.Table, directory string) client.Table {
 
 func hiveColumns(table *hivetable.Table) []client.Column {
 	columns := []client.Column{}
+	if table.IsDelta() {
+		return columns // the metastore has a placeholder, and the log the true ones
+	}
 	for _, c := range slices.Concat(table.Storage.Columns, table.PartitionKeys) {
 		described := client.Column{Name: c.Name, Type: c.Type}
 		if c.Comment != nil {
@@ -60,7 +64,7 @@ type hiveSide struct {
 	table                *hivetable.Table
 }
 
-func hiveSideOf(reader *catalog.Reader, entry *catalog.Entry) (s hiveSide, err error) {
+func hiveSideOf(ctx context.Context, reader *catalog.Reader, entry *catalog.Entry) (s hiveSide, err error) {
 	if entry == nil {
 		return s, nil
 	}
@@ -94,16 +98,23 @@ func hiveSideOf(reader *catalog.Reader, entry *catalog.Entry) (s hiveSide, err e
 	for dialect, text := range described.SQL {
 		s.settings["sql ("+dialect+")"] = text
 	}
+	if s.table.IsDelta() && s.table.IsIsolated() {
+		log, err := s.table.DeltaLog(ctx)
+		if err != nil {
+			return s, err
+		}
+		s.settings["delta version"] = strconv.FormatInt(log.Newest(delta.Commit), 10)
+	}
 	maps.DeleteFunc(s.settings, func(_, value string) bool { return value == "" })
 	return s, nil
 }
 
 func addHiveDetails(ctx context.Context, readers [2]*catalog.Reader, change catalog.Change, difference *client.Difference) error {
-	from, err := hiveSideOf(readers[0], change.From)
+	from, err := hiveSideOf(ctx, readers[0], change.From)
 	if err != nil {
 		return err
 	}
-	to, err := hiveSideOf(readers[1], change.To)
+	to, err := hiveSideOf(ctx, readers[1], change.To)
 	if err != nil {
 		return err
 	}
@@ -161,7 +172,7 @@ func hiveDataChange(units map[string]*hivemerge.Unit) (*client.DataChange, error
 				file, err := hivetable.DecodeFile(change.Key, value)
 				if err != nil {
 					return nil, err
-				} else if file.Stored != "" {
+				} else if file.Stored != "" && !delta.InLog(file.Name) {
 					counts.DataFiles, counts.Bytes = counts.DataFiles+1, counts.Bytes+file.Size
 				}
 			}

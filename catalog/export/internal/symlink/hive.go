@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
@@ -16,9 +15,15 @@ import (
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
+const sharedNote = "It has shared files, which are not versioned. They are linked as they are now, and overwriting them breaks the export."
+
+var errNeedsKeys = invalid("it cannot be exported unpartitioned, because its files lack its partition columns")
+
 // PlanHive plans a Hive table: an isolated one from its recorded files, a shared one from its folders as they are now.
 func PlanHive(ctx context.Context, storage *files.Store, table *hivetable.Table, unpartitioned bool) (*Plan, error) {
-	if err := checkHive(table, unpartitioned); err != nil {
+	if table.IsDelta() {
+		return planDelta(ctx, storage, table, unpartitioned)
+	} else if err := checkHive(table, unpartitioned); err != nil {
 		return nil, err
 	}
 	p := &Plan{IsVersioned: true}
@@ -47,7 +52,7 @@ func PlanHive(ctx context.Context, storage *files.Store, table *hivetable.Table,
 		return nil, failure
 	}
 	if !p.IsVersioned {
-		p.note("It has shared files, which are not versioned. They are linked as they are now, and overwriting them breaks the export.")
+		p.note(sharedNote)
 	}
 	return p, err
 }
@@ -56,15 +61,15 @@ func checkHive(table *hivetable.Table, unpartitioned bool) error {
 	isPartitioned := len(table.PartitionKeys) > 0
 	switch serde := table.Storage.SerDe.Library; {
 	case hivetable.HasOwnLog(&table.Table):
-		return catalog.Errorf(catalog.Invalid, "it is a Delta Lake or Hudi table, whose directory also holds files that are no longer its own")
+		return invalid("it is a Hudi table, whose directory also holds files that are no longer its own")
 	case table.Storage.InputFormat == inputFormat:
-		return catalog.Errorf(catalog.Invalid, "it is a symlink table itself")
+		return invalid("it is a symlink table itself")
 	case serde != parquetSerDe && serde != orcSerDe:
-		return catalog.Errorf(catalog.Invalid, "its files are neither Parquet nor ORC: its SerDe is %q", serde)
+		return invalid("its files are neither Parquet nor ORC: its SerDe is %q", serde)
 	case isPartitioned && !hivetable.AsksForPartitions(&table.Table):
-		return catalog.Errorf(catalog.Invalid, "Spark has not told the metastore of its partitions: run MSCK REPAIR TABLE")
+		return invalid("Spark has not told the metastore of its partitions: run MSCK REPAIR TABLE")
 	case isPartitioned && unpartitioned:
-		return catalog.Errorf(catalog.Invalid, "it cannot be exported unpartitioned, because a Hive table's files lack its partition columns")
+		return errNeedsKeys
 	}
 	return nil
 }
@@ -84,9 +89,9 @@ func eachPartition(ctx context.Context, table *hivetable.Table, visit func(value
 		}
 		switch name := table.Scheme().Name(restored.Values); {
 		case !readsAlike(restored.Storage, table.Storage):
-			return catalog.Errorf(catalog.Invalid, "the partition %s has another format, or other columns, than the table", name)
+			return invalid("the partition %s has another format, or other columns, than the table", name)
 		case strings.ContainsFunc(strings.Join(restored.Values, ""), unicode.IsControl):
-			return catalog.Errorf(catalog.Invalid, "the partition %s has a control character in a value", name)
+			return invalid("the partition %s has a control character in a value", name)
 		}
 		visit(restored.Values, table.FolderOf(part.Key, stored), stored.Location)
 	}
@@ -134,9 +139,9 @@ func (g *group) collect(all iter.Seq2[found, error]) error {
 			return err
 		case f.size == 0 || slices.ContainsFunc(segments, isHidden) || strings.HasSuffix(f.name, "._COPYING_"):
 		case len(segments) > 1:
-			return catalog.Errorf(catalog.Invalid, "the file %s is in a subfolder, which some engines read and others do not", f.name)
+			return invalid("the file %s is in a subfolder, which some engines read and others do not", f.name)
 		case unlistable(f.location) != "":
-			return catalog.Errorf(catalog.Invalid, "the file %q cannot be linked: %s", f.name, unlistable(f.location))
+			return invalid("the file %q cannot be linked: %s", f.name, unlistable(f.location))
 		default:
 			g.files = append(g.files, file{location: files.Standard(f.location)})
 		}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/datafile"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
@@ -70,7 +69,7 @@ func liveFiles(ctx context.Context, storage *files.Store, table *metadata.Table)
 		entries, err = workspace.Entries(ctx, list)
 	}
 	if errors.Is(err, manifest.ErrUnreadable) {
-		return nil, catalog.Errorf(catalog.Invalid, "%w", err)
+		return nil, invalid("%w", err)
 	}
 	return entries, err
 }
@@ -79,7 +78,7 @@ func serdeOf(table *metadata.Table, data []*manifest.Entry) (string, error) {
 	formats := map[manifest.Format]bool{}
 	for _, entry := range data {
 		if formats[entry.Format] = true; entry.IsEncrypted {
-			return "", catalog.Errorf(catalog.Invalid, "its files are encrypted, such as %s", entry.Path)
+			return "", invalid("its files are encrypted, such as %s", entry.Path)
 		}
 	}
 	switch {
@@ -88,7 +87,7 @@ func serdeOf(table *metadata.Table, data []*manifest.Entry) (string, error) {
 	case len(formats) == 1 && formats[manifest.Parquet], len(formats) == 0:
 		return parquetSerDe, nil
 	}
-	return "", catalog.Errorf(catalog.Invalid, "it has files in %s, and a symlink table's are all Parquet or all ORC: use `tarn export iceberg`",
+	return "", invalid("it has files in %s, and a symlink table's are all Parquet or all ORC: use `tarn export iceberg`",
 		slices.Sorted(maps.Keys(formats)))
 }
 
@@ -96,9 +95,9 @@ func (p *Plan) checkTypes(schema *metadata.Schema) error {
 	for _, column := range schema.Columns() {
 		switch name := column.Field.Type.Primitive; {
 		case column.ParentID >= 0 && !registry.IsFieldName(column.Field.Name):
-			return catalog.Errorf(catalog.Invalid, "the nested field %q has a name that a Hive type cannot hold", column.Path)
+			return invalid("the nested field %q has a name that a Hive type cannot hold", column.Path)
 		case name == "variant":
-			return catalog.Errorf(catalog.Invalid, "the column %s is a variant, for which Hive tables have no type", column.Path)
+			return invalid("the column %s is a variant, for which Hive tables have no type", column.Path)
 		case name == "time":
 			p.note("The time %s is a bigint of microseconds since midnight.", column.Path)
 		case name == "uuid":

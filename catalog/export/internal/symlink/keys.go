@@ -82,15 +82,20 @@ func keyValues(table *metadata.Table, column *metadata.Field, partitions map[man
 	return values, obstacle
 }
 
+// survives reports whether a partition's text comes back as it is.
+func survives(value string) bool {
+	// Readers take the first three for NULL, and a metastore's database may not tell "a" from "a ".
+	return value != "" && value != partition.Null && value != `\N` && len(value) <= maxValueBytes &&
+		strings.TrimSpace(value) == value && !strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar })
+}
+
 func hiveValue(stored *string, icebergType string) (value string, ok bool) {
 	if stored == nil {
 		return partition.Null, true
 	}
 	switch value = manifest.DescribeValue(*stored, "identity", icebergType); icebergType {
 	case "string":
-		// Readers take the first three for NULL, and a metastore's database may not tell "a" from "a ".
-		return value, value != "" && value != partition.Null && value != `\N` && len(value) <= maxValueBytes &&
-			strings.TrimSpace(value) == value && !strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar })
+		return value, survives(value)
 	case "date":
 		day, err := time.Parse(time.DateOnly, value)
 		return value, err == nil && day.Year() > 0

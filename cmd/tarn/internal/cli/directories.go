@@ -78,7 +78,48 @@ a copy, and the engine is told to try again until it is done.`,
 	a.addRevisionFlag(cmd, &request.Revision, "on", "prepare `REV`", client.Branch, client.Tag)
 	addTablesFlag(cmd, &request.Tables)
 	cmd.Flags().BoolVar(&request.Discard, "discard", false, "undo unrecorded changes; new files are set aside, not deleted")
+	addAnySizeFlag(cmd, &request.AnySize)
 	return cmd
+}
+
+func (a *app) tableAdoptCommand() *cobra.Command {
+	var request client.AdoptRequest
+	cmd := a.clientCommand(&cobra.Command{
+		Use:   "adopt NS.T",
+		Short: "Make the files of an imported or external table on main Tarn's own",
+		Long: `Make the files of an imported or external table on main Tarn's own.
+
+A Hive or Delta table becomes isolated. Its directory stays main's, where a merge or a revert
+then adds and removes files, and other branches get their own. Stop writing the table through
+any other catalog first.`,
+		Example: "  tarn table adopt logs.clicks",
+	}, func(ctx context.Context, args []string) error {
+		request.Table = args[0]
+		result, err := a.api.Adopt(ctx, request)
+		return show(a, result, err, a.out.Adopted)
+	})
+	addAnySizeFlag(cmd, &request.AnySize)
+	a.addNoteFlags(cmd, &request.Note)
+	return cmd
+}
+
+func (a *app) tableShareCommand() *cobra.Command {
+	var request client.ShareRequest
+	cmd := a.clientCommand(&cobra.Command{
+		Use:     "share NS.T",
+		Short:   "Stop versioning the files of a Hive or Delta table on main, so that branches copy nothing",
+		Example: "  tarn table share logs.clicks",
+	}, func(ctx context.Context, args []string) error {
+		request.Table = args[0]
+		result, err := a.api.Share(ctx, request)
+		return show(a, result, err, a.out.Shared)
+	})
+	a.addNoteFlags(cmd, &request.Note)
+	return cmd
+}
+
+func addAnySizeFlag(cmd *cobra.Command, anySize *bool) {
+	cmd.Flags().BoolVar(anySize, "any-size", false, "copy the files even past the server's --max-copy-size")
 }
 
 func addTablesFlag(cmd *cobra.Command, tables *[]string) {

@@ -41,6 +41,7 @@ func TestWorkingDirectoriesFromTheCommandLine(t *testing.T) {
 	for i, line := range []string{
 		"write", "tarn status --on etl", "tarn commit --on etl -m Load", "tarn commit --on etl", "write", "tarn sync --on etl --discard",
 		"write", "tarn tag create v1 --from etl", "tarn diff main v1", "tarn table show default.clicks", "tarn table head default.clicks", "tarn status --on v1",
+		"tarn table share default.clicks", "tarn table adopt default.clicks -m Back",
 	} {
 		if line == "write" {
 			write(fmt.Sprint("part-", i))
@@ -74,6 +75,9 @@ Properties:
 [exit 1]
 ! tarn: "v1" is a tag: only a branch takes writes
 [exit 1]
+The files of default.clicks are shared by every revision from here on.
+Existing branches keep their isolated version until main is merged into them, and tags keep theirs.
+The files of default.clicks are Tarn's own.
 `, transcript.String())
 	require.Contains(t, stop(), "thrift://"+address+" (etl)")
 }

@@ -11,8 +11,8 @@ import (
 const defaultHeadRows = 10
 
 func (a *app) tableCommand() *cobra.Command {
-	commands := []*cobra.Command{a.tableListCommand(), a.tableShowCommand(), a.tableHeadCommand(), a.tableDropCommand()}
-	return group("table", "List, describe, read and drop tables and views", firstExamples(commands), commands...)
+	commands := []*cobra.Command{a.tableListCommand(), a.tableShowCommand(), a.tableHeadCommand(), a.tableDropCommand(), a.tableAdoptCommand(), a.tableShareCommand()}
+	return group("table", "List, describe, read, drop and adopt tables and views", firstExamples(commands), commands...)
 }
 
 // atCommand is a clientCommand that works at the revision in --at.

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 )
 
@@ -34,18 +35,21 @@ type Config struct {
 	HMSListen []string
 	// HMSLockTimeout is zero for the default.
 	HMSLockTimeout time.Duration
-	Insecure       bool
-	Demo           bool
+	// MaxCopyBytes is zero for the default.
+	MaxCopyBytes int64
+	Insecure     bool
+	Demo         bool
 }
 
-// A setting is a flag, a variable and a key of the file. Exactly one of text, list, toggle and
-// duration is set.
+// A setting is a flag, a variable and a key of the file. Exactly one of text, list, toggle,
+// duration and size is set.
 type setting struct {
 	name, usage string
 	text        *string
 	list        *[]string
 	toggle      *bool
 	duration    *time.Duration
+	size        *int64
 	isPath      bool
 }
 
@@ -58,6 +62,7 @@ func (c *Config) settings() []setting {
 		{name: "listen", text: &c.Listen, usage: "serve on `HOST:PORT`; port 0 picks a free one (default " + DefaultListen + ")"},
 		{name: "hms-listen", list: &c.HMSListen, usage: "serve the Hive Metastore API on `[BRANCH=]HOST:PORT`, or off; repeatable (default " + defaultHMSListen + ")"},
 		{name: "hms-lock-timeout", duration: &c.HMSLockTimeout, usage: "release a Hive lock after `DURATION` without a heartbeat (default 2m)"},
+		{name: "max-copy-size", size: &c.MaxCopyBytes, usage: "on an object store, refuse to copy over `SIZE` of one Hive table for a branch or tag (default 100GB)"},
 		{name: "insecure", toggle: &c.Insecure, usage: "allow other machines to connect, with no authentication"},
 		{name: "demo", toggle: &c.Demo, usage: "load sample tables, a tag and a branch into a new catalog"},
 	}
@@ -145,6 +150,11 @@ func (s setting) set(values []string, base string) (err error) {
 	case s.duration != nil:
 		if *s.duration, err = time.ParseDuration(values[0]); err != nil || *s.duration <= 0 {
 			return errors.New("must be a positive length of time, such as 90s or 5m")
+		}
+	case s.size != nil:
+		bytes, err := humanize.ParseBytes(values[0])
+		if *s.size = int64(bytes); err != nil || *s.size <= 0 {
+			return errors.New("must be a positive size, such as 500MB or 2TiB")
 		}
 	default:
 		switch strings.ToLower(values[0]) {

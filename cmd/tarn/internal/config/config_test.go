@@ -99,6 +99,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{flag: "--hms-listen=off --hms-listen=127.0.0.1:9084", want: "or off alone"},
 		{file: "hms-listen: 127.0.0.1:9083, dev=127.0.0.1:9084\n", want: "write a list in the file"},
 		{variable: "TARN_HMS_LISTEN=a b=127.0.0.1:1", want: "hms-listen: invalid revision"},
+		{file: "max-copy-size: lots\n", want: "line 1: max-copy-size must be a positive size"},
+		{file: "max-copy-size: 0\n", want: "must be a positive size"},
 		{file: "hms-lock-timeout: 90\n", want: "line 1: hms-lock-timeout must be a positive length of time"},
 	} {
 		t.Run(test.want, func(t *testing.T) {

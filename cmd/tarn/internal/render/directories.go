@@ -30,6 +30,18 @@ func (p *Printer) Synced(result client.SyncResult) {
 	p.Line("The files of %s are in place.", count(len(result.Tables), "table"))
 }
 
+// Adopted reports a table whose files are now Tarn's.
+func (p *Printer) Adopted(result client.ModeResult) {
+	p.Line("The files of %s are Tarn's own.", result.Name)
+	p.notes(result.Notes)
+}
+
+// Shared reports a table whose files are no longer versioned.
+func (p *Printer) Shared(result client.ModeResult) {
+	p.Line("The files of %s are shared by every revision from here on.", result.Name)
+	p.notes(result.Notes)
+}
+
 func (p *Printer) notes(notes []string) {
 	for _, note := range notes {
 		p.Text("", note)

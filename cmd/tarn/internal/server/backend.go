@@ -95,7 +95,7 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	}
 	b.catalog = catalog.New(b.store)
 	b.iceberg = iceberg.New(b.catalog, b.files)
-	b.hive = hive.New(hive.Config{Catalog: b.catalog, Iceberg: b.iceberg, Files: b.files, DB: b.db, LockTimeout: settings.HMSLockTimeout, Logger: log})
+	b.hive = hive.New(hive.Config{Catalog: b.catalog, Iceberg: b.iceberg, Files: b.files, DB: b.db, LockTimeout: settings.HMSLockTimeout, MaxCopyBytes: settings.MaxCopyBytes, Logger: log})
 	b.exports = export.New(export.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Files: b.files, DB: b.db, Logger: log})
 	b.closers = append(b.closers, func() error { b.exports.Close(); return nil })
 	b.state = api.NewStateTables(b.apiConfig(log))

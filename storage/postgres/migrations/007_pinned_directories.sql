@@ -1,0 +1,2 @@
+-- +goose Up
+ALTER TABLE tarn_directories ADD COLUMN pinned boolean NOT NULL DEFAULT false;

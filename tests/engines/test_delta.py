@@ -1,0 +1,103 @@
+"""Delta Lake tables on branches: Trino on S3, and Spark on a local disk."""
+
+import json
+import sys
+
+import pytest
+
+from harness import provided, spark_process
+from harness.documented import ThriftTarget
+from harness.hive_tables import ROWS, check_isolation, contents
+from harness.minio import BUCKET
+
+OLD = [1, 2, 3]
+
+
+@pytest.fixture(scope="module")
+def spark_delta(server, tmp_path_factory):
+    jar, directory = provided("ICEBERG_SPARK_JAR"), tmp_path_factory.mktemp("delta-")
+    metastore = ThriftTarget(server.thrift_uri)
+    with spark_process.start(sys.executable, jar, "4", directory, metastore, True) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def trino_delta(trino, lake):
+    return trino.delta(lake.over_thrift())
+
+
+def test_trino(trino_delta, lake, unique):
+    sql, tarn = trino_delta, lake.server.tarn
+    sql(f"CREATE SCHEMA {unique}")
+    sql(f"""CREATE TABLE {unique}.parts
+        WITH (partitioned_by = ARRAY['region'], checkpoint_interval = 2) AS {ROWS}""")
+    for name in ("wider", "emptied", "dropped"):
+        sql(f"CREATE TABLE {unique}.{name} AS {ROWS}")
+
+    def change(db):
+        sql(f"INSERT INTO {db}.parts VALUES (5, 'uk'), (6, 'a/b c%')")
+        sql(f"DELETE FROM {db}.parts WHERE region = 'us'")
+        sql(f"UPDATE {db}.parts SET id = 4 WHERE id = 1")
+        sql(f"ALTER TABLE {db}.wider ADD COLUMN note varchar")
+        sql(f"INSERT INTO {db}.wider VALUES (7, 'eu', 'new')")
+        sql(f"DELETE FROM {db}.emptied")
+        sql(f"DROP TABLE {db}.dropped")
+
+    before = dict.fromkeys(("parts", "wider", "emptied", "dropped"), OLD)
+    after = {"parts": [3, 4, 5, 6], "wider": [*OLD, 7], "emptied": []}
+    check_isolation(sql, tarn, unique, change, before, after)
+
+    assert "- delta version: 0\n  + delta version: 3" in tarn(
+        "diff", f"old{unique}", f"new{unique}"
+    )
+    history = sql(f'SELECT version, operation FROM {unique}."parts$history"')
+    assert history[4] == (4, "RESTORE")
+    assert [version for version, _ in history] == list(range(8))
+
+
+def test_an_export_has_the_live_files(trino, trino_delta, lake, unique):
+    sql, tarn, table = trino_delta, lake.server.tarn, f"{unique}.t"
+    sql(f"CREATE SCHEMA {unique}")
+    sql(f"""CREATE TABLE {table} WITH (partitioned_by = ARRAY['region'], checkpoint_interval = 2)
+        AS SELECT id, ARRAY[CAST(ROW(id) AS ROW(x bigint))] AS nested, region FROM ({ROWS})""")
+    sql(f"INSERT INTO {table} VALUES (4, NULL, NULL), (5, NULL, 'a/b c%')")
+    sql(f"UPDATE {table} SET id = 6 WHERE id = 1")
+    sql(f"DELETE FROM {table} WHERE id = 2")
+    rows = sql.rows(unique, "t")
+    to = ["--to", f"s3://{BUCKET}/warehouse/exports/{unique}", "--glue-database", unique]
+
+    export = json.loads(tarn("export", "symlink", "main", "--table", table, *to, "--json"))
+
+    sql(f"DROP TABLE {table}")
+    athena = trino.on_glue("Hive tables in Trino", lake.over_thrift(), lake.glue.endpoint)
+    assert athena.rows(unique, "t") == rows
+    assert export["tables"][0]["files"] == len(rows) == 4
+
+
+def test_spark(spark_delta, tarn, unique):
+    sql = spark_delta.hive()
+    sql(f"CREATE DATABASE {unique}")
+    features = "'delta.enableDeletionVectors' = 'true', 'delta.checkpointInterval' = '2'"
+    sql(f"""CREATE TABLE {unique}.parts USING delta PARTITIONED BY (region)
+        TBLPROPERTIES ({features}) AS SELECT /*+ COALESCE(1) */ * FROM ({ROWS})
+        UNION ALL SELECT 0, 'us' ORDER BY 1""")
+    for name in ("wider", "dropped"):
+        sql(f"CREATE TABLE {unique}.{name} USING delta AS {ROWS}")
+
+    def change(db):
+        sql(f"INSERT OVERWRITE {db}.parts PARTITION (region = 'eu') VALUES (4)")
+        sql(f"DELETE FROM {db}.parts WHERE id = 2")
+        sql(f"INSERT INTO {db}.parts VALUES (5, 'uk')")
+        sql(f"ALTER TABLE {db}.wider ADD COLUMN note STRING")
+        sql(f"ALTER TABLE {db}.wider RENAME TO {db}.renamed")
+        sql(f"DROP TABLE {db}.dropped")
+
+    before = {"parts": [0, *OLD], "wider": OLD, "dropped": OLD}
+    check_isolation(sql, tarn, unique, change, before, {"parts": [0, 3, 4, 5], "renamed": OLD})
+
+    with pytest.raises(AssertionError, match="has a deletion vector"):
+        to = json.loads(tarn("table", "show", f"{unique}.parts", "--json"))["location"]
+        to = to.split("/hive/main/")[0] + f"/exports-{unique}"
+        tarn("export", "symlink", "main", "--table", f"{unique}.parts", "--to", to)
+    sql(f"INSERT INTO {unique}__old{unique}.dropped VALUES (9, 'eu')")
+    assert contents(sql, f"{unique}@old{unique}") == before
