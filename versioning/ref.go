@@ -84,6 +84,8 @@ type NewRef struct {
 	Name string
 	Kind RefKind
 	From Revision
+	// At, if set, is what From has just been resolved to.
+	At *Commit
 	// TTL is how long the ref lives, or zero for ever.
 	TTL time.Duration
 }
@@ -99,18 +101,21 @@ func (s *Store) CreateRef(ctx context.Context, spec NewRef) (Ref, error) {
 	if spec.TTL < 0 {
 		return Ref{}, fmt.Errorf("%w time to live %s: it is negative", ErrInvalid, spec.TTL)
 	}
-	from, err := s.Resolve(ctx, spec.From)
-	if err != nil {
-		return Ref{}, err
+	if spec.At == nil {
+		from, err := s.Resolve(ctx, spec.From)
+		if err != nil {
+			return Ref{}, err
+		}
+		spec.At = from.Commit
 	}
 	row := postgres.Ref{
-		Key: refKey(spec.Name), Name: spec.Name, Kind: string(spec.Kind), Head: from.Commit.ID[:],
+		Key: refKey(spec.Name), Name: spec.Name, Kind: string(spec.Kind), Head: spec.At.ID[:],
 		CreatedAt: s.now(), Author: spec.Author, Message: spec.Message, Meta: spec.Meta,
 	}
 	if spec.TTL > 0 {
 		row.ExpiresAt = new(row.CreatedAt.Add(spec.TTL))
 	}
-	row, err = s.db.CreateRef(ctx, row, nil)
+	row, err := s.db.CreateRef(ctx, row, nil)
 	if errors.Is(err, postgres.ErrExists) {
 		if taken, err := s.Ref(ctx, spec.Name); err == nil {
 			return Ref{}, fmt.Errorf("%s %q %w", taken.Kind, taken.Name, ErrRefExists)

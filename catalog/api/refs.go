@@ -56,12 +56,12 @@ func (routes refRoutes) create(r *request) (client.Ref, error) {
 		return client.Ref{}, catalog.Errorf(catalog.Invalid, "invalid time to live: it must be between a second and 100 years")
 	}
 	r.setNote(body.Note)
-	notes, err := routes.Hive.RecordFirst(r.ctx, from, true)
+	source, notes, err := routes.Hive.ReadRecorded(r.ctx, from)
 	if err != nil {
 		return client.Ref{}, err
 	}
 	ref, err := routes.Catalog.CreateRef(r.ctx, versioning.NewRef{
-		Name: body.Name, Kind: routes.kind, From: from, TTL: time.Duration(body.TTLSeconds) * time.Second,
+		Name: body.Name, Kind: routes.kind, From: from, At: source.Commit, TTL: time.Duration(body.TTLSeconds) * time.Second,
 	})
 	return routes.describe(r, ref, err, notes...)
 }

@@ -21,6 +21,21 @@ func (s *Service) RecordFirst(ctx context.Context, branch versioning.Revision, m
 	return s.RecordOnly(ctx, branch, must)
 }
 
+// ReadRecorded reads a revision after RecordFirst, with must. Where no engine has opened a table, it
+// reads the ref only once.
+func (s *Service) ReadRecorded(ctx context.Context, revision versioning.Revision) (reader *catalog.Reader, notes []string, err error) {
+	if reader, err = s.catalog.Read(ctx, revision); err != nil {
+		return nil, nil, err
+	}
+	if opened, err := s.dirs.AnyOpened(ctx, reader); !opened {
+		return reader, nil, err
+	}
+	if notes, err = s.RecordFirst(ctx, revision, true); err == nil {
+		reader, err = s.catalog.Read(ctx, revision)
+	}
+	return reader, notes, err
+}
+
 // RecordOnly is RecordFirst for the tables with some ids or, given none, for all.
 func (s *Service) RecordOnly(ctx context.Context, branch versioning.Revision, must bool, ids ...string) (notes []string, err error) {
 	reader, err := s.catalog.Read(ctx, branch)

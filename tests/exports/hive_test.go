@@ -99,11 +99,11 @@ func TestHiveTablesThatLinksWouldMisreadAreRefused(t *testing.T) {
 	l.Thrift("main").Do("alter_table", "sales", "retyped", retyped)
 
 	var excluded []string
-	err := l.refused("cannot export 6 tables")
+	message := l.refused("cannot export 6 tables")
 	for name, cause := range map[string]string{
 		"text": "neither Parquet nor ORC", "hudi": "Hudi", "unrepaired": "MSCK REPAIR", "injected": "row", "nested": "in a subfolder", "retyped": "other columns",
 	} {
-		require.Regexp(t, "sales."+name+": .*"+cause, err.Error())
+		require.Regexp(t, "sales."+name+": .*"+cause, message)
 		excluded = append(excluded, "sales."+name)
 	}
 	require.Empty(t, l.exported())

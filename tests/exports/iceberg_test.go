@@ -109,8 +109,8 @@ func TestWrongLinksAreRefusedOrMaterialized(t *testing.T) {
 		return txn.UpdateSchema(true, false).RenameColumn([]string{"id"}, "number").Commit()
 	})
 	l.insert("renamed", "2/us")
-	err := l.refused("cannot export 2 tables:\nsales.deleted: plain links would give wrong rows: row-level deletes")
-	require.Regexp(t, `sales.renamed: .*number.*renamed.*--materialize`, err.Error())
+	message := l.refused("cannot export 2 tables:\nsales.deleted: plain links would give wrong rows: row-level deletes")
+	require.Regexp(t, `sales.renamed: .*number.*renamed.*--materialize`, message)
 	require.Equal(t, before, l.exported())
 	l.sees("deleted", "1/eu", "2/eu", "3/us")
 

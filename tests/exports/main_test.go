@@ -128,11 +128,11 @@ func (l *lake) export(changes ...func(*client.ExportRequest)) client.Export {
 	return export
 }
 
-func (l *lake) refused(text string, changes ...func(*client.ExportRequest)) error {
+func (l *lake) refused(text string, changes ...func(*client.ExportRequest)) (message string) {
 	l.t.Helper()
 	_, err := l.API.Export(l.t.Context(), l.request(changes...))
 	require.ErrorContains(l.t, err, text)
-	return err
+	return err.Error()
 }
 
 func (l *lake) exports() []client.Export {

@@ -48,6 +48,16 @@ func (s *scan) status() Status {
 // HasChanges reports whether any file differs.
 func (s Status) HasChanges() bool { return s.Added+s.Removed+s.Rewritten > 0 }
 
+// AnyOpened reports whether a revision is a branch that has a working directory.
+func (m *Manager) AnyOpened(ctx context.Context, revision *catalog.Reader) (bool, error) {
+	p := placeOf(revision.Version)
+	if !p.isBranch {
+		return false, nil
+	}
+	dirs, err := m.db.Directories(ctx, p.key)
+	return len(dirs) > 0, err
+}
+
 // Status looks at the directories that engines have been given on a branch, and returns those that are
 // not as recorded. Given ids, it looks only at those tables. It changes nothing.
 func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...string) ([]Status, error) {

@@ -24,7 +24,8 @@ class Glue:
 
 def _batch_get_partition(response: GlueResponse) -> ActionResult:
     """Trino needs the list of unprocessed keys, which moto leaves out."""
-    return ActionResult({"UnprocessedKeys": [], **_MOTOS_OWN(response).result})
+    found: Any = _MOTOS_OWN(response).result
+    return ActionResult({"UnprocessedKeys": [], **found})
 
 
 _MOTOS_OWN = GlueResponse.batch_get_partition

@@ -116,7 +116,7 @@ func (l *lake) arrowSchema(schema *metadata.Schema, withIDs bool) *arrow.Schema 
 }
 
 func (l *lake) batch(schema *arrow.Schema, rows string) arrow.RecordBatch {
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(rows), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(rows))
 	require.NoError(l, err)
 	return batch
 }

@@ -64,10 +64,11 @@ func (f *fakeGlue) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	var reply any
 	code := f.fail(action, nil)
-	if code == "lost" {
+	switch code {
+	case "lost":
 		f.apply(action, request)
 		code = "InternalServiceException"
-	} else if code == "" {
+	case "":
 		reply, code = f.apply(action, request)
 	}
 	if code != "" {

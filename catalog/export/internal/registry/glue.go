@@ -83,11 +83,12 @@ func outcome(action string, batch []Partition, failed []types.PartitionError) (d
 
 func (g glueStore) read(ctx context.Context, t *Table) (*stored, error) {
 	reply, err := g.client.GetTable(ctx, &awsglue.GetTableInput{DatabaseName: &t.Database, Name: &t.Name})
-	if codeOf(err) == glueNotFound {
+	switch {
+	case codeOf(err) == glueNotFound:
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, glueError("GetTable", err)
-	} else if reply.Table == nil {
+	case reply.Table == nil:
 		return nil, catalog.Errorf(catalog.Unavailable, "Glue answered GetTable without a table")
 	}
 	table := metastore.Table{Parameters: reply.Table.Parameters, PartitionKeys: columnsFrom(reply.Table.PartitionKeys), Storage: storageFrom(reply.Table.StorageDescriptor)}

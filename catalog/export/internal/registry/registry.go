@@ -145,7 +145,7 @@ func (r *Registry) putOnce(ctx context.Context, t *Table, switched func(int)) (e
 			return err
 		}
 	}
-	if old != nil && !(isPartitioned && extends(&t.Definition, &old.Table)) {
+	if old != nil && (!isPartitioned || !extends(&t.Definition, &old.Table)) {
 		if err := r.drop(ctx, t); err != nil {
 			return err
 		}
