@@ -83,8 +83,10 @@ func (s *Service) AlterTable(ctx context.Context, at Address, request Alteration
 
 // checkRename refuses, before any file is touched, a rename that cannot be finished.
 func (s *Service) checkRename(ctx context.Context, t, to *target, table *hivetable.Table) error {
-	if to.name.Key() == t.name.Key() || !table.IsIsolated() {
+	if to.name.Key() == t.name.Key() {
 		return nil
+	} else if !table.IsIsolated() {
+		return s.dirs.Reserve(ctx, table)
 	}
 	if taken, err := t.reader.Find(ctx, to.name); err != nil {
 		return err

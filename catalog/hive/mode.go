@@ -17,6 +17,8 @@ import (
 // deltaLocation is Trino's third copy of a Delta table's location, which nothing reads.
 const deltaLocation = "location"
 
+const nothingToDo = "They were so already."
+
 // whyShared says why a table cannot be isolated with its files at a location, or returns "".
 func (s *Service) whyShared(table *hivetable.Definition, location string) string {
 	switch {
@@ -58,7 +60,7 @@ func (s *Service) Adopt(ctx context.Context, name catalog.Name, anySize bool) (n
 	case err != nil:
 		return nil, err
 	case table.IsIsolated() || table.Entry.Format == catalog.Iceberg && !table.Entry.Borrowed:
-		return []string{fmt.Sprintf("%s is Tarn's own already.", table.Entry.Name)}, nil
+		return []string{nothingToDo}, nil
 	case table.Entry.Format == catalog.Iceberg:
 		_, err := s.catalog.Write(ctx, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
 			entry, err := current(ctx, w, table.Entry)
@@ -139,7 +141,7 @@ func (s *Service) Share(ctx context.Context, name catalog.Name) (notes []string,
 	case table.Entry.Format != catalog.Hive:
 		return nil, catalog.Errorf(catalog.Invalid, "%s is an Iceberg table, whose branches copy nothing as it is", table.Entry.Name)
 	case !table.IsIsolated():
-		return []string{fmt.Sprintf("%s is shared already.", table.Entry.Name)}, nil
+		return []string{nothingToDo}, nil
 	}
 	notes = []string{"Existing branches keep their isolated version until main is merged into them, and tags keep theirs."}
 	return notes, s.dirs.Share(ctx, table, func(ctx context.Context, w *catalog.Writer, root string) error {

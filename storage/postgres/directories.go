@@ -20,6 +20,8 @@ type Directory struct {
 	Digest *string
 	// Pinned means that some revisions have it for a shared table's, so it is never moved or removed.
 	Pinned bool
+	// WasShared means that its table has been shared since it was last brought up to date.
+	WasShared bool
 }
 
 // DirectoryFile is a file that a directory was given, or that was recorded from it.
@@ -33,7 +35,7 @@ type DirectoryFile struct {
 	Pending bool
 }
 
-const directoryColumns = `id, place, table_id, path, settled, target, digest, pinned`
+const directoryColumns = `id, place, table_id, path, settled, target, digest, pinned, was_shared`
 
 // Directory returns a table's directory in a place, or ErrNotFound.
 func (db *DB) Directory(ctx context.Context, place, tableID string) (Directory, error) {
@@ -93,7 +95,7 @@ func (db *DB) SaveDirectory(ctx context.Context, lock LockID, dir Directory, fil
 	}
 	return db.underLock(ctx, lock, `
 		state AS (
-			UPDATE tarn_directories SET settled = $3, target = $4, digest = $5, pinned = $12 WHERE id = $2 AND EXISTS (SELECT FROM held) RETURNING id),
+			UPDATE tarn_directories SET settled = $3, target = $4, digest = $5, pinned = $12, was_shared = $13 WHERE id = $2 AND EXISTS (SELECT FROM held) RETURNING id),
 		forgotten AS (
 			DELETE FROM tarn_directory_files WHERE directory = (SELECT id FROM state) AND name = ANY ($6)),
 		saved AS (
@@ -101,7 +103,7 @@ func (db *DB) SaveDirectory(ctx context.Context, lock LockID, dir Directory, fil
 			SELECT state.id, file.* FROM state, unnest($7::text[], $8::text[], $9::bigint[], $10::text[], $11::boolean[]) file
 			ON CONFLICT (directory, name) DO UPDATE
 			SET stored = excluded.stored, size = excluded.size, version = excluded.version, pending = excluded.pending)`,
-		dir.ID, dir.Settled, dir.Target, dir.Digest, forgotten, names, stored, sizes, versions, pending, dir.Pinned)
+		dir.ID, dir.Settled, dir.Target, dir.Digest, forgotten, names, stored, sizes, versions, pending, dir.Pinned, dir.WasShared)
 }
 
 // DeleteDirectory forgets a directory and its files, if a lock still lasts.

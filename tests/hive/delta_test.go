@@ -139,6 +139,37 @@ func TestADamagedDeltaDirectoryIsNeverRecorded(t *testing.T) {
 	}
 }
 
+func TestADamagedHintIsLeftOut(t *testing.T) {
+	for _, hint := range []string{"", `{"version":7}`} {
+		t.Run(hint, func(t *testing.T) {
+			l := startDelta(t)
+			require.NoError(t, os.WriteFile(l.open(l.main).Path+"/_delta_log/_last_checkpoint", []byte(hint), 0o666))
+			l.open(l.main).Insert("b")
+			tag := l.tag("v1")
+			l.sees(tag, "a", "b")
+			require.NoFileExists(t, l.open(tag).Path+"/_delta_log/_last_checkpoint")
+		})
+	}
+}
+
+func TestAnAppendThatWasKeptIsRecordedAfterItsCommitIsCleanedUp(t *testing.T) {
+	l := startDelta(t)
+	job := l.open(l.main)
+	job.Insert("bad")
+	l.record("main")
+	l.revert("main")
+	job.Insert("b")
+	l.sees(l.main, "a", "b")
+	job.CleanLog()
+	status := l.record("main")
+	require.Len(t, status, 1)
+	require.NotNil(t, status[0].Commit)
+	require.Equal(t, 1, len(slices.DeleteFunc(l.Files(), func(path string) bool {
+		row, _ := os.ReadFile(path)
+		return !strings.Contains(path, "/hive-files/") || string(row) != "b"
+	})))
+}
+
 func TestADeltaTableNeverReturnsToAPathThatClientsHaveCached(t *testing.T) {
 	l := startDelta(t)
 	first := l.open(l.main).Path

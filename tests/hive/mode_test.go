@@ -107,8 +107,7 @@ func TestWhatCannotBeAdopted(t *testing.T) {
 func TestSharingKeepsTheRowsAndHistory(t *testing.T) {
 	l, dev := forked(t)
 	l.main.overwrite("t", "1", "A")
-	_, err := l.API.Share(t.Context(), client.ShareRequest{Table: "sales.t"})
-	require.NoError(t, err)
+	l.share("t")
 	l.main.sees("t", "A", "b")
 	dev.sees("t", "a", "b")
 	require.Equal(t, l.main.partitions("t")[0].Storage.Location, l.branch("late").partitions("t")[0].Storage.Location)
@@ -116,4 +115,65 @@ func TestSharingKeepsTheRowsAndHistory(t *testing.T) {
 	l.revert("main")
 	l.branch("isolated").overwrite("t", "1", "other")
 	l.main.sees("t", "A", "b")
+}
+
+func (l *lake) share(name string) {
+	l.t.Helper()
+	_, err := l.API.Share(l.t.Context(), client.ShareRequest{Table: "sales." + name})
+	require.NoError(l.t, err)
+}
+
+func TestNoNewTableTakesTheDirectoryOfARenamedSharedOne(t *testing.T) {
+	l := start(t)
+	l.main.create("made")
+	l.share("made")
+	born := definition("born")
+	born.Parameters = map[string]string{"tarn.files": "shared"}
+	l.main.Do("create_table", born)
+	for _, name := range []string{"made", "born"} {
+		l.main.insert(name, "", "a")
+		l.main.rename(name, name+"_old")
+		require.Contains(t, l.main.Throws(ms.AlreadyExists, "create_table", definition(name)), "another table has the directory")
+		l.main.sees(name+"_old", "a")
+		l.adopt(name + "_old")
+		l.branch(name).sees(name+"_old", "a")
+	}
+}
+
+func TestWhatWasWrittenWhileSharedNeverPassesForARecordedVersion(t *testing.T) {
+	l := start(t)
+	l.createAt("t", "old")
+	l.main.insert("t", "", "a")
+	l.adopt("t")
+	l.tag("v1")
+	restore := func() {
+		_, err := l.API.Restore(t.Context(), client.RestoreRequest{Name: "sales.t", From: "v1", Branch: "main"})
+		require.NoError(t, err)
+		require.Contains(t, l.main.Throws(ms.Meta, "get_table", "sales", "t"), "while sales.t was shared")
+	}
+	l.revert("main")
+	l.main.overwrite("t", "", "b")
+	restore()
+	l.discard("main")
+	l.main.sees("t", "a")
+
+	l.share("t")
+	l.main.insert("t", "", "c")
+	restore()
+	l.share("t")
+	l.adopt("t")
+	l.tag("v2").sees("t", "a", "c")
+}
+
+func TestAnAdoptedDirectoryFollowsBeforeItIsSharedAgain(t *testing.T) {
+	l := start(t)
+	l.createAt("t", "old")
+	l.main.insert("t", "", "a")
+	l.adopt("t")
+	adoption := l.Head("main").ID
+	l.main.overwrite("t", "", "b")
+	l.record("main")
+	l.revert("main")
+	l.revert(adoption)
+	l.main.sees("t", "a")
 }

@@ -21,6 +21,19 @@ type action struct {
 	Protocol *Protocol `json:"protocol"`
 	Txn      *txn      `json:"txn"`
 	Domain   *domain   `json:"domainMetadata"`
+	// Info may hold anything.
+	Info json.RawMessage `json:"commitInfo"`
+}
+
+// hasRead reports whether the action says that its commit depends on the rows that were there.
+func (a action) hasRead() bool {
+	var info struct {
+		IsBlindAppend       *bool
+		Operation           string
+		OperationParameters struct{ Mode string }
+	}
+	_ = json.Unmarshal(a.Info, &info) // what cannot be read says nothing
+	return info.IsBlindAppend != nil && !*info.IsBlindAppend || info.Operation == "MERGE" || strings.Contains(strings.ToLower(info.OperationParameters.Mode), "overwrite")
 }
 
 // File is a data file, with the rows that are deleted from it.

@@ -66,6 +66,12 @@ func Restore(current, goal *State, note string, now time.Time) ([]byte, error) {
 			write("txn", goal.txns[app])
 		}
 	}
+	// Else a job that runs again would skip the batches that are undone.
+	for _, app := range missingFrom(goal.txns, current.txns) {
+		if current.txns[app].Version != NoVersion {
+			write("txn", txn{app, NoVersion})
+		}
+	}
 	for _, changed := range changedDomains(current.domains, goal.domains) {
 		write("domainMetadata", changed)
 	}

@@ -73,7 +73,7 @@ func (s *State) check() error {
 	}
 	for _, feature := range s.Protocol.Features() {
 		if !slices.Contains(readerFeatures, feature) {
-			return unreadable("it has the feature %.100q, which Tarn does not know", feature)
+			return unreadable("it has the feature %.100q, which Tarn does not know, so the table can only be shared", feature)
 		}
 	}
 	return nil
@@ -188,7 +188,7 @@ func parse(name string, text []byte) (actions []action, err error) {
 type Written struct {
 	// Names are the files in the table's directory that they add.
 	Names []string
-	// OnlyAppends means that they remove no row, and leave the definition alone.
+	// OnlyAppends means that they neither read nor remove a row, and leave the definition alone.
 	OnlyAppends bool
 	added       *State
 }
@@ -204,6 +204,9 @@ func ReadWritten(ctx context.Context, storage *files.Store, log Log, commits []s
 				}
 			}
 			w.OnlyAppends = w.OnlyAppends && a.Remove == nil && a.Metadata == nil && a.Protocol == nil && a.Domain == nil
+		}
+		if slices.ContainsFunc(actions, action.hasRead) && slices.ContainsFunc(actions, func(a action) bool { return a.Add != nil }) {
+			w.OnlyAppends = false
 		}
 		if w.OnlyAppends {
 			w.added.apply(actions)

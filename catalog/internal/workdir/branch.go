@@ -50,25 +50,28 @@ func (s Status) HasChanges() bool { return s.Added+s.Removed+s.Rewritten > 0 }
 
 // AnyOpened reports whether a revision is a branch that has a working directory.
 func (m *Manager) AnyOpened(ctx context.Context, revision *catalog.Reader) (bool, error) {
-	p := placeOf(revision.Version)
-	if !p.isBranch {
-		return false, nil
-	}
-	dirs, err := m.db.Directories(ctx, p.key)
+	dirs, err := m.opened(ctx, revision)
 	return len(dirs) > 0, err
+}
+
+func (m *Manager) opened(ctx context.Context, revision *catalog.Reader) ([]postgres.Directory, error) {
+	if p := placeOf(revision.Version); p.isBranch {
+		return m.db.Directories(ctx, p.key)
+	}
+	return nil, nil
 }
 
 // Status looks at the directories that engines have been given on a branch, and returns those that are
 // not as recorded. Given ids, it looks only at those tables. It changes nothing.
 func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...string) ([]Status, error) {
-	p := placeOf(branch.Version)
-	if !p.isBranch {
-		return nil, nil
-	}
-	dirs, err := m.db.Directories(ctx, p.key)
+	dirs, err := m.opened(ctx, branch)
 	if err != nil {
 		return nil, err
 	}
+	return m.statusOf(ctx, branch, dirs, ids)
+}
+
+func (m *Manager) statusOf(ctx context.Context, branch *catalog.Reader, dirs []postgres.Directory, ids []string) ([]Status, error) {
 	statuses := make([]Status, len(dirs))
 	group, ctx := parallel.New(ctx, parallelDirectories)
 	for i, dir := range dirs {
@@ -90,7 +93,7 @@ func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...str
 			return nil
 		})
 	}
-	err = group.Wait()
+	err := group.Wait()
 	return slices.DeleteFunc(statuses, func(s Status) bool { return !s.HasChanges() && len(s.Busy) == 0 && s.Problem == nil }), err
 }
 
@@ -107,7 +110,14 @@ func (m *Manager) scanUnrecorded(ctx context.Context, dir *postgres.Directory, t
 
 // Record commits what Status finds, a table at a time, but for folders that a job is still writing.
 func (m *Manager) Record(ctx context.Context, branch *catalog.Reader, ids ...string) ([]Status, error) {
-	statuses, err := m.Status(ctx, branch, ids...)
+	dirs, err := m.opened(ctx, branch)
+	if err == nil {
+		err = m.settlePinned(ctx, branch, dirs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	statuses, err := m.statusOf(ctx, branch, dirs, ids)
 	for i := 0; i < len(statuses) && err == nil; i++ {
 		status := &statuses[i]
 		if !status.HasChanges() {

@@ -22,6 +22,8 @@ type checkout struct {
 	lock  postgres.LockID
 	// anySize lifts the limit on what is copied.
 	anySize bool
+	// isRetry means that a listing of a Delta log has looked torn before, so that it may really be so.
+	isRetry bool
 	// dir is nil while the table has no directory here.
 	dir *postgres.Directory
 
@@ -181,6 +183,10 @@ func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool
 	if c.dir == nil || c.dir.Path == c.path {
 		return false, nil
 	} else if c.dir.Pinned {
+		// A table that is shared now still has its files there.
+		if entry, err := c.head.ByID(ctx, c.id); entry != nil || err != nil {
+			return false, err
+		}
 		return false, c.forget(ctx)
 	}
 	found, err := c.scan(ctx, c.dir, everything)

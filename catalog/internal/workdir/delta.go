@@ -3,7 +3,6 @@ package workdir
 import (
 	"bytes"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -132,8 +131,11 @@ func (c *checkout) scanCommitted(ctx context.Context, table *hivetable.Table) (*
 		clear(found.changes)
 		return found, nil
 	}
-	if _, err := log.Segment(); err != nil {
-		return nil, errors.Join(errMoved, err) // a listing can miss a commit and show the next
+	if _, err := log.Segment(); err != nil && c.isRetry {
+		return nil, c.errDelta("%v", err)
+	} else if err != nil {
+		c.isRetry = true
+		return nil, errMoved // a listing can miss a commit and show the next
 	}
 	written, err := delta.ReadWritten(ctx, c.files, log, commits)
 	if err != nil {
@@ -171,7 +173,7 @@ func (s *scan) lacksData(names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return !s.has(name) })
 }
 
-// checkHint refuses a copy of the hint that is ahead of the listing, as its checkpoint would be missing.
+// checkHint leaves out a hint that is damaged or stays ahead of the listing, as its checkpoint would be missing.
 func (c *checkout) checkHint(ctx context.Context, table *hivetable.Table, found *scan) error {
 	stored := found.changes[delta.LastCheckpoint].file.Stored
 	if stored == "" {
@@ -182,9 +184,13 @@ func (c *checkout) checkHint(ctx context.Context, table *hivetable.Table, found 
 		return err
 	}
 	log := found.log(c.dir.Path)
-	if version, ok := delta.HintedVersion(text); !ok || version > min(log.Newest(delta.Checkpoint), log.Newest(delta.Commit)) {
+	if version, ok := delta.HintedVersion(text); ok && version <= min(log.Newest(delta.Checkpoint), log.Newest(delta.Commit)) {
+		return nil
+	} else if !c.isRetry {
+		c.isRetry = true
 		return errMoved
 	}
+	found.changes[delta.LastCheckpoint] = change{file: hivetable.File{Name: delta.LastCheckpoint}}
 	return nil
 }
 

@@ -71,10 +71,14 @@ func (u *deltaUpdate) run(ctx context.Context, discard bool) (err error) {
 	} else {
 		err = u.restore(ctx, discard)
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = u.apply(ctx)
 	}
-	return u.apply(ctx)
+	// After rows that were kept, Tarn's commit counts as unrecorded too: theirs may be cleaned up first.
+	if next := delta.CommitName(u.tip + 1); err == nil && len(u.found.newCommits()) > 0 && u.rows[next].Stored != "" {
+		err = u.db.SaveDirectory(ctx, u.lock, *u.dir, []postgres.DirectoryFile{{Name: next}})
+	}
+	return err
 }
 
 // acceptRecorded takes for known what the head has already, as it was just made from the directory, and

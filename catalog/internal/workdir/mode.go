@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
 // A table that changes between shared and isolated keeps its directory on main. That is pinned from then
@@ -39,11 +40,15 @@ func (m *Manager) Adopt(ctx context.Context, isolated *hivetable.Table, path str
 
 // claimPinned keeps the claim of an adoption that was cut short, so that its copies are not made again.
 func (c *checkout) claimPinned(ctx context.Context, path string) error {
-	if c.dir != nil && c.dir.Pinned && c.dir.Path == path && c.dir.Settled == nil {
+	if c.dir != nil && c.dir.Pinned && c.dir.Path == path && c.dir.Settled == nil && !c.dir.WasShared {
 		return nil
 	}
 	if _, err := c.leaveOldPath(ctx, false); err != nil {
 		return err
+	} else if c.dir != nil {
+		if err := c.forget(ctx); err != nil {
+			return err
+		}
 	}
 	err := c.claim(ctx, path, true)
 	// Making the other table give way could remove this one's files.
@@ -56,16 +61,20 @@ func (c *checkout) claimPinned(ctx context.Context, path string) error {
 // Share records an isolated table, and then commits its change to shared. write is given the directory's path.
 func (m *Manager) Share(ctx context.Context, table *hivetable.Table, write func(ctx context.Context, w *catalog.Writer, path string) error) error {
 	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
-		if err := c.follow(ctx, false); err != nil {
-			return err
-		} else if c.table == nil {
+		if c.table == nil {
 			return catalog.Errorf(catalog.Conflict, "%s was dropped or shared meanwhile", table.Entry.Name)
 		}
-		if _, err := c.record(Incidental(ctx), recording{folders: everything, unprompted: true}); err != nil {
-			return err
+		if c.dir == nil || !c.dir.WasShared {
+			if err := c.follow(ctx, false); err != nil {
+				return err
+			}
+			// What Tarn cannot read it need not record: the files stay where they are.
+			if _, err := c.record(Incidental(ctx), recording{folders: everything, unprompted: true}); err != nil && catalog.KindOf(err) != catalog.Invalid {
+				return err
+			}
 		}
-		wasPinned := c.dir.Pinned
-		if err := c.pin(ctx, true); err != nil {
+		before := *c.dir
+		if err := c.mark(ctx, true, true); err != nil {
 			return err
 		}
 		_, err := c.catalog.Write(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
@@ -75,13 +84,71 @@ func (m *Manager) Share(ctx context.Context, table *hivetable.Table, write func(
 			return write(ctx, w, c.dir.Path)
 		})
 		if err != nil && (errors.Is(err, errMoved) || catalog.KindOf(err).IsRefusal()) {
-			return errors.Join(err, c.pin(ctx, wasPinned))
+			return errors.Join(err, c.mark(ctx, before.Pinned, before.WasShared))
 		}
 		return err
 	})
 }
 
-func (c *checkout) pin(ctx context.Context, pinned bool) error {
-	c.dir.Pinned = pinned
+func (c *checkout) mark(ctx context.Context, pinned, wasShared bool) error {
+	c.dir.Pinned, c.dir.WasShared = pinned, wasShared
 	return c.db.SaveDirectory(ctx, c.lock, *c.dir, nil)
+}
+
+// Reserve keeps new tables out of the directory of a shared one that is about to lose the name that goes with it.
+func (m *Manager) Reserve(ctx context.Context, table *hivetable.Table) error {
+	path, err := m.TablePath(ctx, table.Reader, table.Entry.Name)
+	if err != nil || !hivetable.SameLocation(path, hivetable.DataLocation(&table.Table)) {
+		return err
+	}
+	if _, err = m.db.AddDirectory(ctx, placeOf(table.Reader.Version).key, table.Entry.ID, path, true); errors.Is(err, postgres.ErrExists) {
+		return nil
+	}
+	return err
+}
+
+// settlePinned runs before a branch moves, which could change the mode of a table again. A directory
+// whose table is about to be shared must hold its rows by then, and one whose table is about to be
+// isolated must not pass what was written meanwhile for that version's.
+func (m *Manager) settlePinned(ctx context.Context, branch *catalog.Reader, dirs []postgres.Directory) error {
+	for _, dir := range dirs {
+		if !dir.Pinned || dir.WasShared {
+			continue
+		}
+		table, err := hivetable.Isolated(ctx, branch, dir.TableID)
+		if err != nil {
+			return err
+		} else if table == nil && dir.Settled == nil || table != nil && dir.Digest != nil && *dir.Digest == table.Entry.Parts {
+			continue
+		}
+		err = m.hold(ctx, placeOf(branch.Version), dir.TableID, func(ctx context.Context, c *checkout) error {
+			switch {
+			case c.dir == nil:
+				return nil
+			case c.table == nil:
+				return c.mark(ctx, true, true)
+			}
+			return c.follow(ctx, false)
+		})
+		if err != nil && !catalog.KindOf(err).IsRefusal() { // recording reports a collision
+			return err
+		}
+	}
+	return nil
+}
+
+// isolateAgain is update for a table that a merge or an undo has made isolated again.
+func (c *checkout) isolateAgain(ctx context.Context, discard bool) error {
+	if found, err := c.scanUnrecorded(ctx, c.dir, c.table); err != nil {
+		return err
+	} else if len(found.changes) > 0 && !discard {
+		return catalog.Errorf(catalog.Conflict, "the files in %s have changed while %s was shared, and it is isolated again. "+
+			"`tarn sync --table %[2]s --discard` gives it the recorded rows and sets the rest aside. To keep the files as they are, "+
+			"run `tarn table share %[2]s` and then `tarn table adopt %[2]s`", c.dir.Path, c.table.Entry.Name)
+	}
+	c.dir.WasShared = false
+	if err := c.update(ctx, nil, discard); err != nil {
+		return err
+	}
+	return c.mark(ctx, c.dir.Pinned, false)
 }

@@ -99,7 +99,7 @@ func (m *Manager) Locate(ctx context.Context, table *hivetable.Table) (path stri
 	if err == nil {
 		path, err = m.pathFor(ctx, table, dir)
 	}
-	return path, err == nil && dir != nil && dir.Path == path && dir.Digest != nil && *dir.Digest == table.Entry.Parts, err
+	return path, err == nil && dir != nil && dir.Path == path && !dir.WasShared && dir.Digest != nil && *dir.Digest == table.Entry.Parts, err
 }
 
 // directoryOf returns nil if a table has no directory in a place.

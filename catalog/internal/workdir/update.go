@@ -20,7 +20,9 @@ import (
 // recorded is the scan that the head was just made from, if any. Looking again could find one of its
 // files deleted by a running job, and take it for one that has yet to be placed.
 func (c *checkout) update(ctx context.Context, recorded *scan, discard bool) error {
-	if !discard && c.dir.Digest != nil && *c.dir.Digest == c.table.Entry.Parts {
+	if c.dir.WasShared {
+		return c.isolateAgain(ctx, discard)
+	} else if !discard && c.dir.Digest != nil && *c.dir.Digest == c.table.Entry.Parts {
 		return nil
 	}
 	err := c.updateInPlace(ctx, recorded, discard)

@@ -10,10 +10,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
 )
+
+var firstActions = []string{
+	`{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}`,
+	`{"metaData":{"id":"t","schemaString":"{\"type\":\"struct\",\"fields\":[{\"name\":\"row\",\"type\":\"string\"}]}"}}`,
+}
 
 // Delta is a stand-in for an engine's handle on a Delta table on a local disk. Each data file holds one
 // row. Like an engine, it reads each commit once, and so notices a log that does not just grow.
@@ -100,8 +106,7 @@ func (d *Delta) commit(removed, rows []string) {
 	var lines []string
 	version := d.Version() + 1
 	if version == 0 {
-		lines = append(lines, `{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}`,
-			`{"metaData":{"id":"t","schemaString":"{\"type\":\"struct\",\"fields\":[{\"name\":\"row\",\"type\":\"string\"}]}"}}`)
+		lines = slices.Clone(firstActions)
 	}
 	for _, name := range removed {
 		lines = append(lines, fmt.Sprintf(`{"remove":{"path":%q}}`, name))
@@ -112,6 +117,19 @@ func (d *Delta) commit(removed, rows []string) {
 		lines = append(lines, fmt.Sprintf(`{"add":{"path":%q,"size":%d}}`, name, len(row)))
 	}
 	require.NoError(d.tb, os.WriteFile(d.CommitPath(version), []byte(strings.Join(lines, "\n")), 0o666))
+}
+
+// CleanLog writes a checkpoint as JSON, and deletes the commits before it. The handle is then of no more use.
+func (d *Delta) CleanLog() {
+	version, lines := d.Version(), slices.Clone(firstActions)
+	for name := range d.live {
+		lines = append(lines, fmt.Sprintf(`{"add":{"path":%q}}`, name))
+	}
+	checkpoint := strings.TrimSuffix(d.CommitPath(version), "json") + "checkpoint." + uuid.NewString() + ".json"
+	require.NoError(d.tb, os.WriteFile(checkpoint, []byte(strings.Join(lines, "\n")), 0o666))
+	for old := range version {
+		require.NoError(d.tb, os.Remove(d.CommitPath(old)))
+	}
 }
 
 // Vacuum deletes the data files that are not live.
