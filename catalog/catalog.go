@@ -13,18 +13,20 @@ import (
 // Catalog is safe for concurrent use.
 type Catalog struct {
 	store *versioning.Store
+	// protections is nil if there are none.
+	protections func(context.Context) ([]Protection, error)
 }
 
 // New returns the catalog that is kept in store.
 func New(store *versioning.Store) *Catalog { return &Catalog{store: store} }
 
-// Read returns the catalog as it stands at a revision.
+// Read returns the catalog as it stands at a revision, and as the caller may see it.
 func (c *Catalog) Read(ctx context.Context, rev versioning.Revision) (*Reader, error) {
 	version, err := c.store.Resolve(ctx, rev)
 	if err != nil {
 		return nil, err
 	}
-	return c.readVersion(ctx, version)
+	return c.readAdmitted(ctx, version)
 }
 
 // ReadBranch is Read for one who means to write: it refuses any revision but a branch.
@@ -33,10 +35,18 @@ func (c *Catalog) ReadBranch(ctx context.Context, branch versioning.Revision) (*
 	if err != nil {
 		return nil, err
 	}
-	return c.readVersion(ctx, version)
+	return c.readAdmitted(ctx, version)
 }
 
-// ReadCommit returns the catalog at a commit that a ref or another commit named.
+func (c *Catalog) readAdmitted(ctx context.Context, version versioning.Version) (*Reader, error) {
+	reader, err := c.readVersion(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	return c.Admit(ctx, reader)
+}
+
+// ReadCommit returns the whole catalog, whoever asks, at a commit that a ref or another commit named.
 func (c *Catalog) ReadCommit(ctx context.Context, id versioning.CommitID) (*Reader, error) {
 	commit, err := c.store.Commit(ctx, id)
 	if err != nil {
@@ -54,7 +64,7 @@ func (c *Catalog) readVersion(ctx context.Context, version versioning.Version) (
 }
 
 func newReader(version versioning.Version, state versioning.State) *Reader {
-	return &Reader{lookup: lookup{state}, Version: version, state: state}
+	return &Reader{lookup: lookup{keys: state}, Version: version, state: state}
 }
 
 // Commit returns a commit that a ref or another commit named.

@@ -34,7 +34,8 @@ func SortChanges(changes []Change) {
 	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(keys[a], keys[b]) })
 }
 
-// Diff returns the entries that differ between two commits, by name.
+// Diff returns the entries that differ between two commits, by name. It leaves out any that either
+// reader hides.
 func Diff(ctx context.Context, from, to *Reader) ([]Change, error) {
 	var changes []Change
 	for raw, err := range versioning.Diff(ctx, from.state, to.state, entrySpace, namespaceSpace) {
@@ -45,7 +46,10 @@ func Diff(ctx context.Context, from, to *Reader) ([]Change, error) {
 		if err != nil {
 			return nil, err
 		}
-		changes = append(changes, Change{From: entries[0], To: entries[1]})
+		isHidden := func(e *Entry) bool { return e != nil && (!from.CanRead(e.Kind, e.Name) || !to.CanRead(e.Kind, e.Name)) }
+		if !slices.ContainsFunc(entries, isHidden) {
+			changes = append(changes, Change{From: entries[0], To: entries[1]})
+		}
 	}
 	SortChanges(changes)
 	return changes, nil

@@ -26,6 +26,8 @@ const (
 	NoSuchLock      ErrorKind = "no such lock"
 	NoSuchFile      ErrorKind = "no such file"
 	NoSuchExport    ErrorKind = "no such export"
+	NoSuchRule      ErrorKind = "no such rule"
+	Unauthenticated ErrorKind = "unauthenticated"
 	AlreadyExists   ErrorKind = "already exists"
 	NotEmpty        ErrorKind = "not empty"
 	Conflict        ErrorKind = "conflict"

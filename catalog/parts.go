@@ -64,6 +64,8 @@ func (w *Writer) EditParts(ctx context.Context, id string, edits map[string]stri
 		return err
 	} else if entry == nil {
 		return Errorf(Internal, "there is no entry %s to hold parts", id)
+	} else if err := w.CheckWrite(entry.Kind, entry.Name); err != nil {
+		return err
 	}
 	digest := parseDigest(entry.Parts)
 	for key, value := range edits {

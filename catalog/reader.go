@@ -10,6 +10,8 @@ import (
 // lookup finds single entries, for Reader and Writer alike.
 type lookup struct {
 	keys versioning.Reader
+	// sight limits what is found by name, and what is listed.
+	sight *sight
 }
 
 func (l lookup) entryAt(ctx context.Context, key string) (*Entry, error) {
@@ -45,6 +47,8 @@ func (l lookup) Holder(ctx context.Context, kind Kind, name Name) (*Entry, error
 func (l lookup) listed(ctx context.Context, kind Kind, name Name) (*Listed, error) {
 	if err := name.Validate(); err != nil {
 		return nil, err
+	} else if err := l.CheckRead(kind, name); err != nil {
+		return nil, err
 	}
 	value, err := l.keys.Get(ctx, nameKey(indexOf(kind), name))
 	if err != nil {
@@ -56,6 +60,8 @@ func (l lookup) listed(ctx context.Context, kind Kind, name Name) (*Listed, erro
 // FindNamespace returns the namespace with a name, or nil.
 func (l lookup) FindNamespace(ctx context.Context, name Name) (*Entry, error) {
 	if err := name.Validate(); err != nil {
+		return nil, err
+	} else if err := l.CheckRead(Namespace, name); err != nil {
 		return nil, err
 	}
 	return l.entryAt(ctx, nameKey(namespaceSpace, name))
@@ -132,7 +138,16 @@ func (r *Reader) Functions(ctx context.Context, scope Scope) iter.Seq2[*Listed, 
 	return list[Listed](ctx, r, functionSpace, scope)
 }
 
-func list[T any](ctx context.Context, r *Reader, space string, scope Scope) iter.Seq2[*T, error] {
+// named is what a listing holds.
+type named[T any] interface {
+	*T
+	identify() (Kind, Name)
+}
+
+func (e *Entry) identify() (Kind, Name)  { return e.Kind, e.Name }
+func (l *Listed) identify() (Kind, Name) { return l.Kind, l.Name }
+
+func list[T any, P named[T]](ctx context.Context, r *Reader, space string, scope Scope) iter.Seq2[*T, error] {
 	return func(yield func(*T, error) bool) {
 		if len(scope.Namespace) > 0 {
 			if _, err := r.Get(ctx, Namespace, scope.Namespace); err != nil {
@@ -151,6 +166,9 @@ func list[T any](ctx context.Context, r *Reader, space string, scope Scope) iter
 			var decoded *T
 			if err == nil {
 				decoded, err = decode[T](item.Value)
+			}
+			if err == nil && !r.CanRead(P(decoded).identify()) {
+				continue
 			}
 			if !yield(decoded, err) || err != nil {
 				return

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -11,6 +12,9 @@ const refPage = 500
 
 // Ref returns a branch or tag.
 func (c *Catalog) Ref(ctx context.Context, kind versioning.RefKind, name string) (versioning.Ref, error) {
+	if !canSeeRef(ctx, name) {
+		return versioning.Ref{}, errHiddenRef(ctx, name)
+	}
 	ref, err := c.store.Ref(ctx, name)
 	if err == nil && ref.Kind != kind {
 		return versioning.Ref{}, Errorf(UnknownRevision, "%q is a %s, not a %s", name, ref.Kind, kind)
@@ -18,7 +22,7 @@ func (c *Catalog) Ref(ctx context.Context, kind versioning.RefKind, name string)
 	return ref, err
 }
 
-// Refs yields the refs whose name follows after, in order. An empty kind means both.
+// Refs yields the refs that the caller may see and whose name follows after, in order. An empty kind means both.
 func (c *Catalog) Refs(ctx context.Context, kind versioning.RefKind, after string) iter.Seq2[versioning.Ref, error] {
 	return func(yield func(versioning.Ref, error) bool) {
 		for after := after; ; {
@@ -28,7 +32,7 @@ func (c *Catalog) Refs(ctx context.Context, kind versioning.RefKind, after strin
 				return
 			}
 			for _, ref := range refs {
-				if after = ref.Name; !yield(ref, nil) {
+				if after = ref.Name; canSeeRef(ctx, ref.Name) && !yield(ref, nil) {
 					return
 				}
 			}
@@ -39,23 +43,91 @@ func (c *Catalog) Refs(ctx context.Context, kind versioning.RefKind, after strin
 	}
 }
 
+func errHiddenRef(ctx context.Context, name string) error {
+	return Errorf(Forbidden, "%s lacks the right read at %.300s", PrincipalOf(ctx).Name, name)
+}
+
+// checkCreateRef refuses a ref that the caller may not create, from whatever revision.
+func (c *Catalog) checkCreateRef(ctx context.Context, spec versioning.NewRef) error {
+	if IsAdmin(ctx) && spec.TTL == 0 {
+		return nil
+	}
+	permit, err := c.permit(ctx, spec.Name, Write)
+	if err != nil || len(permit.protections) == 0 {
+		return err
+	} else if spec.TTL > 0 {
+		return permit.checkUnprotected("given a time to live")
+	}
+	// All that it holds would be on a protected ref.
+	if permit, err = c.permit(ctx, spec.Name, Merge); err == nil && !permit.isWhole() {
+		err = Errorf(Forbidden, "%s %w: creating it takes the right merge on every namespace", spec.Name, ErrProtected)
+	}
+	return err
+}
+
 // CreateRef creates a branch or tag, with the caller's note in place of the one in spec.
 func (c *Catalog) CreateRef(ctx context.Context, spec versioning.NewRef) (versioning.Ref, error) {
+	if err := c.checkCreateRef(ctx, spec); err != nil {
+		return versioning.Ref{}, err
+	}
+	if !IsAdmin(ctx) {
+		from, err := c.store.Resolve(ctx, spec.From)
+		if err == nil {
+			err = c.checkFlow(ctx, from, spec.Name)
+		}
+		if err != nil {
+			return versioning.Ref{}, err
+		}
+		spec.At = from.Commit
+	}
 	spec.Note = CallerOf(ctx).Note
 	return c.store.CreateRef(ctx, spec)
 }
 
 // DeleteRef deletes a branch or tag, and returns it as it last stood.
 func (c *Catalog) DeleteRef(ctx context.Context, kind versioning.RefKind, name string) (versioning.Ref, error) {
+	permit, err := c.permit(ctx, name, Write)
+	if err == nil {
+		err = permit.checkUnprotected("deleted")
+	}
+	if err == nil && !permit.isWhole() {
+		var ref versioning.Ref
+		if ref, err = c.store.Ref(ctx, name); err == nil && ref.Author != permit.caller.Name {
+			err = Errorf(Forbidden, "%s did not create %s, and so needs the right write on every namespace to delete it", permit.caller.Name, name)
+		}
+	}
+	if err != nil {
+		return versioning.Ref{}, err
+	}
 	return c.store.DeleteRef(ctx, kind, name, CallerOf(ctx).Author)
 }
 
 // Reset moves a branch to any commit, and returns where it stood. See versioning.Store.Reset.
-func (c *Catalog) Reset(ctx context.Context, branch versioning.Revision, to *versioning.Commit, expected versioning.CommitID) (versioning.CommitID, error) {
-	return c.store.Reset(ctx, branch, to, expected, CallerOf(ctx).Author)
+func (c *Catalog) Reset(ctx context.Context, branch versioning.Revision, to versioning.Version, expected versioning.CommitID) (versioning.CommitID, error) {
+	permit, err := c.permit(ctx, branch.Start(), Write)
+	if err == nil && !permit.isWhole() {
+		err = Errorf(Forbidden, "%s lacks the right write on every namespace of %s, which a reset changes", permit.caller.Name, branch)
+	}
+	if err == nil {
+		err = cmp.Or(permit.checkUnprotected("reset: revert or restore instead"), c.checkFlow(ctx, to, branch.Start()))
+	}
+	if err != nil {
+		return versioning.CommitID{}, err
+	}
+	return c.store.Reset(ctx, branch, to.Commit, expected, CallerOf(ctx).Author)
 }
 
-// RefLog yields moves of refs, newest first.
+// RefLog yields moves of the refs that the caller may see, newest first.
 func (c *Catalog) RefLog(ctx context.Context, query versioning.RefLogQuery) iter.Seq2[versioning.RefMove, error] {
-	return c.store.RefLog(ctx, query)
+	return func(yield func(versioning.RefMove, error) bool) {
+		if query.Name != "" && !canSeeRef(ctx, query.Name) {
+			yield(versioning.RefMove{}, errHiddenRef(ctx, query.Name))
+			return
+		}
+		for move, err := range c.store.RefLog(ctx, query) {
+			if (err != nil || canSeeRef(ctx, move.Name)) && !yield(move, err) {
+				return
+			}
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/url"
 	"strings"
 
@@ -31,6 +32,9 @@ func AuthorInHeader(value string) string {
 	return value
 }
 
+// labelMeta holds the name that an authenticated caller has given itself.
+const labelMeta = "tarn.label"
+
 type callerKey struct{}
 
 // WithCaller attaches the caller to a request's context.
@@ -38,9 +42,16 @@ func WithCaller(ctx context.Context, caller Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
 }
 
-// CallerOf returns the caller that WithCaller attached, or an anonymous one.
+// CallerOf returns the caller that WithCaller attached, or an anonymous one. A principal is always the author.
 func CallerOf(ctx context.Context) Caller {
 	caller, _ := ctx.Value(callerKey{}).(Caller)
+	if p := PrincipalOf(ctx); p != nil {
+		if label := caller.Author; label != "" && label != p.Name {
+			caller.Meta = maps.Collect(maps.All(caller.Meta))
+			caller.Meta[labelMeta] = label
+		}
+		caller.Author = p.Name
+	}
 	caller.Author = cmp.Or(caller.Author, "anonymous")
 	return caller
 }
@@ -48,13 +59,32 @@ func CallerOf(ctx context.Context) Caller {
 // Write runs fn and commits its changes to a branch, all or nothing. The commit is nil if there are
 // none. As with versioning.Store.Transact, fn may run more than once.
 func (c *Catalog) Write(ctx context.Context, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+	return c.write(ctx, branch, Write, fn)
+}
+
+// Publish is Write for a change that comes from other commits, as a merge or a revert does. It needs
+// the right Merge, and passes protection.
+func (c *Catalog) Publish(ctx context.Context, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+	return c.write(ctx, branch, Merge, fn)
+}
+
+func (c *Catalog) write(ctx context.Context, branch versioning.Revision, right Right, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+	// Nothing but a branch's name gets past Transact. Asking first keeps a query from running under its lock.
+	permit, err := c.permit(ctx, branch.Start(), right)
+	if err != nil {
+		return nil, err
+	}
+	var seen *sight
+	if p := limited(ctx); p != nil {
+		seen = &sight{p, branch.Start(), p.scope(Read, branch.Start())}
+	}
 	note := CallerOf(ctx).Note
 	if err := note.Validate(); err != nil {
 		return nil, err
 	}
 	return c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
 		txn.Note = note
-		w := &Writer{lookup: lookup{txn}, txn: txn, removed: map[string]string{}}
+		w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, removed: map[string]string{}}
 		if err := fn(ctx, w); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -8,10 +9,11 @@ import (
 )
 
 // Writer collects one commit, and reads its own writes. Every change goes through it, so it is where
-// the rules that span entries hold: no entry without its namespace, no two with one name, and no
-// part without its entry.
+// the rules that span entries hold: no entry without its namespace, no two with one name, no part
+// without its entry, and no change without a permit.
 type Writer struct {
 	lookup
+	*Permit
 	txn *versioning.Txn
 	// removed holds the digests of removed entries, by id. Their parts go last, unless they are put back.
 	removed map[string]string
@@ -37,6 +39,9 @@ func (w *Writer) Describe(message string, meta map[string]string) {
 // entry's namespace as the namespace itself does, and leaves its parts as they are.
 func (w *Writer) Put(ctx context.Context, entry Entry) error {
 	old, err := w.Same(ctx, &entry)
+	if err == nil {
+		err = w.checkPut(ctx, old, &entry)
+	}
 	if err != nil {
 		return err
 	}
@@ -64,6 +69,17 @@ func (w *Writer) Put(ctx context.Context, entry Entry) error {
 	return nil
 }
 
+func (w *Writer) checkPut(ctx context.Context, old, entry *Entry) error {
+	old = cmp.Or(old, &Entry{Kind: entry.Kind, Name: entry.Name})
+	if err := cmp.Or(w.CheckWrite(entry.Kind, entry.Name), w.CheckWrite(old.Kind, old.Name)); err != nil {
+		return err
+	}
+	if location := entry.Properties[LocationProperty]; w.right == Write && location != "" && location != old.Properties[LocationProperty] {
+		return RequireAdmin(ctx, "choose the location of a namespace")
+	}
+	return nil
+}
+
 // Vacancy checks that an entry of a kind could take a name, and returns the name as it would be
 // stored.
 func (w *Writer) Vacancy(ctx context.Context, kind Kind, name Name) (Name, error) {
@@ -72,6 +88,8 @@ func (w *Writer) Vacancy(ctx context.Context, kind Kind, name Name) (Name, error
 	}
 	if name[:min(len(name), 1)].IsState() {
 		return nil, ErrStateNamespace
+	} else if err := w.CheckWrite(kind, name); err != nil {
+		return nil, err
 	}
 	switch taken, err := w.Holder(ctx, kind, name); {
 	case err != nil:
@@ -92,6 +110,9 @@ func (w *Writer) Vacancy(ctx context.Context, kind Kind, name Name) (Name, error
 
 // Remove deletes an entry that the Writer returned. It refuses a namespace that holds anything.
 func (w *Writer) Remove(ctx context.Context, entry *Entry) error {
+	if err := w.CheckWrite(entry.Kind, entry.Name); err != nil {
+		return err
+	}
 	if entry.Kind == Namespace {
 		for _, space := range []string{nameSpace, functionSpace, namespaceSpace} {
 			if empty, err := w.txn.IsEmpty(ctx, space+entry.Name.Key()); err != nil {

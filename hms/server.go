@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -43,6 +44,7 @@ func (l Limits) orDefaults() Limits {
 // Config is what the door needs.
 type Config struct {
 	Hive   *hive.Service
+	Access *access.Service
 	Limits Limits
 	// Logger gets failures that are not the client's fault. The default is slog's.
 	Logger *slog.Logger
@@ -76,8 +78,16 @@ func NewServer(config Config) *Server {
 	return s
 }
 
-// Serve accepts connections until Shutdown. They are on revision, unless a client names another.
-func (s *Server) Serve(listener net.Listener, revision versioning.Revision) {
+// Binding is what a listener's connections are taken for.
+type Binding struct {
+	// Revision holds unless a client names another.
+	Revision versioning.Revision
+	// Principal is who they act as. Without one, that is the common name of a client's verified certificate.
+	Principal string
+}
+
+// Serve accepts connections until Shutdown.
+func (s *Server) Serve(listener net.Listener, binding Binding) {
 	s.mu.Lock()
 	if s.listeners = append(s.listeners, listener); s.closed {
 		_ = listener.Close()
@@ -92,12 +102,12 @@ func (s *Server) Serve(listener net.Listener, revision versioning.Revision) {
 			s.Logger.Warn("cannot accept a Thrift connection", "error", err)
 			time.Sleep(acceptPause)
 		default:
-			s.admit(socket, revision)
+			s.admit(socket, binding)
 		}
 	}
 }
 
-func (s *Server) admit(socket net.Conn, revision versioning.Revision) {
+func (s *Server) admit(socket net.Conn, binding Binding) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || len(s.idleSince) >= s.Limits.Connections && !s.closeLongestIdle() {
@@ -107,7 +117,7 @@ func (s *Server) admit(socket net.Conn, revision versioning.Revision) {
 	s.idleSince[socket] = time.Now()
 	s.running.Go(func() {
 		defer s.drop(socket)
-		newSession(s, socket, revision).run()
+		newSession(s, socket, binding).run()
 	})
 }
 

@@ -1,6 +1,7 @@
 package hms
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -28,14 +29,16 @@ type session struct {
 	// bound is the listener's revision. user is what set_ugi said, which may name another.
 	bound versioning.Revision
 	user  string
+	// principal is the listener's, if it has one. The user is only a label.
+	principal string
 	// lastCatalog is the one that a call last named.
 	lastCatalog string
 	// used is the memory that the running call's arguments take.
 	used int64
 }
 
-func newSession(server *Server, socket net.Conn, bound versioning.Revision) *session {
-	s := &session{Server: server, socket: socket, bound: bound}
+func newSession(server *Server, socket net.Conn, binding Binding) *session {
+	s := &session{Server: server, socket: socket, bound: binding.Revision, principal: binding.Principal}
 	s.conn = metastore.NewConn(socket, s.charge)
 	return s
 }
@@ -127,5 +130,17 @@ func (r *request) run(served method) (result any, err error) {
 	}()
 	author, _, _ := splitUser(r.user)
 	r.ctx = catalog.WithCaller(r.Server.ctx, catalog.Caller{Note: versioning.Note{Author: author}})
+	if r.ctx, err = r.Access.ActAs(r.ctx, r.caller()); err != nil {
+		return nil, err
+	}
 	return served.handle(r)
+}
+
+func (s *session) caller() string {
+	if secured, ok := s.socket.(*tls.Conn); ok && s.principal == "" {
+		if chains := secured.ConnectionState().VerifiedChains; len(chains) > 0 {
+			return chains[0][0].Subject.CommonName
+		}
+	}
+	return s.principal
 }

@@ -25,9 +25,9 @@ func (d *door) createTable(r *request) error {
 		return err
 	}
 	if body.Staged {
-		return r.sendLoaded(d.Iceberg.StageTable(r.ctx, at, r.body))
+		return d.sendWithCredentials(r, at)(d.Iceberg.StageTable(r.ctx, at, r.body))
 	}
-	return r.sendLoaded(d.Iceberg.CreateTable(r.ctx, at, r.body))
+	return d.sendWithCredentials(r, at)(d.Iceberg.CreateTable(r.ctx, at, r.body))
 }
 
 func (d *door) createView(r *request) error {

@@ -75,6 +75,9 @@ func (e entryRoutes) load(r *request) error {
 	if err != nil {
 		return err
 	}
+	if e.wantsCredentials(r) { // those that the client has may be about to expire
+		return e.sendWithCredentials(r, at)(loaded, nil)
+	}
 	for known := range strings.SplitSeq(r.Request().Header.Get("If-None-Match"), ",") {
 		if strings.Trim(strings.TrimPrefix(strings.TrimSpace(known), "W/"), `"`) == loaded.Fingerprint {
 			r.setETag(loaded)
@@ -128,7 +131,7 @@ func (e entryRoutes) register(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.sendLoaded(e.Iceberg.Register(r.ctx, e.kind, at, body.Location, body.Overwrite))
+	return e.sendWithCredentials(r, at)(e.Iceberg.Register(r.ctx, e.kind, at, body.Location, body.Overwrite))
 }
 
 func (r *request) sendDone(err error) error {
@@ -144,6 +147,20 @@ func (r *request) setETag(loaded *iceberg.Loaded) {
 	}
 }
 
+func (d *door) wantsCredentials(r *request) bool {
+	return d.Iceberg.Vends() && strings.Contains(r.Request().Header.Get("X-Iceberg-Access-Delegation"), "vended-credentials")
+}
+
+// sendWithCredentials returns sendLoaded for a table at an address, with credentials if the client asks for them.
+func (d *door) sendWithCredentials(r *request, at iceberg.Address) func(*iceberg.Loaded, error) error {
+	return func(loaded *iceberg.Loaded, err error) error {
+		if err == nil && d.wantsCredentials(r) {
+			r.config, err = d.Iceberg.Credentials(r.ctx, at, loaded)
+		}
+		return r.sendLoaded(loaded, err)
+	}
+}
+
 // sendLoaded splices the metadata in, which is too large to encode again for every reply.
 func (r *request) sendLoaded(loaded *iceberg.Loaded, err error) error {
 	if err != nil {
@@ -153,6 +170,11 @@ func (r *request) sendLoaded(loaded *iceberg.Loaded, err error) error {
 	if loaded.MetadataLocation != "" {
 		location, _ := json.Marshal(loaded.MetadataLocation) // a string cannot fail
 		head = fmt.Appendf(nil, `{"metadata-location":%s,"metadata":`, location)
+	}
+	if r.config != nil {
+		config, _ := json.Marshal(r.config) // strings cannot fail
+		tail = fmt.Appendf(nil, `,"config":%s}`, config)
+		r.Response().Header().Set(echo.HeaderCacheControl, "no-store")
 	}
 	r.setETag(loaded)
 	header := r.Response().Header()

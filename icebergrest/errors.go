@@ -23,6 +23,7 @@ func (e *protocolError) Error() string { return e.Message }
 
 var protocolErrors = map[catalog.ErrorKind]protocolError{
 	catalog.Invalid:         {Code: http.StatusBadRequest, Type: "BadRequestException"},
+	catalog.Unauthenticated: {Code: http.StatusUnauthorized, Type: "NotAuthorizedException"},
 	catalog.Forbidden:       {Code: http.StatusForbidden, Type: "ForbiddenException"},
 	catalog.UnknownRevision: {Code: http.StatusNotFound, Type: "NotFoundException"},
 	catalog.NoSuchFile:      {Code: http.StatusNotFound, Type: "NotFoundException"},
@@ -69,6 +70,9 @@ func (d *door) renderError(err error, c echo.Context) {
 	// Retry-After tells Java that even a commit is safe to send again, so only overload gets it.
 	if catalog.KindOf(err) == catalog.Overloaded {
 		c.Response().Header().Set(echo.HeaderRetryAfter, "1")
+	}
+	if reply.Code == http.StatusUnauthorized {
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 	}
 	_ = c.JSON(reply.Code, map[string]protocolError{"error": reply}) // the client has gone
 }

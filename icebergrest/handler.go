@@ -12,12 +12,14 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 )
 
 // Config is what the door needs.
 type Config struct {
 	Catalog *catalog.Catalog
+	Access  *access.Service
 	Iceberg *iceberg.Service
 	State   StateTables
 	// Logger gets failures that are not the client's fault. The default is slog's.
@@ -84,7 +86,9 @@ func NewHandler(config Config) http.Handler {
 	e.HTTPErrorHandler = d.renderError
 	e.Pre(takeRevisions)
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: d.recovered, DisableStackAll: true}))
+	e.Use(d.authenticate)
 
+	e.POST(tokenPath, d.issueToken)
 	e.GET("/config", serve(d.config))
 	parameters := strings.NewReplacer("{namespace}", ":namespace", "{table}", ":name", "{view}", ":name")
 	for _, route := range d.routes() {

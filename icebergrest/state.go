@@ -52,7 +52,7 @@ func (d *door) serveState(r *request, route route, spelled []string, at iceberg.
 	case "GET " + namespacePath + "/views":
 		return r.JSON(http.StatusOK, map[string]any{"identifiers": identifiers, "next-page-token": nil})
 	case "GET " + tablePath:
-		return r.sendLoaded(d.State.Load(r.ctx, at))
+		return d.sendWithCredentials(r, at)(d.State.Load(r.ctx, at))
 	case "HEAD " + tablePath:
 		_, err := d.State.Load(r.ctx, at)
 		return r.sendDone(err)

@@ -41,6 +41,20 @@ func (s *Store) ancestor(ctx context.Context, commit *Commit, steps uint64) (*Co
 	return commit, nil
 }
 
+// InLog reports whether a commit is head, or one of its first parents at any distance.
+func (s *Store) InLog(ctx context.Context, head CommitID, commit *Commit) (bool, error) {
+	for head != commit.ID {
+		at, err := s.Commit(ctx, head)
+		if err != nil || at.generation <= commit.generation {
+			return false, err
+		}
+		if head = at.Parents[0]; at.isLinear() && at.jumpGeneration >= commit.generation {
+			head = at.jump
+		}
+	}
+	return true, nil
+}
+
 // link sets a new commit's generation and jump. A jump leads to the generation with the lowest bit
 // cleared, or to a merge on the way there. Any earlier generation is then a few jumps away, and
 // branches of equal generation jump in step.

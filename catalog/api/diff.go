@@ -82,7 +82,7 @@ func (d *door) mergeBase(ctx context.Context, a, b *catalog.Reader) (*catalog.Re
 		return nil, catalog.Errorf(catalog.Invalid, "the revisions have %d merge bases, among them %s and %s: compare with one of them",
 			len(bases), bases[0].Commit.ID.Short(), bases[1].Commit.ID.Short())
 	}
-	return bases[0], nil
+	return bases[0].SeenLike(a, b), nil
 }
 
 // keepTable keeps the changes to entries that have a name on either side. A name that neither side

@@ -37,6 +37,9 @@ func (d *door) record(r *request) (client.Status, error) {
 	if err != nil {
 		return client.Status{}, err
 	}
+	if _, err := d.Catalog.PermitFor(r.ctx, branch.Ref.Name); err != nil {
+		return client.Status{}, err
+	}
 	tables, err := isolatedTables(r, branch, body.Tables)
 	if err != nil {
 		return client.Status{}, err
@@ -60,6 +63,7 @@ func (d *door) sync(r *request) (client.SyncResult, error) {
 	if err != nil {
 		return result, err
 	}
+	how := workdir.Syncing{Discard: body.Discard, AnySize: body.AnySize}
 	reader, err := d.Catalog.Read(r.ctx, rev)
 	if err != nil {
 		return result, err
@@ -73,7 +77,7 @@ func (d *door) sync(r *request) (client.SyncResult, error) {
 	}
 	var refusals []error
 	for _, table := range tables {
-		switch err := d.Hive.Directories().Sync(r.ctx, table, workdir.Syncing{Discard: body.Discard, AnySize: body.AnySize}); {
+		switch err := d.Hive.Directories().Sync(r.ctx, table, how); {
 		case err == nil:
 			result.Tables = append(result.Tables, present.Entry(catalog.Table, table.Entry.Name))
 		case catalog.KindOf(err).IsRefusal():

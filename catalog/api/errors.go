@@ -19,6 +19,8 @@ var notFound = client.Error{Code: http.StatusNotFound, Type: "not_found"}
 var replies = map[catalog.ErrorKind]client.Error{
 	catalog.Invalid:         {Code: http.StatusBadRequest, Type: "invalid"},
 	catalog.Forbidden:       {Code: http.StatusForbidden, Type: "forbidden"},
+	catalog.Unauthenticated: {Code: http.StatusUnauthorized, Type: "unauthenticated"},
+	catalog.NoSuchRule:      notFound,
 	catalog.UnknownRevision: notFound,
 	catalog.NoSuchNamespace: notFound,
 	catalog.NoSuchTable:     notFound,
@@ -73,6 +75,9 @@ func (d *door) renderError(err error, c echo.Context) {
 	}
 	if catalog.KindOf(err) == catalog.Overloaded {
 		c.Response().Header().Set(echo.HeaderRetryAfter, "1")
+	}
+	if reply.Code == http.StatusUnauthorized {
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 	}
 	_ = c.JSON(reply.Code, map[string]client.Error{"error": reply}) // the client has gone
 }

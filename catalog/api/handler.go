@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
@@ -25,6 +26,7 @@ var description []byte
 // Config is what the door needs.
 type Config struct {
 	Catalog *catalog.Catalog
+	Access  *access.Service
 	Iceberg *iceberg.Service
 	Hive    *hive.Service
 	Exports *export.Service
@@ -44,8 +46,9 @@ func NewHandler(config Config) http.Handler {
 	e := echo.New()
 	e.HTTPErrorHandler = d.renderError
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: d.recovered, DisableStackAll: true}))
+	e.Use(d.authenticate)
 
-	e.GET("/api/v1/openapi.json", func(c echo.Context) error { return c.JSONBlob(http.StatusOK, description) })
+	e.GET(descriptionPath, func(c echo.Context) error { return c.JSONBlob(http.StatusOK, description) })
 	for path, kind := range map[string]versioning.RefKind{"/api/v1/branches": versioning.Branch, "/api/v1/tags": versioning.Tag} {
 		refs := refRoutes{d, kind}
 		e.GET(path, serve(refs.list))
@@ -78,5 +81,16 @@ func NewHandler(config Config) http.Handler {
 	e.DELETE("/api/v1/exports/:id", serve(d.deleteExport))
 	e.GET("/api/v1/follows", serve(d.listFollows))
 	e.DELETE("/api/v1/follows", serve(d.unfollow))
+	e.GET("/api/v1/identity", serve(d.identity))
+	e.GET("/api/v1/roles", serve(d.listRoles))
+	e.POST("/api/v1/roles/:name", serve(d.changeRole))
+	e.DELETE("/api/v1/roles/:name", serve(d.deleteRole))
+	e.GET("/api/v1/tokens", serve(d.listTokens))
+	e.POST("/api/v1/tokens", serve(d.createToken))
+	e.DELETE("/api/v1/tokens/:id", serve(d.revokeToken))
+	e.GET("/api/v1/protections", serve(d.listProtections))
+	e.POST("/api/v1/protections", serve(d.protect))
+	e.DELETE("/api/v1/protections", serve(d.unprotect))
+	e.GET("/api/v1/audit", serve(d.audit))
 	return e
 }

@@ -40,6 +40,9 @@ func (d *door) log(r *request) (client.LogPage, error) {
 	}
 	filter.Table = table
 	start, err := d.readPage(r, at.Commit, rev)
+	if err == nil && table != nil {
+		err = start.CheckRead(catalog.Table, table)
+	}
 	if err != nil {
 		return page, err
 	}

@@ -12,6 +12,8 @@ import (
 
 const maxTTLSeconds = 100 * 365 * 24 * 60 * 60
 
+var errBadTTL = catalog.Errorf(catalog.Invalid, "invalid time to live: it must be between a second and 100 years")
+
 // refRoutes are the endpoints of branches, or of tags.
 type refRoutes struct {
 	*door
@@ -53,7 +55,7 @@ func (routes refRoutes) create(r *request) (client.Ref, error) {
 	case body.TTLSeconds != 0 && routes.kind == versioning.Tag:
 		return client.Ref{}, catalog.Errorf(catalog.Invalid, "only a branch has a time to live")
 	case body.TTLSeconds < 0 || body.TTLSeconds > maxTTLSeconds:
-		return client.Ref{}, catalog.Errorf(catalog.Invalid, "invalid time to live: it must be between a second and 100 years")
+		return client.Ref{}, errBadTTL
 	}
 	r.setNote(body.Note)
 	source, notes, err := routes.Hive.ReadRecorded(r.ctx, from)

@@ -149,6 +149,7 @@ type position struct {
 	Following []string                  `json:"i,omitempty"`
 	Move      versioning.RefLogPosition `json:"m,omitzero"`
 	Export    int64                     `json:"x,omitempty"`
+	Before    time.Time                 `json:"b,omitzero"`
 }
 
 func (p position) token() string {

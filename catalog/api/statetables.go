@@ -53,7 +53,7 @@ func (s *StateTables) Load(ctx context.Context, at iceberg.Address) (*iceberg.Lo
 	if err != nil {
 		return nil, err
 	}
-	return &iceberg.Loaded{MetadataLocation: file.Location, Metadata: file.JSON}, nil
+	return &iceberg.Loaded{MetadataLocation: file.Location, Metadata: file.JSON, Folders: iceberg.Folders(file)}, nil
 }
 
 func (s *StateTables) content(ctx context.Context, name string, own versioning.Revision) (columns []generated.Column, rows []generated.Row, err error) {

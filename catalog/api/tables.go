@@ -6,8 +6,10 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/preview"
+	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 const (
@@ -120,6 +122,9 @@ func (d *door) rows(r *request) (client.Rows, error) {
 	file, err := d.Iceberg.Files().Of(r.ctx, entry)
 	if err != nil {
 		return client.Rows{}, err
+	}
+	if !catalog.IsAdmin(r.ctx) { // a manifest can name any file
+		r.ctx = files.Confine(r.ctx, iceberg.Folders(file))
 	}
 	rows, err := preview.Rows(r.ctx, d.Iceberg.Files().Storage(), file, limit)
 	return present.Rows(reader.Commit, file, rows), err

@@ -94,7 +94,7 @@ func (d *door) reset(r *request) (result client.ResetResult, err error) {
 	if err != nil {
 		return result, err
 	}
-	left, err := d.Catalog.Reset(r.ctx, options.Branch, to.Commit, options.ExpectedHead)
+	left, err := d.Catalog.Reset(r.ctx, options.Branch, to.Version, options.ExpectedHead)
 	if err != nil {
 		return result, err
 	}

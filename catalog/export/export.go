@@ -29,6 +29,9 @@ const (
 	maxRunning = 4
 )
 
+// exporting is for admins: it uses the server's own credentials, and shows rows to whoever reads the result.
+const exporting = "work with exports"
+
 var errStopping = catalog.Errorf(catalog.Unavailable, "the server is stopping")
 
 // Config is what the service needs.

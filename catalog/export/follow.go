@@ -88,6 +88,9 @@ func followOf(row postgres.Follow) (Follow, error) {
 
 // Follows returns every Follow.
 func (s *Service) Follows(ctx context.Context) ([]Follow, error) {
+	if err := catalog.RequireAdmin(ctx, exporting); err != nil {
+		return nil, err
+	}
 	rows, err := s.db.Follows(ctx)
 	follows := make([]Follow, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
@@ -98,6 +101,9 @@ func (s *Service) Follows(ctx context.Context) ([]Follow, error) {
 
 // Unfollow ends the Follow to a destination. Its exports stay, and one that is running ends first.
 func (s *Service) Unfollow(ctx context.Context, destination string) (Follow, error) {
+	if err := catalog.RequireAdmin(ctx, exporting); err != nil {
+		return Follow{}, err
+	}
 	row, err := postgres.Follow{}, postgres.ErrNotFound
 	if isPrintable(destination) {
 		row, err = s.db.DeleteFollow(ctx, Destination(destination))

@@ -122,6 +122,9 @@ func (s *Service) Get(ctx context.Context, id int64) (Export, error) {
 }
 
 func (s *Service) row(ctx context.Context, id int64) (postgres.Export, error) {
+	if err := catalog.RequireAdmin(ctx, exporting); err != nil {
+		return postgres.Export{}, err
+	}
 	row, err := s.db.Export(ctx, id)
 	if errors.Is(err, postgres.ErrNotFound) {
 		err = catalog.Errorf(catalog.NoSuchExport, "there is no export %d", id)
@@ -145,6 +148,9 @@ func (s *Service) withTables(ctx context.Context, row postgres.Export) (Export, 
 // List returns up to limit exports, newest first, to one destination or, for "", to all. Given an id,
 // it returns only older ones.
 func (s *Service) List(ctx context.Context, destination string, before int64, limit int) ([]Export, error) {
+	if err := catalog.RequireAdmin(ctx, exporting); err != nil {
+		return nil, err
+	}
 	if !isPrintable(destination) {
 		return nil, nil
 	} else if before == 0 {

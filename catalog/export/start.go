@@ -29,6 +29,9 @@ type Request struct {
 
 // Export exports one commit. The export goes on if ctx ends.
 func (s *Service) Export(ctx context.Context, request Request) (Export, error) {
+	if err := catalog.RequireAdmin(ctx, exporting); err != nil {
+		return Export{}, err
+	}
 	j, err := s.check(ctx, request.Settings)
 	if err != nil {
 		return Export{}, err
@@ -107,7 +110,7 @@ func (s *Service) prepare(ctx context.Context, j job) (*run, error) {
 	}
 	if ids != nil {
 		notes, err := s.config.Hive.RecordOnly(ctx, j.revision, true, ids...)
-		if err == nil && notes != nil {
+		if err == nil {
 			err = r.pin(ctx)
 		}
 		if err != nil {

@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -33,7 +34,7 @@ func (s *Service) AlterTable(ctx context.Context, at Address, request Alteration
 	}
 	to := t
 	if request.To != at {
-		if to, err = s.open(ctx, request.To); err != nil {
+		if to, err = s.writable(ctx, s.open, request.To); err != nil {
 			return err
 		}
 	}
@@ -143,7 +144,7 @@ func (s *Service) relocate(ctx context.Context, to *target, table *hivetable.Tab
 			delete(sent.Parameters, externalParameter)
 		}
 	default:
-		if err := s.dirs.CheckLocation(location); err != nil {
+		if err := cmp.Or(checkChoice(ctx, location), s.dirs.CheckLocation(location)); err != nil {
 			return err
 		}
 		return s.dirs.CheckShared(ctx, table.Reader, location)
@@ -213,12 +214,16 @@ func (s *Service) convert(ctx context.Context, t, to *target, table *hivetable.T
 	if IcebergKind(sent) != table.Entry.Kind || to.name.Key() != t.name.Key() {
 		return catalog.Errorf(catalog.Invalid, "%s can become an Iceberg %s only under the same name", t.name, table.Entry.Kind)
 	}
+	root, err := s.pathOf(ctx, table)
+	if err != nil {
+		return err
+	}
 	return s.edit(ctx, t, table, workdir.Change{Folders: wholeTable, Removes: true, Abandons: true}, func(ctx context.Context, e *editor) error {
 		e.w.Describe(fmt.Sprintf("Convert %s %s to Iceberg", e.Entry.Kind, e.Entry.Name), nil)
 		if err := e.w.Remove(ctx, e.Entry); err != nil {
 			return err
 		}
-		if err := s.iceberg.AddPointer(ctx, e.w, e.Entry.Kind, e.Entry.Name, location); err != nil || e.IsIsolated() {
+		if err := s.iceberg.AddPointer(ctx, e.w, e.Entry.Kind, e.Entry.Name, location, root); err != nil || e.IsIsolated() {
 			return err
 		}
 		converted, err := e.w.Find(ctx, e.Entry.Name)

@@ -37,6 +37,10 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 	}
 	if kind := IcebergKind(&table); kind != "" {
 		location, err := metadataLocation(&table)
+		var root string
+		if err == nil {
+			root, err = s.ownFolderOf(ctx, t, location)
+		}
 		if err == nil {
 			err = s.dirs.MakeWay(ctx, t.reader, location)
 		}
@@ -47,7 +51,7 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 			if err := ensureDatabase(ctx, w, t.name); err != nil {
 				return err
 			}
-			return s.iceberg.AddPointer(ctx, w, kind, t.name, location)
+			return s.iceberg.AddPointer(ctx, w, kind, t.name, location, root)
 		})
 	}
 	if existing, err := t.reader.Find(ctx, t.name); err != nil {
@@ -133,6 +137,8 @@ func (s *Service) define(ctx context.Context, t *target, table metastore.Table) 
 		isolate(&definition, s.dirs.StoreOf(entry.ID))
 	case location == "":
 		definition.Storage.Location = path
+	case !hivetable.SameLocation(location, path) && !catalog.IsAdmin(ctx):
+		return nil, checkChoice(ctx, location)
 	default:
 		if entry.Borrowed, err = !removesFiles(&table), s.dirs.CheckLocation(location); err == nil {
 			err = s.dirs.CheckShared(ctx, t.reader, location)
@@ -140,6 +146,22 @@ func (s *Service) define(ctx context.Context, t *target, table metastore.Table) 
 	}
 	entry.Definition = definition.Encode()
 	return &hivetable.Table{Definition: definition, Entry: entry, Reader: t.reader}, err
+}
+
+// checkChoice refuses a location of the caller's choice, where another table's files could be.
+func checkChoice(ctx context.Context, location string) error {
+	return catalog.RequireAdmin(ctx, "choose the location "+location)
+}
+
+// ownFolderOf returns the folder of a new Iceberg table with a metadata file, if it goes with its name.
+func (s *Service) ownFolderOf(ctx context.Context, t *target, metadata string) (string, error) {
+	path, err := s.dirs.TablePath(ctx, t.reader, t.name)
+	if i := strings.LastIndex(metadata, "/metadata/"); err == nil && i > 0 && workdir.IsDeltaPath(path, metadata[:i]) {
+		return metadata[:i], nil
+	} else if err == nil {
+		err = checkChoice(ctx, metadata)
+	}
+	return "", err
 }
 
 // removesFiles reports whether a metastore takes a table's files away when it or a partition is dropped.

@@ -60,6 +60,9 @@ func ensureDatabase(ctx context.Context, w *catalog.Writer, name catalog.Name) e
 
 // requireDatabase returns the target's database, and says so if its name looks like that of a revision.
 func (t *target) requireDatabase(ctx context.Context) (*catalog.Entry, error) {
+	if isDefault(t.name) && !t.reader.CanRead(catalog.Namespace, t.database()) { // engines ask for it when they start
+		return &catalog.Entry{Kind: catalog.Namespace, Name: t.database()}, nil
+	}
 	namespace, err := t.reader.FindNamespace(ctx, t.database())
 	switch _, suffix, marked := strings.Cut(t.name[0], revisionMark); {
 	case err != nil || namespace != nil:
@@ -109,7 +112,9 @@ func (s *Service) Databases(ctx context.Context, at Address) ([]string, error) {
 // Database returns a database. Its location is that revision's own.
 func (s *Service) Database(ctx context.Context, at Address) (database metastore.Database, err error) {
 	t, err := s.openDatabase(ctx, at)
-	if err != nil {
+	if catalog.KindOf(err) == catalog.Forbidden { // Spark asks whether global_temp exists, and takes no other answer
+		return database, catalog.Errorf(catalog.NoSuchNamespace, "%w", err)
+	} else if err != nil {
 		return database, err
 	}
 	namespace, err := t.requireDatabase(ctx)

@@ -64,6 +64,9 @@ func (s *Service) stored(ctx context.Context, claim Claim) (postgres.Claim, erro
 		open = s.openDatabase
 	}
 	t, err := open(ctx, claim.Address)
+	if err == nil && claim.Mode != ReadLock && !catalog.IsAdmin(ctx) { // such a lock holds others up
+		_, err = s.writable(ctx, open, claim.Address)
+	}
 	if err != nil {
 		return postgres.Claim{}, err
 	}
@@ -110,7 +113,11 @@ func (s *Service) Unlock(ctx context.Context, id int64) error {
 // Locks returns the claims within one, or those on a whole revision if it names no database.
 func (s *Service) Locks(ctx context.Context, within Claim) (claims []HeldClaim, err error) {
 	stored := postgres.Claim{Scope: strings.ToLower(within.Revision.String())}
-	if within.Database != "" {
+	if within.Mode = ReadLock; within.Database == "" {
+		if err := catalog.RequireAdmin(ctx, "list the locks of every database"); err != nil {
+			return nil, err
+		}
+	} else {
 		if stored, err = s.stored(ctx, within); err != nil {
 			return nil, err
 		}

@@ -41,6 +41,9 @@ func isolate(definition *hivetable.Definition, store string) {
 }
 
 func (s *Service) tableOnMain(ctx context.Context, name catalog.Name) (*hivetable.Table, error) {
+	if err := catalog.RequireAdmin(ctx, "change whose a table's files are"); err != nil {
+		return nil, err
+	}
 	main, err := s.catalog.Read(ctx, versioning.Revision{})
 	if err != nil {
 		return nil, err
@@ -62,7 +65,7 @@ func (s *Service) Adopt(ctx context.Context, name catalog.Name, anySize bool) (n
 	case table.IsIsolated() || table.Entry.Format == catalog.Iceberg && !table.Entry.Borrowed:
 		return []string{nothingToDo}, nil
 	case table.Entry.Format == catalog.Iceberg:
-		_, err := s.catalog.Write(ctx, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
+		_, err := s.catalog.Publish(ctx, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
 			entry, err := current(ctx, w, table.Entry)
 			if err != nil {
 				return err

@@ -53,10 +53,25 @@ func (s *Service) place(ctx context.Context, table *hivetable.Table, sent []meta
 			folders = append(folders, table.FolderOf(next.key, &next.stored))
 		}
 		if !files.Contains(root, next.stored.Location) && next.stored.Location != "" {
+			if err := checkOutside(ctx, table, next); err != nil {
+				return nil, "", nil, err
+			}
 			outside = append(outside, next.stored.Location)
 		}
 	}
 	return all, root, folders, s.dirs.CheckShared(ctx, table.Reader, outside...)
+}
+
+// checkOutside lets anyone leave a partition where it is, outside its table's directory.
+func checkOutside(ctx context.Context, table *hivetable.Table, next placed) error {
+	if catalog.IsAdmin(ctx) {
+		return nil
+	}
+	old, err := table.Partition(ctx, next.key)
+	if err != nil || old != nil && hivetable.SameLocation(old.Location, next.stored.Location) {
+		return err
+	}
+	return checkChoice(ctx, next.stored.Location)
 }
 
 func (s *Service) locate(table *hivetable.Table, root, name, location string, stored *hivetable.Partition) error {

@@ -2,6 +2,7 @@ package hive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -42,12 +43,18 @@ func (s *Service) RecordOnly(ctx context.Context, branch versioning.Revision, mu
 	if err != nil {
 		return nil, err
 	}
-	statuses, err := s.dirs.Record(workdir.Incidental(ctx), reader, ids...)
+	statuses, err := s.dirs.Record(workdir.Incidental(ctx), reader.Whole(), ids...)
 	if err != nil {
 		return nil, err
 	}
 	for _, status := range statuses {
-		if status.Problem != nil && must {
+		isVisible, isProtected := reader.CanRead(catalog.Table, status.Table), errors.Is(status.Problem, catalog.ErrProtected)
+		if !isVisible && status.Problem != nil && must && !isProtected {
+			return nil, catalog.Errorf(catalog.Conflict, "the changed files of a table on %s that the caller may not read cannot be recorded", branch)
+		} else if !isVisible {
+			continue
+		}
+		if status.Problem != nil && must && !isProtected {
 			return nil, fmt.Errorf("the changed files of %s on %s cannot be recorded: %w", status.Table, branch, status.Problem)
 		} else if status.Problem != nil {
 			notes = append(notes, fmt.Sprintf("The changed files of %s on %s were not recorded: %s.", status.Table, branch, status.Problem))

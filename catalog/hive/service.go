@@ -92,13 +92,27 @@ func (s *Service) open(ctx context.Context, at Address) (*target, error) {
 	return s.resolve(ctx, at, at.Database, at.Name)
 }
 
-// writable takes the result of open, and refuses any revision but a branch.
+// writable takes the result of open, and refuses any revision but a branch, and a caller who may not write there.
 func (s *Service) writable(ctx context.Context, open func(context.Context, Address) (*target, error), at Address) (*target, error) {
 	t, err := open(ctx, at)
 	if err == nil && !t.isBranch() {
 		t.reader, err = s.catalog.ReadBranch(ctx, t.revision)
 	}
-	return t, err
+	if err != nil {
+		return nil, err
+	}
+	permit, err := s.catalog.PermitFor(ctx, t.reader.Ref.Name)
+	if err != nil {
+		return nil, err
+	}
+	return t, permit.CheckWrite(t.kind(), t.name)
+}
+
+func (t *target) kind() catalog.Kind {
+	if len(t.name) == 1 {
+		return catalog.Namespace
+	}
+	return catalog.Table
 }
 
 func (t *target) isBranch() bool {
@@ -107,7 +121,19 @@ func (t *target) isBranch() bool {
 
 func (t *target) database() catalog.Name { return t.name[:1:1] }
 
-func (s *Service) resolve(ctx context.Context, at Address, parts ...string) (t *target, err error) {
+// resolve finds the revision first, as the caller may have no right on the one that it starts from.
+func (s *Service) resolve(ctx context.Context, at Address, parts ...string) (*target, error) {
+	t, err := s.locateTarget(catalog.AsServer(ctx), at, parts...)
+	if err != nil {
+		return nil, err
+	}
+	if t.reader, err = s.catalog.Admit(ctx, t.reader); err == nil && (len(t.name) > 1 || !isDefault(t.name)) {
+		err = t.reader.CheckRead(t.kind(), t.name)
+	}
+	return t, err
+}
+
+func (s *Service) locateTarget(ctx context.Context, at Address, parts ...string) (t *target, err error) {
 	at.Database, at.Name = strings.ToLower(at.Database), strings.ToLower(at.Name)
 	t = &target{Address: at}
 	if t.name, t.revision, err = catalog.SplitRevision(parts, at.Revision); err != nil {

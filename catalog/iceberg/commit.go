@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -196,6 +197,9 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	}
 	file, err := s.metadata.NextTable(guarded(table, true), base.Location)
 	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(w.CheckWrite(catalog.Table, commit.name), s.checkPlaces(ctx, w, commit.name, base, file)); err != nil {
 		return nil, err
 	}
 	unwritten[file.Location] = file

@@ -33,7 +33,7 @@ func (s *Service) StageTable(ctx context.Context, at Address, request json.RawMe
 	if err != nil {
 		return nil, err
 	}
-	return &Loaded{Metadata: file.JSON}, nil
+	return &Loaded{Metadata: file.JSON, Folders: Folders(file)}, nil
 }
 
 func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog.Name, body json.RawMessage) (*metafile.File, error) {
@@ -49,7 +49,11 @@ func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog
 	if err != nil {
 		return nil, err
 	}
-	return s.metadata.NextTable(guarded(table, true), "")
+	file, err := s.metadata.NextTable(guarded(table, true), "")
+	if err != nil {
+		return nil, err
+	}
+	return file, s.checkPlaces(ctx, w, name, &metafile.File{}, file)
 }
 
 func (s *Service) create(ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, file *metafile.File) error {
@@ -64,6 +68,9 @@ func (s *Service) create(ctx context.Context, w *catalog.Writer, kind catalog.Ki
 // place of one that has the name. Tarn does not own its files.
 func (s *Service) Register(ctx context.Context, kind catalog.Kind, at Address, location string, overwrite bool) (*Loaded, error) {
 	return s.write(ctx, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		if err := catalog.RequireAdmin(ctx, "register files, which could be another table's"); err != nil {
+			return nil, err
+		}
 		existing, err := w.Find(ctx, at.Name)
 		if err != nil {
 			return nil, err

@@ -48,7 +48,7 @@ func (s *Service) otherHolder(ctx context.Context, branch *versioning.Ref, id st
 	if branch == nil || branch.Kind != versioning.Branch {
 		return "history", nil
 	}
-	for ref, err := range s.catalog.Refs(ctx, "", "") {
+	for ref, err := range s.catalog.Refs(catalog.AsServer(ctx), "", "") {
 		if err != nil {
 			return "", err
 		}

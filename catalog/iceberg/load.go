@@ -44,6 +44,7 @@ func (s *Service) serve(ctx context.Context, branch *versioning.Ref, id string, 
 	loaded := &Loaded{MetadataLocation: file.Location, Metadata: file.JSON}
 	allowGC := false
 	if table := file.Table; table != nil {
+		loaded.Folders = Folders(file)
 		var err error
 		if allowGC, err = s.allowsGC(ctx, branch, id, table); err != nil {
 			return nil, err

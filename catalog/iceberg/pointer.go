@@ -19,8 +19,9 @@ import (
 // ErrStale means that a change was made against another metadata file than the current one.
 var ErrStale = errors.New("it has changed since the client read it")
 
-// AddPointer creates a table or view from a metadata file that the client wrote, or found.
-func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, location string) error {
+// AddPointer creates a table or view from a metadata file that the client wrote, or found. Anyone but an
+// admin must have written it in folder, which goes with the name.
+func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, location, folder string) error {
 	existing, err := w.Find(ctx, name)
 	if err != nil {
 		return err
@@ -34,11 +35,17 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 		return err
 	}
 	file, err := s.readForeign(ctx, kind, location)
+	if err == nil {
+		err = checkPointer(ctx, []string{folder}, &metafile.File{}, file)
+	}
 	if err != nil {
 		return err
 	}
 	// Nothing else tells a new table from one that another catalog has had.
 	if !files.Contains(s.files.Warehouse(), location) || file.Table != nil && len(file.Table.MetadataLog) > 0 {
+		if err := catalog.RequireAdmin(ctx, "register files, which could be another table's"); err != nil {
+			return err
+		}
 		w.Describe(fmt.Sprintf("Register %s %s", kind, name), nil)
 		return add(ctx, w, name, file, true)
 	}
@@ -61,7 +68,13 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 	if err != nil {
 		return err
 	}
+	if !catalog.IsAdmin(ctx) { // not even an error may tell of another table's file
+		ctx = files.Confine(ctx, Folders(base))
+	}
 	next, err := s.readForeign(ctx, entry.Kind, location)
+	if err == nil {
+		err = checkPointer(ctx, Folders(base), base, next)
+	}
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,8 @@ type Service struct {
 	files    *files.Store
 	metadata *metafile.Store
 	turns    turns.Turns
+	// vendor is nil if clients bring their own credentials.
+	vendor *files.Vendor
 }
 
 // New returns the service for the Iceberg entries of a catalog whose files are in fs.
@@ -44,6 +46,8 @@ type Loaded struct {
 	Metadata json.RawMessage
 	// Fingerprint changes whenever Metadata does.
 	Fingerprint string
+	// Folders hold a table's files. A view has none.
+	Folders []string
 }
 
 // Files gives the catalog's other packages the service's metadata files and their cache. Its type is

@@ -3,7 +3,7 @@ package iceberg
 import "net/url"
 
 // ClientSettings returns the properties with which Java's and PyIceberg's file readers find the
-// server's object stores. Clients bring their own credentials.
+// server's object stores. They hold no credentials.
 func (s *Service) ClientSettings() map[string]string {
 	at, settings := s.files.Endpoints(), map[string]string{}
 	if at.S3Region != "" {

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -32,6 +33,9 @@ func (s *Service) CreateView(ctx context.Context, at Address, body json.RawMessa
 			return nil, err
 		}
 		file, err := s.metadata.NextView(view, "")
+		if err == nil {
+			err = s.checkPlaces(ctx, w, at.Name, &metafile.File{}, file)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -62,6 +66,9 @@ func (s *Service) CommitView(ctx context.Context, change Change) (*Loaded, error
 			return base, err
 		}
 		file, err := s.metadata.NextView(view, base.Location)
+		if err == nil {
+			err = cmp.Or(w.CheckWrite(catalog.View, change.Name), s.checkPlaces(ctx, w, change.Name, base, file))
+		}
 		if err != nil {
 			return nil, err
 		}

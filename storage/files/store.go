@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -157,7 +158,27 @@ func (s *Store) route(ctx context.Context, location string) (backend, address, e
 	if at.scheme != localScheme && services[at.scheme] == 0 {
 		return nil, at, fmt.Errorf("%w; %s", ErrNotAllowed, unsupported(at.scheme))
 	}
+	if folders, confined := ctx.Value(confinedKey{}).([]string); confined && !slices.ContainsFunc(folders, func(folder string) bool { return Contains(folder, location) }) {
+		return nil, at, errConfined
+	}
 	return s.backendOf(at), at, ctx.Err()
+}
+
+type confinedKey struct{}
+
+// errConfined is an ErrNotAllowed with words of its own.
+var errConfined = confinedError{}
+
+type confinedError struct{}
+
+func (confinedError) Error() string {
+	return "it is outside its table's folders, where only an admin may have Tarn look"
+}
+func (confinedError) Unwrap() error { return ErrNotAllowed }
+
+// Confine returns a context in which the store refuses whatever lies outside some folders.
+func Confine(ctx context.Context, folders []string) context.Context {
+	return context.WithValue(ctx, confinedKey{}, folders)
 }
 
 func (s *Store) backendOf(at address) backend {

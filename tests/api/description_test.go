@@ -76,6 +76,7 @@ func validate(doc *openapi3.T, r *http.Request, reply *httptest.ResponseRecorder
 	}
 	route := &routers.Route{Spec: doc, Path: path, PathItem: item, Method: r.Method, Operation: item.GetOperation(r.Method)}
 	request := &openapi3filter.RequestValidationInput{Request: r, PathParams: parameters, Route: route}
+	request.Options = &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc}
 	if reply.Code == http.StatusOK {
 		if err := openapi3filter.ValidateRequest(r.Context(), request); err != nil {
 			return err

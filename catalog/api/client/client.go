@@ -63,8 +63,8 @@ func New(config Config) (*Client, error) {
 type Error struct {
 	// Code is the HTTP status.
 	Code int `json:"code"`
-	// Type is one of invalid, not_found, already_exists, conflict, forbidden, too_large, overloaded,
-	// unavailable, outcome_unknown and internal.
+	// Type is one of invalid, not_found, already_exists, conflict, unauthenticated, forbidden, too_large,
+	// overloaded, unavailable, outcome_unknown and internal.
 	Type      string     `json:"type"`
 	Message   string     `json:"message"`
 	Conflicts []Conflict `json:"conflicts,omitempty"`

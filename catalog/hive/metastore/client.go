@@ -36,6 +36,11 @@ func Dial(ctx context.Context, uri string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the metastore: %w", err)
 	}
+	return NewClient(socket), nil
+}
+
+// NewClient calls a metastore on a connection, which it takes over.
+func NewClient(socket net.Conn) *Client {
 	c := &Client{socket: socket}
 	c.conn = NewConn(socket, func(bytes int) error {
 		if c.received += int64(bytes); c.received > maxReplyBytes {
@@ -43,7 +48,7 @@ func Dial(ctx context.Context, uri string) (*Client, error) {
 		}
 		return nil
 	})
-	return c, nil
+	return c
 }
 
 // Close ends the connection.

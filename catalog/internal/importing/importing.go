@@ -91,6 +91,9 @@ var errDryRun = errors.New("dry run")
 // Run returns the commit, which is nil if nothing changes. It writes no file, drops no entry, and
 // overwrites no change that was made in Tarn.
 func (im Importer) Run(ctx context.Context, request Request) (*versioning.Commit, []Line, error) {
+	if err := catalog.RequireAdmin(ctx, "import tables"); err != nil {
+		return nil, nil, err
+	}
 	before, err := im.Catalog.Read(ctx, request.Branch)
 	if err != nil {
 		return nil, nil, err

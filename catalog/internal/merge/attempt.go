@@ -19,7 +19,9 @@ type attempt struct {
 	start    *catalog.Reader
 	branch   string
 
-	origin  origin
+	origin origin
+	// seen is the origin as the caller may read it. The origin itself is whole, so that no change is missed.
+	seen    []*catalog.Reader
 	items   []*item
 	changes []catalog.Change
 	notes   []string
@@ -61,15 +63,43 @@ func (a *attempt) note(format string, args ...any) {
 	a.notes = append(a.notes, fmt.Sprintf(format, args...))
 }
 
+func (a *attempt) setOrigin(from origin) {
+	a.origin, a.seen = from, append([]*catalog.Reader{from.source}, from.bases...)
+	a.origin.source, a.origin.bases = from.source.Whole(), nil
+	for _, base := range from.bases {
+		a.origin.bases = append(a.origin.bases, base.Whole())
+	}
+}
+
+// checkRights refuses the whole change for one item that the caller may not read or merge.
+func (a *attempt) checkRights() error {
+	for _, it := range a.items {
+		for _, entry := range []*catalog.Entry{it.Source, it.Target, it.Base} {
+			if entry == nil {
+				continue
+			}
+			if !a.writer.CanRead(entry.Kind, entry.Name) || slices.ContainsFunc(a.seen, func(r *catalog.Reader) bool { return !r.CanRead(entry.Kind, entry.Name) }) {
+				return catalog.Errorf(catalog.Forbidden, "%s changes a namespace that the caller may not read, there or on %s", a.origin.name, a.branch)
+			} else if err := a.writer.CheckWrite(entry.Kind, entry.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // bring merges the origin's changes into the writer, or returns every conflict.
 func (a *attempt) bring(ctx context.Context, from origin) error {
-	a.origin = from
-	incoming, err := a.writer.Incoming(ctx, from.bases, from.source)
+	a.setOrigin(from)
+	incoming, err := a.writer.Incoming(ctx, a.origin.bases, a.origin.source)
 	if err != nil {
 		return err
 	}
 	for _, in := range incoming {
 		a.items = append(a.items, &item{Incoming: in})
+	}
+	if err := a.checkRights(); err != nil {
+		return err
 	}
 	if err := a.assignTakes(ctx); err != nil {
 		return err

@@ -112,7 +112,7 @@ func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash boo
 
 // branchNamed returns the branch that a revision starts from, or "".
 func (m *Merger) branchNamed(ctx context.Context, rev versioning.Revision) (string, error) {
-	ref, err := m.catalog.Ref(ctx, versioning.Branch, rev.Start())
+	ref, err := m.catalog.Ref(catalog.AsServer(ctx), versioning.Branch, rev.Start())
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		return "", nil
 	}
@@ -121,6 +121,9 @@ func (m *Merger) branchNamed(ctx context.Context, rev versioning.Revision) (stri
 
 // run commits what plan makes of the branch. If something that plan read moves first, it runs again.
 func (m *Merger) run(ctx context.Context, options Options, plan func(context.Context, *attempt) error) (Result, error) {
+	if err := m.catalog.CheckPublish(ctx, options.Branch); err != nil {
+		return Result{}, err
+	}
 	// An undo has read its revisions by now, so main~1 still means what the user saw in the log.
 	notes, err := m.record(ctx, options.Branch, !options.despiteFiles)
 	if err != nil {
@@ -128,7 +131,7 @@ func (m *Merger) run(ctx context.Context, options Options, plan func(context.Con
 	}
 	var last *attempt
 	prepared := &contents{byID: map[string]*content{}}
-	commit, err := m.catalog.Write(ctx, options.Branch, func(ctx context.Context, w *catalog.Writer) error {
+	commit, err := m.catalog.Publish(ctx, options.Branch, func(ctx context.Context, w *catalog.Writer) error {
 		last = &attempt{Merger: m, options: options, contents: prepared, writer: w, start: w.Start(), branch: w.Start().Ref.Name}
 		if !options.ExpectedHead.IsZero() {
 			if err := w.RequireHead(options.ExpectedHead); err != nil {

@@ -24,9 +24,17 @@ func (m *Merger) Restore(ctx context.Context, name catalog.Name, from versioning
 		what = name.String()
 	}
 	return m.run(ctx, options, func(ctx context.Context, a *attempt) error {
-		a.origin, a.notes = origin{name: from.String(), mode: tablemerge.Undo, source: source}, slices.Clone(notes)
+		a.notes = slices.Clone(notes)
+		a.setOrigin(origin{name: from.String(), mode: tablemerge.Undo, source: source})
 		a.writer.Describe(fmt.Sprintf("Restore %s from %s", what, source.Commit.ID.Short()), map[string]string{restoreMeta: source.Commit.ID.String()})
+		if len(name) > 0 && !source.CanRead(catalog.Table, name) {
+			if err := source.CheckRead(catalog.Namespace, name); err != nil {
+				return err
+			}
+		}
 		if err := a.chooseRestored(ctx, name); err != nil {
+			return err
+		} else if err := a.checkRights(); err != nil {
 			return err
 		}
 		err := a.carryOut(ctx)

@@ -80,7 +80,7 @@ func (m *Manager) statusOf(ctx context.Context, branch *catalog.Reader, dirs []p
 		}
 		group.Go(func() error {
 			table, err := hivetable.Isolated(ctx, branch, dir.TableID)
-			if table == nil {
+			if table == nil || !branch.CanRead(catalog.Table, table.Entry.Name) {
 				return err
 			}
 			found, err := m.scanUnrecorded(ctx, &dir, table)
@@ -121,6 +121,11 @@ func (m *Manager) Record(ctx context.Context, branch *catalog.Reader, ids ...str
 	for i := 0; i < len(statuses) && err == nil; i++ {
 		status := &statuses[i]
 		if !status.HasChanges() {
+			continue
+		}
+		if permit, err := m.catalog.PermitFor(ctx, branch.Ref.Name); err != nil {
+			return nil, err
+		} else if status.Problem = permit.CheckWrite(catalog.Table, status.Table); status.Problem != nil {
 			continue
 		}
 		err = m.hold(ctx, placeOf(branch.Version), status.id, func(ctx context.Context, c *checkout) error {

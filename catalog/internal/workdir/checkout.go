@@ -22,6 +22,8 @@ type checkout struct {
 	lock  postgres.LockID
 	// anySize lifts the limit on what is copied.
 	anySize bool
+	// publishes lets an adoption, which changes no row, pass protection.
+	publishes bool
 	// isRetry means that a listing of a Delta log has looked torn before, so that it may really be so.
 	isRetry bool
 	// dir is nil while the table has no directory here.
@@ -88,7 +90,7 @@ func (c *checkout) load(ctx context.Context) (err error) {
 }
 
 func (c *checkout) readHead(ctx context.Context) (err error) {
-	if c.head, err = c.catalog.Read(ctx, c.place.revision); err != nil {
+	if c.head, err = c.catalog.Read(catalog.AsServer(ctx), c.place.revision); err != nil {
 		return err
 	}
 	if placeOf(c.head.Version).key != c.place.key {

@@ -22,6 +22,7 @@ func (m *Manager) Adopt(ctx context.Context, isolated *hivetable.Table, path str
 		if c.anySize = anySize; c.table != nil {
 			return catalog.Errorf(catalog.Conflict, "%s was adopted meanwhile", isolated.Entry.Name)
 		}
+		c.publishes = true
 		if err := c.claimPinned(ctx, path); err != nil {
 			return err
 		}
@@ -68,8 +69,9 @@ func (m *Manager) Share(ctx context.Context, table *hivetable.Table, write func(
 			if err := c.follow(ctx, false); err != nil {
 				return err
 			}
-			// What Tarn cannot read it need not record: the files stay where they are.
-			if _, err := c.record(Incidental(ctx), recording{folders: everything, unprompted: true}); err != nil && catalog.KindOf(err) != catalog.Invalid {
+			// What Tarn cannot read, or may not record, is not lost: the files stay where they are.
+			if _, err := c.record(Incidental(ctx), recording{folders: everything, unprompted: true}); err != nil &&
+				catalog.KindOf(err) != catalog.Invalid && !errors.Is(err, catalog.ErrProtected) {
 				return err
 			}
 		}
@@ -77,7 +79,7 @@ func (m *Manager) Share(ctx context.Context, table *hivetable.Table, write func(
 		if err := c.mark(ctx, true, true); err != nil {
 			return err
 		}
-		_, err := c.catalog.Write(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
+		_, err := c.catalog.Publish(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
 			if err := c.checkUnmoved(ctx, w); err != nil {
 				return err
 			}

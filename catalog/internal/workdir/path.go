@@ -37,7 +37,7 @@ func (m *Manager) places() string { return m.files.Warehouse() + "/hive" }
 // DatabasePath returns the folder for the tables of a database, which need not exist. A location that
 // the user gave it holds on main alone, as no two branches may share a directory.
 func (m *Manager) DatabasePath(ctx context.Context, reader *catalog.Reader, database catalog.Name) (string, error) {
-	if IsMain(reader.Version) {
+	if IsMain(reader.Version) && reader.CanRead(catalog.Namespace, database) {
 		namespace, err := reader.FindNamespace(ctx, database)
 		if err != nil {
 			return "", err

@@ -39,6 +39,9 @@ type recorded struct {
 
 // record commits the changes in the directory, on top of the head.
 func (c *checkout) record(ctx context.Context, request recording) (result recorded, err error) {
+	if request.write == nil && !request.unprompted {
+		ctx = Incidental(ctx)
+	}
 	for range attempts {
 		if err := c.update(ctx, nil, false); err != nil {
 			return result, err
@@ -74,10 +77,11 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	if err != nil {
 		return result, err
 	}
-	if request.write == nil && !request.unprompted {
-		ctx = Incidental(ctx)
+	write := c.catalog.Write
+	if c.publishes {
+		write = c.catalog.Publish
 	}
-	result.commit, err = c.catalog.Write(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
+	result.commit, err = write(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
 		if err := c.checkUnmoved(ctx, w); err != nil {
 			return err
 		}
@@ -129,8 +133,9 @@ func (c *checkout) editsFor(ctx context.Context, table *hivetable.Table, found *
 }
 
 // Incidental keeps the caller's message off the commits that Tarn makes on the way to the caller's own.
+// Those need none of the caller's rights either.
 func Incidental(ctx context.Context) context.Context {
-	return catalog.WithCaller(ctx, catalog.Caller{Note: versioning.Note{Author: catalog.CallerOf(ctx).Author}})
+	return catalog.WithCaller(catalog.AsServer(ctx), catalog.Caller{Note: versioning.Note{Author: catalog.CallerOf(ctx).Author}})
 }
 
 // checkUnmoved makes the commit depend on the table's files being as the head had them.

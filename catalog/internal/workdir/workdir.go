@@ -119,6 +119,18 @@ type Syncing struct {
 
 // Sync is Open without a limit on the wait.
 func (m *Manager) Sync(ctx context.Context, table *hivetable.Table, how Syncing) error {
+	if how.AnySize {
+		if err := catalog.RequireAdmin(ctx, "lift the limit on copies"); err != nil {
+			return err
+		}
+	}
+	if how.Discard && placeOf(table.Reader.Version).isBranch {
+		if permit, err := m.catalog.PermitFor(ctx, table.Reader.Ref.Name); err != nil {
+			return err
+		} else if err := permit.CheckGranted(catalog.Table, table.Entry.Name); err != nil {
+			return err
+		}
+	}
 	_, err := m.bringUp(ctx, table, how)
 	return err
 }

@@ -21,11 +21,14 @@ class Server:
 
 
 @contextmanager
-def serve(binary: Path, directory: Path, *flags: str, **variables: str) -> Iterator[Server]:
+def serve(
+    binary: Path, directory: Path, *flags: str, principal: str = "", **variables: str
+) -> Iterator[Server]:
     """Run a server that has `directory` as its working directory and keeps all its state there."""
     address, thrift, bound = free_addresses(3)
-    listeners = ["--listen", address, "--hms-listen", thrift]
-    listeners += ["--hms-listen", f"{BOUND_BRANCH}={bound}"]
+    acting = principal and f"/{principal}"
+    listeners = ["--listen", address, "--hms-listen", thrift + acting]
+    listeners += ["--hms-listen", f"{BOUND_BRANCH}={bound}{acting}"]
     url = f"http://{address}"
     home = directory / "home"
     home.mkdir()

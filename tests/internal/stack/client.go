@@ -44,6 +44,24 @@ func (c *Client) As(author string) *client.Client {
 	return api
 }
 
+// WithToken returns a client of the same server that sends a bearer token.
+func (c *Client) WithToken(token string) *Client {
+	other := Connect(c.tb, c.URL)
+	other.http.Transport = bearer{token, other.http.Transport}
+	return other
+}
+
+type bearer struct {
+	token string
+	http.RoundTripper
+}
+
+func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+b.token)
+	return b.RoundTripper.RoundTrip(r)
+}
+
 // Branch creates a branch.
 func (c *Client) Branch(name, from string) { c.tb.Helper(); c.createRef(client.Branch, name, from) }
 

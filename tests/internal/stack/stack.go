@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/api"
 	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
@@ -41,6 +42,8 @@ type Config struct {
 	LockTimeout  time.Duration
 	MaxCopyBytes int64
 	Limits       hms.Limits
+	// Access says whether callers are authenticated. Its other fields are filled in.
+	Access access.Config
 	// ExportPoll is how often followed branches are looked at.
 	ExportPoll time.Duration
 }
@@ -52,6 +55,7 @@ type Server struct {
 	Config  Config
 	Store   *versioning.Store
 	Catalog *catalog.Catalog
+	Access  *access.Service
 	Iceberg *iceberg.Service
 	Hive    *hive.Service
 	Exports *export.Service
@@ -84,10 +88,12 @@ func Start(tb testing.TB, config Config) *Server {
 	require.NoError(tb, err)
 
 	s := &Server{Config: config, Store: store, Catalog: catalog.New(store)}
+	config.Access.Catalog, config.Access.DB = s.Catalog, db
+	s.Access = access.New(config.Access)
 	s.Iceberg = iceberg.New(s.Catalog, storage)
 	log := slog.New(slog.NewTextHandler(tb.Output(), nil))
 	s.Hive = hive.New(hive.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Files: storage, DB: db, LockTimeout: config.LockTimeout, MaxCopyBytes: config.MaxCopyBytes, Logger: log})
-	s.thrift = hms.NewServer(hms.Config{Hive: s.Hive, Limits: config.Limits, Logger: log})
+	s.thrift = hms.NewServer(hms.Config{Hive: s.Hive, Access: s.Access, Limits: config.Limits, Logger: log})
 	tb.Cleanup(func() { require.NoError(tb, s.thrift.Shutdown(ctx)) })
 	s.Exports = export.New(export.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Files: storage, DB: db, Logger: log, Poll: config.ExportPoll})
 	tb.Cleanup(s.Exports.Close)
@@ -102,8 +108,8 @@ func Start(tb testing.TB, config Config) *Server {
 }
 
 func (s *Server) doors(log *slog.Logger) http.Handler {
-	config := api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Exports: s.Exports, Logger: log}
-	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, State: api.NewStateTables(config), Logger: log})
+	config := api.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, Hive: s.Hive, Exports: s.Exports, Logger: log}
+	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, State: api.NewStateTables(config), Logger: log})
 	own := api.NewHandler(config)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/iceberg") {

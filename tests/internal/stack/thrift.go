@@ -7,17 +7,25 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/hms"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // ListenThrift opens a listener that is bound to a revision, and returns its HOST:PORT.
-func (s *Server) ListenThrift(revision string) string {
+func (s *Server) ListenThrift(revision string) string { return s.listenThrift(revision, "") }
+
+// ThriftAs connects to a new listener that is bound to a revision and a principal.
+func (s *Server) ThriftAs(principal, revision string) *Thrift {
+	return DialThrift(s.tb, s.listenThrift(revision, principal))
+}
+
+func (s *Server) listenThrift(revision, principal string) string {
 	s.tb.Helper()
 	bound, err := versioning.ParseRevision(revision)
 	require.NoError(s.tb, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(s.tb, err)
-	go s.thrift.Serve(listener, bound)
+	go s.thrift.Serve(listener, hms.Binding{Revision: bound, Principal: principal})
 	return listener.Addr().String()
 }
 

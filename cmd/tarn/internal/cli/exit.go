@@ -53,6 +53,8 @@ func (a *app) finish(cmd *cobra.Command, err error) int {
 	a.errOut.Text("", "tarn: "+summary)
 	if status == exitUsage {
 		a.errOut.Line("Run '%s --help' for usage.", cmd.CommandPath())
+	} else if report.Type == "unauthenticated" {
+		a.errOut.Line("Give one with TARN_TOKEN or --token.")
 	} else if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && a.api != nil {
 		a.errOut.Line("Start one with 'tarn serve', or name another with --server or TARN_SERVER.")
 	}

@@ -38,7 +38,8 @@ type Config struct {
 	// MaxCopyBytes is zero for the default.
 	MaxCopyBytes int64
 	Insecure     bool
-	Demo         bool
+	Access
+	Demo bool
 }
 
 // A setting is a flag, a variable and a key of the file. Exactly one of text, list, toggle,
@@ -54,18 +55,18 @@ type setting struct {
 }
 
 func (c *Config) settings() []setting {
-	return []setting{
+	return append([]setting{
 		{name: "data-dir", text: &c.DataDir, isPath: true, usage: "keep the private database and the default warehouse in `DIR` (default: tarn in your user data folder)"},
 		{name: "database-url", text: &c.DatabaseURL, usage: "use the Postgres at `URL` instead of a private one"},
 		{name: "warehouse", text: &c.Warehouse, isPath: true, usage: "put new tables under `URI` (default: warehouse in the data directory)"},
 		{name: "allow-location", list: &c.AllowedLocations, isPath: true, usage: "also allow tables under `URI`; repeatable"},
 		{name: "listen", text: &c.Listen, usage: "serve on `HOST:PORT`; port 0 picks a free one (default " + DefaultListen + ")"},
-		{name: "hms-listen", list: &c.HMSListen, usage: "serve the Hive Metastore API on `[BRANCH=]HOST:PORT`, or off; repeatable (default " + defaultHMSListen + ")"},
+		{name: "hms-listen", list: &c.HMSListen, usage: "serve the Hive Metastore API on `[BRANCH=]HOST:PORT[/PRINCIPAL]`, or off; repeatable (default " + defaultHMSListen + ")"},
 		{name: "hms-lock-timeout", duration: &c.HMSLockTimeout, usage: "release a Hive lock after `DURATION` without a heartbeat (default 2m)"},
 		{name: "max-copy-size", size: &c.MaxCopyBytes, usage: "on an object store, refuse to copy over `SIZE` of one Hive table for a branch or tag (default 100GB)"},
 		{name: "insecure", toggle: &c.Insecure, usage: "allow other machines to connect, with no authentication"},
 		{name: "demo", toggle: &c.Demo, usage: "load sample tables, a tag and a branch into a new catalog"},
-	}
+	}, c.Access.settings()...)
 }
 
 // AddFlags declares the flags that Load reads.
@@ -101,7 +102,7 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 		}
 	}
 	_, invalid := c.Thrift()
-	if err := errors.Join(c.checkListen(c.Listen), invalid, c.placeData()); err != nil {
+	if err := errors.Join(c.checkListen(c.Listen, c.Auth), invalid, c.placeData(), c.checkAccess()); err != nil {
 		return Config{}, err
 	}
 	return c, nil
@@ -183,7 +184,7 @@ func absolute(path, base string) (string, error) {
 
 var errNotHostPort = errors.New("expected HOST:PORT")
 
-func (c *Config) checkListen(address string) error {
+func (c *Config) checkListen(address string, isAuthenticated bool) error {
 	host, port, err := net.SplitHostPort(address)
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
@@ -191,8 +192,8 @@ func (c *Config) checkListen(address string) error {
 	if err != nil {
 		return fmt.Errorf("cannot listen on %q: %w, such as %s", address, errNotHostPort, DefaultListen)
 	}
-	if !c.Insecure && !IsLoopback(host) {
-		return fmt.Errorf("%s is not a loopback address, and Tarn has no authentication: add --insecure to let anyone who reaches it read and change the catalog", address)
+	if !c.Insecure && !isAuthenticated && !IsLoopback(host) {
+		return fmt.Errorf("%s is not a loopback address, and has no authentication: add --auth, and for Thrift --hms-client-ca, or add --insecure to let in anyone who reaches it", address)
 	}
 	return nil
 }

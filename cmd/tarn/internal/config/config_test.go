@@ -100,6 +100,12 @@ func TestMistakesAreNamed(t *testing.T) {
 		{file: "hms-listen: 127.0.0.1:9083, dev=127.0.0.1:9084\n", want: "write a list in the file"},
 		{variable: "TARN_HMS_LISTEN=a b=127.0.0.1:1", want: "hms-listen: invalid revision"},
 		{file: "max-copy-size: lots\n", want: "line 1: max-copy-size must be a positive size"},
+		{file: "oidc-issuer: https://id.example.com\n", want: "oidc-issuer needs auth"},
+		{file: "auth: true\noidc-issuer: https://id.example.com\n", want: "needs both"},
+		{file: "auth: true\noidc-issuer: http://id.example.com\noidc-audience: a\n", want: "must be an https URL"},
+		{file: "auth: true\nhms-listen: 127.0.0.1:1\n", want: "needs a principal"},
+		{file: "auth: true\nhms-listen: 0.0.0.0:1/etl\n", want: "not a loopback address"},
+		{file: "hms-listen: 127.0.0.1:1/etl\n", want: "needs auth"},
 		{file: "max-copy-size: 0\n", want: "must be a positive size"},
 		{file: "hms-lock-timeout: 90\n", want: "line 1: hms-lock-timeout must be a positive length of time"},
 	} {

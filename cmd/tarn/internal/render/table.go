@@ -52,7 +52,9 @@ func (p *Printer) Table(t client.Table) {
 		}
 		columns = append(columns, []span{plain(c.Name), cyan.of(c.Type), required, dim.of(c.Doc)})
 	}
-	p.Line("\nColumns:")
+	if len(columns) > 0 {
+		p.Line("\nColumns:")
+	}
 	p.grid("  ", columns)
 	if len(t.Properties) > 0 {
 		p.Line("\nProperties:")

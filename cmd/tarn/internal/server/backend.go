@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/api"
 	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
@@ -37,6 +38,7 @@ type backend struct {
 	files *files.Store
 
 	catalog *catalog.Catalog
+	access  *access.Service
 	iceberg *iceberg.Service
 	hive    *hive.Service
 	exports *export.Service
@@ -94,7 +96,22 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 		return err
 	}
 	b.catalog = catalog.New(b.store)
+	b.access = access.New(access.Config{Catalog: b.catalog, DB: b.db, Required: settings.Auth, OIDC: access.OIDC{
+		Issuer: settings.OIDCIssuer, Audience: settings.OIDCAudience, NameClaim: settings.OIDCNameClaim, GroupsClaim: settings.OIDCGroupsClaim,
+	}})
+	if settings.Auth {
+		if err := makeAdmin(ctx, b.access, settings.Access, log); err != nil {
+			return err
+		}
+	}
 	b.iceberg = iceberg.New(b.catalog, b.files)
+	if settings.VendRole != "" {
+		vendor, err := files.NewVendor(ctx, settings.VendRole)
+		if err != nil {
+			return fmt.Errorf("vend-role: %w", err)
+		}
+		b.iceberg.VendBy(vendor)
+	}
 	b.hive = hive.New(hive.Config{Catalog: b.catalog, Iceberg: b.iceberg, Files: b.files, DB: b.db, LockTimeout: settings.HMSLockTimeout, MaxCopyBytes: settings.MaxCopyBytes, Logger: log})
 	b.exports = export.New(export.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Files: b.files, DB: b.db, Logger: log})
 	b.closers = append(b.closers, func() error { b.exports.Close(); return nil })
@@ -109,7 +126,7 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 }
 
 func (b *backend) apiConfig(log *slog.Logger) api.Config {
-	return api.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Exports: b.exports, Logger: log}
+	return api.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, Hive: b.hive, Exports: b.exports, Logger: log}
 }
 
 func (b *backend) close() (err error) {

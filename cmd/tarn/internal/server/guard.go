@@ -19,8 +19,8 @@ func guard(insecure bool, next http.Handler) http.Handler {
 			return
 		}
 		for _, origin := range r.Header.Values("Origin") {
-			viaTLSProxy := insecure && strings.EqualFold(origin, "https://"+r.Host)
-			if !viaTLSProxy && !strings.EqualFold(origin, "http://"+r.Host) {
+			overTLS := (insecure || r.TLS != nil) && strings.EqualFold(origin, "https://"+r.Host)
+			if !overTLS && !strings.EqualFold(origin, "http://"+r.Host) {
 				refuse(w, http.StatusForbidden, "forbidden", fmt.Sprintf("web pages from the origin %q may not call this server", origin))
 				return
 			}

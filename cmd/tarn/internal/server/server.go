@@ -5,6 +5,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -53,13 +54,17 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 		}
 		defer lock.Close()
 	}
-	listener, info, err := listen(ctx, settings)
+	webTLS, thriftTLS, err := loadTLS(settings.Access)
+	if err != nil {
+		return err
+	}
+	listener, info, err := listen(ctx, settings, webTLS)
 	if err != nil {
 		return unlessStopped(ctx, err)
 	}
 	defer listener.Close()
 
-	thrift, err := listenThrift(ctx, settings, log)
+	thrift, err := listenThrift(ctx, settings, thriftTLS, log)
 	defer thrift.close()
 	if err != nil {
 		return unlessStopped(ctx, err)
@@ -76,7 +81,7 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	var ready atomic.Bool
 	metrics := newMetrics()
 	server := &http.Server{
-		Handler:           newRouter(&b, metrics, &ready, settings.Insecure, log),
+		Handler:           newRouter(&b, metrics, &ready, settings.Insecure || settings.Auth, log),
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       requestTimeout,
 		IdleTimeout:       idleTimeout,
@@ -85,16 +90,19 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	metastore := hms.NewServer(hms.Config{Hive: b.hive, Logger: log, Observe: metrics.observeCall})
+	metastore := hms.NewServer(hms.Config{Hive: b.hive, Access: b.access, Logger: log, Observe: metrics.observeCall})
 	for _, listener := range thrift {
-		go metastore.Serve(listener, listener.revision)
+		go metastore.Serve(listener, listener.binding)
 	}
 	defer drain(server, metastore, log)
 
 	if err := hooks.Prepare(ctx, info); err != nil {
 		return unlessStopped(ctx, err)
 	}
-	if settings.Insecure {
+	if settings.Auth && webTLS == nil && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		log.Warn("tokens reach this server in the clear, unless a proxy in front of it serves TLS", "address", info.URL)
+	}
+	if settings.Insecure && !settings.Auth {
 		log.Warn("running with --insecure: anyone who reaches this address can read and change the catalog", "address", info.URL)
 	}
 	ready.Store(true)
@@ -130,13 +138,17 @@ func bind(ctx context.Context, address, flag string, insecure bool) (net.Listene
 	return listener, nil
 }
 
-func listen(ctx context.Context, settings config.Config) (net.Listener, Info, error) {
-	listener, err := bind(ctx, settings.Listen, "--listen", settings.Insecure)
+func listen(ctx context.Context, settings config.Config, secure *tls.Config) (net.Listener, Info, error) {
+	listener, err := bind(ctx, settings.Listen, "--listen", settings.Insecure || settings.Auth)
 	if err != nil {
 		return nil, Info{}, err
 	}
 	bound := listener.Addr().(*net.TCPAddr)
-	urlOf := func(host string) string { return "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port)) }
+	scheme := "http://"
+	if secure != nil {
+		scheme, listener = "https://", tls.NewListener(listener, secure)
+	}
+	urlOf := func(host string) string { return scheme + net.JoinHostPort(host, strconv.Itoa(bound.Port)) }
 	host, _, _ := net.SplitHostPort(settings.Listen) // Listen has accepted it
 	info := Info{URL: urlOf(cmp.Or(host, "0.0.0.0")), LocalURL: urlOf(host)}
 	if bound.IP.IsUnspecified() {

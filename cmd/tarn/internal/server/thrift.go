@@ -2,12 +2,14 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
 	"syscall"
 
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
+	"github.com/tarn-catalog/tarn/hms"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -19,25 +21,28 @@ type ThriftInfo struct {
 
 type thriftListener struct {
 	net.Listener
-	revision versioning.Revision
+	binding hms.Binding
 }
 
 type thriftListeners []thriftListener
 
 // listenThrift must be followed by close, even if it fails.
-func listenThrift(ctx context.Context, settings config.Config, log *slog.Logger) (listeners thriftListeners, err error) {
+func listenThrift(ctx context.Context, settings config.Config, secure *tls.Config, log *slog.Logger) (listeners thriftListeners, err error) {
 	wanted, err := settings.Thrift()
 	if err != nil {
 		return nil, err
 	}
 	for _, want := range wanted {
-		switch listener, err := bind(ctx, want.Address, "--hms-listen", settings.Insecure); {
+		switch listener, err := bind(ctx, want.Address, "--hms-listen", settings.Insecure || want.IsAuthenticated); {
 		case want.IsDefault && errors.Is(err, syscall.EADDRINUSE):
 			log.Warn("not serving the Hive Metastore API", "error", err)
 		case err != nil:
 			return listeners, err
 		default:
-			listeners = append(listeners, thriftListener{listener, want.Revision})
+			if secure != nil {
+				listener = tls.NewListener(listener, secure)
+			}
+			listeners = append(listeners, thriftListener{listener, hms.Binding{Revision: want.Revision, Principal: want.Principal}})
 		}
 	}
 	return listeners, nil
@@ -45,7 +50,7 @@ func listenThrift(ctx context.Context, settings config.Config, log *slog.Logger)
 
 func (listeners thriftListeners) describe() (infos []ThriftInfo) {
 	for _, listener := range listeners {
-		infos = append(infos, ThriftInfo{"thrift://" + listener.Addr().String(), listener.revision})
+		infos = append(infos, ThriftInfo{"thrift://" + listener.Addr().String(), listener.binding.Revision})
 	}
 	return infos
 }

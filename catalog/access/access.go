@@ -1,0 +1,139 @@
+// Package access keeps the rules that live outside the branches, and finds out who a caller is. Package
+// catalog enforces both. It may import catalog and what is below.
+package access
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// The kinds of rule. They are part of the stored format.
+const (
+	roleKind       = "role"
+	protectionKind = "protection"
+)
+
+const (
+	maxRules     = 10_000
+	maxRuleBytes = 256 << 10
+)
+
+// Config is what the service needs.
+type Config struct {
+	Catalog *catalog.Catalog
+	DB      *postgres.DB
+	// Required makes every caller prove who it is. Without it there are no grants, only protection.
+	Required bool
+	OIDC     OIDC
+}
+
+// Service is safe for concurrent use, also by several servers.
+type Service struct {
+	config   Config
+	db       *postgres.DB
+	cached   atomic.Pointer[rules]
+	verifier verifier
+}
+
+// New returns the service, and makes the catalog obey its protections.
+func New(config Config) *Service {
+	s := &Service{config: config, db: config.DB, verifier: verifier{OIDC: config.OIDC}}
+	config.Catalog.ProtectBy(func(ctx context.Context) ([]catalog.Protection, error) {
+		current, err := s.rules(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return current.enforced, nil
+	})
+	return s
+}
+
+// IsRequired reports whether callers are authenticated.
+func (s *Service) IsRequired() bool { return s.config.Required }
+
+// rules is all of them at one version. It never changes.
+type rules struct {
+	version     int64
+	roles       []Role
+	protections []Protection
+	// grants holds what each member's roles give it.
+	grants   map[string][]catalog.Grant
+	enforced []catalog.Protection
+}
+
+// rules asks for the version every time, so that a change holds at once on every server.
+func (s *Service) rules(ctx context.Context) (*rules, error) {
+	version, err := s.db.RulesVersion(ctx)
+	if cached := s.cached.Load(); err != nil || cached != nil && cached.version == version {
+		return cached, err
+	}
+	// What is read now may be newer than version, which only makes the next call read it again.
+	rows, err := s.db.Rules(ctx)
+	current := &rules{version: version, grants: map[string][]catalog.Grant{}}
+	for i := 0; i < len(rows) && err == nil; i++ {
+		if err = current.add(rows[i]); err != nil {
+			err = catalog.Errorf(catalog.Internal, "the %s %s cannot be read: %w", rows[i].Kind, rows[i].Name, err)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.cached.Store(current)
+	return current, nil
+}
+
+func (r *rules) add(row postgres.Rule) error {
+	switch row.Kind {
+	case roleKind:
+		return r.addRole(row.Body)
+	case protectionKind:
+		return r.addProtection(row.Body)
+	}
+	return errors.New("it was written by a newer release of Tarn")
+}
+
+// change stores what edit makes of the rules. It returns the name and new value of one, or no value to delete it.
+func (s *Service) change(ctx context.Context, kind string, edit func(*rules) (name string, value any, err error)) error {
+	for {
+		current, err := s.rules(ctx)
+		if err != nil {
+			return err
+		}
+		name, value, err := edit(current)
+		if err != nil {
+			return err
+		}
+		rule, event := postgres.Rule{Kind: kind, Name: name}, eventBy(ctx, "delete", kind+" "+name)
+		if value != nil {
+			rule.Body, _ = json.Marshal(value) // strings, and slices of them, cannot fail
+			event.Action, event.Detail = "set", string(rule.Body)
+		}
+		if len(rule.Body) > maxRuleBytes || value != nil && len(current.roles)+len(current.protections) >= maxRules {
+			return catalog.Errorf(catalog.TooLarge, "a catalog has at most %d rules, of %d bytes each", maxRules, maxRuleBytes)
+		}
+		if err := s.db.PutRule(ctx, current.version, rule, event); !errors.Is(err, postgres.ErrRulesMoved) {
+			return err
+		}
+	}
+}
+
+func eventBy(ctx context.Context, action, subject string) postgres.AuditEvent {
+	return postgres.AuditEvent{Actor: catalog.CallerOf(ctx).Author, Action: action, Subject: subject}
+}
+
+// Event is a change to a rule, a token or a ref.
+type Event = postgres.AuditEvent
+
+// Audit returns about limit events before a time, newest first. It never parts those of one instant.
+func (s *Service) Audit(ctx context.Context, before time.Time, limit int) ([]Event, error) {
+	if err := catalog.RequireAdmin(ctx, "read the audit log"); err != nil {
+		return nil, err
+	}
+	return s.db.Audit(ctx, before, limit)
+}

@@ -1,0 +1,19 @@
+package access
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+func TestStoredRulesStillRead(t *testing.T) {
+	stored := &rules{grants: map[string][]catalog.Grant{}}
+	require.NoError(t, stored.add(postgres.Rule{Kind: "role", Body: []byte(`{"name":"r","members":["etl"],"grants":[{"right":"merge","refs":"dev/*","namespaces":"a.b*"}]}`)}))
+	require.NoError(t, stored.add(postgres.Rule{Kind: "protection", Body: []byte(`{"refs":"main","exempt":[{"principal":"etl","namespaces":"a"}]}`)}))
+	require.Equal(t, []catalog.Grant{{Right: catalog.Merge, Refs: "dev/*", Namespace: catalog.Name{"a", "b*"}}}, stored.grants["etl"])
+	require.Equal(t, []catalog.Protection{{Refs: "main", Exempt: []catalog.Exemption{{Principal: "etl", Namespace: catalog.Name{"a"}}}}}, stored.enforced)
+	require.ErrorContains(t, stored.add(postgres.Rule{Kind: "later"}), "newer release")
+}

@@ -1,0 +1,121 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// ErrProtected marks the refusal of a direct change to a protected ref.
+var ErrProtected = errors.New("is protected")
+
+// Protection keeps the refs that match a pattern from direct writes, resets and deletion.
+type Protection struct {
+	Refs   string
+	Exempt []Exemption
+}
+
+// Exemption lets a principal write the namespaces that match a pattern all the same.
+type Exemption struct {
+	Principal string
+	Namespace Name
+}
+
+// ProtectBy names where the protections come from. Call it before the catalog is used.
+func (c *Catalog) ProtectBy(source func(context.Context) ([]Protection, error)) {
+	c.protections = source
+}
+
+func (c *Catalog) protectionsOf(ctx context.Context, ref string) ([]Protection, error) {
+	if c.protections == nil {
+		return nil, nil
+	}
+	all, err := c.protections(ctx)
+	return slices.DeleteFunc(slices.Clone(all), func(p Protection) bool { return !MatchPattern(p.Refs, ref) }), err
+}
+
+// Permit is what a caller may change on one branch.
+type Permit struct {
+	branch string
+	right  Right
+	// caller is nil without authentication. scope is nil if its grants do not limit it.
+	caller      *Principal
+	scope       scope
+	protections []Protection
+}
+
+// PermitFor returns what the caller may write directly. It refuses one who may write nothing there.
+func (c *Catalog) PermitFor(ctx context.Context, branch string) (*Permit, error) {
+	return c.permit(ctx, branch, Write)
+}
+
+// CheckPublish refuses a caller who may merge nothing into a branch.
+func (c *Catalog) CheckPublish(ctx context.Context, branch versioning.Revision) error {
+	_, err := c.permit(ctx, branch.Start(), Merge)
+	return err
+}
+
+func (c *Catalog) permit(ctx context.Context, ref string, right Right) (permit *Permit, err error) {
+	permit = &Permit{branch: ref, right: right, caller: PrincipalOf(ctx)}
+	if p := limited(ctx); p != nil {
+		if permit.scope = p.scope(right, ref); permit.scope == nil {
+			return nil, Errorf(Forbidden, "%s lacks the right %s on %s", p.Name, right, ref)
+		}
+	}
+	if right == Write {
+		permit.protections, err = c.protectionsOf(ctx, ref)
+	}
+	return permit, err
+}
+
+// CheckGranted refuses an entry that the caller's grants do not cover, whatever the protection.
+func (p *Permit) CheckGranted(kind Kind, name Name) error {
+	if p.scope != nil && !p.scope.covers(namespaceOf(kind, name)) {
+		return errDenied(p.caller, p.right, kind, name, p.branch)
+	}
+	return nil
+}
+
+// CheckWrite refuses a change to an entry, whether or not it exists.
+func (p *Permit) CheckWrite(kind Kind, name Name) error {
+	if err := p.CheckGranted(kind, name); err != nil {
+		return err
+	}
+	for _, protection := range p.protections {
+		if !slices.ContainsFunc(protection.Exempt, func(e Exemption) bool {
+			return p.caller != nil && e.Principal == p.caller.Name && scope{e.Namespace}.covers(namespaceOf(kind, name))
+		}) {
+			return Errorf(Forbidden, "%s %w: change %s on another branch, and merge that", p.branch, ErrProtected, name)
+		}
+	}
+	return nil
+}
+
+func (p *Permit) isWhole() bool { return p.scope == nil || p.scope.isEverything() }
+
+func (p *Permit) checkUnprotected(verb string) error {
+	if len(p.protections) > 0 {
+		return Errorf(Forbidden, "%s %w, and cannot be %s", p.branch, ErrProtected, verb)
+	}
+	return nil
+}
+
+// checkFlow refuses to point a ref at a version of which the caller could then read more than now.
+func (c *Catalog) checkFlow(ctx context.Context, from versioning.Version, ref string) error {
+	p := limited(ctx)
+	if p == nil {
+		return nil
+	}
+	seen, err := c.sightOf(ctx, p, from)
+	if err != nil {
+		return err
+	}
+	for _, pattern := range p.scope(Read, ref) {
+		if !seen.scope.covers(pattern) {
+			return Errorf(Forbidden, "%s may read the namespaces %s on %s, but not at %s, and so cannot give the one the other's tables", p.Name, pattern, ref, seen.revision)
+		}
+	}
+	return nil
+}

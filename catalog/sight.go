@@ -1,0 +1,99 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// sight is what a principal may read at one revision. A nil one is everything.
+type sight struct {
+	principal *Principal
+	revision  string
+	scope     scope
+}
+
+func (s *sight) sees(kind Kind, name Name) bool {
+	return s == nil || kind == Namespace && s.scope.leadsInto(name) || s.scope.covers(namespaceOf(kind, name))
+}
+
+// CanRead reports whether the caller that the catalog was read for may know of an entry.
+func (l lookup) CanRead(kind Kind, name Name) bool { return l.sight.sees(kind, name) }
+
+// CheckRead is CanRead as a refusal, which is the same whether or not the entry exists.
+func (l lookup) CheckRead(kind Kind, name Name) error {
+	if l.sight.sees(kind, name) {
+		return nil
+	}
+	return errDenied(l.sight.principal, Read, kind, name, l.sight.revision)
+}
+
+// Whole returns the reader without its caller's limits, for work that must not miss an entry.
+func (r *Reader) Whole() *Reader { return newReader(r.Version, r.state) }
+
+// SeenLike returns the reader, which was read for no caller, limited to what two others both show.
+func (r *Reader) SeenLike(a, b *Reader) *Reader {
+	seen := r.Whole()
+	switch {
+	case a.sight == nil:
+		seen.sight = b.sight
+	case b.sight == nil:
+		seen.sight = a.sight
+	default:
+		seen.sight = &sight{principal: a.sight.principal, revision: r.Commit.ID.Short()}
+		for _, pattern := range slices.Concat(a.sight.scope, b.sight.scope) {
+			if a.sight.scope.covers(pattern) && b.sight.scope.covers(pattern) {
+				seen.sight.scope = append(seen.sight.scope, pattern)
+			}
+		}
+	}
+	return seen
+}
+
+// Admit returns the reader as the caller may see it, or refuses one who may see none of it.
+func (c *Catalog) Admit(ctx context.Context, reader *Reader) (*Reader, error) {
+	p := limited(ctx)
+	if p == nil {
+		return reader, nil
+	}
+	seen, err := c.sightOf(ctx, p, reader.Version)
+	if err != nil {
+		return nil, err
+	}
+	admitted := reader.Whole()
+	admitted.sight = seen
+	return admitted, nil
+}
+
+// sightOf gives a commit the grants of each ref that has it in its own history.
+func (c *Catalog) sightOf(ctx context.Context, p *Principal, version versioning.Version) (*sight, error) {
+	s := &sight{p, version.Commit.ID.Short(), p.scope(Read, everyRef)}
+	if version.Ref != nil {
+		s.revision, s.scope = version.Ref.Name, p.scope(Read, version.Ref.Name)
+	} else if slices.ContainsFunc(p.Grants, func(g Grant) bool { return !s.scope.covers(g.Namespace) }) {
+		for ref, err := range c.Refs(ctx, "", "") {
+			if err != nil {
+				return nil, err
+			}
+			more := slices.DeleteFunc(p.scope(Read, ref.Name), s.scope.covers)
+			if len(more) == 0 {
+				continue
+			}
+			if held, err := c.store.InLog(ctx, ref.Head, version.Commit); err != nil {
+				return nil, err
+			} else if held {
+				s.scope = append(s.scope, more...)
+			}
+		}
+	}
+	if len(s.scope) == 0 {
+		return nil, Errorf(Forbidden, "%s lacks the right read at %s", p.Name, s.revision)
+	}
+	return s, nil
+}
+
+func canSeeRef(ctx context.Context, name string) bool {
+	p := limited(ctx)
+	return p == nil || len(p.scope(Read, name)) > 0
+}

@@ -1,0 +1,31 @@
+package hms
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+)
+
+// Calls returns the names of the calls that are served.
+func Calls() []string { return slices.Sorted(maps.Keys(methods)) }
+
+// Try runs a call as if all of its arguments named a table and its partition p=1.
+func (s *Server) Try(binding Binding, call string, table metastore.Table) error {
+	partition := metastore.Partition{Database: table.Database, Table: table.Name, Values: []string{"1"}}
+	statistics := metastore.Statistics{Of: metastore.StatisticsSubject{Database: table.Database, Table: table.Name, Partition: "p=1"}}
+	r := &request{
+		session:  &session{Server: s, bound: binding.Revision, principal: binding.Principal, user: "admin"},
+		database: table.Database, name: table.Name, names: []string{table.Name}, pattern: "*", table: table,
+		databaseDefinition: metastore.Database{Name: table.Database}, function: metastore.Function{Database: table.Database, Name: table.Name, Class: "C"},
+		partitionName: "p=1", partitionNames: []string{"p=1"}, values: partition.Values, partition: partition, partitions: []metastore.Partition{partition},
+		statistics: statistics, statisticsList: []metastore.Statistics{statistics},
+		components: []lockComponent{{Type: 3, Database: table.Database, Table: table.Name}},
+	}
+	if strings.HasPrefix(call, "append_partition") {
+		r.partitionName = "" // a name would be looked up first, which is a read
+	}
+	_, err := r.run(methods[call])
+	return err
+}

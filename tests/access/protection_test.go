@@ -1,0 +1,86 @@
+package access
+
+import (
+	"net/http"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	ms "github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/tests/internal/stack"
+)
+
+const protected = "is protected"
+
+func TestAProtectedBranchTakesOnlyMergesAndUndoing(t *testing.T) {
+	l := start(t)
+	l.admin.Branch("prod", "main")
+	l.protect("PROD*", client.Exemption{Principal: "stream", Namespaces: "sales"})
+	prod, stream := l.admin.REST("prod"), l.as("stream", "write * *")
+
+	l.forbidden(change(prod, "sales.orders"), protected)
+	l.forbidden(change(l.admin.REST("main"), "sales.orders@Prod"), protected)
+	l.forbidden(prod.Do(http.MethodDelete, stack.TablePath("sales.orders"), nil), protected)
+	l.forbidden(prod.Do(http.MethodPost, "/namespaces", object{"namespace": []string{"n"}}), protected)
+	l.forbidden(post(l.admin, "table/drop", object{"table": "hr.pay", "branch": "prod"}), protected)
+	l.forbidden(post(l.admin, "reset", object{"branch": "prod", "to": "prod~1"}), protected)
+	l.forbidden(l.admin.Do(http.MethodDelete, "/api/v1/branches/prod", nil), protected)
+	l.forbidden(post(l.admin, "branches", object{"name": "prod2", "ttl_seconds": 60}), protected)
+	l.forbidden(post(stream, "branches", object{"name": "prod2"}), "lacks the right merge")
+	require.Contains(t, l.ThriftAs("admin", "prod").Throws(ms.InvalidObject, "create_table", ms.Table{Database: "sales", Name: "h"}), protected)
+	require.Equal(t, l.admin.Head("main").ID, l.admin.Head("prod").ID)
+
+	change(stream.REST("prod"), "sales.orders").OK()
+	l.forbidden(change(stream.REST("prod"), "hr.pay"), protected)
+	change(l.admin.REST("main"), "hr.pay").OK()
+	post(l.admin, "merge", object{"source": "main", "target": "prod"}).OK()
+	post(l.admin, "revert", object{"commit": "prod", "branch": "prod"}).OK()
+	post(l.admin, "restore", object{"all": true, "from": "main", "branch": "prod"}).OK()
+
+	_, err := l.admin.API.Unprotect(t.Context(), "prod*")
+	require.NoError(t, err)
+	change(prod, "hr.pay").OK()
+
+	var events []string
+	for _, event := range stack.Collect(t, l.admin.API.Audit(t.Context())) {
+		events = append(events, event.Actor+" "+event.Action+" "+event.Subject)
+	}
+	require.Equal(t, []string{"admin delete protection prod*", "admin merge branch prod"}, events[:2])
+	require.True(t, slices.Contains(events, "admin set protection prod*") && slices.Contains(events, "admin create branch prod"), "%q", events)
+}
+
+func TestProtectionNeedsNoAuthenticationAndSparesARetry(t *testing.T) {
+	t.Parallel()
+	s := stack.New(t)
+	main := s.REST("main")
+	main.CreateNamespace("sales")
+	commit := main.CreateTable("sales.orders").NextAppend()
+	main.Do(http.MethodPost, stack.TablePath("sales.orders"), commit).OK()
+	post(s.Client, "branches", object{"name": "brief", "ttl_seconds": 600}).OK()
+	require.Contains(t, string(post(s.Client, "protections", object{"refs": "*"}).Body), "time to live")
+	post(s.Another().Client, "protections", object{"refs": "main"}).OK()
+
+	require.Equal(t, http.StatusForbidden, change(main, "sales.orders").Status)
+	main.Do(http.MethodPost, stack.TablePath("sales.orders"), commit).OK() // a refusal would make its client delete live files
+}
+
+func TestFilesWrittenOnAProtectedBranchAreReportedNotRecorded(t *testing.T) {
+	l := start(t)
+	thrift := l.ThriftAs("admin", "main")
+	thrift.Do("create_table", ms.Table{Database: "hr", Name: "h"})
+	folder := stack.LocalPath(stack.Ask[ms.Table](thrift, "get_table", "hr", "h").Storage.Location)
+	require.NoError(t, os.WriteFile(folder+"/before", []byte("row"), 0o666))
+	ann := l.as("ann", "read main sales", "write dev/* sales")
+	require.NotContains(t, string(post(ann, "branches", object{"name": "dev/a"}).OK().Body), "notes")
+	require.Equal(t, "Record new files of hr.h", l.admin.Head("dev/a").Message)
+
+	l.protect("main")
+	require.NoError(t, os.WriteFile(folder+"/after", []byte("row"), 0o666))
+	require.Contains(t, string(post(l.admin, "tags", object{"name": "v1"}).OK().Body), protected)
+	require.Equal(t, l.admin.Head("dev/a").ID, l.admin.Head("v1").ID)
+	require.Contains(t, string(get(l.admin, "status").OK().Body), "hr.h")
+	require.NotContains(t, string(get(ann, "status").OK().Body), "hr.h")
+}
