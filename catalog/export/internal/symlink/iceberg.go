@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarn-catalog/tarn/catalog/export/internal/datafile"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
