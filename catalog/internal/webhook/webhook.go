@@ -1,0 +1,67 @@
+// Package webhook sends signed JSON to a URL that an admin gave, and keeps the
+// secret parts of doing so out of errors.
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+const maxReply = 64 << 10
+
+// Client follows no redirects, which would take a signed body to a place that no admin named.
+var Client = &http.Client{
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// Endpoint is where requests go. Secret is only the name of the secret that signs them.
+type Endpoint struct {
+	URL    string `json:"url"`
+	Secret string `json:"secret"`
+}
+
+// Validate checks the URL and the secret's name. It doesn't look the secret up.
+func (e Endpoint) Validate() error {
+	if err := CheckURL(e.URL); err != nil {
+		return err
+	}
+	return CheckSecretName(e.Secret)
+}
+
+// Post sends a JSON body, signed by the Standard Webhooks scheme, and returns the
+// status and the first 64 KiB of the reply. No status is an error. The deadline is ctx's.
+func (e Endpoint) Post(ctx context.Context, id string, body []byte) (status int, reply []byte, err error) {
+	if err := e.Validate(); err != nil {
+		return 0, nil, err
+	}
+	key, err := signingKey(e.Secret)
+	if err != nil {
+		return 0, nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, fmt.Errorf("post to %s: %w", Host(e.URL), Redact(err))
+	}
+	timestamp := strconv.FormatInt(time.Now().Unix(), 10)
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "tarn")
+	request.Header.Set("Webhook-Id", id)
+	request.Header.Set("Webhook-Timestamp", timestamp)
+	request.Header.Set("Webhook-Signature", sign(key, id, timestamp, body))
+
+	response, err := Client.Do(request)
+	if err != nil {
+		return 0, nil, fmt.Errorf("post to %s: %w", Host(e.URL), Redact(err))
+	}
+	defer response.Body.Close()
+	reply, err = io.ReadAll(io.LimitReader(response.Body, maxReply))
+	if err != nil {
+		return response.StatusCode, nil, fmt.Errorf("read the reply of %s: %w", Host(e.URL), redact(err, e.URL))
+	}
+	return response.StatusCode, reply, nil
+}
