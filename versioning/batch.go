@@ -96,6 +96,9 @@ func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn, t
 		}
 		data := commit.seal()
 		b.move.Commits = append(b.move.Commits, postgres.Commit{ID: commit.ID[:], Parent: head.ID[:], Data: data})
+		if txns[i].source != nil {
+			b.move.Merges = append(b.move.Merges, commit.ID[:])
+		}
 		b.verdicts[i], made[commit.ID], head = verdict{commit: commit}, commit, commit
 	}
 	b.move.Head, b.move.Author = head.ID[:], head.Author

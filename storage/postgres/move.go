@@ -22,7 +22,8 @@ var (
 	ErrNoReply = errors.New("no reply to a write")
 )
 
-// Move takes a ref to a new head and stores what that head needs, all or nothing.
+// Move takes a ref to a new head and stores what that head needs, all or nothing. With that it queues an
+// event for each commit, or for a reset.
 type Move struct {
 	From           Ref
 	Head           []byte
@@ -30,6 +31,7 @@ type Move struct {
 	Action, Author string
 	NewEpoch       bool
 	Commits        []Commit
+	Merges         [][]byte // the ids of those that are merges or squashes
 	Nodes          []Node
 	Receipts       []Receipt
 }
@@ -88,10 +90,19 @@ func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
 		), receipts AS (
 			INSERT INTO tarn_receipts (at, key, data)
 			SELECT $4, r.* FROM moved, unnest($14::text[], $15::bytea[]) r
+		), queued AS (
+			INSERT INTO tarn_events (webhook, kind, ref, at, author, old_head, new_head)
+			SELECT w.id, e.kind, moved.name, $4, $8, e.parent, e.id
+			FROM moved, tarn_webhooks w, (
+				SELECT c.*, CASE WHEN id = ANY ($16::bytea[]) THEN 'merge' ELSE 'commit' END AS kind
+				FROM unnest($9::bytea[], $10::bytea[]) WITH ORDINALITY c (id, parent, n)
+				UNION ALL SELECT $3, $7, 1, 'reset' WHERE $6 = 'reset') e
+			WHERE moved.key LIKE w.keys_like AND e.kind = ANY (w.kinds)
+			ORDER BY e.n
 		)
 		SELECT version, epoch FROM moved`,
 		ref.Key, ref.Version, move.Head, move.At, move.NewEpoch, move.Action, move.From.Head, move.Author,
-		ids, parents, commits, hashes, nodes, keys, receipts).Scan(&ref.Version, &ref.Epoch)
+		ids, parents, commits, hashes, nodes, keys, receipts, move.Merges).Scan(&ref.Version, &ref.Epoch)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return Ref{}, ErrRefMoved
 	} else if isReceiptCollision(err) {

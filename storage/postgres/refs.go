@@ -46,8 +46,8 @@ func (db *DB) ExpiredRefs(ctx context.Context, now time.Time) ([]Ref, error) {
 	return queryAll(ctx, db, scanRef, `SELECT `+refColumns+` FROM tarn_refs WHERE expires_at <= $1`, now)
 }
 
-// CreateRef inserts ref and logs it, or returns ErrExists. If first is not nil, it is a commit
-// without parents to store along with the ref.
+// CreateRef inserts ref, logs it and queues a tag's event, or returns ErrExists. If first is not nil, it
+// is a commit without parents to store along with the ref.
 func (db *DB) CreateRef(ctx context.Context, ref Ref, first []byte) (created Ref, err error) {
 	if ref.Meta == nil {
 		ref.Meta = map[string]string{}
@@ -64,6 +64,10 @@ func (db *DB) CreateRef(ctx context.Context, ref Ref, first []byte) (created Ref
 				SELECT key, created_at, version, name, kind, 'create', head, author FROM created
 			), stored AS (
 				INSERT INTO tarn_commits (id, data) SELECT head, $10 FROM created WHERE $10::bytea IS NOT NULL
+			), queued AS (
+				INSERT INTO tarn_events (webhook, kind, ref, at, author, new_head)
+				SELECT w.id, c.kind, c.name, c.created_at, c.author, c.head FROM created c, tarn_webhooks w
+				WHERE c.kind = 'tag' AND c.key LIKE w.keys_like AND 'tag' = ANY (w.kinds)
 			)
 			SELECT `+refColumns+` FROM created`,
 			ref.Key, ref.Name, ref.Kind, ref.Head, ref.CreatedAt, ref.ExpiresAt, ref.Author, ref.Message, ref.Meta, first))

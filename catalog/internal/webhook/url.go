@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"unicode"
 )
 
 const maxURL = 2048
@@ -16,7 +17,7 @@ func CheckURL(text string) error {
 	}
 	u, err := url.Parse(text)
 	switch {
-	case err != nil:
+	case err != nil || strings.ContainsFunc(text, unicode.IsControl):
 		return errors.New("the URL is malformed")
 	case u.Scheme != "http" && u.Scheme != "https":
 		return errors.New("the URL must start with http:// or https://")
