@@ -13,6 +13,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
+	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
@@ -30,6 +31,7 @@ type Config struct {
 	Iceberg *iceberg.Service
 	Hive    *hive.Service
 	Exports *export.Service
+	Events  *events.Service
 	// Logger gets failures that are not the client's fault. The default is slog's.
 	Logger *slog.Logger
 }
@@ -81,6 +83,9 @@ func NewHandler(config Config) http.Handler {
 	e.DELETE("/api/v1/exports/:id", serve(d.deleteExport))
 	e.GET("/api/v1/follows", serve(d.listFollows))
 	e.DELETE("/api/v1/follows", serve(d.unfollow))
+	e.GET("/api/v1/webhooks", serve(d.listWebhooks))
+	e.POST("/api/v1/webhooks", serve(d.addWebhook))
+	e.DELETE("/api/v1/webhooks/:name", serve(d.deleteWebhook))
 	e.GET("/api/v1/identity", serve(d.identity))
 	e.GET("/api/v1/roles", serve(d.listRoles))
 	e.POST("/api/v1/roles/:name", serve(d.changeRole))

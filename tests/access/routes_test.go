@@ -58,6 +58,7 @@ var rules = map[string]rule{
 	"POST /import": {admin, "", `{"branch":"main","source":"s","entries":[]}`},
 	"GET /exports": {least: admin}, "POST /exports": {admin, "", "{}"}, "GET /exports/{id}": {least: admin}, "DELETE /exports/{id}": {least: admin},
 	"GET /follows": {least: admin}, "DELETE /follows": {admin, "destination=x", ""},
+	"GET /webhooks": {least: admin}, "POST /webhooks": {admin, "", "{}"}, "DELETE /webhooks/{name}": {least: admin},
 	"GET /roles": {least: admin}, "POST /roles/{name}": {admin, "", "{}"}, "DELETE /roles/{name}": {least: admin},
 	"GET /tokens": {least: admin}, "POST /tokens": {admin, "", `{"principal":"p"}`}, "DELETE /tokens/{id}": {least: admin},
 	"POST /protections": {admin, "", `{"refs":"p"}`}, "DELETE /protections": {admin, "refs=p", ""}, "GET /audit": {least: admin},

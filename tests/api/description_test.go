@@ -109,7 +109,7 @@ func TestDescriptionHasExactlyTheFields(t *testing.T) {
 		client.DropRequest{}, client.MergeRequest{}, client.Result{}, client.ImportRequest{}, client.ImportResult{}, client.Error{},
 		client.RevertRequest{}, client.CherryPickRequest{}, client.RestoreRequest{}, client.ResetRequest{}, client.ResetResult{}, client.RefLogPage{},
 		client.Status{}, client.RecordRequest{}, client.SyncRequest{}, client.SyncResult{},
-		client.ExportRequest{}, client.ExportPage{}, client.FollowList{},
+		client.ExportRequest{}, client.ExportPage{}, client.FollowList{}, client.NewWebhook{}, client.WebhookList{},
 	} {
 		compareFields(t, doc, reflect.TypeOf(value))
 	}

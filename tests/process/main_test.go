@@ -59,6 +59,7 @@ func serveCommand(t testing.TB, dir string, flags ...string) *exec.Cmd {
 		// Settings of the developer's own must not point the server at other data.
 		return strings.HasPrefix(variable, "TARN_") && !strings.HasPrefix(variable, "TARN_POSTGRES")
 	})
+	cmd.Env = append(cmd.Env, "TARN_SECRET_TEST=a test's secret")
 	return cmd
 }
 

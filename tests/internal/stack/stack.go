@@ -4,7 +4,9 @@
 package stack
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"io/fs"
 	"log/slog"
 	"net/http"
@@ -19,6 +21,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/api"
+	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
@@ -46,6 +49,10 @@ type Config struct {
 	Access access.Config
 	// ExportPoll is how often followed branches are looked at.
 	ExportPoll time.Duration
+	// Events paces the deliveries to webhooks.
+	Events events.Timing
+	// Log gets the server's log in place of the test's output.
+	Log io.Writer
 }
 
 // Server is one server with a pool, caches and a port of its own. It stops when the test ends.
@@ -59,6 +66,7 @@ type Server struct {
 	Iceberg *iceberg.Service
 	Hive    *hive.Service
 	Exports *export.Service
+	Events  *events.Service
 	thrift  *hms.Server
 }
 
@@ -91,12 +99,14 @@ func Start(tb testing.TB, config Config) *Server {
 	config.Access.Catalog, config.Access.DB = s.Catalog, db
 	s.Access = access.New(config.Access)
 	s.Iceberg = iceberg.New(s.Catalog, storage)
-	log := slog.New(slog.NewTextHandler(tb.Output(), nil))
+	log := slog.New(slog.NewTextHandler(cmp.Or(config.Log, tb.Output()), nil))
 	s.Hive = hive.New(hive.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Files: storage, DB: db, LockTimeout: config.LockTimeout, MaxCopyBytes: config.MaxCopyBytes, Logger: log})
 	s.thrift = hms.NewServer(hms.Config{Hive: s.Hive, Access: s.Access, Limits: config.Limits, Logger: log})
 	tb.Cleanup(func() { require.NoError(tb, s.thrift.Shutdown(ctx)) })
 	s.Exports = export.New(export.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Files: storage, DB: db, Logger: log, Poll: config.ExportPoll})
 	tb.Cleanup(s.Exports.Close)
+	s.Events = events.New(events.Config{Catalog: s.Catalog, DB: db, Logger: log, Timing: config.Events})
+	tb.Cleanup(s.Events.Close)
 	handler := s.doors(log)
 	if config.Wrap != nil {
 		handler = config.Wrap(handler)
@@ -108,7 +118,7 @@ func Start(tb testing.TB, config Config) *Server {
 }
 
 func (s *Server) doors(log *slog.Logger) http.Handler {
-	config := api.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, Hive: s.Hive, Exports: s.Exports, Logger: log}
+	config := api.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, Hive: s.Hive, Exports: s.Exports, Events: s.Events, Logger: log}
 	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, State: api.NewStateTables(config), Logger: log})
 	own := api.NewHandler(config)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

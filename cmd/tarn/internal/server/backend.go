@@ -16,6 +16,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/api"
+	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
@@ -42,6 +43,7 @@ type backend struct {
 	iceberg *iceberg.Service
 	hive    *hive.Service
 	exports *export.Service
+	events  *events.Service
 	state   *api.StateTables
 	// died is closed when the private database exits, and nil if there is none.
 	died    <-chan struct{}
@@ -115,6 +117,8 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	b.hive = hive.New(hive.Config{Catalog: b.catalog, Iceberg: b.iceberg, Files: b.files, DB: b.db, LockTimeout: settings.HMSLockTimeout, MaxCopyBytes: settings.MaxCopyBytes, Logger: log})
 	b.exports = export.New(export.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Files: b.files, DB: b.db, Logger: log})
 	b.closers = append(b.closers, func() error { b.exports.Close(); return nil })
+	b.events = events.New(events.Config{Catalog: b.catalog, DB: b.db, Logger: log})
+	b.closers = append(b.closers, func() error { b.events.Close(); return nil })
 	b.state = api.NewStateTables(b.apiConfig(log))
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -126,7 +130,7 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 }
 
 func (b *backend) apiConfig(log *slog.Logger) api.Config {
-	return api.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, Hive: b.hive, Exports: b.exports, Logger: log}
+	return api.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, Hive: b.hive, Exports: b.exports, Events: b.events, Logger: log}
 }
 
 func (b *backend) close() (err error) {

@@ -1,0 +1,32 @@
+package api
+
+import (
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/events"
+)
+
+func presentWebhook(w events.Status) client.Webhook {
+	return client.Webhook{
+		Name: w.Name, Host: w.URL, Secret: w.Secret, Refs: w.Refs, Events: w.Kinds, CreatedAt: w.CreatedAt,
+		Pending: w.Pending, OldestPending: w.OldestPending, Failures: w.Failures, LastError: w.LastError, DeliveredAt: w.DeliveredAt,
+	}
+}
+
+func (d *door) addWebhook(r *request) (client.Webhook, error) {
+	var body client.NewWebhook
+	if err := r.decode(&body); err != nil {
+		return client.Webhook{}, err
+	}
+	added, err := d.Events.Add(r.ctx, events.Webhook{Name: body.Name, URL: body.URL, Secret: body.Secret, Refs: body.Refs, Kinds: body.Events})
+	return presentWebhook(added), err
+}
+
+func (d *door) listWebhooks(r *request) (client.WebhookList, error) {
+	webhooks, err := d.Events.List(r.ctx)
+	return client.WebhookList{Webhooks: each(webhooks, presentWebhook)}, err
+}
+
+func (d *door) deleteWebhook(r *request) (client.Webhook, error) {
+	deleted, err := d.Events.Delete(r.ctx, r.refName())
+	return presentWebhook(deleted), err
+}

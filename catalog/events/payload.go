@@ -1,0 +1,109 @@
+package events
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const (
+	maxChanges = 1000
+	// diffTime keeps a commit that is too large to compare from blocking its queue.
+	diffTime = 5 * time.Second
+)
+
+// payload is the body of a request. docs/webhooks.md describes it.
+type payload struct {
+	ID       string    `json:"id"`
+	Kind     string    `json:"kind"`
+	Ref      string    `json:"ref"`
+	Time     time.Time `json:"time"`
+	Author   string    `json:"author"`
+	Previous string    `json:"previous,omitempty"`
+	Commit   commit    `json:"commit"`
+	Changes  []change  `json:"changes"`
+	IsCut    bool      `json:"changes_truncated"`
+}
+
+type commit struct {
+	ID      string            `json:"id"`
+	Parents []string          `json:"parents"`
+	Author  string            `json:"author"`
+	Time    time.Time         `json:"time"`
+	Message string            `json:"message"`
+	Meta    map[string]string `json:"meta"`
+}
+
+type change struct {
+	Kind    catalog.Kind `json:"kind"`
+	Name    string       `json:"name"`
+	Change  string       `json:"change"`
+	OldName string       `json:"old_name,omitempty"`
+}
+
+// describe makes an event's body from commits, which never change, so that a write stores only their ids.
+func (s *Service) describe(ctx context.Context, event postgres.Event) ([]byte, error) {
+	head, err := s.config.Catalog.Commit(ctx, versioning.CommitID(event.NewHead))
+	if err != nil {
+		return nil, err
+	}
+	p := payload{ID: event.ID, Kind: event.Kind, Ref: event.Ref, Time: event.At.UTC(), Author: event.Author, Commit: commitOf(head), Changes: []change{}}
+	if event.Kind == "commit" || event.Kind == "merge" {
+		p.Author = head.Author
+	}
+	if event.OldHead != nil {
+		previous := versioning.CommitID(event.OldHead)
+		limited, cancel := context.WithTimeout(ctx, diffTime)
+		defer cancel()
+		changes, err := s.diff(limited, previous, head.ID)
+		if err != nil && !errors.Is(limited.Err(), context.DeadlineExceeded) {
+			return nil, err
+		}
+		p.Previous, p.IsCut = previous.String(), err != nil || len(changes) > maxChanges
+		for _, c := range changes[:min(len(changes), maxChanges)] {
+			p.Changes = append(p.Changes, changeOf(c))
+		}
+	}
+	return json.Marshal(p)
+}
+
+func (s *Service) diff(ctx context.Context, from, to versioning.CommitID) ([]catalog.Change, error) {
+	before, err := s.config.Catalog.ReadCommit(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	after, err := s.config.Catalog.ReadCommit(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	return catalog.Diff(ctx, before, after)
+}
+
+func commitOf(c *versioning.Commit) commit {
+	described := commit{ID: c.ID.String(), Parents: []string{}, Author: c.Author, Time: c.Time, Message: c.Message, Meta: map[string]string{}}
+	maps.Copy(described.Meta, c.Meta)
+	for _, parent := range c.Parents {
+		described.Parents = append(described.Parents, parent.String())
+	}
+	return described
+}
+
+func changeOf(c catalog.Change) change {
+	described := change{Kind: c.Entry().Kind, Name: c.Entry().Name.String(), Change: "changed"}
+	switch {
+	case c.From == nil:
+		described.Change = "added"
+	case c.To == nil:
+		described.Change = "removed"
+	case !slices.Equal(c.From.Name, c.To.Name):
+		described.OldName = c.From.Name.String()
+	}
+	return described
+}

@@ -1,0 +1,116 @@
+package events
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+const maxWebhooks = 100
+
+// subscribing is for admins: the server calls a URL of their choice, and tells it of every namespace.
+const subscribing = "work with webhooks"
+
+var (
+	kinds      = []string{"commit", "merge", "reset", "tag"}
+	plainName  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
+	refPattern = regexp.MustCompile(`^[A-Za-z0-9._/*-]{1,200}$`)
+)
+
+// Webhook is a subscription. Its Secret is only a name.
+type Webhook = postgres.Webhook
+
+// Status is a Webhook with the state of its queue. Its URL is cut to the scheme and the host.
+type Status = postgres.WebhookStatus
+
+// Add adds a webhook, or replaces the one with its name and keeps that one's queue. It defaults to every ref and kind.
+func (s *Service) Add(ctx context.Context, w Webhook) (Status, error) {
+	if err := catalog.RequireAdmin(ctx, subscribing); err != nil {
+		return Status{}, err
+	}
+	if w.Refs = cmp.Or(w.Refs, "*"); len(w.Kinds) == 0 {
+		w.Kinds = kinds
+	}
+	w.Kinds = slices.Compact(slices.Sorted(slices.Values(w.Kinds)))
+	if err := validate(w); err != nil {
+		return Status{}, catalog.Errorf(catalog.Invalid, "invalid webhook: %w", err)
+	}
+	detail := fmt.Sprintf("%s on %s to %s, signed with %s", strings.Join(w.Kinds, ","), w.Refs, webhook.Host(w.URL), w.Secret)
+	err := s.db.PutWebhook(ctx, w, maxWebhooks, audited(ctx, "set", w.Name, detail))
+	if errors.Is(err, postgres.ErrTooManyWebhooks) {
+		return Status{}, catalog.Errorf(catalog.TooLarge, "a catalog has at most %d webhooks", maxWebhooks)
+	} else if err != nil {
+		return Status{}, err
+	}
+	found, err := s.db.Webhooks(ctx, w.Name)
+	if len(found) == 0 {
+		return Status{}, cmp.Or(err, errNoWebhook(w.Name))
+	}
+	return redacted(found[0]), nil
+}
+
+func validate(w Webhook) error {
+	// A bad name is not quoted, since it may be a URL in the wrong place.
+	if !plainName.MatchString(w.Name) {
+		return errors.New("its name takes up to 100 letters, digits and ._-, and starts with a letter or digit")
+	} else if !refPattern.MatchString(w.Refs) {
+		return errors.New("its pattern of refs takes up to 200 letters, digits, ._-/ and *")
+	}
+	for _, kind := range w.Kinds {
+		if !slices.Contains(kinds, kind) {
+			return fmt.Errorf("there is no event %.20q: the kinds are %s", kind, strings.Join(kinds, ", "))
+		}
+	}
+	if err := webhook.CheckURL(w.URL); err != nil {
+		return err
+	}
+	_, err := webhook.Secret(w.Secret)
+	return err
+}
+
+// List returns every webhook, by name.
+func (s *Service) List(ctx context.Context) ([]Status, error) {
+	if err := catalog.RequireAdmin(ctx, subscribing); err != nil {
+		return nil, err
+	}
+	all, err := s.db.Webhooks(ctx, "")
+	for i := range all {
+		all[i] = redacted(all[i])
+	}
+	return all, err
+}
+
+// Delete removes a webhook, and returns it as it last stood. Its pending events are dropped.
+func (s *Service) Delete(ctx context.Context, name string) (Status, error) {
+	if err := catalog.RequireAdmin(ctx, subscribing); err != nil {
+		return Status{}, err
+	} else if !plainName.MatchString(name) {
+		return Status{}, catalog.Errorf(catalog.NoSuchRule, "no webhook has such a name")
+	}
+	deleted, err := s.db.DeleteWebhook(ctx, name, audited(ctx, "delete", name, "pending events dropped: "))
+	if errors.Is(err, postgres.ErrNotFound) {
+		return Status{}, errNoWebhook(name)
+	}
+	return redacted(deleted), err
+}
+
+func errNoWebhook(name string) error {
+	return catalog.Errorf(catalog.NoSuchRule, "there is no webhook %q", name)
+}
+
+func redacted(status Status) Status {
+	status.URL = webhook.Host(status.URL)
+	return status
+}
+
+func audited(ctx context.Context, action, name, detail string) postgres.AuditEvent {
+	return postgres.AuditEvent{Actor: catalog.CallerOf(ctx).Author, Action: action, Subject: "webhook " + name, Detail: detail}
+}

@@ -1,0 +1,40 @@
+package render
+
+import (
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+// Webhook prints a subscription and the state of its queue.
+func (p *Printer) Webhook(w client.Webhook) {
+	p.Line("%s: %s on %s to %s, signed with %s", bold.of(w.Name), strings.Join(w.Events, ", "), cyan.of(w.Refs), w.Host, w.Secret)
+	switch {
+	case w.OldestPending != nil:
+		p.Line("  %s pending, the oldest from %s", count(w.Pending, "event"), timestamp(*w.OldestPending))
+	case w.DeliveredAt != nil:
+		p.Line("  nothing pending, last delivered at %s", timestamp(*w.DeliveredAt))
+	default:
+		p.Line("  nothing pending")
+	}
+	if w.Failures > 0 {
+		p.Line("  %s: %s", red.of(count(w.Failures, "failed attempt")), w.LastError)
+	}
+}
+
+// Webhooks prints each Webhook.
+func (p *Printer) Webhooks(webhooks []client.Webhook) {
+	for _, w := range webhooks {
+		p.Webhook(w)
+	}
+	if len(webhooks) == 0 {
+		p.Line("No webhooks.")
+	}
+}
+
+// DeletedWebhook says what went with a webhook.
+func (p *Printer) DeletedWebhook(w client.Webhook) {
+	if p.Line("Deleted webhook %s", w.Name); w.Pending > 0 {
+		p.Line("  dropped %s", count(w.Pending, "pending event"))
+	}
+}
