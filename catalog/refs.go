@@ -12,7 +12,7 @@ const refPage = 500
 
 // Ref returns a branch or tag.
 func (c *Catalog) Ref(ctx context.Context, kind versioning.RefKind, name string) (versioning.Ref, error) {
-	if !canSeeRef(ctx, name) {
+	if !CanSeeRef(ctx, name) {
 		return versioning.Ref{}, errHiddenRef(ctx, name)
 	}
 	ref, err := c.store.Ref(ctx, name)
@@ -32,7 +32,7 @@ func (c *Catalog) Refs(ctx context.Context, kind versioning.RefKind, after strin
 				return
 			}
 			for _, ref := range refs {
-				if after = ref.Name; canSeeRef(ctx, ref.Name) && !yield(ref, nil) {
+				if after = ref.Name; CanSeeRef(ctx, ref.Name) && !yield(ref, nil) {
 					return
 				}
 			}
@@ -47,8 +47,8 @@ func errHiddenRef(ctx context.Context, name string) error {
 	return Errorf(Forbidden, "%s lacks the right read at %.300s", PrincipalOf(ctx).Name, name)
 }
 
-// checkCreateRef refuses a ref that the caller may not create, from whatever revision.
-func (c *Catalog) checkCreateRef(ctx context.Context, spec versioning.NewRef) error {
+// CheckCreateRef refuses a ref that the caller may not create, from whatever revision.
+func (c *Catalog) CheckCreateRef(ctx context.Context, spec versioning.NewRef) error {
 	if IsAdmin(ctx) && spec.TTL == 0 {
 		return nil
 	}
@@ -67,7 +67,7 @@ func (c *Catalog) checkCreateRef(ctx context.Context, spec versioning.NewRef) er
 
 // CreateRef creates a branch or tag, with the caller's note in place of the one in spec.
 func (c *Catalog) CreateRef(ctx context.Context, spec versioning.NewRef) (versioning.Ref, error) {
-	if err := c.checkCreateRef(ctx, spec); err != nil {
+	if err := c.CheckCreateRef(ctx, spec); err != nil {
 		return versioning.Ref{}, err
 	}
 	if !IsAdmin(ctx) {
@@ -84,8 +84,8 @@ func (c *Catalog) CreateRef(ctx context.Context, spec versioning.NewRef) (versio
 	return c.store.CreateRef(ctx, spec)
 }
 
-// DeleteRef deletes a branch or tag, and returns it as it last stood.
-func (c *Catalog) DeleteRef(ctx context.Context, kind versioning.RefKind, name string) (versioning.Ref, error) {
+// CheckDeleteRef refuses a ref that the caller may not delete.
+func (c *Catalog) CheckDeleteRef(ctx context.Context, name string) error {
 	permit, err := c.permit(ctx, name, Write)
 	if err == nil {
 		err = permit.checkUnprotected("deleted")
@@ -96,7 +96,12 @@ func (c *Catalog) DeleteRef(ctx context.Context, kind versioning.RefKind, name s
 			err = Errorf(Forbidden, "%s did not create %s, and so needs the right write on every namespace to delete it", permit.caller.Name, name)
 		}
 	}
-	if err != nil {
+	return err
+}
+
+// DeleteRef deletes a branch or tag, and returns it as it last stood.
+func (c *Catalog) DeleteRef(ctx context.Context, kind versioning.RefKind, name string) (versioning.Ref, error) {
+	if err := c.CheckDeleteRef(ctx, name); err != nil {
 		return versioning.Ref{}, err
 	}
 	return c.store.DeleteRef(ctx, kind, name, CallerOf(ctx).Author)
@@ -120,12 +125,12 @@ func (c *Catalog) Reset(ctx context.Context, branch versioning.Revision, to vers
 // RefLog yields moves of the refs that the caller may see, newest first.
 func (c *Catalog) RefLog(ctx context.Context, query versioning.RefLogQuery) iter.Seq2[versioning.RefMove, error] {
 	return func(yield func(versioning.RefMove, error) bool) {
-		if query.Name != "" && !canSeeRef(ctx, query.Name) {
+		if query.Name != "" && !CanSeeRef(ctx, query.Name) {
 			yield(versioning.RefMove{}, errHiddenRef(ctx, query.Name))
 			return
 		}
 		for move, err := range c.store.RefLog(ctx, query) {
-			if (err != nil || canSeeRef(ctx, move.Name)) && !yield(move, err) {
+			if (err != nil || CanSeeRef(ctx, move.Name)) && !yield(move, err) {
 				return
 			}
 		}

@@ -93,7 +93,8 @@ func (c *Catalog) sightOf(ctx context.Context, p *Principal, version versioning.
 	return s, nil
 }
 
-func canSeeRef(ctx context.Context, name string) bool {
+// CanSeeRef reports whether the caller may read any of a ref, and so know its name.
+func CanSeeRef(ctx context.Context, name string) bool {
 	p := limited(ctx)
 	return p == nil || len(p.scope(Read, name)) > 0
 }

@@ -3,6 +3,7 @@ package icebergrest
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 
 	"github.com/labstack/echo/v4"
 
@@ -44,6 +45,9 @@ func (d *door) issueToken(c echo.Context) error {
 		return refuse(http.StatusBadRequest, "invalid_request", "the body must be a short form")
 	}
 	client, secret, _ := r.BasicAuth()
+	if unescaped, err := url.QueryUnescape(client); err == nil { // RFC 6749 encodes the @ of a name here
+		client = unescaped
+	}
 	client, secret = cmp.Or(client, r.PostForm.Get("client_id")), cmp.Or(secret, r.PostForm.Get("client_secret"))
 	switch r.PostForm.Get("grant_type") {
 	case "client_credentials":

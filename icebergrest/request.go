@@ -77,6 +77,9 @@ func (r *request) prepareWrite() (err error) {
 		digest := sha256.New()
 		fmt.Fprintf(digest, "%s %q %s\n%s", sent.Method, r.revision, sent.URL.RawPath, []byte(r.body))
 		caller.RequestKey, caller.RequestDigest = id.String(), fmt.Sprintf("%x", digest.Sum(nil)[:16])
+		if p := catalog.PrincipalOf(r.ctx); p != nil { // a repeat is answered without a look at the caller's grants
+			caller.RequestKey += " of " + p.Name
+		}
 	}
 	r.ctx = catalog.WithCaller(r.ctx, caller)
 	return nil

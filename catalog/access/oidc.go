@@ -68,10 +68,14 @@ func (v *verifier) verify(ctx context.Context, secret string) (name string, grou
 	}
 	claim := cmp.Or(v.NameClaim, "sub")
 	name, _ = claims[claim].(string)
-	if checkMember(oidcPrefix+name, oidcPrefix) != nil || claim == "email" && claims["email_verified"] == false {
+	if checkMember(oidcPrefix+name, oidcPrefix) != nil || claim == "email" && (claims["email_verified"] == false || claims["email_verified"] == "false") {
 		return "", nil, catalog.Errorf(catalog.Unauthenticated, "the token has no usable claim %s", claim)
 	}
-	listed, _ := claims[cmp.Or(v.GroupsClaim, "groups")].([]any)
+	given := claims[cmp.Or(v.GroupsClaim, "groups")]
+	listed, isList := given.([]any)
+	if !isList { // some providers send a single group bare
+		listed = []any{given}
+	}
 	for _, group := range listed {
 		if group, ok := group.(string); ok {
 			groups = append(groups, group)

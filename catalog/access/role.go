@@ -34,12 +34,18 @@ type Grant struct {
 	Namespaces string `json:"namespaces"`
 }
 
+func (g Grant) String() string {
+	return g.Right + " on the namespaces " + g.Namespaces + " of the refs " + g.Refs
+}
+
 func invalid(format string, args ...any) error {
 	return catalog.Errorf(catalog.Invalid, format, args...)
 }
 
 func checkName(what, name string) error {
-	if !plainName.MatchString(name) {
+	if err := checkNoSecret(name); err != nil {
+		return err
+	} else if !plainName.MatchString(name) {
 		return invalid("invalid %s %.120q: it takes up to 100 letters, digits and ._@-", what, name)
 	}
 	return nil
@@ -51,7 +57,7 @@ func CheckPrincipal(name string) error { return checkName("principal", name) }
 func checkMember(member string, prefixes ...string) error {
 	for _, prefix := range prefixes {
 		if rest, ok := strings.CutPrefix(member, prefix); ok && rest != "" && len(rest) <= maxMemberBytes && !strings.ContainsFunc(rest, unicode.IsControl) {
-			return nil
+			return checkNoSecret(rest)
 		}
 	}
 	return CheckPrincipal(member)
@@ -65,6 +71,9 @@ func checkRefPattern(pattern string) error {
 }
 
 func parseNamespaces(pattern string) (catalog.Name, error) {
+	if strings.Contains(pattern, ",") && !strings.ContainsAny(pattern, "`\"") {
+		return nil, invalid("invalid pattern of namespaces %.300q: give one pattern at a time, or put a name that has a comma in backticks", pattern)
+	}
 	name, revision, err := catalog.ParseName(pattern, versioning.Revision{})
 	if err != nil || revision != (versioning.Revision{}) {
 		return nil, invalid("invalid pattern of namespaces %.300q: expected a name such as sales, team_* or sales.eu", pattern)
@@ -131,6 +140,8 @@ type RoleChange struct {
 // ChangeRole returns the role as it then is.
 func (s *Service) ChangeRole(ctx context.Context, name string, change RoleChange) (role Role, err error) {
 	if err := catalog.RequireAdmin(ctx, "change roles"); err != nil {
+		return role, err
+	} else if err := checkNoSecret(strings.Join(change.RemoveMembers, " ")); err != nil {
 		return role, err
 	}
 	err = s.change(ctx, roleKind, func(current *rules) (_ string, _ any, err error) {

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -26,10 +27,19 @@ const (
 // A token is its id, which may be shown, and 130 random bits. So a plain hash is enough to keep it.
 var (
 	tokenFormat = regexp.MustCompile(`^tarn_([a-z2-7]{12})_[a-z2-7]{26}$`)
+	tokenInText = regexp.MustCompile(strings.Trim(tokenFormat.String(), "^$"))
 	idFormat    = regexp.MustCompile(`^[a-z2-7]{12}$`)
 )
 
 var errBadToken = catalog.Errorf(catalog.Unauthenticated, "the token is unknown, revoked or expired")
+
+// checkNoSecret keeps a token that was pasted in the wrong place out of the rules, the audit log and errors.
+func checkNoSecret(text string) error {
+	if tokenInText.MatchString(text) {
+		return invalid("that holds a token, which is a secret: name its principal instead")
+	}
+	return nil
+}
 
 // Token is what is known of a token, which is not its secret.
 type Token = postgres.Token
@@ -52,7 +62,7 @@ func hashOf(secret string) []byte {
 func (s *Service) CreateToken(ctx context.Context, principal, comment string, lifetime time.Duration) (Token, string, error) {
 	if err := catalog.RequireAdmin(ctx, "create tokens"); err != nil {
 		return Token{}, "", err
-	} else if err := CheckPrincipal(principal); err != nil {
+	} else if err := cmp.Or(CheckPrincipal(principal), checkNoSecret(comment)); err != nil {
 		return Token{}, "", err
 	} else if len(comment) > maxCommentBytes || strings.ContainsFunc(comment, unicode.IsControl) {
 		return Token{}, "", invalid("a token's comment is one line of at most %d bytes", maxCommentBytes)

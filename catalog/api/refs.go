@@ -58,13 +58,16 @@ func (routes refRoutes) create(r *request) (client.Ref, error) {
 		return client.Ref{}, errBadTTL
 	}
 	r.setNote(body.Note)
+	spec := versioning.NewRef{Name: body.Name, Kind: routes.kind, From: from, TTL: time.Duration(body.TTLSeconds) * time.Second}
+	if err := routes.Catalog.CheckCreateRef(r.ctx, spec); err != nil { // before anything is recorded
+		return client.Ref{}, err
+	}
 	source, notes, err := routes.Hive.ReadRecorded(r.ctx, from)
 	if err != nil {
 		return client.Ref{}, err
 	}
-	ref, err := routes.Catalog.CreateRef(r.ctx, versioning.NewRef{
-		Name: body.Name, Kind: routes.kind, From: from, At: source.Commit, TTL: time.Duration(body.TTLSeconds) * time.Second,
-	})
+	spec.At = source.Commit
+	ref, err := routes.Catalog.CreateRef(r.ctx, spec)
 	return routes.describe(r, ref, err, notes...)
 }
 
@@ -74,6 +77,9 @@ func (routes refRoutes) get(r *request) (client.Ref, error) {
 }
 
 func (routes refRoutes) delete(r *request) (client.Ref, error) {
+	if err := routes.Catalog.CheckDeleteRef(r.ctx, r.refName()); err != nil { // before anything is recorded
+		return client.Ref{}, err
+	}
 	var notes []string
 	// A deleted branch can be restored, as it was last recorded.
 	if branch, err := versioning.ParseRevision(r.refName()); err == nil && routes.kind == versioning.Branch {

@@ -214,7 +214,12 @@ func (s *Service) convert(ctx context.Context, t, to *target, table *hivetable.T
 	if IcebergKind(sent) != table.Entry.Kind || to.name.Key() != t.name.Key() {
 		return catalog.Errorf(catalog.Invalid, "%s can become an Iceberg %s only under the same name", t.name, table.Entry.Kind)
 	}
-	root, err := s.pathOf(ctx, table)
+	var root string
+	if table.IsView() { // its location is whatever its creator sent
+		root, err = s.ownFolderOf(ctx, t, location)
+	} else {
+		root, err = s.pathOf(ctx, table)
+	}
 	if err != nil {
 		return err
 	}

@@ -12,13 +12,17 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
+	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 const (
 	externalParameter = "EXTERNAL"
 	purgeParameter    = "external.table.purge"
+	// sparkPlaceholder ends the location that Spark makes up for a table which Hive cannot read.
+	sparkPlaceholder = "-__PLACEHOLDER__"
 )
 
 // ErrACID is the refusal of Hive's transactional tables.
@@ -40,6 +44,9 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 		var root string
 		if err == nil {
 			root, err = s.ownFolderOf(ctx, t, location)
+		}
+		if err == nil {
+			err = s.checkFolderFree(ctx, t, root)
 		}
 		if err == nil {
 			err = s.dirs.MakeWay(ctx, t.reader, location)
@@ -83,6 +90,11 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 			path += location[strings.LastIndexByte(location, '-'):]
 		}
 		return s.dirs.Create(ctx, created, path, write)
+	}
+	if !created.IsView() {
+		if err := s.checkFolderFree(ctx, t, hivetable.DataLocation(&created.Table)); err != nil {
+			return err
+		}
 	}
 	if err := s.dirs.MakeWay(ctx, t.reader, hivetable.DataLocation(&created.Table)); err != nil {
 		return err
@@ -139,6 +151,8 @@ func (s *Service) define(ctx context.Context, t *target, table metastore.Table) 
 		definition.Storage.Location = path
 	case !hivetable.SameLocation(location, path) && !catalog.IsAdmin(ctx):
 		return nil, checkChoice(ctx, location)
+	case !isOwnOrNone(path, table.Storage.Location) && !catalog.IsAdmin(ctx): // it counts once Spark's copy does not
+		return nil, checkChoice(ctx, table.Storage.Location)
 	default:
 		if entry.Borrowed, err = !removesFiles(&table), s.dirs.CheckLocation(location); err == nil {
 			err = s.dirs.CheckShared(ctx, t.reader, location)
@@ -151,6 +165,30 @@ func (s *Service) define(ctx context.Context, t *target, table metastore.Table) 
 // checkChoice refuses a location of the caller's choice, where another table's files could be.
 func checkChoice(ctx context.Context, location string) error {
 	return catalog.RequireAdmin(ctx, "choose the location "+location)
+}
+
+func isOwnOrNone(path, location string) bool {
+	return location == "" || hivetable.SameLocation(path, location) || strings.HasSuffix(location, sparkPlaceholder)
+}
+
+// checkFolderFree refuses the folder that goes with a name, if a shared table has kept it on moving to a
+// namespace that the caller may not write.
+func (s *Service) checkFolderFree(ctx context.Context, t *target, folder string) error {
+	if catalog.IsAdmin(ctx) {
+		return nil
+	}
+	permit, err := s.catalog.PermitFor(ctx, t.reader.Ref.Name)
+	if err != nil {
+		return err
+	}
+	for other, err := range hivetable.All(ctx, t.reader.Whole(), nil) {
+		if err != nil {
+			return err
+		} else if !other.IsView() && files.Contains(folder, hivetable.DataLocation(&other.Table)) && permit.CheckGranted(catalog.Table, other.Entry.Name) != nil {
+			return iceberg.ErrFolderTaken(ctx, folder)
+		}
+	}
+	return nil
 }
 
 // ownFolderOf returns the folder of a new Iceberg table with a metadata file, if it goes with its name.

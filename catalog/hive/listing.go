@@ -109,7 +109,7 @@ func (s *Service) each(ctx context.Context, at Address, list lister, visit func(
 		return err
 	}
 	database, err := s.openDatabase(ctx, at)
-	if err != nil {
+	if err != nil || !database.reader.CanRead(catalog.Namespace, database.name) { // default is listed for everyone
 		return err
 	}
 	if namespace, err := database.reader.FindNamespace(ctx, database.name); namespace == nil {

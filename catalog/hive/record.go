@@ -69,14 +69,22 @@ func (s *Service) RecordOnly(ctx context.Context, branch versioning.Revision, mu
 	return notes, nil
 }
 
-// RecordTable is RecordFirst, without must, for whatever has a name on a branch.
+// RecordTable is RecordFirst, without must, for whatever has a name on a branch. The caller must be
+// allowed to write it.
 func (s *Service) RecordTable(ctx context.Context, branch versioning.Revision, name catalog.Name) error {
 	reader, err := s.catalog.Read(ctx, branch)
 	if err != nil {
 		return err
 	}
 	entry, err := reader.Find(ctx, name)
-	if entry != nil && entry.Format == catalog.Hive {
+	if entry == nil || entry.Format != catalog.Hive {
+		return err
+	}
+	permit, err := s.catalog.PermitFor(ctx, branch.Start())
+	if err == nil {
+		err = permit.CheckWrite(entry.Kind, entry.Name)
+	}
+	if err == nil {
 		_, err = s.dirs.Record(workdir.Incidental(ctx), reader, entry.ID)
 	}
 	return err

@@ -167,8 +167,12 @@ func (s *Service) checkNotLandedElsewhere(ctx context.Context, w *catalog.Writer
 	if err != nil || !commit.LandedIn(file.Table) {
 		return err
 	}
+	renamed := entry.Name.String()
+	if !w.CanRead(entry.Kind, entry.Name) {
+		renamed = "a table in another namespace"
+	}
 	return catalog.Errorf(catalog.OutcomeUnknown,
-		"nothing was changed now, but %s has been renamed to %s, which already has this request's snapshot: keep its files", commit.name, entry.Name)
+		"nothing was changed now, but %s has been renamed to %s, which already has this request's snapshot: keep its files", commit.name, renamed)
 }
 
 // apply changes one entry, and adds its new file to unwritten.

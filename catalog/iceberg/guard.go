@@ -60,6 +60,8 @@ func (s *Service) otherHolder(ctx context.Context, branch *versioning.Ref, id st
 		switch {
 		case err != nil:
 			return "", err
+		case ref.Name != branch.Name && len(ids) > 0 && !catalog.CanSeeRef(ctx, ref.Name):
+			return "another branch or tag", nil
 		case ref.Name != branch.Name && len(ids) > 0:
 			return fmt.Sprintf("%s %q", ref.Kind, ref.Name), nil
 		case slices.ContainsFunc(ids, func(other string) bool { return other != id }):

@@ -2,13 +2,14 @@ package iceberg
 
 import (
 	"context"
-	"path"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/delta"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
@@ -18,6 +19,8 @@ import (
 
 var (
 	folderProperties = []string{"write.data.path", "write.metadata.path", "write.object-storage.path", "write.folder-storage.path"}
+	// metadataEndings mark the files that say where a table's folders are. Vended credentials write none.
+	metadataEndings = []string{".metadata.json", ".metadata.json.gz"}
 	// uniqueFolder is how Tarn and Trino name a new table's folder. Nobody can guess a later one.
 	uniqueFolder = regexp.MustCompile(`^[^/]*-[0-9a-f]{32}$`)
 )
@@ -61,22 +64,38 @@ func (s *Service) checkPlaces(ctx context.Context, w *catalog.Writer, name catal
 }
 
 func checkWithin(ctx context.Context, own []string, base, next *metafile.File) error {
-	named := Folders(next)
-	if next.Table != nil {
-		added := next.Table.Snapshots
-		if base.Table != nil {
-			added = snapshotsOnlyIn(next.Table, base.Table)
-		}
-		for _, snapshot := range added {
-			named = slices.Concat(named, []string{snapshot.ManifestList}, snapshot.Manifests)
-		}
+	added := namedFiles(next.Table)
+	for location := range namedFiles(base.Table) {
+		delete(added, location)
 	}
-	for _, location := range named {
+	for _, location := range append(Folders(next), slices.Sorted(maps.Keys(added))...) {
 		if location != "" && !slices.ContainsFunc(own, func(folder string) bool { return files.Contains(folder, location) }) {
 			return catalog.RequireAdmin(ctx, "give a table files outside its own folder, such as "+location)
 		}
 	}
 	return nil
+}
+
+// namedFiles returns the manifest lists, manifests and statistics that a table's metadata names itself.
+func namedFiles(table *metadata.Table) map[string]bool {
+	named := map[string]bool{}
+	if table == nil {
+		return named
+	}
+	for _, snapshot := range table.Snapshots {
+		named[snapshot.ManifestList] = true
+		for _, manifest := range snapshot.Manifests {
+			named[manifest] = true
+		}
+	}
+	for _, file := range slices.Concat(table.Statistics, table.PartitionStatistics) {
+		named[file.Path] = true
+	}
+	return named
+}
+
+func isMetadataFile(name string) bool {
+	return slices.ContainsFunc(metadataEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
 // checkUnused takes a folder for new if it is named as one, and no table has left its metadata there.
@@ -89,24 +108,44 @@ func (s *Service) checkUnused(ctx context.Context, w *catalog.Writer, name catal
 	if folder, _ := files.Relative(s.NamespaceLocation(namespace.Name, namespace.Properties), location); !uniqueFolder.MatchString(folder) {
 		return refusal
 	}
-	for _, marks := range []string{"metadata/", delta.LogFolder} {
-		for file, err := range s.files.List(ctx, strings.TrimRight(location, "/")+"/"+marks) {
-			if err != nil {
-				return err
-			} else if strings.Contains(path.Base(file.Name), ".json") {
-				return refusal
-			}
+	for file, err := range s.files.List(ctx, location) {
+		if err != nil {
+			return err
+		} else if isMetadataFile(file.Name) || strings.HasPrefix(file.Name, delta.LogFolder) {
+			return refusal
 		}
 	}
 	return nil
 }
 
-// checkPointer is checkPlaces for a file that a client wrote, which must lie in the table's own folders.
-func checkPointer(ctx context.Context, own []string, base, next *metafile.File) error {
-	if catalog.IsAdmin(ctx) {
-		return nil
-	} else if !slices.ContainsFunc(own, func(folder string) bool { return files.Contains(folder, next.Location) }) {
-		return catalog.RequireAdmin(ctx, "register "+next.Location)
+// checkNeighbours refuses the folder that goes with a name, if an earlier table of that name has kept it
+// on moving to a namespace that the caller may not write.
+func (s *Service) checkNeighbours(ctx context.Context, w *catalog.Writer, folder string) error {
+	families, err := s.familiesIn(ctx, folder)
+	if err != nil {
+		return err
 	}
-	return checkWithin(ctx, own, base, next)
+	for _, family := range families {
+		entry, err := w.Start().ByID(ctx, family)
+		if err != nil {
+			return err
+		} else if entry != nil && w.CheckGranted(entry.Kind, entry.Name) != nil {
+			return ErrFolderTaken(ctx, folder)
+		}
+	}
+	return nil
+}
+
+// ErrFolderTaken refuses anyone but an admin the folder of a table that its grants do not cover.
+func ErrFolderTaken(ctx context.Context, folder string) error {
+	return catalog.RequireAdmin(ctx, "reuse "+folder+", where a table of another namespace has its files")
+}
+
+// checkPointer refuses, before it is read, a client's metadata file that is not in the table's own folders,
+// or that vended credentials could write again.
+func checkPointer(ctx context.Context, own []string, location string) error {
+	if isMetadataFile(location) && slices.ContainsFunc(own, func(folder string) bool { return files.Contains(folder, location) }) {
+		return nil
+	}
+	return catalog.RequireAdmin(ctx, "register "+location+", which is no *.metadata.json in the table's own folder")
 }

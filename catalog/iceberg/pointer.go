@@ -34,9 +34,9 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 	if _, err := w.Vacancy(ctx, kind, name); err != nil {
 		return err
 	}
-	file, err := s.readForeign(ctx, kind, location)
-	if err == nil {
-		err = checkPointer(ctx, []string{folder}, &metafile.File{}, file)
+	file, err := s.readPointer(ctx, kind, []string{folder}, &metafile.File{}, location)
+	if err == nil && !catalog.IsAdmin(ctx) {
+		err = s.checkNeighbours(ctx, w, folder)
 	}
 	if err != nil {
 		return err
@@ -68,13 +68,7 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 	if err != nil {
 		return err
 	}
-	if !catalog.IsAdmin(ctx) { // not even an error may tell of another table's file
-		ctx = files.Confine(ctx, Folders(base))
-	}
-	next, err := s.readForeign(ctx, entry.Kind, location)
-	if err == nil {
-		err = checkPointer(ctx, Folders(base), base, next)
-	}
+	next, err := s.readPointer(ctx, entry.Kind, Folders(base), base, location)
 	if err != nil {
 		return err
 	}
@@ -91,6 +85,18 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 	}
 	entry.MetadataLocation = next.Location
 	return w.Put(ctx, *entry)
+}
+
+// readPointer reads a file that a client wrote to follow base, and holds anyone but an admin to some folders.
+func (s *Service) readPointer(ctx context.Context, kind catalog.Kind, own []string, base *metafile.File, location string) (*metafile.File, error) {
+	if err := checkPointer(ctx, own, location); err != nil {
+		return nil, err
+	}
+	file, err := s.readForeign(ctx, kind, location)
+	if err != nil || catalog.IsAdmin(ctx) {
+		return file, err
+	}
+	return file, checkWithin(ctx, own, base, file)
 }
 
 func (s *Service) checkSuccessor(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, base, next *metadata.Table) error {

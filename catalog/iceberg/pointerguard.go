@@ -90,10 +90,23 @@ func (s *Service) neighbourHolder(ctx context.Context, reader *catalog.Reader, e
 	} else if err != nil {
 		return "", err
 	}
-	folder := metafile.Folder(file.Table.Location, nil)
+	families, err := s.familiesIn(ctx, file.Table.Location)
+	for _, id := range families {
+		if id != familyOf(entry.ID) {
+			if holder, err := s.otherHolder(ctx, reader.Ref, id); holder != "" || err != nil {
+				return holder, err
+			}
+		}
+	}
+	return "", err
+}
+
+// familiesIn returns the ids of the tables that were created with a location.
+func (s *Service) familiesIn(ctx context.Context, location string) (ids []string, err error) {
+	folder := metafile.Folder(location, nil)
 	for found, err := range s.files.List(ctx, folder) {
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		if !strings.HasPrefix(found.Name, "00000-") || !strings.Contains(found.Name, ".metadata.json") {
 			continue
@@ -102,13 +115,9 @@ func (s *Service) neighbourHolder(ctx context.Context, reader *catalog.Reader, e
 		if err != nil && catalog.KindOf(err).IsRefusal() {
 			continue // a view's, or a failed write
 		} else if err != nil {
-			return "", err
+			return nil, err
 		}
-		if id := newEntry(nil, first, false).ID; id != familyOf(entry.ID) {
-			if holder, err := s.otherHolder(ctx, reader.Ref, id); holder != "" || err != nil {
-				return holder, err
-			}
-		}
+		ids = append(ids, newEntry(nil, first, false).ID)
 	}
-	return "", nil
+	return ids, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // VendBy names who gives clients credentials. Call it before the service is used.
@@ -17,16 +18,15 @@ func (s *Service) Credentials(ctx context.Context, at Address, loaded *Loaded) (
 	if s.vendor == nil || loaded.Folders == nil {
 		return nil, nil
 	}
-	var permit *catalog.Permit
-	branch, err := s.catalog.ReadBranch(ctx, at.Revision)
-	if err == nil {
-		permit, err = s.catalog.PermitFor(ctx, branch.Ref.Name)
+	reach := files.Reach{Folders: loaded.Folders, ReadOnlyEndings: metadataEndings}
+	if !at.Name[:1].IsState() {
+		right, err := s.rightOn(ctx, at)
+		if right < catalog.Read { // the repeat of a request is answered whatever has been revoked since
+			return nil, err
+		}
+		reach.Write = right == catalog.Write
 	}
-	if err != nil && !catalog.KindOf(err).IsRefusal() {
-		return nil, err
-	}
-	mayWrite := err == nil && !at.Name[:1].IsState() && permit.CheckWrite(catalog.Table, at.Name) == nil
-	vended, err := s.vendor.Vend(ctx, catalog.CallerOf(ctx).Author, loaded.Folders, mayWrite)
+	vended, err := s.vendor.Vend(ctx, catalog.CallerOf(ctx).Author, reach)
 	if vended == nil {
 		return nil, err
 	}
@@ -34,6 +34,24 @@ func (s *Service) Credentials(ctx context.Context, at Address, loaded *Loaded) (
 		"s3.access-key-id": vended.KeyID, "s3.secret-access-key": vended.Secret, "s3.session-token": vended.SessionToken,
 		"s3.session-token-expires-at-ms": strconv.FormatInt(vended.Expires.UnixMilli(), 10),
 	}, nil
+}
+
+// rightOn returns what the caller may do to a table's files: Write, Read, or zero.
+func (s *Service) rightOn(ctx context.Context, at Address) (right catalog.Right, err error) {
+	reader, err := s.catalog.Read(ctx, at.Revision)
+	if err == nil && reader.CanRead(catalog.Table, at.Name) {
+		if right = catalog.Read; reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
+			return right, nil
+		}
+		var permit *catalog.Permit
+		if permit, err = s.catalog.PermitFor(ctx, reader.Ref.Name); err == nil && permit.CheckWrite(catalog.Table, at.Name) == nil {
+			right = catalog.Write
+		}
+	}
+	if err != nil && !catalog.KindOf(err).IsRefusal() {
+		return 0, err
+	}
+	return right, nil
 }
 
 // Vends reports whether Credentials can return any.

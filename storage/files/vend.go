@@ -58,10 +58,17 @@ var (
 	policyWildcards  = strings.NewReplacer("*", "${*}", "?", "${?}", "$", "${$}")
 )
 
-// Vend returns credentials that read some folders and, if asked, write them. They never delete. It
-// returns none if no folder is in S3. holder is what the store's log will call their user.
-func (v *Vendor) Vend(ctx context.Context, holder string, folders []string, write bool) (*Credentials, error) {
-	policy := v.policy(folders, write)
+// Reach is what credentials may do: read some folders and perhaps write them. They never delete.
+type Reach struct {
+	Folders []string
+	Write   bool
+	// ReadOnlyEndings end the names of files that they do not write all the same.
+	ReadOnlyEndings []string
+}
+
+// Vend returns no credentials if no folder is in S3. holder is what the store's log will call their user.
+func (v *Vendor) Vend(ctx context.Context, holder string, reach Reach) (*Credentials, error) {
+	policy := v.policy(reach)
 	if policy == "" {
 		return nil, nil
 	}
@@ -86,13 +93,13 @@ func (v *Vendor) Vend(ctx context.Context, holder string, folders []string, writ
 	return &vended, nil
 }
 
-func (v *Vendor) policy(folders []string, write bool) string {
+func (v *Vendor) policy(reach Reach) string {
 	actions := []string{"s3:GetObject"}
-	if write {
+	if reach.Write {
 		actions = append(actions, "s3:PutObject", "s3:AbortMultipartUpload")
 	}
 	var statements []map[string]any
-	for _, folder := range folders {
+	for _, folder := range reach.Folders {
 		rest, inS3 := strings.CutPrefix(Standard(folder), "s3://")
 		if !inS3 {
 			continue
@@ -105,6 +112,13 @@ func (v *Vendor) policy(folders []string, write bool) string {
 	}
 	if statements == nil {
 		return ""
+	}
+	if reach.Write && len(reach.ReadOnlyEndings) > 0 {
+		var resources []string
+		for _, ending := range reach.ReadOnlyEndings {
+			resources = append(resources, "arn:"+v.partition+":s3:::*/*"+ending)
+		}
+		statements = append(statements, map[string]any{"Effect": "Deny", "Action": "s3:PutObject", "Resource": resources})
 	}
 	text, _ := json.Marshal(map[string]any{"Version": "2012-10-17", "Statement": statements}) // strings cannot fail
 	return string(text)

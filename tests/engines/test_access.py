@@ -71,6 +71,7 @@ def test_vended_credentials(secured, lake):
         lambda: files.open_output_stream(other + ".new").close(),
         lambda: files.get_file_info(fs.FileSelector(f"{BUCKET}/secured/hr", recursive=True)),
         lambda: files.delete_file(own),
+        lambda: files.open_output_stream(own).close(),
     ):
         with pytest.raises(OSError, match="ACCESS_DENIED"):
             refused()

@@ -180,7 +180,8 @@ func (c *checkout) claim(ctx context.Context, path string, pinned bool) error {
 }
 
 // leaveOldPath removes the directory if the table was dropped or belongs elsewhere now. Unrecorded
-// files are recorded if the table still exists, and else set aside. It reports whether there were any.
+// files are recorded if the table still exists and the branch takes them, and else set aside. It reports
+// whether there were any.
 func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool, err error) {
 	if c.dir == nil || c.dir.Path == c.path {
 		return false, nil
@@ -203,7 +204,7 @@ func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool
 		return false, c.forget(ctx)
 	}
 	if changed = len(found.changes) > 0; changed && c.table != nil && !discard {
-		if _, err := c.record(ctx, recording{folders: everything}); err != nil {
+		if _, err := c.record(ctx, recording{folders: everything}); err != nil && !errors.Is(err, catalog.ErrProtected) {
 			return true, err
 		}
 		if found, err = c.scan(ctx, c.dir, everything); err != nil {
