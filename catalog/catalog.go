@@ -13,8 +13,8 @@ import (
 // Catalog is safe for concurrent use.
 type Catalog struct {
 	store *versioning.Store
-	// protections is nil if there are none.
-	protections func(context.Context) ([]Protection, error)
+	// rules is nil if there are none.
+	rules func(context.Context) (Rules, error)
 }
 
 // New returns the catalog that is kept in store.

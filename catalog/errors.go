@@ -31,6 +31,7 @@ const (
 	AlreadyExists   ErrorKind = "already exists"
 	NotEmpty        ErrorKind = "not empty"
 	Conflict        ErrorKind = "conflict"
+	CheckFailed     ErrorKind = "check failed"
 	Forbidden       ErrorKind = "forbidden"
 	TooLarge        ErrorKind = "too large"
 )

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -23,17 +24,23 @@ type Exemption struct {
 	Namespace Name
 }
 
-// ProtectBy names where the protections come from. Call it before the catalog is used.
-func (c *Catalog) ProtectBy(source func(context.Context) ([]Protection, error)) {
-	c.protections = source
+// Rules are what limits the changes to branches, whoever makes them.
+type Rules struct {
+	Protections []Protection
+	// Gate is nil if there are no checks.
+	Gate Gate
 }
 
-func (c *Catalog) protectionsOf(ctx context.Context, ref string) ([]Protection, error) {
-	if c.protections == nil {
-		return nil, nil
+// RuleBy names where the rules come from. Call it before the catalog is used.
+func (c *Catalog) RuleBy(source func(context.Context) (Rules, error)) { c.rules = source }
+
+func (c *Catalog) rulesOf(ctx context.Context, ref string) (Rules, error) {
+	if c.rules == nil {
+		return Rules{}, nil
 	}
-	all, err := c.protections(ctx)
-	return slices.DeleteFunc(slices.Clone(all), func(p Protection) bool { return !MatchPattern(p.Refs, ref) }), err
+	rules, err := c.rules(ctx)
+	rules.Protections = slices.DeleteFunc(slices.Clone(rules.Protections), func(p Protection) bool { return !MatchPattern(p.Refs, ref) })
+	return rules, err
 }
 
 // Permit is what a caller may change on one branch.
@@ -44,6 +51,7 @@ type Permit struct {
 	caller      *Principal
 	scope       scope
 	protections []Protection
+	gate        Gate
 }
 
 // PermitFor returns what the caller may write directly. It refuses one who may write nothing there.
@@ -51,10 +59,24 @@ func (c *Catalog) PermitFor(ctx context.Context, branch string) (*Permit, error)
 	return c.permit(ctx, branch, Write)
 }
 
-// CheckPublish refuses a caller who may merge nothing into a branch.
-func (c *Catalog) CheckPublish(ctx context.Context, branch versioning.Revision) error {
-	_, err := c.permit(ctx, branch.Start(), Merge)
+// CheckPublish refuses a caller who may merge nothing into a branch. p may be nil.
+func (c *Catalog) CheckPublish(ctx context.Context, branch versioning.Revision, p *Publication) error {
+	right, err := c.rightFor(ctx, branch, cmp.Or(p, &Publication{}))
+	if err == nil {
+		_, err = c.permit(ctx, branch.Start(), right)
+	}
 	return err
+}
+
+// rightFor lets whoever writes a branch try its merge into one that they only read.
+func (c *Catalog) rightFor(ctx context.Context, branch versioning.Revision, p *Publication) (Right, error) {
+	switch caller := limited(ctx); {
+	case p.Override != "":
+		return Merge, RequireRefAdmin(ctx, branch.Start())
+	case p.IsTrial && caller != nil && p.SourceBranch != "" && caller.scope(Write, p.SourceBranch) != nil:
+		return Read, nil
+	}
+	return Merge, nil
 }
 
 func (c *Catalog) permit(ctx context.Context, ref string, right Right) (permit *Permit, err error) {
@@ -64,8 +86,9 @@ func (c *Catalog) permit(ctx context.Context, ref string, right Right) (permit *
 			return nil, Errorf(Forbidden, "%s lacks the right %s on %s", p.Name, right, ref)
 		}
 	}
-	if right == Write {
-		permit.protections, err = c.protectionsOf(ctx, ref)
+	rules, err := c.rulesOf(ctx, ref)
+	if permit.gate = rules.Gate; right == Write {
+		permit.protections = rules.Protections
 	}
 	return permit, err
 }

@@ -59,37 +59,63 @@ func CallerOf(ctx context.Context) Caller {
 // Write runs fn and commits its changes to a branch, all or nothing. The commit is nil if there are
 // none. As with versioning.Store.Transact, fn may run more than once.
 func (c *Catalog) Write(ctx context.Context, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
-	return c.write(ctx, branch, Write, fn)
+	return c.write(ctx, branch, Write, nil, fn)
 }
 
 // Publish is Write for a change that comes from other commits, as a merge or a revert does. It needs
-// the right Merge, and passes protection.
-func (c *Catalog) Publish(ctx context.Context, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
-	return c.write(ctx, branch, Merge, fn)
+// the right Merge, and passes protection, but not the checks.
+func (c *Catalog) Publish(ctx context.Context, branch versioning.Revision, p *Publication, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+	right, err := c.rightFor(ctx, branch, p)
+	if err != nil {
+		return nil, err
+	}
+	commit, err := c.write(ctx, branch, right, p, fn)
+	if errors.Is(err, errTrial) {
+		return nil, nil
+	}
+	return commit, err
 }
 
-func (c *Catalog) write(ctx context.Context, branch versioning.Revision, right Right, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+// Amend is Write for a change to how a table is kept, not to its rows. It passes protection and the checks.
+func (c *Catalog) Amend(ctx context.Context, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+	return c.write(ctx, branch, Merge, nil, fn)
+}
+
+func (c *Catalog) write(ctx context.Context, branch versioning.Revision, right Right, p *Publication, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
 	// Nothing but a branch's name gets past Transact. Asking first keeps a query from running under its lock.
 	permit, err := c.permit(ctx, branch.Start(), right)
 	if err != nil {
 		return nil, err
 	}
 	var seen *sight
-	if p := limited(ctx); p != nil {
-		seen = &sight{p, branch.Start(), p.scope(Read, branch.Start())}
+	if caller := limited(ctx); caller != nil {
+		seen = &sight{caller, branch.Start(), caller.scope(Read, branch.Start())}
 	}
 	note := CallerOf(ctx).Note
 	if err := note.Validate(); err != nil {
 		return nil, err
 	}
-	return c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
-		txn.Note = note
-		w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, removed: map[string]string{}}
-		if err := fn(ctx, w); err != nil {
+	transact := func(ctx context.Context, inspect func(context.Context, *Writer) error) (*versioning.Commit, error) {
+		return c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
+			txn.Note = note
+			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, removed: map[string]string{}}
+			err := fn(ctx, w)
+			if err == nil {
+				err = w.removeOrphans(ctx)
+			}
+			if w.sight = nil; err == nil && inspect != nil {
+				err = inspect(ctx, w)
+			}
+			if err == nil && p != nil && p.IsTrial {
+				return errTrial
+			}
 			return err
-		}
-		return w.removeOrphans(ctx)
-	})
+		})
+	}
+	if permit.gate == nil || p == nil && right == Merge {
+		return transact(ctx, nil)
+	}
+	return permit.gate.Guard(ctx, branch.Start(), p, transact)
 }
 
 // outcome is the stored form of a receipt: a result, or a refusal.

@@ -28,6 +28,7 @@ var (
 		catalog.AlreadyExists:   {metastore.AlreadyExists, metastore.InvalidOperation},
 		catalog.NotEmpty:        refused,
 		catalog.Invalid:         refused,
+		catalog.CheckFailed:     refused,
 		catalog.Forbidden:       refused,
 		catalog.Conflict:        refused,
 		catalog.TooLarge:        refused,

@@ -24,6 +24,7 @@ func (e *protocolError) Error() string { return e.Message }
 var protocolErrors = map[catalog.ErrorKind]protocolError{
 	catalog.Invalid:         {Code: http.StatusBadRequest, Type: "BadRequestException"},
 	catalog.Unauthenticated: {Code: http.StatusUnauthorized, Type: "NotAuthorizedException"},
+	catalog.CheckFailed:     {Code: http.StatusBadRequest, Type: "BadRequestException"},
 	catalog.Forbidden:       {Code: http.StatusForbidden, Type: "ForbiddenException"},
 	catalog.UnknownRevision: {Code: http.StatusNotFound, Type: "NotFoundException"},
 	catalog.NoSuchFile:      {Code: http.StatusNotFound, Type: "NotFoundException"},

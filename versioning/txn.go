@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
 )
 
 const (
@@ -29,6 +31,8 @@ type Txn struct {
 	pinned bool
 	source *Commit
 	squash bool
+	// isLocked means that it runs under its branch's lock.
+	isLocked bool
 }
 
 // Transact runs fn and commits its writes to a branch. It returns a nil commit if fn changed nothing.
@@ -46,7 +50,10 @@ func (s *Store) Transact(ctx context.Context, branch Revision, fn func(context.C
 		if attempt <= optimisticAttempts {
 			commit, err = s.transactQueued(ctx, start, fn)
 		} else {
-			commit, err = s.transactLocked(ctx, start.Ref.Name, fn)
+			commit, err = s.transactLocked(ctx, start.Ref.Name, func(ctx context.Context, txn *Txn) error {
+				txn.isLocked = true
+				return fn(ctx, txn)
+			})
 		}
 		if !errors.Is(err, errStale) {
 			return commit, err
@@ -115,6 +122,12 @@ func (t *Txn) IsEmpty(ctx context.Context, prefix string) (bool, error) {
 	}
 	return empty, err
 }
+
+// Written yields the keys that the transaction has set so far, in no order.
+func (t *Txn) Written() iter.Seq[string] { return maps.Keys(t.writes) }
+
+// HoldsBranch reports whether other writers are waiting for this run to end.
+func (t *Txn) HoldsBranch() bool { return t.isLocked }
 
 // Pin makes the commit land directly on Start's head, or run again.
 func (t *Txn) Pin() { t.pinned = true }

@@ -17,6 +17,7 @@ import (
 const (
 	roleKind       = "role"
 	protectionKind = "protection"
+	checksKind     = "checks"
 )
 
 const (
@@ -39,17 +40,18 @@ type Service struct {
 	db       *postgres.DB
 	cached   atomic.Pointer[rules]
 	verifier verifier
+	compile  func(text string) (catalog.Gate, error)
 }
 
-// New returns the service, and makes the catalog obey its protections.
+// New returns the service, and makes the catalog obey its rules.
 func New(config Config) *Service {
 	s := &Service{config: config, db: config.DB, verifier: verifier{OIDC: config.OIDC}}
-	config.Catalog.ProtectBy(func(ctx context.Context) ([]catalog.Protection, error) {
+	config.Catalog.RuleBy(func(ctx context.Context) (catalog.Rules, error) {
 		current, err := s.rules(ctx)
 		if err != nil {
-			return nil, err
+			return catalog.Rules{}, err
 		}
-		return current.enforced, nil
+		return catalog.Rules{Protections: current.enforced, Gate: current.gate}, nil
 	})
 	return s
 }
@@ -65,6 +67,7 @@ type rules struct {
 	// grants holds what each member's roles give it.
 	grants   map[string][]catalog.Grant
 	enforced []catalog.Protection
+	gate     catalog.Gate
 }
 
 // rules asks for the version every time, so that a change holds at once on every server.
@@ -77,7 +80,7 @@ func (s *Service) rules(ctx context.Context) (*rules, error) {
 	rows, err := s.db.Rules(ctx)
 	current := &rules{version: version, grants: map[string][]catalog.Grant{}}
 	for i := 0; i < len(rows) && err == nil; i++ {
-		if err = current.add(rows[i]); err != nil {
+		if err = s.add(current, rows[i]); err != nil {
 			err = catalog.Errorf(catalog.Internal, "the %s %s cannot be read: %w", rows[i].Kind, rows[i].Name, err)
 		}
 	}
@@ -88,12 +91,14 @@ func (s *Service) rules(ctx context.Context) (*rules, error) {
 	return current, nil
 }
 
-func (r *rules) add(row postgres.Rule) error {
+func (s *Service) add(r *rules, row postgres.Rule) error {
 	switch row.Kind {
 	case roleKind:
 		return r.addRole(row.Body)
 	case protectionKind:
 		return r.addProtection(row.Body)
+	case checksKind:
+		return s.addChecks(r, row.Body)
 	}
 	return errors.New("it was written by a newer release of Tarn")
 }
@@ -113,6 +118,9 @@ func (s *Service) change(ctx context.Context, kind string, edit func(*rules) (na
 		if value != nil {
 			rule.Body, _ = json.Marshal(value) // strings, and slices of them, cannot fail
 			event.Action, event.Detail = "set", string(rule.Body)
+		}
+		if file, ok := value.(checksFile); ok {
+			event.Detail = file.summary
 		}
 		if len(rule.Body) > maxRuleBytes || value != nil && len(current.roles)+len(current.protections) >= maxRules {
 			return catalog.Errorf(catalog.TooLarge, "a catalog has at most %d rules, of %d bytes each", maxRules, maxRuleBytes)

@@ -11,9 +11,9 @@ import (
 
 func TestStoredRulesStillRead(t *testing.T) {
 	stored := &rules{grants: map[string][]catalog.Grant{}}
-	require.NoError(t, stored.add(postgres.Rule{Kind: "role", Body: []byte(`{"name":"r","members":["etl"],"grants":[{"right":"merge","refs":"dev/*","namespaces":"a.b*"}]}`)}))
-	require.NoError(t, stored.add(postgres.Rule{Kind: "protection", Body: []byte(`{"refs":"main","exempt":[{"principal":"etl","namespaces":"a"}]}`)}))
+	require.NoError(t, new(Service).add(stored, postgres.Rule{Kind: "role", Body: []byte(`{"name":"r","members":["etl"],"grants":[{"right":"merge","refs":"dev/*","namespaces":"a.b*"}]}`)}))
+	require.NoError(t, new(Service).add(stored, postgres.Rule{Kind: "protection", Body: []byte(`{"refs":"main","exempt":[{"principal":"etl","namespaces":"a"}]}`)}))
 	require.Equal(t, []catalog.Grant{{Right: catalog.Merge, Refs: "dev/*", Namespace: catalog.Name{"a", "b*"}}}, stored.grants["etl"])
 	require.Equal(t, []catalog.Protection{{Refs: "main", Exempt: []catalog.Exemption{{Principal: "etl", Namespace: catalog.Name{"a"}}}}}, stored.enforced)
-	require.ErrorContains(t, stored.add(postgres.Rule{Kind: "later"}), "newer release")
+	require.ErrorContains(t, new(Service).add(stored, postgres.Rule{Kind: "later"}), "newer release")
 }

@@ -31,6 +31,7 @@ var replies = map[catalog.ErrorKind]client.Error{
 	catalog.AlreadyExists:   {Code: http.StatusConflict, Type: "already_exists"},
 	catalog.NotEmpty:        {Code: http.StatusConflict, Type: "conflict"},
 	catalog.Conflict:        {Code: http.StatusConflict, Type: "conflict"},
+	catalog.CheckFailed:     {Code: http.StatusConflict, Type: "check_failed"},
 	catalog.TooLarge:        {Code: http.StatusRequestEntityTooLarge, Type: "too_large"},
 	catalog.Internal:        {Code: http.StatusInternalServerError, Type: "internal"},
 	catalog.OutcomeUnknown:  {Code: http.StatusInternalServerError, Type: "outcome_unknown"},
@@ -59,6 +60,9 @@ func replyTo(err error) client.Error {
 				Entry: present.Entry(conflict.Kind, conflict.Name), Reason: conflict.Reason, Hint: conflict.Hint,
 			})
 		}
+	}
+	if failed, ok := errors.AsType[catalog.ChecksFailed](err); ok {
+		reply.Checks = present.CheckRun(failed.Run)
 	}
 	return reply
 }

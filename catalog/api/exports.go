@@ -30,9 +30,9 @@ func (d *door) listExports(r *request) (client.ExportPage, error) {
 	if err != nil {
 		return page, err
 	}
-	exports, err := d.Exports.List(r.ctx, r.QueryParam("destination"), at.Export, size+1)
+	exports, err := d.Exports.List(r.ctx, r.QueryParam("destination"), at.Number, size+1)
 	if len(exports) > size {
-		exports, page.NextPageToken = exports[:size], position{Export: exports[size-1].ID}.token()
+		exports, page.NextPageToken = exports[:size], position{Number: exports[size-1].ID}.token()
 	}
 	for _, e := range exports {
 		presented, _ := presentExport(e, nil)

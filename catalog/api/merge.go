@@ -52,7 +52,7 @@ func (d *door) mergeOptions(r *request, branchField, branch string, body client.
 
 func presentResult(result merge.Result, err error) (client.Result, error) {
 	described := client.Result{Branch: result.Branch, Changes: []client.Change{}, Notes: append([]string{}, result.Notes...)}
-	if result.Commit != nil {
+	if described.Checks = present.CheckRun(result.Checks); result.Commit != nil {
 		described.Commit = new(present.Commit(result.Commit))
 	}
 	for _, change := range result.Changes {

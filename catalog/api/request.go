@@ -148,7 +148,7 @@ type position struct {
 	AfterName catalog.Name              `json:"n,omitempty"`
 	Following []string                  `json:"i,omitempty"`
 	Move      versioning.RefLogPosition `json:"m,omitzero"`
-	Export    int64                     `json:"x,omitempty"`
+	Number    int64                     `json:"x,omitempty"`
 	Before    time.Time                 `json:"b,omitzero"`
 }
 

@@ -15,6 +15,7 @@ import (
 
 const (
 	maxLogRows   = 10_000
+	maxRuns      = 1000
 	maxStateRows = 100_000
 )
 
@@ -34,7 +35,7 @@ func NewStateTables(config Config) *StateTables {
 func (s *StateTables) Sweep(ctx context.Context) error { return s.store.Sweep(ctx) }
 
 // Names returns the tables that a listing shows. The others have revisions in their names.
-func (s *StateTables) Names() []string { return []string{"branches", "diff", "log", "tags"} }
+func (s *StateTables) Names() []string { return []string{"branches", "checks", "diff", "log", "tags"} }
 
 // A space comes as + from some clients, and no revision has one.
 var stateTableName = regexp.MustCompile(`^(\w+)(?:\([ +]*([^,()]+?)[ +]*(?:,[ +]*([^,()]+?)[ +]*)?\))?$`)
@@ -79,12 +80,15 @@ func (s *StateTables) content(ctx context.Context, name string, own versioning.R
 	case is("log", 0), is("log", 1):
 		rows, err = s.log(ctx, append(given, own)[0])
 		return present.LogColumns, rows, err
+	case is("checks", 0):
+		rows, err = s.checks(ctx)
+		return present.CheckColumns, rows, err
 	case is("diff", 0):
 		rows, err = s.diff(ctx, versioning.Revision{}, own, true)
 	case is("diff", 2), is("changes", 2):
 		rows, err = s.diff(ctx, given[0], given[1], is("changes", 2))
 	default:
-		err = catalog.Errorf(catalog.NoSuchTable, "Table does not exist: %[1]s.%[2]s. %[1]s has branches, tags, log, log(REV), diff, diff(FROM,TO) and changes(FROM,TO)",
+		err = catalog.Errorf(catalog.NoSuchTable, "Table does not exist: %[1]s.%[2]s. %[1]s has branches, tags, checks, log, log(REV), diff, diff(FROM,TO) and changes(FROM,TO)",
 			catalog.StateNamespace, name)
 	}
 	return present.DiffColumns, rows, err
@@ -123,6 +127,17 @@ func (s *StateTables) log(ctx context.Context, revision versioning.Revision) (ro
 			return rows, err
 		}
 		rows = append(rows, present.LogRow(len(rows), commit))
+	}
+	return rows, nil
+}
+
+func (s *StateTables) checks(ctx context.Context) (rows []generated.Row, err error) {
+	position := 0
+	for run, err := range s.door.Checks.Runs(ctx, "", "") {
+		if err != nil || len(rows) >= maxLogRows || position == maxRuns {
+			return rows, err
+		}
+		rows, position = append(rows, present.CheckRows(position, run)...), position+1
 	}
 	return rows, nil
 }

@@ -27,6 +27,9 @@ func (d *door) revert(r *request) (client.Result, error) {
 		return client.Result{}, err
 	}
 	options, err := d.mergeOptions(r, "branch", body.Branch, body.MergeOptions)
+	if err == nil {
+		options.Override, err = override(body.OverrideChecks)
+	}
 	if err != nil {
 		return client.Result{}, err
 	}
@@ -67,6 +70,9 @@ func (d *door) restore(r *request) (client.Result, error) {
 		}
 	}
 	options, err := d.mergeOptions(r, "branch", body.Branch, client.MergeOptions{Note: body.Note, DryRun: body.DryRun, ExpectedHead: body.ExpectedHead})
+	if err == nil {
+		options.Override, err = override(body.OverrideChecks)
+	}
 	if err != nil {
 		return client.Result{}, err
 	}

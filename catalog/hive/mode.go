@@ -65,7 +65,7 @@ func (s *Service) Adopt(ctx context.Context, name catalog.Name, anySize bool) (n
 	case table.IsIsolated() || table.Entry.Format == catalog.Iceberg && !table.Entry.Borrowed:
 		return []string{nothingToDo}, nil
 	case table.Entry.Format == catalog.Iceberg:
-		_, err := s.catalog.Publish(ctx, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
+		_, err := s.catalog.Amend(ctx, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
 			entry, err := current(ctx, w, table.Entry)
 			if err != nil {
 				return err

@@ -42,3 +42,8 @@ func (db *DB) Audit(ctx context.Context, before time.Time, limit int) ([]AuditEv
 			FROM tarn_ref_log WHERE action <> 'commit') events
 		WHERE at < $1 ORDER BY at DESC FETCH FIRST ($2::bigint) ROWS WITH TIES`, before, limit)
 }
+
+// PutAuditEvent logs an event that changes no rule.
+func (db *DB) PutAuditEvent(ctx context.Context, event AuditEvent) error {
+	return db.exec(ctx, auditFrom+`(VALUES (1)) one`, event.with()...)
+}

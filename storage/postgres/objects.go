@@ -41,3 +41,18 @@ func (db *DB) CommitIDs(ctx context.Context, low, high []byte, limit int) ([][]b
 	return queryAll(ctx, db, pgx.RowTo[[]byte], `
 		SELECT id FROM tarn_commits WHERE id BETWEEN $1 AND $2 ORDER BY id LIMIT $3`, low, high, limit)
 }
+
+// PutObjects stores the commits and nodes of a move, and moves no ref.
+func (db *DB) PutObjects(ctx context.Context, move Move) error {
+	var ids, parents, commits, hashes, nodes [][]byte
+	for _, commit := range move.Commits {
+		ids, parents, commits = append(ids, commit.ID), append(parents, commit.Parent), append(commits, commit.Data)
+	}
+	for _, node := range move.Nodes {
+		hashes, nodes = append(hashes, node.Hash), append(nodes, node.Data)
+	}
+	return db.exec(ctx, `
+		WITH commits AS (INSERT INTO tarn_commits (id, parent, data) SELECT * FROM unnest($1::bytea[], $2::bytea[], $3::bytea[]))
+		INSERT INTO tarn_nodes (hash, data) SELECT * FROM unnest($4::bytea[], $5::bytea[]) ORDER BY 1 ON CONFLICT DO NOTHING`,
+		ids, parents, commits, hashes, nodes)
+}

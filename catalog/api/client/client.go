@@ -63,11 +63,13 @@ func New(config Config) (*Client, error) {
 type Error struct {
 	// Code is the HTTP status.
 	Code int `json:"code"`
-	// Type is one of invalid, not_found, already_exists, conflict, unauthenticated, forbidden, too_large,
-	// overloaded, unavailable, outcome_unknown and internal.
+	// Type is one of invalid, not_found, already_exists, conflict, check_failed, unauthenticated, forbidden,
+	// too_large, overloaded, unavailable, outcome_unknown and internal.
 	Type      string     `json:"type"`
 	Message   string     `json:"message"`
 	Conflicts []Conflict `json:"conflicts,omitempty"`
+	// Checks is the run that failed, if any.
+	Checks *CheckRun `json:"checks,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -42,6 +42,8 @@ type Result struct {
 	Changes []Change `json:"changes"`
 	// Notes tell a person what is not obvious, such as why nothing changed.
 	Notes []string `json:"notes"`
+	// Checks is nil if none ran.
+	Checks *CheckRun `json:"checks,omitempty"`
 }
 
 // Conflict is an entry that cannot be merged.
@@ -64,6 +66,8 @@ type RevertRequest struct {
 	// Commit is a revision, or a range FROM..TO, which leaves FROM itself alone.
 	Commit string `json:"commit"`
 	Branch string `json:"branch"`
+	// OverrideChecks is an admin's reason to skip the branch's checks.
+	OverrideChecks string `json:"override_checks,omitempty"`
 }
 
 // Revert undoes commits in one new commit. It conflicts as Merge does. Source, in Take, is the
@@ -94,6 +98,8 @@ type RestoreRequest struct {
 	Branch       string `json:"branch"`
 	DryRun       bool   `json:"dry_run,omitempty"`
 	ExpectedHead string `json:"expected_head,omitempty"`
+	// OverrideChecks is an admin's reason to skip the branch's checks.
+	OverrideChecks string `json:"override_checks,omitempty"`
 }
 
 // Restore restores in one new commit. It sets later changes aside, and so never conflicts.

@@ -1,5 +1,5 @@
-// Package datafile decides whether a Hive reader gets the right rows from an Iceberg data file, and
-// rewrites the file if not.
+// Package datafile reads one data file of an Iceberg table as Iceberg does. It tells whether a Hive reader
+// would get the same rows, holds the rows to conditions, and rewrites the file.
 //
 // Files are read in a child process, column by column, through Arrow's Parquet package. The package may
 // import catalog, its internal packages and storage.
@@ -59,12 +59,7 @@ func (t *Table) Misread(ctx context.Context, data *manifest.Entry, hivePartition
 	if data.Format == manifest.ORC && !data.IsEncrypted {
 		return t.orcReason, nil
 	}
-	j, err := t.newJob(data)
-	var out outcome
-	if err == nil {
-		j.HivePartitions = hivePartitions
-		out, err = t.reader.Run(ctx, j, nil)
-	}
+	out, err := t.run(ctx, data, nil, nil, func(j *job) { j.HivePartitions = hivePartitions })
 	if err != nil {
 		return "", fmt.Errorf("cannot inspect %s: %w", data.Path, err)
 	}
@@ -75,19 +70,23 @@ func (t *Table) Misread(ctx context.Context, data *manifest.Entry, hivePartition
 // delete files, and gives emit whole Parquet files of about 32 MiB at most, one at a time; none if no
 // row is left. It returns the rows written. After an error, what was emitted is to be thrown away.
 func (t *Table) Rewrite(ctx context.Context, data *manifest.Entry, deletes []*manifest.Entry, emit func(parquet []byte) error) (rows int64, err error) {
-	j, err := t.newJob(data)
-	if err == nil {
-		j.Rewrite = true
-		j.Deletes, err = t.deleteFiles(data, deletes)
-	}
-	var out outcome
-	if err == nil {
-		out, err = t.reader.Run(ctx, j, emit)
-	}
+	out, err := t.run(ctx, data, deletes, emit, func(j *job) { j.Task = rewriting })
 	if err != nil {
 		return 0, fmt.Errorf("cannot rewrite %s: %w", data.Path, err)
 	}
 	return out.Rows, nil
+}
+
+func (t *Table) run(ctx context.Context, data *manifest.Entry, deletes []*manifest.Entry, emit func([]byte) error, complete func(*job)) (out outcome, err error) {
+	j, err := t.newJob(data)
+	if err == nil {
+		j.Deletes, err = t.deleteFiles(data, deletes)
+	}
+	if err != nil {
+		return out, err
+	}
+	complete(&j)
+	return t.reader.Run(ctx, j, emit)
 }
 
 func invalid(format string, args ...any) error {

@@ -17,9 +17,20 @@ type job struct {
 	// Identities holds the file's identity partition values, by the id of their column.
 	Identities     map[int]identity
 	HivePartitions []int
-	Rewrite        bool
+	Task           task
 	Deletes        []deleteFile
+	Rules          []Rule
+	// FirstBroken picks the rows to rewrite: those whose first broken rule has this number, from 1.
+	FirstBroken int
 }
+
+type task int
+
+const (
+	judging task = iota
+	rewriting
+	examining
+)
 
 type identity struct {
 	Text   string
@@ -35,8 +46,9 @@ type deleteFile struct {
 }
 
 type outcome struct {
-	Reason string
-	Rows   int64
+	Reason   string
+	Rows     int64
+	Findings []finding
 }
 
 // work does a job, in the child process.
@@ -45,9 +57,12 @@ func work(host *isolated.Host, j job) (out outcome, err error) {
 	if err != nil {
 		return out, err
 	}
-	if data.identities = j.Identities; j.Rewrite {
+	switch data.identities = j.Identities; j.Task {
+	case rewriting:
 		out.Rows, err = rewrite(host, j, data)
-	} else {
+	case examining:
+		return examine(host, j, data)
+	case judging:
 		out.Reason = data.misread(j.Fields, j.HivePartitions)
 	}
 	return out, err

@@ -22,7 +22,11 @@ func rewrite(host *isolated.Host, j job, data *source) (rows int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	columns, err := data.project(slices.Concat(fields, deleted.keyFields()))
+	judge, err := newJudge(j.Fields, j.Rules)
+	if err != nil {
+		return 0, err
+	}
+	columns, err := data.project(slices.Concat(fields, judge.fields(), deleted.keyFields()))
 	if err != nil {
 		return 0, err
 	}
@@ -31,20 +35,25 @@ func rewrite(host *isolated.Host, j job, data *source) (rows int64, err error) {
 		return 0, err
 	}
 	err = data.scan(columns, j.Rows, func(position int64, cursors []*cursor) error {
-		isDeleted, err := deleted.covers(position, cursors[len(out.buffers):])
+		keys, err := judge.read(cursors[len(out.buffers):])
 		if err != nil {
 			return err
 		}
+		isDeleted, err := deleted.covers(position, keys)
+		if err != nil {
+			return err
+		}
+		isLeftOut := isDeleted || judge.firstBroken() != j.FirstBroken
 		for i, buffer := range out.buffers {
 			use := buffer.add
-			if isDeleted {
+			if isLeftOut {
 				use = nil
 			}
 			if err := cursors[i].nextRow(use); err != nil {
 				return err
 			}
 		}
-		if isDeleted {
+		if isLeftOut {
 			return nil
 		}
 		rows++

@@ -110,16 +110,7 @@ func (b *Builder) copyEntries(m *Manifest, original []byte, edits map[int]edit) 
 		return nil, err
 	}
 	defer in.Close()
-	schemaText, err := json.Marshal(in.layout)
-	if err != nil {
-		return nil, err
-	}
-	header := maps.Clone(in.Metadata())
-	header["format-version"], header["partition-spec-id"] = number(b.version), number(m.SpecID)
-	if b.version >= 2 && !m.HoldsDeletes() {
-		header["content"] = []byte("data")
-	}
-	return encodeFile(in.schema, string(schemaText), header, func(encode func(any) error) error {
+	return b.encode(m, in.layout, in.Metadata(), func(encode func(any) error) error {
 		return in.each(func(position int, raw, file record) error {
 			edit, ok := edits[position]
 			if !ok {
@@ -129,6 +120,24 @@ func (b *Builder) copyEntries(m *Manifest, original []byte, edits map[int]edit) 
 			return encode(raw)
 		})
 	})
+}
+
+// encode writes a manifest of m's spec and content.
+func (b *Builder) encode(m *Manifest, l layout, header map[string][]byte, write func(encode func(any) error) error) ([]byte, error) {
+	schemaText, err := json.Marshal(l)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := l.rawSchema()
+	if err != nil {
+		return nil, err
+	}
+	header = maps.Clone(header)
+	header["format-version"], header["partition-spec-id"] = number(b.version), number(m.SpecID)
+	if b.version >= 2 && !m.HoldsDeletes() {
+		header["content"] = []byte("data")
+	}
+	return encodeFile(schema, string(schemaText), header, write)
 }
 
 // stamp writes out all that an entry could inherit, except a row id that it is yet to get.

@@ -152,12 +152,6 @@ func (e *Entry) readReferences(file record) {
 }
 
 func pathBound(bounds any) string {
-	pairs, _ := bounds.([]any)
-	for _, pair := range pairs {
-		if pair, _ := pair.(record); integer(pair["key"], 0) == deletedPathField {
-			bound, _ := pair["value"].([]byte)
-			return string(bound)
-		}
-	}
-	return ""
+	bound, _ := valueFor(bounds, deletedPathField).([]byte)
+	return string(bound)
 }

@@ -1,6 +1,11 @@
 package manifest
 
-import "github.com/tarn-catalog/tarn/catalog/internal/metadata"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+)
 
 // Index finds the files that can have to do with another, without comparing every pair.
 type Index struct {
@@ -52,6 +57,13 @@ func (x *Index) Reaching(data *Entry) []*Entry {
 			}
 		}
 	}
+	return deletes
+}
+
+// Applying returns the indexed delete files that apply to a data file, in a fixed order.
+func (x *Index) Applying(data *Entry) []*Entry {
+	deletes := slices.DeleteFunc(x.Reaching(data), func(d *Entry) bool { return !Applies(d.Content, d.Sequence, data.Sequence) })
+	slices.SortFunc(deletes, func(a, b *Entry) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Offset, b.Offset)) })
 	return deletes
 }
 

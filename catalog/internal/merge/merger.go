@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -38,6 +39,12 @@ type Options struct {
 	Takes  []Take
 	// ExpectedHead, unless zero, is the only commit that the change may land on.
 	ExpectedHead versioning.CommitID
+	// ExpectedSource, unless zero, is the only commit that a merge may bring.
+	ExpectedSource versioning.CommitID
+	// IsTrial does all but commit. Unlike a dry run it writes the result's files, for the checks to read.
+	IsTrial bool
+	// Override, for an undo, is an admin's reason to skip the checks.
+	Override string
 
 	// despiteFiles goes on even if the branch has changed files that cannot be recorded.
 	despiteFiles bool
@@ -50,6 +57,8 @@ type Result struct {
 	Commit  *versioning.Commit
 	Changes []catalog.Change
 	Notes   []string
+	// Checks is nil if none ran.
+	Checks *catalog.CheckRun
 }
 
 // Conflict is an entry that cannot be merged, with the reason and the way out.
@@ -91,11 +100,14 @@ func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash boo
 	if err != nil {
 		return Result{}, err
 	}
+	if expected := options.ExpectedSource; !expected.IsZero() && expected != source.Commit.ID {
+		return Result{}, catalog.Errorf(catalog.Conflict, "%s has moved from %s to %s", from, expected.Short(), source.Commit.ID.Short())
+	}
 	branch, err := m.branchNamed(ctx, from)
 	if err != nil {
 		return Result{}, err
 	}
-	return m.run(ctx, options, func(ctx context.Context, a *attempt) error {
+	return m.run(ctx, options, catalog.Publication{Source: source.Commit, SourceBranch: branch}, func(ctx context.Context, a *attempt) error {
 		a.notes = append(a.notes, notes...)
 		bases, err := m.catalog.MergeBases(ctx, source.Commit, a.start.Commit)
 		if err != nil {
@@ -120,8 +132,10 @@ func (m *Merger) branchNamed(ctx context.Context, rev versioning.Revision) (stri
 }
 
 // run commits what plan makes of the branch. If something that plan read moves first, it runs again.
-func (m *Merger) run(ctx context.Context, options Options, plan func(context.Context, *attempt) error) (Result, error) {
-	if err := m.catalog.CheckPublish(ctx, options.Branch); err != nil {
+func (m *Merger) run(ctx context.Context, options Options, p catalog.Publication, plan func(context.Context, *attempt) error) (Result, error) {
+	if p.IsTrial, p.Override = options.IsTrial, options.Override; p.Override != "" && !p.IsUndo {
+		return Result{}, catalog.Errorf(catalog.Invalid, "only a revert or a restore can override the checks")
+	} else if err := m.catalog.CheckPublish(ctx, options.Branch, &p); err != nil {
 		return Result{}, err
 	}
 	// An undo has read its revisions by now, so main~1 still means what the user saw in the log.
@@ -131,7 +145,7 @@ func (m *Merger) run(ctx context.Context, options Options, plan func(context.Con
 	}
 	var last *attempt
 	prepared := &contents{byID: map[string]*content{}}
-	commit, err := m.catalog.Publish(ctx, options.Branch, func(ctx context.Context, w *catalog.Writer) error {
+	commit, err := m.catalog.Publish(ctx, options.Branch, &p, func(ctx context.Context, w *catalog.Writer) error {
 		last = &attempt{Merger: m, options: options, contents: prepared, writer: w, start: w.Start(), branch: w.Start().Ref.Name}
 		if !options.ExpectedHead.IsZero() {
 			if err := w.RequireHead(options.ExpectedHead); err != nil {
@@ -149,6 +163,7 @@ func (m *Merger) run(ctx context.Context, options Options, plan func(context.Con
 	if err != nil && !errors.Is(err, errDryRun) {
 		return Result{}, err
 	}
-	catalog.SortChanges(last.changes)
-	return Result{Branch: last.branch, Commit: commit, Changes: last.changes, Notes: append(notes, last.notes...)}, nil
+	changes := slices.Concat(last.changes, p.Changes)
+	catalog.SortChanges(changes)
+	return Result{Branch: last.branch, Commit: commit, Changes: changes, Notes: slices.Concat(notes, last.notes, p.Notes), Checks: p.Run}, nil
 }

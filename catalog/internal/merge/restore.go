@@ -18,12 +18,16 @@ func (m *Merger) Restore(ctx context.Context, name catalog.Name, from versioning
 	if err != nil {
 		return Result{}, err
 	}
+	branch, err := m.branchNamed(ctx, from)
+	if err != nil {
+		return Result{}, err
+	}
 	options.despiteFiles = true
 	what := "everything"
 	if len(name) > 0 {
 		what = name.String()
 	}
-	return m.run(ctx, options, func(ctx context.Context, a *attempt) error {
+	return m.run(ctx, options, catalog.Publication{Source: source.Commit, SourceBranch: branch, IsUndo: true}, func(ctx context.Context, a *attempt) error {
 		a.notes = slices.Clone(notes)
 		a.setOrigin(origin{name: from.String(), mode: tablemerge.Undo, source: source})
 		a.writer.Describe(fmt.Sprintf("Restore %s from %s", what, source.Commit.ID.Short()), map[string]string{restoreMeta: source.Commit.ID.String()})

@@ -37,7 +37,7 @@ func (m *Merger) Revert(ctx context.Context, after *versioning.Revision, last ve
 		undone = source.Commit.ID.String() + ".." + undone
 		message = fmt.Sprintf("Revert %s..%s", source.Commit.ID.Short(), base.Commit.ID.Short())
 	}
-	return m.run(ctx, options, func(ctx context.Context, a *attempt) error {
+	return m.run(ctx, options, catalog.Publication{Source: source.Commit, SourceBranch: options.Branch.Start(), IsUndo: true}, func(ctx context.Context, a *attempt) error {
 		if held, err := m.isAncestor(ctx, base.Commit, a.start.Commit); err != nil {
 			return err
 		} else if !held {
@@ -62,7 +62,7 @@ func (m *Merger) CherryPick(ctx context.Context, commit versioning.Revision, opt
 	if from.branch, err = m.branchNamed(ctx, commit); err != nil {
 		return Result{}, err
 	}
-	return m.run(ctx, options, func(ctx context.Context, a *attempt) error {
+	return m.run(ctx, options, catalog.Publication{Source: source.Commit, SourceBranch: from.branch}, func(ctx context.Context, a *attempt) error {
 		a.writer.Describe(source.Commit.Message, map[string]string{picksMeta: source.Commit.ID.String()})
 		err := a.bring(ctx, from)
 		if err == nil && len(a.changes) == 0 {

@@ -33,6 +33,8 @@ const (
 	// actionTake sets the rows to another version's, and actionReplace to an unrelated version's.
 	actionTake    = "take"
 	actionReplace = "replace"
+	// actionSift carries appends, without some of their rows.
+	actionSift = "sift"
 )
 
 type changes map[string]bool

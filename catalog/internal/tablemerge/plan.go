@@ -95,6 +95,8 @@ func (m *merger) wholeStep(action string, later, earlier *lineage) step {
 		switch {
 		case earlier.holds(snapshot.ID) || r.carried().allIn(earlier.received):
 		case action == actionCombine && r.echoes(earlier.ledger):
+		case action == actionCombine && r.action == actionSift:
+			operations = append(operations, opOverwrite) // it takes rows from a side that has the appends whole
 		case action == actionCombine && len(r.includes) > 0 && m.Source.FormatVersion >= 3:
 			operations = append(operations, opOverwrite) // even if it only adds files, they may store row ids
 		default:

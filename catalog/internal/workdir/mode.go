@@ -79,7 +79,7 @@ func (m *Manager) Share(ctx context.Context, table *hivetable.Table, write func(
 		if err := c.mark(ctx, true, true); err != nil {
 			return err
 		}
-		_, err := c.catalog.Publish(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
+		_, err := c.catalog.Amend(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
 			if err := c.checkUnmoved(ctx, w); err != nil {
 				return err
 			}

@@ -79,7 +79,7 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	}
 	write := c.catalog.Write
 	if c.publishes {
-		write = c.catalog.Publish
+		write = c.catalog.Amend
 	}
 	result.commit, err = write(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
 		if err := c.checkUnmoved(ctx, w); err != nil {

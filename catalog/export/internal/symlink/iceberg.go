@@ -1,7 +1,6 @@
 package symlink
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -120,11 +119,7 @@ func (p *Plan) group(data []*manifest.Entry, partitions map[manifest.Partition][
 		byPartition[partition] = byValues[keyOf(values)]
 	}
 	for _, entry := range data {
-		f := file{location: files.Standard(entry.Path), entry: entry}
-		f.deletes = slices.DeleteFunc(deletes.Reaching(entry), func(d *manifest.Entry) bool { return !manifest.Applies(d.Content, d.Sequence, entry.Sequence) })
-		slices.SortFunc(f.deletes, func(a, b *manifest.Entry) int {
-			return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Offset, b.Offset))
-		})
+		f := file{location: files.Standard(entry.Path), entry: entry, deletes: deletes.Applying(entry)}
 		g := byPartition[entry.Partition]
 		g.files = append(g.files, f)
 	}

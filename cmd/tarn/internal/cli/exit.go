@@ -36,19 +36,21 @@ func (a *app) finish(cmd *cobra.Command, err error) int {
 	}
 	if _, ok := errors.AsType[usageError](err); ok {
 		status, report.Type = exitUsage, "usage"
-	} else if client.IsConflict(err) {
+	} else if client.IsConflict(err) || client.IsCheckFailure(err) {
 		status = exitConflict
 	}
 	report.Message = passwordPattern.ReplaceAllString(err.Error(), "${1}${3}xxxxx${2}")
 
 	if a.json {
 		a.out.JSON(map[string]client.Error{"error": report})
+	} else if report.Checks != nil {
+		a.out.CheckRun(*report.Checks)
 	} else {
 		a.out.Conflicts(report.Conflicts)
 	}
 	summary := report.Message
-	if len(report.Conflicts) > 0 {
-		summary, _, _ = strings.Cut(summary, ":\n") // the rest repeats the conflicts
+	if len(report.Conflicts) > 0 || report.Checks != nil {
+		summary, _, _ = strings.Cut(summary, ":\n") // the rest repeats the list
 	}
 	a.errOut.Text("", "tarn: "+summary)
 	if status == exitUsage {

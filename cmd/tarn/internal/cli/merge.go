@@ -15,7 +15,7 @@ func (a *app) mergeCommand() *cobra.Command {
 		Short: "Publish a revision's changes on a branch, all in one commit",
 		Long: `Publish a revision's changes on a branch, all in one commit.
 
-If anything conflicts, nothing changes, every conflict is listed, and the exit status is 3.`,
+If anything conflicts or a check fails, nothing changes, each is listed, and the exit status is 3.`,
 		Example: `  tarn merge etl --into main --dry-run
   tarn merge etl --into main -m 'Publish the nightly load' --meta run=4711
   tarn merge etl --into main --take shop.orders=source`,

@@ -35,6 +35,7 @@ conflict then names the 'tarn restore' that works, and what that would set aside
 	})
 	a.addRevisionFlag(cmd, &request.Branch, "on", "commit to `BRANCH`", client.Branch)
 	a.addMergeFlags(cmd, &request.MergeOptions)
+	addOverrideFlag(cmd, &request.OverrideChecks)
 	return cmd
 }
 
@@ -70,6 +71,7 @@ history: reverting the restore brings them back.`,
 	a.addRevisionFlag(cmd, &request.Branch, "on", "commit to `BRANCH`", client.Branch)
 	a.addNoteFlags(cmd, &request.Note)
 	addDryRunFlag(cmd, &request.DryRun)
+	addOverrideFlag(cmd, &request.OverrideChecks)
 	addExpectedHeadFlag(cmd, &request.ExpectedHead)
 	return cmd
 }

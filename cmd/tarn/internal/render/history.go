@@ -82,7 +82,9 @@ func (p *Printer) Result(r client.Result, dryRun bool) {
 	for _, change := range r.Changes {
 		rows = append(rows, changeCells(change))
 	}
-	p.grid("  ", rows)
+	if p.grid("  ", rows); r.Checks != nil {
+		p.landedChecks(*r.Checks)
+	}
 	p.notes(r.Notes)
 }
 

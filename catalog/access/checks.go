@@ -1,0 +1,63 @@
+package access
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// checksFile is the one rule that holds all checks, as the user wrote them. Its JSON is the stored format.
+type checksFile struct {
+	YAML string `json:"yaml"`
+	// summary stands for it in the audit log, since a webhook's URL can be a secret.
+	summary string
+}
+
+// CheckBy names what makes a gate of a file of checks. Call it before the catalog is used.
+func (s *Service) CheckBy(compile func(text string) (catalog.Gate, error)) { s.compile = compile }
+
+func (s *Service) addChecks(r *rules, body []byte) (err error) {
+	var file checksFile
+	if s.compile == nil {
+		return errors.New("this server does not run checks")
+	} else if err = json.Unmarshal(body, &file); err == nil {
+		r.gate, err = s.compile(file.YAML)
+	}
+	return err
+}
+
+// Gate returns what CheckBy's function made of the present checks, or nil if none were ever set.
+func (s *Service) Gate(ctx context.Context) (catalog.Gate, error) {
+	current, err := s.rules(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return current.gate, nil
+}
+
+// SetChecks replaces the file of checks, which must compile.
+func (s *Service) SetChecks(ctx context.Context, text, summary string) error {
+	if err := catalog.RequireAdmin(ctx, "change the checks"); err != nil {
+		return err
+	}
+	return s.change(ctx, checksKind, func(*rules) (string, any, error) { return "file", checksFile{text, summary}, nil })
+}
+
+// Resume returns the context for work that a principal has left to the server. It has the grants that the
+// principal's own roles give now, and none of its groups, which only a token can vouch for.
+func (s *Service) Resume(ctx context.Context, principal string) (context.Context, error) {
+	if !s.config.Required {
+		return catalog.WithCaller(ctx, catalog.Caller{Note: versioning.Note{Author: principal}}), nil
+	}
+	return s.as(ctx, principal)
+}
+
+// Log adds what the caller does to the audit log.
+func (s *Service) Log(ctx context.Context, action, subject, detail string) error {
+	event := eventBy(ctx, action, subject)
+	event.Detail = detail
+	return s.db.PutAuditEvent(ctx, event)
+}

@@ -1,0 +1,104 @@
+package api
+
+import (
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/check"
+	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+func presentCheck(c check.Summary) client.Check {
+	return client.Check{Name: c.Name, Kind: c.Kind, Severity: c.Severity, Branches: c.Branches, Tables: c.Tables, Except: c.Except, Direct: c.IsDirect}
+}
+
+func (d *door) listChecks(r *request) (client.CheckList, error) {
+	checks, err := d.Checks.List(r.ctx)
+	return client.CheckList{Checks: each(checks, presentCheck)}, err
+}
+
+func (d *door) applyChecks(r *request) (client.CheckList, error) {
+	var body client.ChecksFile
+	if err := r.decode(&body); err != nil {
+		return client.CheckList{}, err
+	}
+	applied, err := d.Checks.Apply(r.ctx, body.YAML, body.DryRun)
+	return client.CheckList{Checks: each(applied.Checks, presentCheck), Removed: applied.Removed, Notes: applied.Notes}, err
+}
+
+func (d *door) runChecks(r *request) (client.Result, error) {
+	var body client.TrialRequest
+	if err := r.decode(&body); err != nil {
+		return client.Result{}, err
+	}
+	source, err := requiredRevision("source", body.Source)
+	if err != nil {
+		return client.Result{}, err
+	}
+	target, err := optionalRevision(body.Target)
+	if err != nil {
+		return client.Result{}, err
+	}
+	if body.Whole || strings.EqualFold(source.String(), target.String()) {
+		return presentResult(d.checkWhole(r, source, target))
+	}
+	return presentResult(d.merger.Merge(r.ctx, source, false, merge.Options{Branch: target, IsTrial: true}))
+}
+
+func (d *door) checkWhole(r *request, source, target versioning.Revision) (result merge.Result, err error) {
+	branch, err := d.Catalog.ReadBranch(r.ctx, target)
+	if err != nil {
+		return result, err
+	}
+	if result.Notes, err = d.Hive.RecordFirst(r.ctx, source, false); err != nil {
+		return result, err
+	}
+	reader, err := d.Catalog.Read(r.ctx, source)
+	if err != nil {
+		return result, err
+	}
+	trial := &catalog.Publication{Source: reader.Commit, IsTrial: true}
+	if reader.Ref != nil {
+		trial.SourceBranch = reader.Ref.Name
+	}
+	if err := d.Catalog.CheckPublish(r.ctx, target, trial); err != nil {
+		return result, err
+	}
+	result.Branch = branch.Ref.Name
+	result.Checks, err = d.Checks.RunWhole(r.ctx, reader, result.Branch, trial.SourceBranch)
+	return result, err
+}
+
+func (d *door) listCheckRuns(r *request) (client.CheckRunPage, error) {
+	page := client.CheckRunPage{Runs: []client.CheckRun{}}
+	at, size, err := r.page()
+	if err != nil {
+		return page, err
+	}
+	for run, err := range d.Checks.Runs(r.ctx, r.QueryParam("branch"), at.After) {
+		if err != nil {
+			return page, err
+		} else if len(page.Runs) == size {
+			page.NextPageToken = position{After: page.Runs[size-1].ID}.token()
+			break
+		}
+		page.Runs = append(page.Runs, *present.CheckRun(run))
+	}
+	return page, nil
+}
+
+func (d *door) getCheckRun(r *request) (*client.CheckRun, error) {
+	run, err := d.Checks.Run(r.ctx, r.Param("id"))
+	return present.CheckRun(run), err
+}
+
+// override reads an admin's reason to skip the checks.
+func override(reason string) (string, error) {
+	if reason != "" && strings.TrimSpace(reason) == "" {
+		return "", catalog.Errorf(catalog.Invalid, "overriding the checks takes a reason")
+	}
+	return reason, versioning.Note{Message: reason}.Validate()
+}

@@ -1,0 +1,98 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// NewReview opens a merge request.
+type NewReview struct {
+	Source string `json:"source"`
+	Target string `json:"target"`
+	// Message becomes the merge's.
+	Message string `json:"message,omitempty"`
+	Squash  bool   `json:"squash,omitempty"`
+	// Auto makes it merge itself when all is green.
+	Auto bool `json:"auto,omitempty"`
+	// Require names statuses that it needs besides those of the target's checks.
+	Require []string `json:"require,omitempty"`
+}
+
+// Review is a merge request: a merge that waits for outside systems to report on its source.
+type Review struct {
+	NewReview
+	ID int64 `json:"id"`
+	// State is open, merged or closed.
+	State     string    `json:"state"`
+	Author    string    `json:"author"`
+	CreatedAt time.Time `json:"created_at"`
+	// SourceCommit is the source's head, or what was merged. Statuses are those of that commit.
+	SourceCommit string         `json:"source_commit,omitempty"`
+	Statuses     []CommitStatus `json:"statuses"`
+	// Commit is the merge.
+	Commit string `json:"commit,omitempty"`
+	// Failure is why it last failed to merge itself.
+	Failure string `json:"failure,omitempty"`
+}
+
+// CommitStatus is an outside system's word on a commit.
+type CommitStatus struct {
+	Name string `json:"name"`
+	// State is pending, success or failure, or missing for a required one that has not been reported.
+	State       string     `json:"state"`
+	Required    bool       `json:"required"`
+	Description string     `json:"description,omitempty"`
+	URL         string     `json:"url,omitempty"`
+	Reporter    string     `json:"reporter,omitempty"`
+	Time        *time.Time `json:"time,omitempty"`
+}
+
+// StatusReport sets a status. Commit is the id of what was tested, which must still be the source's head.
+type StatusReport struct {
+	Commit      string `json:"commit"`
+	Name        string `json:"name"`
+	State       string `json:"state"`
+	Description string `json:"description,omitempty"`
+	URL         string `json:"url,omitempty"`
+}
+
+// ReviewPage is some merge requests, newest first.
+type ReviewPage struct {
+	Reviews       []Review `json:"merge_requests"`
+	NextPageToken string   `json:"next_page_token,omitempty"`
+}
+
+func reviewPath(id int64) string { return "merge-requests/" + strconv.FormatInt(id, 10) }
+
+// OpenReview opens a merge request.
+func (c *Client) OpenReview(ctx context.Context, request NewReview) (Review, error) {
+	return post[Review](ctx, c, "merge-requests", request)
+}
+
+// Reviews yields the merge requests in a state or, for none, all of them, newest first.
+func (c *Client) Reviews(ctx context.Context, state string) iter.Seq2[Review, error] {
+	return pages(ctx, c, "merge-requests", url.Values{"state": {state}}, func(p ReviewPage) ([]Review, string) { return p.Reviews, p.NextPageToken })
+}
+
+// Review returns one merge request.
+func (c *Client) Review(ctx context.Context, id int64) (Review, error) {
+	return get[Review](ctx, c, reviewPath(id), nil)
+}
+
+// ReportStatus returns the merge request as it then is.
+func (c *Client) ReportStatus(ctx context.Context, id int64, report StatusReport) (Review, error) {
+	return post[Review](ctx, c, reviewPath(id)+"/statuses", report)
+}
+
+// MergeReview merges a request whose statuses are green.
+func (c *Client) MergeReview(ctx context.Context, id int64) (Result, error) {
+	return post[Result](ctx, c, reviewPath(id)+"/merge", struct{}{})
+}
+
+// CloseReview ends a merge request without merging.
+func (c *Client) CloseReview(ctx context.Context, id int64) (Review, error) {
+	return post[Review](ctx, c, reviewPath(id)+"/close", struct{}{})
+}

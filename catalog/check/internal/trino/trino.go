@@ -1,0 +1,115 @@
+// Package trino runs one small query. Trino's own driver wants the password in a URL, refuses types that it
+// does not know, and follows any link; this keeps values as JSON, and talks to one host.
+package trino
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
+)
+
+const (
+	maxPageBytes = 16 << 20
+	maxRows      = 1000
+	busyPause    = 100 * time.Millisecond
+	cancelTime   = 2 * time.Second
+)
+
+// Server is a coordinator. Secret names the user's password, or is empty.
+type Server struct{ URL, User, Secret string }
+
+type page struct {
+	NextURI string
+	Columns []struct{ Name string }
+	Data    [][]json.RawMessage
+	Error   *struct{ Message string }
+	Stats   struct{ State string }
+}
+
+// Query returns every row, or cancels the query. Its errors are never those of ctx unless that has ended.
+func (s Server) Query(parent context.Context, sql string, timeout time.Duration) (columns []string, rows [][]json.RawMessage, err error) {
+	ctx, cancel := context.WithTimeout(parent, timeout)
+	defer cancel()
+	next, err := s.send(ctx, http.MethodPost, s.URL+"/v1/statement", sql)
+	for err == nil {
+		for i := len(columns); i < len(next.Columns); i++ {
+			columns = append(columns, next.Columns[i].Name)
+		}
+		rows = append(rows, next.Data...)
+		switch link := next.NextURI; {
+		case next.Error != nil:
+			return nil, nil, fmt.Errorf("the query failed: %s", next.Error.Message)
+		case len(rows) > maxRows || slices.ContainsFunc(rows, func(row []json.RawMessage) bool { return len(row) != len(columns) || len(row) == 0 }),
+			link == "" && (next.Stats.State != "FINISHED" || columns == nil):
+			return nil, nil, fmt.Errorf("%s does not answer as Trino does", webhook.Host(s.URL))
+		case link == "":
+			return columns, rows, nil
+		default:
+			if next, err = s.send(ctx, http.MethodGet, s.own(link), ""); err != nil {
+				s.abandon(parent, link)
+			}
+		}
+	}
+	switch {
+	case parent.Err() != nil:
+		return nil, nil, parent.Err()
+	case ctx.Err() != nil:
+		return nil, nil, fmt.Errorf("the query took over %s", timeout)
+	}
+	return nil, nil, errors.New(webhook.Host(s.URL) + " cannot be asked: " + webhook.Redact(err).Error())
+}
+
+// own keeps the password from going anywhere else, and a proxy's address in place.
+func (s Server) own(link string) string {
+	if parsed, err := url.Parse(link); err == nil {
+		link = parsed.RequestURI()
+	}
+	return webhook.Host(s.URL) + "/" + strings.TrimPrefix(link, "/")
+}
+
+func (s Server) abandon(ctx context.Context, link string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTime)
+	defer cancel()
+	_, _ = s.send(ctx, http.MethodDelete, s.own(link), "") // Trino ends a query that nobody polls, only later
+}
+
+func (s Server) send(ctx context.Context, method, address, body string) (next page, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
+	if err != nil {
+		return next, err
+	}
+	request.Header.Set("X-Trino-User", s.User)
+	request.Header.Set("X-Trino-Source", "tarn-check")
+	request.Header.Set("X-Trino-Time-Zone", "UTC")
+	if s.Secret != "" {
+		password, err := webhook.Secret(s.Secret)
+		if err != nil {
+			return next, err
+		}
+		request.SetBasicAuth(s.User, password)
+	}
+	reply, err := webhook.Client.Do(request)
+	if err != nil {
+		return next, err
+	}
+	data, err := io.ReadAll(io.LimitReader(reply.Body, maxPageBytes))
+	switch _ = reply.Body.Close(); {
+	case reply.StatusCode == http.StatusServiceUnavailable:
+		time.Sleep(busyPause) // the protocol's way to say "again"
+		return s.send(ctx, method, address, body)
+	case reply.StatusCode != http.StatusOK:
+		return next, fmt.Errorf("it answered with the status %d", reply.StatusCode)
+	case err == nil && json.Unmarshal(data, &next) != nil:
+		return next, errors.New("it does not answer as Trino does")
+	}
+	return next, err
+}

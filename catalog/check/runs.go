@@ -1,0 +1,109 @@
+package check
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+const runsPage = 50
+
+func (s *Service) putRun(ctx context.Context, run *catalog.CheckRun) error {
+	body, err := json.Marshal(run)
+	if err != nil {
+		return err
+	}
+	return s.config.DB.PutCheckRun(ctx, run.ID, strings.ToLower(run.Branch), strings.ToLower(run.Source), body)
+}
+
+// Runs yields the runs that the caller may see, newest first. Unless they are empty, ref keeps to those into
+// or from one branch, and after resumes behind the run with that id.
+func (s *Service) Runs(ctx context.Context, ref, after string) iter.Seq2[*catalog.CheckRun, error] {
+	return func(yield func(*catalog.CheckRun, error) bool) {
+		if strings.ContainsRune(ref+after, 0) || !utf8.ValidString(ref+after) {
+			yield(nil, catalog.Errorf(catalog.Invalid, "invalid branch or page: it is not text"))
+			return
+		}
+		for {
+			bodies, err := s.config.DB.CheckRuns(ctx, strings.ToLower(ref), after, runsPage)
+			for i := 0; i < len(bodies) && err == nil; i++ {
+				var run catalog.CheckRun
+				err = json.Unmarshal(bodies[i], &run)
+				if seen := run.SeenBy(ctx); err == nil && seen != nil && !yield(seen, nil) {
+					return
+				}
+				after = run.ID
+			}
+			if err != nil {
+				yield(nil, err)
+			}
+			if err != nil || len(bodies) < runsPage {
+				return
+			}
+		}
+	}
+}
+
+// Run returns one run.
+func (s *Service) Run(ctx context.Context, id string) (*catalog.CheckRun, error) {
+	missing := catalog.Errorf(catalog.NoSuchRule, "there is no run %.40q of the checks", id)
+	if !policy.Name.MatchString(id) {
+		return nil, missing
+	}
+	body, err := s.config.DB.CheckRun(ctx, id)
+	if errors.Is(err, postgres.ErrNotFound) {
+		return nil, missing
+	}
+	var run catalog.CheckRun
+	if err == nil {
+		err = json.Unmarshal(body, &run)
+	}
+	if seen := run.SeenBy(ctx); err != nil || seen != nil {
+		return seen, err
+	}
+	return nil, missing
+}
+
+// RunWhole holds all rows of every table at a revision to a branch's checks, which is how a new check is tried
+// on old data. It leaves out those that judge a change. The run is nil if no check applies.
+func (s *Service) RunWhole(ctx context.Context, reader *catalog.Reader, branch, source string) (*catalog.CheckRun, error) {
+	g, err := s.gate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	checks := slices.DeleteFunc(g.checksOf(branch, false), func(c *policy.Check) bool {
+		isHidden := func(name catalog.Name) bool { return !reader.CanRead(catalog.Table, name) }
+		return c.Kind == policy.Webhook || c.Kind == policy.Status || slices.ContainsFunc(c.Query.Tables(), isHidden)
+	})
+	in := g.newInspection(ctx, branch, checks, &catalog.Publication{Source: reader.Commit, SourceBranch: source, IsTrial: true})
+	var subjects []*subject
+	for listed, err := range reader.List(ctx, catalog.Scope{Deep: true}) {
+		if err != nil {
+			return nil, err
+		}
+		if s := in.newSubject(listed.Name); listed.Kind == catalog.Table && len(s.checks) > 0 {
+			if s.after, err = reader.ByID(ctx, listed.ID); err != nil {
+				return nil, err
+			}
+			subjects = append(subjects, s)
+		}
+	}
+	if len(subjects) == 0 {
+		return nil, nil
+	} else if err := in.checkTables(ctx, subjects); err != nil {
+		return nil, err
+	} else if err := in.ask(ctx, reader.Commit, subjects); err != nil {
+		return nil, err
+	}
+	err = in.conclude(ctx)
+	in.keep(ctx, false)
+	return in.publication.Run, err
+}

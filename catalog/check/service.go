@@ -1,0 +1,205 @@
+// Package check holds merges and commits to the checks of their branch, and keeps the results. It may
+// import catalog, its other subpackages and what is below.
+package check
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/access"
+	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/internal/lease"
+	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// parallelScans bounds how many data files a server reads at once.
+const parallelScans = 4
+
+// Config is what the service needs.
+type Config struct {
+	Catalog *catalog.Catalog
+	Access  *access.Service
+	Iceberg *iceberg.Service
+	DB      *postgres.DB
+	Logger  *slog.Logger
+}
+
+// Service is safe for concurrent use, also by several servers.
+type Service struct {
+	config Config
+	leases *lease.Leases
+	scans  chan struct{}
+}
+
+// New returns the service, and makes the catalog obey its checks. Call it before the catalog is used.
+func New(config Config) *Service {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	s := &Service{config: config, leases: lease.New(config.DB), scans: make(chan struct{}, parallelScans)}
+	config.Access.CheckBy(func(text string) (catalog.Gate, error) {
+		p, err := policy.Parse(text)
+		return &gate{s, p, versionOf(text)}, err
+	})
+	return s
+}
+
+// gate is one version of the checks.
+type gate struct {
+	*Service
+	policy  *policy.Policy
+	version string
+}
+
+func versionOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+func (s *Service) gate(ctx context.Context) (*gate, error) {
+	current, err := s.config.Access.Gate(ctx)
+	if g, ok := current.(*gate); ok {
+		return g, err
+	}
+	return &gate{Service: s, policy: &policy.Policy{}}, err
+}
+
+func (g *gate) checksOf(branch string, isDirect bool) (checks []*policy.Check) {
+	for _, c := range g.policy.Checks {
+		if c.Guards(branch) && (c.IsDirect || !isDirect) {
+			checks = append(checks, c)
+		}
+	}
+	return checks
+}
+
+// Summary is what anyone may know of a check.
+type Summary struct {
+	Name, Kind, Severity     string
+	Branches, Tables, Except []string
+	IsDirect                 bool
+}
+
+func summarize(checks []*policy.Check) (summaries []Summary) {
+	spell := func(names []catalog.Name) (texts []string) {
+		for _, name := range names {
+			texts = append(texts, name.String())
+		}
+		return texts
+	}
+	for _, c := range checks {
+		summaries = append(summaries, Summary{c.Name, string(c.Kind), string(c.Severity), c.Branches, spell(c.Tables), spell(c.Except), c.IsDirect})
+	}
+	return summaries
+}
+
+// List returns the checks in the order of their file, without the tables that the caller may not read.
+func (s *Service) List(ctx context.Context) ([]Summary, error) {
+	g, err := s.gate(ctx)
+	var visible []*policy.Check
+	for _, c := range g.policy.Checks {
+		isHidden := func(pattern catalog.Name) bool {
+			return !slices.ContainsFunc(c.Branches, func(refs string) bool { return catalog.MayKnowOf(ctx, refs, pattern) })
+		}
+		seen := *c
+		seen.Tables, seen.Except = slices.DeleteFunc(slices.Clone(c.Tables), isHidden), slices.DeleteFunc(slices.Clone(c.Except), isHidden)
+		if len(seen.Tables) > 0 {
+			visible = append(visible, &seen)
+		}
+	}
+	return summarize(visible), err
+}
+
+// Version returns a text that changes when the checks do.
+func (s *Service) Version(ctx context.Context) (string, error) {
+	g, err := s.gate(ctx)
+	return g.version, err
+}
+
+// Applied is what a file of checks has changed, or would.
+type Applied struct {
+	Checks []Summary
+	// Removed names the checks that the file no longer has.
+	Removed, Notes []string
+}
+
+// Apply replaces all checks with those of a YAML file.
+func (s *Service) Apply(ctx context.Context, text string, dryRun bool) (applied Applied, err error) {
+	if err := catalog.RequireAdmin(ctx, "change the checks"); err != nil {
+		return applied, err
+	}
+	next, err := policy.Parse(text)
+	if err != nil {
+		return applied, catalog.Errorf(catalog.Invalid, "%w", err)
+	}
+	current, err := s.gate(ctx)
+	if err != nil {
+		return applied, err
+	}
+	var names []string
+	for _, c := range next.Checks {
+		names = append(names, c.Name)
+		if err := s.checkSettings(next, c); err != nil {
+			return applied, catalog.Errorf(catalog.Invalid, "the check %s could never pass: %w", c.Name, err)
+		}
+		notes, err := s.doubts(ctx, c)
+		if applied.Notes = append(applied.Notes, notes...); err != nil {
+			return applied, err
+		}
+	}
+	for _, c := range current.policy.Checks {
+		if !slices.Contains(names, c.Name) {
+			applied.Removed = append(applied.Removed, c.Name)
+		}
+	}
+	if applied.Checks = summarize(next.Checks); dryRun || versionOf(text) == current.version {
+		return applied, nil
+	}
+	return applied, s.config.Access.SetChecks(ctx, text, strings.Join(names, ", "))
+}
+
+func (s *Service) checkSettings(p *policy.Policy, c *policy.Check) (err error) {
+	switch {
+	case c.Kind == policy.Webhook:
+		_, err = webhook.Secret(c.Endpoint.Secret)
+	case c.Kind == policy.SQL && p.Trino.Secret != "":
+		_, err = webhook.Secret(p.Trino.Secret)
+	case c.Reporters != nil && !s.config.Access.IsRequired():
+		err = catalog.Errorf(catalog.Invalid, "its reporters are principals, and this server has no authentication")
+	}
+	return err
+}
+
+// doubts points out what may be a misspelling, under which a check would guard nothing.
+func (s *Service) doubts(ctx context.Context, c *policy.Check) (notes []string, err error) {
+	for _, branch := range c.Branches {
+		rev, err := versioning.ParseRevision(branch)
+		if err != nil {
+			continue // a pattern
+		}
+		reader, err := s.config.Catalog.ReadBranch(ctx, rev)
+		if catalog.KindOf(err).IsRefusal() {
+			notes = append(notes, fmt.Sprintf("%s: there is no branch %s yet.", c.Name, branch))
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		unmatched := slices.Clone(c.Tables)
+		for listed, err := range reader.List(ctx, catalog.Scope{Deep: true}) {
+			if err != nil {
+				return nil, err
+			}
+			if unmatched = slices.DeleteFunc(unmatched, func(pattern catalog.Name) bool { return policy.Matches(pattern, listed.Name) }); len(unmatched) == 0 {
+				break
+			}
+		}
+		for _, pattern := range unmatched {
+			notes = append(notes, fmt.Sprintf("%s: no table of %s matches %s yet.", c.Name, branch, pattern))
+		}
+	}
+	return notes, nil
+}

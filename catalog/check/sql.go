@@ -1,0 +1,95 @@
+package check
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
+	"github.com/tarn-catalog/tarn/catalog/check/internal/trino"
+	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+func (in *inspection) checkSQL(ctx context.Context, c *policy.Check, commit *versioning.Commit, covered []*subject) error {
+	reader, err := in.config.Catalog.ReadCommit(ctx, commit.ID)
+	if err != nil {
+		return err
+	}
+	var tables []catalog.Name
+	for _, s := range covered {
+		if s.after != nil && c.Query.IsPerTable() {
+			tables = append(tables, s.name)
+		}
+	}
+	if !c.Query.IsPerTable() {
+		tables = []catalog.Name{nil}
+	}
+	for _, table := range tables {
+		found, err := in.query(ctx, c, reader, table)
+		found.reads = c.Query.Tables()
+		if err := in.add(ctx, c, table, found, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *inspection) query(ctx context.Context, c *policy.Check, reader *catalog.Reader, table catalog.Name) (finding, error) {
+	text, err := c.Query.Expand(table, func(name catalog.Name) (string, error) { return in.spell(ctx, reader, name) })
+	if err != nil {
+		return finding{}, err
+	}
+	// Trino counts the offenders, and sends only the samples.
+	text = fmt.Sprintf("SELECT count(*) OVER (), * FROM (\n%s\n) LIMIT %d", text, datafile.MaxSamples)
+	settings := in.policy.Trino
+	columns, rows, err := trino.Server{URL: settings.URL, User: settings.User, Secret: settings.Secret}.Query(ctx, text, c.Timeout)
+	if err != nil || len(rows) == 0 {
+		return passed("the query returns no row"), err
+	}
+	found := finding{isBroken: true}
+	if found.offenders, err = strconv.ParseInt(string(rows[0][0]), 10, 64); err != nil {
+		return finding{}, fmt.Errorf("the count from Trino is no number: %w", err)
+	}
+	found.message = "the query returns " + count(found.offenders, "row")
+	for _, row := range rows {
+		sample := catalog.Sample{}
+		for i := 1; i < len(columns); i++ {
+			sample[columns[i]] = textOf(row[i])
+		}
+		found.samples = append(found.samples, sample)
+	}
+	return found, nil
+}
+
+func textOf(value json.RawMessage) *string {
+	text := new(string(value))
+	_ = json.Unmarshal(value, &text) // anything but a string or null stays as it is
+	if text != nil {
+		*text = fmt.Sprintf("%.*s", datafile.MaxSampleText, *text)
+	}
+	return text
+}
+
+// spell names a table of a commit as Trino does.
+func (in *inspection) spell(ctx context.Context, reader *catalog.Reader, name catalog.Name) (string, error) {
+	entry, err := reader.Find(ctx, name)
+	if err != nil {
+		return "", err
+	} else if entry == nil {
+		return "", catalog.ErrMissing(catalog.Table, name)
+	}
+	parts := []string{in.policy.Trino.Catalog, strings.Join(entry.Name.Parent(), ".") + "@" + reader.Commit.ID.String(), entry.Name.Last()}
+	if entry.Format == catalog.Hive {
+		if parts[0] = in.policy.Trino.HiveCatalog; parts[0] == "" {
+			return "", fmt.Errorf("%s is a Hive table, and the trino section has no hive-catalog", name)
+		}
+	}
+	for i, part := range parts {
+		parts[i] = `"` + strings.ReplaceAll(part, `"`, `""`) + `"`
+	}
+	return strings.Join(parts, "."), nil
+}

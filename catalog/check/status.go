@@ -1,0 +1,129 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
+	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Status is an outside system's word on a commit that is to be merged into a branch.
+type Status = postgres.Status
+
+// The states of a Status.
+const (
+	Pending = "pending"
+	Success = "success"
+	Failure = "failure"
+)
+
+const (
+	maxStatuses         = 100
+	maxDescriptionBytes = 1000
+)
+
+// CheckStatusName refuses what cannot name a status.
+func CheckStatusName(name string) error {
+	if !policy.Name.MatchString(name) {
+		return catalog.Errorf(catalog.Invalid, "invalid name %.120q of a status: it must be 1 to 100 letters, digits and ._-/", name)
+	}
+	return nil
+}
+
+// Report sets a status. If the branch's check of that name has reporters, only they may. Otherwise it takes
+// the right to merge there.
+func (s *Service) Report(ctx context.Context, branch versioning.Revision, commit versioning.CommitID, status Status) error {
+	switch err := CheckStatusName(status.Name); {
+	case err != nil:
+		return err
+	case !slices.Contains([]string{Pending, Success, Failure}, status.State):
+		return catalog.Errorf(catalog.Invalid, "invalid state %.40q: it must be pending, success or failure", status.State)
+	case len(status.Description) > maxDescriptionBytes || strings.ContainsRune(status.Description, 0):
+		return catalog.Errorf(catalog.Invalid, "invalid description: it must be text of at most %d bytes", maxDescriptionBytes)
+	case status.URL != "" && webhook.CheckURL(status.URL) != nil:
+		return catalog.Errorf(catalog.Invalid, "%w", webhook.CheckURL(status.URL))
+	}
+	g, err := s.gate(ctx)
+	if err != nil {
+		return err
+	}
+	status.Name, status.Reporter = strings.ToLower(status.Name), catalog.CallerOf(ctx).Author
+	checks := g.checksOf(branch.Start(), false)
+	if i := slices.IndexFunc(checks, func(c *policy.Check) bool { return c.Reporters != nil && strings.EqualFold(c.Name, status.Name) }); i < 0 {
+		err = s.config.Catalog.CheckPublish(ctx, branch, nil)
+	} else if catalog.PrincipalOf(ctx) == nil || !slices.Contains(checks[i].Reporters, status.Reporter) {
+		err = catalog.Errorf(catalog.Forbidden, "%s may not report %s: only %s may", status.Reporter, status.Name, strings.Join(checks[i].Reporters, ", "))
+	}
+	if err != nil {
+		return err
+	}
+	if others, err := s.Statuses(ctx, branch.Start(), commit); err != nil {
+		return err
+	} else if len(others) >= maxStatuses && statusNamed(others, status.Name) == nil {
+		return catalog.Errorf(catalog.TooLarge, "a commit has at most %d statuses", maxStatuses)
+	}
+	return s.config.DB.PutStatus(ctx, strings.ToLower(branch.Start()), commit[:], status)
+}
+
+// Statuses returns what was reported of a commit for a branch, by name.
+func (s *Service) Statuses(ctx context.Context, branch string, commit versioning.CommitID) ([]Status, error) {
+	return s.config.DB.Statuses(ctx, strings.ToLower(branch), commit[:])
+}
+
+func statusNamed(statuses []Status, name string) *Status {
+	if i := slices.IndexFunc(statuses, func(s Status) bool { return strings.EqualFold(s.Name, name) }); i >= 0 {
+		return &statuses[i]
+	}
+	return nil
+}
+
+// RequiredStatuses names those without which some changes cannot be merged into a branch.
+func (s *Service) RequiredStatuses(ctx context.Context, branch string, changes []catalog.Change) (names []string, err error) {
+	g, err := s.gate(ctx)
+	for _, c := range g.checksOf(branch, false) {
+		covers := func(change catalog.Change) bool {
+			return c.Covers(change.Entry().Name) || change.From != nil && c.Covers(change.From.Name)
+		}
+		if c.Kind == policy.Status && c.Severity == policy.Fail && slices.ContainsFunc(changes, covers) {
+			names = append(names, strings.ToLower(c.Name))
+		}
+	}
+	return names, err
+}
+
+func (in *inspection) checkStatuses(ctx context.Context, head *catalog.Reader, subjects []*subject) error {
+	checks := slices.DeleteFunc(slices.Clone(in.checks), func(c *policy.Check) bool {
+		return c.Kind != policy.Status || !slices.ContainsFunc(subjects, func(s *subject) bool { return slices.Contains(s.checks, c) })
+	})
+	if len(checks) == 0 {
+		return nil
+	}
+	source := in.publication.Source
+	if in.publication.IsUndo {
+		// What the branch itself has been needs nobody's word again.
+		if isOwn, err := in.config.Catalog.InLog(ctx, head.Commit.ID, source); isOwn || err != nil {
+			return err
+		}
+	}
+	statuses, err := in.Statuses(ctx, in.run.Branch, source.ID)
+	if err != nil {
+		return err
+	}
+	for _, c := range checks {
+		found := broken("nothing has been reported for %s: open a merge request", source.ID.Short())
+		if status := statusNamed(statuses, c.Name); status != nil && (c.Reporters == nil || slices.Contains(c.Reporters, status.Reporter)) {
+			message := fmt.Sprintf("%s reports %s for %s: %s", status.Reporter, status.State, source.ID.Short(), status.Description)
+			found = finding{isBroken: status.State != Success, message: strings.TrimSuffix(message, ": ")}
+		}
+		if err := in.add(ctx, c, nil, found, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
+	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
+	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+)
+
+// subject is a name that a change touches and some checks cover. Readers know a table by its name, so one
+// that takes another's place is compared with that.
+type subject struct {
+	name catalog.Name
+	// before and after are the tables that have the name, or nil.
+	before, after *catalog.Entry
+	changes       []catalog.Change
+	checks        []*policy.Check
+	// settled holds the checks whose offenders were quarantined.
+	settled map[*policy.Check]bool
+
+	// What follows is read when first needed.
+	versions [2]*version
+	added    *addedRows
+}
+
+func (in *inspection) subjectsOf(ctx context.Context, w *catalog.Writer) (subjects []*subject, err error) {
+	changes, err := w.Changes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string]*subject{}
+	for _, change := range changes {
+		for side, entry := range []*catalog.Entry{change.From, change.To} {
+			if entry == nil {
+				continue
+			}
+			s := byName[entry.Name.Key()]
+			if s == nil {
+				s = in.newSubject(entry.Name)
+				byName[entry.Name.Key()], subjects = s, append(subjects, s)
+			}
+			if !slices.Contains(s.changes, change) {
+				s.changes = append(s.changes, change)
+			}
+			if entry.Kind == catalog.Table {
+				*[]**catalog.Entry{&s.before, &s.after}[side] = entry
+			}
+		}
+	}
+	return slices.DeleteFunc(subjects, func(s *subject) bool { return len(s.checks) == 0 }), nil
+}
+
+func (in *inspection) newSubject(name catalog.Name) *subject {
+	checks := slices.DeleteFunc(slices.Clone(in.checks), func(c *policy.Check) bool { return !c.Covers(name) })
+	return &subject{name: name, checks: checks, settled: map[*policy.Check]bool{}}
+}
+
+// release ends the subject's child processes, and forgets what it has read.
+func (s *subject) release() {
+	for _, v := range s.versions {
+		if v != nil {
+			v.data.Close()
+		}
+	}
+	s.versions, s.added = [2]*version{}, nil
+}
+
+// version is an Iceberg table before or after the change.
+type version struct {
+	*metadata.Table
+	file      *metafile.File
+	workspace *manifest.Workspace
+	data      *datafile.Table
+	list      manifest.List
+	deletes   *manifest.Index
+}
+
+var errNotIceberg = errors.New("Tarn reads only the rows of Iceberg tables: use a sql check, and name this table under except") //nolint:staticcheck // a name
+
+func (in *inspection) before(ctx context.Context, s *subject) (*version, error) {
+	return in.open(ctx, &s.versions[0], s.before)
+}
+
+func (in *inspection) after(ctx context.Context, s *subject) (*version, error) {
+	return in.open(ctx, &s.versions[1], s.after)
+}
+
+func (in *inspection) open(ctx context.Context, cached **version, entry *catalog.Entry) (*version, error) {
+	if *cached != nil || entry == nil {
+		return *cached, nil
+	} else if entry.Format != catalog.Iceberg {
+		return nil, errNotIceberg
+	}
+	files := in.config.Iceberg.Files()
+	file, err := files.Of(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
+	if in.workspaces[entry.ID] == nil {
+		in.workspaces[entry.ID] = manifest.NewWorkspace(files.Storage())
+	}
+	v := &version{Table: file.Table, file: file, workspace: in.workspaces[entry.ID]}
+	if v.list, err = v.workspace.List(ctx, v.CurrentSnapshot()); err != nil {
+		return nil, err
+	}
+	deletes, err := v.workspace.Entries(ctx, v.list.Deletes())
+	if err != nil {
+		return nil, err
+	}
+	v.deletes, v.data = manifest.IndexOf(v.Table, func(*manifest.Entry) bool { return true }, deletes), datafile.Open(ctx, files.Storage(), file)
+	*cached = v
+	return v, nil
+}
+
+func (v *version) dataFiles(ctx context.Context) ([]*manifest.Entry, error) {
+	return v.workspace.Entries(ctx, v.list.Without(v.list.Deletes()))
+}
+
+// earlier returns the same table before the change, or nil if the name was another's, or nobody's.
+func (in *inspection) earlier(ctx context.Context, s *subject) (*version, error) {
+	if s.before == nil || s.before.ID != s.after.ID || s.before.Format != catalog.Iceberg {
+		return nil, nil
+	}
+	v, err := in.before(ctx, s)
+	if err != nil && !isPassing(ctx, err) {
+		return nil, nil //nolint:nilerr // a restore is how a table with lost files is mended
+	}
+	return v, err
+}
+
+// keepsRows reports whether the change leaves the table's files alone.
+func (in *inspection) keepsRows(ctx context.Context, s *subject) (bool, error) {
+	after, err := in.after(ctx, s)
+	if err != nil {
+		return false, err
+	}
+	before, err := in.earlier(ctx, s)
+	if before == nil {
+		return false, err
+	}
+	return len(before.list.Without(after.list))+len(after.list.Without(before.list)) == 0, nil
+}
+
+// findColumn ignores case, unless that leaves a choice.
+func findColumn(schema *metadata.Schema, path string) (*metadata.Field, error) {
+	var found []*metadata.Field
+	for _, column := range schema.Columns() {
+		if column.Path == path {
+			return column.Field, nil
+		} else if (catalog.Name{column.Path}).Key() == (catalog.Name{path}).Key() {
+			found = append(found, column.Field)
+		}
+	}
+	if len(found) != 1 {
+		return nil, catalog.Errorf(catalog.Invalid, "the table has no column %s", path)
+	}
+	return found[0], nil
+}

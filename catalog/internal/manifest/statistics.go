@@ -1,0 +1,69 @@
+package manifest
+
+import (
+	"context"
+	"slices"
+)
+
+// Statistics is what a writer says of one column of a data file. A count that it left out is -1.
+type Statistics struct {
+	Nulls, NaNs int64
+	// Lower and Upper are in Iceberg's binary form, or nil.
+	Lower, Upper []byte
+}
+
+var statisticsFields = []string{"partition", "null_value_counts", "nan_value_counts", "lower_bounds", "upper_bounds"}
+
+// Statistics reads the manifests of some data files again, for the columns with some ids.
+func (w *Workspace) Statistics(ctx context.Context, entries []*Entry, ids []int) (map[*Entry]map[int]Statistics, error) {
+	wanted := map[string]map[int]*Entry{}
+	for _, entry := range entries {
+		if wanted[entry.Manifest.Path] == nil {
+			wanted[entry.Manifest.Path] = map[int]*Entry{}
+		}
+		wanted[entry.Manifest.Path][entry.position] = entry
+	}
+	all := make(map[*Entry]map[int]Statistics, len(entries))
+	for path, byPosition := range wanted {
+		data, err := w.read(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		in, err := openManifest(data, func(l layout) { l.keepFields(statisticsFields) })
+		if err != nil {
+			return nil, damaged(path, err)
+		}
+		err = in.each(func(position int, _, file record) error {
+			if entry := byPosition[position]; entry != nil {
+				all[entry] = statisticsOf(file, ids)
+			}
+			return nil
+		})
+		if in.Close(); err != nil {
+			return nil, damaged(path, err)
+		}
+	}
+	return all, nil
+}
+
+func statisticsOf(file record, ids []int) map[int]Statistics {
+	byID := make(map[int]Statistics, len(ids))
+	for _, id := range ids {
+		s := Statistics{Nulls: integer(valueFor(file["null_value_counts"], id), -1), NaNs: integer(valueFor(file["nan_value_counts"], id), -1)}
+		s.Lower, _ = valueFor(file["lower_bounds"], id).([]byte)
+		s.Upper, _ = valueFor(file["upper_bounds"], id).([]byte)
+		byID[id] = Statistics{s.Nulls, s.NaNs, slices.Clone(s.Lower), slices.Clone(s.Upper)}
+	}
+	return byID
+}
+
+// valueFor looks a field id up in one of a manifest's maps, which Avro stores as a list of pairs.
+func valueFor(list any, id int) any {
+	pairs, _ := list.([]any)
+	for _, pair := range pairs {
+		if pair, _ := pair.(record); integer(pair["key"], -1) == int64(id) {
+			return pair["value"]
+		}
+	}
+	return nil
+}

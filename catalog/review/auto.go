@@ -1,0 +1,115 @@
+package review
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// Whether a request is due follows from its row, its source's head and the statuses, so a crash loses none.
+
+const (
+	parallelMerges = 4
+	retryPause     = 30 * time.Second
+)
+
+func (s *Service) watch(ctx context.Context) {
+	room := make(chan struct{}, parallelMerges)
+	for ticks, wasFailing := time.Tick(s.config.Poll), false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		err := s.startDue(ctx, room)
+		if err != nil && !wasFailing && ctx.Err() == nil {
+			s.config.Logger.Warn("cannot look at the merge requests", "error", err)
+		}
+		wasFailing = err != nil
+	}
+}
+
+func (s *Service) startDue(ctx context.Context, room chan struct{}) (failure error) {
+	for r, err := range s.list(ctx, postgres.MergeRequestQuery{State: Open, OnlyAuto: true}) {
+		if err != nil {
+			return err
+		} else if _, isBusy := s.merging.Load(r.ID); isBusy || len(room) == cap(room) {
+			continue
+		}
+		if _, isDue, err := s.due(ctx, r); !isDue {
+			failure = errors.Join(failure, err)
+			continue
+		}
+		s.merging.Store(r.ID, true)
+		room <- struct{}{}
+		s.workers.Go(func() {
+			defer func() { s.merging.Delete(r.ID); <-room }()
+			if err := s.hold(ctx, r.ID, s.mergeIfDue); err != nil && !catalog.KindOf(err).IsRefusal() && ctx.Err() == nil {
+				s.config.Logger.Warn("a merge request cannot merge itself", "id", r.ID, "error", err)
+			}
+		})
+	}
+	return failure
+}
+
+// due keeps a refused merge from being tried again until it has something new to go on. It notes that in r.
+func (s *Service) due(ctx context.Context, r *Request) (p Progress, isDue bool, err error) {
+	if p, err = s.Progress(ctx, r); err != nil {
+		return p, false, err
+	}
+	version, err := s.config.Checks.Version(ctx)
+	state := fmt.Appendf(nil, "%s %s", version, p.Commit)
+	for _, status := range p.Statuses {
+		state = fmt.Appendf(state, " %s %d", status.Name, status.At.UnixMicro())
+	}
+	tried := fmt.Sprintf("%x", sha256.Sum256(state))
+	isNew := tried != r.Tried || !r.RetryAt.IsZero() && time.Now().After(r.RetryAt)
+	r.Tried = tried
+	return p, err == nil && (isOrphan(r, p) || isNew && (p.isContained || len(p.Waiting()) == 0)), err
+}
+
+// isOrphan also sees a branch that was made again under the source's name, which the author never vouched for.
+func isOrphan(r *Request, p Progress) bool {
+	return p.source == nil || !p.source.CreatedAt.Equal(r.SourceCreatedAt)
+}
+
+func (s *Service) mergeIfDue(ctx context.Context, r *Request) error {
+	p, isDue, err := s.due(ctx, r)
+	if !isDue {
+		return err
+	} else if isOrphan(r, p) {
+		r.State, r.Failure = Closed, fmt.Sprintf("%s or %s was deleted", r.Source, r.Target)
+		return s.save(ctx, r)
+	}
+	asAuthor, err := s.config.Access.Resume(ctx, r.Author)
+	if err == nil {
+		_, err = s.merge(asAuthor, r, p)
+	}
+	if err == nil || ctx.Err() != nil {
+		return nil
+	}
+	if r.Failure, r.RetryAt = summary(err), (time.Time{}); !catalog.KindOf(err).IsRefusal() {
+		r.RetryAt = time.Now().Add(retryPause)
+	}
+	return errors.Join(err, s.save(ctx, r))
+}
+
+// summary leaves out tables and rows, which not every reader of the request may see.
+func summary(err error) string {
+	if failed, ok := errors.AsType[catalog.ChecksFailed](err); ok {
+		return "checks failed: see `tarn check results " + failed.Run.ID + "`"
+	} else if _, ok := errors.AsType[merge.Conflicts](err); ok {
+		return "the branches conflict: see `tarn merge --dry-run`"
+	} else if !catalog.KindOf(err).IsRefusal() {
+		return "the server failed, and will try again"
+	}
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return fmt.Sprintf("%.500s", line)
+}

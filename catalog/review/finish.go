@@ -1,0 +1,96 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+const (
+	// requestMeta is the key, in the metadata of a merge, of its request's id.
+	requestMeta = "tarn.merge-request"
+	turnWait    = 3 * time.Second
+)
+
+// hold runs fn on an open request that nobody else is merging or closing.
+func (s *Service) hold(ctx context.Context, id int64, fn func(context.Context, *Request) error) error {
+	if _, err := s.getOpen(ctx, id); err != nil {
+		return err
+	}
+	waiting, cancel := context.WithTimeout(ctx, turnWait)
+	defer cancel()
+	turn, err := s.leases.Take(waiting, "requests/"+strconv.FormatInt(id, 10))
+	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
+		return catalog.Errorf(catalog.Conflict, "merge request %d is being merged", id)
+	} else if err != nil {
+		return err
+	}
+	return turn.Run(ctx, func(ctx context.Context, _ postgres.LockID) error {
+		r, err := s.getOpen(ctx, id)
+		if err != nil {
+			return err
+		}
+		return fn(ctx, r)
+	})
+}
+
+func (s *Service) save(ctx context.Context, r *Request) error {
+	return s.config.DB.UpdateMergeRequest(context.WithoutCancel(ctx), r.row())
+}
+
+// Merge merges a request whose statuses are green. The target's other checks run as for any merge.
+func (s *Service) Merge(ctx context.Context, id int64) (result merge.Result, err error) {
+	err = s.hold(ctx, id, func(ctx context.Context, r *Request) error {
+		if err := s.config.Catalog.CheckPublish(ctx, revision(r.Target), nil); err != nil {
+			return err
+		}
+		p, err := s.Progress(ctx, r)
+		if err == nil {
+			result, err = s.merge(ctx, r, p)
+		}
+		return err
+	})
+	return result, err
+}
+
+// merge ends a request whose source the target has already, as after a crash between the merge and its record.
+func (s *Service) merge(ctx context.Context, r *Request, p Progress) (merge.Result, error) {
+	if p.source == nil {
+		return merge.Result{}, catalog.Errorf(catalog.UnknownRevision, "%s or %s has been deleted", r.Source, r.Target)
+	} else if waiting := p.Waiting(); len(waiting) > 0 && !p.isContained {
+		return merge.Result{}, catalog.Errorf(catalog.CheckFailed, "merge request %d waits for %s", r.ID, strings.Join(waiting, ", "))
+	}
+	caller := catalog.CallerOf(ctx)
+	caller.Message, caller.Meta = r.Message, map[string]string{requestMeta: strconv.FormatInt(r.ID, 10)}
+	result, err := s.merger.Merge(catalog.WithCaller(ctx, caller), revision(r.Source), r.Squash, merge.Options{Branch: revision(r.Target), ExpectedSource: p.Commit})
+	if err != nil {
+		return result, err
+	}
+	if r.State, r.SourceCommit, r.Failure = Merged, p.Commit.String(), ""; result.Commit != nil {
+		r.Commit = result.Commit.ID.String()
+	}
+	if err := s.save(ctx, r); err != nil {
+		result.Notes = append(result.Notes, fmt.Sprintf("The request is still shown as open, until it is merged again: %v.", err))
+	}
+	return result, nil
+}
+
+// Close ends a request without merging. That is for its author, and for whoever may merge it.
+func (s *Service) Close(ctx context.Context, id int64) (closed *Request, err error) {
+	err = s.hold(ctx, id, func(ctx context.Context, r *Request) error {
+		if r.Author != catalog.CallerOf(ctx).Author {
+			if err := s.config.Catalog.CheckPublish(ctx, revision(r.Target), nil); err != nil {
+				return err
+			}
+		}
+		r.State, closed = Closed, r
+		return s.save(ctx, r)
+	})
+	return closed, err
+}

@@ -1,0 +1,111 @@
+package review
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/check"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Missing is the state of a required status that has not been reported.
+const Missing = "missing"
+
+// Progress is where a request stands.
+type Progress struct {
+	// Commit is the source's head, or what was merged. It is zero if the source is gone.
+	Commit versioning.CommitID
+	// Statuses has those reported for it, and those that are Missing, by name.
+	Statuses []check.Status
+	Required []string
+
+	isContained bool
+	source      *versioning.Ref
+}
+
+// Waiting names the statuses that are not green. One that nobody requires counts too, once it is reported.
+func (p Progress) Waiting() (names []string) {
+	for _, status := range p.Statuses {
+		if status.State != check.Success {
+			names = append(names, status.Name+" ("+status.State+")")
+		}
+	}
+	return names
+}
+
+// Progress looks at a request's branches as they are now.
+func (s *Service) Progress(ctx context.Context, r *Request) (p Progress, err error) {
+	c, whole := s.config.Catalog, catalog.AsServer(ctx)
+	if r.State == Closed {
+		return p, nil
+	}
+	source, err := c.Read(whole, revision(map[string]string{Open: r.Source, Merged: r.SourceCommit}[r.State]))
+	if err == nil && r.State == Open {
+		p.source, p.Required = source.Ref, slices.Clone(r.Require)
+		err = s.addRequired(whole, r, source, &p)
+	}
+	if catalog.KindOf(err) == catalog.UnknownRevision {
+		return Progress{}, nil
+	} else if err != nil {
+		return p, err
+	}
+	p.Commit = source.Commit.ID
+	if p.Statuses, err = s.config.Checks.Statuses(ctx, r.Target, p.Commit); err != nil {
+		return p, err
+	}
+	for _, name := range p.Required {
+		if !slices.ContainsFunc(p.Statuses, func(status check.Status) bool { return status.Name == name }) {
+			p.Statuses = append(p.Statuses, check.Status{Name: name, State: Missing})
+		}
+	}
+	slices.SortFunc(p.Statuses, func(a, b check.Status) int { return strings.Compare(a.Name, b.Name) })
+	return p, nil
+}
+
+func (s *Service) addRequired(ctx context.Context, r *Request, source *catalog.Reader, p *Progress) error {
+	target, err := s.config.Catalog.Read(ctx, revision(r.Target))
+	if err != nil {
+		return err
+	}
+	bases, err := s.config.Catalog.MergeBases(ctx, source.Commit, target.Commit)
+	if err != nil {
+		return err
+	}
+	changes, err := catalog.Diff(ctx, bases[0], source)
+	if err != nil {
+		return err
+	}
+	names, err := s.config.Checks.RequiredStatuses(ctx, r.Target, changes)
+	p.isContained, p.Required = bases[0].Commit.ID == source.Commit.ID, append(p.Required, names...)
+	return err
+}
+
+// Report sets a status of the source's head. It refuses one for any other commit, which a slow job would
+// otherwise give to rows that it never saw.
+func (s *Service) Report(ctx context.Context, id int64, commit string, status check.Status) (*Request, error) {
+	const minPrefix = 8
+	r, err := s.getOpen(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	source, err := s.config.Catalog.ReadBranch(ctx, revision(r.Source))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(commit) < minPrefix || strings.Trim(strings.ToLower(commit), "0123456789abcdef") != "":
+		return nil, catalog.Errorf(catalog.Invalid, "invalid commit %.60q: give the id of the commit that was tested, with at least %d digits", commit, minPrefix)
+	case !strings.HasPrefix(source.Commit.ID.String(), strings.ToLower(commit)):
+		return nil, catalog.Errorf(catalog.Conflict, "%s is at %s, not at %.40s: test its new head", r.Source, source.Commit.ID.Short(), commit)
+	}
+	return r, s.config.Checks.Report(ctx, revision(r.Target), source.Commit.ID, status)
+}
+
+func (s *Service) getOpen(ctx context.Context, id int64) (*Request, error) {
+	r, err := s.Get(ctx, id)
+	if err == nil && r.State != Open {
+		return nil, catalog.Errorf(catalog.Conflict, "merge request %d is %s", id, r.State)
+	}
+	return r, err
+}

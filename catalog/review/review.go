@@ -1,0 +1,212 @@
+// Package review keeps merge requests: merges that wait for outside systems to report on their source. It may
+// import catalog, its other subpackages and what is below.
+package review
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/access"
+	"github.com/tarn-catalog/tarn/catalog/check"
+	"github.com/tarn-catalog/tarn/catalog/hive"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/internal/lease"
+	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// The states of a request.
+const (
+	Open   = "open"
+	Merged = "merged"
+	Closed = "closed"
+)
+
+const (
+	maxRequired = 100
+	page        = 100
+)
+
+// Config is what the service needs.
+type Config struct {
+	Catalog *catalog.Catalog
+	Access  *access.Service
+	Checks  *check.Service
+	Iceberg *iceberg.Service
+	Hive    *hive.Service
+	DB      *postgres.DB
+	Logger  *slog.Logger
+	// Poll is how often the requests that merge themselves are looked at. The default is a second.
+	Poll time.Duration
+}
+
+// Service is safe for concurrent use, also by several servers.
+type Service struct {
+	config Config
+	merger *merge.Merger
+	leases *lease.Leases
+
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+	// merging holds the ids of the requests that this server's workers have.
+	merging sync.Map
+}
+
+// New starts the service, which must be stopped.
+func New(config Config) *Service {
+	config.Logger, config.Poll = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Poll, time.Second)
+	ctx, stop := context.WithCancel(context.Background())
+	s := &Service{config: config, merger: merge.New(config.Catalog, config.Iceberg.Files(), config.Hive.RecordFirst), leases: lease.New(config.DB), stop: stop}
+	s.workers.Go(func() { s.watch(ctx) })
+	return s
+}
+
+// Stop ends the merges that are under way. Another server, or the next start, does them again.
+func (s *Service) Stop() {
+	s.stop()
+	s.workers.Wait()
+}
+
+// Request is a merge that waits. Its JSON is the stored format.
+type Request struct {
+	ID    int64  `json:"-"`
+	State string `json:"-"`
+	// IsAuto makes it merge itself, as its author, when all is green.
+	IsAuto bool `json:"-"`
+
+	Source    string    `json:"source"`
+	Target    string    `json:"target"`
+	Message   string    `json:"message,omitempty"`
+	Author    string    `json:"author"`
+	CreatedAt time.Time `json:"created_at"`
+	Squash    bool      `json:"squash,omitempty"`
+	// SourceCreatedAt tells the source from a later branch of its name.
+	SourceCreatedAt time.Time `json:"source_created_at"`
+	// Require names statuses that it needs besides those of the target's checks.
+	Require []string `json:"require,omitempty"`
+
+	// SourceCommit and Commit are what was merged, and the merge. Commit is empty if the target had it all.
+	SourceCommit string `json:"source_commit,omitempty"`
+	Commit       string `json:"commit,omitempty"`
+	// Failure is why it last failed to merge itself, and Tried a digest of what it then had to go on.
+	Failure string    `json:"failure,omitempty"`
+	Tried   string    `json:"tried,omitempty"`
+	RetryAt time.Time `json:"retry_at,omitzero"`
+}
+
+func (r *Request) row() postgres.MergeRequest {
+	body, _ := json.Marshal(r) // strings and times cannot fail
+	return postgres.MergeRequest{ID: r.ID, Source: strings.ToLower(r.Source), Target: strings.ToLower(r.Target), State: r.State, IsAuto: r.IsAuto, Body: body}
+}
+
+func revision(branch string) versioning.Revision {
+	rev, _ := versioning.ParseRevision(branch) // it is a ref's name
+	return rev
+}
+
+// Open makes a request of the branches, message and options that another holds.
+func (s *Service) Open(ctx context.Context, source, target versioning.Revision, wanted Request) (*Request, error) {
+	c := s.config.Catalog
+	var branches [2]*catalog.Reader
+	for i, rev := range []versioning.Revision{source, target} {
+		var err error
+		if branches[i], err = c.ReadBranch(ctx, rev); err != nil {
+			return nil, err
+		}
+	}
+	r := &Request{
+		State: Open, IsAuto: wanted.IsAuto, Source: branches[0].Ref.Name, Target: branches[1].Ref.Name,
+		Message: wanted.Message, Author: catalog.CallerOf(ctx).Author, CreatedAt: time.Now().UTC(), Squash: wanted.Squash,
+		SourceCreatedAt: branches[0].Ref.CreatedAt,
+	}
+	for _, name := range wanted.Require {
+		if err := check.CheckStatusName(name); err != nil {
+			return nil, err
+		}
+		r.Require = append(r.Require, strings.ToLower(name))
+	}
+	if err := s.checkNew(ctx, r); err != nil {
+		return nil, err
+	}
+	var err error
+	if r.ID, err = s.config.DB.AddMergeRequest(ctx, r.row()); errors.Is(err, postgres.ErrRequestOpen) {
+		err = catalog.Errorf(catalog.AlreadyExists, "a request to merge %s into %s is open already", r.Source, r.Target)
+	}
+	return r, err
+}
+
+func (s *Service) checkNew(ctx context.Context, r *Request) error {
+	c, target := s.config.Catalog, revision(r.Target)
+	if len(r.Require) > maxRequired {
+		return catalog.Errorf(catalog.TooLarge, "a request needs at most %d statuses", maxRequired)
+	} else if err := (versioning.Note{Author: r.Author, Message: r.Message}).Validate(); err != nil {
+		return err
+	} else if err := c.CheckPublish(ctx, target, &catalog.Publication{SourceBranch: r.Source, IsTrial: true}); err != nil {
+		return err
+	}
+	if r.IsAuto {
+		later, err := s.config.Access.Resume(ctx, r.Author)
+		if err == nil {
+			err = c.CheckPublish(later, target, nil)
+		}
+		if err != nil {
+			return catalog.Errorf(catalog.KindOf(err), "a request merges itself with the rights of its author's own roles: %w", err)
+		}
+	}
+	if _, err := s.config.Hive.RecordFirst(ctx, revision(r.Source), true); err != nil {
+		return err
+	}
+	progress, err := s.Progress(ctx, r)
+	if err == nil && progress.isContained {
+		err = catalog.Errorf(catalog.Invalid, "%s already has everything in %s", r.Target, r.Source)
+	}
+	return err
+}
+
+// List yields the requests whose two branches the caller may read, newest first. Unless they are zero, it keeps
+// to one state, and to ids below before.
+func (s *Service) List(ctx context.Context, state string, before int64) iter.Seq2[*Request, error] {
+	return s.list(ctx, postgres.MergeRequestQuery{State: state, Before: before})
+}
+
+func (s *Service) list(ctx context.Context, query postgres.MergeRequestQuery) iter.Seq2[*Request, error] {
+	return func(yield func(*Request, error) bool) {
+		for query.Limit = page; ; {
+			rows, err := s.config.DB.MergeRequests(ctx, query)
+			for i := 0; i < len(rows) && err == nil; i++ {
+				r := &Request{ID: rows[i].ID, State: rows[i].State, IsAuto: rows[i].IsAuto}
+				err, query.Before = json.Unmarshal(rows[i].Body, r), r.ID
+				isHidden := func(branch string) bool { return !catalog.MayKnowOf(ctx, branch, catalog.Name{"*"}) }
+				if err == nil && !slices.ContainsFunc([]string{r.Source, r.Target}, isHidden) && !yield(r, nil) {
+					return
+				}
+			}
+			if err != nil {
+				yield(nil, err)
+			}
+			if err != nil || len(rows) < page {
+				return
+			}
+		}
+	}
+}
+
+// Get returns one request.
+func (s *Service) Get(ctx context.Context, id int64) (*Request, error) {
+	if id > 0 {
+		for r, err := range s.list(ctx, postgres.MergeRequestQuery{ID: id}) {
+			return r, err
+		}
+	}
+	return nil, catalog.Errorf(catalog.NoSuchRule, "there is no merge request %d", id)
+}

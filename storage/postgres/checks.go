@@ -1,0 +1,47 @@
+package postgres
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// PutCheckRun stores the results of checks. The body is its package's business.
+func (db *DB) PutCheckRun(ctx context.Context, id, branch, source string, body []byte) error {
+	return db.exec(ctx, `INSERT INTO tarn_check_runs (id, branch, source, body) VALUES ($1, $2, $3, $4)`, id, branch, source, body)
+}
+
+// CheckRun returns a run's body, or ErrNotFound.
+func (db *DB) CheckRun(ctx context.Context, id string) ([]byte, error) {
+	return queryOne(ctx, db, pgx.RowTo[[]byte], `SELECT body FROM tarn_check_runs WHERE id = $1`, id)
+}
+
+// CheckRuns returns bodies, newest first. Unless they are empty, ref is their branch or source, and after the id
+// of a newer run.
+func (db *DB) CheckRuns(ctx context.Context, ref, after string, limit int) ([][]byte, error) {
+	return queryAll(ctx, db, pgx.RowTo[[]byte], `
+		SELECT body FROM tarn_check_runs
+		WHERE ($1 = '' OR branch = $1 OR source = $1) AND ($2 = '' OR position < (SELECT position FROM tarn_check_runs WHERE id = $2))
+		ORDER BY position DESC LIMIT $3`, ref, after, limit)
+}
+
+// Status is an outside system's word on a commit.
+type Status struct {
+	Name, State, Description, URL, Reporter string
+	At                                      time.Time
+}
+
+// PutStatus sets a status, at the database's time.
+func (db *DB) PutStatus(ctx context.Context, branch string, commit []byte, s Status) error {
+	return db.exec(ctx, `
+		INSERT INTO tarn_statuses VALUES ($1, $2, $3, $4, $5, $6, $7, clock_timestamp())
+		ON CONFLICT (branch, commit_id, name) DO UPDATE SET (state, description, url, reporter, at) = ($4, $5, $6, $7, excluded.at)`,
+		branch, commit, s.Name, s.State, s.Description, s.URL, s.Reporter)
+}
+
+// Statuses returns those of a commit for a branch, by name.
+func (db *DB) Statuses(ctx context.Context, branch string, commit []byte) ([]Status, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[Status], `
+		SELECT name, state, description, url, reporter, at FROM tarn_statuses WHERE branch = $1 AND commit_id = $2 ORDER BY name`, branch, commit)
+}
