@@ -13,11 +13,13 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
+	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -32,6 +34,8 @@ type Config struct {
 	Hive    *hive.Service
 	Exports *export.Service
 	Events  *events.Service
+	Checks  *check.Service
+	Reviews *review.Service
 	// Logger gets failures that are not the client's fault. The default is slog's.
 	Logger *slog.Logger
 }
@@ -83,6 +87,17 @@ func NewHandler(config Config) http.Handler {
 	e.DELETE("/api/v1/exports/:id", serve(d.deleteExport))
 	e.GET("/api/v1/follows", serve(d.listFollows))
 	e.DELETE("/api/v1/follows", serve(d.unfollow))
+	e.GET("/api/v1/checks", serve(d.listChecks))
+	e.POST("/api/v1/checks", serve(d.applyChecks))
+	e.GET("/api/v1/check-runs", serve(d.listCheckRuns))
+	e.POST("/api/v1/check-runs", serve(d.runChecks))
+	e.GET("/api/v1/check-runs/:id", serve(d.getCheckRun))
+	e.GET("/api/v1/merge-requests", serve(d.listReviews))
+	e.POST("/api/v1/merge-requests", serve(d.openReview))
+	e.GET("/api/v1/merge-requests/:id", serve(d.getReview))
+	e.POST("/api/v1/merge-requests/:id/statuses", serve(d.reportStatus))
+	e.POST("/api/v1/merge-requests/:id/merge", serve(d.mergeReview))
+	e.POST("/api/v1/merge-requests/:id/close", serve(d.closeReview))
 	e.GET("/api/v1/webhooks", serve(d.listWebhooks))
 	e.POST("/api/v1/webhooks", serve(d.addWebhook))
 	e.DELETE("/api/v1/webhooks/:name", serve(d.deleteWebhook))

@@ -3,12 +3,12 @@ package check
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
@@ -52,7 +52,7 @@ func (g *gate) newInspection(ctx context.Context, branch string, checks []*polic
 		workspaces: map[string]*manifest.Workspace{}, sifted: map[string]*siftedFile{}, sideDrafts: map[string]*metadata.Table{},
 	}
 	in.run = &catalog.CheckRun{
-		ID: strings.ToLower(rand.Text()[:12]), Time: time.Now().UTC(), Author: catalog.CallerOf(ctx).Author, Branch: branch,
+		ID: uuid.NewString()[24:], Time: time.Now().UTC(), Author: catalog.CallerOf(ctx).Author, Branch: branch,
 		Source: in.publication.SourceBranch, IsTrial: in.publication.IsTrial,
 	}
 	if p != nil {

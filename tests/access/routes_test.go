@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -58,6 +59,11 @@ var rules = map[string]rule{
 	"POST /import": {admin, "", `{"branch":"main","source":"s","entries":[]}`},
 	"GET /exports": {least: admin}, "POST /exports": {admin, "", "{}"}, "GET /exports/{id}": {least: admin}, "DELETE /exports/{id}": {least: admin},
 	"GET /follows": {least: admin}, "DELETE /follows": {admin, "destination=x", ""},
+	"GET /checks": {least: outsider}, "POST /checks": {admin, "", `{"yaml":"checks: []"}`},
+	"GET /check-runs": {least: outsider}, "GET /check-runs/{id}": {least: outsider}, "POST /check-runs": {writer, "", `{"source":"etl"}`},
+	"GET /merge-requests": {least: outsider}, "GET /merge-requests/{id}": {least: outsider}, "POST /merge-requests": {writer, "", `{"source":"etl","target":"main"}`},
+	"POST /merge-requests/{id}/statuses": {merger, "", `{"commit":"{etl}","name":"ci","state":"pending"}`},
+	"POST /merge-requests/{id}/merge":    {merger, "", "{}"}, "POST /merge-requests/{id}/close": {merger, "", "{}"},
 	"GET /webhooks": {least: admin}, "POST /webhooks": {admin, "", "{}"}, "DELETE /webhooks/{name}": {least: admin},
 	"GET /roles": {least: admin}, "POST /roles/{name}": {admin, "", "{}"}, "DELETE /roles/{name}": {least: admin},
 	"GET /tokens": {least: admin}, "POST /tokens": {admin, "", `{"principal":"p"}`}, "DELETE /tokens/{id}": {least: admin},
@@ -100,22 +106,42 @@ func (l *lake) servedRoutes() []string {
 	return routes
 }
 
+// withOpenRequest fills in a request that is open and cannot merge yet, so that only a right decides the reply.
+func (l *lake) withOpenRequest(path string) string {
+	if !strings.HasPrefix(path, "/merge-requests/{id}") {
+		return path
+	}
+	post(l.admin, "merge-requests", stack.Object{"source": "etl", "target": "main", "require": []string{"ci"}})
+	open := stack.Collect(l.t, l.admin.API.Reviews(l.t.Context(), "open"))
+	if len(open[0].Require) == 0 {
+		_, err := l.admin.API.CloseReview(l.t.Context(), open[0].ID)
+		require.NoError(l.t, err)
+		return l.withOpenRequest(path)
+	}
+	return strings.Replace(path, "{id}", strconv.FormatInt(open[0].ID, 10), 1)
+}
+
 func TestEveryRouteHasARuleAndKeepsIt(t *testing.T) {
 	l := start(t)
 	require.ElementsMatch(t, l.servedRoutes(), slices.Collect(maps.Keys(rules)))
 	callers := []*stack.Client{l.Client, l.as("outsider"), l.as("reader", "read * *"), l.as("writer", "write * *"), l.as("merger", "merge * *"), l.admin}
-	fill := strings.NewReplacer("{prefix}", "main", "{namespace}", "sales", "{table}", "x", "{view}", "x", "{name}", "x", "{id}", "1", "{warehouse}", l.Config.Files.Warehouse)
+	l.admin.Branch("etl", "main")
+	change(l.admin.REST("etl"), "sales.orders").OK()
+	fill := strings.NewReplacer("{etl}", l.admin.Head("etl").ID, "{prefix}", "main", "{namespace}", "sales", "{table}", "x", "{view}", "x", "{name}", "x", "{id}", "1", "{warehouse}", l.Config.Files.Warehouse)
 	for _, route := range slices.Sorted(maps.Keys(rules)) {
 		method, path, _ := strings.Cut(strings.Replace(route, "~", namespacePath, 1), " ")
 		door, rule := "/api/v1", rules[route]
 		if strings.HasPrefix(path, "/v1/") {
 			door = "/iceberg"
 		}
+		path = l.withOpenRequest(path)
 		for level, caller := range callers {
 			reply := caller.Do(method, door+fill.Replace(path)+"?"+rule.query, fill.Replace(rule.body))
 			switch {
 			case level == anonymous && rule.least > anonymous:
 				assert.Equal(t, http.StatusUnauthorized, reply.Status, route)
+			case level == outsider && strings.HasPrefix(path, "/merge-requests/"): // its branches are hidden, and so is it
+				assert.Equal(t, http.StatusNotFound, reply.Status, route)
 			case level < rule.least:
 				assert.Equal(t, http.StatusForbidden, reply.Status, "%s by caller %d: %s", route, level, reply.Body)
 			default:

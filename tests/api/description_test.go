@@ -65,6 +65,9 @@ func validate(doc *openapi3.T, r *http.Request, reply *httptest.ResponseRecorder
 	for _, parameter := range []string{"name", "id"} {
 		if kind, value, found := strings.Cut(path[1:], "/"); found && doc.Paths.Value("/"+kind+"/{"+parameter+"}") != nil {
 			path, parameters[parameter] = "/"+kind+"/{"+parameter+"}", value
+			if id, action, found := strings.Cut(value, "/"); found && parameter == "id" {
+				path, parameters[parameter] = path+"/"+action, id
+			}
 		}
 	}
 	item := doc.Paths.Value(path)
@@ -110,6 +113,7 @@ func TestDescriptionHasExactlyTheFields(t *testing.T) {
 		client.RevertRequest{}, client.CherryPickRequest{}, client.RestoreRequest{}, client.ResetRequest{}, client.ResetResult{}, client.RefLogPage{},
 		client.Status{}, client.RecordRequest{}, client.SyncRequest{}, client.SyncResult{},
 		client.ExportRequest{}, client.ExportPage{}, client.FollowList{}, client.NewWebhook{}, client.WebhookList{},
+		client.CheckList{}, client.ChecksFile{}, client.TrialRequest{}, client.CheckRunPage{}, client.NewReview{}, client.ReviewPage{}, client.StatusReport{},
 	} {
 		compareFields(t, doc, reflect.TypeOf(value))
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/iceberg-go"
@@ -28,14 +29,20 @@ func (c *Client) IcebergGo(revision string) *rest.Catalog {
 // AppendRows writes rows, a JSON array of objects, as Parquet. It returns the table after the commit.
 func AppendRows(tb testing.TB, to *table.Table, rows string) *table.Table {
 	tb.Helper()
-	schema, err := table.SchemaToArrowSchema(to.Schema(), nil, true, false)
-	require.NoError(tb, err)
-	data, err := array.TableFromJSON(memory.DefaultAllocator, schema, []string{strings.TrimSpace(rows)})
+	data, err := arrowTable(to, rows)
 	require.NoError(tb, err)
 	defer data.Release()
 	after, err := to.AppendTable(tb.Context(), data, data.NumRows(), nil)
 	require.NoError(tb, err)
 	return after
+}
+
+func arrowTable(of *table.Table, rows string) (arrow.Table, error) {
+	schema, err := table.SchemaToArrowSchema(of.Schema(), nil, true, false)
+	if err != nil {
+		return nil, err
+	}
+	return array.TableFromJSON(memory.DefaultAllocator, schema, []string{strings.TrimSpace(rows)})
 }
 
 // WriteFile writes a local file, and makes its folders.

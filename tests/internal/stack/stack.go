@@ -21,10 +21,12 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/api"
+	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/hms"
 	"github.com/tarn-catalog/tarn/icebergrest"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -49,6 +51,8 @@ type Config struct {
 	Access access.Config
 	// ExportPoll is how often followed branches are looked at.
 	ExportPoll time.Duration
+	// ReviewPoll is how often merge requests are looked at.
+	ReviewPoll time.Duration
 	// Events paces the deliveries to webhooks.
 	Events events.Timing
 	// Log gets the server's log in place of the test's output.
@@ -67,6 +71,8 @@ type Server struct {
 	Hive    *hive.Service
 	Exports *export.Service
 	Events  *events.Service
+	Checks  *check.Service
+	Reviews *review.Service
 	thrift  *hms.Server
 }
 
@@ -100,6 +106,7 @@ func Start(tb testing.TB, config Config) *Server {
 	s.Access = access.New(config.Access)
 	s.Iceberg = iceberg.New(s.Catalog, storage)
 	log := slog.New(slog.NewTextHandler(cmp.Or(config.Log, tb.Output()), nil))
+	s.Checks = check.New(check.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, DB: db, Logger: log})
 	s.Hive = hive.New(hive.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Files: storage, DB: db, LockTimeout: config.LockTimeout, MaxCopyBytes: config.MaxCopyBytes, Logger: log})
 	s.thrift = hms.NewServer(hms.Config{Hive: s.Hive, Access: s.Access, Limits: config.Limits, Logger: log})
 	tb.Cleanup(func() { require.NoError(tb, s.thrift.Shutdown(ctx)) })
@@ -107,6 +114,8 @@ func Start(tb testing.TB, config Config) *Server {
 	tb.Cleanup(s.Exports.Close)
 	s.Events = events.New(events.Config{Catalog: s.Catalog, DB: db, Logger: log, Timing: config.Events})
 	tb.Cleanup(s.Events.Close)
+	s.Reviews = review.New(review.Config{Catalog: s.Catalog, Access: s.Access, Checks: s.Checks, Iceberg: s.Iceberg, Hive: s.Hive, DB: db, Logger: log, Poll: config.ReviewPoll})
+	tb.Cleanup(s.Reviews.Stop)
 	handler := s.doors(log)
 	if config.Wrap != nil {
 		handler = config.Wrap(handler)
@@ -118,7 +127,7 @@ func Start(tb testing.TB, config Config) *Server {
 }
 
 func (s *Server) doors(log *slog.Logger) http.Handler {
-	config := api.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, Hive: s.Hive, Exports: s.Exports, Events: s.Events, Logger: log}
+	config := api.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, Hive: s.Hive, Exports: s.Exports, Events: s.Events, Checks: s.Checks, Reviews: s.Reviews, Logger: log}
 	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, State: api.NewStateTables(config), Logger: log})
 	own := api.NewHandler(config)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

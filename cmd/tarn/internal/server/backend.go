@@ -16,10 +16,12 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/api"
+	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -44,6 +46,8 @@ type backend struct {
 	hive    *hive.Service
 	exports *export.Service
 	events  *events.Service
+	checks  *check.Service
+	reviews *review.Service
 	state   *api.StateTables
 	// died is closed when the private database exits, and nil if there is none.
 	died    <-chan struct{}
@@ -101,12 +105,13 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	b.access = access.New(access.Config{Catalog: b.catalog, DB: b.db, Required: settings.Auth, OIDC: access.OIDC{
 		Issuer: settings.OIDCIssuer, Audience: settings.OIDCAudience, NameClaim: settings.OIDCNameClaim, GroupsClaim: settings.OIDCGroupsClaim,
 	}})
+	b.iceberg = iceberg.New(b.catalog, b.files)
+	b.checks = check.New(check.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, DB: b.db, Logger: log})
 	if settings.Auth {
 		if err := makeAdmin(ctx, b.access, settings.Access, log); err != nil {
 			return err
 		}
 	}
-	b.iceberg = iceberg.New(b.catalog, b.files)
 	if settings.VendRole != "" {
 		vendor, err := files.NewVendor(ctx, settings.VendRole)
 		if err != nil {
@@ -119,6 +124,8 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	b.closers = append(b.closers, func() error { b.exports.Close(); return nil })
 	b.events = events.New(events.Config{Catalog: b.catalog, DB: b.db, Logger: log})
 	b.closers = append(b.closers, func() error { b.events.Close(); return nil })
+	b.reviews = review.New(review.Config{Catalog: b.catalog, Access: b.access, Checks: b.checks, Iceberg: b.iceberg, Hive: b.hive, DB: b.db, Logger: log})
+	b.closers = append(b.closers, func() error { b.reviews.Stop(); return nil })
 	b.state = api.NewStateTables(b.apiConfig(log))
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -130,7 +137,10 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 }
 
 func (b *backend) apiConfig(log *slog.Logger) api.Config {
-	return api.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, Hive: b.hive, Exports: b.exports, Events: b.events, Logger: log}
+	return api.Config{
+		Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, Hive: b.hive,
+		Exports: b.exports, Events: b.events, Checks: b.checks, Reviews: b.reviews, Logger: log,
+	}
 }
 
 func (b *backend) close() (err error) {

@@ -1,0 +1,4 @@
+checks:
+  - name: keys
+    tables: shop
+    not_null: id
