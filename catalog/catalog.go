@@ -14,7 +14,8 @@ import (
 type Catalog struct {
 	store *versioning.Store
 	// rules is nil if there are none.
-	rules func(context.Context) (Rules, error)
+	rules     func(context.Context) (Rules, error)
+	collector Collector
 }
 
 // New returns the catalog that is kept in store.
@@ -23,6 +24,9 @@ func New(store *versioning.Store) *Catalog { return &Catalog{store: store} }
 // Read returns the catalog as it stands at a revision, and as the caller may see it.
 func (c *Catalog) Read(ctx context.Context, rev versioning.Revision) (*Reader, error) {
 	version, err := c.store.Resolve(ctx, rev)
+	if err == nil && version.Ref == nil {
+		err = c.store.CheckUnexpired(ctx, version.Commit.ID)
+	}
 	if err != nil {
 		return nil, err
 	}

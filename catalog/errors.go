@@ -75,6 +75,7 @@ var lowerKinds = []struct {
 	{versioning.ErrUnknownRevision, UnknownRevision},
 	{versioning.ErrRefExists, AlreadyExists},
 	{versioning.ErrReadOnly, Invalid},
+	{versioning.ErrExpired, Invalid},
 	{versioning.ErrInvalid, Invalid},
 	{versioning.ErrUnexpectedHead, Conflict},
 	{files.ErrNotAllowed, Forbidden},

@@ -35,6 +35,9 @@ type Publication struct {
 	Notes   []string
 }
 
+// ProposalMeta is the key that marks the commits of Propose. It is a stored format.
+const ProposalMeta = "tarn.proposal"
+
 var errTrial = errors.New("trial")
 
 // Changes returns the entries that the commit changes so far, by name.
@@ -70,6 +73,8 @@ func (w *Writer) Stamp(key, value string) {
 
 // Propose stores what the Writer has so far as a commit that no ref has, for others to read by its id.
 func (c *Catalog) Propose(ctx context.Context, w *Writer) (*versioning.Commit, error) {
+	defer func(note versioning.Note) { w.txn.Note = note }(w.txn.Note)
+	w.Stamp(ProposalMeta, "true")
 	return c.store.Propose(ctx, w.txn)
 }
 

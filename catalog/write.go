@@ -69,7 +69,13 @@ func (c *Catalog) Publish(ctx context.Context, branch versioning.Revision, p *Pu
 	if err != nil {
 		return nil, err
 	}
-	commit, err := c.write(ctx, branch, right, p, fn)
+	commit, err := c.write(ctx, branch, right, p, func(ctx context.Context, w *Writer) error {
+		w.txn.Revives()
+		if err := c.store.CheckUnexpired(ctx, p.Source.ID); err != nil {
+			return err
+		}
+		return fn(ctx, w)
+	})
 	if errors.Is(err, errTrial) {
 		return nil, nil
 	}
@@ -98,7 +104,7 @@ func (c *Catalog) write(ctx context.Context, branch versioning.Revision, right R
 	transact := func(ctx context.Context, inspect func(context.Context, *Writer) error) (*versioning.Commit, error) {
 		return c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
 			txn.Note = note
-			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, removed: map[string]string{}}
+			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, removed: map[string]string{}, collector: c.collector}
 			err := fn(ctx, w)
 			if err == nil {
 				err = w.removeOrphans(ctx)

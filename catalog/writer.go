@@ -17,6 +17,9 @@ type Writer struct {
 	txn *versioning.Txn
 	// removed holds the digests of removed entries, by id. Their parts go last, unless they are put back.
 	removed map[string]string
+
+	collector Collector
+	revives   bool
 }
 
 // Start returns the branch as the commit found it. Unlike the Writer's own reads, reads of it do not

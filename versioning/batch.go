@@ -46,7 +46,7 @@ func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn, t
 			continue
 		case txn.Receipt != nil && b.hasReceipt(txn.Receipt.Key),
 			txn.pinned && (len(accepted) > 0 || head.ID != txn.start.Commit.ID),
-			txn.source != nil && (b.move.NewEpoch || ref.Epoch != txn.start.Ref.row.Epoch):
+			(txn.source != nil || txn.revives) && (b.move.NewEpoch || ref.Epoch != txn.start.Ref.row.Epoch):
 			continue
 		}
 		if holds, err := txn.holdsOn(ctx, state, edits); err != nil {

@@ -12,6 +12,8 @@ var (
 	ErrRefExists       = errors.New("already exists")
 	ErrReadOnly        = errors.New("only a branch takes writes")
 	ErrInvalid         = errors.New("invalid")
+	// ErrExpired means that a commit is only in the log now.
+	ErrExpired = errors.New("has expired")
 	// ErrUnexpectedHead means that a branch is not where the caller required it to be.
 	ErrUnexpectedHead = errors.New("unexpected head")
 	// ErrReceiptExists means that the transaction's receipt key is taken. Nothing was written.

@@ -1,6 +1,7 @@
 package versioning
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,6 +63,7 @@ func (s *Store) Ref(ctx context.Context, name string) (Ref, error) {
 	} else if err != nil {
 		return Ref{}, err
 	}
+	s.sawEpoch(row.Epoch)
 	return refOf(row), nil
 }
 
@@ -120,7 +122,7 @@ func (s *Store) CreateRef(ctx context.Context, spec NewRef) (Ref, error) {
 		if taken, err := s.Ref(ctx, spec.Name); err == nil {
 			return Ref{}, fmt.Errorf("%s %q %w", taken.Kind, taken.Name, ErrRefExists)
 		}
-		return Ref{}, fmt.Errorf("ref %q %w", spec.Name, ErrRefExists)
+		return Ref{}, cmp.Or(s.CheckUnexpired(ctx, spec.At.ID), fmt.Errorf("ref %q %w", spec.Name, ErrRefExists))
 	} else if err != nil {
 		return Ref{}, err
 	}

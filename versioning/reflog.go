@@ -91,6 +91,8 @@ func (s *Store) Reset(ctx context.Context, branch Revision, to *Commit, expected
 		}
 		if from == to.ID {
 			return nil
+		} else if err := s.CheckUnexpired(ctx, to.ID); err != nil { // under the lock, for which a Fence waits
+			return err
 		}
 		_, err := locked.Move(ctx, postgres.Move{
 			From: locked.Ref, Head: to.ID[:], At: s.nowAfter(locked.UpdatedAt), Action: "reset", Author: author, NewEpoch: true,

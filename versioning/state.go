@@ -1,11 +1,14 @@
 package versioning
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/versioning/internal/tree"
+	"github.com/tarn-catalog/tarn/versioning/internal/wire"
 )
 
 // Reader looks keys up. A value is never empty, so "" means that the key is absent.
@@ -31,7 +34,7 @@ type Change struct {
 // State returns the state at a commit.
 func (s *Store) State(ctx context.Context, commit *Commit) (State, error) {
 	if !commit.isPatch {
-		return State{tree.New(commit.root, s.node)}, nil
+		return State{tree.New(commit.root, s.nodesOf(commit))}, nil
 	}
 	if state, ok := s.patched.GetIfPresent(commit.ID); ok {
 		return state, nil
@@ -49,12 +52,23 @@ func (s *Store) State(ctx context.Context, commit *Commit) (State, error) {
 			return State{}, err
 		}
 	}
-	patched, err := tree.New(base.root, s.node).Apply(ctx, tree.Sorted(edits))
+	patched, err := tree.New(base.root, s.nodesOf(commit)).Apply(ctx, tree.Sorted(edits))
 	if err != nil {
 		return State{}, err
 	}
 	s.patched.Set(commit.ID, State{patched})
 	return State{patched}, nil
+}
+
+// nodesOf tells a node that was pruned with its commit from one that is lost.
+func (s *Store) nodesOf(commit *Commit) tree.Loader {
+	return func(ctx context.Context, hash wire.Hash, next ...wire.Hash) (*tree.Node, error) {
+		node, err := s.node(ctx, hash, next...)
+		if errors.Is(err, wire.ErrCorrupt) {
+			err = cmp.Or(s.CheckUnexpired(ctx, commit.ID), err)
+		}
+		return node, err
+	}
 }
 
 // Get returns the value of key, or "".

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -44,6 +45,7 @@ type Store struct {
 	patched *otter.Cache[CommitID, State]
 	refs    *refReader
 	queues  *queues
+	epoch   atomic.Int64
 }
 
 // Open returns the store in db. In a new database it creates DefaultBranch with an empty commit.

@@ -23,14 +23,15 @@ type Txn struct {
 	// Receipt, if set, is stored with the commit.
 	Receipt *Receipt
 
-	start  Version
-	state  State
-	reads  map[string]string
-	writes map[string]string
-	empty  []string
-	pinned bool
-	source *Commit
-	squash bool
+	start   Version
+	state   State
+	reads   map[string]string
+	writes  map[string]string
+	empty   []string
+	pinned  bool
+	source  *Commit
+	squash  bool
+	revives bool
 	// isLocked means that it runs under its branch's lock.
 	isLocked bool
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
+	"github.com/tarn-catalog/tarn/catalog/gc"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/merge"
@@ -36,6 +37,7 @@ type Config struct {
 	Events  *events.Service
 	Checks  *check.Service
 	Reviews *review.Service
+	GC      *gc.Service
 	// Logger gets failures that are not the client's fault. The default is slog's.
 	Logger *slog.Logger
 }
@@ -101,6 +103,14 @@ func NewHandler(config Config) http.Handler {
 	e.GET("/api/v1/webhooks", serve(d.listWebhooks))
 	e.POST("/api/v1/webhooks", serve(d.addWebhook))
 	e.DELETE("/api/v1/webhooks/:name", serve(d.deleteWebhook))
+	e.GET("/api/v1/retention", serve(d.listRetentions))
+	e.POST("/api/v1/retention", serve(d.retain))
+	e.DELETE("/api/v1/retention", serve(d.unretain))
+	e.GET("/api/v1/collections", serve(d.listCollections))
+	e.POST("/api/v1/collections", serve(d.collect))
+	e.GET("/api/v1/collections/:id", serve(d.getCollection))
+	e.POST("/api/v1/erase", serve(d.erase))
+	e.GET("/api/v1/verify", serve(d.verify))
 	e.GET("/api/v1/identity", serve(d.identity))
 	e.GET("/api/v1/roles", serve(d.listRoles))
 	e.POST("/api/v1/roles/:name", serve(d.changeRole))

@@ -7,6 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/internal/history"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 func (d *door) commit(r *request) (client.Commit, error) {
@@ -14,7 +15,7 @@ func (d *door) commit(r *request) (client.Commit, error) {
 	if err != nil {
 		return client.Commit{}, err
 	}
-	reader, err := d.Catalog.Read(r.ctx, rev)
+	reader, err := d.Catalog.Locate(r.ctx, rev)
 	if err != nil {
 		return client.Commit{}, err
 	}
@@ -39,7 +40,12 @@ func (d *door) log(r *request) (client.LogPage, error) {
 		return page, err
 	}
 	filter.Table = table
-	start, err := d.readPage(r, at.Commit, rev)
+	if at.Commit != "" {
+		if rev, err = versioning.ParseRevision(at.Commit); err != nil {
+			return page, err
+		}
+	}
+	start, err := d.Catalog.Locate(r.ctx, rev)
 	if err == nil && table != nil {
 		err = start.CheckRead(catalog.Table, table)
 	}

@@ -18,7 +18,8 @@ import (
 // A side table has its table's columns under the same field ids, and so follows every change of them. Its own
 // columns have ids that no table reaches. These names and ids are a stored format.
 const (
-	sideSuffix = "_quarantine"
+	// SideSuffix follows its table's name.
+	SideSuffix = "_quarantine"
 	// SideProperty holds, on a side table, the UUID of the table whose offenders it takes.
 	SideProperty = "tarn.quarantine-of"
 	firstOwnID   = 100_000_001
@@ -41,7 +42,7 @@ type sideTable struct {
 }
 
 func (in *inspection) openSideTable(ctx context.Context, w *catalog.Writer, name catalog.Name, of *metadata.Table) (side *sideTable, err error) {
-	side = &sideTable{name: name.Parent().Child(name.Last() + sideSuffix), previous: &metafile.File{}}
+	side = &sideTable{name: name.Parent().Child(name.Last() + SideSuffix), previous: &metafile.File{}}
 	if side.entry, err = w.Find(ctx, side.name); err != nil {
 		return nil, err
 	}

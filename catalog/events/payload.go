@@ -63,7 +63,7 @@ func (s *Service) describe(ctx context.Context, event postgres.Event) ([]byte, e
 		limited, cancel := context.WithTimeout(ctx, diffTime)
 		defer cancel()
 		changes, err := s.diff(limited, previous, head.ID)
-		if err != nil && !errors.Is(limited.Err(), context.DeadlineExceeded) {
+		if err != nil && !errors.Is(err, versioning.ErrExpired) && !errors.Is(limited.Err(), context.DeadlineExceeded) {
 			return nil, err
 		}
 		p.Previous, p.IsCut = previous.String(), err != nil || len(changes) > maxChanges

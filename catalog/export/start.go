@@ -191,6 +191,12 @@ func (r *run) begin(ctx context.Context, followed bool) (err error) {
 		// Files are never overwritten, and a commit can be exported twice, in two ways or by two catalogs.
 		r.row.Directory = commit.Short() + "-" + strings.ToLower(rand.Text()[:8])
 	}
-	r.row, err = r.db.AddExport(ctx, r.row)
-	return err
+	if r.row, err = r.db.AddExport(ctx, r.row); err != nil {
+		return err
+	}
+	// A collection has either seen the row, or let the commit expire by now.
+	if err := r.config.Catalog.CheckUnexpired(ctx, commit); err != nil {
+		return errors.Join(err, r.db.DeleteExport(ctx, r.row.ID))
+	}
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/partition"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -70,7 +71,7 @@ func (s *Service) Adopt(ctx context.Context, name catalog.Name, anySize bool) (n
 			if err != nil {
 				return err
 			}
-			w.Describe(fmt.Sprintf("Adopt table %s", entry.Name), nil)
+			w.Describe(fmt.Sprintf("Adopt table %s", entry.Name), map[string]string{iceberg.AdoptMeta: entry.ID})
 			entry.Borrowed = false
 			return w.Put(ctx, *entry)
 		})

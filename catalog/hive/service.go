@@ -196,3 +196,7 @@ func (s *Service) write(ctx context.Context, t *target, fn func(context.Context,
 }
 
 func now() int32 { return int32(time.Now().Unix()) }
+
+// Workdirs gives the catalog's other packages the working directories. Its type is internal, and no part of
+// the supported API.
+func (s *Service) Workdirs() *workdir.Manager { return s.dirs }

@@ -30,10 +30,25 @@ func (s *Service) StageTable(ctx context.Context, at Address, request json.RawMe
 		file, err = s.firstFile(ctx, w, at.Name, request)
 		return err
 	})
+	if err == nil {
+		err = s.noteStaged(ctx, at.Name, file)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return &Loaded{Metadata: file.JSON, Folders: Folders(file)}, nil
+}
+
+// noteStaged lets the collector find the files of a creation that is never committed.
+func (s *Service) noteStaged(ctx context.Context, name catalog.Name, file *metafile.File) error {
+	collector, folder := s.catalog.Collector(), file.Table.Location
+	if collector == nil || !IsUniqueFolder(folder) {
+		return nil
+	}
+	for _, err := range s.files.List(ctx, folder) {
+		return err // it is somebody else's
+	}
+	return collector.NoteFolder(ctx, newEntry(name, file, false).ID, name, folder)
 }
 
 func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog.Name, body json.RawMessage) (*metafile.File, error) {
@@ -110,6 +125,9 @@ func (s *Service) readForeign(ctx context.Context, kind catalog.Kind, location s
 func adopt(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, existing *catalog.Entry) error {
 	if existing != nil && familyOf(existing.ID) == newEntry(name, file, true).ID {
 		existing.MetadataLocation = file.Location
+		if err := w.Admit(ctx, existing); err != nil {
+			return err
+		}
 		return w.Put(ctx, *existing)
 	}
 	if existing != nil {
@@ -119,6 +137,9 @@ func adopt(ctx context.Context, w *catalog.Writer, name catalog.Name, file *meta
 	}
 	return add(ctx, w, name, file, true)
 }
+
+// AdoptMeta is like UnregisterMeta, for a table whose files become Tarn's. Both are a stored format.
+const AdoptMeta = "tarn.adopted"
 
 // UnregisterMeta is the key, in the metadata of a commit, whose value is the id of the table that the
 // commit handed over to another catalog. From then on its files are not Tarn's to delete.

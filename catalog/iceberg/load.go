@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -30,7 +31,9 @@ func (s *Service) Load(ctx context.Context, kind catalog.Kind, at Address, optio
 		return nil, err
 	}
 	file, err := s.metadata.Of(ctx, entry)
-	if err != nil {
+	if errors.Is(err, catalog.ErrErased) { // engines hide the message of a table that is not found
+		return nil, catalog.Errorf(catalog.Invalid, "%w", err)
+	} else if err != nil {
 		return nil, err
 	}
 	if file.View != nil && options.Namespace != nil {

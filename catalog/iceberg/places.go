@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,6 +25,9 @@ var (
 	// uniqueFolder is how Tarn and Trino name a new table's folder. Nobody can guess a later one.
 	uniqueFolder = regexp.MustCompile(`^[^/]*-[0-9a-f]{32}$`)
 )
+
+// IsUniqueFolder reports whether a folder is named as one that was made for a single table.
+func IsUniqueFolder(location string) bool { return uniqueFolder.MatchString(path.Base(location)) }
 
 func placeOf(file *metafile.File) (location string, properties map[string]string) {
 	switch {

@@ -109,7 +109,7 @@ func (s *Service) checkSuccessor(ctx context.Context, w *catalog.Writer, entry *
 
 // PointsAt reports whether a location is that of the entry's current metadata, as any client was given it.
 func (s *Service) PointsAt(entry *catalog.Entry, location string) bool {
-	return location == entry.MetadataLocation || location == s.guardedCopyOf(entry.MetadataLocation)
+	return location == entry.MetadataLocation || location == s.GuardedCopyOf(entry.MetadataLocation)
 }
 
 func (s *Service) hasLanded(ctx context.Context, entry *catalog.Entry, location string) (bool, error) {

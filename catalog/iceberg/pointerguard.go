@@ -34,7 +34,7 @@ func (s *Service) GuardedFile(ctx context.Context, reader *catalog.Reader, entry
 	if table == file.Table {
 		return file, nil
 	}
-	location := s.guardedCopyOf(file.Location)
+	location := s.GuardedCopyOf(file.Location)
 	release, err := s.turns.Take(ctx, location)
 	if err != nil {
 		return nil, err
@@ -57,12 +57,15 @@ func (s *Service) GuardedFile(ctx context.Context, reader *catalog.Reader, entry
 	return copied, nil
 }
 
-// guardedCopyOf keeps the file's name, from which clients take its number. It is in the warehouse,
+// GuardedCopyOf keeps the file's name, from which clients take its number. It is in the warehouse,
 // since a registered table's own folder may be closed to Tarn.
-func (s *Service) guardedCopyOf(location string) string {
+func (s *Service) GuardedCopyOf(location string) string {
 	hash := sha256.Sum256([]byte(location))
-	return fmt.Sprintf("%s/guarded-metadata/%x/%s", s.files.Warehouse(), hash[:12], strings.TrimSuffix(path.Base(location), ".gz"))
+	return fmt.Sprintf("%s/%x/%s", s.GuardedCopies(), hash[:12], strings.TrimSuffix(path.Base(location), ".gz"))
 }
+
+// GuardedCopies returns the folder of all such copies.
+func (s *Service) GuardedCopies() string { return s.files.Warehouse() + "/guarded-metadata" }
 
 // CheckEngineDrop refuses a drop after which the engine would delete files that another ref needs.
 func (s *Service) CheckEngineDrop(ctx context.Context, reader *catalog.Reader, entry *catalog.Entry) error {

@@ -29,7 +29,7 @@ type Service struct {
 
 // New returns the service for the Iceberg entries of a catalog whose files are in fs.
 func New(c *catalog.Catalog, fs *files.Store) *Service {
-	return &Service{catalog: c, files: fs, metadata: metafile.New(fs)}
+	return &Service{catalog: c, files: fs, metadata: metafile.New(c, fs)}
 }
 
 // Address names a table or view at a revision.
@@ -71,6 +71,9 @@ func (s *Service) takeTurn(ctx context.Context, addresses ...Address) (release f
 func add(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, borrowed bool) error {
 	entry := newEntry(name, file, borrowed)
 	twin, err := w.ByID(ctx, entry.ID)
+	if err == nil && borrowed {
+		err = w.Admit(ctx, &entry)
+	}
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,11 @@ func (s *Service) Progress(ctx context.Context, r *Request) (p Progress, err err
 	if r.State == Closed {
 		return p, nil
 	}
-	source, err := c.Read(whole, revision(map[string]string{Open: r.Source, Merged: r.SourceCommit}[r.State]))
+	read, rev := c.Read, revision(r.Source)
+	if r.State == Merged {
+		read, rev = c.Locate, revision(r.SourceCommit)
+	}
+	source, err := read(whole, rev)
 	if err == nil && r.State == Open {
 		p.source, p.Required = source.Ref, slices.Clone(r.Require)
 		err = s.addRequired(whole, r, source, &p)

@@ -1,7 +1,9 @@
 package files
 
 import (
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -40,7 +42,7 @@ func Standard(location string) string {
 }
 
 // segments returns the zero bucketID for the local disk.
-func segments(location string) (in bucketID, path []string, ok bool) {
+func segments(location string) (in bucketID, parts []string, ok bool) {
 	at, err := parseLocation(location)
 	if err != nil {
 		return in, nil, false
@@ -51,6 +53,20 @@ func segments(location string) (in bucketID, path []string, ok bool) {
 			return in, nil, false
 		}
 	}
-	path = strings.FieldsFunc(at.path, func(r rune) bool { return r == '/' })
-	return in, path, !slices.Contains(path, ".") && !slices.Contains(path, "..")
+	parts = strings.FieldsFunc(at.path, func(r rune) bool { return r == '/' })
+	return in, parts, !slices.Contains(parts, ".") && !slices.Contains(parts, "..")
+}
+
+// Canonical returns a text that is equal for the spellings of one place, and has a slash before each segment.
+// Unlike Relative it resolves . and .., by the text alone. It is not ok if location is malformed.
+func Canonical(location string) (text string, ok bool) {
+	in, parts, _ := segments(location)
+	if parts == nil {
+		return "", false
+	}
+	text = strings.TrimSuffix(path.Clean("/"+strings.Join(parts, "/")), "/")
+	if in.service != 0 {
+		text = strconv.Itoa(int(in.service)) + ":" + in.name + "@" + in.account + "." + in.domain + text
+	}
+	return text, true
 }

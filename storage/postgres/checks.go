@@ -12,6 +12,11 @@ func (db *DB) PutCheckRun(ctx context.Context, id, branch, source string, body [
 	return db.exec(ctx, `INSERT INTO tarn_check_runs (id, branch, source, body) VALUES ($1, $2, $3, $4)`, id, branch, source, body)
 }
 
+// UpdateCheckRun replaces a run's body.
+func (db *DB) UpdateCheckRun(ctx context.Context, id string, body []byte) error {
+	return db.exec(ctx, `UPDATE tarn_check_runs SET body = $2 WHERE id = $1`, id, body)
+}
+
 // CheckRun returns a run's body, or ErrNotFound.
 func (db *DB) CheckRun(ctx context.Context, id string) ([]byte, error) {
 	return queryOne(ctx, db, pgx.RowTo[[]byte], `SELECT body FROM tarn_check_runs WHERE id = $1`, id)

@@ -53,6 +53,16 @@ func (db *DB) Directories(ctx context.Context, place string) ([]Directory, error
 	return queryAll(ctx, db, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE place = $1 ORDER BY path`, place)
 }
 
+// AllDirectories returns up to limit directories whose id follows after, in order.
+func (db *DB) AllDirectories(ctx context.Context, after int64, limit int) ([]Directory, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
+}
+
+// ForgetDirectory is DeleteDirectory for a place that nobody can reach any more.
+func (db *DB) ForgetDirectory(ctx context.Context, id int64) error {
+	return db.exec(ctx, `DELETE FROM tarn_directories WHERE id = $1`, id)
+}
+
 // AddDirectory adds a directory that holds nothing yet. It returns ErrExists if the path is taken.
 func (db *DB) AddDirectory(ctx context.Context, place, tableID, path string, pinned bool) (Directory, error) {
 	added, err := queryOne(ctx, db, pgx.RowToStructByPos[Directory],

@@ -36,6 +36,9 @@ type Move struct {
 	Receipts       []Receipt
 }
 
+// keepNode ends an insert of nodes, and saves those that are about to be pruned.
+const keepNode = `ON CONFLICT (hash) DO UPDATE SET doomed = false WHERE tarn_nodes.doomed`
+
 // MoveRef makes a move in one statement, and returns the ref as it then stands.
 func (db *DB) MoveRef(ctx context.Context, move Move) (ref Ref, err error) {
 	err = db.write(ctx, func(ctx context.Context) error {
@@ -86,7 +89,7 @@ func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
 		), nodes AS (
 			INSERT INTO tarn_nodes (hash, data)
 			SELECT n.* FROM moved, unnest($12::bytea[], $13::bytea[]) n
-			ON CONFLICT DO NOTHING
+			`+keepNode+`
 		), receipts AS (
 			INSERT INTO tarn_receipts (at, key, data)
 			SELECT $4, r.* FROM moved, unnest($14::text[], $15::bytea[]) r

@@ -53,6 +53,6 @@ func (db *DB) PutObjects(ctx context.Context, move Move) error {
 	}
 	return db.exec(ctx, `
 		WITH commits AS (INSERT INTO tarn_commits (id, parent, data) SELECT * FROM unnest($1::bytea[], $2::bytea[], $3::bytea[]))
-		INSERT INTO tarn_nodes (hash, data) SELECT * FROM unnest($4::bytea[], $5::bytea[]) ORDER BY 1 ON CONFLICT DO NOTHING`,
+		INSERT INTO tarn_nodes (hash, data) SELECT * FROM unnest($4::bytea[], $5::bytea[]) ORDER BY 1 `+keepNode,
 		ids, parents, commits, hashes, nodes)
 }

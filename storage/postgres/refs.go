@@ -46,8 +46,8 @@ func (db *DB) ExpiredRefs(ctx context.Context, now time.Time) ([]Ref, error) {
 	return queryAll(ctx, db, scanRef, `SELECT `+refColumns+` FROM tarn_refs WHERE expires_at <= $1`, now)
 }
 
-// CreateRef inserts ref, logs it and queues a tag's event, or returns ErrExists. If first is not nil, it
-// is a commit without parents to store along with the ref.
+// CreateRef inserts ref, logs it and queues a tag's event, or returns ErrExists, also if its head has expired.
+// If first is not nil, it is a commit without parents to store along with the ref.
 func (db *DB) CreateRef(ctx context.Context, ref Ref, first []byte) (created Ref, err error) {
 	if ref.Meta == nil {
 		ref.Meta = map[string]string{}
@@ -57,6 +57,7 @@ func (db *DB) CreateRef(ctx context.Context, ref Ref, first []byte) (created Ref
 			WITH created AS (
 				INSERT INTO tarn_refs (`+refColumns+`)
 				SELECT $1, $2, $3, $4, v, v, $5, $5, $6, $7, $8, $9 FROM nextval('tarn_ref_versions') v
+				WHERE $10::bytea IS NOT NULL OR EXISTS (SELECT FROM tarn_commits WHERE id = $4 AND expired_at IS NULL FOR SHARE)
 				ON CONFLICT DO NOTHING
 				RETURNING *
 			), logged AS (

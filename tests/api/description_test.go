@@ -114,6 +114,7 @@ func TestDescriptionHasExactlyTheFields(t *testing.T) {
 		client.Status{}, client.RecordRequest{}, client.SyncRequest{}, client.SyncResult{},
 		client.ExportRequest{}, client.ExportPage{}, client.FollowList{}, client.NewWebhook{}, client.WebhookList{},
 		client.CheckList{}, client.ChecksFile{}, client.TrialRequest{}, client.CheckRunPage{}, client.NewReview{}, client.ReviewPage{}, client.StatusReport{},
+		client.RetentionList{}, client.CollectRequest{}, client.CollectionPage{}, client.EraseRequest{}, client.Erasure{}, client.Verdict{},
 	} {
 		compareFields(t, doc, reflect.TypeOf(value))
 	}

@@ -3,6 +3,7 @@ package history
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -52,7 +53,9 @@ func Log(ctx context.Context, c *catalog.Catalog, from Cursor, filter Filter, li
 		}
 		touched := true
 		if filter.Table != nil {
-			if touched, err = follower.touchedBy(ctx, commit); err != nil {
+			if touched, err = follower.touchedBy(ctx, commit); errors.Is(err, versioning.ErrExpired) {
+				break // which tables it changed is no longer known
+			} else if err != nil {
 				return nil, nil, err
 			}
 		}

@@ -123,7 +123,9 @@ func (p placement) add(ctx context.Context, c *candidate) (verdict, error) {
 }
 
 func (p placement) put(ctx context.Context, entry *catalog.Entry, parts map[string]string) error {
-	if err := p.w.Put(ctx, *entry); err != nil || len(parts) == 0 {
+	if err := p.w.Admit(ctx, entry); err != nil {
+		return err
+	} else if err := p.w.Put(ctx, *entry); err != nil || len(parts) == 0 {
 		return err
 	}
 	return p.w.EditParts(ctx, entry.ID, parts)
@@ -168,5 +170,5 @@ func (p placement) placeContent(ctx context.Context, c *candidate, mine *catalog
 		return skip(changedInBoth)
 	}
 	mine.MetadataLocation, mine.Imported = c.MetadataLocation, c.MetadataLocation
-	return verdict{outcome: Updated}, p.w.Put(ctx, *mine)
+	return verdict{outcome: Updated}, p.put(ctx, mine, nil)
 }

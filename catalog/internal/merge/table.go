@@ -40,12 +40,12 @@ func locationOf(entry *catalog.Entry) string {
 }
 
 // prepare gives an item's result the content that work makes, or that it made for an earlier attempt.
-func (a *attempt) prepare(it *item, kind string, work func(*content) error) error {
+func (a *attempt) prepare(ctx context.Context, it *item, kind string, work func(*content) error) error {
 	fresh := &content{inputs: [4]string{kind, locationOf(it.Base), locationOf(it.Source), locationOf(it.Target)}}
 	a.contents.mu.Lock()
 	c := a.contents.byID[it.Source.ID]
 	a.contents.mu.Unlock()
-	if c == nil || c.inputs != fresh.inputs {
+	if collector := a.catalog.Collector(); c == nil || c.inputs != fresh.inputs || collector != nil && collector.CheckUnerased(ctx, it.Source) != nil {
 		if fresh.workspace = manifest.NewWorkspace(a.files.Storage()); c != nil {
 			fresh.workspace = c.workspace
 			fresh.workspace.Discard()
@@ -77,14 +77,16 @@ func (a *attempt) input(source, target *metafile.File) tablemerge.Input {
 
 // mergeTable merges a table that the source changed and the target has.
 func (a *attempt) mergeTable(ctx context.Context, it *item) error {
-	return a.prepare(it, "merge", func(c *content) error {
+	return a.prepare(ctx, it, "merge", func(c *content) error {
 		var files [3]*metafile.File
 		for i, entry := range []*catalog.Entry{it.Base, it.Source, it.Target} {
 			var err error
 			if entry != nil {
 				files[i], err = a.files.Of(ctx, entry)
 			}
-			if catalog.KindOf(err) == catalog.NoSuchFile {
+			if i == 0 && a.origin.mode == tablemerge.Merge && errors.Is(err, catalog.ErrErased) {
+				continue // an erasure gives all branches one version, from which they go on
+			} else if catalog.KindOf(err) == catalog.NoSuchFile {
 				return tablemerge.Conflict("history that is needed cannot be read (" + err.Error() + ")")
 			} else if err != nil {
 				return err
@@ -115,7 +117,7 @@ func follows(later, earlier *metafile.File) bool {
 
 // takeTable makes a table what it is on the source, after checking that its files are still there.
 func (a *attempt) takeTable(ctx context.Context, it *item) error {
-	err := a.prepare(it, "take", func(c *content) error {
+	err := a.prepare(ctx, it, "take", func(c *content) error {
 		source, err := a.files.Of(ctx, it.Source)
 		if err != nil {
 			return err

@@ -1,7 +1,6 @@
 package metadata
 
 import (
-	"maps"
 	"math"
 	"slices"
 )
@@ -46,18 +45,7 @@ func (e *tableEdit) claimRowIDs(s *Snapshot) error {
 }
 
 func (e *tableEdit) removeSnapshots(ids map[int64]bool) error {
-	removed := make(map[int64]bool, len(ids))
-	e.Snapshots = slices.DeleteFunc(e.Snapshots, func(s *Snapshot) bool {
-		if ids[s.ID] {
-			removed[s.ID] = true
-		}
-		return ids[s.ID]
-	})
-	orphaned := func(f *StatisticsFile) bool { return removed[f.SnapshotID] }
-	e.Statistics = slices.DeleteFunc(e.Statistics, orphaned)
-	e.PartitionStatistics = slices.DeleteFunc(e.PartitionStatistics, orphaned)
-	maps.DeleteFunc(e.Refs, func(_ string, ref Ref) bool { return removed[ref.SnapshotID] })
-	e.SnapshotLog = afterLastGap(e.SnapshotLog, func(entry SnapshotLogEntry) bool { return removed[entry.SnapshotID] })
+	e.RemoveSnapshots(ids)
 	return nil
 }
 

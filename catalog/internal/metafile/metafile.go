@@ -39,13 +39,14 @@ type File struct {
 
 // Store is safe for concurrent use.
 type Store struct {
-	files *files.Store
-	cache *otter.Cache[string, *File]
+	files   *files.Store
+	cache   *otter.Cache[string, *File]
+	catalog *catalog.Catalog
 }
 
-// New returns a store that keeps its files in fs.
-func New(fs *files.Store) *Store {
-	return &Store{files: fs, cache: otter.Must(&otter.Options[string, *File]{
+// New returns a store that keeps a catalog's files in fs.
+func New(c *catalog.Catalog, fs *files.Store) *Store {
+	return &Store{catalog: c, files: fs, cache: otter.Must(&otter.Options[string, *File]{
 		MaximumWeight: cacheBytes,
 		Weigher:       func(_ string, file *File) uint32 { return uint32(memoryPerByte*len(file.JSON) + 1024) },
 	})}
@@ -58,6 +59,10 @@ func (s *Store) Storage() *files.Store { return s.files }
 func (s *Store) Of(ctx context.Context, entry *catalog.Entry) (*File, error) {
 	if err := entry.RequireIceberg(); err != nil {
 		return nil, err
+	} else if collector := s.catalog.Collector(); collector != nil {
+		if err := collector.CheckUnerased(ctx, entry); err != nil {
+			return nil, err
+		}
 	}
 	file, err := s.Load(ctx, entry.MetadataLocation, entry.Kind == catalog.View)
 	switch {
@@ -87,6 +92,20 @@ func (s *Store) Load(ctx context.Context, location string, view bool) (*File, er
 
 // Read is Load for a file that is new to the catalog, so that a cached copy may be outdated.
 func (s *Store) Read(ctx context.Context, location string, view bool) (*File, error) {
+	file, err := s.Parse(ctx, location, view)
+	if err != nil {
+		return nil, err
+	} else if view {
+		file.JSON = file.View.Marshal()
+	} else {
+		file.JSON = file.Table.Marshal()
+	}
+	s.cache.Set(location, file)
+	return file, nil
+}
+
+// Parse is Read for one who visits many files once: it caches nothing, and leaves JSON out.
+func (s *Store) Parse(ctx context.Context, location string, view bool) (*File, error) {
 	data, err := s.files.Read(ctx, location, maxBytes)
 	if err != nil {
 		return nil, err
@@ -96,16 +115,13 @@ func (s *Store) Read(ctx context.Context, location string, view bool) (*File, er
 	}
 	file := &File{Location: location}
 	if view {
-		if file.View, err = metadata.ParseView(data); err == nil {
-			file.JSON = file.View.Marshal()
-		}
-	} else if file.Table, err = metadata.ParseTable(data); err == nil {
-		file.JSON = file.Table.Marshal()
+		file.View, err = metadata.ParseView(data)
+	} else {
+		file.Table, err = metadata.ParseTable(data)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("metadata file %s: %w", location, err)
 	}
-	s.cache.Set(location, file)
 	return file, nil
 }
 

@@ -200,7 +200,7 @@ func (u *deltaUpdate) absorb(ctx context.Context, names []string) error {
 			discarded.changes[name] = own
 		}
 	}
-	if err := u.store(ctx, u.table, discarded); err != nil {
+	if _, err := u.store(ctx, u.table, discarded); err != nil {
 		return err
 	}
 	for _, own := range discarded.changes {

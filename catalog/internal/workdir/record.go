@@ -1,6 +1,7 @@
 package workdir
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/delta"
@@ -70,7 +72,8 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	if err != nil {
 		return result, err
 	}
-	if err := c.store(ctx, table, found); err != nil || len(found.changes) == 0 && request.write == nil {
+	reused, err := c.store(ctx, table, found)
+	if err != nil || len(found.changes) == 0 && request.write == nil {
 		return result, err
 	}
 	edits, err := c.editsFor(ctx, table, found)
@@ -83,6 +86,8 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	}
 	result.commit, err = write(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
 		if err := c.checkUnmoved(ctx, w); err != nil {
+			return err
+		} else if err := c.checkStillStored(ctx, w, reused); err != nil {
 			return err
 		}
 		if request.write != nil {
@@ -219,8 +224,9 @@ func (c *checkout) skipBusy(ctx context.Context, table *hivetable.Table, found *
 	return busy, nil
 }
 
-// store copies new files to where engines cannot reach them.
-func (c *checkout) store(ctx context.Context, table *hivetable.Table, found *scan) error {
+// store copies new files to where engines cannot reach them. It returns the copies that were there already.
+func (c *checkout) store(ctx context.Context, table *hivetable.Table, found *scan) (reused []string, err error) {
+	var mu sync.Mutex
 	group, ctx := parallel.New(ctx, parallelFiles)
 	for name, own := range found.changes {
 		if own.file.Stored == "" {
@@ -230,6 +236,9 @@ func (c *checkout) store(ctx context.Context, table *hivetable.Table, found *sca
 			_, err := c.duplicate(ctx, name, c.dir.Path+"/"+name, table.Store+"/"+own.file.Stored, own.file.Size)
 			switch {
 			case errors.Is(err, fs.ErrExist):
+				mu.Lock()
+				defer mu.Unlock()
+				reused = append(reused, table.Store+"/"+own.file.Stored)
 				return nil
 			case errors.Is(err, files.ErrNotFound) || errors.Is(err, files.ErrChanged):
 				return errMoved
@@ -237,7 +246,20 @@ func (c *checkout) store(ctx context.Context, table *hivetable.Table, found *sca
 			return err
 		})
 	}
-	return group.Wait()
+	err = group.Wait()
+	return reused, err
+}
+
+// checkStillStored guards the copies of an earlier, failed recording, which a collection takes for garbage.
+func (c *checkout) checkStillStored(ctx context.Context, w *catalog.Writer, copies []string) error {
+	for _, location := range copies {
+		if err := w.Revive(ctx); err != nil {
+			return err
+		} else if found, err := c.files.Exists(ctx, location); !found {
+			return cmp.Or(err, errMoved)
+		}
+	}
+	return nil
 }
 
 func describe(table *hivetable.Table, found *scan) string {

@@ -186,7 +186,7 @@ func (c *checkout) undo(ctx context.Context, found *scan, incoming map[string]hi
 
 // setAside moves unrecorded files out of the directory, to where a person can find them.
 func (c *checkout) setAside(ctx context.Context, found *scan) error {
-	folder := c.StoreOf(c.id) + "/set-aside/" + time.Now().UTC().Format("20060102T150405.000000Z")
+	folder := c.StoreOf(c.id) + "/" + SetAsideFolder + time.Now().UTC().Format("20060102T150405.000000Z")
 	count := 0
 	group, ctx := parallel.New(ctx, parallelFiles)
 	for name, own := range found.changes {

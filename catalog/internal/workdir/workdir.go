@@ -56,7 +56,7 @@ type place struct {
 }
 
 func placeOf(version versioning.Version) place {
-	p, name := place{key: "at-" + version.Commit.ID.String()[:20]}, version.Commit.ID.String()
+	p, name := place{key: PlaceOfCommit(version.Commit.ID)}, version.Commit.ID.String()
 	if ref := version.Ref; ref != nil && ref.Kind == versioning.Branch {
 		p.isBranch, p.key, name = true, versioning.DefaultBranch, ref.Name
 		if name != versioning.DefaultBranch {

@@ -24,6 +24,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
+	"github.com/tarn-catalog/tarn/catalog/gc"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/review"
@@ -55,6 +56,9 @@ type Config struct {
 	ReviewPoll time.Duration
 	// Events paces the deliveries to webhooks.
 	Events events.Timing
+	// Now is the catalog's clock, and GCEvery the time on it between collections.
+	Now     func() time.Time
+	GCEvery time.Duration
 	// Log gets the server's log in place of the test's output.
 	Log io.Writer
 }
@@ -73,6 +77,7 @@ type Server struct {
 	Events  *events.Service
 	Checks  *check.Service
 	Reviews *review.Service
+	GC      *gc.Service
 	thrift  *hms.Server
 }
 
@@ -98,7 +103,7 @@ func Start(tb testing.TB, config Config) *Server {
 	db, err := postgres.Open(ctx, config.DatabaseURL)
 	require.NoError(tb, err)
 	tb.Cleanup(db.Close)
-	store, err := versioning.Open(ctx, db, versioning.Options{})
+	store, err := versioning.Open(ctx, db, versioning.Options{Now: config.Now})
 	require.NoError(tb, err)
 
 	s := &Server{Config: config, Store: store, Catalog: catalog.New(store)}
@@ -108,6 +113,8 @@ func Start(tb testing.TB, config Config) *Server {
 	log := slog.New(slog.NewTextHandler(cmp.Or(config.Log, tb.Output()), nil))
 	s.Checks = check.New(check.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, DB: db, Logger: log})
 	s.Hive = hive.New(hive.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Files: storage, DB: db, LockTimeout: config.LockTimeout, MaxCopyBytes: config.MaxCopyBytes, Logger: log})
+	s.GC = gc.New(gc.Config{Catalog: s.Catalog, Store: store, Iceberg: s.Iceberg, Hive: s.Hive, Checks: s.Checks, DB: db, Logger: log, Every: config.GCEvery})
+	tb.Cleanup(s.GC.Close)
 	s.thrift = hms.NewServer(hms.Config{Hive: s.Hive, Access: s.Access, Limits: config.Limits, Logger: log})
 	tb.Cleanup(func() { require.NoError(tb, s.thrift.Shutdown(ctx)) })
 	s.Exports = export.New(export.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Files: storage, DB: db, Logger: log, Poll: config.ExportPoll})
@@ -127,7 +134,7 @@ func Start(tb testing.TB, config Config) *Server {
 }
 
 func (s *Server) doors(log *slog.Logger) http.Handler {
-	config := api.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, Hive: s.Hive, Exports: s.Exports, Events: s.Events, Checks: s.Checks, Reviews: s.Reviews, Logger: log}
+	config := api.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, Hive: s.Hive, Exports: s.Exports, Events: s.Events, Checks: s.Checks, Reviews: s.Reviews, GC: s.GC, Logger: log}
 	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, State: api.NewStateTables(config), Logger: log})
 	own := api.NewHandler(config)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -26,6 +26,14 @@ type Node struct {
 // Hash returns the node's address.
 func (n *Node) Hash() wire.Hash { return n.hash }
 
+// Children returns the addresses of the nodes below it.
+func (n *Node) Children() (hashes []wire.Hash) {
+	for i := 0; i < len(n.items) && n.level > 0; i++ {
+		hashes = append(hashes, childHash(n.items[i]))
+	}
+	return hashes
+}
+
 // MemorySize estimates the bytes that the node keeps alive.
 func (n *Node) MemorySize() int { return n.size + 32*len(n.items) + 128 }
 

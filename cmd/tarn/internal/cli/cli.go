@@ -59,6 +59,7 @@ func (a *app) rootCommand(stdout, stderr io.Writer) *cobra.Command {
 		a.logCommand(), a.diffCommand(), a.tableCommand(), a.mergeCommand(), a.cherryPickCommand(),
 		a.revertCommand(), a.restoreCommand(), a.resetCommand(), a.refLogCommand(), a.importCommand(), a.exportCommand(),
 		a.statusCommand(), a.commitCommand(), a.syncCommand(), a.checkCommand(), a.requestCommand(), a.webhookCommand(),
+		a.gcCommand(), a.retentionCommand(), a.eraseCommand(), a.verifyCommand(),
 		a.protectCommand(), a.unprotectCommand(), a.tokenCommand(), a.roleCommand(), a.whoAmICommand(), a.auditCommand())
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -25,10 +25,15 @@ var passwordPattern = regexp.MustCompile(`(://[^\s:/@]*:)\S*(@)|(password=)[^\s&
 // usageError is a mistake in how the command was called.
 type usageError struct{ error }
 
+// errShown fails a command whose output has said why.
+var errShown = errors.New("see above")
+
 // finish reports err, if any, and returns the exit status.
 func (a *app) finish(cmd *cobra.Command, err error) int {
 	if err == nil || errors.Is(err, syscall.EPIPE) && errors.Is(err, a.out.Err()) {
 		return exitDone // a reader such as head has seen all it wants
+	} else if errors.Is(err, errShown) {
+		return exitFailed
 	}
 	status, report := exitFailed, client.Error{Type: "failed"}
 	if refusal, ok := errors.AsType[*client.Error](err); ok {

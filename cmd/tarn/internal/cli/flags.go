@@ -100,18 +100,40 @@ func (f *secondsFlag) Type() string   { return "duration" }
 func (f *secondsFlag) String() string { return strconv.FormatInt(int64(*f), 10) }
 
 func (f *secondsFlag) Set(text string) error {
-	if !durationPattern.MatchString(text) {
-		return errors.New("expected a duration such as 90m, 12h, 7d, 2w or 1d12h")
-	}
-	*f = 0
-	for _, part := range durationPart.FindAllStringSubmatch(text, -1) {
-		count, _ := strconv.ParseInt(part[1], 10, 64) // the pattern admits six digits at most
-		*f += secondsFlag(count * unitSeconds[part[2]])
-	}
-	if *f == 0 {
+	seconds, err := parseSeconds(text)
+	if *f = secondsFlag(seconds); err == nil && seconds == 0 {
 		return errors.New("it must be longer than zero")
 	}
-	return nil
+	return err
+}
+
+func parseSeconds(text string) (seconds int64, err error) {
+	if text != "0" && !durationPattern.MatchString(text) {
+		return 0, errors.New("expected a duration such as 90m, 12h, 7d, 2w or 1d12h")
+	}
+	for _, part := range durationPart.FindAllStringSubmatch(text, -1) {
+		count, _ := strconv.ParseInt(part[1], 10, 64) // the pattern admits six digits at most
+		seconds += count * unitSeconds[part[2]]
+	}
+	return seconds, nil
+}
+
+// spanFlag is a secondsFlag that may be zero, and is nil until it is given.
+type spanFlag struct{ seconds **int64 }
+
+func (f spanFlag) Type() string { return "duration" }
+
+func (f spanFlag) String() string {
+	if *f.seconds == nil {
+		return ""
+	}
+	return strconv.FormatInt(**f.seconds, 10)
+}
+
+func (f spanFlag) Set(text string) error {
+	seconds, err := parseSeconds(text)
+	*f.seconds = &seconds
+	return err
 }
 
 // limitFlag is a count of at least one.

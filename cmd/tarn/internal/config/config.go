@@ -35,6 +35,8 @@ type Config struct {
 	HMSListen []string
 	// HMSLockTimeout is zero for the default.
 	HMSLockTimeout time.Duration
+	// GCEvery is zero for no schedule, and GCGrace for the default.
+	GCEvery, GCGrace time.Duration
 	// MaxCopyBytes is zero for the default.
 	MaxCopyBytes int64
 	Insecure     bool
@@ -64,6 +66,8 @@ func (c *Config) settings() []setting {
 		{name: "hms-listen", list: &c.HMSListen, usage: "serve the Hive Metastore API on `[BRANCH=]HOST:PORT[/PRINCIPAL]`, or off; repeatable (default " + defaultHMSListen + ")"},
 		{name: "hms-lock-timeout", duration: &c.HMSLockTimeout, usage: "release a Hive lock after `DURATION` without a heartbeat (default 2m)"},
 		{name: "max-copy-size", size: &c.MaxCopyBytes, usage: "on an object store, refuse to copy over `SIZE` of one Hive table for a branch or tag (default 100GB)"},
+		{name: "gc-every", duration: &c.GCEvery, usage: "collect garbage every `DURATION`, such as 24h"},
+		{name: "gc-grace", duration: &c.GCGrace, usage: "delete only what has been garbage for `DURATION`, which must outlast every write (default 72h)"},
 		{name: "insecure", toggle: &c.Insecure, usage: "allow other machines to connect, with no authentication"},
 		{name: "demo", toggle: &c.Demo, usage: "load sample tables, a tag and a branch into a new catalog"},
 	}, c.Access.settings()...)

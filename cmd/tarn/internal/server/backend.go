@@ -19,6 +19,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
+	"github.com/tarn-catalog/tarn/catalog/gc"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/review"
@@ -48,6 +49,7 @@ type backend struct {
 	events  *events.Service
 	checks  *check.Service
 	reviews *review.Service
+	gc      *gc.Service
 	state   *api.StateTables
 	// died is closed when the private database exits, and nil if there is none.
 	died    <-chan struct{}
@@ -120,6 +122,8 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 		b.iceberg.VendBy(vendor)
 	}
 	b.hive = hive.New(hive.Config{Catalog: b.catalog, Iceberg: b.iceberg, Files: b.files, DB: b.db, LockTimeout: settings.HMSLockTimeout, MaxCopyBytes: settings.MaxCopyBytes, Logger: log})
+	b.gc = gc.New(gc.Config{Catalog: b.catalog, Store: b.store, Iceberg: b.iceberg, Hive: b.hive, Checks: b.checks, DB: b.db, Logger: log, Every: settings.GCEvery, Grace: settings.GCGrace})
+	b.closers = append(b.closers, func() error { b.gc.Close(); return nil })
 	b.exports = export.New(export.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Files: b.files, DB: b.db, Logger: log})
 	b.closers = append(b.closers, func() error { b.exports.Close(); return nil })
 	b.events = events.New(events.Config{Catalog: b.catalog, DB: b.db, Logger: log})
@@ -139,7 +143,7 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 func (b *backend) apiConfig(log *slog.Logger) api.Config {
 	return api.Config{
 		Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, Hive: b.hive,
-		Exports: b.exports, Events: b.events, Checks: b.checks, Reviews: b.reviews, Logger: log,
+		Exports: b.exports, Events: b.events, Checks: b.checks, Reviews: b.reviews, GC: b.gc, Logger: log,
 	}
 }
 

@@ -1,0 +1,116 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// Retention says how long the refs that match a pattern keep their history. That of * is the default.
+type Retention struct {
+	Refs    string `json:"refs"`
+	Seconds int64  `json:"seconds"`
+}
+
+// RetentionList is the default, and then the others by pattern.
+type RetentionList struct {
+	Retentions []Retention `json:"retentions"`
+}
+
+// CollectRequest starts a garbage collection.
+type CollectRequest struct {
+	DryRun bool `json:"dry_run,omitempty"`
+	// KeepSeconds replaces the default retention, and no pattern's.
+	KeepSeconds  *int64 `json:"keep_seconds,omitempty"`
+	GraceSeconds *int64 `json:"grace_seconds,omitempty"`
+	// Confirm lets it go on where it would stop.
+	Confirm bool `json:"confirm,omitempty"`
+	// Background returns once it has started.
+	Background bool `json:"background,omitempty"`
+}
+
+// The states of a collection that has not ended well are also failed and interrupted.
+const (
+	CollectionRunning = "running"
+	CollectionDone    = "done"
+	// CollectionStopped wants a confirmation, and has deleted nothing.
+	CollectionStopped = "stopped"
+)
+
+// Amount is some files.
+type Amount struct {
+	Files int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
+}
+
+// Garbage is what a table has had deleted, or in a dry run would, and what waits for its grace period to end.
+type Garbage struct {
+	Table   string `json:"table"`
+	Deleted Amount `json:"deleted"`
+	Waiting Amount `json:"waiting"`
+}
+
+// Collection is one run of the garbage collector, as far as it has come.
+type Collection struct {
+	ID     int64  `json:"id"`
+	State  string `json:"state"`
+	DryRun bool   `json:"dry_run"`
+	Author string `json:"author"`
+	// Erases names the table, if it is an erasure.
+	Erases     string     `json:"erases,omitempty"`
+	StartedAt  time.Time  `json:"started_at"`
+	FinishedAt *time.Time `json:"finished_at,omitempty"`
+	Stage      string     `json:"stage,omitempty"`
+	// Error says why it has failed or stopped.
+	Error string `json:"error,omitempty"`
+
+	ExpiredSnapshots int    `json:"expired_snapshots"`
+	ExpiredCommits   int    `json:"expired_commits"`
+	ManifestsRead    int64  `json:"manifests_read"`
+	PrunedNodes      int    `json:"pruned_nodes"`
+	Listed           Amount `json:"listed"`
+	Deleted          Amount `json:"deleted"`
+	Waiting          Amount `json:"waiting"`
+	// Tables has the largest 1,000.
+	Tables []Garbage `json:"tables"`
+	Notes  []string  `json:"notes"`
+}
+
+// CollectionPage is some collections, newest first.
+type CollectionPage struct {
+	Collections   []Collection `json:"collections"`
+	NextPageToken string       `json:"next_page_token,omitempty"`
+}
+
+// Retentions returns all of them.
+func (c *Client) Retentions(ctx context.Context) (RetentionList, error) {
+	return get[RetentionList](ctx, c, "retention", nil)
+}
+
+// Retain sets the retention of a pattern, and returns all.
+func (c *Client) Retain(ctx context.Context, retention Retention) (RetentionList, error) {
+	return post[RetentionList](ctx, c, "retention", retention)
+}
+
+// Unretain removes the retention of a pattern, and returns the rest.
+func (c *Client) Unretain(ctx context.Context, refs string) (RetentionList, error) {
+	return call[RetentionList](ctx, c, http.MethodDelete, "retention", url.Values{"refs": {refs}}, nil)
+}
+
+// Collect runs a collection. One that has begun is no error, however it ends: look at its State.
+func (c *Client) Collect(ctx context.Context, request CollectRequest) (Collection, error) {
+	return post[Collection](ctx, c, "collections", request)
+}
+
+// Collection returns one collection.
+func (c *Client) Collection(ctx context.Context, id int64) (Collection, error) {
+	return get[Collection](ctx, c, "collections/"+strconv.FormatInt(id, 10), nil)
+}
+
+// Collections yields the collections, newest first.
+func (c *Client) Collections(ctx context.Context) iter.Seq2[Collection, error] {
+	return pages(ctx, c, "collections", url.Values{}, func(p CollectionPage) ([]Collection, string) { return p.Collections, p.NextPageToken })
+}

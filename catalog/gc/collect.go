@@ -1,0 +1,163 @@
+package gc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/reach"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// A collection stops for a confirmation if its grace is shorter than this, or if what it newly finds is over
+// half of the files or of the bytes, and not next to nothing.
+const (
+	leastSafeGrace = time.Hour
+	fewFiles       = 100
+	fewBytes       = 100 << 20
+)
+
+// run is one collection or erasure.
+type run struct {
+	*Service
+	tally
+	id                 int64
+	isDry, isConfirmed bool
+	policy             policy
+	grace              time.Duration
+	// now is the start on the catalog's clock, and wallClock on the one that dates files.
+	now, wallClock time.Time
+
+	// unexpired holds the commits that were so at the start, and expiring those of them that nothing retains.
+	unexpired map[versioning.CommitID]bool
+	expiring  []versioning.CommitID
+	proposals []versioning.CommitID
+	// trimmed holds, in a dry run, tables without the snapshots that would expire, by their metadata's location.
+	trimmed map[string]*metadata.Table
+
+	history *reach.History
+	// walker reads what is retained. It must not take for read what unretained has, which may yet be revived.
+	walker     reach.Walker
+	unretained *reach.Walker
+	// live holds the files that are retained, and guarded the folders in which nothing may be deleted.
+	live, guarded reach.Places
+	// named holds the files that only expiring or erased versions name.
+	named reach.Places
+	owners
+	directories
+	// found is the garbage that no earlier collection knew, and due counts that whose grace is over.
+	found Amount
+	due   int64
+	// emptied has the folders in which the survey found no file.
+	emptied []postgres.Folder
+}
+
+func (s *Service) newRun(ctx context.Context, report Report) (_ *run, err error) {
+	options := report.Options
+	r := &run{Service: s, isDry: options.DryRun, isConfirmed: options.IsConfirmed, grace: s.config.Grace, history: reach.NewHistory(s.config.Catalog)}
+	r.report, r.byTable, r.walker.Files = report, map[string]*Garbage{}, s.config.Iceberg.Files()
+	r.report.Author, r.trimmed = catalog.CallerOf(ctx).Author, map[string]*metadata.Table{}
+	r.unretained = r.walker.Next()
+	if r.policy, err = s.Retentions(ctx); err == nil && options.GraceSeconds != nil {
+		r.grace, err = Duration("grace period", *options.GraceSeconds)
+	}
+	if err == nil && options.KeepSeconds != nil {
+		_, err = Duration("retention", *options.KeepSeconds)
+		r.policy[slices.IndexFunc(r.policy, func(r Retention) bool { return r.Refs == everyRef })].Seconds = *options.KeepSeconds
+	}
+	return r, err
+}
+
+func (r *run) collect(ctx context.Context) error {
+	if r.grace < leastSafeGrace && r.report.Options.GraceSeconds != nil && !r.isDry && !r.isConfirmed {
+		return fmt.Errorf("a grace period under an hour can delete the files of a write that is in progress, so %w", errUnconfirmed)
+	}
+	return r.inStages(ctx, []stage{
+		{"expiring snapshots", r.expireSnapshots},
+		{"reading the history", r.takeStock},
+		{"reading what is retained", r.markRetained},
+		{"reading what expires", r.walkExpiring},
+		{"listing files", func(ctx context.Context) error { return r.survey(ctx, nil) }},
+		{"deleting", r.carryOut},
+	})
+}
+
+type stage struct {
+	name string
+	work func(context.Context) error
+}
+
+func (r *run) inStages(ctx context.Context, stages []stage) error {
+	for _, stage := range stages {
+		r.begin(stage.name)
+		if err := stage.work(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) carryOut(ctx context.Context) error {
+	listed := r.snapshot().Listed
+	if r.found.Files > max(fewFiles, listed.Files/2) || r.found.Bytes > max(fewBytes, listed.Bytes/2) {
+		share := fmt.Sprintf("it would give up %d of %d files, with %d of %d bytes", r.found.Files, listed.Files, r.found.Bytes, listed.Bytes)
+		if r.isDry {
+			r.note("That takes --yes, as %s.", share)
+		} else if !r.isConfirmed {
+			return fmt.Errorf("%s, so %w", share, errUnconfirmed)
+		}
+	}
+	if r.isDry {
+		return nil
+	} else if err := r.db.ConfirmGarbage(ctx, r.id); err != nil {
+		return err
+	} else if err := r.store.Expire(ctx, r.expiring); err != nil {
+		return err
+	} else if err := r.sweep(ctx, true); err != nil {
+		return err
+	}
+	return r.inStages(ctx, []stage{{"removing unused directories", r.tidy}, {"pruning the database", r.prune}})
+}
+
+// prune deletes what Postgres has kept for expired commits.
+func (r *run) prune(ctx context.Context) error {
+	keys, err := r.loggedRefs(ctx)
+	for i := 0; i < len(keys) && err == nil; i++ {
+		for after := new(time.Time); after != nil && err == nil; {
+			after, err = r.db.PruneRefLog(ctx, keys[i], *after, r.now.Add(-r.policy.of(keys[i])), rowsPerStatement)
+		}
+	}
+	if err == nil {
+		err = r.db.PruneChecks(ctx, r.wallClock.Add(-r.policy.longest()))
+	}
+	if err != nil {
+		return err
+	}
+	expiredBy := r.now.Add(-r.grace)
+	if r.grace == 0 {
+		expiredBy = r.store.Now()
+	}
+	pruned, err := r.store.Prune(ctx, expiredBy, func(ctx context.Context) (ids []versioning.CommitID, err error) {
+		dirs, err := r.allDirectories(ctx)
+		for _, dir := range dirs { // an update starts from where its directory stands
+			for _, id := range slices.DeleteFunc([][]byte{dir.Settled, dir.Target}, func(id []byte) bool { return id == nil }) {
+				ids = append(ids, versioning.CommitID(id))
+			}
+		}
+		return ids, err
+	})
+	r.edit(func(report *Report) { report.PrunedNodes = pruned })
+	return err
+}
+
+func (s *Service) loggedRefs(ctx context.Context) ([]string, error) {
+	return allPages(ctx, "", s.db.LoggedRefs, func(key string) string { return key })
+}
+
+func (s *Service) allDirectories(ctx context.Context) ([]postgres.Directory, error) {
+	return allPages(ctx, 0, s.db.AllDirectories, func(dir postgres.Directory) int64 { return dir.ID })
+}

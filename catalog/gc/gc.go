@@ -1,0 +1,96 @@
+// Package gc deletes the files that nothing retained can reach, erases tables' old versions, and verifies
+// what is left. It may import catalog, its other subpackages and what is below.
+//
+// A collection marks what retained commits name, lists the folders of Tarn's own tables, and notes the rest as
+// garbage. It then lets the other commits expire, marks what has come meanwhile, and deletes the garbage that
+// has been so for the whole grace period. Every step can be cut short and repeated. docs/gc.md has the rules.
+package gc
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/check"
+	"github.com/tarn-catalog/tarn/catalog/hive"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/internal/lease"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// rowsPerStatement is the size of every page and batch of rows.
+const rowsPerStatement = 1000
+
+// Config is what the service needs.
+type Config struct {
+	Catalog *catalog.Catalog
+	Store   *versioning.Store
+	Iceberg *iceberg.Service
+	Hive    *hive.Service
+	Checks  *check.Service
+	DB      *postgres.DB
+	Logger  *slog.Logger
+	// Every is the time between scheduled collections, or zero for none. Grace, unless zero, replaces DefaultGrace.
+	Every, Grace time.Duration
+}
+
+// Service is safe for concurrent use, also by several servers.
+type Service struct {
+	config Config
+	db     *postgres.DB
+	store  *versioning.Store
+	files  *files.Store
+	leases *lease.Leases
+	erased atomic.Pointer[erasedTables]
+
+	life context.Context
+	stop context.CancelFunc
+	work sync.WaitGroup
+}
+
+// New starts the service, which must be closed, and makes the catalog consult it. Call it before the catalog is used.
+func New(config Config) *Service {
+	config.Logger, config.Grace = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Grace, DefaultGrace)
+	s := &Service{config: config, db: config.DB, store: config.Store, files: config.Iceberg.Files().Storage(), leases: lease.New(config.DB)}
+	s.life, s.stop = context.WithCancel(context.Background())
+	config.Catalog.CollectBy(collector{s})
+	if config.Every > 0 {
+		s.work.Go(s.keepSchedule)
+	}
+	return s
+}
+
+// Close interrupts a collection that is under way, and waits for it.
+func (s *Service) Close() {
+	s.stop()
+	s.work.Wait()
+}
+
+// paged calls visit with the pages that read returns, each of which starts after the last row of the one before.
+func paged[Row, Cursor any](first Cursor, read func(Cursor) ([]Row, error), cursorOf func(Row) Cursor, visit func([]Row) error) error {
+	for after := first; ; {
+		rows, err := read(after)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		after = cursorOf(rows[len(rows)-1])
+		if err := visit(rows); err != nil {
+			return err
+		}
+	}
+}
+
+// allPages is paged for rows that fit in memory.
+func allPages[Row, Cursor any](ctx context.Context, first Cursor, read func(context.Context, Cursor, int) ([]Row, error), cursorOf func(Row) Cursor) (all []Row, err error) {
+	err = paged(first, func(after Cursor) ([]Row, error) { return read(ctx, after, rowsPerStatement) }, cursorOf, func(rows []Row) error {
+		all = append(all, rows...)
+		return nil
+	})
+	return all, err
+}

@@ -1,0 +1,168 @@
+package gc
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/catalog/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// A folder's claim says which of its files are its table's, besides those that a version has named. They are
+// a stored format.
+const (
+	// claimNamed is for a folder that a user chose, and may share with anything.
+	claimNamed = "named"
+	// claimTable takes in data/ and metadata/.
+	claimTable = "table"
+	claimAll   = "all"
+)
+
+func claims(folder postgres.Folder, name string) bool {
+	return folder.Claim == claimAll && !strings.HasPrefix(name, workdir.SetAsideFolder) ||
+		folder.Claim == claimTable && (strings.HasPrefix(name, "data/") || strings.HasPrefix(name, "metadata/"))
+}
+
+// owners is what a run knows of whose the files are. Tables go by their family.
+type owners struct {
+	lock    sync.Mutex
+	folders map[reach.Key]postgres.Folder
+	unsaved []postgres.Folder
+	learnt  reach.Keys
+	// isOwned has the tables that were adopted or unregistered.
+	isOwned map[string]bool
+	// retained has the tables of which a version is, and closed those of which no file may be deleted.
+	retained, closed map[string]bool
+}
+
+func (r *run) loadFolders(ctx context.Context) error {
+	all, err := allPages(ctx, []byte{}, r.db.Folders, func(f postgres.Folder) []byte { return f.Key })
+	r.folders, r.retained, r.closed = make(map[reach.Key]postgres.Folder, len(all)), map[string]bool{}, map[string]bool{}
+	for _, folder := range all {
+		r.folders[reach.Key(folder.Key)] = folder
+	}
+	return err
+}
+
+func (r *run) saveFolders(ctx context.Context) error {
+	for chunk := range slices.Chunk(r.unsaved, rowsPerStatement) {
+		if err := r.db.PutFolders(ctx, chunk); err != nil {
+			return err
+		}
+	}
+	r.unsaved = nil
+	return nil
+}
+
+func (s *Service) newFolder(id, name, path, claim string) postgres.Folder {
+	path = strings.TrimRight(path, "/")
+	key := reach.KeyOf(id + " " + path)
+	return postgres.Folder{Key: key[:], TableID: id, Name: name, Path: path, Claim: claim, NotedAt: s.store.Now()}
+}
+
+// learn keeps the name that it is told first in a run, which is a head's if any has the table.
+func (r *run) learn(folder postgres.Folder) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	key := reach.Key(folder.Key)
+	if known, ok := r.folders[key]; r.learnt.Add(key) && (!ok || known.Name != folder.Name) && !strings.ContainsRune(folder.Path, 0) {
+		r.folders[key], r.unsaved = folder, append(r.unsaved, folder)
+	}
+}
+
+func (r *run) learnFolders(entry *catalog.Entry, file *metafile.File) {
+	if entry.Borrowed && !r.isAdopted(entry.ID) {
+		return
+	}
+	for i, path := range iceberg.Folders(file) {
+		claim := claimNamed
+		if i == 0 && (iceberg.IsUniqueFolder(path) || r.config.Hive.Workdirs().IsTableFolder(path)) {
+			claim = claimTable
+		}
+		r.learn(r.newFolder(family(entry), entry.Name.String(), path, claim))
+	}
+}
+
+func (r *run) learnStore(entry *catalog.Entry, store string) {
+	if store != "" {
+		r.learn(r.newFolder(entry.ID, entry.Name.String(), store, claimAll))
+	}
+}
+
+func (r *run) retain(entry *catalog.Entry) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	r.retained[family(entry)] = true
+}
+
+// guard keeps all files of a table, whose metadata may be nil. It reports whether that is news.
+func (r *run) guard(entry *catalog.Entry, file *metafile.File) bool {
+	if location := entry.MetadataLocation; file == nil {
+		r.guarded.AddFolder(strings.TrimSuffix(location[:max(0, strings.LastIndexByte(location, '/'))], "/metadata"))
+	} else {
+		for _, folder := range iceberg.Folders(file) {
+			r.guarded.AddFolder(folder)
+		}
+	}
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	was := r.closed[family(entry)]
+	r.closed[family(entry)] = true
+	return !was
+}
+
+// openFolders returns the folders to look for garbage in, and guards the others.
+func (r *run) openFolders() []postgres.Folder {
+	return slices.DeleteFunc(slices.Collect(maps.Values(r.folders)), func(folder postgres.Folder) bool {
+		isOwned, wasHandedOver := r.isOwned[folder.TableID]
+		isClosed := r.closed[folder.TableID] || wasHandedOver && !isOwned
+		if isClosed {
+			r.guarded.AddFolder(folder.Path)
+		}
+		return isClosed
+	})
+}
+
+func (r *run) isAdopted(id string) bool { return r.isOwned[iceberg.Family(id)] }
+
+func (r *run) loadHandovers(ctx context.Context) error {
+	all, err := r.db.Handovers(ctx)
+	r.isOwned = make(map[string]bool, len(all))
+	for _, handover := range all {
+		r.isOwned[handover.TableID] = handover.IsOwned
+	}
+	return err
+}
+
+// learnHandover believes an adoption only if the commit shows it, since anyone can set its metadata.
+func (r *run) learnHandover(ctx context.Context, commit *versioning.Commit) error {
+	if id := commit.Meta[iceberg.UnregisterMeta]; id != "" {
+		return r.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.Family(id), At: commit.Time})
+	}
+	id := commit.Meta[iceberg.AdoptMeta]
+	if id == "" || len(commit.Parents) != 1 {
+		return nil
+	}
+	for at, isBorrowed := range map[versioning.CommitID]bool{commit.Parents[0]: true, commit.ID: false} {
+		var entry *catalog.Entry
+		reader, err := r.config.Catalog.ReadCommit(ctx, at)
+		if err == nil {
+			entry, err = reader.ByID(ctx, id)
+		}
+		if errors.Is(err, versioning.ErrExpired) { // then an earlier collection has seen it
+			return nil
+		} else if entry == nil || entry.Borrowed != isBorrowed {
+			return err
+		}
+	}
+	return r.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.Family(id), At: commit.Time, IsOwned: true})
+}

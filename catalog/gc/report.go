@@ -1,0 +1,172 @@
+package gc
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/lease"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// The states of a collection. One that is Stopped wants a confirmation, and has deleted nothing.
+const (
+	Running     = "running"
+	Done        = "done"
+	Stopped     = "stopped"
+	Failed      = "failed"
+	Interrupted = "interrupted"
+)
+
+const (
+	maxTablesShown = 1000
+	maxNotes       = 100
+)
+
+// Options are those of one collection. Their JSON is the stored format.
+type Options struct {
+	DryRun bool `json:"dry_run,omitempty"`
+	// KeepSeconds replaces the default retention, and no pattern's.
+	KeepSeconds  *int64 `json:"keep_seconds,omitempty"`
+	GraceSeconds *int64 `json:"grace_seconds,omitempty"`
+	IsConfirmed  bool   `json:"confirmed,omitempty"`
+}
+
+// Amount is some files.
+type Amount struct {
+	Files int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
+}
+
+func (a *Amount) add(size int64) { a.Files, a.Bytes = a.Files+1, a.Bytes+size }
+
+// Garbage is what was deleted, or in a dry run would be, and what waits for its grace period to end.
+type Garbage struct {
+	Deleted Amount `json:"deleted"`
+	Waiting Amount `json:"waiting"`
+}
+
+// TableGarbage is one table's share.
+type TableGarbage struct {
+	Table string `json:"table"`
+	Garbage
+}
+
+// Report is one collection, as far as it has come. Its JSON is the stored format.
+type Report struct {
+	ID        int64     `json:"-"`
+	State     string    `json:"-"`
+	StartedAt time.Time `json:"-"`
+
+	Options Options `json:"options"`
+	Author  string  `json:"author"`
+	// Erases names the table, if it is an erasure.
+	Erases     string    `json:"erases,omitempty"`
+	Stage      string    `json:"stage,omitempty"`
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+	// Error says why it has Failed or Stopped.
+	Error string `json:"error,omitempty"`
+
+	ExpiredSnapshots int    `json:"expired_snapshots"`
+	ExpiredCommits   int    `json:"expired_commits"`
+	Manifests        int64  `json:"manifests"`
+	Listed           Amount `json:"listed"`
+	PrunedNodes      int    `json:"pruned_nodes"`
+	Garbage
+	// Tables has the largest first.
+	Tables []TableGarbage `json:"tables,omitempty"`
+	Notes  []string       `json:"notes,omitempty"`
+}
+
+// tally is a Report in the making.
+type tally struct {
+	mu      sync.Mutex
+	report  Report
+	byTable map[string]*Garbage
+}
+
+func (t *tally) edit(change func(*Report)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(&t.report)
+}
+
+func (t *tally) begin(stage string) { t.edit(func(r *Report) { r.Stage = stage }) }
+
+func (t *tally) note(format string, args ...any) {
+	text := fmt.Sprintf("%.1000s", fmt.Sprintf(format, args...))
+	t.edit(func(r *Report) {
+		if len(r.Notes) < maxNotes && !slices.Contains(r.Notes, text) {
+			r.Notes = append(r.Notes, text)
+		}
+	})
+}
+
+func (t *tally) count(file postgres.Garbage, isDeleted bool) {
+	t.edit(func(r *Report) {
+		if t.byTable[file.Name] == nil {
+			t.byTable[file.Name] = &Garbage{}
+		}
+		for _, garbage := range []*Garbage{&r.Garbage, t.byTable[file.Name]} {
+			if isDeleted {
+				garbage.Deleted.add(file.Size)
+			} else {
+				garbage.Waiting.add(file.Size)
+			}
+		}
+	})
+}
+
+// recount forgets what count was told, which was a forecast.
+func (t *tally) recount() { t.edit(func(r *Report) { r.Garbage = Garbage{}; clear(t.byTable) }) }
+
+func (t *tally) snapshot() (report Report) {
+	t.edit(func(r *Report) {
+		report, report.Notes = *r, slices.Clone(r.Notes)
+		for name, garbage := range t.byTable {
+			report.Tables = append(report.Tables, TableGarbage{name, *garbage})
+		}
+	})
+	slices.SortFunc(report.Tables, func(a, b TableGarbage) int {
+		return cmp.Or(cmp.Compare(b.Deleted.Bytes+b.Waiting.Bytes, a.Deleted.Bytes+a.Waiting.Bytes), cmp.Compare(a.Table, b.Table))
+	})
+	report.Tables = report.Tables[:min(len(report.Tables), maxTablesShown)]
+	return report
+}
+
+func (r Report) row() postgres.Collection {
+	body, _ := json.Marshal(r) // strings, numbers and times cannot fail
+	return postgres.Collection{ID: r.ID, StartedAt: r.StartedAt, State: r.State, Body: body}
+}
+
+// Reports returns up to limit collections below an id, newest first.
+func (s *Service) Reports(ctx context.Context, below int64, limit int) ([]Report, error) {
+	if err := catalog.RequireAdmin(ctx, "see the collections"); err != nil {
+		return nil, err
+	}
+	rows, err := s.db.Collections(ctx, below, limit)
+	reports := make([]Report, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		reports[i] = Report{ID: rows[i].ID, State: rows[i].State, StartedAt: rows[i].StartedAt.UTC()}
+		if err = json.Unmarshal(rows[i].Body, &reports[i]); rows[i].State == Running && rows[i].Silence > 2*lease.Time {
+			reports[i].State = Interrupted
+		}
+	}
+	return reports, err
+}
+
+// Report returns one collection.
+func (s *Service) Report(ctx context.Context, id int64) (Report, error) {
+	reports, err := s.Reports(ctx, id+1, 1)
+	if err != nil {
+		return Report{}, err
+	} else if len(reports) == 0 || reports[0].ID != id {
+		return Report{}, catalog.Errorf(catalog.NoSuchRule, "there is no collection %d", id)
+	}
+	return reports[0], nil
+}

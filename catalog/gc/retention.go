@@ -1,0 +1,116 @@
+package gc
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+const (
+	// DefaultKeep is how long a ref that no pattern matches keeps its history.
+	DefaultKeep = 30 * day
+	// DefaultGrace is how long a file has to be garbage before it is deleted.
+	DefaultGrace = 3 * day
+	// MaxSeconds bounds both, at 100 years.
+	MaxSeconds = 100 * 365 * 24 * 3600
+
+	day           = 24 * time.Hour
+	everyRef      = "*"
+	maxRetentions = 1000
+)
+
+var refPattern = regexp.MustCompile(`^[A-Za-z0-9._/*-]{1,200}$`)
+
+// Retention says how long the refs that match a pattern keep their history. That of * is the default.
+type Retention = postgres.Retention
+
+// Duration refuses a number of seconds that is out of range.
+func Duration(what string, seconds int64) (time.Duration, error) {
+	if seconds < 0 || seconds > MaxSeconds {
+		return 0, catalog.Errorf(catalog.Invalid, "invalid %s: it must be between 0 seconds and 100 years", what)
+	}
+	return time.Duration(seconds) * time.Second, nil
+}
+
+// Retentions returns the default, and then the others by pattern. Anyone may know them.
+func (s *Service) Retentions(ctx context.Context) ([]Retention, error) {
+	all, err := s.db.Retentions(ctx)
+	if !slices.ContainsFunc(all, func(r Retention) bool { return r.Refs == everyRef }) {
+		all = slices.Insert(all, 0, Retention{Refs: everyRef, Seconds: int64(DefaultKeep.Seconds())})
+	}
+	return all, err
+}
+
+func checkPattern(ctx context.Context, refs string) error {
+	if err := catalog.RequireAdmin(ctx, "change the retention"); err != nil || refPattern.MatchString(refs) {
+		return err
+	}
+	return catalog.Errorf(catalog.Invalid, "invalid pattern of refs %.220q: it takes up to 200 letters, digits, ._-/ and *", refs)
+}
+
+// Retain sets the retention of a pattern.
+func (s *Service) Retain(ctx context.Context, r Retention) error {
+	if err := checkPattern(ctx, r.Refs); err != nil {
+		return err
+	}
+	keep, err := Duration("retention", r.Seconds)
+	if err != nil {
+		return err
+	}
+	r.Refs = strings.ToLower(r.Refs)
+	if all, err := s.db.Retentions(ctx); err != nil {
+		return err
+	} else if len(all) >= maxRetentions && !slices.ContainsFunc(all, func(other Retention) bool { return other.Refs == r.Refs }) {
+		return catalog.Errorf(catalog.TooLarge, "a catalog has at most %d patterns of retention", maxRetentions)
+	}
+	return s.db.PutRetention(ctx, r, audited(ctx, "set", "retention "+r.Refs, keep.String()))
+}
+
+// Unretain removes the retention of a pattern.
+func (s *Service) Unretain(ctx context.Context, refs string) error {
+	if err := checkPattern(ctx, refs); err != nil {
+		return err
+	}
+	refs = strings.ToLower(refs)
+	err := s.db.DeleteRetention(ctx, refs, audited(ctx, "delete", "retention "+refs, ""))
+	if errors.Is(err, postgres.ErrNotFound) {
+		return catalog.Errorf(catalog.NoSuchRule, "no retention is set for the pattern %q", refs)
+	}
+	return err
+}
+
+func audited(ctx context.Context, action, subject, detail string) postgres.AuditEvent {
+	return postgres.AuditEvent{Actor: catalog.CallerOf(ctx).Author, Action: action, Subject: subject, Detail: detail}
+}
+
+// policy is all retentions.
+type policy []Retention
+
+// of returns the longest retention whose pattern matches a ref, or else the default.
+func (p policy) of(ref string) time.Duration {
+	var fallback, longest int64 = 0, -1
+	for _, r := range p {
+		if r.Refs == everyRef {
+			fallback = r.Seconds
+		} else if catalog.MatchPattern(r.Refs, ref) {
+			longest = max(longest, r.Seconds)
+		}
+	}
+	if longest < 0 {
+		longest = fallback
+	}
+	return time.Duration(longest) * time.Second
+}
+
+func (p policy) longest() (keep time.Duration) {
+	for _, r := range p {
+		keep = max(keep, time.Duration(r.Seconds)*time.Second)
+	}
+	return keep
+}

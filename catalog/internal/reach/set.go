@@ -1,0 +1,114 @@
+// Package reach finds the files that versions of tables name, and reads each file that names others once. It
+// may import catalog, the packages for both formats, and what is below.
+package reach
+
+import (
+	"crypto/sha256"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// Key stands for a text, in 16 bytes.
+type Key [16]byte
+
+// KeyOf returns a text's key. Stored keys depend on it.
+func KeyOf(text string) Key {
+	sum := sha256.Sum256([]byte(text))
+	return Key(sum[:16])
+}
+
+// Keys is a set that is safe for concurrent use.
+type Keys struct {
+	mu  sync.RWMutex
+	all map[Key]struct{}
+}
+
+// Add reports whether the key is new.
+func (k *Keys) Add(key Key) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.all == nil {
+		k.all = map[Key]struct{}{}
+	}
+	before := len(k.all)
+	k.all[key] = struct{}{}
+	return len(k.all) > before
+}
+
+// Has reports whether the key was added.
+func (k *Keys) Has(key Key) bool {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	_, has := k.all[key]
+	return has
+}
+
+// Places is a set of locations, under any spelling that some engine could mean the same file by. It errs
+// towards having one.
+type Places struct {
+	keys Keys
+	// real holds local folders without their symbolic links.
+	real sync.Map
+}
+
+// Add reports whether the location is well-formed.
+func (p *Places) Add(location string) bool {
+	text, ok := p.canonical(location)
+	if ok {
+		p.keys.Add(KeyOf(text))
+	}
+	if unescaped, err := url.PathUnescape(location); err == nil && unescaped != location {
+		if text, ok := p.canonical(unescaped); ok {
+			p.keys.Add(KeyOf(text))
+		}
+	}
+	return ok
+}
+
+// Has reports whether the location was added.
+func (p *Places) Has(location string) bool {
+	text, ok := p.canonical(location)
+	return ok && p.keys.Has(KeyOf(text))
+}
+
+// Covers reports whether the location, or a folder above it, was added.
+func (p *Places) Covers(location string) bool {
+	text, ok := p.canonical(location)
+	for end := len(text); ok && end >= 0; end = strings.LastIndexByte(text[:end], '/') {
+		if p.keys.Has(KeyOf(text[:end])) {
+			return true
+		}
+	}
+	return false
+}
+
+// AddFolder is Add for a folder, which may itself be a symbolic link.
+func (p *Places) AddFolder(location string) {
+	if text, ok := files.Canonical(location); p.Add(location) && ok && files.IsLocal(location) {
+		p.keys.Add(KeyOf(strings.ToLower(p.realFolder(text))))
+	}
+}
+
+func (p *Places) canonical(location string) (string, bool) {
+	text, ok := files.Canonical(location)
+	if end := strings.LastIndexByte(text, '/'); ok && end > 0 && text[0] == '/' {
+		text = p.realFolder(text[:end]) + text[end:]
+	}
+	return strings.ToLower(text), ok // some disks ignore case
+}
+
+func (p *Places) realFolder(folder string) string {
+	if known, ok := p.real.Load(folder); ok {
+		return known.(string)
+	}
+	resolved, err := filepath.EvalSymlinks(folder)
+	if err != nil {
+		return folder
+	}
+	p.real.Store(strings.Clone(folder), resolved)
+	return resolved
+}

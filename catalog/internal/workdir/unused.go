@@ -1,0 +1,42 @@
+package workdir
+
+import (
+	"context"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// SetAsideFolder is where a table's store keeps unrecorded files for the user to look at.
+const SetAsideFolder = "set-aside/"
+
+// PlaceOf returns the Place of a version's directories.
+func PlaceOf(version versioning.Version) string { return placeOf(version).key }
+
+// PlaceOfCommit is PlaceOf for a tag or a commit.
+func PlaceOfCommit(id versioning.CommitID) string { return "at-" + id.String()[:20] }
+
+// IsTableFolder reports whether a location is one that Tarn gives to a table's name.
+func (m *Manager) IsTableFolder(location string) bool {
+	below, _ := files.Relative(m.places(), location)
+	parts := strings.Split(below, "/")
+	return len(parts) == 3 && strings.HasSuffix(parts[1], ".db")
+}
+
+// RemoveIfUnused removes the directory of a table that a branch no longer has, unless an engine has changed it.
+func (m *Manager) RemoveIfUnused(ctx context.Context, branch *catalog.Reader, id string) error {
+	return m.hold(ctx, placeOf(branch.Version), id, func(ctx context.Context, c *checkout) error {
+		if entry, err := c.head.ByID(ctx, id); entry != nil || err != nil || c.dir == nil || c.dir.Pinned || c.dir.Settled == nil {
+			return err
+		}
+		found, err := c.scan(ctx, c.dir, everything)
+		if err != nil || len(found.busy) > 0 {
+			return err
+		} else if status := found.status(); status.Added+status.Rewritten > 0 {
+			return nil
+		}
+		return c.clear(ctx, found)
+	})
+}

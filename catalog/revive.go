@@ -1,0 +1,62 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// ErrErased marks the refusal to read a version of a table that was erased.
+var ErrErased = errors.New("was erased")
+
+// Collector is what the catalog must ask of its garbage collector.
+type Collector interface {
+	// CheckIdle refuses while files are being deleted.
+	CheckIdle(ctx context.Context) error
+	// CheckWhole refuses a table from outside the catalog if it has lost files to an earlier collection.
+	CheckWhole(ctx context.Context, entry *Entry) error
+	// CheckUnerased returns ErrErased for an erased version.
+	CheckUnerased(ctx context.Context, entry *Entry) error
+	// NoteFolder tells of a folder that an engine will write before there is a table.
+	NoteFolder(ctx context.Context, id string, name Name, folder string) error
+}
+
+// CollectBy names the collector. Call it before the catalog is used.
+func (c *Catalog) CollectBy(collector Collector) { c.collector = collector }
+
+// Collector returns nil if there is none.
+func (c *Catalog) Collector() Collector { return c.collector }
+
+// Revive lets a commit name existing files that its branch may not keep alive. Once it returns, no collection
+// deletes them before the commit lands or runs again, so check afterwards that they are still there.
+func (w *Writer) Revive(ctx context.Context) error {
+	if w.collector == nil || w.revives {
+		return nil
+	}
+	w.revives = true
+	w.txn.Revives()
+	return w.collector.CheckIdle(ctx)
+}
+
+// Admit is Revive for a table or view that is registered or imported, and does that check.
+func (w *Writer) Admit(ctx context.Context, entry *Entry) error {
+	if err := w.Revive(ctx); err != nil || w.collector == nil {
+		return err
+	}
+	return w.collector.CheckWhole(ctx, entry)
+}
+
+// CheckUnexpired refuses a commit whose files have been given up.
+func (c *Catalog) CheckUnexpired(ctx context.Context, id versioning.CommitID) error {
+	return c.store.CheckUnexpired(ctx, id)
+}
+
+// Locate returns a Reader that has a revision's commit and no entries. Unlike Read it takes an expired commit.
+func (c *Catalog) Locate(ctx context.Context, rev versioning.Revision) (*Reader, error) {
+	version, err := c.store.Resolve(ctx, rev)
+	if err != nil {
+		return nil, err
+	}
+	return c.Admit(ctx, newReader(version, versioning.State{}))
+}

@@ -1,0 +1,108 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+var collectionStyles = map[string]style{client.CollectionDone: green, client.CollectionRunning: cyan, client.CollectionStopped: yellow}
+
+func amount(a client.Amount) string { return count(a.Files, "file") + ", " + size(a.Bytes) }
+
+// Retentions prints a line for each pattern.
+func (p *Printer) Retentions(list client.RetentionList) {
+	var rows [][]span
+	for _, r := range list.Retentions {
+		rows = append(rows, []span{bold.of(r.Refs), plain(duration(r.Seconds))})
+	}
+	p.grid("", rows)
+}
+
+// duration spells seconds as flags take them.
+func duration(seconds int64) (text string) {
+	for i, unit := range []int64{24 * 3600, 3600, 60, 1} {
+		if seconds >= unit {
+			text, seconds = fmt.Sprintf("%s%d%c", text, seconds/unit, "dhms"[i]), seconds%unit
+		}
+	}
+	return cmp.Or(text, "0s")
+}
+
+// Collection prints a collection that is done.
+func (p *Printer) Collection(c client.Collection) {
+	expired, deleted := "Expired", "Deleted"
+	if c.DryRun {
+		expired, deleted = "Dry run: would expire", "Would delete"
+	}
+	p.Line("%s %s and %s.", expired, count(c.ExpiredCommits, "commit"), count(c.ExpiredSnapshots, "snapshot"))
+	p.Garbage(c.Tables, map[bool]string{true: "to delete", false: "deleted"}[c.DryRun])
+	p.Line("%s %s, of %s.", deleted, amount(c.Deleted), amount(c.Listed))
+	if c.Waiting.Files > 0 {
+		p.Line("Left for a run after the grace period: %s.", amount(c.Waiting))
+	}
+	p.notes(c.Notes)
+}
+
+// Garbage prints a line for each table.
+func (p *Printer) Garbage(tables []client.Garbage, fate string) {
+	rows := [][]span{{dim.of("table"), dim.of(fate), dim.of("waiting")}}
+	for _, t := range tables {
+		rows = append(rows, []span{bold.of(t.Table), plain(amount(t.Deleted)), plain(amount(t.Waiting))})
+	}
+	if len(tables) > 0 {
+		p.grid("  ", rows)
+	}
+}
+
+// CollectionProgress prints one line.
+func (p *Printer) CollectionProgress(c client.Collection) {
+	p.Line("%s: %s read, %s listed, %s of garbage", c.Stage, count(c.ManifestsRead, "manifest"), count(c.Listed.Files, "file"), count(c.Deleted.Files+c.Waiting.Files, "file"))
+}
+
+// CollectionLine sums up a collection, with what needs a look.
+func (p *Printer) CollectionLine(c client.Collection) {
+	what := "deleted " + amount(c.Deleted)
+	switch {
+	case c.State != client.CollectionDone:
+		what = "while " + cmp.Or(c.Stage, "starting")
+	case c.DryRun:
+		what = "a dry run"
+	}
+	if c.Erases != "" {
+		what += ", erasing " + c.Erases
+	}
+	p.Line("%s  %s  %s  %s  %s", yellow.of(strconv.FormatInt(c.ID, 10)), dim.of(timestamp(c.StartedAt)), cmp.Or(collectionStyles[c.State], red).of(c.State), bold.of(c.Author), what)
+	for _, text := range append([]string{c.Error}, c.Notes...) {
+		p.Text("  ", text)
+	}
+}
+
+// Erasure prints the pins, and what became of them.
+func (p *Printer) Erasure(e client.Erasure) {
+	var rows [][]span
+	for _, pin := range e.Pins {
+		rows = append(rows, []span{cyan.of(pin.Kind), bold.of(pin.Name), plain(pin.Fate)})
+	}
+	if p.grid("", rows); e.Collection == nil {
+		p.Line("Nothing was changed. `tarn erase %s --yes` does this, and cannot be undone.", e.Table)
+		return
+	}
+	p.Line("Erased the old versions of %s, and deleted %s.", bold.of(e.Table), amount(e.Collection.Deleted))
+	p.notes(e.Collection.Notes)
+}
+
+// Verdict prints each problem.
+func (p *Printer) Verdict(v client.Verdict) {
+	for _, problem := range v.Problems {
+		if problem.Table == "" {
+			p.Line("%s at %s: %s", red.of("the store"), problem.Revision, problem.Message)
+		} else {
+			p.Line("%s at %s: %s: %s", red.of(problem.Table), problem.Revision, problem.Location, problem.Message)
+		}
+	}
+	p.notes(v.Notes)
+	p.Line("Verified %s, with %s and %s: %s.", count(v.Revisions, "revision"), count(v.Objects, "stored object"), count(v.Files, "file"), count(v.ProblemCount, "problem"))
+}

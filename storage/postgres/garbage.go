@@ -1,0 +1,69 @@
+package postgres
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Garbage is a file that nothing retained could reach, from Since on.
+type Garbage struct {
+	Key, Path []byte
+	Name      string
+	Size      int64
+	Version   string
+	Since     time.Time
+}
+
+const garbageColumns = `key, path, name, size, version, since`
+
+// DropUnconfirmedGarbage forgets what collections found that never went on.
+func (db *DB) DropUnconfirmedGarbage(ctx context.Context) error {
+	return db.exec(ctx, `DELETE FROM tarn_garbage WHERE found_by > (SELECT collection FROM tarn_garbage_confirmed)`)
+}
+
+// KnownGarbage returns the confirmed garbage among some keys.
+func (db *DB) KnownGarbage(ctx context.Context, keys [][]byte) ([]Garbage, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[Garbage], `
+		SELECT `+garbageColumns+` FROM unnest($1::bytea[]) wanted, LATERAL (SELECT * FROM tarn_garbage WHERE key = wanted LIMIT 1) g
+		WHERE found_by <= (SELECT collection FROM tarn_garbage_confirmed)`, keys)
+}
+
+// PutGarbage stores what a collection has seen.
+func (db *DB) PutGarbage(ctx context.Context, collection int64, all []Garbage) error {
+	var keys, paths [][]byte
+	var names, versions []string
+	var sizes []int64
+	var times []time.Time
+	for _, g := range all {
+		keys, paths, names = append(keys, g.Key), append(paths, g.Path), append(names, g.Name)
+		sizes, versions, times = append(sizes, g.Size), append(versions, g.Version), append(times, g.Since)
+	}
+	return db.exec(ctx, `
+		INSERT INTO tarn_garbage
+		SELECT g.*, $1, $1 FROM unnest($2::bytea[], $3::bytea[], $4::text[], $5::bigint[], $6::text[], $7::timestamptz[]) g
+		ON CONFLICT (key) DO UPDATE SET size = excluded.size, version = excluded.version, since = excluded.since, seen_by = $1`,
+		collection, keys, paths, names, sizes, versions, times)
+}
+
+// ConfirmGarbage makes what a collection found count.
+func (db *DB) ConfirmGarbage(ctx context.Context, collection int64) error {
+	return db.exec(ctx, `UPDATE tarn_garbage_confirmed SET collection = $1`, collection)
+}
+
+// SeenGarbage is Garbage with the last collection that saw it as such.
+type SeenGarbage struct {
+	Garbage
+	SeenBy int64
+}
+
+// AllGarbage returns up to limit files whose key follows after, in order.
+func (db *DB) AllGarbage(ctx context.Context, after []byte, limit int) ([]SeenGarbage, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[SeenGarbage], `SELECT `+garbageColumns+`, seen_by FROM tarn_garbage WHERE key > $1 ORDER BY key LIMIT $2`, after, limit)
+}
+
+// DeleteGarbage forgets files.
+func (db *DB) DeleteGarbage(ctx context.Context, keys [][]byte) error {
+	return db.exec(ctx, `DELETE FROM tarn_garbage WHERE key = ANY ($1)`, keys)
+}
