@@ -74,9 +74,16 @@ func (l layout) keepFields(names []string) {
 func (l layout) upgrade(version int, deletes bool) {
 	optionalLong := []any{"null", "long"}
 	add := func(recordType record, name string, id int, kind, initial any) {
-		if fields, _ := recordType["fields"].([]any); findField(recordType, name) == nil {
-			recordType["fields"] = append(fields, record{"name": name, "field-id": id, "type": kind, "default": initial})
+		if findField(recordType, name) != nil {
+			return
 		}
+		// Older Iceberg readers, as in Trino 434, misread any field that comes after data_file.
+		at := slices.IndexFunc(fieldsOf(recordType), func(field record) bool { return field["name"] == "data_file" })
+		fields, _ := recordType["fields"].([]any)
+		if at < 0 {
+			at = len(fields)
+		}
+		recordType["fields"] = slices.Insert(fields, at, any(record{"name": name, "field-id": id, "type": kind, "default": initial}))
 	}
 	if version >= 2 {
 		add(l, "sequence_number", 3, optionalLong, nil)
