@@ -43,22 +43,26 @@ func (in *inspection) query(ctx context.Context, c *policy.Check, reader *catalo
 	if err != nil {
 		return finding{}, err
 	}
-	// Trino counts the offenders, and sends only the samples.
-	text = fmt.Sprintf("SELECT count(*) OVER (), * FROM (\n%s\n) LIMIT %d", text, datafile.MaxSamples)
+	// Trino counts the offenders, and sends only the samples. The query's lines and columns keep their numbers,
+	// which Trino uses in errors and for columns without a name.
+	text = fmt.Sprintf("SELECT *, count(*) OVER () FROM (%s\n) LIMIT %d", text, datafile.MaxSamples)
 	settings := in.policy.Trino
 	columns, rows, err := trino.Server{URL: settings.URL, User: settings.User, Secret: settings.Secret}.Query(ctx, text, c.Timeout)
 	if err != nil || len(rows) == 0 {
 		return passed("the query returns no row"), err
 	}
-	found := finding{isBroken: true}
-	if found.offenders, err = strconv.ParseInt(string(rows[0][0]), 10, 64); err != nil {
+	found, last := finding{isBroken: true}, len(columns)-1
+	if found.offenders, err = strconv.ParseInt(string(rows[0][last]), 10, 64); err != nil {
 		return finding{}, fmt.Errorf("the count from Trino is no number: %w", err)
 	}
 	found.message = "the query returns " + count(found.offenders, "row")
 	for _, row := range rows {
 		sample := catalog.Sample{}
-		for i := 1; i < len(columns); i++ {
-			sample[columns[i]] = textOf(row[i])
+		for i, column := range columns[:last] {
+			if _, isTaken := sample[column]; isTaken { // as after a join
+				column = fmt.Sprintf("%s_col%d", column, i)
+			}
+			sample[column] = textOf(row[i])
 		}
 		found.samples = append(found.samples, sample)
 	}
