@@ -24,7 +24,7 @@ public final class Api {
   public static final String AUTHOR_HEADER = "Tarn-Author";
 
   private static final ObjectMapper JSON = new ObjectMapper();
-  // Only connecting has a time limit, because a merge may take long.
+  // Only connecting has a time limit, because a merge's checks may take an hour or more.
   private static final HttpClient HTTP =
       HttpClient.newBuilder()
           .version(HttpClient.Version.HTTP_1_1)

@@ -25,11 +25,13 @@ public final class Procedures {
   private static final Field TAKE = optional("take", Type.MAP);
   private static final Field META = optional("meta", Type.MAP);
   private static final Field EXPECTED_HEAD = optional("expected_head", Type.TEXT);
+  private static final Field OVERRIDE = optional("override_checks", Type.TEXT);
   private static final Field NOTES = optional("notes", Type.LIST);
 
   private static final List<Field> REF = List.of(NAME, optional("head", Type.TEXT), NOTES);
   private static final List<Field> RESULT =
-      List.of(BRANCH, optional("commit", Type.TEXT), optional("changes", Type.LIST), NOTES);
+      List.of(BRANCH, optional("commit", Type.TEXT), optional("changes", Type.LIST), NOTES,
+          Checks.RUN_ID, Checks.FINDINGS);
 
   public static final List<Procedure> ALL =
       List.of(
@@ -50,7 +52,7 @@ public final class Procedures {
                   MESSAGE, TAKE, META, optional("strict", Type.FLAG), EXPECTED_HEAD),
               RESULT, change("merge")),
           new Procedure("revert", "Undoes a commit, or the range FROM..TO, on a branch",
-              List.of(COMMIT, BRANCH, DRY_RUN, MESSAGE, TAKE, META),
+              List.of(COMMIT, BRANCH, DRY_RUN, MESSAGE, TAKE, META, OVERRIDE),
               RESULT, change("revert")),
           new Procedure("cherry_pick", "Applies one commit's changes to a branch",
               List.of(COMMIT, BRANCH, DRY_RUN, MESSAGE, TAKE, META),
@@ -59,8 +61,9 @@ public final class Procedures {
               List.of(BRANCH, required("target"), EXPECTED_HEAD),
               List.of(BRANCH, required("previous_head"), required("head"), NOTES), Procedures::reset),
           new Procedure("restore_table", "Makes a table on a branch as it was at a revision",
-              List.of(NAME, required("source"), BRANCH, DRY_RUN, MESSAGE, META),
+              List.of(NAME, required("source"), BRANCH, DRY_RUN, MESSAGE, META, OVERRIDE),
               RESULT, (session, arguments) -> change("restore").run(session, rename(arguments, "source", "from"))),
+          Checks.RUN,
           Exports.SYMLINK);
 
   private Procedures() {}
@@ -97,7 +100,10 @@ public final class Procedures {
         changes.add(text(change, "/change") + " " + text(change, "/kind") + " " + text(change, "/name"));
       }
       String commit = text(result, "/commit/id");
-      return new Outcome(Arrays.asList(text(result, "/branch"), commit, changes, notes(result)), commit != null);
+      return new Outcome(
+          Arrays.asList(
+              text(result, "/branch"), commit, changes, notes(result), Checks.runId(result), Checks.findings(result)),
+          commit != null);
     };
   }
 

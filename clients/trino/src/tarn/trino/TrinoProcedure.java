@@ -85,6 +85,7 @@ final class TrinoProcedure {
       case "already_exists" -> StandardErrorCode.ALREADY_EXISTS;
       case "forbidden" -> StandardErrorCode.PERMISSION_DENIED;
       case "conflict" -> StandardErrorCode.TRANSACTION_CONFLICT;
+      case "check_failed" -> StandardErrorCode.CONSTRAINT_VIOLATION;
       default -> StandardErrorCode.PROCEDURE_CALL_FAILED;
     };
   }
