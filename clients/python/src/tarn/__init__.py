@@ -10,6 +10,7 @@ from tarn._transaction import Transaction, transaction
 from tarn.errors import (
     AlreadyExistsError,
     BranchGoneError,
+    CheckFailed,
     ConflictError,
     ForbiddenError,
     InvalidError,
@@ -23,6 +24,7 @@ from tarn.errors import (
 __all__ = [
     "AlreadyExistsError",
     "BranchGoneError",
+    "CheckFailed",
     "Client",
     "ConflictError",
     "ForbiddenError",

@@ -14,12 +14,12 @@ from pydantic import TypeAdapter
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 
 from tarn import errors
-from tarn.results import Conflict
+from tarn.results import CheckRun, Conflict
 
 T = TypeVar("T")
 
 _DEFAULT_SERVER = "http://127.0.0.1:8181"
-# A reply has no limit, since a merge may take long.
+# A reply has no limit, since a merge's checks may take an hour or more.
 _CONNECT_SECONDS = 4
 # The fields that default to main.
 _REVISIONS = ("rev", "branch", "from")
@@ -31,6 +31,7 @@ _ERRORS: Mapping[str, type[errors.TarnError]] = {
     "not_found": errors.NotFoundError,
     "already_exists": errors.AlreadyExistsError,
     "conflict": errors.ConflictError,
+    "check_failed": errors.CheckFailed,
     "overloaded": errors.UnavailableError,
     "unavailable": errors.UnavailableError,
 }
@@ -41,6 +42,7 @@ class _Refusal:
     type: str
     message: str
     conflicts: tuple[Conflict, ...] = ()
+    checks: CheckRun | None = None
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,10 @@ class Api:
                 message += ", so the change may or may not have been made"
             refusal = _Refusal("forbidden" if status in (401, 403) else "", message)
         kind = errors.OutcomeUnknownError if unsure else error_of(refusal.type)
-        raise kind(refusal.message, status, refusal.conflicts)
+        error = kind(refusal.message, status, refusal.conflicts)
+        if isinstance(error, errors.CheckFailed):
+            error.run = refusal.checks
+        raise error
 
     def _send(self, method: str, url: str, body: Any) -> requests.Response:
         # A connection for each call is safe across threads and forks, and is never stale.

@@ -23,6 +23,13 @@ def seconds(what: str, duration: str | timedelta) -> int:
     return total
 
 
+def number(what: str, given: int) -> int:
+    # It goes into a path as it is.
+    if type(given) is not int:
+        raise InvalidError(f"invalid {what} {given!r}: expected its id, which is a number")
+    return given
+
+
 def some(what: str, names: Sequence[str] | None) -> Sequence[str] | None:
     # To the server, no names means every table.
     if names is not None and not names:

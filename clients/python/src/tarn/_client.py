@@ -10,7 +10,9 @@ from pyiceberg.catalog.rest import RestCatalog
 
 from tarn._api import Api
 from tarn._arguments import some
+from tarn._checks import Checks
 from tarn._exports import Exports
+from tarn._merge_requests import MergeRequests
 from tarn._merges import Merges
 from tarn._refs import Refs
 from tarn.errors import InvalidError
@@ -22,7 +24,7 @@ class _Synced:
     tables: tuple[Entry, ...]
 
 
-class Client(Refs, Merges, Exports):
+class Client(Refs, Merges, Checks, MergeRequests, Exports):
     """Calls one Tarn server. Making one sends nothing, and threads may share it.
 
     The first three arguments default to TARN_SERVER, TARN_TOKEN and TARN_AUTHOR. `properties` are

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from tarn._api import Api, error_of
-from tarn._arguments import seconds, some
+from tarn._arguments import number, seconds, some
 from tarn.errors import InvalidError, OutcomeUnknownError, TarnError
 from tarn.results import Export, ExportProgress, Follow
 
@@ -150,6 +150,4 @@ def _following(
 
 
 def _path(export_id: int) -> str:
-    if type(export_id) is not int:
-        raise InvalidError(f"invalid export {export_id!r}: expected its id, which is a number")
-    return f"exports/{export_id}"
+    return f"exports/{number('export', export_id)}"

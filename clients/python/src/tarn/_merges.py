@@ -24,7 +24,10 @@ class Merges:
         strict: bool = False,
         expected_head: str | None = None,
     ) -> Result:
-        """Publish all of a revision's changes in one commit, or raise ConflictError."""
+        """Publish all of a revision's changes in one commit, or raise ConflictError.
+
+        If the checks of `target` stop it, the error is CheckFailed.
+        """
         body = {
             "source": source,
             "target": target,
@@ -48,11 +51,14 @@ class Merges:
         meta: Mapping[str, str] | None = None,
         *,
         expected_head: str | None = None,
+        override_checks: str | None = None,
     ) -> Result:
         """Undo a commit, or a range FROM..TO, in a new commit, and keep what came later."""
         body = {"commit": commit, "branch": branch, "dry_run": dry_run, "take": take}
         rest = {"message": message, "meta": meta, "expected_head": expected_head}
-        return self._api.post(Result, "revert", {**body, **rest})
+        return self._api.post(
+            Result, "revert", {**body, **rest, "override_checks": override_checks}
+        )
 
     def cherry_pick(
         self,
@@ -86,11 +92,14 @@ class Merges:
         meta: Mapping[str, str] | None = None,
         *,
         expected_head: str | None = None,
+        override_checks: str | None = None,
     ) -> Result:
         """Make a table, a view or a whole namespace as it was at `source`, in a new commit."""
         body = {"name": name, "from": source, "branch": branch, "dry_run": dry_run}
         rest = {"message": message, "meta": meta, "expected_head": expected_head}
-        return self._api.post(Result, "restore", {**body, **rest})
+        return self._api.post(
+            Result, "restore", {**body, **rest, "override_checks": override_checks}
+        )
 
     def restore_all(
         self,
@@ -101,8 +110,11 @@ class Merges:
         meta: Mapping[str, str] | None = None,
         *,
         expected_head: str | None = None,
+        override_checks: str | None = None,
     ) -> Result:
         """Make everything as it was at `source`, in a new commit."""
         body = {"all": True, "from": source, "branch": branch, "dry_run": dry_run}
         rest = {"message": message, "meta": meta, "expected_head": expected_head}
-        return self._api.post(Result, "restore", {**body, **rest})
+        return self._api.post(
+            Result, "restore", {**body, **rest, "override_checks": override_checks}
+        )

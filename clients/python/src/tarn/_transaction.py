@@ -128,7 +128,7 @@ def transaction(
 
     The merge records `meta`, the commit that the block started from, and the git revision of
     `code`, which is by default the calling file. If the block raises, `target` is untouched.
-    If the merge fails, the branch is kept, and the error's `kept_branch` names it.
+    If the merge fails, as for a conflict or a check, the error's `kept_branch` names the branch.
     """
     client = server if isinstance(server, Client) else Client(server)
     return Transaction(client, target, message, run_details(meta, code), ttl, squash, strict)

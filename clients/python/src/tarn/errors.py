@@ -1,6 +1,6 @@
 """What goes wrong. After any error but OutcomeUnknownError, the call was not carried out."""
 
-from tarn.results import Conflict
+from tarn.results import CheckRun, Conflict
 
 
 class TarnError(Exception):
@@ -41,6 +41,13 @@ class AlreadyExistsError(TarnError):
 
 class ConflictError(TarnError):
     """Changes conflict, or a branch is not at the expected head."""
+
+
+class CheckFailed(TarnError):
+    """Checks stopped a change, or a merge request still waits for a status."""
+
+    run: CheckRun | None = None
+    """What each check said. It is None if none ran, as when a merge request waits."""
 
 
 class UnavailableError(TarnError):

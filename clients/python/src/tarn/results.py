@@ -70,6 +70,56 @@ class Conflict(Entry):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Check:
+    name: str
+    kind: str
+    severity: str
+    branches: tuple[str, ...]
+    tables: tuple[str, ...]
+    exclude: Annotated[tuple[str, ...], Field(validation_alias="except")] = ()
+    direct: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckList:
+    """The checks of a file, and the names of those that applying it removes."""
+
+    checks: tuple[Check, ...]
+    removed: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult:
+    """What one check said of one table, or of the whole change. `rows` counts the offenders."""
+
+    check: str
+    kind: str
+    table: str | None = None
+    outcome: str
+    rows: int
+    message: str
+    samples: tuple[Mapping[str, str | None], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckRun:
+    """The results are worst first. There is a commit only if the change landed."""
+
+    id: str
+    time: datetime
+    author: str
+    branch: str
+    source: str | None = None
+    source_commit: str | None = None
+    commit: str | None = None
+    trial: bool
+    outcome: str
+    reason: str | None = None
+    results: tuple[CheckResult, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Result:
     """There is no commit after a dry run, or if there was nothing to do."""
 
@@ -77,6 +127,40 @@ class Result:
     changes: tuple[Change, ...]
     notes: tuple[str, ...]
     commit: Commit | None = None
+    checks: CheckRun | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommitStatus:
+    """An outside system's word on a commit. A required one is `missing` until it is reported."""
+
+    name: str
+    state: str
+    required: bool
+    description: str | None = None
+    url: str | None = None
+    reporter: str | None = None
+    time: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergeRequest:
+    """The statuses are those of `source_commit`. `failure` is why it did not merge itself."""
+
+    id: int
+    source: str
+    target: str
+    state: str
+    author: str
+    created_at: datetime
+    message: str | None = None
+    squash: bool = False
+    auto: bool = False
+    require: tuple[str, ...] = ()
+    source_commit: str | None = None
+    statuses: tuple[CommitStatus, ...]
+    commit: str | None = None
+    failure: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
