@@ -13,6 +13,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
+	"github.com/tarn-catalog/tarn/internal/yamlfile"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -36,7 +37,7 @@ func Parse(text string) (*Policy, error) {
 	if len(text) > MaxBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d bytes", MaxBytes)
 	}
-	root, err := onlyDocument(text)
+	root, err := yamlfile.Parse(text)
 	if err != nil {
 		return nil, err
 	} else if root == nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -39,24 +38,6 @@ func (r *reader) err() error {
 		}
 	}
 	return errors.Join(lines...)
-}
-
-// onlyDocument returns nil for a text without one.
-func onlyDocument(text string) (root *yaml.Node, err error) {
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
-		case isNull(document.Content[0]):
-		case root != nil:
-			return nil, fmt.Errorf("line %d: a second document begins; keep all checks in one", document.Line)
-		default:
-			root = document.Content[0]
-		}
-	}
 }
 
 func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }

@@ -1,5 +1,5 @@
 // Package config gathers the server's settings from flags, variables and a file. Of Tarn, it imports
-// only versioning.
+// only versioning and yamlfile.
 package config
 
 import (

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tarn-catalog/tarn/internal/yamlfile"
 )
 
 const maxFileBytes = 1 << 20
@@ -21,7 +22,7 @@ func readFile(path string, settings []setting) error {
 	if err != nil {
 		return fmt.Errorf("config file %s: %w", path, err)
 	}
-	if root == nil || root.Tag == "!!null" {
+	if root == nil {
 		return nil
 	}
 	var problems []error
@@ -66,20 +67,7 @@ func parseFile(path string) (*yaml.Node, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d bytes", maxFileBytes)
 	}
-	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
-		case root == nil:
-			root = document.Content[0]
-		case document.Content[0].Tag != "!!null":
-			return nil, fmt.Errorf("line %d: a second document begins; keep all settings in one", document.Line)
-		}
-	}
+	return yamlfile.Parse(string(data))
 }
 
 func (s setting) setFromNode(node *yaml.Node, base string) error {
