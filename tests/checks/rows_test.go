@@ -47,6 +47,7 @@ func TestConditions(t *testing.T) {
 		{"range: {column: amount, min: 0}", `"amount":null`, `"amount":"NaN"`, "amount is not at least 0"},
 		{"range: {column: at, max: 2020-01-01}", `"at":"2019-12-31T23:59:59Z"`, `"at":"2020-01-01T00:00:01Z"`, "at is not at most"},
 		{"pattern: {column: key, regex: '[a-c]+'}", `"key":"cab"`, `"key":"cabs"`, "key does not match"},
+		{"pattern: {column: key, regex: 'a{16}'}", `"key":"aaaaaaaaaaaaaaaa"`, `"key":"aaaaaaaaaaaaaaaaa"`, "key does not match"}, // bounds are cut at 16
 		{"allowed-values: {column: KEY, values: [a, 007, '']}", `"key":"007"`, `"key":"7"`, "is not an allowed value"},
 		{"not-null: [key, amount]", `"key":"","amount":0`, `"key":"k"`, "key or amount is NULL"},
 	} {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
@@ -35,6 +36,8 @@ type Test struct {
 	least, most *value
 	pattern     *regexp.Regexp
 	allowed     []value
+	// mayLackParent means that a struct around the column is optional.
+	mayLackParent bool
 
 	// last is the row that was read last, without its bytes.
 	last     cell
@@ -56,7 +59,7 @@ func Compile(fields []*metadata.Field, c Condition) (t *Test, err error) {
 			return nil, invalid("%w", err)
 		}
 	}
-	t.compare = comparison(t.Primitive)
+	t.compare, t.mayLackParent = comparison(t.Primitive), hasOptionalParent(fields, c.FieldID)
 	for bound, text := range map[**value]string{&t.least: c.Min, &t.most: c.Max} {
 		if text != "" {
 			*bound = new(value)
@@ -80,11 +83,21 @@ func Compile(fields []*metadata.Field, c Condition) (t *Test, err error) {
 	return t, nil
 }
 
+func hasOptionalParent(fields []*metadata.Field, id int) bool {
+	return slices.ContainsFunc(fields, func(field *metadata.Field) bool {
+		inner, _ := pathTo(field.Type.Fields, id)
+		return inner != nil && (!field.Required || hasOptionalParent(field.Type.Fields, id))
+	})
+}
+
 func parseLiteral(text, primitive string) (v value, err error) {
 	stored := text
 	if strings.HasPrefix(primitive, "timestamp") {
 		if stored = strings.Replace(text, " ", "T", 1); !strings.Contains(stored, "T") {
 			stored += "T00:00"
+		}
+		if moment, err := time.Parse(time.RFC3339, stored); err == nil && strings.HasPrefix(primitive, "timestamptz") {
+			stored = moment.UTC().Format(time.RFC3339Nano)
 		}
 	}
 	quoted, _ := json.Marshal(stored) // a string cannot fail
@@ -139,7 +152,8 @@ func (t *Test) accepts(v value) bool {
 // IsProvedBy reports whether a file's statistics alone show that all of its rows meet the condition.
 func (t *Test) IsProvedBy(s manifest.Statistics, rows int64) bool {
 	switch {
-	case t.NotNull && s.Nulls != 0:
+	// Not every writer counts the rows in which the struct itself is null.
+	case t.NotNull && (s.Nulls != 0 || t.mayLackParent):
 		return false
 	case s.Nulls == rows, t.least == nil && t.most == nil && t.pattern == nil && t.allowed == nil:
 		return true

@@ -107,7 +107,9 @@ func defaultText(raw json.RawMessage, primitive string) (text string, err error)
 		count = moment.UnixMicro()
 	case "timestamp_ns":
 		moment, err = parseTimestamp(text)
-		count = moment.UnixNano()
+		if count = moment.UnixNano(); err == nil && !time.Unix(0, count).Equal(moment) {
+			err = errOutOfRange
+		}
 	default:
 		return text, nil
 	}
