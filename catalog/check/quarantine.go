@@ -83,7 +83,7 @@ func (in *inspection) moveOffenders(ctx context.Context, w *catalog.Writer, s *s
 			return nil, err
 		}
 	}
-	if err := in.checkOnlyAppends(ctx, s, target.Table); err != nil {
+	if err := in.checkOnlyAppends(ctx, s, target.Table, checks); err != nil {
 		return nil, err
 	}
 	side, err := in.openSideTable(ctx, w, s.name, after.Table)
@@ -114,7 +114,7 @@ func (in *inspection) moveOffenders(ctx context.Context, w *catalog.Writer, s *s
 }
 
 // checkOnlyAppends refuses, before any file is rewritten, offenders that are not in appended files.
-func (in *inspection) checkOnlyAppends(ctx context.Context, s *subject, target *metadata.Table) error {
+func (in *inspection) checkOnlyAppends(ctx context.Context, s *subject, target *metadata.Table, checks []*policy.Check) error {
 	after := s.versions[1]
 	if in.publication.IsUndo {
 		return errors.New("an undo appends nothing")
@@ -129,7 +129,7 @@ func (in *inspection) checkOnlyAppends(ctx context.Context, s *subject, target *
 	}
 	isAppended := setOf(delta.Added)
 	for i, file := range s.added.read {
-		offends := slices.ContainsFunc(s.added.examined[i].Findings, func(f datafile.Finding) bool { return f.Offenders > 0 })
+		offends := slices.ContainsFunc(checks, func(c *policy.Check) bool { return s.added.examined[i].Findings[s.added.ruleOf[c]].Offenders > 0 })
 		if offends && (!isAppended(file) || len(after.deletes.Applying(file)) > 0) {
 			return errors.New("some are not rows that the merge appends")
 		}

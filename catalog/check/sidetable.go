@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -42,6 +43,14 @@ type sideTable struct {
 }
 
 func (in *inspection) openSideTable(ctx context.Context, w *catalog.Writer, name catalog.Name, of *metadata.Table) (side *sideTable, err error) {
+	if of.Properties[SideProperty] != "" {
+		return nil, errors.New("it is a quarantine itself: name it under except")
+	}
+	for _, label := range labelsOf("", "") {
+		if _, err := findColumn(of.CurrentSchema(), label.Field.Name); err == nil {
+			return nil, fmt.Errorf("it has a column %s of its own", label.Field.Name)
+		}
+	}
 	side = &sideTable{name: name.Parent().Child(name.Last() + SideSuffix), previous: &metafile.File{}}
 	if side.entry, err = w.Find(ctx, side.name); err != nil {
 		return nil, err

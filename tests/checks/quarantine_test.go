@@ -1,11 +1,15 @@
 package checks
 
 import (
+	"bytes"
+	"os"
 	"testing"
 
 	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/avro/ocf"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
@@ -29,6 +33,7 @@ func TestQuarantineMovesOffendersAndMergesTheRest(t *testing.T) {
 			offenders := l.Rows("main", side)
 			require.Equal(t, []string{"3 keys " + first.Checks.ID, "4 amounts " + first.Checks.ID}, offenders.Read("id", "tarn_check", "tarn_run"))
 			l.etl.Has(1, 2, 3, 4, 5)
+			requireMetrics(t, l.main, offenders)
 
 			// No offender arrives with a later merge, nor is it quarantined twice.
 			l.main.Append(`{"id":6,"key":"f"}`)
@@ -57,6 +62,23 @@ func TestQuarantineMovesOffendersAndMergesTheRest(t *testing.T) {
 	}
 }
 
+// requireMetrics looks for the maps without which PyIceberg cannot list a table's entries.
+func requireMetrics(t *testing.T, tables ...*stack.Rows) {
+	for _, rows := range tables {
+		manifests, err := rows.Load().CurrentSnapshot().Manifests(io.LocalFS{})
+		require.NoError(t, err)
+		for _, m := range manifests {
+			data, err := os.ReadFile(stack.LocalPath(m.FilePath()))
+			require.NoError(t, err)
+			reader, err := ocf.NewReader(bytes.NewReader(data))
+			require.NoError(t, err)
+			var entry map[string]any
+			require.NoError(t, reader.Decode(&entry))
+			require.NotNil(t, entry["data_file"].(map[string]any)["column_sizes"])
+		}
+	}
+}
+
 func TestQuarantineOfANewTableAndOfAWholeFile(t *testing.T) {
 	l := start(t, "name: keys, tables: sales, except: sales.*_quarantine, not-null: key, severity: quarantine")
 	l.Rows("etl", "sales.new").Create(plainColumns).Append(`{"id":1,"key":"a"},{"id":2}`)
@@ -66,6 +88,26 @@ func TestQuarantineOfANewTableAndOfAWholeFile(t *testing.T) {
 	l.Rows("main", "sales.new_quarantine").Has(2)
 	l.main.Has(1)
 	l.Rows("main", side).Has(3)
+
+	l.apply("name: keys, tables: sales, not-null: key, severity: quarantine")
+	l.Branch("edit", "main")
+	l.Rows("edit", side).Append(`{"id":4}`)
+	l.stopped("edit", "it is a quarantine itself")
+}
+
+func TestQuarantineBesideAWarningAboutOldRows(t *testing.T) {
+	l := start(t, keys+", severity: quarantine\nname: notes, tables: sales.orders, not-null: note, severity: warn")
+	l.etl.Alter(func(u *table.UpdateSchema) {
+		u.AddColumn([]string{"note"}, iceberg.PrimitiveTypes.String, "", false, nil)
+	})
+	l.etl.Append(`{"id":2},{"id":3,"key":"c"}`)
+	l.merge("etl")
+	l.main.Has(1, 3)
+
+	_, err := l.API.Revert(t.Context(), client.RevertRequest{Commit: "main", Branch: "main"})
+	require.NoError(t, err)
+	_, err = l.API.CherryPick(t.Context(), client.CherryPickRequest{Commit: "etl", Branch: "main"})
+	require.ErrorContains(t, err, "revert that revert")
 }
 
 func TestQuarantineRefuses(t *testing.T) {

@@ -93,15 +93,40 @@ func (b *Builder) AddInPlaceOf(ctx context.Context, m *Manifest, substitutes map
 // blockSizeField means nothing, and format 1 requires it.
 const blockSizeField = "block_size_in_bytes"
 
+// metrics are a data file's maps by column. New files have them empty, because PyIceberg fails on absent ones.
+var metrics = []struct {
+	name, value string
+	id, keyID   int
+}{
+	{"column_sizes", "long", 108, 117}, {"value_counts", "long", 109, 119}, {"null_value_counts", "long", 110, 121},
+	{"nan_value_counts", "long", 137, 138}, {"lower_bounds", "bytes", 125, 126}, {"upper_bounds", "bytes", 128, 129},
+}
+
+func (l layout) addMetrics() {
+	fields, _ := l.dataFile()["fields"].([]any)
+	for _, m := range metrics {
+		pair := record{"type": "record", "name": fmt.Sprintf("k%d_v%d", m.keyID, m.keyID+1), "fields": []any{
+			record{"name": "key", "field-id": m.keyID, "type": "int"}, record{"name": "value", "field-id": m.keyID + 1, "type": m.value},
+		}}
+		kind := []any{"null", record{"type": "array", "logicalType": "map", "items": pair}}
+		fields = append(fields, record{"name": m.name, "field-id": m.id, "type": kind, "default": nil})
+	}
+	l.dataFile()["fields"] = fields
+}
+
 func (b *Builder) addFiles(out Manifest, l layout, header map[string][]byte, each func(add func(file NewFile, partition any) error) error) error {
 	out.Path = fmt.Sprintf("%s/%s-m0.avro", b.folder, uuid.NewString())
 	out.Sequence, out.MinSequence, out.SnapshotID = b.snapshot.SequenceNumber, b.snapshot.SequenceNumber, b.snapshot.ID
+	l.addMetrics()
 	data, err := b.encode(&out, l, header, func(encode func(any) error) error {
 		return each(func(f NewFile, partition any) error {
 			added := edit{f.Entry(), Added}
 			added.Sequence = b.snapshot.SequenceNumber
 			file := record{"file_path": f.Path, "file_format": string(Parquet), "partition": partition, "record_count": f.Rows, "file_size_in_bytes": f.Bytes,
 				"content": int32(Data), "first_row_id": nil, blockSizeField: int64(64 << 20)}
+			for _, metric := range metrics {
+				file[metric.name] = []any{}
+			}
 			raw := record{"data_file": file, "sequence_number": nil, "file_sequence_number": nil}
 			b.stamp(raw, file, added)
 			out.count(added.Entry, Added)

@@ -32,8 +32,10 @@ func Sift(ctx context.Context, workspace *manifest.Workspace, target, merged *me
 	}
 	r := recordBetween(m.target.ledger, m.source.ledger, actionSift)
 	switch {
-	case len(delta.Removed) > 0 || !allData(delta.Added) || isRenumbered(delta) || len(r.restores) > 0 || !r.reverts.allIn(r.includes):
+	case len(delta.Removed) > 0 || !allData(delta.Added) || isRenumbered(delta) || !r.reverts.allIn(r.includes):
 		return nil, conflictf("the merge does more to it than append rows")
+	case len(r.restores) > 0:
+		return nil, conflictf("it brings back rows that were reverted: revert that revert instead")
 	case m.target.current() != nil && !m.source.holds(m.target.head()), m.target.current() == nil && m.source.truncated:
 		return nil, conflictf("its snapshots were replaced, or have expired")
 	case !maps.EqualFunc(refsOf(merged), refsOf(target), func(a, b metadata.Ref) bool { return a.SnapshotID == b.SnapshotID }):
