@@ -37,6 +37,9 @@ func (in *inspection) checkContract(ctx context.Context, s *subject, c *policy.C
 	} else if err != nil {
 		return finding{}, err
 	}
+	if in.isHiveWrite(ctx, s, after) {
+		return passed("the change leaves its columns alone"), nil
+	}
 	var breaches []string
 	for _, own := range after {
 		for _, pattern := range c.Forbidden {
@@ -57,6 +60,16 @@ func (in *inspection) checkContract(ctx context.Context, s *subject, c *policy.C
 		return passed("its columns keep the contract"), nil
 	}
 	return broken("%s", strings.Join(breaches, "; ")), nil
+}
+
+// isHiveWrite reports whether a direct commit keeps a Hive table's columns. It records files that are written
+// already, so a refusal would keep nothing out, and would stop every merge, which records them first.
+func (in *inspection) isHiveWrite(ctx context.Context, s *subject, after []column) bool {
+	if in.publication.Source != nil || s.after.Format == catalog.Iceberg || s.before == nil || s.before.ID != s.after.ID {
+		return false
+	}
+	before, _, err := in.columnsOf(ctx, s.before, false)
+	return err == nil && slices.Equal(before, after)
 }
 
 func (in *inspection) incompatibilities(ctx context.Context, s *subject) (breaches []string, err error) {
