@@ -72,7 +72,7 @@ func (in *inspection) askWebhook(ctx context.Context, c *policy.Check, commit *v
 
 func (in *inspection) describe(ctx context.Context, s *subject, change catalog.Change) (hookChange, error) {
 	entry := change.Entry()
-	described := hookChange{Name: entry.Name.String(), Kind: entry.Kind, Change: "modified"}
+	described := hookChange{Name: entry.Name.String(), Kind: entry.Kind, Change: "changed"}
 	switch {
 	case change.From == nil:
 		described.Change = "added"
