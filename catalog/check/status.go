@@ -31,7 +31,7 @@ const (
 // CheckStatusName refuses what cannot name a status.
 func CheckStatusName(name string) error {
 	if !policy.Name.MatchString(name) {
-		return catalog.Errorf(catalog.Invalid, "invalid name %.120q of a status: it must be 1 to 100 letters, digits and ._-/", name)
+		return catalog.Errorf(catalog.Invalid, "invalid name %.120q of a status: it must be 1 to 100 ASCII letters, digits and ._-/", name)
 	}
 	return nil
 }

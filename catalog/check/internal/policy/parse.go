@@ -75,7 +75,7 @@ func (p *Policy) readCheck(m mapping) {
 	}
 	c := &Check{Name: m.need("name").word(), Severity: Severity(cmp.Or(strings.ToLower(m.get("severity").word()), "fail")), IsDirect: m.get("direct").flag()}
 	if c.Name != "" && !Name.MatchString(c.Name) {
-		m.get("name").refuse("must be at most 100 letters, digits and ._-/")
+		m.get("name").refuse("must be at most 100 ASCII letters, digits and ._-/")
 	} else if c.Name != "" && slices.ContainsFunc(p.Checks, func(other *Check) bool { return strings.EqualFold(other.Name, c.Name) }) {
 		m.get("name").refuse("%s is taken by an earlier check", c.Name)
 	}
