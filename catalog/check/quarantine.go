@@ -44,11 +44,12 @@ func (in *inspection) quarantineIn(ctx context.Context, w *catalog.Writer, s *su
 	var findings []finding
 	for _, c := range slices.DeleteFunc(slices.Clone(s.checks), func(c *policy.Check) bool { return !quarantines(c) }) {
 		found, err := in.checkRows(ctx, s, c)
-		if isPassing(ctx, err) {
+		switch {
+		case isPassing(ctx, err):
 			return err
-		} else if err != nil || found.isBroken && c.Threshold != nil && !found.isBorne(c) {
+		case err != nil || found.isBroken && c.Threshold != nil && !found.isBorne(c):
 			return nil //nolint:nilerr // the next stage reports it
-		} else if found.isBroken {
+		case found.isBroken:
 			checks, findings = append(checks, c), append(findings, found)
 		}
 	}

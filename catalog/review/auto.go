@@ -93,7 +93,7 @@ func (s *Service) mergeIfDue(ctx context.Context, r *Request) error {
 		_, err = s.merge(asAuthor, r, p)
 	}
 	if err == nil || ctx.Err() != nil {
-		return nil
+		return err
 	}
 	if r.Failure, r.RetryAt = summary(err), (time.Time{}); !catalog.KindOf(err).IsRefusal() {
 		r.RetryAt = time.Now().Add(retryPause)

@@ -132,11 +132,12 @@ func (v value) word() string { return strings.TrimSpace(v.text()) }
 
 // items takes a single value for a list of one.
 func (v value) items() (items []value) {
-	if !v.isSet() {
+	switch {
+	case !v.isSet():
 		return nil
-	} else if v.node.Kind != yaml.SequenceNode {
+	case v.node.Kind != yaml.SequenceNode:
 		return []value{v}
-	} else if len(v.node.Content) == 0 {
+	case len(v.node.Content) == 0:
 		v.refuse("is an empty list")
 	}
 	for _, item := range v.node.Content {

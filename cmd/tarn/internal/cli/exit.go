@@ -46,11 +46,12 @@ func (a *app) finish(cmd *cobra.Command, err error) int {
 	}
 	report.Message = passwordPattern.ReplaceAllString(err.Error(), "${1}${3}xxxxx${2}")
 
-	if a.json {
+	switch {
+	case a.json:
 		a.out.JSON(map[string]client.Error{"error": report})
-	} else if report.Checks != nil {
+	case report.Checks != nil:
 		a.out.CheckRun(*report.Checks)
-	} else {
+	default:
 		a.out.Conflicts(report.Conflicts)
 	}
 	summary := report.Message

@@ -105,6 +105,9 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 			return Config{}, fmt.Errorf("%s %w", source, err)
 		}
 	}
+	if c.GCGrace != 0 && c.GCGrace < time.Hour {
+		return Config{}, errors.New("gc-grace must be at least 1h, or a collection could delete the files of a write in progress")
+	}
 	_, invalid := c.Thrift()
 	if err := errors.Join(c.checkListen(c.Listen, c.Auth), invalid, c.placeData(), c.checkAccess()); err != nil {
 		return Config{}, err

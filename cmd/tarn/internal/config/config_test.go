@@ -99,6 +99,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{flag: "--hms-listen=off --hms-listen=127.0.0.1:9084", want: "or off alone"},
 		{file: "hms-listen: 127.0.0.1:9083, dev=127.0.0.1:9084\n", want: "write a list in the file"},
 		{variable: "TARN_HMS_LISTEN=a b=127.0.0.1:1", want: "hms-listen: invalid revision"},
+		{file: "\n", want: "it is empty"},
+		{file: "gc-grace: 5m\n", want: "gc-grace must be at least 1h"},
 		{file: "max-copy-size: lots\n", want: "line 1: max-copy-size must be a positive size"},
 		{file: "oidc-issuer: https://id.example.com\n", want: "oidc-issuer needs auth"},
 		{file: "auth: true\noidc-issuer: https://id.example.com\n", want: "needs both"},

@@ -67,6 +67,9 @@ func parseFile(path string) (*yaml.Node, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d bytes", maxFileBytes)
 	}
+	if strings.TrimSpace(string(data)) == "" { // as after a failed copy, which would start a server without its auth
+		return nil, errors.New("it is empty; if it is meant to set nothing, say so in a # comment")
+	}
 	return yamlfile.Parse(string(data))
 }
 
