@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
@@ -102,7 +104,7 @@ func (s *Service) pinsOf(ctx context.Context, table *catalog.Entry, l *lineage) 
 	if err != nil {
 		return nil, nil, err
 	}
-	pins = append(pins, Pin{"history", fmt.Sprintf("%d versions", len(l.versions)), "none can be read or restored any more"})
+	pins = append(pins, Pin{"history", english.Plural(len(l.versions), "version", ""), "none can be read or restored any more"})
 	all, err := s.allExports(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -121,7 +123,7 @@ func (s *Service) pinsOf(ctx context.Context, table *catalog.Entry, l *lineage) 
 	}
 	runs, err := s.config.Checks.ForgetSamples(ctx, l.names, true)
 	if runs > 0 {
-		pins = append(pins, Pin{"samples", fmt.Sprintf("%d runs of the checks", runs), "their samples and messages about it are removed"})
+		pins = append(pins, Pin{"samples", english.Plural(runs, "run", "") + " of the checks", "their samples and messages about it are removed"})
 	}
 	return pins, exports, err
 }

@@ -31,6 +31,7 @@ const (
 	exportedManifests  = 100
 	exportedPartitions = 1000
 	exportedColumns    = 10
+	filesPerAppend     = 1000
 )
 
 // BenchmarkExport exports 100,000 files in 1,000 partitions, in turns with the least that any export
@@ -38,7 +39,8 @@ const (
 func BenchmarkExport(b *testing.B) {
 	warehouse := b.TempDir()
 	s := serve(b, b.TempDir(), "--warehouse", warehouse)
-	manifests := largeTable(b, s)
+	s.REST("main").CreateNamespace("db")
+	manifests := largeTable(b, s, "t", exportedManifests, exportedPartitions, func(string) {})
 	storage, err := files.Open(b.Context(), files.Config{Warehouse: warehouse})
 	require.NoError(b, err)
 	var export, floor time.Duration
@@ -51,21 +53,26 @@ func BenchmarkExport(b *testing.B) {
 		done, err := s.API.Export(b.Context(), client.ExportRequest{ExportSettings: client.ExportSettings{Revision: "main", To: warehouse + "/" + uuid.NewString()}})
 		export += time.Since(start)
 		require.NoError(b, err)
-		require.Equal(b, []int{exportedManifests * exportedPartitions, exportedPartitions}, []int{done.Tables[0].Files, done.Tables[0].WrittenManifests})
+		require.Equal(b, []int{exportedManifests * filesPerAppend, exportedPartitions}, []int{done.Tables[0].Files, done.Tables[0].WrittenManifests})
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
-	require.NoError(b, err)
-	peak, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]), 64)
-	require.NoError(b, err)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(export.Milliseconds())/float64(b.N), "export-ms")
 	b.ReportMetric(float64(floor.Milliseconds())/float64(b.N), "floor-ms")
 	b.ReportMetric(float64(export)/float64(floor), "ratio")
+	s.reportPeak(b)
+}
+
+func (s *server) reportPeak(b *testing.B) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+	require.NoError(b, err)
+	peak, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]), 64)
+	require.NoError(b, err)
 	b.ReportMetric(peak*1024/1e6, "server-peak-MB")
 }
 
-// largeTable lists files that do not exist, with statistics as an engine writes them. It returns its manifests.
-func largeTable(b *testing.B, s *server) (paths []string) {
+// largeTable makes a table in db by appends of 1,000 files, with statistics as an engine writes them. It leaves
+// the files to create, and returns the manifests.
+func largeTable(b *testing.B, s *server, name string, appends int, partitions int64, create func(location string)) (paths []string) {
 	var fields []iceberg.NestedField
 	counts, bounds := map[int]int64{}, map[int][]byte{}
 	for id := 1; id <= exportedColumns; id++ {
@@ -75,16 +82,16 @@ func largeTable(b *testing.B, s *server) (paths []string) {
 	schema := iceberg.NewSchema(0, fields...)
 	spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: "c1", Transform: iceberg.IdentityTransform{}})
 	rest := s.REST("main")
-	rest.CreateNamespace("db")
-	_, err := s.IcebergGo("main").CreateTable(b.Context(), table.Identifier{"db", "t"}, schema, icebergcatalog.WithPartitionSpec(&spec))
+	_, err := s.IcebergGo("main").CreateTable(b.Context(), table.Identifier{"db", name}, schema, icebergcatalog.WithPartitionSpec(&spec))
 	require.NoError(b, err)
-	loaded := rest.Load("db.t")
-	commit := loaded.NextAppend()
-	var manifests []iceberg.ManifestFile
-	for range exportedManifests {
+	for range appends {
+		loaded := rest.Load("db." + name)
+		commit := loaded.NextAppend()
 		var entries []iceberg.ManifestEntry
-		for partition := range int64(exportedPartitions) {
+		for i := range int64(filesPerAppend) {
+			partition := i % partitions
 			path := fmt.Sprintf("%s/data/c1=%d/00000-0-%s.parquet", loaded.Metadata.Location, partition, uuid.NewString())
+			create(path)
 			file, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, path, iceberg.ParquetFile, map[int]any{1000: partition}, nil, nil, 1000, 1<<20)
 			require.NoError(b, err)
 			file.ColumnSizes(counts).ValueCounts(counts).NullValueCounts(counts).LowerBoundValues(bounds).UpperBoundValues(bounds)
@@ -94,10 +101,10 @@ func largeTable(b *testing.B, s *server) (paths []string) {
 		location := fmt.Sprintf("%s/metadata/%s-m0.avro", loaded.Metadata.Location, uuid.NewString())
 		manifest, err := iceberg.WriteManifest(location, &data, 2, spec, schema, commit.Snapshot.ID, entries)
 		require.NoError(b, errors.Join(err, stack.WriteFile(location, data.Bytes())))
-		manifests, paths = append(manifests, manifest), append(paths, location)
+		require.NoError(b, loaded.WriteList(commit.Snapshot, manifest))
+		rest.Do(http.MethodPost, stack.TablePath("db."+name), commit).OK()
+		paths = append(paths, location)
 	}
-	require.NoError(b, loaded.WriteList(commit.Snapshot, manifests...))
-	rest.Do(http.MethodPost, stack.TablePath("db.t"), commit).OK()
 	return paths
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarn-catalog/tarn/storage/postgres/pgtest"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 
@@ -28,12 +29,18 @@ const patience = 2 * time.Minute
 var program = os.Getenv("TARN_BIN")
 
 func TestMain(m *testing.M) {
-	code, err := buildAndRun(m)
+	pgtest.Main(suite{m})
+}
+
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
+	code, err := buildAndRun(s.M)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		code = 1
+		return 1
 	}
-	os.Exit(code)
+	return code
 }
 
 func buildAndRun(m *testing.M) (int, error) {
@@ -52,7 +59,11 @@ func buildAndRun(m *testing.M) (int, error) {
 }
 
 func serveCommand(t testing.TB, dir string, flags ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	limit := patience
+	if _, isBenchmark := t.(*testing.B); isBenchmark {
+		limit = time.Hour
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, append([]string{"serve", "--data-dir", dir, "--listen", "127.0.0.1:0"}, flags...)...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {

@@ -41,6 +41,10 @@ func (a *attempt) resolve(ctx context.Context, it *item) error {
 func (a *attempt) takeWhole(ctx context.Context, it *item) error {
 	if it.Source == nil || it.Source.Format != catalog.Iceberg {
 		return nil
+	} else if collector := a.catalog.Collector(); collector != nil {
+		if err := collector.CheckUnerased(ctx, it.Source); err != nil {
+			return err
+		}
 	}
 	// Ask storage itself: the cache outlives a file that an engine has deleted.
 	switch found, err := a.files.Storage().Exists(ctx, it.Source.MetadataLocation); {

@@ -28,7 +28,7 @@ var (
 )
 
 // Main runs the tests, stops the server if they started one, and exits. Call it from TestMain.
-func Main(m *testing.M) {
+func Main(m interface{ Run() int }) {
 	inMain = true
 	code := m.Run()
 	if err := stopServer(); err != nil {

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"io"
 	"net"
+	"net/url"
 	"sync"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/require"
 )
 
@@ -27,7 +29,20 @@ type trap struct {
 }
 
 // NewGate listens in front of a server until the test ends.
-func NewGate(tb testing.TB, server string) *Gate {
+func NewGate(tb testing.TB, server string) *Gate { return newGate(tb, "tcp", server) }
+
+// NewDatabaseGate listens in front of Postgres, and returns the URL that leads through it.
+func NewDatabaseGate(tb testing.TB, databaseURL string) (*Gate, string) {
+	tb.Helper()
+	config, err := pgconn.ParseConfig(databaseURL)
+	require.NoError(tb, err)
+	network, address := pgconn.NetworkAddress(config.Host, config.Port)
+	g := newGate(tb, network, address)
+	through := url.URL{Scheme: "postgres", User: url.UserPassword(config.User, config.Password), Host: g.Address, Path: config.Database, RawQuery: "sslmode=disable"}
+	return g, through.String()
+}
+
+func newGate(tb testing.TB, network, server string) *Gate {
 	tb.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(tb, err)
@@ -39,7 +54,7 @@ func NewGate(tb testing.TB, server string) *Gate {
 			if err != nil {
 				return
 			}
-			go g.serve(client, server)
+			go g.serve(client, network, server)
 		}
 	}()
 	return g
@@ -72,9 +87,9 @@ func (g *Gate) catch(request []byte) *trap {
 	return g.trap
 }
 
-func (g *Gate) serve(client net.Conn, address string) {
+func (g *Gate) serve(client net.Conn, network, address string) {
 	defer client.Close()
-	server, err := net.Dial("tcp", address)
+	server, err := net.Dial(network, address)
 	if err != nil {
 		return
 	}

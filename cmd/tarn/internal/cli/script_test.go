@@ -96,7 +96,9 @@ var masks = []struct {
 	{regexp.MustCompile(`\d+ \(append`), "SNAPSHOT (append"},
 	{regexp.MustCompile(`\b[0-9a-f]{8,}\b`), "ID"},
 	{regexp.MustCompile(`\d{4}-\d\d-\d\d[ T][\d:.]+( UTC|Z)`), "TIME"},
+	{regexp.MustCompile(`on \d{4}-\d\d-\d\d`), "on DATE"},
 	{regexp.MustCompile(`[\d.]+ (Ki)?B\b`), "SIZE"},
+	{regexp.MustCompile(`(SIZE|delete|deleted) +(\d+ files|waiting)`), "$1 $2"},
 }
 
 func masked(output string) string {
