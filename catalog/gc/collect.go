@@ -115,6 +115,8 @@ func (r *run) carryOut(ctx context.Context) error {
 		return nil
 	} else if err := r.db.ConfirmGarbage(ctx, r.id); err != nil {
 		return err
+	} else if err := r.catchUp(ctx); err != nil { // or a ref made during a long survey would find its commit expired for a moment
+		return err
 	} else if err := r.store.Expire(ctx, r.expiring); err != nil {
 		return err
 	} else if err := r.sweep(ctx, true); err != nil {

@@ -13,12 +13,8 @@ import (
 
 // CreateTable creates a table from a REST CreateTableRequest.
 func (s *Service) CreateTable(ctx context.Context, at Address, request json.RawMessage) (*Loaded, error) {
-	return s.write(ctx, catalog.Table, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
-		file, err := s.firstFile(ctx, w, at.Name, request)
-		if err != nil {
-			return nil, err
-		}
-		return file, s.create(ctx, w, catalog.Table, at.Name, file)
+	return s.create(ctx, catalog.Table, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		return s.firstFile(ctx, w, at.Name, request)
 	})
 }
 
@@ -31,7 +27,7 @@ func (s *Service) StageTable(ctx context.Context, at Address, request json.RawMe
 		return err
 	})
 	if err == nil {
-		err = s.noteStaged(ctx, at.Name, file)
+		err = s.noteUncommitted(ctx, at.Name, file)
 	}
 	if err != nil {
 		return nil, err
@@ -39,14 +35,16 @@ func (s *Service) StageTable(ctx context.Context, at Address, request json.RawMe
 	return &Loaded{Metadata: file.JSON, Folders: Folders(file)}, nil
 }
 
-// noteStaged lets the collector find the files of a creation that is never committed.
-func (s *Service) noteStaged(ctx context.Context, name catalog.Name, file *metafile.File) error {
-	collector, folder := s.catalog.Collector(), file.Table.Location
+// noteUncommitted lets the collector find the files of a creation that is never committed.
+func (s *Service) noteUncommitted(ctx context.Context, name catalog.Name, file *metafile.File) error {
+	collector, folder := s.catalog.Collector(), Folders(file)[0]
 	if collector == nil || !IsUniqueFolder(folder) {
 		return nil
 	}
-	for _, err := range s.files.List(ctx, folder) {
-		return err // it is somebody else's
+	for found, err := range s.files.List(ctx, folder) {
+		if err != nil || folder+"/"+found.Name != file.Location {
+			return err // it is somebody else's
+		}
 	}
 	return collector.NoteFolder(ctx, newEntry(name, file, false).ID, name, folder)
 }
@@ -71,12 +69,27 @@ func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog
 	return file, s.checkPlaces(ctx, w, name, &metafile.File{}, file)
 }
 
-func (s *Service) create(ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, file *metafile.File) error {
-	if err := add(ctx, w, name, file, false); err != nil {
-		return err
+// create stores the file that first makes. Each attempt has a folder of its own.
+func (s *Service) create(ctx context.Context, kind catalog.Kind, at Address, first func(context.Context, *catalog.Writer) (*metafile.File, error)) (*Loaded, error) {
+	var attempts []*metafile.File
+	loaded, err := s.write(ctx, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		file, err := first(ctx, w)
+		if err == nil {
+			err = add(ctx, w, at.Name, file, false)
+		}
+		if err != nil {
+			return nil, err
+		}
+		w.Describe(fmt.Sprintf("Create %s %s", kind, at.Name), nil)
+		attempts = append(attempts, file)
+		return file, s.metadata.Write(ctx, file)
+	})
+	for _, file := range attempts {
+		if err != nil || file.Location != loaded.MetadataLocation {
+			_ = s.noteUncommitted(ctx, at.Name, file) // else one small file stays
+		}
 	}
-	w.Describe(fmt.Sprintf("Create %s %s", kind, name), nil)
-	return s.metadata.Write(ctx, file)
+	return loaded, err
 }
 
 // Register adds a table or view whose metadata file exists already. With overwrite, it takes the

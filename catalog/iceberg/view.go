@@ -16,7 +16,7 @@ import (
 
 // CreateView creates a view from a REST CreateViewRequest.
 func (s *Service) CreateView(ctx context.Context, at Address, body json.RawMessage) (*Loaded, error) {
-	return s.write(ctx, catalog.View, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+	return s.create(ctx, catalog.View, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		var request metadata.NewViewRequest
 		err := decodeRequest(body, &request)
 		if err != nil {
@@ -39,7 +39,7 @@ func (s *Service) CreateView(ctx context.Context, at Address, body json.RawMessa
 		if err != nil {
 			return nil, err
 		}
-		return file, s.create(ctx, w, catalog.View, at.Name, file)
+		return file, nil
 	})
 }
 

@@ -79,7 +79,8 @@ func TestRandomWorkAndCollectionsAtOnce(t *testing.T) {
 	require.Positive(t, deleted, "no collection has raced with anything")
 	w.age()
 	w.checkSightings(-1)
-	require.Subset(t, w.reachable(), w.Files())
+	reachable := w.reachable()
+	require.Empty(t, slices.DeleteFunc(w.Files(), func(path string) bool { return slices.Contains(reachable, path) }))
 }
 
 func (w *world) step(random *rand.Rand, round int) {
@@ -124,7 +125,9 @@ func (w *world) step(random *rand.Rand, round int) {
 	}
 	if head, err := w.API.Ref(ctx, client.Branch, branch); err == nil {
 		seen, err := w.read(head.Head.ID)
-		assert.NoError(w.t, err)
+		if err != nil { // a ref has reached it just as it expired, and the collection will take that back
+			assert.ErrorContains(w.t, err, "has expired")
+		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.seen = append(w.seen, sighting{head.Head.ID, seen, round})
@@ -157,7 +160,9 @@ func (w *world) checkSightings(round int) {
 			continue
 		}
 		require.NoError(w.t, err, "sighting %d", i)
-		require.Equal(w.t, then.rows, rows, "sighting %d", i)
+		if then.rows != nil {
+			require.Equal(w.t, then.rows, rows, "sighting %d", i)
+		}
 	}
 }
 

@@ -212,3 +212,13 @@ func TestTheScheduleRunsOnceAmongSeveralServers(t *testing.T) {
 	require.Equal(t, client.CollectionDone, all[1].State)
 	require.GreaterOrEqual(t, all[0].StartedAt.Sub(all[1].StartedAt), 2*time.Second)
 }
+
+func TestTheFileOfARefusedCreationGoes(t *testing.T) {
+	l := start(t)
+	_, err := l.API.ApplyChecks(t.Context(), client.ChecksFile{YAML: "checks: [{name: never, schema: {forbidden-columns: '*'}, direct: true}]"})
+	require.NoError(t, err)
+	require.Error(t, l.REST("main").Do(http.MethodPost, stack.NamespacePath("sales")+"/tables", stack.Object{"name": "refused", "schema": stack.Schema()}).Err())
+	require.Len(t, l.filesWith("/refused-"), 1)
+	l.age()
+	require.Empty(t, l.filesWith("/refused-"))
+}
