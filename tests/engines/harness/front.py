@@ -1,8 +1,8 @@
-"""A proxy in front of a server, which notes requests and can lose replies."""
+"""A proxy in front of a server, which notes requests, and can delay them or lose replies."""
 
 import http.client
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +15,8 @@ class Front:
     seen: list[tuple[str, str | None]] = field(default_factory=list)
     # A request that starts like this, as in "POST /api/v1/merge", is served but gets no reply.
     lose: str | None = None
+    # Is given each request's method and path. The request waits for it to return.
+    before: Callable[[str, str], None] | None = None
 
 
 @contextmanager
@@ -25,6 +27,8 @@ def in_front_of(server_url: str) -> Iterator[Front]:
         def forward(self) -> None:
             front.seen.append((self.path, self.headers["Authorization"]))
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if front.before:
+                front.before(self.command, self.path)
             with closing(http.client.HTTPConnection(server_url.removeprefix("http://"))) as server:
                 server.request(self.command, self.path, body, dict(self.headers))
                 reply = server.getresponse()

@@ -16,6 +16,7 @@ BUCKET = "lake"
 @dataclass(frozen=True)
 class Store:
     address: str
+    bucket: str = BUCKET
 
     @property
     def endpoint(self) -> str:
@@ -34,7 +35,7 @@ class Store:
 
     def objects(self) -> set[tuple[str, int]]:
         """Return each object's path and the time of its last write."""
-        listing = self.files.get_file_info(fs.FileSelector(BUCKET, recursive=True))
+        listing = self.files.get_file_info(fs.FileSelector(self.bucket, recursive=True))
         return {(entry.path, entry.mtime_ns) for entry in listing if entry.is_file}
 
 
