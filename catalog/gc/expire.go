@@ -96,13 +96,14 @@ func (r *run) expireOn(ctx context.Context, branches []versioning.Ref, own int) 
 	var due []string
 	for _, change := range changes {
 		next, count, err := r.withoutExpired(ctx, change.To, branches[own].Name, siblings)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if next != nil && r.isDry {
+		case next != nil && r.isDry:
 			if r.edit(func(report *Report) { report.ExpiredSnapshots += count }); r.policy.of(branches[own].Name) == 0 {
 				r.trimmed[change.To.MetadataLocation] = next
 			}
-		} else if next != nil {
+		case next != nil:
 			due = append(due, change.To.ID)
 		}
 	}

@@ -105,7 +105,8 @@ func (found *roots) addHistory(ctx context.Context, store *versioning.Store, ref
 				return nil, err
 			} else if commit.ID == move.From {
 				break
-			} else if commit != last {
+			}
+			if commit != last {
 				found.others = append(found.others, commit.ID)
 			}
 		}

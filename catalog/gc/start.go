@@ -78,7 +78,8 @@ func (s *Service) takeTurn(ctx context.Context) (*lease.Lease, error) {
 			return nil, err
 		} else if len(last) == 0 || last[0].State != Running || last[0].Silence > 3*heartbeat {
 			break
-		} else if !first && last[0].Silence < heartbeat+heartbeat/2 {
+		}
+		if !first && last[0].Silence < heartbeat+heartbeat/2 {
 			return nil, busy
 		}
 		time.Sleep(2 * heartbeat)

@@ -84,11 +84,12 @@ func (a *attempt) mergeTable(ctx context.Context, it *item) error {
 			if entry != nil {
 				files[i], err = a.files.Of(ctx, entry)
 			}
-			if i == 0 && a.origin.mode == tablemerge.Merge && errors.Is(err, catalog.ErrErased) {
+			switch {
+			case i == 0 && a.origin.mode == tablemerge.Merge && errors.Is(err, catalog.ErrErased):
 				continue // an erasure gives all branches one version, from which they go on
-			} else if catalog.KindOf(err) == catalog.NoSuchFile {
+			case catalog.KindOf(err) == catalog.NoSuchFile:
 				return tablemerge.Conflict("history that is needed cannot be read (" + err.Error() + ")")
-			} else if err != nil {
+			case err != nil:
 				return err
 			}
 		}

@@ -93,11 +93,12 @@ func (s *Store) Load(ctx context.Context, location string, view bool) (*File, er
 // Read is Load for a file that is new to the catalog, so that a cached copy may be outdated.
 func (s *Store) Read(ctx context.Context, location string, view bool) (*File, error) {
 	file, err := s.Parse(ctx, location, view)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if view {
+	case view:
 		file.JSON = file.View.Marshal()
-	} else {
+	default:
 		file.JSON = file.Table.Marshal()
 	}
 	s.cache.Set(location, file)
