@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/tarn-catalog/tarn/versioning"
@@ -115,6 +116,11 @@ func (c *Catalog) Reset(ctx context.Context, branch versioning.Revision, to vers
 	}
 	if err == nil {
 		err = cmp.Or(permit.checkUnprotected("reset: revert or restore instead"), c.checkFlow(ctx, to, branch.Start()))
+	}
+	if err == nil && c.collector != nil {
+		if err = c.collector.CheckNoneErased(ctx, to.Commit.ID); errors.Is(err, ErrErased) {
+			err = Errorf(Invalid, "%s cannot be reset to that commit: %w. Restore its other tables instead", branch, err)
+		}
 	}
 	if err != nil {
 		return versioning.CommitID{}, err

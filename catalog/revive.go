@@ -18,8 +18,12 @@ type Collector interface {
 	CheckWhole(ctx context.Context, entry *Entry) error
 	// CheckUnerased returns ErrErased for an erased version.
 	CheckUnerased(ctx context.Context, entry *Entry) error
-	// NoteFolder tells of a folder that an engine will write before there is a table.
-	NoteFolder(ctx context.Context, id string, name Name, folder string) error
+	// CheckNoneErased is CheckUnerased for all tables of a commit.
+	CheckNoneErased(ctx context.Context, commit versioning.CommitID) error
+	// NoteFolder tells of a folder that a table is about to get, and whether it holds files of others.
+	NoteFolder(ctx context.Context, id string, name Name, folder string, isShared bool) error
+	// NoteAdoption takes back a table that some branch has unregistered.
+	NoteAdoption(ctx context.Context, id string) error
 }
 
 // CollectBy names the collector. Call it before the catalog is used.

@@ -13,8 +13,8 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// A collection stops for a confirmation if its grace is shorter than this, or if what it newly finds is over
-// half of the files or of the bytes, and not next to nothing.
+// A collection stops for a confirmation if its grace or main's retention is shorter than this, or if what it newly
+// finds is over half of the files or of the bytes, and not next to nothing.
 const (
 	leastSafeGrace = time.Hour
 	fewFiles       = 100
@@ -75,6 +75,9 @@ func (s *Service) newRun(ctx context.Context, report Report) (_ *run, err error)
 func (r *run) collect(ctx context.Context) error {
 	if r.grace < leastSafeGrace && r.report.Options.GraceSeconds != nil && !r.isDry && !r.isConfirmed {
 		return fmt.Errorf("a grace period under an hour can delete the files of a write that is in progress, so %w", errUnconfirmed)
+	}
+	if r.policy.of(versioning.DefaultBranch) < leastSafeGrace && !r.isDry && !r.isConfirmed {
+		return fmt.Errorf("a retention under an hour gives up main's history for good, so %w", errUnconfirmed)
 	}
 	return r.inStages(ctx, []stage{
 		{"expiring snapshots", r.expireSnapshots},

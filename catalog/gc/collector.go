@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/reach"
 	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // collector is the service as the catalog sees it.
@@ -41,8 +43,33 @@ func (c collector) CheckUnerased(ctx context.Context, entry *catalog.Entry) erro
 	return c.checkUnerased(ctx, entry)
 }
 
-func (c collector) NoteFolder(ctx context.Context, id string, name catalog.Name, folder string) error {
-	return c.db.PutFolders(ctx, []postgres.Folder{c.newFolder(id, name.String(), folder, claimTable)})
+func (c collector) CheckNoneErased(ctx context.Context, commit versioning.CommitID) error {
+	ids, err := c.db.ErasedTables(ctx)
+	if len(ids) == 0 {
+		return err
+	} else if err := c.store.CheckUnexpired(ctx, commit); err != nil {
+		return err
+	}
+	reader, err := c.config.Catalog.ReadCommit(ctx, commit)
+	for i := 0; i < len(ids) && err == nil; i++ {
+		var entry *catalog.Entry
+		if entry, err = reader.ByID(ctx, ids[i]); entry != nil {
+			err = c.checkUnerased(ctx, entry)
+		}
+	}
+	return err
+}
+
+func (c collector) NoteFolder(ctx context.Context, id string, name catalog.Name, folder string, isShared bool) error {
+	claim := claimTable
+	if isShared {
+		claim = claimNamed
+	}
+	return c.db.PutFolders(ctx, []postgres.Folder{c.newFolder(id, name.String(), folder, claim)})
+}
+
+func (c collector) NoteAdoption(ctx context.Context, id string) error {
+	return c.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.Family(id), At: c.store.Now(), IsOwned: true})
 }
 
 // erasedTables are those with erased versions, as of an epoch of the store. An erasure ends with a new one.

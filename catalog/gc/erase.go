@@ -274,6 +274,8 @@ func (e *eraser) checkGone(ctx context.Context, old []string, own *reach.Places)
 	}
 	if left > 0 {
 		return catalog.Errorf(catalog.Conflict, "the old versions of %s are erased, but %d of their files stay: `tarn gc --history` lists them under collection %d", e.table.Name, left, e.id)
+	} else if e.lineage.wasHive {
+		return catalog.Errorf(catalog.Conflict, "the old versions of %s are erased, but a Hive table had its name: %s", e.table.Name, hiveStays)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package gc
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -25,15 +26,21 @@ type sibling struct {
 
 // expireSnapshots leaves alone the source of an open merge request, whose statuses a commit would reset.
 func (r *run) expireSnapshots(ctx context.Context) error {
-	refs, err := r.allRefs(ctx)
+	found, err := r.findRoots(ctx, math.MaxInt64)
 	if err != nil {
 		return err
 	}
 	requests, err := allPages(ctx, 0, func(ctx context.Context, before int64, limit int) ([]postgres.MergeRequest, error) {
 		return r.db.MergeRequests(ctx, postgres.MergeRequestQuery{State: review.Open, Before: before, Limit: limit})
 	}, func(request postgres.MergeRequest) int64 { return request.ID })
-	branches := slices.DeleteFunc(refs, func(ref versioning.Ref) bool { return ref.Kind != versioning.Branch })
-	for i := 0; i < len(branches) && err == nil; i++ {
+	branches := slices.DeleteFunc(found.refs, func(ref versioning.Ref) bool { return ref.Kind != versioning.Branch })
+	existing := len(branches)
+	for _, head := range found.deleted {
+		if r.store.CheckUnexpired(ctx, head) == nil {
+			branches = append(branches, versioning.Ref{Head: head})
+		}
+	}
+	for i := 0; i < existing && err == nil; i++ {
 		if !slices.ContainsFunc(requests, func(request postgres.MergeRequest) bool { return strings.EqualFold(request.Source, branches[i].Name) }) {
 			if err = r.expireOn(ctx, branches, i); catalog.KindOf(err) == catalog.UnknownRevision {
 				err = nil // it was deleted meanwhile

@@ -22,6 +22,11 @@ func (r *run) markRetained(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := (collector{r.Service}).CheckNoneErased(ctx, found.refs[0].Head); errors.Is(err, catalog.ErrErased) {
+		return fmt.Errorf("no file is deleted, because on main %w: restore the table from the commit that erased its history, or drop it", err)
+	} else if err != nil && !errors.Is(err, versioning.ErrExpired) {
+		return err
+	}
 	// What a dry run foresees for a head holds only for the versions that nothing else retains.
 	var foreseen []versioning.CommitID
 	for i, ref := range slices.Backward(found.refs) {
@@ -71,7 +76,10 @@ func (r *run) markVersion(ctx context.Context, v reach.Version, isPresent bool) 
 	} else if err != nil {
 		return err
 	}
-	r.live.Add(entry.MetadataLocation)
+	if isOwned, wasHandedOver := r.isOwned[family(entry)]; isPresent && wasHandedOver && !isOwned && !entry.Borrowed {
+		r.note("All files of %s stay, because it was given to another catalog. `tarn table adopt` takes it back.", entry.Name)
+	}
+	r.live.AddWithTarget(entry.MetadataLocation)
 	r.live.Add(r.config.Iceberg.GuardedCopyOf(entry.MetadataLocation))
 	file, err := r.walker.Metadata(ctx, entry)
 	if err != nil {
@@ -89,7 +97,7 @@ func (r *run) markVersion(ctx context.Context, v reach.Version, isPresent bool) 
 	}
 	var malformed atomic.Pointer[string]
 	faults := r.walker.Table(ctx, file.Table, func(location string, _ reach.Role) {
-		if !r.live.Add(location) {
+		if !r.live.AddWithTarget(location) {
 			malformed.Store(&location)
 		}
 	})

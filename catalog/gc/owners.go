@@ -2,7 +2,6 @@ package gc
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/internal/reach"
 	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
 	"github.com/tarn-catalog/tarn/storage/postgres"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // A folder's claim says which of its files are its table's, besides those that a version has named. They are
@@ -74,7 +72,11 @@ func (r *run) learn(folder postgres.Folder) {
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	key := reach.Key(folder.Key)
-	if known, ok := r.folders[key]; r.learnt.Add(key) && (!ok || known.Name != folder.Name) && !strings.ContainsRune(folder.Path, 0) {
+	known, ok := r.folders[key]
+	if ok {
+		folder.Claim = known.Claim
+	}
+	if r.learnt.Add(key) && (!ok || known.Name != folder.Name) && !strings.ContainsRune(folder.Path, 0) {
 		r.folders[key], r.unsaved = folder, append(r.unsaved, folder)
 	}
 }
@@ -130,39 +132,4 @@ func (r *run) openFolders() []postgres.Folder {
 		}
 		return isClosed
 	})
-}
-
-func (r *run) isAdopted(id string) bool { return r.isOwned[iceberg.Family(id)] }
-
-func (r *run) loadHandovers(ctx context.Context) error {
-	all, err := r.db.Handovers(ctx)
-	r.isOwned = make(map[string]bool, len(all))
-	for _, handover := range all {
-		r.isOwned[handover.TableID] = handover.IsOwned
-	}
-	return err
-}
-
-// learnHandover believes an adoption only if the commit shows it, since anyone can set its metadata.
-func (r *run) learnHandover(ctx context.Context, commit *versioning.Commit) error {
-	if id := commit.Meta[iceberg.UnregisterMeta]; id != "" {
-		return r.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.Family(id), At: commit.Time})
-	}
-	id := commit.Meta[iceberg.AdoptMeta]
-	if id == "" || len(commit.Parents) != 1 {
-		return nil
-	}
-	for at, isBorrowed := range map[versioning.CommitID]bool{commit.Parents[0]: true, commit.ID: false} {
-		var entry *catalog.Entry
-		reader, err := r.config.Catalog.ReadCommit(ctx, at)
-		if err == nil {
-			entry, err = reader.ByID(ctx, id)
-		}
-		if errors.Is(err, versioning.ErrExpired) { // then an earlier collection has seen it
-			return nil
-		} else if entry == nil || entry.Borrowed != isBorrowed {
-			return err
-		}
-	}
-	return r.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.Family(id), At: commit.Time, IsOwned: true})
 }

@@ -21,6 +21,8 @@ type roots struct {
 	pinned []versioning.CommitID
 	// others count unless they have expired.
 	others []versioning.CommitID
+	// deleted are the last heads of branches that can still be restored, and merged.
+	deleted []versioning.CommitID
 }
 
 // birthOf puts main first, whatever the servers' clocks said.
@@ -63,10 +65,10 @@ func (r *run) findRoots(ctx context.Context, horizon time.Duration) (found roots
 	for i := 0; i < len(keys) && err == nil; i++ {
 		var deleted []versioning.CommitID
 		deleted, err = found.addHistory(ctx, r.store, keys[i], r.now, min(horizon, r.policy.of(keys[i])))
-		branches = append(branches, deleted...) // one that is restored can still be merged
+		found.deleted = append(found.deleted, deleted...)
 	}
 	if err == nil {
-		err = found.addBases(ctx, r.store, branches)
+		err = found.addBases(ctx, r.store, append(branches, found.deleted...))
 	}
 	if err != nil {
 		return found, err

@@ -25,7 +25,7 @@ const (
 )
 
 // errUnconfirmed ends a collection as Stopped.
-var errUnconfirmed = errors.New("nothing was deleted. If that is intended, run it again with --yes")
+var errUnconfirmed = errors.New("no file was deleted and no commit expired. If that is intended, run it again with --yes")
 
 // Start starts a collection, which goes on whatever becomes of ctx. It refuses while another is under way.
 // The channel gets the final report.

@@ -63,8 +63,13 @@ func (s *Service) Adopt(ctx context.Context, name catalog.Name, anySize bool) (n
 	switch {
 	case err != nil:
 		return nil, err
-	case table.IsIsolated() || table.Entry.Format == catalog.Iceberg && !table.Entry.Borrowed:
+	case table.IsIsolated():
 		return []string{nothingToDo}, nil
+	case table.Entry.Format == catalog.Iceberg && !table.Entry.Borrowed:
+		if collector := s.catalog.Collector(); collector != nil {
+			err = collector.NoteAdoption(ctx, table.Entry.ID)
+		}
+		return []string{nothingToDo}, err
 	case table.Entry.Format == catalog.Iceberg:
 		_, err := s.catalog.Amend(ctx, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
 			entry, err := current(ctx, w, table.Entry)

@@ -210,6 +210,11 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	if entry == nil {
 		return file, add(ctx, w, commit.name, file, false)
 	}
+	if table.Location != base.Table.Location {
+		if err := s.noteFolder(ctx, commit.name, file, false); err != nil {
+			return nil, err
+		}
+	}
 	if slices.Contains(commit.Actions(), "remove-snapshots") {
 		if err := s.checkSnapshotRemoval(ctx, w, entry, base.Table); err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,26 +28,12 @@ func (s *Service) StageTable(ctx context.Context, at Address, request json.RawMe
 		return err
 	})
 	if err == nil {
-		err = s.noteUncommitted(ctx, at.Name, file)
+		err = s.noteFolder(ctx, at.Name, file, true)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return &Loaded{Metadata: file.JSON, Folders: Folders(file)}, nil
-}
-
-// noteUncommitted lets the collector find the files of a creation that is never committed.
-func (s *Service) noteUncommitted(ctx context.Context, name catalog.Name, file *metafile.File) error {
-	collector, folder := s.catalog.Collector(), Folders(file)[0]
-	if collector == nil || !IsUniqueFolder(folder) {
-		return nil
-	}
-	for found, err := range s.files.List(ctx, folder) {
-		if err != nil || folder+"/"+found.Name != file.Location {
-			return err // it is somebody else's
-		}
-	}
-	return collector.NoteFolder(ctx, newEntry(name, file, false).ID, name, folder)
 }
 
 func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog.Name, body json.RawMessage) (*metafile.File, error) {
@@ -77,6 +64,9 @@ func (s *Service) create(ctx context.Context, kind catalog.Kind, at Address, fir
 		if err == nil {
 			err = add(ctx, w, at.Name, file, false)
 		}
+		if err == nil {
+			err = s.noteFolder(ctx, at.Name, file, false)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -86,7 +76,7 @@ func (s *Service) create(ctx context.Context, kind catalog.Kind, at Address, fir
 	})
 	for _, file := range attempts {
 		if err != nil || file.Location != loaded.MetadataLocation {
-			_ = s.noteUncommitted(ctx, at.Name, file) // else one small file stays
+			_ = s.noteFolder(ctx, at.Name, file, true) // else one small file stays
 		}
 	}
 	return loaded, err
@@ -113,7 +103,7 @@ func (s *Service) Register(ctx context.Context, kind catalog.Kind, at Address, l
 			return nil, err
 		}
 		w.Describe(fmt.Sprintf("Register %s %s", kind, at.Name), nil)
-		return file, adopt(ctx, w, at.Name, file, existing)
+		return file, s.adopt(ctx, w, at.Name, file, existing)
 	})
 }
 
@@ -135,8 +125,14 @@ func (s *Service) readForeign(ctx context.Context, kind catalog.Kind, location s
 }
 
 // adopt points a name at a foreign file, in place of the existing entry if there is one.
-func adopt(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, existing *catalog.Entry) error {
+func (s *Service) adopt(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, existing *catalog.Entry) error {
 	if existing != nil && familyOf(existing.ID) == newEntry(name, file, true).ID {
+		// A copy of a table in another place has its UUID too.
+		if current, err := s.metadata.Of(ctx, existing); err != nil && !catalog.KindOf(err).IsRefusal() && !errors.Is(err, metadata.ErrInvalid) {
+			return err
+		} else if err != nil || Folders(current)[0] != Folders(file)[0] {
+			existing.Borrowed = true
+		}
 		existing.MetadataLocation = file.Location
 		if err := w.Admit(ctx, existing); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
 )
 
 const maxFolderName = 48
@@ -59,4 +60,25 @@ func (s *Service) locate(ctx context.Context, w *catalog.Writer, kind catalog.Ki
 	}
 	parent := strings.TrimRight(s.NamespaceLocation(namespace.Name, namespace.Properties), "/")
 	return parent + "/" + folderName(name.Last()) + "-" + strings.ReplaceAll(uuid.NewString(), "-", ""), nil
+}
+
+// noteFolder tells the collector what it could not learn from commits about a folder that is named as a table's
+// own: that it had other files first, or that it is of a creation which may never be committed.
+func (s *Service) noteFolder(ctx context.Context, name catalog.Name, file *metafile.File, isUncommitted bool) error {
+	collector, folder := s.catalog.Collector(), Folders(file)[0]
+	if collector == nil || !IsUniqueFolder(folder) {
+		return nil
+	}
+	isShared := false
+	for found, err := range s.files.List(ctx, folder) {
+		if err != nil {
+			return err
+		} else if isShared = folder+"/"+found.Name != file.Location; isShared {
+			break
+		}
+	}
+	if !isShared && !isUncommitted {
+		return nil
+	}
+	return collector.NoteFolder(ctx, newEntry(name, file, false).ID, name, folder, isShared)
 }

@@ -80,6 +80,13 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 	} else if err := s.checkSuccessor(ctx, w, entry, base.Table, next.Table); err != nil {
 		return err
 	}
+	if next.Table != nil && !slices.ContainsFunc(next.Table.MetadataLog, func(e metadata.MetadataLogEntry) bool { return s.PointsAt(entry, e.MetadataFile) }) {
+		revived := *entry
+		revived.MetadataLocation = next.Location
+		if err := w.Admit(ctx, &revived); err != nil {
+			return err
+		}
+	}
 	if next, err = s.withGuards(ctx, next); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	ms "github.com/tarn-catalog/tarn/catalog/hive/metastore"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 
@@ -51,6 +52,7 @@ func TestErasureLeavesNoByteAndNoWayBack(t *testing.T) {
 			old := l.main.Load().MetadataLocation()
 			_, err = l.API.Export(ctx, client.ExportRequest{ExportSettings: client.ExportSettings{Revision: "main", To: l.Config.Files.Warehouse + "/exports"}})
 			require.NoError(t, err)
+			l.REST("main").Update(orders, stack.Object{"action": "set-snapshot-ref", "ref-name": "audit", "type": "branch", "snapshot-id": l.main.Load().CurrentSnapshot().SnapshotID}).OK()
 			l.main.Delete(2)
 			require.Contains(t, string(l.Do(http.MethodGet, "/api/v1/check-runs", nil).Body), person)
 
@@ -61,7 +63,7 @@ func TestErasureLeavesNoByteAndNoWayBack(t *testing.T) {
 			for _, pin := range listed.Pins {
 				kinds = append(kinds, pin.Kind)
 			}
-			require.Subset(t, kinds, []string{"branch", "tag", "history", "export", "quarantine", "samples"})
+			require.Subset(t, kinds, []string{"branch", "tag", "history", "snapshot", "export", "quarantine", "samples"})
 			require.Equal(t, before, l.Files())
 			require.True(t, slices.ContainsFunc(l.holders(), func(path string) bool { return strings.HasSuffix(path, ".avro") }))
 
@@ -73,7 +75,8 @@ func TestErasureLeavesNoByteAndNoWayBack(t *testing.T) {
 			l.Rows("v1", "sales.other").Has(9)
 			_, read := cached.Rows("v1", orders).TryLoad()
 			_, restore := cached.API.Restore(ctx, client.RestoreRequest{Name: orders, From: "v1", Branch: "main"})
-			for _, err := range []error{read, restore} {
+			_, reset := cached.API.Reset(ctx, client.ResetRequest{Branch: "main", To: "v1"})
+			for _, err := range []error{read, restore, reset} {
 				require.ErrorContains(t, err, "was erased")
 			}
 			require.Error(t, l.register("back", old).Err())
@@ -81,6 +84,7 @@ func TestErasureLeavesNoByteAndNoWayBack(t *testing.T) {
 
 			etl.Append(`{"id":4}`)
 			l.main.Append(`{"id":5}`)
+			l.REST("main").Update(orders, stack.SetProperties("owner", "ann")).OK()
 			l.merge("etl", "main")
 			l.age()
 			l.main.Has(1, 3, 4, 5)
@@ -95,4 +99,33 @@ func TestErasureRefusesRowsThatAreOnlyHidden(t *testing.T) {
 	require.ErrorContains(t, err, "must be rewritten first")
 	l.Rows("main~1", orders).Has(1, 2, 3)
 	l.Do(http.MethodPost, "/api/v1/erase", stack.Object{"table": "sales.none"}).Fails(http.StatusNotFound, "not_found", "does not exist")
+}
+
+func TestErasureReachesEarlierTablesOfTheName(t *testing.T) {
+	l := start(t, "write.parquet.compression-codec", "uncompressed")
+	l.main.Append(fmt.Sprintf(`{"id":2,"key":%q}`, person))
+	l.Tag("v1", "main")
+	l.Rows("main", "sales.next").Create(columns).Append(`{"id":1}`)
+	l.REST("main").Rename(orders, "sales.backup")
+	l.REST("main").Rename("sales.next", orders)
+	erase := func(name string) (client.Erasure, error) {
+		return l.API.Erase(t.Context(), client.EraseRequest{Table: name, Confirm: true})
+	}
+	_, err := erase(orders)
+	require.NoError(t, err)
+	l.Rows("main", "sales.backup").Has(1, 2)
+
+	l.REST("main").Drop("sales.backup")
+	erased, err := erase(orders)
+	require.NoError(t, err)
+	require.True(t, slices.ContainsFunc(erased.Pins, func(pin client.Pin) bool { return pin.Kind == "namesake" }))
+	require.Empty(t, l.holders())
+	l.main.Has(1)
+	l.age()
+
+	l.Thrift("main").Do("create_table", ms.Table{Database: "sales", Name: "old"})
+	l.Thrift("main").Do("drop_table", "sales", "old", true)
+	l.Rows("main", "sales.old").Create(columns)
+	_, err = erase("sales.old")
+	require.ErrorContains(t, err, "a Hive table had its name")
 }

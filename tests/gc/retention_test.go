@@ -123,7 +123,7 @@ func TestTagsBasesAndExportsStay(t *testing.T) {
 func TestADeletedBranchComesBackWithinItsRetention(t *testing.T) {
 	l := start(t)
 	l.fork("dev").Append(`{"id":2}`)
-	l.main.Append(`{"id":3}`)
+	l.main.Append(`{"id":3}`).Append(`{"id":4}`)
 	l.age()
 	head := l.Head("dev").ID
 	l.delete(client.Branch, "dev")
@@ -132,7 +132,29 @@ func TestADeletedBranchComesBackWithinItsRetention(t *testing.T) {
 	l.Branch("dev", head)
 	l.Rows("dev", orders).Has(1, 2)
 	l.merge("dev", "main")
-	l.main.Has(1, 2, 3)
+	l.main.Has(1, 2, 3, 4)
+}
+
+func TestAMergeNeverDropsTheRevertOfAnExpiredSnapshot(t *testing.T) {
+	l := start(t, "history.expire.max-snapshot-age-ms", "1")
+	l.main.Append(`{"id":666}`)
+	bad := l.Head("main").ID
+	l.main.Append(`{"id":3}`)
+	l.wait(day)
+	l.collect()
+	fix := l.fork("fix")
+	_, err := l.API.Revert(t.Context(), client.RevertRequest{Commit: bad, Branch: "fix"})
+	require.NoError(t, err)
+	fix.Has(1, 3)
+	l.main.Append(`{"id":4}`)
+	_, merge := l.API.Merge(t.Context(), client.MergeRequest{Source: "fix", Target: "main"})
+	_, pick := l.API.CherryPick(t.Context(), client.CherryPickRequest{Commit: "fix", Branch: "main"})
+	for _, err := range []error{merge, pick} {
+		require.ErrorContains(t, err, "undo it on main itself")
+	}
+	_, err = l.API.Revert(t.Context(), client.RevertRequest{Commit: bad, Branch: "main"})
+	require.NoError(t, err)
+	l.main.Has(1, 3, 4)
 }
 
 func TestSnapshotsExpireByTheTablesOwnRules(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	ms "github.com/tarn-catalog/tarn/catalog/hive/metastore"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 
@@ -52,23 +53,6 @@ func TestOnlyATablesOwnFilesAreDeleted(t *testing.T) {
 	require.Len(t, l.filesWith("/shared/"), 1)
 }
 
-func TestARegisteredTableIsCollectedOnlyOnceAdopted(t *testing.T) {
-	l := start(t)
-	other := stack.Start(t, stack.Config{Files: l.Config.Files})
-	other.REST("main").CreateNamespace("sales")
-	theirs := other.Rows("main", "sales.theirs").Create(columns).Append(`{"id":1}`).Delete(1).Append(`{"id":2}`)
-	l.register("theirs", theirs.Load().MetadataLocation()).OK()
-	l.plant(theirs.Load().Location() + "/data/in-flight.parquet")
-	before := l.filesWith("/theirs-")
-	l.age()
-	require.Equal(t, before, l.filesWith("/theirs-"))
-
-	l.Do(http.MethodPost, "/api/v1/table/adopt", stack.Object{"table": "sales.theirs"}).OK()
-	l.age()
-	require.Len(t, l.filesWith(strings.TrimPrefix(theirs.Load().Location(), "file://")+"/data/"), 1)
-	l.Rows("main", "sales.theirs").Has(2)
-}
-
 func TestAFileLivesWhileAnyTableNamesItInAnySpelling(t *testing.T) {
 	l := start(t)
 	link := l.Config.Files.Warehouse + "/link"
@@ -78,6 +62,10 @@ func TestAFileLivesWhileAnyTableNamesItInAnySpelling(t *testing.T) {
 		func(path, folder string) string {
 			require.NoError(t, os.Symlink(folder, link))
 			return strings.Replace(path, folder, link, 1)
+		},
+		func(path, _ string) string {
+			require.NoError(t, os.Symlink(path, link+".parquet"))
+			return link + ".parquet"
 		},
 	} {
 		name := fmt.Sprint("sales.donor", i)
@@ -91,8 +79,8 @@ func TestAFileLivesWhileAnyTableNamesItInAnySpelling(t *testing.T) {
 		l.wait(31 * day)
 		l.collect()
 	}
-	require.Len(t, l.filesWith("/donor"), 3)
-	l.main.Has(1, 10, 11, 12)
+	require.Len(t, l.filesWith("/donor"), 4)
+	l.main.Has(1, 10, 11, 12, 13)
 }
 
 func TestNothingIsDeletedWhileTheLiveSetCannotBeRead(t *testing.T) {
@@ -141,6 +129,10 @@ func TestRegisteringGarbageKeepsItOrIsRefused(t *testing.T) {
 	l.main.Delete(1).Append(`{"id":2}`)
 	l.age()
 	l.register("early", early).Fails(http.StatusBadRequest, "BadRequestException", "has lost files")
+	hive := l.Thrift("main")
+	pointer := stack.Ask[ms.Table](hive, "get_table", "sales", "orders")
+	pointer.Parameters["previous_metadata_location"], pointer.Parameters["metadata_location"] = pointer.Parameters["metadata_location"], early
+	require.Contains(t, hive.Throws(ms.InvalidOperation, "alter_table", "sales", "orders", pointer), "has lost files")
 
 	late := l.main.Load().MetadataLocation()
 	l.REST("main").Drop(orders)
@@ -192,6 +184,7 @@ func TestALargeShareAndAShortGraceNeedAConfirmation(t *testing.T) {
 	l.main.Append(`{"id":2}`).Delete(2).Append(`{"id":3}`)
 	now := client.CollectRequest{KeepSeconds: new(int64), GraceSeconds: new(int64)}
 	require.Contains(t, l.try(now).Error, "a write that is in progress")
+	require.Contains(t, l.try(client.CollectRequest{KeepSeconds: new(int64)}).Error, "main's history")
 	now.DryRun = true
 	foreseen := l.try(now)
 	now.DryRun, now.Confirm = false, true

@@ -10,7 +10,7 @@ type EraseRequest struct {
 
 // Pin is something that keeps old rows of a table.
 type Pin struct {
-	// Kind is branch, tag, history, export, quarantine or samples.
+	// Kind is branch, tag, history, snapshot, export, namesake, quarantine or samples.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 	// Fate is what the erasure does to it.

@@ -79,6 +79,7 @@ func (a *attempt) input(source, target *metafile.File) tablemerge.Input {
 func (a *attempt) mergeTable(ctx context.Context, it *item) error {
 	return a.prepare(ctx, it, "merge", func(c *content) error {
 		var files [3]*metafile.File
+		isBaseErased := false
 		for i, entry := range []*catalog.Entry{it.Base, it.Source, it.Target} {
 			var err error
 			if entry != nil {
@@ -86,7 +87,7 @@ func (a *attempt) mergeTable(ctx context.Context, it *item) error {
 			}
 			switch {
 			case i == 0 && a.origin.mode == tablemerge.Merge && errors.Is(err, catalog.ErrErased):
-				continue // an erasure gives all branches one version, from which they go on
+				isBaseErased = true
 			case catalog.KindOf(err) == catalog.NoSuchFile:
 				return tablemerge.Conflict("history that is needed cannot be read (" + err.Error() + ")")
 			case err != nil:
@@ -94,6 +95,13 @@ func (a *attempt) mergeTable(ctx context.Context, it *item) error {
 			}
 		}
 		base, source, target := files[0], files[1], files[2]
+		// An erasure gives all branches one version, with which their metadata logs begin.
+		if first := firstLogged(source); isBaseErased && first == firstLogged(target) {
+			var err error
+			if base, err = a.files.Load(ctx, first, false); err != nil {
+				return err
+			}
+		}
 		// A table that both sides added, as by a cherry-pick, may be an earlier version of the other's.
 		if base == nil && follows(source, target) {
 			base = target
@@ -110,6 +118,13 @@ func (a *attempt) mergeTable(ctx context.Context, it *item) error {
 		}
 		return a.settle(c, outcome, source, target)
 	})
+}
+
+func firstLogged(file *metafile.File) string {
+	if log := file.Table.MetadataLog; len(log) > 0 {
+		return log[0].MetadataFile
+	}
+	return file.Location
 }
 
 func follows(later, earlier *metafile.File) bool {

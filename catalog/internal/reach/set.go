@@ -5,12 +5,15 @@ package reach
 import (
 	"crypto/sha256"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 
 	"github.com/tarn-catalog/tarn/storage/files"
 )
+
+const maxLinks = 40 // as in Linux
 
 // Key stands for a text, in 16 bytes.
 type Key [16]byte
@@ -67,6 +70,23 @@ func (p *Places) Add(location string) bool {
 		}
 	}
 	return ok
+}
+
+// AddWithTarget is Add for a file that may be a symbolic link, and adds what it leads to too.
+func (p *Places) AddWithTarget(location string) bool {
+	if text, ok := files.Canonical(location); ok && files.IsLocal(location) {
+		for range maxLinks {
+			target, err := os.Readlink(text)
+			if err != nil {
+				break
+			} else if !filepath.IsAbs(target) {
+				target = filepath.Join(p.realFolder(filepath.Dir(text)), target)
+			}
+			text = target
+			p.Add(text)
+		}
+	}
+	return p.Add(location)
 }
 
 // Has reports whether the location was added.

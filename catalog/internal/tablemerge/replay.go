@@ -115,6 +115,8 @@ func (r *replayer) isNeeded(record record) (bool, error) {
 	switch {
 	case reverts.allIn(effective) && record.restores.noneIn(effective):
 		return true, nil
+	case r.target.truncated && !reverts.allIn(r.ledger.received):
+		return false, conflictf("snapshots that show whether %s has what %s undoes have expired: undo it on %[1]s itself", r.TargetName, r.SourceName)
 	case len(record.includes) == 0 && record.restores.allIn(effective) && reverts.noneIn(effective):
 		return false, nil
 	}
