@@ -206,5 +206,5 @@ func TestMergeBaseJumpsOverLinearStretches(t *testing.T) {
 	require.Len(t, bases, 1)
 	require.Equal(t, fork.ID, bases[0].ID)
 	require.Equal(t, fork.ID, head(t, cold, "main~4850").ID)
-	require.Less(t, cold.commits.EstimatedSize(), 200, "commits read, of about 8,500")
+	require.Less(t, cold.commits.Len(), 200, "commits read, of about 8,500")
 }

@@ -57,7 +57,7 @@ func (s *Store) Ref(ctx context.Context, name string) (Ref, error) {
 	if !refNamePattern.MatchString(name) {
 		return Ref{}, unknownRef(name)
 	}
-	row, err := s.refs.read(ctx, refKey(name))
+	row, err := s.refs.Read(ctx, refKey(name))
 	if errors.Is(err, postgres.ErrNotFound) {
 		return Ref{}, unknownRef(name)
 	} else if err != nil {

@@ -36,7 +36,7 @@ func (s *Store) State(ctx context.Context, commit *Commit) (State, error) {
 	if !commit.isPatch {
 		return State{tree.New(commit.root, s.nodesOf(commit))}, nil
 	}
-	if state, ok := s.patched.GetIfPresent(commit.ID); ok {
+	if state, ok := s.patched.Get(commit.ID); ok {
 		return state, nil
 	}
 	edits := map[string]string{}

@@ -1,5 +1,5 @@
 // Package versioning gives an ordered map of opaque keys and values a history: commits, branches,
-// tags, diff and merge. It knows nothing of tables, and may import only storage.
+// tags, diff and merge. It knows nothing of tables, and may import only storage and internal.
 //
 // Any number of stores may share a database. Only immutable things are cached and every operation
 // reads its ref afresh, so together they are linearizable.
@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/maypok86/otter/v2"
-
+	"github.com/tarn-catalog/tarn/internal/fresh"
+	"github.com/tarn-catalog/tarn/internal/lru"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning/internal/tree"
 	"github.com/tarn-catalog/tarn/versioning/internal/wire"
@@ -40,10 +40,10 @@ type Options struct {
 type Store struct {
 	db      *postgres.DB
 	clock   func() time.Time
-	nodes   *otter.Cache[wire.Hash, *tree.Node]
-	commits *otter.Cache[CommitID, *Commit]
-	patched *otter.Cache[CommitID, State]
-	refs    *refReader
+	nodes   *lru.Cache[wire.Hash, *tree.Node]
+	commits *lru.Cache[CommitID, *Commit]
+	patched *lru.Cache[CommitID, State]
+	refs    *fresh.Reader[string, postgres.Ref]
 	queues  *queues
 	epoch   atomic.Int64
 }
@@ -51,18 +51,12 @@ type Store struct {
 // Open returns the store in db. In a new database it creates DefaultBranch with an empty commit.
 func Open(ctx context.Context, db *postgres.DB, options Options) (*Store, error) {
 	s := &Store{
-		db:    db,
-		clock: options.Now,
-		nodes: otter.Must(&otter.Options[wire.Hash, *tree.Node]{
-			MaximumWeight: nodeCacheBytes,
-			Weigher:       func(_ wire.Hash, node *tree.Node) uint32 { return uint32(node.MemorySize()) },
-		}),
-		commits: otter.Must(&otter.Options[CommitID, *Commit]{
-			MaximumWeight: commitCacheBytes,
-			Weigher:       func(_ CommitID, commit *Commit) uint32 { return uint32(commit.size + 384) },
-		}),
-		patched: otter.Must(&otter.Options[CommitID, State]{MaximumSize: patchedStates}),
-		refs:    newRefReader(db),
+		db:      db,
+		clock:   options.Now,
+		nodes:   lru.New[wire.Hash](nodeCacheBytes, (*tree.Node).MemorySize),
+		commits: lru.New[CommitID](commitCacheBytes, func(commit *Commit) int { return commit.size + 512 }),
+		patched: lru.New[CommitID](patchedStates, func(State) int { return 1 }),
+		refs:    fresh.NewReader(db.Ref),
 		queues:  newQueues(),
 	}
 	if s.clock == nil {
@@ -96,12 +90,12 @@ func (s *Store) nowAfter(last time.Time) time.Time {
 
 // node takes some of the next ones along on a miss, which spares a scan a round trip for each.
 func (s *Store) node(ctx context.Context, hash wire.Hash, next ...wire.Hash) (found *tree.Node, err error) {
-	if node, ok := s.nodes.GetIfPresent(hash); ok {
+	if node, ok := s.nodes.Get(hash); ok {
 		return node, nil
 	}
 	wanted := [][]byte{hash[:]}
 	for _, other := range next[:min(len(next), readAhead)] {
-		if _, cached := s.nodes.GetEntryQuietly(other); !cached {
+		if !s.nodes.Has(other) {
 			wanted = append(wanted, other[:])
 		}
 	}
@@ -129,7 +123,7 @@ func (s *Store) Commit(ctx context.Context, id CommitID) (*Commit, error) {
 
 // commitWithHistory is Commit, but a miss also brings first parents into the cache, count in all.
 func (s *Store) commitWithHistory(ctx context.Context, id CommitID, count int) (*Commit, error) {
-	if commit, ok := s.commits.GetIfPresent(id); ok {
+	if commit, ok := s.commits.Get(id); ok {
 		return commit, nil
 	}
 	rows, err := s.db.Commits(ctx, id[:], count)

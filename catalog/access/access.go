@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/internal/fresh"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -39,6 +40,7 @@ type Service struct {
 	config   Config
 	db       *postgres.DB
 	cached   atomic.Pointer[rules]
+	version  *fresh.Reader[struct{}, int64]
 	verifier verifier
 	compile  func(text string) (catalog.Gate, error)
 }
@@ -46,6 +48,7 @@ type Service struct {
 // New returns the service, and makes the catalog obey its rules.
 func New(config Config) *Service {
 	s := &Service{config: config, db: config.DB, verifier: verifier{OIDC: config.OIDC}}
+	s.version = fresh.NewReader(func(ctx context.Context, _ struct{}) (int64, error) { return s.db.RulesVersion(ctx) })
 	config.Catalog.RuleBy(func(ctx context.Context) (catalog.Rules, error) {
 		current, err := s.rules(ctx)
 		if err != nil {
@@ -72,7 +75,7 @@ type rules struct {
 
 // rules asks for the version every time, so that a change holds at once on every server.
 func (s *Service) rules(ctx context.Context) (*rules, error) {
-	version, err := s.db.RulesVersion(ctx)
+	version, err := s.version.Read(ctx, struct{}{})
 	if cached := s.cached.Load(); err != nil || cached != nil && cached.version == version {
 		return cached, err
 	}

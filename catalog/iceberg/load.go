@@ -3,8 +3,9 @@ package iceberg
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
-	"fmt"
+	"strconv"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
@@ -59,8 +60,9 @@ func (s *Service) serve(ctx context.Context, branch *versioning.Ref, id string, 
 			loaded.Metadata = table.Marshal()
 		}
 	}
-	sum := sha256.Sum256(fmt.Append(nil, file.Location, allowGC, options))
-	loaded.Fingerprint = fmt.Sprintf("%x", sum[:16])
+	text := strconv.AppendBool(strconv.AppendBool(append(make([]byte, 0, 256), file.Location...), allowGC), options.ReferencedSnapshotsOnly)
+	sum := sha256.Sum256(append(text, options.Namespace.String()...))
+	loaded.Fingerprint = hex.EncodeToString(sum[:16])
 	return loaded, nil
 }
 

@@ -16,6 +16,9 @@ const maxLinks = 40 // as in Linux
 // kernel does. Unlike filepath.EvalSymlinks it goes on past what does not exist.
 // With an error, the result is the path as far as it could be told.
 func resolve(path string) (resolved string, err error) {
+	if !strings.Contains(path, "/..") && isLinkFree(path) {
+		return filepath.Clean(path), nil
+	}
 	resolved = "/"
 	for links := 0; path != ""; {
 		var name string

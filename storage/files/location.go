@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -29,6 +31,13 @@ func (a address) String() string { return a.scheme + "://" + a.authority + a.pat
 func IsLocal(location string) bool {
 	scheme, _ := cutScheme(location)
 	return scheme == localScheme || strings.HasPrefix(location, "/")
+}
+
+// HasVanished reports whether a local file that the store has read is gone, or out of reach. It costs one system
+// call, and is false on an object store.
+func HasVanished(location string) bool {
+	at, err := parseLocation(location)
+	return err != nil || at.scheme == localScheme && unix.Access(at.path, unix.F_OK) != nil
 }
 
 func cutScheme(location string) (scheme, rest string) {

@@ -54,8 +54,15 @@ func (w *writer) int(n int)   { w.long(int64(n)) }
 func (w *writer) bool(b bool) { w.raw(strconv.AppendBool(nil, b)) }
 
 func (w *writer) text(s string) {
-	quoted, _ := json.Marshal(s) // Strings always encode.
-	w.raw(quoted)
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			quoted, _ := json.Marshal(s) // Strings always encode.
+			w.raw(quoted)
+			return
+		}
+	}
+	w.separate()
+	w.out = append(append(append(w.out, '"'), s...), '"')
 }
 
 func (w *writer) textIfSet(key, s string) {

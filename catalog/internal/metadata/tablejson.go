@@ -136,7 +136,7 @@ func (t *Table) Marshal() []byte {
 
 // sizeHint spares a long history from being copied as the output grows.
 func (t *Table) sizeHint() int {
-	const perEntry, perColumn, rest = 72, 80, 2048
+	const perEntry, perColumn, rest = 72, 80, 1024
 	size := rest + perEntry*len(t.SnapshotLog)
 	for _, s := range t.Schemas {
 		size += perColumn * len(s.Fields)

@@ -14,10 +14,10 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
-	"github.com/maypok86/otter/v2"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/internal/lru"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
@@ -40,16 +40,13 @@ type File struct {
 // Store is safe for concurrent use.
 type Store struct {
 	files   *files.Store
-	cache   *otter.Cache[string, *File]
+	cache   *lru.Cache[string, *File]
 	catalog *catalog.Catalog
 }
 
 // New returns a store that keeps a catalog's files in fs.
 func New(c *catalog.Catalog, fs *files.Store) *Store {
-	return &Store{catalog: c, files: fs, cache: otter.Must(&otter.Options[string, *File]{
-		MaximumWeight: cacheBytes,
-		Weigher:       func(_ string, file *File) uint32 { return uint32(memoryPerByte*len(file.JSON) + 1024) },
-	})}
+	return &Store{catalog: c, files: fs, cache: lru.New[string](cacheBytes, func(file *File) int { return memoryPerByte*len(file.JSON) + 2048 })}
 }
 
 // Storage returns the store that holds the files, and everything that they name.
@@ -78,13 +75,9 @@ func (s *Store) Of(ctx context.Context, entry *catalog.Entry) (*File, error) {
 
 // Load returns the metadata of a table, or of a view, from the cache if it can.
 func (s *Store) Load(ctx context.Context, location string, view bool) (*File, error) {
-	if file, ok := s.cache.GetIfPresent(location); ok && (file.View != nil) == view {
-		// Noticing that a local file is gone costs one system call.
-		if !files.IsLocal(location) {
+	if file, ok := s.cache.Get(location); ok && (file.View != nil) == view {
+		if !files.HasVanished(location) {
 			return file, nil
-		}
-		if found, err := s.files.Exists(ctx, location); found || err != nil {
-			return file, err
 		}
 	}
 	return s.Read(ctx, location, view)
@@ -207,6 +200,10 @@ func (s *Store) Write(ctx context.Context, file *File) error {
 	}
 	if err := s.files.Write(ctx, file.Location, data); err != nil {
 		return err
+	}
+	// Readers need the version before until this one has landed, but seldom the one before that.
+	if file.Table != nil && len(file.Table.MetadataLog) >= 2 {
+		s.cache.Remove(file.Table.MetadataLog[len(file.Table.MetadataLog)-2].MetadataFile)
 	}
 	s.cache.Set(file.Location, file)
 	return nil

@@ -35,7 +35,7 @@ func (n *Node) Children() (hashes []wire.Hash) {
 }
 
 // MemorySize estimates the bytes that the node keeps alive.
-func (n *Node) MemorySize() int { return n.size + 32*len(n.items) + 128 }
+func (n *Node) MemorySize() int { return n.size + 32*len(n.items) + 256 }
 
 // Encode returns the stored form: format, level, count, then each key and value after its length.
 func (n *Node) Encode() []byte {

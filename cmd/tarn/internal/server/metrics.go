@@ -1,7 +1,9 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -45,13 +47,31 @@ func newMetrics() metrics {
 	return m
 }
 
-// measure counts and times a door's requests. Labels are bounded: promhttp files made-up methods
-// under "unknown".
+// measure counts and times a door's requests.
 func (m metrics) measure(door string, next http.Handler) http.Handler {
-	label := prometheus.Labels{"door": door}
-	return promhttp.InstrumentHandlerCounter(m.requests.MustCurryWith(label),
-		promhttp.InstrumentHandlerDuration(m.latency.MustCurryWith(label), next))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		began, reply := time.Now(), &statusWriter{w, http.StatusOK}
+		next.ServeHTTP(reply, r)
+		method := cmp.Or(methodLabels[r.Method], "unknown")
+		m.requests.WithLabelValues(door, method, strconv.Itoa(reply.status)).Inc()
+		m.latency.WithLabelValues(door, method).Observe(time.Since(began).Seconds())
+	})
 }
+
+// methodLabels keeps made-up methods from making new series.
+var methodLabels = map[string]string{"GET": "get", "HEAD": "head", "POST": "post", "PUT": "put", "DELETE": "delete"}
+
+type statusWriter struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *statusWriter) WriteHeader(status int) {
+	w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (m metrics) observeCall(method, outcome string, took time.Duration) {
 	m.calls.WithLabelValues(method, outcome).Inc()

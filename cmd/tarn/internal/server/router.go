@@ -21,8 +21,10 @@ func newRouter(b *backend, metrics metrics, ready *atomic.Bool, insecure bool, l
 	door := func(name string, handler http.Handler) http.Handler {
 		return metrics.measure(name, guard(insecure, handler))
 	}
-	rest := door("iceberg", icebergrest.NewHandler(icebergrest.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, State: b.state, Logger: log}))
-	own := door("api", api.NewHandler(b.apiConfig(log)))
+	var room admission
+	rest := door("iceberg", room.limit("SlowDownException",
+		icebergrest.NewHandler(icebergrest.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, State: b.state, Logger: log})))
+	own := door("api", room.limit("overloaded", api.NewHandler(b.apiConfig(log))))
 	other := door("other", pages{
 		"/":        text(signpost),
 		"/healthz": text("ok"),

@@ -78,6 +78,7 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	}
 	info.Warehouse = b.files.Warehouse()
 
+	go paceHeap(ctx)
 	var ready atomic.Bool
 	metrics := newMetrics()
 	server := &http.Server{

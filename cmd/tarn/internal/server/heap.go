@@ -1,0 +1,34 @@
+package server
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	runtimemetrics "runtime/metrics"
+	"time"
+)
+
+const leastHeadroom = 128 << 20
+
+// paceHeap lets the heap grow by half between collections, and by leastHeadroom at least. Go's default of doubling
+// would collect a small heap many times a second, and give full caches their size again in garbage.
+func paceHeap(ctx context.Context) {
+	debug.FreeOSMemory() // libraries leave much garbage as they start
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	live, set := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0
+	for ticks := time.Tick(250 * time.Millisecond); ; {
+		runtimemetrics.Read(live)
+		percent := int(min(400, max(50, 100*leastHeadroom/max(1, live[0].Value.Uint64()))))
+		if percent -= percent % 25; percent != set {
+			set = percent
+			debug.SetGCPercent(percent)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+	}
+}

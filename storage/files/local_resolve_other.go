@@ -1,0 +1,5 @@
+//go:build !linux
+
+package files
+
+func isLinkFree(string) bool { return false }
