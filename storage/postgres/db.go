@@ -54,6 +54,11 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
+	if !strings.Contains(url, "default_query_exec_mode") {
+		if config.ConnConfig.DefaultQueryExecMode, err = chooseExecMode(ctx, config.ConnConfig); err != nil {
+			return nil, failure(err)
+		}
+	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, failure(err)
@@ -67,6 +72,27 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		return nil, err
 	}
 	return db, nil
+}
+
+// chooseExecMode keeps prepared statements unless a pooler is in the way, whose next transaction may run on
+// a backend that lacks them. A pooler shows itself by making up the process id of its handshake.
+func chooseExecMode(ctx context.Context, config *pgx.ConnConfig) (pgx.QueryExecMode, error) {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	defer conn.Close(ctx)
+	var backend uint32
+	if err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&backend); err != nil {
+		return 0, err
+	}
+	if backend != conn.PgConn().PID() {
+		// Still one round trip, with binary values, but each query brings its own text.
+		return pgx.QueryExecModeCacheDescribe, nil
+	}
+	return pgx.QueryExecModeCacheStatement, nil
 }
 
 // Close waits for the queries in flight and closes the connections.

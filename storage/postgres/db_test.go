@@ -41,6 +41,15 @@ func TestANewerDatabaseIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, "newer release of Tarn")
 }
 
+func TestADirectConnectionKeepsPreparedStatements(t *testing.T) {
+	db, err := Open(t.Context(), pgtest.NewDatabase(t))
+	require.NoError(t, err)
+	defer db.Close()
+	var prepared int
+	require.NoError(t, db.pool.QueryRow(t.Context(), `SELECT count(*) FROM pg_prepared_statements WHERE name <> ''`).Scan(&prepared))
+	require.Positive(t, prepared)
+}
+
 func TestErrorsKeepThePasswordSecret(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
