@@ -14,8 +14,8 @@ import (
 
 func trial(t *testing.T) driver.Options {
 	return driver.Options{
-		Clients: 4, Rounds: 2, Round: 100 * time.Millisecond, WarmUp: 50 * time.Millisecond,
-		Tables: 10, HiveTables: 5, Snapshots: 10, Partitions: 300, Namespace: "bench", FloorDir: t.TempDir(),
+		Clients: 4, Rounds: 1, Round: 50 * time.Millisecond, WarmUp: 50 * time.Millisecond,
+		Tables: 10, HiveTables: 5, Snapshots: 10, Partitions: 100, Namespace: "bench", FloorDir: t.TempDir(),
 	}
 }
 

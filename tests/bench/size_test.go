@@ -3,14 +3,17 @@ package bench_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -20,6 +23,8 @@ import (
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
+
+var million = flag.Int("million", 1_000_000, "the size of the larger catalog, for a trial")
 
 // liveTables are those that get commits. The others are only entries, with no file behind them.
 const liveTables = 200
@@ -36,12 +41,7 @@ func catalogOf(b *testing.B, tables int) *stack.Server {
 	for start := liveTables; start < tables; start += 250_000 {
 		_, err := server.Catalog.Write(b.Context(), versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
 			for i := start; i < min(start+250_000, tables); i++ {
-				id := uuid.NewString()
-				err := w.Put(ctx, catalog.Entry{
-					ID: id, Kind: catalog.Table, Name: catalog.Name{"db", fmt.Sprint("t", i)}, Format: catalog.Iceberg,
-					MetadataLocation: fmt.Sprintf("s3://lake/warehouse/db/t%d-%s/metadata/00000-%s.metadata.json", i, id, id),
-				})
-				if err != nil {
+				if err := w.Put(ctx, bareEntry(uuid.NewString(), i)); err != nil {
 					return err
 				}
 			}
@@ -50,6 +50,46 @@ func catalogOf(b *testing.B, tables int) *stack.Server {
 		require.NoError(b, err)
 	}
 	return server
+}
+
+// bareEntry has a new location each time.
+func bareEntry(id string, i int) catalog.Entry {
+	return catalog.Entry{
+		ID: id, Kind: catalog.Table, Name: catalog.Name{"db", fmt.Sprint("t", i)}, Format: catalog.Iceberg,
+		MetadataLocation: fmt.Sprintf("s3://lake/warehouse/db/t%d-%s/metadata/00000-%s.metadata.json", i, id, uuid.NewString()),
+	}
+}
+
+// historyOf returns a small catalog whose main has had that many more commits, each to one table.
+func historyOf(b *testing.B, commits int) *stack.Server {
+	const writers = 100
+	server := catalogOf(b, liveTables)
+	before := historyLength(b, server)
+	var left atomic.Int64
+	left.Store(int64(commits))
+	group, ctx := errgroup.WithContext(b.Context())
+	for i := range writers {
+		id := uuid.NewString()
+		group.Go(func() (err error) {
+			for err == nil && left.Add(-1) >= 0 {
+				_, err = server.Catalog.Write(ctx, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
+					return w.Put(ctx, bareEntry(id, i))
+				})
+			}
+			return err
+		})
+	}
+	require.NoError(b, group.Wait())
+	require.Equal(b, before+commits, historyLength(b, server))
+	return server
+}
+
+func historyLength(b *testing.B, server *stack.Server) (commits int) {
+	for _, err := range server.API.Log(b.Context(), client.LogQuery{PageSize: 1000}) {
+		require.NoError(b, err)
+		commits++
+	}
+	return commits
 }
 
 func commit(rest *stack.REST, tables ...string) {
@@ -84,30 +124,47 @@ var operations = []struct {
 		return func() { commit(s.main, liveTable(rand.IntN(liveTables))) }
 	}},
 	{"merge10", func(b *testing.B, s *sized) func() {
-		branch, first := s.newBranch(), rand.IntN(liveTables)
-		var changed []string
-		for i := range 10 {
-			changed = append(changed, liveTable(first+i))
-		}
-		commit(s.REST(branch), changed...)
-		commit(s.main, liveTable(first+10)) // the target moves too
+		branch := s.diverge()
 		return func() {
 			result, err := s.API.Merge(b.Context(), client.MergeRequest{Source: branch, Target: "main"})
 			require.NoError(b, err)
 			require.Len(b, result.Changes, 10)
 		}
 	}},
+	{"diff10", func(b *testing.B, s *sized) func() {
+		query := client.DiffQuery{From: "main", To: s.diverge(), MergeBase: true}
+		return func() { require.Len(b, stack.Collect(b, s.API.Diff(b.Context(), query)), 10) }
+	}},
 }
 
-// BenchmarkCatalogSize shows that cost does not follow the number of tables. The two catalogs take
-// turns, so that changes in the disk's speed hit both alike.
-func BenchmarkCatalogSize(b *testing.B) {
+// diverge returns a new branch that has changed 10 tables, while main has changed another.
+func (s *sized) diverge() string {
+	branch, first := s.newBranch(), rand.IntN(liveTables)
+	var changed []string
+	for i := range 10 {
+		changed = append(changed, liveTable(first+i))
+	}
+	commit(s.REST(branch), changed...)
+	commit(s.main, liveTable(first+10))
+	return branch
+}
+
+// BenchmarkCatalogSize shows that cost does not follow the number of tables.
+func BenchmarkCatalogSize(b *testing.B) { compareCatalogs(b, catalogOf) }
+
+// BenchmarkHistorySize shows that cost does not follow the number of commits.
+func BenchmarkHistorySize(b *testing.B) { compareCatalogs(b, historyOf) }
+
+// compareCatalogs has the two catalogs take turns, so that changes in the disk's speed hit both alike.
+func compareCatalogs(b *testing.B, build func(b *testing.B, size int) *stack.Server) {
 	var catalogs [2]*sized
-	for i, tables := range []int{1_000, 1_000_000} {
-		server := catalogOf(b, tables)
+	for i, size := range []int{1_000, *million} {
+		server := build(b, size)
 		catalogs[i] = &sized{Server: server, main: server.REST("main")}
-		for j := range 3 * liveTables {
-			commit(catalogs[i].main, liveTable(j))
+	}
+	for _, s := range catalogs {
+		for i := range liveTables {
+			commit(s.main, liveTable(i))
 		}
 	}
 	for _, operation := range operations {

@@ -24,6 +24,11 @@ need_c_compiler() {
 	fi
 }
 
+need_pgbouncer() {
+	PATH=$PATH:/usr/sbin # where Debian puts it
+	have pgbouncer || from_system PgBouncer pgbouncer pgbouncer pgbouncer
+}
+
 need_python() {
 	need_virtualenv python-packages tests/setup/requirements.txt
 	PATH=$virtualenv/bin:$PATH

@@ -134,7 +134,8 @@ func (c *restClient) send() ([]byte, error) {
 
 // create makes an empty table, with its name as a property too, by which a reply can be told from another's.
 func (c *restClient) create(name string) (*table, error) {
-	reply, err := c.post(c.tables, fmt.Appendf(nil, `{"name":%q,"schema":%s,"properties":{"format-version":"2","bench-name":%[1]q}}`, name, schema))
+	reply, err := c.post(c.tables, fmt.Appendf(nil, `{"name":%q,"schema":%s,"stage-create":false,"partition-spec":{"spec-id":0,"fields":[]},`+
+		`"write-order":{"order-id":0,"fields":[]},"properties":{"format-version":"2","bench-name":%[1]q}}`, name, schema))
 	if err != nil {
 		return nil, fmt.Errorf("creating %s: %w", name, err)
 	}
