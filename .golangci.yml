@@ -3,6 +3,7 @@ version: "2"
 run:
   relative-path-mode: gomod
   build-tags:
+    - faults
     - kit
     - load
     - stores
