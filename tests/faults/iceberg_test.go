@@ -108,7 +108,7 @@ func (c *client) merge(l ledger) {
 	if !c.callAside(http.MethodPost, "/api/v1/branches", api.NewRef{Name: id, From: "main"}, nil) {
 		return
 	}
-	defer c.callAside(http.MethodDelete, "/api/v1/branches/"+id+"?force=true", nil, nil)
+	defer c.callAside(http.MethodDelete, "/api/v1/branches/"+id, nil, nil)
 	for _, name := range l.tables {
 		var table stack.Table
 		if !c.callAside(http.MethodGet, tablePath(id, name), nil, &table) || !c.callAside(http.MethodPost, tablePath(id, name), c.prepareAppend(table, id), nil) {

@@ -37,7 +37,7 @@ func newServer(t *testing.T, databaseAddress string, env []string, flags ...stri
 func (s *server) launch() { s.process = launch(s.t, s.env, program, s.flags...) }
 
 func (s *server) awaitReady() {
-	s.awaitOutput("Data directory")
+	s.awaitOutput("Warehouse")
 	found := regexp.MustCompile(`(?s)listening on http://(\S+).*?thrift://(\S+)`).FindStringSubmatch(s.output())
 	require.NotNil(s.t, found)
 	s.addresses = found[1:]
