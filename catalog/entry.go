@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/tarn-catalog/tarn/internal/plainjson"
 )
 
 // Kind says what an entry is.
@@ -107,10 +109,39 @@ func decode[T any](value string) (*T, error) {
 		return nil, Errorf(Internal, "an entry has format %d: it was written by a newer release of Tarn", value[0])
 	}
 	var decoded T
+	if usual, ok := any(&decoded).(interface{ scan(text string) bool }); ok && usual.scan(text) {
+		return &decoded, nil
+	}
 	if err := json.Unmarshal([]byte(text), &decoded); err != nil {
 		return nil, Errorf(Internal, "an entry cannot be decoded: %w", err)
 	}
 	return &decoded, nil
+}
+
+// scan reads the usual entry of an Iceberg table or view, as every load and commit does. It changes nothing if the
+// text is another. Its copy keeps the result from holding a whole node in memory.
+func (e *Entry) scan(text string) bool {
+	if !strings.Contains(text, `"metadata":`) {
+		return false
+	}
+	s := plainjson.Scan(strings.Clone(text))
+	read := Entry{
+		Kind: Kind(s.Expect(`{"kind":`).Text()), Name: s.Expect(`,"name":`).Texts(),
+		Format: s.Expect(`,"format":`).Text(), MetadataLocation: s.Expect(`,"metadata":`).Text(),
+	}
+	if s.Expect("}").IsDone() {
+		*e = read
+	}
+	return s.IsDone()
+}
+
+func (l *Listed) scan(text string) bool {
+	s := plainjson.Scan(strings.Clone(text))
+	read := Listed{ID: s.Expect(`{"id":`).Text(), Kind: Kind(s.Expect(`,"kind":`).Text()), Name: s.Expect(`,"name":`).Texts(), IsHive: s.Skip(`,"hive":true`)}
+	if s.Expect("}").IsDone() {
+		*l = read
+	}
+	return s.IsDone()
 }
 
 func decodeEntry(key, value string) (*Entry, error) {

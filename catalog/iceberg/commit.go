@@ -109,6 +109,9 @@ func (s *Service) commit(ctx context.Context, w *catalog.Writer, commits []table
 		}
 	}
 	w.Describe(describeCommits(commits))
+	if only := unwritten[results[0].Location]; only != nil && len(unwritten) == 1 { // a goroutine would have to grow its stack
+		return results, s.metadata.Write(ctx, only)
+	}
 	group, ctx := parallel.New(ctx, parallelFiles)
 	for _, file := range unwritten {
 		group.Go(func() error { return s.metadata.Write(ctx, file) })

@@ -34,13 +34,13 @@ type Header struct {
 // that grows, and stops at an error from it.
 func NewConn(stream io.ReadWriter, charge func(bytes int) error) *Conn {
 	input := bufio.NewReaderSize(chargedReader{stream, charge}, bufferBytes)
-	transport := &thrift.StreamTransport{Reader: input, Writer: bufio.NewWriterSize(stream, bufferBytes)}
+	transport := &thrift.StreamTransport{Reader: input}
 	protocol := thrift.NewTBinaryProtocolConf(transport, &thrift.TConfiguration{
-		MaxMessageSize: maxDeclared, TBinaryStrictRead: new(true), TBinaryStrictWrite: new(true),
+		MaxMessageSize: maxDeclared, TBinaryStrictRead: new(true),
 	})
 	// Deadlines are the stream's: under a context that has one, the protocol would retry a timed-out read.
 	ctx := context.Background()
-	return &Conn{input: input, d: decoder{ctx: ctx, in: protocol, charge: charge}, e: encoder{ctx: ctx, out: protocol}}
+	return &Conn{input: input, d: decoder{ctx: ctx, in: protocol, charge: charge}, e: encoder{out: stream}}
 }
 
 type chargedReader struct {
@@ -79,7 +79,7 @@ func (c *Conn) Reply(call Header, result any) error {
 		if result != nil {
 			c.e.field(0, reflect.ValueOf(result), wireType(reflect.TypeOf(result)))
 		}
-		c.e.keep(c.e.out.WriteFieldStop(c.e.ctx))
+		c.e.kind(thrift.STOP)
 	})
 }
 
@@ -89,18 +89,22 @@ func (c *Conn) Throw(call Header, exception *Exception) error {
 	id := exceptionID(call.Method, exception.Type)
 	if id == 0 {
 		return c.send(call, thrift.EXCEPTION, func() {
-			c.e.keep(thrift.NewTApplicationException(applicationCode(exception.Type), exception.Message).Write(c.e.ctx, c.e.out))
+			c.e.value(reflect.ValueOf(Fields{exception.Message, applicationCode(exception.Type)}), thrift.STRUCT)
 		})
 	}
 	return c.send(call, thrift.REPLY, func() {
 		c.e.field(id, reflect.ValueOf(exception), thrift.STRUCT)
-		c.e.keep(c.e.out.WriteFieldStop(c.e.ctx))
+		c.e.kind(thrift.STOP)
 	})
 }
 
 func (c *Conn) send(call Header, kind thrift.TMessageType, body func()) error {
-	c.e.keep(c.e.out.WriteMessageBegin(c.e.ctx, call.Method, kind, call.Sequence))
+	c.e.number(thrift.VERSION_1 | uint32(kind))
+	c.e.text(call.Method)
+	c.e.number(uint32(call.Sequence))
 	body()
-	c.e.keep(c.e.out.Flush(c.e.ctx))
+	if c.e.flush(); cap(c.e.buffer) > bufferBytes { // an idle connection holds little
+		c.e.buffer = nil
+	}
 	return c.e.err
 }

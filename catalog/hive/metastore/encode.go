@@ -1,31 +1,44 @@
 package metastore
 
 import (
-	"context"
+	"encoding/binary"
+	"io"
+	"math"
 	"reflect"
 
 	"github.com/apache/thrift/lib/go/thrift"
 )
 
-// encoder keeps the first error, and writes nothing of use after it.
+// chunkBytes is how much of a long list gathers before it is sent.
+const chunkBytes = 64 << 10
+
+// encoder spells the binary protocol itself: through Thrift's interfaces, a reply of many partitions takes three times
+// as long. It keeps the first error, and sends nothing after it.
 type encoder struct {
-	ctx context.Context
-	out *thrift.TBinaryProtocol
-	err error
+	// out is nil to keep all in buffer.
+	out    io.Writer
+	buffer []byte
+	err    error
 }
 
 // Marshal returns a struct in Thrift's binary encoding.
 func Marshal(value any) []byte {
-	buffer := thrift.NewTMemoryBuffer()
-	e := encoder{ctx: context.Background(), out: thrift.NewTBinaryProtocolConf(buffer, nil)}
-	e.value(reflect.ValueOf(value), thrift.STRUCT) // a buffer cannot fail
-	return buffer.Bytes()
+	var e encoder
+	e.value(reflect.ValueOf(value), thrift.STRUCT)
+	return e.buffer
 }
 
-func (e *encoder) keep(err error) {
+func (e *encoder) flush() {
 	if e.err == nil {
-		e.err = err
+		_, e.err = e.out.Write(e.buffer)
 	}
+	e.buffer = e.buffer[:0]
+}
+
+func (e *encoder) kind(wire thrift.TType) { e.buffer = append(e.buffer, byte(wire)) }
+func (e *encoder) number(n uint32)        { e.buffer = binary.BigEndian.AppendUint32(e.buffer, n) }
+func (e *encoder) text(s string) {
+	e.buffer = append(binary.BigEndian.AppendUint32(e.buffer, uint32(len(s))), s...)
 }
 
 func (e *encoder) value(v reflect.Value, wire thrift.TType) {
@@ -34,45 +47,69 @@ func (e *encoder) value(v reflect.Value, wire thrift.TType) {
 	}
 	switch v = reflect.Indirect(v); wire {
 	case thrift.BOOL:
-		e.keep(e.out.WriteBool(e.ctx, v.Bool()))
+		if e.buffer = append(e.buffer, 0); v.Bool() {
+			e.buffer[len(e.buffer)-1] = 1
+		}
 	case thrift.I16:
-		e.keep(e.out.WriteI16(e.ctx, int16(v.Int())))
+		e.buffer = binary.BigEndian.AppendUint16(e.buffer, uint16(v.Int()))
 	case thrift.I32:
-		e.keep(e.out.WriteI32(e.ctx, int32(v.Int())))
+		e.number(uint32(v.Int()))
 	case thrift.I64:
-		e.keep(e.out.WriteI64(e.ctx, v.Int()))
+		e.buffer = binary.BigEndian.AppendUint64(e.buffer, uint64(v.Int()))
 	case thrift.DOUBLE:
-		e.keep(e.out.WriteDouble(e.ctx, v.Float()))
+		e.buffer = binary.BigEndian.AppendUint64(e.buffer, math.Float64bits(v.Float()))
 	case thrift.STRING:
 		if v.Kind() == reflect.String {
-			e.keep(e.out.WriteString(e.ctx, v.String()))
+			e.text(v.String())
 		} else {
-			e.keep(e.out.WriteBinary(e.ctx, v.Bytes()))
+			e.text(string(v.Bytes()))
 		}
 	case thrift.LIST:
-		element := wireType(v.Type().Elem())
-		e.keep(e.out.WriteListBegin(e.ctx, element, v.Len()))
-		for i := 0; i < v.Len() && e.err == nil; i++ {
-			e.value(v.Index(i), element)
-		}
+		e.elements(v)
 	case thrift.MAP:
 		e.pairs(v)
 	case thrift.STRUCT:
 		e.members(v)
-		e.keep(e.out.WriteFieldStop(e.ctx))
+		e.kind(thrift.STOP)
+	}
+}
+
+func (e *encoder) elements(v reflect.Value) {
+	element := wireType(v.Type().Elem())
+	e.kind(element)
+	e.number(uint32(v.Len()))
+	var layout []field
+	if v.Type().Elem().Kind() == reflect.Struct && v.Len() > 0 {
+		layout = layoutOf(v.Type().Elem())
+	}
+	for i := 0; i < v.Len() && e.err == nil; i++ {
+		if layout != nil {
+			e.fields(v.Index(i), layout)
+			e.kind(thrift.STOP)
+		} else {
+			e.value(v.Index(i), element)
+		}
+		if e.out != nil && len(e.buffer) >= chunkBytes {
+			e.flush()
+		}
 	}
 }
 
 func (e *encoder) members(v reflect.Value) {
-	if v.Kind() == reflect.Slice {
-		for i := range v.Len() {
-			if member := v.Index(i).Elem(); member.IsValid() {
-				e.field(int16(i+1), member, wireType(member.Type()))
-			}
-		}
+	if v.Kind() != reflect.Slice {
+		e.fields(v, layoutOf(v.Type()))
 		return
 	}
-	for _, f := range layoutOf(v.Type()) {
+	for i := range v.Len() {
+		if member := v.Index(i).Elem(); member.IsValid() {
+			e.field(int16(i+1), member, wireType(member.Type()))
+		}
+	}
+}
+
+func (e *encoder) fields(v reflect.Value, layout []field) {
+	for i := range layout {
+		f := &layout[i]
 		if member := v.FieldByIndex(f.index); !f.omitEmpty || !member.IsZero() {
 			e.field(f.id, member, f.wire)
 		}
@@ -80,28 +117,36 @@ func (e *encoder) members(v reflect.Value) {
 }
 
 func (e *encoder) field(id int16, v reflect.Value, wire thrift.TType) {
-	e.keep(e.out.WriteFieldBegin(e.ctx, "", wire, id))
-	e.value(v, wire)
+	if e.buffer = append(e.buffer, byte(wire), byte(id>>8), byte(id)); v.Kind() == reflect.String {
+		e.text(v.String())
+	} else {
+		e.value(v, wire)
+	}
 }
 
 func (e *encoder) pairs(v reflect.Value) {
+	if texts, ok := reflect.TypeAssert[map[string]string](v); ok { // spares two allocations a pair
+		e.buffer = append(e.buffer, thrift.STRING, thrift.STRING)
+		e.number(uint32(len(texts)))
+		for name, text := range texts {
+			e.text(name)
+			e.text(text)
+		}
+		return
+	}
 	keyType, valueType := pairTypes(v.Type())
 	key, value := wireType(keyType), wireType(valueType)
-	e.keep(e.out.WriteMapBegin(e.ctx, key, value, v.Len()))
+	e.buffer = append(e.buffer, byte(key), byte(value))
+	e.number(uint32(v.Len()))
 	if v.Kind() == reflect.Slice {
 		for i := range v.Len() {
 			e.value(v.Index(i).Field(0), key)
 			e.value(v.Index(i).Field(1), value)
 		}
-	} else if texts, ok := reflect.TypeAssert[map[string]string](v); ok { // spares two allocations a pair
-		for name, text := range texts {
-			e.keep(e.out.WriteString(e.ctx, name))
-			e.keep(e.out.WriteString(e.ctx, text))
-		}
-	} else {
-		for pairs := v.MapRange(); pairs.Next(); {
-			e.value(pairs.Key(), key)
-			e.value(pairs.Value(), value)
-		}
+		return
+	}
+	for pairs := v.MapRange(); pairs.Next(); {
+		e.value(pairs.Key(), key)
+		e.value(pairs.Value(), value)
 	}
 }

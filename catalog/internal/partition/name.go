@@ -1,7 +1,6 @@
 package partition
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,11 +8,14 @@ import (
 
 // Name returns Hive's name for a partition, such as a=1/b=x%2Fy. Leading values give its first segments.
 func (s Scheme) Name(values []string) string {
-	segments := make([]string, min(len(s), len(values)))
-	for i := range segments {
-		segments[i] = Escape(strings.ToLower(s[i].Name)) + "=" + Escape(values[i])
+	name := make([]byte, 0, 128)
+	for i := range min(len(s), len(values)) {
+		if i > 0 {
+			name = append(name, '/')
+		}
+		name = appendEscaped(append(appendEscaped(name, strings.ToLower(s[i].Name)), '='), values[i])
 	}
-	return strings.Join(segments, "/")
+	return string(name)
 }
 
 // ParseName returns the values in a partition's name, which must have every column, in order.
@@ -48,22 +50,26 @@ func SplitName(name string) (columns, values []string, err error) {
 	return columns, values, nil
 }
 
-const maxNameBytes = 64 << 10
+const (
+	maxNameBytes = 64 << 10
+	hexDigits    = "0123456789ABCDEF"
+)
 
 // Escape spells text as one segment of a path, as Hive does. Empty text is the default partition.
-func Escape(text string) string {
+func Escape(text string) string { return string(appendEscaped(nil, text)) }
+
+func appendEscaped(escaped []byte, text string) []byte {
 	if text == "" {
-		return Null
+		return append(escaped, Null...)
 	}
-	escaped := make([]byte, 0, len(text))
 	for _, b := range []byte(text) {
 		if b < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^", b) >= 0 {
-			escaped = fmt.Appendf(escaped, "%%%02X", b)
+			escaped = append(escaped, '%', hexDigits[b>>4], hexDigits[b&15])
 		} else {
 			escaped = append(escaped, b)
 		}
 	}
-	return string(escaped)
+	return escaped
 }
 
 // unescape reads %XX as a character, not as a byte, and leaves any other % alone, as Hive does.
