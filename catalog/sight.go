@@ -66,6 +66,12 @@ func (c *Catalog) Admit(ctx context.Context, reader *Reader) (*Reader, error) {
 	return admitted, nil
 }
 
+// CheckSees refuses a caller who may read nothing at a commit.
+func (c *Catalog) CheckSees(ctx context.Context, commit *versioning.Commit) error {
+	_, err := c.Admit(ctx, newReader(versioning.Version{Commit: commit}, versioning.State{}))
+	return err
+}
+
 // sightOf gives a commit the grants of each ref that has it in its own history.
 func (c *Catalog) sightOf(ctx context.Context, p *Principal, version versioning.Version) (*sight, error) {
 	s := &sight{p, version.Commit.ID.Short(), p.scope(Read, everyRef)}

@@ -10,6 +10,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/internal/requestid"
 )
 
 type exceptions = []metastore.ExceptionType
@@ -47,7 +48,9 @@ func (s *session) exceptionFor(method string, err error) *metastore.Exception {
 	case kind == catalog.NoSuchNamespace && metastore.Declares(method, metastore.UnknownTable):
 		candidates = exceptions{metastore.UnknownTable}
 	case !kind.IsRefusal():
-		s.Logger.Error("a Thrift call failed", "method", method, "error", err)
+		ctx, _ := requestid.With(s.ctx, "") // the protocol carries none
+		s.Logger.ErrorContext(ctx, "a Thrift call failed", "method", method, "user", s.user, "error", err)
+		err = fmt.Errorf("%w%s", err, requestid.Suffix(ctx))
 	}
 	thrown := &metastore.Exception{Type: metastore.Meta, Message: strings.ToValidUTF8(err.Error(), "?")}
 	if i := slices.IndexFunc(candidates, func(t metastore.ExceptionType) bool { return metastore.Declares(method, t) }); i >= 0 {

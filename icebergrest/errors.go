@@ -1,7 +1,6 @@
 package icebergrest
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/internal/requestid"
 )
 
 // protocolError is the spec's ErrorModel. Clients choose an exception by its code and type.
@@ -64,9 +64,8 @@ func (d *door) renderError(err error, c echo.Context) {
 	}
 	reply := translate(err, c.Request())
 	if reply.Code >= http.StatusInternalServerError {
-		id := rand.Text()[:10]
-		d.Logger.Error("Iceberg request failed", "id", id, "method", c.Request().Method, "path", c.Request().RequestURI, "error", err)
-		reply.Message += " (error " + id + ")"
+		d.Logger.ErrorContext(c.Request().Context(), "Iceberg request failed", "method", c.Request().Method, "path", c.Request().RequestURI, "error", err)
+		reply.Message += requestid.Suffix(c.Request().Context())
 	}
 	// Retry-After tells Java that even a commit is safe to send again, so only overload gets it.
 	if catalog.KindOf(err) == catalog.Overloaded {
@@ -78,7 +77,7 @@ func (d *door) renderError(err error, c echo.Context) {
 	_ = c.JSON(reply.Code, map[string]protocolError{"error": reply}) // the client has gone
 }
 
-func (d *door) recovered(_ echo.Context, err error, stack []byte) error {
-	d.Logger.Error("Iceberg request panicked", "error", err, "stack", string(stack))
+func (d *door) recovered(c echo.Context, err error, stack []byte) error {
+	d.Logger.ErrorContext(c.Request().Context(), "Iceberg request panicked", "error", err, "stack", string(stack))
 	return catalog.Errorf(catalog.Internal, "internal error: %w", err)
 }

@@ -1,6 +1,7 @@
 package versioning
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
@@ -89,6 +90,11 @@ type Commit struct {
 	isPatch bool
 	patch   []tree.Item
 	size    int
+}
+
+// CompareAge orders commits from old to new, and a parent before a child of the same time.
+func (c *Commit) CompareAge(other *Commit) int {
+	return cmp.Or(c.Time.Compare(other.Time), cmp.Compare(c.generation, other.generation))
 }
 
 // ancestors returns the commits whose changes this one holds directly.

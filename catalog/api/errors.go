@@ -1,7 +1,6 @@
 package api
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/internal/requestid"
 )
 
 var notFound = client.Error{Code: http.StatusNotFound, Type: "not_found"}
@@ -73,9 +73,8 @@ func (d *door) renderError(err error, c echo.Context) {
 	}
 	reply := translate(err, c.Request())
 	if reply.Code >= http.StatusInternalServerError {
-		id := rand.Text()[:10]
-		d.Logger.Error("API request failed", "id", id, "method", c.Request().Method, "path", c.Request().RequestURI, "error", err)
-		reply.Message += " (error " + id + ")"
+		d.Logger.ErrorContext(c.Request().Context(), "API request failed", "method", c.Request().Method, "path", c.Request().RequestURI, "error", err)
+		reply.Message += requestid.Suffix(c.Request().Context())
 	}
 	if catalog.KindOf(err) == catalog.Overloaded {
 		c.Response().Header().Set(echo.HeaderRetryAfter, "1")
@@ -86,7 +85,7 @@ func (d *door) renderError(err error, c echo.Context) {
 	_ = c.JSON(reply.Code, map[string]client.Error{"error": reply}) // the client has gone
 }
 
-func (d *door) recovered(_ echo.Context, err error, stack []byte) error {
-	d.Logger.Error("API request panicked", "error", err, "stack", string(stack))
+func (d *door) recovered(c echo.Context, err error, stack []byte) error {
+	d.Logger.ErrorContext(c.Request().Context(), "API request panicked", "error", err, "stack", string(stack))
 	return catalog.Errorf(catalog.Internal, "internal error: %w", err)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/catalog/internal/search"
 	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -44,12 +45,17 @@ type Config struct {
 
 type door struct {
 	Config
-	merger *merge.Merger
+	merger, previewer *merge.Merger
+	searcher          *search.Searcher
 }
 
 // NewHandler returns the handler for /api/v1 and all below it.
 func NewHandler(config Config) http.Handler {
-	d := &door{Config: config, merger: merge.New(config.Catalog, config.Iceberg.Files(), config.Hive.RecordFirst)}
+	files := config.Iceberg.Files()
+	d := &door{
+		Config: config, searcher: search.New(files),
+		merger: merge.New(config.Catalog, files, config.Hive.RecordFirst), previewer: merge.New(config.Catalog, files, recordNothing),
+	}
 	d.Logger = cmp.Or(d.Logger, slog.Default())
 	e := echo.New()
 	e.HTTPErrorHandler = d.renderError
@@ -66,15 +72,22 @@ func NewHandler(config Config) http.Handler {
 	}
 	e.GET("/api/v1/commit", serve(d.commit))
 	e.GET("/api/v1/log", serve(d.log))
+	e.GET("/api/v1/graph", serve(d.graph))
 	e.GET("/api/v1/diff", serve(d.diff))
+	e.GET("/api/v1/namespaces", serve(d.listNamespaces))
+	e.GET("/api/v1/search", serve(d.search))
 	e.GET("/api/v1/tables", serve(d.listTables))
 	e.GET("/api/v1/table", serve(d.table))
 	e.GET("/api/v1/table/rows", serve(d.rows))
+	e.GET("/api/v1/table/snapshots", serve(d.snapshots))
+	e.GET("/api/v1/table/partitions", serve(d.partitions))
 	e.POST("/api/v1/table/drop", serve(d.drop))
 	e.POST("/api/v1/table/adopt", serve(d.adopt))
 	e.POST("/api/v1/table/share", serve(d.share))
 	e.POST("/api/v1/merge", serve(d.merge))
+	e.GET("/api/v1/merge/preview", serve(d.previewMerge))
 	e.POST("/api/v1/revert", serve(d.revert))
+	e.GET("/api/v1/revert/preview", serve(d.previewRevert))
 	e.POST("/api/v1/cherry-pick", serve(d.cherryPick))
 	e.POST("/api/v1/restore", serve(d.restore))
 	e.POST("/api/v1/reset", serve(d.reset))

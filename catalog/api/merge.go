@@ -5,6 +5,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 func (d *door) merge(r *request) (client.Result, error) {
@@ -17,6 +18,9 @@ func (d *door) merge(r *request) (client.Result, error) {
 		return client.Result{}, err
 	}
 	options, err := d.mergeOptions(r, "target", body.Target, body.MergeOptions)
+	if err == nil {
+		options.ExpectedSource, err = d.expectedCommit(r, body.ExpectedSource)
+	}
 	if err != nil {
 		return client.Result{}, err
 	}
@@ -40,14 +44,20 @@ func (d *door) mergeOptions(r *request, branchField, branch string, body client.
 		}
 		options.Takes = append(options.Takes, merge.Take{Name: name, Source: side == client.Source})
 	}
-	if body.ExpectedHead != "" {
-		expected, err := d.readPage(r, body.ExpectedHead, options.Branch)
-		if err != nil {
-			return options, err
-		}
-		options.ExpectedHead = expected.Commit.ID
+	options.ExpectedHead, err = d.expectedCommit(r, body.ExpectedHead)
+	return options, err
+}
+
+// expectedCommit is zero for an empty text.
+func (d *door) expectedCommit(r *request, text string) (versioning.CommitID, error) {
+	if text == "" {
+		return versioning.CommitID{}, nil
 	}
-	return options, nil
+	expected, err := d.readPage(r, text, versioning.Revision{})
+	if err != nil {
+		return versioning.CommitID{}, err
+	}
+	return expected.Commit.ID, nil
 }
 
 func presentResult(result merge.Result, err error) (client.Result, error) {

@@ -147,6 +147,8 @@ type position struct {
 	After     string                    `json:"a,omitempty"`
 	AfterName catalog.Name              `json:"n,omitempty"`
 	Following []string                  `json:"i,omitempty"`
+	Without   []string                  `json:"w,omitempty"`
+	Key       []byte                    `json:"k,omitempty"`
 	Move      versioning.RefLogPosition `json:"m,omitzero"`
 	Number    int64                     `json:"x,omitempty"`
 	Before    time.Time                 `json:"b,omitzero"`

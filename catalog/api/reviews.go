@@ -102,11 +102,16 @@ func (d *door) reportStatus(r *request) (client.Review, error) {
 }
 
 func (d *door) mergeReview(r *request) (client.Result, error) {
-	id, err := r.reviewID(&struct{}{})
+	var body client.ReviewMerge
+	id, err := r.reviewID(&body)
 	if err != nil {
 		return client.Result{}, err
 	}
-	return presentResult(d.Reviews.Merge(r.ctx, id))
+	expected, err := d.expectedCommit(r, body.ExpectedSource)
+	if err != nil {
+		return client.Result{}, err
+	}
+	return presentResult(d.Reviews.Merge(r.ctx, id, expected))
 }
 
 func (d *door) closeReview(r *request) (client.Review, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/preview"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
@@ -16,33 +17,6 @@ const (
 	defaultRows = 10
 	maxRows     = 10_000
 )
-
-func (d *door) listTables(r *request) (client.TablePage, error) {
-	page := client.TablePage{Tables: []client.Entry{}}
-	at, size, err := r.page()
-	if err != nil {
-		return page, err
-	}
-	namespace, rev, err := nameAt(r.QueryParam("namespace"), r.QueryParam("rev"))
-	if err != nil {
-		return page, err
-	}
-	reader, err := d.readPage(r, at.Commit, rev)
-	if err != nil {
-		return page, err
-	}
-	for listed, err := range reader.List(r.ctx, catalog.Scope{Namespace: namespace, Deep: true, After: at.AfterName}) {
-		if err != nil {
-			return page, err
-		}
-		if len(page.Tables) == size {
-			page.NextPageToken = position{Commit: reader.Commit.ID.String(), AfterName: page.Tables[size-1].Path}.token()
-			break
-		}
-		page.Tables = append(page.Tables, present.Entry(listed.Kind, listed.Name))
-	}
-	return page, nil
-}
 
 type finder interface {
 	Find(context.Context, catalog.Name) (*catalog.Entry, error)
@@ -67,13 +41,13 @@ func findTable(ctx context.Context, in finder, name catalog.Name) (*catalog.Entr
 	return entry, err
 }
 
-// requestedTable returns the table or view that the query names.
-func (d *door) requestedTable(r *request) (*catalog.Reader, *catalog.Entry, error) {
+// requestedTable returns the table or view that the query names, at the pinned commit if there is one.
+func (d *door) requestedTable(r *request, pinned string) (*catalog.Reader, *catalog.Entry, error) {
 	name, rev, err := nameAt(r.QueryParam("table"), r.QueryParam("rev"))
 	if err != nil {
 		return nil, nil, err
 	}
-	reader, err := d.Catalog.Read(r.ctx, rev)
+	reader, err := d.readPage(r, pinned, rev)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,7 +56,7 @@ func (d *door) requestedTable(r *request) (*catalog.Reader, *catalog.Entry, erro
 }
 
 func (d *door) table(r *request) (client.Table, error) {
-	reader, entry, err := d.requestedTable(r)
+	reader, entry, err := d.requestedTable(r, "")
 	if err != nil {
 		return client.Table{}, err
 	}
@@ -109,7 +83,7 @@ func (d *door) rows(r *request) (client.Rows, error) {
 	if limit > maxRows {
 		return client.Rows{}, catalog.Errorf(catalog.Invalid, "invalid limit: Tarn shows %d rows at most, and an engine reads the rest", maxRows)
 	}
-	reader, entry, err := d.requestedTable(r)
+	reader, entry, err := d.requestedTable(r, "")
 	if err != nil {
 		return client.Rows{}, err
 	}
@@ -119,15 +93,37 @@ func (d *door) rows(r *request) (client.Rows, error) {
 	if entry.Format == catalog.Hive {
 		return client.Rows{}, catalog.Errorf(catalog.Invalid, "%s is a Hive table: only an engine can read it", entry.Name)
 	}
-	file, err := d.Iceberg.Files().Of(r.ctx, entry)
+	file, err := d.readableFile(r, entry)
 	if err != nil {
 		return client.Rows{}, err
 	}
-	if !catalog.IsAdmin(r.ctx) { // a manifest can name any file
-		r.ctx = files.Confine(r.ctx, iceberg.Folders(file))
-	}
 	rows, err := preview.Rows(r.ctx, d.Iceberg.Files().Storage(), file, limit)
 	return present.Rows(reader.Commit, file, rows), err
+}
+
+// readableFile returns a table's metadata, and keeps the request to its folders, since a manifest can name any file.
+func (d *door) readableFile(r *request, entry *catalog.Entry) (*metafile.File, error) {
+	file, err := d.Iceberg.Files().Of(r.ctx, entry)
+	if err == nil && !catalog.IsAdmin(r.ctx) {
+		r.ctx = files.Confine(r.ctx, iceberg.Folders(file))
+	}
+	return file, err
+}
+
+func (d *door) snapshots(r *request) (client.SnapshotList, error) {
+	limit, err := r.limit(defaultPageSize, maxPageSize)
+	if err != nil {
+		return client.SnapshotList{}, err
+	}
+	_, entry, err := d.requestedTable(r, "")
+	if err != nil || entry.Format == catalog.Hive {
+		return client.SnapshotList{Snapshots: []client.Snapshot{}}, err
+	}
+	file, err := d.Iceberg.Files().Of(r.ctx, entry)
+	if err != nil {
+		return client.SnapshotList{}, err
+	}
+	return present.Snapshots(file, limit), nil
 }
 
 func (d *door) drop(r *request) (client.Commit, error) {

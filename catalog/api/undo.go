@@ -6,6 +6,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/internal/merge"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -14,6 +15,10 @@ func (d *door) revert(r *request) (client.Result, error) {
 	if err := r.decode(&body); err != nil {
 		return client.Result{}, err
 	}
+	return d.revertWith(d.merger, r, body)
+}
+
+func (d *door) revertWith(merger *merge.Merger, r *request, body client.RevertRequest) (client.Result, error) {
 	var after *versioning.Revision
 	if from, to, isRange := strings.Cut(body.Commit, ".."); isRange {
 		first, err := versioning.ParseRevision(from)
@@ -33,7 +38,7 @@ func (d *door) revert(r *request) (client.Result, error) {
 	if err != nil {
 		return client.Result{}, err
 	}
-	return presentResult(d.merger.Revert(r.ctx, after, last, options))
+	return presentResult(merger.Revert(r.ctx, after, last, options))
 }
 
 func (d *door) cherryPick(r *request) (client.Result, error) {

@@ -103,7 +103,7 @@ func (in *inspection) keep(ctx context.Context, isDirect bool) {
 		return
 	}
 	if err := in.putRun(context.WithoutCancel(ctx), in.run); err != nil {
-		in.config.Logger.Error("cannot store the results of checks", "run", in.run.ID, "error", err)
+		in.config.Logger.ErrorContext(ctx, "cannot store the results of checks", "run", in.run.ID, "error", err)
 	}
 	in.publication.Run, in.publication.Changes = in.run.SeenBy(ctx), in.sideChanges
 }

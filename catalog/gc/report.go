@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -158,6 +159,21 @@ func (s *Service) Reports(ctx context.Context, below int64, limit int) ([]Report
 		}
 	}
 	return reports, err
+}
+
+// Standing returns when the last recent collection that succeeded began, and whether a later one has not.
+func (s *Service) Standing(ctx context.Context) (succeeded time.Time, isFailing bool, err error) {
+	const recent = 20
+	reports, err := s.Reports(ctx, math.MaxInt64, recent)
+	for _, report := range reports {
+		if report.Options.DryRun || report.Erases != "" || report.State == Running {
+			continue
+		} else if report.State == Done {
+			return report.StartedAt, isFailing, err
+		}
+		isFailing = true
+	}
+	return succeeded, isFailing, err
 }
 
 // Report returns one collection.

@@ -10,6 +10,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/merge"
 	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 const (
@@ -44,16 +45,20 @@ func (s *Service) save(ctx context.Context, r *Request) error {
 	return s.config.DB.UpdateMergeRequest(context.WithoutCancel(ctx), r.row())
 }
 
-// Merge merges a request whose statuses are green. The target's other checks run as for any merge.
-func (s *Service) Merge(ctx context.Context, id int64) (result merge.Result, err error) {
+// Merge merges a request whose statuses are green. The target's other checks run as for any merge. Unless
+// expected is zero, it is the only commit that may be brought.
+func (s *Service) Merge(ctx context.Context, id int64, expected versioning.CommitID) (result merge.Result, err error) {
 	err = s.hold(ctx, id, func(ctx context.Context, r *Request) error {
 		if err := s.config.Catalog.CheckPublish(ctx, revision(r.Target), nil); err != nil {
 			return err
 		}
 		p, err := s.Progress(ctx, r)
-		if err == nil {
-			result, err = s.merge(ctx, r, p)
+		if err != nil {
+			return err
+		} else if p.source != nil && !expected.IsZero() && expected != p.Commit {
+			return merge.ErrMoved(revision(r.Source), expected, p.Commit)
 		}
+		result, err = s.merge(ctx, r, p)
 		return err
 	})
 	return result, err

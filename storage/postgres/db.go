@@ -42,6 +42,18 @@ type DB struct {
 
 // Open connects to the database at url and brings its tables up to date.
 func Open(ctx context.Context, url string) (*DB, error) {
+	db, err := connect(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.migrate(ctx); err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+func connect(ctx context.Context, url string) (*DB, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The parser's own message quotes the URL, and cannot always find the password in a broken one.
@@ -64,10 +76,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		return nil, failure(err)
 	}
 	db := &DB{pool: pool, writers: make(chan struct{}, config.MaxConns/2)}
-	if err = db.checkServer(ctx); err == nil {
-		err = db.migrate(ctx)
-	}
-	if err != nil {
+	if err := db.checkServer(ctx); err != nil {
 		pool.Close()
 		return nil, err
 	}
@@ -103,6 +112,18 @@ func (db *DB) Ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	return failure(db.pool.Ping(ctx))
+}
+
+// PoolState is how busy the connections are. Waited adds up all waits for one.
+type PoolState struct {
+	InUse, Limit int32
+	Waited       time.Duration
+}
+
+// PoolState asks nothing of the database.
+func (db *DB) PoolState() PoolState {
+	stat := db.pool.Stat()
+	return PoolState{stat.AcquiredConns(), stat.MaxConns(), stat.EmptyAcquireWaitTime()}
 }
 
 // UnsafeSettings names the server's settings under which a crash can lose an acknowledged commit.

@@ -16,9 +16,18 @@ var migrations embed.FS
 
 const migrationLock = 0x7461726e // "tarn"
 
-// migrate runs under a lock that a transaction of its own holds. Goose's session lock would not
-// survive a pooler in transaction mode.
 func (db *DB) migrate(ctx context.Context) error {
+	return db.migrating(ctx, func(_ pgx.Tx, provider *goose.Provider, _, _ int64) error {
+		if _, err := provider.Up(ctx); err != nil {
+			return fmt.Errorf("cannot set up Tarn's tables: %w", err)
+		}
+		return nil
+	})
+}
+
+// migrating runs fn under a lock that a transaction of its own holds. Goose's session lock would not
+// survive a pooler in transaction mode.
+func (db *DB) migrating(ctx context.Context, fn func(tx pgx.Tx, provider *goose.Provider, stored, known int64) error) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
@@ -41,9 +50,6 @@ func (db *DB) migrate(ctx context.Context) error {
 		if stored > known {
 			return fmt.Errorf("the database was upgraded by a newer release of Tarn: it is at migration %d, and this release knows %d", stored, known)
 		}
-		if _, err := provider.Up(ctx); err != nil {
-			return fmt.Errorf("cannot set up Tarn's tables: %w", err)
-		}
-		return nil
+		return fn(tx, provider, stored, known)
 	})
 }

@@ -56,6 +56,19 @@ func (db *DB) Webhooks(ctx context.Context, name string) ([]WebhookStatus, error
 		WHERE $1 = '' OR lower(name) = lower($1 COLLATE "C") ORDER BY lower(name)`, name)
 }
 
+// WebhookLag is how long a webhook's next event has waited.
+type WebhookLag struct {
+	Name    string
+	Seconds float64
+}
+
+// WebhookLags costs the same however long the queues are.
+func (db *DB) WebhookLags(ctx context.Context) ([]WebhookLag, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[WebhookLag], `
+		SELECT name, coalesce((SELECT extract(epoch FROM statement_timestamp() - at)::float8 FROM tarn_events WHERE webhook = w.id ORDER BY position LIMIT 1), 0)
+		FROM tarn_webhooks w`)
+}
+
 // DeleteWebhook removes a webhook with its queue, and returns it as it last stood, or ErrNotFound. It
 // logs the event with the number of events dropped at the end of its Detail.
 func (db *DB) DeleteWebhook(ctx context.Context, name string, event AuditEvent) (WebhookStatus, error) {

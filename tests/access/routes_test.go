@@ -46,7 +46,10 @@ var rules = map[string]rule{
 	"GET /branches/{name}": {least: reader}, "GET /tags/{name}": {least: reader}, "GET /commit": {least: reader}, "GET /log": {least: reader},
 	"GET /diff": {reader, "from=main~1&to=main", ""}, "GET /tables": {least: reader}, "GET /status": {least: reader}, "POST /sync": {reader, "", "{}"},
 	"GET /table": {reader, "table=sales.orders", ""}, "GET /table/rows": {reader, "table=sales.orders", ""},
+	"GET /table/snapshots": {reader, "table=sales.orders", ""}, "GET /table/partitions": {reader, "table=sales.orders", ""},
+	"GET /graph": {least: reader}, "GET /namespaces": {least: reader}, "GET /search": {reader, "text=o", ""},
 
+	"GET /merge/preview": {writer, "source=etl&target=main", ""}, "GET /revert/preview": {merger, "commit=main&branch=main", ""},
 	"POST /branches": {writer, "", `{"name":"b"}`}, "POST /tags": {writer, "", `{"name":"t"}`},
 	"DELETE /branches/{name}": {least: writer}, "DELETE /tags/{name}": {least: writer},
 	"POST /table/drop": {writer, "", `{"table":"sales.x"}`}, "POST /record": {writer, "", "{}"}, "POST /reset": {writer, "", `{"branch":"main","to":"main"}`},

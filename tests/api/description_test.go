@@ -115,6 +115,7 @@ func TestDescriptionHasExactlyTheFields(t *testing.T) {
 		client.ExportRequest{}, client.ExportPage{}, client.FollowList{}, client.NewWebhook{}, client.WebhookList{},
 		client.CheckList{}, client.ChecksFile{}, client.TrialRequest{}, client.CheckRunPage{}, client.NewReview{}, client.ReviewPage{}, client.StatusReport{},
 		client.RetentionList{}, client.CollectRequest{}, client.CollectionPage{}, client.EraseRequest{}, client.Erasure{}, client.Verdict{},
+		client.NamespacePage{}, client.SearchPage{}, client.SnapshotList{}, client.PartitionPage{}, client.ReviewMerge{},
 	} {
 		compareFields(t, doc, reflect.TypeOf(value))
 	}

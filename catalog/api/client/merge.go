@@ -31,6 +31,8 @@ type MergeRequest struct {
 	Target string `json:"target"`
 	// Squash makes a commit with one parent.
 	Squash bool `json:"squash,omitempty"`
+	// ExpectedSource is a commit id. The request fails if the source is anywhere else.
+	ExpectedSource string `json:"expected_source,omitempty"`
 }
 
 // Result is the outcome of a merge that has no conflict.

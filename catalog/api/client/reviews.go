@@ -59,6 +59,11 @@ type StatusReport struct {
 	URL         string `json:"url,omitempty"`
 }
 
+// ReviewMerge asks to merge a request. ExpectedSource is as in MergeRequest.
+type ReviewMerge struct {
+	ExpectedSource string `json:"expected_source,omitempty"`
+}
+
 // ReviewPage is some merge requests, newest first.
 type ReviewPage struct {
 	Reviews       []Review `json:"merge_requests"`

@@ -76,7 +76,7 @@ func (c *Column) Describe() *string {
 	return &text
 }
 
-// Snapshot is a table's current Iceberg snapshot. A total is nil if its writer did not record it.
+// Snapshot is an Iceberg snapshot. A total is nil if its writer did not record it.
 type Snapshot struct {
 	// ID is a string in JSON, because it can be too large for a JavaScript number.
 	ID        int64     `json:"id,string"`

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"iter"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -112,6 +113,14 @@ func (d *Definition) Encode() json.RawMessage { return json.RawMessage(encode(d)
 
 // IsIsolated reports whether the table's files are versioned.
 func (d *Definition) IsIsolated() bool { return d.Store != "" }
+
+// KnownColumns includes the partition keys. A Delta table has none: its log has the true ones.
+func (d *Definition) KnownColumns() []metastore.Column {
+	if d.IsDelta() {
+		return nil
+	}
+	return slices.Concat(d.Storage.Columns, d.PartitionKeys)
+}
 
 // IsView reports whether it has no files at all.
 func (d *Definition) IsView() bool { return d.Type == metastore.VirtualView }

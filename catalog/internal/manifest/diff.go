@@ -77,18 +77,24 @@ type Totals struct {
 // Sum adds up entries.
 func Sum(entries []*Entry) (totals Totals) {
 	for _, entry := range entries {
-		totals.Bytes += entry.Bytes
-		switch entry.Content {
-		case Data:
-			totals.DataFiles++
-			totals.Rows += entry.Rows
-		case PositionDeletes:
-			totals.DeleteFiles++
-			totals.PositionDeletes += entry.Rows
-		default:
-			totals.DeleteFiles++
-			totals.EqualityDeletes += entry.Rows
-		}
+		totals = totals.With(entry)
 	}
 	return totals
+}
+
+// With returns the totals with one more file.
+func (t Totals) With(entry *Entry) Totals {
+	t.Bytes += entry.Bytes
+	switch entry.Content {
+	case Data:
+		t.DataFiles++
+		t.Rows += entry.Rows
+	case PositionDeletes:
+		t.DeleteFiles++
+		t.PositionDeletes += entry.Rows
+	default:
+		t.DeleteFiles++
+		t.EqualityDeletes += entry.Rows
+	}
+	return t
 }

@@ -90,6 +90,11 @@ func (c Conflicts) Error() string {
 
 var errDryRun = errors.New("dry run")
 
+// ErrMoved refuses a source that is no longer where the caller saw it.
+func ErrMoved(source versioning.Revision, expected, actual versioning.CommitID) error {
+	return catalog.Errorf(catalog.Conflict, "%s has moved from %s to %s", source, expected.Short(), actual.Short())
+}
+
 // Merge merges a revision into a branch. It makes a commit unless the branch has the source already.
 func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash bool, options Options) (Result, error) {
 	notes, err := m.record(ctx, from, true)
@@ -101,7 +106,7 @@ func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash boo
 		return Result{}, err
 	}
 	if expected := options.ExpectedSource; !expected.IsZero() && expected != source.Commit.ID {
-		return Result{}, catalog.Errorf(catalog.Conflict, "%s has moved from %s to %s", from, expected.Short(), source.Commit.ID.Short())
+		return Result{}, ErrMoved(from, expected, source.Commit.ID)
 	}
 	branch, err := m.branchNamed(ctx, from)
 	if err != nil {

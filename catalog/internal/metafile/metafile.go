@@ -24,7 +24,7 @@ import (
 const (
 	// maxBytes bounds a metadata file, also after it is decompressed.
 	maxBytes   = 256 << 20
-	cacheBytes = 192 << 20
+	cacheBytes = 128 << 20
 	// memoryPerByte is about what a file's text and its parsed form take together.
 	memoryPerByte = 4
 )
@@ -35,6 +35,22 @@ type File struct {
 	Table    *metadata.Table
 	View     *metadata.View
 	JSON     []byte
+}
+
+// Schema returns the current schema.
+func (f *File) Schema() *metadata.Schema {
+	if f.View != nil {
+		return f.View.CurrentSchema()
+	}
+	return f.Table.CurrentSchema()
+}
+
+// Properties returns those of the table or view.
+func (f *File) Properties() map[string]string {
+	if f.View != nil {
+		return f.View.Properties
+	}
+	return f.Table.Properties
 }
 
 // Store is safe for concurrent use.

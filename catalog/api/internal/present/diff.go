@@ -81,7 +81,7 @@ func sideOf(ctx context.Context, store *metafile.Store, entry *catalog.Entry) (s
 	if err != nil {
 		return side{}, err
 	}
-	s := side{properties: propertiesOf(file), settings: settingsOf(file), columns: schemaOf(file).Columns(), table: file.Table}
+	s := side{properties: file.Properties(), settings: settingsOf(file), columns: file.Schema().Columns(), table: file.Table}
 	if file.Table != nil {
 		s.snapshot = file.Table.CurrentSnapshot()
 	}
@@ -198,7 +198,7 @@ func dataChange(delta *manifest.Delta, from, to *metadata.Table) *client.DataCha
 			names = append(names, name)
 		}
 	}
-	data := &client.DataChange{Added: fileCounts(delta.Added), Removed: fileCounts(delta.Removed)}
+	data := &client.DataChange{Added: fileCounts(manifest.Sum(delta.Added)), Removed: fileCounts(manifest.Sum(delta.Removed))}
 	showPartitions(data, names)
 	return data
 }
@@ -208,8 +208,7 @@ func showPartitions(data *client.DataChange, names []string) {
 	data.Partitions, data.PartitionCount = names[:min(len(names), partitionsShown)], len(names)
 }
 
-func fileCounts(entries []*manifest.Entry) client.FileCounts {
-	sum := manifest.Sum(entries)
+func fileCounts(sum manifest.Totals) client.FileCounts {
 	return client.FileCounts{
 		DataFiles: sum.DataFiles, Rows: sum.Rows, DeleteFiles: sum.DeleteFiles, Deletes: sum.PositionDeletes + sum.EqualityDeletes, Bytes: sum.Bytes,
 	}

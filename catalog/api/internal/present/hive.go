@@ -36,10 +36,7 @@ func HiveTable(table *hivetable.Table, directory string) client.Table {
 
 func hiveColumns(table *hivetable.Table) []client.Column {
 	columns := []client.Column{}
-	if table.IsDelta() {
-		return columns // the metastore has a placeholder, and the log the true ones
-	}
-	for _, c := range slices.Concat(table.Storage.Columns, table.PartitionKeys) {
+	for _, c := range table.KnownColumns() {
 		described := client.Column{Name: c.Name, Type: c.Type}
 		if c.Comment != nil {
 			described.Doc = *c.Comment

@@ -53,8 +53,8 @@ func orEmpty(values map[string]string) map[string]string {
 func Table(at *versioning.Commit, entry *catalog.Entry, file *metafile.File) client.Table {
 	described := client.Table{
 		Entry: Entry(entry.Kind, entry.Name), ID: entry.ID, Commit: at.ID.String(), Format: entry.Format,
-		MetadataLocation: file.Location, Columns: topColumns(schemaOf(file)), Partitioning: []string{},
-		Properties: orEmpty(propertiesOf(file)),
+		MetadataLocation: file.Location, Columns: topColumns(file.Schema()), Partitioning: []string{},
+		Properties: orEmpty(file.Properties()),
 	}
 	if view := file.View; view != nil {
 		described.FormatVersion, described.Location, described.SQL = view.FormatVersion, view.Location, sqlOf(view)
@@ -63,37 +63,49 @@ func Table(at *versioning.Commit, entry *catalog.Entry, file *metafile.File) cli
 	table := file.Table
 	described.FormatVersion, described.Location, described.Partitioning = table.FormatVersion, table.Location, partitioning(table)
 	if snapshot := table.CurrentSnapshot(); snapshot != nil {
-		total := func(key string) *int64 {
-			if count, err := strconv.ParseInt(snapshot.Summary[key], 10, 64); err == nil {
-				return &count
-			}
-			return nil
-		}
-		described.Snapshot = &client.Snapshot{
-			ID: snapshot.ID, Time: time.UnixMilli(snapshot.TimestampMS).UTC(), Operation: snapshot.Operation(), Rows: total("total-records"),
-			DataFiles: total("total-data-files"), DeleteFiles: total("total-delete-files"), Bytes: total("total-files-size"),
-		}
+		described.Snapshot = new(snapshotOf(snapshot))
 	}
 	return described
 }
 
+func snapshotOf(snapshot *metadata.Snapshot) client.Snapshot {
+	total := func(key string) *int64 {
+		if count, err := strconv.ParseInt(snapshot.Summary[key], 10, 64); err == nil {
+			return &count
+		}
+		return nil
+	}
+	return client.Snapshot{
+		ID: snapshot.ID, Time: time.UnixMilli(snapshot.TimestampMS).UTC(), Operation: snapshot.Operation(), Rows: total("total-records"),
+		DataFiles: total("total-data-files"), DeleteFiles: total("total-delete-files"), Bytes: total("total-files-size"),
+	}
+}
+
+// Snapshots describes up to limit snapshots of a table's lineage.
+func Snapshots(file *metafile.File, limit int) client.SnapshotList {
+	list := client.SnapshotList{Snapshots: []client.Snapshot{}}
+	if file.Table == nil {
+		return list
+	}
+	unvisited := map[int64]*metadata.Snapshot{}
+	for _, snapshot := range file.Table.Snapshots {
+		unvisited[snapshot.ID] = snapshot
+	}
+	for snapshot := file.Table.CurrentSnapshot(); snapshot != nil; snapshot = unvisited[*snapshot.ParentID] {
+		delete(unvisited, snapshot.ID)
+		if list.Total++; list.Total <= limit {
+			list.Snapshots = append(list.Snapshots, snapshotOf(snapshot))
+		}
+		if snapshot.ParentID == nil {
+			break
+		}
+	}
+	return list
+}
+
 // Rows describes rows of a table.
 func Rows(at *versioning.Commit, file *metafile.File, rows [][]json.RawMessage) client.Rows {
-	return client.Rows{Commit: at.ID.String(), Columns: topColumns(schemaOf(file)), Rows: append([][]json.RawMessage{}, rows...)}
-}
-
-func schemaOf(file *metafile.File) *metadata.Schema {
-	if file.View != nil {
-		return file.View.CurrentSchema()
-	}
-	return file.Table.CurrentSchema()
-}
-
-func propertiesOf(file *metafile.File) map[string]string {
-	if file.View != nil {
-		return file.View.Properties
-	}
-	return file.Table.Properties
+	return client.Rows{Commit: at.ID.String(), Columns: topColumns(file.Schema()), Rows: append([][]json.RawMessage{}, rows...)}
 }
 
 func topColumns(schema *metadata.Schema) []client.Column {

@@ -1,5 +1,5 @@
 // Package cli is the tarn command. Its client commands reach the catalog only through the API's
-// client; serve also imports config, server and demo.
+// client; serve and backup, which are not clients, also import config, server, demo and storage.
 package cli
 
 import (
@@ -11,7 +11,6 @@ import (
 	"iter"
 	"os"
 	"os/user"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"unicode"
@@ -20,6 +19,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/cmd/tarn/internal/build"
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/render"
 )
@@ -60,13 +60,12 @@ func (a *app) rootCommand(stdout, stderr io.Writer) *cobra.Command {
 		a.revertCommand(), a.restoreCommand(), a.resetCommand(), a.refLogCommand(), a.importCommand(), a.exportCommand(),
 		a.statusCommand(), a.commitCommand(), a.syncCommand(), a.checkCommand(), a.requestCommand(), a.webhookCommand(),
 		a.gcCommand(), a.retentionCommand(), a.eraseCommand(), a.verifyCommand(),
-		a.protectCommand(), a.unprotectCommand(), a.tokenCommand(), a.roleCommand(), a.whoAmICommand(), a.auditCommand())
+		a.protectCommand(), a.unprotectCommand(), a.tokenCommand(), a.roleCommand(), a.whoAmICommand(), a.auditCommand(),
+		a.backupCommand(), a.versionCommand())
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.SilenceErrors, root.SilenceUsage = true, true
-	if build, ok := debug.ReadBuildInfo(); ok {
-		root.Version = build.Main.Version
-	}
+	root.Version = build.Describe().Version
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.server, "server", "", "the server's `URL` (TARN_SERVER, default "+defaultServer+")")
 	flags.StringVar(&a.token, "token", "", "send `TOKEN` as a bearer token (TARN_TOKEN)")

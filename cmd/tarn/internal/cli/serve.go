@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -30,7 +32,7 @@ config file. A flag beats a variable, and a variable beats the file.`,
   tarn serve --data-dir ./lake --listen 127.0.0.1:9000
   tarn serve --hms-listen 127.0.0.1:9083 --hms-listen dev=127.0.0.1:9084
   TARN_DATABASE_URL=postgres://tarn@db/tarn tarn serve --warehouse /mnt/lake`,
-		Args: cobra.MatchAll(checkArgs, refuseClientFlags),
+		Args: cobra.MatchAll(checkArgs, refuseFlags("server", "token", "json")),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			settings, err := config.Load(cmd.Flags())
 			if err != nil {
@@ -39,7 +41,7 @@ config file. A flag beats a variable, and a variable beats the file.`,
 			a.started = true
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			return a.serve(ctx, settings, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+			return a.serve(ctx, settings, settings.Logger(cmd.ErrOrStderr()))
 		},
 	}
 	config.AddFlags(cmd.Flags())
@@ -54,14 +56,14 @@ config file. A flag beats a variable, and a variable beats the file.`,
 	return cmd
 }
 
-// refuseClientFlags keeps anyone from believing that serve --token protects the server.
-func refuseClientFlags(cmd *cobra.Command, _ []string) (err error) {
-	cmd.InheritedFlags().VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed {
-			err = fmt.Errorf("--%s is for client commands, not for serve", flag.Name)
+// refuseFlags keeps anyone from believing that serve --token protects the server, or that backup --server copies it.
+func refuseFlags(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, _ []string) error {
+		if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 {
+			return fmt.Errorf("--%s is for client commands, not for %s", names[i], strings.TrimPrefix(cmd.CommandPath(), "tarn "))
 		}
-	})
-	return err
+		return nil
+	}
 }
 
 // untilSignal ends the context at the first request to stop, and lets a second one kill the process.
@@ -100,6 +102,7 @@ func (a *app) serve(ctx context.Context, settings config.Config, log *slog.Logge
 
 func (a *app) printBanner(info server.Info, dataDir string) {
 	a.out.Line("Tarn is listening on %s", info.URL)
+	a.out.Line("  Web UI            %s/", info.LocalURL)
 	a.out.Line("  Iceberg REST URI  %s/iceberg", info.LocalURL)
 	for _, thrift := range info.Thrift {
 		a.out.Line("  Hive Metastore    %s (%s)", thrift.URI, thrift.Revision)
@@ -112,7 +115,8 @@ func (a *app) printBanner(info server.Info, dataDir string) {
 
 func (a *app) printTour(url string) {
 	a.out.Line("\nThe demo is loaded: a shop on main, and changes to it on the branch dev. Both have added to shop.orders")
-	a.out.Line("since they parted. In another terminal, review dev, merge it and undo the merge:\n")
+	a.out.Line("since they parted. Review dev, merge it and undo the merge, at %s/ui/compare?source=dev", url)
+	a.out.Line("or in another terminal:\n")
 	if url != defaultServer {
 		a.out.Line("  export TARN_SERVER='%s'", url)
 	}

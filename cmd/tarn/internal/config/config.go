@@ -1,5 +1,5 @@
 // Package config gathers the server's settings from flags, variables and a file. Of Tarn, it imports
-// only versioning and yamlfile.
+// only versioning and what is in internal.
 package config
 
 import (
@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,6 +42,7 @@ type Config struct {
 	MaxCopyBytes int64
 	Insecure     bool
 	Access
+	Log
 	Demo bool
 }
 
@@ -57,7 +59,7 @@ type setting struct {
 }
 
 func (c *Config) settings() []setting {
-	return append([]setting{
+	return slices.Concat([]setting{
 		{name: "data-dir", text: &c.DataDir, isPath: true, usage: "keep the private database and the default warehouse in `DIR` (default: tarn in your user data folder)"},
 		{name: "database-url", text: &c.DatabaseURL, usage: "use the Postgres at `URL` instead of a private one"},
 		{name: "warehouse", text: &c.Warehouse, isPath: true, usage: "put new tables under `URI` (default: warehouse in the data directory)"},
@@ -70,14 +72,15 @@ func (c *Config) settings() []setting {
 		{name: "gc-grace", duration: &c.GCGrace, usage: "delete only what has been garbage for `DURATION`, which must outlast every write (default 72h)"},
 		{name: "insecure", toggle: &c.Insecure, usage: "allow other machines to connect, with no authentication"},
 		{name: "demo", toggle: &c.Demo, usage: "load sample tables, a tag and a branch into a new catalog"},
-	}, c.Access.settings()...)
+	}, c.Access.settings(), c.Log.settings())
 }
 
-// AddFlags declares the flags that Load reads.
-func AddFlags(flags *pflag.FlagSet) {
+// AddFlags declares the flags that Load reads: all of them, or only some.
+func AddFlags(flags *pflag.FlagSet, only ...string) {
 	flags.String("config", "", "read settings from the YAML `FILE`")
 	for _, s := range new(Config).settings() {
 		switch {
+		case only != nil && !slices.Contains(only, s.name):
 		case s.toggle != nil:
 			flags.Bool(s.name, false, s.usage)
 		case s.list != nil:
@@ -88,8 +91,8 @@ func AddFlags(flags *pflag.FlagSet) {
 	}
 }
 
-// Load takes each setting from its flag, else its variable, else the file, else its default.
-func Load(flags *pflag.FlagSet) (Config, error) {
+// read takes each setting from its flag, else its variable, else the file, else its default.
+func read(flags *pflag.FlagSet) (Config, error) {
 	c := Config{Listen: DefaultListen}
 	if file := cmp.Or(flags.Lookup("config").Value.String(), os.Getenv("TARN_CONFIG")); file != "" {
 		if err := readFile(file, c.settings()); err != nil {
@@ -105,6 +108,27 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 			return Config{}, fmt.Errorf("%s %w", source, err)
 		}
 	}
+	return c, c.checkLog()
+}
+
+// LoadDatabase is Load for one who needs only to find the database.
+func LoadDatabase(flags *pflag.FlagSet) (Config, error) {
+	c, err := read(flags)
+	if err != nil || c.DatabaseURL == "" {
+		err = cmp.Or(err, c.placeData())
+		return c, err
+	} else if flags.Changed("data-dir") && !flags.Changed("database-url") {
+		return c, errors.New("--data-dir names a private database, but a variable or the config file has a database URL: unset one of them")
+	}
+	return c, nil
+}
+
+// Load returns the settings of a server.
+func Load(flags *pflag.FlagSet) (Config, error) {
+	c, err := read(flags)
+	if err != nil {
+		return Config{}, err
+	}
 	if c.GCGrace != 0 && c.GCGrace < time.Hour {
 		return Config{}, errors.New("gc-grace must be at least 1h, or a collection could delete the files of a write in progress")
 	}
@@ -117,7 +141,7 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 
 // given returns the values of the setting's flag or variable, and which of the two it was.
 func (s setting) given(flags *pflag.FlagSet) (source string, values []string) {
-	if flag := flags.Lookup(s.name); flag.Changed {
+	if flag := flags.Lookup(s.name); flag != nil && flag.Changed {
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			return "--" + s.name, list.GetSlice()
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 // Identity prints a principal and its grants.
@@ -54,9 +55,9 @@ func (p *Printer) Tokens(tokens []client.Token) {
 		case token.ExpiresAt != nil && token.ExpiresAt.Before(time.Now()):
 			state = red.of("expired")
 		case token.ExpiresAt != nil:
-			state = green.of("until " + timestamp(*token.ExpiresAt))
+			state = green.of("until " + words.Timestamp(*token.ExpiresAt))
 		}
-		rows = append(rows, []span{yellow.of(token.ID), bold.of(token.Principal), dim.of(timestamp(token.CreatedAt)), state, plain(token.Comment)})
+		rows = append(rows, []span{yellow.of(token.ID), bold.of(token.Principal), dim.of(words.Timestamp(token.CreatedAt)), state, plain(token.Comment)})
 	}
 	if p.grid("", rows); len(rows) == 0 {
 		p.Line("No tokens.")
@@ -78,5 +79,5 @@ func (p *Printer) Protections(protections []client.Protection) {
 
 // AuditEvent prints one line.
 func (p *Printer) AuditEvent(e client.AuditEvent) {
-	p.Line("%s  %s  %s %s  %s", timestamp(e.Time), bold.of(e.Actor), e.Action, e.Subject, dim.of(e.Detail))
+	p.Line("%s  %s  %s %s  %s", words.Timestamp(e.Time), bold.of(e.Actor), e.Action, e.Subject, dim.of(e.Detail))
 }

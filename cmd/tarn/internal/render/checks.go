@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 var outcomeStyles = map[string]style{"passed": green, "success": green, "merged": green, "failed": red, "failure": red, "closed": dim}
@@ -63,7 +64,7 @@ func (p *Printer) CheckRunLine(run client.CheckRun) {
 	} else if run.Commit != "" {
 		what += ", landed as " + shortID(run.Commit).text
 	}
-	p.Line("%s  %s  %s  %s  %s", yellow.of(run.ID), dim.of(timestamp(run.Time)), outcome(run.Outcome), bold.of(run.Author), what)
+	p.Line("%s  %s  %s  %s  %s", yellow.of(run.ID), dim.of(words.Timestamp(run.Time)), outcome(run.Outcome), bold.of(run.Author), what)
 }
 
 // CheckRun prints a run with all of its results.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 var changeStyles = map[string]style{client.Added: green, client.Removed: red, client.Changed: yellow, client.Renamed: cyan}
@@ -65,21 +66,21 @@ func (p *Printer) data(d client.DataChange) {
 	if more := d.PartitionCount - len(d.Partitions); more > 0 {
 		names += " and " + strconv.Itoa(more) + " more"
 	}
-	p.Line("    in %s: %s", count(d.PartitionCount, "partition"), names)
+	p.Line("    in %s: %s", words.Count(d.PartitionCount, "partition"), names)
 }
 
 func describeFiles(f client.FileCounts) *string {
 	var parts []string
 	if f.Partitions > 0 {
-		parts = append(parts, count(f.Partitions, "partition"))
+		parts = append(parts, words.Count(f.Partitions, "partition"))
 	}
 	if f.Rows > 0 {
-		parts = append(parts, count(f.Rows, "row")+" in "+count(f.DataFiles, "data file"))
+		parts = append(parts, words.Count(f.Rows, "row")+" in "+words.Count(f.DataFiles, "data file"))
 	} else if f.DataFiles > 0 {
-		parts = append(parts, count(f.DataFiles, "data file"))
+		parts = append(parts, words.Count(f.DataFiles, "data file"))
 	}
 	if f.DeleteFiles > 0 {
-		parts = append(parts, count(f.Deletes, "delete")+" in "+count(f.DeleteFiles, "delete file"))
+		parts = append(parts, words.Count(f.Deletes, "delete")+" in "+words.Count(f.DeleteFiles, "delete file"))
 	}
 	if parts == nil {
 		return nil
@@ -87,7 +88,7 @@ func describeFiles(f client.FileCounts) *string {
 	if f.DataFiles+f.DeleteFiles == 0 {
 		return &parts[0]
 	}
-	return new(strings.Join(parts, ", ") + " (" + size(f.Bytes) + ")")
+	return new(strings.Join(parts, ", ") + " (" + words.Size(f.Bytes) + ")")
 }
 
 // DiffStat prints one line for each entry that differs.
@@ -96,7 +97,7 @@ func (p *Printer) DiffStat(differences []client.Difference) {
 		if n == 0 {
 			return span{}
 		}
-		return span{text: sign + count(n, noun), style: s, alignRight: true}
+		return span{text: sign + words.Count(n, noun), style: s, alignRight: true}
 	}
 	var rows [][]span
 	for _, d := range differences {

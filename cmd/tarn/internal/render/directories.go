@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 // Status prints the changes in working directories, and the commits that recorded them.
@@ -13,9 +14,9 @@ func (p *Printer) Status(status client.Status) {
 	}
 	for _, d := range status.Directories {
 		if d.Commit != nil {
-			p.Line("[%s %s] %s", bold.of(status.Branch), shortID(d.Commit.ID), subject(d.Commit.Message))
+			p.Line("[%s %s] %s", bold.of(status.Branch), shortID(d.Commit.ID), words.Subject(d.Commit.Message))
 		}
-		p.Line("%s: %s added, %s removed, %s rewritten", bold.of(d.Name), count(d.Added, "file"), d.Removed, d.Rewritten)
+		p.Line("%s: %s added, %s removed, %s rewritten", bold.of(d.Name), words.Count(d.Added, "file"), d.Removed, d.Rewritten)
 		if folders := strings.Join(d.Busy, ", "); len(d.Busy) > 0 {
 			p.Line("  %s", yellow.of("a job seems to be writing "+d.Location+"/"+folders+", which is not recorded until it ends"))
 		}
@@ -27,7 +28,7 @@ func (p *Printer) Status(status client.Status) {
 
 // Synced reports the tables whose files are in place.
 func (p *Printer) Synced(result client.SyncResult) {
-	p.Line("The files of %s are in place.", count(len(result.Tables), "table"))
+	p.Line("The files of %s are in place.", words.Count(len(result.Tables), "table"))
 }
 
 // Adopted reports a table whose files are now Tarn's.

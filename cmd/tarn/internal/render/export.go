@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 var exportStyles = map[string]style{client.ExportDone: green, client.ExportFailed: red, client.ExportRunning: cyan}
@@ -49,21 +50,21 @@ func describeExported(e client.Export, t client.ExportedTable) string {
 	if e.Settings.Kind == client.IcebergExport {
 		return t.Location
 	}
-	parts := []string{count(t.Files, "file")}
+	parts := []string{words.Count(t.Files, "file")}
 	if t.Partitions > 0 {
-		parts[0] += " in " + count(t.Partitions, "partition")
+		parts[0] += " in " + words.Count(t.Partitions, "partition")
 	}
 	if t.MaterializedFiles > 0 {
 		parts = append(parts, fmt.Sprintf("%d materialized", t.MaterializedFiles))
 	}
-	return strings.Join(append(parts, count(t.WrittenManifests, "manifest")+" written"), ", ")
+	return strings.Join(append(parts, words.Count(t.WrittenManifests, "manifest")+" written"), ", ")
 }
 
 // ExportProgress prints one line.
 func (p *Printer) ExportProgress(progress client.ExportProgress) {
-	line := fmt.Sprintf("%s: %d of %s, %s", progress.Stage, progress.Tables, count(progress.TotalTables, "table"), count(progress.Partitions, "partition"))
+	line := fmt.Sprintf("%s: %d of %s, %s", progress.Stage, progress.Tables, words.Count(progress.TotalTables, "table"), words.Count(progress.Partitions, "partition"))
 	if progress.InspectedFiles+progress.RewrittenFiles > 0 {
-		line += fmt.Sprintf(", %s inspected and %d rewritten", count(progress.InspectedFiles, "file"), progress.RewrittenFiles)
+		line += fmt.Sprintf(", %s inspected and %d rewritten", words.Count(progress.InspectedFiles, "file"), progress.RewrittenFiles)
 	}
 	p.Line("%s", line)
 }
@@ -73,9 +74,9 @@ func (p *Printer) Exports(follows []client.Follow, exports []client.Export) {
 	for _, f := range follows {
 		p.Line("Following %s to %s, at most every %s, keeping %s", bold.of(f.Settings.Revision), f.Destination, time.Duration(f.IntervalSeconds)*time.Second, f.Keep)
 		if f.LastError == "" {
-			p.Line("  %s at %s, with export %s", green.of("up to date"), timestamp(f.LastRunAt), f.LastExport)
+			p.Line("  %s at %s, with export %s", green.of("up to date"), words.Timestamp(f.LastRunAt), f.LastExport)
 		} else {
-			p.Line("  %s at %s; the last good export is %s", red.of("failed"), timestamp(f.LastRunAt), f.LastExport)
+			p.Line("  %s at %s; the last good export is %s", red.of("failed"), words.Timestamp(f.LastRunAt), f.LastExport)
 			p.Text("  ", f.LastError)
 		}
 		newest := slices.IndexFunc(exports, func(e client.Export) bool { return e.Destination == f.Destination && e.State == client.ExportDone })
@@ -91,7 +92,7 @@ func (p *Printer) Exports(follows []client.Follow, exports []client.Export) {
 	var rows [][]span
 	for _, e := range exports {
 		rows = append(rows, []span{
-			{text: strconv.FormatInt(e.ID, 10), alignRight: true}, exportStyles[e.State].of(e.State), dim.of(timestamp(e.StartedAt)),
+			{text: strconv.FormatInt(e.ID, 10), alignRight: true}, exportStyles[e.State].of(e.State), dim.of(words.Timestamp(e.StartedAt)),
 			bold.of(e.Settings.Revision), shortID(e.Commit), plain(cmp.Or(e.Directory, e.Destination)),
 		})
 	}

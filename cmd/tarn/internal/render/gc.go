@@ -6,11 +6,12 @@ import (
 	"strconv"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 var collectionStyles = map[string]style{client.CollectionDone: green, client.CollectionRunning: cyan, client.CollectionStopped: yellow}
 
-func amount(a client.Amount) string { return count(a.Files, "file") + ", " + size(a.Bytes) }
+func amount(a client.Amount) string { return words.Count(a.Files, "file") + ", " + words.Size(a.Bytes) }
 
 // Retentions prints a line for each pattern.
 func (p *Printer) Retentions(list client.RetentionList) {
@@ -37,7 +38,7 @@ func (p *Printer) Collection(c client.Collection) {
 	if c.DryRun {
 		expired, deleted = "Dry run: would expire", "Would delete"
 	}
-	p.Line("%s %s and %s.", expired, count(c.ExpiredCommits, "commit"), count(c.ExpiredSnapshots, "snapshot"))
+	p.Line("%s %s and %s.", expired, words.Count(c.ExpiredCommits, "commit"), words.Count(c.ExpiredSnapshots, "snapshot"))
 	p.Garbage(c.Tables, map[bool]string{true: "to delete", false: "deleted"}[c.DryRun])
 	p.Line("%s %s, of %s.", deleted, amount(c.Deleted), amount(c.Listed))
 	if c.Waiting.Files > 0 {
@@ -59,7 +60,7 @@ func (p *Printer) Garbage(tables []client.Garbage, fate string) {
 
 // CollectionProgress prints one line.
 func (p *Printer) CollectionProgress(c client.Collection) {
-	p.Line("%s: %s read, %s listed, %s of garbage", c.Stage, count(c.ManifestsRead, "manifest"), count(c.Listed.Files, "file"), count(c.Deleted.Files+c.Waiting.Files, "file"))
+	p.Line("%s: %s read, %s listed, %s of garbage", c.Stage, words.Count(c.ManifestsRead, "manifest"), words.Count(c.Listed.Files, "file"), words.Count(c.Deleted.Files+c.Waiting.Files, "file"))
 }
 
 // CollectionLine sums up a collection, with what needs a look.
@@ -74,7 +75,7 @@ func (p *Printer) CollectionLine(c client.Collection) {
 	if c.Erases != "" {
 		what += ", erasing " + c.Erases
 	}
-	p.Line("%s  %s  %s  %s  %s", yellow.of(strconv.FormatInt(c.ID, 10)), dim.of(timestamp(c.StartedAt)), cmp.Or(collectionStyles[c.State], red).of(c.State), bold.of(c.Author), what)
+	p.Line("%s  %s  %s  %s  %s", yellow.of(strconv.FormatInt(c.ID, 10)), dim.of(words.Timestamp(c.StartedAt)), cmp.Or(collectionStyles[c.State], red).of(c.State), bold.of(c.Author), what)
 	for _, text := range append([]string{c.Error}, c.Notes...) {
 		p.Text("  ", text)
 	}
@@ -104,5 +105,5 @@ func (p *Printer) Verdict(v client.Verdict) {
 		}
 	}
 	p.notes(v.Notes)
-	p.Line("Verified %s, with %s and %s: %s.", count(v.Revisions, "revision"), count(v.Objects, "stored object"), count(v.Files, "file"), count(v.ProblemCount, "problem"))
+	p.Line("Verified %s, with %s and %s: %s.", words.Count(v.Revisions, "revision"), words.Count(v.Objects, "stored object"), words.Count(v.Files, "file"), words.Count(v.ProblemCount, "problem"))
 }

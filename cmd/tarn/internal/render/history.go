@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 // Commit prints a commit in full.
@@ -16,7 +17,7 @@ func (p *Printer) Commit(c client.Commit) {
 		p.Line("Merge:  %s %s", shortID(c.Parents[0]).text, shortID(c.Parents[1]).text)
 	}
 	p.Line("Author: %s", c.Author)
-	p.Line("Date:   %s", timestamp(c.Time))
+	p.Line("Date:   %s", words.Timestamp(c.Time))
 	for _, key := range slices.Sorted(maps.Keys(c.Meta)) {
 		p.Line("Meta:   %s=%s", key, c.Meta[key])
 	}
@@ -27,7 +28,9 @@ func (p *Printer) Commit(c client.Commit) {
 }
 
 // CommitLine prints a commit on one line.
-func (p *Printer) CommitLine(c client.Commit) { p.Line("%s %s", shortID(c.ID), subject(c.Message)) }
+func (p *Printer) CommitLine(c client.Commit) {
+	p.Line("%s %s", shortID(c.ID), words.Subject(c.Message))
+}
 
 // Refs lists branches or tags, and marks the one named current.
 func (p *Printer) Refs(refs []client.Ref, current string) {
@@ -43,9 +46,9 @@ func (p *Printer) Refs(refs []client.Ref, current string) {
 			name = plain("  " + ref.Name)
 		}
 		if !ref.ExpiresAt.IsZero() {
-			expiry = "(expires " + timestamp(ref.ExpiresAt) + ")"
+			expiry = "(expires " + words.Timestamp(ref.ExpiresAt) + ")"
 		}
-		rows = append(rows, []span{name, shortID(ref.Head.ID), plain(subject(message)), dim.of(expiry)})
+		rows = append(rows, []span{name, shortID(ref.Head.ID), plain(words.Subject(message)), dim.of(expiry)})
 	}
 	p.grid("", rows)
 }
@@ -54,7 +57,7 @@ func (p *Printer) Refs(refs []client.Ref, current string) {
 func (p *Printer) CreatedRef(ref client.Ref) {
 	p.Line("Created %s %s at %s", ref.Kind, bold.of(ref.Name), shortID(ref.Head.ID))
 	if !ref.ExpiresAt.IsZero() {
-		p.Line("It will be deleted at %s", timestamp(ref.ExpiresAt))
+		p.Line("It will be deleted at %s", words.Timestamp(ref.ExpiresAt))
 	}
 	p.notes(ref.Notes)
 }
@@ -72,7 +75,7 @@ func (p *Printer) DeletedRef(ref client.Ref) {
 func (p *Printer) Result(r client.Result, dryRun bool) {
 	switch {
 	case r.Commit != nil:
-		p.Line("[%s %s] %s", bold.of(r.Branch), shortID(r.Commit.ID), subject(r.Commit.Message))
+		p.Line("[%s %s] %s", bold.of(r.Branch), shortID(r.Commit.ID), words.Subject(r.Commit.Message))
 	case dryRun && len(r.Changes) > 0:
 		p.Line("Dry run: no conflicts. This would change on %s:", bold.of(r.Branch))
 	default:
@@ -97,3 +100,5 @@ func (p *Printer) Conflicts(conflicts []client.Conflict) {
 		}
 	}
 }
+
+func shortID(id string) span { return yellow.of(words.ShortID(id)) }

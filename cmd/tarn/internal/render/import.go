@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 // Import prints an import's report, with what needs attention last. Of what is unchanged, it lists
@@ -13,7 +14,7 @@ import (
 func (p *Printer) Import(r client.ImportResult, dryRun bool) {
 	switch {
 	case r.Commit != nil:
-		p.Line("[%s %s] %s", bold.of(r.Branch), shortID(r.Commit.ID), subject(r.Commit.Message))
+		p.Line("[%s %s] %s", bold.of(r.Branch), shortID(r.Commit.ID), words.Subject(r.Commit.Message))
 	case dryRun && len(r.Added)+len(r.Updated) > 0:
 		p.Line("Dry run. This would change on %s:", bold.of(r.Branch))
 	default:

@@ -4,16 +4,17 @@ import (
 	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 // Reset reports a reset, with the command that undoes it.
 func (p *Printer) Reset(r client.ResetResult) {
 	p.notes(r.Notes)
 	if r.From.ID == r.To.ID {
-		p.Line("%s is already at %s %s", bold.of(r.Branch), shortID(r.To.ID), subject(r.To.Message))
+		p.Line("%s is already at %s %s", bold.of(r.Branch), shortID(r.To.ID), words.Subject(r.To.Message))
 		return
 	}
-	p.Line("%s is now at %s %s", bold.of(r.Branch), shortID(r.To.ID), subject(r.To.Message))
+	p.Line("%s is now at %s %s", bold.of(r.Branch), shortID(r.To.ID), words.Subject(r.To.Message))
 	p.Line("To undo this: tarn reset %s --to %s", r.Branch, shortID(r.From.ID).text)
 }
 
@@ -28,5 +29,5 @@ func (p *Printer) RefMove(m client.RefMove) {
 	default:
 		where = shortID(m.From).text + " -> " + shortID(m.To).text
 	}
-	p.Line("%s  %s  %s %s  %s  %s", timestamp(m.Time), fmt.Sprintf("%-6s", m.Action), m.Kind, bold.of(m.Name), yellow.of(where), dim.of(m.Author))
+	p.Line("%s  %s  %s %s  %s  %s", words.Timestamp(m.Time), fmt.Sprintf("%-6s", m.Action), m.Kind, bold.of(m.Name), yellow.of(where), dim.of(m.Author))
 }

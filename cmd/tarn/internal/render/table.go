@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 var numericType = regexp.MustCompile(`^(int|long|float|double|decimal\(.*)$`)
@@ -40,7 +41,7 @@ func (p *Printer) Table(t client.Table) {
 	fact("Metadata", t.MetadataLocation)
 	fact("Partitioning", strings.Join(t.Partitioning, ", "))
 	if s := t.Snapshot; s != nil {
-		fact("Snapshot", fmt.Sprintf("%d (%s, %s)", s.ID, s.Operation, timestamp(s.Time)))
+		fact("Snapshot", fmt.Sprintf("%d (%s, %s)", s.ID, s.Operation, words.Timestamp(s.Time)))
 		fact("Data", describeTotals(*s))
 	}
 	p.grid("", facts)
@@ -72,18 +73,18 @@ func describeTotals(s client.Snapshot) string {
 	var parts []string
 	hasDeletes := s.DeleteFiles != nil && *s.DeleteFiles > 0
 	if s.Rows != nil && hasDeletes {
-		parts = append(parts, count(*s.Rows, "row")+" before deletes")
+		parts = append(parts, words.Count(*s.Rows, "row")+" before deletes")
 	} else if s.Rows != nil {
-		parts = append(parts, count(*s.Rows, "row"))
+		parts = append(parts, words.Count(*s.Rows, "row"))
 	}
 	if s.DataFiles != nil {
-		parts = append(parts, count(*s.DataFiles, "data file"))
+		parts = append(parts, words.Count(*s.DataFiles, "data file"))
 	}
 	if hasDeletes {
-		parts = append(parts, count(*s.DeleteFiles, "delete file"))
+		parts = append(parts, words.Count(*s.DeleteFiles, "delete file"))
 	}
 	if s.Bytes != nil {
-		parts = append(parts, size(*s.Bytes))
+		parts = append(parts, words.Size(*s.Bytes))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -104,7 +105,7 @@ func (p *Printer) Rows(r client.Rows) {
 		rows = append(rows, row)
 	}
 	p.grid("", rows)
-	p.Line("%s", dim.of("("+count(len(r.Rows), "row")+")"))
+	p.Line("%s", dim.of("("+words.Count(len(r.Rows), "row")+")"))
 }
 
 // valueCell decodes only strings, so a number keeps every digit.

@@ -56,6 +56,8 @@ type backend struct {
 	closers []func() error
 }
 
+var errInUse = errors.New("is in use by another Tarn server")
+
 // lockDataDir claims dir until the lock is closed or the process ends.
 func lockDataDir(dir string) (*flock.Flock, error) {
 	// Others may enter, because Postgres and the engines can run under other accounts.
@@ -68,7 +70,7 @@ func lockDataDir(dir string) (*flock.Flock, error) {
 		return nil, fmt.Errorf("lock the data directory: %w", err)
 	}
 	if !locked {
-		return nil, fmt.Errorf("the data directory %s is in use by another Tarn server: stop that one, or choose another --data-dir", dir)
+		return nil, fmt.Errorf("the data directory %s %w: stop that one, or choose another --data-dir", dir, errInUse)
 	}
 	return lock, nil
 }
@@ -82,7 +84,7 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 
 	url := settings.DatabaseURL
 	if url == "" {
-		cluster, err := private.Start(ctx, private.Config{Dir: filepath.Join(settings.DataDir, "postgres"), Logger: log})
+		cluster, err := private.Start(ctx, private.Config{Dir: privateDir(settings), Logger: log})
 		if err != nil {
 			return err
 		}

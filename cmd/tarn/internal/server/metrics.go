@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"net/http"
 	"strconv"
 	"time"
@@ -9,6 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/tarn-catalog/tarn/cmd/tarn/internal/build"
 )
 
 type metrics struct {
@@ -19,7 +20,7 @@ type metrics struct {
 	callTime *prometheus.HistogramVec
 }
 
-func newMetrics() metrics {
+func newMetrics(b *backend) metrics {
 	buckets := prometheus.ExponentialBuckets(0.0005, 2, 17)
 	m := metrics{
 		registry: prometheus.NewRegistry(),
@@ -42,36 +43,19 @@ func newMetrics() metrics {
 			Buckets: buckets,
 		}, []string{"method"}),
 	}
-	m.registry.MustRegister(m.requests, m.latency, m.calls, m.callTime,
+	version := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "tarn_build_info", Help: "Always 1.", ConstLabels: prometheus.Labels{"version": build.Describe().Version},
+	})
+	version.Set(1)
+	m.registry.MustRegister(m.requests, m.latency, m.calls, m.callTime, version, health{b},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
-// measure counts and times a door's requests.
-func (m metrics) measure(door string, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		began, reply := time.Now(), &statusWriter{w, http.StatusOK}
-		next.ServeHTTP(reply, r)
-		method := cmp.Or(methodLabels[r.Method], "unknown")
-		m.requests.WithLabelValues(door, method, strconv.Itoa(reply.status)).Inc()
-		m.latency.WithLabelValues(door, method).Observe(time.Since(began).Seconds())
-	})
+func (m metrics) observeRequest(door, method string, status int, took time.Duration) {
+	m.requests.WithLabelValues(door, method, strconv.Itoa(status)).Inc()
+	m.latency.WithLabelValues(door, method).Observe(took.Seconds())
 }
-
-// methodLabels keeps made-up methods from making new series.
-var methodLabels = map[string]string{"GET": "get", "HEAD": "head", "POST": "post", "PUT": "put", "DELETE": "delete"}
-
-type statusWriter struct {
-	http.ResponseWriter
-	status int
-}
-
-func (w *statusWriter) WriteHeader(status int) {
-	w.status = status
-	w.ResponseWriter.WriteHeader(status)
-}
-
-func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (m metrics) observeCall(method, outcome string, took time.Duration) {
 	m.calls.WithLabelValues(method, outcome).Inc()

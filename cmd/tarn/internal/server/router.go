@@ -13,20 +13,25 @@ import (
 	"github.com/tarn-catalog/tarn/icebergrest"
 )
 
-const signpost = "This is Tarn. Iceberg REST is at /iceberg, and Tarn's own API at /api/v1 (see /api/v1/openapi.json)."
+const signpost = "The web UI is at /, Iceberg REST at /iceberg, and Tarn's own API at /api/v1 (see /api/v1/openapi.json)."
 
 // newRouter picks a door by the path as it was sent. An http.ServeMux would clean it and redirect,
 // though a name may well be ".." or hold a slash.
-func newRouter(b *backend, metrics metrics, ready *atomic.Bool, insecure bool, log *slog.Logger) http.Handler {
+func newRouter(b *backend, info Info, metrics metrics, ready *atomic.Bool, insecure bool, log *slog.Logger) http.Handler {
 	door := func(name string, handler http.Handler) http.Handler {
-		return metrics.measure(name, guard(insecure, handler))
+		return observe(name, metrics, log, guard(insecure, handler))
 	}
 	var room admission
 	rest := door("iceberg", room.limit("SlowDownException",
 		icebergrest.NewHandler(icebergrest.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, State: b.state, Logger: log})))
-	own := door("api", room.limit("overloaded", api.NewHandler(b.apiConfig(log))))
+	ownAPI := api.NewHandler(b.apiConfig(log))
+	own := door("api", room.limit("overloaded", ownAPI))
+	metastore := ""
+	if len(info.Thrift) > 0 {
+		metastore = info.Thrift[0].URI
+	}
+	ui := door("ui", room.limit("overloaded", api.NewUI(ownAPI, metastore)))
 	other := door("other", pages{
-		"/":        text(signpost),
 		"/healthz": text("ok"),
 		"/readyz":  readiness(b, ready, log),
 		"/metrics": metrics.handler(),
@@ -37,6 +42,8 @@ func newRouter(b *backend, metrics metrics, ready *atomic.Bool, insecure bool, l
 			rest.ServeHTTP(w, r)
 		case strings.HasPrefix(path, "/api/v1/"):
 			own.ServeHTTP(w, r)
+		case path == "//" || strings.HasPrefix(path, "/ui/"):
+			ui.ServeHTTP(w, r)
 		default:
 			other.ServeHTTP(w, r)
 		}
@@ -70,7 +77,7 @@ func readiness(b *backend, ready *atomic.Bool, log *slog.Logger) http.HandlerFun
 		if !ready.Load() {
 			http.Error(w, "starting", http.StatusServiceUnavailable)
 		} else if err := b.db.Ping(r.Context()); err != nil {
-			log.Warn("not ready", "error", err)
+			log.WarnContext(r.Context(), "not ready", "error", err)
 			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
 		} else {
 			text("ok")(w, r)

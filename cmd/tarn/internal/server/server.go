@@ -80,9 +80,9 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 
 	go paceHeap(ctx)
 	var ready atomic.Bool
-	metrics := newMetrics()
+	metrics := newMetrics(&b)
 	server := &http.Server{
-		Handler:           newRouter(&b, metrics, &ready, settings.Insecure || settings.Auth, log),
+		Handler:           newRouter(&b, info, metrics, &ready, settings.Insecure || settings.Auth, log),
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       requestTimeout,
 		IdleTimeout:       idleTimeout,

@@ -1,0 +1,58 @@
+package ui
+
+import (
+	"cmp"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+func browse(v *visit) (page, error) {
+	var data struct {
+		Head client.Commit
+		client.NamespacePage
+		Tables []client.Entry
+	}
+	var err error
+	if data.Head, err = get[client.Commit](v, "commit", "rev", v.rev()); err != nil {
+		return page{}, err
+	}
+	namespace := v.field("namespace")
+	data.NamespacePage, err = get[client.NamespacePage](v, "namespaces", "rev", v.rev(), "namespace", namespace, "limit", pageSize, "page_token", v.field("namespaces"))
+	if err != nil {
+		return page{}, err
+	}
+	tables, err := getPage[client.TablePage](v, "tables", "rev", v.rev(), "namespace", namespace)
+	data.Tables = tables.Tables
+	return page{template: "browse", Title: cmp.Or(namespace, "Tables"), Section: "tables", Data: data, next: tables.NextPageToken}, err
+}
+
+// findings is one kind of a search's results.
+type findings struct {
+	client.SearchPage
+	In, Heading string
+}
+
+func search(v *visit) (page, error) {
+	text, in := v.field("text"), v.field("in")
+	if text == "" {
+		return page{redirect: address("/", "rev", v.field("rev"), "namespace", v.field("namespace"))}, nil
+	}
+	shown := page{template: "search", Title: "Search for " + text, Section: "tables"}
+	var all []findings
+	for _, kind := range []findings{{In: "names", Heading: "By name"}, {In: "columns", Heading: "By column or comment"}} {
+		if in != "" && in != kind.In {
+			continue
+		}
+		var err error
+		if kind.SearchPage, err = getPage[client.SearchPage](v, "search", "rev", v.rev(), "namespace", v.field("namespace"), "text", text, "in", kind.In); err != nil {
+			return page{}, err
+		}
+		// A long search goes on by itself until it has something to show.
+		if in != "" && len(kind.Matches)+kind.Unreadable == 0 && kind.NextPageToken != "" {
+			shown.Refresh = v.here("page", kind.NextPageToken)
+		}
+		all = append(all, kind)
+	}
+	shown.Data = all
+	return shown, nil
+}

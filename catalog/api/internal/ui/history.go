@@ -1,0 +1,42 @@
+package ui
+
+import (
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/internal/words"
+)
+
+func history(v *visit) (page, error) {
+	shown := page{template: "history", Title: "History of " + shortRevision(v.rev()), Section: "history"}
+	listed := view{visit: v}.Refs()
+	starts := []string{"rev", v.rev()}
+	if v.field("all") != "" {
+		shown.Title = "History of all branches"
+		for _, branch := range listed["Branches"].Refs {
+			starts = append(starts, "rev", branch.Name)
+		}
+	}
+	found, err := getPage[client.LogPage](v, "graph", starts...)
+	shown.next = found.NextPageToken
+	shown.Data = struct {
+		Graph       graph
+		HasMoreRefs bool
+	}{drawGraph(found.Commits, slices.Concat(listed["Branches"].Refs, listed["Tags"].Refs)), listed["Branches"].NextPageToken != ""}
+	return shown, err
+}
+
+func commit(v *visit) (page, error) {
+	var data struct {
+		client.Commit
+		Changes part[client.DiffPage]
+	}
+	var err error
+	if data.Commit, err = get[client.Commit](v, "commit", "rev", v.field("id")); err != nil {
+		return page{}, err
+	}
+	if len(data.Parents) > 0 {
+		data.Changes = partOf(getPage[client.DiffPage](v, "diff", "from", data.Parents[0], "to", data.ID))
+	}
+	return page{template: "commit", Title: words.Subject(data.Message), Section: "history", Data: data, next: data.Changes.Value.NextPageToken}, nil
+}

@@ -1,0 +1,34 @@
+package ui
+
+import (
+	"net/url"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+func exports(v *visit) (page, error) {
+	var data struct {
+		client.ExportPage
+		client.FollowList
+	}
+	var err error
+	if data.ExportPage, err = getPage[client.ExportPage](v, "exports"); err == nil {
+		data.FollowList, err = get[client.FollowList](v, "follows")
+	}
+	return page{template: "exports", Title: "Exports", Section: "exports", Data: data, next: data.NextPageToken}, err
+}
+
+func export(v *visit) (page, error) {
+	found, err := get[client.Export](v, "exports/"+url.PathEscape(v.field("id")))
+	return page{template: "export", Title: "Export " + v.field("id"), Section: "exports", Data: found}, err
+}
+
+func collections(v *visit) (page, error) {
+	found, err := getPage[client.CollectionPage](v, "collections")
+	return page{template: "collections", Title: "Garbage collection", Section: "collections", Data: found.Collections, next: found.NextPageToken}, err
+}
+
+func collection(v *visit) (page, error) {
+	found, err := get[client.Collection](v, "collections/"+url.PathEscape(v.field("id")))
+	return page{template: "collection", Title: "Collection " + v.field("id"), Section: "collections", Data: found}, err
+}

@@ -1,0 +1,129 @@
+package ui
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+//go:embed templates
+var templateFiles embed.FS
+
+// templates holds each page's, together with the layout and the parts, whose files start with "shared-".
+var templates = sync.OnceValue(func() map[string]*template.Template {
+	shared := template.Must(template.New("layout").Funcs(functions).ParseFS(templateFiles, "templates/shared-*.html"))
+	files, _ := fs.Glob(templateFiles, "templates/*.html") // the pattern is valid
+	byName := map[string]*template.Template{}
+	for _, file := range files {
+		if name := strings.TrimSuffix(path.Base(file), ".html"); !strings.HasPrefix(name, "shared-") {
+			byName[name] = template.Must(template.Must(shared.Clone()).ParseFS(templateFiles, file))
+		}
+	}
+	return byName
+})
+
+// page is what a handler wants shown.
+type page struct {
+	template, Title, Section string
+	Data                     any
+	// next is the token of a listing's next page.
+	next   string
+	status int
+	// Refresh is an address to go on to by itself, and redirect one to go to in place of the page.
+	Refresh, redirect string
+}
+
+// view is what a template gets.
+type view struct {
+	page
+	visit *visit
+}
+
+// Field returns a value of the query.
+func (w view) Field(name string) string { return w.visit.field(name) }
+
+// Rev returns the chosen revision.
+func (w view) Rev() string { return w.visit.rev() }
+
+// Here returns the page's address with some parameters replaced.
+func (w view) Here(pairs ...string) string { return w.visit.here(pairs...) }
+
+// Identity is nil for a visitor who has not been let in.
+func (w view) Identity() *client.Identity { return w.visit.identity }
+
+// Next returns the address of the listing's next page, or "".
+func (w view) Next() string {
+	if w.next == "" {
+		return ""
+	}
+	return w.visit.here("page", w.next)
+}
+
+// Path lets a form come back to this page with another revision.
+func (w view) Path() string { return w.visit.r.URL.Path }
+
+// Kept returns the parameters that stay when the revision changes.
+func (w view) Kept() url.Values {
+	query := w.visit.r.URL.Query()
+	for _, name := range []string{"rev", "page", "all", "namespaces"} {
+		query.Del(name)
+	}
+	return query
+}
+
+// Refs returns the first branches and tags, to choose from. If they cannot be had, a revision can still be typed.
+func (w view) Refs() map[string]client.RefPage {
+	branches, _ := get[client.RefPage](w.visit, "branches", "limit", pageSize)
+	tags, _ := get[client.RefPage](w.visit, "tags", "limit", pageSize)
+	return map[string]client.RefPage{"Branches": branches, "Tags": tags}
+}
+
+func (v *visit) render(p page) {
+	v.w.Header().Set("Cache-Control", "private, no-cache")
+	if p.redirect != "" {
+		http.Redirect(v.w, v.r, p.redirect, http.StatusSeeOther)
+		return
+	}
+	var html bytes.Buffer
+	if err := templates()[p.template].ExecuteTemplate(&html, "layout", view{p, v}); err != nil {
+		http.Error(v.w, "the page cannot be shown: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(cmp.Or(p.status, http.StatusOK))
+	_, _ = html.WriteTo(v.w) // fails only if the browser has gone
+}
+
+var failureTitles = map[string]string{
+	"invalid": "That cannot be done", "too_large": "That is too large", "not_found": "Not found", "already_exists": "That exists already",
+	"conflict": "There is a conflict", "check_failed": "The checks did not pass", "forbidden": "Not allowed",
+	"overloaded": "The server is busy", "unavailable": "The catalog is unavailable", "outcome_unknown": "The outcome is unknown",
+}
+
+func (v *visit) failure(err error) page {
+	problem, isChange := problemOf(err), v.r.Method == http.MethodPost
+	back := "/"
+	if from, err := url.Parse(v.r.Referer()); err == nil && from.Host == v.r.Host && !strings.HasPrefix(from.Path, "/ui/sign-") {
+		back = localAddress(from.RequestURI())
+	}
+	if problem.Type == "unauthenticated" {
+		if !isChange {
+			back = v.r.URL.RequestURI()
+		}
+		return signInPage(back, problem, v.authorization != "")
+	}
+	return page{template: "failure", Title: cmp.Or(failureTitles[problem.Type], "Something went wrong"), status: problem.Code, Data: struct {
+		Problem  *client.Error
+		IsChange bool
+		Back     string
+	}{problem, isChange, back}}
+}

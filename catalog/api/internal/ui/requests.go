@@ -1,0 +1,59 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
+func (v *visit) requestPath() string {
+	return "merge-requests/" + url.PathEscape(cmp.Or(v.field("id"), "0"))
+}
+
+func toRequest(r client.Review, err error) (page, error) {
+	return page{redirect: address("/ui/request", "id", strconv.FormatInt(r.ID, 10))}, err
+}
+
+func requests(v *visit) (page, error) {
+	found, err := getPage[client.ReviewPage](v, "merge-requests", "state", cmp.Or(v.field("state"), "open"))
+	return page{template: "requests", Title: "Merge requests", Section: "requests", Data: found.Reviews, next: found.NextPageToken}, err
+}
+
+func openRequest(v *visit) (page, error) {
+	return toRequest(post[client.Review](v, "merge-requests", client.NewReview{
+		Source: v.field("source"), Target: v.field("target"), Message: v.field("message"), Squash: v.field("squash") != "",
+	}))
+}
+
+func request(v *visit) (page, error) {
+	var data struct {
+		client.Review
+		IsGreen    bool
+		Comparison part[comparison]
+	}
+	var err error
+	if data.Review, err = get[client.Review](v, v.requestPath()); err != nil {
+		return page{}, err
+	}
+	if data.State == "open" {
+		data.Comparison = partOf(v.compare(data.Source, data.Target))
+		data.IsGreen = !slices.ContainsFunc(data.Statuses, func(s client.CommitStatus) bool { return s.State != "success" })
+	}
+	return page{
+		template: "request", Title: fmt.Sprintf("Merge request %d", data.ID), Section: "requests", Data: data,
+		next: data.Comparison.Value.Changes.Value.NextPageToken,
+	}, nil
+}
+
+func mergeRequest(v *visit) (page, error) {
+	result, err := post[client.Result](v, v.requestPath()+"/merge", client.ReviewMerge{ExpectedSource: v.field("source-head")})
+	return outcome("Merged into "+result.Branch, result), err
+}
+
+func closeRequest(v *visit) (page, error) {
+	return toRequest(post[client.Review](v, v.requestPath()+"/close", struct{}{}))
+}

@@ -1,0 +1,36 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
+	"github.com/tarn-catalog/tarn/storage/postgres/private"
+)
+
+func privateDir(settings config.Config) string { return filepath.Join(settings.DataDir, "postgres") }
+
+// WithDatabase calls use with the URL of the database that a server with these settings has. It starts a private one
+// that is not running, and makes one that does not exist only if mayCreate.
+func WithDatabase(ctx context.Context, settings config.Config, log *slog.Logger, mayCreate bool, use func(url string) error) error {
+	if settings.DatabaseURL != "" {
+		return use(settings.DatabaseURL)
+	} else if !mayCreate && !private.Exists(privateDir(settings)) {
+		return fmt.Errorf("%s holds no database: give --data-dir or --database-url as the server has them", settings.DataDir)
+	}
+	lock, err := lockDataDir(settings.DataDir)
+	if errors.Is(err, errInUse) {
+		return private.Visit(privateDir(settings), use)
+	} else if err != nil {
+		return err
+	}
+	defer lock.Close()
+	cluster, err := private.Start(ctx, private.Config{Dir: privateDir(settings), Logger: log})
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(cluster.URL()), cluster.Stop())
+}

@@ -1,0 +1,76 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tarn-catalog/tarn/catalog/export"
+)
+
+// healthTimeout is below the usual timeout of a scrape, which must say that the database is down, and not fail.
+const healthTimeout = 3 * time.Second
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
+var (
+	databaseUp     = gauge("tarn_database_up", "Whether Postgres answered this scrape.")
+	connections    = gauge("tarn_database_connections", "Connections of the pool that are in use, and their limit.", "state")
+	connectionWait = gauge("tarn_database_wait_seconds_total", "Time that queries have waited for a connection.")
+	webhookLag     = gauge("tarn_webhook_lag_seconds", "The age of a webhook's oldest undelivered event.", "webhook")
+	failingFollows = gauge("tarn_export_follows_failing", "Followed branches whose last export failed.")
+	lastCollection = gauge("tarn_gc_last_success_timestamp_seconds", "When the last collection that ran to its end began.")
+	collectionBad  = gauge("tarn_gc_failing", "Whether the last collection failed, or stopped for a confirmation.")
+)
+
+// health reads, at each scrape, how the database and the background work stand.
+type health struct{ *backend }
+
+func (health) Describe(descriptions chan<- *prometheus.Desc) {
+	for _, description := range []*prometheus.Desc{databaseUp, connections, connectionWait, webhookLag, failingFollows, lastCollection, collectionBad} {
+		descriptions <- description
+	}
+}
+
+func (h health) Collect(metrics chan<- prometheus.Metric) {
+	set := func(description *prometheus.Desc, value float64, labels ...string) {
+		metrics <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, labels...)
+	}
+	pool := h.db.PoolState()
+	set(connections, float64(pool.InUse), "in_use")
+	set(connections, float64(pool.Limit), "limit")
+	metrics <- prometheus.MustNewConstMetric(connectionWait, prometheus.CounterValue, pool.Waited.Seconds())
+
+	ctx, cancel := context.WithTimeout(context.Background(), healthTimeout)
+	defer cancel()
+	err := h.db.Ping(ctx)
+	if set(databaseUp, truth(err == nil)); err != nil {
+		return
+	}
+	// What cannot be read is left out, and not reported as well.
+	if lags, err := h.db.WebhookLags(ctx); err == nil {
+		for _, lag := range lags {
+			set(webhookLag, lag.Seconds, lag.Name)
+		}
+	}
+	if follows, err := h.exports.Follows(ctx); err == nil {
+		set(failingFollows, float64(len(slices.DeleteFunc(follows, func(f export.Follow) bool { return f.LastError == "" }))))
+	}
+	if succeeded, isFailing, err := h.gc.Standing(ctx); err == nil {
+		set(collectionBad, truth(isFailing))
+		if !succeeded.IsZero() {
+			set(lastCollection, float64(succeeded.Unix()))
+		}
+	}
+}
+
+func truth(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
