@@ -6,6 +6,8 @@ gotestsum_version=1.13.0
 python_version=3.11.17
 java_version=17.0.18
 java25_version=25.0.2
+compose_version=5.5.1
+prometheus_version=2.34.0
 
 iceberg_version=1.12.0
 iceberg_spark_runtime=iceberg-spark-runtime-4.1_2.13
