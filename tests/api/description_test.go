@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/labstack/echo/v4"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/tarn-catalog/tarn/catalog/api"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -101,6 +103,13 @@ func TestDescriptionHasExactlyTheRoutes(t *testing.T) {
 	}
 	router := api.NewHandler(api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive}).(*echo.Echo)
 	require.ElementsMatch(t, described, each(router.Routes(), func(r *echo.Route) string { return r.Method + " " + r.Path }))
+}
+
+// A JSON parser keeps the last of two equal keys in silence.
+func TestDescriptionRepeatsNoKey(t *testing.T) {
+	text, err := os.ReadFile("../../catalog/api/openapi.json")
+	require.NoError(t, err)
+	require.NoError(t, yaml.Unmarshal(text, new(any)))
 }
 
 // Validation passes over fields that a schema does not name, so compare the schemas with the Go types.

@@ -62,8 +62,13 @@ func bareEntry(id string, i int) catalog.Entry {
 
 // historyOf returns a small catalog whose main has had that many more commits, each to one table.
 func historyOf(b *testing.B, commits int) *stack.Server {
-	const writers = 100
 	server := catalogOf(b, liveTables)
+	lengthen(b, server, commits)
+	return server
+}
+
+func lengthen(b *testing.B, server *stack.Server, commits int) {
+	const writers = 100
 	before := historyLength(b, server)
 	var left atomic.Int64
 	left.Store(int64(commits))
@@ -73,7 +78,7 @@ func historyOf(b *testing.B, commits int) *stack.Server {
 		group.Go(func() (err error) {
 			for err == nil && left.Add(-1) >= 0 {
 				_, err = server.Catalog.Write(ctx, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
-					return w.Put(ctx, bareEntry(id, i))
+					return w.Put(ctx, bareEntry(id, -1-i))
 				})
 			}
 			return err
@@ -81,7 +86,6 @@ func historyOf(b *testing.B, commits int) *stack.Server {
 	}
 	require.NoError(b, group.Wait())
 	require.Equal(b, before+commits, historyLength(b, server))
-	return server
 }
 
 func historyLength(b *testing.B, server *stack.Server) (commits int) {

@@ -66,12 +66,15 @@ func serveCommand(t testing.TB, dir string, flags ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, append([]string{"serve", "--data-dir", dir, "--listen", "127.0.0.1:0"}, flags...)...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		// Settings of the developer's own must not point the server at other data.
+	cmd.Env = append(environment(), "TARN_SECRET_TEST=a test's secret")
+	return cmd
+}
+
+// environment leaves out the developer's own settings, which could point the program at other data.
+func environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "TARN_") && !strings.HasPrefix(variable, "TARN_POSTGRES")
 	})
-	cmd.Env = append(cmd.Env, "TARN_SECRET_TEST=a test's secret")
-	return cmd
 }
 
 // failToServe runs a server that must not start, and returns what it says.

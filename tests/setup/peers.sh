@@ -1,18 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # Variables come from pins.sh, cache.sh and tools.sh.
 # The servers that the benchmark compares Tarn with.
 
-# The machine's own, because under root Postgres runs as a user who can't read the cache.
-need_pgbench() {
-	local dir
-	for dir in "${POSTGRES_BIN:-}" "$(pg_config --bindir 2>/dev/null)" /usr/lib/postgresql/*/bin /usr/bin; do
-		if [[ -x $dir/postgres && -x $dir/pgbench ]]; then
-			export POSTGRES_BIN=$dir
-			return
-		fi
-	done
-	die "Postgres with pgbench is needed: install it, or set POSTGRES_BIN to the folder of its programs"
-}
-
 # The jar needs Java 21 or later.
 need_nessie() {
 	need_java25

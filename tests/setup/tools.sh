@@ -24,6 +24,24 @@ need_c_compiler() {
 	fi
 }
 
+# The machine's own, with pgbench, because under root Postgres runs as a user who can't read the cache.
+need_postgres() {
+	if find_postgres; then return; fi
+	from_system Postgres postgresql "postgresql-server postgresql-contrib" postgresql@17
+	find_postgres || die "set POSTGRES_BIN to the folder of Postgres's programs"
+}
+
+find_postgres() {
+	local dir
+	for dir in "${POSTGRES_BIN:-}" "$(pg_config --bindir 2>/dev/null)" /usr/lib/postgresql/*/bin /usr/bin {/opt/homebrew,/usr/local}/opt/postgresql@17/bin; do
+		if [[ -x $dir/postgres && -x $dir/pgbench ]]; then
+			export POSTGRES_BIN=$dir
+			return
+		fi
+	done
+	return 1
+}
+
 need_pgbouncer() {
 	PATH=$PATH:/usr/sbin # where Debian puts it
 	have pgbouncer || from_system PgBouncer pgbouncer pgbouncer pgbouncer

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness.main_job", "harness.workspace")
+pytest.register_assert_rewrite("harness.browser", "harness.main_job", "harness.workspace")
 
 
 def provided(variable: str) -> str:

@@ -78,7 +78,9 @@ type Server struct {
 	Checks  *check.Service
 	Reviews *review.Service
 	GC      *gc.Service
-	thrift  *hms.Server
+	// OwnAPI is the handler of /api/v1.
+	OwnAPI http.Handler
+	thrift *hms.Server
 }
 
 // New starts a server on a new database and warehouse.
@@ -136,12 +138,12 @@ func Start(tb testing.TB, config Config) *Server {
 func (s *Server) doors(log *slog.Logger) http.Handler {
 	config := api.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, Hive: s.Hive, Exports: s.Exports, Events: s.Events, Checks: s.Checks, Reviews: s.Reviews, GC: s.GC, Logger: log}
 	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, State: api.NewStateTables(config), Logger: log})
-	own := api.NewHandler(config)
+	s.OwnAPI = api.NewHandler(config)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/iceberg") {
 			rest.ServeHTTP(w, r)
 		} else {
-			own.ServeHTTP(w, r)
+			s.OwnAPI.ServeHTTP(w, r)
 		}
 	})
 }
