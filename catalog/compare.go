@@ -16,6 +16,19 @@ type Change struct {
 // Entry returns the entry's later version, or its only one.
 func (c Change) Entry() *Entry { return cmp.Or(c.To, c.From) }
 
+// Describe says whether the entry was added, removed or changed, and gives its old name if it had another.
+func (c Change) Describe() (how, oldName string) {
+	switch {
+	case c.From == nil:
+		return "added", ""
+	case c.To == nil:
+		return "removed", ""
+	case !slices.Equal(c.From.Name, c.To.Name):
+		return "changed", c.From.Name.String()
+	}
+	return "changed", ""
+}
+
 // SortKey orders changes by name, with the removal of an entry before its replacement.
 func (c Change) SortKey() string {
 	order := "1"

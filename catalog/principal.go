@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -138,6 +139,11 @@ func namespaceOf(kind Kind, name Name) Name {
 	}
 	return name.Parent()
 }
+
+var refPattern = regexp.MustCompile(`^[A-Za-z0-9._/*-]{1,200}$`)
+
+// IsRefPattern reports whether a pattern has only what a ref's name can have, and *.
+func IsRefPattern(pattern string) bool { return refPattern.MatchString(pattern) }
 
 // MatchPattern ignores case. A * in the text is matched only by one in the pattern, so a pattern that
 // matches another matches all that the other does.

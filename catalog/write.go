@@ -63,7 +63,7 @@ func (c *Catalog) Write(ctx context.Context, branch versioning.Revision, fn func
 }
 
 // Publish is Write for a change that comes from other commits, as a merge or a revert does. It needs
-// the right Merge, and passes protection, but not the checks.
+// the right Merge, and bypasses protection, but not the checks.
 func (c *Catalog) Publish(ctx context.Context, branch versioning.Revision, p *Publication, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
 	right, err := c.rightFor(ctx, branch, p)
 	if err != nil {
@@ -82,7 +82,7 @@ func (c *Catalog) Publish(ctx context.Context, branch versioning.Revision, p *Pu
 	return commit, err
 }
 
-// Amend is Write for a change to how a table is kept, not to its rows. It passes protection and the checks.
+// Amend is Write for a change to how a table is kept, not to its rows. It bypasses protection and the checks.
 func (c *Catalog) Amend(ctx context.Context, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
 	return c.write(ctx, branch, Merge, nil, fn)
 }

@@ -15,8 +15,7 @@ import (
 const maxMemberBytes = 300
 
 var (
-	plainName  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,99}$`)
-	refPattern = regexp.MustCompile(`^[A-Za-z0-9._/*-]{1,200}$`)
+	plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,99}$`)
 )
 
 // Role gives its members some grants. Its JSON is the stored format.
@@ -64,7 +63,7 @@ func checkMember(member string, prefixes ...string) error {
 }
 
 func checkRefPattern(pattern string) error {
-	if !refPattern.MatchString(pattern) {
+	if !catalog.IsRefPattern(pattern) {
 		return invalid("invalid pattern of refs %.220q: it takes letters, digits, ._-/ and *", pattern)
 	}
 	return nil

@@ -29,15 +29,6 @@ func (d *door) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// each never returns nil, which JSON would spell null.
-func each[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 func (d *door) identity(r *request) (client.Identity, error) {
 	p := cmp.Or(catalog.PrincipalOf(r.ctx), &catalog.Principal{})
 	return client.Identity{Principal: p.Name, Grants: each(p.Grants, func(g catalog.Grant) client.Grant {

@@ -1,10 +1,8 @@
 package api
 
 import (
-	"strconv"
 	"time"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/export"
@@ -41,16 +39,8 @@ func (d *door) listExports(r *request) (client.ExportPage, error) {
 	return page, err
 }
 
-func (r *request) exportID() (int64, error) {
-	id, err := strconv.ParseInt(r.Param("id"), 10, 64)
-	if err != nil {
-		return 0, catalog.Errorf(catalog.Invalid, "invalid export %.40q: it must be the number that the list of exports shows", r.Param("id"))
-	}
-	return id, nil
-}
-
 func (d *door) getExport(r *request) (client.Export, error) {
-	id, err := r.exportID()
+	id, err := r.number("export")
 	if err != nil {
 		return client.Export{}, err
 	}
@@ -58,7 +48,7 @@ func (d *door) getExport(r *request) (client.Export, error) {
 }
 
 func (d *door) deleteExport(r *request) (client.Export, error) {
-	id, err := r.exportID()
+	id, err := r.number("export")
 	if err != nil {
 		return client.Export{}, err
 	}

@@ -3,9 +3,7 @@ package api
 import (
 	"cmp"
 	"math"
-	"strconv"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/gc"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -65,9 +63,9 @@ func (d *door) collect(r *request) (client.Collection, error) {
 }
 
 func (d *door) getCollection(r *request) (client.Collection, error) {
-	id, err := strconv.ParseInt(r.Param("id"), 10, 63)
+	id, err := r.number("collection")
 	if err != nil {
-		return client.Collection{}, catalog.Errorf(catalog.Invalid, "invalid collection %.40q: it must be its number", r.Param("id"))
+		return client.Collection{}, err
 	}
 	report, err := d.GC.Report(r.ctx, id)
 	return presentCollection(report), err

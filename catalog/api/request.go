@@ -46,6 +46,15 @@ func serve[Reply any](handle func(*request) (Reply, error)) echo.HandlerFunc {
 	}
 }
 
+// each never returns nil, which JSON would spell null.
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
 // setNote says what the commit or ref that the request makes records.
 func (r *request) setNote(note client.Note) {
 	author := catalog.AuthorInHeader(r.Request().Header.Get(client.AuthorHeader))
@@ -123,6 +132,15 @@ func (r *request) limit(fallback, most int) (int, error) {
 		return 0, catalog.Errorf(catalog.Invalid, "invalid limit %.40q: it must be a positive number", text)
 	}
 	return min(limit, most), nil
+}
+
+// number returns the id in the path.
+func (r *request) number(noun string) (int64, error) {
+	id, err := strconv.ParseInt(r.Param("id"), 10, 63)
+	if err != nil {
+		return 0, catalog.Errorf(catalog.Invalid, "invalid %s %.40q: it must be its number", noun, r.Param("id"))
+	}
+	return id, nil
 }
 
 func (r *request) flag(parameter string) (bool, error) {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -73,10 +72,8 @@ func (d *door) listReviews(r *request) (client.ReviewPage, error) {
 
 // reviewID also decodes the body, unless that is nil.
 func (r *request) reviewID(body any) (int64, error) {
-	id, err := strconv.ParseInt(r.Param("id"), 10, 64)
-	if err != nil {
-		return 0, catalog.Errorf(catalog.Invalid, "invalid merge request %.40q: it must be its number", r.Param("id"))
-	} else if body != nil {
+	id, err := r.number("merge request")
+	if err == nil && body != nil {
 		err = r.decode(body)
 	}
 	return id, err

@@ -72,15 +72,8 @@ func (in *inspection) askWebhook(ctx context.Context, c *policy.Check, commit *v
 
 func (in *inspection) describe(ctx context.Context, s *subject, change catalog.Change) (hookChange, error) {
 	entry := change.Entry()
-	described := hookChange{Name: entry.Name.String(), Kind: entry.Kind, Change: "changed"}
-	switch {
-	case change.From == nil:
-		described.Change = "added"
-	case change.To == nil:
-		described.Change = "removed"
-	case change.From.Name.Key() != change.To.Name.Key():
-		described.OldName = change.From.Name.String()
-	}
+	described := hookChange{Name: entry.Name.String(), Kind: entry.Kind}
+	described.Change, described.OldName = change.Describe()
 	if change.To == nil || entry.Kind != catalog.Table || entry.Format != catalog.Iceberg {
 		return described, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 // addedRows is what all conditions on a table find in the rows that the change brings, from one pass.
@@ -40,14 +41,14 @@ func (in *inspection) checkRows(ctx context.Context, s *subject, c *policy.Check
 		found.samples = append(found.samples, own.Samples[:min(len(own.Samples), datafile.MaxSamples-len(found.samples))]...)
 	}
 	if found.offenders == 0 {
-		return passed("%s read, of %d that the change brings", count(int64(len(s.added.read)), "file"), len(s.added.files)), nil
+		return passed("%s read, of %d that the change brings", words.Count(int64(len(s.added.read)), "file"), len(s.added.files)), nil
 	}
 	cleared := slices.DeleteFunc(slices.Clone(s.added.files), setOf(s.added.read))
 	found.rows, err = in.countLive(ctx, after, cleared)
 	for _, examined := range s.added.examined {
 		found.rows += examined.Rows
 	}
-	found.isBroken, found.message = true, fmt.Sprintf("in %d of %s, %s", found.offenders, count(found.rows, "row"), offence(c))
+	found.isBroken, found.message = true, fmt.Sprintf("in %d of %s, %s", found.offenders, words.Count(found.rows, "row"), offence(c))
 	return found, err
 }
 
@@ -57,13 +58,6 @@ func setOf(files []*manifest.Entry) func(*manifest.Entry) bool {
 		set[file.FileID] = true
 	}
 	return func(file *manifest.Entry) bool { return set[file.FileID] }
-}
-
-func count(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func offence(c *policy.Check) string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 )
 
@@ -17,7 +18,7 @@ type examinedFiles struct{ sync.Map }
 // examine reads those of the files that no earlier attempt has read in just this way.
 func (in *inspection) examine(ctx context.Context, v *version, files []*manifest.Entry, rules []datafile.Rule) ([]datafile.Examined, error) {
 	schema, _ := v.CurrentSchema().MarshalJSON() // it cannot fail
-	way := sha256.Sum256(fmt.Appendf(schema, "%#v %q", rules, v.Properties["schema.name-mapping.default"]))
+	way := sha256.Sum256(fmt.Appendf(schema, "%#v %q", rules, v.Properties[metadata.NameMappingProperty]))
 	all := make([]datafile.Examined, len(files))
 	group, ctx := parallel.New(ctx, parallelScans)
 	for i, file := range files {

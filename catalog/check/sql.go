@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/trino"
 	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
+	"github.com/tarn-catalog/tarn/internal/words"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -45,7 +46,7 @@ func (in *inspection) query(ctx context.Context, c *policy.Check, reader *catalo
 	}
 	// Trino counts the offenders, and sends only the samples. The query's lines and columns keep their numbers,
 	// which Trino uses in errors and for columns without a name.
-	text = fmt.Sprintf("SELECT *, count(*) OVER () FROM (%s\n) LIMIT %d", text, datafile.MaxSamples)
+	text = fmt.Sprintf("SELECT *, words.Count(*) OVER () FROM (%s\n) LIMIT %d", text, datafile.MaxSamples)
 	settings := in.policy.Trino
 	columns, rows, err := trino.Server{URL: settings.URL, User: settings.User, Secret: settings.Secret}.Query(ctx, text, c.Timeout)
 	if err != nil || len(rows) == 0 {
@@ -55,7 +56,7 @@ func (in *inspection) query(ctx context.Context, c *policy.Check, reader *catalo
 	if found.offenders, err = strconv.ParseInt(string(rows[0][last]), 10, 64); err != nil {
 		return finding{}, fmt.Errorf("the count from Trino is no number: %w", err)
 	}
-	found.message = "the query returns " + count(found.offenders, "row")
+	found.message = "the query returns " + words.Count(found.offenders, "row")
 	for _, row := range rows {
 		sample := catalog.Sample{}
 		for i, column := range columns[:last] {

@@ -10,6 +10,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
+	"github.com/tarn-catalog/tarn/internal/words"
 )
 
 const rowsKept = "the change leaves its rows alone"
@@ -19,7 +20,7 @@ func (in *inspection) checkRowCount(ctx context.Context, s *subject, c *policy.C
 		return passed(rowsKept), err
 	}
 	rows, err := in.countRows(ctx, s.versions[1])
-	switch has := "it has " + count(rows, "row"); {
+	switch has := "it has " + words.Count(rows, "row"); {
 	case err != nil:
 		return finding{}, err
 	case c.MinRows != nil && float64(rows) < c.MinRows.Number:
@@ -34,7 +35,7 @@ func (in *inspection) checkRowCount(ctx context.Context, s *subject, c *policy.C
 		return finding{}, err
 	}
 	had, err := in.countRows(ctx, before)
-	change, goes := float64(rows-had), fmt.Sprintf("it goes from %d to %s", had, count(rows, "row"))
+	change, goes := float64(rows-had), fmt.Sprintf("it goes from %d to %s", had, words.Count(rows, "row"))
 	switch {
 	case c.MinChange != nil && change < c.MinChange.Of(had):
 		return broken("%s, and the least change is %s", goes, c.MinChange.Text), err

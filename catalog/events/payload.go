@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -96,14 +95,7 @@ func commitOf(c *versioning.Commit) commit {
 }
 
 func changeOf(c catalog.Change) change {
-	described := change{Kind: c.Entry().Kind, Name: c.Entry().Name.String(), Change: "changed"}
-	switch {
-	case c.From == nil:
-		described.Change = "added"
-	case c.To == nil:
-		described.Change = "removed"
-	case !slices.Equal(c.From.Name, c.To.Name):
-		described.OldName = c.From.Name.String()
-	}
+	described := change{Kind: c.Entry().Kind, Name: c.Entry().Name.String()}
+	described.Change, described.OldName = c.Describe()
 	return described
 }

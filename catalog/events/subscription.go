@@ -20,9 +20,8 @@ const maxWebhooks = 100
 const subscribing = "work with webhooks"
 
 var (
-	kinds      = []string{"commit", "merge", "reset", "tag"}
-	plainName  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
-	refPattern = regexp.MustCompile(`^[A-Za-z0-9._/*-]{1,200}$`)
+	kinds     = []string{"commit", "merge", "reset", "tag"}
+	plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 )
 
 // Webhook is a subscription. Its Secret is only a name.
@@ -61,7 +60,7 @@ func validate(w Webhook) error {
 	// A bad name is not quoted, since it may be a URL in the wrong place.
 	if !plainName.MatchString(w.Name) {
 		return errors.New("its name takes up to 100 letters, digits and ._-, and starts with a letter or digit")
-	} else if !refPattern.MatchString(w.Refs) {
+	} else if !catalog.IsRefPattern(w.Refs) {
 		return errors.New("its pattern of refs takes up to 200 letters, digits, ._-/ and *")
 	}
 	for _, kind := range w.Kinds {

@@ -35,7 +35,7 @@ func (r *run) writeAll(ctx context.Context) error {
 			}
 			table, err = r.writeSymlinks(ctx, entry, writer, earlier, doomed)
 		}
-		if table == nil {
+		if table == nil || err != nil {
 			return err
 		}
 		name := r.nameOf(entry.Name)

@@ -127,5 +127,5 @@ func (r *run) removeIfUnused(ctx context.Context, head *catalog.Reader, dir post
 			return err
 		}
 	}
-	return r.config.Hive.Workdirs().RemoveIfUnused(ctx, head, dir.TableID)
+	return r.config.Hive.Directories().RemoveIfUnused(ctx, head, dir.TableID)
 }

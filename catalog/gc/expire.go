@@ -188,7 +188,7 @@ func (r *run) neededForMerges(ctx context.Context, entry *catalog.Entry, sibling
 	}, nil
 }
 
-// commitExpiry changes no row, and so passes protection and the checks.
+// commitExpiry changes no row, and so bypasses protection and the checks.
 func (r *run) commitExpiry(ctx context.Context, branch string, ids []string, siblings []sibling) error {
 	rev, _ := versioning.ParseRevision(branch) // it is a ref's name
 	total := 0

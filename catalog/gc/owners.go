@@ -87,7 +87,7 @@ func (r *run) learnFolders(entry *catalog.Entry, file *metafile.File) {
 	}
 	for i, path := range iceberg.Folders(file) {
 		claim := claimNamed
-		if i == 0 && (iceberg.IsUniqueFolder(path) || r.config.Hive.Workdirs().IsTableFolder(path)) {
+		if i == 0 && (iceberg.IsUniqueFolder(path) || r.config.Hive.Directories().IsTableFolder(path)) {
 			claim = claimTable
 		}
 		r.learn(r.newFolder(family(entry), entry.Name.String(), path, claim))

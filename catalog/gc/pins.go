@@ -9,13 +9,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/reach"
+	"github.com/tarn-catalog/tarn/internal/words"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -137,7 +136,7 @@ func (s *Service) pinsOf(ctx context.Context, table *catalog.Entry, l *lineage) 
 	if err != nil {
 		return nil, nil, err
 	}
-	pins = append(pins, Pin{"history", english.Plural(len(l.versions), "version", ""), "none can be read or restored any more"})
+	pins = append(pins, Pin{"history", words.Count(len(l.versions), "version"), "none can be read or restored any more"})
 	if l.wasHive {
 		pins = append(pins, Pin{"namesake", "a Hive table", hiveStays})
 	}
@@ -168,7 +167,7 @@ func (s *Service) pinsOf(ctx context.Context, table *catalog.Entry, l *lineage) 
 	}
 	runs, err := s.config.Checks.ForgetSamples(ctx, l.names, true)
 	if runs > 0 {
-		pins = append(pins, Pin{"samples", english.Plural(runs, "run", "") + " of the checks", "their samples and messages about it are removed"})
+		pins = append(pins, Pin{"samples", words.Count(runs, "run") + " of the checks", "their samples and messages about it are removed"})
 	}
 	return pins, exports, err
 }

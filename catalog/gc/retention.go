@@ -3,7 +3,6 @@ package gc
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,8 +23,6 @@ const (
 	everyRef      = "*"
 	maxRetentions = 1000
 )
-
-var refPattern = regexp.MustCompile(`^[A-Za-z0-9._/*-]{1,200}$`)
 
 // Retention says how long the refs that match a pattern keep their history. That of * is the default.
 type Retention = postgres.Retention
@@ -48,7 +45,7 @@ func (s *Service) Retentions(ctx context.Context) ([]Retention, error) {
 }
 
 func checkPattern(ctx context.Context, refs string) error {
-	if err := catalog.RequireAdmin(ctx, "change the retention"); err != nil || refPattern.MatchString(refs) {
+	if err := catalog.RequireAdmin(ctx, "change the retention"); err != nil || catalog.IsRefPattern(refs) {
 		return err
 	}
 	return catalog.Errorf(catalog.Invalid, "invalid pattern of refs %.220q: it takes up to 200 letters, digits, ._-/ and *", refs)

@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -105,8 +106,12 @@ func (s *Service) Truncate(ctx context.Context, at Address, names []string) erro
 			return err
 		}
 	}
-	if names != nil && len(folders) < len(keys) {
+	if len(folders) < len(names) {
 		return catalog.Errorf(catalog.Invalid, "not all of those partitions exist and are in the directory of %s", t.name)
+	} else if names == nil {
+		for location, err := range table.SharedLocations(ctx) {
+			return cmp.Or(err, catalog.Errorf(catalog.Invalid, "%s cannot be truncated whole, because Tarn does not keep the files of its partition at %s", t.name, location))
+		}
 	}
 	return s.edit(ctx, t, table, workdir.Change{Folders: folders, Removes: true}, func(ctx context.Context, e *editor) error {
 		e.w.Describe(fmt.Sprintf("Truncate %s", e.Entry.Name), nil)

@@ -120,6 +120,8 @@ func (s *Service) Locks(ctx context.Context, within Claim) (claims []HeldClaim, 
 	} else {
 		if stored, err = s.stored(ctx, within); err != nil {
 			return nil, err
+		} else if within.Name == "" { // a database's own read lock covers none of its tables
+			stored.Path = strings.TrimSuffix(stored.Path, pathEnd)
 		}
 	}
 	locks, err := s.db.Locks(ctx, stored.Scope, stored.Path)

@@ -92,7 +92,7 @@ func (s *Service) open(ctx context.Context, at Address) (*target, error) {
 	return s.resolve(ctx, at, at.Database, at.Name)
 }
 
-// writable takes the result of open, and refuses any revision but a branch, and a caller who may not write there.
+// writable resolves an address with open, and refuses any revision but a branch, and a caller who may not write there.
 func (s *Service) writable(ctx context.Context, open func(context.Context, Address) (*target, error), at Address) (*target, error) {
 	t, err := open(ctx, at)
 	if err == nil && !t.isBranch() {
@@ -196,7 +196,3 @@ func (s *Service) write(ctx context.Context, t *target, fn func(context.Context,
 }
 
 func now() int32 { return int32(time.Now().Unix()) }
-
-// Workdirs gives the catalog's other packages the working directories. Its type is internal, and no part of
-// the supported API.
-func (s *Service) Workdirs() *workdir.Manager { return s.dirs }

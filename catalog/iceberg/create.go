@@ -126,7 +126,7 @@ func (s *Service) readForeign(ctx context.Context, kind catalog.Kind, location s
 
 // adopt points a name at a foreign file, in place of the existing entry if there is one.
 func (s *Service) adopt(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, existing *catalog.Entry) error {
-	if existing != nil && familyOf(existing.ID) == newEntry(name, file, true).ID {
+	if existing != nil && Family(existing.ID) == newEntry(name, file, true).ID {
 		// A copy of a table in another place has its UUID too.
 		if current, err := s.metadata.Of(ctx, existing); err != nil && !catalog.KindOf(err).IsRefusal() && !errors.Is(err, metadata.ErrInvalid) {
 			return err

@@ -56,7 +56,7 @@ func (s *Service) otherHolder(ctx context.Context, branch *versioning.Ref, id st
 		if err != nil {
 			return "", err
 		}
-		ids, err := reader.IDsWithPrefix(ctx, familyOf(id))
+		ids, err := reader.IDsWithPrefix(ctx, Family(id))
 		switch {
 		case err != nil:
 			return "", err

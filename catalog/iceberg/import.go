@@ -17,6 +17,3 @@ func (s *Service) Borrow(ctx context.Context, kind catalog.Kind, name catalog.Na
 	}
 	return newEntry(name, file, true), file, nil
 }
-
-// Family returns the id that a table or view has on a branch where no other entry shares its files.
-func Family(id string) string { return familyOf(id) }

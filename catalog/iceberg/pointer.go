@@ -72,7 +72,7 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 	if err != nil {
 		return err
 	}
-	if id := newEntry(entry.Name, next, false).ID; id != familyOf(entry.ID) && (base.Table == nil || base.Table.UUID != "") {
+	if id := newEntry(entry.Name, next, false).ID; id != Family(entry.ID) && (base.Table == nil || base.Table.UUID != "") {
 		return catalog.Errorf(catalog.Invalid, "%s belongs to another %s than %s: its UUID is %s", location, entry.Kind, entry.Name, id)
 	}
 	if entry.Kind == catalog.View {

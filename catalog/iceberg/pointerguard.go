@@ -95,7 +95,7 @@ func (s *Service) neighbourHolder(ctx context.Context, reader *catalog.Reader, e
 	}
 	families, err := s.familiesIn(ctx, file.Table.Location)
 	for _, id := range families {
-		if id != familyOf(entry.ID) {
+		if id != Family(entry.ID) {
 			if holder, err := s.otherHolder(ctx, reader.Ref, id); holder != "" || err != nil {
 				return holder, err
 			}

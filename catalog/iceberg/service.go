@@ -99,8 +99,8 @@ func newEntry(name catalog.Name, file *metafile.File, borrowed bool) catalog.Ent
 	return entry
 }
 
-// familyOf returns what an id has in common with the ids of entries that share its files.
-func familyOf(id string) string {
+// Family returns what an id has in common with the ids of entries that share its files.
+func Family(id string) string {
 	family, _, _ := strings.Cut(id, "+")
 	return family
 }

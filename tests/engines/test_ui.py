@@ -199,6 +199,20 @@ def test_checks_and_conflicts_stop_a_merge(page, shop):
     look(page, "revert-conflict", "1 conflict", "Keep the present version")
 
 
+def test_a_later_page_merges_only_what_it_shows(page, shop):
+    dev, before = catalog(shop, "dev"), shop.tarn.head("main")
+    for number in range(50):
+        dev.create_namespace(f"n{number}")
+    page.goto("/ui/compare?source=dev")
+    dev.drop_table("shop.products")
+    click(page, "Next page")
+    assert "shop.orders" in page.inner_text("main")
+    assert "shop.products" not in " ".join(page.locator(".change").all_inner_texts())
+    click(page, "Merge into main")
+    assert "dev has moved" in page.inner_text("main")
+    assert shop.tarn.head("main") == before
+
+
 def test_exports_and_collections(page, shop, tmp_path):
     to = str(tmp_path / "data" / "warehouse" / "exports")
     shop.tarn("export", "symlink", "main", "--to", to, "--follow")

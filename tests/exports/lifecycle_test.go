@@ -78,6 +78,21 @@ func TestATableDoesNotTakeAnothersPlace(t *testing.T) {
 	l.refused("other.orders would take the place of sales.orders", only("other"))
 }
 
+func TestARefusalOfAnUnchangedTableSwitchesNoOther(t *testing.T) {
+	l := start(t)
+	for _, name := range []string{"changed", "taken"} {
+		l.create(name, false)
+		l.insert(name, "1/eu")
+	}
+	l.export()
+	foreign := l.registered("taken")
+	delete(foreign.Parameters, "tarn.export.destination")
+	l.athena.Do("alter_table", "sales", "taken", foreign)
+	l.insert("changed", "2/eu")
+	l.refused("sales.taken")
+	l.sees("changed", "1/eu")
+}
+
 func TestFailedTriesAtOneCommitDoNotPileUp(t *testing.T) {
 	l := start(t)
 	l.create("orders", true)

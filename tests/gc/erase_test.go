@@ -37,6 +37,21 @@ func (l *lake) holders() []string {
 	})
 }
 
+func TestErasureReachesAPartitionsValue(t *testing.T) {
+	l := start(t)
+	people := l.Rows("main", "sales.people").Create("id long, part string").Append(fmt.Sprintf(`{"id":1,"part":"a"},{"id":2,"part":%q}`, person))
+	// As Java does, a revert keeps a removed file's partition within the bounds of its manifest.
+	people.Delete(2)
+	for range 2 {
+		_, err := l.API.Revert(t.Context(), client.RevertRequest{Commit: "main", Branch: "main"})
+		require.NoError(t, err)
+	}
+	_, err := l.API.Erase(t.Context(), client.EraseRequest{Table: "sales.people", Confirm: true})
+	require.NoError(t, err)
+	require.Empty(t, l.holders())
+	people.Has(1)
+}
+
 func TestErasureLeavesNoByteAndNoWayBack(t *testing.T) {
 	for _, version := range []string{"1", "2", "3"} {
 		t.Run("format "+version, func(t *testing.T) {

@@ -57,3 +57,17 @@ func TestADeadClientsLockExpires(t *testing.T) {
 	}
 	require.Contains(t, l.main.Throws(ms.NoSuchLock, "heartbeat", ms.Fields{held.ID}), "expired")
 }
+
+func TestADatabaseShowsTheLocksOfItsTables(t *testing.T) {
+	l := start(t)
+	l.main.Do("create_database", ms.Database{Name: "sales2"})
+	want := []int64{ask(l.main.Thrift, shared, "sales", "").ID, ask(l.main.Thrift, exclusive, "sales", "t").ID}
+	ask(l.main.Thrift, exclusive, "sales2", "t")
+	var got []int64
+	for _, shown := range stack.Ask[struct {
+		Locks []lock `thrift:"1"`
+	}](l.main.Thrift, "show_locks", ms.Fields{"sales"}).Locks {
+		got = append(got, shown.ID)
+	}
+	require.ElementsMatch(t, want, got)
+}

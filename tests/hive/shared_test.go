@@ -74,3 +74,17 @@ func TestACIDIsRefused(t *testing.T) {
 	require.Contains(t, l.main.Throws(ms.InvalidOperation, "alter_table", "sales", "t", table), "ACID")
 	require.Contains(t, l.main.Throws(ms.UnknownMethod, "open_txns", ms.Fields{int32(1), "user", "host"}), "ACID")
 }
+
+func TestATruncateLeavesNoRowOrIsRefused(t *testing.T) {
+	l := start(t)
+	l.main.create("t", "p")
+	l.main.insert("t", "a", "1")
+	outside := l.Config.Files.Warehouse + "/outside"
+	write(t, outside, "2")
+	l.main.Do("add_partition", ms.Partition{Database: "sales", Table: "t", Values: []string{"b"}, Storage: ms.Storage{Location: outside}})
+	require.Contains(t, l.main.Throws(ms.Meta, "truncate_table", "sales", "t"), "cannot be truncated whole")
+	for _, name := range []string{"p=b", "nonsense"} {
+		require.Contains(t, l.main.Throws(ms.Meta, "truncate_table", "sales", "t", []string{"p=a", name}), "not all of those")
+	}
+	l.main.sees("t", "1", "2")
+}

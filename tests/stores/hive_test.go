@@ -89,6 +89,13 @@ func (s objectStore) testCopyLimit(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, list(t, store, stack.Ask[metastore.Table](dev, "get_table", "default", "t").Storage.Location), "large")
 
+	copied := stack.Ask[metastore.Table](dev, "get_table", "default", "t").Storage.Location
+	require.NoError(t, store.Remove(ctx, copied+"/large"))
+	require.NoError(t, store.Write(ctx, copied+"/new", []byte("1")))
+	_, err = server.API.Sync(ctx, client.SyncRequest{Revision: "dev", Discard: true})
+	require.ErrorContains(t, err, "shared mode")
+	require.Contains(t, list(t, store, copied), "new", "a refusal moves no file")
+
 	request := client.AdoptRequest{ShareRequest: client.ShareRequest{Table: "default.t"}}
 	_, err = server.API.Share(ctx, request.ShareRequest)
 	require.NoError(t, err)

@@ -49,7 +49,9 @@ func serveStored(t *testing.T, databaseURL string) *stored {
 	return &stored{stack.Start(t, config), t, open(t, config.Files)}
 }
 
-func (s *stored) post(path, body string) stack.Reply { return s.Do(http.MethodPost, "/api/v1/"+path, body).OK() }
+func (s *stored) post(path, body string) stack.Reply {
+	return s.Do(http.MethodPost, "/api/v1/"+path, body).OK()
+}
 
 func (s *stored) hiveFiles(revision string) (contents []string) {
 	for _, p := range stack.Ask[[]metastore.Partition](s.ThriftAs("admin", revision), "get_partitions", "sales", "visits", int16(-1)) {

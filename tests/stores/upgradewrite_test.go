@@ -77,7 +77,9 @@ func (s *stored) fillTables() {
 	main.CreateTable("sales.eu.new", "format-version", "3")
 	main.Rename("sales.eu.old", "sales.eu.renamed")
 	main.CreateView("sales.recent", "select * from orders")
-	add := func(branch, id string) { appendRows(s.t, s.Server, s.store, branch, "sales.orders", `[{"id": `+id+`}]`) }
+	add := func(branch, id string) {
+		appendRows(s.t, s.Server, s.store, branch, "sales.orders", `[{"id": `+id+`}]`)
+	}
 	add("main", "1")
 	s.ThriftAs("admin", "main").Do("create_table", metastore.Table{
 		Database: "sales", Name: "visits", PartitionKeys: []metastore.Column{{Name: "day", Type: "int"}},

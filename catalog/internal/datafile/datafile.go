@@ -18,8 +18,7 @@ import (
 )
 
 const (
-	childName           = "datafile"
-	nameMappingProperty = "schema.name-mapping.default"
+	childName = "datafile"
 )
 
 func init() { isolated.Serve(childName, work) }

@@ -138,8 +138,7 @@ func (k *keySet) readKey(cursors []*cursor) error {
 			switch primitive := field.Type.Primitive; {
 			case !c.hasValue:
 				k.key = append(k.key, 0)
-			case primitive == "float" && math.IsNaN(float64(math.Float32frombits(uint32(c.number)))),
-				primitive == "double" && math.IsNaN(math.Float64frombits(uint64(c.number))):
+			case isFloat(primitive) && math.IsNaN(floatOf(c.value, primitive)):
 				k.key = append(k.key, 1)
 			default:
 				k.key = binary.AppendVarint(append(k.key, 2), c.number)

@@ -21,7 +21,7 @@ func (l *lake) mapped(schemas ...string) *metadata.Table {
 	meta := tableWith(schemas...)
 	mapping, err := json.Marshal(l.icebergSchema(meta.Schemas[0]).NameMapping())
 	require.NoError(l, err)
-	meta.Properties[nameMappingProperty] = string(mapping)
+	meta.Properties[metadata.NameMappingProperty] = string(mapping)
 	return meta
 }
 
@@ -44,7 +44,7 @@ func TestNameMapping(t *testing.T) {
 		requireRefusal(l, reason, meta, data)
 	}
 	broken := tableWith(flat)
-	broken.Properties[nameMappingProperty] = "{"
+	broken.Properties[metadata.NameMappingProperty] = "{"
 	requireRefusal(l, "is no name mapping", broken, data)
 }
 

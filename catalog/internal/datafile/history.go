@@ -16,7 +16,7 @@ var avroSafe = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 // doubtsParquet is false only if the metadata proves that every Parquet file reads right by name.
 func doubtsParquet(table *metadata.Table) bool {
 	// The newest schema can be removed without leaving a gap, but only once its snapshots have expired.
-	if table.Properties[nameMappingProperty] != "" || tablemerge.MayLackSchemas(table) || tablemerge.HasExpired(table) {
+	if table.Properties[metadata.NameMappingProperty] != "" || tablemerge.MayLackSchemas(table) || tablemerge.HasExpired(table) {
 		return true
 	}
 	current := table.CurrentSchema()
@@ -73,7 +73,7 @@ func orcReason(table *metadata.Table) string {
 		}
 	}
 	switch {
-	case table.Properties[nameMappingProperty] != "":
+	case table.Properties[metadata.NameMappingProperty] != "":
 		return "the table has a name mapping, so that its files may have any columns" + byPosition
 	case tablemerge.MayLackSchemas(table):
 		return "the table no longer has every schema that its files may have been written with" + byPosition

@@ -38,7 +38,7 @@ func TestWhatMetadataProves(t *testing.T) {
 		"an unknown":         {tableWith("1:a:unknown 2:b:int"), true, "the column a is of unknown type"},
 		"an unsafe name":     {tableWith("1:s:struct( 2:1st:int )"), true, ""},
 		"twins":              {tableWith("1:a:int 2:A:int"), true, ""},
-		"a name mapping":     {edited(tableWith(flat), func(m *metadata.Table) { m.Properties[nameMappingProperty] = "[]" }), true, "name mapping"},
+		"a name mapping":     {edited(tableWith(flat), func(m *metadata.Table) { m.Properties[metadata.NameMappingProperty] = "[]" }), true, "name mapping"},
 		"a removed schema":   {edited(tableWith(flat, flat), func(m *metadata.Table) { m.Schemas = m.Schemas[1:] }), true, forgotten},
 		"a forgotten column": {edited(tableWith(flat), func(m *metadata.Table) { m.LastColumnID++ }), true, forgotten},
 		"a marked merge":     {withHead(&metadata.Snapshot{ID: 2, Summary: map[string]string{"tarn.other-schemas": "true"}}), true, forgotten},

@@ -71,7 +71,7 @@ func work(host *isolated.Host, j job) (out outcome, err error) {
 func (t *Table) newJob(data *manifest.Entry) (job, error) {
 	j := job{
 		Path: data.Path, Rows: data.Rows, Fields: t.table.CurrentSchema().Fields,
-		NameMapping: t.table.Properties[nameMappingProperty], Identities: map[int]identity{},
+		NameMapping: t.table.Properties[metadata.NameMappingProperty], Identities: map[int]identity{},
 	}
 	spec, values := t.table.Spec(int(data.Partition.SpecID)), data.Partition.Values()
 	if spec == nil || len(spec.Fields) != len(values) {
@@ -132,7 +132,7 @@ func (t *Table) keysOf(deletes *manifest.Entry) (keys []*metadata.Field, err err
 		key, keyType := pathTo(t.table.CurrentSchema().Fields, id)
 		if key == nil {
 			for _, schema := range t.table.Schemas {
-				if old, oldType := pathTo(schema.Fields, id); old != nil && (key == nil || widens(keyType, oldType)) {
+				if old, oldType := pathTo(schema.Fields, id); old != nil && (key == nil || metadata.Widens(keyType, oldType)) {
 					key, keyType = old, oldType
 				}
 			}

@@ -79,7 +79,7 @@ func mistyped(path, stored, wanted string) string {
 	switch _, readsAlike := conversion(stored, wanted); {
 	case readsAlike:
 		return ""
-	case widens(stored, wanted):
+	case metadata.Widens(stored, wanted):
 		return fmt.Sprintf("the column %s was widened from %s to %s", path, stored, wanted)
 	}
 	return fmt.Sprintf("the column %s is stored as %s", path, stored)

@@ -61,9 +61,9 @@ func openSource(host *isolated.Host, path, nameMapping string) (*source, error) 
 	s := &source{path: path, reader: reader, root: &node{kind: metadata.Struct}}
 	s.addChildren(s.root, reader.MetaData().Schema.Root(), 0, 0)
 	if s.isMapped = !s.hasIDs && nameMapping != ""; s.isMapped {
-		var mapping []mappedField
+		var mapping []*metadata.MappedField
 		if err := json.Unmarshal([]byte(nameMapping), &mapping); err != nil {
-			return nil, invalid("the table's property %s is no name mapping: %w", nameMappingProperty, err)
+			return nil, invalid("the table's property %s is no name mapping: %w", metadata.NameMappingProperty, err)
 		}
 		s.root.applyMapping(mapping)
 	}
@@ -119,15 +119,9 @@ func (s *source) newNode(field schema.Node, def, rep int16) *node {
 	return n
 }
 
-type mappedField struct {
-	ID     *int          `json:"field-id"`
-	Names  []string      `json:"names"`
-	Fields []mappedField `json:"fields"`
-}
-
 var partNames = map[metadata.Kind][]string{metadata.List: {"element"}, metadata.Map: {"key", "value"}}
 
-func (n *node) applyMapping(mapping []mappedField) {
+func (n *node) applyMapping(mapping []*metadata.MappedField) {
 	for i, child := range n.children {
 		name := child.name
 		if parts := partNames[n.kind]; i < len(parts) {
@@ -135,7 +129,7 @@ func (n *node) applyMapping(mapping []mappedField) {
 		}
 		for _, mapped := range mapping {
 			switch {
-			case mapped.ID == nil:
+			case mapped == nil || mapped.ID == nil:
 			case slices.Contains(mapped.Names, name):
 				child.id = *mapped.ID
 				child.applyMapping(mapped.Fields)

@@ -7,8 +7,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/arrow-go/v18/parquet/schema"
-
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 )
 
 const unknown = "unknown"
@@ -68,10 +66,6 @@ func layoutOf(primitive string) string {
 		return "fixed[16]"
 	}
 	return strings.Replace(primitive, "timestamptz", "timestamp", 1)
-}
-
-func widens(from, to string) bool {
-	return metadata.CanPromote(from, to) || from == unknown && to != unknown || from == "date" && (to == "timestamp" || to == "timestamp_ns")
 }
 
 func parseDecimal(primitive string) (precision, scale int32, ok bool) {

@@ -123,7 +123,7 @@ func (f *File) Name() (name string, isRelative bool) {
 	return path.Clean(name), true
 }
 
-// Names returns the files in the table's directory that hold the rows, and those that are deleted.
+// Names returns the files in the table's directory that hold the rows, and their deletion vector.
 func (f *File) Names() (names []string) {
 	if name, isRelative := f.Name(); isRelative {
 		names = append(names, name)

@@ -1,5 +1,5 @@
 // Package delta reads the log of a Delta Lake table, and writes the one commit that takes a table from
-// one state to another. It may import catalog, isolated and storage.
+// one state to another.
 package delta
 
 import (

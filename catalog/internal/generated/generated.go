@@ -1,5 +1,4 @@
-// Package generated turns rows into a read-only Iceberg table, whose files last a short while. It may
-// import catalog, the metadata model and storage.
+// Package generated turns rows into a read-only Iceberg table, whose files last a short while.
 package generated
 
 import (

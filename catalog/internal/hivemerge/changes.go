@@ -1,5 +1,4 @@
-// Package hivemerge compares versions of a Hive table, and merges them partition by partition. It may
-// import catalog and hivetable.
+// Package hivemerge compares versions of a Hive table, and merges them partition by partition.
 package hivemerge
 
 import (

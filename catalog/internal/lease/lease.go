@@ -1,5 +1,4 @@
-// Package lease lets all servers take turns by key, for work that outlasts a transaction. It may import
-// catalog and storage.
+// Package lease lets all servers take turns by key, for work that outlasts a transaction.
 package lease
 
 import (

@@ -4,20 +4,13 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 // ReadList reads a manifest list, and keeps nothing.
 func ReadList(ctx context.Context, storage *files.Store, location string) (List, error) {
-	data, err := NewWorkspace(storage).read(ctx, location)
-	if err != nil {
-		return nil, err
-	}
-	list, err := decodeList(data)
-	if err != nil {
-		return nil, damaged(location, err)
-	}
-	return list, nil
+	return NewWorkspace(storage).List(ctx, &metadata.Snapshot{ManifestList: location})
 }
 
 // EachPath calls visit with the path of each live file of a manifest, and keeps nothing.

@@ -1,7 +1,7 @@
 // Package manifest reads, compares and rewrites Iceberg manifests and manifest lists.
 //
 // It copies entries as raw Avro under their own schema, so that statistics, partition values and
-// fields it does not know come through untouched. It may import the metadata model and storage.
+// fields it does not know come through untouched.
 package manifest
 
 import (

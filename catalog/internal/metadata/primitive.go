@@ -69,6 +69,11 @@ func digits(s string) int {
 	return n
 }
 
+// Widens is CanPromote with what format 3 adds.
+func Widens(from, to string) bool {
+	return CanPromote(from, to) || from == "unknown" && to != "unknown" || from == "date" && (to == "timestamp" || to == "timestamp_ns")
+}
+
 // CanPromote reports whether every format version lets a column change from one primitive type to
 // another, wider one. It is false for equal types.
 func CanPromote(from, to string) bool {

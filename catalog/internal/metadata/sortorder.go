@@ -52,7 +52,7 @@ func readSortField(v value) SortField {
 	o := v.object()
 	return SortField{
 		SourceID:  o.get("source-id").int(),
-		Transform: o.get("transform").text(),
+		Transform: readTransform(o.get("transform")),
 		Direction: lowerASCII(o.get("direction").text()),
 		NullOrder: lowerASCII(o.get("null-order").text()),
 		unknown:   o.unknown(),

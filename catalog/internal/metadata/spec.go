@@ -67,7 +67,7 @@ func readPartitionFields(v value) []PartitionField {
 			SourceID:  o.get("source-id").int(),
 			FieldID:   firstPartitionFieldID + position,
 			Name:      o.get("name").text(),
-			Transform: o.get("transform").text(),
+			Transform: readTransform(o.get("transform")),
 		}
 		position++
 		if id := o.get("field-id"); id.present() {

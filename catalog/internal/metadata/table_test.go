@@ -9,7 +9,7 @@ import (
 
 const oldV1Table = `{"format-version":1,"location":"/t","last-updated-ms":5,"last-column-id":3,
 	"schema":{"type":"struct","fields":[` + baseFields + `]},
-	"partition-spec":[{"name":"id","transform":"identity","source-id":1}],
+	"partition-spec":[{"name":"id","transform":"Identity","source-id":1}],
 	"current-snapshot-id":7,"snapshots":[{"snapshot-id":7,"timestamp-ms":4,"manifests":["/t/m.avro"]}]}`
 
 func TestOldV1Table(t *testing.T) {

@@ -26,6 +26,15 @@ var (
 	widthPattern = regexp.MustCompile(`^(\w+)\[(\d+)\]$`)
 )
 
+// readTransform gives a known transform one spelling, as Java does, so that all who use it can compare it.
+func readTransform(v value) string {
+	transform := v.text()
+	if checkKnownTransform(transform) == nil {
+		return lowerASCII(transform)
+	}
+	return transform
+}
+
 // transformKind returns "void", a key of sourceFamilies, or something else for an unknown transform.
 func transformKind(transform string) (string, error) {
 	kind := lowerASCII(transform)
@@ -63,4 +72,4 @@ func checkTransform(transform string, source *Field) error {
 	return nil
 }
 
-func isVoid(transform string) bool { return lowerASCII(transform) == "void" }
+func isVoid(transform string) bool { return transform == "void" }

@@ -1,5 +1,5 @@
 // Package preview reads the first rows of an Iceberg table, through iceberg-go and Arrow in a child
-// process. It may import catalog and storage.
+// process.
 package preview
 
 import (

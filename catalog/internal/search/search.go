@@ -48,6 +48,9 @@ type Result struct {
 	Unreadable int
 	// Last is the name to go on after, or nil at the end.
 	Last catalog.Name
+
+	// unreadableAtMatch leaves out the tables after the last match, which the next page meets again.
+	unreadableAtMatch int
 }
 
 // Searcher is safe for concurrent use.
@@ -114,10 +117,10 @@ func (s *Searcher) examine(ctx context.Context, reader *catalog.Reader, query Qu
 			continue
 		}
 		if len(result.Matches) == query.Limit {
-			result.Last = result.Matches[query.Limit-1].Name
+			result.Last, result.Unreadable = result.Matches[query.Limit-1].Name, result.unreadableAtMatch
 			return nil
 		}
-		result.Matches = append(result.Matches, match)
+		result.Matches, result.unreadableAtMatch = append(result.Matches, match), result.Unreadable
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ func (m *merger) mergeProperties() error {
 	b, s, t := m.Base.Properties, m.Source.Properties, m.Target.Properties
 	merged, conflicts := threeway.Map(b, s, t)
 	// The target's files may need its name mapping, whatever the source did to it.
-	const key = nameMappingProperty
+	const key = metadata.NameMappingProperty
 	if s[key] != b[key] && (t[key] != b[key] || m.target.head() != m.base.head()) {
 		if united, ok := uniteNameMappings(s[key], t[key]); ok && united != "" {
 			merged[key], conflicts = united, slices.DeleteFunc(conflicts, func(other string) bool { return other == key })

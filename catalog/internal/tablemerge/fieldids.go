@@ -3,7 +3,6 @@ package tablemerge
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 )
@@ -91,6 +90,5 @@ func describeColumn(column metadata.Column) string {
 // readableAs reports whether values written as one type can be read as another.
 func readableAs(written, read *metadata.Type) bool {
 	from, to := written.Primitive, read.Primitive
-	return written.Kind == read.Kind && (from == to || metadata.CanPromote(from, to) ||
-		from == "unknown" || from == "date" && strings.HasPrefix(to, "timestamp") && !strings.Contains(to, "tz"))
+	return written.Kind == read.Kind && (from == to || metadata.Widens(from, to))
 }

@@ -2,7 +2,7 @@
 //
 // The result is the target followed by the source's changes: the source's snapshots are replayed on
 // top of the target's, and no data file is copied or rewritten. Whatever it cannot prove right is a
-// Conflict. docs/merging.md gives the rules. It may import the metadata and manifest packages.
+// Conflict. docs/merging.md gives the rules.
 package tablemerge
 
 import (

@@ -3,17 +3,9 @@ package tablemerge
 import (
 	"encoding/json"
 	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 )
-
-// nameMappingProperty tells readers the field ids of columns in files that have none, as after an
-// import. Engines keep it up on their own, so both sides often change it without meaning to.
-const nameMappingProperty = "schema.name-mapping.default"
-
-type mappedField struct {
-	ID     *int           `json:"field-id,omitempty"`
-	Names  []string       `json:"names"`
-	Fields []*mappedField `json:"fields,omitempty"`
-}
 
 // uniteNameMappings returns a mapping that has every name of both, since either side may have files
 // that need its own. It reports false if a name would have two meanings.
@@ -24,7 +16,7 @@ func uniteNameMappings(source, target string) (string, bool) {
 	if target == "" {
 		return source, true
 	}
-	var theirs, ours []*mappedField
+	var theirs, ours []*metadata.MappedField
 	if json.Unmarshal([]byte(source), &theirs) != nil || json.Unmarshal([]byte(target), &ours) != nil {
 		return "", false
 	}
@@ -37,12 +29,12 @@ func uniteNameMappings(source, target string) (string, bool) {
 	return string(after), ok
 }
 
-func uniteFields(theirs, ours []*mappedField) ([]*mappedField, bool) {
+func uniteFields(theirs, ours []*metadata.MappedField) ([]*metadata.MappedField, bool) {
 	if slices.Contains(theirs, nil) || slices.Contains(ours, nil) {
 		return nil, false
 	}
 	for _, field := range theirs {
-		index := slices.IndexFunc(ours, func(own *mappedField) bool {
+		index := slices.IndexFunc(ours, func(own *metadata.MappedField) bool {
 			return own.ID != nil && field.ID != nil && *own.ID == *field.ID || own.ID == field.ID && slices.Equal(own.Names, field.Names)
 		})
 		if index < 0 {
@@ -60,7 +52,7 @@ func uniteFields(theirs, ours []*mappedField) ([]*mappedField, bool) {
 			return nil, false
 		}
 	}
-	seen := map[string]*mappedField{}
+	seen := map[string]*metadata.MappedField{}
 	for _, field := range ours {
 		for _, name := range field.Names {
 			if other := seen[name]; other != nil && other != field {

@@ -28,7 +28,7 @@ func MayLackSchemas(table *metadata.Table) bool {
 // with it and left no sign.
 func HasExpired(table *metadata.Table) bool {
 	known := snapshotsOf(table)
-	for snapshot := table.CurrentSnapshot(); snapshot != nil && snapshot.ParentID != nil; {
+	for snapshot := table.CurrentSnapshot(); snapshot != nil && snapshot.ParentID != nil && *snapshot.ParentID != noSnapshot; {
 		delete(known, snapshot.ID) // so that a cycle ends
 		if snapshot = known[*snapshot.ParentID]; snapshot == nil {
 			return true

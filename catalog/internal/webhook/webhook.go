@@ -34,7 +34,7 @@ func (e Endpoint) Validate() error {
 }
 
 // Post sends a JSON body, signed by the Standard Webhooks scheme, and returns the
-// status and the first 64 KiB of the reply. No status is an error. The deadline is ctx's.
+// status and the first 64 KiB of the reply. Any status counts as a reply. The deadline is ctx's.
 func (e Endpoint) Post(ctx context.Context, id string, body []byte) (status int, reply []byte, err error) {
 	if err := e.Validate(); err != nil {
 		return 0, nil, err

@@ -78,17 +78,17 @@ func (c *checkout) updateInPlace(ctx context.Context, recorded *scan, discard bo
 		}
 	}
 	if discard {
-		err = c.undo(ctx, found, incoming)
-	} else {
-		err = c.checkCollisions(found, incoming)
-	}
-	if err != nil {
+		found.bringBack(incoming)
+	} else if err := c.checkCollisions(found, incoming); err != nil {
 		return err
 	}
 	for name, file := range incoming {
 		rows = append(rows, postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size, Version: found.known[name].Version, Pending: true})
 	}
-	if err := c.checkCopy(rows); err != nil {
+	if err = c.checkCopy(rows); err == nil && discard { // a refusal moves no file
+		err = c.setAside(ctx, found)
+	}
+	if err != nil {
 		return err
 	}
 
@@ -174,14 +174,13 @@ func (c *checkout) checkCollisions(found *scan, incoming map[string]hivetable.Fi
 	return nil
 }
 
-// undo sets an engine's files aside, and adds those that it deleted or rewrote to what comes in.
-func (c *checkout) undo(ctx context.Context, found *scan, incoming map[string]hivetable.File) error {
-	for name, own := range found.changes {
+// bringBack adds the files that an engine deleted or rewrote to what comes in.
+func (s *scan) bringBack(incoming map[string]hivetable.File) {
+	for name, own := range s.changes {
 		if _, replaced := incoming[name]; !own.isNew && !replaced {
-			incoming[name] = hivetable.File{Name: name, Stored: found.known[name].Stored, Size: found.known[name].Size}
+			incoming[name] = hivetable.File{Name: name, Stored: s.known[name].Stored, Size: s.known[name].Size}
 		}
 	}
-	return c.setAside(ctx, found)
 }
 
 // setAside moves unrecorded files out of the directory, to where a person can find them.

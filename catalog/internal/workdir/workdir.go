@@ -2,7 +2,7 @@
 // repository a working tree. Engines change the directory at will. Recording copies their new files to
 // the table's store and commits the list; updating brings the directory to a list. Both go three ways,
 // against the files that the directory was last known to hold, and neither destroys a file that is not
-// in the store. It may import catalog, hivetable, delta and storage.
+// in the store.
 package workdir
 
 import (

@@ -22,17 +22,10 @@ const partitionsShown = 100
 // Change says how an entry differs.
 func Change(change catalog.Change) client.Change {
 	entry := change.Entry()
-	described := client.Change{Entry: Entry(entry.Kind, entry.Name), Change: client.Changed}
-	switch {
-	case change.From == nil:
-		described.Change = client.Added
-	case change.To == nil:
-		described.Change = client.Removed
-	case !slices.Equal(change.From.Name, change.To.Name):
-		described.OldName = change.From.Name.String()
-		if sameButName(*change.From, *change.To) {
-			described.Change = client.Renamed
-		}
+	described := client.Change{Entry: Entry(entry.Kind, entry.Name)}
+	described.Change, described.OldName = change.Describe()
+	if described.OldName != "" && sameButName(*change.From, *change.To) {
+		described.Change = client.Renamed
 	}
 	return described
 }

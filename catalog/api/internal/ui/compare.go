@@ -23,9 +23,14 @@ type comparison struct {
 	IsBranchPair, IsTargetBranch bool
 }
 
+// IsAhead reports whether the source may have commits that the target lacks.
+func (c comparison) IsAhead() bool {
+	return len(c.Commits.Value.Commits) > 0 || c.Commits.Value.NextPageToken != "" || c.Commits.Problem != nil
+}
+
 // CanMerge reports whether there is something to merge, if need be by settling conflicts.
 func (c comparison) CanMerge() bool {
-	return c.IsTargetBranch && len(c.Commits.Value.Commits) > 0 && (c.Preview.Problem == nil || len(c.Preview.Problem.Conflicts) > 0)
+	return c.IsTargetBranch && c.IsAhead() && (c.Preview.Problem == nil || len(c.Preview.Problem.Conflicts) > 0)
 }
 
 // comparing is a view with the comparison that it shows.
@@ -57,6 +62,11 @@ func (v *visit) compare(source, target string) (c comparison, err error) {
 		return c, err
 	}
 	c.Changes = partOf(getPage[client.DiffPage](v, "diff", "from", c.TargetHead.ID, "to", c.SourceHead.ID, "merge_base", "true"))
+	if shown := c.Changes.Value.To; shown != "" && shown != c.SourceHead.ID { // a later page is of the first page's commit
+		if c.SourceHead, err = get[client.Commit](v, "commit", "rev", shown); err != nil {
+			return c, err
+		}
+	}
 	// From the merge base, the walk need not cross all that the target has done since.
 	c.Commits = partOf(get[client.LogPage](v, "graph", "rev", c.SourceHead.ID, "not", cmp.Or(c.Changes.Value.From, c.TargetHead.ID), "limit", pageSize))
 	if c.Commits.Problem != nil && c.Commits.Problem.Type == "forbidden" {

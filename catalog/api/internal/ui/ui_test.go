@@ -33,7 +33,9 @@ func TestAMergedBranchHasALaneOfItsOwn(t *testing.T) {
 }
 
 func TestAPlotStaysInItsFrame(t *testing.T) {
-	at := func(second, rows int64) client.Snapshot { return client.Snapshot{Time: time.Unix(second, 0), Rows: &rows} }
+	at := func(second, rows int64) client.Snapshot {
+		return client.Snapshot{Time: time.Unix(second, 0), Rows: &rows}
+	}
 	require.Nil(t, plotRows([]client.Snapshot{{}}))
 	for _, snapshots := range [][]client.Snapshot{{at(1, 0)}, {at(1, 7), at(1, 3)}, {at(5, math.MaxInt64), at(99, 1), {}, at(0, 4), at(2, 0)}} {
 		p, left := plotRows(snapshots), plotLeft

@@ -28,8 +28,7 @@ var (
 	checkKeys = append([]string{"name", "branches", "tables", "except", "severity", "threshold", "direct", "timeout"}, kinds...)
 
 	// Name is what a check or a status may be called.
-	Name       = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,99}$`)
-	refPattern = regexp.MustCompile(`^[A-Za-z0-9._/*-]{1,200}$`)
+	Name = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,99}$`)
 )
 
 // Parse reports every mistake that it finds, each with its line.
@@ -96,7 +95,7 @@ func (p *Policy) readCheck(m mapping) {
 func (c *Check) readScope(m mapping) {
 	for _, item := range m.get("branches").items() {
 		pattern := item.word()
-		if c.Branches = append(c.Branches, pattern); pattern != "" && !refPattern.MatchString(pattern) {
+		if c.Branches = append(c.Branches, pattern); pattern != "" && !catalog.IsRefPattern(pattern) {
 			item.refuse("must be a branch's name, in which * is any text, or a list of those")
 		}
 	}

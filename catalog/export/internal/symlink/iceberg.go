@@ -132,7 +132,7 @@ func keyOf(values []string) string { return strings.Join(values, "\x00") }
 
 // readingOf is a digest of all that decides which rows a data file holds.
 func readingOf(table *metadata.Table, keyIDs []int) string {
-	text := fmt.Appendf(nil, "%v %q", keyIDs, table.Properties["schema.name-mapping.default"])
+	text := fmt.Appendf(nil, "%v %q", keyIDs, table.Properties[metadata.NameMappingProperty])
 	for _, c := range table.CurrentSchema().Columns() {
 		text = fmt.Appendf(text, " %d %d %q %d %s %q", c.Field.ID, c.ParentID, c.Field.Name, c.Field.Type.Kind, c.Field.Type.Primitive, c.Field.InitialDefault)
 	}

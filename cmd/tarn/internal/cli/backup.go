@@ -36,6 +36,9 @@ Name the database as 'tarn serve' does.`,
 	return group("backup", "Back up the catalog's database, restore it, or move it", "  tarn backup create tarn-monday.zip", create, load)
 }
 
+const directoriesWarning = "Directories of Hive and Delta tables are not rolled back. If they have been written or copied since, " +
+	"first run 'tarn sync --discard --any-size' on every branch."
+
 // withDatabase is server.WithDatabase for the command's settings.
 type withDatabase func(mayCreate bool, use func(url string) error) error
 
@@ -62,6 +65,9 @@ func (a *app) databaseCommand(cmd *cobra.Command, verb string, run func(context.
 		return show(a, backup, err, func(b postgres.Backup) {
 			a.out.Line("%s %s: %s and %s, as of %s.", verb, where,
 				words.Count(b.Rows["tarn_refs"], "ref"), words.Count(b.Rows["tarn_commits"], "commit"), words.Timestamp(b.TakenAt))
+			if cmd.Name() == "load" && b.Rows["tarn_directories"] > 0 {
+				a.out.Line("%s", directoriesWarning)
+			}
 		})
 	}
 	return cmd
@@ -89,7 +95,11 @@ func createBackup(ctx context.Context, path string, with withDatabase) (backup p
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return backup, err
 	}
-	return backup, errors.Join(os.Rename(draft.Name(), path), folder.Sync())
+	// A link fails if another run has taken the name meanwhile, but not every file system has links.
+	if err = os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+		err = os.Rename(draft.Name(), path)
+	}
+	return backup, errors.Join(err, folder.Sync())
 }
 
 func loadBackup(ctx context.Context, path string, with withDatabase) (backup postgres.Backup, err error) {

@@ -1,5 +1,4 @@
-// Package config gathers the server's settings from flags, variables and a file. Of Tarn, it imports
-// only versioning and what is in internal.
+// Package config gathers the server's settings from flags, variables and a file.
 package config
 
 import (

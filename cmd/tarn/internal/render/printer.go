@@ -1,4 +1,4 @@
-// Package render prints the API's replies for people and as JSON. Of Tarn it imports only the client.
+// Package render prints the API's replies for people and as JSON.
 package render
 
 import (

@@ -5,13 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
@@ -54,25 +50,6 @@ type backend struct {
 	// died is closed when the private database exits, and nil if there is none.
 	died    <-chan struct{}
 	closers []func() error
-}
-
-var errInUse = errors.New("is in use by another Tarn server")
-
-// lockDataDir claims dir until the lock is closed or the process ends.
-func lockDataDir(dir string) (*flock.Flock, error) {
-	// Others may enter, because Postgres and the engines can run under other accounts.
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, fmt.Errorf("create the data directory: %w", err)
-	}
-	lock := flock.New(filepath.Join(dir, "server.lock"))
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, fmt.Errorf("lock the data directory: %w", err)
-	}
-	if !locked {
-		return nil, fmt.Errorf("the data directory %s %w: stop that one, or choose another --data-dir", dir, errInUse)
-	}
-	return lock, nil
 }
 
 // open must be followed by close, even if it fails.

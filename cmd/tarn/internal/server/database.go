@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
+
+	"github.com/gofrs/flock"
 
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
 	"github.com/tarn-catalog/tarn/storage/postgres/private"
@@ -33,4 +36,23 @@ func WithDatabase(ctx context.Context, settings config.Config, log *slog.Logger,
 		return err
 	}
 	return errors.Join(use(cluster.URL()), cluster.Stop())
+}
+
+var errInUse = errors.New("is in use by another Tarn server")
+
+// lockDataDir claims dir until the lock is closed or the process ends.
+func lockDataDir(dir string) (*flock.Flock, error) {
+	// Others may enter, because Postgres and the engines can run under other accounts.
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, fmt.Errorf("create the data directory: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, "server.lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("lock the data directory: %w", err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("the data directory %s %w: stop that one, or choose another --data-dir", dir, errInUse)
+	}
+	return lock, nil
 }

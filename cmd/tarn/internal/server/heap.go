@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-const leastHeadroom = 128 << 20
+const leastHeadroom = 96 << 20
 
-// paceHeap lets the heap grow by half between collections, and by leastHeadroom at least. Go's default of doubling
+// paceHeap lets the heap grow by two fifths between collections, and by leastHeadroom at least. Go's default of doubling
 // would collect a small heap many times a second, and give full caches their size again in garbage.
 func paceHeap(ctx context.Context) {
 	debug.FreeOSMemory() // libraries leave much garbage as they start
@@ -20,8 +20,8 @@ func paceHeap(ctx context.Context) {
 	live, set := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0
 	for ticks := time.Tick(250 * time.Millisecond); ; {
 		runtimemetrics.Read(live)
-		percent := int(min(400, max(50, 100*leastHeadroom/max(1, live[0].Value.Uint64()))))
-		if percent -= percent % 25; percent != set {
+		percent := int(min(400, max(40, 100*leastHeadroom/max(1, live[0].Value.Uint64()))))
+		if percent -= percent % 10; percent != set {
 			set = percent
 			debug.SetGCPercent(percent)
 		}
