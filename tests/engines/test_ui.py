@@ -121,7 +121,7 @@ def test_the_same_after_signing_in(binary, browser, tmp_path):
         assert json.loads(tarn("log", "--json"))[0]["author"] == "admin"
         click(page, "Sign out")
 
-        tarn("role", "grant", "readers", "read")
+        tarn("role", "grant", "readers", "read", "--refs", "*", "--namespaces", "*")
         tarn("role", "add", "readers", "ann")
         token = json.loads(tarn("token", "create", "ann", "--json"))
         page.goto("/ui/compare?source=dev&target=main")
@@ -191,7 +191,7 @@ def test_checks_and_conflicts_stop_a_merge(page, shop):
     click(page, "Go back")
     page.get_by_label("Keep main’s version").check()
     click(page, "Merge into main")
-    assert tarn("table", "list").split()[::2] == ["shop.orders", "shop.returns"]
+    assert tarn("table", "list").split() == ["shop.orders", "shop.returns"]
 
     returns = catalog(shop, "main").load_table("shop.returns")
     returns.append(returns.scan().to_arrow())

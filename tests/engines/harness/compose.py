@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import time
@@ -61,7 +62,7 @@ class Compose:
                 time.sleep(0.2)
             yield
         finally:
-            process.terminate()
+            process.send_signal(signal.SIGINT)  # on SIGTERM, Postgres would wait for its clients
             process.wait()
 
     @contextmanager
