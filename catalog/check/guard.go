@@ -46,7 +46,7 @@ func (g *gate) Guard(ctx context.Context, branch string, p *catalog.Publication,
 	}
 	if isVerdict := commit != nil || in.publication.IsTrial || catalog.KindOf(err) == catalog.CheckFailed; isVerdict && in.isConcluded {
 		in.keep(ctx, p == nil)
-	} else if p != nil && !in.hasBegun {
+	} else if p != nil && !p.IsTrial && !in.hasBegun {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s has checks, which a dry run does not try: use `tarn check run`.", branch))
 	}
 	return commit, err

@@ -174,7 +174,7 @@ def test_checks_and_conflicts_stop_a_merge(page, shop):
     page.goto("/ui/compare?source=dev")
     look(page, "checks-not-run", "have not run")
     click(page, "Run checks")
-    look(page, "checks-failed", "failed known-tiers on shop.customers")
+    look(page, "checks-failed", "The checks failed", "failed known-tiers on shop.customers")
     click(page, "Merge into main")
     look(page, "merge-refused", "The checks did not pass", "The change was not made")
     click(page, "Checks")

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -70,6 +72,14 @@ func benchmarkCollection(b *testing.B, count int) {
 	b.ReportMetric(float64(len(waits))/b.Elapsed().Seconds(), "commits/s")
 	b.ReportMetric(waits[len(waits)*99/100].Seconds()*1000, "commit-p99-ms")
 	s.reportPeak(b)
+	// In ticks of 10 ms, its own and the kernel's on its behalf.
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.cmd.Process.Pid))
+	require.NoError(b, err)
+	for field, unit := range map[int]string{13: "user-seconds", 14: "system-seconds"} {
+		ticks, err := strconv.ParseFloat(strings.Fields(string(stat))[field], 64)
+		require.NoError(b, err)
+		b.ReportMetric(ticks/100/float64(b.N), unit)
+	}
 }
 
 func commitMeanwhile(b *testing.B, s *server, waits *[]time.Duration) (stop func()) {

@@ -23,7 +23,7 @@ var functions = template.FuncMap{
 	"count":     words.Count[int],
 	"count64":   words.Count[int64],
 	"number":    humanize.Comma,
-	"ago":       humanize.Time,
+	"ago":       ago,
 	"id":        func(id int64) string { return strconv.FormatInt(id, 10) },
 	"took":      func(from, to time.Time) string { return to.Sub(from).Round(time.Millisecond).String() },
 	"title":     func(word string) string { return strings.ToUpper(word[:1]) + word[1:] },
@@ -42,6 +42,13 @@ var functions = template.FuncMap{
 type settlement struct {
 	Conflicts []client.Conflict
 	Sides     []string
+}
+
+func ago(t time.Time) string {
+	if time.Since(t).Abs() < 10*time.Second {
+		return "just now"
+	}
+	return humanize.Time(t)
 }
 
 // shortRevision cuts a full commit id, and leaves any other revision as it is.
