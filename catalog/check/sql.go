@@ -46,7 +46,7 @@ func (in *inspection) query(ctx context.Context, c *policy.Check, reader *catalo
 	}
 	// Trino counts the offenders, and sends only the samples. The query's lines and columns keep their numbers,
 	// which Trino uses in errors and for columns without a name.
-	text = fmt.Sprintf("SELECT *, words.Count(*) OVER () FROM (%s\n) LIMIT %d", text, datafile.MaxSamples)
+	text = fmt.Sprintf("SELECT *, count(*) OVER () FROM (%s\n) LIMIT %d", text, datafile.MaxSamples)
 	settings := in.policy.Trino
 	columns, rows, err := trino.Server{URL: settings.URL, User: settings.User, Secret: settings.Secret}.Query(ctx, text, c.Timeout)
 	if err != nil || len(rows) == 0 {

@@ -134,8 +134,8 @@ func (v *verifier) version(ctx context.Context, version reach.Version, revision 
 		switch {
 		case err == nil || catalog.KindOf(err) == catalog.Unavailable:
 			return err
-		case errors.Is(err, reach.ErrEncrypted) || errors.Is(err, files.ErrNotAllowed):
-			v.remark(entry.Name.String() + " has files that the server cannot look at.")
+		case errors.Is(err, reach.ErrEncrypted):
+			v.remark(entry.Name.String() + " is encrypted, so the server cannot look at its files.")
 		case errors.Is(err, files.ErrNotFound):
 			v.add(Problem{revision, entry.Name.String(), location, "it is missing"})
 		default:

@@ -106,6 +106,7 @@ def test_a_pod_is_probed_logged_and_scraped(compose, binary, tmp_path):
     lines = [json.loads(line) for line in log.read_text().splitlines() if line.startswith("{")]
     failures = [line for line in lines if line.get("request_id") == "job-42" and "error" in line]
     assert len(failures) == 3
+    assert any(line.get("status") == 503 and line["path"] == "/iceberg/v1/config" for line in lines)
     assert token not in log.read_text()
 
 

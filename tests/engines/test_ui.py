@@ -131,6 +131,10 @@ def test_the_same_after_signing_in(binary, browser, tmp_path):
         assert page.get_by_role("button", name="Merge into").count() == 0
         assert page.goto("/ui/exports").status == 403
         look(page, "forbidden", "Not allowed")
+        tarn("role", "revoke", "readers", "read", "--refs", "*", "--namespaces", "*")
+        tarn("role", "grant", "readers", "read", "--refs", "dev", "--namespaces", "*")
+        page.goto("/")
+        look(page, "refs-without-main", "Branches and tags", "dev")
         tarn("token", "revoke", token["id"])
         assert page.reload().status == 401
 
@@ -160,7 +164,8 @@ def test_a_branch_a_tag_and_a_merge_request(page, shop):
     look(page, "requests", "etl/april into main")
     click(page, "Publish April")
     click(page, "Merge into main")
-    page.goto("/ui/request?id=1")
+    page.reload()  # sends the form again
+    page.wait_for_url("**/ui/request?id=1")
     look(page, "request-merged", "It landed as")
     assert "shop.returns" in shop.tarn("table", "list")
 
@@ -188,6 +193,10 @@ def test_checks_and_conflicts_stop_a_merge(page, shop):
     tarn("table", "drop", "shop.products", "--at", "dev")
     click(page, "Merge into main")
     look(page, "source-moved", "dev has moved")
+    click(page, "Go back")
+    page.get_by_label("Keep main’s version").check()
+    click(page, "Open a merge request")
+    assert "cannot hold a choice" in page.inner_text("main")
     click(page, "Go back")
     page.get_by_label("Keep main’s version").check()
     click(page, "Merge into main")

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -50,6 +52,9 @@ func TestErasureReachesAPartitionsValue(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, l.holders())
 	people.Has(1)
+	files, err := people.Load().Scan(table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("part"), "a"))).PlanFiles(t.Context())
+	require.NoError(t, err)
+	require.Len(t, files, 1)
 }
 
 func TestErasureLeavesNoByteAndNoWayBack(t *testing.T) {

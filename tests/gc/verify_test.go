@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 
 func TestVerifyNamesWhatIsMissingOrDamaged(t *testing.T) {
@@ -23,6 +24,11 @@ func TestVerifyNamesWhatIsMissingOrDamaged(t *testing.T) {
 	}
 	require.Empty(t, verify("main"))
 	require.Equal(t, []client.Problem{{Revision: "v1", Table: orders, Location: "file://" + lost, Message: "it is missing"}}, verify(""))
+
+	elsewhere := stack.Start(t, stack.Config{DatabaseURL: l.Config.DatabaseURL})
+	verdict, err := elsewhere.API.Verify(t.Context(), "v1")
+	require.NoError(t, err)
+	require.Contains(t, verdict.Problems[0].Message, "outside the warehouse")
 
 	// The server has the nodes in its cache.
 	db, err := pgx.Connect(t.Context(), l.Config.DatabaseURL)

@@ -13,6 +13,9 @@ import (
 
 // Builder makes the manifests and the list of one new snapshot, in its workspace.
 type Builder struct {
+	// NarrowsBounds keeps the partitions of files that are left out from showing in a rewritten manifest's bounds.
+	NarrowsBounds bool
+
 	workspace *Workspace
 	folder    string
 	version   int
@@ -77,7 +80,7 @@ func (b *Builder) Rewrite(ctx context.Context, m *Manifest, fate func(*Entry) (*
 	if err != nil {
 		return err
 	}
-	data, err := b.copyEntries(m, original, edits)
+	data, err := b.copyEntries(&out, original, edits)
 	if err != nil {
 		return damaged(m.Path, err)
 	}
@@ -110,16 +113,24 @@ func (b *Builder) copyEntries(m *Manifest, original []byte, edits map[int]edit) 
 		return nil, err
 	}
 	defer in.Close()
-	return b.encode(m, in.layout, in.Metadata(), func(encode func(any) error) error {
+	var tuples []record
+	data, err := b.encode(m, in.layout, in.Metadata(), func(encode func(any) error) error {
 		return in.each(func(position int, raw, file record) error {
 			edit, ok := edits[position]
 			if !ok {
 				return nil
 			}
+			if tuple, _ := file["partition"].(record); b.NarrowsBounds {
+				tuples = append(tuples, tuple)
+			}
 			b.stamp(raw, file, edit)
 			return encode(raw)
 		})
 	})
+	if b.NarrowsBounds {
+		m.Partitions = narrowBounds(m.Partitions, in.layout.partitionFields(), tuples)
+	}
+	return data, err
 }
 
 // encode writes a manifest of m's spec and content.

@@ -25,10 +25,9 @@ func Purify(ctx context.Context, workspace *manifest.Workspace, table *metadata.
 		}
 		index := manifest.IndexOf(table, func(*manifest.Entry) bool { return true }, deletes)
 		draft, hiding := m.newDraft(m.nextSequence(), table.NextRowID), ""
+		draft.NarrowsBounds = true
 		for _, own := range list.Without(list.Deletes()) {
-			unbounded := *own
-			unbounded.Partitions = nil // its least or greatest partition may be a removed file's
-			err := draft.Rewrite(ctx, &unbounded, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
+			err := draft.Rewrite(ctx, own, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
 				if len(index.Applying(entry)) > 0 {
 					hiding = entry.Path
 				}

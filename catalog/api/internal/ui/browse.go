@@ -14,7 +14,7 @@ func browse(v *visit) (page, error) {
 	}
 	var err error
 	if data.Head, err = get[client.Commit](v, "commit", "rev", v.rev()); err != nil {
-		return page{}, err
+		return v.unlessMainIsHidden(err)
 	}
 	namespace := v.field("namespace")
 	data.NamespacePage, err = get[client.NamespacePage](v, "namespaces", "rev", v.rev(), "namespace", namespace, "limit", pageSize, "page_token", v.field("namespaces"))
@@ -24,6 +24,14 @@ func browse(v *visit) (page, error) {
 	tables, err := getPage[client.TablePage](v, "tables", "rev", v.rev(), "namespace", namespace)
 	data.Tables = tables.Tables
 	return page{template: "browse", Title: cmp.Or(namespace, "Tables"), Section: "tables", Data: data, next: tables.NextPageToken}, err
+}
+
+// unlessMainIsHidden sends one who has chosen no revision, and may not read main, to the branches to choose from.
+func (v *visit) unlessMainIsHidden(err error) (page, error) {
+	if err != nil && problemOf(err).Type == "forbidden" && v.field("rev") == "" {
+		return page{redirect: "/ui/refs"}, nil
+	}
+	return page{}, err
 }
 
 // findings is one kind of a search's results.

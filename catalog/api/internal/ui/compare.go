@@ -108,6 +108,6 @@ func runChecks(v *visit) (page, error) {
 }
 
 func checkRun(v *visit) (page, error) {
-	run, err := get[*client.CheckRun](v, "check-runs/"+url.PathEscape(v.field("id")))
+	run, err := get[*client.CheckRun](v, v.itemPath("check-runs"))
 	return page{template: "checks", Title: "Checks", Data: run}, err
 }

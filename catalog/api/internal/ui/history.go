@@ -18,12 +18,15 @@ func history(v *visit) (page, error) {
 		}
 	}
 	found, err := getPage[client.LogPage](v, "graph", starts...)
+	if err != nil {
+		return v.unlessMainIsHidden(err)
+	}
 	shown.next = found.NextPageToken
 	shown.Data = struct {
 		Graph       graph
 		HasMoreRefs bool
 	}{drawGraph(found.Commits, slices.Concat(listed["Branches"].Refs, listed["Tags"].Refs)), listed["Branches"].NextPageToken != ""}
-	return shown, err
+	return shown, nil
 }
 
 func commit(v *visit) (page, error) {

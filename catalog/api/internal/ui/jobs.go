@@ -1,8 +1,6 @@
 package ui
 
 import (
-	"net/url"
-
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 )
 
@@ -19,7 +17,7 @@ func exports(v *visit) (page, error) {
 }
 
 func export(v *visit) (page, error) {
-	found, err := get[client.Export](v, "exports/"+url.PathEscape(v.field("id")))
+	found, err := get[client.Export](v, v.itemPath("exports"))
 	return page{template: "export", Title: "Export " + v.field("id"), Section: "exports", Data: found}, err
 }
 
@@ -29,6 +27,6 @@ func collections(v *visit) (page, error) {
 }
 
 func collection(v *visit) (page, error) {
-	found, err := get[client.Collection](v, "collections/"+url.PathEscape(v.field("id")))
+	found, err := get[client.Collection](v, v.itemPath("collections"))
 	return page{template: "collection", Title: "Collection " + v.field("id"), Section: "collections", Data: found}, err
 }

@@ -3,16 +3,11 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 )
-
-func (v *visit) requestPath() string {
-	return "merge-requests/" + url.PathEscape(cmp.Or(v.field("id"), "0"))
-}
 
 func toRequest(r client.Review, err error) (page, error) {
 	return page{redirect: address("/ui/request", "id", strconv.FormatInt(r.ID, 10))}, err
@@ -24,6 +19,9 @@ func requests(v *visit) (page, error) {
 }
 
 func openRequest(v *visit) (page, error) {
+	if len(v.mergeOptions().Take) > 0 {
+		return page{}, invalid("A merge request cannot hold a choice between versions. Merge now, or open the request with none chosen.")
+	}
 	return toRequest(post[client.Review](v, "merge-requests", client.NewReview{
 		Source: v.field("source"), Target: v.field("target"), Message: v.field("message"), Squash: v.field("squash") != "",
 	}))
@@ -36,7 +34,7 @@ func request(v *visit) (page, error) {
 		Comparison part[comparison]
 	}
 	var err error
-	if data.Review, err = get[client.Review](v, v.requestPath()); err != nil {
+	if data.Review, err = get[client.Review](v, v.itemPath("merge-requests")); err != nil {
 		return page{}, err
 	}
 	if data.State == "open" {
@@ -50,10 +48,15 @@ func request(v *visit) (page, error) {
 }
 
 func mergeRequest(v *visit) (page, error) {
-	result, err := post[client.Result](v, v.requestPath()+"/merge", client.ReviewMerge{ExpectedSource: v.field("source-head")})
+	result, err := post[client.Result](v, v.itemPath("merge-requests")+"/merge", client.ReviewMerge{ExpectedSource: v.field("source-head")})
+	if err != nil {
+		if now, _ := get[client.Review](v, v.itemPath("merge-requests")); now.State == "merged" { // as after a double click
+			return toRequest(now, nil)
+		}
+	}
 	return outcome("Merged into "+result.Branch, result), err
 }
 
 func closeRequest(v *visit) (page, error) {
-	return toRequest(post[client.Review](v, v.requestPath()+"/close", struct{}{}))
+	return toRequest(post[client.Review](v, v.itemPath("merge-requests")+"/close", struct{}{}))
 }

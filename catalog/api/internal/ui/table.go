@@ -30,6 +30,8 @@ func table(v *visit) (page, error) {
 	data := tableData{Table: described, Tab: cmp.Or(v.field("tab"), "schema"), Tabs: []string{"schema", "rows", "partitions", "history", "connect"}}
 	if described.Kind == client.KindView {
 		data.Tabs = []string{"schema", "history", "connect"}
+	} else if described.Format == "hive" { // only an engine reads its rows
+		data.Tabs = []string{"schema", "partitions", "history", "connect"}
 	}
 	shown := page{template: "table", Title: described.Name, Section: "tables", Data: &data}
 	which := []string{"rev", described.Commit, "table", described.Name}

@@ -56,6 +56,7 @@ func New(api http.Handler, metastore string) http.Handler {
 	} {
 		mux.Handle(pattern, s.serve(signedIn(handle)))
 	}
+	mux.Handle("GET /ui/{$}", http.RedirectHandler("/", http.StatusSeeOther))
 	mux.Handle("POST /ui/sign-in", s.serve(signIn))
 	mux.Handle("POST /ui/sign-out", s.serve(signOut))
 	mux.HandleFunc("GET /ui/assets/{name}", func(w http.ResponseWriter, r *http.Request) {

@@ -3,6 +3,7 @@ package ui
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,6 +30,11 @@ type visit struct {
 // field returns a value of the query or the form.
 func (v *visit) field(name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(v.r.Form.Get(name), "\r\n", "\n"))
+}
+
+// itemPath returns the API's path for the item of a listing that the field id names.
+func (v *visit) itemPath(listing string) string {
+	return listing + "/" + url.PathEscape(cmp.Or(v.field("id"), "0"))
 }
 
 func (v *visit) rev() string { return cmp.Or(v.field("rev"), "main") }
@@ -79,7 +85,11 @@ func post[Reply any](v *visit, path string, body any) (reply Reply, err error) {
 
 // call hands a request to the API inside this process.
 func call[Reply any](v *visit, method, path string, body []byte) (reply Reply, err error) {
-	request, err := http.NewRequestWithContext(v.r.Context(), method, "/api/v1/"+path, bytes.NewReader(body))
+	ctx := v.r.Context()
+	if method == http.MethodPost { // a second click drops the first one's connection
+		ctx = context.WithoutCancel(ctx)
+	}
+	request, err := http.NewRequestWithContext(ctx, method, "/api/v1/"+path, bytes.NewReader(body))
 	if err != nil {
 		return reply, err
 	}

@@ -75,12 +75,14 @@ func (a *app) databaseCommand(cmd *cobra.Command, verb string, run func(context.
 
 // createBackup gives the file its name only once it is whole and on disk.
 func createBackup(ctx context.Context, path string, with withDatabase) (backup postgres.Backup, err error) {
-	if _, err := os.Lstat(path); err == nil {
+	if path == "-" {
+		return backup, usageError{errors.New("a backup goes to a file, not to standard output")}
+	} else if _, err := os.Lstat(path); err == nil {
 		return backup, fmt.Errorf("%s exists, and a backup never replaces a file", path)
 	}
 	folder, err := os.Open(filepath.Dir(path))
 	if err != nil {
-		return backup, err
+		return backup, fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	defer folder.Close()
 	draft, err := os.CreateTemp(folder.Name(), filepath.Base(path)+".partial-*")

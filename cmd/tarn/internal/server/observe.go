@@ -16,7 +16,7 @@ func observe(door string, metrics metrics, log *slog.Logger, next http.Handler) 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, id := requestid.With(r.Context(), r.Header.Get(requestid.Header))
 		w.Header().Set(requestid.Header, id)
-		began, reply := time.Now(), &statusWriter{w, http.StatusOK}
+		began, reply, path := time.Now(), &statusWriter{w, http.StatusOK}, r.URL.Path // a door may cut it
 		next.ServeHTTP(reply, r.WithContext(ctx))
 		took := time.Since(began)
 		metrics.observeRequest(door, cmp.Or(methodLabels[r.Method], "unknown"), reply.status, took)
@@ -27,7 +27,7 @@ func observe(door string, metrics metrics, log *slog.Logger, next http.Handler) 
 			level = slog.LevelInfo
 		}
 		if log.Enabled(ctx, level) {
-			log.Log(ctx, level, "request", "method", r.Method, "path", r.URL.Path, "status", reply.status, "seconds", took.Seconds(), "client", r.RemoteAddr)
+			log.Log(ctx, level, "request", "method", r.Method, "path", path, "status", reply.status, "seconds", took.Seconds(), "client", r.RemoteAddr)
 		}
 	})
 }
