@@ -38,7 +38,7 @@ func (c *client) callThrift(op *operation, method string, result any, arguments 
 		c.hangUp()
 	case strings.Contains(thrown.Message, "has been modified"):
 		op.outcome = conflicted
-	case thrown.Type == ms.Meta:
+	case thrown.Type == ms.Meta || thrown.Type == ms.InternalError:
 		op.outcome = unknown
 	default:
 		op.outcome = refused

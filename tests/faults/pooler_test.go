@@ -64,11 +64,12 @@ func TestAPlainURLWorksBehindPgBouncer(t *testing.T) {
 	w.suffer(lostStatements)
 	w.stopLoad()
 	requireLocksExclude(t, w.servers)
+	w.judge()
 
-	// A collection runs under a lease, as does recording the Hive tables for each new branch.
+	// A collection runs under a lease. It comes last, because it expires the snapshots that are the ledgers.
 	t.Log(w.servers[1].tarn("gc", "--keep", "0s", "--grace", "0s", "--yes"))
 	require.Positive(t, stack.Collect(t, w.servers[0].API.Collections(t.Context()))[0].Deleted.Files)
-	w.judge()
+	t.Log(w.servers[0].tarn("verify"))
 
 	// This shows both that the URL has the last word, and that the pooler does break prepared statements.
 	_, err := postgres.Open(t.Context(), databaseURL(address)+"&default_query_exec_mode=cache_statement")
