@@ -2,8 +2,10 @@ package gc
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -11,6 +13,8 @@ const (
 	// sweeperKey is held while files are deleted, which turns away those who would revive files.
 	sweeperKey      = "gc-sweep"
 	parallelDeletes = 16
+	// Garbage comes in the order of its hashes, so only a large batch has several files of one folder.
+	filesPerSync = 100_000
 )
 
 // sweep deletes the garbage that is due, and that a second look still finds unreachable. With isWhole, the
@@ -26,11 +30,7 @@ func (r *run) sweep(ctx context.Context, isWhole bool) error {
 		}
 		r.openFolders()
 		r.recount()
-		return paged([]byte{}, func(after []byte) ([]postgres.SeenGarbage, error) {
-			return r.db.AllGarbage(ctx, after, rowsPerStatement)
-		},
-			func(file postgres.SeenGarbage) []byte { return file.Key },
-			func(page []postgres.SeenGarbage) error { return r.sweepPage(ctx, page, isWhole) })
+		return r.sweepAll(ctx, isWhole)
 	}
 	if r.due == 0 {
 		return work(ctx, postgres.LockID{})
@@ -38,8 +38,40 @@ func (r *run) sweep(ctx context.Context, isWhole bool) error {
 	return r.leases.Hold(ctx, sweeperKey, work)
 }
 
-func (r *run) sweepPage(ctx context.Context, page []postgres.SeenGarbage, isWhole bool) error {
+// sweepAll forgets a file only once its removal is synced.
+func (r *run) sweepAll(ctx context.Context, isWhole bool) error {
+	removals := r.files.Removals()
 	var settled [][]byte
+	forget := func() error {
+		err := removals.Sync(ctx)
+		for keys := range slices.Chunk(settled, rowsPerStatement) {
+			if err == nil {
+				err = r.db.DeleteGarbage(ctx, keys)
+			}
+		}
+		settled = nil
+		return err
+	}
+	err := paged([]byte{},
+		func(after []byte) ([]postgres.SeenGarbage, error) {
+			return r.db.AllGarbage(ctx, after, rowsPerStatement)
+		},
+		func(file postgres.SeenGarbage) []byte { return file.Key },
+		func(page []postgres.SeenGarbage) error {
+			keys, err := r.sweepPage(ctx, removals, page, isWhole)
+			if settled = append(settled, keys...); err != nil || len(settled) < filesPerSync {
+				return err
+			}
+			return forget()
+		})
+	if err != nil {
+		return err
+	}
+	return forget()
+}
+
+// sweepPage returns the keys of the files that are gone, or are garbage no longer.
+func (r *run) sweepPage(ctx context.Context, removals *files.Removals, page []postgres.SeenGarbage, isWhole bool) (settled [][]byte, _ error) {
 	group, inner := parallel.New(ctx, parallelDeletes)
 	for _, file := range page {
 		switch location := string(file.Path); {
@@ -51,7 +83,7 @@ func (r *run) sweepPage(ctx context.Context, page []postgres.SeenGarbage, isWhol
 		default:
 			settled = append(settled, file.Key)
 			group.Go(func() error {
-				err := r.files.Remove(inner, location)
+				err := removals.Remove(inner, location)
 				if err == nil {
 					r.count(file.Garbage, true)
 				}
@@ -59,10 +91,7 @@ func (r *run) sweepPage(ctx context.Context, page []postgres.SeenGarbage, isWhol
 			})
 		}
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return r.db.DeleteGarbage(ctx, settled)
+	return settled, group.Wait()
 }
 
 // tidy removes what is left of tables that are gone, once a survey has found no file of theirs.

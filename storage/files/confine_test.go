@@ -41,6 +41,7 @@ func TestEveryOperationIsConfined(t *testing.T) {
 			for _, err := range []error{
 				store.Check(location), readErr, openErr, existsErr, store.Write(t.Context(), location, nil), listErr, statErr, fromErr, toErr,
 				store.Remove(t.Context(), location), store.MakeFolder(t.Context(), location), store.RemoveEmptyFolders(t.Context(), location),
+				store.Removals().Remove(t.Context(), location),
 			} {
 				require.ErrorIs(t, err, want, location)
 			}

@@ -64,6 +64,7 @@ func TestSpecialFilesAreNamedAndLeftAlone(t *testing.T) {
 		require.ErrorIs(t, err, ErrBadLocation)
 		require.ErrorContains(t, err, "p/odd")
 		require.ErrorIs(t, store.Remove(ctx, folder+"/p/odd"), ErrBadLocation)
+		require.ErrorIs(t, store.Removals().Remove(ctx, folder+"/p/odd"), ErrBadLocation)
 		require.NoError(t, store.RemoveEmptyFolders(ctx, folder))
 	}
 	require.ErrorIs(t, store.RemoveEmptyFolders(ctx, wh+"/to-folder/p/odd/"), ErrBadLocation)
@@ -92,6 +93,25 @@ func TestListPassesOverWhatVanishes(t *testing.T) {
 		seen++
 	}
 	require.Equal(t, 1, seen)
+}
+
+func TestRemovalsSyncEachFolderOnceAndPassOverThoseThatWent(t *testing.T) {
+	store, _ := newStore(t)
+	ctx, wh := t.Context(), store.Warehouse()
+	removals := store.Removals()
+	for _, name := range []string{"/a/1", "/a/2", "/a/kept", "/b/1"} {
+		require.NoError(t, store.Write(ctx, wh+name, nil))
+	}
+	for _, name := range []string{"/a/1", "/a/2", "/a/missing", "/b/1", "/missing/1"} {
+		require.NoError(t, removals.Remove(ctx, wh+name))
+	}
+	require.Len(t, removals.unsynced, 2)
+	require.NoError(t, store.RemoveEmptyFolders(ctx, wh+"/b"))
+	require.NoError(t, removals.Sync(ctx))
+	require.Empty(t, removals.unsynced)
+	names, err := listNames(t, store, wh)
+	require.NoError(t, err)
+	require.Equal(t, []string{"a/kept"}, names)
 }
 
 func TestAMissingWarehouseIsNotEmpty(t *testing.T) {

@@ -118,6 +118,11 @@ func (d *localDisk) stat(_ context.Context, location address) (Info, error) {
 }
 
 func (d *localDisk) remove(_ context.Context, location address) error {
+	return d.unlinkFile(location, func(_ place, file entry) error { return file.folder.Sync() })
+}
+
+// unlinkFile leaves it to sync to make the removal last.
+func (d *localDisk) unlinkFile(location address, sync func(place, entry) error) error {
 	at, err := d.locateFile(location.path)
 	if err != nil {
 		return err
@@ -138,5 +143,5 @@ func (d *localDisk) remove(_ context.Context, location address) error {
 	}
 	// A file that came back after a power cut would pass for a new one. If it was gone already, whoever
 	// removed it may not have synced.
-	return file.folder.Sync()
+	return sync(at, file)
 }
