@@ -52,6 +52,15 @@ func TestLogFollowsRenames(t *testing.T) {
 		messages(t, s, client.LogQuery{Table: "db.new"}))
 }
 
+func TestATablesLogGoesOnPastManyOtherCommits(t *testing.T) {
+	s, main := start(t, "db.old", "db.other")
+	main.Rename("db.old", "db.new")
+	for i := range 510 {
+		main.Rename([]string{"db.other", "db.another"}[i%2], []string{"db.another", "db.other"}[i%2])
+	}
+	require.Equal(t, []string{"Rename table db.old to db.new", "Create table db.old"}, messages(t, s, client.LogQuery{Table: "db.new"}))
+}
+
 func TestLogFollowsASwap(t *testing.T) {
 	s, main := start(t, "db.t", "db.other")
 	main.Append("db.t")

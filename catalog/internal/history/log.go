@@ -12,8 +12,11 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// maxExamined bounds the work of one call, however few commits match.
-const maxExamined = 5000
+// These bound the work of one call, however few commits match. Following a table reads each commit's tree too.
+const (
+	maxExamined         = 5000
+	maxExaminedForTable = 500
+)
 
 // Filter selects commits. Its zero fields select all.
 type Filter struct {
@@ -39,7 +42,10 @@ func Log(ctx context.Context, c *catalog.Catalog, from Cursor, filter Filter, li
 		return nil, nil, err
 	}
 	var found []*versioning.Commit
-	examined := 0
+	examined, most := 0, maxExamined
+	if filter.Table != nil {
+		most = maxExaminedForTable
+	}
 	follower := follower{catalog: c, name: filter.Table, ids: from.Following}
 	for commit, err := range c.Log(ctx, start) {
 		if err != nil {
@@ -48,7 +54,7 @@ func Log(ctx context.Context, c *catalog.Catalog, from Cursor, filter Filter, li
 		if commit.Time.Before(filter.Since) {
 			break // times only grow along first parents
 		}
-		if examined++; len(found) == limit || examined > maxExamined {
+		if examined++; len(found) == limit || examined > most {
 			return found, &Cursor{Commit: commit.ID, Following: follower.ids}, nil
 		}
 		touched := true

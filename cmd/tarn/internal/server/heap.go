@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-const leastHeadroom = 96 << 20
+const leastHeadroom = 72 << 20
 
 // paceHeap lets the heap grow by two fifths between collections, and by leastHeadroom at least. Go's default of doubling
 // would collect a small heap many times a second, and give full caches their size again in garbage.
@@ -18,9 +18,10 @@ func paceHeap(ctx context.Context) {
 		return
 	}
 	live, set := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0
-	for ticks := time.Tick(250 * time.Millisecond); ; {
+	for ticks := time.Tick(100 * time.Millisecond); ; {
 		runtimemetrics.Read(live)
-		percent := int(min(400, max(40, 100*leastHeadroom/max(1, live[0].Value.Uint64()))))
+		// No more than tripled, because a heap that grows fast is paced for the size that it had before.
+		percent := int(min(200, max(40, 100*leastHeadroom/max(1, live[0].Value.Uint64()))))
 		if percent -= percent % 10; percent != set {
 			set = percent
 			debug.SetGCPercent(percent)
