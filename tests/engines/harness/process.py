@@ -12,8 +12,17 @@ from pathlib import Path
 START_SECONDS = 600
 STOP_SECONDS = 60
 
-# Tiny queries never repay the optimizing compiler, which would take a whole core.
-QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m", "-XX:+UseSerialGC")
+QUICK_JVM = (
+    # Tiny queries never repay the optimizing compiler, which would take a whole core.
+    "-XX:TieredStopAtLevel=1",
+    "-XX:ReservedCodeCacheSize=256m",
+    "-XX:+UseSerialGC",
+    "-Xmn400m",
+    # Most of the time goes to loading classes: Trino loads its connectors anew for each catalog.
+    "-XX:MetaspaceSize=1g",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+)
 
 
 def free_address() -> str:
