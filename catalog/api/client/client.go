@@ -30,7 +30,7 @@ type Config struct {
 	// Token is sent as a bearer token, if set.
 	Token  string
 	Author string
-	// HTTPClient replaces the default, which gives up on connecting after five seconds.
+	// HTTPClient replaces the default, which gives up on connecting after five seconds. No redirect is followed.
 	HTTPClient *http.Client
 }
 
@@ -56,6 +56,9 @@ func New(config Config) (*Client, error) {
 			MaxIdleConnsPerHost: 16,
 		}}
 	}
+	// After a 301 or 302, Go would repeat a write as a GET, whose reply could pass for its success.
+	config.HTTPClient = new(*config.HTTPClient)
+	config.HTTPClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Client{config: config, shown: server.Redacted()}, nil
 }
 
@@ -128,7 +131,11 @@ func call[T any](ctx context.Context, c *Client, method, path string, query url.
 	if json.Unmarshal(data, &refusal) == nil && refusal.Error != nil {
 		return reply, refusal.Error
 	}
-	return reply, fmt.Errorf("%s answered %s, and not as a Tarn server does", c.shown, response.Status)
+	err = fmt.Errorf("%s answered %s, and not as a Tarn server does", c.shown, response.Status)
+	if class := response.StatusCode / 100; method != http.MethodGet && (class == 2 || class == 5) {
+		err = fmt.Errorf("%w, so the change may or may not have been made", err)
+	}
+	return reply, err
 }
 
 func (c *Client) noReply(method string, err error) error {

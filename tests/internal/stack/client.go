@@ -48,6 +48,7 @@ func (c *Client) As(author string) *client.Client {
 func (c *Client) WithToken(token string) *Client {
 	other := Connect(c.tb, c.URL)
 	other.http.Transport = bearer{token, other.http.Transport}
+	other.API = other.As(Author)
 	return other
 }
 
