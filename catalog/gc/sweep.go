@@ -1,6 +1,7 @@
 package gc
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -41,15 +42,15 @@ func (r *run) sweep(ctx context.Context, isWhole bool) error {
 // sweepAll forgets a file only once its removal is synced.
 func (r *run) sweepAll(ctx context.Context, isWhole bool) error {
 	removals := r.files.Removals()
-	var settled [][]byte
+	var removed [][]byte
 	forget := func() error {
 		err := removals.Sync(ctx)
-		for keys := range slices.Chunk(settled, rowsPerStatement) {
+		for keys := range slices.Chunk(removed, rowsPerStatement) {
 			if err == nil {
 				err = r.db.DeleteGarbage(ctx, keys)
 			}
 		}
-		settled = nil
+		removed = nil
 		return err
 	}
 	err := paged([]byte{},
@@ -59,29 +60,28 @@ func (r *run) sweepAll(ctx context.Context, isWhole bool) error {
 		func(file postgres.SeenGarbage) []byte { return file.Key },
 		func(page []postgres.SeenGarbage) error {
 			keys, err := r.sweepPage(ctx, removals, page, isWhole)
-			if settled = append(settled, keys...); err != nil || len(settled) < filesPerSync {
+			if removed = append(removed, keys...); err != nil || len(removed) < filesPerSync {
 				return err
 			}
 			return forget()
 		})
-	if err != nil {
-		return err
-	}
-	return forget()
+	return cmp.Or(err, forget())
 }
 
-// sweepPage returns the keys of the files that are gone, or are garbage no longer.
-func (r *run) sweepPage(ctx context.Context, removals *files.Removals, page []postgres.SeenGarbage, isWhole bool) (settled [][]byte, _ error) {
+// sweepPage returns the keys of the files that it has removed. It forgets at once those that are garbage no longer,
+// or their grace would count from too early should they become so again.
+func (r *run) sweepPage(ctx context.Context, removals *files.Removals, page []postgres.SeenGarbage, isWhole bool) (removed [][]byte, _ error) {
+	var stale [][]byte
 	group, inner := parallel.New(ctx, parallelDeletes)
 	for _, file := range page {
 		switch location := string(file.Path); {
 		case file.SeenBy != r.id && !isWhole:
 		case file.SeenBy != r.id || r.isKept(location):
-			settled = append(settled, file.Key)
+			stale = append(stale, file.Key)
 		case r.due == 0 || !r.isDue(file.Garbage):
 			r.count(file.Garbage, false)
 		default:
-			settled = append(settled, file.Key)
+			removed = append(removed, file.Key)
 			group.Go(func() error {
 				err := removals.Remove(inner, location)
 				if err == nil {
@@ -91,7 +91,10 @@ func (r *run) sweepPage(ctx context.Context, removals *files.Removals, page []po
 			})
 		}
 	}
-	return settled, group.Wait()
+	if err := cmp.Or(group.Wait(), r.db.DeleteGarbage(ctx, stale)); err != nil {
+		return nil, err
+	}
+	return removed, nil
 }
 
 // tidy removes what is left of tables that are gone, once a survey has found no file of theirs.

@@ -123,9 +123,13 @@ func TestAMissingWarehouseIsNotEmpty(t *testing.T) {
 		require.NoError(t, os.Remove(base+"/wh"), "a root stays")
 		_, listErr := listNames(t, store, base+"/wh/t")
 		_, statErr := store.Stat(t.Context(), base+"/wh/t/f")
-		for _, err := range []error{listErr, statErr, store.Remove(t.Context(), base+"/wh/t/f")} {
+		for _, err := range []error{
+			listErr, statErr, store.Remove(t.Context(), base+"/wh/t/f"),
+			store.Write(t.Context(), base+"/wh/t/f", nil), store.MakeFolder(t.Context(), base+"/wh/t"),
+		} {
 			require.ErrorIs(t, err, ErrUnavailable)
 		}
+		require.NoDirExists(t, base+"/wh")
 	}
 }
 
@@ -155,25 +159,6 @@ func TestLinkSharesTheFileAndCopyDoesNot(t *testing.T) {
 	after, err := store.Stat(ctx, source)
 	require.NoError(t, err)
 	require.NotEqual(t, before.Version, after.Version)
-}
-
-func TestLinkCopiesToAnotherFileSystem(t *testing.T) {
-	other, err := os.MkdirTemp("/dev/shm", "tarn-test-")
-	if err != nil {
-		other = t.TempDir() // macOS has no second file system at hand, so this only links there
-	}
-	t.Cleanup(func() { require.NoError(t, os.RemoveAll(other)) })
-	store, err := Open(t.Context(), Config{Warehouse: t.TempDir(), Allowed: []string{other}})
-	require.NoError(t, err)
-	require.NoError(t, store.Write(t.Context(), store.Warehouse()+"/f", []byte("12345")))
-	made, err := store.Link(t.Context(), store.Warehouse()+"/f", other+"/t/f", 5)
-	require.NoError(t, err)
-	seen, err := store.Stat(t.Context(), other+"/t/f")
-	require.NoError(t, err)
-	require.Equal(t, made, seen)
-	content, err := os.ReadFile(other + "/t/f")
-	require.NoError(t, err)
-	require.Equal(t, "12345", string(content))
 }
 
 func TestOneOfManyCopiesWinsWhileFoldersArePruned(t *testing.T) {

@@ -25,33 +25,30 @@ func (d *localDisk) create(_ context.Context, location address, data []byte) err
 	if err != nil {
 		return err
 	}
-	folder, err := d.durableFolder(place{at.root, filepath.Dir(at.name)})
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return createIn(folder, filepath.Base(at.name), data)
+	return despiteRemovals(func() error {
+		folder, err := d.durableFolder(place{at.root, filepath.Dir(at.name)})
+		if err != nil {
+			return err
+		}
+		defer folder.Close()
+		return entry{folder, filepath.Base(at.name)}.create(data)
+	})
 }
 
-// createIn works from the open folder, so the folder that is synced is the one that got the file.
-func createIn(folder *os.File, name string, data []byte) error {
-	dirfd := int(folder.Fd())
-	fd, err := -1, error(unix.EINTR)
-	for errors.Is(err, unix.EINTR) {
-		fd, err = unix.Openat(dirfd, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, fileMode)
-	}
+// create works from the open folder, so the folder that is synced is the one that got the file.
+func (e entry) create(data []byte) error {
+	file, err := e.open(os.O_WRONLY | os.O_CREATE | os.O_EXCL)
 	if err != nil {
 		return err
 	}
-	file := os.NewFile(uintptr(fd), name)
 	if _, err = file.Write(data); err == nil {
 		err = file.Sync()
 	}
 	if err = errors.Join(err, file.Close()); err == nil {
-		err = folder.Sync()
+		err = e.folder.Sync()
 	}
 	if err != nil {
-		return errors.Join(err, unix.Unlinkat(dirfd, name, 0))
+		return errors.Join(err, e.unlink(0))
 	}
 	return nil
 }
@@ -61,8 +58,8 @@ func createIn(folder *os.File, name string, data []byte) error {
 // engine may have made it a moment ago. So the first write to each folder syncs
 // all those above it, and later writes sync none.
 func (d *localDisk) durableFolder(at place) (*os.File, error) {
-	root, err := os.OpenRoot(at.root)
-	if errors.Is(err, fs.ErrNotExist) && at.root != d.warehouse {
+	root, err := d.openRoot(at)
+	if errors.Is(err, ErrNotFound) {
 		if err = os.MkdirAll(at.root, folderMode); err == nil {
 			root, err = os.OpenRoot(at.root)
 		}

@@ -2,12 +2,10 @@ package files
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
 	"path"
-	"strings"
 	"time"
 )
 
@@ -100,20 +98,3 @@ func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
 	const cleanupTime = 5 * time.Second
 	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 }
-
-var errNoVersion = errors.New("the store did not state the file's size and version")
-
-// describeObject spells an object alike whichever reply told of it: listings have finer times than
-// headers, and on Azure no quotes around an ETag.
-func describeObject(key string, size *int64, etag *string, modified *time.Time) (stored, error) {
-	if size == nil || etag == nil || *etag == "" {
-		return stored{}, errNoVersion
-	}
-	found := stored{Info: Info{Name: key, Size: *size, Version: strings.Trim(*etag, `"`)}}
-	if modified != nil {
-		found.Modified = modified.UTC().Truncate(time.Second)
-	}
-	return found, nil
-}
-
-func (o stored) etag() string { return `"` + o.Version + `"` }

@@ -7,6 +7,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -155,3 +156,20 @@ func (s *objectStores) makeFolder(ctx context.Context, at address) error {
 		return nil
 	})
 }
+
+var errNoVersion = errors.New("the store did not state the file's size and version")
+
+// describeObject spells an object alike whichever reply told of it: listings have finer times than
+// headers, and on Azure no quotes around an ETag.
+func describeObject(key string, size *int64, etag *string, modified *time.Time) (stored, error) {
+	if size == nil || etag == nil || *etag == "" {
+		return stored{}, errNoVersion
+	}
+	found := stored{Info: Info{Name: key, Size: *size, Version: strings.Trim(*etag, `"`)}}
+	if modified != nil {
+		found.Modified = modified.UTC().Truncate(time.Second)
+	}
+	return found, nil
+}
+
+func (o stored) etag() string { return `"` + o.Version + `"` }

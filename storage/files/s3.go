@@ -66,7 +66,10 @@ func (b *s3Bucket) size(ctx context.Context, key string) (int64, error) {
 	if err != nil {
 		return 0, s3Error(err)
 	}
-	return aws.ToInt64(reply.ContentLength), nil
+	if reply.ContentLength == nil {
+		return 0, errNoVersion
+	}
+	return *reply.ContentLength, nil
 }
 
 func (b *s3Bucket) get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, int64, error) {

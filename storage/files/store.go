@@ -90,9 +90,6 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	return store, nil
 }
 
-// Close ends the use of the store. Open files stay usable, and idle connections time out by themselves.
-func (s *Store) Close() error { return nil }
-
 // Endpoints returns what a client must know, besides credentials of its own, to reach the roots.
 func (s *Store) Endpoints() Endpoints { return s.objects.endpoints }
 

@@ -23,7 +23,6 @@ func newStore(tb testing.TB) (store *Store, base string) {
 	require.NoError(tb, os.WriteFile(base+"/wh2/secret", []byte("secret"), 0o644))
 	store, err := Open(tb.Context(), Config{Warehouse: base + "/wh", Allowed: []string{"file:" + base + "/allowed/"}})
 	require.NoError(tb, err)
-	tb.Cleanup(func() { require.NoError(tb, store.Close()) })
 	return store, base
 }
 

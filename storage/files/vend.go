@@ -83,7 +83,7 @@ func (v *Vendor) Vend(ctx context.Context, holder string, reach Reach) (*Credent
 		RoleArn: &v.role, RoleSessionName: &key[0], Policy: &policy, DurationSeconds: new(int32(vendedLifetime.Seconds())),
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%w: STS gave no credentials: %s", ErrUnavailable, urlWithSecrets.ReplaceAllString(err.Error(), "$1$2"))
+		return nil, fmt.Errorf("%w: STS gave no credentials: %w", ErrUnavailable, withoutSecrets(err))
 	} else if reply.Credentials == nil {
 		return nil, fmt.Errorf("%w: STS gave no credentials", ErrUnavailable)
 	}

@@ -24,7 +24,6 @@ var oddNames = []string{"a b", "a+b", "a%20b", "p=%2F/x#y?z&w", "100%", "..x/x..
 func open(t *testing.T, config files.Config) *files.Store {
 	store, err := files.Open(t.Context(), config)
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, store.Close()) })
 	return store
 }
 

@@ -75,10 +75,7 @@ func newLake(tb testing.TB) *lake {
 	storage, err := files.Open(tb.Context(), files.Config{Warehouse: tb.TempDir()})
 	require.NoError(tb, err)
 	l := &lake{tb, tb.Context(), storage, isolated.New[job, outcome](tb.Context(), childName, storage)}
-	tb.Cleanup(func() {
-		l.reader.Close()
-		require.NoError(tb, storage.Close())
-	})
+	tb.Cleanup(l.reader.Close)
 	return l
 }
 

@@ -101,7 +101,6 @@ func Start(tb testing.TB, config Config) *Server {
 	ctx := context.Background()
 	storage, err := files.Open(ctx, config.Files)
 	require.NoError(tb, err)
-	tb.Cleanup(func() { require.NoError(tb, storage.Close()) })
 	db, err := postgres.Open(ctx, config.DatabaseURL)
 	require.NoError(tb, err)
 	tb.Cleanup(db.Close)

@@ -40,7 +40,6 @@ func Load(ctx context.Context, url, warehouse string) error {
 	if err != nil {
 		return err
 	}
-	defer store.Close()
 	transport := &http.Transport{} // with no proxy, since the server is this process
 	defer transport.CloseIdleConnections()
 	api, err := client.New(client.Config{Server: url, Author: author, HTTPClient: &http.Client{Transport: transport}})

@@ -57,7 +57,6 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	if b.files, err = files.Open(ctx, files.Config{Warehouse: settings.Warehouse, Allowed: settings.AllowedLocations}); err != nil {
 		return err
 	}
-	b.closers = append(b.closers, b.files.Close)
 
 	url := settings.DatabaseURL
 	if url == "" {
