@@ -6,6 +6,7 @@ run:
     - faults
     - kit
     - load
+    - root
     - stores
 
 formatters:

@@ -1,7 +1,6 @@
 package hms_test
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -63,11 +62,11 @@ func startServer(t *testing.T) *hms.Server {
 }
 
 func TestEveryCallHasARuleAndKeepsIt(t *testing.T) {
-	server, forms := startServer(t), regexp.MustCompile(`(_req|_with_(environment_context|auth|cascade|constraints))+$`)
+	server := startServer(t)
 	table := metastore.Table{Database: "sales", Name: "t", PartitionKeys: []metastore.Column{{Name: "p", Type: "int"}}}
 	for _, call := range hms.Calls() {
 		least := slices.IndexFunc(callers, func(caller string) bool {
-			return slices.Contains(strings.Fields(leastCaller[caller]), forms.ReplaceAllString(call, ""))
+			return slices.Contains(strings.Fields(leastCaller[caller]), hms.Forms.ReplaceAllString(call, ""))
 		})
 		require.Positive(t, least, "%s has no rule", call)
 		for level, caller := range callers {

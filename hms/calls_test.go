@@ -17,7 +17,6 @@ func TestTheManualListsTheServedCalls(t *testing.T) {
 	require.NoError(t, err)
 	_, table, _ := strings.Cut(string(page), "| For | Calls |")
 	table, _, _ = strings.Cut(table, "\n\n")
-	forms := regexp.MustCompile(`(_req|_with_(environment_context|auth|cascade|constraints))+$`)
 
 	listed := map[string]bool{}
 	for _, found := range regexp.MustCompile("`(\\w+)`").FindAllStringSubmatch(table, -1) {
@@ -25,6 +24,6 @@ func TestTheManualListsTheServedCalls(t *testing.T) {
 		listed[found[1]] = true
 	}
 	for method := range methods {
-		assert.True(t, listed[method] || listed[forms.ReplaceAllString(method, "")], "%s is not listed", method)
+		assert.True(t, listed[method] || listed[Forms.ReplaceAllString(method, "")], "%s is not listed", method)
 	}
 }

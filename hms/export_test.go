@@ -2,11 +2,15 @@ package hms
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
 )
+
+// Forms matches the endings that tell the forms of one call apart.
+var Forms = regexp.MustCompile(`(_req|_with_(environment_context|auth|cascade|constraints))+$`)
 
 // Calls returns the names of the calls that are served.
 func Calls() []string { return slices.Sorted(maps.Keys(methods)) }

@@ -38,6 +38,7 @@ func TestPruneSparesNodesThatACommitStoresAgain(t *testing.T) {
 		})
 		require.NoError(t, err)
 		require.True(t, look > 0 || pruned > 0)
+		require.GreaterOrEqual(t, looks, look)
 		require.NoError(t, s.NewAudit().Commit(ctx, head(t, s, "main").ID, true), "after look %d", look)
 		require.Equal(t, want, contents(t, openStore(t, url, Options{}), "main")["key7"])
 	}

@@ -12,8 +12,7 @@ import (
 )
 
 func TestADamagedDataFileFailsOnlyItsRequest(t *testing.T) {
-	s := stack.New(t)
-	s.REST("main").CreateNamespace("db")
+	s, _ := start(t)
 	stack.AppendRows(t, createWith(t, s, "t", `{"id": 1, "name": "id", "type": "int", "required": false}`), `[{"id": 1}, {"id": 2}]`)
 	files := s.Files()
 	path := files[slices.IndexFunc(files, func(path string) bool { return strings.HasSuffix(path, ".parquet") })]

@@ -125,6 +125,8 @@ func TestDescriptionHasExactlyTheFields(t *testing.T) {
 		client.CheckList{}, client.ChecksFile{}, client.TrialRequest{}, client.CheckRunPage{}, client.NewReview{}, client.ReviewPage{}, client.StatusReport{},
 		client.RetentionList{}, client.CollectRequest{}, client.CollectionPage{}, client.EraseRequest{}, client.Erasure{}, client.Verdict{},
 		client.NamespacePage{}, client.SearchPage{}, client.SnapshotList{}, client.PartitionPage{}, client.ReviewMerge{},
+		client.Identity{}, client.RoleList{}, client.RoleChange{}, client.NewToken{}, client.TokenList{}, client.ProtectionList{}, client.AuditPage{},
+		client.ShareRequest{}, client.AdoptRequest{}, client.ModeResult{},
 	} {
 		compareFields(t, doc, reflect.TypeOf(value))
 	}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -206,7 +207,8 @@ func TestRestoreGoesThroughOnABusyBranch(t *testing.T) {
 		writers.Go(func() error {
 			for n := 0; ctx.Err() == nil; n++ {
 				update := stack.Commit{Updates: []stack.Object{stack.SetProperties("n", fmt.Sprint(n))}}
-				if _, err := main.Try(http.MethodPost, stack.TablePath("db.t"), update); err != nil {
+				reply, err := main.Try(http.MethodPost, stack.TablePath("db.t"), update)
+				if err = errors.Join(err, reply.Err()); err != nil {
 					return err
 				}
 			}

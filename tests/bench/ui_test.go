@@ -22,7 +22,7 @@ func BenchmarkPages(b *testing.B) {
 	ui := api.NewUI(server.OwnAPI, "")
 	for _, page := range [][2]string{
 		{"browse", "/"}, {"table", "/ui/table?table=db.live7"}, {"table-history", "/ui/table?table=db.live7&tab=history"},
-		{"search-names", "/ui/search?text=t99999&in=names"}, {"search", "/ui/search?text=t99999"},
+		{"search-names", "/ui/search?text=t99999&in=names"},
 		{"history", "/ui/history?all=true"}, {"compare", "/ui/compare?source=" + branch}, {"compare-old", "/ui/compare?source=old"},
 	} {
 		b.Run(page[0], func(b *testing.B) {

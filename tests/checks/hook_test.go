@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -10,9 +9,11 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -103,14 +104,16 @@ func TestAStreamOfAppendsDoesNotStarveAMerge(t *testing.T) {
 			}
 		}
 	})
+	end := sync.OnceFunc(func() { close(stop); stream.Wait() })
+	defer end()
 	done := l.mergeLater("etl")
 	q := receive(t, questions)
-	for head := l.Head("main").ID; l.Head("main").ID == head; {
+	for head, deadline := l.Head("main").ID, time.Now().Add(patience); l.Head("main").ID == head; {
+		require.True(t, time.Now().Before(deadline), "no append landed")
 	}
 	q.answer <- yes
 	err := receive(t, done)
-	close(stop)
-	stream.Wait()
+	end()
 	require.NoError(t, err)
 	l.main.Has(ids...)
 }
@@ -141,8 +144,10 @@ func TestAVerdictIsAskedAgainAfterMoreThanAppends(t *testing.T) {
 
 func TestAnythingButAYesDeniesAndShowsNoSecret(t *testing.T) {
 	t.Parallel()
-	var log bytes.Buffer
-	l := startWith(t, stack.Config{Log: &log}, "", plainColumns)
+	log, err := os.Create(t.TempDir() + "/log")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = log.Close() })
+	l := startWith(t, stack.Config{Log: log}, "", plainColumns)
 	l.etl.Append(`{"id":2}`)
 	l.hook("timeout: 50ms")
 	l.stopped("etl", "did not answer in 50ms")
@@ -154,9 +159,11 @@ func TestAnythingButAYesDeniesAndShowsNoSecret(t *testing.T) {
 		failure(t, receive(t, done), "did not answer with")
 	}
 	l.main.Has(1)
-	_, err := l.API.ApplyChecks(t.Context(), client.ChecksFile{YAML: "checks: [{name: a, webhook: {url: 'ftp://h" + secretPath + "', secret: " + secret + "}}]"})
+	_, err = l.API.ApplyChecks(t.Context(), client.ChecksFile{YAML: "checks: [{name: a, webhook: {url: 'ftp://h" + secretPath + "', secret: " + secret + "}}]"})
 	require.ErrorContains(t, err, "line 1")
-	shown := err.Error() + log.String()
+	logged, readErr := os.ReadFile(log.Name())
+	require.NoError(t, readErr)
+	shown := err.Error() + string(logged)
 	for _, path := range []string{"checks", "check-runs", "audit"} {
 		shown += string(l.Do(http.MethodGet, "/api/v1/"+path, nil).OK().Body)
 	}

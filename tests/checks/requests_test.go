@@ -105,8 +105,10 @@ func TestRightsOnChecksAndRequests(t *testing.T) {
 
 	_, err = writer.API.RunChecks(ctx, client.TrialRequest{Source: "etl"})
 	run := failure(t, err, "4711")
+	const private = `orders|4711"`
+	require.Regexp(t, private, string(robot.Do("GET", "/api/v1/check-runs/"+run.ID, nil).OK().Body))
 	for _, path := range []string{"checks", "check-runs", "check-runs/" + run.ID} {
-		require.NotRegexp(t, "orders|4711\"", string(other.Do("GET", "/api/v1/"+path, nil).Body))
+		require.NotRegexp(t, private, string(other.Do("GET", "/api/v1/"+path, nil).OK().Body))
 	}
 	_, err = merger.API.Restore(ctx, client.RestoreRequest{All: true, From: "etl", Branch: "main", OverrideChecks: "because"})
 	require.ErrorContains(t, err, "admin")

@@ -86,8 +86,9 @@ def test_null_keys_from_spark_merge_once_fixed(spark41, spark, client, work, gua
 
 @pytest.mark.parametrize("name", ["spark41", "trino"])
 def test_an_undo_can_override_the_checks(request, name, shop, guard_shop, server, unique):
-    connect = sql_session.in_trino if name == "trino" else sql_session.in_spark
-    session = connect(request.getfixturevalue(name), server.tarn.server_url, f"c_{unique}", {})
+    session = sql_session.connect(
+        request.getfixturevalue(name), server.tarn.server_url, f"c_{unique}", {}
+    )
     one = shop.head().id
     shop.append(shop.client.catalog(shop.prod), 2)
     two = shop.head().id

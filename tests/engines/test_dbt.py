@@ -3,17 +3,18 @@
 import json
 
 from harness import dbt_project
+from harness.documented import first_block
 
 
 def test_the_docs_show_the_script():
-    assert (dbt_project.PROJECT / "nightly.sh").read_text().endswith(dbt_project.documented("sh"))
+    assert (dbt_project.PROJECT / "nightly.sh").read_text().endswith(first_block("sh", "dbt.md"))
 
 
 def test_nights_publish_only_what_passes(trino476, lake, unique, tmp_path):
     sql, tarn, ns = trino476.connect(lake.at("main")), lake.server.tarn, unique
     [catalog] = sql.column("SELECT current_catalog")
     nightly = dbt_project.install(tmp_path, tarn, trino476.address, catalog, ns)
-    for statement in dbt_project.documented("sql").split(";")[:-1]:
+    for statement in first_block("sql", "dbt.md").split(";")[:-1]:
         sql(statement.replace("sales", ns))
 
     def nightly_branches():

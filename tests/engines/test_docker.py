@@ -16,7 +16,7 @@ from harness import provided
 from harness.cli import Cli
 from harness.compose import DOCKER, Compose, image_environment
 from harness.documented import properties
-from harness.process import free_address, service
+from harness.process import START_SECONDS, free_address, service
 
 MANIFESTS = DOCKER / "kubernetes" / "tarn.yaml"
 
@@ -55,7 +55,9 @@ def test_trino_merges_the_demo(compose, trino476, unique):
         return trino476.catalog(properties(compose.here(text)) | more, name=f"{name}_{unique}")
 
     with compose.run("tarn", ["tarn", *compose.services["tarn"]["command"]]):
+        deadline = time.monotonic() + START_SECONDS
         while get(compose.here("http://tarn:8181/readyz"))[0] != 200:
+            assert time.monotonic() < deadline, "it never became ready"
             time.sleep(0.1)
         lake = catalog("lake", own_keys)
         lake("""INSERT INTO "shop@dev".returns VALUES (9, 'late')""")

@@ -88,8 +88,7 @@ def test_the_ddl_runs_and_its_text_stays_text(
 
 @pytest.mark.parametrize("name", ["spark41", "spark35", "trino"])
 def test_the_procedure(request, name, tarn, orders, destination, unique):
-    connect = sql_session.in_trino if name == "trino" else sql_session.in_spark
-    session = connect(request.getfixturevalue(name), tarn.server_url, f"c_{unique}", {})
+    session = sql_session.connect(request.getfixturevalue(name), tarn.server_url, f"c_{unique}", {})
 
     export = partial(session.call, "export_symlink", source="main", destination=destination)
 

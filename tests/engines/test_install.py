@@ -4,12 +4,10 @@ import hashlib
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
+from harness import CHECKOUT
 from harness.main_job import write_audit_publish
 from harness.server import serve
-
-CHECKOUT = Path(__file__).resolve().parents[2]
 
 
 def run_main_job(installed, pyiceberg, tmp_path):

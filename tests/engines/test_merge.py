@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness.client import in_order
-from harness.documented import PAGE
+from harness.documented import read_page
 from harness.pyiceberg_engine import connect_as_documented
 from harness.workspace import as_arrow
 
@@ -118,7 +118,7 @@ def test_trino_on_both_sides(each_trino, spark41, lake, unique):
     # The docs' queries for the changed rows, from before the branch's new column.
     schemas = json.loads(s.tarn("log", s.etl_name, "--json"))
     updated = next(c["parents"][0] for c in schemas if c["message"].startswith("Change the schema"))
-    page = PAGE.with_name("merging.md").read_text()
+    page = read_page("merging.md")
     for engine, name in ((spark41, "Spark"), (each_trino, "Trino")):
         query = re.search(rf"-- {name}:.*\n(.*)", page)[1].replace("lake.", "")
         query = query.replace("sales", unique).replace("orders", "t")

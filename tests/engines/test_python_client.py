@@ -9,6 +9,7 @@ import pytest
 
 from harness import python_client
 from harness.cli import isolated_environment
+from harness.documented import first_block
 from harness.front import in_front_of
 from harness.python_client import package as tarn
 from harness.python_shop import open_shop
@@ -22,14 +23,14 @@ def shop(server, unique, monkeypatch):
 
 def test_the_installed_wheel_runs_the_documented_example(binary, tmp_path):
     python = python_client.install_wheel(tmp_path)
-    (tmp_path / "example.py").write_text(python_client.documented("python"))
+    (tmp_path / "example.py").write_text(first_block("python", "python.md"))
 
     with serve(binary, tmp_path) as server:
         environment = isolated_environment(tmp_path) | {"TARN_SERVER": server.tarn.server_url}
         command = [python, "-I", "example.py"]
         run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
 
-    assert (run.stderr, run.stdout) == ("", python_client.documented("text"))
+    assert (run.stderr, run.stdout) == ("", first_block("text", "python.md"))
     assert list(tmp_path.glob("venv/lib/*/site-packages/tarn/py.typed"))
 
 

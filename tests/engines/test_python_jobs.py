@@ -156,7 +156,7 @@ def test_a_rerun_reads_the_pinned_inputs(shop, unique):
 
     assert shop.ids(first) == shop.ids(tarn.pin(unique, shop.prod, meta={"try": "2"})) == [1]
     assert shop.client.tag(unique).meta["try"] == "1"
-    with pytest.raises(Exception, match="branch"):
+    with pytest.raises(Exception, match="only a branch takes writes"):
         shop.append(first, 3)
     with pytest.raises(tarn.PinError, match="was not pinned from"):
         tarn.pin(unique, shop.head().id)

@@ -21,8 +21,9 @@ def refused(text):
 
 @pytest.fixture(params=["spark41", "trino"])
 def session(request, tarn, unique):
-    connect = sql_session.in_trino if request.param == "trino" else sql_session.in_spark
-    return connect(request.getfixturevalue(request.param), tarn.server_url, f"c_{unique}", {})
+    return sql_session.connect(
+        request.getfixturevalue(request.param), tarn.server_url, f"c_{unique}", {}
+    )
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def test_branches_and_tags(session, tarn, orders, unique):
     assert rows == ([(branch, old, [])] if session.is_spark else [])
     made = refs(tarn, "branch")[branch]
     life = datetime.fromisoformat(made["expires_at"]) - datetime.fromisoformat(made["created_at"])
-    assert abs(life - timedelta(hours=36)) < timedelta(minutes=1)
+    assert life == timedelta(hours=36)
     made = refs(tarn, "tag")[tag]
     assert (made["head"]["id"], made["message"], made["meta"]) == (old, AWKWARD, {AWKWARD: AWKWARD})
 

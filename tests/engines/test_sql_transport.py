@@ -74,11 +74,10 @@ def test_trino_sends_its_token_and_user_once(trino, recorder, unique):
 
 @pytest.mark.parametrize("engine", ["spark41", "trino"])
 def test_an_unreachable_server_is_named(request, engine, unique):
-    connect = sql_session.in_trino if engine == "trino" else sql_session.in_spark
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
-        session = connect(request.getfixturevalue(engine), url, f"c_{unique}", {})
+        session = sql_session.connect(request.getfixturevalue(engine), url, f"c_{unique}", {})
 
         with pytest.raises(ERRORS, match=f"cannot reach the Tarn server at {url}"):
             session.call("create_branch", "etl")

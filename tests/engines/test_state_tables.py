@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from harness.documented import PAGE
+from harness.documented import read_page
 from harness.pyiceberg_engine import connect_as_documented
 
-QUERIES = PAGE.with_name("state-tables.md").read_text().split("```sql\n")[1].split(";\n```")[0]
+QUERIES = read_page("state-tables.md").split("```sql\n")[1].split(";\n```")[0]
 
 
 @pytest.fixture

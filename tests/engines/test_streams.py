@@ -81,6 +81,7 @@ def test_a_streaming_writer_loses_and_doubles_nothing(spark41, sql, tarn, unique
 
         # It dies after its last commit to the table, before its checkpoint says so.
         spark41.call("stop_streams")
+        assert (checkpoint / "commits" / "2").exists()
         for marker in (checkpoint / "commits").glob("*2*"):
             marker.unlink()
         sql(f"INSERT INTO {on_branch} VALUES (13)")

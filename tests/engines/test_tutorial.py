@@ -5,12 +5,12 @@ import re
 import subprocess
 
 from harness.cli import isolated_environment
+from harness.documented import read_page
 from harness.server import serve
-from harness.sql_page import ROOT
 
 
 def test_the_tutorial(binary, tmp_path):
-    page = (ROOT / "docs" / "tutorial.md").read_text().split("## Make the tables")[1]
+    page = read_page("tutorial.md").split("## Make the tables")[1]
     blocks = re.findall(r"```(\w+)\n(.*?)```", page, re.S)
     assert len(blocks) > 10
     with serve(binary, tmp_path) as server:

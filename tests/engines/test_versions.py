@@ -6,11 +6,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 from harness import provided
-from harness.documented import PAGE
+from harness.documented import PAGE, read_page
 
 
 def test_the_documented_versions_are_the_tested_ones(spark41, spark35, trino, trino476, lake):
-    page = PAGE.read_text()
+    page = read_page(PAGE)
     build = subprocess.check_output(
         ["go", "version", "-m", provided("ICEBERG_GO_CLIENT")], text=True
     )

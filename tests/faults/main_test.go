@@ -6,16 +6,14 @@ package faults
 
 import (
 	"flag"
-	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 
 // patience ends a wait that hangs. Nothing that works comes near it.
@@ -24,32 +22,9 @@ const patience = 2 * time.Minute
 var (
 	seed     = flag.Uint64("seed", 1, "chooses the order, victims and timing of faults, and what clients do")
 	duration = flag.Duration("duration", 0, "start further rounds of all faults for this long")
-
-	program = os.Getenv("TARN_BIN")
 )
 
-func TestMain(m *testing.M) {
-	code, err := buildAndRun(m)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-	}
-	os.Exit(code)
-}
-
-func buildAndRun(m *testing.M) (int, error) {
-	if program == "" {
-		dir, err := os.MkdirTemp("", "tarn-bin-")
-		if err != nil {
-			return 1, err
-		}
-		defer os.RemoveAll(dir)
-		program = filepath.Join(dir, "tarn")
-		if output, err := exec.Command("go", "build", "-o", program, "../../cmd/tarn").CombinedOutput(); err != nil {
-			return 1, fmt.Errorf("build tarn: %w\n%s", err, output)
-		}
-	}
-	return m.Run(), nil
-}
+func TestMain(m *testing.M) { os.Exit(stack.WithProgram{M: m}.Run()) }
 
 // environment keeps a program from the developer's own data and accounts, and from metadata services.
 func environment(more ...string) []string {

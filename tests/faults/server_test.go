@@ -34,7 +34,7 @@ func newServer(t *testing.T, databaseAddress string, env []string, flags ...stri
 	return s
 }
 
-func (s *server) launch() { s.process = launch(s.t, s.env, program, s.flags...) }
+func (s *server) launch() { s.process = launch(s.t, s.env, stack.Program, s.flags...) }
 
 func (s *server) awaitReady() {
 	s.awaitOutput("Warehouse")
@@ -57,7 +57,7 @@ func (s *server) restart() {
 
 // tarn runs a command that must succeed, and returns what it prints.
 func (s *server) tarn(arguments ...string) string {
-	cmd := exec.CommandContext(s.t.Context(), program, arguments...)
+	cmd := exec.CommandContext(s.t.Context(), stack.Program, arguments...)
 	cmd.Env = environment("TARN_SERVER=" + s.URL)
 	output, err := cmd.CombinedOutput()
 	require.NoError(s.t, err, "%s", output)

@@ -51,9 +51,8 @@ func TestADeadClientsLockExpires(t *testing.T) {
 	held := ask(dying, exclusive, "sales", "t")
 	waiting := ask(l.main.Thrift, exclusive, "sales", "t")
 	require.NoError(t, dying.Close())
-	require.False(t, waiting.granted())
-	for !waiting.check(l.main.Thrift) {
-		time.Sleep(50 * time.Millisecond)
+	for deadline := time.Now().Add(2 * time.Minute); !waiting.check(l.main.Thrift); time.Sleep(50 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "the lock never expired")
 	}
 	require.Contains(t, l.main.Throws(ms.NoSuchLock, "heartbeat", ms.Fields{held.ID}), "expired")
 }

@@ -48,8 +48,6 @@ func TestCompatibilityKit(t *testing.T) {
 		})
 	}
 
-	t.Run("replies", func(t *testing.T) {
-		callWhatTheKitDoesNot(proxy.REST("main"))
-		checkReplies(t, proxy)
-	})
+	callWhatTheKitDoesNot(proxy.REST("main"))
+	checkReplies(t, proxy)
 }

@@ -231,7 +231,7 @@ $defs:
   loadedTable:
     type: object
     required: [metadata]
-    # Tarn hands out no credentials and signs no requests, so those two fields must be absent.
+    # Tarn vends credentials in `config` and signs no requests, so those two fields must be absent.
     properties:
       {metadata: *table, metadata-location: *textOrNull, config: *textMap, storage-credentials: false, remote-signing-config: false}
   storedTable:

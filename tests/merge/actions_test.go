@@ -50,7 +50,9 @@ func (b *branch) attempt(request func() (client.Result, error)) outcome {
 	for _, path := range b.files(before) {
 		require.True(b.tb, slices.Contains(files, path) || strings.Contains(path, "/metadata/"), "a data file was written: %s", path)
 	}
-	if exists, err := b.tables.CheckTableExists(b.tb.Context(), b.table); exists && err == nil {
+	exists, err := b.tables.CheckTableExists(b.tb.Context(), b.table)
+	require.NoError(b.tb, err)
+	if exists {
 		b.checkSuccessor(before, b.load(), strings.Contains(strings.Join(result.Notes, ""), "start afresh"))
 	}
 	return outcome{Result: result}

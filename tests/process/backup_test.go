@@ -20,7 +20,7 @@ import (
 )
 
 func backup(t *testing.T, arguments ...string) (string, error) {
-	cmd := exec.CommandContext(t.Context(), program, append([]string{"backup"}, arguments...)...)
+	cmd := exec.CommandContext(t.Context(), stack.Program, append([]string{"backup"}, arguments...)...)
 	cmd.Env = environment()
 	output, err := cmd.CombinedOutput()
 	return string(output), err

@@ -26,37 +26,7 @@ import (
 // patience ends a test that hangs. Nothing that works comes near it.
 const patience = 2 * time.Minute
 
-var program = os.Getenv("TARN_BIN")
-
-func TestMain(m *testing.M) {
-	pgtest.Main(suite{m})
-}
-
-type suite struct{ *testing.M }
-
-func (s suite) Run() int {
-	code, err := buildAndRun(s.M)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
-	}
-	return code
-}
-
-func buildAndRun(m *testing.M) (int, error) {
-	if program == "" {
-		dir, err := os.MkdirTemp("", "tarn-bin-")
-		if err != nil {
-			return 0, err
-		}
-		defer os.RemoveAll(dir)
-		program = filepath.Join(dir, "tarn")
-		if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", program, "../../cmd/tarn").CombinedOutput(); err != nil {
-			return 0, fmt.Errorf("build tarn: %w\n%s", err, output)
-		}
-	}
-	return m.Run(), nil
-}
+func TestMain(m *testing.M) { pgtest.Main(stack.WithProgram{M: m}) }
 
 func serveCommand(t testing.TB, dir string, flags ...string) *exec.Cmd {
 	limit := patience
@@ -65,7 +35,7 @@ func serveCommand(t testing.TB, dir string, flags ...string) *exec.Cmd {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, program, append([]string{"serve", "--data-dir", dir, "--listen", "127.0.0.1:0"}, flags...)...)
+	cmd := exec.CommandContext(ctx, stack.Program, append([]string{"serve", "--data-dir", dir, "--listen", "127.0.0.1:0"}, flags...)...)
 	cmd.Env = append(environment(), "TARN_SECRET_TEST=a test's secret")
 	return cmd
 }

@@ -8,6 +8,9 @@ java_version=17.0.18
 java25_version=25.0.2
 compose_version=5.5.1
 prometheus_version=2.34.0
+minio_version=2025.01.20
+fake_gcs_server_version=1.56.1
+azurite_version=3.35.0
 
 iceberg_version=1.12.0
 iceberg_spark_runtime=iceberg-spark-runtime-4.1_2.13

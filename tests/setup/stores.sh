@@ -1,9 +1,5 @@
-# shellcheck shell=bash disable=SC2154 # Variables come from cache.sh.
+# shellcheck shell=bash disable=SC2154 # Variables come from pins.sh and cache.sh.
 # Object stores for the tests. Each need_* function installs a server if it is missing and puts it on PATH.
-
-minio_version=2025.01.20
-fake_gcs_server_version=1.56.1
-azurite_version=3.35.0
 
 need_minio() {
 	cached "minio-$minio_version" install_minio

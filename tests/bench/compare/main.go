@@ -29,6 +29,8 @@ const (
 	hiveServer = "hive"
 )
 
+const allWorkloads = "load,commit,history,get_table,partitions"
+
 var parts = []struct {
 	name string
 	run  func(*part) error
@@ -62,10 +64,15 @@ func run() error {
 	s.options.Flags(flag.CommandLine)
 	flag.DurationVar(&s.jvmWarmUp, "jvm-warmup", 30*time.Second, "length of each workload's warm-up on a JVM")
 	chosen := flag.String("parts", strings.Join(names, ","), "what to run")
-	workloads := flag.String("workloads", "load,commit,history,get_table,partitions", "what to measure")
+	workloads := flag.String("workloads", allWorkloads, "what to measure")
 	parent := flag.String("dir", os.TempDir(), "a folder on the disk to measure, which any user can enter")
 	flag.Parse()
 	s.workloads = strings.Split(*workloads, ",")
+	for _, name := range s.workloads {
+		if !slices.Contains(strings.Split(allWorkloads, ","), name) {
+			return fmt.Errorf("no workload %q: choose from %s", name, allWorkloads)
+		}
+	}
 	wanted := strings.Split(*chosen, ",")
 	for _, name := range wanted {
 		if !slices.Contains(names, name) {
@@ -96,5 +103,5 @@ func run() error {
 	driver.Print(os.Stdout, s.results)
 	fmt.Println()
 	printTargets(os.Stdout, s.results)
-	return failures
+	return errors.Join(failures, driver.Failures(s.results))
 }

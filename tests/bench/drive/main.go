@@ -62,7 +62,7 @@ func run() error {
 		all, failures = append(all, results...), errors.Join(failures, err)
 	}
 	driver.Print(os.Stdout, all)
-	return failures
+	return errors.Join(failures, driver.Failures(all))
 }
 
 func list(words string) []string {

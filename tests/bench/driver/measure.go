@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -45,7 +46,7 @@ func round(ctx context.Context, clients int, length time.Duration, call func(cli
 		group.Go(func() {
 			var took []time.Duration
 			var own Result
-			for began := time.Since(start); began < length && !spent.Load() && ctx.Err() == nil; {
+			for began := time.Since(start); (began < length || len(took)+own.Errors == 0) && !spent.Load() && ctx.Err() == nil; {
 				err := call(client)
 				ended := time.Since(start)
 				switch {
@@ -68,6 +69,18 @@ func round(ctx context.Context, clients int, length time.Duration, call func(cli
 	result := Summarize(all, time.Since(start))
 	result.addErrors(total)
 	return result
+}
+
+// Failures returns an error if any call has failed.
+func Failures(results []Result) error {
+	var total Result
+	for _, r := range results {
+		total.addErrors(r)
+	}
+	if total.Errors > 0 {
+		return fmt.Errorf("%d calls failed", total.Errors)
+	}
+	return nil
 }
 
 func (r *Result) addErrors(other Result) {

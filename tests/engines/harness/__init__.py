@@ -1,10 +1,15 @@
 """Runs a real Tarn server, its command line and real engines, and knows only what a user knows."""
 
 import os
+from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness.browser", "harness.main_job", "harness.workspace")
+pytest.register_assert_rewrite(
+    "harness.browser", "harness.hive_tables", "harness.main_job", "harness.workspace"
+)
+
+CHECKOUT = Path(__file__).resolve().parents[3]
 
 
 def provided(variable: str) -> str:

@@ -12,11 +12,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness import provided
+from harness import CHECKOUT, provided
 from harness.process import START_SECONDS, free_addresses
-from harness.sql_page import ROOT
 
-DOCKER = ROOT / "docker"
+DOCKER = CHECKOUT / "docker"
 PORTS = ("5432", "9000", "8181", "9083")
 
 

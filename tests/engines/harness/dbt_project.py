@@ -6,10 +6,10 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import provided
+from harness import CHECKOUT, provided
 from harness.cli import Cli, isolated_environment
 
-PROJECT = Path(__file__).resolve().parents[3] / "clients" / "dbt"
+PROJECT = CHECKOUT / "clients" / "dbt"
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,6 @@ class Nightly:
             text=True,
             timeout=600,
         )
-
-
-def documented(language: str) -> str:
-    """Return the first block of a language in docs/dbt.md."""
-    page = (PROJECT.parents[1] / "docs" / "dbt.md").read_text()
-    return page.split(f"```{language}\n")[1].split("```")[0]
 
 
 def install(directory: Path, tarn: Cli, trino_address: str, catalog: str, schema: str) -> Nightly:

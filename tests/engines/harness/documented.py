@@ -2,11 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
-from harness import provided
+from harness import CHECKOUT, provided
 
-PAGE = Path(__file__).resolve().parents[3] / "docs" / "engines.md"
+PAGE = "engines.md"
 ADDRESS = re.compile(r"[\w.-]+:\d+")
 
 
@@ -62,10 +61,18 @@ def _fill(text: str, values: dict[str, str]) -> str:
     return filled
 
 
-def example(heading: str) -> str:
+def example(heading: str, page: str = PAGE) -> str:
     """Return the first fenced block under a heading."""
-    section = PAGE.read_text().split(f"## {heading}\n")[1].split("\n##")[0]
+    section = read_page(page).split(f"# {heading}\n")[1].split("\n##")[0]
     return section.split("```")[1].split("\n", 1)[1]
+
+
+def first_block(language: str, page: str) -> str:
+    return read_page(page).split(f"```{language}\n")[1].split("```")[0]
+
+
+def read_page(page: str) -> str:
+    return (CHECKOUT / "docs" / page).read_text()
 
 
 def properties(text: str) -> dict[str, str]:

@@ -27,7 +27,6 @@ RUNTIME = (
 @dataclass(frozen=True)
 class HiveMetastore:
     thrift_uri: str
-    warehouse: Path
 
 
 @contextmanager
@@ -52,4 +51,4 @@ def start(directory: Path) -> Iterator[HiveMetastore]:
         uri = process.stdout.readline().strip()
         if not uri.startswith("thrift://"):
             raise RuntimeError(f"the metastore did not start: {uri}\n{log.read_text()}")
-        yield HiveMetastore(uri, warehouse)
+        yield HiveMetastore(uri)

@@ -21,7 +21,7 @@ OK = "no exception"
 TIMES = {"createTime", "lastAnalyzed", "transient_lastDdlTime", "lastheartbeat"}
 # Hive 2.3 predates catalogs.
 NEWER_FIELDS = {"catName", "catalogName", "engine"}
-# Parameters that only Hive adds. One test each asserts that difference.
+# Parameters that only Hive adds.
 HIVE_PARAMETERS = {"numFiles", "totalSize", "COLUMN_STATS_ACCURATE"}
 
 Call = Callable[..., Any]

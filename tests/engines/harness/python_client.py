@@ -1,14 +1,12 @@
 """The package in clients/python: imported from the checkout, or installed as a user would."""
 
 import importlib
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-from harness import provided
+from harness import CHECKOUT, provided
 
-CHECKOUT = Path(__file__).resolve().parents[3]
 PROJECT = CHECKOUT / "clients" / "python"
 
 # The virtualenv is shared between checkouts, so the package cannot be installed in it.
@@ -25,13 +23,6 @@ def install_wheel(directory: Path) -> Path:
     _run(sys.executable, "-m", "venv", "--without-pip", directory / "venv")
     _run(*pip, "--python", python, "install", *offline, "--no-compile", f"{wheel}[pyarrow]")
     return python
-
-
-def documented(language: str) -> str:
-    """Return the first block of a language in docs/python.md."""
-    page = (CHECKOUT / "docs" / "python.md").read_text()
-    blocks: list[str] = re.findall(rf"(?ms)^```{language}\n(.*?)^```", page)
-    return blocks[0]
 
 
 def _run(*command: str | Path) -> None:

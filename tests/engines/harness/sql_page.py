@@ -1,17 +1,15 @@
 """The settings and scripts in docs/sql.md, and the clients that they are for."""
 
 import re
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[3]
-BUILT = ROOT / "clients" / "dist"
+from harness import CHECKOUT, documented
+
+BUILT = CHECKOUT / "clients" / "dist"
 SERVER = "http://127.0.0.1:8181"
 
 
 def example(heading: str) -> str:
-    """Return the first fenced block under a heading."""
-    section = (ROOT / "docs" / "sql.md").read_text().split(f"# {heading}\n")[1].split("\n##")[0]
-    return section.split("```")[1].split("\n", 1)[1]
+    return documented.example(heading, "sql.md")
 
 
 def settings(engine: str, server_url: str) -> str:

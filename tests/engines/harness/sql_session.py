@@ -50,3 +50,9 @@ def in_trino(trino: Trino, server_url: str, name: str, more: dict[str, str]) -> 
     """`name` is that of a new catalog, and `more` has further settings of it."""
     settings = properties(sql_page.settings("Trino", server_url)) | more
     return Session(trino.catalog(settings, name=name), f"{name}.tarn", is_spark=False)
+
+
+def connect(engine: Spark | Trino, server_url: str, name: str, more: dict[str, str]) -> Session:
+    if isinstance(engine, Trino):
+        return in_trino(engine, server_url, name, more)
+    return in_spark(engine, server_url, name, more)

@@ -17,8 +17,10 @@ type Gate struct {
 	// Address is the HOST:PORT to connect to.
 	Address string
 
-	mu   sync.Mutex
-	trap *trap
+	mu      sync.Mutex
+	trap    *trap
+	isCut   bool
+	clients []net.Conn
 }
 
 type trap struct {
@@ -69,6 +71,23 @@ func (g *Gate) Hold(text string, pass int) (reached <-chan struct{}, cut func())
 	return sprung, func() { g.set(nil); close(t.released) }
 }
 
+// SetCut closes all connections. While it is cut, the gate closes new ones too.
+func (g *Gate) SetCut(isCut bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, client := range g.clients {
+		_ = client.Close()
+	}
+	g.isCut, g.clients = isCut, nil
+}
+
+func (g *Gate) admit(client net.Conn) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.clients = append(g.clients, client)
+	return !g.isCut
+}
+
 func (g *Gate) set(t *trap) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -89,6 +108,9 @@ func (g *Gate) catch(request []byte) *trap {
 
 func (g *Gate) serve(client net.Conn, network, address string) {
 	defer client.Close()
+	if !g.admit(client) {
+		return
+	}
 	server, err := net.Dial(network, address)
 	if err != nil {
 		return

@@ -44,6 +44,7 @@ func startGlue(t *testing.T) (*fakeGlue, *Registry) {
 	for name, value := range map[string]string{
 		"AWS_ENDPOINT_URL_GLUE": server.URL, "AWS_REGION": "eu-west-1", "AWS_ACCESS_KEY_ID": "made-up", "AWS_SECRET_ACCESS_KEY": "made-up",
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": t.TempDir() + "/none", "AWS_PROFILE": "",
+		"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "",
 	} {
 		t.Setenv(name, value)
 	}

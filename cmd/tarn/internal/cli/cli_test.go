@@ -106,15 +106,18 @@ func TestAStoppedServerIsNamedButNotItsPassword(t *testing.T) {
 
 func TestEveryHelpHasExamples(t *testing.T) {
 	listed := regexp.MustCompile(`(?m)^  ([a-z-]+) +[A-Z]`)
+	var seen []string
 	for commands := []string{"tarn"}; len(commands) > 0; commands = commands[1:] {
 		help := succeed(t, commands[0]+" --help")
 		require.Contains(t, help, "Examples:\n  tarn", commands[0])
+		seen = append(seen, commands[0])
 		for _, sub := range listed.FindAllStringSubmatch(help, -1) {
 			if sub[1] != "help" && sub[1] != "completion" {
 				commands = append(commands, commands[0]+" "+sub[1])
 			}
 		}
 	}
+	require.Contains(t, seen, "tarn branch create")
 }
 
 func TestBashCompletesWithoutTheCompletionPackage(t *testing.T) {

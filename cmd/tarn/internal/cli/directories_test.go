@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"strings"
 	"testing"
@@ -11,13 +10,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
 )
-
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
 
 func TestWorkingDirectoriesFromTheCommandLine(t *testing.T) {
 	isolate(t)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -18,17 +17,10 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
 )
 
-func unusedAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // serveThrift is serve with a Thrift listener, and returns its URI and a way to call it.
 func serveThrift(t *testing.T, args ...string) (uri string, call func(method string, result any, arguments ...any)) {
 	isolate(t)
-	address := unusedAddress(t)
+	address := freeAddress(t)
 	serve(t, append(args, "--hms-listen", address)...)
 	connection, err := metastore.Dial(t.Context(), address)
 	require.NoError(t, err)
@@ -74,7 +66,7 @@ func TestImportHMSFollowsAnotherTarn(t *testing.T) {
 	sameOnBoth[[]metastore.Partition](t, source, tarn, "get_partitions", "logs", "hits", int16(-1))
 
 	require.Contains(t, run(t, "tarn import hms localhost:9083"), "[exit 2]")
-	output = run(t, "tarn import hms thrift://"+unusedAddress(t))
+	output = run(t, "tarn import hms thrift://"+freeAddress(t))
 	require.Regexp(t, `nothing was imported .* cannot reach the metastore.*\n\[exit 1\]`, output)
 }
 
@@ -150,6 +142,7 @@ func TestImportGluePagesAndFillsInWhatIsAbsent(t *testing.T) {
 	}
 	require.Len(t, result.Skipped, len(reasons))
 	for _, line := range result.Skipped {
+		require.Contains(t, reasons, line.Name)
 		require.Contains(t, line.Reason, reasons[line.Name])
 	}
 	var table, view metastore.Table
@@ -164,5 +157,5 @@ func TestImportGluePagesAndFillsInWhatIsAbsent(t *testing.T) {
 
 	require.Regexp(t, `no grant\n\[exit 1\]`, run(t, "tarn import glue"))
 	require.Regexp(t, `(?s)set AWS_REGION.*\[exit 2\]`, run(t, "AWS_REGION= tarn import glue"))
-	require.Regexp(t, `connection refused\n\[exit 1\]`, run(t, "AWS_ENDPOINT_URL_GLUE=http://"+unusedAddress(t)+" tarn import glue"))
+	require.Regexp(t, `connection refused\n\[exit 1\]`, run(t, "AWS_ENDPOINT_URL_GLUE=http://"+freeAddress(t)+" tarn import glue"))
 }

@@ -3,7 +3,6 @@ package importer
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -138,11 +137,3 @@ func (l *partitionList) add(page []metastore.Partition) error {
 	}
 	return nil
 }
-
-// unreadable is the problem of an entry that the source refuses to describe.
-func unreadable(refusal error) error {
-	return problem(fmt.Sprintf("it is unreadable: the source answered %.300s", refusal.Error()))
-}
-
-// outage ends the import. It wraps nothing, or it could be taken for a problem or a failure to reach Tarn.
-func outage(err error) error { return errors.New(err.Error()) }

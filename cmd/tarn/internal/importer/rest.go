@@ -146,7 +146,7 @@ func (r *REST) get(ctx context.Context, path string, query url.Values, into any)
 			return err
 		}
 		if attempt == attempts {
-			return errors.New(err.Error()) // an outage, and not a refusal of this one entry
+			return outage(err)
 		}
 		select {
 		case <-ctx.Done():
@@ -170,7 +170,7 @@ func (r *REST) getOnce(ctx context.Context, target string, into any) error {
 	}
 	response, err := r.http.Do(request)
 	if err != nil {
-		return errors.New(err.Error()) // unwrapped, or it would be taken for a failure to reach Tarn
+		return outage(err)
 	}
 	defer response.Body.Close()
 	body := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes))

@@ -69,7 +69,7 @@ func (r *REST) findNamespaces(ctx context.Context, filter client.NamespaceFilter
 			}
 			seen[path[depth]], path = true, slices.Clip(path[:depth+1])
 			if _, reachable := filter.Match(path); reachable {
-				nested = append(nested, client.ImportEntry{Kind: "namespace", Path: path})
+				nested = append(nested, client.ImportEntry{Kind: client.KindNamespace, Path: path})
 			}
 		}
 		return nested, err
@@ -93,12 +93,12 @@ func (r *REST) findNamespaces(ctx context.Context, filter client.NamespaceFilter
 // describeNamespace fills in a namespace's properties, and returns its tables and views.
 func (r *REST) describeNamespace(ctx context.Context, namespace *client.ImportEntry) (contents []client.ImportEntry, err error) {
 	path := "/namespaces/" + r.escapeNamespace(namespace.Path)
-	for _, kind := range []string{"table", "view"} {
-		if kind == "view" && len(r.endpoints) > 0 && !slices.Contains(r.endpoints, "GET /v1/{prefix}/namespaces/{namespace}/views") {
+	for _, kind := range []string{client.KindTable, client.KindView} {
+		if kind == client.KindView && len(r.endpoints) > 0 && !slices.Contains(r.endpoints, "GET /v1/{prefix}/namespaces/{namespace}/views") {
 			continue
 		}
 		listed, err := r.list(ctx, path+"/"+kind+"s", url.Values{})
-		if err != nil && (kind == "table" || !hasStatus(err, unsupported...)) {
+		if err != nil && (kind == client.KindTable || !hasStatus(err, unsupported...)) {
 			return contents, err
 		}
 		for _, identifier := range listed.Identifiers {
@@ -114,7 +114,7 @@ func (r *REST) describeNamespace(ctx context.Context, namespace *client.ImportEn
 // locate fills in where a table's or view's metadata is.
 func (r *REST) locate(ctx context.Context, entry *client.ImportEntry) ([]client.ImportEntry, error) {
 	last, query := len(entry.Path)-1, url.Values{}
-	if entry.Kind == "table" {
+	if entry.Kind == client.KindTable {
 		query.Set("snapshots", "refs")
 	}
 	var reply struct {

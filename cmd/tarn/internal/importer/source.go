@@ -1,5 +1,5 @@
 // Package importer lists what another catalog holds, for tarn import. It runs in the command, so the
-// source's credentials never reach the server. Of Tarn it imports the API's client and catalog/hive.
+// source's credentials never reach the server.
 package importer
 
 import (
@@ -84,3 +84,11 @@ func forEach(ctx context.Context, entries []client.ImportEntry, stage string, pr
 	err := group.Wait()
 	return slices.Concat(results...), err
 }
+
+// unreadable is the problem of an entry that the source refuses to describe.
+func unreadable(refusal error) error {
+	return problem(fmt.Sprintf("it is unreadable: the source answered %.300s", refusal.Error()))
+}
+
+// outage ends the import. It wraps nothing, or it could be taken for a problem or a failure to reach Tarn.
+func outage(err error) error { return errors.New(err.Error()) }

@@ -1,3 +1,7 @@
+//go:build root
+
+// Only root changes accounts, so tests/run sets the tag for root alone.
+
 package account
 
 import (
@@ -17,9 +21,6 @@ import (
 
 // Each way takes over the data of the one before, as when a volume moves between containers.
 func TestEveryWayReachesAClosedFolder(t *testing.T) {
-	if os.Geteuid() != 0 {
-		t.Skip("only root changes accounts")
-	}
 	closed, scratch := t.TempDir(), t.TempDir()
 	require.NoError(t, os.Chmod(closed, 0o700))
 	install, err := programs.Find(t.Context(), scratch, 0, slog.Default())
@@ -35,6 +36,7 @@ func TestEveryWayReachesAClosedFolder(t *testing.T) {
 	require.NoError(t, err)
 	require.ErrorContains(t, Runner{bin: install.Bin, credential: credential}.probe(t.Context(), data), "Permission denied")
 
+	allowed := 0
 	for _, way := range platformWays {
 		t.Run(way.name, func(t *testing.T) {
 			runner := Runner{bin: hiddenBin, credential: credential, way: way}
@@ -44,9 +46,11 @@ func TestEveryWayReachesAClosedFolder(t *testing.T) {
 			}
 			err := runner.probe(t.Context(), data)
 			if errors.Is(err, syscall.EPERM) || errors.Is(err, syscall.ENOSPC) {
-				t.Skip("this machine forbids it: ", err)
+				t.Log("this machine forbids it: ", err)
+				return
 			}
 			require.NoError(t, err)
+			allowed++
 			fresh, err := os.MkdirTemp(closed, "")
 			require.NoError(t, err)
 			if way.prepare == nil {
@@ -56,15 +60,13 @@ func TestEveryWayReachesAClosedFolder(t *testing.T) {
 			run(t, runner, data, "postgres", "--single", "postgres")
 		})
 	}
+	require.Positive(t, allowed, "this machine forbids every way")
 	info, err := os.Stat(closed)
 	require.NoError(t, err)
 	require.EqualValues(t, 0o700, info.Mode().Perm())
 }
 
 func TestTheLastErrorSaysWhatToDo(t *testing.T) {
-	if os.Geteuid() != 0 {
-		t.Skip("only root changes accounts")
-	}
 	_, err := Choose(t.Context(), t.TempDir(), t.TempDir(), slog.Default())
 	require.ErrorContains(t, err, "run Tarn as an ordinary user")
 	require.ErrorContains(t, err, "CAP_DAC_OVERRIDE: ")
