@@ -161,6 +161,10 @@ func (db *DB) write(ctx context.Context, fn func(context.Context) error) error {
 	}
 }
 
+// planEachTime, as the first argument, is for a statement on a large batch of keys. Postgres would keep a plan that it
+// made while the table was empty, and scan the grown table for each key until autovacuum next came by.
+const planEachTime = pgx.QueryExecModeCacheDescribe
+
 func (db *DB) exec(ctx context.Context, sql string, args ...any) error {
 	return db.write(ctx, func(ctx context.Context) error {
 		_, err := db.pool.Exec(ctx, sql, args...)

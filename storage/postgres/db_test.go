@@ -1,9 +1,11 @@
 package postgres
 
 import (
+	"errors"
 	"net"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
@@ -60,4 +62,25 @@ func TestErrorsKeepThePasswordSecret(t *testing.T) {
 	_, err = Open(t.Context(), "postgres://tarn:s3cret%zz@127.0.0.1:port/tarn")
 	require.ErrorContains(t, err, "not valid")
 	require.NotContains(t, err.Error(), "s3cret")
+}
+
+func TestNoPlanIsKeptForBatchesOfGarbage(t *testing.T) {
+	ctx, keys := t.Context(), [][]byte{{1}}
+	db, err := Open(ctx, pgtest.NewDatabase(t))
+	require.NoError(t, err)
+	defer db.Close()
+	_, knownErr := db.KnownGarbage(ctx, keys)
+	_, allErr := db.AllGarbage(ctx, keys[0], 1)
+	require.NoError(t, errors.Join(knownErr, allErr, db.DeleteGarbage(ctx, keys)))
+	conns := db.pool.AcquireAllIdle(ctx)
+	require.NotEmpty(t, conns)
+	var kept []string
+	for _, conn := range conns {
+		rows, _ := conn.Query(ctx, `SELECT statement FROM pg_prepared_statements WHERE statement LIKE $1`, "%tarn_garbage%")
+		statements, queryErr := pgx.CollectRows(rows, pgx.RowTo[string])
+		kept, err = append(kept, statements...), errors.Join(err, queryErr)
+		conn.Release()
+	}
+	require.NoError(t, err)
+	require.Empty(t, kept)
 }

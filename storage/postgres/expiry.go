@@ -27,14 +27,15 @@ func (db *DB) ExpiryOf(ctx context.Context, id []byte, key string) (at *time.Tim
 
 // SetExpiry makes commits expire or, given nil, takes that back. It waits for refs that are being created at them.
 func (db *DB) SetExpiry(ctx context.Context, ids [][]byte, at *time.Time) error {
-	return db.exec(ctx, `UPDATE tarn_commits SET expired_at = $2 WHERE id = ANY ($1) AND (expired_at IS NULL) = ($2::timestamptz IS NOT NULL)`, ids, at)
+	return db.exec(ctx, `UPDATE tarn_commits SET expired_at = $2 WHERE id = ANY ($1) AND (expired_at IS NULL) = ($2::timestamptz IS NOT NULL)`,
+		planEachTime, ids, at)
 }
 
 // RenewEpochs gives refs a new epoch, once the writes under way have ended.
 func (db *DB) RenewEpochs(ctx context.Context, keys []string) error {
 	return db.exec(ctx, `
 		UPDATE tarn_refs SET version = nextval('tarn_ref_versions'), epoch = nextval('tarn_ref_versions')
-		WHERE key IN (SELECT key FROM tarn_refs WHERE key = ANY ($1) ORDER BY key FOR UPDATE)`, keys)
+		WHERE key IN (SELECT key FROM tarn_refs WHERE key = ANY ($1) ORDER BY key FOR UPDATE)`, planEachTime, keys)
 }
 
 // LoggedRefs returns up to limit keys that follow after, of all refs that there have ever been.
@@ -65,10 +66,12 @@ func (db *DB) NodeHashes(ctx context.Context, after []byte, limit int) ([][]byte
 
 // DoomNodes marks nodes, until a commit stores them again. One that a commit is storing now ends up unmarked.
 func (db *DB) DoomNodes(ctx context.Context, hashes [][]byte) error {
-	return db.exec(ctx, `UPDATE tarn_nodes SET doomed = true WHERE hash IN (SELECT hash FROM tarn_nodes WHERE hash = ANY ($1) FOR UPDATE SKIP LOCKED)`, hashes)
+	return db.exec(ctx, `UPDATE tarn_nodes SET doomed = true WHERE hash IN (SELECT hash FROM tarn_nodes WHERE hash = ANY ($1) FOR UPDATE SKIP LOCKED)`,
+		planEachTime, hashes)
 }
 
 // DeleteDoomedNodes deletes those of the nodes that are still marked.
 func (db *DB) DeleteDoomedNodes(ctx context.Context, hashes [][]byte) error {
-	return db.exec(ctx, `DELETE FROM tarn_nodes WHERE hash IN (SELECT hash FROM tarn_nodes WHERE hash = ANY ($1) AND doomed FOR UPDATE SKIP LOCKED)`, hashes)
+	return db.exec(ctx, `DELETE FROM tarn_nodes WHERE hash IN (SELECT hash FROM tarn_nodes WHERE hash = ANY ($1) AND doomed FOR UPDATE SKIP LOCKED)`,
+		planEachTime, hashes)
 }

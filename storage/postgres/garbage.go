@@ -27,7 +27,7 @@ func (db *DB) DropUnconfirmedGarbage(ctx context.Context) error {
 func (db *DB) KnownGarbage(ctx context.Context, keys [][]byte) ([]Garbage, error) {
 	return queryAll(ctx, db, pgx.RowToStructByPos[Garbage], `
 		SELECT `+garbageColumns+` FROM unnest($1::bytea[]) wanted, LATERAL (SELECT * FROM tarn_garbage WHERE key = wanted LIMIT 1) g
-		WHERE found_by <= (SELECT collection FROM tarn_garbage_confirmed)`, keys)
+		WHERE found_by <= (SELECT collection FROM tarn_garbage_confirmed)`, planEachTime, keys)
 }
 
 // PutGarbage stores what a collection has seen.
@@ -60,10 +60,11 @@ type SeenGarbage struct {
 
 // AllGarbage returns up to limit files whose key follows after, in order.
 func (db *DB) AllGarbage(ctx context.Context, after []byte, limit int) ([]SeenGarbage, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[SeenGarbage], `SELECT `+garbageColumns+`, seen_by FROM tarn_garbage WHERE key > $1 ORDER BY key LIMIT $2`, after, limit)
+	return queryAll(ctx, db, pgx.RowToStructByPos[SeenGarbage], `SELECT `+garbageColumns+`, seen_by FROM tarn_garbage WHERE key > $1 ORDER BY key LIMIT $2`,
+		planEachTime, after, limit)
 }
 
 // DeleteGarbage forgets files.
 func (db *DB) DeleteGarbage(ctx context.Context, keys [][]byte) error {
-	return db.exec(ctx, `DELETE FROM tarn_garbage WHERE key = ANY ($1)`, keys)
+	return db.exec(ctx, `DELETE FROM tarn_garbage WHERE key = ANY ($1)`, planEachTime, keys)
 }
