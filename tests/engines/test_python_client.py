@@ -82,11 +82,14 @@ def test_the_calls_for_hive_tables_leave_iceberg_tables_alone(shop, unique):
 
 
 def test_a_listing_follows_its_pages(shop, unique):
+    before = [commit.id for commit in shop.client.log(shop.prod, author="tester")]
     catalog = shop.client.catalog(shop.prod)
     for n in range(105):
         catalog.update_namespace_properties(unique, updates={"n": str(n)})
 
-    assert len({commit.id for commit in shop.client.log(shop.prod, author="tester")}) == 108
+    after = [commit.id for commit in shop.client.log(shop.prod, author="tester")]
+    assert len(set(after)) == 105 + len(before)
+    assert after[105:] == before
 
 
 @pytest.mark.parametrize("name", ["..", ".", "a b", 'a"b', "a?b", "a#b", "../tags", "{}%2Fx", "é"])
