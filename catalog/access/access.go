@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/audit"
 	"github.com/tarn-catalog/tarn/internal/fresh"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -117,7 +118,7 @@ func (s *Service) change(ctx context.Context, kind string, edit func(*rules) (na
 		if err != nil {
 			return err
 		}
-		rule, event := postgres.Rule{Kind: kind, Name: name}, eventBy(ctx, "delete", kind+" "+name)
+		rule, event := postgres.Rule{Kind: kind, Name: name}, audit.Event(ctx, "delete", kind+" "+name, "")
 		if value != nil {
 			rule.Body, _ = json.Marshal(value) // strings, and slices of them, cannot fail
 			event.Action, event.Detail = "set", string(rule.Body)
@@ -132,10 +133,6 @@ func (s *Service) change(ctx context.Context, kind string, edit func(*rules) (na
 			return err
 		}
 	}
-}
-
-func eventBy(ctx context.Context, action, subject string) postgres.AuditEvent {
-	return postgres.AuditEvent{Actor: catalog.CallerOf(ctx).Author, Action: action, Subject: subject}
 }
 
 // Event is a change to a rule, a token or a ref.

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/audit"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -57,7 +58,5 @@ func (s *Service) Resume(ctx context.Context, principal string) (context.Context
 
 // Log adds what the caller does to the audit log.
 func (s *Service) Log(ctx context.Context, action, subject, detail string) error {
-	event := eventBy(ctx, action, subject)
-	event.Detail = detail
-	return s.db.PutAuditEvent(ctx, event)
+	return s.db.PutAuditEvent(ctx, audit.Event(ctx, action, subject, detail))
 }

@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/audit"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -73,9 +74,7 @@ func (s *Service) CreateToken(ctx context.Context, principal, comment string, li
 }
 
 func (s *Service) addToken(ctx context.Context, token Token) error {
-	event := eventBy(ctx, "create", "token "+token.ID)
-	event.Detail = "for " + token.Principal
-	return s.db.AddToken(ctx, token, event)
+	return s.db.AddToken(ctx, token, audit.Event(ctx, "create", "token "+token.ID, "for "+token.Principal))
 }
 
 // Tokens returns every token that was created, oldest first.
@@ -93,7 +92,7 @@ func (s *Service) RevokeToken(ctx context.Context, id string) error {
 	} else if !idFormat.MatchString(id) { // it may be the secret, which no error repeats
 		return invalid("invalid id of a token: expected the 12 characters that follow %s", tokenPrefix)
 	}
-	err := s.db.RevokeToken(ctx, id, eventBy(ctx, "revoke", "token "+id))
+	err := s.db.RevokeToken(ctx, id, audit.Event(ctx, "revoke", "token "+id, ""))
 	if errors.Is(err, postgres.ErrNotFound) {
 		return catalog.Errorf(catalog.NoSuchRule, "there is no token %s, or it is revoked already", id)
 	}

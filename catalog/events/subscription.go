@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/audit"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -43,7 +44,7 @@ func (s *Service) Add(ctx context.Context, w Webhook) (Status, error) {
 		return Status{}, catalog.Errorf(catalog.Invalid, "invalid webhook: %w", err)
 	}
 	detail := fmt.Sprintf("%s on %s to %s, signed with %s", strings.Join(w.Kinds, ","), w.Refs, webhook.Host(w.URL), w.Secret)
-	err := s.db.PutWebhook(ctx, w, maxWebhooks, audited(ctx, "set", w.Name, detail))
+	err := s.db.PutWebhook(ctx, w, maxWebhooks, audit.Event(ctx, "set", "webhook "+w.Name, detail))
 	if errors.Is(err, postgres.ErrTooManyWebhooks) {
 		return Status{}, catalog.Errorf(catalog.TooLarge, "a catalog has at most %d webhooks", maxWebhooks)
 	} else if err != nil {
@@ -94,7 +95,7 @@ func (s *Service) Delete(ctx context.Context, name string) (Status, error) {
 	} else if !plainName.MatchString(name) {
 		return Status{}, catalog.Errorf(catalog.NoSuchRule, "no webhook has such a name")
 	}
-	deleted, err := s.db.DeleteWebhook(ctx, name, audited(ctx, "delete", name, "pending events dropped: "))
+	deleted, err := s.db.DeleteWebhook(ctx, name, audit.Event(ctx, "delete", "webhook "+name, "pending events dropped: "))
 	if errors.Is(err, postgres.ErrNotFound) {
 		return Status{}, errNoWebhook(name)
 	}
@@ -108,8 +109,4 @@ func errNoWebhook(name string) error {
 func redacted(status Status) Status {
 	status.URL = webhook.Host(status.URL)
 	return status
-}
-
-func audited(ctx context.Context, action, name, detail string) postgres.AuditEvent {
-	return postgres.AuditEvent{Actor: catalog.CallerOf(ctx).Author, Action: action, Subject: "webhook " + name, Detail: detail}
 }

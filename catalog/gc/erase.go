@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export"
+	"github.com/tarn-catalog/tarn/catalog/internal/audit"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/reach"
@@ -113,7 +114,7 @@ func (e *eraser) prepare(ctx context.Context) error {
 			return fmt.Errorf("nothing is erased yet, because an export cannot be deleted: %w", err)
 		}
 	}
-	return e.db.PutAuditEvent(ctx, audited(ctx, "erase", "table "+e.table.Name.String(), ""))
+	return e.db.PutAuditEvent(ctx, audit.Event(ctx, "erase", "table "+e.table.Name.String(), ""))
 }
 
 // purify rewrites the table on main, and gives every other branch that has it the same version.

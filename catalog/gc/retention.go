@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/audit"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -66,7 +67,7 @@ func (s *Service) Retain(ctx context.Context, r Retention) error {
 	} else if len(all) >= maxRetentions && !slices.ContainsFunc(all, func(other Retention) bool { return other.Refs == r.Refs }) {
 		return catalog.Errorf(catalog.TooLarge, "a catalog has at most %d patterns of retention", maxRetentions)
 	}
-	return s.db.PutRetention(ctx, r, audited(ctx, "set", "retention "+r.Refs, keep.String()))
+	return s.db.PutRetention(ctx, r, audit.Event(ctx, "set", "retention "+r.Refs, keep.String()))
 }
 
 // Unretain removes the retention of a pattern.
@@ -75,15 +76,11 @@ func (s *Service) Unretain(ctx context.Context, refs string) error {
 		return err
 	}
 	refs = strings.ToLower(refs)
-	err := s.db.DeleteRetention(ctx, refs, audited(ctx, "delete", "retention "+refs, ""))
+	err := s.db.DeleteRetention(ctx, refs, audit.Event(ctx, "delete", "retention "+refs, ""))
 	if errors.Is(err, postgres.ErrNotFound) {
 		return catalog.Errorf(catalog.NoSuchRule, "no retention is set for the pattern %q", refs)
 	}
 	return err
-}
-
-func audited(ctx context.Context, action, subject, detail string) postgres.AuditEvent {
-	return postgres.AuditEvent{Actor: catalog.CallerOf(ctx).Author, Action: action, Subject: subject, Detail: detail}
 }
 
 // policy is all retentions.
