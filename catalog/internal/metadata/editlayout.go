@@ -11,7 +11,7 @@ func (e *tableEdit) addSchema(schema *Schema, lastColumnID int) error {
 		return err
 	}
 	var id int
-	e.Schemas, id = withSchema(e.Schemas, schema)
+	e.Schemas, id = WithSchema(e.Schemas, schema)
 	e.addedSchema = &id
 	e.LastColumnID = max(e.LastColumnID, lastColumnID, schema.HighestFieldID())
 	return nil
@@ -104,8 +104,7 @@ func (e *tableEdit) checkPartitionFieldID(position int, f PartitionField) error 
 	// Java can't build the partition type of a table in which one id has two meanings.
 	for _, spec := range e.Specs {
 		for _, old := range spec.Fields {
-			sameValues := old.Transform == f.Transform || isVoid(old.Transform) || isVoid(f.Transform)
-			if old.FieldID == f.FieldID && (old.SourceID != f.SourceID || !sameValues) {
+			if old.Clashes(f) {
 				return invalid("Conflicting partition fields: %s and %s both have id %d", old.Name, f.Name, f.FieldID)
 			}
 		}

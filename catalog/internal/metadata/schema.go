@@ -111,8 +111,8 @@ func sameField(a, b *Field) bool {
 		slices.EqualFunc(a.Type.Fields, b.Type.Fields, sameField)
 }
 
-// withSchema adds a schema under an unused id, unless the same one is there, and returns its id.
-func withSchema(schemas []*Schema, schema *Schema) ([]*Schema, int) {
+// WithSchema adds a schema under an unused id, unless the same one is there, and returns its id.
+func WithSchema(schemas []*Schema, schema *Schema) ([]*Schema, int) {
 	id, exists := idFor(schemas, 0, schema.Same)
 	if exists {
 		return schemas, id

@@ -24,6 +24,12 @@ type PartitionField struct {
 	unknown unknownFields
 }
 
+// Clashes reports whether two fields give one id two meanings. Format 1 drops a field by making it void.
+func (f PartitionField) Clashes(other PartitionField) bool {
+	sameValues := f.Transform == other.Transform || isVoid(f.Transform) || isVoid(other.Transform)
+	return f.FieldID == other.FieldID && (f.SourceID != other.SourceID || !sameValues)
+}
+
 // Same reports whether two specs are equal, partition field ids included, apart from their own ids.
 func (s *Spec) Same(other *Spec) bool {
 	return s.compatible(other) &&

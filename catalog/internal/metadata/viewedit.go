@@ -67,7 +67,7 @@ func (e *viewEdit) addSchema(schema *Schema) error {
 		return err
 	}
 	var id int
-	e.Schemas, id = withSchema(e.Schemas, schema)
+	e.Schemas, id = WithSchema(e.Schemas, schema)
 	e.addedSchema = &id
 	return nil
 }

@@ -110,16 +110,7 @@ func (m *merger) importDefinitions() error {
 }
 
 func reusesFieldID(a, b *metadata.Spec) bool {
-	for _, x := range a.Fields {
-		for _, y := range b.Fields {
-			// Format 1 drops a partition field by making it void.
-			sameTransform := x.Transform == y.Transform || x.Transform == "void" || y.Transform == "void"
-			if x.FieldID == y.FieldID && (x.SourceID != y.SourceID || !sameTransform) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(a.Fields, func(f metadata.PartitionField) bool { return slices.ContainsFunc(b.Fields, f.Clashes) })
 }
 
 // strandedPartitionField names a field of any spec whose column the result lacks, although each side
@@ -152,18 +143,10 @@ func (m *merger) keepDroppedColumns() {
 }
 
 // addSchema returns the id that a schema has in the result, after adding it if need be.
-func (m *merger) addSchema(schema *metadata.Schema) int {
+func (m *merger) addSchema(schema *metadata.Schema) (id int) {
 	if m.result.CurrentSchema().Same(schema) {
 		return m.result.CurrentSchemaID
 	}
-	added := *schema
-	added.ID = 0
-	for _, existing := range m.result.Schemas {
-		if existing.Same(schema) {
-			return existing.ID
-		}
-		added.ID = max(added.ID, existing.ID+1)
-	}
-	m.result.Schemas = append(m.result.Schemas, &added)
-	return added.ID
+	m.result.Schemas, id = metadata.WithSchema(m.result.Schemas, schema)
+	return id
 }
