@@ -64,19 +64,21 @@ func TestErrorsKeepThePasswordSecret(t *testing.T) {
 	require.NotContains(t, err.Error(), "s3cret")
 }
 
-func TestNoPlanIsKeptForBatchesOfGarbage(t *testing.T) {
+func TestNoPlanIsKeptForBatchesOfFiles(t *testing.T) {
 	ctx, keys := t.Context(), [][]byte{{1}}
 	db, err := Open(ctx, pgtest.NewDatabase(t))
 	require.NoError(t, err)
 	defer db.Close()
 	_, knownErr := db.KnownGarbage(ctx, keys)
 	_, allErr := db.AllGarbage(ctx, keys[0], 1)
-	require.NoError(t, errors.Join(knownErr, allErr, db.DeleteGarbage(ctx, keys)))
+	_, filesErr := db.DirectoryFiles(ctx, 1, []string{"day=1/"})
+	require.NoError(t, errors.Join(knownErr, allErr, filesErr, db.DeleteGarbage(ctx, keys)))
+	require.ErrorIs(t, db.SaveDirectory(ctx, LockID{}, Directory{}, nil), ErrLockLost)
 	conns := db.pool.AcquireAllIdle(ctx)
 	require.NotEmpty(t, conns)
 	var kept []string
 	for _, conn := range conns {
-		rows, _ := conn.Query(ctx, `SELECT statement FROM pg_prepared_statements WHERE statement LIKE $1`, "%tarn_garbage%")
+		rows, _ := conn.Query(ctx, `SELECT statement FROM pg_prepared_statements WHERE statement ~ $1`, "tarn_garbage|tarn_directory_files")
 		statements, queryErr := pgx.CollectRows(rows, pgx.RowTo[string])
 		kept, err = append(kept, statements...), errors.Join(err, queryErr)
 		conn.Release()

@@ -80,7 +80,7 @@ func (db *DB) DirectoryFiles(ctx context.Context, id int64, prefixes []string) (
 	return queryAll(ctx, db, pgx.RowToStructByPos[DirectoryFile], `
 		SELECT file.* FROM unnest($2::text[]) prefix, LATERAL (
 			SELECT `+directoryFileColumns+` FROM tarn_directory_files
-			WHERE directory = $1 AND name >= prefix AND name < prefix || chr(1114111) OFFSET 0) file`, id, prefixes)
+			WHERE directory = $1 AND name >= prefix AND name < prefix || chr(1114111) OFFSET 0) file`, planEachTime, id, prefixes)
 }
 
 // PendingFiles returns the files that a directory has yet to be given, or to lose.
@@ -127,7 +127,7 @@ func (db *DB) underLock(ctx context.Context, lock LockID, expressions string, ar
 		var held bool
 		err := db.pool.QueryRow(ctx, `
 			WITH held AS (SELECT FROM tarn_locks WHERE id = $1 AND expires_at > statement_timestamp()), `+expressions+`
-			SELECT EXISTS (SELECT FROM held)`, append([]any{lock.Number}, args...)...).Scan(&held)
+			SELECT EXISTS (SELECT FROM held)`, append([]any{planEachTime, lock.Number}, args...)...).Scan(&held)
 		if err == nil && !held {
 			err = ErrLockLost
 		}
