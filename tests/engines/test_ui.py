@@ -190,14 +190,21 @@ def test_checks_and_conflicts_stop_a_merge(page, shop):
     page.goto("/ui/compare?source=dev")
     look(page, "conflict", "1 conflict", "dev changes it, and main dropped it")
     page.get_by_label("Keep main’s version").check()
+    page.get_by_label("Message").fill("April & May\n</textarea>")
+    page.get_by_label("Squash").check()
     tarn("table", "drop", "shop.products", "--at", "dev")
     click(page, "Merge into main")
     look(page, "source-moved", "dev has moved")
     click(page, "Go back")
+    assert page.get_by_label("Message").input_value() == "April & May\n</textarea>"
+    assert page.get_by_label("Squash").is_checked()
+    assert not page.get_by_label("Keep main’s version").is_checked()
+    page.get_by_label("Squash").uncheck()
     page.get_by_label("Keep main’s version").check()
     click(page, "Open a merge request")
     assert "cannot hold a choice" in page.inner_text("main")
     click(page, "Go back")
+    assert not page.get_by_label("Squash").is_checked()
     page.get_by_label("Keep main’s version").check()
     click(page, "Merge into main")
     assert tarn("table", "list").split() == ["shop.orders", "shop.returns"]
@@ -206,6 +213,22 @@ def test_checks_and_conflicts_stop_a_merge(page, shop):
     returns.append(returns.scan().to_arrow())
     page.goto("/ui/revert?id=main~1")
     look(page, "revert-conflict", "1 conflict", "Keep the present version")
+
+
+def test_a_refused_name_can_be_corrected(page, shop):
+    page.goto("/ui/refs?kind=tag")
+    page.get_by_label("New tag").fill('a "b"')
+    page.get_by_label("From").fill("dev")
+    page.get_by_label("Message").fill("For the audit")
+    click(page, "Create tag")
+    click(page, "Go back")
+    assert page.get_by_label("New tag").input_value() == 'a "b"'
+
+    page.get_by_label("New tag").fill("audit")
+    click(page, "Create tag")
+    assert shop.tarn.head("audit") == shop.tarn.head("dev")
+    page.goto("/ui/refs?kind=tag")
+    assert "For the audit" in page.inner_text("main")
 
 
 def test_a_later_page_merges_only_what_it_shows(page, shop):

@@ -102,28 +102,3 @@ func (v *visit) render(p page) {
 	v.w.WriteHeader(cmp.Or(p.status, http.StatusOK))
 	_, _ = html.WriteTo(v.w) // fails only if the browser has gone
 }
-
-var failureTitles = map[string]string{
-	"invalid": "That cannot be done", "too_large": "That is too large", "not_found": "Not found", "already_exists": "That exists already",
-	"conflict": "There is a conflict", "check_failed": "The checks did not pass", "forbidden": "Not allowed",
-	"overloaded": "The server is busy", "unavailable": "The catalog is unavailable", "outcome_unknown": "The outcome is unknown",
-}
-
-func (v *visit) failure(err error) page {
-	problem, isChange := problemOf(err), v.r.Method == http.MethodPost
-	back := "/"
-	if from, err := url.Parse(v.r.Referer()); err == nil && from.Host == v.r.Host && !strings.HasPrefix(from.Path, "/ui/sign-") {
-		back = localAddress(from.RequestURI())
-	}
-	if problem.Type == "unauthenticated" {
-		if !isChange {
-			back = v.r.URL.RequestURI()
-		}
-		return signInPage(back, problem, v.authorization != "")
-	}
-	return page{template: "failure", Title: cmp.Or(failureTitles[problem.Type], "Something went wrong"), status: problem.Code, Data: struct {
-		Problem  *client.Error
-		IsChange bool
-		Back     string
-	}{problem, isChange, back}}
-}

@@ -3,6 +3,10 @@ package ui
 import (
 	"encoding/json"
 	"math"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,6 +21,21 @@ func TestSigningInLeadsNowhereButHere(t *testing.T) {
 	}
 	for _, target := range []string{"", "//example.com", `/\example.com`, "https://example.com", `/ui/../\example.com`, "/ui/\t/x", "/api/v1/tokens"} {
 		require.Equal(t, "/", localAddress(target), target)
+	}
+}
+
+func TestTheWayBackKeepsWhatWasTyped(t *testing.T) {
+	back := func(referer string, form url.Values) string {
+		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://tarn/ui/merge", nil)
+		r.Header.Set("Referer", referer)
+		r.PostForm = form
+		return (&visit{r: r}).returnAddress()
+	}
+	const from = "/ui/compare?source=dev&squash=on"
+	require.Equal(t, "/ui/compare?message=a%26b&source=dev", back("http://tarn"+from, url.Values{"message": {"a&b"}, "token": {"secret"}, "take:t": {"source"}}))
+	require.Equal(t, from, back("http://tarn"+from, url.Values{"message": {strings.Repeat("x", maxAddressBytes)}}))
+	for _, referer := range []string{"", "http://elsewhere" + from, "http://tarn//elsewhere", "http://tarn/ui/sign-in"} {
+		require.Equal(t, "/", back(referer, url.Values{"message": {"a"}}), referer)
 	}
 }
 

@@ -41,10 +41,13 @@ func (v *visit) rev() string { return cmp.Or(v.field("rev"), "main") }
 
 // address joins a path and its parameters, given as names and values in turn. It leaves out empty values.
 func address(path string, pairs ...string) string {
-	return withParameters(path, url.Values{}, pairs)
+	return replaceParameters(path, url.Values{}, pairs)
 }
 
-func withParameters(path string, query url.Values, pairs []string) string {
+func replaceParameters(path string, query url.Values, pairs []string) string {
+	for i := 0; i < len(pairs); i += 2 {
+		query.Del(pairs[i])
+	}
 	for i := 0; i < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
 			query.Add(pairs[i], pairs[i+1])
@@ -60,10 +63,7 @@ func withParameters(path string, query url.Values, pairs []string) string {
 func (v *visit) here(pairs ...string) string {
 	query := v.r.URL.Query()
 	query.Del("page")
-	for i := 0; i < len(pairs); i += 2 {
-		query.Del(pairs[i])
-	}
-	return withParameters(v.r.URL.Path, query, pairs)
+	return replaceParameters(v.r.URL.Path, query, pairs)
 }
 
 func get[Reply any](v *visit, path string, pairs ...string) (Reply, error) {
