@@ -21,12 +21,12 @@ func TestAKillInTheMiddleOfAnUpdateLosesNoFile(t *testing.T) {
 	for _, kind := range []string{"Hive", "Delta"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			killDuringUpdate(t, kind == "Delta")
+			untilKilledMidway(t, func() bool { return killDuringUpdate(t, kind == "Delta") })
 		})
 	}
 }
 
-func killDuringUpdate(t *testing.T, isDelta bool) {
+func killDuringUpdate(t *testing.T, isDelta bool) (wasMidway bool) {
 	dir := t.TempDir()
 	s := serve(t, dir, "--hms-listen", "127.0.0.1:0")
 	folder := func(revision string) string {
@@ -73,7 +73,9 @@ func killDuringUpdate(t *testing.T, isDelta bool) {
 		require.True(t, time.Now().Before(deadline), "the update never began")
 	}
 	require.EqualError(t, s.signal(syscall.SIGKILL), "signal: killed")
-	require.Less(t, len(names(onMain)), before+filesInUpdate, "the update was over before the kill")
+	if len(names(onMain)) >= before+filesInUpdate {
+		return false
+	}
 	if isDelta {
 		require.Equal(t, []string{"old", "unrecorded"}, read(onMain))
 	}
@@ -87,4 +89,5 @@ func killDuringUpdate(t *testing.T, isDelta bool) {
 	_, err = s.API.Sync(t.Context(), client.SyncRequest{Revision: "v1"})
 	require.NoError(t, err)
 	require.Equal(t, want, read(folder("v1")))
+	return true
 }

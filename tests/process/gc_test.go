@@ -119,20 +119,22 @@ func TestAKillAmidDeletionsLosesNothing(t *testing.T) {
 	const strays = 5000
 	v := newVictims(t)
 	folder := stack.LocalPath(v.Rows("main", "db.t").Load().Location()) + "/data/failed"
-	for i := range strays {
-		require.NoError(t, stack.WriteFile(fmt.Sprint(folder, "/", i), nil))
-	}
 	left := func() int {
 		entries, _ := os.ReadDir(folder)
 		return len(entries)
 	}
-	s := v.start()
-	go func() { _, _ = s.API.Collect(t.Context(), everything) }()
-	for deadline := time.Now().Add(patience); left() == strays; {
-		require.True(t, time.Now().Before(deadline), "no file was deleted")
-	}
-	v.kill(s)
-	require.Positive(t, left(), "the collection was over before the kill")
+	untilKilledMidway(t, func() bool {
+		for i := range strays {
+			require.NoError(t, stack.WriteFile(fmt.Sprint(folder, "/", i), nil))
+		}
+		s := v.start()
+		go func() { _, _ = s.API.Collect(t.Context(), everything) }()
+		for deadline := time.Now().Add(patience); left() == strays; {
+			require.True(t, time.Now().Before(deadline), "no file was deleted")
+		}
+		v.kill(s)
+		return left() > 0
+	})
 	v.requireWhole(1)
 	require.Equal(t, "interrupted", stack.Collect(t, v.API.Collections(t.Context()))[0].State)
 	require.Equal(t, 2, v.finish())

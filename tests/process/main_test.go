@@ -142,3 +142,13 @@ func liveProcesses(t *testing.T) map[int]int {
 	}
 	return parents
 }
+
+// untilKilledMidway tries again if the server finished its work before the kill, as it can on a busy machine.
+func untilKilledMidway(t *testing.T, attempt func() (wasMidway bool)) {
+	for range 5 {
+		if attempt() {
+			return
+		}
+	}
+	t.Fatal("the work was always over before the kill")
+}
