@@ -73,10 +73,8 @@ func killDuringUpdate(t *testing.T, isDelta bool) (wasMidway bool) {
 		require.True(t, time.Now().Before(deadline), "the update never began")
 	}
 	require.EqualError(t, s.signal(syscall.SIGKILL), "signal: killed")
-	if len(names(onMain)) >= before+filesInUpdate {
-		return false
-	}
-	if isDelta {
+	wasMidway = len(names(onMain)) < before+filesInUpdate
+	if isDelta && wasMidway {
 		require.Equal(t, []string{"old", "unrecorded"}, read(onMain))
 	}
 
@@ -89,5 +87,5 @@ func killDuringUpdate(t *testing.T, isDelta bool) (wasMidway bool) {
 	_, err = s.API.Sync(t.Context(), client.SyncRequest{Revision: "v1"})
 	require.NoError(t, err)
 	require.Equal(t, want, read(folder("v1")))
-	return true
+	return wasMidway
 }

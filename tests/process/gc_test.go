@@ -133,9 +133,9 @@ func TestAKillAmidDeletionsLosesNothing(t *testing.T) {
 			require.True(t, time.Now().Before(deadline), "no file was deleted")
 		}
 		v.kill(s)
+		v.requireWhole(1)
 		return left() > 0
 	})
-	v.requireWhole(1)
 	require.Equal(t, "interrupted", stack.Collect(t, v.API.Collections(t.Context()))[0].State)
 	require.Equal(t, 2, v.finish())
 	v.requireWhole(1)
