@@ -81,7 +81,7 @@ def test_spark(spark_delta, tarn, unique):
     sql(f"""CREATE TABLE {unique}.parts USING delta PARTITIONED BY (region)
         TBLPROPERTIES ({features}) AS SELECT /*+ COALESCE(1) */ * FROM ({ROWS})
         UNION ALL SELECT 0, 'us' ORDER BY 1""")
-    for name in ("wider", "dropped"):
+    for name in ("wider", "emptied", "dropped"):
         sql(f"CREATE TABLE {unique}.{name} USING delta AS {ROWS}")
 
     def change(db):
@@ -90,10 +90,12 @@ def test_spark(spark_delta, tarn, unique):
         sql(f"INSERT INTO {db}.parts VALUES (5, 'uk')")
         sql(f"ALTER TABLE {db}.wider ADD COLUMN note STRING")
         sql(f"ALTER TABLE {db}.wider RENAME TO {db}.renamed")
+        sql(f"TRUNCATE TABLE {db}.emptied")
         sql(f"DROP TABLE {db}.dropped")
 
-    before = {"parts": [0, *OLD], "wider": OLD, "dropped": OLD}
-    check_isolation(sql, tarn, unique, change, before, {"parts": [0, 3, 4, 5], "renamed": OLD})
+    before = {"parts": [0, *OLD], "wider": OLD, "emptied": OLD, "dropped": OLD}
+    after = {"parts": [0, 3, 4, 5], "renamed": OLD, "emptied": []}
+    check_isolation(sql, tarn, unique, change, before, after)
 
     with pytest.raises(AssertionError, match="has a deletion vector"):
         to = json.loads(tarn("table", "show", f"{unique}.parts", "--json"))["location"]
