@@ -46,13 +46,18 @@ type Principal struct {
 
 type principalKey struct{}
 
-// identity is a principal in a context. Its grants are lifted while Tarn does its own work.
+// identity is who a context acts for. Grants are lifted while Tarn does its own work, and where nobody is
+// authenticated. Only then may the principal be nil.
 type identity struct {
 	*Principal
 	isLifted bool
 }
 
-// WithPrincipal holds a request to a principal's grants. A context without one is held to none.
+// nobody has no grants. It stands for a context that does not say who it acts for, so that forgetting to say
+// refuses everything.
+var nobody = &Principal{Name: "a caller without a principal"}
+
+// WithPrincipal holds a request to a principal's grants.
 func WithPrincipal(ctx context.Context, principal *Principal) context.Context {
 	return context.WithValue(ctx, principalKey{}, identity{Principal: principal})
 }
@@ -63,19 +68,26 @@ func PrincipalOf(ctx context.Context) *Principal {
 	return id.Principal
 }
 
-// AsServer lifts the caller's grants, for work whose result the caller neither chooses nor sees.
-// Protection still holds.
+// AsServer marks the server's own work, which no grants limit: its background jobs, and the steps of a request
+// whose result the caller neither chooses nor sees. Protection still holds.
 func AsServer(ctx context.Context) context.Context {
-	if limited(ctx) == nil {
-		return ctx
-	}
 	return context.WithValue(ctx, principalKey{}, identity{PrincipalOf(ctx), true})
+}
+
+// WithoutAuthentication marks a request to a server that lets anyone do anything. Protection still holds.
+func WithoutAuthentication(ctx context.Context) context.Context {
+	return context.WithValue(ctx, principalKey{}, identity{isLifted: true})
 }
 
 // limited returns the principal whose grants hold, or nil if anything is allowed.
 func limited(ctx context.Context) *Principal {
 	id, _ := ctx.Value(principalKey{}).(identity)
-	if id.Principal == nil || id.isLifted || id.scope(Admin, everyRef).isEverything() {
+	switch {
+	case id.isLifted:
+		return nil
+	case id.Principal == nil:
+		return nobody
+	case id.scope(Admin, everyRef).isEverything():
 		return nil
 	}
 	return id.Principal

@@ -45,7 +45,7 @@ func (c *Catalog) Refs(ctx context.Context, kind versioning.RefKind, after strin
 }
 
 func errHiddenRef(ctx context.Context, name string) error {
-	return Errorf(Forbidden, "%s lacks the right read at %.300s", PrincipalOf(ctx).Name, name)
+	return Errorf(Forbidden, "%s lacks the right read at %.300s", limited(ctx).Name, name)
 }
 
 // CheckCreateRef refuses a ref that the caller may not create, from whatever revision.

@@ -55,7 +55,7 @@ func startServer(t *testing.T) *hms.Server {
 	c := catalog.New(store)
 	rules := access.New(access.Config{Catalog: c, DB: db, Required: true})
 	for name, right := range map[string]string{"reader": "read", "writer": "write", "admin": "admin"} {
-		_, err := rules.ChangeRole(t.Context(), name, access.RoleChange{AddMembers: []string{name}, AddGrants: []access.Grant{{Right: right, Refs: "*", Namespaces: "*"}}})
+		_, err := rules.ChangeRole(catalog.AsServer(t.Context()), name, access.RoleChange{AddMembers: []string{name}, AddGrants: []access.Grant{{Right: right, Refs: "*", Namespaces: "*"}}})
 		require.NoError(t, err)
 	}
 	return hms.NewServer(hms.Config{Hive: hive.New(hive.Config{Catalog: c, Iceberg: iceberg.New(c, storage), Files: storage, DB: db}), Access: rules})

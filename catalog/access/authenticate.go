@@ -11,7 +11,7 @@ import (
 // Authenticate returns the context of a request that has an Authorization header, which may be empty.
 func (s *Service) Authenticate(ctx context.Context, header string) (context.Context, error) {
 	if !s.config.Required {
-		return ctx, nil
+		return catalog.WithoutAuthentication(ctx), nil
 	}
 	scheme, secret, _ := strings.Cut(header, " ")
 	switch secret = strings.TrimSpace(secret); {
@@ -34,7 +34,7 @@ func (s *Service) Authenticate(ctx context.Context, header string) (context.Cont
 // ActAs returns the context of a request that a listener or a client's certificate has given a principal.
 func (s *Service) ActAs(ctx context.Context, principal string) (context.Context, error) {
 	if !s.config.Required {
-		return ctx, nil
+		return catalog.WithoutAuthentication(ctx), nil
 	} else if CheckPrincipal(principal) != nil {
 		return ctx, catalog.Errorf(catalog.Unauthenticated, "this connection has no principal: %.120q cannot be the name of one", principal)
 	}

@@ -51,6 +51,7 @@ func (s *Service) SetChecks(ctx context.Context, text, summary string) error {
 // principal's own roles give now, and none of its groups, which only a token can vouch for.
 func (s *Service) Resume(ctx context.Context, principal string) (context.Context, error) {
 	if !s.config.Required {
+		ctx = catalog.WithoutAuthentication(ctx)
 		return catalog.WithCaller(ctx, catalog.Caller{Note: versioning.Note{Author: principal}}), nil
 	}
 	return s.as(ctx, principal)

@@ -65,7 +65,7 @@ type Service struct {
 // New starts the service, which must be stopped.
 func New(config Config) *Service {
 	config.Logger, config.Poll = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Poll, time.Second)
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, stop := context.WithCancel(catalog.AsServer(context.Background()))
 	s := &Service{config: config, merger: merge.New(config.Catalog, config.Iceberg.Files(), config.Hive.RecordFirst), leases: lease.New(config.DB), stop: stop}
 	s.workers.Go(func() { s.watch(ctx) })
 	return s

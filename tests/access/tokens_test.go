@@ -54,7 +54,7 @@ func TestRevokingATokenEndsThoseIssuedForIt(t *testing.T) {
 		require.NotContains(t, string(reply.Body), token.Secret[len(token.Secret)-26:])
 	}
 
-	_, expired, err := l.Access.CreateToken(t.Context(), "etl", "", time.Microsecond)
+	_, expired, err := l.Access.CreateToken(l.Context(), "etl", "", time.Microsecond)
 	require.NoError(t, err)
 	l.refuses(expired)
 }

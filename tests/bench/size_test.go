@@ -39,7 +39,7 @@ func catalogOf(b *testing.B, tables int) *stack.Server {
 		main.CreateTable(liveTable(i), "write.metadata.previous-versions-max", "1")
 	}
 	for start := liveTables; start < tables; start += 250_000 {
-		_, err := server.Catalog.Write(b.Context(), versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
+		_, err := server.Catalog.Write(server.Context(), versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
 			for i := start; i < min(start+250_000, tables); i++ {
 				if err := w.Put(ctx, bareEntry(uuid.NewString(), i)); err != nil {
 					return err
@@ -72,7 +72,7 @@ func lengthen(b *testing.B, server *stack.Server, commits int) {
 	before := historyLength(b, server)
 	var left atomic.Int64
 	left.Store(int64(commits))
-	group, ctx := errgroup.WithContext(b.Context())
+	group, ctx := errgroup.WithContext(server.Context())
 	for i := range writers {
 		id := uuid.NewString()
 		group.Go(func() (err error) {

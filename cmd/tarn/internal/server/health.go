@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export"
 )
 
@@ -45,7 +46,7 @@ func (h health) Collect(metrics chan<- prometheus.Metric) {
 	set(connections, float64(pool.Limit), "limit")
 	metrics <- prometheus.MustNewConstMetric(connectionWait, prometheus.CounterValue, pool.Waited.Seconds())
 
-	ctx, cancel := context.WithTimeout(context.Background(), healthTimeout)
+	ctx, cancel := context.WithTimeout(catalog.AsServer(context.Background()), healthTimeout)
 	defer cancel()
 	err := h.db.Ping(ctx)
 	if set(databaseUp, truth(err == nil)); err != nil {
