@@ -21,6 +21,8 @@ type TableCommit struct {
 	formatVersion int // the first that an update names, at which a created table starts
 	actions       []string
 	snapshots     []*Snapshot
+	added         map[int64]*Snapshot
+	assertedRefs  map[string]bool
 	removalRun    map[int64]bool // while parsing, the ids of the run of removals in progress
 }
 
@@ -28,7 +30,7 @@ type tableUpdate func(*tableEdit) error
 
 // ParseTableCommit reads the two JSON arrays of a REST commit. Either may be absent.
 func ParseTableCommit(requirements, updates json.RawMessage) (*TableCommit, error) {
-	c := &TableCommit{}
+	c := &TableCommit{added: map[int64]*Snapshot{}, assertedRefs: map[string]bool{}}
 	var err error
 	if c.requirements, err = decodeList(requirements, "requirements", c.readRequirement); err != nil {
 		return nil, err
@@ -172,12 +174,18 @@ func (c *TableCommit) readUpdate(v value) tableUpdate {
 	case "add-snapshot":
 		snapshot := readSnapshot(o.get("snapshot"))
 		c.snapshots = append(c.snapshots, snapshot)
+		c.added[snapshot.ID] = snapshot
 		return with((*tableEdit).addSnapshot, snapshot)
 	case "remove-snapshots":
 		return c.extendRemovalRun(list(o.get("snapshot-ids"), value.long))
 	case "set-snapshot-ref":
 		name, ref := o.get("ref-name").text(), readRefFields(o)
-		return func(e *tableEdit) error { return e.setRef(name, ref) }
+		return func(e *tableEdit) error {
+			if err := c.checkLineage(e.Table, name, ref); err != nil {
+				return err
+			}
+			return e.setRef(name, ref)
+		}
 	case "remove-snapshot-ref":
 		return with((*tableEdit).removeRef, o.get("ref-name").text())
 	case "set-statistics":

@@ -21,7 +21,9 @@ func (c *TableCommit) readRequirement(v value) tableRequirement {
 		c.uuid = want
 		return ofExistingTable(func(t *Table) error { return requireUUID("UUID", t.UUID, want) })
 	case "assert-ref-snapshot-id":
-		return requireRef(o.get("ref").text(), nullable(o.get("snapshot-id"), value.long))
+		name := o.get("ref").text()
+		c.assertedRefs[name] = true
+		return requireRef(name, nullable(o.get("snapshot-id"), value.long))
 	case "assert-last-assigned-field-id":
 		return requireID("last assigned field id", o.get("last-assigned-field-id"), func(t *Table) int { return t.LastColumnID })
 	case "assert-current-schema-id":
