@@ -1,6 +1,7 @@
 package hms_test
 
 import (
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -58,7 +59,9 @@ func startServer(t *testing.T) *hms.Server {
 		_, err := rules.ChangeRole(catalog.AsServer(t.Context()), name, access.RoleChange{AddMembers: []string{name}, AddGrants: []access.Grant{{Right: right, Refs: "*", Namespaces: "*"}}})
 		require.NoError(t, err)
 	}
-	return hms.NewServer(hms.Config{Hive: hive.New(hive.Config{Catalog: c, Iceberg: iceberg.New(c, storage), Files: storage, DB: db}), Access: rules})
+	tables := iceberg.New(c, storage, db, slog.Default())
+	t.Cleanup(tables.Close)
+	return hms.NewServer(hms.Config{Hive: hive.New(hive.Config{Catalog: c, Iceberg: tables, Files: storage, DB: db}), Access: rules})
 }
 
 func TestEveryCallHasARuleAndKeepsIt(t *testing.T) {

@@ -139,7 +139,7 @@ func (r *run) claim(ctx context.Context, name exportedName, definition *metastor
 }
 
 func (r *run) describeIceberg(ctx context.Context, entry *catalog.Entry) (*symlink.Table, error) {
-	file, err := r.config.Iceberg.GuardedFile(ctx, r.reader, entry)
+	file, err := r.config.Iceberg.GuardedFile(ctx, entry)
 	if err != nil {
 		return nil, err
 	}

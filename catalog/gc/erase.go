@@ -114,6 +114,11 @@ func (e *eraser) prepare(ctx context.Context) error {
 			return fmt.Errorf("nothing is erased yet, because an export cannot be deleted: %w", err)
 		}
 	}
+	for _, id := range e.lineage.families {
+		if err := e.config.Iceberg.ReleaseDropped(ctx, id); err != nil {
+			return err
+		}
+	}
 	return e.db.PutAuditEvent(ctx, audit.Event(ctx, "erase", "table "+e.table.Name.String(), ""))
 }
 

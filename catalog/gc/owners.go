@@ -20,14 +20,14 @@ import (
 const (
 	// claimNamed is for a folder that a user chose, and may share with anything.
 	claimNamed = "named"
-	// claimTable takes in data/ and metadata/.
+	// claimTable takes in the folders that engines write to, such as data/ and metadata/.
 	claimTable = "table"
 	claimAll   = "all"
 )
 
 func claims(folder postgres.Folder, name string) bool {
 	return folder.Claim == claimAll && !strings.HasPrefix(name, workdir.SetAsideFolder) ||
-		folder.Claim == claimTable && (strings.HasPrefix(name, "data/") || strings.HasPrefix(name, "metadata/"))
+		folder.Claim == claimTable && iceberg.IsWrittenByEngines(name)
 }
 
 // owners is what a run knows of whose the files are. Tables go by their family.

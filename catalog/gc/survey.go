@@ -67,6 +67,9 @@ func ownerOf(location string) string {
 }
 
 func (r *run) isKept(location string) bool {
+	if original := r.config.Iceberg.WithoutVariant(location); original != location && r.live.Has(original) {
+		return true
+	}
 	return r.live.Has(location) || r.live.Has(ownerOf(location)) || r.guarded.Covers(location) || r.inUse.Covers(location)
 }
 

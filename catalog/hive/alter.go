@@ -53,6 +53,9 @@ func (s *Service) AlterTable(ctx context.Context, at Address, request Alteration
 	if err := s.normalize(ctx, t, &request.Table, &table.Table); err != nil {
 		return err
 	}
+	if err := s.alterStorage(ctx, t, table, &request); err != nil {
+		return err
+	}
 	change := workdir.Change{Message: fmt.Sprintf("Record statistics of %s", table.Entry.Name)}
 	renames := to.name.Key() != t.name.Key()
 	if renames || len(table.PartitionKeys) == 0 {
@@ -192,6 +195,8 @@ func describeAlteration(entry *catalog.Entry, from, to *hivetable.Definition) st
 	switch {
 	case from.OriginalText != to.OriginalText:
 		return fmt.Sprintf("Change view %s", entry.Name)
+	case hivetable.StorageMetadata(&from.Table) != hivetable.StorageMetadata(&to.Table):
+		return fmt.Sprintf("Refresh materialized view %s", entry.Name)
 	case !sameColumns(from.Storage.Columns, to.Storage.Columns):
 		return fmt.Sprintf("Change the schema of %s", entry.Name)
 	case from.Storage.Location != to.Storage.Location:

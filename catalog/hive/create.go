@@ -67,6 +67,9 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 	if err == nil {
 		err = s.checkTableUnmerged(ctx, created)
 	}
+	if err == nil {
+		err = s.checkNewStorage(ctx, t, created)
+	}
 	if err != nil {
 		return err
 	}

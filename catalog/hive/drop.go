@@ -21,21 +21,29 @@ func (s *Service) DropTable(ctx context.Context, at Address, deleteData bool) er
 	if err != nil {
 		return err
 	}
+	if table.Entry.Format == catalog.Iceberg {
+		return s.dropIceberg(ctx, t, table.Entry)
+	}
 	change := workdir.Change{Folders: wholeTable, Removes: true, Abandons: !deleteData || !removesFiles(&table.Table)}
 	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
-		if err := s.checkDrop(ctx, e.w, e.Entry); err != nil {
-			return err
-		}
 		return e.w.Drop(ctx, e.Entry)
 	})
 }
 
-// checkDrop refuses a drop after which the engine would delete what other revisions need.
-func (s *Service) checkDrop(ctx context.Context, w *catalog.Writer, entry *catalog.Entry) error {
-	if entry.Format == catalog.Iceberg {
-		return s.iceberg.CheckEngineDrop(ctx, w.Start(), entry)
-	}
-	return nil
+// dropIceberg expects the engine to delete the files of the version that it drops.
+func (s *Service) dropIceberg(ctx context.Context, t *target, entry *catalog.Entry) error {
+	prepared := ""
+	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
+		entry, err := current(ctx, w, entry)
+		if err != nil {
+			return err
+		}
+		if err := w.Drop(ctx, entry); err != nil || entry.MetadataLocation == prepared {
+			return err
+		}
+		prepared = entry.MetadataLocation
+		return s.iceberg.PrepareEngineDrop(ctx, t.reader.Ref.Name, entry)
+	})
 }
 
 // DropDatabase drops a database. With cascade, all that it holds goes in the same commit.
@@ -77,9 +85,6 @@ func (s *Service) DropDatabase(ctx context.Context, at Address, cascade bool) er
 func (s *Service) removeListed(ctx context.Context, w *catalog.Writer, listed *catalog.Listed) error {
 	entry, err := w.ByID(ctx, listed.ID)
 	if err != nil {
-		return err
-	}
-	if err := s.checkDrop(ctx, w, entry); err != nil {
 		return err
 	}
 	return w.Remove(ctx, entry)

@@ -21,7 +21,7 @@ import (
 // The parameters by which clients know an Iceberg table or view.
 const (
 	typeParameter     = "table_type"
-	MetadataParameter = "metadata_location"
+	MetadataParameter = hivetable.MetadataParameter
 	previousParameter = "previous_metadata_location"
 )
 
@@ -43,7 +43,7 @@ func (s *Service) presentIceberg(ctx context.Context, stored *hivetable.Table) (
 		InputFormat: "org.apache.hadoop.mapred.FileInputFormat", OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat",
 		SerDe: metastore.SerDe{Library: "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"},
 	}
-	file, err := s.iceberg.GuardedFile(ctx, stored.Reader, stored.Entry)
+	file, err := s.iceberg.WritableFile(ctx, stored.Reader, stored.Entry)
 	if catalog.KindOf(err) == catalog.NoSuchFile { // it can still be listed and dropped
 		table.Parameters[MetadataParameter] = stored.Entry.MetadataLocation
 		return table, nil

@@ -109,6 +109,7 @@ func (s *Service) present(ctx context.Context, t *target, table *hivetable.Table
 			}
 			return database
 		})
+		err = s.guardStorage(ctx, table.Entry, &presented)
 	default:
 		var root string
 		if root, err = locate(); table.IsIsolated() || root != hivetable.DataLocation(&table.Table) {

@@ -198,11 +198,12 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	if err != nil {
 		return nil, err
 	}
-	table, err := commit.Apply(base.Table, base.Location, time.Now())
-	if err != nil || table == base.Table {
+	current := forStorage(base.Table)
+	table, err := commit.Apply(current, base.Location, time.Now())
+	if err != nil || table == current {
 		return base, err
 	}
-	file, err := s.metadata.NextTable(guarded(table, true), base.Location)
+	file, err := s.metadata.NextTable(forStorage(table), base.Location)
 	if err != nil {
 		return nil, err
 	}
@@ -213,13 +214,13 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	if entry == nil {
 		return file, add(ctx, w, commit.name, file, false)
 	}
-	if table.Location != base.Table.Location {
+	if file.Table.Location != current.Location {
 		if err := s.noteFolder(ctx, commit.name, file, false); err != nil {
 			return nil, err
 		}
 	}
 	if slices.Contains(commit.Actions(), "remove-snapshots") {
-		if err := s.checkSnapshotRemoval(ctx, w, entry, base.Table); err != nil {
+		if err := checkSnapshotRemoval(entry.Name, table); err != nil {
 			return nil, err
 		}
 	}

@@ -33,7 +33,7 @@ func (s *Service) StageTable(ctx context.Context, at Address, request json.RawMe
 	if err != nil {
 		return nil, err
 	}
-	return &Loaded{Metadata: file.JSON, Folders: Folders(file)}, nil
+	return &Loaded{Metadata: withEmptyLocation(file.Table).Marshal(), Folders: Folders(file)}, nil
 }
 
 func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog.Name, body json.RawMessage) (*metafile.File, error) {
@@ -42,6 +42,7 @@ func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog
 	if err != nil {
 		return nil, err
 	}
+	forgetCopiedPlaces(&request)
 	if request.Location, err = s.locate(ctx, w, catalog.Table, name, request.Location); err != nil {
 		return nil, err
 	}
@@ -49,7 +50,7 @@ func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog
 	if err != nil {
 		return nil, err
 	}
-	file, err := s.metadata.NextTable(guarded(table, true), "")
+	file, err := s.metadata.NextTable(forStorage(table), "")
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +167,7 @@ func (s *Service) Unregister(ctx context.Context, at Address) (*Loaded, error) {
 			return written{}, err
 		}
 		w.Describe(fmt.Sprintf("Unregister table %s", entry.Name), map[string]string{UnregisterMeta: entry.ID})
-		return written{ID: entry.ID, Location: file.Location, file: file}, w.Remove(ctx, entry)
+		return written{Location: file.Location, file: file}, w.Remove(ctx, entry)
 	})
 	if err != nil {
 		return nil, err

@@ -18,5 +18,5 @@ func (s *Service) Draft(ctx context.Context, w *catalog.Writer, name catalog.Nam
 	if err != nil {
 		return nil, err
 	}
-	return guarded(table, false), nil
+	return forStorage(table), nil
 }

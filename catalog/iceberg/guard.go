@@ -1,105 +1,144 @@
 package iceberg
 
 import (
-	"context"
-	"fmt"
-	"slices"
+	"maps"
+	"regexp"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
-	"github.com/tarn-catalog/tarn/catalog/internal/tablemerge"
-	"github.com/tarn-catalog/tarn/versioning"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
 )
 
-// An engine deletes the files that one table's metadata no longer names, unaware that other refs and
-// earlier commits still do. These guards take away its reasons to.
+// An engine deletes the files that one version of a table does not name, unaware that other refs and
+// earlier commits do. Most ask gc.enabled first. Trino does not, and clears out the table's location,
+// so engines are served a stand-in location that holds no committed file. What is stored has the real one.
 
 const (
 	gcProperty           = "gc.enabled"
 	deleteOldMetadataKey = "write.metadata.delete-after-commit.enabled"
+	dataPathProperty     = "write.data.path"
+	metadataPathProperty = "write.metadata.path"
+
+	// The stand-ins lie in the real location. No engine names a table's folder with a dot. Both are a stored format.
+	emptyFolder  = "tarn.empty"
+	writeFolders = "tarn.writes"
 )
+
+var standIn = regexp.MustCompile(`/(?:tarn\.empty|tarn\.writes/[0-9a-f]{16})/*$`)
 
 func isTrue(value string) bool { return strings.EqualFold(value, "true") }
 
-// guarded returns table, or a copy of it, with properties under which engines delete nothing. If
-// allowGC, a user's own gc.enabled=true stands.
-func guarded(table *metadata.Table, allowGC bool) *metadata.Table {
-	gc := table.Properties[gcProperty]
+// isStandIn reports whether a location is one that engines are served in place of a table's own.
+func isStandIn(location string) bool {
+	return strings.Contains(location, "/tarn.") && standIn.MatchString(location)
+}
+
+// realLocation returns the location that a stand-in is served for, and any other as it is.
+func realLocation(location string) string {
+	if !isStandIn(location) {
+		return location
+	}
+	return standIn.ReplaceAllString(location, "")
+}
+
+// IsWrittenByEngines reports whether a file, by its name within a table's location, is where engines put them.
+func IsWrittenByEngines(name string) bool {
+	folder, _, isInFolder := strings.Cut(name, "/")
+	return isInFolder && (folder == "data" || folder == "metadata" || folder == emptyFolder || folder == writeFolders)
+}
+
+// withOwnProperties returns a copy of table whose location and properties can be changed.
+func withOwnProperties(table *metadata.Table) *metadata.Table {
+	copied := *table
+	copied.Properties = make(map[string]string, len(table.Properties)+3)
+	maps.Copy(copied.Properties, table.Properties)
+	return &copied
+}
+
+// forStorage returns table, or a copy of it, as it is to be stored: with its real location, and with properties
+// under which engines delete nothing.
+func forStorage(table *metadata.Table) *metadata.Table {
+	if table == nil {
+		return nil
+	}
+	location := realLocation(table.Location)
 	_, deletesOld := table.Properties[deleteOldMetadataKey]
-	keepGC := gc == "false" || allowGC && isTrue(gc)
-	if keepGC && !deletesOld {
+	// Clients send the served paths back with a staged or replaced table.
+	hasDataPath := isServedPath(table.Properties[dataPathProperty], location, "/data")
+	hasMetadataPath := isServedPath(table.Properties[metadataPathProperty], location, "/metadata")
+	if table.Properties[gcProperty] == "false" && location == table.Location && !deletesOld && !hasDataPath && !hasMetadataPath {
 		return table
 	}
 	table = table.Clone()
-	if table.Properties == nil {
-		table.Properties = map[string]string{}
-	}
-	if !keepGC {
-		table.Properties[gcProperty] = "false"
-	}
+	table.Location = location
+	table.Properties[gcProperty] = "false"
 	delete(table.Properties, deleteOldMetadataKey)
+	if hasDataPath {
+		delete(table.Properties, dataPathProperty)
+	}
+	if hasMetadataPath {
+		delete(table.Properties, metadataPathProperty)
+	}
 	return table
 }
 
-// otherHolder describes something besides the entry on branch that has the entry's files, or returns
-// "" if nothing has. branch is nil for a revision that is not a ref.
-func (s *Service) otherHolder(ctx context.Context, branch *versioning.Ref, id string) (string, error) {
-	if branch == nil || branch.Kind != versioning.Branch {
-		return "history", nil
-	}
-	for ref, err := range s.catalog.Refs(catalog.AsServer(ctx), "", "") {
-		if err != nil {
-			return "", err
-		}
-		reader, err := s.catalog.ReadCommit(ctx, ref.Head)
-		if err != nil {
-			return "", err
-		}
-		ids, err := reader.IDsWithPrefix(ctx, Family(id))
-		switch {
-		case err != nil:
-			return "", err
-		case ref.Name != branch.Name && len(ids) > 0 && !catalog.CanSeeRef(ctx, ref.Name):
-			return "another branch or tag", nil
-		case ref.Name != branch.Name && len(ids) > 0:
-			return fmt.Sprintf("%s %q", ref.Kind, ref.Name), nil
-		case slices.ContainsFunc(ids, func(other string) bool { return other != id }):
-			return "another table that was registered from the same metadata", nil
-		}
-	}
-	return "", nil
+func isServedPath(path, location, folder string) bool {
+	return path != "" && path == strings.TrimRight(location, "/")+folder
 }
 
-// whyKeepFiles says why an engine's clean-up of a table could delete a file that is needed, or returns "".
-func (s *Service) whyKeepFiles(ctx context.Context, branch *versioning.Ref, id string, table *metadata.Table) (string, error) {
-	holder, err := s.otherHolder(ctx, branch, id)
-	switch {
-	case holder != "":
-		return holder + " also holds this table", nil
-	case tablemerge.RelistsFiles(table):
-		// Java takes a file that an expired snapshot deleted to be gone for good.
-		return "a revert, restore or merge has listed some of its files a second time", nil
+// withEmptyLocation returns a table as REST serves it. Its location stays empty, because its write paths
+// lead to the real folders.
+func withEmptyLocation(table *metadata.Table) *metadata.Table {
+	table = withOwnProperties(forStorage(table))
+	root := strings.TrimRight(table.Location, "/")
+	if !hasDataPath(table.Properties) {
+		table.Properties[dataPathProperty] = root + "/data"
 	}
-	return "", err
+	table.Properties[metadataPathProperty] = metafile.Folder(root, table.Properties)
+	table.Location = root + "/" + emptyFolder
+	return table
 }
 
-// allowsGC reports whether the table asks for its engines' clean-up, and may have it at this moment.
-func (s *Service) allowsGC(ctx context.Context, branch *versioning.Ref, id string, table *metadata.Table) (bool, error) {
-	if !isTrue(table.Properties[gcProperty]) {
-		return false, nil
+func hasDataPath(properties map[string]string) bool {
+	if properties[dataPathProperty] != "" || properties["write.folder-storage.path"] != "" {
+		return true
 	}
-	reason, err := s.whyKeepFiles(ctx, branch, id, table)
-	return reason == "" && err == nil, err
+	return properties["write.object-storage.path"] != "" && isTrue(properties["write.object-storage.enabled"])
 }
 
-// checkSnapshotRemoval refuses a commit that removes snapshots if its engine would then delete files that others need.
-func (s *Service) checkSnapshotRemoval(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, table *metadata.Table) error {
-	reason, err := s.whyKeepFiles(ctx, w.Start().Ref, entry.ID, table)
-	if reason == "" {
-		return err
+// withWriteFolder returns a table as Thrift serves it on a branch. Trino 434 will not drop a table that has
+// write paths, so here the location is where engines write. It is retired before any file in it is committed.
+func withWriteFolder(table *metadata.Table, folder string) *metadata.Table {
+	table = withOwnProperties(forStorage(table))
+	table.Location = strings.TrimRight(table.Location, "/") + "/" + writeFolders + "/" + folder
+	return table
+}
+
+// forgetCopiedPlaces takes out of a new table's request the places that another table was served with, which
+// statements such as CREATE TABLE LIKE pass on.
+func forgetCopiedPlaces(request *metadata.NewTableRequest) {
+	original, isDefault := strings.CutSuffix(request.Properties[dataPathProperty], "/data")
+	if isStandIn(request.Location) {
+		original = realLocation(request.Location)
+		request.Location = ""
+	} else if !isDefault || !IsUniqueFolder(original) {
+		return
+	}
+	for property, folder := range map[string]string{dataPathProperty: "/data", metadataPathProperty: "/metadata"} {
+		if isServedPath(request.Properties[property], original, folder) {
+			delete(request.Properties, property)
+		}
+	}
+}
+
+// checkSnapshotRemoval refuses a commit that removes snapshots if its engine has turned gc.enabled on for it,
+// and so will delete their files.
+func checkSnapshotRemoval(name catalog.Name, sent *metadata.Table) error {
+	if sent.Properties[gcProperty] == "false" {
+		return nil
 	}
 	return catalog.Errorf(catalog.Invalid,
-		"Cannot remove snapshots of %s: %s, and an engine deletes the files of the snapshots that it expires",
-		entry.Name, reason)
+		"Cannot remove snapshots of %s while %s is on: the engine would delete files that other branches or history need. "+
+			"`tarn gc` expires snapshots and deletes their files", name, gcProperty)
 }

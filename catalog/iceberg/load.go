@@ -9,7 +9,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // LoadOptions narrow what Load returns.
@@ -40,48 +39,32 @@ func (s *Service) Load(ctx context.Context, kind catalog.Kind, at Address, optio
 	if file.View != nil && options.Namespace != nil {
 		file = throughNamespace(file, entry.Name.Parent(), options.Namespace)
 	}
-	return s.serve(ctx, reader.Ref, entry.ID, file, options)
+	return serve(file, options), nil
 }
 
-// serve applies the guards that depend on who else holds a table at this moment.
-func (s *Service) serve(ctx context.Context, branch *versioning.Ref, id string, file *metafile.File, options LoadOptions) (*Loaded, error) {
+// serve returns a file as REST clients get it.
+func serve(file *metafile.File, options LoadOptions) *Loaded {
 	loaded := &Loaded{MetadataLocation: file.Location, Metadata: file.JSON}
-	allowGC := false
-	if table := file.Table; table != nil {
+	if file.Table != nil {
 		loaded.Folders = Folders(file)
-		var err error
-		if allowGC, err = s.allowsGC(ctx, branch, id, table); err != nil {
-			return nil, err
-		}
-		if table = guarded(table, allowGC); options.ReferencedSnapshotsOnly {
-			table = table.WithReferencedSnapshotsOnly()
-		}
-		if table != file.Table {
-			loaded.Metadata = table.Marshal()
+		if options.ReferencedSnapshotsOnly {
+			loaded.Metadata = withEmptyLocation(file.Table.WithReferencedSnapshotsOnly()).Marshal()
+		} else {
+			loaded.Metadata = file.Served(func() []byte { return withEmptyLocation(file.Table).Marshal() })
 		}
 	}
-	text := strconv.AppendBool(strconv.AppendBool(append(make([]byte, 0, 256), file.Location...), allowGC), options.ReferencedSnapshotsOnly)
+	text := append(make([]byte, 0, 256), file.Location...)
+	text = strconv.AppendBool(text, options.ReferencedSnapshotsOnly)
 	sum := sha256.Sum256(append(text, options.Namespace.String()...))
 	loaded.Fingerprint = hex.EncodeToString(sum[:16])
-	return loaded, nil
+	return loaded
 }
 
 // written is the result of a request that stores a table or view. Receipts keep its JSON.
 type written struct {
-	ID       string `json:"id"`
 	Location string `json:"location"`
-
-	// Both are nil when the result comes from a receipt.
-	file   *metafile.File
-	branch *versioning.Ref
-}
-
-func writtenAs(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File) (written, error) {
-	entry, err := w.Find(ctx, name)
-	if err != nil {
-		return written{}, err
-	}
-	return written{ID: entry.ID, Location: file.Location, file: file, branch: w.Start().Ref}, nil
+	// file is nil when the result comes from a receipt.
+	file *metafile.File
 }
 
 // write runs a request that stores one table or view, and serves the result.
@@ -97,7 +80,7 @@ func (s *Service) write(ctx context.Context, kind catalog.Kind, at Address, fn f
 			if err != nil {
 				return written{}, err
 			}
-			return writtenAs(ctx, w, at.Name, file)
+			return written{Location: file.Location, file: file}, nil
 		})
 	}()
 	if err != nil {
@@ -107,15 +90,13 @@ func (s *Service) write(ctx context.Context, kind catalog.Kind, at Address, fn f
 }
 
 // serveWritten never returns a refusal, since a client takes one as leave to delete its files.
-func (s *Service) serveWritten(ctx context.Context, kind catalog.Kind, result written) (loaded *Loaded, err error) {
-	if result.file == nil {
-		result.file, err = s.metadata.Load(ctx, result.Location, kind == catalog.View)
+func (s *Service) serveWritten(ctx context.Context, kind catalog.Kind, result written) (*Loaded, error) {
+	if result.file != nil {
+		return serve(result.file, LoadOptions{}), nil
 	}
-	if err == nil {
-		loaded, err = s.serve(ctx, result.branch, result.ID, result.file, LoadOptions{})
-	}
+	file, err := s.metadata.Load(ctx, result.Location, kind == catalog.View)
 	if err != nil {
 		return nil, catalog.Errorf(catalog.Unavailable, "the change was made, but its result cannot be read: %w", err)
 	}
-	return loaded, nil
+	return serve(file, LoadOptions{}), nil
 }

@@ -62,6 +62,27 @@ func (s *Service) locate(ctx context.Context, w *catalog.Writer, kind catalog.Ki
 	return parent + "/" + folderName(name.Last()) + "-" + strings.ReplaceAll(uuid.NewString(), "-", ""), nil
 }
 
+// familiesIn returns the ids of the tables that were created with a location.
+func (s *Service) familiesIn(ctx context.Context, location string) (ids []string, err error) {
+	folder := metafile.Folder(location, nil)
+	for found, err := range s.files.List(ctx, folder) {
+		if err != nil {
+			return nil, err
+		}
+		if !strings.HasPrefix(found.Name, "00000-") || !strings.Contains(found.Name, ".metadata.json") {
+			continue
+		}
+		first, err := s.metadata.Load(ctx, folder+"/"+found.Name, false)
+		if err != nil && catalog.KindOf(err).IsRefusal() {
+			continue // a view's, or a failed write
+		} else if err != nil {
+			return nil, err
+		}
+		ids = append(ids, newEntry(nil, first, false).ID)
+	}
+	return ids, nil
+}
+
 // noteFolder tells the collector what it could not learn from commits about a folder that is named as a table's
 // own: that it had other files first, or that it is of a creation which may never be committed.
 func (s *Service) noteFolder(ctx context.Context, name catalog.Name, file *metafile.File, isUncommitted bool) error {

@@ -19,7 +19,7 @@ import (
 // So only an admin may point a table at a place that could be another's.
 
 var (
-	folderProperties = []string{"write.data.path", "write.metadata.path", "write.object-storage.path", "write.folder-storage.path"}
+	folderProperties = []string{dataPathProperty, metadataPathProperty, "write.object-storage.path", "write.folder-storage.path"}
 	// metadataEndings mark the files that say where a table's folders are. Vended credentials write none.
 	metadataEndings = []string{".metadata.json", ".metadata.json.gz"}
 	// uniqueFolder is how Tarn and Trino name a new table's folder. Nobody can guess a later one.
@@ -32,7 +32,7 @@ func IsUniqueFolder(location string) bool { return uniqueFolder.MatchString(path
 func placeOf(file *metafile.File) (location string, properties map[string]string) {
 	switch {
 	case file.Table != nil:
-		return file.Table.Location, file.Table.Properties
+		return realLocation(file.Table.Location), file.Table.Properties
 	case file.View != nil:
 		return file.View.Location, file.View.Properties
 	}

@@ -49,6 +49,10 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 		w.Describe(fmt.Sprintf("Register %s %s", kind, name), nil)
 		return add(ctx, w, name, file, true)
 	}
+	if file.Table != nil && isStandIn(file.Table.Location) {
+		return catalog.Errorf(catalog.Invalid,
+			"%s is the location of another table: create %s without a location, or with one of its own", file.Table.Location, name)
+	}
 	if file, err = s.withGuards(ctx, file); err != nil {
 		return err
 	}
@@ -77,7 +81,7 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 	}
 	if entry.Kind == catalog.View {
 		w.Describe(fmt.Sprintf("Change view %s", entry.Name), nil)
-	} else if err := s.checkSuccessor(ctx, w, entry, base.Table, next.Table); err != nil {
+	} else if err := checkSuccessor(w, entry, base.Table, next.Table); err != nil {
 		return err
 	}
 	if next.Table != nil && !slices.ContainsFunc(next.Table.MetadataLog, func(e metadata.MetadataLogEntry) bool { return s.PointsAt(entry, e.MetadataFile) }) {
@@ -89,6 +93,11 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 	}
 	if next, err = s.withGuards(ctx, next); err != nil {
 		return err
+	}
+	if entry.Kind == catalog.Table {
+		if err := s.db.RetireWriteFolder(ctx, w.Start().Ref.Name, entry.ID); err != nil {
+			return err
+		}
 	}
 	entry.MetadataLocation = next.Location
 	return w.Put(ctx, *entry)
@@ -106,17 +115,12 @@ func (s *Service) readPointer(ctx context.Context, kind catalog.Kind, own []stri
 	return file, checkWithin(ctx, own, base, file)
 }
 
-func (s *Service) checkSuccessor(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, base, next *metadata.Table) error {
+func checkSuccessor(w *catalog.Writer, entry *catalog.Entry, base, next *metadata.Table) error {
 	w.Describe(describeSwap(entry.Name, base, next))
 	if len(snapshotsOnlyIn(base, next)) == 0 {
 		return nil
 	}
-	return s.checkSnapshotRemoval(ctx, w, entry, base)
-}
-
-// PointsAt reports whether a location is that of the entry's current metadata, as any client was given it.
-func (s *Service) PointsAt(entry *catalog.Entry, location string) bool {
-	return location == entry.MetadataLocation || location == s.GuardedCopyOf(entry.MetadataLocation)
+	return checkSnapshotRemoval(entry.Name, next)
 }
 
 func (s *Service) hasLanded(ctx context.Context, entry *catalog.Entry, location string) (bool, error) {
@@ -130,7 +134,7 @@ func (s *Service) hasLanded(ctx context.Context, entry *catalog.Entry, location 
 	return slices.ContainsFunc(current.Table.MetadataLog, func(e metadata.MetadataLogEntry) bool { return e.MetadataFile == location }), nil
 }
 
-// withGuards returns a client's file or, if that lacks the guards, a successor that has them.
+// withGuards returns a client's file or, if that is not as tables are stored, a successor that is.
 func (s *Service) withGuards(ctx context.Context, file *metafile.File) (*metafile.File, error) {
 	if file.Table == nil {
 		return file, nil
@@ -139,10 +143,13 @@ func (s *Service) withGuards(ctx context.Context, file *metafile.File) (*metafil
 		return nil, catalog.Errorf(catalog.Invalid,
 			"%s=true is refused: the engine would delete metadata files that other branches and history need", deleteOldMetadataKey)
 	}
-	table := guarded(file.Table, true)
+	table := forStorage(file.Table)
 	if table == file.Table {
 		return file, nil
 	}
+	table.MetadataLog = slices.DeleteFunc(table.MetadataLog, func(earlier metadata.MetadataLogEntry) bool {
+		return files.Contains(s.GuardedCopies(), earlier.MetadataFile)
+	})
 	table.Succeed(file.Table, file.Location, time.Now())
 	next, err := s.metadata.NextTable(table, file.Location)
 	if err != nil {
@@ -158,4 +165,19 @@ func snapshotsOnlyIn(table, other *metadata.Table) []*metadata.Snapshot {
 		known[snapshot.ID] = true
 	}
 	return slices.DeleteFunc(slices.Clone(table.Snapshots), func(snapshot *metadata.Snapshot) bool { return known[snapshot.ID] })
+}
+
+// CheckViewStorage refuses a materialized view's metadata file that cannot be read or, of anyone but an admin, is
+// neither in newFolder nor with the table that the view has had. That is nil for a new view.
+func (s *Service) CheckViewStorage(ctx context.Context, earlier *catalog.Entry, newFolder, location string) error {
+	base := &metafile.File{}
+	if earlier != nil && newFolder == "" {
+		var err error
+		base, err = s.metadata.Of(ctx, earlier)
+		if err != nil {
+			return err
+		}
+	}
+	_, err := s.readPointer(ctx, catalog.Table, append(Folders(base), newFolder), base, location)
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"log/slog"
 	"strings"
 
 	"github.com/google/uuid"
@@ -13,7 +14,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/turns"
+	"github.com/tarn-catalog/tarn/catalog/internal/undelete"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -22,15 +25,22 @@ type Service struct {
 	catalog  *catalog.Catalog
 	files    *files.Store
 	metadata *metafile.Store
+	db       *postgres.DB
+	drops    *undelete.Watcher
 	turns    turns.Turns
 	// vendor is nil if clients bring their own credentials.
 	vendor *files.Vendor
 }
 
-// New returns the service for the Iceberg entries of a catalog whose files are in fs.
-func New(c *catalog.Catalog, fs *files.Store) *Service {
-	return &Service{catalog: c, files: fs, metadata: metafile.New(c, fs)}
+// New returns the service for the Iceberg entries of a catalog whose files are in fs. Close it after use.
+func New(c *catalog.Catalog, fs *files.Store, db *postgres.DB, log *slog.Logger) *Service {
+	drops := undelete.Start(fs, db, log)
+	putBack := func(ctx context.Context, entry *catalog.Entry) error { return drops.BeforeRead(ctx, Family(entry.ID)) }
+	return &Service{catalog: c, files: fs, db: db, drops: drops, metadata: metafile.New(c, fs, putBack)}
 }
+
+// Close ends the service's background work.
+func (s *Service) Close() { s.drops.Close() }
 
 // Address names a table or view at a revision.
 type Address struct {

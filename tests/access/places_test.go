@@ -44,7 +44,7 @@ func (l *lake) newPointer(database, name, folder string) ms.Table {
 func TestASecondLocationOfAHiveTableIsNoWayToChooseOne(t *testing.T) {
 	l := start(t)
 	l.Principal("ann", "write * sales")
-	thrift, theirs := l.ThriftAs("ann", "main"), l.admin.REST("main").Load("hr.pay").Metadata.Location
+	thrift, theirs := l.ThriftAs("ann", "main"), l.admin.REST("main").Load("hr.pay").Folder()
 	own := stack.Ask[ms.Database](thrift, "get_database", "sales").Location + "/e"
 
 	table := ms.Table{
@@ -64,7 +64,7 @@ func TestAViewsLocationIsNoWayToChooseOne(t *testing.T) {
 	l.admin.REST("main").Do(http.MethodGet, stack.ViewPath("hr.v"), nil).Into(&theirs)
 	thrift := l.ThriftAs("ann", "main")
 
-	view := ms.Table{Database: "sales", Name: "v", Type: ms.VirtualView, Storage: ms.Storage{Location: theirs.Metadata.Location}}
+	view := ms.Table{Database: "sales", Name: "v", Type: ms.VirtualView, Storage: ms.Storage{Location: theirs.Folder()}}
 	thrift.Do("create_table", view)
 	view.Parameters = map[string]string{"table_type": "ICEBERG-VIEW", "metadata_location": theirs.MetadataLocation}
 	require.Contains(t, thrift.Throws(ms.InvalidOperation, "alter_table", "sales", "v", view), adminsOnly)
@@ -98,7 +98,7 @@ func TestATableThatMovesAwayKeepsItsFolderToItself(t *testing.T) {
 func TestAFolderIsUsedWhereverItsTableKeepsItsMetadata(t *testing.T) {
 	l := start(t)
 	main := l.admin.REST("main")
-	folder := main.Load("sales.orders").Metadata.Location + "-" + strings.Repeat("0f", 16)
+	folder := main.Load("sales.orders").Folder() + "-" + strings.Repeat("0f", 16)
 	body := object{"name": "old", "schema": stack.Schema(), "location": folder, "properties": object{"write.metadata.path": folder + "/meta"}}
 	main.Do(http.MethodPost, "/namespaces/sales/tables", body).OK()
 	main.Rename("sales.old", "hr.old")
@@ -107,7 +107,7 @@ func TestAFolderIsUsedWhereverItsTableKeepsItsMetadata(t *testing.T) {
 
 func TestEveryFileThatAVersionAddsIsInItsOwnFolder(t *testing.T) {
 	l := start(t)
-	rest, theirs := l.as("ann", "write * sales").REST("main"), l.admin.REST("main").Load("hr.pay").Metadata.Location
+	rest, theirs := l.as("ann", "write * sales").REST("main"), l.admin.REST("main").Load("hr.pay").Folder()
 	commit := rest.Load("sales.orders").NextAppend()
 	rest.Update("sales.orders", commit.Updates[0]).OK()
 
@@ -125,7 +125,7 @@ func TestAClientsMetadataFileHasANameThatVendedCredentialsCannotWrite(t *testing
 	l := start(t)
 	rest := l.as("ann", "write * sales").REST("main")
 	orders := rest.Load("sales.orders")
-	next := l.pointer("sales", "orders", orders.Metadata.Location+"/data/next.parquet", metadataOf(rest, "sales.orders"))
+	next := l.pointer("sales", "orders", orders.Folder()+"/data/next.parquet", metadataOf(rest, "sales.orders"))
 	next.Parameters["previous_metadata_location"] = orders.MetadataLocation
 	require.Contains(t, l.ThriftAs("ann", "main").Throws(ms.InvalidOperation, "alter_table", "sales", "orders", next), adminsOnly)
 }

@@ -99,21 +99,21 @@ func TestOnlyAnAdminPointsAtFilesThatCouldBeAnotherTables(t *testing.T) {
 	create := func(location string) stack.Reply {
 		return rest.Do(http.MethodPost, "/namespaces/sales/tables", object{"name": "n", "schema": stack.Schema(), "location": location})
 	}
-	sales := old.Metadata.Location[:strings.LastIndex(old.Metadata.Location, "/")]
-	for _, location := range []string{pay.Metadata.Location, old.Metadata.Location, old.Metadata.Location + "/data", sales} {
+	sales := old.Folder()[:strings.LastIndex(old.Folder(), "/")]
+	for _, location := range []string{pay.Folder(), old.Folder(), old.Folder() + "/data", sales} {
 		l.forbidden(create(location), refusal)
 		l.forbidden(rest.Update("sales.orders", object{"action": "set-location", "location": location}), refusal)
 		l.forbidden(rest.Update("sales.orders", stack.SetProperties("write.data.path", location)), refusal)
 	}
 	create(sales + "/n-" + strings.Repeat("0f", 16)).OK()
-	l.forbidden(rest.Do(http.MethodPost, "/namespaces/sales/properties", object{"updates": object{"location": pay.Metadata.Location}}), refusal)
+	l.forbidden(rest.Do(http.MethodPost, "/namespaces/sales/properties", object{"updates": object{"location": pay.Folder()}}), refusal)
 	l.forbidden(rest.Update("sales.orders", object{"action": "add-snapshot", "snapshot": object{
-		"snapshot-id": 1, "sequence-number": 1, "timestamp-ms": 1, "summary": object{"operation": "append"}, "manifest-list": pay.Metadata.Location + "/metadata/snap.avro",
+		"snapshot-id": 1, "sequence-number": 1, "timestamp-ms": 1, "summary": object{"operation": "append"}, "manifest-list": pay.Folder() + "/metadata/snap.avro",
 	}}), refusal)
 
 	table := ms.Table{Database: "sales", Name: "h", PartitionKeys: []ms.Column{{Name: "p", Type: "int"}}}
 	thrift.Do("create_table", table)
-	there := ms.Storage{Location: pay.Metadata.Location}
+	there := ms.Storage{Location: pay.Folder()}
 	require.Contains(t, thrift.Throws(ms.InvalidObject, "add_partition", ms.Partition{Database: "sales", Table: "h", Values: []string{"1"}, Storage: there}), refusal)
 	require.Contains(t, thrift.Throws(ms.InvalidObject, "create_table", ms.Table{Database: "sales", Name: "e", Storage: there}), refusal)
 	pointer := map[string]string{"table_type": "ICEBERG", "metadata_location": pay.File}

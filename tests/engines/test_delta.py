@@ -103,3 +103,34 @@ def test_spark(spark_delta, tarn, unique):
         tarn("export", "symlink", "main", "--table", f"{unique}.parts", "--to", to)
     sql(f"INSERT INTO {unique}__old{unique}.dropped VALUES (9, 'eu')")
     assert contents(sql, f"{unique}@old{unique}") == before
+
+
+def test_trinos_vacuum_leaves_history_whole(trino, lake, unique):
+    sql, tarn = (
+        trino.delta(lake.over_thrift(), {"delta.vacuum.min-retention": "0s"}),
+        lake.server.tarn,
+    )
+    sql(f"CREATE SCHEMA {unique}")
+    sql(f"CREATE TABLE {unique}.t AS {ROWS}")
+
+    def change(db):
+        sql(f"DELETE FROM {db}.t WHERE id = 1")
+        sql(f"ALTER TABLE {db}.t EXECUTE optimize")
+        sql(f"CALL system.vacuum('{db}', 't', '0s')")
+
+    check_isolation(sql, tarn, unique, change, {"t": OLD}, {"t": [2, 3]})
+
+
+def test_sparks_vacuum_leaves_history_whole(spark_delta, tarn, unique):
+    sql = spark_delta.hive()
+    sql("SET spark.databricks.delta.retentionDurationCheck.enabled=false")
+    sql("SET spark.sql.sources.parallelPartitionDiscovery.parallelism=1")
+    sql(f"CREATE DATABASE {unique}")
+    sql(f"CREATE TABLE {unique}.t USING delta AS {ROWS}")
+
+    def change(db):
+        sql(f"DELETE FROM {db}.t WHERE id = 1")
+        sql(f"OPTIMIZE {db}.t")
+        sql(f"VACUUM {db}.t RETAIN 0 HOURS")
+
+    check_isolation(sql, tarn, unique, change, {"t": OLD}, {"t": [2, 3]})

@@ -22,7 +22,7 @@ def engine(pyiceberg):
 
 @pytest.fixture
 def destination(main, orders, unique):
-    return main.catalog.load_table(orders).location().rsplit("/", 2)[0] + f"/exports-{unique}"
+    return main.catalog.load_table(orders).location().rsplit("/", 3)[0] + f"/exports-{unique}"
 
 
 @pytest.fixture

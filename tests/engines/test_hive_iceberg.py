@@ -7,13 +7,9 @@ import pytest
 from hive_metastore.ttypes import InvalidOperationException, MetaException
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.types import StringType
-from trino.exceptions import TrinoQueryError
 
 from harness.documented import ThriftTarget
 from harness.pyiceberg_engine import connect, connect_over_thrift
-from harness.spark_process import SparkError
-
-HELD = "Cannot drop the Iceberg table .* over Thrift.*tarn table drop"
 
 
 @pytest.fixture
@@ -36,20 +32,20 @@ def listener(server, revision):
     return ThriftTarget(server.thrift_uri if revision == "main" else server.bound_thrift_uri)
 
 
-def check_inherited_table(sql, error, rest, tarn, ns, revision):
-    """A table from REST takes a commit, and cannot be dropped while a tag holds it."""
+def check_inherited_table(sql, rest, tarn, ns, revision):
+    """A table from REST takes a commit, and a tag that holds it outlives its drop."""
     tarn("tag", "create", f"old{ns}")
     sql(f"INSERT INTO {ns}.orders VALUES (2)")
-    with pytest.raises(error, match=HELD):
-        sql(f"DROP TABLE {ns}.orders")
-    assert sql.rows(ns, "orders") == [(1,), (2,)]
+    sql(f"DROP TABLE {ns}.orders")
     assert sql.rows(f"{ns}@old{ns}", "orders") == [(1,)]
+    tarn("revert", revision, "--on", revision)
+    assert sql.rows(ns, "orders") == [(1,), (2,)]
     assert rest.read(f"{ns}.orders") == ([1, 2] if revision == "main" else [1])
 
 
 def test_spark(spark41, listener, revision, rest, tarn, unique):
     sql, ns = spark41.iceberg_over_thrift(listener), unique
-    check_inherited_table(sql, SparkError, rest, tarn, ns, revision)
+    check_inherited_table(sql, rest, tarn, ns, revision)
 
     sql(f"CREATE TABLE {ns}.t USING iceberg PARTITIONED BY (id) AS SELECT 1L AS id")
     sql(f"INSERT OVERWRITE {ns}.t VALUES (2), (3)")
@@ -73,7 +69,7 @@ def test_spark(spark41, listener, revision, rest, tarn, unique):
 
 def test_trino(trino, listener, revision, rest, tarn, unique):
     sql, ns = trino.iceberg_over_thrift(listener), unique
-    check_inherited_table(sql, TrinoQueryError, rest, tarn, ns, revision)
+    check_inherited_table(sql, rest, tarn, ns, revision)
 
     sql(f"CREATE TABLE {ns}.t AS SELECT BIGINT '1' AS id")
     sql(f"CREATE OR REPLACE TABLE {ns}.t AS SELECT BIGINT '2' AS id")
@@ -102,8 +98,6 @@ def test_trino_476_names_a_branch_as_its_catalog(trino476, lake, work):
     sql(f"INSERT INTO {ns}.orders VALUES (4, 'us', 40)")
     sql(f"CREATE TABLE {ns}.big AS SELECT id FROM {ns}.orders WHERE amount > 25")
     sql(f"ALTER TABLE {ns}.big RENAME TO {ns}.renamed")
-    with pytest.raises(TrinoQueryError, match=HELD):
-        sql(f"DROP TABLE {ns}.orders")
 
     assert sql.rows(ns, "renamed") == [(3,), (4,)]
     assert sql(f"SHOW TABLES FROM {ns}") == [("orders",), ("renamed",)]
@@ -113,8 +107,6 @@ def test_pyiceberg(server, revision, rest, tarn, unique):
     hive, ns = connect_over_thrift(ThriftTarget(server.thrift_uri, revision)), unique
     tarn("tag", "create", f"old{ns}")
     hive.append(f"{ns}.orders", 2)
-    with pytest.raises(MetaException, match=HELD):
-        hive.drop(f"{ns}.orders")
     assert rest.read(f"{ns}.orders@{revision}") == [1, 2]
     assert rest.read(f"{ns}.orders") == ([1, 2] if revision == "main" else [1])
 

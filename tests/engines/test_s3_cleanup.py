@@ -3,11 +3,10 @@
 After each test, `work` reads main, its first snapshot and an older tag.
 """
 
-from datetime import UTC, datetime
-
 import pytest
 
 from harness import iceberg_go
+from harness.documented import properties
 from harness.pyiceberg_engine import connect_as_documented
 from harness.workspace import OLD_ORDERS, ORDERS, as_arrow
 
@@ -37,7 +36,9 @@ def guarded(request, work, orders, spark41):
     assert main(past) == OLD_ORDERS
 
 
-def test_every_engine_is_stopped_from_expiring_snapshots(spark41, trino, work, orders, guarded):
+def test_engines_that_would_delete_files_do_not_expire_snapshots(
+    spark41, trino, work, orders, guarded
+):
     snapshots = orders.snapshots()
 
     with pytest.raises(Exception, match=GC_IS_OFF):
@@ -47,9 +48,6 @@ def test_every_engine_is_stopped_from_expiring_snapshots(spark41, trino, work, o
         sql(f"ALTER TABLE {guarded} EXECUTE expire_snapshots(retention_threshold => '0s')")
     with pytest.raises(Exception, match=GC_IS_OFF):
         iceberg_go.connect(work.target)("expire", work.namespace, "orders")
-    # PyIceberg ignores gc.enabled, so it is the server that refuses.
-    with pytest.raises(Exception, match="Cannot remove snapshots .* also holds this table"):
-        orders.maintenance.expire_snapshots().older_than(datetime.now(UTC)).commit()
 
     assert orders.refresh().snapshots() == snapshots
 
@@ -94,18 +92,17 @@ def test_pyiceberg_deletes_no_old_metadata(orders, guarded):
     assert len(orders.metadata.metadata_log) == 1
 
 
-def test_expiry_deletes_the_files_of_a_table_that_no_other_ref_holds(spark41, work):
-    """Also shows that the engine could have deleted in the tests above."""
-    sql, own = spark41.connect(work.target), f"{work.namespace}.own"
+def test_a_table_that_spark_has_cached_cannot_be_purged_from_under_a_new_tag(spark41, work):
+    settings = properties(work.target.settings("Spark"))
+    sql = spark41.catalog(settings | {"spark.sql.catalog.tarn.cache-enabled": "true"})
+    own, tag = f"{work.namespace}.own", f"new-{work.namespace}"
     sql(f"CREATE TABLE {own} USING iceberg TBLPROPERTIES ('gc.enabled' = 'true') AS SELECT 1 AS id")
-    (first_file,) = sql.column(f"SELECT file_path FROM {own}.files")
     sql(f"INSERT OVERWRITE {own} VALUES (2)")
+    work.lake.server.tarn("tag", "create", tag, "--from", work.branch)
 
-    def stored():
-        return {f"s3://{path}" for path, _ in work.lake.store.objects()}
+    for statement in (SPARK_EXPIRY.format(own), f"DROP TABLE {own} PURGE"):
+        with pytest.raises(Exception, match=GC_IS_OFF):
+            sql(statement)
 
-    assert first_file in stored()
-    sql(SPARK_EXPIRY.format(own))
-
-    assert first_file not in stored()
-    assert sql(f"SELECT id FROM {own}") == [(2,)]
+    assert sql.rows(work.namespace, f"own@{tag}") == [(2,)]
+    assert sql.rows(work.namespace, f"own@{tag}~1") == [(1,)]

@@ -249,6 +249,7 @@ def test_exports_and_collections(page, shop, tmp_path):
     to = str(tmp_path / "data" / "warehouse" / "exports")
     shop.tarn("export", "symlink", "main", "--to", to, "--follow")
     location = catalog(shop, "main").load_table("shop.orders").location()
+    location = location.removesuffix("/tarn.empty")
     (Path(location.removeprefix("file://")) / "data" / "stray.parquet").write_text("garbage")
     shop.tarn("gc")
     page.goto("/ui/exports")

@@ -28,7 +28,7 @@ func (l *lake) foreign() *stack.Rows {
 
 func TestARegisteredTableIsCollectedOnlyOnceAdopted(t *testing.T) {
 	l := start(t)
-	folder := stack.LocalPath(l.foreign().Load().Location())
+	folder := stack.LocalPath(l.foreign().Folder())
 	l.plant(folder + "/data/in-flight.parquet")
 	before := l.filesWith(folder)
 	l.age()
@@ -100,7 +100,7 @@ func TestAFolderThatOnlyLooksLikeATablesOwnIsNotSwept(t *testing.T) {
 	data, err := os.ReadFile(stack.LocalPath(own.MetadataLocation))
 	require.NoError(t, err)
 	copied := replica + "/metadata/" + path.Base(own.MetadataLocation)
-	require.NoError(t, stack.WriteFile(copied, []byte(strings.ReplaceAll(string(data), own.Metadata.Location, replica))))
+	require.NoError(t, stack.WriteFile(copied, []byte(strings.ReplaceAll(string(data), own.Folder(), replica))))
 	l.REST("main").Do(http.MethodPost, stack.NamespacePath("sales")+"/register", stack.Object{"name": "t", "overwrite": true, "metadata-location": copied}).OK()
 
 	l.REST("main").Rename("sales.created", "sales.renamed")

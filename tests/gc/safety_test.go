@@ -32,8 +32,8 @@ func (l *lake) register(name, location string) stack.Reply {
 
 func TestOnlyATablesOwnFilesAreDeleted(t *testing.T) {
 	l := start(t)
-	own, warehouse := l.main.Load().Location(), l.Config.Files.Warehouse
-	failed := []string{l.plant(own + "/data/failed.parquet"), l.plant(own + "/data/.failed.parquet.crc"), l.plant(l.createAt("never", "", true).Metadata.Location + "/data/x.parquet")}
+	own, warehouse := l.main.Folder(), l.Config.Files.Warehouse
+	failed := []string{l.plant(own + "/data/failed.parquet"), l.plant(own + "/data/.failed.parquet.crc"), l.plant(l.createAt("never", "", true).Folder() + "/data/x.parquet")}
 	live := l.filesWith("/data/0")[0]
 	foreign := []string{
 		l.plant(own + "/checkpoints/offsets"), l.plant(warehouse + "/sales/notes.txt"), l.plant(warehouse + "/shared/data/raw.parquet"),
@@ -69,7 +69,7 @@ func TestAFileLivesWhileAnyTableNamesItInAnySpelling(t *testing.T) {
 		},
 	} {
 		name := fmt.Sprint("sales.donor", i)
-		folder := stack.LocalPath(l.Rows("main", name).Create(columns).Append(fmt.Sprintf(`{"id":%d}`, 10+i)).Load().Location())
+		folder := stack.LocalPath(l.Rows("main", name).Create(columns).Append(fmt.Sprintf(`{"id":%d}`, 10+i)).Folder())
 		require.NoError(t, l.main.TryChange(func(_ *table.Table, txn *table.Transaction) error {
 			return txn.AddFiles(t.Context(), []string{spell(l.filesWith(folder + "/data/")[0], folder)}, nil, false)
 		}))
@@ -85,7 +85,7 @@ func TestAFileLivesWhileAnyTableNamesItInAnySpelling(t *testing.T) {
 
 func TestNothingIsDeletedWhileTheLiveSetCannotBeRead(t *testing.T) {
 	l := start(t)
-	stray := l.plant(l.Rows("main", "sales.other").Create(columns).Load().Location() + "/data/stray.parquet")
+	stray := l.plant(l.Rows("main", "sales.other").Create(columns).Folder() + "/data/stray.parquet")
 	l.collect()
 	l.wait(4 * day)
 	manifest := l.filesWith("-m1.avro")[0]
@@ -111,7 +111,7 @@ func TestAWriteInProgressIsSafe(t *testing.T) {
 	l := start(t)
 	require.NoError(t, l.main.TryChange(func(loaded *table.Table, txn *table.Transaction) error {
 		l.Rows("main", "sales.donor").Create(columns).Append(`{"id":2}`)
-		slow := loaded.Location() + "/data/slow.parquet"
+		slow := l.main.Folder() + "/data/slow.parquet"
 		require.NoError(t, os.Link(l.filesWith("/donor-")[0], stack.LocalPath(slow)))
 		for range 3 {
 			require.Positive(t, l.collect().Waiting.Files)
@@ -168,7 +168,7 @@ func TestALargeShareAndAShortGraceNeedAConfirmation(t *testing.T) {
 	old := l.Head("main").ID
 	l.main.Delete(1)
 	for i := range 150 {
-		l.plant(fmt.Sprint(l.main.Load().Location(), "/data/", i))
+		l.plant(fmt.Sprint(l.main.Folder(), "/data/", i))
 	}
 	for range 2 {
 		l.wait(31 * day)

@@ -3,6 +3,7 @@ package hive
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,6 +39,7 @@ func next(t *testing.T, table ms.Table, change func(metadata stack.Object, parse
 	data, err := json.Marshal(metadata)
 	require.NoError(t, err)
 	location := parsed.Metadata.Location + "/metadata/00001-" + uuid.NewString() + ".metadata.json"
+	require.NoError(t, os.MkdirAll(filepath.Dir(stack.LocalPath(location)), 0o777))
 	require.NoError(t, os.WriteFile(stack.LocalPath(location), data, 0o666))
 	table.Parameters = map[string]string{"table_type": "ICEBERG", "metadata_location": location, "previous_metadata_location": previous}
 	return table
@@ -62,7 +64,7 @@ func TestAnIcebergTableIsOneTableBehindBothDoors(t *testing.T) {
 	rest := l.REST("main")
 	created := rest.CreateTable("sales.T")
 	table := l.main.table("t")
-	require.Equal(t, created.MetadataLocation, table.Parameters["metadata_location"])
+	require.Equal(t, created.MetadataLocation, table.Parameters["previous_metadata_location"], "it is served from a copy")
 	require.Equal(t, ms.Column{Name: "id", Type: "bigint"}, table.Storage.Columns[0])
 	require.Equal(t, []string{"t"}, stack.Ask[[]string](l.main.Thrift, "get_table_names_by_filter", "sales", `hive_filter_field_params__table_type like "ICEBERG"`, all))
 
@@ -130,35 +132,60 @@ func TestGuardsOnSharedFilesHoldOverThrift(t *testing.T) {
 
 	l.main.Do("alter_table", "sales", "t", next(t, l.main.table("t"), setting(stack.Object{"gc.enabled": "true"})))
 	rest.Append("sales.t")
-	require.Equal(t, "true", served())
-	dev := l.branch("dev")
 	require.Equal(t, "false", served())
-	expiring := next(t, l.main.table("t"), func(metadata stack.Object, _ stack.Table) {
-		metadata["snapshots"], metadata["refs"], metadata["snapshot-log"], metadata["current-snapshot-id"] = []any{}, stack.Object{}, []any{}, -1
-	})
-	require.Contains(t, l.main.Throws(ms.InvalidOperation, "alter_table", "sales", "t", expiring), `branch "dev" also holds`)
-	l.main.Do("alter_table", "sales", "t", next(t, l.main.table("t"), appending(new(int64))))
 
-	require.Contains(t, dev.Throws(ms.Meta, "drop_table", "sales", "t", false), "tarn table drop sales.t")
-	require.Contains(t, dev.Throws(ms.InvalidOperation, "drop_database", "sales", true, true), "REST")
-	l.REST("dev").Drop("sales.t")
-	l.main.Do("drop_table", "sales", "t", false)
+	l.branch("dev")
+	expire := func(gc string) ms.Table {
+		return next(t, l.main.table("t"), func(metadata stack.Object, _ stack.Table) {
+			metadata["snapshots"], metadata["refs"], metadata["snapshot-log"], metadata["current-snapshot-id"] = []any{}, stack.Object{}, []any{}, -1
+			metadata["properties"] = stack.Object{"gc.enabled": gc}
+		})
+	}
+	require.Contains(t, l.main.Throws(ms.InvalidOperation, "alter_table", "sales", "t", expire("true")), "gc.enabled is on")
+	l.main.Do("alter_table", "sales", "t", expire("false"))
+	require.Empty(t, rest.Load("sales.t").Metadata.Snapshots)
+	require.Len(t, rest.Load("sales.t@dev").Metadata.Snapshots, 1)
 }
 
-func TestADropIsRefusedForAnotherTableInItsFolder(t *testing.T) {
+// Trino's remove_orphan_files and DROP TABLE clear out the location.
+func TestALocationIsNotServedOnceACommitHasFilesThere(t *testing.T) {
+	l := start(t)
+	l.REST("main").CreateTable("sales.t")
+	before := l.Head("main").ID
+	dev := l.branch("dev")
+	tag := l.tag("v1")
+	first := l.main.table("t")
+	require.Equal(t, first, l.main.table("t"), "or an engine takes it for another's commit")
+
+	sent := next(t, first, appending(new(int64)))
+	l.main.Do("alter_table", "sales", "t", sent)
+	require.True(t, strings.HasPrefix(sent.Parameters["metadata_location"], first.Storage.Location))
+	after := l.main.table("t")
+	l.Do(http.MethodPost, "/api/v1/reset", stack.Object{"branch": "main", "to": before}).OK()
+
+	for _, table := range []ms.Table{after, l.main.table("t"), dev.table("t"), tag.table("t")} {
+		_, served := readMetadata(t, table)
+		require.Equal(t, table.Storage.Location, served.Metadata.Location)
+		require.NoDirExists(t, stack.LocalPath(served.Metadata.Location))
+	}
+
+	like := next(t, l.main.table("t"), func(stack.Object, stack.Table) {})
+	metadata, _ := readMetadata(t, like)
+	metadata["metadata-log"], metadata["table-uuid"], like.Name = []any{}, uuid.NewString(), "like"
+	data, err := json.Marshal(metadata)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(stack.LocalPath(like.Parameters["metadata_location"]), data, 0o666))
+	require.Contains(t, l.main.Throws(ms.InvalidObject, "create_table", like), "location of another table")
+}
+
+func TestACreateThatIsSentAgainSucceeds(t *testing.T) {
 	l := start(t)
 	old := l.REST("main").CreateTable("sales.t")
 	table := l.main.table("t")
-	l.tag("v1")
 	l.REST("main").Drop("sales.t")
 
-	metadata, _ := readMetadata(t, table)
-	metadata["table-uuid"] = uuid.NewString()
-	data, err := json.Marshal(metadata)
-	require.NoError(t, err)
-	table.Parameters["metadata_location"] = old.Metadata.Location + "/metadata/00000-new.metadata.json"
-	require.NoError(t, os.WriteFile(filepath.Clean(stack.LocalPath(table.Parameters["metadata_location"])), data, 0o666))
+	table.Parameters["metadata_location"] = old.MetadataLocation
 	l.main.Do("create_table", table)
 	l.main.Do("create_table", table) // its reply was lost
-	require.Contains(t, l.main.Throws(ms.Meta, "drop_table", "sales", "t", false), `tag "v1" holds another table in the same folder`)
+	require.Equal(t, old.MetadataLocation, l.REST("main").Load("sales.t").MetadataLocation)
 }

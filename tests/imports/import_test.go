@@ -122,7 +122,7 @@ func TestARegisteredTableFollowsItsOwnHistory(t *testing.T) {
 func TestEverySkipHasItsReason(t *testing.T) {
 	f := newFixture(t, "a", "b", "c")
 	a, b, c := f.source.Load("s.a"), f.table("s.b").MetadataLocation, f.table("s.c").MetadataLocation
-	damaged, elsewhere := filepath.Join(stack.LocalPath(a.Metadata.Location), "damaged.json"), t.TempDir()
+	damaged, elsewhere := filepath.Join(stack.LocalPath(a.Folder()), "damaged.json"), t.TempDir()
 	require.NoError(t, os.WriteFile(damaged, []byte("{"), 0o600))
 	f.expect(map[string]string{
 		"s.a": "added", "s.twin": "skipped: Tarn has this table as s.a", "s.delta": "skipped: it is not an Iceberg table",

@@ -22,7 +22,7 @@ type outcome struct {
 }
 
 func (b *branch) files(t *table.Table) (paths []string) {
-	err := filepath.WalkDir(stack.LocalPath(t.Location()), func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(filepath.Dir(stack.LocalPath(t.Location())), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			paths = append(paths, path)
 		}

@@ -35,7 +35,7 @@ func (b *branch) fastAppend(files, id int) error {
 	if err != nil {
 		return err
 	}
-	path := func(i int) string { return fmt.Sprintf("%s/data/%s-%d.parquet", loaded.Metadata.Location, stem, i) }
+	path := func(i int) string { return fmt.Sprintf("%s/data/%s-%d.parquet", loaded.Folder(), stem, i) }
 	if err := errors.Join(writer.Write(batch), writer.Close(), stack.WriteFile(path(0), data.Bytes())); err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (b *branch) fastAppend(files, id int) error {
 		entries = append(entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &snapshotID, nil, nil, file.Build()))
 	}
 	var manifest bytes.Buffer
-	location := fmt.Sprintf("%s/metadata/%s-m0.avro", loaded.Metadata.Location, stem)
+	location := fmt.Sprintf("%s/metadata/%s-m0.avro", loaded.Folder(), stem)
 	added, err := iceberg.WriteManifest(location, &manifest, 2, *iceberg.UnpartitionedSpec, plainSchema, snapshotID, entries)
 	if err = errors.Join(err, stack.WriteFile(location, manifest.Bytes())); err != nil {
 		return err

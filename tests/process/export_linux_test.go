@@ -90,7 +90,7 @@ func largeTable(b *testing.B, s *server, name string, appends int, partitions in
 		var entries []iceberg.ManifestEntry
 		for i := range int64(filesPerAppend) {
 			partition := i % partitions
-			path := fmt.Sprintf("%s/data/c1=%d/00000-0-%s.parquet", loaded.Metadata.Location, partition, uuid.NewString())
+			path := fmt.Sprintf("%s/data/c1=%d/00000-0-%s.parquet", loaded.Folder(), partition, uuid.NewString())
 			create(path)
 			file, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, path, iceberg.ParquetFile, map[int]any{1000: partition}, nil, nil, 1000, 1<<20)
 			require.NoError(b, err)
@@ -98,7 +98,7 @@ func largeTable(b *testing.B, s *server, name string, appends int, partitions in
 			entries = append(entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &commit.Snapshot.ID, nil, nil, file.Build()))
 		}
 		var data bytes.Buffer
-		location := fmt.Sprintf("%s/metadata/%s-m0.avro", loaded.Metadata.Location, uuid.NewString())
+		location := fmt.Sprintf("%s/metadata/%s-m0.avro", loaded.Folder(), uuid.NewString())
 		manifest, err := iceberg.WriteManifest(location, &data, 2, spec, schema, commit.Snapshot.ID, entries)
 		require.NoError(b, errors.Join(err, stack.WriteFile(location, data.Bytes())))
 		require.NoError(b, loaded.WriteList(commit.Snapshot, manifest))

@@ -118,7 +118,7 @@ func TestAKillAtAnyStepOfACollectionLosesNothing(t *testing.T) {
 func TestAKillAmidDeletionsLosesNothing(t *testing.T) {
 	const strays = 5000
 	v := newVictims(t)
-	folder := stack.LocalPath(v.Rows("main", "db.t").Load().Location()) + "/data/failed"
+	folder := stack.LocalPath(v.Rows("main", "db.t").Folder()) + "/data/failed"
 	left := func() int {
 		entries, _ := os.ReadDir(folder)
 		return len(entries)

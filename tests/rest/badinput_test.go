@@ -111,7 +111,7 @@ func TestLocationOutsideTheWarehouse(t *testing.T) {
 	orders := main.Load("sales.orders")
 	require.NoError(t, os.Link(stack.LocalPath(orders.MetadataLocation), filepath.Join(outside, "t.metadata.json")))
 	foreign := []string{
-		foreignCopy(t, orders.MetadataLocation, orders.Metadata.Location, outside),
+		foreignCopy(t, orders.MetadataLocation, orders.Folder(), outside),
 		foreignCopy(t, orders.MetadataLocation, `"gc.enabled":"false"`, `"write.metadata.path":"`+outside+`"`),
 	}
 	defer unchanged(t, s)()

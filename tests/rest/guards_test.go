@@ -6,7 +6,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 
@@ -29,7 +28,7 @@ func TestDropDeletesNoFile(t *testing.T) {
 	}
 }
 
-func TestGCIsOffUnlessAskedFor(t *testing.T) {
+func TestGCIsOffInEveryTableThatIsServed(t *testing.T) {
 	_, main := shop(t)
 	orders := main.Load("sales.orders")
 	require.Equal(t, "false", gc(orders))
@@ -43,48 +42,81 @@ func TestGCIsOffUnlessAskedFor(t *testing.T) {
 	}
 }
 
-func TestOwnGCIsHonouredOnlyWhileNoOtherRefHoldsTheTable(t *testing.T) {
-	s, main := shop(t)
-	s.Branch("earlier", "main")
-	require.Equal(t, "true", gc(main.CreateTable("sales.t", "gc.enabled", "true")))
-	first := main.Append("sales.t")
-	main.Append("sales.t")
-	require.Equal(t, "false", gc(main.Load("sales.t@main~0")), "history is never collected")
-	etag := main.Do(get, tablesPath+"/t", nil).Header.Get("ETag")
+// History needs the files too, and a ref can be made while an engine has the table cached.
+func TestGCCannotBeTurnedOn(t *testing.T) {
+	_, main := shop(t)
+	created := main.CreateTable("sales.t", "gc.enabled", "true")
+	require.Equal(t, "false", gc(created))
+	require.Equal(t, "false", gc(table(main.Update("sales.t", stack.SetProperties("gc.enabled", "true")))))
 
-	for _, kind := range []client.RefKind{client.Branch, client.Tag} {
-		_, err := s.API.CreateRef(t.Context(), kind, client.NewRef{Name: "other"})
-		require.NoError(t, err)
-		if kind == client.Branch {
-			s.REST("other").Rename("sales.t", "sales.renamed")
-			require.Equal(t, "false", gc(s.REST("other").Load("sales.renamed")))
-			s.REST("other").Update("sales.renamed", expire(first)).Fails(400, "BadRequestException", `branch "main" also holds`)
-		}
-		check := unchanged(t, s)
-		require.Equal(t, "false", gc(table(main.Do(get, tablesPath+"/t", nil, "If-None-Match", etag))))
-		main.Update("sales.t", expire(first)).Fails(400, "BadRequestException", string(kind)+` "other" also holds`)
-		main.Do(post, "/transactions/commit", stack.Transaction(stack.Commit{Updates: []object{expire(first)}}.To("sales.t"))).
-			Fails(400, "BadRequestException", "also holds")
-		check()
-		require.Equal(t, "false", gc(table(main.Update("sales.t", stack.SetProperties("held-by", string(kind))))))
-		_, err = s.API.DeleteRef(t.Context(), kind, "other")
-		require.NoError(t, err)
-	}
-
-	expired := table(main.Update("sales.t", expire(first)))
-	require.Equal(t, "true", gc(expired))
-	require.Len(t, expired.Metadata.Snapshots, 1)
+	stored := foreignCopy(t, created.MetadataLocation, `"gc.enabled":"false"`, `"gc.enabled":"true"`)
+	main.Drop("sales.t")
+	require.Equal(t, "false", gc(table(register(main, "t", stored, false))))
+	require.Equal(t, "false", gc(main.Load("sales.t")))
 }
 
-func TestTablesRegisteredFromOneFileGuardEachOther(t *testing.T) {
-	_, main := shop(t)
-	main.CreateTable("sales.t", "gc.enabled", "true")
+func TestSnapshotsExpireUnlessTheEngineWouldDeleteTheirFiles(t *testing.T) {
+	s, main := shop(t)
+	main.CreateTable("sales.t")
 	first := main.Append("sales.t")
 	main.Append("sales.t")
-	require.Equal(t, "false", gc(table(register(main, "twin", main.Load("sales.t").MetadataLocation, false))))
-	for _, name := range []string{"sales.t", "sales.twin"} {
-		require.Equal(t, "false", gc(main.Load(name)))
-		main.Update(name, expire(first)).Fails(400, "BadRequestException", "registered from the same metadata")
+	s.Branch("other", "main")
+
+	// One transaction of Java's can do both, and then deletes.
+	check := unchanged(t, s)
+	unset := object{"action": "remove-properties", "removals": []string{"gc.enabled"}}
+	for _, turnOn := range []object{stack.SetProperties("gc.enabled", "true"), unset} {
+		main.Update("sales.t", turnOn, expire(first)).Fails(400, "BadRequestException", "`tarn gc` expires snapshots")
+	}
+	check()
+
+	require.Len(t, table(main.Update("sales.t", expire(first))).Metadata.Snapshots, 1)
+	require.Len(t, main.Load("sales.t@other").Metadata.Snapshots, 2)
+}
+
+// Trino's remove_orphan_files clears out the location, whatever gc.enabled says.
+func TestTheServedLocationHoldsNoFile(t *testing.T) {
+	s, main := shop(t)
+	folder := s.Config.Files.Warehouse + "/chosen"
+	requireServedFrom := func(folder string, served stack.Table) {
+		t.Helper()
+		require.Equal(t, folder+"/tarn.empty", served.Metadata.Location)
+		require.Equal(t, folder+"/data", served.Metadata.Properties["write.data.path"])
+		require.Equal(t, folder+"/metadata", served.Metadata.Properties["write.metadata.path"])
+		require.NoDirExists(t, stack.LocalPath(served.Metadata.Location))
+	}
+	requireServedFrom(folder, table(main.Do(post, tablesPath, newTable("t", object{"location": folder, "stage-create": true}))))
+	created := table(main.Do(post, tablesPath, newTable("t", object{"location": folder})))
+	requireServedFrom(folder, created)
+	requireServedFrom(folder, table(main.Do(get, tablesPath+"/t?snapshots=refs", nil)))
+
+	// A replace sends back what it was served.
+	replaced := table(main.Update("sales.t",
+		object{"action": "set-location", "location": created.Metadata.Location},
+		object{"action": "set-properties", "updates": created.Metadata.Properties}))
+	requireServedFrom(folder, replaced)
+	shown, err := s.API.Table(t.Context(), "main", "sales.t")
+	require.NoError(t, err)
+	require.Equal(t, folder, shown.Location)
+	require.NotContains(t, shown.Properties, "write.data.path")
+
+	moved := table(main.Update("sales.t", object{"action": "set-location", "location": folder + "2"}))
+	requireServedFrom(folder+"2", moved)
+	own := table(main.Update("sales.t", stack.SetProperties("write.data.path", folder+"3")))
+	require.Equal(t, folder+"3", own.Metadata.Properties["write.data.path"])
+}
+
+func TestATableThatIsMadeLikeAnotherGetsItsOwnFolder(t *testing.T) {
+	_, main := shop(t)
+	orders := main.Load("sales.orders")
+	for name, request := range map[string]object{
+		"a": {"properties": orders.Metadata.Properties},
+		"b": {"properties": orders.Metadata.Properties, "location": orders.Metadata.Location},
+	} {
+		like := table(main.Do(post, tablesPath, newTable(name, request)))
+		require.Contains(t, like.Metadata.Location, "/sales/"+name+"-")
+		require.Contains(t, like.Metadata.Properties["write.data.path"], "/sales/"+name+"-")
+		require.Contains(t, like.MetadataLocation, "/sales/"+name+"-")
 	}
 }
 

@@ -37,7 +37,7 @@ func TestFileLocationWithOneSlash(t *testing.T) {
 	s, main := shop(t)
 	location := "file:" + s.Config.Files.Warehouse + "/mine"
 	created := table(main.Do(post, tablesPath, newTable("t", object{"location": location})))
-	require.Equal(t, location, created.Metadata.Location)
+	require.Equal(t, location, created.Folder())
 	require.FileExists(t, strings.TrimPrefix(created.MetadataLocation, "file:"))
 }
 
@@ -142,7 +142,7 @@ func TestDbtSwapsTablesByTwoRenames(t *testing.T) {
 	main.Rename("sales.orders__dbt_tmp", "sales.orders")
 	require.Equal(t, built, main.Load("sales.orders"))
 	require.Equal(t, old, main.Load("sales.orders__dbt_backup"))
-	require.NotEqual(t, built.Metadata.Location, main.CreateTable("sales.orders__dbt_tmp").Metadata.Location,
+	require.NotEqual(t, built.Folder(), main.CreateTable("sales.orders__dbt_tmp").Folder(),
 		"the next run must not write into the live table's folder")
 }
 
@@ -165,7 +165,7 @@ func TestNamesAsPeopleTypeThem(t *testing.T) {
 		main.Do(post, "/namespaces", object{"namespace": []string{name, name}}).OK()
 		path := "/namespaces/" + everything(name+"\x1f"+name) + "/tables"
 		created := table(main.Do(post, path, newTable(name, nil)))
-		require.Regexp(t, `^(/[A-Za-z0-9][A-Za-z0-9_-]*){3}$`, strings.TrimPrefix(stack.LocalPath(created.Metadata.Location), s.Config.Files.Warehouse))
+		require.Regexp(t, `^(/[A-Za-z0-9][A-Za-z0-9_-]*){3}$`, strings.TrimPrefix(stack.LocalPath(created.Folder()), s.Config.Files.Warehouse))
 		require.Equal(t, []string{name}, list(main, path).names())
 		require.Equal(t, [][]string{{name, name}}, list(main, "/namespaces?parent="+url.QueryEscape(name)).Namespaces)
 		uuids[name] = created.Metadata.UUID

@@ -19,7 +19,7 @@ func TestStagedCreate(t *testing.T) {
 	staged := table(main.Do(post, tablesPath, newTable("t", object{"stage-create": true})))
 	check()
 	require.Empty(t, staged.MetadataLocation)
-	require.NoDirExists(t, stack.LocalPath(staged.Metadata.Location), "Trino wants a new table's folder empty")
+	require.NoDirExists(t, stack.LocalPath(staged.Folder()), "Trino wants a new table's folder empty")
 	require.Equal(t, 404, main.Do(head, tablesPath+"/t", nil).Status)
 
 	creation := func() stack.Commit {
@@ -170,7 +170,7 @@ func TestGzippedMetadata(t *testing.T) {
 	require.NoError(t, err)
 	var stored stack.Table
 	require.NoError(t, json.NewDecoder(text).Decode(&stored.Metadata))
-	require.Equal(t, loaded.Metadata, stored.Metadata)
+	require.Equal(t, loaded.AsStored().Metadata, stored.Metadata)
 
 	oldStyle := filepath.Join(s.Config.Files.Warehouse, "v1.metadata.json.gz")
 	require.NoError(t, os.Link(file.Name(), oldStyle))

@@ -105,7 +105,7 @@ func (s *stored) fillTables() {
 		s.Do(http.MethodDelete, "/api/v1/branches/gone", nil).OK()
 	}
 	s.post("revert", `{"commit":"main","branch":"main"}`)
-	require.NoError(s.t, s.store.Write(s.t.Context(), main.Load("sales.orders").Metadata.Location+"/data/stray.parquet", []byte("garbage")))
+	require.NoError(s.t, s.store.Write(s.t.Context(), main.Load("sales.orders").Folder()+"/data/stray.parquet", []byte("garbage")))
 }
 
 func (s *stored) fillRules() {

@@ -9,9 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
@@ -25,8 +27,8 @@ const (
 	// maxBytes bounds a metadata file, also after it is decompressed.
 	maxBytes   = 256 << 20
 	cacheBytes = 128 << 20
-	// memoryPerByte is about what a file's text and its parsed form take together.
-	memoryPerByte = 4
+	// memoryPerByte is about what a file's text, as stored and as served, and its parsed form take together.
+	memoryPerByte = 5
 )
 
 // File is a metadata file. Exactly one of Table and View is set. It must not be changed.
@@ -35,6 +37,17 @@ type File struct {
 	Table    *metadata.Table
 	View     *metadata.View
 	JSON     []byte
+	served   atomic.Pointer[[]byte]
+}
+
+// Served returns the JSON that engines get in place of the file's own. It keeps what encode returns.
+func (f *File) Served(encode func() []byte) []byte {
+	if kept := f.served.Load(); kept != nil {
+		return *kept
+	}
+	served := encode()
+	f.served.Store(&served)
+	return served
 }
 
 // Schema returns the current schema.
@@ -58,11 +71,14 @@ type Store struct {
 	files   *files.Store
 	cache   *lru.Cache[string, *File]
 	catalog *catalog.Catalog
+	// PutBack restores the files of an entry that an engine has just deleted. Of calls it first.
+	PutBack func(context.Context, *catalog.Entry) error
 }
 
 // New returns a store that keeps a catalog's files in fs.
-func New(c *catalog.Catalog, fs *files.Store) *Store {
-	return &Store{catalog: c, files: fs, cache: lru.New[string](cacheBytes, func(file *File) int { return memoryPerByte*len(file.JSON) + 2048 })}
+func New(c *catalog.Catalog, fs *files.Store, putBack func(context.Context, *catalog.Entry) error) *Store {
+	cache := lru.New[string](cacheBytes, func(file *File) int { return memoryPerByte*len(file.JSON) + 2048 })
+	return &Store{catalog: c, files: fs, cache: cache, PutBack: putBack}
 }
 
 // Storage returns the store that holds the files, and everything that they name.
@@ -76,6 +92,9 @@ func (s *Store) Of(ctx context.Context, entry *catalog.Entry) (*File, error) {
 		if err := collector.CheckUnerased(ctx, entry); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.PutBack(ctx, entry); err != nil {
+		return nil, err
 	}
 	file, err := s.Load(ctx, entry.MetadataLocation, entry.Kind == catalog.View)
 	switch {
@@ -206,15 +225,7 @@ func Folder(root string, properties map[string]string) string {
 
 // Write stores a file that NextTable or NextView made. It is durable when Write returns.
 func (s *Store) Write(ctx context.Context, file *File) error {
-	data := file.JSON
-	if strings.HasSuffix(file.Location, gzipExtension) {
-		var buf bytes.Buffer
-		writer := gzip.NewWriter(&buf)
-		_, _ = writer.Write(data) // a buffer cannot fail
-		_ = writer.Close()
-		data = buf.Bytes()
-	}
-	if err := s.files.Write(ctx, file.Location, data); err != nil {
+	if err := s.files.Write(ctx, file.Location, file.stored()); err != nil {
 		return err
 	}
 	// Readers need the version before until this one has landed, but seldom the one before that.
@@ -223,4 +234,26 @@ func (s *Store) Write(ctx context.Context, file *File) error {
 	}
 	s.cache.Set(file.Location, file)
 	return nil
+}
+
+// WriteShared is Write for a file that other servers may be writing alike, and reading, at the same time.
+func (s *Store) WriteShared(ctx context.Context, file *File) error {
+	err := s.files.WriteAtomically(ctx, file.Location, file.stored())
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	s.cache.Set(file.Location, file)
+	return nil
+}
+
+// stored returns the file's bytes, compressed if its name says so.
+func (f *File) stored() []byte {
+	if !strings.HasSuffix(f.Location, gzipExtension) {
+		return f.JSON
+	}
+	var buf bytes.Buffer
+	writer := gzip.NewWriter(&buf)
+	_, _ = writer.Write(f.JSON) // a buffer cannot fail
+	_ = writer.Close()
+	return buf.Bytes()
 }

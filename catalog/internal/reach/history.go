@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 const parallelVersions = 4
 
-// Version is a table or view at a commit.
+// Version is a table or view at a commit, or the Iceberg table behind a materialized view.
 type Version struct {
 	Entry  *catalog.Entry
 	Reader *catalog.Reader
@@ -75,10 +76,22 @@ func (h *History) newIn(ctx context.Context, id versioning.CommitID) (versions [
 		base = &catalog.Reader{}
 	}
 	changes, err := catalog.Diff(ctx, base, reader)
+	if err != nil {
+		return nil, err
+	}
 	for _, change := range changes {
-		if to := change.To; to != nil && (to.Kind == catalog.Table || to.Kind == catalog.View) {
-			versions = append(versions, Version{Entry: to, Reader: reader, earlier: change.From, base: base})
+		to := change.To
+		if to == nil || to.Kind != catalog.Table && to.Kind != catalog.View {
+			continue
+		}
+		versions = append(versions, Version{Entry: to, Reader: reader, earlier: change.From, base: base})
+		storage, err := hivetable.StorageOf(to)
+		if err != nil {
+			return nil, err
+		}
+		if storage != nil {
+			versions = append(versions, Version{Entry: storage, Reader: reader})
 		}
 	}
-	return versions, err
+	return versions, nil
 }

@@ -63,6 +63,9 @@ func (w *Walker) Metadata(ctx context.Context, entry *catalog.Entry) (*metafile.
 	if !w.isUnread(fmt.Sprint(entry.MetadataLocation, " ", entry.ID, " ", entry.Borrowed)) {
 		return nil, nil
 	}
+	if err := w.Files.PutBack(ctx, entry); err != nil {
+		return nil, err
+	}
 	return w.Files.Parse(ctx, entry.MetadataLocation, entry.Kind == catalog.View)
 }
 

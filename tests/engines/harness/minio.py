@@ -33,6 +33,9 @@ class Store:
             allow_bucket_creation=True,
         )
 
+    def has(self, location: str) -> bool:
+        return bool(self.files.get_file_info(location.removeprefix("s3://")).is_file)
+
     def objects(self) -> set[tuple[str, int]]:
         """Return each object's path and the time of its last write."""
         listing = self.files.get_file_info(fs.FileSelector(self.bucket, recursive=True))

@@ -7,6 +7,7 @@ from pyiceberg.catalog import Catalog
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.table import Table
 
+from harness import provided
 from harness.client import Rows, in_order
 from harness.documented import Target, ThriftTarget
 from harness.engine import split
@@ -29,10 +30,10 @@ class PyIcebergCatalog:
 
     def create_as(self, table: str, *ids: int) -> None:
         with self.catalog.create_table_transaction(split(table), SCHEMA) as transaction:
-            transaction.append(_rows(ids))
+            transaction.append(id_rows(*ids))
 
     def append(self, table: str, *ids: int) -> None:
-        self._load(table).append(_rows(ids))
+        self._load(table).append(id_rows(*ids))
 
     def delete(self, table: str, row_id: int) -> None:
         self._load(table).delete(f"id = {row_id}")
@@ -76,11 +77,13 @@ def connect_as_documented(target: Target) -> PyIcebergCatalog:
 
 
 def connect_over_thrift(target: ThriftTarget) -> PyIcebergCatalog:
-    """For a warehouse on local disk."""
     variables: dict[str, Any] = {}
     exec(target.settings("Iceberg tables in PyIceberg"), variables)
+    if target.s3_address:
+        store = {"s3.endpoint": f"http://{target.s3_address}", "s3.region": provided("AWS_REGION")}
+        variables["catalog"].properties.update(store)
     return PyIcebergCatalog(variables["catalog"])
 
 
-def _rows(ids: tuple[int, ...]) -> pa.Table:
+def id_rows(*ids: int) -> pa.Table:
     return pa.table({"id": list(ids)}, schema=SCHEMA)

@@ -35,7 +35,12 @@ class Spark:
         return Sql(lambda statement: self._run_in("spark_catalog", statement), quote="`")
 
     def iceberg_over_thrift(self, target: ThriftTarget) -> Sql:
-        return self.catalog(properties(target.settings("Iceberg tables in Spark")))
+        settings = properties(target.settings("Iceberg tables in Spark"))
+        if target.s3_address:
+            settings[f"{CATALOG}.io-impl"] = "org.apache.iceberg.aws.s3.S3FileIO"
+            settings[f"{CATALOG}.s3.endpoint"] = f"http://{target.s3_address}"
+            settings[f"{CATALOG}.s3.path-style-access"] = "true"
+        return self.catalog(settings)
 
     def catalog(self, settings: Mapping[str, str], name: str | None = None) -> Sql:
         """Add a catalog from those of the settings that start with CATALOG."""

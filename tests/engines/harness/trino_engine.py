@@ -23,6 +23,7 @@ PLUGINS = {434: ("delta-lake", "hive", "iceberg"), 476: ("iceberg",)}
 class Trino:
     address: str
     directory: Path
+    release: int
 
     def connect(
         self, target: Target, more: dict[str, str] | None = None, schema: str | None = None
@@ -35,8 +36,9 @@ class Trino:
         staging = {"hive.temporary-staging-directory-path": str(self.directory / "staging")}
         return self.catalog(settings | staging | (more or {}))
 
-    def delta(self, target: ThriftTarget) -> Sql:
-        return self.catalog(properties(target.settings("Delta Lake tables in Trino")))
+    def delta(self, target: ThriftTarget, more: dict[str, str] | None = None) -> Sql:
+        settings = properties(target.settings("Delta Lake tables in Trino"))
+        return self.catalog(settings | (more or {}))
 
     def iceberg_over_thrift(self, target: ThriftTarget, more: dict[str, str] | None = None) -> Sql:
         return self.catalog(properties(target.settings("Iceberg tables in Trino")) | (more or {}))
@@ -108,7 +110,7 @@ def start(release: int, directory: Path) -> Iterator[Trino]:
         log=directory / "trino.log",
         env={"LC_ALL": "C.UTF-8"} | {name: provided(name) for name in aws},
     ):
-        yield Trino(address, directory)
+        yield Trino(address, directory, release)
 
 
 def _literal(text: str) -> str:

@@ -2,8 +2,10 @@ package stack
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -25,6 +27,20 @@ type Table struct {
 		} `json:"refs"`
 	} `json:"metadata"`
 }
+
+// Folder returns the table's real location, of which engines are served an empty subfolder.
+func (t Table) Folder() string { return folderOf(t.Metadata.Location) }
+
+// AsStored undoes what serving does to a table that has no write paths of its own.
+func (t Table) AsStored() Table {
+	t.Metadata.Location = t.Folder()
+	t.Metadata.Properties = maps.Clone(t.Metadata.Properties)
+	delete(t.Metadata.Properties, "write.data.path")
+	delete(t.Metadata.Properties, "write.metadata.path")
+	return t
+}
+
+func folderOf(served string) string { return strings.TrimSuffix(served, "/tarn.empty") }
 
 // Snapshot is an Iceberg snapshot.
 type Snapshot struct {
@@ -65,7 +81,7 @@ func (t Table) NextAppend() Commit {
 	id, parent := rand.Int64(), t.Metadata.Refs["main"].SnapshotID
 	snapshot := &Snapshot{
 		ID: id, Parent: parent, TimestampMS: time.Now().UnixMilli(), Summary: map[string]string{"operation": "append"},
-		ManifestList: fmt.Sprintf("%s/metadata/snap-%d.avro", t.Metadata.Location, id),
+		ManifestList: fmt.Sprintf("%s/metadata/snap-%d.avro", t.Folder(), id),
 	}
 	if t.Metadata.FormatVersion >= 2 {
 		snapshot.SequenceNumber = t.Metadata.LastSequenceNumber + 1

@@ -55,6 +55,9 @@ func (r *Rows) Load() *table.Table {
 	return loaded
 }
 
+// Folder returns the table's real location.
+func (r *Rows) Folder() string { return folderOf(r.Load().Location()) }
+
 // TryChange commits what edit does.
 func (r *Rows) TryChange(edit func(*table.Table, *table.Transaction) error) error {
 	loaded, err := r.TryLoad()

@@ -110,8 +110,9 @@ func Start(tb testing.TB, config Config) *Server {
 	s := &Server{Config: config, Store: store, Catalog: catalog.New(store)}
 	config.Access.Catalog, config.Access.DB = s.Catalog, db
 	s.Access = access.New(config.Access)
-	s.Iceberg = iceberg.New(s.Catalog, storage)
 	log := slog.New(slog.NewTextHandler(cmp.Or(config.Log, tb.Output()), nil))
+	s.Iceberg = iceberg.New(s.Catalog, storage, db, log)
+	tb.Cleanup(s.Iceberg.Close)
 	s.Checks = check.New(check.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, DB: db, Logger: log})
 	s.Hive = hive.New(hive.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Files: storage, DB: db, LockTimeout: config.LockTimeout, MaxCopyBytes: config.MaxCopyBytes, Logger: log})
 	s.GC = gc.New(gc.Config{Catalog: s.Catalog, Store: store, Iceberg: s.Iceberg, Hive: s.Hive, Checks: s.Checks, DB: db, Logger: log, Every: config.GCEvery})

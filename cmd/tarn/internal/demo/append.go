@@ -40,7 +40,7 @@ func (w writer) append(ctx context.Context, name string, rows []row, partition .
 		SnapshotID: rand.Int64(), SequenceNumber: t.Metadata().LastSequenceNumber() + 1,
 		TimestampMs: time.Now().UnixMilli(), SchemaID: &t.Schema().ID,
 	}
-	snapshot.ManifestList = fmt.Sprintf("%s/metadata/snap-%d.avro", t.Location(), snapshot.SnapshotID)
+	snapshot.ManifestList = fmt.Sprintf("%s/snap-%d.avro", t.Properties()[table.WriteMetadataPathKey], snapshot.SnapshotID)
 	if parent := t.CurrentSnapshot(); parent != nil {
 		snapshot.ParentSnapshotID = &parent.SnapshotID
 	}
@@ -67,7 +67,7 @@ func (w writer) writeData(ctx context.Context, t *table.Table, snapshotID int64,
 	for i, value := range partition {
 		values[spec.Field(i).FieldID] = value
 	}
-	path := fmt.Sprintf("%s/data/%d.parquet", t.Location(), snapshotID)
+	path := fmt.Sprintf("%s/%d.parquet", t.Properties()[table.WriteDataPathKey], snapshotID)
 	file, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, path, iceberg.ParquetFile, values, nil, nil, int64(len(rows)), int64(len(data)))
 	if err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func (w writer) writeData(ctx context.Context, t *table.Table, snapshotID int64,
 func (w writer) writeManifests(ctx context.Context, t *table.Table, snapshot *table.Snapshot, file iceberg.DataFile) error {
 	var manifest, list bytes.Buffer
 	version, id := t.Metadata().Version(), snapshot.SnapshotID
-	path := fmt.Sprintf("%s/metadata/%d-m0.avro", t.Location(), id)
+	path := fmt.Sprintf("%s/%d-m0.avro", t.Properties()[table.WriteMetadataPathKey], id)
 	entry := iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &id, nil, nil, file)
 	added, err := iceberg.WriteManifest(path, &manifest, version, t.Spec(), t.Schema(), id, []iceberg.ManifestEntry{entry})
 	if err != nil {

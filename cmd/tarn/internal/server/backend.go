@@ -85,7 +85,8 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	b.access = access.New(access.Config{Catalog: b.catalog, DB: b.db, Required: settings.Auth, OIDC: access.OIDC{
 		Issuer: settings.OIDCIssuer, Audience: settings.OIDCAudience, NameClaim: settings.OIDCNameClaim, GroupsClaim: settings.OIDCGroupsClaim,
 	}})
-	b.iceberg = iceberg.New(b.catalog, b.files)
+	b.iceberg = iceberg.New(b.catalog, b.files, b.db, log)
+	b.closers = append(b.closers, func() error { b.iceberg.Close(); return nil })
 	b.checks = check.New(check.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, DB: b.db, Logger: log})
 	if settings.Auth {
 		if err := makeAdmin(ctx, b.access, settings.Access, log); err != nil {

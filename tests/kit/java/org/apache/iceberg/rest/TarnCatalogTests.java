@@ -33,6 +33,12 @@ class TarnCatalogTests extends RESTCompatibilityKitCatalogTests {
     return true;
   }
 
+  /** Files go to the requested location, but a client is served an empty folder within it. */
+  @Override
+  protected boolean overridesRequestedLocation() {
+    return true;
+  }
+
   @Override
   protected boolean supportsEmptyNamespace() {
     return emptyNamespace;

@@ -1,0 +1,173 @@
+// Package undelete puts back the files that an engine deletes after it has dropped an Iceberg table over
+// Thrift. Trino and Iceberg's Java catalog delete the manifests and metadata files whatever gc.enabled says,
+// and nothing in their call tells them from an engine that deletes none. So each such file gets a spare copy
+// before the drop is answered. It may import storage and parallel.
+package undelete
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+const (
+	tick = 50 * time.Millisecond
+	// reloadEvery is how soon a server learns of another's drops.
+	reloadEvery = time.Second
+	// deletingTime is how long after a drop each reader of the table first looks whether files have gone.
+	deletingTime = time.Minute
+	// watchTime is how long the copies are kept.
+	watchTime = time.Hour
+)
+
+// Watcher is safe for concurrent use.
+type Watcher struct {
+	files *files.Store
+	db    *postgres.DB
+	log   *slog.Logger
+
+	reloading sync.Mutex
+	// byTable is nil until the first reload. Its map is never changed.
+	byTable atomic.Pointer[map[string][]*drop]
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Start watches over the drops of all servers until Close.
+func Start(fs *files.Store, db *postgres.DB, log *slog.Logger) *Watcher {
+	ctx, stop := context.WithCancel(context.Background())
+	w := &Watcher{files: fs, db: db, log: log, stop: stop}
+	w.running.Go(func() { w.watch(ctx) })
+	return w
+}
+
+// Close leaves the drops that are still watched to another server, or to the next start.
+func (w *Watcher) Close() {
+	w.stop()
+	w.running.Wait()
+}
+
+// Protect copies a table's last metadata file, and the others that an engine would delete before it.
+// All is durable when it returns.
+func (w *Watcher) Protect(ctx context.Context, tableID, metadata string, others []string) error {
+	record := postgres.Drop{ID: rand.Text(), TableID: tableID, Metadata: metadata}
+	// A crash before the record leaves copies that nothing names, which a collection removes.
+	err := forEach(ctx, append(others, metadata), func(ctx context.Context, location string) error {
+		return w.copyIfPresent(ctx, location, spareOf(location, record.ID))
+	})
+	if err != nil {
+		return err
+	}
+	record.DroppedAt = time.Now()
+	if err := w.db.PutDrop(ctx, record, others); err != nil {
+		return err
+	}
+	return w.reload(ctx)
+}
+
+// BeforeRead puts back what has just been deleted of a table. It costs nothing unless the table was just dropped.
+func (w *Watcher) BeforeRead(ctx context.Context, tableID string) error {
+	if w.byTable.Load() == nil {
+		if err := w.reload(ctx); err != nil {
+			return err
+		}
+	}
+	for _, d := range (*w.byTable.Load())[tableID] {
+		if err := w.restoreIfDamaged(ctx, d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Release ends the watch over a table now, so that files which are deleted on purpose stay deleted.
+func (w *Watcher) Release(ctx context.Context, tableID string) error {
+	if err := w.reload(ctx); err != nil {
+		return err
+	}
+	for _, d := range (*w.byTable.Load())[tableID] {
+		if err := w.finish(ctx, d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Watcher) reload(ctx context.Context) error {
+	w.reloading.Lock()
+	defer w.reloading.Unlock()
+	records, err := w.db.Drops(ctx)
+	if err != nil {
+		return err
+	}
+	known := map[string]*drop{}
+	for _, d := range w.all() {
+		known[d.ID] = d
+	}
+	byTable := map[string][]*drop{}
+	for _, record := range records {
+		d := known[record.ID]
+		if d == nil {
+			d = &drop{Drop: record}
+		}
+		byTable[d.TableID] = append(byTable[d.TableID], d)
+	}
+	w.byTable.Store(&byTable)
+	return nil
+}
+
+func (w *Watcher) all() (drops []*drop) {
+	byTable := w.byTable.Load()
+	if byTable == nil {
+		return nil
+	}
+	for _, ofTable := range *byTable {
+		drops = append(drops, ofTable...)
+	}
+	return drops
+}
+
+func (w *Watcher) watch(ctx context.Context) {
+	ticks := time.Tick(tick)
+	reloads := time.Tick(reloadEvery)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-reloads:
+			_ = w.reload(ctx) // requests report a database that is away
+		case <-ticks:
+			w.startDueChecks(ctx)
+		}
+	}
+}
+
+func (w *Watcher) startDueChecks(ctx context.Context) {
+	for _, d := range w.all() {
+		if !d.takeTurn() {
+			continue
+		}
+		w.running.Go(func() {
+			err := w.check(ctx, d)
+			if err != nil && !errors.Is(err, context.Canceled) {
+				w.log.Warn("cannot look after the files of a dropped table yet", "metadata", d.Metadata, "error", err)
+			}
+			d.schedule(err)
+		})
+	}
+}
+
+func (w *Watcher) check(ctx context.Context, d *drop) error {
+	if time.Since(d.DroppedAt) > watchTime {
+		return w.finish(ctx, d)
+	}
+	return w.restore(ctx, d)
+}
