@@ -77,11 +77,7 @@ type Incoming struct {
 
 // Incoming compares source, and the Writer's branch, with their bases.
 func (w *Writer) Incoming(ctx context.Context, bases []*Reader, source *Reader) ([]Incoming, error) {
-	states := make([]versioning.State, len(bases))
-	for i, base := range bases {
-		states[i] = base.state
-	}
-	keys, err := versioning.Merge(ctx, states, source.state, w.txn, entrySpace, namespaceSpace)
+	keys, err := versioning.Merge(ctx, statesOf(bases), source.state, w.txn, entrySpace, namespaceSpace)
 	if err != nil {
 		return nil, err
 	}
@@ -94,6 +90,19 @@ func (w *Writer) Incoming(ctx context.Context, bases []*Reader, source *Reader) 
 		incoming = append(incoming, Incoming{entries[0], entries[1], entries[2], in.BasesDisagree})
 	}
 	return incoming, nil
+}
+
+func statesOf(readers []*Reader) []versioning.State {
+	states := make([]versioning.State, len(readers))
+	for i, reader := range readers {
+		states[i] = reader.state
+	}
+	return states
+}
+
+// MergeBaseCommits is MergeBases for commits whose entries may have expired.
+func (c *Catalog) MergeBaseCommits(ctx context.Context, a, b *versioning.Commit) ([]*versioning.Commit, error) {
+	return c.store.MergeBases(ctx, a, b)
 }
 
 // Merges makes the commit a merge of source, with source as a parent unless it is a squash.

@@ -63,6 +63,8 @@ type Listed struct {
 //	t PARENT 00 NAME   a table's or view's Listed, which finds it by name and keeps names unique
 //	u PARENT 00 NAME   a function's Listed
 //	p ID 00 KEY        a part of an entry
+//	a HASH HASH        a SetAside, by its entry and its content
+//	r                  the time since which merges write those
 //
 // PARENT is Name.Key and NAME is folded. Names hold no control characters, so the keys that start
 // with PARENT are everything below a namespace, and those that start with PARENT 00 its children.
@@ -72,6 +74,9 @@ const (
 	nameSpace      = "t"
 	functionSpace  = "u"
 	partSpace      = "p"
+	setAsideSpace  = "a"
+
+	takesRecordedKey = "r"
 
 	parentEnd = "\x00"
 	partEnd   = 1

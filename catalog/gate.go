@@ -38,6 +38,9 @@ type Publication struct {
 // ProposalMeta is the key that marks the commits of Propose. It is a stored format.
 const ProposalMeta = "tarn.proposal"
 
+// QuarantineSuffix ends the name of the table that gets another's quarantined rows.
+const QuarantineSuffix = "_quarantine"
+
 var errTrial = errors.New("trial")
 
 // Changes returns the entries that the commit changes so far, by name.

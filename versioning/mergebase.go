@@ -15,26 +15,36 @@ func (s *Store) MergeBases(ctx context.Context, a, b *Commit) ([]*Commit, error)
 	walk.add(b, fromB)
 	for walk.canMeet() {
 		top := walk.popGeneration()
-		jump := walk.canJump(top)
-		for _, visit := range top {
+		for i, visit := range top {
 			if visit.marks == fromA|fromB {
 				bases = append(bases, visit.commit)
-				visit.marks |= belowBase
+				top[i].marks |= belowBase
 			}
-			next := visit.commit.ancestors()
-			if jump {
-				next = []CommitID{visit.commit.jump}
-			}
-			for _, id := range next {
-				commit, err := s.Commit(ctx, id)
-				if err != nil {
-					return nil, err
-				}
-				walk.add(commit, visit.marks)
-			}
+		}
+		if err := s.descend(ctx, &walk, top); err != nil {
+			return nil, err
 		}
 	}
 	return bases, nil
+}
+
+// descend passes the marks of the generation just visited on to its ancestors.
+func (s *Store) descend(ctx context.Context, walk *baseWalk, top []visit) error {
+	jump := walk.canJump(top)
+	for _, visit := range top {
+		next := visit.commit.ancestors()
+		if jump {
+			next = []CommitID{visit.commit.jump}
+		}
+		for _, id := range next {
+			commit, err := s.Commit(ctx, id)
+			if err != nil {
+				return err
+			}
+			walk.add(commit, visit.marks)
+		}
+	}
+	return nil
 }
 
 type marks uint8

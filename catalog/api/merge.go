@@ -24,7 +24,8 @@ func (d *door) merge(r *request) (client.Result, error) {
 	if err != nil {
 		return client.Result{}, err
 	}
-	return presentResult(d.merger.Merge(r.ctx, source, body.Squash, options))
+	result, err := d.merger.Merge(r.ctx, source, body.Squash, options)
+	return d.presentTakes(r.ctx, result, err)
 }
 
 // mergeOptions reads what the requests that change a branch have in common.

@@ -38,7 +38,8 @@ func (d *door) revertWith(merger *merge.Merger, r *request, body client.RevertRe
 	if err != nil {
 		return client.Result{}, err
 	}
-	return presentResult(merger.Revert(r.ctx, after, last, options))
+	result, err := merger.Revert(r.ctx, after, last, options)
+	return d.presentTakes(r.ctx, result, err)
 }
 
 func (d *door) cherryPick(r *request) (client.Result, error) {
@@ -54,7 +55,8 @@ func (d *door) cherryPick(r *request) (client.Result, error) {
 	if err != nil {
 		return client.Result{}, err
 	}
-	return presentResult(d.merger.CherryPick(r.ctx, commit, options))
+	result, err := d.merger.CherryPick(r.ctx, commit, options)
+	return d.presentTakes(r.ctx, result, err)
 }
 
 func (d *door) restore(r *request) (client.Result, error) {

@@ -20,7 +20,7 @@ import (
 // columns have ids that no table reaches. These names and ids are a stored format.
 const (
 	// SideSuffix follows its table's name.
-	SideSuffix = "_quarantine"
+	SideSuffix = catalog.QuarantineSuffix
 	// SideProperty holds, on a side table, the UUID of the table whose offenders it takes.
 	SideProperty = "tarn.quarantine-of"
 	firstOwnID   = 100_000_001

@@ -42,6 +42,8 @@ type Result struct {
 	Commit *Commit `json:"commit,omitempty"`
 	// Changes is what changed on the branch, or would.
 	Changes []Change `json:"changes"`
+	// Discarded has, for each version that a take sets aside, the difference from it to the one that is kept.
+	Discarded []Difference `json:"discarded,omitempty"`
 	// Notes tell a person what is not obvious, such as why nothing changed.
 	Notes []string `json:"notes"`
 	// Checks is nil if none ran.

@@ -65,10 +65,10 @@ func (a *attempt) put(ctx context.Context, it *item) error {
 		case choice != nil && choice.Source:
 			err = a.makeRoom(ctx, it, kind)
 		case choice != nil && it.Target == nil:
-			it.result = nil
+			it.result, it.isTaken = nil, true
 			return nil
 		case choice != nil && it.result != it.Target:
-			it.result, err = it.Target, nil
+			it.result, it.isTaken, err = it.Target, true, nil
 		case kind == catalog.NoSuchNamespace:
 			it.conflict = fmt.Sprintf("%s put it in the namespace %s, which %s does not have", a.origin.name, it.result.Name.Parent(), a.branch)
 			return nil
@@ -117,6 +117,10 @@ func (a *attempt) makeRoom(ctx context.Context, it *item, obstacle catalog.Error
 		return nil
 	}
 	a.changes = append(a.changes, catalog.Change{From: holder})
+	if other := a.itemOf(holder); other != nil {
+		other.isKept, other.isTaken = false, false
+	}
+	a.displaced = append(a.displaced, &item{Incoming: catalog.Incoming{Target: holder}, take: it.choice(), isTaken: true})
 	return a.writer.Remove(ctx, holder)
 }
 
@@ -149,7 +153,7 @@ func (a *attempt) removeNamespace(ctx context.Context, it *item) error {
 		return err
 	}
 	if choice := it.choice(); choice != nil && !choice.Source {
-		it.result = it.Target
+		it.result, it.isTaken = it.Target, true
 	} else {
 		it.conflict = fmt.Sprintf("%s does not have this namespace, and on %s it is not empty", a.origin.name, a.branch)
 	}

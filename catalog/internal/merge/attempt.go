@@ -25,6 +25,12 @@ type attempt struct {
 	items   []*item
 	changes []catalog.Change
 	notes   []string
+
+	// incomingSetAside are the source's records that are new to the branch.
+	incomingSetAside []catalog.SetAside
+	// displaced are the branch's entries that lose their name, and so their place, to a take.
+	displaced []*item
+	discards  []Discard
 }
 
 // origin is where changes come from: those that lead from the bases to source.
@@ -39,6 +45,8 @@ type origin struct {
 // isPast reports whether the source is an earlier state, whose files an engine may have deleted since.
 func (o origin) isPast() bool { return o.mode == tablemerge.Undo }
 
+func (o origin) isRestore() bool { return len(o.bases) == 0 }
+
 // item is one entry that the source changed, and what becomes of it.
 type item struct {
 	catalog.Incoming
@@ -50,6 +58,11 @@ type item struct {
 	edits map[string]string
 	// conflict is the reason why there is no result. hint replaces the usual way out.
 	conflict, hint string
+	note           string
+	// setAside is what the source's version lacks of the source's history.
+	setAside []catalog.SetAside
+	// isTaken means that the user's choice decided. isKept means that the target's version stays without one.
+	isTaken, isKept bool
 	// engineCatalog is the default catalog of a view that comes from a branch.
 	engineCatalog string
 }
@@ -58,6 +71,10 @@ type item struct {
 func (it *item) entry() *catalog.Entry { return cmp.Or(it.Source, it.Target, it.Base) }
 
 func (it *item) changesTarget() bool { return !it.result.Equal(it.Target) || len(it.edits) > 0 }
+
+func (it *item) keepsTarget() bool {
+	return !it.changesTarget() && (it.isKept || it.isTaken && !it.choice().Source)
+}
 
 func (a *attempt) note(format string, args ...any) {
 	a.notes = append(a.notes, fmt.Sprintf(format, args...))
@@ -104,6 +121,9 @@ func (a *attempt) bring(ctx context.Context, from origin) error {
 	if err := a.assignTakes(ctx); err != nil {
 		return err
 	}
+	if err := a.findSetAside(ctx); err != nil {
+		return err
+	}
 	return a.carryOut(ctx)
 }
 
@@ -123,6 +143,12 @@ func (a *attempt) carryOut(ctx context.Context) error {
 		if it.content != nil && it.content.note != "" {
 			a.note("%s: %s.", it.entry().Name, it.content.note)
 		}
+		if it.note != "" && !it.isTaken {
+			a.note("%s: %s.", it.entry().Name, it.note)
+		}
+	}
+	if err := a.recordSetAside(ctx); err != nil {
+		return err
 	}
 	a.noteEngineCatalogs()
 	if a.options.DryRun {
@@ -132,7 +158,7 @@ func (a *attempt) carryOut(ctx context.Context) error {
 }
 
 func (a *attempt) refuse(ctx context.Context, conflicting []*item) error {
-	if a.origin.isPast() && len(a.origin.bases) > 0 {
+	if a.origin.isPast() && !a.origin.isRestore() {
 		if err := a.pointToRestore(ctx, conflicting); err != nil {
 			return err
 		}

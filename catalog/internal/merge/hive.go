@@ -55,19 +55,6 @@ func (a *attempt) combineHive(ctx context.Context, it *item) error {
 	return a.checkArrival(ctx, it)
 }
 
-// sameHive is same for two versions of an item.
-func (a *attempt) sameHive(ctx context.Context, it *item, x, y *catalog.Entry) (bool, error) {
-	if sameContent(x, y) || x.Kind == catalog.Function {
-		return sameContent(x, y), nil
-	}
-	base, source, target, err := a.hiveVersions(it)
-	if err != nil {
-		return false, err
-	}
-	versions := map[*catalog.Entry]*hivetable.Table{it.Base: base, it.Source: source, it.Target: target}
-	return hivemerge.Same(ctx, versions[x], versions[y])
-}
-
 // putParts gives an item that has been put its parts: the source's, or those that a merge made.
 func (a *attempt) putParts(ctx context.Context, it *item) error {
 	if it.conflict != "" || it.result == nil || it.result == it.Target || it.result.Format != catalog.Hive {

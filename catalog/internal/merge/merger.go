@@ -56,7 +56,9 @@ type Result struct {
 	// Commit is nil after a dry run, and if there was nothing to do.
 	Commit  *versioning.Commit
 	Changes []catalog.Change
-	Notes   []string
+	// Discards are the versions that takes set aside.
+	Discards []Discard
+	Notes    []string
 	// Checks is nil if none ran.
 	Checks *catalog.CheckRun
 }
@@ -122,6 +124,9 @@ func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash boo
 			return a.explainNothingNew(ctx, from, source.Commit)
 		}
 		a.writer.Merges(source, squash)
+		if err := a.writer.StartRecordingTakes(ctx); err != nil {
+			return err
+		}
 		a.writer.Describe(fmt.Sprintf("Merge %s into %s", from, a.branch), nil)
 		return a.bring(ctx, origin{name: from.String(), branch: branch, source: source, bases: bases})
 	})
@@ -170,5 +175,8 @@ func (m *Merger) run(ctx context.Context, options Options, p catalog.Publication
 	}
 	changes := slices.Concat(last.changes, p.Changes)
 	catalog.SortChanges(changes)
-	return Result{Branch: last.branch, Commit: commit, Changes: changes, Notes: slices.Concat(notes, last.notes, p.Notes), Checks: p.Run}, nil
+	return Result{
+		Branch: last.branch, Commit: commit, Changes: changes, Discards: last.discards,
+		Notes: slices.Concat(notes, last.notes, p.Notes), Checks: p.Run,
+	}, nil
 }

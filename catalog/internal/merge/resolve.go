@@ -3,7 +3,6 @@ package merge
 import (
 	"context"
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -30,6 +29,7 @@ func (a *attempt) resolve(ctx context.Context, it *item) error {
 		}
 	}
 	it.conflict, it.content, it.edits = "", nil, nil
+	it.isTaken = true
 	if it.result = it.Target; !it.choice().Source {
 		return nil
 	}
@@ -59,21 +59,24 @@ func (a *attempt) takeWhole(ctx context.Context, it *item) error {
 }
 
 func (a *attempt) combine(ctx context.Context, it *item) error {
+	if isSettled, err := a.protect(ctx, it); isSettled || err != nil {
+		return err
+	}
 	base, source, target := it.Base, it.Source, it.Target
 	switch {
 	case it.BasesDisagree:
-		if same, err := a.same(ctx, it, source, target); same || err != nil {
+		if same, err := a.same(ctx, a.source(it), a.target(it)); same || err != nil {
 			it.result = target
 			return err
 		}
 		it.conflict = fmt.Sprintf("%s and %s merged from each other at the same time, and their merge bases disagree on it", a.origin.name, a.branch)
 	case source == nil:
-		if same, err := a.same(ctx, it, base, target); same || err != nil {
+		if same, err := a.same(ctx, a.base(it), a.target(it)); same || err != nil {
 			return err
 		}
 		it.conflict = fmt.Sprintf("%s drops it, and %s changed it", a.origin.name, a.branch)
 	case target == nil && base != nil:
-		if same, err := a.same(ctx, it, base, source); same || err != nil {
+		if same, err := a.same(ctx, a.base(it), a.source(it)); same || err != nil {
 			return err
 		}
 		it.conflict = fmt.Sprintf("%s changes it, and %s dropped it or never had it", a.origin.name, a.branch)
@@ -118,7 +121,10 @@ func (a *attempt) combineVersions(ctx context.Context, it *item) error {
 	case source.MetadataLocation == base.MetadataLocation || source.MetadataLocation == target.MetadataLocation:
 		return nil
 	case source.Kind == catalog.Table:
-		return a.mergeTable(ctx, it)
+		if err := a.mergeTable(ctx, it); err != nil {
+			return err
+		}
+		return a.checkQuarantined(ctx, it)
 	}
 	if result.MetadataLocation = source.MetadataLocation; target.MetadataLocation != base.MetadataLocation {
 		it.conflict = fmt.Sprintf("both %s and %s changed the view", a.origin.name, a.branch)
@@ -129,22 +135,6 @@ func (a *attempt) combineVersions(ctx context.Context, it *item) error {
 
 // sameName minds the case of the entry's own part only: the rest follows its namespace.
 func sameName(x, y catalog.Name) bool { return x.Key() == y.Key() && x.Last() == y.Last() }
-
-// same reports whether two versions of an item, either of which may be nil, differ in nothing that
-// a user sees.
-func (a *attempt) same(ctx context.Context, it *item, x, y *catalog.Entry) (bool, error) {
-	switch {
-	case x == nil || y == nil:
-		return x == y, nil
-	case x.Kind != y.Kind || !sameName(x.Name, y.Name) || !maps.Equal(x.Properties, y.Properties):
-		return false, nil
-	case x.Format == catalog.Hive:
-		return a.sameHive(ctx, it, x, y)
-	case x.MetadataLocation == y.MetadataLocation || x.Kind != catalog.Table:
-		return x.MetadataLocation == y.MetadataLocation, nil
-	}
-	return a.sameTable(ctx, x, y)
-}
 
 // checkArrival checks a table or view that comes in as the source has it.
 func (a *attempt) checkArrival(ctx context.Context, it *item) error {

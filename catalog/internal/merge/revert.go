@@ -87,8 +87,8 @@ func (m *Merger) endsOf(ctx context.Context, after *versioning.Revision, last ve
 }
 
 func (m *Merger) isAncestor(ctx context.Context, ancestor, of *versioning.Commit) (bool, error) {
-	bases, err := m.catalog.MergeBases(ctx, ancestor, of)
-	return err == nil && bases[0].Commit.ID == ancestor.ID, err
+	bases, err := m.catalog.MergeBaseCommits(ctx, ancestor, of)
+	return err == nil && bases[0].ID == ancestor.ID, err
 }
 
 func subjectOf(commit *versioning.Commit) string {

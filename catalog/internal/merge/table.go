@@ -22,6 +22,8 @@ type content struct {
 
 	location, note, conflict string
 	isOverlap                bool
+	// isQuarantined means that the source has quarantined rows which the target has.
+	isQuarantined bool
 	// unwritten is the new metadata file, until flush has stored it and its manifests.
 	unwritten *metafile.File
 }
@@ -108,6 +110,7 @@ func (a *attempt) mergeTable(ctx context.Context, it *item) error {
 		} else if base == nil && follows(target, source) {
 			base = source
 		}
+		c.isQuarantined = tablemerge.QuarantinedFrom(target.Table, source.Table)
 		in := a.input(source, target)
 		if base != nil {
 			in.Base = base.Table

@@ -128,6 +128,7 @@ class Result:
     notes: tuple[str, ...]
     commit: Commit | None = None
     checks: CheckRun | None = None
+    discarded: tuple["Difference", ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,84 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/internal/words"
+)
+
+const differencesNamed = 5
+
+// presentTakes is presentResult for a request that may have takes. It says what each of them discards.
+func (d *door) presentTakes(ctx context.Context, result merge.Result, err error) (client.Result, error) {
+	described, err := presentResult(result, err)
+	for _, discard := range result.Discards {
+		difference, failure := present.Difference(ctx, d.Iceberg.Files(), discard.Readers, discard.Change)
+		if failure != nil { // the commit has landed all the same
+			difference.Problem = "its details cannot be read"
+		}
+		described.Discarded = append(described.Discarded, difference)
+		described.Notes = append(described.Notes, describeDiscard(discard, difference, result.Branch))
+	}
+	return described, err
+}
+
+func describeDiscard(discard merge.Discard, difference client.Difference, branch string) string {
+	if discard.From == nil {
+		return fmt.Sprintf("%s: the take gives it to %s, although %s does not have it.",
+			difference.Name, branch, discard.Side)
+	}
+	text := fmt.Sprintf("%s: on %s, the take discards the version of %s", discard.From.Name, branch, discard.Side)
+	if losses := lossesOf(discard, difference); len(losses) > 0 {
+		text += ", with " + strings.Join(losses, "; ")
+	}
+	return fmt.Sprintf("%s. That version stays in history, at %s.", text, discard.Readers[0].Commit.ID.Short())
+}
+
+// lossesOf lists what the discarded version has, and the kept one has not.
+func lossesOf(discard merge.Discard, difference client.Difference) (losses []string) {
+	if data := difference.Data; data != nil {
+		files := words.Count(data.Removed.DataFiles, "data file")
+		switch {
+		case data.Removed.Rows > 0:
+			losses = append(losses, words.Count(data.Removed.Rows, "row")+" in "+files)
+		case data.Removed.DataFiles > 0:
+			losses = append(losses, words.Size(data.Removed.Bytes)+" in "+files)
+		}
+		if data.Removed.Deletes > 0 {
+			losses = append(losses, words.Count(data.Removed.Deletes, "row delete"))
+		}
+		if data.Removed.Partitions > 0 {
+			losses = append(losses, words.Count(data.Removed.Partitions, "partition"))
+		}
+	}
+	if discard.To == nil {
+		return losses
+	}
+	var others []string
+	if difference.OldName != "" {
+		others = append(others, "name")
+	}
+	for _, column := range difference.Columns {
+		if column.From != nil {
+			others = append(others, "column "+column.From.Name)
+		}
+	}
+	for _, property := range difference.Properties {
+		others = append(others, "property "+property.Name)
+	}
+	for _, setting := range difference.Settings {
+		others = append(others, setting.Name)
+	}
+	if len(others) > differencesNamed {
+		others = append(others[:differencesNamed], "and more")
+	}
+	if len(others) > 0 {
+		losses = append(losses, "its "+strings.Join(others, ", "))
+	}
+	return losses
+}
