@@ -12,7 +12,8 @@ import (
 
 // Catalog is safe for concurrent use.
 type Catalog struct {
-	store *versioning.Store
+	store     *versioning.Store
+	sameQuery SameQuery
 	// rules is nil if there are none.
 	rules     func(context.Context) (Rules, error)
 	collector Collector

@@ -105,6 +105,7 @@ func (c *Catalog) write(ctx context.Context, branch versioning.Revision, right R
 		return c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
 			txn.Note = note
 			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, removed: map[string]string{}, collector: c.collector}
+			w.sameQuery = c.sameQuery
 			err := fn(ctx, w)
 			if err == nil {
 				err = w.removeOrphans(ctx)

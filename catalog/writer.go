@@ -20,6 +20,7 @@ type Writer struct {
 
 	collector Collector
 	revives   bool
+	sameQuery SameQuery
 }
 
 // Start returns the branch as the commit found it. Unlike the Writer's own reads, reads of it do not
@@ -44,6 +45,9 @@ func (w *Writer) Put(ctx context.Context, entry Entry) error {
 	old, err := w.Same(ctx, &entry)
 	if err == nil {
 		err = w.checkPut(ctx, old, &entry)
+	}
+	if err == nil {
+		err = w.noteCatalogRevision(ctx, old, &entry)
 	}
 	if err != nil {
 		return err

@@ -45,6 +45,13 @@ func (s *session) address(catalogName, database, name string) (hive.Address, err
 	return at, nil
 }
 
+// address is the session's, and notes the revision for a view that the call may write.
+func (r *request) address(catalogName, database, name string) (hive.Address, error) {
+	at, err := r.session.address(catalogName, database, name)
+	r.ctx = catalog.WithCatalogRevision(r.ctx, at.Revision)
+	return at, err
+}
+
 // within returns the address that an object has in a call about at. What it leaves out is at's.
 func within(at hive.Address, database, name string) hive.Address {
 	at.Database, at.Name = cmp.Or(database, at.Database), cmp.Or(name, at.Name)

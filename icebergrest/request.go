@@ -82,7 +82,17 @@ func (r *request) prepareWrite() (err error) {
 		}
 	}
 	r.ctx = catalog.WithCaller(r.ctx, caller)
-	return nil
+	return r.noteCatalogRevision()
+}
+
+// noteCatalogRevision believes a session that has switched branches about what its catalog is usually set to.
+func (r *request) noteCatalogRevision() (err error) {
+	revision := r.revision
+	if usual := r.Request().Header.Get("Tarn-Catalog-Revision"); usual != "" {
+		revision, err = versioning.ParseRevision(usual)
+	}
+	r.ctx = catalog.WithCatalogRevision(r.ctx, revision)
+	return err
 }
 
 // decode parses the body, which must be one JSON object.

@@ -66,6 +66,11 @@ func (routes refRoutes) create(r *request) (client.Ref, error) {
 	if err != nil {
 		return client.Ref{}, err
 	}
+	if body.CheckFiles {
+		if err := routes.checkFiles(r, versioning.Revision{}, source); err != nil {
+			return client.Ref{}, err
+		}
+	}
 	spec.At = source.Commit
 	ref, err := routes.Catalog.CreateRef(r.ctx, spec)
 	return routes.describe(r, ref, err, notes...)

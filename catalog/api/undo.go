@@ -107,6 +107,9 @@ func (d *door) reset(r *request) (result client.ResetResult, err error) {
 	if err != nil {
 		return result, err
 	}
+	if err := d.checkFiles(r, options.Branch, to); err != nil {
+		return result, err
+	}
 	left, err := d.Catalog.Reset(r.ctx, options.Branch, to.Version, options.ExpectedHead)
 	if err != nil {
 		return result, err
@@ -116,4 +119,13 @@ func (d *door) reset(r *request) (result client.ResetResult, err error) {
 		return result, err
 	}
 	return client.ResetResult{Branch: body.Branch, From: present.Commit(from), To: present.Commit(to.Commit), Notes: append(recorded, notes...)}, nil
+}
+
+// checkFiles refuses a commit that has lost files, as far as it differs from a branch.
+func (d *door) checkFiles(r *request, branch versioning.Revision, wanted *catalog.Reader) error {
+	head, err := d.Catalog.ReadBranch(catalog.AsServer(r.ctx), branch)
+	if err != nil {
+		return err
+	}
+	return d.merger.CheckFiles(r.ctx, head, wanted)
 }

@@ -36,7 +36,9 @@ type Service struct {
 func New(c *catalog.Catalog, fs *files.Store, db *postgres.DB, log *slog.Logger) *Service {
 	drops := undelete.Start(fs, db, log)
 	putBack := func(ctx context.Context, entry *catalog.Entry) error { return drops.BeforeRead(ctx, Family(entry.ID)) }
-	return &Service{catalog: c, files: fs, db: db, drops: drops, metadata: metafile.New(c, fs, putBack)}
+	s := &Service{catalog: c, files: fs, db: db, drops: drops, metadata: metafile.New(c, fs, putBack)}
+	c.CompareViewsBy(s.sameQuery)
+	return s
 }
 
 // Close ends the service's background work.

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -12,6 +13,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/catalog/internal/viewquery"
 )
 
 // CreateView creates a view from a REST CreateViewRequest.
@@ -79,6 +81,20 @@ func (s *Service) CommitView(ctx context.Context, change Change) (*Loaded, error
 		w.Describe(fmt.Sprintf("Change view %s", entry.Name), nil)
 		return file, w.Put(ctx, *entry)
 	})
+}
+
+func (s *Service) sameQuery(ctx context.Context, a, b *catalog.Entry) (bool, error) {
+	if a.MetadataLocation == b.MetadataLocation && bytes.Equal(a.Definition, b.Definition) {
+		return true, nil
+	}
+	before, err := viewquery.Of(ctx, s.metadata, a)
+	if catalog.KindOf(err) == catalog.NoSuchFile {
+		return false, nil // registering the view again is how it is repaired
+	} else if err != nil {
+		return false, err
+	}
+	after, err := viewquery.Of(ctx, s.metadata, b)
+	return before.Equal(after), err
 }
 
 // dropRevisions keeps a view that was made in sales@dev from reading dev after it is merged.

@@ -44,15 +44,20 @@ def test_a_merged_view_reads_the_table_of_its_new_branch(trino476, work, prod):
     assert sql.rows(dev, "big") == [(3,), (4,)]
 
 
-def test_a_view_keeps_reading_through_the_trino_catalog_that_made_it(trino476, work, prod):
-    """Trino stores its own catalog's name in the view, and Tarn cannot know that one's branch."""
+def test_a_view_made_through_the_catalog_of_a_branch_conflicts(trino476, work, prod):
+    """Trino stores its own catalog's name in the view."""
     sql, ns = trino476.connect(work.target), work.namespace
     sql(f"CREATE VIEW {ns}.big AS SELECT id FROM {ns}.orders WHERE amount > 25")
 
-    assert "go on reading" in work.lake.server.tarn("merge", work.branch, "--into", prod)
+    with pytest.raises(AssertionError, match=f"(?s)exited 3.*catalog that is set to {work.branch}"):
+        work.lake.server.tarn("merge", work.branch, "--into", prod)
+
+    as_hinted = trino476.connect(work.lake.at(prod), schema=f"{ns}@{work.branch}")
+    as_hinted("CREATE OR REPLACE VIEW big AS SELECT id FROM orders WHERE amount > 25")
+    work.lake.server.tarn("merge", work.branch, "--into", prod)
     sql(f"INSERT INTO {ns}.orders VALUES (4, 'us', 40)")
 
-    assert trino476.connect(work.lake.at(prod)).rows(ns, "big") == [(3,), (4,)]
+    assert as_hinted.rows(ns, "big") == [(3,)]
 
 
 def test_a_view_that_names_the_branch_conflicts(trino476, work, prod):

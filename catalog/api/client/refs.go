@@ -51,6 +51,8 @@ type NewRef struct {
 	From string `json:"from,omitempty"`
 	// TTLSeconds makes a branch delete itself after that long.
 	TTLSeconds int64 `json:"ttl_seconds,omitempty"`
+	// CheckFiles refuses a revision that has lost files of the tables in which it differs from main.
+	CheckFiles bool `json:"check_files,omitempty"`
 }
 
 // CreateRef creates a branch or tag.

@@ -1,6 +1,7 @@
 package hivetable
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"maps"
@@ -36,6 +37,20 @@ func SQL(view *metastore.Table) (dialect, text string) {
 		return dialect, view.ExpandedText
 	}
 	return dialect, view.OriginalText
+}
+
+// Defaults returns the engine's catalog and the database in which a view looks for the tables that its text does
+// not qualify. Either may be empty.
+func Defaults(view *metastore.Table) (catalog, database string) {
+	if definition := trinoDefinition(view); definition != nil {
+		_ = json.Unmarshal(definition["catalog"], &catalog) // a session may have neither
+		_ = json.Unmarshal(definition["schema"], &database)
+		return catalog, database
+	}
+	for _, name := range sparkDatabaseParameters {
+		database = cmp.Or(view.Parameters[name], database)
+	}
+	return view.Parameters["view.catalogAndNamespace.part.0"], database
 }
 
 // RespellDefaultDatabase changes the database in which a view looks for the tables that its text does

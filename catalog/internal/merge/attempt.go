@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/tablemerge"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // attempt is one run of a change against one head of the branch.
@@ -44,6 +45,12 @@ type origin struct {
 
 // isPast reports whether the source is an earlier state, whose files an engine may have deleted since.
 func (o origin) isPast() bool { return o.mode == tablemerge.Undo }
+
+// isOld reports whether the source may be other than a branch's head, so that nobody would have missed its files.
+func (o origin) isOld() bool {
+	ref := o.source.Ref
+	return o.mode != tablemerge.Merge || ref == nil || ref.Kind != versioning.Branch
+}
 
 func (o origin) isRestore() bool { return len(o.bases) == 0 }
 

@@ -55,6 +55,23 @@ func (a *attempt) combineHive(ctx context.Context, it *item) error {
 	return a.checkArrival(ctx, it)
 }
 
+// checkHiveFiles refuses to bring a Hive table's recorded files back if they are gone.
+func (a *attempt) checkHiveFiles(ctx context.Context, it *item) (err error) {
+	switch {
+	case it.Source == nil || it.Source.Kind != catalog.Table:
+	case it.edits != nil:
+		err = a.checkHiveParts(ctx, a.source(it), it.edits)
+	case it.isTaken:
+		err = a.checkHiveVersion(ctx, a.start, a.source(it), sharedFilesChecked)
+	default:
+		err = a.checkHiveVersion(ctx, a.start, a.source(it), 0)
+	}
+	if isGone(err) {
+		return errFilesGone(it.Source.Name, err)
+	}
+	return err
+}
+
 // putParts gives an item that has been put its parts: the source's, or those that a merge made.
 func (a *attempt) putParts(ctx context.Context, it *item) error {
 	if it.conflict != "" || it.result == nil || it.result == it.Target || it.result.Format != catalog.Hive {

@@ -40,7 +40,7 @@ func (a *attempt) resolve(ctx context.Context, it *item) error {
 // takeWhole prepares the source's version of an entry, and fails if its files are gone.
 func (a *attempt) takeWhole(ctx context.Context, it *item) error {
 	if it.Source == nil || it.Source.Format != catalog.Iceberg {
-		return nil
+		return a.checkHiveFiles(ctx, it)
 	} else if collector := a.catalog.Collector(); collector != nil {
 		if err := collector.CheckUnerased(ctx, it.Source); err != nil {
 			return err
@@ -108,6 +108,7 @@ func (a *attempt) combineVersions(ctx context.Context, it *item) error {
 	}
 	result.Borrowed, _ = threeway.Pick(base.Borrowed, source.Borrowed, target.Borrowed)
 	result.Imported, _ = threeway.Pick(base.Imported, source.Imported, target.Imported)
+	result.CatalogRevision, _ = threeway.Pick(base.CatalogRevision, source.CatalogRevision, target.CatalogRevision)
 
 	switch {
 	case source.Kind == catalog.Namespace:
@@ -138,10 +139,12 @@ func sameName(x, y catalog.Name) bool { return x.Key() == y.Key() && x.Last() ==
 
 // checkArrival checks a table or view that comes in as the source has it.
 func (a *attempt) checkArrival(ctx context.Context, it *item) error {
-	switch {
-	case a.origin.isPast():
-		return a.takeWhole(ctx, it)
-	case it.Source.Kind == catalog.View:
+	if a.origin.isOld() {
+		if err := a.takeWhole(ctx, it); err != nil {
+			return err
+		}
+	}
+	if it.Source.Kind == catalog.View && !a.origin.isPast() {
 		return a.checkView(ctx, it)
 	}
 	return nil

@@ -119,6 +119,14 @@ func (a *attempt) mergeTable(ctx context.Context, it *item) error {
 		if err != nil {
 			return err
 		}
+		if a.origin.isOld() {
+			err = a.checkDataFiles(ctx, c.workspace, target.Table, outcome.Table, 0)
+		}
+		if isGone(err) {
+			return errFilesGone(it.Source.Name, err)
+		} else if err != nil {
+			return err
+		}
 		return a.settle(c, outcome, source, target)
 	})
 }
@@ -142,6 +150,9 @@ func (a *attempt) takeTable(ctx context.Context, it *item) error {
 			return err
 		}
 		c.location = source.Location
+		if err := a.checkTable(ctx, c.workspace, it.Target, source.Table); err != nil {
+			return err
+		}
 		if it.Target == nil || it.Target.Kind != catalog.Table || it.Target.MetadataLocation == source.Location {
 			return tablemerge.CheckReadable(ctx, c.workspace, source.Table)
 		}
@@ -159,7 +170,7 @@ func (a *attempt) takeTable(ctx context.Context, it *item) error {
 		return a.settle(c, outcome, source, target)
 	})
 	if errors.Is(err, manifest.ErrUnreadable) || catalog.KindOf(err) == catalog.NoSuchFile {
-		return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be brought back, because its files are gone: %w", it.Source.Name, err)
+		return errFilesGone(it.Source.Name, err)
 	}
 	return err
 }

@@ -9,47 +9,157 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/internal/viewquery"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// checkView refuses a view whose SQL names the source branch: once merged, it would go on reading
-// that branch, and fail when the branch is deleted.
+// checkView refuses a view that, once merged, would go on reading another branch, and fail when that is deleted.
 func (a *attempt) checkView(ctx context.Context, it *item) error {
-	branch := a.origin.branch
-	if branch == "" || strings.EqualFold(branch, a.branch) {
+	query, err := viewquery.Of(ctx, a.files, it.Source)
+	if err != nil {
+		return err
+	}
+	branch, err := a.branchNamedIn(ctx, query)
+	if err != nil {
+		return err
+	}
+	if branch != "" {
+		it.conflict = fmt.Sprintf("its SQL names the branch %s, so it would go on reading from there", branch)
+		it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, or merge it as it is with --take %s=source.",
+			a.origin.name, shellWord(it.Source.Name))
 		return nil
 	}
-	texts, err := a.textsOf(ctx, it)
-	if slices.ContainsFunc(texts, namingOf(branch).MatchString) {
-		it.conflict = fmt.Sprintf("its SQL names the branch %s, so it would go on reading from there", branch)
-		it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, or merge it as it is with --take %s=source.", branch, shellWord(it.Source.Name))
+	if it.Source.CatalogRevision == "" {
+		it.engineCatalog = query.Catalog
+		return nil
 	}
-	return err
+	return a.checkEngineCatalogs(ctx, it, query)
 }
 
-// textsOf returns the SQL of the source's view, in each dialect.
-func (a *attempt) textsOf(ctx context.Context, it *item) (texts []string, err error) {
-	if it.Source.Format == catalog.Hive {
-		view, err := hivetable.Of(a.origin.source, it.Source)
-		_, text := hivetable.SQL(&view.Table)
-		return []string{text}, err
+// revisionInName matches what may be a revision in t@branch and ns__branch.t.
+var revisionInName = regexp.MustCompile(`@([\w./-]+)|__(\w+)`)
+
+// branchNamedIn returns the source branch if a query names it. A view that does not come from main may not
+// name another branch either, as when it was made on the source's parent.
+func (a *attempt) branchNamedIn(ctx context.Context, query viewquery.Query) (string, error) {
+	text := strings.Join(slices.Concat(query.Texts, query.Namespace), " .\n") + " ."
+	isNamed := func(branch string) bool {
+		return branch != "" && !strings.EqualFold(branch, a.branch) && namingOf(branch).MatchString(text)
 	}
-	file, err := a.files.Of(ctx, it.Source)
+	if isNamed(a.origin.branch) {
+		return a.origin.branch, nil
+	}
+	if a.origin.branch == versioning.DefaultBranch {
+		return "", nil
+	}
+	for _, match := range revisionInName.FindAllStringSubmatch(text, maxRevisionsInView) {
+		name := strings.TrimRight(match[1]+match[2], ".")
+		rev, invalid := versioning.ParseRevision(name)
+		if invalid != nil || a.isHome(name) || !isNamed(name) {
+			continue
+		}
+		if branch, err := a.branchNamed(ctx, rev); branch != "" || err != nil {
+			return branch, err
+		}
+	}
+	return "", nil
+}
+
+// maxRevisionsInView bounds the refs that are looked up for one view.
+const maxRevisionsInView = 1000
+
+// isHome reports whether a view on the branch may read from a revision.
+func (a *attempt) isHome(revision string) bool {
+	return strings.EqualFold(revision, a.branch) || strings.EqualFold(revision, versioning.DefaultBranch)
+}
+
+// checkEngineCatalogs refuses a view that was made through an engine's catalog for another branch, and that
+// names a catalog. An engine never says what it calls Tarn, so the name cannot be put right.
+func (a *attempt) checkEngineCatalogs(ctx context.Context, it *item, query viewquery.Query) error {
+	if a.isHome(it.Source.CatalogRevision) {
+		return nil
+	}
+	names, err := catalogsOf(ctx, query, a.origin.source, a.start)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	it.engineCatalog = file.View.CurrentVersion().DefaultCatalog
-	for _, representation := range file.View.CurrentVersion().Representations {
-		texts = append(texts, representation.SQL)
+	for _, name := range names {
+		isKnown, err := a.readsThrough(ctx, it, name)
+		if err != nil {
+			return err
+		}
+		if isKnown {
+			continue
+		}
+		view := it.Source
+		it.conflict = fmt.Sprintf("it was made in a catalog that is set to %s, and finds its tables through the "+
+			"engine's catalog %q, so it would go on reading from there", view.CatalogRevision, name)
+		it.hint = fmt.Sprintf("Recreate it without a catalog in its SQL: in Trino, through the catalog of %[1]s after "+
+			`USE CATALOG."%[2]s@%[3]s". If %[4]q is also what readers of %[1]s call their catalog, merge it with --take %[5]s=source.`,
+			a.branch, view.Name.Parent(), view.CatalogRevision, name, shellWord(view.Name))
+		return nil
 	}
-	return texts, nil
+	return nil
 }
 
-// noteEngineCatalogs warns of what Tarn cannot check: which branch an engine's catalog is set to.
+// catalogsOf returns the engine's catalogs through which a query reads tables that any of the readers has.
+func catalogsOf(ctx context.Context, query viewquery.Query, readers ...*catalog.Reader) (names []string, failure error) {
+	names = query.Catalogs(func(name []string) bool {
+		return catalog.Name(name).Validate() == nil && slices.ContainsFunc(readers, func(reader *catalog.Reader) bool {
+			entry, err := reader.Find(ctx, name)
+			if err != nil {
+				failure = err
+			}
+			return entry != nil
+		})
+	})
+	return names, failure
+}
+
+// readsThrough reports whether the branch is known to use an engine's catalog: the version that the view
+// replaces does, or a view beside it that was made for the branch and uses no other.
+func (a *attempt) readsThrough(ctx context.Context, it *item, name string) (bool, error) {
+	uses := func(view *catalog.Entry) (bool, error) {
+		query, err := viewquery.Of(ctx, a.files, view)
+		if err != nil {
+			return false, err
+		}
+		names, err := catalogsOf(ctx, query, a.start)
+		return slices.Equal(names, []string{name}), err
+	}
+	if it.Target != nil && it.Target.CatalogRevision != "" {
+		if known, err := uses(it.Target); known || err != nil {
+			return known, err
+		}
+	}
+	for listed, err := range a.start.List(ctx, catalog.Scope{Namespace: it.Source.Name.Parent()}) {
+		if catalog.KindOf(err) == catalog.NoSuchNamespace {
+			break
+		} else if err != nil {
+			return false, err
+		}
+		if listed.Kind != catalog.View {
+			continue
+		}
+		view, err := a.start.ByID(ctx, listed.ID)
+		if err != nil {
+			return false, err
+		}
+		if !a.isHome(view.CatalogRevision) {
+			continue
+		}
+		if known, err := uses(view); known || err != nil && !isForgotten(err) {
+			return known, err
+		}
+	}
+	return false, nil
+}
+
+// noteEngineCatalogs warns of views of which it is not known how they were made, such as imported ones.
 func (a *attempt) noteEngineCatalogs() {
 	views := map[string][]catalog.Name{}
 	for _, it := range a.items {
-		if it.engineCatalog != "" && it.result != it.Target {
+		if it.engineCatalog != "" && it.result != it.Target && a.origin.branch != "" {
 			views[it.engineCatalog] = append(views[it.engineCatalog], it.Source.Name)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,9 +66,12 @@ the others, and 'tarn branch create --from' brings them back.`,
 			return fmt.Errorf("no branch named %q has been deleted: see 'tarn reflog %s'", args[0], args[0])
 		}
 		ref.Name, ref.From = cmp.Or(ref.Name, deletions[0].Name), deletions[0].From
+		ref.CheckFiles = true
 		created, err := a.api.CreateRef(ctx, client.Branch, ref)
 		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Type == "already_exists" {
 			refusal.Message += ": choose another name with --as"
+		} else if ok && strings.Contains(refusal.Message, "files are gone") {
+			refusal.Message += fmt.Sprintf(". For its other tables, run 'tarn branch create %s --from %s'", ref.Name, ref.From)
 		}
 		return show(a, created, err, a.out.CreatedRef)
 	})

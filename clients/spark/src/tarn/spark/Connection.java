@@ -20,6 +20,8 @@ import tarn.client.TarnException;
 /** The server, revision and credentials in the settings of an Iceberg REST catalog. */
 final class Connection {
   private static final Pattern PATH = Pattern.compile("(.*?)/iceberg(?:/(.+))?");
+  /** Tells the server which revision this catalog's name, in a view's SQL, means to other sessions. */
+  private static final String USUAL_REVISION = "header.Tarn-Catalog-Revision";
 
   private final String catalog;
   private final Map<String, String> settings = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
@@ -59,7 +61,8 @@ final class Connection {
 
   /** Returns the entries of Spark's configuration that put this catalog on another revision. */
   Map<String, String> configurationFor(String other) {
-    return Map.of(key("uri"), server + "/iceberg", key("warehouse"), other);
+    String usual = settings.getOrDefault(USUAL_REVISION, revision);
+    return Map.of(key("uri"), server + "/iceberg", key("warehouse"), other, key(USUAL_REVISION), usual);
   }
 
   /** Signs in anew each time, as Iceberg does for its first request, so no token can be out of date. */

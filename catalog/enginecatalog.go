@@ -1,0 +1,39 @@
+package catalog
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+type catalogRevisionKey struct{}
+
+// WithCatalogRevision notes the revision that the caller's whole catalog is set to. Names in a request can
+// carry another.
+func WithCatalogRevision(ctx context.Context, rev versioning.Revision) context.Context {
+	if ctx.Value(catalogRevisionKey{}) == rev.String() {
+		return ctx
+	}
+	return context.WithValue(ctx, catalogRevisionKey{}, rev.String())
+}
+
+// SameQuery reports whether two versions of a view have one query.
+type SameQuery func(ctx context.Context, a, b *Entry) (bool, error)
+
+// CompareViewsBy tells the catalog how to see that a view's query has changed. Call it before the catalog is used.
+func (c *Catalog) CompareViewsBy(same SameQuery) { c.sameQuery = same }
+
+// noteCatalogRevision keeps a view's CatalogRevision that of the engine which last wrote its query.
+func (w *Writer) noteCatalogRevision(ctx context.Context, old, entry *Entry) error {
+	rev, isEngine := ctx.Value(catalogRevisionKey{}).(string)
+	if !isEngine || entry.Kind != View {
+		return nil
+	}
+	if old != nil && w.sameQuery != nil {
+		if same, err := w.sameQuery(ctx, old, entry); same || err != nil {
+			return err
+		}
+	}
+	entry.CatalogRevision = rev
+	return nil
+}
