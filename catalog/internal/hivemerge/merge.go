@@ -203,8 +203,7 @@ func statisticsOf(d *hivetable.Definition) map[string]string {
 // Columns added at the end and comments make no difference.
 func readsOtherwise(written, read hivetable.Definition) bool {
 	sameColumn := func(a, b metastore.Column) bool { return a.Name == b.Name && a.Type == b.Type }
-	before, after := written.Storage.Columns, read.Storage.Columns
-	if len(after) < len(before) || !slices.EqualFunc(before, after[:len(before)], sameColumn) {
+	if lostColumn(written, read) != "" {
 		return true
 	}
 	written.Storage.Columns, read.Storage.Columns = nil, nil
