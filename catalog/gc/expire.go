@@ -2,6 +2,7 @@ package gc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -9,7 +10,9 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/tablemerge"
 	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -135,7 +138,7 @@ func (r *run) withoutExpired(ctx context.Context, entry *catalog.Entry, branch s
 	isNeeded, err := r.neededForMerges(ctx, entry, siblings)
 	if err != nil {
 		return nil, 0, err
-	} else if next = table.WithoutExpired(r.store.Now(), keep, isNeeded); next == table {
+	} else if next = table.WithoutExpired(r.store.Now(), keep, isNeeded); tablemerge.OnlyMovesMarkers(table, next) {
 		return nil, 0, nil
 	}
 	return next, len(table.Snapshots) - len(next.Snapshots), nil
@@ -168,14 +171,9 @@ func (r *run) neededForMerges(ctx context.Context, entry *catalog.Entry, sibling
 			if then, err = s.bases[i].ByID(ctx, entry.ID); then == nil || !s.isOlder && then.MetadataLocation == theirs.MetadataLocation {
 				continue
 			}
-			var table *metadata.Table
-			known := map[int64]bool{}
-			if table, err = r.tableOf(ctx, then); table != nil && !s.isOlder {
-				for _, snapshot := range table.Snapshots {
-					known[snapshot.ID] = true
-				}
-			}
-			if table != nil {
+			var known map[int64]bool
+			known, err = r.spareSnapshots(ctx, then, theirs, s.isOlder)
+			if known != nil {
 				bases = append(bases, known)
 			}
 		}
@@ -186,6 +184,26 @@ func (r *run) neededForMerges(ctx context.Context, entry *catalog.Entry, sibling
 	return func(s *metadata.Snapshot) bool {
 		return slices.ContainsFunc(bases, func(known map[int64]bool) bool { return !known[s.ID] })
 	}, nil
+}
+
+// spareSnapshots returns those that a merge with a sibling can do without, or nil if it needs none at all.
+func (r *run) spareSnapshots(ctx context.Context, then, theirs *catalog.Entry, isOlder bool) (map[int64]bool, error) {
+	base, err := r.tableOf(ctx, then)
+	if base == nil {
+		return nil, err
+	}
+	spare := map[int64]bool{}
+	if isOlder {
+		return spare, nil
+	}
+	other, err := r.tableOf(ctx, theirs)
+	if err != nil || other != nil && tablemerge.SameState(base, other) {
+		return nil, err
+	}
+	for _, snapshot := range base.Snapshots {
+		spare[snapshot.ID] = true
+	}
+	return spare, nil
 }
 
 // commitExpiry changes no row, and so bypasses protection and the checks.
@@ -204,11 +222,15 @@ func (r *run) commitExpiry(ctx context.Context, branch string, ids []string, sib
 			}
 			next, count, err := r.withoutExpired(ctx, entry, branch, siblings)
 			if next != nil {
-				next.Succeed(next.Clone(), entry.MetadataLocation, time.Now())
-				names, total, err = append(names, entry.Name.String()), total+count, r.put(ctx, w, entry, next)
+				err = r.putExpired(ctx, w, entry, next)
 			}
-			if err != nil {
+			switch {
+			case errors.Is(err, manifest.ErrUnreadable):
+				r.note("Snapshots of %s on %s stay, because its streaming writers' markers cannot be kept: %v.", entry.Name, branch, err)
+			case err != nil:
 				return err
+			case next != nil:
+				names, total = append(names, entry.Name.String()), total+count
 			}
 		}
 		w.Describe(fmt.Sprintf("Expire snapshots of %.200s", strings.Join(names, ", ")), nil)
@@ -221,6 +243,23 @@ func (r *run) commitExpiry(ctx context.Context, branch string, ids []string, sib
 		return nil
 	}
 	return err
+}
+
+// putExpired gives an entry a version with fewer snapshots, in which streaming writers still find their markers.
+func (r *run) putExpired(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, next *metadata.Table) error {
+	table, err := r.tableOf(ctx, entry)
+	if table == nil {
+		return err
+	}
+	workspace := manifest.NewWorkspace(r.files)
+	if err := tablemerge.KeepMarkers(ctx, workspace, table, next, time.Now()); err != nil {
+		return err
+	}
+	if err := workspace.Flush(ctx); err != nil {
+		return err
+	}
+	next.Succeed(table, entry.MetadataLocation, time.Now())
+	return r.put(ctx, w, entry, next)
 }
 
 // put gives an entry a new metadata file.

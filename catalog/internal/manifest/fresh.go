@@ -123,7 +123,7 @@ func (b *Builder) addFiles(out Manifest, l layout, header map[string][]byte, eac
 			added := edit{f.Entry(), Added}
 			added.Sequence = b.snapshot.SequenceNumber
 			file := record{"file_path": f.Path, "file_format": string(Parquet), "partition": partition, "record_count": f.Rows, "file_size_in_bytes": f.Bytes,
-				"content": int32(Data), "first_row_id": nil, blockSizeField: int64(64 << 20)}
+				"content": out.Content, "first_row_id": nil, blockSizeField: int64(64 << 20)}
 			for _, metric := range metrics {
 				file[metric.name] = []any{}
 			}

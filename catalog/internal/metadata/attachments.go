@@ -2,6 +2,8 @@ package metadata
 
 import (
 	"encoding/base64"
+	"encoding/json"
+	"strconv"
 	"strings"
 )
 
@@ -23,6 +25,15 @@ type EncryptionKey struct {
 
 func (f *StatisticsFile) write(w *writer) { w.raw(f.raw) }
 func (k *EncryptionKey) write(w *writer)  { w.raw(k.raw) }
+
+// For returns the same file as the statistics of another snapshot.
+func (f *StatisticsFile) For(snapshotID int64) *StatisticsFile {
+	fields := map[string]json.RawMessage{}
+	_ = json.Unmarshal(f.raw, &fields) // it has been parsed before
+	fields["snapshot-id"] = strconv.AppendInt(nil, snapshotID, 10)
+	raw, _ := json.Marshal(fields)
+	return &StatisticsFile{snapshotID, f.Path, raw}
+}
 
 func readPartitionStatistics(v value) *StatisticsFile {
 	o := v.object()

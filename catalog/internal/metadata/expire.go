@@ -26,10 +26,7 @@ func (t *Table) WithoutExpired(now time.Time, maxAge time.Duration, isNeeded fun
 	}
 	snapshotAge, refAge, least := setting("max-snapshot-age-ms", maxAge.Milliseconds()), setting("max-ref-age-ms", math.MaxInt64), setting("min-snapshots-to-keep", 1)
 	isYoung := func(s *Snapshot, age *int64) bool { return *age > 0 && now.UnixMilli()-s.TimestampMS <= *age }
-	byID := make(map[int64]*Snapshot, len(t.Snapshots))
-	for _, s := range t.Snapshots {
-		byID[s.ID] = s
-	}
+	byID := t.snapshotsByID()
 
 	next := t.Clone()
 	maps.DeleteFunc(next.Refs, func(name string, ref Ref) bool {
@@ -63,6 +60,14 @@ func (t *Table) WithoutExpired(now time.Time, maxAge time.Duration, isNeeded fun
 	}
 	next.RemoveSnapshots(expired)
 	return next
+}
+
+func (t *Table) snapshotsByID() map[int64]*Snapshot {
+	byID := make(map[int64]*Snapshot, len(t.Snapshots))
+	for _, s := range t.Snapshots {
+		byID[s.ID] = s
+	}
+	return byID
 }
 
 // ancestry returns a snapshot and its ancestors, newest first.

@@ -16,6 +16,7 @@ import (
 type draft struct {
 	*manifest.Builder
 	table    *metadata.Table
+	branch   string
 	parent   *metadata.Snapshot
 	snapshot *metadata.Snapshot
 
@@ -30,8 +31,13 @@ func (m *merger) nextSequence() int64 {
 }
 
 func (m *merger) newDraft(sequence, nextRowID int64) *draft {
+	return m.newDraftOn(metadata.MainBranch, sequence, nextRowID)
+}
+
+// newDraftOn starts a snapshot on one of the table's own branches.
+func (m *merger) newDraftOn(branch string, sequence, nextRowID int64) *draft {
 	t := m.result
-	d := &draft{table: t, parent: t.CurrentSnapshot(), otherSchemas: m.otherSchemas, snapshot: &metadata.Snapshot{
+	d := &draft{table: t, branch: branch, parent: headOf(t, branch), otherSchemas: m.otherSchemas, snapshot: &metadata.Snapshot{
 		ID: 1 + rand.Int64N(1<<63-1), SequenceNumber: sequence, TimestampMS: m.Now.UnixMilli(), SchemaID: new(t.CurrentSchemaID),
 	}}
 	if d.parent != nil {
@@ -71,7 +77,7 @@ func (d *draft) keepAllBut(ctx context.Context, parent manifest.List, removed []
 	return nil
 }
 
-// finish makes the draft the table's current snapshot. copied is the snapshot that it replays, if any.
+// finish makes the draft the head of its branch. copied is the snapshot that it replays, if any.
 func (d *draft) finish(operation string, r record, copied *metadata.Snapshot, added, removed []*manifest.Entry) (*metadata.Snapshot, error) {
 	t := d.table
 	if err := d.Finish(t.NextRowID); err != nil {
@@ -79,7 +85,7 @@ func (d *draft) finish(operation string, r record, copied *metadata.Snapshot, ad
 	}
 	summary := map[string]string{}
 	if copied != nil {
-		for key, value := range copied.Summary {
+		for key, value := range copied.WithoutMarkers().Summary {
 			if !slices.ContainsFunc(uncopiedKeys, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
 				summary[key] = value
 			}
@@ -97,21 +103,17 @@ func (d *draft) finish(operation string, r record, copied *metadata.Snapshot, ad
 	if d.snapshot.AddedRows != nil {
 		t.NextRowID += *d.snapshot.AddedRows
 	}
-	main := t.Refs[metadata.MainBranch]
-	main.SnapshotID, main.Type = d.snapshot.ID, "branch"
+	head := t.Refs[d.branch]
+	head.SnapshotID, head.Type = d.snapshot.ID, "branch"
 	if t.Refs == nil {
 		t.Refs = map[string]metadata.Ref{}
 	}
-	t.Refs[metadata.MainBranch] = main
+	t.Refs[d.branch] = head
 	return d.snapshot, nil
 }
 
-// uncopiedKeys start the summary keys that are not true of a copy. Streaming writers look for their
-// own newest snapshot to learn what they have committed: a branch's must not speak for the target's.
-var uncopiedKeys = []string{
-	"tarn.", "total-", "manifests-", "entries-processed", "wap.id", engineOriginKey,
-	"spark.sql.streaming.", "flink.", "kafka.connect.",
-}
+// uncopiedKeys start the summary keys that are not true of a copy.
+var uncopiedKeys = []string{"tarn.", "total-", "manifests-", "entries-processed", "wap.id", engineOriginKey}
 
 func (d *draft) writeCounts(summary map[string]string, added, removed manifest.Totals) {
 	for _, count := range []struct {

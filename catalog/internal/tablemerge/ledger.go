@@ -1,7 +1,6 @@
 package tablemerge
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -35,6 +34,9 @@ const (
 	actionReplace = "replace"
 	// actionSift carries appends, without some of their rows.
 	actionSift = "sift"
+	// These change no row. One sets a streaming writer's marker, and one fails the writers that started before an undo.
+	actionMarker = "marker"
+	actionFence  = "fence"
 )
 
 type changes map[string]bool
@@ -93,27 +95,12 @@ func recordOf(snapshot *metadata.Snapshot) record {
 		origin: summary[originKey], action: summary[actionKey],
 		includes: parseChanges(summary[includesKey]), reverts: parseChanges(summary[revertsKey]), restores: parseChanges(summary[restoresKey]),
 	}
-	if r.origin == "" && r.action != actionCombine {
+	if r.origin == "" && r.action != actionCombine && r.action != actionMarker && r.action != actionFence {
 		if r.origin = summary[engineOriginKey]; r.origin == "" {
 			r.origin = formatID(snapshot.ID)
 		}
 	}
 	return r
-}
-
-// RelistsFiles reports whether a table may have one file added by two of its snapshots, which no engine
-// expects: a snapshot has brought files back, or is a copy of another that the table has.
-func RelistsFiles(table *metadata.Table) bool {
-	origins := changes{}
-	for _, snapshot := range table.Snapshots {
-		summary := snapshot.Summary
-		origin := cmp.Or(summary[originKey], formatID(snapshot.ID))
-		if summary[actionKey] != "" || summary[restoresKey] != "" || origins[origin] {
-			return true
-		}
-		origins[origin] = true
-	}
-	return false
 }
 
 func (r record) writeTo(summary map[string]string) {

@@ -1,6 +1,7 @@
 package tablemerge
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -37,7 +38,11 @@ func snapshotsOf(tables ...*metadata.Table) map[int64]*metadata.Snapshot {
 
 func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *lineage {
 	l := &lineage{ledger: newLedger(), ids: map[int64]bool{}}
-	for snapshot := table.CurrentSnapshot(); snapshot != nil; {
+	snapshot := table.CurrentSnapshot()
+	if snapshot != nil {
+		snapshot = cmp.Or(known[snapshot.ID], snapshot) // branches differ in the markers of one snapshot
+	}
+	for snapshot != nil {
 		l.snapshots, l.ids[snapshot.ID] = append(l.snapshots, snapshot), true
 		parent := snapshot.ParentID
 		if parent == nil || *parent == noSnapshot || l.ids[*parent] {
@@ -47,12 +52,23 @@ func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *linea
 			l.truncated, l.ids[*parent] = true, true
 		}
 	}
+	l.snapshots = withoutFences(l.snapshots)
 	slices.Reverse(l.snapshots)
 	for _, snapshot := range l.snapshots {
 		l.records = append(l.records, recordOf(pickedFrom(snapshot, known)))
 		l.add(l.records[len(l.records)-1])
 	}
 	return l
+}
+
+// withoutFences lets an undo follow the snapshot that it really started from. Both ends of the line stay.
+func withoutFences(line []*metadata.Snapshot) (rest []*metadata.Snapshot) {
+	for i, snapshot := range line {
+		if snapshot.Summary[actionKey] != actionFence || i == 0 || i == len(line)-1 {
+			rest = append(rest, snapshot)
+		}
+	}
+	return rest
 }
 
 // pickedFrom returns the snapshot that an engine's own cherry-pick copied, if that is one of Tarn's

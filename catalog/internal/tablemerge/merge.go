@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -113,8 +114,17 @@ func run(ctx context.Context, workspace *manifest.Workspace, in Input) (Outcome,
 		}
 	}
 	m := newMerger(workspace, in)
+	outcome, err := m.merge(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return m.settleMarkers(ctx, outcome)
+}
+
+func (m *merger) merge(ctx context.Context) (Outcome, error) {
+	workspace := m.workspace
 	if m.Mode != Undo && sameDefinition(m.Base, m.Target) && m.base.head() == m.target.head() && m.canMovePointer() {
-		return Outcome{Table: m.Source}, nil
+		return Outcome{Table: m.sourceWithTargetsStatistics()}, nil
 	}
 	err := asConflict(m.combine(ctx))
 	if _, isConflict := errors.AsType[Conflict](err); !isConflict {
@@ -149,13 +159,36 @@ func (m *merger) combine(ctx context.Context) error {
 	if err := m.mergeDefinition(); err != nil {
 		return err
 	}
+	if err := m.checkDroppedColumns(ctx); err != nil {
+		return err
+	}
 	if err := m.replay(ctx); err != nil {
 		return err
 	}
 	if err := m.mergeRefs(); err != nil {
 		return err
 	}
+	if err := m.mergeStatistics(ctx); err != nil {
+		return err
+	}
 	return m.validate()
+}
+
+func (m *merger) addNote(note string) {
+	if m.note == "" {
+		m.note = note
+	} else if !strings.Contains(m.note, note) {
+		m.note += "; " + note
+	}
+}
+
+// editable returns a copy of a merged table, to be made the target's successor.
+func (m *merger) editable(merged *metadata.Table) *metadata.Table {
+	table := merged.Clone()
+	if merged == m.Source {
+		table.MetadataLog = slices.Clone(m.Target.MetadataLog)
+	}
+	return table
 }
 
 // AsksForStrict reports whether a table's properties make every merge of it strict.
@@ -177,7 +210,7 @@ func (m *merger) validate() error {
 
 func (m *merger) outcome() Outcome {
 	if m.result != nil && sameDefinition(m.result, m.Target) && len(m.result.Snapshots) == len(m.Target.Snapshots) &&
-		m.result.CurrentSnapshot() == m.Target.CurrentSnapshot() && len(m.result.Statistics) == len(m.Target.Statistics) {
+		m.result.CurrentSnapshot() == m.Target.CurrentSnapshot() && sameStatistics(m.result, m.Target) {
 		return Outcome{Table: m.Target, Note: m.note}
 	}
 	return Outcome{Table: m.result, Note: m.note}

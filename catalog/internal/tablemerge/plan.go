@@ -47,7 +47,7 @@ func (m *merger) plan() ([]step, error) {
 			// The target got this by another way. If it then undid it, it is wanted again, as in Git.
 			missing := carried.without(m.target.effective)
 			if missing.noneIn(m.source.effective) {
-				m.note = m.TargetName + " already had some of these changes, and does not get them twice"
+				m.addNote(m.TargetName + " already had some of these changes, and does not get them twice")
 				continue
 			}
 			if len(missing) != len(carried) || !carried.allIn(m.source.effective) {

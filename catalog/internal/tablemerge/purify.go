@@ -9,9 +9,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 )
 
-// Purify returns a table with the same rows and one snapshot, in which nothing tells of other rows: no
-// statistics, no delete file, and no manifest entry of a removed file, with its column bounds. A table whose
-// data files still hold deleted rows is a Conflict.
+// Purify returns a table with the same rows and one snapshot, besides those for markers, in which nothing
+// tells of other rows: no statistics, no delete file, and no manifest entry of a removed file, with its column
+// bounds. A table whose data files still hold deleted rows is a Conflict.
 func Purify(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, now time.Time) (*metadata.Table, error) {
 	m := &merger{Input: Input{Now: now}, workspace: workspace, result: table.Clone()}
 	if current := table.CurrentSnapshot(); current != nil {
@@ -49,5 +49,5 @@ func Purify(ctx context.Context, workspace *manifest.Workspace, table *metadata.
 	}
 	m.result.RemoveSnapshots(earlier)
 	m.result.Statistics, m.result.PartitionStatistics = nil, nil
-	return m.result, nil
+	return m.result, KeepMarkers(ctx, workspace, table, m.result, now)
 }

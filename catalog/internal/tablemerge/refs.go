@@ -57,14 +57,6 @@ func (m *merger) setRefs(refs map[string]metadata.Ref) error {
 		refs[metadata.MainBranch] = main
 	}
 	m.result.Refs = refs
-
-	// Statistics describe one snapshot, so they hold for it wherever it is, and for no copy.
-	for _, file := range m.Source.Statistics {
-		isFor := func(other *metadata.StatisticsFile) bool { return other.SnapshotID == file.SnapshotID }
-		if m.Mode != Undo && present[file.SnapshotID] != nil && !slices.ContainsFunc(m.result.Statistics, isFor) {
-			m.result.Statistics = append(m.result.Statistics, file)
-		}
-	}
 	return nil
 }
 

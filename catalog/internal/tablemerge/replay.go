@@ -71,7 +71,7 @@ func (r *replayer) apply(ctx context.Context, s step) error {
 	// Only a merge is sure to have brought what the step undoes. Any other record of it would keep the
 	// undo from arriving when that does.
 	if !needed && r.Mode != Merge {
-		r.note = r.TargetName + " never had the change to its rows that this undoes, or has undone it already"
+		r.addNote(r.TargetName + " never had the change to its rows that this undoes, or has undone it already")
 		return nil
 	}
 	c := &change{step: s}
@@ -163,6 +163,10 @@ func (r *replayer) write(ctx context.Context, c *change) error {
 	if err != nil {
 		return err
 	}
+	fence, err := r.fenceOff(ctx, c, current, removed)
+	if err != nil {
+		return err
+	}
 	numbers, err := r.number(ctx, c, current, removed)
 	if err != nil {
 		return err
@@ -189,12 +193,15 @@ func (r *replayer) write(ctx context.Context, c *change) error {
 	if err := draft.keepAllBut(ctx, current, removed); err != nil {
 		return err
 	}
+	if err := draft.relist(ctx, fence, manifest.Deleted); err != nil {
+		return err
+	}
 	var copied *metadata.Snapshot
 	if c.single {
 		copied = c.after
 		r.renumbered = append(r.renumbered, [2]int64{c.after.SequenceNumber, numbers.top})
 	}
-	snapshot, err := draft.finish(c.operation, c.record, copied, c.added, removed)
+	snapshot, err := draft.finish(c.operation, c.record, copied, c.added, slices.Concat(removed, fence))
 	if err == nil {
 		r.ledger.add(recordOf(snapshot))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
@@ -13,7 +14,12 @@ import (
 // input's Base. It fails with manifest.ErrUnreadable if the source's own manifests are gone.
 func Take(ctx context.Context, workspace *manifest.Workspace, in Input) (Outcome, error) {
 	in.Base = nil
-	return newMerger(workspace, in).take(ctx)
+	m := newMerger(workspace, in)
+	outcome, err := m.take(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return m.settleMarkers(ctx, outcome)
 }
 
 func (m *merger) take(ctx context.Context) (Outcome, error) {
@@ -70,6 +76,9 @@ func (m *merger) continueWithSource(ctx context.Context) error {
 	if err := m.setRefs(refsOf(s)); err != nil {
 		return err
 	}
+	if err := m.mergeStatistics(ctx); err != nil {
+		return err
+	}
 	return m.validate()
 }
 
@@ -89,7 +98,8 @@ func (m *merger) takeRows(ctx context.Context) error {
 		return err
 	}
 	r := recordBetween(m.target.ledger, m.source.ledger, actionTake)
-	if delta.IsEmpty() && len(r.includes) == 0 && !isRenumbered(delta) {
+	undoesBatches := m.Mode == Undo && !maps.Equal(m.Source.Markers(metadata.MainBranch), m.Target.Markers(metadata.MainBranch))
+	if delta.IsEmpty() && len(r.includes) == 0 && !isRenumbered(delta) && !undoesBatches {
 		return nil
 	}
 	switch {
@@ -98,7 +108,7 @@ func (m *merger) takeRows(ctx context.Context) error {
 	case len(m.source.effective) > 0 && len(m.target.effective) > 0 && m.source.effective.noneIn(m.target.effective):
 		r.action = actionReplace
 	}
-	staying, removed := map[*manifest.Entry]*manifest.Entry{}, setOf(delta.Removed)
+	staying := map[*manifest.Entry]*manifest.Entry{}
 	for _, move := range delta.Moved {
 		entry := *move.From
 		if entry.Sequence = move.To.Sequence; move.To.FirstRowID != manifest.NoRowID {
@@ -106,6 +116,15 @@ func (m *merger) takeRows(ctx context.Context) error {
 		}
 		staying[move.To] = &entry
 	}
+	operation := operationOf(delta.Added, delta.Removed)
+	if operation == opOverwrite && len(delta.Removed)+len(r.restores) == 0 && allData(delta.Added) {
+		operation = opAppend
+	}
+	fence, err := m.fenceOffTake(ctx, ours, theirs, delta, operation)
+	if err != nil {
+		return err
+	}
+	removed := slices.Concat(delta.Removed, fence)
 	m.otherSchemas = m.bringsOtherSchemas()
 	draft := m.newDraft(m.nextSequence(), m.result.NextRowID)
 	for _, own := range theirs.Without(ours) {
@@ -119,25 +138,13 @@ func (m *merger) takeRows(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, own := range manifestsOf(delta.Removed) {
-		err := draft.Rewrite(ctx, own, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
-			if !removed[entry] {
-				return nil, 0
-			}
-			return entry, manifest.Deleted
-		})
-		if err != nil {
-			return err
-		}
+	if err := draft.relist(ctx, removed, manifest.Deleted); err != nil {
+		return err
 	}
 	for _, shared := range ours.Without(ours.Without(theirs)) {
 		draft.Keep(shared)
 	}
-	operation := operationOf(delta.Added, delta.Removed)
-	if operation == opOverwrite && len(delta.Removed)+len(r.restores) == 0 && allData(delta.Added) {
-		operation = opAppend
-	}
-	_, err = draft.finish(operation, r, nil, delta.Added, delta.Removed)
+	_, err = draft.finish(operation, r, nil, delta.Added, removed)
 	return err
 }
 
