@@ -86,4 +86,7 @@ func TestAViewThatNamesABranchIsAConflictFromAnySource(t *testing.T) {
 		_, err := s.API.Merge(t.Context(), client.MergeRequest{Source: source, Target: "main"})
 		refused(t, err, "conflict", "names the branch dev")
 	}
+	_, err := s.API.Merge(t.Context(), devIntoMain(taking("db", client.Source)))
+	refused(t, err, "conflict", "names the branch dev")
+	require.Regexp(t, "names the branch dev", merge(t, s, devIntoMain(taking("db.v", client.Source))).Notes)
 }

@@ -120,7 +120,8 @@ func (a *attempt) makeRoom(ctx context.Context, it *item, obstacle catalog.Error
 	if other := a.itemOf(holder); other != nil {
 		other.isKept, other.isTaken = false, false
 	}
-	a.displaced = append(a.displaced, &item{Incoming: catalog.Incoming{Target: holder}, take: it.choice(), isTaken: true})
+	displaced := &item{Incoming: catalog.Incoming{Target: holder}, take: it.choice(), isTaken: true}
+	a.displaced = append(a.displaced, displaced)
 	return a.writer.Remove(ctx, holder)
 }
 

@@ -150,7 +150,7 @@ func (a *attempt) carryOut(ctx context.Context) error {
 		if it.content != nil && it.content.note != "" {
 			a.note("%s: %s.", it.entry().Name, it.content.note)
 		}
-		if it.note != "" && !it.isTaken {
+		if it.note != "" {
 			a.note("%s: %s.", it.entry().Name, it.note)
 		}
 	}

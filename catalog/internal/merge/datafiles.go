@@ -24,8 +24,8 @@ const (
 )
 
 func errFilesGone(name catalog.Name, cause error) error {
-	return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be brought back, because its files are gone: %w. "+
-		"Put them back, or choose another version", name, cause)
+	return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be brought back, "+
+		"because its files are gone: %w. Put them back, or choose another version", name, cause)
 }
 
 // CheckFiles refuses to go from head to another commit if a table that differs there has lost files.
@@ -73,7 +73,9 @@ func (m *Merger) checkVersion(ctx context.Context, head, wanted version) error {
 }
 
 // checkTable checks a version that is to replace the head's whole. That may be absent or unreadable.
-func (m *Merger) checkTable(ctx context.Context, workspace *manifest.Workspace, head *catalog.Entry, wanted *metadata.Table) error {
+func (m *Merger) checkTable(
+	ctx context.Context, workspace *manifest.Workspace, head *catalog.Entry, wanted *metadata.Table,
+) error {
 	var current *metadata.Table
 	if isIcebergTable(head) {
 		if file, err := m.files.Of(ctx, head); err == nil {
@@ -85,7 +87,9 @@ func (m *Merger) checkTable(ctx context.Context, workspace *manifest.Workspace, 
 
 // checkDataFiles looks for the manifests and files that wanted has and head, which may be nil, has not, and for
 // a number of those that both have. What Tarn cannot read although it is there, engines may.
-func (m *Merger) checkDataFiles(ctx context.Context, workspace *manifest.Workspace, head, wanted *metadata.Table, shared int) error {
+func (m *Merger) checkDataFiles(
+	ctx context.Context, workspace *manifest.Workspace, head, wanted *metadata.Table, shared int,
+) error {
 	locations, err := filesToCheck(ctx, workspace, head, wanted, shared)
 	if errors.Is(err, manifest.ErrUnreadable) && !isGone(err) {
 		return nil
@@ -95,7 +99,9 @@ func (m *Merger) checkDataFiles(ctx context.Context, workspace *manifest.Workspa
 	return m.requireFiles(ctx, locations)
 }
 
-func filesToCheck(ctx context.Context, workspace *manifest.Workspace, head, wanted *metadata.Table, shared int) ([]string, error) {
+func filesToCheck(
+	ctx context.Context, workspace *manifest.Workspace, head, wanted *metadata.Table, shared int,
+) ([]string, error) {
 	theirs, err := workspace.List(ctx, wanted.CurrentSnapshot())
 	if err != nil {
 		return nil, err

@@ -117,7 +117,9 @@ func isForgotten(err error) bool {
 }
 
 // changedApartFrom reports whether a commit has changes to an entry that are not in another's history.
-func (a *attempt) changedApartFrom(ctx context.Context, entry *catalog.Entry, commit, other *versioning.Commit) (bool, error) {
+func (a *attempt) changedApartFrom(
+	ctx context.Context, entry *catalog.Entry, commit, other *versioning.Commit,
+) (bool, error) {
 	bases, err := a.catalog.MergeBaseCommits(ctx, commit, other)
 	if err != nil || bases[0].ID == commit.ID {
 		return false, err

@@ -35,7 +35,9 @@ func (a *attempt) inferTakes(ctx context.Context, items map[string]*item) (recor
 	return records, nil
 }
 
-func (a *attempt) takesIn(ctx context.Context, merge *versioning.Commit, items map[string]*item) ([]catalog.SetAside, error) {
+func (a *attempt) takesIn(
+	ctx context.Context, merge *versioning.Commit, items map[string]*item,
+) ([]catalog.SetAside, error) {
 	result, err := a.catalog.ReadCommit(ctx, merge.ID)
 	if err != nil {
 		return nil, err
@@ -83,7 +85,9 @@ func (a *attempt) takesIn(ctx context.Context, merge *versioning.Commit, items m
 	return records, nil
 }
 
-func (a *attempt) looksTaken(ctx context.Context, entry *catalog.Entry, merge *versioning.Commit, kept, lost version) (bool, error) {
+func (a *attempt) looksTaken(
+	ctx context.Context, entry *catalog.Entry, merge *versioning.Commit, kept, lost version,
+) (bool, error) {
 	changed, err := a.changedApartFrom(ctx, entry, lost.reader.Commit, kept.reader.Commit)
 	if isForgotten(err) {
 		changed, err = true, nil

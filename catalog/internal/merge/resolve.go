@@ -29,12 +29,15 @@ func (a *attempt) resolve(ctx context.Context, it *item) error {
 		}
 	}
 	it.conflict, it.content, it.edits = "", nil, nil
-	it.isTaken = true
+	it.isTaken, it.note = true, ""
 	if it.result = it.Target; !it.choice().Source {
 		return nil
 	}
 	it.result = it.Source
-	return a.takeWhole(ctx, it)
+	if err := a.takeWhole(ctx, it); err != nil {
+		return err
+	}
+	return a.checkTakenView(ctx, it)
 }
 
 // takeWhole prepares the source's version of an entry, and fails if its files are gone.

@@ -25,8 +25,8 @@ func (a *attempt) checkView(ctx context.Context, it *item) error {
 	}
 	if branch != "" {
 		it.conflict = fmt.Sprintf("its SQL names the branch %s, so it would go on reading from there", branch)
-		it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, or merge it as it is with --take %s=source.",
-			a.origin.name, shellWord(it.Source.Name))
+		it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, "+
+			"or merge it as it is with --take %s=source.", a.origin.name, shellWord(it.Source.Name))
 		return nil
 	}
 	if it.Source.CatalogRevision == "" {
@@ -34,6 +34,18 @@ func (a *attempt) checkView(ctx context.Context, it *item) error {
 		return nil
 	}
 	return a.checkEngineCatalogs(ctx, it, query)
+}
+
+// checkTakenView lets a view that may read another branch pass only if it was asked for by name, or is restored.
+func (a *attempt) checkTakenView(ctx context.Context, it *item) error {
+	if it.Source == nil || it.Source.Kind != catalog.View {
+		return nil
+	}
+	err := a.checkView(ctx, it)
+	if it.take != nil || a.origin.isPast() {
+		it.note, it.conflict, it.hint = it.conflict, "", ""
+	}
+	return err
 }
 
 // revisionInName matches what may be a revision in t@branch and ns__branch.t.
@@ -95,7 +107,8 @@ func (a *attempt) checkEngineCatalogs(ctx context.Context, it *item, query viewq
 		it.conflict = fmt.Sprintf("it was made in a catalog that is set to %s, and finds its tables through the "+
 			"engine's catalog %q, so it would go on reading from there", view.CatalogRevision, name)
 		it.hint = fmt.Sprintf("Recreate it without a catalog in its SQL: in Trino, through the catalog of %[1]s after "+
-			`USE CATALOG."%[2]s@%[3]s". If %[4]q is also what readers of %[1]s call their catalog, merge it with --take %[5]s=source.`,
+			`USE CATALOG."%[2]s@%[3]s". If %[4]q is also what readers of %[1]s call their catalog, `+
+			"merge it with --take %[5]s=source.",
 			a.branch, view.Name.Parent(), view.CatalogRevision, name, shellWord(view.Name))
 		return nil
 	}
@@ -103,7 +116,9 @@ func (a *attempt) checkEngineCatalogs(ctx context.Context, it *item, query viewq
 }
 
 // catalogsOf returns the engine's catalogs through which a query reads tables that any of the readers has.
-func catalogsOf(ctx context.Context, query viewquery.Query, readers ...*catalog.Reader) (names []string, failure error) {
+func catalogsOf(
+	ctx context.Context, query viewquery.Query, readers ...*catalog.Reader,
+) (names []string, failure error) {
 	names = query.Catalogs(func(name []string) bool {
 		return catalog.Name(name).Validate() == nil && slices.ContainsFunc(readers, func(reader *catalog.Reader) bool {
 			entry, err := reader.Find(ctx, name)

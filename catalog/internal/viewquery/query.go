@@ -113,7 +113,8 @@ func (q Query) Catalogs(isTable func(name []string) bool) (catalogs []string) {
 		}
 	}
 	slices.Sort(catalogs)
-	return slices.DeleteFunc(slices.Compact(catalogs), func(name string) bool { return name == "" || name == sparkSession })
+	isReaders := func(name string) bool { return name == "" || name == sparkSession }
+	return slices.DeleteFunc(slices.Compact(catalogs), isReaders)
 }
 
 // maxDepth bounds the parts of a name that are looked at.
