@@ -97,13 +97,13 @@ func (c *Catalog) write(ctx context.Context, branch versioning.Revision, right R
 	if caller := limited(ctx); caller != nil {
 		seen = &sight{caller, branch.Start(), caller.scope(Read, branch.Start())}
 	}
-	note := CallerOf(ctx).Note
+	note, request := CallerOf(ctx).Note, rememberedRequest(ctx)
 	if err := note.Validate(); err != nil {
 		return nil, err
 	}
 	transact := func(ctx context.Context, inspect func(context.Context, *Writer) error) (*versioning.Commit, error) {
 		return c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
-			txn.Note = note
+			txn.Note, txn.Request = note, request
 			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, removed: map[string]string{}, collector: c.collector}
 			w.sameQuery = c.sameQuery
 			err := fn(ctx, w)

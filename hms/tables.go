@@ -2,6 +2,7 @@ package hms
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -61,7 +62,9 @@ func createTable(r *request) (any, error) {
 	if slices.ContainsFunc(r.constraints[:], func(list []struct{}) bool { return len(list) > 0 }) {
 		return nil, catalog.Errorf(catalog.Invalid, "Hive's keys, defaults and other constraints are not supported: create %s without them", at.Name)
 	}
-	return nil, r.Hive.CreateTable(r.ctx, at, r.table)
+	return nil, r.Hive.SpareRetry(r.ctx, at, &r.table, func(ctx context.Context) error {
+		return r.Hive.CreateTable(ctx, at, r.table)
+	})
 }
 
 // previewTable tells Hive 4 where to write a new table's files. Its client leaves the catalog out of this
@@ -150,11 +153,14 @@ func alterTable(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, r.Hive.AlterTable(r.ctx, at, hive.Alteration{
+	alteration := hive.Alteration{
 		To: within(at, r.table.Database, r.table.Name), Table: r.table,
 		Cascade:       r.cascade || strings.EqualFold(r.environment["CASCADE"], "true"),
 		ExpectedKey:   cmp.Or(r.expectedKey, r.environment["expected_parameter_key"]),
 		ExpectedValue: cmp.Or(r.expectedValue, r.environment["expected_parameter_value"]),
+	}
+	return nil, r.Hive.SpareRetry(r.ctx, at, &r.table, func(ctx context.Context) error {
+		return r.Hive.AlterTable(ctx, at, alteration)
 	})
 }
 

@@ -3,10 +3,8 @@ package icebergrest
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -69,14 +67,17 @@ func (r *request) prepareWrite() (err error) {
 		return catalog.Errorf(catalog.Unavailable, "the request's body did not arrive: %w", err)
 	}
 	caller := catalog.Caller{Note: versioning.Note{Author: catalog.AuthorInHeader(sent.Header.Get("Tarn-Author"))}}
+	caller.RequestDigest, err = digestOf(r.Context, bytes.NewReader(r.body))
+	if err != nil {
+		return err
+	}
+	r.Set(digestKey, caller.RequestDigest)
 	if key := sent.Header.Get("Idempotency-Key"); key != "" {
 		id, err := uuid.Parse(key)
 		if err != nil {
 			return catalog.Errorf(catalog.Invalid, "invalid Idempotency-Key %.60q: it must be a UUID", key)
 		}
-		digest := sha256.New()
-		fmt.Fprintf(digest, "%s %q %s\n%s", sent.Method, r.revision, sent.URL.RawPath, []byte(r.body))
-		caller.RequestKey, caller.RequestDigest = id.String(), fmt.Sprintf("%x", digest.Sum(nil)[:16])
+		caller.RequestKey = id.String()
 		if p := catalog.PrincipalOf(r.ctx); p != nil { // a repeat is answered without a look at the caller's grants
 			caller.RequestKey += " of " + p.Name
 		}

@@ -96,6 +96,7 @@ func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn, t
 		}
 		data := commit.seal()
 		b.move.Commits = append(b.move.Commits, postgres.Commit{ID: commit.ID[:], Parent: head.ID[:], Data: data})
+		b.move.Requests = append(b.move.Requests, txns[i].Request)
 		if txns[i].source != nil {
 			b.move.Merges = append(b.move.Merges, commit.ID[:])
 		}

@@ -2,6 +2,7 @@ package versioning
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -31,6 +32,17 @@ func (s *Store) Receipt(ctx context.Context, key string) ([]byte, error) {
 // then has, which is another attempt's if that came first.
 func (s *Store) PutReceipt(ctx context.Context, receipt Receipt) ([]byte, error) {
 	return s.db.PutReceipt(ctx, postgres.Receipt(receipt), s.now())
+}
+
+// CommitOfRequest returns a commit whose transaction had this Request, or the zero id. No ref need still have it.
+func (s *Store) CommitOfRequest(ctx context.Context, digest []byte) (CommitID, error) {
+	id, err := s.db.CommitOfRequest(ctx, digest)
+	if errors.Is(err, postgres.ErrNotFound) {
+		return CommitID{}, nil
+	} else if err != nil {
+		return CommitID{}, err
+	}
+	return CommitID(id), nil
 }
 
 // takenReceipts returns the keys, among those that txns carry, that have a receipt.

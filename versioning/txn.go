@@ -22,6 +22,8 @@ type Txn struct {
 	Note Note
 	// Receipt, if set, is stored with the commit.
 	Receipt *Receipt
+	// Request, if set, is a digest by which CommitOfRequest finds the commit.
+	Request []byte
 
 	start   Version
 	state   State

@@ -31,6 +31,7 @@ func (s *Service) CommitTable(ctx context.Context, change Change) (*Loaded, erro
 	if err != nil {
 		return nil, err
 	}
+	ctx = rememberIfAddingFiles(ctx, commits)
 	return s.write(ctx, catalog.Table, change.Address, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		results, err := s.commit(ctx, w, commits)
 		if err != nil {
@@ -61,11 +62,20 @@ func (s *Service) CommitTables(ctx context.Context, changes []Change) error {
 		return err
 	}
 	defer release()
+	ctx = rememberIfAddingFiles(ctx, commits)
 	_, err = catalog.WriteOnce(ctx, s.catalog, changes[0].Revision, func(ctx context.Context, w *catalog.Writer) (none struct{}, err error) {
 		_, err = s.commit(ctx, w, commits)
 		return none, err
 	})
 	return err
+}
+
+// rememberIfAddingFiles leaves out other requests, which a client may well send twice and mean twice.
+func rememberIfAddingFiles(ctx context.Context, commits []tableCommit) context.Context {
+	if slices.ContainsFunc(commits, tableCommit.AddsFiles) {
+		return catalog.RememberRequest(ctx)
+	}
+	return ctx
 }
 
 // SameBranch refuses two addresses of one request that are on different revisions.

@@ -32,6 +32,7 @@ type Move struct {
 	NewEpoch       bool
 	Commits        []Commit
 	Merges         [][]byte // the ids of those that are merges or squashes
+	Requests       [][]byte // for each commit, the digest of its request or nil
 	Nodes          []Node
 	Receipts       []Receipt
 }
@@ -84,8 +85,8 @@ func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
 			INSERT INTO tarn_ref_log (key, at, version, name, kind, action, old_head, new_head, author)
 			SELECT key, $4, version, name, kind, $6, $7, $3, $8 FROM moved
 		), commits AS (
-			INSERT INTO tarn_commits (id, parent, data)
-			SELECT c.* FROM moved, unnest($9::bytea[], $10::bytea[], $11::bytea[]) c
+			INSERT INTO tarn_commits (id, parent, data, request)
+			SELECT c.* FROM moved, unnest($9::bytea[], $10::bytea[], $11::bytea[], $17::bytea[]) c
 		), nodes AS (
 			INSERT INTO tarn_nodes (hash, data)
 			SELECT n.* FROM moved, unnest($12::bytea[], $13::bytea[]) n
@@ -105,7 +106,7 @@ func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
 		)
 		SELECT version, epoch FROM moved`,
 		ref.Key, ref.Version, move.Head, move.At, move.NewEpoch, move.Action, move.From.Head, move.Author,
-		ids, parents, commits, hashes, nodes, keys, receipts, move.Merges).Scan(&ref.Version, &ref.Epoch)
+		ids, parents, commits, hashes, nodes, keys, receipts, move.Merges, move.Requests).Scan(&ref.Version, &ref.Epoch)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return Ref{}, ErrRefMoved
 	} else if isReceiptCollision(err) {

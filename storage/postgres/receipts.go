@@ -43,6 +43,11 @@ func (db *DB) DeleteReceipts(ctx context.Context, before time.Time) error {
 	})
 }
 
+// CommitOfRequest returns the id of a commit that was stored with a request's digest, or ErrNotFound.
+func (db *DB) CommitOfRequest(ctx context.Context, digest []byte) ([]byte, error) {
+	return queryOne(ctx, db, pgx.RowTo[[]byte], `SELECT id FROM tarn_commits WHERE request = $1 LIMIT 1`, digest)
+}
+
 func isReceiptCollision(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && refusal.ConstraintName == "tarn_receipts_pkey"

@@ -73,6 +73,12 @@ func (c *TableCommit) UUID() string { return c.uuid }
 // AddedSnapshots returns the snapshots that the commit adds, in order.
 func (c *TableCommit) AddedSnapshots() []*Snapshot { return c.snapshots }
 
+// AddsFiles reports whether the commit names files that its client has written for it.
+func (c *TableCommit) AddsFiles() bool {
+	return len(c.snapshots) > 0 ||
+		slices.Contains(c.actions, "set-statistics") || slices.Contains(c.actions, "set-partition-statistics")
+}
+
 // Actions returns the action of each update, in order.
 func (c *TableCommit) Actions() []string { return c.actions }
 
