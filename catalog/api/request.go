@@ -82,7 +82,7 @@ func (r *request) decodeUpTo(limit int, into any) error {
 	} else if err != nil {
 		return catalog.Errorf(catalog.Invalid, "invalid request: %w", err)
 	}
-	return nil
+	return checkMeta(into)
 }
 
 // optionalRevision is main for an empty text.

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
@@ -26,28 +29,105 @@ func (r *run) loadHandovers(ctx context.Context) error {
 	return r.voidUndone(ctx, slices.DeleteFunc(all, func(handover postgres.Handover) bool { return !handover.IsOwned }))
 }
 
-// learnHandover believes an adoption only if the commit shows it, since anyone can set its metadata.
+// learnHandover believes only what the commit shows: in a catalog of the first release, anyone could set its metadata.
 func (r *run) learnHandover(ctx context.Context, commit *versioning.Commit) error {
-	if id := commit.Meta[iceberg.UnregisterMeta]; id != "" {
-		return r.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.Family(id), At: commit.Time})
+	id, isOwned := commit.Meta[iceberg.UnregisterMeta], false
+	isShown, err := r.showsUnregistration(ctx, commit)
+	if err == nil && !isShown {
+		id, isOwned = commit.Meta[iceberg.AdoptMeta], true
+		isShown, err = r.showsAdoption(ctx, commit)
 	}
+	if !isShown {
+		return err
+	}
+	return r.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.Family(id), At: commit.Time, IsOwned: isOwned})
+}
+
+func (r *run) entryAt(ctx context.Context, commit versioning.CommitID, id string) (*catalog.Entry, error) {
+	reader, err := r.config.Catalog.ReadCommit(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	return reader.ByID(ctx, id)
+}
+
+// showsUnregistration takes the commit's word for a state that has expired, since that keeps files.
+func (r *run) showsUnregistration(ctx context.Context, commit *versioning.Commit) (bool, error) {
+	id := commit.Meta[iceberg.UnregisterMeta]
+	if id == "" || len(commit.Parents) != 1 || !strings.HasPrefix(commit.Message, "Unregister table ") {
+		return false, nil
+	}
+	if uuid.Validate(iceberg.Family(id)) != nil {
+		return false, nil
+	}
+	for at, hasTable := range map[versioning.CommitID]bool{commit.Parents[0]: true, commit.ID: false} {
+		entry, err := r.entryAt(ctx, at, id)
+		if errors.Is(err, versioning.ErrExpired) {
+			continue
+		}
+		if err != nil || hasTable != (entry != nil) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (r *run) showsAdoption(ctx context.Context, commit *versioning.Commit) (bool, error) {
 	id := commit.Meta[iceberg.AdoptMeta]
 	if id == "" || len(commit.Parents) != 1 {
-		return nil
+		return false, nil
 	}
 	for at, isBorrowed := range map[versioning.CommitID]bool{commit.Parents[0]: true, commit.ID: false} {
-		var entry *catalog.Entry
-		reader, err := r.config.Catalog.ReadCommit(ctx, at)
-		if err == nil {
-			entry, err = reader.ByID(ctx, id)
-		}
+		entry, err := r.entryAt(ctx, at, id)
 		if errors.Is(err, versioning.ErrExpired) { // then an earlier collection has seen it
-			return nil
-		} else if entry == nil || entry.Borrowed != isBorrowed {
+			return false, nil
+		}
+		if entry == nil || entry.Borrowed != isBorrowed {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// forgetForgedHandovers removes those that came from a commit's metadata alone. One stays if it may have taken the
+// place of a real one.
+func (r *run) forgetForgedHandovers(ctx context.Context) error {
+	all, err := r.db.Handovers(ctx)
+	given := slices.DeleteFunc(all, func(handover postgres.Handover) bool { return handover.IsOwned })
+	if len(given) == 0 {
+		return err
+	}
+	ids, err := r.db.CommitsContaining(ctx, iceberg.UnregisterMeta, iceberg.AdoptMeta)
+	if err != nil {
+		return err
+	}
+	forgedAt, hasReal := map[string][]time.Time{}, map[string]bool{}
+	for _, id := range ids {
+		commit, err := r.store.Commit(ctx, versioning.CommitID(id))
+		if err != nil {
+			return err
+		}
+		isShown, err := r.showsUnregistration(ctx, commit)
+		if err != nil {
+			return err
+		}
+		table := iceberg.Family(commit.Meta[iceberg.UnregisterMeta])
+		if isShown {
+			hasReal[table] = true
+		} else {
+			forgedAt[table] = append(forgedAt[table], commit.Time)
+		}
+		hasReal[iceberg.Family(commit.Meta[iceberg.AdoptMeta])] = true
+	}
+	for _, handover := range given {
+		if hasReal[handover.TableID] || !slices.ContainsFunc(forgedAt[handover.TableID], handover.At.Equal) {
+			continue
+		}
+		if err := r.db.DeleteHandover(ctx, handover); err != nil {
 			return err
 		}
 	}
-	return r.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.Family(id), At: commit.Time, IsOwned: true})
+	return nil
 }
 
 // voidUndone ends the adoptions that a revert, a reset or a new registration has undone. The last version of the

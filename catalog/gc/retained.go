@@ -148,6 +148,9 @@ func (r *run) takeStock(ctx context.Context) (err error) {
 	if r.dirs, err = r.allDirectories(ctx); err != nil {
 		return err
 	}
+	if err := r.forgetForgedHandovers(ctx); err != nil {
+		return err
+	}
 	r.unexpired = map[versioning.CommitID]bool{}
 	if _, err = r.newCommits(ctx); err != nil {
 		return err

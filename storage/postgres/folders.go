@@ -61,3 +61,15 @@ func (db *DB) PutHandover(ctx context.Context, h Handover) error {
 func (db *DB) Handovers(ctx context.Context) ([]Handover, error) {
 	return queryAll(ctx, db, pgx.RowToStructByPos[Handover], `SELECT * FROM tarn_handovers`)
 }
+
+// DeleteHandover removes a handover, unless the table has had a later one.
+func (db *DB) DeleteHandover(ctx context.Context, h Handover) error {
+	return db.exec(ctx, `DELETE FROM tarn_handovers WHERE table_id = $1 AND at = $2`, h.TableID, h.At)
+}
+
+// CommitsContaining returns the ids of the commits, expired ones too, whose stored form has one of some texts.
+func (db *DB) CommitsContaining(ctx context.Context, texts ...string) ([][]byte, error) {
+	return queryAll(ctx, db, pgx.RowTo[[]byte], `
+		SELECT id FROM tarn_commits
+		WHERE EXISTS (SELECT FROM unnest($1::text[]) wanted WHERE position(convert_to(wanted, 'UTF8') IN data) > 0)`, texts)
+}

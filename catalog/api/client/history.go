@@ -14,6 +14,9 @@ type Note struct {
 	Meta    map[string]string `json:"meta,omitempty"`
 }
 
+// Metadata returns Meta, for any request that has a Note.
+func (n Note) Metadata() map[string]string { return n.Meta }
+
 // Commit is a point in the catalog's history.
 type Commit struct {
 	ID string `json:"id"`
