@@ -43,6 +43,8 @@ type File struct {
 	PartitionValues map[string]*string `json:"partitionValues"`
 	Size            int64              `json:"size"`
 	DeletionVector  *deletionVector    `json:"deletionVector,omitempty"`
+	BaseRowID       *int64             `json:"baseRowId,omitempty"`
+	RowVersion      *int64             `json:"defaultRowCommitVersion,omitempty"`
 	// raw is the whole action, with its statistics and whatever else its writer gave it.
 	raw json.RawMessage
 }

@@ -2,37 +2,51 @@ package delta
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 )
 
 const (
-	maxColumnID     = "delta.columnMapping.maxColumnId"
-	commitTimes     = "delta.enableInCommitTimestamps"
 	rowTracking     = "delta.rowTracking"
+	clustering      = "delta.clustering"
 	highestRowID    = "rowIdHighWaterMark"
 	restoreEngine   = "Tarn"
 	restoreActivity = "RESTORE"
 )
 
-// ErrNoCommit means that no single commit leads from one state to the other.
+// ErrNoCommit means that no single commit that Delta's protocol allows leads from one state to the other.
 var ErrNoCommit = errors.New("one Delta commit cannot make this change")
 
 // Append adds rows that were written to another state, current, and reports whether they are valid here.
 func (s *State) Append(written *Written, current *State) bool {
-	if len(written.added.Files)+len(written.added.txns) == 0 && written.OnlyAppends {
+	if !written.OnlyAppends {
+		return false
+	}
+	if len(written.added.Files)+len(written.added.txns) == 0 {
 		return true
-	} else if !written.OnlyAppends || !sameMetadata(keepingCounters(s.Metadata, current.Metadata), current.Metadata) || !reflect.DeepEqual(s.Protocol, current.Protocol) {
+	}
+	definition := keepingCounters(s.Metadata, current.Metadata)
+	if !sameMetadata(definition, current.Metadata) || !current.Protocol.covers(s.Protocol) {
 		return false
 	}
 	maps.Copy(s.Files, written.added.Files)
 	maps.Copy(s.txns, written.added.txns)
 	return true
+}
+
+// restore is the commit that takes current to goal, in the making.
+type restore struct {
+	current, goal *State
+	// protocol is the one that holds afterwards.
+	protocol *Protocol
+	now      time.Time
+	actions  []map[string]any
 }
 
 // Restore returns the commit that makes current's table read as goal, or nil if it does already.
@@ -41,59 +55,138 @@ func Restore(current, goal *State, note string, now time.Time) ([]byte, error) {
 	if current.Metadata.ID != goal.Metadata.ID {
 		return nil, ErrNoCommit
 	}
+	protocol, err := higherProtocol(current.Protocol, goal.Protocol)
+	if err != nil {
+		return nil, err
+	}
+	r := &restore{current: current, goal: goal, protocol: protocol, now: now}
+	r.restoreStreams()
+	err = cmp.Or(r.restoreDefinition(), r.restoreDomains(), r.checkRowIDs(), r.removeFiles(), r.addFiles())
+	if err != nil || len(r.actions) == 0 {
+		return nil, err
+	}
+	if err := cmp.Or(current.Protocol.checkWritable(), protocol.checkWritable()); err != nil {
+		return nil, err
+	}
 	var lines bytes.Buffer
-	write := func(kind string, value any) {
-		_ = json.NewEncoder(&lines).Encode(map[string]any{kind: value}) // all of it was decoded from JSON
+	for _, action := range slices.Insert(r.actions, 0, map[string]any{"commitInfo": r.commitInfo(note)}) {
+		if err := json.NewEncoder(&lines).Encode(action); err != nil {
+			return nil, err
+		}
 	}
-	info := map[string]any{
-		"timestamp": now.UnixMilli(), "operation": restoreActivity, "operationParameters": map[string]string{}, "readVersion": current.Version,
-		"isolationLevel": "Serializable", "isBlindAppend": false, "engineInfo": restoreEngine, "userMetadata": note,
-	}
-	if goal.Metadata.Configuration[commitTimes] == "true" {
-		info["inCommitTimestamp"] = now.UnixMilli()
-	}
-	write("commitInfo", info)
-	empty := lines.Len()
+	return lines.Bytes(), nil
+}
 
-	if !reflect.DeepEqual(current.Protocol, goal.Protocol) {
-		write("protocol", goal.Protocol)
+func (r *restore) write(kind string, value any) {
+	r.actions = append(r.actions, map[string]any{kind: value})
+}
+
+func (r *restore) commitInfo(note string) map[string]any {
+	info := map[string]any{
+		"timestamp": r.now.UnixMilli(), "operation": restoreActivity, "operationParameters": map[string]string{},
+		"readVersion": r.current.Version, "isolationLevel": "Serializable", "isBlindAppend": false,
+		"engineInfo": restoreEngine, "userMetadata": note,
 	}
-	if metadata := keepingCounters(goal.Metadata, current.Metadata); !sameMetadata(metadata, current.Metadata) {
-		write("metaData", metadata)
+	if r.goal.Metadata.isSet(commitTimes) {
+		info["inCommitTimestamp"] = max(r.now.UnixMilli(), r.current.commitTime+1)
 	}
-	for _, app := range slices.Sorted(maps.Keys(goal.txns)) {
-		if !reflect.DeepEqual(current.txns[app], goal.txns[app]) {
-			write("txn", goal.txns[app])
+	if r.goal.Metadata.isSet("delta.enableRowTracking") {
+		info["tags"] = map[string]string{"delta.rowTracking.preserved": "true"}
+	}
+	return info
+}
+
+func (r *restore) restoreDefinition() error {
+	// That commit's timestamp would have to follow the time of the last one's file, which a copy changes.
+	if r.goal.Metadata.isSet(commitTimes) && !r.current.Metadata.isSet(commitTimes) {
+		return noCommit("it would enable in-commit timestamps")
+	}
+	if r.protocol != r.current.Protocol {
+		r.write("protocol", r.protocol)
+	}
+	metadata := keepingCounters(r.goal.Metadata, r.current.Metadata)
+	if !sameMetadata(metadata, r.current.Metadata) {
+		r.write("metaData", metadata)
+	}
+	return nil
+}
+
+func (r *restore) restoreStreams() {
+	current, goal := r.current.txns, r.goal.txns
+	for _, app := range slices.Sorted(maps.Keys(goal)) {
+		if !reflect.DeepEqual(current[app], goal[app]) {
+			r.write("txn", goal[app])
 		}
 	}
 	// Else a job that runs again would skip the batches that are undone.
-	for _, app := range missingFrom(goal.txns, current.txns) {
-		if current.txns[app].Version != NoVersion {
-			write("txn", txn{app, NoVersion})
+	for _, app := range missingFrom(goal, current) {
+		if current[app].Version != NoVersion {
+			r.write("txn", txn{app, NoVersion})
 		}
 	}
-	for _, changed := range changedDomains(current.domains, goal.domains) {
-		write("domainMetadata", changed)
+}
+
+func (r *restore) restoreDomains() error {
+	for _, changed := range changedDomains(r.current.domains, r.goal.domains) {
+		if strings.HasPrefix(changed.Name, "delta.") && changed.Name != rowTracking && changed.Name != clustering {
+			return noCommit("it would change the domain %.100q, which Tarn does not know", changed.Name)
+		}
+		r.write("domainMetadata", changed)
 	}
-	for _, key := range missingFrom(goal.Files, current.Files) {
-		write("remove", removal{plainFile(*current.Files[key]), now.UnixMilli(), true, true})
+	return nil
+}
+
+// checkRowIDs refuses to give a file other row ids than the log has given it.
+func (r *restore) checkRowIDs() error {
+	given := map[string]*int64{}
+	for _, file := range r.current.Files {
+		name, _ := file.Name()
+		given[name] = file.BaseRowID
 	}
-	for _, key := range missingFrom(current.Files, goal.Files) {
+	for _, file := range r.goal.Files {
+		name, _ := file.Name()
+		id, isLive := given[name]
+		if isLive && file.BaseRowID != nil && (id == nil || *id != *file.BaseRowID) {
+			return noCommit("%s would get other row ids", name)
+		}
+	}
+	return nil
+}
+
+func (r *restore) removeFiles() error {
+	for _, key := range missingFrom(r.goal.Files, r.current.Files) {
+		if r.current.Metadata.isSet("delta.appendOnly") || r.goal.Metadata.isSet("delta.appendOnly") {
+			return noCommit("the table is append-only")
+		}
+		r.write("remove", removal{plainFile(*r.current.Files[key]), r.now.UnixMilli(), true, true})
+	}
+	return nil
+}
+
+func (r *restore) addFiles() error {
+	tracksRows := r.protocol.supports("rowTracking") && !r.goal.Metadata.isSet("delta.rowTrackingSuspended")
+	isClustered := r.protocol.supports("clustering")
+	for _, key := range missingFrom(r.current.Files, r.goal.Files) {
+		file := r.goal.Files[key]
 		var add map[string]json.RawMessage
-		if err := json.Unmarshal(goal.Files[key].raw, &add); err != nil {
-			return nil, err
+		if err := json.Unmarshal(file.raw, &add); err != nil {
+			return err
 		}
-		// A deletion vector needs the count of rows, which a checkpoint may hold in a parsed form alone.
-		if goal.Files[key].DeletionVector != nil && add["stats"] == nil {
-			return nil, ErrNoCommit
+		// A checkpoint may hold the statistics in a parsed form alone.
+		if add["stats"] == nil && (file.DeletionVector != nil || isClustered) {
+			return noCommit("%s has no statistics", file.Path)
+		}
+		if tracksRows && file.BaseRowID == nil {
+			return noCommit("%s has no row ids", file.Path)
+		}
+		// A file from a longer log is new to this one.
+		if version := r.current.Version + 1; file.RowVersion != nil && *file.RowVersion > version {
+			add["defaultRowCommitVersion"], _ = json.Marshal(version) // a number cannot fail
 		}
 		add["dataChange"] = json.RawMessage("true")
-		write("add", add)
+		r.write("add", add)
 	}
-	if lines.Len() == empty {
-		return nil, nil
-	}
-	return lines.Bytes(), nil
+	return nil
 }
 
 type plainFile File
@@ -109,25 +202,6 @@ type removal struct {
 func missingFrom[V any](some, all map[string]*V) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(key string) bool { return some[key] != nil })
 }
-
-// keepingCounters returns goal without its nulls, and so that no column id is given out twice.
-func keepingCounters(goal, current *Metadata) *Metadata {
-	kept := filled(goal)
-	own, _ := strconv.Atoi(kept.Configuration[maxColumnID])
-	if other, _ := strconv.Atoi(current.Configuration[maxColumnID]); own > 0 && other > own {
-		kept.Configuration[maxColumnID] = current.Configuration[maxColumnID]
-	}
-	return kept
-}
-
-func filled(metadata *Metadata) *Metadata {
-	m := *metadata
-	m.Configuration, m.Format.Options = maps.Collect(maps.All(m.Configuration)), maps.Collect(maps.All(m.Format.Options))
-	m.PartitionColumns = append([]string{}, m.PartitionColumns...)
-	return &m
-}
-
-func sameMetadata(a, b *Metadata) bool { return reflect.DeepEqual(filled(a), filled(b)) }
 
 func changedDomains(current, goal map[string]*domain) (changed []domain) {
 	for _, name := range missingFrom(goal, current) {

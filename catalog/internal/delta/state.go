@@ -37,6 +37,8 @@ type State struct {
 	Files   map[string]*File
 	txns    map[string]*txn
 	domains map[string]*domain
+	// commitTime is this version's in-commit timestamp, if the table has them.
+	commitTime int64
 }
 
 func newState() *State {
@@ -61,7 +63,19 @@ func Read(ctx context.Context, storage *files.Store, log Log) (*State, error) {
 	if err := eachCommit(ctx, storage, log, names[first:], s.apply); err != nil {
 		return nil, err
 	}
-	return s, s.check()
+	if err := s.check(); err != nil || !s.Metadata.isSet(commitTimes) {
+		return s, err
+	}
+	// No checkpoint holds it.
+	return s, eachCommit(ctx, storage, log, []string{CommitName(s.Version)}, s.takeCommitTime)
+}
+
+func (s *State) takeCommitTime(actions []action) {
+	for _, a := range actions {
+		var info struct{ InCommitTimestamp int64 }
+		_ = json.Unmarshal(a.Info, &info) // what cannot be read says nothing
+		s.commitTime = max(s.commitTime, info.InCommitTimestamp)
+	}
 }
 
 func (s *State) check() error {
