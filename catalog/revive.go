@@ -24,6 +24,8 @@ type Collector interface {
 	NoteFolder(ctx context.Context, id string, name Name, folder string, isShared bool) error
 	// NoteAdoption takes back a table that some branch has unregistered.
 	NoteAdoption(ctx context.Context, id string) error
+	// NoteCommit tells that this server has made a commit. Only the first call costs anything.
+	NoteCommit(ctx context.Context)
 }
 
 // CollectBy names the collector. Call it before the catalog is used.

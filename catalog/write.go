@@ -102,7 +102,7 @@ func (c *Catalog) write(ctx context.Context, branch versioning.Revision, right R
 		return nil, err
 	}
 	transact := func(ctx context.Context, inspect func(context.Context, *Writer) error) (*versioning.Commit, error) {
-		return c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
+		commit, err := c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
 			txn.Note, txn.Request = note, request
 			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, removed: map[string]string{}, collector: c.collector}
 			w.sameQuery = c.sameQuery
@@ -118,6 +118,10 @@ func (c *Catalog) write(ctx context.Context, branch versioning.Revision, right R
 			}
 			return err
 		})
+		if commit != nil && c.collector != nil {
+			c.collector.NoteCommit(ctx)
+		}
+		return commit, err
 	}
 	if permit.gate == nil || p == nil && right == Merge {
 		return transact(ctx, nil)

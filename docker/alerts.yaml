@@ -29,7 +29,7 @@ groups:
         annotations: {summary: "A followed branch is not being exported: see tarn export list"}
       - alert: TarnCollectionFails
         expr: max(tarn_gc_failing) == 1
-        annotations: {summary: "The last collection did not finish: see tarn gc --history"}
+        annotations: {summary: "The last collection did not finish, or found a damaged table: see tarn gc --history"}
       - alert: TarnCollectionIsOverdue
         expr: time() - max(tarn_gc_last_success_timestamp_seconds) > 8 * 86400
         annotations: {summary: No collection has finished for over a week}

@@ -51,7 +51,10 @@ func (d *door) collect(r *request) (client.Collection, error) {
 	if err := r.decode(&body); err != nil {
 		return client.Collection{}, err
 	}
-	report, finished, err := d.GC.Start(r.ctx, gc.Options{DryRun: body.DryRun, KeepSeconds: body.KeepSeconds, GraceSeconds: body.GraceSeconds, IsConfirmed: body.Confirm})
+	report, finished, err := d.GC.Start(r.ctx, gc.Options{
+		DryRun: body.DryRun, KeepSeconds: body.KeepSeconds, GraceSeconds: body.GraceSeconds,
+		IsConfirmed: body.Confirm, TakeOver: body.TakeOver,
+	})
 	if err == nil && !body.Background {
 		select {
 		case report = <-finished:

@@ -49,6 +49,9 @@ type run struct {
 	named reach.Places
 	owners
 	directories
+	unreadable
+	// sharesWarehouse means that another catalog has come to it.
+	sharesWarehouse bool
 	// found is the garbage that no earlier collection knew, and due counts that whose grace is over.
 	found Amount
 	due   int64
@@ -80,9 +83,11 @@ func (r *run) collect(ctx context.Context) error {
 		return fmt.Errorf("a retention under an hour gives up main's history for good, so %w", errUnconfirmed)
 	}
 	return r.inStages(ctx, []stage{
+		{"checking the warehouse", r.claimWarehouse},
 		{"expiring snapshots", r.expireSnapshots},
 		{"reading the history", r.takeStock},
 		{"reading what is retained", r.markRetained},
+		{"looking for lost files", r.reportLateWrites},
 		{"reading what expires", r.walkExpiring},
 		{"listing files", func(ctx context.Context) error { return r.survey(ctx, nil) }},
 		{"deleting", r.carryOut},

@@ -12,6 +12,9 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
+// directoryOwner stands for the table of an abandoned directory. It is a stored format.
+const directoryOwner = "directory"
+
 // directories are the working directories of Hive tables, as a run has sorted them.
 type directories struct {
 	// dirs are in use, and abandoned those of deleted branches and expired commits.
@@ -50,7 +53,7 @@ func (r *run) sortDirectories(ctx context.Context, refs []versioning.Ref) error 
 		}
 		if r.abandoned = append(r.abandoned, dir); !dir.Pinned { // a pinned one was a shared table's
 			name := "directory " + strings.TrimPrefix(dir.Path, r.files.Warehouse()+"/")
-			r.learn(r.newFolder("directory", name, dir.Path, claimAll))
+			r.learn(r.newFolder(directoryOwner, name, dir.Path, claimAll))
 		}
 		return true
 	})

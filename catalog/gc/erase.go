@@ -59,6 +59,7 @@ func (s *Service) Erase(ctx context.Context, exports *export.Service, name catal
 	_, finished, err := s.start(ctx, Report{Erases: e.table.Name.String()}, func(r *run, ctx context.Context) error {
 		e.run = r
 		failure = r.inStages(ctx, []stage{
+			{"checking the warehouse", e.claimWarehouse},
 			{"deleting exports", e.prepare},
 			{"rewriting the table", e.purify},
 			{"closing old versions", e.closeVersions},

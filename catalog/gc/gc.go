@@ -48,6 +48,7 @@ type Service struct {
 	files  *files.Store
 	leases *lease.Leases
 	erased atomic.Pointer[erasedTables]
+	markers
 
 	life context.Context
 	stop context.CancelFunc
@@ -60,6 +61,7 @@ func New(config Config) *Service {
 	s := &Service{config: config, db: config.DB, store: config.Store, files: config.Iceberg.Files().Storage(), leases: lease.New(config.DB)}
 	s.life, s.stop = context.WithCancel(catalog.AsServer(context.Background()))
 	config.Catalog.CollectBy(collector{s})
+	s.work.Go(s.keepMarker)
 	if config.Every > 0 {
 		s.work.Go(s.keepSchedule)
 	}

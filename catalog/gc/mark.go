@@ -3,14 +3,12 @@ package gc
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"sync/atomic"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/reach"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -22,9 +20,7 @@ func (r *run) markRetained(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := (collector{r.Service}).CheckNoneErased(ctx, found.refs[0].Head); errors.Is(err, catalog.ErrErased) {
-		return fmt.Errorf("no file is deleted, because on main %w: restore the table from the commit that erased its history, or drop it", err)
-	} else if err != nil && !errors.Is(err, versioning.ErrExpired) {
+	if err := r.spareErased(ctx, found.refs[0].Head); err != nil {
 		return err
 	}
 	// What a dry run foresees for a head holds only for the versions that nothing else retains.
@@ -83,7 +79,7 @@ func (r *run) markVersion(ctx context.Context, v reach.Version, isPresent bool) 
 	r.live.Add(r.config.Iceberg.GuardedCopyOf(entry.MetadataLocation))
 	file, err := r.walker.Metadata(ctx, entry)
 	if err != nil {
-		return r.bear(entry, nil, reach.Fault{Location: entry.MetadataLocation, Err: err}, isPresent)
+		return r.spare(ctx, entry, nil, reach.Fault{Location: entry.MetadataLocation, Err: err}, isPresent)
 	} else if file == nil {
 		return nil
 	}
@@ -96,7 +92,9 @@ func (r *run) markVersion(ctx context.Context, v reach.Version, isPresent bool) 
 		return nil
 	}
 	var malformed atomic.Pointer[string]
+	watch := r.watchFolders(entry, file)
 	faults := r.walker.Table(ctx, file.Table, func(location string, _ reach.Role) {
+		watch(location)
 		if !r.live.AddWithTarget(location) {
 			malformed.Store(&location)
 		}
@@ -105,24 +103,9 @@ func (r *run) markVersion(ctx context.Context, v reach.Version, isPresent bool) 
 		faults = append(faults, reach.Fault{Location: *location, Err: files.ErrBadLocation})
 	}
 	for _, fault := range faults {
-		if err := r.bear(entry, file, fault, isPresent); err != nil {
+		if err := r.spare(ctx, entry, file, fault, isPresent); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// bear goes on without a table's folders if a fault is of a kind that comes in normal use: a file is out of the
-// server's reach, or whoever else has a say has cleaned it up. Any other file could name any table's.
-func (r *run) bear(entry *catalog.Entry, file *metafile.File, fault reach.Fault, isPresent bool) error {
-	isOutOfReach := errors.Is(fault.Err, reach.ErrEncrypted) || errors.Is(fault.Err, files.ErrNotAllowed) || errors.Is(fault.Err, files.ErrBadLocation)
-	isCleanedUp := errors.Is(fault.Err, files.ErrNotFound) && (!isPresent || entry.Borrowed)
-	if !isOutOfReach && !isCleanedUp {
-		return fmt.Errorf("no file is deleted while %s of %s cannot be read, since it could name any: %w. If it is lost for good, "+
-			"`tarn verify` shows where: restore or drop the table there, or delete that ref", fault.Location, entry.Name, fault.Err)
-	}
-	if r.guard(entry, file) {
-		r.note("All files of %s stay, because a retained version cannot be read: %s: %v.", entry.Name, fault.Location, fault.Err)
 	}
 	return nil
 }
@@ -146,14 +129,14 @@ func (r *run) walkExpiring(ctx context.Context) error {
 func (r *run) walkUnretained(ctx context.Context, entry *catalog.Entry, visit func(location string)) error {
 	visit(entry.MetadataLocation)
 	file, err := r.unretained.Metadata(ctx, entry)
-	faults := []reach.Fault{{Err: err}}
+	faults := []reach.Fault{{Location: entry.MetadataLocation, Err: err}}
 	if file != nil {
 		if r.learnFolders(entry, file); file.Table != nil {
 			faults = r.unretained.Table(ctx, file.Table, func(location string, _ reach.Role) { visit(location) })
 		}
 	}
 	for _, fault := range faults {
-		if fault.Err != nil && catalog.KindOf(fault.Err) == catalog.Unavailable {
+		if fault.Err != nil && r.isOutage(ctx, fault) {
 			return fault.Err
 		}
 	}

@@ -58,7 +58,7 @@ func (r *run) saveFolders(ctx context.Context) error {
 		}
 	}
 	r.unsaved = nil
-	return nil
+	return r.guardBorrowedFolders(ctx)
 }
 
 func (s *Service) newFolder(id, name, path, claim string) postgres.Folder {
@@ -106,10 +106,10 @@ func (r *run) retain(entry *catalog.Entry) {
 	r.retained[family(entry)] = true
 }
 
-// guard keeps all files of a table, whose metadata may be nil. It reports whether that is news.
-func (r *run) guard(entry *catalog.Entry, file *metafile.File) bool {
+// guard keeps all files of a table, whose metadata may be nil.
+func (r *run) guard(entry *catalog.Entry, file *metafile.File) {
 	if location := entry.MetadataLocation; file == nil {
-		r.guarded.AddFolder(strings.TrimSuffix(location[:max(0, strings.LastIndexByte(location, '/'))], "/metadata"))
+		r.guarded.AddFolder(strings.TrimSuffix(folderOf(location), "/metadata"))
 	} else {
 		for _, folder := range iceberg.Folders(file) {
 			r.guarded.AddFolder(folder)
@@ -117,9 +117,7 @@ func (r *run) guard(entry *catalog.Entry, file *metafile.File) bool {
 	}
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	was := r.closed[family(entry)]
 	r.closed[family(entry)] = true
-	return !was
 }
 
 // openFolders returns the folders to look for garbage in, and guards the others.

@@ -36,6 +36,8 @@ type Options struct {
 	KeepSeconds  *int64 `json:"keep_seconds,omitempty"`
 	GraceSeconds *int64 `json:"grace_seconds,omitempty"`
 	IsConfirmed  bool   `json:"confirmed,omitempty"`
+	// TakeOver declares that the other databases which have used the warehouse are gone for good.
+	TakeOver bool `json:"take_over,omitempty"`
 }
 
 // Amount is some files.
@@ -82,6 +84,8 @@ type Report struct {
 	// Tables has the largest first.
 	Tables []TableGarbage `json:"tables,omitempty"`
 	Notes  []string       `json:"notes,omitempty"`
+	// FoundDamage means that a note tells of a table which someone must repair.
+	FoundDamage bool `json:"found_damage,omitempty"`
 }
 
 // tally is a Report in the making.
@@ -106,6 +110,12 @@ func (t *tally) note(format string, args ...any) {
 			r.Notes = append(r.Notes, text)
 		}
 	})
+}
+
+// alarm is note for damage.
+func (t *tally) alarm(format string, args ...any) {
+	t.note(format, args...)
+	t.edit(func(r *Report) { r.FoundDamage = true })
 }
 
 func (t *tally) count(file postgres.Garbage, isDeleted bool) {
@@ -161,7 +171,8 @@ func (s *Service) Reports(ctx context.Context, below int64, limit int) ([]Report
 	return reports, err
 }
 
-// Standing returns when the last recent collection that succeeded began, and whether a later one has not.
+// Standing returns when the last recent collection that succeeded began, and whether it found damage or a later
+// one has not succeeded.
 func (s *Service) Standing(ctx context.Context) (succeeded time.Time, isFailing bool, err error) {
 	const recent = 20
 	reports, err := s.Reports(ctx, math.MaxInt64, recent)
@@ -169,7 +180,7 @@ func (s *Service) Standing(ctx context.Context) (succeeded time.Time, isFailing 
 		if report.Options.DryRun || report.Erases != "" || report.State == Running {
 			continue
 		} else if report.State == Done {
-			return report.StartedAt, isFailing, err
+			return report.StartedAt, isFailing || report.FoundDamage, err
 		}
 		isFailing = true
 	}

@@ -139,6 +139,8 @@ func (r *run) execute(ctx context.Context, work func(*run, context.Context) erro
 	report := r.snapshot()
 	if err := errors.Join(err, save(ctx)); err != nil {
 		r.config.Logger.Warn("a collection did not finish", "id", report.ID, "state", report.State, "error", err)
+	} else if report.FoundDamage {
+		r.config.Logger.Warn("a collection found damaged tables", "id", report.ID, "notes", report.Notes)
 	} else if !r.isDry {
 		r.config.Logger.Info("collected garbage", "id", report.ID, "files", report.Deleted.Files, "bytes", report.Deleted.Bytes, "waiting_files", report.Waiting.Files)
 	}
@@ -150,7 +152,7 @@ func (r *Report) conclude(err error, wasCut bool, now time.Time) {
 		r.State, r.Stage = Done, ""
 	case wasCut:
 		r.State = Interrupted
-	case errors.Is(err, errUnconfirmed):
+	case errors.Is(err, errUnconfirmed) || errors.Is(err, errSharedWarehouse):
 		r.State, r.Error = Stopped, err.Error()
 	default:
 		r.State, r.Error = Failed, fmt.Sprintf("%.4000s", err)

@@ -44,6 +44,9 @@ func (r *run) survey(ctx context.Context, tables []string) error {
 		}
 	}
 	folders := append(r.openFolders(), postgres.Folder{Name: "copies of metadata", Path: r.config.Iceberg.GuardedCopies(), Claim: claimAll})
+	if r.sharesWarehouse && tables == nil {
+		folders = slices.DeleteFunc(folders, couldBeShared)
+	}
 	s := &survey{run: r, isErasure: tables != nil}
 	group, inner := parallel.New(ctx, parallelListings)
 	for _, folder := range folders {
@@ -76,7 +79,7 @@ func (r *run) isKept(location string) bool {
 func (s *survey) list(ctx context.Context, folder postgres.Folder) error {
 	isEmpty := true
 	for file, err := range s.files.List(ctx, folder.Path) {
-		if err != nil && catalog.KindOf(err).IsRefusal() {
+		if err != nil && s.canPassOver(ctx, folder, err) {
 			s.note("Garbage of %s may stay: %v.", folder.Name, err)
 			return nil
 		} else if err != nil {
@@ -103,6 +106,14 @@ func (s *survey) list(ctx context.Context, folder postgres.Folder) error {
 		s.emptied = append(s.emptied, folder)
 	}
 	return nil
+}
+
+// canPassOver reports whether the run goes on without a folder that it cannot list.
+func (s *survey) canPassOver(ctx context.Context, folder postgres.Folder, err error) bool {
+	if s.isErasure {
+		return catalog.KindOf(err).IsRefusal()
+	}
+	return !s.isOutage(ctx, reach.Fault{Location: folder.Path, Err: err})
 }
 
 func (s *survey) add(ctx context.Context, found suspect) error {

@@ -22,7 +22,9 @@ const (
 // survey has been of all folders, so that what it has not seen is garbage no longer.
 func (r *run) sweep(ctx context.Context, isWhole bool) error {
 	work := func(ctx context.Context, _ postgres.LockID) error {
-		if err := r.catchUp(ctx); err != nil {
+		if err := r.checkWarehouse(ctx); err != nil {
+			return err
+		} else if err := r.catchUp(ctx); err != nil {
 			return err
 		} else if err := r.saveFolders(ctx); err != nil {
 			return err
@@ -46,6 +48,9 @@ func (r *run) sweepAll(ctx context.Context, isWhole bool) error {
 	forget := func() error {
 		err := removals.Sync(ctx)
 		for keys := range slices.Chunk(removed, rowsPerStatement) {
+			if err == nil && isWhole { // the names of erased files can tell of their rows
+				err = r.db.RememberDeleted(ctx, keys, r.now)
+			}
 			if err == nil {
 				err = r.db.DeleteGarbage(ctx, keys)
 			}
@@ -111,6 +116,9 @@ func (r *run) tidy(ctx context.Context) error {
 		if err := r.db.DeleteFolder(ctx, folder.Key); err != nil {
 			return err
 		}
+	}
+	if err := r.forgetBorrowedFolders(ctx); err != nil || r.sharesWarehouse {
+		return err
 	}
 	return r.removeUnused(ctx)
 }

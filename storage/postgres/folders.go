@@ -71,5 +71,36 @@ func (db *DB) DeleteHandover(ctx context.Context, h Handover) error {
 func (db *DB) CommitsContaining(ctx context.Context, texts ...string) ([][]byte, error) {
 	return queryAll(ctx, db, pgx.RowTo[[]byte], `
 		SELECT id FROM tarn_commits
-		WHERE EXISTS (SELECT FROM unnest($1::text[]) wanted WHERE position(convert_to(wanted, 'UTF8') IN data) > 0)`, texts)
+		WHERE EXISTS (SELECT FROM unnest($1::text[]) wanted WHERE position(convert_to(wanted, 'UTF8') IN data) > 0)`,
+		texts)
+}
+
+// BorrowedFolder is a place in another table's folder where a table has files.
+type BorrowedFolder struct {
+	Key     []byte
+	TableID string
+	Path    []byte
+}
+
+// PutBorrowedFolders adds those that are new.
+func (db *DB) PutBorrowedFolders(ctx context.Context, folders []BorrowedFolder) error {
+	return db.write(ctx, func(ctx context.Context) error {
+		var batch pgx.Batch
+		for _, f := range folders {
+			batch.Queue(`INSERT INTO tarn_borrowed_folders VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+				f.Key, f.TableID, f.Path)
+		}
+		return failure(db.pool.SendBatch(ctx, &batch).Close())
+	})
+}
+
+// BorrowedFolders returns up to limit of them whose key follows after, in order.
+func (db *DB) BorrowedFolders(ctx context.Context, after []byte, limit int) ([]BorrowedFolder, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[BorrowedFolder],
+		`SELECT * FROM tarn_borrowed_folders WHERE key > $1 ORDER BY key LIMIT $2`, after, limit)
+}
+
+// DeleteBorrowedFolder forgets one.
+func (db *DB) DeleteBorrowedFolder(ctx context.Context, key []byte) error {
+	return db.exec(ctx, `DELETE FROM tarn_borrowed_folders WHERE key = $1`, key)
 }

@@ -68,3 +68,28 @@ func (db *DB) AllGarbage(ctx context.Context, after []byte, limit int) ([]SeenGa
 func (db *DB) DeleteGarbage(ctx context.Context, keys [][]byte) error {
 	return db.exec(ctx, `DELETE FROM tarn_garbage WHERE key = ANY ($1)`, planEachTime, keys)
 }
+
+// RememberDeleted notes that some garbage has been deleted.
+func (db *DB) RememberDeleted(ctx context.Context, keys [][]byte, at time.Time) error {
+	return db.exec(ctx, `
+		INSERT INTO tarn_deleted_files SELECT key, path, name, $2 FROM tarn_garbage WHERE key = ANY ($1)
+		ON CONFLICT (key) DO UPDATE SET at = $2`, planEachTime, keys, at)
+}
+
+// DeletedFile is garbage that a collection has deleted.
+type DeletedFile struct {
+	Key, Path []byte
+	Name      string
+	At        time.Time
+}
+
+// DeletedFiles returns up to limit of them whose key follows after, in order.
+func (db *DB) DeletedFiles(ctx context.Context, after []byte, limit int) ([]DeletedFile, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[DeletedFile],
+		`SELECT * FROM tarn_deleted_files WHERE key > $1 ORDER BY key LIMIT $2`, planEachTime, after, limit)
+}
+
+// ForgetDeleted removes what RememberDeleted stored.
+func (db *DB) ForgetDeleted(ctx context.Context, keys [][]byte) error {
+	return db.exec(ctx, `DELETE FROM tarn_deleted_files WHERE key = ANY ($1)`, planEachTime, keys)
+}

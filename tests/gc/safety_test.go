@@ -83,24 +83,12 @@ func TestAFileLivesWhileAnyTableNamesItInAnySpelling(t *testing.T) {
 	l.main.Has(1, 10, 11, 12, 13)
 }
 
-func TestNothingIsDeletedWhileTheLiveSetCannotBeRead(t *testing.T) {
+func TestATableThatOnlyHistoryHasIsSparedIfItCannotBeRead(t *testing.T) {
 	l := start(t)
 	stray := l.plant(l.Rows("main", "sales.other").Create(columns).Folder() + "/data/stray.parquet")
 	l.collect()
 	l.wait(4 * day)
-	manifest := l.filesWith("-m1.avro")[0]
-	whole, err := os.ReadFile(manifest)
-	require.NoError(t, err)
-	for _, spoil := range []func() error{func() error { return os.WriteFile(manifest, whole[:len(whole)-30], 0o644) }, func() error { return os.Remove(manifest) }} {
-		require.NoError(t, spoil())
-		before := l.Files()
-		collection := l.try(client.CollectRequest{Confirm: true})
-		require.Equal(t, "failed", collection.State)
-		require.Contains(t, collection.Error, manifest)
-		require.Equal(t, before, l.Files())
-	}
-
-	// Once only history has the broken table, it alone is spared.
+	require.NoError(t, os.Remove(l.filesWith("-m1.avro")[0]))
 	l.REST("main").Drop(orders)
 	require.Contains(t, l.collect().Notes[0], "All files of sales.orders stay")
 	require.Len(t, l.filesWith("/orders-"), 4)

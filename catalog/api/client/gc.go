@@ -28,6 +28,8 @@ type CollectRequest struct {
 	GraceSeconds *int64 `json:"grace_seconds,omitempty"`
 	// Confirm lets it go on where it would stop.
 	Confirm bool `json:"confirm,omitempty"`
+	// TakeOver declares that the other databases which have used the warehouse are gone for good.
+	TakeOver bool `json:"take_over,omitempty"`
 	// Background returns once it has started.
 	Background bool `json:"background,omitempty"`
 }

@@ -39,8 +39,10 @@ If a run would give up an unusually large share, it stops, and the exit status i
 	flags.Var(spanFlag{&request.KeepSeconds}, "keep", "keep `DURATION` of history on the refs that no pattern of 'tarn retention' matches (default 30d)")
 	flags.Var(spanFlag{&request.GraceSeconds}, "grace", "delete only what has been garbage for `DURATION`, which must outlast every write (default 3d)")
 	flags.BoolVar(&request.Confirm, "yes", false, "go on where it would stop for a confirmation")
+	flags.BoolVar(&request.TakeOver, "take-over", false,
+		"declare that other databases which have used the warehouse are gone for good")
 	flags.BoolVar(&history, "history", false, "list the last collections instead")
-	for _, other := range []string{"dry-run", "keep", "grace", "yes"} {
+	for _, other := range []string{"dry-run", "keep", "grace", "yes", "take-over"} {
 		cmd.MarkFlagsMutuallyExclusive("history", other)
 	}
 	return cmd

@@ -1,0 +1,187 @@
+package gc
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// A database that writes to a warehouse keeps a marker file there, named CATALOG-RANDOM, and a row for it. A file
+// without a row of the database's own is another's. Markers are renewed, since a copy of Postgres's files takes
+// the original's rows for its own.
+
+const (
+	// markerFolder is a stored format. No namespace's folder starts with an underscore.
+	markerFolder    = "/_tarn/databases/"
+	markerText      = "A Tarn database uses this warehouse. While this file is here, no other collects its files.\n"
+	markerLifetime  = time.Hour
+	markerInterval  = 10 * time.Minute
+	markerRowsStay  = 24 * time.Hour
+	markerWriteTime = 10 * time.Second
+)
+
+// markers is what a server knows of its marker.
+type markers struct {
+	marking      sync.Mutex
+	hasCommitted atomic.Bool
+}
+
+// tenants are the databases that have markers.
+type tenants struct {
+	catalog string
+	rows    []postgres.Marker
+	// own are in the server's warehouse, newest first.
+	own []postgres.Marker
+	// copies are the markers of other databases with this catalog, and others those of other catalogs.
+	copies, others []string
+}
+
+func (t *tenants) foreign() []string { return slices.Concat(t.copies, t.others) }
+
+func (t *tenants) isFirst() bool {
+	return len(t.foreign()) == 0 || slices.ContainsFunc(t.own, func(m postgres.Marker) bool { return m.IsFirst })
+}
+
+// listMarkers also looks in the catalog's earlier warehouses, where its tables still are.
+func (s *Service) listMarkers(ctx context.Context) (locations []string, err error) {
+	rows, err := s.db.Markers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	folders := map[string]bool{s.files.Warehouse() + markerFolder: true}
+	for _, row := range rows {
+		folder, _ := path.Split(row.Location)
+		folders[folder] = s.files.Check(folder) == nil
+	}
+	for folder, isAllowed := range folders {
+		if !isAllowed {
+			continue
+		}
+		for file, err := range s.files.List(ctx, strings.TrimSuffix(folder, "/")) {
+			if err != nil {
+				return nil, err
+			}
+			locations = append(locations, folder+file.Name)
+		}
+	}
+	return locations, nil
+}
+
+func (s *Service) findTenants(ctx context.Context) (*tenants, error) {
+	locations, err := s.listMarkers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A row is stored before its file, so these are read after the listing.
+	rows, err := s.db.Markers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	first, err := s.db.FirstCommit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := &tenants{catalog: versioning.CommitID(first).Short(), rows: rows}
+	// One warehouse can have several spellings.
+	present, isOwn := map[string]bool{}, map[string]bool{}
+	for _, location := range locations {
+		if strings.HasPrefix(location, s.files.Warehouse()+markerFolder) {
+			present[path.Base(location)] = true
+		}
+	}
+	for _, row := range rows {
+		isOwn[path.Base(row.Location)] = row.IsOwn
+		if row.IsOwn && present[path.Base(row.Location)] {
+			t.own = append(t.own, row)
+		}
+	}
+	for _, location := range locations {
+		switch name := path.Base(location); {
+		case isOwn[name] || strings.HasPrefix(name, "."): // a file manager's, or a checksum
+		case strings.HasPrefix(name, t.catalog):
+			t.copies = append(t.copies, location)
+		default:
+			t.others = append(t.others, location)
+		}
+	}
+	return t, nil
+}
+
+// renewMarker leaves the database with one that is fresh, if isWanted.
+func (s *Service) renewMarker(ctx context.Context, isWanted func(*tenants) bool) error {
+	s.marking.Lock()
+	defer s.marking.Unlock()
+	t, err := s.findTenants(ctx)
+	if err != nil || !isWanted(t) {
+		return err
+	}
+	if len(t.own) > 0 && t.own[0].Age < markerLifetime && t.own[0].IsFirst == t.isFirst() {
+		return nil
+	}
+	folder := s.files.Warehouse() + markerFolder
+	location := folder + t.catalog + "-" + strings.ToLower(rand.Text())
+	if err := s.db.AddMarker(ctx, location, t.isFirst()); err != nil {
+		return err
+	}
+	if err := s.files.Write(ctx, location, []byte(markerText)); err != nil {
+		return err
+	}
+	for _, old := range t.own {
+		err = errors.Join(err, s.files.Remove(ctx, folder+path.Base(old.Location)))
+	}
+	// Another server may have just listed a file that is gone, so its row stays a while.
+	for _, row := range t.rows {
+		isGone := strings.HasPrefix(row.Location, folder) && !slices.Contains(t.own, row)
+		if row.IsOwn && isGone && row.Age > markerRowsStay {
+			err = errors.Join(err, s.db.DeleteMarker(ctx, row.Location))
+		}
+	}
+	return err
+}
+
+func always(*tenants) bool { return true }
+
+// NoteCommit writes the marker on a server's first commit, so that a copy which is only read is in nobody's way.
+func (c collector) NoteCommit(ctx context.Context) {
+	if c.hasCommitted.Load() || c.hasCommitted.Swap(true) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), markerWriteTime)
+	defer cancel()
+	c.logMarkerFailure(c.renewMarker(ctx, always))
+}
+
+// keepMarker renews the marker, and gives one to a catalog that has had the warehouse to itself.
+func (s *Service) keepMarker() {
+	for ticks := time.Tick(markerInterval); ; {
+		main, err := s.config.Catalog.Locate(catalog.AsServer(s.life), versioning.Revision{})
+		if err == nil && (len(main.Commit.Parents) > 0 || s.hasCommitted.Load()) {
+			err = s.renewMarker(s.life, func(t *tenants) bool {
+				hadOne := slices.ContainsFunc(t.rows, func(row postgres.Marker) bool { return row.IsOwn })
+				return hadOne || s.hasCommitted.Load() || len(t.rows)+len(t.foreign()) == 0
+			})
+		}
+		s.logMarkerFailure(err)
+		select {
+		case <-s.life.Done():
+			return
+		case <-ticks:
+		}
+	}
+}
+
+func (s *Service) logMarkerFailure(err error) {
+	if err != nil && s.life.Err() == nil {
+		s.config.Logger.Warn("cannot mark the warehouse as used by this database", "error", err)
+	}
+}
