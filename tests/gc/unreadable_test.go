@@ -15,7 +15,7 @@ import (
 
 func TestAnUnreadableTableKeepsItsFilesAndStopsNoOther(t *testing.T) {
 	l := start(t)
-	other := l.Rows("main", "sales.other").Create(columns).Load().Location()
+	other := l.Rows("main", "sales.other").Create(columns).Folder()
 	loaded := l.main.Load()
 	for _, location := range []string{
 		l.filesWith("-m1.avro")[0], loaded.CurrentSnapshot().ManifestList, loaded.MetadataLocation(),
@@ -52,7 +52,7 @@ func (l *lake) addFile(path string) {
 
 func TestAnUnreadableTableKeepsWhatItHasInOtherTablesFolders(t *testing.T) {
 	l := start(t)
-	donor := stack.LocalPath(l.Rows("main", "sales.donor").Create(columns).Append(`{"id":2}`).Load().Location())
+	donor := stack.LocalPath(l.Rows("main", "sales.donor").Create(columns).Append(`{"id":2}`).Folder())
 	l.addFile(l.filesWith(donor + "/data/")[0])
 	l.REST("main").Drop("sales.donor")
 	l.age()
@@ -67,7 +67,7 @@ func TestAnUnreadableTableKeepsWhatItHasInOtherTablesFolders(t *testing.T) {
 func TestAWriteThatOutlastsTheGracePeriodIsReported(t *testing.T) {
 	l := start(t)
 	l.Rows("main", "sales.donor").Create(columns).Append(`{"id":2}`)
-	slow := l.main.Load().Location() + "/data/slow.parquet"
+	slow := l.main.Folder() + "/data/slow.parquet"
 	require.NoError(t, os.Link(l.filesWith("/donor-")[0], stack.LocalPath(slow)))
 	require.NoError(t, l.main.TryChange(func(_ *table.Table, txn *table.Transaction) error {
 		err := txn.AddFiles(t.Context(), []string{slow}, nil, false)

@@ -56,7 +56,7 @@ func TestASecondCatalogCollectsNothingInTheFirstsWarehouse(t *testing.T) {
 	l.main.Has(1, 2)
 
 	// The first goes on, but not in folders that both would name alike.
-	stray := l.plant(l.main.Load().Location() + "/data/stray.parquet")
+	stray := l.plant(l.main.Folder() + "/data/stray.parquet")
 	require.Contains(t, l.try(atOnce).Notes[0], "Another Tarn catalog")
 	require.NoFileExists(t, stray)
 	require.FileExists(t, copied)
