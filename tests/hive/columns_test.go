@@ -61,3 +61,13 @@ func TestRevertingAColumnThatWasFilledConflicts(t *testing.T) {
 		})
 	}
 }
+
+func TestRevertingAColumnOfASharedTableConflicts(t *testing.T) {
+	l := start(t)
+	l.createExternal(l.main, "t")
+	l.main.alter("t", addColumn("x"))
+	column := l.Head("main").ID
+	l.main.insert("t", "", "a")
+	require.ErrorContains(t, l.tryRevert(column, nil), "the column x")
+	require.Len(t, l.main.table("t").Storage.Columns, 2)
+}

@@ -29,6 +29,9 @@ func sameContent(x, y *catalog.Entry) bool {
 
 // combineHive merges the content of a Hive table, view or function that both sides have.
 func (a *attempt) combineHive(ctx context.Context, it *item) error {
+	if err := a.checkSharedColumns(it); err != nil || it.conflict != "" {
+		return err
+	}
 	switch {
 	case sameContent(it.Source, it.Base) || sameContent(it.Source, it.Target):
 		return nil
