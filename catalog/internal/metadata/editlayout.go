@@ -7,7 +7,10 @@ import (
 )
 
 func (e *tableEdit) addSchema(schema *Schema, lastColumnID int) error {
-	if err := cmp.Or(schema.validate(e.FormatVersion), e.checkWriteDefaults(schema)); err != nil {
+	if err := schema.validate(); err != nil {
+		return err
+	}
+	if err := e.checkFormatAllows(schema); err != nil {
 		return err
 	}
 	var id int
@@ -17,17 +20,24 @@ func (e *tableEdit) addSchema(schema *Schema, lastColumnID int) error {
 	return nil
 }
 
-// checkWriteDefaults refuses a new write default before format 3. Java lets them into older tables,
-// so those that a table already has may stay.
-func (e *tableEdit) checkWriteDefaults(schema *Schema) error {
+// checkFormatAllows refuses a new type or default of format 3 in an older table. Other tools let them in, so
+// those that a table already has may stay.
+func (e *tableEdit) checkFormatAllows(schema *Schema) error {
 	if e.FormatVersion >= 3 {
 		return nil
 	}
 	current := cmp.Or(e.CurrentSchema(), &Schema{}).index()
 	for _, c := range schema.Columns() {
-		raw := c.Field.WriteDefault
-		if len(raw) > 0 && !bytes.Equal(raw, orZero(current.byID[c.Field.ID].Field).WriteDefault) {
-			return c.prematureDefault("write", raw, e.FormatVersion)
+		f, old := c.Field, orZero(current.byID[c.Field.ID].Field)
+		since := firstFormatOf[parsePrimitive(f.Type.Primitive).family]
+		switch {
+		case since > e.FormatVersion && f.Type.Primitive != orZero(old.Type).Primitive:
+			return invalid("Invalid schema for v%d:\n- Invalid type for %s: %s is not supported until v%d",
+				e.FormatVersion, c.Path, f.Type, since)
+		case len(f.InitialDefault) > 0 && len(old.InitialDefault) == 0:
+			return c.prematureDefault("initial", f.InitialDefault, e.FormatVersion)
+		case len(f.WriteDefault) > 0 && !bytes.Equal(f.WriteDefault, old.WriteDefault):
+			return c.prematureDefault("write", f.WriteDefault, e.FormatVersion)
 		}
 	}
 	return nil

@@ -25,7 +25,7 @@ func NewTable(r NewTableRequest, now time.Time) (*Table, error) {
 			return nil, invalid("Invalid format-version: %.80q", text)
 		}
 	}
-	if err := r.Schema.validate(maxFormatVersion); err != nil {
+	if err := r.Schema.validate(); err != nil {
 		return nil, err
 	}
 	ids := freshIDs{}

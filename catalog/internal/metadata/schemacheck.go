@@ -69,7 +69,7 @@ func (s *Schema) index() columnIndex {
 	return index
 }
 
-func (s *Schema) validate(formatVersion int) error {
+func (s *Schema) validate() error {
 	if err := new(shape).check(s.Fields, 1, 0); err != nil {
 		return err
 	}
@@ -84,22 +84,19 @@ func (s *Schema) validate(formatVersion int) error {
 			return invalid("Invalid schema: multiple fields for name %s", c.Path)
 		}
 		ids[c.Field.ID], paths[c.Path] = true, true
-		if err := c.validate(formatVersion); err != nil {
+		if err := c.validate(); err != nil {
 			return err
 		}
 	}
 	return s.validateIdentifiers()
 }
 
-func (c Column) validate(formatVersion int) error {
+func (c Column) validate() error {
 	f := c.Field
 	if f.Type.Kind == Primitive {
 		switch family := parsePrimitive(f.Type.Primitive).family; {
 		case family == "":
 			return invalid("Invalid type for %s: %.80q is not an Iceberg type", c.Path, f.Type.Primitive)
-		case firstFormatOf[family] > formatVersion:
-			return invalid("Invalid schema for v%d:\n- Invalid type for %s: %s is not supported until v%d",
-				formatVersion, c.Path, f.Type, firstFormatOf[family])
 		case family == "unknown" && f.Required:
 			return invalid("Cannot create required field with unknown type: %s", c.Path)
 		}
@@ -108,9 +105,6 @@ func (c Column) validate(formatVersion int) error {
 		if len(raw) > 0 && !validDefault(f.Type, raw) {
 			return invalid("Invalid default for %s: cannot parse %.80s as a default of type %.80s", c.Path, raw, f.Type)
 		}
-	}
-	if len(f.InitialDefault) > 0 && formatVersion < 3 {
-		return c.prematureDefault("initial", f.InitialDefault, formatVersion)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ func readSchema(v value) *Schema {
 		unknown:            o.unknown(),
 	}
 	if *v.err == nil {
-		v.check(s.validate(maxFormatVersion))
+		v.check(s.validate())
 	}
 	return s
 }

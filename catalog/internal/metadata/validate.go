@@ -18,7 +18,8 @@ func (t *Table) validate(checked []*Schema) error {
 		if skip[s] {
 			continue
 		}
-		if err := s.validate(t.FormatVersion); err != nil {
+		// Java holds a schema to the table's format when it adds one, and not when it reads one.
+		if err := s.validate(); err != nil {
 			return err
 		}
 	}

@@ -63,7 +63,7 @@ func (e *viewEdit) removeProperties(keys []string) error {
 }
 
 func (e *viewEdit) addSchema(schema *Schema) error {
-	if err := schema.validate(maxFormatVersion); err != nil {
+	if err := schema.validate(); err != nil {
 		return err
 	}
 	var id int
