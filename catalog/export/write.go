@@ -59,7 +59,7 @@ func (r *run) writeAll(ctx context.Context) error {
 // writeSymlinks returns no table if the export is doomed and all that is left to learn is whether this one is refused too.
 func (r *run) writeSymlinks(ctx context.Context, entry *catalog.Entry, writer *symlink.Writer, earlier *symlink.Earlier, doomed bool) (*symlink.Table, error) {
 	name := r.nameOf(entry.Name)
-	version := symlink.Digest(encode([]any{entry, name.key(), r.Materialize, r.Unpartitioned}))
+	version := symlink.Digest(encode([]any{entry, name.key(), r.Materialize, r.Unpartitioned, symlink.Rules}))
 	var before *symlink.Table
 	switch row, err := r.db.LastExportOf(ctx, r.destination, entry.ID, name.key()); {
 	case errors.Is(err, postgres.ErrNotFound):

@@ -121,7 +121,7 @@ func TestAnInterruptedSwitchLosesNothing(t *testing.T) {
 	running, err := l.API.ExportByID(t.Context(), second.ID)
 	require.NoError(t, err)
 	require.Equal(t, client.ExportRunning, running.State)
-	require.Equal(t, client.ExportProgress{Stage: "registering", TotalTables: 1}, *running.Progress)
+	require.Equal(t, client.ExportProgress{Stage: "registering", TotalTables: 1, InspectedFiles: 1}, *running.Progress)
 	l.Exports.Close()
 	cut()
 	l.sees("orders", "1/eu", "2/us")

@@ -47,6 +47,7 @@ func start(t *testing.T) *lake {
 	l := &lake{Server: stack.Start(t, stack.Config{ExportPoll: 20 * time.Millisecond}), t: t, branch: "main"}
 	l.Branch("athena", "main")
 	l.to, l.gate, l.athena = "file://"+l.Config.Files.Warehouse+"/exports", stack.NewGate(t, l.ListenThrift("athena")), l.Thrift("athena")
+	stack.Ask[[]string](l.athena, "get_all_databases") // the server closes a connection whose first call is late
 	l.REST("main").CreateNamespace("sales")
 	return l
 }
@@ -90,7 +91,23 @@ func (l *lake) insert(name string, rows ...string) {
 		}
 		objects = append(objects, object+"}")
 	}
-	stack.AppendRows(l.t, into, "["+strings.Join(objects, ",")+"]")
+	l.mendNames(stack.AppendRows(l.t, into, "["+strings.Join(objects, ",")+"]"))
+}
+
+// mendNames puts data files where the manifests say. iceberg-go writes a local file under its unescaped name.
+func (l *lake) mendNames(written *table.Table) {
+	tasks, err := written.Scan().PlanFiles(l.t.Context())
+	require.NoError(l.t, err)
+	for _, task := range tasks {
+		named := task.File.FilePath()
+		path, err := url.PathUnescape(named)
+		require.NoError(l.t, err)
+		if path != named {
+			data, err := os.ReadFile(stack.LocalPath(path))
+			require.NoError(l.t, err)
+			require.NoError(l.t, stack.WriteFile(named, data))
+		}
+	}
 }
 
 func (l *lake) change(name string, change func(*table.Transaction) error) {
@@ -180,8 +197,6 @@ func (l *lake) sees(name string, want ...string) {
 	var rows []string
 	idColumn := l.registered(name).Storage.Columns[0].Name
 	l.eachLink(name, func(path string, values []string) {
-		path, err := url.PathUnescape(path) // iceberg-go writes a local file under its unescaped name
-		require.NoError(l.t, err)
 		file, err := os.Open(path)
 		require.NoError(l.t, err)
 		defer file.Close()

@@ -13,6 +13,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/iceberg-go"
 	icebergcatalog "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
@@ -35,12 +40,15 @@ const (
 )
 
 // BenchmarkExport exports 100,000 files in 1,000 partitions, in turns with the least that any export
-// must do: decode paths and partitions from the manifests, and write the lists durably.
+// must do: decode paths and partitions from the manifests, read each footer, and write the lists durably.
 func BenchmarkExport(b *testing.B) {
 	warehouse := b.TempDir()
 	s := serve(b, b.TempDir(), "--warehouse", warehouse)
 	s.REST("main").CreateNamespace("db")
-	manifests := largeTable(b, s, "t", exportedManifests, exportedPartitions, func(string) {})
+	data := smallDataFile(b)
+	manifests := largeTable(b, s, "t", exportedManifests, exportedPartitions, func(location string) {
+		require.NoError(b, stack.WriteFile(location, data))
+	})
 	storage, err := files.Open(b.Context(), files.Config{Warehouse: warehouse})
 	require.NoError(b, err)
 	var export, floor time.Duration
@@ -60,6 +68,28 @@ func BenchmarkExport(b *testing.B) {
 	b.ReportMetric(float64(floor.Milliseconds())/float64(b.N), "floor-ms")
 	b.ReportMetric(float64(export)/float64(floor), "ratio")
 	s.reportPeak(b)
+}
+
+// smallDataFile has the columns of a largeTable, and one row.
+func smallDataFile(b *testing.B) []byte {
+	var fields []arrow.Field
+	for id := 1; id <= exportedColumns; id++ {
+		ids := arrow.MetadataFrom(map[string]string{"PARQUET:field_id": strconv.Itoa(id)})
+		fields = append(fields, arrow.Field{Name: fmt.Sprint("c", id), Type: arrow.PrimitiveTypes.Int64, Nullable: true, Metadata: ids})
+	}
+	rows, err := array.TableFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), []string{"[{}]"})
+	require.NoError(b, err)
+	var data bytes.Buffer
+	require.NoError(b, pqarrow.WriteTable(rows, &data, 1, nil, pqarrow.DefaultWriterProps()))
+	return data.Bytes()
+}
+
+func readFooter(location string) error {
+	reader, err := file.OpenParquetFile(stack.LocalPath(location), false)
+	if err != nil {
+		return err
+	}
+	return reader.Close()
 }
 
 func (s *server) reportPeak(b *testing.B) {
@@ -134,7 +164,11 @@ func listByHand(b *testing.B, storage *files.Store, manifests []string) error {
 						} `avro:"partition"`
 					} `avro:"data_file"`
 				}
-				if err = reader.Decode(&entry); err == nil {
+				err = reader.Decode(&entry)
+				if err == nil {
+					err = readFooter(entry.File.Path)
+				}
+				if err == nil {
 					mu.Lock()
 					lists[*entry.File.Partition.C1] = append(append(lists[*entry.File.Partition.C1], entry.File.Path...), '\n')
 					mu.Unlock()

@@ -13,7 +13,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 )
 
-// constantOf returns what Iceberg reads for a field that the file lacks, or nil for null.
+// constantOf returns what Iceberg reads for a field that the file lacks or is partitioned by, or nil for null.
 func (s *source) constantOf(field *metadata.Field, path string) (*value, error) {
 	partition, isPartition := s.identities[field.ID]
 	text := partition.Text

@@ -1,5 +1,5 @@
-// Package datafile reads one data file of an Iceberg table as Iceberg does. It tells whether a Hive reader
-// would get the same rows, holds the rows to conditions, and rewrites the file.
+// Package datafile reads one data file of an Iceberg table as Iceberg's Java reader does. It shows the rows,
+// tells whether a Hive reader would get the same, holds them to conditions, and rewrites the file.
 //
 // Files are read in a child process, column by column, through Arrow's Parquet package. The package may
 // import catalog, its internal packages and storage.
@@ -27,29 +27,20 @@ func init() { isolated.Serve(childName, work) }
 type Table struct {
 	table  *metadata.Table
 	reader *isolated.Reader[job, outcome]
-	// doubtsParquet means that some Parquet file may be misread. orcReason is why any ORC file may.
-	doubtsParquet bool
-	orcReason     string
+	// orcReason is why any ORC file may be misread.
+	orcReason string
 }
 
 // Open does no I/O. One child process is started when first needed, and serves all calls until Close.
 func Open(ctx context.Context, storage *files.Store, file *metafile.File) *Table {
 	return &Table{
 		table: file.Table, reader: isolated.New[job, outcome](ctx, childName, storage),
-		doubtsParquet: doubtsParquet(file.Table), orcReason: orcReason(file.Table),
+		orcReason: orcReason(file.Table),
 	}
 }
 
 // Close ends the child process.
 func (t *Table) Close() { t.reader.Close() }
-
-// NeedsInspection is false if the metadata alone proves that Misread is "" for every file of that format.
-func (t *Table) NeedsInspection(format manifest.Format) bool {
-	if format == manifest.Parquet {
-		return t.doubtsParquet
-	}
-	return format != manifest.ORC || t.orcReason != ""
-}
 
 // Misread says why a Hive reader that has the table's current schema would get other rows from a data
 // file than Iceberg does (deletes aside), or returns "". hivePartitions holds the ids of the top-level

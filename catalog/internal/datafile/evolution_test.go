@@ -54,7 +54,6 @@ func TestEvolution(t *testing.T) {
 			l, meta := shared.in(t), tableWith(c.written, c.current)
 			data := l.write(c.written, c.rows)
 			require.Equal(t, c.reason, l.misread(meta, data))
-			require.True(t, c.reason == "" || l.open(meta).NeedsInspection(manifest.Parquet))
 			require.JSONEq(t, c.want, l.rewrite(meta, data))
 
 			written, rows, err := l.rewriteToFiles(meta, data)

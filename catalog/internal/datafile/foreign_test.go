@@ -39,10 +39,11 @@ func TestNameMapping(t *testing.T) {
 	require.Equal(t, "the column b has the name of a stored column that has no field id", l.misread(unmapped, data))
 	require.JSONEq(t, `[{"a":1,"b":null},{"a":null,"b":null}]`, l.rewrite(unmapped, data))
 
-	for reason, meta := range map[string]*metadata.Table{withoutIDs: tableWith(flat), "only in another case": l.mapped("1:A:int")} {
+	for reason, meta := range map[string]*metadata.Table{withoutIDs: tableWith("1:b:int 2:a:int"), "only in another case": l.mapped("1:A:int")} {
 		require.Contains(t, l.misread(meta, data), reason)
 		requireRefusal(l, reason, meta, data)
 	}
+	require.JSONEq(t, flatRows, l.rewrite(tableWith(flat), data), "by position and by name come to the same")
 	broken := tableWith(flat)
 	broken.Properties[metadata.NameMappingProperty] = "{"
 	requireRefusal(l, "is no name mapping", broken, data)

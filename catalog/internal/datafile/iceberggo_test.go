@@ -58,7 +58,7 @@ func TestATableThatIcebergGoWrote(t *testing.T) {
 	require.NoError(t, tx.CommitEqualityDeletes(t.Context(), []int{2}, func(yield func(arrow.RecordBatch, error) bool) { yield(keys, nil) }, nil))
 	require.NoError(t, tx.UpdateSchema(true, false).AddColumn([]string{"c"}, iceberg.PrimitiveTypes.String, "", false, nil).Commit())
 	meta, entries := l.staged(tx)
-	require.False(t, l.open(meta).NeedsInspection(manifest.Parquet))
+	require.Empty(t, l.misread(meta, entries[0]))
 	require.JSONEq(t, `[{"a":null,"b":-3,"c":null}]`, l.rewrite(meta, entries[0], entries[1:]...))
 }
 

@@ -22,6 +22,8 @@ type job struct {
 	Rules          []Rule
 	// FirstBroken picks the rows to rewrite: those whose first broken rule has this number, from 1.
 	FirstBroken int
+	// MaxRows and MaxBytes bound the rows to show.
+	MaxRows, MaxBytes int
 }
 
 type task int
@@ -30,6 +32,8 @@ const (
 	judging task = iota
 	rewriting
 	examining
+	showing
+	identifying
 )
 
 type identity struct {
@@ -49,6 +53,8 @@ type outcome struct {
 	Reason   string
 	Rows     int64
 	Findings []finding
+	Head     Head
+	LacksIDs bool
 }
 
 // work does a job, in the child process.
@@ -57,36 +63,53 @@ func work(host *isolated.Host, j job) (out outcome, err error) {
 	if err != nil {
 		return out, err
 	}
-	switch data.identities = j.Identities; j.Task {
+	data.identities = j.Identities
+	data.identifyByPosition(j.Fields)
+	switch j.Task {
 	case rewriting:
 		out.Rows, err = rewrite(host, j, data)
 	case examining:
 		return examine(host, j, data)
+	case showing:
+		out.Head, err = readHead(host, j, data)
+	case identifying:
+		out.LacksIDs = !data.hasIDs
 	case judging:
 		out.Reason = data.misread(j.Fields, j.HivePartitions)
+		if out.Reason == "" {
+			out.Reason, err = data.misreadIdentities(j)
+		}
 	}
 	return out, err
 }
 
 func (t *Table) newJob(data *manifest.Entry) (job, error) {
-	j := job{
+	identities, err := identitiesOf(t.table, data)
+	if err != nil {
+		return job{}, err
+	}
+	return job{
 		Path: data.Path, Rows: data.Rows, Fields: t.table.CurrentSchema().Fields,
-		NameMapping: t.table.Properties[metadata.NameMappingProperty], Identities: map[int]identity{},
+		NameMapping: t.table.Properties[metadata.NameMappingProperty], Identities: identities,
+	}, checkReadable(data, "it")
+}
+
+func identitiesOf(table *metadata.Table, data *manifest.Entry) (map[int]identity, error) {
+	spec, values := data.Partition.Values(table)
+	if spec == nil {
+		return nil, invalid("its partition does not fit the table's spec %d", data.Partition.SpecID)
 	}
-	spec, values := t.table.Spec(int(data.Partition.SpecID)), data.Partition.Values()
-	if spec == nil || len(spec.Fields) != len(values) {
-		return j, invalid("its partition does not fit the table's spec %d", data.Partition.SpecID)
-	}
+	identities := map[int]identity{}
 	for i, field := range spec.Fields {
 		switch {
 		case field.Transform != "identity":
 		case values[i] == nil:
-			j.Identities[field.SourceID] = identity{IsNull: true}
+			identities[field.SourceID] = identity{IsNull: true}
 		default:
-			j.Identities[field.SourceID] = identity{Text: *values[i]}
+			identities[field.SourceID] = identity{Text: *values[i]}
 		}
 	}
-	return j, checkReadable(data, "it")
+	return identities, nil
 }
 
 func checkReadable(file *manifest.Entry, subject string) error {

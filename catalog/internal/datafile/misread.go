@@ -9,7 +9,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 )
 
-const withoutIDs = "the columns have no field ids and the table has no name mapping, so that Iceberg's readers disagree"
+const withoutIDs = "the columns have no field ids and the table has no name mapping (" + metadata.NameMappingProperty +
+	"), so that Iceberg's readers disagree"
 
 // misread compares what a reader finds by name with what Iceberg finds by id.
 func (s *source) misread(fields []*metadata.Field, hivePartitions []int) string {

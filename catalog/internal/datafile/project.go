@@ -49,6 +49,9 @@ func (s *source) projectIn(parent *node, fields []*metadata.Field, outer column)
 		c := outer
 		c.path += field.Name
 		found, problem := parent.find(i, field, c.path)
+		if _, isPartition := s.identities[field.ID]; isPartition {
+			found, problem = nil, "" // as in Java's reader, the manifest overrules the file
+		}
 		if problem != "" {
 			return nil, invalid("%s", problem)
 		}

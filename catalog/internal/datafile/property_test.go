@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 )
 
@@ -136,6 +135,6 @@ func TestAnyNestedEvolutionGivesIcebergsRows(t *testing.T) {
 		}
 		data := l.writeArrow(l.arrowSchema(meta.Schemas[0], true), asJSON(rows))
 		require.JSONEq(t, asJSON(want), l.rewrite(meta, data, l.vector(data.Path, deleted...)))
-		require.True(t, l.open(meta).NeedsInspection(manifest.Parquet) || l.misread(meta, data) == "")
+		require.JSONEq(t, asJSON(want), l.head(meta, data, l.vector(data.Path, deleted...)))
 	})
 }

@@ -26,7 +26,7 @@ type source struct {
 	root   *node
 	leaves int
 	hasIDs bool
-	// isMapped means that the ids come from the table's name mapping.
+	// isMapped means that the ids come from the table's name mapping, or from the order of the columns.
 	isMapped   bool
 	identities map[int]identity
 }
@@ -68,6 +68,25 @@ func openSource(host *isolated.Host, path, nameMapping string) (*source, error) 
 		s.root.applyMapping(mapping)
 	}
 	return s, nil
+}
+
+// identifyByPosition gives ids to a file that has none, in a table without a name mapping. Iceberg's Java reader
+// then counts the columns from 1, and other readers go by name. So it does nothing unless both come to the same.
+func (s *source) identifyByPosition(fields []*metadata.Field) {
+	if s.hasIDs || s.isMapped {
+		return
+	}
+	for i, child := range s.root.children {
+		byID := slices.IndexFunc(fields, func(field *metadata.Field) bool { return field.ID == i+1 })
+		byName := slices.IndexFunc(fields, func(field *metadata.Field) bool { return field.Name == child.name })
+		if byID != byName || byID >= 0 && child.kind != metadata.Primitive {
+			return
+		}
+	}
+	for i, child := range s.root.children {
+		child.id = i + 1
+	}
+	s.isMapped = true
 }
 
 func (s *source) addChildren(parent *node, group *schema.GroupNode, def, rep int16) {

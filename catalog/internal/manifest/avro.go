@@ -21,12 +21,12 @@ type record = map[string]any
 type layout record
 
 func parseLayout(text []byte) (layout, error) {
-	var l layout
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	if err := decoder.Decode(&l); err != nil {
+	l, err := decodeLayout(text)
+	if err != nil {
 		return nil, err
 	}
+	nameByID(l, entryNames)
+	nameByID(l.dataFile(), fileNames)
 	if fieldType(l.dataFile(), "partition") == nil {
 		return nil, errors.New("its schema is not that of a manifest")
 	}
@@ -53,24 +53,25 @@ func findField(recordType record, name string) record {
 }
 
 func fieldType(recordType record, name string) record {
-	fieldType, _ := findField(recordType, name)["type"].(record)
-	return fieldType
+	return typeOf(findField(recordType, name)["type"])
 }
 
 func (l layout) dataFile() record { return fieldType(l, "data_file") }
 
 // keepFields drops the other fields of data_file, which a reader then skips.
-func (l layout) keepFields(names []string) {
-	var kept []any
-	for _, field := range fieldsOf(l.dataFile()) {
+func (l layout) keepFields(names []string) { keepFields(l.dataFile(), names) }
+
+func keepFields(recordType record, names []string) {
+	kept := []any{}
+	for _, field := range fieldsOf(recordType) {
 		if name, _ := field["name"].(string); slices.Contains(names, name) {
 			kept = append(kept, field)
 		}
 	}
-	l.dataFile()["fields"] = kept
+	recordType["fields"] = kept
 }
 
-// upgrade adds the fields that a later format version needs.
+// upgrade adds the fields that a format version needs, and that an earlier one or the writer left out.
 func (l layout) upgrade(version int, deletes bool) {
 	optionalLong := []any{"null", "long"}
 	add := func(recordType record, name string, id int, kind, initial any) {
@@ -85,6 +86,7 @@ func (l layout) upgrade(version int, deletes bool) {
 		}
 		recordType["fields"] = slices.Insert(fields, at, any(record{"name": name, "field-id": id, "type": kind, "default": initial}))
 	}
+	add(l, "snapshot_id", 1, optionalLong, nil)
 	if version >= 2 {
 		add(l, "sequence_number", 3, optionalLong, nil)
 		add(l, "file_sequence_number", 4, optionalLong, nil)
@@ -102,7 +104,7 @@ func (l layout) rawSchema() (*avro.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return avro.Parse(string(text))
+	return avro.Parse(string(text), anyNames)
 }
 
 func withoutLogicalTypes(node any) any {
@@ -125,7 +127,7 @@ func withoutLogicalTypes(node any) any {
 	return node
 }
 
-// source is an open manifest.
+// source is an open manifest or list.
 type source struct {
 	*ocf.Reader
 	layout layout
@@ -133,24 +135,15 @@ type source struct {
 }
 
 // openManifest opens a manifest to be read with its own layout, after edit has changed that.
-func openManifest(data []byte, edit func(layout)) (s source, err error) {
-	s.Reader, err = ocf.NewReader(bytes.NewReader(data), ocf.WithReaderSchemaFunc(func(r *ocf.Reader) (*avro.Schema, error) {
-		var err error
-		if s.layout, err = parseLayout(r.Metadata()["avro.schema"]); err != nil {
-			return nil, err
-		}
-		edit(s.layout)
-		s.schema, err = s.layout.rawSchema()
-		return s.schema, err
-	}))
-	return s, err
+func openManifest(data []byte, edit func(layout)) (source, error) {
+	return openFile(data, parseLayout, edit)
 }
 
 // each calls fn with every entry and its position.
 func (s source) each(fn func(position int, entry, file record) error) error {
 	for position := 0; ; position++ {
 		var entry record
-		if err := s.Decode(&entry); errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		if err := s.Decode(&entry); isEnd(err) {
 			return nil
 		} else if err != nil {
 			return err
@@ -162,12 +155,15 @@ func (s source) each(fn func(position int, entry, file record) error) error {
 	}
 }
 
+func isEnd(err error) bool { return errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) }
+
 // encodeFile writes records with schema, under a header that declares schemaText.
 func encodeFile(schema *avro.Schema, schemaText string, header map[string][]byte, write func(encode func(any) error) error) ([]byte, error) {
 	header = maps.Clone(header)
 	maps.DeleteFunc(header, func(key string, _ []byte) bool { return strings.HasPrefix(key, "avro.") })
 	var buf bytes.Buffer
-	w, err := ocf.NewWriter(&buf, schema, ocf.WithSchema(schemaText), ocf.WithMetadata(header), ocf.WithCodec(ocf.DeflateCodec(flate.BestSpeed)))
+	w, err := ocf.NewWriter(&buf, schema, ocf.WithSchema(schemaText), ocf.WithSchemaOpts(anyNames),
+		ocf.WithMetadata(header), ocf.WithCodec(ocf.DeflateCodec(flate.BestSpeed)))
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,10 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
+	"encoding/json"
 	"slices"
 
 	"github.com/apache/iceberg-go"
@@ -25,13 +27,37 @@ func narrowBounds(wide *[]iceberg.FieldSummary, fields []partitionField, tuples 
 		summary := &narrow[i]
 		if len(values) == 0 {
 			summary.ContainsNull, summary.LowerBound, summary.UpperBound = true, nil, nil
-		} else if field.logicalType != "uuid" {
+		} else if field.logicalType != "uuid" && !field.isInMillis() {
 			setBounds(summary, values, func(v string) []byte { return append([]byte{}, v...) })
 			setBounds(summary, values, func(v int32) []byte { return binary.LittleEndian.AppendUint32(nil, uint32(v)) })
 			setBounds(summary, values, func(v int64) []byte { return binary.LittleEndian.AppendUint64(nil, uint64(v)) })
 		}
 	}
 	return &narrow
+}
+
+// fieldsInSpecOrder returns the fields of the partition tuple in the order of a list's bounds, or nil if the
+// manifest does not tell it.
+func (s source) fieldsInSpecOrder() (ordered []partitionField) {
+	fields := s.layout.partitionFields()
+	if len(fields) == 1 {
+		return fields
+	}
+	var spec []record
+	decoder := json.NewDecoder(bytes.NewReader(s.Metadata()["partition-spec"]))
+	decoder.UseNumber()
+	if decoder.Decode(&spec) != nil {
+		return nil
+	}
+	for i, field := range spec {
+		id := fieldID(field, firstPartitionFieldID+i)
+		at := slices.IndexFunc(fields, func(f partitionField) bool { return f.id == id })
+		if at < 0 {
+			return nil
+		}
+		ordered = append(ordered, fields[at])
+	}
+	return ordered
 }
 
 // setBounds does nothing unless all values are of type T.

@@ -128,7 +128,7 @@ func (b *Builder) copyEntries(m *Manifest, original []byte, edits map[int]edit) 
 		})
 	})
 	if b.NarrowsBounds {
-		m.Partitions = narrowBounds(m.Partitions, in.layout.partitionFields(), tuples)
+		m.Partitions = narrowBounds(m.Partitions, in.fieldsInSpecOrder(), tuples)
 	}
 	return data, err
 }

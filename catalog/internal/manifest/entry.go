@@ -118,6 +118,9 @@ func decodeEntries(m *Manifest, data []byte) (entries []*Entry, err error) {
 		if e.Path == "" || (e.Content != Data) != m.HoldsDeletes() {
 			return fmt.Errorf("entry %d has no path, or the wrong kind of content", position)
 		}
+		if raw["status"] == nil || file["record_count"] == nil {
+			return fmt.Errorf("entry %d has no status, or no count of its rows", position)
+		}
 		format, _ := file["file_format"].(string)
 		key, _ := file["key_metadata"].([]byte)
 		e.Format, e.IsEncrypted = Format(strings.ToUpper(format)), len(key) > 0

@@ -1,8 +1,10 @@
 package manifest
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,7 +14,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 )
 
-// Manifest is a row of a manifest list. Counts are -1 where a format 1 writer left them out.
+// Manifest is a row of a manifest list. ReadList gives -1 for counts that a format 1 writer left out.
 type Manifest struct {
 	Path          string                  `avro:"manifest_path"`
 	Length        int64                   `avro:"manifest_length"`
@@ -80,28 +82,91 @@ func (l List) Deletes() (deletes List) {
 	return deletes
 }
 
-func decodeList(data []byte) (List, error) {
-	rows, err := iceberg.ReadManifestList(bytes.NewReader(data))
+// listRow is a Manifest as any writer may have it, with every field optional.
+type listRow struct {
+	Path          string                  `avro:"manifest_path"`
+	Length        int64                   `avro:"manifest_length"`
+	SpecID        int32                   `avro:"partition_spec_id"`
+	Content       int32                   `avro:"content"`
+	Sequence      int64                   `avro:"sequence_number"`
+	MinSequence   int64                   `avro:"min_sequence_number"`
+	SnapshotID    int64                   `avro:"added_snapshot_id"`
+	AddedFiles    *int32                  `avro:"added_files_count"`
+	ExistingFiles *int32                  `avro:"existing_files_count"`
+	DeletedFiles  *int32                  `avro:"deleted_files_count"`
+	AddedRows     *int64                  `avro:"added_rows_count"`
+	ExistingRows  *int64                  `avro:"existing_rows_count"`
+	DeletedRows   *int64                  `avro:"deleted_rows_count"`
+	Partitions    *[]iceberg.FieldSummary `avro:"partitions"`
+	KeyMetadata   *[]byte                 `avro:"key_metadata"`
+	FirstRowID    *int64                  `avro:"first_row_id"`
+}
+
+func countOf[T int32 | int64](count *T) T {
+	if count == nil {
+		return -1
+	}
+	return *count
+}
+
+func parseListLayout(text []byte) (layout, error) {
+	l, err := decodeLayout(text)
 	if err != nil {
 		return nil, err
 	}
-	list := make(List, len(rows))
-	for i, row := range rows {
-		list[i] = &Manifest{
-			Path: row.FilePath(), Length: row.Length(), SpecID: row.PartitionSpecID(), Content: int32(row.ManifestContent()),
-			Sequence: row.SequenceNum(), MinSequence: row.MinSequenceNum(), SnapshotID: row.SnapshotID(),
-			AddedFiles: row.AddedDataFiles(), ExistingFiles: row.ExistingDataFiles(), DeletedFiles: row.DeletedDataFiles(),
-			AddedRows: row.AddedRows(), ExistingRows: row.ExistingRows(), DeletedRows: row.DeletedRows(),
-			FirstRowID: row.FirstRowID(),
-		}
-		if partitions := row.Partitions(); partitions != nil {
-			list[i].Partitions = &partitions
-		}
-		if key := row.KeyMetadata(); key != nil {
-			list[i].KeyMetadata = &key
-		}
+	names := map[int]string{}
+	for _, field := range listFields {
+		names[field.id] = field.name
 	}
-	return list, nil
+	nameByID(l, names)
+	nameByID(summaryType(l), summaryNames)
+	if findField(l, "manifest_path") == nil {
+		return nil, errors.New("its schema is not that of a manifest list")
+	}
+	return l, nil
+}
+
+var summaryNames = map[int]string{509: "contains_null", 518: "contains_nan", 510: "lower_bound", 511: "upper_bound"}
+
+func summaryType(list layout) record { return typeOf(fieldType(list, "partitions")["items"]) }
+
+func keepListFields(l layout) {
+	var names []string
+	for _, field := range listFields {
+		names = append(names, field.name)
+	}
+	keepFields(l, names)
+	if summary := summaryType(l); summary != nil {
+		keepFields(summary, slices.Collect(maps.Values(summaryNames)))
+	}
+}
+
+func decodeList(data []byte) (List, error) {
+	in, err := openFile(data, parseListLayout, keepListFields)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	list := List{}
+	for {
+		var row listRow
+		switch err := in.Decode(&row); {
+		case isEnd(err):
+			return list, nil
+		case err != nil:
+			return nil, err
+		case row.Path == "":
+			return nil, errors.New("a row has no path")
+		}
+		list = append(list, &Manifest{
+			Path: row.Path, Length: row.Length, SpecID: row.SpecID, Content: row.Content,
+			Sequence: row.Sequence, MinSequence: row.MinSequence, SnapshotID: row.SnapshotID,
+			AddedFiles: countOf(row.AddedFiles), AddedRows: countOf(row.AddedRows),
+			ExistingFiles: countOf(row.ExistingFiles), ExistingRows: countOf(row.ExistingRows),
+			DeletedFiles: countOf(row.DeletedFiles), DeletedRows: countOf(row.DeletedRows),
+			Partitions: row.Partitions, KeyMetadata: row.KeyMetadata, FirstRowID: row.FirstRowID,
+		})
+	}
 }
 
 // listFields are the spec's, with the format version that brought each. iceberg-go's writer is not
@@ -156,9 +221,6 @@ func encodeList(list List, version int, snapshot *metadata.Snapshot) ([]byte, er
 	}
 	return encodeFile(schema, text, header, func(encode func(any) error) error {
 		for _, m := range list {
-			if m.AddedFiles < 0 || m.ExistingFiles < 0 || m.DeletedFiles < 0 || m.AddedRows < 0 || m.ExistingRows < 0 || m.DeletedRows < 0 {
-				return fmt.Errorf("%w: the old manifest %s has no counts of its files and rows: rewrite the table's manifests", ErrUnreadable, m.Path)
-			}
 			if err := encode(m); err != nil {
 				return err
 			}

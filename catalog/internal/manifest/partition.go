@@ -18,23 +18,27 @@ import (
 // and however their columns were widened since.
 type Partition struct {
 	SpecID int32
-	// values is a JSON array of texts and nulls.
+	// values is a JSON object with a text for the id of each partition field that is not null.
 	values string
 }
 
+// firstPartitionFieldID is where ids start for writers that give none.
+const firstPartitionFieldID = 1000
+
 // partitionField says how to read one value of a manifest's partition tuple.
 type partitionField struct {
+	id                int
 	name, logicalType string
 }
 
 func (l layout) partitionFields() (fields []partitionField) {
 	named := map[any]string{}
-	for _, field := range fieldsOf(fieldType(l.dataFile(), "partition")) {
+	for i, field := range fieldsOf(fieldType(l.dataFile(), "partition")) {
 		branches, isUnion := field["type"].([]any)
 		if !isUnion {
 			branches = []any{field["type"]}
 		}
-		var read partitionField
+		read := partitionField{id: fieldID(field, firstPartitionFieldID+i)}
 		read.name, _ = field["name"].(string)
 		for _, branch := range branches {
 			switch branch := branch.(type) {
@@ -53,18 +57,27 @@ func (l layout) partitionFields() (fields []partitionField) {
 }
 
 func partitionOf(specID int32, fields []partitionField, tuple record) Partition {
-	values := make([]*string, len(fields))
-	for i, field := range fields {
+	values := make(map[int]string, len(fields))
+	for _, field := range fields {
 		if value := tuple[field.name]; value != nil {
-			values[i] = new(field.text(value))
+			values[field.id] = field.text(value)
 		}
 	}
 	text, _ := json.Marshal(values) // strings cannot fail
 	return Partition{SpecID: specID, values: string(text)}
 }
 
+func (f partitionField) isInMillis() bool {
+	return strings.HasSuffix(f.logicalType, "timestamp-millis")
+}
+
 func (f partitionField) text(value any) string {
 	switch value := value.(type) {
+	case int64:
+		if f.isInMillis() {
+			value *= 1000
+		}
+		return strconv.FormatInt(value, 10)
 	case float32:
 		return f.text(float64(value))
 	case float64:
@@ -87,18 +100,31 @@ func (f partitionField) text(value any) string {
 	return fmt.Sprint(value)
 }
 
-// Values returns a text for each field of the spec, or nil for null. Dates, times and decimals are
-// the integers that store them, and bytes are in hexadecimal.
-func (p Partition) Values() (values []*string) {
-	_ = json.Unmarshal([]byte(p.values), &values) // partitionOf wrote it
-	return values
+// Values returns the partition's spec, and a text for each of its fields, or nil for null. Dates, times and
+// decimals are the integers that store them, and bytes are in hexadecimal. The spec is nil if the table has
+// none that fits.
+func (p Partition) Values(table *metadata.Table) (spec *metadata.Spec, values []*string) {
+	spec = table.Spec(int(p.SpecID))
+	if spec == nil {
+		return nil, nil
+	}
+	var byID map[int]*string
+	_ = json.Unmarshal([]byte(p.values), &byID) // partitionOf wrote it
+	for _, field := range spec.Fields {
+		values = append(values, byID[field.FieldID])
+		delete(byID, field.FieldID)
+	}
+	if len(byID) > 0 {
+		return nil, nil
+	}
+	return spec, values
 }
 
 // Describe spells the partition for people, such as day=2026-03-01/region=eu. It is empty for a
 // table without partitions.
 func (p Partition) Describe(table *metadata.Table) string {
-	values, spec := p.Values(), table.Spec(int(p.SpecID))
-	if spec == nil || len(spec.Fields) != len(values) {
+	spec, values := p.Values(table)
+	if spec == nil {
 		return p.values
 	}
 	types := map[int]string{}

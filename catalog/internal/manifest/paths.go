@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 // ReadList reads a manifest list, and keeps nothing.
 func ReadList(ctx context.Context, storage *files.Store, location string) (List, error) {
-	return NewWorkspace(storage).List(ctx, &metadata.Snapshot{ManifestList: location})
+	return NewWorkspace(storage).readList(ctx, location)
 }
 
 // EachPath calls visit with the path of each live file of a manifest, and keeps nothing.

@@ -58,21 +58,34 @@ func (w *Workspace) List(ctx context.Context, snapshot *metadata.Snapshot) (List
 	switch {
 	case snapshot == nil:
 		return nil, nil
-	case snapshot.ManifestList == "" || snapshot.KeyID != "":
-		return nil, fmt.Errorf("%w: snapshot %d is encrypted or has no manifest list", ErrUnreadable, snapshot.ID)
+	case snapshot.KeyID != "":
+		return nil, fmt.Errorf("%w: snapshot %d is encrypted", ErrUnreadable, snapshot.ID)
+	case snapshot.ManifestList == "":
+		return w.listEmbedded(ctx, snapshot)
 	}
 	if list, ok := w.lists[snapshot.ManifestList]; ok {
 		return list, nil
 	}
-	data, err := w.read(ctx, snapshot.ManifestList)
+	list, err := w.readList(ctx, snapshot.ManifestList)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.completeRows(ctx, list); err != nil {
+		return nil, err
+	}
+	w.remember(snapshot.ManifestList, list)
+	return list, nil
+}
+
+func (w *Workspace) readList(ctx context.Context, location string) (List, error) {
+	data, err := w.read(ctx, location)
 	if err != nil {
 		return nil, err
 	}
 	list, err := decodeList(data)
 	if err != nil {
-		return nil, damaged(snapshot.ManifestList, err)
+		return nil, damaged(location, err)
 	}
-	w.remember(snapshot.ManifestList, list)
 	return list, nil
 }
 

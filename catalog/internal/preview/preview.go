@@ -1,38 +1,27 @@
-// Package preview reads the first rows of an Iceberg table, through iceberg-go and Arrow in a child
-// process.
+// Package preview reads the first rows of an Iceberg table, with the reader that checks and exports use.
 package preview
 
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/internal/isolated"
+	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
+	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 const (
-	childName = "preview"
-	timeLimit = 2 * time.Minute
+	timeLimit    = 2 * time.Minute
+	maxRowsBytes = 16 << 20
 )
-
-func init() { isolated.Serve(childName, scanRows) }
 
 // children bounds how many run at once.
 var children = make(chan struct{}, 4)
-
-type scanJob struct {
-	Metadata []byte
-	Limit    int
-}
-
-type scanOutcome struct {
-	Rows     [][]json.RawMessage
-	TooLarge bool
-}
 
 // Rows returns up to limit rows of a table, with its deletes applied, as one JSON value per column.
 func Rows(ctx context.Context, storage *files.Store, file *metafile.File, limit int) ([][]json.RawMessage, error) {
@@ -47,14 +36,51 @@ func Rows(ctx context.Context, storage *files.Store, file *metafile.File, limit 
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	reader := isolated.New[scanJob, scanOutcome](ctx, childName, storage)
-	defer reader.Close()
-	outcome, err := reader.Run(ctx, scanJob{Metadata: file.JSON, Limit: limit}, nil)
+	rows, err := firstRows(ctx, storage, file, limit)
+	switch kind := catalog.KindOf(err); {
+	case err == nil || kind == catalog.TooLarge:
+		return rows, err
+	case kind == catalog.Internal && errors.Is(err, manifest.ErrUnreadable):
+		return nil, catalog.Errorf(catalog.Invalid, "cannot read the rows: %w", err)
+	}
+	return nil, fmt.Errorf("cannot read the rows: %w", err)
+}
+
+// firstRows opens manifests of data files only until it has enough rows.
+func firstRows(ctx context.Context, storage *files.Store, file *metafile.File, limit int) ([][]json.RawMessage, error) {
+	workspace := manifest.NewWorkspace(storage)
+	list, err := workspace.List(ctx, file.Table.CurrentSnapshot())
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the rows: %w", err)
+		return nil, err
 	}
-	if outcome.TooLarge {
-		return nil, catalog.Errorf(catalog.TooLarge, "the rows are over the limit of %d bytes: ask for %d at most", maxRowsBytes, len(outcome.Rows))
+	deleteFiles, err := workspace.Entries(ctx, list.Deletes())
+	if err != nil {
+		return nil, err
 	}
-	return outcome.Rows, nil
+	deletes := manifest.IndexOf(file.Table, func(*manifest.Entry) bool { return true }, deleteFiles)
+	table := datafile.Open(ctx, storage, file)
+	defer table.Close()
+	var rows [][]json.RawMessage
+	room := maxRowsBytes
+	for _, m := range list.Without(list.Deletes()) {
+		entries, err := workspace.Entries(ctx, manifest.List{m})
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			head, err := table.Head(ctx, entry, deletes.Applying(entry), limit-len(rows), room)
+			if err != nil {
+				return nil, err
+			}
+			rows, room = append(rows, head.Rows...), room-head.Bytes
+			if head.IsTooLarge {
+				return nil, catalog.Errorf(catalog.TooLarge,
+					"the rows are over the limit of %d bytes: ask for %d at most", maxRowsBytes, len(rows))
+			}
+			if len(rows) == limit {
+				return rows, nil
+			}
+		}
+	}
+	return rows, nil
 }

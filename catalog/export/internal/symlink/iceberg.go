@@ -45,6 +45,11 @@ func PlanIceberg(ctx context.Context, storage *files.Store, metadataFile *metafi
 	if !unpartitioned {
 		p.chooseKeys(table, partitions, serde == orcSerDe)
 	}
+	if serde == orcSerDe {
+		if err := p.checkORCPartitions(ctx, storage, table, data); err != nil {
+			return nil, err
+		}
+	}
 	p.group(data, partitions, deletes)
 
 	var columns []metastore.Column
@@ -130,9 +135,13 @@ func (p *Plan) group(data []*manifest.Entry, partitions map[manifest.Partition][
 
 func keyOf(values []string) string { return strings.Join(values, "\x00") }
 
+// Rules numbers the way in which Iceberg's files are read and judged. An export takes over nothing that was found
+// under another number.
+const Rules = 2
+
 // readingOf is a digest of all that decides which rows a data file holds.
 func readingOf(table *metadata.Table, keyIDs []int) string {
-	text := fmt.Appendf(nil, "%v %q", keyIDs, table.Properties[metadata.NameMappingProperty])
+	text := fmt.Appendf(nil, "%d %v %q", Rules, keyIDs, table.Properties[metadata.NameMappingProperty])
 	for _, c := range table.CurrentSchema().Columns() {
 		text = fmt.Appendf(text, " %d %d %q %d %s %q", c.Field.ID, c.ParentID, c.Field.Name, c.Field.Type.Kind, c.Field.Type.Primitive, c.Field.InitialDefault)
 	}

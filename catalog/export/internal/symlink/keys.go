@@ -17,7 +17,7 @@ import (
 const maxValueBytes = 250
 
 // chooseKeys makes Hive partition keys of the table's identity partitions, and gives each partition its
-// values. A column that cannot be one stays an ordinary column, which is right too: Iceberg's files hold it.
+// values. A column that cannot be one stays an ordinary column, and each file is then checked to hold it.
 func (p *Plan) chooseKeys(table *metadata.Table, partitions map[manifest.Partition][]string, byPosition bool) {
 	columns := table.CurrentSchema().Fields
 	valuesByID := map[int]map[manifest.Partition]string{}
@@ -67,10 +67,8 @@ func keyValues(table *metadata.Table, column *metadata.Field, partitions map[man
 	}
 	values, obstacle := make(map[manifest.Partition]string, len(partitions)), ""
 	for key := range partitions {
-		spec, stored, position := table.Spec(int(key.SpecID)), key.Values(), -1
-		if spec != nil && len(spec.Fields) == len(stored) {
-			position = slices.IndexFunc(spec.Fields, func(f metadata.PartitionField) bool { return f.SourceID == column.ID && f.Transform == "identity" })
-		}
+		spec, stored := key.Values(table)
+		position := identityPosition(spec, column.ID)
 		if position < 0 {
 			return nil, "some files were written before the table was partitioned by it"
 		}
@@ -80,6 +78,16 @@ func keyValues(table *metadata.Table, column *metadata.Field, partitions map[man
 		}
 	}
 	return values, obstacle
+}
+
+// identityPosition returns which field of a spec, if there is one, holds a column's own value, or -1.
+func identityPosition(spec *metadata.Spec, columnID int) int {
+	if spec == nil {
+		return -1
+	}
+	return slices.IndexFunc(spec.Fields, func(f metadata.PartitionField) bool {
+		return f.SourceID == columnID && f.Transform == "identity"
+	})
 }
 
 // survives reports whether a partition's text comes back as it is.

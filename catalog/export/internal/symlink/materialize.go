@@ -53,6 +53,7 @@ func (t *tableWriter) materialize(ctx context.Context, drafts []*draft) error {
 }
 
 // inspect returns the affected files, but for those that the drafts can take an earlier rewrite of.
+// Only its footer shows which columns a file has: the metadata of a table that another tool wrote proves nothing.
 func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affected, err error) {
 	var mu sync.Mutex
 	add := func(a affected) {
@@ -65,19 +66,18 @@ func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affec
 	work, ctx := parallel.New(ctx, parallelFiles)
 	for _, d := range drafts {
 		d.rewrites = map[int]*Rewrite{}
-		doubtful := len(d.files) > 0 && t.data.NeedsInspection(d.files[0].entry.Format)
-		rewritten, linked := t.rewrittenBefore(d), map[string]bool{}
-		if doubtful {
-			if linked, err = t.linkedBefore(ctx, d); err != nil {
-				break
-			}
+		rewritten := t.rewrittenBefore(d)
+		var linked map[string]bool
+		linked, err = t.linkedBefore(ctx, d)
+		if err != nil {
+			break
 		}
 		for i, f := range d.files {
 			a := affected{draft: d, index: i, misread: unlistable(f.location)}
 			switch {
 			case len(rewritten) > 0 && rewritten[t.inputOf(f)] != nil:
 				d.rewrites[i] = rewritten[t.inputOf(f)]
-			case a.misread != "" || !doubtful || linked[f.location]:
+			case a.misread != "" || linked[f.location]:
 				add(a)
 			default:
 				work.Go(func() (err error) {
