@@ -105,7 +105,11 @@ func (in *inspection) examineAdded(ctx context.Context, s *subject, after *versi
 	if a.files, err = broughtFiles(ctx, before, after); err != nil {
 		return nil, err
 	}
-	statistics, err := after.workspace.Statistics(ctx, a.files, ids)
+	a.files, err = in.withRemapped(ctx, before, after, a.files, ids)
+	if err != nil {
+		return nil, err
+	}
+	statistics, err := in.statistics(ctx, s, a.files, ids)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 )
 
-// examinedFiles holds a datafile.Examined for each digest of a file, its deletes, a schema and rules.
+// examinedFiles holds a datafile.Examined for each digest of a file, its deletes, a schema and rules, and for
+// a manifest.FileID whether that file lacks field ids.
 type examinedFiles struct{ sync.Map }
 
 // examine reads those of the files that no earlier attempt has read in just this way.

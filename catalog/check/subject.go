@@ -134,8 +134,8 @@ func (in *inspection) earlier(ctx context.Context, s *subject) (*version, error)
 	return v, err
 }
 
-// keepsRows reports whether the change leaves the table's files alone.
-func (in *inspection) keepsRows(ctx context.Context, s *subject) (bool, error) {
+// keepsRows reports whether the change leaves the table's files alone, and how some of its columns are read.
+func (in *inspection) keepsRows(ctx context.Context, s *subject, columns ...string) (bool, error) {
 	after, err := in.after(ctx, s)
 	if err != nil {
 		return false, err
@@ -143,6 +143,15 @@ func (in *inspection) keepsRows(ctx context.Context, s *subject) (bool, error) {
 	before, err := in.earlier(ctx, s)
 	if before == nil {
 		return false, err
+	}
+	var ids []int
+	for _, column := range columns {
+		if field, err := findColumn(after.CurrentSchema(), column); err == nil {
+			ids = append(ids, field.ID)
+		}
+	}
+	if remaps(before, after, ids) {
+		return false, nil
 	}
 	return len(before.list.Without(after.list))+len(after.list.Without(before.list)) == 0, nil
 }

@@ -61,7 +61,7 @@ func (in *inspection) countRows(ctx context.Context, v *version) (rows int64, er
 }
 
 func (in *inspection) checkFreshness(ctx context.Context, s *subject, c *policy.Check) (finding, error) {
-	if keeps, err := in.keepsRows(ctx, s); keeps || err != nil {
+	if keeps, err := in.keepsRows(ctx, s, c.Columns...); keeps || err != nil {
 		return passed(rowsKept), err
 	}
 	v, column := s.versions[1], c.Columns[0]
@@ -77,7 +77,7 @@ func (in *inspection) checkFreshness(ctx context.Context, s *subject, c *policy.
 	isFresh := func() bool { return newest != nil && !lastInstant(*newest, t.Primitive).Before(cutoff) }
 	// Writers list their newest manifest first.
 	for _, m := range v.list.Without(v.list.Deletes()) {
-		greatest, err := in.greatestIn(ctx, v, m, t)
+		greatest, err := in.greatestIn(ctx, s, m, t)
 		if err != nil {
 			return finding{}, err
 		} else if newest = greater(newest, greatest); isFresh() {
@@ -109,12 +109,13 @@ func greater(a, b *int64) *int64 {
 }
 
 // greatestIn reads only the files that have no bound, or have deletes and the greatest bound so far.
-func (in *inspection) greatestIn(ctx context.Context, v *version, m *manifest.Manifest, t *datafile.Test) (greatest *int64, err error) {
+func (in *inspection) greatestIn(ctx context.Context, s *subject, m *manifest.Manifest, t *datafile.Test) (greatest *int64, err error) {
+	v := s.versions[1]
 	files, err := v.workspace.Entries(ctx, manifest.List{m})
 	if err != nil {
 		return nil, err
 	}
-	statistics, err := v.workspace.Statistics(ctx, files, []int{t.FieldID})
+	statistics, err := in.statistics(ctx, s, files, []int{t.FieldID})
 	if err != nil {
 		return nil, err
 	}
