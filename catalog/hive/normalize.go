@@ -89,6 +89,7 @@ func Normalize(table *metastore.Table) (err error) {
 	case hasMode && mode != sharedFiles:
 		return catalog.Errorf(catalog.Invalid, "the property %s is %.40q, and can only be %s", filesParameter, mode, sharedFiles)
 	}
+	table.Storage = writableAgain(table.Storage)
 	table.Storage.SortColumns = normalOrder(table.Storage.SortColumns)
 	columns, err := normalColumns(slices.Concat(table.Storage.Columns, table.PartitionKeys))
 	if err == nil {

@@ -118,6 +118,9 @@ func (s *Service) present(ctx context.Context, t *target, table *hivetable.Table
 		if !t.isBranch() || !table.IsIsolated() && root != "" && root != hivetable.DataLocation(&table.Table) {
 			presented.Type = metastore.ExternalTable // which engines do not truncate, and Trino does not write
 		}
+		if !t.isBranch() && !table.IsDelta() {
+			presented.Storage = readOnly(presented.Storage)
+		}
 	}
 	presented.Name, presented.Database, presented.Catalog = t.Name, t.Database, t.Catalog
 	return presented, err

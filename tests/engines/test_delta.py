@@ -4,11 +4,13 @@ import json
 import sys
 
 import pytest
+from trino.exceptions import TrinoQueryError
 
 from harness import provided, spark_process
 from harness.documented import ThriftTarget
 from harness.hive_tables import ROWS, check_isolation, contents
 from harness.minio import BUCKET
+from harness.spark_process import SparkError
 
 OLD = [1, 2, 3]
 
@@ -53,6 +55,18 @@ def test_trino(trino_delta, lake, unique):
     history = sql(f'SELECT version, operation FROM {unique}."parts$history"')
     assert history[4] == (4, "RESTORE")
     assert [version for version, _ in history] == list(range(8))
+
+
+def test_trino_reads_a_tag_and_cannot_write_it(trino_delta, lake, unique):
+    sql, tag = trino_delta, f"{unique}__old{unique}"
+    sql(f"CREATE SCHEMA {unique}")
+    sql(f"CREATE TABLE {unique}.t WITH (column_mapping_mode = 'name') AS {ROWS}")
+    lake.server.tarn("tag", "create", f"old{unique}")
+
+    with pytest.raises(TrinoQueryError, match="writeToABranch"):
+        sql(f"INSERT INTO {tag}.t VALUES (9, 'eu')")
+
+    assert contents(sql, tag, ["t"]) == {"t": OLD}
 
 
 def test_an_export_has_the_live_files(trino, trino_delta, lake, unique):
@@ -101,7 +115,10 @@ def test_spark(spark_delta, tarn, unique):
         to = json.loads(tarn("table", "show", f"{unique}.parts", "--json"))["location"]
         to = to.split("/hive/main/")[0] + f"/exports-{unique}"
         tarn("export", "symlink", "main", "--table", f"{unique}.parts", "--to", to)
-    sql(f"INSERT INTO {unique}__old{unique}.dropped VALUES (9, 'eu')")
+    tag = f"{unique}__old{unique}"
+    for statement in (f"INSERT INTO {tag}.dropped VALUES (9, 'eu')", f"DELETE FROM {tag}.parts"):
+        with pytest.raises(SparkError, match="(?i)writeToABranch"):
+            sql(statement)
     assert contents(sql, f"{unique}@old{unique}") == before
 
 

@@ -39,10 +39,34 @@ def test_a_tag_refuses_writes(spark_hive, trino_hive, tarn, unique):
             spark_hive(statement)
     with pytest.raises(SparkError, match="TRUNCATE TABLE on external tables"):
         spark_hive(f"TRUNCATE TABLE {tag}.t")
-    # Spark tells no metastore of this one, so it can only be undone.
-    spark_hive(f"INSERT OVERWRITE {tag}.t VALUES (4, 'eu')")
 
     assert contents(spark_hive, tag) == contents(spark_hive, db) == {"t": [1, 2, 3]}
+
+
+def test_spark_cannot_insert_into_a_tag(spark_hive, tarn, unique):
+    sql, db, tag = spark_hive, unique, f"{unique}__old{unique}"
+    tables = {
+        "plain": "USING parquet",
+        "parts": "USING parquet PARTITIONED BY (region)",
+        "serde": "STORED AS parquet",
+        "serde_parts": "STORED AS parquet PARTITIONED BY (region)",
+        "text": "STORED AS textfile",
+        "text_parts": "STORED AS textfile PARTITIONED BY (region)",
+    }
+    sql(f"CREATE DATABASE {db}")
+    for name, stored in tables.items():
+        sql(f"CREATE TABLE {db}.{name} {stored} AS SELECT 1 AS id, 'eu' AS region")
+    tarn("tag", "create", f"old{db}")
+
+    for name in tables:
+        for verb in ("INTO", "OVERWRITE"):
+            with pytest.raises(SparkError, match="(?i)write to a branch|only a branch takes"):
+                sql(f"INSERT {verb} {tag}.{name} VALUES (4, 'eu')")
+
+    assert contents(sql, tag, list(tables)) == {name: [1] for name in tables}
+    sql(f"CREATE TABLE {db}.copied LIKE {tag}.plain")
+    sql(f"INSERT INTO {db}.copied SELECT * FROM {tag}.plain")
+    assert sql.rows(db, "copied") == [(1, "eu")]
 
 
 def test_an_acid_table_is_refused(trino_hive, spark_hive, unique):

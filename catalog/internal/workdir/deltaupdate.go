@@ -64,12 +64,20 @@ func (u *deltaUpdate) run(ctx context.Context, discard bool) (err error) {
 	} else if name != "" {
 		return errStartOver
 	}
+	if !u.place.isBranch {
+		// A log that Tarn cannot read may still be one that an engine can.
+		if err := u.listReadOnly(ctx); err != nil && !catalog.KindOf(err).IsRefusal() {
+			return err
+		}
+	}
 	u.tip = u.found.log(u.dir.Path).Newest(delta.Commit)
 	tip := delta.CommitName(u.tip)
 	if u.tip == delta.NoVersion || len(u.found.newCommits()) == 0 && u.found.known[tip].Stored == u.listed[tip].Stored {
 		err = u.extend(discard)
-	} else {
+	} else if u.place.isBranch {
 		err = u.restore(ctx, discard)
+	} else {
+		return errStartOver
 	}
 	if err == nil {
 		err = u.apply(ctx)

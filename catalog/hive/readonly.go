@@ -1,0 +1,55 @@
+package hive
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+)
+
+// Spark writes a table's files without a word to the metastore, and takes the parameters of its SerDe for
+// options. So a tag's or commit's tables get a value that it cannot parse, and shows, for two options that
+// only a write reads. The first is read before an overwrite deletes anything. Spark replaces it in the
+// partitioned tables of Hive's own formats, where the second stops the job before it starts.
+var writeOptions = []string{"partitionOverwriteMode", "maxRecordsPerFile"}
+
+const (
+	readOnlyValue = "a tag or commit is read-only: write to a branch"
+	// ownOption starts the name under which a table's own value is kept meanwhile.
+	ownOption = "tarn.own."
+)
+
+func isWriteOption(name string) bool {
+	return slices.ContainsFunc(writeOptions, func(option string) bool { return strings.EqualFold(option, name) })
+}
+
+// readOnly returns storage that Spark refuses to write.
+func readOnly(storage metastore.Storage) metastore.Storage {
+	parameters := map[string]string{}
+	for name, value := range storage.SerDe.Parameters {
+		if isWriteOption(name) {
+			name = ownOption + name
+		}
+		parameters[name] = value
+	}
+	for _, option := range writeOptions {
+		parameters[option] = readOnlyValue
+	}
+	storage.SerDe.Parameters = parameters
+	return storage
+}
+
+// writableAgain undoes readOnly in a definition that was copied from a tag, as by CREATE TABLE LIKE.
+func writableAgain(storage metastore.Storage) metastore.Storage {
+	parameters := maps.Clone(storage.SerDe.Parameters)
+	maps.DeleteFunc(parameters, func(_, value string) bool { return value == readOnlyValue })
+	for name, value := range storage.SerDe.Parameters {
+		if option, isOwn := strings.CutPrefix(name, ownOption); isOwn && isWriteOption(option) {
+			delete(parameters, name)
+			parameters[option] = value
+		}
+	}
+	storage.SerDe.Parameters = parameters
+	return storage
+}
