@@ -41,11 +41,10 @@ func (m *Merger) Restore(ctx context.Context, name catalog.Name, from versioning
 		} else if err := a.checkRights(); err != nil {
 			return err
 		}
-		err := a.carryOut(ctx)
-		if err == nil && len(a.changes) == 0 {
-			a.note("On %s, %s is already as it was at %s.", a.branch, what, from)
+		if err := a.carryOut(ctx); err != nil {
+			return err
 		}
-		return err
+		return a.reportRestored(ctx, name, what)
 	})
 }
 
