@@ -149,6 +149,12 @@ func (s *Store) DeleteRef(ctx context.Context, kind RefKind, name, author string
 // DeleteExpired deletes the refs whose time to live has run out, and returns them. It also deletes
 // old receipts.
 func (s *Store) DeleteExpired(ctx context.Context) ([]Ref, error) {
+	return s.DeleteExpiredAfter(ctx, func(context.Context, Ref) error { return nil })
+}
+
+// DeleteExpiredAfter is DeleteExpired, but first calls prepare for each ref. One for which that fails
+// stays, and is named in the error.
+func (s *Store) DeleteExpiredAfter(ctx context.Context, prepare func(context.Context, Ref) error) ([]Ref, error) {
 	// Twice the lifetime allows for servers whose clocks differ.
 	if err := s.db.DeleteReceipts(ctx, s.now().Add(-2*ReceiptLifetime)); err != nil {
 		return nil, err
@@ -158,7 +164,14 @@ func (s *Store) DeleteExpired(ctx context.Context) ([]Ref, error) {
 		return nil, err
 	}
 	var deleted []Ref
+	var kept error
 	for _, row := range rows {
+		if err := prepare(ctx, refOf(row)); errors.Is(err, ErrUnknownRevision) {
+			continue // another server was first
+		} else if err != nil {
+			kept = errors.Join(kept, fmt.Errorf("%s stays for now: %w", row.Name, err))
+			continue
+		}
 		err := s.lockRef(ctx, row.Name, func(ctx context.Context, locked *postgres.LockedRef) error {
 			if locked.ExpiresAt == nil || locked.ExpiresAt.After(s.now()) {
 				return unknownRef(row.Name) // a new ref has taken the name
@@ -172,7 +185,7 @@ func (s *Store) DeleteExpired(ctx context.Context) ([]Ref, error) {
 			return deleted, err
 		}
 	}
-	return deleted, nil
+	return deleted, kept
 }
 
 func (s *Store) lockRef(ctx context.Context, name string, fn func(context.Context, *postgres.LockedRef) error) error {

@@ -135,7 +135,7 @@ func (b *backend) close() (err error) {
 
 func (b *backend) expireBranches(log *slog.Logger) func(context.Context) error {
 	return func(ctx context.Context) error {
-		deleted, err := b.store.DeleteExpired(ctx)
+		deleted, err := b.store.DeleteExpiredAfter(ctx, b.hive.RecordAll)
 		for _, ref := range deleted {
 			log.Info("deleted an expired branch", "name", ref.Name, "head", ref.Head.String())
 		}
