@@ -49,7 +49,11 @@ func (d *door) record(r *request) (client.Status, error) {
 		ids = append(ids, table.Entry.ID)
 	}
 	r.setNote(body.Note)
-	statuses, err := d.Hive.Directories().Record(r.ctx, branch, ids...)
+	record := d.Hive.Directories().Record
+	if body.Force {
+		record = d.Hive.Directories().ForceRecord
+	}
+	statuses, err := record(r.ctx, branch, ids...)
 	return present.Status(branch.Ref.Name, statuses), err
 }
 

@@ -67,6 +67,9 @@ func (s *Service) AlterTable(ctx context.Context, at Address, request Alteration
 	if err := s.relocate(ctx, to, table, &request.Table, renames); err != nil {
 		return err
 	}
+	if !renames && len(table.PartitionKeys) == 0 {
+		change.Reports = tableReports(table, &request.Table)
+	}
 	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
 		if value := e.Parameters[request.ExpectedKey]; request.ExpectedKey != "" && value != request.ExpectedValue {
 			return errModified(request.ExpectedKey, value, request.ExpectedValue)
@@ -150,7 +153,10 @@ func (s *Service) relocate(ctx context.Context, to *target, table *hivetable.Tab
 		if err := cmp.Or(checkChoice(ctx, location), s.dirs.CheckLocation(location)); err != nil {
 			return err
 		}
-		return s.dirs.CheckShared(ctx, table.Reader, location)
+		if err := s.dirs.CheckShared(ctx, table.Reader, location); err != nil {
+			return err
+		}
+		return s.dirs.Keep(ctx, location)
 	}
 	return nil
 }

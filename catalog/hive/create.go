@@ -99,10 +99,29 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 	if err := s.dirs.MakeWay(ctx, t.reader, hivetable.DataLocation(&created.Table)); err != nil {
 		return err
 	}
-	if err := s.makeLocalFolder(ctx, hivetable.DataLocation(&created.Table)); err != nil {
-		return err
+	if !created.IsView() {
+		if err := s.prepareShared(ctx, created); err != nil {
+			return err
+		}
 	}
 	return s.write(ctx, t, write)
+}
+
+// prepareShared readies the folder of a new shared table. Only an external one, or one with a location of
+// its own choice, is meant to take in what is there.
+func (s *Service) prepareShared(ctx context.Context, created *hivetable.Table) error {
+	location := hivetable.DataLocation(&created.Table)
+	path, err := s.dirs.TablePath(ctx, created.Reader, created.Entry.Name)
+	if err == nil && created.Type == metastore.ManagedTable && hivetable.SameLocation(location, path) {
+		err = s.dirs.CheckNoLeftovers(ctx, path)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.makeLocalFolder(ctx, location); err != nil {
+		return err
+	}
+	return s.dirs.Keep(ctx, location)
 }
 
 // Preview returns a table as CreateTable would make it, with its location.

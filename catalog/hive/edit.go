@@ -2,6 +2,7 @@ package hive
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
@@ -36,6 +37,11 @@ func (s *Service) edit(ctx context.Context, t *target, table *hivetable.Table, c
 	change.Write = editing(table, fn)
 	if table.IsIsolated() && len(change.Folders) > 0 {
 		return s.dirs.Apply(ctx, table, change)
+	}
+	if change.Removes && !change.Moves && slices.Equal(change.Folders, wholeTable) {
+		if err := s.keepTable(ctx, table); err != nil {
+			return err
+		}
 	}
 	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
 		defer w.Describe(change.Message, nil)

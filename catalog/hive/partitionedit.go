@@ -35,7 +35,15 @@ func (s *Service) AddPartitions(ctx context.Context, at Address, sent []metastor
 	if err != nil {
 		return nil, err
 	}
-	err = s.edit(ctx, t, table, workdir.Change{Folders: folders}, func(ctx context.Context, e *editor) error {
+	if err := s.checkNoDroppedFiles(ctx, table, all); err != nil {
+		return nil, err
+	}
+	reports, err := partitionReports(ctx, table, all, true)
+	if err != nil {
+		return nil, err
+	}
+	change := workdir.Change{Folders: folders, Reports: reports}
+	err = s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
 		var keys []string
 		added = nil
 		for _, p := range all {
@@ -78,7 +86,12 @@ func (s *Service) AlterPartitions(ctx context.Context, at Address, sent []metast
 	if err != nil {
 		return err
 	}
-	return s.edit(ctx, t, table, workdir.Change{Folders: slices.Concat(folders, before)}, func(ctx context.Context, e *editor) error {
+	reports, err := partitionReports(ctx, table, all, false)
+	if err != nil {
+		return err
+	}
+	change := workdir.Change{Folders: slices.Concat(folders, before), Reports: reports}
+	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
 		for _, p := range all {
 			old, err := e.existing(ctx, p.key)
 			if err != nil {
@@ -185,6 +198,11 @@ func (s *Service) DropPartitions(ctx context.Context, at Address, p Partitions, 
 	folders, err := foldersOf(ctx, table, keys)
 	if err != nil {
 		return nil, err
+	}
+	if deleteData {
+		if err := s.keepPartitions(ctx, table, keys); err != nil {
+			return nil, err
+		}
 	}
 	root, _, err := s.dirs.Locate(ctx, table)
 	if err != nil {

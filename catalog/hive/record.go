@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -63,14 +64,16 @@ func (s *Service) RecordOnly(ctx context.Context, branch versioning.Revision, mu
 			notes = append(notes, fmt.Sprintf("Changed files of %s on %s were first recorded as %s.", status.Table, branch, status.Commit.ID.Short()))
 		}
 		if len(status.Busy) > 0 {
-			notes = append(notes, fmt.Sprintf("A job seems to be writing %s on %s, so that is taken as it was last recorded.", describeBusy(status.Table, status.Busy), branch))
+			notes = append(notes, fmt.Sprintf("A job seems to be writing %s on %s, so its files are left out. "+
+				"If it has ended, `tarn commit --force` records them.",
+				describeBusy(status.Table, status.Busy), branch))
 		}
 	}
 	return notes, nil
 }
 
-// RecordTable is RecordFirst, without must, for whatever has a name on a branch. The caller must be
-// allowed to write it.
+// RecordTable is RecordFirst, without must, for whatever has a name on a branch and is about to be
+// dropped. The caller must be allowed to write it.
 func (s *Service) RecordTable(ctx context.Context, branch versioning.Revision, name catalog.Name) error {
 	reader, err := s.catalog.Read(ctx, branch)
 	if err != nil {
@@ -84,10 +87,17 @@ func (s *Service) RecordTable(ctx context.Context, branch versioning.Revision, n
 	if err == nil {
 		err = permit.CheckWrite(entry.Kind, entry.Name)
 	}
-	if err == nil {
-		_, err = s.dirs.Record(workdir.Incidental(ctx), reader, entry.ID)
+	if err != nil {
+		return err
 	}
-	return err
+	table, err := hivetable.Of(reader, entry)
+	if err != nil {
+		return err
+	}
+	if _, err := s.dirs.Record(workdir.Incidental(ctx), reader, entry.ID); err != nil {
+		return err
+	}
+	return s.keepTable(ctx, table)
 }
 
 func describeBusy(table catalog.Name, folders []string) string {

@@ -3,6 +3,7 @@ package postgres
 import (
 	"archive/zip"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -168,7 +169,9 @@ func (b *Backup) load(ctx context.Context, tx pgx.Tx, archive fs.FS) error {
 			return fmt.Errorf("set %s: %w", name, err)
 		}
 	}
-	return nil
+	// This makes every directory Restored. Unlike a column, a comment fits the tables of any release.
+	_, err = tx.Exec(ctx, `COMMENT ON TABLE tarn_directories IS 'load `+rand.Text()+`'`)
+	return err
 }
 
 func (b *Backup) loadTable(ctx context.Context, tx pgx.Tx, archive fs.FS, table string) error {

@@ -22,6 +22,8 @@ type Directory struct {
 	Pinned bool
 	// WasShared means that its table has been shared since it was last brought up to date.
 	WasShared bool
+	// Restored means that the database was restored from a backup since the directory was last looked at.
+	Restored bool
 }
 
 // DirectoryFile is a file that a directory was given, or that was recorded from it.
@@ -35,7 +37,13 @@ type DirectoryFile struct {
 	Pending bool
 }
 
-const directoryColumns = `id, place, table_id, path, settled, target, digest, pinned, was_shared`
+// thisCopy tells this database from those that are restored from it. pg_restore gives the table another
+// oid, and Load another comment.
+const thisCopy = `'tarn_directories'::regclass::oid ||
+	coalesce(obj_description('tarn_directories'::regclass, 'pg_class'), '')`
+
+const directoryColumns = `id, place, table_id, path, settled, target, digest, pinned, was_shared,
+	checked_in <> ` + thisCopy
 
 // Directory returns a table's directory in a place, or ErrNotFound.
 func (db *DB) Directory(ctx context.Context, place, tableID string) (Directory, error) {
@@ -66,7 +74,8 @@ func (db *DB) ForgetDirectory(ctx context.Context, id int64) error {
 // AddDirectory adds a directory that holds nothing yet. It returns ErrExists if the path is taken.
 func (db *DB) AddDirectory(ctx context.Context, place, tableID, path string, pinned bool) (Directory, error) {
 	added, err := queryOne(ctx, db, pgx.RowToStructByPos[Directory],
-		`INSERT INTO tarn_directories (place, table_id, path, pinned) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING `+directoryColumns, place, tableID, path, pinned)
+		`INSERT INTO tarn_directories (place, table_id, path, pinned, checked_in) VALUES ($1, $2, $3, $4, `+thisCopy+`)
+		ON CONFLICT DO NOTHING RETURNING `+directoryColumns, place, tableID, path, pinned)
 	if errors.Is(err, ErrNotFound) {
 		err = ErrExists
 	}
@@ -105,7 +114,9 @@ func (db *DB) SaveDirectory(ctx context.Context, lock LockID, dir Directory, fil
 	}
 	return db.underLock(ctx, lock, `
 		state AS (
-			UPDATE tarn_directories SET settled = $3, target = $4, digest = $5, pinned = $12, was_shared = $13 WHERE id = $2 AND EXISTS (SELECT FROM held) RETURNING id),
+			UPDATE tarn_directories
+			SET settled = $3, target = $4, digest = $5, pinned = $12, was_shared = $13, recording = NULL
+			WHERE id = $2 AND EXISTS (SELECT FROM held) RETURNING id),
 		forgotten AS (
 			DELETE FROM tarn_directory_files WHERE directory = (SELECT id FROM state) AND name = ANY ($6)),
 		saved AS (
@@ -114,6 +125,13 @@ func (db *DB) SaveDirectory(ctx context.Context, lock LockID, dir Directory, fil
 			ON CONFLICT (directory, name) DO UPDATE
 			SET stored = excluded.stored, size = excluded.size, version = excluded.version, pending = excluded.pending)`,
 		dir.ID, dir.Settled, dir.Target, dir.Digest, forgotten, names, stored, sizes, versions, pending, dir.Pinned, dir.WasShared)
+}
+
+// TrustDirectory ends a directory's being Restored, if a lock still lasts.
+func (db *DB) TrustDirectory(ctx context.Context, lock LockID, id int64) error {
+	return db.underLock(ctx, lock, `
+		trusted AS (
+			UPDATE tarn_directories SET checked_in = `+thisCopy+` WHERE id = $2 AND EXISTS (SELECT FROM held))`, id)
 }
 
 // DeleteDirectory forgets a directory and its files, if a lock still lasts.

@@ -82,8 +82,7 @@ func TestSharedFilesStayOutOfTheDirectoriesOfOtherRevisions(t *testing.T) {
 
 	alias := definition("alias")
 	alias.Type, alias.Storage.Location = ms.ExternalTable, dev.table("t").Storage.Location
-	dev.Do("create_table", alias)
-	dev.sees("alias", "a")
+	require.Contains(t, dev.Throws(ms.InvalidObject, "create_table", alias), "directory of another table")
 }
 
 // PyIceberg writes the first metadata file without asking whether the name is free.

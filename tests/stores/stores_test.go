@@ -74,6 +74,7 @@ func TestAzure(t *testing.T) {
 func (s objectStore) test(t *testing.T) {
 	t.Run("Hive tables", s.testHiveTables)
 	t.Run("the limit on copies", s.testCopyLimit)
+	t.Run("a wiped table", s.testWipedTable)
 	t.Run("contract", func(t *testing.T) {
 		testContract(t, s.root, s.alias)
 		keys := s.rawKeys(t)

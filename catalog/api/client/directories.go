@@ -40,6 +40,8 @@ type RecordRequest struct {
 	Branch string `json:"branch,omitempty"`
 	// Tables keeps it to those, each named NS.T.
 	Tables []string `json:"tables,omitempty"`
+	// Force records directories as they are, even if they look unfinished, wiped or newer than the catalog.
+	Force bool `json:"force,omitempty"`
 }
 
 // SyncRequest asks to bring working directories up to date, ahead of the engines that will need them.

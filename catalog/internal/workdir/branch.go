@@ -2,8 +2,10 @@ package workdir
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/delta"
@@ -13,7 +15,10 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-const parallelDirectories = 4
+const (
+	parallelDirectories = 4
+	commitPoll          = 250 * time.Millisecond
+)
 
 // Status describes the unrecorded changes in one working directory.
 type Status struct {
@@ -83,18 +88,44 @@ func (m *Manager) statusOf(ctx context.Context, branch *catalog.Reader, dirs []p
 			if table == nil || !branch.CanRead(catalog.Table, table.Entry.Name) {
 				return err
 			}
-			found, err := m.scanUnrecorded(ctx, &dir, table)
-			if err == nil {
-				statuses[i] = found.status()
-			} else if statuses[i].Problem = err; !catalog.KindOf(err).IsRefusal() {
+			statuses[i], err = m.lookAt(ctx, &dir, table)
+			if err != nil && !catalog.KindOf(err).IsRefusal() {
 				return err
 			}
+			statuses[i].Problem = err
 			statuses[i].Table, statuses[i].Path, statuses[i].id = table.Entry.Name, dir.Path, dir.TableID
 			return nil
 		})
 	}
 	err := group.Wait()
 	return slices.DeleteFunc(statuses, func(s Status) bool { return !s.HasChanges() && len(s.Busy) == 0 && s.Problem == nil }), err
+}
+
+// lookAt returns the changes in a directory, also with an error that says why they cannot be recorded.
+func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hivetable.Table) (Status, error) {
+	found, err := m.scanUnrecorded(ctx, dir, table)
+	if err != nil {
+		return Status{}, err
+	}
+	status, p := found.status(), placeOf(table.Reader.Version)
+	switch {
+	case !status.HasChanges():
+		return status, nil
+	case dir.Restored:
+		return status, errRestored(dir, p, table)
+	case table.IsDelta():
+		return status, nil
+	}
+	running, err := m.findQueries(ctx, dir, table, found, nil)
+	if err != nil {
+		return status, err
+	}
+	status.Busy = outermost(append(status.Busy, running.busy()...))
+	gone, err := m.isGone(ctx, dir)
+	if gone {
+		err = errGone(dir, p, table)
+	}
+	return status, err
 }
 
 // scanUnrecorded passes over the files of a Delta table until a commit has made them part of it.
@@ -110,6 +141,15 @@ func (m *Manager) scanUnrecorded(ctx context.Context, dir *postgres.Directory, t
 
 // Record commits what Status finds, a table at a time, but for folders that a job is still writing.
 func (m *Manager) Record(ctx context.Context, branch *catalog.Reader, ids ...string) ([]Status, error) {
+	return m.recordAll(ctx, branch, ids, false)
+}
+
+// ForceRecord is Record for directories as they are, even if they look unfinished, wiped or newer than the database.
+func (m *Manager) ForceRecord(ctx context.Context, branch *catalog.Reader, ids ...string) ([]Status, error) {
+	return m.recordAll(ctx, branch, ids, true)
+}
+
+func (m *Manager) recordAll(ctx context.Context, branch *catalog.Reader, ids []string, force bool) ([]Status, error) {
 	dirs, err := m.opened(ctx, branch)
 	if err == nil {
 		err = m.settlePinned(ctx, branch, dirs)
@@ -128,17 +168,30 @@ func (m *Manager) Record(ctx context.Context, branch *catalog.Reader, ids ...str
 		} else if status.Problem = permit.CheckWrite(catalog.Table, status.Table); status.Problem != nil {
 			continue
 		}
-		err = m.hold(ctx, placeOf(branch.Version), status.id, func(ctx context.Context, c *checkout) error {
-			if c.dir == nil || c.table == nil {
-				return nil
-			}
-			result, err := c.record(ctx, recording{folders: everything, unprompted: true})
-			status.Commit, status.Busy = result.commit, result.skipped
-			return err
-		})
+		err = m.recordOne(ctx, placeOf(branch.Version), status, force)
+		// The calls with which Trino commits the other partitions need the directory too.
+		for deadline := time.Now().Add(patience); errors.Is(err, errCommitting) && time.Now().Before(deadline); {
+			time.Sleep(commitPoll)
+			err = m.recordOne(ctx, placeOf(branch.Version), status, force)
+		}
 		if err != nil && catalog.KindOf(err).IsRefusal() {
 			status.Problem, err = err, nil
 		}
 	}
 	return statuses, err
+}
+
+func (m *Manager) recordOne(ctx context.Context, p place, status *Status, force bool) error {
+	return m.hold(ctx, p, status.id, func(ctx context.Context, c *checkout) error {
+		if c.dir == nil || c.table == nil {
+			return nil
+		}
+		c.force = force
+		result, err := c.record(ctx, recording{folders: everything, unprompted: true})
+		status.Commit, status.Busy = result.commit, result.skipped
+		if err != nil || !force {
+			return err
+		}
+		return c.files.MakeFolder(ctx, c.dir.Path)
+	})
 }

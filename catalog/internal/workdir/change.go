@@ -3,6 +3,7 @@ package workdir
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
@@ -12,6 +13,8 @@ import (
 type Change struct {
 	// Folders are those whose files the client may have changed. "" is all of them.
 	Folders []string
+	// Reports has those among them for which the call is one that ends a job.
+	Reports map[string]Report
 	// Removes means that Write removes or moves their files. They are then recorded in a commit of their
 	// own, so that undoing the change brings all of them back.
 	Removes bool
@@ -27,8 +30,12 @@ type Change struct {
 // Apply commits a change to a table at the head of a branch, and brings the directory in line with it.
 func (m *Manager) Apply(ctx context.Context, table *hivetable.Table, change Change) error {
 	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
+		wasGone, err := c.forgetIfGone(ctx, change)
+		if err != nil {
+			return err
+		}
 		// Where no engine has had the directory, there is nothing to record or to remove.
-		if c.dir == nil && change.Removes && !change.Abandons {
+		if wasGone || c.dir == nil && change.Removes && !change.Abandons {
 			_, err := c.catalog.Write(ctx, c.place.revision, change.Write)
 			return err
 		}
@@ -42,9 +49,15 @@ func (m *Manager) Apply(ctx context.Context, table *hivetable.Table, change Chan
 				return err
 			}
 		}
-		request := recording{folders: change.Folders, write: change.Write, message: change.Message}
+		request := recording{
+			folders: change.Folders, write: change.Write, message: change.Message, reports: change.Reports,
+		}
 		if change.Removes {
-			if _, err := c.record(ctx, recording{folders: change.Folders}); err != nil {
+			before, err := c.record(ctx, recording{folders: change.Folders})
+			if err == nil && before.held != nil && !change.Abandons && !change.Moves {
+				err = c.setAside(ctx, before.held) // or a new partition of that name would take them in
+			}
+			if err != nil {
 				return err
 			}
 			request.folders = nil
@@ -55,7 +68,7 @@ func (m *Manager) Apply(ctx context.Context, table *hivetable.Table, change Chan
 		if _, err := c.record(ctx, request); err != nil {
 			return err
 		}
-		err := c.readHead(ctx)
+		err = c.readHead(ctx)
 		if err == nil {
 			_, err = c.leaveOldPath(ctx, false)
 		}
@@ -66,6 +79,18 @@ func (m *Manager) Apply(ctx context.Context, table *hivetable.Table, change Chan
 	})
 }
 
+// forgetIfGone lets a table whose directory is gone be dropped or truncated, as it was last recorded.
+func (c *checkout) forgetIfGone(ctx context.Context, change Change) (bool, error) {
+	if c.dir == nil || c.dir.Pinned || !change.Removes || change.Moves || !slices.Equal(change.Folders, everything) {
+		return false, nil
+	}
+	gone, err := c.isGone(ctx, c.dir)
+	if !gone {
+		return false, err
+	}
+	return true, c.forget(ctx)
+}
+
 // abandon forgets the directory first: were that left for later, a crash would let Tarn clear it.
 func (c *checkout) abandon(ctx context.Context, write func(context.Context, *catalog.Writer) error) error {
 	dir := *c.dir
@@ -73,7 +98,7 @@ func (c *checkout) abandon(ctx context.Context, write func(context.Context, *cat
 	if err != nil {
 		return err
 	}
-	if err := c.forget(ctx); err != nil {
+	if err := c.leaveFiles(ctx); err != nil {
 		return err
 	}
 	_, err = c.catalog.Write(ctx, c.place.revision, write)
@@ -100,6 +125,9 @@ func (m *Manager) Create(ctx context.Context, table *hivetable.Table, path strin
 	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
 		if err := c.claim(ctx, path, false); err != nil {
 			return err
+		}
+		if err := c.CheckNoLeftovers(ctx, path); err != nil {
+			return errors.Join(err, c.forget(ctx))
 		}
 		return c.forgetIfRefused(ctx, c.commitFirst(ctx, table, write))
 	})

@@ -24,6 +24,10 @@ type checkout struct {
 	anySize bool
 	// publishes lets an adoption, which changes no row, pass protection.
 	publishes bool
+	// force records the directory as it is, even if it looks unfinished, wiped or newer than the database.
+	force bool
+	// overwritten holds an engine's changes that keep an interrupted update from being finished, if any.
+	overwritten *scan
 	// isRetry means that a listing of a Delta log has looked torn before, so that it may really be so.
 	isRetry bool
 	// dir is nil while the table has no directory here.
@@ -78,15 +82,7 @@ func (c *checkout) load(ctx context.Context) (err error) {
 	if err := c.readHead(ctx); err != nil || c.dir == nil || c.dir.Digest != nil {
 		return err
 	}
-	pending, err := c.db.PendingFiles(ctx, c.dir.ID)
-	if err != nil {
-		return err
-	}
-	// A stored file that is gone must not stop the move to a version that does without it.
-	if err = c.finish(ctx, pending); errors.Is(err, errStoredFileLost) || errors.Is(err, errMoved) {
-		return nil
-	}
-	return err
+	return c.resume(ctx)
 }
 
 func (c *checkout) readHead(ctx context.Context) (err error) {
@@ -190,7 +186,10 @@ func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool
 		if entry, err := c.head.ByID(ctx, c.id); entry != nil || err != nil {
 			return false, err
 		}
-		return false, c.forget(ctx)
+		return false, c.leaveFiles(ctx)
+	}
+	if err := c.settleOverwrites(ctx, discard); err != nil {
+		return false, err
 	}
 	found, err := c.scan(ctx, c.dir, everything)
 	if err != nil {
@@ -218,7 +217,7 @@ func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool
 // the user, as other revisions have it for a shared table's.
 func (c *checkout) clear(ctx context.Context, found *scan) error {
 	if c.dir.Pinned {
-		return c.forget(ctx)
+		return c.leaveFiles(ctx)
 	}
 	if err := c.setAside(ctx, found); err != nil {
 		return err
@@ -235,6 +234,14 @@ func (c *checkout) clear(ctx context.Context, found *scan) error {
 		return err
 	}
 	if err := c.sweep(ctx, ""); err != nil {
+		return err
+	}
+	return c.forget(ctx)
+}
+
+// leaveFiles is forget for a directory whose files no new table may take in.
+func (c *checkout) leaveFiles(ctx context.Context) error {
+	if err := c.KeepDropped(ctx, c.dir.Path); err != nil {
 		return err
 	}
 	return c.forget(ctx)

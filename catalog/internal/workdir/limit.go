@@ -40,8 +40,15 @@ func (c *checkout) checkMove(ctx context.Context) error {
 	found, err := c.scan(ctx, c.dir, everything)
 	if err != nil {
 		return err
+	}
+	running, err := c.findQueries(ctx, c.dir, c.table, found, nil)
+	if err != nil {
+		return err
 	} else if len(found.busy) > 0 {
 		return errBusy(c.dir.Path)
+	} else if len(running.busy()) > 0 && !c.table.IsDelta() {
+		return catalog.Errorf(catalog.Conflict, "a Trino query seems to be writing to %s: "+
+			"wait for it or, if it has ended, run `tarn commit --force`", c.dir.Path)
 	}
 	return c.checkSize(c.dir.Path, found.bytes(), fmt.Sprintf("renaming %s", c.table.Entry.Name),
 		fmt.Sprintf("In shared mode, which `tarn table share %s` gives it, a rename moves no file", c.table.Entry.Name))

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -46,8 +48,8 @@ func (m *Manager) checkNoIceberg(ctx context.Context, path string) error {
 	return nil
 }
 
-// CheckShared refuses locations for a branch's shared files that lie in a working directory of another
-// revision. A write there would change that revision's table, and Tarn would remove the files with it.
+// CheckShared refuses locations for a branch's shared files that lie in a working directory. A write
+// there would change another table, and Tarn would remove the files with that one.
 func (m *Manager) CheckShared(ctx context.Context, branch *catalog.Reader, locations ...string) error {
 	byPlace := map[string][]string{}
 	for _, location := range locations {
@@ -57,7 +59,6 @@ func (m *Manager) CheckShared(ctx context.Context, branch *catalog.Reader, locat
 		}
 		byPlace[key] = append(byPlace[key], location)
 	}
-	delete(byPlace, placeOf(branch.Version).key)
 	for key, locations := range byPlace {
 		dirs, err := m.db.Directories(ctx, key)
 		if err != nil {
@@ -68,13 +69,37 @@ func (m *Manager) CheckShared(ctx context.Context, branch *catalog.Reader, locat
 			if !anyOwn && m.IsOwn(dir.Path) {
 				continue // spares comparing each of many partitions with each of many tables
 			}
-			if i := slices.IndexFunc(locations, func(location string) bool { return files.Contains(dir.Path, location) }); i >= 0 {
-				return catalog.Errorf(catalog.Invalid, "%s is in the directory of a table on another revision, which a write here would change: "+
-					"leave the location out, or copy the files elsewhere. To read that table, name its revision, as in DATABASE@REVISION", locations[i])
+			i := slices.IndexFunc(locations, func(location string) bool { return files.Contains(dir.Path, location) })
+			if i < 0 {
+				continue
+			}
+			if err := m.checkUnused(ctx, branch, &dir, locations[i]); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
+}
+
+// checkUnused refuses a location in a directory, unless that is the branch's and its table has left it.
+func (m *Manager) checkUnused(
+	ctx context.Context, branch *catalog.Reader, dir *postgres.Directory, location string,
+) error {
+	if dir.Place != placeOf(branch.Version).key {
+		return catalog.Errorf(catalog.Invalid, "%s is in the directory of a table on another revision, "+
+			"which a write here would change: leave the location out, or copy the files elsewhere. "+
+			"To read that table, name its revision, as in DATABASE@REVISION", location)
+	}
+	table, err := hivetable.Isolated(ctx, branch.Whole(), dir.TableID)
+	if table == nil {
+		return err
+	}
+	path, err := m.pathFor(ctx, table, dir)
+	if err != nil || path != dir.Path {
+		return err
+	}
+	return catalog.Errorf(catalog.Invalid, "%s is in the directory of another table, where merges and reverts "+
+		"add and remove files: create a view of that table, or copy the files elsewhere", location)
 }
 
 // CheckOutside refuses a location for files that are no table's, if a working directory or a store is or may come there.

@@ -99,7 +99,10 @@ func (m *Manager) Locate(ctx context.Context, table *hivetable.Table) (path stri
 	if err == nil {
 		path, err = m.pathFor(ctx, table, dir)
 	}
-	return path, err == nil && dir != nil && dir.Path == path && !dir.WasShared && dir.Digest != nil && *dir.Digest == table.Entry.Parts, err
+	if err != nil || dir == nil || dir.WasShared || dir.Restored {
+		return path, false, err
+	}
+	return path, dir.Path == path && dir.Digest != nil && *dir.Digest == table.Entry.Parts, nil
 }
 
 // directoryOf returns nil if a table has no directory in a place.

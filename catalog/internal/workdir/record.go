@@ -16,6 +16,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -30,6 +31,7 @@ type recording struct {
 	// write, if set, is a change that goes in the same commit. See Change.
 	write   func(context.Context, *catalog.Writer) error
 	message string
+	reports map[string]Report
 }
 
 // recorded is the outcome of a recording.
@@ -37,6 +39,9 @@ type recorded struct {
 	// commit is nil if there was nothing to record.
 	commit  *versioning.Commit
 	skipped []string
+	// held has the files of running queries, and counts what is known of the end of those.
+	held   *scan
+	counts []postgres.EndedQueries
 }
 
 // record commits the changes in the directory, on top of the head.
@@ -67,7 +72,7 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	if table.IsDelta() {
 		found, err = c.scanCommitted(ctx, table)
 	} else {
-		found, result.skipped, err = c.scanFinished(ctx, table, request)
+		found, result, err = c.scanFinished(ctx, table, request)
 	}
 	if err != nil {
 		return result, err
@@ -77,6 +82,9 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 		return result, err
 	}
 	edits, err := c.editsFor(ctx, table, found)
+	if err == nil && !table.IsDelta() {
+		err = c.beginRecording(ctx, found)
+	}
 	if err != nil {
 		return result, err
 	}
@@ -102,8 +110,15 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 		w.Describe(describe(table, found), nil)
 		return w.EditParts(ctx, c.id, edits)
 	})
-	if err != nil || result.commit == nil {
+	if err != nil {
 		return result, err
+	}
+	if err := c.saveCounts(ctx, result.counts); err != nil {
+		c.log.Warn("the end of a query was not noted, so its files wait for `tarn commit --force`",
+			"path", c.dir.Path, "error", err)
+	}
+	if result.commit == nil {
+		return result, nil
 	}
 	// The commit stands, and whatever fails from here on is done at the next access.
 	if err := c.advance(ctx, result.commit, found); err != nil {
@@ -112,15 +127,33 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	return result, nil
 }
 
-// scanFinished returns the changes to a Hive table that are to be recorded, and the folders that are not.
-func (c *checkout) scanFinished(ctx context.Context, table *hivetable.Table, request recording) (found *scan, skipped []string, err error) {
-	if found, err = c.scan(ctx, c.dir, request.folders); err == nil {
-		err = c.checkPresent(ctx, table, found, request.unprompted)
+// scanFinished returns the changes to a Hive table that are to be recorded, and says what is left out.
+func (c *checkout) scanFinished(
+	ctx context.Context, table *hivetable.Table, request recording,
+) (found *scan, left recorded, err error) {
+	found, err = c.scan(ctx, c.dir, request.folders)
+	// Whoever creates or adopts a table vouches for its files.
+	if err != nil || c.force || c.table == nil {
+		return found, left, err
 	}
-	if err == nil && request.unprompted {
-		skipped, err = c.skipBusy(ctx, table, found, request.folders)
+	if found.status().Removed > 0 {
+		if err := c.checkPresent(ctx); err != nil {
+			return nil, left, err
+		}
 	}
-	return found, skipped, err
+	running, err := c.findQueries(ctx, c.dir, table, found, request.reports)
+	if err != nil {
+		return nil, left, err
+	}
+	if request.unprompted {
+		if err := running.checkSeparable(ctx); err != nil {
+			return nil, left, err
+		}
+		left.skipped, err = c.skipBusy(ctx, table, found, request.folders)
+	}
+	left.skipped = outermost(append(left.skipped, running.busy()...))
+	left.held, left.counts = running.holdBack(found), running.counts
+	return found, left, err
 }
 
 func (c *checkout) editsFor(ctx context.Context, table *hivetable.Table, found *scan) (hivetable.Edits, error) {
@@ -181,23 +214,6 @@ func (c *checkout) advance(ctx context.Context, commit *versioning.Commit, found
 		return err
 	}
 	return c.update(ctx, found, false)
-}
-
-// checkPresent tells an emptied table from one whose disk is not mounted, or whose branch's folder was
-// removed. No engine removes the folder above its table's, or ends a job without the table's own.
-func (c *checkout) checkPresent(ctx context.Context, table *hivetable.Table, found *scan, unprompted bool) error {
-	if len(found.known) == 0 || found.status().Removed < len(found.known) || !files.IsLocal(c.dir.Path) {
-		return nil
-	}
-	folder := c.dir.Path
-	if !unprompted { // a client may still drop the table
-		folder = folder[:strings.LastIndex(folder, "/")]
-	}
-	if present, err := c.files.Exists(ctx, folder); present || err != nil {
-		return err
-	}
-	return catalog.Errorf(catalog.Conflict, "the folder %s is gone. `tarn sync --on %s --table %s --discard` puts the table's files back",
-		folder, c.place.revision, table.Entry.Name)
 }
 
 // skipBusy takes out of a scan the partitions that hold staged files, or that a second look finds changed.

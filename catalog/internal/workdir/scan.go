@@ -97,11 +97,14 @@ type scan struct {
 	changes map[string]change
 	// busy holds the folders in which a job is staging files.
 	busy map[string]bool
+	// placing holds what is there of the files that an update has yet to place or remove.
+	placing map[string]files.Info
 }
 
 // scan takes folders that are empty or end in a slash.
 func (m *Manager) scan(ctx context.Context, dir *postgres.Directory, folders []string) (*scan, error) {
 	s := &scan{known: map[string]postgres.DirectoryFile{}, changes: map[string]change{}, busy: map[string]bool{}}
+	s.placing = map[string]files.Info{}
 	if folders = outermost(folders); len(folders) == 0 {
 		return s, nil
 	}
@@ -139,7 +142,9 @@ func (s *scan) see(dir *postgres.Directory, info files.Info) error {
 	switch class := classify(info.Name); {
 	case class.kind == staged && time.Since(info.Modified) < abandonedAfter:
 		s.busy[class.folder] = true
-	case class.kind != data || known.Pending:
+	case class.kind != data:
+	case known.Pending:
+		s.placing[info.Name] = info
 	case !utf8.ValidString(info.Name) || len(info.Name) > maxNameBytes:
 		return catalog.Errorf(catalog.Invalid, "the file %.300q in %s cannot be recorded: its path must be UTF-8, and at most %d bytes", info.Name, dir.Path, maxNameBytes)
 	case isKnown && known.Size == info.Size && known.Version == info.Version:

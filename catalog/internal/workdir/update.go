@@ -20,13 +20,23 @@ import (
 // recorded is the scan that the head was just made from, if any. Looking again could find one of its
 // files deleted by a running job, and take it for one that has yet to be placed.
 func (c *checkout) update(ctx context.Context, recorded *scan, discard bool) error {
+	if err := c.settleOverwrites(ctx, discard); err != nil {
+		return err
+	}
+	if c.dir.Restored && !discard {
+		if err := c.checkRestored(ctx); err != nil {
+			return err
+		}
+	}
 	if c.dir.WasShared {
 		return c.isolateAgain(ctx, discard)
 	} else if !discard && c.dir.Digest != nil && *c.dir.Digest == c.table.Entry.Parts {
 		return nil
 	}
 	err := c.updateInPlace(ctx, recorded, discard)
-	if !errors.Is(err, errStartOver) {
+	if err == nil && c.dir.Restored {
+		return c.trust(ctx)
+	} else if !errors.Is(err, errStartOver) {
 		return err
 	}
 	if err := c.startOver(ctx); err != nil {
@@ -44,6 +54,12 @@ func (c *checkout) updateInPlace(ctx context.Context, recorded *scan, discard bo
 		return err
 	} else if settled != nil && settled.IsDelta() {
 		return errStartOver
+	}
+	// Files that come in would hide that the others are gone.
+	if recorded == nil && !discard {
+		if err := c.checkPresent(ctx); err != nil {
+			return err
+		}
 	}
 	var rows []postgres.DirectoryFile
 	incoming, folders := map[string]hivetable.File{}, []string{}
@@ -79,8 +95,15 @@ func (c *checkout) updateInPlace(ctx context.Context, recorded *scan, discard bo
 	}
 	if discard {
 		found.bringBack(incoming)
-	} else if err := c.checkCollisions(found, incoming); err != nil {
-		return err
+	} else {
+		taken, err := c.takeRecorded(ctx, found, incoming)
+		if err != nil {
+			return err
+		}
+		if err := c.checkCollisions(found, incoming); err != nil {
+			return err
+		}
+		rows = append(rows, taken...)
 	}
 	for name, file := range incoming {
 		rows = append(rows, postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size, Version: found.known[name].Version, Pending: true})

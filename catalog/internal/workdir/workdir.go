@@ -85,13 +85,16 @@ func (m *Manager) CheckLocation(location string) error {
 	return m.files.Check(location)
 }
 
-// Open brings a table's working directory up to date, and returns its path. With recheck, a directory
-// that is not a branch's is also rid of whatever engines did to it. An update that takes long goes on
-// in the background, and the error says to try again.
+// Open brings a table's working directory up to date, and returns its path. With recheck, a branch's
+// directory is refused if it is gone, and any other is rid of whatever engines did to it. An update that
+// takes long goes on in the background, and the error says to try again.
 func (m *Manager) Open(ctx context.Context, table *hivetable.Table, recheck bool) (string, error) {
 	p := placeOf(table.Reader.Version)
 	path, isCurrent, err := m.Locate(ctx, table)
-	if err != nil || isCurrent && (p.isBranch || !recheck) {
+	if isCurrent && recheck {
+		isCurrent, err = m.looksIntact(ctx, p, table, path)
+	}
+	if err != nil || isCurrent {
 		return path, err
 	}
 	// An update that began earlier is as good as a new one if it is for the same name and parts.
@@ -107,6 +110,14 @@ func (m *Manager) Open(ctx context.Context, table *hivetable.Table, recheck bool
 		return "", catalog.Errorf(catalog.Unavailable, "the files of %s are still being put in place for %s: try again, or wait for them with `tarn sync`",
 			table.Entry.Name, p.revision)
 	}
+}
+
+// looksIntact reports whether a current directory can be handed out without a closer look.
+func (m *Manager) looksIntact(ctx context.Context, p place, table *hivetable.Table, path string) (bool, error) {
+	if !p.isBranch || table.IsDelta() { // engines refuse a Delta table without a log
+		return p.isBranch, nil
+	}
+	return m.files.HasFolder(ctx, path)
 }
 
 // Syncing says how far an update may go.
@@ -145,7 +156,10 @@ func (m *Manager) bringUp(ctx context.Context, table *hivetable.Table, how Synci
 			return catalog.ErrMissing(catalog.Table, table.Entry.Name)
 		}
 		path = c.dir.Path
-		return nil
+		if c.table.IsDelta() {
+			return nil
+		}
+		return c.keepFolder(ctx)
 	})
 	return path, err
 }
@@ -158,7 +172,15 @@ func (m *Manager) Vacate(ctx context.Context, reader *catalog.Reader, name catal
 	if err != nil || !p.isBranch {
 		return false, err
 	}
-	return m.vacate(ctx, p, path)
+	changed, err = m.vacate(ctx, p, path)
+	if err != nil {
+		return changed, err
+	}
+	// Where Tarn may not look, it will refuse the table.
+	if err := m.prepareName(ctx, path); err != nil && !catalog.KindOf(err).IsRefusal() {
+		return changed, err
+	}
+	return changed, nil
 }
 
 func (m *Manager) vacate(ctx context.Context, p place, path string) (changed bool, err error) {

@@ -126,13 +126,15 @@ class Client(Refs, Merges, Checks, MergeRequests, Exports):
         tables: Sequence[str] | None = None,
         message: str | None = None,
         meta: Mapping[str, str] | None = None,
+        force: bool = False,
     ) -> Status:
-        """Commit what `status` lists."""
+        """Commit what `status` lists; with `force`, even what looks unfinished or wiped."""
         body = {
             "branch": branch,
             "tables": some("tables", tables),
             "message": message,
             "meta": meta,
+            "force": force or None,
         }
         return self._api.post(Status, "record", body)
 

@@ -36,8 +36,8 @@ Name the database as 'tarn serve' does.`,
 	return group("backup", "Back up the catalog's database, restore it, or move it", "  tarn backup create tarn-monday.zip", create, load)
 }
 
-const directoriesWarning = "Directories of Hive and Delta tables are not rolled back. If they have been written or copied since, " +
-	"first run 'tarn sync --discard --any-size' on every branch."
+const directoriesWarning = "A Hive or Delta table whose directory differs from the backup is refused until you run " +
+	"'tarn sync --discard' or 'tarn commit --force' on its branch. 'tarn status' lists those."
 
 // withDatabase is server.WithDatabase for the command's settings.
 type withDatabase func(mayCreate bool, use func(url string) error) error

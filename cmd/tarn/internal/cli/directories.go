@@ -54,6 +54,7 @@ it branches, tags, merges or undoes, so this is for giving a change its own mess
 	})
 	a.addRevisionFlag(cmd, &request.Branch, "on", "commit to `BRANCH`", client.Branch)
 	addTablesFlag(cmd, &request.Tables)
+	cmd.Flags().BoolVar(&request.Force, "force", false, "record even what looks unfinished, wiped or restored")
 	a.addNoteFlags(cmd, &request.Note)
 	return cmd
 }

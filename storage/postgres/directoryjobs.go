@@ -1,0 +1,47 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// BeginRecording notes the stored names of the files that a commit is about to take from a directory, if
+// a lock still lasts. The note holds until the directory is next saved.
+func (db *DB) BeginRecording(ctx context.Context, lock LockID, id int64, stored []string) error {
+	return db.underLock(ctx, lock, `
+		noted AS (UPDATE tarn_directories SET recording = $3 WHERE id = $2 AND EXISTS (SELECT FROM held))`, id, stored)
+}
+
+// Recording returns what BeginRecording has noted.
+func (db *DB) Recording(ctx context.Context, id int64) ([]string, error) {
+	return queryAll(ctx, db, pgx.RowTo[string], `SELECT unnest(recording) FROM tarn_directories WHERE id = $1`, id)
+}
+
+// EndedQueries says how many of some queries that write to a folder have ended, but not which.
+type EndedQueries struct {
+	Folder  string
+	Queries []string
+	Ended   int
+}
+
+// EndedQueries returns those of a directory.
+func (db *DB) EndedQueries(ctx context.Context, id int64) ([]EndedQueries, error) {
+	return queryAll(ctx, db, pgx.RowToStructByPos[EndedQueries],
+		`SELECT folder, queries, ended FROM tarn_directory_queries WHERE directory = $1`, id)
+}
+
+// SaveEndedQueries replaces those of one folder, if a lock still lasts.
+func (db *DB) SaveEndedQueries(ctx context.Context, lock LockID, id int64, count EndedQueries) error {
+	if count.Ended == 0 {
+		return db.underLock(ctx, lock, `
+			deleted AS (
+				DELETE FROM tarn_directory_queries WHERE directory = $2 AND folder = $3 AND EXISTS (SELECT FROM held))`,
+			id, count.Folder)
+	}
+	return db.underLock(ctx, lock, `
+		saved AS (
+			INSERT INTO tarn_directory_queries SELECT $2::bigint, $3::text, $4::text[], $5::integer FROM held
+			ON CONFLICT (directory, folder) DO UPDATE SET queries = excluded.queries, ended = excluded.ended)`,
+		id, count.Folder, count.Queries, count.Ended)
+}

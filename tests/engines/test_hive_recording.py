@@ -1,0 +1,75 @@
+"""Real engines against what Tarn records: running jobs, emptied tables and wiped ones."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlparse
+
+import pytest
+from trino.exceptions import TrinoQueryError
+
+from harness.hive_tables import ROWS, contents
+
+
+def location_of(tarn, table):
+    return json.loads(tarn("table", "show", table, "--json"))["location"]
+
+
+def test_a_running_trino_insert_is_not_recorded(trino, lake, unique):
+    tarn, db = lake.server.tarn, unique
+    sql = trino.hive(lake.over_thrift())
+    sql(f"CREATE SCHEMA {db}")
+    sql(f"CREATE TABLE {db}.t WITH (format = 'TEXTFILE') AS SELECT BIGINT '0' AS id")
+    folder = urlparse(location_of(tarn, f"{db}.t"))
+    before = lake.store.objects()
+    # It closes a file after each page of rows, and would go on for days.
+    small = {"hive.target-max-file-size": "1kB", "hive.compression-codec": "NONE"}
+    writer = trino.hive(lake.over_thrift(), small)
+    endless = f"""INSERT INTO {db}.t SELECT n FROM TABLE(sequence(1, 1000000000000)) AS s(n)
+        WHERE length(to_hex(sha512(to_utf8(cast(n AS varchar))))) > 0 AND n % 50 = 0"""
+
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(writer, endless)
+        try:
+            while not any(folder.path in path for path, _ in lake.store.objects() - before):
+                assert not job.done(), job.result()
+                time.sleep(0.1)
+            # A metastore call about the table records it without looking twice.
+            sql(f"COMMENT ON TABLE {db}.t IS 'loading'")
+            tarn("tag", "create", f"during{db}")
+        finally:
+            running = f"state = 'RUNNING' AND query LIKE 'INSERT INTO {db}.t%'"
+            for query in sql.column(f"SELECT query_id FROM system.runtime.queries WHERE {running}"):
+                sql(f"CALL system.runtime.kill_query('{query}', 'enough')")
+
+    assert sql(f'SELECT count(*) FROM "{db}@during{db}".t') == [(1,)]
+
+
+def test_trinos_finished_statements_are_recorded_and_a_wipe_is_not(trino, lake, unique):
+    tarn, db = lake.server.tarn, unique
+    sql = trino.hive(lake.over_thrift())
+    overwrite = {"hive.insert-existing-partitions-behavior": "OVERWRITE"}
+    sql(f"CREATE SCHEMA {db}")
+    sql(f"CREATE TABLE {db}.parts WITH (partitioned_by = ARRAY['region']) AS {ROWS}")
+    sql(f"CREATE TABLE {db}.t AS {ROWS}")
+
+    sql(f"INSERT INTO {db}.t VALUES (4, 'eu')")
+    sql(f"INSERT INTO {db}.parts VALUES (4, 'eu'), (5, 'us'), (6, 'ch')")
+    trino.hive(lake.over_thrift(), overwrite)(f"INSERT INTO {db}.parts VALUES (7, 'eu'), (8, 'fr')")
+    tarn("tag", "create", f"full{db}")
+    full = {"parts": [2, 3, 5, 6, 7, 8], "t": [1, 2, 3, 4]}
+    assert contents(sql, f"{db}@full{db}", ["parts", "t"]) == full
+
+    lake.store.files.delete_dir(location_of(tarn, f"{db}.t").removeprefix("s3://"))
+    try:
+        with pytest.raises(AssertionError, match="is gone"):
+            tarn("tag", "create", f"wiped{db}")
+        with pytest.raises(TrinoQueryError, match="is gone"):
+            sql(f"SELECT * FROM {db}.t")
+    finally:
+        tarn("sync", "--on", "main", "--table", f"{db}.t", "--discard")
+    assert contents(sql, db) == full
+
+    sql(f"DELETE FROM {db}.t")
+    tarn("tag", "create", f"empty{db}")
+    assert sql(f"SELECT * FROM {db}.t") == sql(f'SELECT * FROM "{db}@empty{db}".t') == []
