@@ -58,9 +58,11 @@ def test_spark_cannot_insert_into_a_tag(spark_hive, tarn, unique):
         sql(f"CREATE TABLE {db}.{name} {stored} AS SELECT 1 AS id, 'eu' AS region")
     tarn("tag", "create", f"old{db}")
 
+    # Hive's own writer is stopped by its metastore call, and for a partition hides the reason.
+    refusals = {"text": "only a branch takes", "text_parts": "Exception when loading"}
     for name in tables:
         for verb in ("INTO", "OVERWRITE"):
-            with pytest.raises(SparkError, match="(?i)write to a branch|only a branch takes"):
+            with pytest.raises(SparkError, match=refusals.get(name, "(?i)write to a branch")):
                 sql(f"INSERT {verb} {tag}.{name} VALUES (4, 'eu')")
 
     assert contents(sql, tag, list(tables)) == {name: [1] for name in tables}
