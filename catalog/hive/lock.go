@@ -93,13 +93,38 @@ func (s *Service) Lock(ctx context.Context, claims []Claim, holder Holder) (id i
 			return 0, false, err
 		}
 	}
+	if principal := catalog.PrincipalOf(ctx); principal != nil {
+		holder.Principal = principal.Name
+	}
 	lock, granted, err := s.db.Lock(ctx, stored, holder, s.lockTimeout)
 	return lock.Number, granted, err
 }
 
+// checkOwnLock refuses anyone but an admin the lock of another principal. It returns postgres.ErrNotFound for one that
+// is not there, whose number may be the next to be given out.
+func (s *Service) checkOwnLock(ctx context.Context, lock postgres.LockID) error {
+	if catalog.IsAdmin(ctx) {
+		return nil
+	}
+	owner, err := s.db.LockPrincipal(ctx, lock)
+	if err != nil {
+		return err
+	}
+	if caller := catalog.PrincipalOf(ctx); caller == nil || caller.Name != owner {
+		return catalog.Errorf(catalog.Forbidden,
+			"the lock %d is another principal's: wait for it to end, or have an admin release it", lock.Number)
+	}
+	return nil
+}
+
 // RenewLock keeps a lock from expiring, and reports whether it is granted.
 func (s *Service) RenewLock(ctx context.Context, id int64) (granted bool, err error) {
-	if granted, err = s.db.RenewLock(ctx, postgres.LockID{Number: id}, s.lockTimeout); errors.Is(err, postgres.ErrNotFound) {
+	lock := postgres.LockID{Number: id}
+	err = s.checkOwnLock(ctx, lock)
+	if err == nil {
+		granted, err = s.db.RenewLock(ctx, lock, s.lockTimeout)
+	}
+	if errors.Is(err, postgres.ErrNotFound) {
 		err = catalog.Errorf(catalog.NoSuchLock, "No such lock %d: it was released, or expired after %s without a heartbeat", id, s.lockTimeout)
 	}
 	return granted, err
@@ -107,12 +132,20 @@ func (s *Service) RenewLock(ctx context.Context, id int64) (granted bool, err er
 
 // Unlock releases a lock. One that is gone is no error.
 func (s *Service) Unlock(ctx context.Context, id int64) error {
-	return s.db.Unlock(ctx, postgres.LockID{Number: id})
+	lock := postgres.LockID{Number: id}
+	err := s.checkOwnLock(ctx, lock)
+	if errors.Is(err, postgres.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return s.db.Unlock(ctx, lock)
 }
 
 // Locks returns the claims within one, or those on a whole revision if it names no database.
 func (s *Service) Locks(ctx context.Context, within Claim) (claims []HeldClaim, err error) {
 	stored := postgres.Claim{Scope: strings.ToLower(within.Revision.String())}
+	seesTables := true
 	if within.Mode = ReadLock; within.Database == "" {
 		if err := catalog.RequireAdmin(ctx, "list the locks of every database"); err != nil {
 			return nil, err
@@ -123,10 +156,19 @@ func (s *Service) Locks(ctx context.Context, within Claim) (claims []HeldClaim, 
 		} else if within.Name == "" { // a database's own read lock covers none of its tables
 			stored.Path = strings.TrimSuffix(stored.Path, pathEnd)
 		}
+		// A database is also known to those who may read only a namespace within it.
+		database, err := s.openDatabase(ctx, within.Address)
+		if err != nil {
+			return nil, err
+		}
+		seesTables = database.reader.CanRead(catalog.Table, database.name.Child(""))
 	}
 	locks, err := s.db.Locks(ctx, stored.Scope, stored.Path)
 	for _, lock := range locks {
 		parts := strings.Split(lock.Path+pathEnd, pathEnd)
+		if parts[1] != "" && !seesTables {
+			continue
+		}
 		claim := Claim{Address{Database: cmp.Or(within.Database, parts[0]), Name: parts[1]}, strings.TrimSuffix(parts[2], "/"), lock.Mode}
 		claims = append(claims, HeldClaim{claim, lock.Holder, lock.ID, lock.Granted, lock.RenewedAt})
 	}

@@ -41,6 +41,8 @@ type Claim struct {
 // Holder says who asked for a lock.
 type Holder struct {
 	User, Host, Agent string
+	// Principal is who was authenticated, if anyone. The rest is what the client says of itself.
+	Principal string
 }
 
 // ListedLock is one claim of a lock that has not expired.
@@ -84,11 +86,11 @@ func (db *DB) Lock(ctx context.Context, claims []Claim, holder Holder, ttl time.
 		batch.Queue(`
 			WITH next AS (SELECT nextval('tarn_lock_ids') AS id), added AS (
 				INSERT INTO tarn_locks
-				SELECT next.id, claim.*, $4, $5, $6, statement_timestamp(), statement_timestamp() + $7
+				SELECT next.id, claim.*, $4, $5, $6, statement_timestamp(), statement_timestamp() + $7, $8
 				FROM next, unnest($1::text[], $2::text[], $3::smallint[]) claim
 				RETURNING *)
 			SELECT id, NOT EXISTS (SELECT FROM added mine WHERE `+isBlocked+`) FROM next`,
-			scopes, paths, modes, holder.User, holder.Host, holder.Agent, ttl,
+			scopes, paths, modes, holder.User, holder.Host, holder.Agent, ttl, holder.Principal,
 		).QueryRow(func(row pgx.Row) error { return row.Scan(&id.Number, &granted) })
 	})
 	return id, granted, err
@@ -110,6 +112,11 @@ func (db *DB) RenewLock(ctx context.Context, id LockID, ttl time.Duration) (gran
 	return granted && err == nil, err
 }
 
+// LockPrincipal returns the principal that asked for a lock, or ErrNotFound.
+func (db *DB) LockPrincipal(ctx context.Context, id LockID) (string, error) {
+	return queryOne(ctx, db, pgx.RowTo[string], `SELECT principal FROM tarn_locks WHERE `+hasID+` LIMIT 1`, id.Number, id.IsServers)
+}
+
 // Unlock releases a lock, or withdraws one that waits. One that is gone is no error.
 func (db *DB) Unlock(ctx context.Context, id LockID) error {
 	return db.changeLocks(ctx, func(batch *pgx.Batch) { batch.Queue(`DELETE FROM tarn_locks WHERE `+hasID, id.Number, id.IsServers) })
@@ -119,7 +126,7 @@ func (db *DB) Unlock(ctx context.Context, id LockID) error {
 func (db *DB) Locks(ctx context.Context, scope, prefix string) (locks []ListedLock, err error) {
 	err = db.changeLocks(ctx, func(batch *pgx.Batch) {
 		batch.Queue(`
-			SELECT id, scope, path, mode, holder, host, agent, renewed_at,
+			SELECT id, scope, path, mode, holder, host, agent, principal, renewed_at,
 			       NOT EXISTS (SELECT FROM tarn_locks mine WHERE mine.id = listed.id AND `+isBlocked+`)
 			FROM tarn_locks listed WHERE scope = $1 AND starts_with(path, $2) ORDER BY id, path`, scope, prefix,
 		).Query(func(rows pgx.Rows) (err error) {
