@@ -88,7 +88,8 @@ func (w view) Refs() map[string]client.RefPage {
 }
 
 func (v *visit) render(p page) {
-	v.w.Header().Set("Cache-Control", "private, no-cache")
+	// Back shows a page that the browser has kept without asking for it again, even after signing out.
+	v.w.Header().Set("Cache-Control", "no-store")
 	if p.redirect != "" {
 		http.Redirect(v.w, v.r, p.redirect, http.StatusSeeOther)
 		return
