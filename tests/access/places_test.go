@@ -38,6 +38,7 @@ func (l *lake) pointer(database, name, file string, metadata object) ms.Table {
 func (l *lake) newPointer(database, name, folder string) ms.Table {
 	metadata := metadataOf(l.admin.REST("main"), "hr.pay")
 	metadata["table-uuid"], metadata["location"] = uuid.NewString(), folder
+	metadata["properties"] = object{"gc.enabled": "false"} // without the paths that hr.pay is served with
 	return l.pointer(database, name, folder+"/metadata/00000-"+rand.Text()+".metadata.json", metadata)
 }
 

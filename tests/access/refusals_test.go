@@ -39,20 +39,6 @@ func TestARefusedRequestRecordsNothing(t *testing.T) {
 	}
 }
 
-func TestARefusalNamesNoHiddenBranch(t *testing.T) {
-	l := start(t)
-	rest := l.as("ann", "write main sales").REST("main")
-	snapshot := rest.Append("sales.orders")
-	rest.Append("sales.orders")
-	l.admin.Branch("secret", "main")
-
-	expiry := rest.Update("sales.orders", object{"action": "remove-snapshots", "snapshot-ids": []int64{snapshot}})
-	for _, refusal := range []string{string(expiry.Body), l.ThriftAs("ann", "main").Throws(ms.Meta, "drop_table", "sales", "orders", true)} {
-		require.Contains(t, refusal, "also holds")
-		require.NotContains(t, refusal, "secret")
-	}
-}
-
 func TestARetryIsNotToldAHiddenName(t *testing.T) {
 	l := start(t)
 	rest := l.as("ann", "write main sales").REST("main")

@@ -84,10 +84,7 @@ func TestNoRefOrMergeGetsRoundAGrant(t *testing.T) {
 
 func TestOnlyAnAdminPointsAtFilesThatCouldBeAnotherTables(t *testing.T) {
 	l := start(t)
-	var pay, old struct {
-		File     string `json:"metadata-location"`
-		Metadata struct{ Location string }
-	}
+	var pay, old stack.Table
 	main := l.admin.REST("main")
 	main.Do(http.MethodGet, stack.TablePath("hr.pay"), nil).Into(&pay)
 	main.CreateTable("sales.old")
@@ -116,7 +113,7 @@ func TestOnlyAnAdminPointsAtFilesThatCouldBeAnotherTables(t *testing.T) {
 	there := ms.Storage{Location: pay.Folder()}
 	require.Contains(t, thrift.Throws(ms.InvalidObject, "add_partition", ms.Partition{Database: "sales", Table: "h", Values: []string{"1"}, Storage: there}), refusal)
 	require.Contains(t, thrift.Throws(ms.InvalidObject, "create_table", ms.Table{Database: "sales", Name: "e", Storage: there}), refusal)
-	pointer := map[string]string{"table_type": "ICEBERG", "metadata_location": pay.File}
+	pointer := map[string]string{"table_type": "ICEBERG", "metadata_location": pay.MetadataLocation}
 	require.Contains(t, thrift.Throws(ms.InvalidObject, "create_table", ms.Table{Database: "sales", Name: "i", Parameters: pointer}), refusal)
 	table.Database = "hr"
 	require.Contains(t, thrift.Throws(ms.InvalidOperation, "alter_table", "sales", "h", table), "namespace hr")
@@ -126,7 +123,8 @@ func TestAHiddenBranchStillKeepsItsFiles(t *testing.T) {
 	l := start(t)
 	l.admin.Branch("secret", "main")
 	l.Principal("ann", "write main sales")
-	require.Contains(t, l.ThriftAs("ann", "main").Throws(ms.Meta, "drop_table", "sales", "orders", true), "also holds")
+	l.ThriftAs("ann", "main").Do("drop_table", "sales", "orders", true)
+	require.FileExists(t, stack.LocalPath(l.admin.REST("secret").Load("sales.orders").MetadataLocation))
 }
 
 func TestARoleChangesAtOnceOnEveryServer(t *testing.T) {
