@@ -55,11 +55,13 @@ type Service struct {
 
 // New returns the metastore for a catalog.
 func New(config Config) *Service {
-	return &Service{
+	s := &Service{
 		catalog: config.Catalog, iceberg: config.Iceberg, files: config.Files, db: config.DB,
 		dirs:        workdir.New(config.Catalog, config.Files, config.DB, cmp.Or(config.Logger, slog.Default()), cmp.Or(config.MaxCopyBytes, defaultMaxCopyBytes)),
 		lockTimeout: cmp.Or(config.LockTimeout, DefaultLockTimeout),
 	}
+	config.Iceberg.KeepOutOf(s.dirs)
+	return s
 }
 
 // Address names a database, or something in one, as the client spelled it. Replies spell it the same,

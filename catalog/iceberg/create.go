@@ -100,6 +100,9 @@ func (s *Service) Register(ctx context.Context, kind catalog.Kind, at Address, l
 			}
 		}
 		file, err := s.readForeign(ctx, kind, location)
+		if err == nil {
+			err = s.checkNoWorkingDirectory(ctx, &metafile.File{}, file)
+		}
 		if err != nil {
 			return nil, err
 		}

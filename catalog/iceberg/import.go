@@ -12,6 +12,9 @@ import (
 // the supported API.
 func (s *Service) Borrow(ctx context.Context, kind catalog.Kind, name catalog.Name, location string) (catalog.Entry, *metafile.File, error) {
 	file, err := s.readForeign(ctx, kind, location)
+	if err == nil {
+		err = s.checkNoWorkingDirectory(ctx, &metafile.File{}, file)
+	}
 	if err != nil {
 		return catalog.Entry{}, file, err
 	}

@@ -29,6 +29,16 @@ var (
 // IsUniqueFolder reports whether a folder is named as one that was made for a single table.
 func IsUniqueFolder(location string) bool { return uniqueFolder.MatchString(path.Base(location)) }
 
+// UniqueFolderOf returns the location of the table that keeps its manifests in a folder, if that was made for a single
+// table. Otherwise it returns "".
+func UniqueFolderOf(manifestFolder string) string {
+	served, isDefault := strings.CutSuffix(manifestFolder, "/metadata")
+	if location := realLocation(served); isDefault && IsUniqueFolder(location) {
+		return location
+	}
+	return ""
+}
+
 func placeOf(file *metafile.File) (location string, properties map[string]string) {
 	switch {
 	case file.Table != nil:
@@ -51,9 +61,18 @@ func Folders(file *metafile.File) []string {
 	return folders
 }
 
-// checkPlaces refuses, of anyone but an admin, a version that names files outside its own folders. base
-// is empty for a new entry.
+// checkPlaces refuses a version that names files in a working directory or, of anyone but an admin, outside its own
+// folders. base is empty for a new entry.
 func (s *Service) checkPlaces(ctx context.Context, w *catalog.Writer, name catalog.Name, base, next *metafile.File) error {
+	if err := s.checkOwnPlaces(ctx, w, name, base, next); err != nil {
+		return err
+	}
+	return s.checkNoWorkingDirectory(ctx, base, next)
+}
+
+func (s *Service) checkOwnPlaces(
+	ctx context.Context, w *catalog.Writer, name catalog.Name, base, next *metafile.File,
+) error {
 	if catalog.IsAdmin(ctx) {
 		return nil
 	}

@@ -38,6 +38,9 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 	if err == nil && !catalog.IsAdmin(ctx) {
 		err = s.checkNeighbours(ctx, w, folder)
 	}
+	if err == nil {
+		err = s.checkNoWorkingDirectory(ctx, &metafile.File{}, file, folder)
+	}
 	if err != nil {
 		return err
 	}
@@ -73,6 +76,9 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 		return err
 	}
 	next, err := s.readPointer(ctx, entry.Kind, Folders(base), base, location)
+	if err == nil {
+		err = s.checkNoWorkingDirectory(ctx, base, next)
+	}
 	if err != nil {
 		return err
 	}

@@ -30,6 +30,8 @@ type Service struct {
 	turns    turns.Turns
 	// vendor is nil if clients bring their own credentials.
 	vendor *files.Vendor
+	// directories is nil if there are no Hive tables.
+	directories WorkingDirectories
 }
 
 // New returns the service for the Iceberg entries of a catalog whose files are in fs. Close it after use.

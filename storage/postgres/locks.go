@@ -114,7 +114,8 @@ func (db *DB) RenewLock(ctx context.Context, id LockID, ttl time.Duration) (gran
 
 // LockPrincipal returns the principal that asked for a lock, or ErrNotFound.
 func (db *DB) LockPrincipal(ctx context.Context, id LockID) (string, error) {
-	return queryOne(ctx, db, pgx.RowTo[string], `SELECT principal FROM tarn_locks WHERE `+hasID+` LIMIT 1`, id.Number, id.IsServers)
+	return queryOne(ctx, db, pgx.RowTo[string],
+		`SELECT principal FROM tarn_locks WHERE `+hasID+` LIMIT 1`, id.Number, id.IsServers)
 }
 
 // Unlock releases a lock, or withdraws one that waits. One that is gone is no error.
