@@ -55,6 +55,12 @@ type CheckResult struct {
 	Reads []Name `json:"reads,omitempty"`
 }
 
+// UnknownTable stands for the owner of a file that is in no table's folders. Among Reads it is a stored format.
+var UnknownTable = Name{"*", "*"}
+
+// IsUnknownTable reports whether n is UnknownTable.
+func (n Name) IsUnknownTable() bool { return slices.Equal(n, UnknownTable) }
+
 // Sample is some columns of a row, as text. A nil value is NULL.
 type Sample map[string]*string
 
@@ -114,10 +120,16 @@ func (r *CheckRun) SeenBy(ctx context.Context) *CheckRun {
 		return nil
 	}
 	isHidden := func(table Name) bool {
+		if table.IsUnknownTable() {
+			return !MayReadEverything(ctx)
+		}
 		return len(table) > 0 && (!target.covers(table.Parent()) || !source.covers(table.Parent()))
 	}
 	seen := *r
 	seen.Results = nil
+	if r.Reason != "" && r.Author != p.Name && !target.isEverything() {
+		seen.Reason = HiddenMessage // the commit has it, for those who may read its changes
+	}
 	for _, result := range r.Results {
 		if slices.ContainsFunc(result.Reads, isHidden) {
 			result.Message, result.Samples, result.Reads = "it reads a table that you may not", nil, nil

@@ -29,10 +29,18 @@ type Rules struct {
 	Protections []Protection
 	// Gate is nil if there are no checks.
 	Gate Gate
+	// HasAuthentication means that some callers may be unable to read what others can.
+	HasAuthentication bool
 }
 
 // RuleBy names where the rules come from. Call it before the catalog is used.
 func (c *Catalog) RuleBy(source func(context.Context) (Rules, error)) { c.rules = source }
+
+// HasAuthentication reports whether callers prove who they are.
+func (c *Catalog) HasAuthentication(ctx context.Context) (bool, error) {
+	rules, err := c.rulesOf(ctx, everyRef)
+	return rules.HasAuthentication, err
+}
 
 func (c *Catalog) rulesOf(ctx context.Context, ref string) (Rules, error) {
 	if c.rules == nil {

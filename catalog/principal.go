@@ -93,6 +93,12 @@ func limited(ctx context.Context) *Principal {
 	return id.Principal
 }
 
+// MayReadEverything reports whether the caller may read every namespace on every ref.
+func MayReadEverything(ctx context.Context) bool {
+	p := limited(ctx)
+	return p == nil || p.scope(Read, everyRef).isEverything()
+}
+
 // IsAdmin reports whether the caller has the right admin on every ref and namespace.
 func IsAdmin(ctx context.Context) bool { return limited(ctx) == nil }
 

@@ -66,10 +66,9 @@ func (c *Catalog) Admit(ctx context.Context, reader *Reader) (*Reader, error) {
 	return admitted, nil
 }
 
-// CheckSees refuses a caller who may read nothing at a commit.
-func (c *Catalog) CheckSees(ctx context.Context, commit *versioning.Commit) error {
-	_, err := c.Admit(ctx, newReader(versioning.Version{Commit: commit}, versioning.State{}))
-	return err
+// LocateCommit is Locate for a commit that a ref or another commit named.
+func (c *Catalog) LocateCommit(ctx context.Context, commit *versioning.Commit) (*Reader, error) {
+	return c.Admit(ctx, newReader(versioning.Version{Commit: commit}, versioning.State{}))
 }
 
 // sightOf gives a commit the grants of each ref that has it in its own history.

@@ -55,7 +55,7 @@ func New(config Config) *Service {
 		if err != nil {
 			return catalog.Rules{}, err
 		}
-		return catalog.Rules{Protections: current.enforced, Gate: current.gate}, nil
+		return catalog.Rules{Protections: current.enforced, Gate: current.gate, HasAuthentication: config.Required}, nil
 	})
 	return s
 }

@@ -5,7 +5,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/internal/history"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // maxFrontier keeps a page token within the limit on a request's headers.
@@ -30,13 +29,13 @@ func (d *door) graph(r *request) (page client.LogPage, err error) {
 	}
 	commits, err := history.Graph(r.ctx, d.Catalog, &frontier, size)
 	if page.Commits = each(commits, present.Commit); len(frontier.Wanted) > 0 {
-		id := func(commit *versioning.Commit) string { return commit.ID.String() }
+		id := func(node history.Node) string { return node.ID.String() }
 		page.NextPageToken = position{Following: each(frontier.Wanted, id), Without: each(frontier.Unwanted, id)}.token()
 	}
 	return page, err
 }
 
-func (d *door) locateAll(r *request, revisions []string) (commits []*versioning.Commit, err error) {
+func (d *door) locateAll(r *request, revisions []string) (nodes []history.Node, err error) {
 	if len(revisions) > maxFrontier {
 		return nil, catalog.Errorf(catalog.TooLarge, "the graph is over %d lines wide here: read one branch's log instead", maxFrontier)
 	}
@@ -49,7 +48,7 @@ func (d *door) locateAll(r *request, revisions []string) (commits []*versioning.
 		if err != nil {
 			return nil, err
 		}
-		commits = append(commits, reader.Commit)
+		nodes = append(nodes, history.Node{Commit: reader.Commit, Through: reader})
 	}
-	return commits, nil
+	return nodes, nil
 }

@@ -19,7 +19,11 @@ func (d *door) commit(r *request) (client.Commit, error) {
 	if err != nil {
 		return client.Commit{}, err
 	}
-	return present.Commit(reader.Commit), nil
+	commit, err := d.Catalog.Redact(r.ctx, reader, reader.Commit)
+	if err != nil {
+		return client.Commit{}, err
+	}
+	return present.Commit(commit), nil
 }
 
 func (d *door) log(r *request) (client.LogPage, error) {
@@ -52,7 +56,7 @@ func (d *door) log(r *request) (client.LogPage, error) {
 	if err != nil {
 		return page, err
 	}
-	commits, next, err := history.Log(r.ctx, d.Catalog, history.Cursor{Commit: start.Commit.ID, Following: at.Following}, filter, size)
+	commits, next, err := history.Log(r.ctx, d.Catalog, start, at.Following, filter, size)
 	for _, commit := range commits {
 		page.Commits = append(page.Commits, present.Commit(commit))
 	}

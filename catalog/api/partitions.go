@@ -6,6 +6,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 )
 
@@ -29,11 +30,12 @@ func (d *door) partitions(r *request) (page client.PartitionPage, err error) {
 		}
 		return page, err
 	}
-	file, err := d.readableFile(r, entry)
+	file, err := d.Iceberg.Files().Of(r.ctx, entry)
 	if err != nil {
 		return page, err
 	}
-	all, err := present.Partitions(r.ctx, d.Iceberg.Files().Storage(), file)
+	storage := fileaccess.New(d.Iceberg.Files(), reader, entry.Name, file).ForReading()
+	all, err := present.Partitions(r.ctx, storage, file)
 	page.Partitions = slices.DeleteFunc(all, func(p client.Partition) bool { return at.Key != nil && p.Name < string(at.Key) })
 	if len(page.Partitions) > size {
 		next.Key = []byte(page.Partitions[size].Name)

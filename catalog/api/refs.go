@@ -110,7 +110,7 @@ func (d *door) describe(r *request, ref versioning.Ref, err error, notes ...stri
 	if err != nil {
 		return client.Ref{}, err
 	}
-	head, err := d.Catalog.Commit(r.ctx, ref.Head)
+	head, err := d.Catalog.Head(r.ctx, ref)
 	if err != nil {
 		return client.Ref{}, err
 	}

@@ -13,7 +13,10 @@ func (d *door) presentReview(r *request, of *review.Request, err error) (client.
 	if err != nil {
 		return client.Review{}, err
 	}
-	progress, err := d.Reviews.Progress(r.ctx, of)
+	of, progress, err := d.Reviews.Describe(r.ctx, of)
+	if err != nil {
+		return client.Review{}, err
+	}
 	described := client.Review{
 		NewReview: client.NewReview{Source: of.Source, Target: of.Target, Message: of.Message, Squash: of.Squash, Auto: of.IsAuto, Require: of.Require},
 		ID:        of.ID, State: of.State, Author: of.Author, CreatedAt: of.CreatedAt, Commit: of.Commit, Failure: of.Failure,
@@ -28,7 +31,7 @@ func (d *door) presentReview(r *request, of *review.Request, err error) (client.
 		}
 		return status
 	})
-	return described, err
+	return described, nil
 }
 
 func (d *door) openReview(r *request) (client.Review, error) {

@@ -108,7 +108,7 @@ func (s *StateTables) refs(ctx context.Context, kind versioning.RefKind, row fun
 		if err != nil || len(rows) > maxStateRows {
 			return rows, err
 		}
-		head, err := s.door.Catalog.Commit(ctx, ref.Head)
+		head, err := s.door.Catalog.Head(ctx, ref)
 		if err != nil {
 			return nil, err
 		}
@@ -126,7 +126,11 @@ func (s *StateTables) log(ctx context.Context, revision versioning.Revision) (ro
 		if err != nil || len(rows) == maxLogRows {
 			return rows, err
 		}
-		rows = append(rows, present.LogRow(len(rows), commit))
+		seen, err := s.door.Catalog.Redact(ctx, start, commit)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, present.LogRow(len(rows), seen))
 	}
 	return rows, nil
 }

@@ -6,11 +6,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/preview"
-	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 const (
@@ -93,21 +91,13 @@ func (d *door) rows(r *request) (client.Rows, error) {
 	if entry.Format == catalog.Hive {
 		return client.Rows{}, catalog.Errorf(catalog.Invalid, "%s is a Hive table: only an engine can read it", entry.Name)
 	}
-	file, err := d.readableFile(r, entry)
+	file, err := d.Iceberg.Files().Of(r.ctx, entry)
 	if err != nil {
 		return client.Rows{}, err
 	}
-	rows, err := preview.Rows(r.ctx, d.Iceberg.Files().Storage(), file, limit)
+	storage := fileaccess.New(d.Iceberg.Files(), reader, entry.Name, file).ForReading()
+	rows, err := preview.Rows(r.ctx, storage, file, limit)
 	return present.Rows(reader.Commit, file, rows), err
-}
-
-// readableFile returns a table's metadata, and keeps the request to its folders, since a manifest can name any file.
-func (d *door) readableFile(r *request, entry *catalog.Entry) (*metafile.File, error) {
-	file, err := d.Iceberg.Files().Of(r.ctx, entry)
-	if err == nil && !catalog.IsAdmin(r.ctx) {
-		r.ctx = files.Confine(r.ctx, iceberg.Folders(file))
-	}
-	return file, err
 }
 
 func (d *door) snapshots(r *request) (client.SnapshotList, error) {

@@ -52,16 +52,13 @@ func (in *inspection) askWebhook(ctx context.Context, c *policy.Check, commit *v
 		Type: "check", Check: c.Name, Run: in.run.ID, IsTrial: in.run.IsTrial, Author: in.run.Author, Message: commit.Message, Branch: in.run.Branch,
 		Source: in.run.Source, SourceCommit: in.run.SourceCommit, TargetCommit: commit.Parents[0].String(), Commit: commit.ID.String(),
 	}
-	var reads []catalog.Name
+	reads := tablesOf(covered, c)
 	told := map[catalog.Change]bool{}
 	for _, s := range covered {
-		if len(s.name) > 1 {
-			reads = append(reads, s.name)
-		}
 		for _, change := range slices.DeleteFunc(slices.Clone(s.changes), func(change catalog.Change) bool { return told[change] }) {
 			described, err := in.describe(ctx, s, change)
 			if told[change], q.Changes = true, append(q.Changes, described); err != nil {
-				return finding{}, err
+				return finding{reads: reads}, err
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 )
@@ -29,7 +30,11 @@ type inspection struct {
 	publication *catalog.Publication
 	run         *catalog.CheckRun
 
-	// These outlive an attempt.
+	// start is the branch before the change, or the revision that is checked whole.
+	start *catalog.Reader
+
+	// These outlive an attempt. Guards and workspaces are by the key of their subject's name.
+	guards     map[string]*fileaccess.Guard
 	workspaces map[string]*manifest.Workspace
 	examined   examinedFiles
 	sifted     map[string]*siftedFile
@@ -49,7 +54,8 @@ type inspection struct {
 func (g *gate) newInspection(ctx context.Context, branch string, checks []*policy.Check, p *catalog.Publication) *inspection {
 	in := &inspection{
 		gate: g, checks: checks, publication: cmp.Or(p, &catalog.Publication{}),
-		workspaces: map[string]*manifest.Workspace{}, sifted: map[string]*siftedFile{}, sideDrafts: map[string]*metadata.Table{},
+		guards: map[string]*fileaccess.Guard{}, workspaces: map[string]*manifest.Workspace{},
+		sifted: map[string]*siftedFile{}, sideDrafts: map[string]*metadata.Table{},
 	}
 	in.run = &catalog.CheckRun{
 		ID: uuid.NewString()[24:], Time: time.Now().UTC(), Author: catalog.CallerOf(ctx).Author, Branch: branch,
@@ -64,7 +70,7 @@ func (g *gate) newInspection(ctx context.Context, branch string, checks []*polic
 // inspect runs the cheap checks first. Unless it is a trial, it stops at the first stage that fails.
 func (in *inspection) inspect(ctx context.Context, w *catalog.Writer) error {
 	in.hasBegun, in.isConcluded, in.holdsBranch, in.results, in.sideChanges = true, false, w.HoldsBranch(), nil, nil
-	in.run.Branch = w.Start().Ref.Name
+	in.start, in.run.Branch = w.Start(), w.Start().Ref.Name
 	subjects, err := in.subjectsOf(ctx, w)
 	if err != nil || len(subjects) == 0 {
 		return err
@@ -191,6 +197,11 @@ func (in *inspection) add(ctx context.Context, c *policy.Check, table catalog.Na
 func (in *inspection) addResult(c *policy.Check, table catalog.Name, outcome catalog.Outcome, found finding) {
 	if c.Threshold != nil && found.offenders > 0 {
 		found.message += "; the threshold is " + c.Threshold.Text
+	}
+	for _, name := range append([]catalog.Name{table}, found.reads...) {
+		if guard := in.guards[name.Key()]; guard != nil {
+			found.reads = slices.Concat(found.reads, guard.OtherTables())
+		}
 	}
 	in.results = append(in.results, catalog.CheckResult{
 		Check: c.Name, Kind: string(c.Kind), Table: table, Outcome: outcome,

@@ -87,6 +87,9 @@ func (in *inspection) moveOffenders(ctx context.Context, w *catalog.Writer, s *s
 	if err := in.checkOnlyAppends(ctx, s, target.Table, checks); err != nil {
 		return nil, err
 	}
+	if err := checkRewritable(ctx, s); err != nil {
+		return nil, err
+	}
 	side, err := in.openSideTable(ctx, w, s.name, after.Table)
 	if err != nil {
 		return nil, err
@@ -112,6 +115,26 @@ func (in *inspection) moveOffenders(ctx context.Context, w *catalog.Writer, s *s
 	}
 	s.after = &entry
 	return side.name, w.Put(ctx, entry)
+}
+
+// checkRewritable refuses to copy another table's rows, or its manifests' entries, to where this one's readers are.
+func checkRewritable(ctx context.Context, s *subject) error {
+	after := s.versions[1]
+	for _, m := range after.list {
+		if err := after.guard.CheckCopy(ctx, m.Path); err != nil {
+			return err
+		}
+	}
+	offends := func(found datafile.Finding) bool { return found.Offenders > 0 }
+	for i, file := range s.added.read {
+		if !slices.ContainsFunc(s.added.examined[i].Findings, offends) {
+			continue
+		}
+		if err := after.guard.CheckRewrite(ctx, file.Path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkOnlyAppends refuses, before any file is rewritten, offenders that are not in appended files.

@@ -84,6 +84,7 @@ func (s *Service) RunWhole(ctx context.Context, reader *catalog.Reader, branch, 
 		return c.Kind == policy.Webhook || c.Kind == policy.Status || slices.ContainsFunc(c.Query.Tables(), isHidden)
 	})
 	in := g.newInspection(ctx, branch, checks, &catalog.Publication{Source: reader.Commit, SourceBranch: source, IsTrial: true})
+	in.start = reader
 	var subjects []*subject
 	for listed, err := range reader.List(ctx, catalog.Scope{Deep: true}) {
 		if err != nil {

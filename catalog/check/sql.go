@@ -30,8 +30,12 @@ func (in *inspection) checkSQL(ctx context.Context, c *policy.Check, commit *ver
 		tables = []catalog.Name{nil}
 	}
 	for _, table := range tables {
-		found, err := in.query(ctx, c, reader, table)
-		found.reads = c.Query.Tables()
+		var found finding
+		text, reads, err := in.expand(ctx, c, reader, table)
+		if err == nil {
+			found, err = in.query(ctx, c, text)
+		}
+		found.reads = reads
 		if err := in.add(ctx, c, table, found, err); err != nil {
 			return err
 		}
@@ -39,11 +43,29 @@ func (in *inspection) checkSQL(ctx context.Context, c *policy.Check, commit *ver
 	return nil
 }
 
-func (in *inspection) query(ctx context.Context, c *policy.Check, reader *catalog.Reader, table catalog.Name) (finding, error) {
-	text, err := c.Query.Expand(table, func(name catalog.Name) (string, error) { return in.spell(ctx, reader, name) })
-	if err != nil {
-		return finding{}, err
-	}
+// expand returns the query about a table, and the other tables whose rows it reads.
+func (in *inspection) expand(
+	ctx context.Context, c *policy.Check, reader *catalog.Reader, table catalog.Name,
+) (text string, reads []catalog.Name, err error) {
+	reads = c.Query.Tables()
+	text, err = c.Query.Expand(table, func(name catalog.Name) (string, error) {
+		entry, err := reader.Find(ctx, name)
+		if err != nil {
+			return "", err
+		} else if entry == nil {
+			return "", catalog.ErrMissing(catalog.Table, name)
+		}
+		others, err := in.checkQueried(ctx, reader, entry)
+		reads = append(reads, others...)
+		if err != nil {
+			return "", err
+		}
+		return in.spell(reader, entry)
+	})
+	return text, reads, err
+}
+
+func (in *inspection) query(ctx context.Context, c *policy.Check, text string) (finding, error) {
 	// Trino counts the offenders, and sends only the samples. The query's lines and columns keep their numbers,
 	// which Trino uses in errors and for columns without a name.
 	text = fmt.Sprintf("SELECT *, count(*) OVER () FROM (%s\n) LIMIT %d", text, datafile.MaxSamples)
@@ -80,17 +102,11 @@ func textOf(value json.RawMessage) *string {
 }
 
 // spell names a table of a commit as Trino does.
-func (in *inspection) spell(ctx context.Context, reader *catalog.Reader, name catalog.Name) (string, error) {
-	entry, err := reader.Find(ctx, name)
-	if err != nil {
-		return "", err
-	} else if entry == nil {
-		return "", catalog.ErrMissing(catalog.Table, name)
-	}
+func (in *inspection) spell(reader *catalog.Reader, entry *catalog.Entry) (string, error) {
 	parts := []string{in.policy.Trino.Catalog, strings.Join(entry.Name.Parent(), ".") + "@" + reader.Commit.ID.String(), entry.Name.Last()}
 	if entry.Format == catalog.Hive {
 		if parts[0] = in.policy.Trino.HiveCatalog; parts[0] == "" {
-			return "", fmt.Errorf("%s is a Hive table, and the trino section has no hive-catalog", name)
+			return "", fmt.Errorf("%s is a Hive table, and the trino section has no hive-catalog", entry.Name)
 		}
 	}
 	for i, part := range parts {

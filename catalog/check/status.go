@@ -121,6 +121,7 @@ func (in *inspection) checkStatuses(ctx context.Context, head *catalog.Reader, s
 			message := fmt.Sprintf("%s reports %s for %s: %s", status.Reporter, status.State, source.ID.Short(), status.Description)
 			found = finding{isBroken: status.State != Success, message: strings.TrimSuffix(message, ": ")}
 		}
+		found.reads = tablesOf(subjects, c) // a description tells of them
 		if err := in.add(ctx, c, nil, found, nil); err != nil {
 			return err
 		}

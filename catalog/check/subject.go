@@ -8,6 +8,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
@@ -61,6 +62,16 @@ func (in *inspection) newSubject(name catalog.Name) *subject {
 	return &subject{name: name, checks: checks, settled: map[*policy.Check]bool{}}
 }
 
+// tablesOf returns the names in a namespace that a check covers.
+func tablesOf(subjects []*subject, c *policy.Check) (names []catalog.Name) {
+	for _, s := range subjects {
+		if len(s.name) > 1 && slices.Contains(s.checks, c) {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}
+
 // release ends the subject's child processes, and forgets what it has read.
 func (s *subject) release() {
 	for _, v := range s.versions {
@@ -75,6 +86,7 @@ func (s *subject) release() {
 type version struct {
 	*metadata.Table
 	file      *metafile.File
+	guard     *fileaccess.Guard
 	workspace *manifest.Workspace
 	data      *datafile.Table
 	list      manifest.List
@@ -102,10 +114,13 @@ func (in *inspection) open(ctx context.Context, cached **version, entry *catalog
 	if err != nil {
 		return nil, err
 	}
-	if in.workspaces[entry.ID] == nil {
-		in.workspaces[entry.ID] = manifest.NewWorkspace(files.Storage())
+	key := entry.Name.Key()
+	if in.guards[key] == nil {
+		in.guards[key] = fileaccess.New(files, in.start, entry.Name)
+		in.workspaces[key] = manifest.NewWorkspace(in.guards[key].ForReading())
 	}
-	v := &version{Table: file.Table, file: file, workspace: in.workspaces[entry.ID]}
+	v := &version{Table: file.Table, file: file, guard: in.guards[key], workspace: in.workspaces[key]}
+	v.guard.Include(file)
 	if v.list, err = v.workspace.List(ctx, v.CurrentSnapshot()); err != nil {
 		return nil, err
 	}
@@ -113,7 +128,8 @@ func (in *inspection) open(ctx context.Context, cached **version, entry *catalog
 	if err != nil {
 		return nil, err
 	}
-	v.deletes, v.data = manifest.IndexOf(v.Table, func(*manifest.Entry) bool { return true }, deletes), datafile.Open(ctx, files.Storage(), file)
+	v.deletes = manifest.IndexOf(v.Table, func(*manifest.Entry) bool { return true }, deletes)
+	v.data = datafile.Open(ctx, v.guard.ForReading(), file)
 	*cached = v
 	return v, nil
 }

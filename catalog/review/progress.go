@@ -23,6 +23,8 @@ type Progress struct {
 
 	isContained bool
 	source      *versioning.Ref
+	// changes are what an open request would bring.
+	changes []catalog.Change
 }
 
 // Waiting names the statuses that are not green. One that nobody requires counts too, once it is reported.
@@ -81,6 +83,7 @@ func (s *Service) addRequired(ctx context.Context, r *Request, source *catalog.R
 	if err != nil {
 		return err
 	}
+	p.changes = changes
 	names, err := s.config.Checks.RequiredStatuses(ctx, r.Target, changes)
 	p.isContained, p.Required = bases[0].Commit.ID == source.Commit.ID, append(p.Required, names...)
 	return err

@@ -94,6 +94,8 @@ type Request struct {
 	SourceCreatedAt time.Time `json:"source_created_at"`
 	// Require names statuses that it needs besides those of the target's checks.
 	Require []string `json:"require,omitempty"`
+	// Footprint is what its source had changed when it was opened.
+	Footprint catalog.Footprint `json:"footprint,omitzero"`
 
 	// SourceCommit and Commit are what was merged, and the merge. Commit is empty if the target had it all.
 	SourceCommit string `json:"source_commit,omitempty"`
@@ -167,6 +169,7 @@ func (s *Service) checkNew(ctx context.Context, r *Request) error {
 		return err
 	}
 	progress, err := s.Progress(ctx, r)
+	r.Footprint = r.Footprint.With(progress.changes)
 	if err == nil && progress.isContained {
 		err = catalog.Errorf(catalog.Invalid, "%s already has everything in %s", r.Target, r.Source)
 	}

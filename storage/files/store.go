@@ -11,7 +11,6 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"slices"
 	"time"
 )
 
@@ -56,8 +55,10 @@ type backend interface {
 // Store is safe for concurrent use.
 type Store struct {
 	warehouse string
-	disk      localDisk
-	objects   objectStores
+	disk      *localDisk
+	objects   *objectStores
+	// mayRead is nil unless the store is Guarded.
+	mayRead func(ctx context.Context, location string) error
 }
 
 // Open checks the roots and returns a Store confined to them. A warehouse in an object store must answer.
@@ -66,7 +67,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	store := &Store{objects: objectStores{
+	store := &Store{disk: &localDisk{}, objects: &objectStores{
 		timeout:          cmp.Or(config.Timeout, defaultTimeout),
 		copyInPartsAbove: cmp.Or(config.CopyInPartsAbove, maxSingleCopy),
 	}}
@@ -108,7 +109,7 @@ func (s *Store) Check(location string) error {
 
 // Read returns the content of a regular file of at most limit bytes.
 func (s *Store) Read(ctx context.Context, location string, limit int64) (data []byte, err error) {
-	b, at, err := s.route(ctx, location)
+	b, at, err := s.routeRead(ctx, location)
 	if err == nil {
 		data, err = b.read(ctx, at, limit)
 	}
@@ -117,7 +118,7 @@ func (s *Store) Read(ctx context.Context, location string, limit int64) (data []
 
 // OpenFile opens a regular file, which ctx must outlive. The caller closes it.
 func (s *Store) OpenFile(ctx context.Context, location string) (file File, err error) {
-	b, at, err := s.route(ctx, location)
+	b, at, err := s.routeRead(ctx, location)
 	if err == nil {
 		file, err = b.open(ctx, at)
 	}
@@ -155,34 +156,29 @@ func (s *Store) route(ctx context.Context, location string) (backend, address, e
 	if at.scheme != localScheme && services[at.scheme] == 0 {
 		return nil, at, fmt.Errorf("%w; %s", ErrNotAllowed, unsupported(at.scheme))
 	}
-	if folders, confined := ctx.Value(confinedKey{}).([]string); confined && !slices.ContainsFunc(folders, func(folder string) bool { return Contains(folder, location) }) {
-		return nil, at, errConfined
-	}
 	return s.backendOf(at), at, ctx.Err()
 }
 
-type confinedKey struct{}
-
-// errConfined is an ErrNotAllowed with words of its own.
-var errConfined = confinedError{}
-
-type confinedError struct{}
-
-func (confinedError) Error() string {
-	return "it is outside its table's folders, where only an admin may have Tarn look"
+// Guarded returns the same store, but for Read and OpenFile, which first ask mayRead.
+func (s *Store) Guarded(mayRead func(ctx context.Context, location string) error) *Store {
+	guarded := *s
+	guarded.mayRead = mayRead
+	return &guarded
 }
-func (confinedError) Unwrap() error { return ErrNotAllowed }
 
-// Confine returns a context in which the store refuses whatever lies outside some folders.
-func Confine(ctx context.Context, folders []string) context.Context {
-	return context.WithValue(ctx, confinedKey{}, folders)
+func (s *Store) routeRead(ctx context.Context, location string) (backend, address, error) {
+	b, at, err := s.route(ctx, location)
+	if err != nil || s.mayRead == nil {
+		return b, at, err
+	}
+	return b, at, s.mayRead(ctx, location)
 }
 
 func (s *Store) backendOf(at address) backend {
 	if at.scheme == localScheme {
-		return &s.disk
+		return s.disk
 	}
-	return &s.objects
+	return s.objects
 }
 
 // readAtMost reads content of the stated size, which is negative if it is unknown.

@@ -10,29 +10,41 @@ import (
 
 // Frontier is where a walk of the graph goes on: from Wanted, leaving out Unwanted and their ancestors.
 type Frontier struct {
-	Wanted, Unwanted []*versioning.Commit
+	Wanted, Unwanted []Node
 }
 
-// Graph returns up to limit commits, newest first, through all parents that the caller may read. It moves the
-// frontier past them, and has more while that has any Wanted.
+// Node is a commit, and a reader that has it in its log, whose caller's grants hold for it.
+type Node struct {
+	*versioning.Commit
+	Through *catalog.Reader
+}
+
+// Graph returns up to limit commits, newest first, through all parents that the caller may read, and as it may see
+// them. It moves the frontier past them, and has more while that has any Wanted.
 func Graph(ctx context.Context, c *catalog.Catalog, f *Frontier, limit int) (found []*versioning.Commit, err error) {
 	passed := map[versioning.CommitID]bool{}
 	for len(f.Wanted) > 0 && len(found) < limit && len(passed) < maxExamined {
 		all := slices.Concat(f.Wanted, f.Unwanted)
-		commit := slices.MaxFunc(all, (*versioning.Commit).CompareAge)
-		isCommit := func(other *versioning.Commit) bool { return other.ID == commit.ID }
+		node := slices.MaxFunc(all, func(a, b Node) int { return a.CompareAge(b.Commit) })
+		isNode := func(other Node) bool { return other.ID == node.ID }
 		side := &f.Unwanted
-		if !slices.ContainsFunc(f.Unwanted, isCommit) {
-			side, found = &f.Wanted, append(found, commit)
+		if !slices.ContainsFunc(f.Unwanted, isNode) {
+			seen, err := c.Redact(ctx, node.Through, node.Commit)
+			if err != nil {
+				return nil, err
+			}
+			side, found = &f.Wanted, append(found, seen)
 		}
-		f.Wanted, f.Unwanted, passed[commit.ID] = slices.DeleteFunc(f.Wanted, isCommit), slices.DeleteFunc(f.Unwanted, isCommit), true
-		for i, id := range commit.Parents {
-			if passed[id] || slices.ContainsFunc(*side, func(other *versioning.Commit) bool { return other.ID == id }) {
+		f.Wanted, f.Unwanted = slices.DeleteFunc(f.Wanted, isNode), slices.DeleteFunc(f.Unwanted, isNode)
+		passed[node.ID] = true
+		for i, id := range node.Parents {
+			if passed[id] || slices.ContainsFunc(*side, func(other Node) bool { return other.ID == id }) {
 				continue
 			}
-			parent, err := c.Commit(ctx, id)
+			parent := Node{Through: node.Through}
+			parent.Commit, err = c.Commit(ctx, id)
 			if err == nil && i > 0 { // whoever reads a commit reads its first parents
-				err = c.CheckSees(ctx, parent)
+				parent.Through, err = c.LocateCommit(ctx, parent.Commit)
 			}
 			if err == nil {
 				*side = append(*side, parent)

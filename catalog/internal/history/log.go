@@ -35,19 +35,18 @@ type Cursor struct {
 	Following []string
 }
 
-// Log returns up to limit matching commits from the cursor on, and the next cursor, if any.
-func Log(ctx context.Context, c *catalog.Catalog, from Cursor, filter Filter, limit int) ([]*versioning.Commit, *Cursor, error) {
-	start, err := c.Commit(ctx, from.Commit)
-	if err != nil {
-		return nil, nil, err
-	}
+// Log returns up to limit matching commits from start on, as its caller may see them, and the next cursor, if any.
+// following is that of the cursor before.
+func Log(
+	ctx context.Context, c *catalog.Catalog, start *catalog.Reader, following []string, filter Filter, limit int,
+) ([]*versioning.Commit, *Cursor, error) {
 	var found []*versioning.Commit
 	examined, most := 0, maxExamined
 	if filter.Table != nil {
 		most = maxExaminedForTable
 	}
-	follower := follower{catalog: c, name: filter.Table, ids: from.Following}
-	for commit, err := range c.Log(ctx, start) {
+	follower := follower{catalog: c, name: filter.Table, ids: following}
+	for commit, err := range c.Log(ctx, start.Commit) {
 		if err != nil {
 			return nil, nil, err
 		}
@@ -65,8 +64,16 @@ func Log(ctx context.Context, c *catalog.Catalog, from Cursor, filter Filter, li
 				return nil, nil, err
 			}
 		}
-		if touched && filter.matches(commit) {
-			found = append(found, commit)
+		if !touched {
+			continue
+		}
+		// It comes first, or a filter would tell what is hidden.
+		seen, err := c.Redact(ctx, start, commit)
+		if err != nil {
+			return nil, nil, err
+		}
+		if filter.matches(seen) {
+			found = append(found, seen)
 		}
 	}
 	return found, nil, nil

@@ -81,6 +81,10 @@ func shellWord(name catalog.Name) string {
 // laterCommits returns the branch's commits after one, newest first, by the entries that they change.
 func (a *attempt) laterCommits(ctx context.Context, after *versioning.Commit) (byIdentity map[string][]*versioning.Commit, complete bool, err error) {
 	byIdentity = map[string][]*versioning.Commit{}
+	seen, err := a.catalog.Admit(ctx, a.start)
+	if err != nil {
+		return nil, false, err
+	}
 	state, examined := a.start, 0
 	for state.Commit.ID != after.ID && len(state.Commit.Parents) > 0 && !state.Commit.Time.Before(after.Time) {
 		if examined++; examined > laterCommitsExamined {
@@ -94,9 +98,13 @@ func (a *attempt) laterCommits(ctx context.Context, after *versioning.Commit) (b
 		if err != nil {
 			return nil, false, err
 		}
+		commit, err := a.catalog.Redact(ctx, seen, state.Commit)
+		if err != nil {
+			return nil, false, err
+		}
 		for _, change := range changes {
 			identity := change.Entry().Identity()
-			byIdentity[identity] = append(byIdentity[identity], state.Commit)
+			byIdentity[identity] = append(byIdentity[identity], commit)
 		}
 		state = parent
 	}

@@ -69,6 +69,10 @@ func (m *Merger) endsOf(ctx context.Context, after *versioning.Revision, last ve
 	if later, err = m.catalog.Read(ctx, last); err != nil {
 		return nil, nil, err
 	}
+	// Its message goes into the new commit's.
+	if later.Commit, err = m.catalog.Redact(ctx, later, later.Commit); err != nil {
+		return nil, nil, err
+	}
 	if after == nil {
 		if len(later.Commit.Parents) == 0 {
 			return nil, nil, catalog.Errorf(catalog.Invalid, "%s is the catalog's first commit, which changes nothing", last)

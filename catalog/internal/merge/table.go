@@ -48,7 +48,8 @@ func (a *attempt) prepare(ctx context.Context, it *item, kind string, work func(
 	c := a.contents.byID[it.Source.ID]
 	a.contents.mu.Unlock()
 	if collector := a.catalog.Collector(); c == nil || c.inputs != fresh.inputs || collector != nil && collector.CheckUnerased(ctx, it.Source) != nil {
-		if fresh.workspace = manifest.NewWorkspace(a.files.Storage()); c != nil {
+		fresh.workspace = manifest.NewWorkspace(a.storageOf(ctx, it.entry().Name, it.Base, it.Source, it.Target))
+		if c != nil {
 			fresh.workspace = c.workspace
 			fresh.workspace.Discard()
 		}
@@ -220,5 +221,5 @@ func (a *attempt) sameTable(ctx context.Context, x, y *catalog.Entry) (bool, err
 		}
 		tables[i] = file.Table
 	}
-	return tablemerge.Same(ctx, manifest.NewWorkspace(a.files.Storage()), tables[0], tables[1])
+	return tablemerge.Same(ctx, manifest.NewWorkspace(a.storageOf(ctx, x.Name, x, y)), tables[0], tables[1])
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivemerge"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
@@ -48,7 +49,7 @@ func Difference(ctx context.Context, store *metafile.Store, readers [2]*catalog.
 		err := addHiveDetails(ctx, readers, change, &difference)
 		return difference, err
 	}
-	err := addDetails(ctx, store, change, &difference)
+	err := addDetails(ctx, store, readers[1], change, &difference)
 	if err != nil && (errors.Is(err, manifest.ErrUnreadable) || errors.Is(err, metadata.ErrInvalid) || catalog.KindOf(err).IsRefusal()) {
 		difference.Problem, err = err.Error(), nil
 	}
@@ -59,6 +60,7 @@ func Difference(ctx context.Context, store *metafile.Store, readers [2]*catalog.
 type side struct {
 	properties, settings map[string]string
 	columns              []metadata.Column
+	file                 *metafile.File
 	table                *metadata.Table
 	snapshot             *metadata.Snapshot
 }
@@ -76,12 +78,14 @@ func sideOf(ctx context.Context, store *metafile.Store, entry *catalog.Entry) (s
 	}
 	s := side{properties: file.Properties(), settings: settingsOf(file), columns: file.Schema().Columns(), table: file.Table}
 	if file.Table != nil {
-		s.snapshot = file.Table.CurrentSnapshot()
+		s.file, s.snapshot = file, file.Table.CurrentSnapshot()
 	}
 	return s, nil
 }
 
-func addDetails(ctx context.Context, store *metafile.Store, change catalog.Change, difference *client.Difference) error {
+func addDetails(
+	ctx context.Context, store *metafile.Store, at *catalog.Reader, change catalog.Change, difference *client.Difference,
+) error {
 	from, err := sideOf(ctx, store, change.From)
 	if err != nil {
 		return err
@@ -93,7 +97,8 @@ func addDetails(ctx context.Context, store *metafile.Store, change catalog.Chang
 	difference.Columns = columnChanges(from.columns, to.columns)
 	difference.Properties = valueChanges(from.properties, to.properties)
 	difference.Settings = valueChanges(from.settings, to.settings)
-	delta, err := manifest.NewWorkspace(store.Storage()).Compare(ctx, from.snapshot, to.snapshot)
+	storage := fileaccess.New(store, at, change.Entry().Name, from.file, to.file).ForReading()
+	delta, err := manifest.NewWorkspace(storage).Compare(ctx, from.snapshot, to.snapshot)
 	if err == nil && !delta.IsEmpty() {
 		difference.Data = dataChange(delta, from.table, to.table)
 	}

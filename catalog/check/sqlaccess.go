@@ -1,0 +1,38 @@
+package check
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+)
+
+// Trino runs a check's query with rights of its own, and the rows come back as samples. So a change must not be
+// able to choose what it reads.
+
+// checkQueried refuses to have Trino read a table that could lead it elsewhere. It returns the other tables whose
+// files that one names.
+func (in *inspection) checkQueried(
+	ctx context.Context, reader *catalog.Reader, entry *catalog.Entry,
+) ([]catalog.Name, error) {
+	table, err := hivetable.Of(reader, entry)
+	if err != nil {
+		return nil, err
+	}
+	if entry.Kind != catalog.Table || table.OriginalText != "" {
+		return nil, fmt.Errorf("%s is a view, which Trino would run with its own rights: "+
+			"put the view's query into the check, and name its tables there", entry.Name)
+	}
+	seen, err := in.config.Catalog.Admit(ctx, in.start)
+	if err != nil {
+		return nil, err
+	}
+	if !seen.CanRead(catalog.Table, entry.Name) {
+		ctx = catalog.AsServer(ctx) // the check names it, and the caller is not shown the result
+	}
+	guard := fileaccess.New(in.config.Iceberg.Files(), in.start, entry.Name)
+	err = guard.CheckContents(ctx, table, guard.CheckRead)
+	return guard.OtherTables(), err
+}

@@ -1,0 +1,53 @@
+package review
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
+
+// Describe returns a request and its progress as the caller may see them. What people and their systems have
+// written there tells of the request's changes, so it is only for its author and those who may read all of them.
+func (s *Service) Describe(ctx context.Context, r *Request) (*Request, Progress, error) {
+	p, err := s.Progress(ctx, r)
+	if err != nil {
+		return nil, p, err
+	}
+	mayRead, err := s.mayRead(ctx, r, p)
+	if mayRead || err != nil {
+		return r, p, err
+	}
+	redacted := *r
+	redacted.Message = catalog.HiddenMessage
+	if r.Failure != "" {
+		redacted.Failure = "it did not merge itself"
+	}
+	p.Statuses = slices.Clone(p.Statuses)
+	for i := range p.Statuses {
+		p.Statuses[i].Description, p.Statuses[i].URL = "", ""
+	}
+	return &redacted, p, nil
+}
+
+func (s *Service) mayRead(ctx context.Context, r *Request, p Progress) (bool, error) {
+	if catalog.MayReadEverything(ctx) || r.Author == catalog.CallerOf(ctx).Author {
+		return true, nil
+	}
+	footprint := r.Footprint.With(p.changes)
+	if r.Commit != "" {
+		merge, err := s.config.Catalog.Locate(catalog.AsServer(ctx), revision(r.Commit))
+		if catalog.KindOf(err) == catalog.UnknownRevision {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		merged, err := s.config.Catalog.FootprintOf(ctx, merge.Commit)
+		if err != nil {
+			return false, err
+		}
+		footprint.Within = append(footprint.Within, merged.Within...)
+		footprint.Namespaces = append(footprint.Namespaces, merged.Namespaces...)
+	}
+	return footprint.IsReadable(ctx, r.Source) && footprint.IsReadable(ctx, r.Target), nil
+}
