@@ -12,7 +12,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -109,18 +111,25 @@ func (r *run) takeOver(ctx context.Context, entry *catalog.Entry, table *symlink
 }
 
 func (r *run) plan(ctx context.Context, entry *catalog.Entry) (*symlink.Plan, error) {
+	table, err := hivetable.Of(r.reader, entry)
+	if err != nil {
+		return nil, err
+	}
+	guard := fileaccess.New(r.config.Iceberg.Files(), r.reader, entry.Name)
+	err = guard.CheckContents(ctx, table, guard.CheckCopy)
+	if errors.Is(err, manifest.ErrUnreadable) {
+		return nil, invalid("%w", err)
+	} else if err != nil {
+		return nil, err
+	}
 	if entry.Format == catalog.Hive {
-		table, err := hivetable.Of(r.reader, entry)
-		if err != nil {
-			return nil, err
-		}
 		return symlink.PlanHive(ctx, r.config.Files, table, r.Unpartitioned)
 	}
 	file, err := r.config.Iceberg.Files().Of(ctx, entry)
 	if err != nil {
 		return nil, err
 	}
-	return symlink.PlanIceberg(ctx, r.config.Files, file, r.Unpartitioned)
+	return symlink.PlanIceberg(ctx, guard.ForCopying(), file, r.Unpartitioned)
 }
 
 // claim marks a definition as this destination's, and refuses one that could not be registered.
