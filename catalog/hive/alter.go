@@ -100,6 +100,9 @@ func (s *Service) checkRename(ctx context.Context, t, to *target, table *hivetab
 	} else if taken != nil {
 		return errNameTaken(to)
 	}
+	if err := s.prepareForRename(ctx, t, to); err != nil {
+		return err
+	}
 	return s.dirs.CheckVacant(ctx, t.reader, to.name)
 }
 

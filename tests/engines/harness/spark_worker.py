@@ -21,6 +21,12 @@ class Worker:
     def sql(self, statement: str) -> list[Row]:
         return self._session.sql(statement).collect()
 
+    def start_session(self, settings: dict[str, str]) -> None:
+        """Go on in a new session, which can have another class for its own catalog."""
+        self._session = self._session.newSession()
+        for name, value in settings.items():
+            self._session.conf.set(name, value)
+
     def read(self, table: str, options: dict[str, str]) -> list[Row]:
         return self._session.read.options(**options).table(table).collect()
 
