@@ -61,7 +61,8 @@ func (s *Service) presentIceberg(ctx context.Context, stored *hivetable.Table) (
 		}
 		table.ExpandedText = table.OriginalText
 	} else {
-		schema, properties, own["uuid"], table.Storage.Location = file.Table.CurrentSchema(), file.Table.Properties, file.Table.UUID, file.Table.Location
+		// Trino deletes this location after a drop, by when the one in the metadata could have a commit's files.
+		schema, properties, own["uuid"], table.Storage.Location = file.Table.CurrentSchema(), file.Table.Properties, file.Table.UUID, iceberg.UnwrittenLocation(file.Table)
 		describeSnapshot(file.Table, own)
 	}
 	// Hive's own clients delete a dropped table's files if it says so.

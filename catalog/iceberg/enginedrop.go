@@ -27,7 +27,7 @@ func (s *Service) PrepareEngineDrop(ctx context.Context, branch string, entry *c
 		return err
 	}
 	// The engine deletes its guarded copy too, so an undo of the drop must serve another.
-	return s.db.RetireWriteFolder(ctx, branch, entry.ID)
+	return s.db.RetireWriteFolder(ctx, Family(entry.ID), branch)
 }
 
 func (s *Service) protectFromDrop(ctx context.Context, entry *catalog.Entry) error {

@@ -23,6 +23,8 @@ const (
 	// The stand-ins lie in the real location. No engine names a table's folder with a dot. Both are a stored format.
 	emptyFolder  = "tarn.empty"
 	writeFolders = "tarn.writes"
+	// unwrittenFolder is only served to those who cannot commit, or who follow the write paths.
+	unwrittenFolder = writeFolders + "/0000000000000000"
 )
 
 var standIn = regexp.MustCompile(`/(?:tarn\.empty|tarn\.writes/[0-9a-f]{16})/*$`)
@@ -40,6 +42,11 @@ func realLocation(location string) string {
 		return location
 	}
 	return standIn.ReplaceAllString(location, "")
+}
+
+// UnwrittenLocation returns a folder within a table's location that an engine may delete at any time.
+func UnwrittenLocation(table *metadata.Table) string {
+	return strings.TrimRight(realLocation(table.Location), "/") + "/" + unwrittenFolder
 }
 
 // IsWrittenByEngines reports whether a file, by its name within a table's location, is where engines put them.
@@ -87,16 +94,16 @@ func isServedPath(path, location, folder string) bool {
 	return path != "" && path == strings.TrimRight(location, "/")+folder
 }
 
-// withEmptyLocation returns a table as REST serves it. Its location stays empty, because its write paths
-// lead to the real folders.
-func withEmptyLocation(table *metadata.Table) *metadata.Table {
+// withWritePaths returns a table as REST serves it. Its location is a folder within the real one, and stays empty
+// because the write paths lead to the usual folders.
+func withWritePaths(table *metadata.Table, folder string) *metadata.Table {
 	table = withOwnProperties(forStorage(table))
 	root := strings.TrimRight(table.Location, "/")
 	if !hasDataPath(table.Properties) {
 		table.Properties[dataPathProperty] = root + "/data"
 	}
 	table.Properties[metadataPathProperty] = metafile.Folder(root, table.Properties)
-	table.Location = root + "/" + emptyFolder
+	table.Location = root + "/" + folder
 	return table
 }
 

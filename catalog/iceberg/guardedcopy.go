@@ -35,7 +35,9 @@ func (s *Service) GuardedFile(ctx context.Context, entry *catalog.Entry) (*metaf
 	if err != nil || file.Table == nil {
 		return file, err
 	}
-	return s.guardedCopy(ctx, file, emptyVariant, withEmptyLocation)
+	return s.guardedCopy(ctx, file, emptyVariant, func(table *metadata.Table) *metadata.Table {
+		return withWritePaths(table, unwrittenFolder)
+	})
 }
 
 // WritableFile returns an entry's metadata for a client of Thrift, which may commit to the reader's branch.
@@ -47,12 +49,10 @@ func (s *Service) WritableFile(ctx context.Context, reader *catalog.Reader, entr
 	if err != nil {
 		return nil, err
 	}
-	generation, err := s.db.WriteFolderGeneration(ctx, reader.Ref.Name, entry.ID)
+	folder, err := s.db.WriteFolder(ctx, Family(entry.ID), reader.Ref.Name, newWriteFolder())
 	if err != nil {
 		return nil, err
 	}
-	hash := sha256.Sum256(fmt.Appendf(nil, "%s %s %d", reader.Ref.Name, entry.ID, generation))
-	folder := fmt.Sprintf("%x", hash[:8])
 	return s.guardedCopy(ctx, file, folder, func(table *metadata.Table) *metadata.Table {
 		return withWriteFolder(table, folder)
 	})
@@ -66,7 +66,7 @@ func (s *Service) GuardedViewStorage(ctx context.Context, storage *catalog.Entry
 		return nil, err
 	}
 	return s.guardedCopy(ctx, file, latestVariant, func(table *metadata.Table) *metadata.Table {
-		return withEmptyLocation(table.WithReferencedSnapshotsOnly())
+		return withWritePaths(table.WithReferencedSnapshotsOnly(), unwrittenFolder)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"strconv"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
@@ -39,25 +40,38 @@ func (s *Service) Load(ctx context.Context, kind catalog.Kind, at Address, optio
 	if file.View != nil && options.Namespace != nil {
 		file = throughNamespace(file, entry.Name.Parent(), options.Namespace)
 	}
-	return serve(file, options), nil
+	return s.serve(ctx, file, options)
 }
 
 // serve returns a file as REST clients get it.
-func serve(file *metafile.File, options LoadOptions) *Loaded {
+func (s *Service) serve(ctx context.Context, file *metafile.File, options LoadOptions) (*Loaded, error) {
 	loaded := &Loaded{MetadataLocation: file.Location, Metadata: file.JSON}
-	if file.Table != nil {
+	isFilled := false
+	if table := file.Table; table != nil {
 		loaded.Folders = Folders(file)
+		var err error
+		isFilled, err = s.filled.has(ctx, s.db, strings.TrimRight(loaded.Folders[0], "/"))
+		if err != nil {
+			return nil, err
+		}
 		if options.ReferencedSnapshotsOnly {
-			loaded.Metadata = withEmptyLocation(file.Table.WithReferencedSnapshotsOnly()).Marshal()
-		} else {
-			loaded.Metadata = file.Served(func() []byte { return withEmptyLocation(file.Table).Marshal() })
+			table = table.WithReferencedSnapshotsOnly()
+		}
+		switch {
+		case isFilled:
+			loaded.Metadata = withWritePaths(table, writeFolders+"/"+newWriteFolder()).Marshal()
+		case table != file.Table:
+			loaded.Metadata = withWritePaths(table, emptyFolder).Marshal()
+		default:
+			loaded.Metadata = file.Served(func() []byte { return withWritePaths(table, emptyFolder).Marshal() })
 		}
 	}
 	text := append(make([]byte, 0, 256), file.Location...)
+	text = strconv.AppendBool(text, isFilled)
 	text = strconv.AppendBool(text, options.ReferencedSnapshotsOnly)
 	sum := sha256.Sum256(append(text, options.Namespace.String()...))
 	loaded.Fingerprint = hex.EncodeToString(sum[:16])
-	return loaded
+	return loaded, nil
 }
 
 // written is the result of a request that stores a table or view. Receipts keep its JSON.
@@ -90,13 +104,15 @@ func (s *Service) write(ctx context.Context, kind catalog.Kind, at Address, fn f
 }
 
 // serveWritten never returns a refusal, since a client takes one as leave to delete its files.
-func (s *Service) serveWritten(ctx context.Context, kind catalog.Kind, result written) (*Loaded, error) {
-	if result.file != nil {
-		return serve(result.file, LoadOptions{}), nil
+func (s *Service) serveWritten(ctx context.Context, kind catalog.Kind, result written) (loaded *Loaded, err error) {
+	if result.file == nil {
+		result.file, err = s.metadata.Load(ctx, result.Location, kind == catalog.View)
 	}
-	file, err := s.metadata.Load(ctx, result.Location, kind == catalog.View)
+	if err == nil {
+		loaded, err = s.serve(ctx, result.file, LoadOptions{})
+	}
 	if err != nil {
 		return nil, catalog.Errorf(catalog.Unavailable, "the change was made, but its result cannot be read: %w", err)
 	}
-	return serve(file, LoadOptions{}), nil
+	return loaded, nil
 }

@@ -106,5 +106,5 @@ func TestTheStorageOfAMaterializedViewLivesAsLongAsTheView(t *testing.T) {
 	served := stack.Ask[ms.Table](thrift, "get_table", "sales", "v").Parameters["metadata_location"]
 	text, err := os.ReadFile(stack.LocalPath(served))
 	require.NoError(t, err)
-	require.Contains(t, string(text), `"location":"`+storage.Folder()+`/tarn.empty"`, "Trino deletes it with the view")
+	require.Contains(t, string(text), `"location":"`+storage.Folder()+`/tarn.writes/`, "Trino deletes it with the view")
 }

@@ -159,13 +159,12 @@ func TestALocationIsNotServedOnceACommitHasFilesThere(t *testing.T) {
 
 	sent := next(t, first, appending(new(int64)))
 	l.main.Do("alter_table", "sales", "t", sent)
-	require.True(t, strings.HasPrefix(sent.Parameters["metadata_location"], first.Storage.Location))
+	require.NoDirExists(t, stack.LocalPath(first.Storage.Location), "a drop may have read it before the commit")
 	after := l.main.table("t")
 	l.Do(http.MethodPost, "/api/v1/reset", stack.Object{"branch": "main", "to": before}).OK()
 
 	for _, table := range []ms.Table{after, l.main.table("t"), dev.table("t"), tag.table("t")} {
 		_, served := readMetadata(t, table)
-		require.Equal(t, table.Storage.Location, served.Metadata.Location)
 		require.NoDirExists(t, stack.LocalPath(served.Metadata.Location))
 	}
 
@@ -176,6 +175,31 @@ func TestALocationIsNotServedOnceACommitHasFilesThere(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(stack.LocalPath(like.Parameters["metadata_location"]), data, 0o666))
 	require.Contains(t, l.main.Throws(ms.InvalidObject, "create_table", like), "location of another table")
+}
+
+// A loaded backup does not know of the commits that followed it.
+func TestARegisteredTableIsServedAFolderThatIsNew(t *testing.T) {
+	l := start(t)
+	rest := l.REST("main")
+	created := rest.CreateTable("sales.t")
+	table := l.main.table("t")
+	_, before := readMetadata(t, table)
+
+	rest.Do(http.MethodPost, "/namespaces/sales/register", stack.Object{"name": "twin", "metadata-location": table.Parameters["metadata_location"]}).OK()
+
+	_, after := readMetadata(t, l.main.table("t"))
+	require.NotEqual(t, before.Metadata.Location, after.Metadata.Location)
+	require.Equal(t, created.MetadataLocation, rest.Load("sales.twin").MetadataLocation, "not the copy, which a drop deletes")
+}
+
+func TestAMaterializedViewIsRefusedTheLocationThatAnotherIsServed(t *testing.T) {
+	l := start(t)
+	l.REST("main").CreateTable("sales.t")
+	inStandIn := next(t, l.main.table("t"), func(metadata stack.Object, _ stack.Table) {})
+	view := ms.Table{Database: "sales", Name: "v", Type: ms.VirtualView, Parameters: map[string]string{
+		"comment": "Presto Materialized View", "metadata_location": inStandIn.Parameters["metadata_location"],
+	}}
+	require.Contains(t, l.main.Throws(ms.InvalidObject, "create_table", view), "without a location")
 }
 
 func TestACreateThatIsSentAgainSucceeds(t *testing.T) {

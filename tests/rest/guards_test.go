@@ -106,6 +106,25 @@ func TestTheServedLocationHoldsNoFile(t *testing.T) {
 	require.Equal(t, folder+"3", own.Metadata.Properties["write.data.path"])
 }
 
+func TestALocationThatAClientHasWrittenToIsNotServedAgain(t *testing.T) {
+	s, main := shop(t)
+	main.CreateTable("sales.t")
+	s.Branch("dev", "main")
+	dev := s.REST("dev")
+
+	for range 2 {
+		loaded := dev.Load("sales.t")
+		commit := loaded.NextAppend()
+		commit.Snapshot.ManifestList = loaded.Metadata.Location + "/metadata/snap.avro"
+		require.NoError(t, loaded.WriteList(commit.Snapshot))
+		dev.Do(post, tablesPath+"/t", commit).OK()
+
+		for _, client := range []*stack.REST{main, dev, s.Another().REST("main")} {
+			require.NoDirExists(t, stack.LocalPath(client.Load("sales.t").Metadata.Location))
+		}
+	}
+}
+
 func TestATableThatIsMadeLikeAnotherGetsItsOwnFolder(t *testing.T) {
 	_, main := shop(t)
 	orders := main.Load("sales.orders")

@@ -1,9 +1,13 @@
 -- +goose Up
 CREATE TABLE tarn_write_folders (
-    branch     text COLLATE "C" NOT NULL,
-    table_id   text COLLATE "C" NOT NULL,
-    generation bigint NOT NULL,
-    PRIMARY KEY (branch, table_id)
+    table_id text COLLATE "C" NOT NULL,
+    branch   text COLLATE "C" NOT NULL,
+    folder   text NOT NULL,
+    PRIMARY KEY (table_id, branch)
+);
+
+CREATE TABLE tarn_filled_locations (
+    location text COLLATE "C" NOT NULL
 );
 
 CREATE TABLE tarn_drops (

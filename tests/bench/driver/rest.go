@@ -141,7 +141,7 @@ func (c *restClient) create(name string) (*table, error) {
 	}
 	var created struct{ Metadata struct{ Location string } }
 	err = json.Unmarshal(reply, &created)
-	return &table{path: c.tables + "/" + name, location: created.Metadata.Location}, err
+	return &table{path: c.tables + "/" + name, location: strings.TrimSuffix(created.Metadata.Location, "/tarn.empty")}, err
 }
 
 // member finds a string or number in JSON without parsing it, by the first use of a key, which has its quotes.
