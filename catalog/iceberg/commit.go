@@ -213,6 +213,10 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	if err != nil || table == current {
 		return base, err
 	}
+	table, err = s.reviewUpkeep(ctx, commit.name, base.Table, table)
+	if err != nil {
+		return nil, err
+	}
 	file, err := s.metadata.NextTable(forStorage(table), base.Location)
 	if err != nil {
 		return nil, err

@@ -97,6 +97,10 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 			return err
 		}
 	}
+	next, err = s.reviewUpkeepIn(ctx, entry.Name, base, next)
+	if err != nil {
+		return err
+	}
 	if next, err = s.withGuards(ctx, next); err != nil {
 		return err
 	}

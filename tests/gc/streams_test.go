@@ -91,3 +91,13 @@ func TestErasureKeepsMarkers(t *testing.T) {
 	l.main.Deliver(s, 0, `{"id":10}`).Has(10)
 	l.isWhole()
 }
+
+func TestAnEnginesExpiryKeepsMarkers(t *testing.T) {
+	l := start(t)
+	s := stack.Streams[0]
+	l.main.Deliver(s, 0, `{"id":10}`).Append(`{"id":2}`)
+	rest := l.REST("main")
+	rest.Update(orders, stack.Object{"action": "remove-snapshots", "snapshot-ids": rest.Load(orders).Lineage()[1:]}).OK()
+	l.main.Deliver(s, 0, `{"id":10}`).Has(1, 2, 10)
+	l.isWhole()
+}

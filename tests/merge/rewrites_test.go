@@ -3,6 +3,7 @@ package merge_test
 import (
 	"testing"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 )
@@ -62,6 +63,33 @@ func TestAnUndoFencesOffRewrites(t *testing.T) {
 			main.gives(main.revert(main.append(4)), 2, 3, 101, 102)
 			parent, _ := main.lastTwo()
 			require.Empty(t, parent.Summary.Properties["tarn.action"])
+		}},
+	})
+}
+
+func (b *branch) tryDropDeletes(deletes []iceberg.DataFile) error {
+	txn := b.load().NewTransaction()
+	rewrite := txn.NewRewrite(nil)
+	for _, file := range deletes {
+		rewrite.DeleteFile(file)
+	}
+	require.NoError(b.tb, rewrite.Commit(b.tb.Context()))
+	_, err := txn.Commit(b.tb.Context())
+	return err
+}
+
+func TestDeletesThatNoLongerDangleStay(t *testing.T) {
+	runScenarios(t, []scenario{
+		{"after the compaction is reverted", formatTwo, func(t *testing.T, main, _ *branch) {
+			main.delete(mergeOnRead, 1)
+			compaction, dangling := main.compactAsSpark("a")
+			main.gives(main.revert(compaction), 2, 3, 101, 102)
+			require.ErrorContains(t, main.tryDropDeletes(dangling), "Run the rewrite again")
+			main.has(2, 3, 101, 102)
+
+			main.compactAsSpark("a")
+			require.NoError(t, main.tryDropDeletes(dangling))
+			main.has(2, 3, 101, 102)
 		}},
 	})
 }
