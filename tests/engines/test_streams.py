@@ -1,9 +1,11 @@
-"""Spark's incremental readers and streaming writers go on across a merge."""
+"""Spark's incremental readers and streaming writers go on across a merge, an undo and an expiry."""
 
 import json
 import shutil
 
 import pytest
+
+from harness.server import serve
 
 
 @pytest.fixture
@@ -91,3 +93,77 @@ def test_a_streaming_writer_loses_and_doubles_nothing(spark41, sql, tarn, unique
         assert ids() == [1, 2, 3, 4, 5, 10, 11, 12, 13]
     finally:
         spark41.call("stop_streams")
+
+
+class Job:
+    """A stream from a folder into a table, which runs until it has caught up."""
+
+    def __init__(self, spark, table, folder):
+        self.spark, self.table = spark, table
+        self.inbox, self.checkpoint = folder / "inbox", folder / "checkpoint"
+        self.inbox.mkdir(parents=True, exist_ok=True)
+
+    def run(self, *ids):
+        for row_id in ids:
+            (self.inbox / f"{row_id}.json").write_text(json.dumps({"id": row_id}))
+        try:
+            self.spark.call("start_stream", str(self.inbox), self.table, str(self.checkpoint))
+            self.spark.call("drain_streams")
+        finally:
+            self.spark.call("stop_streams")
+
+    def repeat(self, epoch):
+        """Run as after a crash between the last commit to the table and that to the checkpoint."""
+        assert (self.checkpoint / "commits" / str(epoch)).exists()
+        for marker in (self.checkpoint / "commits").glob(f"*{epoch}*"):
+            marker.unlink()
+        self.run()
+
+
+def ids_of(sql, table):
+    sql(f"REFRESH TABLE {table}")
+    return sorted(sql.column(f"SELECT id FROM {table}"))
+
+
+def test_a_replay_writes_undone_batches_once(spark41, sql, tarn, unique, tmp_path):
+    table, empty = f"{unique}.orders", tarn.head("main")
+    job = Job(spark41, table, tmp_path)
+    job.run(2)
+    tarn("restore", table, "--from", empty, "--on", "main")
+    job.repeat(0)
+    assert ids_of(sql, table) == [1, 2]
+
+    job.run(3)
+    tarn("revert", "main", "--on", "main")
+    job.repeat(1)
+    job.repeat(1)
+    assert ids_of(sql, table) == [1, 2, 3]
+
+
+def test_a_merge_into_an_idle_table_brings_no_marker(spark41, sql, tarn, unique, tmp_path):
+    table = f"{unique}.orders"
+    job = Job(spark41, table, tmp_path / "job")
+    job.run(2)
+    tarn("branch", "create", unique)
+    trial = Job(spark41, f"{unique}.`orders@{unique}`", tmp_path / "trial")
+    shutil.copytree(job.checkpoint, trial.checkpoint)
+    trial.run(10)
+    tarn("merge", unique, "--into", "main")
+    job.run(3)
+    assert ids_of(sql, table) == [1, 2, 3, 10]
+
+
+def test_expiry_keeps_the_last_marker(spark41, spark, binary, tmp_path):
+    with serve(binary, tmp_path) as own:  # a collection reads the whole catalog
+        main, table = spark(own.iceberg_uri), "shop.orders"
+        main.create_namespace("shop")
+        main.create(table)
+        main.sql(f"ALTER TABLE {table} SET TBLPROPERTIES ('history.expire.max-snapshot-age-ms'='0')")
+        job = Job(spark41, table, tmp_path / "job")
+        job.run(1)
+        main.append(table, 2)
+        batch = main.sql.column(f"SELECT snapshot_id FROM {table}.history ORDER BY made_current_at")
+        own.tarn("gc", "--yes")
+        job.repeat(0)
+        assert ids_of(main.sql, table) == [1, 2]
+        assert batch[0] not in main.sql.column(f"SELECT snapshot_id FROM {table}.snapshots")
