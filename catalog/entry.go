@@ -46,6 +46,9 @@ type Entry struct {
 	// Imported is what the source had at the last import: a metadata location, or else a digest.
 	// It tells the next import which side has moved.
 	Imported string `json:"imported,omitempty"`
+	// IsViewStorage marks the table behind a materialized view, which is no entry of its own. Only its
+	// current snapshot is served.
+	IsViewStorage bool `json:"-"`
 	// CatalogRevision is what the catalog of the engine that wrote a view's query was set to, if that is known.
 	CatalogRevision string `json:"catalog_revision,omitempty"`
 }

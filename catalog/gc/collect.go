@@ -144,6 +144,9 @@ func (r *run) prune(ctx context.Context) error {
 	if err == nil {
 		err = r.db.PruneChecks(ctx, r.wallClock.Add(-r.policy.longest()))
 	}
+	if err == nil {
+		err = r.db.PruneWriteFolders(ctx)
+	}
 	if err != nil {
 		return err
 	}

@@ -149,6 +149,9 @@ func (r *run) tableOf(ctx context.Context, entry *catalog.Entry) (*metadata.Tabl
 	if entry == nil || entry.Kind != catalog.Table || entry.Format != catalog.Iceberg {
 		return nil, nil
 	}
+	if err := r.walker.Files.PutBack(ctx, entry); err != nil {
+		return nil, err
+	}
 	file, err := r.walker.Files.Parse(ctx, entry.MetadataLocation, false)
 	if err == nil {
 		err = r.checkUnerased(ctx, entry)

@@ -224,6 +224,9 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	if err := cmp.Or(w.CheckWrite(catalog.Table, commit.name), s.checkPlaces(ctx, w, commit.name, base, file)); err != nil {
 		return nil, err
 	}
+	if err := s.noteFilled(ctx, commit.AddedSnapshots()); err != nil {
+		return nil, err
+	}
 	unwritten[file.Location] = file
 	if entry == nil {
 		return file, add(ctx, w, commit.name, file, false)

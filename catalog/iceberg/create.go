@@ -33,7 +33,7 @@ func (s *Service) StageTable(ctx context.Context, at Address, request json.RawMe
 	if err != nil {
 		return nil, err
 	}
-	return &Loaded{Metadata: withEmptyLocation(file.Table).Marshal(), Folders: Folders(file)}, nil
+	return &Loaded{Metadata: withWritePaths(file.Table, emptyFolder).Marshal(), Folders: Folders(file)}, nil
 }
 
 func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog.Name, body json.RawMessage) (*metafile.File, error) {
@@ -99,16 +99,25 @@ func (s *Service) Register(ctx context.Context, kind catalog.Kind, at Address, l
 				return nil, err
 			}
 		}
-		file, err := s.readForeign(ctx, kind, location)
-		if err == nil {
-			err = s.checkNoWorkingDirectory(ctx, &metafile.File{}, file)
-		}
+		file, err := s.readExisting(ctx, kind, location)
 		if err != nil {
 			return nil, err
 		}
 		w.Describe(fmt.Sprintf("Register %s %s", kind, at.Name), nil)
 		return file, s.adopt(ctx, w, at.Name, file, existing)
 	})
+}
+
+// readExisting reads the metadata file of a table or view that is being registered or imported.
+func (s *Service) readExisting(ctx context.Context, kind catalog.Kind, location string) (*metafile.File, error) {
+	file, err := s.readForeign(ctx, kind, location)
+	if err == nil {
+		err = s.checkNoWorkingDirectory(ctx, &metafile.File{}, file)
+	}
+	if err != nil {
+		return file, err
+	}
+	return file, s.retireWriteFolders(ctx, file)
 }
 
 // readForeign reads a metadata file that someone else wrote, and checks that Tarn can commit to it.
@@ -118,6 +127,9 @@ func (s *Service) readForeign(ctx context.Context, kind catalog.Kind, location s
 		return nil, catalog.Errorf(catalog.Invalid, "cannot read the metadata file: %w", err)
 	} else if err != nil {
 		return nil, err
+	}
+	if original := originalOf(file); original != "" {
+		return s.readForeign(ctx, kind, original)
 	}
 	if file.View == nil {
 		return file, s.metadata.CheckFolders(file.Table.Location, file.Table.Properties)

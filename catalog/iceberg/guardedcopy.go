@@ -3,8 +3,8 @@ package iceberg
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"path"
 	"strings"
 	"time"
@@ -94,8 +94,7 @@ func (s *Service) guardedCopy(
 // GuardedCopyOf returns the location, without a variant, that stands for all copies of a metadata file.
 // Exports of the first stored format have their copies there.
 func (s *Service) GuardedCopyOf(location string) string {
-	hash := sha256.Sum256([]byte(location))
-	return fmt.Sprintf("%s/%x/%s", s.GuardedCopies(), hash[:12], strings.TrimSuffix(path.Base(location), ".gz"))
+	return s.GuardedCopies() + "/" + hashOf(location) + "/" + strings.TrimSuffix(path.Base(location), ".gz")
 }
 
 // WithoutVariant returns, for a guarded copy, what GuardedCopyOf does for its original. Any other location stays.
@@ -109,6 +108,30 @@ func (s *Service) WithoutVariant(location string) string {
 		return location
 	}
 	return s.GuardedCopies() + "/" + parts[0] + "/" + parts[2]
+}
+
+// originalOf returns the metadata file that a guarded copy was made of, or "" if the file is no such copy.
+// A copy cannot be a table's version, since an engine deletes it with the table that it was served for.
+func originalOf(file *metafile.File) string {
+	if file.Table == nil || len(file.Table.MetadataLog) == 0 || !isStandIn(file.Table.Location) {
+		return ""
+	}
+	original := file.Table.MetadataLog[len(file.Table.MetadataLog)-1].MetadataFile
+	if !strings.Contains(file.Location, "/guarded-metadata/"+hashOf(original)+"/") {
+		return ""
+	}
+	return original
+}
+
+func hashOf(location string) string {
+	hash := sha256.Sum256([]byte(location))
+	return hex.EncodeToString(hash[:12])
+}
+
+// retireWriteFolders is for a version from outside, which can have files in a folder that is served, as when
+// the database was restored to a time before it.
+func (s *Service) retireWriteFolders(ctx context.Context, file *metafile.File) error {
+	return s.db.RetireWriteFolder(ctx, newEntry(nil, file, true).ID, "")
 }
 
 // GuardedCopies returns the folder of all such copies.

@@ -11,10 +11,7 @@ import (
 // If the file was read and then refused, it comes with the error. Its type is internal, and no part of
 // the supported API.
 func (s *Service) Borrow(ctx context.Context, kind catalog.Kind, name catalog.Name, location string) (catalog.Entry, *metafile.File, error) {
-	file, err := s.readForeign(ctx, kind, location)
-	if err == nil {
-		err = s.checkNoWorkingDirectory(ctx, &metafile.File{}, file)
-	}
+	file, err := s.readExisting(ctx, kind, location)
 	if err != nil {
 		return catalog.Entry{}, file, err
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -49,12 +51,14 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 		if err := catalog.RequireAdmin(ctx, "register files, which could be another table's"); err != nil {
 			return err
 		}
+		if err := s.retireWriteFolders(ctx, file); err != nil {
+			return err
+		}
 		w.Describe(fmt.Sprintf("Register %s %s", kind, name), nil)
 		return add(ctx, w, name, file, true)
 	}
 	if file.Table != nil && isStandIn(file.Table.Location) {
-		return catalog.Errorf(catalog.Invalid,
-			"%s is the location of another table: create %s without a location, or with one of its own", file.Table.Location, name)
+		return errStandInChosen(file.Table.Location)
 	}
 	if file, err = s.withGuards(ctx, file); err != nil {
 		return err
@@ -105,7 +109,7 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 		return err
 	}
 	if entry.Kind == catalog.Table {
-		if err := s.db.RetireWriteFolder(ctx, w.Start().Ref.Name, entry.ID); err != nil {
+		if err := s.db.RetireWriteFolder(ctx, Family(entry.ID), w.Start().Ref.Name); err != nil {
 			return err
 		}
 	}
@@ -180,6 +184,10 @@ func snapshotsOnlyIn(table, other *metadata.Table) []*metadata.Snapshot {
 // CheckViewStorage refuses a materialized view's metadata file that cannot be read or, of anyone but an admin, is
 // neither in newFolder nor with the table that the view has had. That is nil for a new view.
 func (s *Service) CheckViewStorage(ctx context.Context, earlier *catalog.Entry, newFolder, location string) error {
+	folder := strings.TrimSuffix(location, "/metadata/"+path.Base(location))
+	if isStandIn(folder) {
+		return errStandInChosen(folder)
+	}
 	base := &metafile.File{}
 	if earlier != nil && newFolder == "" {
 		var err error
@@ -190,4 +198,9 @@ func (s *Service) CheckViewStorage(ctx context.Context, earlier *catalog.Entry, 
 	}
 	_, err := s.readPointer(ctx, catalog.Table, append(Folders(base), newFolder), base, location)
 	return err
+}
+
+func errStandInChosen(location string) error {
+	return catalog.Errorf(catalog.Invalid,
+		"%s is the location of another table: run the statement without a location, or with a new one", location)
 }

@@ -27,6 +27,7 @@ type Service struct {
 	metadata *metafile.Store
 	db       *postgres.DB
 	drops    *undelete.Watcher
+	filled   filledLocations
 	turns    turns.Turns
 	// vendor is nil if clients bring their own credentials.
 	vendor *files.Vendor

@@ -94,17 +94,20 @@ func TestAServedCopyOfMetadataLivesAsLongAsItsVersion(t *testing.T) {
 
 func TestTheStorageOfAMaterializedViewLivesAsLongAsTheView(t *testing.T) {
 	l := start(t)
-	storage := l.REST("main").Load(orders)
+	expired := l.main.Load().CurrentSnapshot().ManifestList
+	storage := l.main.Append(`{"id":2}`).Load()
+	folder := l.main.Folder()
+	require.NoError(t, os.Remove(stack.LocalPath(expired)), "as Trino does at a refresh, while gc.enabled lets it")
 	thrift := l.Thrift("main")
 	thrift.Do("create_table", ms.Table{Database: "sales", Name: "v", Type: ms.VirtualView, Parameters: map[string]string{
-		"presto_view": "true", "comment": "Presto Materialized View", "metadata_location": storage.MetadataLocation,
+		"presto_view": "true", "comment": "Presto Materialized View", "metadata_location": storage.MetadataLocation(),
 	}})
 	l.REST("main").Drop(orders)
 
 	l.age()
-	require.Len(t, l.filesWith(".parquet"), 1)
+	require.Len(t, l.filesWith(".parquet"), 2)
 	served := stack.Ask[ms.Table](thrift, "get_table", "sales", "v").Parameters["metadata_location"]
 	text, err := os.ReadFile(stack.LocalPath(served))
 	require.NoError(t, err)
-	require.Contains(t, string(text), `"location":"`+storage.Folder()+`/tarn.writes/`, "Trino deletes it with the view")
+	require.Contains(t, string(text), `"location":"`+folder+`/tarn.writes/`, "Trino deletes it with the view")
 }

@@ -34,6 +34,6 @@ func StorageOf(entry *catalog.Entry) (*catalog.Entry, error) {
 	}
 	return &catalog.Entry{
 		ID: entry.ID, Kind: catalog.Table, Name: entry.Name, Format: catalog.Iceberg,
-		MetadataLocation: location, Borrowed: entry.Borrowed || entry.Imported != "",
+		MetadataLocation: location, Borrowed: entry.Borrowed || entry.Imported != "", IsViewStorage: true,
 	}, nil
 }

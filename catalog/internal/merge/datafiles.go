@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
@@ -53,8 +54,10 @@ func isGone(err error) bool {
 
 func (m *Merger) checkVersion(ctx context.Context, head, wanted version) error {
 	switch {
-	case wanted.entry == nil || wanted.entry.Kind != catalog.Table:
+	case wanted.entry == nil:
 		return nil
+	case wanted.entry.Kind != catalog.Table:
+		return m.checkViewStorage(ctx, wanted)
 	case wanted.entry.Format == catalog.Hive:
 		return m.checkHiveVersion(ctx, head.reader, wanted, sharedFilesChecked)
 	case locationOf(head.entry) == wanted.entry.MetadataLocation:
@@ -69,7 +72,17 @@ func (m *Merger) checkVersion(ctx context.Context, head, wanted version) error {
 	if err := m.requireFiles(ctx, []string{wanted.entry.MetadataLocation}); err != nil {
 		return err
 	}
-	return m.checkTable(ctx, manifest.NewWorkspace(m.files.Storage()), head.entry, file.Table)
+	storage := fileaccess.New(m.files, wanted.reader, wanted.entry.Name, file).ForReading()
+	return m.checkTable(ctx, manifest.NewWorkspace(storage), head.entry, file.Table)
+}
+
+// checkViewStorage checks the table behind a materialized view. Any other entry passes.
+func (m *Merger) checkViewStorage(ctx context.Context, wanted version) error {
+	storage, err := hivetable.StorageOf(wanted.entry)
+	if storage == nil {
+		return err
+	}
+	return m.checkVersion(ctx, version{}, version{wanted.reader, storage})
 }
 
 // checkTable checks a version that is to replace the head's whole. That may be absent or unreadable.

@@ -61,7 +61,9 @@ func (a *attempt) combineHive(ctx context.Context, it *item) error {
 // checkHiveFiles refuses to bring a Hive table's recorded files back if they are gone.
 func (a *attempt) checkHiveFiles(ctx context.Context, it *item) (err error) {
 	switch {
-	case it.Source == nil || it.Source.Kind != catalog.Table:
+	case it.Source == nil:
+	case it.Source.Kind != catalog.Table:
+		err = a.checkViewStorage(ctx, a.source(it))
 	case it.edits != nil:
 		err = a.checkHiveParts(ctx, a.source(it), it.edits)
 	case it.isTaken:

@@ -49,6 +49,9 @@ func (a *attempt) takeWhole(ctx context.Context, it *item) error {
 			return err
 		}
 	}
+	if err := a.files.PutBack(ctx, it.Source); err != nil {
+		return err
+	}
 	// Ask storage itself: the cache outlives a file that an engine has deleted.
 	switch found, err := a.files.Storage().Exists(ctx, it.Source.MetadataLocation); {
 	case err != nil:

@@ -66,7 +66,11 @@ func (w *Walker) Metadata(ctx context.Context, entry *catalog.Entry) (*metafile.
 	if err := w.Files.PutBack(ctx, entry); err != nil {
 		return nil, err
 	}
-	return w.Files.Parse(ctx, entry.MetadataLocation, entry.Kind == catalog.View)
+	file, err := w.Files.Parse(ctx, entry.MetadataLocation, entry.Kind == catalog.View)
+	if err == nil && entry.IsViewStorage {
+		file.Table = file.Table.WithReferencedSnapshotsOnly()
+	}
+	return file, err
 }
 
 // Table calls visit, from several goroutines, with the files that a table names, but for those of lists and
