@@ -35,7 +35,9 @@ def location(tarn, table, branch):
 
 def test_a_partition_name_that_avro_forbids(on, tarn, unique):
     table, dev, prod = f"{unique}.t", f"dev-{unique}", on(unique)
-    prod(f"CREATE TABLE {table} (id int, `größe` string, `a b` int) PARTITIONED BY (`größe`, `a b`)")
+    prod(
+        f"CREATE TABLE {table} (id int, `größe` string, `a b` int) PARTITIONED BY (`größe`, `a b`)"
+    )
     prod(f"INSERT INTO {table} VALUES (1, 'S', 1)")
     tarn("branch", "create", dev, "--from", unique)
     prod(f"INSERT INTO {table} VALUES (2, 'M', NULL)")

@@ -158,7 +158,9 @@ def test_expiry_keeps_the_last_marker(spark41, spark, binary, tmp_path):
         main, table = spark(own.iceberg_uri), "shop.orders"
         main.create_namespace("shop")
         main.create(table)
-        main.sql(f"ALTER TABLE {table} SET TBLPROPERTIES ('history.expire.max-snapshot-age-ms'='0')")
+        main.sql(
+            f"ALTER TABLE {table} SET TBLPROPERTIES ('history.expire.max-snapshot-age-ms'='0')"
+        )
         job = Job(spark41, table, tmp_path / "job")
         job.run(1)
         main.append(table, 2)
