@@ -30,7 +30,7 @@ func TestStoredFormat(t *testing.T) {
 		"tsales\x01\x00report":              "\x01" + `{"id":"id2","kind":"view","name":["Sales","Report"]}`,
 	}
 
-	ctx := t.Context()
+	ctx := AsServer(t.Context())
 	db, err := postgres.Open(ctx, pgtest.NewDatabase(t))
 	require.NoError(t, err)
 	defer db.Close()
