@@ -82,9 +82,9 @@ func TestATableThatMovesAwayKeepsItsFolderToItself(t *testing.T) {
 	l.admin.REST("main").Rename("sales.i", "sales.swapped")
 	ann.Do("create_table", l.newPointer("sales", "i", sales+"/i")) // as dbt does on each run
 	l.admin.REST("main").Rename("sales.i", "hr.i")
-	for _, table := range []ms.Table{first, l.newPointer("sales", "i", sales+"/i")} {
-		require.Contains(t, ann.Throws(ms.InvalidObject, "create_table", table), adminsOnly)
-	}
+	require.Contains(t, ann.Throws(ms.InvalidObject, "create_table", l.newPointer("sales", "i", sales+"/i")), adminsOnly)
+	// This one has landed before, so its client must keep the file.
+	require.Contains(t, ann.Throws(ms.Meta, "create_table", first), adminsOnly)
 
 	external := ms.Table{Database: "sales", Name: "e", Type: ms.ExternalTable}
 	admin.Do("create_table", external)
