@@ -1,9 +1,11 @@
 """Every statement with which an engine removes rows, snapshots or files, at its shortest retention.
 
-Each runs through REST and Thrift, on main and on a branch, in a new catalog and in the one that the
+Each runs through REST and Thrift: on main of a new catalog, and on a branch of the one that the
 first release stored. After each, every commit of every ref must read the rows that it had.
+ALL_PAIRINGS=1 adds the other branch of each catalog.
 """
 
+import os
 import zipfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -21,6 +23,9 @@ FORMAT_1 = CHECKOUT / "tests" / "stores" / "testdata" / "format-1"
 T = "sales.orders"
 GC_IS_OFF = "GC is disabled"
 FAR_FUTURE = "TIMESTAMP '2200-01-01 00:00:00'"
+PAIRINGS = [("new", "main"), ("format-1", "dev")]
+if os.environ.get("ALL_PAIRINGS"):
+    PAIRINGS += [("new", "dev"), ("format-1", "main")]
 
 
 def load_format_1(binary, directory, store):
@@ -43,21 +48,24 @@ def fill(lake):
     main.append(T, 3)
 
 
-@pytest.fixture(scope="module", params=["new", "format-1"])
-def own_lake(request, binary, tmp_path_factory):
-    """A catalog with nothing of other tests in it."""
+@pytest.fixture(scope="module", params=PAIRINGS, ids="-".join)
+def place(request, binary, tmp_path_factory):
+    """A catalog with nothing of other tests in it, and the branch to work on."""
+    origin, branch = request.param
     directory = tmp_path_factory.mktemp("destructive")
     with minio.start(tmp_path_factory.mktemp("destructive-store")) as store:
-        if request.param == "format-1":
+        if origin == "format-1":
             load_format_1(binary, directory, store)
         flags = ["--warehouse", f"s3://{store.bucket}"]
         with serve(binary, directory, *flags, AWS_ENDPOINT_URL=store.endpoint) as server:
             lake = Lake(server, store, glue=None)
-            if request.param == "new":
+            if origin == "new":
                 fill(lake)
             else:
                 server.tarn("unprotect", "main")
-            yield lake
+                for restored in ("main", "dev"):  # the files of its Hive table were copied
+                    server.tarn("sync", "--on", restored, "--discard")
+            yield lake, branch
 
 
 @dataclass
@@ -93,10 +101,11 @@ class Trial:
         return table.current_snapshot().snapshot_id
 
 
-@pytest.fixture(params=["main", "dev"])
-def trial(request, own_lake):
+@pytest.fixture
+def trial(place):
     """The table asks for its engines' clean-up. Afterwards the branch is put back."""
-    branch, tarn = request.param, own_lake.server.tarn
+    own_lake, branch = place
+    tarn = own_lake.server.tarn
     start = tarn.head(branch)
     table = connect_as_documented(own_lake.at(branch)).catalog.load_table(T)
     clean_up = {"gc.enabled": "true", "write.metadata.delete-after-commit.enabled": "true"}
