@@ -1,5 +1,6 @@
 """A real S3 server with one bucket, which takes the made-up keys that tests/run exports."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from harness import provided
 from harness.process import free_address, service
 
 BUCKET = "lake"
+# A server renews its database's marker, and removes the spare copies of a drop, by the clock.
+TRANSIENT = re.compile(r"/_tarn/databases/|\.spare-")
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,10 @@ class Store:
         return bool(self.files.get_file_info(location.removeprefix("s3://")).is_file)
 
     def objects(self) -> set[tuple[str, int]]:
-        """Return each object's path and the time of its last write."""
+        """Return each object's path and the time of its last write, but for Tarn's own notes."""
         listing = self.files.get_file_info(fs.FileSelector(self.bucket, recursive=True))
-        return {(entry.path, entry.mtime_ns) for entry in listing if entry.is_file}
+        files = [entry for entry in listing if entry.is_file and not TRANSIENT.search(entry.path)]
+        return {(entry.path, entry.mtime_ns) for entry in files}
 
 
 @contextmanager
