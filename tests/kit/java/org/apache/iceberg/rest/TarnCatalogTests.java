@@ -1,8 +1,13 @@
 package org.apache.iceberg.rest;
 
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import org.apache.iceberg.catalog.Namespace;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * The kit's table tests, with the capabilities that it has no setting for. It is in the kit's package
@@ -50,6 +55,26 @@ class TarnCatalogTests extends RESTCompatibilityKitCatalogTests {
   public void listNamespacesWithEmptyNamespace() {
     emptyNamespace = true;
     super.listNamespacesWithEmptyNamespace();
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  @Override
+  public void testRemoveUnusedSpec(boolean withBranch) {
+    skipAtExpiry(() -> super.testRemoveUnusedSpec(withBranch));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  @Override
+  public void testRemoveUnusedSchemas(boolean withBranch) {
+    skipAtExpiry(() -> super.testRemoveUnusedSchemas(withBranch));
+  }
+
+  /** Tarn never serves gc.enabled=true. Any other outcome than Java's refusal is a failure. */
+  private static void skipAtExpiry(Runnable test) {
+    assertThatThrownBy(test::run).hasMessageContaining("GC is disabled");
+    Assumptions.abort("Needs gc.enabled=true, with which engines delete files that history names");
   }
 
   /** The kit disables this test. An override does not inherit that. */
