@@ -57,7 +57,8 @@ func (r *run) showsUnregistration(ctx context.Context, commit *versioning.Commit
 	if id == "" || len(commit.Parents) != 1 || !strings.HasPrefix(commit.Message, "Unregister table ") {
 		return false, nil
 	}
-	if uuid.Validate(iceberg.Family(id)) != nil {
+	isTableID := uuid.Validate(iceberg.Family(id)) == nil
+	if !isTableID {
 		return false, nil
 	}
 	for at, hasTable := range map[versioning.CommitID]bool{commit.Parents[0]: true, commit.ID: false} {

@@ -41,7 +41,8 @@ func (r *run) reportLateWrites(ctx context.Context) error {
 
 // isLost reports whether a deleted file is named by a retained version, and has not been written again.
 func (r *run) isLost(ctx context.Context, location string) (bool, error) {
-	if !r.live.Has(location) || r.files.Check(location) != nil {
+	isInReach := r.files.Check(location) == nil
+	if !r.live.Has(location) || !isInReach {
 		return false, nil
 	}
 	exists, err := r.files.Exists(ctx, location)

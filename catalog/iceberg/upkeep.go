@@ -51,7 +51,7 @@ func (s *Service) withMarkers(ctx context.Context, name catalog.Name, base, next
 		return next, nil
 	}
 	whole, marked := next.Clone(), next.Clone()
-	whole.Snapshots = append(expired, next.Snapshots...)
+	whole.Snapshots = slices.Concat(expired, next.Snapshots)
 	workspace := manifest.NewWorkspace(s.files)
 	err := tablemerge.KeepMarkers(ctx, workspace, whole, marked, time.Now())
 	if errors.Is(err, manifest.ErrUnreadable) {

@@ -250,7 +250,7 @@ func (l *lake) encode(kind object, records ...object) []byte {
 	w, err := ocf.NewWriter(&data, parsed, ocf.WithSchema(string(text)))
 	require.NoError(l.t, err)
 	for _, record := range records {
-		require.NoError(l.t, w.Encode(map[string]any(record)))
+		require.NoError(l.t, w.Encode(record))
 	}
 	require.NoError(l.t, w.Close())
 	return data.Bytes()

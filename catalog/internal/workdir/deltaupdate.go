@@ -72,11 +72,12 @@ func (u *deltaUpdate) run(ctx context.Context, discard bool) (err error) {
 	}
 	u.tip = u.found.log(u.dir.Path).Newest(delta.Commit)
 	tip := delta.CommitName(u.tip)
-	if u.tip == delta.NoVersion || len(u.found.newCommits()) == 0 && u.found.known[tip].Stored == u.listed[tip].Stored {
+	switch {
+	case u.tip == delta.NoVersion || len(u.found.newCommits()) == 0 && u.found.known[tip].Stored == u.listed[tip].Stored:
 		err = u.extend(discard)
-	} else if u.place.isBranch {
+	case u.place.isBranch:
 		err = u.restore(ctx, discard)
-	} else {
+	default:
 		return errStartOver
 	}
 	if err == nil {

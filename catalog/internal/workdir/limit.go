@@ -44,9 +44,11 @@ func (c *checkout) checkMove(ctx context.Context) error {
 	running, err := c.findQueries(ctx, c.dir, c.table, found, nil)
 	if err != nil {
 		return err
-	} else if len(found.busy) > 0 {
+	}
+	if len(found.busy) > 0 {
 		return errBusy(c.dir.Path)
-	} else if len(running.busy()) > 0 && !c.table.IsDelta() {
+	}
+	if len(running.busy()) > 0 && !c.table.IsDelta() {
 		return catalog.Errorf(catalog.Conflict, "a Trino query seems to be writing to %s: "+
 			"wait for it or, if it has ended, run `tarn commit --force`", c.dir.Path)
 	}
