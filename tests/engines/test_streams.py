@@ -147,7 +147,9 @@ def test_a_merge_into_an_idle_table_brings_no_marker(spark41, sql, tarn, unique,
     tarn("branch", "create", unique)
     trial = Job(spark41, f"{unique}.`orders@{unique}`", tmp_path / "trial")
     shutil.copytree(job.checkpoint, trial.checkpoint)
+    trial.inbox = job.inbox  # which the checkpoint names
     trial.run(10)
+    (job.inbox / "10.json").unlink()
     tarn("merge", unique, "--into", "main")
     job.run(3)
     assert ids_of(sql, table) == [1, 2, 3, 10]
