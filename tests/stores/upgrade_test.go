@@ -172,7 +172,7 @@ func (s *stored) requireItGoesOn() {
 	s.Do(http.MethodPost, "/api/v1/merge", `{"source":"later","target":"main"}`).Fails(http.StatusConflict, "check_failed", "positive")
 	require.Equal(t, http.StatusForbidden, s.REST("main").Update("sales.orders", stack.SetProperties("a", "b")).Status)
 
-	collection, err := s.API.Collect(ctx, client.CollectRequest{GraceSeconds: new(int64), Confirm: true})
+	collection, err := s.API.Collect(ctx, client.CollectRequest{GraceSeconds: new(int64), Confirm: true, TakeOver: true})
 	require.NoError(t, err)
 	require.Equal(t, client.CollectionDone, collection.State, collection.Error)
 	require.Positive(t, collection.Deleted.Files)
