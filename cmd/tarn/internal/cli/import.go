@@ -14,7 +14,7 @@ import (
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/importer"
 )
 
-const progressInterval = 2 * time.Second
+var progressInterval = 2 * time.Second
 
 const importHelp = `
 
