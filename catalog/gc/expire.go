@@ -156,7 +156,7 @@ func (r *run) tableOf(ctx context.Context, entry *catalog.Entry) (*metadata.Tabl
 	if err == nil {
 		err = r.checkUnerased(ctx, entry)
 	}
-	if err != nil && catalog.KindOf(err).IsRefusal() {
+	if err != nil && (catalog.KindOf(err).IsRefusal() || r.isOwnFault(ctx, entry, err)) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -230,6 +230,8 @@ func (r *run) commitExpiry(ctx context.Context, branch string, ids []string, sib
 			switch {
 			case errors.Is(err, manifest.ErrUnreadable):
 				r.note("Snapshots of %s on %s stay, because its streaming writers' markers cannot be kept: %v.", entry.Name, branch, err)
+			case r.isOwnFault(ctx, entry, err):
+				r.note("Snapshots of %s on %s stay: %v.", entry.Name, branch, err)
 			case err != nil:
 				return err
 			case next != nil:

@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/catalog/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/internal/undelete"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -72,6 +73,9 @@ func ownerOf(location string) string {
 func (r *run) isKept(location string) bool {
 	if original := r.config.Iceberg.WithoutVariant(location); original != location && r.live.Has(original) {
 		return true
+	}
+	if original, isSpare := undelete.OriginalOf(location); isSpare && r.live.Has(original) {
+		return true // an engine may be deleting that one now
 	}
 	return r.live.Has(location) || r.live.Has(ownerOf(location)) || r.guarded.Covers(location) || r.inUse.Covers(location)
 }

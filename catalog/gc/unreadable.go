@@ -41,6 +41,12 @@ func (r *run) isOutage(ctx context.Context, fault reach.Fault) bool {
 	return files.Contains(r.files.Warehouse(), fault.Location) && !errors.Is(fault.Err, fs.ErrPermission)
 }
 
+// isOwnFault reports whether a failure to read or write a table's metadata concerns that table alone.
+func (r *run) isOwnFault(ctx context.Context, entry *catalog.Entry, err error) bool {
+	isAboutFiles := errors.Is(err, files.ErrUnavailable)
+	return isAboutFiles && !r.isOutage(ctx, reach.Fault{Location: entry.MetadataLocation, Err: err})
+}
+
 // spare keeps all files of a table that has a fault. Its metadata may be nil.
 func (r *run) spare(
 	ctx context.Context, entry *catalog.Entry, file *metafile.File, fault reach.Fault, isPresent bool,
@@ -49,7 +55,7 @@ func (r *run) spare(
 		return fault.Err
 	}
 	// It may be another table's, which does not read it again.
-	r.guarded.AddFolder(strings.TrimSuffix(folderOf(fault.Location), "/metadata"))
+	r.outside.Store(tableFolder{family(entry), strings.TrimSuffix(folderOf(fault.Location), "/metadata")}, true)
 	r.guard(entry, file)
 	if _, isKnown := r.unread.LoadOrStore(family(entry), true); isKnown {
 		return nil

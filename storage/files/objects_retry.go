@@ -36,6 +36,11 @@ func (r *refusal) Error() string {
 	return text
 }
 
+// Is matches fs.ErrPermission where a local disk would.
+func (r *refusal) Is(target error) bool {
+	return target == fs.ErrPermission && r.status == http.StatusForbidden
+}
+
 func statusOf(err error) int {
 	if r, ok := errors.AsType[*refusal](err); ok {
 		return r.status

@@ -111,3 +111,12 @@ func TestTheStorageOfAMaterializedViewLivesAsLongAsTheView(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(text), `"location":"`+folder+`/tarn.writes/`, "Trino deletes it with the view")
 }
+
+func TestACollectionLeavesTheSpareCopiesOfLiveFiles(t *testing.T) {
+	l := start(t)
+	l.fork("dev")
+	doomed := l.dropAsTrino("dev")
+	l.try(atOnce)
+	l.remove(doomed)
+	l.main.Has(1)
+}

@@ -1,10 +1,12 @@
 package gc
 
 import (
+	"net/http"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
@@ -42,6 +44,20 @@ func TestAnUnreadableTableKeepsItsFilesAndStopsNoOther(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, whole, 0o644))
 	}
 	l.main.Has(1)
+}
+
+func TestAManifestAtTheTopOfTheWarehouseDoesNotSpareAllOfIt(t *testing.T) {
+	l := start(t)
+	stray := l.plant(l.Rows("main", "sales.other").Create(columns).Folder() + "/data/stray.parquet")
+	loaded := l.REST("main").Load(orders)
+	commit := loaded.NextAppend()
+	missing := iceberg.NewManifestFile(2, l.Config.Files.Warehouse+"/m.avro", 1, 0, commit.Snapshot.ID).
+		SequenceNum(commit.Snapshot.SequenceNumber, commit.Snapshot.SequenceNumber).AddedFiles(1).AddedRows(1).Build()
+	require.NoError(t, loaded.WriteList(commit.Snapshot, missing))
+	l.REST("main").Do(http.MethodPost, stack.TablePath(orders), commit).OK()
+
+	require.Contains(t, l.try(atOnce).Notes[0], "All files of sales.orders stay")
+	require.NoFileExists(t, stray)
 }
 
 func (l *lake) addFile(path string) {

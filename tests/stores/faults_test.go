@@ -56,6 +56,8 @@ func (s objectStore) testRetries(t *testing.T) {
 
 	s.proxy.inject(t, answer(http.StatusForbidden))
 	requireUnavailable(t, store, location, "403 Forbidden")
+	_, denied := store.Read(t.Context(), location, 1)
+	require.ErrorIs(t, denied, fs.ErrPermission, "by which a collection tells one file's trouble from an outage")
 	_, err = file.ReadAt(footer, 0)
 	require.ErrorIs(t, err, files.ErrUnavailable)
 

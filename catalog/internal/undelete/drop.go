@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,7 @@ const (
 	parallelFiles = 32
 	longestPause  = 10 * time.Minute
 	busy          = 1<<63 - 1
+	spareInfix    = ".spare-"
 )
 
 // drop is what one server knows of a drop.
@@ -49,7 +51,13 @@ func (d *drop) schedule(lastErr error) {
 }
 
 // spareOf is beside the file, and so in the same kind of store. Its name is a stored format.
-func spareOf(location, dropID string) string { return location + ".spare-" + dropID }
+func spareOf(location, dropID string) string { return location + spareInfix + dropID }
+
+// OriginalOf returns the file of which another is a spare copy.
+func OriginalOf(location string) (original string, isSpare bool) {
+	original, _, isSpare = strings.Cut(location, spareInfix)
+	return original, isSpare
+}
 
 // restoreIfDamaged goes by the metadata file, which an engine deletes after all manifests.
 func (w *Watcher) restoreIfDamaged(ctx context.Context, d *drop) error {
