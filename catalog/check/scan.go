@@ -24,7 +24,7 @@ func (in *inspection) examine(ctx context.Context, v *version, files []*manifest
 	group, ctx := parallel.New(ctx, parallelScans)
 	for i, file := range files {
 		deletes := v.deletes.Applying(file)
-		text := fmt.Appendf(nil, "%x %#v", way, file.FileID)
+		text := fmt.Appendf(nil, "%x %#v %#v", way, file.FileID, file.Partition)
 		for _, d := range deletes {
 			text = fmt.Appendf(text, " %#v", d.FileID)
 		}

@@ -32,7 +32,7 @@ func (in *inspection) statistics(
 	isMapped := setOf(mapped)
 	for file, columns := range all {
 		for id, column := range columns {
-			if isMapped(file) || v.data.Contradicts(file, id, column) {
+			if isMapped(file) || datafile.Contradicts(v.Table, file, id, column) {
 				columns[id] = noStatistics
 			}
 		}

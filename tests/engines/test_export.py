@@ -89,6 +89,14 @@ def test_partitions_overwrites_and_empty_tables(export, lake, spark41, unique):
     assert export.athena(f"SELECT id, region, day FROM {unique}.parts") == before
 
 
+def test_orc_without_metrics(export, lake, spark41, unique):
+    properties = "'write.format.default' = 'orc', 'write.metadata.metrics.default' = 'none'"
+    spark41.connect(lake.at(unique))(f"""CREATE TABLE {unique}.t PARTITIONED BY (region)
+        TBLPROPERTIES ({properties}) AS SELECT 1 AS id, 'eu' AS region, 2 AS amount""")
+    export()
+    export.agree("t", 1)
+
+
 def test_types(export):
     export.iceberg("""
         CREATE TABLE t WITH (partitioning = ARRAY['flag', 'price', 'big', 'at']) AS SELECT

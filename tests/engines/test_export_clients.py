@@ -84,6 +84,8 @@ def test_the_ddl_runs_and_its_text_stays_text(
     assert trino_hive.column(f"SELECT p FROM {database}.t WHERE s IS NOT NULL") == [AWKWARD]
     assert ("select", "integer", "", AWKWARD) in trino_hive(f"DESCRIBE {database}.t")
     assert ("Comment", AWKWARD, "") in spark_hive(f"DESCRIBE EXTENDED {database}.t")
+    with pytest.raises(SparkError, match="(?i)footer|not a Parquet file"):
+        spark_hive.rows(database, "t")
 
 
 @pytest.mark.parametrize("name", ["spark41", "spark35", "trino"])

@@ -1,6 +1,7 @@
 package readers
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -32,6 +33,23 @@ func TestAChangeOfTheNameMappingJudgesOldFilesAgain(t *testing.T) {
 
 	l.apply("range: {column: id, min: 100}")
 	require.NoError(t, l.merge("times"), "old rows are left alone if their column's mapping is")
+}
+
+func TestAFirstNameMappingJudgesOldFilesAgain(t *testing.T) {
+	l := start(t, habits{omitsIDs: true})
+	l.append("main", "eu", 1, 2)
+	l.fork("dev")
+	withoutID := strings.Replace(mapping, `{"field-id":1,"names":["id"]},`, "", 1)
+	l.REST("dev").Update(tableName, stack.SetProperties(mappingProperty, withoutID)).OK()
+	l.apply("not-null: id")
+	require.EqualValues(t, 2, l.offenders(l.merge("dev")))
+}
+
+func TestTruncatedBoundsStillSpareACheckItsReading(t *testing.T) {
+	l := start(t, habits{})
+	l.append("main", "a value of over sixteen characters", 1)
+	require.NoError(t, os.Remove(stack.LocalPath(l.dataFiles[0])))
+	require.NoError(t, l.trial("not-null: region"))
 }
 
 // plainLake has db.t of some columns, written by iceberg-go.

@@ -2,6 +2,7 @@ package readers
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"testing"
 
@@ -33,6 +34,7 @@ var writers = map[string]struct {
 	"null defaults of other types":   {habits: habits{hasOddDefaults: true}},
 	"other names in manifests":       {habits: habits{hasOtherNames: true}},
 	"fields in another order":        {habits: habits{reversesFields: true}},
+	"field ids in quotes":            {habits: habits{quotesIDs: true, hasOtherNames: true}},
 	"a snapshot without a list":      {habits: habits{omitsList: true}},
 	"a manifest list without counts": {habits: habits{omitsCounts: true}},
 }
@@ -110,4 +112,32 @@ func TestADefaultInFormat2SurvivesChangesOfTheSchema(t *testing.T) {
 	l.REST("main").Update(tableName,
 		object{"action": "add-schema", "schema": schema}, object{"action": "set-current-schema", "schema-id": -1}).OK()
 	require.Equal(t, []string{row(1, "eu")}, l.head(tableName))
+}
+
+func TestAFileThatIsListedUnderAnotherPartitionHasOtherRows(t *testing.T) {
+	l := start(t, habits{omitsPartitions: true})
+	l.append("main", "eu", 1)
+	_, err := l.exported(true)
+	require.NoError(t, err)
+	l.fork("dev")
+	file, err := os.Stat(stack.LocalPath(l.dataFiles[0]))
+	require.NoError(t, err)
+	commit := l.REST("dev").Load(tableName).NextAppend()
+	commit.Snapshot.Summary["operation"] = "overwrite"
+	l.writeList(commit, []object{l.listFile(commit.Snapshot, "us", l.dataFiles[0], 1, int(file.Size()))})
+	l.REST("dev").Do(http.MethodPost, stack.TablePath(tableName), commit).OK()
+	l.append("main", "ch", 2)
+
+	l.apply("allowed-values: {column: region, values: [eu, ch]}")
+	require.EqualValues(t, 1, l.offenders(l.merge("dev")))
+	l.apply("not-null: id")
+	require.NoError(t, l.merge("dev"))
+	require.ElementsMatch(t, []string{row(1, "us"), row(2, "ch")}, l.head(tableName))
+	rows, err := l.exported(true)
+	require.NoError(t, err)
+	require.ElementsMatch(t, []string{"1/7/us", "2/7/ch"}, rows)
+
+	_, err = l.API.Revert(t.Context(), client.RevertRequest{Commit: "main", Branch: "main"})
+	require.NoError(t, err)
+	require.ElementsMatch(t, []string{row(1, "eu"), row(2, "ch")}, l.head(tableName))
 }

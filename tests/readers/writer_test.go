@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -32,6 +33,7 @@ type habits struct {
 	allNullable, hasOddDefaults   bool
 	hasOtherNames, reversesFields bool
 	omitsList, omitsCounts        bool
+	quotesIDs                     bool
 }
 
 func (h habits) column() string { return cmp.Or(h.name, "region") }
@@ -136,6 +138,9 @@ func (l *lake) record(name string, fields ...field) (kind, value object) {
 			f.name = cmp.Or(otherNames[f.name], f.name)
 		}
 		described := object{"field-id": f.id, "name": f.name, "type": f.kind}
+		if l.quotesIDs {
+			described["field-id"] = fmt.Sprint(f.id)
+		}
 		if l.allNullable || f.value == nil {
 			described["type"] = []any{"null", f.kind}
 		}
@@ -166,10 +171,15 @@ func (l *lake) statistics(partition string) []field {
 		return []field{l.pairs(110, "null_value_counts", "long", nulls)}
 	}
 	nulls[4] = int64(0)
-	bound := map[int]any{4: []byte(cmp.Or(l.storedValue, partition))}
+	lower := []byte(cmp.Or(l.storedValue, partition))
+	upper := lower
+	if len(lower) > 16 { // as Iceberg's default, truncate(16)
+		lower, upper = lower[:16], append(lower[:15:15], lower[15]+1)
+	}
 	return []field{
 		l.pairs(110, "null_value_counts", "long", nulls),
-		l.pairs(125, "lower_bounds", "bytes", bound), l.pairs(128, "upper_bounds", "bytes", bound),
+		l.pairs(125, "lower_bounds", "bytes", map[int]any{4: lower}),
+		l.pairs(128, "upper_bounds", "bytes", map[int]any{4: upper}),
 	}
 }
 
@@ -177,11 +187,16 @@ func (l *lake) statistics(partition string) []field {
 func (l *lake) writeManifest(snapshot *stack.Snapshot, partition string, ids []int) object {
 	location, size := l.writeData(partition, ids)
 	l.dataFiles = append(l.dataFiles, location)
+	return l.listFile(snapshot, partition, location, len(ids), size)
+}
+
+// listFile writes a manifest for a data file that exists.
+func (l *lake) listFile(snapshot *stack.Snapshot, partition, location string, rows, size int) object {
 	tupleType, tuple := l.record("r102",
 		field{1000, "size", "int", 7}, field{1001, cmp.Or(l.avroName, l.column()), "string", partition})
 	fileType, dataFile := l.record("r2", append([]field{
 		{100, "file_path", "string", location}, {101, "file_format", "string", "PARQUET"},
-		{102, "partition", tupleType, tuple}, {103, "record_count", "long", len(ids)},
+		{102, "partition", tupleType, tuple}, {103, "record_count", "long", rows},
 		{104, "file_size_in_bytes", "long", size},
 	}, l.statistics(partition)...)...)
 	fields := []field{{0, "status", "int", 1}}
@@ -194,7 +209,7 @@ func (l *lake) writeManifest(snapshot *stack.Snapshot, partition string, ids []i
 	kind, entry := l.record("manifest_entry", append(fields, field{2, "data_file", fileType, dataFile})...)
 	data := l.encode(kind, entry)
 	return object{
-		"path": l.store("metadata", ".avro", data), "length": len(data), "rows": len(ids),
+		"path": l.store("metadata", ".avro", data), "length": len(data), "rows": rows,
 		"snapshot": snapshot.ID, "sequence": snapshot.SequenceNumber,
 	}
 }

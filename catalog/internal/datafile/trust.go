@@ -21,8 +21,8 @@ func (t *Table) LacksIDs(ctx context.Context, data *manifest.Entry) (bool, error
 }
 
 // Contradicts reports whether statistics describe other values than a column has by a file's identity partition.
-func (t *Table) Contradicts(data *manifest.Entry, id int, s manifest.Statistics) bool {
-	identities, _ := identitiesOf(t.table, data)
+func Contradicts(table *metadata.Table, data *manifest.Entry, id int, s manifest.Statistics) bool {
+	identities, _ := identitiesOf(table, data)
 	partition, isPartition := identities[id]
 	switch {
 	case !isPartition:
@@ -30,13 +30,22 @@ func (t *Table) Contradicts(data *manifest.Entry, id int, s manifest.Statistics)
 	case partition.IsNull:
 		return s.Nulls != data.Rows
 	}
-	_, primitive := pathTo(t.table.CurrentSchema().Fields, id)
+	_, primitive := pathTo(table.CurrentSchema().Fields, id)
 	want, err := parseValue(partition.Text, primitive)
-	differs := func(bound []byte) bool {
-		got, ok := decodeBound(bound, primitive)
-		return ok && comparison(primitive)(got, want) != 0
+	if err != nil || s.Nulls > 0 {
+		return true
 	}
-	return err != nil || s.Nulls > 0 || differs(s.Lower) || differs(s.Upper)
+	compare := func(bound []byte) int {
+		got, ok := decodeBound(bound, primitive)
+		if !ok {
+			return 0
+		}
+		return comparison(primitive)(got, want)
+	}
+	if isTruncated := primitive == "string" || primitive == "binary"; isTruncated {
+		return compare(s.Lower) > 0 || compare(s.Upper) < 0
+	}
+	return compare(s.Lower) != 0 || compare(s.Upper) != 0
 }
 
 // Remaps reports whether a file without field ids may give other values for some columns after a change of the
@@ -45,6 +54,9 @@ func Remaps(before, after *metadata.Table, ids []int) bool {
 	old, current := before.Properties[metadata.NameMappingProperty], after.Properties[metadata.NameMappingProperty]
 	if old == current {
 		return false
+	}
+	if old == "" || current == "" {
+		return len(ids) > 0 // without a mapping, columns are found by position
 	}
 	oldNames, names := mappedNames(old), mappedNames(current)
 	return slices.ContainsFunc(ids, func(id int) bool { return !slices.Equal(oldNames[id], names[id]) })

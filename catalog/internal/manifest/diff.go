@@ -18,6 +18,14 @@ type Move struct {
 	From, To *Entry
 }
 
+// listing is a file in a partition. In another it has other rows, since readers take values from the partition.
+type listing struct {
+	FileID
+	Partition
+}
+
+func listingOf(entry *Entry) listing { return listing{entry.FileID, entry.Partition} }
+
 // IsEmpty reports whether both snapshots have the same files.
 func (d *Delta) IsEmpty() bool { return len(d.Added)+len(d.Removed) == 0 }
 
@@ -49,21 +57,26 @@ func (w *Workspace) Diff(ctx context.Context, from, to List) (*Delta, error) {
 		return nil, err
 	}
 	// Nothing stops a writer from listing a file twice, which repeats its rows.
-	unmatched := make(map[FileID][]*Entry, len(before))
+	unmatched := make(map[listing][]*Entry, len(before))
 	for _, entry := range before {
-		unmatched[entry.FileID] = append(unmatched[entry.FileID], entry)
+		key := listingOf(entry)
+		unmatched[key] = append(unmatched[key], entry)
 	}
 	delta := &Delta{}
 	for _, entry := range after {
-		if same := unmatched[entry.FileID]; len(same) > 0 {
-			delta.Moved, unmatched[entry.FileID] = append(delta.Moved, Move{same[0], entry}), same[1:]
+		key := listingOf(entry)
+		if same := unmatched[key]; len(same) > 0 {
+			delta.Moved = append(delta.Moved, Move{same[0], entry})
+			unmatched[key] = same[1:]
 		} else {
 			delta.Added = append(delta.Added, entry)
 		}
 	}
 	for _, entry := range before {
-		if same := unmatched[entry.FileID]; len(same) > 0 && same[0] == entry {
-			delta.Removed, unmatched[entry.FileID] = append(delta.Removed, entry), same[1:]
+		key := listingOf(entry)
+		if same := unmatched[key]; len(same) > 0 && same[0] == entry {
+			delta.Removed = append(delta.Removed, entry)
+			unmatched[key] = same[1:]
 		}
 	}
 	return delta, nil

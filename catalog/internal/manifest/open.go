@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
@@ -99,12 +100,11 @@ func nameByID(recordType record, names map[int]string) {
 }
 
 func fieldID(field record, fallback int) int {
-	text, _ := field["field-id"].(json.Number)
-	id, err := text.Int64()
+	id, err := strconv.Atoi(fmt.Sprint(field["field-id"])) // a number, or one in quotes
 	if err != nil {
 		return fallback
 	}
-	return int(id)
+	return id
 }
 
 // typeOf returns a complex type, also from a union with null, which some writers make of every field.

@@ -81,7 +81,7 @@ func (f partitionField) text(value any) string {
 	case float32:
 		return f.text(float64(value))
 	case float64:
-		return strconv.FormatFloat(value+0, 'g', -1, 64) // adding zero makes -0 and 0 one value
+		return strconv.FormatFloat(value, 'g', -1, 64)
 	case string:
 		if id, err := uuid.Parse(value); f.logicalType == "uuid" && err == nil {
 			return hex.EncodeToString(id[:])

@@ -4,13 +4,14 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
-// checkORCPartitions refuses ORC files that may lack an identity partition column which did not become a partition
-// key. Tarn cannot open them, so only the statistics in the manifest show that the column is there.
+// checkORCPartitions refuses ORC files whose statistics contradict an identity partition column that did not
+// become a partition key. Tarn cannot open them. Files that lack the column are refused for their name mapping.
 func (p *Plan) checkORCPartitions(
 	ctx context.Context, storage *files.Store, table *metadata.Table, data []*manifest.Entry,
 ) error {
@@ -27,8 +28,9 @@ func (p *Plan) checkORCPartitions(
 			return err
 		}
 		for _, entry := range partitioned {
-			if s := statistics[entry][id]; s.Nulls < 0 && s.Lower == nil {
-				return invalid("nothing shows that %s holds the partition column %s, which a link would read as NULL: "+
+			s := statistics[entry][id]
+			if s.Nulls >= 0 && datafile.Contradicts(table, entry, id, s) {
+				return invalid("%s has other values of %s than its partition, and a link would read those: "+
 					"use `tarn export iceberg`", entry.Path, column.Path)
 			}
 		}

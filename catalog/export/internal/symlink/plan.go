@@ -88,6 +88,9 @@ func unlistable(location string) string {
 
 func (f file) writeIdentity(to io.Writer) {
 	_, _ = io.WriteString(to, f.location+"\x00")
+	if f.entry != nil {
+		_, _ = fmt.Fprintf(to, "%v\x00", f.entry.Partition)
+	}
 	for _, deletes := range f.deletes {
 		_, _ = fmt.Fprintf(to, "%s\x00%d\x00", deletes.Path, deletes.Offset)
 	}
