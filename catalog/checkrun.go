@@ -39,6 +39,8 @@ type CheckRun struct {
 	Reason string `json:"reason,omitempty"`
 	// Results has the worst first.
 	Results []CheckResult `json:"results"`
+	// NamesAllReads is false in runs of format 1, whose results may tell of any table.
+	NamesAllReads bool `json:"names_all_reads,omitempty"`
 }
 
 // CheckResult is what one check said of one table, or of the whole change.
@@ -131,7 +133,7 @@ func (r *CheckRun) SeenBy(ctx context.Context) *CheckRun {
 		seen.Reason = HiddenMessage // the commit has it, for those who may read its changes
 	}
 	for _, result := range r.Results {
-		if slices.ContainsFunc(result.Reads, isHidden) {
+		if slices.ContainsFunc(result.Reads, isHidden) || !r.NamesAllReads && isHidden(UnknownTable) {
 			result.Message, result.Samples, result.Reads = "it reads a table that you may not", nil, nil
 		}
 		if !isHidden(result.Table) {

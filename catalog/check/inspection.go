@@ -58,6 +58,8 @@ func (g *gate) newInspection(ctx context.Context, branch string, checks []*polic
 		sifted: map[string]*siftedFile{}, sideDrafts: map[string]*metadata.Table{},
 	}
 	in.run = &catalog.CheckRun{
+		NamesAllReads: true,
+
 		ID: uuid.NewString()[24:], Time: time.Now().UTC(), Author: catalog.CallerOf(ctx).Author, Branch: branch,
 		Source: in.publication.SourceBranch, IsTrial: in.publication.IsTrial,
 	}
@@ -79,7 +81,7 @@ func (in *inspection) inspect(ctx context.Context, w *catalog.Writer) error {
 		w.Stamp(runMeta, in.run.ID)
 	}
 	for _, stage := range []func() error{
-		func() error { return in.checkStatuses(ctx, w.Start(), subjects) },
+		func() error { return in.checkStatuses(ctx, w, subjects) },
 		func() error { return in.quarantine(ctx, w, subjects) },
 		func() error { return in.checkTables(ctx, subjects) },
 		func() error { return in.checkOutside(ctx, w, subjects) },

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 )
 
@@ -32,7 +31,10 @@ func (in *inspection) checkQueried(
 	if !seen.CanRead(catalog.Table, entry.Name) {
 		ctx = catalog.AsServer(ctx) // the check names it, and the caller is not shown the result
 	}
-	guard := fileaccess.New(in.config.Iceberg.Files(), in.start, entry.Name)
+	guard, err := in.guardFor(ctx, entry.Name)
+	if err != nil {
+		return nil, err
+	}
 	err = guard.CheckContents(ctx, table, guard.CheckRead)
 	return guard.OtherTables(), err
 }

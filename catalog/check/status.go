@@ -97,7 +97,7 @@ func (s *Service) RequiredStatuses(ctx context.Context, branch string, changes [
 	return names, err
 }
 
-func (in *inspection) checkStatuses(ctx context.Context, head *catalog.Reader, subjects []*subject) error {
+func (in *inspection) checkStatuses(ctx context.Context, w *catalog.Writer, subjects []*subject) error {
 	checks := slices.DeleteFunc(slices.Clone(in.checks), func(c *policy.Check) bool {
 		return c.Kind != policy.Status || !slices.ContainsFunc(subjects, func(s *subject) bool { return slices.Contains(s.checks, c) })
 	})
@@ -107,11 +107,15 @@ func (in *inspection) checkStatuses(ctx context.Context, head *catalog.Reader, s
 	source := in.publication.Source
 	if in.publication.IsUndo {
 		// What the branch itself has been needs nobody's word again.
-		if isOwn, err := in.config.Catalog.InLog(ctx, head.Commit.ID, source); isOwn || err != nil {
+		if isOwn, err := in.config.Catalog.InLog(ctx, w.Start().Commit.ID, source); isOwn || err != nil {
 			return err
 		}
 	}
 	statuses, err := in.Statuses(ctx, in.run.Branch, source.ID)
+	if err != nil {
+		return err
+	}
+	changed, err := changedNames(ctx, w)
 	if err != nil {
 		return err
 	}
@@ -121,10 +125,23 @@ func (in *inspection) checkStatuses(ctx context.Context, head *catalog.Reader, s
 			message := fmt.Sprintf("%s reports %s for %s: %s", status.Reporter, status.State, source.ID.Short(), status.Description)
 			found = finding{isBroken: status.State != Success, message: strings.TrimSuffix(message, ": ")}
 		}
-		found.reads = tablesOf(subjects, c) // a description tells of them
+		found.reads = changed // a description may tell of any of them
 		if err := in.add(ctx, c, nil, found, nil); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// changedNames returns the old and new names of what a write changes in namespaces.
+func changedNames(ctx context.Context, w *catalog.Writer) (names []catalog.Name, err error) {
+	changes, err := w.Changes(ctx)
+	for _, change := range changes {
+		for _, entry := range []*catalog.Entry{change.From, change.To} {
+			if entry != nil && len(entry.Name) > 1 {
+				names = append(names, entry.Name)
+			}
+		}
+	}
+	return slices.CompactFunc(names, slices.Equal), err
 }

@@ -103,6 +103,20 @@ func (in *inspection) after(ctx context.Context, s *subject) (*version, error) {
 	return in.open(ctx, &s.versions[1], s.after)
 }
 
+// guardFor also knows the tables that a merge brings, which may own files of this one.
+func (in *inspection) guardFor(ctx context.Context, table catalog.Name) (*fileaccess.Guard, error) {
+	guard := fileaccess.New(in.config.Iceberg.Files(), in.start, table)
+	if in.publication.Source == nil {
+		return guard, nil
+	}
+	source, err := in.config.Catalog.ReadCommit(catalog.AsServer(ctx), in.publication.Source.ID)
+	if err != nil {
+		return nil, err
+	}
+	guard.AlsoLookIn(source)
+	return guard, nil
+}
+
 func (in *inspection) open(ctx context.Context, cached **version, entry *catalog.Entry) (*version, error) {
 	if *cached != nil || entry == nil {
 		return *cached, nil
@@ -116,8 +130,11 @@ func (in *inspection) open(ctx context.Context, cached **version, entry *catalog
 	}
 	key := entry.Name.Key()
 	if in.guards[key] == nil {
-		in.guards[key] = fileaccess.New(files, in.start, entry.Name)
-		in.workspaces[key] = manifest.NewWorkspace(in.guards[key].ForReading())
+		guard, err := in.guardFor(ctx, entry.Name)
+		if err != nil {
+			return nil, err
+		}
+		in.guards[key], in.workspaces[key] = guard, manifest.NewWorkspace(guard.ForReading())
 	}
 	v := &version{Table: file.Table, file: file, guard: in.guards[key], workspace: in.workspaces[key]}
 	v.guard.Include(file)

@@ -106,6 +106,18 @@ func TestChecksReadNoFileOfAnotherTeamsTable(t *testing.T) {
 	require.NotContains(t, string(get(l.ann, "check-runs").OK().Body), theirRow)
 }
 
+func TestChecksReadTheFilesOfATableThatTheMergeBrings(t *testing.T) {
+	l := startTwoTeams(t)
+	l.check("checks: [{name: small, tables: sales.notes, range: {column: id, max: 5}}]")
+	donor := l.ann.Rows("dev", "sales.donor").Create("id long, part string").Append(`{"id":9,"part":"b"}`)
+	tasks, err := donor.Load().Scan().PlanFiles(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, l.ann.Rows("dev", "sales.notes").TryChange(func(_ *table.Table, txn *table.Transaction) error {
+		return txn.AddDataFiles(t.Context(), []iceberg.DataFile{tasks[0].File}, nil)
+	}))
+	require.Contains(t, string(mergeDev(l.ann).Body), `"id":"9"`)
+}
+
 func TestQuarantineCopiesNoRowOfAnotherTeamsTable(t *testing.T) {
 	l := startTwoTeams(t)
 	l.check("checks: [{name: ids, tables: sales.notes, range: {column: id, max: 5}, severity: quarantine}]")

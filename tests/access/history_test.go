@@ -97,9 +97,10 @@ func TestAMergeRequestSaysNothingToThoseWhoCannotReadItsChanges(t *testing.T) {
 
 func TestCheckRunsQuoteNothingOfAnotherNamespace(t *testing.T) {
 	l := start(t)
-	_, err := l.admin.API.ApplyChecks(t.Context(), client.ChecksFile{YAML: "checks: [{name: ci, status: {}}]"})
+	_, err := l.admin.API.ApplyChecks(t.Context(), client.ChecksFile{YAML: "checks: [{name: ci, tables: sales.*, status: {}}]"})
 	require.NoError(t, err)
 	l.admin.Branch("dev", "main")
+	change(l.admin.REST("dev"), "sales.orders").OK()
 	change(l.admin.REST("dev"), "hr.pay").OK()
 	request, err := l.admin.API.OpenReview(t.Context(), client.NewReview{Source: "dev", Target: "main"})
 	require.NoError(t, err)

@@ -35,10 +35,13 @@ type Guard struct {
 // revision.
 func New(store *metafile.Store, at *catalog.Reader, table catalog.Name, versions ...*metafile.File) *Guard {
 	g := &Guard{store: store, at: at, table: table, others: map[string]catalog.Name{}}
-	g.owners = owners{store: store, at: at.Whole()}
+	g.owners = owners{store: store, at: []*catalog.Reader{at.Whole()}}
 	g.Include(versions...)
 	return g
 }
+
+// AlsoLookIn adds a revision whose tables may own files, such as the source of a merge. Call it before any check.
+func (g *Guard) AlsoLookIn(at *catalog.Reader) { g.owners.at = append(g.owners.at, at.Whole()) }
 
 // Include counts the folders of more versions as the table's own. A nil one has none.
 func (g *Guard) Include(versions ...*metafile.File) {

@@ -16,7 +16,8 @@ import (
 // no table that keeps to its own folders does.
 type owners struct {
 	store *metafile.Store
-	at    *catalog.Reader
+	// at has the revisions to look in. The first that has an owner decides.
+	at []*catalog.Reader
 	// byFolder holds the tables that may have files in a canonical folder.
 	byFolder map[string][]*catalog.Entry
 }
@@ -42,14 +43,24 @@ func (o *owners) of(ctx context.Context, location string) (catalog.Name, error) 
 
 func (o *owners) list(ctx context.Context) error {
 	byFolder := map[string][]*catalog.Entry{}
-	for listed, err := range o.at.List(ctx, catalog.Scope{Deep: true}) {
+	for _, at := range o.at {
+		if err := addTables(ctx, at, byFolder); err != nil {
+			return err
+		}
+	}
+	o.byFolder = byFolder
+	return nil
+}
+
+func addTables(ctx context.Context, at *catalog.Reader, byFolder map[string][]*catalog.Entry) error {
+	for listed, err := range at.List(ctx, catalog.Scope{Deep: true}) {
 		if err != nil {
 			return err
 		}
 		if listed.Kind != catalog.Table {
 			continue
 		}
-		entry, err := o.at.ByID(ctx, listed.ID)
+		entry, err := at.ByID(ctx, listed.ID)
 		if err != nil {
 			return err
 		}
@@ -59,7 +70,6 @@ func (o *owners) list(ctx context.Context) error {
 		}
 		byFolder[folder] = append(byFolder[folder], entry)
 	}
-	o.byFolder = byFolder
 	return nil
 }
 
