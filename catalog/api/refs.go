@@ -88,7 +88,8 @@ func (routes refRoutes) delete(r *request) (client.Ref, error) {
 	var notes []string
 	// A deleted branch can be restored, as it was last recorded.
 	if branch, err := versioning.ParseRevision(r.refName()); err == nil && routes.kind == versioning.Branch {
-		if notes, err = routes.Hive.RecordFirst(r.ctx, branch, false); err != nil && !catalog.KindOf(err).IsRefusal() {
+		notes, err = routes.Hive.RecordLast(r.ctx, branch)
+		if err != nil && catalog.KindOf(err) != catalog.UnknownRevision { // which the deletion words better
 			return client.Ref{}, err
 		}
 	}

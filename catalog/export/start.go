@@ -117,6 +117,9 @@ func (s *Service) prepare(ctx context.Context, j job) (*run, error) {
 			return nil, err
 		}
 		r.notes = append(r.notes, notes...)
+		if err := s.config.Hive.CheckTagged(ctx, j.revision, ids...); err != nil {
+			return nil, err
+		}
 	}
 	r.details = details{
 		Settings: j.Settings, Author: catalog.CallerOf(ctx).Author, Notes: r.notes, Entries: symlink.Digest(encode(r.tables)),

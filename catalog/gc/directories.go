@@ -87,10 +87,14 @@ func (r *run) markDirectories(ctx context.Context) error {
 func (r *run) forgetAbandoned(ctx context.Context) (err error) {
 	isAlive := r.placesOf(nil, r.abandoned)
 	for _, dir := range r.abandoned {
-		if !isAlive[dir.Place] {
-			if err := r.db.ForgetDirectory(ctx, dir.ID); err != nil {
-				return err
-			}
+		if isAlive[dir.Place] {
+			continue
+		}
+		if err := r.config.Hive.Directories().RemoveStamp(ctx, dir); err != nil {
+			return err
+		}
+		if err := r.db.ForgetDirectory(ctx, dir.ID); err != nil {
+			return err
 		}
 	}
 	if r.dirs, err = r.allDirectories(ctx); err != nil {

@@ -36,3 +36,46 @@ func (s *Service) RecordAll(ctx context.Context, ref versioning.Ref) error {
 	}
 	return nil
 }
+
+// RecordLast commits what engines have changed on a branch that someone is deleting, and says what it did.
+// Files that cannot be recorded do not stop that, since a failed job leaves such files. They are set aside.
+func (s *Service) RecordLast(ctx context.Context, branch versioning.Revision) (notes []string, err error) {
+	reader, err := s.catalog.Read(ctx, branch)
+	if err != nil {
+		return nil, err
+	}
+	ctx = workdir.Incidental(ctx)
+	statuses, err := s.dirs.Record(ctx, reader.Whole())
+	if err != nil {
+		return nil, err
+	}
+	for _, status := range statuses {
+		var own []string
+		if status.Commit != nil {
+			own = append(own, noteRecorded(status, branch))
+		}
+		if status.Problem != nil || len(status.Busy) > 0 {
+			note, err := s.keepUnrecorded(ctx, reader, status)
+			if err != nil {
+				return nil, err
+			}
+			own = append(own, note)
+		}
+		if reader.CanRead(catalog.Table, status.Table) {
+			notes = append(notes, own...)
+		}
+	}
+	return notes, nil
+}
+
+func (s *Service) keepUnrecorded(ctx context.Context, branch *catalog.Reader, left workdir.Status) (string, error) {
+	note := fmt.Sprintf("Not all changes to the files of %s on %s could be recorded.", left.Table, branch.Ref.Name)
+	folder, err := s.dirs.KeepUnrecorded(ctx, branch, left)
+	switch {
+	case catalog.KindOf(err) == catalog.Invalid:
+		return "", fmt.Errorf("%s has files that can be neither recorded nor set aside: %w", branch.Ref.Name, err)
+	case folder != "":
+		note += fmt.Sprintf(" The new ones are kept in %s.", folder)
+	}
+	return note, err
+}

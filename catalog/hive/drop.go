@@ -118,7 +118,8 @@ func (s *Service) Truncate(ctx context.Context, at Address, names []string) erro
 			return cmp.Or(err, catalog.Errorf(catalog.Invalid, "%s cannot be truncated whole, because Tarn does not keep the files of its partition at %s", t.name, location))
 		}
 	}
-	return s.edit(ctx, t, table, workdir.Change{Folders: folders, Removes: true}, func(ctx context.Context, e *editor) error {
+	change := workdir.Change{Folders: folders, Removes: true, Deletes: true}
+	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
 		e.w.Describe(fmt.Sprintf("Truncate %s", e.Entry.Name), nil)
 		for _, folder := range folders {
 			if err := e.removeFiles(ctx, folder); err != nil {

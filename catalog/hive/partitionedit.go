@@ -147,7 +147,8 @@ func (s *Service) RenamePartition(ctx context.Context, at Address, values []stri
 	if err != nil {
 		return err
 	}
-	return s.edit(ctx, t, table, workdir.Change{Folders: slices.Concat(folders, before), Removes: true}, func(ctx context.Context, e *editor) error {
+	change := workdir.Change{Folders: slices.Concat(folders, before), Removes: true, RenamesPartition: true}
+	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
 		next, name := all[0], e.Scheme().Name(sent.Values)
 		old, err := e.existing(ctx, key)
 		if err != nil {
@@ -208,7 +209,8 @@ func (s *Service) DropPartitions(ctx context.Context, at Address, p Partitions, 
 	if err != nil {
 		return nil, err
 	}
-	err = s.edit(ctx, t, table, workdir.Change{Folders: folders, Removes: true}, func(ctx context.Context, e *editor) error {
+	change := workdir.Change{Folders: folders, Removes: true, Deletes: deleteData && removesFiles(&table.Table)}
+	err = s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
 		var gone []string
 		dropped = nil
 		for part, err := range selected(ctx, e.Table, p) {
@@ -216,7 +218,7 @@ func (s *Service) DropPartitions(ctx context.Context, at Address, p Partitions, 
 				return err
 			}
 			stored, restored, err := restore(ctx, e.Table, part, root)
-			if folder := e.ownFolder(part.Key, stored); err == nil && folder != "" && deleteData && removesFiles(&e.Definition.Table) {
+			if folder := e.ownFolder(part.Key, stored); err == nil && folder != "" && change.Deletes {
 				err = e.removeFiles(ctx, folder)
 			}
 			if err != nil {

@@ -176,6 +176,7 @@ func (s *Service) Partitions(ctx context.Context, at Address, p Partitions) ([]m
 		partition *metastore.Partition
 	}
 	var found []named
+	var shared []string
 	scheme := table.Scheme()
 	for part, err := range selected(ctx, table, p) {
 		if err != nil {
@@ -194,6 +195,12 @@ func (s *Service) Partitions(ctx context.Context, at Address, p Partitions) ([]m
 			return nil, err
 		}
 		found = append(found, named{scheme.Name(restored.Values), new(t.spell(restored))})
+		if stored.Location != "" && isTag(t.reader) {
+			shared = append(shared, stored.Location)
+		}
+	}
+	if err := s.checkTaggedFolders(ctx, table, shared); err != nil {
+		return nil, err
 	}
 	slices.SortFunc(found, func(a, b named) int { return strings.Compare(a.name, b.name) })
 	partitions := make([]metastore.Partition, len(found))

@@ -61,7 +61,7 @@ func (s *Service) RecordOnly(ctx context.Context, branch versioning.Revision, mu
 			notes = append(notes, fmt.Sprintf("The changed files of %s on %s were not recorded: %s.", status.Table, branch, status.Problem))
 		}
 		if status.Commit != nil {
-			notes = append(notes, fmt.Sprintf("Changed files of %s on %s were first recorded as %s.", status.Table, branch, status.Commit.ID.Short()))
+			notes = append(notes, noteRecorded(status, branch))
 		}
 		if len(status.Busy) > 0 {
 			notes = append(notes, fmt.Sprintf("A job seems to be writing %s on %s, so its files are left out. "+
@@ -98,6 +98,11 @@ func (s *Service) RecordTable(ctx context.Context, branch versioning.Revision, n
 		return err
 	}
 	return s.keepTable(ctx, table)
+}
+
+func noteRecorded(status workdir.Status, branch versioning.Revision) string {
+	return fmt.Sprintf("Changed files of %s on %s were first recorded as %s.",
+		status.Table, branch, status.Commit.ID.Short())
 }
 
 func describeBusy(table catalog.Name, folders []string) string {

@@ -111,18 +111,31 @@ func (s *Service) present(ctx context.Context, t *target, table *hivetable.Table
 		})
 		err = s.guardStorage(ctx, table.Entry, &presented)
 	default:
-		var root string
-		if root, err = locate(); table.IsIsolated() || root != hivetable.DataLocation(&table.Table) {
-			presented.Storage = hivetable.Located(table.Storage, root)
-		}
-		if !t.isBranch() || !table.IsIsolated() && root != "" && root != hivetable.DataLocation(&table.Table) {
-			presented.Type = metastore.ExternalTable // which engines do not truncate, and Trino does not write
-		}
-		if !t.isBranch() && !table.IsDelta() {
-			presented.Storage = readOnly(presented.Storage)
-		}
+		presented, err = s.presentHive(ctx, t, table, locate)
 	}
 	presented.Name, presented.Database, presented.Catalog = t.Name, t.Database, t.Catalog
+	return presented, err
+}
+
+func (s *Service) presentHive(
+	ctx context.Context, t *target, table *hivetable.Table, locate func() (string, error),
+) (metastore.Table, error) {
+	presented := table.Table
+	root, err := locate()
+	if err != nil {
+		return presented, err
+	}
+	isElsewhere := root != hivetable.DataLocation(&table.Table)
+	if table.IsIsolated() || isElsewhere {
+		presented.Storage = hivetable.Located(table.Storage, root)
+	}
+	refusal, err := s.whyReadOnly(ctx, t)
+	if refusal != "" || !table.IsIsolated() && root != "" && isElsewhere {
+		presented.Type = metastore.ExternalTable // which engines do not truncate, and Trino does not write
+	}
+	if refusal != "" && !table.IsDelta() {
+		presented.Storage = readOnly(presented.Storage, refusal)
+	}
 	return presented, err
 }
 

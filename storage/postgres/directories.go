@@ -22,8 +22,11 @@ type Directory struct {
 	Pinned bool
 	// WasShared means that its table has been shared since it was last brought up to date.
 	WasShared bool
-	// Restored means that the database was restored from a backup since the directory was last looked at.
+	// Restored means that the database was restored from a backup since the directory was last looked at,
+	// or that another database has changed the directory.
 	Restored bool
+	// Stamp names the file by which the warehouse shows that this database was the last to change it.
+	Stamp string
 }
 
 // DirectoryFile is a file that a directory was given, or that was recorded from it.
@@ -43,7 +46,7 @@ const thisCopy = `'tarn_directories'::regclass::oid ||
 	coalesce(obj_description('tarn_directories'::regclass, 'pg_class'), '')`
 
 const directoryColumns = `id, place, table_id, path, settled, target, digest, pinned, was_shared,
-	checked_in <> ` + thisCopy
+	checked_in <> ` + thisCopy + `, stamp`
 
 // Directory returns a table's directory in a place, or ErrNotFound.
 func (db *DB) Directory(ctx context.Context, place, tableID string) (Directory, error) {
@@ -72,10 +75,11 @@ func (db *DB) ForgetDirectory(ctx context.Context, id int64) error {
 }
 
 // AddDirectory adds a directory that holds nothing yet. It returns ErrExists if the path is taken.
-func (db *DB) AddDirectory(ctx context.Context, place, tableID, path string, pinned bool) (Directory, error) {
+func (db *DB) AddDirectory(ctx context.Context, dir Directory) (Directory, error) {
 	added, err := queryOne(ctx, db, pgx.RowToStructByPos[Directory],
-		`INSERT INTO tarn_directories (place, table_id, path, pinned, checked_in) VALUES ($1, $2, $3, $4, `+thisCopy+`)
-		ON CONFLICT DO NOTHING RETURNING `+directoryColumns, place, tableID, path, pinned)
+		`INSERT INTO tarn_directories (place, table_id, path, pinned, stamp, checked_in)
+		VALUES ($1, $2, $3, $4, $5, `+thisCopy+`)
+		ON CONFLICT DO NOTHING RETURNING `+directoryColumns, dir.Place, dir.TableID, dir.Path, dir.Pinned, dir.Stamp)
 	if errors.Is(err, ErrNotFound) {
 		err = ErrExists
 	}
@@ -128,10 +132,23 @@ func (db *DB) SaveDirectory(ctx context.Context, lock LockID, dir Directory, fil
 }
 
 // TrustDirectory ends a directory's being Restored, if a lock still lasts.
-func (db *DB) TrustDirectory(ctx context.Context, lock LockID, id int64) error {
+func (db *DB) TrustDirectory(ctx context.Context, lock LockID, id int64, stamp string) error {
 	return db.underLock(ctx, lock, `
 		trusted AS (
-			UPDATE tarn_directories SET checked_in = `+thisCopy+` WHERE id = $2 AND EXISTS (SELECT FROM held))`, id)
+			UPDATE tarn_directories SET checked_in = `+thisCopy+`, stamp = $3
+			WHERE id = $2 AND EXISTS (SELECT FROM held))`, id, stamp)
+}
+
+// DistrustDirectory marks a directory as Restored, if a lock still lasts.
+func (db *DB) DistrustDirectory(ctx context.Context, lock LockID, id int64) error {
+	return db.underLock(ctx, lock, `
+		distrusted AS (UPDATE tarn_directories SET checked_in = '' WHERE id = $2 AND EXISTS (SELECT FROM held))`, id)
+}
+
+// StampDirectory stores a directory's new Stamp, if a lock still lasts.
+func (db *DB) StampDirectory(ctx context.Context, lock LockID, id int64, stamp string) error {
+	return db.underLock(ctx, lock, `
+		stamped AS (UPDATE tarn_directories SET stamp = $3 WHERE id = $2 AND EXISTS (SELECT FROM held))`, id, stamp)
 }
 
 // DeleteDirectory forgets a directory and its files, if a lock still lasts.

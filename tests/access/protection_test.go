@@ -84,3 +84,21 @@ func TestFilesWrittenOnAProtectedBranchAreReportedNotRecorded(t *testing.T) {
 	require.Contains(t, string(get(l.admin, "status").OK().Body), "hr.h")
 	require.NotContains(t, string(get(ann, "status").OK().Body), "hr.h")
 }
+
+func TestAHiveTableIsReadOnlyToThoseWhoMayNotWriteIt(t *testing.T) {
+	l := start(t)
+	l.ThriftAs("admin", "main").Do("create_table", ms.Table{Database: "hr", Name: "h"})
+	l.Principal("reader", "read * hr")
+	l.Principal("stream", "write * hr")
+	isWritable := func(principal string) bool {
+		table := stack.Ask[ms.Table](l.ThriftAs(principal, "main"), "get_table", "hr", "h")
+		require.Equal(t, table.Type == ms.ManagedTable, len(table.Storage.SerDe.Parameters) == 0)
+		return table.Type == ms.ManagedTable
+	}
+	require.True(t, isWritable("admin"))
+	require.False(t, isWritable("reader"))
+
+	l.protect("main", client.Exemption{Principal: "stream", Namespaces: "hr"})
+	require.False(t, isWritable("admin"))
+	require.True(t, isWritable("stream"))
+}

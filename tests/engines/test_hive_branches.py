@@ -71,6 +71,28 @@ def test_spark_cannot_insert_into_a_tag(spark_hive, tarn, unique):
     assert sql.rows(db, "copied") == [(1, "eu")]
 
 
+def test_a_protected_branch_refuses_writes(spark_hive, trino_hive, tarn, unique):
+    db, branch, kept = unique, f"kept{unique}", f"{unique}__kept{unique}"
+    spark_hive(f"CREATE DATABASE {db}")
+    spark_hive(f"CREATE TABLE {db}.t USING parquet AS {ROWS}")
+    tarn("branch", "create", branch)
+    tarn("protect", branch)
+
+    for verb in ("INTO", "OVERWRITE"):
+        with pytest.raises(SparkError, match="(?i)this branch is protected"):
+            spark_hive(f"INSERT {verb} {kept}.t VALUES (4, 'eu')")
+    with pytest.raises(SparkError, match="TRUNCATE TABLE on external tables"):
+        spark_hive(f"TRUNCATE TABLE {kept}.t")
+    for statement in (f"INSERT INTO {kept}.t VALUES (4, 'eu')", f"DELETE FROM {kept}.t"):
+        with pytest.raises(TrinoQueryError, match="non-managed Hive table"):
+            trino_hive(statement)
+
+    assert contents(spark_hive, kept) == contents(trino_hive, kept, ["t"]) == {"t": [1, 2, 3]}
+    tarn("unprotect", branch)
+    spark_hive(f"INSERT INTO {kept}.t VALUES (4, 'eu')")
+    assert contents(spark_hive, kept) == {"t": [1, 2, 3, 4]}
+
+
 def test_an_acid_table_is_refused(trino_hive, spark_hive, unique):
     refusal = "Hive ACID tables are not supported"
     with pytest.raises(SparkError, match=refusal):

@@ -1,8 +1,10 @@
 """Real engines against what Tarn records: running jobs, emptied tables and wiped ones."""
 
 import json
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import urlparse
 
 import pytest
@@ -36,6 +38,7 @@ def test_a_running_trino_insert_is_not_recorded(trino, lake, unique):
                 time.sleep(0.1)
             # A metastore call about the table records it without looking twice.
             sql(f"COMMENT ON TABLE {db}.t IS 'loading'")
+            sql(f"ANALYZE {db}.t")
             tarn("tag", "create", f"during{db}")
         finally:
             running = f"state = 'RUNNING' AND query LIKE 'INSERT INTO {db}.t%'"
@@ -53,6 +56,8 @@ def test_trinos_finished_statements_are_recorded_and_a_wipe_is_not(trino, lake, 
     sql(f"CREATE TABLE {db}.parts WITH (partitioned_by = ARRAY['region']) AS {ROWS}")
     sql(f"CREATE TABLE {db}.t AS {ROWS}")
 
+    sql(f"ANALYZE {db}.t")
+    sql(f"ANALYZE {db}.parts WITH (partitions = ARRAY[ARRAY['us']])")
     sql(f"INSERT INTO {db}.t VALUES (4, 'eu')")
     sql(f"INSERT INTO {db}.parts VALUES (4, 'eu'), (5, 'us'), (6, 'ch')")
     trino.hive(lake.over_thrift(), overwrite)(f"INSERT INTO {db}.parts VALUES (7, 'eu'), (8, 'fr')")
@@ -73,3 +78,24 @@ def test_trinos_finished_statements_are_recorded_and_a_wipe_is_not(trino, lake, 
     sql(f"DELETE FROM {db}.t")
     tarn("tag", "create", f"empty{db}")
     assert sql(f"SELECT * FROM {db}.t") == sql(f'SELECT * FROM "{db}@empty{db}".t') == []
+
+
+@pytest.mark.parametrize("stored", ["USING parquet", "STORED AS parquet"])
+def test_sparks_emptied_partitions_are_recorded_and_a_wiped_one_is_not(
+    spark_hive, tarn, unique, stored
+):
+    sql, db, dev = spark_hive, unique, f"{unique}__{unique}"
+    sql(f"CREATE DATABASE {db}")
+    sql(f"CREATE TABLE {db}.t {stored} PARTITIONED BY (region) AS {ROWS}")
+    tarn("branch", "create", unique)
+
+    sql(f"TRUNCATE TABLE {dev}.t PARTITION (region = 'eu')")
+    tarn("commit", "--on", unique)
+    sql(f"INSERT OVERWRITE {dev}.t PARTITION (region = 'us') SELECT 1 WHERE false")
+    tarn("tag", "create", f"v{db}", "--from", unique)
+    assert sql.rows(f"{db}@v{db}", "t") == [(3, "uk")]
+
+    ((path,),) = sql(f"SELECT input_file_name() FROM {dev}.t")
+    shutil.rmtree(Path(urlparse(path).path).parent)
+    with pytest.raises(AssertionError, match="region=uk/ is gone"):
+        tarn("merge", unique, "--into", "main")

@@ -110,7 +110,7 @@ func TestTheEndOfOneQueryIsNotThatOfAnother(t *testing.T) {
 	slow.write("2", "x")
 	quick.write("2", "y")
 	quick.endAppend("2", 1)
-	l.tagged().sees("t", "a", "b", "quick", "slow")
+	l.requireNoTag("which of them has ended")
 	slow.endAppend("2", 1)
 	l.tagged().sees("t", "a", "b", "quick", "slow", "x", "y")
 }
@@ -146,4 +146,77 @@ func TestAnOverwriteOfAnEmptyPartitionIsNotLeftOutInSilence(t *testing.T) {
 	l.force("dev")
 	l.merge("dev")
 	l.main.sees("t", "a", "b", "c")
+}
+
+func TestAnAnalysisDoesNotEndAQuery(t *testing.T) {
+	type counts = map[string]string
+	for name, change := range map[string]struct{ before, after counts }{
+		"with a size":   {counts{"totalSize": "1", "numRows": "1"}, counts{"totalSize": "1", "numRows": "2"}},
+		"the size goes": {counts{"totalSize": "1", "numRows": "1"}, counts{"numRows": "2"}},
+		"the first":     {counts{}, counts{"numRows": "2"}},
+		"repeated":      {counts{"numRows": "1"}, counts{"numRows": "1"}},
+		"Spark's":       {counts{}, counts{"spark.sql.statistics.totalSize": "2"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l, _ := forked(t)
+			l.main.alterPartition("t", "1", func(p *ms.Partition) { p.Parameters = change.before })
+			l.main.query(1).write("1", "half")
+			l.main.alterPartition("t", "1", func(p *ms.Partition) { p.Parameters = change.after })
+			l.tagged().sees("t", "a", "b")
+		})
+	}
+}
+
+func TestAnotherEnginesOverwriteDoesNotEndAQuery(t *testing.T) {
+	l, _ := forked(t)
+	l.main.overwrite("t", "1", "A")
+	q := l.main.query(1)
+	q.write("1", "first")
+	l.tagged().sees("t", "a", "b")
+	q.write("1", "second")
+	q.endAppend("1", 1)
+	l.tagged().sees("t", "A", "b", "first", "second")
+}
+
+func TestAnAppendDoesNotHideTheOverwriteOfAnEmptyPartition(t *testing.T) {
+	l, _ := forked(t)
+	l.main.insert("t", "3")
+	l.main.alterPartition("t", "3", func(p *ms.Partition) { p.Parameters["totalSize"] = "0" })
+	l.main.query(1).write("3", "overwritten")
+	q := l.main.query(2)
+	q.write("3", "x")
+	q.endAppend("3", 1)
+	l.force("main")
+	l.on("main~1").sees("t", "a", "b")
+	l.tagged().sees("t", "a", "b", "overwritten", "x")
+}
+
+func TestOnlyADropThatDeletesTakesAQuerysFilesAway(t *testing.T) {
+	l, _ := forked(t)
+	l.main.query(1).write("1", "held")
+	renamed := ms.Partition{Values: []string{"3"}}
+	require.Contains(t, l.main.Throws(ms.InvalidOperation, "rename_partition", "sales", "t", []string{"1"}, renamed), "a Trino query")
+	folder := l.main.folder("t", "1")
+	l.main.Do("drop_partition", "sales", "t", []string{"1"}, false)
+	require.Equal(t, []string{"a", "held"}, rowsIn(t, folder))
+	require.Empty(t, l.setAside())
+}
+
+func TestACommentDuringSparksOverwriteCommitsNoEmptyTable(t *testing.T) {
+	l := start(t)
+	l.main.createAs("t", "a")
+	l.main.overwrite("t", "")
+	write(t, l.main.folder("t", "")+"/_temporary/0", "b")
+	l.main.alter("t", func(table *ms.Table) { table.Parameters["comment"] = "loading" })
+	l.tagged().sees("t", "a")
+}
+
+func TestDeletingABranchKeepsWhatCannotBeRecorded(t *testing.T) {
+	l, dev := forked(t)
+	dev.insert("t", "3")
+	dev.query(1).write("3", "c")
+	deleted, err := l.API.DeleteRef(t.Context(), client.Branch, "dev")
+	require.NoError(t, err)
+	require.Contains(t, deleted.Notes[0], "/set-aside/")
+	require.Equal(t, []string{"c"}, l.setAside())
 }

@@ -2,10 +2,13 @@ package hive
 
 import (
 	"net/http"
+	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	ms "github.com/tarn-catalog/tarn/catalog/hive/metastore"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
@@ -87,4 +90,43 @@ func TestATruncateLeavesNoRowOrIsRefused(t *testing.T) {
 		require.Contains(t, l.main.Throws(ms.Meta, "truncate_table", "sales", "t", []string{"p=a", name}), "not all of those")
 	}
 	l.main.sees("t", "1", "2")
+}
+
+func TestATagRefusesSharedFilesThatAreNewerThanIt(t *testing.T) {
+	l := start(t)
+	table := definition("t", "p")
+	table.Type, table.Storage.Location = ms.ExternalTable, "file://"+l.Config.Files.Warehouse+"/external/t"
+	table.Storage.SerDe.Library = "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe"
+	l.main.Do("create_table", table)
+	insert := func(value string, rows ...string) {
+		write(t, l.main.folder("t", value), rows...)
+		storage := table.Storage
+		storage.Location = ""
+		l.main.Do("add_partition", ms.Partition{Database: "sales", Table: "t", Values: []string{value}, Storage: storage})
+	}
+	insert("1", "a")
+	insert("2", "b")
+	tag := l.tag("v1")
+	writeLater := func(value string) {
+		path, later := l.main.folder("t", value)+"/part-late", time.Now().Add(time.Second)
+		require.NoError(t, os.WriteFile(path, []byte("late"), 0o666))
+		require.NoError(t, os.Chtimes(path, later, later))
+	}
+	export := func() error {
+		settings := client.ExportSettings{Revision: "v1", To: l.Config.Files.Warehouse + "/exports"}
+		_, err := l.API.Export(t.Context(), client.ExportRequest{ExportSettings: settings})
+		return err
+	}
+	insert("3")
+	writeLater("3")
+	tag.sees("t", "a", "b")
+	require.NoError(t, export())
+
+	writeLater("1")
+	const refusal = "no longer has the rows of the tag v1"
+	require.Contains(t, tag.Throws(ms.Meta, "get_partitions", "sales", "t", all), refusal)
+	require.ErrorContains(t, export(), refusal)
+	tag.Do("get_partitions_by_names", "sales", "t", []string{"p=2"})
+	l.main.alter("t", func(table *ms.Table) { table.Parameters["tarn.files.unguarded"] = "true" })
+	tag.sees("t", "a", "b", "late")
 }

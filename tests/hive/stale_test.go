@@ -50,7 +50,8 @@ func TestACreateThatWasCutShortKeepsItsRowsForTheRetry(t *testing.T) {
 	db, err := postgres.Open(t.Context(), l.Config.DatabaseURL)
 	require.NoError(t, err)
 	defer db.Close()
-	_, err = db.AddDirectory(t.Context(), "main", "00000000-0000-0000-0000-000000000001", location, false) // all that the server got to do
+	claimed := postgres.Directory{Place: "main", TableID: "00000000-0000-0000-0000-000000000001", Path: location}
+	_, err = db.AddDirectory(t.Context(), claimed) // all that the server got to do
 	require.NoError(t, err)
 
 	l.main.Throws(ms.NoSuchObject, "get_table", "sales", "t")

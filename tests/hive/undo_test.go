@@ -1,8 +1,6 @@
 package hive
 
 import (
-	"archive/zip"
-	"bytes"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -13,8 +11,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	ms "github.com/tarn-catalog/tarn/catalog/hive/metastore"
-	"github.com/tarn-catalog/tarn/storage/postgres"
-	"github.com/tarn-catalog/tarn/storage/postgres/pgtest"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 
@@ -41,28 +37,19 @@ func TestAfterALoadNoDirectoryIsRecordedUnasked(t *testing.T) {
 	for _, name := range []string{"same", "merged", "kept"} {
 		old.main.createAs(name, "a")
 	}
-	var backup bytes.Buffer
-	_, err := postgres.Dump(t.Context(), old.Config.DatabaseURL, &backup)
-	require.NoError(t, err)
+	load := old.backup()
 	old.main.Do("truncate_table", "sales", "merged")
 	old.main.insert("kept", "", "b")
 
-	archive, err := zip.NewReader(bytes.NewReader(backup.Bytes()), int64(backup.Len()))
-	require.NoError(t, err)
-	config := stack.Config{Files: old.Config.Files, DatabaseURL: pgtest.NewDatabase(t)}
-	_, err = postgres.Load(t.Context(), config.DatabaseURL, archive)
-	require.NoError(t, err)
-	l := &lake{Server: stack.Start(t, config), t: t}
-	l.main = l.on("main")
+	l := load()
 
 	head := l.Head("main").ID
-	_, err = l.API.CreateRef(t.Context(), client.Tag, client.NewRef{Name: "v1"})
-	require.ErrorContains(t, err, "restored from a backup")
+	l.requireNoTag("restored from a backup")
 	require.Contains(t, l.main.Throws(ms.Meta, "get_table", "sales", "merged"), "restored from a backup")
 	require.Equal(t, head, l.Head("main").ID)
 
 	l.main.insert("same", "", "b")
-	_, err = l.API.Sync(t.Context(), client.SyncRequest{Tables: []string{"sales.merged"}, Discard: true})
+	_, err := l.API.Sync(t.Context(), client.SyncRequest{Tables: []string{"sales.merged"}, Discard: true})
 	require.NoError(t, err)
 	l.main.insert("merged", "", "c")
 	_, err = l.API.Record(t.Context(), client.RecordRequest{Tables: []string{"sales.kept"}, Force: true})

@@ -108,10 +108,14 @@ func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hi
 		return Status{}, err
 	}
 	status, p := found.status(), placeOf(table.Reader.Version)
-	switch {
-	case !status.HasChanges():
+	if !status.HasChanges() {
 		return status, nil
-	case dir.Restored:
+	}
+	isRestored, err := m.isRestored(ctx, p, dir)
+	switch {
+	case err != nil:
+		return status, err
+	case isRestored:
 		return status, errRestored(dir, p, table)
 	case table.IsDelta():
 		return status, nil
@@ -123,7 +127,14 @@ func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hi
 	status.Busy = outermost(append(status.Busy, running.busy()...))
 	gone, err := m.isGone(ctx, dir)
 	if gone {
-		err = errGone(dir, p, table)
+		return status, errGone(dir.Path, p, table)
+	}
+	if err != nil || len(status.Busy) > 0 {
+		return status, err
+	}
+	partitions, err := m.gonePartitions(ctx, dir, table, found)
+	if len(partitions) > 0 {
+		return status, errGone(dir.Path+"/"+partitions[0], p, table)
 	}
 	return status, err
 }
@@ -169,8 +180,8 @@ func (m *Manager) recordAll(ctx context.Context, branch *catalog.Reader, ids []s
 			continue
 		}
 		err = m.recordOne(ctx, placeOf(branch.Version), status, force)
-		// The calls with which Trino commits the other partitions need the directory too.
-		for deadline := time.Now().Add(patience); errors.Is(err, errCommitting) && time.Now().Before(deadline); {
+		// The calls with which Trino commits the rest need the directory too.
+		for deadline := time.Now().Add(patience); mayEndSoon(err) && time.Now().Before(deadline); {
 			time.Sleep(commitPoll)
 			err = m.recordOne(ctx, placeOf(branch.Version), status, force)
 		}
@@ -179,6 +190,10 @@ func (m *Manager) recordAll(ctx context.Context, branch *catalog.Reader, ids []s
 		}
 	}
 	return statuses, err
+}
+
+func mayEndSoon(err error) bool {
+	return errors.Is(err, errCommitting) || errors.Is(err, errWhichEnded)
 }
 
 func (m *Manager) recordOne(ctx context.Context, p place, status *Status, force bool) error {

@@ -18,6 +18,10 @@ type Change struct {
 	// Removes means that Write removes or moves their files. They are then recorded in a commit of their
 	// own, so that undoing the change brings all of them back.
 	Removes bool
+	// Deletes means that their rows go, and with them those of queries that have not ended.
+	Deletes bool
+	// RenamesPartition means that only recorded files would come along.
+	RenamesPartition bool
 	// Moves means that the directory gets another path, so a job that is still writing would miss the table.
 	Moves bool
 	// Abandons leaves the directory and its files to the user once the change is made.
@@ -52,15 +56,17 @@ func (m *Manager) Apply(ctx context.Context, table *hivetable.Table, change Chan
 		request := recording{
 			folders: change.Folders, write: change.Write, message: change.Message, reports: change.Reports,
 		}
+		var held *scan
 		if change.Removes {
 			before, err := c.record(ctx, recording{folders: change.Folders})
-			if err == nil && before.held != nil && !change.Abandons && !change.Moves {
-				err = c.setAside(ctx, before.held) // or a new partition of that name would take them in
-			}
 			if err != nil {
 				return err
 			}
-			request.folders = nil
+			held, request.folders = before.held, nil
+		}
+		hasHeld := held != nil && len(held.changes) > 0
+		if hasHeld && change.RenamesPartition {
+			return errQueryRunning(c.dir.Path)
 		}
 		if change.Abandons {
 			return c.abandon(ctx, change.Write)
@@ -68,7 +74,12 @@ func (m *Manager) Apply(ctx context.Context, table *hivetable.Table, change Chan
 		if _, err := c.record(ctx, request); err != nil {
 			return err
 		}
-		err = c.readHead(ctx)
+		if hasHeld && change.Deletes {
+			err = c.setAside(ctx, held) // or a new partition of that name would take them in
+		}
+		if err == nil {
+			err = c.readHead(ctx)
+		}
 		if err == nil {
 			_, err = c.leaveOldPath(ctx, false)
 		}

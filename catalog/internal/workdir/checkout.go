@@ -30,6 +30,8 @@ type checkout struct {
 	overwritten *scan
 	// isRetry means that a listing of a Delta log has looked torn before, so that it may really be so.
 	isRetry bool
+	// stamped is the id of the directory whose stamp this holder has renewed, which is enough once.
+	stamped int64
 	// dir is nil while the table has no directory here.
 	dir *postgres.Directory
 
@@ -79,10 +81,23 @@ func (c *checkout) load(ctx context.Context) (err error) {
 	if c.dir, err = c.directoryOf(ctx, c.place, c.id); err != nil {
 		return err
 	}
-	if err := c.readHead(ctx); err != nil || c.dir == nil || c.dir.Digest != nil {
+	if err := c.readHead(ctx); err != nil || c.dir == nil {
+		return err
+	}
+	if err := c.checkStamp(ctx); err != nil || c.dir.Digest != nil {
 		return err
 	}
 	return c.resume(ctx)
+}
+
+// save stores the directory's state, and what has changed or is about to change of its files.
+func (c *checkout) save(ctx context.Context, rows []postgres.DirectoryFile) error {
+	if len(rows) > 0 {
+		if err := c.renewStamp(ctx); err != nil {
+			return err
+		}
+	}
+	return c.db.SaveDirectory(ctx, c.lock, *c.dir, rows)
 }
 
 func (c *checkout) readHead(ctx context.Context) (err error) {
@@ -166,7 +181,12 @@ func (c *checkout) claim(ctx context.Context, path string, pinned bool) error {
 	if err := c.files.MakeFolder(ctx, path); err != nil {
 		return err
 	}
-	dir, err := c.db.AddDirectory(ctx, c.place.key, c.id, path, pinned)
+	stamp, err := c.newestStamp(ctx, path)
+	if err != nil {
+		return err
+	}
+	claimed := postgres.Directory{Place: c.place.key, TableID: c.id, Path: path, Pinned: pinned, Stamp: stamp.Name}
+	dir, err := c.db.AddDirectory(ctx, claimed)
 	if errors.Is(err, postgres.ErrExists) {
 		return pathTaken(path)
 	} else if err == nil {
@@ -227,7 +247,7 @@ func (c *checkout) clear(ctx context.Context, found *scan) error {
 		removals = append(removals, postgres.DirectoryFile{Name: file.Name, Version: file.Version, Pending: true})
 	}
 	c.dir.Settled, c.dir.Target, c.dir.Digest = nil, nil, nil
-	if err := c.db.SaveDirectory(ctx, c.lock, *c.dir, removals); err != nil {
+	if err := c.save(ctx, removals); err != nil {
 		return err
 	}
 	if err := c.finish(ctx, removals); err != nil {
@@ -249,9 +269,13 @@ func (c *checkout) leaveFiles(ctx context.Context) error {
 
 // forget leaves the directory as it is, to whoever uses it next.
 func (c *checkout) forget(ctx context.Context) error {
-	err := c.db.DeleteDirectory(ctx, c.lock, c.dir.ID)
-	if err == nil {
-		c.dir = nil
+	if err := c.db.DeleteDirectory(ctx, c.lock, c.dir.ID); err != nil {
+		return err
 	}
-	return err
+	dir := *c.dir
+	c.dir = nil
+	if dir.Settled == nil && c.stamped != dir.ID {
+		return nil // the claim was never used, so the stamp may be another catalog's
+	}
+	return c.RemoveStamp(ctx, dir)
 }

@@ -48,7 +48,7 @@ func (c *checkout) putDelta(ctx context.Context, table *hivetable.Table, rows []
 		}
 	}
 	c.dir.Settled, c.dir.Target = nil, nil
-	if failure := c.db.SaveDirectory(ctx, c.lock, *c.dir, rows); failure != nil {
+	if failure := c.save(ctx, rows); failure != nil {
 		return failure
 	}
 	return err

@@ -85,7 +85,7 @@ func (u *deltaUpdate) run(ctx context.Context, discard bool) (err error) {
 	}
 	// After rows that were kept, Tarn's commit counts as unrecorded too: theirs may be cleaned up first.
 	if next := delta.CommitName(u.tip + 1); err == nil && len(u.found.newCommits()) > 0 && u.rows[next].Stored != "" {
-		err = u.db.SaveDirectory(ctx, u.lock, *u.dir, []postgres.DirectoryFile{{Name: next}})
+		err = u.save(ctx, []postgres.DirectoryFile{{Name: next}})
 	}
 	return err
 }
@@ -228,7 +228,7 @@ func (u *deltaUpdate) apply(ctx context.Context) error {
 	}
 	id := u.head.Commit.ID
 	u.dir.Target, u.dir.Digest = id[:], nil
-	if err := u.db.SaveDirectory(ctx, u.lock, *u.dir, rows); err != nil {
+	if err := u.save(ctx, rows); err != nil {
 		return err
 	}
 	return u.finish(ctx, rows)

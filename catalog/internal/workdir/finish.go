@@ -45,7 +45,7 @@ func (c *checkout) finish(ctx context.Context, rows []postgres.DirectoryFile) er
 	if table != nil && lost < 0 {
 		c.dir.Digest = &table.Entry.Parts
 	}
-	if err := c.db.SaveDirectory(ctx, c.lock, *c.dir, rows); err != nil || lost < 0 {
+	if err := c.save(ctx, rows); err != nil || lost < 0 {
 		return err
 	}
 	return errLost(table, rows[lost])

@@ -49,11 +49,15 @@ func (c *checkout) checkMove(ctx context.Context) error {
 		return errBusy(c.dir.Path)
 	}
 	if len(running.busy()) > 0 && !c.table.IsDelta() {
-		return catalog.Errorf(catalog.Conflict, "a Trino query seems to be writing to %s: "+
-			"wait for it or, if it has ended, run `tarn commit --force`", c.dir.Path)
+		return errQueryRunning(c.dir.Path)
 	}
 	return c.checkSize(c.dir.Path, found.bytes(), fmt.Sprintf("renaming %s", c.table.Entry.Name),
 		fmt.Sprintf("In shared mode, which `tarn table share %s` gives it, a rename moves no file", c.table.Entry.Name))
+}
+
+func errQueryRunning(path string) error {
+	return catalog.Errorf(catalog.Conflict, "a Trino query seems to be writing to %s: "+
+		"wait for it or, if it has ended, run `tarn commit --force`", path)
 }
 
 func errBusy(path string) error {

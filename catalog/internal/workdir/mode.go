@@ -94,7 +94,7 @@ func (m *Manager) Share(ctx context.Context, table *hivetable.Table, write func(
 
 func (c *checkout) mark(ctx context.Context, pinned, wasShared bool) error {
 	c.dir.Pinned, c.dir.WasShared = pinned, wasShared
-	return c.db.SaveDirectory(ctx, c.lock, *c.dir, nil)
+	return c.save(ctx, nil)
 }
 
 // Reserve keeps new tables out of the directory of a shared one that is about to lose the name that goes with it.
@@ -103,7 +103,9 @@ func (m *Manager) Reserve(ctx context.Context, table *hivetable.Table) error {
 	if err != nil || !hivetable.SameLocation(path, hivetable.DataLocation(&table.Table)) {
 		return err
 	}
-	if _, err = m.db.AddDirectory(ctx, placeOf(table.Reader.Version).key, table.Entry.ID, path, true); errors.Is(err, postgres.ErrExists) {
+	reserved := postgres.Directory{Place: PlaceOf(table.Reader.Version), TableID: table.Entry.ID, Path: path, Pinned: true}
+	_, err = m.db.AddDirectory(ctx, reserved)
+	if errors.Is(err, postgres.ErrExists) {
 		return nil
 	}
 	return err

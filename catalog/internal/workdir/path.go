@@ -95,14 +95,24 @@ func (m *Manager) pathFor(ctx context.Context, table *hivetable.Table, dir *post
 // Locate returns the path of a table's working directory, and whether that is there and has been brought
 // to the table. A Delta table has no path until then.
 func (m *Manager) Locate(ctx context.Context, table *hivetable.Table) (path string, isCurrent bool, err error) {
+	path, current, err := m.locate(ctx, table)
+	return path, current != nil, err
+}
+
+// locate is Locate, but returns the directory if it is current.
+func (m *Manager) locate(ctx context.Context, table *hivetable.Table) (string, *postgres.Directory, error) {
 	dir, err := m.directoryOf(ctx, placeOf(table.Reader.Version), table.Entry.ID)
-	if err == nil {
-		path, err = m.pathFor(ctx, table, dir)
+	if err != nil {
+		return "", nil, err
 	}
+	path, err := m.pathFor(ctx, table, dir)
 	if err != nil || dir == nil || dir.WasShared || dir.Restored {
-		return path, false, err
+		return path, nil, err
 	}
-	return path, dir.Path == path && dir.Digest != nil && *dir.Digest == table.Entry.Parts, nil
+	if dir.Path != path || dir.Digest == nil || *dir.Digest != table.Entry.Parts {
+		return path, nil, nil
+	}
+	return path, dir, nil
 }
 
 // directoryOf returns nil if a table has no directory in a place.

@@ -32,13 +32,13 @@ func (c *checkout) checkPresent(ctx context.Context) error {
 	}
 	gone, err := c.isGone(ctx, c.dir)
 	if gone {
-		return errGone(c.dir, c.place, c.table)
+		return errGone(c.dir.Path, c.place, c.table)
 	}
 	return err
 }
 
-func errGone(dir *postgres.Directory, p place, table *hivetable.Table) error {
-	return catalog.Errorf(catalog.Conflict, "the folder %s is gone. %s", dir.Path, choices(p, table))
+func errGone(folder string, p place, table *hivetable.Table) error {
+	return catalog.Errorf(catalog.Conflict, "the folder %s is gone. %s", folder, choices(p, table))
 }
 
 // choices names the two ways to settle a directory that Tarn does not trust.
@@ -66,33 +66,4 @@ func (c *checkout) keepFolder(ctx context.Context) error {
 		return nil // a wipe may be under way
 	}
 	return c.files.MakeFolder(ctx, c.dir.Path)
-}
-
-// checkRestored trusts a directory again after the database was restored from a backup, unless its files
-// differ. The difference may be Tarn's own later work, such as a drop or half a merge.
-func (c *checkout) checkRestored(ctx context.Context) error {
-	if !c.force {
-		found, err := c.scanUnrecorded(ctx, c.dir, c.table)
-		if err != nil {
-			return err
-		}
-		if len(found.changes) > 0 {
-			return errRestored(c.dir, c.place, c.table)
-		}
-	}
-	return c.trust(ctx)
-}
-
-func (c *checkout) trust(ctx context.Context) error {
-	err := c.db.TrustDirectory(ctx, c.lock, c.dir.ID)
-	if err == nil {
-		c.dir.Restored = false
-	}
-	return err
-}
-
-func errRestored(dir *postgres.Directory, p place, table *hivetable.Table) error {
-	return catalog.Errorf(catalog.Conflict,
-		"the catalog was restored from a backup, and the files in %s are not those that the backup knew. %s",
-		dir.Path, choices(p, table))
 }

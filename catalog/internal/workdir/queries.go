@@ -28,6 +28,10 @@ var errCommitting = catalog.Errorf(catalog.Conflict, "a Trino query has committe
 var errNoEnd = catalog.Errorf(catalog.Conflict, "a Trino query has written to an empty partition, and if it "+
 	"overwrites, nothing will show its end: once it has ended, try again or run `tarn commit --force`")
 
+// errWhichEnded is the refusal of a table in which a query has ended, so that leaving it out would lose its rows.
+var errWhichEnded = catalog.Errorf(catalog.Conflict, "several Trino queries have written to one partition, and "+
+	"nothing shows which of them has ended: try again once all have or, if one has died, run `tarn commit --force`")
+
 // Report is what a metastore call tells of the job that has written a partition, or a table without any.
 type Report struct {
 	// Query is the id of the query that made it, if the call names one.
@@ -59,6 +63,8 @@ type written struct {
 	unnamed int
 	// kept and removed count the recorded files that are still there, and those that are not.
 	kept, removed int
+	// others counts the new files of no running query, which an overwrite would have deleted too.
+	others int
 	// overwriter is the query that has replaced all recorded files, if any.
 	overwriter string
 }
@@ -95,7 +101,7 @@ func (m *Manager) findQueries(
 	q.endOverwrites()
 	for folder, report := range reports {
 		if unit := q.units[table.UnitOf(folder)]; unit != nil {
-			unit.take(report)
+			unit.take(report, len(table.PartitionKeys) > 0)
 		}
 	}
 	if err := q.endElsewhere(ctx); err != nil {
@@ -129,6 +135,12 @@ func groupByQuery(table *hivetable.Table, found *scan) *queries {
 	if len(q.units) == 0 {
 		return q
 	}
+	for name, own := range found.changes {
+		unit := q.units[table.UnitOf(name)]
+		if unit != nil && own.isNew && queryOf(name) == "" {
+			unit.others++
+		}
+	}
 	for name := range found.known {
 		unit := q.units[table.UnitOf(name)]
 		if found.has(name) {
@@ -159,7 +171,7 @@ func (w *written) isReplacing() bool {
 // partitions is never overwritten in place: there, the files went by a DELETE.
 func (q *queries) endOverwrites() {
 	for _, unit := range q.units {
-		if len(q.table.PartitionKeys) > 0 && unit.removed > 0 && unit.kept == 0 {
+		if len(q.table.PartitionKeys) > 0 && unit.removed > 0 && unit.kept+unit.others == 0 {
 			unit.overwriter = slices.Min(slices.Collect(maps.Keys(unit.running)))
 			delete(unit.running, unit.overwriter)
 		}
@@ -167,7 +179,7 @@ func (q *queries) endOverwrites() {
 }
 
 // take ends the query that a report is about. After an append, only the size can tell which that is.
-func (w *written) take(report Report) {
+func (w *written) take(report Report, isPartition bool) {
 	var sameSize []string
 	for query, bytes := range w.running {
 		if bytes == report.Bytes {
@@ -182,6 +194,8 @@ func (w *written) take(report Report) {
 		delete(w.running, report.Query)
 	case report.IsNew:
 		clear(w.running)
+	case isPartition && w.kept+w.removed == 0: // another may be an overwrite that has ended without a sign
+		w.unnamed++
 	case len(sameSize) == 1:
 		delete(w.running, sameSize[0])
 	default:
@@ -245,6 +259,9 @@ func (q *queries) checkSeparable(ctx context.Context) error {
 		}
 	}
 	for _, folder := range q.busy() {
+		if q.units[folder].unnamed > 0 {
+			return errWhichEnded
+		}
 		wasEmpty, err := q.wasEmptyPartition(ctx, folder)
 		if err != nil {
 			return err

@@ -149,11 +149,20 @@ func (c *checkout) scanFinished(
 		if err := running.checkSeparable(ctx); err != nil {
 			return nil, left, err
 		}
+	}
+	endsNoJob := request.write != nil && len(request.reports) == 0
+	if request.unprompted || endsNoJob {
 		left.skipped, err = c.skipBusy(ctx, table, found, request.folders)
+		if err != nil {
+			return nil, left, err
+		}
+	}
+	if err := c.spareGonePartitions(ctx, table, found, request.unprompted); err != nil {
+		return nil, left, err
 	}
 	left.skipped = outermost(append(left.skipped, running.busy()...))
 	left.held, left.counts = running.holdBack(found), running.counts
-	return found, left, err
+	return found, left, nil
 }
 
 func (c *checkout) editsFor(ctx context.Context, table *hivetable.Table, found *scan) (hivetable.Edits, error) {

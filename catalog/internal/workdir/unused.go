@@ -9,9 +9,6 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// SetAsideFolder is where a table's store keeps unrecorded files for the user to look at.
-const SetAsideFolder = "set-aside/"
-
 // PlaceOf returns the Place of a version's directories.
 func PlaceOf(version versioning.Version) string { return placeOf(version).key }
 

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -124,7 +122,7 @@ func (c *checkout) updateInPlace(ctx context.Context, recorded *scan, discard bo
 	if wasWhole && len(incoming) == 0 {
 		return c.finish(ctx, rows)
 	}
-	if err := c.db.SaveDirectory(ctx, c.lock, *c.dir, rows); err != nil {
+	if err := c.save(ctx, rows); err != nil {
 		return err
 	}
 	pending, err := c.db.PendingFiles(ctx, c.dir.ID)
@@ -204,27 +202,4 @@ func (s *scan) bringBack(incoming map[string]hivetable.File) {
 			incoming[name] = hivetable.File{Name: name, Stored: s.known[name].Stored, Size: s.known[name].Size}
 		}
 	}
-}
-
-// setAside moves unrecorded files out of the directory, to where a person can find them.
-func (c *checkout) setAside(ctx context.Context, found *scan) error {
-	folder := c.StoreOf(c.id) + "/" + SetAsideFolder + time.Now().UTC().Format("20060102T150405.000000Z")
-	count := 0
-	group, ctx := parallel.New(ctx, parallelFiles)
-	for name, own := range found.changes {
-		if own.file.Stored == "" {
-			continue
-		}
-		count++
-		group.Go(func() error {
-			if _, err := c.duplicate(ctx, name, c.dir.Path+"/"+name, folder+"/"+name, own.file.Size); err != nil {
-				return err
-			}
-			return c.removeWithChecksum(ctx, c.dir.Path+"/"+name)
-		})
-	}
-	if count > 0 {
-		c.log.Warn("setting unrecorded files aside", "files", count, "from", c.dir.Path, "to", folder)
-	}
-	return group.Wait()
 }

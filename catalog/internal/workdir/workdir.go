@@ -90,9 +90,10 @@ func (m *Manager) CheckLocation(location string) error {
 // takes long goes on in the background, and the error says to try again.
 func (m *Manager) Open(ctx context.Context, table *hivetable.Table, recheck bool) (string, error) {
 	p := placeOf(table.Reader.Version)
-	path, isCurrent, err := m.Locate(ctx, table)
+	path, dir, err := m.locate(ctx, table)
+	isCurrent := dir != nil
 	if isCurrent && recheck {
-		isCurrent, err = m.looksIntact(ctx, p, table, path)
+		isCurrent, err = m.looksIntact(ctx, p, table, dir)
 	}
 	if err != nil || isCurrent {
 		return path, err
@@ -113,11 +114,20 @@ func (m *Manager) Open(ctx context.Context, table *hivetable.Table, recheck bool
 }
 
 // looksIntact reports whether a current directory can be handed out without a closer look.
-func (m *Manager) looksIntact(ctx context.Context, p place, table *hivetable.Table, path string) (bool, error) {
-	if !p.isBranch || table.IsDelta() { // engines refuse a Delta table without a log
-		return p.isBranch, nil
+func (m *Manager) looksIntact(
+	ctx context.Context, p place, table *hivetable.Table, dir *postgres.Directory,
+) (bool, error) {
+	if !p.isBranch {
+		return false, nil
 	}
-	return m.files.HasFolder(ctx, path)
+	isOwn, err := m.hasOwnStamp(ctx, dir)
+	if !isOwn || err != nil {
+		return false, err
+	}
+	if table.IsDelta() {
+		return true, nil // engines refuse a Delta table without a log
+	}
+	return m.files.HasFolder(ctx, dir.Path)
 }
 
 // Syncing says how far an update may go.

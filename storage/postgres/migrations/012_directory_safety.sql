@@ -2,6 +2,8 @@
 ALTER TABLE tarn_directories
     -- The copy of the database in which the row was last known to describe the directory.
     ADD COLUMN checked_in text NOT NULL DEFAULT '',
+    -- The name of the file that was written to the warehouse before the directory's last change.
+    ADD COLUMN stamp      text NOT NULL DEFAULT '',
     -- The stored names of the files that a commit is about to take from the directory.
     ADD COLUMN recording  text[];
 UPDATE tarn_directories SET checked_in = tableoid::text;

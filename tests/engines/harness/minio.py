@@ -13,7 +13,7 @@ from harness.process import free_address, service
 
 BUCKET = "lake"
 # A server renews its database's marker, and removes the spare copies of a drop, by the clock.
-TRANSIENT = re.compile(r"/_tarn/databases/|\.spare-")
+TRANSIENT = re.compile(r"/_tarn/|\.spare-")
 
 
 @dataclass(frozen=True)

@@ -148,11 +148,11 @@ func (s *Server) doors(log *slog.Logger) http.Handler {
 	})
 }
 
-// Files returns the path of every file in a local warehouse but the databases' markers, in order.
+// Files returns the path of every file in a local warehouse but the server's markers and stamps, in order.
 func (s *Server) Files() (paths []string) {
 	s.tb.Helper()
 	err := filepath.WalkDir(LocalPath(s.Config.Files.Warehouse), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !strings.Contains(path, "/_tarn/databases/") {
+		if err == nil && !entry.IsDir() && !strings.Contains(path, "/_tarn/") {
 			paths = append(paths, path)
 		}
 		return err

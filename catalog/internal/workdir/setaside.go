@@ -1,0 +1,68 @@
+package workdir
+
+import (
+	"context"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+)
+
+// SetAsideFolder is where a table's store keeps unrecorded files for the user to look at.
+const SetAsideFolder = "set-aside/"
+
+// setAside moves unrecorded files out of the directory, to where a person can find them.
+func (c *checkout) setAside(ctx context.Context, found *scan) error {
+	folder, err := c.copyAside(ctx, found)
+	if folder == "" || err != nil {
+		return err
+	}
+	if err := c.renewStamp(ctx); err != nil {
+		return err
+	}
+	group, ctx := parallel.New(ctx, parallelFiles)
+	for name, own := range found.changes {
+		if own.file.Stored != "" {
+			group.Go(func() error { return c.removeWithChecksum(ctx, c.dir.Path+"/"+name) })
+		}
+	}
+	return group.Wait()
+}
+
+// copyAside returns the folder that it has copied the unrecorded files to, or "" if there are none.
+func (c *checkout) copyAside(ctx context.Context, found *scan) (string, error) {
+	status := found.status()
+	count := status.Added + status.Rewritten
+	if count == 0 {
+		return "", nil
+	}
+	folder := c.StoreOf(c.id) + "/" + SetAsideFolder + time.Now().UTC().Format("20060102T150405.000000Z")
+	c.log.Warn("setting unrecorded files aside", "files", count, "from", c.dir.Path, "to", folder)
+	group, ctx := parallel.New(ctx, parallelFiles)
+	for name, own := range found.changes {
+		if own.file.Stored == "" {
+			continue
+		}
+		group.Go(func() error {
+			_, err := c.duplicate(ctx, name, c.dir.Path+"/"+name, folder+"/"+name, own.file.Size)
+			return err
+		})
+	}
+	return folder, group.Wait()
+}
+
+// KeepUnrecorded copies what a recording has left in a directory to where no collection removes it. It
+// returns that folder, or "" if nothing was left.
+func (m *Manager) KeepUnrecorded(ctx context.Context, branch *catalog.Reader, left Status) (folder string, err error) {
+	err = m.hold(ctx, placeOf(branch.Version), left.id, func(ctx context.Context, c *checkout) error {
+		if c.dir == nil {
+			return nil
+		}
+		found, err := c.scan(ctx, c.dir, everything)
+		if err == nil {
+			folder, err = c.copyAside(ctx, found)
+		}
+		return err
+	})
+	return folder, err
+}

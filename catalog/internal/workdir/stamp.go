@@ -1,0 +1,104 @@
+package workdir
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// Before Tarn records or changes the files of a branch's directory, it replaces the directory's stamp: an
+// empty file in the warehouse, whose random name the database keeps. A database that does not find its
+// stamp has been taken back in time, or shares the directory with another, so what it knows is outdated.
+
+func (m *Manager) stampFolder(path string) string {
+	hash := sha256.Sum256([]byte(path))
+	return fmt.Sprintf("%s/_tarn/directories/%x/", m.files.Warehouse(), hash[:16])
+}
+
+// stamps returns the time of each stamp of a path, by name. Only a crash leaves more than one.
+func (m *Manager) stamps(ctx context.Context, path string) (map[string]time.Time, error) {
+	stamps := map[string]time.Time{}
+	for file, err := range m.files.List(ctx, m.stampFolder(path)) {
+		if err != nil {
+			return nil, err
+		}
+		stamps[file.Name] = file.Modified
+	}
+	return stamps, nil
+}
+
+// newestStamp describes the stamp that a path has now. It has no name if there is none.
+func (m *Manager) newestStamp(ctx context.Context, path string) (newest files.Info, err error) {
+	stamps, err := m.stamps(ctx, path)
+	for name, written := range stamps {
+		if written.After(newest.Modified) {
+			newest = files.Info{Name: name, Modified: written}
+		}
+	}
+	return newest, err
+}
+
+// hasOwnStamp reports whether the directory was last changed by this database.
+func (m *Manager) hasOwnStamp(ctx context.Context, dir *postgres.Directory) (bool, error) {
+	stamps, err := m.stamps(ctx, dir.Path)
+	if dir.Stamp == "" {
+		return len(stamps) == 0, err
+	}
+	_, found := stamps[dir.Stamp]
+	return found, err
+}
+
+// checkStamp marks the directory as Restored if its stamp is not this database's.
+func (c *checkout) checkStamp(ctx context.Context) error {
+	if !c.place.isBranch || c.dir.Restored {
+		return nil
+	}
+	isOwn, err := c.hasOwnStamp(ctx, c.dir)
+	if isOwn || err != nil {
+		return err
+	}
+	c.dir.Restored = true
+	return c.db.DistrustDirectory(ctx, c.lock, c.dir.ID)
+}
+
+// renewStamp writes the new stamp first and removes the old ones last, so that a crash leaves the database's.
+func (c *checkout) renewStamp(ctx context.Context) error {
+	if !c.place.isBranch || c.stamped == c.dir.ID {
+		return nil
+	}
+	old, err := c.stamps(ctx, c.dir.Path)
+	if err != nil {
+		return err
+	}
+	folder, name := c.stampFolder(c.dir.Path), rand.Text()
+	if err := c.files.Write(ctx, folder+name, nil); err != nil {
+		return err
+	}
+	if err := c.db.StampDirectory(ctx, c.lock, c.dir.ID, name); err != nil {
+		return err
+	}
+	c.dir.Stamp, c.stamped = name, c.dir.ID
+	for name := range old {
+		if err := c.files.Remove(ctx, folder+name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RemoveStamp removes the stamp of a directory that the database has forgotten.
+func (m *Manager) RemoveStamp(ctx context.Context, dir postgres.Directory) error {
+	if dir.Stamp == "" {
+		return nil
+	}
+	folder := m.stampFolder(dir.Path)
+	if err := m.files.Remove(ctx, folder+dir.Stamp); err != nil {
+		return err
+	}
+	return m.files.RemoveEmptyFolders(ctx, folder)
+}
