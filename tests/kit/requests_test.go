@@ -56,7 +56,10 @@ func tableUpdates(format int) [][]object {
 	}
 	snapshot := func(id int) string {
 		extra := []string{"", `,"sequence-number":%[1]d`, `,"sequence-number":%[1]d,"first-row-id":%[1]d0,"added-rows":10`}[format-1]
-		return fmt.Sprintf(`{"action":"add-snapshot","snapshot":{"snapshot-id":%[1]d,"parent-snapshot-id":%[2]d,"timestamp-ms":%[3]d,"schema-id":0,
+		if id > 1 {
+			extra += `,"parent-snapshot-id":%[2]d`
+		}
+		return fmt.Sprintf(`{"action":"add-snapshot","snapshot":{"snapshot-id":%[1]d,"timestamp-ms":%[3]d,"schema-id":0,
 			"manifest-list":"file:/nowhere/snap.avro","summary":{"operation":"append","added-records":"10"}`+extra+`}}`, id, id-1, time.Now().UnixMilli())
 	}
 	return parse[[][]object](`[
