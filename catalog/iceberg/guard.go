@@ -72,19 +72,20 @@ func forStorage(table *metadata.Table) *metadata.Table {
 	location := realLocation(table.Location)
 	_, deletesOld := table.Properties[deleteOldMetadataKey]
 	// Clients send the served paths back with a staged or replaced table.
-	hasDataPath := isServedPath(table.Properties[dataPathProperty], location, "/data")
-	hasMetadataPath := isServedPath(table.Properties[metadataPathProperty], location, "/metadata")
-	if table.Properties[gcProperty] == "false" && location == table.Location && !deletesOld && !hasDataPath && !hasMetadataPath {
+	echoesDataPath := isServedPath(table.Properties[dataPathProperty], location, "/data")
+	echoesMetadataPath := isServedPath(table.Properties[metadataPathProperty], location, "/metadata")
+	isGuarded := table.Properties[gcProperty] == "false" && !deletesOld
+	if isGuarded && location == table.Location && !echoesDataPath && !echoesMetadataPath {
 		return table
 	}
 	table = table.Clone()
 	table.Location = location
 	table.Properties[gcProperty] = "false"
 	delete(table.Properties, deleteOldMetadataKey)
-	if hasDataPath {
+	if echoesDataPath {
 		delete(table.Properties, dataPathProperty)
 	}
-	if hasMetadataPath {
+	if echoesMetadataPath {
 		delete(table.Properties, metadataPathProperty)
 	}
 	return table
@@ -132,10 +133,11 @@ func forgetCopiedPlaces(request *metadata.NewTableRequest) {
 	} else if !isDefault || !IsUniqueFolder(original) {
 		return
 	}
-	for property, folder := range map[string]string{dataPathProperty: "/data", metadataPathProperty: "/metadata"} {
-		if isServedPath(request.Properties[property], original, folder) {
-			delete(request.Properties, property)
-		}
+	if isServedPath(request.Properties[dataPathProperty], original, "/data") {
+		delete(request.Properties, dataPathProperty)
+	}
+	if isServedPath(request.Properties[metadataPathProperty], original, "/metadata") {
+		delete(request.Properties, metadataPathProperty)
 	}
 }
 

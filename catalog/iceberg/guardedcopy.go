@@ -23,6 +23,8 @@ import (
 // HASH is of the original's location. NAME is the original's, from which clients take its number. Copies are in the
 // warehouse, since a registered table's own folder may be closed to Tarn.
 
+const guardedFolder = "/guarded-metadata"
+
 // The variants, besides the name of a write folder.
 const (
 	emptyVariant  = "empty"
@@ -99,7 +101,7 @@ func (s *Service) GuardedCopyOf(location string) string {
 
 // WithoutVariant returns, for a guarded copy, what GuardedCopyOf does for its original. Any other location stays.
 func (s *Service) WithoutVariant(location string) string {
-	if !strings.Contains(location, "/guarded-metadata/") {
+	if !strings.Contains(location, guardedFolder+"/") {
 		return location
 	}
 	below, _ := files.Relative(s.GuardedCopies(), location)
@@ -117,7 +119,7 @@ func originalOf(file *metafile.File) string {
 		return ""
 	}
 	original := file.Table.MetadataLog[len(file.Table.MetadataLog)-1].MetadataFile
-	if !strings.Contains(file.Location, "/guarded-metadata/"+hashOf(original)+"/") {
+	if !strings.Contains(file.Location, guardedFolder+"/"+hashOf(original)+"/") {
 		return ""
 	}
 	return original
@@ -135,7 +137,7 @@ func (s *Service) retireWriteFolders(ctx context.Context, file *metafile.File) e
 }
 
 // GuardedCopies returns the folder of all such copies.
-func (s *Service) GuardedCopies() string { return s.files.Warehouse() + "/guarded-metadata" }
+func (s *Service) GuardedCopies() string { return s.files.Warehouse() + guardedFolder }
 
 // PointsAt reports whether a location is that of the entry's current metadata, as any client was given it.
 func (s *Service) PointsAt(entry *catalog.Entry, location string) bool {

@@ -164,6 +164,13 @@ func (s *Service) withGuards(ctx context.Context, file *metafile.File) (*metafil
 	table.MetadataLog = slices.DeleteFunc(table.MetadataLog, func(earlier metadata.MetadataLogEntry) bool {
 		return files.Contains(s.GuardedCopies(), earlier.MetadataFile)
 	})
+	return s.writeSuccessor(ctx, file, table)
+}
+
+// writeSuccessor stores a changed table as the version that follows a file.
+func (s *Service) writeSuccessor(
+	ctx context.Context, file *metafile.File, table *metadata.Table,
+) (*metafile.File, error) {
 	table.Succeed(file.Table, file.Location, time.Now())
 	next, err := s.metadata.NextTable(table, file.Location)
 	if err != nil {

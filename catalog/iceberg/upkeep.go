@@ -37,12 +37,7 @@ func (s *Service) reviewUpkeepIn(ctx context.Context, name catalog.Name, base, n
 	if err != nil || table == next.Table {
 		return next, err
 	}
-	table.Succeed(next.Table, next.Location, time.Now())
-	file, err := s.metadata.NextTable(table, next.Location)
-	if err != nil {
-		return nil, err
-	}
-	return file, s.metadata.Write(ctx, file)
+	return s.writeSuccessor(ctx, next, table)
 }
 
 func (s *Service) withMarkers(ctx context.Context, name catalog.Name, base, next *metadata.Table) (*metadata.Table, error) {
@@ -80,8 +75,8 @@ func (s *Service) checkDeleteRewrite(ctx context.Context, name catalog.Name, bas
 		return err
 	}
 	return catalog.Errorf(catalog.Invalid,
-		"Cannot commit to %s: a revert or restore has brought back %s since this rewrite began, "+
-			"and the rewrite would lose its deletes. Run the rewrite again", name, changed.Path)
+		"Cannot commit to %s: a revert or restore has brought back a data file since this rewrite began, "+
+			"and the rewrite would lose its deletes. Run the rewrite again", name)
 }
 
 // findChangedFile returns a data file that one of the undos added, and that has more rows in next than in base.
