@@ -34,7 +34,7 @@ var writers = map[string]struct {
 	"null defaults of other types":   {habits: habits{hasOddDefaults: true}},
 	"other names in manifests":       {habits: habits{hasOtherNames: true}},
 	"fields in another order":        {habits: habits{reversesFields: true}},
-	"field ids in quotes":            {habits: habits{quotesIDs: true, hasOtherNames: true}},
+	"field ids in quotes":            {habits: habits{quotesIDs: true, reversesFields: true}},
 	"a snapshot without a list":      {habits: habits{omitsList: true}},
 	"a manifest list without counts": {habits: habits{omitsCounts: true}},
 }
