@@ -50,6 +50,9 @@ func (s *Service) AlterTable(ctx context.Context, at Address, request Alteration
 	case IcebergKind(&request.Table) != "" && !announcesMigration(&request.Table):
 		return s.convert(ctx, t, to, table, &request.Table)
 	}
+	if wasServedReadOnly(&request.Table) {
+		request.Table.Type = table.Type
+	}
 	if err := s.normalize(ctx, t, &request.Table, &table.Table); err != nil {
 		return err
 	}

@@ -58,10 +58,17 @@ func readOnly(storage metastore.Storage, reason string) metastore.Storage {
 	return storage
 }
 
+func isReadOnlyReason(value string) bool { return value == notABranch || value == notAllowed }
+
+// wasServedReadOnly reports whether a client sends back a table that Tarn only passed off as external.
+func wasServedReadOnly(table *metastore.Table) bool {
+	return table.Type == metastore.ExternalTable && isReadOnlyReason(table.Storage.SerDe.Parameters[writeOptions[0]])
+}
+
 // writableAgain undoes readOnly in a definition that was copied from a tag, as by CREATE TABLE LIKE.
 func writableAgain(storage metastore.Storage) metastore.Storage {
 	parameters := maps.Clone(storage.SerDe.Parameters)
-	maps.DeleteFunc(parameters, func(_, value string) bool { return value == notABranch || value == notAllowed })
+	maps.DeleteFunc(parameters, func(_, value string) bool { return isReadOnlyReason(value) })
 	for name, value := range storage.SerDe.Parameters {
 		if option, isOwn := strings.CutPrefix(name, ownOption); isOwn && isWriteOption(option) {
 			delete(parameters, name)

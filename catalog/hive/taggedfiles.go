@@ -3,6 +3,7 @@ package hive
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
@@ -59,14 +60,35 @@ func (s *Service) checkTaggedFolders(ctx context.Context, table *hivetable.Table
 	if err != nil || st.unguarded {
 		return err
 	}
+	asOf, err := s.timeOfTag(ctx, table.Reader)
+	if err != nil {
+		return err
+	}
 	group, ctx := parallel.New(ctx, parallelListings)
 	for _, folder := range folders {
-		group.Go(func() error { return s.checkTaggedFolder(ctx, table, folder) })
+		group.Go(func() error { return s.checkTaggedFolder(ctx, table, folder, asOf) })
 	}
 	return group.Wait()
 }
 
-func (s *Service) checkTaggedFolder(ctx context.Context, table *hivetable.Table, folder string) error {
+// timeOfTag returns when a tag was made if it named main's head then, and else the time of its commit.
+func (s *Service) timeOfTag(ctx context.Context, tag *catalog.Reader) (time.Time, error) {
+	made := tag.Ref.CreatedAt
+	mainThen, err := versioning.ParseRevision(versioning.DefaultBranch + "@{" + made.UTC().Format(time.RFC3339Nano) + "}")
+	if err != nil {
+		return made, err
+	}
+	head, err := s.catalog.Read(catalog.AsServer(ctx), mainThen)
+	switch {
+	case err != nil && !catalog.KindOf(err).IsRefusal():
+		return made, err
+	case err == nil && head.Commit.ID == tag.Commit.ID:
+		return made, nil
+	}
+	return tag.Commit.Time, nil
+}
+
+func (s *Service) checkTaggedFolder(ctx context.Context, table *hivetable.Table, folder string, asOf time.Time) error {
 	tag := table.Reader.Ref
 	for file, err := range s.files.List(ctx, folder) {
 		if err != nil && catalog.KindOf(err).IsRefusal() {
@@ -76,7 +98,7 @@ func (s *Service) checkTaggedFolder(ctx context.Context, table *hivetable.Table,
 			return err
 		}
 		isHidden := strings.Contains("/"+file.Name, "/_") || strings.Contains("/"+file.Name, "/.")
-		if !isHidden && file.Modified.After(tag.CreatedAt) {
+		if !isHidden && file.Modified.After(asOf) {
 			return catalog.Errorf(catalog.Conflict,
 				"%[1]s no longer has the rows of the tag %[2]s: its files are shared with main, and %[3]s in %[4]s "+
 					"is newer. Read main or, to accept that, set the table property %[5]s=true there. "+

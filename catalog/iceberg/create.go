@@ -10,6 +10,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 // CreateTable creates a table from a REST CreateTableRequest.
@@ -29,6 +30,10 @@ func (s *Service) StageTable(ctx context.Context, at Address, request json.RawMe
 	})
 	if err == nil {
 		err = s.noteFolder(ctx, at.Name, file, true)
+	}
+	// DuckDB writes its manifests without making their folder.
+	if err == nil && files.IsLocal(file.Location) {
+		err = s.files.MakeFolder(ctx, metafile.Folder(file.Table.Location, file.Table.Properties))
 	}
 	if err != nil {
 		return nil, err

@@ -27,6 +27,8 @@ type Directory struct {
 	Restored bool
 	// Stamp names the file by which the warehouse shows that this database was the last to change it.
 	Stamp string
+	// RecordedJob is the time of its _SUCCESS file when it was last recorded whole, in Unix nanoseconds.
+	RecordedJob int64
 }
 
 // DirectoryFile is a file that a directory was given, or that was recorded from it.
@@ -46,7 +48,7 @@ const thisCopy = `'tarn_directories'::regclass::oid ||
 	coalesce(obj_description('tarn_directories'::regclass, 'pg_class'), '')`
 
 const directoryColumns = `id, place, table_id, path, settled, target, digest, pinned, was_shared,
-	checked_in <> ` + thisCopy + `, stamp`
+	checked_in <> ` + thisCopy + `, stamp, recorded_job`
 
 // Directory returns a table's directory in a place, or ErrNotFound.
 func (db *DB) Directory(ctx context.Context, place, tableID string) (Directory, error) {
@@ -149,6 +151,11 @@ func (db *DB) DistrustDirectory(ctx context.Context, lock LockID, id int64) erro
 func (db *DB) StampDirectory(ctx context.Context, lock LockID, id int64, stamp string) error {
 	return db.underLock(ctx, lock, `
 		stamped AS (UPDATE tarn_directories SET stamp = $3 WHERE id = $2 AND EXISTS (SELECT FROM held))`, id, stamp)
+}
+
+// NoteRecordedJob stores a directory's RecordedJob.
+func (db *DB) NoteRecordedJob(ctx context.Context, id, job int64) error {
+	return db.exec(ctx, `UPDATE tarn_directories SET recorded_job = $2 WHERE id = $1`, id, job)
 }
 
 // DeleteDirectory forgets a directory and its files, if a lock still lasts.

@@ -101,4 +101,8 @@ func TestAHiveTableIsReadOnlyToThoseWhoMayNotWriteIt(t *testing.T) {
 	l.protect("main", client.Exemption{Principal: "stream", Namespaces: "hr"})
 	require.False(t, isWritable("admin"))
 	require.True(t, isWritable("stream"))
+
+	readOnly := stack.Ask[ms.Table](l.ThriftAs("admin", "main"), "get_table", "hr", "h")
+	l.ThriftAs("stream", "main").Do("alter_table", "hr", "h", readOnly)
+	require.True(t, isWritable("stream"), "what was served is not stored")
 }

@@ -80,9 +80,11 @@ def test_trinos_finished_statements_are_recorded_and_a_wipe_is_not(trino, lake, 
     assert sql(f"SELECT * FROM {db}.t") == sql(f'SELECT * FROM "{db}@empty{db}".t') == []
 
 
-@pytest.mark.parametrize("stored", ["USING parquet", "STORED AS parquet"])
+@pytest.mark.parametrize(
+    ("stored", "overwritten"), [("USING parquet", [5, 6, 7]), ("STORED AS parquet", [4, 5, 6, 7])]
+)
 def test_sparks_emptied_partitions_are_recorded_and_a_wiped_one_is_not(
-    spark_hive, tarn, unique, stored
+    spark_hive, tarn, unique, stored, overwritten
 ):
     sql, db, dev = spark_hive, unique, f"{unique}__{unique}"
     sql(f"CREATE DATABASE {db}")
@@ -92,10 +94,17 @@ def test_sparks_emptied_partitions_are_recorded_and_a_wiped_one_is_not(
     sql(f"TRUNCATE TABLE {dev}.t PARTITION (region = 'eu')")
     tarn("commit", "--on", unique)
     sql(f"INSERT OVERWRITE {dev}.t PARTITION (region = 'us') SELECT 1 WHERE false")
+    sql(f"INSERT INTO {dev}.t PARTITION (region = 'ch') VALUES (4)")
     tarn("tag", "create", f"v{db}", "--from", unique)
-    assert sql.rows(f"{db}@v{db}", "t") == [(3, "uk")]
+    assert sql.rows(f"{db}@v{db}", "t") == [(3, "uk"), (4, "ch")]
 
-    ((path,),) = sql(f"SELECT input_file_name() FROM {dev}.t")
+    sql(f"INSERT OVERWRITE {dev}.t VALUES (5, 'fr'), (6, 'uk')")
+    sql(f"ALTER TABLE {dev}.t RENAME TO {dev}.u")
+    sql(f"INSERT INTO {dev}.u VALUES (7, 'ch')")
+    tarn("tag", "create", f"w{db}", "--from", unique)
+    assert contents(sql, f"{db}@w{db}", ["u"]) == contents(sql, dev) == {"u": overwritten}
+
+    ((path,),) = sql(f"SELECT input_file_name() FROM {dev}.u WHERE region = 'uk'")
     shutil.rmtree(Path(urlparse(path).path).parent)
     with pytest.raises(AssertionError, match="region=uk/ is gone"):
         tarn("merge", unique, "--into", "main")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness.documented import Target
+
 
 @pytest.fixture
 def branch(engine, server, dev):
@@ -58,3 +60,10 @@ def test_register_brings_back_a_dropped_table(main, branch, orders, unique):
     assert branch.read(recovered) == [1, 2]
     assert main.tables(unique) == ["orders"]
     assert main.read(orders) == [1]
+
+
+@pytest.mark.parametrize("engine", ["pyiceberg"], indirect=True)
+def test_duckdb_creates_as_select_on_a_local_disk(duckdb, server, main, orders, unique):
+    sql = duckdb.connect(Target(server.iceberg_uri, "main", "127.0.0.1:1"), unique)
+    sql(f"CREATE TABLE {unique}.copy AS SELECT * FROM {orders}")
+    assert main.read(f"{unique}.copy") == [1]

@@ -8,18 +8,33 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// endSparkJob leaves what Spark does in a table's directory.
+func (e *engine) endSparkJob(name string) {
+	success, now := e.folder(name, "")+"/_SUCCESS", time.Now()
+	require.NoError(e.t, os.WriteFile(success, nil, 0o666))
+	require.NoError(e.t, os.Chtimes(success, now, now)) // the kernel's own times are coarse
+}
+
 func TestAWipedPartitionIsNotRecordedAsEmpty(t *testing.T) {
 	l, _ := forked(t)
+	l.main.endSparkJob("t")
+	l.tagged()
 	require.NoError(t, os.RemoveAll(l.main.folder("t", "1")))
 	l.requireNoTag("p=1/ is gone")
 	l.discard("main")
 	l.tagged().sees("t", "a", "b")
+}
 
-	require.NoError(t, os.RemoveAll(l.main.folder("t", "2")))
-	l.main.Do("drop_partition", "sales", "t", []string{"2"}, true)
-	l.tagged().sees("t", "a")
-	l.revert("main")
-	l.main.sees("t", "a", "b")
+func TestAWipedPartitionCanBeDropped(t *testing.T) {
+	for _, deleteData := range []bool{true, false} {
+		t.Run("", func(t *testing.T) {
+			l, _ := forked(t)
+			require.NoError(t, os.RemoveAll(l.main.folder("t", "1")))
+			l.main.Do("drop_partition", "sales", "t", []string{"1"}, deleteData)
+			l.main.insert("t", "1", "new")
+			l.tagged().sees("t", "new", "b")
+		})
+	}
 }
 
 func TestAPartitionThatAStatementEmptiedIsRecorded(t *testing.T) {
@@ -28,8 +43,7 @@ func TestAPartitionThatAStatementEmptiedIsRecorded(t *testing.T) {
 	l.tagged().sees("t", "b")
 
 	require.NoError(t, os.RemoveAll(l.main.folder("t", "2"))) // as Spark's overwrite with no rows
-	success, later := l.main.folder("t", "")+"/_SUCCESS", time.Now().Add(time.Second)
-	require.NoError(t, os.WriteFile(success, nil, 0o666))
-	require.NoError(t, os.Chtimes(success, later, later))
-	l.tagged().sees("t")
+	l.main.endSparkJob("t")
+	l.main.insert("t", "3", "c")
+	l.tagged().sees("t", "c")
 }

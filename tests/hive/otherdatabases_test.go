@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -96,4 +97,28 @@ func TestWhatACopyOfTheDatabaseDoesToADirectoryIsNotTakenForAWrite(t *testing.T)
 	l.requireNoTag("another database")
 	l.discard("main")
 	l.tagged().sees("t", "a", "b", "c")
+}
+
+func TestANewTableDoesNotTakeInTheFilesOfOneThatARestoreHasLost(t *testing.T) {
+	old := start(t)
+	load := old.backup()
+	old.main.createAs("t", "lost")
+	require.Contains(t, load().main.Throws(ms.InvalidObject, "create_table", definition("t")), "before this statement")
+}
+
+func TestACrashAtTheFirstStampDoesNotPassForARestore(t *testing.T) {
+	l := start(t)
+	l.main.create("t")
+	l.main.insert("t", "", "a")
+	db, err := pgx.Connect(t.Context(), l.Config.DatabaseURL)
+	require.NoError(t, err)
+	defer db.Close(t.Context())
+	_, err = db.Exec(t.Context(), `ALTER TABLE tarn_directories ADD CONSTRAINT crash CHECK (stamp !~ '^[A-Z0-9]')`)
+	require.NoError(t, err)
+	l.record("main")
+	_, err = db.Exec(t.Context(), `ALTER TABLE tarn_directories DROP CONSTRAINT crash`)
+	require.NoError(t, err)
+
+	l.main.insert("t", "", "b")
+	l.tagged().sees("t", "a", "b")
 }

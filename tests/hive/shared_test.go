@@ -126,6 +126,9 @@ func TestATagRefusesSharedFilesThatAreNewerThanIt(t *testing.T) {
 	const refusal = "no longer has the rows of the tag v1"
 	require.Contains(t, tag.Throws(ms.Meta, "get_partitions", "sales", "t", all), refusal)
 	require.ErrorContains(t, export(), refusal)
+	require.NoError(t, os.Chtimes(l.main.folder("t", "1")+"/part-late", time.Now(), time.Now()))
+	l.Tag("later", "v1")
+	require.Contains(t, l.on("later").Throws(ms.Meta, "get_partitions", "sales", "t", all), "no longer has the rows")
 	tag.Do("get_partitions_by_names", "sales", "t", []string{"p=2"})
 	l.main.alter("t", func(table *ms.Table) { table.Parameters["tarn.files.unguarded"] = "true" })
 	tag.sees("t", "a", "b", "late")

@@ -90,7 +90,14 @@ func TestIdleConnectionsCannotShutOthersOut(t *testing.T) {
 		clients = append(clients, stack.DialThrift(t, address))
 		clients[len(clients)-1].Do("get_all_databases")
 	}
-	require.ErrorContains(t, clients[0].Call(t.Context(), "get_all_databases", nil), "no proper reply")
+	// Which ones are left depends on when the server saw each fall idle.
+	left := 0
+	for _, client := range clients {
+		if client.Call(t.Context(), "get_all_databases", nil) == nil {
+			left++
+		}
+	}
+	require.Equal(t, 3, left)
 }
 
 func TestLargeCallsShareOneBudget(t *testing.T) {

@@ -19,7 +19,8 @@ func TestStagedCreate(t *testing.T) {
 	staged := table(main.Do(post, tablesPath, newTable("t", object{"stage-create": true})))
 	check()
 	require.Empty(t, staged.MetadataLocation)
-	require.NoDirExists(t, stack.LocalPath(staged.Folder()), "Trino wants a new table's folder empty")
+	require.NoDirExists(t, stack.LocalPath(staged.Metadata.Location), "Trino wants a new table's location empty")
+	require.DirExists(t, stack.LocalPath(staged.Folder())+"/metadata", "DuckDB does not make it")
 	require.Equal(t, 404, main.Do(head, tablesPath+"/t", nil).Status)
 
 	creation := func() stack.Commit {

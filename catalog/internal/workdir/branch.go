@@ -32,7 +32,10 @@ type Status struct {
 	// Problem is why they could not be looked at, or not be recorded.
 	Problem error
 
-	id string
+	id        string
+	directory int64
+	// newJob is the lastSparkJob from before the look, unless that is recorded already.
+	newJob int64
 }
 
 func (s *scan) status() Status {
@@ -73,8 +76,11 @@ func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...str
 	if err != nil {
 		return nil, err
 	}
-	return m.statusOf(ctx, branch, dirs, ids)
+	statuses, err := m.statusOf(ctx, branch, dirs, ids)
+	return slices.DeleteFunc(statuses, Status.isClean), err
 }
+
+func (s Status) isClean() bool { return !s.HasChanges() && len(s.Busy) == 0 && s.Problem == nil }
 
 func (m *Manager) statusOf(ctx context.Context, branch *catalog.Reader, dirs []postgres.Directory, ids []string) ([]Status, error) {
 	statuses := make([]Status, len(dirs))
@@ -88,17 +94,23 @@ func (m *Manager) statusOf(ctx context.Context, branch *catalog.Reader, dirs []p
 			if table == nil || !branch.CanRead(catalog.Table, table.Entry.Name) {
 				return err
 			}
-			statuses[i], err = m.lookAt(ctx, &dir, table)
+			lastJob, err := m.lastSparkJob(ctx, &dir, table)
+			status := &statuses[i]
+			if err == nil {
+				*status, err = m.lookAt(ctx, &dir, table)
+			}
 			if err != nil && !catalog.KindOf(err).IsRefusal() {
 				return err
 			}
-			statuses[i].Problem = err
-			statuses[i].Table, statuses[i].Path, statuses[i].id = table.Entry.Name, dir.Path, dir.TableID
+			status.Table, status.Path, status.Problem = table.Entry.Name, dir.Path, err
+			status.id, status.directory = dir.TableID, dir.ID
+			if lastJob != dir.RecordedJob {
+				status.newJob = lastJob
+			}
 			return nil
 		})
 	}
-	err := group.Wait()
-	return slices.DeleteFunc(statuses, func(s Status) bool { return !s.HasChanges() && len(s.Busy) == 0 && s.Problem == nil }), err
+	return statuses, group.Wait()
 }
 
 // lookAt returns the changes in a directory, also with an error that says why they cannot be recorded.
@@ -132,11 +144,7 @@ func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hi
 	if err != nil || len(status.Busy) > 0 {
 		return status, err
 	}
-	partitions, err := m.gonePartitions(ctx, dir, table, found)
-	if len(partitions) > 0 {
-		return status, errGone(dir.Path+"/"+partitions[0], p, table)
-	}
-	return status, err
+	return status, m.checkPartitionsPresent(ctx, dir, table, found)
 }
 
 // scanUnrecorded passes over the files of a Delta table until a commit has made them part of it.
@@ -189,7 +197,10 @@ func (m *Manager) recordAll(ctx context.Context, branch *catalog.Reader, ids []s
 			status.Problem, err = err, nil
 		}
 	}
-	return statuses, err
+	for i := 0; i < len(statuses) && err == nil; i++ {
+		err = m.noteRecordedJob(ctx, statuses[i])
+	}
+	return slices.DeleteFunc(statuses, Status.isClean), err
 }
 
 func mayEndSoon(err error) bool {

@@ -14,32 +14,47 @@ import (
 // A statement that empties a partition leaves its folder, or drops it in the metastore. The exception is
 // Spark's overwrite with no rows, of which the only sign is a new _SUCCESS file in the table's directory.
 
-// gonePartitions returns the folders of the partitions that were wiped, in order.
-func (m *Manager) gonePartitions(
+// checkPartitionsPresent refuses a directory in which the folder of a partition was wiped.
+func (m *Manager) checkPartitionsPresent(
 	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *scan,
-) (gone []string, err error) {
-	emptied := found.emptiedPartitions(table)
+) error {
+	emptied := found.emptiedFolders(table)
 	if len(emptied) == 0 {
-		return nil, nil
+		return nil
 	}
-	overwritten, err := m.hasSparkWritten(ctx, dir)
-	if overwritten || err != nil {
-		return nil, err
+	lastJob, err := m.lastSparkJob(ctx, dir, table)
+	if err != nil || lastJob != 0 && lastJob != dir.RecordedJob {
+		return err
 	}
 	for _, folder := range emptied {
-		present, err := m.files.Exists(ctx, dir.Path+"/"+folder)
+		gone, err := m.isPartitionGone(ctx, dir, table, folder)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if !present {
-			gone = append(gone, folder)
+		if gone {
+			return errGone(dir.Path+"/"+folder, placeOf(table.Reader.Version), table)
 		}
 	}
-	return gone, nil
+	return nil
 }
 
-// emptiedPartitions returns the folders of the partitions that have lost all their files, in order.
-func (s *scan) emptiedPartitions(table *hivetable.Table) []string {
+func (m *Manager) isPartitionGone(
+	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, folder string,
+) (bool, error) {
+	key, isNamed := table.KeyOfFolder(folder)
+	if !isNamed {
+		return false, nil
+	}
+	partition, err := table.Partition(ctx, key)
+	if table.FolderOf(key, partition) != folder || err != nil {
+		return false, err
+	}
+	present, err := m.files.Exists(ctx, dir.Path+"/"+folder)
+	return !present, err
+}
+
+// emptiedFolders returns those at the depth of partitions that have lost all their files, in order.
+func (s *scan) emptiedFolders(table *hivetable.Table) []string {
 	emptied := map[string]bool{}
 	for name, own := range s.changes {
 		if own.file.Stored == "" {
@@ -63,32 +78,22 @@ func (s *scan) emptiedPartitions(table *hivetable.Table) []string {
 	return slices.Sorted(maps.Keys(emptied))
 }
 
-// hasSparkWritten reports whether a job has ended in a directory since Tarn last recorded or placed a file.
-func (m *Manager) hasSparkWritten(ctx context.Context, dir *postgres.Directory) (bool, error) {
+// lastSparkJob returns when a partitioned table's _SUCCESS was written, in Unix nanoseconds, or else 0.
+func (m *Manager) lastSparkJob(ctx context.Context, dir *postgres.Directory, table *hivetable.Table) (int64, error) {
+	if len(table.PartitionKeys) == 0 {
+		return 0, nil
+	}
 	success, err := m.files.Stat(ctx, dir.Path+"/_SUCCESS")
 	if errors.Is(err, files.ErrNotFound) {
-		return false, nil
+		return 0, nil
 	}
-	if err != nil {
-		return false, err
-	}
-	stamp, err := m.newestStamp(ctx, dir.Path)
-	return success.Modified.After(stamp.Modified), err
+	return success.Modified.UnixNano(), err
 }
 
-// spareGonePartitions keeps wiped partitions as they were last recorded. An engine's call goes on, as it may
-// be the drop that follows, and anything else is refused.
-func (c *checkout) spareGonePartitions(ctx context.Context, table *hivetable.Table, found *scan, refuse bool) error {
-	gone, err := c.gonePartitions(ctx, c.dir, table, found)
-	if len(gone) == 0 {
-		return err
+// noteRecordedJob remembers that all of a Spark job is recorded, so that it explains no later loss.
+func (m *Manager) noteRecordedJob(ctx context.Context, status Status) error {
+	if status.newJob == 0 || status.Problem != nil || len(status.Busy) > 0 {
+		return nil
 	}
-	if refuse {
-		return errGone(c.dir.Path+"/"+gone[0], c.place, table)
-	}
-	maps.DeleteFunc(found.changes, func(name string, _ change) bool {
-		_, isGone := slices.BinarySearch(gone, table.UnitOf(name))
-		return isGone
-	})
-	return nil
+	return m.db.NoteRecordedJob(ctx, status.directory, status.newJob)
 }

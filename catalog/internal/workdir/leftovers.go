@@ -161,6 +161,11 @@ func (m *Manager) findForeignFile(ctx context.Context, path string) (string, err
 
 // findOldFile returns a data file that no running job can have written, or "".
 func (m *Manager) findOldFile(ctx context.Context, path string) (old string, err error) {
+	// A stamp here is from a table that this database does not know, as after a restore.
+	stamp, err := m.newestStamp(ctx, path)
+	if err != nil {
+		return "", err
+	}
 	isActive := false
 	for file, err := range m.files.List(ctx, path) {
 		if err != nil {
@@ -168,7 +173,7 @@ func (m *Manager) findOldFile(ctx context.Context, path string) (old string, err
 		}
 		switch age := time.Since(file.Modified); {
 		case classify(file.Name).kind != data:
-		case age > longestJob:
+		case age > longestJob || !file.Modified.After(stamp.Modified):
 			return file.Name, nil
 		case age > abandonedAfter:
 			old = file.Name

@@ -157,8 +157,11 @@ func (c *checkout) scanFinished(
 			return nil, left, err
 		}
 	}
-	if err := c.spareGonePartitions(ctx, table, found, request.unprompted); err != nil {
-		return nil, left, err
+	// An engine's call vouches for its folders, as when Spark drops the partitions that it has overwritten.
+	if request.unprompted {
+		if err := c.checkPartitionsPresent(ctx, c.dir, table, found); err != nil {
+			return nil, left, err
+		}
 	}
 	left.skipped = outermost(append(left.skipped, running.busy()...))
 	left.held, left.counts = running.holdBack(found), running.counts

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -14,6 +15,9 @@ import (
 // Before Tarn records or changes the files of a branch's directory, it replaces the directory's stamp: an
 // empty file in the warehouse, whose random name the database keeps. A database that does not find its
 // stamp has been taken back in time, or shares the directory with another, so what it knows is outdated.
+
+// pendingStamp precedes the name of a directory's first stamp until that is known to be written.
+const pendingStamp = "?"
 
 func (m *Manager) stampFolder(path string) string {
 	hash := sha256.Sum256([]byte(path))
@@ -46,10 +50,11 @@ func (m *Manager) newestStamp(ctx context.Context, path string) (newest files.In
 // hasOwnStamp reports whether the directory was last changed by this database.
 func (m *Manager) hasOwnStamp(ctx context.Context, dir *postgres.Directory) (bool, error) {
 	stamps, err := m.stamps(ctx, dir.Path)
-	if dir.Stamp == "" {
-		return len(stamps) == 0, err
+	name, isPending := strings.CutPrefix(dir.Stamp, pendingStamp)
+	if len(stamps) == 0 {
+		return name == "" || isPending, err
 	}
-	_, found := stamps[dir.Stamp]
+	_, found := stamps[name]
 	return found, err
 }
 
@@ -76,6 +81,11 @@ func (c *checkout) renewStamp(ctx context.Context) error {
 		return err
 	}
 	folder, name := c.stampFolder(c.dir.Path), rand.Text()
+	if len(old) == 0 {
+		if err := c.db.StampDirectory(ctx, c.lock, c.dir.ID, pendingStamp+name); err != nil {
+			return err
+		}
+	}
 	if err := c.files.Write(ctx, folder+name, nil); err != nil {
 		return err
 	}
@@ -97,7 +107,7 @@ func (m *Manager) RemoveStamp(ctx context.Context, dir postgres.Directory) error
 		return nil
 	}
 	folder := m.stampFolder(dir.Path)
-	if err := m.files.Remove(ctx, folder+dir.Stamp); err != nil {
+	if err := m.files.Remove(ctx, folder+strings.TrimPrefix(dir.Stamp, pendingStamp)); err != nil {
 		return err
 	}
 	return m.files.RemoveEmptyFolders(ctx, folder)

@@ -4,6 +4,8 @@ ALTER TABLE tarn_directories
     ADD COLUMN checked_in text NOT NULL DEFAULT '',
     -- The name of the file that was written to the warehouse before the directory's last change.
     ADD COLUMN stamp      text NOT NULL DEFAULT '',
+    -- The time of its _SUCCESS file when it was last recorded whole, in Unix nanoseconds.
+    ADD COLUMN recorded_job bigint NOT NULL DEFAULT 0,
     -- The stored names of the files that a commit is about to take from the directory.
     ADD COLUMN recording  text[];
 UPDATE tarn_directories SET checked_in = tableoid::text;
