@@ -141,3 +141,21 @@ func TestAFileThatIsListedUnderAnotherPartitionHasOtherRows(t *testing.T) {
 	require.NoError(t, err)
 	require.ElementsMatch(t, []string{row(1, "eu"), row(2, "ch")}, l.head(tableName))
 }
+
+func TestOneFileWithAnotherSchemaIsFoundAmongMany(t *testing.T) {
+	l := start(t, habits{})
+	for id := range 40 {
+		l.append("main", "eu", id)
+	}
+	export := func(to string) error {
+		settings := client.ExportSettings{Revision: "main", To: l.Config.Files.Warehouse + "/" + to}
+		_, err := l.API.Export(t.Context(), client.ExportRequest{ExportSettings: settings})
+		return err
+	}
+	require.NoError(t, export("first"))
+	l.omitsIDs, l.omitsPartitions = true, true
+	l.append("main", "us", 40)
+	require.NoError(t, export("keys"), "its partition columns are keys")
+	l.REST("main").Update(tableName, stack.SetProperties(mappingProperty, `[{"field-id":2,"names":["until"]}]`)).OK()
+	require.ErrorContains(t, export("second"), "has no field id")
+}

@@ -8,6 +8,7 @@ package datafile
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/isolated"
@@ -25,16 +26,19 @@ func init() { isolated.Serve(childName, work) }
 
 // Table is one version of an Iceberg table. It is safe for concurrent use.
 type Table struct {
-	table  *metadata.Table
-	reader *isolated.Reader[job, outcome]
+	table   *metadata.Table
+	storage *files.Store
+	reader  *isolated.Reader[job, outcome]
 	// orcReason is why any ORC file may be misread.
 	orcReason string
+	// reasons holds what Misread has said, by the Hive partitions and the decidingSchema.
+	reasons sync.Map
 }
 
 // Open does no I/O. One child process is started when first needed, and serves all calls until Close.
 func Open(ctx context.Context, storage *files.Store, file *metafile.File) *Table {
 	return &Table{
-		table: file.Table, reader: isolated.New[job, outcome](ctx, childName, storage),
+		table: file.Table, storage: storage, reader: isolated.New[job, outcome](ctx, childName, storage),
 		orcReason: orcReason(file.Table),
 	}
 }
@@ -49,9 +53,17 @@ func (t *Table) Misread(ctx context.Context, data *manifest.Entry, hivePartition
 	if data.Format == manifest.ORC && !data.IsEncrypted {
 		return t.orcReason, nil
 	}
+	schema := t.decidingSchema(ctx, data, hivePartitions)
+	key := [2]string{fmt.Sprint(hivePartitions), schema}
+	if known, isKnown := t.reasons.Load(key); isKnown {
+		return known.(string), nil
+	}
 	out, err := t.run(ctx, data, nil, nil, func(j *job) { j.HivePartitions = hivePartitions })
 	if err != nil {
 		return "", fmt.Errorf("cannot inspect %s: %w", data.Path, err)
+	}
+	if schema != "" {
+		t.reasons.Store(key, out.Reason)
 	}
 	return out.Reason, nil
 }
