@@ -17,7 +17,7 @@ func TestOnlyItsHolderReachesAServersLock(t *testing.T) {
 	defer db.Close()
 	lock, _, err := db.Lock(ctx, []postgres.Claim{{Scope: postgres.ServerScope, Mode: postgres.ExclusiveLock}}, postgres.Holder{}, time.Hour)
 	require.NoError(t, err)
-	dir, err := db.AddDirectory(ctx, "main", "id", "/path", false)
+	dir, err := db.AddDirectory(ctx, postgres.Directory{Place: "main", TableID: "id", Path: "/path"})
 	require.NoError(t, err)
 
 	guessed := postgres.LockID{Number: lock.Number}

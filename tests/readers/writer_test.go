@@ -174,7 +174,9 @@ func (l *lake) statistics(partition string) []field {
 	lower := []byte(cmp.Or(l.storedValue, partition))
 	upper := lower
 	if len(lower) > 16 { // as Iceberg's default, truncate(16)
-		lower, upper = lower[:16], append(lower[:15:15], lower[15]+1)
+		lower = lower[:16]
+		upper = slices.Clone(lower)
+		upper[15]++
 	}
 	return []field{
 		l.pairs(110, "null_value_counts", "long", nulls),

@@ -92,7 +92,8 @@ func (m *Manager) lastSparkJob(ctx context.Context, dir *postgres.Directory, tab
 
 // noteRecordedJob remembers that all of a Spark job is recorded, so that it explains no later loss.
 func (m *Manager) noteRecordedJob(ctx context.Context, status Status) error {
-	if status.newJob == 0 || status.Problem != nil || len(status.Busy) > 0 {
+	isWhole := status.Problem == nil && len(status.Busy) == 0
+	if status.newJob == 0 || !isWhole {
 		return nil
 	}
 	return m.db.NoteRecordedJob(ctx, status.directory, status.newJob)
