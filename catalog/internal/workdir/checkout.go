@@ -269,13 +269,15 @@ func (c *checkout) leaveFiles(ctx context.Context) error {
 
 // forget leaves the directory as it is, to whoever uses it next.
 func (c *checkout) forget(ctx context.Context) error {
-	if err := c.db.DeleteDirectory(ctx, c.lock, c.dir.ID); err != nil {
-		return err
+	// The stamp goes first, or the path's next table could take it for its own. An unused claim has none.
+	if c.dir.Settled != nil || c.stamped == c.dir.ID {
+		if err := c.RemoveStamp(ctx, *c.dir); err != nil {
+			return err
+		}
 	}
-	dir := *c.dir
-	c.dir = nil
-	if dir.Settled == nil && c.stamped != dir.ID {
-		return nil // the claim was never used, so the stamp may be another catalog's
+	err := c.db.DeleteDirectory(ctx, c.lock, c.dir.ID)
+	if err == nil {
+		c.dir = nil
 	}
-	return c.RemoveStamp(ctx, dir)
+	return err
 }

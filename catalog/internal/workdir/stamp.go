@@ -101,7 +101,7 @@ func (c *checkout) renewStamp(ctx context.Context) error {
 	return nil
 }
 
-// RemoveStamp removes the stamp of a directory that the database has forgotten.
+// RemoveStamp removes the stamp of a directory that the database is about to forget.
 func (m *Manager) RemoveStamp(ctx context.Context, dir postgres.Directory) error {
 	if dir.Stamp == "" {
 		return nil
