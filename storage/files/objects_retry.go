@@ -36,10 +36,10 @@ func (r *refusal) Error() string {
 	return text
 }
 
-// Is matches fs.ErrPermission where a local disk would.
-func (r *refusal) Is(target error) bool {
-	return target == fs.ErrPermission && r.status == http.StatusForbidden
-}
+// denied is a 403, which matches fs.ErrPermission as a local disk's refusal does.
+type denied struct{ error }
+
+func (denied) Is(target error) bool { return target == fs.ErrPermission }
 
 func statusOf(err error) int {
 	if r, ok := errors.AsType[*refusal](err); ok {
@@ -96,7 +96,11 @@ func (s *objectStores) retry(ctx context.Context, try func(*operation) error) er
 		if op.Err() != nil {
 			break
 		}
-		if failure = withoutSecrets(err); !mayPass(err) {
+		failure = withoutSecrets(err)
+		if statusOf(err) == http.StatusForbidden {
+			return denied{failure}
+		}
+		if !mayPass(err) {
 			return failure
 		}
 		if op.try == maxTries {
