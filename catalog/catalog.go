@@ -23,7 +23,7 @@ type Catalog struct {
 func New(store *versioning.Store) *Catalog { return &Catalog{store: store} }
 
 // Read returns the catalog as it stands at a revision, and as the caller may see it.
-func (c *Catalog) Read(ctx context.Context, rev versioning.Revision) (*Reader, error) {
+func (c *Catalog) Read(ctx context.Context, caller Caller, rev versioning.Revision) (*Reader, error) {
 	version, err := c.store.Resolve(ctx, rev)
 	if err == nil && version.Ref == nil {
 		err = c.store.CheckUnexpired(ctx, version.Commit.ID)
@@ -31,24 +31,24 @@ func (c *Catalog) Read(ctx context.Context, rev versioning.Revision) (*Reader, e
 	if err != nil {
 		return nil, err
 	}
-	return c.readAdmitted(ctx, version)
+	return c.readAdmitted(ctx, caller, version)
 }
 
 // ReadBranch is Read for one who means to write: it refuses any revision but a branch.
-func (c *Catalog) ReadBranch(ctx context.Context, branch versioning.Revision) (*Reader, error) {
+func (c *Catalog) ReadBranch(ctx context.Context, caller Caller, branch versioning.Revision) (*Reader, error) {
 	version, err := c.store.Branch(ctx, branch)
 	if err != nil {
 		return nil, err
 	}
-	return c.readAdmitted(ctx, version)
+	return c.readAdmitted(ctx, caller, version)
 }
 
-func (c *Catalog) readAdmitted(ctx context.Context, version versioning.Version) (*Reader, error) {
+func (c *Catalog) readAdmitted(ctx context.Context, caller Caller, version versioning.Version) (*Reader, error) {
 	reader, err := c.readVersion(ctx, version)
 	if err != nil {
 		return nil, err
 	}
-	return c.Admit(ctx, reader)
+	return c.Admit(ctx, caller, reader)
 }
 
 // ReadCommit returns the whole catalog, whoever asks, at a commit that a ref or another commit named.

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -107,8 +106,8 @@ func (e ChecksFailed) Error() string {
 }
 
 // SeenBy returns the run as the caller may see it, or nil. A result's rows come from both branches.
-func (r *CheckRun) SeenBy(ctx context.Context) *CheckRun {
-	p := limited(ctx)
+func (r *CheckRun) SeenBy(caller Caller) *CheckRun {
+	p := caller.restricted()
 	if p == nil {
 		return r
 	}
@@ -123,7 +122,7 @@ func (r *CheckRun) SeenBy(ctx context.Context) *CheckRun {
 	}
 	isHidden := func(table Name) bool {
 		if table.IsUnknownTable() {
-			return !MayReadEverything(ctx)
+			return !caller.MayReadEverything()
 		}
 		return len(table) > 0 && (!target.covers(table.Parent()) || !source.covers(table.Parent()))
 	}
@@ -141,15 +140,4 @@ func (r *CheckRun) SeenBy(ctx context.Context) *CheckRun {
 		}
 	}
 	return &seen
-}
-
-// MayKnowOf reports whether the caller may read anything that a pattern of names covers, on all that a pattern
-// of refs does.
-func MayKnowOf(ctx context.Context, refs string, names Name) bool {
-	p := limited(ctx)
-	if p == nil {
-		return true
-	}
-	s := p.scope(Read, refs)
-	return s.leadsInto(names) || len(s) > 0 && names[0] == "*"
 }

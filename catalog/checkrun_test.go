@@ -21,7 +21,7 @@ func TestARunOfFormat1IsShownWholeOnlyToThoseWhoMayReadEverything(t *testing.T) 
 	run := CheckRun{Branch: "main", Results: []CheckResult{{Table: Name{"sales", "t"}, Message: "of hr", Samples: []Sample{{}}}}}
 	seenBy := func(namespace string) CheckResult {
 		reader := &Principal{Name: "ann", Grants: []Grant{{Right: Read, Refs: "*", Namespace: Name{namespace}}}}
-		return run.SeenBy(WithPrincipal(t.Context(), reader)).Results[0]
+		return run.SeenBy(Caller{Principal: reader}).Results[0]
 	}
 	require.Equal(t, run.Results[0], seenBy("*"))
 	require.Equal(t, CheckResult{Table: Name{"sales", "t"}, Message: "it reads a table that you may not"}, seenBy("sales"))

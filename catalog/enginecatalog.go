@@ -1,21 +1,6 @@
 package catalog
 
-import (
-	"context"
-
-	"github.com/tarn-catalog/tarn/versioning"
-)
-
-type catalogRevisionKey struct{}
-
-// WithCatalogRevision notes the revision that the caller's whole catalog is set to. Names in a request can
-// carry another.
-func WithCatalogRevision(ctx context.Context, rev versioning.Revision) context.Context {
-	if ctx.Value(catalogRevisionKey{}) == rev.String() {
-		return ctx
-	}
-	return context.WithValue(ctx, catalogRevisionKey{}, rev.String())
-}
+import "context"
 
 // SameQuery reports whether two versions of a view have one query.
 type SameQuery func(ctx context.Context, a, b *Entry) (bool, error)
@@ -25,8 +10,7 @@ func (c *Catalog) CompareViewsBy(same SameQuery) { c.sameQuery = same }
 
 // noteCatalogRevision keeps a view's CatalogRevision that of the engine which last wrote its query.
 func (w *Writer) noteCatalogRevision(ctx context.Context, old, entry *Entry) error {
-	rev, isEngine := ctx.Value(catalogRevisionKey{}).(string)
-	if !isEngine || entry.Kind != View {
+	if w.Caller.CatalogRevision == "" || entry.Kind != View {
 		return nil
 	}
 	if old != nil && w.sameQuery != nil {
@@ -34,6 +18,6 @@ func (w *Writer) noteCatalogRevision(ctx context.Context, old, entry *Entry) err
 			return err
 		}
 	}
-	entry.CatalogRevision = rev
+	entry.CatalogRevision = w.Caller.CatalogRevision
 	return nil
 }

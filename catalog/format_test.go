@@ -30,14 +30,14 @@ func TestStoredFormat(t *testing.T) {
 		"tsales\x01\x00report":              "\x01" + `{"id":"id2","kind":"view","name":["Sales","Report"]}`,
 	}
 
-	ctx := AsServer(t.Context())
+	ctx := t.Context()
 	db, err := postgres.Open(ctx, pgtest.NewDatabase(t))
 	require.NoError(t, err)
 	defer db.Close()
 	store, err := versioning.Open(ctx, db, versioning.Options{})
 	require.NoError(t, err)
 	c := New(store)
-	commit, err := c.Write(ctx, versioning.Revision{}, func(ctx context.Context, w *Writer) (err error) {
+	commit, err := c.Write(ctx, Server, versioning.Revision{}, func(ctx context.Context, w *Writer) (err error) {
 		for i := 0; i < len(entries) && err == nil; i++ {
 			err = w.Put(ctx, entries[i])
 		}

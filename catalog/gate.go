@@ -12,7 +12,7 @@ import (
 // Gate holds every commit to the checks of its branch.
 type Gate interface {
 	// Guard makes a commit by calling transact, as often as it needs to. p is nil for a direct write.
-	Guard(ctx context.Context, branch string, p *Publication, transact Transact) (*versioning.Commit, error)
+	Guard(ctx context.Context, caller Caller, branch string, p *Publication, transact Transact) (*versioning.Commit, error)
 }
 
 // Transact runs a write. Unless inspect is nil, it ends each attempt, with a Writer that sees everything.

@@ -14,11 +14,11 @@ const LocationProperty = "location"
 const maxPropertyBytes = 256 << 10
 
 // CreateNamespace creates a namespace, and any of its parents that are missing.
-func (c *Catalog) CreateNamespace(ctx context.Context, branch versioning.Revision, name Name, properties map[string]string) error {
+func (c *Catalog) CreateNamespace(ctx context.Context, caller Caller, branch versioning.Revision, name Name, properties map[string]string) error {
 	if err := CheckProperties(properties); err != nil {
 		return err
 	}
-	_, err := WriteOnce(ctx, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
+	_, err := WriteOnce(ctx, caller, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
 		if err := w.EnsureNamespace(ctx, name.Parent()); err != nil {
 			return none, err
 		}
@@ -32,8 +32,8 @@ func (c *Catalog) CreateNamespace(ctx context.Context, branch versioning.Revisio
 }
 
 // UpdateNamespace sets and removes properties. It returns, in order, those to remove that were missing.
-func (c *Catalog) UpdateNamespace(ctx context.Context, branch versioning.Revision, name Name, set map[string]string, remove []string) (missing []string, err error) {
-	return WriteOnce(ctx, c, branch, func(ctx context.Context, w *Writer) (missing []string, err error) {
+func (c *Catalog) UpdateNamespace(ctx context.Context, caller Caller, branch versioning.Revision, name Name, set map[string]string, remove []string) (missing []string, err error) {
+	return WriteOnce(ctx, caller, c, branch, func(ctx context.Context, w *Writer) (missing []string, err error) {
 		entry, err := w.Get(ctx, Namespace, name)
 		if err != nil {
 			return nil, err
@@ -69,8 +69,8 @@ func CheckProperties(properties map[string]string) error {
 }
 
 // Drop removes a namespace, or an Iceberg table or view. It deletes no file: history and other branches need them.
-func (c *Catalog) Drop(ctx context.Context, branch versioning.Revision, kind Kind, name Name) error {
-	_, err := WriteOnce(ctx, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
+func (c *Catalog) Drop(ctx context.Context, caller Caller, branch versioning.Revision, kind Kind, name Name) error {
+	_, err := WriteOnce(ctx, caller, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
 		entry, err := w.GetIceberg(ctx, kind, name)
 		if err != nil {
 			return none, err
@@ -87,8 +87,8 @@ func (w *Writer) Drop(ctx context.Context, entry *Entry) error {
 }
 
 // Rename gives an Iceberg table or view another name, which may be in another namespace.
-func (c *Catalog) Rename(ctx context.Context, branch versioning.Revision, kind Kind, from, to Name) error {
-	_, err := WriteOnce(ctx, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
+func (c *Catalog) Rename(ctx context.Context, caller Caller, branch versioning.Revision, kind Kind, from, to Name) error {
+	_, err := WriteOnce(ctx, caller, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
 		entry, err := w.GetIceberg(ctx, kind, from)
 		if err != nil {
 			return none, err

@@ -19,14 +19,14 @@ func TestPartsFollowTheirEntry(t *testing.T) {
 	require.NoError(t, err)
 	c := New(store)
 	write := func(steps ...func(context.Context, *Writer) error) (stored map[string]string) {
-		_, err := c.Write(AsServer(t.Context()), versioning.Revision{}, func(ctx context.Context, w *Writer) error {
+		_, err := c.Write(t.Context(), Server, versioning.Revision{}, func(ctx context.Context, w *Writer) error {
 			for _, step := range steps {
 				require.NoError(t, step(ctx, w))
 			}
 			return nil
 		})
 		require.NoError(t, err)
-		reader, err := c.Read(AsServer(t.Context()), versioning.Revision{})
+		reader, err := c.Read(t.Context(), Server, versioning.Revision{})
 		require.NoError(t, err)
 		stored = map[string]string{}
 		for item, err := range reader.state.Scan(t.Context(), "", "") {

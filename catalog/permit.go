@@ -53,43 +53,43 @@ func (c *Catalog) rulesOf(ctx context.Context, ref string) (Rules, error) {
 
 // Permit is what a caller may change on one branch.
 type Permit struct {
+	Caller Caller
 	branch string
 	right  Right
-	// caller is nil without authentication. scope is nil if its grants do not limit it.
-	caller      *Principal
+	// scope is nil if the caller's grants do not limit it.
 	scope       scope
 	protections []Protection
 	gate        Gate
 }
 
 // PermitFor returns what the caller may write directly. It refuses one who may write nothing there.
-func (c *Catalog) PermitFor(ctx context.Context, branch string) (*Permit, error) {
-	return c.permit(ctx, branch, Write)
+func (c *Catalog) PermitFor(ctx context.Context, caller Caller, branch string) (*Permit, error) {
+	return c.permit(ctx, caller, branch, Write)
 }
 
 // CheckPublish refuses a caller who may merge nothing into a branch. p may be nil.
-func (c *Catalog) CheckPublish(ctx context.Context, branch versioning.Revision, p *Publication) error {
-	right, err := c.rightFor(ctx, branch, cmp.Or(p, &Publication{}))
+func (c *Catalog) CheckPublish(ctx context.Context, caller Caller, branch versioning.Revision, p *Publication) error {
+	right, err := rightFor(caller, branch, cmp.Or(p, &Publication{}))
 	if err == nil {
-		_, err = c.permit(ctx, branch.Start(), right)
+		_, err = c.permit(ctx, caller, branch.Start(), right)
 	}
 	return err
 }
 
 // rightFor lets whoever writes a branch try its merge into one that they only read.
-func (c *Catalog) rightFor(ctx context.Context, branch versioning.Revision, p *Publication) (Right, error) {
-	switch caller := limited(ctx); {
+func rightFor(caller Caller, branch versioning.Revision, p *Publication) (Right, error) {
+	switch principal := caller.restricted(); {
 	case p.Override != "":
-		return Merge, RequireRefAdmin(ctx, branch.Start())
-	case p.IsTrial && caller != nil && p.SourceBranch != "" && caller.scope(Write, p.SourceBranch) != nil:
+		return Merge, caller.RequireRefAdmin(branch.Start())
+	case p.IsTrial && principal != nil && p.SourceBranch != "" && principal.scope(Write, p.SourceBranch) != nil:
 		return Read, nil
 	}
 	return Merge, nil
 }
 
-func (c *Catalog) permit(ctx context.Context, ref string, right Right) (permit *Permit, err error) {
-	permit = &Permit{branch: ref, right: right, caller: PrincipalOf(ctx)}
-	if p := limited(ctx); p != nil {
+func (c *Catalog) permit(ctx context.Context, caller Caller, ref string, right Right) (permit *Permit, err error) {
+	permit = &Permit{Caller: caller, branch: ref, right: right}
+	if p := caller.restricted(); p != nil {
 		if permit.scope = p.scope(right, ref); permit.scope == nil {
 			return nil, Errorf(Forbidden, "%s lacks the right %s on %s", p.Name, right, ref)
 		}
@@ -104,7 +104,7 @@ func (c *Catalog) permit(ctx context.Context, ref string, right Right) (permit *
 // CheckGranted refuses an entry that the caller's grants do not cover, whatever the protection.
 func (p *Permit) CheckGranted(kind Kind, name Name) error {
 	if p.scope != nil && !p.scope.covers(namespaceOf(kind, name)) {
-		return errDenied(p.caller, p.right, kind, name, p.branch)
+		return errDenied(p.Caller.Principal, p.right, kind, name, p.branch)
 	}
 	return nil
 }
@@ -116,7 +116,7 @@ func (p *Permit) CheckWrite(kind Kind, name Name) error {
 	}
 	for _, protection := range p.protections {
 		if !slices.ContainsFunc(protection.Exempt, func(e Exemption) bool {
-			return p.caller != nil && e.Principal == p.caller.Name && scope{e.Namespace}.covers(namespaceOf(kind, name))
+			return p.Caller.Principal != nil && e.Principal == p.Caller.Author() && scope{e.Namespace}.covers(namespaceOf(kind, name))
 		}) {
 			return Errorf(Forbidden, "%s %w: change %s on another branch, and merge that", p.branch, ErrProtected, name)
 		}
@@ -134,12 +134,12 @@ func (p *Permit) checkUnprotected(verb string) error {
 }
 
 // checkFlow refuses to point a ref at a version of which the caller could then read more than now.
-func (c *Catalog) checkFlow(ctx context.Context, from versioning.Version, ref string) error {
-	p := limited(ctx)
+func (c *Catalog) checkFlow(ctx context.Context, caller Caller, from versioning.Version, ref string) error {
+	p := caller.restricted()
 	if p == nil {
 		return nil
 	}
-	seen, err := c.sightOf(ctx, p, from)
+	seen, err := c.sightOf(ctx, caller, p, from)
 	if err != nil {
 		return err
 	}

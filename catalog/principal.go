@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,80 +41,6 @@ type Grant struct {
 type Principal struct {
 	Name   string
 	Grants []Grant
-}
-
-type principalKey struct{}
-
-// identity is who a context acts for. Grants are lifted while Tarn does its own work, and where nobody is
-// authenticated. Only then may the principal be nil.
-type identity struct {
-	*Principal
-	isLifted bool
-}
-
-// nobody has no grants. It stands for a context that does not say who it acts for, so that forgetting to say
-// refuses everything.
-var nobody = &Principal{Name: "a caller without a principal"}
-
-// WithPrincipal holds a request to a principal's grants.
-func WithPrincipal(ctx context.Context, principal *Principal) context.Context {
-	return context.WithValue(ctx, principalKey{}, identity{Principal: principal})
-}
-
-// PrincipalOf returns nil where there is no authentication.
-func PrincipalOf(ctx context.Context) *Principal {
-	id, _ := ctx.Value(principalKey{}).(identity)
-	return id.Principal
-}
-
-// AsServer marks the server's own work, which no grants limit: its background jobs, and the steps of a request
-// whose result the caller neither chooses nor sees. Protection still holds.
-func AsServer(ctx context.Context) context.Context {
-	return context.WithValue(ctx, principalKey{}, identity{PrincipalOf(ctx), true})
-}
-
-// WithoutAuthentication marks a request to a server that lets anyone do anything. Protection still holds.
-func WithoutAuthentication(ctx context.Context) context.Context {
-	return context.WithValue(ctx, principalKey{}, identity{isLifted: true})
-}
-
-// limited returns the principal whose grants hold, or nil if anything is allowed.
-func limited(ctx context.Context) *Principal {
-	id, _ := ctx.Value(principalKey{}).(identity)
-	switch {
-	case id.isLifted:
-		return nil
-	case id.Principal == nil:
-		return nobody
-	case id.scope(Admin, everyRef).isEverything():
-		return nil
-	}
-	return id.Principal
-}
-
-// MayReadEverything reports whether the caller may read every namespace on every ref.
-func MayReadEverything(ctx context.Context) bool {
-	p := limited(ctx)
-	return p == nil || p.scope(Read, everyRef).isEverything()
-}
-
-// IsAdmin reports whether the caller has the right admin on every ref and namespace.
-func IsAdmin(ctx context.Context) bool { return limited(ctx) == nil }
-
-// RequireAdmin refuses anyone else. action is a verb and its object.
-func RequireAdmin(ctx context.Context, action string) error {
-	if p := limited(ctx); p != nil {
-		return Errorf(Forbidden, "%s may not %s: only an admin of the whole catalog may", p.Name, action)
-	}
-	return nil
-}
-
-// RequireRefAdmin refuses anyone who lacks the right admin on all of every ref that a pattern matches.
-func RequireRefAdmin(ctx context.Context, pattern string) error {
-	if p := limited(ctx); p != nil && !p.scope(Admin, pattern).isEverything() {
-		return Errorf(Forbidden, "%s lacks the right admin on every namespace of %.220s", p.Name, pattern)
-	}
-	return nil
 }
 
 // everyRef matches only the patterns that match every name.

@@ -60,8 +60,8 @@ func (f Footprint) isIn(s scope) bool {
 }
 
 // IsReadable reports whether the caller may read all of the footprint on a ref.
-func (f Footprint) IsReadable(ctx context.Context, ref string) bool {
-	p := limited(ctx)
+func (f Footprint) IsReadable(caller Caller, ref string) bool {
+	p := caller.restricted()
 	return p == nil || f.isIn(p.scope(Read, ref))
 }
 
@@ -110,12 +110,12 @@ func (c *Catalog) Redact(ctx context.Context, reader *Reader, commit *versioning
 }
 
 // Head returns the commit that a ref is at, as the caller may see it.
-func (c *Catalog) Head(ctx context.Context, ref versioning.Ref) (*versioning.Commit, error) {
+func (c *Catalog) Head(ctx context.Context, caller Caller, ref versioning.Ref) (*versioning.Commit, error) {
 	commit, err := c.store.Commit(ctx, ref.Head)
 	if err != nil {
 		return nil, err
 	}
-	reader, err := c.Admit(ctx, newReader(versioning.Version{Commit: commit, Ref: &ref}, versioning.State{}))
+	reader, err := c.Admit(ctx, caller, newReader(versioning.Version{Commit: commit, Ref: &ref}, versioning.State{}))
 	if err != nil {
 		return nil, err
 	}

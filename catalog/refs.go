@@ -12,9 +12,9 @@ import (
 const refPage = 500
 
 // Ref returns a branch or tag.
-func (c *Catalog) Ref(ctx context.Context, kind versioning.RefKind, name string) (versioning.Ref, error) {
-	if !CanSeeRef(ctx, name) {
-		return versioning.Ref{}, errHiddenRef(ctx, name)
+func (c *Catalog) Ref(ctx context.Context, caller Caller, kind versioning.RefKind, name string) (versioning.Ref, error) {
+	if !caller.CanSeeRef(name) {
+		return versioning.Ref{}, errHiddenRef(caller, name)
 	}
 	ref, err := c.store.Ref(ctx, name)
 	if err == nil && ref.Kind != kind {
@@ -24,7 +24,7 @@ func (c *Catalog) Ref(ctx context.Context, kind versioning.RefKind, name string)
 }
 
 // Refs yields the refs that the caller may see and whose name follows after, in order. An empty kind means both.
-func (c *Catalog) Refs(ctx context.Context, kind versioning.RefKind, after string) iter.Seq2[versioning.Ref, error] {
+func (c *Catalog) Refs(ctx context.Context, caller Caller, kind versioning.RefKind, after string) iter.Seq2[versioning.Ref, error] {
 	return func(yield func(versioning.Ref, error) bool) {
 		for after := after; ; {
 			refs, err := c.store.Refs(ctx, kind, after, refPage)
@@ -33,7 +33,7 @@ func (c *Catalog) Refs(ctx context.Context, kind versioning.RefKind, after strin
 				return
 			}
 			for _, ref := range refs {
-				if after = ref.Name; CanSeeRef(ctx, ref.Name) && !yield(ref, nil) {
+				if after = ref.Name; caller.CanSeeRef(ref.Name) && !yield(ref, nil) {
 					return
 				}
 			}
@@ -44,78 +44,78 @@ func (c *Catalog) Refs(ctx context.Context, kind versioning.RefKind, after strin
 	}
 }
 
-func errHiddenRef(ctx context.Context, name string) error {
-	return Errorf(Forbidden, "%s lacks the right read at %.300s", limited(ctx).Name, name)
+func errHiddenRef(caller Caller, name string) error {
+	return Errorf(Forbidden, "%s lacks the right read at %.300s", caller.restricted().Name, name)
 }
 
 // CheckCreateRef refuses a ref that the caller may not create, from whatever revision.
-func (c *Catalog) CheckCreateRef(ctx context.Context, spec versioning.NewRef) error {
-	if IsAdmin(ctx) && spec.TTL == 0 {
+func (c *Catalog) CheckCreateRef(ctx context.Context, caller Caller, spec versioning.NewRef) error {
+	if caller.IsAdmin() && spec.TTL == 0 {
 		return nil
 	}
-	permit, err := c.permit(ctx, spec.Name, Write)
+	permit, err := c.permit(ctx, caller, spec.Name, Write)
 	if err != nil || len(permit.protections) == 0 {
 		return err
 	} else if spec.TTL > 0 {
 		return permit.checkUnprotected("given a time to live")
 	}
 	// All that it holds would be on a protected ref.
-	if permit, err = c.permit(ctx, spec.Name, Merge); err == nil && !permit.isWhole() {
+	if permit, err = c.permit(ctx, caller, spec.Name, Merge); err == nil && !permit.isWhole() {
 		err = Errorf(Forbidden, "%s %w: creating it takes the right merge on every namespace", spec.Name, ErrProtected)
 	}
 	return err
 }
 
 // CreateRef creates a branch or tag, with the caller's note in place of the one in spec.
-func (c *Catalog) CreateRef(ctx context.Context, spec versioning.NewRef) (versioning.Ref, error) {
-	if err := c.CheckCreateRef(ctx, spec); err != nil {
+func (c *Catalog) CreateRef(ctx context.Context, caller Caller, spec versioning.NewRef) (versioning.Ref, error) {
+	if err := c.CheckCreateRef(ctx, caller, spec); err != nil {
 		return versioning.Ref{}, err
 	}
-	if !IsAdmin(ctx) {
+	if !caller.IsAdmin() {
 		from, err := c.store.Resolve(ctx, spec.From)
 		if err == nil {
-			err = c.checkFlow(ctx, from, spec.Name)
+			err = c.checkFlow(ctx, caller, from, spec.Name)
 		}
 		if err != nil {
 			return versioning.Ref{}, err
 		}
 		spec.At = from.Commit
 	}
-	spec.Note = CallerOf(ctx).Note
+	spec.Note = caller.note()
 	return c.store.CreateRef(ctx, spec)
 }
 
 // CheckDeleteRef refuses a ref that the caller may not delete.
-func (c *Catalog) CheckDeleteRef(ctx context.Context, name string) error {
-	permit, err := c.permit(ctx, name, Write)
+func (c *Catalog) CheckDeleteRef(ctx context.Context, caller Caller, name string) error {
+	permit, err := c.permit(ctx, caller, name, Write)
 	if err == nil {
 		err = permit.checkUnprotected("deleted")
 	}
 	if err == nil && !permit.isWhole() {
 		var ref versioning.Ref
-		if ref, err = c.store.Ref(ctx, name); err == nil && ref.Author != permit.caller.Name {
-			err = Errorf(Forbidden, "%s did not create %s, and so needs the right write on every namespace to delete it", permit.caller.Name, name)
+		if ref, err = c.store.Ref(ctx, name); err == nil && ref.Author != caller.Author() {
+			err = Errorf(Forbidden, "%s did not create %s, and so needs the right write on every namespace to delete it", caller.Author(), name)
 		}
 	}
 	return err
 }
 
 // DeleteRef deletes a branch or tag, and returns it as it last stood.
-func (c *Catalog) DeleteRef(ctx context.Context, kind versioning.RefKind, name string) (versioning.Ref, error) {
-	if err := c.CheckDeleteRef(ctx, name); err != nil {
+func (c *Catalog) DeleteRef(ctx context.Context, caller Caller, kind versioning.RefKind, name string) (versioning.Ref, error) {
+	if err := c.CheckDeleteRef(ctx, caller, name); err != nil {
 		return versioning.Ref{}, err
 	}
-	return c.store.DeleteRef(ctx, kind, name, CallerOf(ctx).Author)
+	return c.store.DeleteRef(ctx, kind, name, caller.Author())
 }
 
 // Reset moves a branch to any commit, and returns where it stood. See versioning.Store.Reset.
-func (c *Catalog) Reset(ctx context.Context, branch versioning.Revision, to versioning.Version, expected versioning.CommitID) (versioning.CommitID, error) {
-	permit, err := c.permit(ctx, branch.Start(), Write)
+func (c *Catalog) Reset(ctx context.Context, caller Caller, branch versioning.Revision, to versioning.Version, expected versioning.CommitID) (versioning.CommitID, error) {
+	permit, err := c.permit(ctx, caller, branch.Start(), Write)
 	if err == nil && !permit.isWhole() {
-		err = Errorf(Forbidden, "%s lacks the right write on every namespace of %s, which a reset changes", permit.caller.Name, branch)
+		err = Errorf(Forbidden, "%s lacks the right write on every namespace of %s, which a reset changes", caller.Author(), branch)
 	}
 	if err == nil {
-		err = cmp.Or(permit.checkUnprotected("reset: revert or restore instead"), c.checkFlow(ctx, to, branch.Start()))
+		err = cmp.Or(permit.checkUnprotected("reset: revert or restore instead"), c.checkFlow(ctx, caller, to, branch.Start()))
 	}
 	if err == nil && c.collector != nil {
 		if err = c.collector.CheckNoneErased(ctx, to.Commit.ID); errors.Is(err, ErrErased) {
@@ -125,18 +125,18 @@ func (c *Catalog) Reset(ctx context.Context, branch versioning.Revision, to vers
 	if err != nil {
 		return versioning.CommitID{}, err
 	}
-	return c.store.Reset(ctx, branch, to.Commit, expected, CallerOf(ctx).Author)
+	return c.store.Reset(ctx, branch, to.Commit, expected, caller.Author())
 }
 
 // RefLog yields moves of the refs that the caller may see, newest first.
-func (c *Catalog) RefLog(ctx context.Context, query versioning.RefLogQuery) iter.Seq2[versioning.RefMove, error] {
+func (c *Catalog) RefLog(ctx context.Context, caller Caller, query versioning.RefLogQuery) iter.Seq2[versioning.RefMove, error] {
 	return func(yield func(versioning.RefMove, error) bool) {
-		if query.Name != "" && !CanSeeRef(ctx, query.Name) {
-			yield(versioning.RefMove{}, errHiddenRef(ctx, query.Name))
+		if query.Name != "" && !caller.CanSeeRef(query.Name) {
+			yield(versioning.RefMove{}, errHiddenRef(caller, query.Name))
 			return
 		}
 		for move, err := range c.store.RefLog(ctx, query) {
-			if (err != nil || CanSeeRef(ctx, move.Name)) && !yield(move, err) {
+			if (err != nil || caller.CanSeeRef(move.Name)) && !yield(move, err) {
 				return
 			}
 		}

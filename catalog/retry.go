@@ -5,20 +5,12 @@ import "context"
 // An Iceberg client deletes the files that it wrote when its commit is refused. If the commit had landed and only
 // the reply was lost, history names those files, whatever has become of the table or the branch since.
 
-type rememberKey struct{}
-
-// RememberRequest makes the commit of a request keep the caller's RequestDigest, for UnlessLanded.
-func RememberRequest(ctx context.Context) context.Context {
-	return context.WithValue(ctx, rememberKey{}, true)
-}
-
 // rememberedRequest returns the digest to store with a commit, or nil.
-func rememberedRequest(ctx context.Context) []byte {
-	caller, _ := ctx.Value(callerKey{}).(Caller)
-	if ctx.Value(rememberKey{}) == nil || caller.RequestDigest == "" {
+func (c Caller) rememberedRequest() []byte {
+	if !c.BringsFiles || c.RequestDigest == "" {
 		return nil
 	}
-	return []byte(caller.RequestDigest)
+	return []byte(c.RequestDigest)
 }
 
 // UnlessLanded returns a request's error as it is, unless that refuses the repeat of a remembered request.

@@ -59,10 +59,10 @@ func (c *Catalog) CheckUnexpired(ctx context.Context, id versioning.CommitID) er
 }
 
 // Locate returns a Reader that has a revision's commit and no entries. Unlike Read it takes an expired commit.
-func (c *Catalog) Locate(ctx context.Context, rev versioning.Revision) (*Reader, error) {
+func (c *Catalog) Locate(ctx context.Context, caller Caller, rev versioning.Revision) (*Reader, error) {
 	version, err := c.store.Resolve(ctx, rev)
 	if err != nil {
 		return nil, err
 	}
-	return c.Admit(ctx, newReader(version, versioning.State{}))
+	return c.Admit(ctx, caller, newReader(version, versioning.State{}))
 }

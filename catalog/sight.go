@@ -52,12 +52,12 @@ func (r *Reader) SeenLike(a, b *Reader) *Reader {
 }
 
 // Admit returns the reader as the caller may see it, or refuses one who may see none of it.
-func (c *Catalog) Admit(ctx context.Context, reader *Reader) (*Reader, error) {
-	p := limited(ctx)
+func (c *Catalog) Admit(ctx context.Context, caller Caller, reader *Reader) (*Reader, error) {
+	p := caller.restricted()
 	if p == nil {
 		return reader, nil
 	}
-	seen, err := c.sightOf(ctx, p, reader.Version)
+	seen, err := c.sightOf(ctx, caller, p, reader.Version)
 	if err != nil {
 		return nil, err
 	}
@@ -67,17 +67,17 @@ func (c *Catalog) Admit(ctx context.Context, reader *Reader) (*Reader, error) {
 }
 
 // LocateCommit is Locate for a commit that a ref or another commit named.
-func (c *Catalog) LocateCommit(ctx context.Context, commit *versioning.Commit) (*Reader, error) {
-	return c.Admit(ctx, newReader(versioning.Version{Commit: commit}, versioning.State{}))
+func (c *Catalog) LocateCommit(ctx context.Context, caller Caller, commit *versioning.Commit) (*Reader, error) {
+	return c.Admit(ctx, caller, newReader(versioning.Version{Commit: commit}, versioning.State{}))
 }
 
 // sightOf gives a commit the grants of each ref that has it in its own history.
-func (c *Catalog) sightOf(ctx context.Context, p *Principal, version versioning.Version) (*sight, error) {
+func (c *Catalog) sightOf(ctx context.Context, caller Caller, p *Principal, version versioning.Version) (*sight, error) {
 	s := &sight{p, version.Commit.ID.Short(), p.scope(Read, everyRef)}
 	if version.Ref != nil {
 		s.revision, s.scope = version.Ref.Name, p.scope(Read, version.Ref.Name)
 	} else if slices.ContainsFunc(p.Grants, func(g Grant) bool { return !s.scope.covers(g.Namespace) }) {
-		for ref, err := range c.Refs(ctx, "", "") {
+		for ref, err := range c.Refs(ctx, caller, "", "") {
 			if err != nil {
 				return nil, err
 			}
@@ -96,10 +96,4 @@ func (c *Catalog) sightOf(ctx context.Context, p *Principal, version versioning.
 		return nil, Errorf(Forbidden, "%s lacks the right read at %s", p.Name, s.revision)
 	}
 	return s, nil
-}
-
-// CanSeeRef reports whether the caller may read any of a ref, and so know its name.
-func CanSeeRef(ctx context.Context, name string) bool {
-	p := limited(ctx)
-	return p == nil || len(p.scope(Read, name)) > 0
 }

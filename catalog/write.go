@@ -1,75 +1,27 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
-	"net/url"
-	"strings"
 
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// Caller is what a door knows about a request beyond its arguments.
-type Caller struct {
-	// Note goes on the commit or ref that the request makes. An empty message gets a default.
-	versioning.Note
-	// RequestKey, if set, makes repeats of the request return its first outcome. RequestDigest
-	// identifies the request's content, so that a key used for something else is noticed.
-	RequestKey, RequestDigest string
-}
-
-// AuthorInHeader reads an HTTP header that names an author. A client that can send only ASCII spells
-// the name as in RFC 8187.
-func AuthorInHeader(value string) string {
-	if escaped, ok := strings.CutPrefix(value, "UTF-8''"); ok {
-		if author, err := url.PathUnescape(escaped); err == nil {
-			return author
-		}
-	}
-	return value
-}
-
-// labelMeta holds the name that an authenticated caller has given itself.
-const labelMeta = "tarn.label"
-
-type callerKey struct{}
-
-// WithCaller attaches the caller to a request's context.
-func WithCaller(ctx context.Context, caller Caller) context.Context {
-	return context.WithValue(ctx, callerKey{}, caller)
-}
-
-// CallerOf returns the caller that WithCaller attached, or an anonymous one. A principal is always the author.
-func CallerOf(ctx context.Context) Caller {
-	caller, _ := ctx.Value(callerKey{}).(Caller)
-	if p := PrincipalOf(ctx); p != nil {
-		if label := caller.Author; label != "" && label != p.Name {
-			caller.Meta = maps.Collect(maps.All(caller.Meta))
-			caller.Meta[labelMeta] = label
-		}
-		caller.Author = p.Name
-	}
-	caller.Author = cmp.Or(caller.Author, "anonymous")
-	return caller
-}
-
 // Write runs fn and commits its changes to a branch, all or nothing. The commit is nil if there are
 // none. As with versioning.Store.Transact, fn may run more than once.
-func (c *Catalog) Write(ctx context.Context, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
-	return c.write(ctx, branch, Write, nil, fn)
+func (c *Catalog) Write(ctx context.Context, caller Caller, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+	return c.write(ctx, caller, branch, Write, nil, fn)
 }
 
 // Publish is Write for a change that comes from other commits, as a merge or a revert does. It needs
 // the right Merge, and bypasses protection, but not the checks.
-func (c *Catalog) Publish(ctx context.Context, branch versioning.Revision, p *Publication, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
-	right, err := c.rightFor(ctx, branch, p)
+func (c *Catalog) Publish(ctx context.Context, caller Caller, branch versioning.Revision, p *Publication, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+	right, err := rightFor(caller, branch, p)
 	if err != nil {
 		return nil, err
 	}
-	commit, err := c.write(ctx, branch, right, p, func(ctx context.Context, w *Writer) error {
+	commit, err := c.write(ctx, caller, branch, right, p, func(ctx context.Context, w *Writer) error {
 		w.txn.Revives()
 		if err := c.store.CheckUnexpired(ctx, p.Source.ID); err != nil {
 			return err
@@ -83,21 +35,21 @@ func (c *Catalog) Publish(ctx context.Context, branch versioning.Revision, p *Pu
 }
 
 // Amend is Write for a change to how a table is kept, not to its rows. It bypasses protection and the checks.
-func (c *Catalog) Amend(ctx context.Context, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
-	return c.write(ctx, branch, Merge, nil, fn)
+func (c *Catalog) Amend(ctx context.Context, caller Caller, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+	return c.write(ctx, caller, branch, Merge, nil, fn)
 }
 
-func (c *Catalog) write(ctx context.Context, branch versioning.Revision, right Right, p *Publication, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+func (c *Catalog) write(ctx context.Context, caller Caller, branch versioning.Revision, right Right, p *Publication, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
 	// Nothing but a branch's name gets past Transact. Asking first keeps a query from running under its lock.
-	permit, err := c.permit(ctx, branch.Start(), right)
+	permit, err := c.permit(ctx, caller, branch.Start(), right)
 	if err != nil {
 		return nil, err
 	}
 	var seen *sight
-	if caller := limited(ctx); caller != nil {
-		seen = &sight{caller, branch.Start(), caller.scope(Read, branch.Start())}
+	if principal := caller.restricted(); principal != nil {
+		seen = &sight{principal, branch.Start(), principal.scope(Read, branch.Start())}
 	}
-	note, request := CallerOf(ctx).Note, rememberedRequest(ctx)
+	note, request := caller.note(), caller.rememberedRequest()
 	if err := note.Validate(); err != nil {
 		return nil, err
 	}
@@ -126,7 +78,7 @@ func (c *Catalog) write(ctx context.Context, branch versioning.Revision, right R
 	if permit.gate == nil || p == nil && right == Merge {
 		return transact(ctx, nil)
 	}
-	return permit.gate.Guard(ctx, branch.Start(), p, transact)
+	return permit.gate.Guard(ctx, caller, branch.Start(), p, transact)
 }
 
 // outcome is the stored form of a receipt: a result, or a refusal.
@@ -140,8 +92,7 @@ type outcome[T any] struct {
 // WriteOnce is Write for requests that clients may repeat. If the caller has a RequestKey, the first
 // result or refusal is stored, and every attempt returns that. The result must be small and survive
 // JSON. Storing a refusal also stops an attempt still in flight, whose files the client now deletes.
-func WriteOnce[T any](ctx context.Context, c *Catalog, branch versioning.Revision, fn func(context.Context, *Writer) (T, error)) (T, error) {
-	caller := CallerOf(ctx)
+func WriteOnce[T any](ctx context.Context, caller Caller, c *Catalog, branch versioning.Revision, fn func(context.Context, *Writer) (T, error)) (T, error) {
 	first := outcome[T]{Digest: caller.RequestDigest}
 	if caller.RequestKey != "" {
 		if stored, err := c.store.Receipt(ctx, caller.RequestKey); stored != nil || err != nil {
@@ -152,8 +103,8 @@ func WriteOnce[T any](ctx context.Context, c *Catalog, branch versioning.Revisio
 		data, err := json.Marshal(first)
 		return &versioning.Receipt{Key: caller.RequestKey, Data: data}, err
 	}
-	commit, err := c.Write(ctx, branch, func(ctx context.Context, w *Writer) (err error) {
-		if first.Result, err = fn(ctx, w); err == nil && caller.RequestKey != "" {
+	commit, err := c.Write(ctx, caller, branch, func(ctx context.Context, w *Writer) (err error) {
+		if first.Result, err = fn(ctx, w); err == nil && w.Caller.RequestKey != "" {
 			w.txn.Receipt, err = receipt()
 		}
 		return err

@@ -82,7 +82,7 @@ func (w *Writer) checkPut(ctx context.Context, old, entry *Entry) error {
 		return err
 	}
 	if location := entry.Properties[LocationProperty]; w.right == Write && location != "" && location != old.Properties[LocationProperty] {
-		return RequireAdmin(ctx, "choose the location of a namespace")
+		return w.Caller.RequireAdmin("choose the location of a namespace")
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func startServer(t *testing.T) *hms.Server {
 	c := catalog.New(store)
 	rules := access.New(access.Config{Catalog: c, DB: db, Required: true})
 	for name, right := range map[string]string{"reader": "read", "writer": "write", "admin": "admin"} {
-		_, err := rules.ChangeRole(catalog.AsServer(t.Context()), name, access.RoleChange{AddMembers: []string{name}, AddGrants: []access.Grant{{Right: right, Refs: "*", Namespaces: "*"}}})
+		_, err := rules.ChangeRole(t.Context(), catalog.Server, name, access.RoleChange{AddMembers: []string{name}, AddGrants: []access.Grant{{Right: right, Refs: "*", Namespaces: "*"}}})
 		require.NoError(t, err)
 	}
 	tables := iceberg.New(c, storage, db, slog.Default())

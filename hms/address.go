@@ -48,7 +48,7 @@ func (s *session) address(catalogName, database, name string) (hive.Address, err
 // address is the session's, and notes the revision for a view that the call may write.
 func (r *request) address(catalogName, database, name string) (hive.Address, error) {
 	at, err := r.session.address(catalogName, database, name)
-	r.ctx = catalog.WithCatalogRevision(r.ctx, at.Revision)
+	r.caller.CatalogRevision = at.Revision.String()
 	return at, err
 }
 

@@ -62,19 +62,25 @@ func init() {
 }
 
 func getPartition(pick selector) handler {
-	return located(func(r *request, at hive.Address) (any, error) { return r.Hive.Partition(r.ctx, at, pick.of(r)) })
+	return located(func(r *request, at hive.Address) (any, error) {
+		return r.Hive.Partition(r.ctx, r.caller, at, pick.of(r))
+	})
 }
 
 func getPartitions(pick selector) handler {
-	return located(func(r *request, at hive.Address) (any, error) { return r.Hive.Partitions(r.ctx, at, pick.of(r)) })
+	return located(func(r *request, at hive.Address) (any, error) {
+		return r.Hive.Partitions(r.ctx, r.caller, at, pick.of(r))
+	})
 }
 
 func getPartitionNames(pick selector) handler {
-	return located(func(r *request, at hive.Address) (any, error) { return r.Hive.PartitionNames(r.ctx, at, pick.of(r)) })
+	return located(func(r *request, at hive.Address) (any, error) {
+		return r.Hive.PartitionNames(r.ctx, r.caller, at, pick.of(r))
+	})
 }
 
 func countPartitions(r *request, at hive.Address) (any, error) {
-	count, err := r.Hive.CountPartitions(r.ctx, at, byFilter(r))
+	count, err := r.Hive.CountPartitions(r.ctx, r.caller, at, byFilter(r))
 	return int32(count), err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/hive"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
 )
@@ -12,7 +13,8 @@ import (
 // operation, which differ only in where they put these, so one handler serves them all.
 type request struct {
 	*session
-	ctx context.Context
+	ctx    context.Context
+	caller catalog.Caller
 
 	catalog, database, name, pattern, filter string
 	names, types                             []string

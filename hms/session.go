@@ -128,15 +128,16 @@ func (r *request) run(served method) (result any, err error) {
 			err = catalog.Errorf(catalog.Internal, "the server failed, and its log has the cause")
 		}
 	}()
-	author, _, _ := splitUser(r.user)
-	r.ctx = catalog.WithCaller(r.Server.ctx, catalog.Caller{Note: versioning.Note{Author: author}})
-	if r.ctx, err = r.Access.ActAs(r.ctx, r.caller()); err != nil {
+	r.ctx = r.Server.ctx
+	r.caller, err = r.Access.ActAs(r.ctx, r.principalName())
+	if err != nil {
 		return nil, err
 	}
+	r.caller.Label, _, _ = splitUser(r.user)
 	return served.handle(r)
 }
 
-func (s *session) caller() string {
+func (s *session) principalName() string {
 	if secured, ok := s.socket.(*tls.Conn); ok && s.principal == "" {
 		if chains := secured.ConnectionState().VerifiedChains; len(chains) > 0 {
 			return chains[0][0].Subject.CommonName

@@ -25,9 +25,9 @@ func (d *door) createTable(r *request) error {
 		return err
 	}
 	if body.Staged {
-		return d.sendWithCredentials(r, at)(d.Iceberg.StageTable(r.ctx, at, r.body))
+		return d.sendWithCredentials(r, at)(d.Iceberg.StageTable(r.ctx, r.caller, at, r.body))
 	}
-	return d.sendWithCredentials(r, at)(d.Iceberg.CreateTable(r.ctx, at, r.body))
+	return d.sendWithCredentials(r, at)(d.Iceberg.CreateTable(r.ctx, r.caller, at, r.body))
 }
 
 func (d *door) createView(r *request) error {
@@ -35,7 +35,7 @@ func (d *door) createView(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.sendLoaded(d.Iceberg.CreateView(r.ctx, at, r.body))
+	return r.sendLoaded(d.Iceberg.CreateView(r.ctx, r.caller, at, r.body))
 }
 
 type commitBody struct {
@@ -94,7 +94,7 @@ func (d *door) commitTable(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.sendLoaded(d.Iceberg.CommitTable(r.ctx, change))
+	return r.sendLoaded(d.Iceberg.CommitTable(r.ctx, r.caller, change))
 }
 
 func (d *door) commitView(r *request) error {
@@ -102,7 +102,7 @@ func (d *door) commitView(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.sendLoaded(d.Iceberg.CommitView(r.ctx, change))
+	return r.sendLoaded(d.Iceberg.CommitView(r.ctx, r.caller, change))
 }
 
 func (d *door) commitTransaction(r *request) error {
@@ -122,7 +122,7 @@ func (d *door) commitTransaction(r *request) error {
 			return err
 		}
 	}
-	return r.sendDone(d.Iceberg.CommitTables(r.ctx, changes))
+	return r.sendDone(d.Iceberg.CommitTables(r.ctx, r.caller, changes))
 }
 
 func (d *door) unregisterTable(r *request) error {
@@ -130,7 +130,7 @@ func (d *door) unregisterTable(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.sendLoaded(d.Iceberg.Unregister(r.ctx, at))
+	return r.sendLoaded(d.Iceberg.Unregister(r.ctx, r.caller, at))
 }
 
 // reportMetrics logs an engine's report of a scan or commit, at debug level.

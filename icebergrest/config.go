@@ -20,7 +20,7 @@ func (d *door) config(r *request) error {
 			return fmt.Errorf("the warehouse setting names a revision: %w", err)
 		}
 	}
-	reader, err := d.Catalog.Read(r.ctx, rev)
+	reader, err := d.Catalog.Read(r.ctx, r.caller, rev)
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		return &protocolError{Code: http.StatusNotFound, Type: "NoSuchWarehouseException", Message: err.Error()}
 	} else if err != nil {

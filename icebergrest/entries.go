@@ -71,7 +71,7 @@ func (e entryRoutes) load(r *request) error {
 	default:
 		return catalog.Errorf(catalog.Invalid, "invalid snapshots=%.40q: it must be all or refs", mode)
 	}
-	loaded, err := e.Iceberg.Load(r.ctx, e.kind, at, options)
+	loaded, err := e.Iceberg.Load(r.ctx, r.caller, e.kind, at, options)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (e entryRoutes) drop(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.sendDone(e.Catalog.Drop(r.ctx, at.Revision, e.kind, at.Name))
+	return r.sendDone(e.Catalog.Drop(r.ctx, r.caller, at.Revision, e.kind, at.Name))
 }
 
 func (e entryRoutes) rename(r *request) error {
@@ -112,7 +112,7 @@ func (e entryRoutes) rename(r *request) error {
 	if err := iceberg.SameBranch(from, to); err != nil {
 		return err
 	}
-	return r.sendDone(e.Catalog.Rename(r.ctx, from.Revision, e.kind, from.Name, to.Name))
+	return r.sendDone(e.Catalog.Rename(r.ctx, r.caller, from.Revision, e.kind, from.Name, to.Name))
 }
 
 func (e entryRoutes) register(r *request) error {
@@ -131,7 +131,7 @@ func (e entryRoutes) register(r *request) error {
 	if err != nil {
 		return err
 	}
-	return e.sendWithCredentials(r, at)(e.Iceberg.Register(r.ctx, e.kind, at, body.Location, body.Overwrite))
+	return e.sendWithCredentials(r, at)(e.Iceberg.Register(r.ctx, r.caller, e.kind, at, body.Location, body.Overwrite))
 }
 
 func (r *request) sendDone(err error) error {
@@ -155,7 +155,7 @@ func (d *door) wantsCredentials(r *request) bool {
 func (d *door) sendWithCredentials(r *request, at iceberg.Address) func(*iceberg.Loaded, error) error {
 	return func(loaded *iceberg.Loaded, err error) error {
 		if err == nil && d.wantsCredentials(r) {
-			r.config, err = d.Iceberg.Credentials(r.ctx, at, loaded)
+			r.config, err = d.Iceberg.Credentials(r.ctx, r.caller, at, loaded)
 		}
 		return r.sendLoaded(loaded, err)
 	}

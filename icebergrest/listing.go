@@ -49,7 +49,7 @@ func (d *door) startListing(r *request, spelled []string) (l listing, err error)
 		}
 		l.scope.After = l.scope.Namespace.Child(last)
 	}
-	l.reader, err = d.Catalog.Read(r.ctx, rev)
+	l.reader, err = d.Catalog.Read(r.ctx, r.caller, rev)
 	return l, err
 }
 

@@ -102,7 +102,7 @@ func (d *door) names(r *request, spelled []string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	reader, err := d.Catalog.Read(r.ctx, at.Revision)
+	reader, err := d.Catalog.Read(r.ctx, r.caller, at.Revision)
 	if err != nil {
 		return false, err
 	}
@@ -120,7 +120,7 @@ func (d *door) pathEntry(r *request, kind catalog.Kind) (*catalog.Entry, error) 
 	if err != nil {
 		return nil, err
 	}
-	reader, err := d.Catalog.Read(r.ctx, at.Revision)
+	reader, err := d.Catalog.Read(r.ctx, r.caller, at.Revision)
 	if err != nil {
 		return nil, err
 	}

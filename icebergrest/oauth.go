@@ -17,17 +17,19 @@ const (
 	tokenExchange = "urn:ietf:params:oauth:grant-type:token-exchange"
 )
 
+const callerKey = "caller"
+
 // authenticate comes before every route but the one that hands out tokens.
 func (d *door) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		if c.Path() == tokenPath {
 			return next(c)
 		}
-		ctx, err := d.Access.Authenticate(c.Request().Context(), c.Request().Header.Get(echo.HeaderAuthorization))
+		caller, err := d.Access.Authenticate(c.Request().Context(), c.Request().Header.Get(echo.HeaderAuthorization))
 		if err != nil {
 			return err
 		}
-		c.SetRequest(c.Request().WithContext(ctx))
+		c.Set(callerKey, caller)
 		return next(c)
 	}
 }

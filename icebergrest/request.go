@@ -26,6 +26,7 @@ const (
 type request struct {
 	echo.Context
 	ctx  context.Context
+	caller catalog.Caller
 	body json.RawMessage
 	// revision is the whole catalog's, for names that carry none.
 	revision    versioning.Revision
@@ -40,7 +41,7 @@ func serve(handle func(*request) error) echo.HandlerFunc {
 		if strings.Contains(strings.Join(c.ParamValues(), ""), "/") {
 			return echo.ErrNotFound
 		}
-		r := &request{Context: c, ctx: c.Request().Context()}
+		r := &request{Context: c, ctx: c.Request().Context(), caller: c.Get(callerKey).(catalog.Caller)}
 		r.revision, r.hasRevision = c.Get(revisionKey).(versioning.Revision)
 		if method := c.Request().Method; method == http.MethodPost || method == http.MethodDelete {
 			if err := r.prepareWrite(); err != nil {
@@ -66,23 +67,22 @@ func (r *request) prepareWrite() (err error) {
 		// Not a refusal: this may be the retry of a commit that landed.
 		return catalog.Errorf(catalog.Unavailable, "the request's body did not arrive: %w", err)
 	}
-	caller := catalog.Caller{Note: versioning.Note{Author: catalog.AuthorInHeader(sent.Header.Get("Tarn-Author"))}}
-	caller.RequestDigest, err = digestOf(r.Context, bytes.NewReader(r.body))
+	r.caller.Label = catalog.AuthorInHeader(sent.Header.Get("Tarn-Author"))
+	r.caller.RequestDigest, err = digestOf(r.Context, bytes.NewReader(r.body))
 	if err != nil {
 		return err
 	}
-	r.Set(digestKey, caller.RequestDigest)
+	r.Set(digestKey, r.caller.RequestDigest)
 	if key := sent.Header.Get("Idempotency-Key"); key != "" {
 		id, err := uuid.Parse(key)
 		if err != nil {
 			return catalog.Errorf(catalog.Invalid, "invalid Idempotency-Key %.60q: it must be a UUID", key)
 		}
-		caller.RequestKey = id.String()
-		if p := catalog.PrincipalOf(r.ctx); p != nil { // a repeat is answered without a look at the caller's grants
-			caller.RequestKey += " of " + p.Name
+		r.caller.RequestKey = id.String()
+		if p := r.caller.Principal; p != nil { // a repeat is answered without a look at the caller's grants
+			r.caller.RequestKey += " of " + p.Name
 		}
 	}
-	r.ctx = catalog.WithCaller(r.ctx, caller)
 	return r.noteCatalogRevision()
 }
 
@@ -92,7 +92,7 @@ func (r *request) noteCatalogRevision() (err error) {
 	if usual := r.Request().Header.Get("Tarn-Catalog-Revision"); usual != "" {
 		revision, err = versioning.ParseRevision(usual)
 	}
-	r.ctx = catalog.WithCatalogRevision(r.ctx, revision)
+	r.caller.CatalogRevision = revision.String()
 	return err
 }
 

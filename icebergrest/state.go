@@ -12,7 +12,7 @@ import (
 // StateTables are the read-only tables of catalog.StateNamespace.
 type StateTables interface {
 	Names() []string
-	Load(context.Context, iceberg.Address) (*iceberg.Loaded, error)
+	Load(context.Context, catalog.Caller, iceberg.Address) (*iceberg.Loaded, error)
 }
 
 // withState sends a route's requests for the state tables to them. Their namespace is in no listing,
@@ -52,9 +52,9 @@ func (d *door) serveState(r *request, route route, spelled []string, at iceberg.
 	case "GET " + namespacePath + "/views":
 		return r.JSON(http.StatusOK, map[string]any{"identifiers": identifiers, "next-page-token": nil})
 	case "GET " + tablePath:
-		return d.sendWithCredentials(r, at)(d.State.Load(r.ctx, at))
+		return d.sendWithCredentials(r, at)(d.State.Load(r.ctx, r.caller, at))
 	case "HEAD " + tablePath:
-		_, err := d.State.Load(r.ctx, at)
+		_, err := d.State.Load(r.ctx, r.caller, at)
 		return r.sendDone(err)
 	case "GET " + viewPath, "HEAD " + viewPath:
 		return catalog.ErrMissing(catalog.View, at.Name)

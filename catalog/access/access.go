@@ -108,7 +108,7 @@ func (s *Service) add(r *rules, row postgres.Rule) error {
 }
 
 // change stores what edit makes of the rules. It returns the name and new value of one, or no value to delete it.
-func (s *Service) change(ctx context.Context, kind string, edit func(*rules) (name string, value any, err error)) error {
+func (s *Service) change(ctx context.Context, caller catalog.Caller, kind string, edit func(*rules) (name string, value any, err error)) error {
 	for {
 		current, err := s.rules(ctx)
 		if err != nil {
@@ -118,7 +118,7 @@ func (s *Service) change(ctx context.Context, kind string, edit func(*rules) (na
 		if err != nil {
 			return err
 		}
-		rule, event := postgres.Rule{Kind: kind, Name: name}, audit.Event(ctx, "delete", kind+" "+name, "")
+		rule, event := postgres.Rule{Kind: kind, Name: name}, audit.Event(caller, "delete", kind+" "+name, "")
 		if value != nil {
 			rule.Body, _ = json.Marshal(value) // strings, and slices of them, cannot fail
 			event.Action, event.Detail = "set", string(rule.Body)
@@ -139,8 +139,8 @@ func (s *Service) change(ctx context.Context, kind string, edit func(*rules) (na
 type Event = postgres.AuditEvent
 
 // Audit returns about limit events before a time, newest first. It never parts those of one instant.
-func (s *Service) Audit(ctx context.Context, before time.Time, limit int) ([]Event, error) {
-	if err := catalog.RequireAdmin(ctx, "read the audit log"); err != nil {
+func (s *Service) Audit(ctx context.Context, caller catalog.Caller, before time.Time, limit int) ([]Event, error) {
+	if err := caller.RequireAdmin("read the audit log"); err != nil {
 		return nil, err
 	}
 	return s.db.Audit(ctx, before, limit)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/audit"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // checksFile is the one rule that holds all checks, as the user wrote them. Its JSON is the stored format.
@@ -40,24 +39,23 @@ func (s *Service) Gate(ctx context.Context) (catalog.Gate, error) {
 }
 
 // SetChecks replaces the file of checks, which must compile.
-func (s *Service) SetChecks(ctx context.Context, text, summary string) error {
-	if err := catalog.RequireAdmin(ctx, "change the checks"); err != nil {
+func (s *Service) SetChecks(ctx context.Context, caller catalog.Caller, text, summary string) error {
+	if err := caller.RequireAdmin("change the checks"); err != nil {
 		return err
 	}
-	return s.change(ctx, checksKind, func(*rules) (string, any, error) { return "file", checksFile{text, summary}, nil })
+	return s.change(ctx, caller, checksKind, func(*rules) (string, any, error) { return "file", checksFile{text, summary}, nil })
 }
 
-// Resume returns the context for work that a principal has left to the server. It has the grants that the
+// Resume returns the caller for work that a principal has left to the server. It has the grants that the
 // principal's own roles give now, and none of its groups, which only a token can vouch for.
-func (s *Service) Resume(ctx context.Context, principal string) (context.Context, error) {
+func (s *Service) Resume(ctx context.Context, principal string) (catalog.Caller, error) {
 	if !s.config.Required {
-		ctx = catalog.WithoutAuthentication(ctx)
-		return catalog.WithCaller(ctx, catalog.Caller{Note: versioning.Note{Author: principal}}), nil
+		return catalog.Unrestricted(principal), nil
 	}
 	return s.as(ctx, principal)
 }
 
 // Log adds what the caller does to the audit log.
-func (s *Service) Log(ctx context.Context, action, subject, detail string) error {
-	return s.db.PutAuditEvent(ctx, audit.Event(ctx, action, subject, detail))
+func (s *Service) Log(ctx context.Context, caller catalog.Caller, action, subject, detail string) error {
+	return s.db.PutAuditEvent(ctx, audit.Event(caller, action, subject, detail))
 }

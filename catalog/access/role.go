@@ -119,8 +119,8 @@ func (r *rules) addRole(body []byte) error {
 }
 
 // Roles returns every role, by name. Do not change them.
-func (s *Service) Roles(ctx context.Context) ([]Role, error) {
-	if err := catalog.RequireAdmin(ctx, "list roles"); err != nil {
+func (s *Service) Roles(ctx context.Context, caller catalog.Caller) ([]Role, error) {
+	if err := caller.RequireAdmin("list roles"); err != nil {
 		return nil, err
 	}
 	current, err := s.rules(ctx)
@@ -137,13 +137,13 @@ type RoleChange struct {
 }
 
 // ChangeRole returns the role as it then is.
-func (s *Service) ChangeRole(ctx context.Context, name string, change RoleChange) (role Role, err error) {
-	if err := catalog.RequireAdmin(ctx, "change roles"); err != nil {
+func (s *Service) ChangeRole(ctx context.Context, caller catalog.Caller, name string, change RoleChange) (role Role, err error) {
+	if err := caller.RequireAdmin("change roles"); err != nil {
 		return role, err
 	} else if err := checkNoSecret(strings.Join(change.RemoveMembers, " ")); err != nil {
 		return role, err
 	}
-	err = s.change(ctx, roleKind, func(current *rules) (_ string, _ any, err error) {
+	err = s.change(ctx, caller, roleKind, func(current *rules) (_ string, _ any, err error) {
 		role = Role{Name: name}
 		if i := slices.IndexFunc(current.roles, func(r Role) bool { return r.Name == name }); i >= 0 {
 			role = current.roles[i]
@@ -177,11 +177,11 @@ func edited[T comparable](items, added, removed []T) ([]T, error) {
 }
 
 // DeleteRole returns the role as it was.
-func (s *Service) DeleteRole(ctx context.Context, name string) (role Role, err error) {
-	if err := catalog.RequireAdmin(ctx, "delete roles"); err != nil {
+func (s *Service) DeleteRole(ctx context.Context, caller catalog.Caller, name string) (role Role, err error) {
+	if err := caller.RequireAdmin("delete roles"); err != nil {
 		return role, err
 	}
-	err = s.change(ctx, roleKind, func(current *rules) (string, any, error) {
+	err = s.change(ctx, caller, roleKind, func(current *rules) (string, any, error) {
 		i := slices.IndexFunc(current.roles, func(r Role) bool { return r.Name == name })
 		if i < 0 {
 			return "", nil, catalog.Errorf(catalog.NoSuchRule, "there is no role %.120q", name)

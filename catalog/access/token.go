@@ -60,8 +60,8 @@ func hashOf(secret string) []byte {
 }
 
 // CreateToken returns a new token and, this once, its secret. A lifetime of zero never ends.
-func (s *Service) CreateToken(ctx context.Context, principal, comment string, lifetime time.Duration) (Token, string, error) {
-	if err := catalog.RequireAdmin(ctx, "create tokens"); err != nil {
+func (s *Service) CreateToken(ctx context.Context, caller catalog.Caller, principal, comment string, lifetime time.Duration) (Token, string, error) {
+	if err := caller.RequireAdmin("create tokens"); err != nil {
 		return Token{}, "", err
 	} else if err := cmp.Or(CheckPrincipal(principal), checkNoSecret(comment)); err != nil {
 		return Token{}, "", err
@@ -70,29 +70,29 @@ func (s *Service) CreateToken(ctx context.Context, principal, comment string, li
 	}
 	token, secret := newToken(principal, lifetime)
 	token.Comment = comment
-	return token, secret, s.addToken(ctx, token)
+	return token, secret, s.addToken(ctx, caller, token)
 }
 
-func (s *Service) addToken(ctx context.Context, token Token) error {
-	return s.db.AddToken(ctx, token, audit.Event(ctx, "create", "token "+token.ID, "for "+token.Principal))
+func (s *Service) addToken(ctx context.Context, caller catalog.Caller, token Token) error {
+	return s.db.AddToken(ctx, token, audit.Event(caller, "create", "token "+token.ID, "for "+token.Principal))
 }
 
 // Tokens returns every token that was created, oldest first.
-func (s *Service) Tokens(ctx context.Context) ([]Token, error) {
-	if err := catalog.RequireAdmin(ctx, "list tokens"); err != nil {
+func (s *Service) Tokens(ctx context.Context, caller catalog.Caller) ([]Token, error) {
+	if err := caller.RequireAdmin("list tokens"); err != nil {
 		return nil, err
 	}
 	return s.db.Tokens(ctx)
 }
 
 // RevokeToken ends a token, and those that OAuth2 has issued for it.
-func (s *Service) RevokeToken(ctx context.Context, id string) error {
-	if err := catalog.RequireAdmin(ctx, "revoke tokens"); err != nil {
+func (s *Service) RevokeToken(ctx context.Context, caller catalog.Caller, id string) error {
+	if err := caller.RequireAdmin("revoke tokens"); err != nil {
 		return err
 	} else if !idFormat.MatchString(id) { // it may be the secret, which no error repeats
 		return invalid("invalid id of a token: expected the 12 characters that follow %s", tokenPrefix)
 	}
-	err := s.db.RevokeToken(ctx, id, audit.Event(ctx, "revoke", "token "+id, ""))
+	err := s.db.RevokeToken(ctx, id, audit.Event(caller, "revoke", "token "+id, ""))
 	if errors.Is(err, postgres.ErrNotFound) {
 		return catalog.Errorf(catalog.NoSuchRule, "there is no token %s, or it is revoked already", id)
 	}
@@ -136,14 +136,13 @@ func (s *Service) MakeAdmin(ctx context.Context, force bool, keep func(secret st
 	if tokens, err := s.db.Tokens(ctx); err != nil || len(tokens) > 0 && !force {
 		return false, err
 	}
-	ctx = catalog.WithPrincipal(ctx, &catalog.Principal{Name: "tarn", Grants: []catalog.Grant{{Right: catalog.Admin, Refs: "*", Namespace: catalog.Name{"*"}}}})
 	token, secret := newToken(firstAdmin, 0)
 	if err := keep(secret); err != nil {
 		return false, err
 	}
-	if _, err := s.ChangeRole(ctx, firstAdmin, RoleChange{AddMembers: []string{firstAdmin}, AddGrants: []Grant{{catalog.Admin.String(), "*", "*"}}}); err != nil {
+	if _, err := s.ChangeRole(ctx, catalog.Server, firstAdmin, RoleChange{AddMembers: []string{firstAdmin}, AddGrants: []Grant{{catalog.Admin.String(), "*", "*"}}}); err != nil {
 		return false, err
 	}
 	token.Comment = "made when the server started"
-	return true, s.addToken(ctx, token)
+	return true, s.addToken(ctx, catalog.Server, token)
 }

@@ -14,23 +14,25 @@ import (
 
 const descriptionPath = "/api/v1/openapi.json"
 
+const callerKey = "caller"
+
 // authenticate comes before every route but the description.
 func (d *door) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		if c.Path() == descriptionPath {
 			return next(c)
 		}
-		ctx, err := d.Access.Authenticate(c.Request().Context(), c.Request().Header.Get(echo.HeaderAuthorization))
+		caller, err := d.Access.Authenticate(c.Request().Context(), c.Request().Header.Get(echo.HeaderAuthorization))
 		if err != nil {
 			return err
 		}
-		c.SetRequest(c.Request().WithContext(ctx))
+		c.Set(callerKey, caller)
 		return next(c)
 	}
 }
 
 func (d *door) identity(r *request) (client.Identity, error) {
-	p := cmp.Or(catalog.PrincipalOf(r.ctx), &catalog.Principal{})
+	p := cmp.Or(r.caller.Principal, &catalog.Principal{})
 	return client.Identity{Principal: p.Name, Grants: each(p.Grants, func(g catalog.Grant) client.Grant {
 		return client.Grant{Right: g.Right.String(), Refs: g.Refs, Namespaces: g.Namespace.String()}
 	})}, nil
@@ -41,7 +43,7 @@ func presentRole(role access.Role) client.Role {
 }
 
 func (d *door) listRoles(r *request) (client.RoleList, error) {
-	roles, err := d.Access.Roles(r.ctx)
+	roles, err := d.Access.Roles(r.ctx, r.caller)
 	return client.RoleList{Roles: each(roles, presentRole)}, err
 }
 
@@ -51,14 +53,14 @@ func (d *door) changeRole(r *request) (client.Role, error) {
 		return client.Role{}, err
 	}
 	grant := func(g client.Grant) access.Grant { return access.Grant(g) }
-	role, err := d.Access.ChangeRole(r.ctx, r.refName(), access.RoleChange{
+	role, err := d.Access.ChangeRole(r.ctx, r.caller, r.refName(), access.RoleChange{
 		AddMembers: body.AddMembers, RemoveMembers: body.RemoveMembers, AddGrants: each(body.AddGrants, grant), RemoveGrants: each(body.RemoveGrants, grant),
 	})
 	return presentRole(role), err
 }
 
 func (d *door) deleteRole(r *request) (client.Role, error) {
-	role, err := d.Access.DeleteRole(r.ctx, r.refName())
+	role, err := d.Access.DeleteRole(r.ctx, r.caller, r.refName())
 	return presentRole(role), err
 }
 
@@ -73,7 +75,7 @@ func (d *door) createToken(r *request) (client.Token, error) {
 	} else if body.TTLSeconds < 0 || body.TTLSeconds > maxTTLSeconds {
 		return client.Token{}, errBadTTL
 	}
-	token, secret, err := d.Access.CreateToken(r.ctx, body.Principal, body.Comment, time.Duration(body.TTLSeconds)*time.Second)
+	token, secret, err := d.Access.CreateToken(r.ctx, r.caller, body.Principal, body.Comment, time.Duration(body.TTLSeconds)*time.Second)
 	created := presentToken(token)
 	created.Secret = secret
 	r.Response().Header().Set(echo.HeaderCacheControl, "no-store")
@@ -81,12 +83,12 @@ func (d *door) createToken(r *request) (client.Token, error) {
 }
 
 func (d *door) listTokens(r *request) (client.TokenList, error) {
-	tokens, err := d.Access.Tokens(r.ctx)
+	tokens, err := d.Access.Tokens(r.ctx, r.caller)
 	return client.TokenList{Tokens: each(tokens, presentToken)}, err
 }
 
 func (d *door) revokeToken(r *request) (client.Token, error) {
-	if err := d.Access.RevokeToken(r.ctx, r.Param("id")); err != nil {
+	if err := d.Access.RevokeToken(r.ctx, r.caller, r.Param("id")); err != nil {
 		return client.Token{}, err
 	}
 	list, err := d.listTokens(r)
@@ -110,11 +112,11 @@ func (d *door) protect(r *request) (body client.Protection, err error) {
 		return body, err
 	}
 	exempt := each(body.Exempt, func(e client.Exemption) access.Exemption { return access.Exemption(e) })
-	return body, d.Access.Protect(r.ctx, access.Protection{Refs: body.Refs, Exempt: exempt})
+	return body, d.Access.Protect(r.ctx, r.caller, access.Protection{Refs: body.Refs, Exempt: exempt})
 }
 
 func (d *door) unprotect(r *request) (client.Protection, error) {
-	removed, err := d.Access.Unprotect(r.ctx, r.QueryParam("refs"))
+	removed, err := d.Access.Unprotect(r.ctx, r.caller, r.QueryParam("refs"))
 	return presentProtection(removed), err
 }
 
@@ -125,7 +127,7 @@ func (d *door) audit(r *request) (page client.AuditPage, err error) {
 	} else if at.Before.IsZero() {
 		at.Before = time.Now().AddDate(1, 0, 0) // whatever another server's clock says
 	}
-	events, err := d.Access.Audit(r.ctx, at.Before, size)
+	events, err := d.Access.Audit(r.ctx, r.caller, at.Before, size)
 	page.Events = each(events, func(e access.Event) client.AuditEvent {
 		return client.AuditEvent{Time: e.At, Actor: e.Actor, Action: e.Action, Subject: e.Subject, Detail: e.Detail}
 	})

@@ -16,7 +16,7 @@ func presentCheck(c check.Summary) client.Check {
 }
 
 func (d *door) listChecks(r *request) (client.CheckList, error) {
-	checks, err := d.Checks.List(r.ctx)
+	checks, err := d.Checks.List(r.ctx, r.caller)
 	return client.CheckList{Checks: each(checks, presentCheck)}, err
 }
 
@@ -25,7 +25,7 @@ func (d *door) applyChecks(r *request) (client.CheckList, error) {
 	if err := r.decode(&body); err != nil {
 		return client.CheckList{}, err
 	}
-	applied, err := d.Checks.Apply(r.ctx, body.YAML, body.DryRun)
+	applied, err := d.Checks.Apply(r.ctx, r.caller, body.YAML, body.DryRun)
 	return client.CheckList{Checks: each(applied.Checks, presentCheck), Removed: applied.Removed, Notes: applied.Notes}, err
 }
 
@@ -45,18 +45,18 @@ func (d *door) runChecks(r *request) (client.Result, error) {
 	if body.Whole || strings.EqualFold(source.String(), target.String()) {
 		return presentResult(d.checkWhole(r, source, target))
 	}
-	return presentResult(d.merger.Merge(r.ctx, source, false, merge.Options{Branch: target, IsTrial: true}))
+	return presentResult(d.merger.Merge(r.ctx, r.caller, source, false, merge.Options{Branch: target, IsTrial: true}))
 }
 
 func (d *door) checkWhole(r *request, source, target versioning.Revision) (result merge.Result, err error) {
-	branch, err := d.Catalog.ReadBranch(r.ctx, target)
+	branch, err := d.Catalog.ReadBranch(r.ctx, r.caller, target)
 	if err != nil {
 		return result, err
 	}
-	if result.Notes, err = d.Hive.RecordFirst(r.ctx, source, false); err != nil {
+	if result.Notes, err = d.Hive.RecordFirst(r.ctx, r.caller, source, false); err != nil {
 		return result, err
 	}
-	reader, err := d.Catalog.Read(r.ctx, source)
+	reader, err := d.Catalog.Read(r.ctx, r.caller, source)
 	if err != nil {
 		return result, err
 	}
@@ -64,11 +64,11 @@ func (d *door) checkWhole(r *request, source, target versioning.Revision) (resul
 	if reader.Ref != nil {
 		trial.SourceBranch = reader.Ref.Name
 	}
-	if err := d.Catalog.CheckPublish(r.ctx, target, trial); err != nil {
+	if err := d.Catalog.CheckPublish(r.ctx, r.caller, target, trial); err != nil {
 		return result, err
 	}
 	result.Branch = branch.Ref.Name
-	result.Checks, err = d.Checks.RunWhole(r.ctx, reader, result.Branch, trial.SourceBranch)
+	result.Checks, err = d.Checks.RunWhole(r.ctx, r.caller, reader, result.Branch, trial.SourceBranch)
 	return result, err
 }
 
@@ -78,7 +78,7 @@ func (d *door) listCheckRuns(r *request) (client.CheckRunPage, error) {
 	if err != nil {
 		return page, err
 	}
-	for run, err := range d.Checks.Runs(r.ctx, r.QueryParam("branch"), at.After) {
+	for run, err := range d.Checks.Runs(r.ctx, r.caller, r.QueryParam("branch"), at.After) {
 		if err != nil {
 			return page, err
 		} else if len(page.Runs) == size {
@@ -91,7 +91,7 @@ func (d *door) listCheckRuns(r *request) (client.CheckRunPage, error) {
 }
 
 func (d *door) getCheckRun(r *request) (*client.CheckRun, error) {
-	run, err := d.Checks.Run(r.ctx, r.Param("id"))
+	run, err := d.Checks.Run(r.ctx, r.caller, r.Param("id"))
 	return present.CheckRun(run), err
 }
 

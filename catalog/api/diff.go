@@ -36,16 +36,16 @@ func (d *door) diff(r *request) (page client.DiffPage, err error) {
 		changes = changes[:size]
 		page.NextPageToken = position{From: page.From, Commit: page.To, After: changes[size-1].SortKey()}.token()
 	}
-	page.Differences, err = d.differences(r.ctx, from, to, changes)
+	page.Differences, err = d.differences(r.ctx, r.caller, from, to, changes)
 	return page, err
 }
 
-func (d *door) differences(ctx context.Context, from, to *catalog.Reader, changes []catalog.Change) ([]client.Difference, error) {
+func (d *door) differences(ctx context.Context, caller catalog.Caller, from, to *catalog.Reader, changes []catalog.Change) ([]client.Difference, error) {
 	differences := make([]client.Difference, len(changes))
 	group, ctx := parallel.New(ctx, parallelDiffs)
 	for i, change := range changes {
 		group.Go(func() (err error) {
-			differences[i], err = present.Difference(ctx, d.Iceberg.Files(), [2]*catalog.Reader{from, to}, change)
+			differences[i], err = present.Difference(ctx, caller, d.Iceberg.Files(), [2]*catalog.Reader{from, to}, change)
 			return err
 		})
 	}

@@ -16,7 +16,7 @@ func (d *door) readBranch(r *request, text string) (*catalog.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.Catalog.ReadBranch(r.ctx, branch)
+	return d.Catalog.ReadBranch(r.ctx, r.caller, branch)
 }
 
 func (d *door) status(r *request) (client.Status, error) {
@@ -37,7 +37,7 @@ func (d *door) record(r *request) (client.Status, error) {
 	if err != nil {
 		return client.Status{}, err
 	}
-	if _, err := d.Catalog.PermitFor(r.ctx, branch.Ref.Name); err != nil {
+	if _, err := d.Catalog.PermitFor(r.ctx, r.caller, branch.Ref.Name); err != nil {
 		return client.Status{}, err
 	}
 	tables, err := isolatedTables(r, branch, body.Tables)
@@ -53,7 +53,7 @@ func (d *door) record(r *request) (client.Status, error) {
 	if body.Force {
 		record = d.Hive.Directories().ForceRecord
 	}
-	statuses, err := record(r.ctx, branch, ids...)
+	statuses, err := record(r.ctx, r.caller, branch, ids...)
 	return present.Status(branch.Ref.Name, statuses), err
 }
 
@@ -68,7 +68,7 @@ func (d *door) sync(r *request) (client.SyncResult, error) {
 		return result, err
 	}
 	how := workdir.Syncing{Discard: body.Discard, AnySize: body.AnySize}
-	reader, err := d.Catalog.Read(r.ctx, rev)
+	reader, err := d.Catalog.Read(r.ctx, r.caller, rev)
 	if err != nil {
 		return result, err
 	}
@@ -81,7 +81,7 @@ func (d *door) sync(r *request) (client.SyncResult, error) {
 	}
 	var refusals []error
 	for _, table := range tables {
-		switch err := d.Hive.Directories().Sync(r.ctx, table, how); {
+		switch err := d.Hive.Directories().Sync(r.ctx, r.caller, table, how); {
 		case err == nil:
 			result.Tables = append(result.Tables, present.Entry(catalog.Table, table.Entry.Name))
 		case catalog.KindOf(err).IsRefusal():
@@ -101,7 +101,7 @@ func (d *door) adopt(r *request) (client.ModeResult, error) {
 	if err := r.decode(&body); err != nil {
 		return client.ModeResult{}, err
 	}
-	return d.changeMode(r, body.ShareRequest, func(name catalog.Name) ([]string, error) { return d.Hive.Adopt(r.ctx, name, body.AnySize) })
+	return d.changeMode(r, body.ShareRequest, func(name catalog.Name) ([]string, error) { return d.Hive.Adopt(r.ctx, r.caller, name, body.AnySize) })
 }
 
 func (d *door) share(r *request) (client.ModeResult, error) {
@@ -109,7 +109,7 @@ func (d *door) share(r *request) (client.ModeResult, error) {
 	if err := r.decode(&body); err != nil {
 		return client.ModeResult{}, err
 	}
-	return d.changeMode(r, body, func(name catalog.Name) ([]string, error) { return d.Hive.Share(r.ctx, name) })
+	return d.changeMode(r, body, func(name catalog.Name) ([]string, error) { return d.Hive.Share(r.ctx, r.caller, name) })
 }
 
 func (d *door) changeMode(r *request, body client.ShareRequest, change func(catalog.Name) ([]string, error)) (client.ModeResult, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/internal/merge"
@@ -14,10 +15,10 @@ import (
 const differencesNamed = 5
 
 // presentTakes is presentResult for a request that may have takes. It says what each of them discards.
-func (d *door) presentTakes(ctx context.Context, result merge.Result, err error) (client.Result, error) {
+func (d *door) presentTakes(ctx context.Context, caller catalog.Caller, result merge.Result, err error) (client.Result, error) {
 	described, err := presentResult(result, err)
 	for _, discard := range result.Discards {
-		difference, failure := present.Difference(ctx, d.Iceberg.Files(), discard.Readers, discard.Change)
+		difference, failure := present.Difference(ctx, caller, d.Iceberg.Files(), discard.Readers, discard.Change)
 		if failure != nil { // the commit has landed all the same
 			difference.Problem = "its details cannot be read"
 		}

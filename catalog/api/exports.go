@@ -17,7 +17,7 @@ func (d *door) export(r *request) (client.Export, error) {
 		return client.Export{}, err
 	}
 	interval := time.Duration(max(min(body.IntervalSeconds, maxSeconds), -1)) * time.Second
-	return presentExport(d.Exports.Export(r.ctx, export.Request{
+	return presentExport(d.Exports.Export(r.ctx, r.caller, export.Request{
 		Settings: export.Settings(body.ExportSettings), Follow: body.Follow, Interval: interval, Keep: body.Keep, Background: body.Background,
 	}))
 }
@@ -28,7 +28,7 @@ func (d *door) listExports(r *request) (client.ExportPage, error) {
 	if err != nil {
 		return page, err
 	}
-	exports, err := d.Exports.List(r.ctx, r.QueryParam("destination"), at.Number, size+1)
+	exports, err := d.Exports.List(r.ctx, r.caller, r.QueryParam("destination"), at.Number, size+1)
 	if len(exports) > size {
 		exports, page.NextPageToken = exports[:size], position{Number: exports[size-1].ID}.token()
 	}
@@ -44,7 +44,7 @@ func (d *door) getExport(r *request) (client.Export, error) {
 	if err != nil {
 		return client.Export{}, err
 	}
-	return presentExport(d.Exports.Get(r.ctx, id))
+	return presentExport(d.Exports.Get(r.ctx, r.caller, id))
 }
 
 func (d *door) deleteExport(r *request) (client.Export, error) {
@@ -56,7 +56,7 @@ func (d *door) deleteExport(r *request) (client.Export, error) {
 	if err != nil {
 		return client.Export{}, err
 	}
-	return presentExport(d.Exports.Delete(r.ctx, id, unregister))
+	return presentExport(d.Exports.Delete(r.ctx, r.caller, id, unregister))
 }
 
 func presentExport(e export.Export, err error) (client.Export, error) {
@@ -68,7 +68,7 @@ func presentExport(e export.Export, err error) (client.Export, error) {
 }
 
 func (d *door) listFollows(r *request) (client.FollowList, error) {
-	follows, err := d.Exports.Follows(r.ctx)
+	follows, err := d.Exports.Follows(r.ctx, r.caller)
 	list := client.FollowList{Follows: make([]client.Follow, len(follows))}
 	for i, follow := range follows {
 		list.Follows[i] = present.Follow(follow)
@@ -81,6 +81,6 @@ func (d *door) unfollow(r *request) (client.Follow, error) {
 	if destination == "" {
 		return client.Follow{}, errMissing("destination")
 	}
-	follow, err := d.Exports.Unfollow(r.ctx, destination)
+	follow, err := d.Exports.Unfollow(r.ctx, r.caller, destination)
 	return present.Follow(follow), err
 }

@@ -18,14 +18,14 @@ func (d *door) retain(r *request) (client.RetentionList, error) {
 	body := client.Retention{Seconds: -1} // leaving it out must not mean that nothing is kept
 	if err := r.decode(&body); err != nil {
 		return client.RetentionList{}, err
-	} else if err := d.GC.Retain(r.ctx, gc.Retention(body)); err != nil {
+	} else if err := d.GC.Retain(r.ctx, r.caller, gc.Retention(body)); err != nil {
 		return client.RetentionList{}, err
 	}
 	return d.listRetentions(r)
 }
 
 func (d *door) unretain(r *request) (client.RetentionList, error) {
-	if err := d.GC.Unretain(r.ctx, r.QueryParam("refs")); err != nil {
+	if err := d.GC.Unretain(r.ctx, r.caller, r.QueryParam("refs")); err != nil {
 		return client.RetentionList{}, err
 	}
 	return d.listRetentions(r)
@@ -51,7 +51,7 @@ func (d *door) collect(r *request) (client.Collection, error) {
 	if err := r.decode(&body); err != nil {
 		return client.Collection{}, err
 	}
-	report, finished, err := d.GC.Start(r.ctx, gc.Options{
+	report, finished, err := d.GC.Start(r.ctx, r.caller, gc.Options{
 		DryRun: body.DryRun, KeepSeconds: body.KeepSeconds, GraceSeconds: body.GraceSeconds,
 		IsConfirmed: body.Confirm, TakeOver: body.TakeOver,
 	})
@@ -70,7 +70,7 @@ func (d *door) getCollection(r *request) (client.Collection, error) {
 	if err != nil {
 		return client.Collection{}, err
 	}
-	report, err := d.GC.Report(r.ctx, id)
+	report, err := d.GC.Report(r.ctx, r.caller, id)
 	return presentCollection(report), err
 }
 
@@ -79,7 +79,7 @@ func (d *door) listCollections(r *request) (page client.CollectionPage, err erro
 	if err != nil {
 		return page, err
 	}
-	reports, err := d.GC.Reports(r.ctx, cmp.Or(at.Number, math.MaxInt64), size+1)
+	reports, err := d.GC.Reports(r.ctx, r.caller, cmp.Or(at.Number, math.MaxInt64), size+1)
 	if len(reports) > size {
 		reports, page.NextPageToken = reports[:size], position{Number: reports[size-1].ID}.token()
 	}
@@ -96,7 +96,7 @@ func (d *door) erase(r *request) (client.Erasure, error) {
 	if err != nil {
 		return client.Erasure{}, err
 	}
-	erasure, err := d.GC.Erase(r.ctx, d.Exports, name, body.Confirm)
+	erasure, err := d.GC.Erase(r.ctx, r.caller, d.Exports, name, body.Confirm)
 	described := client.Erasure{Table: erasure.Table.String(), Pins: each(erasure.Pins, func(pin gc.Pin) client.Pin { return client.Pin(pin) })}
 	if erasure.Report != nil {
 		described.Collection = new(presentCollection(*erasure.Report))
@@ -112,7 +112,7 @@ func (d *door) verify(r *request) (client.Verdict, error) {
 			return client.Verdict{}, err
 		}
 	}
-	v, err := d.GC.Verify(r.ctx, only)
+	v, err := d.GC.Verify(r.ctx, r.caller, only)
 	return client.Verdict{
 		Revisions: v.Revisions, Objects: v.Objects, Files: v.Files, ProblemCount: v.ProblemCount, Notes: append([]string{}, v.Notes...),
 		Problems: each(v.Problems, func(p gc.Problem) client.Problem { return client.Problem(p) }),

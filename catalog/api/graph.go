@@ -27,7 +27,7 @@ func (d *door) graph(r *request) (page client.LogPage, err error) {
 	if frontier.Unwanted, err = d.locateAll(r, at.Without); err != nil {
 		return page, err
 	}
-	commits, err := history.Graph(r.ctx, d.Catalog, &frontier, size)
+	commits, err := history.Graph(r.ctx, r.caller, d.Catalog, &frontier, size)
 	if page.Commits = each(commits, present.Commit); len(frontier.Wanted) > 0 {
 		id := func(node history.Node) string { return node.ID.String() }
 		page.NextPageToken = position{Following: each(frontier.Wanted, id), Without: each(frontier.Unwanted, id)}.token()
@@ -44,7 +44,7 @@ func (d *door) locateAll(r *request, revisions []string) (nodes []history.Node, 
 		if err != nil {
 			return nil, err
 		}
-		reader, err := d.Catalog.Locate(r.ctx, rev)
+		reader, err := d.Catalog.Locate(r.ctx, r.caller, rev)
 		if err != nil {
 			return nil, err
 		}

@@ -15,7 +15,7 @@ func (d *door) commit(r *request) (client.Commit, error) {
 	if err != nil {
 		return client.Commit{}, err
 	}
-	reader, err := d.Catalog.Locate(r.ctx, rev)
+	reader, err := d.Catalog.Locate(r.ctx, r.caller, rev)
 	if err != nil {
 		return client.Commit{}, err
 	}
@@ -49,7 +49,7 @@ func (d *door) log(r *request) (client.LogPage, error) {
 			return page, err
 		}
 	}
-	start, err := d.Catalog.Locate(r.ctx, rev)
+	start, err := d.Catalog.Locate(r.ctx, r.caller, rev)
 	if err == nil && table != nil {
 		err = start.CheckRead(catalog.Table, table)
 	}

@@ -24,8 +24,8 @@ func (d *door) merge(r *request) (client.Result, error) {
 	if err != nil {
 		return client.Result{}, err
 	}
-	result, err := d.merger.Merge(r.ctx, source, body.Squash, options)
-	return d.presentTakes(r.ctx, result, err)
+	result, err := d.merger.Merge(r.ctx, r.caller, source, body.Squash, options)
+	return d.presentTakes(r.ctx, r.caller, result, err)
 }
 
 // mergeOptions reads what the requests that change a branch have in common.

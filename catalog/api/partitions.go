@@ -34,7 +34,7 @@ func (d *door) partitions(r *request) (page client.PartitionPage, err error) {
 	if err != nil {
 		return page, err
 	}
-	storage := fileaccess.New(d.Iceberg.Files(), reader, entry.Name, file).ForReading()
+	storage := fileaccess.New(d.Iceberg.Files(), r.caller, reader, entry.Name, file).ForReading()
 	all, err := present.Partitions(r.ctx, storage, file)
 	page.Partitions = slices.DeleteFunc(all, func(p client.Partition) bool { return at.Key != nil && p.Name < string(at.Key) })
 	if len(page.Partitions) > size {

@@ -9,7 +9,7 @@ import (
 )
 
 // recordNothing is what sets a preview apart from a dry run, which commits the changed files of Hive tables first.
-func recordNothing(context.Context, versioning.Revision, bool) ([]string, error) { return nil, nil }
+func recordNothing(context.Context, catalog.Caller, versioning.Revision, bool) ([]string, error) { return nil, nil }
 
 func (d *door) previewMerge(r *request) (client.Result, error) {
 	source, err := requiredRevision("source", r.QueryParam("source"))
@@ -21,7 +21,7 @@ func (d *door) previewMerge(r *request) (client.Result, error) {
 		return client.Result{}, err
 	}
 	// As a trial, it is also open to those who write the source.
-	return presentResult(d.previewer.Merge(r.ctx, source, false, merge.Options{Branch: target, DryRun: true, IsTrial: true}))
+	return presentResult(d.previewer.Merge(r.ctx, r.caller, source, false, merge.Options{Branch: target, DryRun: true, IsTrial: true}))
 }
 
 func (d *door) previewRevert(r *request) (client.Result, error) {

@@ -29,7 +29,7 @@ func (routes refRoutes) list(r *request) (client.RefPage, error) {
 	if _, err := optionalRevision(at.After); err != nil {
 		return page, catalog.Errorf(catalog.Invalid, "invalid page_token: it is not from a listing of refs")
 	}
-	for ref, err := range routes.Catalog.Refs(r.ctx, routes.kind, at.After) {
+	for ref, err := range routes.Catalog.Refs(r.ctx, r.caller, routes.kind, at.After) {
 		if err == nil && len(page.Refs) == size {
 			page.NextPageToken = position{After: page.Refs[size-1].Name}.token()
 			break
@@ -59,10 +59,10 @@ func (routes refRoutes) create(r *request) (client.Ref, error) {
 	}
 	r.setNote(body.Note)
 	spec := versioning.NewRef{Name: body.Name, Kind: routes.kind, From: from, TTL: time.Duration(body.TTLSeconds) * time.Second}
-	if err := routes.Catalog.CheckCreateRef(r.ctx, spec); err != nil { // before anything is recorded
+	if err := routes.Catalog.CheckCreateRef(r.ctx, r.caller, spec); err != nil { // before anything is recorded
 		return client.Ref{}, err
 	}
-	source, notes, err := routes.Hive.ReadRecorded(r.ctx, from)
+	source, notes, err := routes.Hive.ReadRecorded(r.ctx, r.caller, from)
 	if err != nil {
 		return client.Ref{}, err
 	}
@@ -72,28 +72,28 @@ func (routes refRoutes) create(r *request) (client.Ref, error) {
 		}
 	}
 	spec.At = source.Commit
-	ref, err := routes.Catalog.CreateRef(r.ctx, spec)
+	ref, err := routes.Catalog.CreateRef(r.ctx, r.caller, spec)
 	return routes.describe(r, ref, err, notes...)
 }
 
 func (routes refRoutes) get(r *request) (client.Ref, error) {
-	ref, err := routes.Catalog.Ref(r.ctx, routes.kind, r.refName())
+	ref, err := routes.Catalog.Ref(r.ctx, r.caller, routes.kind, r.refName())
 	return routes.describe(r, ref, err)
 }
 
 func (routes refRoutes) delete(r *request) (client.Ref, error) {
-	if err := routes.Catalog.CheckDeleteRef(r.ctx, r.refName()); err != nil { // before anything is recorded
+	if err := routes.Catalog.CheckDeleteRef(r.ctx, r.caller, r.refName()); err != nil { // before anything is recorded
 		return client.Ref{}, err
 	}
 	var notes []string
 	// A deleted branch can be restored, as it was last recorded.
 	if branch, err := versioning.ParseRevision(r.refName()); err == nil && routes.kind == versioning.Branch {
-		notes, err = routes.Hive.RecordLast(r.ctx, branch)
+		notes, err = routes.Hive.RecordLast(r.ctx, r.caller, branch)
 		if err != nil && catalog.KindOf(err) != catalog.UnknownRevision { // which the deletion words better
 			return client.Ref{}, err
 		}
 	}
-	ref, err := routes.Catalog.DeleteRef(r.ctx, routes.kind, r.refName())
+	ref, err := routes.Catalog.DeleteRef(r.ctx, r.caller, routes.kind, r.refName())
 	return routes.describe(r, ref, err, notes...)
 }
 
@@ -111,7 +111,7 @@ func (d *door) describe(r *request, ref versioning.Ref, err error, notes ...stri
 	if err != nil {
 		return client.Ref{}, err
 	}
-	head, err := d.Catalog.Head(r.ctx, ref)
+	head, err := d.Catalog.Head(r.ctx, r.caller, ref)
 	if err != nil {
 		return client.Ref{}, err
 	}

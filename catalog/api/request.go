@@ -27,13 +27,14 @@ const (
 
 type request struct {
 	echo.Context
-	ctx context.Context
+	ctx    context.Context
+	caller catalog.Caller
 }
 
 // serve sends what handle returns as JSON.
 func serve[Reply any](handle func(*request) (Reply, error)) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		r := &request{Context: c, ctx: c.Request().Context()}
+		r := &request{Context: c, ctx: c.Request().Context(), caller: c.Get(callerKey).(catalog.Caller)}
 		if err := r.checkQuery(); err != nil {
 			return err
 		}
@@ -57,8 +58,8 @@ func each[From, To any](items []From, convert func(From) To) []To {
 
 // setNote says what the commit or ref that the request makes records.
 func (r *request) setNote(note client.Note) {
-	author := catalog.AuthorInHeader(r.Request().Header.Get(client.AuthorHeader))
-	r.ctx = catalog.WithCaller(r.ctx, catalog.Caller{Note: versioning.Note{Author: author, Message: note.Message, Meta: note.Meta}})
+	r.caller.Label = catalog.AuthorInHeader(r.Request().Header.Get(client.AuthorHeader))
+	r.caller.Message, r.caller.Meta = note.Message, note.Meta
 }
 
 // decode refuses unknown fields: a misspelt dry_run must not merge.
@@ -196,5 +197,5 @@ func (d *door) readPage(r *request, pinned string, rev versioning.Revision) (rea
 			return nil, err
 		}
 	}
-	return d.Catalog.Read(r.ctx, rev)
+	return d.Catalog.Read(r.ctx, r.caller, rev)
 }

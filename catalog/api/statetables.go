@@ -41,9 +41,9 @@ func (s *StateTables) Names() []string { return []string{"branches", "checks", "
 var stateTableName = regexp.MustCompile(`^(\w+)(?:\([ +]*([^,()]+?)[ +]*(?:,[ +]*([^,()]+?)[ +]*)?\))?$`)
 
 // Load returns a table as it is at this moment, for a client that is on a revision.
-func (s *StateTables) Load(ctx context.Context, at iceberg.Address) (*iceberg.Loaded, error) {
+func (s *StateTables) Load(ctx context.Context, caller catalog.Caller, at iceberg.Address) (*iceberg.Loaded, error) {
 	name := strings.ToLower(at.Name.Last())
-	columns, rows, err := s.content(ctx, name, at.Revision)
+	columns, rows, err := s.content(ctx, caller, name, at.Revision)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (s *StateTables) Load(ctx context.Context, at iceberg.Address) (*iceberg.Lo
 	return &iceberg.Loaded{MetadataLocation: file.Location, Metadata: file.JSON, Folders: iceberg.Folders(file)}, nil
 }
 
-func (s *StateTables) content(ctx context.Context, name string, own versioning.Revision) (columns []generated.Column, rows []generated.Row, err error) {
+func (s *StateTables) content(ctx context.Context, caller catalog.Caller, name string, own versioning.Revision) (columns []generated.Column, rows []generated.Row, err error) {
 	var given []versioning.Revision
 	match := stateTableName.FindStringSubmatch(name)
 	for i := 2; i < len(match) && match[i] != ""; i++ {
@@ -72,21 +72,21 @@ func (s *StateTables) content(ctx context.Context, name string, own versioning.R
 	}
 	switch {
 	case is("branches", 0):
-		rows, err = s.refs(ctx, versioning.Branch, present.BranchRow)
+		rows, err = s.refs(ctx, caller, versioning.Branch, present.BranchRow)
 		return present.BranchColumns, rows, err
 	case is("tags", 0):
-		rows, err = s.refs(ctx, versioning.Tag, present.TagRow)
+		rows, err = s.refs(ctx, caller, versioning.Tag, present.TagRow)
 		return present.TagColumns, rows, err
 	case is("log", 0), is("log", 1):
-		rows, err = s.log(ctx, append(given, own)[0])
+		rows, err = s.log(ctx, caller, append(given, own)[0])
 		return present.LogColumns, rows, err
 	case is("checks", 0):
-		rows, err = s.checks(ctx)
+		rows, err = s.checks(ctx, caller)
 		return present.CheckColumns, rows, err
 	case is("diff", 0):
-		rows, err = s.diff(ctx, versioning.Revision{}, own, true)
+		rows, err = s.diff(ctx, caller, versioning.Revision{}, own, true)
 	case is("diff", 2), is("changes", 2):
-		rows, err = s.diff(ctx, given[0], given[1], is("changes", 2))
+		rows, err = s.diff(ctx, caller, given[0], given[1], is("changes", 2))
 	default:
 		err = catalog.Errorf(catalog.NoSuchTable, "Table does not exist: %[1]s.%[2]s. %[1]s has branches, tags, checks, log, log(REV), diff, diff(FROM,TO) and changes(FROM,TO)",
 			catalog.StateNamespace, name)
@@ -95,20 +95,20 @@ func (s *StateTables) content(ctx context.Context, name string, own versioning.R
 }
 
 // read keeps an unknown revision from passing for a missing table, whose message engines do not show.
-func (s *StateTables) read(ctx context.Context, revision versioning.Revision) (*catalog.Reader, error) {
-	reader, err := s.door.Catalog.Read(ctx, revision)
+func (s *StateTables) read(ctx context.Context, caller catalog.Caller, revision versioning.Revision) (*catalog.Reader, error) {
+	reader, err := s.door.Catalog.Read(ctx, caller, revision)
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		err = catalog.Errorf(catalog.Invalid, "%w", err)
 	}
 	return reader, err
 }
 
-func (s *StateTables) refs(ctx context.Context, kind versioning.RefKind, row func(versioning.Ref, *versioning.Commit) generated.Row) (rows []generated.Row, err error) {
-	for ref, err := range s.door.Catalog.Refs(ctx, kind, "") {
+func (s *StateTables) refs(ctx context.Context, caller catalog.Caller, kind versioning.RefKind, row func(versioning.Ref, *versioning.Commit) generated.Row) (rows []generated.Row, err error) {
+	for ref, err := range s.door.Catalog.Refs(ctx, caller, kind, "") {
 		if err != nil || len(rows) > maxStateRows {
 			return rows, err
 		}
-		head, err := s.door.Catalog.Head(ctx, ref)
+		head, err := s.door.Catalog.Head(ctx, caller, ref)
 		if err != nil {
 			return nil, err
 		}
@@ -117,8 +117,8 @@ func (s *StateTables) refs(ctx context.Context, kind versioning.RefKind, row fun
 	return rows, nil
 }
 
-func (s *StateTables) log(ctx context.Context, revision versioning.Revision) (rows []generated.Row, err error) {
-	start, err := s.read(ctx, revision)
+func (s *StateTables) log(ctx context.Context, caller catalog.Caller, revision versioning.Revision) (rows []generated.Row, err error) {
+	start, err := s.read(ctx, caller, revision)
 	if err != nil {
 		return nil, err
 	}
@@ -135,9 +135,9 @@ func (s *StateTables) log(ctx context.Context, revision versioning.Revision) (ro
 	return rows, nil
 }
 
-func (s *StateTables) checks(ctx context.Context) (rows []generated.Row, err error) {
+func (s *StateTables) checks(ctx context.Context, caller catalog.Caller) (rows []generated.Row, err error) {
 	position := 0
-	for run, err := range s.door.Checks.Runs(ctx, "", "") {
+	for run, err := range s.door.Checks.Runs(ctx, caller, "", "") {
 		if err != nil || len(rows) >= maxLogRows || position == maxRuns {
 			return rows, err
 		}
@@ -146,12 +146,12 @@ func (s *StateTables) checks(ctx context.Context) (rows []generated.Row, err err
 	return rows, nil
 }
 
-func (s *StateTables) diff(ctx context.Context, earlier, later versioning.Revision, sinceBase bool) (rows []generated.Row, err error) {
-	from, err := s.read(ctx, earlier)
+func (s *StateTables) diff(ctx context.Context, caller catalog.Caller, earlier, later versioning.Revision, sinceBase bool) (rows []generated.Row, err error) {
+	from, err := s.read(ctx, caller, earlier)
 	if err != nil {
 		return nil, err
 	}
-	to, err := s.read(ctx, later)
+	to, err := s.read(ctx, caller, later)
 	if err == nil && sinceBase {
 		from, err = s.door.mergeBase(ctx, from, to)
 	}
@@ -162,7 +162,7 @@ func (s *StateTables) diff(ctx context.Context, earlier, later versioning.Revisi
 	if err != nil {
 		return nil, err
 	}
-	differences, err := s.door.differences(ctx, from, to, changes[:min(len(changes), maxStateRows+1)])
+	differences, err := s.door.differences(ctx, caller, from, to, changes[:min(len(changes), maxStateRows+1)])
 	for i, difference := range differences {
 		rows = append(rows, present.DiffRow(changes[i], difference))
 	}

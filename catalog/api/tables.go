@@ -95,7 +95,7 @@ func (d *door) rows(r *request) (client.Rows, error) {
 	if err != nil {
 		return client.Rows{}, err
 	}
-	storage := fileaccess.New(d.Iceberg.Files(), reader, entry.Name, file).ForReading()
+	storage := fileaccess.New(d.Iceberg.Files(), r.caller, reader, entry.Name, file).ForReading()
 	rows, err := preview.Rows(r.ctx, storage, file, limit)
 	return present.Rows(reader.Commit, file, rows), err
 }
@@ -126,10 +126,10 @@ func (d *door) drop(r *request) (client.Commit, error) {
 		return client.Commit{}, err
 	}
 	r.setNote(body.Note)
-	if err := d.Hive.RecordTable(r.ctx, branch, name); err != nil {
+	if err := d.Hive.RecordTable(r.ctx, r.caller, branch, name); err != nil {
 		return client.Commit{}, err
 	}
-	commit, err := d.Catalog.Write(r.ctx, branch, func(ctx context.Context, w *catalog.Writer) error {
+	commit, err := d.Catalog.Write(r.ctx, r.caller, branch, func(ctx context.Context, w *catalog.Writer) error {
 		entry, err := findTable(ctx, w, name)
 		if err != nil {
 			return err

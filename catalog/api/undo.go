@@ -38,8 +38,8 @@ func (d *door) revertWith(merger *merge.Merger, r *request, body client.RevertRe
 	if err != nil {
 		return client.Result{}, err
 	}
-	result, err := merger.Revert(r.ctx, after, last, options)
-	return d.presentTakes(r.ctx, result, err)
+	result, err := merger.Revert(r.ctx, r.caller, after, last, options)
+	return d.presentTakes(r.ctx, r.caller, result, err)
 }
 
 func (d *door) cherryPick(r *request) (client.Result, error) {
@@ -55,8 +55,8 @@ func (d *door) cherryPick(r *request) (client.Result, error) {
 	if err != nil {
 		return client.Result{}, err
 	}
-	result, err := d.merger.CherryPick(r.ctx, commit, options)
-	return d.presentTakes(r.ctx, result, err)
+	result, err := d.merger.CherryPick(r.ctx, r.caller, commit, options)
+	return d.presentTakes(r.ctx, r.caller, result, err)
 }
 
 func (d *door) restore(r *request) (client.Result, error) {
@@ -83,7 +83,7 @@ func (d *door) restore(r *request) (client.Result, error) {
 	if err != nil {
 		return client.Result{}, err
 	}
-	return presentResult(d.merger.Restore(r.ctx, name, from, options))
+	return presentResult(d.merger.Restore(r.ctx, r.caller, name, from, options))
 }
 
 func (d *door) reset(r *request) (result client.ResetResult, err error) {
@@ -99,18 +99,18 @@ func (d *door) reset(r *request) (result client.ResetResult, err error) {
 	if err != nil {
 		return result, err
 	}
-	to, recorded, err := d.merger.ReadSource(r.ctx, rev, options.Branch)
+	to, recorded, err := d.merger.ReadSource(r.ctx, r.caller, rev, options.Branch)
 	if err != nil {
 		return result, err
 	}
-	notes, err := d.Hive.RecordFirst(r.ctx, options.Branch, false)
+	notes, err := d.Hive.RecordFirst(r.ctx, r.caller, options.Branch, false)
 	if err != nil {
 		return result, err
 	}
 	if err := d.checkFiles(r, options.Branch, to); err != nil {
 		return result, err
 	}
-	left, err := d.Catalog.Reset(r.ctx, options.Branch, to.Version, options.ExpectedHead)
+	left, err := d.Catalog.Reset(r.ctx, r.caller, options.Branch, to.Version, options.ExpectedHead)
 	if err != nil {
 		return result, err
 	}
@@ -123,9 +123,9 @@ func (d *door) reset(r *request) (result client.ResetResult, err error) {
 
 // checkFiles refuses a commit that has lost files, as far as it differs from a branch.
 func (d *door) checkFiles(r *request, branch versioning.Revision, wanted *catalog.Reader) error {
-	head, err := d.Catalog.ReadBranch(catalog.AsServer(r.ctx), branch)
+	head, err := d.Catalog.ReadBranch(r.ctx, catalog.Server, branch)
 	if err != nil {
 		return err
 	}
-	return d.merger.CheckFiles(r.ctx, head, wanted)
+	return d.merger.CheckFiles(r.ctx, r.caller, head, wanted)
 }

@@ -14,7 +14,7 @@ func (s *Service) ForgetSamples(ctx context.Context, tables []catalog.Name, dryR
 	isMeant := func(name catalog.Name) bool {
 		return slices.ContainsFunc(tables, func(table catalog.Name) bool { return table.Key() == name.Key() })
 	}
-	for run, err := range s.Runs(catalog.AsServer(ctx), "", "") {
+	for run, err := range s.Runs(ctx, catalog.Server, "", "") {
 		if err != nil {
 			return runs, err
 		}

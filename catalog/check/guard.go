@@ -30,12 +30,12 @@ const (
 var errAgain = errors.New("run the checks again")
 
 // Guard implements catalog.Gate.
-func (g *gate) Guard(ctx context.Context, branch string, p *catalog.Publication, transact catalog.Transact) (*versioning.Commit, error) {
+func (g *gate) Guard(ctx context.Context, caller catalog.Caller, branch string, p *catalog.Publication, transact catalog.Transact) (*versioning.Commit, error) {
 	checks := g.checksOf(branch, p == nil)
 	if len(checks) == 0 {
 		return transact(ctx, nil)
 	}
-	in := g.newInspection(ctx, branch, checks, p)
+	in := g.newInspection(ctx, caller, branch, checks, p)
 	inspect := in.inspect
 	if in.publication.Override != "" {
 		inspect = in.override
@@ -84,7 +84,7 @@ func (in *inspection) override(ctx context.Context, w *catalog.Writer) error {
 		return catalog.Errorf(catalog.Invalid, "the reason has %d bytes, and the limit is %d", len(reason), maxReasonBytes)
 	}
 	if !in.hasBegun {
-		if err := in.config.Access.Log(ctx, "override", "checks of "+in.run.Branch, reason); err != nil {
+		if err := in.config.Access.Log(ctx, in.caller, "override", "checks of "+in.run.Branch, reason); err != nil {
 			return err
 		}
 	}
@@ -105,5 +105,5 @@ func (in *inspection) keep(ctx context.Context, isDirect bool) {
 	if err := in.putRun(context.WithoutCancel(ctx), in.run); err != nil {
 		in.config.Logger.ErrorContext(ctx, "cannot store the results of checks", "run", in.run.ID, "error", err)
 	}
-	in.publication.Run, in.publication.Changes = in.run.SeenBy(ctx), in.sideChanges
+	in.publication.Run, in.publication.Changes = in.run.SeenBy(in.caller), in.sideChanges
 }

@@ -25,6 +25,7 @@ const (
 
 // inspection is the checks of one change, through all attempts to commit it.
 type inspection struct {
+	caller catalog.Caller
 	*gate
 	checks      []*policy.Check
 	publication *catalog.Publication
@@ -51,8 +52,9 @@ type inspection struct {
 	sideChanges []catalog.Change
 }
 
-func (g *gate) newInspection(ctx context.Context, branch string, checks []*policy.Check, p *catalog.Publication) *inspection {
+func (g *gate) newInspection(ctx context.Context, caller catalog.Caller, branch string, checks []*policy.Check, p *catalog.Publication) *inspection {
 	in := &inspection{
+		caller: caller,
 		gate: g, checks: checks, publication: cmp.Or(p, &catalog.Publication{}),
 		guards: map[string]*fileaccess.Guard{}, workspaces: map[string]*manifest.Workspace{},
 		sifted: map[string]*siftedFile{}, sideDrafts: map[string]*metadata.Table{},
@@ -60,7 +62,7 @@ func (g *gate) newInspection(ctx context.Context, branch string, checks []*polic
 	in.run = &catalog.CheckRun{
 		NamesAllReads: true,
 
-		ID: uuid.NewString()[24:], Time: time.Now().UTC(), Author: catalog.CallerOf(ctx).Author, Branch: branch,
+		ID: uuid.NewString()[24:], Time: time.Now().UTC(), Author: caller.Author(), Branch: branch,
 		Source: in.publication.SourceBranch, IsTrial: in.publication.IsTrial,
 	}
 	if p != nil {
@@ -115,7 +117,7 @@ func (in *inspection) conclude(ctx context.Context) error {
 	}
 	if in.run.Outcome == catalog.Failed {
 		// Whoever may write a namespace may read it, so this sees the run.
-		return catalog.Errorf(catalog.CheckFailed, "%w", catalog.ChecksFailed{Run: in.run.SeenBy(ctx)})
+		return catalog.Errorf(catalog.CheckFailed, "%w", catalog.ChecksFailed{Run: in.run.SeenBy(in.caller)})
 	}
 	return nil
 }

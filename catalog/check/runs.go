@@ -26,7 +26,7 @@ func (s *Service) putRun(ctx context.Context, run *catalog.CheckRun) error {
 
 // Runs yields the runs that the caller may see, newest first. Unless they are empty, ref keeps to those into
 // or from one branch, and after resumes behind the run with that id.
-func (s *Service) Runs(ctx context.Context, ref, after string) iter.Seq2[*catalog.CheckRun, error] {
+func (s *Service) Runs(ctx context.Context, caller catalog.Caller, ref, after string) iter.Seq2[*catalog.CheckRun, error] {
 	return func(yield func(*catalog.CheckRun, error) bool) {
 		if strings.ContainsRune(ref+after, 0) || !utf8.ValidString(ref+after) {
 			yield(nil, catalog.Errorf(catalog.Invalid, "invalid branch or page: it is not text"))
@@ -37,7 +37,7 @@ func (s *Service) Runs(ctx context.Context, ref, after string) iter.Seq2[*catalo
 			for i := 0; i < len(bodies) && err == nil; i++ {
 				var run catalog.CheckRun
 				err = json.Unmarshal(bodies[i], &run)
-				if seen := run.SeenBy(ctx); err == nil && seen != nil && !yield(seen, nil) {
+				if seen := run.SeenBy(caller); err == nil && seen != nil && !yield(seen, nil) {
 					return
 				}
 				after = run.ID
@@ -53,7 +53,7 @@ func (s *Service) Runs(ctx context.Context, ref, after string) iter.Seq2[*catalo
 }
 
 // Run returns one run.
-func (s *Service) Run(ctx context.Context, id string) (*catalog.CheckRun, error) {
+func (s *Service) Run(ctx context.Context, caller catalog.Caller, id string) (*catalog.CheckRun, error) {
 	missing := catalog.Errorf(catalog.NoSuchRule, "there is no run %.40q of the checks", id)
 	if !policy.Name.MatchString(id) {
 		return nil, missing
@@ -66,7 +66,7 @@ func (s *Service) Run(ctx context.Context, id string) (*catalog.CheckRun, error)
 	if err == nil {
 		err = json.Unmarshal(body, &run)
 	}
-	if seen := run.SeenBy(ctx); err != nil || seen != nil {
+	if seen := run.SeenBy(caller); err != nil || seen != nil {
 		return seen, err
 	}
 	return nil, missing
@@ -74,7 +74,7 @@ func (s *Service) Run(ctx context.Context, id string) (*catalog.CheckRun, error)
 
 // RunWhole holds all rows of every table at a revision to a branch's checks, which is how a new check is tried
 // on old data. It leaves out those that judge a change. The run is nil if no check applies.
-func (s *Service) RunWhole(ctx context.Context, reader *catalog.Reader, branch, source string) (*catalog.CheckRun, error) {
+func (s *Service) RunWhole(ctx context.Context, caller catalog.Caller, reader *catalog.Reader, branch, source string) (*catalog.CheckRun, error) {
 	g, err := s.gate(ctx)
 	if err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func (s *Service) RunWhole(ctx context.Context, reader *catalog.Reader, branch, 
 		isHidden := func(name catalog.Name) bool { return !reader.CanRead(catalog.Table, name) }
 		return c.Kind == policy.Webhook || c.Kind == policy.Status || slices.ContainsFunc(c.Query.Tables(), isHidden)
 	})
-	in := g.newInspection(ctx, branch, checks, &catalog.Publication{Source: reader.Commit, SourceBranch: source, IsTrial: true})
+	in := g.newInspection(ctx, caller, branch, checks, &catalog.Publication{Source: reader.Commit, SourceBranch: source, IsTrial: true})
 	in.start = reader
 	var subjects []*subject
 	for listed, err := range reader.List(ctx, catalog.Scope{Deep: true}) {

@@ -98,12 +98,12 @@ func summarize(checks []*policy.Check) (summaries []Summary) {
 }
 
 // List returns the checks in the order of their file, without the tables that the caller may not read.
-func (s *Service) List(ctx context.Context) ([]Summary, error) {
+func (s *Service) List(ctx context.Context, caller catalog.Caller) ([]Summary, error) {
 	g, err := s.gate(ctx)
 	var visible []*policy.Check
 	for _, c := range g.policy.Checks {
 		isHidden := func(pattern catalog.Name) bool {
-			return !slices.ContainsFunc(c.Branches, func(refs string) bool { return catalog.MayKnowOf(ctx, refs, pattern) })
+			return !slices.ContainsFunc(c.Branches, func(refs string) bool { return caller.MayKnowOf(refs, pattern) })
 		}
 		seen := *c
 		seen.Tables, seen.Except = slices.DeleteFunc(slices.Clone(c.Tables), isHidden), slices.DeleteFunc(slices.Clone(c.Except), isHidden)
@@ -128,8 +128,8 @@ type Applied struct {
 }
 
 // Apply replaces all checks with those of a YAML file.
-func (s *Service) Apply(ctx context.Context, text string, dryRun bool) (applied Applied, err error) {
-	if err := catalog.RequireAdmin(ctx, "change the checks"); err != nil {
+func (s *Service) Apply(ctx context.Context, caller catalog.Caller, text string, dryRun bool) (applied Applied, err error) {
+	if err := caller.RequireAdmin("change the checks"); err != nil {
 		return applied, err
 	}
 	next, err := policy.Parse(text)
@@ -146,7 +146,7 @@ func (s *Service) Apply(ctx context.Context, text string, dryRun bool) (applied 
 		if err := s.checkSettings(next, c); err != nil {
 			return applied, catalog.Errorf(catalog.Invalid, "the check %s could never pass: %w", c.Name, err)
 		}
-		notes, err := s.doubts(ctx, c)
+		notes, err := s.doubts(ctx, caller, c)
 		if applied.Notes = append(applied.Notes, notes...); err != nil {
 			return applied, err
 		}
@@ -159,7 +159,7 @@ func (s *Service) Apply(ctx context.Context, text string, dryRun bool) (applied 
 	if applied.Checks = summarize(next.Checks); dryRun || versionOf(text) == current.version {
 		return applied, nil
 	}
-	return applied, s.config.Access.SetChecks(ctx, text, strings.Join(names, ", "))
+	return applied, s.config.Access.SetChecks(ctx, caller, text, strings.Join(names, ", "))
 }
 
 func (s *Service) checkSettings(p *policy.Policy, c *policy.Check) (err error) {
@@ -175,13 +175,13 @@ func (s *Service) checkSettings(p *policy.Policy, c *policy.Check) (err error) {
 }
 
 // doubts points out what may be a misspelling, under which a check would guard nothing.
-func (s *Service) doubts(ctx context.Context, c *policy.Check) (notes []string, err error) {
+func (s *Service) doubts(ctx context.Context, caller catalog.Caller, c *policy.Check) (notes []string, err error) {
 	for _, branch := range c.Branches {
 		rev, err := versioning.ParseRevision(branch)
 		if err != nil {
 			continue // a pattern
 		}
-		reader, err := s.config.Catalog.ReadBranch(ctx, rev)
+		reader, err := s.config.Catalog.ReadBranch(ctx, caller, rev)
 		if catalog.KindOf(err).IsRefusal() {
 			notes = append(notes, fmt.Sprintf("%s: there is no branch %s yet.", c.Name, branch))
 			continue

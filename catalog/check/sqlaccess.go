@@ -24,14 +24,15 @@ func (in *inspection) checkQueried(
 		return nil, fmt.Errorf("%s is a view, which Trino would run with its own rights: "+
 			"put the view's query into the check, and name its tables there", entry.Name)
 	}
-	seen, err := in.config.Catalog.Admit(ctx, in.start)
+	seen, err := in.config.Catalog.Admit(ctx, in.caller, in.start)
 	if err != nil {
 		return nil, err
 	}
+	caller := in.caller
 	if !seen.CanRead(catalog.Table, entry.Name) {
-		ctx = catalog.AsServer(ctx) // the check names it, and the caller is not shown the result
+		caller = catalog.Server // the check names it, and the caller is not shown the result
 	}
-	guard, err := in.guardFor(ctx, entry.Name)
+	guard, err := in.guardFor(ctx, caller, entry.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func CheckStatusName(name string) error {
 
 // Report sets a status. If the branch's check of that name has reporters, only they may. Otherwise it takes
 // the right to merge there.
-func (s *Service) Report(ctx context.Context, branch versioning.Revision, commit versioning.CommitID, status Status) error {
+func (s *Service) Report(ctx context.Context, caller catalog.Caller, branch versioning.Revision, commit versioning.CommitID, status Status) error {
 	switch err := CheckStatusName(status.Name); {
 	case err != nil:
 		return err
@@ -53,11 +53,11 @@ func (s *Service) Report(ctx context.Context, branch versioning.Revision, commit
 	if err != nil {
 		return err
 	}
-	status.Name, status.Reporter = strings.ToLower(status.Name), catalog.CallerOf(ctx).Author
+	status.Name, status.Reporter = strings.ToLower(status.Name), caller.Author()
 	checks := g.checksOf(branch.Start(), false)
 	if i := slices.IndexFunc(checks, func(c *policy.Check) bool { return c.Reporters != nil && strings.EqualFold(c.Name, status.Name) }); i < 0 {
-		err = s.config.Catalog.CheckPublish(ctx, branch, nil)
-	} else if catalog.PrincipalOf(ctx) == nil || !slices.Contains(checks[i].Reporters, status.Reporter) {
+		err = s.config.Catalog.CheckPublish(ctx, caller, branch, nil)
+	} else if caller.Principal == nil || !slices.Contains(checks[i].Reporters, status.Reporter) {
 		err = catalog.Errorf(catalog.Forbidden, "%s may not report %s: only %s may", status.Reporter, status.Name, strings.Join(checks[i].Reporters, ", "))
 	}
 	if err != nil {

@@ -104,12 +104,12 @@ func (in *inspection) after(ctx context.Context, s *subject) (*version, error) {
 }
 
 // guardFor also knows the tables that a merge brings, which may own files of this one.
-func (in *inspection) guardFor(ctx context.Context, table catalog.Name) (*fileaccess.Guard, error) {
-	guard := fileaccess.New(in.config.Iceberg.Files(), in.start, table)
+func (in *inspection) guardFor(ctx context.Context, caller catalog.Caller, table catalog.Name) (*fileaccess.Guard, error) {
+	guard := fileaccess.New(in.config.Iceberg.Files(), caller, in.start, table)
 	if in.publication.Source == nil {
 		return guard, nil
 	}
-	source, err := in.config.Catalog.ReadCommit(catalog.AsServer(ctx), in.publication.Source.ID)
+	source, err := in.config.Catalog.ReadCommit(ctx, in.publication.Source.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func (in *inspection) open(ctx context.Context, cached **version, entry *catalog
 	}
 	key := entry.Name.Key()
 	if in.guards[key] == nil {
-		guard, err := in.guardFor(ctx, entry.Name)
+		guard, err := in.guardFor(ctx, in.caller, entry.Name)
 		if err != nil {
 			return nil, err
 		}

@@ -49,7 +49,7 @@ type Service struct {
 func New(config Config) *Service {
 	config.Logger, config.Poll = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Poll, time.Second)
 	config.Backoff, config.Timeout = cmp.Or(config.Backoff, time.Second), cmp.Or(config.Timeout, 10*time.Second)
-	ctx, stop := context.WithCancel(catalog.AsServer(context.Background()))
+	ctx, stop := context.WithCancel(context.Background())
 	s := &Service{config: config, db: config.DB, stop: stop}
 	s.work.Go(func() { s.watch(ctx) })
 	return s

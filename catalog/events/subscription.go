@@ -32,8 +32,8 @@ type Webhook = postgres.Webhook
 type Status = postgres.WebhookStatus
 
 // Add adds a webhook, or replaces the one with its name and keeps that one's queue. It defaults to every ref and kind.
-func (s *Service) Add(ctx context.Context, w Webhook) (Status, error) {
-	if err := catalog.RequireAdmin(ctx, subscribing); err != nil {
+func (s *Service) Add(ctx context.Context, caller catalog.Caller, w Webhook) (Status, error) {
+	if err := caller.RequireAdmin(subscribing); err != nil {
 		return Status{}, err
 	}
 	if w.Refs = cmp.Or(w.Refs, "*"); len(w.Kinds) == 0 {
@@ -44,7 +44,7 @@ func (s *Service) Add(ctx context.Context, w Webhook) (Status, error) {
 		return Status{}, catalog.Errorf(catalog.Invalid, "invalid webhook: %w", err)
 	}
 	detail := fmt.Sprintf("%s on %s to %s, signed with %s", strings.Join(w.Kinds, ","), w.Refs, webhook.Host(w.URL), w.Secret)
-	err := s.db.PutWebhook(ctx, w, maxWebhooks, audit.Event(ctx, "set", "webhook "+w.Name, detail))
+	err := s.db.PutWebhook(ctx, w, maxWebhooks, audit.Event(caller, "set", "webhook "+w.Name, detail))
 	if errors.Is(err, postgres.ErrTooManyWebhooks) {
 		return Status{}, catalog.Errorf(catalog.TooLarge, "a catalog has at most %d webhooks", maxWebhooks)
 	} else if err != nil {
@@ -77,8 +77,8 @@ func validate(w Webhook) error {
 }
 
 // List returns every webhook, by name.
-func (s *Service) List(ctx context.Context) ([]Status, error) {
-	if err := catalog.RequireAdmin(ctx, subscribing); err != nil {
+func (s *Service) List(ctx context.Context, caller catalog.Caller) ([]Status, error) {
+	if err := caller.RequireAdmin(subscribing); err != nil {
 		return nil, err
 	}
 	all, err := s.db.Webhooks(ctx, "")
@@ -89,13 +89,13 @@ func (s *Service) List(ctx context.Context) ([]Status, error) {
 }
 
 // Delete removes a webhook, and returns it as it last stood. Its pending events are dropped.
-func (s *Service) Delete(ctx context.Context, name string) (Status, error) {
-	if err := catalog.RequireAdmin(ctx, subscribing); err != nil {
+func (s *Service) Delete(ctx context.Context, caller catalog.Caller, name string) (Status, error) {
+	if err := caller.RequireAdmin(subscribing); err != nil {
 		return Status{}, err
 	} else if !plainName.MatchString(name) {
 		return Status{}, catalog.Errorf(catalog.NoSuchRule, "no webhook has such a name")
 	}
-	deleted, err := s.db.DeleteWebhook(ctx, name, audit.Event(ctx, "delete", "webhook "+name, "pending events dropped: "))
+	deleted, err := s.db.DeleteWebhook(ctx, name, audit.Event(caller, "delete", "webhook "+name, "pending events dropped: "))
 	if errors.Is(err, postgres.ErrNotFound) {
 		return Status{}, errNoWebhook(name)
 	}

@@ -14,8 +14,8 @@ const parallelRemovals = 16
 
 // Delete stops an export if it runs, and removes those of its files that no other export needs. It
 // refuses one that a registry points to unless it may unregister, which drops those tables there.
-func (s *Service) Delete(ctx context.Context, id int64, unregister bool) (deleted Export, err error) {
-	row, err := s.row(ctx, id)
+func (s *Service) Delete(ctx context.Context, caller catalog.Caller, id int64, unregister bool) (deleted Export, err error) {
+	row, err := s.row(ctx, caller, id)
 	if err == nil {
 		_, err = s.inUse(ctx, row, unregister)
 	}
@@ -26,7 +26,7 @@ func (s *Service) Delete(ctx context.Context, id int64, unregister bool) (delete
 		return deleted, err
 	}
 	err = s.hold(ctx, row.Destination, func(ctx context.Context) (err error) {
-		if row, err = s.row(ctx, id); err != nil {
+		if row, err = s.row(ctx, caller, id); err != nil {
 			return err
 		}
 		if deleted, err = exportOf(row); err != nil {

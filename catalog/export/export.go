@@ -65,7 +65,7 @@ type Service struct {
 func New(config Config) *Service {
 	config.Logger, config.Poll = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Poll, time.Second)
 	s := &Service{config: config, db: config.DB, leases: lease.New(config.DB), running: make(chan struct{}, maxRunning)}
-	s.life, s.stop = context.WithCancelCause(catalog.AsServer(context.Background()))
+	s.life, s.stop = context.WithCancelCause(context.Background())
 	s.work.Go(s.watchFollows)
 	return s
 }

@@ -52,7 +52,7 @@ type followed struct {
 func (f *followed) interval() time.Duration { return time.Duration(f.IntervalSeconds) * time.Second }
 
 // newFollow returns nil if the request asks for none.
-func (s *Service) newFollow(ctx context.Context, j job, request Request) (*followed, error) {
+func (s *Service) newFollow(ctx context.Context, caller catalog.Caller, j job, request Request) (*followed, error) {
 	interval, keep := cmp.Or(request.Interval, defaultInterval), cmp.Or(request.Keep, defaultKeep)
 	switch {
 	case !request.Follow && (request.Interval != 0 || request.Keep != 0):
@@ -62,13 +62,13 @@ func (s *Service) newFollow(ctx context.Context, j job, request Request) (*follo
 	case interval < time.Second || interval > maxInterval || keep < 1 || keep > maxKeep:
 		return nil, invalid("a follow's interval is between a second and a year, and it keeps 1 to %d exports", maxKeep)
 	}
-	reader, err := s.config.Catalog.Read(ctx, j.revision)
+	reader, err := s.config.Catalog.Read(ctx, caller, j.revision)
 	if err != nil {
 		return nil, err
 	} else if reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
 		return nil, invalid("%s cannot be followed: only a branch changes", j.revision)
 	}
-	return &followed{Settings: j.Settings, Author: catalog.CallerOf(ctx).Author, IntervalSeconds: int64(interval / time.Second), Keep: keep, isNew: true}, nil
+	return &followed{Settings: j.Settings, Author: caller.Author(), IntervalSeconds: int64(interval / time.Second), Keep: keep, isNew: true}, nil
 }
 
 func (f *followed) save(ctx context.Context, db *postgres.DB, destination string) error {
@@ -87,8 +87,8 @@ func followOf(row postgres.Follow) (Follow, error) {
 }
 
 // Follows returns every Follow.
-func (s *Service) Follows(ctx context.Context) ([]Follow, error) {
-	if err := catalog.RequireAdmin(ctx, exporting); err != nil {
+func (s *Service) Follows(ctx context.Context, caller catalog.Caller) ([]Follow, error) {
+	if err := caller.RequireAdmin(exporting); err != nil {
 		return nil, err
 	}
 	rows, err := s.db.Follows(ctx)
@@ -100,8 +100,8 @@ func (s *Service) Follows(ctx context.Context) ([]Follow, error) {
 }
 
 // Unfollow ends the Follow to a destination. Its exports stay, and one that is running ends first.
-func (s *Service) Unfollow(ctx context.Context, destination string) (Follow, error) {
-	if err := catalog.RequireAdmin(ctx, exporting); err != nil {
+func (s *Service) Unfollow(ctx context.Context, caller catalog.Caller, destination string) (Follow, error) {
+	if err := caller.RequireAdmin(exporting); err != nil {
 		return Follow{}, err
 	}
 	row, err := postgres.Follow{}, postgres.ErrNotFound
@@ -151,7 +151,7 @@ func (s *Service) due(ctx context.Context, row postgres.Follow) *followed {
 		return nil
 	}
 	head := ""
-	if ref, err := s.config.Catalog.Ref(ctx, versioning.Branch, f.Settings.Revision); err == nil {
+	if ref, err := s.config.Catalog.Ref(ctx, catalog.Server, versioning.Branch, f.Settings.Revision); err == nil {
 		head = ref.Head.String()
 	} else if !catalog.KindOf(err).IsRefusal() {
 		return nil
@@ -176,7 +176,7 @@ func (s *Service) catchUp(ctx context.Context, destination string) error {
 		return nil
 	}
 	f.LastError = ""
-	failure := s.exportFollowed(catalog.WithCaller(ctx, catalog.Caller{Note: versioning.Note{Author: f.Author}}), f)
+	failure := s.exportFollowed(ctx, catalog.Unrestricted(f.Author), f)
 	if failure == nil || ctx.Err() != nil {
 		return failure
 	}
@@ -184,16 +184,16 @@ func (s *Service) catchUp(ctx context.Context, destination string) error {
 	return errors.Join(failure, f.save(ctx, s.db, destination))
 }
 
-func (s *Service) exportFollowed(ctx context.Context, f *followed) error {
+func (s *Service) exportFollowed(ctx context.Context, caller catalog.Caller, f *followed) error {
 	j, err := s.check(ctx, f.Settings)
 	if err != nil {
 		return err
 	}
-	if _, err := s.config.Catalog.Ref(ctx, versioning.Branch, j.Revision); err != nil {
+	if _, err := s.config.Catalog.Ref(ctx, caller, versioning.Branch, j.Revision); err != nil {
 		return err
 	}
 	j.isAutomatic = true
-	r, err := s.prepare(ctx, j)
+	r, err := s.prepare(ctx, caller, j)
 	if err != nil {
 		return err
 	}

@@ -113,16 +113,16 @@ func exportOf(row postgres.Export) (Export, error) {
 }
 
 // Get returns an export and, once its files are written, its tables.
-func (s *Service) Get(ctx context.Context, id int64) (Export, error) {
-	row, err := s.row(ctx, id)
+func (s *Service) Get(ctx context.Context, caller catalog.Caller, id int64) (Export, error) {
+	row, err := s.row(ctx, caller, id)
 	if err != nil {
 		return Export{}, err
 	}
 	return s.withTables(ctx, row)
 }
 
-func (s *Service) row(ctx context.Context, id int64) (postgres.Export, error) {
-	if err := catalog.RequireAdmin(ctx, exporting); err != nil {
+func (s *Service) row(ctx context.Context, caller catalog.Caller, id int64) (postgres.Export, error) {
+	if err := caller.RequireAdmin(exporting); err != nil {
 		return postgres.Export{}, err
 	}
 	row, err := s.db.Export(ctx, id)
@@ -147,8 +147,8 @@ func (s *Service) withTables(ctx context.Context, row postgres.Export) (Export, 
 
 // List returns up to limit exports, newest first, to one destination or, for "", to all. Given an id,
 // it returns only older ones.
-func (s *Service) List(ctx context.Context, destination string, before int64, limit int) ([]Export, error) {
-	if err := catalog.RequireAdmin(ctx, exporting); err != nil {
+func (s *Service) List(ctx context.Context, caller catalog.Caller, destination string, before int64, limit int) ([]Export, error) {
+	if err := caller.RequireAdmin(exporting); err != nil {
 		return nil, err
 	}
 	if !isPrintable(destination) {

@@ -33,6 +33,7 @@ var errCancelled = catalog.Errorf(catalog.Conflict, "the export was deleted whil
 
 // run is one export, on the server that holds its destination.
 type run struct {
+	caller catalog.Caller
 	*Service
 	job
 	chosen

@@ -28,15 +28,15 @@ type Request struct {
 }
 
 // Export exports one commit. The export goes on if ctx ends.
-func (s *Service) Export(ctx context.Context, request Request) (Export, error) {
-	if err := catalog.RequireAdmin(ctx, exporting); err != nil {
+func (s *Service) Export(ctx context.Context, caller catalog.Caller, request Request) (Export, error) {
+	if err := caller.RequireAdmin(exporting); err != nil {
 		return Export{}, err
 	}
 	j, err := s.check(ctx, request.Settings)
 	if err != nil {
 		return Export{}, err
 	}
-	follow, err := s.newFollow(ctx, j, request)
+	follow, err := s.newFollow(ctx, caller, j, request)
 	if err != nil {
 		return Export{}, err
 	}
@@ -46,7 +46,7 @@ func (s *Service) Export(ctx context.Context, request Request) (Export, error) {
 	}
 	outcomes := make(chan outcome, 2)
 	work := func(ctx context.Context) error {
-		r, err := s.prepare(ctx, j)
+		r, err := s.prepare(ctx, caller, j)
 		if err == nil {
 			err = r.noteFollow(ctx, follow != nil)
 		}
@@ -67,8 +67,7 @@ func (s *Service) Export(ctx context.Context, request Request) (Export, error) {
 		outcomes <- outcome{finished, err}
 		return nil
 	}
-	caller := catalog.CallerOf(ctx)
-	if !s.background(func() { outcomes <- outcome{err: s.runAt(catalog.WithCaller(s.life, caller), j.destination, work)} }) {
+	if !s.background(func() { outcomes <- outcome{err: s.runAt(s.life, j.destination, work)} }) {
 		return Export{}, errStopping
 	}
 	select {
@@ -97,8 +96,8 @@ func (s *Service) runAt(ctx context.Context, destination string, work func(conte
 }
 
 // prepare pins the job to a commit, after recording what engines have changed in its Hive tables.
-func (s *Service) prepare(ctx context.Context, j job) (*run, error) {
-	r := &run{Service: s, job: j}
+func (s *Service) prepare(ctx context.Context, caller catalog.Caller, j job) (*run, error) {
+	r := &run{Service: s, job: j, caller: caller}
 	if err := r.pin(ctx); err != nil {
 		return nil, err
 	}
@@ -109,7 +108,7 @@ func (s *Service) prepare(ctx context.Context, j job) (*run, error) {
 		}
 	}
 	if ids != nil {
-		notes, err := s.config.Hive.RecordOnly(ctx, j.revision, true, ids...)
+		notes, err := s.config.Hive.RecordOnly(ctx, caller, j.revision, true, ids...)
 		if err == nil {
 			err = r.pin(ctx)
 		}
@@ -117,12 +116,12 @@ func (s *Service) prepare(ctx context.Context, j job) (*run, error) {
 			return nil, err
 		}
 		r.notes = append(r.notes, notes...)
-		if err := s.config.Hive.CheckTagged(ctx, j.revision, ids...); err != nil {
+		if err := s.config.Hive.CheckTagged(ctx, caller, j.revision, ids...); err != nil {
 			return nil, err
 		}
 	}
 	r.details = details{
-		Settings: j.Settings, Author: catalog.CallerOf(ctx).Author, Notes: r.notes, Entries: symlink.Digest(encode(r.tables)),
+		Settings: j.Settings, Author: caller.Author(), Notes: r.notes, Entries: symlink.Digest(encode(r.tables)),
 		Progress: Progress{Stage: writing, TotalTables: int64(len(r.tables))},
 	}
 	registered, err := r.checkRegistrations(ctx)
@@ -178,7 +177,7 @@ func (r *run) noteFollow(ctx context.Context, replaces bool) error {
 }
 
 func (r *run) pin(ctx context.Context) (err error) {
-	if r.reader, err = r.config.Catalog.Read(ctx, r.revision); err != nil {
+	if r.reader, err = r.config.Catalog.Read(ctx, r.caller, r.revision); err != nil {
 		return err
 	}
 	r.reader.Ref = nil // what is exported is a commit, on which engines may clean nothing up

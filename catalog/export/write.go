@@ -115,7 +115,7 @@ func (r *run) plan(ctx context.Context, entry *catalog.Entry) (*symlink.Plan, er
 	if err != nil {
 		return nil, err
 	}
-	guard := fileaccess.New(r.config.Iceberg.Files(), r.reader, entry.Name)
+	guard := fileaccess.New(r.config.Iceberg.Files(), r.caller, r.reader, entry.Name)
 	err = guard.CheckContents(ctx, table, guard.CheckCopy)
 	if errors.Is(err, manifest.ErrUnreadable) {
 		return nil, invalid("%w", err)

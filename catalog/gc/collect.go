@@ -23,6 +23,7 @@ const (
 
 // run is one collection or erasure.
 type run struct {
+	caller catalog.Caller
 	*Service
 	tally
 	id                 int64
@@ -59,11 +60,11 @@ type run struct {
 	emptied []postgres.Folder
 }
 
-func (s *Service) newRun(ctx context.Context, report Report) (_ *run, err error) {
+func (s *Service) newRun(ctx context.Context, caller catalog.Caller, report Report) (_ *run, err error) {
 	options := report.Options
-	r := &run{Service: s, isDry: options.DryRun, isConfirmed: options.IsConfirmed, grace: s.config.Grace, history: reach.NewHistory(s.config.Catalog)}
+	r := &run{Service: s, caller: caller.Incidental(), isDry: options.DryRun, isConfirmed: options.IsConfirmed, grace: s.config.Grace, history: reach.NewHistory(s.config.Catalog)}
 	r.report, r.byTable, r.walker.Files = report, map[string]*Garbage{}, s.config.Iceberg.Files()
-	r.report.Author, r.trimmed = catalog.CallerOf(ctx).Author, map[string]*metadata.Table{}
+	r.report.Author, r.trimmed = caller.Author(), map[string]*metadata.Table{}
 	r.unretained = r.walker.Next()
 	if r.policy, err = s.Retentions(ctx); err == nil && options.GraceSeconds != nil {
 		r.grace, err = Duration("grace period", *options.GraceSeconds)

@@ -134,5 +134,5 @@ func (r *run) removeIfUnused(ctx context.Context, head *catalog.Reader, dir post
 			return err
 		}
 	}
-	return r.config.Hive.Directories().RemoveIfUnused(ctx, head, dir.TableID)
+	return r.config.Hive.Directories().RemoveIfUnused(ctx, r.caller, head, dir.TableID)
 }

@@ -41,14 +41,14 @@ type eraser struct {
 
 // Erase lists what pins the rows that a table on main no longer has. If confirmed, it also deletes every file of the
 // table but the data files that it has there now. One that was cut short can be run again.
-func (s *Service) Erase(ctx context.Context, exports *export.Service, name catalog.Name, isConfirmed bool) (erasure Erasure, err error) {
-	if err := catalog.RequireAdmin(ctx, "erase a table's history"); err != nil {
+func (s *Service) Erase(ctx context.Context, caller catalog.Caller, exports *export.Service, name catalog.Name, isConfirmed bool) (erasure Erasure, err error) {
+	if err := caller.RequireAdmin("erase a table's history"); err != nil {
 		return erasure, err
 	}
 	e := &eraser{token: rand.Text(), exporter: exports}
-	if e.table, err = s.erasable(ctx, name); err != nil {
+	if e.table, err = s.erasable(ctx, caller, name); err != nil {
 		return erasure, err
-	} else if e.lineage, err = s.lineageOf(ctx, e.table); err != nil {
+	} else if e.lineage, err = s.lineageOf(ctx, caller, e.table); err != nil {
 		return erasure, err
 	}
 	erasure.Table = e.table.Name
@@ -56,7 +56,7 @@ func (s *Service) Erase(ctx context.Context, exports *export.Service, name catal
 		return erasure, err
 	}
 	var failure error
-	_, finished, err := s.start(ctx, Report{Erases: e.table.Name.String()}, func(r *run, ctx context.Context) error {
+	_, finished, err := s.start(ctx, caller, Report{Erases: e.table.Name.String()}, func(r *run, ctx context.Context) error {
 		e.run = r
 		failure = r.inStages(ctx, []stage{
 			{"checking the warehouse", e.claimWarehouse},
@@ -75,8 +75,8 @@ func (s *Service) Erase(ctx context.Context, exports *export.Service, name catal
 	return erasure, failure
 }
 
-func (s *Service) erasable(ctx context.Context, name catalog.Name) (*catalog.Entry, error) {
-	main, err := s.config.Catalog.Read(ctx, versioning.Revision{})
+func (s *Service) erasable(ctx context.Context, caller catalog.Caller, name catalog.Name) (*catalog.Entry, error) {
+	main, err := s.config.Catalog.Read(ctx, caller, versioning.Revision{})
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (s *Service) purified(ctx context.Context, workspace *manifest.Workspace, e
 
 func (e *eraser) prepare(ctx context.Context) error {
 	for _, id := range e.exports {
-		if _, err := e.exporter.Delete(ctx, id, false); err != nil && catalog.KindOf(err) != catalog.NoSuchExport {
+		if _, err := e.exporter.Delete(ctx, e.caller, id, false); err != nil && catalog.KindOf(err) != catalog.NoSuchExport {
 			return fmt.Errorf("nothing is erased yet, because an export cannot be deleted: %w", err)
 		}
 	}
@@ -120,7 +120,7 @@ func (e *eraser) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	return e.db.PutAuditEvent(ctx, audit.Event(ctx, "erase", "table "+e.table.Name.String(), ""))
+	return e.db.PutAuditEvent(ctx, audit.Event(e.caller, "erase", "table "+e.table.Name.String(), ""))
 }
 
 // purify rewrites the table on main, and gives every other branch that has it the same version.
@@ -131,7 +131,7 @@ func (e *eraser) purify(ctx context.Context) error {
 			continue
 		}
 		rev, _ := versioning.ParseRevision(refs[i].Name) // it is a ref's name
-		_, err = e.config.Catalog.Amend(ctx, rev, func(ctx context.Context, w *catalog.Writer) error { return e.purifyOn(ctx, w, i == 0) })
+		_, err = e.config.Catalog.Amend(ctx, e.caller, rev, func(ctx context.Context, w *catalog.Writer) error { return e.purifyOn(ctx, w, i == 0) })
 		if catalog.KindOf(err) == catalog.UnknownRevision {
 			err = nil
 		}
@@ -190,7 +190,7 @@ func (e *eraser) closeVersions(ctx context.Context) (err error) {
 			return err
 		} else if _, err := e.store.Ref(ctx, versioning.DefaultBranch); err != nil { // to see the new epoch
 			return err
-		} else if e.lineage, err = e.lineageOf(ctx, e.table); err != nil {
+		} else if e.lineage, err = e.lineageOf(ctx, e.caller, e.table); err != nil {
 			return err
 		}
 		old = e.lineage.versions
@@ -213,7 +213,7 @@ func (e *eraser) markRest(ctx context.Context) error {
 	if err := e.takeStock(ctx); err != nil {
 		return err
 	}
-	main, err := e.config.Catalog.Read(ctx, versioning.Revision{})
+	main, err := e.config.Catalog.Read(ctx, e.caller, versioning.Revision{})
 	if err != nil {
 		return err
 	}

@@ -213,7 +213,7 @@ func (r *run) spareSnapshots(ctx context.Context, then, theirs *catalog.Entry, i
 func (r *run) commitExpiry(ctx context.Context, branch string, ids []string, siblings []sibling) error {
 	rev, _ := versioning.ParseRevision(branch) // it is a ref's name
 	total := 0
-	_, err := r.config.Catalog.Amend(ctx, rev, func(ctx context.Context, w *catalog.Writer) error {
+	_, err := r.config.Catalog.Amend(ctx, r.caller, rev, func(ctx context.Context, w *catalog.Writer) error {
 		var names []string
 		total = 0
 		for _, id := range ids {

@@ -59,7 +59,7 @@ type Service struct {
 func New(config Config) *Service {
 	config.Logger, config.Grace = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Grace, DefaultGrace)
 	s := &Service{config: config, db: config.DB, store: config.Store, files: config.Iceberg.Files().Storage(), leases: lease.New(config.DB)}
-	s.life, s.stop = context.WithCancel(catalog.AsServer(context.Background()))
+	s.life, s.stop = context.WithCancel(context.Background())
 	config.Catalog.CollectBy(collector{s})
 	s.work.Go(s.keepMarker)
 	if config.Every > 0 {

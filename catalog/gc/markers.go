@@ -164,7 +164,7 @@ func (c collector) NoteCommit(ctx context.Context) {
 // keepMarker renews the marker, and gives one to a catalog that has had the warehouse to itself.
 func (s *Service) keepMarker() {
 	for ticks := time.Tick(markerInterval); ; {
-		main, err := s.config.Catalog.Locate(catalog.AsServer(s.life), versioning.Revision{})
+		main, err := s.config.Catalog.Locate(s.life, catalog.Server, versioning.Revision{})
 		if err == nil && (len(main.Commit.Parents) > 0 || s.hasCommitted.Load()) {
 			err = s.renewMarker(s.life, func(t *tenants) bool {
 				hadOne := slices.ContainsFunc(t.rows, func(row postgres.Marker) bool { return row.IsOwn })

@@ -36,7 +36,7 @@ type lineage struct {
 	wasHive bool
 }
 
-func (s *Service) lineageOf(ctx context.Context, table *catalog.Entry) (*lineage, error) {
+func (s *Service) lineageOf(ctx context.Context, caller catalog.Caller, table *catalog.Entry) (*lineage, error) {
 	var commits []versioning.CommitID
 	for commit, err := range s.store.Commits(ctx) {
 		if err != nil {
@@ -46,7 +46,7 @@ func (s *Service) lineageOf(ctx context.Context, table *catalog.Entry) (*lineage
 		}
 	}
 	l := &lineage{versions: map[string]*catalog.Entry{}, erased: map[string]*catalog.Entry{}, families: []string{family(table)}}
-	if err := s.findRelatives(ctx, table, commits, l); err != nil {
+	if err := s.findRelatives(ctx, caller, table, commits, l); err != nil {
 		return nil, err
 	}
 	var mu sync.Mutex
@@ -70,8 +70,8 @@ func (s *Service) lineageOf(ctx context.Context, table *catalog.Entry) (*lineage
 }
 
 // findRelatives adds the tables that have had the name and are not on main, and the quarantine tables of all.
-func (s *Service) findRelatives(ctx context.Context, table *catalog.Entry, commits []versioning.CommitID, l *lineage) error {
-	main, err := s.config.Catalog.Read(ctx, versioning.Revision{})
+func (s *Service) findRelatives(ctx context.Context, caller catalog.Caller, table *catalog.Entry, commits []versioning.CommitID, l *lineage) error {
+	main, err := s.config.Catalog.Read(ctx, caller, versioning.Revision{})
 	if err != nil {
 		return err
 	}

@@ -156,8 +156,8 @@ func (r Report) row() postgres.Collection {
 }
 
 // Reports returns up to limit collections below an id, newest first.
-func (s *Service) Reports(ctx context.Context, below int64, limit int) ([]Report, error) {
-	if err := catalog.RequireAdmin(ctx, "see the collections"); err != nil {
+func (s *Service) Reports(ctx context.Context, caller catalog.Caller, below int64, limit int) ([]Report, error) {
+	if err := caller.RequireAdmin("see the collections"); err != nil {
 		return nil, err
 	}
 	rows, err := s.db.Collections(ctx, below, limit)
@@ -173,9 +173,9 @@ func (s *Service) Reports(ctx context.Context, below int64, limit int) ([]Report
 
 // Standing returns when the last recent collection that succeeded began, and whether it found damage or a later
 // one has not succeeded.
-func (s *Service) Standing(ctx context.Context) (succeeded time.Time, isFailing bool, err error) {
+func (s *Service) Standing(ctx context.Context, caller catalog.Caller) (succeeded time.Time, isFailing bool, err error) {
 	const recent = 20
-	reports, err := s.Reports(ctx, math.MaxInt64, recent)
+	reports, err := s.Reports(ctx, caller, math.MaxInt64, recent)
 	for _, report := range reports {
 		if report.Options.DryRun || report.Erases != "" || report.State == Running {
 			continue
@@ -188,8 +188,8 @@ func (s *Service) Standing(ctx context.Context) (succeeded time.Time, isFailing 
 }
 
 // Report returns one collection.
-func (s *Service) Report(ctx context.Context, id int64) (Report, error) {
-	reports, err := s.Reports(ctx, id+1, 1)
+func (s *Service) Report(ctx context.Context, caller catalog.Caller, id int64) (Report, error) {
+	reports, err := s.Reports(ctx, caller, id+1, 1)
 	if err != nil {
 		return Report{}, err
 	} else if len(reports) == 0 || reports[0].ID != id {

@@ -45,16 +45,16 @@ func (s *Service) Retentions(ctx context.Context) ([]Retention, error) {
 	return all, err
 }
 
-func checkPattern(ctx context.Context, refs string) error {
-	if err := catalog.RequireAdmin(ctx, "change the retention"); err != nil || catalog.IsRefPattern(refs) {
+func checkPattern(ctx context.Context, caller catalog.Caller, refs string) error {
+	if err := caller.RequireAdmin("change the retention"); err != nil || catalog.IsRefPattern(refs) {
 		return err
 	}
 	return catalog.Errorf(catalog.Invalid, "invalid pattern of refs %.220q: it takes up to 200 letters, digits, ._-/ and *", refs)
 }
 
 // Retain sets the retention of a pattern.
-func (s *Service) Retain(ctx context.Context, r Retention) error {
-	if err := checkPattern(ctx, r.Refs); err != nil {
+func (s *Service) Retain(ctx context.Context, caller catalog.Caller, r Retention) error {
+	if err := checkPattern(ctx, caller, r.Refs); err != nil {
 		return err
 	}
 	keep, err := Duration("retention", r.Seconds)
@@ -67,16 +67,16 @@ func (s *Service) Retain(ctx context.Context, r Retention) error {
 	} else if len(all) >= maxRetentions && !slices.ContainsFunc(all, func(other Retention) bool { return other.Refs == r.Refs }) {
 		return catalog.Errorf(catalog.TooLarge, "a catalog has at most %d patterns of retention", maxRetentions)
 	}
-	return s.db.PutRetention(ctx, r, audit.Event(ctx, "set", "retention "+r.Refs, keep.String()))
+	return s.db.PutRetention(ctx, r, audit.Event(caller, "set", "retention "+r.Refs, keep.String()))
 }
 
 // Unretain removes the retention of a pattern.
-func (s *Service) Unretain(ctx context.Context, refs string) error {
-	if err := checkPattern(ctx, refs); err != nil {
+func (s *Service) Unretain(ctx context.Context, caller catalog.Caller, refs string) error {
+	if err := checkPattern(ctx, caller, refs); err != nil {
 		return err
 	}
 	refs = strings.ToLower(refs)
-	err := s.db.DeleteRetention(ctx, refs, audit.Event(ctx, "delete", "retention "+refs, ""))
+	err := s.db.DeleteRetention(ctx, refs, audit.Event(caller, "delete", "retention "+refs, ""))
 	if errors.Is(err, postgres.ErrNotFound) {
 		return catalog.Errorf(catalog.NoSuchRule, "no retention is set for the pattern %q", refs)
 	}

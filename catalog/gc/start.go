@@ -13,7 +13,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/lease"
 	"github.com/tarn-catalog/tarn/storage/postgres"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 const (
@@ -29,16 +28,16 @@ var errUnconfirmed = errors.New("no file was deleted and no commit expired. If t
 
 // Start starts a collection, which goes on whatever becomes of ctx. It refuses while another is under way.
 // The channel gets the final report.
-func (s *Service) Start(ctx context.Context, options Options) (Report, <-chan Report, error) {
-	if err := catalog.RequireAdmin(ctx, "collect garbage"); err != nil {
+func (s *Service) Start(ctx context.Context, caller catalog.Caller, options Options) (Report, <-chan Report, error) {
+	if err := caller.RequireAdmin("collect garbage"); err != nil {
 		return Report{}, nil, err
 	}
-	return s.start(ctx, Report{Options: options}, (*run).collect, nil)
+	return s.start(ctx, caller, Report{Options: options}, (*run).collect, nil)
 }
 
 // start runs work under the collector's lease, if isDue, which may be nil, still holds then.
-func (s *Service) start(ctx context.Context, report Report, work func(*run, context.Context) error, isDue func() bool) (Report, <-chan Report, error) {
-	r, err := s.newRun(ctx, report)
+func (s *Service) start(ctx context.Context, caller catalog.Caller, report Report, work func(*run, context.Context) error, isDue func() bool) (Report, <-chan Report, error) {
+	r, err := s.newRun(ctx, caller, report)
 	if err != nil {
 		return Report{}, nil, err
 	}
@@ -47,9 +46,8 @@ func (s *Service) start(ctx context.Context, report Report, work func(*run, cont
 		return Report{}, nil, err
 	}
 	started, finished := make(chan error, 1), make(chan Report, 1)
-	asCaller := catalog.WithCaller(s.life, catalog.Caller{Note: versioning.Note{Author: r.report.Author}})
 	s.work.Go(func() {
-		_ = turn.Run(asCaller, func(ctx context.Context, _ postgres.LockID) error { // the report has the outcome
+		_ = turn.Run(s.life, func(ctx context.Context, _ postgres.LockID) error { // the report has the outcome
 			err := errors.New("it is no longer due")
 			if isDue == nil || isDue() {
 				err = r.open(ctx)
@@ -161,9 +159,9 @@ func (r *Report) conclude(err error, wasCut bool, now time.Time) {
 
 // keepSchedule needs no state but the reports, so any server may start the next collection.
 func (s *Service) keepSchedule() {
-	ctx := catalog.WithCaller(s.life, catalog.Caller{Note: versioning.Note{Author: "tarn"}})
+	ctx, caller := s.life, catalog.Server
 	isDue := func() bool {
-		reports, err := s.Reports(ctx, math.MaxInt64, keptReports/10)
+		reports, err := s.Reports(ctx, caller, math.MaxInt64, keptReports/10)
 		i := slices.IndexFunc(reports, func(r Report) bool { return !r.Options.DryRun && r.Erases == "" })
 		if err != nil || i < 0 {
 			return err == nil
@@ -178,7 +176,7 @@ func (s *Service) keepSchedule() {
 		case <-ticks:
 		}
 		if isDue() {
-			if _, finished, err := s.start(ctx, Report{}, (*run).collect, isDue); err == nil {
+			if _, finished, err := s.start(ctx, caller, Report{}, (*run).collect, isDue); err == nil {
 				<-finished
 			}
 		}

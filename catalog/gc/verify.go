@@ -49,12 +49,12 @@ func (s *Service) newVerifier() *verifier {
 
 // Verify checks a revision's hashes, and that its files exist. Given none, it checks the files of every branch and
 // tag, and the hashes of the whole store.
-func (s *Service) Verify(ctx context.Context, rev *versioning.Revision) (Verdict, error) {
-	if err := catalog.RequireAdmin(ctx, "verify the catalog"); err != nil {
+func (s *Service) Verify(ctx context.Context, caller catalog.Caller, rev *versioning.Revision) (Verdict, error) {
+	if err := caller.RequireAdmin("verify the catalog"); err != nil {
 		return Verdict{}, err
 	}
 	v, audit, history := s.newVerifier(), s.store.NewAudit(), reach.NewHistory(s.config.Catalog)
-	refs, err := s.toVerify(ctx, rev)
+	refs, err := s.toVerify(ctx, caller, rev)
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -77,11 +77,11 @@ func (s *Service) Verify(ctx context.Context, rev *versioning.Revision) (Verdict
 	return v.Verdict, err
 }
 
-func (s *Service) toVerify(ctx context.Context, rev *versioning.Revision) ([]versioning.Ref, error) {
+func (s *Service) toVerify(ctx context.Context, caller catalog.Caller, rev *versioning.Revision) ([]versioning.Ref, error) {
 	if rev == nil {
 		return s.allRefs(ctx)
 	}
-	reader, err := s.config.Catalog.Read(ctx, *rev)
+	reader, err := s.config.Catalog.Read(ctx, caller, *rev)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (r *run) takeOver(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.db.PutAuditEvent(ctx, audit.Event(ctx, "take over", "warehouse "+r.files.Warehouse(), ""))
+	return r.db.PutAuditEvent(ctx, audit.Event(r.caller, "take over", "warehouse "+r.files.Warehouse(), ""))
 }
 
 // checkWarehouse stops a run that could take another database's files for garbage. A copy has the same folders, and

@@ -27,14 +27,14 @@ type Alteration struct {
 }
 
 // AlterTable changes or renames a table or view.
-func (s *Service) AlterTable(ctx context.Context, at Address, request Alteration) error {
-	t, err := s.writable(ctx, s.open, at)
+func (s *Service) AlterTable(ctx context.Context, caller catalog.Caller, at Address, request Alteration) error {
+	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
 	}
 	to := t
 	if request.To != at {
-		if to, err = s.writable(ctx, s.open, request.To); err != nil {
+		if to, err = s.writable(ctx, caller, s.open, request.To); err != nil {
 			return err
 		}
 	}
@@ -106,7 +106,7 @@ func (s *Service) checkRename(ctx context.Context, t, to *target, table *hivetab
 	if err := s.prepareForRename(ctx, t, to); err != nil {
 		return err
 	}
-	return s.dirs.CheckVacant(ctx, t.reader, to.name)
+	return s.dirs.CheckVacant(ctx, t.caller, t.reader, to.name)
 }
 
 func rename(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, to *target) error {
@@ -156,7 +156,7 @@ func (s *Service) relocate(ctx context.Context, to *target, table *hivetable.Tab
 			delete(sent.Parameters, externalParameter)
 		}
 	default:
-		if err := cmp.Or(checkChoice(ctx, location), s.dirs.CheckLocation(location)); err != nil {
+		if err := cmp.Or(checkChoice(ctx, to.caller, location), s.dirs.CheckLocation(location)); err != nil {
 			return err
 		}
 		if err := s.dirs.CheckShared(ctx, table.Reader, location); err != nil {

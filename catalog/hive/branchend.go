@@ -16,12 +16,12 @@ func (s *Service) RecordAll(ctx context.Context, ref versioning.Ref) error {
 	if err != nil {
 		return err
 	}
-	ctx = workdir.Incidental(catalog.WithCaller(ctx, catalog.Caller{Note: versioning.Note{Author: "tarn"}}))
-	reader, err := s.catalog.Read(ctx, branch)
+	caller := catalog.Server
+	reader, err := s.catalog.Read(ctx, caller, branch)
 	if err != nil {
 		return err
 	}
-	statuses, err := s.dirs.Record(ctx, reader)
+	statuses, err := s.dirs.Record(ctx, caller, reader)
 	if err != nil {
 		return err
 	}
@@ -39,13 +39,13 @@ func (s *Service) RecordAll(ctx context.Context, ref versioning.Ref) error {
 
 // RecordLast commits what engines have changed on a branch that someone is deleting, and says what it did.
 // Files that cannot be recorded do not stop that, since a failed job leaves such files. They are set aside.
-func (s *Service) RecordLast(ctx context.Context, branch versioning.Revision) (notes []string, err error) {
-	reader, err := s.catalog.Read(ctx, branch)
+func (s *Service) RecordLast(ctx context.Context, caller catalog.Caller, branch versioning.Revision) (notes []string, err error) {
+	reader, err := s.catalog.Read(ctx, caller, branch)
 	if err != nil {
 		return nil, err
 	}
-	ctx = workdir.Incidental(ctx)
-	statuses, err := s.dirs.Record(ctx, reader.Whole())
+	caller = caller.Incidental()
+	statuses, err := s.dirs.Record(ctx, caller, reader.Whole())
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (s *Service) RecordLast(ctx context.Context, branch versioning.Revision) (n
 			own = append(own, noteRecorded(status, branch))
 		}
 		if status.Problem != nil || len(status.Busy) > 0 {
-			note, err := s.keepUnrecorded(ctx, reader, status)
+			note, err := s.keepUnrecorded(ctx, caller, reader, status)
 			if err != nil {
 				return nil, err
 			}
@@ -68,9 +68,9 @@ func (s *Service) RecordLast(ctx context.Context, branch versioning.Revision) (n
 	return notes, nil
 }
 
-func (s *Service) keepUnrecorded(ctx context.Context, branch *catalog.Reader, left workdir.Status) (string, error) {
+func (s *Service) keepUnrecorded(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, left workdir.Status) (string, error) {
 	note := fmt.Sprintf("Not all changes to the files of %s on %s could be recorded.", left.Table, branch.Ref.Name)
-	folder, err := s.dirs.KeepUnrecorded(ctx, branch, left)
+	folder, err := s.dirs.KeepUnrecorded(ctx, caller, branch, left)
 	switch {
 	case catalog.KindOf(err) == catalog.Invalid:
 		return "", fmt.Errorf("%s has files that can be neither recorded nor set aside: %w", branch.Ref.Name, err)

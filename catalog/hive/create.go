@@ -28,8 +28,8 @@ var ErrACID = catalog.Errorf(catalog.Invalid,
 
 // CreateTable creates a table or view. A Hive table is isolated if its files are Tarn's to remove and it
 // is in the directory that goes with its name. Any other is shared.
-func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.Table) error {
-	t, err := s.writable(ctx, s.open, at)
+func (s *Service) CreateTable(ctx context.Context, caller catalog.Caller, at Address, table metastore.Table) error {
+	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 			err = s.checkFolderFree(ctx, t, root)
 		}
 		if err == nil {
-			err = s.dirs.MakeWay(ctx, t.reader, location)
+			err = s.dirs.MakeWay(ctx, caller, t.reader, location)
 		}
 		if err != nil {
 			return err
@@ -89,14 +89,14 @@ func (s *Service) CreateTable(ctx context.Context, at Address, table metastore.T
 		if location := strings.TrimRight(hivetable.DataLocation(&table), "/"); location != "" && !hivetable.SameLocation(location, path) {
 			path += location[strings.LastIndexByte(location, '-'):]
 		}
-		return s.dirs.Create(ctx, created, path, write)
+		return s.dirs.Create(ctx, caller, created, path, write)
 	}
 	if !created.IsView() {
 		if err := s.checkFolderFree(ctx, t, hivetable.DataLocation(&created.Table)); err != nil {
 			return err
 		}
 	}
-	if err := s.dirs.MakeWay(ctx, t.reader, hivetable.DataLocation(&created.Table)); err != nil {
+	if err := s.dirs.MakeWay(ctx, caller, t.reader, hivetable.DataLocation(&created.Table)); err != nil {
 		return err
 	}
 	if !created.IsView() {
@@ -125,8 +125,8 @@ func (s *Service) prepareShared(ctx context.Context, created *hivetable.Table) e
 }
 
 // Preview returns a table as CreateTable would make it, with its location.
-func (s *Service) Preview(ctx context.Context, at Address, table metastore.Table) (metastore.Table, error) {
-	t, err := s.writable(ctx, s.open, at)
+func (s *Service) Preview(ctx context.Context, caller catalog.Caller, at Address, table metastore.Table) (metastore.Table, error) {
+	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return table, err
 	}
@@ -168,10 +168,10 @@ func (s *Service) define(ctx context.Context, t *target, table metastore.Table) 
 		isolate(&definition, s.dirs.StoreOf(entry.ID))
 	case location == "":
 		definition.Storage.Location = path
-	case !hivetable.SameLocation(location, path) && !catalog.IsAdmin(ctx):
-		return nil, checkChoice(ctx, location)
-	case !isOwnOrNone(path, table.Storage.Location) && !catalog.IsAdmin(ctx): // it counts once Spark's copy does not
-		return nil, checkChoice(ctx, table.Storage.Location)
+	case !hivetable.SameLocation(location, path) && !t.caller.IsAdmin():
+		return nil, checkChoice(ctx, t.caller, location)
+	case !isOwnOrNone(path, table.Storage.Location) && !t.caller.IsAdmin(): // it counts once Spark's copy does not
+		return nil, checkChoice(ctx, t.caller, table.Storage.Location)
 	default:
 		if entry.Borrowed, err = !removesFiles(&table), s.dirs.CheckLocation(location); err == nil {
 			err = s.dirs.CheckShared(ctx, t.reader, location)
@@ -182,8 +182,8 @@ func (s *Service) define(ctx context.Context, t *target, table metastore.Table) 
 }
 
 // checkChoice refuses a location of the caller's choice, where another table's files could be.
-func checkChoice(ctx context.Context, location string) error {
-	return catalog.RequireAdmin(ctx, "choose the location "+location)
+func checkChoice(ctx context.Context, caller catalog.Caller, location string) error {
+	return caller.RequireAdmin("choose the location " + location)
 }
 
 func isOwnOrNone(path, location string) bool {
@@ -193,10 +193,10 @@ func isOwnOrNone(path, location string) bool {
 // checkFolderFree refuses the folder that goes with a name, if a shared table has kept it on moving to a
 // namespace that the caller may not write.
 func (s *Service) checkFolderFree(ctx context.Context, t *target, folder string) error {
-	if catalog.IsAdmin(ctx) {
+	if t.caller.IsAdmin() {
 		return nil
 	}
-	permit, err := s.catalog.PermitFor(ctx, t.reader.Ref.Name)
+	permit, err := s.catalog.PermitFor(ctx, t.caller, t.reader.Ref.Name)
 	if err != nil {
 		return err
 	}
@@ -204,7 +204,7 @@ func (s *Service) checkFolderFree(ctx context.Context, t *target, folder string)
 		if err != nil {
 			return err
 		} else if !other.IsView() && files.Contains(folder, hivetable.DataLocation(&other.Table)) && permit.CheckGranted(catalog.Table, other.Entry.Name) != nil {
-			return iceberg.ErrFolderTaken(ctx, folder)
+			return iceberg.ErrFolderTaken(ctx, t.caller, folder)
 		}
 	}
 	return nil
@@ -216,7 +216,7 @@ func (s *Service) ownFolderOf(ctx context.Context, t *target, metadata string) (
 	if i := strings.LastIndex(metadata, "/metadata/"); err == nil && i > 0 && workdir.IsDeltaPath(path, metadata[:i]) {
 		return metadata[:i], nil
 	} else if err == nil {
-		err = checkChoice(ctx, metadata)
+		err = checkChoice(ctx, t.caller, metadata)
 	}
 	return "", err
 }

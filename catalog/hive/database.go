@@ -76,12 +76,12 @@ func (t *target) requireDatabase(ctx context.Context) (*catalog.Entry, error) {
 }
 
 // Databases returns the names that match a pattern, which is in at.Database.
-func (s *Service) Databases(ctx context.Context, at Address) ([]string, error) {
+func (s *Service) Databases(ctx context.Context, caller catalog.Caller, at Address) ([]string, error) {
 	matches, err := partition.Pattern(at.Database)
 	if err != nil {
 		return nil, err
 	}
-	reader, err := s.catalog.Read(ctx, at.Revision)
+	reader, err := s.catalog.Read(ctx, caller, at.Revision)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (s *Service) Databases(ctx context.Context, at Address) ([]string, error) {
 	names = slices.DeleteFunc(names, func(name string) bool { return !matches(name) })
 	// A name with a revision is in no listing, but clients also use one as a pattern for itself.
 	if strings.Contains(at.Database, "@") || strings.Contains(at.Database, revisionMark) {
-		t, err := s.openDatabase(ctx, at)
+		t, err := s.openDatabase(ctx, caller, at)
 		if err == nil {
 			_, err = t.requireDatabase(ctx)
 		}
@@ -110,8 +110,8 @@ func (s *Service) Databases(ctx context.Context, at Address) ([]string, error) {
 }
 
 // Database returns a database. Its location is that revision's own.
-func (s *Service) Database(ctx context.Context, at Address) (database metastore.Database, err error) {
-	t, err := s.openDatabase(ctx, at)
+func (s *Service) Database(ctx context.Context, caller catalog.Caller, at Address) (database metastore.Database, err error) {
+	t, err := s.openDatabase(ctx, caller, at)
 	if catalog.KindOf(err) == catalog.Forbidden { // Spark asks whether global_temp exists, and takes no other answer
 		return database, catalog.Errorf(catalog.NoSuchNamespace, "%w", err)
 	} else if err != nil {
@@ -152,8 +152,8 @@ func (s *Service) makeLocalFolder(ctx context.Context, location string) error {
 }
 
 // CreateDatabase creates the database at an address, whatever name the definition has.
-func (s *Service) CreateDatabase(ctx context.Context, at Address, database metastore.Database) error {
-	t, err := s.writable(ctx, s.openDatabase, at)
+func (s *Service) CreateDatabase(ctx context.Context, caller catalog.Caller, at Address, database metastore.Database) error {
+	t, err := s.writable(ctx, caller, s.openDatabase, at)
 	if err != nil {
 		return err
 	}
@@ -164,12 +164,12 @@ func (s *Service) CreateDatabase(ctx context.Context, at Address, database metas
 	if err != nil {
 		return err
 	}
-	return s.catalog.CreateNamespace(ctx, t.revision, t.name, properties)
+	return s.catalog.CreateNamespace(ctx, caller, t.revision, t.name, properties)
 }
 
 // AlterDatabase replaces all of a database's definition but its name.
-func (s *Service) AlterDatabase(ctx context.Context, at Address, database metastore.Database) error {
-	t, err := s.writable(ctx, s.openDatabase, at)
+func (s *Service) AlterDatabase(ctx context.Context, caller catalog.Caller, at Address, database metastore.Database) error {
+	t, err := s.writable(ctx, caller, s.openDatabase, at)
 	if err != nil {
 		return err
 	}
@@ -227,8 +227,8 @@ func (s *Service) propertiesFor(t *target, database metastore.Database, stored s
 }
 
 // Branches returns the names that can stand for a catalog.
-func (s *Service) Branches(ctx context.Context) (names []string, err error) {
-	for ref, err := range s.catalog.Refs(ctx, versioning.Branch, "") {
+func (s *Service) Branches(ctx context.Context, caller catalog.Caller) (names []string, err error) {
+	for ref, err := range s.catalog.Refs(ctx, caller, versioning.Branch, "") {
 		if err != nil {
 			return nil, err
 		}
@@ -238,7 +238,7 @@ func (s *Service) Branches(ctx context.Context) (names []string, err error) {
 }
 
 // Warehouse returns where the tables of a revision are.
-func (s *Service) Warehouse(ctx context.Context, revision versioning.Revision) (string, error) {
-	_, err := s.catalog.Read(ctx, revision)
+func (s *Service) Warehouse(ctx context.Context, caller catalog.Caller, revision versioning.Revision) (string, error) {
+	_, err := s.catalog.Read(ctx, caller, revision)
 	return s.files.Warehouse(), err
 }

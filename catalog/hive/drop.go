@@ -12,8 +12,8 @@ import (
 
 // DropTable drops a table or view. With deleteData, an isolated table's directory goes too, while its
 // files stay in the store for history. Tarn removes no other files.
-func (s *Service) DropTable(ctx context.Context, at Address, deleteData bool) error {
-	t, err := s.writable(ctx, s.open, at)
+func (s *Service) DropTable(ctx context.Context, caller catalog.Caller, at Address, deleteData bool) error {
+	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
 	}
@@ -47,8 +47,8 @@ func (s *Service) dropIceberg(ctx context.Context, t *target, entry *catalog.Ent
 }
 
 // DropDatabase drops a database. With cascade, all that it holds goes in the same commit.
-func (s *Service) DropDatabase(ctx context.Context, at Address, cascade bool) error {
-	t, err := s.writable(ctx, s.openDatabase, at)
+func (s *Service) DropDatabase(ctx context.Context, caller catalog.Caller, at Address, cascade bool) error {
+	t, err := s.writable(ctx, caller, s.openDatabase, at)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (s *Service) DropDatabase(ctx context.Context, at Address, cascade bool) er
 		return catalog.Errorf(catalog.Forbidden, "Can not drop default database")
 	}
 	if cascade {
-		if _, err := s.RecordFirst(ctx, t.revision, true); err != nil {
+		if _, err := s.RecordFirst(ctx, caller, t.revision, true); err != nil {
 			return err
 		}
 	}
@@ -91,8 +91,8 @@ func (s *Service) removeListed(ctx context.Context, w *catalog.Writer, listed *c
 }
 
 // Truncate removes the files of an isolated table, or of the named partitions.
-func (s *Service) Truncate(ctx context.Context, at Address, names []string) error {
-	t, table, err := s.openForEdit(ctx, at)
+func (s *Service) Truncate(ctx context.Context, caller catalog.Caller, at Address, names []string) error {
+	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
 	}

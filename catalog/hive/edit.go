@@ -20,8 +20,8 @@ type editor struct {
 }
 
 // openForEdit returns the Hive table or view at an address on a branch.
-func (s *Service) openForEdit(ctx context.Context, at Address) (*target, *hivetable.Table, error) {
-	t, err := s.writable(ctx, s.open, at)
+func (s *Service) openForEdit(ctx context.Context, caller catalog.Caller, at Address) (*target, *hivetable.Table, error) {
+	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -36,7 +36,7 @@ func (s *Service) openForEdit(ctx context.Context, at Address) (*target, *hiveta
 func (s *Service) edit(ctx context.Context, t *target, table *hivetable.Table, change workdir.Change, fn func(context.Context, *editor) error) error {
 	change.Write = editing(table, fn)
 	if table.IsIsolated() && len(change.Folders) > 0 {
-		return s.dirs.Apply(ctx, table, change)
+		return s.dirs.Apply(ctx, t.caller, table, change)
 	}
 	if change.Removes && !change.Moves && slices.Equal(change.Folders, wholeTable) {
 		if err := s.keepTable(ctx, table); err != nil {

@@ -12,8 +12,8 @@ import (
 )
 
 // Function returns a function.
-func (s *Service) Function(ctx context.Context, at Address) (metastore.Function, error) {
-	t, err := s.open(ctx, at)
+func (s *Service) Function(ctx context.Context, caller catalog.Caller, at Address) (metastore.Function, error) {
+	t, err := s.open(ctx, caller, at)
 	if err != nil {
 		return metastore.Function{}, err
 	}
@@ -35,8 +35,8 @@ func (t *target) function(ctx context.Context) (function metastore.Function, err
 }
 
 // Functions returns those in a database that match a pattern, which is in at.Name.
-func (s *Service) Functions(ctx context.Context, at Address) (functions []metastore.Function, err error) {
-	err = s.each(ctx, at, (*catalog.Reader).Functions, func(t *target, _ *catalog.Listed) error {
+func (s *Service) Functions(ctx context.Context, caller catalog.Caller, at Address) (functions []metastore.Function, err error) {
+	err = s.each(ctx, caller, at, (*catalog.Reader).Functions, func(t *target, _ *catalog.Listed) error {
 		function, err := t.function(ctx)
 		functions = append(functions, function)
 		return err
@@ -53,8 +53,8 @@ func functionEntry(id string, name catalog.Name, function metastore.Function) (*
 }
 
 // CreateFunction creates a function.
-func (s *Service) CreateFunction(ctx context.Context, at Address, function metastore.Function) error {
-	t, err := s.writable(ctx, s.open, at)
+func (s *Service) CreateFunction(ctx context.Context, caller catalog.Caller, at Address, function metastore.Function) error {
+	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
 	}
@@ -72,12 +72,12 @@ func (s *Service) CreateFunction(ctx context.Context, at Address, function metas
 }
 
 // AlterFunction replaces a function, which then has another address or the same.
-func (s *Service) AlterFunction(ctx context.Context, at, next Address, function metastore.Function) error {
-	t, err := s.writable(ctx, s.open, at)
+func (s *Service) AlterFunction(ctx context.Context, caller catalog.Caller, at, next Address, function metastore.Function) error {
+	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
 	}
-	to, err := s.open(ctx, next)
+	to, err := s.open(ctx, caller, next)
 	if err != nil {
 		return err
 	}
@@ -100,8 +100,8 @@ func (s *Service) AlterFunction(ctx context.Context, at, next Address, function 
 }
 
 // DropFunction drops a function.
-func (s *Service) DropFunction(ctx context.Context, at Address) error {
-	t, err := s.writable(ctx, s.open, at)
+func (s *Service) DropFunction(ctx context.Context, caller catalog.Caller, at Address) error {
+	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
 	}

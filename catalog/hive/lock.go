@@ -58,14 +58,14 @@ func checkLockText(texts ...string) error {
 	return nil
 }
 
-func (s *Service) stored(ctx context.Context, claim Claim) (postgres.Claim, error) {
+func (s *Service) stored(ctx context.Context, caller catalog.Caller, claim Claim) (postgres.Claim, error) {
 	open := s.open
 	if claim.Name == "" {
 		open = s.openDatabase
 	}
-	t, err := open(ctx, claim.Address)
-	if err == nil && claim.Mode != ReadLock && !catalog.IsAdmin(ctx) { // such a lock holds others up
-		_, err = s.writable(ctx, open, claim.Address)
+	t, err := open(ctx, caller, claim.Address)
+	if err == nil && claim.Mode != ReadLock && !caller.IsAdmin() { // such a lock holds others up
+		_, err = s.writable(ctx, caller, open, claim.Address)
 	}
 	if err != nil {
 		return postgres.Claim{}, err
@@ -80,7 +80,7 @@ func (s *Service) stored(ctx context.Context, claim Claim) (postgres.Claim, erro
 }
 
 // Lock queues a lock on all of the claims, each on its own branch. Locks are granted in order.
-func (s *Service) Lock(ctx context.Context, claims []Claim, holder Holder) (id int64, granted bool, err error) {
+func (s *Service) Lock(ctx context.Context, caller catalog.Caller, claims []Claim, holder Holder) (id int64, granted bool, err error) {
 	if len(claims) == 0 || len(claims) > maxClaims {
 		return 0, false, catalog.Errorf(catalog.Invalid, "invalid lock: it has %d components, and must have 1 to %d", len(claims), maxClaims)
 	}
@@ -89,11 +89,11 @@ func (s *Service) Lock(ctx context.Context, claims []Claim, holder Holder) (id i
 	}
 	stored := make([]postgres.Claim, len(claims))
 	for i, claim := range claims {
-		if stored[i], err = s.stored(ctx, claim); err != nil {
+		if stored[i], err = s.stored(ctx, caller, claim); err != nil {
 			return 0, false, err
 		}
 	}
-	if principal := catalog.PrincipalOf(ctx); principal != nil {
+	if principal := caller.Principal; principal != nil {
 		holder.Principal = principal.Name
 	}
 	lock, granted, err := s.db.Lock(ctx, stored, holder, s.lockTimeout)
@@ -102,15 +102,15 @@ func (s *Service) Lock(ctx context.Context, claims []Claim, holder Holder) (id i
 
 // checkOwnLock refuses anyone but an admin the lock of another principal. It returns postgres.ErrNotFound for one that
 // is not there, whose number may be the next to be given out.
-func (s *Service) checkOwnLock(ctx context.Context, lock postgres.LockID) error {
-	if catalog.IsAdmin(ctx) {
+func (s *Service) checkOwnLock(ctx context.Context, caller catalog.Caller, lock postgres.LockID) error {
+	if caller.IsAdmin() {
 		return nil
 	}
 	owner, err := s.db.LockPrincipal(ctx, lock)
 	if err != nil {
 		return err
 	}
-	if caller := catalog.PrincipalOf(ctx); caller == nil || caller.Name != owner {
+	if caller.Principal == nil || caller.Principal.Name != owner {
 		return catalog.Errorf(catalog.Forbidden,
 			"the lock %d is another principal's: wait for it to end, or have an admin release it", lock.Number)
 	}
@@ -118,9 +118,9 @@ func (s *Service) checkOwnLock(ctx context.Context, lock postgres.LockID) error 
 }
 
 // RenewLock keeps a lock from expiring, and reports whether it is granted.
-func (s *Service) RenewLock(ctx context.Context, id int64) (granted bool, err error) {
+func (s *Service) RenewLock(ctx context.Context, caller catalog.Caller, id int64) (granted bool, err error) {
 	lock := postgres.LockID{Number: id}
-	err = s.checkOwnLock(ctx, lock)
+	err = s.checkOwnLock(ctx, caller, lock)
 	if err == nil {
 		granted, err = s.db.RenewLock(ctx, lock, s.lockTimeout)
 	}
@@ -131,9 +131,9 @@ func (s *Service) RenewLock(ctx context.Context, id int64) (granted bool, err er
 }
 
 // Unlock releases a lock. One that is gone is no error.
-func (s *Service) Unlock(ctx context.Context, id int64) error {
+func (s *Service) Unlock(ctx context.Context, caller catalog.Caller, id int64) error {
 	lock := postgres.LockID{Number: id}
-	err := s.checkOwnLock(ctx, lock)
+	err := s.checkOwnLock(ctx, caller, lock)
 	if errors.Is(err, postgres.ErrNotFound) {
 		return nil
 	} else if err != nil {
@@ -143,21 +143,21 @@ func (s *Service) Unlock(ctx context.Context, id int64) error {
 }
 
 // Locks returns the claims within one, or those on a whole revision if it names no database.
-func (s *Service) Locks(ctx context.Context, within Claim) (claims []HeldClaim, err error) {
+func (s *Service) Locks(ctx context.Context, caller catalog.Caller, within Claim) (claims []HeldClaim, err error) {
 	stored := postgres.Claim{Scope: strings.ToLower(within.Revision.String())}
 	seesTables := true
 	if within.Mode = ReadLock; within.Database == "" {
-		if err := catalog.RequireAdmin(ctx, "list the locks of every database"); err != nil {
+		if err := caller.RequireAdmin("list the locks of every database"); err != nil {
 			return nil, err
 		}
 	} else {
-		if stored, err = s.stored(ctx, within); err != nil {
+		if stored, err = s.stored(ctx, caller, within); err != nil {
 			return nil, err
 		} else if within.Name == "" { // a database's own read lock covers none of its tables
 			stored.Path = strings.TrimSuffix(stored.Path, pathEnd)
 		}
 		// A database is also known to those who may read only a namespace within it.
-		database, err := s.openDatabase(ctx, within.Address)
+		database, err := s.openDatabase(ctx, caller, within.Address)
 		if err != nil {
 			return nil, err
 		}

@@ -40,7 +40,7 @@ func (s *Service) checkNewStorage(ctx context.Context, t *target, view *hivetabl
 		return err
 	}
 	view.Entry.Borrowed = folder == ""
-	return s.iceberg.CheckViewStorage(ctx, nil, folder, location)
+	return s.iceberg.CheckViewStorage(ctx, t.caller, nil, folder, location)
 }
 
 // alterStorage spells the metadata locations in an alteration as they are stored, and checks a new one.
@@ -62,5 +62,5 @@ func (s *Service) alterStorage(ctx context.Context, t *target, view *hivetable.T
 	}
 	// A refresh stays in the table's folder, and a replacement has a new one that goes with the name.
 	folder, _ := s.ownFolderOf(ctx, t, location)
-	return s.iceberg.CheckViewStorage(ctx, storage, folder, location)
+	return s.iceberg.CheckViewStorage(ctx, t.caller, storage, folder, location)
 }

@@ -41,11 +41,11 @@ func isolate(definition *hivetable.Definition, store string) {
 	})
 }
 
-func (s *Service) tableOnMain(ctx context.Context, name catalog.Name) (*hivetable.Table, error) {
-	if err := catalog.RequireAdmin(ctx, "change whose a table's files are"); err != nil {
+func (s *Service) tableOnMain(ctx context.Context, caller catalog.Caller, name catalog.Name) (*hivetable.Table, error) {
+	if err := caller.RequireAdmin("change whose a table's files are"); err != nil {
 		return nil, err
 	}
-	main, err := s.catalog.Read(ctx, versioning.Revision{})
+	main, err := s.catalog.Read(ctx, caller, versioning.Revision{})
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +58,8 @@ func (s *Service) tableOnMain(ctx context.Context, name catalog.Name) (*hivetabl
 
 // Adopt makes the files of a table on main Tarn's own, and a Hive table isolated. With anySize it copies
 // them however large they are. It returns notes for the user.
-func (s *Service) Adopt(ctx context.Context, name catalog.Name, anySize bool) (notes []string, err error) {
-	table, err := s.tableOnMain(ctx, name)
+func (s *Service) Adopt(ctx context.Context, caller catalog.Caller, name catalog.Name, anySize bool) (notes []string, err error) {
+	table, err := s.tableOnMain(ctx, caller, name)
 	switch {
 	case err != nil:
 		return nil, err
@@ -71,7 +71,7 @@ func (s *Service) Adopt(ctx context.Context, name catalog.Name, anySize bool) (n
 		}
 		return []string{nothingToDo}, err
 	case table.Entry.Format == catalog.Iceberg:
-		_, err := s.catalog.Amend(ctx, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
+		_, err := s.catalog.Amend(ctx, caller, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
 			entry, err := current(ctx, w, table.Entry)
 			if err != nil {
 				return err
@@ -88,7 +88,7 @@ func (s *Service) Adopt(ctx context.Context, name catalog.Name, anySize bool) (n
 	}
 	isolated, outside := *table, 0
 	isolate(&isolated.Definition, s.dirs.StoreOf(table.Entry.ID))
-	err = s.dirs.Adopt(ctx, &isolated, root, anySize, editing(table, func(ctx context.Context, e *editor) error {
+	err = s.dirs.Adopt(ctx, caller, &isolated, root, anySize, editing(table, func(ctx context.Context, e *editor) error {
 		if hivetable.DataLocation(&e.Definition.Table) != hivetable.DataLocation(&table.Table) || e.IsDelta() != table.IsDelta() {
 			return catalog.Errorf(catalog.Conflict, "%s was changed meanwhile", e.Entry.Name)
 		}
@@ -142,8 +142,8 @@ func (s *Service) checkAdoptable(ctx context.Context, table *hivetable.Table, ro
 }
 
 // Share makes an isolated table on main shared, in the directory that it has there.
-func (s *Service) Share(ctx context.Context, name catalog.Name) (notes []string, err error) {
-	table, err := s.tableOnMain(ctx, name)
+func (s *Service) Share(ctx context.Context, caller catalog.Caller, name catalog.Name) (notes []string, err error) {
+	table, err := s.tableOnMain(ctx, caller, name)
 	switch {
 	case err != nil:
 		return nil, err
@@ -153,7 +153,7 @@ func (s *Service) Share(ctx context.Context, name catalog.Name) (notes []string,
 		return []string{nothingToDo}, nil
 	}
 	notes = []string{"Existing branches keep their isolated version until main is merged into them, and tags keep theirs."}
-	return notes, s.dirs.Share(ctx, table, func(ctx context.Context, w *catalog.Writer, root string) error {
+	return notes, s.dirs.Share(ctx, caller, table, func(ctx context.Context, w *catalog.Writer, root string) error {
 		return editing(table, func(ctx context.Context, e *editor) error {
 			next := e.Definition
 			next.Store, next.Storage, next.Parameters = "", hivetable.Located(e.Storage, root), maps.Collect(maps.All(e.Parameters))

@@ -59,7 +59,7 @@ func (s *Service) normalize(ctx context.Context, t *target, table, before *metas
 	table.Parameters = stamped(table.Parameters)
 	if table.Type == metastore.VirtualView {
 		hivetable.RespellDefaultDatabase(table, func(database string) string {
-			named, failure := s.openDatabase(ctx, Address{Revision: t.Revision, Database: database})
+			named, failure := s.openDatabase(ctx, t.caller, Address{Revision: t.Revision, Database: database})
 			if failure == nil {
 				return named.name[0]
 			} else if !catalog.KindOf(failure).IsRefusal() {

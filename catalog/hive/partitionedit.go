@@ -23,12 +23,12 @@ func (e *editor) describePartitions(verb, preposition string, keys []string) str
 }
 
 // AddPartitions adds partitions, with the files that they have, and returns those that were new.
-func (s *Service) AddPartitions(ctx context.Context, at Address, sent []metastore.Partition, ifNotExists bool) (added []metastore.Partition, err error) {
-	t, table, err := s.openForEdit(ctx, at)
+func (s *Service) AddPartitions(ctx context.Context, caller catalog.Caller, at Address, sent []metastore.Partition, ifNotExists bool) (added []metastore.Partition, err error) {
+	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}
-	all, root, folders, err := s.place(ctx, table, sent)
+	all, root, folders, err := s.place(ctx, caller, table, sent)
 	for i := 0; i < len(all) && err == nil; i++ {
 		err = s.makeLocalFolder(ctx, all[i].stored.Location)
 	}
@@ -69,12 +69,12 @@ func (s *Service) AddPartitions(ctx context.Context, at Address, sent []metastor
 }
 
 // AlterPartitions replaces the definitions of partitions, and records their files.
-func (s *Service) AlterPartitions(ctx context.Context, at Address, sent []metastore.Partition) error {
-	t, table, err := s.openForEdit(ctx, at)
+func (s *Service) AlterPartitions(ctx context.Context, caller catalog.Caller, at Address, sent []metastore.Partition) error {
+	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
 	}
-	all, _, folders, err := s.place(ctx, table, sent)
+	all, _, folders, err := s.place(ctx, caller, table, sent)
 	if err != nil {
 		return err
 	}
@@ -129,8 +129,8 @@ func (e *editor) ownFolder(key string, stored *hivetable.Partition) string {
 }
 
 // RenamePartition gives a partition the values of another. Its folder in a working directory follows.
-func (s *Service) RenamePartition(ctx context.Context, at Address, values []string, sent metastore.Partition) error {
-	t, table, err := s.openForEdit(ctx, at)
+func (s *Service) RenamePartition(ctx context.Context, caller catalog.Caller, at Address, values []string, sent metastore.Partition) error {
+	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (s *Service) RenamePartition(ctx context.Context, at Address, values []stri
 		return err
 	}
 	sent.Storage.Location = ""
-	all, _, folders, err := s.place(ctx, table, []metastore.Partition{sent})
+	all, _, folders, err := s.place(ctx, caller, table, []metastore.Partition{sent})
 	if err != nil {
 		return err
 	}
@@ -187,8 +187,8 @@ func (e *editor) moveFiles(ctx context.Context, from, to string) error {
 }
 
 // DropPartitions drops the partitions of an exact selection, and returns them. See DropTable for deleteData.
-func (s *Service) DropPartitions(ctx context.Context, at Address, p Partitions, ifExists, deleteData bool) (dropped []metastore.Partition, err error) {
-	t, table, err := s.openForEdit(ctx, at)
+func (s *Service) DropPartitions(ctx context.Context, caller catalog.Caller, at Address, p Partitions, ifExists, deleteData bool) (dropped []metastore.Partition, err error) {
+	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}

@@ -104,8 +104,8 @@ func (t *target) spell(p metastore.Partition) metastore.Partition {
 }
 
 // PartitionNames returns the names of the selected partitions, in order.
-func (s *Service) PartitionNames(ctx context.Context, at Address, p Partitions) (names []string, err error) {
-	_, table, err := s.openTable(ctx, at)
+func (s *Service) PartitionNames(ctx context.Context, caller catalog.Caller, at Address, p Partitions) (names []string, err error) {
+	_, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}
@@ -121,8 +121,8 @@ func (s *Service) PartitionNames(ctx context.Context, at Address, p Partitions) 
 }
 
 // CountPartitions returns how many partitions are selected.
-func (s *Service) CountPartitions(ctx context.Context, at Address, p Partitions) (count int, err error) {
-	_, table, err := s.openTable(ctx, at)
+func (s *Service) CountPartitions(ctx context.Context, caller catalog.Caller, at Address, p Partitions) (count int, err error) {
+	_, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return 0, err
 	}
@@ -135,8 +135,8 @@ func (s *Service) CountPartitions(ctx context.Context, at Address, p Partitions)
 }
 
 // Partition returns the one partition that is selected.
-func (s *Service) Partition(ctx context.Context, at Address, p Partitions) (metastore.Partition, error) {
-	found, err := s.Partitions(ctx, at, p)
+func (s *Service) Partition(ctx context.Context, caller catalog.Caller, at Address, p Partitions) (metastore.Partition, error) {
+	found, err := s.Partitions(ctx, caller, at, p)
 	if err != nil {
 		return metastore.Partition{}, err
 	} else if len(found) == 0 {
@@ -150,14 +150,14 @@ func errNoPartition(at Address, p Partitions) error {
 }
 
 // Partitions returns the selected partitions in the order of their names, with their files in place.
-func (s *Service) Partitions(ctx context.Context, at Address, p Partitions) ([]metastore.Partition, error) {
-	t, table, err := s.openTable(ctx, at)
+func (s *Service) Partitions(ctx context.Context, caller catalog.Caller, at Address, p Partitions) ([]metastore.Partition, error) {
+	t, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}
 	var root string
 	if table.IsIsolated() {
-		if root, err = s.dirs.Open(ctx, table, false); err != nil {
+		if root, err = s.dirs.Open(ctx, caller, table, false); err != nil {
 			return nil, err
 		}
 	}
@@ -216,8 +216,8 @@ func SplitPartitionName(name string) (columns, values []string, err error) {
 }
 
 // PartitionValues returns the values in a name, which must fit the table's partition keys.
-func (s *Service) PartitionValues(ctx context.Context, at Address, name string) ([]string, error) {
-	_, table, err := s.openTable(ctx, at)
+func (s *Service) PartitionValues(ctx context.Context, caller catalog.Caller, at Address, name string) ([]string, error) {
+	_, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ type placed struct {
 
 // place checks partitions for a table, and works out where they are. It also returns the table's
 // directory, and the folders in it that they have.
-func (s *Service) place(ctx context.Context, table *hivetable.Table, sent []metastore.Partition) (all []placed, root string, folders []string, err error) {
+func (s *Service) place(ctx context.Context, caller catalog.Caller, table *hivetable.Table, sent []metastore.Partition) (all []placed, root string, folders []string, err error) {
 	if len(table.PartitionKeys) == 0 {
 		return nil, "", nil, catalog.Errorf(catalog.Invalid, "%s is not partitioned", table.Entry.Name)
 	}
@@ -53,7 +53,7 @@ func (s *Service) place(ctx context.Context, table *hivetable.Table, sent []meta
 			folders = append(folders, table.FolderOf(next.key, &next.stored))
 		}
 		if !files.Contains(root, next.stored.Location) && next.stored.Location != "" {
-			if err := checkOutside(ctx, table, next); err != nil {
+			if err := checkOutside(ctx, caller, table, next); err != nil {
 				return nil, "", nil, err
 			}
 			outside = append(outside, next.stored.Location)
@@ -63,15 +63,15 @@ func (s *Service) place(ctx context.Context, table *hivetable.Table, sent []meta
 }
 
 // checkOutside lets anyone leave a partition where it is, outside its table's directory.
-func checkOutside(ctx context.Context, table *hivetable.Table, next placed) error {
-	if catalog.IsAdmin(ctx) {
+func checkOutside(ctx context.Context, caller catalog.Caller, table *hivetable.Table, next placed) error {
+	if caller.IsAdmin() {
 		return nil
 	}
 	old, err := table.Partition(ctx, next.key)
 	if err != nil || old != nil && hivetable.SameLocation(old.Location, next.stored.Location) {
 		return err
 	}
-	return checkChoice(ctx, next.stored.Location)
+	return checkChoice(ctx, caller, next.stored.Location)
 }
 
 func (s *Service) locate(table *hivetable.Table, root, name, location string, stored *hivetable.Partition) error {

@@ -32,7 +32,7 @@ func (s *Service) whyReadOnly(ctx context.Context, t *target) (string, error) {
 	if !t.isBranch() {
 		return notABranch, nil
 	}
-	permit, err := s.catalog.PermitFor(ctx, t.reader.Ref.Name)
+	permit, err := s.catalog.PermitFor(ctx, t.caller, t.reader.Ref.Name)
 	if err == nil {
 		err = permit.CheckWrite(catalog.Table, t.name)
 	}

@@ -19,32 +19,32 @@ func (s *Service) Directories() *workdir.Manager { return s.dirs }
 // RecordFirst commits what engines have changed in a branch's working directories, ahead of something
 // that would otherwise miss it, and says what it did and what it skipped. With must, it fails if a
 // table's changes cannot be recorded. It does nothing for a revision that is not a branch.
-func (s *Service) RecordFirst(ctx context.Context, branch versioning.Revision, must bool) (notes []string, err error) {
-	return s.RecordOnly(ctx, branch, must)
+func (s *Service) RecordFirst(ctx context.Context, caller catalog.Caller, branch versioning.Revision, must bool) (notes []string, err error) {
+	return s.RecordOnly(ctx, caller, branch, must)
 }
 
 // ReadRecorded reads a revision after RecordFirst, with must. Where no engine has opened a table, it
 // reads the ref only once.
-func (s *Service) ReadRecorded(ctx context.Context, revision versioning.Revision) (reader *catalog.Reader, notes []string, err error) {
-	if reader, err = s.catalog.Read(ctx, revision); err != nil {
+func (s *Service) ReadRecorded(ctx context.Context, caller catalog.Caller, revision versioning.Revision) (reader *catalog.Reader, notes []string, err error) {
+	if reader, err = s.catalog.Read(ctx, caller, revision); err != nil {
 		return nil, nil, err
 	}
 	if opened, err := s.dirs.AnyOpened(ctx, reader); !opened {
 		return reader, nil, err
 	}
-	if notes, err = s.RecordFirst(ctx, revision, true); err == nil {
-		reader, err = s.catalog.Read(ctx, revision)
+	if notes, err = s.RecordFirst(ctx, caller, revision, true); err == nil {
+		reader, err = s.catalog.Read(ctx, caller, revision)
 	}
 	return reader, notes, err
 }
 
 // RecordOnly is RecordFirst for the tables with some ids or, given none, for all.
-func (s *Service) RecordOnly(ctx context.Context, branch versioning.Revision, must bool, ids ...string) (notes []string, err error) {
-	reader, err := s.catalog.Read(ctx, branch)
+func (s *Service) RecordOnly(ctx context.Context, caller catalog.Caller, branch versioning.Revision, must bool, ids ...string) (notes []string, err error) {
+	reader, err := s.catalog.Read(ctx, caller, branch)
 	if err != nil {
 		return nil, err
 	}
-	statuses, err := s.dirs.Record(workdir.Incidental(ctx), reader.Whole(), ids...)
+	statuses, err := s.dirs.Record(ctx, caller.Incidental(), reader.Whole(), ids...)
 	if err != nil {
 		return nil, err
 	}
@@ -74,8 +74,8 @@ func (s *Service) RecordOnly(ctx context.Context, branch versioning.Revision, mu
 
 // RecordTable is RecordFirst, without must, for whatever has a name on a branch and is about to be
 // dropped. The caller must be allowed to write it.
-func (s *Service) RecordTable(ctx context.Context, branch versioning.Revision, name catalog.Name) error {
-	reader, err := s.catalog.Read(ctx, branch)
+func (s *Service) RecordTable(ctx context.Context, caller catalog.Caller, branch versioning.Revision, name catalog.Name) error {
+	reader, err := s.catalog.Read(ctx, caller, branch)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (s *Service) RecordTable(ctx context.Context, branch versioning.Revision, n
 	if entry == nil || entry.Format != catalog.Hive {
 		return err
 	}
-	permit, err := s.catalog.PermitFor(ctx, branch.Start())
+	permit, err := s.catalog.PermitFor(ctx, caller, branch.Start())
 	if err == nil {
 		err = permit.CheckWrite(entry.Kind, entry.Name)
 	}
@@ -94,7 +94,7 @@ func (s *Service) RecordTable(ctx context.Context, branch versioning.Revision, n
 	if err != nil {
 		return err
 	}
-	if _, err := s.dirs.Record(workdir.Incidental(ctx), reader, entry.ID); err != nil {
+	if _, err := s.dirs.Record(ctx, caller.Incidental(), reader, entry.ID); err != nil {
 		return err
 	}
 	return s.keepTable(ctx, table)

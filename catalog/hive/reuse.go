@@ -22,7 +22,7 @@ func (s *Service) checkTableUnmerged(ctx context.Context, created *hivetable.Tab
 	if err != nil || !s.dirs.IsOwn(location) {
 		return err
 	}
-	main, err := s.catalog.Read(catalog.AsServer(ctx), versioning.Revision{})
+	main, err := s.catalog.Read(ctx, catalog.Server, versioning.Revision{})
 	if err != nil {
 		return err
 	}

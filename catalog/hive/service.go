@@ -80,30 +80,31 @@ func (a Address) With(name string) Address {
 
 // target is an Address that has been resolved.
 type target struct {
+	caller catalog.Caller
 	Address
 	revision versioning.Revision
 	reader   *catalog.Reader
 	name     catalog.Name
 }
 
-func (s *Service) openDatabase(ctx context.Context, at Address) (*target, error) {
-	return s.resolve(ctx, at, at.Database)
+func (s *Service) openDatabase(ctx context.Context, caller catalog.Caller, at Address) (*target, error) {
+	return s.resolve(ctx, caller, at, at.Database)
 }
 
-func (s *Service) open(ctx context.Context, at Address) (*target, error) {
-	return s.resolve(ctx, at, at.Database, at.Name)
+func (s *Service) open(ctx context.Context, caller catalog.Caller, at Address) (*target, error) {
+	return s.resolve(ctx, caller, at, at.Database, at.Name)
 }
 
 // writable resolves an address with open, and refuses any revision but a branch, and a caller who may not write there.
-func (s *Service) writable(ctx context.Context, open func(context.Context, Address) (*target, error), at Address) (*target, error) {
-	t, err := open(ctx, at)
+func (s *Service) writable(ctx context.Context, caller catalog.Caller, open func(context.Context, catalog.Caller, Address) (*target, error), at Address) (*target, error) {
+	t, err := open(ctx, caller, at)
 	if err == nil && !t.isBranch() {
-		t.reader, err = s.catalog.ReadBranch(ctx, t.revision)
+		t.reader, err = s.catalog.ReadBranch(ctx, caller, t.revision)
 	}
 	if err != nil {
 		return nil, err
 	}
-	permit, err := s.catalog.PermitFor(ctx, t.reader.Ref.Name)
+	permit, err := s.catalog.PermitFor(ctx, caller, t.reader.Ref.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -124,25 +125,26 @@ func (t *target) isBranch() bool {
 func (t *target) database() catalog.Name { return t.name[:1:1] }
 
 // resolve finds the revision first, as the caller may have no right on the one that it starts from.
-func (s *Service) resolve(ctx context.Context, at Address, parts ...string) (*target, error) {
-	t, err := s.locateTarget(catalog.AsServer(ctx), at, parts...)
+func (s *Service) resolve(ctx context.Context, caller catalog.Caller, at Address, parts ...string) (*target, error) {
+	t, err := s.locateTarget(ctx, catalog.Server, at, parts...)
 	if err != nil {
 		return nil, err
 	}
-	if t.reader, err = s.catalog.Admit(ctx, t.reader); err == nil && (len(t.name) > 1 || !isDefault(t.name)) {
+	t.caller = caller
+	if t.reader, err = s.catalog.Admit(ctx, caller, t.reader); err == nil && (len(t.name) > 1 || !isDefault(t.name)) {
 		err = t.reader.CheckRead(t.kind(), t.name)
 	}
 	return t, err
 }
 
-func (s *Service) locateTarget(ctx context.Context, at Address, parts ...string) (t *target, err error) {
+func (s *Service) locateTarget(ctx context.Context, caller catalog.Caller, at Address, parts ...string) (t *target, err error) {
 	at.Database, at.Name = strings.ToLower(at.Database), strings.ToLower(at.Name)
-	t = &target{Address: at}
+	t = &target{Address: at, caller: caller}
 	if t.name, t.revision, err = catalog.SplitRevision(parts, at.Revision); err != nil {
 		return nil, catalog.Errorf(catalog.NoSuchNamespace, "%w", err) // to a reader, nothing has such a name
 	}
 	explicit := strings.Contains(strings.Join(parts, ""), "@")
-	t.reader, err = s.catalog.Read(ctx, t.revision)
+	t.reader, err = s.catalog.Read(ctx, caller, t.revision)
 	switch {
 	case explicit && catalog.KindOf(err) == catalog.UnknownRevision:
 		return nil, catalog.Errorf(catalog.NoSuchNamespace, "Database does not exist: %s: %w", parts[0], err)
@@ -166,7 +168,7 @@ func (s *Service) followMark(ctx context.Context, t *target) error {
 		if !marked || invalid != nil {
 			continue
 		}
-		reader, err := s.catalog.Read(ctx, revision)
+		reader, err := s.catalog.Read(ctx, t.caller, revision)
 		if err != nil && !catalog.KindOf(err).IsRefusal() {
 			return err
 		} else if err != nil || reader.Ref == nil && revision.Start() == text && len(text) < minMarkedID {
@@ -175,7 +177,7 @@ func (s *Service) followMark(ctx context.Context, t *target) error {
 		known, err := hasDatabase(ctx, reader, spelled[:i])
 		if err == nil && !known {
 			var main *catalog.Reader
-			if main, err = s.catalog.Read(ctx, versioning.Revision{}); err == nil {
+			if main, err = s.catalog.Read(ctx, t.caller, versioning.Revision{}); err == nil {
 				known, err = hasDatabase(ctx, main, spelled[:i])
 			}
 		}
@@ -193,7 +195,7 @@ func sameBranch(a, b *target) error {
 }
 
 func (s *Service) write(ctx context.Context, t *target, fn func(context.Context, *catalog.Writer) error) error {
-	_, err := s.catalog.Write(ctx, t.revision, fn)
+	_, err := s.catalog.Write(ctx, t.caller, t.revision, fn)
 	return err
 }
 

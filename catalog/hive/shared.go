@@ -36,7 +36,7 @@ func (s *Service) standingOf(ctx context.Context, table *hivetable.Table) (st st
 	if workdir.IsMain(table.Reader.Version) {
 		return standing{isHome: true}, nil
 	}
-	main, err := s.catalog.Read(catalog.AsServer(ctx), versioning.Revision{})
+	main, err := s.catalog.Read(ctx, catalog.Server, versioning.Revision{})
 	if err != nil {
 		return st, err
 	}

@@ -36,8 +36,8 @@ func includes(columns []string, name string) bool {
 
 // Statistics returns what is known of some columns, or for nil of all, in each named partition that has
 // any statistics. If partitions is nil, it returns the table's.
-func (s *Service) Statistics(ctx context.Context, at Address, partitions, columns []string) (all []metastore.Statistics, err error) {
-	t, table, err := s.openTable(ctx, at)
+func (s *Service) Statistics(ctx context.Context, caller catalog.Caller, at Address, partitions, columns []string) (all []metastore.Statistics, err error) {
+	t, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}
@@ -75,8 +75,8 @@ func (e *editor) subject(ctx context.Context, name string) (key string, columns 
 
 // UpdateStatistics sets statistics of one table and its partitions, and keeps those of other columns.
 // With merge, they describe rows that were added to those already described.
-func (s *Service) UpdateStatistics(ctx context.Context, at Address, updates []metastore.Statistics, merge bool) error {
-	t, table, err := s.openForEdit(ctx, at)
+func (s *Service) UpdateStatistics(ctx context.Context, caller catalog.Caller, at Address, updates []metastore.Statistics, merge bool) error {
+	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
 	}
@@ -111,8 +111,8 @@ func (s *Service) UpdateStatistics(ctx context.Context, at Address, updates []me
 }
 
 // DeleteStatistics removes statistics that Statistics would return, and fails if there are none.
-func (s *Service) DeleteStatistics(ctx context.Context, at Address, partitions, columns []string) error {
-	t, table, err := s.openForEdit(ctx, at)
+func (s *Service) DeleteStatistics(ctx context.Context, caller catalog.Caller, at Address, partitions, columns []string) error {
+	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
 	}

@@ -10,28 +10,28 @@ import (
 )
 
 // Table returns a table or view, with its files in place for an engine to read and write.
-func (s *Service) Table(ctx context.Context, at Address) (metastore.Table, error) {
-	t, err := s.open(ctx, at)
+func (s *Service) Table(ctx context.Context, caller catalog.Caller, at Address) (metastore.Table, error) {
+	t, err := s.open(ctx, caller, at)
 	if err != nil {
 		return metastore.Table{}, err
 	}
 	table, err := t.table(ctx)
 	if kind := catalog.KindOf(err); kind == catalog.NoSuchTable || kind == catalog.NoSuchNamespace {
 		// An engine asks for a name before it writes a new table's files there.
-		if _, err := s.dirs.Vacate(ctx, t.reader, t.name); err != nil {
+		if _, err := s.dirs.Vacate(ctx, caller, t.reader, t.name); err != nil {
 			return metastore.Table{}, err
 		}
 	}
 	if err != nil {
 		return metastore.Table{}, err
 	}
-	return s.present(ctx, t, table, func() (string, error) { return s.rootOf(ctx, table) })
+	return s.present(ctx, t, table, func() (string, error) { return s.rootOf(ctx, caller, table) })
 }
 
 // Tables returns those of the named tables that exist. It serves listings, so it puts no files in
 // place: a table whose directory is not ready comes without a location.
-func (s *Service) Tables(ctx context.Context, at Address, names []string) (tables []metastore.Table, err error) {
-	database, err := s.openDatabase(ctx, at)
+func (s *Service) Tables(ctx context.Context, caller catalog.Caller, at Address, names []string) (tables []metastore.Table, err error) {
+	database, err := s.openDatabase(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}
@@ -61,16 +61,16 @@ func (s *Service) Tables(ctx context.Context, at Address, names []string) (table
 }
 
 // Definition returns a table without a location, and so needs none of its files.
-func (s *Service) Definition(ctx context.Context, at Address) (metastore.Table, error) {
-	t, table, err := s.openTable(ctx, at)
+func (s *Service) Definition(ctx context.Context, caller catalog.Caller, at Address) (metastore.Table, error) {
+	t, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return metastore.Table{}, err
 	}
 	return s.present(ctx, t, table, func() (string, error) { return "", nil })
 }
 
-func (s *Service) openTable(ctx context.Context, at Address) (*target, *hivetable.Table, error) {
-	t, err := s.open(ctx, at)
+func (s *Service) openTable(ctx context.Context, caller catalog.Caller, at Address) (*target, *hivetable.Table, error) {
+	t, err := s.open(ctx, caller, at)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -79,7 +79,7 @@ func (s *Service) openTable(ctx context.Context, at Address) (*target, *hivetabl
 }
 
 func (t *target) child(name string) *target {
-	return &target{Address: t.With(strings.ToLower(name)), revision: t.revision, reader: t.reader, name: t.database().Child(name)}
+	return &target{Address: t.With(strings.ToLower(name)), caller: t.caller, revision: t.revision, reader: t.reader, name: t.database().Child(name)}
 }
 
 // table returns the table or view that the target names, of any format.
@@ -140,9 +140,9 @@ func (s *Service) presentHive(
 }
 
 // rootOf returns a Hive table's directory, ready for use.
-func (s *Service) rootOf(ctx context.Context, table *hivetable.Table) (string, error) {
+func (s *Service) rootOf(ctx context.Context, caller catalog.Caller, table *hivetable.Table) (string, error) {
 	if table.IsIsolated() {
-		return s.dirs.Open(ctx, table, true)
+		return s.dirs.Open(ctx, caller, table, true)
 	}
 	root, err := s.sharedRoot(ctx, table)
 	if err == nil && root != hivetable.DataLocation(&table.Table) {

@@ -21,8 +21,8 @@ func isTag(reader *catalog.Reader) bool {
 }
 
 // CheckTagged refuses a tag if any of some tables has shared files that were written after it was made.
-func (s *Service) CheckTagged(ctx context.Context, revision versioning.Revision, ids ...string) error {
-	reader, err := s.catalog.Read(ctx, revision)
+func (s *Service) CheckTagged(ctx context.Context, caller catalog.Caller, revision versioning.Revision, ids ...string) error {
+	reader, err := s.catalog.Read(ctx, caller, revision)
 	if err != nil || !isTag(reader) {
 		return err
 	}
@@ -78,7 +78,7 @@ func (s *Service) timeOfTag(ctx context.Context, tag *catalog.Reader) (time.Time
 	if err != nil {
 		return made, err
 	}
-	head, err := s.catalog.Read(catalog.AsServer(ctx), mainThen)
+	head, err := s.catalog.Read(ctx, catalog.Server, mainThen)
 	switch {
 	case err != nil && !catalog.KindOf(err).IsRefusal():
 		return made, err

@@ -26,13 +26,13 @@ type Change struct {
 }
 
 // CommitTable changes a table, or creates one that was staged.
-func (s *Service) CommitTable(ctx context.Context, change Change) (*Loaded, error) {
+func (s *Service) CommitTable(ctx context.Context, caller catalog.Caller, change Change) (*Loaded, error) {
 	commits, err := parseChanges([]Change{change})
 	if err != nil {
 		return nil, err
 	}
-	ctx = rememberIfAddingFiles(ctx, commits)
-	return s.write(ctx, catalog.Table, change.Address, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+	caller.BringsFiles = bringsFiles(commits)
+	return s.write(ctx, caller, catalog.Table, change.Address, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		results, err := s.commit(ctx, w, commits)
 		if err != nil {
 			return nil, err
@@ -42,7 +42,7 @@ func (s *Service) CommitTable(ctx context.Context, change Change) (*Loaded, erro
 }
 
 // CommitTables changes several tables of one branch in one commit.
-func (s *Service) CommitTables(ctx context.Context, changes []Change) error {
+func (s *Service) CommitTables(ctx context.Context, caller catalog.Caller, changes []Change) error {
 	if len(changes) == 0 || len(changes) > maxTablesPerCommit {
 		return catalog.Errorf(catalog.Invalid, "a transaction changes %d tables, and must change 1 to %d", len(changes), maxTablesPerCommit)
 	}
@@ -62,21 +62,16 @@ func (s *Service) CommitTables(ctx context.Context, changes []Change) error {
 		return err
 	}
 	defer release()
-	ctx = rememberIfAddingFiles(ctx, commits)
-	_, err = catalog.WriteOnce(ctx, s.catalog, changes[0].Revision, func(ctx context.Context, w *catalog.Writer) (none struct{}, err error) {
+	caller.BringsFiles = bringsFiles(commits)
+	_, err = catalog.WriteOnce(ctx, caller, s.catalog, changes[0].Revision, func(ctx context.Context, w *catalog.Writer) (none struct{}, err error) {
 		_, err = s.commit(ctx, w, commits)
 		return none, err
 	})
 	return err
 }
 
-// rememberIfAddingFiles leaves out other requests, which a client may well send twice and mean twice.
-func rememberIfAddingFiles(ctx context.Context, commits []tableCommit) context.Context {
-	if slices.ContainsFunc(commits, tableCommit.AddsFiles) {
-		return catalog.RememberRequest(ctx)
-	}
-	return ctx
-}
+// bringsFiles leaves out other requests, which a client may well send twice and mean twice.
+func bringsFiles(commits []tableCommit) bool { return slices.ContainsFunc(commits, tableCommit.AddsFiles) }
 
 // SameBranch refuses two addresses of one request that are on different revisions.
 func SameBranch(a, b Address) error {

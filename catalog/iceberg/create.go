@@ -14,17 +14,17 @@ import (
 )
 
 // CreateTable creates a table from a REST CreateTableRequest.
-func (s *Service) CreateTable(ctx context.Context, at Address, request json.RawMessage) (*Loaded, error) {
-	return s.create(ctx, catalog.Table, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+func (s *Service) CreateTable(ctx context.Context, caller catalog.Caller, at Address, request json.RawMessage) (*Loaded, error) {
+	return s.create(ctx, caller, catalog.Table, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		return s.firstFile(ctx, w, at.Name, request)
 	})
 }
 
 // StageTable returns the metadata that CreateTable would store, and stores nothing. The client goes
 // on to create the table with a commit.
-func (s *Service) StageTable(ctx context.Context, at Address, request json.RawMessage) (*Loaded, error) {
+func (s *Service) StageTable(ctx context.Context, caller catalog.Caller, at Address, request json.RawMessage) (*Loaded, error) {
 	var file *metafile.File
-	_, err := s.catalog.Write(ctx, at.Revision, func(ctx context.Context, w *catalog.Writer) (err error) {
+	_, err := s.catalog.Write(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) (err error) {
 		file, err = s.firstFile(ctx, w, at.Name, request)
 		return err
 	})
@@ -63,9 +63,9 @@ func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog
 }
 
 // create stores the file that first makes. Each attempt has a folder of its own.
-func (s *Service) create(ctx context.Context, kind catalog.Kind, at Address, first func(context.Context, *catalog.Writer) (*metafile.File, error)) (*Loaded, error) {
+func (s *Service) create(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, first func(context.Context, *catalog.Writer) (*metafile.File, error)) (*Loaded, error) {
 	var attempts []*metafile.File
-	loaded, err := s.write(ctx, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+	loaded, err := s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		file, err := first(ctx, w)
 		if err == nil {
 			err = add(ctx, w, at.Name, file, false)
@@ -90,9 +90,9 @@ func (s *Service) create(ctx context.Context, kind catalog.Kind, at Address, fir
 
 // Register adds a table or view whose metadata file exists already. With overwrite, it takes the
 // place of one that has the name. Tarn does not own its files.
-func (s *Service) Register(ctx context.Context, kind catalog.Kind, at Address, location string, overwrite bool) (*Loaded, error) {
-	return s.write(ctx, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
-		if err := catalog.RequireAdmin(ctx, "register files, which could be another table's"); err != nil {
+func (s *Service) Register(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, location string, overwrite bool) (*Loaded, error) {
+	return s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		if err := w.Caller.RequireAdmin("register files, which could be another table's"); err != nil {
 			return nil, err
 		}
 		existing, err := w.Find(ctx, at.Name)
@@ -176,8 +176,8 @@ const AdoptMeta = "tarn.adopted"
 const UnregisterMeta = "tarn.unregistered"
 
 // Unregister removes a table so that another catalog can take it over, and returns its last metadata.
-func (s *Service) Unregister(ctx context.Context, at Address) (*Loaded, error) {
-	result, err := catalog.WriteOnce(ctx, s.catalog, at.Revision, func(ctx context.Context, w *catalog.Writer) (written, error) {
+func (s *Service) Unregister(ctx context.Context, caller catalog.Caller, at Address) (*Loaded, error) {
+	result, err := catalog.WriteOnce(ctx, caller, s.catalog, at.Revision, func(ctx context.Context, w *catalog.Writer) (written, error) {
 		entry, err := w.Get(ctx, catalog.Table, at.Name)
 		if err != nil {
 			return written{}, err

@@ -22,8 +22,8 @@ type LoadOptions struct {
 
 // Load returns a table or view. One in a missing namespace is itself missing: Spark looks for a
 // metadata table only after that error.
-func (s *Service) Load(ctx context.Context, kind catalog.Kind, at Address, options LoadOptions) (*Loaded, error) {
-	reader, err := s.catalog.Read(ctx, at.Revision)
+func (s *Service) Load(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, options LoadOptions) (*Loaded, error) {
+	reader, err := s.catalog.Read(ctx, caller, at.Revision)
 	if err != nil {
 		return nil, err
 	}
@@ -82,14 +82,14 @@ type written struct {
 }
 
 // write runs a request that stores one table or view, and serves the result.
-func (s *Service) write(ctx context.Context, kind catalog.Kind, at Address, fn func(context.Context, *catalog.Writer) (*metafile.File, error)) (*Loaded, error) {
+func (s *Service) write(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, fn func(context.Context, *catalog.Writer) (*metafile.File, error)) (*Loaded, error) {
 	release, err := s.takeTurn(ctx, at)
 	if err != nil {
 		return nil, err
 	}
 	result, err := func() (written, error) {
 		defer release()
-		return catalog.WriteOnce(ctx, s.catalog, at.Revision, func(ctx context.Context, w *catalog.Writer) (written, error) {
+		return catalog.WriteOnce(ctx, caller, s.catalog, at.Revision, func(ctx context.Context, w *catalog.Writer) (written, error) {
 			file, err := fn(ctx, w)
 			if err != nil {
 				return written{}, err

@@ -73,7 +73,7 @@ func (s *Service) checkPlaces(ctx context.Context, w *catalog.Writer, name catal
 func (s *Service) checkOwnPlaces(
 	ctx context.Context, w *catalog.Writer, name catalog.Name, base, next *metafile.File,
 ) error {
-	if catalog.IsAdmin(ctx) {
+	if w.Caller.IsAdmin() {
 		return nil
 	}
 	own := Folders(base)
@@ -83,17 +83,17 @@ func (s *Service) checkOwnPlaces(
 		}
 		own = append(own, location)
 	}
-	return checkWithin(ctx, own, base, next)
+	return checkWithin(ctx, w.Caller, own, base, next)
 }
 
-func checkWithin(ctx context.Context, own []string, base, next *metafile.File) error {
+func checkWithin(ctx context.Context, caller catalog.Caller, own []string, base, next *metafile.File) error {
 	added := namedFiles(next.Table)
 	for location := range namedFiles(base.Table) {
 		delete(added, location)
 	}
 	for _, location := range append(Folders(next), slices.Sorted(maps.Keys(added))...) {
 		if location != "" && !slices.ContainsFunc(own, func(folder string) bool { return files.Contains(folder, location) }) {
-			return catalog.RequireAdmin(ctx, "give a table files outside its own folder, such as "+location)
+			return caller.RequireAdmin("give a table files outside its own folder, such as " + location)
 		}
 	}
 	return nil
@@ -127,7 +127,7 @@ func (s *Service) checkUnused(ctx context.Context, w *catalog.Writer, name catal
 	if err != nil {
 		return err
 	}
-	refusal := catalog.RequireAdmin(ctx, "choose the location "+location)
+	refusal := w.Caller.RequireAdmin("choose the location " + location)
 	if folder, _ := files.Relative(s.NamespaceLocation(namespace.Name, namespace.Properties), location); !uniqueFolder.MatchString(folder) {
 		return refusal
 	}
@@ -153,22 +153,22 @@ func (s *Service) checkNeighbours(ctx context.Context, w *catalog.Writer, folder
 		if err != nil {
 			return err
 		} else if entry != nil && w.CheckGranted(entry.Kind, entry.Name) != nil {
-			return ErrFolderTaken(ctx, folder)
+			return ErrFolderTaken(ctx, w.Caller, folder)
 		}
 	}
 	return nil
 }
 
 // ErrFolderTaken refuses anyone but an admin the folder of a table that its grants do not cover.
-func ErrFolderTaken(ctx context.Context, folder string) error {
-	return catalog.RequireAdmin(ctx, "reuse "+folder+", where a table of another namespace has its files")
+func ErrFolderTaken(ctx context.Context, caller catalog.Caller, folder string) error {
+	return caller.RequireAdmin("reuse " + folder + ", where a table of another namespace has its files")
 }
 
 // checkPointer refuses, before it is read, a client's metadata file that is not in the table's own folders,
 // or that vended credentials could write again.
-func checkPointer(ctx context.Context, own []string, location string) error {
+func checkPointer(ctx context.Context, caller catalog.Caller, own []string, location string) error {
 	if isMetadataFile(location) && slices.ContainsFunc(own, func(folder string) bool { return files.Contains(folder, location) }) {
 		return nil
 	}
-	return catalog.RequireAdmin(ctx, "register "+location+", which is no *.metadata.json in the table's own folder")
+	return caller.RequireAdmin("register " + location + ", which is no *.metadata.json in the table's own folder")
 }

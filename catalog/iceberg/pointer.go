@@ -36,8 +36,8 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 	if _, err := w.Vacancy(ctx, kind, name); err != nil {
 		return err
 	}
-	file, err := s.readPointer(ctx, kind, []string{folder}, &metafile.File{}, location)
-	if err == nil && !catalog.IsAdmin(ctx) {
+	file, err := s.readPointer(ctx, w.Caller, kind, []string{folder}, &metafile.File{}, location)
+	if err == nil && !w.Caller.IsAdmin() {
 		err = s.checkNeighbours(ctx, w, folder)
 	}
 	if err == nil {
@@ -48,7 +48,7 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 	}
 	// Nothing else tells a new table from one that another catalog has had.
 	if !files.Contains(s.files.Warehouse(), location) || file.Table != nil && len(file.Table.MetadataLog) > 0 {
-		if err := catalog.RequireAdmin(ctx, "register files, which could be another table's"); err != nil {
+		if err := w.Caller.RequireAdmin("register files, which could be another table's"); err != nil {
 			return err
 		}
 		if err := s.retireWriteFolders(ctx, file); err != nil {
@@ -79,7 +79,7 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 	if err != nil {
 		return err
 	}
-	next, err := s.readPointer(ctx, entry.Kind, Folders(base), base, location)
+	next, err := s.readPointer(ctx, w.Caller, entry.Kind, Folders(base), base, location)
 	if err == nil {
 		err = s.checkNoWorkingDirectory(ctx, base, next)
 	}
@@ -118,15 +118,15 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 }
 
 // readPointer reads a file that a client wrote to follow base, and holds anyone but an admin to some folders.
-func (s *Service) readPointer(ctx context.Context, kind catalog.Kind, own []string, base *metafile.File, location string) (*metafile.File, error) {
-	if err := checkPointer(ctx, own, location); err != nil {
+func (s *Service) readPointer(ctx context.Context, caller catalog.Caller, kind catalog.Kind, own []string, base *metafile.File, location string) (*metafile.File, error) {
+	if err := checkPointer(ctx, caller, own, location); err != nil {
 		return nil, err
 	}
 	file, err := s.readForeign(ctx, kind, location)
-	if err != nil || catalog.IsAdmin(ctx) {
+	if err != nil || caller.IsAdmin() {
 		return file, err
 	}
-	return file, checkWithin(ctx, own, base, file)
+	return file, checkWithin(ctx, caller, own, base, file)
 }
 
 func checkSuccessor(w *catalog.Writer, entry *catalog.Entry, base, next *metadata.Table) error {
@@ -190,7 +190,7 @@ func snapshotsOnlyIn(table, other *metadata.Table) []*metadata.Snapshot {
 
 // CheckViewStorage refuses a materialized view's metadata file that cannot be read or, of anyone but an admin, is
 // neither in newFolder nor with the table that the view has had. That is nil for a new view.
-func (s *Service) CheckViewStorage(ctx context.Context, earlier *catalog.Entry, newFolder, location string) error {
+func (s *Service) CheckViewStorage(ctx context.Context, caller catalog.Caller, earlier *catalog.Entry, newFolder, location string) error {
 	folder := strings.TrimSuffix(location, "/metadata/"+path.Base(location))
 	if isStandIn(folder) {
 		return errStandInChosen(folder)
@@ -203,7 +203,7 @@ func (s *Service) CheckViewStorage(ctx context.Context, earlier *catalog.Entry, 
 			return err
 		}
 	}
-	_, err := s.readPointer(ctx, catalog.Table, append(Folders(base), newFolder), base, location)
+	_, err := s.readPointer(ctx, caller, catalog.Table, append(Folders(base), newFolder), base, location)
 	return err
 }
 

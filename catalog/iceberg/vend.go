@@ -14,19 +14,19 @@ func (s *Service) VendBy(vendor *files.Vendor) { s.vendor = vendor }
 
 // Credentials returns the settings with which a client reaches the files of a table that it has just been
 // given at an address, or nil. They write only where the caller could commit.
-func (s *Service) Credentials(ctx context.Context, at Address, loaded *Loaded) (map[string]string, error) {
+func (s *Service) Credentials(ctx context.Context, caller catalog.Caller, at Address, loaded *Loaded) (map[string]string, error) {
 	if s.vendor == nil || loaded.Folders == nil {
 		return nil, nil
 	}
 	reach := files.Reach{Folders: loaded.Folders, ReadOnlyEndings: metadataEndings}
 	if !at.Name[:1].IsState() {
-		right, err := s.rightOn(ctx, at)
+		right, err := s.rightOn(ctx, caller, at)
 		if right < catalog.Read { // the repeat of a request is answered whatever has been revoked since
 			return nil, err
 		}
 		reach.Write = right == catalog.Write
 	}
-	vended, err := s.vendor.Vend(ctx, catalog.CallerOf(ctx).Author, reach)
+	vended, err := s.vendor.Vend(ctx, caller.Author(), reach)
 	if vended == nil {
 		return nil, err
 	}
@@ -37,14 +37,14 @@ func (s *Service) Credentials(ctx context.Context, at Address, loaded *Loaded) (
 }
 
 // rightOn returns what the caller may do to a table's files: Write, Read, or zero.
-func (s *Service) rightOn(ctx context.Context, at Address) (right catalog.Right, err error) {
-	reader, err := s.catalog.Read(ctx, at.Revision)
+func (s *Service) rightOn(ctx context.Context, caller catalog.Caller, at Address) (right catalog.Right, err error) {
+	reader, err := s.catalog.Read(ctx, caller, at.Revision)
 	if err == nil && reader.CanRead(catalog.Table, at.Name) {
 		if right = catalog.Read; reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
 			return right, nil
 		}
 		var permit *catalog.Permit
-		if permit, err = s.catalog.PermitFor(ctx, reader.Ref.Name); err == nil && permit.CheckWrite(catalog.Table, at.Name) == nil {
+		if permit, err = s.catalog.PermitFor(ctx, caller, reader.Ref.Name); err == nil && permit.CheckWrite(catalog.Table, at.Name) == nil {
 			right = catalog.Write
 		}
 	}

@@ -17,8 +17,8 @@ import (
 )
 
 // CreateView creates a view from a REST CreateViewRequest.
-func (s *Service) CreateView(ctx context.Context, at Address, body json.RawMessage) (*Loaded, error) {
-	return s.create(ctx, catalog.View, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+func (s *Service) CreateView(ctx context.Context, caller catalog.Caller, at Address, body json.RawMessage) (*Loaded, error) {
+	return s.create(ctx, caller, catalog.View, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		var request metadata.NewViewRequest
 		err := decodeRequest(body, &request)
 		if err != nil {
@@ -46,7 +46,7 @@ func (s *Service) CreateView(ctx context.Context, at Address, body json.RawMessa
 }
 
 // CommitView changes a view.
-func (s *Service) CommitView(ctx context.Context, change Change) (*Loaded, error) {
+func (s *Service) CommitView(ctx context.Context, caller catalog.Caller, change Change) (*Loaded, error) {
 	commit, err := metadata.ParseViewCommit(change.Requirements, change.Updates)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func (s *Service) CommitView(ctx context.Context, change Change) (*Loaded, error
 	for _, version := range commit.AddedVersions() {
 		dropRevisions(version)
 	}
-	return s.write(ctx, catalog.View, change.Address, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+	return s.write(ctx, caller, catalog.View, change.Address, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		entry, err := w.Get(ctx, catalog.View, change.Name)
 		if err != nil {
 			return nil, err

@@ -37,7 +37,7 @@ func (s *Service) watch(ctx context.Context) {
 }
 
 func (s *Service) startDue(ctx context.Context, room chan struct{}) (failure error) {
-	for r, err := range s.list(ctx, postgres.MergeRequestQuery{State: Open, OnlyAuto: true}) {
+	for r, err := range s.list(ctx, catalog.Server, postgres.MergeRequestQuery{State: Open, OnlyAuto: true}) {
 		if err != nil {
 			return err
 		} else if _, isBusy := s.merging.Load(r.ID); isBusy || len(room) == cap(room) {
@@ -51,7 +51,7 @@ func (s *Service) startDue(ctx context.Context, room chan struct{}) (failure err
 		room <- struct{}{}
 		s.workers.Go(func() {
 			defer func() { s.merging.Delete(r.ID); <-room }()
-			if err := s.hold(ctx, r.ID, s.mergeIfDue); err != nil && !catalog.KindOf(err).IsRefusal() && ctx.Err() == nil {
+			if err := s.hold(ctx, catalog.Server, r.ID, s.mergeIfDue); err != nil && !catalog.KindOf(err).IsRefusal() && ctx.Err() == nil {
 				s.config.Logger.Warn("a merge request cannot merge itself", "id", r.ID, "error", err)
 			}
 		})
@@ -61,7 +61,7 @@ func (s *Service) startDue(ctx context.Context, room chan struct{}) (failure err
 
 // due keeps a refused merge from being tried again until it has something new to go on. It notes that in r.
 func (s *Service) due(ctx context.Context, r *Request) (p Progress, isDue bool, err error) {
-	if p, err = s.Progress(ctx, r); err != nil {
+	if p, err = s.Progress(ctx, catalog.Server, r); err != nil {
 		return p, false, err
 	}
 	version, err := s.config.Checks.Version(ctx)
@@ -90,7 +90,7 @@ func (s *Service) mergeIfDue(ctx context.Context, r *Request) error {
 	}
 	asAuthor, err := s.config.Access.Resume(ctx, r.Author)
 	if err == nil {
-		_, err = s.merge(asAuthor, r, p)
+		_, err = s.merge(ctx, asAuthor, r, p)
 	}
 	if err == nil || ctx.Err() != nil {
 		return err

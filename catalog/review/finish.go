@@ -20,8 +20,8 @@ const (
 )
 
 // hold runs fn on an open request that nobody else is merging or closing.
-func (s *Service) hold(ctx context.Context, id int64, fn func(context.Context, *Request) error) error {
-	if _, err := s.getOpen(ctx, id); err != nil {
+func (s *Service) hold(ctx context.Context, caller catalog.Caller, id int64, fn func(context.Context, *Request) error) error {
+	if _, err := s.getOpen(ctx, caller, id); err != nil {
 		return err
 	}
 	waiting, cancel := context.WithTimeout(ctx, turnWait)
@@ -33,7 +33,7 @@ func (s *Service) hold(ctx context.Context, id int64, fn func(context.Context, *
 		return err
 	}
 	return turn.Run(ctx, func(ctx context.Context, _ postgres.LockID) error {
-		r, err := s.getOpen(ctx, id)
+		r, err := s.getOpen(ctx, caller, id)
 		if err != nil {
 			return err
 		}
@@ -47,33 +47,32 @@ func (s *Service) save(ctx context.Context, r *Request) error {
 
 // Merge merges a request whose statuses are green. The target's other checks run as for any merge. Unless
 // expected is zero, it is the only commit that may be brought.
-func (s *Service) Merge(ctx context.Context, id int64, expected versioning.CommitID) (result merge.Result, err error) {
-	err = s.hold(ctx, id, func(ctx context.Context, r *Request) error {
-		if err := s.config.Catalog.CheckPublish(ctx, revision(r.Target), nil); err != nil {
+func (s *Service) Merge(ctx context.Context, caller catalog.Caller, id int64, expected versioning.CommitID) (result merge.Result, err error) {
+	err = s.hold(ctx, caller, id, func(ctx context.Context, r *Request) error {
+		if err := s.config.Catalog.CheckPublish(ctx, caller, revision(r.Target), nil); err != nil {
 			return err
 		}
-		p, err := s.Progress(ctx, r)
+		p, err := s.Progress(ctx, caller, r)
 		if err != nil {
 			return err
 		} else if p.source != nil && !expected.IsZero() && expected != p.Commit {
 			return merge.ErrMoved(revision(r.Source), expected, p.Commit)
 		}
-		result, err = s.merge(ctx, r, p)
+		result, err = s.merge(ctx, caller, r, p)
 		return err
 	})
 	return result, err
 }
 
 // merge ends a request whose source the target has already, as after a crash between the merge and its record.
-func (s *Service) merge(ctx context.Context, r *Request, p Progress) (merge.Result, error) {
+func (s *Service) merge(ctx context.Context, caller catalog.Caller, r *Request, p Progress) (merge.Result, error) {
 	if p.source == nil {
 		return merge.Result{}, catalog.Errorf(catalog.UnknownRevision, "%s or %s has been deleted", r.Source, r.Target)
 	} else if waiting := p.Waiting(); len(waiting) > 0 && !p.isContained {
 		return merge.Result{}, catalog.Errorf(catalog.CheckFailed, "merge request %d waits for %s", r.ID, strings.Join(waiting, ", "))
 	}
-	caller := catalog.CallerOf(ctx)
 	caller.Message, caller.Meta = r.Message, map[string]string{requestMeta: strconv.FormatInt(r.ID, 10)}
-	result, err := s.merger.Merge(catalog.WithCaller(ctx, caller), revision(r.Source), r.Squash, merge.Options{Branch: revision(r.Target), ExpectedSource: p.Commit})
+	result, err := s.merger.Merge(ctx, caller, revision(r.Source), r.Squash, merge.Options{Branch: revision(r.Target), ExpectedSource: p.Commit})
 	if err != nil {
 		return result, err
 	}
@@ -87,10 +86,10 @@ func (s *Service) merge(ctx context.Context, r *Request, p Progress) (merge.Resu
 }
 
 // Close ends a request without merging. That is for its author, and for whoever may merge it.
-func (s *Service) Close(ctx context.Context, id int64) (closed *Request, err error) {
-	err = s.hold(ctx, id, func(ctx context.Context, r *Request) error {
-		if r.Author != catalog.CallerOf(ctx).Author {
-			if err := s.config.Catalog.CheckPublish(ctx, revision(r.Target), nil); err != nil {
+func (s *Service) Close(ctx context.Context, caller catalog.Caller, id int64) (closed *Request, err error) {
+	err = s.hold(ctx, caller, id, func(ctx context.Context, r *Request) error {
+		if r.Author != caller.Author() {
+			if err := s.config.Catalog.CheckPublish(ctx, caller, revision(r.Target), nil); err != nil {
 				return err
 			}
 		}

@@ -38,8 +38,8 @@ func (p Progress) Waiting() (names []string) {
 }
 
 // Progress looks at a request's branches as they are now.
-func (s *Service) Progress(ctx context.Context, r *Request) (p Progress, err error) {
-	c, whole := s.config.Catalog, catalog.AsServer(ctx)
+func (s *Service) Progress(ctx context.Context, caller catalog.Caller, r *Request) (p Progress, err error) {
+	c := s.config.Catalog
 	if r.State == Closed {
 		return p, nil
 	}
@@ -47,10 +47,10 @@ func (s *Service) Progress(ctx context.Context, r *Request) (p Progress, err err
 	if r.State == Merged {
 		read, rev = c.Locate, revision(r.SourceCommit)
 	}
-	source, err := read(whole, rev)
+	source, err := read(ctx, catalog.Server, rev)
 	if err == nil && r.State == Open {
 		p.source, p.Required = source.Ref, slices.Clone(r.Require)
-		err = s.addRequired(whole, r, source, &p)
+		err = s.addRequired(ctx, catalog.Server, r, source, &p)
 	}
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		return Progress{}, nil
@@ -70,8 +70,8 @@ func (s *Service) Progress(ctx context.Context, r *Request) (p Progress, err err
 	return p, nil
 }
 
-func (s *Service) addRequired(ctx context.Context, r *Request, source *catalog.Reader, p *Progress) error {
-	target, err := s.config.Catalog.Read(ctx, revision(r.Target))
+func (s *Service) addRequired(ctx context.Context, caller catalog.Caller, r *Request, source *catalog.Reader, p *Progress) error {
+	target, err := s.config.Catalog.Read(ctx, caller, revision(r.Target))
 	if err != nil {
 		return err
 	}
@@ -91,13 +91,13 @@ func (s *Service) addRequired(ctx context.Context, r *Request, source *catalog.R
 
 // Report sets a status of the source's head. It refuses one for any other commit, which a slow job would
 // otherwise give to rows that it never saw.
-func (s *Service) Report(ctx context.Context, id int64, commit string, status check.Status) (*Request, error) {
+func (s *Service) Report(ctx context.Context, caller catalog.Caller, id int64, commit string, status check.Status) (*Request, error) {
 	const minPrefix = 8
-	r, err := s.getOpen(ctx, id)
+	r, err := s.getOpen(ctx, caller, id)
 	if err != nil {
 		return nil, err
 	}
-	source, err := s.config.Catalog.ReadBranch(ctx, revision(r.Source))
+	source, err := s.config.Catalog.ReadBranch(ctx, caller, revision(r.Source))
 	switch {
 	case err != nil:
 		return nil, err
@@ -106,11 +106,11 @@ func (s *Service) Report(ctx context.Context, id int64, commit string, status ch
 	case !strings.HasPrefix(source.Commit.ID.String(), strings.ToLower(commit)):
 		return nil, catalog.Errorf(catalog.Conflict, "%s is at %s, not at %.40s: test its new head", r.Source, source.Commit.ID.Short(), commit)
 	}
-	return r, s.config.Checks.Report(ctx, revision(r.Target), source.Commit.ID, status)
+	return r, s.config.Checks.Report(ctx, caller, revision(r.Target), source.Commit.ID, status)
 }
 
-func (s *Service) getOpen(ctx context.Context, id int64) (*Request, error) {
-	r, err := s.Get(ctx, id)
+func (s *Service) getOpen(ctx context.Context, caller catalog.Caller, id int64) (*Request, error) {
+	r, err := s.Get(ctx, caller, id)
 	if err == nil && r.State != Open {
 		return nil, catalog.Errorf(catalog.Conflict, "merge request %d is %s", id, r.State)
 	}

@@ -9,12 +9,12 @@ import (
 
 // Describe returns a request and its progress as the caller may see them. What people and their systems have
 // written there tells of the request's changes, so it is only for its author and those who may read all of them.
-func (s *Service) Describe(ctx context.Context, r *Request) (*Request, Progress, error) {
-	p, err := s.Progress(ctx, r)
+func (s *Service) Describe(ctx context.Context, caller catalog.Caller, r *Request) (*Request, Progress, error) {
+	p, err := s.Progress(ctx, caller, r)
 	if err != nil {
 		return nil, p, err
 	}
-	mayRead, err := s.mayRead(ctx, r, p)
+	mayRead, err := s.mayRead(ctx, caller, r, p)
 	if mayRead || err != nil {
 		return r, p, err
 	}
@@ -30,13 +30,13 @@ func (s *Service) Describe(ctx context.Context, r *Request) (*Request, Progress,
 	return &redacted, p, nil
 }
 
-func (s *Service) mayRead(ctx context.Context, r *Request, p Progress) (bool, error) {
-	if catalog.MayReadEverything(ctx) || r.Author == catalog.CallerOf(ctx).Author {
+func (s *Service) mayRead(ctx context.Context, caller catalog.Caller, r *Request, p Progress) (bool, error) {
+	if caller.MayReadEverything() || r.Author == caller.Author() {
 		return true, nil
 	}
 	footprint := r.Footprint.With(p.changes)
 	if r.Commit != "" {
-		merge, err := s.config.Catalog.Locate(catalog.AsServer(ctx), revision(r.Commit))
+		merge, err := s.config.Catalog.Locate(ctx, catalog.Server, revision(r.Commit))
 		if catalog.KindOf(err) == catalog.UnknownRevision {
 			return false, nil
 		} else if err != nil {
@@ -49,5 +49,5 @@ func (s *Service) mayRead(ctx context.Context, r *Request, p Progress) (bool, er
 		footprint.Within = append(footprint.Within, merged.Within...)
 		footprint.Namespaces = append(footprint.Namespaces, merged.Namespaces...)
 	}
-	return footprint.IsReadable(ctx, r.Source) && footprint.IsReadable(ctx, r.Target), nil
+	return footprint.IsReadable(caller, r.Source) && footprint.IsReadable(caller, r.Target), nil
 }

@@ -65,7 +65,7 @@ type Service struct {
 // New starts the service, which must be stopped.
 func New(config Config) *Service {
 	config.Logger, config.Poll = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Poll, time.Second)
-	ctx, stop := context.WithCancel(catalog.AsServer(context.Background()))
+	ctx, stop := context.WithCancel(context.Background())
 	s := &Service{config: config, merger: merge.New(config.Catalog, config.Iceberg.Files(), config.Hive.RecordFirst), leases: lease.New(config.DB), stop: stop}
 	s.workers.Go(func() { s.watch(ctx) })
 	return s
@@ -117,18 +117,18 @@ func revision(branch string) versioning.Revision {
 }
 
 // Open makes a request of the branches, message and options that another holds.
-func (s *Service) Open(ctx context.Context, source, target versioning.Revision, wanted Request) (*Request, error) {
+func (s *Service) Open(ctx context.Context, caller catalog.Caller, source, target versioning.Revision, wanted Request) (*Request, error) {
 	c := s.config.Catalog
 	var branches [2]*catalog.Reader
 	for i, rev := range []versioning.Revision{source, target} {
 		var err error
-		if branches[i], err = c.ReadBranch(ctx, rev); err != nil {
+		if branches[i], err = c.ReadBranch(ctx, caller, rev); err != nil {
 			return nil, err
 		}
 	}
 	r := &Request{
 		State: Open, IsAuto: wanted.IsAuto, Source: branches[0].Ref.Name, Target: branches[1].Ref.Name,
-		Message: wanted.Message, Author: catalog.CallerOf(ctx).Author, CreatedAt: time.Now().UTC(), Squash: wanted.Squash,
+		Message: wanted.Message, Author: caller.Author(), CreatedAt: time.Now().UTC(), Squash: wanted.Squash,
 		SourceCreatedAt: branches[0].Ref.CreatedAt,
 	}
 	for _, name := range wanted.Require {
@@ -137,7 +137,7 @@ func (s *Service) Open(ctx context.Context, source, target versioning.Revision, 
 		}
 		r.Require = append(r.Require, strings.ToLower(name))
 	}
-	if err := s.checkNew(ctx, r); err != nil {
+	if err := s.checkNew(ctx, caller, r); err != nil {
 		return nil, err
 	}
 	var err error
@@ -147,28 +147,28 @@ func (s *Service) Open(ctx context.Context, source, target versioning.Revision, 
 	return r, err
 }
 
-func (s *Service) checkNew(ctx context.Context, r *Request) error {
+func (s *Service) checkNew(ctx context.Context, caller catalog.Caller, r *Request) error {
 	c, target := s.config.Catalog, revision(r.Target)
 	if len(r.Require) > maxRequired {
 		return catalog.Errorf(catalog.TooLarge, "a request needs at most %d statuses", maxRequired)
 	} else if err := (versioning.Note{Author: r.Author, Message: r.Message}).Validate(); err != nil {
 		return err
-	} else if err := c.CheckPublish(ctx, target, &catalog.Publication{SourceBranch: r.Source, IsTrial: true}); err != nil {
+	} else if err := c.CheckPublish(ctx, caller, target, &catalog.Publication{SourceBranch: r.Source, IsTrial: true}); err != nil {
 		return err
 	}
 	if r.IsAuto {
 		later, err := s.config.Access.Resume(ctx, r.Author)
 		if err == nil {
-			err = c.CheckPublish(later, target, nil)
+			err = c.CheckPublish(ctx, later, target, nil)
 		}
 		if err != nil {
 			return catalog.Errorf(catalog.KindOf(err), "a request merges itself with the rights of its author's own roles: %w", err)
 		}
 	}
-	if _, err := s.config.Hive.RecordFirst(ctx, revision(r.Source), true); err != nil {
+	if _, err := s.config.Hive.RecordFirst(ctx, caller, revision(r.Source), true); err != nil {
 		return err
 	}
-	progress, err := s.Progress(ctx, r)
+	progress, err := s.Progress(ctx, caller, r)
 	r.Footprint = r.Footprint.With(progress.changes)
 	if err == nil && progress.isContained {
 		err = catalog.Errorf(catalog.Invalid, "%s already has everything in %s", r.Target, r.Source)
@@ -178,18 +178,18 @@ func (s *Service) checkNew(ctx context.Context, r *Request) error {
 
 // List yields the requests whose two branches the caller may read, newest first. Unless they are zero, it keeps
 // to one state, and to ids below before.
-func (s *Service) List(ctx context.Context, state string, before int64) iter.Seq2[*Request, error] {
-	return s.list(ctx, postgres.MergeRequestQuery{State: state, Before: before})
+func (s *Service) List(ctx context.Context, caller catalog.Caller, state string, before int64) iter.Seq2[*Request, error] {
+	return s.list(ctx, caller, postgres.MergeRequestQuery{State: state, Before: before})
 }
 
-func (s *Service) list(ctx context.Context, query postgres.MergeRequestQuery) iter.Seq2[*Request, error] {
+func (s *Service) list(ctx context.Context, caller catalog.Caller, query postgres.MergeRequestQuery) iter.Seq2[*Request, error] {
 	return func(yield func(*Request, error) bool) {
 		for query.Limit = page; ; {
 			rows, err := s.config.DB.MergeRequests(ctx, query)
 			for i := 0; i < len(rows) && err == nil; i++ {
 				r := &Request{ID: rows[i].ID, State: rows[i].State, IsAuto: rows[i].IsAuto}
 				err, query.Before = json.Unmarshal(rows[i].Body, r), r.ID
-				isHidden := func(branch string) bool { return !catalog.MayKnowOf(ctx, branch, catalog.Name{"*"}) }
+				isHidden := func(branch string) bool { return !caller.MayKnowOf(branch, catalog.Name{"*"}) }
 				if err == nil && !slices.ContainsFunc([]string{r.Source, r.Target}, isHidden) && !yield(r, nil) {
 					return
 				}
@@ -205,9 +205,9 @@ func (s *Service) list(ctx context.Context, query postgres.MergeRequestQuery) it
 }
 
 // Get returns one request.
-func (s *Service) Get(ctx context.Context, id int64) (*Request, error) {
+func (s *Service) Get(ctx context.Context, caller catalog.Caller, id int64) (*Request, error) {
 	if id > 0 {
-		for r, err := range s.list(ctx, postgres.MergeRequestQuery{ID: id}) {
+		for r, err := range s.list(ctx, caller, postgres.MergeRequestQuery{ID: id}) {
 			return r, err
 		}
 	}

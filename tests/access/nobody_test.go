@@ -13,19 +13,19 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func TestContextWithoutAPrincipalMayDoNothing(t *testing.T) {
+func TestCallerWithoutAPrincipalMayDoNothing(t *testing.T) {
 	s, ctx, main := stack.New(t), t.Context(), versioning.Revision{}
 	refusals := map[string]error{}
-	_, refusals["read"] = s.Catalog.Read(ctx, main)
-	_, refusals["ref"] = s.Catalog.Ref(ctx, versioning.Branch, "main")
-	_, refusals["write"] = s.Catalog.Write(ctx, main, func(context.Context, *catalog.Writer) error { return nil })
-	_, refusals["branch"] = s.Catalog.CreateRef(ctx, versioning.NewRef{Name: "dev", Kind: versioning.Branch})
-	_, _, refusals["token"] = s.Access.CreateToken(ctx, "etl", "", 0)
-	_, _, refusals["collect"] = s.GC.Start(ctx, gc.Options{})
+	_, refusals["read"] = s.Catalog.Read(ctx, catalog.Caller{}, main)
+	_, refusals["ref"] = s.Catalog.Ref(ctx, catalog.Caller{}, versioning.Branch, "main")
+	_, refusals["write"] = s.Catalog.Write(ctx, catalog.Caller{}, main, func(context.Context, *catalog.Writer) error { return nil })
+	_, refusals["branch"] = s.Catalog.CreateRef(ctx, catalog.Caller{}, versioning.NewRef{Name: "dev", Kind: versioning.Branch})
+	_, _, refusals["token"] = s.Access.CreateToken(ctx, catalog.Caller{}, "etl", "", 0)
+	_, _, refusals["collect"] = s.GC.Start(ctx, catalog.Caller{}, gc.Options{})
 	for action, err := range refusals {
 		assert.Equal(t, catalog.Forbidden, catalog.KindOf(err), action)
 	}
 
-	_, err := s.Catalog.Read(catalog.AsServer(ctx), main)
+	_, err := s.Catalog.Read(ctx, catalog.Server, main)
 	require.NoError(t, err)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
@@ -54,7 +55,7 @@ func TestRevokingATokenEndsThoseIssuedForIt(t *testing.T) {
 		require.NotContains(t, string(reply.Body), token.Secret[len(token.Secret)-26:])
 	}
 
-	_, expired, err := l.Access.CreateToken(l.Context(), "etl", "", time.Microsecond)
+	_, expired, err := l.Access.CreateToken(l.Context(), catalog.Server, "etl", "", time.Microsecond)
 	require.NoError(t, err)
 	l.refuses(expired)
 }

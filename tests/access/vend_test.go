@@ -32,8 +32,8 @@ func TestVendedCredentialsFollowTheGrantsOfTheMoment(t *testing.T) {
 	s := stack.New(t)
 	s.Iceberg.VendBy(vendor)
 	policy := func(right catalog.Right, refs, namespace string) string {
-		ctx := catalog.WithPrincipal(t.Context(), &catalog.Principal{Name: "ann", Grants: []catalog.Grant{{Right: right, Refs: refs, Namespace: catalog.Name{namespace}}}})
-		settings, err := s.Iceberg.Credentials(ctx, iceberg.Address{Name: catalog.Name{"sales", "t"}}, &iceberg.Loaded{Folders: []string{"s3://lake/t"}})
+		ann := catalog.Caller{Principal: &catalog.Principal{Name: "ann", Grants: []catalog.Grant{{Right: right, Refs: refs, Namespace: catalog.Name{namespace}}}}}
+		settings, err := s.Iceberg.Credentials(t.Context(), ann, iceberg.Address{Name: catalog.Name{"sales", "t"}}, &iceberg.Loaded{Folders: []string{"s3://lake/t"}})
 		require.NoError(t, err)
 		return settings["s3.session-token"]
 	}

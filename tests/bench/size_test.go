@@ -39,7 +39,7 @@ func catalogOf(b *testing.B, tables int) *stack.Server {
 		main.CreateTable(liveTable(i), "write.metadata.previous-versions-max", "1")
 	}
 	for start := liveTables; start < tables; start += 250_000 {
-		_, err := server.Catalog.Write(server.Context(), versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
+		_, err := server.Catalog.Write(server.Context(), catalog.Server, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
 			for i := start; i < min(start+250_000, tables); i++ {
 				if err := w.Put(ctx, bareEntry(uuid.NewString(), i)); err != nil {
 					return err
@@ -77,7 +77,7 @@ func lengthen(b *testing.B, server *stack.Server, commits int) {
 		id := uuid.NewString()
 		group.Go(func() (err error) {
 			for err == nil && left.Add(-1) >= 0 {
-				_, err = server.Catalog.Write(ctx, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
+				_, err = server.Catalog.Write(ctx, catalog.Server, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
 					return w.Put(ctx, bareEntry(id, -1-i))
 				})
 			}

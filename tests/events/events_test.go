@@ -161,7 +161,7 @@ func TestALongListOfChangesIsCut(t *testing.T) {
 	l, to := start(t), receive(t, nil)
 	l.subscribe("all", to, "")
 	for _, count := range []int{1000, 1001} {
-		_, err := l.Catalog.Write(l.Context(), versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) (err error) {
+		_, err := l.Catalog.Write(l.Context(), catalog.Server, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) (err error) {
 			for i := 0; i < count && err == nil; i++ {
 				id := uuid.NewString()
 				err = w.Put(ctx, catalog.Entry{ID: id, Kind: catalog.Table, Name: catalog.Name{"sales", id}, Format: catalog.Iceberg})

@@ -45,9 +45,9 @@ func TestAClientCannotSendTheServersMetadata(t *testing.T) {
 
 // forge commits as the first release let any writer do.
 func (l *lake) forge(message, key, value string) *versioning.Commit {
-	note := versioning.Note{Message: message, Meta: map[string]string{key: value}}
-	ctx := catalog.WithCaller(catalog.AsServer(l.t.Context()), catalog.Caller{Note: note})
-	commit, err := l.Catalog.Write(ctx, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
+	caller := catalog.Unrestricted("")
+	caller.Message, caller.Meta = message, map[string]string{key: value}
+	commit, err := l.Catalog.Write(l.t.Context(), caller, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
 		return w.EnsureNamespace(ctx, catalog.Name{rand.Text()})
 	})
 	require.NoError(l.t, err)

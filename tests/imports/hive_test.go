@@ -108,7 +108,7 @@ func TestHiveTablesArriveSharedAndTouchNoFile(t *testing.T) {
 func TestWhatAnImportStoresIsPinned(t *testing.T) {
 	f := newHiveFixtureFor(t, "file:/old")
 	f.run("main", "old", f.hiveTable("t", "1"))
-	reader, err := f.server.Catalog.Read(f.server.Context(), versioning.Revision{})
+	reader, err := f.server.Catalog.Read(f.server.Context(), catalog.Server, versioning.Revision{})
 	require.NoError(t, err)
 	entry, err := reader.Get(t.Context(), catalog.Table, catalog.Name{"s", "t"})
 	require.NoError(t, err)

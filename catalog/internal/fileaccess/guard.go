@@ -17,9 +17,10 @@ import (
 // Guard serves one caller's work on one table, which that caller may read. It is safe for concurrent use.
 // On a server without authentication it allows everything.
 type Guard struct {
-	store *metafile.Store
-	at    *catalog.Reader
-	table catalog.Name
+	caller catalog.Caller
+	store  *metafile.Store
+	at     *catalog.Reader
+	table  catalog.Name
 
 	mu     sync.Mutex
 	own    ownFiles
@@ -33,8 +34,8 @@ type Guard struct {
 
 // New returns the guard for some versions of a table. It looks for the owners of other files among the tables at a
 // revision.
-func New(store *metafile.Store, at *catalog.Reader, table catalog.Name, versions ...*metafile.File) *Guard {
-	g := &Guard{store: store, at: at, table: table, others: map[string]catalog.Name{}}
+func New(store *metafile.Store, caller catalog.Caller, at *catalog.Reader, table catalog.Name, versions ...*metafile.File) *Guard {
+	g := &Guard{store: store, caller: caller, at: at, table: table, others: map[string]catalog.Name{}}
 	g.owners = owners{store: store, at: []*catalog.Reader{at.Whole()}}
 	g.Include(versions...)
 	return g
@@ -114,7 +115,7 @@ func (g *Guard) readableOwner(ctx context.Context, location string) (catalog.Nam
 	}
 	mayRead := g.seen.CanRead(catalog.Table, owner)
 	if owner.IsUnknownTable() {
-		mayRead = catalog.MayReadEverything(ctx)
+		mayRead = g.caller.MayReadEverything()
 	}
 	if !mayRead {
 		return nil, g.refuse(location, "that you may read")
@@ -134,7 +135,7 @@ func (g *Guard) findOwner(ctx context.Context, location string) (catalog.Name, e
 			g.isOpen = true
 			return nil, nil
 		}
-		g.seen, err = g.store.Catalog().Admit(ctx, g.at)
+		g.seen, err = g.store.Catalog().Admit(ctx, g.caller, g.at)
 		if err != nil {
 			return nil, err
 		}

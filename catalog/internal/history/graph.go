@@ -21,7 +21,7 @@ type Node struct {
 
 // Graph returns up to limit commits, newest first, through all parents that the caller may read, and as it may see
 // them. It moves the frontier past them, and has more while that has any Wanted.
-func Graph(ctx context.Context, c *catalog.Catalog, f *Frontier, limit int) (found []*versioning.Commit, err error) {
+func Graph(ctx context.Context, caller catalog.Caller, c *catalog.Catalog, f *Frontier, limit int) (found []*versioning.Commit, err error) {
 	passed := map[versioning.CommitID]bool{}
 	for len(f.Wanted) > 0 && len(found) < limit && len(passed) < maxExamined {
 		all := slices.Concat(f.Wanted, f.Unwanted)
@@ -44,7 +44,7 @@ func Graph(ctx context.Context, c *catalog.Catalog, f *Frontier, limit int) (fou
 			parent := Node{Through: node.Through}
 			parent.Commit, err = c.Commit(ctx, id)
 			if err == nil && i > 0 { // whoever reads a commit reads its first parents
-				parent.Through, err = c.LocateCommit(ctx, parent.Commit)
+				parent.Through, err = c.LocateCommit(ctx, caller, parent.Commit)
 			}
 			if err == nil {
 				*side = append(*side, parent)

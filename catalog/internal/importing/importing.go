@@ -90,11 +90,11 @@ var errDryRun = errors.New("dry run")
 
 // Run returns the commit, which is nil if nothing changes. It writes no file, drops no entry, and
 // overwrites no change that was made in Tarn.
-func (im Importer) Run(ctx context.Context, request Request) (*versioning.Commit, []Line, error) {
-	if err := catalog.RequireAdmin(ctx, "import tables"); err != nil {
+func (im Importer) Run(ctx context.Context, caller catalog.Caller, request Request) (*versioning.Commit, []Line, error) {
+	if err := caller.RequireAdmin("import tables"); err != nil {
 		return nil, nil, err
 	}
-	before, err := im.Catalog.Read(ctx, request.Branch)
+	before, err := im.Catalog.Read(ctx, caller, request.Branch)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -107,7 +107,7 @@ func (im Importer) Run(ctx context.Context, request Request) (*versioning.Commit
 		return nil, nil, err
 	}
 	var report []Line
-	commit, err := im.Catalog.Write(ctx, request.Branch, func(ctx context.Context, w *catalog.Writer) (err error) {
+	commit, err := im.Catalog.Write(ctx, caller, request.Branch, func(ctx context.Context, w *catalog.Writer) (err error) {
 		if report, err = placeAll(ctx, w, candidates); err == nil && request.DryRun {
 			return errDryRun
 		}

@@ -30,7 +30,7 @@ func errFilesGone(name catalog.Name, cause error) error {
 }
 
 // CheckFiles refuses to go from head to another commit if a table that differs there has lost files.
-func (m *Merger) CheckFiles(ctx context.Context, head, wanted *catalog.Reader) error {
+func (m *Merger) CheckFiles(ctx context.Context, caller catalog.Caller, head, wanted *catalog.Reader) error {
 	changes, err := catalog.Diff(ctx, head, wanted)
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func (m *Merger) CheckFiles(ctx context.Context, head, wanted *catalog.Reader) e
 	group, ctx := parallel.New(ctx, parallelTables)
 	for _, change := range changes {
 		group.Go(func() error {
-			err := m.checkVersion(ctx, version{head, change.From}, version{wanted, change.To})
+			err := m.checkVersion(ctx, caller, version{head, change.From}, version{wanted, change.To})
 			if isGone(err) {
 				return errFilesGone(change.To.Name, err)
 			}
@@ -52,12 +52,12 @@ func isGone(err error) bool {
 	return errors.Is(err, files.ErrNotFound) || catalog.KindOf(err) == catalog.NoSuchFile
 }
 
-func (m *Merger) checkVersion(ctx context.Context, head, wanted version) error {
+func (m *Merger) checkVersion(ctx context.Context, caller catalog.Caller, head, wanted version) error {
 	switch {
 	case wanted.entry == nil:
 		return nil
 	case wanted.entry.Kind != catalog.Table:
-		return m.checkViewStorage(ctx, wanted)
+		return m.checkViewStorage(ctx, caller, wanted)
 	case wanted.entry.Format == catalog.Hive:
 		return m.checkHiveVersion(ctx, head.reader, wanted, sharedFilesChecked)
 	case locationOf(head.entry) == wanted.entry.MetadataLocation:
@@ -72,17 +72,17 @@ func (m *Merger) checkVersion(ctx context.Context, head, wanted version) error {
 	if err := m.requireFiles(ctx, []string{wanted.entry.MetadataLocation}); err != nil {
 		return err
 	}
-	storage := fileaccess.New(m.files, wanted.reader, wanted.entry.Name, file).ForReading()
+	storage := fileaccess.New(m.files, caller, wanted.reader, wanted.entry.Name, file).ForReading()
 	return m.checkTable(ctx, manifest.NewWorkspace(storage), head.entry, file.Table)
 }
 
 // checkViewStorage checks the table behind a materialized view. Any other entry passes.
-func (m *Merger) checkViewStorage(ctx context.Context, wanted version) error {
+func (m *Merger) checkViewStorage(ctx context.Context, caller catalog.Caller, wanted version) error {
 	storage, err := hivetable.StorageOf(wanted.entry)
 	if storage == nil {
 		return err
 	}
-	return m.checkVersion(ctx, version{}, version{wanted.reader, storage})
+	return m.checkVersion(ctx, caller, version{}, version{wanted.reader, storage})
 }
 
 // checkTable checks a version that is to replace the head's whole. That may be absent or unreadable.

@@ -81,7 +81,7 @@ func shellWord(name catalog.Name) string {
 // laterCommits returns the branch's commits after one, newest first, by the entries that they change.
 func (a *attempt) laterCommits(ctx context.Context, after *versioning.Commit) (byIdentity map[string][]*versioning.Commit, complete bool, err error) {
 	byIdentity = map[string][]*versioning.Commit{}
-	seen, err := a.catalog.Admit(ctx, a.start)
+	seen, err := a.catalog.Admit(ctx, a.writer.Caller, a.start)
 	if err != nil {
 		return nil, false, err
 	}

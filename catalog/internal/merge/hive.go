@@ -63,7 +63,7 @@ func (a *attempt) checkHiveFiles(ctx context.Context, it *item) (err error) {
 	switch {
 	case it.Source == nil:
 	case it.Source.Kind != catalog.Table:
-		err = a.checkViewStorage(ctx, a.source(it))
+		err = a.checkViewStorage(ctx, a.writer.Caller, a.source(it))
 	case it.edits != nil:
 		err = a.checkHiveParts(ctx, a.source(it), it.edits)
 	case it.isTaken:

@@ -23,7 +23,7 @@ type Merger struct {
 
 // Recorder commits what engines have changed in the files of a branch's tables, and says what it did.
 // With must, it fails if any cannot be recorded. It does nothing for another kind of revision.
-type Recorder func(ctx context.Context, branch versioning.Revision, must bool) (notes []string, err error)
+type Recorder func(ctx context.Context, caller catalog.Caller, branch versioning.Revision, must bool) (notes []string, err error)
 
 // New returns the merger for a catalog.
 func New(c *catalog.Catalog, files *metafile.Store, record Recorder) *Merger {
@@ -98,12 +98,12 @@ func ErrMoved(source versioning.Revision, expected, actual versioning.CommitID) 
 }
 
 // Merge merges a revision into a branch. It makes a commit unless the branch has the source already.
-func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash bool, options Options) (Result, error) {
-	notes, err := m.record(ctx, from, true)
+func (m *Merger) Merge(ctx context.Context, caller catalog.Caller, from versioning.Revision, squash bool, options Options) (Result, error) {
+	notes, err := m.record(ctx, caller, from, true)
 	if err != nil {
 		return Result{}, err
 	}
-	source, err := m.catalog.Read(ctx, from)
+	source, err := m.catalog.Read(ctx, caller, from)
 	if err != nil {
 		return Result{}, err
 	}
@@ -114,7 +114,7 @@ func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash boo
 	if err != nil {
 		return Result{}, err
 	}
-	return m.run(ctx, options, catalog.Publication{Source: source.Commit, SourceBranch: branch}, func(ctx context.Context, a *attempt) error {
+	return m.run(ctx, caller, options, catalog.Publication{Source: source.Commit, SourceBranch: branch}, func(ctx context.Context, a *attempt) error {
 		a.notes = append(a.notes, notes...)
 		bases, err := m.catalog.MergeBases(ctx, source.Commit, a.start.Commit)
 		if err != nil {
@@ -134,7 +134,7 @@ func (m *Merger) Merge(ctx context.Context, from versioning.Revision, squash boo
 
 // branchNamed returns the branch that a revision starts from, or "".
 func (m *Merger) branchNamed(ctx context.Context, rev versioning.Revision) (string, error) {
-	ref, err := m.catalog.Ref(catalog.AsServer(ctx), versioning.Branch, rev.Start())
+	ref, err := m.catalog.Ref(ctx, catalog.Server, versioning.Branch, rev.Start())
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		return "", nil
 	}
@@ -142,20 +142,20 @@ func (m *Merger) branchNamed(ctx context.Context, rev versioning.Revision) (stri
 }
 
 // run commits what plan makes of the branch. If something that plan read moves first, it runs again.
-func (m *Merger) run(ctx context.Context, options Options, p catalog.Publication, plan func(context.Context, *attempt) error) (Result, error) {
+func (m *Merger) run(ctx context.Context, caller catalog.Caller, options Options, p catalog.Publication, plan func(context.Context, *attempt) error) (Result, error) {
 	if p.IsTrial, p.Override = options.IsTrial, options.Override; p.Override != "" && !p.IsUndo {
 		return Result{}, catalog.Errorf(catalog.Invalid, "only a revert or a restore can override the checks")
-	} else if err := m.catalog.CheckPublish(ctx, options.Branch, &p); err != nil {
+	} else if err := m.catalog.CheckPublish(ctx, caller, options.Branch, &p); err != nil {
 		return Result{}, err
 	}
 	// An undo has read its revisions by now, so main~1 still means what the user saw in the log.
-	notes, err := m.record(ctx, options.Branch, !options.despiteFiles)
+	notes, err := m.record(ctx, caller, options.Branch, !options.despiteFiles)
 	if err != nil {
 		return Result{}, err
 	}
 	var last *attempt
 	prepared := &contents{byID: map[string]*content{}}
-	commit, err := m.catalog.Publish(ctx, options.Branch, &p, func(ctx context.Context, w *catalog.Writer) error {
+	commit, err := m.catalog.Publish(ctx, caller, options.Branch, &p, func(ctx context.Context, w *catalog.Writer) error {
 		last = &attempt{Merger: m, options: options, contents: prepared, writer: w, start: w.Start(), branch: w.Start().Ref.Name}
 		if !options.ExpectedHead.IsZero() {
 			if err := w.RequireHead(options.ExpectedHead); err != nil {

@@ -13,8 +13,8 @@ import (
 
 // Restore makes a table, a namespace with all in it or, for an empty name, everything as it was at a
 // revision, in a new commit. It does not conflict: what came later is set aside, and stays in history.
-func (m *Merger) Restore(ctx context.Context, name catalog.Name, from versioning.Revision, options Options) (Result, error) {
-	source, notes, err := m.ReadSource(ctx, from, options.Branch)
+func (m *Merger) Restore(ctx context.Context, caller catalog.Caller, name catalog.Name, from versioning.Revision, options Options) (Result, error) {
+	source, notes, err := m.ReadSource(ctx, caller, from, options.Branch)
 	if err != nil {
 		return Result{}, err
 	}
@@ -27,7 +27,7 @@ func (m *Merger) Restore(ctx context.Context, name catalog.Name, from versioning
 	if len(name) > 0 {
 		what = name.String()
 	}
-	return m.run(ctx, options, catalog.Publication{Source: source.Commit, SourceBranch: branch, IsUndo: true}, func(ctx context.Context, a *attempt) error {
+	return m.run(ctx, caller, options, catalog.Publication{Source: source.Commit, SourceBranch: branch, IsUndo: true}, func(ctx context.Context, a *attempt) error {
 		a.notes = slices.Clone(notes)
 		a.setOrigin(origin{name: from.String(), mode: tablemerge.Undo, source: source})
 		a.writer.Describe(fmt.Sprintf("Restore %s from %s", what, source.Commit.ID.Short()), map[string]string{restoreMeta: source.Commit.ID.String()})
@@ -50,13 +50,13 @@ func (m *Merger) Restore(ctx context.Context, name catalog.Name, from versioning
 
 // ReadSource reads the revision that a branch is to be made like. If that is another branch, what engines
 // have changed there is recorded first. The branch's own name means its last commit, without such changes.
-func (m *Merger) ReadSource(ctx context.Context, source, branch versioning.Revision) (_ *catalog.Reader, notes []string, err error) {
+func (m *Merger) ReadSource(ctx context.Context, caller catalog.Caller, source, branch versioning.Revision) (_ *catalog.Reader, notes []string, err error) {
 	if !strings.EqualFold(source.String(), branch.String()) {
-		if notes, err = m.record(ctx, source, true); err != nil {
+		if notes, err = m.record(ctx, caller, source, true); err != nil {
 			return nil, nil, err
 		}
 	}
-	reader, err := m.catalog.Read(ctx, source)
+	reader, err := m.catalog.Read(ctx, caller, source)
 	return reader, notes, err
 }
 

@@ -19,8 +19,8 @@ const (
 
 // Revert undoes a commit, or with after, all commits that follow after up to it, and keeps what came
 // later. It undoes a merge by its first parent.
-func (m *Merger) Revert(ctx context.Context, after *versioning.Revision, last versioning.Revision, options Options) (Result, error) {
-	base, source, err := m.endsOf(ctx, after, last)
+func (m *Merger) Revert(ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision, options Options) (Result, error) {
+	base, source, err := m.endsOf(ctx, caller, after, last)
 	if err != nil {
 		return Result{}, err
 	}
@@ -29,7 +29,7 @@ func (m *Merger) Revert(ctx context.Context, after *versioning.Revision, last ve
 		undone = source.Commit.ID.String() + ".." + undone
 		message = fmt.Sprintf("Revert %s..%s", source.Commit.ID.Short(), base.Commit.ID.Short())
 	}
-	return m.run(ctx, options, catalog.Publication{Source: source.Commit, SourceBranch: options.Branch.Start(), IsUndo: true}, func(ctx context.Context, a *attempt) error {
+	return m.run(ctx, caller, options, catalog.Publication{Source: source.Commit, SourceBranch: options.Branch.Start(), IsUndo: true}, func(ctx context.Context, a *attempt) error {
 		if held, err := m.isAncestor(ctx, base.Commit, a.start.Commit); err != nil {
 			return err
 		} else if !held {
@@ -45,8 +45,8 @@ func (m *Merger) Revert(ctx context.Context, after *versioning.Revision, last ve
 }
 
 // CherryPick applies what one commit changed, against its first parent.
-func (m *Merger) CherryPick(ctx context.Context, commit versioning.Revision, options Options) (Result, error) {
-	source, base, err := m.endsOf(ctx, nil, commit)
+func (m *Merger) CherryPick(ctx context.Context, caller catalog.Caller, commit versioning.Revision, options Options) (Result, error) {
+	source, base, err := m.endsOf(ctx, caller, nil, commit)
 	if err != nil {
 		return Result{}, err
 	}
@@ -54,7 +54,7 @@ func (m *Merger) CherryPick(ctx context.Context, commit versioning.Revision, opt
 	if from.branch, err = m.branchNamed(ctx, commit); err != nil {
 		return Result{}, err
 	}
-	return m.run(ctx, options, catalog.Publication{Source: source.Commit, SourceBranch: from.branch}, func(ctx context.Context, a *attempt) error {
+	return m.run(ctx, caller, options, catalog.Publication{Source: source.Commit, SourceBranch: from.branch}, func(ctx context.Context, a *attempt) error {
 		a.writer.Describe(source.Commit.Message, map[string]string{picksMeta: source.Commit.ID.String()})
 		err := a.bring(ctx, from)
 		if err == nil && len(a.changes) == 0 {
@@ -65,8 +65,8 @@ func (m *Merger) CherryPick(ctx context.Context, commit versioning.Revision, opt
 }
 
 // endsOf returns the catalog at last, and at after or else last's first parent.
-func (m *Merger) endsOf(ctx context.Context, after *versioning.Revision, last versioning.Revision) (later, earlier *catalog.Reader, err error) {
-	if later, err = m.catalog.Read(ctx, last); err != nil {
+func (m *Merger) endsOf(ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision) (later, earlier *catalog.Reader, err error) {
+	if later, err = m.catalog.Read(ctx, caller, last); err != nil {
 		return nil, nil, err
 	}
 	// Its message goes into the new commit's.
@@ -80,7 +80,7 @@ func (m *Merger) endsOf(ctx context.Context, after *versioning.Revision, last ve
 		earlier, err = m.catalog.ReadCommit(ctx, later.Commit.Parents[0])
 		return later, earlier, err
 	}
-	if earlier, err = m.catalog.Read(ctx, *after); err != nil {
+	if earlier, err = m.catalog.Read(ctx, caller, *after); err != nil {
 		return nil, nil, err
 	}
 	ordered, err := m.isAncestor(ctx, earlier.Commit, later.Commit)

@@ -159,19 +159,19 @@ func (m *Manager) scanUnrecorded(ctx context.Context, dir *postgres.Directory, t
 }
 
 // Record commits what Status finds, a table at a time, but for folders that a job is still writing.
-func (m *Manager) Record(ctx context.Context, branch *catalog.Reader, ids ...string) ([]Status, error) {
-	return m.recordAll(ctx, branch, ids, false)
+func (m *Manager) Record(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, ids ...string) ([]Status, error) {
+	return m.recordAll(ctx, caller, branch, ids, false)
 }
 
 // ForceRecord is Record for directories as they are, even if they look unfinished, wiped or newer than the database.
-func (m *Manager) ForceRecord(ctx context.Context, branch *catalog.Reader, ids ...string) ([]Status, error) {
-	return m.recordAll(ctx, branch, ids, true)
+func (m *Manager) ForceRecord(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, ids ...string) ([]Status, error) {
+	return m.recordAll(ctx, caller, branch, ids, true)
 }
 
-func (m *Manager) recordAll(ctx context.Context, branch *catalog.Reader, ids []string, force bool) ([]Status, error) {
+func (m *Manager) recordAll(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, ids []string, force bool) ([]Status, error) {
 	dirs, err := m.opened(ctx, branch)
 	if err == nil {
-		err = m.settlePinned(ctx, branch, dirs)
+		err = m.settlePinned(ctx, caller, branch, dirs)
 	}
 	if err != nil {
 		return nil, err
@@ -182,16 +182,16 @@ func (m *Manager) recordAll(ctx context.Context, branch *catalog.Reader, ids []s
 		if !status.HasChanges() {
 			continue
 		}
-		if permit, err := m.catalog.PermitFor(ctx, branch.Ref.Name); err != nil {
+		if permit, err := m.catalog.PermitFor(ctx, caller, branch.Ref.Name); err != nil {
 			return nil, err
 		} else if status.Problem = permit.CheckWrite(catalog.Table, status.Table); status.Problem != nil {
 			continue
 		}
-		err = m.recordOne(ctx, placeOf(branch.Version), status, force)
+		err = m.recordOne(ctx, caller, placeOf(branch.Version), status, force)
 		// The calls with which Trino commits the rest need the directory too.
 		for deadline := time.Now().Add(patience); mayEndSoon(err) && time.Now().Before(deadline); {
 			time.Sleep(commitPoll)
-			err = m.recordOne(ctx, placeOf(branch.Version), status, force)
+			err = m.recordOne(ctx, caller, placeOf(branch.Version), status, force)
 		}
 		if err != nil && catalog.KindOf(err).IsRefusal() {
 			status.Problem, err = err, nil
@@ -207,8 +207,8 @@ func mayEndSoon(err error) bool {
 	return errors.Is(err, errCommitting) || errors.Is(err, errWhichEnded)
 }
 
-func (m *Manager) recordOne(ctx context.Context, p place, status *Status, force bool) error {
-	return m.hold(ctx, p, status.id, func(ctx context.Context, c *checkout) error {
+func (m *Manager) recordOne(ctx context.Context, caller catalog.Caller, p place, status *Status, force bool) error {
+	return m.hold(ctx, caller, p, status.id, func(ctx context.Context, c *checkout) error {
 		if c.dir == nil || c.table == nil {
 			return nil
 		}

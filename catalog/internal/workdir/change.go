@@ -32,15 +32,15 @@ type Change struct {
 }
 
 // Apply commits a change to a table at the head of a branch, and brings the directory in line with it.
-func (m *Manager) Apply(ctx context.Context, table *hivetable.Table, change Change) error {
-	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
+func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivetable.Table, change Change) error {
+	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
 		wasGone, err := c.forgetIfGone(ctx, change)
 		if err != nil {
 			return err
 		}
 		// Where no engine has had the directory, there is nothing to record or to remove.
 		if wasGone || c.dir == nil && change.Removes && !change.Abandons {
-			_, err := c.catalog.Write(ctx, c.place.revision, change.Write)
+			_, err := c.catalog.Write(ctx, c.caller, c.place.revision, change.Write)
 			return err
 		}
 		if err := c.follow(ctx, false); err != nil {
@@ -112,7 +112,7 @@ func (c *checkout) abandon(ctx context.Context, write func(context.Context, *cat
 	if err := c.leaveFiles(ctx); err != nil {
 		return err
 	}
-	_, err = c.catalog.Write(ctx, c.place.revision, write)
+	_, err = c.catalog.Write(ctx, c.caller, c.place.revision, write)
 	if err == nil || !catalog.KindOf(err).IsRefusal() {
 		return err
 	}
@@ -124,8 +124,8 @@ func (c *checkout) abandon(ctx context.Context, write func(context.Context, *cat
 }
 
 // Create commits a new table, with the files that an engine has already written to its directory at path.
-func (m *Manager) Create(ctx context.Context, table *hivetable.Table, path string, write func(context.Context, *catalog.Writer) error) error {
-	if changed, err := m.vacate(ctx, placeOf(table.Reader.Version), path); err != nil {
+func (m *Manager) Create(ctx context.Context, caller catalog.Caller, table *hivetable.Table, path string, write func(context.Context, *catalog.Writer) error) error {
+	if changed, err := m.vacate(ctx, caller, placeOf(table.Reader.Version), path); err != nil {
 		return err
 	} else if changed {
 		return errMovedOut(path)
@@ -133,7 +133,7 @@ func (m *Manager) Create(ctx context.Context, table *hivetable.Table, path strin
 	if err := m.checkNoIceberg(ctx, path); err != nil {
 		return err
 	}
-	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
+	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
 		if err := c.claim(ctx, path, false); err != nil {
 			return err
 		}
@@ -163,10 +163,10 @@ func (c *checkout) forgetIfRefused(ctx context.Context, err error) error {
 }
 
 // CheckVacant refuses a name whose directory could not take a table's files.
-func (m *Manager) CheckVacant(ctx context.Context, reader *catalog.Reader, name catalog.Name) error {
+func (m *Manager) CheckVacant(ctx context.Context, caller catalog.Caller, reader *catalog.Reader, name catalog.Name) error {
 	path, err := m.TablePath(ctx, reader, name)
 	if err == nil {
-		_, err = m.Vacate(ctx, reader, name)
+		_, err = m.Vacate(ctx, caller, reader, name)
 	}
 	if err == nil {
 		err = m.checkFree(ctx, path)

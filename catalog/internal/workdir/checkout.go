@@ -17,9 +17,10 @@ const attempts = 5
 // checkout is one table's working directory in one place. Only its holder may change it.
 type checkout struct {
 	*Manager
-	place place
-	id    string
-	lock  postgres.LockID
+	caller catalog.Caller
+	place  place
+	id     string
+	lock   postgres.LockID
 	// anySize lifts the limit on what is copied.
 	anySize bool
 	// publishes lets an adoption, which changes no row, pass protection.
@@ -51,7 +52,7 @@ func (p pathTaken) Error() string {
 
 // hold runs fn on a checkout. It holds one at a time, so if another table is in the way, it lets go,
 // moves that one out, and runs fn again.
-func (m *Manager) hold(ctx context.Context, p place, id string, fn func(context.Context, *checkout) error) (err error) {
+func (m *Manager) hold(ctx context.Context, caller catalog.Caller, p place, id string, fn func(context.Context, *checkout) error) (err error) {
 	defer func() { // it may run in the background, where no door would recover
 		if cause := recover(); cause != nil {
 			err = catalog.Errorf(catalog.Internal, "panic: %v\n%s", cause, debug.Stack())
@@ -59,7 +60,7 @@ func (m *Manager) hold(ctx context.Context, p place, id string, fn func(context.
 	}()
 	for range attempts {
 		err = m.leases.Hold(ctx, p.key+"/"+id, func(ctx context.Context, lock postgres.LockID) error {
-			c := &checkout{Manager: m, place: p, id: id, lock: lock}
+			c := &checkout{Manager: m, caller: caller, place: p, id: id, lock: lock}
 			if err := c.load(ctx); err != nil {
 				return err
 			}
@@ -69,7 +70,7 @@ func (m *Manager) hold(ctx context.Context, p place, id string, fn func(context.
 		if !taken {
 			return err
 		}
-		if _, err := m.vacate(ctx, p, string(path)); err != nil {
+		if _, err := m.vacate(ctx, caller, p, string(path)); err != nil {
 			return err
 		}
 	}
@@ -101,7 +102,7 @@ func (c *checkout) save(ctx context.Context, rows []postgres.DirectoryFile) erro
 }
 
 func (c *checkout) readHead(ctx context.Context) (err error) {
-	if c.head, err = c.catalog.Read(catalog.AsServer(ctx), c.place.revision); err != nil {
+	if c.head, err = c.catalog.Read(ctx, catalog.Server, c.place.revision); err != nil {
 		return err
 	}
 	if placeOf(c.head.Version).key != c.place.key {

@@ -14,11 +14,11 @@ import (
 // on, because the revisions before or after the change read it as a shared table's.
 
 // Adopt commits a shared table's change to isolated, with the files that are in its directory at path.
-func (m *Manager) Adopt(ctx context.Context, isolated *hivetable.Table, path string, anySize bool, write func(context.Context, *catalog.Writer) error) error {
+func (m *Manager) Adopt(ctx context.Context, caller catalog.Caller, isolated *hivetable.Table, path string, anySize bool, write func(context.Context, *catalog.Writer) error) error {
 	if err := m.checkNoIceberg(ctx, path); err != nil {
 		return err
 	}
-	return m.hold(ctx, placeOf(isolated.Reader.Version), isolated.Entry.ID, func(ctx context.Context, c *checkout) error {
+	return m.hold(ctx, caller, placeOf(isolated.Reader.Version), isolated.Entry.ID, func(ctx context.Context, c *checkout) error {
 		if c.anySize = anySize; c.table != nil {
 			return catalog.Errorf(catalog.Conflict, "%s was adopted meanwhile", isolated.Entry.Name)
 		}
@@ -60,8 +60,8 @@ func (c *checkout) claimPinned(ctx context.Context, path string) error {
 }
 
 // Share records an isolated table, and then commits its change to shared. write is given the directory's path.
-func (m *Manager) Share(ctx context.Context, table *hivetable.Table, write func(ctx context.Context, w *catalog.Writer, path string) error) error {
-	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
+func (m *Manager) Share(ctx context.Context, caller catalog.Caller, table *hivetable.Table, write func(ctx context.Context, w *catalog.Writer, path string) error) error {
+	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
 		if c.table == nil {
 			return catalog.Errorf(catalog.Conflict, "%s was dropped or shared meanwhile", table.Entry.Name)
 		}
@@ -70,7 +70,7 @@ func (m *Manager) Share(ctx context.Context, table *hivetable.Table, write func(
 				return err
 			}
 			// What Tarn cannot read, or may not record, is not lost: the files stay where they are.
-			if _, err := c.record(Incidental(ctx), recording{folders: everything, unprompted: true}); err != nil &&
+			if _, err := c.record(ctx, recording{folders: everything, unprompted: true, isIncidental: true}); err != nil &&
 				catalog.KindOf(err) != catalog.Invalid && !errors.Is(err, catalog.ErrProtected) {
 				return err
 			}
@@ -79,7 +79,7 @@ func (m *Manager) Share(ctx context.Context, table *hivetable.Table, write func(
 		if err := c.mark(ctx, true, true); err != nil {
 			return err
 		}
-		_, err := c.catalog.Amend(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
+		_, err := c.catalog.Amend(ctx, c.caller, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
 			if err := c.checkUnmoved(ctx, w); err != nil {
 				return err
 			}
@@ -114,7 +114,7 @@ func (m *Manager) Reserve(ctx context.Context, table *hivetable.Table) error {
 // settlePinned runs before a branch moves, which could change the mode of a table again. A directory
 // whose table is about to be shared must hold its rows by then, and one whose table is about to be
 // isolated must not pass what was written meanwhile for that version's.
-func (m *Manager) settlePinned(ctx context.Context, branch *catalog.Reader, dirs []postgres.Directory) error {
+func (m *Manager) settlePinned(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, dirs []postgres.Directory) error {
 	for _, dir := range dirs {
 		if !dir.Pinned || dir.WasShared {
 			continue
@@ -125,7 +125,7 @@ func (m *Manager) settlePinned(ctx context.Context, branch *catalog.Reader, dirs
 		} else if table == nil && dir.Settled == nil || table != nil && dir.Digest != nil && *dir.Digest == table.Entry.Parts {
 			continue
 		}
-		err = m.hold(ctx, placeOf(branch.Version), dir.TableID, func(ctx context.Context, c *checkout) error {
+		err = m.hold(ctx, caller, placeOf(branch.Version), dir.TableID, func(ctx context.Context, c *checkout) error {
 			switch {
 			case c.dir == nil:
 				return nil

@@ -122,14 +122,14 @@ func (m *Manager) CheckOutside(ctx context.Context, location string) error {
 
 // MakeWay is Vacate for a new table that has no working directory, but files at a location. Clearing a
 // directory there later would take them along.
-func (m *Manager) MakeWay(ctx context.Context, branch *catalog.Reader, location string) error {
+func (m *Manager) MakeWay(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, location string) error {
 	p := placeOf(branch.Version)
 	dirs, err := m.db.Directories(ctx, p.key)
 	for _, dir := range dirs {
 		if !files.Contains(dir.Path, location) {
 			continue
 		}
-		if changed, err := m.vacate(ctx, p, dir.Path); err != nil {
+		if changed, err := m.vacate(ctx, caller, p, dir.Path); err != nil {
 			return err
 		} else if changed {
 			return errMovedOut(dir.Path)

@@ -28,6 +28,8 @@ type recording struct {
 	folders []string
 	// unprompted means that no engine has said that its job is done, so folders that look busy are skipped.
 	unprompted bool
+	// isIncidental keeps the caller's message off the commit, and asks for none of its rights.
+	isIncidental bool
 	// write, if set, is a change that goes in the same commit. See Change.
 	write   func(context.Context, *catalog.Writer) error
 	message string
@@ -47,7 +49,7 @@ type recorded struct {
 // record commits the changes in the directory, on top of the head.
 func (c *checkout) record(ctx context.Context, request recording) (result recorded, err error) {
 	if request.write == nil && !request.unprompted {
-		ctx = Incidental(ctx)
+		request.isIncidental = true
 	}
 	for range attempts {
 		if err := c.update(ctx, nil, false); err != nil {
@@ -92,7 +94,11 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	if c.publishes {
 		write = c.catalog.Amend
 	}
-	result.commit, err = write(ctx, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
+	caller := c.caller
+	if request.isIncidental {
+		caller = caller.Incidental()
+	}
+	result.commit, err = write(ctx, caller, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
 		if err := c.checkUnmoved(ctx, w); err != nil {
 			return err
 		} else if err := c.checkStillStored(ctx, w, reused); err != nil {
@@ -180,12 +186,6 @@ func (c *checkout) editsFor(ctx context.Context, table *hivetable.Table, found *
 		edits.PutFile(own.file)
 	}
 	return edits, nil
-}
-
-// Incidental keeps the caller's message off the commits that Tarn makes on the way to the caller's own.
-// Those need none of the caller's rights either.
-func Incidental(ctx context.Context) context.Context {
-	return catalog.WithCaller(catalog.AsServer(ctx), catalog.Caller{Note: versioning.Note{Author: catalog.CallerOf(ctx).Author}})
 }
 
 // checkUnmoved makes the commit depend on the table's files being as the head had them.

@@ -23,8 +23,8 @@ func (m *Manager) IsTableFolder(location string) bool {
 }
 
 // RemoveIfUnused removes the directory of a table that a branch no longer has, unless an engine has changed it.
-func (m *Manager) RemoveIfUnused(ctx context.Context, branch *catalog.Reader, id string) error {
-	return m.hold(ctx, placeOf(branch.Version), id, func(ctx context.Context, c *checkout) error {
+func (m *Manager) RemoveIfUnused(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, id string) error {
+	return m.hold(ctx, caller, placeOf(branch.Version), id, func(ctx context.Context, c *checkout) error {
 		if entry, err := c.head.ByID(ctx, id); entry != nil || err != nil || c.dir == nil || c.dir.Pinned || c.dir.Settled == nil {
 			return err
 		}

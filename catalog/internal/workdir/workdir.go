@@ -88,7 +88,7 @@ func (m *Manager) CheckLocation(location string) error {
 // Open brings a table's working directory up to date, and returns its path. With recheck, a branch's
 // directory is refused if it is gone, and any other is rid of whatever engines did to it. An update that
 // takes long goes on in the background, and the error says to try again.
-func (m *Manager) Open(ctx context.Context, table *hivetable.Table, recheck bool) (string, error) {
+func (m *Manager) Open(ctx context.Context, caller catalog.Caller, table *hivetable.Table, recheck bool) (string, error) {
 	p := placeOf(table.Reader.Version)
 	path, dir, err := m.locate(ctx, table)
 	isCurrent := dir != nil
@@ -100,7 +100,7 @@ func (m *Manager) Open(ctx context.Context, table *hivetable.Table, recheck bool
 	}
 	// An update that began earlier is as good as a new one if it is for the same name and parts.
 	done := m.updating.DoChan(fmt.Sprint(p.key, table.Entry.Name, table.Entry.ID, table.Entry.Parts), func() (any, error) {
-		return m.bringUp(context.WithoutCancel(ctx), table, Syncing{})
+		return m.bringUp(context.WithoutCancel(ctx), caller, table, Syncing{})
 	})
 	select {
 	case result := <-done:
@@ -139,26 +139,26 @@ type Syncing struct {
 }
 
 // Sync is Open without a limit on the wait.
-func (m *Manager) Sync(ctx context.Context, table *hivetable.Table, how Syncing) error {
+func (m *Manager) Sync(ctx context.Context, caller catalog.Caller, table *hivetable.Table, how Syncing) error {
 	if how.AnySize {
-		if err := catalog.RequireAdmin(ctx, "lift the limit on copies"); err != nil {
+		if err := caller.RequireAdmin("lift the limit on copies"); err != nil {
 			return err
 		}
 	}
 	if how.Discard && placeOf(table.Reader.Version).isBranch {
-		if permit, err := m.catalog.PermitFor(ctx, table.Reader.Ref.Name); err != nil {
+		if permit, err := m.catalog.PermitFor(ctx, caller, table.Reader.Ref.Name); err != nil {
 			return err
 		} else if err := permit.CheckGranted(catalog.Table, table.Entry.Name); err != nil {
 			return err
 		}
 	}
-	_, err := m.bringUp(ctx, table, how)
+	_, err := m.bringUp(ctx, caller, table, how)
 	return err
 }
 
-func (m *Manager) bringUp(ctx context.Context, table *hivetable.Table, how Syncing) (path string, err error) {
+func (m *Manager) bringUp(ctx context.Context, caller catalog.Caller, table *hivetable.Table, how Syncing) (path string, err error) {
 	p := placeOf(table.Reader.Version)
-	err = m.hold(ctx, p, table.Entry.ID, func(ctx context.Context, c *checkout) error {
+	err = m.hold(ctx, caller, p, table.Entry.ID, func(ctx context.Context, c *checkout) error {
 		c.anySize = how.AnySize
 		if err := c.follow(ctx, how.Discard || !p.isBranch); err != nil {
 			return err
@@ -176,13 +176,13 @@ func (m *Manager) bringUp(ctx context.Context, table *hivetable.Table, how Synci
 
 // Vacate clears the directory for a name of what a table that no longer has the name left in it, so
 // that an engine can make a new one there. It reports whether it found unrecorded changes.
-func (m *Manager) Vacate(ctx context.Context, reader *catalog.Reader, name catalog.Name) (changed bool, err error) {
+func (m *Manager) Vacate(ctx context.Context, caller catalog.Caller, reader *catalog.Reader, name catalog.Name) (changed bool, err error) {
 	p := placeOf(reader.Version)
 	path, err := m.TablePath(ctx, reader, name)
 	if err != nil || !p.isBranch {
 		return false, err
 	}
-	changed, err = m.vacate(ctx, p, path)
+	changed, err = m.vacate(ctx, caller, p, path)
 	if err != nil {
 		return changed, err
 	}
@@ -193,14 +193,14 @@ func (m *Manager) Vacate(ctx context.Context, reader *catalog.Reader, name catal
 	return changed, nil
 }
 
-func (m *Manager) vacate(ctx context.Context, p place, path string) (changed bool, err error) {
+func (m *Manager) vacate(ctx context.Context, caller catalog.Caller, p place, path string) (changed bool, err error) {
 	dir, err := m.db.DirectoryAt(ctx, path)
 	if errors.Is(err, postgres.ErrNotFound) || err == nil && dir.Place != p.key {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	err = m.hold(context.WithoutCancel(ctx), p, dir.TableID, func(ctx context.Context, c *checkout) (err error) {
+	err = m.hold(context.WithoutCancel(ctx), caller, p, dir.TableID, func(ctx context.Context, c *checkout) (err error) {
 		changed, err = c.leaveOldPath(ctx, false)
 		return err
 	})

@@ -10,8 +10,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/access"
 )
 
-// Context is for a test that calls a service directly. It has every right, where the test's own has none.
-func (s *Server) Context() context.Context { return catalog.AsServer(s.tb.Context()) }
+// Context is for a test that calls a service directly.
+func (s *Server) Context() context.Context { return s.tb.Context() }
 
 // Principal gives a principal a role of its own and returns a token. Each grant is RIGHT REFS NAMESPACES.
 func (s *Server) Principal(name string, grants ...string) (token string) {
@@ -21,9 +21,9 @@ func (s *Server) Principal(name string, grants ...string) (token string) {
 		words := strings.Fields(grant)
 		change.AddGrants = append(change.AddGrants, access.Grant{Right: words[0], Refs: words[1], Namespaces: words[2]})
 	}
-	_, err := s.Access.ChangeRole(s.Context(), name, change)
+	_, err := s.Access.ChangeRole(s.Context(), catalog.Server, name, change)
 	require.NoError(s.tb, err)
-	_, token, err = s.Access.CreateToken(s.Context(), name, "", 0)
+	_, token, err = s.Access.CreateToken(s.Context(), catalog.Server, name, "", 0)
 	require.NoError(s.tb, err)
 	return token
 }

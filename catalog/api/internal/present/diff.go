@@ -43,13 +43,13 @@ func sameButName(from, to catalog.Entry) bool {
 }
 
 // Difference is Change with its details. Files that are gone or damaged leave a Problem.
-func Difference(ctx context.Context, store *metafile.Store, readers [2]*catalog.Reader, change catalog.Change) (client.Difference, error) {
+func Difference(ctx context.Context, caller catalog.Caller, store *metafile.Store, readers [2]*catalog.Reader, change catalog.Change) (client.Difference, error) {
 	difference := client.Difference{Change: Change(change)}
 	if change.Entry().Format == catalog.Hive {
 		err := addHiveDetails(ctx, readers, change, &difference)
 		return difference, err
 	}
-	err := addDetails(ctx, store, readers[1], change, &difference)
+	err := addDetails(ctx, caller, store, readers[1], change, &difference)
 	if err != nil && (errors.Is(err, manifest.ErrUnreadable) || errors.Is(err, metadata.ErrInvalid) || catalog.KindOf(err).IsRefusal()) {
 		difference.Problem, err = err.Error(), nil
 	}
@@ -84,7 +84,7 @@ func sideOf(ctx context.Context, store *metafile.Store, entry *catalog.Entry) (s
 }
 
 func addDetails(
-	ctx context.Context, store *metafile.Store, at *catalog.Reader, change catalog.Change, difference *client.Difference,
+	ctx context.Context, caller catalog.Caller, store *metafile.Store, at *catalog.Reader, change catalog.Change, difference *client.Difference,
 ) error {
 	from, err := sideOf(ctx, store, change.From)
 	if err != nil {
@@ -97,7 +97,7 @@ func addDetails(
 	difference.Columns = columnChanges(from.columns, to.columns)
 	difference.Properties = valueChanges(from.properties, to.properties)
 	difference.Settings = valueChanges(from.settings, to.settings)
-	storage := fileaccess.New(store, at, change.Entry().Name, from.file, to.file).ForReading()
+	storage := fileaccess.New(store, caller, at, change.Entry().Name, from.file, to.file).ForReading()
 	delta, err := manifest.NewWorkspace(storage).Compare(ctx, from.snapshot, to.snapshot)
 	if err == nil && !delta.IsEmpty() {
 		difference.Data = dataChange(delta, from.table, to.table)

@@ -111,7 +111,7 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	b.closers = append(b.closers, func() error { b.reviews.Stop(); return nil })
 	b.state = api.NewStateTables(b.apiConfig(log))
 
-	ctx, cancel := context.WithCancel(catalog.AsServer(ctx))
+	ctx, cancel := context.WithCancel(ctx)
 	var chores sync.WaitGroup
 	chores.Go(func() { repeat(ctx, expiryInterval, log, "cannot delete expired branches", b.expireBranches(log)) })
 	chores.Go(func() { repeat(ctx, sweepInterval, log, "cannot remove old files of the state tables", b.state.Sweep) })

@@ -46,7 +46,7 @@ func (h health) Collect(metrics chan<- prometheus.Metric) {
 	set(connections, float64(pool.Limit), "limit")
 	metrics <- prometheus.MustNewConstMetric(connectionWait, prometheus.CounterValue, pool.Waited.Seconds())
 
-	ctx, cancel := context.WithTimeout(catalog.AsServer(context.Background()), healthTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), healthTimeout)
 	defer cancel()
 	err := h.db.Ping(ctx)
 	if set(databaseUp, truth(err == nil)); err != nil {
@@ -58,10 +58,10 @@ func (h health) Collect(metrics chan<- prometheus.Metric) {
 			set(webhookLag, lag.Seconds, lag.Name)
 		}
 	}
-	if follows, err := h.exports.Follows(ctx); err == nil {
+	if follows, err := h.exports.Follows(ctx, catalog.Server); err == nil {
 		set(failingFollows, float64(len(slices.DeleteFunc(follows, func(f export.Follow) bool { return f.LastError == "" }))))
 	}
-	if succeeded, isFailing, err := h.gc.Standing(ctx); err == nil {
+	if succeeded, isFailing, err := h.gc.Standing(ctx, catalog.Server); err == nil {
 		set(collectionBad, truth(isFailing))
 		if !succeeded.IsZero() {
 			set(lastCollection, float64(succeeded.Unix()))

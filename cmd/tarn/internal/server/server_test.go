@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
 	"github.com/tarn-catalog/tarn/storage/postgres/pgtest"
 )
