@@ -31,7 +31,7 @@ func (c *Catalog) Read(ctx context.Context, caller Caller, rev versioning.Revisi
 	if err != nil {
 		return nil, err
 	}
-	return c.readAdmitted(ctx, caller, version)
+	return c.readRestricted(ctx, caller, version)
 }
 
 // ReadBranch is Read for one who means to write: it refuses any revision but a branch.
@@ -40,15 +40,15 @@ func (c *Catalog) ReadBranch(ctx context.Context, caller Caller, branch versioni
 	if err != nil {
 		return nil, err
 	}
-	return c.readAdmitted(ctx, caller, version)
+	return c.readRestricted(ctx, caller, version)
 }
 
-func (c *Catalog) readAdmitted(ctx context.Context, caller Caller, version versioning.Version) (*Reader, error) {
+func (c *Catalog) readRestricted(ctx context.Context, caller Caller, version versioning.Version) (*Reader, error) {
 	reader, err := c.readVersion(ctx, version)
 	if err != nil {
 		return nil, err
 	}
-	return c.Admit(ctx, caller, reader)
+	return c.Restrict(ctx, caller, reader)
 }
 
 // ReadCommit returns the whole catalog, whoever asks, at a commit that a ref or another commit named.

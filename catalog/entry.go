@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tarn-catalog/tarn/internal/plainjson"
+	"github.com/tarn-catalog/tarn/catalog/internal/plainjson"
 )
 
 // Kind says what an entry is.
@@ -41,8 +41,8 @@ type Entry struct {
 	Definition       json.RawMessage   `json:"definition,omitempty"`
 	// Parts is a digest of the entry's parts, which the Writer keeps. See parts.go.
 	Parts string `json:"parts,omitempty"`
-	// Borrowed marks a table whose files Tarn does not own, because it was registered or imported.
-	Borrowed bool `json:"borrowed,omitempty"`
+	// IsForeign marks a table whose files Tarn does not own, because it was registered or imported.
+	IsForeign bool `json:"borrowed,omitempty"`
 	// Imported is what the source had at the last import: a metadata location, or else a digest.
 	// It tells the next import which side has moved.
 	Imported string `json:"imported,omitempty"`

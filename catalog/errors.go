@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
-	"github.com/tarn-catalog/tarn/catalog/internal/partition"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
 )

@@ -139,7 +139,7 @@ func (c *Catalog) checkFlow(ctx context.Context, caller Caller, from versioning.
 	if p == nil {
 		return nil
 	}
-	seen, err := c.sightOf(ctx, caller, p, from)
+	seen, err := c.readScopeAt(ctx, caller, p, from)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 // lookup finds single entries, for Reader and Writer alike.
 type lookup struct {
 	keys versioning.Reader
-	// sight limits what is found by name, and what is listed.
-	sight *sight
+	// visible limits what is found by name, and what is listed.
+	visible *readScope
 }
 
 func (l lookup) entryAt(ctx context.Context, key string) (*Entry, error) {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tarn-catalog/tarn/internal/lru"
+	"github.com/tarn-catalog/tarn/storage/lru"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -93,7 +93,7 @@ func (c *Catalog) changesOf(ctx context.Context, commit *versioning.Commit) ([]C
 
 // Redact returns a commit of a reader's history as the reader's caller may see it.
 func (c *Catalog) Redact(ctx context.Context, reader *Reader, commit *versioning.Commit) (*versioning.Commit, error) {
-	seen := reader.sight
+	seen := reader.visible
 	if seen == nil || seen.scope.isEverything() || len(commit.Parents) == 0 {
 		return commit, nil
 	}
@@ -115,7 +115,7 @@ func (c *Catalog) Head(ctx context.Context, caller Caller, ref versioning.Ref) (
 	if err != nil {
 		return nil, err
 	}
-	reader, err := c.Admit(ctx, caller, newReader(versioning.Version{Commit: commit, Ref: &ref}, versioning.State{}))
+	reader, err := c.Restrict(ctx, caller, newReader(versioning.Version{Commit: commit, Ref: &ref}, versioning.State{}))
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ func (c *Catalog) Publish(ctx context.Context, caller Caller, branch versioning.
 		return nil, err
 	}
 	commit, err := c.write(ctx, caller, branch, right, p, func(ctx context.Context, w *Writer) error {
-		w.txn.Revives()
+		w.txn.ReusesFiles()
 		if err := c.store.CheckUnexpired(ctx, p.Source.ID); err != nil {
 			return err
 		}
@@ -45,9 +45,9 @@ func (c *Catalog) write(ctx context.Context, caller Caller, branch versioning.Re
 	if err != nil {
 		return nil, err
 	}
-	var seen *sight
+	var seen *readScope
 	if principal := caller.restricted(); principal != nil {
-		seen = &sight{principal, branch.Start(), principal.scope(Read, branch.Start())}
+		seen = &readScope{principal, branch.Start(), principal.scope(Read, branch.Start())}
 	}
 	note, request := caller.note(), caller.rememberedRequest()
 	if err := note.Validate(); err != nil {
@@ -62,7 +62,7 @@ func (c *Catalog) write(ctx context.Context, caller Caller, branch versioning.Re
 			if err == nil {
 				err = w.removeOrphans(ctx)
 			}
-			if w.sight = nil; err == nil && inspect != nil {
+			if w.visible = nil; err == nil && inspect != nil {
 				err = inspect(ctx, w)
 			}
 			if err == nil && p != nil && p.IsTrial {

@@ -18,9 +18,9 @@ type Writer struct {
 	// removed holds the digests of removed entries, by id. Their parts go last, unless they are put back.
 	removed map[string]string
 
-	collector Collector
-	revives   bool
-	sameQuery SameQuery
+	collector   Collector
+	reusesFiles bool
+	sameQuery   SameQuery
 }
 
 // Start returns the branch as the commit found it. Unlike the Writer's own reads, reads of it do not
@@ -154,6 +154,6 @@ func (w *Writer) EnsureNamespace(ctx context.Context, name Name) error {
 
 // RequireHead makes the commit land directly on the given commit, or fail with a Conflict.
 func (w *Writer) RequireHead(id versioning.CommitID) error {
-	w.txn.Pin()
+	w.txn.RequireUnmovedHead()
 	return w.txn.Start().Ref.Expect(id)
 }

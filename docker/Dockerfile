@@ -7,7 +7,7 @@ COPY . .
 ARG TARGETARCH
 ARG VERSION=""
 RUN CGO_ENABLED=0 GOARCH="$TARGETARCH" go build -trimpath -o /tarn \
-    -ldflags "-s -w -X github.com/tarn-catalog/tarn/cmd/tarn/internal/build.release=$VERSION" ./cmd/tarn
+    -ldflags "-s -w -X github.com/tarn-catalog/tarn/cmd/build.release=$VERSION" ./cmd/tarn
 
 # It has no shell, and no C library for a private Postgres: give it a database URL and a warehouse.
 FROM gcr.io/distroless/static-debian12:nonroot

@@ -11,9 +11,9 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
-	"github.com/tarn-catalog/tarn/catalog/hive"
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/hive"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/hms"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"

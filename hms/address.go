@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/hive"
+	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 

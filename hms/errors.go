@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/hive"
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
-	"github.com/tarn-catalog/tarn/internal/requestid"
+	"github.com/tarn-catalog/tarn/catalog/format/hive"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/requestid"
 )
 
 type exceptions = []metastore.ExceptionType

@@ -3,8 +3,8 @@ package hms
 import (
 	"cmp"
 
-	"github.com/tarn-catalog/tarn/catalog/hive"
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 )
 
 func init() {

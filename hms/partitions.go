@@ -1,7 +1,7 @@
 package hms
 
 import (
-	"github.com/tarn-catalog/tarn/catalog/hive"
+	"github.com/tarn-catalog/tarn/catalog/format/hive"
 )
 
 // selector says which partitions a call is about.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/access"
-	"github.com/tarn-catalog/tarn/catalog/hive"
+	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 

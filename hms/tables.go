@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/hive"
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 )
 
 func init() {

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 )
 
 type createBody struct {

@@ -9,7 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/internal/requestid"
+	"github.com/tarn-catalog/tarn/catalog/requestid"
 )
 
 // protocolError is the spec's ErrorModel. Clients choose an exception by its code and type.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 )
 
 const levelSeparator = "\x1f"

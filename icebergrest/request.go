@@ -25,9 +25,9 @@ const (
 // request is a call whose body has been read.
 type request struct {
 	echo.Context
-	ctx  context.Context
+	ctx    context.Context
 	caller catalog.Caller
-	body json.RawMessage
+	body   json.RawMessage
 	// revision is the whole catalog's, for names that carry none.
 	revision    versioning.Revision
 	hasRevision bool

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 )
 
 // StateTables are the read-only tables of catalog.StateNamespace.

@@ -11,7 +11,7 @@ import (
 // How a collector keeps what it is about to delete from coming back:
 //
 //  1. It calls Expire. From then on no ref is created at or reset to those commits.
-//  2. It calls Fence. A transaction that Revives has by then landed, or will run again and see the expiry.
+//  2. It calls Fence. A transaction that ReusesFiles has by then landed, or will run again and see the expiry.
 //  3. It reads refs and commits once more, and spares whatever those that got through can reach.
 
 const (
@@ -86,7 +86,7 @@ func inStatements[Hash ~[20]byte](hashes []Hash, run func([][]byte) error) error
 	return nil
 }
 
-// Fence returns once every transaction that Revives, and began earlier, has landed or is bound to run again.
+// Fence returns once every transaction that ReusesFiles, and began earlier, has landed or is bound to run again.
 // It also raises the Epoch that every store will see next.
 func (s *Store) Fence(ctx context.Context) error {
 	for after := ""; ; {
@@ -104,9 +104,9 @@ func (s *Store) Fence(ctx context.Context) error {
 	}
 }
 
-// Revives says that the transaction names things that its branch's head does not keep alive. Call it before
+// ReusesFiles says that the transaction names things that its branch's head does not keep alive. Call it before
 // checking that they are still there.
-func (t *Txn) Revives() { t.revives = true }
+func (t *Txn) ReusesFiles() { t.revives = true }
 
 // Epoch returns a number that has grown by the time that this store resolves any revision after a Fence.
 func (s *Store) Epoch() int64 { return s.epoch.Load() }

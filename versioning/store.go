@@ -13,9 +13,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tarn-catalog/tarn/internal/fresh"
-	"github.com/tarn-catalog/tarn/internal/lru"
+	"github.com/tarn-catalog/tarn/storage/lru"
 	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/storage/sharedread"
 	"github.com/tarn-catalog/tarn/versioning/internal/tree"
 	"github.com/tarn-catalog/tarn/versioning/internal/wire"
 )
@@ -43,7 +43,7 @@ type Store struct {
 	nodes   *lru.Cache[wire.Hash, *tree.Node]
 	commits *lru.Cache[CommitID, *Commit]
 	patched *lru.Cache[CommitID, State]
-	refs    *fresh.Reader[string, postgres.Ref]
+	refs    *sharedread.Reader[string, postgres.Ref]
 	queues  *queues
 	epoch   atomic.Int64
 }
@@ -56,7 +56,7 @@ func Open(ctx context.Context, db *postgres.DB, options Options) (*Store, error)
 		nodes:   lru.New[wire.Hash](nodeCacheBytes, (*tree.Node).MemorySize),
 		commits: lru.New[CommitID](commitCacheBytes, func(commit *Commit) int { return commit.size + 512 }),
 		patched: lru.New[CommitID](patchedStates, func(State) int { return 1 }),
-		refs:    fresh.NewReader(db.Ref),
+		refs:    sharedread.NewReader(db.Ref),
 		queues:  newQueues(),
 	}
 	if s.clock == nil {

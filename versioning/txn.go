@@ -132,8 +132,8 @@ func (t *Txn) Written() iter.Seq[string] { return maps.Keys(t.writes) }
 // HoldsBranch reports whether other writers are waiting for this run to end.
 func (t *Txn) HoldsBranch() bool { return t.isLocked }
 
-// Pin makes the commit land directly on Start's head, or run again.
-func (t *Txn) Pin() { t.pinned = true }
+// RequireUnmovedHead makes the commit land directly on Start's head, or run again.
+func (t *Txn) RequireUnmovedHead() { t.pinned = true }
 
 // Merges makes the commit a merge of source, even if it writes nothing. It runs again if the branch
 // is reset or takes another merge meanwhile, since that can change the merge base.

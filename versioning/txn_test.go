@@ -58,7 +58,7 @@ func TestEachTransactionOfABatchGetsItsOwnVerdict(t *testing.T) {
 		return err
 	}
 	pinned := func(_ context.Context, txn *Txn) error {
-		txn.Pin()
+		txn.RequireUnmovedHead()
 		txn.Put("pinned", "1")
 		return nil
 	}

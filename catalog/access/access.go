@@ -11,8 +11,8 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/audit"
-	"github.com/tarn-catalog/tarn/internal/fresh"
 	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/storage/sharedread"
 )
 
 // The kinds of rule. They are part of the stored format.
@@ -41,7 +41,7 @@ type Service struct {
 	config   Config
 	db       *postgres.DB
 	cached   atomic.Pointer[rules]
-	version  *fresh.Reader[struct{}, int64]
+	version  *sharedread.Reader[struct{}, int64]
 	verifier verifier
 	compile  func(text string) (catalog.Gate, error)
 }
@@ -49,7 +49,7 @@ type Service struct {
 // New returns the service, and makes the catalog obey its rules.
 func New(config Config) *Service {
 	s := &Service{config: config, db: config.DB, verifier: verifier{OIDC: config.OIDC}}
-	s.version = fresh.NewReader(func(ctx context.Context, _ struct{}) (int64, error) { return s.db.RulesVersion(ctx) })
+	s.version = sharedread.NewReader(func(ctx context.Context, _ struct{}) (int64, error) { return s.db.RulesVersion(ctx) })
 	config.Catalog.RuleBy(func(ctx context.Context) (catalog.Rules, error) {
 		current, err := s.rules(ctx)
 		if err != nil {

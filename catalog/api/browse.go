@@ -7,7 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/internal/search"
+	"github.com/tarn-catalog/tarn/catalog/search"
 )
 
 const maxSearchBytes = 256

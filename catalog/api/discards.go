@@ -8,8 +8,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/internal/merge"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/merge"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 const differencesNamed = 5

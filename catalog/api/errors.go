@@ -10,8 +10,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/internal/merge"
-	"github.com/tarn-catalog/tarn/internal/requestid"
+	"github.com/tarn-catalog/tarn/catalog/merge"
+	"github.com/tarn-catalog/tarn/catalog/requestid"
 )
 
 var notFound = client.Error{Code: http.StatusNotFound, Type: "not_found"}

@@ -4,7 +4,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/internal/history"
+	"github.com/tarn-catalog/tarn/catalog/history"
 )
 
 // maxFrontier keeps a page token within the limit on a request's headers.

@@ -16,12 +16,12 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
+	"github.com/tarn-catalog/tarn/catalog/format/hive"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/gc"
-	"github.com/tarn-catalog/tarn/catalog/hive"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/internal/merge"
-	"github.com/tarn-catalog/tarn/catalog/internal/search"
+	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/catalog/review"
+	"github.com/tarn-catalog/tarn/catalog/search"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/internal/history"
+	"github.com/tarn-catalog/tarn/catalog/history"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 

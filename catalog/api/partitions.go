@@ -6,8 +6,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
-	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 )
 
 func (d *door) partitions(r *request) (page client.PartitionPage, err error) {

@@ -3,13 +3,16 @@ package api
 import (
 	"context"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // recordNothing is what sets a preview apart from a dry run, which commits the changed files of Hive tables first.
-func recordNothing(context.Context, catalog.Caller, versioning.Revision, bool) ([]string, error) { return nil, nil }
+func recordNothing(context.Context, catalog.Caller, versioning.Revision, bool) ([]string, error) {
+	return nil, nil
+}
 
 func (d *door) previewMerge(r *request) (client.Result, error) {
 	source, err := requiredRevision("source", r.QueryParam("source"))

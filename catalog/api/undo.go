@@ -6,7 +6,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 

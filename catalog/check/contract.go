@@ -10,8 +10,8 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
-	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
 // column is one of an Iceberg or a Hive table, at any depth.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
-	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
-	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
 // A run keeps so many results, and the samples of so many.
@@ -55,7 +55,7 @@ type inspection struct {
 func (g *gate) newInspection(ctx context.Context, caller catalog.Caller, branch string, checks []*policy.Check, p *catalog.Publication) *inspection {
 	in := &inspection{
 		caller: caller,
-		gate: g, checks: checks, publication: cmp.Or(p, &catalog.Publication{}),
+		gate:   g, checks: checks, publication: cmp.Or(p, &catalog.Publication{}),
 		guards: map[string]*fileaccess.Guard{}, workspaces: map[string]*manifest.Workspace{},
 		sifted: map[string]*siftedFile{}, sideDrafts: map[string]*metadata.Table{},
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
-	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
-	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 // addedRows is what all conditions on a table find in the rows that the change brings, from one pass.

@@ -14,9 +14,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/internal/lease"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
+	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/trino"
-	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 

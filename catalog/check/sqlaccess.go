@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 )
 
 // Trino runs a check's query with rights of its own, and the rows come back as samples. So a change must not be
@@ -24,7 +24,7 @@ func (in *inspection) checkQueried(
 		return nil, fmt.Errorf("%s is a view, which Trino would run with its own rights: "+
 			"put the view's query into the check, and name its tables there", entry.Name)
 	}
-	seen, err := in.config.Catalog.Admit(ctx, in.caller, in.start)
+	seen, err := in.config.Catalog.Restrict(ctx, in.caller, in.start)
 	if err != nil {
 		return nil, err
 	}

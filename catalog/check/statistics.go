@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
-	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
 )
 
 // fileStatistics has, for some files, the statistics of some columns by id.

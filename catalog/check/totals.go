@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
-	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
-	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 const rowsKept = "the change leaves its rows alone"

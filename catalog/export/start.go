@@ -11,7 +11,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
-	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -69,7 +69,7 @@ func (c collector) NoteFolder(ctx context.Context, id string, name catalog.Name,
 }
 
 func (c collector) NoteAdoption(ctx context.Context, id string) error {
-	return c.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.Family(id), At: c.store.Now(), IsOwned: true})
+	return c.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.SharedID(id), At: c.store.Now(), IsOwned: true})
 }
 
 // erasedTables are those with erased versions, as of an epoch of the store. An erasure ends with a new one.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/internal/reach"
-	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )

@@ -11,11 +11,11 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/catalog/internal/audit"
-	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
-	"github.com/tarn-catalog/tarn/catalog/internal/reach"
-	"github.com/tarn-catalog/tarn/catalog/internal/tablemerge"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -86,7 +86,7 @@ func (s *Service) erasable(ctx context.Context, caller catalog.Caller, name cata
 		return nil, err
 	case entry.Format != catalog.Iceberg:
 		return nil, catalog.Errorf(catalog.Invalid, "%s is a Hive table, and only Iceberg tables can be erased", entry.Name)
-	case entry.Borrowed:
+	case entry.IsForeign:
 		return nil, catalog.Errorf(catalog.Invalid, "the files of %s are not Tarn's to delete: run `tarn table adopt %[1]s` first", entry.Name)
 	}
 	_, err = s.purified(ctx, manifest.NewWorkspace(s.files), entry)

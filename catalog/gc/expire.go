@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
-	"github.com/tarn-catalog/tarn/catalog/internal/tablemerge"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -87,7 +87,7 @@ func (r *run) expireOn(ctx context.Context, branches []versioning.Ref, own int) 
 	}
 	changes, err := catalog.Diff(ctx, start, head)
 	changes = slices.DeleteFunc(changes, func(c catalog.Change) bool {
-		return c.From != nil || c.To.Kind != catalog.Table || c.To.Format != catalog.Iceberg || c.To.Borrowed
+		return c.From != nil || c.To.Kind != catalog.Table || c.To.Format != catalog.Iceberg || c.To.IsForeign
 	})
 	if len(changes) == 0 {
 		return err
@@ -220,7 +220,7 @@ func (r *run) commitExpiry(ctx context.Context, branch string, ids []string, sib
 			entry, err := w.ByID(ctx, id)
 			if err != nil {
 				return err
-			} else if entry == nil || entry.Borrowed {
+			} else if entry == nil || entry.IsForeign {
 				continue
 			}
 			next, count, err := r.withoutExpired(ctx, entry, branch, siblings)

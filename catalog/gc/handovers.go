@@ -10,12 +10,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func (r *run) isAdopted(id string) bool { return r.isOwned[iceberg.Family(id)] }
+func (r *run) isAdopted(id string) bool { return r.isOwned[iceberg.SharedID(id)] }
 
 func (r *run) loadHandovers(ctx context.Context) error {
 	all, err := r.db.Handovers(ctx)
@@ -40,7 +40,7 @@ func (r *run) learnHandover(ctx context.Context, commit *versioning.Commit) erro
 	if !isShown {
 		return err
 	}
-	return r.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.Family(id), At: commit.Time, IsOwned: isOwned})
+	return r.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.SharedID(id), At: commit.Time, IsOwned: isOwned})
 }
 
 func (r *run) entryAt(ctx context.Context, commit versioning.CommitID, id string) (*catalog.Entry, error) {
@@ -57,7 +57,7 @@ func (r *run) showsUnregistration(ctx context.Context, commit *versioning.Commit
 	if id == "" || len(commit.Parents) != 1 || !strings.HasPrefix(commit.Message, "Unregister table ") {
 		return false, nil
 	}
-	isTableID := uuid.Validate(iceberg.Family(id)) == nil
+	isTableID := uuid.Validate(iceberg.SharedID(id)) == nil
 	if !isTableID {
 		return false, nil
 	}
@@ -83,7 +83,7 @@ func (r *run) showsAdoption(ctx context.Context, commit *versioning.Commit) (boo
 		if errors.Is(err, versioning.ErrExpired) { // then an earlier collection has seen it
 			return false, nil
 		}
-		if entry == nil || entry.Borrowed != isBorrowed {
+		if entry == nil || entry.IsForeign != isBorrowed {
 			return false, err
 		}
 	}
@@ -112,13 +112,13 @@ func (r *run) forgetForgedHandovers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		table := iceberg.Family(commit.Meta[iceberg.UnregisterMeta])
+		table := iceberg.SharedID(commit.Meta[iceberg.UnregisterMeta])
 		if isShown {
 			hasReal[table] = true
 		} else {
 			forgedAt[table] = append(forgedAt[table], commit.Time)
 		}
-		hasReal[iceberg.Family(commit.Meta[iceberg.AdoptMeta])] = true
+		hasReal[iceberg.SharedID(commit.Meta[iceberg.AdoptMeta])] = true
 	}
 	for _, handover := range given {
 		if hasReal[handover.TableID] || !slices.ContainsFunc(forgedAt[handover.TableID], handover.At.Equal) {
@@ -154,7 +154,7 @@ func (r *run) voidUndone(ctx context.Context, adoptions []postgres.Handover) err
 			if entry, err = reader.ByID(ctx, adoption.TableID); err != nil || entry == nil && commit.Time.After(adoption.At) {
 				continue
 			}
-			if adoptions = slices.Delete(adoptions, i, i+1); entry == nil || entry.Borrowed {
+			if adoptions = slices.Delete(adoptions, i, i+1); entry == nil || entry.IsForeign {
 				r.isOwned[adoption.TableID] = false
 				err = r.db.PutHandover(ctx, postgres.Handover{TableID: adoption.TableID, At: adoption.At.Add(time.Microsecond)})
 			}

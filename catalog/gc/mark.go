@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -72,7 +72,7 @@ func (r *run) markVersion(ctx context.Context, v reach.Version, isPresent bool) 
 	} else if err != nil {
 		return err
 	}
-	if isOwned, wasHandedOver := r.isOwned[family(entry)]; isPresent && wasHandedOver && !isOwned && !entry.Borrowed {
+	if isOwned, wasHandedOver := r.isOwned[family(entry)]; isPresent && wasHandedOver && !isOwned && !entry.IsForeign {
 		r.note("All files of %s stay, because it was given to another catalog. `tarn table adopt` takes it back.", entry.Name)
 	}
 	r.live.AddWithTarget(entry.MetadataLocation)
@@ -83,7 +83,7 @@ func (r *run) markVersion(ctx context.Context, v reach.Version, isPresent bool) 
 	} else if file == nil {
 		return nil
 	}
-	if r.learnFolders(entry, file); entry.Borrowed && !r.isAdopted(entry.ID) {
+	if r.learnFolders(entry, file); entry.IsForeign && !r.isAdopted(entry.ID) {
 		r.guard(entry, file)
 	}
 	if trimmed := r.trimmed[file.Location]; trimmed != nil {
@@ -118,7 +118,7 @@ func (r *run) walkExpiring(ctx context.Context) error {
 			store, err := reach.Hive(ctx, v, func(string) {}, func(string) {})
 			r.learnStore(v.Entry, store)
 			return err
-		} else if v.Entry.Borrowed && !r.isAdopted(v.Entry.ID) {
+		} else if v.Entry.IsForeign && !r.isAdopted(v.Entry.ID) {
 			return nil
 		}
 		return r.walkUnretained(ctx, v.Entry, func(location string) { r.named.Add(location) })
@@ -167,4 +167,4 @@ func (r *run) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func family(entry *catalog.Entry) string { return iceberg.Family(entry.ID) }
+func family(entry *catalog.Entry) string { return iceberg.SharedID(entry.ID) }

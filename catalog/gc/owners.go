@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
-	"github.com/tarn-catalog/tarn/catalog/internal/reach"
-	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -82,7 +82,7 @@ func (r *run) learn(folder postgres.Folder) {
 }
 
 func (r *run) learnFolders(entry *catalog.Entry, file *metafile.File) {
-	if entry.Borrowed && !r.isAdopted(entry.ID) {
+	if entry.IsForeign && !r.isAdopted(entry.ID) {
 		return
 	}
 	for i, path := range iceberg.Folders(file) {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
-	"github.com/tarn-catalog/tarn/catalog/internal/reach"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -159,7 +159,7 @@ func (s *Service) pinsOf(ctx context.Context, table *catalog.Entry, l *lineage) 
 			return nil, nil, err
 		}
 		for _, exported := range tables {
-			if slices.Contains(l.families, iceberg.Family(exported.TableID)) {
+			if slices.Contains(l.families, iceberg.SharedID(exported.TableID)) {
 				pins, exports = append(pins, Pin{"export", fmt.Sprintf("%d to %s", export.ID, export.Destination), "it is deleted, with all its tables"}), append(exports, export.ID)
 				break
 			}

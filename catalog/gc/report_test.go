@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarn-catalog/tarn/catalog/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 )
 
 func TestStoredFormatsArePinned(t *testing.T) {

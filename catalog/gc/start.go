@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/internal/lease"
+	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 

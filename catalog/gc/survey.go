@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
+	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
-	"github.com/tarn-catalog/tarn/catalog/internal/reach"
-	"github.com/tarn-catalog/tarn/catalog/internal/undelete"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 

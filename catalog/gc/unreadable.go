@@ -9,9 +9,9 @@ import (
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
-	"github.com/tarn-catalog/tarn/catalog/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -97,7 +97,7 @@ func (r *run) spareErased(ctx context.Context, main versioning.CommitID) error {
 // a say has cleaned it up.
 func isExpected(entry *catalog.Entry, fault reach.Fault, isPresent bool) bool {
 	if errors.Is(fault.Err, files.ErrNotFound) {
-		return !isPresent || entry.Borrowed
+		return !isPresent || entry.IsForeign
 	}
 	return errors.Is(fault.Err, reach.ErrEncrypted) || errors.Is(fault.Err, files.ErrNotAllowed) ||
 		errors.Is(fault.Err, files.ErrBadLocation)
@@ -106,7 +106,7 @@ func isExpected(entry *catalog.Entry, fault reach.Fault, isPresent bool) bool {
 // watchFolders returns a function to call with each file that a table names.
 func (r *run) watchFolders(entry *catalog.Entry, file *metafile.File) func(location string) {
 	var own []string // those of a registered table are not stored
-	if !entry.Borrowed {
+	if !entry.IsForeign {
 		own = iceberg.Folders(file)
 	}
 	return func(location string) {

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
-	"github.com/tarn-catalog/tarn/catalog/internal/reach"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
 )

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/audit"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )

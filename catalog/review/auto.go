@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/internal/merge"
+	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 

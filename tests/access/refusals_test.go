@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarn-catalog/tarn/catalog/hive"
-	ms "github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive"
+	ms "github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -112,7 +112,7 @@ func TestWhatAnImportStoresIsPinned(t *testing.T) {
 	require.NoError(t, err)
 	entry, err := reader.Get(t.Context(), catalog.Table, catalog.Name{"s", "t"})
 	require.NoError(t, err)
-	require.True(t, entry.Borrowed)
+	require.True(t, entry.IsForeign)
 	require.Equal(t, "6c7a0b1e-f7ef-5339-a4eb-15540b7026b1 928949711082c1bc8945f907888fc9cf.679da014679ed8478d3546f5272ba01f.d090ca88f35dbbe9e3343788282cc26e",
 		entry.ID+" "+entry.Imported)
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 )
 
 // certificate makes one for a name and for loopback, which signs itself, and writes it with its key to path.

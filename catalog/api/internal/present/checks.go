@@ -3,7 +3,7 @@ package present
 import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/internal/generated"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/generated"
 )
 
 // CheckRun returns nil for nil.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/internal/fileaccess"
-	"github.com/tarn-catalog/tarn/catalog/internal/hivemerge"
-	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
-	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivemerge"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 )
 
 const partitionsShown = 100

@@ -10,11 +10,11 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
-	"github.com/tarn-catalog/tarn/catalog/internal/delta"
-	"github.com/tarn-catalog/tarn/catalog/internal/hivemerge"
-	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/internal/workdir"
+	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivemerge"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 )
 
 // HiveTable describes a Hive table or view. directory is where an isolated one's files are put.
@@ -100,7 +100,7 @@ func hiveSideOf(ctx context.Context, reader *catalog.Reader, entry *catalog.Entr
 		if err != nil {
 			return s, err
 		}
-		s.settings["delta version"] = strconv.FormatInt(log.Newest(delta.Commit), 10)
+		s.settings["delta version"] = strconv.FormatInt(log.Newest(deltalog.Commit), 10)
 	}
 	maps.DeleteFunc(s.settings, func(_, value string) bool { return value == "" })
 	return s, nil
@@ -169,7 +169,7 @@ func hiveDataChange(units map[string]*hivemerge.Unit) (*client.DataChange, error
 				file, err := hivetable.DecodeFile(change.Key, value)
 				if err != nil {
 					return nil, err
-				} else if file.Stored != "" && !delta.InLog(file.Name) {
+				} else if file.Stored != "" && !deltalog.InLog(file.Name) {
 					counts.DataFiles, counts.Bytes = counts.DataFiles+1, counts.Bytes+file.Size
 				}
 			}

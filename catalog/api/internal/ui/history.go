@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 func history(v *visit) (page, error) {

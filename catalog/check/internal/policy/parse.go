@@ -13,7 +13,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
-	"github.com/tarn-catalog/tarn/internal/yamlfile"
+	"github.com/tarn-catalog/tarn/catalog/yamlfile"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 

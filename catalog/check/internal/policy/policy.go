@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
+	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
 )
 
 // Kind is the key that says what a check does.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/glue"
 )

@@ -9,10 +9,10 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
-	"github.com/tarn-catalog/tarn/catalog/internal/delta"
-	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/internal/partition"
+	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
@@ -36,15 +36,15 @@ func planDelta(ctx context.Context, storage *files.Store, table *hivetable.Table
 		p.Folders, all = []string{root}, listed(ctx, storage, root)
 		p.note(sharedNote)
 	}
-	log, locations := delta.Log{}, map[string]string{}
+	log, locations := deltalog.Log{}, map[string]string{}
 	for f, err := range all {
 		if err != nil {
 			return nil, err
-		} else if locations[f.name] = f.location; delta.InLog(f.name) {
+		} else if locations[f.name] = f.location; deltalog.InLog(f.name) {
 			log[f.name] = f.location
 		}
 	}
-	state, err := delta.Read(ctx, storage, log)
+	state, err := deltalog.Read(ctx, storage, log)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func planDelta(ctx context.Context, storage *files.Store, table *hivetable.Table
 	return p, nil
 }
 
-func linkDelta(live *delta.File, keys []string, locations map[string]string) (values []string, location string, err error) {
+func linkDelta(live *deltalog.File, keys []string, locations map[string]string) (values []string, location string, err error) {
 	name, isRelative := live.Name()
 	if location = name; isRelative {
 		location = locations[name]
@@ -101,7 +101,7 @@ func linkDelta(live *delta.File, keys []string, locations map[string]string) (va
 	return values, files.Standard(location), nil
 }
 
-func defineDelta(state *delta.State) (definition metastore.Table, err error) {
+func defineDelta(state *deltalog.State) (definition metastore.Table, err error) {
 	metadata := state.Metadata
 	if mode := metadata.Configuration["delta.columnMapping.mode"]; mode != "" && mode != "none" {
 		return definition, invalid("it uses column mapping, so its files have other names for its columns, which would read NULL")
@@ -132,15 +132,15 @@ func defineDelta(state *delta.State) (definition metastore.Table, err error) {
 	return newDefinition(parquetSerDe, columns, keys, *cmp.Or(metadata.Description, new(""))), nil
 }
 
-func hiveTypeOf(t *delta.Type, column string) (_ string, err error) {
-	spell := func(inner *delta.Type) (text string) {
+func hiveTypeOf(t *deltalog.Type, column string) (_ string, err error) {
+	spell := func(inner *deltalog.Type) (text string) {
 		if err == nil {
 			text, err = hiveTypeOf(inner, column)
 		}
 		return text
 	}
 	var text string
-	switch t = cmp.Or(t, &delta.Type{}); {
+	switch t = cmp.Or(t, &deltalog.Type{}); {
 	case t.Name == "array":
 		text = "array<" + spell(t.Element) + ">"
 	case t.Name == "map":

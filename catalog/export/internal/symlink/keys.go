@@ -8,9 +8,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
-	"github.com/tarn-catalog/tarn/catalog/internal/partition"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
 // maxValueBytes is within what a metastore's database holds.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
-	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
-	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 

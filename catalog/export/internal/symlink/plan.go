@@ -8,9 +8,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
-	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
-	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
 )
 
 const (

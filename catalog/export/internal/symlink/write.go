@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 	"unicode"
 
-	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
-	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
-	"github.com/tarn-catalog/tarn/catalog/internal/partition"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
-	"github.com/tarn-catalog/tarn/cmd/tarn/internal/server"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
+	"github.com/tarn-catalog/tarn/cmd/config"
+	"github.com/tarn-catalog/tarn/cmd/server"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 

@@ -19,8 +19,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/cmd/tarn/internal/build"
-	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
+	"github.com/tarn-catalog/tarn/cmd/build"
+	"github.com/tarn-catalog/tarn/cmd/config"
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/render"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tarn-catalog/tarn/cmd/tarn/internal/config"
+	"github.com/tarn-catalog/tarn/cmd/config"
+	"github.com/tarn-catalog/tarn/cmd/server"
 	"github.com/tarn-catalog/tarn/cmd/tarn/internal/demo"
-	"github.com/tarn-catalog/tarn/cmd/tarn/internal/server"
 )
 
 func (a *app) serveCommand() *cobra.Command {

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tarn-catalog/tarn/cmd/tarn/internal/build"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
+	"github.com/tarn-catalog/tarn/cmd/build"
 )
 
 func (a *app) versionCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 // Identity prints a principal and its grants.

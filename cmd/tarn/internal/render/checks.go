@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 var outcomeStyles = map[string]style{"passed": green, "success": green, "merged": green, "failed": red, "failure": red, "closed": dim}

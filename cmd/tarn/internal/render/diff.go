@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 var changeStyles = map[string]style{client.Added: green, client.Removed: red, client.Changed: yellow, client.Renamed: cyan}

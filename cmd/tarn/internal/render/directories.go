@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 // Status prints the changes in working directories, and the commits that recorded them.

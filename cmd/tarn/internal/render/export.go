@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 var exportStyles = map[string]style{client.ExportDone: green, client.ExportFailed: red, client.ExportRunning: cyan}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 var collectionStyles = map[string]style{client.CollectionDone: green, client.CollectionRunning: cyan, client.CollectionStopped: yellow}

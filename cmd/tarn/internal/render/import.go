@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 // Import prints an import's report, with what needs attention last. Of what is unchanged, it lists

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 // Reset reports a reset, with the command that undoes it.

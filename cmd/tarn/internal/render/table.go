@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/internal/words"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 var numericType = regexp.MustCompile(`^(int|long|float|double|decimal\(.*)$`)

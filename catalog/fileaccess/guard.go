@@ -1,0 +1,151 @@
+// Package fileaccess decides which files Tarn may read for a caller. Whoever writes a table writes its manifests,
+// and those can name any file. So Tarn reads one only where the caller could read the table that owns it.
+// It may import catalog, its formats and what is below.
+package fileaccess
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// Guard serves one caller's work on one table, which that caller may read. It is safe for concurrent use.
+// On a server without authentication it allows everything.
+type Guard struct {
+	caller catalog.Caller
+	store  *metafile.Store
+	at     *catalog.Reader
+	table  catalog.Name
+
+	mu     sync.Mutex
+	own    ownFiles
+	owners owners
+	// Once a file is not the table's own, either seen is at as the caller may read it, or the server isOpen to all.
+	seen   *catalog.Reader
+	isOpen bool
+	// others holds the other tables whose files have been allowed, by their key.
+	others map[string]catalog.Name
+}
+
+// New returns the guard for some versions of a table. It looks for the owners of other files among the tables at a
+// revision.
+func New(store *metafile.Store, caller catalog.Caller, at *catalog.Reader, table catalog.Name, versions ...*metafile.File) *Guard {
+	g := &Guard{store: store, caller: caller, at: at, table: table, others: map[string]catalog.Name{}}
+	g.owners = owners{store: store, at: []*catalog.Reader{at.Whole()}}
+	g.Include(versions...)
+	return g
+}
+
+// AlsoLookIn adds a revision whose tables may own files, such as the source of a merge. Call it before any check.
+func (g *Guard) AlsoLookIn(at *catalog.Reader) { g.owners.at = append(g.owners.at, at.Whole()) }
+
+// Include counts the folders of more versions as the table's own. A nil one has none.
+func (g *Guard) Include(versions ...*metafile.File) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, version := range versions {
+		g.own.add(version)
+	}
+}
+
+// ForReading returns the storage for work whose result only the caller sees.
+func (g *Guard) ForReading() *files.Store { return g.store.Storage().Guarded(g.CheckRead) }
+
+// ForCopying returns the storage for work whose result all readers of the table see.
+func (g *Guard) ForCopying() *files.Store { return g.store.Storage().Guarded(g.CheckCopy) }
+
+// CheckRead refuses a file of a table that the caller may not read. One that no table owns could be a dropped
+// table's, or another branch's, and takes the right to read everything.
+func (g *Guard) CheckRead(ctx context.Context, location string) error {
+	_, err := g.readableOwner(ctx, location)
+	return err
+}
+
+// CheckCopy also refuses a file of a table that not all readers of this one may read.
+func (g *Guard) CheckCopy(ctx context.Context, location string) error {
+	owner, err := g.readableOwner(ctx, location)
+	if err != nil || owner.IsUnknownTable() {
+		return err
+	}
+	return g.checkSameReaders(owner, location)
+}
+
+// CheckRewrite is CheckCopy for rows that become the table's own. It also refuses a file that no table owns.
+func (g *Guard) CheckRewrite(ctx context.Context, location string) error {
+	owner, err := g.readableOwner(ctx, location)
+	if err != nil {
+		return err
+	}
+	return g.checkSameReaders(owner, location)
+}
+
+// OtherTables returns those whose files have been allowed so far. A result that is kept may tell of their rows.
+func (g *Guard) OtherTables() (names []catalog.Name) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, key := range slices.Sorted(maps.Keys(g.others)) {
+		names = append(names, g.others[key])
+	}
+	return names
+}
+
+func (g *Guard) checkSameReaders(owner catalog.Name, location string) error {
+	if owner.Parent().Within(g.table.Parent()) {
+		return nil
+	}
+	return g.refuse(location, "in its namespace, so Tarn does not pass it on to that table's readers")
+}
+
+func (g *Guard) readableOwner(ctx context.Context, location string) (catalog.Name, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.isOpen || g.own.has(location) {
+		return g.table, nil
+	}
+	owner, err := g.findOwner(ctx, location)
+	if err != nil { // not the file's fault, so it must not pass for a damaged one
+		return nil, catalog.Errorf(catalog.Unavailable, "%w: cannot find its owner: %w", files.ErrUnavailable, err)
+	} else if g.isOpen {
+		return g.table, nil
+	}
+	mayRead := g.seen.CanRead(catalog.Table, owner)
+	if owner.IsUnknownTable() {
+		mayRead = g.caller.MayReadEverything()
+	}
+	if !mayRead {
+		return nil, g.refuse(location, "that you may read")
+	}
+	g.others[owner.Key()] = owner
+	return owner, nil
+}
+
+// findOwner also learns, the first time, what the caller may read. It finds none on a server that isOpen.
+func (g *Guard) findOwner(ctx context.Context, location string) (catalog.Name, error) {
+	if g.seen == nil {
+		hasAuthentication, err := g.store.Catalog().HasAuthentication(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if !hasAuthentication {
+			g.isOpen = true
+			return nil, nil
+		}
+		g.seen, err = g.store.Catalog().Restrict(ctx, g.caller, g.at)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return g.owners.of(ctx, location)
+}
+
+// refuse says the same whether or not the file exists, and whoever owns it.
+func (g *Guard) refuse(location, which string) error {
+	return catalog.Errorf(catalog.Forbidden,
+		"%s is not a file of %s, nor of a table %s. Undo the commit that added it, or have an engine rewrite it "+
+			"into the table's own folder", location, g.table, which)
+}

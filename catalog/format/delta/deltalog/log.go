@@ -1,0 +1,126 @@
+// Package deltalog reads the log of a Delta Lake table, and writes the one commit that takes a table from
+// one state to another.
+package deltalog
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
+
+// Names are paths in a table's directory.
+const (
+	LogFolder = "_delta_log/"
+	// LastCheckpoint is a hint that engines rewrite in place.
+	LastCheckpoint = LogFolder + "_last_checkpoint"
+	sidecarFolder  = LogFolder + "_sidecars/"
+	// NoVersion is that of a table without a log.
+	NoVersion = -1
+)
+
+// Kind says what a file in the log's folder is.
+type Kind int
+
+// The kinds of file. No reader needs an Optional one: checksums, compactions, locks and Trino's statistics.
+const (
+	Optional Kind = iota
+	Commit
+	Checkpoint
+	Sidecar
+	Hint
+)
+
+var logName = regexp.MustCompile(`^_delta_log/(\d{20})\.(?:json|(checkpoint)(?:\.parquet|\.\d{10}\.(\d{10})\.parquet|\.[0-9a-f-]{36}\.(?:json|parquet)))$`)
+
+// InLog reports whether a file is in the log's folder.
+func InLog(name string) bool { return strings.HasPrefix(name, LogFolder) }
+
+// Classify returns the kind of a file in the log's folder, and the version of a commit or checkpoint.
+func Classify(name string) (kind Kind, version int64) {
+	switch match := logName.FindStringSubmatch(name); {
+	case name == LastCheckpoint:
+		return Hint, NoVersion
+	case strings.HasPrefix(name, sidecarFolder) && strings.HasSuffix(name, ".parquet") && name[len(sidecarFolder)] != '.':
+		return Sidecar, NoVersion
+	case match != nil:
+		if version, err := strconv.ParseInt(match[1], 10, 64); err == nil && match[2] == "" {
+			return Commit, version
+		} else if err == nil {
+			return Checkpoint, version
+		}
+	}
+	return Optional, NoVersion
+}
+
+// IsCommit reports whether a file is a commit.
+func IsCommit(name string) bool {
+	if !InLog(name) {
+		return false
+	}
+	kind, _ := Classify(name)
+	return kind == Commit
+}
+
+// CommitName returns the name of a version's commit.
+func CommitName(version int64) string { return fmt.Sprintf("%s%020d.json", LogFolder, version) }
+
+// Log holds the location of each file in a log's folder, by its name.
+type Log map[string]string
+
+// Newest returns the highest version among the files of a kind.
+func (l Log) Newest(kind Kind) int64 {
+	newest := int64(NoVersion)
+	for name := range l {
+		if own, version := Classify(name); own == kind {
+			newest = max(newest, version)
+		}
+	}
+	return newest
+}
+
+// Segment returns the files that make the newest version: a checkpoint's, if there is one, and then the
+// later commits in order. It refuses a log that has a gap there.
+func (l Log) Segment() (names []string, err error) {
+	tip := l.Newest(Commit)
+	if tip == NoVersion {
+		return nil, unreadable("it has no commit")
+	}
+	names, start := l.newestCheckpoint(tip)
+	for version := start + 1; version <= tip; version++ {
+		if l[CommitName(version)] == "" {
+			return nil, unreadable("it lacks version %d", version)
+		}
+		names = append(names, CommitName(version))
+	}
+	return names, nil
+}
+
+// newestCheckpoint passes over one that still lacks some of its parts.
+func (l Log) newestCheckpoint(tip int64) (names []string, version int64) {
+	version = NoVersion
+	sets := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(l)) {
+		kind, own := Classify(name)
+		if kind != Checkpoint || own > tip {
+			continue
+		}
+		set, parts := name, 1
+		if match := logName.FindStringSubmatch(name); match[3] != "" {
+			set = match[1] + match[3]
+			parts, _ = strconv.Atoi(match[3]) // it is ten digits
+		}
+		if sets[set] = append(sets[set], name); len(sets[set]) == parts {
+			names, version = sets[set], own
+		}
+	}
+	return names, version
+}
+
+func unreadable(format string, args ...any) error {
+	return catalog.Errorf(catalog.Invalid, "the Delta log cannot be read: "+format, args...)
+}

@@ -1,0 +1,258 @@
+package hive
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+)
+
+// Alteration replaces a table's definition.
+type Alteration struct {
+	// To is the table's address afterwards.
+	To    Address
+	Table metastore.Table
+	// Cascade gives its partitions the new columns too.
+	Cascade bool
+	// ExpectedKey, if set, names a parameter that must still have ExpectedValue.
+	ExpectedKey, ExpectedValue string
+}
+
+// AlterTable changes or renames a table or view.
+func (s *Service) AlterTable(ctx context.Context, caller catalog.Caller, at Address, request Alteration) error {
+	t, err := s.writable(ctx, caller, s.open, at)
+	if err != nil {
+		return err
+	}
+	to := t
+	if request.To != at {
+		if to, err = s.writable(ctx, caller, s.open, request.To); err != nil {
+			return err
+		}
+	}
+	if err := sameBranch(t, to); err != nil {
+		return err
+	}
+	table, err := t.table(ctx)
+	switch {
+	case err != nil:
+		return err
+	case table.Entry.Format == catalog.Iceberg:
+		return s.alterIceberg(ctx, t, to, table, request)
+	case IcebergKind(&request.Table) != "" && !announcesMigration(&request.Table):
+		return s.convert(ctx, t, to, table, &request.Table)
+	}
+	if wasServedReadOnly(&request.Table) {
+		request.Table.Type = table.Type
+	}
+	if err := s.normalize(ctx, t, &request.Table, &table.Table); err != nil {
+		return err
+	}
+	if err := s.alterStorage(ctx, t, table, &request); err != nil {
+		return err
+	}
+	change := workdir.Change{Message: fmt.Sprintf("Record statistics of %s", table.Entry.Name)}
+	renames := to.name.Key() != t.name.Key()
+	if renames || len(table.PartitionKeys) == 0 {
+		change.Folders, change.Removes, change.Moves = wholeTable, renames, renames
+	}
+	if err := s.checkRename(ctx, t, to, table); err != nil {
+		return err
+	}
+	if err := s.relocate(ctx, to, table, &request.Table, renames); err != nil {
+		return err
+	}
+	if !renames && len(table.PartitionKeys) == 0 {
+		change.Reports = tableReports(table, &request.Table)
+	}
+	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
+		if value := e.Parameters[request.ExpectedKey]; request.ExpectedKey != "" && value != request.ExpectedValue {
+			return errModified(request.ExpectedKey, value, request.ExpectedValue)
+		}
+		next := e.Definition
+		next.Table, next.CreateTime = request.Table, e.CreateTime
+		if err := e.redefine(ctx, &next, request.Cascade); err != nil {
+			return err
+		}
+		e.Entry.Definition = next.Encode()
+		if renames {
+			return rename(ctx, e.w, e.Entry, to)
+		}
+		e.w.Describe(describeAlteration(e.Entry, &e.Definition, &next), nil)
+		return e.w.Put(ctx, *e.Entry)
+	})
+}
+
+// checkRename refuses, before any file is touched, a rename that cannot be finished.
+func (s *Service) checkRename(ctx context.Context, t, to *target, table *hivetable.Table) error {
+	if to.name.Key() == t.name.Key() {
+		return nil
+	} else if !table.IsIsolated() {
+		return s.dirs.Reserve(ctx, table)
+	}
+	if taken, err := t.reader.Find(ctx, to.name); err != nil {
+		return err
+	} else if taken != nil {
+		return errNameTaken(to)
+	}
+	if err := s.prepareForRename(ctx, t, to); err != nil {
+		return err
+	}
+	return s.dirs.CheckVacant(ctx, t.caller, t.reader, to.name)
+}
+
+func rename(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, to *target) error {
+	if err := ensureDatabase(ctx, w, to.name); err != nil {
+		return err
+	}
+	w.Describe(fmt.Sprintf("Rename %s %s to %s", entry.Kind, entry.Name, to.name), nil)
+	entry.Name = to.name
+	err := w.Put(ctx, *entry)
+	if catalog.KindOf(err) == catalog.AlreadyExists && entry.Kind != catalog.Function {
+		return errNameTaken(to)
+	}
+	return err
+}
+
+// errNameTaken has the words by which Iceberg's catalog knows it.
+func errNameTaken(to *target) error {
+	return catalog.Errorf(catalog.AlreadyExists, "new table %s.%s already exists", to.Database, to.Name)
+}
+
+// relocate puts in a definition that a client sent the location that is to be stored.
+func (s *Service) relocate(ctx context.Context, to *target, table *hivetable.Table, sent *metastore.Table, renames bool) error {
+	if table.IsView() {
+		return nil
+	}
+	given, err := s.pathOf(ctx, table)
+	if err != nil {
+		return err
+	}
+	destination, err := s.dirs.TablePath(ctx, table.Reader, to.name)
+	if err != nil {
+		return err
+	}
+	location := hivetable.DataLocation(sent)
+	// On a rename, Spark sends the location that it expects the metastore to move the files to.
+	stays := location == "" || hivetable.SameLocation(location, given) || renames && hivetable.SameLocation(location, destination)
+	switch {
+	case table.IsIsolated() && (!stays || sent.Parameters[filesParameter] == sharedFiles):
+		return catalog.Errorf(catalog.Invalid,
+			"%s has a directory of its own on each branch, so it can neither be moved nor become shared in this way: see `tarn table share`", table.Entry.Name)
+	case table.IsIsolated():
+		sent.Storage = hivetable.Unlocated(sent.Storage)
+	case stays:
+		sent.Storage = hivetable.Located(sent.Storage, hivetable.DataLocation(&table.Table))
+		if sent.Storage.Location = table.Storage.Location; given != hivetable.DataLocation(&table.Table) && table.Type == metastore.ManagedTable {
+			sent.Type = table.Type // it was handed out as external
+			delete(sent.Parameters, externalParameter)
+		}
+	default:
+		if err := cmp.Or(checkChoice(ctx, to.caller, location), s.dirs.CheckLocation(location)); err != nil {
+			return err
+		}
+		if err := s.dirs.CheckShared(ctx, table.Reader, location); err != nil {
+			return err
+		}
+		return s.dirs.Keep(ctx, location)
+	}
+	return nil
+}
+
+// redefine checks a new definition against the old, and brings statistics and partitions in line.
+func (e *editor) redefine(ctx context.Context, next *hivetable.Definition, cascade bool) error {
+	sameName := func(a, b metastore.Column) bool { return a.Name == b.Name }
+	switch {
+	case e.IsView() != next.IsView():
+		return catalog.Errorf(catalog.Invalid, "%s cannot change between a table and a view", e.Entry.Name)
+	case !e.IsView() && !slices.EqualFunc(e.PartitionKeys, next.PartitionKeys, sameName):
+		return catalog.Errorf(catalog.Invalid, "partition keys can not be changed")
+	case !e.Scheme().SameKeys(next.Scheme()) && (!e.IsView() || e.Entry.Parts != ""):
+		return catalog.Errorf(catalog.Invalid, "the type of a partition key of %s cannot change between integers, dates and other types", e.Entry.Name)
+	case sameColumns(e.Storage.Columns, next.Storage.Columns):
+		return nil
+	}
+	if err := e.pruneStatistics(ctx, "", next.Storage.Columns); err != nil || !cascade {
+		return err
+	}
+	for part, err := range e.Select(ctx, partition.Selection{}) {
+		if err != nil {
+			return err
+		}
+		stored, restored, err := restore(ctx, e.Table, part, "")
+		if err != nil {
+			return err
+		}
+		restored.Storage.Columns = next.Storage.Columns
+		e.edits.PutPartition(part.Key, *stored, restored.Storage)
+		if err := e.pruneStatistics(ctx, part.Key, next.Storage.Columns); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sameColumns(a, b []metastore.Column) bool { return len(a)+len(b) == 0 || reflect.DeepEqual(a, b) }
+
+// describeAlteration returns "" if only statistics and bookkeeping changed.
+func describeAlteration(entry *catalog.Entry, from, to *hivetable.Definition) string {
+	switch {
+	case from.OriginalText != to.OriginalText:
+		return fmt.Sprintf("Change view %s", entry.Name)
+	case hivetable.StorageMetadata(&from.Table) != hivetable.StorageMetadata(&to.Table):
+		return fmt.Sprintf("Refresh materialized view %s", entry.Name)
+	case !sameColumns(from.Storage.Columns, to.Storage.Columns):
+		return fmt.Sprintf("Change the schema of %s", entry.Name)
+	case from.Storage.Location != to.Storage.Location:
+		return fmt.Sprintf("Change the location of %s", entry.Name)
+	case from.Storage.InputFormat != to.Storage.InputFormat || from.Storage.SerDe.Library != to.Storage.SerDe.Library:
+		return fmt.Sprintf("Change the format of %s", entry.Name)
+	case from.Owner != to.Owner || from.Type != to.Type || !maps.Equal(from.Storage.SerDe.Parameters, to.Storage.SerDe.Parameters),
+		!maps.Equal(hivetable.Without(from.Parameters, hivetable.IsIncidental), hivetable.Without(to.Parameters, hivetable.IsIncidental)):
+		return fmt.Sprintf("Change the properties of %s", entry.Name)
+	}
+	return ""
+}
+
+// convert makes an Iceberg table of a Hive table, over the files where they lie.
+func (s *Service) convert(ctx context.Context, t, to *target, table *hivetable.Table, sent *metastore.Table) error {
+	location, err := metadataLocation(sent)
+	if err != nil {
+		return err
+	}
+	if IcebergKind(sent) != table.Entry.Kind || to.name.Key() != t.name.Key() {
+		return catalog.Errorf(catalog.Invalid, "%s can become an Iceberg %s only under the same name", t.name, table.Entry.Kind)
+	}
+	var root string
+	if table.IsView() { // its location is whatever its creator sent
+		root, err = s.ownFolderOf(ctx, t, location)
+	} else {
+		root, err = s.pathOf(ctx, table)
+	}
+	if err != nil {
+		return err
+	}
+	return s.edit(ctx, t, table, workdir.Change{Folders: wholeTable, Removes: true, Abandons: true}, func(ctx context.Context, e *editor) error {
+		e.w.Describe(fmt.Sprintf("Convert %s %s to Iceberg", e.Entry.Kind, e.Entry.Name), nil)
+		if err := e.w.Remove(ctx, e.Entry); err != nil {
+			return err
+		}
+		if err := s.iceberg.AddPointer(ctx, e.w, e.Entry.Kind, e.Entry.Name, location, root); err != nil || e.IsIsolated() {
+			return err
+		}
+		converted, err := e.w.Find(ctx, e.Entry.Name)
+		if err != nil {
+			return err
+		}
+		converted.IsForeign = true
+		return e.w.Put(ctx, *converted)
+	})
+}

@@ -1,0 +1,131 @@
+package hive
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+)
+
+// DropTable drops a table or view. With deleteData, an isolated table's directory goes too, while its
+// files stay in the store for history. Tarn removes no other files.
+func (s *Service) DropTable(ctx context.Context, caller catalog.Caller, at Address, deleteData bool) error {
+	t, err := s.writable(ctx, caller, s.open, at)
+	if err != nil {
+		return err
+	}
+	table, err := t.table(ctx)
+	if err != nil {
+		return err
+	}
+	if table.Entry.Format == catalog.Iceberg {
+		return s.dropIceberg(ctx, t, table.Entry)
+	}
+	change := workdir.Change{Folders: wholeTable, Removes: true, Abandons: !deleteData || !removesFiles(&table.Table)}
+	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
+		return e.w.Drop(ctx, e.Entry)
+	})
+}
+
+// dropIceberg expects the engine to delete the files of the version that it drops.
+func (s *Service) dropIceberg(ctx context.Context, t *target, entry *catalog.Entry) error {
+	prepared := ""
+	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
+		entry, err := current(ctx, w, entry)
+		if err != nil {
+			return err
+		}
+		if err := w.Drop(ctx, entry); err != nil || entry.MetadataLocation == prepared {
+			return err
+		}
+		prepared = entry.MetadataLocation
+		return s.iceberg.PrepareEngineDrop(ctx, t.reader.Ref.Name, entry)
+	})
+}
+
+// DropDatabase drops a database. With cascade, all that it holds goes in the same commit.
+func (s *Service) DropDatabase(ctx context.Context, caller catalog.Caller, at Address, cascade bool) error {
+	t, err := s.writable(ctx, caller, s.openDatabase, at)
+	if err != nil {
+		return err
+	}
+	if isDefault(t.name) {
+		return catalog.Errorf(catalog.Forbidden, "Can not drop default database")
+	}
+	if cascade {
+		if _, err := s.RecordFirst(ctx, caller, t.revision, true); err != nil {
+			return err
+		}
+	}
+	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
+		namespace, err := w.Get(ctx, catalog.Namespace, t.name)
+		if err != nil {
+			return err
+		}
+		for _, list := range []lister{(*catalog.Reader).List, (*catalog.Reader).Functions} {
+			for listed, err := range list(w.Start(), ctx, catalog.Scope{Namespace: t.name}) {
+				if err == nil && !cascade {
+					err = catalog.Errorf(catalog.NotEmpty, "Database %s is not empty. It has the %s %s", t.Database, listed.Kind, listed.Name.Last())
+				}
+				if err == nil {
+					err = s.removeListed(ctx, w, listed)
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return w.Drop(ctx, namespace)
+	})
+}
+
+func (s *Service) removeListed(ctx context.Context, w *catalog.Writer, listed *catalog.Listed) error {
+	entry, err := w.ByID(ctx, listed.ID)
+	if err != nil {
+		return err
+	}
+	return w.Remove(ctx, entry)
+}
+
+// Truncate removes the files of an isolated table, or of the named partitions.
+func (s *Service) Truncate(ctx context.Context, caller catalog.Caller, at Address, names []string) error {
+	t, table, err := s.openForEdit(ctx, caller, at)
+	if err != nil {
+		return err
+	}
+	if !table.IsIsolated() {
+		return catalog.Errorf(catalog.Invalid, "%s cannot be truncated, because Tarn does not keep its files", t.name)
+	} else if table.IsDelta() {
+		return catalog.Errorf(catalog.Invalid, "%s cannot be truncated, because it is a Delta table: use DELETE", t.name)
+	}
+	keys, err := keysOf(table, Partitions{Names: names})
+	if err != nil {
+		return err
+	}
+	folders := wholeTable
+	if names != nil {
+		if folders, err = foldersOf(ctx, table, keys); err != nil {
+			return err
+		}
+	}
+	if len(folders) < len(names) {
+		return catalog.Errorf(catalog.Invalid, "not all of those partitions exist and are in the directory of %s", t.name)
+	} else if names == nil {
+		for location, err := range table.SharedLocations(ctx) {
+			return cmp.Or(err, catalog.Errorf(catalog.Invalid, "%s cannot be truncated whole, because Tarn does not keep the files of its partition at %s", t.name, location))
+		}
+	}
+	change := workdir.Change{Folders: folders, Removes: true, Deletes: true}
+	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
+		e.w.Describe(fmt.Sprintf("Truncate %s", e.Entry.Name), nil)
+		for _, folder := range folders {
+			if err := e.removeFiles(ctx, folder); err != nil {
+				return err
+			}
+		}
+		return e.forgetStatistics(ctx, func(key string) bool { return names == nil || slices.Contains(keys, key) })
+	})
+}

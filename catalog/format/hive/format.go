@@ -1,0 +1,14 @@
+package hive
+
+import "github.com/tarn-catalog/tarn/catalog"
+
+// Format is the format.Format of Hive's tables, views and functions.
+type Format struct {
+	service *Service
+}
+
+// NewFormat returns the format of the tables that a metastore keeps.
+func NewFormat(service *Service) *Format { return &Format{service: service} }
+
+// Holds reports whether an entry has a metastore's definition.
+func (*Format) Holds(entry *catalog.Entry) bool { return entry.Format == catalog.Hive }

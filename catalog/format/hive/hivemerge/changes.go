@@ -1,0 +1,115 @@
+// Package hivemerge compares versions of a Hive table, and merges them partition by partition.
+package hivemerge
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Unit is what changed in one partition, or in a folder that is no partition's. A table without
+// partitions is one unit, which has no name.
+type Unit struct {
+	Name string
+	// From and To are the partition's versions, if they differ.
+	From, To *hivetable.Partition
+	// Files are changes in the FileSpace.
+	Files []versioning.Change
+
+	// key is the partition's, or "".
+	key string
+}
+
+// Changes returns the units that differ between two versions of a table, of which one may be nil.
+// The map's keys are the same for any versions.
+func Changes(ctx context.Context, from, to *hivetable.Table) (map[string]*Unit, error) {
+	var readers [2]*catalog.Reader
+	var table *hivetable.Table
+	for i, version := range []*hivetable.Table{from, to} {
+		if version != nil {
+			readers[i], table = version.Reader, version
+		}
+	}
+	units := map[string]*Unit{}
+	unit := func(key, folder string) *Unit {
+		id := hivetable.PartitionSpace + key
+		if key == "" && folder != "" {
+			id = hivetable.FileSpace + folder
+		}
+		if units[id] == nil {
+			units[id] = &Unit{key: key, Name: strings.TrimSuffix(folder, "/")}
+			if key != "" {
+				units[id].Name = table.Scheme().Name(partition.Values(key))
+			}
+		}
+		return units[id]
+	}
+	for part, err := range catalog.DiffParts(ctx, readers[0], readers[1], table.Entry.ID, "") {
+		if err != nil {
+			return nil, err
+		}
+		switch space, key := part.Key[:1], part.Key[1:]; space {
+		case hivetable.FileSpace:
+			folder := table.UnitOf(key)
+			key, _ = table.KeyOfFolder(folder)
+			u := unit(key, folder)
+			u.Files = append(u.Files, part)
+		case hivetable.StatisticsSpace:
+			unit(key, "")
+		case hivetable.PartitionSpace:
+			u := unit(key, "")
+			if u.From, err = hivetable.DecodePartition(part.From); err == nil {
+				u.To, err = hivetable.DecodePartition(part.To)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return units, nil
+}
+
+// Matters reports whether more changed than statistics and bookkeeping. u may be nil.
+func (u *Unit) Matters() bool { return u != nil && (len(u.Files) > 0 || !samePartition(u.From, u.To)) }
+
+func samePartition(a, b *hivetable.Partition) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Storage == b.Storage && a.Location == b.Location && a.Folder == b.Folder && sameParameters(a.Parameters, b.Parameters)
+}
+
+func sameParameters(a, b map[string]string) bool {
+	return maps.Equal(hivetable.Without(a, hivetable.IsIncidental), hivetable.Without(b, hivetable.IsIncidental))
+}
+
+func anyMatters(units map[string]*Unit) bool {
+	for _, unit := range units {
+		if unit.Matters() {
+			return true
+		}
+	}
+	return false
+}
+
+// SameDefinition is Same without a look at the parts.
+func SameDefinition(a, b hivetable.Definition) bool {
+	same := sameParameters(a.Parameters, b.Parameters)
+	a.Parameters, b.Parameters, a.LastAccessTime = nil, nil, b.LastAccessTime
+	return same && reflect.DeepEqual(a, b)
+}
+
+// Same reports whether two versions of a table differ in statistics and bookkeeping at most.
+func Same(ctx context.Context, a, b *hivetable.Table) (bool, error) {
+	if !SameDefinition(a.Definition, b.Definition) {
+		return false, nil
+	}
+	units, err := Changes(ctx, a, b)
+	return !anyMatters(units), err
+}

@@ -1,0 +1,211 @@
+package hivemerge
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
+)
+
+const partitionsShown = 5
+
+// Input is a table that both sides changed. Base is nil if both added it.
+type Input struct {
+	Base, Source, Target   *hivetable.Table
+	SourceName, TargetName string
+	// Strict makes it a conflict if both changed any partitions or files.
+	Strict bool
+}
+
+// Outcome is what to make of the target, unless there is a Conflict.
+type Outcome struct {
+	Definition json.RawMessage
+	Edits      hivetable.Edits
+	Conflict   string
+}
+
+// Run merges the source's changes into the target.
+func Run(ctx context.Context, in Input) (Outcome, error) {
+	theirs, err := Changes(ctx, in.Base, in.Source)
+	if err != nil {
+		return Outcome{}, err
+	}
+	ours, err := Changes(ctx, in.Base, in.Target)
+	if err != nil {
+		return Outcome{}, err
+	}
+	definition, conflict := in.mergeDefinitions(anyMatters(theirs), anyMatters(ours))
+	if conflict != "" {
+		return Outcome{Conflict: conflict}, nil
+	}
+	edits := hivetable.Edits{}
+	contested := append(crossedFolders(theirs, ours), crossedFolders(ours, theirs)...)
+	for id, their := range theirs {
+		switch our := ours[id]; {
+		case our == nil || their.Matters() && !our.Matters():
+			if err := in.take(ctx, their, edits); err != nil {
+				return Outcome{}, err
+			}
+		case their.Matters() && !their.endsLike(our), !our.Matters() && their.countsOtherwise(our):
+			contested = append(contested, their.Name)
+		}
+	}
+	if contested != nil {
+		return Outcome{Conflict: in.describeContested(contested)}, nil
+	}
+	if anyMatters(theirs) && anyMatters(ours) && len(definition.PartitionKeys) > 0 {
+		edits[hivetable.StatisticsSpace] = "" // neither side's describe the whole
+	}
+	return Outcome{Definition: definition.Encode(), Edits: edits}, nil
+}
+
+// take makes a unit what it is on the source, where the target changed nothing in it that matters.
+func (in Input) take(ctx context.Context, unit *Unit, edits hivetable.Edits) (err error) {
+	for _, file := range unit.Files {
+		edits[file.Key] = file.To
+	}
+	if unit.key == "" && unit.Name != "" {
+		return nil
+	}
+	keys := []string{hivetable.StatisticsSpace + unit.key}
+	if unit.key != "" {
+		keys = append(keys, hivetable.PartitionSpace+unit.key)
+		partition, err := in.Source.Partition(ctx, unit.key)
+		if err != nil {
+			return err
+		} else if partition != nil {
+			keys = append(keys, hivetable.StorageSpace+partition.Storage)
+		}
+	}
+	for _, key := range keys {
+		if edits[key], err = in.Source.Reader.Part(ctx, in.Source.Entry.ID, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// endsLike reports whether two changes to one unit lead to the same, as after a cherry-pick.
+func (u *Unit) endsLike(other *Unit) bool {
+	sameFiles := slices.Equal(u.Files, other.Files)
+	base := cmp.Or(u.From, other.From)
+	end := func(side *Unit) *hivetable.Partition {
+		if side.From == nil && side.To == nil {
+			return base
+		}
+		return side.To
+	}
+	return sameFiles && samePartition(end(u), end(other)) && !u.countsOtherwise(other)
+}
+
+// countsOtherwise reports whether both sides gave a statistic new values that differ. Where files are
+// not versioned, nothing else shows that both wrote the partition.
+func (u *Unit) countsOtherwise(other *Unit) bool {
+	if u.To == nil || other.To == nil {
+		return false
+	}
+	var base map[string]string
+	if u.From != nil {
+		base = u.From.Parameters
+	}
+	_, keys := threeway.Map(base, u.To.Parameters, other.To.Parameters)
+	return slices.ContainsFunc(keys, func(key string) bool {
+		return hivetable.IsStatistic(key) && u.To.Parameters[key] != "" && other.To.Parameters[key] != ""
+	})
+}
+
+func (in Input) describeContested(names []string) string {
+	both := fmt.Sprintf("both %s and %s changed ", in.SourceName, in.TargetName)
+	slices.Sort(names)
+	switch shown := strings.Join(names[:min(len(names), partitionsShown)], ", "); {
+	case names[0] == "":
+		return both + "its files"
+	case len(names) == 1:
+		return both + "the partition " + shown
+	case len(names) <= partitionsShown:
+		return both + "the partitions " + shown
+	default:
+		return fmt.Sprintf("%sthe partitions %s and %d more", both, shown, len(names)-partitionsShown)
+	}
+}
+
+// mergeDefinitions is told whether each side changed partitions or files.
+func (in Input) mergeDefinitions(sourceWrote, targetWrote bool) (merged hivetable.Definition, conflict string) {
+	var base hivetable.Definition
+	if in.Base != nil {
+		base = in.Base.Definition
+	}
+	source, target := in.Source.Definition, in.Target.Definition
+	switch {
+	case in.Strict && sourceWrote && targetWrote:
+		return merged, fmt.Sprintf("both %s and %s changed it, and the merge is strict", in.SourceName, in.TargetName)
+	case in.Base != nil && sourceWrote && readsOtherwise(base, target) && readsOtherwise(source, target):
+		return merged, fmt.Sprintf("%s changed its data, and %s its columns, format or location", in.SourceName, in.TargetName)
+	case in.Base != nil && targetWrote && readsOtherwise(base, source) && readsOtherwise(target, source):
+		return merged, fmt.Sprintf("%s changed its data, and %s its columns, format or location", in.TargetName, in.SourceName)
+	}
+
+	merged = target
+	var contested []string
+	contest := func(what string, ok bool) {
+		if !ok {
+			contested = append(contested, what)
+		}
+	}
+	for what, field := range map[string]func(*hivetable.Definition) any{
+		"columns":        func(d *hivetable.Definition) any { return &d.Storage },
+		"partition keys": func(d *hivetable.Definition) any { return &d.PartitionKeys },
+		"owner":          func(d *hivetable.Definition) any { return &d.Owner },
+		"kind of owner":  func(d *hivetable.Definition) any { return &d.OwnerType },
+		"retention":      func(d *hivetable.Definition) any { return &d.Retention },
+		"type":           func(d *hivetable.Definition) any { return &d.Type },
+		"text":           func(d *hivetable.Definition) any { return &d.OriginalText },
+		"expanded text":  func(d *hivetable.Definition) any { return &d.ExpandedText },
+		"mode":           func(d *hivetable.Definition) any { return &d.Store },
+	} {
+		picked, ok := threeway.PickFunc(field(&base), field(&source), field(&target), reflect.DeepEqual)
+		reflect.ValueOf(field(&merged)).Elem().Set(reflect.ValueOf(picked).Elem())
+		contest(what, ok)
+	}
+	var keys []string
+	merged.Parameters, keys = threeway.Map(base.Parameters, source.Parameters, target.Parameters)
+	for _, key := range keys {
+		contest("property "+key, hivetable.IsIncidental(key))
+	}
+	if contested != nil {
+		slices.Sort(contested)
+		return merged, fmt.Sprintf("%s and %s change its %s in different ways", in.SourceName, in.TargetName, strings.Join(contested, ", "))
+	}
+	// Statistics hold only for the data that they were taken from.
+	merged.Parameters = hivetable.Without(merged.Parameters, hivetable.IsStatistic)
+	if describer := &target; !sourceWrote || !targetWrote {
+		if sourceWrote || !targetWrote && maps.Equal(statisticsOf(&base), statisticsOf(&target)) {
+			describer = &source
+		}
+		maps.Copy(merged.Parameters, statisticsOf(describer))
+	}
+	return merged, ""
+}
+
+func statisticsOf(d *hivetable.Definition) map[string]string {
+	return hivetable.Without(d.Parameters, func(name string) bool { return !hivetable.IsStatistic(name) })
+}
+
+// readsOtherwise reports whether files written for one definition could give other rows under another.
+// Columns added at the end and comments make no difference.
+func readsOtherwise(written, read hivetable.Definition) bool {
+	sameColumn := func(a, b metastore.Column) bool { return a.Name == b.Name && a.Type == b.Type }
+	if lostColumn(written, read) != "" {
+		return true
+	}
+	written.Storage.Columns, read.Storage.Columns = nil, nil
+	return !reflect.DeepEqual(written.Storage, read.Storage) || !slices.EqualFunc(written.PartitionKeys, read.PartitionKeys, sameColumn)
+}

@@ -1,0 +1,209 @@
+// Package hivetable is the stored form of Hive tables and views: a definition in the entry, and
+// partitions, column statistics and recorded files in its parts. It may import catalog, the metastore's
+// objects, and the partition, metadata and delta packages.
+package hivetable
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// The keys of a table's parts, by their first byte. KEY is partition.Scheme.Key.
+//
+//	p KEY    a Partition
+//	d HASH   the metastore.Storage, without a location, that partitions share
+//	s KEY    a partition's metastore.Statistics, in Thrift's encoding; with no KEY, the table's
+//	f NAME   a File, by its path in the table's directory
+const (
+	PartitionSpace  = "p"
+	StorageSpace    = "d"
+	StatisticsSpace = "s"
+	FileSpace       = "f"
+)
+
+// Definition is what an entry holds. Its JSON is the stored format.
+type Definition struct {
+	metastore.Table
+	// Store is the folder that keeps the recorded files of an isolated table, which has no location of
+	// its own but a working directory on each branch. It is empty for a shared table and for a view.
+	Store string `json:"store,omitempty"`
+	// Home is the branch on which a shared table was made, unless that was main.
+	Home string `json:"home,omitempty"`
+}
+
+// Table is a Hive table or view at one commit.
+type Table struct {
+	Definition
+	Entry  *catalog.Entry
+	Reader *catalog.Reader
+	// storages caches what Restore has decoded.
+	storages map[string]metastore.Storage
+}
+
+// Of decodes an entry that reader has. One of another format comes out with no columns and no parts.
+func Of(reader *catalog.Reader, entry *catalog.Entry) (*Table, error) {
+	t := &Table{Entry: entry, Reader: reader}
+	if entry.Format != catalog.Hive {
+		return t, nil
+	}
+	return t, decode(string(entry.Definition), &t.Definition)
+}
+
+// All yields the Hive tables and views in a namespace or, for none, all of them.
+func All(ctx context.Context, reader *catalog.Reader, namespace catalog.Name) iter.Seq2[*Table, error] {
+	return func(yield func(*Table, error) bool) {
+		for listed, err := range reader.List(ctx, catalog.Scope{Namespace: namespace, Deep: true}) {
+			if err == nil && !listed.IsHive {
+				continue
+			}
+			var entry *catalog.Entry
+			var table *Table
+			if err == nil {
+				entry, err = reader.ByID(ctx, listed.ID)
+			}
+			if err == nil {
+				table, err = Of(reader, entry)
+			}
+			if !yield(table, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// AllIsolated returns the isolated ones among All.
+func AllIsolated(ctx context.Context, reader *catalog.Reader, namespace catalog.Name) (tables []*Table, err error) {
+	for table, err := range All(ctx, reader, namespace) {
+		if err != nil {
+			return nil, err
+		} else if table.IsIsolated() {
+			tables = append(tables, table)
+		}
+	}
+	return tables, nil
+}
+
+// Isolated returns the isolated table with an id, or nil. So does a nil reader.
+func Isolated(ctx context.Context, reader *catalog.Reader, id string) (*Table, error) {
+	if reader == nil {
+		return nil, nil
+	}
+	entry, err := reader.ByID(ctx, id)
+	if entry == nil {
+		return nil, err
+	}
+	table, err := Of(reader, entry)
+	if err != nil || !table.IsIsolated() {
+		return nil, err
+	}
+	return table, nil
+}
+
+// Encode returns the definition as an entry holds it.
+func (d *Definition) Encode() json.RawMessage { return json.RawMessage(encode(d)) }
+
+// IsIsolated reports whether the table's files are versioned.
+func (d *Definition) IsIsolated() bool { return d.Store != "" }
+
+// KnownColumns includes the partition keys. A Delta table has none: its log has the true ones.
+func (d *Definition) KnownColumns() []metastore.Column {
+	if d.IsDelta() {
+		return nil
+	}
+	return slices.Concat(d.Storage.Columns, d.PartitionKeys)
+}
+
+// IsView reports whether it has no files at all.
+func (d *Definition) IsView() bool { return d.Type == metastore.VirtualView }
+
+// Scheme returns the partition keys.
+func (d *Definition) Scheme() partition.Scheme {
+	scheme := make(partition.Scheme, len(d.PartitionKeys))
+	for i, key := range d.PartitionKeys {
+		scheme[i] = partition.Column{Name: key.Name, Type: key.Type}
+	}
+	return scheme
+}
+
+// Spark keeps a second copy of a location in a parameter of the SerDe, and reads from that. It is
+// stored as a marker, so that it follows the location to each branch.
+const (
+	pathParameter = "path"
+	ownPath       = "."
+)
+
+// DataLocation returns where engines look for a table's files.
+func DataLocation(table *metastore.Table) string {
+	if path := table.Storage.SerDe.Parameters[pathParameter]; path != "" && path != ownPath && Provider(table) != "" {
+		return path
+	}
+	return table.Storage.Location
+}
+
+// Provider returns the format of a table that Spark reads by its own means, in lower case, or "".
+func Provider(table *metastore.Table) string {
+	return strings.ToLower(table.Parameters["spark.sql.sources.provider"])
+}
+
+// IsDelta reports whether it is a Delta Lake table.
+func (d *Definition) IsDelta() bool { return isDelta(&d.Table) }
+
+func isDelta(table *metastore.Table) bool { return strings.Contains(Provider(table), "delta") }
+
+// HasOwnLog reports whether a table lists its files itself, and so never asks for its partitions.
+func HasOwnLog(table *metastore.Table) bool {
+	return isDelta(table) || strings.Contains(Provider(table), "hudi") || strings.Contains(table.Storage.InputFormat, "hudi")
+}
+
+// AsksForPartitions reports whether engines take a table's partitions from the metastore. Spark finds
+// those of its own tables by listing the directory, until it is told to ask.
+func AsksForPartitions(table *metastore.Table) bool {
+	return len(table.PartitionKeys) > 0 && !HasOwnLog(table) && (Provider(table) == "" || table.Parameters["spark.sql.partitionProvider"] == "catalog")
+}
+
+// Unlocated returns storage without its location. Spark's copy of that becomes a marker.
+func Unlocated(storage metastore.Storage) metastore.Storage {
+	storage.Location = ""
+	return withPath(storage, ownPath)
+}
+
+// Located is the inverse of Unlocated.
+func Located(storage metastore.Storage, location string) metastore.Storage {
+	storage.Location = location
+	return withPath(storage, location)
+}
+
+func withPath(storage metastore.Storage, path string) metastore.Storage {
+	if _, has := storage.SerDe.Parameters[pathParameter]; has {
+		storage.SerDe.Parameters = maps.Clone(storage.SerDe.Parameters)
+		storage.SerDe.Parameters[pathParameter] = path
+	}
+	return storage
+}
+
+// SameLocation reports whether two spellings name one folder.
+func SameLocation(a, b string) bool {
+	name, within := files.Relative(a, b)
+	return a == b || within && name == ""
+}
+
+func encode(value any) string {
+	data, _ := json.Marshal(value) // strings, integers, and maps and slices of them, cannot fail
+	return string(data)
+}
+
+func decode(text string, into any) error {
+	if err := json.Unmarshal([]byte(text), into); err != nil {
+		return catalog.Errorf(catalog.Internal, "a Hive table cannot be decoded: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package hive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+// An Iceberg entry stores nothing for Hive. All that clients see of it comes from its metadata file.
+
+// The parameters by which clients know an Iceberg table or view.
+const (
+	typeParameter     = "table_type"
+	MetadataParameter = hivetable.MetadataParameter
+	previousParameter = "previous_metadata_location"
+)
+
+// IcebergKind returns the kind of Iceberg entry that a metastore's table stands for, or "".
+func IcebergKind(table *metastore.Table) catalog.Kind {
+	return map[string]catalog.Kind{"ICEBERG": catalog.Table, "ICEBERG-VIEW": catalog.View}[strings.ToUpper(table.Parameters[typeParameter])]
+}
+
+func sketchIceberg(kind catalog.Kind) metastore.Table {
+	if kind == catalog.View {
+		return metastore.Table{Type: metastore.VirtualView, Parameters: map[string]string{typeParameter: "ICEBERG-VIEW"}}
+	}
+	return metastore.Table{Type: metastore.ExternalTable, Parameters: map[string]string{typeParameter: "ICEBERG", externalParameter: "TRUE"}}
+}
+
+func (s *Service) presentIceberg(ctx context.Context, stored *hivetable.Table) (metastore.Table, error) {
+	table := sketchIceberg(stored.Entry.Kind)
+	table.Storage = metastore.Storage{
+		InputFormat: "org.apache.hadoop.mapred.FileInputFormat", OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat",
+		SerDe: metastore.SerDe{Library: "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"},
+	}
+	file, err := s.iceberg.WritableFile(ctx, stored.Reader, stored.Entry)
+	if catalog.KindOf(err) == catalog.NoSuchFile { // it can still be listed and dropped
+		table.Parameters[MetadataParameter] = stored.Entry.MetadataLocation
+		return table, nil
+	} else if err != nil {
+		return table, err
+	}
+	own := table.Parameters
+	own[MetadataParameter] = file.Location
+	var schema *metadata.Schema
+	var properties map[string]string
+	if view := file.View; view != nil {
+		schema, properties, own["uuid"], table.Storage.Location = view.CurrentSchema(), view.Properties, view.UUID, view.Location
+		for _, representation := range view.CurrentVersion().Representations {
+			table.OriginalText = cmp.Or(table.OriginalText, representation.SQL)
+		}
+		table.ExpandedText = table.OriginalText
+	} else {
+		// Trino deletes this location after a drop, by when the one in the metadata could have a commit's files.
+		schema, properties, own["uuid"], table.Storage.Location = file.Table.CurrentSchema(), file.Table.Properties, file.Table.UUID, iceberg.UnwrittenLocation(file.Table)
+		describeSnapshot(file.Table, own)
+	}
+	// Hive's own clients delete a dropped table's files if it says so.
+	table.Parameters = hivetable.Without(properties, func(name string) bool { return name == purgeParameter || name == previousParameter })
+	maps.Copy(table.Parameters, own)
+	table.Owner = cmp.Or(properties["hive.metastore.table.owner"], properties[ownerProperty])
+	table.Storage.Columns = hivetable.ColumnsOf(schema, nil)
+	return table, nil
+}
+
+func describeSnapshot(table *metadata.Table, parameters map[string]string) {
+	if n := len(table.MetadataLog); n > 0 {
+		parameters[previousParameter] = table.MetadataLog[n-1].MetadataFile
+	}
+	parameters["snapshot-count"] = strconv.Itoa(len(table.Snapshots))
+	if snapshot := table.CurrentSnapshot(); snapshot != nil {
+		parameters["current-snapshot-id"] = strconv.FormatInt(snapshot.ID, 10)
+		for name, total := range map[string]string{"numFiles": "total-data-files", "numRows": "total-records", "totalSize": "total-files-size"} {
+			if value := snapshot.Summary[total]; value != "" {
+				parameters[name] = value
+			}
+		}
+	}
+}
+
+func metadataLocation(table *metastore.Table) (string, error) {
+	if location := table.Parameters[MetadataParameter]; location != "" {
+		return location, nil
+	}
+	return "", catalog.Errorf(catalog.Invalid, "an Iceberg table needs the parameter %s: make it with an Iceberg catalog", MetadataParameter)
+}
+
+// alterIceberg moves the pointer, or renames. Nothing else of the request can be stored.
+func (s *Service) alterIceberg(ctx context.Context, t, to *target, table *hivetable.Table, request Alteration) error {
+	if IcebergKind(&request.Table) != table.Entry.Kind {
+		return catalog.Errorf(catalog.Invalid, "%s is an Iceberg %s, and cannot become anything else", table.Entry.Name, table.Entry.Kind)
+	}
+	location, err := metadataLocation(&request.Table)
+	if err != nil {
+		return err
+	}
+	expected := request.Table.Parameters[previousParameter]
+	if request.ExpectedKey == MetadataParameter {
+		expected = request.ExpectedValue
+	}
+	renames := to.name.Key() != t.name.Key()
+	if !renames && s.iceberg.PointsAt(table.Entry, location) {
+		return s.checkNothingElse(ctx, table, &request.Table)
+	}
+	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
+		entry, err := current(ctx, w, table.Entry)
+		switch {
+		case err != nil:
+			return err
+		case !renames:
+			err = s.iceberg.MovePointer(ctx, w, entry, expected, location)
+		case s.iceberg.PointsAt(entry, location):
+			return rename(ctx, w, entry, to)
+		default:
+			err = iceberg.ErrStale
+		}
+		if errors.Is(err, iceberg.ErrStale) {
+			return errModified(MetadataParameter, entry.MetadataLocation, expected)
+		}
+		return err
+	})
+}
+
+// checkNothingElse refuses an alteration that would be lost. Trino sends a comment this way, and then
+// commits it properly; a client that sends a commit again has Iceberg's own bookkeeping in it.
+func (s *Service) checkNothingElse(ctx context.Context, stored *hivetable.Table, sent *metastore.Table) error {
+	table, err := s.presentIceberg(ctx, stored)
+	if err != nil {
+		return err
+	}
+	for name, value := range sent.Parameters {
+		bookkeeping := strings.HasPrefix(name, "current-") || strings.HasPrefix(name, "default-") ||
+			slices.Contains([]string{commentProperty, typeParameter, MetadataParameter, previousParameter, purgeParameter, "storage_handler", "metadata_hash"}, name)
+		if !bookkeeping && !hivetable.IsIncidental(name) && table.Parameters[name] != value {
+			return catalog.Errorf(catalog.Invalid,
+				"the properties of the Iceberg %s %s are in its metadata file: set %.100q through an Iceberg catalog", stored.Entry.Kind, stored.Entry.Name, name)
+		}
+	}
+	return nil
+}
+
+// ErrModified marks the failure of an alteration's precondition.
+var ErrModified = errors.New("The table has been modified") //nolint:staticcheck // Iceberg's clients know a conflict by this text alone
+
+func errModified(key, value, expected string) error {
+	return catalog.Errorf(catalog.Conflict, "%w. The parameter value for key '%s' is '%s'. The expected value was '%s'", ErrModified, key, value, expected)
+}

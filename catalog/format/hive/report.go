@@ -1,0 +1,101 @@
+package hive
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+)
+
+const (
+	sizeParameter   = "totalSize"
+	rowsParameter   = "numRows"
+	sparkStatistics = "spark.sql.statistics."
+)
+
+func queryOf(parameters map[string]string) string {
+	return cmp.Or(parameters["trino_query_id"], parameters["presto_query_id"])
+}
+
+// countOf returns a negative number for a count that is not stated.
+func countOf(parameters map[string]string, name string) int64 {
+	count, err := strconv.ParseInt(parameters[name], 10, 64)
+	if err != nil {
+		return -1
+	}
+	return count
+}
+
+// reportOf returns what a change of parameters tells of the job that made it.
+func reportOf(before, after map[string]string) workdir.Report {
+	report := workdir.Report{Query: queryOf(after)}
+	from, to := countOf(before, sizeParameter), countOf(after, sizeParameter)
+	if from >= 0 && to >= 0 {
+		report.Bytes = to - from
+	}
+	return report
+}
+
+// isAnalysis reports whether a change of parameters cannot be that of a write. Trino's append raises the
+// counts that were stated, while its ANALYZE counts rows alone.
+func isAnalysis(before, after map[string]string) bool {
+	if queryOf(after) != queryOf(before) {
+		return false
+	}
+	for name, value := range after {
+		if strings.HasPrefix(name, sparkStatistics) && value != before[name] {
+			return true
+		}
+	}
+	oldSize, newSize := countOf(before, sizeParameter), countOf(after, sizeParameter)
+	oldRows, newRows := countOf(before, rowsParameter), countOf(after, rowsParameter)
+	switch {
+	case newSize >= 0:
+		return newSize == oldSize
+	case newRows < 0:
+		return false
+	case oldSize >= 0:
+		return true
+	case oldRows < 0:
+		return countOf(before, sparkStatistics+rowsParameter) < 0 // which Trino would have added to
+	}
+	return newRows <= oldRows
+}
+
+// tableReports returns none for an analysis or a person's change, which end no job.
+func tableReports(table *hivetable.Table, sent *metastore.Table) map[string]workdir.Report {
+	if isAnalysis(table.Parameters, sent.Parameters) {
+		return nil
+	}
+	next := table.Definition
+	next.Table = *sent
+	report := reportOf(table.Parameters, sent.Parameters)
+	isOverwrite := report.Query != queryOf(table.Parameters)
+	if describeAlteration(table.Entry, &table.Definition, &next) != "" && report.Bytes == 0 && !isOverwrite {
+		return nil
+	}
+	return map[string]workdir.Report{"": report}
+}
+
+// partitionReports returns the reports for partitions that a call adds or, without adds, alters.
+func partitionReports(
+	ctx context.Context, table *hivetable.Table, all []placed, adds bool,
+) (map[string]workdir.Report, error) {
+	reports := map[string]workdir.Report{}
+	for _, p := range all {
+		old, err := table.Partition(ctx, p.key)
+		switch {
+		case err != nil:
+			return nil, err
+		case adds && old == nil && p.stored.Location == "":
+			reports[table.FolderOf(p.key, &p.stored)] = workdir.Report{Query: queryOf(p.stored.Parameters), IsNew: true}
+		case !adds && old != nil && old.Location == "" && !isAnalysis(old.Parameters, p.stored.Parameters):
+			reports[table.FolderOf(p.key, old)] = reportOf(old.Parameters, p.stored.Parameters)
+		}
+	}
+	return reports, nil
+}

@@ -1,0 +1,28 @@
+package hive
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+)
+
+// SpareRetry runs a call that stores a table. If that points at Iceberg metadata, and repeats a call that landed,
+// it is never refused: its client would delete files that history names.
+func (s *Service) SpareRetry(
+	ctx context.Context, caller catalog.Caller, at Address, table *metastore.Table, call func(catalog.Caller) error,
+) error {
+	if table.Parameters[MetadataParameter] == "" || !strings.EqualFold(table.Name, at.Name) { // a rename writes no file
+		return call(caller)
+	}
+	request, _ := json.Marshal([]any{at.Revision.String(), at.Database, at.Name, table}) // plain data cannot fail
+	sum := sha256.Sum256(request)
+	caller.BringsFiles = true
+	caller.RequestDigest = fmt.Sprintf("%x", sum[:16])
+	err := call(caller)
+	return s.catalog.UnlessLanded(ctx, caller.RequestDigest, err)
+}

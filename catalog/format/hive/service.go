@@ -1,0 +1,202 @@
+// Package hive is the catalog as a Hive metastore: databases, tables, views, partitions, statistics,
+// functions and locks, on any revision. Iceberg entries appear among the tables. It may import catalog,
+// its other subpackages and what is below.
+package hive
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// DefaultLockTimeout is short of the 3 minutes after which Iceberg's clients stop waiting for a lock.
+const DefaultLockTimeout = 2 * time.Minute
+
+const (
+	defaultMaxCopyBytes = 100e9
+	// revisionMark stands for @ in a database's name, where engines do not take that.
+	revisionMark = "__"
+	// minMarkedID keeps a name such as sales__2024 from matching a commit by chance.
+	minMarkedID = 8
+)
+
+// Config is what the service needs.
+type Config struct {
+	Catalog *catalog.Catalog
+	Iceberg *iceberg.Service
+	Files   *files.Store
+	DB      *postgres.DB
+	// LockTimeout is how long a client's lock lasts without a sign of life. Zero means the default.
+	LockTimeout time.Duration
+	// MaxCopyBytes bounds what is copied for one table on an object store. Zero means the default.
+	MaxCopyBytes int64
+	// Logger is told of files that are set aside. The default is slog's.
+	Logger *slog.Logger
+}
+
+// Service is safe for concurrent use.
+type Service struct {
+	catalog     *catalog.Catalog
+	iceberg     *iceberg.Service
+	files       *files.Store
+	db          *postgres.DB
+	dirs        *workdir.Manager
+	lockTimeout time.Duration
+}
+
+// New returns the metastore for a catalog.
+func New(config Config) *Service {
+	s := &Service{
+		catalog: config.Catalog, iceberg: config.Iceberg, files: config.Files, db: config.DB,
+		dirs:        workdir.New(config.Catalog, config.Files, config.DB, cmp.Or(config.Logger, slog.Default()), cmp.Or(config.MaxCopyBytes, defaultMaxCopyBytes)),
+		lockTimeout: cmp.Or(config.LockTimeout, DefaultLockTimeout),
+	}
+	config.Iceberg.KeepOutOf(s.dirs)
+	return s
+}
+
+// Address names a database, or something in one, as the client spelled it. Replies spell it the same,
+// so that what a client got from sales@dev goes back to there.
+type Address struct {
+	// Revision holds unless the names give another.
+	Revision                versioning.Revision
+	Catalog, Database, Name string
+}
+
+// With returns the address of something else in the same database.
+func (a Address) With(name string) Address {
+	a.Name = name
+	return a
+}
+
+// target is an Address that has been resolved.
+type target struct {
+	caller catalog.Caller
+	Address
+	revision versioning.Revision
+	reader   *catalog.Reader
+	name     catalog.Name
+}
+
+func (s *Service) openDatabase(ctx context.Context, caller catalog.Caller, at Address) (*target, error) {
+	return s.resolve(ctx, caller, at, at.Database)
+}
+
+func (s *Service) open(ctx context.Context, caller catalog.Caller, at Address) (*target, error) {
+	return s.resolve(ctx, caller, at, at.Database, at.Name)
+}
+
+// writable resolves an address with open, and refuses any revision but a branch, and a caller who may not write there.
+func (s *Service) writable(ctx context.Context, caller catalog.Caller, open func(context.Context, catalog.Caller, Address) (*target, error), at Address) (*target, error) {
+	t, err := open(ctx, caller, at)
+	if err == nil && !t.isBranch() {
+		t.reader, err = s.catalog.ReadBranch(ctx, caller, t.revision)
+	}
+	if err != nil {
+		return nil, err
+	}
+	permit, err := s.catalog.PermitFor(ctx, caller, t.reader.Ref.Name)
+	if err != nil {
+		return nil, err
+	}
+	return t, permit.CheckWrite(t.kind(), t.name)
+}
+
+func (t *target) kind() catalog.Kind {
+	if len(t.name) == 1 {
+		return catalog.Namespace
+	}
+	return catalog.Table
+}
+
+func (t *target) isBranch() bool {
+	return t.reader.Ref != nil && t.reader.Ref.Kind == versioning.Branch
+}
+
+func (t *target) database() catalog.Name { return t.name[:1:1] }
+
+// resolve finds the revision first, as the caller may have no right on the one that it starts from.
+func (s *Service) resolve(ctx context.Context, caller catalog.Caller, at Address, parts ...string) (*target, error) {
+	t, err := s.locateTarget(ctx, catalog.Server, at, parts...)
+	if err != nil {
+		return nil, err
+	}
+	t.caller = caller
+	if t.reader, err = s.catalog.Restrict(ctx, caller, t.reader); err == nil && (len(t.name) > 1 || !isDefault(t.name)) {
+		err = t.reader.CheckRead(t.kind(), t.name)
+	}
+	return t, err
+}
+
+func (s *Service) locateTarget(ctx context.Context, caller catalog.Caller, at Address, parts ...string) (t *target, err error) {
+	at.Database, at.Name = strings.ToLower(at.Database), strings.ToLower(at.Name)
+	t = &target{Address: at, caller: caller}
+	if t.name, t.revision, err = catalog.SplitRevision(parts, at.Revision); err != nil {
+		return nil, catalog.Errorf(catalog.NoSuchNamespace, "%w", err) // to a reader, nothing has such a name
+	}
+	explicit := strings.Contains(strings.Join(parts, ""), "@")
+	t.reader, err = s.catalog.Read(ctx, caller, t.revision)
+	switch {
+	case explicit && catalog.KindOf(err) == catalog.UnknownRevision:
+		return nil, catalog.Errorf(catalog.NoSuchNamespace, "Database does not exist: %s: %w", parts[0], err)
+	case err != nil:
+		return nil, err
+	case explicit || !strings.Contains(parts[0], revisionMark):
+		return t, nil
+	}
+	return t, s.followMark(ctx, t)
+}
+
+// followMark reads sales__dev as sales@dev, if no database has the whole name and dev or main has sales.
+func (s *Service) followMark(ctx context.Context, t *target) error {
+	if whole, err := t.reader.FindNamespace(ctx, t.database()); whole != nil || err != nil {
+		return err
+	}
+	spelled := t.name[0]
+	for i := len(spelled) - len(revisionMark) - 1; i > 0; i-- {
+		text, marked := strings.CutPrefix(spelled[i:], revisionMark)
+		revision, invalid := versioning.ParseRevision(text)
+		if !marked || invalid != nil {
+			continue
+		}
+		reader, err := s.catalog.Read(ctx, t.caller, revision)
+		if err != nil && !catalog.KindOf(err).IsRefusal() {
+			return err
+		} else if err != nil || reader.Ref == nil && revision.Start() == text && len(text) < minMarkedID {
+			continue
+		}
+		known, err := hasDatabase(ctx, reader, spelled[:i])
+		if err == nil && !known {
+			var main *catalog.Reader
+			if main, err = s.catalog.Read(ctx, t.caller, versioning.Revision{}); err == nil {
+				known, err = hasDatabase(ctx, main, spelled[:i])
+			}
+		}
+		if err != nil || known {
+			t.name[0], t.revision, t.reader = spelled[:i], revision, reader
+			return err
+		}
+	}
+	return nil
+}
+
+// sameBranch refuses a call whose two names are on different revisions.
+func sameBranch(a, b *target) error {
+	return iceberg.SameBranch(iceberg.Address{Revision: a.revision, Name: a.name}, iceberg.Address{Revision: b.revision, Name: b.name})
+}
+
+func (s *Service) write(ctx context.Context, t *target, fn func(context.Context, *catalog.Writer) error) error {
+	_, err := s.catalog.Write(ctx, t.caller, t.revision, fn)
+	return err
+}
+
+func now() int32 { return int32(time.Now().Unix()) }

@@ -1,0 +1,223 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const (
+	parallelDirectories = 4
+	commitPoll          = 250 * time.Millisecond
+)
+
+// Status describes the unrecorded changes in one working directory.
+type Status struct {
+	Table                     catalog.Name
+	Path                      string
+	Added, Removed, Rewritten int
+	// Busy holds the folders that a job seems to be writing. "" is the whole directory.
+	Busy []string
+	// Commit recorded the changes, but for those in Busy.
+	Commit *versioning.Commit
+	// Problem is why they could not be looked at, or not be recorded.
+	Problem error
+
+	id        string
+	directory int64
+	// newJob is the lastSparkJob from before the look, unless that is recorded already.
+	newJob int64
+}
+
+func (s *scan) status() Status {
+	status := Status{Busy: outermost(slices.Collect(maps.Keys(s.busy)))}
+	for _, own := range s.changes {
+		switch {
+		case own.isNew:
+			status.Added++
+		case own.file.Stored == "":
+			status.Removed++
+		default:
+			status.Rewritten++
+		}
+	}
+	return status
+}
+
+// HasChanges reports whether any file differs.
+func (s Status) HasChanges() bool { return s.Added+s.Removed+s.Rewritten > 0 }
+
+// AnyOpened reports whether a revision is a branch that has a working directory.
+func (m *Manager) AnyOpened(ctx context.Context, revision *catalog.Reader) (bool, error) {
+	dirs, err := m.opened(ctx, revision)
+	return len(dirs) > 0, err
+}
+
+func (m *Manager) opened(ctx context.Context, revision *catalog.Reader) ([]postgres.Directory, error) {
+	if p := placeOf(revision.Version); p.isBranch {
+		return m.db.Directories(ctx, p.key)
+	}
+	return nil, nil
+}
+
+// Status looks at the directories that engines have been given on a branch, and returns those that are
+// not as recorded. Given ids, it looks only at those tables. It changes nothing.
+func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...string) ([]Status, error) {
+	dirs, err := m.opened(ctx, branch)
+	if err != nil {
+		return nil, err
+	}
+	statuses, err := m.statusOf(ctx, branch, dirs, ids)
+	return slices.DeleteFunc(statuses, Status.isClean), err
+}
+
+func (s Status) isClean() bool { return !s.HasChanges() && len(s.Busy) == 0 && s.Problem == nil }
+
+func (m *Manager) statusOf(ctx context.Context, branch *catalog.Reader, dirs []postgres.Directory, ids []string) ([]Status, error) {
+	statuses := make([]Status, len(dirs))
+	group, ctx := parallel.New(ctx, parallelDirectories)
+	for i, dir := range dirs {
+		if len(ids) > 0 && !slices.Contains(ids, dir.TableID) {
+			continue
+		}
+		group.Go(func() error {
+			table, err := hivetable.Isolated(ctx, branch, dir.TableID)
+			if table == nil || !branch.CanRead(catalog.Table, table.Entry.Name) {
+				return err
+			}
+			lastJob, err := m.lastSparkJob(ctx, &dir, table)
+			status := &statuses[i]
+			if err == nil {
+				*status, err = m.lookAt(ctx, &dir, table)
+			}
+			if err != nil && !catalog.KindOf(err).IsRefusal() {
+				return err
+			}
+			status.Table, status.Path, status.Problem = table.Entry.Name, dir.Path, err
+			status.id, status.directory = dir.TableID, dir.ID
+			if lastJob != dir.RecordedJob {
+				status.newJob = lastJob
+			}
+			return nil
+		})
+	}
+	return statuses, group.Wait()
+}
+
+// lookAt returns the changes in a directory, also with an error that says why they cannot be recorded.
+func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hivetable.Table) (Status, error) {
+	found, err := m.scanUnrecorded(ctx, dir, table)
+	if err != nil {
+		return Status{}, err
+	}
+	status, p := found.status(), placeOf(table.Reader.Version)
+	if !status.HasChanges() {
+		return status, nil
+	}
+	isRestored, err := m.isRestored(ctx, p, dir)
+	switch {
+	case err != nil:
+		return status, err
+	case isRestored:
+		return status, errRestored(dir, p, table)
+	case table.IsDelta():
+		return status, nil
+	}
+	running, err := m.findQueries(ctx, dir, table, found, nil)
+	if err != nil {
+		return status, err
+	}
+	status.Busy = outermost(append(status.Busy, running.busy()...))
+	gone, err := m.isGone(ctx, dir)
+	if gone {
+		return status, errGone(dir.Path, p, table)
+	}
+	if err != nil || len(status.Busy) > 0 {
+		return status, err
+	}
+	return status, m.checkPartitionsPresent(ctx, dir, table, found)
+}
+
+// scanUnrecorded passes over the files of a Delta table until a commit has made them part of it.
+func (m *Manager) scanUnrecorded(ctx context.Context, dir *postgres.Directory, table *hivetable.Table) (*scan, error) {
+	if !table.IsDelta() {
+		return m.scan(ctx, dir, everything)
+	}
+	if log, err := m.scan(ctx, dir, []string{deltalog.LogFolder}); err != nil || len(log.newCommits()) == 0 && log.brokenCommit() == "" {
+		return &scan{}, err
+	}
+	return m.scanDelta(ctx, dir, table.Store)
+}
+
+// Record commits what Status finds, a table at a time, but for folders that a job is still writing.
+func (m *Manager) Record(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, ids ...string) ([]Status, error) {
+	return m.recordAll(ctx, caller, branch, ids, false)
+}
+
+// ForceRecord is Record for directories as they are, even if they look unfinished, wiped or newer than the database.
+func (m *Manager) ForceRecord(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, ids ...string) ([]Status, error) {
+	return m.recordAll(ctx, caller, branch, ids, true)
+}
+
+func (m *Manager) recordAll(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, ids []string, force bool) ([]Status, error) {
+	dirs, err := m.opened(ctx, branch)
+	if err == nil {
+		err = m.settlePinned(ctx, caller, branch, dirs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	statuses, err := m.statusOf(ctx, branch, dirs, ids)
+	for i := 0; i < len(statuses) && err == nil; i++ {
+		status := &statuses[i]
+		if !status.HasChanges() {
+			continue
+		}
+		if permit, err := m.catalog.PermitFor(ctx, caller, branch.Ref.Name); err != nil {
+			return nil, err
+		} else if status.Problem = permit.CheckWrite(catalog.Table, status.Table); status.Problem != nil {
+			continue
+		}
+		err = m.recordOne(ctx, caller, placeOf(branch.Version), status, force)
+		// The calls with which Trino commits the rest need the directory too.
+		for deadline := time.Now().Add(patience); mayEndSoon(err) && time.Now().Before(deadline); {
+			time.Sleep(commitPoll)
+			err = m.recordOne(ctx, caller, placeOf(branch.Version), status, force)
+		}
+		if err != nil && catalog.KindOf(err).IsRefusal() {
+			status.Problem, err = err, nil
+		}
+	}
+	for i := 0; i < len(statuses) && err == nil; i++ {
+		err = m.noteRecordedJob(ctx, statuses[i])
+	}
+	return slices.DeleteFunc(statuses, Status.isClean), err
+}
+
+func mayEndSoon(err error) bool {
+	return errors.Is(err, errCommitting) || errors.Is(err, errWhichEnded)
+}
+
+func (m *Manager) recordOne(ctx context.Context, caller catalog.Caller, p place, status *Status, force bool) error {
+	return m.hold(ctx, caller, p, status.id, func(ctx context.Context, c *checkout) error {
+		if c.dir == nil || c.table == nil {
+			return nil
+		}
+		c.force = force
+		result, err := c.record(ctx, recording{folders: everything, unprompted: true})
+		status.Commit, status.Busy = result.commit, result.skipped
+		if err != nil || !force {
+			return err
+		}
+		return c.files.MakeFolder(ctx, c.dir.Path)
+	})
+}

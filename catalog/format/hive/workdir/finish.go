@@ -1,0 +1,169 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+var errStoredFileLost = errors.New("is missing or changed in storage")
+
+// finish places and removes the pending ones among some files, and then stores them all. Each step can
+// be repeated, so it also finishes what a crash cut short.
+func (c *checkout) finish(ctx context.Context, rows []postgres.DirectoryFile) error {
+	goal := c.dir.Target
+	if goal == nil {
+		goal = c.dir.Settled
+	}
+	table, err := c.tableAt(ctx, goal)
+	if err != nil {
+		return err
+	}
+	if table != nil && table.IsDelta() {
+		err = c.putDelta(ctx, table, rows)
+	} else {
+		err = c.putAll(ctx, table, rows)
+	}
+	if err != nil {
+		return err
+	}
+	if c.dir.Target != nil {
+		if err := c.followPartitions(ctx, table, rows); err != nil {
+			return err
+		}
+	}
+	c.dir.Settled, c.dir.Target = goal, nil
+	lost := slices.IndexFunc(rows, func(row postgres.DirectoryFile) bool { return row.Pending })
+	if table != nil && lost < 0 {
+		c.dir.Digest = &table.Entry.Parts
+	}
+	if err := c.save(ctx, rows); err != nil || lost < 0 {
+		return err
+	}
+	return errLost(table, rows[lost])
+}
+
+func errLost(table *hivetable.Table, row postgres.DirectoryFile) error {
+	return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be read: its file %s, kept as %s/%s, %w",
+		table.Entry.Name, row.Name, table.Store, row.Stored, errStoredFileLost)
+}
+
+func (c *checkout) putAll(ctx context.Context, table *hivetable.Table, rows []postgres.DirectoryFile) error {
+	group, ctx := parallel.New(ctx, parallelFiles)
+	for i := range rows {
+		if rows[i].Pending {
+			group.Go(func() error {
+				_, err := c.put(ctx, table, &rows[i])
+				return err
+			})
+		}
+	}
+	return group.Wait()
+}
+
+// put makes one file what its row says, and reports whether it found one there that it has left. The row
+// stays pending if the stored copy is lost.
+func (c *checkout) put(ctx context.Context, table *hivetable.Table, row *postgres.DirectoryFile) (wasThere bool, err error) {
+	location := c.dir.Path + "/" + row.Name
+	present, err := c.files.Stat(ctx, location)
+	switch wasThere = err == nil; {
+	case err != nil && !errors.Is(err, files.ErrNotFound):
+		return false, err
+	case wasThere && present.Version == row.Version:
+		if err := c.removeWithChecksum(ctx, location); err != nil {
+			return false, err
+		}
+		wasThere = false
+	}
+	if row.Stored != "" && !wasThere {
+		present, err = c.duplicate(ctx, row.Name, table.Store+"/"+row.Stored, location, row.Size)
+		if wasThere = errors.Is(err, fs.ErrExist); wasThere {
+			present, err = c.files.Stat(ctx, location)
+		}
+		if errors.Is(err, files.ErrNotFound) || errors.Is(err, files.ErrChanged) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	// What was there already is an earlier try's, or an engine's, which its size then gives away.
+	row.Version, row.Pending = present.Version, false
+	return wasThere, nil
+}
+
+// removeWithChecksum also removes Hadoop's checksum, which would fail the next file of that name.
+func (c *checkout) removeWithChecksum(ctx context.Context, location string) error {
+	if folder, name := path.Split(location); files.IsLocal(location) {
+		if err := c.files.Remove(ctx, folder+"."+name+".crc"); err != nil {
+			return err
+		}
+	}
+	return c.files.Remove(ctx, location)
+}
+
+// followPartitions makes the folders of new partitions, which engines expect even if they are empty,
+// and removes those of dropped ones, which would keep an engine from making the partition again.
+func (c *checkout) followPartitions(ctx context.Context, table *hivetable.Table, rows []postgres.DirectoryFile) error {
+	from, err := c.readerAt(ctx, c.dir.Settled)
+	if err != nil {
+		return err
+	}
+	filled, emptied := map[string]bool{}, map[string]bool{}
+	for _, row := range rows {
+		if row.Stored != "" {
+			filled[table.UnitOf(row.Name)] = true
+		}
+	}
+	var made []string
+	for part, err := range catalog.DiffParts(ctx, from, table.Reader, c.id, hivetable.PartitionSpace) {
+		if err != nil {
+			return err
+		}
+		var folders [2]string
+		for i, value := range []string{part.From, part.To} {
+			partition, err := hivetable.DecodePartition(value)
+			if err != nil {
+				return err
+			}
+			folders[i] = table.FolderOf(part.Key[len(hivetable.PartitionSpace):], partition)
+		}
+		if _, named := table.KeyOfFolder(folders[0]); named && folders[0] != folders[1] {
+			emptied[folders[0]] = true
+		}
+		if folders[1] != "" && folders[0] != folders[1] && !filled[folders[1]] {
+			made = append(made, folders[1])
+		}
+	}
+	for folder := range emptied {
+		if err := c.sweep(ctx, folder); err != nil {
+			return err
+		}
+	}
+	group, ctx := parallel.New(ctx, parallelFiles)
+	for _, folder := range made {
+		group.Go(func() error { return c.files.MakeFolder(ctx, c.dir.Path+"/"+folder) })
+	}
+	return group.Wait()
+}
+
+// sweep removes a folder's litter, and then whatever is empty in it.
+func (c *checkout) sweep(ctx context.Context, folder string) error {
+	folder = c.dir.Path + "/" + folder
+	for file, err := range c.files.List(ctx, folder) {
+		if err == nil && classify(file.Name).kind == litter {
+			err = c.files.Remove(ctx, folder+file.Name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return c.files.RemoveEmptyFolders(ctx, folder)
+}

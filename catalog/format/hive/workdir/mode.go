@@ -1,0 +1,158 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// A table that changes between shared and isolated keeps its directory on main. That is pinned from then
+// on, because the revisions before or after the change read it as a shared table's.
+
+// Adopt commits a shared table's change to isolated, with the files that are in its directory at path.
+func (m *Manager) Adopt(ctx context.Context, caller catalog.Caller, isolated *hivetable.Table, path string, anySize bool, write func(context.Context, *catalog.Writer) error) error {
+	if err := m.checkNoIceberg(ctx, path); err != nil {
+		return err
+	}
+	return m.hold(ctx, caller, placeOf(isolated.Reader.Version), isolated.Entry.ID, func(ctx context.Context, c *checkout) error {
+		if c.anySize = anySize; c.table != nil {
+			return catalog.Errorf(catalog.Conflict, "%s was adopted meanwhile", isolated.Entry.Name)
+		}
+		c.publishes = true
+		if err := c.claimPinned(ctx, path); err != nil {
+			return err
+		}
+		found, err := c.scan(ctx, c.dir, everything)
+		if err == nil && len(found.busy) > 0 {
+			err = errBusy(path)
+		} else if err == nil {
+			err = c.checkSize(path, found.bytes(), fmt.Sprintf("adopting %s", isolated.Entry.Name), "Add --any-size to copy them anyway, or leave it in shared mode")
+		}
+		if err == nil {
+			err = c.commitFirst(ctx, isolated, write)
+		}
+		return c.forgetIfRefused(ctx, err)
+	})
+}
+
+// claimPinned keeps the claim of an adoption that was cut short, so that its copies are not made again.
+func (c *checkout) claimPinned(ctx context.Context, path string) error {
+	if c.dir != nil && c.dir.Pinned && c.dir.Path == path && c.dir.Settled == nil && !c.dir.WasShared {
+		return nil
+	}
+	if _, err := c.leaveOldPath(ctx, false); err != nil {
+		return err
+	} else if c.dir != nil {
+		if err := c.forget(ctx); err != nil {
+			return err
+		}
+	}
+	err := c.claim(ctx, path, true)
+	// Making the other table give way could remove this one's files.
+	if _, taken := errors.AsType[pathTaken](err); taken {
+		return catalog.Errorf(catalog.Invalid, "%s overlaps another table's files: %v", path, err)
+	}
+	return err
+}
+
+// Share records an isolated table, and then commits its change to shared. write is given the directory's path.
+func (m *Manager) Share(ctx context.Context, caller catalog.Caller, table *hivetable.Table, write func(ctx context.Context, w *catalog.Writer, path string) error) error {
+	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
+		if c.table == nil {
+			return catalog.Errorf(catalog.Conflict, "%s was dropped or shared meanwhile", table.Entry.Name)
+		}
+		if c.dir == nil || !c.dir.WasShared {
+			if err := c.follow(ctx, false); err != nil {
+				return err
+			}
+			// What Tarn cannot read, or may not record, is not lost: the files stay where they are.
+			if _, err := c.record(ctx, recording{folders: everything, unprompted: true, isIncidental: true}); err != nil &&
+				catalog.KindOf(err) != catalog.Invalid && !errors.Is(err, catalog.ErrProtected) {
+				return err
+			}
+		}
+		before := *c.dir
+		if err := c.mark(ctx, true, true); err != nil {
+			return err
+		}
+		_, err := c.catalog.Amend(ctx, c.caller, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
+			if err := c.checkUnmoved(ctx, w); err != nil {
+				return err
+			}
+			return write(ctx, w, c.dir.Path)
+		})
+		if err != nil && (errors.Is(err, errMoved) || catalog.KindOf(err).IsRefusal()) {
+			return errors.Join(err, c.mark(ctx, before.Pinned, before.WasShared))
+		}
+		return err
+	})
+}
+
+func (c *checkout) mark(ctx context.Context, pinned, wasShared bool) error {
+	c.dir.Pinned, c.dir.WasShared = pinned, wasShared
+	return c.save(ctx, nil)
+}
+
+// Reserve keeps new tables out of the directory of a shared one that is about to lose the name that goes with it.
+func (m *Manager) Reserve(ctx context.Context, table *hivetable.Table) error {
+	path, err := m.TablePath(ctx, table.Reader, table.Entry.Name)
+	if err != nil || !hivetable.SameLocation(path, hivetable.DataLocation(&table.Table)) {
+		return err
+	}
+	reserved := postgres.Directory{Place: PlaceOf(table.Reader.Version), TableID: table.Entry.ID, Path: path, Pinned: true}
+	_, err = m.db.AddDirectory(ctx, reserved)
+	if errors.Is(err, postgres.ErrExists) {
+		return nil
+	}
+	return err
+}
+
+// settlePinned runs before a branch moves, which could change the mode of a table again. A directory
+// whose table is about to be shared must hold its rows by then, and one whose table is about to be
+// isolated must not pass what was written meanwhile for that version's.
+func (m *Manager) settlePinned(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, dirs []postgres.Directory) error {
+	for _, dir := range dirs {
+		if !dir.Pinned || dir.WasShared {
+			continue
+		}
+		table, err := hivetable.Isolated(ctx, branch, dir.TableID)
+		if err != nil {
+			return err
+		} else if table == nil && dir.Settled == nil || table != nil && dir.Digest != nil && *dir.Digest == table.Entry.Parts {
+			continue
+		}
+		err = m.hold(ctx, caller, placeOf(branch.Version), dir.TableID, func(ctx context.Context, c *checkout) error {
+			switch {
+			case c.dir == nil:
+				return nil
+			case c.table == nil:
+				return c.mark(ctx, true, true)
+			}
+			return c.follow(ctx, false)
+		})
+		if err != nil && !catalog.KindOf(err).IsRefusal() { // recording reports a collision
+			return err
+		}
+	}
+	return nil
+}
+
+// isolateAgain is update for a table that a merge or an undo has made isolated again.
+func (c *checkout) isolateAgain(ctx context.Context, discard bool) error {
+	if found, err := c.scanUnrecorded(ctx, c.dir, c.table); err != nil {
+		return err
+	} else if len(found.changes) > 0 && !discard {
+		return catalog.Errorf(catalog.Conflict, "the files in %s have changed while %s was shared, and it is isolated again. "+
+			"`tarn sync --table %[2]s --discard` gives it the recorded rows and sets the rest aside. To keep the files as they are, "+
+			"run `tarn table share %[2]s` and then `tarn table adopt %[2]s`", c.dir.Path, c.table.Entry.Name)
+	}
+	c.dir.WasShared = false
+	if err := c.update(ctx, nil, discard); err != nil {
+		return err
+	}
+	return c.mark(ctx, c.dir.Pinned, false)
+}

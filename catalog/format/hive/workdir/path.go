@@ -1,0 +1,125 @@
+package workdir
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// OwnDatabasePath returns the folder that Tarn gives a database at a version.
+func (m *Manager) OwnDatabasePath(version versioning.Version, database string) string {
+	return m.places() + "/" + placeOf(version).key + "/" + folderName(database) + ".db"
+}
+
+// SharedPath returns the folder for the partitions that a version adds to a shared table.
+func (m *Manager) SharedPath(version versioning.Version, id string) string {
+	return m.places() + "/" + placeOf(version).key + "/shared/" + id
+}
+
+// IsOwn reports whether a location is among the directories that Tarn hands out.
+func (m *Manager) IsOwn(location string) bool {
+	return files.Contains(m.places(), location)
+}
+
+func (m *Manager) places() string { return m.files.Warehouse() + "/hive" }
+
+// DatabasePath returns the folder for the tables of a database, which need not exist. A location that
+// the user gave it holds on main alone, as no two branches may share a directory.
+func (m *Manager) DatabasePath(ctx context.Context, reader *catalog.Reader, database catalog.Name) (string, error) {
+	if IsMain(reader.Version) && reader.CanRead(catalog.Namespace, database) {
+		namespace, err := reader.FindNamespace(ctx, database)
+		if err != nil {
+			return "", err
+		}
+		if namespace != nil && namespace.Properties[catalog.LocationProperty] != "" {
+			return strings.TrimRight(namespace.Properties[catalog.LocationProperty], "/"), nil
+		}
+	}
+	return m.OwnDatabasePath(reader.Version, database.Last()), nil
+}
+
+// TablePath returns the working directory for a name. Engines work it out in the same way, and write
+// there before they create the table.
+func (m *Manager) TablePath(ctx context.Context, reader *catalog.Reader, name catalog.Name) (string, error) {
+	database, err := m.DatabasePath(ctx, reader, name.Parent())
+	return database + "/" + folderName(name.Last()), err
+}
+
+func folderName(name string) string {
+	if strings.Trim(name, ".") == "" {
+		return strings.ReplaceAll(name, ".", "%2E")
+	}
+	return partition.Escape(strings.ToLower(name))
+}
+
+// uniqueSuffix follows the name in the path of a Delta table that Trino or Tarn has placed. A path that
+// was used before could have another log in some client's cache.
+var uniqueSuffix = regexp.MustCompile(`-[0-9a-f]{32}$`)
+
+// IsDeltaPath reports whether a Delta table's location goes with the name whose TablePath is given.
+func IsDeltaPath(tablePath, location string) bool {
+	return hivetable.SameLocation(tablePath, location) || hivetable.SameLocation(tablePath, uniqueSuffix.ReplaceAllString(strings.TrimRight(location, "/"), ""))
+}
+
+func uniquePath(tablePath string) string {
+	id := uuid.New()
+	return tablePath + "-" + hex.EncodeToString(id[:])
+}
+
+// pathFor returns where a table's working directory belongs, given the one that it has, if any. That is
+// "" for a Delta table which needs a new one.
+func (m *Manager) pathFor(ctx context.Context, table *hivetable.Table, dir *postgres.Directory) (string, error) {
+	path, err := m.TablePath(ctx, table.Reader, table.Entry.Name)
+	switch {
+	case err != nil:
+		return "", err
+	case dir != nil && (dir.Pinned || table.IsDelta() && IsDeltaPath(path, dir.Path)):
+		return dir.Path, nil
+	case table.IsDelta():
+		return "", nil
+	}
+	return path, nil
+}
+
+// Locate returns the path of a table's working directory, and whether that is there and has been brought
+// to the table. A Delta table has no path until then.
+func (m *Manager) Locate(ctx context.Context, table *hivetable.Table) (path string, isCurrent bool, err error) {
+	path, current, err := m.locate(ctx, table)
+	return path, current != nil, err
+}
+
+// locate is Locate, but returns the directory if it is current.
+func (m *Manager) locate(ctx context.Context, table *hivetable.Table) (string, *postgres.Directory, error) {
+	dir, err := m.directoryOf(ctx, placeOf(table.Reader.Version), table.Entry.ID)
+	if err != nil {
+		return "", nil, err
+	}
+	path, err := m.pathFor(ctx, table, dir)
+	if err != nil || dir == nil || dir.WasShared || dir.Restored {
+		return path, nil, err
+	}
+	if dir.Path != path || dir.Digest == nil || *dir.Digest != table.Entry.Parts {
+		return path, nil, nil
+	}
+	return path, dir, nil
+}
+
+// directoryOf returns nil if a table has no directory in a place.
+func (m *Manager) directoryOf(ctx context.Context, p place, id string) (*postgres.Directory, error) {
+	dir, err := m.db.Directory(ctx, p.key, id)
+	if errors.Is(err, postgres.ErrNotFound) {
+		return nil, nil
+	}
+	return &dir, err
+}

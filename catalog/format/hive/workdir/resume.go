@@ -1,0 +1,136 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// While a server is down, an engine that holds a table's location can still overwrite it. What the server
+// was doing must then not be finished blindly: its files would stand beside those that replaced them.
+
+// resume finishes an update that was cut short. If an engine may have overwritten a partition that it was
+// changing, it only notes that in c.overwritten.
+func (c *checkout) resume(ctx context.Context) error {
+	pending, err := c.db.PendingFiles(ctx, c.dir.ID)
+	if err != nil {
+		return err
+	}
+	if c.table != nil && !c.table.IsDelta() && c.dir.Target != nil {
+		c.overwritten, err = c.findOverwrites(ctx, pending)
+		if err != nil || c.overwritten != nil {
+			return err
+		}
+	}
+	return c.finishPending(ctx, pending)
+}
+
+func (c *checkout) finishPending(ctx context.Context, pending []postgres.DirectoryFile) error {
+	err := c.finish(ctx, pending)
+	// A stored file that is gone must not stop the move to a version that does without it.
+	if errors.Is(err, errStoredFileLost) || errors.Is(err, errMoved) {
+		return nil
+	}
+	return err
+}
+
+// findOverwrites returns the changes in the partitions that are due to get files, and in which engines
+// have changed something and left no file of Tarn's. It returns nil if there are none.
+func (c *checkout) findOverwrites(ctx context.Context, pending []postgres.DirectoryFile) (*scan, error) {
+	due := map[string]bool{}
+	for _, row := range pending {
+		if row.Stored != "" {
+			due[c.table.UnitOf(row.Name)] = true
+		}
+	}
+	found, err := c.scan(ctx, c.dir, slices.Collect(maps.Keys(due)))
+	if err != nil {
+		return nil, err
+	}
+	for name, row := range found.known {
+		info, isListed := found.placing[name]
+		_, isChanged := found.changes[name]
+		switch {
+		case isListed && info.Version != row.Version && (row.Stored == "" || info.Size != row.Size):
+			file := hivetable.File{Name: name, Stored: storedName(c.dir, info), Size: info.Size}
+			found.changes[name] = change{file: file, version: info.Version, isNew: true}
+		case isListed || !row.Pending && !isChanged:
+			delete(due, c.table.UnitOf(name))
+		}
+	}
+	maps.DeleteFunc(found.changes, func(name string, _ change) bool { return !due[c.table.UnitOf(name)] })
+	if len(found.changes) == 0 {
+		return nil, nil
+	}
+	return found, nil
+}
+
+// settleOverwrites refuses what resume has found or, with discard, sets it aside and finishes the update.
+func (c *checkout) settleOverwrites(ctx context.Context, discard bool) error {
+	if c.overwritten == nil {
+		return nil
+	}
+	if !discard {
+		name := slices.Min(slices.Collect(maps.Keys(c.overwritten.changes)))
+		return catalog.Errorf(catalog.Conflict,
+			"an engine has changed %s in the directory %s while an update of it was cut short, so it may have "+
+				"overwritten rows that were yet to come. "+
+				"`tarn sync --on %s --table %s --discard` sets the engine's files aside",
+			name, c.dir.Path, c.place.revision, c.table.Entry.Name)
+	}
+	if err := c.setAside(ctx, c.overwritten); err != nil {
+		return err
+	}
+	c.overwritten = nil
+	pending, err := c.db.PendingFiles(ctx, c.dir.ID)
+	if err != nil {
+		return err
+	}
+	return c.finishPending(ctx, pending)
+}
+
+// beginRecording notes the files that a commit is about to take, for takeRecorded.
+func (c *checkout) beginRecording(ctx context.Context, found *scan) error {
+	var stored []string
+	for _, own := range found.changes {
+		if own.file.Stored != "" {
+			stored = append(stored, own.file.Stored)
+		}
+	}
+	if len(stored) == 0 {
+		return nil
+	}
+	return c.db.BeginRecording(ctx, c.lock, c.dir.ID, stored)
+}
+
+// takeRecorded takes out of incoming the files that came from this very directory, by a commit that landed
+// just before a crash, and that an engine has deleted or replaced since. It returns them as known files.
+func (c *checkout) takeRecorded(
+	ctx context.Context, found *scan, incoming map[string]hivetable.File,
+) ([]postgres.DirectoryFile, error) {
+	if len(incoming) == 0 {
+		return nil, nil
+	}
+	stored, err := c.db.Recording(ctx, c.dir.ID)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(stored)
+	var rows []postgres.DirectoryFile
+	for name, file := range incoming {
+		if _, wasHere := slices.BinarySearch(stored, file.Stored); !wasHere {
+			continue
+		}
+		rows = append(rows, postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size})
+		delete(incoming, name)
+		own := found.changes[name]
+		own.file.Name, own.isNew = name, false
+		found.changes[name] = own
+	}
+	return rows, nil
+}

@@ -1,0 +1,175 @@
+package workdir
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+const (
+	// abandonedAfter is when a staging file no longer stands for a running job.
+	abandonedAfter = 24 * time.Hour
+	maxNameBytes   = 2000
+	maxStoredName  = 120
+)
+
+// everything is the list of folders that covers a whole directory.
+var everything = []string{""}
+
+type fileKind int
+
+const (
+	data fileKind = iota
+	// litter is what Hadoop leaves beside data, or an engine in a Delta log. Nothing needs it, and it is never recorded.
+	litter
+	// staged files belong to a job that has not finished.
+	staged
+	// foreign files are an Iceberg table's metadata, which is never recorded or removed.
+	foreign
+)
+
+type class struct {
+	kind fileKind
+	// folder holds the staging path of a staged file.
+	folder string
+}
+
+var (
+	stagingPath = regexp.MustCompile(`(?:^|/)((?:_temporary|__magic[^/]*|\.(?:hive|spark|trino)-staging[^/]*|_(?:task_)?tmp\.[^/]*|` +
+		`_temp_[^/]*_\d{8}_\d{6}_\d{5}_\w{5})/|(?:\.tmp\.(?:presto|trino)\.[^/]*|_tmp\.[^/]*|[^/]*\._COPYING_|\.[^/]*\.inprogress[^/]*)$)`)
+	icebergName = regexp.MustCompile(`(?:^|/)metadata/(?:[^/]*\.metadata\.json[^/]*|snap-\d+-[^/]*\.avro|[0-9a-f-]{36}-m\d+\.avro)$`)
+	litterName  = regexp.MustCompile(`(?:^|/)(?:_SUCCESS|\.[^/]*\.crc|\.DS_Store)$`)
+)
+
+func classify(name string) class {
+	if strings.Contains(name, "metadata/") && icebergName.MatchString(name) && !litterName.MatchString(name) {
+		return class{kind: foreign}
+	}
+	if deltalog.InLog(name) {
+		if kind, _ := deltalog.Classify(name); kind == deltalog.Optional {
+			return class{kind: litter}
+		}
+		return class{kind: data}
+	}
+	// Nearly every name is passed without a regular expression.
+	if !strings.Contains("/"+name, "/_") && !strings.Contains("/"+name, "/.") && !strings.HasSuffix(name, "_") {
+		return class{kind: data}
+	}
+	if match := stagingPath.FindStringSubmatchIndex(name); match != nil {
+		return class{kind: staged, folder: name[:match[2]]}
+	}
+	if litterName.MatchString(name) {
+		return class{kind: litter}
+	}
+	return class{kind: data}
+}
+
+// change is a file that is not as the directory was last known to hold it.
+type change struct {
+	// file is what a record of it would say. It is not Stored if it was deleted.
+	file    hivetable.File
+	version string
+	// isNew tells an added file from a deleted or rewritten one.
+	isNew bool
+}
+
+func (c change) row() postgres.DirectoryFile {
+	return postgres.DirectoryFile{Name: c.file.Name, Stored: c.file.Stored, Size: c.file.Size, Version: c.version}
+}
+
+// scan compares some folders of a directory with what they were last known to hold.
+type scan struct {
+	known   map[string]postgres.DirectoryFile
+	changes map[string]change
+	// busy holds the folders in which a job is staging files.
+	busy map[string]bool
+	// placing holds what is there of the files that an update has yet to place or remove.
+	placing map[string]files.Info
+}
+
+// scan takes folders that are empty or end in a slash.
+func (m *Manager) scan(ctx context.Context, dir *postgres.Directory, folders []string) (*scan, error) {
+	s := &scan{known: map[string]postgres.DirectoryFile{}, changes: map[string]change{}, busy: map[string]bool{}}
+	s.placing = map[string]files.Info{}
+	if folders = outermost(folders); len(folders) == 0 {
+		return s, nil
+	}
+	known, err := m.db.DirectoryFiles(ctx, dir.ID, folders)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range known {
+		if s.known[file.Name] = file; !file.Pending {
+			s.changes[file.Name] = change{file: hivetable.File{Name: file.Name}} // until the listing shows it
+		}
+	}
+	var mu sync.Mutex
+	group, ctx := parallel.New(ctx, parallelFiles)
+	for _, folder := range folders {
+		group.Go(func() error {
+			for info, err := range m.files.List(ctx, dir.Path+"/"+folder) {
+				if info.Name = folder + info.Name; err == nil {
+					mu.Lock()
+					err = s.see(dir, info)
+					mu.Unlock()
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return s, group.Wait()
+}
+
+func (s *scan) see(dir *postgres.Directory, info files.Info) error {
+	known, isKnown := s.known[info.Name]
+	switch class := classify(info.Name); {
+	case class.kind == staged && time.Since(info.Modified) < abandonedAfter:
+		s.busy[class.folder] = true
+	case class.kind != data:
+	case known.Pending:
+		s.placing[info.Name] = info
+	case !utf8.ValidString(info.Name) || len(info.Name) > maxNameBytes:
+		return catalog.Errorf(catalog.Invalid, "the file %.300q in %s cannot be recorded: its path must be UTF-8, and at most %d bytes", info.Name, dir.Path, maxNameBytes)
+	case isKnown && known.Size == info.Size && known.Version == info.Version:
+		delete(s.changes, info.Name)
+	default:
+		file := hivetable.File{Name: info.Name, Stored: storedName(dir, info), Size: info.Size}
+		s.changes[info.Name] = change{file: file, version: info.Version, isNew: !isKnown}
+	}
+	return nil
+}
+
+// storedName is the same at every try to record one version of a file, which lets the next access
+// recognise a commit that landed just before a crash. It keeps the extension, which tells the compression.
+func storedName(dir *postgres.Directory, info files.Info) string {
+	hash := sha256.Sum256(fmt.Appendf(nil, "%d\x00%s\x00%d\x00%s", dir.ID, info.Name, info.Size, info.Version))
+	base := path.Base(info.Name)
+	return fmt.Sprintf("%x-%s", hash[:12], strings.ToValidUTF8(base[max(len(base)-maxStoredName, 0):], ""))
+}
+
+// outermost returns the folders that lie in no other of them.
+func outermost(folders []string) (kept []string) {
+	for _, folder := range slices.Sorted(slices.Values(folders)) {
+		if len(kept) == 0 || !strings.HasPrefix(folder, kept[len(kept)-1]) {
+			kept = append(kept, folder)
+		}
+	}
+	return kept
+}

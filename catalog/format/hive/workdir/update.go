@@ -1,0 +1,205 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// update brings the directory's files to the head. It says what it is going to do before it does it,
+// so that after a crash no file that it placed can pass for an engine's.
+//
+// recorded is the scan that the head was just made from, if any. Looking again could find one of its
+// files deleted by a running job, and take it for one that has yet to be placed.
+func (c *checkout) update(ctx context.Context, recorded *scan, discard bool) error {
+	if err := c.settleOverwrites(ctx, discard); err != nil {
+		return err
+	}
+	if c.dir.Restored && !discard {
+		if err := c.checkRestored(ctx); err != nil {
+			return err
+		}
+	}
+	if c.dir.WasShared {
+		return c.isolateAgain(ctx, discard)
+	} else if !discard && c.dir.Digest != nil && *c.dir.Digest == c.table.Entry.Parts {
+		return nil
+	}
+	err := c.updateInPlace(ctx, recorded, discard)
+	if err == nil && c.dir.Restored {
+		return c.trust(ctx)
+	} else if !errors.Is(err, errStartOver) {
+		return err
+	}
+	if err := c.startOver(ctx); err != nil {
+		return err
+	}
+	return c.updateInPlace(ctx, nil, discard)
+}
+
+func (c *checkout) updateInPlace(ctx context.Context, recorded *scan, discard bool) error {
+	if c.table.IsDelta() {
+		return c.updateDelta(ctx, discard)
+	}
+	// A Delta table's directory holds more than its list, which a Hive reader would take for rows.
+	if settled, err := c.tableAt(ctx, c.dir.Settled); err != nil {
+		return err
+	} else if settled != nil && settled.IsDelta() {
+		return errStartOver
+	}
+	// Files that come in would hide that the others are gone.
+	if recorded == nil && !discard {
+		if err := c.checkPresent(ctx); err != nil {
+			return err
+		}
+	}
+	var rows []postgres.DirectoryFile
+	incoming, folders := map[string]hivetable.File{}, []string{}
+	err := c.diffFiles(ctx, c.dir.Settled, c.head, func(file hivetable.File) {
+		if own, ok := recorded.changeTo(file); ok {
+			rows = append(rows, own.row())
+		} else {
+			incoming[file.Name], folders = file, append(folders, c.table.UnitOf(file.Name))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if discard {
+		folders = everything
+	}
+	found, err := c.scan(ctx, c.dir, folders)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		delete(found.changes, row.Name)
+	}
+	for name, file := range incoming {
+		if own, ok := found.changeTo(file); ok {
+			rows = append(rows, own.row())
+			delete(incoming, name)
+			// A file that both deleted still collides with what else comes in: two overwrites do not add up.
+			if discard || file.Stored != "" {
+				delete(found.changes, name)
+			}
+		}
+	}
+	if discard {
+		found.bringBack(incoming)
+	} else {
+		taken, err := c.takeRecorded(ctx, found, incoming)
+		if err != nil {
+			return err
+		}
+		if err := c.checkCollisions(found, incoming); err != nil {
+			return err
+		}
+		rows = append(rows, taken...)
+	}
+	for name, file := range incoming {
+		rows = append(rows, postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size, Version: found.known[name].Version, Pending: true})
+	}
+	if err = c.checkCopy(rows); err == nil && discard { // a refusal moves no file
+		err = c.setAside(ctx, found)
+	}
+	if err != nil {
+		return err
+	}
+
+	id := c.head.Commit.ID
+	wasWhole := c.dir.Digest != nil
+	if wasWhole && len(rows) == 0 && *c.dir.Digest == c.table.Entry.Parts {
+		return nil
+	}
+	c.dir.Target, c.dir.Digest = id[:], nil
+	if wasWhole && len(incoming) == 0 {
+		return c.finish(ctx, rows)
+	}
+	if err := c.save(ctx, rows); err != nil {
+		return err
+	}
+	pending, err := c.db.PendingFiles(ctx, c.dir.ID)
+	if err != nil {
+		return err
+	}
+	return c.finish(ctx, pending)
+}
+
+// changeTo returns the change that has already made a file what it is to be.
+func (s *scan) changeTo(file hivetable.File) (change, bool) {
+	if s == nil {
+		return change{}, false
+	}
+	own, ok := s.changes[file.Name]
+	return own, ok && own.file == file
+}
+
+// readerAt returns nil for no commit.
+func (c *checkout) readerAt(ctx context.Context, commit []byte) (*catalog.Reader, error) {
+	if commit == nil {
+		return nil, nil
+	}
+	return c.catalog.ReadCommit(ctx, versioning.CommitID(commit))
+}
+
+// tableAt returns nil for no commit, or one in which the table is not isolated.
+func (c *checkout) tableAt(ctx context.Context, commit []byte) (*hivetable.Table, error) {
+	reader, err := c.readerAt(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	return hivetable.Isolated(ctx, reader, c.id)
+}
+
+// diffFiles calls visit with the later version of each file that differs.
+func (c *checkout) diffFiles(ctx context.Context, commit []byte, to *catalog.Reader, visit func(hivetable.File)) error {
+	from, err := c.readerAt(ctx, commit)
+	if err != nil {
+		return err
+	}
+	for part, err := range catalog.DiffParts(ctx, from, to, c.id, hivetable.FileSpace) {
+		if err != nil {
+			return err
+		}
+		file, err := hivetable.DecodeFile(part.Key, part.To)
+		if err != nil {
+			return err
+		}
+		visit(file)
+	}
+	return nil
+}
+
+// checkCollisions lets an engine's new files stand beside incoming ones, as if it had appended later.
+// Any other change was made on rows that are no longer the partition's.
+func (c *checkout) checkCollisions(found *scan, incoming map[string]hivetable.File) error {
+	moved := map[string]bool{}
+	for name := range incoming {
+		moved[c.table.UnitOf(name)] = true
+	}
+	for _, name := range slices.Sorted(maps.Keys(found.changes)) {
+		if _, same := incoming[name]; same || !found.changes[name].isNew && moved[c.table.UnitOf(name)] {
+			return catalog.Errorf(catalog.Conflict,
+				"an engine has changed %s in the directory %s, where %s has changed since, as by a merge or a revert. "+
+					"`tarn sync --on %[3]s --table %[4]s --discard` sets the engine's files aside",
+				name, c.dir.Path, c.place.revision, c.table.Entry.Name)
+		}
+	}
+	return nil
+}
+
+// bringBack adds the files that an engine deleted or rewrote to what comes in.
+func (s *scan) bringBack(incoming map[string]hivetable.File) {
+	for name, own := range s.changes {
+		if _, replaced := incoming[name]; !own.isNew && !replaced {
+			incoming[name] = hivetable.File{Name: name, Stored: s.known[name].Stored, Size: s.known[name].Size}
+		}
+	}
+}

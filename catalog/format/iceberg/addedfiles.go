@@ -1,0 +1,124 @@
+package iceberg
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// The files in the working directory of an isolated Hive table come and go with its inserts, merges and renames. So no
+// Iceberg table may name them, as add_files, snapshot and migrate would have it.
+//
+// Finding that out takes reading manifests, which an ordinary commit is spared. Files that Iceberg did not write lack
+// its field ids, so every tool that adds them gives the table a name mapping first.
+
+// writerMarks are the keys by which a snapshot's summary shows that an engine wrote its files.
+var writerMarks = []string{"spark.app.id", "flink.job-id", "kafka.connect.commit-id"}
+
+// WorkingDirectories are those of isolated Hive tables, on all revisions.
+type WorkingDirectories interface {
+	AnyInUse(ctx context.Context) (bool, error)
+	// FirstInUse returns the first of some folders that is in one, or "".
+	FirstInUse(ctx context.Context, folders []string) (string, error)
+}
+
+// KeepOutOf names the directories in which no table may have files. Call it before the service is used.
+func (s *Service) KeepOutOf(directories WorkingDirectories) { s.directories = directories }
+
+// checkNoWorkingDirectory refuses a version of a table that gains a folder or a data file in a working directory. base
+// is empty for a new table, which may take a folder over.
+func (s *Service) checkNoWorkingDirectory(ctx context.Context, base, next *metafile.File, takenOver ...string) error {
+	if s.directories == nil || next.Table == nil {
+		return nil
+	}
+	before := Folders(base)
+	folders := slices.DeleteFunc(Folders(next), func(folder string) bool { return slices.Contains(before, folder) })
+	added, err := s.foldersOfAddedFiles(ctx, base.Table, next.Table)
+	if err != nil {
+		return err
+	}
+	folders = slices.DeleteFunc(append(folders, added...), func(folder string) bool {
+		return slices.ContainsFunc(takenOver, func(own string) bool { return files.Contains(own, folder) })
+	})
+	if len(folders) == 0 {
+		return nil
+	}
+	folder, err := s.directories.FirstInUse(ctx, folders)
+	if folder == "" {
+		return err
+	}
+	return catalog.Errorf(catalog.Invalid,
+		"%s is in the working directory of an isolated Hive table, whose files come and go, "+
+			"so no Iceberg table may have files there. %s", folder, HowToConvert)
+}
+
+// HowToConvert ends the refusals of what would point an Iceberg table at an isolated table's files.
+const HowToConvert = "Copy the rows with INSERT or CREATE TABLE AS SELECT, " +
+	"or convert the table in place with Trino's migrate"
+
+func (s *Service) foldersOfAddedFiles(ctx context.Context, base, next *metadata.Table) ([]string, error) {
+	snapshots := snapshotsThatMayImport(base, next)
+	if len(snapshots) == 0 {
+		return nil, nil
+	}
+	if inUse, err := s.directories.AnyInUse(ctx); !inUse {
+		return nil, err
+	}
+	folders := map[string]bool{}
+	for _, snapshot := range snapshots {
+		isNew := func(id int64) bool { return base == nil || id == snapshot.ID }
+		err := s.eachFile(ctx, snapshot, isNew, func(location string) {
+			folders[location[:max(0, strings.LastIndexByte(location, '/'))]] = true
+		})
+		// A commit is not refused for a manifest that Tarn cannot read.
+		if err != nil && !errors.Is(err, manifest.ErrUnreadable) {
+			return nil, err
+		}
+	}
+	return slices.Sorted(maps.Keys(folders)), nil
+}
+
+// snapshotsThatMayImport returns the new snapshots that may name files which no Iceberg writer wrote.
+func snapshotsThatMayImport(base, next *metadata.Table) []*metadata.Snapshot {
+	if next.Properties[metadata.NameMappingProperty] == "" {
+		return nil
+	}
+	if base == nil {
+		return []*metadata.Snapshot{next.CurrentSnapshot()}
+	}
+	return slices.DeleteFunc(snapshotsOnlyIn(next, base), func(snapshot *metadata.Snapshot) bool {
+		return slices.ContainsFunc(writerMarks, func(key string) bool { return snapshot.Summary[key] != "" })
+	})
+}
+
+// eachFile visits the live files of a snapshot that were added by a snapshot whose id isNew.
+func (s *Service) eachFile(
+	ctx context.Context, snapshot *metadata.Snapshot, isNew func(int64) bool, visit func(string),
+) error {
+	list, err := manifest.NewWorkspace(s.files).List(ctx, snapshot)
+	if err != nil {
+		return err
+	}
+	const manifestsInMemory = 16
+	list = slices.DeleteFunc(list, func(m *manifest.Manifest) bool { return !isNew(m.SnapshotID) })
+	for some := range slices.Chunk(list, manifestsInMemory) {
+		entries, err := manifest.NewWorkspace(s.files).Entries(ctx, some)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			if isNew(entry.SnapshotID) {
+				visit(entry.Path)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,243 @@
+package iceberg
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+)
+
+const (
+	maxTablesPerCommit = 1000
+	parallelFiles      = 16
+)
+
+// Change asks for updates to one table or view, if its requirements hold. Both are JSON arrays.
+type Change struct {
+	Address
+	Requirements, Updates json.RawMessage
+}
+
+// CommitTable changes a table, or creates one that was staged.
+func (s *Service) CommitTable(ctx context.Context, caller catalog.Caller, change Change) (*Loaded, error) {
+	commits, err := parseChanges([]Change{change})
+	if err != nil {
+		return nil, err
+	}
+	caller.BringsFiles = bringsFiles(commits)
+	return s.write(ctx, caller, catalog.Table, change.Address, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		results, err := s.commit(ctx, w, commits)
+		if err != nil {
+			return nil, err
+		}
+		return results[0], nil
+	})
+}
+
+// CommitTables changes several tables of one branch in one commit.
+func (s *Service) CommitTables(ctx context.Context, caller catalog.Caller, changes []Change) error {
+	if len(changes) == 0 || len(changes) > maxTablesPerCommit {
+		return catalog.Errorf(catalog.Invalid, "a transaction changes %d tables, and must change 1 to %d", len(changes), maxTablesPerCommit)
+	}
+	addresses := make([]Address, len(changes))
+	for i, change := range changes {
+		if err := SameBranch(changes[0].Address, change.Address); err != nil {
+			return err
+		}
+		addresses[i] = change.Address
+	}
+	commits, err := parseChanges(changes)
+	if err != nil {
+		return err
+	}
+	release, err := s.takeTurn(ctx, addresses...)
+	if err != nil {
+		return err
+	}
+	defer release()
+	caller.BringsFiles = bringsFiles(commits)
+	_, err = catalog.WriteOnce(ctx, caller, s.catalog, changes[0].Revision, func(ctx context.Context, w *catalog.Writer) (none struct{}, err error) {
+		_, err = s.commit(ctx, w, commits)
+		return none, err
+	})
+	return err
+}
+
+// bringsFiles leaves out other requests, which a client may well send twice and mean twice.
+func bringsFiles(commits []tableCommit) bool {
+	return slices.ContainsFunc(commits, tableCommit.AddsFiles)
+}
+
+// SameBranch refuses two addresses of one request that are on different revisions.
+func SameBranch(a, b Address) error {
+	if !strings.EqualFold(a.Revision.String(), b.Revision.String()) {
+		return catalog.Errorf(catalog.Invalid, "one request changes one branch, but %s is on %q and %s is on %q",
+			a.Name, a.Revision, b.Name, b.Revision)
+	}
+	return nil
+}
+
+type tableCommit struct {
+	*metadata.TableCommit
+	name catalog.Name
+}
+
+func parseChanges(changes []Change) ([]tableCommit, error) {
+	commits := make([]tableCommit, len(changes))
+	for i, change := range changes {
+		commit, err := metadata.ParseTableCommit(change.Requirements, change.Updates)
+		if err != nil {
+			return nil, err
+		}
+		commits[i] = tableCommit{commit, change.Name}
+	}
+	return commits, nil
+}
+
+// commit applies the changes in order and returns each one's resulting file. It writes files only
+// once every change has passed.
+func (s *Service) commit(ctx context.Context, w *catalog.Writer, commits []tableCommit) ([]*metafile.File, error) {
+	if current, err := s.alreadyLanded(ctx, w, commits); current != nil || err != nil {
+		return current, err
+	}
+	results := make([]*metafile.File, len(commits))
+	unwritten := map[string]*metafile.File{}
+	for i, commit := range commits {
+		var err error
+		if results[i], err = s.apply(ctx, w, commit, unwritten); err != nil {
+			return nil, err
+		}
+	}
+	w.Describe(describeCommits(commits))
+	if only := unwritten[results[0].Location]; only != nil && len(unwritten) == 1 { // a goroutine would have to grow its stack
+		return results, s.metadata.Write(ctx, only)
+	}
+	group, ctx := parallel.New(ctx, parallelFiles)
+	for _, file := range unwritten {
+		group.Go(func() error { return s.metadata.Write(ctx, file) })
+	}
+	return results, group.Wait()
+}
+
+// alreadyLanded recognises the retry of a request whose reply was lost, by its snapshots, and then
+// returns the tables as they are now. Refusing it would make the client delete live files.
+func (s *Service) alreadyLanded(ctx context.Context, w *catalog.Writer, commits []tableCommit) ([]*metafile.File, error) {
+	current := make([]*metafile.File, len(commits))
+	var landed, pending []catalog.Name
+	for i, commit := range commits {
+		if len(commit.AddedSnapshots()) == 0 {
+			continue
+		}
+		entry, err := w.Find(ctx, commit.name)
+		if err == nil && entry != nil && entry.Kind == catalog.Table && entry.Format == catalog.Iceberg {
+			current[i], err = s.metadata.Of(ctx, entry)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case current[i] != nil && commit.LandedIn(current[i].Table):
+			landed = append(landed, commit.name)
+		default:
+			if err := s.checkNotLandedElsewhere(ctx, w, commit, entry); err != nil {
+				return nil, err
+			}
+			pending = append(pending, commit.name)
+		}
+	}
+	switch {
+	case len(landed) == 0:
+		return nil, nil
+	case len(pending) > 0:
+		return nil, catalog.Errorf(catalog.OutcomeUnknown,
+			"nothing was changed now, but %s already has this request's snapshot and %s does not: check both before deleting any file",
+			landed[0], pending[0])
+	}
+	return current, nil
+}
+
+// checkNotLandedElsewhere keeps a retry from being refused because its table has been renamed since
+// it landed, as in dbt's swap. named is the entry that has the name now, if any.
+func (s *Service) checkNotLandedElsewhere(ctx context.Context, w *catalog.Writer, commit tableCommit, named *catalog.Entry) error {
+	id := strings.ToLower(commit.UUID())
+	if id == "" || named != nil && SharedID(named.ID) == id {
+		return nil
+	}
+	entry, err := w.ByID(ctx, id)
+	if err != nil || entry == nil || entry.Kind != catalog.Table {
+		return err
+	}
+	file, err := s.metadata.Of(ctx, entry)
+	if err != nil || !commit.LandedIn(file.Table) {
+		return err
+	}
+	renamed := entry.Name.String()
+	if !w.CanRead(entry.Kind, entry.Name) {
+		renamed = "a table in another namespace"
+	}
+	return catalog.Errorf(catalog.OutcomeUnknown,
+		"nothing was changed now, but %s has been renamed to %s, which already has this request's snapshot: keep its files", commit.name, renamed)
+}
+
+// apply changes one entry, and adds its new file to unwritten.
+func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableCommit, unwritten map[string]*metafile.File) (*metafile.File, error) {
+	entry, err := w.Find(ctx, commit.name)
+	if err != nil {
+		return nil, err
+	}
+	base := &metafile.File{}
+	switch {
+	case entry != nil && entry.Kind == catalog.Table && entry.Format == catalog.Iceberg:
+		if base = unwritten[entry.MetadataLocation]; base == nil {
+			base, err = s.metadata.Of(ctx, entry)
+		}
+	case commit.Creates():
+		_, err = w.Vacancy(ctx, catalog.Table, commit.name)
+	default:
+		err = catalog.ErrMissing(catalog.Table, commit.name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	current := forStorage(base.Table)
+	table, err := commit.Apply(current, base.Location, time.Now())
+	if err != nil || table == current {
+		return base, err
+	}
+	table, err = s.reviewUpkeep(ctx, commit.name, base.Table, table)
+	if err != nil {
+		return nil, err
+	}
+	file, err := s.metadata.NextTable(forStorage(table), base.Location)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(w.CheckWrite(catalog.Table, commit.name), s.checkPlaces(ctx, w, commit.name, base, file)); err != nil {
+		return nil, err
+	}
+	if err := s.noteFilled(ctx, commit.AddedSnapshots()); err != nil {
+		return nil, err
+	}
+	unwritten[file.Location] = file
+	if entry == nil {
+		return file, add(ctx, w, commit.name, file, false)
+	}
+	if file.Table.Location != current.Location {
+		if err := s.noteFolder(ctx, commit.name, file, false); err != nil {
+			return nil, err
+		}
+	}
+	if slices.Contains(commit.Actions(), "remove-snapshots") {
+		if err := checkSnapshotRemoval(entry.Name, table); err != nil {
+			return nil, err
+		}
+	}
+	entry.MetadataLocation = file.Location
+	return file, w.Put(ctx, *entry)
+}

@@ -1,0 +1,196 @@
+package iceberg
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// CreateTable creates a table from a REST CreateTableRequest.
+func (s *Service) CreateTable(ctx context.Context, caller catalog.Caller, at Address, request json.RawMessage) (*Loaded, error) {
+	return s.create(ctx, caller, catalog.Table, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		return s.firstFile(ctx, w, at.Name, request)
+	})
+}
+
+// StageTable returns the metadata that CreateTable would store, and stores nothing. The client goes
+// on to create the table with a commit.
+func (s *Service) StageTable(ctx context.Context, caller catalog.Caller, at Address, request json.RawMessage) (*Loaded, error) {
+	var file *metafile.File
+	_, err := s.catalog.Write(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) (err error) {
+		file, err = s.firstFile(ctx, w, at.Name, request)
+		return err
+	})
+	if err == nil {
+		err = s.noteFolder(ctx, at.Name, file, true)
+	}
+	// DuckDB writes its manifests without making their folder.
+	if err == nil && files.IsLocal(file.Location) {
+		err = s.files.MakeFolder(ctx, metafile.Folder(file.Table.Location, file.Table.Properties))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Loaded{Metadata: withWritePaths(file.Table, emptyFolder).Marshal(), Folders: Folders(file)}, nil
+}
+
+func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog.Name, body json.RawMessage) (*metafile.File, error) {
+	var request metadata.NewTableRequest
+	err := decodeRequest(body, &request)
+	if err != nil {
+		return nil, err
+	}
+	forgetCopiedPlaces(&request)
+	if request.Location, err = s.locate(ctx, w, catalog.Table, name, request.Location); err != nil {
+		return nil, err
+	}
+	table, err := metadata.NewTable(request, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	file, err := s.metadata.NextTable(forStorage(table), "")
+	if err != nil {
+		return nil, err
+	}
+	return file, s.checkPlaces(ctx, w, name, &metafile.File{}, file)
+}
+
+// create stores the file that first makes. Each attempt has a folder of its own.
+func (s *Service) create(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, first func(context.Context, *catalog.Writer) (*metafile.File, error)) (*Loaded, error) {
+	var attempts []*metafile.File
+	loaded, err := s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		file, err := first(ctx, w)
+		if err == nil {
+			err = add(ctx, w, at.Name, file, false)
+		}
+		if err == nil {
+			err = s.noteFolder(ctx, at.Name, file, false)
+		}
+		if err != nil {
+			return nil, err
+		}
+		w.Describe(fmt.Sprintf("Create %s %s", kind, at.Name), nil)
+		attempts = append(attempts, file)
+		return file, s.metadata.Write(ctx, file)
+	})
+	for _, file := range attempts {
+		if err != nil || file.Location != loaded.MetadataLocation {
+			_ = s.noteFolder(ctx, at.Name, file, true) // else one small file stays
+		}
+	}
+	return loaded, err
+}
+
+// Register adds a table or view whose metadata file exists already. With overwrite, it takes the
+// place of one that has the name. Tarn does not own its files.
+func (s *Service) Register(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, location string, overwrite bool) (*Loaded, error) {
+	return s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		if err := w.Caller.RequireAdmin("register files, which could be another table's"); err != nil {
+			return nil, err
+		}
+		existing, err := w.Find(ctx, at.Name)
+		if err != nil {
+			return nil, err
+		}
+		if !overwrite || existing == nil || existing.Kind != kind || existing.Format != catalog.Iceberg {
+			if _, err := w.Vacancy(ctx, kind, at.Name); err != nil {
+				return nil, err
+			}
+		}
+		file, err := s.readExisting(ctx, kind, location)
+		if err != nil {
+			return nil, err
+		}
+		w.Describe(fmt.Sprintf("Register %s %s", kind, at.Name), nil)
+		return file, s.adopt(ctx, w, at.Name, file, existing)
+	})
+}
+
+// readExisting reads the metadata file of a table or view that is being registered or imported.
+func (s *Service) readExisting(ctx context.Context, kind catalog.Kind, location string) (*metafile.File, error) {
+	file, err := s.readForeign(ctx, kind, location)
+	if err == nil {
+		err = s.checkNoWorkingDirectory(ctx, &metafile.File{}, file)
+	}
+	if err != nil {
+		return file, err
+	}
+	return file, s.retireWriteFolders(ctx, file)
+}
+
+// readForeign reads a metadata file that someone else wrote, and checks that Tarn can commit to it.
+func (s *Service) readForeign(ctx context.Context, kind catalog.Kind, location string) (*metafile.File, error) {
+	file, err := s.metadata.Read(ctx, location, kind == catalog.View)
+	if catalog.KindOf(err) == catalog.NoSuchFile {
+		return nil, catalog.Errorf(catalog.Invalid, "cannot read the metadata file: %w", err)
+	} else if err != nil {
+		return nil, err
+	}
+	if original := originalOf(file); original != "" {
+		return s.readForeign(ctx, kind, original)
+	}
+	if file.View == nil {
+		return file, s.metadata.CheckFolders(file.Table.Location, file.Table.Properties)
+	}
+	if err := checkNoRevisions(file.View); err != nil {
+		return nil, err
+	}
+	return file, s.metadata.CheckFolders(file.View.Location, file.View.Properties)
+}
+
+// adopt points a name at a foreign file, in place of the existing entry if there is one.
+func (s *Service) adopt(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, existing *catalog.Entry) error {
+	if existing != nil && SharedID(existing.ID) == newEntry(name, file, true).ID {
+		// A copy of a table in another place has its UUID too.
+		if current, err := s.metadata.Of(ctx, existing); err != nil && !catalog.KindOf(err).IsRefusal() && !errors.Is(err, metadata.ErrInvalid) {
+			return err
+		} else if err != nil || Folders(current)[0] != Folders(file)[0] {
+			existing.IsForeign = true
+		}
+		existing.MetadataLocation = file.Location
+		if err := w.ReuseForeignFiles(ctx, existing); err != nil {
+			return err
+		}
+		return w.Put(ctx, *existing)
+	}
+	if existing != nil {
+		if err := w.Remove(ctx, existing); err != nil {
+			return err
+		}
+	}
+	return add(ctx, w, name, file, true)
+}
+
+// AdoptMeta is like UnregisterMeta, for a table whose files become Tarn's. Both are a stored format.
+const AdoptMeta = "tarn.adopted"
+
+// UnregisterMeta is the key, in the metadata of a commit, whose value is the id of the table that the
+// commit handed over to another catalog. From then on its files are not Tarn's to delete.
+const UnregisterMeta = "tarn.unregistered"
+
+// Unregister removes a table so that another catalog can take it over, and returns its last metadata.
+func (s *Service) Unregister(ctx context.Context, caller catalog.Caller, at Address) (*Loaded, error) {
+	result, err := catalog.WriteOnce(ctx, caller, s.catalog, at.Revision, func(ctx context.Context, w *catalog.Writer) (written, error) {
+		entry, err := w.Get(ctx, catalog.Table, at.Name)
+		if err != nil {
+			return written{}, err
+		}
+		file, err := s.metadata.Of(ctx, entry)
+		if err != nil {
+			return written{}, err
+		}
+		w.Describe(fmt.Sprintf("Unregister table %s", entry.Name), map[string]string{UnregisterMeta: entry.ID})
+		return written{Location: file.Location, file: file}, w.Remove(ctx, entry)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.serveWritten(ctx, catalog.Table, result)
+}

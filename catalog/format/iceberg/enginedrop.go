@@ -1,0 +1,87 @@
+package iceberg
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// PrepareEngineDrop comes before a drop over Thrift, and sees to it that whatever the engine then deletes is put back.
+func (s *Service) PrepareEngineDrop(ctx context.Context, branch string, entry *catalog.Entry) error {
+	err := s.protectFromDrop(ctx, entry)
+	if err != nil && catalog.KindOf(err) != catalog.Unavailable {
+		return catalog.Errorf(catalog.Invalid,
+			"Cannot drop the Iceberg %s %s over Thrift: an engine deletes the files of what it drops, and Tarn could not "+
+				"put these back (%v). Drop it with `tarn table drop %[2]s --at %[4]s` or through the Iceberg REST catalog",
+			entry.Kind, entry.Name, err, branch) //nolint:errorlint // the cause's kind is not the refusal's
+	}
+	if err != nil || entry.Kind == catalog.View {
+		return err
+	}
+	// The engine deletes its guarded copy too, so an undo of the drop must serve another.
+	return s.db.RetireWriteFolder(ctx, SharedID(entry.ID), branch)
+}
+
+func (s *Service) protectFromDrop(ctx context.Context, entry *catalog.Entry) error {
+	file, err := s.metadata.Of(ctx, entry)
+	if catalog.KindOf(err) == catalog.NoSuchFile { // nor can the engine learn what to delete
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var others []string
+	if file.Table != nil {
+		others, err = s.deletedWith(ctx, file.Table)
+		if err != nil {
+			return err
+		}
+	}
+	return s.drops.Protect(ctx, SharedID(entry.ID), file.Location, others)
+}
+
+// deletedWith returns the files that Iceberg's Java library deletes with a table whose gc.enabled is false.
+func (s *Service) deletedWith(ctx context.Context, table *metadata.Table) ([]string, error) {
+	deleted := namedFiles(table)
+	delete(deleted, "")
+	for _, earlier := range table.MetadataLog {
+		if s.files.Check(earlier.MetadataFile) == nil { // a table that was moved here names its old place
+			deleted[earlier.MetadataFile] = true
+		}
+	}
+	var lock sync.Mutex
+	group, ctx := parallel.New(ctx, parallelFiles)
+	for _, snapshot := range table.Snapshots {
+		if snapshot.ManifestList == "" {
+			continue
+		}
+		group.Go(func() error {
+			list, err := manifest.ReadList(ctx, s.files, snapshot.ManifestList)
+			if errors.Is(err, files.ErrNotFound) {
+				return nil
+			}
+			lock.Lock()
+			defer lock.Unlock()
+			for _, m := range list {
+				deleted[m.Path] = true
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.Collect(maps.Keys(deleted)), nil
+}
+
+// ReleaseDropped ends the putting back of a table's files, for one who means to delete them.
+func (s *Service) ReleaseDropped(ctx context.Context, id string) error {
+	return s.drops.Release(ctx, SharedID(id))
+}

@@ -1,0 +1,100 @@
+package iceberg
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// Some clients, such as iceberg-rust, ignore the write paths and fill the location that was served as empty.
+// From the first such commit on, each load of that table is served a folder that no other has had.
+
+// filledMaxAge is how soon a server learns of such a commit on another.
+const filledMaxAge = time.Second
+
+// filledLocations has the real locations of those tables.
+type filledLocations struct {
+	reading sync.Mutex
+	latest  atomic.Pointer[filledSet]
+}
+
+type filledSet struct {
+	locations map[string]bool
+	rows      int
+	readAt    time.Time
+}
+
+func (f *filledLocations) has(ctx context.Context, db *postgres.DB, location string) (bool, error) {
+	set, err := f.readSince(ctx, db, time.Now().Add(-filledMaxAge))
+	if err != nil {
+		return false, err
+	}
+	return set.locations[location], nil
+}
+
+func (f *filledLocations) readSince(ctx context.Context, db *postgres.DB, since time.Time) (*filledSet, error) {
+	if set := f.latest.Load(); set != nil && set.readAt.After(since) {
+		return set, nil
+	}
+	f.reading.Lock()
+	defer f.reading.Unlock()
+	var next filledSet
+	if set := f.latest.Load(); set != nil {
+		next = *set
+	}
+	if next.readAt.After(since) {
+		return &next, nil
+	}
+	next.readAt = time.Now()
+	rows, err := db.FilledLocations(ctx, next.rows)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) > 0 {
+		next.rows = len(rows)
+		next.locations = make(map[string]bool, len(rows))
+		for _, location := range rows {
+			next.locations[location] = true
+		}
+	}
+	f.latest.Store(&next)
+	return &next, nil
+}
+
+// noteFilled comes before a commit of some snapshots lands.
+func (s *Service) noteFilled(ctx context.Context, added []*metadata.Snapshot) error {
+	for _, snapshot := range added {
+		location, _, isInEmptyFolder := strings.Cut(snapshot.ManifestList, "/"+emptyFolder+"/")
+		if !isInEmptyFolder {
+			continue
+		}
+		isKnown, err := s.filled.has(ctx, s.db, location)
+		if isKnown || err != nil {
+			return err
+		}
+		isWritten, err := s.files.Exists(ctx, snapshot.ManifestList)
+		if !isWritten {
+			return err
+		}
+		if err := s.db.PutFilledLocation(ctx, location); err != nil {
+			return err
+		}
+		_, err = s.filled.readSince(ctx, s.db, time.Now())
+		return err
+	}
+	return nil
+}
+
+// newWriteFolder returns a name under writeFolders that has never been served.
+func newWriteFolder() string {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // it never fails
+	return hex.EncodeToString(random[:])
+}

@@ -1,0 +1,96 @@
+// Package generated turns rows into a read-only Iceberg table, whose files last a short while.
+package generated
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+const (
+	// A table's files go in the folder of the period in which it was made, and are served during that
+	// period only. They stay for one more, for the queries that are still reading them.
+	period       = 10 * time.Minute
+	cachedTables = 1000
+)
+
+// Column is a column of a generated table. Type is an Iceberg primitive, List or Map.
+type Column struct{ Name, Type string }
+
+// The nested types. Their elements, keys and values are strings.
+const (
+	List = "list"
+	Map  = "map"
+)
+
+// Row has a value for each column: nil, a string, a number, a time.Time, a []string or a map[string]string.
+type Row []any
+
+// Store is safe for concurrent use, also by several servers.
+type Store struct {
+	files *files.Store
+	now   func() time.Time
+	made  *otter.Cache[string, *metafile.File]
+}
+
+// New returns a store that keeps its files in the warehouse.
+func New(fs *files.Store, now func() time.Time) *Store {
+	return &Store{files: fs, now: now, made: otter.Must(&otter.Options[string, *metafile.File]{MaximumSize: cachedTables})}
+}
+
+func (s *Store) root() string { return s.files.Warehouse() + "/state-tables" }
+
+func (s *Store) currentPeriod() int64 { return s.now().Unix() / int64(period.Seconds()) }
+
+// Table returns a table that holds the rows. The same rows get the same files for a while.
+func (s *Store) Table(ctx context.Context, name string, columns []Column, rows []Row) (*metafile.File, error) {
+	records, err := json.Marshal(asRecords(columns, rows))
+	if err != nil {
+		return nil, err
+	}
+	current := s.currentPeriod()
+	key := fmt.Sprintf("%d %x %s", current, sha256.Sum256(records), name)
+	return s.made.Get(ctx, key, otter.LoaderFunc[string, *metafile.File](func(ctx context.Context, _ string) (*metafile.File, error) {
+		t := table{name: name, folder: fmt.Sprintf("%s/%d/%s", s.root(), current, rand.Text()), time: s.now(), files: map[string][]byte{}}
+		if err := t.fill(columns, records, len(rows)); err != nil {
+			return nil, err
+		}
+		return t.write(context.WithoutCancel(ctx), s.files) // others may be waiting for it
+	}))
+}
+
+// Sweep removes the files of tables that no server has handed out for a whole period.
+func (s *Store) Sweep(ctx context.Context) error {
+	oldest, emptied := s.currentPeriod()-1, map[string]bool{}
+	for file, err := range s.files.List(ctx, s.root()) {
+		if err != nil {
+			return err
+		}
+		folder, rest, _ := strings.Cut(file.Name, "/")
+		_, name, _ := strings.Cut(rest, "/")
+		// A user's table can be here too, if it was told to.
+		if made, err := strconv.ParseInt(folder, 10, 64); err != nil || made >= oldest || !isOwn(name) {
+			continue
+		}
+		if err := s.files.Remove(ctx, s.root()+"/"+file.Name); err != nil {
+			return err
+		}
+		emptied[folder] = true
+	}
+	for folder := range emptied {
+		if err := s.files.RemoveEmptyFolders(ctx, s.root()+"/"+folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}

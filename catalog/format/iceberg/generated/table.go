@@ -1,0 +1,180 @@
+package generated
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/iceberg-go"
+	icebergtable "github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+const (
+	formatVersion = 2
+
+	metadataName = "00000-state.metadata.json"
+	listName     = "state-list.avro"
+	manifestName = "state-manifest.avro"
+	dataName     = "state.parquet"
+)
+
+func isOwn(name string) bool {
+	return slices.Contains([]string{metadataName, listName, manifestName, dataName}, name)
+}
+
+// table is a table in the making.
+type table struct {
+	name, folder string
+	time         time.Time
+	files        map[string][]byte
+	metadata     *metadata.Table
+}
+
+// asRecords spells rows as Arrow reads them from JSON.
+func asRecords(columns []Column, rows []Row) []map[string]any {
+	records := make([]map[string]any, len(rows))
+	for i, row := range rows {
+		records[i] = make(map[string]any, len(columns))
+		for j, value := range row {
+			switch typed := value.(type) {
+			case time.Time:
+				if value = nil; !typed.IsZero() {
+					value = typed.UTC().Format("2006-01-02T15:04:05.999999Z")
+				}
+			case map[string]string:
+				pairs := []map[string]string{}
+				for _, key := range slices.Sorted(maps.Keys(typed)) {
+					pairs = append(pairs, map[string]string{"key": key, "value": typed[key]})
+				}
+				value = pairs
+			}
+			records[i][columns[j].Name] = value
+		}
+	}
+	return records
+}
+
+// schemaOf numbers the columns first, and then what is nested in them, as a new table does.
+func schemaOf(columns []Column) (*iceberg.Schema, error) {
+	text, fields, next := iceberg.PrimitiveTypes.String, make([]iceberg.NestedField, len(columns)), len(columns)
+	for i, column := range columns {
+		switch column.Type {
+		case List:
+			next++
+			fields[i].Type = &iceberg.ListType{ElementID: next, Element: text}
+		case Map:
+			next += 2
+			fields[i].Type = &iceberg.MapType{KeyID: next - 1, KeyType: text, ValueID: next, ValueType: text}
+		default:
+			if err := json.Unmarshal(fmt.Appendf(nil, `{"id":1,"name":"x","required":false,"type":%q}`, column.Type), &fields[i]); err != nil {
+				return nil, err
+			}
+		}
+		fields[i].ID, fields[i].Name = i+1, column.Name
+	}
+	return iceberg.NewSchema(0, fields...), nil
+}
+
+func (t *table) fill(columns []Column, records []byte, count int) error {
+	schema, err := schemaOf(columns)
+	if err != nil {
+		return err
+	}
+	var request metadata.NewTableRequest
+	described, err := json.Marshal(map[string]any{"schema": schema, "location": t.folder, "properties": map[string]string{"gc.enabled": "false"}})
+	if err = errors.Join(err, json.Unmarshal(described, &request)); err != nil {
+		return err
+	}
+	if t.metadata, err = metadata.NewTable(request, t.time); err != nil {
+		return err
+	}
+	// Clients refuse a table whose UUID has changed when they refresh it.
+	t.metadata.UUID = uuid.NewSHA1(uuid.NameSpaceURL, []byte("tarn:"+t.name)).String()
+	if count == 0 {
+		return nil
+	}
+	if t.files[dataName], err = parquetOf(schema, records); err != nil {
+		return err
+	}
+	return t.addSnapshot(schema, count)
+}
+
+func parquetOf(schema *iceberg.Schema, records []byte) ([]byte, error) {
+	layout, err := icebergtable.SchemaToArrowSchema(schema, nil, true, false)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := array.TableFromJSON(memory.DefaultAllocator, layout, []string{string(records)})
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Release()
+	var file bytes.Buffer
+	err = pqarrow.WriteTable(rows, &file, rows.NumRows(), nil, pqarrow.DefaultWriterProps())
+	return file.Bytes(), err
+}
+
+func (t *table) addSnapshot(schema *iceberg.Schema, count int) error {
+	id, sequence, size := rand.Int64(), int64(1), len(t.files[dataName])
+	data, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, t.folder+"/"+dataName, iceberg.ParquetFile,
+		nil, nil, nil, int64(count), int64(size))
+	if err != nil {
+		return err
+	}
+	var manifest, list bytes.Buffer
+	entries := []iceberg.ManifestEntry{iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &id, nil, nil, data.Build())}
+	listed, err := iceberg.WriteManifest(t.folder+"/"+manifestName, &manifest, formatVersion, *iceberg.UnpartitionedSpec, schema, id, entries)
+	if err != nil {
+		return err
+	}
+	if err := iceberg.WriteManifestList(formatVersion, &list, id, nil, &sequence, 0, []iceberg.ManifestFile{listed}); err != nil {
+		return err
+	}
+	t.files[manifestName], t.files[listName] = manifest.Bytes(), list.Bytes()
+
+	type object = map[string]any
+	updates, err := json.Marshal([]object{
+		{"action": "add-snapshot", "snapshot": object{
+			"snapshot-id": id, "sequence-number": sequence, "timestamp-ms": t.time.UnixMilli(), "schema-id": 0, "manifest-list": t.folder + "/" + listName,
+			"summary": object{
+				"operation": "append", "total-records": strconv.Itoa(count), "total-data-files": "1", "total-files-size": strconv.Itoa(size),
+				"total-delete-files": "0", "total-position-deletes": "0", "total-equality-deletes": "0",
+			},
+		}},
+		{"action": "set-snapshot-ref", "ref-name": metadata.MainBranch, "type": "branch", "snapshot-id": id},
+	})
+	if err != nil {
+		return err
+	}
+	commit, err := metadata.ParseTableCommit(nil, updates)
+	if err == nil {
+		t.metadata, err = commit.Apply(t.metadata, "", t.time)
+	}
+	return err
+}
+
+func (t *table) write(ctx context.Context, store *files.Store) (*metafile.File, error) {
+	file := &metafile.File{Location: t.folder + "/" + metadataName, Table: t.metadata, JSON: t.metadata.Marshal()}
+	t.files[metadataName] = file.JSON
+	group, ctx := parallel.New(ctx, len(t.files))
+	for name, content := range t.files {
+		group.Go(func() error { return store.Write(ctx, t.folder+"/"+name, content) })
+	}
+	return file, group.Wait()
+}

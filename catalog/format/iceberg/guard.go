@@ -1,0 +1,153 @@
+package iceberg
+
+import (
+	"maps"
+	"regexp"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+)
+
+// An engine deletes the files that one version of a table does not name, unaware that other refs and
+// earlier commits do. Most ask gc.enabled first. Trino does not, and clears out the table's location,
+// so engines are served a stand-in location that holds no committed file. What is stored has the real one.
+
+const (
+	gcProperty           = "gc.enabled"
+	deleteOldMetadataKey = "write.metadata.delete-after-commit.enabled"
+	dataPathProperty     = "write.data.path"
+	metadataPathProperty = "write.metadata.path"
+
+	// The stand-ins lie in the real location. No engine names a table's folder with a dot. Both are a stored format.
+	emptyFolder  = "tarn.empty"
+	writeFolders = "tarn.writes"
+	// unwrittenFolder is only served to those who cannot commit, or who follow the write paths.
+	unwrittenFolder = writeFolders + "/0000000000000000"
+)
+
+var standIn = regexp.MustCompile(`/(?:tarn\.empty|tarn\.writes/[0-9a-f]{16})/*$`)
+
+func isTrue(value string) bool { return strings.EqualFold(value, "true") }
+
+// isStandIn reports whether a location is one that engines are served in place of a table's own.
+func isStandIn(location string) bool {
+	return strings.Contains(location, "/tarn.") && standIn.MatchString(location)
+}
+
+// realLocation returns the location that a stand-in is served for, and any other as it is.
+func realLocation(location string) string {
+	if !isStandIn(location) {
+		return location
+	}
+	return standIn.ReplaceAllString(location, "")
+}
+
+// UnwrittenLocation returns a folder within a table's location that an engine may delete at any time.
+func UnwrittenLocation(table *metadata.Table) string {
+	return strings.TrimRight(realLocation(table.Location), "/") + "/" + unwrittenFolder
+}
+
+// IsWrittenByEngines reports whether a file, by its name within a table's location, is where engines put them.
+func IsWrittenByEngines(name string) bool {
+	folder, _, isInFolder := strings.Cut(name, "/")
+	return isInFolder && (folder == "data" || folder == "metadata" || folder == emptyFolder || folder == writeFolders)
+}
+
+// withOwnProperties returns a copy of table whose location and properties can be changed.
+func withOwnProperties(table *metadata.Table) *metadata.Table {
+	copied := *table
+	copied.Properties = make(map[string]string, len(table.Properties)+3)
+	maps.Copy(copied.Properties, table.Properties)
+	return &copied
+}
+
+// forStorage returns table, or a copy of it, as it is to be stored: with its real location, and with properties
+// under which engines delete nothing.
+func forStorage(table *metadata.Table) *metadata.Table {
+	if table == nil {
+		return nil
+	}
+	location := realLocation(table.Location)
+	_, deletesOld := table.Properties[deleteOldMetadataKey]
+	// Clients send the served paths back with a staged or replaced table.
+	echoesDataPath := isServedPath(table.Properties[dataPathProperty], location, "/data")
+	echoesMetadataPath := isServedPath(table.Properties[metadataPathProperty], location, "/metadata")
+	isGuarded := table.Properties[gcProperty] == "false" && !deletesOld
+	if isGuarded && location == table.Location && !echoesDataPath && !echoesMetadataPath {
+		return table
+	}
+	table = table.Clone()
+	table.Location = location
+	table.Properties[gcProperty] = "false"
+	delete(table.Properties, deleteOldMetadataKey)
+	if echoesDataPath {
+		delete(table.Properties, dataPathProperty)
+	}
+	if echoesMetadataPath {
+		delete(table.Properties, metadataPathProperty)
+	}
+	return table
+}
+
+func isServedPath(path, location, folder string) bool {
+	return path != "" && path == strings.TrimRight(location, "/")+folder
+}
+
+// withWritePaths returns a table as REST serves it. Its location is a folder within the real one, and stays empty
+// because the write paths lead to the usual folders.
+func withWritePaths(table *metadata.Table, folder string) *metadata.Table {
+	table = withOwnProperties(forStorage(table))
+	root := strings.TrimRight(table.Location, "/")
+	if !hasDataPath(table.Properties) {
+		table.Properties[dataPathProperty] = root + "/data"
+	}
+	table.Properties[metadataPathProperty] = metafile.Folder(root, table.Properties)
+	table.Location = root + "/" + folder
+	return table
+}
+
+func hasDataPath(properties map[string]string) bool {
+	if properties[dataPathProperty] != "" || properties["write.folder-storage.path"] != "" {
+		return true
+	}
+	return properties["write.object-storage.path"] != "" && isTrue(properties["write.object-storage.enabled"])
+}
+
+// withWriteFolder returns a table as Thrift serves it on a branch. Trino 434 will not drop a table that has
+// write paths, so here the location is where engines write. It is retired before any file in it is committed.
+func withWriteFolder(table *metadata.Table, folder string) *metadata.Table {
+	table = withOwnProperties(forStorage(table))
+	table.Location = strings.TrimRight(table.Location, "/") + "/" + writeFolders + "/" + folder
+	return table
+}
+
+// forgetCopiedPlaces takes out of a new table's request the places that another table was served with, which
+// statements such as CREATE TABLE LIKE pass on.
+func forgetCopiedPlaces(request *metadata.NewTableRequest) {
+	original, isDefault := strings.CutSuffix(request.Properties[dataPathProperty], "/data")
+	if isStandIn(request.Location) {
+		original = realLocation(request.Location)
+		request.Location = ""
+	} else if !isDefault || !IsUniqueFolder(original) {
+		return
+	}
+	if isServedPath(request.Properties[dataPathProperty], original, "/data") {
+		delete(request.Properties, dataPathProperty)
+	}
+	if isServedPath(request.Properties[metadataPathProperty], original, "/metadata") {
+		delete(request.Properties, metadataPathProperty)
+	}
+}
+
+// checkSnapshotRemoval refuses a commit that removes snapshots if its engine has turned gc.enabled on for it,
+// and so will delete their files.
+func checkSnapshotRemoval(name catalog.Name, sent *metadata.Table) error {
+	if sent.Properties[gcProperty] == "false" {
+		return nil
+	}
+	return catalog.Errorf(catalog.Invalid,
+		"Cannot remove snapshots of %s while %s is on: the engine would delete files that other branches or history need. "+
+			"`tarn gc` expires snapshots and deletes their files", name, gcProperty)
+}

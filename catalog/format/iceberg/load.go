@@ -1,0 +1,118 @@
+package iceberg
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+)
+
+// LoadOptions narrow what Load returns.
+type LoadOptions struct {
+	// ReferencedSnapshotsOnly leaves out the snapshots that no table-level branch or tag names.
+	ReferencedSnapshotsOnly bool
+	// Namespace is a view's namespace as the client spelled it, with a revision. See throughNamespace.
+	Namespace catalog.Name
+}
+
+// Load returns a table or view. One in a missing namespace is itself missing: Spark looks for a
+// metadata table only after that error.
+func (s *Service) Load(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, options LoadOptions) (*Loaded, error) {
+	reader, err := s.catalog.Read(ctx, caller, at.Revision)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := reader.Get(ctx, kind, at.Name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := s.metadata.Of(ctx, entry)
+	if errors.Is(err, catalog.ErrErased) { // engines hide the message of a table that is not found
+		return nil, catalog.Errorf(catalog.Invalid, "%w", err)
+	} else if err != nil {
+		return nil, err
+	}
+	if file.View != nil && options.Namespace != nil {
+		file = throughNamespace(file, entry.Name.Parent(), options.Namespace)
+	}
+	return s.serve(ctx, file, options)
+}
+
+// serve returns a file as REST clients get it.
+func (s *Service) serve(ctx context.Context, file *metafile.File, options LoadOptions) (*Loaded, error) {
+	loaded := &Loaded{MetadataLocation: file.Location, Metadata: file.JSON}
+	isFilled := false
+	if table := file.Table; table != nil {
+		loaded.Folders = Folders(file)
+		var err error
+		isFilled, err = s.filled.has(ctx, s.db, strings.TrimRight(loaded.Folders[0], "/"))
+		if err != nil {
+			return nil, err
+		}
+		if options.ReferencedSnapshotsOnly {
+			table = table.WithReferencedSnapshotsOnly()
+		}
+		switch {
+		case isFilled:
+			loaded.Metadata = withWritePaths(table, writeFolders+"/"+newWriteFolder()).Marshal()
+		case table != file.Table:
+			loaded.Metadata = withWritePaths(table, emptyFolder).Marshal()
+		default:
+			loaded.Metadata = file.Served(func() []byte { return withWritePaths(table, emptyFolder).Marshal() })
+		}
+	}
+	text := append(make([]byte, 0, 256), file.Location...)
+	text = strconv.AppendBool(text, isFilled)
+	text = strconv.AppendBool(text, options.ReferencedSnapshotsOnly)
+	sum := sha256.Sum256(append(text, options.Namespace.String()...))
+	loaded.Fingerprint = hex.EncodeToString(sum[:16])
+	return loaded, nil
+}
+
+// written is the result of a request that stores a table or view. Receipts keep its JSON.
+type written struct {
+	Location string `json:"location"`
+	// file is nil when the result comes from a receipt.
+	file *metafile.File
+}
+
+// write runs a request that stores one table or view, and serves the result.
+func (s *Service) write(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, fn func(context.Context, *catalog.Writer) (*metafile.File, error)) (*Loaded, error) {
+	release, err := s.takeTurn(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	result, err := func() (written, error) {
+		defer release()
+		return catalog.WriteOnce(ctx, caller, s.catalog, at.Revision, func(ctx context.Context, w *catalog.Writer) (written, error) {
+			file, err := fn(ctx, w)
+			if err != nil {
+				return written{}, err
+			}
+			return written{Location: file.Location, file: file}, nil
+		})
+	}()
+	if err != nil {
+		return nil, err
+	}
+	return s.serveWritten(ctx, kind, result)
+}
+
+// serveWritten never returns a refusal, since a client takes one as leave to delete its files.
+func (s *Service) serveWritten(ctx context.Context, kind catalog.Kind, result written) (loaded *Loaded, err error) {
+	if result.file == nil {
+		result.file, err = s.metadata.Load(ctx, result.Location, kind == catalog.View)
+	}
+	if err == nil {
+		loaded, err = s.serve(ctx, result.file, LoadOptions{})
+	}
+	if err != nil {
+		return nil, catalog.Errorf(catalog.Unavailable, "the change was made, but its result cannot be read: %w", err)
+	}
+	return loaded, nil
+}

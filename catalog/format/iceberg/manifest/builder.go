@@ -1,0 +1,187 @@
+package manifest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"github.com/google/uuid"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+// Builder makes the manifests and the list of one new snapshot, in its workspace.
+type Builder struct {
+	// NarrowsBounds keeps the partitions of files that are left out from showing in a rewritten manifest's bounds.
+	NarrowsBounds bool
+
+	workspace *Workspace
+	folder    string
+	version   int
+	snapshot  *metadata.Snapshot
+	nextRowID int64
+	list      List
+}
+
+// NewBuilder starts a snapshot that has its id, parent and sequence number. Rows without ids get
+// theirs from nextRowID on.
+func (w *Workspace) NewBuilder(folder string, version int, snapshot *metadata.Snapshot, nextRowID int64) *Builder {
+	return &Builder{workspace: w, folder: folder, version: version, snapshot: snapshot, nextRowID: nextRowID}
+}
+
+// Keep lists a manifest of the parent as it is.
+func (b *Builder) Keep(m *Manifest) {
+	if !m.IsEmpty() {
+		b.append(*m, m.AddedRows+m.ExistingRows)
+	}
+}
+
+func (b *Builder) append(m Manifest, rowsWithoutID int64) {
+	if b.version >= 3 && !m.HoldsDeletes() && m.FirstRowID == nil {
+		m.FirstRowID = new(b.nextRowID)
+		b.nextRowID += rowsWithoutID
+	}
+	b.list = append(b.list, &m)
+}
+
+// Rewrite lists a new manifest that has some of m's live files. For each, fate returns the entry to
+// write, with its sequence numbers and row id, and its status; or nil to leave it out.
+//
+// A manifest is never listed again under another sequence number, because clients cache manifests by
+// path along with what their entries inherited.
+func (b *Builder) Rewrite(ctx context.Context, m *Manifest, fate func(*Entry) (*Entry, Status)) error {
+	entries, err := b.workspace.Entries(ctx, List{m})
+	if err != nil {
+		return err
+	}
+	out := Manifest{
+		Path: fmt.Sprintf("%s/%s-m0.avro", b.folder, uuid.NewString()), SpecID: m.SpecID, Content: m.Content,
+		Sequence: b.snapshot.SequenceNumber, MinSequence: b.snapshot.SequenceNumber, SnapshotID: b.snapshot.ID,
+		Partitions: m.Partitions, // bounds that hold for all of m's files hold for some
+	}
+	edits := map[int]edit{}
+	var rowsWithoutID int64
+	for _, entry := range entries {
+		written, status := fate(entry)
+		if written == nil {
+			continue
+		}
+		edits[entry.position] = edit{written, status}
+		out.count(written, status)
+		if status != Deleted && written.FirstRowID == NoRowID {
+			rowsWithoutID += written.Rows
+		}
+	}
+	if len(edits) == 0 {
+		return nil
+	}
+	original, err := b.workspace.read(ctx, m.Path)
+	if err != nil {
+		return err
+	}
+	data, err := b.copyEntries(&out, original, edits)
+	if err != nil {
+		return damaged(m.Path, err)
+	}
+	out.Length, b.workspace.unwritten[out.Path] = int64(len(data)), data
+	b.append(out, rowsWithoutID)
+	return nil
+}
+
+type edit struct {
+	*Entry
+	status Status
+}
+
+func (m *Manifest) count(entry *Entry, status Status) {
+	switch status {
+	case Added:
+		m.AddedFiles, m.AddedRows = m.AddedFiles+1, m.AddedRows+entry.Rows
+	case Existing:
+		m.ExistingFiles, m.ExistingRows = m.ExistingFiles+1, m.ExistingRows+entry.Rows
+	case Deleted:
+		m.DeletedFiles, m.DeletedRows = m.DeletedFiles+1, m.DeletedRows+entry.Rows
+		return
+	}
+	m.MinSequence = min(m.MinSequence, entry.Sequence)
+}
+
+func (b *Builder) copyEntries(m *Manifest, original []byte, edits map[int]edit) ([]byte, error) {
+	in, err := openManifest(original, func(l layout) { l.upgrade(b.version, m.HoldsDeletes()) })
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	var tuples []record
+	data, err := b.encode(m, in.layout, in.Metadata(), func(encode func(any) error) error {
+		return in.each(func(position int, raw, file record) error {
+			edit, ok := edits[position]
+			if !ok {
+				return nil
+			}
+			if tuple, _ := file["partition"].(record); b.NarrowsBounds {
+				tuples = append(tuples, tuple)
+			}
+			b.stamp(raw, file, edit)
+			return encode(raw)
+		})
+	})
+	if b.NarrowsBounds {
+		m.Partitions = narrowBounds(m.Partitions, in.fieldsInSpecOrder(), tuples)
+	}
+	return data, err
+}
+
+// encode writes a manifest of m's spec and content.
+func (b *Builder) encode(m *Manifest, l layout, header map[string][]byte, write func(encode func(any) error) error) ([]byte, error) {
+	schemaText, err := json.Marshal(l)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := l.rawSchema()
+	if err != nil {
+		return nil, err
+	}
+	header = maps.Clone(header)
+	header["format-version"], header["partition-spec-id"] = number(b.version), number(m.SpecID)
+	if b.version >= 2 && !m.HoldsDeletes() {
+		header["content"] = []byte("data")
+	}
+	return encodeFile(schema, string(schemaText), header, write)
+}
+
+// stamp writes out all that an entry could inherit, except a row id that it is yet to get.
+func (b *Builder) stamp(raw, file record, e edit) {
+	raw["status"], raw["snapshot_id"] = int32(e.status), e.SnapshotID
+	if e.status != Existing {
+		raw["snapshot_id"] = b.snapshot.ID
+	}
+	if b.version >= 2 {
+		raw["sequence_number"], raw["file_sequence_number"] = e.Sequence, e.FileSequence
+	}
+	if e.status == Added && b.version >= 2 {
+		raw["file_sequence_number"] = b.snapshot.SequenceNumber
+	}
+	if _, has := file["first_row_id"]; has {
+		if file["first_row_id"] = e.FirstRowID; e.FirstRowID == NoRowID {
+			file["first_row_id"] = nil
+		}
+	}
+}
+
+// Finish completes the snapshot with its manifest list and, in format 3, its range of row ids, which
+// starts at firstRowID.
+func (b *Builder) Finish(firstRowID int64) error {
+	if b.version >= 3 {
+		b.snapshot.FirstRowID, b.snapshot.AddedRows = &firstRowID, new(b.nextRowID-firstRowID)
+	}
+	data, err := encodeList(b.list, b.version, b.snapshot)
+	if err != nil {
+		return err
+	}
+	location := fmt.Sprintf("%s/snap-%d-1-%s.avro", b.folder, b.snapshot.ID, uuid.NewString())
+	b.snapshot.ManifestList, b.workspace.unwritten[location] = location, data
+	b.workspace.remember(location, b.list)
+	return nil
+}

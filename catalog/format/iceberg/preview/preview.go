@@ -1,0 +1,86 @@
+// Package preview reads the first rows of an Iceberg table, with the reader that checks and exports use.
+package preview
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+const (
+	timeLimit    = 2 * time.Minute
+	maxRowsBytes = 16 << 20
+)
+
+// children bounds how many run at once.
+var children = make(chan struct{}, 4)
+
+// Rows returns up to limit rows of a table, with its deletes applied, as one JSON value per column.
+func Rows(ctx context.Context, storage *files.Store, file *metafile.File, limit int) ([][]json.RawMessage, error) {
+	if file.Table.CurrentSnapshot() == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
+	defer cancel()
+	select {
+	case children <- struct{}{}:
+		defer func() { <-children }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	rows, err := firstRows(ctx, storage, file, limit)
+	switch kind := catalog.KindOf(err); {
+	case err == nil || kind == catalog.TooLarge:
+		return rows, err
+	case kind == catalog.Internal && errors.Is(err, manifest.ErrUnreadable):
+		return nil, catalog.Errorf(catalog.Invalid, "cannot read the rows: %w", err)
+	}
+	return nil, fmt.Errorf("cannot read the rows: %w", err)
+}
+
+// firstRows opens manifests of data files only until it has enough rows.
+func firstRows(ctx context.Context, storage *files.Store, file *metafile.File, limit int) ([][]json.RawMessage, error) {
+	workspace := manifest.NewWorkspace(storage)
+	list, err := workspace.List(ctx, file.Table.CurrentSnapshot())
+	if err != nil {
+		return nil, err
+	}
+	deleteFiles, err := workspace.Entries(ctx, list.Deletes())
+	if err != nil {
+		return nil, err
+	}
+	deletes := manifest.IndexOf(file.Table, func(*manifest.Entry) bool { return true }, deleteFiles)
+	table := datafile.Open(ctx, storage, file)
+	defer table.Close()
+	var rows [][]json.RawMessage
+	room := maxRowsBytes
+	for _, m := range list.Without(list.Deletes()) {
+		entries, err := workspace.Entries(ctx, manifest.List{m})
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			head, err := table.Head(ctx, entry, deletes.Applying(entry), limit-len(rows), room)
+			if err != nil {
+				return nil, err
+			}
+			rows, room = append(rows, head.Rows...), room-head.Bytes
+			if head.IsTooLarge {
+				return nil, catalog.Errorf(catalog.TooLarge,
+					"the rows are over the limit of %d bytes: ask for %d at most", maxRowsBytes, len(rows))
+			}
+			if len(rows) == limit {
+				return rows, nil
+			}
+		}
+	}
+	return rows, nil
+}

@@ -1,0 +1,131 @@
+// Package iceberg keeps Iceberg tables and views in the catalog. Requests and metadata cross its
+// boundary as the JSON that the Iceberg REST spec defines. It may import catalog and what is below.
+package iceberg
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"log/slog"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
+	"github.com/tarn-catalog/tarn/catalog/internal/keylock"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Service is safe for concurrent use.
+type Service struct {
+	catalog  *catalog.Catalog
+	files    *files.Store
+	metadata *metafile.Store
+	db       *postgres.DB
+	drops    *undelete.Watcher
+	filled   filledLocations
+	turns    keylock.Locks
+	// vendor is nil if clients bring their own credentials.
+	vendor *files.Vendor
+	// directories is nil if there are no Hive tables.
+	directories WorkingDirectories
+}
+
+// New returns the service for the Iceberg entries of a catalog whose files are in fs. Close it after use.
+func New(c *catalog.Catalog, fs *files.Store, db *postgres.DB, log *slog.Logger) *Service {
+	drops := undelete.Start(fs, db, log)
+	putBack := func(ctx context.Context, entry *catalog.Entry) error {
+		return drops.BeforeRead(ctx, SharedID(entry.ID))
+	}
+	s := &Service{catalog: c, files: fs, db: db, drops: drops, metadata: metafile.New(c, fs, putBack)}
+	c.CompareViewsBy(s.sameQuery)
+	return s
+}
+
+// Close ends the service's background work.
+func (s *Service) Close() { s.drops.Close() }
+
+// Address names a table or view at a revision.
+type Address struct {
+	Revision versioning.Revision
+	Name     catalog.Name
+}
+
+// Loaded is a table or view as clients get it.
+type Loaded struct {
+	// MetadataLocation is empty for a staged table.
+	MetadataLocation string
+	// Metadata is shared: do not change it.
+	Metadata json.RawMessage
+	// Fingerprint changes whenever Metadata does.
+	Fingerprint string
+	// Folders hold a table's files. A view has none.
+	Folders []string
+}
+
+// Files gives the catalog's other packages the service's metadata files and their cache. Its type is
+// internal, and no part of the supported API.
+func (s *Service) Files() *metafile.Store { return s.metadata }
+
+// takeTurn lets this server's writers of one table go one at a time. Correctness does not depend on it:
+// it only spares those who would lose from writing a metadata file first.
+func (s *Service) takeTurn(ctx context.Context, addresses ...Address) (release func(), err error) {
+	keys := make([]string, len(addresses))
+	for i, at := range addresses {
+		keys[i] = strings.ToLower(at.Revision.String()) + " " + at.Name.Key()
+	}
+	return s.turns.Take(ctx, keys...)
+}
+
+// add puts a new table or view in the catalog.
+//
+// Its id is its Iceberg UUID, so that it is the same entry wherever it is registered again. A second
+// entry for one UUID on a branch gets a suffix: entries that share files share the start of their id.
+func add(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, borrowed bool) error {
+	entry := newEntry(name, file, borrowed)
+	twin, err := w.ByID(ctx, entry.ID)
+	if err == nil && borrowed {
+		err = w.ReuseForeignFiles(ctx, &entry)
+	}
+	if err != nil {
+		return err
+	}
+	if twin != nil {
+		entry.ID += "+" + rand.Text()[:8]
+	}
+	return w.Put(ctx, entry)
+}
+
+func newEntry(name catalog.Name, file *metafile.File, borrowed bool) catalog.Entry {
+	entry := catalog.Entry{Name: name, Format: catalog.Iceberg, MetadataLocation: file.Location, IsForeign: borrowed}
+	var id, location string
+	if file.View != nil {
+		entry.Kind, id, location = catalog.View, file.View.UUID, file.View.Location
+	} else {
+		entry.Kind, id, location = catalog.Table, file.Table.UUID, file.Table.Location
+	}
+	parsed, err := uuid.Parse(id)
+	if err != nil { // old format 1 tables have no UUID
+		parsed = uuid.NewSHA1(uuid.NameSpaceURL, []byte(id+location))
+	}
+	entry.ID = parsed.String()
+	return entry
+}
+
+// SharedID returns what an id has in common with the ids of entries that share its files.
+func SharedID(id string) string {
+	family, _, _ := strings.Cut(id, "+")
+	return family
+}
+
+// decodeRequest reports what is wrong with a request's JSON as the client's fault.
+func decodeRequest(data json.RawMessage, request any) error {
+	if err := json.Unmarshal(data, request); err != nil {
+		return catalog.Errorf(catalog.Invalid, "invalid request: %w", err)
+	}
+	return nil
+}

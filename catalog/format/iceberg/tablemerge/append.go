@@ -1,0 +1,31 @@
+package tablemerge
+
+import (
+	"context"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+// Append adds files to a table without partitions, which must be the caller's own copy, as one snapshot.
+func Append(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, files []manifest.NewFile, now time.Time) error {
+	current, err := workspace.List(ctx, table.CurrentSnapshot())
+	if err != nil {
+		return err
+	}
+	m := &merger{Input: Input{Now: now}, workspace: workspace, result: table}
+	draft := m.newDraft(m.nextSequence(), table.NextRowID)
+	if err := draft.Add(table, files); err != nil {
+		return err
+	}
+	for _, kept := range current {
+		draft.Keep(kept)
+	}
+	added := make([]*manifest.Entry, len(files))
+	for i, file := range files {
+		added[i] = file.Entry()
+	}
+	_, err = draft.finish(opAppend, record{}, nil, added, nil)
+	return err
+}

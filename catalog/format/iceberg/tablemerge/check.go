@@ -1,0 +1,196 @@
+package tablemerge
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+)
+
+// check refuses a change that would not do to the result what it did where it was made. The files
+// that the result has and the change never saw are c.drift.Added; those that it saw and the result
+// lacks are c.drift.Removed.
+func (r *replayer) check(ctx context.Context, c *change) error {
+	if file := firstShared(c.added, c.drift.Added); file != nil {
+		return conflictf("both %s and %s add the file %s", r.SourceName, r.TargetName, file.Path)
+	}
+	if err := r.checkForeignRowIDs(c); err != nil {
+		return err
+	}
+	if c.onlyAppends() {
+		return nil
+	}
+	if err := r.checkPartitions(ctx, c); err != nil {
+		return err
+	}
+	if file := firstShared(c.removed, c.drift.Removed); file != nil {
+		return r.fileConflict(file, "%s removes files%s that %s has compacted, rewritten or deleted, or never had")
+	}
+	if c.onlyUndoesAppends() {
+		return nil
+	}
+	if err := r.checkDeletes(c); err != nil {
+		return err
+	}
+	if err := r.checkReturningFiles(ctx, c); err != nil {
+		return err
+	}
+	return r.checkRowIDs(c)
+}
+
+func firstShared(these, those []*manifest.Entry) *manifest.Entry {
+	ids := idsOf(those)
+	for _, entry := range these {
+		if ids[entry.FileID] {
+			return entry
+		}
+	}
+	return nil
+}
+
+// fileConflict fills in the source, the file's partition, and the target.
+func (r *replayer) fileConflict(file *manifest.Entry, format string) error {
+	where := ""
+	if partition := file.Partition.Describe(r.result); partition != "" {
+		where = " in " + partition
+	}
+	return conflictf(format, r.SourceName, where, r.TargetName)
+}
+
+// checkPartitions refuses a delete, update or overwrite in a partition that the target changed too:
+// the rows that it would have picked there are unknown.
+func (r *replayer) checkPartitions(ctx context.Context, c *change) error {
+	if c.operation == opReplace || c.onlyUndoesAppends() {
+		return nil
+	}
+	if err := r.findTargetOnly(ctx); err != nil {
+		return err
+	}
+	theirs := map[manifest.Partition]bool{}
+	specs := map[int32]bool{}
+	note := func(file *manifest.Entry) {
+		if r.targetOnly[file.FileID] && !c.dangling[file] {
+			theirs[file.Partition], specs[file.Partition.SpecID] = true, true
+		}
+	}
+	for _, file := range c.drift.Removed {
+		note(file)
+	}
+	for _, file := range c.drift.Added {
+		// An undo picks no rows. It puts files back as they were, and later appends stay.
+		if !c.isUndo() || isDelete(file) {
+			note(file)
+		}
+	}
+	for _, file := range slices.Concat(c.removed, c.added) {
+		if c.dangling[file] {
+			continue
+		}
+		if theirs[file.Partition] {
+			err := r.fileConflict(file, "%s deletes, updates or overwrites rows%s, and %s changed rows there too")
+			if len(c.drift.Removed) == 0 && allData(c.drift.Added) {
+				return Overlap{err}
+			}
+			return err
+		}
+		for id := range specs {
+			if id != file.Partition.SpecID {
+				return r.fileConflict(file, "%s deletes, updates or overwrites rows%s, and %s changed rows under another partitioning")
+			}
+		}
+	}
+	return nil
+}
+
+// findTargetOnly leaves out what the source has got from the target, or the target from the source,
+// which drift alone shows as a difference when the two came in another order.
+func (r *replayer) findTargetOnly(ctx context.Context) error {
+	if r.targetOnly != nil {
+		return nil
+	}
+	r.targetOnly = map[manifest.FileID]bool{}
+	for _, side := range []*lineage{r.target, r.source} {
+		delta, err := r.workspace.Compare(ctx, r.base.current(), side.current())
+		if err != nil {
+			return err
+		}
+		for _, file := range slices.Concat(delta.Added, delta.Removed) {
+			r.targetOnly[file.FileID] = side == r.target
+		}
+	}
+	return nil
+}
+
+// checkDeletes refuses a change that would lose a delete of the target's, or bring back rows, or make
+// a delete reach rows that it did not.
+func (r *replayer) checkDeletes(c *change) error {
+	theirDeletes := manifest.IndexOf(r.result, func(file *manifest.Entry) bool { return isDelete(file) && !c.dangling[file] }, c.drift.Added, c.drift.Removed)
+	newData, goneData := manifest.IndexOf(r.result, isData, c.drift.Added), manifest.IndexOf(r.result, isData, c.drift.Removed)
+	for _, file := range c.removed {
+		if isData(file) && len(theirDeletes.Reaching(file)) > 0 {
+			return r.fileConflict(file, "%s rewrites or removes files%s, and %s changed the deletes that apply to them")
+		}
+		if isDelete(file) && (!c.dangling[file] && len(goneData.ReachedBy(file)) > 0 || slices.ContainsFunc(newData.ReachedBy(file), func(data *manifest.Entry) bool {
+			return manifest.Applies(file.Content, c.sequenceInResult(file), data.Sequence)
+		})) {
+			return r.fileConflict(file, "%s removes deletes%s, and %s rewrote the files that they apply to")
+		}
+	}
+	for _, file := range c.added {
+		switch {
+		case isData(file):
+		case file.Content == manifest.EqualityDeletes && !c.isUndo() && len(newData.ReachedBy(file)) > 0:
+			return r.fileConflict(file, "%s deletes rows by value%s, which would reach rows that only %s had")
+		case len(goneData.ReachedBy(file)) > 0 && (file.Content == manifest.PositionDeletes || c.isUndo()):
+			return r.fileConflict(file, "%s deletes rows of files%s that %s no longer has")
+		case file.Content == manifest.PositionDeletes && slices.ContainsFunc(theirDeletes.All, func(other *manifest.Entry) bool { return oneVector(file, other) }):
+			return r.fileConflict(file, "%s deletes rows of files%s, and %s changed their deletion vectors")
+		}
+	}
+	return nil
+}
+
+// oneVector reports whether two files of position deletes may be for one data file, with one of them
+// a deletion vector. A reader then ignores the other.
+func oneVector(a, b *manifest.Entry) bool {
+	if b.Content != manifest.PositionDeletes || !a.IsVector && !b.IsVector {
+		return false
+	}
+	return a.Referenced == b.Referenced || (a.Referenced == "" || b.Referenced == "") && a.Partition == b.Partition
+}
+
+func (c *change) sequenceInResult(file *manifest.Entry) int64 {
+	if own := c.moved[file]; own != nil {
+		return own.Sequence
+	}
+	return file.Sequence
+}
+
+// checkReturningFiles refuses to bring back a data file without the position deletes that left with it
+// when its append was undone. They may be the target's, which the source never saw.
+func (r *replayer) checkReturningFiles(ctx context.Context, c *change) error {
+	if len(c.restores) == 0 {
+		return nil
+	}
+	returning, pending := idsOf(c.added), idsOf(c.added)
+	history := lineageOf(r.result, snapshotsOf(r.Base, r.Source, r.result))
+	for i, record := range slices.Backward(history.records) {
+		if i == 0 || record.action != actionRevert || record.reverts.noneIn(c.restores) {
+			continue
+		}
+		undo, err := r.workspace.Compare(ctx, history.snapshots[i-1], history.snapshots[i])
+		if err != nil {
+			return err
+		}
+		for _, file := range undo.Removed {
+			if file.Referenced != "" && !returning[file.FileID] && pending[manifest.FileID{Path: file.Referenced}] {
+				r.hiddenDeletes = true
+				return r.fileConflict(file, "%s brings back files%s that %s had deleted rows from")
+			}
+		}
+		for _, file := range undo.Removed {
+			delete(pending, file.FileID) // only a file's last departure counts
+		}
+	}
+	return nil
+}

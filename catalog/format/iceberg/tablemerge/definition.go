@@ -1,0 +1,152 @@
+package tablemerge
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
+)
+
+// sameDefinition compares all but the rows and the history of two versions.
+func sameDefinition(a, b *metadata.Table) bool {
+	return a.FormatVersion == b.FormatVersion && a.Location == b.Location && a.CurrentSchema().Same(b.CurrentSchema()) &&
+		a.DefaultSpec().Same(b.DefaultSpec()) && defaultOrder(a).Same(defaultOrder(b)) &&
+		maps.Equal(a.Properties, b.Properties) && maps.EqualFunc(refsOf(a), refsOf(b), metadata.Ref.Equal)
+}
+
+func defaultOrder(table *metadata.Table) *metadata.SortOrder {
+	return table.SortOrder(table.DefaultSortOrderID)
+}
+
+// mergeDefinition merges the result's schema, partitioning, sort order, location and properties.
+func (m *merger) mergeDefinition() error {
+	b, s, t := m.Base, m.Source, m.Target
+	// An upgrade cannot be undone, and need not be: a later format reads an earlier one's files.
+	if s.FormatVersion != t.FormatVersion && (m.Mode != Undo || b.FormatVersion != t.FormatVersion) {
+		return conflictf("it has format version %d on %s and %d on %s", s.FormatVersion, m.SourceName, t.FormatVersion, m.TargetName)
+	}
+	if err := m.importDefinitions(); err != nil {
+		return err
+	}
+	schema, err := m.mergeSchemas()
+	if err != nil {
+		return err
+	}
+	m.result.CurrentSchemaID, m.result.LastColumnID = m.addSchema(schema), max(m.result.LastColumnID, schema.HighestFieldID())
+	if m.Mode == Merge {
+		m.keepDroppedColumns()
+	}
+
+	spec, ok := threeway.PickFunc(b.DefaultSpec(), s.DefaultSpec(), t.DefaultSpec(), (*metadata.Spec).Same)
+	if !ok {
+		return m.bothChanged("its partitioning")
+	}
+	order, ok := threeway.PickFunc(defaultOrder(b), defaultOrder(s), defaultOrder(t), (*metadata.SortOrder).Same)
+	if !ok {
+		return m.bothChanged("its sort order")
+	}
+	m.result.DefaultSpecID, m.result.DefaultSortOrderID = spec.ID, order.ID
+	if m.result.Location, ok = threeway.Pick(b.Location, s.Location, t.Location); !ok {
+		return m.bothChanged("its location")
+	}
+	return m.mergeProperties()
+}
+
+func (m *merger) mergeProperties() error {
+	b, s, t := m.Base.Properties, m.Source.Properties, m.Target.Properties
+	merged, conflicts := threeway.Map(b, s, t)
+	// The target's files may need its name mapping, whatever the source did to it.
+	const key = metadata.NameMappingProperty
+	if s[key] != b[key] && (t[key] != b[key] || m.target.head() != m.base.head()) {
+		if united, ok := uniteNameMappings(s[key], t[key]); ok && united != "" {
+			merged[key], conflicts = united, slices.DeleteFunc(conflicts, func(other string) bool { return other == key })
+		} else if !ok && !slices.Contains(conflicts, key) {
+			conflicts = append(conflicts, key)
+		}
+	}
+	if len(conflicts) > 0 {
+		return m.bothChanged("the property " + strings.Join(conflicts, ", "))
+	}
+	m.result.Properties = merged
+	return nil
+}
+
+func (m *merger) bothChanged(what string) error {
+	return conflictf("%s and %s change %s in different ways", m.SourceName, m.TargetName, what)
+}
+
+// importDefinitions gives the result the source's partition specs and sort orders, which its files
+// name by id. It refuses any id that means one thing on one side and another on the other.
+func (m *merger) importDefinitions() error {
+	if err := m.checkFieldIDs(); err != nil {
+		return err
+	}
+	// Columns that a cherry-pick leaves behind can still arrive later, under their own ids.
+	if m.Mode != Pick || m.Base == nil || m.Source.LastColumnID > m.Base.LastColumnID {
+		m.result.LastColumnID = max(m.Target.LastColumnID, m.Source.LastColumnID)
+	}
+	m.result.LastPartitionID = max(m.Target.LastPartitionID, m.Source.LastPartitionID)
+	for _, spec := range m.Source.Specs {
+		own := m.Target.Spec(spec.ID)
+		if own != nil && !own.Same(spec) || own == nil && slices.ContainsFunc(m.Target.Specs, func(other *metadata.Spec) bool { return reusesFieldID(spec, other) }) {
+			return m.bothChanged("its partitioning")
+		}
+		if own == nil {
+			m.result.Specs = append(m.result.Specs, spec)
+		}
+	}
+	for _, order := range m.Source.SortOrders {
+		own := m.Target.SortOrder(order.ID)
+		if own != nil && !own.Same(order) {
+			return m.bothChanged("its sort order")
+		}
+		if own == nil {
+			m.result.SortOrders = append(m.result.SortOrders, order)
+		}
+	}
+	return nil
+}
+
+func reusesFieldID(a, b *metadata.Spec) bool {
+	return slices.ContainsFunc(a.Fields, func(f metadata.PartitionField) bool { return slices.ContainsFunc(b.Fields, f.Clashes) })
+}
+
+// strandedPartitionField names a field of any spec whose column the result lacks, although each side
+// that has the spec has the column. Many engines cannot read such a table.
+func (m *merger) strandedPartitionField() string {
+	result, source, target := columnsByID(m.result.CurrentSchema()), columnsByID(m.Source.CurrentSchema()), columnsByID(m.Target.CurrentSchema())
+	for _, spec := range m.result.Specs {
+		for _, field := range spec.Fields {
+			id := field.SourceID
+			if result[id] == nil && (m.Source.Spec(spec.ID) == nil || source[id] != nil) && (m.Target.Spec(spec.ID) == nil || target[id] != nil) {
+				return field.Name
+			}
+		}
+	}
+	return ""
+}
+
+// keepDroppedColumns gives the result a schema for each column that came and went on the source. Files
+// still hold it: equality deletes need its type, and its id must never show as another column.
+func (m *merger) keepDroppedColumns() {
+	known, inherited := meaningsOf(m.result), meaningsOf(m.Base)
+	for _, schema := range m.Source.Schemas {
+		for _, column := range schema.Columns() {
+			if id := column.Field.ID; known[id] == nil && inherited[id] == nil {
+				m.addSchema(schema)
+				known = meaningsOf(m.result)
+			}
+		}
+	}
+}
+
+// addSchema returns the id that a schema has in the result, after adding it if need be.
+func (m *merger) addSchema(schema *metadata.Schema) (id int) {
+	if m.result.CurrentSchema().Same(schema) {
+		return m.result.CurrentSchemaID
+	}
+	m.result.Schemas, id = metadata.WithSchema(m.result.Schemas, schema)
+	return id
+}

@@ -1,0 +1,121 @@
+package tablemerge
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+// side is the source or the target of a merge.
+type side struct {
+	name    string
+	table   *metadata.Table
+	lineage *lineage
+}
+
+// checkDroppedColumns refuses a result without a column to which one side wrote values that the other,
+// which removed it, never saw.
+func (m *merger) checkDroppedColumns(ctx context.Context) error {
+	source, target := side{m.SourceName, m.Source, m.source}, side{m.TargetName, m.Target, m.target}
+	err := m.checkValuesOf(ctx, target, source)
+	// The rows that an undo brings back were written before the target removed the column.
+	if err == nil && m.Mode != Undo {
+		err = m.checkValuesOf(ctx, source, target)
+	}
+	return err
+}
+
+func (m *merger) checkValuesOf(ctx context.Context, writer, remover side) error {
+	columns, kept := columnsByID(writer.table.CurrentSchema()), columnsByID(m.result.CurrentSchema())
+	var removed []int
+	for _, column := range writer.table.CurrentSchema().Columns() {
+		if kept[column.Field.ID] == nil && column.Field.Type.Kind == metadata.Primitive {
+			removed = append(removed, column.Field.ID)
+		}
+	}
+	if len(removed) == 0 {
+		return nil
+	}
+	files, err := m.unseenFiles(ctx, writer, remover)
+	if err != nil {
+		return err
+	}
+	statistics, err := m.workspace.Statistics(ctx, files, removed)
+	if err != nil {
+		return err
+	}
+	for _, id := range removed {
+		isFilled := func(file *manifest.Entry) bool { return statistics[file][id].Nulls != file.Rows }
+		// In a list or a map, nulls are not counted by row.
+		if len(files) > 0 && isRepeated(columns, id) || slices.ContainsFunc(files, isFilled) {
+			return conflictf("%s removes what %s has filled: %[2]s wrote values to the column %s, or may have. "+
+				"To give them up, drop the column on %[2]s", remover.name, writer.name, outermost(columns, kept, id).Path)
+		}
+	}
+	return nil
+}
+
+// unseenFiles returns the data files that a side has added since the base, also on the table's own
+// branches, and that the other lacks. Files that it only compacted hold no new value.
+func (m *merger) unseenFiles(ctx context.Context, writer, other side) ([]*manifest.Entry, error) {
+	var files []*manifest.Entry
+	for name, ref := range writer.table.Refs {
+		if ref.Type != "branch" || name == metadata.MainBranch && !writer.lineage.wroteSince(m.base) {
+			continue
+		}
+		snapshot := writer.table.Snapshot(ref.SnapshotID)
+		sinceBase, err := m.workspace.Compare(ctx, headOf(m.Base, name), snapshot)
+		if err != nil {
+			return nil, err
+		}
+		sinceOther, err := m.workspace.Compare(ctx, headOf(other.table, name), snapshot)
+		if err != nil {
+			return nil, err
+		}
+		unseen := idsOf(sinceOther.Added)
+		for _, file := range sinceBase.Added {
+			if isData(file) && unseen[file.FileID] {
+				files = append(files, file)
+			}
+		}
+	}
+	return files, nil
+}
+
+// headOf returns the snapshot of one of a table's own branches or, if it has no such branch, the current one.
+func headOf(table *metadata.Table, branch string) *metadata.Snapshot {
+	if ref, exists := table.Refs[branch]; exists {
+		return table.Snapshot(ref.SnapshotID)
+	}
+	return table.CurrentSnapshot()
+}
+
+// wroteSince reports whether a lineage has a change that an earlier one lacks, other than a compaction.
+func (l *lineage) wroteSince(earlier *lineage) bool {
+	for i, snapshot := range l.snapshots {
+		if snapshot.Operation() != opReplace && !l.records[i].carried().allIn(earlier.received) {
+			return true
+		}
+	}
+	return false
+}
+
+func isRepeated(columns map[int]*metadata.Column, id int) bool {
+	for parent := columns[columns[id].ParentID]; parent != nil; parent = columns[parent.ParentID] {
+		if parent.Field.Type.Kind != metadata.Struct {
+			return true
+		}
+	}
+	return false
+}
+
+// outermost returns the column that takes a field with it: the field itself, or one that it is nested in.
+func outermost(columns, kept map[int]*metadata.Column, id int) *metadata.Column {
+	column := columns[id]
+	for columns[column.ParentID] != nil && kept[column.ParentID] == nil {
+		column = columns[column.ParentID]
+	}
+	return column
+}

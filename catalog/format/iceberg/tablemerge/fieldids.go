@@ -1,0 +1,94 @@
+package tablemerge
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+// Data files know a column only by its field id. If two sides gave one id to different columns, a
+// merge would show one column's values in the other.
+
+func columnsByID(schema *metadata.Schema) map[int]*metadata.Column {
+	columns := map[int]*metadata.Column{}
+	for _, column := range schema.Columns() {
+		columns[column.Field.ID] = &column
+	}
+	return columns
+}
+
+// meaningsOf returns, for each field id, every form that it has had in a table's schemas.
+func meaningsOf(table *metadata.Table) map[int][]metadata.Column {
+	meanings := map[int][]metadata.Column{}
+	if table == nil {
+		return meanings
+	}
+	for _, schema := range table.Schemas {
+		for _, column := range schema.Columns() {
+			id := column.Field.ID
+			if !slices.ContainsFunc(meanings[id], func(known metadata.Column) bool { return sameMeaning(known, column) }) {
+				meanings[id] = append(meanings[id], column)
+			}
+		}
+	}
+	return meanings
+}
+
+func sameMeaning(a, b metadata.Column) bool {
+	return a.ParentID == b.ParentID && a.Field.Name == b.Field.Name &&
+		a.Field.Type.Kind == b.Field.Type.Kind && a.Field.Type.Primitive == b.Field.Type.Primitive
+}
+
+// related reports whether two columns with one id are one column: at some time they looked alike,
+// but for a widened type. Schemas outlast renames, so a column that both sides inherited passes.
+func related(ours, theirs []metadata.Column) bool {
+	for _, a := range ours {
+		for _, b := range theirs {
+			x, y := a.Field.Type, b.Field.Type
+			if a.ParentID == b.ParentID && a.Field.Name == b.Field.Name && (readableAs(x, y) || readableAs(y, x)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (m *merger) checkFieldIDs() error {
+	base, source, target := meaningsOf(m.Base), meaningsOf(m.Source), meaningsOf(m.Target)
+	for _, id := range slices.Sorted(maps.Keys(source)) {
+		if target[id] != nil && !related(source[id], target[id]) {
+			return conflictf("%s gave the field id %d to the column %s, and %s gave it to %s",
+				m.SourceName, id, describeColumn(source[id][0]), m.TargetName, describeColumn(target[id][0]))
+		}
+	}
+	if m.Base == nil {
+		return nil // one side's files are taken whole, and never meet the other's
+	}
+	if m.Mode == Pick {
+		base = nil // the target does not descend from it
+	}
+	// A side that has given an id out and no longer says to what may have files that use it.
+	for _, pair := range []struct {
+		user      *metadata.Table
+		forgetter *metadata.Table
+		knows     map[int][]metadata.Column
+	}{{m.Source, m.Target, target}, {m.Target, m.Source, source}} {
+		for _, column := range pair.user.CurrentSchema().Columns() {
+			if id := column.Field.ID; id <= pair.forgetter.LastColumnID && pair.knows[id] == nil && base[id] == nil {
+				return conflictf("both sides gave out the field id %d, one to the column %s and one to a column that is gone", id, column.Path)
+			}
+		}
+	}
+	return nil
+}
+
+func describeColumn(column metadata.Column) string {
+	return column.Path + " " + column.Field.Type.String()
+}
+
+// readableAs reports whether values written as one type can be read as another.
+func readableAs(written, read *metadata.Type) bool {
+	from, to := written.Primitive, read.Primitive
+	return written.Kind == read.Kind && (from == to || metadata.Widens(from, to))
+}

@@ -1,0 +1,162 @@
+package tablemerge
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+// A change to a table's rows is known by the id of the snapshot that first made it. The summaries of
+// the snapshots that Tarn writes say which changes they carry and undo. That ledger travels with the
+// table, and is why no row arrives twice. These keys are a stored format.
+const (
+	// originKey holds the change that a replayed snapshot is a copy of.
+	originKey = "tarn.origin"
+	// actionKey marks a snapshot that no engine wrote first.
+	actionKey = "tarn.action"
+	// These hold comma-separated changes.
+	includesKey = "tarn.includes"
+	revertsKey  = "tarn.reverts"
+	restoresKey = "tarn.restores"
+
+	// engineOriginKey is what Iceberg's own cherry-pick writes.
+	engineOriginKey = "source-snapshot-id"
+)
+
+const (
+	// actionCombine carries several changes, and is none itself.
+	actionCombine = "combine"
+	actionRevert  = "revert"
+	// actionTake sets the rows to another version's, and actionReplace to an unrelated version's.
+	actionTake    = "take"
+	actionReplace = "replace"
+	// actionSift carries appends, without some of their rows.
+	actionSift = "sift"
+	// These change no row. One sets a streaming writer's marker, and one fails the writers that started before an undo.
+	actionMarker = "marker"
+	actionFence  = "fence"
+)
+
+type changes map[string]bool
+
+func parseChanges(text string) changes {
+	if text == "" {
+		return nil
+	}
+	set := changes{}
+	for id := range strings.SplitSeq(text, ",") {
+		set[id] = true
+	}
+	return set
+}
+
+func (c changes) String() string { return strings.Join(slices.Sorted(maps.Keys(c)), ",") }
+
+func (c changes) without(other changes) changes {
+	rest := changes{}
+	for id := range c {
+		if !other[id] {
+			rest[id] = true
+		}
+	}
+	return rest
+}
+
+func (c changes) with(other changes) changes {
+	both := maps.Collect(maps.All(c))
+	maps.Copy(both, other)
+	return both
+}
+
+func (c changes) countIn(other changes) (count int) {
+	for id := range c {
+		if other[id] {
+			count++
+		}
+	}
+	return count
+}
+
+func (c changes) allIn(other changes) bool  { return c.countIn(other) == len(c) }
+func (c changes) noneIn(other changes) bool { return c.countIn(other) == 0 }
+
+// record is one snapshot's entry in the ledger.
+type record struct {
+	// origin is empty for a combination, and for a new change until its snapshot has an id.
+	origin, action              string
+	includes, reverts, restores changes
+}
+
+func recordOf(snapshot *metadata.Snapshot) record {
+	summary := snapshot.Summary
+	r := record{
+		origin: summary[originKey], action: summary[actionKey],
+		includes: parseChanges(summary[includesKey]), reverts: parseChanges(summary[revertsKey]), restores: parseChanges(summary[restoresKey]),
+	}
+	if r.origin == "" && r.action != actionCombine && r.action != actionMarker && r.action != actionFence {
+		if r.origin = summary[engineOriginKey]; r.origin == "" {
+			r.origin = formatID(snapshot.ID)
+		}
+	}
+	return r
+}
+
+func (r record) writeTo(summary map[string]string) {
+	for key, value := range map[string]string{
+		originKey: r.origin, actionKey: r.action,
+		includesKey: r.includes.String(), revertsKey: r.reverts.String(), restoresKey: r.restores.String(),
+	} {
+		if value != "" {
+			summary[key] = value
+		}
+	}
+}
+
+// carried returns the changes that a table has received once it has this snapshot.
+func (r record) carried() changes {
+	if r.origin == "" {
+		return r.includes
+	}
+	return r.includes.with(changes{r.origin: true})
+}
+
+// echoes reports whether a snapshot took a version that has nothing but another ledger's changes.
+func (r record) echoes(other ledger) bool {
+	return (r.action == actionTake || r.action == actionReplace) && len(r.includes) > 0 &&
+		r.includes.with(r.restores).without(r.reverts).allIn(other.effective) && r.reverts.noneIn(other.effective)
+}
+
+// ledger sums up the records of a lineage.
+type ledger struct {
+	// received only grows. effective is the part of it that has not been undone.
+	received, effective changes
+}
+
+func newLedger() ledger { return ledger{received: changes{}, effective: changes{}} }
+
+func (l ledger) clone() ledger { return ledger{maps.Clone(l.received), maps.Clone(l.effective)} }
+
+func (l ledger) add(r record) {
+	if r.origin != "" {
+		l.received[r.origin], l.effective[r.origin] = true, true
+	}
+	for _, set := range []changes{r.includes, r.restores} {
+		maps.Copy(l.received, set)
+		maps.Copy(l.effective, set)
+	}
+	for id := range r.reverts {
+		delete(l.effective, id)
+	}
+}
+
+// recordBetween returns the record of a snapshot that takes a table from one ledger's rows to another's.
+func recordBetween(from, to ledger, action string) record {
+	includes := to.received.without(from.received)
+	return record{
+		action: action, includes: includes,
+		reverts:  from.effective.with(includes).without(to.effective),
+		restores: to.effective.without(from.effective).without(includes),
+	}
+}

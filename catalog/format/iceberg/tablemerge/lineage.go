@@ -1,0 +1,135 @@
+package tablemerge
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+const noSnapshot = -1
+
+func formatID(id int64) string { return strconv.FormatInt(id, 10) }
+
+// lineage is a table's current snapshot and its ancestors.
+type lineage struct {
+	ledger
+	// snapshots and their records are oldest first.
+	snapshots []*metadata.Snapshot
+	records   []record
+	// ids also holds the parent of the oldest snapshot, if that has expired.
+	ids map[int64]bool
+	// truncated means that it has.
+	truncated bool
+}
+
+func snapshotsOf(tables ...*metadata.Table) map[int64]*metadata.Snapshot {
+	known := map[int64]*metadata.Snapshot{}
+	for _, table := range tables {
+		if table != nil {
+			for _, snapshot := range table.Snapshots {
+				known[snapshot.ID] = snapshot
+			}
+		}
+	}
+	return known
+}
+
+func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *lineage {
+	l := &lineage{ledger: newLedger(), ids: map[int64]bool{}}
+	snapshot := table.CurrentSnapshot()
+	if snapshot != nil {
+		snapshot = cmp.Or(known[snapshot.ID], snapshot) // branches differ in the markers of one snapshot
+	}
+	for snapshot != nil {
+		l.snapshots, l.ids[snapshot.ID] = append(l.snapshots, snapshot), true
+		parent := snapshot.ParentID
+		if parent == nil || *parent == noSnapshot || l.ids[*parent] {
+			break
+		}
+		if snapshot = known[*parent]; snapshot == nil {
+			l.truncated, l.ids[*parent] = true, true
+		}
+	}
+	l.snapshots = withoutFences(l.snapshots)
+	slices.Reverse(l.snapshots)
+	for _, snapshot := range l.snapshots {
+		l.records = append(l.records, recordOf(pickedFrom(snapshot, known)))
+		l.add(l.records[len(l.records)-1])
+	}
+	return l
+}
+
+// withoutFences lets an undo follow the snapshot that it really started from. Both ends of the line stay.
+func withoutFences(line []*metadata.Snapshot) (rest []*metadata.Snapshot) {
+	for i, snapshot := range line {
+		if snapshot.Summary[actionKey] != actionFence || i == 0 || i == len(line)-1 {
+			rest = append(rest, snapshot)
+		}
+	}
+	return rest
+}
+
+// pickedFrom returns the snapshot that an engine's own cherry-pick copied, if that is one of Tarn's
+// copies, since the change then has an earlier origin. Otherwise it returns the snapshot itself.
+func pickedFrom(snapshot *metadata.Snapshot, known map[int64]*metadata.Snapshot) *metadata.Snapshot {
+	if id, err := strconv.ParseInt(snapshot.Summary[engineOriginKey], 10, 64); err == nil && known[id] != nil && known[id].Summary[originKey] != "" {
+		return known[id]
+	}
+	return snapshot
+}
+
+// current returns nil for a table that was never written.
+func (l *lineage) current() *metadata.Snapshot {
+	if len(l.snapshots) == 0 {
+		return nil
+	}
+	return l.snapshots[len(l.snapshots)-1]
+}
+
+func (l *lineage) head() int64 {
+	if current := l.current(); current != nil {
+		return current.ID
+	}
+	return noSnapshot
+}
+
+func (l *lineage) holds(id int64) bool { return l.ids[id] }
+
+// comparableTo reports whether everything is known in which two lineages differ. Those that share a
+// snapshot share all before it, so they then end at the same place.
+func (l *lineage) comparableTo(other *lineage) bool {
+	if !l.truncated && !other.truncated {
+		return true
+	}
+	return l.truncated && other.holds(*l.snapshots[0].ParentID)
+}
+
+// replaces reports whether the table has been replaced, or rolled back, since it was as in earlier.
+func (l *lineage) replaces(earlier *lineage) bool {
+	if !earlier.received.allIn(l.received) {
+		return true
+	}
+	return slices.ContainsFunc(l.records, func(r record) bool {
+		// A replacement that was merged is no news to the branch that it came from.
+		return r.action == actionReplace && !earlier.received[r.origin] &&
+			!r.includes.with(r.restores).without(r.reverts).allIn(earlier.effective)
+	})
+}
+
+// checkLineages refuses sides whose snapshots cannot be laid one after the other.
+func (m *merger) checkLineages() error {
+	switch {
+	case !m.source.comparableTo(m.base) || !m.target.comparableTo(m.base):
+		return conflictf("snapshots that show what %s and %s each did to it have expired", m.SourceName, m.TargetName)
+	case m.Mode == Undo && m.base.replaces(m.source):
+		return conflictf("what is to be undone replaced it or rolled it back, and %s has changed it since", m.TargetName)
+	case m.Mode != Undo && m.source.replaces(m.base):
+		return conflictf("%s replaced it or rolled it back, and %s changed it", m.SourceName, m.TargetName)
+	// The base of a cherry-pick has changes that the target never got.
+	case m.Mode != Pick && m.target.replaces(m.base):
+		return conflictf("%s replaced it, rolled it back or left out earlier changes to it, and %s changes it", m.TargetName, m.SourceName)
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package tablemerge
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+// A streaming writer goes by its newest marker among a snapshot's ancestors. So Tarn sets a marker with a
+// snapshot that changes no row. One summary has room for one Spark query, so each writer gets its own.
+
+// KeepMarkers adds to expired, which is the caller's own copy of table with fewer snapshots, the markers
+// that went with those.
+func KeepMarkers(ctx context.Context, workspace *manifest.Workspace, table, expired *metadata.Table, now time.Time) error {
+	m := &merger{Input: Input{Now: now}, workspace: workspace, result: expired}
+	for _, branch := range slices.Sorted(maps.Keys(expired.Refs)) {
+		if expired.Refs[branch].Type != "branch" {
+			continue
+		}
+		if err := m.setMarkers(ctx, branch, table.Markers(branch)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// OnlyMovesMarkers reports whether all that expired lacks of table are snapshots that set markers, and that
+// no change has followed. To expire them frees no data file, and only makes others like them.
+func OnlyMovesMarkers(table, expired *metadata.Table) bool {
+	kept := snapshotsOf(expired)
+	for name := range table.Refs {
+		for _, snapshot := range table.Ancestry(name) {
+			if snapshot.Summary[actionKey] != actionMarker {
+				break
+			}
+			kept[snapshot.ID] = snapshot
+		}
+	}
+	return len(kept) == len(table.Snapshots) && len(expired.Refs) == len(table.Refs)
+}
+
+// setMarkers makes the writers to one of the result's own branches find just these markers.
+func (m *merger) setMarkers(ctx context.Context, branch string, wanted metadata.Markers) error {
+	found := m.result.Markers(branch)
+	for _, writer := range writersOf(found, wanted) {
+		if found[writer] == wanted[writer] {
+			continue
+		}
+		summary := writer.Summary(cmp.Or(wanted[writer], writer.Start()))
+		if err := m.addMarker(ctx, branch, summary); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writersOf puts first a Flink job's marker without an operator, which would hide those with one.
+func writersOf(a, b metadata.Markers) []metadata.StreamWriter {
+	all := metadata.Markers{}
+	maps.Copy(all, a)
+	maps.Copy(all, b)
+	return slices.SortedFunc(maps.Keys(all), func(x, y metadata.StreamWriter) int {
+		return cmp.Or(cmp.Compare(x.Key, y.Key), cmp.Compare(x.ID, y.ID), cmp.Compare(x.Operator, y.Operator))
+	})
+}
+
+func (m *merger) addMarker(ctx context.Context, branch string, summary map[string]string) error {
+	draft := m.newDraftOn(branch, m.nextSequence(), m.result.NextRowID)
+	list, err := m.workspace.List(ctx, draft.parent)
+	if err != nil {
+		return err
+	}
+	for _, kept := range list {
+		draft.Keep(kept)
+	}
+	snapshot, err := draft.finish(opAppend, record{action: actionMarker}, nil, nil, nil)
+	if err != nil {
+		return err
+	}
+	maps.Copy(snapshot.Summary, summary)
+	if draft.parent != nil {
+		copyStatistics(m.result, draft.parent.ID, m.result, snapshot.ID)
+	}
+	return nil
+}
+
+// settleMarkers gives a merged table the target's markers, less those of batches that it no longer has.
+func (m *merger) settleMarkers(ctx context.Context, merged Outcome) (Outcome, error) {
+	if merged.Table == m.Target {
+		return merged, nil
+	}
+	m.note = merged.Note
+	wanted := m.markersFor(merged.Table)
+	m.result = m.editable(merged.Table)
+	m.result.Snapshots = m.withTargetsMarkers(m.result.Snapshots)
+	if err := m.setMarkers(ctx, metadata.MainBranch, wanted); err != nil {
+		return Outcome{}, err
+	}
+	if slices.Equal(m.result.Snapshots, merged.Table.Snapshots) {
+		m.result = merged.Table
+	} else if SameState(m.result, m.Target) && sameStatistics(m.result, m.Target) {
+		m.result = m.Target
+	}
+	return Outcome{Table: m.result, Note: m.note}, nil
+}
+
+// SameState reports whether two versions of a table have the same definition and the same current snapshot.
+// Their markers may differ, as after a merge.
+func SameState(a, b *metadata.Table) bool {
+	return sameDefinition(a, b) && a.Refs[metadata.MainBranch].SnapshotID == b.Refs[metadata.MainBranch].SnapshotID
+}
+
+// withTargetsMarkers returns snapshots that have the markers that they have on the target, and so none if
+// they are new there. An undo may bring back snapshots that the target has expired, and leaves those alone.
+func (m *merger) withTargetsMarkers(snapshots []*metadata.Snapshot) []*metadata.Snapshot {
+	own, result := snapshotsOf(m.Target), slices.Clone(snapshots)
+	for i, snapshot := range snapshots {
+		var wanted metadata.Markers
+		if known := own[snapshot.ID]; known != nil {
+			wanted = known.Markers()
+		} else if m.Mode == Undo {
+			continue
+		}
+		if maps.Equal(snapshot.Markers(), wanted) {
+			continue
+		}
+		result[i] = snapshot.WithoutMarkers()
+		for writer, marker := range wanted {
+			maps.Copy(result[i].Summary, writer.Summary(marker))
+		}
+	}
+	return result
+}

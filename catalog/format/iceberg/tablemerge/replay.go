@@ -1,0 +1,259 @@
+package tablemerge
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+// replayer lays steps on the result, one snapshot each.
+type replayer struct {
+	*merger
+	ledger ledger
+	// renumbered pairs the source's sequence numbers with those of their copies, in order.
+	renumbered [][2]int64
+	// targetOnly caches the files that the target alone added or removed since the base.
+	targetOnly map[manifest.FileID]bool
+	// targetAdded caches the files that the target added since the base.
+	targetAdded map[manifest.FileID]bool
+}
+
+func (m *merger) replay(ctx context.Context) error {
+	steps, err := m.plan()
+	if err != nil || len(steps) == 0 {
+		return err
+	}
+	m.otherSchemas = m.bringsOtherSchemas()
+	r := &replayer{merger: m, ledger: m.target.clone()}
+	for _, s := range steps {
+		if err := r.apply(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// change is a step with its files.
+type change struct {
+	step
+	added, removed []*manifest.Entry
+	// changesRowIDs means that files which the step keeps have other row ids after it, as after a take.
+	changesRowIDs bool
+	// drift leads from the files that the step started from to those that the result has now.
+	drift *manifest.Delta
+	// moved leads from an entry that the step saw to the result's, where they are not the same.
+	moved map[*manifest.Entry]*manifest.Entry
+	// dangling are delete files that either side dropped, and that applied to nothing before the step.
+	dangling map[*manifest.Entry]bool
+}
+
+func (c *change) isUndo() bool { return c.action == actionRevert }
+
+func (c *change) onlyAppends() bool {
+	return c.operation == opAppend && len(c.removed) == 0 && allData(c.added)
+}
+
+func (c *change) onlyUndoesAppends() bool {
+	return c.isUndo() && len(c.added) == 0 && allData(c.removed)
+}
+
+func allData(entries []*manifest.Entry) bool { return !slices.ContainsFunc(entries, isDelete) }
+func isDelete(entry *manifest.Entry) bool    { return entry.Content != manifest.Data }
+func isData(entry *manifest.Entry) bool      { return entry.Content == manifest.Data }
+
+func (r *replayer) apply(ctx context.Context, s step) error {
+	needed, err := r.isNeeded(s.record)
+	if err != nil {
+		return err
+	}
+	// Only a merge is sure to have brought what the step undoes. Any other record of it would keep the
+	// undo from arriving when that does.
+	if !needed && r.Mode != Merge {
+		r.addNote(r.TargetName + " never had the change to its rows that this undoes, or has undone it already")
+		return nil
+	}
+	c := &change{step: s}
+	if needed {
+		delta, err := r.workspace.Compare(ctx, s.before, s.after)
+		if err != nil {
+			return err
+		}
+		c.added, c.removed, c.changesRowIDs = delta.Added, delta.Removed, slices.ContainsFunc(delta.Moved, changesRowID)
+	} else {
+		c.single, c.operation = false, "" // an empty snapshot records that the result has the change
+	}
+	if c.operation == "" {
+		c.operation = operationOf(c.added, c.removed)
+	}
+	commutes, err := r.commutes(ctx, c)
+	if err != nil {
+		return err
+	}
+	if !commutes {
+		if c.drift, err = r.workspace.Compare(ctx, s.before, r.result.CurrentSnapshot()); err != nil {
+			return err
+		}
+		c.moved = map[*manifest.Entry]*manifest.Entry{}
+		for _, move := range c.drift.Moved {
+			c.moved[move.From] = move.To
+		}
+		if err := r.findDangling(ctx, c); err != nil {
+			return err
+		}
+		if err := r.check(ctx, c); err != nil {
+			return err
+		}
+	}
+	return r.write(ctx, c)
+}
+
+// isNeeded reports false for an undo that the result has had already, from another snapshot.
+func (r *replayer) isNeeded(record record) (bool, error) {
+	reverts, effective := record.reverts.without(record.includes), r.ledger.effective
+	switch {
+	case reverts.allIn(effective) && record.restores.noneIn(effective):
+		return true, nil
+	case r.target.truncated && !reverts.allIn(r.ledger.received):
+		return false, conflictf("snapshots that show whether %s has what %s undoes have expired: undo it on %[1]s itself", r.TargetName, r.SourceName)
+	case len(record.includes) == 0 && record.restores.allIn(effective) && reverts.noneIn(effective):
+		return false, nil
+	}
+	return false, conflictf("%s undoes or brings back changes, and %s has only some of them", r.SourceName, r.TargetName)
+}
+
+// commutes reports whether a change is right whatever the target did, so that it needs no drift of its
+// own. That is so of an append, unless both sides registered the same existing file.
+func (r *replayer) commutes(ctx context.Context, c *change) (bool, error) {
+	if len(c.added)+len(c.removed) == 0 {
+		return true, nil
+	}
+	if !c.single || !c.onlyAppends() || c.action != "" || len(c.restores) > 0 {
+		return false, nil
+	}
+	if r.targetAdded == nil {
+		delta, err := r.workspace.Compare(ctx, r.base.current(), r.target.current())
+		if err != nil {
+			return false, err
+		}
+		r.targetAdded = idsOf(delta.Added)
+	}
+	return !slices.ContainsFunc(c.added, func(file *manifest.Entry) bool { return r.targetAdded[file.FileID] }), nil
+}
+
+// operationOf is never append for files that come back, which incremental readers would read twice.
+func operationOf(added, removed []*manifest.Entry) string {
+	switch {
+	case len(added)+len(removed) == 0:
+		return opAppend
+	case !slices.ContainsFunc(added, isData) && allData(removed):
+		return opDelete
+	}
+	return opOverwrite
+}
+
+// write adds the change to the result as a snapshot.
+func (r *replayer) write(ctx context.Context, c *change) error {
+	current, err := r.workspace.List(ctx, r.result.CurrentSnapshot())
+	if err != nil {
+		return err
+	}
+	removed, err := r.locate(ctx, c, current)
+	if err != nil {
+		return err
+	}
+	fence, err := r.fenceOff(ctx, c, current, removed)
+	if err != nil {
+		return err
+	}
+	numbers, err := r.number(ctx, c, current, removed)
+	if err != nil {
+		return err
+	}
+	keepRowIDs, nextRowID := r.rowIDs(c)
+	draft := r.newDraft(numbers.top, nextRowID)
+
+	adding := setOf(c.added)
+	for _, m := range manifestsOf(c.added) {
+		err := draft.Rewrite(ctx, m, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
+			if !adding[entry] {
+				return nil, 0
+			}
+			added := *entry
+			if added.Sequence = numbers.of(entry); !keepRowIDs {
+				added.FirstRowID = manifest.NoRowID
+			}
+			return &added, manifest.Added
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := draft.keepAllBut(ctx, current, removed); err != nil {
+		return err
+	}
+	if err := draft.relist(ctx, fence, manifest.Deleted); err != nil {
+		return err
+	}
+	var copied *metadata.Snapshot
+	if c.single {
+		copied = c.after
+		r.renumbered = append(r.renumbered, [2]int64{c.after.SequenceNumber, numbers.top})
+	}
+	snapshot, err := draft.finish(c.operation, c.record, copied, c.added, slices.Concat(removed, fence))
+	if err == nil {
+		r.ledger.add(recordOf(snapshot))
+	}
+	return err
+}
+
+// locate returns the result's own entries for the files that a change removes, and for the position
+// deletes that only those files had.
+func (r *replayer) locate(ctx context.Context, c *change, current manifest.List) ([]*manifest.Entry, error) {
+	var located []*manifest.Entry
+	paths := map[string]bool{}
+	for _, entry := range c.removed {
+		if own := c.moved[entry]; own != nil {
+			entry = own
+		}
+		located, paths[entry.Path] = append(located, entry), true
+	}
+	if !c.onlyUndoesAppends() || len(located) == 0 {
+		return located, nil
+	}
+	deletes, err := r.workspace.Entries(ctx, current.Deletes())
+	for _, entry := range deletes {
+		if paths[entry.Referenced] {
+			located = append(located, entry)
+		}
+	}
+	return located, err
+}
+
+func idsOf(entries []*manifest.Entry) map[manifest.FileID]bool {
+	ids := make(map[manifest.FileID]bool, len(entries))
+	for _, entry := range entries {
+		ids[entry.FileID] = true
+	}
+	return ids
+}
+
+func setOf(entries []*manifest.Entry) map[*manifest.Entry]bool {
+	set := make(map[*manifest.Entry]bool, len(entries))
+	for _, entry := range entries {
+		set[entry] = true
+	}
+	return set
+}
+
+// manifestsOf returns the manifests that list some entries, in order.
+func manifestsOf(entries []*manifest.Entry) (list manifest.List) {
+	seen := map[manifest.Key]bool{}
+	for _, entry := range entries {
+		if key := entry.Manifest.Key(); !seen[key] {
+			seen[key], list = true, append(list, entry.Manifest)
+		}
+	}
+	return list
+}

@@ -1,0 +1,93 @@
+package tablemerge
+
+import (
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+)
+
+// In format 3 a row's id follows from its file's first row id, which a replay can change. But an engine
+// that rewrites or updates rows stores their ids in the new files, where nothing can.
+
+func changesRowID(move manifest.Move) bool {
+	return move.From.FirstRowID != move.To.FirstRowID && move.From.FirstRowID != manifest.NoRowID && move.To.FirstRowID != manifest.NoRowID
+}
+
+// checkRowIDs refuses a rewrite of rows whose ids mean other rows in the result.
+func (r *replayer) checkRowIDs(c *change) error {
+	if r.result.FormatVersion < 3 || !slices.ContainsFunc(c.added, isData) {
+		return nil
+	}
+	// Across a take, the files that come back and those that stay have ids from different branches.
+	tookSince := r.Mode == Undo && r.target.holds(r.base.head()) && !r.undoesOwnHistory()
+	for _, file := range c.added {
+		if isData(file) && (c.changesRowIDs || tookSince && !r.wasAppended(file)) {
+			return r.fileConflict(file, "%s brings back files%s with row ids that %s may have given to other rows")
+		}
+	}
+	if c.isUndo() {
+		return nil
+	}
+	removed, deletes := setOf(c.removed), manifest.IndexOf(r.result, isDelete, c.added)
+	for _, move := range c.drift.Moved {
+		file := move.From
+		if changesRowID(move) && (removed[file] || len(deletes.Reaching(file)) > 0) {
+			return r.fileConflict(file, "%s rewrote rows%s and stored their row ids, which %s has given to other rows")
+		}
+	}
+	return nil
+}
+
+// wasAppended reports whether a file is known to store no row ids.
+func (r *replayer) wasAppended(file *manifest.Entry) bool {
+	snapshot := r.Source.Snapshot(file.SnapshotID)
+	return snapshot != nil && snapshot.Operation() == opAppend && snapshot.Summary[actionKey] == ""
+}
+
+// checkForeignRowIDs refuses a step that stands for many changes, unless all were appends. Which ids its
+// files store is unknown, and they were given out on a branch that the result never agreed with.
+func (r *replayer) checkForeignRowIDs(c *change) error {
+	if r.result.FormatVersion < 3 || c.isUndo() || c.single && len(c.includes) == 0 {
+		return nil
+	}
+	for _, file := range c.added {
+		// Of the snapshots that Tarn wrote, only a take lists a new file under ids from before its own.
+		taken := c.single && c.after.FirstRowID != nil && file.FirstRowID < *c.after.FirstRowID
+		if isData(file) && (taken || !c.onlyAppends()) {
+			return r.fileConflict(file, "%s may have rewritten rows%s and stored row ids that %s has given to other rows")
+		}
+	}
+	return nil
+}
+
+// rowIDs reports whether the added files keep their row ids, and returns the first id left to give.
+// They keep ids that the result has not given out, or gave to these very files.
+func (r *replayer) rowIDs(c *change) (keep bool, next int64) {
+	next = r.result.NextRowID
+	if r.undoesOwnHistory() {
+		return true, next
+	}
+	for _, file := range c.added {
+		if isData(file) {
+			if file.FirstRowID < r.result.NextRowID {
+				return false, r.result.NextRowID
+			}
+			next = max(next, file.FirstRowID+file.Rows)
+		}
+	}
+	return true, next
+}
+
+// undoesOwnHistory reports whether the source's row ids are ones that the target gave out itself, and
+// has not since swapped for another branch's by taking that branch's version.
+func (m *merger) undoesOwnHistory() bool {
+	if m.Mode != Undo || !m.target.holds(m.base.head()) {
+		return false
+	}
+	for i, r := range m.target.records {
+		if r.action != actionRevert && len(r.includes) > 0 && !m.base.holds(m.target.snapshots[i].ID) {
+			return false
+		}
+	}
+	return true
+}

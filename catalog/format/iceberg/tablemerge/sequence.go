@@ -1,0 +1,157 @@
+package tablemerge
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+)
+
+// Sequence numbers decide which deletes apply to which data files. Files that an ordinary snapshot
+// adds all take the new snapshot's. But a compaction can keep an old number, and an undo brings back
+// files that have one. For those, a numbering is proposed and then proved against the source.
+
+// numbering gives the files of a change their data sequence numbers in the result.
+type numbering struct {
+	// top is the new snapshot's own number.
+	top int64
+	of  func(*manifest.Entry) int64
+}
+
+func (r *replayer) number(ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry) (numbering, error) {
+	top := r.nextSequence()
+	isOld := func(file *manifest.Entry) bool { return !c.single || file.Sequence != c.after.SequenceNumber }
+	if r.result.FormatVersion == 1 || !slices.ContainsFunc(c.added, isOld) {
+		return numbering{top, func(*manifest.Entry) int64 { return top }}, nil
+	}
+	kept := numbering{top, func(file *manifest.Entry) int64 {
+		// A writer that started earlier looks for position deletes only among the newer numbers.
+		if !isOld(file) || file.Content == manifest.PositionDeletes {
+			return top
+		}
+		return min(r.renumber(file.Sequence), top)
+	}}
+	proposals := []numbering{kept, r.inOrder(c.added)}
+	if c.action == actionCombine {
+		slices.Reverse(proposals)
+	}
+	proof, err := r.newProof(ctx, c, current, removed)
+	if err != nil {
+		return numbering{}, err
+	}
+	culprit := proof.bereft()
+	if culprit != nil {
+		return numbering{}, r.fileConflict(culprit, "%s adds files%s, and %s has dropped deletes that they had")
+	}
+	for _, proposal := range proposals {
+		if culprit = proof.counterexample(proposal); culprit == nil {
+			return proposal, nil
+		}
+	}
+	return numbering{}, r.fileConflict(culprit, "%s adds files%s that no order on %s gives the deletes that they had")
+}
+
+// renumber translates one of the source's sequence numbers, given the steps replayed so far.
+func (r *replayer) renumber(sequence int64) int64 {
+	for _, pair := range slices.Backward(r.renumbered) {
+		if pair[0] <= sequence {
+			return pair[1]
+		}
+	}
+	return sequence
+}
+
+// inOrder gives files fresh numbers, in the order of their old ones.
+func (r *replayer) inOrder(files []*manifest.Entry) numbering {
+	var old []int64
+	for _, file := range files {
+		old = append(old, file.Sequence)
+	}
+	slices.Sort(old)
+	old = slices.Compact(old)
+	first := r.nextSequence()
+	return numbering{first + int64(len(old)) - 1, func(file *manifest.Entry) int64 {
+		rank, _ := slices.BinarySearch(old, file.Sequence)
+		return first + int64(rank)
+	}}
+}
+
+// proof holds the files whose relations a numbering could change.
+type proof struct {
+	added map[*manifest.Entry]bool
+	// data and deletes are as the result will have them, and wanted has the source's numbers for them.
+	data, deletes *manifest.Index
+	wanted        map[manifest.FileID]int64
+	order         []*manifest.Entry
+	// missing are the source's deletes that the result will not have.
+	missing *manifest.Index
+}
+
+func (r *replayer) newProof(ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry) (*proof, error) {
+	after, err := r.workspace.List(ctx, c.after)
+	if err != nil {
+		return nil, err
+	}
+	// Old data files matter only to equality deletes, which can be added under an old number.
+	if !slices.ContainsFunc(c.added, func(file *manifest.Entry) bool { return file.Content == manifest.EqualityDeletes }) {
+		current, after = current.Deletes(), after.Deletes()
+	}
+	staying, err := r.workspace.Entries(ctx, current)
+	if err != nil {
+		return nil, err
+	}
+	leaving := setOf(removed)
+	staying = slices.DeleteFunc(staying, func(file *manifest.Entry) bool { return leaving[file] })
+	theirs, err := r.workspace.Entries(ctx, after)
+	if err != nil {
+		return nil, err
+	}
+	p := &proof{
+		added: setOf(c.added), order: c.added, wanted: map[manifest.FileID]int64{},
+		data: manifest.IndexOf(r.result, isData, staying, c.added), deletes: manifest.IndexOf(r.result, isDelete, staying, c.added),
+	}
+	present := idsOf(p.deletes.All)
+	p.missing = manifest.IndexOf(r.result, func(file *manifest.Entry) bool { return isDelete(file) && !present[file.FileID] }, theirs)
+	for _, file := range slices.Concat(theirs, c.added) {
+		p.wanted[file.FileID] = file.Sequence
+	}
+	return p, nil
+}
+
+// bereft returns an added data file that needs a delete which the result lacks, or nil. Once a
+// compaction has applied deletes, engines drop them at some later time.
+func (p *proof) bereft() *manifest.Entry {
+	for _, file := range p.order {
+		if isData(file) && slices.ContainsFunc(p.missing.Reaching(file), func(deletes *manifest.Entry) bool {
+			return manifest.Applies(deletes.Content, deletes.Sequence, file.Sequence)
+		}) {
+			return file
+		}
+	}
+	return nil
+}
+
+// counterexample returns an added file that would gain or lose a delete, or nil.
+func (p *proof) counterexample(n numbering) *manifest.Entry {
+	sequence := func(file *manifest.Entry) int64 {
+		if p.added[file] {
+			return n.of(file)
+		}
+		return file.Sequence
+	}
+	holds := func(deletes, data *manifest.Entry) bool {
+		deleteSequence, hadDeletes := p.wanted[deletes.FileID]
+		dataSequence, hadData := p.wanted[data.FileID]
+		did := hadDeletes && hadData && manifest.Applies(deletes.Content, deleteSequence, dataSequence)
+		does := manifest.Applies(deletes.Content, sequence(deletes), sequence(data))
+		// Position deletes name only files that were there before them, so applying to more is harmless.
+		return did == does || does && deletes.Content == manifest.PositionDeletes && (p.added[deletes] || hadDeletes)
+	}
+	for _, file := range p.order {
+		if isData(file) && slices.ContainsFunc(p.deletes.Reaching(file), func(deletes *manifest.Entry) bool { return !holds(deletes, file) }) ||
+			isDelete(file) && slices.ContainsFunc(p.data.ReachedBy(file), func(data *manifest.Entry) bool { return !holds(file, data) }) {
+			return file
+		}
+	}
+	return nil
+}

@@ -1,0 +1,30 @@
+package tablemerge
+
+import (
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+// DiscardsFrom reports whether source, which took kept in place of lost, thereby undid changes that target has.
+func DiscardsFrom(target, source, kept, lost *metadata.Table) bool {
+	known := snapshotsOf(target, source, kept, lost)
+	theirs := lineageOf(source, known)
+	discarded := lineageOf(lost, known).effective.without(lineageOf(kept, known).effective)
+	for change := range lineageOf(target, known).effective {
+		if discarded[change] && theirs.received[change] && !theirs.effective[change] {
+			return true
+		}
+	}
+	return false
+}
+
+// QuarantinedFrom reports whether source has quarantined rows of appends that target still has whole.
+func QuarantinedFrom(target, source *metadata.Table) bool {
+	known := snapshotsOf(target, source)
+	ours, theirs := lineageOf(target, known), lineageOf(source, known)
+	return slices.ContainsFunc(theirs.records, func(r record) bool {
+		isNew := theirs.effective[r.origin] && !ours.received[r.origin]
+		return r.action == actionSift && isNew && !r.includes.noneIn(ours.effective)
+	})
+}

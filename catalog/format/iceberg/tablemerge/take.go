@@ -1,0 +1,158 @@
+package tablemerge
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+// Take makes the target's rows and definition those of the source. It never conflicts, and ignores the
+// input's Base. It fails with manifest.ErrUnreadable if the source's own manifests are gone.
+func Take(ctx context.Context, workspace *manifest.Workspace, in Input) (Outcome, error) {
+	in.Base = nil
+	m := newMerger(workspace, in)
+	outcome, err := m.take(ctx)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return m.settleMarkers(ctx, outcome)
+}
+
+func (m *merger) take(ctx context.Context) (Outcome, error) {
+	m.Base, m.note = nil, ""
+	if err := CheckReadable(ctx, m.workspace, m.Source); err != nil {
+		return Outcome{}, err
+	}
+	m.result = m.Target.Clone()
+	err := m.importDefinitions()
+	if err == nil && m.canMovePointer() && m.source.head() != m.target.head() {
+		return Outcome{Table: m.Source}, nil
+	}
+	if err == nil {
+		err = asConflict(m.continueWithSource(ctx))
+	}
+	reason, isConflict := errors.AsType[Conflict](err)
+	if !isConflict {
+		return m.outcome(), err
+	}
+	m.workspace.Discard()
+	m.result = m.Source.Clone()
+	m.result.FormatVersion = max(m.Source.FormatVersion, m.Target.FormatVersion)
+	m.raiseCounters(m.Target)
+	return Outcome{Table: m.result, Note: "its Iceberg snapshots start afresh, so incremental readers have to as well, because " + string(reason)}, nil
+}
+
+// CheckReadable fails with manifest.ErrUnreadable if a table's current manifest list is gone, which is
+// what an engine that expires or purges a snapshot leaves behind.
+func CheckReadable(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table) error {
+	snapshot := table.CurrentSnapshot()
+	if snapshot == nil || snapshot.ManifestList == "" || snapshot.KeyID != "" {
+		return nil // there is no list, or none that Tarn can read
+	}
+	_, err := workspace.List(ctx, snapshot)
+	return err
+}
+
+// continueWithSource reaches the source's state by one more snapshot, so that the target's stay.
+func (m *merger) continueWithSource(ctx context.Context) error {
+	r, s := m.result, m.Source
+	if !m.source.comparableTo(m.target) {
+		return conflictf("snapshots that the two versions shared have expired")
+	}
+	r.FormatVersion = max(r.FormatVersion, s.FormatVersion)
+	r.CurrentSchemaID, r.DefaultSpecID, r.DefaultSortOrderID = m.addSchema(s.CurrentSchema()), s.DefaultSpecID, s.DefaultSortOrderID
+	r.Location, r.Properties = s.Location, maps.Clone(s.Properties)
+	m.raiseCounters(s)
+	m.keepDroppedColumns()
+	if m.source.head() != m.target.head() {
+		if err := m.takeRows(ctx); err != nil {
+			return err
+		}
+	}
+	if err := m.setRefs(refsOf(s)); err != nil {
+		return err
+	}
+	if err := m.mergeStatistics(ctx); err != nil {
+		return err
+	}
+	return m.validate()
+}
+
+// takeRows writes a snapshot that has the source's files under the source's numbers, so that every
+// delete applies as it does there.
+func (m *merger) takeRows(ctx context.Context) error {
+	ours, err := m.workspace.List(ctx, m.target.current())
+	if err != nil {
+		return err
+	}
+	theirs, err := m.workspace.List(ctx, m.source.current())
+	if err != nil {
+		return err
+	}
+	delta, err := m.workspace.Diff(ctx, ours, theirs)
+	if err != nil {
+		return err
+	}
+	r := recordBetween(m.target.ledger, m.source.ledger, actionTake)
+	undoesBatches := m.Mode == Undo && !maps.Equal(m.Source.Markers(metadata.MainBranch), m.Target.Markers(metadata.MainBranch))
+	if delta.IsEmpty() && len(r.includes) == 0 && !isRenumbered(delta) && !undoesBatches {
+		return nil
+	}
+	switch {
+	case len(r.restores) == 0 && r.reverts.allIn(r.includes):
+		r.action = actionCombine // nothing of the target's is set aside
+	case len(m.source.effective) > 0 && len(m.target.effective) > 0 && m.source.effective.noneIn(m.target.effective):
+		r.action = actionReplace
+	}
+	staying := map[*manifest.Entry]*manifest.Entry{}
+	for _, move := range delta.Moved {
+		entry := *move.From
+		if entry.Sequence = move.To.Sequence; move.To.FirstRowID != manifest.NoRowID {
+			entry.FirstRowID = move.To.FirstRowID
+		}
+		staying[move.To] = &entry
+	}
+	operation := operationOf(delta.Added, delta.Removed)
+	if operation == opOverwrite && len(delta.Removed)+len(r.restores) == 0 && allData(delta.Added) {
+		operation = opAppend
+	}
+	fence, err := m.fenceOffTake(ctx, ours, theirs, delta, operation)
+	if err != nil {
+		return err
+	}
+	removed := slices.Concat(delta.Removed, fence)
+	m.otherSchemas = m.bringsOtherSchemas()
+	draft := m.newDraft(m.nextSequence(), m.result.NextRowID)
+	for _, own := range theirs.Without(ours) {
+		err := draft.Rewrite(ctx, own, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
+			if existing := staying[entry]; existing != nil {
+				return existing, manifest.Existing
+			}
+			return entry, manifest.Added
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := draft.relist(ctx, removed, manifest.Deleted); err != nil {
+		return err
+	}
+	for _, shared := range ours.Without(ours.Without(theirs)) {
+		draft.Keep(shared)
+	}
+	_, err = draft.finish(operation, r, nil, delta.Added, removed)
+	return err
+}
+
+func isRenumbered(delta *manifest.Delta) bool {
+	for _, move := range delta.Moved {
+		if move.From.Sequence != move.To.Sequence {
+			return true
+		}
+	}
+	return false
+}

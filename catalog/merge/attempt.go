@@ -1,0 +1,191 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// attempt is one run of a change against one head of the branch.
+type attempt struct {
+	*Merger
+	options  Options
+	contents *contents
+	writer   *catalog.Writer
+	start    *catalog.Reader
+	branch   string
+
+	origin origin
+	// seen is the origin as the caller may read it. The origin itself is whole, so that no change is missed.
+	seen    []*catalog.Reader
+	items   []*item
+	changes []catalog.Change
+	notes   []string
+
+	// incomingSetAside are the source's records that are new to the branch.
+	incomingSetAside []catalog.SetAside
+	// displaced are the branch's entries that lose their name, and so their place, to a take.
+	displaced []*item
+	discards  []Discard
+}
+
+// origin is where changes come from: those that lead from the bases to source.
+type origin struct {
+	// name is what messages call it, and branch is the branch that it was named by, if any.
+	name, branch string
+	mode         tablemerge.Mode
+	source       *catalog.Reader
+	bases        []*catalog.Reader
+}
+
+// isPast reports whether the source is an earlier state, whose files an engine may have deleted since.
+func (o origin) isPast() bool { return o.mode == tablemerge.Undo }
+
+// isOld reports whether the source may be other than a branch's head, so that nobody would have missed its files.
+func (o origin) isOld() bool {
+	ref := o.source.Ref
+	return o.mode != tablemerge.Merge || ref == nil || ref.Kind != versioning.Branch
+}
+
+func (o origin) isRestore() bool { return len(o.bases) == 0 }
+
+// item is one entry that the source changed, and what becomes of it.
+type item struct {
+	catalog.Incoming
+	// take is the user's choice for this very entry, and fallback one for a namespace around it.
+	take, fallback *Take
+	result         *catalog.Entry
+	content        *content
+	// edits are what a merge of a Hive table changes in the target's parts.
+	edits map[string]string
+	// conflict is the reason why there is no result. hint replaces the usual way out.
+	conflict, hint string
+	note           string
+	// setAside is what the source's version lacks of the source's history.
+	setAside []catalog.SetAside
+	// isTaken means that the user's choice decided. isKept means that the target's version stays without one.
+	isTaken, isKept bool
+	// engineCatalog is the default catalog of a view that comes from a branch.
+	engineCatalog string
+}
+
+// entry returns some version of the item, to name it by.
+func (it *item) entry() *catalog.Entry { return cmp.Or(it.Source, it.Target, it.Base) }
+
+func (it *item) changesTarget() bool { return !it.result.Equal(it.Target) || len(it.edits) > 0 }
+
+func (it *item) keepsTarget() bool {
+	return !it.changesTarget() && (it.isKept || it.isTaken && !it.choice().Source)
+}
+
+func (a *attempt) note(format string, args ...any) {
+	a.notes = append(a.notes, fmt.Sprintf(format, args...))
+}
+
+func (a *attempt) setOrigin(from origin) {
+	a.origin, a.seen = from, append([]*catalog.Reader{from.source}, from.bases...)
+	a.origin.source, a.origin.bases = from.source.Whole(), nil
+	for _, base := range from.bases {
+		a.origin.bases = append(a.origin.bases, base.Whole())
+	}
+}
+
+// checkRights refuses the whole change for one item that the caller may not read or merge.
+func (a *attempt) checkRights() error {
+	for _, it := range a.items {
+		for _, entry := range []*catalog.Entry{it.Source, it.Target, it.Base} {
+			if entry == nil {
+				continue
+			}
+			if !a.writer.CanRead(entry.Kind, entry.Name) || slices.ContainsFunc(a.seen, func(r *catalog.Reader) bool { return !r.CanRead(entry.Kind, entry.Name) }) {
+				return catalog.Errorf(catalog.Forbidden, "%s changes a namespace that the caller may not read, there or on %s", a.origin.name, a.branch)
+			} else if err := a.writer.CheckWrite(entry.Kind, entry.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// bring merges the origin's changes into the writer, or returns every conflict.
+func (a *attempt) bring(ctx context.Context, from origin) error {
+	a.setOrigin(from)
+	incoming, err := a.writer.Incoming(ctx, a.origin.bases, a.origin.source)
+	if err != nil {
+		return err
+	}
+	for _, in := range incoming {
+		a.items = append(a.items, &item{Incoming: in})
+	}
+	if err := a.checkRights(); err != nil {
+		return err
+	}
+	if err := a.assignTakes(ctx); err != nil {
+		return err
+	}
+	if err := a.findSetAside(ctx); err != nil {
+		return err
+	}
+	return a.carryOut(ctx)
+}
+
+// carryOut resolves and applies the items. It writes no file unless all of them go through.
+func (a *attempt) carryOut(ctx context.Context) error {
+	slices.SortFunc(a.items, func(x, y *item) int { return slices.Compare(x.entry().Name, y.entry().Name) })
+	if err := a.inParallel(ctx, a.resolve); err != nil {
+		return err
+	}
+	if err := a.apply(ctx); err != nil {
+		return err
+	}
+	if conflicting := slices.DeleteFunc(slices.Clone(a.items), func(it *item) bool { return it.conflict == "" }); len(conflicting) > 0 {
+		return a.refuse(ctx, conflicting)
+	}
+	for _, it := range a.items {
+		if it.content != nil && it.content.note != "" {
+			a.note("%s: %s.", it.entry().Name, it.content.note)
+		}
+		if it.note != "" {
+			a.note("%s: %s.", it.entry().Name, it.note)
+		}
+	}
+	if err := a.recordSetAside(ctx); err != nil {
+		return err
+	}
+	a.noteEngineCatalogs()
+	if a.options.DryRun {
+		return nil
+	}
+	return a.inParallel(ctx, a.flush)
+}
+
+func (a *attempt) refuse(ctx context.Context, conflicting []*item) error {
+	if a.origin.isPast() && !a.origin.isRestore() {
+		if err := a.pointToRestore(ctx, conflicting); err != nil {
+			return err
+		}
+	}
+	conflicts := make(Conflicts, len(conflicting))
+	for i, it := range conflicting {
+		conflicts[i] = Conflict{Kind: it.entry().Kind, Name: it.entry().Name, Reason: it.conflict, Hint: cmp.Or(it.hint, a.usualHint(it))}
+	}
+	return catalog.Errorf(catalog.Conflict, "%w", conflicts)
+}
+
+func (a *attempt) usualHint(it *item) string {
+	name := shellWord(it.entry().Name)
+	if it.entry().Kind == catalog.Namespace && it.Source == nil {
+		return fmt.Sprintf("Keep it with --take %s=target, or first drop what it holds on %s.", name, a.branch)
+	}
+	first := "Redo"
+	if it.content != nil && it.content.isOverlap && a.origin.mode == tablemerge.Merge && a.origin.branch != "" {
+		first = fmt.Sprintf("As %[1]s only appended, you can merge %[1]s into %[2]s, check the rows there and merge again. Or redo", a.branch, a.origin.branch)
+	}
+	return first + fmt.Sprintf(" the change on a fresh branch of %[3]s, or keep one version whole with --take %[1]s=source (%[2]s) or --take %[1]s=target (%[3]s).",
+		name, a.origin.name, a.branch)
+}

@@ -1,0 +1,205 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// A take holds on the branch where it was made. This file keeps it from reaching another branch that has the
+// work which it set aside. setaside.go writes the records that it goes by.
+
+// findSetAside tells each item what the source has set aside of it since the bases.
+func (a *attempt) findSetAside(ctx context.Context) (err error) {
+	a.incomingSetAside, err = a.writer.IncomingSetAside(ctx, a.origin.bases, a.origin.source)
+	if err != nil || a.origin.isPast() {
+		return err
+	}
+	items := map[string]*item{}
+	for _, it := range a.items {
+		items[it.entry().Identity()] = it
+	}
+	unrecorded, err := a.inferTakes(ctx, items)
+	for _, record := range slices.Concat(a.incomingSetAside, unrecorded) {
+		// To pick an undo is to ask for it on this branch.
+		isAskedFor := a.origin.mode == tablemerge.Pick && record.How == catalog.UndidMerge
+		if it := items[record.Entry]; it != nil && !isAskedFor {
+			it.setAside = append(it.setAside, record)
+		}
+	}
+	return err
+}
+
+// protect settles an item whose source version lacks work of the target's, and reports whether it did.
+func (a *attempt) protect(ctx context.Context, it *item) (bool, error) {
+	for _, record := range it.setAside {
+		isHeld, err := a.targetHolds(ctx, it, record)
+		if err != nil {
+			return false, err
+		}
+		if !isHeld {
+			continue
+		}
+		same, err := a.same(ctx, a.source(it), a.target(it))
+		if same || err != nil {
+			return false, err
+		}
+		it.isKept, err = a.bringsNothingNew(ctx, it, record)
+		if it.isKept {
+			it.result = it.Target
+		} else {
+			a.reportSetAside(it, record)
+		}
+		return true, err
+	}
+	return false, nil
+}
+
+func (a *attempt) reportSetAside(it *item, record catalog.SetAside) {
+	how := "a take"
+	if record.How == catalog.UndidMerge {
+		how = "undoing a merge"
+	}
+	it.conflict = fmt.Sprintf("%s on %s set aside changes to it that %s has, and this would discard them there too",
+		how, record.Branch, a.branch)
+	it.hint = fmt.Sprintf("Keep them with --take %[1]s=target, or discard them with --take %[1]s=source. "+
+		"To have both sides' work, redo the change on a fresh branch of %[2]s.", shellWord(it.entry().Name), a.branch)
+}
+
+// targetHolds reports whether the target has any of the work that was set aside, or may have.
+func (a *attempt) targetHolds(ctx context.Context, it *item, record catalog.SetAside) (bool, error) {
+	lost, kept, err := a.commitsOf(ctx, record)
+	if err != nil {
+		return false, err
+	}
+	shared, err := a.catalog.MergeBaseCommits(ctx, a.start.Commit, lost)
+	if err != nil {
+		return false, err
+	}
+	if record.How == catalog.UndidMerge && shared[0].ID == lost.ID {
+		return false, nil // the merge is the target's own too, and undoing it an ordinary change
+	}
+	for _, commit := range shared {
+		changed, err := a.changedApartFrom(ctx, it.entry(), commit, kept)
+		if changed || isForgotten(err) {
+			return true, nil
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	picked, err := a.targetPicked(ctx, it, lost, kept)
+	if isForgotten(err) {
+		return false, nil
+	}
+	return picked, err
+}
+
+func (a *attempt) commitsOf(ctx context.Context, record catalog.SetAside) (lost, kept *versioning.Commit, err error) {
+	lost, err = a.catalog.Commit(ctx, versioning.CommitID(record.Lost))
+	if err != nil {
+		return nil, nil, err
+	}
+	kept, err = a.catalog.Commit(ctx, versioning.CommitID(record.Kept))
+	return lost, kept, err
+}
+
+// isForgotten reports whether an old version could not be read, and never will be.
+func isForgotten(err error) bool {
+	return errors.Is(err, versioning.ErrExpired) || errors.Is(err, catalog.ErrErased) ||
+		catalog.KindOf(err) == catalog.NoSuchFile
+}
+
+// changedApartFrom reports whether a commit has changes to an entry that are not in another's history.
+func (a *attempt) changedApartFrom(
+	ctx context.Context, entry *catalog.Entry, commit, other *versioning.Commit,
+) (bool, error) {
+	bases, err := a.catalog.MergeBaseCommits(ctx, commit, other)
+	if err != nil || bases[0].ID == commit.ID {
+		return false, err
+	}
+	changed, err := a.versionIn(ctx, commit, entry)
+	if err != nil {
+		return false, err
+	}
+	for _, base := range bases {
+		same, err := a.isAsIn(ctx, changed, base, entry)
+		if !same || err != nil {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func (a *attempt) versionIn(ctx context.Context, commit *versioning.Commit, of *catalog.Entry) (version, error) {
+	reader, err := a.catalog.ReadCommit(ctx, commit.ID)
+	if err != nil {
+		return version{}, err
+	}
+	return versionAt(ctx, reader, of)
+}
+
+// isAsIn reports whether a version of an entry is the same as a commit's.
+func (a *attempt) isAsIn(ctx context.Context, v version, commit *versioning.Commit, of *catalog.Entry) (bool, error) {
+	other, err := a.versionIn(ctx, commit, of)
+	if err != nil {
+		return false, err
+	}
+	return a.same(ctx, v, other)
+}
+
+// targetPicked looks for work that the target got by a cherry-pick, which no commit's parents show. Only an
+// Iceberg table can lose that: in any other entry it counts as the target's own change.
+func (a *attempt) targetPicked(ctx context.Context, it *item, lost, kept *versioning.Commit) (bool, error) {
+	entries := []*catalog.Entry{it.Target, it.Source}
+	for _, commit := range []*versioning.Commit{kept, lost} {
+		v, err := a.versionIn(ctx, commit, it.entry())
+		if err != nil {
+			return false, err
+		}
+		entries = append(entries, v.entry)
+	}
+	var tables []*metadata.Table
+	for _, entry := range entries {
+		if !isIcebergTable(entry) {
+			return false, nil
+		}
+		file, err := a.files.Of(ctx, entry)
+		if err != nil {
+			return false, err
+		}
+		tables = append(tables, file.Table)
+	}
+	return tablemerge.DiscardsFrom(tables[0], tables[1], tables[2], tables[3]), nil
+}
+
+func isIcebergTable(entry *catalog.Entry) bool {
+	return entry != nil && entry.Kind == catalog.Table && entry.Format == catalog.Iceberg
+}
+
+// bringsNothingNew reports whether there is nothing to ask: the source only kept a version that is in the
+// target's history, where the target has changed it since or turned it down.
+func (a *attempt) bringsNothingNew(ctx context.Context, it *item, record catalog.SetAside) (bool, error) {
+	if record.How != catalog.TookTarget || a.origin.mode != tablemerge.Merge {
+		return false, nil
+	}
+	_, kept, err := a.commitsOf(ctx, record)
+	if err != nil {
+		return false, err
+	}
+	isNew, err := a.changedApartFrom(ctx, it.entry(), kept, a.start.Commit)
+	isUnchanged := false
+	if err == nil && !isNew {
+		isUnchanged, err = a.isAsIn(ctx, a.source(it), kept, it.entry())
+	}
+	if isForgotten(err) {
+		return false, nil
+	}
+	return isUnchanged, err
+}

@@ -1,0 +1,103 @@
+package merge
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// inferTakes stands in for the records of the source's merges from before takes were recorded. Where such a
+// merge has one side's version although the other side had changed the entry, that counts as a take.
+func (a *attempt) inferTakes(ctx context.Context, items map[string]*item) (records []catalog.SetAside, err error) {
+	if a.origin.mode != tablemerge.Merge || len(items) == 0 {
+		return nil, nil
+	}
+	since, err := a.origin.source.TakesRecordedSince(ctx)
+	if err != nil {
+		return nil, err
+	}
+	merges, err := a.catalog.MergesOnlyIn(ctx, a.origin.source.Commit, a.start.Commit)
+	if err != nil {
+		return nil, err
+	}
+	for _, merge := range merges {
+		if since != nil && merge.Time.After(*since) {
+			continue
+		}
+		inferred, err := a.takesIn(ctx, merge, items)
+		if err != nil && !isForgotten(err) {
+			return nil, err
+		}
+		records = append(records, inferred...)
+	}
+	return records, nil
+}
+
+func (a *attempt) takesIn(
+	ctx context.Context, merge *versioning.Commit, items map[string]*item,
+) ([]catalog.SetAside, error) {
+	result, err := a.catalog.ReadCommit(ctx, merge.ID)
+	if err != nil {
+		return nil, err
+	}
+	since, err := result.TakesRecordedSince(ctx)
+	if since != nil || err != nil {
+		return nil, err
+	}
+	target, err := a.catalog.ReadCommit(ctx, merge.Parents[0])
+	if err != nil {
+		return nil, err
+	}
+	merged, _ := merge.Merged()
+	source, err := a.catalog.ReadCommit(ctx, merged)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := catalog.Diff(ctx, target, source)
+	if err != nil {
+		return nil, err
+	}
+	var records []catalog.SetAside
+	for _, change := range changes {
+		entry := change.Entry()
+		if items[entry.Identity()] == nil {
+			continue
+		}
+		ours, theirs := version{target, change.From}, version{source, change.To}
+		for how, sides := range map[catalog.SetAsideHow][2]version{
+			catalog.TookTarget: {ours, theirs},
+			catalog.TookSource: {theirs, ours},
+		} {
+			kept, lost := sides[0], sides[1]
+			isTake, err := a.looksTaken(ctx, entry, merge, kept, lost)
+			if err != nil && !isForgotten(err) {
+				return nil, err
+			}
+			if isTake {
+				record := newSetAside(entry, how, kept.reader.Commit, lost.reader.Commit)
+				record.Branch = "the way to " + a.origin.name + ", in the merge " + merge.ID.Short() + ","
+				records = append(records, record)
+			}
+		}
+	}
+	return records, nil
+}
+
+func (a *attempt) looksTaken(
+	ctx context.Context, entry *catalog.Entry, merge *versioning.Commit, kept, lost version,
+) (bool, error) {
+	changed, err := a.changedApartFrom(ctx, entry, lost.reader.Commit, kept.reader.Commit)
+	if isForgotten(err) {
+		changed, err = true, nil
+	}
+	if !changed || err != nil {
+		return false, err
+	}
+	same, err := a.same(ctx, kept, lost)
+	if same || err != nil {
+		return false, err
+	}
+	return a.isAsIn(ctx, kept, merge, entry)
+}

@@ -1,0 +1,143 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Restore makes a table, a namespace with all in it or, for an empty name, everything as it was at a
+// revision, in a new commit. It does not conflict: what came later is set aside, and stays in history.
+func (m *Merger) Restore(ctx context.Context, caller catalog.Caller, name catalog.Name, from versioning.Revision, options Options) (Result, error) {
+	source, notes, err := m.ReadSource(ctx, caller, from, options.Branch)
+	if err != nil {
+		return Result{}, err
+	}
+	branch, err := m.branchNamed(ctx, from)
+	if err != nil {
+		return Result{}, err
+	}
+	options.despiteFiles = true
+	what := "everything"
+	if len(name) > 0 {
+		what = name.String()
+	}
+	return m.run(ctx, caller, options, catalog.Publication{Source: source.Commit, SourceBranch: branch, IsUndo: true}, func(ctx context.Context, a *attempt) error {
+		a.notes = slices.Clone(notes)
+		a.setOrigin(origin{name: from.String(), mode: tablemerge.Undo, source: source})
+		a.writer.Describe(fmt.Sprintf("Restore %s from %s", what, source.Commit.ID.Short()), map[string]string{restoreMeta: source.Commit.ID.String()})
+		if len(name) > 0 && !source.CanRead(catalog.Table, name) {
+			if err := source.CheckRead(catalog.Namespace, name); err != nil {
+				return err
+			}
+		}
+		if err := a.chooseRestored(ctx, name); err != nil {
+			return err
+		} else if err := a.checkRights(); err != nil {
+			return err
+		}
+		if err := a.carryOut(ctx); err != nil {
+			return err
+		}
+		return a.reportRestored(ctx, name, what)
+	})
+}
+
+// ReadSource reads the revision that a branch is to be made like. If that is another branch, what engines
+// have changed there is recorded first. The branch's own name means its last commit, without such changes.
+func (m *Merger) ReadSource(ctx context.Context, caller catalog.Caller, source, branch versioning.Revision) (_ *catalog.Reader, notes []string, err error) {
+	if !strings.EqualFold(source.String(), branch.String()) {
+		if notes, err = m.record(ctx, caller, source, true); err != nil {
+			return nil, nil, err
+		}
+	}
+	reader, err := m.catalog.Read(ctx, caller, source)
+	return reader, notes, err
+}
+
+// chooseRestored makes an item of every entry that the restore changes.
+func (a *attempt) chooseRestored(ctx context.Context, name catalog.Name) error {
+	if len(name) > 1 {
+		if found, err := a.chooseTable(ctx, name); found || err != nil {
+			return err
+		}
+	}
+	if len(name) > 0 {
+		if namespace, err := a.origin.source.FindNamespace(ctx, name); err != nil {
+			return err
+		} else if namespace == nil {
+			return catalog.Errorf(catalog.NoSuchTable, "there was no table, view or namespace %s at %s", name, a.origin.name)
+		}
+	}
+	// What is the same on both sides now must still be when the commit lands.
+	if err := a.writer.RequireHead(a.start.Commit.ID); err != nil {
+		return err
+	}
+	changes, err := catalog.Diff(ctx, a.start, a.origin.source)
+	if err != nil {
+		return err
+	}
+	within := func(entry *catalog.Entry) bool {
+		return entry != nil && entry.Name.Within(name) && (entry.Kind == catalog.Namespace || len(entry.Name) > len(name))
+	}
+	for _, change := range changes {
+		now, then := change.From, change.To
+		switch {
+		case within(then) || within(now) && then == nil:
+			a.restore(now, then)
+		case within(now):
+			// It was moved here since. It goes back where it was, unless something else is there now.
+			taken, err := a.start.Holder(ctx, then.Kind, then.Name)
+			if err != nil {
+				return err
+			}
+			if taken != nil && !leaves(taken, changes, within) {
+				then = nil
+			}
+			a.restore(now, then)
+		}
+	}
+	return nil
+}
+
+// leaves reports whether the restore moves an entry from outside its scope back into it.
+func leaves(entry *catalog.Entry, changes []catalog.Change, within func(*catalog.Entry) bool) bool {
+	for _, change := range changes {
+		if change.From != nil && change.From.ID == entry.ID {
+			return within(change.To)
+		}
+	}
+	return false
+}
+
+// chooseTable chooses the table that had the name then or, failing that, has been given it since.
+func (a *attempt) chooseTable(ctx context.Context, name catalog.Name) (found bool, err error) {
+	then, err := a.origin.source.Find(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	if then == nil {
+		renamed, err := a.writer.Find(ctx, name)
+		if renamed == nil {
+			return false, err
+		}
+		if then, err = a.origin.source.ByID(ctx, renamed.ID); then == nil {
+			return false, err
+		}
+		then.Name = renamed.Name
+	}
+	now, err := a.writer.ByID(ctx, then.ID)
+	a.restore(now, then)
+	return true, err
+}
+
+func (a *attempt) restore(now, then *catalog.Entry) {
+	if !now.Equal(then) {
+		a.items = append(a.items, &item{Incoming: catalog.Incoming{Source: then, Target: now}, take: &Take{Source: true}})
+	}
+}

@@ -1,0 +1,101 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Keys in the metadata of the commits made here.
+const (
+	revertsMeta = "tarn.reverts"
+	picksMeta   = "tarn.cherry-picks"
+	restoreMeta = "tarn.restores"
+)
+
+// Revert undoes a commit, or with after, all commits that follow after up to it, and keeps what came
+// later. It undoes a merge by its first parent.
+func (m *Merger) Revert(ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision, options Options) (Result, error) {
+	base, source, err := m.endsOf(ctx, caller, after, last)
+	if err != nil {
+		return Result{}, err
+	}
+	undone, message := base.Commit.ID.String(), `Revert "`+subjectOf(base.Commit)+`"`
+	if after != nil {
+		undone = source.Commit.ID.String() + ".." + undone
+		message = fmt.Sprintf("Revert %s..%s", source.Commit.ID.Short(), base.Commit.ID.Short())
+	}
+	return m.run(ctx, caller, options, catalog.Publication{Source: source.Commit, SourceBranch: options.Branch.Start(), IsUndo: true}, func(ctx context.Context, a *attempt) error {
+		if held, err := m.isAncestor(ctx, base.Commit, a.start.Commit); err != nil {
+			return err
+		} else if !held {
+			return catalog.Errorf(catalog.Invalid, "%s is not in the history of %s, so there is nothing to revert", base.Commit.ID.Short(), a.branch)
+		}
+		a.writer.Describe(message, map[string]string{revertsMeta: undone})
+		err := a.bring(ctx, origin{name: "the revert", mode: tablemerge.Undo, source: source, bases: []*catalog.Reader{base}})
+		if err == nil && len(a.changes) == 0 {
+			a.note("Nothing is left to undo on %s.", a.branch)
+		}
+		return err
+	})
+}
+
+// CherryPick applies what one commit changed, against its first parent.
+func (m *Merger) CherryPick(ctx context.Context, caller catalog.Caller, commit versioning.Revision, options Options) (Result, error) {
+	source, base, err := m.endsOf(ctx, caller, nil, commit)
+	if err != nil {
+		return Result{}, err
+	}
+	from := origin{name: "commit " + source.Commit.ID.Short(), mode: tablemerge.Pick, source: source, bases: []*catalog.Reader{base}}
+	if from.branch, err = m.branchNamed(ctx, commit); err != nil {
+		return Result{}, err
+	}
+	return m.run(ctx, caller, options, catalog.Publication{Source: source.Commit, SourceBranch: from.branch}, func(ctx context.Context, a *attempt) error {
+		a.writer.Describe(source.Commit.Message, map[string]string{picksMeta: source.Commit.ID.String()})
+		err := a.bring(ctx, from)
+		if err == nil && len(a.changes) == 0 {
+			a.note("%s already has what %s changed.", a.branch, from.name)
+		}
+		return err
+	})
+}
+
+// endsOf returns the catalog at last, and at after or else last's first parent.
+func (m *Merger) endsOf(ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision) (later, earlier *catalog.Reader, err error) {
+	if later, err = m.catalog.Read(ctx, caller, last); err != nil {
+		return nil, nil, err
+	}
+	// Its message goes into the new commit's.
+	if later.Commit, err = m.catalog.Redact(ctx, later, later.Commit); err != nil {
+		return nil, nil, err
+	}
+	if after == nil {
+		if len(later.Commit.Parents) == 0 {
+			return nil, nil, catalog.Errorf(catalog.Invalid, "%s is the catalog's first commit, which changes nothing", last)
+		}
+		earlier, err = m.catalog.ReadCommit(ctx, later.Commit.Parents[0])
+		return later, earlier, err
+	}
+	if earlier, err = m.catalog.Read(ctx, caller, *after); err != nil {
+		return nil, nil, err
+	}
+	ordered, err := m.isAncestor(ctx, earlier.Commit, later.Commit)
+	if err == nil && (!ordered || earlier.Commit.ID == later.Commit.ID) {
+		err = catalog.Errorf(catalog.Invalid, "invalid range %s..%s: the first must be an ancestor of the second", after, last)
+	}
+	return later, earlier, err
+}
+
+func (m *Merger) isAncestor(ctx context.Context, ancestor, of *versioning.Commit) (bool, error) {
+	bases, err := m.catalog.MergeBaseCommits(ctx, ancestor, of)
+	return err == nil && bases[0].ID == ancestor.ID, err
+}
+
+func subjectOf(commit *versioning.Commit) string {
+	subject, _, _ := strings.Cut(commit.Message, "\n")
+	return fmt.Sprintf("%.200s", subject)
+}

@@ -1,0 +1,174 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Discard is a version of an entry that a take sets aside.
+type Discard struct {
+	// Change leads from that version to the one that is kept, and Readers are their commits.
+	catalog.Change
+	Readers [2]*catalog.Reader
+	// Side is what messages call the side that had it.
+	Side string
+}
+
+func newSetAside(entry *catalog.Entry, how catalog.SetAsideHow, kept, lost *versioning.Commit) catalog.SetAside {
+	return catalog.SetAside{
+		Entry: entry.Identity(), How: how, Kept: catalog.SetAsideCommit(kept.ID), Lost: catalog.SetAsideCommit(lost.ID),
+	}
+}
+
+// recordSetAside brings the branch's records up to date with what the items became.
+func (a *attempt) recordSetAside(ctx context.Context) error {
+	if a.origin.isRestore() {
+		return a.recordUndo(ctx, a.start.Commit)
+	}
+	isRefused, isChanged := map[string]bool{}, map[string]bool{}
+	for _, it := range a.items {
+		identity := it.entry().Identity()
+		isRefused[identity], isChanged[identity] = it.keepsTarget(), it.changesTarget()
+	}
+	for _, record := range a.incomingSetAside {
+		if !isRefused[record.Entry] && (a.origin.mode == tablemerge.Merge || isChanged[record.Entry]) {
+			a.writer.PutSetAside(record)
+		}
+	}
+	for _, it := range slices.Concat(a.items, a.displaced) {
+		var err error
+		if it.keepsTarget() {
+			err = a.recordKeptTarget(ctx, it)
+		} else if it.isTaken {
+			err = a.recordTakenSource(ctx, it)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if a.origin.isPast() {
+		return a.recordUndo(ctx, a.origin.bases[0].Commit)
+	}
+	return nil
+}
+
+func (a *attempt) recordKeptTarget(ctx context.Context, it *item) error {
+	// Only a merge makes the source part of the branch's history.
+	if a.origin.mode == tablemerge.Merge {
+		record := newSetAside(it.entry(), catalog.TookTarget, a.start.Commit, a.origin.source.Commit)
+		record.Branch = a.branch
+		a.writer.PutSetAside(record)
+	}
+	if it.isKept {
+		a.note("%s stays as it is on %s: %s only has a version of it that %[2]s has turned down or moved on from.",
+			it.entry().Name, a.branch, a.origin.name)
+		return nil
+	}
+	return a.reportDiscard(ctx, a.origin.name, a.source(it), a.target(it))
+}
+
+// recordTakenSource gives an entry the source's records with the source's version. One more stands for all
+// that the branch had.
+func (a *attempt) recordTakenSource(ctx context.Context, it *item) error {
+	if a.origin.mode != tablemerge.Merge && !it.changesTarget() {
+		return nil
+	}
+	ours, err := a.start.SetAside(ctx, it.entry().Identity())
+	if err != nil {
+		return err
+	}
+	theirs, err := a.origin.source.SetAside(ctx, it.entry().Identity())
+	if err != nil {
+		return err
+	}
+	kept := a.origin.source.Commit
+	if a.origin.isPast() {
+		kept = a.origin.bases[0].Commit // what is reverted is meant to go everywhere, unlike what came later
+	}
+	record := newSetAside(it.entry(), catalog.TookSource, kept, a.start.Commit)
+	record.Branch = a.branch
+	a.writer.RemoveSetAside(ours...)
+	a.writer.PutSetAside(append(theirs, record)...)
+	return a.reportDiscard(ctx, a.branch, a.target(it), a.source(it))
+}
+
+func (a *attempt) reportDiscard(ctx context.Context, side string, lost, kept version) error {
+	// A take is the way out for a version that cannot be read, so that must not stop it.
+	same, err := a.same(ctx, lost, kept)
+	if catalog.KindOf(err) == catalog.Unavailable || errors.Is(err, context.Canceled) {
+		return err
+	}
+	if !same {
+		change := catalog.Change{From: lost.entry, To: kept.entry}
+		a.discards = append(a.discards, Discard{change, [2]*catalog.Reader{lost.reader, kept.reader}, side})
+	}
+	return nil
+}
+
+// recordUndo is for a revert or restore of what led up to last. Undoing a merge leaves the merged commits in the
+// branch's history, as a take does.
+func (a *attempt) recordUndo(ctx context.Context, last *versioning.Commit) error {
+	merge, err := a.catalog.LastMerge(ctx, last)
+	if err != nil {
+		return err
+	}
+	staysMerged := merge == nil
+	if merge != nil {
+		staysMerged, err = a.isAncestor(ctx, merge, a.origin.source.Commit)
+		if err != nil {
+			return err
+		}
+	}
+	for _, it := range slices.Concat(a.items, a.displaced) {
+		if !it.changesTarget() {
+			continue
+		}
+		if err := a.forgetRegained(ctx, it); err != nil {
+			return err
+		}
+		if !staysMerged {
+			record := newSetAside(it.entry(), catalog.UndidMerge, a.origin.source.Commit, merge)
+			record.Branch = a.branch
+			a.writer.PutSetAside(record)
+		}
+	}
+	return nil
+}
+
+// forgetRegained removes the records of work that an undo brings back.
+func (a *attempt) forgetRegained(ctx context.Context, it *item) error {
+	undone := a.start
+	if !a.origin.isRestore() {
+		undone = a.origin.bases[0]
+	}
+	records, err := undone.SetAside(ctx, it.entry().Identity())
+	if err != nil {
+		return err
+	}
+	stillLacking, err := a.origin.source.SetAside(ctx, it.entry().Identity())
+	if err != nil {
+		return err
+	}
+	if a.origin.isRestore() {
+		a.writer.PutSetAside(stillLacking...)
+	}
+	for _, record := range records {
+		lost, _, err := a.commitsOf(ctx, record)
+		if err != nil {
+			return err
+		}
+		isBack, err := a.isAncestor(ctx, lost, a.origin.source.Commit)
+		if err != nil {
+			return err
+		}
+		if isBack && !slices.Contains(stillLacking, record) {
+			a.writer.RemoveSetAside(record)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package childprocess
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"net/rpc"
+	"os"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// Serve returns at once, unless this process is a child of that name. Then it does its parent's jobs,
+// several at a time, and exits when the parent has gone. Call it from an init function.
+func Serve[In, Out any](name string, do func(*Host, In) (Out, error)) {
+	if os.Getenv(childVariable) != name {
+		return
+	}
+	parent := rpc.NewClient(pipes{os.Stdin, os.Stdout})
+	for {
+		var next Job
+		if err := parent.Call("Parent.Next", true, &next); err != nil {
+			os.Exit(0)
+		}
+		go func() {
+			host := &Host{parent, next.ID}
+			last := Request{Action: finish}
+			var err error
+			defer func() {
+				// A panic that can be caught need not end the other jobs.
+				if cause := recover(); cause != nil {
+					last = Request{Action: crash, Error: fmt.Sprint(cause)}
+				}
+				_, _ = host.ask(last) // nobody waits for the job any more
+			}()
+			if last.Data, err = attempt(host, next.Input, do); err != nil {
+				last.Error, last.Kind = err.Error(), catalog.KindOf(err)
+			}
+		}()
+	}
+}
+
+func attempt[In, Out any](host *Host, input []byte, do func(*Host, In) (Out, error)) (output []byte, err error) {
+	var in In
+	if err := decode(input, &in); err != nil {
+		return nil, err
+	}
+	out, err := do(host, in)
+	if err != nil {
+		return nil, err
+	}
+	return encode(out)
+}
+
+// Host is all that a job has of the world: the files that its parent may read, and a way to send it output.
+type Host struct {
+	parent *rpc.Client
+	job    int
+}
+
+func (h *Host) ask(request Request) (reply Reply, err error) {
+	request.Job = h.job
+	err = h.parent.Call("Parent.Ask", request, &reply)
+	return reply, err
+}
+
+// Write adds to the piece of output that Emit will complete.
+func (h *Host) Write(data []byte) (n int, err error) {
+	for n < len(data) {
+		part := data[n:min(len(data), n+maxMessageBytes)]
+		if _, err := h.ask(Request{Action: write, Data: part}); err != nil {
+			return n, err
+		}
+		n += len(part)
+	}
+	return n, nil
+}
+
+// Emit hands over what was written since the last call, and waits until the parent has dealt with it.
+func (h *Host) Emit() error {
+	_, err := h.ask(Request{Action: emit})
+	return err
+}
+
+// Open opens a file until the job ends.
+func (h *Host) Open(location string) (files.File, error) {
+	reply, err := h.ask(Request{Action: stat, Location: location})
+	if err != nil {
+		return nil, err
+	}
+	return remoteFile{io.NewSectionReader(remoteBytes{h, location}, 0, reply.Size), location}, nil
+}
+
+type remoteBytes struct {
+	host     *Host
+	location string
+}
+
+func (r remoteBytes) ReadAt(buf []byte, offset int64) (n int, err error) {
+	for n < len(buf) {
+		reply, err := r.host.ask(Request{Action: read, Location: r.location, Offset: offset + int64(n), Length: len(buf) - n})
+		if err != nil {
+			return n, err
+		}
+		if len(reply.Data) == 0 {
+			return n, io.EOF
+		}
+		n += copy(buf[n:], reply.Data)
+	}
+	return n, nil
+}
+
+// remoteFile is its own fs.FileInfo.
+type remoteFile struct {
+	*io.SectionReader
+	location string
+}
+
+func (f remoteFile) Stat() (fs.FileInfo, error) { return f, nil }
+func (f remoteFile) Name() string               { return f.location }
+func (remoteFile) Close() error                 { return nil }
+func (remoteFile) Mode() fs.FileMode            { return 0o444 }
+func (remoteFile) ModTime() time.Time           { return time.Time{} }
+func (remoteFile) IsDir() bool                  { return false }
+func (remoteFile) Sys() any                     { return nil }

@@ -1,0 +1,163 @@
+// Package childprocess runs code that reads data files in a child process.
+//
+// A damaged Parquet file can make Arrow and iceberg-go panic in goroutines of their own, or ask for any
+// amount of memory. The child is this same program, which Serve diverts. It opens no file itself, and
+// asks its parent for bytes. The package may import catalog and storage.
+package childprocess
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// maxSilence is how long a job may work without reading or writing anything.
+const maxSilence = 2 * time.Minute
+
+// Reader gives jobs to one child, which starts with the first of them, and again after a crash. In and
+// Out travel by gob. It is safe for concurrent use.
+type Reader[In, Out any] struct {
+	ctx        context.Context
+	cancel     context.CancelFunc
+	name       string
+	storage    *files.Store
+	maxSilence time.Duration
+
+	mu    sync.Mutex
+	child *process
+}
+
+// New returns a reader whose jobs go to the function that Serve has under that name. It does no I/O.
+func New[In, Out any](ctx context.Context, name string, storage *files.Store) *Reader[In, Out] {
+	ctx, cancel := context.WithCancel(ctx)
+	return &Reader[In, Out]{ctx: ctx, cancel: cancel, name: name, storage: storage, maxSilence: maxSilence}
+}
+
+// Close ends the child, and any job that it still has.
+func (r *Reader[In, Out]) Close() {
+	r.cancel()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.child != nil {
+		<-r.child.ended
+	}
+}
+
+func (r *Reader[In, Out]) running() (_ *process, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.child == nil || r.child.hasEnded() {
+		r.child, err = start(r.ctx, r.name)
+	}
+	return r.child, err
+}
+
+// Run does one job. It calls output, on the caller's goroutine, with each piece that the job emits.
+func (r *Reader[In, Out]) Run(ctx context.Context, in In, output func([]byte) error) (out Out, err error) {
+	input, err := encode(in)
+	if err != nil {
+		return out, err
+	}
+	child, err := r.running()
+	if err != nil {
+		return out, cmp.Or(r.ctx.Err(), catalog.Errorf(catalog.Internal, "cannot start the reader: %w", err))
+	}
+	id, box := child.newJob()
+	defer child.endJob(id)
+	s := &session{storage: r.storage, output: output, open: map[string]files.File{}}
+	defer s.close()
+	silence := time.NewTimer(r.maxSilence)
+	defer silence.Stop()
+	for queue := child.queue; ; silence.Reset(r.maxSilence) {
+		select {
+		case queue <- Job{id, input}:
+			queue = nil
+		case call := <-box.calls:
+			reply, err := s.answer(ctx, call.Request)
+			if err == nil && call.Action == finish {
+				err = decode(call.Data, &out)
+			}
+			if err != nil || call.Action == finish {
+				return out, err
+			}
+			call.reply <- reply
+		case <-silence.C:
+			child.stop()
+			return out, catalog.Errorf(catalog.Internal, "the reader is stuck%s", s.suspect())
+		case <-child.ended:
+			return out, cmp.Or(r.ctx.Err(), catalog.Errorf(catalog.Internal, "the reader crashed%s", s.suspect()))
+		case <-ctx.Done():
+			return out, ctx.Err()
+		}
+	}
+}
+
+// session is the parent's side of one job.
+type session struct {
+	storage  *files.Store
+	output   func([]byte) error
+	open     map[string]files.File
+	lastRead string
+	written  []byte
+}
+
+// answer ends the job with any error, so that no kind is lost on a way through the child.
+func (s *session) answer(ctx context.Context, request Request) (reply Reply, err error) {
+	switch request.Action {
+	case stat, read:
+		return s.fromFile(ctx, request)
+	case write:
+		s.written = append(s.written, request.Data...)
+	case emit:
+		err, s.written = s.output(s.written), nil
+	case crash:
+		err = catalog.Errorf(catalog.Internal, "the reader crashed%s (%s)", s.suspect(), request.Error)
+	case finish:
+		if request.Kind != "" {
+			err = catalog.Errorf(request.Kind, "%s", request.Error)
+		}
+	}
+	return reply, err
+}
+
+func (s *session) fromFile(ctx context.Context, request Request) (reply Reply, err error) {
+	file := s.open[request.Location]
+	if s.lastRead = request.Location; file == nil {
+		if file, err = s.storage.OpenFile(ctx, request.Location); err != nil {
+			return reply, err
+		}
+		s.open[request.Location] = file
+	}
+	if request.Action == stat {
+		info, err := file.Stat()
+		if err != nil {
+			return reply, err
+		}
+		return Reply{Size: info.Size()}, nil
+	}
+	buf := make([]byte, max(0, min(request.Length, maxMessageBytes)))
+	n, err := file.ReadAt(buf, request.Offset)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return Reply{Data: buf[:n]}, err
+}
+
+func (s *session) suspect() string {
+	if s.lastRead == "" {
+		return ""
+	}
+	return ", probably on the damaged file " + s.lastRead
+}
+
+func (s *session) close() {
+	for _, file := range s.open {
+		_ = file.Close() // it was only read
+	}
+}

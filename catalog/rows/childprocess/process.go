@@ -1,0 +1,144 @@
+package childprocess
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/rpc"
+	"os"
+	"os/exec"
+	"runtime"
+	"sync"
+)
+
+var errOver = errors.New("the job is over")
+
+// process is a child as its parent sees it. Its exported methods are what the child calls.
+type process struct {
+	queue chan Job
+	kill  context.CancelFunc
+	// killed closes when the child is to end or has hung up, and ended when it is gone.
+	killed <-chan struct{}
+	ended  chan struct{}
+
+	mu     sync.Mutex
+	lastID int
+	jobs   map[int]mailbox
+}
+
+// mailbox takes a job's requests to the goroutine that runs it.
+type mailbox struct {
+	calls chan call
+	over  chan struct{}
+}
+
+type call struct {
+	Request
+	reply chan Reply
+}
+
+func start(ctx context.Context, name string) (_ *process, err error) {
+	program := "/proc/self/exe" // still this release after an upgrade has replaced the file
+	if runtime.GOOS != "linux" {
+		if program, err = os.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	ctx, kill := context.WithCancel(ctx)
+	p := &process{queue: make(chan Job), kill: kill, killed: ctx.Done(), ended: make(chan struct{}), jobs: map[int]mailbox{}}
+	child := exec.CommandContext(ctx, program)
+	child.Env = []string{childVariable + "=" + name}
+	in, inErr := child.StdinPipe()
+	out, outErr := child.StdoutPipe()
+	server := rpc.NewServer()
+	if err = errors.Join(inErr, outErr, server.RegisterName("Parent", p)); err == nil {
+		err = child.Start()
+	}
+	if err != nil {
+		kill()
+		return nil, err
+	}
+	go func() {
+		server.ServeConn(pipes{watchedPipe{out, kill}, in})
+		kill()
+		_ = child.Wait() // a child that failed has left its jobs unfinished
+		close(p.ended)
+	}()
+	return p, nil
+}
+
+// watchedPipe reports the child's end, as ServeConn does not return while any call is waiting.
+type watchedPipe struct {
+	io.Reader
+	onEnd func()
+}
+
+func (w watchedPipe) Read(buf []byte) (int, error) {
+	n, err := w.Reader.Read(buf)
+	if err != nil {
+		w.onEnd()
+	}
+	return n, err
+}
+
+func (p *process) stop() {
+	p.kill()
+	<-p.ended
+}
+
+func (p *process) hasEnded() bool {
+	select {
+	case <-p.killed:
+		<-p.ended
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *process) newJob() (int, mailbox) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.lastID++
+	p.jobs[p.lastID] = mailbox{make(chan call), make(chan struct{})}
+	return p.lastID, p.jobs[p.lastID]
+}
+
+func (p *process) endJob(id int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	close(p.jobs[id].over)
+	delete(p.jobs, id)
+}
+
+// Next waits for a job.
+func (p *process) Next(_ bool, job *Job) error {
+	select {
+	case *job = <-p.queue:
+		return nil
+	case <-p.killed:
+		return errOver
+	}
+}
+
+// Ask waits for the answer to a request.
+func (p *process) Ask(request Request, reply *Reply) error {
+	p.mu.Lock()
+	box, found := p.jobs[request.Job]
+	p.mu.Unlock()
+	if !found {
+		return errOver
+	}
+	c := call{request, make(chan Reply, 1)}
+	for calls := box.calls; ; calls = nil {
+		select {
+		case calls <- c:
+		case *reply = <-c.reply:
+			return nil
+		case <-box.over:
+			return errOver
+		case <-p.killed:
+			return errOver
+		}
+	}
+}

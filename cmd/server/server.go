@@ -1,0 +1,169 @@
+// Package server wires the storage, the catalog and the doors into one server. It may import any
+// of them, and config.
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarn-catalog/tarn/cmd/config"
+	"github.com/tarn-catalog/tarn/hms"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	// requestTimeout bounds the arrival of a request with its body, not the work on it.
+	requestTimeout = 2 * time.Minute
+	idleTimeout    = 2 * time.Minute
+	// drainTimeout outlasts the longest wait for the database.
+	drainTimeout   = time.Minute
+	maxHeaderBytes = 128 << 10
+)
+
+// Info describes a running server.
+type Info struct {
+	// URL is the address that was bound. LocalURL reaches it from this machine, and differs only if
+	// URL stands for every interface.
+	URL, LocalURL string
+	Warehouse     string
+	Thrift        []ThriftInfo
+}
+
+// Hooks are called by Run, in this order.
+type Hooks struct {
+	// Prepare runs once the APIs answer, while /readyz still says no. Its error stops the server.
+	Prepare func(context.Context, Info) error
+	Ready   func(Info)
+}
+
+// Run serves until ctx ends, then finishes the requests in flight and stops the private database.
+func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Hooks) (err error) {
+	if settings.DataDir != "" {
+		lock, err := lockDataDir(settings.DataDir)
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+	}
+	webTLS, thriftTLS, err := loadTLS(settings.Access)
+	if err != nil {
+		return err
+	}
+	listener, info, err := listen(ctx, settings, webTLS)
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	defer listener.Close()
+
+	thrift, err := listenThrift(ctx, settings, thriftTLS, log)
+	defer thrift.close()
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	info.Thrift = thrift.describe()
+
+	var b backend
+	defer func() { err = errors.Join(err, b.close()) }()
+	if err := b.open(ctx, settings, log); err != nil {
+		return unlessStopped(ctx, err)
+	}
+	info.Warehouse = b.files.Warehouse()
+
+	go paceHeap(ctx)
+	var ready atomic.Bool
+	metrics := newMetrics(&b)
+	server := &http.Server{
+		Handler:           newRouter(&b, info, metrics, &ready, settings.Insecure || settings.Auth, log),
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       requestTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	metastore := hms.NewServer(hms.Config{Hive: b.hive, Access: b.access, Logger: log, Observe: metrics.observeCall})
+	for _, listener := range thrift {
+		go metastore.Serve(listener, listener.binding)
+	}
+	defer drain(server, metastore, log)
+
+	if err := hooks.Prepare(ctx, info); err != nil {
+		return unlessStopped(ctx, err)
+	}
+	if settings.Auth && webTLS == nil && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		log.Warn("tokens reach this server in the clear, unless a proxy in front of it serves TLS", "address", info.URL)
+	}
+	if settings.Insecure && !settings.Auth {
+		log.Warn("running with --insecure: anyone who reaches this address can read and change the catalog", "address", info.URL)
+	}
+	ready.Store(true)
+	hooks.Ready(info)
+	select {
+	case <-ctx.Done():
+		log.Info("stopping")
+		return nil
+	case <-b.died:
+		return unlessStopped(ctx, errors.New("the private database has stopped, and so does Tarn; start it again to recover"))
+	case err := <-failed:
+		return fmt.Errorf("accept connections: %w", err)
+	}
+}
+
+// unlessStopped drops an error that a request to stop has caused.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // stopping on request is a success
+	}
+	return err
+}
+
+// bind listens on the address that a flag gave.
+func bind(ctx context.Context, address, flag string, insecure bool) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
+	}
+	if bound := listener.Addr().(*net.TCPAddr); !insecure && !bound.IP.IsLoopback() {
+		return nil, errors.Join(fmt.Errorf("%s resolves to %s, which is not a loopback address", address, bound.IP), listener.Close())
+	}
+	return listener, nil
+}
+
+func listen(ctx context.Context, settings config.Config, secure *tls.Config) (net.Listener, Info, error) {
+	listener, err := bind(ctx, settings.Listen, "--listen", settings.Insecure || settings.Auth)
+	if err != nil {
+		return nil, Info{}, err
+	}
+	bound := listener.Addr().(*net.TCPAddr)
+	scheme := "http://"
+	if secure != nil {
+		scheme, listener = "https://", tls.NewListener(listener, secure)
+	}
+	urlOf := func(host string) string { return scheme + net.JoinHostPort(host, strconv.Itoa(bound.Port)) }
+	host, _, _ := net.SplitHostPort(settings.Listen) // Listen has accepted it
+	info := Info{URL: urlOf(cmp.Or(host, "0.0.0.0")), LocalURL: urlOf(host)}
+	if bound.IP.IsUnspecified() {
+		info.LocalURL = urlOf("127.0.0.1")
+	}
+	return listener, info, nil
+}
+
+func drain(server *http.Server, metastore *hms.Server, log *slog.Logger) {
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	calls := make(chan error)
+	go func() { calls <- metastore.Shutdown(ctx) }()
+	if err := errors.Join(server.Shutdown(ctx), <-calls); err != nil {
+		log.Warn("cutting off the requests that are still running", "error", errors.Join(err, server.Close()))
+	}
+}

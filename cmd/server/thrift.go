@@ -1,0 +1,62 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"syscall"
+
+	"github.com/tarn-catalog/tarn/cmd/config"
+	"github.com/tarn-catalog/tarn/hms"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// ThriftInfo describes a listener for the Hive Metastore API.
+type ThriftInfo struct {
+	URI      string
+	Revision versioning.Revision
+}
+
+type thriftListener struct {
+	net.Listener
+	binding hms.Binding
+}
+
+type thriftListeners []thriftListener
+
+// listenThrift must be followed by close, even if it fails.
+func listenThrift(ctx context.Context, settings config.Config, secure *tls.Config, log *slog.Logger) (listeners thriftListeners, err error) {
+	wanted, err := settings.Thrift()
+	if err != nil {
+		return nil, err
+	}
+	for _, want := range wanted {
+		switch listener, err := bind(ctx, want.Address, "--hms-listen", settings.Insecure || want.IsAuthenticated); {
+		case want.IsDefault && errors.Is(err, syscall.EADDRINUSE):
+			log.Warn("not serving the Hive Metastore API", "error", err)
+		case err != nil:
+			return listeners, err
+		default:
+			if secure != nil {
+				listener = tls.NewListener(listener, secure)
+			}
+			listeners = append(listeners, thriftListener{listener, hms.Binding{Revision: want.Revision, Principal: want.Principal}})
+		}
+	}
+	return listeners, nil
+}
+
+func (listeners thriftListeners) describe() (infos []ThriftInfo) {
+	for _, listener := range listeners {
+		infos = append(infos, ThriftInfo{"thrift://" + listener.Addr().String(), listener.binding.Revision})
+	}
+	return infos
+}
+
+func (listeners thriftListeners) close() {
+	for _, listener := range listeners {
+		_ = listener.Close() // it has been, if it was served
+	}
+}
