@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -108,14 +107,33 @@ func (c *Catalog) DeleteRef(ctx context.Context, caller Caller, kind versioning.
 	return c.store.DeleteRef(ctx, kind, name, caller.Author())
 }
 
-// Reset moves a branch to any commit, and returns where it stood. See versioning.Store.Reset.
-func (c *Catalog) Reset(ctx context.Context, caller Caller, branch versioning.Revision, to versioning.Version, expected versioning.CommitID) (versioning.CommitID, error) {
+// DeleteExpiredRefs is versioning.Store.DeleteExpired.
+func (c *Catalog) DeleteExpiredRefs(
+	ctx context.Context, prepare func(context.Context, versioning.Ref) error,
+) ([]versioning.Ref, error) {
+	return c.store.DeleteExpired(ctx, prepare)
+}
+
+// CheckReset refuses a branch that the caller may not reset, to whatever revision.
+func (c *Catalog) CheckReset(ctx context.Context, caller Caller, branch versioning.Revision) error {
 	permit, err := c.permit(ctx, caller, branch.Start(), Write)
-	if err == nil && !permit.isWhole() {
-		err = Errorf(Forbidden, "%s lacks the right write on every namespace of %s, which a reset changes", caller.Author(), branch)
+	if err != nil {
+		return err
 	}
+	if !permit.isWhole() {
+		return Errorf(Forbidden, "%s lacks the right write on every namespace of %s, which a reset changes",
+			caller.Author(), branch)
+	}
+	return permit.checkUnprotected("reset: revert or restore instead")
+}
+
+// Reset moves a branch to any commit, and returns where it stood. See versioning.Store.Reset.
+func (c *Catalog) Reset(
+	ctx context.Context, caller Caller, branch versioning.Revision, to versioning.Version, expected versioning.CommitID,
+) (versioning.CommitID, error) {
+	err := c.CheckReset(ctx, caller, branch)
 	if err == nil {
-		err = cmp.Or(permit.checkUnprotected("reset: revert or restore instead"), c.checkFlow(ctx, caller, to, branch.Start()))
+		err = c.checkFlow(ctx, caller, to, branch.Start())
 	}
 	if err == nil && c.collector != nil {
 		if err = c.collector.CheckNoneErased(ctx, to.Commit.ID); errors.Is(err, ErrErased) {

@@ -87,6 +87,15 @@ func (w *Writer) checkPut(ctx context.Context, old, entry *Entry) error {
 	return nil
 }
 
+// Current returns an entry as the commit finds it, unless it has lost its name meanwhile.
+func (w *Writer) Current(ctx context.Context, seen *Entry) (*Entry, error) {
+	entry, err := w.Get(ctx, seen.Kind, seen.Name)
+	if err == nil && entry.ID != seen.ID {
+		return nil, Errorf(Conflict, "%s was replaced by another %s meanwhile", seen.Name, seen.Kind)
+	}
+	return entry, err
+}
+
 // Vacancy checks that an entry of a kind could take a name, and returns the name as it would be
 // stored.
 func (w *Writer) Vacancy(ctx context.Context, kind Kind, name Name) (Name, error) {

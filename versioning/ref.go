@@ -146,15 +146,9 @@ func (s *Store) DeleteRef(ctx context.Context, kind RefKind, name, author string
 	return deleted, err
 }
 
-// DeleteExpired deletes the refs whose time to live has run out, and returns them. It also deletes
-// old receipts.
-func (s *Store) DeleteExpired(ctx context.Context) ([]Ref, error) {
-	return s.DeleteExpiredAfter(ctx, func(context.Context, Ref) error { return nil })
-}
-
-// DeleteExpiredAfter is DeleteExpired, but first calls prepare for each ref. One for which that fails
-// stays, and is named in the error.
-func (s *Store) DeleteExpiredAfter(ctx context.Context, prepare func(context.Context, Ref) error) ([]Ref, error) {
+// DeleteExpired deletes the refs whose time to live has run out, and returns them. It first calls prepare for each:
+// one for which that fails stays, and is named in the error. It also deletes old receipts.
+func (s *Store) DeleteExpired(ctx context.Context, prepare func(context.Context, Ref) error) ([]Ref, error) {
 	// Twice the lifetime allows for servers whose clocks differ.
 	if err := s.db.DeleteReceipts(ctx, s.now().Add(-2*ReceiptLifetime)); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package versioning
 
 import (
+	"context"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -102,7 +103,7 @@ func TestExpiry(t *testing.T) {
 		receipt string
 	}{{time.Minute, 0, "x"}, {ReceiptLifetime, 1, "x"}, {24 * time.Hour, 0, ""}} {
 		setClock(step.after)
-		deleted, err := s.DeleteExpired(ctx)
+		deleted, err := s.DeleteExpired(ctx, func(context.Context, Ref) error { return nil })
 		require.NoError(t, err)
 		require.Len(t, deleted, step.deleted)
 		receipt, err := s.Receipt(ctx, "k")

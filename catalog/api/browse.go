@@ -25,10 +25,13 @@ func (d *door) requestedListing(r *request, deep bool) (listing, error) {
 		return listing{}, err
 	}
 	namespace, rev, err := nameAt(r.QueryParam("namespace"), r.QueryParam("rev"))
+	if err == nil {
+		rev, err = pinnedOr(at.Commit, rev)
+	}
 	if err != nil {
 		return listing{}, err
 	}
-	reader, err := d.readPage(r, at.Commit, rev)
+	reader, err := d.Tables.Browse(r.ctx, r.caller, rev)
 	return listing{reader, catalog.Scope{Namespace: namespace, Deep: deep, After: at.AfterName}, size}, err
 }
 
@@ -86,7 +89,7 @@ func (d *door) search(r *request) (page client.SearchPage, err error) {
 	if err != nil {
 		return page, err
 	}
-	found, err := d.searcher.Search(r.ctx, l.Reader, search.Query{Text: text, InColumns: in == "columns", Scope: l.scope, Limit: l.size})
+	found, err := d.Tables.Search(r.ctx, l.Reader, search.Query{Text: text, InColumns: in == "columns", Scope: l.scope, Limit: l.size})
 	page.Unreadable = found.Unreadable
 	page.Matches = each(found.Matches, func(m search.Match) client.Match {
 		return client.Match{Entry: present.Entry(m.Kind, m.Name), Lines: m.Lines}

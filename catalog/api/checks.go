@@ -7,7 +7,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/check"
-	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -42,34 +41,7 @@ func (d *door) runChecks(r *request) (client.Result, error) {
 	if err != nil {
 		return client.Result{}, err
 	}
-	if body.Whole || strings.EqualFold(source.String(), target.String()) {
-		return presentResult(d.checkWhole(r, source, target))
-	}
-	return presentResult(d.merger.Merge(r.ctx, r.caller, source, false, merge.Options{Branch: target, IsTrial: true}))
-}
-
-func (d *door) checkWhole(r *request, source, target versioning.Revision) (result merge.Result, err error) {
-	branch, err := d.Catalog.ReadBranch(r.ctx, r.caller, target)
-	if err != nil {
-		return result, err
-	}
-	if result.Notes, err = d.Hive.RecordFirst(r.ctx, r.caller, source, false); err != nil {
-		return result, err
-	}
-	reader, err := d.Catalog.Read(r.ctx, r.caller, source)
-	if err != nil {
-		return result, err
-	}
-	trial := &catalog.Publication{Source: reader.Commit, IsTrial: true}
-	if reader.Ref != nil {
-		trial.SourceBranch = reader.Ref.Name
-	}
-	if err := d.Catalog.CheckPublish(r.ctx, r.caller, target, trial); err != nil {
-		return result, err
-	}
-	result.Branch = branch.Ref.Name
-	result.Checks, err = d.Checks.RunWhole(r.ctx, r.caller, reader, result.Branch, trial.SourceBranch)
-	return result, err
+	return presentResult(d.Checks.Try(r.ctx, r.caller, source, target, body.Whole))
 }
 
 func (d *door) listCheckRuns(r *request) (client.CheckRunPage, error) {

@@ -73,7 +73,7 @@ func (d *door) renderError(err error, c echo.Context) {
 	}
 	reply := translate(err, c.Request())
 	if reply.Code >= http.StatusInternalServerError {
-		d.Logger.ErrorContext(c.Request().Context(), "API request failed", "method", c.Request().Method, "path", c.Request().RequestURI, "error", err)
+		d.log.ErrorContext(c.Request().Context(), "API request failed", "method", c.Request().Method, "path", c.Request().RequestURI, "error", err)
 		reply.Message += requestid.Suffix(c.Request().Context())
 	}
 	if catalog.KindOf(err) == catalog.Overloaded {
@@ -86,6 +86,6 @@ func (d *door) renderError(err error, c echo.Context) {
 }
 
 func (d *door) recovered(c echo.Context, err error, stack []byte) error {
-	d.Logger.ErrorContext(c.Request().Context(), "API request panicked", "error", err, "stack", string(stack))
+	d.log.ErrorContext(c.Request().Context(), "API request panicked", "error", err, "stack", string(stack))
 	return catalog.Errorf(catalog.Internal, "internal error: %w", err)
 }

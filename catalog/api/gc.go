@@ -6,11 +6,10 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/gc"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 func (d *door) listRetentions(r *request) (client.RetentionList, error) {
-	all, err := d.GC.Retentions(r.ctx)
+	all, err := d.Collections.Retentions(r.ctx)
 	return client.RetentionList{Retentions: each(all, func(own gc.Retention) client.Retention { return client.Retention(own) })}, err
 }
 
@@ -18,14 +17,14 @@ func (d *door) retain(r *request) (client.RetentionList, error) {
 	body := client.Retention{Seconds: -1} // leaving it out must not mean that nothing is kept
 	if err := r.decode(&body); err != nil {
 		return client.RetentionList{}, err
-	} else if err := d.GC.Retain(r.ctx, r.caller, gc.Retention(body)); err != nil {
+	} else if err := d.Collections.Retain(r.ctx, r.caller, gc.Retention(body)); err != nil {
 		return client.RetentionList{}, err
 	}
 	return d.listRetentions(r)
 }
 
 func (d *door) unretain(r *request) (client.RetentionList, error) {
-	if err := d.GC.Unretain(r.ctx, r.caller, r.QueryParam("refs")); err != nil {
+	if err := d.Collections.Unretain(r.ctx, r.caller, r.QueryParam("refs")); err != nil {
 		return client.RetentionList{}, err
 	}
 	return d.listRetentions(r)
@@ -51,17 +50,11 @@ func (d *door) collect(r *request) (client.Collection, error) {
 	if err := r.decode(&body); err != nil {
 		return client.Collection{}, err
 	}
-	report, finished, err := d.GC.Start(r.ctx, r.caller, gc.Options{
+	options := gc.Options{
 		DryRun: body.DryRun, KeepSeconds: body.KeepSeconds, GraceSeconds: body.GraceSeconds,
 		IsConfirmed: body.Confirm, TakeOver: body.TakeOver,
-	})
-	if err == nil && !body.Background {
-		select {
-		case report = <-finished:
-		case <-r.ctx.Done():
-			err = r.ctx.Err()
-		}
 	}
+	report, err := d.Collections.Collect(r.ctx, r.caller, options, body.Background)
 	return presentCollection(report), err
 }
 
@@ -70,7 +63,7 @@ func (d *door) getCollection(r *request) (client.Collection, error) {
 	if err != nil {
 		return client.Collection{}, err
 	}
-	report, err := d.GC.Report(r.ctx, r.caller, id)
+	report, err := d.Collections.Report(r.ctx, r.caller, id)
 	return presentCollection(report), err
 }
 
@@ -79,7 +72,7 @@ func (d *door) listCollections(r *request) (page client.CollectionPage, err erro
 	if err != nil {
 		return page, err
 	}
-	reports, err := d.GC.Reports(r.ctx, r.caller, cmp.Or(at.Number, math.MaxInt64), size+1)
+	reports, err := d.Collections.Reports(r.ctx, r.caller, cmp.Or(at.Number, math.MaxInt64), size+1)
 	if len(reports) > size {
 		reports, page.NextPageToken = reports[:size], position{Number: reports[size-1].ID}.token()
 	}
@@ -96,7 +89,7 @@ func (d *door) erase(r *request) (client.Erasure, error) {
 	if err != nil {
 		return client.Erasure{}, err
 	}
-	erasure, err := d.GC.Erase(r.ctx, r.caller, d.Exports, name, body.Confirm)
+	erasure, err := d.Collections.Erase(r.ctx, r.caller, name, body.Confirm)
 	described := client.Erasure{Table: erasure.Table.String(), Pins: each(erasure.Pins, func(pin gc.Pin) client.Pin { return client.Pin(pin) })}
 	if erasure.Report != nil {
 		described.Collection = new(presentCollection(*erasure.Report))
@@ -105,14 +98,11 @@ func (d *door) erase(r *request) (client.Erasure, error) {
 }
 
 func (d *door) verify(r *request) (client.Verdict, error) {
-	var only *versioning.Revision
-	if text := r.QueryParam("rev"); text != "" {
-		rev, err := versioning.ParseRevision(text)
-		if only = &rev; err != nil {
-			return client.Verdict{}, err
-		}
+	only, err := expectedRevision(r.QueryParam("rev"))
+	if err != nil {
+		return client.Verdict{}, err
 	}
-	v, err := d.GC.Verify(r.ctx, r.caller, only)
+	v, err := d.Collections.Verify(r.ctx, r.caller, only)
 	return client.Verdict{
 		Revisions: v.Revisions, Objects: v.Objects, Files: v.Files, ProblemCount: v.ProblemCount, Notes: append([]string{}, v.Notes...),
 		Problems: each(v.Problems, func(p gc.Problem) client.Problem { return client.Problem(p) }),

@@ -1,9 +1,8 @@
-// Package api is the door for Tarn's own API, which openapi.json describes. It turns requests into
-// catalog calls and catalog errors into replies. It may import catalog and what is below it.
+// Package api is the door for Tarn's own API, which openapi.json describes. It decodes a request, calls one
+// operation, and encodes its result or error. It may import catalog and what is below it.
 package api
 
 import (
-	"cmp"
 	_ "embed"
 	"log/slog"
 	"net/http"
@@ -11,52 +10,22 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
-	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/access"
-	"github.com/tarn-catalog/tarn/catalog/check"
-	"github.com/tarn-catalog/tarn/catalog/events"
-	"github.com/tarn-catalog/tarn/catalog/export"
-	"github.com/tarn-catalog/tarn/catalog/format/hive"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/gc"
-	"github.com/tarn-catalog/tarn/catalog/merge"
-	"github.com/tarn-catalog/tarn/catalog/review"
-	"github.com/tarn-catalog/tarn/catalog/search"
+	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 //go:embed openapi.json
 var description []byte
 
-// Config is what the door needs.
-type Config struct {
-	Catalog *catalog.Catalog
-	Access  *access.Service
-	Iceberg *iceberg.Service
-	Hive    *hive.Service
-	Exports *export.Service
-	Events  *events.Service
-	Checks  *check.Service
-	Reviews *review.Service
-	GC      *gc.Service
-	// Logger gets failures that are not the client's fault. The default is slog's.
-	Logger *slog.Logger
-}
-
 type door struct {
-	Config
-	merger, previewer *merge.Merger
-	searcher          *search.Searcher
+	*operations.Operations
+	// log gets failures that are not the client's fault.
+	log *slog.Logger
 }
 
 // NewHandler returns the handler for /api/v1 and all below it.
-func NewHandler(config Config) http.Handler {
-	files := config.Iceberg.Files()
-	d := &door{
-		Config: config, searcher: search.New(files),
-		merger: merge.New(config.Catalog, files, config.Hive.RecordFirst), previewer: merge.New(config.Catalog, files, recordNothing),
-	}
-	d.Logger = cmp.Or(d.Logger, slog.Default())
+func NewHandler(verbs *operations.Operations, log *slog.Logger) http.Handler {
+	d := &door{verbs, log}
 	e := echo.New()
 	e.HTTPErrorHandler = d.renderError
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: d.recovered, DisableStackAll: true}))
@@ -71,7 +40,7 @@ func NewHandler(config Config) http.Handler {
 		e.DELETE(path+"/:name", serve(refs.delete))
 	}
 	e.GET("/api/v1/commit", serve(d.commit))
-	e.GET("/api/v1/log", serve(d.log))
+	e.GET("/api/v1/log", serve(d.listCommits))
 	e.GET("/api/v1/graph", serve(d.graph))
 	e.GET("/api/v1/diff", serve(d.diff))
 	e.GET("/api/v1/namespaces", serve(d.listNamespaces))

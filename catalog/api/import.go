@@ -31,7 +31,7 @@ func (d *door) importCatalog(r *request) (client.ImportResult, error) {
 		return client.ImportResult{}, err
 	}
 	r.setNote(body.Note)
-	commit, report, err := importing.Importer{Catalog: d.Catalog, Iceberg: d.Iceberg, Hive: d.Hive}.Run(r.ctx, r.caller, request)
+	commit, report, err := d.Imports.Run(r.ctx, r.caller, request)
 
 	result := client.ImportResult{Branch: body.Branch, Warning: importWarning}
 	if commit != nil {

@@ -7,7 +7,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/history"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 func (d *door) commit(r *request) (client.Commit, error) {
@@ -15,18 +14,14 @@ func (d *door) commit(r *request) (client.Commit, error) {
 	if err != nil {
 		return client.Commit{}, err
 	}
-	reader, err := d.Catalog.Locate(r.ctx, r.caller, rev)
-	if err != nil {
-		return client.Commit{}, err
-	}
-	commit, err := d.Catalog.Redact(r.ctx, reader, reader.Commit)
+	commit, err := d.History.Commit(r.ctx, r.caller, rev)
 	if err != nil {
 		return client.Commit{}, err
 	}
 	return present.Commit(commit), nil
 }
 
-func (d *door) log(r *request) (client.LogPage, error) {
+func (d *door) listCommits(r *request) (client.LogPage, error) {
 	page := client.LogPage{Commits: []client.Commit{}}
 	at, size, err := r.page()
 	if err != nil {
@@ -37,26 +32,14 @@ func (d *door) log(r *request) (client.LogPage, error) {
 		return page, err
 	}
 	table, rev, err := nameAt(r.QueryParam("table"), r.QueryParam("rev"))
-	if err == nil && table != nil {
-		err = checkTableName(table)
+	if err == nil {
+		rev, err = pinnedOr(at.Commit, rev)
 	}
 	if err != nil {
 		return page, err
 	}
 	filter.Table = table
-	if at.Commit != "" {
-		if rev, err = versioning.ParseRevision(at.Commit); err != nil {
-			return page, err
-		}
-	}
-	start, err := d.Catalog.Locate(r.ctx, r.caller, rev)
-	if err == nil && table != nil {
-		err = start.CheckRead(catalog.Table, table)
-	}
-	if err != nil {
-		return page, err
-	}
-	commits, next, err := history.Log(r.ctx, d.Catalog, start, at.Following, filter, size)
+	commits, next, err := d.History.Log(r.ctx, r.caller, rev, at.Following, filter, size)
 	for _, commit := range commits {
 		page.Commits = append(page.Commits, present.Commit(commit))
 	}

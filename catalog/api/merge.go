@@ -5,7 +5,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/merge"
-	"github.com/tarn-catalog/tarn/versioning"
+	"github.com/tarn-catalog/tarn/catalog/operations"
 )
 
 func (d *door) merge(r *request) (client.Result, error) {
@@ -17,22 +17,40 @@ func (d *door) merge(r *request) (client.Result, error) {
 	if err != nil {
 		return client.Result{}, err
 	}
-	options, err := d.mergeOptions(r, "target", body.Target, body.MergeOptions)
-	if err == nil {
-		options.ExpectedSource, err = d.expectedCommit(r, body.ExpectedSource)
-	}
+	options, err := r.mergeOptions("target", body.Target, body.MergeOptions)
 	if err != nil {
 		return client.Result{}, err
 	}
-	result, err := d.merger.Merge(r.ctx, r.caller, source, body.Squash, options)
-	return d.presentTakes(r.ctx, r.caller, result, err)
+	expected, err := expectedRevision(body.ExpectedSource)
+	if err != nil {
+		return client.Result{}, err
+	}
+	from := operations.Source{Revision: source, Expected: expected, Squash: body.Squash}
+	return presentResult(d.Merges.Merge(r.ctx, r.caller, from, options))
+}
+
+func (d *door) previewMerge(r *request) (client.Result, error) {
+	source, err := requiredRevision("source", r.QueryParam("source"))
+	if err != nil {
+		return client.Result{}, err
+	}
+	target, err := requiredRevision("target", r.QueryParam("target"))
+	if err != nil {
+		return client.Result{}, err
+	}
+	// As a trial, it is also open to those who write the source.
+	options := operations.MergeOptions{Branch: target, IsPreview: true, IsTrial: true}
+	return presentResult(d.Merges.Merge(r.ctx, r.caller, operations.Source{Revision: source}, options))
 }
 
 // mergeOptions reads what the requests that change a branch have in common.
-func (d *door) mergeOptions(r *request, branchField, branch string, body client.MergeOptions) (options merge.Options, err error) {
+func (r *request) mergeOptions(
+	branchField, branch string, body client.MergeOptions,
+) (options operations.MergeOptions, err error) {
 	r.setNote(body.Note)
 	options.DryRun, options.Strict = body.DryRun, body.Strict
-	if options.Branch, err = requiredRevision(branchField, branch); err != nil {
+	options.Branch, err = requiredRevision(branchField, branch)
+	if err != nil {
 		return options, err
 	}
 	for text, side := range body.Take {
@@ -41,33 +59,15 @@ func (d *door) mergeOptions(r *request, branchField, branch string, body client.
 			return options, err
 		}
 		if side != client.Source && side != client.Target {
-			return options, catalog.Errorf(catalog.Invalid, "invalid side %q for %s: it must be source or target", side, name)
+			return options, catalog.Errorf(catalog.Invalid,
+				"invalid side %q for %s: it must be source or target", side, name)
 		}
 		options.Takes = append(options.Takes, merge.Take{Name: name, Source: side == client.Source})
 	}
-	options.ExpectedHead, err = d.expectedCommit(r, body.ExpectedHead)
+	options.ExpectedHead, err = expectedRevision(body.ExpectedHead)
 	return options, err
 }
 
-// expectedCommit is zero for an empty text.
-func (d *door) expectedCommit(r *request, text string) (versioning.CommitID, error) {
-	if text == "" {
-		return versioning.CommitID{}, nil
-	}
-	expected, err := d.readPage(r, text, versioning.Revision{})
-	if err != nil {
-		return versioning.CommitID{}, err
-	}
-	return expected.Commit.ID, nil
-}
-
-func presentResult(result merge.Result, err error) (client.Result, error) {
-	described := client.Result{Branch: result.Branch, Changes: []client.Change{}, Notes: append([]string{}, result.Notes...)}
-	if described.Checks = present.CheckRun(result.Checks); result.Commit != nil {
-		described.Commit = new(present.Commit(result.Commit))
-	}
-	for _, change := range result.Changes {
-		described.Changes = append(described.Changes, present.Change(change))
-	}
-	return described, err
+func presentResult(result operations.Result, err error) (client.Result, error) {
+	return present.Result(result), err
 }

@@ -16,7 +16,7 @@ func (d *door) refLog(r *request) (client.RefLogPage, error) {
 	if query.SkipCommits, err = r.flag("skip_commits"); err != nil {
 		return page, err
 	}
-	for move, err := range d.Catalog.RefLog(r.ctx, r.caller, query) {
+	for move, err := range d.Refs.Moves(r.ctx, r.caller, query) {
 		if err != nil {
 			return page, err
 		}

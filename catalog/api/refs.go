@@ -7,6 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -29,16 +30,15 @@ func (routes refRoutes) list(r *request) (client.RefPage, error) {
 	if _, err := optionalRevision(at.After); err != nil {
 		return page, catalog.Errorf(catalog.Invalid, "invalid page_token: it is not from a listing of refs")
 	}
-	for ref, err := range routes.Catalog.Refs(r.ctx, r.caller, routes.kind, at.After) {
-		if err == nil && len(page.Refs) == size {
-			page.NextPageToken = position{After: page.Refs[size-1].Name}.token()
-			break
-		}
-		described, err := routes.describe(r, ref, err)
+	for ref, err := range routes.Refs.List(r.ctx, r.caller, routes.kind, at.After) {
 		if err != nil {
 			return page, err
 		}
-		page.Refs = append(page.Refs, described)
+		if len(page.Refs) == size {
+			page.NextPageToken = position{After: page.Refs[size-1].Name}.token()
+			break
+		}
+		page.Refs = append(page.Refs, present.Ref(ref))
 	}
 	return page, nil
 }
@@ -59,42 +59,22 @@ func (routes refRoutes) create(r *request) (client.Ref, error) {
 	}
 	r.setNote(body.Note)
 	spec := versioning.NewRef{Name: body.Name, Kind: routes.kind, From: from, TTL: time.Duration(body.TTLSeconds) * time.Second}
-	if err := routes.Catalog.CheckCreateRef(r.ctx, r.caller, spec); err != nil { // before anything is recorded
-		return client.Ref{}, err
-	}
-	source, notes, err := routes.Hive.ReadRecorded(r.ctx, r.caller, from)
-	if err != nil {
-		return client.Ref{}, err
-	}
-	if body.CheckFiles {
-		if err := routes.checkFiles(r, versioning.Revision{}, source); err != nil {
-			return client.Ref{}, err
-		}
-	}
-	spec.At = source.Commit
-	ref, err := routes.Catalog.CreateRef(r.ctx, r.caller, spec)
-	return routes.describe(r, ref, err, notes...)
+	return presentRef(routes.Refs.Create(r.ctx, r.caller, spec, body.CheckFiles))
 }
 
 func (routes refRoutes) get(r *request) (client.Ref, error) {
-	ref, err := routes.Catalog.Ref(r.ctx, r.caller, routes.kind, r.refName())
-	return routes.describe(r, ref, err)
+	return presentRef(routes.Refs.Get(r.ctx, r.caller, routes.kind, r.refName()))
 }
 
 func (routes refRoutes) delete(r *request) (client.Ref, error) {
-	if err := routes.Catalog.CheckDeleteRef(r.ctx, r.caller, r.refName()); err != nil { // before anything is recorded
+	return presentRef(routes.Refs.Delete(r.ctx, r.caller, routes.kind, r.refName()))
+}
+
+func presentRef(ref operations.Ref, err error) (client.Ref, error) {
+	if err != nil {
 		return client.Ref{}, err
 	}
-	var notes []string
-	// A deleted branch can be restored, as it was last recorded.
-	if branch, err := versioning.ParseRevision(r.refName()); err == nil && routes.kind == versioning.Branch {
-		notes, err = routes.Hive.RecordLast(r.ctx, r.caller, branch)
-		if err != nil && catalog.KindOf(err) != catalog.UnknownRevision { // which the deletion words better
-			return client.Ref{}, err
-		}
-	}
-	ref, err := routes.Catalog.DeleteRef(r.ctx, r.caller, routes.kind, r.refName())
-	return routes.describe(r, ref, err, notes...)
+	return present.Ref(ref), nil
 }
 
 // refName takes a slash escaped or as it is.
@@ -104,18 +84,4 @@ func (r *request) refName() string {
 		return name
 	}
 	return r.Param("name")
-}
-
-// describe passes on err, which is that of the call that gave ref.
-func (d *door) describe(r *request, ref versioning.Ref, err error, notes ...string) (client.Ref, error) {
-	if err != nil {
-		return client.Ref{}, err
-	}
-	head, err := d.Catalog.Head(r.ctx, r.caller, ref)
-	if err != nil {
-		return client.Ref{}, err
-	}
-	described := present.Ref(ref, head)
-	described.Notes = notes
-	return described, nil
 }

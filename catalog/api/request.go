@@ -190,12 +190,31 @@ func (r *request) page() (at position, size int, err error) {
 	return at, size, err
 }
 
-// readPage returns the catalog at the commit that a page token pins or, without one, at rev.
-func (d *door) readPage(r *request, pinned string, rev versioning.Revision) (reader *catalog.Reader, err error) {
-	if pinned != "" {
-		if rev, err = versioning.ParseRevision(pinned); err != nil {
+// pinnedOr returns the commit that a page token pins or, without one, rev.
+func pinnedOr(pinned string, rev versioning.Revision) (versioning.Revision, error) {
+	if pinned == "" {
+		return rev, nil
+	}
+	return versioning.ParseRevision(pinned)
+}
+
+// expectedRevision is nil for an empty text.
+func expectedRevision(text string) (*versioning.Revision, error) {
+	if text == "" {
+		return nil, nil
+	}
+	rev, err := versioning.ParseRevision(text)
+	return &rev, err
+}
+
+// parseAll reads each of some texts.
+func parseAll[T any](texts []string, parse func(string) (T, error)) (parsed []T, err error) {
+	for _, text := range texts {
+		value, err := parse(text)
+		if err != nil {
 			return nil, err
 		}
+		parsed = append(parsed, value)
 	}
-	return d.Catalog.Read(r.ctx, r.caller, rev)
+	return parsed, nil
 }

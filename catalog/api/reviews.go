@@ -13,7 +13,7 @@ func (d *door) presentReview(r *request, of *review.Request, err error) (client.
 	if err != nil {
 		return client.Review{}, err
 	}
-	of, progress, err := d.Reviews.Describe(r.ctx, r.caller, of)
+	of, progress, err := d.MergeRequests.Describe(r.ctx, r.caller, of)
 	if err != nil {
 		return client.Review{}, err
 	}
@@ -47,7 +47,7 @@ func (d *door) openReview(r *request) (client.Review, error) {
 	if err != nil {
 		return client.Review{}, err
 	}
-	opened, err := d.Reviews.Open(r.ctx, r.caller, source, target, review.Request{Message: body.Message, Squash: body.Squash, IsAuto: body.Auto, Require: body.Require})
+	opened, err := d.MergeRequests.Open(r.ctx, r.caller, source, target, review.Request{Message: body.Message, Squash: body.Squash, IsAuto: body.Auto, Require: body.Require})
 	return d.presentReview(r, opened, err)
 }
 
@@ -59,7 +59,7 @@ func (d *door) listReviews(r *request) (client.ReviewPage, error) {
 	} else if !slices.Contains([]string{"", review.Open, review.Merged, review.Closed}, state) {
 		return page, catalog.Errorf(catalog.Invalid, "invalid state %.40q: it must be open, merged or closed", state)
 	}
-	for listed, err := range d.Reviews.List(r.ctx, r.caller, state, at.Number) {
+	for listed, err := range d.MergeRequests.List(r.ctx, r.caller, state, at.Number) {
 		if len(page.Reviews) == size {
 			page.NextPageToken = position{Number: page.Reviews[size-1].ID}.token()
 			break
@@ -87,7 +87,7 @@ func (d *door) getReview(r *request) (client.Review, error) {
 	if err != nil {
 		return client.Review{}, err
 	}
-	found, err := d.Reviews.Get(r.ctx, r.caller, id)
+	found, err := d.MergeRequests.Get(r.ctx, r.caller, id)
 	return d.presentReview(r, found, err)
 }
 
@@ -97,7 +97,7 @@ func (d *door) reportStatus(r *request) (client.Review, error) {
 	if err != nil {
 		return client.Review{}, err
 	}
-	reported, err := d.Reviews.Report(r.ctx, r.caller, id, body.Commit, check.Status{Name: body.Name, State: body.State, Description: body.Description, URL: body.URL})
+	reported, err := d.MergeRequests.Report(r.ctx, r.caller, id, body.Commit, check.Status{Name: body.Name, State: body.State, Description: body.Description, URL: body.URL})
 	return d.presentReview(r, reported, err)
 }
 
@@ -107,11 +107,11 @@ func (d *door) mergeReview(r *request) (client.Result, error) {
 	if err != nil {
 		return client.Result{}, err
 	}
-	expected, err := d.expectedCommit(r, body.ExpectedSource)
+	expected, err := expectedRevision(body.ExpectedSource)
 	if err != nil {
 		return client.Result{}, err
 	}
-	return presentResult(d.Reviews.Merge(r.ctx, r.caller, id, expected))
+	return presentResult(d.MergeRequests.Merge(r.ctx, r.caller, id, expected))
 }
 
 func (d *door) closeReview(r *request) (client.Review, error) {
@@ -119,6 +119,6 @@ func (d *door) closeReview(r *request) (client.Review, error) {
 	if err != nil {
 		return client.Review{}, err
 	}
-	closed, err := d.Reviews.Close(r.ctx, r.caller, id)
+	closed, err := d.MergeRequests.Close(r.ctx, r.caller, id)
 	return d.presentReview(r, closed, err)
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/generated"
+	"github.com/tarn-catalog/tarn/catalog/operations"
+	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -22,13 +24,13 @@ const (
 // StateTables serves what the API tells of refs and history as Iceberg tables, for engines that have
 // only SQL. It is safe for concurrent use.
 type StateTables struct {
-	door  *door
+	verbs *operations.Operations
 	store *generated.Store
 }
 
 // NewStateTables returns the tables of catalog.StateNamespace. Their files need Sweep.
-func NewStateTables(config Config) *StateTables {
-	return &StateTables{door: &door{Config: config}, store: generated.New(config.Iceberg.Files().Storage(), time.Now)}
+func NewStateTables(verbs *operations.Operations, storage *files.Store) *StateTables {
+	return &StateTables{verbs: verbs, store: generated.New(storage, time.Now)}
 }
 
 // Sweep removes the files that no query needs any more.
@@ -44,6 +46,10 @@ var stateTableName = regexp.MustCompile(`^(\w+)(?:\([ +]*([^,()]+?)[ +]*(?:,[ +]
 func (s *StateTables) Load(ctx context.Context, caller catalog.Caller, at iceberg.Address) (*iceberg.Loaded, error) {
 	name := strings.ToLower(at.Name.Last())
 	columns, rows, err := s.content(ctx, caller, name, at.Revision)
+	if catalog.KindOf(err) == catalog.UnknownRevision {
+		// It must not pass for a missing table, whose message engines do not show.
+		return nil, catalog.Errorf(catalog.Invalid, "%w", err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +60,7 @@ func (s *StateTables) Load(ctx context.Context, caller catalog.Caller, at iceber
 	if err != nil {
 		return nil, err
 	}
-	return &iceberg.Loaded{MetadataLocation: file.Location, Metadata: file.JSON, Folders: iceberg.Folders(file)}, nil
+	return &iceberg.Loaded{MetadataLocation: file.Location, Metadata: file.JSON, Folders: file.Folders()}, nil
 }
 
 func (s *StateTables) content(ctx context.Context, caller catalog.Caller, name string, own versioning.Revision) (columns []generated.Column, rows []generated.Row, err error) {
@@ -94,50 +100,9 @@ func (s *StateTables) content(ctx context.Context, caller catalog.Caller, name s
 	return present.DiffColumns, rows, err
 }
 
-// read keeps an unknown revision from passing for a missing table, whose message engines do not show.
-func (s *StateTables) read(ctx context.Context, caller catalog.Caller, revision versioning.Revision) (*catalog.Reader, error) {
-	reader, err := s.door.Catalog.Read(ctx, caller, revision)
-	if catalog.KindOf(err) == catalog.UnknownRevision {
-		err = catalog.Errorf(catalog.Invalid, "%w", err)
-	}
-	return reader, err
-}
-
-func (s *StateTables) refs(ctx context.Context, caller catalog.Caller, kind versioning.RefKind, row func(versioning.Ref, *versioning.Commit) generated.Row) (rows []generated.Row, err error) {
-	for ref, err := range s.door.Catalog.Refs(ctx, caller, kind, "") {
-		if err != nil || len(rows) > maxStateRows {
-			return rows, err
-		}
-		head, err := s.door.Catalog.Head(ctx, caller, ref)
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, row(ref, head))
-	}
-	return rows, nil
-}
-
-func (s *StateTables) log(ctx context.Context, caller catalog.Caller, revision versioning.Revision) (rows []generated.Row, err error) {
-	start, err := s.read(ctx, caller, revision)
-	if err != nil {
-		return nil, err
-	}
-	for commit, err := range s.door.Catalog.Log(ctx, start.Commit) {
-		if err != nil || len(rows) == maxLogRows {
-			return rows, err
-		}
-		seen, err := s.door.Catalog.Redact(ctx, start, commit)
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, present.LogRow(len(rows), seen))
-	}
-	return rows, nil
-}
-
 func (s *StateTables) checks(ctx context.Context, caller catalog.Caller) (rows []generated.Row, err error) {
 	position := 0
-	for run, err := range s.door.Checks.Runs(ctx, caller, "", "") {
+	for run, err := range s.verbs.Checks.Runs(ctx, caller, "", "") {
 		if err != nil || len(rows) >= maxLogRows || position == maxRuns {
 			return rows, err
 		}
@@ -146,25 +111,37 @@ func (s *StateTables) checks(ctx context.Context, caller catalog.Caller) (rows [
 	return rows, nil
 }
 
-func (s *StateTables) diff(ctx context.Context, caller catalog.Caller, earlier, later versioning.Revision, sinceBase bool) (rows []generated.Row, err error) {
-	from, err := s.read(ctx, caller, earlier)
+func (s *StateTables) refs(
+	ctx context.Context, caller catalog.Caller, kind versioning.RefKind, row func(operations.Ref) generated.Row,
+) (rows []generated.Row, err error) {
+	for ref, err := range s.verbs.Refs.List(ctx, caller, kind, "") {
+		if err != nil || len(rows) > maxStateRows {
+			return rows, err
+		}
+		rows = append(rows, row(ref))
+	}
+	return rows, nil
+}
+
+func (s *StateTables) log(
+	ctx context.Context, caller catalog.Caller, revision versioning.Revision,
+) (rows []generated.Row, err error) {
+	for commit, err := range s.verbs.History.All(ctx, caller, revision) {
+		if err != nil || len(rows) == maxLogRows {
+			return rows, err
+		}
+		rows = append(rows, present.LogRow(len(rows), commit))
+	}
+	return rows, nil
+}
+
+func (s *StateTables) diff(
+	ctx context.Context, caller catalog.Caller, from, to versioning.Revision, sinceBase bool,
+) ([]generated.Row, error) {
+	query := operations.DiffQuery{From: from, To: to, SinceBase: sinceBase, Limit: maxStateRows + 1}
+	diff, err := s.verbs.History.Diff(ctx, caller, query)
 	if err != nil {
 		return nil, err
 	}
-	to, err := s.read(ctx, caller, later)
-	if err == nil && sinceBase {
-		from, err = s.door.mergeBase(ctx, from, to)
-	}
-	if err != nil {
-		return nil, err
-	}
-	changes, err := catalog.Diff(ctx, from, to)
-	if err != nil {
-		return nil, err
-	}
-	differences, err := s.door.differences(ctx, caller, from, to, changes[:min(len(changes), maxStateRows+1)])
-	for i, difference := range differences {
-		rows = append(rows, present.DiffRow(changes[i], difference))
-	}
-	return rows, err
+	return each(diff.Differences, present.DiffRow), nil
 }

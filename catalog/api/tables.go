@@ -1,14 +1,10 @@
 package api
 
 import (
-	"context"
-
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/fileaccess"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/preview"
+	"github.com/tarn-catalog/tarn/catalog/operations"
 )
 
 const (
@@ -16,61 +12,23 @@ const (
 	maxRows     = 10_000
 )
 
-type finder interface {
-	Find(context.Context, catalog.Name) (*catalog.Entry, error)
-}
-
-func checkTableName(name catalog.Name) error {
-	if len(name) < 2 {
-		return catalog.Errorf(catalog.Invalid, "invalid table name %q: expected NAMESPACE.TABLE", name.String())
-	}
-	return nil
-}
-
-// findTable returns the table or view with a name.
-func findTable(ctx context.Context, in finder, name catalog.Name) (*catalog.Entry, error) {
-	if err := checkTableName(name); err != nil {
-		return nil, err
-	}
-	entry, err := in.Find(ctx, name)
-	if entry == nil && err == nil {
-		return nil, catalog.ErrMissing(catalog.Table, name)
-	}
-	return entry, err
-}
-
-// requestedTable returns the table or view that the query names, at the pinned commit if there is one.
-func (d *door) requestedTable(r *request, pinned string) (*catalog.Reader, *catalog.Entry, error) {
+// table returns what the query names, at the pinned commit if there is one.
+func (r *request) table(pinned string) (operations.TableAt, error) {
 	name, rev, err := nameAt(r.QueryParam("table"), r.QueryParam("rev"))
-	if err != nil {
-		return nil, nil, err
+	if err == nil {
+		rev, err = pinnedOr(pinned, rev)
 	}
-	reader, err := d.readPage(r, pinned, rev)
-	if err != nil {
-		return nil, nil, err
-	}
-	entry, err := findTable(r.ctx, reader, name)
-	return reader, entry, err
+	return operations.TableAt{Name: name, Revision: rev}, err
 }
 
 func (d *door) table(r *request) (client.Table, error) {
-	reader, entry, err := d.requestedTable(r, "")
+	at, err := r.table("")
 	if err != nil {
 		return client.Table{}, err
 	}
-	if entry.Format == catalog.Hive {
-		table, err := hivetable.Of(reader, entry)
-		if err != nil {
-			return client.Table{}, err
-		}
-		directory, _, err := d.Hive.Directories().Locate(r.ctx, table)
-		return present.HiveTable(table, directory), err
-	}
-	file, err := d.Iceberg.Files().Of(r.ctx, entry)
-	if err != nil {
-		return client.Table{}, err
-	}
-	return present.Table(reader.Commit, entry, file), nil
+	table, err := d.Tables.Describe(r.ctx, r.caller, at)
+	table.Properties = present.OrEmpty(table.Properties)
+	return table, err
 }
 
 func (d *door) rows(r *request) (client.Rows, error) {
@@ -79,25 +37,14 @@ func (d *door) rows(r *request) (client.Rows, error) {
 		return client.Rows{}, err
 	}
 	if limit > maxRows {
-		return client.Rows{}, catalog.Errorf(catalog.Invalid, "invalid limit: Tarn shows %d rows at most, and an engine reads the rest", maxRows)
+		return client.Rows{}, catalog.Errorf(catalog.Invalid,
+			"invalid limit: Tarn shows %d rows at most, and an engine reads the rest", maxRows)
 	}
-	reader, entry, err := d.requestedTable(r, "")
+	at, err := r.table("")
 	if err != nil {
 		return client.Rows{}, err
 	}
-	if entry.Kind != catalog.Table {
-		return client.Rows{}, catalog.Errorf(catalog.Invalid, "%s is a view: only an engine can run it", entry.Name)
-	}
-	if entry.Format == catalog.Hive {
-		return client.Rows{}, catalog.Errorf(catalog.Invalid, "%s is a Hive table: only an engine can read it", entry.Name)
-	}
-	file, err := d.Iceberg.Files().Of(r.ctx, entry)
-	if err != nil {
-		return client.Rows{}, err
-	}
-	storage := fileaccess.New(d.Iceberg.Files(), r.caller, reader, entry.Name, file).ForReading()
-	rows, err := preview.Rows(r.ctx, storage, file, limit)
-	return present.Rows(reader.Commit, file, rows), err
+	return d.Tables.Head(r.ctx, r.caller, at, limit)
 }
 
 func (d *door) snapshots(r *request) (client.SnapshotList, error) {
@@ -105,15 +52,28 @@ func (d *door) snapshots(r *request) (client.SnapshotList, error) {
 	if err != nil {
 		return client.SnapshotList{}, err
 	}
-	_, entry, err := d.requestedTable(r, "")
-	if err != nil || entry.Format == catalog.Hive {
-		return client.SnapshotList{Snapshots: []client.Snapshot{}}, err
-	}
-	file, err := d.Iceberg.Files().Of(r.ctx, entry)
+	at, err := r.table("")
 	if err != nil {
 		return client.SnapshotList{}, err
 	}
-	return present.Snapshots(file, limit), nil
+	return d.Tables.Snapshots(r.ctx, r.caller, at, limit)
+}
+
+func (d *door) partitions(r *request) (page client.PartitionPage, err error) {
+	from, size, err := r.page()
+	if err != nil {
+		return page, err
+	}
+	at, err := r.table(from.Commit)
+	if err != nil {
+		return page, err
+	}
+	found, err := d.Tables.Partitions(r.ctx, r.caller, at, from.Key, size)
+	page.Partitions = found.Partitions
+	if found.Next != nil {
+		page.NextPageToken = position{Commit: found.Commit.String(), Key: found.Next}.token()
+	}
+	return page, err
 }
 
 func (d *door) drop(r *request) (client.Commit, error) {
@@ -126,16 +86,7 @@ func (d *door) drop(r *request) (client.Commit, error) {
 		return client.Commit{}, err
 	}
 	r.setNote(body.Note)
-	if err := d.Hive.RecordTable(r.ctx, r.caller, branch, name); err != nil {
-		return client.Commit{}, err
-	}
-	commit, err := d.Catalog.Write(r.ctx, r.caller, branch, func(ctx context.Context, w *catalog.Writer) error {
-		entry, err := findTable(ctx, w, name)
-		if err != nil {
-			return err
-		}
-		return w.Drop(ctx, entry)
-	})
+	commit, err := d.Tables.Drop(r.ctx, r.caller, operations.TableAt{Name: name, Revision: branch})
 	if err != nil {
 		return client.Commit{}, err
 	}

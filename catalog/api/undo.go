@@ -6,7 +6,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -15,10 +14,14 @@ func (d *door) revert(r *request) (client.Result, error) {
 	if err := r.decode(&body); err != nil {
 		return client.Result{}, err
 	}
-	return d.revertWith(d.merger, r, body)
+	return d.revertWith(r, body, false)
 }
 
-func (d *door) revertWith(merger *merge.Merger, r *request, body client.RevertRequest) (client.Result, error) {
+func (d *door) previewRevert(r *request) (client.Result, error) {
+	return d.revertWith(r, client.RevertRequest{Commit: r.QueryParam("commit"), Branch: r.QueryParam("branch")}, true)
+}
+
+func (d *door) revertWith(r *request, body client.RevertRequest, isPreview bool) (client.Result, error) {
 	var after *versioning.Revision
 	if from, to, isRange := strings.Cut(body.Commit, ".."); isRange {
 		first, err := versioning.ParseRevision(from)
@@ -31,15 +34,15 @@ func (d *door) revertWith(merger *merge.Merger, r *request, body client.RevertRe
 	if err != nil {
 		return client.Result{}, err
 	}
-	options, err := d.mergeOptions(r, "branch", body.Branch, body.MergeOptions)
+	options, err := r.mergeOptions("branch", body.Branch, body.MergeOptions)
 	if err == nil {
 		options.Override, err = override(body.OverrideChecks)
 	}
 	if err != nil {
 		return client.Result{}, err
 	}
-	result, err := merger.Revert(r.ctx, r.caller, after, last, options)
-	return d.presentTakes(r.ctx, r.caller, result, err)
+	options.IsPreview = isPreview
+	return presentResult(d.Merges.Revert(r.ctx, r.caller, after, last, options))
 }
 
 func (d *door) cherryPick(r *request) (client.Result, error) {
@@ -51,12 +54,11 @@ func (d *door) cherryPick(r *request) (client.Result, error) {
 	if err != nil {
 		return client.Result{}, err
 	}
-	options, err := d.mergeOptions(r, "branch", body.Branch, body.MergeOptions)
+	options, err := r.mergeOptions("branch", body.Branch, body.MergeOptions)
 	if err != nil {
 		return client.Result{}, err
 	}
-	result, err := d.merger.CherryPick(r.ctx, r.caller, commit, options)
-	return d.presentTakes(r.ctx, r.caller, result, err)
+	return presentResult(d.Merges.CherryPick(r.ctx, r.caller, commit, options))
 }
 
 func (d *door) restore(r *request) (client.Result, error) {
@@ -76,14 +78,14 @@ func (d *door) restore(r *request) (client.Result, error) {
 			return client.Result{}, err
 		}
 	}
-	options, err := d.mergeOptions(r, "branch", body.Branch, client.MergeOptions{Note: body.Note, DryRun: body.DryRun, ExpectedHead: body.ExpectedHead})
+	options, err := r.mergeOptions("branch", body.Branch, client.MergeOptions{Note: body.Note, DryRun: body.DryRun, ExpectedHead: body.ExpectedHead})
 	if err == nil {
 		options.Override, err = override(body.OverrideChecks)
 	}
 	if err != nil {
 		return client.Result{}, err
 	}
-	return presentResult(d.merger.Restore(r.ctx, r.caller, name, from, options))
+	return presentResult(d.Merges.Restore(r.ctx, r.caller, name, from, options))
 }
 
 func (d *door) reset(r *request) (result client.ResetResult, err error) {
@@ -95,37 +97,14 @@ func (d *door) reset(r *request) (result client.ResetResult, err error) {
 	if err != nil {
 		return result, err
 	}
-	options, err := d.mergeOptions(r, "branch", body.Branch, client.MergeOptions{ExpectedHead: body.ExpectedHead})
+	options, err := r.mergeOptions("branch", body.Branch, client.MergeOptions{ExpectedHead: body.ExpectedHead})
 	if err != nil {
 		return result, err
 	}
-	to, recorded, err := d.merger.ReadSource(r.ctx, r.caller, rev, options.Branch)
+	reset, err := d.Refs.Reset(r.ctx, r.caller, options.Branch, rev, options.ExpectedHead)
 	if err != nil {
 		return result, err
 	}
-	notes, err := d.Hive.RecordFirst(r.ctx, r.caller, options.Branch, false)
-	if err != nil {
-		return result, err
-	}
-	if err := d.checkFiles(r, options.Branch, to); err != nil {
-		return result, err
-	}
-	left, err := d.Catalog.Reset(r.ctx, r.caller, options.Branch, to.Version, options.ExpectedHead)
-	if err != nil {
-		return result, err
-	}
-	from, err := d.Catalog.Commit(r.ctx, left)
-	if err != nil {
-		return result, err
-	}
-	return client.ResetResult{Branch: body.Branch, From: present.Commit(from), To: present.Commit(to.Commit), Notes: append(recorded, notes...)}, nil
-}
-
-// checkFiles refuses a commit that has lost files, as far as it differs from a branch.
-func (d *door) checkFiles(r *request, branch versioning.Revision, wanted *catalog.Reader) error {
-	head, err := d.Catalog.ReadBranch(r.ctx, catalog.Server, branch)
-	if err != nil {
-		return err
-	}
-	return d.merger.CheckFiles(r.ctx, r.caller, head, wanted)
+	from, to := present.Commit(reset.From), present.Commit(reset.To)
+	return client.ResetResult{Branch: body.Branch, From: from, To: to, Notes: reset.Notes}, nil
 }

@@ -17,16 +17,16 @@ func (d *door) addWebhook(r *request) (client.Webhook, error) {
 	if err := r.decode(&body); err != nil {
 		return client.Webhook{}, err
 	}
-	added, err := d.Events.Add(r.ctx, r.caller, events.Webhook{Name: body.Name, URL: body.URL, Secret: body.Secret, Refs: body.Refs, Kinds: body.Events})
+	added, err := d.Webhooks.Add(r.ctx, r.caller, events.Webhook{Name: body.Name, URL: body.URL, Secret: body.Secret, Refs: body.Refs, Kinds: body.Events})
 	return presentWebhook(added), err
 }
 
 func (d *door) listWebhooks(r *request) (client.WebhookList, error) {
-	webhooks, err := d.Events.List(r.ctx, r.caller)
+	webhooks, err := d.Webhooks.List(r.ctx, r.caller)
 	return client.WebhookList{Webhooks: each(webhooks, presentWebhook)}, err
 }
 
 func (d *door) deleteWebhook(r *request) (client.Webhook, error) {
-	deleted, err := d.Events.Delete(r.ctx, r.caller, r.refName())
+	deleted, err := d.Webhooks.Delete(r.ctx, r.caller, r.refName())
 	return presentWebhook(deleted), err
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
@@ -26,11 +28,13 @@ const parallelScans = 4
 
 // Config is what the service needs.
 type Config struct {
-	Catalog *catalog.Catalog
-	Access  *access.Service
-	Iceberg *iceberg.Service
-	DB      *postgres.DB
-	Logger  *slog.Logger
+	Catalog    *catalog.Catalog
+	Formats    format.List
+	FileAccess fileaccess.Policy
+	Access     *access.Service
+	Iceberg    *iceberg.Service
+	DB         *postgres.DB
+	Logger     *slog.Logger
 }
 
 // Service is safe for concurrent use, also by several servers.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 )
 
@@ -36,6 +37,6 @@ func (in *inspection) checkQueried(
 	if err != nil {
 		return nil, err
 	}
-	err = guard.CheckContents(ctx, table, guard.CheckRead)
+	err = in.config.Formats.CheckContents(ctx, format.Version{Reader: reader, Entry: entry}, guard, guard.CheckRead)
 	return guard.OtherTables(), err
 }

@@ -105,7 +105,7 @@ func (in *inspection) after(ctx context.Context, s *subject) (*version, error) {
 
 // guardFor also knows the tables that a merge brings, which may own files of this one.
 func (in *inspection) guardFor(ctx context.Context, caller catalog.Caller, table catalog.Name) (*fileaccess.Guard, error) {
-	guard := fileaccess.New(in.config.Iceberg.Files(), caller, in.start, table)
+	guard := in.config.FileAccess.Guard(caller, in.start, table)
 	if in.publication.Source == nil {
 		return guard, nil
 	}
@@ -137,7 +137,7 @@ func (in *inspection) open(ctx context.Context, cached **version, entry *catalog
 		in.guards[key], in.workspaces[key] = guard, manifest.NewWorkspace(guard.ForReading())
 	}
 	v := &version{Table: file.Table, file: file, guard: in.guards[key], workspace: in.workspaces[key]}
-	v.guard.Include(file)
+	file.AllowIn(v.guard)
 	if v.list, err = v.workspace.List(ctx, v.CurrentSnapshot()); err != nil {
 		return nil, err
 	}

@@ -15,9 +15,12 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
+	"github.com/tarn-catalog/tarn/catalog/pending"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -36,11 +39,14 @@ var errStopping = catalog.Errorf(catalog.Unavailable, "the server is stopping")
 
 // Config is what the service needs.
 type Config struct {
-	Catalog *catalog.Catalog
-	Iceberg *iceberg.Service
-	Hive    *hive.Service
-	Files   *files.Store
-	DB      *postgres.DB
+	Catalog    *catalog.Catalog
+	Formats    format.List
+	FileAccess fileaccess.Policy
+	Pending    pending.Files
+	Iceberg    *iceberg.Service
+	Hive       *hive.Service
+	Files      *files.Store
+	DB         *postgres.DB
 	// Logger is told what fails in the background. The default is slog's.
 	Logger *slog.Logger
 	// Poll is how often followed branches are looked at, and progress is stored. The default is a second.

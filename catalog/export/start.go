@@ -108,7 +108,7 @@ func (s *Service) prepare(ctx context.Context, caller catalog.Caller, j job) (*r
 		}
 	}
 	if ids != nil {
-		notes, err := s.config.Hive.RecordOnly(ctx, caller, j.revision, true, ids...)
+		notes, err := s.config.Pending.Record(ctx, caller, j.revision, ids...)
 		if err == nil {
 			err = r.pin(ctx)
 		}

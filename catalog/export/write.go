@@ -10,7 +10,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
-	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
@@ -115,8 +115,8 @@ func (r *run) plan(ctx context.Context, entry *catalog.Entry) (*symlink.Plan, er
 	if err != nil {
 		return nil, err
 	}
-	guard := fileaccess.New(r.config.Iceberg.Files(), r.caller, r.reader, entry.Name)
-	err = guard.CheckContents(ctx, table, guard.CheckCopy)
+	guard := r.config.FileAccess.Guard(r.caller, r.reader, entry.Name)
+	err = r.config.Formats.CheckContents(ctx, format.Version{Reader: r.reader, Entry: entry}, guard, guard.CheckCopy)
 	if errors.Is(err, manifest.ErrUnreadable) {
 		return nil, invalid("%w", err)
 	} else if err != nil {

@@ -1,6 +1,6 @@
 // Package fileaccess decides which files Tarn may read for a caller. Whoever writes a table writes its manifests,
 // and those can name any file. So Tarn reads one only where the caller could read the table that owns it.
-// It may import catalog, its formats and what is below.
+// It may import catalog and what is below.
 package fileaccess
 
 import (
@@ -10,21 +10,30 @@ import (
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
+
+// Policy makes the guards of one catalog.
+type Policy struct {
+	Catalog *catalog.Catalog
+	Storage *files.Store
+	Owners  Owners
+}
+
+// Check is a guard's CheckRead or CheckCopy.
+type Check func(ctx context.Context, location string) error
 
 // Guard serves one caller's work on one table, which that caller may read. It is safe for concurrent use.
 // On a server without authentication it allows everything.
 type Guard struct {
+	policy Policy
 	caller catalog.Caller
-	store  *metafile.Store
 	at     *catalog.Reader
 	table  catalog.Name
 
 	mu     sync.Mutex
 	own    ownFiles
-	owners owners
+	owners ownerSearch
 	// Once a file is not the table's own, either seen is at as the caller may read it, or the server isOpen to all.
 	seen   *catalog.Reader
 	isOpen bool
@@ -32,32 +41,36 @@ type Guard struct {
 	others map[string]catalog.Name
 }
 
-// New returns the guard for some versions of a table. It looks for the owners of other files among the tables at a
-// revision.
-func New(store *metafile.Store, caller catalog.Caller, at *catalog.Reader, table catalog.Name, versions ...*metafile.File) *Guard {
-	g := &Guard{store: store, caller: caller, at: at, table: table, others: map[string]catalog.Name{}}
-	g.owners = owners{store: store, at: []*catalog.Reader{at.Whole()}}
-	g.Include(versions...)
-	return g
+// Guard returns the guard for a table. It looks for the owners of other files among the tables at a revision.
+func (p Policy) Guard(caller catalog.Caller, at *catalog.Reader, table catalog.Name) *Guard {
+	return &Guard{
+		policy: p, caller: caller, at: at, table: table, others: map[string]catalog.Name{},
+		own:    ownFiles{folders: map[string]bool{}, flatFolders: map[string]bool{}},
+		owners: ownerSearch{Owners: p.Owners, at: []*catalog.Reader{at.Whole()}},
+	}
+}
+
+// Include counts the folders of a version as the table's own.
+func (g *Guard) Include(version Version) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.own.add(version)
+}
+
+// IsOpen reports whether the server has no authentication, so that nothing needs a check.
+func (g *Guard) IsOpen(ctx context.Context) (bool, error) {
+	hasAuthentication, err := g.policy.Catalog.HasAuthentication(ctx)
+	return !hasAuthentication, err
 }
 
 // AlsoLookIn adds a revision whose tables may own files, such as the source of a merge. Call it before any check.
 func (g *Guard) AlsoLookIn(at *catalog.Reader) { g.owners.at = append(g.owners.at, at.Whole()) }
 
-// Include counts the folders of more versions as the table's own. A nil one has none.
-func (g *Guard) Include(versions ...*metafile.File) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, version := range versions {
-		g.own.add(version)
-	}
-}
-
 // ForReading returns the storage for work whose result only the caller sees.
-func (g *Guard) ForReading() *files.Store { return g.store.Storage().Guarded(g.CheckRead) }
+func (g *Guard) ForReading() *files.Store { return g.policy.Storage.Guarded(g.CheckRead) }
 
 // ForCopying returns the storage for work whose result all readers of the table see.
-func (g *Guard) ForCopying() *files.Store { return g.store.Storage().Guarded(g.CheckCopy) }
+func (g *Guard) ForCopying() *files.Store { return g.policy.Storage.Guarded(g.CheckCopy) }
 
 // CheckRead refuses a file of a table that the caller may not read. One that no table owns could be a dropped
 // table's, or another branch's, and takes the right to read everything.
@@ -127,7 +140,7 @@ func (g *Guard) readableOwner(ctx context.Context, location string) (catalog.Nam
 // findOwner also learns, the first time, what the caller may read. It finds none on a server that isOpen.
 func (g *Guard) findOwner(ctx context.Context, location string) (catalog.Name, error) {
 	if g.seen == nil {
-		hasAuthentication, err := g.store.Catalog().HasAuthentication(ctx)
+		hasAuthentication, err := g.policy.Catalog.HasAuthentication(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -135,7 +148,7 @@ func (g *Guard) findOwner(ctx context.Context, location string) (catalog.Name, e
 			g.isOpen = true
 			return nil, nil
 		}
-		g.seen, err = g.store.Catalog().Restrict(ctx, g.caller, g.at)
+		g.seen, err = g.policy.Catalog.Restrict(ctx, g.caller, g.at)
 		if err != nil {
 			return nil, err
 		}

@@ -4,30 +4,29 @@ import (
 	"path"
 	"slices"
 
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
-// ownFiles is where some versions of a table keep, or have kept, their files. It goes by what metadata files say,
-// since a commit is held to those places, and never by manifests. All paths are canonical.
-type ownFiles struct {
-	folders map[string]bool
-	// manifestFolders have held manifest lists. What lies deeper in them may be another table's.
-	manifestFolders map[string]bool
-	// unread are the versions whose snapshots have not been needed yet.
-	unread []*metafile.File
+// Version is one version of a table. It goes by what the table's metadata says, since a commit is held to those
+// places, and never by manifests.
+type Version interface {
+	// Folders returns where it keeps its files.
+	Folders() []string
+	// EarlierFolders returns where it has kept them, in canonical form. What lies deeper in a flat one may be
+	// another table's.
+	EarlierFolders() (whole, flat []string)
 }
 
-func (o *ownFiles) add(version *metafile.File) {
-	if version == nil || version.Table == nil {
-		return
-	}
-	if o.folders == nil {
-		o.folders, o.manifestFolders = map[string]bool{}, map[string]bool{}
-	}
-	for _, folder := range iceberg.Folders(version) {
-		if text, ok := canonical(folder); ok {
+// ownFiles is where some versions of a table keep, or have kept, their files. All paths are canonical.
+type ownFiles struct {
+	folders, flatFolders map[string]bool
+	// unread are the versions whose earlier folders have not been needed yet.
+	unread []Version
+}
+
+func (o *ownFiles) add(version Version) {
+	for _, folder := range version.Folders() {
+		if text, ok := Canonical(folder); ok {
 			o.folders[text] = true
 		}
 	}
@@ -35,7 +34,7 @@ func (o *ownFiles) add(version *metafile.File) {
 }
 
 func (o *ownFiles) has(location string) bool {
-	file, ok := canonical(location)
+	file, ok := Canonical(location)
 	if !ok {
 		return false
 	}
@@ -44,29 +43,24 @@ func (o *ownFiles) has(location string) bool {
 		return true
 	}
 	o.addEarlierFolders()
-	return o.manifestFolders[path.Dir(file)] || slices.ContainsFunc(foldersAround(file), isOwn)
+	return o.flatFolders[path.Dir(file)] || slices.ContainsFunc(foldersAround(file), isOwn)
 }
 
-// addEarlierFolders finds where a table was before it moved, by the manifest lists of its snapshots.
 func (o *ownFiles) addEarlierFolders() {
 	for _, version := range o.unread {
-		for _, snapshot := range version.Table.Snapshots {
-			list, ok := canonical(snapshot.ManifestList)
-			if !ok {
-				continue
-			}
-			folder := path.Dir(list)
-			o.manifestFolders[folder] = true
-			if root := iceberg.UniqueFolderOf(folder); root != "" {
-				o.folders[root] = true
-			}
+		whole, flat := version.EarlierFolders()
+		for _, folder := range whole {
+			o.folders[folder] = true
+		}
+		for _, folder := range flat {
+			o.flatFolders[folder] = true
 		}
 	}
 	o.unread = nil
 }
 
-// canonical takes no location with . or .., which a store may resolve otherwise than its text does.
-func canonical(location string) (string, bool) {
+// Canonical takes no location with . or .., which a store may resolve otherwise than its text does.
+func Canonical(location string) (string, bool) {
 	if !files.Contains(location, location) {
 		return "", false
 	}

@@ -8,6 +8,15 @@ import "github.com/tarn-catalog/tarn/catalog"
 type Format interface {
 	// Holds reports whether a table, view or function is of this format.
 	Holds(entry *catalog.Entry) bool
+	Describer
+	FileOwner
+	Keeper
+}
+
+// Version is an entry at a commit. Entry is nil where it is absent.
+type Version struct {
+	Reader *catalog.Reader
+	Entry  *catalog.Entry
 }
 
 // List is the formats that a server knows. One that refines another comes before it.

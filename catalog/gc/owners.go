@@ -85,9 +85,9 @@ func (r *run) learnFolders(entry *catalog.Entry, file *metafile.File) {
 	if entry.IsForeign && !r.isAdopted(entry.ID) {
 		return
 	}
-	for i, path := range iceberg.Folders(file) {
+	for i, path := range file.Folders() {
 		claim := claimNamed
-		if i == 0 && (iceberg.IsUniqueFolder(path) || r.config.Hive.Directories().IsTableFolder(path)) {
+		if i == 0 && (metafile.IsUniqueFolder(path) || r.config.Hive.Directories().IsTableFolder(path)) {
 			claim = claimTable
 		}
 		r.learn(r.newFolder(family(entry), entry.Name.String(), path, claim))
@@ -111,7 +111,7 @@ func (r *run) guard(entry *catalog.Entry, file *metafile.File) {
 	if location := entry.MetadataLocation; file == nil {
 		r.guarded.AddFolder(strings.TrimSuffix(folderOf(location), "/metadata"))
 	} else {
-		for _, folder := range iceberg.Folders(file) {
+		for _, folder := range file.Folders() {
 			r.guarded.AddFolder(folder)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -107,7 +106,7 @@ func isExpected(entry *catalog.Entry, fault reach.Fault, isPresent bool) bool {
 func (r *run) watchFolders(entry *catalog.Entry, file *metafile.File) func(location string) {
 	var own []string // those of a registered table are not stored
 	if !entry.IsForeign {
-		own = iceberg.Folders(file)
+		own = file.Folders()
 	}
 	return func(location string) {
 		isInside := func(folder string) bool {

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/audit"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -68,7 +68,7 @@ func (r *run) checkWarehouse(ctx context.Context) error {
 // be taken for this one's.
 func couldBeShared(folder postgres.Folder) bool {
 	if folder.Claim == claimTable {
-		return !iceberg.IsUniqueFolder(folder.Path)
+		return !metafile.IsUniqueFolder(folder.Path)
 	}
 	return folder.TableID == "" || folder.TableID == directoryOwner
 }

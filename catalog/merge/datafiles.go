@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
@@ -72,7 +71,9 @@ func (m *Merger) checkVersion(ctx context.Context, caller catalog.Caller, head, 
 	if err := m.requireFiles(ctx, []string{wanted.entry.MetadataLocation}); err != nil {
 		return err
 	}
-	storage := fileaccess.New(m.files, caller, wanted.reader, wanted.entry.Name, file).ForReading()
+	guard := m.fileAccess.Guard(caller, wanted.reader, wanted.entry.Name)
+	file.AllowIn(guard)
+	storage := guard.ForReading()
 	return m.checkTable(ctx, manifest.NewWorkspace(storage), head.entry, file.Table)
 }
 

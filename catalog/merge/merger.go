@@ -10,24 +10,29 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Merger is safe for concurrent use.
 type Merger struct {
-	catalog *catalog.Catalog
-	files   *metafile.Store
-	record  Recorder
+	catalog    *catalog.Catalog
+	files      *metafile.Store
+	formats    format.List
+	fileAccess fileaccess.Policy
 }
 
-// Recorder commits what engines have changed in the files of a branch's tables, and says what it did.
-// With must, it fails if any cannot be recorded. It does nothing for another kind of revision.
-type Recorder func(ctx context.Context, caller catalog.Caller, branch versioning.Revision, must bool) (notes []string, err error)
-
 // New returns the merger for a catalog.
-func New(c *catalog.Catalog, files *metafile.Store, record Recorder) *Merger {
-	return &Merger{catalog: c, files: files, record: record}
+func New(c *catalog.Catalog, files *metafile.Store, formats format.List, fileAccess fileaccess.Policy) *Merger {
+	return &Merger{catalog: c, files: files, formats: formats, fileAccess: fileAccess}
+}
+
+// Plan is a change whose source has been read. What it makes of a branch is worked out by Apply.
+type Plan struct {
+	Publication catalog.Publication
+	carryOut    func(context.Context, *attempt) error
 }
 
 // Options are common to everything that changes a branch here.
@@ -39,15 +44,6 @@ type Options struct {
 	Takes  []Take
 	// ExpectedHead, unless zero, is the only commit that the change may land on.
 	ExpectedHead versioning.CommitID
-	// ExpectedSource, unless zero, is the only commit that a merge may bring.
-	ExpectedSource versioning.CommitID
-	// IsTrial does all but commit. Unlike a dry run it writes the result's files, for the checks to read.
-	IsTrial bool
-	// Override, for an undo, is an admin's reason to skip the checks.
-	Override string
-
-	// despiteFiles goes on even if the branch has changed files that cannot be recorded.
-	despiteFiles bool
 }
 
 // Result is the outcome of a change without conflicts.
@@ -97,25 +93,16 @@ func ErrMoved(source versioning.Revision, expected, actual versioning.CommitID) 
 	return catalog.Errorf(catalog.Conflict, "%s has moved from %s to %s", source, expected.Short(), actual.Short())
 }
 
-// Merge merges a revision into a branch. It makes a commit unless the branch has the source already.
-func (m *Merger) Merge(ctx context.Context, caller catalog.Caller, from versioning.Revision, squash bool, options Options) (Result, error) {
-	notes, err := m.record(ctx, caller, from, true)
-	if err != nil {
-		return Result{}, err
-	}
-	source, err := m.catalog.Read(ctx, caller, from)
-	if err != nil {
-		return Result{}, err
-	}
-	if expected := options.ExpectedSource; !expected.IsZero() && expected != source.Commit.ID {
-		return Result{}, ErrMoved(from, expected, source.Commit.ID)
-	}
+// PlanMerge plans the merge of a revision. That makes a commit unless the branch has the source already.
+func (m *Merger) PlanMerge(
+	ctx context.Context, from versioning.Revision, source *catalog.Reader, squash bool,
+) (Plan, error) {
 	branch, err := m.branchNamed(ctx, from)
 	if err != nil {
-		return Result{}, err
+		return Plan{}, err
 	}
-	return m.run(ctx, caller, options, catalog.Publication{Source: source.Commit, SourceBranch: branch}, func(ctx context.Context, a *attempt) error {
-		a.notes = append(a.notes, notes...)
+	publication := catalog.Publication{Source: source.Commit, SourceBranch: branch}
+	return Plan{publication, func(ctx context.Context, a *attempt) error {
 		bases, err := m.catalog.MergeBases(ctx, source.Commit, a.start.Commit)
 		if err != nil {
 			return err
@@ -129,7 +116,7 @@ func (m *Merger) Merge(ctx context.Context, caller catalog.Caller, from versioni
 		}
 		a.writer.Describe(fmt.Sprintf("Merge %s into %s", from, a.branch), nil)
 		return a.bring(ctx, origin{name: from.String(), branch: branch, source: source, bases: bases})
-	})
+	}}, nil
 }
 
 // branchNamed returns the branch that a revision starts from, or "".
@@ -141,18 +128,9 @@ func (m *Merger) branchNamed(ctx context.Context, rev versioning.Revision) (stri
 	return ref.Name, err
 }
 
-// run commits what plan makes of the branch. If something that plan read moves first, it runs again.
-func (m *Merger) run(ctx context.Context, caller catalog.Caller, options Options, p catalog.Publication, plan func(context.Context, *attempt) error) (Result, error) {
-	if p.IsTrial, p.Override = options.IsTrial, options.Override; p.Override != "" && !p.IsUndo {
-		return Result{}, catalog.Errorf(catalog.Invalid, "only a revert or a restore can override the checks")
-	} else if err := m.catalog.CheckPublish(ctx, caller, options.Branch, &p); err != nil {
-		return Result{}, err
-	}
-	// An undo has read its revisions by now, so main~1 still means what the user saw in the log.
-	notes, err := m.record(ctx, caller, options.Branch, !options.despiteFiles)
-	if err != nil {
-		return Result{}, err
-	}
+// Apply commits what a plan makes of a branch. If something that it read moves first, it runs again.
+func (m *Merger) Apply(ctx context.Context, caller catalog.Caller, plan Plan, options Options) (Result, error) {
+	p := plan.Publication
 	var last *attempt
 	prepared := &contents{byID: map[string]*content{}}
 	commit, err := m.catalog.Publish(ctx, caller, options.Branch, &p, func(ctx context.Context, w *catalog.Writer) error {
@@ -162,7 +140,7 @@ func (m *Merger) run(ctx context.Context, caller catalog.Caller, options Options
 				return err
 			}
 		}
-		if err := plan(ctx, last); err != nil {
+		if err := plan.carryOut(ctx, last); err != nil {
 			return err
 		}
 		if options.DryRun {
@@ -177,6 +155,6 @@ func (m *Merger) run(ctx context.Context, caller catalog.Caller, options Options
 	catalog.SortChanges(changes)
 	return Result{
 		Branch: last.branch, Commit: commit, Changes: changes, Discards: last.discards,
-		Notes: slices.Concat(notes, last.notes, p.Notes), Checks: p.Run,
+		Notes: slices.Concat(last.notes, p.Notes), Checks: p.Run,
 	}, nil
 }

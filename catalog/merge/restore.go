@@ -3,32 +3,27 @@ package merge
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// Restore makes a table, a namespace with all in it or, for an empty name, everything as it was at a
-// revision, in a new commit. It does not conflict: what came later is set aside, and stays in history.
-func (m *Merger) Restore(ctx context.Context, caller catalog.Caller, name catalog.Name, from versioning.Revision, options Options) (Result, error) {
-	source, notes, err := m.ReadSource(ctx, caller, from, options.Branch)
-	if err != nil {
-		return Result{}, err
-	}
+// PlanRestore plans to make a table, a namespace with all in it or, for an empty name, everything as it was at a
+// revision, in a new commit. That does not conflict: what came later is set aside, and stays in history.
+func (m *Merger) PlanRestore(
+	ctx context.Context, name catalog.Name, from versioning.Revision, source *catalog.Reader,
+) (Plan, error) {
 	branch, err := m.branchNamed(ctx, from)
 	if err != nil {
-		return Result{}, err
+		return Plan{}, err
 	}
-	options.despiteFiles = true
 	what := "everything"
 	if len(name) > 0 {
 		what = name.String()
 	}
-	return m.run(ctx, caller, options, catalog.Publication{Source: source.Commit, SourceBranch: branch, IsUndo: true}, func(ctx context.Context, a *attempt) error {
-		a.notes = slices.Clone(notes)
+	publication := catalog.Publication{Source: source.Commit, SourceBranch: branch, IsUndo: true}
+	return Plan{publication, func(ctx context.Context, a *attempt) error {
 		a.setOrigin(origin{name: from.String(), mode: tablemerge.Undo, source: source})
 		a.writer.Describe(fmt.Sprintf("Restore %s from %s", what, source.Commit.ID.Short()), map[string]string{restoreMeta: source.Commit.ID.String()})
 		if len(name) > 0 && !source.CanRead(catalog.Table, name) {
@@ -45,19 +40,7 @@ func (m *Merger) Restore(ctx context.Context, caller catalog.Caller, name catalo
 			return err
 		}
 		return a.reportRestored(ctx, name, what)
-	})
-}
-
-// ReadSource reads the revision that a branch is to be made like. If that is another branch, what engines
-// have changed there is recorded first. The branch's own name means its last commit, without such changes.
-func (m *Merger) ReadSource(ctx context.Context, caller catalog.Caller, source, branch versioning.Revision) (_ *catalog.Reader, notes []string, err error) {
-	if !strings.EqualFold(source.String(), branch.String()) {
-		if notes, err = m.record(ctx, caller, source, true); err != nil {
-			return nil, nil, err
-		}
-	}
-	reader, err := m.catalog.Read(ctx, caller, source)
-	return reader, notes, err
+	}}, nil
 }
 
 // chooseRestored makes an item of every entry that the restore changes.

@@ -17,19 +17,22 @@ const (
 	restoreMeta = "tarn.restores"
 )
 
-// Revert undoes a commit, or with after, all commits that follow after up to it, and keeps what came
-// later. It undoes a merge by its first parent.
-func (m *Merger) Revert(ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision, options Options) (Result, error) {
+// PlanRevert plans to undo a commit on a branch or, with after, all commits that follow after up to it, and to keep
+// what came later. A merge is undone by its first parent.
+func (m *Merger) PlanRevert(
+	ctx context.Context, caller catalog.Caller, after *versioning.Revision, last, branch versioning.Revision,
+) (Plan, error) {
 	base, source, err := m.endsOf(ctx, caller, after, last)
 	if err != nil {
-		return Result{}, err
+		return Plan{}, err
 	}
 	undone, message := base.Commit.ID.String(), `Revert "`+subjectOf(base.Commit)+`"`
 	if after != nil {
 		undone = source.Commit.ID.String() + ".." + undone
 		message = fmt.Sprintf("Revert %s..%s", source.Commit.ID.Short(), base.Commit.ID.Short())
 	}
-	return m.run(ctx, caller, options, catalog.Publication{Source: source.Commit, SourceBranch: options.Branch.Start(), IsUndo: true}, func(ctx context.Context, a *attempt) error {
+	publication := catalog.Publication{Source: source.Commit, SourceBranch: branch.Start(), IsUndo: true}
+	return Plan{publication, func(ctx context.Context, a *attempt) error {
 		if held, err := m.isAncestor(ctx, base.Commit, a.start.Commit); err != nil {
 			return err
 		} else if !held {
@@ -41,27 +44,28 @@ func (m *Merger) Revert(ctx context.Context, caller catalog.Caller, after *versi
 			a.note("Nothing is left to undo on %s.", a.branch)
 		}
 		return err
-	})
+	}}, nil
 }
 
-// CherryPick applies what one commit changed, against its first parent.
-func (m *Merger) CherryPick(ctx context.Context, caller catalog.Caller, commit versioning.Revision, options Options) (Result, error) {
+// PlanCherryPick plans to apply what one commit changed, against its first parent.
+func (m *Merger) PlanCherryPick(ctx context.Context, caller catalog.Caller, commit versioning.Revision) (Plan, error) {
 	source, base, err := m.endsOf(ctx, caller, nil, commit)
 	if err != nil {
-		return Result{}, err
+		return Plan{}, err
 	}
 	from := origin{name: "commit " + source.Commit.ID.Short(), mode: tablemerge.Pick, source: source, bases: []*catalog.Reader{base}}
 	if from.branch, err = m.branchNamed(ctx, commit); err != nil {
-		return Result{}, err
+		return Plan{}, err
 	}
-	return m.run(ctx, caller, options, catalog.Publication{Source: source.Commit, SourceBranch: from.branch}, func(ctx context.Context, a *attempt) error {
+	publication := catalog.Publication{Source: source.Commit, SourceBranch: from.branch}
+	return Plan{publication, func(ctx context.Context, a *attempt) error {
 		a.writer.Describe(source.Commit.Message, map[string]string{picksMeta: source.Commit.ID.String()})
 		err := a.bring(ctx, from)
 		if err == nil && len(a.changes) == 0 {
 			a.note("%s already has what %s changed.", a.branch, from.name)
 		}
 		return err
-	})
+	}}, nil
 }
 
 // endsOf returns the catalog at last, and at after or else last's first parent.

@@ -72,7 +72,7 @@ func (s *Service) merge(ctx context.Context, caller catalog.Caller, r *Request, 
 		return merge.Result{}, catalog.Errorf(catalog.CheckFailed, "merge request %d waits for %s", r.ID, strings.Join(waiting, ", "))
 	}
 	caller.Message, caller.Meta = r.Message, map[string]string{requestMeta: strconv.FormatInt(r.ID, 10)}
-	result, err := s.merger.Merge(ctx, caller, revision(r.Source), r.Squash, merge.Options{Branch: revision(r.Target), ExpectedSource: p.Commit})
+	result, err := s.config.Merger.MergeAt(ctx, caller, revision(r.Source), revision(r.Target), p.Commit, r.Squash)
 	if err != nil {
 		return result, err
 	}

@@ -17,10 +17,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/check"
-	"github.com/tarn-catalog/tarn/catalog/format/hive"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/catalog/merge"
+	"github.com/tarn-catalog/tarn/catalog/pending"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -37,13 +36,21 @@ const (
 	page        = 100
 )
 
+// Merger merges a branch that is at one commit into another.
+type Merger interface {
+	MergeAt(
+		ctx context.Context, caller catalog.Caller, source, target versioning.Revision, at versioning.CommitID,
+		squash bool,
+	) (merge.Result, error)
+}
+
 // Config is what the service needs.
 type Config struct {
 	Catalog *catalog.Catalog
 	Access  *access.Service
 	Checks  *check.Service
-	Iceberg *iceberg.Service
-	Hive    *hive.Service
+	Pending pending.Files
+	Merger  Merger
 	DB      *postgres.DB
 	Logger  *slog.Logger
 	// Poll is how often the requests that merge themselves are looked at. The default is a second.
@@ -53,7 +60,6 @@ type Config struct {
 // Service is safe for concurrent use, also by several servers.
 type Service struct {
 	config Config
-	merger *merge.Merger
 	leases *lease.Leases
 
 	stop    context.CancelFunc
@@ -66,7 +72,7 @@ type Service struct {
 func New(config Config) *Service {
 	config.Logger, config.Poll = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Poll, time.Second)
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Service{config: config, merger: merge.New(config.Catalog, config.Iceberg.Files(), config.Hive.RecordFirst), leases: lease.New(config.DB), stop: stop}
+	s := &Service{config: config, leases: lease.New(config.DB), stop: stop}
 	s.workers.Go(func() { s.watch(ctx) })
 	return s
 }
@@ -165,7 +171,7 @@ func (s *Service) checkNew(ctx context.Context, caller catalog.Caller, r *Reques
 			return catalog.Errorf(catalog.KindOf(err), "a request merges itself with the rights of its author's own roles: %w", err)
 		}
 	}
-	if _, err := s.config.Hive.RecordFirst(ctx, caller, revision(r.Source), true); err != nil {
+	if _, err := s.config.Pending.Record(ctx, caller, revision(r.Source)); err != nil {
 		return err
 	}
 	progress, err := s.Progress(ctx, caller, r)

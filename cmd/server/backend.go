@@ -15,9 +15,15 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/delta"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/gc"
+	"github.com/tarn-catalog/tarn/catalog/importing"
+	"github.com/tarn-catalog/tarn/catalog/merge"
+	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/cmd/config"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -37,16 +43,17 @@ type backend struct {
 	store *versioning.Store
 	files *files.Store
 
-	catalog *catalog.Catalog
-	access  *access.Service
-	iceberg *iceberg.Service
-	hive    *hive.Service
-	exports *export.Service
-	events  *events.Service
-	checks  *check.Service
-	reviews *review.Service
-	gc      *gc.Service
-	state   *api.StateTables
+	catalog    *catalog.Catalog
+	access     *access.Service
+	iceberg    *iceberg.Service
+	hive       *hive.Service
+	exports    *export.Service
+	events     *events.Service
+	checks     *check.Service
+	reviews    *review.Service
+	gc         *gc.Service
+	operations *operations.Operations
+	state      *api.StateTables
 	// died is closed when the private database exits, and nil if there is none.
 	died    <-chan struct{}
 	closers []func() error
@@ -87,7 +94,6 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	}})
 	b.iceberg = iceberg.New(b.catalog, b.files, b.db, log)
 	b.closers = append(b.closers, func() error { b.iceberg.Close(); return nil })
-	b.checks = check.New(check.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, DB: b.db, Logger: log})
 	if settings.Auth {
 		if err := makeAdmin(ctx, b.access, settings.Access, log); err != nil {
 			return err
@@ -101,15 +107,25 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 		b.iceberg.VendBy(vendor)
 	}
 	b.hive = hive.New(hive.Config{Catalog: b.catalog, Iceberg: b.iceberg, Files: b.files, DB: b.db, LockTimeout: settings.HMSLockTimeout, MaxCopyBytes: settings.MaxCopyBytes, Logger: log})
+	hiveFormat := hive.NewFormat(b.hive)
+	formats := format.List{delta.NewFormat(hiveFormat, b.files), hiveFormat, iceberg.NewFormat(b.iceberg)}
+	core := &operations.Core{Catalog: b.catalog, Formats: formats, Pending: b.hive.Pending()}
+	core.FileAccess = fileaccess.Policy{Catalog: b.catalog, Storage: b.files, Owners: formats}
+	core.Merger = merge.New(b.catalog, b.iceberg.Files(), formats, core.FileAccess)
+	b.checks = check.New(check.Config{Formats: formats, FileAccess: core.FileAccess, Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, DB: b.db, Logger: log})
 	b.gc = gc.New(gc.Config{Catalog: b.catalog, Store: b.store, Iceberg: b.iceberg, Hive: b.hive, Checks: b.checks, DB: b.db, Logger: log, Every: settings.GCEvery, Grace: settings.GCGrace})
 	b.closers = append(b.closers, func() error { b.gc.Close(); return nil })
-	b.exports = export.New(export.Config{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Files: b.files, DB: b.db, Logger: log})
+	b.exports = export.New(export.Config{Formats: formats, FileAccess: core.FileAccess, Pending: core.Pending, Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Files: b.files, DB: b.db, Logger: log})
 	b.closers = append(b.closers, func() error { b.exports.Close(); return nil })
 	b.events = events.New(events.Config{Catalog: b.catalog, DB: b.db, Logger: log})
 	b.closers = append(b.closers, func() error { b.events.Close(); return nil })
-	b.reviews = review.New(review.Config{Catalog: b.catalog, Access: b.access, Checks: b.checks, Iceberg: b.iceberg, Hive: b.hive, DB: b.db, Logger: log})
+	b.reviews = review.New(review.Config{Catalog: b.catalog, Access: b.access, Checks: b.checks, Pending: core.Pending, Merger: operations.NewMerges(core), DB: b.db, Logger: log})
 	b.closers = append(b.closers, func() error { b.reviews.Stop(); return nil })
-	b.state = api.NewStateTables(b.apiConfig(log))
+	b.operations = operations.New(core, operations.Services{
+		Access: b.access, Checks: b.checks, MergeRequests: b.reviews, Exports: b.exports, Collections: b.gc, Webhooks: b.events,
+		Imports: importing.Importer{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive},
+	})
+	b.state = api.NewStateTables(b.operations, b.files)
 
 	ctx, cancel := context.WithCancel(ctx)
 	var chores sync.WaitGroup
@@ -117,13 +133,6 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	chores.Go(func() { repeat(ctx, sweepInterval, log, "cannot remove old files of the state tables", b.state.Sweep) })
 	b.closers = append(b.closers, func() error { cancel(); chores.Wait(); return nil })
 	return nil
-}
-
-func (b *backend) apiConfig(log *slog.Logger) api.Config {
-	return api.Config{
-		Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, Hive: b.hive,
-		Exports: b.exports, Events: b.events, Checks: b.checks, Reviews: b.reviews, GC: b.gc, Logger: log,
-	}
 }
 
 func (b *backend) close() (err error) {
@@ -135,7 +144,7 @@ func (b *backend) close() (err error) {
 
 func (b *backend) expireBranches(log *slog.Logger) func(context.Context) error {
 	return func(ctx context.Context) error {
-		deleted, err := b.store.DeleteExpiredAfter(ctx, b.hive.RecordAll)
+		deleted, err := b.operations.Refs.DeleteExpired(ctx)
 		for _, ref := range deleted {
 			log.Info("deleted an expired branch", "name", ref.Name, "head", ref.Head.String())
 		}

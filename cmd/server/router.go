@@ -24,7 +24,7 @@ func newRouter(b *backend, info Info, metrics metrics, ready *atomic.Bool, insec
 	var room admission
 	rest := door("iceberg", room.limit("SlowDownException",
 		icebergrest.NewHandler(icebergrest.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, State: b.state, Logger: log})))
-	ownAPI := api.NewHandler(b.apiConfig(log))
+	ownAPI := api.NewHandler(b.operations, log)
 	own := door("api", room.limit("overloaded", ownAPI))
 	metastore := ""
 	if len(info.Thrift) > 0 {

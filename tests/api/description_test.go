@@ -101,7 +101,7 @@ func TestDescriptionHasExactlyTheRoutes(t *testing.T) {
 			described = append(described, method+" "+root+strings.NewReplacer("{", ":", "}", "").Replace(path))
 		}
 	}
-	router := api.NewHandler(api.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive}).(*echo.Echo)
+	router := api.NewHandler(nil, nil).(*echo.Echo)
 	require.ElementsMatch(t, described, each(router.Routes(), func(r *echo.Route) string { return r.Method + " " + r.Path }))
 }
 

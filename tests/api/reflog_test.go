@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"net/http"
 	"testing"
 	"time"
@@ -49,7 +50,7 @@ func TestDeletedAndExpiredBranchesAreRecoveredFromTheRefLog(t *testing.T) {
 	require.NoError(t, err)
 	_, err = s.API.DeleteRef(t.Context(), client.Branch, "dev")
 	require.NoError(t, err)
-	_, err = s.Store.DeleteExpired(t.Context())
+	_, err = s.Store.DeleteExpired(t.Context(), func(context.Context, versioning.Ref) error { return nil })
 	require.NoError(t, err)
 
 	require.Equal(t, []string{"expire brief", "delete dev", "create brief", "create dev", "create main"}, each(refLog(t, s, client.RefLogQuery{}), actionOf))

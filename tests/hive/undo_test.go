@@ -73,13 +73,13 @@ func TestABranchIsRecordedBeforeItExpires(t *testing.T) {
 	write(t, staging, "half")
 	ahead.Store(int64(2 * time.Hour))
 
-	deleted, err := l.Store.DeleteExpiredAfter(t.Context(), l.Hive.RecordAll)
+	deleted, err := l.Operations.Refs.DeleteExpired(t.Context())
 	require.ErrorContains(t, err, "busy stays for now")
 	require.Len(t, deleted, 1)
 	l.on(deleted[0].Head.String()).sees("t", "a", "done")
 
 	require.NoError(t, os.RemoveAll(staging))
-	deleted, err = l.Store.DeleteExpiredAfter(t.Context(), l.Hive.RecordAll)
+	deleted, err = l.Operations.Refs.DeleteExpired(t.Context())
 	require.NoError(t, err)
 	l.on(deleted[0].Head.String()).sees("t", "a", "busy")
 }

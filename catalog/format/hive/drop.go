@@ -34,7 +34,7 @@ func (s *Service) DropTable(ctx context.Context, caller catalog.Caller, at Addre
 func (s *Service) dropIceberg(ctx context.Context, t *target, entry *catalog.Entry) error {
 	prepared := ""
 	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
-		entry, err := current(ctx, w, entry)
+		entry, err := w.Current(ctx, entry)
 		if err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (s *Service) DropDatabase(ctx context.Context, caller catalog.Caller, at Ad
 		return catalog.Errorf(catalog.Forbidden, "Can not drop default database")
 	}
 	if cascade {
-		if _, err := s.RecordFirst(ctx, caller, t.revision, true); err != nil {
+		if _, err := s.Pending().Record(ctx, caller, t.revision); err != nil {
 			return err
 		}
 	}

@@ -52,7 +52,7 @@ func (s *Service) edit(ctx context.Context, t *target, table *hivetable.Table, c
 // editing returns the write that gives fn a table as its commit finds it.
 func editing(table *hivetable.Table, fn func(context.Context, *editor) error) func(context.Context, *catalog.Writer) error {
 	return func(ctx context.Context, w *catalog.Writer) error {
-		entry, err := current(ctx, w, table.Entry)
+		entry, err := w.Current(ctx, table.Entry)
 		if err != nil {
 			return err
 		}
@@ -68,15 +68,6 @@ func editing(table *hivetable.Table, fn func(context.Context, *editor) error) fu
 		}
 		return w.EditParts(ctx, entry.ID, e.edits)
 	}
-}
-
-// current returns an entry as a commit finds it, unless it has lost its name meanwhile.
-func current(ctx context.Context, w *catalog.Writer, seen *catalog.Entry) (*catalog.Entry, error) {
-	entry, err := w.Get(ctx, seen.Kind, seen.Name)
-	if err == nil && entry.ID != seen.ID {
-		return nil, catalog.Errorf(catalog.Conflict, "%s was replaced by another %s meanwhile", seen.Name, seen.Kind)
-	}
-	return entry, err
 }
 
 // removeFiles removes the recorded files in a folder.

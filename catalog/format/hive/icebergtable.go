@@ -113,7 +113,7 @@ func (s *Service) alterIceberg(ctx context.Context, t, to *target, table *hiveta
 		return s.checkNothingElse(ctx, table, &request.Table)
 	}
 	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
-		entry, err := current(ctx, w, table.Entry)
+		entry, err := w.Current(ctx, table.Entry)
 		switch {
 		case err != nil:
 			return err

@@ -7,18 +7,15 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/storage/files"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // deltaLocation is Trino's third copy of a Delta table's location, which nothing reads.
 const deltaLocation = "location"
-
-const nothingToDo = "They were so already."
 
 // whyShared says why a table cannot be isolated with its files at a location, or returns "".
 func (s *Service) whyShared(table *hivetable.Definition, location string) string {
@@ -41,46 +38,17 @@ func isolate(definition *hivetable.Definition, store string) {
 	})
 }
 
-func (s *Service) tableOnMain(ctx context.Context, caller catalog.Caller, name catalog.Name) (*hivetable.Table, error) {
-	if err := caller.RequireAdmin("change whose a table's files are"); err != nil {
-		return nil, err
-	}
-	main, err := s.catalog.Read(ctx, caller, versioning.Revision{})
+// Adopt makes a shared table isolated, and records its files.
+func (f *Format) Adopt(
+	ctx context.Context, caller catalog.Caller, version format.Version, anySize bool,
+) (notes []string, err error) {
+	s := f.service
+	table, err := hivetable.Of(version.Reader, version.Entry)
 	if err != nil {
 		return nil, err
 	}
-	entry, err := main.Get(ctx, catalog.Table, name)
-	if err != nil {
-		return nil, err
-	}
-	return hivetable.Of(main, entry)
-}
-
-// Adopt makes the files of a table on main Tarn's own, and a Hive table isolated. With anySize it copies
-// them however large they are. It returns notes for the user.
-func (s *Service) Adopt(ctx context.Context, caller catalog.Caller, name catalog.Name, anySize bool) (notes []string, err error) {
-	table, err := s.tableOnMain(ctx, caller, name)
-	switch {
-	case err != nil:
-		return nil, err
-	case table.IsIsolated():
-		return []string{nothingToDo}, nil
-	case table.Entry.Format == catalog.Iceberg && !table.Entry.IsForeign:
-		if collector := s.catalog.Collector(); collector != nil {
-			err = collector.NoteAdoption(ctx, table.Entry.ID)
-		}
-		return []string{nothingToDo}, err
-	case table.Entry.Format == catalog.Iceberg:
-		_, err := s.catalog.Amend(ctx, caller, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
-			entry, err := current(ctx, w, table.Entry)
-			if err != nil {
-				return err
-			}
-			w.Describe(fmt.Sprintf("Adopt table %s", entry.Name), map[string]string{iceberg.AdoptMeta: entry.ID})
-			entry.IsForeign = false
-			return w.Put(ctx, *entry)
-		})
-		return nil, err
+	if table.IsIsolated() {
+		return []string{format.AlreadySo}, nil
 	}
 	root := strings.TrimRight(hivetable.DataLocation(&table.Table), "/")
 	if err := s.checkAdoptable(ctx, table, root); err != nil {
@@ -142,18 +110,16 @@ func (s *Service) checkAdoptable(ctx context.Context, table *hivetable.Table, ro
 }
 
 // Share makes an isolated table on main shared, in the directory that it has there.
-func (s *Service) Share(ctx context.Context, caller catalog.Caller, name catalog.Name) (notes []string, err error) {
-	table, err := s.tableOnMain(ctx, caller, name)
-	switch {
-	case err != nil:
+func (f *Format) Share(ctx context.Context, caller catalog.Caller, version format.Version) (notes []string, err error) {
+	table, err := hivetable.Of(version.Reader, version.Entry)
+	if err != nil {
 		return nil, err
-	case table.Entry.Format != catalog.Hive:
-		return nil, catalog.Errorf(catalog.Invalid, "%s is an Iceberg table, whose branches copy nothing as it is", table.Entry.Name)
-	case !table.IsIsolated():
-		return []string{nothingToDo}, nil
+	}
+	if !table.IsIsolated() {
+		return []string{format.AlreadySo}, nil
 	}
 	notes = []string{"Existing branches keep their isolated version until main is merged into them, and tags keep theirs."}
-	return notes, s.dirs.Share(ctx, caller, table, func(ctx context.Context, w *catalog.Writer, root string) error {
+	return notes, f.service.dirs.Share(ctx, caller, table, func(ctx context.Context, w *catalog.Writer, root string) error {
 		return editing(table, func(ctx context.Context, e *editor) error {
 			next := e.Definition
 			next.Store, next.Storage, next.Parameters = "", hivetable.Located(e.Storage, root), maps.Collect(maps.All(e.Parameters))

@@ -39,8 +39,8 @@ func (s *Service) checkNoWorkingDirectory(ctx context.Context, base, next *metaf
 	if s.directories == nil || next.Table == nil {
 		return nil
 	}
-	before := Folders(base)
-	folders := slices.DeleteFunc(Folders(next), func(folder string) bool { return slices.Contains(before, folder) })
+	before := base.Folders()
+	folders := slices.DeleteFunc(next.Folders(), func(folder string) bool { return slices.Contains(before, folder) })
 	added, err := s.foldersOfAddedFiles(ctx, base.Table, next.Table)
 	if err != nil {
 		return err

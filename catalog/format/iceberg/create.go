@@ -38,7 +38,7 @@ func (s *Service) StageTable(ctx context.Context, caller catalog.Caller, at Addr
 	if err != nil {
 		return nil, err
 	}
-	return &Loaded{Metadata: withWritePaths(file.Table, emptyFolder).Marshal(), Folders: Folders(file)}, nil
+	return &Loaded{Metadata: withWritePaths(file.Table, emptyFolder).Marshal(), Folders: file.Folders()}, nil
 }
 
 func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog.Name, body json.RawMessage) (*metafile.File, error) {
@@ -151,7 +151,7 @@ func (s *Service) adopt(ctx context.Context, w *catalog.Writer, name catalog.Nam
 		// A copy of a table in another place has its UUID too.
 		if current, err := s.metadata.Of(ctx, existing); err != nil && !catalog.KindOf(err).IsRefusal() && !errors.Is(err, metadata.ErrInvalid) {
 			return err
-		} else if err != nil || Folders(current)[0] != Folders(file)[0] {
+		} else if err != nil || current.Folders()[0] != file.Folders()[0] {
 			existing.IsForeign = true
 		}
 		existing.MetadataLocation = file.Location

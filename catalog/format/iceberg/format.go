@@ -1,14 +1,23 @@
 package iceberg
 
-import "github.com/tarn-catalog/tarn/catalog"
+import (
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/describe"
+)
 
 // Format is Iceberg's format.Format.
 type Format struct {
+	*describe.Describer
 	service *Service
 }
 
 // NewFormat returns the format of the tables and views that a service keeps.
-func NewFormat(service *Service) *Format { return &Format{service: service} }
+func NewFormat(service *Service) *Format {
+	return &Format{
+		Describer: describe.New(service.metadata),
+		service:   service,
+	}
+}
 
 // Holds reports whether an entry is an Iceberg table or view.
 func (*Format) Holds(entry *catalog.Entry) bool { return entry.Format == catalog.Iceberg }

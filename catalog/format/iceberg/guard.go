@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"maps"
-	"regexp"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -27,26 +26,11 @@ const (
 	unwrittenFolder = writeFolders + "/0000000000000000"
 )
 
-var standIn = regexp.MustCompile(`/(?:tarn\.empty|tarn\.writes/[0-9a-f]{16})/*$`)
-
 func isTrue(value string) bool { return strings.EqualFold(value, "true") }
-
-// isStandIn reports whether a location is one that engines are served in place of a table's own.
-func isStandIn(location string) bool {
-	return strings.Contains(location, "/tarn.") && standIn.MatchString(location)
-}
-
-// realLocation returns the location that a stand-in is served for, and any other as it is.
-func realLocation(location string) string {
-	if !isStandIn(location) {
-		return location
-	}
-	return standIn.ReplaceAllString(location, "")
-}
 
 // UnwrittenLocation returns a folder within a table's location that an engine may delete at any time.
 func UnwrittenLocation(table *metadata.Table) string {
-	return strings.TrimRight(realLocation(table.Location), "/") + "/" + unwrittenFolder
+	return strings.TrimRight(metafile.RealLocation(table.Location), "/") + "/" + unwrittenFolder
 }
 
 // IsWrittenByEngines reports whether a file, by its name within a table's location, is where engines put them.
@@ -69,7 +53,7 @@ func forStorage(table *metadata.Table) *metadata.Table {
 	if table == nil {
 		return nil
 	}
-	location := realLocation(table.Location)
+	location := metafile.RealLocation(table.Location)
 	_, deletesOld := table.Properties[deleteOldMetadataKey]
 	// Clients send the served paths back with a staged or replaced table.
 	echoesDataPath := isServedPath(table.Properties[dataPathProperty], location, "/data")
@@ -127,10 +111,10 @@ func withWriteFolder(table *metadata.Table, folder string) *metadata.Table {
 // statements such as CREATE TABLE LIKE pass on.
 func forgetCopiedPlaces(request *metadata.NewTableRequest) {
 	original, isDefault := strings.CutSuffix(request.Properties[dataPathProperty], "/data")
-	if isStandIn(request.Location) {
-		original = realLocation(request.Location)
+	if metafile.IsStandIn(request.Location) {
+		original = metafile.RealLocation(request.Location)
 		request.Location = ""
-	} else if !isDefault || !IsUniqueFolder(original) {
+	} else if !isDefault || !metafile.IsUniqueFolder(original) {
 		return
 	}
 	if isServedPath(request.Properties[dataPathProperty], original, "/data") {

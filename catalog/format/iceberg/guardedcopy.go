@@ -115,7 +115,7 @@ func (s *Service) WithoutVariant(location string) string {
 // originalOf returns the metadata file that a guarded copy was made of, or "" if the file is no such copy.
 // A copy cannot be a table's version, since an engine deletes it with the table that it was served for.
 func originalOf(file *metafile.File) string {
-	if file.Table == nil || len(file.Table.MetadataLog) == 0 || !isStandIn(file.Table.Location) {
+	if file.Table == nil || len(file.Table.MetadataLog) == 0 || !metafile.IsStandIn(file.Table.Location) {
 		return ""
 	}
 	original := file.Table.MetadataLog[len(file.Table.MetadataLog)-1].MetadataFile

@@ -48,7 +48,7 @@ func (s *Service) serve(ctx context.Context, file *metafile.File, options LoadOp
 	loaded := &Loaded{MetadataLocation: file.Location, Metadata: file.JSON}
 	isFilled := false
 	if table := file.Table; table != nil {
-		loaded.Folders = Folders(file)
+		loaded.Folders = file.Folders()
 		var err error
 		isFilled, err = s.filled.has(ctx, s.db, strings.TrimRight(loaded.Folders[0], "/"))
 		if err != nil {

@@ -86,8 +86,8 @@ func (s *Service) familiesIn(ctx context.Context, location string) (ids []string
 // noteFolder tells the collector what it could not learn from commits about a folder that is named as a table's
 // own: that it had other files first, or that it is of a creation which may never be committed.
 func (s *Service) noteFolder(ctx context.Context, name catalog.Name, file *metafile.File, isUncommitted bool) error {
-	collector, folder := s.catalog.Collector(), Folders(file)[0]
-	if collector == nil || !IsUniqueFolder(folder) {
+	collector, folder := s.catalog.Collector(), file.Folders()[0]
+	if collector == nil || !metafile.IsUniqueFolder(folder) {
 		return nil
 	}
 	isShared := false

@@ -3,8 +3,6 @@ package iceberg
 import (
 	"context"
 	"maps"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,48 +16,8 @@ import (
 // Whoever may write a table may read the files at its location, through Tarn and with vended credentials.
 // So only an admin may point a table at a place that could be another's.
 
-var (
-	folderProperties = []string{dataPathProperty, metadataPathProperty, "write.object-storage.path", "write.folder-storage.path"}
-	// metadataEndings mark the files that say where a table's folders are. Vended credentials write none.
-	metadataEndings = []string{".metadata.json", ".metadata.json.gz"}
-	// uniqueFolder is how Tarn and Trino name a new table's folder. Nobody can guess a later one.
-	uniqueFolder = regexp.MustCompile(`^[^/]*-[0-9a-f]{32}$`)
-)
-
-// IsUniqueFolder reports whether a folder is named as one that was made for a single table.
-func IsUniqueFolder(location string) bool { return uniqueFolder.MatchString(path.Base(location)) }
-
-// UniqueFolderOf returns the location of the table that keeps its manifests in a folder, if that was made for a single
-// table. Otherwise it returns "".
-func UniqueFolderOf(manifestFolder string) string {
-	served, isDefault := strings.CutSuffix(manifestFolder, "/metadata")
-	if location := realLocation(served); isDefault && IsUniqueFolder(location) {
-		return location
-	}
-	return ""
-}
-
-func placeOf(file *metafile.File) (location string, properties map[string]string) {
-	switch {
-	case file.Table != nil:
-		return realLocation(file.Table.Location), file.Table.Properties
-	case file.View != nil:
-		return file.View.Location, file.View.Properties
-	}
-	return "", nil
-}
-
-// Folders returns where a table or view keeps its files.
-func Folders(file *metafile.File) []string {
-	location, properties := placeOf(file)
-	folders := []string{location}
-	for _, name := range folderProperties {
-		if folder := properties[name]; folder != "" && !files.Contains(location, folder) {
-			folders = append(folders, folder)
-		}
-	}
-	return folders
-}
+// metadataEndings mark the files that say where a table's folders are. Vended credentials write none.
+var metadataEndings = []string{".metadata.json", ".metadata.json.gz"}
 
 // checkPlaces refuses a version that names files in a working directory or, of anyone but an admin, outside its own
 // folders. base is empty for a new entry.
@@ -76,8 +34,8 @@ func (s *Service) checkOwnPlaces(
 	if w.Caller.IsAdmin() {
 		return nil
 	}
-	own := Folders(base)
-	if location, _ := placeOf(next); !files.Contains(own[0], location) {
+	own := base.Folders()
+	if location := next.Folders()[0]; !files.Contains(own[0], location) {
 		if err := s.checkUnused(ctx, w, name, location); err != nil {
 			return err
 		}
@@ -91,7 +49,7 @@ func checkWithin(ctx context.Context, caller catalog.Caller, own []string, base,
 	for location := range namedFiles(base.Table) {
 		delete(added, location)
 	}
-	for _, location := range append(Folders(next), slices.Sorted(maps.Keys(added))...) {
+	for _, location := range append(next.Folders(), slices.Sorted(maps.Keys(added))...) {
 		if location != "" && !slices.ContainsFunc(own, func(folder string) bool { return files.Contains(folder, location) }) {
 			return caller.RequireAdmin("give a table files outside its own folder, such as " + location)
 		}
@@ -128,7 +86,7 @@ func (s *Service) checkUnused(ctx context.Context, w *catalog.Writer, name catal
 		return err
 	}
 	refusal := w.Caller.RequireAdmin("choose the location " + location)
-	if folder, _ := files.Relative(s.NamespaceLocation(namespace.Name, namespace.Properties), location); !uniqueFolder.MatchString(folder) {
+	if folder, _ := files.Relative(s.NamespaceLocation(namespace.Name, namespace.Properties), location); !metafile.UniqueFolder.MatchString(folder) {
 		return refusal
 	}
 	for file, err := range s.files.List(ctx, location) {

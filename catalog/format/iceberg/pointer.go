@@ -57,7 +57,7 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 		w.Describe(fmt.Sprintf("Register %s %s", kind, name), nil)
 		return add(ctx, w, name, file, true)
 	}
-	if file.Table != nil && isStandIn(file.Table.Location) {
+	if file.Table != nil && metafile.IsStandIn(file.Table.Location) {
 		return errStandInChosen(file.Table.Location)
 	}
 	if file, err = s.withGuards(ctx, file); err != nil {
@@ -79,7 +79,7 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 	if err != nil {
 		return err
 	}
-	next, err := s.readPointer(ctx, w.Caller, entry.Kind, Folders(base), base, location)
+	next, err := s.readPointer(ctx, w.Caller, entry.Kind, base.Folders(), base, location)
 	if err == nil {
 		err = s.checkNoWorkingDirectory(ctx, base, next)
 	}
@@ -192,7 +192,7 @@ func snapshotsOnlyIn(table, other *metadata.Table) []*metadata.Snapshot {
 // neither in newFolder nor with the table that the view has had. That is nil for a new view.
 func (s *Service) CheckViewStorage(ctx context.Context, caller catalog.Caller, earlier *catalog.Entry, newFolder, location string) error {
 	folder := strings.TrimSuffix(location, "/metadata/"+path.Base(location))
-	if isStandIn(folder) {
+	if metafile.IsStandIn(folder) {
 		return errStandInChosen(folder)
 	}
 	base := &metafile.File{}
@@ -203,7 +203,7 @@ func (s *Service) CheckViewStorage(ctx context.Context, caller catalog.Caller, e
 			return err
 		}
 	}
-	_, err := s.readPointer(ctx, caller, catalog.Table, append(Folders(base), newFolder), base, location)
+	_, err := s.readPointer(ctx, caller, catalog.Table, append(base.Folders(), newFolder), base, location)
 	return err
 }
 

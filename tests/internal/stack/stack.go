@@ -24,9 +24,15 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/events"
 	"github.com/tarn-catalog/tarn/catalog/export"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/delta"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/gc"
+	"github.com/tarn-catalog/tarn/catalog/importing"
+	"github.com/tarn-catalog/tarn/catalog/merge"
+	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/hms"
 	"github.com/tarn-catalog/tarn/icebergrest"
@@ -67,17 +73,18 @@ type Config struct {
 type Server struct {
 	*Client
 	// Config has its defaults filled in.
-	Config  Config
-	Store   *versioning.Store
-	Catalog *catalog.Catalog
-	Access  *access.Service
-	Iceberg *iceberg.Service
-	Hive    *hive.Service
-	Exports *export.Service
-	Events  *events.Service
-	Checks  *check.Service
-	Reviews *review.Service
-	GC      *gc.Service
+	Config     Config
+	Store      *versioning.Store
+	Catalog    *catalog.Catalog
+	Access     *access.Service
+	Iceberg    *iceberg.Service
+	Hive       *hive.Service
+	Exports    *export.Service
+	Events     *events.Service
+	Checks     *check.Service
+	Reviews    *review.Service
+	GC         *gc.Service
+	Operations *operations.Operations
 	// OwnAPI is the handler of /api/v1.
 	OwnAPI http.Handler
 	thrift *hms.Server
@@ -113,18 +120,27 @@ func Start(tb testing.TB, config Config) *Server {
 	log := slog.New(slog.NewTextHandler(cmp.Or(config.Log, tb.Output()), nil))
 	s.Iceberg = iceberg.New(s.Catalog, storage, db, log)
 	tb.Cleanup(s.Iceberg.Close)
-	s.Checks = check.New(check.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, DB: db, Logger: log})
 	s.Hive = hive.New(hive.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Files: storage, DB: db, LockTimeout: config.LockTimeout, MaxCopyBytes: config.MaxCopyBytes, Logger: log})
+	hiveFormat := hive.NewFormat(s.Hive)
+	formats := format.List{delta.NewFormat(hiveFormat, storage), hiveFormat, iceberg.NewFormat(s.Iceberg)}
+	core := &operations.Core{Catalog: s.Catalog, Formats: formats, Pending: s.Hive.Pending()}
+	core.FileAccess = fileaccess.Policy{Catalog: s.Catalog, Storage: storage, Owners: formats}
+	core.Merger = merge.New(s.Catalog, s.Iceberg.Files(), formats, core.FileAccess)
+	s.Checks = check.New(check.Config{Formats: formats, FileAccess: core.FileAccess, Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, DB: db, Logger: log})
 	s.GC = gc.New(gc.Config{Catalog: s.Catalog, Store: store, Iceberg: s.Iceberg, Hive: s.Hive, Checks: s.Checks, DB: db, Logger: log, Every: config.GCEvery})
 	tb.Cleanup(s.GC.Close)
 	s.thrift = hms.NewServer(hms.Config{Hive: s.Hive, Access: s.Access, Limits: config.Limits, Logger: log})
 	tb.Cleanup(func() { require.NoError(tb, s.thrift.Shutdown(ctx)) })
-	s.Exports = export.New(export.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Files: storage, DB: db, Logger: log, Poll: config.ExportPoll})
+	s.Exports = export.New(export.Config{Formats: formats, FileAccess: core.FileAccess, Pending: core.Pending, Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Files: storage, DB: db, Logger: log, Poll: config.ExportPoll})
 	tb.Cleanup(s.Exports.Close)
 	s.Events = events.New(events.Config{Catalog: s.Catalog, DB: db, Logger: log, Timing: config.Events})
 	tb.Cleanup(s.Events.Close)
-	s.Reviews = review.New(review.Config{Catalog: s.Catalog, Access: s.Access, Checks: s.Checks, Iceberg: s.Iceberg, Hive: s.Hive, DB: db, Logger: log, Poll: config.ReviewPoll})
+	s.Reviews = review.New(review.Config{Catalog: s.Catalog, Access: s.Access, Checks: s.Checks, Pending: core.Pending, Merger: operations.NewMerges(core), DB: db, Logger: log, Poll: config.ReviewPoll})
 	tb.Cleanup(s.Reviews.Stop)
+	s.Operations = operations.New(core, operations.Services{
+		Access: s.Access, Checks: s.Checks, MergeRequests: s.Reviews, Exports: s.Exports, Collections: s.GC, Webhooks: s.Events,
+		Imports: importing.Importer{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive},
+	})
 	handler := s.doors(log)
 	if config.Wrap != nil {
 		handler = config.Wrap(handler)
@@ -136,9 +152,8 @@ func Start(tb testing.TB, config Config) *Server {
 }
 
 func (s *Server) doors(log *slog.Logger) http.Handler {
-	config := api.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, Hive: s.Hive, Exports: s.Exports, Events: s.Events, Checks: s.Checks, Reviews: s.Reviews, GC: s.GC, Logger: log}
-	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, State: api.NewStateTables(config), Logger: log})
-	s.OwnAPI = api.NewHandler(config)
+	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, State: api.NewStateTables(s.Operations, s.Iceberg.Files().Storage()), Logger: log})
+	s.OwnAPI = api.NewHandler(s.Operations, log)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/iceberg") {
 			rest.ServeHTTP(w, r)

@@ -3,10 +3,9 @@ package present
 import (
 	"strings"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/generated"
+	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -32,13 +31,14 @@ func columns(text string) (all []generated.Column) {
 }
 
 // BranchRow has the BranchColumns.
-func BranchRow(ref versioning.Ref, head *versioning.Commit) generated.Row {
+func BranchRow(ref operations.Ref) generated.Row {
+	head := ref.Commit
 	return generated.Row{ref.Name, head.ID.String(), head.Time, head.Author, head.Message, ref.CreatedAt, ref.Author, ref.ExpiresAt}
 }
 
 // TagRow has the TagColumns.
-func TagRow(ref versioning.Ref, head *versioning.Commit) generated.Row {
-	return generated.Row{ref.Name, head.ID.String(), ref.Message, ref.Meta, ref.CreatedAt, ref.Author}
+func TagRow(ref operations.Ref) generated.Row {
+	return generated.Row{ref.Name, ref.Commit.ID.String(), ref.Message, ref.Meta, ref.CreatedAt, ref.Author}
 }
 
 // LogRow has the LogColumns.
@@ -48,7 +48,8 @@ func LogRow(position int, commit *versioning.Commit) generated.Row {
 }
 
 // DiffRow has the DiffColumns. What is not known is NULL, which an audit cannot take for no change.
-func DiffRow(change catalog.Change, d client.Difference) generated.Row {
+func DiffRow(difference operations.Difference) generated.Row {
+	d := Difference(difference)
 	data := client.DataChange{Partitions: []string{}}
 	if d.Data != nil {
 		data = *d.Data
@@ -61,8 +62,8 @@ func DiffRow(change catalog.Change, d client.Difference) generated.Row {
 			return value
 		}
 	}
-	rows := when(!isHiveTable(change.From) && !isHiveTable(change.To))
-	files := when(!hasSharedFiles(change.From) && !hasSharedFiles(change.To))
+	rows := when(!difference.RowsUnknown)
+	files := when(!difference.FilesUnknown)
 	partitions := when(true)
 	var oldName any
 	if d.OldName != "" {
@@ -74,19 +75,6 @@ func DiffRow(change catalog.Change, d client.Difference) generated.Row {
 		files(added.DataFiles + added.DeleteFiles), files(removed.DataFiles + removed.DeleteFiles), files(added.Bytes), files(removed.Bytes),
 		partitions(data.Partitions), files(added.Deletes), files(removed.Deletes), partitions(data.PartitionCount),
 	}
-}
-
-func isHiveTable(entry *catalog.Entry) bool {
-	return entry != nil && entry.Kind == catalog.Table && entry.Format == catalog.Hive
-}
-
-// hasSharedFiles reports whether an entry is a table whose files Tarn does not record.
-func hasSharedFiles(entry *catalog.Entry) bool {
-	if !isHiveTable(entry) {
-		return false
-	}
-	table, err := hivetable.Of(nil, entry)
-	return err != nil || !table.IsIsolated()
 }
 
 // details has a line for each column, setting and property that went or came.

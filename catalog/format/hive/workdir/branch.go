@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/postgres"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 const (
@@ -20,26 +20,17 @@ const (
 	commitPoll          = 250 * time.Millisecond
 )
 
-// Status describes the unrecorded changes in one working directory.
+// Status is a format.DirectoryStatus, with what a recording needs of the look that found it.
 type Status struct {
-	Table                     catalog.Name
-	Path                      string
-	Added, Removed, Rewritten int
-	// Busy holds the folders that a job seems to be writing. "" is the whole directory.
-	Busy []string
-	// Commit recorded the changes, but for those in Busy.
-	Commit *versioning.Commit
-	// Problem is why they could not be looked at, or not be recorded.
-	Problem error
-
-	id        string
+	format.DirectoryStatus
 	directory int64
 	// newJob is the lastSparkJob from before the look, unless that is recorded already.
 	newJob int64
 }
 
 func (s *scan) status() Status {
-	status := Status{Busy: outermost(slices.Collect(maps.Keys(s.busy)))}
+	var status Status
+	status.Busy = outermost(slices.Collect(maps.Keys(s.busy)))
 	for _, own := range s.changes {
 		switch {
 		case own.isNew:
@@ -52,9 +43,6 @@ func (s *scan) status() Status {
 	}
 	return status
 }
-
-// HasChanges reports whether any file differs.
-func (s Status) HasChanges() bool { return s.Added+s.Removed+s.Rewritten > 0 }
 
 // AnyOpened reports whether a revision is a branch that has a working directory.
 func (m *Manager) AnyOpened(ctx context.Context, revision *catalog.Reader) (bool, error) {
@@ -71,16 +59,23 @@ func (m *Manager) opened(ctx context.Context, revision *catalog.Reader) ([]postg
 
 // Status looks at the directories that engines have been given on a branch, and returns those that are
 // not as recorded. Given ids, it looks only at those tables. It changes nothing.
-func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...string) ([]Status, error) {
+func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...string) ([]format.DirectoryStatus, error) {
 	dirs, err := m.opened(ctx, branch)
 	if err != nil {
 		return nil, err
 	}
 	statuses, err := m.statusOf(ctx, branch, dirs, ids)
-	return slices.DeleteFunc(statuses, Status.isClean), err
+	return unclean(statuses), err
 }
 
-func (s Status) isClean() bool { return !s.HasChanges() && len(s.Busy) == 0 && s.Problem == nil }
+func unclean(statuses []Status) (found []format.DirectoryStatus) {
+	for _, status := range statuses {
+		if status.HasChanges() || len(status.Busy) > 0 || status.Problem != nil {
+			found = append(found, status.DirectoryStatus)
+		}
+	}
+	return found
+}
 
 func (m *Manager) statusOf(ctx context.Context, branch *catalog.Reader, dirs []postgres.Directory, ids []string) ([]Status, error) {
 	statuses := make([]Status, len(dirs))
@@ -103,7 +98,7 @@ func (m *Manager) statusOf(ctx context.Context, branch *catalog.Reader, dirs []p
 				return err
 			}
 			status.Table, status.Path, status.Problem = table.Entry.Name, dir.Path, err
-			status.id, status.directory = dir.TableID, dir.ID
+			status.TableID, status.directory = dir.TableID, dir.ID
 			if lastJob != dir.RecordedJob {
 				status.newJob = lastJob
 			}
@@ -159,16 +154,9 @@ func (m *Manager) scanUnrecorded(ctx context.Context, dir *postgres.Directory, t
 }
 
 // Record commits what Status finds, a table at a time, but for folders that a job is still writing.
-func (m *Manager) Record(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, ids ...string) ([]Status, error) {
-	return m.recordAll(ctx, caller, branch, ids, false)
-}
-
-// ForceRecord is Record for directories as they are, even if they look unfinished, wiped or newer than the database.
-func (m *Manager) ForceRecord(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, ids ...string) ([]Status, error) {
-	return m.recordAll(ctx, caller, branch, ids, true)
-}
-
-func (m *Manager) recordAll(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, ids []string, force bool) ([]Status, error) {
+func (m *Manager) Record(
+	ctx context.Context, caller catalog.Caller, branch *catalog.Reader, force bool, ids ...string,
+) ([]format.DirectoryStatus, error) {
 	dirs, err := m.opened(ctx, branch)
 	if err == nil {
 		err = m.settlePinned(ctx, caller, branch, dirs)
@@ -200,7 +188,7 @@ func (m *Manager) recordAll(ctx context.Context, caller catalog.Caller, branch *
 	for i := 0; i < len(statuses) && err == nil; i++ {
 		err = m.noteRecordedJob(ctx, statuses[i])
 	}
-	return slices.DeleteFunc(statuses, Status.isClean), err
+	return unclean(statuses), err
 }
 
 func mayEndSoon(err error) bool {
@@ -208,7 +196,7 @@ func mayEndSoon(err error) bool {
 }
 
 func (m *Manager) recordOne(ctx context.Context, caller catalog.Caller, p place, status *Status, force bool) error {
-	return m.hold(ctx, caller, p, status.id, func(ctx context.Context, c *checkout) error {
+	return m.hold(ctx, caller, p, status.TableID, func(ctx context.Context, c *checkout) error {
 		if c.dir == nil || c.table == nil {
 			return nil
 		}

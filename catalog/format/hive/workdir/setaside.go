@@ -53,8 +53,8 @@ func (c *checkout) copyAside(ctx context.Context, found *scan) (string, error) {
 
 // KeepUnrecorded copies what a recording has left in a directory to where no collection removes it. It
 // returns that folder, or "" if nothing was left.
-func (m *Manager) KeepUnrecorded(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, left Status) (folder string, err error) {
-	err = m.hold(ctx, caller, placeOf(branch.Version), left.id, func(ctx context.Context, c *checkout) error {
+func (m *Manager) KeepUnrecorded(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, id string) (folder string, err error) {
+	err = m.hold(ctx, caller, placeOf(branch.Version), id, func(ctx context.Context, c *checkout) error {
 		if c.dir == nil {
 			return nil
 		}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -100,7 +101,7 @@ func (m *Manager) Open(ctx context.Context, caller catalog.Caller, table *hiveta
 	}
 	// An update that began earlier is as good as a new one if it is for the same name and parts.
 	done := m.updating.DoChan(fmt.Sprint(p.key, table.Entry.Name, table.Entry.ID, table.Entry.Parts), func() (any, error) {
-		return m.bringUp(context.WithoutCancel(ctx), caller, table, Syncing{})
+		return m.bringUp(context.WithoutCancel(ctx), caller, table, format.Syncing{})
 	})
 	select {
 	case result := <-done:
@@ -130,16 +131,8 @@ func (m *Manager) looksIntact(
 	return m.files.HasFolder(ctx, dir.Path)
 }
 
-// Syncing says how far an update may go.
-type Syncing struct {
-	// Discard undoes unrecorded changes, and sets files aside that are in the way.
-	Discard bool
-	// AnySize lifts the limit on what is copied.
-	AnySize bool
-}
-
 // Sync is Open without a limit on the wait.
-func (m *Manager) Sync(ctx context.Context, caller catalog.Caller, table *hivetable.Table, how Syncing) error {
+func (m *Manager) Sync(ctx context.Context, caller catalog.Caller, table *hivetable.Table, how format.Syncing) error {
 	if how.AnySize {
 		if err := caller.RequireAdmin("lift the limit on copies"); err != nil {
 			return err
@@ -156,7 +149,7 @@ func (m *Manager) Sync(ctx context.Context, caller catalog.Caller, table *hiveta
 	return err
 }
 
-func (m *Manager) bringUp(ctx context.Context, caller catalog.Caller, table *hivetable.Table, how Syncing) (path string, err error) {
+func (m *Manager) bringUp(ctx context.Context, caller catalog.Caller, table *hivetable.Table, how format.Syncing) (path string, err error) {
 	p := placeOf(table.Reader.Version)
 	err = m.hold(ctx, caller, p, table.Entry.ID, func(ctx context.Context, c *checkout) error {
 		c.anySize = how.AnySize

@@ -1,34 +1,37 @@
-package api
+package present
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/merge"
+	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 const differencesNamed = 5
 
-// presentTakes is presentResult for a request that may have takes. It says what each of them discards.
-func (d *door) presentTakes(ctx context.Context, caller catalog.Caller, result merge.Result, err error) (client.Result, error) {
-	described, err := presentResult(result, err)
+// Result describes the outcome of a merge or an undo. It says what each take discards.
+func Result(result operations.Result) client.Result {
+	described := client.Result{
+		Branch: result.Branch, Changes: []client.Change{}, Notes: append([]string{}, result.Notes...),
+		Checks: CheckRun(result.Checks),
+	}
+	if result.Commit != nil {
+		described.Commit = new(Commit(result.Commit))
+	}
+	for _, change := range result.Changes {
+		described.Changes = append(described.Changes, Change(change))
+	}
 	for _, discard := range result.Discards {
-		difference, failure := present.Difference(ctx, caller, d.Iceberg.Files(), discard.Readers, discard.Change)
-		if failure != nil { // the commit has landed all the same
-			difference.Problem = "its details cannot be read"
-		}
+		difference := Difference(discard.Difference)
 		described.Discarded = append(described.Discarded, difference)
 		described.Notes = append(described.Notes, describeDiscard(discard, difference, result.Branch))
 	}
-	return described, err
+	return described
 }
 
-func describeDiscard(discard merge.Discard, difference client.Difference, branch string) string {
+func describeDiscard(discard operations.Discard, difference client.Difference, branch string) string {
 	if discard.From == nil {
 		return fmt.Sprintf("%s: the take gives it to %s, although %s does not have it.",
 			difference.Name, branch, discard.Side)
@@ -37,11 +40,11 @@ func describeDiscard(discard merge.Discard, difference client.Difference, branch
 	if losses := lossesOf(discard, difference); len(losses) > 0 {
 		text += ", with " + strings.Join(losses, "; ")
 	}
-	return fmt.Sprintf("%s. That version stays in history, at %s.", text, discard.Readers[0].Commit.ID.Short())
+	return fmt.Sprintf("%s. That version stays in history, at %s.", text, discard.Commit.ID.Short())
 }
 
 // lossesOf lists what the discarded version has, and the kept one has not.
-func lossesOf(discard merge.Discard, difference client.Difference) (losses []string) {
+func lossesOf(discard operations.Discard, difference client.Difference) (losses []string) {
 	if data := difference.Data; data != nil {
 		files := words.Count(data.Removed.DataFiles, "data file")
 		switch {

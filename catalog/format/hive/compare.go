@@ -1,4 +1,4 @@
-package present
+package hive
 
 import (
 	"context"
@@ -10,58 +10,65 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivemerge"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 )
 
-// HiveTable describes a Hive table or view. directory is where an isolated one's files are put.
-func HiveTable(table *hivetable.Table, directory string) client.Table {
-	described := client.Table{
-		Entry: Entry(table.Entry.Kind, table.Entry.Name), ID: table.Entry.ID, Commit: table.Reader.Commit.ID.String(), Format: catalog.Hive,
-		Location: hivetable.DataLocation(&table.Table), Columns: hiveColumns(table), Partitioning: hivePartitioning(table), Properties: orEmpty(table.Parameters),
+// IsSameButName passes over the time that Hive's clients stamp on a renamed table.
+func (*Format) IsSameButName(from, to *catalog.Entry) bool {
+	if from.Kind == catalog.Function || from.Parts != to.Parts {
+		renamed := *from
+		renamed.Name = to.Name
+		return renamed.Equal(to)
 	}
-	switch dialect, text := hivetable.SQL(&table.Table); {
-	case table.IsView():
-		described.SQL = map[string]string{dialect: text}
-	case table.IsIsolated():
-		described.Files, described.Location = client.Isolated, directory
-	default:
-		described.Files = client.Shared
-	}
-	return described
+	x, _ := hivetable.Of(nil, from) // Compare reports one that cannot be decoded
+	y, _ := hivetable.Of(nil, to)
+	return hivemerge.SameDefinition(x.Definition, y.Definition)
 }
 
-func hiveColumns(table *hivetable.Table) []client.Column {
-	columns := []client.Column{}
-	for _, c := range table.KnownColumns() {
-		described := client.Column{Name: c.Name, Type: c.Type}
-		if c.Comment != nil {
-			described.Doc = *c.Comment
-		}
-		columns = append(columns, described)
+// Compare counts partitions and recorded files.
+func (*Format) Compare(
+	ctx context.Context, before, after format.Version, _ *fileaccess.Guard,
+) (comparison format.Comparison, err error) {
+	from, err := sideOf(ctx, before.Reader, before.Entry)
+	if err != nil {
+		return comparison, err
 	}
-	return columns
+	to, err := sideOf(ctx, after.Reader, after.Entry)
+	if err != nil {
+		return comparison, err
+	}
+	comparison.Columns = columnChanges(from.columns, to.columns)
+	comparison.Properties = format.CompareValues(from.properties, to.properties)
+	comparison.Settings = format.CompareValues(from.settings, to.settings)
+	comparison.RowsUnknown = from.isTable() || to.isTable()
+	comparison.FilesUnknown = from.isShared() || to.isShared()
+	if from.table == nil && to.table == nil {
+		return comparison, nil
+	}
+	units, err := hivemerge.Changes(ctx, from.table, to.table)
+	if err != nil {
+		return comparison, err
+	}
+	comparison.Data, err = dataChange(units)
+	return comparison, err
 }
 
-func hivePartitioning(table *hivetable.Table) []string {
-	names := []string{}
-	for _, key := range table.PartitionKeys {
-		names = append(names, key.Name)
-	}
-	return names
-}
+func (s side) isTable() bool  { return s.table != nil && s.table.Entry.Kind == catalog.Table }
+func (s side) isShared() bool { return s.isTable() && !s.table.IsIsolated() }
 
-// hiveSide is one version of a Hive entry. The zero one stands for its absence.
-type hiveSide struct {
+// side is one version of a Hive entry. The zero one stands for its absence.
+type side struct {
 	properties, settings map[string]string
 	columns              []client.Column
 	table                *hivetable.Table
 }
 
-func hiveSideOf(ctx context.Context, reader *catalog.Reader, entry *catalog.Entry) (s hiveSide, err error) {
+func sideOf(ctx context.Context, reader *catalog.Reader, entry *catalog.Entry) (s side, err error) {
 	if entry == nil {
 		return s, nil
 	}
@@ -77,7 +84,7 @@ func hiveSideOf(ctx context.Context, reader *catalog.Reader, entry *catalog.Entr
 	if s.table, err = hivetable.Of(reader, entry); err != nil {
 		return s, err
 	}
-	described, storage := HiveTable(s.table, ""), s.table.Storage
+	described, storage := describe(s.table, ""), s.table.Storage
 	s.columns = described.Columns
 	// Spark repeats the columns among the parameters.
 	s.properties = hivetable.Without(s.table.Parameters, func(name string) bool {
@@ -106,30 +113,8 @@ func hiveSideOf(ctx context.Context, reader *catalog.Reader, entry *catalog.Entr
 	return s, nil
 }
 
-func addHiveDetails(ctx context.Context, readers [2]*catalog.Reader, change catalog.Change, difference *client.Difference) error {
-	from, err := hiveSideOf(ctx, readers[0], change.From)
-	if err != nil {
-		return err
-	}
-	to, err := hiveSideOf(ctx, readers[1], change.To)
-	if err != nil {
-		return err
-	}
-	difference.Columns = columnChangesByName(from.columns, to.columns)
-	difference.Properties, difference.Settings = valueChanges(from.properties, to.properties), valueChanges(from.settings, to.settings)
-	if from.table == nil && to.table == nil {
-		return nil
-	}
-	units, err := hivemerge.Changes(ctx, from.table, to.table)
-	if err != nil {
-		return err
-	}
-	difference.Data, err = hiveDataChange(units)
-	return err
-}
-
-// columnChangesByName is for columns that have no ids, so a renamed one is dropped and added.
-func columnChangesByName(from, to []client.Column) (changes []client.ColumnChange) {
+// columnChanges is for columns that have no ids, so a renamed one is dropped and added.
+func columnChanges(from, to []client.Column) (changes []client.ColumnChange) {
 	find := func(columns []client.Column, name string) *client.Column {
 		if i := slices.IndexFunc(columns, func(c client.Column) bool { return c.Name == name }); i >= 0 {
 			return &columns[i]
@@ -149,8 +134,8 @@ func columnChangesByName(from, to []client.Column) (changes []client.ColumnChang
 	return changes
 }
 
-// hiveDataChange returns nil if only statistics differ.
-func hiveDataChange(units map[string]*hivemerge.Unit) (*client.DataChange, error) {
+// dataChange returns nil if only statistics differ.
+func dataChange(units map[string]*hivemerge.Unit) (*client.DataChange, error) {
 	data, names, differs := &client.DataChange{}, []string{}, false
 	for _, unit := range units {
 		if !unit.Matters() {
@@ -178,25 +163,6 @@ func hiveDataChange(units map[string]*hivemerge.Unit) (*client.DataChange, error
 	if !differs {
 		return nil, nil
 	}
-	showPartitions(data, names)
+	format.ShowPartitions(data, names)
 	return data, nil
-}
-
-// Status describes working directories.
-func Status(branch string, statuses []workdir.Status) client.Status {
-	described := client.Status{Branch: branch, Directories: []client.Directory{}}
-	for _, status := range statuses {
-		directory := client.Directory{
-			Entry: Entry(catalog.Table, status.Table), Location: status.Path,
-			Added: status.Added, Removed: status.Removed, Rewritten: status.Rewritten, Busy: append([]string{}, status.Busy...),
-		}
-		if status.Commit != nil {
-			directory.Commit = new(Commit(status.Commit))
-		}
-		if status.Problem != nil {
-			directory.Problem = status.Problem.Error()
-		}
-		described.Directories = append(described.Directories, directory)
-	}
-	return described
 }

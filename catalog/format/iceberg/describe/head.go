@@ -1,5 +1,4 @@
-// Package preview reads the first rows of an Iceberg table, with the reader that checks and exports use.
-package preview
+package describe
 
 import (
 	"context"
@@ -9,6 +8,9 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
@@ -23,8 +25,20 @@ const (
 // children bounds how many run at once.
 var children = make(chan struct{}, 4)
 
-// Rows returns up to limit rows of a table, with its deletes applied, as one JSON value per column.
-func Rows(ctx context.Context, storage *files.Store, file *metafile.File, limit int) ([][]json.RawMessage, error) {
+// Head applies the table's deletes, with the reader that checks and exports use. A row has one JSON value per column.
+func (d *Describer) Head(
+	ctx context.Context, table format.Version, guard *fileaccess.Guard, limit int,
+) (client.Rows, error) {
+	file, err := d.files.Of(ctx, table.Entry)
+	if err != nil {
+		return client.Rows{}, err
+	}
+	file.AllowIn(guard)
+	rows, err := readRows(ctx, guard.ForReading(), file, limit)
+	return client.Rows{Columns: topColumns(file.Schema()), Rows: append([][]json.RawMessage{}, rows...)}, err
+}
+
+func readRows(ctx context.Context, storage *files.Store, file *metafile.File, limit int) ([][]json.RawMessage, error) {
 	if file.Table.CurrentSnapshot() == nil {
 		return nil, nil
 	}

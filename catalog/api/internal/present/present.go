@@ -1,0 +1,42 @@
+// Package present turns what the catalog holds into the types of Tarn's own API. It may import the
+// API's client package, catalog/operations and what is below that.
+package present
+
+import (
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/operations"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Entry names an entry.
+func Entry(kind catalog.Kind, name catalog.Name) client.Entry {
+	return client.Entry{Kind: string(kind), Name: name.String(), Path: name}
+}
+
+// Commit describes a commit.
+func Commit(commit *versioning.Commit) client.Commit {
+	parents := make([]string, len(commit.Parents))
+	for i, parent := range commit.Parents {
+		parents[i] = parent.String()
+	}
+	return client.Commit{
+		ID: commit.ID.String(), Parents: parents, Author: commit.Author, Time: commit.Time, Message: commit.Message, Meta: OrEmpty(commit.Meta),
+	}
+}
+
+// Ref describes a branch or tag.
+func Ref(ref operations.Ref) client.Ref {
+	return client.Ref{
+		Name: ref.Name, Kind: client.RefKind(ref.Kind), Head: Commit(ref.Commit), Author: ref.Author, Message: ref.Message,
+		Meta: OrEmpty(ref.Meta), CreatedAt: ref.CreatedAt, ExpiresAt: ref.ExpiresAt, Notes: ref.Notes,
+	}
+}
+
+// OrEmpty keeps null out of replies.
+func OrEmpty(values map[string]string) map[string]string {
+	if values == nil {
+		return map[string]string{}
+	}
+	return values
+}

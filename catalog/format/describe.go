@@ -1,0 +1,69 @@
+package format
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+)
+
+// Describer shows tables and views to people. It speaks in the types of Tarn's API, which import nothing.
+type Describer interface {
+	// Describe leaves out the name, the id and the commit.
+	Describe(ctx context.Context, version Version) (client.Table, error)
+	// Outline returns the comment, and each column by its path with its own. A search asks it of every table.
+	Outline(ctx context.Context, version Version) (comment string, columns []client.Column, err error)
+	// Snapshots returns up to limit of the table's own versions, newest first.
+	Snapshots(ctx context.Context, version Version, limit int) (client.SnapshotList, error)
+	// Partitions returns up to limit of them from a key on, and the key of the next, if any.
+	Partitions(ctx context.Context, version Version, guard *fileaccess.Guard, from []byte, limit int) (
+		page []client.Partition, next []byte, err error)
+	// Head returns a table's columns and first rows.
+	Head(ctx context.Context, table Version, guard *fileaccess.Guard, limit int) (client.Rows, error)
+	// IsSameButName reports whether two versions of an entry differ in nothing else.
+	IsSameButName(from, to *catalog.Entry) bool
+	// Compare says how two versions of an entry differ.
+	Compare(ctx context.Context, from, to Version, guard *fileaccess.Guard) (Comparison, error)
+}
+
+// Comparison is how two versions of an entry differ.
+type Comparison struct {
+	Columns              []client.ColumnChange
+	Properties, Settings []client.ValueChange
+	// Data is nil if the files are the same.
+	Data *client.DataChange
+	// Problem says why the rest is incomplete, as when files are gone or damaged.
+	Problem string
+	// RowsUnknown and FilesUnknown mean that Data cannot count those, so that a zero says nothing.
+	RowsUnknown, FilesUnknown bool
+}
+
+const partitionsShown = 100
+
+// ShowPartitions gives a change the first of the names of the partitions that it touches.
+func ShowPartitions(data *client.DataChange, names []string) {
+	slices.Sort(names)
+	data.Partitions, data.PartitionCount = names[:min(len(names), partitionsShown)], len(names)
+}
+
+// CompareValues lists the keys whose values differ, in order.
+func CompareValues(from, to map[string]string) (changes []client.ValueChange) {
+	both := maps.Collect(maps.All(from))
+	maps.Copy(both, to)
+	for _, name := range slices.Sorted(maps.Keys(both)) {
+		change := client.ValueChange{Name: name}
+		if value, ok := from[name]; ok {
+			change.From = &value
+		}
+		if value, ok := to[name]; ok {
+			change.To = &value
+		}
+		if change.From == nil || change.To == nil || *change.From != *change.To {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}

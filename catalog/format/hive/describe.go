@@ -1,0 +1,92 @@
+package hive
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
+)
+
+// Describe gives an isolated table the location of its working directory.
+func (f *Format) Describe(ctx context.Context, version format.Version) (client.Table, error) {
+	table, err := hivetable.Of(version.Reader, version.Entry)
+	if err != nil {
+		return client.Table{}, err
+	}
+	directory, _, err := f.service.dirs.Locate(ctx, table)
+	return describe(table, directory), err
+}
+
+func describe(table *hivetable.Table, directory string) client.Table {
+	described := client.Table{
+		Location: hivetable.DataLocation(&table.Table), Properties: table.Parameters,
+		Columns: []client.Column{}, Partitioning: []string{},
+	}
+	for _, c := range table.KnownColumns() {
+		column := client.Column{Name: c.Name, Type: c.Type}
+		if c.Comment != nil {
+			column.Doc = *c.Comment
+		}
+		described.Columns = append(described.Columns, column)
+	}
+	for _, key := range table.PartitionKeys {
+		described.Partitioning = append(described.Partitioning, key.Name)
+	}
+	switch {
+	case table.IsView():
+		dialect, text := hivetable.SQL(&table.Table)
+		described.SQL = map[string]string{dialect: text}
+	case table.IsIsolated():
+		described.Files, described.Location = client.Isolated, directory
+	default:
+		described.Files = client.Shared
+	}
+	return described
+}
+
+// Outline reads the definition alone.
+func (*Format) Outline(_ context.Context, version format.Version) (string, []client.Column, error) {
+	table, err := hivetable.Of(version.Reader, version.Entry)
+	if err != nil {
+		return "", nil, err
+	}
+	return table.Parameters["comment"], describe(table, "").Columns, nil
+}
+
+// Snapshots returns none.
+func (*Format) Snapshots(context.Context, format.Version, int) (client.SnapshotList, error) {
+	return client.SnapshotList{Snapshots: []client.Snapshot{}}, nil
+}
+
+// Partitions names them, and counts no files.
+func (*Format) Partitions(
+	ctx context.Context, version format.Version, _ *fileaccess.Guard, from []byte, limit int,
+) ([]client.Partition, []byte, error) {
+	table, err := hivetable.Of(version.Reader, version.Entry)
+	if err != nil {
+		return nil, nil, err
+	}
+	const space = hivetable.PartitionSpace
+	page, scheme := []client.Partition{}, table.Scheme()
+	for part, err := range table.Reader.Parts(ctx, table.Entry.ID, space, space+string(from)) {
+		if err != nil {
+			return nil, nil, err
+		}
+		key := part.Key[len(space):]
+		if len(page) == limit {
+			return page, []byte(key), nil
+		}
+		page = append(page, client.Partition{Name: scheme.Name(partition.Values(key))})
+	}
+	return page, nil, nil
+}
+
+// Head is refused.
+func (*Format) Head(_ context.Context, table format.Version, _ *fileaccess.Guard, _ int) (client.Rows, error) {
+	err := catalog.Errorf(catalog.Invalid, "%s is a Hive table: only an engine can read it", table.Entry.Name)
+	return client.Rows{}, err
+}

@@ -1,0 +1,50 @@
+package hive
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/catalog/pending"
+)
+
+// directories is the format.Directories of isolated tables.
+type directories struct {
+	*workdir.Manager
+	service *Service
+}
+
+// Pending records what engines have changed in the directories of isolated tables.
+func (s *Service) Pending() pending.Files {
+	return pending.Files{Catalog: s.catalog, Directories: directories{s.dirs, s}}
+}
+
+func (directories) Has(version format.Version) (bool, error) {
+	table, err := hivetable.Of(version.Reader, version.Entry)
+	return table.IsIsolated(), err
+}
+
+func (directories) Tables(ctx context.Context, reader *catalog.Reader) (versions []format.Version, err error) {
+	tables, err := hivetable.AllIsolated(ctx, reader, nil)
+	for _, table := range tables {
+		versions = append(versions, format.Version{Reader: reader, Entry: table.Entry})
+	}
+	return versions, err
+}
+
+func (d directories) Status(
+	ctx context.Context, caller catalog.Caller, branch *catalog.Reader,
+) ([]format.DirectoryStatus, []string, error) {
+	statuses, err := d.Manager.Status(ctx, branch)
+	return statuses, nil, err
+}
+
+func (d directories) Sync(ctx context.Context, caller catalog.Caller, version format.Version, how format.Syncing) error {
+	table, err := hivetable.Of(version.Reader, version.Entry)
+	if err != nil {
+		return err
+	}
+	return d.Manager.Sync(ctx, caller, table, how)
+}

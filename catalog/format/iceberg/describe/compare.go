@@ -1,0 +1,166 @@
+package describe
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+)
+
+// IsSameButName compares the pointers.
+func (*Describer) IsSameButName(from, to *catalog.Entry) bool {
+	renamed := *from
+	renamed.Name = to.Name
+	return renamed.Equal(to)
+}
+
+// Compare counts rows and files by the manifests. Files that are gone or damaged leave a Problem.
+func (d *Describer) Compare(
+	ctx context.Context, from, to format.Version, guard *fileaccess.Guard,
+) (format.Comparison, error) {
+	comparison, err := d.compare(ctx, from.Entry, to.Entry, guard)
+	isDamage := errors.Is(err, manifest.ErrUnreadable) || errors.Is(err, metadata.ErrInvalid)
+	if err != nil && (isDamage || catalog.KindOf(err).IsRefusal()) {
+		comparison.Problem = err.Error()
+		return comparison, nil
+	}
+	return comparison, err
+}
+
+func (d *Describer) compare(
+	ctx context.Context, before, after *catalog.Entry, guard *fileaccess.Guard,
+) (comparison format.Comparison, err error) {
+	from, err := d.sideOf(ctx, before, guard)
+	if err != nil {
+		return comparison, err
+	}
+	to, err := d.sideOf(ctx, after, guard)
+	if err != nil {
+		return comparison, err
+	}
+	comparison.Columns = columnChanges(from.columns, to.columns)
+	comparison.Properties = format.CompareValues(from.properties, to.properties)
+	comparison.Settings = format.CompareValues(from.settings, to.settings)
+	delta, err := manifest.NewWorkspace(guard.ForReading()).Compare(ctx, from.snapshot, to.snapshot)
+	if err == nil && !delta.IsEmpty() {
+		comparison.Data = dataChange(delta, from.table, to.table)
+	}
+	return comparison, err
+}
+
+// side is one version of an entry. The zero side stands for its absence.
+type side struct {
+	properties, settings map[string]string
+	columns              []metadata.Column
+	table                *metadata.Table
+	snapshot             *metadata.Snapshot
+}
+
+func (d *Describer) sideOf(ctx context.Context, entry *catalog.Entry, guard *fileaccess.Guard) (side, error) {
+	if entry == nil {
+		return side{}, nil
+	}
+	file, err := d.files.Of(ctx, entry)
+	if err != nil {
+		return side{}, err
+	}
+	file.AllowIn(guard)
+	s := side{properties: file.Properties(), settings: settingsOf(file), columns: file.Schema().Columns()}
+	if file.Table != nil {
+		s.table, s.snapshot = file.Table, file.Table.CurrentSnapshot()
+	}
+	return s, nil
+}
+
+func settingsOf(file *metafile.File) map[string]string {
+	settings := map[string]string{}
+	if view := file.View; view != nil {
+		for dialect, text := range sqlOf(view) {
+			settings["sql ("+dialect+")"] = text
+		}
+		settings["location"] = view.Location
+		settings["default namespace"] = catalog.Name(view.CurrentVersion().DefaultNamespace).String()
+	} else {
+		table := file.Table
+		var keys []string
+		for _, field := range table.SortOrder(table.DefaultSortOrderID).Fields {
+			keys = append(keys, term(table, field.Transform, field.SourceID)+" "+field.Direction+" "+field.NullOrder)
+		}
+		settings["sort order"] = strings.Join(keys, ", ")
+		settings["partitioning"] = strings.Join(partitioning(table), ", ")
+		settings["location"] = table.Location
+		settings["format version"] = strconv.Itoa(table.FormatVersion)
+		for name, ref := range table.Refs {
+			if name != metadata.MainBranch {
+				settings[ref.Type+" "+name] = "snapshot " + strconv.FormatInt(ref.SnapshotID, 10)
+			}
+		}
+	}
+	maps.DeleteFunc(settings, func(_, value string) bool { return value == "" })
+	return settings
+}
+
+// columnChanges matches columns by id. One that came or went stands for all that is nested in it.
+func columnChanges(from, to []metadata.Column) (changes []client.ColumnChange) {
+	index := func(columns []metadata.Column) map[int]metadata.Column {
+		byID := map[int]metadata.Column{-1: {}}
+		for _, c := range columns {
+			byID[c.Field.ID] = c
+		}
+		return byID
+	}
+	before, after := index(from), index(to)
+	for _, c := range to {
+		old, existed := before[c.Field.ID]
+		if _, parentExisted := before[c.ParentID]; !existed && parentExisted {
+			changes = append(changes, client.ColumnChange{To: new(column(c.Path, c.Field))})
+		} else if existed && !sameColumn(old.Field, c.Field) {
+			changes = append(changes, client.ColumnChange{From: new(column(old.Path, old.Field)), To: new(column(c.Path, c.Field))})
+		}
+	}
+	for _, c := range from {
+		_, remains := after[c.Field.ID]
+		if _, parentRemains := after[c.ParentID]; !remains && parentRemains {
+			changes = append(changes, client.ColumnChange{From: new(column(c.Path, c.Field))})
+		}
+	}
+	return changes
+}
+
+func sameColumn(a, b *metadata.Field) bool {
+	return a.Name == b.Name && a.Required == b.Required && a.Doc == b.Doc && a.Type.Kind == b.Type.Kind && a.Type.Primitive == b.Type.Primitive
+}
+
+func dataChange(delta *manifest.Delta, from, to *metadata.Table) *client.DataChange {
+	touched := map[manifest.Partition]*metadata.Table{}
+	for _, entry := range delta.Removed {
+		touched[entry.Partition] = from
+	}
+	for _, entry := range delta.Added {
+		touched[entry.Partition] = to
+	}
+	names := []string{}
+	for partition, table := range touched {
+		if name := partition.Describe(table); name != "" {
+			names = append(names, name)
+		}
+	}
+	data := &client.DataChange{Added: fileCounts(manifest.Sum(delta.Added)), Removed: fileCounts(manifest.Sum(delta.Removed))}
+	format.ShowPartitions(data, names)
+	return data
+}
+
+func fileCounts(sum manifest.Totals) client.FileCounts {
+	return client.FileCounts{
+		DataFiles: sum.DataFiles, Rows: sum.Rows, DeleteFiles: sum.DeleteFiles, Deletes: sum.PositionDeletes + sum.EqualityDeletes, Bytes: sum.Bytes,
+	}
+}

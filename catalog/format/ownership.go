@@ -1,0 +1,34 @@
+package format
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+)
+
+// FileOwner says whose files are whose, so that Tarn reads none for a caller who could not.
+type FileOwner interface {
+	fileaccess.Owners
+	// CheckContents gives check, which is one of the guard's, every file that an engine would read for a table and
+	// that could be another's.
+	CheckContents(ctx context.Context, table Version, guard *fileaccess.Guard, check fileaccess.Check) error
+}
+
+// LikelyFolder asks the table's format.
+func (l List) LikelyFolder(table *catalog.Entry) (string, error) {
+	return l.Of(table).LikelyFolder(table)
+}
+
+// Owns asks the table's format.
+func (l List) Owns(ctx context.Context, table *catalog.Entry, location string) (bool, error) {
+	return l.Of(table).Owns(ctx, table, location)
+}
+
+// CheckContents asks the table's format, unless the guard allows everything.
+func (l List) CheckContents(ctx context.Context, table Version, guard *fileaccess.Guard, check fileaccess.Check) error {
+	if isOpen, err := guard.IsOpen(ctx); isOpen || err != nil {
+		return err
+	}
+	return l.Of(table.Entry).CheckContents(ctx, table, guard, check)
+}

@@ -1,0 +1,47 @@
+package operations
+
+import (
+	"context"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/check"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Checks are the verbs of the rules that changes are held to.
+type Checks struct {
+	*check.Service
+	core *Core
+}
+
+// Try runs a branch's checks on what a merge of source would make of it, and commits nothing. With whole, or for the
+// branch itself, it runs them on all of the source's rows.
+func (c Checks) Try(
+	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, whole bool,
+) (Result, error) {
+	if !whole && !strings.EqualFold(source.String(), target.String()) {
+		return Merges{c.core}.Merge(ctx, caller, Source{Revision: source}, MergeOptions{Branch: target, IsTrial: true})
+	}
+	branch, err := c.core.Catalog.ReadBranch(ctx, caller, target)
+	if err != nil {
+		return Result{}, err
+	}
+	notes, err := c.core.Pending.TryToRecord(ctx, caller, source)
+	if err != nil {
+		return Result{}, err
+	}
+	reader, err := c.core.Catalog.Read(ctx, caller, source)
+	if err != nil {
+		return Result{}, err
+	}
+	trial := &catalog.Publication{Source: reader.Commit, IsTrial: true}
+	if reader.Ref != nil {
+		trial.SourceBranch = reader.Ref.Name
+	}
+	if err := c.core.Catalog.CheckPublish(ctx, caller, target, trial); err != nil {
+		return Result{}, err
+	}
+	run, err := c.RunWhole(ctx, caller, reader, branch.Ref.Name, trial.SourceBranch)
+	return Result{Branch: branch.Ref.Name, Notes: notes, Checks: run}, err
+}

@@ -1,0 +1,136 @@
+package operations
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const parallelDiffs = 4
+
+// Change is an entry that differs between two commits.
+type Change struct {
+	catalog.Change
+	IsOnlyRenamed bool
+}
+
+// Difference is a Change with its details.
+type Difference struct {
+	Change
+	format.Comparison
+}
+
+// DiffQuery says what to compare.
+type DiffQuery struct {
+	From, To versioning.Revision
+	// SinceBase puts the merge base of the two in the place of From.
+	SinceBase bool
+	// Table, unless empty, keeps to the entries that have that name on either side.
+	Table catalog.Name
+	// After is the SortKey of the last change that the caller has.
+	After string
+	Limit int
+}
+
+// Diff is what differs between two commits, by name.
+type Diff struct {
+	From, To    versioning.CommitID
+	Differences []Difference
+	HasMore     bool
+}
+
+// Diff leaves out what the caller may not read.
+func (h History) Diff(ctx context.Context, caller catalog.Caller, query DiffQuery) (Diff, error) {
+	from, to, err := h.sides(ctx, caller, query)
+	if err != nil {
+		return Diff{}, err
+	}
+	changes, err := catalog.Diff(ctx, from, to)
+	if err == nil && query.Table != nil {
+		changes, err = keepTable(ctx, changes, query.Table, to)
+	}
+	if err != nil {
+		return Diff{}, err
+	}
+	changes = slices.DeleteFunc(changes, func(change catalog.Change) bool { return change.SortKey() <= query.After })
+	diff := Diff{From: from.Commit.ID, To: to.Commit.ID, HasMore: len(changes) > query.Limit}
+	diff.Differences = make([]Difference, min(len(changes), query.Limit))
+	group, ctx := parallel.New(ctx, parallelDiffs)
+	for i := range diff.Differences {
+		group.Go(func() (err error) {
+			diff.Differences[i], err = h.core.compare(ctx, caller, from, to, changes[i])
+			return err
+		})
+	}
+	return diff, group.Wait()
+}
+
+func (h History) sides(ctx context.Context, caller catalog.Caller, query DiffQuery) (from, to *catalog.Reader, err error) {
+	from, err = h.core.Catalog.Read(ctx, caller, query.From)
+	if err != nil {
+		return nil, nil, err
+	}
+	to, err = h.core.Catalog.Read(ctx, caller, query.To)
+	if err != nil || !query.SinceBase {
+		return from, to, err
+	}
+	bases, err := h.core.Catalog.MergeBases(ctx, from.Commit, to.Commit)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(bases) > 1 {
+		return nil, nil, catalog.Errorf(catalog.Invalid,
+			"the revisions have %d merge bases, among them %s and %s: compare with one of them",
+			len(bases), bases[0].Commit.ID.Short(), bases[1].Commit.ID.Short())
+	}
+	return bases[0].SeenLike(from, to), to, nil
+}
+
+// keepTable refuses a name that neither side has, since an empty diff would read as "unchanged".
+func keepTable(
+	ctx context.Context, changes []catalog.Change, name catalog.Name, to *catalog.Reader,
+) ([]catalog.Change, error) {
+	isNamed := func(entry *catalog.Entry) bool {
+		return entry != nil && (entry.Kind == catalog.Table || entry.Kind == catalog.View) &&
+			entry.Name.Key() == name.Key()
+	}
+	changes = slices.DeleteFunc(changes, func(c catalog.Change) bool { return !isNamed(c.From) && !isNamed(c.To) })
+	if len(changes) > 0 {
+		return changes, nil
+	}
+	_, err := findTable(ctx, to, name)
+	return nil, err
+}
+
+func (c *Core) changeOf(change catalog.Change) Change {
+	from, to := change.From, change.To
+	switch _, oldName := change.Describe(); {
+	case oldName == "":
+		return Change{Change: change}
+	case from.Kind == catalog.Namespace:
+		return Change{change, maps.Equal(from.Properties, to.Properties)}
+	}
+	return Change{change, c.Formats.Of(from).IsSameButName(from, to)}
+}
+
+func (c *Core) compare(
+	ctx context.Context, caller catalog.Caller, from, to *catalog.Reader, change catalog.Change,
+) (difference Difference, err error) {
+	difference.Change = c.changeOf(change)
+	entry := change.Entry()
+	if entry.Kind == catalog.Namespace {
+		before, after := cmp.Or(change.From, &catalog.Entry{}), cmp.Or(change.To, &catalog.Entry{})
+		difference.Properties = format.CompareValues(before.Properties, after.Properties)
+		return difference, nil
+	}
+	before, after := format.Version{Reader: from, Entry: change.From}, format.Version{Reader: to, Entry: change.To}
+	guard := c.FileAccess.Guard(caller, to, entry.Name)
+	difference.Comparison, err = c.Formats.Of(entry).Compare(ctx, before, after, guard)
+	return difference, err
+}

@@ -1,0 +1,200 @@
+package operations
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/merge"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Merges are the verbs that bring changes from other commits into a branch, in one commit or not at all.
+type Merges struct{ core *Core }
+
+// NewMerges returns them apart from the rest, for merge requests.
+func NewMerges(core *Core) Merges { return Merges{core} }
+
+// MergeOptions are common to those verbs.
+type MergeOptions struct {
+	Branch versioning.Revision
+	// Strict makes any table that both sides changed a conflict.
+	Strict bool
+	Takes  []merge.Take
+	// ExpectedHead, unless nil, is the only commit that the change may land on.
+	ExpectedHead *versioning.Revision
+	// Override, for a revert or a restore, is an admin's reason to skip the checks.
+	Override string
+	// DryRun commits nothing but pending files, and IsPreview not even those.
+	DryRun, IsPreview bool
+	// IsTrial does all but commit. Unlike a dry run it writes the result's files, for the checks to read.
+	IsTrial bool
+}
+
+// Result is the outcome of a change without conflicts.
+type Result struct {
+	Branch string
+	// Commit is nil after a dry run, and if there was nothing to do.
+	Commit   *versioning.Commit
+	Changes  []Change
+	Discards []Discard
+	Notes    []string
+	// Checks is nil if none ran.
+	Checks *catalog.CheckRun
+}
+
+// Discard is a version that a take has set aside. The difference leads from it to the one that is kept.
+type Discard struct {
+	Difference
+	// Side is what messages call the side that had it, at Commit.
+	Side   string
+	Commit *versioning.Commit
+}
+
+// Source is what a merge brings.
+type Source struct {
+	Revision versioning.Revision
+	// Expected, unless nil, is the only commit that the revision may be at.
+	Expected *versioning.Revision
+	Squash   bool
+}
+
+// Merge merges a revision into a branch.
+func (m Merges) Merge(ctx context.Context, caller catalog.Caller, from Source, options MergeOptions) (Result, error) {
+	expected, err := m.core.expect(ctx, caller, from.Expected)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := m.merge(ctx, caller, from, expected, options)
+	return m.core.explain(ctx, caller, result), err
+}
+
+// MergeAt merges a branch that is at one commit into another, as a merge request does.
+func (m Merges) MergeAt(
+	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, at versioning.CommitID, squash bool,
+) (merge.Result, error) {
+	return m.merge(ctx, caller, Source{Revision: source, Squash: squash}, at, MergeOptions{Branch: target})
+}
+
+func (m Merges) merge(
+	ctx context.Context, caller catalog.Caller, from Source, expected versioning.CommitID, options MergeOptions,
+) (merge.Result, error) {
+	var source *catalog.Reader
+	var notes []string
+	var err error
+	if options.IsPreview {
+		source, err = m.core.Catalog.Read(ctx, caller, from.Revision)
+	} else {
+		source, notes, err = m.core.Pending.ReadRecorded(ctx, caller, from.Revision)
+	}
+	if err != nil {
+		return merge.Result{}, err
+	}
+	if !expected.IsZero() && expected != source.Commit.ID {
+		return merge.Result{}, merge.ErrMoved(from.Revision, expected, source.Commit.ID)
+	}
+	plan, err := m.core.Merger.PlanMerge(ctx, from.Revision, source, from.Squash)
+	if err != nil {
+		return merge.Result{}, err
+	}
+	return m.apply(ctx, caller, publication{Plan: plan, sourceNotes: notes}, options)
+}
+
+// Revert undoes a commit or, with after, all commits that follow after up to it.
+func (m Merges) Revert(
+	ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision,
+	options MergeOptions,
+) (Result, error) {
+	plan, err := m.core.Merger.PlanRevert(ctx, caller, after, last, options.Branch)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := m.apply(ctx, caller, publication{Plan: plan}, options)
+	return m.core.explain(ctx, caller, result), err
+}
+
+// CherryPick applies what one commit changed.
+func (m Merges) CherryPick(
+	ctx context.Context, caller catalog.Caller, commit versioning.Revision, options MergeOptions,
+) (Result, error) {
+	plan, err := m.core.Merger.PlanCherryPick(ctx, caller, commit)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := m.apply(ctx, caller, publication{Plan: plan}, options)
+	return m.core.explain(ctx, caller, result), err
+}
+
+// Restore makes a table, a namespace or, for an empty name, everything as it was at a revision.
+func (m Merges) Restore(
+	ctx context.Context, caller catalog.Caller, name catalog.Name, from versioning.Revision, options MergeOptions,
+) (Result, error) {
+	source, notes, err := m.core.readSource(ctx, caller, from, options.Branch)
+	if err != nil {
+		return Result{}, err
+	}
+	plan, err := m.core.Merger.PlanRestore(ctx, name, from, source)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := m.apply(ctx, caller, publication{Plan: plan, sourceNotes: notes, despiteFiles: true}, options)
+	result.Discards = nil // to set later work aside is what was asked for
+	return m.core.explain(ctx, caller, result), err
+}
+
+// publication is a plan on its way to a branch.
+type publication struct {
+	merge.Plan
+	sourceNotes []string
+	// despiteFiles goes on even if the branch has pending files that cannot be recorded.
+	despiteFiles bool
+}
+
+// apply comes after an undo has read its revisions, so main~1 still means what the user saw in the log.
+func (m Merges) apply(
+	ctx context.Context, caller catalog.Caller, p publication, options MergeOptions,
+) (merge.Result, error) {
+	expectedHead, err := m.core.expect(ctx, caller, options.ExpectedHead)
+	if err != nil {
+		return merge.Result{}, err
+	}
+	if options.Override != "" && !p.Publication.IsUndo {
+		return merge.Result{}, catalog.Errorf(catalog.Invalid, "only a revert or a restore can override the checks")
+	}
+	p.Publication.IsTrial, p.Publication.Override = options.IsTrial, options.Override
+	if err := m.core.Catalog.CheckPublish(ctx, caller, options.Branch, &p.Publication); err != nil {
+		return merge.Result{}, err
+	}
+	var notes []string
+	if p.despiteFiles {
+		notes, err = m.core.Pending.TryToRecord(ctx, caller, options.Branch)
+	} else if !options.IsPreview {
+		notes, err = m.core.Pending.Record(ctx, caller, options.Branch)
+	}
+	if err != nil {
+		return merge.Result{}, err
+	}
+	result, err := m.core.Merger.Apply(ctx, caller, p.Plan, merge.Options{
+		Branch: options.Branch, DryRun: options.DryRun || options.IsPreview,
+		Strict: options.Strict, Takes: options.Takes, ExpectedHead: expectedHead,
+	})
+	result.Notes = slices.Concat(notes, p.sourceNotes, result.Notes)
+	return result, err
+}
+
+// explain works out what a result's takes have discarded. It cannot fail, as the commit has landed.
+func (c *Core) explain(ctx context.Context, caller catalog.Caller, merged merge.Result) Result {
+	result := Result{Branch: merged.Branch, Commit: merged.Commit, Notes: merged.Notes, Checks: merged.Checks}
+	for _, change := range merged.Changes {
+		result.Changes = append(result.Changes, c.changeOf(change))
+	}
+	for _, discard := range merged.Discards {
+		lost, kept := discard.Readers[0], discard.Readers[1]
+		difference, err := c.compare(ctx, caller, lost, kept, discard.Change)
+		if err != nil {
+			difference.Problem = "its details cannot be read"
+		}
+		result.Discards = append(result.Discards, Discard{difference, discard.Side, lost.Commit})
+	}
+	return result
+}

@@ -1,0 +1,186 @@
+package operations
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/search"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Tables are the verbs of tables and views, of any format.
+type Tables struct{ core *Core }
+
+// TableAt names a table or view at a revision.
+type TableAt struct {
+	Name     catalog.Name
+	Revision versioning.Revision
+}
+
+type finder interface {
+	Find(context.Context, catalog.Name) (*catalog.Entry, error)
+}
+
+func checkTableName(name catalog.Name) error {
+	if len(name) < 2 {
+		return catalog.Errorf(catalog.Invalid, "invalid table name %q: expected NAMESPACE.TABLE", name.String())
+	}
+	return nil
+}
+
+// findTable returns the table or view with a name.
+func findTable(ctx context.Context, in finder, name catalog.Name) (*catalog.Entry, error) {
+	if err := checkTableName(name); err != nil {
+		return nil, err
+	}
+	entry, err := in.Find(ctx, name)
+	if entry == nil && err == nil {
+		return nil, catalog.ErrMissing(catalog.Table, name)
+	}
+	return entry, err
+}
+
+// opened is a table or view that was found, with the way to its files.
+type opened struct {
+	format.Version
+	format format.Format
+	guard  *fileaccess.Guard
+}
+
+func (t Tables) open(ctx context.Context, caller catalog.Caller, at TableAt) (opened, error) {
+	reader, err := t.core.Catalog.Read(ctx, caller, at.Revision)
+	if err != nil {
+		return opened{}, err
+	}
+	entry, err := findTable(ctx, reader, at.Name)
+	if err != nil {
+		return opened{}, err
+	}
+	guard := t.core.FileAccess.Guard(caller, reader, entry.Name)
+	return opened{format.Version{Reader: reader, Entry: entry}, t.core.Formats.Of(entry), guard}, nil
+}
+
+// Browse returns the catalog at a revision, to list what the caller may see of it.
+func (t Tables) Browse(ctx context.Context, caller catalog.Caller, rev versioning.Revision) (*catalog.Reader, error) {
+	return t.core.Catalog.Read(ctx, caller, rev)
+}
+
+// Search finds tables and views in what Browse has returned.
+func (t Tables) Search(ctx context.Context, reader *catalog.Reader, query search.Query) (search.Result, error) {
+	return search.Search(ctx, t.core.Formats, reader, query)
+}
+
+// Describe describes a table or view.
+func (t Tables) Describe(ctx context.Context, caller catalog.Caller, at TableAt) (client.Table, error) {
+	table, err := t.open(ctx, caller, at)
+	if err != nil {
+		return client.Table{}, err
+	}
+	described, err := table.format.Describe(ctx, table.Version)
+	entry := table.Entry
+	described.Entry = client.Entry{Kind: string(entry.Kind), Name: entry.Name.String(), Path: entry.Name}
+	described.ID, described.Format, described.Commit = entry.ID, entry.Format, table.Reader.Commit.ID.String()
+	return described, err
+}
+
+// Head returns up to limit rows.
+func (t Tables) Head(ctx context.Context, caller catalog.Caller, at TableAt, limit int) (client.Rows, error) {
+	table, err := t.open(ctx, caller, at)
+	if err != nil {
+		return client.Rows{}, err
+	}
+	if table.Entry.Kind != catalog.Table {
+		return client.Rows{}, catalog.Errorf(catalog.Invalid, "%s is a view: only an engine can run it", table.Entry.Name)
+	}
+	rows, err := table.format.Head(ctx, table.Version, table.guard, limit)
+	rows.Commit = table.Reader.Commit.ID.String()
+	return rows, err
+}
+
+// Snapshots returns up to limit of a table's own versions, newest first.
+func (t Tables) Snapshots(
+	ctx context.Context, caller catalog.Caller, at TableAt, limit int,
+) (client.SnapshotList, error) {
+	table, err := t.open(ctx, caller, at)
+	if err != nil {
+		return client.SnapshotList{}, err
+	}
+	return table.format.Snapshots(ctx, table.Version, limit)
+}
+
+// PartitionPage is some partitions of a table at a commit. Next is the key of the one that follows, if any.
+type PartitionPage struct {
+	Partitions []client.Partition
+	Commit     versioning.CommitID
+	Next       []byte
+}
+
+// Partitions returns up to limit partitions from a key on.
+func (t Tables) Partitions(
+	ctx context.Context, caller catalog.Caller, at TableAt, from []byte, limit int,
+) (PartitionPage, error) {
+	table, err := t.open(ctx, caller, at)
+	if err != nil {
+		return PartitionPage{}, err
+	}
+	partitions, next, err := table.format.Partitions(ctx, table.Version, table.guard, from, limit)
+	return PartitionPage{partitions, table.Reader.Commit.ID, next}, err
+}
+
+// Drop drops a table or view from a branch. It deletes no file: history and other branches need them.
+func (t Tables) Drop(ctx context.Context, caller catalog.Caller, at TableAt) (*versioning.Commit, error) {
+	permit, err := t.core.Catalog.PermitFor(ctx, caller, at.Revision.Start())
+	if err != nil {
+		return nil, err
+	}
+	table, err := t.open(ctx, caller, at)
+	if err != nil {
+		return nil, err
+	}
+	if err := permit.CheckWrite(table.Entry.Kind, table.Entry.Name); err != nil {
+		return nil, err
+	}
+	if err := table.format.PrepareDrop(ctx, caller, table.Version); err != nil {
+		return nil, err
+	}
+	return t.core.Catalog.Write(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) error {
+		entry, err := findTable(ctx, w, at.Name)
+		if err != nil {
+			return err
+		}
+		return w.Drop(ctx, entry)
+	})
+}
+
+// Adopt makes the files of a table on main Tarn's own. With anySize it copies them however large they are.
+func (t Tables) Adopt(ctx context.Context, caller catalog.Caller, name catalog.Name, anySize bool) ([]string, error) {
+	table, err := t.onMain(ctx, caller, name)
+	if err != nil {
+		return nil, err
+	}
+	return t.core.Formats.Of(table.Entry).Adopt(ctx, caller, table, anySize)
+}
+
+// Share is the reverse of Adopt. Both return notes for the user.
+func (t Tables) Share(ctx context.Context, caller catalog.Caller, name catalog.Name) ([]string, error) {
+	table, err := t.onMain(ctx, caller, name)
+	if err != nil {
+		return nil, err
+	}
+	return t.core.Formats.Of(table.Entry).Share(ctx, caller, table)
+}
+
+func (t Tables) onMain(ctx context.Context, caller catalog.Caller, name catalog.Name) (format.Version, error) {
+	if err := caller.RequireAdmin("change whose a table's files are"); err != nil {
+		return format.Version{}, err
+	}
+	main, err := t.core.Catalog.Read(ctx, caller, versioning.Revision{})
+	if err != nil {
+		return format.Version{}, err
+	}
+	entry, err := main.Get(ctx, catalog.Table, name)
+	return format.Version{Reader: main, Entry: entry}, err
+}
