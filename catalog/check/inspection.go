@@ -73,15 +73,19 @@ func (g *gate) newInspection(ctx context.Context, branch string, checks []*polic
 func (in *inspection) inspect(ctx context.Context, w *catalog.Writer) error {
 	in.hasBegun, in.isConcluded, in.holdsBranch, in.results, in.sideChanges = true, false, w.HoldsBranch(), nil, nil
 	in.start, in.run.Branch = w.Start(), w.Start().Ref.Name
-	subjects, err := in.subjectsOf(ctx, w)
-	if err != nil || len(subjects) == 0 {
+	changes, err := w.Changes(ctx)
+	if err != nil {
 		return err
+	}
+	subjects := in.subjectsOf(changes)
+	if len(subjects) == 0 {
+		return nil
 	}
 	if in.publication.Source != nil {
 		w.Stamp(runMeta, in.run.ID)
 	}
 	for _, stage := range []func() error{
-		func() error { return in.checkStatuses(ctx, w, subjects) },
+		func() error { return in.checkStatuses(ctx, w, changes, subjects) },
 		func() error { return in.quarantine(ctx, w, subjects) },
 		func() error { return in.checkTables(ctx, subjects) },
 		func() error { return in.checkOutside(ctx, w, subjects) },

@@ -97,7 +97,9 @@ func (s *Service) RequiredStatuses(ctx context.Context, branch string, changes [
 	return names, err
 }
 
-func (in *inspection) checkStatuses(ctx context.Context, w *catalog.Writer, subjects []*subject) error {
+func (in *inspection) checkStatuses(
+	ctx context.Context, w *catalog.Writer, changes []catalog.Change, subjects []*subject,
+) error {
 	checks := slices.DeleteFunc(slices.Clone(in.checks), func(c *policy.Check) bool {
 		return c.Kind != policy.Status || !slices.ContainsFunc(subjects, func(s *subject) bool { return slices.Contains(s.checks, c) })
 	})
@@ -115,10 +117,7 @@ func (in *inspection) checkStatuses(ctx context.Context, w *catalog.Writer, subj
 	if err != nil {
 		return err
 	}
-	changed, err := changedNames(ctx, w)
-	if err != nil {
-		return err
-	}
+	changed := changedNames(changes)
 	for _, c := range checks {
 		found := broken("nothing has been reported for %s: open a merge request", source.ID.Short())
 		if status := statusNamed(statuses, c.Name); status != nil && (c.Reporters == nil || slices.Contains(c.Reporters, status.Reporter)) {
@@ -134,8 +133,7 @@ func (in *inspection) checkStatuses(ctx context.Context, w *catalog.Writer, subj
 }
 
 // changedNames returns the old and new names of what a write changes in namespaces.
-func changedNames(ctx context.Context, w *catalog.Writer) (names []catalog.Name, err error) {
-	changes, err := w.Changes(ctx)
+func changedNames(changes []catalog.Change) (names []catalog.Name) {
 	for _, change := range changes {
 		for _, entry := range []*catalog.Entry{change.From, change.To} {
 			if entry != nil && len(entry.Name) > 1 {
@@ -143,5 +141,5 @@ func changedNames(ctx context.Context, w *catalog.Writer) (names []catalog.Name,
 			}
 		}
 	}
-	return slices.CompactFunc(names, slices.Equal), err
+	return slices.CompactFunc(names, slices.Equal)
 }

@@ -30,11 +30,7 @@ type subject struct {
 	added    *addedRows
 }
 
-func (in *inspection) subjectsOf(ctx context.Context, w *catalog.Writer) (subjects []*subject, err error) {
-	changes, err := w.Changes(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (in *inspection) subjectsOf(changes []catalog.Change) (subjects []*subject) {
 	byName := map[string]*subject{}
 	for _, change := range changes {
 		for side, entry := range []*catalog.Entry{change.From, change.To} {
@@ -54,7 +50,7 @@ func (in *inspection) subjectsOf(ctx context.Context, w *catalog.Writer) (subjec
 			}
 		}
 	}
-	return slices.DeleteFunc(subjects, func(s *subject) bool { return len(s.checks) == 0 }), nil
+	return slices.DeleteFunc(subjects, func(s *subject) bool { return len(s.checks) == 0 })
 }
 
 func (in *inspection) newSubject(name catalog.Name) *subject {

@@ -70,8 +70,8 @@ func (s *Service) checkDeleteRewrite(ctx context.Context, name catalog.Name, bas
 	if len(undos) == 0 {
 		return nil
 	}
-	changed, err := s.findChangedFile(ctx, base, next, undos)
-	if changed == nil || err != nil {
+	isLossy, err := s.losesDeletes(ctx, base, next, undos)
+	if !isLossy || err != nil {
 		return err
 	}
 	return catalog.Errorf(catalog.Invalid,
@@ -79,25 +79,25 @@ func (s *Service) checkDeleteRewrite(ctx context.Context, name catalog.Name, bas
 			"and the rewrite would lose its deletes. Run the rewrite again", name)
 }
 
-// findChangedFile returns a data file that one of the undos added, and that has more rows in next than in base.
-func (s *Service) findChangedFile(ctx context.Context, base, next *metadata.Table, undos map[int64]bool) (*manifest.Entry, error) {
+// losesDeletes reports whether a data file that one of the undos added has more rows in next than in base.
+func (s *Service) losesDeletes(ctx context.Context, base, next *metadata.Table, undos map[int64]bool) (bool, error) {
 	workspace := manifest.NewWorkspace(s.files)
 	delta, err := workspace.Compare(ctx, base.CurrentSnapshot(), next.CurrentSnapshot())
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	isDelete := func(file *manifest.Entry) bool { return file.Content != manifest.Data }
 	removed, added := manifest.IndexOf(next, isDelete, delta.Removed), manifest.IndexOf(next, isDelete, delta.Added)
 	if len(removed.All) == 0 {
-		return nil, nil
+		return false, nil
 	}
 	list, err := workspace.List(ctx, next.CurrentSnapshot())
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	files, err := workspace.Entries(ctx, list)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	deletes := manifest.IndexOf(next, isDelete, files)
 	reader := datafile.Open(ctx, s.files, &metafile.File{Table: next})
@@ -116,10 +116,10 @@ func (s *Service) findChangedFile(ctx context.Context, base, next *metadata.Tabl
 			isChanged, err = deletesMore(ctx, reader, file, deletes.Applying(file), lost)
 		}
 		if isChanged || err != nil {
-			return file, err
+			return isChanged, err
 		}
 	}
-	return nil, nil
+	return false, nil
 }
 
 // deletesMore reports whether further deletes remove any row of a data file that its own leave.
