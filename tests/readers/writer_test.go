@@ -34,6 +34,8 @@ type habits struct {
 	hasOtherNames, reversesFields bool
 	omitsList, omitsCounts        bool
 	quotesIDs                     bool
+	// format is what manifests say of the data files, which are always Parquet.
+	format string
 }
 
 func (h habits) column() string { return cmp.Or(h.name, "region") }
@@ -197,7 +199,7 @@ func (l *lake) listFile(snapshot *stack.Snapshot, partition, location string, ro
 	tupleType, tuple := l.record("r102",
 		field{1000, "size", "int", 7}, field{1001, cmp.Or(l.avroName, l.column()), "string", partition})
 	fileType, dataFile := l.record("r2", append([]field{
-		{100, "file_path", "string", location}, {101, "file_format", "string", "PARQUET"},
+		{100, "file_path", "string", location}, {101, "file_format", "string", cmp.Or(l.format, "PARQUET")},
 		{102, "partition", tupleType, tuple}, {103, "record_count", "long", rows},
 		{104, "file_size_in_bytes", "long", size},
 	}, l.statistics(partition)...)...)

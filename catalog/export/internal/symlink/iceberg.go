@@ -50,7 +50,7 @@ func PlanIceberg(ctx context.Context, storage *files.Store, metadataFile *metafi
 			return nil, err
 		}
 	}
-	p.group(data, partitions, deletes)
+	p.group(table, data, partitions, deletes)
 
 	var columns []metastore.Column
 	keys := make([]metastore.Column, len(p.keyIDs))
@@ -112,7 +112,9 @@ func (p *Plan) checkTypes(schema *metadata.Schema) error {
 }
 
 // group sorts the data files into partitions, each with the delete files that apply to it.
-func (p *Plan) group(data []*manifest.Entry, partitions map[manifest.Partition][]string, deletes *manifest.Index) {
+func (p *Plan) group(
+	table *metadata.Table, data []*manifest.Entry, partitions map[manifest.Partition][]string, deletes *manifest.Index,
+) {
 	byValues, byPartition := map[string]*group{}, map[manifest.Partition]*group{}
 	if len(p.keyIDs) == 0 {
 		byValues[keyOf(nil)] = &group{}
@@ -125,6 +127,9 @@ func (p *Plan) group(data []*manifest.Entry, partitions map[manifest.Partition][
 	}
 	for _, entry := range data {
 		f := file{location: files.Standard(entry.Path), entry: entry, deletes: deletes.Applying(entry)}
+		if p.readsPartitionFromFiles(table.Spec(int(entry.Partition.SpecID))) {
+			f.partitionClaim = Digest(fmt.Appendf(nil, "%s\x00%v", f.location, entry.Partition))
+		}
 		g := byPartition[entry.Partition]
 		g.files = append(g.files, f)
 	}
@@ -133,11 +138,18 @@ func (p *Plan) group(data []*manifest.Entry, partitions map[manifest.Partition][
 	}
 }
 
+// readsPartitionFromFiles reports whether a spec has an identity column that is no partition key.
+func (p *Plan) readsPartitionFromFiles(spec *metadata.Spec) bool {
+	return spec != nil && slices.ContainsFunc(spec.Fields, func(field metadata.PartitionField) bool {
+		return field.Transform == "identity" && !slices.Contains(p.keyIDs, field.SourceID)
+	})
+}
+
 func keyOf(values []string) string { return strings.Join(values, "\x00") }
 
 // Rules numbers the way in which Iceberg's files are read and judged. An export takes over nothing that was found
 // under another number.
-const Rules = 2
+const Rules = 3
 
 // readingOf is a digest of all that decides which rows a data file holds.
 func readingOf(table *metadata.Table, keyIDs []int) string {

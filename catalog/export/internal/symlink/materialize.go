@@ -67,7 +67,7 @@ func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affec
 	for _, d := range drafts {
 		d.rewrites = map[int]*Rewrite{}
 		rewritten := t.rewrittenBefore(d)
-		var linked map[string]bool
+		var linked links
 		linked, err = t.linkedBefore(ctx, d)
 		if err != nil {
 			break
@@ -77,7 +77,7 @@ func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affec
 			switch {
 			case len(rewritten) > 0 && rewritten[t.inputOf(f)] != nil:
 				d.rewrites[i] = rewritten[t.inputOf(f)]
-			case a.misread != "" || linked[f.location]:
+			case a.misread != "" || linked.has(f):
 				add(a)
 			default:
 				work.Go(func() (err error) {
@@ -106,19 +106,28 @@ func (t *tableWriter) rewrittenBefore(d *draft) map[string]*Rewrite {
 	return byInput
 }
 
-// linkedBefore returns the files that an earlier export has found to read right.
-func (t *tableWriter) linkedBefore(ctx context.Context, d *draft) (map[string]bool, error) {
+// links are the files that an earlier export has found to read right, and the partitions that they had then.
+type links struct{ locations, claims map[string]bool }
+
+func (l links) has(f file) bool {
+	return l.locations[f.location] && (f.partitionClaim == "" || l.claims[f.partitionClaim])
+}
+
+func (t *tableWriter) linkedBefore(ctx context.Context, d *draft) (links, error) {
 	if d.before == nil || !t.readsAsEarlier {
-		return nil, nil
+		return links{}, nil
 	}
 	text, err := t.Storage.Read(ctx, t.locate(d.before.path()), maxManifestBytes)
 	if err != nil || Digest(text) != d.before.Content {
 		d.before = nil
-		return nil, err
+		return links{}, err
 	}
-	linked := map[string]bool{}
+	linked := links{locations: map[string]bool{}, claims: map[string]bool{}}
 	for line := range strings.SplitSeq(string(text), "\n") {
-		linked[line] = true
+		linked.locations[line] = true
+	}
+	for _, claim := range d.before.Matched {
+		linked.claims[claim] = true
 	}
 	return linked, nil
 }

@@ -3,6 +3,8 @@ package symlink
 import (
 	"context"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/internal/datafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
@@ -10,8 +12,14 @@ import (
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
-// checkORCPartitions refuses ORC files whose statistics contradict an identity partition column that did not
-// become a partition key. Tarn cannot open them. Files that lack the column are refused for their name mapping.
+const (
+	metricsPrefix = "write.metadata.metrics."
+	// defaultInferredColumns is how many columns get statistics in a table that sets no default.
+	defaultInferredColumns = 100
+)
+
+// checkORCPartitions refuses ORC files that lack or contradict an identity partition column which did not become a
+// partition key. Tarn cannot open them, so it goes by the statistics in the manifests.
 func (p *Plan) checkORCPartitions(
 	ctx context.Context, storage *files.Store, table *metadata.Table, data []*manifest.Entry,
 ) error {
@@ -29,11 +37,35 @@ func (p *Plan) checkORCPartitions(
 		}
 		for _, entry := range partitioned {
 			s := statistics[entry][id]
-			if s.Nulls >= 0 && datafile.Contradicts(table, entry, id, s) {
+			hasStatistics := s.Nulls >= 0 || s.Lower != nil
+			if !hasStatistics && hasMetrics(table, column) {
+				return invalid("nothing shows that %s holds the partition column %s, which a link would read as NULL: "+
+					"rewrite the file, or use `tarn export iceberg`", entry.Path, column.Path)
+			}
+			if hasStatistics && datafile.Contradicts(table, entry, id, s) {
 				return invalid("%s has other values of %s than its partition, and a link would read those: "+
 					"use `tarn export iceberg`", entry.Path, column.Path)
 			}
 		}
 	}
 	return nil
+}
+
+// hasMetrics reports whether the table's writers record statistics of a column.
+func hasMetrics(table *metadata.Table, column metadata.Column) bool {
+	for _, key := range []string{"column." + column.Path, "default"} {
+		if mode := table.Properties[metricsPrefix+key]; mode != "" {
+			return !strings.EqualFold(mode, "none")
+		}
+	}
+	limit, err := strconv.Atoi(table.Properties[metricsPrefix+"max-inferred-column-defaults"])
+	if err != nil {
+		limit = defaultInferredColumns
+	}
+	schema := table.CurrentSchema()
+	position := slices.Index(schema.Fields, column.Field)
+	if position < 0 { // writers differ in which nested fields they count
+		return len(schema.Columns()) <= limit
+	}
+	return position < limit
 }

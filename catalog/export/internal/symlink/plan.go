@@ -48,6 +48,8 @@ type file struct {
 	// entry and deletes are an Iceberg table's.
 	entry   *manifest.Entry
 	deletes []*manifest.Entry
+	// partitionClaim is a digest of the location and the partition, if the file must itself hold a value of that.
+	partitionClaim string
 }
 
 // Close releases what the plan has opened.

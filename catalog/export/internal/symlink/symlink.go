@@ -34,6 +34,8 @@ type Manifest struct {
 	Input    string    `json:"input"`
 	Content  string    `json:"content"`
 	Rewrites []Rewrite `json:"rewrites,omitempty"`
+	// Matched has the partitionClaim of each linked file that has one.
+	Matched []string `json:"matched,omitempty"`
 }
 
 // Rewrite is what has become of a data file that could not simply be linked.

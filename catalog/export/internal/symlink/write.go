@@ -103,6 +103,9 @@ func (t *tableWriter) writeManifest(ctx context.Context, d *draft) error {
 		rewrite := d.rewrites[i]
 		if rewrite == nil || rewrite.Needless {
 			add(f.location)
+			if f.partitionClaim != "" {
+				d.manifest.Matched = append(d.manifest.Matched, f.partitionClaim)
+			}
 		}
 		if rewrite != nil {
 			d.manifest.Rewrites = append(d.manifest.Rewrites, *rewrite)
