@@ -148,8 +148,11 @@ func (r *run) claim(ctx context.Context, name exportedName, definition *metastor
 }
 
 func (r *run) describeIceberg(ctx context.Context, entry *catalog.Entry) (*symlink.Table, error) {
-	file, err := r.config.Iceberg.GuardedFile(ctx, entry)
-	if err != nil {
+	guard := fileaccess.New(r.config.Iceberg.Files(), r.reader, entry.Name)
+	file, err := r.config.Iceberg.ExportedFile(ctx, guard.ForCopying(), entry, r.destination)
+	if errors.Is(err, manifest.ErrUnreadable) {
+		return nil, invalid("%w", err)
+	} else if err != nil {
 		return nil, err
 	}
 	definition := metastore.Table{

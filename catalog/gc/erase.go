@@ -246,6 +246,10 @@ func (e *eraser) deleteFiles(ctx context.Context) error {
 			return err
 		}
 	}
+	// First, since a second try could not learn of them from manifests that are gone.
+	if err := e.deleteCopies(ctx, old); err != nil {
+		return err
+	}
 	if err := e.survey(ctx, e.lineage.families); err != nil {
 		return err
 	} else if err := e.db.ConfirmGarbage(ctx, e.id); err != nil {

@@ -93,8 +93,11 @@ func (r *run) markVersion(ctx context.Context, v reach.Version, isPresent bool) 
 	}
 	var malformed atomic.Pointer[string]
 	watch := r.watchFolders(entry, file)
-	faults := r.walker.Table(ctx, file.Table, func(location string, _ reach.Role) {
+	faults := r.walker.Table(ctx, file.Table, func(location string, role reach.Role) {
 		watch(location)
+		if role == reach.Index {
+			r.live.Add(r.config.Iceberg.GuardedCopyOf(location))
+		}
 		if !r.live.AddWithTarget(location) {
 			malformed.Store(&location)
 		}

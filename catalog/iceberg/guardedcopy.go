@@ -75,8 +75,7 @@ func (s *Service) GuardedViewStorage(ctx context.Context, storage *catalog.Entry
 func (s *Service) guardedCopy(
 	ctx context.Context, file *metafile.File, variant string, guard func(*metadata.Table) *metadata.Table,
 ) (*metafile.File, error) {
-	folder, name := path.Split(s.GuardedCopyOf(file.Location))
-	location := folder + variant + "/" + name
+	location := s.variantOf(file.Location, variant)
 	release, err := s.turns.Take(ctx, location)
 	if err != nil {
 		return nil, err
@@ -93,7 +92,12 @@ func (s *Service) guardedCopy(
 	return copied, s.metadata.WriteShared(ctx, copied)
 }
 
-// GuardedCopyOf returns the location, without a variant, that stands for all copies of a metadata file.
+func (s *Service) variantOf(original, variant string) string {
+	folder, name := path.Split(s.GuardedCopyOf(original))
+	return folder + variant + "/" + name
+}
+
+// GuardedCopyOf returns the location, without a variant, that stands for all copies of a metadata file or manifest.
 // Exports of the first stored format have their copies there.
 func (s *Service) GuardedCopyOf(location string) string {
 	return s.GuardedCopies() + "/" + hashOf(location) + "/" + strings.TrimSuffix(path.Base(location), ".gz")
@@ -115,10 +119,13 @@ func (s *Service) WithoutVariant(location string) string {
 // originalOf returns the metadata file that a guarded copy was made of, or "" if the file is no such copy.
 // A copy cannot be a table's version, since an engine deletes it with the table that it was served for.
 func originalOf(file *metafile.File) string {
-	if file.Table == nil || len(file.Table.MetadataLog) == 0 || !isStandIn(file.Table.Location) {
+	if file.Table == nil || !isStandIn(file.Table.Location) {
 		return ""
 	}
-	original := file.Table.MetadataLog[len(file.Table.MetadataLog)-1].MetadataFile
+	original := file.Table.Properties[exportedFromProperty]
+	if log := file.Table.MetadataLog; len(log) > 0 {
+		original = log[len(log)-1].MetadataFile
+	}
 	if !strings.Contains(file.Location, guardedFolder+"/"+hashOf(original)+"/") {
 		return ""
 	}

@@ -177,3 +177,32 @@ def test_iceberg_metadata_in_glue(export, lake, trino, unique):
     with pytest.raises(AssertionError, match="written through Glue"):
         lake.server.tarn(*command)
     assert pyiceberg_engine.connect_as_documented(lake.at(unique)).rows(unique, "t") == [(2,)]
+
+
+def test_clean_up_through_glue_deletes_nothing_of_tarns(export, lake, each_trino, unique):
+    export.iceberg("CREATE TABLE t AS SELECT * FROM (VALUES 1, 2) AS v(id)")
+    export.iceberg("DELETE FROM t WHERE id = 1")
+    export.iceberg("ANALYZE t")
+    is_476 = each_trino.release == 476
+    procedures = ("expire_snapshots", "remove_orphan_files")
+    names = [name.replace("_", "-") if is_476 else name for name in procedures]
+    no_retention = {f"iceberg.{name}.min-retention": "0s" for name in names}
+    heading, table = "Iceberg tables in Trino", f"{unique}.t"
+    reader = each_trino.on_glue(heading, lake.over_thrift(), lake.glue.endpoint, no_retention)
+    command = ["export", "iceberg", unique, "--namespace", unique, "--glue-database", unique]
+    lake.server.tarn(*command)
+
+    with pytest.raises(Exception, match="GC is disabled"):
+        reader(f"ALTER TABLE {table} EXECUTE expire_snapshots(retention_threshold => '0s')")
+    reader(f"ALTER TABLE {table} EXECUTE remove_orphan_files(retention_threshold => '0s')")
+    assert reader.rows(unique, "t") == [(2,)]
+    if is_476:
+        reader(f"DROP TABLE {table}")
+    else:
+        with pytest.raises(Exception, match="cannot be dropped"):
+            reader(f"DROP TABLE {table}")
+
+    lake.server.tarn("verify", unique)
+    assert pyiceberg_engine.connect_as_documented(lake.at(unique)).rows(unique, "t") == [(2,)]
+    lake.server.tarn(*command)
+    assert reader.rows(unique, "t") == [(2,)]

@@ -43,7 +43,13 @@ class Trino:
     def iceberg_over_thrift(self, target: ThriftTarget, more: dict[str, str] | None = None) -> Sql:
         return self.catalog(properties(target.settings("Iceberg tables in Trino")) | (more or {}))
 
-    def on_glue(self, heading: str, target: ThriftTarget, endpoint: str) -> Sql:
+    def on_glue(
+        self,
+        heading: str,
+        target: ThriftTarget,
+        endpoint: str,
+        further: Mapping[str, str] | None = None,
+    ) -> Sql:
         """The documented catalog, with an emulator of Glue in place of its metastore."""
         documented = properties(target.settings(heading))
         settings = {key: value for key, value in documented.items() if "metastore" not in key}
@@ -57,7 +63,7 @@ class Trino:
             "partitions-segments": "1",
         }
         settings |= {f"hive.metastore.glue.{key}": value for key, value in glue.items()}
-        return self.catalog(settings | {kind: "glue"})
+        return self.catalog(settings | {kind: "glue"} | dict(further or {}))
 
     def catalog(
         self, settings: Mapping[str, str], schema: str | None = None, name: str | None = None

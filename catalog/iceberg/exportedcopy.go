@@ -1,0 +1,45 @@
+package iceberg
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/manifest"
+	"github.com/tarn-catalog/tarn/catalog/internal/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/metafile"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// exportedFromProperty names the original of an exported copy, which has no metadata log to do so.
+const exportedFromProperty = "tarn.export.original"
+
+// ExportedFile returns a table's metadata for another catalog. A drop there deletes every file that the metadata
+// names but the data, and Tarn is not told. So it names only copies, which no other destination shares.
+// The manifests are read from storage.
+func (s *Service) ExportedFile(
+	ctx context.Context, storage *files.Store, entry *catalog.Entry, destination string,
+) (*metafile.File, error) {
+	file, err := s.metadata.Of(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
+	variant := "export-" + hashOf(destination)
+	copyOf := func(location string) string { return s.variantOf(location, variant) }
+
+	table := withWritePaths(file.Table, unwrittenFolder).WithReferencedSnapshotsOnly()
+	table.Properties[exportedFromProperty] = file.Location
+	table.MetadataLog, table.Statistics, table.PartitionStatistics = nil, nil, nil
+	// With gaps in the log, a query as of an earlier time would get a wrong snapshot.
+	table.SnapshotLog = slices.DeleteFunc(table.SnapshotLog[max(0, len(table.SnapshotLog)-1):],
+		func(logged metadata.SnapshotLogEntry) bool { return table.Snapshot(logged.SnapshotID) == nil })
+	workspace := manifest.NewWorkspace(storage)
+	for i, snapshot := range table.Snapshots {
+		table.Snapshots[i], err = workspace.CopySnapshot(ctx, snapshot, table.FormatVersion, copyOf)
+		if err != nil {
+			return nil, err
+		}
+	}
+	copied := &metafile.File{Location: copyOf(file.Location), Table: table, JSON: table.Marshal()}
+	return copied, s.metadata.WriteShared(ctx, copied)
+}
