@@ -39,6 +39,11 @@ func (w *Writer) Describe(message string, meta map[string]string) {
 	}
 }
 
+// AddParagraph appends to the commit's message, whoever has given that. It follows Describe.
+func (w *Writer) AddParagraph(text string) {
+	w.txn.Note.Message += "\n\n" + text
+}
+
 // Put adds an entry, or replaces the one with its identity, which may rename it. It spells the
 // entry's namespace as the namespace itself does, and leaves its parts as they are.
 func (w *Writer) Put(ctx context.Context, entry Entry) error {

@@ -17,11 +17,7 @@ func (s *Service) RecordAll(ctx context.Context, ref versioning.Ref) error {
 		return err
 	}
 	ctx = workdir.Incidental(catalog.WithCaller(ctx, catalog.Caller{Note: versioning.Note{Author: "tarn"}}))
-	reader, err := s.catalog.Read(ctx, branch)
-	if err != nil {
-		return err
-	}
-	statuses, err := s.dirs.Record(ctx, reader)
+	_, statuses, err := s.recordBranch(ctx, branch)
 	if err != nil {
 		return err
 	}
@@ -40,22 +36,14 @@ func (s *Service) RecordAll(ctx context.Context, ref versioning.Ref) error {
 // RecordLast commits what engines have changed on a branch that someone is deleting, and says what it did.
 // Files that cannot be recorded do not stop that, since a failed job leaves such files. They are set aside.
 func (s *Service) RecordLast(ctx context.Context, branch versioning.Revision) (notes []string, err error) {
-	reader, err := s.catalog.Read(ctx, branch)
-	if err != nil {
-		return nil, err
-	}
-	ctx = workdir.Incidental(ctx)
-	statuses, err := s.dirs.Record(ctx, reader.Whole())
+	reader, statuses, err := s.recordBranch(ctx, branch)
 	if err != nil {
 		return nil, err
 	}
 	for _, status := range statuses {
-		var own []string
-		if status.Commit != nil {
-			own = append(own, noteRecorded(status, branch))
-		}
+		own := notesOfCommit(status, branch)
 		if status.Problem != nil || len(status.Busy) > 0 {
-			note, err := s.keepUnrecorded(ctx, reader, status)
+			note, err := s.keepUnrecorded(workdir.Incidental(ctx), reader, status)
 			if err != nil {
 				return nil, err
 			}

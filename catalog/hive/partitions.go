@@ -160,6 +160,9 @@ func (s *Service) Partitions(ctx context.Context, at Address, p Partitions) ([]m
 		if root, err = s.dirs.Open(ctx, table, false); err != nil {
 			return nil, err
 		}
+		if err := s.recordTruncation(ctx, table, p); err != nil {
+			return nil, err
+		}
 	}
 	standing := sync.OnceValues(func() (standing, error) { return s.standingOf(ctx, table) })
 	if p.BeforeWrite && !table.IsIsolated() {

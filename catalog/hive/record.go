@@ -40,11 +40,7 @@ func (s *Service) ReadRecorded(ctx context.Context, revision versioning.Revision
 
 // RecordOnly is RecordFirst for the tables with some ids or, given none, for all.
 func (s *Service) RecordOnly(ctx context.Context, branch versioning.Revision, must bool, ids ...string) (notes []string, err error) {
-	reader, err := s.catalog.Read(ctx, branch)
-	if err != nil {
-		return nil, err
-	}
-	statuses, err := s.dirs.Record(workdir.Incidental(ctx), reader.Whole(), ids...)
+	reader, statuses, err := s.recordBranch(ctx, branch, ids...)
 	if err != nil {
 		return nil, err
 	}
@@ -60,9 +56,7 @@ func (s *Service) RecordOnly(ctx context.Context, branch versioning.Revision, mu
 		} else if status.Problem != nil {
 			notes = append(notes, fmt.Sprintf("The changed files of %s on %s were not recorded: %s.", status.Table, branch, status.Problem))
 		}
-		if status.Commit != nil {
-			notes = append(notes, noteRecorded(status, branch))
-		}
+		notes = append(notes, notesOfCommit(status, branch)...)
 		if len(status.Busy) > 0 {
 			notes = append(notes, fmt.Sprintf("A job seems to be writing %s on %s, so its files are left out. "+
 				"If it has ended, `tarn commit --force` records them.",
@@ -70,6 +64,34 @@ func (s *Service) RecordOnly(ctx context.Context, branch versioning.Revision, mu
 		}
 	}
 	return notes, nil
+}
+
+// recordBranch also records the tables that the caller may not read. It returns the branch as it was before.
+func (s *Service) recordBranch(
+	ctx context.Context, branch versioning.Revision, ids ...string,
+) (*catalog.Reader, []workdir.Status, error) {
+	reader, err := s.catalog.Read(ctx, branch)
+	if err != nil {
+		return nil, nil, err
+	}
+	statuses, err := s.dirs.Record(workdir.Incidental(ctx), reader.Whole(), ids...)
+	return reader, statuses, err
+}
+
+// recordTruncation precedes Trino's write of a partition, for which it asks by its values.
+func (s *Service) recordTruncation(ctx context.Context, table *hivetable.Table, p Partitions) error {
+	if !p.BeforeWrite || p.Values == nil {
+		return nil
+	}
+	key, err := table.Scheme().Key(p.Values)
+	if err != nil {
+		return err
+	}
+	stored, err := table.Partition(ctx, key)
+	if stored == nil || err != nil {
+		return err
+	}
+	return s.dirs.RecordTruncation(ctx, table, table.FolderOf(key, stored))
 }
 
 // RecordTable is RecordFirst, without must, for whatever has a name on a branch and is about to be
@@ -100,9 +122,13 @@ func (s *Service) RecordTable(ctx context.Context, branch versioning.Revision, n
 	return s.keepTable(ctx, table)
 }
 
-func noteRecorded(status workdir.Status, branch versioning.Revision) string {
-	return fmt.Sprintf("Changed files of %s on %s were first recorded as %s.",
+func notesOfCommit(status workdir.Status, branch versioning.Revision) []string {
+	if status.Commit == nil {
+		return nil
+	}
+	recorded := fmt.Sprintf("Changed files of %s on %s were first recorded as %s.",
 		status.Table, branch, status.Commit.ID.Short())
+	return append([]string{recorded}, status.Warnings...)
 }
 
 func describeBusy(table catalog.Name, folders []string) string {

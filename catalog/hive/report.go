@@ -3,6 +3,7 @@ package hive
 import (
 	"cmp"
 	"context"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -94,8 +95,26 @@ func partitionReports(
 		case adds && old == nil && p.stored.Location == "":
 			reports[table.FolderOf(p.key, &p.stored)] = workdir.Report{Query: queryOf(p.stored.Parameters), IsNew: true}
 		case !adds && old != nil && old.Location == "" && !isAnalysis(old.Parameters, p.stored.Parameters):
-			reports[table.FolderOf(p.key, old)] = reportOf(old.Parameters, p.stored.Parameters)
+			before, err := table.Restore(ctx, p.key, old, "")
+			if err != nil {
+				return nil, err
+			}
+			report := reportOf(old.Parameters, p.stored.Parameters)
+			report.Redefines = redefines(before, p)
+			reports[table.FolderOf(p.key, old)] = report
 		}
 	}
 	return reports, nil
+}
+
+// redefines reports whether an alteration changes a partition's format, or a parameter that no job maintains.
+func redefines(before metastore.Partition, after placed) bool {
+	from, to := hivetable.Unlocated(before.Storage), hivetable.Unlocated(after.storage)
+	isSameFormat := from.InputFormat == to.InputFormat && from.OutputFormat == to.OutputFormat
+	isSameSerDe := from.SerDe.Library == to.SerDe.Library && maps.Equal(from.SerDe.Parameters, to.SerDe.Parameters)
+	hasSameParameters := maps.Equal(
+		hivetable.Without(before.Parameters, hivetable.IsIncidental),
+		hivetable.Without(after.stored.Parameters, hivetable.IsIncidental),
+	)
+	return !isSameFormat || !isSameSerDe || !hasSameParameters
 }

@@ -26,6 +26,8 @@ type Directory struct {
 	Commit *Commit `json:"commit,omitempty"`
 	// Problem says why they cannot be.
 	Problem string `json:"problem,omitempty"`
+	// Warnings describe damage that the changes may show, and how to repair it.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Status lists a branch's working directories that are not as recorded.

@@ -31,6 +31,8 @@ type Status struct {
 	Commit *versioning.Commit
 	// Problem is why they could not be looked at, or not be recorded.
 	Problem error
+	// Warnings describe damage that the changes may show, and how to repair it.
+	Warnings []string
 
 	id        string
 	directory int64
@@ -141,10 +143,14 @@ func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hi
 	if gone {
 		return status, errGone(dir.Path, p, table)
 	}
-	if err != nil || len(status.Busy) > 0 {
+	if err == nil && len(status.Busy) == 0 {
+		err = m.checkPartitionsPresent(ctx, dir, table, found)
+	}
+	if err != nil {
 		return status, err
 	}
-	return status, m.checkPartitionsPresent(ctx, dir, table, found)
+	status.Warnings, err = m.warningsOf(ctx, dir, table, found)
+	return status, err
 }
 
 // scanUnrecorded passes over the files of a Delta table until a commit has made them part of it.
@@ -214,7 +220,7 @@ func (m *Manager) recordOne(ctx context.Context, p place, status *Status, force 
 		}
 		c.force = force
 		result, err := c.record(ctx, recording{folders: everything, unprompted: true})
-		status.Commit, status.Busy = result.commit, result.skipped
+		status.Commit, status.Busy, status.Warnings = result.commit, result.skipped, result.warnings
 		if err != nil || !force {
 			return err
 		}

@@ -58,7 +58,7 @@ func (m *Manager) Apply(ctx context.Context, table *hivetable.Table, change Chan
 		}
 		var held *scan
 		if change.Removes {
-			before, err := c.record(ctx, recording{folders: change.Folders})
+			before, err := c.record(ctx, recording{folders: change.Folders, beforeDrop: !change.Moves})
 			if err != nil {
 				return err
 			}

@@ -18,24 +18,34 @@ import (
 func (m *Manager) checkPartitionsPresent(
 	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *scan,
 ) error {
-	emptied := found.emptiedFolders(table)
-	if len(emptied) == 0 {
-		return nil
+	gone, err := m.gonePartitions(ctx, dir, table, found)
+	if len(gone) == 0 || err != nil {
+		return err
 	}
 	lastJob, err := m.lastSparkJob(ctx, dir, table)
 	if err != nil || lastJob != 0 && lastJob != dir.RecordedJob {
 		return err
 	}
-	for _, folder := range emptied {
+	return errGone(dir.Path+"/"+gone[0], placeOf(table.Reader.Version), table)
+}
+
+// gonePartitions returns the folders of partitions that had files, and of which nothing is left.
+func (m *Manager) gonePartitions(
+	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *scan,
+) (folders []string, err error) {
+	for _, folder := range found.emptiedFolders(table) {
+		if found.isStaging(folder) {
+			continue
+		}
 		gone, err := m.isPartitionGone(ctx, dir, table, folder)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if gone {
-			return errGone(dir.Path+"/"+folder, placeOf(table.Reader.Version), table)
+			folders = append(folders, folder)
 		}
 	}
-	return nil
+	return folders, nil
 }
 
 func (m *Manager) isPartitionGone(

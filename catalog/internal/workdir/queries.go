@@ -32,6 +32,12 @@ var errNoEnd = catalog.Errorf(catalog.Conflict, "a Trino query has written to an
 var errWhichEnded = catalog.Errorf(catalog.Conflict, "several Trino queries have written to one partition, and "+
 	"nothing shows which of them has ended: try again once all have or, if one has died, run `tarn commit --force`")
 
+// errSplit is the refusal of a table in which a query was taken to have ended, and has gone on writing.
+func errSplit(query string) error {
+	return catalog.Errorf(catalog.Conflict, "an earlier commit holds only part of the Trino query %s, and nothing "+
+		"shows that it has ended: once it has, try again or run `tarn commit --force`", query)
+}
+
 // Report is what a metastore call tells of the job that has written a partition, or a table without any.
 type Report struct {
 	// Query is the id of the query that made it, if the call names one.
@@ -40,6 +46,8 @@ type Report struct {
 	IsNew bool
 	// Bytes is by how much the call raises its size, or 0 if it does not say.
 	Bytes int64
+	// Redefines means that the call changes more than statistics, which the end of an append never does.
+	Redefines bool
 }
 
 // queryOf returns the query that wrote a file, or "" if it is none that could still be running.
@@ -75,6 +83,8 @@ type queries struct {
 	units map[string]*written
 	// recorded has the queries of which some files are recorded already.
 	recorded map[string]bool
+	// split has those among them that have written more files to the same partition since.
+	split []string
 	// counts are the stored counts of ended queries that need replacing.
 	counts []postgres.EndedQueries
 }
@@ -87,6 +97,7 @@ func (m *Manager) findQueries(
 	if len(q.units) == 0 {
 		return q, nil
 	}
+	q.split = found.splitQueries(table)
 	counts, err := m.db.EndedQueries(ctx, dir.ID)
 	if err != nil {
 		return nil, err
@@ -188,6 +199,7 @@ func (w *written) take(report Report, isPartition bool) {
 	}
 	switch {
 	case report.Query != "" && report.Query == w.overwriter:
+	case report.Redefines && report.Bytes == 0 && !w.isRunning(report.Query):
 	case w.isReplacing(): // nothing may be recorded here before all have ended
 		w.unnamed++
 	case w.isRunning(report.Query):
@@ -254,6 +266,9 @@ func (q *queries) running() map[string]bool {
 // checkSeparable refuses a table that is not whole without the files of the running queries, or may not be.
 func (q *queries) checkSeparable(ctx context.Context) error {
 	for query := range q.running() {
+		if slices.Contains(q.split, query) {
+			return errSplit(query)
+		}
 		if q.recorded[query] {
 			return errCommitting
 		}

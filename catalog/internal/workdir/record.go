@@ -32,6 +32,8 @@ type recording struct {
 	write   func(context.Context, *catalog.Writer) error
 	message string
 	reports map[string]Report
+	// beforeDrop means that the folders are about to be dropped, so that nobody misses their rows.
+	beforeDrop bool
 }
 
 // recorded is the outcome of a recording.
@@ -39,6 +41,8 @@ type recorded struct {
 	// commit is nil if there was nothing to record.
 	commit  *versioning.Commit
 	skipped []string
+	// warnings are those in the commit's message.
+	warnings []string
 	// held has the files of running queries, and counts what is known of the end of those.
 	held   *scan
 	counts []postgres.EndedQueries
@@ -81,6 +85,13 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	if err != nil || len(found.changes) == 0 && request.write == nil {
 		return result, err
 	}
+	var warnings []string
+	if !request.beforeDrop && c.table != nil {
+		warnings, err = c.warningsOf(ctx, c.dir, table, found)
+		if err != nil {
+			return result, err
+		}
+	}
 	edits, err := c.editsFor(ctx, table, found)
 	if err == nil && !table.IsDelta() {
 		err = c.beginRecording(ctx, found)
@@ -108,6 +119,9 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 			return nil
 		}
 		w.Describe(describe(table, found), nil)
+		for _, warning := range warnings {
+			w.AddParagraph(warning)
+		}
 		return w.EditParts(ctx, c.id, edits)
 	})
 	if err != nil {
@@ -119,6 +133,10 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	}
 	if result.commit == nil {
 		return result, nil
+	}
+	result.warnings = warnings
+	for _, warning := range warnings {
+		c.log.Warn(warning, "path", c.dir.Path, "commit", result.commit.ID.String())
 	}
 	// The commit stands, and whatever fails from here on is done at the next access.
 	if err := c.advance(ctx, result.commit, found); err != nil {

@@ -38,9 +38,12 @@ func (c *checkout) trust(ctx context.Context) error {
 
 // isRestored is checkStamp for one who does not hold the directory, and so may see its stamp being renewed.
 func (m *Manager) isRestored(ctx context.Context, p place, dir *postgres.Directory) (bool, error) {
+	if dir.Restored {
+		return true, nil
+	}
 	isOwn, err := m.hasOwnStamp(ctx, dir)
-	if dir.Restored || isOwn || err != nil {
-		return dir.Restored, err
+	if isOwn || err != nil {
+		return false, err
 	}
 	now, err := m.directoryOf(ctx, p, dir.TableID)
 	return now != nil && now.Stamp == dir.Stamp, err

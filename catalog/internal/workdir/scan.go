@@ -156,6 +156,16 @@ func (s *scan) see(dir *postgres.Directory, info files.Info) error {
 	return nil
 }
 
+// isStaging reports whether a job is staging files in a folder or around it.
+func (s *scan) isStaging(folder string) bool {
+	for busy := range s.busy {
+		if strings.HasPrefix(folder, busy) || strings.HasPrefix(busy, folder) {
+			return true
+		}
+	}
+	return false
+}
+
 // storedName is the same at every try to record one version of a file, which lets the next access
 // recognise a commit that landed just before a crash. It keeps the extension, which tells the compression.
 func storedName(dir *postgres.Directory, info files.Info) string {

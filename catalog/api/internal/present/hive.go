@@ -189,6 +189,7 @@ func Status(branch string, statuses []workdir.Status) client.Status {
 		directory := client.Directory{
 			Entry: Entry(catalog.Table, status.Table), Location: status.Path,
 			Added: status.Added, Removed: status.Removed, Rewritten: status.Rewritten, Busy: append([]string{}, status.Busy...),
+			Warnings: status.Warnings,
 		}
 		if status.Commit != nil {
 			directory.Commit = new(Commit(status.Commit))

@@ -267,6 +267,7 @@ class Directory(Entry):
     busy: tuple[str, ...]
     commit: Commit | None = None
     problem: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,9 @@ func (p *Printer) Status(status client.Status) {
 		if folders := strings.Join(d.Busy, ", "); len(d.Busy) > 0 {
 			p.Line("  %s", yellow.of("a job seems to be writing "+d.Location+"/"+folders+", which is not recorded until it ends"))
 		}
+		for _, warning := range d.Warnings {
+			p.Line("  %s", red.of("! "+warning))
+		}
 		if d.Problem != "" {
 			p.Line("  %s", red.of("! "+d.Problem))
 		}

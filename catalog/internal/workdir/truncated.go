@@ -1,0 +1,52 @@
+package workdir
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
+)
+
+// RecordTruncation records a partition's folder if an engine has emptied it, ahead of a write. Otherwise the
+// first file of a Trino append would look like an overwrite that has ended. It does nothing if the caller may
+// not write the table, or the folder cannot be recorded now.
+func (m *Manager) RecordTruncation(ctx context.Context, table *hivetable.Table, folder string) error {
+	p := placeOf(table.Reader.Version)
+	if !p.isBranch || table.IsDelta() || folder == "" {
+		return nil
+	}
+	dir, err := m.directoryOf(ctx, p, table.Entry.ID)
+	if dir == nil || err != nil {
+		return err
+	}
+	found, err := m.scan(ctx, dir, []string{folder})
+	if err == nil && len(found.emptiedFolders(table)) > 0 {
+		err = m.recordEmptied(ctx, table, folder)
+	}
+	if err != nil && catalog.KindOf(err).IsRefusal() {
+		return nil
+	}
+	return err
+}
+
+func (m *Manager) recordEmptied(ctx context.Context, table *hivetable.Table, folder string) error {
+	permit, err := m.catalog.PermitFor(ctx, table.Reader.Ref.Name)
+	if err != nil {
+		return err
+	}
+	if err := permit.CheckWrite(catalog.Table, table.Entry.Name); err != nil {
+		return err
+	}
+	return m.hold(ctx, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
+		if c.dir == nil || c.table == nil {
+			return nil
+		}
+		// Spark empties a partition before it overwrites it, and stages the new files further up.
+		whole, err := c.scan(ctx, c.dir, everything)
+		if err != nil || whole.isStaging(folder) {
+			return err
+		}
+		_, err = c.record(Incidental(ctx), recording{folders: []string{folder}, unprompted: true})
+		return err
+	})
+}
