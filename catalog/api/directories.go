@@ -25,7 +25,15 @@ func (d *door) status(r *request) (client.Status, error) {
 		return client.Status{}, err
 	}
 	statuses, err := d.Hive.Directories().Status(r.ctx, branch)
-	return present.Status(branch.Ref.Name, statuses), err
+	if err == nil {
+		err = d.Hive.Directories().FlagProtected(r.ctx, branch, statuses)
+	}
+	if err != nil {
+		return client.Status{}, err
+	}
+	status := present.Status(branch.Ref.Name, statuses)
+	status.Notes, err = d.Hive.InheritedWrites(r.ctx, branch)
+	return status, err
 }
 
 func (d *door) record(r *request) (client.Status, error) {

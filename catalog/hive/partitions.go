@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/internal/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/partition"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -180,6 +181,7 @@ func (s *Service) Partitions(ctx context.Context, at Address, p Partitions) ([]m
 	}
 	var found []named
 	var shared []string
+	var writes []postgres.SharedWrite
 	scheme := table.Scheme()
 	for part, err := range selected(ctx, table, p) {
 		if err != nil {
@@ -198,11 +200,18 @@ func (s *Service) Partitions(ctx context.Context, at Address, p Partitions) ([]m
 			return nil, err
 		}
 		found = append(found, named{scheme.Name(restored.Values), new(t.spell(restored))})
-		if stored.Location != "" && isTag(t.reader) {
+		switch {
+		case stored.Location == "":
+		case isFixed(t.reader):
 			shared = append(shared, stored.Location)
+		case p.BeforeWrite:
+			writes = append(writes, postgres.SharedWrite{Folder: stored.Location, PartitionKey: []byte(part.Key)})
 		}
 	}
-	if err := s.checkTaggedFolders(ctx, table, shared); err != nil {
+	if err := s.noteSharedWrites(ctx, table, writes); err != nil {
+		return nil, err
+	}
+	if err := s.checkTaggedFolders(ctx, t.revision, table, shared); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(found, func(a, b named) int { return strings.Compare(a.name, b.name) })

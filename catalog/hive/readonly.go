@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/hive/metastore"
@@ -27,12 +28,20 @@ func isWriteOption(name string) bool {
 	return slices.ContainsFunc(writeOptions, func(option string) bool { return strings.EqualFold(option, name) })
 }
 
+// permitOnce returns what reads the caller's rights on the target's branch, when they are first needed.
+func (s *Service) permitOnce(ctx context.Context, t *target) func() (*catalog.Permit, error) {
+	if t.permit != nil {
+		return t.permit
+	}
+	return sync.OnceValues(func() (*catalog.Permit, error) { return s.catalog.PermitFor(ctx, t.reader.Ref.Name) })
+}
+
 // whyReadOnly returns "" if the caller may write the target's table.
 func (s *Service) whyReadOnly(ctx context.Context, t *target) (string, error) {
 	if !t.isBranch() {
 		return notABranch, nil
 	}
-	permit, err := s.catalog.PermitFor(ctx, t.reader.Ref.Name)
+	permit, err := s.permitOnce(ctx, t)()
 	if err == nil {
 		err = permit.CheckWrite(catalog.Table, t.name)
 	}

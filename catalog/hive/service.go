@@ -84,6 +84,8 @@ type target struct {
 	revision versioning.Revision
 	reader   *catalog.Reader
 	name     catalog.Name
+	// permit, if set, serves all the tables of one call.
+	permit func() (*catalog.Permit, error)
 }
 
 func (s *Service) openDatabase(ctx context.Context, at Address) (*target, error) {

@@ -38,9 +38,11 @@ func (s *Service) Tables(ctx context.Context, at Address, names []string) (table
 	if _, err := database.requireDatabase(ctx); err != nil {
 		return nil, err
 	}
+	permit := s.permitOnce(ctx, database)
 	seen := map[string]bool{}
 	for _, name := range names {
 		t := database.child(name)
+		t.permit = permit
 		if seen[t.Name] || t.name.Validate() != nil {
 			continue
 		}

@@ -2,7 +2,7 @@ package hive
 
 import (
 	"context"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -11,19 +11,17 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// A tag promises fixed rows, but a write on main changes a shared table's files for it too. Tarn cannot
-// bring the old ones back, so it refuses the folders that have newer files than the tag.
+// A tag or commit promises fixed rows, but a write on main changes a shared table's files for it too. Tarn
+// cannot bring the old ones back, so it refuses the folders that have changed since.
 
-const parallelListings = 16
-
-func isTag(reader *catalog.Reader) bool {
-	return reader.Ref != nil && reader.Ref.Kind == versioning.Tag
+func isFixed(reader *catalog.Reader) bool {
+	return reader.Ref == nil || reader.Ref.Kind == versioning.Tag
 }
 
-// CheckTagged refuses a tag if any of some tables has shared files that were written after it was made.
+// CheckTagged refuses a tag or commit if any of some tables has shared files that were written after it.
 func (s *Service) CheckTagged(ctx context.Context, revision versioning.Revision, ids ...string) error {
 	reader, err := s.catalog.Read(ctx, revision)
-	if err != nil || !isTag(reader) {
+	if err != nil || !isFixed(reader) {
 		return err
 	}
 	for _, id := range ids {
@@ -35,40 +33,105 @@ func (s *Service) CheckTagged(ctx context.Context, revision versioning.Revision,
 		if err != nil {
 			return err
 		}
-		var folders []string
-		for folder, err := range table.SharedLocations(ctx) {
-			if err != nil {
-				return err
-			}
-			folders = append(folders, folder)
+		folders, err := sharedDataFolders(ctx, table)
+		if err != nil {
+			return err
 		}
-		if !table.IsIsolated() && len(table.PartitionKeys) > 0 {
-			folders = folders[1:] // the table's own also has the partitions that came later
-		}
-		if err := s.checkTaggedFolders(ctx, table, folders); err != nil {
+		if err := s.checkTaggedFolders(ctx, revision, table, folders); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Service) checkTaggedFolders(ctx context.Context, table *hivetable.Table, folders []string) error {
-	if len(folders) == 0 || !isTag(table.Reader) {
+// sharedDataFolders leaves out a partitioned table's own folder, which also has the partitions that came later.
+func sharedDataFolders(ctx context.Context, table *hivetable.Table) (folders []string, err error) {
+	if len(table.PartitionKeys) == 0 && !table.IsIsolated() {
+		return []string{hivetable.DataLocation(&table.Table)}, nil
+	}
+	for part, err := range selected(ctx, table, Partitions{}) {
+		if err != nil {
+			return nil, err
+		}
+		stored, err := hivetable.DecodePartition(part.Value)
+		if err != nil {
+			return nil, err
+		}
+		if stored.Location != "" {
+			folders = append(folders, stored.Location)
+		}
+	}
+	return folders, nil
+}
+
+func (s *Service) checkTaggedFolders(
+	ctx context.Context, revision versioning.Revision, table *hivetable.Table, folders []string,
+) error {
+	if len(folders) == 0 || !isFixed(table.Reader) {
 		return nil
 	}
 	st, err := s.standingOf(ctx, table)
 	if err != nil || st.unguarded {
 		return err
 	}
-	asOf, err := s.timeOfTag(ctx, table.Reader)
+	asOf, hasTime := revision.Time(time.Now())
+	name := revision.String()
+	switch {
+	case table.Reader.Ref != nil:
+		name = "the tag " + table.Reader.Ref.Name
+		asOf, err = s.timeOfTag(ctx, table.Reader)
+	case !hasTime:
+		asOf = table.Reader.Commit.Time
+		var isCurrent bool
+		isCurrent, err = s.isCurrent(catalog.AsServer(ctx), table.Reader.Commit)
+		if isCurrent {
+			return nil
+		}
+	}
 	if err != nil {
 		return err
 	}
 	group, ctx := parallel.New(ctx, parallelListings)
 	for _, folder := range folders {
-		group.Go(func() error { return s.checkTaggedFolder(ctx, table, folder, asOf) })
+		group.Go(func() error {
+			change, err := s.changeSince(ctx, table.Entry.ID, folder, asOf)
+			if change == "" {
+				return err
+			}
+			return catalog.Errorf(catalog.Conflict,
+				"%[1]s no longer has the rows of %[2]s: its files are shared with main, and %[3]s. "+
+					"Read main or, to accept that, set the table property %[4]s=true there. "+
+					"After `tarn table adopt %[1]s`, new tags and commits keep their rows",
+				table.Entry.Name, name, change, unguardedParameter)
+		})
 	}
 	return group.Wait()
+}
+
+// isCurrent reports whether a commit stands for a branch as it is now, which is how checks read one: it is
+// the head, or a merge onto the head that has not landed.
+func (s *Service) isCurrent(ctx context.Context, commit *versioning.Commit) (bool, error) {
+	var heads []versioning.CommitID
+	for branch, err := range s.catalog.Refs(ctx, versioning.Branch, "") {
+		if err != nil {
+			return false, err
+		}
+		if branch.Head == commit.ID {
+			return true, nil
+		}
+		heads = append(heads, branch.Head)
+	}
+	isMerge := len(commit.Parents) > 1 || commit.Squashed != versioning.CommitID{}
+	if !isMerge || !slices.Contains(heads, commit.Parents[0]) {
+		return false, nil
+	}
+	for _, head := range heads {
+		hasLanded, err := s.catalog.InLog(ctx, head, commit)
+		if hasLanded || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // timeOfTag returns when a tag was made if it named main's head then, and else the time of its commit.
@@ -86,25 +149,4 @@ func (s *Service) timeOfTag(ctx context.Context, tag *catalog.Reader) (time.Time
 		return made, nil
 	}
 	return tag.Commit.Time, nil
-}
-
-func (s *Service) checkTaggedFolder(ctx context.Context, table *hivetable.Table, folder string, asOf time.Time) error {
-	tag := table.Reader.Ref
-	for file, err := range s.files.List(ctx, folder) {
-		if err != nil && catalog.KindOf(err).IsRefusal() {
-			return nil // the server may not look there
-		}
-		if err != nil {
-			return err
-		}
-		isHidden := strings.Contains("/"+file.Name, "/_") || strings.Contains("/"+file.Name, "/.")
-		if !isHidden && file.Modified.After(asOf) {
-			return catalog.Errorf(catalog.Conflict,
-				"%[1]s no longer has the rows of the tag %[2]s: its files are shared with main, and %[3]s in %[4]s "+
-					"is newer. Read main or, to accept that, set the table property %[5]s=true there. "+
-					"After `tarn table adopt %[1]s`, new tags keep their rows",
-				table.Entry.Name, tag.Name, file.Name, folder, unguardedParameter)
-		}
-	}
-	return nil
 }

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 
 import pytest
 from trino.exceptions import TrinoQueryError
@@ -151,3 +152,27 @@ def test_sparks_vacuum_leaves_history_whole(spark_delta, tarn, unique):
         sql(f"VACUUM {db}.t RETAIN 0 HOURS")
 
     check_isolation(sql, tarn, unique, change, {"t": OLD}, {"t": [2, 3]})
+
+
+@pytest.mark.parametrize("stored", ["USING delta", "STORED AS textfile"])
+def test_a_write_that_passes_protection_is_reported_and_undone(spark_delta, tarn, unique, stored):
+    sql, branch, kept = spark_delta.hive(), f"kept{unique}", f"{unique}__kept{unique}"
+    sql(f"CREATE DATABASE {unique}")
+    sql(f"CREATE TABLE {unique}.t {stored} AS {ROWS}")
+    tarn("branch", "create", branch)
+    tarn("protect", branch)
+    head = tarn.head(branch)
+
+    with suppress(SparkError):  # a call that follows the files is refused
+        sql(f"INSERT INTO {kept}.t VALUES (4, 'eu')")
+
+    assert contents(sql, kept) == {"t": [*OLD, 4]}
+    assert "is protected, but an engine has written" in tarn("status", "--on", branch)
+    log = (tarn.home.parent / "server.log").read_text().splitlines()
+    assert any("on a protected branch" in line and branch in line for line in log)
+    tarn("tag", "create", f"after{unique}", "--from", branch)  # which records what it may
+    assert tarn.head(branch) == head
+    tarn("sync", "--discard", "--on", branch, "--table", f"{unique}.t")
+    sql(f"REFRESH TABLE {kept}.t")
+    assert contents(sql, kept) == {"t": OLD}
+    tarn("unprotect", branch)

@@ -135,3 +135,19 @@ def test_external_tables_are_guarded_on_a_branch(spark_hive, trino_hive, tarn, u
     # main has changed the table that the branch dropped.
     tarn("merge", f"dev{db}", "--into", "main", "--take", f"{db}.plain=source")
     assert contents(sql, db) == {"parts": [1, 2, 3, 4], "serde_parts": [1, 2, 3, 4]}
+
+
+def test_an_overwrite_of_a_shared_partition_with_no_rows_is_found(spark_hive, tarn, unique):
+    sql, db = spark_hive, unique
+    sql(f"CREATE DATABASE {db}")
+    warehouse = dict(sql(f"DESCRIBE DATABASE {db}"))["Location"].split("/hive/main/")[0]
+    sql(f"""CREATE TABLE {db}.t USING parquet PARTITIONED BY (region)
+            LOCATION '{warehouse}/{db}/t' AS {ROWS}""")
+    tarn("tag", "create", f"old{db}")
+    tarn("branch", "create", f"dev{db}")
+
+    sql(f"INSERT OVERWRITE {db}.t PARTITION (region = 'eu') SELECT 1 WHERE false")
+
+    with pytest.raises(SparkError, match="no longer has the rows of the tag"):
+        sql(f"SELECT id FROM {db}__old{db}.t")
+    assert f"{db}.t shares partitions with main" in tarn("status", "--on", f"dev{db}")

@@ -34,6 +34,8 @@ type Directory struct {
 type Status struct {
 	Branch      string      `json:"branch"`
 	Directories []Directory `json:"directories"`
+	// Notes name the shared tables whose inherited partitions were written since the branch was made.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // RecordRequest asks to commit what engines have changed in a branch's working directories.

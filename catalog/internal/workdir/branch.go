@@ -191,6 +191,7 @@ func (m *Manager) recordAll(ctx context.Context, branch *catalog.Reader, ids []s
 		if permit, err := m.catalog.PermitFor(ctx, branch.Ref.Name); err != nil {
 			return nil, err
 		} else if status.Problem = permit.CheckWrite(catalog.Table, status.Table); status.Problem != nil {
+			m.warnIfProtected(branch, status)
 			continue
 		}
 		err = m.recordOne(ctx, placeOf(branch.Version), status, force)

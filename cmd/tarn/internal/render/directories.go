@@ -27,6 +27,7 @@ func (p *Printer) Status(status client.Status) {
 			p.Line("  %s", red.of("! "+d.Problem))
 		}
 	}
+	p.notes(status.Notes)
 }
 
 // Synced reports the tables whose files are in place.
