@@ -26,12 +26,16 @@ type Directory struct {
 	Commit *Commit `json:"commit,omitempty"`
 	// Problem says why they cannot be.
 	Problem string `json:"problem,omitempty"`
+	// Warnings describe damage that the changes may show, and how to repair it.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Status lists a branch's working directories that are not as recorded.
 type Status struct {
 	Branch      string      `json:"branch"`
 	Directories []Directory `json:"directories"`
+	// Notes name the shared tables whose inherited partitions were written since the branch was made.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // RecordRequest asks to commit what engines have changed in a branch's working directories.

@@ -38,7 +38,14 @@ func (d directories) Status(
 	ctx context.Context, caller catalog.Caller, branch *catalog.Reader,
 ) ([]format.DirectoryStatus, []string, error) {
 	statuses, err := d.Manager.Status(ctx, branch)
-	return statuses, nil, err
+	if err == nil {
+		err = d.FlagProtected(ctx, caller, branch, statuses)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	notes, err := d.service.InheritedWrites(ctx, branch)
+	return statuses, notes, err
 }
 
 func (d directories) Sync(ctx context.Context, caller catalog.Caller, version format.Version, how format.Syncing) error {

@@ -24,3 +24,19 @@ func (f *Format) PrepareDrop(ctx context.Context, caller catalog.Caller, version
 	}
 	return f.service.keepTable(ctx, table)
 }
+
+// recordTruncation precedes Trino's write of a partition, for which it asks by its values.
+func (s *Service) recordTruncation(ctx context.Context, caller catalog.Caller, table *hivetable.Table, p Partitions) error {
+	if !p.BeforeWrite || p.Values == nil {
+		return nil
+	}
+	key, err := table.Scheme().Key(p.Values)
+	if err != nil {
+		return err
+	}
+	stored, err := table.Partition(ctx, key)
+	if stored == nil || err != nil {
+		return err
+	}
+	return s.dirs.RecordTruncation(ctx, caller, table, table.FolderOf(key, stored))
+}

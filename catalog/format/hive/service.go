@@ -85,6 +85,8 @@ type target struct {
 	revision versioning.Revision
 	reader   *catalog.Reader
 	name     catalog.Name
+	// permit, if set, serves all the tables of one call.
+	permit func() (*catalog.Permit, error)
 }
 
 func (s *Service) openDatabase(ctx context.Context, caller catalog.Caller, at Address) (*target, error) {

@@ -8,11 +8,12 @@ import (
 
 // Status describes working directories.
 func Status(all operations.Status) client.Status {
-	described := client.Status{Branch: all.Branch, Directories: []client.Directory{}}
+	described := client.Status{Branch: all.Branch, Directories: []client.Directory{}, Notes: all.Notes}
 	for _, status := range all.Directories {
 		directory := client.Directory{
 			Entry: Entry(catalog.Table, status.Table), Location: status.Path,
 			Added: status.Added, Removed: status.Removed, Rewritten: status.Rewritten, Busy: append([]string{}, status.Busy...),
+			Warnings: status.Warnings,
 		}
 		if status.Commit != nil {
 			directory.Commit = new(Commit(status.Commit))

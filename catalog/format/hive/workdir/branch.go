@@ -136,10 +136,14 @@ func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hi
 	if gone {
 		return status, errGone(dir.Path, p, table)
 	}
-	if err != nil || len(status.Busy) > 0 {
+	if err == nil && len(status.Busy) == 0 {
+		err = m.checkPartitionsPresent(ctx, dir, table, found)
+	}
+	if err != nil {
 		return status, err
 	}
-	return status, m.checkPartitionsPresent(ctx, dir, table, found)
+	status.Warnings, err = m.warningsOf(ctx, dir, table, found)
+	return status, err
 }
 
 // scanUnrecorded passes over the files of a Delta table until a commit has made them part of it.
@@ -173,6 +177,7 @@ func (m *Manager) Record(
 		if permit, err := m.catalog.PermitFor(ctx, caller, branch.Ref.Name); err != nil {
 			return nil, err
 		} else if status.Problem = permit.CheckWrite(catalog.Table, status.Table); status.Problem != nil {
+			m.warnIfProtected(branch, &status.DirectoryStatus)
 			continue
 		}
 		err = m.recordOne(ctx, caller, placeOf(branch.Version), status, force)
@@ -202,7 +207,7 @@ func (m *Manager) recordOne(ctx context.Context, caller catalog.Caller, p place,
 		}
 		c.force = force
 		result, err := c.record(ctx, recording{folders: everything, unprompted: true})
-		status.Commit, status.Busy = result.commit, result.skipped
+		status.Commit, status.Busy, status.Warnings = result.commit, result.skipped, result.warnings
 		if err != nil || !force {
 			return err
 		}
