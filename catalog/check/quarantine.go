@@ -103,7 +103,7 @@ func (in *inspection) moveOffenders(ctx context.Context, w *catalog.Writer, s *s
 			substitutes[file.FileID], offenders = sifted.kept, append(offenders, sifted.offenders...)
 		}
 	}
-	table, err := tablemerge.Sift(ctx, after.workspace, target.Table, after.Table, substitutes, time.Now())
+	table, err := tablemerge.SubstituteAddedFiles(ctx, after.workspace, target.Table, after.Table, substitutes, time.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func (in *inspection) checkOnlyAppends(ctx context.Context, s *subject, target *
 	if in.publication.IsUndo {
 		return errors.New("an undo appends nothing")
 	}
-	trial, err := tablemerge.Sift(ctx, after.workspace, target, after.Table, nil, time.Now())
+	trial, err := tablemerge.SubstituteAddedFiles(ctx, after.workspace, target, after.Table, nil, time.Now())
 	if after.workspace.Discard(); trial == nil {
 		return err
 	}

@@ -98,7 +98,7 @@ func (s *Service) purified(ctx context.Context, workspace *manifest.Workspace, e
 	if err != nil {
 		return nil, err
 	}
-	table, err := tablemerge.Purify(ctx, workspace, file.Table, time.Now())
+	table, err := tablemerge.DropHistory(ctx, workspace, file.Table, time.Now())
 	if _, isHidden := errors.AsType[tablemerge.Conflict](err); isHidden {
 		return nil, catalog.Errorf(catalog.Conflict, "%s must be rewritten first, as by rewrite_data_files or OPTIMIZE: %w", entry.Name, err)
 	} else if err != nil {

@@ -66,7 +66,7 @@ func (s *Service) checkDeleteRewrite(ctx context.Context, name catalog.Name, bas
 	if rewrite == nil || rewrite.Operation() != "replace" || base.Snapshot(rewrite.ID) != nil {
 		return nil
 	}
-	undos := tablemerge.Undos(base)
+	undos := tablemerge.UndoSnapshots(base)
 	if len(undos) == 0 {
 		return nil
 	}

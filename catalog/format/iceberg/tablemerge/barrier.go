@@ -122,8 +122,8 @@ func (m *merger) fenceOffTake(ctx context.Context, ours, theirs manifest.List, d
 	return m.addFence(ctx, ours, added, delta.Removed)
 }
 
-// Undos returns the ids of a table's snapshots that may have brought data files back.
-func Undos(table *metadata.Table) map[int64]bool {
+// UndoSnapshots returns the ids of a table's snapshots that may have brought data files back.
+func UndoSnapshots(table *metadata.Table) map[int64]bool {
 	ids := map[int64]bool{}
 	for _, snapshot := range table.Snapshots {
 		if snapshot.Summary[revertsKey] != "" || snapshot.Summary[restoresKey] != "" {

@@ -10,10 +10,10 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
-// Sift returns merged with other files in place of some that the merge adds to target, which is nil for a
+// SubstituteAddedFiles returns merged with other files in place of some that the merge adds to target, which is nil for a
 // new table. All that the merge adds becomes one append, so that no snapshot shows the rows left out. A
 // merge that does more than add rows is a Conflict.
-func Sift(ctx context.Context, workspace *manifest.Workspace, target, merged *metadata.Table, substitutes map[manifest.FileID][]manifest.NewFile, now time.Time) (*metadata.Table, error) {
+func SubstituteAddedFiles(ctx context.Context, workspace *manifest.Workspace, target, merged *metadata.Table, substitutes map[manifest.FileID][]manifest.NewFile, now time.Time) (*metadata.Table, error) {
 	if target == nil {
 		target = &metadata.Table{}
 	}

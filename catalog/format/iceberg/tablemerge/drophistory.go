@@ -9,10 +9,10 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
-// Purify returns a table with the same rows and one snapshot, besides those for markers, in which nothing
+// DropHistory returns a table with the same rows and one snapshot, besides those for markers, in which nothing
 // tells of other rows: no statistics, no delete file, and no manifest entry of a removed file, with its column
 // bounds. A table whose data files still hold deleted rows is a Conflict.
-func Purify(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, now time.Time) (*metadata.Table, error) {
+func DropHistory(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, now time.Time) (*metadata.Table, error) {
 	m := &merger{Input: Input{Now: now}, workspace: workspace, result: table.Clone()}
 	if current := table.CurrentSnapshot(); current != nil {
 		list, err := workspace.List(ctx, current)
