@@ -10,7 +10,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
-	"github.com/tarn-catalog/tarn/catalog/internal/plainjson"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -33,33 +32,7 @@ func DecodePartition(value string) (*Partition, error) {
 		return nil, nil
 	}
 	p := &Partition{}
-	if p.scan(value) {
-		return p, nil
-	}
-	*p = Partition{}
 	return p, decode(value, p)
-}
-
-// scan reads a partition that has no escapes, which is nearly every one, of which a reply may have thousands.
-func (p *Partition) scan(value string) bool {
-	s := plainjson.Scan(value)
-	p.Storage = s.Expect(`{"storage":`).Text()
-	if s.Skip(`,"location":`) {
-		p.Location = strings.Clone(s.Text()) // it can outlive its node
-	}
-	if s.Skip(`,"folder":`) {
-		p.Folder = strings.Clone(s.Text())
-	}
-	if s.Skip(`,"created":`) {
-		p.CreateTime = s.Positive()
-	}
-	if s.Skip(`,"accessed":`) {
-		p.LastAccessTime = s.Positive()
-	}
-	if s.Skip(`,"parameters":`) {
-		p.Parameters = s.Pairs()
-	}
-	return s.Expect("}").IsDone()
 }
 
 // Partition returns the partition with a key, or nil.
