@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
-	"github.com/maypok86/otter/v2"
+	"github.com/hashicorp/golang-lru/v2/expirable"
 )
 
 const (
@@ -35,7 +35,7 @@ type Vendor struct {
 	client    *sts.Client
 	role      string
 	partition string
-	recent    *otter.Cache[[2]string, Credentials]
+	recent    *expirable.LRU[[2]string, Credentials]
 }
 
 // NewVendor reads the standard AWS settings. It sends nothing.
@@ -48,9 +48,8 @@ func NewVendor(ctx context.Context, role string) (*Vendor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the AWS settings: %w", err)
 	}
-	return &Vendor{client: sts.NewFromConfig(settings), role: role, partition: parts[1], recent: otter.Must(&otter.Options[[2]string, Credentials]{
-		MaximumSize: vendedKept, ExpiryCalculator: otter.ExpiryWriting[[2]string, Credentials](vendedReuse),
-	})}, nil
+	recent := expirable.NewLRU[[2]string, Credentials](vendedKept, nil, vendedReuse)
+	return &Vendor{client: sts.NewFromConfig(settings), role: role, partition: parts[1], recent: recent}, nil
 }
 
 var (
@@ -74,7 +73,7 @@ func (v *Vendor) Vend(ctx context.Context, holder string, reach Reach) (*Credent
 	}
 	session := "tarn-" + notInSessionName.ReplaceAllString(holder, "-")
 	key := [2]string{session[:min(len(session), maxSessionName)], policy}
-	if known, ok := v.recent.GetIfPresent(key); ok {
+	if known, ok := v.recent.Get(key); ok {
 		return &known, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, vendTimeout)
@@ -89,7 +88,7 @@ func (v *Vendor) Vend(ctx context.Context, holder string, reach Reach) (*Credent
 	}
 	c := reply.Credentials
 	vended := Credentials{aws.ToString(c.AccessKeyId), aws.ToString(c.SecretAccessKey), aws.ToString(c.SessionToken), aws.ToTime(c.Expiration)}
-	v.recent.Set(key, vended)
+	v.recent.Add(key, vended)
 	return &vended, nil
 }
 

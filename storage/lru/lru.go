@@ -1,5 +1,5 @@
-// Package lru is a cache that is bounded by weight, and always takes a new value. One that admits by frequency
-// would turn away just what is needed next: the newest version of something. It imports nothing of Tarn.
+// Package lru bounds hashicorp's cache by weight, where that library only counts. The libraries that weigh admit by
+// frequency, and so turn away just what is needed next: the newest version of something. It imports nothing of Tarn.
 package lru
 
 import (

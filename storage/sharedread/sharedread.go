@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// Reader shares only a read that is sent after all who share it arrived. Joining one that is already in flight
-// could miss a write that had been acknowledged before.
+// Reader shares only a read that is sent after all who share it arrived. singleflight joins one that is already
+// in flight, which could miss a commit or a revoked right that had been acknowledged before.
 type Reader[K comparable, V any] struct {
 	fetch func(context.Context, K) (V, error)
 	mu    sync.Mutex

@@ -11,10 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/maypok86/otter/v2"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/lru"
 )
 
 const (
@@ -38,14 +39,15 @@ type Row []any
 
 // Store is safe for concurrent use, also by several servers.
 type Store struct {
-	files *files.Store
-	now   func() time.Time
-	made  *otter.Cache[string, *metafile.File]
+	files  *files.Store
+	now    func() time.Time
+	made   *lru.Cache[string, *metafile.File]
+	making singleflight.Group
 }
 
 // New returns a store that keeps its files in the warehouse.
 func New(fs *files.Store, now func() time.Time) *Store {
-	return &Store{files: fs, now: now, made: otter.Must(&otter.Options[string, *metafile.File]{MaximumSize: cachedTables})}
+	return &Store{files: fs, now: now, made: lru.New[string](cachedTables, func(*metafile.File) int { return 1 })}
 }
 
 func (s *Store) root() string { return s.files.Warehouse() + "/state-tables" }
@@ -60,13 +62,24 @@ func (s *Store) Table(ctx context.Context, name string, columns []Column, rows [
 	}
 	current := s.currentPeriod()
 	key := fmt.Sprintf("%d %x %s", current, sha256.Sum256(records), name)
-	return s.made.Get(ctx, key, otter.LoaderFunc[string, *metafile.File](func(ctx context.Context, _ string) (*metafile.File, error) {
+	made, err, _ := s.making.Do(key, func() (any, error) {
+		if file, ok := s.made.Get(key); ok {
+			return file, nil
+		}
 		t := table{name: name, folder: fmt.Sprintf("%s/%d/%s", s.root(), current, rand.Text()), time: s.now(), files: map[string][]byte{}}
 		if err := t.fill(columns, records, len(rows)); err != nil {
 			return nil, err
 		}
-		return t.write(context.WithoutCancel(ctx), s.files) // others may be waiting for it
-	}))
+		file, err := t.write(context.WithoutCancel(ctx), s.files) // others may be waiting for it
+		if err == nil {
+			s.made.Set(key, file)
+		}
+		return file, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return made.(*metafile.File), nil
 }
 
 // Sweep removes the files of tables that no server has handed out for a whole period.
