@@ -34,7 +34,7 @@ func (h *home) prepareData(ctx context.Context, log *slog.Logger) (account.Runne
 			return account.Runner{}, err
 		}
 	}
-	runner, err := account.Choose(ctx, install.Bin, folder, log)
+	runner, err := account.NewRunner(ctx, install.Bin, folder, log)
 	if err == nil {
 		err = runner.Own(folder)
 	}

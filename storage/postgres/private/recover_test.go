@@ -87,7 +87,7 @@ func TestAServerStartedByHandIsLeftAlone(t *testing.T) {
 	data := filepath.Join(dir, dataName)
 	require.NoError(t, start(t, dir).Stop())
 	require.NoError(t, os.Chmod(sockets, 0o777))
-	runner, err := account.Choose(t.Context(), installed.Bin, data, quiet)
+	runner, err := account.NewRunner(t.Context(), installed.Bin, data, quiet)
 	require.NoError(t, err)
 	server := runner.Command(t.Context(), "postgres", "--listen_addresses=", "-k", sockets)
 	require.NoError(t, runner.Start(server, data))

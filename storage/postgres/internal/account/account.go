@@ -1,7 +1,5 @@
-// Package account runs the Postgres programs, which refuse to run as root. For
-// root it finds an unprivileged account, and a way for that account to reach
-// the programs and the data that changes no permission on the folders above
-// them. It imports no other part of Tarn.
+// Package account runs the Postgres programs, which refuse to run as root. For root it runs them as an unprivileged
+// account, and changes no permission on the folders above the programs and the data. It imports no other part of Tarn.
 package account
 
 import (
@@ -17,33 +15,19 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
-	"strings"
 	"syscall"
 )
-
-// A way lets the account reach the programs and the data.
-type way struct {
-	name string
-	// byDescriptor names the data by an inherited descriptor instead of its path.
-	byDescriptor bool
-	// rootOwnsData is set where the account is root under another number.
-	rootOwnsData bool
-	// broad is set where Postgres can write more than its own data.
-	broad bool
-	// prepare runs on a thread that starts the program and is then thrown away.
-	prepare func(bin string, attr *syscall.SysProcAttr) error
-}
 
 // Runner starts the programs of one folder.
 type Runner struct {
 	bin        string
 	credential *syscall.Credential // nil unless Tarn runs as root
-	way        way
+	// keepsFileAccess is set where the programs lie in a folder that the account cannot enter.
+	keepsFileAccess bool
 }
 
-// Choose returns the least privileged Runner that reaches both bin and data,
-// which must exist.
-func Choose(ctx context.Context, bin, data string, log *slog.Logger) (Runner, error) {
+// NewRunner returns a Runner that reaches both bin and data, which must exist.
+func NewRunner(ctx context.Context, bin, data string, log *slog.Logger) (Runner, error) {
 	if os.Geteuid() != 0 {
 		return Runner{bin: bin}, nil
 	}
@@ -51,26 +35,25 @@ func Choose(ctx context.Context, bin, data string, log *slog.Logger) (Runner, er
 	if err != nil {
 		return Runner{}, err
 	}
-	var failures strings.Builder
-	for _, way := range append([]way{{name: "plain paths"}}, platformWays...) {
-		runner := Runner{bin: bin, credential: credential, way: way}
-		if err := runner.probe(ctx, data); err != nil {
-			fmt.Fprintf(&failures, "\n  %s: %v", way.name, err)
-			continue
-		}
-		if way.broad {
-			log.Warn("Postgres keeps root's access to files; run Tarn as an ordinary user to avoid this", "account", name, "using", way.name)
-		} else {
-			log.Debug("Postgres runs unprivileged", "account", name, "using", way.name)
-		}
+	runner := Runner{bin: bin, credential: credential}
+	failure := runner.probe(ctx, data)
+	if failure == nil {
+		log.Debug("Postgres runs unprivileged", "account", name)
 		return runner, nil
 	}
-	if err := ctx.Err(); err != nil {
-		return Runner{}, err
+	runner.keepsFileAccess = true
+	err = runner.probe(ctx, data)
+	if err == nil {
+		log.Warn("Postgres keeps root's access to files; run Tarn as an ordinary user to avoid this",
+			"account", name, "using", "CAP_DAC_OVERRIDE")
+		return runner, nil
+	}
+	if ctx.Err() != nil {
+		return Runner{}, ctx.Err()
 	}
 	return Runner{}, fmt.Errorf("the private Postgres refuses to run as root, and the account %q cannot run %s on %s: "+
-		"run Tarn as an ordinary user, move --data-dir and the programs to folders that this account can enter, or use --database-url. Tried:%s",
-		name, bin, data, &failures)
+		"run Tarn as an ordinary user, move --data-dir and the programs to folders that this account can enter, "+
+		"or use --database-url. Tried:\n  unprivileged: %w\n  CAP_DAC_OVERRIDE: %w", name, bin, data, failure, err)
 }
 
 func unprivileged() (string, *syscall.Credential, error) {
@@ -120,7 +103,8 @@ func (r Runner) Command(ctx context.Context, program string, args ...string) *ex
 
 // Start starts cmd on the data folder.
 func (r Runner) Start(cmd *exec.Cmd, data string) error {
-	if r.way.byDescriptor {
+	if r.credential != nil && runtime.GOOS == "linux" {
+		// An inherited descriptor leads past folders that the account cannot enter, such as /root.
 		folder, err := os.Open(data)
 		if err != nil {
 			return err
@@ -130,19 +114,10 @@ func (r Runner) Start(cmd *exec.Cmd, data string) error {
 		cmd.ExtraFiles = append(cmd.ExtraFiles, folder)
 	}
 	cmd.Env = append(cmd.Env, "PGDATA="+data)
-	if r.way.prepare == nil {
-		return cmd.Start()
+	if r.keepsFileAccess {
+		return startWithFileAccess(cmd)
 	}
-	started := make(chan error)
-	go func() {
-		runtime.LockOSThread() // never unlocked, so no other goroutine meets what prepare did
-		err := r.way.prepare(r.bin, cmd.SysProcAttr)
-		if err == nil {
-			err = cmd.Start()
-		}
-		started <- err
-	}()
-	return <-started
+	return cmd.Start()
 }
 
 // Own hands the data folder to the account, unless it has it already.
@@ -151,9 +126,6 @@ func (r Runner) Own(data string) error {
 		return nil
 	}
 	uid, gid := int(r.credential.Uid), int(r.credential.Gid)
-	if r.way.rootOwnsData {
-		uid, gid = 0, os.Getegid()
-	}
 	root, err := os.OpenRoot(data)
 	if err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -19,8 +18,7 @@ import (
 	"github.com/tarn-catalog/tarn/storage/postgres/internal/programs"
 )
 
-// Each way takes over the data of the one before, as when a volume moves between containers.
-func TestEveryWayReachesAClosedFolder(t *testing.T) {
+func TestOnlyProgramsInAClosedFolderNeedACapability(t *testing.T) {
 	closed, scratch := t.TempDir(), t.TempDir()
 	require.NoError(t, os.Chmod(closed, 0o700))
 	install, err := programs.Find(t.Context(), scratch, 0, slog.Default())
@@ -32,42 +30,24 @@ func TestEveryWayReachesAClosedFolder(t *testing.T) {
 	require.NoError(t, errors.Join(os.MkdirAll(hiddenBin, 0o755), os.Mkdir(data, 0o700),
 		exec.Command("cp", install.Bin+"/postgres", install.Bin+"/initdb", hiddenBin).Run(),
 		os.Symlink(install.Bin+"/../lib", closed+"/pg/lib"), os.Symlink(install.Bin+"/../share", closed+"/pg/share")))
-	_, credential, err := unprivileged()
-	require.NoError(t, err)
-	require.ErrorContains(t, Runner{bin: install.Bin, credential: credential}.probe(t.Context(), data), "Permission denied")
 
-	allowed := 0
-	for _, way := range platformWays {
-		t.Run(way.name, func(t *testing.T) {
-			runner := Runner{bin: hiddenBin, credential: credential, way: way}
-			if way.prepare == nil {
-				require.Error(t, runner.probe(t.Context(), data), "a descriptor does not reach the programs")
-				runner.bin = install.Bin
-			}
-			err := runner.probe(t.Context(), data)
-			if errors.Is(err, syscall.EPERM) || errors.Is(err, syscall.ENOSPC) {
-				t.Log("this machine forbids it: ", err)
-				return
-			}
-			require.NoError(t, err)
-			allowed++
-			fresh, err := os.MkdirTemp(closed, "")
-			require.NoError(t, err)
-			if way.prepare == nil {
-				fresh = data
-			}
-			run(t, runner, fresh, "initdb", "--no-sync")
-			run(t, runner, data, "postgres", "--single", "postgres")
-		})
+	for _, bin := range []string{install.Bin, hiddenBin} {
+		runner, err := NewRunner(t.Context(), bin, data, slog.Default())
+		require.NoError(t, err)
+		require.Equal(t, bin == hiddenBin, runner.keepsFileAccess)
+		require.NoError(t, errors.Join(os.RemoveAll(data), os.Mkdir(data, 0o700)))
+		run(t, runner, data, "initdb", "--no-sync")
+		// Earlier releases left the data to root where they used a user namespace.
+		require.NoError(t, exec.Command("chown", "-R", "0:0", data).Run())
+		run(t, runner, data, "postgres", "--single", "postgres")
 	}
-	require.Positive(t, allowed, "this machine forbids every way")
 	info, err := os.Stat(closed)
 	require.NoError(t, err)
 	require.EqualValues(t, 0o700, info.Mode().Perm())
 }
 
 func TestTheLastErrorSaysWhatToDo(t *testing.T) {
-	_, err := Choose(t.Context(), t.TempDir(), t.TempDir(), slog.Default())
+	_, err := NewRunner(t.Context(), t.TempDir(), t.TempDir(), slog.Default())
 	require.ErrorContains(t, err, "run Tarn as an ordinary user")
 	require.ErrorContains(t, err, "CAP_DAC_OVERRIDE: ")
 }

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package account
-
-var platformWays []way
