@@ -59,16 +59,27 @@ type setting struct {
 
 func (c *Config) settings() []setting {
 	return slices.Concat([]setting{
-		{name: "data-dir", text: &c.DataDir, isPath: true, usage: "keep the private database and the default warehouse in `DIR` (default: tarn in your user data folder)"},
+		{name: "data-dir", text: &c.DataDir, isPath: true,
+			usage: "keep the private database and the default warehouse in `DIR` " +
+				"(default: tarn in your user data folder)"},
 		{name: "database-url", text: &c.DatabaseURL, usage: "use the Postgres at `URL` instead of a private one"},
-		{name: "warehouse", text: &c.Warehouse, isPath: true, usage: "put new tables under `URI` (default: warehouse in the data directory)"},
-		{name: "allow-location", list: &c.AllowedLocations, isPath: true, usage: "also allow tables under `URI`; repeatable"},
-		{name: "listen", text: &c.Listen, usage: "serve on `HOST:PORT`; port 0 picks a free one (default " + DefaultListen + ")"},
-		{name: "hms-listen", list: &c.HMSListen, usage: "serve the Hive Metastore API on `[BRANCH=]HOST:PORT[/PRINCIPAL]`, or off; repeatable (default " + defaultHMSListen + ")"},
-		{name: "hms-lock-timeout", duration: &c.HMSLockTimeout, usage: "release a Hive lock after `DURATION` without a heartbeat (default 2m)"},
-		{name: "max-copy-size", size: &c.MaxCopyBytes, usage: "on an object store, refuse to copy over `SIZE` of one Hive table for a branch or tag (default 100GB)"},
+		{name: "warehouse", text: &c.Warehouse, isPath: true,
+			usage: "put new tables under `URI` (default: warehouse in the data directory)"},
+		{name: "allow-location", list: &c.AllowedLocations, isPath: true,
+			usage: "also allow tables under `URI`; repeatable"},
+		{name: "listen", text: &c.Listen,
+			usage: "serve on `HOST:PORT`; port 0 picks a free one (default " + DefaultListen + ")"},
+		{name: "hms-listen", list: &c.HMSListen,
+			usage: "serve the Hive Metastore API on `[BRANCH=]HOST:PORT[/PRINCIPAL]`, or off; repeatable (default " +
+				defaultHMSListen + ")"},
+		{name: "hms-lock-timeout", duration: &c.HMSLockTimeout,
+			usage: "release a Hive lock after `DURATION` without a heartbeat (default 2m)"},
+		{name: "max-copy-size", size: &c.MaxCopyBytes,
+			usage: "on an object store, refuse to copy over `SIZE` of one Hive table for a branch or tag " +
+				"(default 100GB)"},
 		{name: "gc-every", duration: &c.GCEvery, usage: "collect garbage every `DURATION`, such as 24h"},
-		{name: "gc-grace", duration: &c.GCGrace, usage: "delete only what has been garbage for `DURATION`, which must outlast every write (default 72h)"},
+		{name: "gc-grace", duration: &c.GCGrace,
+			usage: "delete only what has been garbage for `DURATION`, which must outlast every write (default 72h)"},
 		{name: "insecure", toggle: &c.Insecure, usage: "allow other machines to connect, with no authentication"},
 		{name: "demo", toggle: &c.Demo, usage: "load sample tables, a tag and a branch into a new catalog"},
 	}, c.Access.settings(), c.Log.settings())
@@ -116,8 +127,10 @@ func LoadDatabase(flags *pflag.FlagSet) (Config, error) {
 	if err != nil || c.DatabaseURL == "" {
 		err = cmp.Or(err, c.placeData())
 		return c, err
-	} else if flags.Changed("data-dir") && !flags.Changed("database-url") {
-		return c, errors.New("--data-dir names a private database, but a variable or the config file has a database URL: unset one of them")
+	}
+	if flags.Changed("data-dir") && !flags.Changed("database-url") {
+		return c, errors.New("--data-dir names a private database, " +
+			"but a variable or the config file has a database URL: unset one of them")
 	}
 	return c, nil
 }
@@ -129,7 +142,8 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 		return Config{}, err
 	}
 	if c.GCGrace != 0 && c.GCGrace < time.Hour {
-		return Config{}, errors.New("gc-grace must be at least 1h, or a collection could delete the files of a write in progress")
+		return Config{}, errors.New(
+			"gc-grace must be at least 1h, or a collection could delete the files of a write in progress")
 	}
 	_, invalid := c.Thrift()
 	if err := errors.Join(c.checkListen(c.Listen, c.Auth), invalid, c.placeData(), c.checkAccess()); err != nil {
@@ -168,7 +182,8 @@ func (s setting) set(values []string, base string) (err error) {
 			return errors.New("has an empty value")
 		}
 		if s.isPath {
-			if values[i], err = absolute(value, base); err != nil {
+			values[i], err = absolute(value, base)
+			if err != nil {
 				return fmt.Errorf("cannot be resolved: %w", err)
 			}
 		}
@@ -179,12 +194,14 @@ func (s setting) set(values []string, base string) (err error) {
 	case s.text != nil:
 		*s.text = values[0]
 	case s.duration != nil:
-		if *s.duration, err = time.ParseDuration(values[0]); err != nil || *s.duration <= 0 {
+		*s.duration, err = time.ParseDuration(values[0])
+		if err != nil || *s.duration <= 0 {
 			return errors.New("must be a positive length of time, such as 90s or 5m")
 		}
 	case s.size != nil:
 		bytes, err := humanize.ParseBytes(values[0])
-		if *s.size = int64(bytes); err != nil || *s.size <= 0 {
+		*s.size = int64(bytes)
+		if err != nil || *s.size <= 0 {
 			return errors.New("must be a positive size, such as 500MB or 2TiB")
 		}
 	default:
@@ -223,7 +240,8 @@ func (c *Config) checkListen(address string, isAuthenticated bool) error {
 		return fmt.Errorf("cannot listen on %q: %w, such as %s", address, errNotHostPort, DefaultListen)
 	}
 	if !c.Insecure && !isAuthenticated && !IsLoopback(host) {
-		return fmt.Errorf("%s is not a loopback address, and has no authentication: add --auth, and for Thrift --hms-client-ca, or add --insecure to let in anyone who reaches it", address)
+		return fmt.Errorf("%s is not a loopback address, and has no authentication: add --auth, "+
+			"and for Thrift --hms-client-ca, or add --insecure to let in anyone who reaches it", address)
 	}
 	return nil
 }
@@ -242,7 +260,8 @@ func (c *Config) placeData() (err error) {
 		return nil
 	}
 	if c.DataDir == "" {
-		if c.DataDir, err = defaultDataDir(); err != nil {
+		c.DataDir, err = defaultDataDir()
+		if err != nil {
 			return fmt.Errorf("there is no default data directory, so give --data-dir: %w", err)
 		}
 	}

@@ -27,7 +27,8 @@ func readFile(path string, settings []setting) error {
 	}
 	var problems []error
 	report := func(at *yaml.Node, format string, args ...any) {
-		problems = append(problems, fmt.Errorf("config file %s: line %d: %s", path, at.Line, fmt.Sprintf(format, args...)))
+		problems = append(problems,
+			fmt.Errorf("config file %s: line %d: %s", path, at.Line, fmt.Sprintf(format, args...)))
 	}
 	if root.Kind != yaml.MappingNode {
 		report(root, "expected lines of the form KEY: VALUE")

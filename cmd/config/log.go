@@ -13,19 +13,23 @@ import (
 // Log says what the server logs, and how. Empty fields mean text and info.
 type Log struct{ LogFormat, LogLevel string }
 
-var logLevels = map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
+var logLevels = map[string]slog.Level{
+	"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError,
+}
 
 func (l *Log) settings() []setting {
 	return []setting{
 		{name: "log-format", text: &l.LogFormat, usage: "log in `FORMAT`: text or json (default text)"},
-		{name: "log-level", text: &l.LogLevel, usage: "log from `LEVEL` up: debug, which has every request, info, warn or error (default info)"},
+		{name: "log-level", text: &l.LogLevel,
+			usage: "log from `LEVEL` up: debug, which has every request, info, warn or error (default info)"},
 	}
 }
 
 func (l *Log) checkLog() error {
 	if !slices.Contains([]string{"", "text", "json"}, l.LogFormat) {
 		return errors.New("log-format must be text or json")
-	} else if _, known := logLevels[cmp.Or(l.LogLevel, "info")]; !known {
+	}
+	if _, known := logLevels[cmp.Or(l.LogLevel, "info")]; !known {
 		return errors.New("log-level must be debug, info, warn or error")
 	}
 	return nil

@@ -27,7 +27,8 @@ type ThriftListener struct {
 // Thrift returns the listeners that HMSListen asks for.
 func (c *Config) Thrift() (listeners []ThriftListener, err error) {
 	switch {
-	case len(c.HMSListen) == 1 && strings.EqualFold(c.HMSListen[0], "off"), len(c.HMSListen) == 0 && c.Auth && c.HMSClientCA == "":
+	case len(c.HMSListen) == 1 && strings.EqualFold(c.HMSListen[0], "off"),
+		len(c.HMSListen) == 0 && c.Auth && c.HMSClientCA == "":
 		return nil, nil
 	case len(c.HMSListen) == 0 && strings.HasSuffix(c.Listen, ":0"):
 		// Whoever asks for any free port runs several servers.
@@ -45,17 +46,21 @@ func (c *Config) Thrift() (listeners []ThriftListener, err error) {
 		if !strings.Contains(listener.Address, "://") {
 			listener.Address, listener.Principal, hasPrincipal = strings.Cut(listener.Address, "/")
 		}
-		switch err = c.checkListen(listener.Address, listener.IsAuthenticated); {
+		err = c.checkListen(listener.Address, listener.IsAuthenticated)
+		switch {
 		case strings.Contains(text, ","):
-			err = fmt.Errorf("%q has a comma: for several listeners, repeat the flag, or write a list in the file", text)
+			err = fmt.Errorf("%q has a comma: for several listeners, repeat the flag, or write a list in the file",
+				text)
 		case errors.Is(err, errNotHostPort):
-			err = fmt.Errorf("cannot listen on %q: expected [BRANCH=]HOST:PORT, such as %s or dev=127.0.0.1:9084, or off alone", text, defaultHMSListen)
+			err = fmt.Errorf("cannot listen on %q: expected [BRANCH=]HOST:PORT, "+
+				"such as %s or dev=127.0.0.1:9084, or off alone", text, defaultHMSListen)
 		case err == nil && hasPrincipal && !c.Auth:
 			err = fmt.Errorf("%q names a principal, which needs auth", text)
 		case err == nil && hasPrincipal && access.CheckPrincipal(listener.Principal) != nil:
 			err = access.CheckPrincipal(listener.Principal)
 		case err == nil && c.Auth && !hasPrincipal && !listener.IsAuthenticated:
-			err = fmt.Errorf("Thrift has no login, so with auth %q needs a principal, as in %[1]s/etl, or hms-client-ca", text) //nolint:staticcheck // a name
+			err = fmt.Errorf("Thrift has no login, so with auth %q needs a principal, as in %[1]s/etl, "+
+				"or hms-client-ca", text) //nolint:staticcheck // a name
 		case err == nil && bound:
 			listener.Revision, err = versioning.ParseRevision(strings.TrimSpace(revision))
 		}

@@ -83,7 +83,8 @@ func (c *azureContainer) get(ctx context.Context, key string, offset, length int
 
 func (c *azureContainer) put(ctx context.Context, key string, data []byte) error {
 	sum := md5.Sum(data)
-	_, err := c.client.NewBlockBlobClient(key).Upload(ctx, streaming.NopCloser(bytes.NewReader(data)), &blockblob.UploadOptions{
+	body := streaming.NopCloser(bytes.NewReader(data))
+	_, err := c.client.NewBlockBlobClient(key).Upload(ctx, body, &blockblob.UploadOptions{
 		TransactionalValidation: blob.TransferValidationTypeMD5(sum[:]),
 		AccessConditions:        ifAbsent(),
 	})

@@ -21,10 +21,13 @@ func (c *azureContainer) copy(ctx context.Context, from bucket, source stored, k
 	}
 	target := c.client.NewBlobClient(key)
 	start := func() (blob.StartCopyFromURLResponse, error) {
-		return target.StartCopyFromURL(ctx, origin.client.NewBlobClient(source.Name).URL(), &blob.StartCopyFromURLOptions{
-			AccessConditions:               ifAbsent(),
-			SourceModifiedAccessConditions: &blob.SourceModifiedAccessConditions{SourceIfMatch: new(azcore.ETag(source.etag()))},
-		})
+		return target.StartCopyFromURL(ctx, origin.client.NewBlobClient(source.Name).URL(),
+			&blob.StartCopyFromURLOptions{
+				AccessConditions: ifAbsent(),
+				SourceModifiedAccessConditions: &blob.SourceModifiedAccessConditions{
+					SourceIfMatch: new(azcore.ETag(source.etag())),
+				},
+			})
 	}
 	reply, err := start()
 	if err != nil && discardUnfinished(ctx, target, nil) {
@@ -50,7 +53,8 @@ func (c *azureContainer) copy(ctx context.Context, from bucket, source stored, k
 
 func awaitCopy(ctx context.Context, target *blob.Client, id string) (blob.GetPropertiesResponse, error) {
 	for pause := firstPause; ; pause = min(2*pause, longestCopyPause) {
-		switch now, err := target.GetProperties(ctx, nil); {
+		now, err := target.GetProperties(ctx, nil)
+		switch {
 		case err != nil:
 			return now, azureError(err)
 		case now.CopyID == nil || *now.CopyID != id || now.CopyStatus == nil:

@@ -54,7 +54,8 @@ func (c *azureContainer) stat(ctx context.Context, key string) (stored, error) {
 
 func (c *azureContainer) page(ctx context.Context, prefix, token string) (page []stored, next string, err error) {
 	options := &container.ListBlobsFlatOptions{
-		Prefix: &prefix, MaxResults: new(int32(keysPerPage)), Include: container.ListBlobsInclude{Metadata: true, Copy: true},
+		Prefix: &prefix, MaxResults: new(int32(keysPerPage)),
+		Include: container.ListBlobsInclude{Metadata: true, Copy: true},
 	}
 	if token != "" {
 		options.Marker = &token
@@ -73,7 +74,8 @@ func (c *azureContainer) page(ctx context.Context, prefix, token string) (page [
 			return nil, "", errNoVersion
 		}
 		facts := blobFacts{p.ContentLength, p.ETag, p.LastModified, p.ContentMD5, p.CopyStatus, item.Metadata}
-		if page[i], err = facts.describe(*item.Name); err != nil {
+		page[i], err = facts.describe(*item.Name)
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -84,7 +86,9 @@ func (c *azureContainer) page(ctx context.Context, prefix, token string) (page [
 }
 
 func ifAbsent() *blob.AccessConditions {
-	return &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}}
+	return &blob.AccessConditions{
+		ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)},
+	}
 }
 
 func ifStill(etag azcore.ETag) *blob.AccessConditions {
@@ -107,7 +111,8 @@ func (c *azureContainer) makeDirectory(ctx context.Context, key string) error {
 	found, err := c.stat(ctx, key)
 	if isNotFound(err) {
 		// Losing a race for the key is a 409, so the next try looks at what won.
-		_, err = c.client.NewBlockBlobClient(key).Upload(ctx, streaming.NopCloser(bytes.NewReader(nil)), &blockblob.UploadOptions{
+		body := streaming.NopCloser(bytes.NewReader(nil))
+		_, err = c.client.NewBlockBlobClient(key).Upload(ctx, body, &blockblob.UploadOptions{
 			Metadata: map[string]*string{directoryFlag: new("true")}, AccessConditions: ifAbsent(),
 		})
 		return azureError(err)
@@ -119,7 +124,8 @@ func (c *azureContainer) makeDirectory(ctx context.Context, key string) error {
 }
 
 func (c *azureContainer) removeDirectory(ctx context.Context, marker stored) error {
-	_, err := c.client.NewBlobClient(marker.Name).Delete(ctx, &blob.DeleteOptions{AccessConditions: ifStill(azcore.ETag(marker.etag()))})
+	_, err := c.client.NewBlobClient(marker.Name).Delete(ctx,
+		&blob.DeleteOptions{AccessConditions: ifStill(azcore.ETag(marker.etag()))})
 	if bloberror.HasCode(err, bloberror.ConditionNotMet, "DirectoryIsNotEmpty", "DirectoryNotEmpty") {
 		return nil // it has come into use since it was listed
 	}

@@ -27,15 +27,18 @@ func azureSettingsFor(account string) (settings azureSettings, err error) {
 	}
 	var query string
 	if endpoint := cmp.Or(fields["blobendpoint"], os.Getenv("AZURE_STORAGE_SERVICE_ENDPOINT")); endpoint != "" {
-		if settings.endpoint, query, err = parseEndpoint("AZURE_STORAGE_SERVICE_ENDPOINT or BlobEndpoint", endpoint); err != nil {
+		settings.endpoint, query, err = parseEndpoint("AZURE_STORAGE_SERVICE_ENDPOINT or BlobEndpoint", endpoint)
+		if err != nil {
 			return settings, err
 		}
-		if named == "" && !strings.Contains(settings.endpoint, "//"+account+".") && !strings.HasSuffix(settings.endpoint, "/"+account) {
+		if named == "" && !strings.Contains(settings.endpoint, "//"+account+".") &&
+			!strings.HasSuffix(settings.endpoint, "/"+account) {
 			return settings, fmt.Errorf("set AZURE_STORAGE_ACCOUNT to the account that %s serves", settings.endpoint)
 		}
 	}
 	settings.key = cmp.Or(fields["accountkey"], os.Getenv("AZURE_STORAGE_KEY"))
-	settings.token = strings.TrimSpace(strings.TrimPrefix(cmp.Or(fields["sharedaccesssignature"], os.Getenv("AZURE_STORAGE_SAS_TOKEN"), query), "?"))
+	token := cmp.Or(fields["sharedaccesssignature"], os.Getenv("AZURE_STORAGE_SAS_TOKEN"), query)
+	settings.token = strings.TrimSpace(strings.TrimPrefix(token, "?"))
 	if strings.ContainsFunc(settings.token, func(r rune) bool { return r <= ' ' || r == '"' }) {
 		return settings, errors.New("the Azure SAS token holds a space or a quote")
 	}
@@ -53,7 +56,8 @@ func parseConnectionString(text string) (map[string]string, error) {
 		fields[strings.ToLower(name)] = value
 	}
 	if fields["usedevelopmentstorage"] != "" {
-		return nil, errors.New("UseDevelopmentStorage is not supported: give the emulator's AccountName, AccountKey and BlobEndpoint")
+		return nil, errors.New(
+			"UseDevelopmentStorage is not supported: give the emulator's AccountName, AccountKey and BlobEndpoint")
 	}
 	return fields, nil
 }

@@ -27,7 +27,8 @@ type Endpoints struct {
 func parseEndpoint(setting, text string) (public, query string, err error) {
 	u, err := url.Parse(text)
 	// An @ after the host is the end of a password that holds a /, ? or #.
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" ||
+		strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
 		return "", "", fmt.Errorf("%s must be a URL such as https://host:port", setting)
 	}
 	return u.Scheme + "://" + u.Host + strings.TrimRight(u.EscapedPath(), "/"), u.RawQuery, nil

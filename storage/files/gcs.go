@@ -24,7 +24,8 @@ func openGCS(ctx context.Context, name string, endpoints *Endpoints) (_ bucket, 
 		if !strings.Contains(host, "://") {
 			host = "http://" + host
 		}
-		if endpoints.GCSURL, _, err = parseEndpoint(emulator, host); err != nil {
+		endpoints.GCSURL, _, err = parseEndpoint(emulator, host)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -51,7 +52,8 @@ func (b *gcsBucket) get(ctx context.Context, key string, offset, length int64) (
 		return nil, 0, gcsError(err)
 	}
 	if length != wholeObject && reader.Attrs.Decompressed {
-		return nil, 0, errors.Join(errors.New("the object has Content-Encoding: gzip, so the store ignores ranges"), reader.Close())
+		return nil, 0, errors.Join(errors.New("the object has Content-Encoding: gzip, so the store ignores ranges"),
+			reader.Close())
 	}
 	return reader, reader.Remain(), nil
 }
@@ -79,7 +81,8 @@ func (b *gcsBucket) holds(ctx context.Context, prefix string) (bool, error) {
 }
 
 func gcsError(err error) error {
-	switch reply, replied := errors.AsType[*googleapi.Error](err); {
+	reply, replied := errors.AsType[*googleapi.Error](err)
+	switch {
 	case errors.Is(err, storage.ErrBucketNotExist):
 		return &refusal{http.StatusNotFound, "the bucket does not exist"}
 	case replied:

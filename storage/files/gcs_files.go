@@ -14,7 +14,8 @@ func describeGCS(attributes *storage.ObjectAttrs) (stored, error) {
 		return stored{}, errNoVersion
 	}
 	// Updated also moves when only the metadata changes.
-	found, err := describeObject(attributes.Name, &attributes.Size, new(strconv.FormatInt(attributes.Generation, 10)), &attributes.Created)
+	found, err := describeObject(attributes.Name, &attributes.Size,
+		new(strconv.FormatInt(attributes.Generation, 10)), &attributes.Created)
 	if attributes.CRC32C != 0 || len(attributes.MD5) > 0 {
 		found.checksum = fmt.Sprintf("%x-%x", attributes.CRC32C, attributes.MD5)
 	}
@@ -32,12 +33,14 @@ func (b *gcsBucket) stat(ctx context.Context, key string) (stored, error) {
 func (b *gcsBucket) page(ctx context.Context, prefix, token string) (page []stored, next string, err error) {
 	var objects []*storage.ObjectAttrs
 	query := &storage.Query{Prefix: prefix, Projection: storage.ProjectionNoACL}
-	if next, err = iterator.NewPager(b.handle.Objects(ctx, query), keysPerPage, token).NextPage(&objects); err != nil {
+	next, err = iterator.NewPager(b.handle.Objects(ctx, query), keysPerPage, token).NextPage(&objects)
+	if err != nil {
 		return nil, "", gcsError(err)
 	}
 	page = make([]stored, len(objects))
 	for i, attributes := range objects {
-		if page[i], err = describeGCS(attributes); err != nil {
+		page[i], err = describeGCS(attributes)
+		if err != nil {
 			return nil, "", err
 		}
 	}

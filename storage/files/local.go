@@ -148,7 +148,8 @@ func (d *localDisk) exists(_ context.Context, at address) (bool, error) {
 		return false, err
 	}
 	defer root.Close()
-	if _, err = root.Stat(name); isMissing(err) {
+	_, err = root.Stat(name)
+	if isMissing(err) {
 		return false, nil
 	}
 	return err == nil, err

@@ -30,7 +30,8 @@ type original struct {
 }
 
 func (d *localDisk) copy(ctx context.Context, from, to address, size int64) (Info, error) {
-	return d.duplicate(from, to, size, func(source original, target entry) (Info, error) { return source.copyTo(ctx, target) })
+	return d.duplicate(from, to, size,
+		func(source original, target entry) (Info, error) { return source.copyTo(ctx, target) })
 }
 
 func (d *localDisk) link(ctx context.Context, from, to address, size int64) (Info, error) {
@@ -44,10 +45,13 @@ func (d *localDisk) link(ctx context.Context, from, to address, size int64) (Inf
 }
 
 func cannotLink(err error) bool {
-	return errors.Is(err, unix.EXDEV) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.EMLINK) || errors.Is(err, errors.ErrUnsupported)
+	return errors.Is(err, unix.EXDEV) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.EMLINK) ||
+		errors.Is(err, errors.ErrUnsupported)
 }
 
-func (d *localDisk) duplicate(from, to address, size int64, put func(original, entry) (Info, error)) (info Info, err error) {
+func (d *localDisk) duplicate(
+	from, to address, size int64, put func(original, entry) (Info, error),
+) (info Info, err error) {
 	sourceAt, err := d.locateFile(from.path)
 	if err != nil {
 		return Info{}, err
@@ -76,7 +80,8 @@ func (d *localDisk) duplicate(from, to address, size int64, put func(original, e
 		}
 		defer folder.Close()
 		target := entry{folder, filepath.Base(targetAt.name)}
-		if info, err = put(source, target); err != nil {
+		info, err = put(source, target)
+		if err != nil {
 			return err
 		}
 		if err := folder.Sync(); err != nil {
@@ -157,12 +162,14 @@ func (o original) copyTo(ctx context.Context, target entry) (Info, error) {
 	}
 	defer func() { _ = unfinished.unlink(0) }() // it may have been renamed
 	info, err := o.fill(ctx, file)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return Info{}, err
 	}
 	info.Name = target.name
 	// A link never replaces a file, as a rename would.
-	if err = unfinished.linkAs(target); !cannotLink(err) {
+	err = unfinished.linkAs(target)
+	if !cannotLink(err) {
 		return info, err
 	}
 	if _, err := target.status(); err == nil {
@@ -174,7 +181,8 @@ func (o original) copyTo(ctx context.Context, target entry) (Info, error) {
 func (o original) fill(ctx context.Context, file *os.File) (Info, error) {
 	_, err := o.file.Seek(0, io.SeekStart)
 	for left := o.info.Size; left > 0 && err == nil; left -= bytesPerStep {
-		if err = ctx.Err(); err == nil {
+		err = ctx.Err()
+		if err == nil {
 			_, err = io.CopyN(file, o.file, min(left, bytesPerStep))
 		}
 	}

@@ -47,7 +47,8 @@ func (e entry) linkAs(to entry) error {
 
 // describeFile fails with ErrNotFound or ErrBadLocation unless the entry is a regular file.
 func (e entry) describeFile() (Info, error) {
-	switch status, err := e.status(); {
+	status, err := e.status()
+	switch {
 	case isMissing(err):
 		return Info{}, ErrNotFound
 	case err != nil:
@@ -135,7 +136,8 @@ func (d *localDisk) unlinkFile(location address, sync func(place, entry) error) 
 		return unlessNotFound(err)
 	}
 	defer file.folder.Close()
-	if _, err = file.describeFile(); err == nil {
+	_, err = file.describeFile()
+	if err == nil {
 		err = file.unlink(0)
 	}
 	if unlessNotFound(err) != nil && !isMissing(err) {

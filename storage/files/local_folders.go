@@ -103,7 +103,8 @@ func (d *localDisk) makeFolder(_ context.Context, location address) error {
 // despiteRemovals repeats work whose new folder was removed, being still empty, before it could be used.
 func despiteRemovals(work func() error) (err error) {
 	for range maxTries {
-		if err = work(); !errors.Is(err, os.ErrNotExist) {
+		err = work()
+		if !errors.Is(err, os.ErrNotExist) {
 			break
 		}
 	}
@@ -143,7 +144,8 @@ func (d *localDisk) prune(ctx context.Context, folder entry, at place) error {
 	if err != nil || slices.Contains(d.roots, at.path()) {
 		return err
 	}
-	switch err := folder.unlink(unix.AT_REMOVEDIR); {
+	err = folder.unlink(unix.AT_REMOVEDIR)
+	switch {
 	case err == nil:
 		d.durable.forget(at)
 	case !isMissing(err) && !errors.Is(err, fs.ErrExist): // which ENOTEMPTY matches

@@ -41,10 +41,12 @@ func (e entry) create(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(data); err == nil {
+	_, err = file.Write(data)
+	if err == nil {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = e.folder.Sync()
 	}
 	if err != nil {
@@ -60,7 +62,8 @@ func (e entry) create(data []byte) error {
 func (d *localDisk) durableFolder(at place) (*os.File, error) {
 	root, err := d.openRoot(at)
 	if errors.Is(err, ErrNotFound) {
-		if err = os.MkdirAll(at.root, folderMode); err == nil {
+		err = os.MkdirAll(at.root, folderMode)
+		if err == nil {
 			root, err = os.OpenRoot(at.root)
 		}
 	}
@@ -71,7 +74,8 @@ func (d *localDisk) durableFolder(at place) (*os.File, error) {
 	folder, err := root.OpenFile(at.name, folderFlags, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		d.durable.forget(at) // first, since the new folder may get the inode of an old one
-		if err = root.MkdirAll(at.name, folderMode); err == nil {
+		err = root.MkdirAll(at.name, folderMode)
+		if err == nil {
 			folder, err = root.OpenFile(at.name, folderFlags, 0)
 		}
 	}
@@ -80,7 +84,8 @@ func (d *localDisk) durableFolder(at place) (*os.File, error) {
 	}
 	info, err := folder.Stat()
 	if err == nil && !d.durable.has(at, info) {
-		if err = d.syncAbove(root, at); err == nil {
+		err = d.syncAbove(root, at)
+		if err == nil {
 			d.durable.add(at, info)
 		}
 	}
@@ -113,7 +118,8 @@ func makeRoot(path string) error {
 // syncAboveRoot stops at a folder that Tarn can't both read and write, as it made nothing there.
 func syncAboveRoot(path string) error {
 	for path != "/" {
-		if path = filepath.Dir(path); !canReadAndWrite(path) {
+		path = filepath.Dir(path)
+		if !canReadAndWrite(path) {
 			break
 		}
 		// Some file systems that hold mount points, such as autofs, can't sync.

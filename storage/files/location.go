@@ -56,7 +56,8 @@ func parseLocation(location string) (address, error) {
 		return address{}, badLocation("it holds a NUL character")
 	}
 	var at address
-	if at.scheme, at.path = cutScheme(location); at.scheme == "" {
+	at.scheme, at.path = cutScheme(location)
+	if at.scheme == "" {
 		at.scheme = localScheme
 	}
 	if rest, ok := strings.CutPrefix(at.path, "//"); ok {
@@ -79,7 +80,8 @@ func parseLocation(location string) (address, error) {
 func parseRoot(root string) (address, error) {
 	if scheme, _ := cutScheme(root); scheme == "" && root != "" {
 		var err error
-		if root, err = filepath.Abs(root); err != nil {
+		root, err = filepath.Abs(root)
+		if err != nil {
 			return address{}, err
 		}
 	}

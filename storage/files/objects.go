@@ -197,7 +197,8 @@ func (s *objectStores) exists(ctx context.Context, at address) (found bool, err 
 	err = s.retry(ctx, func(op *operation) error {
 		if key != "" && !strings.HasSuffix(at.path, "/") {
 			_, err := b.size(op, key)
-			if found = err == nil; !isNotFound(err) {
+			found = err == nil
+			if !isNotFound(err) {
 				return err
 			}
 		}

@@ -24,10 +24,12 @@ func (s *objectStores) link(ctx context.Context, from, to address, size int64) (
 
 func (s *objectStores) copy(ctx context.Context, from, to address, size int64) (_ Info, err error) {
 	c := objectCopy{size: size}
-	if c.from, c.fromKey, err = s.locateData(from); err != nil {
+	c.from, c.fromKey, err = s.locateData(from)
+	if err != nil {
 		return Info{}, err
 	}
-	if c.to, c.toKey, err = s.locateData(to); err != nil {
+	c.to, c.toKey, err = s.locateData(to)
+	if err != nil {
 		return Info{}, err
 	}
 	var made stored
@@ -45,7 +47,8 @@ func (c *objectCopy) try(op *operation) (stored, error) {
 		return stored{}, err
 	}
 	// An earlier try may have landed, and only its reply was lost.
-	if taken && c.source != nil && target.Size == c.size && target.checksum != "" && target.checksum == c.source.checksum {
+	if taken && c.source != nil && target.Size == c.size && target.checksum != "" &&
+		target.checksum == c.source.checksum {
 		return target, nil
 	}
 	source, err := c.lookAtSource(op)
@@ -65,7 +68,8 @@ func (c *objectCopy) try(op *operation) (stored, error) {
 }
 
 func (c *objectCopy) lookAtTarget(ctx context.Context) (target stored, taken bool, err error) {
-	if target, err = c.to.stat(ctx, c.toKey); isNotFound(err) {
+	target, err = c.to.stat(ctx, c.toKey)
+	if isNotFound(err) {
 		return target, false, nil
 	}
 	return target, err == nil && !target.unfinished, err

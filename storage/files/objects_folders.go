@@ -29,7 +29,8 @@ type stored struct {
 
 // marks returns the folder that the object stands for, if it is a marker.
 func (o stored) marks() (folder string, ok bool) {
-	if folder, ok = strings.CutSuffix(o.Name, "/"); !ok {
+	folder, ok = strings.CutSuffix(o.Name, "/")
+	if !ok {
 		folder, ok = strings.CutSuffix(o.Name, legacyMarker)
 	}
 	return folder, ok || o.directory
@@ -70,7 +71,8 @@ func (s *objectStores) walk(ctx context.Context, b bucket, key string, visit fun
 				return err
 			}
 		}
-		if token = next; token == "" {
+		token = next
+		if token == "" {
 			return nil
 		}
 	}
@@ -119,7 +121,8 @@ func (s *objectStores) locateData(at address) (bucket, string, error) {
 }
 
 func statFile(ctx context.Context, b bucket, key string) (stored, error) {
-	switch found, err := b.stat(ctx, key); {
+	found, err := b.stat(ctx, key)
+	switch {
 	case err != nil:
 		return stored{}, confirmMissing(ctx, b, key, err)
 	case found.directory:

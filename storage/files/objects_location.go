@@ -48,11 +48,13 @@ func parseObject(at address) (object, error) {
 	if id.service == azureStorage {
 		parts := azureAuthority.FindStringSubmatch(at.authority)
 		if parts == nil {
-			return object{}, badLocation("write %s://container@account.dfs.core.windows.net/path, with those names in lower case", at.scheme)
+			return object{}, badLocation(
+				"write %s://container@account.dfs.core.windows.net/path, with those names in lower case", at.scheme)
 		}
 		id.name, id.account, id.domain = parts[1], parts[2], parts[3]
 	} else if !bucketName.MatchString(id.name) {
-		return object{}, badLocation("write %s://bucket/path; the endpoint and credentials come from environment variables", at.scheme)
+		return object{}, badLocation(
+			"write %s://bucket/path; the endpoint and credentials come from environment variables", at.scheme)
 	}
 	key := strings.TrimPrefix(strings.TrimSuffix(at.path, "/"), "/")
 	if strings.Contains(at.path, "//") {

@@ -57,7 +57,8 @@ func (s *objectStores) markersBeside(ctx context.Context, b bucket, key string, 
 		return nil
 	}
 	return s.retry(ctx, func(op *operation) error {
-		switch found, err := b.stat(op, key); {
+		found, err := b.stat(op, key)
+		switch {
 		case isNotFound(err):
 			return nil
 		case err != nil:

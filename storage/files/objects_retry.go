@@ -57,7 +57,8 @@ func isVerdict(err error) bool {
 }
 
 func mayPass(err error) bool {
-	switch status := statusOf(err); status {
+	status := statusOf(err)
+	switch status {
 	// S3 answers 409 while another conditional write of the key is under way.
 	case 0, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
 		return true
@@ -85,7 +86,10 @@ func (op *operation) allowFor(size int64) {
 func (s *objectStores) retry(ctx context.Context, try func(*operation) error) error {
 	limited, cancel := context.WithCancel(ctx)
 	defer cancel()
-	op := &operation{Context: limited, started: time.Now(), timeout: s.timeout, allowed: s.timeout, timer: time.AfterFunc(s.timeout, cancel)}
+	op := &operation{
+		Context: limited, started: time.Now(), timeout: s.timeout, allowed: s.timeout,
+		timer: time.AfterFunc(s.timeout, cancel),
+	}
 	defer op.timer.Stop()
 	var failure error
 	for op.try = 1; op.Err() == nil; op.try++ {

@@ -13,7 +13,8 @@ import (
 func Relative(folder, location string) (name string, ok bool) {
 	outerStore, outer, outerOK := segments(folder)
 	innerStore, inner, innerOK := segments(location)
-	if !outerOK || !innerOK || outerStore != innerStore || len(inner) < len(outer) || !slices.Equal(outer, inner[:len(outer)]) {
+	if !outerOK || !innerOK || outerStore != innerStore || len(inner) < len(outer) ||
+		!slices.Equal(outer, inner[:len(outer)]) {
 		return "", false
 	}
 	return strings.Join(inner[len(outer):], "/"), true
@@ -49,7 +50,8 @@ func segments(location string) (in bucketID, parts []string, ok bool) {
 	}
 	if at.scheme != localScheme {
 		top, err := parseObject(address{scheme: at.scheme, authority: at.authority})
-		if in = top.bucketID; err != nil || in.service == 0 {
+		in = top.bucketID
+		if err != nil || in.service == 0 {
 			return in, nil, false
 		}
 	}

@@ -39,7 +39,9 @@ type s3Bucket struct {
 }
 
 func openS3(ctx context.Context, name string, copyInPartsAbove int64, endpoints *Endpoints) (bucket, error) {
-	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = idleConnections })
+	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConnsPerHost = idleConnections
+	})
 	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}))
 	if err != nil {
 		return nil, fmt.Errorf("reading the AWS settings: %w", err)
@@ -94,7 +96,8 @@ func (b *s3Bucket) put(ctx context.Context, key string, data []byte) error {
 		return s3Error(err)
 	}
 	if !b.unconditional.Load() {
-		switch err := send(new("*")); statusOf(err) {
+		err := send(new("*"))
+		switch statusOf(err) {
 		case http.StatusPreconditionFailed:
 			return fs.ErrExist
 		case http.StatusNotImplemented:
@@ -110,7 +113,8 @@ func (b *s3Bucket) put(ctx context.Context, key string, data []byte) error {
 }
 
 func (b *s3Bucket) holds(ctx context.Context, prefix string) (bool, error) {
-	reply, err := b.client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: b.name, Prefix: &prefix, MaxKeys: new(int32(1))})
+	reply, err := b.client.ListObjectsV2(ctx,
+		&s3.ListObjectsV2Input{Bucket: b.name, Prefix: &prefix, MaxKeys: new(int32(1))})
 	if err != nil {
 		return false, s3Error(err)
 	}
@@ -135,7 +139,8 @@ func s3Error(err error) error {
 		return operation.Err
 	}
 	reason := cause.ErrorCode() + ": " + cause.ErrorMessage()
-	if region := reply.Response.Header.Get("X-Amz-Bucket-Region"); region != "" && reply.HTTPStatusCode() == http.StatusMovedPermanently {
+	if region := reply.Response.Header.Get("X-Amz-Bucket-Region"); region != "" &&
+		reply.HTTPStatusCode() == http.StatusMovedPermanently {
 		reason = "the bucket is in " + region + ": set AWS_REGION to that"
 	}
 	return &refusal{reply.HTTPStatusCode(), reason}

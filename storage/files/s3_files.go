@@ -48,12 +48,14 @@ func (b *s3Bucket) page(ctx context.Context, prefix, token string) (page []store
 		return nil, "", s3Error(err)
 	}
 	// The SDK reads an empty reply as an empty listing.
-	if next = aws.ToString(reply.NextContinuationToken); next == "" && (reply.IsTruncated == nil || *reply.IsTruncated) {
+	next = aws.ToString(reply.NextContinuationToken)
+	if next == "" && (reply.IsTruncated == nil || *reply.IsTruncated) {
 		return nil, "", errors.New("the store's listing neither ends nor says where it goes on")
 	}
 	page = make([]stored, len(reply.Contents))
 	for i, o := range reply.Contents {
-		if page[i], err = describeS3(aws.ToString(o.Key), o.Size, o.ETag, o.LastModified); err != nil {
+		page[i], err = describeS3(aws.ToString(o.Key), o.Size, o.ETag, o.LastModified)
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -105,12 +107,14 @@ func (b *s3Bucket) copy(ctx context.Context, from bucket, source stored, key str
 
 func (b *s3Bucket) copyInParts(ctx context.Context, origin *s3Bucket, source stored, key string) (stored, error) {
 	// Unlike a single copy, this one carries no metadata over by itself. Encrypting clients keep keys there.
-	head, err := origin.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: origin.name, Key: &source.Name, IfMatch: new(source.etag())})
+	head, err := origin.client.HeadObject(ctx,
+		&s3.HeadObjectInput{Bucket: origin.name, Key: &source.Name, IfMatch: new(source.etag())})
 	if err != nil {
 		return stored{}, s3Error(err)
 	}
 	upload, err := b.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
-		Bucket: b.name, Key: &key, Metadata: head.Metadata, ContentType: head.ContentType, ContentEncoding: head.ContentEncoding,
+		Bucket: b.name, Key: &key, Metadata: head.Metadata, ContentType: head.ContentType,
+		ContentEncoding: head.ContentEncoding,
 	})
 	if err != nil {
 		return stored{}, s3Error(err)
@@ -133,7 +137,8 @@ func (b *s3Bucket) copyInParts(ctx context.Context, origin *s3Bucket, source sto
 		ctx, cancel := afterwards(ctx)
 		defer cancel()
 		// If this fails too, the parts take up space but are no file.
-		_, _ = b.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: b.name, Key: &key, UploadId: upload.UploadId})
+		_, _ = b.client.AbortMultipartUpload(ctx,
+			&s3.AbortMultipartUploadInput{Bucket: b.name, Key: &key, UploadId: upload.UploadId})
 		return stored{}, err
 	}
 	made, err := b.stat(ctx, key) // for the time, which the reply lacks
@@ -143,7 +148,9 @@ func (b *s3Bucket) copyInParts(ctx context.Context, origin *s3Bucket, source sto
 	return describeS3(key, &source.Size, reply.ETag, &made.Modified)
 }
 
-func (b *s3Bucket) copyParts(ctx context.Context, source stored, template s3.UploadPartCopyInput) ([]types.CompletedPart, error) {
+func (b *s3Bucket) copyParts(
+	ctx context.Context, source stored, template s3.UploadPartCopyInput,
+) ([]types.CompletedPart, error) {
 	partSize := max(min(b.copyInPartsAbove, usualPartSize), minPartSize, source.Size/maxParts+1)
 	parts := make([]types.CompletedPart, (source.Size+partSize-1)/partSize)
 	group, ctx := errgroup.WithContext(ctx)

@@ -83,7 +83,8 @@ func (s *Store) duplicate(ctx context.Context, from, to string, size int64,
 	case CanCopy(from, to):
 		info, err = how(b, ctx, source, target, size)
 	default:
-		if err = b.check(source); err == nil {
+		err = b.check(source)
+		if err == nil {
 			err = s.backendOf(target).check(target)
 		}
 		if err == nil {

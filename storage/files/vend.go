@@ -44,7 +44,8 @@ func NewVendor(ctx context.Context, role string) (*Vendor, error) {
 	if len(parts) < 6 || parts[0] != "arn" {
 		return nil, fmt.Errorf("invalid role %q: expected an ARN such as arn:aws:iam::123456789012:role/tarn", role)
 	}
-	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}), config.WithDefaultRegion(compatibleRegion))
+	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}),
+		config.WithDefaultRegion(compatibleRegion))
 	if err != nil {
 		return nil, fmt.Errorf("reading the AWS settings: %w", err)
 	}
@@ -79,15 +80,18 @@ func (v *Vendor) Vend(ctx context.Context, holder string, reach Reach) (*Credent
 	ctx, cancel := context.WithTimeout(ctx, vendTimeout)
 	defer cancel()
 	reply, err := v.client.AssumeRole(ctx, &sts.AssumeRoleInput{
-		RoleArn: &v.role, RoleSessionName: &key[0], Policy: &policy, DurationSeconds: new(int32(vendedLifetime.Seconds())),
+		RoleArn: &v.role, RoleSessionName: &key[0], Policy: &policy,
+		DurationSeconds: new(int32(vendedLifetime.Seconds())),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w: STS gave no credentials: %w", ErrUnavailable, withoutSecrets(err))
-	} else if reply.Credentials == nil {
+	}
+	if reply.Credentials == nil {
 		return nil, fmt.Errorf("%w: STS gave no credentials", ErrUnavailable)
 	}
 	c := reply.Credentials
-	vended := Credentials{aws.ToString(c.AccessKeyId), aws.ToString(c.SecretAccessKey), aws.ToString(c.SessionToken), aws.ToTime(c.Expiration)}
+	vended := Credentials{aws.ToString(c.AccessKeyId), aws.ToString(c.SecretAccessKey), aws.ToString(c.SessionToken),
+		aws.ToTime(c.Expiration)}
 	v.recent.Add(key, vended)
 	return &vended, nil
 }
@@ -107,7 +111,10 @@ func (v *Vendor) policy(reach Reach) string {
 		resource := "arn:" + v.partition + ":s3:::" + bucket
 		statements = append(statements,
 			map[string]any{"Effect": "Allow", "Action": actions, "Resource": resource + "/" + prefix + "*"},
-			map[string]any{"Effect": "Allow", "Action": "s3:ListBucket", "Resource": resource, "Condition": map[string]any{"StringLike": map[string]string{"s3:prefix": prefix + "*"}}})
+			map[string]any{
+				"Effect": "Allow", "Action": "s3:ListBucket", "Resource": resource,
+				"Condition": map[string]any{"StringLike": map[string]string{"s3:prefix": prefix + "*"}},
+			})
 	}
 	if statements == nil {
 		return ""
@@ -117,7 +124,8 @@ func (v *Vendor) policy(reach Reach) string {
 		for _, ending := range reach.ReadOnlyEndings {
 			resources = append(resources, "arn:"+v.partition+":s3:::*/*"+ending)
 		}
-		statements = append(statements, map[string]any{"Effect": "Deny", "Action": "s3:PutObject", "Resource": resources})
+		statements = append(statements,
+			map[string]any{"Effect": "Deny", "Action": "s3:PutObject", "Resource": resources})
 	}
 	text, _ := json.Marshal(map[string]any{"Version": "2012-10-17", "Statement": statements}) // strings cannot fail
 	return string(text)

@@ -42,11 +42,14 @@ type Client struct {
 
 // Open reads the standard AWS settings. It sends nothing.
 func Open(ctx context.Context) (*Client, error) {
-	transport := awshttp.NewBuildableClient().WithTimeout(requestTimeout).WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout })
+	transport := awshttp.NewBuildableClient().WithTimeout(requestTimeout).WithDialerOptions(func(d *net.Dialer) {
+		d.Timeout = dialTimeout
+	})
 	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}), config.WithHTTPClient(transport))
 	if err != nil {
 		return nil, fmt.Errorf("reading the AWS settings: %w", err)
-	} else if settings.Region == "" {
+	}
+	if settings.Region == "" {
 		return nil, errors.New("set AWS_REGION to the region of the Glue catalog")
 	}
 	endpoint := &endpoint{HTTPClient: settings.HTTPClient}
@@ -72,13 +75,16 @@ func (e *endpoint) Do(request *http.Request) (*http.Response, error) {
 // retryOptions do not wait for an endpoint that was never reached.
 func (e *endpoint) retryOptions(o *retry.StandardOptions) {
 	o.MaxAttempts, o.RateLimiter = attempts, ratelimit.None
-	o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return Backoff(attempt), nil })
-	o.Retryables = slices.Insert(o.Retryables, 0, retry.IsErrorRetryable(retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
-		if _, answered := errors.AsType[smithy.APIError](err); !answered && !e.reached.Load() {
-			return aws.FalseTernary
-		}
-		return aws.UnknownTernary
-	})))
+	o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+		return Backoff(attempt), nil
+	})
+	o.Retryables = slices.Insert(o.Retryables, 0,
+		retry.IsErrorRetryable(retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
+			if _, answered := errors.AsType[smithy.APIError](err); !answered && !e.reached.Load() {
+				return aws.FalseTernary
+			}
+			return aws.UnknownTernary
+		})))
 }
 
 // Backoff is how long to wait after some failed attempts.
@@ -91,7 +97,8 @@ func EachPage(fetch func(token *string) (*string, error)) (err error) {
 	var token *string
 	for seen := map[string]bool{}; !seen[aws.ToString(token)] && len(seen) < maxPages; {
 		seen[aws.ToString(token)] = true
-		if token, err = fetch(token); err != nil || aws.ToString(token) == "" {
+		token, err = fetch(token)
+		if err != nil || aws.ToString(token) == "" {
 			return err
 		}
 	}
@@ -99,9 +106,12 @@ func EachPage(fetch func(token *string) (*string, error)) (err error) {
 }
 
 // PartitionPage returns some partitions of a table, and the next token. catalogID is nil for the caller's own catalog.
-func (c *Client) PartitionPage(ctx context.Context, catalogID *string, database, table string, token *string) ([]types.Partition, *string, error) {
+func (c *Client) PartitionPage(
+	ctx context.Context, catalogID *string, database, table string, token *string,
+) ([]types.Partition, *string, error) {
 	page, err := c.GetPartitions(ctx, &glue.GetPartitionsInput{
-		CatalogId: catalogID, DatabaseName: &database, TableName: &table, MaxResults: new(partitionPage), NextToken: token,
+		CatalogId: catalogID, DatabaseName: &database, TableName: &table,
+		MaxResults: new(partitionPage), NextToken: token,
 	})
 	if err != nil {
 		return nil, nil, err

@@ -80,10 +80,12 @@ func (c *Cluster) Done() <-chan struct{} { return c.done }
 func (c *Cluster) Stop() error { return c.stop() }
 
 func (c *Cluster) start(ctx context.Context, dir string, log *slog.Logger) (err error) {
-	if c.home, err = claimHome(dir); err != nil {
+	c.home, err = claimHome(dir)
+	if err != nil {
 		return err
 	}
-	if c.socket, err = locateSocket(c.home); err != nil {
+	c.socket, err = locateSocket(c.home)
+	if err != nil {
 		return err
 	}
 	if err := c.home.recover(ctx, c.socket, log); err != nil {

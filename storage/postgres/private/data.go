@@ -57,7 +57,8 @@ func (h *home) dataVersion() (int, error) {
 	}
 	text, err := os.ReadFile(filepath.Join(data, "PG_VERSION"))
 	if err != nil {
-		return 0, fmt.Errorf("%s holds files but no whole database: restore it from a backup, or move it away to start afresh: %w", data, err)
+		return 0, fmt.Errorf("%s holds files but no whole database: restore it from a backup, "+
+			"or move it away to start afresh: %w", data, err)
 	}
 	major, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil || major <= 0 {

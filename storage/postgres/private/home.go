@@ -48,7 +48,8 @@ func claimHome(dir string) (*home, error) {
 		return nil, err
 	}
 	h := &home{dir: dir}
-	if h.ownerLock, err = h.open(ownerLockName); err != nil {
+	h.ownerLock, err = h.open(ownerLockName)
+	if err != nil {
 		return nil, err
 	}
 	locked, err := tryLock(h.ownerLock)
@@ -114,5 +115,6 @@ func (h *home) failure(program string, exit error) error {
 	if info, err := h.log.Stat(); err == nil {
 		n, _ = h.log.ReadAt(tail, max(0, info.Size()-int64(len(tail))))
 	}
-	return fmt.Errorf("%s failed (%w); %s ends with:\n%s", program, exit, h.log.Name(), strings.TrimSpace(string(tail[:n])))
+	return fmt.Errorf("%s failed (%w); %s ends with:\n%s", program, exit,
+		h.log.Name(), strings.TrimSpace(string(tail[:n])))
 }

@@ -24,7 +24,8 @@ func (h *home) recover(ctx context.Context, socket *socket, log *slog.Logger) er
 	// A killed server's socket can outlast its lock by a moment.
 	for deadline := time.Now().Add(time.Second); h.foreignServerAnswers(socket); time.Sleep(10 * pollInterval) {
 		if time.Now().After(deadline) {
-			return fmt.Errorf("a Postgres server that Tarn did not start is running on %s: stop it first", h.path(dataName))
+			return fmt.Errorf("a Postgres server that Tarn did not start is running on %s: stop it first",
+				h.path(dataName))
 		}
 	}
 	// Postgres would trust the process ids in these files, which may be another
@@ -58,7 +59,8 @@ func (h *home) outliveOrphans(ctx context.Context, socket *socket, log *slog.Log
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-patience:
-			return fmt.Errorf("an earlier run's Postgres processes still hold %s: end them (lsof lists them) and start again", h.runningLock.Name())
+			return fmt.Errorf("an earlier run's Postgres processes still hold %s: "+
+				"end them (lsof lists them) and start again", h.runningLock.Name())
 		case <-time.After(pollInterval):
 		}
 	}

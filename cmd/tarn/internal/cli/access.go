@@ -12,11 +12,14 @@ import (
 )
 
 // simple is a clientCommand that makes one call and prints its reply.
-func simple[T any](a *app, use, short, example string, call func(context.Context, []string) (T, error), forPeople func(T)) *cobra.Command {
-	return a.clientCommand(&cobra.Command{Use: use, Short: short, Example: "  " + example}, func(ctx context.Context, args []string) error {
-		reply, err := call(ctx, args)
-		return show(a, reply, err, forPeople)
-	})
+func simple[T any](
+	a *app, use, short, example string, call func(context.Context, []string) (T, error), forPeople func(T),
+) *cobra.Command {
+	return a.clientCommand(&cobra.Command{Use: use, Short: short, Example: "  " + example},
+		func(ctx context.Context, args []string) error {
+			reply, err := call(ctx, args)
+			return show(a, reply, err, forPeople)
+		})
 }
 
 func (a *app) whoAmICommand() *cobra.Command {
@@ -26,7 +29,8 @@ func (a *app) whoAmICommand() *cobra.Command {
 
 func (a *app) tokenCommand() *cobra.Command {
 	var request client.NewToken
-	create := simple(a, "create PRINCIPAL", "Create a token, and print it this once", "tarn token create etl --ttl 90d --comment 'Nightly load'",
+	create := simple(a, "create PRINCIPAL", "Create a token, and print it this once",
+		"tarn token create etl --ttl 90d --comment 'Nightly load'",
 		func(ctx context.Context, args []string) (client.Token, error) {
 			request.Principal = args[0]
 			return a.api.CreateToken(ctx, request)
@@ -40,7 +44,9 @@ func (a *app) tokenCommand() *cobra.Command {
 		simple(a, "revoke ID", "End a token, and those that OAuth2 has issued for it", "tarn token revoke k3j5m2p7q4r6",
 			func(ctx context.Context, args []string) (client.Token, error) {
 				if strings.Contains(args[0], "_") { // it would travel in a path, which proxies log
-					return client.Token{}, usageError{errors.New("ID is the 12 characters that follow tarn_, not the whole token")}
+					return client.Token{}, usageError{
+						errors.New("ID is the 12 characters that follow tarn_, not the whole token"),
+					}
 				}
 				return a.api.RevokeToken(ctx, args[0])
 			}, func(token client.Token) { a.out.Line("Revoked token %s", token.ID) }),
@@ -59,9 +65,11 @@ func (a *app) roleCommand() *cobra.Command {
 		return []client.Grant{{Right: args[1], Refs: refs, Namespaces: namespaces}}
 	}
 	commands := []*cobra.Command{
-		change("grant ROLE RIGHT", "Give a role the right read, write, merge or admin, and create it if need be", "tarn role grant loaders write --refs 'etl/*' --namespaces sales",
+		change("grant ROLE RIGHT", "Give a role the right read, write, merge or admin, and create it if need be",
+			"tarn role grant loaders write --refs 'etl/*' --namespaces sales",
 			func(args []string) client.RoleChange { return client.RoleChange{AddGrants: grants(args)} }),
-		change("revoke ROLE RIGHT", "Take a grant from a role", "tarn role revoke loaders write --refs 'etl/*' --namespaces sales",
+		change("revoke ROLE RIGHT", "Take a grant from a role",
+			"tarn role revoke loaders write --refs 'etl/*' --namespaces sales",
 			func(args []string) client.RoleChange { return client.RoleChange{RemoveGrants: grants(args)} }),
 		change("add ROLE MEMBER", "Put a principal, oidc:NAME or group:NAME in a role", "tarn role add loaders etl",
 			func(args []string) client.RoleChange { return client.RoleChange{AddMembers: args[1:]} }),
@@ -75,7 +83,8 @@ func (a *app) roleCommand() *cobra.Command {
 	}
 	for _, cmd := range commands[:2] {
 		for name, value := range map[string]*string{"refs": &refs, "namespaces": &namespaces} {
-			cmd.Flags().StringVar(value, name, "", "the "+name+" that match `PATTERN`, in which * is any text (required)")
+			cmd.Flags().StringVar(value, name, "",
+				"the "+name+" that match `PATTERN`, in which * is any text (required)")
 			_ = cmd.MarkFlagRequired(name) // it was just declared
 		}
 	}
@@ -84,12 +93,14 @@ func (a *app) roleCommand() *cobra.Command {
 
 func (a *app) protectCommand() *cobra.Command {
 	var exempt []string
-	cmd := simple(a, "protect [PATTERN]", "Keep refs from direct writes, resets and deletion; without PATTERN, list the protections",
+	cmd := simple(a, "protect [PATTERN]",
+		"Keep refs from direct writes, resets and deletion; without PATTERN, list the protections",
 		"tarn protect main --exempt stream=events\n  tarn protect 'release/*'",
 		func(ctx context.Context, args []string) ([]client.Protection, error) {
 			if len(args) == 0 && len(exempt) > 0 {
 				return nil, usageError{errors.New("--exempt needs PATTERN")}
-			} else if len(args) == 0 {
+			}
+			if len(args) == 0 {
 				return a.api.Protections(ctx)
 			}
 			protection := client.Protection{Refs: args[0]}
@@ -98,12 +109,14 @@ func (a *app) protectCommand() *cobra.Command {
 				if !ok {
 					return nil, usageError{fmt.Errorf("invalid --exempt %q: expected PRINCIPAL=NAMESPACES", text)}
 				}
-				protection.Exempt = append(protection.Exempt, client.Exemption{Principal: principal, Namespaces: namespaces})
+				protection.Exempt = append(protection.Exempt,
+					client.Exemption{Principal: principal, Namespaces: namespaces})
 			}
 			protection, err := a.api.Protect(ctx, protection)
 			return []client.Protection{protection}, err
 		}, a.out.Protections)
-	cmd.Flags().StringArrayVar(&exempt, "exempt", nil, "let `PRINCIPAL=NAMESPACES` write directly; repeatable. These replace the pattern's earlier ones")
+	cmd.Flags().StringArrayVar(&exempt, "exempt", nil,
+		"let `PRINCIPAL=NAMESPACES` write directly; repeatable. These replace the pattern's earlier ones")
 	a.addAuthorFlag(cmd)
 	return cmd
 }

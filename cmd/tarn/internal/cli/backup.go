@@ -33,7 +33,8 @@ Name the database as 'tarn serve' does.`,
 		Example: `  tarn backup load tarn-monday.zip --data-dir ./lake
   TARN_DATABASE_URL=postgres://tarn@db/tarn tarn backup load tarn-monday.zip`,
 	}, "Loaded", loadBackup)
-	return group("backup", "Back up the catalog's database, restore it, or move it", "  tarn backup create tarn-monday.zip", create, load)
+	return group("backup", "Back up the catalog's database, restore it, or move it",
+		"  tarn backup create tarn-monday.zip", create, load)
 }
 
 const directoriesWarning = "A Hive or Delta table whose directory differs from the backup is refused until you run " +
@@ -43,7 +44,9 @@ const directoriesWarning = "A Hive or Delta table whose directory differs from t
 type withDatabase func(mayCreate bool, use func(url string) error) error
 
 // databaseCommand makes cmd work on the database itself, with no server.
-func (a *app) databaseCommand(cmd *cobra.Command, verb string, run func(context.Context, string, withDatabase) (postgres.Backup, error)) *cobra.Command {
+func (a *app) databaseCommand(
+	cmd *cobra.Command, verb string, run func(context.Context, string, withDatabase) (postgres.Backup, error),
+) *cobra.Command {
 	cmd.Args = cobra.MatchAll(checkArgs, refuseFlags("server", "token"))
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	config.AddFlags(cmd.Flags(), "data-dir", "database-url")
@@ -64,7 +67,8 @@ func (a *app) databaseCommand(cmd *cobra.Command, verb string, run func(context.
 		})
 		return show(a, backup, err, func(b postgres.Backup) {
 			a.out.Line("%s %s: %s and %s, as of %s.", verb, where,
-				words.Count(b.Rows["tarn_refs"], "ref"), words.Count(b.Rows["tarn_commits"], "commit"), words.Timestamp(b.TakenAt))
+				words.Count(b.Rows["tarn_refs"], "ref"), words.Count(b.Rows["tarn_commits"], "commit"),
+				words.Timestamp(b.TakenAt))
 			if cmd.Name() == "load" && b.Rows["tarn_directories"] > 0 {
 				a.out.Line("%s", directoriesWarning)
 			}
@@ -77,7 +81,8 @@ func (a *app) databaseCommand(cmd *cobra.Command, verb string, run func(context.
 func createBackup(ctx context.Context, path string, with withDatabase) (backup postgres.Backup, err error) {
 	if path == "-" {
 		return backup, usageError{errors.New("a backup goes to a file, not to standard output")}
-	} else if _, err := os.Lstat(path); err == nil {
+	}
+	if _, err := os.Lstat(path); err == nil {
 		return backup, fmt.Errorf("%s exists, and a backup never replaces a file", path)
 	}
 	folder, err := os.Open(filepath.Dir(path))
@@ -94,11 +99,13 @@ func createBackup(ctx context.Context, path string, with withDatabase) (backup p
 		backup, err = postgres.Dump(ctx, url, draft)
 		return err
 	})
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	err = errors.Join(err, draft.Sync(), draft.Close())
+	if err != nil {
 		return backup, err
 	}
 	// A link fails if another run has taken the name meanwhile, but not every file system has links.
-	if err = os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+	err = os.Link(draft.Name(), path)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
 		err = os.Rename(draft.Name(), path)
 	}
 	return backup, errors.Join(err, folder.Sync())
@@ -108,7 +115,8 @@ func loadBackup(ctx context.Context, path string, with withDatabase) (backup pos
 	archive, err := zip.OpenReader(path)
 	if _, isUnreadable := errors.AsType[*fs.PathError](err); isUnreadable {
 		return backup, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return backup, fmt.Errorf("%s is not a whole Tarn backup: %w", path, err)
 	}
 	defer archive.Close()

@@ -27,15 +27,18 @@ func (a *app) checkCommand() *cobra.Command {
 			func(ctx context.Context, _ []string) (client.CheckList, error) { return a.api.Checks(ctx) }, a.out.Checks),
 		a.checkRunCommand(), a.checkResultsCommand(),
 	}
-	return group("check", "Set the checks that a merge must pass, try them, and see their results", firstExamples(commands), commands...)
+	return group("check", "Set the checks that a merge must pass, try them, and see their results",
+		firstExamples(commands), commands...)
 }
 
 func (a *app) checkApplyCommand() *cobra.Command {
 	var file client.ChecksFile
 	var cmd *cobra.Command
-	cmd = simple(a, "apply FILE", "Replace all checks with those of a YAML file, or of standard input for -", "tarn check apply checks.yaml",
+	cmd = simple(a, "apply FILE", "Replace all checks with those of a YAML file, or of standard input for -",
+		"tarn check apply checks.yaml",
 		func(ctx context.Context, args []string) (applied client.CheckList, err error) {
-			if file.YAML, err = readText(args[0], cmd.InOrStdin()); err != nil {
+			file.YAML, err = readText(args[0], cmd.InOrStdin())
+			if err != nil {
 				return applied, err
 			}
 			applied, err = a.api.ApplyChecks(ctx, file)
@@ -59,7 +62,8 @@ func readText(path string, stdin io.Reader) (string, error) {
 		defer file.Close()
 		stdin = file
 	}
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(stdin, 2*maxChecksBytes), unicode.BOMOverride(encoding.Nop.NewDecoder())))
+	data, err := io.ReadAll(transform.NewReader(io.LimitReader(stdin, 2*maxChecksBytes),
+		unicode.BOMOverride(encoding.Nop.NewDecoder())))
 	if len(data) > maxChecksBytes {
 		return "", fmt.Errorf("%s is too large to be a file of checks", path)
 	}
@@ -97,7 +101,8 @@ func (a *app) checkResultsCommand() *cobra.Command {
 	var branch string
 	limit := 20
 	cmd := a.clientCommand(&cobra.Command{
-		Use: "results [RUN]", Short: "List the runs of the checks, newest first, or show one", Example: "  tarn check results --branch etl",
+		Use: "results [RUN]", Short: "List the runs of the checks, newest first, or show one",
+		Example: "  tarn check results --branch etl",
 	}, func(ctx context.Context, args []string) error {
 		if len(args) == 0 {
 			return stream(a, atMost(limit, a.api.CheckRuns(ctx, branch)), a.out.CheckRunLine)
@@ -111,5 +116,6 @@ func (a *app) checkResultsCommand() *cobra.Command {
 }
 
 func addOverrideFlag(cmd *cobra.Command, reason *string) {
-	cmd.Flags().StringVar(reason, "override-checks", "", "as an admin, skip the branch's checks for `REASON`, which is audited")
+	cmd.Flags().StringVar(reason, "override-checks", "",
+		"as an admin, skip the branch's checks for `REASON`, which is audited")
 }

@@ -71,7 +71,8 @@ func (a *app) checkedOutBranch(ctx context.Context) (client.Ref, error) {
 	case fromVariable:
 		refusal.Message = fmt.Sprintf("%s is %q, and there is no such branch", branchVariable, name)
 	default:
-		refusal.Message = fmt.Sprintf("the checked-out branch %q no longer exists: choose another, as in 'tarn checkout main'", name)
+		refusal.Message = fmt.Sprintf(
+			"the checked-out branch %q no longer exists: choose another, as in 'tarn checkout main'", name)
 	}
 	return branch, err
 }
@@ -86,7 +87,8 @@ func (a *app) checkedOut() (name string, fromVariable bool, err error) {
 		return defaultBranch, false, nil //nolint:nilerr // with no home folder, nothing was ever stored
 	}
 	data, err := os.ReadFile(path)
-	switch name = strings.TrimSpace(string(data)); {
+	name = strings.TrimSpace(string(data))
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return defaultBranch, false, nil
 	case err != nil:

@@ -51,16 +51,19 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 }
 
 func (a *app) rootCommand(stdout, stderr io.Writer) *cobra.Command {
-	root := group("tarn", "A catalog that gives Iceberg and Hive tables branches, tags and atomic merges", `  tarn serve --demo
+	root := group("tarn", "A catalog that gives Iceberg and Hive tables branches, tags and atomic merges",
+		`  tarn serve --demo
   tarn branch create etl
   tarn diff main etl
   tarn merge etl --into main`,
 		a.serveCommand(), a.branchCommand(), a.tagCommand(), a.checkoutCommand(),
 		a.logCommand(), a.diffCommand(), a.tableCommand(), a.mergeCommand(), a.cherryPickCommand(),
-		a.revertCommand(), a.restoreCommand(), a.resetCommand(), a.refLogCommand(), a.importCommand(), a.exportCommand(),
+		a.revertCommand(), a.restoreCommand(), a.resetCommand(), a.refLogCommand(),
+		a.importCommand(), a.exportCommand(),
 		a.statusCommand(), a.commitCommand(), a.syncCommand(), a.checkCommand(), a.requestCommand(), a.webhookCommand(),
 		a.gcCommand(), a.retentionCommand(), a.eraseCommand(), a.verifyCommand(),
-		a.protectCommand(), a.unprotectCommand(), a.tokenCommand(), a.roleCommand(), a.whoAmICommand(), a.auditCommand(),
+		a.protectCommand(), a.unprotectCommand(), a.tokenCommand(),
+		a.roleCommand(), a.whoAmICommand(), a.auditCommand(),
 		a.backupCommand(), a.versionCommand())
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -175,7 +178,8 @@ func stream[T any](a *app, items iter.Seq2[T, error], forPeople func(T)) error {
 		return show(a, all, err, nil)
 	}
 	for item, err := range items {
-		if err = cmp.Or(err, a.out.Err()); err != nil {
+		err = cmp.Or(err, a.out.Err())
+		if err != nil {
 			return err
 		}
 		forPeople(item)

@@ -68,7 +68,8 @@ func (a *app) completeRefs(kinds ...client.RefKind) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return a.suggest(cmd, func(ctx context.Context) (names []string) {
 			for _, kind := range kinds {
-				names = append(names, matching(typed, a.api.Refs(ctx, kind), func(ref client.Ref) string { return ref.Name })...)
+				names = append(names,
+					matching(typed, a.api.Refs(ctx, kind), func(ref client.Ref) string { return ref.Name })...)
 			}
 			return names
 		})
@@ -80,7 +81,9 @@ func (a *app) completeTablesAtFlag(cmd *cobra.Command, _ []string, typed string)
 }
 
 // completeTablesAtArgument offers the tables of the last revision on the command line.
-func (a *app) completeTablesAtArgument(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (a *app) completeTablesAtArgument(
+	cmd *cobra.Command, args []string, typed string,
+) ([]string, cobra.ShellCompDirective) {
 	if len(args) == 0 {
 		return a.completeTables(cmd, "", typed)
 	}
@@ -113,7 +116,8 @@ func matching[T any](typed string, items iter.Seq2[T, error], nameOf func(T) str
 		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("._-/", r)
 	}
 	for item, err := range items {
-		if name := nameOf(item); err == nil && strings.HasPrefix(name, typed) && !strings.ContainsFunc(name, isSpecial) {
+		name := nameOf(item)
+		if err == nil && strings.HasPrefix(name, typed) && !strings.ContainsFunc(name, isSpecial) {
 			names = append(names, name)
 		}
 	}

@@ -38,7 +38,8 @@ Engines often write these tables without telling the metastore. Tarn also record
 it branches, tags, merges or undoes, so this is for giving a change its own message.`,
 		Example: "  tarn commit --on etl -m 'Reload March'\n  tarn commit --table logs.clicks",
 	}, func(ctx context.Context, _ []string) (err error) {
-		if request.Branch, err = a.orCheckedOut(ctx, request.Branch); err != nil {
+		request.Branch, err = a.orCheckedOut(ctx, request.Branch)
+		if err != nil {
 			return err
 		}
 		status, err := a.api.Record(ctx, request)
@@ -70,7 +71,8 @@ Tarn does so by itself when an engine first asks for a table. On an object store
 a copy, and the engine is told to try again until it is done.`,
 		Example: "  tarn sync --on etl\n  tarn sync --on etl --table logs.clicks --discard",
 	}, func(ctx context.Context, _ []string) (err error) {
-		if request.Revision, err = a.orCheckedOut(ctx, request.Revision); err != nil {
+		request.Revision, err = a.orCheckedOut(ctx, request.Revision)
+		if err != nil {
 			return err
 		}
 		result, err := a.api.Sync(ctx, request)
@@ -78,7 +80,8 @@ a copy, and the engine is told to try again until it is done.`,
 	})
 	a.addRevisionFlag(cmd, &request.Revision, "on", "prepare `REV`", client.Branch, client.Tag)
 	addTablesFlag(cmd, &request.Tables)
-	cmd.Flags().BoolVar(&request.Discard, "discard", false, "undo unrecorded changes; new files are set aside, not deleted")
+	cmd.Flags().BoolVar(&request.Discard, "discard", false,
+		"undo unrecorded changes; new files are set aside, not deleted")
 	addAnySizeFlag(cmd, &request.AnySize)
 	return cmd
 }

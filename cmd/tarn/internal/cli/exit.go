@@ -32,7 +32,8 @@ var errShown = errors.New("see above")
 func (a *app) finish(cmd *cobra.Command, err error) int {
 	if err == nil || errors.Is(err, syscall.EPIPE) && errors.Is(err, a.out.Err()) {
 		return exitDone // a reader such as head has seen all it wants
-	} else if errors.Is(err, errShown) {
+	}
+	if errors.Is(err, errShown) {
 		return exitFailed
 	}
 	status, report := exitFailed, client.Error{Type: "failed"}

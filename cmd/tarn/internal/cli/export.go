@@ -20,8 +20,10 @@ const (
 
 func (a *app) exportCommand() *cobra.Command {
 	return group("export", "Publish a revision's tables to Athena and other engines that cannot reach Tarn",
-		"  tarn export symlink main --to s3://lake/exports --glue-database 'lake_{namespace}' --follow\n  tarn export list",
-		a.exportSymlinkCommand(), a.exportIcebergCommand(), a.exportListCommand(), a.exportShowCommand(), a.exportDeleteCommand(), a.exportUnfollowCommand())
+		"  tarn export symlink main --to s3://lake/exports --glue-database 'lake_{namespace}' --follow\n"+
+			"  tarn export list",
+		a.exportSymlinkCommand(), a.exportIcebergCommand(), a.exportListCommand(), a.exportShowCommand(),
+		a.exportDeleteCommand(), a.exportUnfollowCommand())
 }
 
 func (a *app) exportSymlinkCommand() *cobra.Command {
@@ -40,24 +42,27 @@ would give wrong rows, as after a row-level delete or a rename of a column, noth
 	flags.StringVar(&request.To, "to", "", "write to a new directory in `URI` (required)")
 	_ = cmd.MarkFlagRequired("to") // it was just declared
 	flags.BoolVar(&request.Materialize, "materialize", false, "rewrite the files that cannot be linked")
-	flags.BoolVar(&request.Unpartitioned, "unpartitioned", false, "make tables without partitions, which switch atomically")
+	flags.BoolVar(&request.Unpartitioned, "unpartitioned", false,
+		"make tables without partitions, which switch atomically")
 	flags.StringVar(&request.HMS, "hms", "", "register the tables in the Hive metastore at `URI`")
-	flags.StringVar(&request.Database, "database", "", "put them in the database `NAME`, in the DDL and with --hms (default {namespace})")
+	flags.StringVar(&request.Database, "database", "",
+		"put them in the database `NAME`, in the DDL and with --hms (default {namespace})")
 	cmd.MarkFlagsMutuallyExclusive("glue-database", "hms")
 	cmd.MarkFlagsMutuallyExclusive("glue-database", "database")
 	return cmd
 }
 
 func (a *app) exportIcebergCommand() *cobra.Command {
-	cmd := a.exportAs(&client.ExportRequest{ExportSettings: client.ExportSettings{Kind: client.IcebergExport}}, &cobra.Command{
-		Use:   "iceberg REV",
-		Short: "Register the Iceberg metadata of one commit's tables in Glue",
-		Long: `Register the Iceberg metadata of one commit's tables in Glue.
+	cmd := a.exportAs(&client.ExportRequest{ExportSettings: client.ExportSettings{Kind: client.IcebergExport}},
+		&cobra.Command{
+			Use:   "iceberg REV",
+			Short: "Register the Iceberg metadata of one commit's tables in Glue",
+			Long: `Register the Iceberg metadata of one commit's tables in Glue.
 
 Give Glue's users only the right to read the warehouse: DROP TABLE and VACUUM in Athena
 delete an Iceberg table's files, which are Tarn's.`,
-		Example: "  tarn export iceberg main --glue-database 'lake_{namespace}' --follow",
-	})
+			Example: "  tarn export iceberg main --glue-database 'lake_{namespace}' --follow",
+		})
 	_ = cmd.MarkFlagRequired("glue-database") // exportAs has declared it
 	return cmd
 }
@@ -81,9 +86,11 @@ func (a *app) exportAs(request *client.ExportRequest, cmd *cobra.Command) *cobra
 	flags := cmd.Flags()
 	flags.StringArrayVar(&request.Namespaces, "namespace", nil, "only the tables in `NS`, at any depth; repeatable")
 	flags.StringArrayVar(&request.Exclude, "exclude", nil, "leave out the table or namespace `NAME`; repeatable")
-	flags.StringVar(&request.GlueDatabase, "glue-database", "", "register the tables in Glue's database `NAME`, in which {namespace} stands for each table's")
+	flags.StringVar(&request.GlueDatabase, "glue-database", "",
+		"register the tables in Glue's database `NAME`, in which {namespace} stands for each table's")
 	flags.BoolVar(&request.Follow, "follow", false, "have the server export the branch again whenever it changes")
-	flags.Var((*secondsFlag)(&request.IntervalSeconds), "interval", "with --follow, wait at least `DURATION` between exports (default 1m)")
+	flags.Var((*secondsFlag)(&request.IntervalSeconds), "interval",
+		"with --follow, wait at least `DURATION` between exports (default 1m)")
 	flags.Var((*limitFlag)(&request.Keep), "keep", "with --follow, keep the last `N` exports (default 3)")
 	return cmd
 }
@@ -98,8 +105,10 @@ func (a *app) await(ctx context.Context, export client.Export) (client.Export, e
 		}
 		time.Sleep(pause)
 		var err error
-		if export, err = a.api.ExportByID(ctx, id); err != nil {
-			return export, fmt.Errorf("%w\nIf export %d is still running, `tarn export show %[2]d` tells how it ends, and `tarn export delete %[2]d` stops it", err, id)
+		export, err = a.api.ExportByID(ctx, id)
+		if err != nil {
+			return export, fmt.Errorf("%w\nIf export %d is still running, `tarn export show %[2]d` tells how it ends, "+
+				"and `tarn export delete %[2]d` stops it", err, id)
 		}
 	}
 	if export.Error != nil {
@@ -120,12 +129,14 @@ func (a *app) exportListCommand() *cobra.Command {
 			Exports []client.Export `json:"exports"`
 		}
 		var err error
-		if all.Follows, err = a.api.Follows(ctx); err == nil {
+		all.Follows, err = a.api.Follows(ctx)
+		if err == nil {
 			all.Exports, err = collect(a.api.Exports(ctx, destination))
 		}
 		if destination != "" { // the server spells it in its own way
 			all.Follows = slices.DeleteFunc(all.Follows, func(f client.Follow) bool {
-				return f.Destination != destination && (len(all.Exports) == 0 || f.Destination != all.Exports[0].Destination)
+				return f.Destination != destination &&
+					(len(all.Exports) == 0 || f.Destination != all.Exports[0].Destination)
 			})
 		}
 		if a.json || err != nil {
@@ -162,18 +173,22 @@ func (a *app) exportShowCommand() *cobra.Command {
 func (a *app) exportDeleteCommand() *cobra.Command {
 	var unregister bool
 	cmd := a.exportByID(&cobra.Command{
-		Use: "delete ID", Short: "Stop an export, and remove those of its files that no other export needs", Example: "  tarn export delete 12",
+		Use: "delete ID", Short: "Stop an export, and remove those of its files that no other export needs",
+		Example: "  tarn export delete 12",
 	}, func(ctx context.Context, id int64) error {
 		export, err := a.api.DeleteExport(ctx, id, unregister)
-		return show(a, export, err, func(e client.Export) { a.out.Line("Deleted export %s to %s.", e.ID, e.Destination) })
+		return show(a, export, err,
+			func(e client.Export) { a.out.Line("Deleted export %s to %s.", e.ID, e.Destination) })
 	})
-	cmd.Flags().BoolVar(&unregister, "unregister", false, "drop the tables that still point to it from Glue or the metastore")
+	cmd.Flags().BoolVar(&unregister, "unregister", false,
+		"drop the tables that still point to it from Glue or the metastore")
 	return cmd
 }
 
 func (a *app) exportUnfollowCommand() *cobra.Command {
 	return a.clientCommand(&cobra.Command{
-		Use: "unfollow DESTINATION", Short: "Stop exporting a branch whenever it changes; its exports stay", Example: "  tarn export unfollow s3://lake/exports",
+		Use: "unfollow DESTINATION", Short: "Stop exporting a branch whenever it changes; its exports stay",
+		Example: "  tarn export unfollow s3://lake/exports",
 	}, func(ctx context.Context, args []string) error {
 		follow, err := a.api.Unfollow(ctx, args[0])
 		return show(a, follow, err, func(f client.Follow) {

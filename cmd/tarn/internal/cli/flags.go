@@ -101,7 +101,8 @@ func (f *secondsFlag) String() string { return strconv.FormatInt(int64(*f), 10) 
 
 func (f *secondsFlag) Set(text string) error {
 	seconds, err := parseSeconds(text)
-	if *f = secondsFlag(seconds); err == nil && seconds == 0 {
+	*f = secondsFlag(seconds)
+	if err == nil && seconds == 0 {
 		return errors.New("it must be longer than zero")
 	}
 	return err

@@ -36,8 +36,10 @@ If a run would give up an unusually large share, it stops, and the exit status i
 	addDryRunFlag(cmd, &request.DryRun)
 	a.addAuthorFlag(cmd)
 	flags := cmd.Flags()
-	flags.Var(spanFlag{&request.KeepSeconds}, "keep", "keep `DURATION` of history on the refs that no pattern of 'tarn retention' matches (default 30d)")
-	flags.Var(spanFlag{&request.GraceSeconds}, "grace", "delete only what has been garbage for `DURATION`, which must outlast every write (default 3d)")
+	flags.Var(spanFlag{&request.KeepSeconds}, "keep",
+		"keep `DURATION` of history on the refs that no pattern of 'tarn retention' matches (default 30d)")
+	flags.Var(spanFlag{&request.GraceSeconds}, "grace",
+		"delete only what has been garbage for `DURATION`, which must outlast every write (default 3d)")
 	flags.BoolVar(&request.Confirm, "yes", false, "go on where it would stop for a confirmation")
 	flags.BoolVar(&request.TakeOver, "take-over", false,
 		"declare that other databases which have used the warehouse are gone for good")
@@ -57,8 +59,10 @@ func (a *app) awaitCollection(ctx context.Context, c client.Collection) (_ clien
 			a.errOut.CollectionProgress(c)
 		}
 		time.Sleep(pause)
-		if c, err = a.api.Collection(ctx, id); err != nil {
-			return c, fmt.Errorf("%w\nIf collection %d is still running, `tarn gc --history` tells how it ends", err, id)
+		c, err = a.api.Collection(ctx, id)
+		if err != nil {
+			return c, fmt.Errorf("%w\nIf collection %d is still running, `tarn gc --history` tells how it ends",
+				err, id)
 		}
 	}
 	switch c.State {
@@ -70,11 +74,13 @@ func (a *app) awaitCollection(ctx context.Context, c client.Collection) (_ clien
 		}
 		return c, &client.Error{Type: "conflict", Message: c.Error}
 	}
-	return c, fmt.Errorf("collection %d %s while %s: %s", id, c.State, c.Stage, cmp.Or(c.Error, "the next one goes on from there"))
+	return c, fmt.Errorf("collection %d %s while %s: %s", id, c.State, c.Stage,
+		cmp.Or(c.Error, "the next one goes on from there"))
 }
 
 func (a *app) retentionCommand() *cobra.Command {
-	set := simple(a, "set PATTERN DURATION", "Keep so much history of the refs that match; * sets the default", "tarn retention set main 180d",
+	set := simple(a, "set PATTERN DURATION", "Keep so much history of the refs that match; * sets the default",
+		"tarn retention set main 180d",
 		func(ctx context.Context, args []string) (client.RetentionList, error) {
 			seconds, err := parseSeconds(args[1])
 			if err != nil {
@@ -90,14 +96,18 @@ func (a *app) retentionCommand() *cobra.Command {
 	a.addAuthorFlag(remove)
 	commands := []*cobra.Command{
 		set, simple(a, "list", "List the retentions", "tarn retention list",
-			func(ctx context.Context, _ []string) (client.RetentionList, error) { return a.api.Retentions(ctx) }, a.out.Retentions), remove,
+			func(ctx context.Context, _ []string) (client.RetentionList, error) { return a.api.Retentions(ctx) },
+			a.out.Retentions),
+		remove,
 	}
 	return group("retention", "Say how much history `tarn gc` keeps", firstExamples(commands), commands...)
 }
 
 func (a *app) eraseCommand() *cobra.Command {
 	var request client.EraseRequest
-	cmd := simple(a, "erase NS.T", "List what pins the rows that a table on main no longer has, and with --yes destroy them", "tarn erase shop.customers",
+	cmd := simple(a, "erase NS.T",
+		"List what pins the rows that a table on main no longer has, and with --yes destroy them",
+		"tarn erase shop.customers",
 		func(ctx context.Context, args []string) (client.Erasure, error) {
 			request.Table = args[0]
 			return a.api.Erase(ctx, request)
@@ -115,7 +125,8 @@ func (a *app) verifyCommand() *cobra.Command {
 		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) error {
 		verdict, err := a.api.Verify(ctx, append(args, "")[0])
-		if err = show(a, verdict, err, a.out.Verdict); err == nil && verdict.ProblemCount > 0 {
+		err = show(a, verdict, err, a.out.Verdict)
+		if err == nil && verdict.ProblemCount > 0 {
 			return errShown
 		}
 		return err

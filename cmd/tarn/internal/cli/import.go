@@ -24,12 +24,15 @@ cannot be imported is listed with its reason, and the exit status is still 0.`
 
 func (a *app) importCommand() *cobra.Command {
 	return group("import", "Adopt another catalog's tables without copying data",
-		"  tarn import rest https://catalog.example.com --on main --dry-run\n  tarn import hms thrift://metastore.example.com:9083 --namespace sales",
+		"  tarn import rest https://catalog.example.com --on main --dry-run\n"+
+			"  tarn import hms thrift://metastore.example.com:9083 --namespace sales",
 		a.importRESTCommand(), a.importHMSCommand(), a.importGlueCommand())
 }
 
 // importFrom completes the command for one kind of source. An error from open is wrong usage.
-func (a *app) importFrom(cmd *cobra.Command, open func(ctx context.Context, args []string) (importer.Source, error)) *cobra.Command {
+func (a *app) importFrom(
+	cmd *cobra.Command, open func(ctx context.Context, args []string) (importer.Source, error),
+) *cobra.Command {
 	var request client.ImportRequest
 	cmd.Long, cmd.ValidArgsFunction = cmd.Short+"."+importHelp+cmd.Long, cobra.NoFileCompletions
 	cmd = a.clientCommand(cmd, func(ctx context.Context, args []string) error {
@@ -37,14 +40,16 @@ func (a *app) importFrom(cmd *cobra.Command, open func(ctx context.Context, args
 		if err != nil {
 			return usageError{err}
 		}
-		if request.Branch, err = a.orCheckedOut(ctx, request.Branch); err != nil {
+		request.Branch, err = a.orCheckedOut(ctx, request.Branch)
+		if err != nil {
 			return err
 		}
 		// A misspelt branch should not wait for the end of a long walk.
 		if _, err := a.api.Resolve(ctx, request.Branch); err != nil {
 			return err
 		}
-		if request.Entries, err = source.Walk(ctx, request.Namespaces, a.progress()); err != nil {
+		request.Entries, err = source.Walk(ctx, request.Namespaces, a.progress())
+		if err != nil {
 			return fmt.Errorf("nothing was imported from %s: %w", source.Name(), err)
 		}
 		request.Source = source.Name()
@@ -58,7 +63,8 @@ func (a *app) importFrom(cmd *cobra.Command, open func(ctx context.Context, args
 	a.addRevisionFlag(cmd, &request.Branch, "on", "import into `BRANCH`", client.Branch)
 	a.addNoteFlags(cmd, &request.Note)
 	flags := cmd.Flags()
-	flags.StringArrayVar((*[]string)(&request.Namespaces), "namespace", nil, "import only namespaces that match `PATTERN`, with those nested in them; repeatable")
+	flags.StringArrayVar((*[]string)(&request.Namespaces), "namespace", nil,
+		"import only namespaces that match `PATTERN`, with those nested in them; repeatable")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "report the outcome and change nothing")
 	return cmd
 }
@@ -82,8 +88,10 @@ func (a *app) importRESTCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&config.Warehouse, "warehouse", "", "ask the source for its warehouse `NAME`")
 	flags.StringVar(&config.Token, "source-token", "", "send the source `TOKEN` as a bearer token (TARN_SOURCE_TOKEN)")
-	flags.StringVar(&config.Credential, "source-credential", "", "get a token for the source as the OAuth client `ID:SECRET` (TARN_SOURCE_CREDENTIAL)")
-	flags.StringVar(&config.OAuthURL, "source-oauth-url", "", "get that token from `URL` (TARN_SOURCE_OAUTH_URL, default URI/v1/oauth/tokens)")
+	flags.StringVar(&config.Credential, "source-credential", "",
+		"get a token for the source as the OAuth client `ID:SECRET` (TARN_SOURCE_CREDENTIAL)")
+	flags.StringVar(&config.OAuthURL, "source-oauth-url", "",
+		"get that token from `URL` (TARN_SOURCE_OAUTH_URL, default URI/v1/oauth/tokens)")
 	flags.StringVar(&config.Scope, "source-scope", "catalog", "ask for that token with `SCOPE`")
 	return cmd
 }
@@ -103,13 +111,15 @@ func (a *app) importGlueCommand() *cobra.Command {
 	cmd := a.importFrom(&cobra.Command{
 		Use:   "glue",
 		Short: "Adopt an AWS Glue catalog's databases, tables, views and partitions in one commit",
-		Long:  "\n\nThe region and credentials come from the standard AWS_* variables and files. Column statistics\nand functions are not imported.",
+		Long: "\n\nThe region and credentials come from the standard AWS_* variables and files. " +
+			"Column statistics\nand functions are not imported.",
 		Example: `  tarn import glue --on main --dry-run
   tarn import glue --catalog-id 123456789012 --namespace sales`,
 	}, func(ctx context.Context, _ []string) (importer.Source, error) {
 		return importer.NewGlue(ctx, catalogID)
 	})
-	cmd.Flags().StringVar(&catalogID, "catalog-id", "", "read the catalog with `ID` (default that of the caller's account)")
+	cmd.Flags().StringVar(&catalogID, "catalog-id", "",
+		"read the catalog with `ID` (default that of the caller's account)")
 	return cmd
 }
 
@@ -120,7 +130,8 @@ func (a *app) progress() importer.Progress {
 		if done != total && time.Since(last) < progressInterval {
 			return
 		}
-		if last = time.Now(); total < 0 {
+		last = time.Now()
+		if total < 0 {
 			a.errOut.Line("%s: %s so far", stage, done)
 		} else {
 			a.errOut.Line("%s: %s of %s", stage, done, total)

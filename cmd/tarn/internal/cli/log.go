@@ -31,7 +31,8 @@ REV defaults to the checked-out branch.`,
 		if len(args) > 0 {
 			query.Revision = args[0]
 		}
-		if query.Revision, err = a.orCheckedOut(ctx, query.Revision); err != nil {
+		query.Revision, err = a.orCheckedOut(ctx, query.Revision)
+		if err != nil {
 			return err
 		}
 		query.PageSize = min(limit, maxLogPage)
@@ -63,7 +64,8 @@ func atMost[T any](limit int, items iter.Seq2[T, error]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		seen := 0
 		for item, err := range items {
-			if seen++; !yield(item, err) || seen == limit {
+			seen++
+			if !yield(item, err) || seen == limit {
 				return
 			}
 		}

@@ -22,7 +22,8 @@ If anything conflicts or a check fails, nothing changes, each is listed, and the
 		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (err error) {
 		request.Source = args[0]
-		if request.Target, err = a.orCheckedOut(ctx, request.Target); err != nil {
+		request.Target, err = a.orCheckedOut(ctx, request.Target)
+		if err != nil {
 			return err
 		}
 		result, err := a.api.Merge(ctx, request)
@@ -48,7 +49,8 @@ If anything conflicts, nothing changes, every conflict is listed, and the exit s
 		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (err error) {
 		request.Commit = args[0]
-		if request.Branch, err = a.orCheckedOut(ctx, request.Branch); err != nil {
+		request.Branch, err = a.orCheckedOut(ctx, request.Branch)
+		if err != nil {
 			return err
 		}
 		result, err := a.api.CherryPick(ctx, request)
@@ -68,7 +70,8 @@ func (a *app) showResult(result client.Result, err error, dryRun bool) error {
 func (a *app) addMergeFlags(cmd *cobra.Command, options *client.MergeOptions) {
 	a.addNoteFlags(cmd, &options.Note)
 	addDryRunFlag(cmd, &options.DryRun)
-	cmd.Flags().Var(takeFlag(&options.Take), "take", "keep one side's version of an entry whole: `NS.T=source|target`; repeatable")
+	cmd.Flags().Var(takeFlag(&options.Take), "take",
+		"keep one side's version of an entry whole: `NS.T=source|target`; repeatable")
 	addExpectedHeadFlag(cmd, &options.ExpectedHead)
 }
 

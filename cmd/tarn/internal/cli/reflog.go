@@ -50,13 +50,15 @@ func (a *app) restoreBranchCommand() *cobra.Command {
 If several branches have had the name, it is the one deleted last. 'tarn reflog NAME' shows
 the others, and 'tarn branch create --from' brings them back.`,
 		Example: "  tarn branch restore etl\n  tarn branch restore etl --as etl-old",
-		ValidArgsFunction: completeArgs(func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return a.suggest(cmd, func(ctx context.Context) []string {
-				names := matching(typed, a.deletedBranches(ctx, ""), func(move client.RefMove) string { return move.Name })
-				slices.Sort(names)
-				return slices.Compact(names)
-			})
-		}),
+		ValidArgsFunction: completeArgs(
+			func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+				return a.suggest(cmd, func(ctx context.Context) []string {
+					names := matching(typed, a.deletedBranches(ctx, ""),
+						func(move client.RefMove) string { return move.Name })
+					slices.Sort(names)
+					return slices.Compact(names)
+				})
+			}),
 	}, func(ctx context.Context, args []string) error {
 		deletions, err := collect(atMost(1, a.deletedBranches(ctx, args[0])))
 		if err != nil {
@@ -71,7 +73,8 @@ the others, and 'tarn branch create --from' brings them back.`,
 		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Type == "already_exists" {
 			refusal.Message += ": choose another name with --as"
 		} else if ok && strings.Contains(refusal.Message, "files are gone") {
-			refusal.Message += fmt.Sprintf(". For its other tables, run 'tarn branch create %s --from %s'", ref.Name, ref.From)
+			refusal.Message += fmt.Sprintf(". For its other tables, run 'tarn branch create %s --from %s'",
+				ref.Name, ref.From)
 		}
 		return show(a, created, err, a.out.CreatedRef)
 	})

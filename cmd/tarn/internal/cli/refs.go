@@ -13,15 +13,18 @@ func (a *app) branchCommand() *cobra.Command {
 	var ref client.NewRef
 	create := a.createRefCommand(client.Branch, &ref, `  tarn branch create etl
   tarn branch create fix/prices --from 'main@{2 hours ago}' --ttl 7d`)
-	create.Flags().Var((*secondsFlag)(&ref.TTLSeconds), "ttl", "delete the branch after `DURATION`, such as 12h, 7d or 2w")
+	create.Flags().Var((*secondsFlag)(&ref.TTLSeconds), "ttl",
+		"delete the branch after `DURATION`, such as 12h, 7d or 2w")
 	return refGroup(client.Branch, "Create, list, delete and restore branches",
-		create, a.listRefsCommand(client.Branch, "branches"), a.deleteRefCommand(client.Branch, "etl"), a.restoreBranchCommand())
+		create, a.listRefsCommand(client.Branch, "branches"),
+		a.deleteRefCommand(client.Branch, "etl"), a.restoreBranchCommand())
 }
 
 func (a *app) tagCommand() *cobra.Command {
 	create := a.createRefCommand(client.Tag, new(client.NewRef), `  tarn tag create v1
   tarn tag create close/2026-03 --from main~2 -m 'March close' --meta run=4711`)
-	return refGroup(client.Tag, "Create, list and delete tags", create, a.listRefsCommand(client.Tag, "tags"), a.deleteRefCommand(client.Tag, "v1"))
+	return refGroup(client.Tag, "Create, list and delete tags", create,
+		a.listRefsCommand(client.Tag, "tags"), a.deleteRefCommand(client.Tag, "v1"))
 }
 
 func refGroup(kind client.RefKind, short string, commands ...*cobra.Command) *cobra.Command {
@@ -44,7 +47,8 @@ func (a *app) createRefCommand(kind client.RefKind, ref *client.NewRef, example 
 		Example: example,
 	}, func(ctx context.Context, args []string) (err error) {
 		ref.Name = args[0]
-		if ref.From, err = a.orCheckedOut(ctx, ref.From); err != nil {
+		ref.From, err = a.orCheckedOut(ctx, ref.From)
+		if err != nil {
 			return err
 		}
 		created, err := a.api.CreateRef(ctx, kind, *ref)

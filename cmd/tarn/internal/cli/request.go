@@ -11,11 +11,16 @@ import (
 )
 
 // onRequest is simple for a command whose first argument is a merge request.
-func onRequest[T any](a *app, use, short, example string, call func(ctx context.Context, id int64, args []string) (T, error), forPeople func(T)) *cobra.Command {
+func onRequest[T any](
+	a *app, use, short, example string,
+	call func(ctx context.Context, id int64, args []string) (T, error), forPeople func(T),
+) *cobra.Command {
 	return simple(a, use, short, example, func(ctx context.Context, args []string) (none T, err error) {
 		id, err := strconv.ParseInt(args[0], 10, 64)
 		if err != nil {
-			return none, usageError{fmt.Errorf("invalid ID %q: it is the number that 'tarn request list' shows", args[0])}
+			return none, usageError{
+				fmt.Errorf("invalid ID %q: it is the number that 'tarn request list' shows", args[0]),
+			}
 		}
 		return call(ctx, id, args[1:])
 	}, forPeople)
@@ -36,18 +41,22 @@ func (a *app) requestCommand() *cobra.Command {
 	commands := []*cobra.Command{
 		a.requestOpenCommand(), a.requestListCommand(),
 		onRequest(a, "show ID", "Show a request and its statuses", "tarn request show 7",
-			func(ctx context.Context, id int64, _ []string) (client.Review, error) { return a.api.Review(ctx, id) }, a.out.Review),
+			func(ctx context.Context, id int64, _ []string) (client.Review, error) { return a.api.Review(ctx, id) },
+			a.out.Review),
 		a.requestStatusCommand(), merge, closing,
 	}
-	return group("request", "Open merge requests, which wait for outside systems to report", firstExamples(commands), commands...)
+	return group("request", "Open merge requests, which wait for outside systems to report",
+		firstExamples(commands), commands...)
 }
 
 func (a *app) requestOpenCommand() *cobra.Command {
 	var request client.NewReview
-	cmd := simple(a, "open SOURCE", "Ask to merge a branch once its statuses are green", "tarn request open etl --into main --require dbt-tests --auto",
+	cmd := simple(a, "open SOURCE", "Ask to merge a branch once its statuses are green",
+		"tarn request open etl --into main --require dbt-tests --auto",
 		func(ctx context.Context, args []string) (opened client.Review, err error) {
 			request.Source = args[0]
-			if request.Target, err = a.orCheckedOut(ctx, request.Target); err != nil {
+			request.Target, err = a.orCheckedOut(ctx, request.Target)
+			if err != nil {
 				return opened, err
 			}
 			return a.api.OpenReview(ctx, request)
@@ -63,7 +72,9 @@ func (a *app) requestOpenCommand() *cobra.Command {
 
 func (a *app) requestListCommand() *cobra.Command {
 	var all bool
-	cmd := a.clientCommand(&cobra.Command{Use: "list", Short: "List the open requests, newest first", Example: "  tarn request list --all"},
+	cmd := a.clientCommand(&cobra.Command{
+		Use: "list", Short: "List the open requests, newest first", Example: "  tarn request list --all",
+	},
 		func(ctx context.Context, _ []string) error {
 			state := "open"
 			if all {
@@ -77,7 +88,8 @@ func (a *app) requestListCommand() *cobra.Command {
 
 func (a *app) requestStatusCommand() *cobra.Command {
 	var report client.StatusReport
-	cmd := onRequest(a, "status ID NAME STATE", "Report pending, success or failure of the commit that you tested", "tarn request status 7 dbt-tests success --commit 3f9c2a71d0be",
+	cmd := onRequest(a, "status ID NAME STATE", "Report pending, success or failure of the commit that you tested",
+		"tarn request status 7 dbt-tests success --commit 3f9c2a71d0be",
 		func(ctx context.Context, id int64, args []string) (client.Review, error) {
 			report.Name, report.State = args[0], args[1]
 			return a.api.ReportStatus(ctx, id, report)

@@ -60,7 +60,8 @@ config file. A flag beats a variable, and a variable beats the file.`,
 func refuseFlags(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, _ []string) error {
 		if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 {
-			return fmt.Errorf("--%s is for client commands, not for %s", names[i], strings.TrimPrefix(cmd.CommandPath(), "tarn "))
+			return fmt.Errorf("--%s is for client commands, not for %s", names[i],
+				strings.TrimPrefix(cmd.CommandPath(), "tarn "))
 		}
 		return nil
 	}
@@ -84,7 +85,8 @@ func (a *app) serve(ctx context.Context, settings config.Config, log *slog.Logge
 			if !settings.Demo {
 				return nil
 			}
-			if demoErr = demo.Load(ctx, info.LocalURL, info.Warehouse); demoErr != nil && !errors.Is(demoErr, demo.ErrNotNew) {
+			demoErr = demo.Load(ctx, info.LocalURL, info.Warehouse)
+			if demoErr != nil && !errors.Is(demoErr, demo.ErrNotNew) {
 				return fmt.Errorf("load the demo: %w", demoErr)
 			}
 			return nil
@@ -114,7 +116,8 @@ func (a *app) printBanner(info server.Info, dataDir string) {
 }
 
 func (a *app) printTour(url string) {
-	a.out.Line("\nThe demo is loaded: a shop on main, and changes to it on the branch dev. Both have added to shop.orders")
+	a.out.Line(
+		"\nThe demo is loaded: a shop on main, and changes to it on the branch dev. Both have added to shop.orders")
 	a.out.Line("since they parted. Review dev, merge it and undo the merge, at %s/ui/compare?source=dev", url)
 	a.out.Line("or in another terminal:\n")
 	if url != defaultServer {

@@ -11,12 +11,17 @@ import (
 const defaultHeadRows = 10
 
 func (a *app) tableCommand() *cobra.Command {
-	commands := []*cobra.Command{a.tableListCommand(), a.tableShowCommand(), a.tableHeadCommand(), a.tableDropCommand(), a.tableAdoptCommand(), a.tableShareCommand()}
+	commands := []*cobra.Command{
+		a.tableListCommand(), a.tableShowCommand(), a.tableHeadCommand(), a.tableDropCommand(),
+		a.tableAdoptCommand(), a.tableShareCommand(),
+	}
 	return group("table", "List, describe, read, drop and adopt tables and views", firstExamples(commands), commands...)
 }
 
 // atCommand is a clientCommand that works at the revision in --at.
-func (a *app) atCommand(cmd *cobra.Command, run func(ctx context.Context, at string, args []string) error) *cobra.Command {
+func (a *app) atCommand(
+	cmd *cobra.Command, run func(ctx context.Context, at string, args []string) error,
+) *cobra.Command {
 	var at string
 	a.addRevisionFlag(cmd, &at, "at", "work at `REV`", client.Branch, client.Tag)
 	return a.clientCommand(cmd, func(ctx context.Context, args []string) error {

@@ -27,7 +27,8 @@ conflict then names the 'tarn restore' that works, and what that would set aside
 		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (err error) {
 		request.Commit = args[0]
-		if request.Branch, err = a.orCheckedOut(ctx, request.Branch); err != nil {
+		request.Branch, err = a.orCheckedOut(ctx, request.Branch)
+		if err != nil {
 			return err
 		}
 		result, err := a.api.Revert(ctx, request)
@@ -51,16 +52,19 @@ history: reverting the restore brings them back.`,
 		Example: `  tarn restore shop.orders --from main~1 --on main
   tarn restore shop --from 'main@{2 hours ago}' --on main --dry-run
   tarn restore --all --from v1 --on main`,
-		ValidArgsFunction: completeArgs(func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return a.completeTables(cmd, request.From, typed)
-		}),
+		ValidArgsFunction: completeArgs(
+			func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+				return a.completeTables(cmd, request.From, typed)
+			}),
 	}, func(ctx context.Context, args []string) (err error) {
 		if request.All == (len(args) > 0) {
 			return usageError{errors.New("name one table or namespace, or give --all instead")}
-		} else if !request.All {
+		}
+		if !request.All {
 			request.Name = args[0]
 		}
-		if request.Branch, err = a.orCheckedOut(ctx, request.Branch); err != nil {
+		request.Branch, err = a.orCheckedOut(ctx, request.Branch)
+		if err != nil {
 			return err
 		}
 		result, err := a.api.Restore(ctx, request)

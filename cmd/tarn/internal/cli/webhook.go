@@ -16,7 +16,8 @@ func (a *app) webhookCommand() *cobra.Command {
 	add := simple(a, "add NAME", "Send events to a URL; given a name in use, change that webhook and keep its queue",
 		"tarn webhook add publish --url https://ci.example.com/tarn --secret CI --refs main --events merge,tag",
 		func(ctx context.Context, args []string) (client.Webhook, error) {
-			if request.Name = args[0]; kinds != "" {
+			request.Name = args[0]
+			if kinds != "" {
 				request.Events = strings.Split(kinds, ",")
 			}
 			return a.api.AddWebhook(ctx, request)
@@ -39,8 +40,10 @@ func (a *app) webhookCommand() *cobra.Command {
 	commands := []*cobra.Command{
 		add,
 		simple(a, "list", "List the webhooks, with their pending events and last errors", "tarn webhook list",
-			func(ctx context.Context, _ []string) ([]client.Webhook, error) { return a.api.Webhooks(ctx) }, a.out.Webhooks),
+			func(ctx context.Context, _ []string) ([]client.Webhook, error) { return a.api.Webhooks(ctx) },
+			a.out.Webhooks),
 		remove,
 	}
-	return group("webhook", "Tell other systems of commits, merges, resets and tags", firstExamples(commands), commands...)
+	return group("webhook", "Tell other systems of commits, merges, resets and tags",
+		firstExamples(commands), commands...)
 }

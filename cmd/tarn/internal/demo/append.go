@@ -40,7 +40,8 @@ func (w writer) append(ctx context.Context, name string, rows []row, partition .
 		SnapshotID: rand.Int64(), SequenceNumber: t.Metadata().LastSequenceNumber() + 1,
 		TimestampMs: time.Now().UnixMilli(), SchemaID: &t.Schema().ID,
 	}
-	snapshot.ManifestList = fmt.Sprintf("%s/snap-%d.avro", t.Properties()[table.WriteMetadataPathKey], snapshot.SnapshotID)
+	snapshot.ManifestList = fmt.Sprintf("%s/snap-%d.avro",
+		t.Properties()[table.WriteMetadataPathKey], snapshot.SnapshotID)
 	if parent := t.CurrentSnapshot(); parent != nil {
 		snapshot.ParentSnapshotID = &parent.SnapshotID
 	}
@@ -54,11 +55,14 @@ func (w writer) append(ctx context.Context, name string, rows []row, partition .
 	snapshot.Summary = summarize(t.CurrentSnapshot(), file)
 	_, _, err = w.tables.CommitTable(ctx, t.Identifier(),
 		[]table.Requirement{table.AssertRefSnapshotID(table.MainBranch, snapshot.ParentSnapshotID)},
-		[]table.Update{table.NewAddSnapshotUpdate(snapshot), table.NewSetSnapshotRefUpdate(table.MainBranch, snapshot.SnapshotID, table.BranchRef, 0, 0, 0)})
+		[]table.Update{table.NewAddSnapshotUpdate(snapshot),
+			table.NewSetSnapshotRefUpdate(table.MainBranch, snapshot.SnapshotID, table.BranchRef, 0, 0, 0)})
 	return err
 }
 
-func (w writer) writeData(ctx context.Context, t *table.Table, snapshotID int64, rows []row, partition []any) (iceberg.DataFile, error) {
+func (w writer) writeData(
+	ctx context.Context, t *table.Table, snapshotID int64, rows []row, partition []any,
+) (iceberg.DataFile, error) {
 	data, err := toParquet(t.Schema(), rows)
 	if err != nil {
 		return nil, err
@@ -68,7 +72,8 @@ func (w writer) writeData(ctx context.Context, t *table.Table, snapshotID int64,
 		values[spec.Field(i).FieldID] = value
 	}
 	path := fmt.Sprintf("%s/%d.parquet", t.Properties()[table.WriteDataPathKey], snapshotID)
-	file, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, path, iceberg.ParquetFile, values, nil, nil, int64(len(rows)), int64(len(data)))
+	file, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, path, iceberg.ParquetFile,
+		values, nil, nil, int64(len(rows)), int64(len(data)))
 	if err != nil {
 		return nil, err
 	}
@@ -76,12 +81,15 @@ func (w writer) writeData(ctx context.Context, t *table.Table, snapshotID int64,
 }
 
 // writeManifests writes a manifest for file, and the snapshot's list of that and its parent's manifests.
-func (w writer) writeManifests(ctx context.Context, t *table.Table, snapshot *table.Snapshot, file iceberg.DataFile) error {
+func (w writer) writeManifests(
+	ctx context.Context, t *table.Table, snapshot *table.Snapshot, file iceberg.DataFile,
+) error {
 	var manifest, list bytes.Buffer
 	version, id := t.Metadata().Version(), snapshot.SnapshotID
 	path := fmt.Sprintf("%s/%d-m0.avro", t.Properties()[table.WriteMetadataPathKey], id)
 	entry := iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &id, nil, nil, file)
-	added, err := iceberg.WriteManifest(path, &manifest, version, t.Spec(), t.Schema(), id, []iceberg.ManifestEntry{entry})
+	added, err := iceberg.WriteManifest(path, &manifest, version, t.Spec(),
+		t.Schema(), id, []iceberg.ManifestEntry{entry})
 	if err != nil {
 		return err
 	}
@@ -97,15 +105,21 @@ func (w writer) writeManifests(ctx context.Context, t *table.Table, snapshot *ta
 		}
 		manifests = append(manifests, earlier...)
 	}
-	if err := iceberg.WriteManifestList(version, &list, id, snapshot.ParentSnapshotID, &snapshot.SequenceNumber, 0, manifests); err != nil {
+	if err := iceberg.WriteManifestList(version, &list, id, snapshot.ParentSnapshotID,
+		&snapshot.SequenceNumber, 0, manifests); err != nil {
 		return err
 	}
-	return errors.Join(w.files.Write(ctx, path, manifest.Bytes()), w.files.Write(ctx, snapshot.ManifestList, list.Bytes()))
+	return errors.Join(w.files.Write(ctx, path, manifest.Bytes()),
+		w.files.Write(ctx, snapshot.ManifestList, list.Bytes()))
 }
 
 func summarize(parent *table.Snapshot, file iceberg.DataFile) *table.Summary {
-	counts := iceberg.Properties{"total-delete-files": "0", "total-position-deletes": "0", "total-equality-deletes": "0"}
-	for name, added := range map[string]int{"data-files": 1, "records": int(file.Count()), "files-size": int(file.FileSizeBytes())} {
+	counts := iceberg.Properties{
+		"total-delete-files": "0", "total-position-deletes": "0", "total-equality-deletes": "0",
+	}
+	for name, added := range map[string]int{
+		"data-files": 1, "records": int(file.Count()), "files-size": int(file.FileSizeBytes()),
+	} {
 		total := added
 		if parent != nil {
 			total += parent.Summary.Properties.GetInt("total-"+name, 0)
@@ -138,7 +152,8 @@ func toParquet(schema *iceberg.Schema, rows []row) ([]byte, error) {
 	}
 	defer batch.Release()
 	var file bytes.Buffer
-	out, err := pqarrow.NewFileWriter(arrowSchema, &file, parquet.NewWriterProperties(parquet.WithStoreDecimalAsInteger(true)), pqarrow.DefaultWriterProps())
+	out, err := pqarrow.NewFileWriter(arrowSchema, &file,
+		parquet.NewWriterProperties(parquet.WithStoreDecimalAsInteger(true)), pqarrow.DefaultWriterProps())
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,9 @@ func Load(ctx context.Context, url, warehouse string) error {
 	if err != nil {
 		return err
 	}
-	scratch := client.NewRef{Name: "demo-loading/" + rand.Text()[:8], From: root.ID, TTLSeconds: int64(scratchLife.Seconds())}
+	scratch := client.NewRef{
+		Name: "demo-loading/" + rand.Text()[:8], From: root.ID, TTLSeconds: int64(scratchLife.Seconds()),
+	}
 	if _, err := api.CreateRef(ctx, client.Branch, scratch); err != nil {
 		return err
 	}
@@ -98,7 +100,8 @@ func publish(ctx context.Context, api *client.Client, scratch, root, opened stri
 		return err
 	}
 	options := client.MergeOptions{Note: client.Note{Message: "Load the demo shop"}, ExpectedHead: root}
-	if _, err := api.Merge(ctx, client.MergeRequest{Source: opened, Target: "main", MergeOptions: options}); err != nil {
+	request := client.MergeRequest{Source: opened, Target: "main", MergeOptions: options}
+	if _, err := api.Merge(ctx, request); err != nil {
 		return err
 	}
 	_, err := api.DeleteRef(ctx, client.Branch, scratch)

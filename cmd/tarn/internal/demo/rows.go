@@ -55,7 +55,8 @@ func orderRows(month time.Month) (rows []row) {
 		for n := range ordersPerDay {
 			id := (day.YearDay()-1)*ordersPerDay + n + 1
 			customer, product, quantity := random.IntN(len(customers)), random.IntN(len(products)), 1+random.IntN(3)
-			rows = append(rows, row{id, day.Format(time.DateOnly), customer + 1, product + 1, quantity, price(quantity * products[product].cents)})
+			total := price(quantity * products[product].cents)
+			rows = append(rows, row{id, day.Format(time.DateOnly), customer + 1, product + 1, quantity, total})
 		}
 	}
 	return rows

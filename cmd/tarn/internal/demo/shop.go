@@ -48,11 +48,13 @@ func (w writer) openShop(ctx context.Context) error {
 	if err := w.create(ctx, "products", productsSchema, productRows()); err != nil {
 		return err
 	}
-	byMonth, err := iceberg.NewPartitionSpecOpts(iceberg.AddPartitionFieldByName("ordered", "month", iceberg.MonthTransform{}, ordersSchema, nil))
+	byMonth, err := iceberg.NewPartitionSpecOpts(
+		iceberg.AddPartitionFieldByName("ordered", "month", iceberg.MonthTransform{}, ordersSchema, nil))
 	if err != nil {
 		return err
 	}
-	_, err = w.tables.CreateTable(ctx, table.Identifier{namespace, "orders"}, ordersSchema, catalog.WithPartitionSpec(&byMonth))
+	_, err = w.tables.CreateTable(ctx, table.Identifier{namespace, "orders"},
+		ordersSchema, catalog.WithPartitionSpec(&byMonth))
 	for month := time.January; month <= time.March && err == nil; month++ {
 		err = w.appendOrders(ctx, month)
 	}
@@ -69,7 +71,8 @@ func (w writer) changeShop(ctx context.Context) error {
 		return err
 	}
 	// A transaction's own Commit would open the warehouse through iceberg-go, which knows only local disks here.
-	updates, requirements, err := people.NewTransaction().UpdateSchema(true, false).AddColumn([]string{"tier"}, text, "", false, nil).BuildUpdates()
+	updates, requirements, err := people.NewTransaction().UpdateSchema(true, false).
+		AddColumn([]string{"tier"}, text, "", false, nil).BuildUpdates()
 	if err != nil {
 		return err
 	}

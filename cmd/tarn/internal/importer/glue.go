@@ -18,7 +18,9 @@ import (
 )
 
 // glueRefusals are the errors that concern one database or table.
-var glueRefusals = []string{"AccessDeniedException", "EntityNotFoundException", "InvalidInputException", "GlueEncryptionException"}
+var glueRefusals = []string{
+	"AccessDeniedException", "EntityNotFoundException", "InvalidInputException", "GlueEncryptionException",
+}
 
 // Glue reads one AWS Glue Data Catalog.
 type Glue struct {
@@ -50,7 +52,9 @@ func (g *Glue) Name() string {
 }
 
 // Walk implements Source.
-func (g *Glue) Walk(ctx context.Context, filter client.NamespaceFilter, progress Progress) ([]client.ImportEntry, error) {
+func (g *Glue) Walk(
+	ctx context.Context, filter client.NamespaceFilter, progress Progress,
+) ([]client.ImportEntry, error) {
 	var all []client.ImportEntry
 	err := glue.EachPage(func(token *string) (*string, error) {
 		page, err := g.client.GetDatabases(ctx, &awsglue.GetDatabasesInput{CatalogId: g.catalogID, NextToken: token})
@@ -84,12 +88,15 @@ func (g *Glue) contents(ctx context.Context, database *client.ImportEntry) (cont
 		return nil, nil
 	}
 	err = glue.EachPage(func(token *string) (*string, error) {
-		page, err := g.client.GetTables(ctx, &awsglue.GetTablesInput{CatalogId: g.catalogID, DatabaseName: &database.Path[0], NextToken: token})
+		page, err := g.client.GetTables(ctx,
+			&awsglue.GetTablesInput{CatalogId: g.catalogID, DatabaseName: &database.Path[0], NextToken: token})
 		if err != nil {
 			return nil, classifyGlue(err)
 		}
 		for _, listed := range page.TableList {
-			entry := client.ImportEntry{Kind: string(catalog.Table), Path: []string{database.Path[0], aws.ToString(listed.Name)}}
+			entry := client.ImportEntry{
+				Kind: string(catalog.Table), Path: []string{database.Path[0], aws.ToString(listed.Name)},
+			}
 			table, err := glueTable(listed)
 			if err == nil {
 				err = describeTable(&entry, table)
@@ -112,7 +119,8 @@ func (g *Glue) partitions(ctx context.Context, database, table string, add func(
 		}
 		partitions := make([]metastore.Partition, len(page))
 		for i, listed := range page {
-			if partitions[i], err = gluePartition(listed); err != nil {
+			partitions[i], err = gluePartition(listed)
+			if err != nil {
 				return nil, err
 			}
 		}

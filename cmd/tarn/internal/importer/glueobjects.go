@@ -22,7 +22,8 @@ const errLink = problem("it is a link to another catalog: import that one")
 
 func glueDatabase(database types.Database) client.ImportEntry {
 	entry := client.ImportEntry{Kind: string(catalog.Namespace), Path: []string{aws.ToString(database.Name)}}
-	describeDatabase(&entry, metastore.Database{Description: aws.ToString(database.Description), Parameters: database.Parameters})
+	describeDatabase(&entry,
+		metastore.Database{Description: aws.ToString(database.Description), Parameters: database.Parameters})
 	if database.TargetDatabase != nil || database.FederatedDatabase != nil {
 		entry.Problem = errLink.Error()
 	}
@@ -34,9 +35,11 @@ func glueTable(from types.Table) (table metastore.Table, err error) {
 		return table, errLink
 	}
 	table = metastore.Table{
-		Owner: aws.ToString(from.Owner), CreateTime: seconds(from.CreateTime), LastAccessTime: seconds(from.LastAccessTime), Retention: from.Retention,
+		Owner: aws.ToString(from.Owner), CreateTime: seconds(from.CreateTime),
+		LastAccessTime: seconds(from.LastAccessTime), Retention: from.Retention,
 		PartitionKeys: glueColumns(from.PartitionKeys), Parameters: maps.Collect(maps.All(from.Parameters)),
-		OriginalText: aws.ToString(from.ViewOriginalText), ExpandedText: aws.ToString(from.ViewExpandedText), Type: aws.ToString(from.TableType),
+		OriginalText: aws.ToString(from.ViewOriginalText), ExpandedText: aws.ToString(from.ViewExpandedText),
+		Type: aws.ToString(from.TableType),
 	}
 	switch {
 	case aws.ToBool(from.IsMaterializedView):
@@ -60,7 +63,8 @@ func glueTable(from types.Table) (table metastore.Table, err error) {
 func gluePartition(from types.Partition) (metastore.Partition, error) {
 	storage, err := glueStorage(from.StorageDescriptor)
 	return metastore.Partition{
-		Values: from.Values, CreateTime: seconds(from.CreationTime), LastAccessTime: seconds(from.LastAccessTime), Storage: storage, Parameters: from.Parameters,
+		Values: from.Values, CreateTime: seconds(from.CreationTime), LastAccessTime: seconds(from.LastAccessTime),
+		Storage: storage, Parameters: from.Parameters,
 	}, err
 }
 
@@ -69,12 +73,16 @@ func glueStorage(from *types.StorageDescriptor) (metastore.Storage, error) {
 	serde, skew := cmp.Or(from.SerdeInfo, &types.SerDeInfo{}), cmp.Or(from.SkewedInfo, &types.SkewedInfo{})
 	storage := metastore.Storage{
 		Columns: glueColumns(from.Columns), Location: aws.ToString(from.Location),
-		InputFormat: aws.ToString(from.InputFormat), OutputFormat: aws.ToString(from.OutputFormat), Compressed: from.Compressed,
-		SerDe:   metastore.SerDe{Name: aws.ToString(serde.Name), Library: aws.ToString(serde.SerializationLibrary), Parameters: serde.Parameters},
-		Buckets: from.NumberOfBuckets, BucketColumns: from.BucketColumns, Parameters: from.Parameters, SubDirectories: from.StoredAsSubDirectories,
+		InputFormat:  aws.ToString(from.InputFormat),
+		OutputFormat: aws.ToString(from.OutputFormat), Compressed: from.Compressed,
+		SerDe: metastore.SerDe{Name: aws.ToString(serde.Name), Library: aws.ToString(serde.SerializationLibrary),
+			Parameters: serde.Parameters},
+		Buckets: from.NumberOfBuckets, BucketColumns: from.BucketColumns, Parameters: from.Parameters,
+		SubDirectories: from.StoredAsSubDirectories,
 	}
 	for _, order := range from.SortColumns {
-		storage.SortColumns = append(storage.SortColumns, metastore.Order{Column: aws.ToString(order.Column), Ascending: order.SortOrder})
+		storage.SortColumns = append(storage.SortColumns,
+			metastore.Order{Column: aws.ToString(order.Column), Ascending: order.SortOrder})
 	}
 	switch {
 	case from.SchemaReference != nil && len(from.Columns) == 0:
@@ -89,7 +97,9 @@ func glueStorage(from *types.StorageDescriptor) (metastore.Storage, error) {
 func glueColumns(from []types.Column) (columns []metastore.Column) {
 	for _, column := range from {
 		// Glue takes types in any case, and Hive's parser only in lower case.
-		columns = append(columns, metastore.Column{Name: aws.ToString(column.Name), Type: strings.ToLower(aws.ToString(column.Type)), Comment: column.Comment})
+		columns = append(columns, metastore.Column{
+			Name: aws.ToString(column.Name), Type: strings.ToLower(aws.ToString(column.Type)), Comment: column.Comment,
+		})
 	}
 	return columns
 }

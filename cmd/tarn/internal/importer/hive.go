@@ -23,7 +23,9 @@ type hiveCatalog interface {
 }
 
 // listDatabases returns the selected databases, and what they hold.
-func listDatabases(ctx context.Context, source hiveCatalog, all []client.ImportEntry, filter client.NamespaceFilter, progress Progress,
+func listDatabases(
+	ctx context.Context, source hiveCatalog, all []client.ImportEntry, filter client.NamespaceFilter,
+	progress Progress,
 ) (databases, contents []client.ImportEntry, err error) {
 	databases = slices.DeleteFunc(all, func(database client.ImportEntry) bool {
 		selected, _ := filter.Match(database.Path)
@@ -49,7 +51,8 @@ func describeTable(entry *client.ImportEntry, table metastore.Table) (err error)
 		entry.Kind = string(catalog.View)
 	}
 	if kind := hive.IcebergKind(&table); kind != "" {
-		entry.Kind, entry.Format, entry.MetadataLocation = string(kind), catalog.Iceberg, table.Parameters[hive.MetadataParameter]
+		entry.Kind, entry.Format = string(kind), catalog.Iceberg
+		entry.MetadataLocation = table.Parameters[hive.MetadataParameter]
 		if entry.MetadataLocation == "" {
 			return problem("it is marked as Iceberg, but has no " + hive.MetadataParameter)
 		}
@@ -79,28 +82,31 @@ func loadPartitions(ctx context.Context, source hiveCatalog, entries []client.Im
 	count := func(more int) error {
 		mutex.Lock()
 		defer mutex.Unlock()
-		if read += more; read > client.MaxImportPartitions {
-			return fmt.Errorf("there are over %d partitions: import some namespaces at a time", client.MaxImportPartitions)
+		read += more
+		if read > client.MaxImportPartitions {
+			return fmt.Errorf("there are over %d partitions: import some namespaces at a time",
+				client.MaxImportPartitions)
 		}
 		progress(stage, read, -1)
 		return nil
 	}
-	_, err := forEach(ctx, entries, stage, func(string, int, int) {}, func(ctx context.Context, entry *client.ImportEntry) ([]client.ImportEntry, error) {
-		if !isPartitioned(entry) {
-			return nil, nil
-		}
-		list := partitionList{indexes: map[string]int{}}
-		err := source.partitions(ctx, entry.Path[0], entry.Path[1], func(page []metastore.Partition) error {
-			if err := count(len(page)); err != nil {
-				return err
+	_, err := forEach(ctx, entries, stage, func(string, int, int) {},
+		func(ctx context.Context, entry *client.ImportEntry) ([]client.ImportEntry, error) {
+			if !isPartitioned(entry) {
+				return nil, nil
 			}
-			return list.add(page)
+			list := partitionList{indexes: map[string]int{}}
+			err := source.partitions(ctx, entry.Path[0], entry.Path[1], func(page []metastore.Partition) error {
+				if err := count(len(page)); err != nil {
+					return err
+				}
+				return list.add(page)
+			})
+			if err == nil {
+				entry.Partitions, entry.Storages = list.partitions, list.storages
+			}
+			return nil, err
 		})
-		if err == nil {
-			entry.Partitions, entry.Storages = list.partitions, list.storages
-		}
-		return nil, err
-	})
 	if err == nil && read > 0 {
 		progress(stage, read, read)
 	}
@@ -118,7 +124,8 @@ func (l *partitionList) add(page []metastore.Partition) error {
 	for _, p := range page {
 		storage, location := p.Storage, p.Storage.Location
 		// Spark keeps a copy of the location, which the server fills in.
-		if storage.Location = ""; storage.SerDe.Parameters["path"] != "" {
+		storage.Location = ""
+		if storage.SerDe.Parameters["path"] != "" {
 			storage.SerDe.Parameters = maps.Clone(storage.SerDe.Parameters)
 			storage.SerDe.Parameters["path"] = ""
 		}
@@ -132,7 +139,8 @@ func (l *partitionList) add(page []metastore.Partition) error {
 			l.indexes[string(data)], l.storages = index, append(l.storages, data)
 		}
 		l.partitions = append(l.partitions, client.ImportPartition{
-			Values: p.Values, Storage: index, Location: location, Created: p.CreateTime, Accessed: p.LastAccessTime, Parameters: p.Parameters,
+			Values: p.Values, Storage: index, Location: location, Created: p.CreateTime,
+			Accessed: p.LastAccessTime, Parameters: p.Parameters,
 		})
 	}
 	return nil

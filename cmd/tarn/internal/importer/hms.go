@@ -38,7 +38,9 @@ func NewHMS(uri string) (*HMS, error) {
 func (h *HMS) Name() string { return h.pool.URI }
 
 // Walk implements Source.
-func (h *HMS) Walk(ctx context.Context, filter client.NamespaceFilter, progress Progress) ([]client.ImportEntry, error) {
+func (h *HMS) Walk(
+	ctx context.Context, filter client.NamespaceFilter, progress Progress,
+) ([]client.ImportEntry, error) {
 	defer h.pool.Close()
 	if err := h.greet(ctx); err != nil {
 		return nil, err
@@ -73,7 +75,8 @@ func (h *HMS) greet(ctx context.Context) error {
 	case err == nil || metastore.Thrown(err) != "":
 		return nil
 	case brief.Err() != nil && ctx.Err() == nil:
-		return fmt.Errorf("no answer within %s: the metastore must be reachable and take plain Thrift, without Kerberos or TLS", h.patience)
+		return fmt.Errorf("no answer within %s: the metastore must be reachable and take plain Thrift, "+
+			"without Kerberos or TLS", h.patience)
 	}
 	return outage(err)
 }
@@ -86,7 +89,8 @@ func (h *HMS) call(ctx context.Context, method string, result any, arguments ...
 func classify(err error) error {
 	if metastore.Thrown(err) != "" {
 		return unreadable(err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return outage(err)
 	}
 	return nil
@@ -113,7 +117,8 @@ func (h *HMS) describe(ctx context.Context, entry *client.ImportEntry) (_ []clie
 	database, name := entry.Path[0], entry.Path[1]
 	if entry.Kind == string(catalog.Function) {
 		var function metastore.Function
-		if err = h.call(ctx, "get_function", &function, database, name); err == nil {
+		err = h.call(ctx, "get_function", &function, database, name)
+		if err == nil {
 			entry.Format = catalog.Hive
 			entry.Definition, err = json.Marshal(function)
 		}
@@ -135,8 +140,10 @@ func (h *HMS) partitions(ctx context.Context, database, table string, add func([
 		var page []metastore.Partition
 		if err := h.call(ctx, "get_partitions_by_names", &page, database, table, batch); err != nil {
 			return err
-		} else if len(page) != len(batch) {
-			return problem("the source lists partitions of it that it does not return: if they were just dropped, import again")
+		}
+		if len(page) != len(batch) {
+			return problem(
+				"the source lists partitions of it that it does not return: if they were just dropped, import again")
 		}
 		if err := add(page); err != nil {
 			return err

@@ -48,9 +48,11 @@ type REST struct {
 // NewREST checks config. It sends nothing.
 func NewREST(ctx context.Context, config RESTConfig) (*REST, error) {
 	config.URI = strings.TrimRight(config.URI, "/")
-	if uri, err := url.Parse(config.URI); err != nil || uri.Scheme != "http" && uri.Scheme != "https" || uri.Host == "" ||
+	uri, err := url.Parse(config.URI)
+	if err != nil || uri.Scheme != "http" && uri.Scheme != "https" || uri.Host == "" ||
 		uri.User != nil || strings.ContainsAny(config.URI, "?#") {
-		return nil, errors.New("invalid URI: expected one such as https://catalog.example.com/api/catalog, with no password and no query")
+		return nil, errors.New(
+			"invalid URI: expected one such as https://catalog.example.com/api/catalog, with no password and no query")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = parallelRequests
@@ -71,8 +73,9 @@ func NewREST(ctx context.Context, config RESTConfig) (*REST, error) {
 		return nil, errors.New("the source's credential must be ID:SECRET")
 	case config.Credential != "":
 		oauth := clientcredentials.Config{
-			ClientID: id, ClientSecret: secret, Scopes: strings.Fields(config.Scope), AuthStyle: oauth2.AuthStyleInParams,
-			TokenURL: cmp.Or(config.OAuthURL, config.URI+"/v1/oauth/tokens"),
+			ClientID: id, ClientSecret: secret, Scopes: strings.Fields(config.Scope),
+			AuthStyle: oauth2.AuthStyleInParams,
+			TokenURL:  cmp.Or(config.OAuthURL, config.URI+"/v1/oauth/tokens"),
 		}
 		r.tokens, r.secret = oauth.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, r.http)), secret
 	}
@@ -129,7 +132,8 @@ type refusal struct {
 }
 
 func (e *refusal) Error() string {
-	return strings.TrimSuffix(fmt.Sprintf("the source answered %d %s: %.300s", e.status, http.StatusText(e.status), e.message), ": ")
+	return strings.TrimSuffix(fmt.Sprintf("the source answered %d %s: %.300s",
+		e.status, http.StatusText(e.status), e.message), ": ")
 }
 
 func hasStatus(err error, statuses ...int) bool {
@@ -142,7 +146,8 @@ func (r *REST) get(ctx context.Context, path string, query url.Values, into any)
 	target := strings.TrimSuffix(r.base+path+"?"+strings.ReplaceAll(query.Encode(), "+", "%20"), "?")
 	for attempt := 1; ; attempt++ {
 		err := r.getOnce(ctx, target, into)
-		if !hasStatus(err, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout) {
+		if !hasStatus(err, http.StatusTooManyRequests, http.StatusBadGateway,
+			http.StatusServiceUnavailable, http.StatusGatewayTimeout) {
 			return err
 		}
 		if attempt == attempts {
@@ -163,7 +168,8 @@ func (r *REST) getOnce(ctx context.Context, target string, into any) error {
 	}
 	token := &oauth2.Token{}
 	if r.tokens != nil {
-		if token, err = r.tokens.Token(); err != nil {
+		token, err = r.tokens.Token()
+		if err != nil {
 			return fmt.Errorf("cannot get an OAuth token: %.500s", r.redact(err.Error(), ""))
 		}
 		request.Header.Set("Authorization", "Bearer "+token.AccessToken)

@@ -20,12 +20,15 @@ const (
 
 // unsupported holds what catalogs answer when asked for views or nested namespaces that they lack.
 var unsupported = []int{
-	http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented,
+	http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed,
+	http.StatusNotAcceptable, http.StatusNotImplemented,
 }
 
 // Walk returns the selected namespaces with their tables and views. What the source refuses to
 // describe has a Problem.
-func (r *REST) Walk(ctx context.Context, filter client.NamespaceFilter, progress Progress) ([]client.ImportEntry, error) {
+func (r *REST) Walk(
+	ctx context.Context, filter client.NamespaceFilter, progress Progress,
+) ([]client.ImportEntry, error) {
 	if err := r.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -36,12 +39,13 @@ func (r *REST) Walk(ctx context.Context, filter client.NamespaceFilter, progress
 	if err := checkPatterns(filter, namespaces); err != nil {
 		return nil, err
 	}
-	contents, err := forEach(ctx, namespaces, "Listing namespaces", progress, func(ctx context.Context, namespace *client.ImportEntry) ([]client.ImportEntry, error) {
-		if selected, _ := filter.Match(namespace.Path); !selected {
-			return nil, nil
-		}
-		return r.describeNamespace(ctx, namespace)
-	})
+	contents, err := forEach(ctx, namespaces, "Listing namespaces", progress,
+		func(ctx context.Context, namespace *client.ImportEntry) ([]client.ImportEntry, error) {
+			if selected, _ := filter.Match(namespace.Path); !selected {
+				return nil, nil
+			}
+			return r.describeNamespace(ctx, namespace)
+		})
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +54,9 @@ func (r *REST) Walk(ctx context.Context, filter client.NamespaceFilter, progress
 }
 
 // findNamespaces returns those that are selected, and those on the way to them that cannot be listed.
-func (r *REST) findNamespaces(ctx context.Context, filter client.NamespaceFilter, progress Progress) (found []client.ImportEntry, err error) {
+func (r *REST) findNamespaces(
+	ctx context.Context, filter client.NamespaceFilter, progress Progress,
+) (found []client.ImportEntry, err error) {
 	children := func(ctx context.Context, parent *client.ImportEntry) (nested []client.ImportEntry, err error) {
 		query, depth := url.Values{}, len(parent.Path)
 		if depth > 0 {
@@ -91,10 +97,13 @@ func (r *REST) findNamespaces(ctx context.Context, filter client.NamespaceFilter
 }
 
 // describeNamespace fills in a namespace's properties, and returns its tables and views.
-func (r *REST) describeNamespace(ctx context.Context, namespace *client.ImportEntry) (contents []client.ImportEntry, err error) {
+func (r *REST) describeNamespace(
+	ctx context.Context, namespace *client.ImportEntry,
+) (contents []client.ImportEntry, err error) {
 	path := "/namespaces/" + r.escapeNamespace(namespace.Path)
 	for _, kind := range []string{client.KindTable, client.KindView} {
-		if kind == client.KindView && len(r.endpoints) > 0 && !slices.Contains(r.endpoints, "GET /v1/{prefix}/namespaces/{namespace}/views") {
+		if kind == client.KindView && len(r.endpoints) > 0 &&
+			!slices.Contains(r.endpoints, "GET /v1/{prefix}/namespaces/{namespace}/views") {
 			continue
 		}
 		listed, err := r.list(ctx, path+"/"+kind+"s", url.Values{})
@@ -102,7 +111,8 @@ func (r *REST) describeNamespace(ctx context.Context, namespace *client.ImportEn
 			return contents, err
 		}
 		for _, identifier := range listed.Identifiers {
-			contents = append(contents, client.ImportEntry{Kind: kind, Path: slices.Concat(namespace.Path, []string{identifier.Name})})
+			contents = append(contents,
+				client.ImportEntry{Kind: kind, Path: slices.Concat(namespace.Path, []string{identifier.Name})})
 		}
 	}
 	var reply struct{ Properties map[string]string }
@@ -120,8 +130,11 @@ func (r *REST) locate(ctx context.Context, entry *client.ImportEntry) ([]client.
 	var reply struct {
 		MetadataLocation string `json:"metadata-location"`
 	}
-	err := r.get(ctx, fmt.Sprintf("/namespaces/%s/%ss/%s", r.escapeNamespace(entry.Path[:last]), entry.Kind, escape(entry.Path[last])), query, &reply)
-	if entry.MetadataLocation = reply.MetadataLocation; entry.MetadataLocation != "" {
+	path := fmt.Sprintf("/namespaces/%s/%ss/%s",
+		r.escapeNamespace(entry.Path[:last]), entry.Kind, escape(entry.Path[last]))
+	err := r.get(ctx, path, query, &reply)
+	entry.MetadataLocation = reply.MetadataLocation
+	if entry.MetadataLocation != "" {
 		entry.Format = "iceberg"
 	}
 	return nil, err
@@ -140,12 +153,17 @@ func (r *REST) list(ctx context.Context, path string, query url.Values) (all lis
 		seen[all.Next] = true
 		query.Set("pageToken", all.Next)
 		var page listing
-		if err := r.get(ctx, path, query, &page); err != nil && all.Next != "" {
-			return all, fmt.Errorf("a listing broke off: %s", err.Error()) // no refusal, which may be taken for a lack of support
-		} else if err != nil {
+		err := r.get(ctx, path, query, &page)
+		if err != nil && all.Next != "" {
+			// no refusal, which may be taken for a lack of support
+			return all, fmt.Errorf("a listing broke off: %s", err.Error())
+		}
+		if err != nil {
 			return all, err
 		}
-		all = listing{append(all.Namespaces, page.Namespaces...), append(all.Identifiers, page.Identifiers...), page.Next}
+		all = listing{
+			append(all.Namespaces, page.Namespaces...), append(all.Identifiers, page.Identifiers...), page.Next,
+		}
 		if all.Next == "" {
 			return all, nil
 		}

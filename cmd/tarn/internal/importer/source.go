@@ -52,7 +52,8 @@ func checkPatterns(filter client.NamespaceFilter, namespaces []client.ImportEntr
 	return nil
 }
 
-// forEach calls fn on entries in parallel and joins what it returns. A refusal or a problem becomes the entry's Problem.
+// forEach calls fn on entries in parallel and joins what it returns. A refusal or a problem becomes the entry's
+// Problem.
 func forEach(ctx context.Context, entries []client.ImportEntry, stage string, progress Progress,
 	fn func(context.Context, *client.ImportEntry) ([]client.ImportEntry, error),
 ) ([]client.ImportEntry, error) {

@@ -57,9 +57,11 @@ func (p *Printer) Tokens(tokens []client.Token) {
 		case token.ExpiresAt != nil:
 			state = green.of("until " + words.Timestamp(*token.ExpiresAt))
 		}
-		rows = append(rows, []span{yellow.of(token.ID), bold.of(token.Principal), dim.of(words.Timestamp(token.CreatedAt)), state, plain(token.Comment)})
+		rows = append(rows, []span{yellow.of(token.ID), bold.of(token.Principal),
+			dim.of(words.Timestamp(token.CreatedAt)), state, plain(token.Comment)})
 	}
-	if p.grid("", rows); len(rows) == 0 {
+	p.grid("", rows)
+	if len(rows) == 0 {
 		p.Line("No tokens.")
 	}
 }

@@ -10,7 +10,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
-var outcomeStyles = map[string]style{"passed": green, "success": green, "merged": green, "failed": red, "failure": red, "closed": dim}
+var outcomeStyles = map[string]style{
+	"passed": green, "success": green, "merged": green, "failed": red, "failure": red, "closed": dim,
+}
 
 func outcome(word string) span { return cmp.Or(outcomeStyles[word], yellow).of(word) }
 
@@ -22,12 +24,14 @@ func (p *Printer) Checks(list client.CheckList) {
 		if len(c.Except) > 0 {
 			scope += " except " + strings.Join(c.Except, ", ")
 		}
-		if scope += " on " + strings.Join(c.Branches, ", "); c.Direct {
+		scope += " on " + strings.Join(c.Branches, ", ")
+		if c.Direct {
 			scope += ", direct commits too"
 		}
 		rows = append(rows, []span{bold.of(c.Name), cyan.of(c.Kind), plain(c.Severity), plain(scope)})
 	}
-	if p.grid("", rows); len(rows) == 0 {
+	p.grid("", rows)
+	if len(rows) == 0 {
 		p.Line("No checks.")
 	}
 }
@@ -37,7 +41,8 @@ func (p *Printer) AppliedChecks(list client.CheckList, dryRun bool) {
 	if dryRun {
 		p.Line("Dry run: the file is valid. The checks would be:")
 	}
-	if p.Checks(list); len(list.Removed) > 0 {
+	p.Checks(list)
+	if len(list.Removed) > 0 {
 		p.Line("Removed: %s", strings.Join(list.Removed, ", "))
 	}
 	p.notes(list.Notes)
@@ -64,7 +69,8 @@ func (p *Printer) CheckRunLine(run client.CheckRun) {
 	} else if run.Commit != "" {
 		what += ", landed as " + shortID(run.Commit).text
 	}
-	p.Line("%s  %s  %s  %s  %s", yellow.of(run.ID), dim.of(words.Timestamp(run.Time)), outcome(run.Outcome), bold.of(run.Author), what)
+	p.Line("%s  %s  %s  %s  %s", yellow.of(run.ID), dim.of(words.Timestamp(run.Time)),
+		outcome(run.Outcome), bold.of(run.Author), what)
 }
 
 // CheckRun prints a run with all of its results.
@@ -77,7 +83,8 @@ func (p *Printer) CheckRun(run client.CheckRun) {
 // landedChecks prints only what is to be looked at.
 func (p *Printer) landedChecks(run client.CheckRun) {
 	p.Line("Checks: %s (run %s)", outcome(run.Outcome), run.ID)
-	p.checkResults(slices.DeleteFunc(slices.Clone(run.Results), func(r client.CheckResult) bool { return r.Outcome == "passed" }))
+	p.checkResults(slices.DeleteFunc(slices.Clone(run.Results),
+		func(r client.CheckResult) bool { return r.Outcome == "passed" }))
 }
 
 func (p *Printer) checkResults(results []client.CheckResult) {

@@ -8,7 +8,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
-var changeStyles = map[string]style{client.Added: green, client.Removed: red, client.Changed: yellow, client.Renamed: cyan}
+var changeStyles = map[string]style{
+	client.Added: green, client.Removed: red, client.Changed: yellow, client.Renamed: cyan,
+}
 
 func changeCells(c client.Change) []span {
 	name := c.Name
@@ -36,7 +38,8 @@ func (p *Printer) Difference(d client.Difference) {
 	}
 	if d.Problem != "" {
 		p.Line("  %s", red.of("! "+d.Problem))
-	} else if d.Change.Change == client.Changed && d.Data == nil && len(d.Columns)+len(d.Settings)+len(d.Properties) == 0 {
+	} else if d.Change.Change == client.Changed && d.Data == nil &&
+		len(d.Columns)+len(d.Settings)+len(d.Properties) == 0 {
 		p.Line("  %s", dim.of("only its history or statistics differ")) // as after a revert
 	}
 }
@@ -108,7 +111,8 @@ func (p *Printer) DiffStat(differences []client.Difference) {
 		rows = append(rows, append(changeCells(d.Change),
 			tally(green, "+", data.Added.Rows, "row"), tally(red, "-", data.Removed.Rows, "row"),
 			tally(red, "+", data.Added.Deletes, "delete"), tally(green, "-", data.Removed.Deletes, "delete"),
-			tally(green, "+", data.Added.Partitions, "partition"), tally(red, "-", data.Removed.Partitions, "partition"),
+			tally(green, "+", data.Added.Partitions, "partition"),
+			tally(red, "-", data.Removed.Partitions, "partition"),
 			tally(yellow, "", int64(len(d.Columns)), "column"), red.of(d.Problem)))
 	}
 	p.grid("", rows)

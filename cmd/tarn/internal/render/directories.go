@@ -16,9 +16,11 @@ func (p *Printer) Status(status client.Status) {
 		if d.Commit != nil {
 			p.Line("[%s %s] %s", bold.of(status.Branch), shortID(d.Commit.ID), words.Subject(d.Commit.Message))
 		}
-		p.Line("%s: %s added, %s removed, %s rewritten", bold.of(d.Name), words.Count(d.Added, "file"), d.Removed, d.Rewritten)
+		p.Line("%s: %s added, %s removed, %s rewritten", bold.of(d.Name),
+			words.Count(d.Added, "file"), d.Removed, d.Rewritten)
 		if folders := strings.Join(d.Busy, ", "); len(d.Busy) > 0 {
-			p.Line("  %s", yellow.of("a job seems to be writing "+d.Location+"/"+folders+", which is not recorded until it ends"))
+			p.Line("  %s",
+				yellow.of("a job seems to be writing "+d.Location+"/"+folders+", which is not recorded until it ends"))
 		}
 		for _, warning := range d.Warnings {
 			p.Line("  %s", red.of("! "+warning))

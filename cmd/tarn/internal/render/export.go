@@ -16,10 +16,12 @@ var exportStyles = map[string]style{client.ExportDone: green, client.ExportFaile
 
 // Export prints one export with its tables.
 func (p *Printer) Export(e client.Export) {
-	p.Line("Export %s of %s (%s) to %s: %s", e.ID, bold.of(e.Settings.Revision), shortID(e.Commit), e.Destination, exportStyles[e.State].of(e.State))
+	p.Line("Export %s of %s (%s) to %s: %s", e.ID, bold.of(e.Settings.Revision),
+		shortID(e.Commit), e.Destination, exportStyles[e.State].of(e.State))
 	var rows [][]span
 	for _, t := range e.Tables {
-		rows = append(rows, []span{bold.of(t.Name), plain("as " + t.Database + "." + t.Table), plain(describeExported(e, t))})
+		rows = append(rows,
+			[]span{bold.of(t.Name), plain("as " + t.Database + "." + t.Table), plain(describeExported(e, t))})
 	}
 	p.grid("  ", rows)
 	for _, t := range e.Tables {
@@ -28,7 +30,8 @@ func (p *Printer) Export(e client.Export) {
 		}
 	}
 	p.notes(e.Notes)
-	switch registry := cmp.Or(e.Settings.HMS, "Glue"); {
+	registry := cmp.Or(e.Settings.HMS, "Glue")
+	switch {
 	case e.Progress != nil:
 		p.ExportProgress(*e.Progress)
 	case e.Error != nil:
@@ -62,9 +65,11 @@ func describeExported(e client.Export, t client.ExportedTable) string {
 
 // ExportProgress prints one line.
 func (p *Printer) ExportProgress(progress client.ExportProgress) {
-	line := fmt.Sprintf("%s: %d of %s, %s", progress.Stage, progress.Tables, words.Count(progress.TotalTables, "table"), words.Count(progress.Partitions, "partition"))
+	line := fmt.Sprintf("%s: %d of %s, %s", progress.Stage, progress.Tables,
+		words.Count(progress.TotalTables, "table"), words.Count(progress.Partitions, "partition"))
 	if progress.InspectedFiles+progress.RewrittenFiles > 0 {
-		line += fmt.Sprintf(", %s inspected and %d rewritten", words.Count(progress.InspectedFiles, "file"), progress.RewrittenFiles)
+		line += fmt.Sprintf(", %s inspected and %d rewritten",
+			words.Count(progress.InspectedFiles, "file"), progress.RewrittenFiles)
 	}
 	p.Line("%s", line)
 }
@@ -72,14 +77,17 @@ func (p *Printer) ExportProgress(progress client.ExportProgress) {
 // Exports lists the followed branches, and then the exports.
 func (p *Printer) Exports(follows []client.Follow, exports []client.Export) {
 	for _, f := range follows {
-		p.Line("Following %s to %s, at most every %s, keeping %s", bold.of(f.Settings.Revision), f.Destination, time.Duration(f.IntervalSeconds)*time.Second, f.Keep)
+		p.Line("Following %s to %s, at most every %s, keeping %s", bold.of(f.Settings.Revision),
+			f.Destination, time.Duration(f.IntervalSeconds)*time.Second, f.Keep)
 		if f.LastError == "" {
 			p.Line("  %s at %s, with export %s", green.of("up to date"), words.Timestamp(f.LastRunAt), f.LastExport)
 		} else {
-			p.Line("  %s at %s; the last good export is %s", red.of("failed"), words.Timestamp(f.LastRunAt), f.LastExport)
+			p.Line("  %s at %s; the last good export is %s", red.of("failed"),
+				words.Timestamp(f.LastRunAt), f.LastExport)
 			p.Text("  ", f.LastError)
 		}
-		newest := slices.IndexFunc(exports, func(e client.Export) bool { return e.Destination == f.Destination && e.State == client.ExportDone })
+		newest := slices.IndexFunc(exports,
+			func(e client.Export) bool { return e.Destination == f.Destination && e.State == client.ExportDone })
 		if newest < 0 || exports[newest].ID < f.LastExport {
 			p.Line("  that export was deleted; the branch's next commit makes another")
 		} else if exports[newest].ID > f.LastExport && !exports[newest].Followed {
@@ -92,7 +100,8 @@ func (p *Printer) Exports(follows []client.Follow, exports []client.Export) {
 	var rows [][]span
 	for _, e := range exports {
 		rows = append(rows, []span{
-			{text: strconv.FormatInt(e.ID, 10), alignRight: true}, exportStyles[e.State].of(e.State), dim.of(words.Timestamp(e.StartedAt)),
+			{text: strconv.FormatInt(e.ID, 10), alignRight: true}, exportStyles[e.State].of(e.State),
+			dim.of(words.Timestamp(e.StartedAt)),
 			bold.of(e.Settings.Revision), shortID(e.Commit), plain(cmp.Or(e.Directory, e.Destination)),
 		})
 	}

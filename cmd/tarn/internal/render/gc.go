@@ -9,7 +9,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
-var collectionStyles = map[string]style{client.CollectionDone: green, client.CollectionRunning: cyan, client.CollectionStopped: yellow}
+var collectionStyles = map[string]style{
+	client.CollectionDone: green, client.CollectionRunning: cyan, client.CollectionStopped: yellow,
+}
 
 func amount(a client.Amount) string { return words.Count(a.Files, "file") + ", " + words.Size(a.Bytes) }
 
@@ -38,7 +40,8 @@ func (p *Printer) Collection(c client.Collection) {
 	if c.DryRun {
 		expired, deleted = "Dry run: would expire", "Would delete"
 	}
-	p.Line("%s %s and %s.", expired, words.Count(c.ExpiredCommits, "commit"), words.Count(c.ExpiredSnapshots, "snapshot"))
+	p.Line("%s %s and %s.", expired, words.Count(c.ExpiredCommits, "commit"),
+		words.Count(c.ExpiredSnapshots, "snapshot"))
 	p.Garbage(c.Tables, map[bool]string{true: "to delete", false: "deleted"}[c.DryRun])
 	p.Line("%s %s, of %s.", deleted, amount(c.Deleted), amount(c.Listed))
 	if c.Waiting.Files > 0 {
@@ -60,7 +63,8 @@ func (p *Printer) Garbage(tables []client.Garbage, fate string) {
 
 // CollectionProgress prints one line.
 func (p *Printer) CollectionProgress(c client.Collection) {
-	p.Line("%s: %s read, %s listed, %s of garbage", c.Stage, words.Count(c.ManifestsRead, "manifest"), words.Count(c.Listed.Files, "file"), words.Count(c.Deleted.Files+c.Waiting.Files, "file"))
+	p.Line("%s: %s read, %s listed, %s of garbage", c.Stage, words.Count(c.ManifestsRead, "manifest"),
+		words.Count(c.Listed.Files, "file"), words.Count(c.Deleted.Files+c.Waiting.Files, "file"))
 }
 
 // CollectionLine sums up a collection, with what needs a look.
@@ -75,7 +79,8 @@ func (p *Printer) CollectionLine(c client.Collection) {
 	if c.Erases != "" {
 		what += ", erasing " + c.Erases
 	}
-	p.Line("%s  %s  %s  %s  %s", yellow.of(strconv.FormatInt(c.ID, 10)), dim.of(words.Timestamp(c.StartedAt)), cmp.Or(collectionStyles[c.State], red).of(c.State), bold.of(c.Author), what)
+	p.Line("%s  %s  %s  %s  %s", yellow.of(strconv.FormatInt(c.ID, 10)), dim.of(words.Timestamp(c.StartedAt)),
+		cmp.Or(collectionStyles[c.State], red).of(c.State), bold.of(c.Author), what)
 	for _, text := range append([]string{c.Error}, c.Notes...) {
 		p.Text("  ", text)
 	}
@@ -87,7 +92,8 @@ func (p *Printer) Erasure(e client.Erasure) {
 	for _, pin := range e.Pins {
 		rows = append(rows, []span{cyan.of(pin.Kind), bold.of(pin.Name), plain(pin.Fate)})
 	}
-	if p.grid("", rows); e.Collection == nil {
+	p.grid("", rows)
+	if e.Collection == nil {
 		p.Line("Nothing was changed. `tarn erase %s --yes` does this, and cannot be undone.", e.Table)
 		return
 	}
@@ -105,5 +111,6 @@ func (p *Printer) Verdict(v client.Verdict) {
 		}
 	}
 	p.notes(v.Notes)
-	p.Line("Verified %s, with %s and %s: %s.", words.Count(v.Revisions, "revision"), words.Count(v.Objects, "stored object"), words.Count(v.Files, "file"), words.Count(v.ProblemCount, "problem"))
+	p.Line("Verified %s, with %s and %s: %s.", words.Count(v.Revisions, "revision"),
+		words.Count(v.Objects, "stored object"), words.Count(v.Files, "file"), words.Count(v.ProblemCount, "problem"))
 }

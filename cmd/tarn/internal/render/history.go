@@ -85,7 +85,8 @@ func (p *Printer) Result(r client.Result, dryRun bool) {
 	for _, change := range r.Changes {
 		rows = append(rows, changeCells(change))
 	}
-	if p.grid("  ", rows); r.Checks != nil {
+	p.grid("  ", rows)
+	if r.Checks != nil {
 		p.landedChecks(*r.Checks)
 	}
 	p.notes(r.Notes)

@@ -24,7 +24,8 @@ func (p *Printer) Import(r client.ImportResult, dryRun bool) {
 	list := func(outcome span, lines []client.Imported, all bool) {
 		for _, line := range lines {
 			if all || line.Reason != "" {
-				rows = append(rows, []span{outcome, plain(line.Kind), bold.of(line.Name), plain(cmp.Or(line.Reason, importedPartitions(line.Partitions)))})
+				rows = append(rows, []span{outcome, plain(line.Kind), bold.of(line.Name),
+					plain(cmp.Or(line.Reason, importedPartitions(line.Partitions)))})
 			}
 		}
 	}
@@ -39,7 +40,10 @@ func (p *Printer) Import(r client.ImportResult, dryRun bool) {
 	var sum client.ImportedPartitions
 	for _, line := range slices.Concat(r.Added, r.Updated, r.Unchanged) {
 		if n := line.Partitions; n != nil {
-			sum = client.ImportedPartitions{Total: sum.Total + n.Total, Added: sum.Added + n.Added, Changed: sum.Changed + n.Changed, Dropped: sum.Dropped + n.Dropped}
+			sum = client.ImportedPartitions{
+				Total: sum.Total + n.Total, Added: sum.Added + n.Added,
+				Changed: sum.Changed + n.Changed, Dropped: sum.Dropped + n.Dropped,
+			}
 		}
 	}
 	if sum != (client.ImportedPartitions{}) {

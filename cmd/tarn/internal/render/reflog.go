@@ -29,5 +29,6 @@ func (p *Printer) RefMove(m client.RefMove) {
 	default:
 		where = shortID(m.From).text + " -> " + shortID(m.To).text
 	}
-	p.Line("%s  %s  %s %s  %s  %s", words.Timestamp(m.Time), fmt.Sprintf("%-6s", m.Action), m.Kind, bold.of(m.Name), yellow.of(where), dim.of(m.Author))
+	p.Line("%s  %s  %s %s  %s  %s", words.Timestamp(m.Time), fmt.Sprintf("%-6s", m.Action),
+		m.Kind, bold.of(m.Name), yellow.of(where), dim.of(m.Author))
 }

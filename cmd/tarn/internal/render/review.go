@@ -22,7 +22,8 @@ func (p *Printer) ReviewLine(r client.Review) {
 	if r.Auto && r.State == "open" {
 		remark += ", merges itself"
 	}
-	p.Line("%s  %s  %s into %s, by %s%s", yellow.of(fmt.Sprint(r.ID)), outcome(r.State), bold.of(r.Source), bold.of(r.Target), r.Author, remark)
+	p.Line("%s  %s  %s into %s, by %s%s", yellow.of(fmt.Sprint(r.ID)), outcome(r.State),
+		bold.of(r.Source), bold.of(r.Target), r.Author, remark)
 }
 
 // Review prints a merge request with its statuses.
@@ -34,9 +35,11 @@ func (p *Printer) Review(r client.Review) {
 	}
 	var rows [][]span
 	for _, status := range r.Statuses {
-		rows = append(rows, []span{bold.of(status.Name), outcome(status.State), plain(status.Reporter), plain(status.Description), dim.of(status.URL)})
+		rows = append(rows, []span{bold.of(status.Name), outcome(status.State), plain(status.Reporter),
+			plain(status.Description), dim.of(status.URL)})
 	}
-	if p.grid("  ", rows); r.Commit != "" {
+	p.grid("  ", rows)
+	if r.Commit != "" {
 		p.Line("  merged as %s", shortID(r.Commit))
 	}
 	if r.Failure != "" {

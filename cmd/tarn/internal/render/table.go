@@ -36,7 +36,10 @@ func (p *Printer) Table(t client.Table) {
 		t.Format = fmt.Sprintf("%s v%d", t.Format, t.FormatVersion)
 	}
 	fact("Format", t.Format)
-	fact("Files", map[string]string{client.Isolated: "isolated: each branch has its own", client.Shared: "shared by all revisions, and not versioned"}[t.Files])
+	fact("Files", map[string]string{
+		client.Isolated: "isolated: each branch has its own",
+		client.Shared:   "shared by all revisions, and not versioned",
+	}[t.Files])
 	fact("Location", t.Location)
 	fact("Metadata", t.MetadataLocation)
 	fact("Partitioning", strings.Join(t.Partitioning, ", "))

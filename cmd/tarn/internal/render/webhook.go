@@ -9,7 +9,8 @@ import (
 
 // Webhook prints a subscription and the state of its queue.
 func (p *Printer) Webhook(w client.Webhook) {
-	p.Line("%s: %s on %s to %s, signed with %s", bold.of(w.Name), strings.Join(w.Events, ", "), cyan.of(w.Refs), w.Host, w.Secret)
+	p.Line("%s: %s on %s to %s, signed with %s", bold.of(w.Name),
+		strings.Join(w.Events, ", "), cyan.of(w.Refs), w.Host, w.Secret)
 	switch {
 	case w.OldestPending != nil:
 		p.Line("  %s pending, the oldest from %s", words.Count(w.Pending, "event"), words.Timestamp(*w.OldestPending))
@@ -35,7 +36,8 @@ func (p *Printer) Webhooks(webhooks []client.Webhook) {
 
 // DeletedWebhook says what went with a webhook.
 func (p *Printer) DeletedWebhook(w client.Webhook) {
-	if p.Line("Deleted webhook %s", w.Name); w.Pending > 0 {
+	p.Line("Deleted webhook %s", w.Name)
+	if w.Pending > 0 {
 		p.Line("  dropped %s", words.Count(w.Pending, "pending event"))
 	}
 }

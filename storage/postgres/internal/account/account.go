@@ -69,7 +69,8 @@ func unprivileged() (string, *syscall.Credential, error) {
 			return name, &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, nil
 		}
 	}
-	return "", nil, errors.New("the private Postgres refuses to run as root, and there is no account named tarn, postgres or nobody: add one, run Tarn as an ordinary user, or use --database-url")
+	return "", nil, errors.New("the private Postgres refuses to run as root, and there is no account named tarn, " +
+		"postgres or nobody: add one, run Tarn as an ordinary user, or use --database-url")
 }
 
 // probe has Postgres find its libraries and the data folder, print a setting and exit.

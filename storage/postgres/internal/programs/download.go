@@ -42,10 +42,11 @@ type release struct {
 
 func pinnedRelease() release {
 	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "arm64", "arm64v8", 1)
+	artifact := "embedded-postgres-binaries-" + platform
 	return release{
 		major:   pinnedMajor,
 		version: pinnedVersion,
-		url:     fmt.Sprintf("%s/%s/%s/%[2]s-%[3]s.jar", repository, "embedded-postgres-binaries-"+platform, pinnedVersion),
+		url:     fmt.Sprintf("%s/%s/%s/%[2]s-%[3]s.jar", repository, artifact, pinnedVersion),
 		sha256:  pinnedSums[platform],
 	}
 }

@@ -55,7 +55,9 @@ func Find(ctx context.Context, dir string, major int, log *slog.Logger) (Install
 	return search(ctx, dir, major, usualPlaces, pinnedRelease(), log)
 }
 
-func search(ctx context.Context, dir string, major int, places []string, fallback release, log *slog.Logger) (Install, error) {
+func search(
+	ctx context.Context, dir string, major int, places []string, fallback release, log *slog.Logger,
+) (Install, error) {
 	downloaded := filepath.Join(dir, "programs-"+fallback.version)
 	for _, bin := range append([]string{filepath.Join(downloaded, "bin")}, filepath.SplitList(os.Getenv("PATH"))...) {
 		if !filepath.IsAbs(bin) {
@@ -81,11 +83,13 @@ func search(ctx context.Context, dir string, major int, places []string, fallbac
 		return slices.MaxFunc(found, func(a, b Install) int { return cmp.Compare(a.Major, b.Major) }), nil
 	}
 	if major != 0 && major != fallback.major {
-		return Install{}, fmt.Errorf("the database in %s needs Postgres %d, which was not found: install it, or set %s to its bin folder", dir, major, binVariable)
+		return Install{}, fmt.Errorf("the database in %s needs Postgres %d, which was not found: "+
+			"install it, or set %s to its bin folder", dir, major, binVariable)
 	}
 	install, err := fallback.install(ctx, downloaded, log)
 	if err != nil {
-		return Install{}, fmt.Errorf("no Postgres programs were found, and downloading them failed (install Postgres %d or later, set %s, or use --database-url): %w",
+		return Install{}, fmt.Errorf("no Postgres programs were found, "+
+			"and downloading them failed (install Postgres %d or later, set %s, or use --database-url): %w",
 			cmp.Or(major, oldestMajor), binVariable, err)
 	}
 	return install, nil
