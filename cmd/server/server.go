@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -78,7 +79,7 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	}
 	info.Warehouse = b.files.Warehouse()
 
-	go paceHeap(ctx)
+	go debug.FreeOSMemory() // libraries leave much garbage as they start
 	var ready atomic.Bool
 	metrics := newMetrics(&b)
 	server := &http.Server{
