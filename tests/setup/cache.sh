@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # Versions come from pins.sh.
 # The tool cache, and the ways to get something into it.
 
 cache=${TARN_TEST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tarn-tests}
@@ -18,14 +18,14 @@ die() {
 # doesn't. Python and conda environments can't be moved, so DIR is unique and final, and a link to
 # it marks it complete. An interrupted or concurrent run thus never sees half an install.
 cached() {
-	local name=$1 installer=$2
+	local name=$1 installer=$2 outer_install=$unfinished_install
 	if [[ -e $cache/$name ]]; then return; fi
 	say "installing $name into $cache"
 	mkdir -p "$cache/store"
 	unfinished_install=$(mktemp -d "$cache/store/$name.XXXXXX")
 	local dir=$unfinished_install/root
 	"$installer" "$dir" "${@:3}"
-	unfinished_install=
+	unfinished_install=$outer_install
 	ln -sfn "$dir" "$cache/$name"
 }
 
@@ -38,8 +38,35 @@ sha256() {
 	if have sha256sum; then sha256sum; else shasum -a 256; fi | cut -d ' ' -f 1
 }
 
+# download FILE URL SHA256
+download() {
+	curl --fail --silent --show-error --location --retry 3 --create-dirs --output "$1" "$2"
+	[[ $(sha256 <"$1") == "$3" ]] || die "$2 does not have the pinned checksum $3"
+}
+
+need_micromamba() {
+	if have micromamba; then return; fi
+	cached "micromamba-$micromamba_version" from_micromamba_release
+	PATH=$cache/micromamba-$micromamba_version/bin:$PATH
+}
+
+# from_micromamba_release DIR takes its makers' bare program, which needs nothing to unpack it.
+from_micromamba_release() {
+	local platform checksum releases=https://github.com/mamba-org/micromamba-releases/releases/download
+	case $(uname -sm) in
+	"Linux x86_64") platform=linux-64 checksum=$micromamba_linux_64_sha256 ;;
+	"Linux aarch64") platform=linux-aarch64 checksum=$micromamba_linux_aarch64_sha256 ;;
+	"Darwin x86_64") platform=osx-64 checksum=$micromamba_osx_64_sha256 ;;
+	"Darwin arm64") platform=osx-arm64 checksum=$micromamba_osx_arm64_sha256 ;;
+	*) die "no micromamba is pinned for $(uname -sm): put one on PATH" ;;
+	esac
+	download "$1/bin/micromamba" "$releases/$micromamba_version/micromamba-$platform" "$checksum"
+	chmod +x "$1/bin/micromamba"
+}
+
 # from_conda_forge DIR PACKAGE=VERSION...
 from_conda_forge() {
+	need_micromamba
 	MAMBA_ROOT_PREFIX=$cache/mamba micromamba create --quiet --yes --prefix "$1" \
 		--override-channels --channel conda-forge "${@:2}"
 }
@@ -51,9 +78,7 @@ from_go() {
 
 # download_from_maven FILE PATH SHA256
 download_from_maven() {
-	local url=https://repo.maven.apache.org/maven2/$2
-	curl --fail --silent --show-error --location --retry 3 --create-dirs --output "$1" "$url"
-	[[ $(sha256 <"$1") == "$3" ]] || die "$url does not have the pinned checksum $3"
+	download "$1" "https://repo.maven.apache.org/maven2/$2" "$3"
 }
 
 # from_maven DIR GROUP_PATH ARTIFACT VERSION SHA256 leaves the jar at DIR/ARTIFACT.jar.

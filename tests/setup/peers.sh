@@ -16,7 +16,6 @@ from_nessie_jar() {
 
 need_seaweedfs() {
 	local name=seaweedfs-$seaweedfs_version
-	[[ -e $cache/$name ]] || have micromamba || die "SeaweedFS comes from conda-forge: put micromamba on PATH"
 	cached "$name" from_conda_forge "seaweedfs=$seaweedfs_version"
 	PATH=$cache/$name/bin:$PATH
 }

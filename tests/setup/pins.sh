@@ -1,6 +1,12 @@
 # shellcheck shell=bash disable=SC2034
 # Versions of the test tools. Python packages are pinned in requirements.txt.
 
+micromamba_version=2.9.0-0
+micromamba_linux_64_sha256=366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3
+micromamba_linux_aarch64_sha256=9f93b974adcb4d166996af969b6cd371287d1a3e52733704727884d9b74cb7a7
+micromamba_osx_64_sha256=1e71054bb3ac9a076e21f7ec48acfef536f9b3f1408f371a942784bf5ef83d8a
+micromamba_osx_arm64_sha256=ec2a072f028e1a7cf20f3e2e74d5a8127cf5a5f27636375b5359811565f4e5be
+
 golangci_lint_version=2.12.2
 gotestsum_version=1.13.0
 python_version=3.11.17

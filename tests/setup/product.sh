@@ -20,7 +20,6 @@ need_chromium() {
 # Compose reads its file with no container engine, and Prometheus reads the alerts.
 need_deployment_linters() {
 	local name=compose-$compose_version-prometheus-$prometheus_version
-	[[ -e $cache/$name ]] || have micromamba || die "Compose and Prometheus come from conda-forge: put micromamba on PATH"
 	cached "$name" from_conda_forge "docker-compose=$compose_version" "prometheus=$prometheus_version"
 	export COMPOSE=$cache/$name/bin/docker-compose PROMETHEUS=$cache/$name/bin/prometheus
 }

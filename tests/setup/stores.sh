@@ -2,17 +2,8 @@
 # Object stores for the tests. Each need_* function installs a server if it is missing and puts it on PATH.
 
 need_minio() {
-	cached "minio-$minio_version" install_minio
+	cached "minio-$minio_version" from_conda_forge "minio-server=$minio_version"
 	PATH=$cache/minio-$minio_version/bin:$PATH
-}
-
-# install_minio DIR leaves the server at DIR/bin/minio.
-install_minio() {
-	if have micromamba; then
-		from_conda_forge "$1" "minio-server=$minio_version"
-	else
-		from_go "$1" github.com/minio/minio@RELEASE.2025-01-20T14-49-07Z
-	fi
 }
 
 need_fake_gcs_server() {

@@ -4,11 +4,7 @@
 
 need_golangci_lint() {
 	local name=golangci-lint-$golangci_lint_version
-	if have micromamba; then
-		cached "$name" from_conda_forge "golangci-lint=$golangci_lint_version"
-	else
-		cached "$name" from_go "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
-	fi
+	cached "$name" from_conda_forge "golangci-lint=$golangci_lint_version"
 	PATH=$cache/$name/bin:$PATH
 }
 
@@ -58,14 +54,14 @@ need_virtualenv() {
 	name=$1-$(sha256 <"$2" | cut -c 1-12)
 	virtualenv=$cache/$name
 	if [[ ! -e $virtualenv ]]; then
-		need_base_python
+		cached "python-$python_version" from_conda_forge "python=$python_version"
 		cached "$name" from_requirements "$2"
 	fi
 }
 
 # from_requirements DIR FILE
 from_requirements() {
-	"$base_python" -m venv "$1"
+	"$cache/python-$python_version/bin/python" -m venv "$1"
 	"$1/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --requirement "$2"
 }
 
@@ -88,36 +84,10 @@ from_wheels() {
 		--constraint tests/setup/requirements.txt --requirement tests/setup/requirements-wheels.txt
 }
 
-need_base_python() {
-	if have micromamba; then
-		cached "python-$python_version" from_conda_forge "python=$python_version"
-		base_python=$cache/python-$python_version/bin/python
-	elif ! find_python; then
-		from_system "Python 3.11 or later" "python3 python3-venv" python3.12 python@3.11
-		find_python || die "Python 3.11 or later is needed: install it, or put micromamba on PATH"
-	fi
-}
-
-find_python() {
-	for base_python in python3.11 python3.12 python3; do
-		# Debian packages ensurepip, which venv needs, apart from Python.
-		if "$base_python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-			return 0
-		fi
-	done
-	return 1
-}
-
 need_java() {
 	if find_java; then return; fi
-	if have micromamba; then
-		cached "java-$java_version" from_conda_forge "openjdk=$java_version"
-	else
-		local debian_package=openjdk-17-jdk-headless
-		if grep -qs 'VERSION_CODENAME=trixie' /etc/os-release; then debian_package=openjdk-21-jdk-headless; fi
-		from_system "Java 17 or 21" "$debian_package" java-21-openjdk-devel openjdk@17
-	fi
-	find_java || die "Java 17 or 21 is needed: set JAVA_HOME to one, or put micromamba on PATH"
+	cached "java-$java_version" from_conda_forge "openjdk=$java_version"
+	find_java || die "Java 17 or 21 is needed: set JAVA_HOME to one"
 }
 
 # Exports the JAVA_HOME of the first Java that Spark runs on.
@@ -143,7 +113,6 @@ java_home() {
 # Leaves in $java25_home a JDK that runs Trino 476, and reads the classes of the newest Trino.
 need_java25() {
 	if java25_home=$(java_home 25 "$java25_version") && [[ -x $java25_home/bin/javac ]]; then return; fi
-	have micromamba || die "a JDK 25 is needed: set JAVA_HOME to one, or put micromamba on PATH"
 	cached "java-$java25_version" from_conda_forge "openjdk=$java25_version"
 	java25_home=$cache/java-$java25_version/lib/jvm
 }
@@ -179,7 +148,6 @@ need_trino() {
 
 # The package brings the Java that this Trino needs.
 need_trino434() {
-	[[ -e $cache/trino-434 ]] || have micromamba || die "Trino 434 comes from conda-forge: put micromamba on PATH"
 	cached trino-434 from_conda_forge trino-server=434
 	export TRINO434_HOME=$cache/trino-434/opt/trino-server TRINO434_JAVA_HOME=$cache/trino-434/lib/jvm
 }
