@@ -35,7 +35,8 @@ func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn, t
 	if err != nil {
 		return nil, err
 	}
-	b := &batch{verdicts: make([]verdict, len(txns)), move: postgres.Move{From: ref, At: s.nowAfter(ref.UpdatedAt), Action: "commit"}}
+	b := &batch{verdicts: make([]verdict, len(txns))}
+	b.move = postgres.Move{From: ref, At: s.nowAfter(ref.UpdatedAt), Action: "commit"}
 	edits := map[string]string{}
 	var accepted []int
 	for i, txn := range txns {
@@ -45,8 +46,8 @@ func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn, t
 			b.verdicts[i].err = ErrReceiptExists
 			continue
 		case txn.Receipt != nil && b.hasReceipt(txn.Receipt.Key),
-			txn.pinned && (len(accepted) > 0 || head.ID != txn.start.Commit.ID),
-			(txn.source != nil || txn.revives) && (b.move.NewEpoch || ref.Epoch != txn.start.Ref.row.Epoch):
+			txn.needsUnmovedHead && (len(accepted) > 0 || head.ID != txn.start.Commit.ID),
+			(txn.source != nil || txn.reusesFiles) && (b.move.NewEpoch || ref.Epoch != txn.start.Ref.row.Epoch):
 			continue
 		}
 		if holds, err := txn.holdsOn(ctx, state, edits); err != nil {
@@ -128,7 +129,8 @@ func (t *Txn) holdsOn(ctx context.Context, state State, edits map[string]string)
 				continue
 			}
 			var err error
-			if value, err = state.Get(ctx, key); err != nil {
+			value, err = state.Get(ctx, key)
+			if err != nil {
 				return false, err
 			}
 		}

@@ -55,7 +55,11 @@ func (n Note) Validate() error {
 	for _, part := range []struct {
 		name, text string
 		limit      int
-	}{{"author", n.Author, maxAuthorBytes}, {"message", n.Message, maxMessageBytes}, {"metadata", meta.String(), maxMetaBytes}} {
+	}{
+		{"author", n.Author, maxAuthorBytes},
+		{"message", n.Message, maxMessageBytes},
+		{"metadata", meta.String(), maxMetaBytes},
+	} {
 		if len(part.text) > part.limit {
 			return fmt.Errorf("%w %s: %d bytes, and the limit is %d", ErrInvalid, part.name, len(part.text), part.limit)
 		}
@@ -155,7 +159,8 @@ func decodeCommit(id CommitID, data []byte) (*Commit, error) {
 			c.Meta[key] = r.String()
 		}
 	}
-	if c.isPatch = r.Uint() == 1; c.isPatch {
+	c.isPatch = r.Uint() == 1
+	if c.isPatch {
 		for range r.Count() {
 			c.patch = append(c.patch, tree.Item{Key: r.String(), Value: r.String()})
 		}

@@ -22,7 +22,8 @@ const (
 // CheckUnexpired returns ErrExpired for a commit whose state may not be used any more.
 func (s *Store) CheckUnexpired(ctx context.Context, id CommitID) error {
 	at, epoch, err := s.db.ExpiryOf(ctx, id[:], DefaultBranch)
-	if s.sawEpoch(epoch); at != nil {
+	s.sawEpoch(epoch)
+	if at != nil {
 		return fmt.Errorf("commit %s %w: it was past its retention on %s, and `tarn gc` has given up its files",
 			id.Short(), ErrExpired, at.UTC().Format(time.DateOnly))
 	}
@@ -42,7 +43,8 @@ func (s *Store) Commits(ctx context.Context) iter.Seq2[Expiry, error] {
 			rows, err := s.db.Expiries(ctx, after, rowsPerStatement)
 			for _, row := range rows {
 				expiry := Expiry{ID: CommitID(row.ID)}
-				if after = row.ID; row.At != nil {
+				after = row.ID
+				if row.At != nil {
 					expiry.At = *row.At
 				}
 				if !yield(expiry, nil) {
@@ -106,7 +108,7 @@ func (s *Store) Fence(ctx context.Context) error {
 
 // ReusesFiles says that the transaction names things that its branch's head does not keep alive. Call it before
 // checking that they are still there.
-func (t *Txn) ReusesFiles() { t.revives = true }
+func (t *Txn) ReusesFiles() { t.reusesFiles = true }
 
 // Epoch returns a number that has grown by the time that this store resolves any revision after a Fence.
 func (s *Store) Epoch() int64 { return s.epoch.Load() }

@@ -14,7 +14,8 @@ func (s *Store) Log(ctx context.Context, from *Commit) iter.Seq2[*Commit, error]
 	return func(yield func(*Commit, error) bool) {
 		for commit := from; yield(commit, nil) && len(commit.Parents) > 0; {
 			var err error
-			if commit, err = s.commitWithHistory(ctx, commit.Parents[0], historyPage); err != nil {
+			commit, err = s.commitWithHistory(ctx, commit.Parents[0], historyPage)
+			if err != nil {
 				yield(nil, err)
 				return
 			}
@@ -33,7 +34,8 @@ func (s *Store) ancestor(ctx context.Context, commit *Commit, steps uint64) (*Co
 			next, distance = commit.jump, span
 		}
 		var err error
-		if commit, err = s.Commit(ctx, next); err != nil {
+		commit, err = s.Commit(ctx, next)
+		if err != nil {
 			return nil, err
 		}
 		steps -= distance
@@ -48,7 +50,8 @@ func (s *Store) InLog(ctx context.Context, head CommitID, commit *Commit) (bool,
 		if err != nil || at.generation <= commit.generation {
 			return false, err
 		}
-		if head = at.Parents[0]; at.isLinear() && at.jumpGeneration >= commit.generation {
+		head = at.Parents[0]
+		if at.isLinear() && at.jumpGeneration >= commit.generation {
 			head = at.jump
 		}
 	}
@@ -63,7 +66,8 @@ func link(commit *Commit, load func(CommitID) (*Commit, error)) error {
 	var at *Commit
 	for _, id := range ancestors {
 		var err error
-		if at, err = load(id); err != nil {
+		at, err = load(id)
+		if err != nil {
 			return err
 		}
 		commit.generation = max(commit.generation, at.generation+1)
@@ -73,7 +77,8 @@ func link(commit *Commit, load func(CommitID) (*Commit, error)) error {
 	}
 	for goal := commit.generation & (commit.generation - 1); at.generation > goal && at.isLinear(); {
 		var err error
-		if at, err = load(at.jump); err != nil {
+		at, err = load(at.jump)
+		if err != nil {
 			return err
 		}
 	}

@@ -33,12 +33,14 @@ func (s *Store) land(ctx context.Context, q *queue, txns []*Txn) (*batch, error)
 			return b, err
 		}
 		moved, err := s.db.MoveRef(ctx, b.move)
-		if err = s.conclude(ctx, q, b, moved, err); !canRebuild(err) {
+		err = s.conclude(ctx, q, b, moved, err)
+		if !canRebuild(err) {
 			return b, err
 		}
 	}
 	for attempt := 1; ; attempt++ {
-		b, err := s.landLocked(ctx, q, q.last.Name, func(context.Context, postgres.Ref) ([]*Txn, error) { return txns, nil })
+		b, err := s.landLocked(ctx, q, q.last.Name,
+			func(context.Context, postgres.Ref) ([]*Txn, error) { return txns, nil })
 		if !canRebuild(err) || attempt == lockedAttempts {
 			return b, err
 		}
@@ -47,11 +49,14 @@ func (s *Store) land(ctx context.Context, q *queue, txns []*Txn) (*batch, error)
 
 // canRebuild reports whether a batch's write certainly did not happen, for a reason that passes.
 func canRebuild(err error) bool {
-	return errors.Is(err, postgres.ErrRefMoved) || errors.Is(err, postgres.ErrReceiptExists) || errors.Is(err, errNotLanded)
+	return errors.Is(err, postgres.ErrRefMoved) || errors.Is(err, postgres.ErrReceiptExists) ||
+		errors.Is(err, errNotLanded)
 }
 
 // landLocked locks the branch, and writes the transactions that prepare gives for its head.
-func (s *Store) landLocked(ctx context.Context, q *queue, branch string, prepare func(context.Context, postgres.Ref) ([]*Txn, error)) (*batch, error) {
+func (s *Store) landLocked(
+	ctx context.Context, q *queue, branch string, prepare func(context.Context, postgres.Ref) ([]*Txn, error),
+) (*batch, error) {
 	var b *batch
 	var moved postgres.Ref
 	err := s.lockRef(ctx, branch, func(ctx context.Context, locked *postgres.LockedRef) error {
@@ -67,7 +72,8 @@ func (s *Store) landLocked(ctx context.Context, q *queue, branch string, prepare
 		if err != nil {
 			return err
 		}
-		if b, err = s.buildBatch(ctx, locked.Ref, txns, taken); err != nil || b.isEmpty() {
+		b, err = s.buildBatch(ctx, locked.Ref, txns, taken)
+		if err != nil || b.isEmpty() {
 			return err
 		}
 		moved, err = locked.Move(ctx, b.move)

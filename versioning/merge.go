@@ -42,7 +42,8 @@ func Merge(ctx context.Context, bases []State, source State, target Reader, pref
 		in := changed[key]
 		in.BasesDisagree = in.BasesDisagree || changedSince[key] < len(bases)
 		var err error
-		if in.Target, err = target.Get(ctx, key); err != nil {
+		in.Target, err = target.Get(ctx, key)
+		if err != nil {
 			return nil, err
 		}
 		if in.Target != in.Source {

@@ -8,7 +8,8 @@ func (s *Store) Propose(ctx context.Context, txn *Txn) (*Commit, error) {
 	b, err := s.buildBatch(ctx, txn.start.Ref.row, []*Txn{txn}, nil)
 	if err != nil {
 		return nil, err
-	} else if b.isEmpty() {
+	}
+	if b.isEmpty() {
 		return nil, b.verdicts[0].err
 	}
 	return b.verdicts[0].commit, s.db.PutObjects(ctx, b.move)

@@ -48,7 +48,8 @@ func (a *Audit) Commit(ctx context.Context, id CommitID, state bool) error {
 		rows, err := a.store.db.Commits(ctx, id[:], 1)
 		if err != nil {
 			return err
-		} else if len(rows) == 0 {
+		}
+		if len(rows) == 0 {
 			return fmt.Errorf("%w: commit %s is missing", wire.ErrCorrupt, id)
 		}
 		commit, err := decodeCommit(id, rows[0].Data)
@@ -67,7 +68,8 @@ func (a *Audit) Commit(ctx context.Context, id CommitID, state bool) error {
 }
 
 func (a *Audit) nodes(ctx context.Context, hashes []wire.Hash) error {
-	for chunk := range slices.Chunk(slices.DeleteFunc(hashes, func(hash wire.Hash) bool { return !a.isNew(hash) }), nodesPerRead) {
+	hashes = slices.DeleteFunc(hashes, func(hash wire.Hash) bool { return !a.isNew(hash) })
+	for chunk := range slices.Chunk(hashes, nodesPerRead) {
 		wanted, missing := make([][]byte, len(chunk)), map[wire.Hash]bool{}
 		for i := range chunk {
 			wanted[i], missing[chunk[i]] = chunk[i][:], true
@@ -79,7 +81,8 @@ func (a *Audit) nodes(ctx context.Context, hashes []wire.Hash) error {
 		var children []wire.Hash
 		for _, row := range rows {
 			node, damage := tree.Decode(wire.Hash(row.Hash), row.Data)
-			if delete(missing, wire.Hash(row.Hash)); damage == nil {
+			delete(missing, wire.Hash(row.Hash))
+			if damage == nil {
 				children = append(children, node.Children()...)
 			}
 			err = errors.Join(err, damage)
@@ -99,7 +102,9 @@ func (a *Audit) nodes(ctx context.Context, hashes []wire.Hash) error {
 //
 // Nodes are marked first. A commit that stores one again takes its mark off, and one that did so before the
 // marking is found by a second look at all commits.
-func (s *Store) Prune(ctx context.Context, expiredBy time.Time, also func(context.Context) ([]CommitID, error)) (int, error) {
+func (s *Store) Prune(
+	ctx context.Context, expiredBy time.Time, also func(context.Context) ([]CommitID, error),
+) (int, error) {
 	audit := s.NewAudit()
 	if err := audit.needed(ctx, expiredBy, also); err != nil {
 		return 0, err
@@ -110,7 +115,8 @@ func (s *Store) Prune(ctx context.Context, expiredBy time.Time, also func(contex
 		hashes, err := s.db.NodeHashes(ctx, after, rowsPerStatement)
 		if err != nil {
 			return 0, err
-		} else if len(hashes) == 0 {
+		}
+		if len(hashes) == 0 {
 			break
 		}
 		for _, after = range hashes {
@@ -121,9 +127,11 @@ func (s *Store) Prune(ctx context.Context, expiredBy time.Time, also func(contex
 	}
 	if len(unused) == 0 {
 		return 0, nil
-	} else if err := inStatements(unused, func(keys [][]byte) error { return s.db.DoomNodes(ctx, keys) }); err != nil {
+	}
+	if err := inStatements(unused, func(keys [][]byte) error { return s.db.DoomNodes(ctx, keys) }); err != nil {
 		return 0, err
-	} else if err := audit.needed(ctx, expiredBy, also); err != nil {
+	}
+	if err := audit.needed(ctx, expiredBy, also); err != nil {
 		return 0, err
 	}
 	unused = slices.DeleteFunc(unused, isNeeded)

@@ -12,7 +12,7 @@ import (
 // whatever waits when a write ends is the next batch, so there is no timer.
 //
 //   - A request that has left the queue always gets a verdict, and its caller always waits for it.
-//   - Only the holder of a queue's turn writes the branch, or touches last and contended.
+//   - Only the holder of a queue's lock writes the branch, or touches last and contended.
 //   - The head that a batch is built on may be stale. That is safe: the write names the ref's version
 //     and does nothing if it has changed, and the only refusal that a batch gives is "run again".
 
@@ -41,7 +41,7 @@ type queue struct {
 	waiting  []*request
 	draining bool
 
-	turn chan struct{}
+	lock chan struct{}
 	// last is the ref as this queue last saw it.
 	last postgres.Ref
 	// contended means that another server writes the branch too, so batches take its lock at once.
@@ -60,8 +60,9 @@ func (qs *queues) join(branch string) (q *queue, leave func(), err error) {
 	key := refKey(branch)
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
-	if q = qs.byKey[key]; q == nil {
-		q = &queue{turn: make(chan struct{}, 1)}
+	q = qs.byKey[key]
+	if q == nil {
+		q = &queue{lock: make(chan struct{}, 1)}
 		qs.byKey[key] = q
 	}
 	if q.users >= maxWaiting {
@@ -71,14 +72,17 @@ func (qs *queues) join(branch string) (q *queue, leave func(), err error) {
 	return q, func() {
 		qs.mu.Lock()
 		defer qs.mu.Unlock()
-		if q.users--; q.users == 0 {
+		q.users--
+		if q.users == 0 {
 			delete(qs.byKey, key)
 		}
 	}, nil
 }
 
 // transactQueued runs fn outside any lock and sends the result through the branch's queue.
-func (s *Store) transactQueued(ctx context.Context, start Version, fn func(context.Context, *Txn) error) (*Commit, error) {
+func (s *Store) transactQueued(
+	ctx context.Context, start Version, fn func(context.Context, *Txn) error,
+) (*Commit, error) {
 	q, leave, err := s.queues.join(start.Ref.Name)
 	if err != nil {
 		return nil, err
@@ -101,29 +105,32 @@ func (s *Store) transactQueued(ctx context.Context, start Version, fn func(conte
 }
 
 // transactLocked runs fn while it holds the branch against this server and all others.
-func (s *Store) transactLocked(ctx context.Context, branch string, fn func(context.Context, *Txn) error) (*Commit, error) {
+func (s *Store) transactLocked(
+	ctx context.Context, branch string, fn func(context.Context, *Txn) error,
+) (*Commit, error) {
 	q, leave, err := s.queues.join(branch)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
 	select {
-	case q.turn <- struct{}{}:
-		defer func() { <-q.turn }()
+	case q.lock <- struct{}{}:
+		defer func() { <-q.lock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	var txn *Txn
-	b, err := s.landLocked(context.WithoutCancel(ctx), q, branch, func(ctx context.Context, row postgres.Ref) ([]*Txn, error) {
-		head, err := s.Commit(ctx, CommitID(row.Head))
-		if err == nil {
-			txn, err = s.prepare(ctx, Version{Commit: head, Ref: new(refOf(row))}, fn)
-		}
-		if txn == nil {
-			return nil, err
-		}
-		return []*Txn{txn}, err
-	})
+	b, err := s.landLocked(context.WithoutCancel(ctx), q, branch,
+		func(ctx context.Context, row postgres.Ref) ([]*Txn, error) {
+			head, err := s.Commit(ctx, CommitID(row.Head))
+			if err == nil {
+				txn, err = s.prepare(ctx, Version{Commit: head, Ref: new(refOf(row))}, fn)
+			}
+			if txn == nil {
+				return nil, err
+			}
+			return []*Txn{txn}, err
+		})
 	if txn == nil || err != nil {
 		return nil, err
 	}
@@ -132,9 +139,10 @@ func (s *Store) transactLocked(ctx context.Context, branch string, fn func(conte
 
 func (s *Store) drain(ctx context.Context, q *queue) {
 	for more := true; more; {
-		q.turn <- struct{}{}
+		q.lock <- struct{}{}
 		var requests []*request
-		if requests, more = s.queues.nextBatch(q); len(requests) > 0 {
+		requests, more = s.queues.nextBatch(q)
+		if len(requests) > 0 {
 			txns := make([]*Txn, len(requests))
 			for i, r := range requests {
 				txns[i] = r.txn
@@ -148,7 +156,7 @@ func (s *Store) drain(ctx context.Context, q *queue) {
 				}
 			}
 		}
-		<-q.turn
+		<-q.lock
 	}
 }
 
@@ -164,7 +172,8 @@ func (qs *queues) nextBatch(q *queue) (requests []*request, more bool) {
 			r.verdict <- verdict{err: err}
 			continue
 		}
-		if requests = append(requests, r); r.txn.isLarge() {
+		requests = append(requests, r)
+		if r.txn.isLarge() {
 			break
 		}
 	}
@@ -174,7 +183,8 @@ func (qs *queues) nextBatch(q *queue) (requests []*request, more bool) {
 func (t *Txn) isLarge() bool {
 	size := 0
 	for key, value := range t.writes {
-		if size += len(key) + len(value); size > maxPatchBytes {
+		size += len(key) + len(value)
+		if size > maxPatchBytes {
 			return true
 		}
 	}

@@ -39,7 +39,8 @@ func (s *Store) CommitOfRequest(ctx context.Context, digest []byte) (CommitID, e
 	id, err := s.db.CommitOfRequest(ctx, digest)
 	if errors.Is(err, postgres.ErrNotFound) {
 		return CommitID{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return CommitID{}, err
 	}
 	return CommitID(id), nil

@@ -60,7 +60,8 @@ func (s *Store) Ref(ctx context.Context, name string) (Ref, error) {
 	row, err := s.refs.Read(ctx, refKey(name))
 	if errors.Is(err, postgres.ErrNotFound) {
 		return Ref{}, unknownRef(name)
-	} else if err != nil {
+	}
+	if err != nil {
 		return Ref{}, err
 	}
 	s.sawEpoch(row.Epoch)
@@ -123,7 +124,8 @@ func (s *Store) CreateRef(ctx context.Context, spec NewRef) (Ref, error) {
 			return Ref{}, fmt.Errorf("%s %q %w", taken.Kind, taken.Name, ErrRefExists)
 		}
 		return Ref{}, cmp.Or(s.CheckUnexpired(ctx, spec.At.ID), fmt.Errorf("ref %q %w", spec.Name, ErrRefExists))
-	} else if err != nil {
+	}
+	if err != nil {
 		return Ref{}, err
 	}
 	return refOf(row), nil
@@ -138,7 +140,8 @@ func (s *Store) DeleteRef(ctx context.Context, kind RefKind, name, author string
 		return Ref{}, err
 	}
 	err = s.lockRef(ctx, name, func(ctx context.Context, locked *postgres.LockedRef) error {
-		if deleted = refOf(locked.Ref); deleted.Kind != kind {
+		deleted = refOf(locked.Ref)
+		if deleted.Kind != kind {
 			return fmt.Errorf("%w request: %q is a %s, not a %s", ErrInvalid, name, deleted.Kind, kind)
 		}
 		return locked.Delete(ctx, s.nowAfter(locked.UpdatedAt), "delete", author)

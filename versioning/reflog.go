@@ -44,7 +44,8 @@ func (s *Store) RefLog(ctx context.Context, q RefLogQuery) iter.Seq2[RefMove, er
 			yield(RefMove{}, unknownRef(q.Name))
 			return
 		}
-		page := postgres.RefLogQuery{Key: refKey(q.Name), SkipCommits: q.SkipCommits, At: q.Before.Time, Version: q.Before.Version, Limit: refLogPage}
+		page := postgres.RefLogQuery{Key: refKey(q.Name), SkipCommits: q.SkipCommits, Limit: refLogPage}
+		page.At, page.Version = q.Before.Time, q.Before.Version
 		if page.Version == 0 {
 			page.At, page.Version = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC), math.MaxInt64
 		}
@@ -55,10 +56,14 @@ func (s *Store) RefLog(ctx context.Context, q RefLogQuery) iter.Seq2[RefMove, er
 				return
 			}
 			for _, row := range rows {
-				move := RefMove{Name: row.Name, Kind: RefKind(row.Kind), Action: row.Action, Author: row.Author, Position: RefLogPosition{row.At.UTC(), row.Version}}
+				move := RefMove{
+					Name: row.Name, Kind: RefKind(row.Kind), Action: row.Action, Author: row.Author,
+					Position: RefLogPosition{row.At.UTC(), row.Version},
+				}
 				copy(move.From[:], row.OldHead)
 				copy(move.To[:], row.NewHead)
-				if page.At, page.Version = row.At, row.Version; !yield(move, nil) {
+				page.At, page.Version = row.At, row.Version
+				if !yield(move, nil) {
 					return
 				}
 			}
@@ -71,7 +76,9 @@ func (s *Store) RefLog(ctx context.Context, q RefLogQuery) iter.Seq2[RefMove, er
 
 // Reset moves a branch to any commit, and returns where it stood. Unless expected is zero, that is the
 // only place that it may have stood.
-func (s *Store) Reset(ctx context.Context, branch Revision, to *Commit, expected CommitID, author string) (from CommitID, err error) {
+func (s *Store) Reset(
+	ctx context.Context, branch Revision, to *Commit, expected CommitID, author string,
+) (from CommitID, err error) {
 	if err := (Note{Author: author}).Validate(); err != nil {
 		return from, err
 	}
@@ -81,7 +88,8 @@ func (s *Store) Reset(ctx context.Context, branch Revision, to *Commit, expected
 	}
 	err = s.lockRef(ctx, version.Ref.Name, func(ctx context.Context, locked *postgres.LockedRef) error {
 		ref := refOf(locked.Ref)
-		if from = ref.Head; ref.Kind != Branch {
+		from = ref.Head
+		if ref.Kind != Branch {
 			return readOnlyTag(ref.Name)
 		}
 		if !expected.IsZero() {
@@ -91,11 +99,13 @@ func (s *Store) Reset(ctx context.Context, branch Revision, to *Commit, expected
 		}
 		if from == to.ID {
 			return nil
-		} else if err := s.CheckUnexpired(ctx, to.ID); err != nil { // under the lock, for which a Fence waits
+		}
+		if err := s.CheckUnexpired(ctx, to.ID); err != nil { // under the lock, for which a Fence waits
 			return err
 		}
 		_, err := locked.Move(ctx, postgres.Move{
-			From: locked.Ref, Head: to.ID[:], At: s.nowAfter(locked.UpdatedAt), Action: "reset", Author: author, NewEpoch: true,
+			From: locked.Ref, Head: to.ID[:], At: s.nowAfter(locked.UpdatedAt),
+			Action: "reset", Author: author, NewEpoch: true,
 		})
 		return err
 	})

@@ -57,19 +57,22 @@ func (s *Store) resolveName(ctx context.Context, name string) (Version, error) {
 	case len(ids) == 0:
 		return Version{}, fmt.Errorf("%w %q: there is no such branch, tag or commit", ErrUnknownRevision, name)
 	case len(ids) > 1:
-		return Version{}, fmt.Errorf("%w revision %q: it is the start of several commit ids, such as %x and %x", ErrInvalid, name, ids[0], ids[1])
+		return Version{}, fmt.Errorf("%w revision %q: it is the start of several commit ids, such as %x and %x",
+			ErrInvalid, name, ids[0], ids[1])
 	}
 	commit, err := s.Commit(ctx, CommitID(ids[0]))
 	return Version{Commit: commit}, err
 }
 
 func (s *Store) resolveAt(ctx context.Context, rev Revision, at time.Time) (*Commit, error) {
-	moves, err := s.db.RefMoves(ctx, postgres.RefLogQuery{Key: refKey(rev.Start()), At: at, Version: math.MaxInt64, Limit: 1})
+	moves, err := s.db.RefMoves(ctx,
+		postgres.RefLogQuery{Key: refKey(rev.Start()), At: at, Version: math.MaxInt64, Limit: 1})
 	if err != nil {
 		return nil, err
 	}
 	if len(moves) == 0 || moves[0].NewHead == nil {
-		return nil, fmt.Errorf("%w %q: there was no ref %s at %s", ErrUnknownRevision, rev, rev.Start(), at.UTC().Format(time.RFC3339))
+		return nil, fmt.Errorf("%w %q: there was no ref %s at %s", ErrUnknownRevision,
+			rev, rev.Start(), at.UTC().Format(time.RFC3339))
 	}
 	return s.Commit(ctx, CommitID(moves[0].NewHead))
 }

@@ -33,22 +33,27 @@ var (
 	revisionPattern = regexp.MustCompile(`^([^@~]*)(?:@\{([^}]*)\})?((?:~[0-9]*)*)$`)
 	refNamePattern  = regexp.MustCompile(`^[A-Za-z0-9._/-]+$`)
 	agoPattern      = regexp.MustCompile(`^([0-9]{1,4})[ .]?(s|m|h|d|w|(?:second|minute|hour|day|week)s?)(?:[ .]ago)?$`)
-	agoUnits        = map[byte]time.Duration{'s': time.Second, 'm': time.Minute, 'h': time.Hour, 'd': 24 * time.Hour, 'w': 7 * 24 * time.Hour}
+	agoUnits        = map[byte]time.Duration{
+		's': time.Second, 'm': time.Minute, 'h': time.Hour, 'd': 24 * time.Hour, 'w': 7 * 24 * time.Hour,
+	}
 )
 
 // ParseRevision parses a revision without looking it up.
 func ParseRevision(text string) (Revision, error) {
 	if len(text) > maxRevisionBytes {
-		return Revision{}, fmt.Errorf("%w revision: %d bytes, and the limit is %d", ErrInvalid, len(text), maxRevisionBytes)
+		return Revision{}, fmt.Errorf("%w revision: %d bytes, and the limit is %d",
+			ErrInvalid, len(text), maxRevisionBytes)
 	}
 	parts := revisionPattern.FindStringSubmatchIndex(text)
 	if parts == nil || !refNamePattern.MatchString(text[:parts[3]]) {
-		return Revision{}, fmt.Errorf("%w revision %q: expected a branch, a tag, a commit id, REV~N or REF@{TIME}", ErrInvalid, text)
+		return Revision{}, fmt.Errorf("%w revision %q: expected a branch, a tag, a commit id, REV~N or REF@{TIME}",
+			ErrInvalid, text)
 	}
 	rev := Revision{name: text[:parts[3]], text: text}
 	if parts[4] >= 0 {
 		var err error
-		if rev.at, err = parseMoment(text[parts[4]:parts[5]]); err != nil {
+		rev.at, err = parseMoment(text[parts[4]:parts[5]])
+		if err != nil {
 			return Revision{}, err
 		}
 	}
@@ -106,7 +111,8 @@ func parseMoment(text string) (moment, error) {
 			}
 		}
 	}
-	return moment{}, fmt.Errorf("%w time %q: write it like 2026-03-01, 2026-03-01T14:30:00Z or \"2 hours ago\"", ErrInvalid, text)
+	return moment{}, fmt.Errorf("%w time %q: write it like 2026-03-01, 2026-03-01T14:30:00Z or \"2 hours ago\"",
+		ErrInvalid, text)
 }
 
 func (m moment) resolve(now time.Time) time.Time {

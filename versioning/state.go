@@ -48,7 +48,8 @@ func (s *Store) State(ctx context.Context, commit *Commit) (State, error) {
 			}
 		}
 		var err error
-		if base, err = s.commitWithHistory(ctx, base.Parents[0], historyPage); err != nil {
+		base, err = s.commitWithHistory(ctx, base.Parents[0], historyPage)
+		if err != nil {
 			return State{}, err
 		}
 	}

@@ -65,7 +65,8 @@ func Open(ctx context.Context, db *postgres.DB, options Options) (*Store, error)
 	first := &Commit{Note: Note{Author: "tarn", Message: "Create the catalog"}, Time: s.now(), nonce: rand.Uint64()}
 	data := first.seal()
 	_, err := db.CreateRef(ctx, postgres.Ref{
-		Key: DefaultBranch, Name: DefaultBranch, Kind: string(Branch), Head: first.ID[:], CreatedAt: first.Time, Author: first.Author,
+		Key: DefaultBranch, Name: DefaultBranch, Kind: string(Branch), Head: first.ID[:],
+		CreatedAt: first.Time, Author: first.Author,
 	}, data)
 	if err != nil && !errors.Is(err, postgres.ErrExists) {
 		return nil, err
@@ -135,7 +136,8 @@ func (s *Store) commitWithHistory(ctx context.Context, id CommitID, count int) (
 	}
 	var commit *Commit
 	for i := len(rows) - 1; i >= 0; i-- {
-		if commit, err = decodeCommit(CommitID(rows[i].ID), rows[i].Data); err != nil {
+		commit, err = decodeCommit(CommitID(rows[i].ID), rows[i].Data)
+		if err != nil {
 			return nil, err
 		}
 		s.commits.Set(commit.ID, commit)

@@ -25,15 +25,15 @@ type Txn struct {
 	// Request, if set, is a digest by which CommitOfRequest finds the commit.
 	Request []byte
 
-	start   Version
-	state   State
-	reads   map[string]string
-	writes  map[string]string
-	empty   []string
-	pinned  bool
-	source  *Commit
-	squash  bool
-	revives bool
+	start            Version
+	state            State
+	reads            map[string]string
+	writes           map[string]string
+	empty            []string
+	needsUnmovedHead bool
+	source           *Commit
+	squash           bool
+	reusesFiles      bool
 	// isLocked means that it runs under its branch's lock.
 	isLocked bool
 }
@@ -133,7 +133,7 @@ func (t *Txn) Written() iter.Seq[string] { return maps.Keys(t.writes) }
 func (t *Txn) HoldsBranch() bool { return t.isLocked }
 
 // RequireUnmovedHead makes the commit land directly on Start's head, or run again.
-func (t *Txn) RequireUnmovedHead() { t.pinned = true }
+func (t *Txn) RequireUnmovedHead() { t.needsUnmovedHead = true }
 
 // Merges makes the commit a merge of source, even if it writes nothing. It runs again if the branch
 // is reset or takes another merge meanwhile, since that can change the merge base.

@@ -121,7 +121,8 @@ func addMerged(out *chunker, items, edits []Item) error {
 func (t Tree) rootedAt(ctx context.Context, root *Node) (Tree, error) {
 	for root.level > 0 && len(root.items) == 1 {
 		var err error
-		if root, err = t.node(ctx, childHash(root.items[0])); err != nil {
+		root, err = t.node(ctx, childHash(root.items[0]))
+		if err != nil {
 			return Tree{}, err
 		}
 	}
