@@ -11,6 +11,7 @@ type Format interface {
 	Describer
 	FileOwner
 	Keeper
+	Merger
 }
 
 // Version is an entry at a commit. Entry is nil where it is absent.

@@ -3,7 +3,6 @@ package merge
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -70,7 +69,7 @@ func (a *attempt) put(ctx context.Context, it *item) error {
 		case choice != nil && it.result != it.Target:
 			it.result, it.isTaken, err = it.Target, true, nil
 		case kind == catalog.NoSuchNamespace:
-			it.conflict = fmt.Sprintf("%s put it in the namespace %s, which %s does not have", a.origin.name, it.result.Name.Parent(), a.branch)
+			it.conflictf("%s put it in the namespace %s, which %s does not have", a.origin.name, it.result.Name.Parent(), a.branch)
 			return nil
 		default:
 			return a.reportTakenName(ctx, it)
@@ -89,7 +88,7 @@ func (a *attempt) reportTakenName(ctx context.Context, it *item) error {
 		return err
 	}
 	if other := a.itemOf(holder); other == nil || other.conflict == "" || !other.hasName(it.result.Name) {
-		it.conflict = fmt.Sprintf("%s has another %s with this name", a.branch, holder.Kind)
+		it.conflictf("%s has another %s with this name", a.branch, holder.Kind)
 	}
 	return nil
 }
@@ -113,7 +112,7 @@ func (a *attempt) makeRoom(ctx context.Context, it *item, obstacle catalog.Error
 		return err
 	}
 	if other := a.itemOf(holder); other != nil && other.changesTarget() {
-		it.conflict = fmt.Sprintf("%s would get this name too", other.entry().Name)
+		it.conflictf("%s would get this name too", other.entry().Name)
 		return nil
 	}
 	a.changes = append(a.changes, catalog.Change{From: holder})
@@ -156,7 +155,32 @@ func (a *attempt) removeNamespace(ctx context.Context, it *item) error {
 	if choice := it.choice(); choice != nil && !choice.Source {
 		it.result, it.isTaken = it.Target, true
 	} else {
-		it.conflict = fmt.Sprintf("%s does not have this namespace, and on %s it is not empty", a.origin.name, a.branch)
+		it.conflictf("%s does not have this namespace, and on %s it is not empty", a.origin.name, a.branch)
 	}
 	return nil
+}
+
+// putParts gives an item that has been put its parts: the source's, or those that a merge made.
+func (a *attempt) putParts(ctx context.Context, it *item) error {
+	if it.conflict != "" || it.result == nil || it.result == it.Target {
+		return nil
+	}
+	edits := it.merged.Edits
+	if it.result.Parts != cmp.Or(it.Target, &catalog.Entry{}).Parts {
+		edits = map[string]string{}
+		for part, err := range catalog.DiffParts(ctx, a.start, a.origin.source, it.result.ID, "") {
+			if err != nil {
+				return err
+			}
+			edits[part.Key] = part.To
+		}
+	}
+	if len(edits) == 0 {
+		return nil
+	}
+	err := a.writer.EditParts(ctx, it.result.ID, edits)
+	if err == nil {
+		it.result, err = a.writer.ByID(ctx, it.result.ID)
+	}
+	return err
 }

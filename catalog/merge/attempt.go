@@ -7,18 +7,19 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // attempt is one run of a change against one head of the branch.
 type attempt struct {
 	*Merger
-	options  Options
-	contents *contents
-	writer   *catalog.Writer
-	start    *catalog.Reader
-	branch   string
+	options Options
+	writer  *catalog.Writer
+	start   *catalog.Reader
+	branch  string
+	// work outlives the attempt, so that the next one redoes only the tables that moved. Its keys are entries' ids.
+	work map[string]format.MergeWork
 
 	origin origin
 	// seen is the origin as the caller may read it. The origin itself is whole, so that no change is missed.
@@ -38,18 +39,17 @@ type attempt struct {
 type origin struct {
 	// name is what messages call it, and branch is the branch that it was named by, if any.
 	name, branch string
-	mode         tablemerge.Mode
+	mode         format.MergeMode
 	source       *catalog.Reader
 	bases        []*catalog.Reader
 }
 
-// isPast reports whether the source is an earlier state, whose files an engine may have deleted since.
-func (o origin) isPast() bool { return o.mode == tablemerge.Undo }
+func (o origin) isUndo() bool { return o.mode == format.Undo }
 
-// isOld reports whether the source may be other than a branch's head, so that nobody would have missed its files.
-func (o origin) isOld() bool {
+// mayLackFiles reports whether the source may be other than a branch's head, whose files somebody would have missed.
+func (o origin) mayLackFiles() bool {
 	ref := o.source.Ref
-	return o.mode != tablemerge.Merge || ref == nil || ref.Kind != versioning.Branch
+	return o.mode != format.Merge || ref == nil || ref.Kind != versioning.Branch
 }
 
 func (o origin) isRestore() bool { return len(o.bases) == 0 }
@@ -60,9 +60,10 @@ type item struct {
 	// take is the user's choice for this very entry, and fallback one for a namespace around it.
 	take, fallback *Take
 	result         *catalog.Entry
-	content        *content
-	// edits are what a merge of a Hive table changes in the target's parts.
-	edits map[string]string
+	// merged is what the entry's format made of its content.
+	merged format.Merged
+	// work is the latest of this attempt, whether or not the result needs it.
+	work format.MergeWork
 	// conflict is the reason why there is no result. hint replaces the usual way out.
 	conflict, hint string
 	note           string
@@ -77,14 +78,16 @@ type item struct {
 // entry returns some version of the item, to name it by.
 func (it *item) entry() *catalog.Entry { return cmp.Or(it.Source, it.Target, it.Base) }
 
-func (it *item) changesTarget() bool { return !it.result.Equal(it.Target) || len(it.edits) > 0 }
+func (it *item) changesTarget() bool { return !it.result.Equal(it.Target) || len(it.merged.Edits) > 0 }
+
+func (it *item) conflictf(text string, args ...any) { it.conflict = fmt.Sprintf(text, args...) }
 
 func (it *item) keepsTarget() bool {
 	return !it.changesTarget() && (it.isKept || it.isTaken && !it.choice().Source)
 }
 
-func (a *attempt) note(format string, args ...any) {
-	a.notes = append(a.notes, fmt.Sprintf(format, args...))
+func (a *attempt) note(text string, args ...any) {
+	a.notes = append(a.notes, fmt.Sprintf(text, args...))
 }
 
 func (a *attempt) setOrigin(from origin) {
@@ -137,7 +140,13 @@ func (a *attempt) bring(ctx context.Context, from origin) error {
 // carryOut resolves and applies the items. It writes no file unless all of them go through.
 func (a *attempt) carryOut(ctx context.Context) error {
 	slices.SortFunc(a.items, func(x, y *item) int { return slices.Compare(x.entry().Name, y.entry().Name) })
-	if err := a.inParallel(ctx, a.resolve); err != nil {
+	err := a.inParallel(ctx, a.resolve)
+	for _, it := range a.items {
+		if it.work != nil {
+			a.work[it.Source.ID] = it.work
+		}
+	}
+	if err != nil {
 		return err
 	}
 	if err := a.apply(ctx); err != nil {
@@ -147,8 +156,8 @@ func (a *attempt) carryOut(ctx context.Context) error {
 		return a.refuse(ctx, conflicting)
 	}
 	for _, it := range a.items {
-		if it.content != nil && it.content.note != "" {
-			a.note("%s: %s.", it.entry().Name, it.content.note)
+		if it.merged.Note != "" {
+			a.note("%s: %s.", it.entry().Name, it.merged.Note)
 		}
 		if it.note != "" {
 			a.note("%s: %s.", it.entry().Name, it.note)
@@ -161,11 +170,19 @@ func (a *attempt) carryOut(ctx context.Context) error {
 	if a.options.DryRun {
 		return nil
 	}
-	return a.inParallel(ctx, a.flush)
+	return a.inParallel(ctx, writeFiles)
+}
+
+// writeFiles stores the new files of an item's result, unless a take has overruled that.
+func writeFiles(ctx context.Context, it *item) error {
+	if it.merged.Work == nil || it.result == nil || it.result == it.Target {
+		return nil
+	}
+	return it.merged.Work.Write(ctx)
 }
 
 func (a *attempt) refuse(ctx context.Context, conflicting []*item) error {
-	if a.origin.isPast() && !a.origin.isRestore() {
+	if a.origin.isUndo() && !a.origin.isRestore() {
 		if err := a.pointToRestore(ctx, conflicting); err != nil {
 			return err
 		}
@@ -183,7 +200,7 @@ func (a *attempt) usualHint(it *item) string {
 		return fmt.Sprintf("Keep it with --take %s=target, or first drop what it holds on %s.", name, a.branch)
 	}
 	first := "Redo"
-	if it.content != nil && it.content.isOverlap && a.origin.mode == tablemerge.Merge && a.origin.branch != "" {
+	if it.merged.IsOverlap && a.origin.mode == format.Merge && a.origin.branch != "" {
 		first = fmt.Sprintf("As %[1]s only appended, you can merge %[1]s into %[2]s, check the rows there and merge again. Or redo", a.branch, a.origin.branch)
 	}
 	return first + fmt.Sprintf(" the change on a fresh branch of %[3]s, or keep one version whole with --take %[1]s=source (%[2]s) or --take %[1]s=target (%[3]s).",

@@ -7,8 +7,7 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -18,7 +17,7 @@ import (
 // findSetAside tells each item what the source has set aside of it since the bases.
 func (a *attempt) findSetAside(ctx context.Context) (err error) {
 	a.incomingSetAside, err = a.writer.IncomingSetAside(ctx, a.origin.bases, a.origin.source)
-	if err != nil || a.origin.isPast() {
+	if err != nil || a.origin.isUndo() {
 		return err
 	}
 	items := map[string]*item{}
@@ -28,7 +27,7 @@ func (a *attempt) findSetAside(ctx context.Context) (err error) {
 	unrecorded, err := a.inferTakes(ctx, items)
 	for _, record := range slices.Concat(a.incomingSetAside, unrecorded) {
 		// To pick an undo is to ask for it on this branch.
-		isAskedFor := a.origin.mode == tablemerge.Pick && record.How == catalog.UndidMerge
+		isAskedFor := a.origin.mode == format.CherryPick && record.How == catalog.UndidMerge
 		if it := items[record.Entry]; it != nil && !isAskedFor {
 			it.setAside = append(it.setAside, record)
 		}
@@ -66,7 +65,7 @@ func (a *attempt) reportSetAside(it *item, record catalog.SetAside) {
 	if record.How == catalog.UndidMerge {
 		how = "undoing a merge"
 	}
-	it.conflict = fmt.Sprintf("%s on %s set aside changes to it that %s has, and this would discard them there too",
+	it.conflictf("%s on %s set aside changes to it that %s has, and this would discard them there too",
 		how, record.Branch, a.branch)
 	it.hint = fmt.Sprintf("Keep them with --take %[1]s=target, or discard them with --take %[1]s=source. "+
 		"To have both sides' work, redo the change on a fresh branch of %[2]s.", shellWord(it.entry().Name), a.branch)
@@ -137,16 +136,19 @@ func (a *attempt) changedApartFrom(
 	return false, nil
 }
 
-func (a *attempt) versionIn(ctx context.Context, commit *versioning.Commit, of *catalog.Entry) (version, error) {
+func (a *attempt) versionIn(ctx context.Context, commit *versioning.Commit, of *catalog.Entry) (format.Version, error) {
 	reader, err := a.catalog.ReadCommit(ctx, commit.ID)
 	if err != nil {
-		return version{}, err
+		return format.Version{}, err
 	}
-	return versionAt(ctx, reader, of)
+	entry, err := reader.Same(ctx, of)
+	return format.Version{Reader: reader, Entry: entry}, err
 }
 
 // isAsIn reports whether a version of an entry is the same as a commit's.
-func (a *attempt) isAsIn(ctx context.Context, v version, commit *versioning.Commit, of *catalog.Entry) (bool, error) {
+func (a *attempt) isAsIn(
+	ctx context.Context, v format.Version, commit *versioning.Commit, of *catalog.Entry,
+) (bool, error) {
 	other, err := a.versionIn(ctx, commit, of)
 	if err != nil {
 		return false, err
@@ -154,39 +156,23 @@ func (a *attempt) isAsIn(ctx context.Context, v version, commit *versioning.Comm
 	return a.same(ctx, v, other)
 }
 
-// targetPicked looks for work that the target got by a cherry-pick, which no commit's parents show. Only an
-// Iceberg table can lose that: in any other entry it counts as the target's own change.
+// targetPicked looks for work that the target got by a cherry-pick, which no commit's parents show.
 func (a *attempt) targetPicked(ctx context.Context, it *item, lost, kept *versioning.Commit) (bool, error) {
-	entries := []*catalog.Entry{it.Target, it.Source}
-	for _, commit := range []*versioning.Commit{kept, lost} {
-		v, err := a.versionIn(ctx, commit, it.entry())
-		if err != nil {
-			return false, err
-		}
-		entries = append(entries, v.entry)
+	keptVersion, err := a.versionIn(ctx, kept, it.entry())
+	if err != nil {
+		return false, err
 	}
-	var tables []*metadata.Table
-	for _, entry := range entries {
-		if !isIcebergTable(entry) {
-			return false, nil
-		}
-		file, err := a.files.Of(ctx, entry)
-		if err != nil {
-			return false, err
-		}
-		tables = append(tables, file.Table)
+	lostVersion, err := a.versionIn(ctx, lost, it.entry())
+	if err != nil || it.Target == nil || it.Target.Kind != catalog.Table {
+		return false, err
 	}
-	return tablemerge.DiscardsFrom(tables[0], tables[1], tables[2], tables[3]), nil
-}
-
-func isIcebergTable(entry *catalog.Entry) bool {
-	return entry != nil && entry.Kind == catalog.Table && entry.Format == catalog.Iceberg
+	return a.formats.Of(it.Target).DiscardsPicked(ctx, it.Target, it.Source, keptVersion.Entry, lostVersion.Entry)
 }
 
 // bringsNothingNew reports whether there is nothing to ask: the source only kept a version that is in the
 // target's history, where the target has changed it since or turned it down.
 func (a *attempt) bringsNothingNew(ctx context.Context, it *item, record catalog.SetAside) (bool, error) {
-	if record.How != catalog.TookTarget || a.origin.mode != tablemerge.Merge {
+	if record.How != catalog.TookTarget || a.origin.mode != format.Merge {
 		return false, nil
 	}
 	_, kept, err := a.commitsOf(ctx, record)

@@ -1,5 +1,6 @@
 // Package merge brings changes from one version of the catalog into a branch, in one commit or not at
-// all. It pairs entries up and keeps the rules between them. It may import catalog and what is below.
+// all. It pairs entries up and keeps the rules between them, and leaves what is inside an entry to its format.
+// It may import catalog/format, but no format's folder, and what is below.
 package merge
 
 import (
@@ -12,21 +13,19 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Merger is safe for concurrent use.
 type Merger struct {
 	catalog    *catalog.Catalog
-	files      *metafile.Store
 	formats    format.List
 	fileAccess fileaccess.Policy
 }
 
 // New returns the merger for a catalog.
-func New(c *catalog.Catalog, files *metafile.Store, formats format.List, fileAccess fileaccess.Policy) *Merger {
-	return &Merger{catalog: c, files: files, formats: formats, fileAccess: fileAccess}
+func New(c *catalog.Catalog, formats format.List, fileAccess fileaccess.Policy) *Merger {
+	return &Merger{catalog: c, formats: formats, fileAccess: fileAccess}
 }
 
 // Plan is a change whose source has been read. What it makes of a branch is worked out by Apply.
@@ -132,9 +131,10 @@ func (m *Merger) branchNamed(ctx context.Context, rev versioning.Revision) (stri
 func (m *Merger) Apply(ctx context.Context, caller catalog.Caller, plan Plan, options Options) (Result, error) {
 	p := plan.Publication
 	var last *attempt
-	prepared := &contents{byID: map[string]*content{}}
-	commit, err := m.catalog.Publish(ctx, caller, options.Branch, &p, func(ctx context.Context, w *catalog.Writer) error {
-		last = &attempt{Merger: m, options: options, contents: prepared, writer: w, start: w.Start(), branch: w.Start().Ref.Name}
+	work := map[string]format.MergeWork{}
+	run := func(ctx context.Context, w *catalog.Writer) error {
+		start := w.Start()
+		last = &attempt{Merger: m, options: options, work: work, writer: w, start: start, branch: start.Ref.Name}
 		if !options.ExpectedHead.IsZero() {
 			if err := w.RequireHead(options.ExpectedHead); err != nil {
 				return err
@@ -147,7 +147,8 @@ func (m *Merger) Apply(ctx context.Context, caller catalog.Caller, plan Plan, op
 			return errDryRun
 		}
 		return nil
-	})
+	}
+	commit, err := m.catalog.Publish(ctx, caller, options.Branch, &p, run)
 	if err != nil && !errors.Is(err, errDryRun) {
 		return Result{}, err
 	}

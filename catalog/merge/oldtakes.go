@@ -4,14 +4,14 @@ import (
 	"context"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // inferTakes stands in for the records of the source's merges from before takes were recorded. Where such a
 // merge has one side's version although the other side had changed the entry, that counts as a take.
 func (a *attempt) inferTakes(ctx context.Context, items map[string]*item) (records []catalog.SetAside, err error) {
-	if a.origin.mode != tablemerge.Merge || len(items) == 0 {
+	if a.origin.mode != format.Merge || len(items) == 0 {
 		return nil, nil
 	}
 	since, err := a.origin.source.TakesRecordedSince(ctx)
@@ -60,35 +60,38 @@ func (a *attempt) takesIn(
 		return nil, err
 	}
 	var records []catalog.SetAside
+	infer := func(entry *catalog.Entry, how catalog.SetAsideHow, kept, lost format.Version) error {
+		isTake, err := a.looksTaken(ctx, entry, merge, kept, lost)
+		if isTake {
+			where := "the way to " + a.origin.name + ", in the merge " + merge.ID.Short() + ","
+			records = append(records, newSetAside(entry, how, where, kept.Reader.Commit, lost.Reader.Commit))
+		}
+		if isForgotten(err) {
+			return nil
+		}
+		return err
+	}
 	for _, change := range changes {
 		entry := change.Entry()
 		if items[entry.Identity()] == nil {
 			continue
 		}
-		ours, theirs := version{target, change.From}, version{source, change.To}
-		for how, sides := range map[catalog.SetAsideHow][2]version{
-			catalog.TookTarget: {ours, theirs},
-			catalog.TookSource: {theirs, ours},
-		} {
-			kept, lost := sides[0], sides[1]
-			isTake, err := a.looksTaken(ctx, entry, merge, kept, lost)
-			if err != nil && !isForgotten(err) {
-				return nil, err
-			}
-			if isTake {
-				record := newSetAside(entry, how, kept.reader.Commit, lost.reader.Commit)
-				record.Branch = "the way to " + a.origin.name + ", in the merge " + merge.ID.Short() + ","
-				records = append(records, record)
-			}
+		ours := format.Version{Reader: target, Entry: change.From}
+		theirs := format.Version{Reader: source, Entry: change.To}
+		if err := infer(entry, catalog.TookTarget, ours, theirs); err != nil {
+			return nil, err
+		}
+		if err := infer(entry, catalog.TookSource, theirs, ours); err != nil {
+			return nil, err
 		}
 	}
 	return records, nil
 }
 
 func (a *attempt) looksTaken(
-	ctx context.Context, entry *catalog.Entry, merge *versioning.Commit, kept, lost version,
+	ctx context.Context, entry *catalog.Entry, merge *versioning.Commit, kept, lost format.Version,
 ) (bool, error) {
-	changed, err := a.changedApartFrom(ctx, entry, lost.reader.Commit, kept.reader.Commit)
+	changed, err := a.changedApartFrom(ctx, entry, lost.Reader.Commit, kept.Reader.Commit)
 	if isForgotten(err) {
 		changed, err = true, nil
 	}

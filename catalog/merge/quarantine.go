@@ -10,7 +10,7 @@ import (
 // checkQuarantined lets rows that the source quarantined leave the target's table only along with the table that
 // has them now, and says so.
 func (a *attempt) checkQuarantined(ctx context.Context, it *item) error {
-	if it.conflict != "" || a.origin.isPast() || !it.content.isQuarantined {
+	if !it.merged.IsQuarantined {
 		return nil
 	}
 	name := it.Source.Name
@@ -20,7 +20,7 @@ func (a *attempt) checkQuarantined(ctx context.Context, it *item) error {
 		return err
 	}
 	if holder == nil {
-		it.conflict = fmt.Sprintf("%s quarantined rows that %s has, and no longer has their table %s",
+		it.conflictf("%s quarantined rows that %s has, and no longer has their table %s",
 			a.origin.name, a.branch, side)
 		return nil
 	}

@@ -1,11 +1,12 @@
 package merge
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
 )
@@ -28,40 +29,48 @@ func (a *attempt) resolve(ctx context.Context, it *item) error {
 			return err
 		}
 	}
-	it.conflict, it.content, it.edits = "", nil, nil
-	it.isTaken, it.note = true, ""
-	if it.result = it.Target; !it.choice().Source {
+	it.conflict, it.note = "", ""
+	it.merged = format.Merged{}
+	it.isTaken = true
+	if !it.choice().Source {
+		it.result = it.Target
 		return nil
 	}
-	it.result = it.Source
-	if err := a.takeWhole(ctx, it); err != nil {
+	if err := a.takeSource(ctx, it); err != nil {
 		return err
 	}
 	return a.checkTakenView(ctx, it)
 }
 
-// takeWhole prepares the source's version of an entry, and fails if its files are gone.
-func (a *attempt) takeWhole(ctx context.Context, it *item) error {
-	if it.Source == nil || it.Source.Format != catalog.Iceberg {
-		return a.checkHiveFiles(ctx, it)
-	} else if collector := a.catalog.Collector(); collector != nil {
-		if err := collector.CheckUnerased(ctx, it.Source); err != nil {
-			return err
-		}
-	}
-	if err := a.files.PutBack(ctx, it.Source); err != nil {
+// ask has the format of an item work on its content, with Merge or TakeSource.
+func (a *attempt) ask(
+	ctx context.Context, it *item, do func(context.Context, format.MergeInput) (format.Merged, error),
+) error {
+	merged, err := do(ctx, format.MergeInput{
+		Base: a.base(it), Source: a.source(it), Target: a.target(it),
+		SourceName: a.origin.name, TargetName: a.branch,
+		Mode: a.origin.mode, Strict: a.options.Strict, MayLackFiles: a.origin.mayLackFiles(),
+		Guard:       a.fileAccess.Guard(a.writer.Caller, a.start, it.Source.Name),
+		SourceGuard: a.fileAccess.Guard(a.writer.Caller, a.origin.source, it.Source.Name),
+		Earlier:     cmp.Or(it.work, a.work[it.Source.ID]),
+	})
+	if err != nil {
 		return err
 	}
-	// Ask storage itself: the cache outlives a file that an engine has deleted.
-	switch found, err := a.files.Storage().Exists(ctx, it.Source.MetadataLocation); {
-	case err != nil:
-		return err
-	case !found:
-		return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be brought back, because its metadata file %s is gone", it.Source.Name, it.Source.MetadataLocation)
-	case it.Source.Kind == catalog.View:
+	it.merged, it.conflict = merged, merged.Conflict
+	it.work = cmp.Or(merged.Work, it.work)
+	return nil
+}
+
+// takeSource makes the source's version the result, and fails if its files are gone.
+func (a *attempt) takeSource(ctx context.Context, it *item) error {
+	it.result = it.Source
+	if it.Source == nil || it.Source.Kind == catalog.Namespace {
 		return nil
 	}
-	return a.takeTable(ctx, it)
+	err := a.ask(ctx, it, a.formats.Of(it.Source).TakeSource)
+	it.result = it.merged.Entry
+	return err
 }
 
 func (a *attempt) combine(ctx context.Context, it *item) error {
@@ -75,22 +84,21 @@ func (a *attempt) combine(ctx context.Context, it *item) error {
 			it.result = target
 			return err
 		}
-		it.conflict = fmt.Sprintf("%s and %s merged from each other at the same time, and their merge bases disagree on it", a.origin.name, a.branch)
+		it.conflictf("%s and %s merged from each other at the same time, and their merge bases disagree on it", a.origin.name, a.branch)
 	case source == nil:
 		if same, err := a.same(ctx, a.base(it), a.target(it)); same || err != nil {
 			return err
 		}
-		it.conflict = fmt.Sprintf("%s drops it, and %s changed it", a.origin.name, a.branch)
+		it.conflictf("%s drops it, and %s changed it", a.origin.name, a.branch)
 	case target == nil && base != nil:
 		if same, err := a.same(ctx, a.base(it), a.source(it)); same || err != nil {
 			return err
 		}
-		it.conflict = fmt.Sprintf("%s changes it, and %s dropped it or never had it", a.origin.name, a.branch)
+		it.conflictf("%s changes it, and %s dropped it or never had it", a.origin.name, a.branch)
 	case target == nil:
-		it.result = source
-		return a.checkArrival(ctx, it)
+		return a.add(ctx, it)
 	case source.Kind != target.Kind:
-		it.conflict = fmt.Sprintf("it is a %s on %s and a %s on %s", source.Kind, a.origin.name, target.Kind, a.branch)
+		it.conflictf("it is a %s on %s and a %s on %s", source.Kind, a.origin.name, target.Kind, a.branch)
 	default:
 		return a.combineVersions(ctx, it)
 	}
@@ -99,19 +107,25 @@ func (a *attempt) combine(ctx context.Context, it *item) error {
 
 // combineVersions merges an entry that both sides have, field by field.
 func (a *attempt) combineVersions(ctx context.Context, it *item) error {
-	base, source, target := it.Base, it.Source, it.Target
-	result := *target
-	it.result = &result
-	if base == nil {
-		base = &catalog.Entry{IsForeign: target.IsForeign}
+	source, target := it.Source, it.Target
+	base := cmp.Or(it.Base, &catalog.Entry{IsForeign: target.IsForeign})
+	name, ok := threeway.PickFunc(base.Name, source.Name, target.Name, sameName)
+	if !ok && source.Name.Key() != target.Name.Key() {
+		it.result = target
+		it.conflictf("%s names it %s, and %s names it %s", a.origin.name, source.Name, a.branch, target.Name)
+		return nil
 	}
-	var ok bool
-	if result.Name, ok = threeway.PickFunc(base.Name, source.Name, target.Name, sameName); !ok {
-		if result.Name = target.Name; source.Name.Key() != target.Name.Key() {
-			it.conflict = fmt.Sprintf("%s names it %s, and %s names it %s", a.origin.name, source.Name, a.branch, target.Name)
-			return nil
+	if !ok {
+		name = target.Name
+	}
+	if source.Kind != catalog.Namespace {
+		if err := a.ask(ctx, it, a.formats.Of(source).Merge); err != nil {
+			return err
 		}
 	}
+	result := *cmp.Or(it.merged.Entry, target)
+	it.result = &result
+	result.Name = name
 	result.IsForeign, _ = threeway.Pick(base.IsForeign, source.IsForeign, target.IsForeign)
 	result.Imported, _ = threeway.Pick(base.Imported, source.Imported, target.Imported)
 	result.CatalogRevision, _ = threeway.Pick(base.CatalogRevision, source.CatalogRevision, target.CatalogRevision)
@@ -119,39 +133,38 @@ func (a *attempt) combineVersions(ctx context.Context, it *item) error {
 	switch {
 	case source.Kind == catalog.Namespace:
 		var keys []string
-		if result.Properties, keys = threeway.Map(base.Properties, source.Properties, target.Properties); keys != nil {
-			it.conflict = fmt.Sprintf("%s and %s change the property %s in different ways", a.origin.name, a.branch, strings.Join(keys, ", "))
+		result.Properties, keys = threeway.Map(base.Properties, source.Properties, target.Properties)
+		if keys != nil {
+			it.conflictf("%s and %s change the property %s in different ways",
+				a.origin.name, a.branch, strings.Join(keys, ", "))
 		}
-		return nil
-	case source.Format == catalog.Hive:
-		return a.combineHive(ctx, it)
-	case source.MetadataLocation == base.MetadataLocation || source.MetadataLocation == target.MetadataLocation:
-		return nil
-	case source.Kind == catalog.Table:
-		if err := a.mergeTable(ctx, it); err != nil {
-			return err
-		}
-		return a.checkQuarantined(ctx, it)
+	case it.conflict == "" && it.merged.Entry != nil:
+		return a.checkArrival(ctx, it)
 	}
-	if result.MetadataLocation = source.MetadataLocation; target.MetadataLocation != base.MetadataLocation {
-		it.conflict = fmt.Sprintf("both %s and %s changed the view", a.origin.name, a.branch)
-		return nil
-	}
-	return a.checkArrival(ctx, it)
+	return nil
 }
 
 // sameName minds the case of the entry's own part only: the rest follows its namespace.
 func sameName(x, y catalog.Name) bool { return x.Key() == y.Key() && x.Last() == y.Last() }
 
-// checkArrival checks a table or view that comes in as the source has it.
-func (a *attempt) checkArrival(ctx context.Context, it *item) error {
-	if a.origin.isOld() {
-		if err := a.takeWhole(ctx, it); err != nil {
+// add brings in an entry that only the source has.
+func (a *attempt) add(ctx context.Context, it *item) error {
+	it.result = it.Source
+	if a.origin.mayLackFiles() {
+		if err := a.takeSource(ctx, it); err != nil {
 			return err
 		}
 	}
-	if it.Source.Kind == catalog.View && !a.origin.isPast() {
+	return a.checkArrival(ctx, it)
+}
+
+// checkArrival checks what the source's content of an entry needs outside it. An undo brings nothing new.
+func (a *attempt) checkArrival(ctx context.Context, it *item) error {
+	switch {
+	case a.origin.isUndo():
+		return nil
+	case it.Source.Kind == catalog.View:
 		return a.checkView(ctx, it)
 	}
-	return nil
+	return a.checkQuarantined(ctx, it)
 }

@@ -5,7 +5,8 @@ import (
 	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -24,7 +25,7 @@ func (m *Merger) PlanRestore(
 	}
 	publication := catalog.Publication{Source: source.Commit, SourceBranch: branch, IsUndo: true}
 	return Plan{publication, func(ctx context.Context, a *attempt) error {
-		a.setOrigin(origin{name: from.String(), mode: tablemerge.Undo, source: source})
+		a.setOrigin(origin{name: from.String(), mode: format.Undo, source: source})
 		a.writer.Describe(fmt.Sprintf("Restore %s from %s", what, source.Commit.ID.Short()), map[string]string{restoreMeta: source.Commit.ID.String()})
 		if len(name) > 0 && !source.CanRead(catalog.Table, name) {
 			if err := source.CheckRead(catalog.Namespace, name); err != nil {
@@ -123,4 +124,33 @@ func (a *attempt) restore(now, then *catalog.Entry) {
 	if !now.Equal(then) {
 		a.items = append(a.items, &item{Incoming: catalog.Incoming{Source: then, Target: now}, take: &Take{Source: true}})
 	}
+}
+
+// reportRestored says what a restore could not do. The files of a shared table have no history, and
+// engines change them unseen, so nothing shows that its rows are as they were. A restore of such a table
+// that has no definition or partition to put back is refused.
+func (a *attempt) reportRestored(ctx context.Context, name catalog.Name, what string) error {
+	var shared []catalog.Name
+	for _, f := range a.formats {
+		names, err := f.SharedTables(ctx, a.origin.source, name)
+		if err != nil {
+			return err
+		}
+		shared = append(shared, names...)
+	}
+	switch {
+	case len(shared) == 0 && len(a.changes) == 0:
+		a.note("On %s, %s is already as it was at %s.", a.branch, what, a.origin.name)
+	case len(shared) == 0:
+	case len(a.changes) == 0 && shared[0].Key() == name.Key():
+		return catalog.Errorf(catalog.Invalid, "the rows of %s cannot be restored: at %s its files were shared, "+
+			"and Tarn keeps no history of those. Its definition and partitions are as they were. "+
+			"`tarn table adopt %[1]s` versions its files from then on", shared[0], a.origin.name)
+	case len(shared) == 1:
+		a.note("The rows of %s are not restored: its files are shared, and stay as engines last left them.", shared[0])
+	default:
+		a.note("The rows of %s and %s are not restored: their files are shared, and stay as engines last left them.",
+			shared[0], words.Count(len(shared)-1, "other table"))
+	}
+	return nil
 }

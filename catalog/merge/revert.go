@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -39,7 +39,7 @@ func (m *Merger) PlanRevert(
 			return catalog.Errorf(catalog.Invalid, "%s is not in the history of %s, so there is nothing to revert", base.Commit.ID.Short(), a.branch)
 		}
 		a.writer.Describe(message, map[string]string{revertsMeta: undone})
-		err := a.bring(ctx, origin{name: "the revert", mode: tablemerge.Undo, source: source, bases: []*catalog.Reader{base}})
+		err := a.bring(ctx, origin{name: "the revert", mode: format.Undo, source: source, bases: []*catalog.Reader{base}})
 		if err == nil && len(a.changes) == 0 {
 			a.note("Nothing is left to undo on %s.", a.branch)
 		}
@@ -53,7 +53,7 @@ func (m *Merger) PlanCherryPick(ctx context.Context, caller catalog.Caller, comm
 	if err != nil {
 		return Plan{}, err
 	}
-	from := origin{name: "commit " + source.Commit.ID.Short(), mode: tablemerge.Pick, source: source, bases: []*catalog.Reader{base}}
+	from := origin{name: "commit " + source.Commit.ID.Short(), mode: format.CherryPick, source: source, bases: []*catalog.Reader{base}}
 	if from.branch, err = m.branchNamed(ctx, commit); err != nil {
 		return Plan{}, err
 	}

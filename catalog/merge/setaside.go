@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -19,9 +19,12 @@ type Discard struct {
 	Side string
 }
 
-func newSetAside(entry *catalog.Entry, how catalog.SetAsideHow, kept, lost *versioning.Commit) catalog.SetAside {
+func newSetAside(
+	entry *catalog.Entry, how catalog.SetAsideHow, branch string, kept, lost *versioning.Commit,
+) catalog.SetAside {
 	return catalog.SetAside{
-		Entry: entry.Identity(), How: how, Kept: catalog.SetAsideCommit(kept.ID), Lost: catalog.SetAsideCommit(lost.ID),
+		Entry: entry.Identity(), How: how, Branch: branch,
+		Kept: catalog.SetAsideCommit(kept.ID), Lost: catalog.SetAsideCommit(lost.ID),
 	}
 }
 
@@ -36,7 +39,7 @@ func (a *attempt) recordSetAside(ctx context.Context) error {
 		isRefused[identity], isChanged[identity] = it.keepsTarget(), it.changesTarget()
 	}
 	for _, record := range a.incomingSetAside {
-		if !isRefused[record.Entry] && (a.origin.mode == tablemerge.Merge || isChanged[record.Entry]) {
+		if !isRefused[record.Entry] && (a.origin.mode == format.Merge || isChanged[record.Entry]) {
 			a.writer.PutSetAside(record)
 		}
 	}
@@ -51,7 +54,7 @@ func (a *attempt) recordSetAside(ctx context.Context) error {
 			return err
 		}
 	}
-	if a.origin.isPast() {
+	if a.origin.isUndo() {
 		return a.recordUndo(ctx, a.origin.bases[0].Commit)
 	}
 	return nil
@@ -59,10 +62,8 @@ func (a *attempt) recordSetAside(ctx context.Context) error {
 
 func (a *attempt) recordKeptTarget(ctx context.Context, it *item) error {
 	// Only a merge makes the source part of the branch's history.
-	if a.origin.mode == tablemerge.Merge {
-		record := newSetAside(it.entry(), catalog.TookTarget, a.start.Commit, a.origin.source.Commit)
-		record.Branch = a.branch
-		a.writer.PutSetAside(record)
+	if a.origin.mode == format.Merge {
+		a.writer.PutSetAside(newSetAside(it.entry(), catalog.TookTarget, a.branch, a.start.Commit, a.origin.source.Commit))
 	}
 	if it.isKept {
 		a.note("%s stays as it is on %s: %s only has a version of it that %[2]s has turned down or moved on from.",
@@ -75,7 +76,7 @@ func (a *attempt) recordKeptTarget(ctx context.Context, it *item) error {
 // recordTakenSource gives an entry the source's records with the source's version. One more stands for all
 // that the branch had.
 func (a *attempt) recordTakenSource(ctx context.Context, it *item) error {
-	if a.origin.mode != tablemerge.Merge && !it.changesTarget() {
+	if a.origin.mode != format.Merge && !it.changesTarget() {
 		return nil
 	}
 	ours, err := a.start.SetAside(ctx, it.entry().Identity())
@@ -87,25 +88,24 @@ func (a *attempt) recordTakenSource(ctx context.Context, it *item) error {
 		return err
 	}
 	kept := a.origin.source.Commit
-	if a.origin.isPast() {
+	if a.origin.isUndo() {
 		kept = a.origin.bases[0].Commit // what is reverted is meant to go everywhere, unlike what came later
 	}
-	record := newSetAside(it.entry(), catalog.TookSource, kept, a.start.Commit)
-	record.Branch = a.branch
+	record := newSetAside(it.entry(), catalog.TookSource, a.branch, kept, a.start.Commit)
 	a.writer.RemoveSetAside(ours...)
 	a.writer.PutSetAside(append(theirs, record)...)
 	return a.reportDiscard(ctx, a.branch, a.target(it), a.source(it))
 }
 
-func (a *attempt) reportDiscard(ctx context.Context, side string, lost, kept version) error {
+func (a *attempt) reportDiscard(ctx context.Context, side string, lost, kept format.Version) error {
 	// A take is the way out for a version that cannot be read, so that must not stop it.
 	same, err := a.same(ctx, lost, kept)
 	if catalog.KindOf(err) == catalog.Unavailable || errors.Is(err, context.Canceled) {
 		return err
 	}
 	if !same {
-		change := catalog.Change{From: lost.entry, To: kept.entry}
-		a.discards = append(a.discards, Discard{change, [2]*catalog.Reader{lost.reader, kept.reader}, side})
+		change := catalog.Change{From: lost.Entry, To: kept.Entry}
+		a.discards = append(a.discards, Discard{change, [2]*catalog.Reader{lost.Reader, kept.Reader}, side})
 	}
 	return nil
 }
@@ -132,9 +132,7 @@ func (a *attempt) recordUndo(ctx context.Context, last *versioning.Commit) error
 			return err
 		}
 		if !staysMerged {
-			record := newSetAside(it.entry(), catalog.UndidMerge, a.origin.source.Commit, merge)
-			record.Branch = a.branch
-			a.writer.PutSetAside(record)
+			a.writer.PutSetAside(newSetAside(it.entry(), catalog.UndidMerge, a.branch, a.origin.source.Commit, merge))
 		}
 	}
 	return nil

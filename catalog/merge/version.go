@@ -5,54 +5,56 @@ import (
 	"maps"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/hivemerge"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 )
 
-// version is an entry at a commit. The entry is nil where it is absent.
-type version struct {
-	reader *catalog.Reader
-	entry  *catalog.Entry
+func (a *attempt) base(it *item) format.Version {
+	if a.origin.isRestore() {
+		return format.Version{}
+	}
+	return format.Version{Reader: a.origin.bases[0], Entry: it.Base}
 }
 
-func versionAt(ctx context.Context, reader *catalog.Reader, of *catalog.Entry) (version, error) {
-	entry, err := reader.Same(ctx, of)
-	return version{reader, entry}, err
+func (a *attempt) source(it *item) format.Version {
+	return format.Version{Reader: a.origin.source, Entry: it.Source}
 }
 
-func (a *attempt) base(it *item) version   { return version{a.origin.bases[0], it.Base} }
-func (a *attempt) source(it *item) version { return version{a.origin.source, it.Source} }
-func (a *attempt) target(it *item) version { return version{a.start, it.Target} }
+func (a *attempt) target(it *item) format.Version {
+	return format.Version{Reader: a.start, Entry: it.Target}
+}
 
 // same reports whether two versions of an entry differ in nothing that a user sees.
-func (a *attempt) same(ctx context.Context, one, other version) (bool, error) {
-	switch x, y := one.entry, other.entry; {
+func (a *attempt) same(ctx context.Context, one, other format.Version) (bool, error) {
+	switch x, y := one.Entry, other.Entry; {
 	case x == nil || y == nil:
 		return x == y, nil
-	case x.Kind != y.Kind || x.Format != y.Format:
+	case x.Kind != y.Kind || !sameName(x.Name, y.Name) || !maps.Equal(x.Properties, y.Properties):
 		return false, nil
-	case !sameName(x.Name, y.Name) || !maps.Equal(x.Properties, y.Properties):
-		return false, nil
-	case x.Format == catalog.Hive:
-		return sameHive(ctx, one, other)
-	case x.MetadataLocation == y.MetadataLocation || x.Kind != catalog.Table:
-		return x.MetadataLocation == y.MetadataLocation, nil
+	case x.Kind == catalog.Namespace:
+		return true, nil
 	default:
-		return a.sameTable(ctx, x, y)
+		return a.formats.Of(x).SameContent(ctx, one, other, a.fileAccess.Guard(a.writer.Caller, a.start, x.Name))
 	}
 }
 
-func sameHive(ctx context.Context, one, other version) (bool, error) {
-	if same := sameContent(one.entry, other.entry); same || one.entry.Kind == catalog.Function {
-		return same, nil
-	}
-	x, err := hivetable.Of(one.reader, one.entry)
+// CheckFiles refuses to go from head to another commit if a table that differs there has lost files.
+func (m *Merger) CheckFiles(ctx context.Context, caller catalog.Caller, head, wanted *catalog.Reader) error {
+	changes, err := catalog.Diff(ctx, head, wanted)
 	if err != nil {
-		return false, err
+		return err
 	}
-	y, err := hivetable.Of(other.reader, other.entry)
-	if err != nil {
-		return false, err
+	group, ctx := parallel.New(ctx, parallelTables)
+	for _, change := range changes {
+		entry := change.To
+		if entry == nil || entry.Kind == catalog.Namespace {
+			continue
+		}
+		group.Go(func() error {
+			from, to := format.Version{Reader: head, Entry: change.From}, format.Version{Reader: wanted, Entry: entry}
+			err := m.formats.Of(entry).CheckFilesExist(ctx, from, to, m.fileAccess.Guard(caller, wanted, entry.Name))
+			return format.ExplainGone(entry.Name, err)
+		})
 	}
-	return hivemerge.Same(ctx, x, y)
+	return group.Wait()
 }

@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/internal/viewquery"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // checkView refuses a view that, once merged, would go on reading another branch, and fail when that is deleted.
 func (a *attempt) checkView(ctx context.Context, it *item) error {
-	query, err := viewquery.Of(ctx, a.files, it.Source)
+	query, err := a.formats.Of(it.Source).QueryOf(ctx, it.Source)
 	if err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func (a *attempt) checkView(ctx context.Context, it *item) error {
 		return err
 	}
 	if branch != "" {
-		it.conflict = fmt.Sprintf("its SQL names the branch %s, so it would go on reading from there", branch)
+		it.conflictf("its SQL names the branch %s, so it would go on reading from there", branch)
 		it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, "+
 			"or merge it as it is with --take %s=source.", a.origin.name, shellWord(it.Source.Name))
 		return nil
@@ -42,7 +42,7 @@ func (a *attempt) checkTakenView(ctx context.Context, it *item) error {
 		return nil
 	}
 	err := a.checkView(ctx, it)
-	if it.take != nil || a.origin.isPast() {
+	if it.take != nil || a.origin.isUndo() {
 		it.note, it.conflict, it.hint = it.conflict, "", ""
 	}
 	return err
@@ -53,7 +53,7 @@ var revisionInName = regexp.MustCompile(`@([\w./-]+)|__(\w+)`)
 
 // branchNamedIn returns the source branch if a query names it. A view that does not come from main may not
 // name another branch either, as when it was made on the source's parent.
-func (a *attempt) branchNamedIn(ctx context.Context, query viewquery.Query) (string, error) {
+func (a *attempt) branchNamedIn(ctx context.Context, query format.ViewQuery) (string, error) {
 	text := strings.Join(slices.Concat(query.Texts, query.Namespace), " .\n") + " ."
 	isNamed := func(branch string) bool {
 		return branch != "" && !strings.EqualFold(branch, a.branch) && namingOf(branch).MatchString(text)
@@ -87,7 +87,7 @@ func (a *attempt) isHome(revision string) bool {
 
 // checkEngineCatalogs refuses a view that was made through an engine's catalog for another branch, and that
 // names a catalog. An engine never says what it calls Tarn, so the name cannot be put right.
-func (a *attempt) checkEngineCatalogs(ctx context.Context, it *item, query viewquery.Query) error {
+func (a *attempt) checkEngineCatalogs(ctx context.Context, it *item, query format.ViewQuery) error {
 	if a.isHome(it.Source.CatalogRevision) {
 		return nil
 	}
@@ -104,7 +104,7 @@ func (a *attempt) checkEngineCatalogs(ctx context.Context, it *item, query viewq
 			continue
 		}
 		view := it.Source
-		it.conflict = fmt.Sprintf("it was made in a catalog that is set to %s, and finds its tables through the "+
+		it.conflictf("it was made in a catalog that is set to %s, and finds its tables through the "+
 			"engine's catalog %q, so it would go on reading from there", view.CatalogRevision, name)
 		it.hint = fmt.Sprintf("Recreate it without a catalog in its SQL: in Trino, through the catalog of %[1]s after "+
 			`USE CATALOG."%[2]s@%[3]s". If %[4]q is also what readers of %[1]s call their catalog, `+
@@ -117,9 +117,9 @@ func (a *attempt) checkEngineCatalogs(ctx context.Context, it *item, query viewq
 
 // catalogsOf returns the engine's catalogs through which a query reads tables that any of the readers has.
 func catalogsOf(
-	ctx context.Context, query viewquery.Query, readers ...*catalog.Reader,
+	ctx context.Context, query format.ViewQuery, readers ...*catalog.Reader,
 ) (names []string, failure error) {
-	names = query.Catalogs(func(name []string) bool {
+	names = catalogsIn(query, func(name []string) bool {
 		return catalog.Name(name).Validate() == nil && slices.ContainsFunc(readers, func(reader *catalog.Reader) bool {
 			entry, err := reader.Find(ctx, name)
 			if err != nil {
@@ -135,7 +135,7 @@ func catalogsOf(
 // replaces does, or a view beside it that was made for the branch and uses no other.
 func (a *attempt) readsThrough(ctx context.Context, it *item, name string) (bool, error) {
 	uses := func(view *catalog.Entry) (bool, error) {
-		query, err := viewquery.Of(ctx, a.files, view)
+		query, err := a.formats.Of(view).QueryOf(ctx, view)
 		if err != nil {
 			return false, err
 		}

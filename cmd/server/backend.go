@@ -111,7 +111,8 @@ func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Lo
 	formats := format.List{delta.NewFormat(hiveFormat, b.files), hiveFormat, iceberg.NewFormat(b.iceberg)}
 	core := &operations.Core{Catalog: b.catalog, Formats: formats, Pending: b.hive.Pending()}
 	core.FileAccess = fileaccess.Policy{Catalog: b.catalog, Storage: b.files, Owners: formats}
-	core.Merger = merge.New(b.catalog, b.iceberg.Files(), formats, core.FileAccess)
+	b.catalog.CompareViewsBy(formats.SameQuery)
+	core.Merger = merge.New(b.catalog, formats, core.FileAccess)
 	b.checks = check.New(check.Config{Formats: formats, FileAccess: core.FileAccess, Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, DB: b.db, Logger: log})
 	b.gc = gc.New(gc.Config{Catalog: b.catalog, Store: b.store, Iceberg: b.iceberg, Hive: b.hive, Checks: b.checks, DB: b.db, Logger: log, Every: settings.GCEvery, Grace: settings.GCGrace})
 	b.closers = append(b.closers, func() error { b.gc.Close(); return nil })

@@ -3,11 +3,13 @@ package iceberg
 import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/describe"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 )
 
 // Format is Iceberg's format.Format.
 type Format struct {
 	*describe.Describer
+	*tablemerge.Merger
 	service *Service
 }
 
@@ -15,6 +17,7 @@ type Format struct {
 func NewFormat(service *Service) *Format {
 	return &Format{
 		Describer: describe.New(service.metadata),
+		Merger:    tablemerge.New(service.catalog, service.metadata),
 		service:   service,
 	}
 }

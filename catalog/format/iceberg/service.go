@@ -42,7 +42,6 @@ func New(c *catalog.Catalog, fs *files.Store, db *postgres.DB, log *slog.Logger)
 		return drops.BeforeRead(ctx, SharedID(entry.ID))
 	}
 	s := &Service{catalog: c, files: fs, db: db, drops: drops, metadata: metafile.New(c, fs, putBack)}
-	c.CompareViewsBy(s.sameQuery)
 	return s
 }
 

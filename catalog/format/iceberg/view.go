@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,7 +12,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
-	"github.com/tarn-catalog/tarn/catalog/internal/viewquery"
 )
 
 // CreateView creates a view from a REST CreateViewRequest.
@@ -81,20 +79,6 @@ func (s *Service) CommitView(ctx context.Context, caller catalog.Caller, change 
 		w.Describe(fmt.Sprintf("Change view %s", entry.Name), nil)
 		return file, w.Put(ctx, *entry)
 	})
-}
-
-func (s *Service) sameQuery(ctx context.Context, a, b *catalog.Entry) (bool, error) {
-	if a.MetadataLocation == b.MetadataLocation && bytes.Equal(a.Definition, b.Definition) {
-		return true, nil
-	}
-	before, err := viewquery.Of(ctx, s.metadata, a)
-	if catalog.KindOf(err) == catalog.NoSuchFile {
-		return false, nil // registering the view again is how it is repaired
-	} else if err != nil {
-		return false, err
-	}
-	after, err := viewquery.Of(ctx, s.metadata, b)
-	return before.Equal(after), err
 }
 
 // dropRevisions keeps a view that was made in sales@dev from reading dev after it is merged.

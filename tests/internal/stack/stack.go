@@ -125,7 +125,8 @@ func Start(tb testing.TB, config Config) *Server {
 	formats := format.List{delta.NewFormat(hiveFormat, storage), hiveFormat, iceberg.NewFormat(s.Iceberg)}
 	core := &operations.Core{Catalog: s.Catalog, Formats: formats, Pending: s.Hive.Pending()}
 	core.FileAccess = fileaccess.Policy{Catalog: s.Catalog, Storage: storage, Owners: formats}
-	core.Merger = merge.New(s.Catalog, s.Iceberg.Files(), formats, core.FileAccess)
+	s.Catalog.CompareViewsBy(formats.SameQuery)
+	core.Merger = merge.New(s.Catalog, formats, core.FileAccess)
 	s.Checks = check.New(check.Config{Formats: formats, FileAccess: core.FileAccess, Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, DB: db, Logger: log})
 	s.GC = gc.New(gc.Config{Catalog: s.Catalog, Store: store, Iceberg: s.Iceberg, Hive: s.Hive, Checks: s.Checks, DB: db, Logger: log, Every: config.GCEvery})
 	tb.Cleanup(s.GC.Close)

@@ -1,4 +1,3 @@
-// Package hivemerge compares versions of a Hive table, and merges them partition by partition.
 package hivemerge
 
 import (
@@ -98,18 +97,9 @@ func anyMatters(units map[string]*Unit) bool {
 	return false
 }
 
-// SameDefinition is Same without a look at the parts.
+// SameDefinition reports whether two definitions differ in statistics and bookkeeping at most.
 func SameDefinition(a, b hivetable.Definition) bool {
 	same := sameParameters(a.Parameters, b.Parameters)
 	a.Parameters, b.Parameters, a.LastAccessTime = nil, nil, b.LastAccessTime
 	return same && reflect.DeepEqual(a, b)
-}
-
-// Same reports whether two versions of a table differ in statistics and bookkeeping at most.
-func Same(ctx context.Context, a, b *hivetable.Table) (bool, error) {
-	if !SameDefinition(a.Definition, b.Definition) {
-		return false, nil
-	}
-	units, err := Changes(ctx, a, b)
-	return !anyMatters(units), err
 }

@@ -69,9 +69,9 @@ func lostColumn(written, read hivetable.Definition) string {
 	return ""
 }
 
-// CheckUndo returns why a shared table cannot go back from one definition to an earlier one, or "". Engines
+// checkUndo returns why a shared table cannot go back from one definition to an earlier one, or "". Engines
 // write to its files without telling the metastore, so any column may have been filled.
-func CheckUndo(undone, earlier, now *hivetable.Table) (conflict string) {
+func checkUndo(undone, earlier, now *hivetable.Table) (conflict string) {
 	if undone == nil || now.IsIsolated() || now.IsView() || lostColumn(now.Definition, earlier.Definition) == "" {
 		return ""
 	}

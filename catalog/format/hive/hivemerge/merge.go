@@ -3,13 +3,13 @@ package hivemerge
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
@@ -17,58 +17,64 @@ import (
 
 const partitionsShown = 5
 
-// Input is a table that both sides changed. Base is nil if both added it.
-type Input struct {
-	Base, Source, Target   *hivetable.Table
-	SourceName, TargetName string
-	// Strict makes it a conflict if both changed any partitions or files.
-	Strict bool
+// tableMerge is a table or view that both sides have. base is nil if both added it.
+type tableMerge struct {
+	format.MergeInput
+	base, source, target *hivetable.Table
 }
 
-// Outcome is what to make of the target, unless there is a Conflict.
-type Outcome struct {
-	Definition json.RawMessage
-	Edits      hivetable.Edits
-	Conflict   string
+func newTableMerge(in format.MergeInput) (*tableMerge, error) {
+	base, baseErr := open(in.Base)
+	source, sourceErr := open(in.Source)
+	target, targetErr := open(in.Target)
+	return &tableMerge{in, base, source, target}, cmp.Or(baseErr, sourceErr, targetErr)
 }
 
-// Run merges the source's changes into the target.
-func Run(ctx context.Context, in Input) (Outcome, error) {
-	theirs, err := Changes(ctx, in.Base, in.Source)
+// isStrict reports whether it is a conflict if both sides changed any partitions or files.
+func (m *tableMerge) isStrict() bool {
+	isAskedFor := m.Strict || format.AsksForStrict(m.source.Parameters) || format.AsksForStrict(m.target.Parameters)
+	return isAskedFor && m.Mode != format.Undo
+}
+
+// run merges the source's changes into the target.
+func (m *tableMerge) run(ctx context.Context) (format.Merged, error) {
+	theirs, err := Changes(ctx, m.base, m.source)
 	if err != nil {
-		return Outcome{}, err
+		return format.Merged{}, err
 	}
-	ours, err := Changes(ctx, in.Base, in.Target)
+	ours, err := Changes(ctx, m.base, m.target)
 	if err != nil {
-		return Outcome{}, err
+		return format.Merged{}, err
 	}
-	definition, conflict := in.mergeDefinitions(anyMatters(theirs), anyMatters(ours))
+	definition, conflict := m.mergeDefinitions(anyMatters(theirs), anyMatters(ours))
 	if conflict != "" {
-		return Outcome{Conflict: conflict}, nil
+		return format.Merged{Conflict: conflict}, nil
 	}
 	edits := hivetable.Edits{}
 	contested := append(crossedFolders(theirs, ours), crossedFolders(ours, theirs)...)
 	for id, their := range theirs {
 		switch our := ours[id]; {
 		case our == nil || their.Matters() && !our.Matters():
-			if err := in.take(ctx, their, edits); err != nil {
-				return Outcome{}, err
+			if err := m.take(ctx, their, edits); err != nil {
+				return format.Merged{}, err
 			}
 		case their.Matters() && !their.endsLike(our), !our.Matters() && their.countsOtherwise(our):
 			contested = append(contested, their.Name)
 		}
 	}
 	if contested != nil {
-		return Outcome{Conflict: in.describeContested(contested)}, nil
+		return format.Merged{Conflict: m.describeContested(contested)}, nil
 	}
 	if anyMatters(theirs) && anyMatters(ours) && len(definition.PartitionKeys) > 0 {
 		edits[hivetable.StatisticsSpace] = "" // neither side's describe the whole
 	}
-	return Outcome{Definition: definition.Encode(), Edits: edits}, nil
+	result := *m.target.Entry
+	result.Definition = definition.Encode()
+	return format.Merged{Entry: &result, Edits: edits}, nil
 }
 
 // take makes a unit what it is on the source, where the target changed nothing in it that matters.
-func (in Input) take(ctx context.Context, unit *Unit, edits hivetable.Edits) (err error) {
+func (m *tableMerge) take(ctx context.Context, unit *Unit, edits hivetable.Edits) (err error) {
 	for _, file := range unit.Files {
 		edits[file.Key] = file.To
 	}
@@ -78,7 +84,7 @@ func (in Input) take(ctx context.Context, unit *Unit, edits hivetable.Edits) (er
 	keys := []string{hivetable.StatisticsSpace + unit.key}
 	if unit.key != "" {
 		keys = append(keys, hivetable.PartitionSpace+unit.key)
-		partition, err := in.Source.Partition(ctx, unit.key)
+		partition, err := m.source.Partition(ctx, unit.key)
 		if err != nil {
 			return err
 		} else if partition != nil {
@@ -86,7 +92,7 @@ func (in Input) take(ctx context.Context, unit *Unit, edits hivetable.Edits) (er
 		}
 	}
 	for _, key := range keys {
-		if edits[key], err = in.Source.Reader.Part(ctx, in.Source.Entry.ID, key); err != nil {
+		if edits[key], err = m.source.Reader.Part(ctx, m.source.Entry.ID, key); err != nil {
 			return err
 		}
 	}
@@ -122,8 +128,8 @@ func (u *Unit) countsOtherwise(other *Unit) bool {
 	})
 }
 
-func (in Input) describeContested(names []string) string {
-	both := fmt.Sprintf("both %s and %s changed ", in.SourceName, in.TargetName)
+func (m *tableMerge) describeContested(names []string) string {
+	both := fmt.Sprintf("both %s and %s changed ", m.SourceName, m.TargetName)
 	slices.Sort(names)
 	switch shown := strings.Join(names[:min(len(names), partitionsShown)], ", "); {
 	case names[0] == "":
@@ -138,19 +144,19 @@ func (in Input) describeContested(names []string) string {
 }
 
 // mergeDefinitions is told whether each side changed partitions or files.
-func (in Input) mergeDefinitions(sourceWrote, targetWrote bool) (merged hivetable.Definition, conflict string) {
+func (m *tableMerge) mergeDefinitions(sourceWrote, targetWrote bool) (merged hivetable.Definition, conflict string) {
 	var base hivetable.Definition
-	if in.Base != nil {
-		base = in.Base.Definition
+	if m.base != nil {
+		base = m.base.Definition
 	}
-	source, target := in.Source.Definition, in.Target.Definition
+	source, target := m.source.Definition, m.target.Definition
 	switch {
-	case in.Strict && sourceWrote && targetWrote:
-		return merged, fmt.Sprintf("both %s and %s changed it, and the merge is strict", in.SourceName, in.TargetName)
-	case in.Base != nil && sourceWrote && readsOtherwise(base, target) && readsOtherwise(source, target):
-		return merged, fmt.Sprintf("%s changed its data, and %s its columns, format or location", in.SourceName, in.TargetName)
-	case in.Base != nil && targetWrote && readsOtherwise(base, source) && readsOtherwise(target, source):
-		return merged, fmt.Sprintf("%s changed its data, and %s its columns, format or location", in.TargetName, in.SourceName)
+	case m.isStrict() && sourceWrote && targetWrote:
+		return merged, fmt.Sprintf("both %s and %s changed it, and the merge is strict", m.SourceName, m.TargetName)
+	case m.base != nil && sourceWrote && readsOtherwise(base, target) && readsOtherwise(source, target):
+		return merged, fmt.Sprintf("%s changed its data, and %s its columns, format or location", m.SourceName, m.TargetName)
+	case m.base != nil && targetWrote && readsOtherwise(base, source) && readsOtherwise(target, source):
+		return merged, fmt.Sprintf("%s changed its data, and %s its columns, format or location", m.TargetName, m.SourceName)
 	}
 
 	merged = target
@@ -182,7 +188,7 @@ func (in Input) mergeDefinitions(sourceWrote, targetWrote bool) (merged hivetabl
 	}
 	if contested != nil {
 		slices.Sort(contested)
-		return merged, fmt.Sprintf("%s and %s change its %s in different ways", in.SourceName, in.TargetName, strings.Join(contested, ", "))
+		return merged, fmt.Sprintf("%s and %s change its %s in different ways", m.SourceName, m.TargetName, strings.Join(contested, ", "))
 	}
 	// Statistics hold only for the data that they were taken from.
 	merged.Parameters = hivetable.Without(merged.Parameters, hivetable.IsStatistic)

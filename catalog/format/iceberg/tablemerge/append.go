@@ -14,7 +14,7 @@ func Append(ctx context.Context, workspace *manifest.Workspace, table *metadata.
 	if err != nil {
 		return err
 	}
-	m := &merger{Input: Input{Now: now}, workspace: workspace, result: table}
+	m := &tableMerge{input: input{Now: now}, workspace: workspace, result: table}
 	draft := m.newDraft(m.nextSequence(), table.NextRowID)
 	if err := draft.Add(table, files); err != nil {
 		return err

@@ -22,7 +22,7 @@ import (
 
 // addFence precedes a snapshot that adds and removes some files. It returns the empty files, or nothing if
 // no writer could be misled. current is the result's list.
-func (m *merger) addFence(ctx context.Context, current manifest.List, added, removed []*manifest.Entry) ([]*manifest.Entry, error) {
+func (m *tableMerge) addFence(ctx context.Context, current manifest.List, added, removed []*manifest.Entry) ([]*manifest.Entry, error) {
 	var affected, relisted []*manifest.Entry
 	// A file that comes back may have had other deletes when a writer read it.
 	if hasHadDeletes(m.result) {
@@ -60,7 +60,7 @@ func hasHadDeletes(table *metadata.Table) bool {
 	})
 }
 
-func (m *merger) writeFence(ctx context.Context, current manifest.List, affected, relisted []*manifest.Entry) ([]*manifest.Entry, error) {
+func (m *tableMerge) writeFence(ctx context.Context, current manifest.List, affected, relisted []*manifest.Entry) ([]*manifest.Entry, error) {
 	draft := m.newDraft(m.nextSequence(), m.result.NextRowID)
 	draft.otherSchemas = false // it brings no file
 	empty, err := draft.AddEmptyDeletes(ctx, affected)
@@ -107,7 +107,7 @@ func (r *replayer) fenceOff(ctx context.Context, c *change, current manifest.Lis
 
 // fenceOffTake adds the fence for a take, which gives files the source's sequence numbers. With those, any
 // of its equality deletes may apply to other files than before.
-func (m *merger) fenceOffTake(ctx context.Context, ours, theirs manifest.List, delta *manifest.Delta, operation string) ([]*manifest.Entry, error) {
+func (m *tableMerge) fenceOffTake(ctx context.Context, ours, theirs manifest.List, delta *manifest.Delta, operation string) ([]*manifest.Entry, error) {
 	var added []*manifest.Entry
 	if operation != opAppend {
 		added = delta.Added

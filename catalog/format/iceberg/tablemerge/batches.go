@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
@@ -15,7 +16,7 @@ type batch struct {
 }
 
 // markersFor returns, for each of the target's writers, the marker of its last batch that merged has.
-func (m *merger) markersFor(merged *metadata.Table) metadata.Markers {
+func (m *tableMerge) markersFor(merged *metadata.Table) metadata.Markers {
 	after := lineageOf(merged, snapshotsOf(m.Base, m.Source, m.Target, merged))
 	markers := m.Target.Markers(metadata.MainBranch)
 	for writer, batches := range m.ownBatches(after) {
@@ -49,7 +50,7 @@ func (all batchesByWriter) add(writer metadata.StreamWriter, b batch, r record) 
 }
 
 // ownBatches returns the batches of the target's writers, as far as any version still tells of them.
-func (m *merger) ownBatches(after *lineage) batchesByWriter {
+func (m *tableMerge) ownBatches(after *lineage) batchesByWriter {
 	all, continues := batchesByWriter{}, after.holds(m.target.head())
 	for i, snapshot := range m.target.snapshots {
 		r := m.target.records[i]
@@ -61,7 +62,7 @@ func (m *merger) ownBatches(after *lineage) batchesByWriter {
 			all.add(writer, b, r)
 		}
 	}
-	if !continues || m.Mode == Undo {
+	if !continues || m.Mode == format.Undo {
 		m.addEarlierBatches(all, after)
 	}
 	return all
@@ -69,7 +70,7 @@ func (m *merger) ownBatches(after *lineage) batchesByWriter {
 
 // addEarlierBatches adds those that the target no longer descends from, as it has been replaced or has expired
 // them. A trial on a branch shows by continuing snapshots that the target still has, or by being ahead of it.
-func (m *merger) addEarlierBatches(all batchesByWriter, after *lineage) {
+func (m *tableMerge) addEarlierBatches(all batchesByWriter, after *lineage) {
 	own, reached := snapshotsOf(m.Target), m.Target.Markers(metadata.MainBranch)
 	hasForked := false
 	for i, snapshot := range m.source.snapshots {
@@ -80,7 +81,7 @@ func (m *merger) addEarlierBatches(all batchesByWriter, after *lineage) {
 		r := m.source.records[i]
 		for writer, marker := range cmp.Or(own[snapshot.ID], snapshot).Markers() {
 			limit, isKnown := reached[writer]
-			isEarlier := isKnown && writer.Progress(marker) <= writer.Progress(limit) || !isKnown && m.Mode == Undo
+			isEarlier := isKnown && writer.Progress(marker) <= writer.Progress(limit) || !isKnown && m.Mode == format.Undo
 			if own[snapshot.ID] != nil || isEarlier && !hasForked {
 				all.add(writer, batch{marker: marker, is: r.action == actionMarker || after.effective[r.origin]}, r)
 			}

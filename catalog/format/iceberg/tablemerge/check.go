@@ -89,7 +89,7 @@ func (r *replayer) checkPartitions(ctx context.Context, c *change) error {
 		if theirs[file.Partition] {
 			err := r.fileConflict(file, "%s deletes, updates or overwrites rows%s, and %s changed rows there too")
 			if len(c.drift.Removed) == 0 && allData(c.drift.Added) {
-				return Overlap{err}
+				return overlap{err}
 			}
 			return err
 		}

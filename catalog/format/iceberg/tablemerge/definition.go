@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
 )
@@ -21,10 +22,10 @@ func defaultOrder(table *metadata.Table) *metadata.SortOrder {
 }
 
 // mergeDefinition merges the result's schema, partitioning, sort order, location and properties.
-func (m *merger) mergeDefinition() error {
+func (m *tableMerge) mergeDefinition() error {
 	b, s, t := m.Base, m.Source, m.Target
 	// An upgrade cannot be undone, and need not be: a later format reads an earlier one's files.
-	if s.FormatVersion != t.FormatVersion && (m.Mode != Undo || b.FormatVersion != t.FormatVersion) {
+	if s.FormatVersion != t.FormatVersion && (m.Mode != format.Undo || b.FormatVersion != t.FormatVersion) {
 		return conflictf("it has format version %d on %s and %d on %s", s.FormatVersion, m.SourceName, t.FormatVersion, m.TargetName)
 	}
 	if err := m.importDefinitions(); err != nil {
@@ -35,7 +36,7 @@ func (m *merger) mergeDefinition() error {
 		return err
 	}
 	m.result.CurrentSchemaID, m.result.LastColumnID = m.addSchema(schema), max(m.result.LastColumnID, schema.HighestFieldID())
-	if m.Mode == Merge {
+	if m.Mode == format.Merge {
 		m.keepDroppedColumns()
 	}
 
@@ -54,7 +55,7 @@ func (m *merger) mergeDefinition() error {
 	return m.mergeProperties()
 }
 
-func (m *merger) mergeProperties() error {
+func (m *tableMerge) mergeProperties() error {
 	b, s, t := m.Base.Properties, m.Source.Properties, m.Target.Properties
 	merged, conflicts := threeway.Map(b, s, t)
 	// The target's files may need its name mapping, whatever the source did to it.
@@ -73,18 +74,18 @@ func (m *merger) mergeProperties() error {
 	return nil
 }
 
-func (m *merger) bothChanged(what string) error {
+func (m *tableMerge) bothChanged(what string) error {
 	return conflictf("%s and %s change %s in different ways", m.SourceName, m.TargetName, what)
 }
 
 // importDefinitions gives the result the source's partition specs and sort orders, which its files
 // name by id. It refuses any id that means one thing on one side and another on the other.
-func (m *merger) importDefinitions() error {
+func (m *tableMerge) importDefinitions() error {
 	if err := m.checkFieldIDs(); err != nil {
 		return err
 	}
 	// Columns that a cherry-pick leaves behind can still arrive later, under their own ids.
-	if m.Mode != Pick || m.Base == nil || m.Source.LastColumnID > m.Base.LastColumnID {
+	if m.Mode != format.CherryPick || m.Base == nil || m.Source.LastColumnID > m.Base.LastColumnID {
 		m.result.LastColumnID = max(m.Target.LastColumnID, m.Source.LastColumnID)
 	}
 	m.result.LastPartitionID = max(m.Target.LastPartitionID, m.Source.LastPartitionID)
@@ -115,7 +116,7 @@ func reusesFieldID(a, b *metadata.Spec) bool {
 
 // strandedPartitionField names a field of any spec whose column the result lacks, although each side
 // that has the spec has the column. Many engines cannot read such a table.
-func (m *merger) strandedPartitionField() string {
+func (m *tableMerge) strandedPartitionField() string {
 	result, source, target := columnsByID(m.result.CurrentSchema()), columnsByID(m.Source.CurrentSchema()), columnsByID(m.Target.CurrentSchema())
 	for _, spec := range m.result.Specs {
 		for _, field := range spec.Fields {
@@ -130,7 +131,7 @@ func (m *merger) strandedPartitionField() string {
 
 // keepDroppedColumns gives the result a schema for each column that came and went on the source. Files
 // still hold it: equality deletes need its type, and its id must never show as another column.
-func (m *merger) keepDroppedColumns() {
+func (m *tableMerge) keepDroppedColumns() {
 	known, inherited := meaningsOf(m.result), meaningsOf(m.Base)
 	for _, schema := range m.Source.Schemas {
 		for _, column := range schema.Columns() {
@@ -143,7 +144,7 @@ func (m *merger) keepDroppedColumns() {
 }
 
 // addSchema returns the id that a schema has in the result, after adding it if need be.
-func (m *merger) addSchema(schema *metadata.Schema) (id int) {
+func (m *tableMerge) addSchema(schema *metadata.Schema) (id int) {
 	if m.result.CurrentSchema().Same(schema) {
 		return m.result.CurrentSchemaID
 	}

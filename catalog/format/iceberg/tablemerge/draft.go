@@ -23,19 +23,19 @@ type draft struct {
 	otherSchemas bool
 }
 
-func (m *merger) nextSequence() int64 {
+func (m *tableMerge) nextSequence() int64 {
 	if m.result.FormatVersion == 1 {
 		return 0
 	}
 	return m.result.LastSequenceNumber + 1
 }
 
-func (m *merger) newDraft(sequence, nextRowID int64) *draft {
+func (m *tableMerge) newDraft(sequence, nextRowID int64) *draft {
 	return m.newDraftOn(metadata.MainBranch, sequence, nextRowID)
 }
 
 // newDraftOn starts a snapshot on one of the table's own branches.
-func (m *merger) newDraftOn(branch string, sequence, nextRowID int64) *draft {
+func (m *tableMerge) newDraftOn(branch string, sequence, nextRowID int64) *draft {
 	t := m.result
 	d := &draft{table: t, branch: branch, parent: headOf(t, branch), otherSchemas: m.otherSchemas, snapshot: &metadata.Snapshot{
 		ID: 1 + rand.Int64N(1<<63-1), SequenceNumber: sequence, TimestampMS: m.Now.UnixMilli(), SchemaID: new(t.CurrentSchemaID),

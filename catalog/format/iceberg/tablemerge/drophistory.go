@@ -13,7 +13,7 @@ import (
 // tells of other rows: no statistics, no delete file, and no manifest entry of a removed file, with its column
 // bounds. A table whose data files still hold deleted rows is a Conflict.
 func DropHistory(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, now time.Time) (*metadata.Table, error) {
-	m := &merger{Input: Input{Now: now}, workspace: workspace, result: table.Clone()}
+	m := &tableMerge{input: input{Now: now}, workspace: workspace, result: table.Clone()}
 	if current := table.CurrentSnapshot(); current != nil {
 		list, err := workspace.List(ctx, current)
 		if err != nil {

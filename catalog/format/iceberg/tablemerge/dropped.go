@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
@@ -17,17 +18,17 @@ type side struct {
 
 // checkDroppedColumns refuses a result without a column to which one side wrote values that the other,
 // which removed it, never saw.
-func (m *merger) checkDroppedColumns(ctx context.Context) error {
+func (m *tableMerge) checkDroppedColumns(ctx context.Context) error {
 	source, target := side{m.SourceName, m.Source, m.source}, side{m.TargetName, m.Target, m.target}
 	err := m.checkValuesOf(ctx, target, source)
 	// The rows that an undo brings back were written before the target removed the column.
-	if err == nil && m.Mode != Undo {
+	if err == nil && m.Mode != format.Undo {
 		err = m.checkValuesOf(ctx, source, target)
 	}
 	return err
 }
 
-func (m *merger) checkValuesOf(ctx context.Context, writer, remover side) error {
+func (m *tableMerge) checkValuesOf(ctx context.Context, writer, remover side) error {
 	columns, kept := columnsByID(writer.table.CurrentSchema()), columnsByID(m.result.CurrentSchema())
 	var removed []int
 	for _, column := range writer.table.CurrentSchema().Columns() {
@@ -59,7 +60,7 @@ func (m *merger) checkValuesOf(ctx context.Context, writer, remover side) error 
 
 // unseenFiles returns the data files that a side has added since the base, also on the table's own
 // branches, and that the other lacks. Files that it only compacted hold no new value.
-func (m *merger) unseenFiles(ctx context.Context, writer, other side) ([]*manifest.Entry, error) {
+func (m *tableMerge) unseenFiles(ctx context.Context, writer, other side) ([]*manifest.Entry, error) {
 	var files []*manifest.Entry
 	for name, ref := range writer.table.Refs {
 		if ref.Type != "branch" || name == metadata.MainBranch && !writer.lineage.wroteSince(m.base) {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
@@ -54,7 +55,7 @@ func related(ours, theirs []metadata.Column) bool {
 	return false
 }
 
-func (m *merger) checkFieldIDs() error {
+func (m *tableMerge) checkFieldIDs() error {
 	base, source, target := meaningsOf(m.Base), meaningsOf(m.Source), meaningsOf(m.Target)
 	for _, id := range slices.Sorted(maps.Keys(source)) {
 		if target[id] != nil && !related(source[id], target[id]) {
@@ -65,7 +66,7 @@ func (m *merger) checkFieldIDs() error {
 	if m.Base == nil {
 		return nil // one side's files are taken whole, and never meet the other's
 	}
-	if m.Mode == Pick {
+	if m.Mode == format.CherryPick {
 		base = nil // the target does not descend from it
 	}
 	// A side that has given an id out and no longer says to what may have files that use it.

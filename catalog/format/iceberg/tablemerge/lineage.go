@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
@@ -119,16 +120,16 @@ func (l *lineage) replaces(earlier *lineage) bool {
 }
 
 // checkLineages refuses sides whose snapshots cannot be laid one after the other.
-func (m *merger) checkLineages() error {
+func (m *tableMerge) checkLineages() error {
 	switch {
 	case !m.source.comparableTo(m.base) || !m.target.comparableTo(m.base):
 		return conflictf("snapshots that show what %s and %s each did to it have expired", m.SourceName, m.TargetName)
-	case m.Mode == Undo && m.base.replaces(m.source):
+	case m.Mode == format.Undo && m.base.replaces(m.source):
 		return conflictf("what is to be undone replaced it or rolled it back, and %s has changed it since", m.TargetName)
-	case m.Mode != Undo && m.source.replaces(m.base):
+	case m.Mode != format.Undo && m.source.replaces(m.base):
 		return conflictf("%s replaced it or rolled it back, and %s changed it", m.SourceName, m.TargetName)
 	// The base of a cherry-pick has changes that the target never got.
-	case m.Mode != Pick && m.target.replaces(m.base):
+	case m.Mode != format.CherryPick && m.target.replaces(m.base):
 		return conflictf("%s replaced it, rolled it back or left out earlier changes to it, and %s changes it", m.TargetName, m.SourceName)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
@@ -17,7 +18,7 @@ import (
 // KeepMarkers adds to expired, which is the caller's own copy of table with fewer snapshots, the markers
 // that went with those.
 func KeepMarkers(ctx context.Context, workspace *manifest.Workspace, table, expired *metadata.Table, now time.Time) error {
-	m := &merger{Input: Input{Now: now}, workspace: workspace, result: expired}
+	m := &tableMerge{input: input{Now: now}, workspace: workspace, result: expired}
 	for _, branch := range slices.Sorted(maps.Keys(expired.Refs)) {
 		if expired.Refs[branch].Type != "branch" {
 			continue
@@ -45,7 +46,7 @@ func OnlyMovesMarkers(table, expired *metadata.Table) bool {
 }
 
 // setMarkers makes the writers to one of the result's own branches find just these markers.
-func (m *merger) setMarkers(ctx context.Context, branch string, wanted metadata.Markers) error {
+func (m *tableMerge) setMarkers(ctx context.Context, branch string, wanted metadata.Markers) error {
 	found := m.result.Markers(branch)
 	for _, writer := range writersOf(found, wanted) {
 		if found[writer] == wanted[writer] {
@@ -69,7 +70,7 @@ func writersOf(a, b metadata.Markers) []metadata.StreamWriter {
 	})
 }
 
-func (m *merger) addMarker(ctx context.Context, branch string, summary map[string]string) error {
+func (m *tableMerge) addMarker(ctx context.Context, branch string, summary map[string]string) error {
 	draft := m.newDraftOn(branch, m.nextSequence(), m.result.NextRowID)
 	list, err := m.workspace.List(ctx, draft.parent)
 	if err != nil {
@@ -90,7 +91,7 @@ func (m *merger) addMarker(ctx context.Context, branch string, summary map[strin
 }
 
 // settleMarkers gives a merged table the target's markers, less those of batches that it no longer has.
-func (m *merger) settleMarkers(ctx context.Context, merged Outcome) (Outcome, error) {
+func (m *tableMerge) settleMarkers(ctx context.Context, merged outcome) (outcome, error) {
 	if merged.Table == m.Target {
 		return merged, nil
 	}
@@ -99,14 +100,14 @@ func (m *merger) settleMarkers(ctx context.Context, merged Outcome) (Outcome, er
 	m.result = m.editable(merged.Table)
 	m.result.Snapshots = m.withTargetsMarkers(m.result.Snapshots)
 	if err := m.setMarkers(ctx, metadata.MainBranch, wanted); err != nil {
-		return Outcome{}, err
+		return outcome{}, err
 	}
 	if slices.Equal(m.result.Snapshots, merged.Table.Snapshots) {
 		m.result = merged.Table
 	} else if SameState(m.result, m.Target) && sameStatistics(m.result, m.Target) {
 		m.result = m.Target
 	}
-	return Outcome{Table: m.result, Note: m.note}, nil
+	return outcome{Table: m.result, Note: m.note}, nil
 }
 
 // SameState reports whether two versions of a table have the same definition and the same current snapshot.
@@ -117,13 +118,13 @@ func SameState(a, b *metadata.Table) bool {
 
 // withTargetsMarkers returns snapshots that have the markers that they have on the target, and so none if
 // they are new there. An undo may bring back snapshots that the target has expired, and leaves those alone.
-func (m *merger) withTargetsMarkers(snapshots []*metadata.Snapshot) []*metadata.Snapshot {
+func (m *tableMerge) withTargetsMarkers(snapshots []*metadata.Snapshot) []*metadata.Snapshot {
 	own, result := snapshotsOf(m.Target), slices.Clone(snapshots)
 	for i, snapshot := range snapshots {
 		var wanted metadata.Markers
 		if known := own[snapshot.ID]; known != nil {
 			wanted = known.Markers()
-		} else if m.Mode == Undo {
+		} else if m.Mode == format.Undo {
 			continue
 		}
 		if maps.Equal(snapshot.Markers(), wanted) {

@@ -3,6 +3,7 @@ package tablemerge
 import (
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
@@ -24,11 +25,11 @@ type step struct {
 }
 
 // plan returns the steps that bring the source's changes to the rows into the target.
-func (m *merger) plan() ([]step, error) {
+func (m *tableMerge) plan() ([]step, error) {
 	if m.source.head() == m.base.head() {
 		return nil, nil
 	}
-	if m.Mode == Undo {
+	if m.Mode == format.Undo {
 		return []step{m.wholeStep(actionRevert, m.base, m.source)}, nil
 	}
 	var steps []step
@@ -70,7 +71,7 @@ func (m *merger) plan() ([]step, error) {
 }
 
 // planWhole brings the source's changes in one step, for when its snapshots mix old ones with new.
-func (m *merger) planWhole() ([]step, error) {
+func (m *tableMerge) planWhole() ([]step, error) {
 	whole := m.wholeStep(actionCombine, m.source, m.base)
 	if !whole.includes.noneIn(m.target.received) {
 		return nil, m.partlyReceived()
@@ -78,13 +79,13 @@ func (m *merger) planWhole() ([]step, error) {
 	return []step{whole}, nil
 }
 
-func (m *merger) partlyReceived() error {
+func (m *tableMerge) partlyReceived() error {
 	return conflictf("%s has some of the changes of %s already, and they cannot be told apart from the rest", m.TargetName, m.SourceName)
 }
 
 // wholeStep is the step from the base straight to the source. If all that later has and earlier lacks
 // are appends, or all compactions, so is the step.
-func (m *merger) wholeStep(action string, later, earlier *lineage) step {
+func (m *tableMerge) wholeStep(action string, later, earlier *lineage) step {
 	whole := step{
 		before: m.Base.CurrentSnapshot(), after: m.Source.CurrentSnapshot(),
 		record: recordBetween(m.base.ledger, m.source.ledger, action),

@@ -38,7 +38,7 @@ func HasExpired(table *metadata.Table) bool {
 }
 
 // bringsOtherSchemas reports whether the result's schemas fail to describe all the source's files.
-func (m *merger) bringsOtherSchemas() bool {
+func (m *tableMerge) bringsOtherSchemas() bool {
 	return MayLackSchemas(m.Source) || HasExpired(m.Source) && !HasExpired(m.Target) ||
 		slices.ContainsFunc(m.Source.Schemas, func(schema *metadata.Schema) bool {
 			return !slices.ContainsFunc(m.result.Schemas, func(own *metadata.Schema) bool { return ChangeBeyondAppending(schema, own) == "" })

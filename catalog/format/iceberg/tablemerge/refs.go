@@ -20,7 +20,7 @@ func refsOf(table *metadata.Table) map[string]metadata.Ref {
 	return refs
 }
 
-func (m *merger) mergeRefs() error {
+func (m *tableMerge) mergeRefs() error {
 	refs, conflicts := threeway.MapFunc(refsOf(m.Base), refsOf(m.Source), refsOf(m.Target), metadata.Ref.Equal)
 	if conflicts != nil {
 		return m.bothChanged("its own branch or tag " + strings.Join(conflicts, ", "))
@@ -30,7 +30,7 @@ func (m *merger) mergeRefs() error {
 
 // setRefs gives the result refs in the form that refsOf returns. One of the source's goes on naming
 // the source's own snapshot, not its replayed copy, which has other rows too.
-func (m *merger) setRefs(refs map[string]metadata.Ref) error {
+func (m *tableMerge) setRefs(refs map[string]metadata.Ref) error {
 	main := refs[metadata.MainBranch]
 	delete(refs, metadata.MainBranch)
 	present, theirs := snapshotsOf(m.result), snapshotsOf(m.Source)
@@ -61,7 +61,7 @@ func (m *merger) setRefs(refs map[string]metadata.Ref) error {
 }
 
 // raiseCounters keeps the result from giving out any id that another version has given out.
-func (m *merger) raiseCounters(other *metadata.Table) {
+func (m *tableMerge) raiseCounters(other *metadata.Table) {
 	r := m.result
 	r.LastColumnID, r.LastPartitionID = max(r.LastColumnID, other.LastColumnID), max(r.LastPartitionID, other.LastPartitionID)
 	r.LastSequenceNumber, r.NextRowID = max(r.LastSequenceNumber, other.LastSequenceNumber), max(r.NextRowID, other.NextRowID)

@@ -4,13 +4,14 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
 // replayer lays steps on the result, one snapshot each.
 type replayer struct {
-	*merger
+	*tableMerge
 	ledger ledger
 	// renumbered pairs the source's sequence numbers with those of their copies, in order.
 	renumbered [][2]int64
@@ -20,13 +21,13 @@ type replayer struct {
 	targetAdded map[manifest.FileID]bool
 }
 
-func (m *merger) replay(ctx context.Context) error {
+func (m *tableMerge) replay(ctx context.Context) error {
 	steps, err := m.plan()
 	if err != nil || len(steps) == 0 {
 		return err
 	}
 	m.otherSchemas = m.bringsOtherSchemas()
-	r := &replayer{merger: m, ledger: m.target.clone()}
+	r := &replayer{tableMerge: m, ledger: m.target.clone()}
 	for _, s := range steps {
 		if err := r.apply(ctx, s); err != nil {
 			return err
@@ -70,7 +71,7 @@ func (r *replayer) apply(ctx context.Context, s step) error {
 	}
 	// Only a merge is sure to have brought what the step undoes. Any other record of it would keep the
 	// undo from arriving when that does.
-	if !needed && r.Mode != Merge {
+	if !needed && r.Mode != format.Merge {
 		r.addNote(r.TargetName + " never had the change to its rows that this undoes, or has undone it already")
 		return nil
 	}

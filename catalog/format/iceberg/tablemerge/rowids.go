@@ -3,6 +3,7 @@ package tablemerge
 import (
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 )
 
@@ -19,7 +20,7 @@ func (r *replayer) checkRowIDs(c *change) error {
 		return nil
 	}
 	// Across a take, the files that come back and those that stay have ids from different branches.
-	tookSince := r.Mode == Undo && r.target.holds(r.base.head()) && !r.undoesOwnHistory()
+	tookSince := r.Mode == format.Undo && r.target.holds(r.base.head()) && !r.undoesOwnHistory()
 	for _, file := range c.added {
 		if isData(file) && (c.changesRowIDs || tookSince && !r.wasAppended(file)) {
 			return r.fileConflict(file, "%s brings back files%s with row ids that %s may have given to other rows")
@@ -80,8 +81,8 @@ func (r *replayer) rowIDs(c *change) (keep bool, next int64) {
 
 // undoesOwnHistory reports whether the source's row ids are ones that the target gave out itself, and
 // has not since swapped for another branch's by taking that branch's version.
-func (m *merger) undoesOwnHistory() bool {
-	if m.Mode != Undo || !m.target.holds(m.base.head()) {
+func (m *tableMerge) undoesOwnHistory() bool {
+	if m.Mode != format.Undo || !m.target.holds(m.base.head()) {
 		return false
 	}
 	for i, r := range m.target.records {

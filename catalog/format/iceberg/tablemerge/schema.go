@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
 )
 
 // mergeSchemas merges the current schemas column by column, and checks that the rows that either side
 // wrote are valid under the result.
-func (m *merger) mergeSchemas() (*metadata.Schema, error) {
+func (m *tableMerge) mergeSchemas() (*metadata.Schema, error) {
 	b, s, t := m.Base.CurrentSchema(), m.Source.CurrentSchema(), m.Target.CurrentSchema()
 	if err := m.checkNewColumns(); err != nil {
 		return nil, err
@@ -35,7 +36,7 @@ func (m *merger) mergeSchemas() (*metadata.Schema, error) {
 }
 
 // checkNewColumns refuses to bring rows with a column that only one side still has or has yet got.
-func (m *merger) checkNewColumns() error {
+func (m *tableMerge) checkNewColumns() error {
 	base, source, target := meaningsOf(m.Base), meaningsOf(m.Source), meaningsOf(m.Target)
 	inBase := columnsByID(m.Base.CurrentSchema())
 	inSource, inTarget := columnsByID(m.Source.CurrentSchema()), columnsByID(m.Target.CurrentSchema())
@@ -44,7 +45,7 @@ func (m *merger) checkNewColumns() error {
 		if base[id] == nil && source[id] != nil && target[id] != nil && (inSource[id] == nil) != (inTarget[id] == nil) {
 			return conflictf("both sides added the column %s, and one dropped it again", column.Path)
 		}
-		if m.Mode == Pick && inBase[id] != nil && target[id] == nil && m.source.head() != m.base.head() {
+		if m.Mode == format.CherryPick && inBase[id] != nil && target[id] == nil && m.source.head() != m.base.head() {
 			return conflictf("%s wrote rows with the column %s, which %s does not have yet", m.SourceName, column.Path, m.TargetName)
 		}
 	}
@@ -66,7 +67,7 @@ func fieldsByID(fields []*metadata.Field) map[int]*metadata.Field {
 	return byID
 }
 
-func (m *merger) mergeFields(parent string, base, source, target []*metadata.Field) ([]*metadata.Field, error) {
+func (m *tableMerge) mergeFields(parent string, base, source, target []*metadata.Field) ([]*metadata.Field, error) {
 	order, ok := mergeOrder(base, source, target)
 	if !ok {
 		return nil, m.bothChanged("the order of its columns")
@@ -97,7 +98,7 @@ func hasBoth(fields map[int]*metadata.Field, a, b int, name string) bool {
 }
 
 // mergeField returns nil for a column that is dropped.
-func (m *merger) mergeField(parent string, b, s, t *metadata.Field) (*metadata.Field, error) {
+func (m *tableMerge) mergeField(parent string, b, s, t *metadata.Field) (*metadata.Field, error) {
 	if field, ok := threeway.PickFunc(b, s, t, sameField); ok {
 		return field, nil
 	}

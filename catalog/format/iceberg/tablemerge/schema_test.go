@@ -76,7 +76,7 @@ func TestSchemasMerge(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			for _, sides := range [][2]string{{c.source, c.target}, {c.target, c.source}} {
-				m := newMerger(nil, Input{Base: tableWith(1, c.base), Source: tableWith(2, c.base, sides[0]), Target: tableWith(3, c.base, sides[1])})
+				m := newTableMerge(nil, input{Base: tableWith(1, c.base), Source: tableWith(2, c.base, sides[0]), Target: tableWith(3, c.base, sides[1])})
 				var merged *metadata.Schema
 				err := m.checkFieldIDs()
 				if err == nil {

@@ -6,8 +6,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
-// DiscardsFrom reports whether source, which took kept in place of lost, thereby undid changes that target has.
-func DiscardsFrom(target, source, kept, lost *metadata.Table) bool {
+// discardsFrom reports whether source, which took kept in place of lost, thereby undid changes that target has.
+func discardsFrom(target, source, kept, lost *metadata.Table) bool {
 	known := snapshotsOf(target, source, kept, lost)
 	theirs := lineageOf(source, known)
 	discarded := lineageOf(lost, known).effective.without(lineageOf(kept, known).effective)
@@ -19,8 +19,8 @@ func DiscardsFrom(target, source, kept, lost *metadata.Table) bool {
 	return false
 }
 
-// QuarantinedFrom reports whether source has quarantined rows of appends that target still has whole.
-func QuarantinedFrom(target, source *metadata.Table) bool {
+// quarantinedFrom reports whether source has quarantined rows of appends that target still has whole.
+func quarantinedFrom(target, source *metadata.Table) bool {
 	known := snapshotsOf(target, source)
 	ours, theirs := lineageOf(target, known), lineageOf(source, known)
 	return slices.ContainsFunc(theirs.records, func(r record) bool {

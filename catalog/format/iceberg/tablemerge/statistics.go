@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
@@ -44,17 +45,17 @@ func copyStatistics(from *metadata.Table, original int64, to *metadata.Table, tw
 }
 
 // mergeStatistics brings the source's statistics to each snapshot that has the files that they describe.
-func (m *merger) mergeStatistics(ctx context.Context) error {
+func (m *tableMerge) mergeStatistics(ctx context.Context) error {
 	leftBehind := bringStatistics(m.Base, m.Source, m.result)
 	hasSameFiles, err := m.copyCurrentStatistics(ctx)
-	if slices.ContainsFunc(leftBehind, m.source.holds) && !hasSameFiles && m.Mode != Undo {
+	if slices.ContainsFunc(leftBehind, m.source.holds) && !hasSameFiles && m.Mode != format.Undo {
 		m.addNote("the statistics from " + m.SourceName + " do not describe the merged rows: compute them again")
 	}
 	return err
 }
 
 // sourceWithTargetsStatistics is the result of a merge in which the target at most computed statistics.
-func (m *merger) sourceWithTargetsStatistics() *metadata.Table {
+func (m *tableMerge) sourceWithTargetsStatistics() *metadata.Table {
 	merged := m.editable(m.Source)
 	bringStatistics(m.Base, m.Target, merged)
 	if sameStatistics(merged, m.Source) {
@@ -86,7 +87,7 @@ func bringStatistics(base, from, to *metadata.Table) (leftBehind []int64) {
 }
 
 // copyCurrentStatistics reports whether the source's current snapshot has statistics that hold for the result's.
-func (m *merger) copyCurrentStatistics(ctx context.Context) (bool, error) {
+func (m *tableMerge) copyCurrentStatistics(ctx context.Context) (bool, error) {
 	original, twin := m.Source.CurrentSnapshot(), m.result.CurrentSnapshot()
 	all := slices.Concat(m.Source.Statistics, m.Source.PartitionStatistics)
 	if original == nil || twin == nil || twin.ID == m.target.head() || statisticsFor(all, original.ID) == nil {

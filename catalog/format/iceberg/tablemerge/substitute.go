@@ -17,7 +17,7 @@ func SubstituteAddedFiles(ctx context.Context, workspace *manifest.Workspace, ta
 	if target == nil {
 		target = &metadata.Table{}
 	}
-	m := newMerger(workspace, Input{Source: merged, Target: target, Now: now})
+	m := newTableMerge(workspace, input{Source: merged, Target: target, Now: now})
 	ours, err := workspace.List(ctx, m.target.current())
 	if err != nil {
 		return nil, err

@@ -6,31 +6,22 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
-// Take makes the target's rows and definition those of the source. It never conflicts, and ignores the
+// take makes the target's rows and definition those of the source. It never conflicts, and ignores the
 // input's Base. It fails with manifest.ErrUnreadable if the source's own manifests are gone.
-func Take(ctx context.Context, workspace *manifest.Workspace, in Input) (Outcome, error) {
-	in.Base = nil
-	m := newMerger(workspace, in)
-	outcome, err := m.take(ctx)
-	if err != nil {
-		return Outcome{}, err
-	}
-	return m.settleMarkers(ctx, outcome)
-}
-
-func (m *merger) take(ctx context.Context) (Outcome, error) {
+func (m *tableMerge) take(ctx context.Context) (outcome, error) {
 	m.Base, m.note = nil, ""
-	if err := CheckReadable(ctx, m.workspace, m.Source); err != nil {
-		return Outcome{}, err
+	if err := checkReadable(ctx, m.workspace, m.Source); err != nil {
+		return outcome{}, err
 	}
 	m.result = m.Target.Clone()
 	err := m.importDefinitions()
 	if err == nil && m.canMovePointer() && m.source.head() != m.target.head() {
-		return Outcome{Table: m.Source}, nil
+		return outcome{Table: m.Source}, nil
 	}
 	if err == nil {
 		err = asConflict(m.continueWithSource(ctx))
@@ -43,22 +34,11 @@ func (m *merger) take(ctx context.Context) (Outcome, error) {
 	m.result = m.Source.Clone()
 	m.result.FormatVersion = max(m.Source.FormatVersion, m.Target.FormatVersion)
 	m.raiseCounters(m.Target)
-	return Outcome{Table: m.result, Note: "its Iceberg snapshots start afresh, so incremental readers have to as well, because " + string(reason)}, nil
-}
-
-// CheckReadable fails with manifest.ErrUnreadable if a table's current manifest list is gone, which is
-// what an engine that expires or purges a snapshot leaves behind.
-func CheckReadable(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table) error {
-	snapshot := table.CurrentSnapshot()
-	if snapshot == nil || snapshot.ManifestList == "" || snapshot.KeyID != "" {
-		return nil // there is no list, or none that Tarn can read
-	}
-	_, err := workspace.List(ctx, snapshot)
-	return err
+	return outcome{Table: m.result, Note: "its Iceberg snapshots start afresh, so incremental readers have to as well, because " + string(reason)}, nil
 }
 
 // continueWithSource reaches the source's state by one more snapshot, so that the target's stay.
-func (m *merger) continueWithSource(ctx context.Context) error {
+func (m *tableMerge) continueWithSource(ctx context.Context) error {
 	r, s := m.result, m.Source
 	if !m.source.comparableTo(m.target) {
 		return conflictf("snapshots that the two versions shared have expired")
@@ -84,7 +64,7 @@ func (m *merger) continueWithSource(ctx context.Context) error {
 
 // takeRows writes a snapshot that has the source's files under the source's numbers, so that every
 // delete applies as it does there.
-func (m *merger) takeRows(ctx context.Context) error {
+func (m *tableMerge) takeRows(ctx context.Context) error {
 	ours, err := m.workspace.List(ctx, m.target.current())
 	if err != nil {
 		return err
@@ -98,7 +78,7 @@ func (m *merger) takeRows(ctx context.Context) error {
 		return err
 	}
 	r := recordBetween(m.target.ledger, m.source.ledger, actionTake)
-	undoesBatches := m.Mode == Undo && !maps.Equal(m.Source.Markers(metadata.MainBranch), m.Target.Markers(metadata.MainBranch))
+	undoesBatches := m.Mode == format.Undo && !maps.Equal(m.Source.Markers(metadata.MainBranch), m.Target.Markers(metadata.MainBranch))
 	if delta.IsEmpty() && len(r.includes) == 0 && !isRenumbered(delta) && !undoesBatches {
 		return nil
 	}

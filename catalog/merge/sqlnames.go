@@ -1,57 +1,14 @@
-// Package viewquery tells which tables a view's SQL may name, and through which of an engine's catalogs.
-package viewquery
+package merge
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/format"
 )
 
-// Query is what decides a view's rows.
-type Query struct {
-	// Texts has the SQL in each dialect.
-	Texts []string
-	// Catalog and Namespace complete the names in it. Without a Catalog, the engine uses the reader's.
-	Catalog   string
-	Namespace []string
-}
-
-// Of returns the current query of an Iceberg or Hive view.
-func Of(ctx context.Context, files *metafile.Store, view *catalog.Entry) (Query, error) {
-	if view.Format == catalog.Hive {
-		return ofHive(view)
-	}
-	file, err := files.Of(ctx, view)
-	if err != nil {
-		return Query{}, err
-	}
-	version := file.View.CurrentVersion()
-	query := Query{Catalog: version.DefaultCatalog, Namespace: version.DefaultNamespace}
-	for _, representation := range version.Representations {
-		query.Texts = append(query.Texts, representation.SQL)
-	}
-	return query, nil
-}
-
-func ofHive(entry *catalog.Entry) (Query, error) {
-	view, err := hivetable.Of(nil, entry)
-	if err != nil {
-		return Query{}, err
-	}
-	_, text := hivetable.SQL(&view.Table)
-	engineCatalog, database := hivetable.Defaults(&view.Table)
-	return Query{Texts: []string{text}, Catalog: engineCatalog, Namespace: []string{database}}, nil
-}
-
-// Equal reports whether two queries are spelled alike.
-func (q Query) Equal(other Query) bool {
-	return q.Catalog == other.Catalog && slices.Equal(q.Namespace, other.Namespace) && slices.Equal(q.Texts, other.Texts)
-}
+// This file tells which tables a view's SQL may name, and through which of an engine's catalogs.
 
 const (
 	// sparkSession is Spark's name for the metastore of whichever session reads the view.
@@ -72,15 +29,15 @@ var (
 	nameParts = regexp.MustCompile(comment + `|(` + identifier + `)`)
 )
 
-// names returns each dotted name in the SQL once, be it a table's, a column's or a keyword.
-func (q Query) names() (names [][]string) {
+// namesIn returns each dotted name in the SQL once, be it a table's, a column's or a keyword.
+func namesIn(q format.ViewQuery) (names [][]string) {
 	seen := map[string]bool{"": true}
 	for _, text := range q.Texts {
 		for _, token := range tokens {
 			for _, match := range token.FindAllStringSubmatch(text, -1) {
 				if !seen[match[1]] {
 					seen[match[1]] = true
-					names = append(names, split(match[1]))
+					names = append(names, splitName(match[1]))
 				}
 			}
 		}
@@ -88,7 +45,7 @@ func (q Query) names() (names [][]string) {
 	return names
 }
 
-func split(name string) (parts []string) {
+func splitName(name string) (parts []string) {
 	for _, match := range nameParts.FindAllStringSubmatch(name, -1) {
 		switch part := match[1]; {
 		case part == "":
@@ -102,9 +59,9 @@ func split(name string) (parts []string) {
 	return parts
 }
 
-// Catalogs returns the engine's catalogs, in lower case, through which the query reads what isTable knows.
-func (q Query) Catalogs(isTable func(name []string) bool) (catalogs []string) {
-	for _, name := range q.names() {
+// catalogsIn returns the engine's catalogs, in lower case, through which the query reads what isTable knows.
+func catalogsIn(q format.ViewQuery, isTable func(name []string) bool) (catalogs []string) {
+	for _, name := range namesIn(q) {
 		switch {
 		case startsWithTable(name[1:], isTable) && !startsWithTable(name, isTable):
 			catalogs = append(catalogs, strings.ToLower(name[0]))

@@ -1,0 +1,213 @@
+package tablemerge
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+)
+
+// work is the format.MergeWork on one table.
+type work struct {
+	*Merger
+	// from is what it was made from. While that stays the same, so does the outcome.
+	from      workInputs
+	workspace *manifest.Workspace
+
+	merged   format.Merged
+	location string
+	// unwritten is the new metadata file, until Write has stored it and its manifests.
+	unwritten *metafile.File
+}
+
+type workInputs struct {
+	base, source, target string
+	isTake               bool
+}
+
+// workOn merges or takes a table, unless the earlier work did so for the same versions.
+func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) (format.Merged, error) {
+	w := &work{Merger: m, from: workInputs{locationOf(in.Base), locationOf(in.Source), locationOf(in.Target), isTake}}
+	do, entry := w.merge, in.Target.Entry
+	if isTake {
+		do, entry = w.take, in.Source.Entry
+	}
+	earlier, _ := in.Earlier.(*work)
+	switch {
+	case earlier == nil:
+		w.workspace = m.newWorkspace(ctx, in.Guard, in.Base, in.Source, in.Target)
+	case earlier.from == w.from && m.checkUnerased(ctx, in.Source.Entry) == nil:
+		return earlier.resultFor(entry), nil
+	default:
+		w.workspace = earlier.workspace // for the manifests that it has read
+		w.workspace.Discard()
+	}
+	err := do(ctx, in)
+	if conflict, ok := errors.AsType[Conflict](err); ok {
+		w.merged.Conflict = string(conflict)
+		_, w.merged.IsOverlap = errors.AsType[overlap](err)
+		err = nil
+	}
+	return w.resultFor(entry), err
+}
+
+func (w *work) resultFor(entry *catalog.Entry) format.Merged {
+	merged := w.merged
+	merged.Entry, merged.Work = withLocation(*entry, w.location), w
+	return merged
+}
+
+func inputOf(in format.MergeInput, source, target *metafile.File) input {
+	return input{
+		Source: source.Table, Target: target.Table, SourceName: in.SourceName, TargetName: in.TargetName,
+		Mode: in.Mode, Strict: in.Strict, Now: time.Now(),
+	}
+}
+
+func (w *work) merge(ctx context.Context, in format.MergeInput) error {
+	base, err := w.history(ctx, in.Base)
+	isBaseErased := in.Mode == format.Merge && errors.Is(err, catalog.ErrErased)
+	if err != nil && !isBaseErased {
+		return missingAsConflict(err)
+	}
+	source, err := w.history(ctx, in.Source)
+	if err != nil {
+		return missingAsConflict(err)
+	}
+	target, err := w.history(ctx, in.Target)
+	if err != nil {
+		return missingAsConflict(err)
+	}
+	// An erasure gives all branches one version, with which their metadata logs begin.
+	if first := firstLogged(source); isBaseErased && first == firstLogged(target) {
+		base, err = w.files.Load(ctx, first, false)
+		if err != nil {
+			return err
+		}
+	}
+	tables := inputOf(in, source, target)
+	switch {
+	case base != nil:
+		tables.Base = base.Table
+	// A table that both sides added, as by a cherry-pick, may be an earlier version of the other's.
+	case follows(source, target):
+		tables.Base = target.Table
+	case follows(target, source):
+		tables.Base = source.Table
+	}
+	w.merged.IsQuarantined = quarantinedFrom(target.Table, source.Table)
+	merged, err := mergeTables(ctx, w.workspace, tables)
+	if err != nil {
+		w.workspace.Discard()
+		return asConflict(err)
+	}
+	if in.MayLackFiles {
+		if err := w.checkDataFiles(ctx, w.workspace, target.Table, merged.Table, 0); err != nil {
+			return format.ExplainGone(in.Source.Entry.Name, err)
+		}
+	}
+	return w.settle(merged, source, target)
+}
+
+// history returns nil for a version that is absent.
+func (w *work) history(ctx context.Context, version format.Version) (*metafile.File, error) {
+	if version.Entry == nil {
+		return nil, nil
+	}
+	return w.files.Of(ctx, version.Entry)
+}
+
+func missingAsConflict(err error) error {
+	if catalog.KindOf(err) == catalog.NoSuchFile {
+		return conflictf("history that is needed cannot be read (%v)", err)
+	}
+	return err
+}
+
+func firstLogged(file *metafile.File) string {
+	if log := file.Table.MetadataLog; len(log) > 0 {
+		return log[0].MetadataFile
+	}
+	return file.Location
+}
+
+func follows(later, earlier *metafile.File) bool {
+	return slices.ContainsFunc(later.Table.MetadataLog, func(entry metadata.MetadataLogEntry) bool {
+		return entry.MetadataFile == earlier.Location
+	})
+}
+
+func (w *work) take(ctx context.Context, in format.MergeInput) error {
+	source, err := w.files.Of(ctx, in.Source.Entry)
+	if err != nil {
+		return err
+	}
+	w.location = source.Location
+	present := in.Target.Entry
+	if err := w.checkTable(ctx, w.workspace, present, source.Table); err != nil {
+		return err
+	}
+	if present == nil || present.Kind != catalog.Table || present.MetadataLocation == source.Location {
+		return checkReadable(ctx, w.workspace, source.Table)
+	}
+	target, err := w.files.Of(ctx, present)
+	if catalog.KindOf(err) == catalog.NoSuchFile || errors.Is(err, metadata.ErrInvalid) {
+		w.merged.Note = "its present metadata cannot be read, and is set aside whole"
+		return checkReadable(ctx, w.workspace, source.Table)
+	}
+	if err != nil {
+		return err
+	}
+	m := newTableMerge(w.workspace, inputOf(in, source, target))
+	taken, err := m.take(ctx)
+	if err != nil {
+		return err
+	}
+	taken, err = m.settleMarkers(ctx, taken)
+	if err != nil {
+		return err
+	}
+	return w.settle(taken, source, target)
+}
+
+// settle finds the metadata file of an outcome, or makes one.
+func (w *work) settle(merged outcome, source, target *metafile.File) error {
+	w.merged.Note = merged.Note
+	switch merged.Table {
+	case source.Table:
+		w.location = source.Location
+	case target.Table:
+		w.location = target.Location
+	default:
+		merged.Table.Succeed(target.Table, target.Location, time.Now())
+		if err := merged.Table.Validate(); err != nil {
+			return catalog.Errorf(catalog.Internal, "the result for %s is not valid metadata: %w",
+				target.Table.Location, err)
+		}
+		file, err := w.files.NextTable(merged.Table, target.Location)
+		if err != nil {
+			return err
+		}
+		w.unwritten, w.location = file, file.Location
+	}
+	return nil
+}
+
+// Write stores the manifests before the metadata file that names them.
+func (w *work) Write(ctx context.Context) error {
+	if w.unwritten == nil {
+		return nil
+	}
+	if err := w.workspace.Flush(ctx); err != nil {
+		return err
+	}
+	file := w.unwritten
+	w.unwritten = nil
+	return w.files.Write(ctx, file)
+}

@@ -1,0 +1,112 @@
+package format
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+)
+
+// Merger decides what is inside one table, view or function. Names, and all rules between entries, are the caller's.
+type Merger interface {
+	// SameContent reports whether two versions differ in nothing that a user sees. The other may be of any format.
+	SameContent(ctx context.Context, one, other Version, guard *fileaccess.Guard) (bool, error)
+	// Merge brings the source's changes into a target of the same kind. It writes nothing.
+	Merge(ctx context.Context, in MergeInput) (Merged, error)
+	// TakeSource makes the target, which may be absent, what the source is. It fails if the source's files are gone.
+	TakeSource(ctx context.Context, in MergeInput) (Merged, error)
+	// CheckFilesExist looks for the files of a version that is to replace the head's. IsGone knows its error.
+	CheckFilesExist(ctx context.Context, head, wanted Version, guard *fileaccess.Guard) error
+	// DiscardsPicked reports whether source, which took kept in place of lost, thereby undid changes that target got
+	// by a cherry-pick. No commit's parents show those. Any but target may be nil.
+	DiscardsPicked(ctx context.Context, target, source, kept, lost *catalog.Entry) (bool, error)
+	// SharedTables returns the tables of a name, or in a namespace of that name, with files that have no history.
+	SharedTables(ctx context.Context, reader *catalog.Reader, name catalog.Name) ([]catalog.Name, error)
+	// QueryOf returns a view's current query.
+	QueryOf(ctx context.Context, view *catalog.Entry) (ViewQuery, error)
+}
+
+// MergeMode says how the three versions of a merge are related.
+type MergeMode int
+
+const (
+	// Merge has a base that both sides descend from.
+	Merge MergeMode = iota
+	// CherryPick has the entry before one commit as its base, and after it as its source.
+	CherryPick
+	// Undo has the entry after some commits as its base, and before them as its source. A restore has no base.
+	Undo
+)
+
+// MergeInput is one entry to merge. The source always has it.
+type MergeInput struct {
+	Base, Source, Target Version
+	// SourceName and TargetName are what reasons call the two sides.
+	SourceName, TargetName string
+	Mode                   MergeMode
+	// Strict makes it a conflict if both sides changed a table.
+	Strict bool
+	// MayLackFiles means that the source is not a branch's head, so that nobody would have missed its files.
+	MayLackFiles bool
+	// Guard looks for the owners of files on the target, and SourceGuard on the source.
+	Guard, SourceGuard *fileaccess.Guard
+	// Earlier is the last Work on the entry, if the merge runs again because its branch has moved.
+	Earlier MergeWork
+}
+
+// Merged is what becomes of one entry.
+type Merged struct {
+	// Entry has the result's content, and is nil if the target's stays.
+	Entry *catalog.Entry
+	// Edits change the target's parts. They are for a result that does not have the source's parts whole.
+	Edits map[string]string
+	// Work is nil if the result needs no new file, and nothing is worth keeping for another run.
+	Work MergeWork
+	// Conflict is the reason why the entry cannot be merged. IsOverlap means that the target only appended, so that
+	// merging it into the source first settles it.
+	Conflict  string
+	IsOverlap bool
+	// IsQuarantined means that the source has quarantined rows which the target has.
+	IsQuarantined bool
+	// Note is something that the user should know.
+	Note string
+}
+
+// MergeWork holds the new files of a result until every entry of the merge has passed.
+type MergeWork interface {
+	// Write stores those that it has not stored yet.
+	Write(ctx context.Context) error
+}
+
+// AsksForStrict reports whether a table's properties make every merge of it strict.
+func AsksForStrict(properties map[string]string) bool {
+	return strings.EqualFold(properties["tarn.merge.strict"], "true")
+}
+
+// ViewQuery is what decides a view's rows.
+type ViewQuery struct {
+	// Texts has the SQL in each dialect.
+	Texts []string
+	// Catalog and Namespace complete the names in it. Without a Catalog, the engine uses the reader's.
+	Catalog   string
+	Namespace []string
+}
+
+// SameQuery reports whether the queries of two versions of a view are spelled alike.
+func (l List) SameQuery(ctx context.Context, a, b *catalog.Entry) (bool, error) {
+	if a.MetadataLocation == b.MetadataLocation && bytes.Equal(a.Definition, b.Definition) {
+		return true, nil
+	}
+	x, err := l.Of(a).QueryOf(ctx, a)
+	if catalog.KindOf(err) == catalog.NoSuchFile {
+		return false, nil // registering the view again is how it is repaired
+	}
+	if err != nil {
+		return false, err
+	}
+	y, err := l.Of(b).QueryOf(ctx, b)
+	return x.Catalog == y.Catalog && slices.Equal(x.Namespace, y.Namespace) && slices.Equal(x.Texts, y.Texts), err
+}
