@@ -11,12 +11,13 @@ import (
 // How a collector keeps what it is about to delete from coming back:
 //
 //  1. It calls Expire. From then on no ref is created at or reset to those commits.
-//  2. It calls Fence. A transaction that ReusesFiles has by then landed, or will run again and see the expiry.
+//  2. It calls WaitForFileReuse. A transaction that ReusesFiles has by then landed, or will run again and see the
+// expiry.
 //  3. It reads refs and commits once more, and spares whatever those that got through can reach.
 
 const (
 	rowsPerStatement = 2000
-	refsPerFence     = 100
+	refsPerRenewal   = 100
 )
 
 // CheckUnexpired returns ErrExpired for a commit whose state may not be used any more.
@@ -88,11 +89,11 @@ func inStatements[Hash ~[20]byte](hashes []Hash, run func([][]byte) error) error
 	return nil
 }
 
-// Fence returns once every transaction that ReusesFiles, and began earlier, has landed or is bound to run again.
-// It also raises the Epoch that every store will see next.
-func (s *Store) Fence(ctx context.Context) error {
+// WaitForFileReuse returns once every transaction that ReusesFiles, and began earlier, has landed or is bound to run
+// again. It also raises the Epoch that every store will see next.
+func (s *Store) WaitForFileReuse(ctx context.Context) error {
 	for after := ""; ; {
-		refs, err := s.db.Refs(ctx, "", after, refsPerFence)
+		refs, err := s.db.Refs(ctx, "", after, refsPerRenewal)
 		if len(refs) == 0 {
 			return err
 		}
@@ -110,7 +111,7 @@ func (s *Store) Fence(ctx context.Context) error {
 // checking that they are still there.
 func (t *Txn) ReusesFiles() { t.reusesFiles = true }
 
-// Epoch returns a number that has grown by the time that this store resolves any revision after a Fence.
+// Epoch returns a number that has grown by the time that this store resolves any revision after WaitForFileReuse.
 func (s *Store) Epoch() int64 { return s.epoch.Load() }
 
 func (s *Store) sawEpoch(epoch int64) {

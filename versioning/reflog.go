@@ -100,7 +100,7 @@ func (s *Store) Reset(
 		if from == to.ID {
 			return nil
 		}
-		if err := s.CheckUnexpired(ctx, to.ID); err != nil { // under the lock, for which a Fence waits
+		if err := s.CheckUnexpired(ctx, to.ID); err != nil { // under the lock, for which WaitForFileReuse waits
 			return err
 		}
 		_, err := locked.Move(ctx, postgres.Move{

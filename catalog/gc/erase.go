@@ -186,7 +186,7 @@ func (e *eraser) closeVersions(ctx context.Context) (err error) {
 				}
 			}
 		}
-		if err := e.store.Fence(ctx); err != nil {
+		if err := e.store.WaitForFileReuse(ctx); err != nil {
 			return err
 		} else if _, err := e.store.Ref(ctx, versioning.DefaultBranch); err != nil { // to see the new epoch
 			return err

@@ -148,7 +148,7 @@ func (r *run) walkUnretained(ctx context.Context, entry *catalog.Entry, visit fu
 
 // catchUp marks what has been committed or revived since the start, and lets none of it expire.
 func (r *run) catchUp(ctx context.Context) error {
-	if err := r.store.Fence(ctx); err != nil {
+	if err := r.store.WaitForFileReuse(ctx); err != nil {
 		return err
 	}
 	found, err := r.findRoots(ctx, leastSafeGrace)
