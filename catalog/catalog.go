@@ -12,15 +12,21 @@ import (
 
 // Catalog is safe for concurrent use.
 type Catalog struct {
-	store     *versioning.Store
-	sameQuery SameQuery
-	// rules is nil if there are none.
-	rules     func(context.Context) (Rules, error)
-	collector Collector
+	store *versioning.Store
+	hooks *Hooks
 }
 
-// New returns the catalog that is kept in store.
-func New(store *versioning.Store) *Catalog { return &Catalog{store: store} }
+// Hooks are what the catalog asks of the packages above it. All must be set.
+type Hooks struct {
+	Rules     func(context.Context) (Rules, error)
+	Collector Collector
+	// SameQuery reports whether two versions of a view have one query.
+	SameQuery func(ctx context.Context, a, b *Entry) (bool, error)
+}
+
+// New returns the catalog that is kept in store. The hooks read the catalog in turn, so they may be filled in
+// afterwards, until it is first used.
+func New(store *versioning.Store, hooks *Hooks) *Catalog { return &Catalog{store: store, hooks: hooks} }
 
 // Read returns the catalog as it stands at a revision, and as the caller may see it.
 func (c *Catalog) Read(ctx context.Context, caller Caller, rev versioning.Revision) (*Reader, error) {

@@ -28,29 +28,26 @@ type Collector interface {
 	NoteCommit(ctx context.Context)
 }
 
-// CollectBy names the collector. Call it before the catalog is used.
-func (c *Catalog) CollectBy(collector Collector) { c.collector = collector }
-
-// Collector returns nil if there is none.
-func (c *Catalog) Collector() Collector { return c.collector }
+// Collector returns the catalog's garbage collector.
+func (c *Catalog) Collector() Collector { return c.hooks.Collector }
 
 // ReuseFiles lets a commit name existing files that its branch may not keep alive. Once it returns, no collection
 // deletes them before the commit lands or runs again, so check afterwards that they are still there.
 func (w *Writer) ReuseFiles(ctx context.Context) error {
-	if w.collector == nil || w.reusesFiles {
+	if w.reusesFiles {
 		return nil
 	}
 	w.reusesFiles = true
 	w.txn.ReusesFiles()
-	return w.collector.CheckIdle(ctx)
+	return w.hooks.Collector.CheckIdle(ctx)
 }
 
 // ReuseForeignFiles is ReuseFiles for a table or view that is registered or imported, and does that check.
 func (w *Writer) ReuseForeignFiles(ctx context.Context, entry *Entry) error {
-	if err := w.ReuseFiles(ctx); err != nil || w.collector == nil {
+	if err := w.ReuseFiles(ctx); err != nil {
 		return err
 	}
-	return w.collector.CheckWhole(ctx, entry)
+	return w.hooks.Collector.CheckWhole(ctx, entry)
 }
 
 // CheckUnexpired refuses a commit whose files have been given up.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/storage/postgres/pgtest"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -31,12 +30,7 @@ func TestStoredFormat(t *testing.T) {
 	}
 
 	ctx := t.Context()
-	db, err := postgres.Open(ctx, pgtest.NewDatabase(t))
-	require.NoError(t, err)
-	defer db.Close()
-	store, err := versioning.Open(ctx, db, versioning.Options{})
-	require.NoError(t, err)
-	c := New(store)
+	c := newCatalog(t)
 	commit, err := c.Write(ctx, Server, versioning.Revision{}, func(ctx context.Context, w *Writer) (err error) {
 		for i := 0; i < len(entries) && err == nil; i++ {
 			err = w.Put(ctx, entries[i])

@@ -12,12 +12,7 @@ import (
 )
 
 func TestPartsFollowTheirEntry(t *testing.T) {
-	db, err := postgres.Open(t.Context(), pgtest.NewDatabase(t))
-	require.NoError(t, err)
-	defer db.Close()
-	store, err := versioning.Open(t.Context(), db, versioning.Options{})
-	require.NoError(t, err)
-	c := New(store)
+	c := newCatalog(t)
 	write := func(steps ...func(context.Context, *Writer) error) (stored map[string]string) {
 		_, err := c.Write(t.Context(), Server, versioning.Revision{}, func(ctx context.Context, w *Writer) error {
 			for _, step := range steps {
@@ -65,4 +60,21 @@ func TestPartsFollowTheirEntry(t *testing.T) {
 	require.Equal(t, whole, write(edit(map[string]string{"c": "", "b": "2"}), edit(map[string]string{"a": "1"})))
 	require.Equal(t, whole, write(remove, put(table)))
 	require.Equal(t, empty, write(remove))
+}
+
+type idleCollector struct{ Collector }
+
+func (idleCollector) NoteCommit(context.Context) {}
+
+func newCatalog(t *testing.T) *Catalog {
+	db, err := postgres.Open(t.Context(), pgtest.NewDatabase(t))
+	require.NoError(t, err)
+	t.Cleanup(db.Close)
+	store, err := versioning.Open(t.Context(), versioning.Stores{
+		RefStore: db.Refs, RefLogStore: db.RefLog, ObjectStore: db.Objects, ExpiryStore: db.Expiry,
+		ReceiptStore: db.Receipts,
+	}, versioning.Options{})
+	require.NoError(t, err)
+	noRules := func(context.Context) (Rules, error) { return Rules{}, nil }
+	return New(store, &Hooks{Rules: noRules, Collector: idleCollector{}})
 }

@@ -33,9 +33,6 @@ type Rules struct {
 	HasAuthentication bool
 }
 
-// RuleBy names where the rules come from. Call it before the catalog is used.
-func (c *Catalog) RuleBy(source func(context.Context) (Rules, error)) { c.rules = source }
-
 // HasAuthentication reports whether callers prove who they are.
 func (c *Catalog) HasAuthentication(ctx context.Context) (bool, error) {
 	rules, err := c.rulesOf(ctx, everyRef)
@@ -43,10 +40,7 @@ func (c *Catalog) HasAuthentication(ctx context.Context) (bool, error) {
 }
 
 func (c *Catalog) rulesOf(ctx context.Context, ref string) (Rules, error) {
-	if c.rules == nil {
-		return Rules{}, nil
-	}
-	rules, err := c.rules(ctx)
+	rules, err := c.hooks.Rules(ctx)
 	rules.Protections = slices.DeleteFunc(slices.Clone(rules.Protections), func(p Protection) bool { return !MatchPattern(p.Refs, ref) })
 	return rules, err
 }

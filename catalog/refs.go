@@ -135,8 +135,8 @@ func (c *Catalog) Reset(
 	if err == nil {
 		err = c.checkFlow(ctx, caller, to, branch.Start())
 	}
-	if err == nil && c.collector != nil {
-		if err = c.collector.CheckNoneErased(ctx, to.Commit.ID); errors.Is(err, ErrErased) {
+	if err == nil {
+		if err = c.hooks.Collector.CheckNoneErased(ctx, to.Commit.ID); errors.Is(err, ErrErased) {
 			err = Errorf(Invalid, "%s cannot be reset to that commit: %w. Restore its other tables instead", branch, err)
 		}
 	}

@@ -56,8 +56,7 @@ func (c *Catalog) write(ctx context.Context, caller Caller, branch versioning.Re
 	transact := func(ctx context.Context, inspect func(context.Context, *Writer) error) (*versioning.Commit, error) {
 		commit, err := c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
 			txn.Note, txn.Request = note, request
-			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, removed: map[string]string{}, collector: c.collector}
-			w.sameQuery = c.sameQuery
+			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, removed: map[string]string{}, hooks: c.hooks}
 			err := fn(ctx, w)
 			if err == nil {
 				err = w.removeOrphans(ctx)
@@ -70,8 +69,8 @@ func (c *Catalog) write(ctx context.Context, caller Caller, branch versioning.Re
 			}
 			return err
 		})
-		if commit != nil && c.collector != nil {
-			c.collector.NoteCommit(ctx)
+		if commit != nil {
+			c.hooks.Collector.NoteCommit(ctx)
 		}
 		return commit, err
 	}

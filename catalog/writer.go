@@ -18,9 +18,8 @@ type Writer struct {
 	// removed holds the digests of removed entries, by id. Their parts go last, unless they are put back.
 	removed map[string]string
 
-	collector   Collector
+	hooks       *Hooks
 	reusesFiles bool
-	sameQuery   SameQuery
 }
 
 // Start returns the branch as the commit found it. Unlike the Writer's own reads, reads of it do not
@@ -170,4 +169,18 @@ func (w *Writer) EnsureNamespace(ctx context.Context, name Name) error {
 func (w *Writer) RequireHead(id versioning.CommitID) error {
 	w.txn.RequireUnmovedHead()
 	return w.txn.Start().Ref.Expect(id)
+}
+
+// noteCatalogRevision keeps a view's CatalogRevision that of the engine which last wrote its query.
+func (w *Writer) noteCatalogRevision(ctx context.Context, old, entry *Entry) error {
+	if w.Caller.CatalogRevision == "" || entry.Kind != View {
+		return nil
+	}
+	if old != nil {
+		if same, err := w.hooks.SameQuery(ctx, old, entry); same || err != nil {
+			return err
+		}
+	}
+	entry.CatalogRevision = w.Caller.CatalogRevision
+	return nil
 }

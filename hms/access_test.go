@@ -11,14 +11,12 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
-	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/cmd/server"
 	"github.com/tarn-catalog/tarn/hms"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/storage/postgres/pgtest"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -51,17 +49,15 @@ func startServer(t *testing.T) *hms.Server {
 	db, err := postgres.Open(t.Context(), pgtest.NewDatabase(t))
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
-	store, err := versioning.Open(t.Context(), db, versioning.Options{})
+	options := server.Options{Access: access.Config{Required: true}}
+	backend, err := server.NewBackend(t.Context(), db, storage, slog.Default(), options)
 	require.NoError(t, err)
-	c := catalog.New(store)
-	rules := access.New(access.Config{Catalog: c, DB: db, Required: true})
+	t.Cleanup(backend.Jobs.Stop)
 	for name, right := range map[string]string{"reader": "read", "writer": "write", "admin": "admin"} {
-		_, err := rules.ChangeRole(t.Context(), catalog.Server, name, access.RoleChange{AddMembers: []string{name}, AddGrants: []access.Grant{{Right: right, Refs: "*", Namespaces: "*"}}})
+		_, err := backend.Access.ChangeRole(t.Context(), catalog.Server, name, access.RoleChange{AddMembers: []string{name}, AddGrants: []access.Grant{{Right: right, Refs: "*", Namespaces: "*"}}})
 		require.NoError(t, err)
 	}
-	tables := iceberg.New(c, storage, db, slog.Default())
-	t.Cleanup(tables.Close)
-	return hms.NewServer(hms.Config{Hive: hive.New(hive.Config{Catalog: c, Iceberg: tables, Files: storage, DB: db}), Access: rules})
+	return backend.NewMetastore(hms.Limits{}, nil)
 }
 
 func TestEveryCallHasARuleAndKeepsIt(t *testing.T) {

@@ -19,7 +19,10 @@ func openStore(t testing.TB, url string, options Options) *Store {
 	db, err := postgres.Open(ctx, url)
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
-	store, err := Open(ctx, db, options)
+	store, err := Open(ctx, Stores{
+		RefStore: db.Refs, RefLogStore: db.RefLog, ObjectStore: db.Objects, ExpiryStore: db.Expiry,
+		ReceiptStore: db.Receipts,
+	}, options)
 	require.NoError(t, err)
 	return store
 }

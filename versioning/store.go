@@ -38,7 +38,7 @@ type Options struct {
 
 // Store is the version store of one database. It is safe for concurrent use.
 type Store struct {
-	db      *postgres.DB
+	db      Stores
 	clock   func() time.Time
 	nodes   *lru.Cache[wire.Hash, *tree.Node]
 	commits *lru.Cache[CommitID, *Commit]
@@ -49,7 +49,7 @@ type Store struct {
 }
 
 // Open returns the store in db. In a new database it creates DefaultBranch with an empty commit.
-func Open(ctx context.Context, db *postgres.DB, options Options) (*Store, error) {
+func Open(ctx context.Context, db Stores, options Options) (*Store, error) {
 	s := &Store{
 		db:      db,
 		clock:   options.Now,

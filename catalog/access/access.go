@@ -27,10 +27,8 @@ const (
 	maxRuleBytes = 256 << 10
 )
 
-// Config is what the service needs.
+// Config says how callers are authenticated.
 type Config struct {
-	Catalog *catalog.Catalog
-	DB      *postgres.DB
 	// Required makes every caller prove who it is. Without it there are no grants, only protection.
 	Required bool
 	OIDC     OIDC
@@ -39,25 +37,30 @@ type Config struct {
 // Service is safe for concurrent use, also by several servers.
 type Service struct {
 	config   Config
-	db       *postgres.DB
+	catalog  *catalog.Catalog
+	db       Stores
 	cached   atomic.Pointer[rules]
 	version  *sharedread.Reader[struct{}, int64]
 	verifier verifier
 	compile  func(text string) (catalog.Gate, error)
 }
 
-// New returns the service, and makes the catalog obey its rules.
-func New(config Config) *Service {
-	s := &Service{config: config, db: config.DB, verifier: verifier{OIDC: config.OIDC}}
-	s.version = sharedread.NewReader(func(ctx context.Context, _ struct{}) (int64, error) { return s.db.RulesVersion(ctx) })
-	config.Catalog.RuleBy(func(ctx context.Context) (catalog.Rules, error) {
-		current, err := s.rules(ctx)
-		if err != nil {
-			return catalog.Rules{}, err
-		}
-		return catalog.Rules{Protections: current.enforced, Gate: current.gate, HasAuthentication: config.Required}, nil
-	})
-	return s
+// New returns the service. compile makes a gate of a file of checks.
+func New(config Config, c *catalog.Catalog, db Stores, compile func(text string) (catalog.Gate, error)) *Service {
+	readVersion := func(ctx context.Context, _ struct{}) (int64, error) { return db.RulesVersion(ctx) }
+	return &Service{
+		config: config, catalog: c, db: db, compile: compile,
+		version: sharedread.NewReader(readVersion), verifier: verifier{OIDC: config.OIDC},
+	}
+}
+
+// Rules returns what the catalog is to enforce now.
+func (s *Service) Rules(ctx context.Context) (catalog.Rules, error) {
+	current, err := s.rules(ctx)
+	if err != nil {
+		return catalog.Rules{}, err
+	}
+	return catalog.Rules{Protections: current.enforced, Gate: current.gate, HasAuthentication: s.config.Required}, nil
 }
 
 // IsRequired reports whether callers are authenticated.

@@ -3,7 +3,6 @@ package access
 import (
 	"context"
 	"encoding/json"
-	"errors"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/audit"
@@ -16,26 +15,13 @@ type checksFile struct {
 	summary string
 }
 
-// CheckBy names what makes a gate of a file of checks. Call it before the catalog is used.
-func (s *Service) CheckBy(compile func(text string) (catalog.Gate, error)) { s.compile = compile }
-
 func (s *Service) addChecks(r *rules, body []byte) (err error) {
 	var file checksFile
-	if s.compile == nil {
-		return errors.New("this server does not run checks")
-	} else if err = json.Unmarshal(body, &file); err == nil {
-		r.gate, err = s.compile(file.YAML)
+	if err := json.Unmarshal(body, &file); err != nil {
+		return err
 	}
+	r.gate, err = s.compile(file.YAML)
 	return err
-}
-
-// Gate returns what CheckBy's function made of the present checks, or nil if none were ever set.
-func (s *Service) Gate(ctx context.Context) (catalog.Gate, error) {
-	current, err := s.rules(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return current.gate, nil
 }
 
 // SetChecks replaces the file of checks, which must compile.

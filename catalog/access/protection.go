@@ -64,7 +64,7 @@ func (s *Service) Protect(ctx context.Context, caller catalog.Caller, protection
 	} else if len(protection.Exempt) > 0 && !s.config.Required {
 		return invalid("an exemption names a principal, and this server has no authentication: start it with --auth")
 	}
-	for ref, err := range s.config.Catalog.Refs(ctx, caller, "", "") {
+	for ref, err := range s.catalog.Refs(ctx, caller, "", "") {
 		if err != nil {
 			return err
 		} else if !ref.ExpiresAt.IsZero() && catalog.MatchPattern(protection.Refs, ref.Name) {

@@ -60,7 +60,7 @@ func (in *inspection) repeat(ctx context.Context, write func(context.Context) (*
 			return commit, err
 		} else if in.verdict != nil && !in.hasTurn {
 			in.hasTurn = true
-			err = in.leases.Hold(ctx, "checks/"+url.PathEscape(catalog.Name{in.run.Branch}.Key()), func(ctx context.Context, _ postgres.LockID) (err error) {
+			err = in.config.Leases.Hold(ctx, "checks/"+url.PathEscape(catalog.Name{in.run.Branch}.Key()), func(ctx context.Context, _ postgres.LockID) (err error) {
 				commit, err = in.repeat(ctx, write)
 				return err
 			})

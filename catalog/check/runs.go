@@ -108,3 +108,13 @@ func (s *Service) RunWhole(ctx context.Context, caller catalog.Caller, reader *c
 	in.keep(ctx, false)
 	return in.publication.Run, err
 }
+
+// Store is what the package needs of the database.
+type Store interface {
+	PutCheckRun(ctx context.Context, id, branch, source string, body []byte) error
+	UpdateCheckRun(ctx context.Context, id string, body []byte) error
+	CheckRun(ctx context.Context, id string) ([]byte, error)
+	CheckRuns(ctx context.Context, ref, after string, limit int) ([][]byte, error)
+	PutStatus(ctx context.Context, branch string, commit []byte, status postgres.Status) error
+	Statuses(ctx context.Context, branch string, commit []byte) ([]postgres.Status, error)
+}

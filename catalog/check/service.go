@@ -3,7 +3,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -19,7 +18,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
-	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -33,26 +31,26 @@ type Config struct {
 	FileAccess fileaccess.Policy
 	Access     *access.Service
 	Iceberg    *iceberg.Service
-	DB         *postgres.DB
+	DB         Store
+	Leases     *lease.Leases
 	Logger     *slog.Logger
 }
 
 // Service is safe for concurrent use, also by several servers.
 type Service struct {
 	config Config
-	leases *lease.Leases
 	scans  chan struct{}
 }
 
-// New returns the service, and makes the catalog obey its checks. Call it before the catalog is used.
+// New returns the service.
 func New(config Config) *Service {
-	config.Logger = cmp.Or(config.Logger, slog.Default())
-	s := &Service{config: config, leases: lease.New(config.DB), scans: make(chan struct{}, parallelScans)}
-	config.Access.CheckBy(func(text string) (catalog.Gate, error) {
-		p, err := policy.Parse(text)
-		return &gate{s, p, versionOf(text)}, err
-	})
-	return s
+	return &Service{config: config, scans: make(chan struct{}, parallelScans)}
+}
+
+// Compile makes the gate that holds commits to a file of checks.
+func (s *Service) Compile(text string) (catalog.Gate, error) {
+	p, err := policy.Parse(text)
+	return &gate{s, p, versionOf(text)}, err
 }
 
 // gate is one version of the checks.
@@ -65,8 +63,8 @@ type gate struct {
 func versionOf(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 func (s *Service) gate(ctx context.Context) (*gate, error) {
-	current, err := s.config.Access.Gate(ctx)
-	if g, ok := current.(*gate); ok {
+	rules, err := s.config.Access.Rules(ctx)
+	if g, ok := rules.Gate.(*gate); ok {
 		return g, err
 	}
 	return &gate{Service: s, policy: &policy.Policy{}}, err

@@ -30,28 +30,20 @@ func backoff(first time.Duration, failures int) time.Duration {
 	return min(first, maxBackoff)
 }
 
-// watch gives each webhook that is due a goroutine of its own, so that none waits for another's receiver.
-func (s *Service) watch(ctx context.Context) {
-	var swept time.Time
-	wasFailing := false
-	for ticks := time.Tick(s.config.Poll); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
+// startDue gives each webhook that is due a task of its own, so that none waits for another's receiver.
+func (s *Service) startDue(ctx context.Context) error {
+	claims, err := s.db.ClaimWebhooks(ctx, s.lease())
+	for _, claim := range claims {
+		serve := func(ctx context.Context) { s.serve(ctx, claim) }
+		if s.config.Runner.Go(serve) != nil {
+			serve(ctx) // the server is stopping, so this only ends the claim
 		}
-		claims, err := s.db.ClaimWebhooks(ctx, s.lease())
-		for _, claim := range claims {
-			s.work.Go(func() { s.serve(ctx, claim) })
-		}
-		if err == nil && time.Since(swept) > sweepInterval {
-			swept, err = time.Now(), s.db.DeleteStrayEvents(ctx)
-		}
-		if err != nil && !wasFailing && ctx.Err() == nil {
-			s.config.Logger.Warn("cannot look for events to deliver", "error", err)
-		}
-		wasFailing = err != nil
 	}
+	if err != nil || time.Since(s.swept) <= sweepInterval {
+		return err
+	}
+	s.swept = time.Now()
+	return s.db.DeleteStrayEvents(ctx)
 }
 
 // serve delivers a webhook's events until none is left or one fails, and ends the claim.

@@ -6,20 +6,20 @@ package events
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 )
 
 // Config is what the service needs.
 type Config struct {
 	Catalog *catalog.Catalog
-	DB      *postgres.DB
-	// Logger is told of each failed attempt. The default is slog's.
+	DB      Stores
+	Runner  *jobs.Runner
+	// Logger is told of each failed attempt.
 	Logger *slog.Logger
 	Timing
 }
@@ -37,26 +37,22 @@ type Timing struct {
 // Service is safe for concurrent use, also by several servers.
 type Service struct {
 	config Config
-	db     *postgres.DB
+	db     Stores
 	// recording lets one delivery at a time write, so that many webhooks cannot take the connections that commits need.
 	recording sync.Mutex
-
-	stop context.CancelFunc
-	work sync.WaitGroup
+	// swept is when stray events were last deleted.
+	swept time.Time
 }
 
-// New starts the service, which goes on with the events that are queued. It must be closed.
+// New returns the service. Its Jobs deliver the events.
 func New(config Config) *Service {
-	config.Logger, config.Poll = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Poll, time.Second)
-	config.Backoff, config.Timeout = cmp.Or(config.Backoff, time.Second), cmp.Or(config.Timeout, 10*time.Second)
-	ctx, stop := context.WithCancel(context.Background())
-	s := &Service{config: config, db: config.DB, stop: stop}
-	s.work.Go(func() { s.watch(ctx) })
-	return s
+	config.Poll = cmp.Or(config.Poll, time.Second)
+	config.Backoff = cmp.Or(config.Backoff, time.Second)
+	config.Timeout = cmp.Or(config.Timeout, 10*time.Second)
+	return &Service{config: config, db: config.DB}
 }
 
-// Close interrupts the deliveries under way, and waits for them. Their events stay queued.
-func (s *Service) Close() {
-	s.stop()
-	s.work.Wait()
+// Jobs returns the service's periodic work. An event whose delivery is interrupted stays queued.
+func (s *Service) Jobs() []jobs.Job {
+	return []jobs.Job{{Run: s.startDue, Every: s.config.Poll, Warning: "cannot look for events to deliver"}}
 }

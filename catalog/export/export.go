@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -19,6 +18,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/catalog/pending"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -35,8 +35,6 @@ const (
 // exporting is for admins: it uses the server's own credentials, and shows rows to whoever reads the result.
 const exporting = "work with exports"
 
-var errStopping = catalog.Errorf(catalog.Unavailable, "the server is stopping")
-
 // Config is what the service needs.
 type Config struct {
 	Catalog    *catalog.Catalog
@@ -46,8 +44,10 @@ type Config struct {
 	Iceberg    *iceberg.Service
 	Hive       *hive.Service
 	Files      *files.Store
-	DB         *postgres.DB
-	// Logger is told what fails in the background. The default is slog's.
+	DB         Stores
+	Leases     *lease.Leases
+	Runner     *jobs.Runner
+	// Logger is told what fails in the background.
 	Logger *slog.Logger
 	// Poll is how often followed branches are looked at, and progress is stored. The default is a second.
 	Poll time.Duration
@@ -56,50 +56,29 @@ type Config struct {
 // Service is safe for concurrent use, also by several servers.
 type Service struct {
 	config  Config
-	db      *postgres.DB
-	leases  *lease.Leases
+	db      Stores
 	running chan struct{}
-
-	// life ends at Close. mu keeps work from starting while Close waits for it.
-	life context.Context
-	stop context.CancelCauseFunc
-	mu   sync.Mutex
-	work sync.WaitGroup
+	// following has a task for each destination whose follow this server is running.
+	following *jobs.Group[string]
 }
 
-// New starts the service, which goes on with the branches that are being followed. It must be closed.
+// New returns the service.
 func New(config Config) *Service {
-	config.Logger, config.Poll = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Poll, time.Second)
-	s := &Service{config: config, db: config.DB, leases: lease.New(config.DB), running: make(chan struct{}, maxRunning)}
-	s.life, s.stop = context.WithCancelCause(context.Background())
-	s.work.Go(s.watchFollows)
-	return s
+	config.Poll = cmp.Or(config.Poll, time.Second)
+	following := jobs.NewGroup[string](config.Runner, jobs.NoLimit)
+	return &Service{config: config, db: config.DB, running: make(chan struct{}, maxRunning), following: following}
 }
 
-// Close interrupts the exports that are running, and waits for them.
-func (s *Service) Close() {
-	s.mu.Lock()
-	s.stop(errStopping)
-	s.mu.Unlock()
-	s.work.Wait()
-}
-
-// background runs fn until it ends or the service does, and reports whether it has started it.
-func (s *Service) background(fn func()) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.life.Err() != nil {
-		return false
-	}
-	s.work.Go(fn)
-	return true
+// Jobs returns the service's periodic work, which exports the branches that are followed.
+func (s *Service) Jobs() []jobs.Job {
+	return []jobs.Job{{Run: s.startDueFollows, Every: s.config.Poll, Warning: "cannot look at the followed branches"}}
 }
 
 // hold runs fn while nothing else, on any server, touches a destination.
 func (s *Service) hold(ctx context.Context, destination string, fn func(context.Context) error) error {
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	held, err := s.leases.Take(waiting, "export "+symlink.Digest([]byte(destination)))
+	held, err := s.config.Leases.Take(waiting, "export "+symlink.Digest([]byte(destination)))
 	if err != nil && errors.Is(waiting.Err(), context.DeadlineExceeded) {
 		return catalog.Errorf(catalog.Conflict, "another export to %s is running: wait for it, or stop it with `tarn export delete`", destination)
 	} else if err != nil {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -71,7 +71,7 @@ func (s *Service) newFollow(ctx context.Context, caller catalog.Caller, j job, r
 	return &followed{Settings: j.Settings, Author: caller.Author(), IntervalSeconds: int64(interval / time.Second), Keep: keep, isNew: true}, nil
 }
 
-func (f *followed) save(ctx context.Context, db *postgres.DB, destination string) error {
+func (f *followed) save(ctx context.Context, db FollowStore, destination string) error {
 	if f.isNew {
 		return db.PutFollow(ctx, destination, encode(f))
 	}
@@ -117,37 +117,26 @@ func (s *Service) Unfollow(ctx context.Context, caller catalog.Caller, destinati
 	return followOf(row)
 }
 
-// watchFollows needs no queue: whether an export is due follows from the branch and the follow's record,
+// startDueFollows needs no queue: whether an export is due follows from the branch and the follow's record,
 // so any server can take it up, also after a crash.
-func (s *Service) watchFollows() {
-	var active sync.Map
-	for ticks := time.Tick(s.config.Poll); ; {
-		select {
-		case <-s.life.Done():
-			return
-		case <-ticks:
+func (s *Service) startDueFollows(ctx context.Context) error {
+	rows, _ := s.db.Follows(ctx) // requests and /readyz report a database that is away
+	for _, row := range rows {
+		if !s.following.HasRoom(row.Destination) || s.due(ctx, row) == nil {
+			continue
 		}
-		rows, _ := s.db.Follows(s.life) // requests and /readyz report a database that is away
-		for _, row := range rows {
-			if _, isActive := active.Load(row.Destination); isActive || s.due(s.life, row) == nil {
-				continue
-			}
-			active.Store(row.Destination, true)
-			s.background(func() {
-				defer active.Delete(row.Destination)
-				err := s.runAt(s.life, row.Destination, func(ctx context.Context) error { return s.catchUp(ctx, row.Destination) })
-				if err != nil && s.life.Err() == nil && !catalog.KindOf(err).IsRefusal() {
-					s.config.Logger.Warn("cannot export a followed branch", "destination", row.Destination, "error", err)
-				}
-			})
-		}
+		catchUp := func(ctx context.Context) error { return s.catchUp(ctx, row.Destination) }
+		s.following.Go(row.Destination, func(ctx context.Context) error {
+			return jobs.IgnoreRefusal(s.runAt(ctx, row.Destination, catchUp))
+		}, "cannot export a followed branch", "destination", row.Destination)
 	}
+	return nil
 }
 
 // due returns a follow if it should run now, with the commit that it will at least find.
 func (s *Service) due(ctx context.Context, row postgres.Follow) *followed {
 	f, err := decode[*followed](row.Details)
-	if err != nil || row.Rest < f.interval() {
+	if err != nil || row.SinceRun < f.interval() {
 		return nil
 	}
 	head := ""
@@ -156,7 +145,7 @@ func (s *Service) due(ctx context.Context, row postgres.Follow) *followed {
 	} else if !catalog.KindOf(err).IsRefusal() {
 		return nil
 	}
-	if head == f.LastCommit && (f.LastError == "" || row.Rest < pollsPerRetry*s.config.Poll) {
+	if head == f.LastCommit && (f.LastError == "" || row.SinceRun < pollsPerRetry*s.config.Poll) {
 		return nil
 	}
 	f.LastCommit = head

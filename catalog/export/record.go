@@ -96,7 +96,7 @@ func exportOf(row postgres.Export) (Export, error) {
 		Author: d.Author, Followed: row.Followed, StartedAt: row.StartedAt, FinishedAt: &row.AliveAt, Notes: d.Notes,
 	}
 	switch {
-	case row.State == postgres.ExportRunning && row.Silence < lease.Time:
+	case row.State == postgres.ExportRunning && row.SinceAlive < lease.Time:
 		e.Progress, e.FinishedAt = &d.Progress, nil
 	case d.Error != "":
 		e.Err = catalog.Errorf(d.ErrorKind, "%s", d.Error)

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -121,22 +121,14 @@ func (r *run) save(ctx context.Context, change func()) (cancelled bool, err erro
 // whileReporting runs work, stores its progress meanwhile, and stops it if the export is deleted.
 func (r *run) whileReporting(ctx context.Context, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
-	var reporter sync.WaitGroup
-	defer reporter.Wait()
 	defer cancel(nil)
-	reporter.Go(func() {
-		for ticks := time.Tick(r.config.Poll); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticks:
-			}
-			// A database that is away for long ends the lease. A cancelled statement could still land later.
-			if cancelled, _ := r.save(context.WithoutCancel(ctx), func() {}); cancelled {
-				cancel(errCancelled)
-			}
+	stop := jobs.Heartbeat(ctx, r.config.Poll, func(ctx context.Context) {
+		// A database that is away for long ends the lease. A cancelled statement could still land later.
+		if cancelled, _ := r.save(context.WithoutCancel(ctx), func() {}); cancelled {
+			cancel(errCancelled)
 		}
 	})
+	defer stop()
 	err := work(ctx)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)

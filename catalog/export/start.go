@@ -5,13 +5,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -67,8 +67,9 @@ func (s *Service) Export(ctx context.Context, caller catalog.Caller, request Req
 		outcomes <- outcome{finished, err}
 		return nil
 	}
-	if !s.background(func() { outcomes <- outcome{err: s.runAt(s.life, j.destination, work)} }) {
-		return Export{}, errStopping
+	err = s.config.Runner.Go(func(ctx context.Context) { outcomes <- outcome{err: s.runAt(ctx, j.destination, work)} })
+	if err != nil {
+		return Export{}, err
 	}
 	select {
 	case first := <-outcomes:
@@ -80,18 +81,13 @@ func (s *Service) Export(ctx context.Context, caller catalog.Caller, request Req
 
 // runAt is hold for work that runs an export, in the background.
 func (s *Service) runAt(ctx context.Context, destination string, work func(context.Context) error) error {
-	return s.hold(ctx, destination, func(ctx context.Context) (err error) {
-		defer func() { // no door would recover
-			if cause := recover(); cause != nil {
-				err = catalog.Errorf(catalog.Internal, "panic: %v\n%s", cause, debug.Stack())
-			}
-		}()
+	return s.hold(ctx, destination, func(ctx context.Context) error {
 		release, err := s.takeSlot(ctx)
 		if err != nil {
 			return err
 		}
 		defer release()
-		return work(ctx)
+		return jobs.Recover(ctx, work)
 	})
 }
 

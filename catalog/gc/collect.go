@@ -158,7 +158,7 @@ func (r *run) prune(ctx context.Context) error {
 	pruned, err := r.store.Prune(ctx, expiredBy, func(ctx context.Context) (ids []versioning.CommitID, err error) {
 		dirs, err := r.allDirectories(ctx)
 		for _, dir := range dirs { // an update starts from where its directory stands
-			for _, id := range slices.DeleteFunc([][]byte{dir.Settled, dir.Target}, func(id []byte) bool { return id == nil }) {
+			for _, id := range slices.DeleteFunc([][]byte{dir.CheckedOut, dir.Target}, func(id []byte) bool { return id == nil }) {
 				ids = append(ids, versioning.CommitID(id))
 			}
 		}

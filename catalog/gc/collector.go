@@ -69,7 +69,7 @@ func (c collector) NoteFolder(ctx context.Context, id string, name catalog.Name,
 }
 
 func (c collector) NoteAdoption(ctx context.Context, id string) error {
-	return c.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.SharedID(id), At: c.store.Now(), IsOwned: true})
+	return c.db.PutOwnership(ctx, postgres.Ownership{TableID: iceberg.SharedID(id), At: c.store.Now(), IsOwned: true})
 }
 
 // erasedTables are those with erased versions, as of an epoch of the store. An erasure ends with a new one.

@@ -51,7 +51,7 @@ func (r *run) sortDirectories(ctx context.Context, refs []versioning.Ref) error 
 		if isAlive[dir.Place] {
 			return false
 		}
-		if r.abandoned = append(r.abandoned, dir); !dir.Pinned { // a pinned one was a shared table's
+		if r.abandoned = append(r.abandoned, dir); !dir.KeepsPath { // a pinned one was a shared table's
 			name := "directory " + strings.TrimPrefix(dir.Path, r.files.Warehouse()+"/")
 			r.learn(r.newFolder(directoryOwner, name, dir.Path, claimAll))
 		}

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,9 +17,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/storage/files"
-	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -34,7 +33,9 @@ type Config struct {
 	Iceberg *iceberg.Service
 	Hive    *hive.Service
 	Checks  *check.Service
-	DB      *postgres.DB
+	DB      Stores
+	Leases  *lease.Leases
+	Runner  *jobs.Runner
 	Logger  *slog.Logger
 	// Every is the time between scheduled collections, or zero for none. Grace, unless zero, replaces DefaultGrace.
 	Every, Grace time.Duration
@@ -43,35 +44,30 @@ type Config struct {
 // Service is safe for concurrent use, also by several servers.
 type Service struct {
 	config Config
-	db     *postgres.DB
+	db     Stores
 	store  *versioning.Store
 	files  *files.Store
-	leases *lease.Leases
 	erased atomic.Pointer[erasedTables]
 	markers
-
-	life context.Context
-	stop context.CancelFunc
-	work sync.WaitGroup
 }
 
-// New starts the service, which must be closed, and makes the catalog consult it. Call it before the catalog is used.
+// New returns the service.
 func New(config Config) *Service {
-	config.Logger, config.Grace = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Grace, DefaultGrace)
-	s := &Service{config: config, db: config.DB, store: config.Store, files: config.Iceberg.Files().Storage(), leases: lease.New(config.DB)}
-	s.life, s.stop = context.WithCancel(context.Background())
-	config.Catalog.CollectBy(collector{s})
-	s.work.Go(s.keepMarker)
-	if config.Every > 0 {
-		s.work.Go(s.keepSchedule)
-	}
-	return s
+	config.Grace = cmp.Or(config.Grace, DefaultGrace)
+	return &Service{config: config, db: config.DB, store: config.Store, files: config.Iceberg.Files().Storage()}
 }
 
-// Close interrupts a collection that is under way, and waits for it.
-func (s *Service) Close() {
-	s.stop()
-	s.work.Wait()
+// Collector returns the service as the catalog consults it.
+func (s *Service) Collector() catalog.Collector { return collector{s} }
+
+// Jobs returns the service's periodic work.
+func (s *Service) Jobs() []jobs.Job {
+	all := []jobs.Job{{Run: s.keepMarker, Every: markerInterval, AtStart: true, Warning: markerWarning}}
+	if s.config.Every > 0 {
+		every := min(time.Minute, max(s.config.Every/10, time.Millisecond))
+		all = append(all, jobs.Job{Run: s.collectIfDue, Every: every, Warning: "cannot start a scheduled collection"})
+	}
+	return all
 }
 
 // paged calls visit with the pages that read returns, each of which starts after the last row of the one before.

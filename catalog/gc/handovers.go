@@ -18,7 +18,7 @@ import (
 func (r *run) isAdopted(id string) bool { return r.isOwned[iceberg.SharedID(id)] }
 
 func (r *run) loadHandovers(ctx context.Context) error {
-	all, err := r.db.Handovers(ctx)
+	all, err := r.db.Ownerships(ctx)
 	r.isOwned = make(map[string]bool, len(all))
 	for _, handover := range all {
 		r.isOwned[handover.TableID] = handover.IsOwned
@@ -26,7 +26,7 @@ func (r *run) loadHandovers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.voidUndone(ctx, slices.DeleteFunc(all, func(handover postgres.Handover) bool { return !handover.IsOwned }))
+	return r.voidUndone(ctx, slices.DeleteFunc(all, func(handover postgres.Ownership) bool { return !handover.IsOwned }))
 }
 
 // learnHandover believes only what the commit shows: in a catalog of the first release, anyone could set its metadata.
@@ -40,7 +40,7 @@ func (r *run) learnHandover(ctx context.Context, commit *versioning.Commit) erro
 	if !isShown {
 		return err
 	}
-	return r.db.PutHandover(ctx, postgres.Handover{TableID: iceberg.SharedID(id), At: commit.Time, IsOwned: isOwned})
+	return r.db.PutOwnership(ctx, postgres.Ownership{TableID: iceberg.SharedID(id), At: commit.Time, IsOwned: isOwned})
 }
 
 func (r *run) entryAt(ctx context.Context, commit versioning.CommitID, id string) (*catalog.Entry, error) {
@@ -93,8 +93,8 @@ func (r *run) showsAdoption(ctx context.Context, commit *versioning.Commit) (boo
 // forgetForgedHandovers removes those that came from a commit's metadata alone. One stays if it may have taken the
 // place of a real one.
 func (r *run) forgetForgedHandovers(ctx context.Context) error {
-	all, err := r.db.Handovers(ctx)
-	given := slices.DeleteFunc(all, func(handover postgres.Handover) bool { return handover.IsOwned })
+	all, err := r.db.Ownerships(ctx)
+	given := slices.DeleteFunc(all, func(handover postgres.Ownership) bool { return handover.IsOwned })
 	if len(given) == 0 {
 		return err
 	}
@@ -124,7 +124,7 @@ func (r *run) forgetForgedHandovers(ctx context.Context) error {
 		if hasReal[handover.TableID] || !slices.ContainsFunc(forgedAt[handover.TableID], handover.At.Equal) {
 			continue
 		}
-		if err := r.db.DeleteHandover(ctx, handover); err != nil {
+		if err := r.db.DeleteOwnership(ctx, handover); err != nil {
 			return err
 		}
 	}
@@ -133,7 +133,7 @@ func (r *run) forgetForgedHandovers(ctx context.Context) error {
 
 // voidUndone ends the adoptions that a revert, a reset or a new registration has undone. The last version of the
 // table in main's log decides.
-func (r *run) voidUndone(ctx context.Context, adoptions []postgres.Handover) error {
+func (r *run) voidUndone(ctx context.Context, adoptions []postgres.Ownership) error {
 	main, err := r.store.Resolve(ctx, versioning.Revision{})
 	if err != nil {
 		return err
@@ -156,7 +156,7 @@ func (r *run) voidUndone(ctx context.Context, adoptions []postgres.Handover) err
 			}
 			if adoptions = slices.Delete(adoptions, i, i+1); entry == nil || entry.IsForeign {
 				r.isOwned[adoption.TableID] = false
-				err = r.db.PutHandover(ctx, postgres.Handover{TableID: adoption.TableID, At: adoption.At.Add(time.Microsecond)})
+				err = r.db.PutOwnership(ctx, postgres.Ownership{TableID: adoption.TableID, At: adoption.At.Add(time.Microsecond)})
 			}
 		}
 		if err != nil {

@@ -24,6 +24,7 @@ const (
 	// markerFolder is a stored format. No namespace's folder starts with an underscore.
 	markerFolder    = "/_tarn/databases/"
 	markerText      = "A Tarn database uses this warehouse. While this file is here, no other collects its files.\n"
+	markerWarning   = "cannot mark the warehouse as used by this database"
 	markerLifetime  = time.Hour
 	markerInterval  = 10 * time.Minute
 	markerRowsStay  = 24 * time.Hour
@@ -158,30 +159,19 @@ func (c collector) NoteCommit(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), markerWriteTime)
 	defer cancel()
-	c.logMarkerFailure(c.renewMarker(ctx, always))
+	if err := c.renewMarker(ctx, always); err != nil {
+		c.config.Logger.Warn(markerWarning, "error", err)
+	}
 }
 
 // keepMarker renews the marker, and gives one to a catalog that has had the warehouse to itself.
-func (s *Service) keepMarker() {
-	for ticks := time.Tick(markerInterval); ; {
-		main, err := s.config.Catalog.Locate(s.life, catalog.Server, versioning.Revision{})
-		if err == nil && (len(main.Commit.Parents) > 0 || s.hasCommitted.Load()) {
-			err = s.renewMarker(s.life, func(t *tenants) bool {
-				hadOne := slices.ContainsFunc(t.rows, func(row postgres.Marker) bool { return row.IsOwn })
-				return hadOne || s.hasCommitted.Load() || len(t.rows)+len(t.foreign()) == 0
-			})
-		}
-		s.logMarkerFailure(err)
-		select {
-		case <-s.life.Done():
-			return
-		case <-ticks:
-		}
+func (s *Service) keepMarker(ctx context.Context) error {
+	main, err := s.config.Catalog.Locate(ctx, catalog.Server, versioning.Revision{})
+	if err != nil || len(main.Commit.Parents) == 0 && !s.hasCommitted.Load() {
+		return err
 	}
-}
-
-func (s *Service) logMarkerFailure(err error) {
-	if err != nil && s.life.Err() == nil {
-		s.config.Logger.Warn("cannot mark the warehouse as used by this database", "error", err)
-	}
+	return s.renewMarker(ctx, func(t *tenants) bool {
+		hadOne := slices.ContainsFunc(t.rows, func(row postgres.Marker) bool { return row.IsOwn })
+		return hadOne || s.hasCommitted.Load() || len(t.rows)+len(t.foreign()) == 0
+	})
 }

@@ -164,7 +164,7 @@ func (s *Service) Reports(ctx context.Context, caller catalog.Caller, below int6
 	reports := make([]Report, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		reports[i] = Report{ID: rows[i].ID, State: rows[i].State, StartedAt: rows[i].StartedAt.UTC()}
-		if err = json.Unmarshal(rows[i].Body, &reports[i]); rows[i].State == Running && rows[i].Silence > 2*lease.Time {
+		if err = json.Unmarshal(rows[i].Body, &reports[i]); rows[i].State == Running && rows[i].SinceAlive > 2*lease.Time {
 			reports[i].State = Interrupted
 		}
 	}

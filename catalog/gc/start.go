@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime/debug"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -46,19 +45,27 @@ func (s *Service) start(ctx context.Context, caller catalog.Caller, report Repor
 		return Report{}, nil, err
 	}
 	started, finished := make(chan error, 1), make(chan Report, 1)
-	s.work.Go(func() {
-		_ = turn.Run(s.life, func(ctx context.Context, _ postgres.LockID) error { // the report has the outcome
-			err := errors.New("it is no longer due")
-			if isDue == nil || isDue() {
-				err = r.open(ctx)
-			}
-			if started <- err; err == nil {
+	open := func(ctx context.Context) error {
+		if isDue != nil && !isDue() {
+			return errors.New("it is no longer due")
+		}
+		return r.open(ctx)
+	}
+	err = s.config.Runner.Go(func(ctx context.Context) {
+		defer func() { finished <- r.snapshot() }()
+		_ = turn.Run(ctx, func(ctx context.Context, _ postgres.LockID) error { // the report has the outcome
+			err := jobs.Recover(ctx, open)
+			started <- err
+			if err == nil {
 				r.execute(ctx, work)
 			}
 			return nil
 		})
-		finished <- r.snapshot()
 	})
+	if err != nil {
+		turn.Release()
+		return Report{}, nil, err
+	}
 	if err := <-started; err != nil {
 		return Report{}, nil, err
 	}
@@ -74,15 +81,15 @@ func (s *Service) takeTurn(ctx context.Context) (*lease.Lease, error) {
 		last, err := s.db.Collections(ctx, math.MaxInt64, 1)
 		if err != nil {
 			return nil, err
-		} else if len(last) == 0 || last[0].State != Running || last[0].Silence > 3*heartbeat {
+		} else if len(last) == 0 || last[0].State != Running || last[0].SinceAlive > 3*heartbeat {
 			break
 		}
-		if !first && last[0].Silence < heartbeat+heartbeat/2 {
+		if !first && last[0].SinceAlive < heartbeat+heartbeat/2 {
 			return nil, busy
 		}
 		time.Sleep(2 * heartbeat)
 	}
-	turn, err := s.leases.Take(waiting, collectorKey)
+	turn, err := s.config.Leases.Take(waiting, collectorKey)
 	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
 		err = busy
 	}
@@ -111,28 +118,11 @@ func (r *run) execute(ctx context.Context, work func(*run, context.Context) erro
 		r.edit(func(report *Report) { report.Manifests = r.walker.Manifests.Load() })
 		return r.db.UpdateCollection(context.WithoutCancel(ctx), r.snapshot().row())
 	}
-	beating, stop := context.WithCancel(ctx)
-	var heart sync.WaitGroup
-	heart.Go(func() {
-		for ticks := time.Tick(heartbeat); ; {
-			select {
-			case <-beating.Done():
-				return
-			case <-ticks:
-				_ = save(beating) // the lease is what notices a lost database
-			}
-		}
+	stop := jobs.Heartbeat(ctx, heartbeat, func(ctx context.Context) {
+		_ = save(ctx) // the lease is what notices a lost database
 	})
-	err := func() (err error) {
-		defer func() { // no door would recover here
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-			}
-		}()
-		return work(r, ctx)
-	}()
+	err := jobs.Recover(ctx, func(ctx context.Context) error { return work(r, ctx) })
 	stop()
-	heart.Wait()
 	r.edit(func(report *Report) { report.conclude(err, ctx.Err() != nil, r.store.Now()) })
 	report := r.snapshot()
 	if err := errors.Join(err, save(ctx)); err != nil {
@@ -157,11 +147,10 @@ func (r *Report) conclude(err error, wasCut bool, now time.Time) {
 	}
 }
 
-// keepSchedule needs no state but the reports, so any server may start the next collection.
-func (s *Service) keepSchedule() {
-	ctx, caller := s.life, catalog.Server
+// collectIfDue needs no state but the reports, so any server may start the next collection.
+func (s *Service) collectIfDue(ctx context.Context) error {
 	isDue := func() bool {
-		reports, err := s.Reports(ctx, caller, math.MaxInt64, keptReports/10)
+		reports, err := s.Reports(ctx, catalog.Server, math.MaxInt64, keptReports/10)
 		i := slices.IndexFunc(reports, func(r Report) bool { return !r.Options.DryRun && r.Erases == "" })
 		if err != nil || i < 0 {
 			return err == nil
@@ -169,16 +158,10 @@ func (s *Service) keepSchedule() {
 		pause := map[string]time.Duration{Done: s.config.Every, Stopped: s.config.Every, Failed: min(s.config.Every, retryAfter)}
 		return reports[i].State != Running && s.store.Now().Sub(reports[i].StartedAt) >= pause[reports[i].State]
 	}
-	for ticks := time.Tick(min(time.Minute, max(s.config.Every/10, time.Millisecond))); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-		if isDue() {
-			if _, finished, err := s.start(ctx, caller, Report{}, (*run).collect, isDue); err == nil {
-				<-finished
-			}
+	if isDue() {
+		if _, finished, err := s.start(ctx, catalog.Server, Report{}, (*run).collect, isDue); err == nil {
+			<-finished
 		}
 	}
+	return nil // another server may have come first, and a run logs its own failure
 }

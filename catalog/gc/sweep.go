@@ -38,7 +38,7 @@ func (r *run) sweep(ctx context.Context, isWhole bool) error {
 	if r.due == 0 {
 		return work(ctx, postgres.LockID{})
 	}
-	return r.leases.Hold(ctx, sweeperKey, work)
+	return r.config.Leases.Hold(ctx, sweeperKey, work)
 }
 
 // sweepAll forgets a file only once its removal is synced.

@@ -124,17 +124,17 @@ func (r *run) guardBorrowedFolders(ctx context.Context) error {
 	for _, folder := range r.folders {
 		collected.AddFolder(folder.Path)
 	}
-	var seen []postgres.BorrowedFolder
+	var seen []postgres.ReferencedFolder
 	for found := range r.outside.Range {
 		folder := found.(tableFolder)
 		if collected.Covers(folder.path + "/file") {
 			key := reach.KeyOf(folder.table + " " + folder.path)
-			seen = append(seen, postgres.BorrowedFolder{Key: key[:], TableID: folder.table, Path: []byte(folder.path)})
+			seen = append(seen, postgres.ReferencedFolder{Key: key[:], TableID: folder.table, Path: []byte(folder.path)})
 		}
 	}
 	r.outside.Clear()
 	for chunk := range slices.Chunk(seen, rowsPerStatement) {
-		if err := r.db.PutBorrowedFolders(ctx, chunk); err != nil {
+		if err := r.db.PutReferencedFolders(ctx, chunk); err != nil {
 			return err
 		}
 	}
@@ -147,8 +147,8 @@ func (r *run) guardBorrowedFolders(ctx context.Context) error {
 	return err
 }
 
-func (r *run) borrowedFolders(ctx context.Context) ([]postgres.BorrowedFolder, error) {
-	return allPages(ctx, []byte{}, r.db.BorrowedFolders, func(f postgres.BorrowedFolder) []byte { return f.Key })
+func (r *run) borrowedFolders(ctx context.Context) ([]postgres.ReferencedFolder, error) {
+	return allPages(ctx, []byte{}, r.db.ReferencedFolders, func(f postgres.ReferencedFolder) []byte { return f.Key })
 }
 
 // forgetBorrowedFolders removes those of the tables that are gone.
@@ -156,7 +156,7 @@ func (r *run) forgetBorrowedFolders(ctx context.Context) error {
 	all, err := r.borrowedFolders(ctx)
 	for _, folder := range all {
 		if err == nil && !r.retained[folder.TableID] {
-			err = r.db.DeleteBorrowedFolder(ctx, folder.Key)
+			err = r.db.DeleteReferencedFolder(ctx, folder.Key)
 		}
 	}
 	return err

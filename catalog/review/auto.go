@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -20,41 +21,26 @@ const (
 	retryPause     = 30 * time.Second
 )
 
-func (s *Service) watch(ctx context.Context) {
-	room := make(chan struct{}, parallelMerges)
-	for ticks, wasFailing := time.Tick(s.config.Poll), false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-		err := s.startDue(ctx, room)
-		if err != nil && !wasFailing && ctx.Err() == nil {
-			s.config.Logger.Warn("cannot look at the merge requests", "error", err)
-		}
-		wasFailing = err != nil
-	}
+// Jobs returns the service's periodic work. Another server, or the next start, repeats a merge that is interrupted.
+func (s *Service) Jobs() []jobs.Job {
+	return []jobs.Job{{Run: s.startDue, Every: s.config.Poll, Warning: "cannot look at the merge requests"}}
 }
 
-func (s *Service) startDue(ctx context.Context, room chan struct{}) (failure error) {
+func (s *Service) startDue(ctx context.Context) (failure error) {
 	for r, err := range s.list(ctx, catalog.Server, postgres.MergeRequestQuery{State: Open, OnlyAuto: true}) {
 		if err != nil {
 			return err
-		} else if _, isBusy := s.merging.Load(r.ID); isBusy || len(room) == cap(room) {
+		}
+		if !s.merging.HasRoom(r.ID) {
 			continue
 		}
 		if _, isDue, err := s.due(ctx, r); !isDue {
 			failure = errors.Join(failure, err)
 			continue
 		}
-		s.merging.Store(r.ID, true)
-		room <- struct{}{}
-		s.workers.Go(func() {
-			defer func() { s.merging.Delete(r.ID); <-room }()
-			if err := s.hold(ctx, catalog.Server, r.ID, s.mergeIfDue); err != nil && !catalog.KindOf(err).IsRefusal() && ctx.Err() == nil {
-				s.config.Logger.Warn("a merge request cannot merge itself", "id", r.ID, "error", err)
-			}
-		})
+		s.merging.Go(r.ID, func(ctx context.Context) error {
+			return jobs.IgnoreRefusal(s.hold(ctx, catalog.Server, r.ID, s.mergeIfDue))
+		}, "a merge request cannot merge itself", "id", r.ID)
 	}
 	return failure
 }

@@ -26,7 +26,7 @@ func (s *Service) hold(ctx context.Context, caller catalog.Caller, id int64, fn 
 	}
 	waiting, cancel := context.WithTimeout(ctx, turnWait)
 	defer cancel()
-	turn, err := s.leases.Take(waiting, "requests/"+strconv.FormatInt(id, 10))
+	turn, err := s.config.Leases.Take(waiting, "requests/"+strconv.FormatInt(id, 10))
 	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
 		return catalog.Errorf(catalog.Conflict, "merge request %d is being merged", id)
 	} else if err != nil {

@@ -8,15 +8,14 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
-	"log/slog"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/check"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/catalog/pending"
@@ -51,8 +50,9 @@ type Config struct {
 	Checks  *check.Service
 	Pending pending.Files
 	Merger  Merger
-	DB      *postgres.DB
-	Logger  *slog.Logger
+	DB      Store
+	Leases  *lease.Leases
+	Runner  *jobs.Runner
 	// Poll is how often the requests that merge themselves are looked at. The default is a second.
 	Poll time.Duration
 }
@@ -60,27 +60,14 @@ type Config struct {
 // Service is safe for concurrent use, also by several servers.
 type Service struct {
 	config Config
-	leases *lease.Leases
-
-	stop    context.CancelFunc
-	workers sync.WaitGroup
-	// merging holds the ids of the requests that this server's workers have.
-	merging sync.Map
+	// merging has a task for each request that this server is merging.
+	merging *jobs.Group[int64]
 }
 
-// New starts the service, which must be stopped.
+// New returns the service.
 func New(config Config) *Service {
-	config.Logger, config.Poll = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.Poll, time.Second)
-	ctx, stop := context.WithCancel(context.Background())
-	s := &Service{config: config, leases: lease.New(config.DB), stop: stop}
-	s.workers.Go(func() { s.watch(ctx) })
-	return s
-}
-
-// Stop ends the merges that are under way. Another server, or the next start, does them again.
-func (s *Service) Stop() {
-	s.stop()
-	s.workers.Wait()
+	config.Poll = cmp.Or(config.Poll, time.Second)
+	return &Service{config: config, merging: jobs.NewGroup[int64](config.Runner, parallelMerges)}
 }
 
 // Request is a merge that waits. Its JSON is the stored format.
@@ -218,4 +205,11 @@ func (s *Service) Get(ctx context.Context, caller catalog.Caller, id int64) (*Re
 		}
 	}
 	return nil, catalog.Errorf(catalog.NoSuchRule, "there is no merge request %d", id)
+}
+
+// Store is what the package needs of the database.
+type Store interface {
+	AddMergeRequest(ctx context.Context, r postgres.MergeRequest) (int64, error)
+	UpdateMergeRequest(ctx context.Context, r postgres.MergeRequest) error
+	MergeRequests(ctx context.Context, q postgres.MergeRequestQuery) ([]postgres.MergeRequest, error)
 }

@@ -2,11 +2,9 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -17,152 +15,160 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/delta"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/gc"
 	"github.com/tarn-catalog/tarn/catalog/importing"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
+	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/catalog/review"
-	"github.com/tarn-catalog/tarn/cmd/config"
+	"github.com/tarn-catalog/tarn/hms"
+	"github.com/tarn-catalog/tarn/icebergrest"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
-	"github.com/tarn-catalog/tarn/storage/postgres/private"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-const (
-	expiryInterval = time.Minute
-	sweepInterval  = 5 * time.Minute
-)
+// Options are a Backend's settings. The packages that take them describe them, and have a default for each.
+type Options struct {
+	Access           access.Config
+	Vendor           *files.Vendor
+	LockTimeout      time.Duration
+	MaxCopyBytes     int64
+	GCEvery, GCGrace time.Duration
 
-// backend is the catalog and its storage.
-type backend struct {
-	db    *postgres.DB
-	store *versioning.Store
-	files *files.Store
-
-	catalog    *catalog.Catalog
-	access     *access.Service
-	iceberg    *iceberg.Service
-	hive       *hive.Service
-	exports    *export.Service
-	events     *events.Service
-	checks     *check.Service
-	reviews    *review.Service
-	gc         *gc.Service
-	operations *operations.Operations
-	state      *api.StateTables
-	// died is closed when the private database exits, and nil if there is none.
-	died    <-chan struct{}
-	closers []func() error
+	// Only tests set the rest.
+	Now                    func() time.Time
+	ExportPoll, ReviewPoll time.Duration
+	Events                 events.Timing
 }
 
-// open must be followed by close, even if it fails.
-func (b *backend) open(ctx context.Context, settings config.Config, log *slog.Logger) (err error) {
-	if b.files, err = files.Open(ctx, files.Config{Warehouse: settings.Warehouse, Allowed: settings.AllowedLocations}); err != nil {
-		return err
-	}
+// Backend is all of a server but its listeners.
+type Backend struct {
+	Store      *versioning.Store
+	Catalog    *catalog.Catalog
+	Access     *access.Service
+	Iceberg    *iceberg.Service
+	Hive       *hive.Service
+	Checks     *check.Service
+	GC         *gc.Service
+	Operations *operations.Operations
+	// IcebergREST and OwnAPI are the handlers of /iceberg and /api/v1.
+	IcebergREST, OwnAPI http.Handler
+	// Jobs must be stopped before the database is closed.
+	Jobs *jobs.Runner
 
-	url := settings.DatabaseURL
-	if url == "" {
-		cluster, err := private.Start(ctx, private.Config{Dir: privateDir(settings), Logger: log})
-		if err != nil {
-			return err
-		}
-		url, b.died, b.closers = cluster.URL(), cluster.Done(), append(b.closers, cluster.Stop)
-	}
-	if b.db, err = postgres.Open(ctx, url); err != nil {
-		return err
-	}
-	b.closers = append(b.closers, func() error { b.db.Close(); return nil })
+	db       *postgres.DB
+	files    *files.Store
+	log      *slog.Logger
+	leases   *lease.Leases
+	state    *api.StateTables
+	periodic []jobs.Job
+}
 
-	unsafe, err := b.db.UnsafeSettings(ctx)
+// NewBackend wires a catalog to its database and its files. Nothing runs in the background before StartJobs.
+func NewBackend(
+	ctx context.Context, db *postgres.DB, storage *files.Store, log *slog.Logger, options Options,
+) (*Backend, error) {
+	store, err := versioning.Open(ctx, versioning.Stores{
+		RefStore: db.Refs, RefLogStore: db.RefLog, ObjectStore: db.Objects, ExpiryStore: db.Expiry,
+		ReceiptStore: db.Receipts,
+	}, versioning.Options{Now: options.Now})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, name := range unsafe {
-		log.Warn("a Postgres setting is off, so a crash of the database can lose acknowledged commits", "setting", name)
-	}
-	if b.store, err = versioning.Open(ctx, b.db, versioning.Options{}); err != nil {
-		return err
-	}
-	b.catalog = catalog.New(b.store)
-	b.access = access.New(access.Config{Catalog: b.catalog, DB: b.db, Required: settings.Auth, OIDC: access.OIDC{
-		Issuer: settings.OIDCIssuer, Audience: settings.OIDCAudience, NameClaim: settings.OIDCNameClaim, GroupsClaim: settings.OIDCGroupsClaim,
-	}})
-	b.iceberg = iceberg.New(b.catalog, b.files, b.db, log)
-	b.closers = append(b.closers, func() error { b.iceberg.Close(); return nil })
-	if settings.Auth {
-		if err := makeAdmin(ctx, b.access, settings.Access, log); err != nil {
-			return err
-		}
-	}
-	if settings.VendRole != "" {
-		vendor, err := files.NewVendor(ctx, settings.VendRole)
-		if err != nil {
-			return fmt.Errorf("vend-role: %w", err)
-		}
-		b.iceberg.VendBy(vendor)
-	}
-	b.hive = hive.New(hive.Config{Catalog: b.catalog, Iceberg: b.iceberg, Files: b.files, DB: b.db, LockTimeout: settings.HMSLockTimeout, MaxCopyBytes: settings.MaxCopyBytes, Logger: log})
-	hiveFormat := hive.NewFormat(b.hive)
-	formats := format.List{delta.NewFormat(hiveFormat, b.files), hiveFormat, iceberg.NewFormat(b.iceberg)}
-	core := &operations.Core{Catalog: b.catalog, Formats: formats, Pending: b.hive.Pending()}
-	core.FileAccess = fileaccess.Policy{Catalog: b.catalog, Storage: b.files, Owners: formats}
-	b.catalog.CompareViewsBy(formats.SameQuery)
-	core.Merger = merge.New(b.catalog, formats, core.FileAccess)
-	b.checks = check.New(check.Config{Formats: formats, FileAccess: core.FileAccess, Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, DB: b.db, Logger: log})
-	b.gc = gc.New(gc.Config{Catalog: b.catalog, Store: b.store, Iceberg: b.iceberg, Hive: b.hive, Checks: b.checks, DB: b.db, Logger: log, Every: settings.GCEvery, Grace: settings.GCGrace})
-	b.closers = append(b.closers, func() error { b.gc.Close(); return nil })
-	b.exports = export.New(export.Config{Formats: formats, FileAccess: core.FileAccess, Pending: core.Pending, Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive, Files: b.files, DB: b.db, Logger: log})
-	b.closers = append(b.closers, func() error { b.exports.Close(); return nil })
-	b.events = events.New(events.Config{Catalog: b.catalog, DB: b.db, Logger: log})
-	b.closers = append(b.closers, func() error { b.events.Close(); return nil })
-	b.reviews = review.New(review.Config{Catalog: b.catalog, Access: b.access, Checks: b.checks, Pending: core.Pending, Merger: operations.NewMerges(core), DB: b.db, Logger: log})
-	b.closers = append(b.closers, func() error { b.reviews.Stop(); return nil })
-	b.operations = operations.New(core, operations.Services{
-		Access: b.access, Checks: b.checks, MergeRequests: b.reviews, Exports: b.exports, Collections: b.gc, Webhooks: b.events,
-		Imports: importing.Importer{Catalog: b.catalog, Iceberg: b.iceberg, Hive: b.hive},
-	})
-	b.state = api.NewStateTables(b.operations, b.files)
+	b := &Backend{Store: store, Jobs: jobs.NewRunner(log), db: db, files: storage, log: log}
+	b.leases = lease.New(db.Locks)
 
-	ctx, cancel := context.WithCancel(ctx)
-	var chores sync.WaitGroup
-	chores.Go(func() { repeat(ctx, expiryInterval, log, "cannot delete expired branches", b.expireBranches(log)) })
-	chores.Go(func() { repeat(ctx, sweepInterval, log, "cannot remove old files of the state tables", b.state.Sweep) })
-	b.closers = append(b.closers, func() error { cancel(); chores.Wait(); return nil })
-	return nil
+	// Here is the one cycle. A write obeys the rules and their checks, consults the collector and compares views, and
+	// all of those read the catalog. So the hooks and the checks are named first, and exist before anything runs.
+	var hooks catalog.Hooks
+	compileChecks := func(text string) (catalog.Gate, error) { return b.Checks.Compile(text) }
+	b.Catalog = catalog.New(store, &hooks)
+	b.Access = access.New(options.Access, b.Catalog, access.Stores{
+		AuditStore: db.Audit, RuleStore: db.Rules, TokenStore: db.Tokens,
+	}, compileChecks)
+	b.wireFormats(options)
+	formats := b.formats()
+	b.wireOperations(formats, options)
+	hooks = catalog.Hooks{Rules: b.Access.Rules, Collector: b.GC.Collector(), SameQuery: formats.SameQuery}
+
+	b.state = api.NewStateTables(b.Operations, storage)
+	b.OwnAPI = api.NewHandler(b.Operations, log)
+	b.IcebergREST = icebergrest.NewHandler(icebergrest.Config{
+		Catalog: b.Catalog, Access: b.Access, Iceberg: b.Iceberg, State: b.state, Logger: log,
+	})
+	return b, nil
 }
 
-func (b *backend) close() (err error) {
-	for _, closer := range slices.Backward(b.closers) {
-		err = errors.Join(err, closer())
+func (b *Backend) wireOperations(formats format.List, options Options) {
+	db := b.db
+	core := &operations.Core{Catalog: b.Catalog, Formats: formats, Pending: b.Hive.Pending()}
+	core.FileAccess = fileaccess.Policy{Catalog: b.Catalog, Storage: b.files, Owners: formats}
+	core.Merger = merge.New(b.Catalog, formats, core.FileAccess)
+
+	b.Checks = check.New(check.Config{
+		Catalog: b.Catalog, Formats: formats, FileAccess: core.FileAccess, Access: b.Access, Iceberg: b.Iceberg,
+		DB: db.Checks, Leases: b.leases, Logger: b.log,
+	})
+
+	b.GC = gc.New(gc.Config{
+		Catalog: b.Catalog, Store: b.Store, Iceberg: b.Iceberg, Hive: b.Hive, Checks: b.Checks,
+		Leases: b.leases, Runner: b.Jobs, Logger: b.log, Every: options.GCEvery, Grace: options.GCGrace,
+		DB: gc.Stores{
+			RefLogStore: db.RefLog, ObjectStore: db.Objects, LockStore: db.Locks, AuditStore: db.Audit,
+			CheckStore: db.Checks, MergeRequestStore: db.MergeRequests, ExportStore: db.Exports,
+			DirectoryStore: db.Directories, WriteFolderStore: db.WriteFolders, CollectionStore: db.Collections,
+			GarbageStore: db.Garbage, FolderStore: db.Folders, MarkerStore: db.Markers, ErasureStore: db.Erasures,
+		},
+	})
+
+	exports := export.New(export.Config{
+		Catalog: b.Catalog, Formats: formats, FileAccess: core.FileAccess, Pending: core.Pending,
+		Iceberg: b.Iceberg, Hive: b.Hive, Files: b.files,
+		Leases: b.leases, Runner: b.Jobs, Logger: b.log, Poll: options.ExportPoll,
+		DB: export.Stores{ExportStore: db.Exports, FollowStore: db.Follows, RegistrationStore: db.Registrations},
+	})
+
+	webhooks := events.New(events.Config{
+		Catalog: b.Catalog, Runner: b.Jobs, Logger: b.log, Timing: options.Events,
+		DB: events.Stores{WebhookStore: db.Webhooks, EventStore: db.Events},
+	})
+	requests := review.New(review.Config{
+		Catalog: b.Catalog, Access: b.Access, Checks: b.Checks, Merger: operations.NewMerges(core),
+		Pending: core.Pending, DB: db.MergeRequests, Leases: b.leases, Runner: b.Jobs, Poll: options.ReviewPoll,
+	})
+	b.periodic = slices.Concat(b.periodic, b.GC.Jobs(), exports.Jobs(), webhooks.Jobs(), requests.Jobs())
+	b.Operations = operations.New(core, operations.Services{
+		Access: b.Access, Checks: b.Checks, MergeRequests: requests, Exports: exports, Collections: b.GC,
+		Webhooks: webhooks, Imports: importing.Importer{Catalog: b.Catalog, Iceberg: b.Iceberg, Hive: b.Hive},
+	})
+}
+
+// NewMetastore returns the Thrift door. observe may be nil.
+func (b *Backend) NewMetastore(limits hms.Limits, observe func(string, string, time.Duration)) *hms.Server {
+	return hms.NewServer(hms.Config{Hive: b.Hive, Access: b.Access, Limits: limits, Logger: b.log, Observe: observe})
+}
+
+// StartJobs schedules the services' periodic work.
+func (b *Backend) StartJobs() { b.Jobs.Schedule(b.periodic...) }
+
+// startCleanup schedules the removal of what has outlived its time. Tests do that when they choose.
+func (b *Backend) startCleanup() {
+	b.Jobs.Schedule(jobs.Job{
+		Run: b.expireBranches, Every: time.Minute, AtStart: true, Warning: "cannot delete expired branches",
+	}, jobs.Job{
+		Run: b.state.Sweep, Every: 5 * time.Minute, AtStart: true,
+		Warning: "cannot remove old files of the state tables",
+	})
+}
+
+func (b *Backend) expireBranches(ctx context.Context) error {
+	deleted, err := b.Operations.Refs.DeleteExpired(ctx)
+	for _, ref := range deleted {
+		b.log.Info("deleted an expired branch", "name", ref.Name, "head", ref.Head.String())
 	}
 	return err
-}
-
-func (b *backend) expireBranches(log *slog.Logger) func(context.Context) error {
-	return func(ctx context.Context) error {
-		deleted, err := b.operations.Refs.DeleteExpired(ctx)
-		for _, ref := range deleted {
-			log.Info("deleted an expired branch", "name", ref.Name, "head", ref.Head.String())
-		}
-		return err
-	}
-}
-
-// repeat does a chore now and at each interval, until ctx ends.
-func repeat(ctx context.Context, interval time.Duration, log *slog.Logger, complaint string, chore func(context.Context) error) {
-	for ticks := time.Tick(interval); ; {
-		if err := chore(ctx); err != nil && ctx.Err() == nil {
-			log.Warn(complaint, "error", err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-	}
 }

@@ -29,7 +29,7 @@ var (
 )
 
 // health reads, at each scrape, how the database and the background work stand.
-type health struct{ *backend }
+type health struct{ *Backend }
 
 func (health) Describe(descriptions chan<- *prometheus.Desc) {
 	for _, description := range []*prometheus.Desc{databaseUp, connections, connectionWait, webhookLag, failingFollows, lastCollection, collectionBad} {
@@ -53,15 +53,15 @@ func (h health) Collect(metrics chan<- prometheus.Metric) {
 		return
 	}
 	// What cannot be read is left out, and not reported as well.
-	if lags, err := h.db.WebhookLags(ctx); err == nil {
+	if lags, err := h.db.Webhooks.WebhookLags(ctx); err == nil {
 		for _, lag := range lags {
 			set(webhookLag, lag.Seconds, lag.Name)
 		}
 	}
-	if follows, err := h.exports.Follows(ctx, catalog.Server); err == nil {
+	if follows, err := h.Operations.Exports.Follows(ctx, catalog.Server); err == nil {
 		set(failingFollows, float64(len(slices.DeleteFunc(follows, func(f export.Follow) bool { return f.LastError == "" }))))
 	}
-	if succeeded, isFailing, err := h.gc.Standing(ctx, catalog.Server); err == nil {
+	if succeeded, isFailing, err := h.GC.Standing(ctx, catalog.Server); err == nil {
 		set(collectionBad, truth(isFailing))
 		if !succeeded.IsZero() {
 			set(lastCollection, float64(succeeded.Unix()))

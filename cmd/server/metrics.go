@@ -20,7 +20,7 @@ type metrics struct {
 	callTime *prometheus.HistogramVec
 }
 
-func newMetrics(b *backend) metrics {
+func newMetrics(b *Backend) metrics {
 	buckets := prometheus.ExponentialBuckets(0.0005, 2, 17)
 	m := metrics{
 		registry: prometheus.NewRegistry(),

@@ -10,27 +10,24 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/api"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/icebergrest"
 )
 
 const signpost = "The web UI is at /, Iceberg REST at /iceberg, and Tarn's own API at /api/v1 (see /api/v1/openapi.json)."
 
 // newRouter picks a door by the path as it was sent. An http.ServeMux would clean it and redirect,
 // though a name may well be ".." or hold a slash.
-func newRouter(b *backend, info Info, metrics metrics, ready *atomic.Bool, insecure bool, log *slog.Logger) http.Handler {
+func newRouter(b *Backend, info Info, metrics metrics, ready *atomic.Bool, insecure bool, log *slog.Logger) http.Handler {
 	door := func(name string, handler http.Handler) http.Handler {
 		return observe(name, metrics, log, guard(insecure, handler))
 	}
 	var room admission
-	rest := door("iceberg", room.limit("SlowDownException",
-		icebergrest.NewHandler(icebergrest.Config{Catalog: b.catalog, Access: b.access, Iceberg: b.iceberg, State: b.state, Logger: log})))
-	ownAPI := api.NewHandler(b.operations, log)
-	own := door("api", room.limit("overloaded", ownAPI))
+	rest := door("iceberg", room.limit("SlowDownException", b.IcebergREST))
+	own := door("api", room.limit("overloaded", b.OwnAPI))
 	metastore := ""
 	if len(info.Thrift) > 0 {
 		metastore = info.Thrift[0].URI
 	}
-	ui := door("ui", room.limit("overloaded", api.NewUI(ownAPI, metastore)))
+	ui := door("ui", room.limit("overloaded", api.NewUI(b.OwnAPI, metastore)))
 	other := door("other", pages{
 		"/healthz": text("ok"),
 		"/readyz":  readiness(b, ready, log),
@@ -72,7 +69,7 @@ func text(line string) http.HandlerFunc {
 	}
 }
 
-func readiness(b *backend, ready *atomic.Bool, log *slog.Logger) http.HandlerFunc {
+func readiness(b *Backend, ready *atomic.Bool, log *slog.Logger) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !ready.Load() {
 			http.Error(w, "starting", http.StatusServiceUnavailable)

@@ -72,18 +72,19 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	}
 	info.Thrift = thrift.describe()
 
-	var b backend
-	defer func() { err = errors.Join(err, b.close()) }()
-	if err := b.open(ctx, settings, log); err != nil {
+	var held resources
+	defer func() { err = errors.Join(err, held.close()) }()
+	if err := held.open(ctx, settings, log); err != nil {
 		return unlessStopped(ctx, err)
 	}
+	b := held.backend
 	info.Warehouse = b.files.Warehouse()
 
 	go debug.FreeOSMemory() // libraries leave much garbage as they start
 	var ready atomic.Bool
-	metrics := newMetrics(&b)
+	metrics := newMetrics(b)
 	server := &http.Server{
-		Handler:           newRouter(&b, info, metrics, &ready, settings.Insecure || settings.Auth, log),
+		Handler:           newRouter(b, info, metrics, &ready, settings.Insecure || settings.Auth, log),
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       requestTimeout,
 		IdleTimeout:       idleTimeout,
@@ -92,7 +93,7 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	metastore := hms.NewServer(hms.Config{Hive: b.hive, Access: b.access, Logger: log, Observe: metrics.observeCall})
+	metastore := b.NewMetastore(hms.Limits{}, metrics.observeCall)
 	for _, listener := range thrift {
 		go metastore.Serve(listener, listener.binding)
 	}
@@ -113,7 +114,7 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	case <-ctx.Done():
 		log.Info("stopping")
 		return nil
-	case <-b.died:
+	case <-held.died:
 		return unlessStopped(ctx, errors.New("the private database has stopped, and so does Tarn; start it again to recover"))
 	case err := <-failed:
 		return fmt.Errorf("accept connections: %w", err)

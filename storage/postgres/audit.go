@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// AuditStore keeps the audit log.
+type AuditStore struct{ *conn }
+
 // AuditEvent is a change to a rule, a token or a ref.
 type AuditEvent struct {
 	At                             time.Time
@@ -20,21 +23,10 @@ func (e AuditEvent) with(arguments ...any) []any {
 	return append([]any{e.Actor, e.Action, e.Subject, e.Detail}, arguments...)
 }
 
-// execOne returns none if a statement touches no row.
-func (db *DB) execOne(ctx context.Context, none error, sql string, args ...any) error {
-	return db.write(ctx, func(ctx context.Context) error {
-		tag, err := db.pool.Exec(ctx, sql, args...)
-		if err == nil && tag.RowsAffected() == 0 {
-			return none
-		}
-		return failure(err)
-	})
-}
-
 // Audit returns the newest limit events before a time, and any more of the last one's instant. Of a ref's
 // moves it leaves out plain commits, which the ref's own log has.
-func (db *DB) Audit(ctx context.Context, before time.Time, limit int) ([]AuditEvent, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[AuditEvent], `
+func (s AuditStore) Audit(ctx context.Context, before time.Time, limit int) ([]AuditEvent, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[AuditEvent], `
 		SELECT * FROM (
 			SELECT at, actor, action, subject, detail FROM tarn_audit
 			UNION ALL
@@ -44,6 +36,6 @@ func (db *DB) Audit(ctx context.Context, before time.Time, limit int) ([]AuditEv
 }
 
 // PutAuditEvent logs an event that changes no rule.
-func (db *DB) PutAuditEvent(ctx context.Context, event AuditEvent) error {
-	return db.exec(ctx, auditFrom+`(VALUES (1)) one`, event.with()...)
+func (s AuditStore) PutAuditEvent(ctx context.Context, event AuditEvent) error {
+	return s.exec(ctx, auditFrom+`(VALUES (1)) one`, event.with()...)
 }

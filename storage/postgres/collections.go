@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// CollectionStore keeps the garbage collector's runs, and how long refs retain history.
+type CollectionStore struct{ *conn }
+
 // Retention says how long the refs that match a pattern keep their history.
 type Retention struct {
 	Refs    string
@@ -14,20 +17,20 @@ type Retention struct {
 }
 
 // Retentions returns all of them, by pattern.
-func (db *DB) Retentions(ctx context.Context) ([]Retention, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[Retention], `SELECT refs, seconds FROM tarn_retention ORDER BY refs`)
+func (s CollectionStore) Retentions(ctx context.Context) ([]Retention, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Retention], `SELECT refs, seconds FROM tarn_retention ORDER BY refs`)
 }
 
 // PutRetention sets one, and logs that.
-func (db *DB) PutRetention(ctx context.Context, r Retention, event AuditEvent) error {
-	return db.exec(ctx, `
+func (s CollectionStore) PutRetention(ctx context.Context, r Retention, event AuditEvent) error {
+	return s.exec(ctx, `
 		WITH put AS (INSERT INTO tarn_retention VALUES ($5, $6) ON CONFLICT (refs) DO UPDATE SET seconds = $6 RETURNING 1)
 		`+auditFrom+`put`, event.with(r.Refs, r.Seconds)...)
 }
 
 // DeleteRetention removes one and logs that, or returns ErrNotFound.
-func (db *DB) DeleteRetention(ctx context.Context, refs string, event AuditEvent) error {
-	return db.execOne(ctx, ErrNotFound, `WITH deleted AS (DELETE FROM tarn_retention WHERE refs = $5 RETURNING 1) `+auditFrom+`deleted`, event.with(refs)...)
+func (s CollectionStore) DeleteRetention(ctx context.Context, refs string, event AuditEvent) error {
+	return s.execOne(ctx, ErrNotFound, `WITH deleted AS (DELETE FROM tarn_retention WHERE refs = $5 RETURNING 1) `+auditFrom+`deleted`, event.with(refs)...)
 }
 
 // Collection is one run of the garbage collector. Its State and Body are its package's business.
@@ -36,32 +39,25 @@ type Collection struct {
 	StartedAt time.Time
 	State     string
 	Body      []byte
-	// Silence is the time since it was last stored.
-	Silence time.Duration
+	// SinceAlive is the time since it was last stored.
+	SinceAlive time.Duration
 }
 
 // AddCollection returns the new run's id. Only the newest keep runs stay.
-func (db *DB) AddCollection(ctx context.Context, c Collection, keep int) (int64, error) {
-	return queryOne(ctx, db, pgx.RowTo[int64], `
+func (s CollectionStore) AddCollection(ctx context.Context, c Collection, keep int) (int64, error) {
+	return queryOne(ctx, s, pgx.RowTo[int64], `
 		WITH added AS (INSERT INTO tarn_collections (started_at, state, body) VALUES ($1, $2, $3) RETURNING id),
 		forgotten AS (DELETE FROM tarn_collections WHERE id <= (SELECT id FROM added) - $4)
 		SELECT id FROM added`, c.StartedAt, c.State, c.Body, keep)
 }
 
 // UpdateCollection stores a run's State and Body.
-func (db *DB) UpdateCollection(ctx context.Context, c Collection) error {
-	return db.exec(ctx, `UPDATE tarn_collections SET state = $2, body = $3, alive_at = statement_timestamp() WHERE id = $1`, c.ID, c.State, c.Body)
+func (s CollectionStore) UpdateCollection(ctx context.Context, c Collection) error {
+	return s.exec(ctx, `UPDATE tarn_collections SET state = $2, body = $3, alive_at = statement_timestamp() WHERE id = $1`, c.ID, c.State, c.Body)
 }
 
 // Collections returns up to limit runs below an id, newest first.
-func (db *DB) Collections(ctx context.Context, below int64, limit int) ([]Collection, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[Collection], `
+func (s CollectionStore) Collections(ctx context.Context, below int64, limit int) ([]Collection, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Collection], `
 		SELECT id, started_at, state, body, statement_timestamp() - alive_at FROM tarn_collections WHERE id < $1 ORDER BY id DESC LIMIT $2`, below, limit)
-}
-
-// PruneChecks deletes the runs of checks from before a time, and the statuses of expired commits.
-func (db *DB) PruneChecks(ctx context.Context, before time.Time) error {
-	return db.exec(ctx, `
-		WITH runs AS (DELETE FROM tarn_check_runs WHERE at < $1)
-		DELETE FROM tarn_statuses WHERE (SELECT expired_at FROM tarn_commits WHERE id = commit_id) IS NOT NULL`, before)
 }

@@ -32,8 +32,54 @@ var (
 	ErrExists = errors.New("already exists")
 )
 
-// DB is a pool of connections to a migrated database.
+// DB is a pool of connections to a migrated database, with a store for each concern.
 type DB struct {
+	*conn
+	Refs          RefStore
+	RefLog        RefLogStore
+	Objects       ObjectStore
+	Expiry        ExpiryStore
+	Receipts      ReceiptStore
+	Locks         LockStore
+	Audit         AuditStore
+	Rules         RuleStore
+	Tokens        TokenStore
+	Checks        CheckStore
+	MergeRequests MergeRequestStore
+	Webhooks      WebhookStore
+	Events        EventStore
+	Exports       ExportStore
+	Follows       FollowStore
+	Registrations RegistrationStore
+	Directories   DirectoryStore
+	Recordings    RecordingStore
+	KeptFolders   KeptFolderStore
+	SharedWrites  SharedWriteStore
+	WriteFolders  WriteFolderStore
+	Drops         DropStore
+	Collections   CollectionStore
+	Garbage       GarbageStore
+	Folders       FolderStore
+	Markers       MarkerStore
+	Erasures      ErasureStore
+}
+
+func newDB(c *conn) *DB {
+	return &DB{
+		conn: c,
+		Refs: RefStore{c}, RefLog: RefLogStore{c}, Objects: ObjectStore{c}, Expiry: ExpiryStore{c},
+		Receipts: ReceiptStore{c}, Locks: LockStore{c}, Audit: AuditStore{c}, Rules: RuleStore{c},
+		Tokens: TokenStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
+		Events: EventStore{c}, Exports: ExportStore{c}, Follows: FollowStore{c}, Registrations: RegistrationStore{c},
+		Directories: DirectoryStore{c}, Recordings: RecordingStore{c}, KeptFolders: KeptFolderStore{c},
+		SharedWrites: SharedWriteStore{c}, WriteFolders: WriteFolderStore{c}, Drops: DropStore{c},
+		Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c}, Markers: MarkerStore{c},
+		Erasures: ErasureStore{c},
+	}
+}
+
+// conn is the pool, which all stores share.
+type conn struct {
 	pool *pgxpool.Pool
 	// writers leaves half the pool to reads. The holder of a ref's lock reads through the pool, and
 	// would wait for ever if writers queued behind it had taken every connection.
@@ -75,7 +121,7 @@ func connect(ctx context.Context, url string) (*DB, error) {
 	if err != nil {
 		return nil, failure(err)
 	}
-	db := &DB{pool: pool, writers: make(chan struct{}, config.MaxConns/2)}
+	db := newDB(&conn{pool: pool, writers: make(chan struct{}, config.MaxConns/2)})
 	if err := db.checkServer(ctx); err != nil {
 		pool.Close()
 		return nil, err
@@ -86,18 +132,18 @@ func connect(ctx context.Context, url string) (*DB, error) {
 // chooseExecMode keeps prepared statements unless a pooler is in the way, whose next transaction may run on
 // a backend that lacks them. A pooler shows itself by making up the process id of its handshake.
 func chooseExecMode(ctx context.Context, config *pgx.ConnConfig) (pgx.QueryExecMode, error) {
-	conn, err := pgx.ConnectConfig(ctx, config)
+	probe, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return 0, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	defer conn.Close(ctx)
+	defer probe.Close(ctx)
 	var backend uint32
-	if err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&backend); err != nil {
+	if err := probe.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&backend); err != nil {
 		return 0, err
 	}
-	if backend != conn.PgConn().PID() {
+	if backend != probe.PgConn().PID() {
 		// Still one round trip, with binary values, but each query brings its own text.
 		return pgx.QueryExecModeCacheDescribe, nil
 	}
@@ -149,12 +195,12 @@ func (db *DB) checkServer(ctx context.Context) error {
 }
 
 // write runs fn within the share of the pool and the time that writers have.
-func (db *DB) write(ctx context.Context, fn func(context.Context) error) error {
+func (c *conn) write(ctx context.Context, fn func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	select {
-	case db.writers <- struct{}{}:
-		defer func() { <-db.writers }()
+	case c.writers <- struct{}{}:
+		defer func() { <-c.writers }()
 		return fn(ctx)
 	case <-ctx.Done():
 		return failure(ctx.Err())
@@ -165,22 +211,27 @@ func (db *DB) write(ctx context.Context, fn func(context.Context) error) error {
 // made while the table was empty, and scan the grown table for each key until autovacuum next came by.
 const planEachTime = pgx.QueryExecModeCacheDescribe
 
-func (db *DB) exec(ctx context.Context, sql string, args ...any) error {
-	return db.write(ctx, func(ctx context.Context) error {
-		_, err := db.pool.Exec(ctx, sql, args...)
+func (c *conn) exec(ctx context.Context, sql string, args ...any) error {
+	return c.write(ctx, func(ctx context.Context) error {
+		_, err := c.pool.Exec(ctx, sql, args...)
 		return failure(err)
 	})
 }
 
-func queryAll[T any](ctx context.Context, db *DB, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+// store is anything that embeds conn.
+type store interface{ connections() *pgxpool.Pool }
+
+func (c *conn) connections() *pgxpool.Pool { return c.pool }
+
+func queryAll[T any](ctx context.Context, db store, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	rows, _ := db.pool.Query(ctx, sql, args...) // CollectRows reports the error
+	rows, _ := db.connections().Query(ctx, sql, args...) // CollectRows reports the error
 	all, err := pgx.CollectRows(rows, scan)
 	return all, failure(err)
 }
 
-func queryOne[T any](ctx context.Context, db *DB, scan pgx.RowToFunc[T], sql string, args ...any) (one T, err error) {
+func queryOne[T any](ctx context.Context, db store, scan pgx.RowToFunc[T], sql string, args ...any) (one T, err error) {
 	all, err := queryAll(ctx, db, scan, sql, args...)
 	if err != nil {
 		return one, err
@@ -201,4 +252,15 @@ func failure(err error) error {
 		return nil
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}
+
+// execOne returns none if a statement touches no row.
+func (c *conn) execOne(ctx context.Context, none error, sql string, args ...any) error {
+	return c.write(ctx, func(ctx context.Context) error {
+		tag, err := c.pool.Exec(ctx, sql, args...)
+		if err == nil && tag.RowsAffected() == 0 {
+			return none
+		}
+		return failure(err)
+	})
 }

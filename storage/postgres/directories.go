@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// DirectoryStore keeps working directories and their files.
+type DirectoryStore struct{ *conn }
+
 // ErrLockLost means that the lock under which a change was to be made has expired.
 var ErrLockLost = errors.New("the lock has expired")
 
@@ -14,12 +17,12 @@ var ErrLockLost = errors.New("the lock has expired")
 type Directory struct {
 	ID                   int64
 	Place, TableID, Path string
-	// Settled is the commit that it was last brought to, and Target the one that it is on its way to.
-	Settled, Target []byte
+	// CheckedOut is the commit that it was last brought to, and Target the one that it is on its way to.
+	CheckedOut, Target []byte
 	// Digest is that of the table's parts at Settled, or nil while any file is pending.
 	Digest *string
-	// Pinned means that some revisions have it for a shared table's, so it is never moved or removed.
-	Pinned bool
+	// KeepsPath means that some revisions have it for a shared table's, so it is never moved or removed.
+	KeepsPath bool
 	// WasShared means that its table has been shared since it was last brought up to date.
 	WasShared bool
 	// Restored means that the database was restored from a backup since the directory was last looked at,
@@ -51,37 +54,37 @@ const directoryColumns = `id, place, table_id, path, settled, target, digest, pi
 	checked_in <> ` + thisCopy + `, stamp, recorded_job`
 
 // Directory returns a table's directory in a place, or ErrNotFound.
-func (db *DB) Directory(ctx context.Context, place, tableID string) (Directory, error) {
-	return queryOne(ctx, db, pgx.RowToStructByPos[Directory],
+func (s DirectoryStore) Directory(ctx context.Context, place, tableID string) (Directory, error) {
+	return queryOne(ctx, s, pgx.RowToStructByPos[Directory],
 		`SELECT `+directoryColumns+` FROM tarn_directories WHERE place = $1 AND table_id = $2`, place, tableID)
 }
 
 // DirectoryAt returns the directory with a path, or ErrNotFound.
-func (db *DB) DirectoryAt(ctx context.Context, path string) (Directory, error) {
-	return queryOne(ctx, db, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE path = $1`, path)
+func (s DirectoryStore) DirectoryAt(ctx context.Context, path string) (Directory, error) {
+	return queryOne(ctx, s, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE path = $1`, path)
 }
 
 // Directories returns the directories of a place.
-func (db *DB) Directories(ctx context.Context, place string) ([]Directory, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE place = $1 ORDER BY path`, place)
+func (s DirectoryStore) Directories(ctx context.Context, place string) ([]Directory, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE place = $1 ORDER BY path`, place)
 }
 
 // AllDirectories returns up to limit directories whose id follows after, in order.
-func (db *DB) AllDirectories(ctx context.Context, after int64, limit int) ([]Directory, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
+func (s DirectoryStore) AllDirectories(ctx context.Context, after int64, limit int) ([]Directory, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
 }
 
 // ForgetDirectory is DeleteDirectory for a place that nobody can reach any more.
-func (db *DB) ForgetDirectory(ctx context.Context, id int64) error {
-	return db.exec(ctx, `DELETE FROM tarn_directories WHERE id = $1`, id)
+func (s DirectoryStore) ForgetDirectory(ctx context.Context, id int64) error {
+	return s.exec(ctx, `DELETE FROM tarn_directories WHERE id = $1`, id)
 }
 
 // AddDirectory adds a directory that holds nothing yet. It returns ErrExists if the path is taken.
-func (db *DB) AddDirectory(ctx context.Context, dir Directory) (Directory, error) {
-	added, err := queryOne(ctx, db, pgx.RowToStructByPos[Directory],
+func (s DirectoryStore) AddDirectory(ctx context.Context, dir Directory) (Directory, error) {
+	added, err := queryOne(ctx, s, pgx.RowToStructByPos[Directory],
 		`INSERT INTO tarn_directories (place, table_id, path, pinned, stamp, checked_in)
 		VALUES ($1, $2, $3, $4, $5, `+thisCopy+`)
-		ON CONFLICT DO NOTHING RETURNING `+directoryColumns, dir.Place, dir.TableID, dir.Path, dir.Pinned, dir.Stamp)
+		ON CONFLICT DO NOTHING RETURNING `+directoryColumns, dir.Place, dir.TableID, dir.Path, dir.KeepsPath, dir.Stamp)
 	if errors.Is(err, ErrNotFound) {
 		err = ErrExists
 	}
@@ -91,22 +94,22 @@ func (db *DB) AddDirectory(ctx context.Context, dir Directory) (Directory, error
 const directoryFileColumns = `name, stored, size, version, pending`
 
 // DirectoryFiles returns a directory's files whose name starts with one of the prefixes.
-func (db *DB) DirectoryFiles(ctx context.Context, id int64, prefixes []string) ([]DirectoryFile, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[DirectoryFile], `
+func (s DirectoryStore) DirectoryFiles(ctx context.Context, id int64, prefixes []string) ([]DirectoryFile, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[DirectoryFile], `
 		SELECT file.* FROM unnest($2::text[]) prefix, LATERAL (
 			SELECT `+directoryFileColumns+` FROM tarn_directory_files
 			WHERE directory = $1 AND name >= prefix AND name < prefix || chr(1114111) OFFSET 0) file`, planEachTime, id, prefixes)
 }
 
 // PendingFiles returns the files that a directory has yet to be given, or to lose.
-func (db *DB) PendingFiles(ctx context.Context, id int64) ([]DirectoryFile, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[DirectoryFile],
+func (s DirectoryStore) PendingFiles(ctx context.Context, id int64) ([]DirectoryFile, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[DirectoryFile],
 		`SELECT `+directoryFileColumns+` FROM tarn_directory_files WHERE directory = $1 AND pending`, id)
 }
 
 // SaveDirectory stores a directory's state and some of its files, all or nothing, if a lock still lasts.
 // A file that is neither stored nor pending is forgotten.
-func (db *DB) SaveDirectory(ctx context.Context, lock LockID, dir Directory, files []DirectoryFile) error {
+func (s DirectoryStore) SaveDirectory(ctx context.Context, lock LockID, dir Directory, files []DirectoryFile) error {
 	var names, stored, versions, forgotten []string
 	var sizes []int64
 	var pending []bool
@@ -118,7 +121,7 @@ func (db *DB) SaveDirectory(ctx context.Context, lock LockID, dir Directory, fil
 		names, stored, versions = append(names, file.Name), append(stored, file.Stored), append(versions, file.Version)
 		sizes, pending = append(sizes, file.Size), append(pending, file.Pending)
 	}
-	return db.underLock(ctx, lock, `
+	return s.underLock(ctx, lock, `
 		state AS (
 			UPDATE tarn_directories
 			SET settled = $3, target = $4, digest = $5, pinned = $12, was_shared = $13, recording = NULL
@@ -130,44 +133,39 @@ func (db *DB) SaveDirectory(ctx context.Context, lock LockID, dir Directory, fil
 			SELECT state.id, file.* FROM state, unnest($7::text[], $8::text[], $9::bigint[], $10::text[], $11::boolean[]) file
 			ON CONFLICT (directory, name) DO UPDATE
 			SET stored = excluded.stored, size = excluded.size, version = excluded.version, pending = excluded.pending)`,
-		dir.ID, dir.Settled, dir.Target, dir.Digest, forgotten, names, stored, sizes, versions, pending, dir.Pinned, dir.WasShared)
+		dir.ID, dir.CheckedOut, dir.Target, dir.Digest, forgotten, names, stored, sizes, versions, pending, dir.KeepsPath, dir.WasShared)
 }
 
-// TrustDirectory ends a directory's being Restored, if a lock still lasts.
-func (db *DB) TrustDirectory(ctx context.Context, lock LockID, id int64, stamp string) error {
-	return db.underLock(ctx, lock, `
+// ClearRestored ends a directory's being Restored, if a lock still lasts.
+func (s DirectoryStore) ClearRestored(ctx context.Context, lock LockID, id int64, stamp string) error {
+	return s.underLock(ctx, lock, `
 		trusted AS (
 			UPDATE tarn_directories SET checked_in = `+thisCopy+`, stamp = $3
 			WHERE id = $2 AND EXISTS (SELECT FROM held))`, id, stamp)
 }
 
-// DistrustDirectory marks a directory as Restored, if a lock still lasts.
-func (db *DB) DistrustDirectory(ctx context.Context, lock LockID, id int64) error {
-	return db.underLock(ctx, lock, `
+// MarkRestored marks a directory as Restored, if a lock still lasts.
+func (s DirectoryStore) MarkRestored(ctx context.Context, lock LockID, id int64) error {
+	return s.underLock(ctx, lock, `
 		distrusted AS (UPDATE tarn_directories SET checked_in = '' WHERE id = $2 AND EXISTS (SELECT FROM held))`, id)
 }
 
 // StampDirectory stores a directory's new Stamp, if a lock still lasts.
-func (db *DB) StampDirectory(ctx context.Context, lock LockID, id int64, stamp string) error {
-	return db.underLock(ctx, lock, `
+func (s DirectoryStore) StampDirectory(ctx context.Context, lock LockID, id int64, stamp string) error {
+	return s.underLock(ctx, lock, `
 		stamped AS (UPDATE tarn_directories SET stamp = $3 WHERE id = $2 AND EXISTS (SELECT FROM held))`, id, stamp)
 }
 
-// NoteRecordedJob stores a directory's RecordedJob.
-func (db *DB) NoteRecordedJob(ctx context.Context, id, job int64) error {
-	return db.exec(ctx, `UPDATE tarn_directories SET recorded_job = $2 WHERE id = $1`, id, job)
-}
-
 // DeleteDirectory forgets a directory and its files, if a lock still lasts.
-func (db *DB) DeleteDirectory(ctx context.Context, lock LockID, id int64) error {
-	return db.underLock(ctx, lock, `deleted AS (DELETE FROM tarn_directories WHERE id = $2 AND EXISTS (SELECT FROM held))`, id)
+func (s DirectoryStore) DeleteDirectory(ctx context.Context, lock LockID, id int64) error {
+	return s.underLock(ctx, lock, `deleted AS (DELETE FROM tarn_directories WHERE id = $2 AND EXISTS (SELECT FROM held))`, id)
 }
 
 // underLock runs common table expressions that can test for the lock in "held". It is the first argument.
-func (db *DB) underLock(ctx context.Context, lock LockID, expressions string, args ...any) error {
-	return db.write(ctx, func(ctx context.Context) error {
+func (c *conn) underLock(ctx context.Context, lock LockID, expressions string, args ...any) error {
+	return c.write(ctx, func(ctx context.Context) error {
 		var held bool
-		err := db.pool.QueryRow(ctx, `
+		err := c.pool.QueryRow(ctx, `
 			WITH held AS (SELECT FROM tarn_locks WHERE id = $1 AND expires_at > statement_timestamp()), `+expressions+`
 			SELECT EXISTS (SELECT FROM held)`, append([]any{planEachTime, lock.Number}, args...)...).Scan(&held)
 		if err == nil && !held {
@@ -175,4 +173,20 @@ func (db *DB) underLock(ctx context.Context, lock LockID, expressions string, ar
 		}
 		return failure(err)
 	})
+}
+
+// isInUse leaves out the directories that are only kept free for a shared table.
+const isInUse = `NOT was_shared AND (settled IS NOT NULL OR NOT pinned)`
+
+// HasDirectoriesInUse reports whether any isolated table has a working directory.
+func (s DirectoryStore) HasDirectoriesInUse(ctx context.Context) (bool, error) {
+	return queryOne(ctx, s, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM tarn_directories WHERE `+isInUse+`)`)
+}
+
+// DirectoriesInUse returns the paths of the working directories that have one of some paths, and of those in a place
+// that do not start with a prefix.
+func (s DirectoryStore) DirectoriesInUse(ctx context.Context, paths []string, place, prefix string) ([]string, error) {
+	return queryAll(ctx, s, pgx.RowTo[string], `
+		SELECT path FROM tarn_directories
+		WHERE (path = ANY ($1) OR place = $2 AND NOT starts_with(path, $3)) AND `+isInUse, paths, place, prefix)
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// DropStore keeps the recent drops of Iceberg tables.
+type DropStore struct{ *conn }
+
 // Drop is the recent drop of a table, whose engine may go on to delete files.
 type Drop struct {
 	ID, TableID string
@@ -16,22 +19,22 @@ type Drop struct {
 }
 
 // PutDrop stores a drop with the files, besides Metadata, that are at risk.
-func (db *DB) PutDrop(ctx context.Context, drop Drop, files []string) error {
-	return db.exec(ctx, `INSERT INTO tarn_drops VALUES ($1, $2, $3, coalesce($4::text[], '{}'), $5)`,
+func (s DropStore) PutDrop(ctx context.Context, drop Drop, files []string) error {
+	return s.exec(ctx, `INSERT INTO tarn_drops VALUES ($1, $2, $3, coalesce($4::text[], '{}'), $5)`,
 		drop.ID, drop.TableID, drop.Metadata, files, drop.DroppedAt)
 }
 
 // Drops returns all of them.
-func (db *DB) Drops(ctx context.Context) ([]Drop, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[Drop], `SELECT id, table_id, metadata, dropped_at FROM tarn_drops`)
+func (s DropStore) Drops(ctx context.Context) ([]Drop, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Drop], `SELECT id, table_id, metadata, dropped_at FROM tarn_drops`)
 }
 
 // FilesOfDrop returns ErrNotFound once the drop is forgotten.
-func (db *DB) FilesOfDrop(ctx context.Context, id string) ([]string, error) {
-	return queryOne(ctx, db, pgx.RowTo[[]string], `SELECT files FROM tarn_drops WHERE id = $1`, id)
+func (s DropStore) FilesOfDrop(ctx context.Context, id string) ([]string, error) {
+	return queryOne(ctx, s, pgx.RowTo[[]string], `SELECT files FROM tarn_drops WHERE id = $1`, id)
 }
 
 // ForgetDrop is no error for one that is forgotten already.
-func (db *DB) ForgetDrop(ctx context.Context, id string) error {
-	return db.exec(ctx, `DELETE FROM tarn_drops WHERE id = $1`, id)
+func (s DropStore) ForgetDrop(ctx context.Context, id string) error {
+	return s.exec(ctx, `DELETE FROM tarn_drops WHERE id = $1`, id)
 }

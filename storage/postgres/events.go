@@ -8,6 +8,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// EventStore keeps each webhook's queue.
+type EventStore struct{ *conn }
+
 // ErrClaimLost means that a webhook has been claimed again, replaced or deleted.
 var ErrClaimLost = errors.New("the claim on the webhook has ended")
 
@@ -28,8 +31,8 @@ type WebhookClaim struct {
 }
 
 // ClaimWebhooks leases every webhook that has events and is due.
-func (db *DB) ClaimWebhooks(ctx context.Context, lease time.Duration) ([]WebhookClaim, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[WebhookClaim], `
+func (s EventStore) ClaimWebhooks(ctx context.Context, lease time.Duration) ([]WebhookClaim, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[WebhookClaim], `
 		WITH due AS MATERIALIZED (
 			SELECT webhook FROM tarn_deliveries d
 			WHERE due_at <= statement_timestamp() AND (SELECT min(position) FROM tarn_events WHERE webhook = d.webhook) IS NOT NULL
@@ -40,15 +43,15 @@ func (db *DB) ClaimWebhooks(ctx context.Context, lease time.Duration) ([]Webhook
 }
 
 // Events returns the first limit events of a webhook's queue.
-func (db *DB) Events(ctx context.Context, claim WebhookClaim, limit int) ([]Event, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[Event], `
+func (s EventStore) Events(ctx context.Context, claim WebhookClaim, limit int) ([]Event, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Event], `
 		SELECT position, id::text, kind, ref, at, author, old_head, new_head
 		FROM tarn_events WHERE webhook = $1 ORDER BY position LIMIT $2`, claim.Webhook, limit)
 }
 
 // MarkDelivered takes an event off its queue and renews the lease, or returns ErrClaimLost.
-func (db *DB) MarkDelivered(ctx context.Context, claim WebhookClaim, event Event, lease time.Duration) error {
-	return db.execOne(ctx, ErrClaimLost, `
+func (s EventStore) MarkDelivered(ctx context.Context, claim WebhookClaim, event Event, lease time.Duration) error {
+	return s.execOne(ctx, ErrClaimLost, `
 		WITH renewed AS (
 			UPDATE tarn_deliveries
 			SET due_at = statement_timestamp() + $4::interval, delivered_at = statement_timestamp(), failures = 0, last_error = ''
@@ -58,19 +61,19 @@ func (db *DB) MarkDelivered(ctx context.Context, claim WebhookClaim, event Event
 }
 
 // MarkFailed ends a claim, and makes the webhook due after a pause.
-func (db *DB) MarkFailed(ctx context.Context, claim WebhookClaim, reason string, pause time.Duration) error {
-	return db.execOne(ctx, ErrClaimLost, `
+func (s EventStore) MarkFailed(ctx context.Context, claim WebhookClaim, reason string, pause time.Duration) error {
+	return s.execOne(ctx, ErrClaimLost, `
 		UPDATE tarn_deliveries SET due_at = statement_timestamp() + $4::interval, failures = failures + 1, last_error = $3
 		WHERE webhook = $1 AND claim = $2`, claim.Webhook, claim.Number, reason, pause)
 }
 
 // ReleaseWebhook ends a claim, and makes the webhook due at once.
-func (db *DB) ReleaseWebhook(ctx context.Context, claim WebhookClaim) error {
-	return db.execOne(ctx, ErrClaimLost, `
+func (s EventStore) ReleaseWebhook(ctx context.Context, claim WebhookClaim) error {
+	return s.execOne(ctx, ErrClaimLost, `
 		UPDATE tarn_deliveries SET due_at = statement_timestamp() WHERE webhook = $1 AND claim = $2`, claim.Webhook, claim.Number)
 }
 
 // DeleteStrayEvents deletes what commits queued for a webhook while it was being deleted.
-func (db *DB) DeleteStrayEvents(ctx context.Context) error {
-	return db.exec(ctx, `DELETE FROM tarn_events WHERE webhook NOT IN (SELECT id FROM tarn_webhooks)`)
+func (s EventStore) DeleteStrayEvents(ctx context.Context) error {
+	return s.exec(ctx, `DELETE FROM tarn_events WHERE webhook NOT IN (SELECT id FROM tarn_webhooks)`)
 }

@@ -7,40 +7,43 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// FollowStore keeps the branches that are exported whenever they change.
+type FollowStore struct{ *conn }
+
 // Follow is the record of a branch that is exported whenever it changes.
 type Follow struct {
 	Destination string
 	Details     []byte
 	// RanAt is when it last ran, and Rest the time since.
-	RanAt time.Time
-	Rest  time.Duration
+	RanAt    time.Time
+	SinceRun time.Duration
 }
 
 const followColumns = `destination, details, ran_at, statement_timestamp() - ran_at`
 
 // PutFollow adds or replaces the follow to a destination, as having just run.
-func (db *DB) PutFollow(ctx context.Context, destination string, details []byte) error {
-	return db.exec(ctx, `
+func (s FollowStore) PutFollow(ctx context.Context, destination string, details []byte) error {
+	return s.exec(ctx, `
 		INSERT INTO tarn_export_follows VALUES ($1, $2)
 		ON CONFLICT (destination) DO UPDATE SET details = excluded.details, ran_at = excluded.ran_at`, destination, details)
 }
 
 // UpdateFollow is PutFollow, unless the follow has been deleted.
-func (db *DB) UpdateFollow(ctx context.Context, destination string, details []byte) error {
-	return db.exec(ctx, `UPDATE tarn_export_follows SET details = $2, ran_at = statement_timestamp() WHERE destination = $1`, destination, details)
+func (s FollowStore) UpdateFollow(ctx context.Context, destination string, details []byte) error {
+	return s.exec(ctx, `UPDATE tarn_export_follows SET details = $2, ran_at = statement_timestamp() WHERE destination = $1`, destination, details)
 }
 
 // Follow returns the follow to a destination, or ErrNotFound.
-func (db *DB) Follow(ctx context.Context, destination string) (Follow, error) {
-	return queryOne(ctx, db, pgx.RowToStructByPos[Follow], `SELECT `+followColumns+` FROM tarn_export_follows WHERE destination = $1`, destination)
+func (s FollowStore) Follow(ctx context.Context, destination string) (Follow, error) {
+	return queryOne(ctx, s, pgx.RowToStructByPos[Follow], `SELECT `+followColumns+` FROM tarn_export_follows WHERE destination = $1`, destination)
 }
 
 // Follows returns all follows.
-func (db *DB) Follows(ctx context.Context) ([]Follow, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[Follow], `SELECT `+followColumns+` FROM tarn_export_follows ORDER BY destination`)
+func (s FollowStore) Follows(ctx context.Context) ([]Follow, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Follow], `SELECT `+followColumns+` FROM tarn_export_follows ORDER BY destination`)
 }
 
 // DeleteFollow removes the follow to a destination and returns it, or ErrNotFound.
-func (db *DB) DeleteFollow(ctx context.Context, destination string) (Follow, error) {
-	return queryOne(ctx, db, pgx.RowToStructByPos[Follow], `DELETE FROM tarn_export_follows WHERE destination = $1 RETURNING `+followColumns, destination)
+func (s FollowStore) DeleteFollow(ctx context.Context, destination string) (Follow, error) {
+	return queryOne(ctx, s, pgx.RowToStructByPos[Follow], `DELETE FROM tarn_export_follows WHERE destination = $1 RETURNING `+followColumns, destination)
 }

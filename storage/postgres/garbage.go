@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// GarbageStore keeps the files that wait to be deleted, and those that were.
+type GarbageStore struct{ *conn }
+
 // Garbage is a file that nothing retained could reach, from Since on.
 type Garbage struct {
 	Key, Path []byte
@@ -19,19 +22,19 @@ type Garbage struct {
 const garbageColumns = `key, path, name, size, version, since`
 
 // DropUnconfirmedGarbage forgets what collections found that never went on.
-func (db *DB) DropUnconfirmedGarbage(ctx context.Context) error {
-	return db.exec(ctx, `DELETE FROM tarn_garbage WHERE found_by > (SELECT collection FROM tarn_garbage_confirmed)`)
+func (s GarbageStore) DropUnconfirmedGarbage(ctx context.Context) error {
+	return s.exec(ctx, `DELETE FROM tarn_garbage WHERE found_by > (SELECT collection FROM tarn_garbage_confirmed)`)
 }
 
 // KnownGarbage returns the confirmed garbage among some keys.
-func (db *DB) KnownGarbage(ctx context.Context, keys [][]byte) ([]Garbage, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[Garbage], `
+func (s GarbageStore) KnownGarbage(ctx context.Context, keys [][]byte) ([]Garbage, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Garbage], `
 		SELECT `+garbageColumns+` FROM unnest($1::bytea[]) wanted, LATERAL (SELECT * FROM tarn_garbage WHERE key = wanted LIMIT 1) g
 		WHERE found_by <= (SELECT collection FROM tarn_garbage_confirmed)`, planEachTime, keys)
 }
 
 // PutGarbage stores what a collection has seen.
-func (db *DB) PutGarbage(ctx context.Context, collection int64, all []Garbage) error {
+func (s GarbageStore) PutGarbage(ctx context.Context, collection int64, all []Garbage) error {
 	var keys, paths [][]byte
 	var names, versions []string
 	var sizes []int64
@@ -40,7 +43,7 @@ func (db *DB) PutGarbage(ctx context.Context, collection int64, all []Garbage) e
 		keys, paths, names = append(keys, g.Key), append(paths, g.Path), append(names, g.Name)
 		sizes, versions, times = append(sizes, g.Size), append(versions, g.Version), append(times, g.Since)
 	}
-	return db.exec(ctx, `
+	return s.exec(ctx, `
 		INSERT INTO tarn_garbage
 		SELECT g.*, $1, $1 FROM unnest($2::bytea[], $3::bytea[], $4::text[], $5::bigint[], $6::text[], $7::timestamptz[]) g
 		ON CONFLICT (key) DO UPDATE SET size = excluded.size, version = excluded.version, since = excluded.since, seen_by = $1`,
@@ -48,8 +51,8 @@ func (db *DB) PutGarbage(ctx context.Context, collection int64, all []Garbage) e
 }
 
 // ConfirmGarbage makes what a collection found count.
-func (db *DB) ConfirmGarbage(ctx context.Context, collection int64) error {
-	return db.exec(ctx, `UPDATE tarn_garbage_confirmed SET collection = $1`, collection)
+func (s GarbageStore) ConfirmGarbage(ctx context.Context, collection int64) error {
+	return s.exec(ctx, `UPDATE tarn_garbage_confirmed SET collection = $1`, collection)
 }
 
 // SeenGarbage is Garbage with the last collection that saw it as such.
@@ -59,19 +62,19 @@ type SeenGarbage struct {
 }
 
 // AllGarbage returns up to limit files whose key follows after, in order.
-func (db *DB) AllGarbage(ctx context.Context, after []byte, limit int) ([]SeenGarbage, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[SeenGarbage], `SELECT `+garbageColumns+`, seen_by FROM tarn_garbage WHERE key > $1 ORDER BY key LIMIT $2`,
+func (s GarbageStore) AllGarbage(ctx context.Context, after []byte, limit int) ([]SeenGarbage, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[SeenGarbage], `SELECT `+garbageColumns+`, seen_by FROM tarn_garbage WHERE key > $1 ORDER BY key LIMIT $2`,
 		planEachTime, after, limit)
 }
 
 // DeleteGarbage forgets files.
-func (db *DB) DeleteGarbage(ctx context.Context, keys [][]byte) error {
-	return db.exec(ctx, `DELETE FROM tarn_garbage WHERE key = ANY ($1)`, planEachTime, keys)
+func (s GarbageStore) DeleteGarbage(ctx context.Context, keys [][]byte) error {
+	return s.exec(ctx, `DELETE FROM tarn_garbage WHERE key = ANY ($1)`, planEachTime, keys)
 }
 
 // RememberDeleted notes that some garbage has been deleted.
-func (db *DB) RememberDeleted(ctx context.Context, keys [][]byte, at time.Time) error {
-	return db.exec(ctx, `
+func (s GarbageStore) RememberDeleted(ctx context.Context, keys [][]byte, at time.Time) error {
+	return s.exec(ctx, `
 		INSERT INTO tarn_deleted_files SELECT key, path, name, $2 FROM tarn_garbage WHERE key = ANY ($1)
 		ON CONFLICT (key) DO UPDATE SET at = $2`, planEachTime, keys, at)
 }
@@ -84,12 +87,12 @@ type DeletedFile struct {
 }
 
 // DeletedFiles returns up to limit of them whose key follows after, in order.
-func (db *DB) DeletedFiles(ctx context.Context, after []byte, limit int) ([]DeletedFile, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[DeletedFile],
+func (s GarbageStore) DeletedFiles(ctx context.Context, after []byte, limit int) ([]DeletedFile, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[DeletedFile],
 		`SELECT * FROM tarn_deleted_files WHERE key > $1 ORDER BY key LIMIT $2`, planEachTime, after, limit)
 }
 
 // ForgetDeleted removes what RememberDeleted stored.
-func (db *DB) ForgetDeleted(ctx context.Context, keys [][]byte) error {
-	return db.exec(ctx, `DELETE FROM tarn_deleted_files WHERE key = ANY ($1)`, planEachTime, keys)
+func (s GarbageStore) ForgetDeleted(ctx context.Context, keys [][]byte) error {
+	return s.exec(ctx, `DELETE FROM tarn_deleted_files WHERE key = ANY ($1)`, planEachTime, keys)
 }

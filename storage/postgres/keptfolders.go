@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// KeptFolderStore keeps what dropped tables and partitions have left in their folders.
+type KeptFolderStore struct{ *conn }
+
 // KeptFolder is a folder in which a table's files can outlast the table, or its partition.
 type KeptFolder struct {
 	// Folder ends in a slash.
@@ -16,36 +19,36 @@ type KeptFolder struct {
 }
 
 // KeepFolder adds or replaces a kept folder.
-func (db *DB) KeepFolder(ctx context.Context, kept KeptFolder) error {
-	return db.exec(ctx, `
+func (s KeptFolderStore) KeepFolder(ctx context.Context, kept KeptFolder) error {
+	return s.exec(ctx, `
 		INSERT INTO tarn_kept_folders VALUES ($1, $2) ON CONFLICT (folder) DO UPDATE SET file = excluded.file`,
 		kept.Folder, kept.File)
 }
 
 // KeptFolders returns those that are, or lie in, one of some folders.
-func (db *DB) KeptFolders(ctx context.Context, folders []string) ([]KeptFolder, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[KeptFolder], `
+func (s KeptFolderStore) KeptFolders(ctx context.Context, folders []string) ([]KeptFolder, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[KeptFolder], `
 		SELECT kept.* FROM unnest($1::text[]) prefix, LATERAL (
 			SELECT folder, file FROM tarn_kept_folders
 			WHERE folder >= prefix AND folder < prefix || chr(1114111) OFFSET 0) kept`, planEachTime, folders)
 }
 
 // ForgetKeptFolder removes a kept folder.
-func (db *DB) ForgetKeptFolder(ctx context.Context, folder string) error {
-	return db.exec(ctx, `DELETE FROM tarn_kept_folders WHERE folder = $1`, folder)
+func (s KeptFolderStore) ForgetKeptFolder(ctx context.Context, folder string) error {
+	return s.exec(ctx, `DELETE FROM tarn_kept_folders WHERE folder = $1`, folder)
 }
 
 // NoteEmptyFolder notes that a folder is empty now, and forgets the notes that are older than keep.
-func (db *DB) NoteEmptyFolder(ctx context.Context, folder string, keep time.Duration) error {
-	return db.exec(ctx, `
+func (s KeptFolderStore) NoteEmptyFolder(ctx context.Context, folder string, keep time.Duration) error {
+	return s.exec(ctx, `
 		WITH forgotten AS (DELETE FROM tarn_empty_folders WHERE seen_at < now() - $2::interval AND folder <> $1)
 		INSERT INTO tarn_empty_folders VALUES ($1, now())
 		ON CONFLICT (folder) DO UPDATE SET seen_at = now()`, folder, keep)
 }
 
 // WasEmptyFolder reports whether a folder was noted as empty within some time.
-func (db *DB) WasEmptyFolder(ctx context.Context, folder string, within time.Duration) (bool, error) {
-	return queryOne(ctx, db, pgx.RowTo[bool],
+func (s KeptFolderStore) WasEmptyFolder(ctx context.Context, folder string, within time.Duration) (bool, error) {
+	return queryOne(ctx, s, pgx.RowTo[bool],
 		`SELECT EXISTS (SELECT FROM tarn_empty_folders WHERE folder = $1 AND seen_at > now() - $2::interval)`,
 		folder, within)
 }

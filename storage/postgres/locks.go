@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// LockStore keeps the servers' leases, and the locks of metastore clients.
+type LockStore struct{ *conn }
+
 // lockTableKey is the advisory lock that every change to tarn_locks takes. It makes the order of ids the
 // order in which locks become visible, and keeps an expiry and a renewal from crossing.
 const lockTableKey = 0x7461726e_6c6f636b
@@ -63,7 +66,7 @@ const isBlocked = `EXISTS (
 	  AND (greatest(earlier.mode, mine.mode) = 3 OR least(earlier.mode, mine.mode) = 2))`
 
 // changeLocks runs statements in one transaction, after removing the locks that have expired.
-func (db *DB) changeLocks(ctx context.Context, queue func(*pgx.Batch)) error {
+func (s LockStore) changeLocks(ctx context.Context, queue func(*pgx.Batch)) error {
 	var batch pgx.Batch
 	batch.Queue(`SELECT pg_advisory_xact_lock($1)`, int64(lockTableKey))
 	batch.Queue(`DELETE FROM tarn_locks WHERE expires_at <= statement_timestamp()`)
@@ -71,18 +74,18 @@ func (db *DB) changeLocks(ctx context.Context, queue func(*pgx.Batch)) error {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	// Not among the writers, whose turn can come too late for a renewal.
-	return failure(db.pool.SendBatch(ctx, &batch).Close())
+	return failure(s.pool.SendBatch(ctx, &batch).Close())
 }
 
 // Lock queues a lock on all of the claims, which lasts for ttl unless it is renewed.
-func (db *DB) Lock(ctx context.Context, claims []Claim, holder Holder, ttl time.Duration) (id LockID, granted bool, err error) {
+func (s LockStore) Lock(ctx context.Context, claims []Claim, holder Holder, ttl time.Duration) (id LockID, granted bool, err error) {
 	id.IsServers = claims[0].Scope == ServerScope
 	var scopes, paths []string
 	var modes []int16
 	for _, claim := range claims {
 		scopes, paths, modes = append(scopes, claim.Scope), append(paths, claim.Path), append(modes, int16(claim.Mode))
 	}
-	err = db.changeLocks(ctx, func(batch *pgx.Batch) {
+	err = s.changeLocks(ctx, func(batch *pgx.Batch) {
 		batch.Queue(`
 			WITH next AS (SELECT nextval('tarn_lock_ids') AS id), added AS (
 				INSERT INTO tarn_locks
@@ -97,9 +100,9 @@ func (db *DB) Lock(ctx context.Context, claims []Claim, holder Holder, ttl time.
 }
 
 // RenewLock makes a lock last for ttl from now. It returns ErrNotFound if the lock is gone.
-func (db *DB) RenewLock(ctx context.Context, id LockID, ttl time.Duration) (granted bool, err error) {
+func (s LockStore) RenewLock(ctx context.Context, id LockID, ttl time.Duration) (granted bool, err error) {
 	var found bool
-	err = db.changeLocks(ctx, func(batch *pgx.Batch) {
+	err = s.changeLocks(ctx, func(batch *pgx.Batch) {
 		batch.Queue(`
 			WITH renewed AS (
 				UPDATE tarn_locks SET renewed_at = statement_timestamp(), expires_at = statement_timestamp() + $3 WHERE `+hasID+` RETURNING *)
@@ -113,19 +116,19 @@ func (db *DB) RenewLock(ctx context.Context, id LockID, ttl time.Duration) (gran
 }
 
 // LockPrincipal returns the principal that asked for a lock, or ErrNotFound.
-func (db *DB) LockPrincipal(ctx context.Context, id LockID) (string, error) {
-	return queryOne(ctx, db, pgx.RowTo[string],
+func (s LockStore) LockPrincipal(ctx context.Context, id LockID) (string, error) {
+	return queryOne(ctx, s, pgx.RowTo[string],
 		`SELECT principal FROM tarn_locks WHERE `+hasID+` LIMIT 1`, id.Number, id.IsServers)
 }
 
 // Unlock releases a lock, or withdraws one that waits. One that is gone is no error.
-func (db *DB) Unlock(ctx context.Context, id LockID) error {
-	return db.changeLocks(ctx, func(batch *pgx.Batch) { batch.Queue(`DELETE FROM tarn_locks WHERE `+hasID, id.Number, id.IsServers) })
+func (s LockStore) Unlock(ctx context.Context, id LockID) error {
+	return s.changeLocks(ctx, func(batch *pgx.Batch) { batch.Queue(`DELETE FROM tarn_locks WHERE `+hasID, id.Number, id.IsServers) })
 }
 
 // Locks returns the claims in a scope whose path starts with prefix, oldest first.
-func (db *DB) Locks(ctx context.Context, scope, prefix string) (locks []ListedLock, err error) {
-	err = db.changeLocks(ctx, func(batch *pgx.Batch) {
+func (s LockStore) Locks(ctx context.Context, scope, prefix string) (locks []ListedLock, err error) {
+	err = s.changeLocks(ctx, func(batch *pgx.Batch) {
 		batch.Queue(`
 			SELECT id, scope, path, mode, holder, host, agent, principal, renewed_at,
 			       NOT EXISTS (SELECT FROM tarn_locks mine WHERE mine.id = listed.id AND `+isBlocked+`)

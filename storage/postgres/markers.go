@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// MarkerStore keeps the database's marks on its warehouses.
+type MarkerStore struct{ *conn }
+
 // thisDatabase differs in a copy that was made by a backup, pg_dump or a template, and not in a standby.
 const thisDatabase = `concat_ws('/',
 	(SELECT system_identifier FROM pg_control_system()),
@@ -24,23 +27,18 @@ type Marker struct {
 }
 
 // Markers returns them newest first.
-func (db *DB) Markers(ctx context.Context) ([]Marker, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[Marker], `
+func (s MarkerStore) Markers(ctx context.Context) ([]Marker, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Marker], `
 		SELECT location, database = `+thisDatabase+`, is_first, statement_timestamp() - at
 		FROM tarn_warehouse_markers ORDER BY at DESC, location`)
 }
 
 // AddMarker stores a marker as this database's.
-func (db *DB) AddMarker(ctx context.Context, location string, isFirst bool) error {
-	return db.exec(ctx, `INSERT INTO tarn_warehouse_markers VALUES ($1, `+thisDatabase+`, $2)`, location, isFirst)
+func (s MarkerStore) AddMarker(ctx context.Context, location string, isFirst bool) error {
+	return s.exec(ctx, `INSERT INTO tarn_warehouse_markers VALUES ($1, `+thisDatabase+`, $2)`, location, isFirst)
 }
 
 // DeleteMarker forgets one.
-func (db *DB) DeleteMarker(ctx context.Context, location string) error {
-	return db.exec(ctx, `DELETE FROM tarn_warehouse_markers WHERE location = $1`, location)
-}
-
-// FirstCommit returns the id of the commit that created the catalog, which all copies of a database share.
-func (db *DB) FirstCommit(ctx context.Context) ([]byte, error) {
-	return queryOne(ctx, db, pgx.RowTo[[]byte], `SELECT id FROM tarn_commits WHERE parent IS NULL LIMIT 1`)
+func (s MarkerStore) DeleteMarker(ctx context.Context, location string) error {
+	return s.exec(ctx, `DELETE FROM tarn_warehouse_markers WHERE location = $1`, location)
 }

@@ -41,9 +41,9 @@ type Move struct {
 const keepNode = `ON CONFLICT (hash) DO UPDATE SET doomed = false WHERE tarn_nodes.doomed`
 
 // MoveRef makes a move in one statement, and returns the ref as it then stands.
-func (db *DB) MoveRef(ctx context.Context, move Move) (ref Ref, err error) {
-	err = db.write(ctx, func(ctx context.Context) error {
-		conn, err := db.pool.Acquire(ctx)
+func (s RefStore) MoveRef(ctx context.Context, move Move) (ref Ref, err error) {
+	err = s.write(ctx, func(ctx context.Context) error {
+		conn, err := s.pool.Acquire(ctx)
 		if err != nil {
 			return failure(err)
 		}
@@ -118,13 +118,13 @@ func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
 // Settle decides the fate of a move that got no reply, and reports whether its head was stored. It
 // first spends the version that the move expected, which waits for the move if it is under way and
 // stops it for good if it has yet to arrive.
-func (db *DB) Settle(ctx context.Context, move Move) (landed bool, err error) {
-	err = db.write(ctx, func(ctx context.Context) error {
-		_, err := db.pool.Exec(ctx, `
+func (s RefStore) Settle(ctx context.Context, move Move) (landed bool, err error) {
+	err = s.write(ctx, func(ctx context.Context) error {
+		_, err := s.pool.Exec(ctx, `
 			UPDATE tarn_refs SET version = nextval('tarn_ref_versions') WHERE key = $1 AND version = $2`,
 			move.From.Key, move.From.Version)
 		if err == nil {
-			err = db.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM tarn_commits WHERE id = $1)`, move.Head).Scan(&landed)
+			err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM tarn_commits WHERE id = $1)`, move.Head).Scan(&landed)
 		}
 		return failure(err)
 	})
@@ -138,9 +138,9 @@ type LockedRef struct {
 }
 
 // LockRef waits for a ref's row lock and calls fn. It returns ErrNotFound if there is no such ref.
-func (db *DB) LockRef(ctx context.Context, key string, fn func(context.Context, *LockedRef) error) error {
-	return db.write(ctx, func(ctx context.Context) error {
-		tx, err := db.pool.BeginTx(ctx, pgx.TxOptions{
+func (s RefStore) LockRef(ctx context.Context, key string, fn func(context.Context, *LockedRef) error) error {
+	return s.write(ctx, func(ctx context.Context) error {
+		tx, err := s.pool.BeginTx(ctx, pgx.TxOptions{
 			BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '` + lockHoldLimit + `'`,
 		})
 		if err != nil {

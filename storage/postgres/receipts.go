@@ -9,6 +9,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
+// ReceiptStore keeps the outcomes of requests that clients may repeat.
+type ReceiptStore struct{ *conn }
+
 // ErrReceiptExists means that a move carried a receipt whose key is taken, and nothing was written.
 var ErrReceiptExists = errors.New("a receipt exists already")
 
@@ -19,15 +22,15 @@ type Receipt struct {
 }
 
 // Receipts returns those of the keys' receipts that exist.
-func (db *DB) Receipts(ctx context.Context, keys []string) ([]Receipt, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[Receipt], `SELECT key, data FROM tarn_receipts WHERE key = ANY ($1)`, keys)
+func (s ReceiptStore) Receipts(ctx context.Context, keys []string) ([]Receipt, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Receipt], `SELECT key, data FROM tarn_receipts WHERE key = ANY ($1)`, keys)
 }
 
 // PutReceipt stores a receipt unless its key is taken, and returns the data that the key then has.
-func (db *DB) PutReceipt(ctx context.Context, receipt Receipt, at time.Time) (data []byte, err error) {
-	err = db.write(ctx, func(ctx context.Context) error {
+func (s ReceiptStore) PutReceipt(ctx context.Context, receipt Receipt, at time.Time) (data []byte, err error) {
+	err = s.write(ctx, func(ctx context.Context) error {
 		// The update changes nothing, but returns a row that a concurrent writer has just committed.
-		return failure(db.pool.QueryRow(ctx, `
+		return failure(s.pool.QueryRow(ctx, `
 			INSERT INTO tarn_receipts (key, at, data) VALUES ($1, $2, $3)
 			ON CONFLICT (key) DO UPDATE SET data = tarn_receipts.data
 			RETURNING data`, receipt.Key, at, receipt.Data).Scan(&data))
@@ -36,16 +39,16 @@ func (db *DB) PutReceipt(ctx context.Context, receipt Receipt, at time.Time) (da
 }
 
 // DeleteReceipts deletes the receipts stored before a time.
-func (db *DB) DeleteReceipts(ctx context.Context, before time.Time) error {
-	return db.write(ctx, func(ctx context.Context) error {
-		_, err := db.pool.Exec(ctx, `DELETE FROM tarn_receipts WHERE at < $1`, before)
+func (s ReceiptStore) DeleteReceipts(ctx context.Context, before time.Time) error {
+	return s.write(ctx, func(ctx context.Context) error {
+		_, err := s.pool.Exec(ctx, `DELETE FROM tarn_receipts WHERE at < $1`, before)
 		return failure(err)
 	})
 }
 
 // CommitOfRequest returns the id of a commit that was stored with a request's digest, or ErrNotFound.
-func (db *DB) CommitOfRequest(ctx context.Context, digest []byte) ([]byte, error) {
-	return queryOne(ctx, db, pgx.RowTo[[]byte], `SELECT id FROM tarn_commits WHERE request = $1 LIMIT 1`, digest)
+func (s ReceiptStore) CommitOfRequest(ctx context.Context, digest []byte) ([]byte, error) {
+	return queryOne(ctx, s, pgx.RowTo[[]byte], `SELECT id FROM tarn_commits WHERE request = $1 LIMIT 1`, digest)
 }
 
 func isReceiptCollision(err error) bool {

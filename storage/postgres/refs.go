@@ -8,6 +8,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// RefStore keeps branches and tags.
+type RefStore struct{ *conn }
+
 // Ref is the row of a branch or tag. The migration describes the columns.
 type Ref struct {
 	Key, Name, Kind      string
@@ -30,30 +33,30 @@ func readRef(row pgx.Row) (r Ref, err error) {
 }
 
 // Ref returns the ref with the given key, or ErrNotFound.
-func (db *DB) Ref(ctx context.Context, key string) (Ref, error) {
-	return queryOne(ctx, db, scanRef, `SELECT `+refColumns+` FROM tarn_refs WHERE key = $1`, key)
+func (s RefStore) Ref(ctx context.Context, key string) (Ref, error) {
+	return queryOne(ctx, s, scanRef, `SELECT `+refColumns+` FROM tarn_refs WHERE key = $1`, key)
 }
 
 // Refs returns up to limit refs whose key follows after, in key order. An empty kind means both.
-func (db *DB) Refs(ctx context.Context, kind, after string, limit int) ([]Ref, error) {
-	return queryAll(ctx, db, scanRef, `
+func (s RefStore) Refs(ctx context.Context, kind, after string, limit int) ([]Ref, error) {
+	return queryAll(ctx, s, scanRef, `
 		SELECT `+refColumns+` FROM tarn_refs WHERE key > $2 AND $1 IN ('', kind) ORDER BY key LIMIT $3`,
 		kind, after, limit)
 }
 
 // ExpiredRefs returns the refs whose time ran out by now.
-func (db *DB) ExpiredRefs(ctx context.Context, now time.Time) ([]Ref, error) {
-	return queryAll(ctx, db, scanRef, `SELECT `+refColumns+` FROM tarn_refs WHERE expires_at <= $1`, now)
+func (s RefStore) ExpiredRefs(ctx context.Context, now time.Time) ([]Ref, error) {
+	return queryAll(ctx, s, scanRef, `SELECT `+refColumns+` FROM tarn_refs WHERE expires_at <= $1`, now)
 }
 
 // CreateRef inserts ref, logs it and queues a tag's event, or returns ErrExists, also if its head has expired.
 // If first is not nil, it is a commit without parents to store along with the ref.
-func (db *DB) CreateRef(ctx context.Context, ref Ref, first []byte) (created Ref, err error) {
+func (s RefStore) CreateRef(ctx context.Context, ref Ref, first []byte) (created Ref, err error) {
 	if ref.Meta == nil {
 		ref.Meta = map[string]string{}
 	}
-	err = db.write(ctx, func(ctx context.Context) error {
-		created, err = readRef(db.pool.QueryRow(ctx, `
+	err = s.write(ctx, func(ctx context.Context) error {
+		created, err = readRef(s.pool.QueryRow(ctx, `
 			WITH created AS (
 				INSERT INTO tarn_refs (`+refColumns+`)
 				SELECT $1, $2, $3, $4, v, v, $5, $5, $6, $7, $8, $9 FROM nextval('tarn_ref_versions') v

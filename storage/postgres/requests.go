@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// MergeRequestStore keeps merge requests.
+type MergeRequestStore struct{ *conn }
+
 // MergeRequest is one row. Its Body is its package's business.
 type MergeRequest struct {
 	ID                    int64
@@ -19,8 +22,8 @@ type MergeRequest struct {
 var ErrRequestOpen = errors.New("a request is open")
 
 // AddMergeRequest returns the new request's id.
-func (db *DB) AddMergeRequest(ctx context.Context, r MergeRequest) (int64, error) {
-	id, err := queryOne(ctx, db, pgx.RowTo[int64], `
+func (s MergeRequestStore) AddMergeRequest(ctx context.Context, r MergeRequest) (int64, error) {
+	id, err := queryOne(ctx, s, pgx.RowTo[int64], `
 		INSERT INTO tarn_merge_requests (source, target, state, is_auto, body) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT DO NOTHING RETURNING id`, r.Source, r.Target, r.State, r.IsAuto, r.Body)
 	if errors.Is(err, ErrNotFound) {
@@ -30,8 +33,8 @@ func (db *DB) AddMergeRequest(ctx context.Context, r MergeRequest) (int64, error
 }
 
 // UpdateMergeRequest stores all but a request's branches.
-func (db *DB) UpdateMergeRequest(ctx context.Context, r MergeRequest) error {
-	return db.exec(ctx, `UPDATE tarn_merge_requests SET state = $2, is_auto = $3, body = $4 WHERE id = $1`, r.ID, r.State, r.IsAuto, r.Body)
+func (s MergeRequestStore) UpdateMergeRequest(ctx context.Context, r MergeRequest) error {
+	return s.exec(ctx, `UPDATE tarn_merge_requests SET state = $2, is_auto = $3, body = $4 WHERE id = $1`, r.ID, r.State, r.IsAuto, r.Body)
 }
 
 // MergeRequestQuery selects requests. A zero field selects all.
@@ -43,8 +46,8 @@ type MergeRequestQuery struct {
 }
 
 // MergeRequests returns requests, newest first.
-func (db *DB) MergeRequests(ctx context.Context, q MergeRequestQuery) ([]MergeRequest, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[MergeRequest], `
+func (s MergeRequestStore) MergeRequests(ctx context.Context, q MergeRequestQuery) ([]MergeRequest, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[MergeRequest], `
 		SELECT id, source, target, state, is_auto, body FROM tarn_merge_requests
 		WHERE ($1::bigint = 0 OR id = $1) AND ($2::bigint = 0 OR id < $2) AND ($3 = '' OR state = $3) AND (is_auto OR NOT $4)
 		ORDER BY id DESC LIMIT $5`, q.ID, q.Before, q.State, q.OnlyAuto, q.Limit)

@@ -7,6 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// RuleStore keeps roles, protections and checks.
+type RuleStore struct{ *conn }
+
 // ErrRulesMoved means that another change to the rules came first, and nothing was written.
 var ErrRulesMoved = errors.New("the rules have changed")
 
@@ -17,19 +20,19 @@ type Rule struct {
 }
 
 // RulesVersion returns a number that grows with every change to a rule.
-func (db *DB) RulesVersion(ctx context.Context) (int64, error) {
-	return queryOne(ctx, db, pgx.RowTo[int64], `SELECT version FROM tarn_rules_version`)
+func (s RuleStore) RulesVersion(ctx context.Context) (int64, error) {
+	return queryOne(ctx, s, pgx.RowTo[int64], `SELECT version FROM tarn_rules_version`)
 }
 
 // Rules returns every rule, by kind and name.
-func (db *DB) Rules(ctx context.Context) ([]Rule, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[Rule], `SELECT kind, name, body FROM tarn_rules ORDER BY kind, name`)
+func (s RuleStore) Rules(ctx context.Context) ([]Rule, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[Rule], `SELECT kind, name, body FROM tarn_rules ORDER BY kind, name`)
 }
 
 // PutRule sets a rule or, given no Body, deletes it, and logs that. It returns ErrRulesMoved unless the
 // rules are still at version.
-func (db *DB) PutRule(ctx context.Context, version int64, rule Rule, event AuditEvent) error {
-	return db.execOne(ctx, ErrRulesMoved, `
+func (s RuleStore) PutRule(ctx context.Context, version int64, rule Rule, event AuditEvent) error {
+	return s.execOne(ctx, ErrRulesMoved, `
 		WITH moved AS (UPDATE tarn_rules_version SET version = version + 1 WHERE version = $5 RETURNING 1),
 		deleted AS (DELETE FROM tarn_rules WHERE (kind, name) = ($6, $7) AND $8::bytea IS NULL AND EXISTS (SELECT FROM moved)),
 		put AS (

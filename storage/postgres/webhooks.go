@@ -8,6 +8,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// WebhookStore keeps subscriptions.
+type WebhookStore struct{ *conn }
+
 // ErrTooManyWebhooks means that there is no room for another, and nothing was written.
 var ErrTooManyWebhooks = errors.New("too many webhooks")
 
@@ -31,8 +34,8 @@ type WebhookStatus struct {
 
 // PutWebhook adds a webhook if there are fewer than limit, and logs that. One that has the name is
 // replaced, keeps its queue and is due at once.
-func (db *DB) PutWebhook(ctx context.Context, w Webhook, limit int, event AuditEvent) error {
-	return db.execOne(ctx, ErrTooManyWebhooks, `
+func (s WebhookStore) PutWebhook(ctx context.Context, w Webhook, limit int, event AuditEvent) error {
+	return s.execOne(ctx, ErrTooManyWebhooks, `
 		WITH put AS (
 			INSERT INTO tarn_webhooks (name, url, secret, refs, kinds)
 			SELECT $5::text, $6, $7, $8, $9 WHERE (SELECT count(*) FROM tarn_webhooks WHERE lower(name) <> lower($5 COLLATE "C")) < $10
@@ -48,8 +51,8 @@ func (db *DB) PutWebhook(ctx context.Context, w Webhook, limit int, event AuditE
 }
 
 // Webhooks returns the webhook with a name or, given none, all of them by name.
-func (db *DB) Webhooks(ctx context.Context, name string) ([]WebhookStatus, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[WebhookStatus], `
+func (s WebhookStore) Webhooks(ctx context.Context, name string) ([]WebhookStatus, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[WebhookStatus], `
 		SELECT name, url, secret, refs, kinds, created_at, pending, oldest, failures, last_error, delivered_at
 		FROM tarn_webhooks w JOIN tarn_deliveries ON webhook = id,
 		LATERAL (SELECT count(*) AS pending, min(at) AS oldest FROM tarn_events WHERE webhook = w.id) queue
@@ -63,17 +66,17 @@ type WebhookLag struct {
 }
 
 // WebhookLags costs the same however long the queues are.
-func (db *DB) WebhookLags(ctx context.Context) ([]WebhookLag, error) {
-	return queryAll(ctx, db, pgx.RowToStructByPos[WebhookLag], `
+func (s WebhookStore) WebhookLags(ctx context.Context) ([]WebhookLag, error) {
+	return queryAll(ctx, s, pgx.RowToStructByPos[WebhookLag], `
 		SELECT name, coalesce((SELECT extract(epoch FROM statement_timestamp() - at)::float8 FROM tarn_events WHERE webhook = w.id ORDER BY position LIMIT 1), 0)
 		FROM tarn_webhooks w`)
 }
 
 // DeleteWebhook removes a webhook with its queue, and returns it as it last stood, or ErrNotFound. It
 // logs the event with the number of events dropped at the end of its Detail.
-func (db *DB) DeleteWebhook(ctx context.Context, name string, event AuditEvent) (WebhookStatus, error) {
+func (s WebhookStore) DeleteWebhook(ctx context.Context, name string, event AuditEvent) (WebhookStatus, error) {
 	// Each step reads the one before, so that rows are locked in the order in which a delivery locks them.
-	return queryOne(ctx, db, pgx.RowToStructByPos[WebhookStatus], `
+	return queryOne(ctx, s, pgx.RowToStructByPos[WebhookStatus], `
 		WITH deleted AS (DELETE FROM tarn_webhooks WHERE lower(name) = lower($5 COLLATE "C") RETURNING *),
 		stopped AS (DELETE FROM tarn_deliveries WHERE webhook = (SELECT id FROM deleted) RETURNING *),
 		dropped AS (DELETE FROM tarn_events WHERE webhook = (SELECT webhook FROM stopped) RETURNING at),

@@ -29,8 +29,7 @@ func TestVendedCredentialsFollowTheGrantsOfTheMoment(t *testing.T) {
 	}
 	vendor, err := files.NewVendor(t.Context(), "arn:aws:iam::000000000000:role/tarn")
 	require.NoError(t, err)
-	s := stack.New(t)
-	s.Iceberg.VendBy(vendor)
+	s := stack.Start(t, stack.Config{Vendor: vendor})
 	policy := func(right catalog.Right, refs, namespace string) string {
 		ann := catalog.Caller{Principal: &catalog.Principal{Name: "ann", Grants: []catalog.Grant{{Right: right, Refs: refs, Namespace: catalog.Name{namespace}}}}}
 		settings, err := s.Iceberg.Credentials(t.Context(), ann, iceberg.Address{Name: catalog.Name{"sales", "t"}}, &iceberg.Loaded{Folders: []string{"s3://lake/t"}})

@@ -65,7 +65,7 @@ func TestDeadReceiversDelayNoOther(t *testing.T) {
 
 func TestAnotherServerTakesOver(t *testing.T) {
 	for name, end := range map[string]func(*lake){
-		"from one that stops": func(l *lake) { l.Events.Close() },
+		"from one that stops": func(l *lake) { l.Jobs.Stop() },
 		"when a lease ends": func(l *lake) {
 			_, err := l.exec(`UPDATE tarn_deliveries SET due_at = now()`)
 			require.NoError(l.t, err)

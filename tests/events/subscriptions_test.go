@@ -111,7 +111,7 @@ func TestNoSecretIsShown(t *testing.T) {
 		show(http.MethodDelete, route+"/"+hook.Name, nil)
 	}
 	show(http.MethodGet, "/api/v1/audit", nil)
-	l.Events.Close()
+	l.Jobs.Stop()
 	logged, err := os.ReadFile(log.Name())
 	require.NoError(t, err)
 	for reason := range hooks {

@@ -43,7 +43,7 @@ func TestAFollowKeepsUpAcrossServersAndRestarts(t *testing.T) {
 	l.sees("orders", "1/eu", "2/us")
 	require.Len(t, l.exports(), 3)
 
-	l.Exports.Close()
+	l.Jobs.Stop()
 	l.insert("orders", "3/us")
 	l.Server = l.Another()
 	require.Equal(t, first.ID+2, l.caughtUp().LastExport)

@@ -122,7 +122,7 @@ func TestAnInterruptedSwitchLosesNothing(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, client.ExportRunning, running.State)
 	require.Equal(t, client.ExportProgress{Stage: "registering", TotalTables: 1, InspectedFiles: 1}, *running.Progress)
-	l.Exports.Close()
+	l.Jobs.Stop()
 	cut()
 	l.sees("orders", "1/eu", "2/us")
 

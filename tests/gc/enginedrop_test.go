@@ -46,7 +46,7 @@ func TestWhatAnEngineDeletesAfterADropIsPutBack(t *testing.T) {
 func TestItIsPutBackWithNobodyAskingAndAfterARestart(t *testing.T) {
 	l := start(t)
 	doomed := l.dropAsTrino("main")
-	l.Iceberg.Close()
+	l.Jobs.Stop()
 	l.remove(doomed)
 
 	later := l.Another()

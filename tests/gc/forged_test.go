@@ -59,7 +59,7 @@ func (l *lake) believe(id string, commit *versioning.Commit) {
 	db, err := postgres.Open(l.t.Context(), l.Config.DatabaseURL)
 	require.NoError(l.t, err)
 	defer db.Close()
-	require.NoError(l.t, db.PutHandover(l.t.Context(), postgres.Handover{TableID: id, At: commit.Time}))
+	require.NoError(l.t, db.Folders.PutOwnership(l.t.Context(), postgres.Ownership{TableID: id, At: commit.Time}))
 }
 
 func TestAForgedUnregistrationIsNotBelieved(t *testing.T) {

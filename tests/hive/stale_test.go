@@ -51,7 +51,7 @@ func TestACreateThatWasCutShortKeepsItsRowsForTheRetry(t *testing.T) {
 	require.NoError(t, err)
 	defer db.Close()
 	claimed := postgres.Directory{Place: "main", TableID: "00000000-0000-0000-0000-000000000001", Path: location}
-	_, err = db.AddDirectory(t.Context(), claimed) // all that the server got to do
+	_, err = db.Directories.AddDirectory(t.Context(), claimed) // all that the server got to do
 	require.NoError(t, err)
 
 	l.main.Throws(ms.NoSuchObject, "get_table", "sales", "t")

@@ -6,7 +6,6 @@ package hive
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"strings"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/storage/files"
-	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -22,7 +20,6 @@ import (
 const DefaultLockTimeout = 2 * time.Minute
 
 const (
-	defaultMaxCopyBytes = 100e9
 	// revisionMark stands for @ in a database's name, where engines do not take that.
 	revisionMark = "__"
 	// minMarkedID keeps a name such as sales__2024 from matching a commit by chance.
@@ -31,16 +28,13 @@ const (
 
 // Config is what the service needs.
 type Config struct {
-	Catalog *catalog.Catalog
-	Iceberg *iceberg.Service
-	Files   *files.Store
-	DB      *postgres.DB
+	Catalog     *catalog.Catalog
+	Iceberg     *iceberg.Service
+	Files       *files.Store
+	DB          Stores
+	Directories *workdir.Manager
 	// LockTimeout is how long a client's lock lasts without a sign of life. Zero means the default.
 	LockTimeout time.Duration
-	// MaxCopyBytes bounds what is copied for one table on an object store. Zero means the default.
-	MaxCopyBytes int64
-	// Logger is told of files that are set aside. The default is slog's.
-	Logger *slog.Logger
 }
 
 // Service is safe for concurrent use.
@@ -48,20 +42,17 @@ type Service struct {
 	catalog     *catalog.Catalog
 	iceberg     *iceberg.Service
 	files       *files.Store
-	db          *postgres.DB
+	db          Stores
 	dirs        *workdir.Manager
 	lockTimeout time.Duration
 }
 
 // New returns the metastore for a catalog.
 func New(config Config) *Service {
-	s := &Service{
-		catalog: config.Catalog, iceberg: config.Iceberg, files: config.Files, db: config.DB,
-		dirs:        workdir.New(config.Catalog, config.Files, config.DB, cmp.Or(config.Logger, slog.Default()), cmp.Or(config.MaxCopyBytes, defaultMaxCopyBytes)),
+	return &Service{
+		catalog: config.Catalog, iceberg: config.Iceberg, files: config.Files, db: config.DB, dirs: config.Directories,
 		lockTimeout: cmp.Or(config.LockTimeout, DefaultLockTimeout),
 	}
-	config.Iceberg.KeepOutOf(s.dirs)
-	return s
 }
 
 // Address names a database, or something in one, as the client spelled it. Replies spell it the same,

@@ -30,13 +30,10 @@ type WorkingDirectories interface {
 	FirstInUse(ctx context.Context, folders []string) (string, error)
 }
 
-// KeepOutOf names the directories in which no table may have files. Call it before the service is used.
-func (s *Service) KeepOutOf(directories WorkingDirectories) { s.directories = directories }
-
 // checkNoWorkingDirectory refuses a version of a table that gains a folder or a data file in a working directory. base
 // is empty for a new table, which may take a folder over.
 func (s *Service) checkNoWorkingDirectory(ctx context.Context, base, next *metafile.File, takenOver ...string) error {
-	if s.directories == nil || next.Table == nil {
+	if next.Table == nil {
 		return nil
 	}
 	before := base.Folders()

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
-	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
 // Some clients, such as iceberg-rust, ignore the write paths and fill the location that was served as empty.
@@ -31,7 +30,7 @@ type filledSet struct {
 	readAt    time.Time
 }
 
-func (f *filledLocations) has(ctx context.Context, db *postgres.DB, location string) (bool, error) {
+func (f *filledLocations) has(ctx context.Context, db WriteFolderStore, location string) (bool, error) {
 	set, err := f.readSince(ctx, db, time.Now().Add(-filledMaxAge))
 	if err != nil {
 		return false, err
@@ -39,7 +38,7 @@ func (f *filledLocations) has(ctx context.Context, db *postgres.DB, location str
 	return set.locations[location], nil
 }
 
-func (f *filledLocations) readSince(ctx context.Context, db *postgres.DB, since time.Time) (*filledSet, error) {
+func (f *filledLocations) readSince(ctx context.Context, db WriteFolderStore, since time.Time) (*filledSet, error) {
 	if set := f.latest.Load(); set != nil && set.readAt.After(since) {
 		return set, nil
 	}
@@ -97,4 +96,12 @@ func newWriteFolder() string {
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // it never fails
 	return hex.EncodeToString(random[:])
+}
+
+// WriteFolderStore is what the package needs of the database.
+type WriteFolderStore interface {
+	WriteFolder(ctx context.Context, tableID, branch, fresh string) (string, error)
+	RetireWriteFolder(ctx context.Context, tableID, branch string) error
+	PutFilledLocation(ctx context.Context, location string) error
+	FilledLocations(ctx context.Context, known int) ([]string, error)
 }

@@ -13,11 +13,7 @@ import (
 func (f *Format) Adopt(ctx context.Context, caller catalog.Caller, table format.Version, _ bool) ([]string, error) {
 	c := f.service.catalog
 	if !table.Entry.IsForeign {
-		var err error
-		if collector := c.Collector(); collector != nil {
-			err = collector.NoteAdoption(ctx, table.Entry.ID)
-		}
-		return []string{format.AlreadySo}, err
+		return []string{format.AlreadySo}, c.Collector().NoteAdoption(ctx, table.Entry.ID)
 	}
 	_, err := c.Amend(ctx, caller, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) error {
 		entry, err := w.Current(ctx, table.Entry)

@@ -86,8 +86,8 @@ func (s *Service) familiesIn(ctx context.Context, location string) (ids []string
 // noteFolder tells the collector what it could not learn from commits about a folder that is named as a table's
 // own: that it had other files first, or that it is of a creation which may never be committed.
 func (s *Service) noteFolder(ctx context.Context, name catalog.Name, file *metafile.File, isUncommitted bool) error {
-	collector, folder := s.catalog.Collector(), file.Folders()[0]
-	if collector == nil || !metafile.IsUniqueFolder(folder) {
+	folder := file.Folders()[0]
+	if !metafile.IsUniqueFolder(folder) {
 		return nil
 	}
 	isShared := false
@@ -101,5 +101,5 @@ func (s *Service) noteFolder(ctx context.Context, name catalog.Name, file *metaf
 	if !isShared && !isUncommitted {
 		return nil
 	}
-	return collector.NoteFolder(ctx, newEntry(name, file, false).ID, name, folder, isShared)
+	return s.catalog.Collector().NoteFolder(ctx, newEntry(name, file, false).ID, name, folder, isShared)
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"log/slog"
 	"strings"
 
 	"github.com/google/uuid"
@@ -16,37 +15,44 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
 	"github.com/tarn-catalog/tarn/catalog/internal/keylock"
 	"github.com/tarn-catalog/tarn/storage/files"
-	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
+// Config is what the service needs.
+type Config struct {
+	Catalog *catalog.Catalog
+	Files   *files.Store
+	DB      WriteFolderStore
+	Drops   *undelete.Watcher
+	// Directories are where no table may have files.
+	Directories WorkingDirectories
+	// Vendor is nil if clients bring their own credentials.
+	Vendor *files.Vendor
+}
+
 // Service is safe for concurrent use.
 type Service struct {
-	catalog  *catalog.Catalog
-	files    *files.Store
-	metadata *metafile.Store
-	db       *postgres.DB
-	drops    *undelete.Watcher
-	filled   filledLocations
-	turns    keylock.Locks
-	// vendor is nil if clients bring their own credentials.
-	vendor *files.Vendor
-	// directories is nil if there are no Hive tables.
+	catalog     *catalog.Catalog
+	files       *files.Store
+	metadata    *metafile.Store
+	db          WriteFolderStore
+	drops       *undelete.Watcher
+	filled      filledLocations
+	turns       keylock.Locks
+	vendor      *files.Vendor
 	directories WorkingDirectories
 }
 
-// New returns the service for the Iceberg entries of a catalog whose files are in fs. Close it after use.
-func New(c *catalog.Catalog, fs *files.Store, db *postgres.DB, log *slog.Logger) *Service {
-	drops := undelete.Start(fs, db, log)
+// New returns the service for the Iceberg entries of a catalog.
+func New(config Config) *Service {
 	putBack := func(ctx context.Context, entry *catalog.Entry) error {
-		return drops.BeforeRead(ctx, SharedID(entry.ID))
+		return config.Drops.BeforeRead(ctx, SharedID(entry.ID))
 	}
-	s := &Service{catalog: c, files: fs, db: db, drops: drops, metadata: metafile.New(c, fs, putBack)}
-	return s
+	return &Service{
+		catalog: config.Catalog, files: config.Files, db: config.DB, drops: config.Drops, vendor: config.Vendor,
+		directories: config.Directories, metadata: metafile.New(config.Catalog, config.Files, putBack),
+	}
 }
-
-// Close ends the service's background work.
-func (s *Service) Close() { s.drops.Close() }
 
 // Address names a table or view at a revision.
 type Address struct {

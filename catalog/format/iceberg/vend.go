@@ -9,9 +9,6 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// VendBy names who gives clients credentials. Call it before the service is used.
-func (s *Service) VendBy(vendor *files.Vendor) { s.vendor = vendor }
-
 // Credentials returns the settings with which a client reaches the files of a table that it has just been
 // given at an address, or nil. They write only where the caller could commit.
 func (s *Service) Credentials(ctx context.Context, caller catalog.Caller, at Address, loaded *Loaded) (map[string]string, error) {

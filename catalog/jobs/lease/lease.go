@@ -1,14 +1,15 @@
-// Package lease lets all servers take turns by key, for work that outlasts a transaction.
+// Package lease gives a key to one holder at a time among all servers, for work that outlasts a transaction. It may
+// import catalog, jobs and storage.
 package lease
 
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/keylock"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -24,12 +25,12 @@ var ErrLost = catalog.Errorf(catalog.Unavailable, "the server lost its lock in t
 
 // Leases is safe for concurrent use.
 type Leases struct {
-	db    *postgres.DB
-	turns keylock.Locks
+	db    Store
+	local keylock.Locks
 }
 
 // New returns the leases that are kept in db.
-func New(db *postgres.DB) *Leases { return &Leases{db: db} }
+func New(db Store) *Leases { return &Leases{db: db} }
 
 // Lease is the right to a key. No one else has a key that starts with it and a slash, or the reverse.
 type Lease struct {
@@ -48,9 +49,9 @@ func (l *Leases) Hold(ctx context.Context, key string, fn func(ctx context.Conte
 	return lease.Run(ctx, fn)
 }
 
-// Take waits for a key until ctx ends. The lease must be Run at once.
+// Take waits for a key until ctx ends. The lease must be Run at once, or released.
 func (l *Leases) Take(ctx context.Context, key string) (*Lease, error) {
-	endTurn, err := l.turns.Take(ctx, key)
+	unlockLocal, err := l.local.Take(ctx, key)
 	if err != nil {
 		return nil, err
 	}
@@ -58,18 +59,19 @@ func (l *Leases) Take(ctx context.Context, key string) (*Lease, error) {
 	lease := &Lease{leases: l, asked: time.Now()}
 	var granted bool
 	if lease.Lock, granted, err = l.db.Lock(ctx, []postgres.Claim{claim}, postgres.Holder{}, Time); err != nil {
-		endTurn()
+		unlockLocal()
 		return nil, err
 	}
 	lease.release = func() {
 		_ = l.db.Unlock(context.WithoutCancel(ctx), lease.Lock) // else it expires
-		endTurn()
+		unlockLocal()
 	}
 	for !granted {
 		time.Sleep(poll)
 		lease.asked = time.Now()
 		if granted, err = l.db.RenewLock(ctx, lease.Lock, Time); err != nil {
-			if lease.release(); errors.Is(err, postgres.ErrNotFound) {
+			lease.release()
+			if errors.Is(err, postgres.ErrNotFound) {
 				err = ErrLost
 			}
 			return nil, err
@@ -82,10 +84,17 @@ func (l *Leases) Take(ctx context.Context, key string) (*Lease, error) {
 func (l *Lease) Run(ctx context.Context, fn func(ctx context.Context, lock postgres.LockID) error) error {
 	defer l.release()
 	ctx, cancel := context.WithCancelCause(ctx)
-	var keeper sync.WaitGroup
-	keeper.Go(func() { l.keep(ctx, cancel) })
-	defer keeper.Wait()
 	defer cancel(nil)
+	expiry := time.AfterFunc(l.timeLeft(), func() { cancel(ErrLost) })
+	defer expiry.Stop()
+	stop := jobs.Heartbeat(ctx, renewal, func(ctx context.Context) {
+		now := time.Now()
+		if _, err := l.leases.db.RenewLock(ctx, l.Lock, Time); err == nil {
+			l.asked = now
+			expiry.Reset(l.timeLeft())
+		}
+	})
+	defer stop()
 	err := fn(ctx, l.Lock)
 	if err != nil && errors.Is(context.Cause(ctx), ErrLost) {
 		return ErrLost
@@ -93,21 +102,14 @@ func (l *Lease) Run(ctx context.Context, fn func(ctx context.Context, lock postg
 	return err
 }
 
-// keep renews the lease until ctx ends.
-func (l *Lease) keep(ctx context.Context, cancel context.CancelCauseFunc) {
-	left := func() time.Duration { return Time - renewal - time.Since(l.asked) }
-	expiry := time.AfterFunc(left(), func() { cancel(ErrLost) })
-	defer expiry.Stop()
-	for ticks := time.Tick(renewal); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-		}
-		now := time.Now()
-		if _, err := l.leases.db.RenewLock(ctx, l.Lock, Time); err == nil {
-			l.asked = now
-			expiry.Reset(left())
-		}
-	}
+func (l *Lease) timeLeft() time.Duration { return Time - renewal - time.Since(l.asked) }
+
+// Release gives up a lease that is not going to be Run.
+func (l *Lease) Release() { l.release() }
+
+// Store is what the package needs of the database.
+type Store interface {
+	Lock(context.Context, []postgres.Claim, postgres.Holder, time.Duration) (postgres.LockID, bool, error)
+	RenewLock(ctx context.Context, id postgres.LockID, ttl time.Duration) (granted bool, err error)
+	Unlock(ctx context.Context, id postgres.LockID) error
 }

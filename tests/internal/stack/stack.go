@@ -1,6 +1,6 @@
 // Package stack runs Tarn inside a Go test or benchmark, on a real database and a real warehouse, and
 // calls it over HTTP and Thrift. A package that starts a server calls pgtest.Main from TestMain. It may import
-// anything but cmd.
+// anything.
 package stack
 
 import (
@@ -18,28 +18,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
-	"github.com/tarn-catalog/tarn/catalog/api"
-	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/events"
-	"github.com/tarn-catalog/tarn/catalog/export"
-	"github.com/tarn-catalog/tarn/catalog/fileaccess"
-	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/delta"
-	"github.com/tarn-catalog/tarn/catalog/format/hive"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/gc"
-	"github.com/tarn-catalog/tarn/catalog/importing"
-	"github.com/tarn-catalog/tarn/catalog/merge"
-	"github.com/tarn-catalog/tarn/catalog/operations"
-	"github.com/tarn-catalog/tarn/catalog/review"
+	"github.com/tarn-catalog/tarn/cmd/server"
 	"github.com/tarn-catalog/tarn/hms"
-	"github.com/tarn-catalog/tarn/icebergrest"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/storage/postgres/pgtest"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Config says where a server keeps its state. Every field is optional.
@@ -54,8 +39,10 @@ type Config struct {
 	LockTimeout  time.Duration
 	MaxCopyBytes int64
 	Limits       hms.Limits
-	// Access says whether callers are authenticated. Its other fields are filled in.
+	// Access says whether callers are authenticated.
 	Access access.Config
+	// Vendor gives clients credentials.
+	Vendor *files.Vendor
 	// ExportPoll is how often followed branches are looked at.
 	ExportPoll time.Duration
 	// ReviewPoll is how often merge requests are looked at.
@@ -72,21 +59,9 @@ type Config struct {
 // Server is one server with a pool, caches and a port of its own. It stops when the test ends.
 type Server struct {
 	*Client
+	*server.Backend
 	// Config has its defaults filled in.
-	Config     Config
-	Store      *versioning.Store
-	Catalog    *catalog.Catalog
-	Access     *access.Service
-	Iceberg    *iceberg.Service
-	Hive       *hive.Service
-	Exports    *export.Service
-	Events     *events.Service
-	Checks     *check.Service
-	Reviews    *review.Service
-	GC         *gc.Service
-	Operations *operations.Operations
-	// OwnAPI is the handler of /api/v1.
-	OwnAPI http.Handler
+	Config Config
 	thrift *hms.Server
 }
 
@@ -111,57 +86,35 @@ func Start(tb testing.TB, config Config) *Server {
 	db, err := postgres.Open(ctx, config.DatabaseURL)
 	require.NoError(tb, err)
 	tb.Cleanup(db.Close)
-	store, err := versioning.Open(ctx, db, versioning.Options{Now: config.Now})
-	require.NoError(tb, err)
-
-	s := &Server{Config: config, Store: store, Catalog: catalog.New(store)}
-	config.Access.Catalog, config.Access.DB = s.Catalog, db
-	s.Access = access.New(config.Access)
 	log := slog.New(slog.NewTextHandler(cmp.Or(config.Log, tb.Output()), nil))
-	s.Iceberg = iceberg.New(s.Catalog, storage, db, log)
-	tb.Cleanup(s.Iceberg.Close)
-	s.Hive = hive.New(hive.Config{Catalog: s.Catalog, Iceberg: s.Iceberg, Files: storage, DB: db, LockTimeout: config.LockTimeout, MaxCopyBytes: config.MaxCopyBytes, Logger: log})
-	hiveFormat := hive.NewFormat(s.Hive)
-	formats := format.List{delta.NewFormat(hiveFormat, storage), hiveFormat, iceberg.NewFormat(s.Iceberg)}
-	core := &operations.Core{Catalog: s.Catalog, Formats: formats, Pending: s.Hive.Pending()}
-	core.FileAccess = fileaccess.Policy{Catalog: s.Catalog, Storage: storage, Owners: formats}
-	s.Catalog.CompareViewsBy(formats.SameQuery)
-	core.Merger = merge.New(s.Catalog, formats, core.FileAccess)
-	s.Checks = check.New(check.Config{Formats: formats, FileAccess: core.FileAccess, Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, DB: db, Logger: log})
-	s.GC = gc.New(gc.Config{Catalog: s.Catalog, Store: store, Iceberg: s.Iceberg, Hive: s.Hive, Checks: s.Checks, DB: db, Logger: log, Every: config.GCEvery})
-	tb.Cleanup(s.GC.Close)
-	s.thrift = hms.NewServer(hms.Config{Hive: s.Hive, Access: s.Access, Limits: config.Limits, Logger: log})
-	tb.Cleanup(func() { require.NoError(tb, s.thrift.Shutdown(ctx)) })
-	s.Exports = export.New(export.Config{Formats: formats, FileAccess: core.FileAccess, Pending: core.Pending, Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive, Files: storage, DB: db, Logger: log, Poll: config.ExportPoll})
-	tb.Cleanup(s.Exports.Close)
-	s.Events = events.New(events.Config{Catalog: s.Catalog, DB: db, Logger: log, Timing: config.Events})
-	tb.Cleanup(s.Events.Close)
-	s.Reviews = review.New(review.Config{Catalog: s.Catalog, Access: s.Access, Checks: s.Checks, Pending: core.Pending, Merger: operations.NewMerges(core), DB: db, Logger: log, Poll: config.ReviewPoll})
-	tb.Cleanup(s.Reviews.Stop)
-	s.Operations = operations.New(core, operations.Services{
-		Access: s.Access, Checks: s.Checks, MergeRequests: s.Reviews, Exports: s.Exports, Collections: s.GC, Webhooks: s.Events,
-		Imports: importing.Importer{Catalog: s.Catalog, Iceberg: s.Iceberg, Hive: s.Hive},
+	backend, err := server.NewBackend(ctx, db, storage, log, server.Options{
+		Access: config.Access, Vendor: config.Vendor, LockTimeout: config.LockTimeout,
+		MaxCopyBytes: config.MaxCopyBytes, GCEvery: config.GCEvery, Now: config.Now,
+		ExportPoll: config.ExportPoll, ReviewPoll: config.ReviewPoll, Events: config.Events,
 	})
-	handler := s.doors(log)
+	require.NoError(tb, err)
+	backend.StartJobs()
+	tb.Cleanup(backend.Jobs.Stop)
+
+	s := &Server{Backend: backend, Config: config, thrift: backend.NewMetastore(config.Limits, nil)}
+	tb.Cleanup(func() { require.NoError(tb, s.thrift.Shutdown(ctx)) })
+	var handler http.Handler = http.HandlerFunc(s.route)
 	if config.Wrap != nil {
 		handler = config.Wrap(handler)
 	}
-	server := httptest.NewServer(handler)
-	tb.Cleanup(server.Close)
-	s.Client = Connect(tb, server.URL)
+	listener := httptest.NewServer(handler)
+	tb.Cleanup(listener.Close)
+	s.Client = Connect(tb, listener.URL)
 	return s
 }
 
-func (s *Server) doors(log *slog.Logger) http.Handler {
-	rest := icebergrest.NewHandler(icebergrest.Config{Catalog: s.Catalog, Access: s.Access, Iceberg: s.Iceberg, State: api.NewStateTables(s.Operations, s.Iceberg.Files().Storage()), Logger: log})
-	s.OwnAPI = api.NewHandler(s.Operations, log)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, "/iceberg") {
-			rest.ServeHTTP(w, r)
-		} else {
-			s.OwnAPI.ServeHTTP(w, r)
-		}
-	})
+// route leaves out what a listener puts in front of the doors: limits, metrics and the log of requests.
+func (s *Server) route(w http.ResponseWriter, r *http.Request) {
+	if strings.HasPrefix(r.URL.Path, "/iceberg") {
+		s.IcebergREST.ServeHTTP(w, r)
+	} else {
+		s.OwnAPI.ServeHTTP(w, r)
+	}
 }
 
 // Files returns the path of every file in a local warehouse but the server's markers and stamps, in order.

@@ -48,7 +48,7 @@ func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivet
 		} else if c.table == nil {
 			return catalog.ErrMissing(catalog.Table, table.Entry.Name)
 		}
-		if change.Moves && !c.dir.Pinned {
+		if change.Moves && !c.dir.KeepsPath {
 			if err := c.checkMove(ctx); err != nil {
 				return err
 			}
@@ -92,7 +92,7 @@ func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivet
 
 // forgetIfGone lets a table whose directory is gone be dropped or truncated, as it was last recorded.
 func (c *checkout) forgetIfGone(ctx context.Context, change Change) (bool, error) {
-	if c.dir == nil || c.dir.Pinned || !change.Removes || change.Moves || !slices.Equal(change.Folders, everything) {
+	if c.dir == nil || c.dir.KeepsPath || !change.Removes || change.Moves || !slices.Equal(change.Folders, everything) {
 		return false, nil
 	}
 	gone, err := c.isGone(ctx, c.dir)
@@ -116,7 +116,7 @@ func (c *checkout) abandon(ctx context.Context, write func(context.Context, *cat
 	if err == nil || !catalog.KindOf(err).IsRefusal() {
 		return err
 	}
-	if err := c.claim(ctx, dir.Path, dir.Pinned); err != nil {
+	if err := c.claim(ctx, dir.Path, dir.KeepsPath); err != nil {
 		return err
 	}
 	dir.ID = c.dir.ID

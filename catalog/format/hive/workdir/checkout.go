@@ -186,7 +186,7 @@ func (c *checkout) claim(ctx context.Context, path string, pinned bool) error {
 	if err != nil {
 		return err
 	}
-	claimed := postgres.Directory{Place: c.place.key, TableID: c.id, Path: path, Pinned: pinned, Stamp: stamp.Name}
+	claimed := postgres.Directory{Place: c.place.key, TableID: c.id, Path: path, KeepsPath: pinned, Stamp: stamp.Name}
 	dir, err := c.db.AddDirectory(ctx, claimed)
 	if errors.Is(err, postgres.ErrExists) {
 		return pathTaken(path)
@@ -202,7 +202,7 @@ func (c *checkout) claim(ctx context.Context, path string, pinned bool) error {
 func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool, err error) {
 	if c.dir == nil || c.dir.Path == c.path {
 		return false, nil
-	} else if c.dir.Pinned {
+	} else if c.dir.KeepsPath {
 		// A table that is shared now still has its files there.
 		if entry, err := c.head.ByID(ctx, c.id); entry != nil || err != nil {
 			return false, err
@@ -216,7 +216,7 @@ func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool
 	if err != nil {
 		return false, err
 	}
-	if c.table == nil && c.dir.Settled == nil && len(found.known) == 0 {
+	if c.table == nil && c.dir.CheckedOut == nil && len(found.known) == 0 {
 		// It was never a table's, as after a create that was cut short. The client's retry needs the files.
 		if err := c.sweep(ctx, ""); err != nil {
 			return false, err
@@ -237,7 +237,7 @@ func (c *checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool
 // clear removes the directory, which a scan of everything has just described. A pinned one is left to
 // the user, as other revisions have it for a shared table's.
 func (c *checkout) clear(ctx context.Context, found *scan) error {
-	if c.dir.Pinned {
+	if c.dir.KeepsPath {
 		return c.leaveFiles(ctx)
 	}
 	if err := c.setAside(ctx, found); err != nil {
@@ -247,7 +247,7 @@ func (c *checkout) clear(ctx context.Context, found *scan) error {
 	for _, file := range found.known {
 		removals = append(removals, postgres.DirectoryFile{Name: file.Name, Version: file.Version, Pending: true})
 	}
-	c.dir.Settled, c.dir.Target, c.dir.Digest = nil, nil, nil
+	c.dir.CheckedOut, c.dir.Target, c.dir.Digest = nil, nil, nil
 	if err := c.save(ctx, removals); err != nil {
 		return err
 	}
@@ -271,7 +271,7 @@ func (c *checkout) leaveFiles(ctx context.Context) error {
 // forget leaves the directory as it is, to whoever uses it next.
 func (c *checkout) forget(ctx context.Context) error {
 	// The stamp goes first, or the path's next table could take it for its own. An unused claim has none.
-	if c.dir.Settled != nil || c.stamped == c.dir.ID {
+	if c.dir.CheckedOut != nil || c.stamped == c.dir.ID {
 		if err := c.RemoveStamp(ctx, *c.dir); err != nil {
 			return err
 		}

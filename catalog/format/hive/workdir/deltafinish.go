@@ -47,7 +47,7 @@ func (c *checkout) putDelta(ctx context.Context, table *hivetable.Table, rows []
 			rows[i] = postgres.DirectoryFile{Name: rows[i].Name}
 		}
 	}
-	c.dir.Settled, c.dir.Target = nil, nil
+	c.dir.CheckedOut, c.dir.Target = nil, nil
 	if failure := c.save(ctx, rows); failure != nil {
 		return failure
 	}

@@ -43,7 +43,7 @@ func (c *checkout) updateDelta(ctx context.Context, discard bool) (err error) {
 func (u *deltaUpdate) run(ctx context.Context, discard bool) (err error) {
 	if u.dir.Digest != nil && !discard {
 		moved := false
-		if err := u.diffFiles(ctx, u.dir.Settled, u.head, func(hivetable.File) { moved = true }); err != nil {
+		if err := u.diffFiles(ctx, u.dir.CheckedOut, u.head, func(hivetable.File) { moved = true }); err != nil {
 			return err
 		} else if !moved {
 			return u.apply(ctx)

@@ -21,7 +21,7 @@ var errStoredFileLost = errors.New("is missing or changed in storage")
 func (c *checkout) finish(ctx context.Context, rows []postgres.DirectoryFile) error {
 	goal := c.dir.Target
 	if goal == nil {
-		goal = c.dir.Settled
+		goal = c.dir.CheckedOut
 	}
 	table, err := c.tableAt(ctx, goal)
 	if err != nil {
@@ -40,7 +40,7 @@ func (c *checkout) finish(ctx context.Context, rows []postgres.DirectoryFile) er
 			return err
 		}
 	}
-	c.dir.Settled, c.dir.Target = goal, nil
+	c.dir.CheckedOut, c.dir.Target = goal, nil
 	lost := slices.IndexFunc(rows, func(row postgres.DirectoryFile) bool { return row.Pending })
 	if table != nil && lost < 0 {
 		c.dir.Digest = &table.Entry.Parts
@@ -112,7 +112,7 @@ func (c *checkout) removeWithChecksum(ctx context.Context, location string) erro
 // followPartitions makes the folders of new partitions, which engines expect even if they are empty,
 // and removes those of dropped ones, which would keep an engine from making the partition again.
 func (c *checkout) followPartitions(ctx context.Context, table *hivetable.Table, rows []postgres.DirectoryFile) error {
-	from, err := c.readerAt(ctx, c.dir.Settled)
+	from, err := c.readerAt(ctx, c.dir.CheckedOut)
 	if err != nil {
 		return err
 	}

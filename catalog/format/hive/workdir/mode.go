@@ -41,7 +41,7 @@ func (m *Manager) Adopt(ctx context.Context, caller catalog.Caller, isolated *hi
 
 // claimPinned keeps the claim of an adoption that was cut short, so that its copies are not made again.
 func (c *checkout) claimPinned(ctx context.Context, path string) error {
-	if c.dir != nil && c.dir.Pinned && c.dir.Path == path && c.dir.Settled == nil && !c.dir.WasShared {
+	if c.dir != nil && c.dir.KeepsPath && c.dir.Path == path && c.dir.CheckedOut == nil && !c.dir.WasShared {
 		return nil
 	}
 	if _, err := c.leaveOldPath(ctx, false); err != nil {
@@ -86,14 +86,14 @@ func (m *Manager) Share(ctx context.Context, caller catalog.Caller, table *hivet
 			return write(ctx, w, c.dir.Path)
 		})
 		if err != nil && (errors.Is(err, errMoved) || catalog.KindOf(err).IsRefusal()) {
-			return errors.Join(err, c.mark(ctx, before.Pinned, before.WasShared))
+			return errors.Join(err, c.mark(ctx, before.KeepsPath, before.WasShared))
 		}
 		return err
 	})
 }
 
 func (c *checkout) mark(ctx context.Context, pinned, wasShared bool) error {
-	c.dir.Pinned, c.dir.WasShared = pinned, wasShared
+	c.dir.KeepsPath, c.dir.WasShared = pinned, wasShared
 	return c.save(ctx, nil)
 }
 
@@ -103,7 +103,7 @@ func (m *Manager) Reserve(ctx context.Context, table *hivetable.Table) error {
 	if err != nil || !hivetable.SameLocation(path, hivetable.DataLocation(&table.Table)) {
 		return err
 	}
-	reserved := postgres.Directory{Place: PlaceOf(table.Reader.Version), TableID: table.Entry.ID, Path: path, Pinned: true}
+	reserved := postgres.Directory{Place: PlaceOf(table.Reader.Version), TableID: table.Entry.ID, Path: path, KeepsPath: true}
 	_, err = m.db.AddDirectory(ctx, reserved)
 	if errors.Is(err, postgres.ErrExists) {
 		return nil
@@ -116,13 +116,13 @@ func (m *Manager) Reserve(ctx context.Context, table *hivetable.Table) error {
 // isolated must not pass what was written meanwhile for that version's.
 func (m *Manager) settlePinned(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, dirs []postgres.Directory) error {
 	for _, dir := range dirs {
-		if !dir.Pinned || dir.WasShared {
+		if !dir.KeepsPath || dir.WasShared {
 			continue
 		}
 		table, err := hivetable.Isolated(ctx, branch, dir.TableID)
 		if err != nil {
 			return err
-		} else if table == nil && dir.Settled == nil || table != nil && dir.Digest != nil && *dir.Digest == table.Entry.Parts {
+		} else if table == nil && dir.CheckedOut == nil || table != nil && dir.Digest != nil && *dir.Digest == table.Entry.Parts {
 			continue
 		}
 		err = m.hold(ctx, caller, placeOf(branch.Version), dir.TableID, func(ctx context.Context, c *checkout) error {
@@ -154,5 +154,5 @@ func (c *checkout) isolateAgain(ctx context.Context, discard bool) error {
 	if err := c.update(ctx, nil, discard); err != nil {
 		return err
 	}
-	return c.mark(ctx, c.dir.Pinned, false)
+	return c.mark(ctx, c.dir.KeepsPath, false)
 }

@@ -84,7 +84,7 @@ func (m *Manager) pathFor(ctx context.Context, table *hivetable.Table, dir *post
 	switch {
 	case err != nil:
 		return "", err
-	case dir != nil && (dir.Pinned || table.IsDelta() && IsDeltaPath(path, dir.Path)):
+	case dir != nil && (dir.KeepsPath || table.IsDelta() && IsDeltaPath(path, dir.Path)):
 		return dir.Path, nil
 	case table.IsDelta():
 		return "", nil

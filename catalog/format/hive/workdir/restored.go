@@ -29,7 +29,7 @@ func (c *checkout) trust(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.db.TrustDirectory(ctx, c.lock, c.dir.ID, stamp.Name); err != nil {
+	if err := c.db.ClearRestored(ctx, c.lock, c.dir.ID, stamp.Name); err != nil {
 		return err
 	}
 	c.dir.Restored, c.dir.Stamp = false, stamp.Name

@@ -68,7 +68,7 @@ func (c *checkout) checkStamp(ctx context.Context) error {
 		return err
 	}
 	c.dir.Restored = true
-	return c.db.DistrustDirectory(ctx, c.lock, c.dir.ID)
+	return c.db.MarkRestored(ctx, c.lock, c.dir.ID)
 }
 
 // renewStamp writes the new stamp first and removes the old ones last, so that a crash leaves the database's.

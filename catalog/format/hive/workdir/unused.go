@@ -25,7 +25,7 @@ func (m *Manager) IsTableFolder(location string) bool {
 // RemoveIfUnused removes the directory of a table that a branch no longer has, unless an engine has changed it.
 func (m *Manager) RemoveIfUnused(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, id string) error {
 	return m.hold(ctx, caller, placeOf(branch.Version), id, func(ctx context.Context, c *checkout) error {
-		if entry, err := c.head.ByID(ctx, id); entry != nil || err != nil || c.dir == nil || c.dir.Pinned || c.dir.Settled == nil {
+		if entry, err := c.head.ByID(ctx, id); entry != nil || err != nil || c.dir == nil || c.dir.KeepsPath || c.dir.CheckedOut == nil {
 			return err
 		}
 		found, err := c.scan(ctx, c.dir, everything)

@@ -48,7 +48,7 @@ func (c *checkout) updateInPlace(ctx context.Context, recorded *scan, discard bo
 		return c.updateDelta(ctx, discard)
 	}
 	// A Delta table's directory holds more than its list, which a Hive reader would take for rows.
-	if settled, err := c.tableAt(ctx, c.dir.Settled); err != nil {
+	if settled, err := c.tableAt(ctx, c.dir.CheckedOut); err != nil {
 		return err
 	} else if settled != nil && settled.IsDelta() {
 		return errStartOver
@@ -61,7 +61,7 @@ func (c *checkout) updateInPlace(ctx context.Context, recorded *scan, discard bo
 	}
 	var rows []postgres.DirectoryFile
 	incoming, folders := map[string]hivetable.File{}, []string{}
-	err := c.diffFiles(ctx, c.dir.Settled, c.head, func(file hivetable.File) {
+	err := c.diffFiles(ctx, c.dir.CheckedOut, c.head, func(file hivetable.File) {
 		if own, ok := recorded.changeTo(file); ok {
 			rows = append(rows, own.row())
 		} else {

@@ -6,6 +6,7 @@
 package workdir
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -27,16 +28,17 @@ import (
 
 const (
 	// patience is how long a reader waits for an update. Trino gives a call up after 10 seconds.
-	patience      = 8 * time.Second
-	parallelFiles = 16
-	maxFolderName = 60
+	patience       = 8 * time.Second
+	parallelFiles  = 16
+	maxFolderName  = 60
+	defaultMaxCopy = 100e9
 )
 
 // Manager is safe for concurrent use, also by several servers.
 type Manager struct {
 	catalog  *catalog.Catalog
 	files    *files.Store
-	db       *postgres.DB
+	db       Stores
 	log      *slog.Logger
 	leases   *lease.Leases
 	updating singleflight.Group
@@ -44,9 +46,11 @@ type Manager struct {
 	maxCopy int64
 }
 
-// New returns the manager for a catalog.
-func New(c *catalog.Catalog, fs *files.Store, db *postgres.DB, log *slog.Logger, maxCopy int64) *Manager {
-	return &Manager{catalog: c, files: fs, db: db, log: log, leases: lease.New(db), maxCopy: maxCopy}
+// New returns the manager for a catalog. log is told of files that are set aside. A maxCopy of zero means the default.
+func New(
+	c *catalog.Catalog, fs *files.Store, db Stores, leases *lease.Leases, log *slog.Logger, maxCopy int64,
+) *Manager {
+	return &Manager{catalog: c, files: fs, db: db, log: log, leases: leases, maxCopy: cmp.Or(maxCopy, defaultMaxCopy)}
 }
 
 // place is a set of working directories: a branch's, or the disposable ones of a commit.

@@ -88,10 +88,9 @@ func (s *Store) Storage() *files.Store { return s.files }
 func (s *Store) Of(ctx context.Context, entry *catalog.Entry) (*File, error) {
 	if err := entry.RequireIceberg(); err != nil {
 		return nil, err
-	} else if collector := s.catalog.Collector(); collector != nil {
-		if err := collector.CheckUnerased(ctx, entry); err != nil {
-			return nil, err
-		}
+	}
+	if err := s.catalog.Collector().CheckUnerased(ctx, entry); err != nil {
+		return nil, err
 	}
 	if err := s.PutBack(ctx, entry); err != nil {
 		return nil, err

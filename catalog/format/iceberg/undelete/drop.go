@@ -17,7 +17,6 @@ import (
 const (
 	parallelFiles = 32
 	longestPause  = 10 * time.Minute
-	busy          = 1<<63 - 1
 	spareInfix    = ".spare-"
 )
 
@@ -29,14 +28,8 @@ type drop struct {
 	wasDamaged atomic.Bool
 	// isQuiet means that a check after deletingTime found none missing.
 	isQuiet atomic.Bool
-	// nextCheck is in Unix milliseconds, or busy.
+	// nextCheck is in Unix milliseconds.
 	nextCheck atomic.Int64
-}
-
-// takeTurn reports whether a check is due, which schedule must then follow.
-func (d *drop) takeTurn() bool {
-	next := d.nextCheck.Load()
-	return next <= time.Now().UnixMilli() && d.nextCheck.CompareAndSwap(next, busy)
 }
 
 // schedule checks less and less often, unless the engine is at work.

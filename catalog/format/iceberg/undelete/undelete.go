@@ -1,18 +1,17 @@
 // Package undelete puts back the files that an engine deletes after it has dropped an Iceberg table over
 // Thrift. Trino and Iceberg's Java catalog delete the manifests and metadata files whatever gc.enabled says,
 // and nothing in their call tells them from an engine that deletes none. So each such file gets a spare copy
-// before the drop is answered. It may import storage and parallel.
+// before the drop is answered. It may import storage, jobs and parallel.
 package undelete
 
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -29,30 +28,31 @@ const (
 
 // Watcher is safe for concurrent use.
 type Watcher struct {
-	files *files.Store
-	db    *postgres.DB
-	log   *slog.Logger
+	files  *files.Store
+	db     Store
+	checks *jobs.Group[string]
 
 	reloading sync.Mutex
 	// byTable is nil until the first reload. Its map is never changed.
 	byTable atomic.Pointer[map[string][]*drop]
-
-	stop    context.CancelFunc
-	running sync.WaitGroup
 }
 
-// Start watches over the drops of all servers until Close.
-func Start(fs *files.Store, db *postgres.DB, log *slog.Logger) *Watcher {
-	ctx, stop := context.WithCancel(context.Background())
-	w := &Watcher{files: fs, db: db, log: log, stop: stop}
-	w.running.Go(func() { w.watch(ctx) })
-	return w
+// New returns a watcher over the drops of all servers.
+func New(fs *files.Store, db Store, runner *jobs.Runner) *Watcher {
+	return &Watcher{files: fs, db: db, checks: jobs.NewGroup[string](runner, jobs.NoLimit)}
 }
 
-// Close leaves the drops that are still watched to another server, or to the next start.
-func (w *Watcher) Close() {
-	w.stop()
-	w.running.Wait()
+// Jobs returns the watcher's periodic work. Another server, or the next start, goes on with what it leaves.
+func (w *Watcher) Jobs() []jobs.Job {
+	const warning = "cannot look at the dropped tables"
+	reload := func(ctx context.Context) error {
+		_ = w.reload(ctx) // requests report a database that is away
+		return nil
+	}
+	return []jobs.Job{
+		{Run: reload, Every: reloadEvery, Warning: warning},
+		{Run: w.startDueChecks, Every: tick, Warning: warning},
+	}
 }
 
 // Protect copies a table's last metadata file, and the others that an engine would delete before it.
@@ -135,34 +135,18 @@ func (w *Watcher) all() (drops []*drop) {
 	return drops
 }
 
-func (w *Watcher) watch(ctx context.Context) {
-	ticks := time.Tick(tick)
-	reloads := time.Tick(reloadEvery)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-reloads:
-			_ = w.reload(ctx) // requests report a database that is away
-		case <-ticks:
-			w.startDueChecks(ctx)
-		}
-	}
-}
-
-func (w *Watcher) startDueChecks(ctx context.Context) {
+func (w *Watcher) startDueChecks(context.Context) error {
 	for _, d := range w.all() {
-		if !d.takeTurn() {
+		if !w.checks.HasRoom(d.ID) || d.nextCheck.Load() > time.Now().UnixMilli() {
 			continue
 		}
-		w.running.Go(func() {
-			err := w.check(ctx, d)
-			if err != nil && !errors.Is(err, context.Canceled) {
-				w.log.Warn("cannot look after the files of a dropped table yet", "metadata", d.Metadata, "error", err)
-			}
+		w.checks.Go(d.ID, func(ctx context.Context) error {
+			err := jobs.Recover(ctx, func(ctx context.Context) error { return w.check(ctx, d) })
 			d.schedule(err)
-		})
+			return err
+		}, "cannot look after the files of a dropped table yet", "metadata", d.Metadata)
 	}
+	return nil
 }
 
 func (w *Watcher) check(ctx context.Context, d *drop) error {
@@ -170,4 +154,12 @@ func (w *Watcher) check(ctx context.Context, d *drop) error {
 		return w.finish(ctx, d)
 	}
 	return w.restore(ctx, d)
+}
+
+// Store is what the package needs of the database.
+type Store interface {
+	PutDrop(ctx context.Context, drop postgres.Drop, files []string) error
+	Drops(ctx context.Context) ([]postgres.Drop, error)
+	FilesOfDrop(ctx context.Context, id string) ([]string, error)
+	ForgetDrop(ctx context.Context, id string) error
 }

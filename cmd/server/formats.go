@@ -1,0 +1,33 @@
+package server
+
+import (
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/delta"
+	"github.com/tarn-catalog/tarn/catalog/format/hive"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
+)
+
+// formats is the one list of table formats. A format comes before the one that it builds on.
+func (b *Backend) formats() format.List {
+	hiveFormat := hive.NewFormat(b.Hive)
+	return format.List{delta.NewFormat(hiveFormat, b.files), hiveFormat, iceberg.NewFormat(b.Iceberg)}
+}
+
+func (b *Backend) wireFormats(options Options) {
+	db := b.db
+	directories := workdir.New(b.Catalog, b.files, workdir.Stores{
+		DirectoryStore: db.Directories, RecordingStore: db.Recordings, KeptFolderStore: db.KeptFolders,
+	}, b.leases, b.log, options.MaxCopyBytes)
+	drops := undelete.New(b.files, db.Drops, b.Jobs)
+	b.periodic = append(b.periodic, drops.Jobs()...)
+	b.Iceberg = iceberg.New(iceberg.Config{
+		Catalog: b.Catalog, Files: b.files, DB: db.WriteFolders, Drops: drops, Directories: directories,
+		Vendor: options.Vendor,
+	})
+	b.Hive = hive.New(hive.Config{
+		Catalog: b.Catalog, Iceberg: b.Iceberg, Files: b.files, Directories: directories,
+		DB: hive.Stores{LockStore: db.Locks, SharedWriteStore: db.SharedWrites}, LockTimeout: options.LockTimeout,
+	})
+}

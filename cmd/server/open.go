@@ -1,0 +1,89 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/tarn-catalog/tarn/catalog/access"
+	"github.com/tarn-catalog/tarn/cmd/config"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/storage/postgres/private"
+)
+
+// resources are what a running server has to give back.
+type resources struct {
+	cluster *private.Cluster
+	db      *postgres.DB
+	backend *Backend
+	// died is closed when the private database exits, and nil if there is none.
+	died <-chan struct{}
+}
+
+// open starts the backend that the settings describe. It must be followed by close, even if it fails.
+func (r *resources) open(ctx context.Context, settings config.Config, log *slog.Logger) error {
+	storage, err := files.Open(ctx, files.Config{Warehouse: settings.Warehouse, Allowed: settings.AllowedLocations})
+	if err != nil {
+		return err
+	}
+	if err := r.openDatabase(ctx, settings, log); err != nil {
+		return err
+	}
+	options := Options{
+		LockTimeout: settings.HMSLockTimeout, MaxCopyBytes: settings.MaxCopyBytes,
+		GCEvery: settings.GCEvery, GCGrace: settings.GCGrace,
+		Access: access.Config{Required: settings.Auth, OIDC: access.OIDC{
+			Issuer: settings.OIDCIssuer, Audience: settings.OIDCAudience,
+			NameClaim: settings.OIDCNameClaim, GroupsClaim: settings.OIDCGroupsClaim,
+		}},
+	}
+	if settings.VendRole != "" {
+		if options.Vendor, err = files.NewVendor(ctx, settings.VendRole); err != nil {
+			return fmt.Errorf("vend-role: %w", err)
+		}
+	}
+	if r.backend, err = NewBackend(ctx, r.db, storage, log, options); err != nil {
+		return err
+	}
+	if settings.Auth {
+		if err := makeAdmin(ctx, r.backend.Access, settings.Access, log); err != nil {
+			return err
+		}
+	}
+	r.backend.StartJobs()
+	r.backend.startCleanup()
+	return nil
+}
+
+func (r *resources) openDatabase(ctx context.Context, settings config.Config, log *slog.Logger) (err error) {
+	url := settings.DatabaseURL
+	if url == "" {
+		cluster, err := private.Start(ctx, private.Config{Dir: privateDir(settings), Logger: log})
+		if err != nil {
+			return err
+		}
+		url, r.cluster, r.died = cluster.URL(), cluster, cluster.Done()
+	}
+	if r.db, err = postgres.Open(ctx, url); err != nil {
+		return err
+	}
+	unsafe, err := r.db.UnsafeSettings(ctx)
+	for _, name := range unsafe {
+		log.Warn("a Postgres setting is off, so a crash of the database can lose acknowledged commits", "setting", name)
+	}
+	return err
+}
+
+func (r *resources) close() error {
+	if r.backend != nil {
+		r.backend.Jobs.Stop()
+	}
+	if r.db != nil {
+		r.db.Close()
+	}
+	if r.cluster != nil {
+		return r.cluster.Stop()
+	}
+	return nil
+}
