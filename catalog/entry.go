@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	gojson "github.com/goccy/go-json"
@@ -55,10 +54,11 @@ type Entry struct {
 
 // Listed is what a listing knows of a table, view or function.
 type Listed struct {
-	ID     string `json:"id"`
-	Kind   Kind   `json:"kind"`
-	Name   Name   `json:"name"`
-	IsHive bool   `json:"hive,omitempty"`
+	ID   string `json:"id"`
+	Kind Kind   `json:"kind"`
+	Name Name   `json:"name"`
+	// HasDefinition tells an entry that holds its definition from one that points to a metadata file.
+	HasDefinition bool `json:"hive,omitempty"`
 }
 
 // The keys of the version store, by their first byte:
@@ -138,12 +138,4 @@ func decodeEntry(key, value string) (*Entry, error) {
 func ErrMissing(kind Kind, name Name) error {
 	kinds := map[Kind]ErrorKind{Namespace: NoSuchNamespace, Table: NoSuchTable, View: NoSuchView, Function: NoSuchFunction}
 	return Errorf(kinds[kind], "%s does not exist: %s", kind.Title(), name)
-}
-
-// RequireIceberg takes a table or view of another format for missing, and says why.
-func (e *Entry) RequireIceberg() error {
-	if e.Format == Hive {
-		return fmt.Errorf("%w is a Hive %s, which is served over Thrift", ErrMissing(e.Kind, e.Name), e.Kind)
-	}
-	return nil
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -61,6 +59,12 @@ func Errorf(kind ErrorKind, format string, args ...any) error {
 	return &kindError{kind, fmt.Errorf(format, args...)}
 }
 
+// A format's own errors wrap these. Unlike a kind from Errorf, they give way to a failure beside them.
+var (
+	ErrInvalid  = errors.New("invalid")
+	ErrConflict = errors.New("conflict")
+)
+
 // lowerKinds is in order of precedence, failures first.
 var lowerKinds = []struct {
 	cause error
@@ -82,9 +86,8 @@ var lowerKinds = []struct {
 	{files.ErrBadLocation, Invalid},
 	{files.ErrNotFound, NoSuchFile},
 	{files.ErrTooLarge, TooLarge},
-	{partition.ErrInvalid, Invalid},
-	{metadata.ErrConflict, Conflict},
-	{metadata.ErrInvalid, Invalid},
+	{ErrConflict, Conflict},
+	{ErrInvalid, Invalid},
 }
 
 // KindOf classifies an error from this package, its subpackages or the layers below.

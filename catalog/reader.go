@@ -76,15 +76,6 @@ func (l lookup) Get(ctx context.Context, kind Kind, name Name) (*Entry, error) {
 	return entry, err
 }
 
-// GetIceberg is Get for those who know no other format.
-func (l lookup) GetIceberg(ctx context.Context, kind Kind, name Name) (*Entry, error) {
-	entry, err := l.Get(ctx, kind, name)
-	if err != nil {
-		return nil, err
-	}
-	return entry, entry.RequireIceberg()
-}
-
 // Same returns the entry that has other's identity, whatever its name and content here, or nil.
 func (l lookup) Same(ctx context.Context, other *Entry) (*Entry, error) {
 	return l.entryAt(ctx, other.Identity())

@@ -127,6 +127,14 @@ func WriteOnce[T any](ctx context.Context, caller Caller, c *Catalog, branch ver
 	return replay[T](caller, stored, err)
 }
 
+// WriteOnce is the function of that name for a write without a result.
+func (c *Catalog) WriteOnce(ctx context.Context, caller Caller, branch versioning.Revision, fn func(context.Context, *Writer) error) error {
+	_, err := WriteOnce(ctx, caller, c, branch, func(ctx context.Context, w *Writer) (struct{}, error) {
+		return struct{}{}, fn(ctx, w)
+	})
+	return err
+}
+
 func replay[T any](caller Caller, stored []byte, err error) (T, error) {
 	var first outcome[T]
 	if err != nil {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 
 	"github.com/tarn-catalog/tarn/versioning"
@@ -76,7 +77,8 @@ func (w *Writer) Put(ctx context.Context, entry Entry) error {
 		}
 		w.txn.Put(nameKey(indexOf(old.Kind), old.Name), "")
 	}
-	w.txn.Put(nameKey(indexOf(entry.Kind), entry.Name), encode(Listed{ID: entry.ID, Kind: entry.Kind, Name: entry.Name, IsHive: entry.Format == Hive}))
+	listed := Listed{ID: entry.ID, Kind: entry.Kind, Name: entry.Name, HasDefinition: len(entry.Definition) > 0}
+	w.txn.Put(nameKey(indexOf(entry.Kind), entry.Name), encode(listed))
 	return nil
 }
 
@@ -149,6 +151,12 @@ func (w *Writer) Remove(ctx context.Context, entry *Entry) error {
 	}
 	w.txn.Put(entry.Identity(), "")
 	return nil
+}
+
+// Drop is Remove for a commit that does nothing else.
+func (w *Writer) Drop(ctx context.Context, entry *Entry) error {
+	w.Describe(fmt.Sprintf("Drop %s %s", entry.Kind, entry.Name), nil)
+	return w.Remove(ctx, entry)
 }
 
 // EnsureNamespace creates a namespace and its parents, where they are missing.

@@ -29,7 +29,7 @@ func (e entryRoutes) list(r *request) error {
 		return err
 	}
 	names, next, err := page(l, l.reader.List(r.ctx, l.scope), func(listed *catalog.Listed) catalog.Name {
-		if listed.Kind != e.kind || listed.IsHive {
+		if listed.Kind != e.kind || !iceberg.IsListed(listed) {
 			return nil
 		}
 		return listed.Name
@@ -93,7 +93,7 @@ func (e entryRoutes) drop(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.sendDone(e.Catalog.Drop(r.ctx, r.caller, at.Revision, e.kind, at.Name))
+	return r.sendDone(e.Iceberg.Drop(r.ctx, r.caller, e.kind, at))
 }
 
 func (e entryRoutes) rename(r *request) error {
@@ -109,10 +109,7 @@ func (e entryRoutes) rename(r *request) error {
 	if err != nil {
 		return err
 	}
-	if err := iceberg.SameBranch(from, to); err != nil {
-		return err
-	}
-	return r.sendDone(e.Catalog.Rename(r.ctx, r.caller, from.Revision, e.kind, from.Name, to.Name))
+	return r.sendDone(e.Iceberg.Rename(r.ctx, r.caller, e.kind, from, to))
 }
 
 func (e entryRoutes) register(r *request) error {

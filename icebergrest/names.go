@@ -120,9 +120,5 @@ func (d *door) pathEntry(r *request, kind catalog.Kind) (*catalog.Entry, error) 
 	if err != nil {
 		return nil, err
 	}
-	reader, err := d.Catalog.Read(r.ctx, r.caller, at.Revision)
-	if err != nil {
-		return nil, err
-	}
-	return reader.GetIceberg(r.ctx, kind, at.Name)
+	return d.Iceberg.Get(r.ctx, r.caller, kind, at)
 }

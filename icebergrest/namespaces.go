@@ -52,10 +52,7 @@ func (d *door) createNamespace(r *request) error {
 	if err != nil {
 		return err
 	}
-	if err := d.Iceberg.CheckNamespaceLocation(body.Properties); err != nil {
-		return err
-	}
-	if err := d.Catalog.CreateNamespace(r.ctx, r.caller, at.Revision, at.Name, body.Properties); err != nil {
+	if err := d.Iceberg.CreateNamespace(r.ctx, r.caller, at, body.Properties); err != nil {
 		return err
 	}
 	return d.sendNamespace(r, body.Namespace, at.Name, body.Properties)
@@ -106,10 +103,7 @@ func (d *door) updateNamespace(r *request) error {
 			}
 		}
 	}
-	if err := d.Iceberg.CheckNamespaceLocation(body.Updates); err != nil {
-		return err
-	}
-	missing, err := d.Catalog.UpdateNamespace(r.ctx, r.caller, at.Revision, at.Name, body.Updates, removals)
+	missing, err := d.Iceberg.UpdateNamespace(r.ctx, r.caller, at, body.Updates, removals)
 	if err != nil {
 		return err
 	}

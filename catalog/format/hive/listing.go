@@ -46,7 +46,7 @@ func (s *Service) Summaries(ctx context.Context, caller catalog.Caller, at Addre
 
 // sketch returns a Hive table's definition, or what is known of an Iceberg one without its file.
 func (t *target) sketch(ctx context.Context, listed *catalog.Listed) (metastore.Table, error) {
-	if !listed.IsHive {
+	if !listed.HasDefinition {
 		return sketchIceberg(listed.Kind), nil
 	}
 	table, err := t.table(ctx)
@@ -64,7 +64,7 @@ func (s *Service) FilterTables(ctx context.Context, caller catalog.Caller, at Ad
 	}
 	err = s.eachTable(ctx, caller, at.With(""), func(t *target, listed *catalog.Listed) error {
 		table, err := t.sketch(ctx, listed)
-		whole := listed.IsHive
+		whole := listed.HasDefinition
 		if err == nil && passes(func(field string) (string, bool) {
 			if value, ok := fieldOf(&table, t.Name, field); ok || whole {
 				return value, ok

@@ -62,8 +62,8 @@ func (s *Service) locate(ctx context.Context, w *catalog.Writer, kind catalog.Ki
 	return parent + "/" + folderName(name.Last()) + "-" + strings.ReplaceAll(uuid.NewString(), "-", ""), nil
 }
 
-// familiesIn returns the ids of the tables that were created with a location.
-func (s *Service) familiesIn(ctx context.Context, location string) (ids []string, err error) {
+// tablesCreatedIn returns the ids of the tables that were created with a location.
+func (s *Service) tablesCreatedIn(ctx context.Context, location string) (ids []string, err error) {
 	folder := metafile.Folder(location, nil)
 	for found, err := range s.files.List(ctx, folder) {
 		if err != nil {

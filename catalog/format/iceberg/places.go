@@ -102,12 +102,12 @@ func (s *Service) checkUnused(ctx context.Context, w *catalog.Writer, name catal
 // checkNeighbours refuses the folder that goes with a name, if an earlier table of that name has kept it
 // on moving to a namespace that the caller may not write.
 func (s *Service) checkNeighbours(ctx context.Context, w *catalog.Writer, folder string) error {
-	families, err := s.familiesIn(ctx, folder)
+	ids, err := s.tablesCreatedIn(ctx, folder)
 	if err != nil {
 		return err
 	}
-	for _, family := range families {
-		entry, err := w.Start().ByID(ctx, family)
+	for _, id := range ids {
+		entry, err := w.Start().ByID(ctx, id)
 		if err != nil {
 			return err
 		} else if entry != nil && w.CheckGranted(entry.Kind, entry.Name) != nil {

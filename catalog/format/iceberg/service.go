@@ -90,10 +90,10 @@ func (s *Service) takeTurn(ctx context.Context, addresses ...Address) (release f
 //
 // Its id is its Iceberg UUID, so that it is the same entry wherever it is registered again. A second
 // entry for one UUID on a branch gets a suffix: entries that share files share the start of their id.
-func add(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, borrowed bool) error {
-	entry := newEntry(name, file, borrowed)
+func add(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, isForeign bool) error {
+	entry := newEntry(name, file, isForeign)
 	twin, err := w.ByID(ctx, entry.ID)
-	if err == nil && borrowed {
+	if err == nil && isForeign {
 		err = w.ReuseForeignFiles(ctx, &entry)
 	}
 	if err != nil {
@@ -105,8 +105,8 @@ func add(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafi
 	return w.Put(ctx, entry)
 }
 
-func newEntry(name catalog.Name, file *metafile.File, borrowed bool) catalog.Entry {
-	entry := catalog.Entry{Name: name, Format: catalog.Iceberg, MetadataLocation: file.Location, IsForeign: borrowed}
+func newEntry(name catalog.Name, file *metafile.File, isForeign bool) catalog.Entry {
+	entry := catalog.Entry{Name: name, Format: catalog.Iceberg, MetadataLocation: file.Location, IsForeign: isForeign}
 	var id, location string
 	if file.View != nil {
 		entry.Kind, id, location = catalog.View, file.View.UUID, file.View.Location
@@ -123,8 +123,8 @@ func newEntry(name catalog.Name, file *metafile.File, borrowed bool) catalog.Ent
 
 // SharedID returns what an id has in common with the ids of entries that share its files.
 func SharedID(id string) string {
-	family, _, _ := strings.Cut(id, "+")
-	return family
+	shared, _, _ := strings.Cut(id, "+")
+	return shared
 }
 
 // decodeRequest reports what is wrong with a request's JSON as the client's fault.

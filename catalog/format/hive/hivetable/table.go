@@ -64,7 +64,7 @@ func Of(reader *catalog.Reader, entry *catalog.Entry) (*Table, error) {
 func All(ctx context.Context, reader *catalog.Reader, namespace catalog.Name) iter.Seq2[*Table, error] {
 	return func(yield func(*Table, error) bool) {
 		for listed, err := range reader.List(ctx, catalog.Scope{Namespace: namespace, Deep: true}) {
-			if err == nil && !listed.IsHive {
+			if err == nil && !listed.HasDefinition {
 				continue
 			}
 			var entry *catalog.Entry

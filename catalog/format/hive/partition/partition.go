@@ -1,12 +1,13 @@
 // Package partition keys, names and selects the partitions of Hive tables, and reads the metastore's
-// filters and name patterns. It imports only the standard library.
+// filters and name patterns. It may import catalog, for its errors.
 package partition
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
 )
 
 // Null stands for NULL in a partition's values.
@@ -19,7 +20,7 @@ type Column struct{ Name, Type string }
 type Scheme []Column
 
 // ErrInvalid is wrapped by every error of this package.
-var ErrInvalid = errors.New("invalid partition, filter or pattern")
+var ErrInvalid = fmt.Errorf("%w partition, filter or pattern", catalog.ErrInvalid)
 
 type invalidError string
 

@@ -1,15 +1,16 @@
 package metadata
 
 import (
-	"errors"
 	"fmt"
+
+	"github.com/tarn-catalog/tarn/catalog"
 )
 
 var (
 	// ErrInvalid matches errors that are the fault of the input, which no retry will cure.
-	ErrInvalid = errors.New("invalid metadata")
+	ErrInvalid = fmt.Errorf("%w metadata", catalog.ErrInvalid)
 	// ErrConflict matches errors of a commit that was prepared against metadata that has since changed.
-	ErrConflict = errors.New("commit conflict")
+	ErrConflict = fmt.Errorf("commit %w", catalog.ErrConflict)
 )
 
 // refusal matches a sentinel without repeating its text, since clients match on the message.

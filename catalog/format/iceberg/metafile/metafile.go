@@ -84,9 +84,18 @@ func New(c *catalog.Catalog, fs *files.Store, putBack func(context.Context, *cat
 // Storage returns the store that holds the files, and everything that they name.
 func (s *Store) Storage() *files.Store { return s.files }
 
+// RequireIceberg takes a table or view of another format for missing, and says why.
+func RequireIceberg(entry *catalog.Entry) error {
+	if entry.Kind != catalog.Namespace && entry.Format != catalog.Iceberg {
+		missing := catalog.ErrMissing(entry.Kind, entry.Name)
+		return fmt.Errorf("%w is a Hive %s, which is served over Thrift", missing, entry.Kind)
+	}
+	return nil
+}
+
 // Of returns an entry's metadata.
 func (s *Store) Of(ctx context.Context, entry *catalog.Entry) (*File, error) {
-	if err := entry.RequireIceberg(); err != nil {
+	if err := RequireIceberg(entry); err != nil {
 		return nil, err
 	}
 	if err := s.catalog.Collector().CheckUnerased(ctx, entry); err != nil {

@@ -18,17 +18,16 @@ func (c *Catalog) CreateNamespace(ctx context.Context, caller Caller, branch ver
 	if err := CheckProperties(properties); err != nil {
 		return err
 	}
-	_, err := WriteOnce(ctx, caller, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
+	return c.WriteOnce(ctx, caller, branch, func(ctx context.Context, w *Writer) error {
 		if err := w.EnsureNamespace(ctx, name.Parent()); err != nil {
-			return none, err
+			return err
 		}
 		if _, err := w.Vacancy(ctx, Namespace, name); err != nil {
-			return none, err
+			return err
 		}
 		w.Describe(fmt.Sprintf("Create namespace %s", name), nil)
-		return none, w.Put(ctx, Entry{Kind: Namespace, Name: name, Properties: properties})
+		return w.Put(ctx, Entry{Kind: Namespace, Name: name, Properties: properties})
 	})
-	return err
 }
 
 // UpdateNamespace sets and removes properties. It returns, in order, those to remove that were missing.
@@ -66,43 +65,4 @@ func CheckProperties(properties map[string]string) error {
 		return Errorf(Invalid, "a namespace's properties have %d bytes, and the limit is %d", size, maxPropertyBytes)
 	}
 	return nil
-}
-
-// Drop removes a namespace, or an Iceberg table or view. It deletes no file: history and other branches need them.
-func (c *Catalog) Drop(ctx context.Context, caller Caller, branch versioning.Revision, kind Kind, name Name) error {
-	_, err := WriteOnce(ctx, caller, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
-		entry, err := w.GetIceberg(ctx, kind, name)
-		if err != nil {
-			return none, err
-		}
-		return none, w.Drop(ctx, entry)
-	})
-	return err
-}
-
-// Drop is Remove for a commit that does nothing else.
-func (w *Writer) Drop(ctx context.Context, entry *Entry) error {
-	w.Describe(fmt.Sprintf("Drop %s %s", entry.Kind, entry.Name), nil)
-	return w.Remove(ctx, entry)
-}
-
-// Rename gives an Iceberg table or view another name, which may be in another namespace.
-func (c *Catalog) Rename(ctx context.Context, caller Caller, branch versioning.Revision, kind Kind, from, to Name) error {
-	_, err := WriteOnce(ctx, caller, c, branch, func(ctx context.Context, w *Writer) (none struct{}, err error) {
-		entry, err := w.GetIceberg(ctx, kind, from)
-		if err != nil {
-			return none, err
-		}
-		taken, err := w.Find(ctx, to)
-		if err != nil {
-			return none, err
-		}
-		if taken != nil && (taken.ID != entry.ID || to.Last() == entry.Name.Last()) {
-			return none, Errorf(AlreadyExists, "Cannot rename %s to %s. %s already exists", from, to, taken.Kind.Title())
-		}
-		w.Describe(fmt.Sprintf("Rename %s %s to %s", kind, entry.Name, to), nil)
-		entry.Name = to
-		return none, w.Put(ctx, *entry)
-	})
-	return err
 }
