@@ -11,10 +11,10 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/cmd/server"
 	"github.com/tarn-catalog/tarn/hms"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/storage/postgres/pgtest"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/requestid"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 type exceptions = []metastore.ExceptionType

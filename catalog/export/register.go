@@ -7,7 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	ms "github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	ms "github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 

@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	ms "github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	ms "github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	ms "github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	ms "github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // A Hive table's ledger is either its partitions or this parameter, which starts with its own name.

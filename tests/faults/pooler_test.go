@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	ms "github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	ms "github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
-	ms "github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	ms "github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 

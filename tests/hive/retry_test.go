@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	ms "github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	ms "github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // Iceberg deletes its files after any exception but a MetaException, and after one that reports a conflict.

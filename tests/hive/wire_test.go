@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	ms "github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/hms"
+	ms "github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 

@@ -38,7 +38,7 @@ type ImportEntry struct {
 	// Format is iceberg, with a MetadataLocation, or hive, with a Definition. Any other is reported as skipped.
 	Format           string `json:"format,omitempty"`
 	MetadataLocation string `json:"metadata_location,omitempty"`
-	// Definition is a Table or Function of the package catalog/hive/metastore.
+	// Definition is a Table or Function of the package storage/metastore.
 	Definition json.RawMessage `json:"definition,omitempty"`
 	// Partitions are all that a Hive table has. Storages holds each Storage that they have, once and
 	// without a location.

@@ -5,7 +5,7 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // Aggregate combines the statistics of several partitions, column by column.

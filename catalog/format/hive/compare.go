@@ -15,7 +15,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivemerge"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // IsSameButName passes over the time that Hive's clients stamp on a renamed table.

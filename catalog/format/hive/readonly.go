@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // Spark writes a table's files without a word to the metastore, and takes the parameters of its SerDe for

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // SpareRetry runs a call that stores a table. If that points at Iceberg metadata, and repeats a call that landed,

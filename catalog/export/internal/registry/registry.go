@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/glue"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // deltaTypes are the primitives but decimal, and deltaKeyTypes those whose text Hive reads as Delta does.

@@ -9,10 +9,10 @@ import (
 	"unicode"
 
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 const sharedNote = "It has shared files, which are not versioned. They are linked as they are now, and overwriting them breaks the export."

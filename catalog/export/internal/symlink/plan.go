@@ -8,9 +8,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 const (

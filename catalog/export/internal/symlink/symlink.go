@@ -6,7 +6,7 @@ import (
 	"iter"
 
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // manifestName is the one file in a partition's folder.

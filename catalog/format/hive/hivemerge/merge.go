@@ -11,8 +11,8 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 const partitionsShown = 5

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // Existing catalogs hold these bytes. A change to them needs a new format of entries.

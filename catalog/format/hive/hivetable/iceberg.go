@@ -3,8 +3,8 @@ package hivetable
 import (
 	"strings"
 
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // ColumnsOf spells an Iceberg schema in the types that Hive 2.3 knows. instead overrides the Hive type

@@ -14,9 +14,9 @@ import (
 	gojson "github.com/goccy/go-json"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // The keys of a table's parts, by their first byte. KEY is partition.Scheme.Key.

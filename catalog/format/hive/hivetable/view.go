@@ -7,7 +7,7 @@ import (
 	"maps"
 	"regexp"
 
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // Trino keeps a view as JSON, in base 64, inside a comment.

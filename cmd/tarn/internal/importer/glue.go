@@ -13,8 +13,8 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/metastore"
 	"github.com/tarn-catalog/tarn/storage/glue"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // glueRefusals are the errors that concern one database or table.
