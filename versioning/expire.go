@@ -12,7 +12,7 @@ import (
 //
 //  1. It calls Expire. From then on no ref is created at or reset to those commits.
 //  2. It calls WaitForFileReuse. A transaction that ReusesFiles has by then landed, or will run again and see the
-// expiry.
+//     expiry.
 //  3. It reads refs and commits once more, and spares whatever those that got through can reach.
 
 const (
