@@ -12,90 +12,86 @@ import (
 
 const maxSearchBytes = 256
 
-// listing is a request for one page of what lies in a namespace.
-type listing struct {
-	*catalog.Reader
-	scope catalog.Scope
-	size  int
+type atRevision struct {
+	Revision string `query:"rev" schema:"Revision" doc:"The default is main. A name that ends in @REV overrides it."`
 }
 
-func (d *door) requestedListing(r *request, deep bool) (listing, error) {
-	at, size, err := r.page()
+type namespacesQuery struct {
+	atRevision
+	Namespace string `query:"namespace" doc:"Lists the children of this one, not those at the top."`
+	paging
+}
+
+type tablesQuery struct {
+	atRevision
+	Namespace string `query:"namespace" doc:"Keeps what lies in this namespace, at any depth."`
+	paging
+}
+
+type searchQuery struct {
+	Text string `query:"text" required:"true" maxLength:"256" doc:"Matches anywhere, without regard to case."`
+	In   string `query:"in" enum:"names,columns" default:"names" doc:"Names, or else columns and comments."`
+	tablesQuery
+}
+
+// browse returns the reader and the scope for one page of what lies in a namespace.
+func (d *door) browse(r *request, q tablesQuery, deep bool) (*catalog.Reader, catalog.Scope, error) {
+	namespace, rev, err := nameAt(q.Namespace, q.Revision, q.At.Commit)
 	if err != nil {
-		return listing{}, err
-	}
-	namespace, rev, err := nameAt(r.QueryParam("namespace"), r.QueryParam("rev"))
-	if err == nil {
-		rev, err = pinnedOr(at.Commit, rev)
-	}
-	if err != nil {
-		return listing{}, err
+		return nil, catalog.Scope{}, err
 	}
 	reader, err := d.Tables.Browse(r.ctx, r.caller, rev)
-	return listing{reader, catalog.Scope{Namespace: namespace, Deep: deep, After: at.AfterName}, size}, err
+	return reader, catalog.Scope{Namespace: namespace, Deep: deep, After: q.At.AfterName}, err
 }
 
-func (l listing) tokenAfter(name catalog.Name) string {
-	return position{Commit: l.Commit.ID.String(), AfterName: name}.token()
+func afterName(reader *catalog.Reader, name catalog.Name) position {
+	return position{Commit: reader.Commit.ID.String(), AfterName: name}
 }
 
-func (d *door) listTables(r *request) (client.TablePage, error) {
-	page := client.TablePage{Tables: []client.Entry{}}
-	l, err := d.requestedListing(r, true)
+func (d *door) listTables(r *request, q tablesQuery) (client.TablePage, error) {
+	reader, scope, err := d.browse(r, q, true)
 	if err != nil {
-		return page, err
+		return client.TablePage{}, err
 	}
-	for listed, err := range l.List(r.ctx, l.scope) {
-		if err != nil {
-			return page, err
-		} else if len(page.Tables) == l.size {
-			page.NextPageToken = l.tokenAfter(page.Tables[l.size-1].Path)
-			break
-		}
-		page.Tables = append(page.Tables, present.Entry(listed.Kind, listed.Name))
-	}
-	return page, nil
+	after := func(l *catalog.Listed) position { return afterName(reader, l.Name) }
+	listed, next, err := takePage(reader.List(r.ctx, scope), q.size(), after)
+	tables := present.Each(listed, func(l *catalog.Listed) client.Entry { return present.Entry(l.Kind, l.Name) })
+	return client.TablePage{Tables: tables, NextPageToken: next}, err
 }
 
-func (d *door) listNamespaces(r *request) (client.NamespacePage, error) {
-	page := client.NamespacePage{Namespaces: []client.Entry{}}
-	l, err := d.requestedListing(r, false)
+func (d *door) listNamespaces(r *request, q namespacesQuery) (client.NamespacePage, error) {
+	reader, scope, err := d.browse(r, tablesQuery(q), false)
 	if err != nil {
-		return page, err
+		return client.NamespacePage{}, err
 	}
-	for entry, err := range l.Namespaces(r.ctx, l.scope) {
-		if err != nil {
-			return page, err
-		} else if len(page.Namespaces) == l.size {
-			page.NextPageToken = l.tokenAfter(page.Namespaces[l.size-1].Path)
-			break
-		}
-		page.Namespaces = append(page.Namespaces, present.Entry(entry.Kind, entry.Name))
-	}
-	return page, nil
+	after := func(e *catalog.Entry) position { return afterName(reader, e.Name) }
+	entries, next, err := takePage(reader.Namespaces(r.ctx, scope), q.size(), after)
+	namespaces := present.Each(entries, func(e *catalog.Entry) client.Entry { return present.Entry(e.Kind, e.Name) })
+	return client.NamespacePage{Namespaces: namespaces, NextPageToken: next}, err
 }
 
-func (d *door) search(r *request) (page client.SearchPage, err error) {
-	text, in := r.QueryParam("text"), r.QueryParam("in")
+func (d *door) search(r *request, q searchQuery) (page client.SearchPage, err error) {
 	switch {
-	case text == "":
+	case q.Text == "":
 		return page, errMissing("text")
-	case len(text) > maxSearchBytes || strings.ContainsFunc(text, unicode.IsControl):
-		return page, catalog.Errorf(catalog.Invalid, "invalid search: it may have %d bytes, and no control characters", maxSearchBytes)
-	case in != "" && in != "names" && in != "columns":
-		return page, catalog.Errorf(catalog.Invalid, "invalid in %.40q: it must be names or columns", in)
+	case len(q.Text) > maxSearchBytes || strings.ContainsFunc(q.Text, unicode.IsControl):
+		return page, catalog.Errorf(catalog.Invalid,
+			"invalid search: it may have %d bytes, and no control characters", maxSearchBytes)
+	case q.In != "names" && q.In != "columns":
+		return page, catalog.Errorf(catalog.Invalid, "invalid in %.40q: it must be names or columns", q.In)
 	}
-	l, err := d.requestedListing(r, true)
+	reader, scope, err := d.browse(r, q.tablesQuery, true)
 	if err != nil {
 		return page, err
 	}
-	found, err := d.Tables.Search(r.ctx, l.Reader, search.Query{Text: text, InColumns: in == "columns", Scope: l.scope, Limit: l.size})
+	query := search.Query{Text: q.Text, InColumns: q.In == "columns", Scope: scope, Limit: q.size()}
+	found, err := d.Tables.Search(r.ctx, reader, query)
 	page.Unreadable = found.Unreadable
-	page.Matches = each(found.Matches, func(m search.Match) client.Match {
+	page.Matches = present.Each(found.Matches, func(m search.Match) client.Match {
 		return client.Match{Entry: present.Entry(m.Kind, m.Name), Lines: m.Lines}
 	})
 	if found.Last != nil {
-		page.NextPageToken = l.tokenAfter(found.Last)
+		page.NextPageToken = afterName(reader, found.Last).token()
 	}
 	return page, err
 }

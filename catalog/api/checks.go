@@ -11,28 +11,24 @@ import (
 )
 
 func presentCheck(c check.Summary) client.Check {
-	return client.Check{Name: c.Name, Kind: c.Kind, Severity: c.Severity, Branches: c.Branches, Tables: c.Tables, Except: c.Except, Direct: c.IsDirect}
+	return client.Check{
+		Name: c.Name, Kind: c.Kind, Severity: c.Severity,
+		Branches: c.Branches, Tables: c.Tables, Except: c.Except, Direct: c.IsDirect,
+	}
 }
 
-func (d *door) listChecks(r *request) (client.CheckList, error) {
+func (d *door) listChecks(r *request, _ nothing) (client.CheckList, error) {
 	checks, err := d.Checks.List(r.ctx, r.caller)
-	return client.CheckList{Checks: each(checks, presentCheck)}, err
+	return client.CheckList{Checks: present.Each(checks, presentCheck)}, err
 }
 
-func (d *door) applyChecks(r *request) (client.CheckList, error) {
-	var body client.ChecksFile
-	if err := r.decode(&body); err != nil {
-		return client.CheckList{}, err
-	}
+func (d *door) applyChecks(r *request, body client.ChecksFile) (client.CheckList, error) {
 	applied, err := d.Checks.Apply(r.ctx, r.caller, body.YAML, body.DryRun)
-	return client.CheckList{Checks: each(applied.Checks, presentCheck), Removed: applied.Removed, Notes: applied.Notes}, err
+	checks := present.Each(applied.Checks, presentCheck)
+	return client.CheckList{Checks: checks, Removed: applied.Removed, Notes: applied.Notes}, err
 }
 
-func (d *door) runChecks(r *request) (client.Result, error) {
-	var body client.TrialRequest
-	if err := r.decode(&body); err != nil {
-		return client.Result{}, err
-	}
+func (d *door) runChecks(r *request, body client.TrialRequest) (client.Result, error) {
 	source, err := requiredRevision("source", body.Source)
 	if err != nil {
 		return client.Result{}, err
@@ -44,26 +40,20 @@ func (d *door) runChecks(r *request) (client.Result, error) {
 	return presentResult(d.Checks.Try(r.ctx, r.caller, source, target, body.Whole))
 }
 
-func (d *door) listCheckRuns(r *request) (client.CheckRunPage, error) {
-	page := client.CheckRunPage{Runs: []client.CheckRun{}}
-	at, size, err := r.page()
-	if err != nil {
-		return page, err
-	}
-	for run, err := range d.Checks.Runs(r.ctx, r.caller, r.QueryParam("branch"), at.After) {
-		if err != nil {
-			return page, err
-		} else if len(page.Runs) == size {
-			page.NextPageToken = position{After: page.Runs[size-1].ID}.token()
-			break
-		}
-		page.Runs = append(page.Runs, *present.CheckRun(run))
-	}
-	return page, nil
+type checkRunsQuery struct {
+	Branch string `query:"branch" doc:"Only runs into or from this branch."`
+	paging
 }
 
-func (d *door) getCheckRun(r *request) (*client.CheckRun, error) {
-	run, err := d.Checks.Run(r.ctx, r.caller, r.Param("id"))
+func (d *door) listCheckRuns(r *request, q checkRunsQuery) (client.CheckRunPage, error) {
+	after := func(run *catalog.CheckRun) position { return position{After: run.ID} }
+	found, next, err := takePage(d.Checks.Runs(r.ctx, r.caller, q.Branch, q.At.After), q.size(), after)
+	runs := present.Each(found, func(run *catalog.CheckRun) client.CheckRun { return *present.CheckRun(run) })
+	return client.CheckRunPage{Runs: runs, NextPageToken: next}, err
+}
+
+func (d *door) getCheckRun(r *request, in byID) (*client.CheckRun, error) {
+	run, err := d.Checks.Run(r.ctx, r.caller, in.ID)
 	return present.CheckRun(run), err
 }
 

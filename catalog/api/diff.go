@@ -7,8 +7,13 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func (d *door) diff(r *request) (page client.DiffPage, err error) {
-	query, err := r.diffQuery()
+type diffQuery struct {
+	client.DiffQuery
+	paging
+}
+
+func (d *door) diff(r *request, q diffQuery) (page client.DiffPage, err error) {
+	query, err := q.parse()
 	if err != nil {
 		return page, err
 	}
@@ -17,7 +22,7 @@ func (d *door) diff(r *request) (page client.DiffPage, err error) {
 		return page, err
 	}
 	page.From, page.To = diff.From.String(), diff.To.String()
-	page.Differences = each(diff.Differences, present.Difference)
+	page.Differences = present.Each(diff.Differences, present.Difference)
 	if diff.HasMore {
 		last := diff.Differences[query.Limit-1]
 		page.NextPageToken = position{From: page.From, Commit: page.To, After: last.SortKey()}.token()
@@ -25,32 +30,24 @@ func (d *door) diff(r *request) (page client.DiffPage, err error) {
 	return page, nil
 }
 
-func (r *request) diffQuery() (query operations.DiffQuery, err error) {
-	at, size, err := r.page()
+func (q diffQuery) parse() (query operations.DiffQuery, err error) {
+	query.After, query.Limit = q.At.After, q.size()
+	query.SinceBase = q.MergeBase && q.At.From == "" // a later page's token has the base
+	query.From, err = diffSide("from", q.From, q.At.From)
 	if err != nil {
 		return query, err
 	}
-	query.After, query.Limit = at.After, size
-	query.From, err = r.diffSide("from", at.From)
-	if err != nil {
-		return query, err
-	}
-	query.To, err = r.diffSide("to", at.Commit)
-	if err != nil {
-		return query, err
-	}
-	sinceBase, err := r.flag("merge_base")
-	query.SinceBase = sinceBase && at.From == "" // a later page has the base pinned
-	if text := r.QueryParam("table"); text != "" && err == nil {
-		query.Table, err = plainName(text)
+	query.To, err = diffSide("to", q.To, q.At.Commit)
+	if q.Table != "" && err == nil {
+		query.Table, err = plainName(q.Table)
 	}
 	return query, err
 }
 
-func (r *request) diffSide(parameter, pinned string) (versioning.Revision, error) {
-	rev, err := requiredRevision(parameter, r.QueryParam(parameter))
+func diffSide(parameter, text, commit string) (versioning.Revision, error) {
+	rev, err := requiredRevision(parameter, text)
 	if err != nil {
 		return rev, err
 	}
-	return pinnedOr(pinned, rev)
+	return commitOr(commit, rev)
 }

@@ -5,22 +5,19 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func (d *door) status(r *request) (client.Status, error) {
-	branch, err := optionalRevision(r.QueryParam("branch"))
-	if err != nil {
-		return client.Status{}, err
-	}
-	status, err := d.Directories.Status(r.ctx, r.caller, branch)
+type statusQuery struct {
+	Branch versioning.Revision `query:"branch" doc:"The default is main."`
+}
+
+func (d *door) status(r *request, q statusQuery) (client.Status, error) {
+	status, err := d.Directories.Status(r.ctx, r.caller, q.Branch)
 	return present.Status(status), err
 }
 
-func (d *door) record(r *request) (client.Status, error) {
-	var body client.RecordRequest
-	if err := r.decode(&body); err != nil {
-		return client.Status{}, err
-	}
+func (d *door) record(r *request, body client.RecordRequest) (client.Status, error) {
 	branch, err := optionalRevision(body.Branch)
 	if err != nil {
 		return client.Status{}, err
@@ -29,16 +26,11 @@ func (d *door) record(r *request) (client.Status, error) {
 	if err != nil {
 		return client.Status{}, err
 	}
-	r.setNote(body.Note)
 	status, err := d.Directories.Record(r.ctx, r.caller, branch, tables, body.Force)
 	return present.Status(status), err
 }
 
-func (d *door) sync(r *request) (result client.SyncResult, err error) {
-	var body client.SyncRequest
-	if err := r.decode(&body); err != nil {
-		return result, err
-	}
+func (d *door) sync(r *request, body client.SyncRequest) (result client.SyncResult, err error) {
 	rev, err := optionalRevision(body.Revision)
 	if err != nil {
 		return result, err
@@ -49,32 +41,24 @@ func (d *door) sync(r *request) (result client.SyncResult, err error) {
 	}
 	how := format.Syncing{Discard: body.Discard, AnySize: body.AnySize}
 	synced, err := d.Directories.Sync(r.ctx, r.caller, rev, tables, how)
-	result.Tables = each(synced, func(name catalog.Name) client.Entry { return present.Entry(catalog.Table, name) })
+	result.Tables = present.Each(synced, func(n catalog.Name) client.Entry { return present.Entry(catalog.Table, n) })
 	return result, err
 }
 
-func (d *door) adopt(r *request) (client.ModeResult, error) {
-	var body client.AdoptRequest
-	if err := r.decode(&body); err != nil {
-		return client.ModeResult{}, err
-	}
-	return d.changeMode(r, body.ShareRequest, func(name catalog.Name) ([]string, error) { return d.Tables.Adopt(r.ctx, r.caller, name, body.AnySize) })
-}
-
-func (d *door) share(r *request) (client.ModeResult, error) {
-	var body client.ShareRequest
-	if err := r.decode(&body); err != nil {
-		return client.ModeResult{}, err
-	}
-	return d.changeMode(r, body, func(name catalog.Name) ([]string, error) { return d.Tables.Share(r.ctx, r.caller, name) })
-}
-
-func (d *door) changeMode(r *request, body client.ShareRequest, change func(catalog.Name) ([]string, error)) (client.ModeResult, error) {
+func (d *door) adopt(r *request, body client.AdoptRequest) (client.ModeResult, error) {
 	name, err := plainName(body.Table)
 	if err != nil {
 		return client.ModeResult{}, err
 	}
-	r.setNote(body.Note)
-	notes, err := change(name)
+	notes, err := d.Tables.Adopt(r.ctx, r.caller, name, body.AnySize)
+	return client.ModeResult{Entry: present.Entry(catalog.Table, name), Notes: append([]string{}, notes...)}, err
+}
+
+func (d *door) share(r *request, body client.ShareRequest) (client.ModeResult, error) {
+	name, err := plainName(body.Table)
+	if err != nil {
+		return client.ModeResult{}, err
+	}
+	notes, err := d.Tables.Share(r.ctx, r.caller, name)
 	return client.ModeResult{Entry: present.Entry(catalog.Table, name), Notes: append([]string{}, notes...)}, err
 }

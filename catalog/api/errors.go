@@ -41,7 +41,7 @@ var replies = map[catalog.ErrorKind]client.Error{
 
 func translate(err error, r *http.Request) client.Error {
 	if unrouted, ok := errors.AsType[*echo.HTTPError](err); ok {
-		message := fmt.Sprintf("%s %.300s is not part of this API: see /api/v1/openapi.json", r.Method, r.URL.Path)
+		message := fmt.Sprintf("%s %.300s is not part of this API: see %s", r.Method, r.URL.Path, descriptionPath)
 		reply := replies[catalog.Invalid]
 		if unrouted.Code == notFound.Code {
 			reply = notFound
@@ -73,7 +73,8 @@ func (d *door) renderError(err error, c echo.Context) {
 	}
 	reply := translate(err, c.Request())
 	if reply.Code >= http.StatusInternalServerError {
-		d.log.ErrorContext(c.Request().Context(), "API request failed", "method", c.Request().Method, "path", c.Request().RequestURI, "error", err)
+		d.log.ErrorContext(c.Request().Context(), "API request failed",
+			"method", c.Request().Method, "path", c.Request().RequestURI, "error", err)
 		reply.Message += requestid.Suffix(c.Request().Context())
 	}
 	if catalog.KindOf(err) == catalog.Overloaded {

@@ -11,76 +11,70 @@ import (
 // maxSeconds keeps a number of seconds from overflowing as a duration.
 const maxSeconds = 1 << 32
 
-func (d *door) export(r *request) (client.Export, error) {
-	var body client.ExportRequest
-	if err := r.decode(&body); err != nil {
-		return client.Export{}, err
-	}
+func (d *door) export(r *request, body client.ExportRequest) (client.Export, error) {
 	interval := time.Duration(max(min(body.IntervalSeconds, maxSeconds), -1)) * time.Second
-	return presentExport(d.Exports.Export(r.ctx, r.caller, export.Request{
-		Settings: export.Settings(body.ExportSettings), Follow: body.Follow, Interval: interval, Keep: body.Keep, Background: body.Background,
-	}))
+	started, err := d.Exports.Export(r.ctx, r.caller, export.Request{
+		Settings: export.Settings(body.ExportSettings), Follow: body.Follow,
+		Interval: interval, Keep: body.Keep, Background: body.Background,
+	})
+	return presentExport(started), err
 }
 
-func (d *door) listExports(r *request) (client.ExportPage, error) {
-	page := client.ExportPage{Exports: []client.Export{}}
-	at, size, err := r.page()
-	if err != nil {
-		return page, err
-	}
-	exports, err := d.Exports.List(r.ctx, r.caller, r.QueryParam("destination"), at.Number, size+1)
+type exportsQuery struct {
+	Destination string `query:"destination" doc:"A location, or glue:DATABASE."`
+	paging
+}
+
+func (d *door) listExports(r *request, q exportsQuery) (page client.ExportPage, err error) {
+	size := q.size()
+	exports, err := d.Exports.List(r.ctx, r.caller, q.Destination, q.At.Number, size+1)
 	if len(exports) > size {
 		exports, page.NextPageToken = exports[:size], position{Number: exports[size-1].ID}.token()
 	}
-	for _, e := range exports {
-		presented, _ := presentExport(e, nil)
-		page.Exports = append(page.Exports, presented)
-	}
+	page.Exports = present.Each(exports, presentExport)
 	return page, err
 }
 
-func (d *door) getExport(r *request) (client.Export, error) {
-	id, err := r.number("export")
-	if err != nil {
-		return client.Export{}, err
-	}
-	return presentExport(d.Exports.Get(r.ctx, r.caller, id))
+type exportID struct {
+	ID int64 `path:"id" noun:"export"`
 }
 
-func (d *door) deleteExport(r *request) (client.Export, error) {
-	id, err := r.number("export")
-	if err != nil {
-		return client.Export{}, err
-	}
-	unregister, err := r.flag("unregister")
-	if err != nil {
-		return client.Export{}, err
-	}
-	return presentExport(d.Exports.Delete(r.ctx, r.caller, id, unregister))
+func (d *door) getExport(r *request, in exportID) (client.Export, error) {
+	found, err := d.Exports.Get(r.ctx, r.caller, in.ID)
+	return presentExport(found), err
 }
 
-func presentExport(e export.Export, err error) (client.Export, error) {
+type exportDeletion struct {
+	exportID
+	Unregister bool `query:"unregister" doc:"Drop those tables from Glue or the metastore instead."`
+}
+
+func (d *door) deleteExport(r *request, in exportDeletion) (client.Export, error) {
+	deleted, err := d.Exports.Delete(r.ctx, r.caller, in.ID, in.Unregister)
+	return presentExport(deleted), err
+}
+
+func presentExport(e export.Export) client.Export {
 	presented := present.Export(e)
 	if e.Err != nil {
 		presented.Error = new(replyTo(e.Err))
 	}
-	return presented, err
+	return presented
 }
 
-func (d *door) listFollows(r *request) (client.FollowList, error) {
+func (d *door) listFollows(r *request, _ nothing) (client.FollowList, error) {
 	follows, err := d.Exports.Follows(r.ctx, r.caller)
-	list := client.FollowList{Follows: make([]client.Follow, len(follows))}
-	for i, follow := range follows {
-		list.Follows[i] = present.Follow(follow)
-	}
-	return list, err
+	return client.FollowList{Follows: present.Each(follows, present.Follow)}, err
 }
 
-func (d *door) unfollow(r *request) (client.Follow, error) {
-	destination := r.QueryParam("destination")
-	if destination == "" {
+type followQuery struct {
+	Destination string `query:"destination" required:"true" doc:"A location, or glue:DATABASE."`
+}
+
+func (d *door) unfollow(r *request, q followQuery) (client.Follow, error) {
+	if q.Destination == "" {
 		return client.Follow{}, errMissing("destination")
 	}
-	follow, err := d.Exports.Unfollow(r.ctx, r.caller, destination)
+	follow, err := d.Exports.Unfollow(r.ctx, r.caller, q.Destination)
 	return present.Follow(follow), err
 }

@@ -21,16 +21,11 @@ const (
 		"(snapshot expiry, orphan file removal, dropping with purge, dropping or renaming managed tables): they delete files that Tarn needs, and Tarn does not see their commits."
 )
 
-func (d *door) importCatalog(r *request) (client.ImportResult, error) {
-	var body client.ImportRequest
-	if err := r.decodeUpTo(client.MaxImportBytes, &body); err != nil {
-		return client.ImportResult{}, err
-	}
+func (d *door) importCatalog(r *request, body client.ImportRequest) (client.ImportResult, error) {
 	request, err := importRequest(body)
 	if err != nil {
 		return client.ImportResult{}, err
 	}
-	r.setNote(body.Note)
 	commit, report, err := d.Imports.Run(r.ctx, r.caller, request)
 
 	result := client.ImportResult{Branch: body.Branch, Warning: importWarning}

@@ -6,18 +6,15 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/catalog/operations"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func (d *door) merge(r *request) (client.Result, error) {
-	var body client.MergeRequest
-	if err := r.decode(&body); err != nil {
-		return client.Result{}, err
-	}
+func (d *door) merge(r *request, body client.MergeRequest) (client.Result, error) {
 	source, err := requiredRevision("source", body.Source)
 	if err != nil {
 		return client.Result{}, err
 	}
-	options, err := r.mergeOptions("target", body.Target, body.MergeOptions)
+	options, err := mergeOptions("target", body.Target, body.MergeOptions)
 	if err != nil {
 		return client.Result{}, err
 	}
@@ -29,25 +26,19 @@ func (d *door) merge(r *request) (client.Result, error) {
 	return presentResult(d.Merges.Merge(r.ctx, r.caller, from, options))
 }
 
-func (d *door) previewMerge(r *request) (client.Result, error) {
-	source, err := requiredRevision("source", r.QueryParam("source"))
-	if err != nil {
-		return client.Result{}, err
-	}
-	target, err := requiredRevision("target", r.QueryParam("target"))
-	if err != nil {
-		return client.Result{}, err
-	}
+type mergeQuery struct {
+	Source versioning.Revision `query:"source" required:"true" doc:"A revision."`
+	Target versioning.Revision `query:"target" required:"true" doc:"A branch."`
+}
+
+func (d *door) previewMerge(r *request, q mergeQuery) (client.Result, error) {
 	// As a trial, it is also open to those who write the source.
-	options := operations.MergeOptions{Branch: target, IsPreview: true, IsTrial: true}
-	return presentResult(d.Merges.Merge(r.ctx, r.caller, operations.Source{Revision: source}, options))
+	options := operations.MergeOptions{Branch: q.Target, IsPreview: true, IsTrial: true}
+	return presentResult(d.Merges.Merge(r.ctx, r.caller, operations.Source{Revision: q.Source}, options))
 }
 
 // mergeOptions reads what the requests that change a branch have in common.
-func (r *request) mergeOptions(
-	branchField, branch string, body client.MergeOptions,
-) (options operations.MergeOptions, err error) {
-	r.setNote(body.Note)
+func mergeOptions(branchField, branch string, body client.MergeOptions) (options operations.MergeOptions, err error) {
 	options.DryRun, options.Strict = body.DryRun, body.Strict
 	options.Branch, err = requiredRevision(branchField, branch)
 	if err != nil {

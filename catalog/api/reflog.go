@@ -3,37 +3,30 @@ package api
 import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func (d *door) refLog(r *request) (client.RefLogPage, error) {
-	page := client.RefLogPage{Moves: []client.RefMove{}}
-	at, size, err := r.page()
-	if err != nil {
-		return page, err
+type refLogQuery struct {
+	client.RefLogQuery
+	paging
+}
+
+func (d *door) refLog(r *request, q refLogQuery) (client.RefLogPage, error) {
+	query := versioning.RefLogQuery{Name: q.Ref, Before: q.At.Move, SkipCommits: q.SkipCommits}
+	after := func(move versioning.RefMove) position { return position{Move: move.Position} }
+	moves, next, err := takePage(d.Refs.Moves(r.ctx, r.caller, query), q.size(), after)
+	if err == nil && len(moves) == 0 && q.Ref != "" && query.Before.Version == 0 {
+		err = catalog.Errorf(catalog.UnknownRevision, "there has never been a branch or tag %q", q.Ref)
 	}
-	query := versioning.RefLogQuery{Name: r.QueryParam("ref"), Before: at.Move}
-	if query.SkipCommits, err = r.flag("skip_commits"); err != nil {
-		return page, err
+	return client.RefLogPage{Moves: present.Each(moves, presentMove), NextPageToken: next}, err
+}
+
+func presentMove(move versioning.RefMove) client.RefMove {
+	return client.RefMove{
+		Name: move.Name, Kind: client.RefKind(move.Kind), Action: move.Action,
+		From: idOrEmpty(move.From), To: idOrEmpty(move.To), Author: move.Author, Time: move.Position.Time,
 	}
-	for move, err := range d.Refs.Moves(r.ctx, r.caller, query) {
-		if err != nil {
-			return page, err
-		}
-		if len(page.Moves) == size {
-			page.NextPageToken = at.token()
-			break
-		}
-		at.Move = move.Position
-		page.Moves = append(page.Moves, client.RefMove{
-			Name: move.Name, Kind: client.RefKind(move.Kind), Action: move.Action,
-			From: idOrEmpty(move.From), To: idOrEmpty(move.To), Author: move.Author, Time: move.Position.Time,
-		})
-	}
-	if len(page.Moves) == 0 && query.Name != "" && query.Before.Version == 0 {
-		return page, catalog.Errorf(catalog.UnknownRevision, "there has never been a branch or tag %q", query.Name)
-	}
-	return page, nil
 }
 
 func idOrEmpty(id versioning.CommitID) string {

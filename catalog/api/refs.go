@@ -1,7 +1,6 @@
 package api
 
 import (
-	"net/url"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -13,7 +12,16 @@ import (
 
 const maxTTLSeconds = 100 * 365 * 24 * 60 * 60
 
-var errBadTTL = catalog.Errorf(catalog.Invalid, "invalid time to live: it must be between a second and 100 years")
+func timeToLive(seconds int64) (time.Duration, error) {
+	if seconds < 0 || seconds > maxTTLSeconds {
+		return 0, catalog.Errorf(catalog.Invalid, "invalid time to live: it must be between a second and 100 years")
+	}
+	return time.Duration(seconds) * time.Second, nil
+}
+
+type refName struct {
+	Name string `path:"name" doc:"The ref's name. A slash may be escaped or not."`
+}
 
 // refRoutes are the endpoints of branches, or of tags.
 type refRoutes struct {
@@ -21,53 +29,37 @@ type refRoutes struct {
 	kind versioning.RefKind
 }
 
-func (routes refRoutes) list(r *request) (client.RefPage, error) {
-	page := client.RefPage{Refs: []client.Ref{}}
-	at, size, err := r.page()
-	if err != nil {
-		return page, err
+func (routes refRoutes) list(r *request, q paging) (client.RefPage, error) {
+	if _, err := optionalRevision(q.At.After); err != nil {
+		return client.RefPage{}, catalog.Errorf(catalog.Invalid, "invalid page_token: it is not from a listing of refs")
 	}
-	if _, err := optionalRevision(at.After); err != nil {
-		return page, catalog.Errorf(catalog.Invalid, "invalid page_token: it is not from a listing of refs")
-	}
-	for ref, err := range routes.Refs.List(r.ctx, r.caller, routes.kind, at.After) {
-		if err != nil {
-			return page, err
-		}
-		if len(page.Refs) == size {
-			page.NextPageToken = position{After: page.Refs[size-1].Name}.token()
-			break
-		}
-		page.Refs = append(page.Refs, present.Ref(ref))
-	}
-	return page, nil
+	after := func(ref operations.Ref) position { return position{After: ref.Name} }
+	refs, next, err := takePage(routes.Refs.List(r.ctx, r.caller, routes.kind, q.At.After), q.size(), after)
+	return client.RefPage{Refs: present.Each(refs, present.Ref), NextPageToken: next}, err
 }
 
-func (routes refRoutes) create(r *request) (client.Ref, error) {
-	var body client.NewRef
-	if err := r.decode(&body); err != nil {
-		return client.Ref{}, err
-	}
+func (routes refRoutes) create(r *request, body client.NewRef) (client.Ref, error) {
 	from, err := optionalRevision(body.From)
-	switch {
-	case err != nil:
+	if err != nil {
 		return client.Ref{}, err
-	case body.TTLSeconds != 0 && routes.kind == versioning.Tag:
-		return client.Ref{}, catalog.Errorf(catalog.Invalid, "only a branch has a time to live")
-	case body.TTLSeconds < 0 || body.TTLSeconds > maxTTLSeconds:
-		return client.Ref{}, errBadTTL
 	}
-	r.setNote(body.Note)
-	spec := versioning.NewRef{Name: body.Name, Kind: routes.kind, From: from, TTL: time.Duration(body.TTLSeconds) * time.Second}
+	if body.TTLSeconds != 0 && routes.kind == versioning.Tag {
+		return client.Ref{}, catalog.Errorf(catalog.Invalid, "only a branch has a time to live")
+	}
+	ttl, err := timeToLive(body.TTLSeconds)
+	if err != nil {
+		return client.Ref{}, err
+	}
+	spec := versioning.NewRef{Name: body.Name, Kind: routes.kind, From: from, TTL: ttl}
 	return presentRef(routes.Refs.Create(r.ctx, r.caller, spec, body.CheckFiles))
 }
 
-func (routes refRoutes) get(r *request) (client.Ref, error) {
-	return presentRef(routes.Refs.Get(r.ctx, r.caller, routes.kind, r.refName()))
+func (routes refRoutes) get(r *request, in refName) (client.Ref, error) {
+	return presentRef(routes.Refs.Get(r.ctx, r.caller, routes.kind, in.Name))
 }
 
-func (routes refRoutes) delete(r *request) (client.Ref, error) {
-	return presentRef(routes.Refs.Delete(r.ctx, r.caller, routes.kind, r.refName()))
+func (routes refRoutes) delete(r *request, in refName) (client.Ref, error) {
+	return presentRef(routes.Refs.Delete(r.ctx, r.caller, routes.kind, in.Name))
 }
 
 func presentRef(ref operations.Ref, err error) (client.Ref, error) {
@@ -75,13 +67,4 @@ func presentRef(ref operations.Ref, err error) (client.Ref, error) {
 		return client.Ref{}, err
 	}
 	return present.Ref(ref), nil
-}
-
-// refName takes a slash escaped or as it is.
-func (r *request) refName() string {
-	// The router works on the raw path only if there is one. The other is unescaped already.
-	if name, err := url.PathUnescape(r.Param("name")); err == nil && r.Request().URL.RawPath != "" {
-		return name
-	}
-	return r.Param("name")
 }

@@ -54,7 +54,8 @@ func (s *StateTables) Load(ctx context.Context, caller catalog.Caller, at iceber
 		return nil, err
 	}
 	if len(rows) > maxStateRows {
-		return nil, catalog.Errorf(catalog.TooLarge, "%s has over %d rows: use the API, which has pages", at.Name, maxStateRows)
+		return nil, catalog.Errorf(catalog.TooLarge,
+			"%s has over %d rows: use the API, which has pages", at.Name, maxStateRows)
 	}
 	file, err := s.store.Table(ctx, name, columns, rows)
 	if err != nil {
@@ -63,7 +64,9 @@ func (s *StateTables) Load(ctx context.Context, caller catalog.Caller, at iceber
 	return &iceberg.Loaded{MetadataLocation: file.Location, Metadata: file.JSON, Folders: file.Folders()}, nil
 }
 
-func (s *StateTables) content(ctx context.Context, caller catalog.Caller, name string, own versioning.Revision) (columns []generated.Column, rows []generated.Row, err error) {
+func (s *StateTables) content(
+	ctx context.Context, caller catalog.Caller, name string, own versioning.Revision,
+) (columns []generated.Column, rows []generated.Row, err error) {
 	var given []versioning.Revision
 	match := stateTableName.FindStringSubmatch(name)
 	for i := 2; i < len(match) && match[i] != ""; i++ {
@@ -94,7 +97,8 @@ func (s *StateTables) content(ctx context.Context, caller catalog.Caller, name s
 	case is("diff", 2), is("changes", 2):
 		rows, err = s.diff(ctx, caller, given[0], given[1], is("changes", 2))
 	default:
-		err = catalog.Errorf(catalog.NoSuchTable, "Table does not exist: %[1]s.%[2]s. %[1]s has branches, tags, checks, log, log(REV), diff, diff(FROM,TO) and changes(FROM,TO)",
+		err = catalog.Errorf(catalog.NoSuchTable, "Table does not exist: %[1]s.%[2]s. "+
+			"%[1]s has branches, tags, checks, log, log(REV), diff, diff(FROM,TO) and changes(FROM,TO)",
 			catalog.StateNamespace, name)
 	}
 	return present.DiffColumns, rows, err
@@ -143,5 +147,5 @@ func (s *StateTables) diff(
 	if err != nil {
 		return nil, err
 	}
-	return each(diff.Differences, present.DiffRow), nil
+	return present.Each(diff.Differences, present.DiffRow), nil
 }

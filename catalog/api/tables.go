@@ -7,22 +7,21 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/operations"
 )
 
-const (
-	defaultRows = 10
-	maxRows     = 10_000
-)
+const maxRows = 10_000
 
-// table returns what the query names, at the pinned commit if there is one.
-func (r *request) table(pinned string) (operations.TableAt, error) {
-	name, rev, err := nameAt(r.QueryParam("table"), r.QueryParam("rev"))
-	if err == nil {
-		rev, err = pinnedOr(pinned, rev)
-	}
+type tableQuery struct {
+	Table string `query:"table" required:"true" doc:"A table or view, as NS.T or NS.T@REV."`
+	atRevision
+}
+
+// at returns the table, at a page token's commit if there is one.
+func (q tableQuery) at(commit string) (operations.TableAt, error) {
+	name, rev, err := nameAt(q.Table, q.Revision, commit)
 	return operations.TableAt{Name: name, Revision: rev}, err
 }
 
-func (d *door) table(r *request) (client.Table, error) {
-	at, err := r.table("")
+func (d *door) table(r *request, q tableQuery) (client.Table, error) {
+	at, err := q.at("")
 	if err != nil {
 		return client.Table{}, err
 	}
@@ -31,44 +30,47 @@ func (d *door) table(r *request) (client.Table, error) {
 	return table, err
 }
 
-func (d *door) rows(r *request) (client.Rows, error) {
-	limit, err := r.limit(defaultRows, maxRows+1)
-	if err != nil {
-		return client.Rows{}, err
-	}
-	if limit > maxRows {
+type rowsQuery struct {
+	tableQuery
+	Limit int `query:"limit" minimum:"1" maximum:"10000" default:"10" doc:"How many rows at most."`
+}
+
+func (d *door) rows(r *request, q rowsQuery) (client.Rows, error) {
+	if q.Limit > maxRows {
 		return client.Rows{}, catalog.Errorf(catalog.Invalid,
 			"invalid limit: Tarn shows %d rows at most, and an engine reads the rest", maxRows)
 	}
-	at, err := r.table("")
+	at, err := q.at("")
 	if err != nil {
 		return client.Rows{}, err
 	}
-	return d.Tables.Head(r.ctx, r.caller, at, limit)
+	return d.Tables.Head(r.ctx, r.caller, at, q.Limit)
 }
 
-func (d *door) snapshots(r *request) (client.SnapshotList, error) {
-	limit, err := r.limit(defaultPageSize, maxPageSize)
+type snapshotsQuery struct {
+	tableQuery
+	pageLimit
+}
+
+func (d *door) snapshots(r *request, q snapshotsQuery) (client.SnapshotList, error) {
+	at, err := q.at("")
 	if err != nil {
 		return client.SnapshotList{}, err
 	}
-	at, err := r.table("")
-	if err != nil {
-		return client.SnapshotList{}, err
-	}
-	return d.Tables.Snapshots(r.ctx, r.caller, at, limit)
+	return d.Tables.Snapshots(r.ctx, r.caller, at, q.size())
 }
 
-func (d *door) partitions(r *request) (page client.PartitionPage, err error) {
-	from, size, err := r.page()
+type partitionsQuery struct {
+	tableQuery
+	paging
+}
+
+func (d *door) partitions(r *request, q partitionsQuery) (page client.PartitionPage, err error) {
+	at, err := q.at(q.At.Commit)
 	if err != nil {
 		return page, err
 	}
-	at, err := r.table(from.Commit)
-	if err != nil {
-		return page, err
-	}
-	found, err := d.Tables.Partitions(r.ctx, r.caller, at, from.Key, size)
+	found, err := d.Tables.Partitions(r.ctx, r.caller, at, q.At.Key, q.size())
 	page.Partitions = found.Partitions
 	if found.Next != nil {
 		page.NextPageToken = position{Commit: found.Commit.String(), Key: found.Next}.token()
@@ -76,16 +78,11 @@ func (d *door) partitions(r *request) (page client.PartitionPage, err error) {
 	return page, err
 }
 
-func (d *door) drop(r *request) (client.Commit, error) {
-	var body client.DropRequest
-	if err := r.decode(&body); err != nil {
-		return client.Commit{}, err
-	}
-	name, branch, err := nameAt(body.Table, body.Branch)
+func (d *door) drop(r *request, body client.DropRequest) (client.Commit, error) {
+	name, branch, err := nameAt(body.Table, body.Branch, "")
 	if err != nil {
 		return client.Commit{}, err
 	}
-	r.setNote(body.Note)
 	commit, err := d.Tables.Drop(r.ctx, r.caller, operations.TableAt{Name: name, Revision: branch})
 	if err != nil {
 		return client.Commit{}, err

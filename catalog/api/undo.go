@@ -9,16 +9,17 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func (d *door) revert(r *request) (client.Result, error) {
-	var body client.RevertRequest
-	if err := r.decode(&body); err != nil {
-		return client.Result{}, err
-	}
+func (d *door) revert(r *request, body client.RevertRequest) (client.Result, error) {
 	return d.revertWith(r, body, false)
 }
 
-func (d *door) previewRevert(r *request) (client.Result, error) {
-	return d.revertWith(r, client.RevertRequest{Commit: r.QueryParam("commit"), Branch: r.QueryParam("branch")}, true)
+type revertQuery struct {
+	Commit string `query:"commit" required:"true" doc:"A revision, or FROM..TO."`
+	Branch string `query:"branch" required:"true" doc:"A branch."`
+}
+
+func (d *door) previewRevert(r *request, q revertQuery) (client.Result, error) {
+	return d.revertWith(r, client.RevertRequest{Commit: q.Commit, Branch: q.Branch}, true)
 }
 
 func (d *door) revertWith(r *request, body client.RevertRequest, isPreview bool) (client.Result, error) {
@@ -26,7 +27,8 @@ func (d *door) revertWith(r *request, body client.RevertRequest, isPreview bool)
 	if from, to, isRange := strings.Cut(body.Commit, ".."); isRange {
 		first, err := versioning.ParseRevision(from)
 		if err != nil || to == "" || to[0] == '.' {
-			return client.Result{}, catalog.Errorf(catalog.Invalid, "invalid range %.300q: expected FROM..TO", body.Commit)
+			return client.Result{}, catalog.Errorf(catalog.Invalid,
+				"invalid range %.300q: expected FROM..TO", body.Commit)
 		}
 		after, body.Commit = &first, to
 	}
@@ -34,7 +36,7 @@ func (d *door) revertWith(r *request, body client.RevertRequest, isPreview bool)
 	if err != nil {
 		return client.Result{}, err
 	}
-	options, err := r.mergeOptions("branch", body.Branch, body.MergeOptions)
+	options, err := mergeOptions("branch", body.Branch, body.MergeOptions)
 	if err == nil {
 		options.Override, err = override(body.OverrideChecks)
 	}
@@ -45,27 +47,19 @@ func (d *door) revertWith(r *request, body client.RevertRequest, isPreview bool)
 	return presentResult(d.Merges.Revert(r.ctx, r.caller, after, last, options))
 }
 
-func (d *door) cherryPick(r *request) (client.Result, error) {
-	var body client.CherryPickRequest
-	if err := r.decode(&body); err != nil {
-		return client.Result{}, err
-	}
+func (d *door) cherryPick(r *request, body client.CherryPickRequest) (client.Result, error) {
 	commit, err := requiredRevision("commit", body.Commit)
 	if err != nil {
 		return client.Result{}, err
 	}
-	options, err := r.mergeOptions("branch", body.Branch, body.MergeOptions)
+	options, err := mergeOptions("branch", body.Branch, body.MergeOptions)
 	if err != nil {
 		return client.Result{}, err
 	}
 	return presentResult(d.Merges.CherryPick(r.ctx, r.caller, commit, options))
 }
 
-func (d *door) restore(r *request) (client.Result, error) {
-	var body client.RestoreRequest
-	if err := r.decode(&body); err != nil {
-		return client.Result{}, err
-	}
+func (d *door) restore(r *request, body client.RestoreRequest) (client.Result, error) {
 	from, err := requiredRevision("from", body.From)
 	if err != nil {
 		return client.Result{}, err
@@ -73,12 +67,15 @@ func (d *door) restore(r *request) (client.Result, error) {
 	var name catalog.Name
 	if body.All == (body.Name != "") {
 		return client.Result{}, catalog.Errorf(catalog.Invalid, `invalid request: give either "name" or "all"`)
-	} else if !body.All {
-		if name, err = plainName(body.Name); err != nil {
+	}
+	if !body.All {
+		name, err = plainName(body.Name)
+		if err != nil {
 			return client.Result{}, err
 		}
 	}
-	options, err := r.mergeOptions("branch", body.Branch, client.MergeOptions{Note: body.Note, DryRun: body.DryRun, ExpectedHead: body.ExpectedHead})
+	common := client.MergeOptions{DryRun: body.DryRun, ExpectedHead: body.ExpectedHead}
+	options, err := mergeOptions("branch", body.Branch, common)
 	if err == nil {
 		options.Override, err = override(body.OverrideChecks)
 	}
@@ -88,16 +85,12 @@ func (d *door) restore(r *request) (client.Result, error) {
 	return presentResult(d.Merges.Restore(r.ctx, r.caller, name, from, options))
 }
 
-func (d *door) reset(r *request) (result client.ResetResult, err error) {
-	var body client.ResetRequest
-	if err := r.decode(&body); err != nil {
-		return result, err
-	}
+func (d *door) reset(r *request, body client.ResetRequest) (result client.ResetResult, err error) {
 	rev, err := requiredRevision("to", body.To)
 	if err != nil {
 		return result, err
 	}
-	options, err := r.mergeOptions("branch", body.Branch, client.MergeOptions{ExpectedHead: body.ExpectedHead})
+	options, err := mergeOptions("branch", body.Branch, client.MergeOptions{ExpectedHead: body.ExpectedHead})
 	if err != nil {
 		return result, err
 	}

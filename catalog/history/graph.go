@@ -21,7 +21,9 @@ type Node struct {
 
 // Graph returns up to limit commits, newest first, through all parents that the caller may read, and as it may see
 // them. It moves the frontier past them, and has more while that has any Wanted.
-func Graph(ctx context.Context, caller catalog.Caller, c *catalog.Catalog, f *Frontier, limit int) (found []*versioning.Commit, err error) {
+func Graph(
+	ctx context.Context, caller catalog.Caller, c *catalog.Catalog, f *Frontier, limit int,
+) (found []*versioning.Commit, err error) {
 	passed := map[versioning.CommitID]bool{}
 	for len(f.Wanted) > 0 && len(found) < limit && len(passed) < maxExamined {
 		all := slices.Concat(f.Wanted, f.Unwanted)

@@ -53,14 +53,17 @@ func Log(
 		if commit.Time.Before(filter.Since) {
 			break // times only grow along first parents
 		}
-		if examined++; len(found) == limit || examined > most {
+		examined++
+		if len(found) == limit || examined > most {
 			return found, &Cursor{Commit: commit.ID, Following: follower.ids}, nil
 		}
 		touched := true
 		if filter.Table != nil {
-			if touched, err = follower.touchedBy(ctx, commit); errors.Is(err, versioning.ErrExpired) {
+			touched, err = follower.touchedBy(ctx, commit)
+			if errors.Is(err, versioning.ErrExpired) {
 				break // which tables it changed is no longer known
-			} else if err != nil {
+			}
+			if err != nil {
 				return nil, nil, err
 			}
 		}
@@ -85,7 +88,8 @@ func (f Filter) matches(commit *versioning.Commit) bool {
 			return false
 		}
 	}
-	return (f.Author == "" || strings.EqualFold(f.Author, commit.Author)) && (f.Until.IsZero() || !commit.Time.After(f.Until))
+	return (f.Author == "" || strings.EqualFold(f.Author, commit.Author)) &&
+		(f.Until.IsZero() || !commit.Time.After(f.Until))
 }
 
 type follower struct {
@@ -99,32 +103,42 @@ func (f *follower) touchedBy(ctx context.Context, commit *versioning.Commit) (to
 	if len(commit.Parents) == 0 {
 		return false, nil
 	}
-	var states [2]*catalog.Reader
-	for i, id := range []versioning.CommitID{commit.ID, commit.Parents[0]} {
-		if states[i], err = f.catalog.ReadCommit(ctx, id); err != nil {
-			return false, err
-		}
-		named, err := states[i].Find(ctx, f.name)
-		if err != nil {
-			return false, err
-		}
-		if named != nil && !slices.Contains(f.ids, named.ID) {
-			f.ids = append(f.ids, named.ID)
-		}
+	after, err := f.read(ctx, commit.ID)
+	if err != nil {
+		return false, err
+	}
+	before, err := f.read(ctx, commit.Parents[0])
+	if err != nil {
+		return false, err
 	}
 	var older []string
 	for _, id := range f.ids {
-		var versions [2]*catalog.Entry
-		for i, state := range states {
-			if versions[i], err = state.ByID(ctx, id); err != nil {
-				return false, err
-			}
+		is, err := after.ByID(ctx, id)
+		if err != nil {
+			return false, err
 		}
-		touched = touched || !versions[0].Equal(versions[1])
-		if versions[1] != nil {
+		was, err := before.ByID(ctx, id)
+		if err != nil {
+			return false, err
+		}
+		touched = touched || !is.Equal(was)
+		if was != nil {
 			older = append(older, id)
 		}
 	}
 	f.ids = older
 	return touched, nil
+}
+
+// read opens a commit, and follows the entry that has the name there.
+func (f *follower) read(ctx context.Context, id versioning.CommitID) (*catalog.Reader, error) {
+	reader, err := f.catalog.ReadCommit(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	named, err := reader.Find(ctx, f.name)
+	if err == nil && named != nil && !slices.Contains(f.ids, named.ID) {
+		f.ids = append(f.ids, named.ID)
+	}
+	return reader, err
 }

@@ -71,7 +71,9 @@ func (h History) Diff(ctx context.Context, caller catalog.Caller, query DiffQuer
 	return diff, group.Wait()
 }
 
-func (h History) sides(ctx context.Context, caller catalog.Caller, query DiffQuery) (from, to *catalog.Reader, err error) {
+func (h History) sides(
+	ctx context.Context, caller catalog.Caller, query DiffQuery,
+) (from, to *catalog.Reader, err error) {
 	from, err = h.core.Catalog.Read(ctx, caller, query.From)
 	if err != nil {
 		return nil, nil, err

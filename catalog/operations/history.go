@@ -13,7 +13,9 @@ import (
 type History struct{ core *Core }
 
 // Commit returns the commit at a revision, as the caller may see it.
-func (h History) Commit(ctx context.Context, caller catalog.Caller, rev versioning.Revision) (*versioning.Commit, error) {
+func (h History) Commit(
+	ctx context.Context, caller catalog.Caller, rev versioning.Revision,
+) (*versioning.Commit, error) {
 	reader, err := h.core.Catalog.Locate(ctx, caller, rev)
 	if err != nil {
 		return nil, err

@@ -5,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"reflect"
-	"slices"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -20,16 +21,16 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/labstack/echo/v4"
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/tarn-catalog/tarn/catalog/api"
-	"github.com/tarn-catalog/tarn/catalog/api/client"
 )
 
 const root = "/api/v1"
 
 var description = sync.OnceValues(func() (*openapi3.T, error) {
-	doc, err := openapi3.NewLoader().LoadFromFile("../../catalog/api/openapi.json")
+	reply := httptest.NewRecorder()
+	api.NewHandler(nil, slog.Default()).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, root+"/openapi.json", nil))
+	doc, err := openapi3.NewLoader().LoadFromData(reply.Body.Bytes())
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,8 @@ func validating(t *testing.T) func(http.Handler) http.Handler {
 func validate(doc *openapi3.T, r *http.Request, reply *httptest.ResponseRecorder) error {
 	path, parameters := strings.TrimPrefix(r.URL.Path, root), map[string]string{}
 	for _, parameter := range []string{"name", "id"} {
-		if kind, value, found := strings.Cut(path[1:], "/"); found && doc.Paths.Value("/"+kind+"/{"+parameter+"}") != nil {
+		kind, value, found := strings.Cut(path[1:], "/")
+		if found && doc.Paths.Value("/"+kind+"/{"+parameter+"}") != nil {
 			path, parameters[parameter] = "/"+kind+"/{"+parameter+"}", value
 			if id, action, found := strings.Cut(value, "/"); found && parameter == "id" {
 				path, parameters[parameter] = path+"/"+action, id
@@ -87,7 +89,9 @@ func validate(doc *openapi3.T, r *http.Request, reply *httptest.ResponseRecorder
 			return err
 		}
 	}
-	response := &openapi3filter.ResponseValidationInput{RequestValidationInput: request, Status: reply.Code, Header: reply.Header()}
+	response := &openapi3filter.ResponseValidationInput{
+		RequestValidationInput: request, Status: reply.Code, Header: reply.Header(),
+	}
 	return openapi3filter.ValidateResponse(r.Context(), response.SetBodyBytes(reply.Body.Bytes()))
 }
 
@@ -102,65 +106,27 @@ func TestDescriptionHasExactlyTheRoutes(t *testing.T) {
 		}
 	}
 	router := api.NewHandler(nil, nil).(*echo.Echo)
-	require.ElementsMatch(t, described, each(router.Routes(), func(r *echo.Route) string { return r.Method + " " + r.Path }))
+	routed := each(router.Routes(), func(r *echo.Route) string { return r.Method + " " + r.Path })
+	require.ElementsMatch(t, described, routed)
 }
 
-// A JSON parser keeps the last of two equal keys in silence.
-func TestDescriptionRepeatsNoKey(t *testing.T) {
-	text, err := os.ReadFile("../../catalog/api/openapi.json")
-	require.NoError(t, err)
-	require.NoError(t, yaml.Unmarshal(text, new(any)))
-}
-
-// Validation passes over fields that a schema does not name, so compare the schemas with the Go types.
-func TestDescriptionHasExactlyTheFields(t *testing.T) {
+// It sees the calls whose whole path is a literal, which are most.
+func TestPythonCallsOnlyDescribedRoutes(t *testing.T) {
 	doc, err := description()
 	require.NoError(t, err)
-	for _, value := range []any{
-		client.RefPage{}, client.NewRef{}, client.LogPage{}, client.DiffPage{}, client.TablePage{}, client.Table{}, client.Rows{},
-		client.DropRequest{}, client.MergeRequest{}, client.Result{}, client.ImportRequest{}, client.ImportResult{}, client.Error{},
-		client.RevertRequest{}, client.CherryPickRequest{}, client.RestoreRequest{}, client.ResetRequest{}, client.ResetResult{}, client.RefLogPage{},
-		client.Status{}, client.RecordRequest{}, client.SyncRequest{}, client.SyncResult{},
-		client.ExportRequest{}, client.ExportPage{}, client.FollowList{}, client.NewWebhook{}, client.WebhookList{},
-		client.CheckList{}, client.ChecksFile{}, client.TrialRequest{}, client.CheckRunPage{}, client.NewReview{}, client.ReviewPage{}, client.StatusReport{},
-		client.RetentionList{}, client.CollectRequest{}, client.CollectionPage{}, client.EraseRequest{}, client.Erasure{}, client.Verdict{},
-		client.NamespacePage{}, client.SearchPage{}, client.SnapshotList{}, client.PartitionPage{}, client.ReviewMerge{},
-		client.Identity{}, client.RoleList{}, client.RoleChange{}, client.NewToken{}, client.TokenList{}, client.ProtectionList{}, client.AuditPage{},
-		client.ShareRequest{}, client.AdoptRequest{}, client.ModeResult{},
-	} {
-		compareFields(t, doc, reflect.TypeOf(value))
+	call := regexp.MustCompile(`_api\.(get|pages|post|delete)\(\s*\w+,\s*"([^"]+)"`)
+	files, err := filepath.Glob("../../clients/python/src/tarn/*.py")
+	require.NoError(t, err)
+	var calls [][]string
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		calls = append(calls, call.FindAllStringSubmatch(string(text), -1)...)
 	}
-}
-
-func compareFields(t *testing.T, doc *openapi3.T, goType reflect.Type) {
-	for goType.Kind() == reflect.Pointer || goType.Kind() == reflect.Slice {
-		goType = goType.Elem()
+	require.NotEmpty(t, calls)
+	for _, found := range calls {
+		method := strings.ToUpper(strings.Replace(found[1], "pages", "get", 1))
+		item := doc.Paths.Value("/" + found[2])
+		require.True(t, item != nil && item.GetOperation(method) != nil, "%s /%s", method, found[2])
 	}
-	if goType.Kind() != reflect.Struct || goType.PkgPath() != reflect.TypeFor[client.Ref]().PkgPath() {
-		return
-	}
-	for field := range goType.Fields() {
-		compareFields(t, doc, field.Type)
-	}
-	require.Contains(t, doc.Components.Schemas, goType.Name())
-	require.ElementsMatch(t, fieldsOf(goType), propertiesOf(doc.Components.Schemas[goType.Name()].Value), goType.Name())
-}
-
-func fieldsOf(goType reflect.Type) (names []string) {
-	for field := range goType.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.Anonymous {
-			names = append(names, fieldsOf(field.Type)...)
-		} else {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-func propertiesOf(schema *openapi3.Schema) []string {
-	names := slices.Collect(maps.Keys(schema.Properties))
-	for _, part := range schema.AllOf {
-		names = append(names, propertiesOf(part.Value)...)
-	}
-	return names
 }

@@ -1,4 +1,4 @@
-// Package api tests Tarn's own API through its Go client. Every exchange is checked against openapi.json.
+// Package api tests Tarn's own API through its Go client. Every exchange is checked against the description.
 package api
 
 import (

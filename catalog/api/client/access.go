@@ -10,15 +10,14 @@ import (
 
 // Grant gives a right, which is read, write, merge or admin, on the refs and namespaces that match two patterns.
 type Grant struct {
-	Right      string `json:"right"`
+	Right      string `json:"right" enum:"read,write,merge,admin"`
 	Refs       string `json:"refs"`
 	Namespaces string `json:"namespaces"`
 }
 
 // Identity is who the server takes a caller for.
 type Identity struct {
-	// Principal is empty if the server has no authentication.
-	Principal string  `json:"principal"`
+	Principal string  `json:"principal" doc:"Empty if the server has no authentication."`
 	Grants    []Grant `json:"grants"`
 }
 
@@ -58,8 +57,7 @@ type Token struct {
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt *time.Time `json:"expires_at,omitempty"`
 	RevokedAt *time.Time `json:"revoked_at,omitempty"`
-	// Secret is the token itself. Only the reply that creates it has that.
-	Secret string `json:"secret,omitempty"`
+	Secret    string     `json:"secret,omitempty" doc:"The token itself. Only the reply that creates it has that."`
 }
 
 // TokenList holds every token.
@@ -96,7 +94,7 @@ type AuditEvent struct {
 // AuditPage is a part of the audit log, newest first.
 type AuditPage struct {
 	Events        []AuditEvent `json:"events"`
-	NextPageToken string       `json:"next_page_token,omitempty"`
+	NextPageToken string       `json:"next_page_token,omitempty" schema:"PageToken"`
 }
 
 // Identity returns who the server takes this client for.
@@ -154,5 +152,7 @@ func (c *Client) Unprotect(ctx context.Context, refs string) (Protection, error)
 
 // Audit yields changes to rules, tokens and refs, newest first.
 func (c *Client) Audit(ctx context.Context) iter.Seq2[AuditEvent, error] {
-	return pages(ctx, c, "audit", url.Values{}, func(p AuditPage) ([]AuditEvent, string) { return p.Events, p.NextPageToken })
+	return pages(ctx, c, "audit", url.Values{}, func(p AuditPage) ([]AuditEvent, string) {
+		return p.Events, p.NextPageToken
+	})
 }

@@ -12,19 +12,17 @@ import (
 type Check struct {
 	Name     string   `json:"name"`
 	Kind     string   `json:"kind"`
-	Severity string   `json:"severity"`
+	Severity string   `json:"severity" enum:"fail,warn,quarantine"`
 	Branches []string `json:"branches"`
 	Tables   []string `json:"tables"`
 	Except   []string `json:"except,omitempty"`
-	// Direct means that it also runs on commits that are no merges.
-	Direct bool `json:"direct"`
+	Direct   bool     `json:"direct" doc:"It also runs on commits that are no merges."`
 }
 
 // CheckList is the checks in the order of their file.
 type CheckList struct {
-	Checks []Check `json:"checks"`
-	// Removed and Notes come from applying a file.
-	Removed []string `json:"removed,omitempty"`
+	Checks  []Check  `json:"checks"`
+	Removed []string `json:"removed,omitempty" doc:"Those that an applied file no longer has."`
 	Notes   []string `json:"notes,omitempty"`
 }
 
@@ -36,48 +34,41 @@ type ChecksFile struct {
 
 // CheckRun is what the checks said of one change to a branch.
 type CheckRun struct {
-	ID     string    `json:"id"`
-	Time   time.Time `json:"time"`
-	Author string    `json:"author"`
-	Branch string    `json:"branch"`
-	// SourceCommit is empty for a direct write, and Source also if no branch named that commit.
-	Source       string `json:"source,omitempty"`
-	SourceCommit string `json:"source_commit,omitempty"`
-	// Commit is empty unless the change landed.
-	Commit string `json:"commit,omitempty"`
-	Trial  bool   `json:"trial"`
-	// Outcome is that of the worst result, or overridden.
-	Outcome string `json:"outcome"`
-	Reason  string `json:"reason,omitempty"`
-	// Results has the worst first.
-	Results []CheckResult `json:"results"`
+	ID           string        `json:"id"`
+	Time         time.Time     `json:"time"`
+	Author       string        `json:"author"`
+	Branch       string        `json:"branch"`
+	Source       string        `json:"source,omitempty" doc:"The branch that named the source commit, if any."`
+	SourceCommit string        `json:"source_commit,omitempty" doc:"Absent for a direct write."`
+	Commit       string        `json:"commit,omitempty" doc:"Present if the change landed."`
+	Trial        bool          `json:"trial"`
+	Outcome      string        `json:"outcome" enum:"passed,warned,quarantined,failed,overridden"`
+	Reason       string        `json:"reason,omitempty" doc:"An override's."`
+	Results      []CheckResult `json:"results" doc:"The worst first."`
 }
 
 // CheckResult is what one check said of one table, or of the whole change.
 type CheckResult struct {
-	Check string `json:"check"`
-	Kind  string `json:"kind"`
-	Table string `json:"table,omitempty"`
-	// Outcome is passed, warned, quarantined or failed.
-	Outcome string `json:"outcome"`
-	// Rows counts the offenders, of which Samples has a few, as text by column. A nil value is NULL.
-	Rows    int64                `json:"rows"`
+	Check   string               `json:"check"`
+	Kind    string               `json:"kind"`
+	Table   string               `json:"table,omitempty"`
+	Outcome string               `json:"outcome" enum:"passed,warned,quarantined,failed"`
+	Rows    int64                `json:"rows" doc:"The number of offenders."`
 	Message string               `json:"message"`
-	Samples []map[string]*string `json:"samples"`
+	Samples []map[string]*string `json:"samples" doc:"A few offenders, as text by column."`
 }
 
 // CheckRunPage is some runs, newest first.
 type CheckRunPage struct {
 	Runs          []CheckRun `json:"runs"`
-	NextPageToken string     `json:"next_page_token,omitempty"`
+	NextPageToken string     `json:"next_page_token,omitempty" schema:"PageToken"`
 }
 
-// TrialRequest asks what the checks would say of a merge. Target is main by default.
+// TrialRequest asks what the checks would say of a merge.
 type TrialRequest struct {
-	Source string `json:"source"`
-	Target string `json:"target,omitempty"`
-	// Whole checks all rows of the source's tables instead. That is also what happens if it is the target.
-	Whole bool `json:"whole,omitempty"`
+	Source string `json:"source" schema:"Revision"`
+	Target string `json:"target,omitempty" doc:"The default is main."`
+	Whole  bool   `json:"whole,omitempty" doc:"Check all rows at the source instead, as happens if it is the target."`
 }
 
 // IsCheckFailure reports whether err says that checks or statuses stopped a change.
@@ -103,7 +94,9 @@ func (c *Client) RunChecks(ctx context.Context, request TrialRequest) (Result, e
 
 // CheckRuns yields the runs into or from a branch or, for none, all of them, newest first.
 func (c *Client) CheckRuns(ctx context.Context, branch string) iter.Seq2[CheckRun, error] {
-	return pages(ctx, c, "check-runs", url.Values{"branch": {branch}}, func(p CheckRunPage) ([]CheckRun, string) { return p.Runs, p.NextPageToken })
+	return pages(ctx, c, "check-runs", url.Values{"branch": {branch}}, func(p CheckRunPage) ([]CheckRun, string) {
+		return p.Runs, p.NextPageToken
+	})
 }
 
 // CheckRun returns one run.

@@ -1,5 +1,6 @@
 // Package client is the Go client of Tarn's own API, and the home of its request and reply types.
-// It imports only the standard library.
+// It imports only the standard library. The server derives its OpenAPI description from those types: from their
+// comments, and from the tags of their fields.
 package client
 
 import (
@@ -14,6 +15,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 	"time"
 )
@@ -64,13 +66,10 @@ func New(config Config) (*Client, error) {
 
 // Error is a refusal or failure that the server reported.
 type Error struct {
-	// Code is the HTTP status.
-	Code int `json:"code"`
-	// Type is one of invalid, not_found, already_exists, conflict, check_failed, unauthenticated, forbidden,
-	// too_large, overloaded, unavailable, outcome_unknown and internal.
-	Type      string     `json:"type"`
+	Code      int        `json:"code" doc:"The HTTP status."`
+	Type      string     `json:"type" enum:"invalid,unauthenticated,forbidden,not_found,already_exists,conflict,check_failed,too_large,internal,outcome_unknown,overloaded,unavailable"`
 	Message   string     `json:"message"`
-	Conflicts []Conflict `json:"conflicts,omitempty"`
+	Conflicts []Conflict `json:"conflicts,omitempty" doc:"Every conflict of a merge."`
 	// Checks is the run that failed, if any.
 	Checks *CheckRun `json:"checks,omitempty"`
 }
@@ -96,7 +95,9 @@ func post[T any](ctx context.Context, c *Client, path string, body any) (reply T
 	return call[T](ctx, c, http.MethodPost, path, nil, data)
 }
 
-func call[T any](ctx context.Context, c *Client, method, path string, query url.Values, body []byte) (reply T, err error) {
+func call[T any](
+	ctx context.Context, c *Client, method, path string, query url.Values, body []byte,
+) (reply T, err error) {
 	target := c.config.Server + "/api/v1/" + path
 	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
 	if len(query) > 0 {
@@ -145,11 +146,14 @@ func (c *Client) noReply(method string, err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); method == http.MethodGet || ok && op.Op == "dial" {
 		return fmt.Errorf("cannot reach the Tarn server at %s: %w", c.shown, err)
 	}
-	return fmt.Errorf("no reply from the Tarn server at %s, so the change may or may not have been made: %w", c.shown, err)
+	return fmt.Errorf("no reply from the Tarn server at %s, so the change may or may not have been made: %w",
+		c.shown, err)
 }
 
 // pages yields the items of every page of a listing.
-func pages[Page, Item any](ctx context.Context, c *Client, path string, query url.Values, open func(Page) ([]Item, string)) iter.Seq2[Item, error] {
+func pages[Page, Item any](
+	ctx context.Context, c *Client, path string, query url.Values, open func(Page) ([]Item, string),
+) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		query := maps.Clone(query)
 		for {
@@ -171,4 +175,20 @@ func pages[Page, Item any](ctx context.Context, c *Client, path string, query ur
 			query.Set("page_token", next)
 		}
 	}
+}
+
+// queryOf encodes the fields that have the tag query, by which the server binds them.
+func queryOf(parameters any) url.Values {
+	query := url.Values{}
+	for field, value := range reflect.ValueOf(parameters).Fields() {
+		name := field.Tag.Get("query")
+		if pairs, isMap := value.Interface().(map[string]string); isMap {
+			for key, text := range pairs {
+				query.Add(name, key+"="+text)
+			}
+		} else if name != "" {
+			query.Set(name, fmt.Sprint(value))
+		}
+	}
+	return query
 }

@@ -3,8 +3,6 @@ package client
 import (
 	"context"
 	"iter"
-	"net/url"
-	"strconv"
 )
 
 // How an entry, a column or a property differs. Renamed means that nothing else changed.
@@ -18,33 +16,28 @@ const (
 // Change says that an entry differs. Its name is the new one, unless it was removed.
 type Change struct {
 	Entry
-	Change string `json:"change"`
-	// OldName is set if the entry was renamed.
-	OldName string `json:"old_name,omitempty"`
+	Change  string `json:"change" enum:"added,removed,changed,renamed" doc:"Renamed means that nothing else changed."`
+	OldName string `json:"old_name,omitempty" doc:"Set if the entry was renamed."`
 }
 
-// Difference is a Change with its details.
+// Difference is a change with its details. It has no data if the table's files are the same.
 type Difference struct {
 	Change
-	Columns []ColumnChange `json:"columns,omitempty"`
-	// Properties are the entry's own. Settings are the rest of its definition, such as "partitioning",
-	// "sort order", "location", "format version", "branch NAME", "tag NAME" or "sql (DIALECT)".
-	Properties []ValueChange `json:"properties,omitempty"`
-	Settings   []ValueChange `json:"settings,omitempty"`
-	// Data is nil if the table's files are the same.
-	Data *DataChange `json:"data,omitempty"`
-	// Problem says why details are missing, such as a file that cannot be read.
-	Problem string `json:"problem,omitempty"`
+	Columns    []ColumnChange `json:"columns,omitempty"`
+	Properties []ValueChange  `json:"properties,omitempty"`
+	Settings   []ValueChange  `json:"settings,omitempty" doc:"The rest of the definition, such as partitioning, sort order, location, format version, branch NAME, tag NAME or sql (DIALECT)."`
+	Data       *DataChange    `json:"data,omitempty"`
+	Problem    string         `json:"problem,omitempty" doc:"Why details are missing, such as a file that cannot be read."`
 }
 
-// ColumnChange is a column, matched by its field id or else its name. From is nil if it was added, To if dropped.
-// The name of a nested column is its path.
+// ColumnChange is a column, matched by its field id or else its name. An added one has no from, and a dropped one
+// no to. The name of a nested column is its path.
 type ColumnChange struct {
 	From *Column `json:"from,omitempty"`
 	To   *Column `json:"to,omitempty"`
 }
 
-// ValueChange is a named value. From is nil if it was added, To if removed.
+// ValueChange is a named value. An added one has no from, and a removed one no to.
 type ValueChange struct {
 	Name string  `json:"name"`
 	From *string `json:"from,omitempty"`
@@ -53,44 +46,41 @@ type ValueChange struct {
 
 // DataChange compares the live files of two versions of a table.
 type DataChange struct {
-	Added   FileCounts `json:"added"`
-	Removed FileCounts `json:"removed"`
-	// Partitions names the first of the PartitionCount partitions touched.
-	Partitions     []string `json:"partitions"`
-	PartitionCount int      `json:"partition_count"`
+	Added          FileCounts `json:"added"`
+	Removed        FileCounts `json:"removed"`
+	Partitions     []string   `json:"partitions" doc:"The first 100 of the partitions touched."`
+	PartitionCount int        `json:"partition_count"`
 }
 
-// FileCounts adds up files. Rows are those in data files, and Deletes the entries in delete files. A
-// Hive table's rows are not counted, and only a Hive table has Partitions that come and go as such.
+// FileCounts adds up a set of files.
 type FileCounts struct {
-	Partitions  int64 `json:"partitions,omitempty"`
+	Partitions  int64 `json:"partitions,omitempty" doc:"Only for a Hive table, whose rows are not counted."`
 	DataFiles   int64 `json:"data_files"`
-	Rows        int64 `json:"rows"`
+	Rows        int64 `json:"rows" doc:"Rows in data files."`
 	DeleteFiles int64 `json:"delete_files"`
-	Deletes     int64 `json:"deletes"`
+	Deletes     int64 `json:"deletes" doc:"Entries in delete files."`
 	Bytes       int64 `json:"bytes"`
 }
 
 // DiffQuery compares two revisions.
 type DiffQuery struct {
-	From, To string
-	// MergeBase compares To with the commit where it parted from From, and so leaves out what only
-	// From did since.
-	MergeBase bool
-	// Table keeps one table or view, named NS.T on either side.
-	Table string
+	From      string `query:"from" required:"true" schema:"Revision" doc:"The earlier side."`
+	To        string `query:"to" required:"true" schema:"Revision" doc:"The later side."`
+	MergeBase bool   `query:"merge_base" default:"false" doc:"Compares to with the commit where it parted from from. It is refused if there are several such commits."`
+	Table     string `query:"table" doc:"Keeps the table or view that is named NS.T on either side."`
 }
 
 // DiffPage is a page of differences, by name. From and To are the commits compared.
 type DiffPage struct {
-	From          string       `json:"from"`
-	To            string       `json:"to"`
+	From          string       `json:"from" schema:"CommitID"`
+	To            string       `json:"to" schema:"CommitID"`
 	Differences   []Difference `json:"differences"`
-	NextPageToken string       `json:"next_page_token,omitempty"`
+	NextPageToken string       `json:"next_page_token,omitempty" schema:"PageToken"`
 }
 
 // Diff yields the differences between two revisions, by name.
 func (c *Client) Diff(ctx context.Context, q DiffQuery) iter.Seq2[Difference, error] {
-	query := url.Values{"from": {q.From}, "to": {q.To}, "merge_base": {strconv.FormatBool(q.MergeBase)}, "table": {q.Table}}
-	return pages(ctx, c, "diff", query, func(p DiffPage) ([]Difference, string) { return p.Differences, p.NextPageToken })
+	return pages(ctx, c, "diff", queryOf(q), func(p DiffPage) ([]Difference, string) {
+		return p.Differences, p.NextPageToken
+	})
 }

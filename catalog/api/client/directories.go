@@ -16,47 +16,38 @@ const (
 // Directory describes what engines have changed in the working directory of a Hive table.
 type Directory struct {
 	Entry
-	Location  string `json:"location"`
-	Added     int    `json:"added"`
-	Removed   int    `json:"removed"`
-	Rewritten int    `json:"rewritten"`
-	// Busy holds the folders that a job seems to be writing, which are not recorded. "" is all of them.
-	Busy []string `json:"busy"`
+	Location  string   `json:"location"`
+	Added     int      `json:"added"`
+	Removed   int      `json:"removed"`
+	Rewritten int      `json:"rewritten"`
+	Busy      []string `json:"busy" doc:"Folders that a job seems to be writing. An empty name is the whole directory."`
 	// Commit is set if the changes have just been recorded.
-	Commit *Commit `json:"commit,omitempty"`
-	// Problem says why they cannot be.
-	Problem string `json:"problem,omitempty"`
-	// Warnings describe damage that the changes may show, and how to repair it.
-	Warnings []string `json:"warnings,omitempty"`
+	Commit   *Commit  `json:"commit,omitempty"`
+	Problem  string   `json:"problem,omitempty" doc:"Why the changes cannot be recorded."`
+	Warnings []string `json:"warnings,omitempty" doc:"Damage that the changes may show, and how to repair it."`
 }
 
 // Status lists a branch's working directories that are not as recorded.
 type Status struct {
 	Branch      string      `json:"branch"`
 	Directories []Directory `json:"directories"`
-	// Notes name the shared tables whose inherited partitions were written since the branch was made.
-	Notes []string `json:"notes,omitempty"`
+	Notes       []string    `json:"notes,omitempty" doc:"Name the shared tables whose inherited partitions were written since the branch was made."`
 }
 
 // RecordRequest asks to commit what engines have changed in a branch's working directories.
 type RecordRequest struct {
 	Note
-	Branch string `json:"branch,omitempty"`
-	// Tables keeps it to those, each named NS.T.
-	Tables []string `json:"tables,omitempty"`
-	// Force records directories as they are, even if they look unfinished, wiped or newer than the catalog.
-	Force bool `json:"force,omitempty"`
+	Branch string   `json:"branch,omitempty" doc:"The default is main."`
+	Tables []string `json:"tables,omitempty" doc:"Only these, each as NS.T."`
+	Force  bool     `json:"force,omitempty" doc:"Records directories as they are, even if they look unfinished, wiped or newer than the catalog."`
 }
 
 // SyncRequest asks to bring working directories up to date, ahead of the engines that will need them.
 type SyncRequest struct {
-	Revision string `json:"rev,omitempty"`
-	// Tables keeps it to those, each named NS.T. The default is every isolated table.
-	Tables []string `json:"tables,omitempty"`
-	// Discard undoes unrecorded changes. Files that are in the way are set aside, not deleted.
-	Discard bool `json:"discard,omitempty"`
-	// AnySize copies the files even past the server's limit.
-	AnySize bool `json:"any_size,omitempty"`
+	Revision string   `json:"rev,omitempty" doc:"The default is main."`
+	Tables   []string `json:"tables,omitempty" doc:"Only these, each as NS.T. The default is every isolated table."`
+	Discard  bool     `json:"discard,omitempty" doc:"Undo unrecorded changes. New files are set aside, not deleted."`
+	AnySize  bool     `json:"any_size,omitempty" doc:"Copy the files even past the server's limit."`
 }
 
 // SyncResult lists the tables whose directories are now up to date.
@@ -67,15 +58,13 @@ type SyncResult struct {
 // ShareRequest asks to make an isolated table on main shared.
 type ShareRequest struct {
 	Note
-	// Table is NS.T.
-	Table string `json:"table"`
+	Table string `json:"table" doc:"NS.T"`
 }
 
 // AdoptRequest asks to make the files of a table on main Tarn's own.
 type AdoptRequest struct {
 	ShareRequest
-	// AnySize copies the files even past the server's limit.
-	AnySize bool `json:"any_size,omitempty"`
+	AnySize bool `json:"any_size,omitempty" doc:"Copy the files even past the server's limit."`
 }
 
 // ModeResult names the table that is now adopted, or shared.

@@ -5,16 +5,14 @@ import "context"
 // EraseRequest asks what pins the rows that a table on main no longer has and, with Confirm, erases them.
 type EraseRequest struct {
 	Table   string `json:"table"`
-	Confirm bool   `json:"confirm,omitempty"`
+	Confirm bool   `json:"confirm,omitempty" doc:"Erase them, for good."`
 }
 
 // Pin is something that keeps old rows of a table.
 type Pin struct {
-	// Kind is branch, tag, history, snapshot, export, namesake, quarantine or samples.
-	Kind string `json:"kind"`
+	Kind string `json:"kind" enum:"branch,tag,history,snapshot,export,namesake,quarantine,samples"`
 	Name string `json:"name"`
-	// Fate is what the erasure does to it.
-	Fate string `json:"fate"`
+	Fate string `json:"fate" doc:"What the erasure does to it."`
 }
 
 // Erasure has a Collection if it was confirmed.

@@ -26,73 +26,55 @@ const (
 
 // ExportSettings say what to export, and where to.
 type ExportSettings struct {
-	// Kind is SymlinkExport unless it is given.
-	Kind     string `json:"kind,omitempty"`
-	Revision string `json:"rev"`
-	// To is the folder in which each export gets a directory. An IcebergExport takes none.
-	To string `json:"to,omitempty"`
-	// Tables and Namespaces select what to export. Without either, that is everything.
-	Tables     []string `json:"tables,omitempty"`
-	Namespaces []string `json:"namespaces,omitempty"`
-	// Exclude names tables and namespaces to leave out.
-	Exclude []string `json:"exclude,omitempty"`
-	// Materialize rewrites the files to which a plain link would give wrong rows.
-	Materialize bool `json:"materialize,omitempty"`
-	// Unpartitioned gives each table one manifest, so that it switches in one call.
-	Unpartitioned bool `json:"unpartitioned,omitempty"`
-	// GlueDatabase registers the tables in that database of Glue. In it, and in Database, {namespace}
-	// stands for each table's namespace.
-	GlueDatabase string `json:"glue_database,omitempty"`
-	// HMS registers the tables in the metastore at thrift://HOST:PORT.
-	HMS string `json:"hms,omitempty"`
-	// Database is the database in the DDL and in HMS. The default is {namespace}.
-	Database string `json:"database,omitempty"`
+	Kind          string   `json:"kind,omitempty" enum:"symlink,iceberg" doc:"The default is symlink."`
+	Revision      string   `json:"rev"`
+	To            string   `json:"to,omitempty" doc:"The folder in which each symlink export gets a directory."`
+	Tables        []string `json:"tables,omitempty" doc:"Each as NS.T. Without these or namespaces, every table is exported."`
+	Namespaces    []string `json:"namespaces,omitempty"`
+	Exclude       []string `json:"exclude,omitempty" doc:"Tables and namespaces to leave out."`
+	Materialize   bool     `json:"materialize,omitempty" doc:"Rewrite the files to which a plain link would give wrong rows."`
+	Unpartitioned bool     `json:"unpartitioned,omitempty" doc:"Give each table one manifest, so that it switches in one call."`
+	GlueDatabase  string   `json:"glue_database,omitempty" doc:"Register the tables in this database of Glue. {namespace} stands for each table's namespace."`
+	HMS           string   `json:"hms,omitempty" doc:"Register the tables in the metastore at thrift://HOST:PORT."`
+	Database      string   `json:"database,omitempty" doc:"The database in the DDL and in the metastore. The default is {namespace}."`
 }
 
 // ExportRequest asks for an export.
 type ExportRequest struct {
 	ExportSettings
-	// Follow has the server export the branch again whenever it changes, if this export succeeds.
-	Follow bool `json:"follow,omitempty"`
-	// IntervalSeconds is the least time between those exports, and Keep how many of them stay.
-	IntervalSeconds int64 `json:"interval_seconds,omitempty"`
-	Keep            int   `json:"keep,omitempty"`
-	// Background returns the export while it is still running.
-	Background bool `json:"background,omitempty"`
+	Follow          bool  `json:"follow,omitempty" doc:"If this export succeeds, export the branch again whenever it changes."`
+	IntervalSeconds int64 `json:"interval_seconds,omitempty" doc:"The least time between those exports. The default is 60."`
+	Keep            int   `json:"keep,omitempty" doc:"How many of them stay. The default is 3."`
+	Background      bool  `json:"background,omitempty" doc:"Answer while the export is still running."`
 }
 
 // Export is one export of one commit.
 type Export struct {
-	ID       int64          `json:"id"`
-	Settings ExportSettings `json:"settings"`
-	// Destination is Settings.To as Tarn spells it, or glue:DATABASE for an IcebergExport.
-	Destination string `json:"destination"`
-	Commit      string `json:"commit"`
-	State       string `json:"state"`
-	// Directory holds the export's files, and DDL is the one among them that has Athena's statements.
-	Directory string `json:"directory,omitempty"`
-	DDL       string `json:"ddl,omitempty"`
-	Author    string `json:"author"`
-	// Followed marks an export that is deleted once its Follow has enough newer ones.
-	Followed   bool       `json:"followed"`
+	ID          int64          `json:"id"`
+	Settings    ExportSettings `json:"settings"`
+	Destination string         `json:"destination" doc:"The location as Tarn spells it, or glue:DATABASE for an Iceberg export."`
+	Commit      string         `json:"commit"`
+	State       string         `json:"state" enum:"running,done,failed"`
+	// Directory holds the export's files.
+	Directory  string     `json:"directory,omitempty"`
+	DDL        string     `json:"ddl,omitempty" doc:"The file that has Athena's statements."`
+	Author     string     `json:"author"`
+	Followed   bool       `json:"followed" doc:"It is deleted once its follow has enough newer ones."`
 	StartedAt  time.Time  `json:"started_at"`
 	FinishedAt *time.Time `json:"finished_at,omitempty"`
 	// Progress is set while it runs, and Error once it has failed.
 	Progress *ExportProgress `json:"progress,omitempty"`
 	Error    *Error          `json:"error,omitempty"`
-	// Tables is left out of listings.
-	Tables []ExportedTable `json:"tables,omitempty"`
-	Notes  []string        `json:"notes,omitempty"`
+	Tables   []ExportedTable `json:"tables,omitempty" doc:"Left out of listings."`
+	Notes    []string        `json:"notes,omitempty"`
 }
 
-// ExportProgress says how far an export has come.
+// ExportProgress says how far a running export has come.
 type ExportProgress struct {
-	// Stage is "writing" or "registering". Tables counts those that it has finished.
-	Stage       string `json:"stage"`
-	Tables      int64  `json:"tables"`
+	Stage       string `json:"stage" enum:"writing,registering"`
+	Tables      int64  `json:"tables" doc:"Those that the stage has finished."`
 	TotalTables int64  `json:"total_tables"`
-	// Partitions counts the manifests that it has written, or the partitions that it has switched.
-	Partitions int64 `json:"partitions"`
+	Partitions  int64  `json:"partitions" doc:"Manifests written, or partitions switched."`
 	// InspectedFiles and RewrittenFiles count data files.
 	InspectedFiles int64 `json:"inspected_files"`
 	RewrittenFiles int64 `json:"rewritten_files"`
@@ -102,17 +84,15 @@ type ExportProgress struct {
 type ExportedTable struct {
 	Entry
 	// Database and Table are its names in the DDL, and where it is registered.
-	Database string `json:"database"`
-	Table    string `json:"table"`
-	// Location is its folder of manifests, or its Iceberg metadata file.
-	Location   string `json:"location"`
+	Database   string `json:"database"`
+	Table      string `json:"table"`
+	Location   string `json:"location" doc:"Its folder of manifests, or its Iceberg metadata file."`
 	Partitions int    `json:"partitions"`
-	// Files counts the files that it links to, of which MaterializedFiles were made by an export.
-	Files             int `json:"files"`
-	MaterializedFiles int `json:"materialized_files"`
-	// WrittenManifests counts the manifests that could not be taken over from an earlier export.
-	WrittenManifests int      `json:"written_manifests"`
-	Notes            []string `json:"notes,omitempty"`
+	// Files counts the files that it links to.
+	Files             int      `json:"files"`
+	MaterializedFiles int      `json:"materialized_files" doc:"Those of its files that an export has made."`
+	WrittenManifests  int      `json:"written_manifests" doc:"Those that could not be taken over from an earlier export."`
+	Notes             []string `json:"notes,omitempty"`
 }
 
 // Follow is a branch that the server keeps exporting.
@@ -121,18 +101,17 @@ type Follow struct {
 	Settings        ExportSettings `json:"settings"`
 	IntervalSeconds int64          `json:"interval_seconds"`
 	Keep            int            `json:"keep"`
-	// LastRunAt is when it last ran, and LastCommit the commit that it found.
+	// LastRunAt is when it last ran.
 	LastRunAt  time.Time `json:"last_run_at"`
-	LastCommit string    `json:"last_commit"`
-	// LastExport is the id of its newest export that succeeded. LastError is set if its last run failed.
-	LastExport int64  `json:"last_export"`
-	LastError  string `json:"last_error,omitempty"`
+	LastCommit string    `json:"last_commit" doc:"The commit that the last run found."`
+	LastExport int64     `json:"last_export" doc:"Its newest export that succeeded."`
+	LastError  string    `json:"last_error,omitempty" doc:"Set if the last run failed."`
 }
 
 // ExportPage is a page of exports.
 type ExportPage struct {
 	Exports       []Export `json:"exports"`
-	NextPageToken string   `json:"next_page_token,omitempty"`
+	NextPageToken string   `json:"next_page_token,omitempty" schema:"PageToken"`
 }
 
 // FollowList holds every Follow.
@@ -160,7 +139,8 @@ func (c *Client) Exports(ctx context.Context, destination string) iter.Seq2[Expo
 // DeleteExport stops an export if it runs, and removes those of its files that no other needs. One that
 // Glue or a metastore still points to is refused unless unregister is set, which drops those tables there.
 func (c *Client) DeleteExport(ctx context.Context, id int64, unregister bool) (Export, error) {
-	return call[Export](ctx, c, http.MethodDelete, exportPath(id), url.Values{"unregister": {strconv.FormatBool(unregister)}}, nil)
+	query := url.Values{"unregister": {strconv.FormatBool(unregister)}}
+	return call[Export](ctx, c, http.MethodDelete, exportPath(id), query, nil)
 }
 
 func exportPath(id int64) string { return "exports/" + strconv.FormatInt(id, 10) }

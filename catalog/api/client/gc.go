@@ -22,16 +22,12 @@ type RetentionList struct {
 
 // CollectRequest starts a garbage collection.
 type CollectRequest struct {
-	DryRun bool `json:"dry_run,omitempty"`
-	// KeepSeconds replaces the default retention, and no pattern's.
-	KeepSeconds  *int64 `json:"keep_seconds,omitempty"`
-	GraceSeconds *int64 `json:"grace_seconds,omitempty"`
-	// Confirm lets it go on where it would stop.
-	Confirm bool `json:"confirm,omitempty"`
-	// TakeOver declares that the other databases which have used the warehouse are gone for good.
-	TakeOver bool `json:"take_over,omitempty"`
-	// Background returns once it has started.
-	Background bool `json:"background,omitempty"`
+	DryRun       bool   `json:"dry_run,omitempty"`
+	KeepSeconds  *int64 `json:"keep_seconds,omitempty" doc:"Replaces the default retention, and no pattern's."`
+	GraceSeconds *int64 `json:"grace_seconds,omitempty" doc:"How long a file must have been garbage."`
+	Confirm      bool   `json:"confirm,omitempty" doc:"Go on where it would stop."`
+	TakeOver     bool   `json:"take_over,omitempty" doc:"The other databases that have used the warehouse are gone for good, so their files are garbage."`
+	Background   bool   `json:"background,omitempty" doc:"Answer once it has started."`
 }
 
 // The states of a collection that has not ended well are also failed and interrupted.
@@ -57,34 +53,31 @@ type Garbage struct {
 
 // Collection is one run of the garbage collector, as far as it has come.
 type Collection struct {
-	ID     int64  `json:"id"`
-	State  string `json:"state"`
-	DryRun bool   `json:"dry_run"`
-	Author string `json:"author"`
-	// Erases names the table, if it is an erasure.
-	Erases     string     `json:"erases,omitempty"`
+	ID         int64      `json:"id"`
+	State      string     `json:"state" enum:"running,done,stopped,failed,interrupted" doc:"One that is stopped wants a confirmation, and has deleted nothing."`
+	DryRun     bool       `json:"dry_run"`
+	Author     string     `json:"author"`
+	Erases     string     `json:"erases,omitempty" doc:"The table, if it is an erasure."`
 	StartedAt  time.Time  `json:"started_at"`
 	FinishedAt *time.Time `json:"finished_at,omitempty"`
 	Stage      string     `json:"stage,omitempty"`
-	// Error says why it has failed or stopped.
-	Error string `json:"error,omitempty"`
+	Error      string     `json:"error,omitempty" doc:"Why it has failed or stopped."`
 
-	ExpiredSnapshots int    `json:"expired_snapshots"`
-	ExpiredCommits   int    `json:"expired_commits"`
-	ManifestsRead    int64  `json:"manifests_read"`
-	PrunedNodes      int    `json:"pruned_nodes"`
-	Listed           Amount `json:"listed"`
-	Deleted          Amount `json:"deleted"`
-	Waiting          Amount `json:"waiting"`
-	// Tables has the largest 1,000.
-	Tables []Garbage `json:"tables"`
-	Notes  []string  `json:"notes"`
+	ExpiredSnapshots int       `json:"expired_snapshots"`
+	ExpiredCommits   int       `json:"expired_commits"`
+	ManifestsRead    int64     `json:"manifests_read"`
+	PrunedNodes      int       `json:"pruned_nodes"`
+	Listed           Amount    `json:"listed"`
+	Deleted          Amount    `json:"deleted"`
+	Waiting          Amount    `json:"waiting"`
+	Tables           []Garbage `json:"tables" doc:"The largest 1,000."`
+	Notes            []string  `json:"notes"`
 }
 
 // CollectionPage is some collections, newest first.
 type CollectionPage struct {
 	Collections   []Collection `json:"collections"`
-	NextPageToken string       `json:"next_page_token,omitempty"`
+	NextPageToken string       `json:"next_page_token,omitempty" schema:"PageToken"`
 }
 
 // Retentions returns all of them.
@@ -114,5 +107,7 @@ func (c *Client) Collection(ctx context.Context, id int64) (Collection, error) {
 
 // Collections yields the collections, newest first.
 func (c *Client) Collections(ctx context.Context) iter.Seq2[Collection, error] {
-	return pages(ctx, c, "collections", url.Values{}, func(p CollectionPage) ([]Collection, string) { return p.Collections, p.NextPageToken })
+	return pages(ctx, c, "collections", url.Values{}, func(p CollectionPage) ([]Collection, string) {
+		return p.Collections, p.NextPageToken
+	})
 }

@@ -18,41 +18,30 @@ const (
 // ImportRequest asks to adopt what another catalog holds. The server never calls that catalog.
 type ImportRequest struct {
 	Note
-	Branch string `json:"branch"`
-	// Source names the other catalog in the commit. It must hold no secret.
-	Source string `json:"source"`
-	// Namespaces says which part of the source Entries is.
-	Namespaces NamespaceFilter `json:"namespaces,omitempty"`
-	Entries    []ImportEntry   `json:"entries"`
-	// DryRun reports the outcome and changes nothing.
-	DryRun bool `json:"dry_run,omitempty"`
+	Branch     string          `json:"branch"`
+	Source     string          `json:"source" doc:"Names the other catalog in the commit. It must hold no secret."`
+	Namespaces NamespaceFilter `json:"namespaces,omitempty" doc:"Says which part of the source the entries are: patterns with a dotted part per level, in which * is any text and ? any character. The default is all of it."`
+	Entries    []ImportEntry   `json:"entries" maxItems:"250000" nullable:"true"`
+	DryRun     bool            `json:"dry_run,omitempty" doc:"Report the outcome and change nothing."`
 }
 
 // ImportEntry is a namespace, table, view or function of the other catalog.
 type ImportEntry struct {
-	// Kind is namespace, table, view or function.
-	Kind string   `json:"kind"`
-	Path []string `json:"path"`
-	// Properties are a namespace's.
-	Properties map[string]string `json:"properties,omitempty"`
-	// Format is iceberg, with a MetadataLocation, or hive, with a Definition. Any other is reported as skipped.
-	Format           string `json:"format,omitempty"`
-	MetadataLocation string `json:"metadata_location,omitempty"`
-	// Definition is a Table or Function of the package storage/metastore.
-	Definition json.RawMessage `json:"definition,omitempty"`
-	// Partitions are all that a Hive table has. Storages holds each Storage that they have, once and
-	// without a location.
-	Partitions []ImportPartition `json:"partitions,omitempty"`
-	Storages   []json.RawMessage `json:"storages,omitempty"`
-	// Problem says why the source could not describe it, or list all of a namespace.
-	Problem string `json:"problem,omitempty"`
+	Kind             string            `json:"kind" enum:"namespace,table,view,function"`
+	Path             []string          `json:"path"`
+	Properties       map[string]string `json:"properties,omitempty" doc:"A namespace's."`
+	Format           string            `json:"format,omitempty" doc:"iceberg, with a metadata location, or hive, with a definition. Any other is reported as skipped."`
+	MetadataLocation string            `json:"metadata_location,omitempty"`
+	Definition       json.RawMessage   `json:"definition,omitempty" schema:"object" doc:"A Table or Function, with the JSON fields of the Go package storage/metastore."`
+	Partitions       []ImportPartition `json:"partitions,omitempty" doc:"All that a Hive table has."`
+	Storages         []json.RawMessage `json:"storages,omitempty" schema:"object" doc:"Each Storage of that package that the partitions have, once and without a location."`
+	Problem          string            `json:"problem,omitempty" doc:"Why the source could not describe it, or list all of a namespace."`
 }
 
 // ImportPartition is a partition of a Hive table. Its times are in seconds since 1970.
 type ImportPartition struct {
-	Values []string `json:"values"`
-	// Storage is an index into the entry's Storages.
-	Storage    int               `json:"storage,omitempty"`
+	Values     []string          `json:"values" nullable:"true"`
+	Storage    int               `json:"storage,omitempty" doc:"An index into the entry's storages. The default is 0."`
 	Location   string            `json:"location,omitempty"`
 	Created    int32             `json:"created,omitempty"`
 	Accessed   int32             `json:"accessed,omitempty"`
@@ -88,31 +77,28 @@ func matchPart(pattern, name string) bool {
 	return matches
 }
 
-// ImportResult is what an import did, or would do. Each list is in the order of names.
+// ImportResult is what an import did, or would do. Each list is in the order of names. It has no commit after
+// a dry run, or if nothing changed.
 type ImportResult struct {
-	Branch string `json:"branch"`
-	// Commit is nil after a dry run, and if nothing changed.
+	Branch    string     `json:"branch"`
 	Commit    *Commit    `json:"commit,omitempty"`
 	Added     []Imported `json:"added"`
 	Updated   []Imported `json:"updated"`
 	Unchanged []Imported `json:"unchanged"`
 	Skipped   []Imported `json:"skipped"`
-	// Gone holds what an earlier import brought and the source does not have. It stays in Tarn.
-	Gone []Imported `json:"gone"`
-	// Warning says what must stop in the other catalog.
-	Warning string `json:"warning"`
+	Gone      []Imported `json:"gone" doc:"What an earlier import brought and the source no longer has. It stays in Tarn."`
+	Warning   string     `json:"warning" doc:"What must stop in the other catalog."`
 }
 
 // Imported is one line of an import's report.
 type Imported struct {
 	Entry
-	// Reason is always set for what was skipped.
-	Reason string `json:"reason,omitempty"`
-	// Partitions is set for a partitioned Hive table that is added, updated or unchanged.
+	Reason     string              `json:"reason,omitempty" doc:"Always set for what was skipped."`
 	Partitions *ImportedPartitions `json:"partitions,omitempty"`
 }
 
-// ImportedPartitions says how many partitions the source has, and what the import does to Tarn's.
+// ImportedPartitions says how many partitions the source has, and what the import does to Tarn's. It is set
+// for a partitioned Hive table that is added, updated or unchanged.
 type ImportedPartitions struct {
 	Total   int `json:"total"`
 	Added   int `json:"added"`
@@ -125,8 +111,10 @@ func (c *Client) Import(ctx context.Context, request ImportRequest) (ImportResul
 	body, err := json.Marshal(request)
 	if err != nil {
 		return ImportResult{}, err
-	} else if len(body) > MaxImportBytes { // the server would hang up before all of it is sent
-		return ImportResult{}, fmt.Errorf("the import takes %d MiB, and the limit is %d: import some namespaces at a time", len(body)>>20, MaxImportBytes>>20)
+	}
+	if len(body) > MaxImportBytes { // the server would hang up before all of it is sent
+		return ImportResult{}, fmt.Errorf("the import takes %d MiB, and the limit is %d: "+
+			"import some namespaces at a time", len(body)>>20, MaxImportBytes>>20)
 	}
 	return post[ImportResult](ctx, c, "import", json.RawMessage(body))
 }

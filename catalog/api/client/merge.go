@@ -14,38 +14,28 @@ const (
 // MergeOptions are shared by the requests that merge changes into a branch.
 type MergeOptions struct {
 	Note
-	// DryRun reports the outcome and changes nothing.
-	DryRun bool `json:"dry_run,omitempty"`
-	// Take settles entries, named NS.T or NS, by keeping one side's version whole.
-	Take map[string]Side `json:"take,omitempty"`
-	// Strict makes any table that both sides changed a conflict. A revert ignores it.
-	Strict bool `json:"strict,omitempty"`
-	// ExpectedHead is a commit id. The request fails if the branch is anywhere else.
-	ExpectedHead string `json:"expected_head,omitempty"`
+	DryRun       bool            `json:"dry_run,omitempty" doc:"Report the outcome and change nothing."`
+	Take         map[string]Side `json:"take,omitempty" schema:"side" doc:"Keeps one side's version whole. A key NS.T applies whenever the source changed that table. A key NS applies to conflicts in that namespace."`
+	Strict       bool            `json:"strict,omitempty" doc:"Makes any table that both sides changed a conflict. A revert ignores it."`
+	ExpectedHead string          `json:"expected_head,omitempty" schema:"ExpectedHead"`
 }
 
 // MergeRequest asks to merge a revision into a branch.
 type MergeRequest struct {
 	MergeOptions
-	Source string `json:"source"`
-	Target string `json:"target"`
-	// Squash makes a commit with one parent.
-	Squash bool `json:"squash,omitempty"`
-	// ExpectedSource is a commit id. The request fails if the source is anywhere else.
-	ExpectedSource string `json:"expected_source,omitempty"`
+	Source         string `json:"source" schema:"Revision"`
+	Target         string `json:"target" doc:"A branch."`
+	Squash         bool   `json:"squash,omitempty" doc:"Make a commit with one parent."`
+	ExpectedSource string `json:"expected_source,omitempty" doc:"A commit id. The request fails if the source is anywhere else."`
 }
 
-// Result is the outcome of a merge that has no conflict.
+// Result is an outcome without conflicts. It has no commit after a dry run, or if there was nothing to do.
 type Result struct {
-	Branch string `json:"branch"`
-	// Commit is nil after a dry run, and if there was nothing to do.
-	Commit *Commit `json:"commit,omitempty"`
-	// Changes is what changed on the branch, or would.
-	Changes []Change `json:"changes"`
-	// Discarded has, for each version that a take sets aside, the difference from it to the one that is kept.
-	Discarded []Difference `json:"discarded,omitempty"`
-	// Notes tell a person what is not obvious, such as why nothing changed.
-	Notes []string `json:"notes"`
+	Branch    string       `json:"branch"`
+	Commit    *Commit      `json:"commit,omitempty"`
+	Changes   []Change     `json:"changes" doc:"What changed on the branch, or would."`
+	Discarded []Difference `json:"discarded,omitempty" doc:"For each version that a take sets aside, the difference from it to the one that is kept."`
+	Notes     []string     `json:"notes" doc:"What a person should know, such as why nothing changed."`
 	// Checks is nil if none ran.
 	Checks *CheckRun `json:"checks,omitempty"`
 }
@@ -54,8 +44,7 @@ type Result struct {
 type Conflict struct {
 	Entry
 	Reason string `json:"reason"`
-	// Hint is the way out.
-	Hint string `json:"hint"`
+	Hint   string `json:"hint" doc:"The way out."`
 }
 
 // Merge merges in one commit. If anything conflicts, also in a dry run, nothing changes and the
@@ -64,14 +53,13 @@ func (c *Client) Merge(ctx context.Context, request MergeRequest) (Result, error
 	return post[Result](ctx, c, "merge", request)
 }
 
-// RevertRequest asks to undo commits on a branch, keeping what came later.
+// RevertRequest asks to undo commits on a branch, keeping what came later. In take, source is the version
+// from before them.
 type RevertRequest struct {
 	MergeOptions
-	// Commit is a revision, or a range FROM..TO, which leaves FROM itself alone.
-	Commit string `json:"commit"`
-	Branch string `json:"branch"`
-	// OverrideChecks is an admin's reason to skip the branch's checks.
-	OverrideChecks string `json:"override_checks,omitempty"`
+	Commit         string `json:"commit" doc:"A revision, or a range FROM..TO, which leaves FROM itself alone."`
+	Branch         string `json:"branch"`
+	OverrideChecks string `json:"override_checks,omitempty" doc:"An admin's reason to skip the branch's checks."`
 }
 
 // Revert undoes commits in one new commit. It conflicts as Merge does. Source, in Take, is the
@@ -83,7 +71,7 @@ func (c *Client) Revert(ctx context.Context, request RevertRequest) (Result, err
 // CherryPickRequest asks to apply one commit's changes to a branch.
 type CherryPickRequest struct {
 	MergeOptions
-	Commit string `json:"commit"`
+	Commit string `json:"commit" schema:"Revision"`
 	Branch string `json:"branch"`
 }
 
@@ -92,18 +80,16 @@ func (c *Client) CherryPick(ctx context.Context, request CherryPickRequest) (Res
 	return post[Result](ctx, c, "cherry-pick", request)
 }
 
-// RestoreRequest asks to make entries of a branch as they were at a revision.
+// RestoreRequest asks to make entries of a branch as they were at a revision. Give either name or all.
 type RestoreRequest struct {
 	Note
-	// Name is a table or view NS.T, or a namespace with all in it. Give either Name or All.
-	Name         string `json:"name,omitempty"`
-	All          bool   `json:"all,omitempty"`
-	From         string `json:"from"`
-	Branch       string `json:"branch"`
-	DryRun       bool   `json:"dry_run,omitempty"`
-	ExpectedHead string `json:"expected_head,omitempty"`
-	// OverrideChecks is an admin's reason to skip the branch's checks.
-	OverrideChecks string `json:"override_checks,omitempty"`
+	Name           string `json:"name,omitempty" doc:"A table or view NS.T, or a namespace with all in it."`
+	All            bool   `json:"all,omitempty"`
+	From           string `json:"from" schema:"Revision"`
+	Branch         string `json:"branch"`
+	DryRun         bool   `json:"dry_run,omitempty" doc:"Report the outcome and change nothing."`
+	ExpectedHead   string `json:"expected_head,omitempty" schema:"ExpectedHead"`
+	OverrideChecks string `json:"override_checks,omitempty" doc:"An admin's reason to skip the branch's checks."`
 }
 
 // Restore restores in one new commit. It sets later changes aside, and so never conflicts.

@@ -27,32 +27,29 @@ func (k RefKind) path() string {
 // Ref is a branch or tag. Author, Message and Meta are those of its creation.
 type Ref struct {
 	Name      string            `json:"name"`
-	Kind      RefKind           `json:"kind"`
+	Kind      RefKind           `json:"kind" enum:"branch,tag"`
 	Head      Commit            `json:"head"`
 	Author    string            `json:"author"`
 	Message   string            `json:"message"`
 	Meta      map[string]string `json:"meta"`
 	CreatedAt time.Time         `json:"created_at"`
-	ExpiresAt time.Time         `json:"expires_at,omitzero"`
-	// Notes say, when it is created or deleted, what was done about unrecorded files of Hive tables.
-	Notes []string `json:"notes,omitempty"`
+	ExpiresAt time.Time         `json:"expires_at,omitzero" doc:"When a branch with a time to live is deleted."`
+	Notes     []string          `json:"notes,omitempty" doc:"What was done about unrecorded files of Hive tables."`
 }
 
 // RefPage is a page of refs, by name.
 type RefPage struct {
 	Refs          []Ref  `json:"refs"`
-	NextPageToken string `json:"next_page_token,omitempty"`
+	NextPageToken string `json:"next_page_token,omitempty" schema:"PageToken"`
 }
 
-// NewRef asks for a branch or tag.
+// NewRef asks for a branch or tag, from main by default.
 type NewRef struct {
 	Note
-	Name string `json:"name"`
-	From string `json:"from,omitempty"`
-	// TTLSeconds makes a branch delete itself after that long.
-	TTLSeconds int64 `json:"ttl_seconds,omitempty"`
-	// CheckFiles refuses a revision that has lost files of the tables in which it differs from main.
-	CheckFiles bool `json:"check_files,omitempty"`
+	Name       string `json:"name" maxLength:"200" doc:"ASCII letters, digits and . _ - /. Branches and tags share their names, which match without regard to case."`
+	From       string `json:"from,omitempty" schema:"Revision"`
+	TTLSeconds int64  `json:"ttl_seconds,omitempty" minimum:"0" doc:"Makes a branch delete itself after that long."`
+	CheckFiles bool   `json:"check_files,omitempty" doc:"Refuses a revision that has lost files of the tables in which it differs from main."`
 }
 
 // CreateRef creates a branch or tag.

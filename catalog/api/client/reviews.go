@@ -10,39 +10,31 @@ import (
 
 // NewReview opens a merge request.
 type NewReview struct {
-	Source string `json:"source"`
-	Target string `json:"target"`
-	// Message becomes the merge's.
-	Message string `json:"message,omitempty"`
-	Squash  bool   `json:"squash,omitempty"`
-	// Auto makes it merge itself when all is green.
-	Auto bool `json:"auto,omitempty"`
-	// Require names statuses that it needs besides those of the target's checks.
-	Require []string `json:"require,omitempty"`
+	Source  string   `json:"source"`
+	Target  string   `json:"target"`
+	Message string   `json:"message,omitempty" doc:"It becomes the merge's."`
+	Squash  bool     `json:"squash,omitempty"`
+	Auto    bool     `json:"auto,omitempty" doc:"Merge when all is green."`
+	Require []string `json:"require,omitempty" doc:"Statuses that it needs besides those of the target's checks."`
 }
 
 // Review is a merge request: a merge that waits for outside systems to report on its source.
 type Review struct {
 	NewReview
-	ID int64 `json:"id"`
-	// State is open, merged or closed.
-	State     string    `json:"state"`
-	Author    string    `json:"author"`
-	CreatedAt time.Time `json:"created_at"`
-	// SourceCommit is the source's head, or what was merged. Statuses are those of that commit.
-	SourceCommit string         `json:"source_commit,omitempty"`
-	Statuses     []CommitStatus `json:"statuses"`
-	// Commit is the merge.
-	Commit string `json:"commit,omitempty"`
-	// Failure is why it last failed to merge itself.
-	Failure string `json:"failure,omitempty"`
+	ID           int64          `json:"id"`
+	State        string         `json:"state" enum:"open,merged,closed"`
+	Author       string         `json:"author"`
+	CreatedAt    time.Time      `json:"created_at"`
+	SourceCommit string         `json:"source_commit,omitempty" doc:"The source's head, or what was merged."`
+	Statuses     []CommitStatus `json:"statuses" doc:"Those of that commit."`
+	Commit       string         `json:"commit,omitempty" doc:"The merge."`
+	Failure      string         `json:"failure,omitempty" doc:"Why it last failed to merge itself."`
 }
 
 // CommitStatus is an outside system's word on a commit.
 type CommitStatus struct {
-	Name string `json:"name"`
-	// State is pending, success or failure, or missing for a required one that has not been reported.
-	State       string     `json:"state"`
+	Name        string     `json:"name"`
+	State       string     `json:"state" enum:"missing,pending,success,failure"`
 	Required    bool       `json:"required"`
 	Description string     `json:"description,omitempty"`
 	URL         string     `json:"url,omitempty"`
@@ -50,24 +42,24 @@ type CommitStatus struct {
 	Time        *time.Time `json:"time,omitempty"`
 }
 
-// StatusReport sets a status. Commit is the id of what was tested, which must still be the source's head.
+// StatusReport sets a status.
 type StatusReport struct {
-	Commit      string `json:"commit"`
+	Commit      string `json:"commit" doc:"At least 8 digits of the commit that was tested, which must still be the source's head."`
 	Name        string `json:"name"`
-	State       string `json:"state"`
+	State       string `json:"state" enum:"pending,success,failure"`
 	Description string `json:"description,omitempty"`
 	URL         string `json:"url,omitempty"`
 }
 
-// ReviewMerge asks to merge a request. ExpectedSource is as in MergeRequest.
+// ReviewMerge asks to merge a request.
 type ReviewMerge struct {
-	ExpectedSource string `json:"expected_source,omitempty"`
+	ExpectedSource string `json:"expected_source,omitempty" doc:"A commit id. The request fails if the source is anywhere else."`
 }
 
 // ReviewPage is some merge requests, newest first.
 type ReviewPage struct {
 	Reviews       []Review `json:"merge_requests"`
-	NextPageToken string   `json:"next_page_token,omitempty"`
+	NextPageToken string   `json:"next_page_token,omitempty" schema:"PageToken"`
 }
 
 func reviewPath(id int64) string { return "merge-requests/" + strconv.FormatInt(id, 10) }
@@ -79,7 +71,9 @@ func (c *Client) OpenReview(ctx context.Context, request NewReview) (Review, err
 
 // Reviews yields the merge requests in a state or, for none, all of them, newest first.
 func (c *Client) Reviews(ctx context.Context, state string) iter.Seq2[Review, error] {
-	return pages(ctx, c, "merge-requests", url.Values{"state": {state}}, func(p ReviewPage) ([]Review, string) { return p.Reviews, p.NextPageToken })
+	return pages(ctx, c, "merge-requests", url.Values{"state": {state}}, func(p ReviewPage) ([]Review, string) {
+		return p.Reviews, p.NextPageToken
+	})
 }
 
 // Review returns one merge request.

@@ -19,44 +19,39 @@ const (
 
 // Entry is a namespace, table, view or function.
 type Entry struct {
-	Kind string `json:"kind"`
-	// Name is the full name as requests take it: parts joined by dots, in backticks where needed.
-	Name string `json:"name"`
-	// Path is the same name, part by part and unquoted.
-	Path []string `json:"path"`
+	Kind string   `json:"kind" enum:"namespace,table,view,function"`
+	Name string   `json:"name" doc:"The full name as requests take it."`
+	Path []string `json:"path" doc:"The same name, part by part and unquoted."`
 }
 
-// TablePage is a page of tables and views, by name, all from one commit.
+// TablePage is a page of tables and views, by namespace and then by name, all from one commit.
 type TablePage struct {
 	Tables        []Entry `json:"tables"`
-	NextPageToken string  `json:"next_page_token,omitempty"`
+	NextPageToken string  `json:"next_page_token,omitempty" schema:"PageToken"`
 }
 
 // Table describes a table or view at one commit.
 type Table struct {
 	Entry
-	// ID stays the same through renames.
-	ID               string            `json:"id"`
-	Commit           string            `json:"commit"`
-	Format           string            `json:"format"`
+	ID               string            `json:"id" doc:"Stays the same through renames."`
+	Commit           string            `json:"commit" schema:"CommitID"`
+	Format           string            `json:"format" example:"iceberg"`
 	FormatVersion    int               `json:"format_version"`
 	Location         string            `json:"location"`
 	MetadataLocation string            `json:"metadata_location"`
 	Columns          []Column          `json:"columns"`
-	Partitioning     []string          `json:"partitioning"`
-	Properties       map[string]string `json:"properties"`
-	// Files is Isolated or Shared for a Hive table, which has no FormatVersion, MetadataLocation or Snapshot.
-	Files string `json:"files,omitempty"`
+	Partitioning     []string          `json:"partitioning" example:"day(ts)"`
+	Properties       map[string]string `json:"properties" doc:"As stored. Engines are also served gc.enabled=false and two write paths."`
+	Files            string            `json:"files,omitempty" enum:"isolated,shared" doc:"Whether a Hive table's files are versioned. Its format_version is 0, and its metadata_location empty."`
 	// Snapshot is nil for a view, and for a table that was never written.
-	Snapshot *Snapshot `json:"snapshot,omitempty"`
-	// SQL is a view's text, by dialect.
-	SQL map[string]string `json:"sql,omitempty"`
+	Snapshot *Snapshot         `json:"snapshot,omitempty"`
+	SQL      map[string]string `json:"sql,omitempty" doc:"A view's text, by dialect."`
 }
 
 // Column is a column of a table or view.
 type Column struct {
 	Name     string `json:"name"`
-	Type     string `json:"type"`
+	Type     string `json:"type" example:"decimal(9, 2)"`
 	Required bool   `json:"required"`
 	Doc      string `json:"doc,omitempty"`
 }
@@ -76,31 +71,29 @@ func (c *Column) Describe() *string {
 	return &text
 }
 
-// Snapshot is an Iceberg snapshot. A total is nil if its writer did not record it.
+// Snapshot is an Iceberg snapshot. A total is absent if its writer did not record it.
 type Snapshot struct {
-	// ID is a string in JSON, because it can be too large for a JavaScript number.
-	ID        int64     `json:"id,string"`
-	Time      time.Time `json:"time"`
-	Operation string    `json:"operation"`
-	// Rows counts the rows in data files, including any that delete files mask.
-	Rows        *int64 `json:"rows,omitempty"`
-	DataFiles   *int64 `json:"data_files,omitempty"`
-	DeleteFiles *int64 `json:"delete_files,omitempty"`
-	Bytes       *int64 `json:"bytes,omitempty"`
+	ID          int64     `json:"id,string" schema:"text" doc:"A 64-bit integer, as text."`
+	Time        time.Time `json:"time"`
+	Operation   string    `json:"operation"`
+	Rows        *int64    `json:"rows,omitempty" doc:"Rows in data files, including any that delete files mask."`
+	DataFiles   *int64    `json:"data_files,omitempty"`
+	DeleteFiles *int64    `json:"delete_files,omitempty"`
+	Bytes       *int64    `json:"bytes,omitempty"`
 }
 
-// Rows are the first rows of a table. Each holds one JSON value per column.
+// Rows are the first rows of a table, with deletes applied.
 type Rows struct {
-	Commit  string              `json:"commit"`
+	Commit  string              `json:"commit" schema:"CommitID"`
 	Columns []Column            `json:"columns"`
-	Rows    [][]json.RawMessage `json:"rows"`
+	Rows    [][]json.RawMessage `json:"rows" schema:"any" doc:"One value per column. Decimals, dates, times, NaN and infinities are strings, binary is base64, and a map is a list of objects with a key and a value."`
 }
 
 // DropRequest asks to remove a table or view from a branch. No file is deleted.
 type DropRequest struct {
 	Note
-	Branch string `json:"branch,omitempty"`
-	Table  string `json:"table"`
+	Branch string `json:"branch,omitempty" doc:"The default is main."`
+	Table  string `json:"table" doc:"NS.T"`
 }
 
 // Tables yields the tables and views at a revision. A namespace, if given, keeps those in or below it.
@@ -116,7 +109,8 @@ func (c *Client) Table(ctx context.Context, revision, name string) (Table, error
 
 // Rows reads up to limit rows of the table NS.T.
 func (c *Client) Rows(ctx context.Context, revision, name string, limit int) (Rows, error) {
-	return get[Rows](ctx, c, "table/rows", url.Values{"rev": {revision}, "table": {name}, "limit": {strconv.Itoa(limit)}})
+	query := url.Values{"rev": {revision}, "table": {name}, "limit": {strconv.Itoa(limit)}}
+	return get[Rows](ctx, c, "table/rows", query)
 }
 
 // Drop removes a table or view, and returns the commit that did.

@@ -7,8 +7,7 @@ import (
 
 // Problem is something that is missing or damaged. One of the store has no Table and no Location.
 type Problem struct {
-	// Revision is the first at which it was found.
-	Revision string `json:"revision"`
+	Revision string `json:"revision" doc:"The first at which it was found."`
 	Table    string `json:"table,omitempty"`
 	Location string `json:"location,omitempty"`
 	Message  string `json:"message"`
@@ -16,11 +15,10 @@ type Problem struct {
 
 // Verdict is what was verified, and found.
 type Verdict struct {
-	Revisions int   `json:"revisions"`
-	Objects   int   `json:"objects"`
-	Files     int64 `json:"files"`
-	// Problems has the first 1,000 of ProblemCount.
-	Problems     []Problem `json:"problems"`
+	Revisions    int       `json:"revisions"`
+	Objects      int       `json:"objects"`
+	Files        int64     `json:"files"`
+	Problems     []Problem `json:"problems" doc:"The first 1,000."`
 	ProblemCount int64     `json:"problem_count"`
 	Notes        []string  `json:"notes"`
 }

@@ -9,31 +9,26 @@ import (
 
 // NewWebhook subscribes a URL to events.
 type NewWebhook struct {
-	Name string `json:"name"`
-	URL  string `json:"url"`
-	// Secret is the NAME in the server's variable TARN_SECRET_NAME, whose value signs the requests.
-	Secret string `json:"secret"`
-	// Refs is a pattern in which * is any text. Empty means all.
-	Refs string `json:"refs,omitempty"`
-	// Events holds some of commit, merge, reset and tag. Empty means all.
-	Events []string `json:"events,omitempty"`
+	Name   string   `json:"name"`
+	URL    string   `json:"url"`
+	Secret string   `json:"secret" doc:"The NAME in the server's variable TARN_SECRET_NAME, whose value signs the requests."`
+	Refs   string   `json:"refs,omitempty" doc:"A pattern in which * is any text. The default is all refs."`
+	Events []string `json:"events,omitempty" enum:"commit,merge,reset,tag" doc:"The default is all."`
 }
 
 // Webhook is a subscription with the state of its queue.
 type Webhook struct {
-	Name string `json:"name"`
-	// Host is the URL's scheme and host. The rest can be a secret, and is never returned.
-	Host          string     `json:"host"`
-	Secret        string     `json:"secret"`
+	Name          string     `json:"name"`
+	Host          string     `json:"host" doc:"The URL's scheme and host. The rest is never returned."`
+	Secret        string     `json:"secret" doc:"The secret's name."`
 	Refs          string     `json:"refs"`
 	Events        []string   `json:"events"`
 	CreatedAt     time.Time  `json:"created_at"`
 	Pending       int64      `json:"pending"`
 	OldestPending *time.Time `json:"oldest_pending,omitempty"`
-	// Failures counts the attempts since the last delivery, and LastError is the newest one's.
-	Failures    int        `json:"failures"`
-	LastError   string     `json:"last_error,omitempty"`
-	DeliveredAt *time.Time `json:"delivered_at,omitempty"`
+	Failures      int        `json:"failures" doc:"The attempts since the last delivery."`
+	LastError     string     `json:"last_error,omitempty" doc:"Why the newest of those failed."`
+	DeliveredAt   *time.Time `json:"delivered_at,omitempty"`
 }
 
 // WebhookList holds every webhook.

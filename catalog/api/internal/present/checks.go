@@ -12,16 +12,15 @@ func CheckRun(run *catalog.CheckRun) *client.CheckRun {
 		return nil
 	}
 	described := &client.CheckRun{
-		ID: run.ID, Time: run.Time, Author: run.Author, Branch: run.Branch, Source: run.Source, SourceCommit: run.SourceCommit,
-		Commit: run.Commit, Trial: run.IsTrial, Outcome: string(run.Outcome), Reason: run.Reason, Results: []client.CheckResult{},
+		ID: run.ID, Time: run.Time, Author: run.Author, Branch: run.Branch, Source: run.Source,
+		SourceCommit: run.SourceCommit, Commit: run.Commit, Trial: run.IsTrial, Outcome: string(run.Outcome),
+		Reason: run.Reason, Results: []client.CheckResult{},
 	}
 	for _, r := range run.Results {
-		samples := make([]map[string]*string, len(r.Samples))
-		for i, sample := range r.Samples {
-			samples[i] = sample
-		}
+		samples := Each(r.Samples, func(sample catalog.Sample) map[string]*string { return sample })
 		described.Results = append(described.Results, client.CheckResult{
-			Check: r.Check, Kind: r.Kind, Table: r.Table.String(), Outcome: string(r.Outcome), Rows: r.Rows, Message: r.Message, Samples: samples,
+			Check: r.Check, Kind: r.Kind, Table: r.Table.String(), Outcome: string(r.Outcome), Rows: r.Rows,
+			Message: r.Message, Samples: samples,
 		})
 	}
 	return described
@@ -44,13 +43,11 @@ func CheckRows(position int, run *catalog.CheckRun) (rows []generated.Row) {
 		results = []catalog.CheckResult{{Outcome: run.Outcome, Message: run.Reason}}
 	}
 	for _, r := range results {
-		samples := make([]string, len(r.Samples))
-		for i, sample := range r.Samples {
-			samples[i] = sample.String()
-		}
+		samples := Each(r.Samples, catalog.Sample.String)
 		rows = append(rows, generated.Row{
-			run.ID, position, run.Time, run.Author, run.Branch, orNull(run.Source), orNull(run.SourceCommit), orNull(run.Commit),
-			orNull(r.Check), orNull(r.Kind), orNull(r.Table.String()), string(r.Outcome), r.Rows, r.Message, samples,
+			run.ID, position, run.Time, run.Author, run.Branch,
+			orNull(run.Source), orNull(run.SourceCommit), orNull(run.Commit), orNull(r.Check), orNull(r.Kind),
+			orNull(r.Table.String()), string(r.Outcome), r.Rows, r.Message, samples,
 		})
 	}
 	return rows

@@ -12,8 +12,8 @@ func Status(all operations.Status) client.Status {
 	for _, status := range all.Directories {
 		directory := client.Directory{
 			Entry: Entry(catalog.Table, status.Table), Location: status.Path,
-			Added: status.Added, Removed: status.Removed, Rewritten: status.Rewritten, Busy: append([]string{}, status.Busy...),
-			Warnings: status.Warnings,
+			Added: status.Added, Removed: status.Removed, Rewritten: status.Rewritten,
+			Busy: append([]string{}, status.Busy...), Warnings: status.Warnings,
 		}
 		if status.Commit != nil {
 			directory.Commit = new(Commit(status.Commit))

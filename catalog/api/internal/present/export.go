@@ -11,9 +11,10 @@ import (
 // Export describes an export, but for its error.
 func Export(e export.Export) client.Export {
 	presented := client.Export{
-		ID: e.ID, Settings: client.ExportSettings(e.Settings), Destination: e.Destination, Commit: e.Commit.String(), State: client.ExportDone,
-		Directory: e.Directory, DDL: e.DDL, Author: e.Author, Followed: e.Followed, StartedAt: e.StartedAt, FinishedAt: e.FinishedAt,
-		Progress: (*client.ExportProgress)(e.Progress), Notes: e.Notes,
+		ID: e.ID, Settings: client.ExportSettings(e.Settings), Destination: e.Destination, Commit: e.Commit.String(),
+		State: client.ExportDone, Directory: e.Directory, DDL: e.DDL, Author: e.Author, Followed: e.Followed,
+		StartedAt: e.StartedAt, FinishedAt: e.FinishedAt, Progress: (*client.ExportProgress)(e.Progress),
+		Notes: e.Notes,
 	}
 	if e.Progress != nil {
 		presented.State = client.ExportRunning
@@ -22,8 +23,9 @@ func Export(e export.Export) client.Export {
 	}
 	for _, t := range e.Tables {
 		presented.Tables = append(presented.Tables, client.ExportedTable{
-			Entry: Entry(catalog.Table, t.Source), Database: t.Database, Table: t.Name, Location: t.Location, Partitions: t.Partitions,
-			Files: t.Files, MaterializedFiles: t.MaterializedFiles, WrittenManifests: t.WrittenManifests, Notes: t.Notes,
+			Entry: Entry(catalog.Table, t.Source), Database: t.Database, Table: t.Name, Location: t.Location,
+			Partitions: t.Partitions, Files: t.Files, MaterializedFiles: t.MaterializedFiles,
+			WrittenManifests: t.WrittenManifests, Notes: t.Notes,
 		})
 	}
 	return presented
@@ -32,7 +34,8 @@ func Export(e export.Export) client.Export {
 // Follow describes a branch that is being exported.
 func Follow(f export.Follow) client.Follow {
 	return client.Follow{
-		Destination: f.Destination, Settings: client.ExportSettings(f.Settings), IntervalSeconds: int64(f.Interval / time.Second), Keep: f.Keep,
+		Destination: f.Destination, Settings: client.ExportSettings(f.Settings),
+		IntervalSeconds: int64(f.Interval / time.Second), Keep: f.Keep,
 		LastRunAt: f.LastRunAt, LastCommit: f.LastCommit, LastExport: f.LastExport, LastError: f.LastError,
 	}
 }

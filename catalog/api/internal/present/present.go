@@ -16,20 +16,18 @@ func Entry(kind catalog.Kind, name catalog.Name) client.Entry {
 
 // Commit describes a commit.
 func Commit(commit *versioning.Commit) client.Commit {
-	parents := make([]string, len(commit.Parents))
-	for i, parent := range commit.Parents {
-		parents[i] = parent.String()
-	}
 	return client.Commit{
-		ID: commit.ID.String(), Parents: parents, Author: commit.Author, Time: commit.Time, Message: commit.Message, Meta: OrEmpty(commit.Meta),
+		ID: commit.ID.String(), Parents: Each(commit.Parents, versioning.CommitID.String), Author: commit.Author,
+		Time: commit.Time, Message: commit.Message, Meta: OrEmpty(commit.Meta),
 	}
 }
 
 // Ref describes a branch or tag.
 func Ref(ref operations.Ref) client.Ref {
 	return client.Ref{
-		Name: ref.Name, Kind: client.RefKind(ref.Kind), Head: Commit(ref.Commit), Author: ref.Author, Message: ref.Message,
-		Meta: OrEmpty(ref.Meta), CreatedAt: ref.CreatedAt, ExpiresAt: ref.ExpiresAt, Notes: ref.Notes,
+		Name: ref.Name, Kind: client.RefKind(ref.Kind), Head: Commit(ref.Commit), Author: ref.Author,
+		Message: ref.Message, Meta: OrEmpty(ref.Meta), CreatedAt: ref.CreatedAt, ExpiresAt: ref.ExpiresAt,
+		Notes: ref.Notes,
 	}
 }
 
@@ -39,4 +37,13 @@ func OrEmpty(values map[string]string) map[string]string {
 		return map[string]string{}
 	}
 	return values
+}
+
+// Each never returns nil, which JSON would spell null.
+func Each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
 }

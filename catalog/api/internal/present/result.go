@@ -14,14 +14,11 @@ const differencesNamed = 5
 // Result describes the outcome of a merge or an undo. It says what each take discards.
 func Result(result operations.Result) client.Result {
 	described := client.Result{
-		Branch: result.Branch, Changes: []client.Change{}, Notes: append([]string{}, result.Notes...),
+		Branch: result.Branch, Changes: Each(result.Changes, Change), Notes: append([]string{}, result.Notes...),
 		Checks: CheckRun(result.Checks),
 	}
 	if result.Commit != nil {
 		described.Commit = new(Commit(result.Commit))
-	}
-	for _, change := range result.Changes {
-		described.Changes = append(described.Changes, Change(change))
 	}
 	for _, discard := range result.Discards {
 		difference := Difference(discard.Difference)

@@ -11,11 +11,13 @@ import (
 
 // The columns of the state tables. Queries depend on them, so new ones go at the end.
 var (
-	BranchColumns = columns("name head head_time:timestamptz head_author head_message created_at:timestamptz created_by expires_at:timestamptz")
-	TagColumns    = columns("name head message meta:map created_at:timestamptz created_by")
-	LogColumns    = columns("position:long id parents:list author committed_at:timestamptz message meta:map")
-	DiffColumns   = columns("name kind change old_name details rows_added:long rows_removed:long files_added:long files_removed:long " +
-		"bytes_added:long bytes_removed:long partitions:list deletes_added:long deletes_removed:long partition_count:long")
+	BranchColumns = columns("name head head_time:timestamptz head_author head_message " +
+		"created_at:timestamptz created_by expires_at:timestamptz")
+	TagColumns  = columns("name head message meta:map created_at:timestamptz created_by")
+	LogColumns  = columns("position:long id parents:list author committed_at:timestamptz message meta:map")
+	DiffColumns = columns("name kind change old_name details rows_added:long rows_removed:long " +
+		"files_added:long files_removed:long bytes_added:long bytes_removed:long partitions:list " +
+		"deletes_added:long deletes_removed:long partition_count:long")
 )
 
 // columns reads NAME:TYPE, or NAME for a string.
@@ -33,7 +35,9 @@ func columns(text string) (all []generated.Column) {
 // BranchRow has the BranchColumns.
 func BranchRow(ref operations.Ref) generated.Row {
 	head := ref.Commit
-	return generated.Row{ref.Name, head.ID.String(), head.Time, head.Author, head.Message, ref.CreatedAt, ref.Author, ref.ExpiresAt}
+	return generated.Row{
+		ref.Name, head.ID.String(), head.Time, head.Author, head.Message, ref.CreatedAt, ref.Author, ref.ExpiresAt,
+	}
 }
 
 // TagRow has the TagColumns.
@@ -72,8 +76,9 @@ func DiffRow(difference operations.Difference) generated.Row {
 	added, removed := data.Added, data.Removed
 	return generated.Row{
 		d.Name, d.Kind, d.Change.Change, oldName, details(d), rows(added.Rows), rows(removed.Rows),
-		files(added.DataFiles + added.DeleteFiles), files(removed.DataFiles + removed.DeleteFiles), files(added.Bytes), files(removed.Bytes),
-		partitions(data.Partitions), files(added.Deletes), files(removed.Deletes), partitions(data.PartitionCount),
+		files(added.DataFiles + added.DeleteFiles), files(removed.DataFiles + removed.DeleteFiles),
+		files(added.Bytes), files(removed.Bytes), partitions(data.Partitions),
+		files(added.Deletes), files(removed.Deletes), partitions(data.PartitionCount),
 	}
 }
 

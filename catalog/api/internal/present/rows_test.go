@@ -27,7 +27,11 @@ func TestACountThatIsNotKnownIsNull(t *testing.T) {
 		for i, value := range DiffRow(operations.Difference{Change: added, Comparison: c.comparison}) {
 			row[DiffColumns[i].Name] = value
 		}
-		for column, known := range map[string]bool{"rows": c.rowsKnown, "files": c.filesKnown, "bytes": c.filesKnown, "deletes": c.filesKnown} {
+		for _, column := range []string{"rows", "files", "bytes", "deletes"} {
+			known := c.filesKnown
+			if column == "rows" {
+				known = c.rowsKnown
+			}
 			require.Equal(t, known, row[column+"_added"] != nil, "%s: %s", name, column)
 			require.Equal(t, known, row[column+"_removed"] != nil, "%s: %s", name, column)
 		}

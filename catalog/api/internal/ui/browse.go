@@ -13,17 +13,22 @@ func browse(v *visit) (page, error) {
 		Tables []client.Entry
 	}
 	var err error
-	if data.Head, err = get[client.Commit](v, "commit", "rev", v.rev()); err != nil {
+	data.Head, err = get[client.Commit](v, "commit", "rev", v.rev())
+	if err != nil {
 		return v.unlessMainIsHidden(err)
 	}
 	namespace := v.field("namespace")
-	data.NamespacePage, err = get[client.NamespacePage](v, "namespaces", "rev", v.rev(), "namespace", namespace, "limit", pageSize, "page_token", v.field("namespaces"))
+	data.NamespacePage, err = get[client.NamespacePage](v, "namespaces",
+		"rev", v.rev(), "namespace", namespace, "limit", pageSize, "page_token", v.field("namespaces"))
 	if err != nil {
 		return page{}, err
 	}
 	tables, err := getPage[client.TablePage](v, "tables", "rev", v.rev(), "namespace", namespace)
 	data.Tables = tables.Tables
-	return page{template: "browse", Title: cmp.Or(namespace, "Tables"), Section: "tables", Data: data, next: tables.NextPageToken}, err
+	return page{
+		template: "browse", Title: cmp.Or(namespace, "Tables"), Section: "tables", Data: data,
+		next: tables.NextPageToken,
+	}, err
 }
 
 // unlessMainIsHidden sends one who has chosen no revision, and may not read main, to the branches to choose from.
@@ -40,6 +45,8 @@ type findings struct {
 	In, Heading string
 }
 
+var searchKinds = []findings{{In: "names", Heading: "By name"}, {In: "columns", Heading: "By column or comment"}}
+
 func search(v *visit) (page, error) {
 	text, in := v.field("text"), v.field("in")
 	if text == "" {
@@ -47,12 +54,14 @@ func search(v *visit) (page, error) {
 	}
 	shown := page{template: "search", Title: "Search for " + text, Section: "tables"}
 	var all []findings
-	for _, kind := range []findings{{In: "names", Heading: "By name"}, {In: "columns", Heading: "By column or comment"}} {
+	for _, kind := range searchKinds {
 		if in != "" && in != kind.In {
 			continue
 		}
 		var err error
-		if kind.SearchPage, err = getPage[client.SearchPage](v, "search", "rev", v.rev(), "namespace", v.field("namespace"), "text", text, "in", kind.In); err != nil {
+		kind.SearchPage, err = getPage[client.SearchPage](v, "search",
+			"rev", v.rev(), "namespace", v.field("namespace"), "text", text, "in", kind.In)
+		if err != nil {
 			return page{}, err
 		}
 		// A long search goes on by itself until it has something to show.

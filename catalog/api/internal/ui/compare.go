@@ -49,36 +49,47 @@ func compare(v *visit) (page, error) {
 		return shown, nil
 	}
 	c, err := v.compare(source, target)
-	shown.Title, shown.Data, shown.next = "Compare "+shortRevision(source)+" with "+shortRevision(target), c, c.Changes.Value.NextPageToken
+	shown.Title = "Compare " + shortRevision(source) + " with " + shortRevision(target)
+	shown.Data, shown.next = c, c.Changes.Value.NextPageToken
 	return shown, err
 }
 
 func (v *visit) compare(source, target string) (c comparison, err error) {
 	c.Source, c.Target = source, target
-	if c.SourceHead, err = get[client.Commit](v, "commit", "rev", source); err != nil {
+	c.SourceHead, err = get[client.Commit](v, "commit", "rev", source)
+	if err != nil {
 		return c, err
 	}
-	if c.TargetHead, err = get[client.Commit](v, "commit", "rev", target); err != nil {
+	c.TargetHead, err = get[client.Commit](v, "commit", "rev", target)
+	if err != nil {
 		return c, err
 	}
-	c.Changes = partOf(getPage[client.DiffPage](v, "diff", "from", c.TargetHead.ID, "to", c.SourceHead.ID, "merge_base", "true"))
-	if shown := c.Changes.Value.To; shown != "" && shown != c.SourceHead.ID { // a later page is of the first page's commit
-		if c.SourceHead, err = get[client.Commit](v, "commit", "rev", shown); err != nil {
+	c.Changes = partOf(getPage[client.DiffPage](v, "diff",
+		"from", c.TargetHead.ID, "to", c.SourceHead.ID, "merge_base", "true"))
+	// A later page is of the first page's commit.
+	if shown := c.Changes.Value.To; shown != "" && shown != c.SourceHead.ID {
+		c.SourceHead, err = get[client.Commit](v, "commit", "rev", shown)
+		if err != nil {
 			return c, err
 		}
 	}
 	// From the merge base, the walk need not cross all that the target has done since.
-	c.Commits = partOf(get[client.LogPage](v, "graph", "rev", c.SourceHead.ID, "not", cmp.Or(c.Changes.Value.From, c.TargetHead.ID), "limit", pageSize))
-	if c.Commits.Problem != nil && c.Commits.Problem.Type == "forbidden" {
-		c.Commits = partOf(get[client.LogPage](v, "graph", "rev", c.SourceHead.ID, "not", c.TargetHead.ID, "limit", pageSize))
+	commitsSince := func(id string) part[client.LogPage] {
+		return partOf(get[client.LogPage](v, "graph", "rev", c.SourceHead.ID, "not", id, "limit", pageSize))
 	}
-	if c.IsTargetBranch = v.isBranch(target); !c.IsTargetBranch {
+	c.Commits = commitsSince(cmp.Or(c.Changes.Value.From, c.TargetHead.ID))
+	if c.Commits.Problem != nil && c.Commits.Problem.Type == "forbidden" {
+		c.Commits = commitsSince(c.TargetHead.ID)
+	}
+	c.IsTargetBranch = v.isBranch(target)
+	if !c.IsTargetBranch {
 		return c, nil
 	}
 	c.IsBranchPair = v.isBranch(source)
 	c.Preview = partOf(get[client.Result](v, "merge/preview", "source", source, "target", target))
 	checks, err := get[client.CheckList](v, "checks")
-	if c.HasChecks = len(checks.Checks) > 0; !c.HasChecks {
+	c.HasChecks = len(checks.Checks) > 0
+	if !c.HasChecks {
 		return c, err
 	}
 	listedBy := target
@@ -100,7 +111,8 @@ func (v *visit) isBranch(rev string) bool {
 }
 
 func runChecks(v *visit) (page, error) {
-	_, err := post[client.Result](v, "check-runs", client.TrialRequest{Source: v.field("source"), Target: v.field("target")})
+	trial := client.TrialRequest{Source: v.field("source"), Target: v.field("target")}
+	_, err := post[client.Result](v, "check-runs", trial)
 	if problem := problemOf(err); problem != nil && problem.Checks == nil {
 		return page{}, err
 	}

@@ -17,9 +17,10 @@ const maxAddressBytes = 3500
 var typedFields = []string{"name", "from", "message", "squash"}
 
 var failureTitles = map[string]string{
-	"invalid": "That cannot be done", "too_large": "That is too large", "not_found": "Not found", "already_exists": "That exists already",
-	"conflict": "There is a conflict", "check_failed": "The checks did not pass", "forbidden": "Not allowed",
-	"overloaded": "The server is busy", "unavailable": "The catalog is unavailable", "outcome_unknown": "The outcome is unknown",
+	"invalid": "That cannot be done", "too_large": "That is too large", "not_found": "Not found",
+	"already_exists": "That exists already", "conflict": "There is a conflict",
+	"check_failed": "The checks did not pass", "forbidden": "Not allowed", "overloaded": "The server is busy",
+	"unavailable": "The catalog is unavailable", "outcome_unknown": "The outcome is unknown",
 }
 
 func (v *visit) failure(err error) page {
@@ -31,7 +32,8 @@ func (v *visit) failure(err error) page {
 		}
 		return signInPage(back, problem, v.authorization != "")
 	}
-	return page{template: "failure", Title: cmp.Or(failureTitles[problem.Type], "Something went wrong"), status: problem.Code, Data: struct {
+	title := cmp.Or(failureTitles[problem.Type], "Something went wrong")
+	return page{template: "failure", Title: title, status: problem.Code, Data: struct {
 		Problem  *client.Error
 		IsChange bool
 		Back     string

@@ -39,7 +39,8 @@ func laneX(lane int) int { return min(lane, maxLanes-1)*laneWidth + laneWidth/2 
 // line runs from one lane at the height top to another at bottom.
 func line(from, top, to, bottom int) graphLine {
 	middle := (top + bottom) / 2
-	path := fmt.Sprintf("M%d %dC%d %d %d %d %d %d", laneX(from), top, laneX(from), middle, laneX(to), middle, laneX(to), bottom)
+	path := fmt.Sprintf("M%d %dC%d %d %d %d %d %d",
+		laneX(from), top, laneX(from), middle, laneX(to), middle, laneX(to), bottom)
 	return graphLine{path, max(from, to) % colours}
 }
 

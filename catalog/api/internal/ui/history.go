@@ -22,10 +22,11 @@ func history(v *visit) (page, error) {
 		return v.unlessMainIsHidden(err)
 	}
 	shown.next = found.NextPageToken
+	branches := listed["Branches"]
 	shown.Data = struct {
 		Graph       graph
 		HasMoreRefs bool
-	}{drawGraph(found.Commits, slices.Concat(listed["Branches"].Refs, listed["Tags"].Refs)), listed["Branches"].NextPageToken != ""}
+	}{drawGraph(found.Commits, slices.Concat(branches.Refs, listed["Tags"].Refs)), branches.NextPageToken != ""}
 	return shown, nil
 }
 
@@ -35,11 +36,15 @@ func commit(v *visit) (page, error) {
 		Changes part[client.DiffPage]
 	}
 	var err error
-	if data.Commit, err = get[client.Commit](v, "commit", "rev", v.field("id")); err != nil {
+	data.Commit, err = get[client.Commit](v, "commit", "rev", v.field("id"))
+	if err != nil {
 		return page{}, err
 	}
 	if len(data.Parents) > 0 {
 		data.Changes = partOf(getPage[client.DiffPage](v, "diff", "from", data.Parents[0], "to", data.ID))
 	}
-	return page{template: "commit", Title: words.Subject(data.Message), Section: "history", Data: data, next: data.Changes.Value.NextPageToken}, nil
+	return page{
+		template: "commit", Title: words.Subject(data.Message), Section: "history", Data: data,
+		next: data.Changes.Value.NextPageToken,
+	}, nil
 }

@@ -10,7 +10,8 @@ func exports(v *visit) (page, error) {
 		client.FollowList
 	}
 	var err error
-	if data.ExportPage, err = getPage[client.ExportPage](v, "exports"); err == nil {
+	data.ExportPage, err = getPage[client.ExportPage](v, "exports")
+	if err == nil {
 		data.FollowList, err = get[client.FollowList](v, "follows")
 	}
 	return page{template: "exports", Title: "Exports", Section: "exports", Data: data, next: data.NextPageToken}, err
@@ -23,7 +24,10 @@ func export(v *visit) (page, error) {
 
 func collections(v *visit) (page, error) {
 	found, err := getPage[client.CollectionPage](v, "collections")
-	return page{template: "collections", Title: "Garbage collection", Section: "collections", Data: found.Collections, next: found.NextPageToken}, err
+	return page{
+		template: "collections", Title: "Garbage collection", Section: "collections",
+		Data: found.Collections, next: found.NextPageToken,
+	}, err
 }
 
 func collection(v *visit) (page, error) {

@@ -38,10 +38,12 @@ func previewRevert(v *visit) (page, error) {
 		Preview            part[client.Result]
 	}
 	var err error
-	if data.Commit, err = get[client.Commit](v, "commit", "rev", v.field("id")); err != nil {
+	data.Commit, err = get[client.Commit](v, "commit", "rev", v.field("id"))
+	if err != nil {
 		return page{}, err
 	}
-	if data.TargetHead, err = get[client.Commit](v, "commit", "rev", v.rev()); err != nil {
+	data.TargetHead, err = get[client.Commit](v, "commit", "rev", v.rev())
+	if err != nil {
 		return page{}, err
 	}
 	data.Preview = partOf(get[client.Result](v, "revert/preview", "commit", data.Commit.ID, "branch", v.rev()))
@@ -49,6 +51,8 @@ func previewRevert(v *visit) (page, error) {
 }
 
 func revert(v *visit) (page, error) {
-	result, err := post[client.Result](v, "revert", client.RevertRequest{MergeOptions: v.mergeOptions(), Commit: v.field("id"), Branch: v.field("target")})
+	result, err := post[client.Result](v, "revert", client.RevertRequest{
+		MergeOptions: v.mergeOptions(), Commit: v.field("id"), Branch: v.field("target"),
+	})
 	return outcome("Reverted on "+result.Branch, result), err
 }

@@ -32,7 +32,8 @@ type tick struct {
 
 // plotRows takes snapshots from the newest on, and returns nil if none has counted its rows.
 func plotRows(snapshots []client.Snapshot) *plot {
-	counted := slices.DeleteFunc(slices.Clone(snapshots), func(s client.Snapshot) bool { return s.Rows == nil || *s.Rows < 0 })
+	isUncounted := func(s client.Snapshot) bool { return s.Rows == nil || *s.Rows < 0 }
+	counted := slices.DeleteFunc(slices.Clone(snapshots), isUncounted)
 	if len(counted) == 0 {
 		return nil
 	}
@@ -53,7 +54,8 @@ func plotRows(snapshots []client.Snapshot) *plot {
 	fmt.Fprintf(&line, "M%d %d", x, y(float64(*p.First.Rows)))
 	for _, snapshot := range counted {
 		if span > 0 { // writers' clocks may disagree, but the line never turns back
-			x = min(plotRight, max(x, plotLeft+int(snapshot.Time.Sub(p.First.Time).Seconds()/span*(plotRight-plotLeft))))
+			elapsed := snapshot.Time.Sub(p.First.Time).Seconds() / span
+			x = min(plotRight, max(x, plotLeft+int(elapsed*(plotRight-plotLeft))))
 		}
 		at := point{x, y(float64(*snapshot.Rows)), snapshot}
 		p.Points = append(p.Points, at)

@@ -17,7 +17,9 @@ func refs(v *visit) (page, error) {
 
 func createRef(v *visit) (page, error) {
 	path, _ := v.refKind()
-	ref, err := post[client.Ref](v, path, client.NewRef{Name: v.field("name"), From: v.field("from"), Note: client.Note{Message: v.field("message")}})
+	ref, err := post[client.Ref](v, path, client.NewRef{
+		Name: v.field("name"), From: v.field("from"), Note: client.Note{Message: v.field("message")},
+	})
 	if len(ref.Notes) > 0 {
 		return page{template: "created", Title: "Created " + ref.Name, Section: "refs", Data: ref}, nil
 	}

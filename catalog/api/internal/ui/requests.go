@@ -15,15 +15,20 @@ func toRequest(r client.Review, err error) (page, error) {
 
 func requests(v *visit) (page, error) {
 	found, err := getPage[client.ReviewPage](v, "merge-requests", "state", cmp.Or(v.field("state"), "open"))
-	return page{template: "requests", Title: "Merge requests", Section: "requests", Data: found.Reviews, next: found.NextPageToken}, err
+	return page{
+		template: "requests", Title: "Merge requests", Section: "requests", Data: found.Reviews,
+		next: found.NextPageToken,
+	}, err
 }
 
 func openRequest(v *visit) (page, error) {
 	if len(v.mergeOptions().Take) > 0 {
-		return page{}, invalid("A merge request cannot hold a choice between versions. Merge now, or open the request with none chosen.")
+		return page{}, invalid("A merge request cannot hold a choice between versions. " +
+			"Merge now, or open the request with none chosen.")
 	}
 	return toRequest(post[client.Review](v, "merge-requests", client.NewReview{
-		Source: v.field("source"), Target: v.field("target"), Message: v.field("message"), Squash: v.field("squash") != "",
+		Source: v.field("source"), Target: v.field("target"), Message: v.field("message"),
+		Squash: v.field("squash") != "",
 	}))
 }
 
@@ -34,12 +39,14 @@ func request(v *visit) (page, error) {
 		Comparison part[comparison]
 	}
 	var err error
-	if data.Review, err = get[client.Review](v, v.itemPath("merge-requests")); err != nil {
+	data.Review, err = get[client.Review](v, v.itemPath("merge-requests"))
+	if err != nil {
 		return page{}, err
 	}
 	if data.State == "open" {
 		data.Comparison = partOf(v.compare(data.Source, data.Target))
-		data.IsGreen = !slices.ContainsFunc(data.Statuses, func(s client.CommitStatus) bool { return s.State != "success" })
+		isNotGreen := func(s client.CommitStatus) bool { return s.State != "success" }
+		data.IsGreen = !slices.ContainsFunc(data.Statuses, isNotGreen)
 	}
 	return page{
 		template: "request", Title: fmt.Sprintf("Merge request %d", data.ID), Section: "requests", Data: data,
@@ -48,9 +55,10 @@ func request(v *visit) (page, error) {
 }
 
 func mergeRequest(v *visit) (page, error) {
-	result, err := post[client.Result](v, v.itemPath("merge-requests")+"/merge", client.ReviewMerge{ExpectedSource: v.field("source-head")})
+	path := v.itemPath("merge-requests")
+	result, err := post[client.Result](v, path+"/merge", client.ReviewMerge{ExpectedSource: v.field("source-head")})
 	if err != nil {
-		if now, _ := get[client.Review](v, v.itemPath("merge-requests")); now.State == "merged" { // as after a double click
+		if now, _ := get[client.Review](v, path); now.State == "merged" { // as after a double click
 			return toRequest(now, nil)
 		}
 	}

@@ -72,13 +72,15 @@ func (v *visit) setCookie(token string, maxAge int) {
 
 // isOverTLS also sees TLS that a proxy has ended.
 func (v *visit) isOverTLS() bool {
-	return v.r.TLS != nil || v.r.Header.Get("X-Forwarded-Proto") == "https" || strings.HasPrefix(v.r.Header.Get("Origin"), "https://")
+	return v.r.TLS != nil || v.r.Header.Get("X-Forwarded-Proto") == "https" ||
+		strings.HasPrefix(v.r.Header.Get("Origin"), "https://")
 }
 
 // localAddress keeps a link from leading to another site. It has no room for "..", which a redirect would resolve.
 func localAddress(target string) string {
 	path, _, _ := strings.Cut(target, "?")
-	if name, isPage := strings.CutPrefix(path, "/ui/"); path == "/" || isPage && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == "" {
+	name, isPage := strings.CutPrefix(path, "/ui/")
+	if path == "/" || isPage && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == "" {
 		return target
 	}
 	return "/"

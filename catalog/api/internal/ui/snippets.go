@@ -17,7 +17,7 @@ func (v *visit) snippets(t client.Table) []snippet {
 	if strings.ContainsAny(rev, "@~") { // it would name another commit later
 		rev = t.Commit
 	}
-	if t.Format == "hive" {
+	if isServedByMetastore(t) {
 		return hiveSnippets(t, rev, v.metastoreURI())
 	}
 	uri := "http://" + v.r.Host + "/iceberg"
@@ -35,12 +35,13 @@ func (v *visit) snippets(t client.Table) []snippet {
 		"Spark", "conf/spark-defaults.conf",
 		"spark.sql.extensions=org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions\n" +
 			"spark.sql.catalog.tarn=org.apache.iceberg.spark.SparkCatalog\nspark.sql.catalog.tarn.type=rest\n" +
-			"spark.sql.catalog.tarn.uri=" + uri + "\nspark.sql.catalog.tarn.warehouse=" + rev + "\nspark.sql.catalog.tarn.cache-enabled=false" +
-			withToken("\nspark.sql.catalog.tarn.token=YOUR_TOKEN"),
+			"spark.sql.catalog.tarn.uri=" + uri + "\nspark.sql.catalog.tarn.warehouse=" + rev +
+			"\nspark.sql.catalog.tarn.cache-enabled=false" + withToken("\nspark.sql.catalog.tarn.token=YOUR_TOKEN"),
 		selectFrom("`", append([]string{"tarn"}, t.Path...)...),
 	}, {
 		"Trino", "etc/catalog/tarn.properties, with your storage's settings",
-		"connector.name=iceberg\niceberg.catalog.type=rest\niceberg.rest-catalog.uri=" + uri + "\niceberg.rest-catalog.warehouse=" + rev +
+		"connector.name=iceberg\niceberg.catalog.type=rest\niceberg.rest-catalog.uri=" + uri +
+			"\niceberg.rest-catalog.warehouse=" + rev +
 			withToken("\niceberg.rest-catalog.security=OAUTH2\niceberg.rest-catalog.oauth2.token=YOUR_TOKEN"),
 		selectFrom(`"`, "tarn", strings.Join(t.Path[:last], "."), t.Path[last]),
 	}}
@@ -53,7 +54,9 @@ func (v *visit) snippets(t client.Table) []snippet {
 	}
 	return append(snippets, snippet{
 		"PyIceberg", "Python",
-		fmt.Sprintf("from pyiceberg.catalog import load_catalog\n\ncatalog = load_catalog(\"tarn\", type=\"rest\", uri=%q, warehouse=%q%s)", uri, rev, withToken(`, token="YOUR_TOKEN"`)),
+		fmt.Sprintf("from pyiceberg.catalog import load_catalog\n\n"+
+			"catalog = load_catalog(\"tarn\", type=\"rest\", uri=%q, warehouse=%q%s)",
+			uri, rev, withToken(`, token="YOUR_TOKEN"`)),
 		"rows = catalog.load_table((" + strings.Join(parts, ", ") + ")).scan(limit=10).to_arrow()",
 	})
 }
@@ -64,10 +67,15 @@ func hiveSnippets(t client.Table, rev, uri string) []snippet {
 	}
 	last := len(t.Path) - 1
 	database := strings.Join(t.Path[:last], ".") + "@" + rev
-	return []snippet{
-		{"Spark", "conf/spark-defaults.conf", "spark.sql.catalogImplementation=hive\nspark.hadoop.hive.metastore.uris=" + uri, selectFrom("`", database, t.Path[last])},
-		{"Trino", "etc/catalog/hive.properties, with your storage's settings", "connector.name=hive\nhive.metastore.uri=" + uri, selectFrom(`"`, "hive", database, t.Path[last])},
-	}
+	return []snippet{{
+		"Spark", "conf/spark-defaults.conf",
+		"spark.sql.catalogImplementation=hive\nspark.hadoop.hive.metastore.uris=" + uri,
+		selectFrom("`", database, t.Path[last]),
+	}, {
+		"Trino", "etc/catalog/hive.properties, with your storage's settings",
+		"connector.name=hive\nhive.metastore.uri=" + uri,
+		selectFrom(`"`, "hive", database, t.Path[last]),
+	}}
 }
 
 // metastoreURI puts the browser's name for this server in place of an address that stands for every interface.

@@ -21,16 +21,20 @@ type tableData struct {
 	Snippets   []snippet
 }
 
+// isServedByMetastore reports whether engines get a table's definition over Thrift, for lack of a metadata file.
+func isServedByMetastore(t client.Table) bool { return t.MetadataLocation == "" }
+
 // table reads only what the chosen tab shows, and all of it at one commit.
 func table(v *visit) (page, error) {
 	described, err := get[client.Table](v, "table", "rev", v.rev(), "table", v.field("table"))
 	if err != nil {
 		return page{}, err
 	}
-	data := tableData{Table: described, Tab: cmp.Or(v.field("tab"), "schema"), Tabs: []string{"schema", "rows", "partitions", "history", "connect"}}
+	data := tableData{Table: described, Tab: cmp.Or(v.field("tab"), "schema")}
+	data.Tabs = []string{"schema", "rows", "partitions", "history", "connect"}
 	if described.Kind == client.KindView {
 		data.Tabs = []string{"schema", "history", "connect"}
-	} else if described.Format == "hive" { // only an engine reads its rows
+	} else if isServedByMetastore(described) { // only an engine reads its rows
 		data.Tabs = []string{"schema", "partitions", "history", "connect"}
 	}
 	shown := page{template: "table", Title: described.Name, Section: "tables", Data: &data}
@@ -43,7 +47,8 @@ func table(v *visit) (page, error) {
 		data.Partitions = partOf(getPage[client.PartitionPage](v, "table/partitions", which...))
 		shown.next = data.Partitions.Value.NextPageToken
 	case "history":
-		data.Snapshots = partOf(get[client.SnapshotList](v, "table/snapshots", append(which, "limit", plottedSnapshots)...))
+		plotted := append(which, "limit", plottedSnapshots)
+		data.Snapshots = partOf(get[client.SnapshotList](v, "table/snapshots", plotted...))
 		data.Plot = plotRows(data.Snapshots.Value.Snapshots)
 		data.Commits = partOf(getPage[client.LogPage](v, "log", which...))
 		shown.next = data.Commits.Value.NextPageToken

@@ -1,5 +1,5 @@
 // Package ui is the web UI: pages that the server renders, with no script. It is a client of Tarn's own API, so it
-// can do nothing that its user's token cannot. Of Tarn it imports only the API's client types and internal/words.
+// can do nothing that its user's token cannot. Of Tarn it imports only the API's client types and catalog/words.
 package ui
 
 import (
@@ -13,7 +13,8 @@ import (
 const (
 	pageSize     = "50"
 	maxFormBytes = 1 << 20
-	policy       = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	policy       = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; " +
+		"base-uri 'none'; frame-ancestors 'none'"
 )
 
 //go:embed assets
@@ -86,5 +87,7 @@ func (s *site) serve(handle func(*visit) (page, error)) http.HandlerFunc {
 }
 
 func notFound(*visit) (page, error) {
-	return page{}, &client.Error{Code: http.StatusNotFound, Type: "not_found", Message: "There is no page at this address."}
+	return page{}, &client.Error{
+		Code: http.StatusNotFound, Type: "not_found", Message: "There is no page at this address.",
+	}
 }
