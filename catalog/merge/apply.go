@@ -29,14 +29,11 @@ func (a *attempt) apply(ctx context.Context) error {
 			}
 		}
 	}
-	for _, namespaces := range []bool{true, false} {
-		for _, it := range moving {
-			if isNamespace(it) == namespaces && it.result != nil {
-				if err := a.put(ctx, it); err != nil {
-					return err
-				}
-			}
-		}
+	if err := a.putAll(ctx, moving, isNamespace); err != nil {
+		return err
+	}
+	if err := a.putAll(ctx, moving, func(it *item) bool { return !isNamespace(it) }); err != nil {
+		return err
 	}
 	for _, it := range slices.Backward(moving) {
 		if err := a.putParts(ctx, it); err != nil {
@@ -49,6 +46,17 @@ func (a *attempt) apply(ctx context.Context) error {
 		}
 		if it.conflict == "" && !it.result.Equal(it.Target) {
 			a.changes = append(a.changes, catalog.Change{From: it.Target, To: it.result})
+		}
+	}
+	return nil
+}
+
+func (a *attempt) putAll(ctx context.Context, items []*item, matches func(*item) bool) error {
+	for _, it := range items {
+		if matches(it) && it.result != nil {
+			if err := a.put(ctx, it); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -69,7 +77,8 @@ func (a *attempt) put(ctx context.Context, it *item) error {
 		case choice != nil && it.result != it.Target:
 			it.result, it.isTaken, err = it.Target, true, nil
 		case kind == catalog.NoSuchNamespace:
-			it.conflictf("%s put it in the namespace %s, which %s does not have", a.origin.name, it.result.Name.Parent(), a.branch)
+			it.conflictf("%s put it in the namespace %s, which %s does not have",
+				a.origin.name, it.result.Name.Parent(), a.branch)
 			return nil
 		default:
 			return a.reportTakenName(ctx, it)
@@ -101,7 +110,7 @@ func (a *attempt) itemOf(entry *catalog.Entry) *item {
 	return a.items[index]
 }
 
-// makeRoom clears what stands in the way of an item that the user takes from the source.
+// makeRoom clears what blocks an item that the user takes from the source.
 func (a *attempt) makeRoom(ctx context.Context, it *item, obstacle catalog.ErrorKind) error {
 	name := it.result.Name
 	if obstacle == catalog.NoSuchNamespace {
@@ -111,12 +120,13 @@ func (a *attempt) makeRoom(ctx context.Context, it *item, obstacle catalog.Error
 	if err != nil {
 		return err
 	}
-	if other := a.itemOf(holder); other != nil && other.changesTarget() {
+	other := a.itemOf(holder)
+	if other != nil && other.changesTarget() {
 		it.conflictf("%s would get this name too", other.entry().Name)
 		return nil
 	}
 	a.changes = append(a.changes, catalog.Change{From: holder})
-	if other := a.itemOf(holder); other != nil {
+	if other != nil {
 		other.isKept, other.isTaken = false, false
 	}
 	displaced := &item{Incoming: catalog.Incoming{Target: holder}, take: it.choice(), isTaken: true}

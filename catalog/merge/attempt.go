@@ -64,7 +64,7 @@ type item struct {
 	merged format.Merged
 	// work is the latest of this attempt, whether or not the result needs it.
 	work format.MergeWork
-	// conflict is the reason why there is no result. hint replaces the usual way out.
+	// conflict is the reason why there is no result. hint replaces the usual advice.
 	conflict, hint string
 	note           string
 	// setAside is what the source's version lacks of the source's history.
@@ -77,6 +77,13 @@ type item struct {
 
 // entry returns some version of the item, to name it by.
 func (it *item) entry() *catalog.Entry { return cmp.Or(it.Source, it.Target, it.Base) }
+
+// versions returns those that exist.
+func (it *item) versions() []*catalog.Entry {
+	return slices.DeleteFunc([]*catalog.Entry{it.Source, it.Target, it.Base}, func(e *catalog.Entry) bool {
+		return e == nil
+	})
+}
 
 func (it *item) changesTarget() bool { return !it.result.Equal(it.Target) || len(it.merged.Edits) > 0 }
 
@@ -101,13 +108,13 @@ func (a *attempt) setOrigin(from origin) {
 // checkRights refuses the whole change for one item that the caller may not read or merge.
 func (a *attempt) checkRights() error {
 	for _, it := range a.items {
-		for _, entry := range []*catalog.Entry{it.Source, it.Target, it.Base} {
-			if entry == nil {
-				continue
+		for _, entry := range it.versions() {
+			isHidden := func(r *catalog.Reader) bool { return !r.CanRead(entry.Kind, entry.Name) }
+			if !a.writer.CanRead(entry.Kind, entry.Name) || slices.ContainsFunc(a.seen, isHidden) {
+				return catalog.Errorf(catalog.Forbidden,
+					"%s changes a namespace that the caller may not read, there or on %s", a.origin.name, a.branch)
 			}
-			if !a.writer.CanRead(entry.Kind, entry.Name) || slices.ContainsFunc(a.seen, func(r *catalog.Reader) bool { return !r.CanRead(entry.Kind, entry.Name) }) {
-				return catalog.Errorf(catalog.Forbidden, "%s changes a namespace that the caller may not read, there or on %s", a.origin.name, a.branch)
-			} else if err := a.writer.CheckWrite(entry.Kind, entry.Name); err != nil {
+			if err := a.writer.CheckWrite(entry.Kind, entry.Name); err != nil {
 				return err
 			}
 		}
@@ -152,7 +159,8 @@ func (a *attempt) carryOut(ctx context.Context) error {
 	if err := a.apply(ctx); err != nil {
 		return err
 	}
-	if conflicting := slices.DeleteFunc(slices.Clone(a.items), func(it *item) bool { return it.conflict == "" }); len(conflicting) > 0 {
+	conflicting := slices.DeleteFunc(slices.Clone(a.items), func(it *item) bool { return it.conflict == "" })
+	if len(conflicting) > 0 {
 		return a.refuse(ctx, conflicting)
 	}
 	for _, it := range a.items {
@@ -189,20 +197,7 @@ func (a *attempt) refuse(ctx context.Context, conflicting []*item) error {
 	}
 	conflicts := make(Conflicts, len(conflicting))
 	for i, it := range conflicting {
-		conflicts[i] = Conflict{Kind: it.entry().Kind, Name: it.entry().Name, Reason: it.conflict, Hint: cmp.Or(it.hint, a.usualHint(it))}
+		conflicts[i] = Conflict{it.entry().Kind, it.entry().Name, it.conflict, cmp.Or(it.hint, a.usualHint(it))}
 	}
 	return catalog.Errorf(catalog.Conflict, "%w", conflicts)
-}
-
-func (a *attempt) usualHint(it *item) string {
-	name := shellWord(it.entry().Name)
-	if it.entry().Kind == catalog.Namespace && it.Source == nil {
-		return fmt.Sprintf("Keep it with --take %s=target, or first drop what it holds on %s.", name, a.branch)
-	}
-	first := "Redo"
-	if it.merged.IsOverlap && a.origin.mode == format.Merge && a.origin.branch != "" {
-		first = fmt.Sprintf("As %[1]s only appended, you can merge %[1]s into %[2]s, check the rows there and merge again. Or redo", a.branch, a.origin.branch)
-	}
-	return first + fmt.Sprintf(" the change on a fresh branch of %[3]s, or keep one version whole with --take %[1]s=source (%[2]s) or --take %[1]s=target (%[3]s).",
-		name, a.origin.name, a.branch)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -17,7 +18,21 @@ const (
 	laterCommitsShown    = 3
 )
 
-// pointToRestore gives a revert's conflicts the way out that always works, and its price.
+func (a *attempt) usualHint(it *item) string {
+	name := shellWord(it.entry().Name)
+	if it.entry().Kind == catalog.Namespace && it.Source == nil {
+		return fmt.Sprintf("Keep it with --take %s=target, or first drop what it holds on %s.", name, a.branch)
+	}
+	first := "Redo"
+	if it.merged.IsOverlap && a.origin.mode == format.Merge && a.origin.branch != "" {
+		first = fmt.Sprintf("As %[1]s only appended, you can merge %[1]s into %[2]s, "+
+			"check the rows there and merge again. Or redo", a.branch, a.origin.branch)
+	}
+	return first + fmt.Sprintf(" the change on a fresh branch of %[3]s, or keep one version whole with "+
+		"--take %[1]s=source (%[2]s) or --take %[1]s=target (%[3]s).", name, a.origin.name, a.branch)
+}
+
+// pointToRestore gives a revert's conflicts the remedy that always works, and its price.
 func (a *attempt) pointToRestore(ctx context.Context, conflicting []*item) error {
 	later, complete, err := a.laterCommits(ctx, a.origin.bases[0].Commit)
 	if err != nil {
@@ -29,7 +44,8 @@ func (a *attempt) pointToRestore(ctx context.Context, conflicting []*item) error
 		if entry.Kind == catalog.Namespace {
 			// A restore of the namespace would set aside the changes to all of its tables too.
 			if it.Source != nil {
-				it.hint = fmt.Sprintf("--take %[1]s=source gives it its earlier properties%[2]s. --take %[1]s=target leaves it as it is.", name, describeSetAside(setAside, complete))
+				it.hint = fmt.Sprintf("--take %[1]s=source gives it its earlier properties%[2]s. "+
+					"--take %[1]s=target leaves it as it is.", name, describeSetAside(setAside, complete))
 			}
 			continue
 		}
@@ -45,7 +61,8 @@ func (a *attempt) pointToRestore(ctx context.Context, conflicting []*item) error
 		if then == nil {
 			it.hint = fmt.Sprintf("--take %s=source drops it all the same", name)
 		} else {
-			it.hint = fmt.Sprintf("`tarn restore %s --from %s --on %s` puts it back as it was", name, a.origin.source.Commit.ID.Short(), a.branch)
+			it.hint = fmt.Sprintf("`tarn restore %s --from %s --on %s` puts it back as it was",
+				name, a.origin.source.Commit.ID.Short(), a.branch)
 			setAside = later[then.Identity()]
 			if holder != nil {
 				setAside = newestFirst(setAside, later[holder.Identity()])
@@ -58,12 +75,8 @@ func (a *attempt) pointToRestore(ctx context.Context, conflicting []*item) error
 
 // newestFirst joins two lists of one branch's commits.
 func newestFirst(some, others []*versioning.Commit) []*versioning.Commit {
-	commits := slices.Clone(some)
-	for _, commit := range others {
-		if !slices.Contains(some, commit) {
-			commits = append(commits, commit)
-		}
-	}
+	isKnown := func(commit *versioning.Commit) bool { return slices.Contains(some, commit) }
+	commits := slices.Concat(some, slices.DeleteFunc(slices.Clone(others), isKnown))
 	slices.SortStableFunc(commits, func(x, y *versioning.Commit) int { return y.Time.Compare(x.Time) })
 	return commits
 }
@@ -79,7 +92,9 @@ func shellWord(name catalog.Name) string {
 }
 
 // laterCommits returns the branch's commits after one, newest first, by the entries that they change.
-func (a *attempt) laterCommits(ctx context.Context, after *versioning.Commit) (byIdentity map[string][]*versioning.Commit, complete bool, err error) {
+func (a *attempt) laterCommits(
+	ctx context.Context, after *versioning.Commit,
+) (byIdentity map[string][]*versioning.Commit, complete bool, err error) {
 	byIdentity = map[string][]*versioning.Commit{}
 	seen, err := a.catalog.Restrict(ctx, a.writer.Caller, a.start)
 	if err != nil {
@@ -87,7 +102,8 @@ func (a *attempt) laterCommits(ctx context.Context, after *versioning.Commit) (b
 	}
 	state, examined := a.start, 0
 	for state.Commit.ID != after.ID && len(state.Commit.Parents) > 0 && !state.Commit.Time.Before(after.Time) {
-		if examined++; examined > laterCommitsExamined {
+		examined++
+		if examined > laterCommitsExamined {
 			return byIdentity, false, nil
 		}
 		parent, err := a.catalog.ReadCommit(ctx, state.Commit.Parents[0])
@@ -137,13 +153,15 @@ func (a *attempt) explainNothingNew(ctx context.Context, from versioning.Revisio
 	reverts := map[string]*versioning.Commit{}
 	examined := 0
 	for commit, err := range a.catalog.Log(ctx, a.start.Commit) {
-		if examined++; err != nil || examined > laterCommitsExamined || commit.Time.Before(source.Time) {
+		examined++
+		if err != nil || examined > laterCommitsExamined || commit.Time.Before(source.Time) {
 			return err
 		}
 		revert := reverts[commit.ID.String()]
 		if commit.Squashed == source.ID || len(commit.Parents) > 1 && commit.Parents[1] == source.ID {
 			if revert != nil {
-				a.note("That merge was undone by %[1]s. To bring its changes back, run `tarn revert %[1]s --on %[2]s`.", revert.ID.Short(), a.branch)
+				a.note("That merge was undone by %[1]s. To bring its changes back, run `tarn revert %[1]s --on %[2]s`.",
+					revert.ID.Short(), a.branch)
 			} else if len(reverts) > 0 {
 				a.note("Merging again does not bring back what a revert undid: revert the revert.")
 			}

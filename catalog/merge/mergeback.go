@@ -86,7 +86,7 @@ func (a *attempt) targetHolds(ctx context.Context, it *item, record catalog.SetA
 	}
 	for _, commit := range shared {
 		changed, err := a.changedApartFrom(ctx, it.entry(), commit, kept)
-		if changed || isForgotten(err) {
+		if changed || isGoneForGood(err) {
 			return true, nil
 		}
 		if err != nil {
@@ -94,7 +94,7 @@ func (a *attempt) targetHolds(ctx context.Context, it *item, record catalog.SetA
 		}
 	}
 	picked, err := a.targetPicked(ctx, it, lost, kept)
-	if isForgotten(err) {
+	if isGoneForGood(err) {
 		return false, nil
 	}
 	return picked, err
@@ -109,8 +109,8 @@ func (a *attempt) commitsOf(ctx context.Context, record catalog.SetAside) (lost,
 	return lost, kept, err
 }
 
-// isForgotten reports whether an old version could not be read, and never will be.
-func isForgotten(err error) bool {
+// isGoneForGood reports whether an old version could not be read, and never will be.
+func isGoneForGood(err error) bool {
 	return errors.Is(err, versioning.ErrExpired) || errors.Is(err, catalog.ErrErased) ||
 		catalog.KindOf(err) == catalog.NoSuchFile
 }
@@ -184,7 +184,7 @@ func (a *attempt) bringsNothingNew(ctx context.Context, it *item, record catalog
 	if err == nil && !isNew {
 		isUnchanged, err = a.isAsIn(ctx, a.source(it), kept, it.entry())
 	}
-	if isForgotten(err) {
+	if isGoneForGood(err) {
 		return false, nil
 	}
 	return isUnchanged, err

@@ -58,7 +58,7 @@ type Result struct {
 	Checks *catalog.CheckRun
 }
 
-// Conflict is an entry that cannot be merged, with the reason and the way out.
+// Conflict is an entry that cannot be merged, with the reason and what to do about it.
 type Conflict struct {
 	Kind         catalog.Kind
 	Name         catalog.Name

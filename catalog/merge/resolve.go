@@ -84,7 +84,8 @@ func (a *attempt) combine(ctx context.Context, it *item) error {
 			it.result = target
 			return err
 		}
-		it.conflictf("%s and %s merged from each other at the same time, and their merge bases disagree on it", a.origin.name, a.branch)
+		it.conflictf("%s and %s merged from each other at the same time, and their merge bases disagree on it",
+			a.origin.name, a.branch)
 	case source == nil:
 		if same, err := a.same(ctx, a.base(it), a.target(it)); same || err != nil {
 			return err

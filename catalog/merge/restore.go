@@ -3,6 +3,7 @@ package merge
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -26,7 +27,8 @@ func (m *Merger) PlanRestore(
 	publication := catalog.Publication{Source: source.Commit, SourceBranch: branch, IsUndo: true}
 	return Plan{publication, func(ctx context.Context, a *attempt) error {
 		a.setOrigin(origin{name: from.String(), mode: format.Undo, source: source})
-		a.writer.Describe(fmt.Sprintf("Restore %s from %s", what, source.Commit.ID.Short()), map[string]string{restoreMeta: source.Commit.ID.String()})
+		a.writer.Describe(fmt.Sprintf("Restore %s from %s", what, source.Commit.ID.Short()),
+			map[string]string{restoreMeta: source.Commit.ID.String()})
 		if len(name) > 0 && !source.CanRead(catalog.Table, name) {
 			if err := source.CheckRead(catalog.Namespace, name); err != nil {
 				return err
@@ -34,7 +36,8 @@ func (m *Merger) PlanRestore(
 		}
 		if err := a.chooseRestored(ctx, name); err != nil {
 			return err
-		} else if err := a.checkRights(); err != nil {
+		}
+		if err := a.checkRights(); err != nil {
 			return err
 		}
 		if err := a.carryOut(ctx); err != nil {
@@ -52,10 +55,13 @@ func (a *attempt) chooseRestored(ctx context.Context, name catalog.Name) error {
 		}
 	}
 	if len(name) > 0 {
-		if namespace, err := a.origin.source.FindNamespace(ctx, name); err != nil {
+		namespace, err := a.origin.source.FindNamespace(ctx, name)
+		if err != nil {
 			return err
-		} else if namespace == nil {
-			return catalog.Errorf(catalog.NoSuchTable, "there was no table, view or namespace %s at %s", name, a.origin.name)
+		}
+		if namespace == nil {
+			return catalog.Errorf(catalog.NoSuchTable, "there was no table, view or namespace %s at %s",
+				name, a.origin.name)
 		}
 	}
 	// What is the same on both sides now must still be when the commit lands.
@@ -67,7 +73,8 @@ func (a *attempt) chooseRestored(ctx context.Context, name catalog.Name) error {
 		return err
 	}
 	within := func(entry *catalog.Entry) bool {
-		return entry != nil && entry.Name.Within(name) && (entry.Kind == catalog.Namespace || len(entry.Name) > len(name))
+		return entry != nil && entry.Name.Within(name) &&
+			(entry.Kind == catalog.Namespace || len(entry.Name) > len(name))
 	}
 	for _, change := range changes {
 		now, then := change.From, change.To
@@ -80,23 +87,15 @@ func (a *attempt) chooseRestored(ctx context.Context, name catalog.Name) error {
 			if err != nil {
 				return err
 			}
-			if taken != nil && !leaves(taken, changes, within) {
+			// Its holder leaves if the restore moves that back into its scope.
+			leaves := func(c catalog.Change) bool { return c.From != nil && c.From.ID == taken.ID && within(c.To) }
+			if taken != nil && !slices.ContainsFunc(changes, leaves) {
 				then = nil
 			}
 			a.restore(now, then)
 		}
 	}
 	return nil
-}
-
-// leaves reports whether the restore moves an entry from outside its scope back into it.
-func leaves(entry *catalog.Entry, changes []catalog.Change, within func(*catalog.Entry) bool) bool {
-	for _, change := range changes {
-		if change.From != nil && change.From.ID == entry.ID {
-			return within(change.To)
-		}
-	}
-	return false
 }
 
 // chooseTable chooses the table that had the name then or, failing that, has been given it since.
@@ -110,7 +109,8 @@ func (a *attempt) chooseTable(ctx context.Context, name catalog.Name) (found boo
 		if renamed == nil {
 			return false, err
 		}
-		if then, err = a.origin.source.ByID(ctx, renamed.ID); then == nil {
+		then, err = a.origin.source.ByID(ctx, renamed.ID)
+		if then == nil {
 			return false, err
 		}
 		then.Name = renamed.Name
@@ -122,7 +122,8 @@ func (a *attempt) chooseTable(ctx context.Context, name catalog.Name) (found boo
 
 func (a *attempt) restore(now, then *catalog.Entry) {
 	if !now.Equal(then) {
-		a.items = append(a.items, &item{Incoming: catalog.Incoming{Source: then, Target: now}, take: &Take{Source: true}})
+		incoming := catalog.Incoming{Source: then, Target: now}
+		a.items = append(a.items, &item{Incoming: incoming, take: &Take{Source: true}})
 	}
 }
 

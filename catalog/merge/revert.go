@@ -31,15 +31,19 @@ func (m *Merger) PlanRevert(
 		undone = source.Commit.ID.String() + ".." + undone
 		message = fmt.Sprintf("Revert %s..%s", source.Commit.ID.Short(), base.Commit.ID.Short())
 	}
+	from := origin{name: "the revert", mode: format.Undo, source: source, bases: []*catalog.Reader{base}}
 	publication := catalog.Publication{Source: source.Commit, SourceBranch: branch.Start(), IsUndo: true}
 	return Plan{publication, func(ctx context.Context, a *attempt) error {
-		if held, err := m.isAncestor(ctx, base.Commit, a.start.Commit); err != nil {
+		held, err := m.isAncestor(ctx, base.Commit, a.start.Commit)
+		if err != nil {
 			return err
-		} else if !held {
-			return catalog.Errorf(catalog.Invalid, "%s is not in the history of %s, so there is nothing to revert", base.Commit.ID.Short(), a.branch)
+		}
+		if !held {
+			return catalog.Errorf(catalog.Invalid, "%s is not in the history of %s, so there is nothing to revert",
+				base.Commit.ID.Short(), a.branch)
 		}
 		a.writer.Describe(message, map[string]string{revertsMeta: undone})
-		err := a.bring(ctx, origin{name: "the revert", mode: format.Undo, source: source, bases: []*catalog.Reader{base}})
+		err = a.bring(ctx, from)
 		if err == nil && len(a.changes) == 0 {
 			a.note("Nothing is left to undo on %s.", a.branch)
 		}
@@ -53,8 +57,10 @@ func (m *Merger) PlanCherryPick(ctx context.Context, caller catalog.Caller, comm
 	if err != nil {
 		return Plan{}, err
 	}
-	from := origin{name: "commit " + source.Commit.ID.Short(), mode: format.CherryPick, source: source, bases: []*catalog.Reader{base}}
-	if from.branch, err = m.branchNamed(ctx, commit); err != nil {
+	name := "commit " + source.Commit.ID.Short()
+	from := origin{name: name, mode: format.CherryPick, source: source, bases: []*catalog.Reader{base}}
+	from.branch, err = m.branchNamed(ctx, commit)
+	if err != nil {
 		return Plan{}, err
 	}
 	publication := catalog.Publication{Source: source.Commit, SourceBranch: from.branch}
@@ -69,27 +75,34 @@ func (m *Merger) PlanCherryPick(ctx context.Context, caller catalog.Caller, comm
 }
 
 // endsOf returns the catalog at last, and at after or else last's first parent.
-func (m *Merger) endsOf(ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision) (later, earlier *catalog.Reader, err error) {
-	if later, err = m.catalog.Read(ctx, caller, last); err != nil {
+func (m *Merger) endsOf(
+	ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision,
+) (later, earlier *catalog.Reader, err error) {
+	later, err = m.catalog.Read(ctx, caller, last)
+	if err != nil {
 		return nil, nil, err
 	}
 	// Its message goes into the new commit's.
-	if later.Commit, err = m.catalog.Redact(ctx, later, later.Commit); err != nil {
+	later.Commit, err = m.catalog.Redact(ctx, later, later.Commit)
+	if err != nil {
 		return nil, nil, err
 	}
 	if after == nil {
 		if len(later.Commit.Parents) == 0 {
-			return nil, nil, catalog.Errorf(catalog.Invalid, "%s is the catalog's first commit, which changes nothing", last)
+			return nil, nil, catalog.Errorf(catalog.Invalid,
+				"%s is the catalog's first commit, which changes nothing", last)
 		}
 		earlier, err = m.catalog.ReadCommit(ctx, later.Commit.Parents[0])
 		return later, earlier, err
 	}
-	if earlier, err = m.catalog.Read(ctx, caller, *after); err != nil {
+	earlier, err = m.catalog.Read(ctx, caller, *after)
+	if err != nil {
 		return nil, nil, err
 	}
 	ordered, err := m.isAncestor(ctx, earlier.Commit, later.Commit)
 	if err == nil && (!ordered || earlier.Commit.ID == later.Commit.ID) {
-		err = catalog.Errorf(catalog.Invalid, "invalid range %s..%s: the first must be an ancestor of the second", after, last)
+		err = catalog.Errorf(catalog.Invalid, "invalid range %s..%s: the first must be an ancestor of the second",
+			after, last)
 	}
 	return later, earlier, err
 }

@@ -63,7 +63,8 @@ func (a *attempt) recordSetAside(ctx context.Context) error {
 func (a *attempt) recordKeptTarget(ctx context.Context, it *item) error {
 	// Only a merge makes the source part of the branch's history.
 	if a.origin.mode == format.Merge {
-		a.writer.PutSetAside(newSetAside(it.entry(), catalog.TookTarget, a.branch, a.start.Commit, a.origin.source.Commit))
+		record := newSetAside(it.entry(), catalog.TookTarget, a.branch, a.start.Commit, a.origin.source.Commit)
+		a.writer.PutSetAside(record)
 	}
 	if it.isKept {
 		a.note("%s stays as it is on %s: %s only has a version of it that %[2]s has turned down or moved on from.",
@@ -98,7 +99,7 @@ func (a *attempt) recordTakenSource(ctx context.Context, it *item) error {
 }
 
 func (a *attempt) reportDiscard(ctx context.Context, side string, lost, kept format.Version) error {
-	// A take is the way out for a version that cannot be read, so that must not stop it.
+	// A take is the remedy for a version that cannot be read, so that must not stop it.
 	same, err := a.same(ctx, lost, kept)
 	if catalog.KindOf(err) == catalog.Unavailable || errors.Is(err, context.Canceled) {
 		return err

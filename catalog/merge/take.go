@@ -1,7 +1,9 @@
 package merge
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
 )
@@ -15,30 +17,24 @@ type Take struct {
 }
 
 func (it *item) hasName(name catalog.Name) bool {
-	return it.anyVersion(func(e *catalog.Entry) bool { return e.Name.Key() == name.Key() })
-}
-
-func (it *item) anyVersion(matches func(*catalog.Entry) bool) bool {
-	for _, entry := range []*catalog.Entry{it.Base, it.Source, it.Target} {
-		if entry != nil && matches(entry) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(it.versions(), func(e *catalog.Entry) bool { return e.Name.Key() == name.Key() })
 }
 
 func (a *attempt) assignTakes(ctx context.Context) error {
 	for _, take := range a.options.Takes {
 		used := false
+		isWithin := func(e *catalog.Entry) bool { return e.Name.Within(take.Name) }
 		for _, it := range a.items {
 			switch {
 			case it.entry().Kind != catalog.Namespace && it.hasName(take.Name):
 				if it.take != nil && it.take.Source != take.Source {
-					return catalog.Errorf(catalog.Invalid, "%s and %s are one %s, and cannot be taken from both sides", it.take.Name, take.Name, it.entry().Kind)
+					return catalog.Errorf(catalog.Invalid, "%s and %s are one %s, and cannot be taken from both sides",
+						it.take.Name, take.Name, it.entry().Kind)
 				}
 				it.take, used = &take, true
-			case it.anyVersion(func(e *catalog.Entry) bool { return e.Name.Within(take.Name) }):
-				if used = true; it.fallback == nil || len(take.Name) > len(it.fallback.Name) {
+			case slices.ContainsFunc(it.versions(), isWithin):
+				used = true
+				if it.fallback == nil || len(take.Name) > len(it.fallback.Name) {
 					it.fallback = &take
 				}
 			}
@@ -54,25 +50,28 @@ func (a *attempt) assignTakes(ctx context.Context) error {
 
 // explainUnused refuses a misspelt name, and notes a name that the source did not touch.
 func (a *attempt) explainUnused(ctx context.Context, take Take) error {
-	for _, side := range []*catalog.Reader{a.origin.source, a.start} {
-		for _, find := range []func(context.Context, catalog.Name) (*catalog.Entry, error){side.Find, side.FindNamespace} {
-			entry, err := find(ctx, take.Name)
-			if err != nil {
-				return err
-			}
-			if entry != nil {
-				a.note("Taking %s had no effect: %s brings no change to it.", take.Name, a.origin.name)
-				return nil
-			}
-		}
+	found, err := hasEntry(ctx, a.origin.source, take.Name)
+	if !found && err == nil {
+		found, err = hasEntry(ctx, a.start, take.Name)
 	}
-	return catalog.Errorf(catalog.Invalid, "cannot take %s: neither side has a table, view or namespace of that name", take.Name)
+	if err != nil {
+		return err
+	}
+	if !found {
+		return catalog.Errorf(catalog.Invalid,
+			"cannot take %s: neither side has a table, view or namespace of that name", take.Name)
+	}
+	a.note("Taking %s had no effect: %s brings no change to it.", take.Name, a.origin.name)
+	return nil
+}
+
+func hasEntry(ctx context.Context, reader *catalog.Reader, name catalog.Name) (bool, error) {
+	entry, err := reader.Find(ctx, name)
+	if entry == nil && err == nil {
+		entry, err = reader.FindNamespace(ctx, name)
+	}
+	return entry != nil, err
 }
 
 // choice returns the user's choice for the item when it conflicts, or nil.
-func (it *item) choice() *Take {
-	if it.take != nil {
-		return it.take
-	}
-	return it.fallback
-}
+func (it *item) choice() *Take { return cmp.Or(it.take, it.fallback) }

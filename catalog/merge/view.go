@@ -67,7 +67,7 @@ func (a *attempt) branchNamedIn(ctx context.Context, query format.ViewQuery) (st
 	for _, match := range revisionInName.FindAllStringSubmatch(text, maxRevisionsInView) {
 		name := strings.TrimRight(match[1]+match[2], ".")
 		rev, invalid := versioning.ParseRevision(name)
-		if invalid != nil || a.isHome(name) || !isNamed(name) {
+		if invalid != nil || a.mayReadFrom(name) || !isNamed(name) {
 			continue
 		}
 		if branch, err := a.branchNamed(ctx, rev); branch != "" || err != nil {
@@ -80,15 +80,15 @@ func (a *attempt) branchNamedIn(ctx context.Context, query format.ViewQuery) (st
 // maxRevisionsInView bounds the refs that are looked up for one view.
 const maxRevisionsInView = 1000
 
-// isHome reports whether a view on the branch may read from a revision.
-func (a *attempt) isHome(revision string) bool {
+// mayReadFrom reports whether a view on the branch may read from a revision.
+func (a *attempt) mayReadFrom(revision string) bool {
 	return strings.EqualFold(revision, a.branch) || strings.EqualFold(revision, versioning.DefaultBranch)
 }
 
 // checkEngineCatalogs refuses a view that was made through an engine's catalog for another branch, and that
 // names a catalog. An engine never says what it calls Tarn, so the name cannot be put right.
 func (a *attempt) checkEngineCatalogs(ctx context.Context, it *item, query format.ViewQuery) error {
-	if a.isHome(it.Source.CatalogRevision) {
+	if a.mayReadFrom(it.Source.CatalogRevision) {
 		return nil
 	}
 	names, err := catalogsOf(ctx, query, a.origin.source, a.start)
@@ -150,7 +150,8 @@ func (a *attempt) readsThrough(ctx context.Context, it *item, name string) (bool
 	for listed, err := range a.start.List(ctx, catalog.Scope{Namespace: it.Source.Name.Parent()}) {
 		if catalog.KindOf(err) == catalog.NoSuchNamespace {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return false, err
 		}
 		if listed.Kind != catalog.View {
@@ -160,10 +161,10 @@ func (a *attempt) readsThrough(ctx context.Context, it *item, name string) (bool
 		if err != nil {
 			return false, err
 		}
-		if !a.isHome(view.CatalogRevision) {
+		if !a.mayReadFrom(view.CatalogRevision) {
 			continue
 		}
-		if known, err := uses(view); known || err != nil && !isForgotten(err) {
+		if known, err := uses(view); known || err != nil && !isGoneForGood(err) {
 			return known, err
 		}
 	}
@@ -179,8 +180,8 @@ func (a *attempt) noteEngineCatalogs() {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(views)) {
-		a.note("Views such as %s find their tables through the engine's catalog %q. If that is set to %s, they go on reading from there.",
-			views[name][0], name, a.origin.branch)
+		a.note("Views such as %s find their tables through the engine's catalog %q. "+
+			"If that is set to %s, they go on reading from there.", views[name][0], name, a.origin.branch)
 	}
 }
 

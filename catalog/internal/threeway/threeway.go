@@ -21,7 +21,9 @@ func Pick[T comparable](base, source, target T) (T, bool) {
 }
 
 // MapFunc merges maps key by key, and returns the keys that conflict, in order.
-func MapFunc[V any](base, source, target map[string]V, equal func(a, b V) bool) (merged map[string]V, conflicts []string) {
+func MapFunc[V any](
+	base, source, target map[string]V, equal func(a, b V) bool,
+) (merged map[string]V, conflicts []string) {
 	type slot struct {
 		value   V
 		present bool

@@ -1,6 +1,7 @@
 package hivemerge
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -28,13 +29,8 @@ type Unit struct {
 // Changes returns the units that differ between two versions of a table, of which one may be nil.
 // The map's keys are the same for any versions.
 func Changes(ctx context.Context, from, to *hivetable.Table) (map[string]*Unit, error) {
-	var readers [2]*catalog.Reader
-	var table *hivetable.Table
-	for i, version := range []*hivetable.Table{from, to} {
-		if version != nil {
-			readers[i], table = version.Reader, version
-		}
-	}
+	table, absent := cmp.Or(to, from), &hivetable.Table{}
+	before, after := cmp.Or(from, absent).Reader, cmp.Or(to, absent).Reader
 	units := map[string]*Unit{}
 	unit := func(key, folder string) *Unit {
 		id := hivetable.PartitionSpace + key
@@ -49,7 +45,7 @@ func Changes(ctx context.Context, from, to *hivetable.Table) (map[string]*Unit, 
 		}
 		return units[id]
 	}
-	for part, err := range catalog.DiffParts(ctx, readers[0], readers[1], table.Entry.ID, "") {
+	for part, err := range catalog.DiffParts(ctx, before, after, table.Entry.ID, "") {
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +59,8 @@ func Changes(ctx context.Context, from, to *hivetable.Table) (map[string]*Unit, 
 			unit(key, "")
 		case hivetable.PartitionSpace:
 			u := unit(key, "")
-			if u.From, err = hivetable.DecodePartition(part.From); err == nil {
+			u.From, err = hivetable.DecodePartition(part.From)
+			if err == nil {
 				u.To, err = hivetable.DecodePartition(part.To)
 			}
 			if err != nil {
@@ -81,7 +78,8 @@ func samePartition(a, b *hivetable.Partition) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.Storage == b.Storage && a.Location == b.Location && a.Folder == b.Folder && sameParameters(a.Parameters, b.Parameters)
+	return a.Storage == b.Storage && a.Location == b.Location && a.Folder == b.Folder &&
+		sameParameters(a.Parameters, b.Parameters)
 }
 
 func sameParameters(a, b map[string]string) bool {

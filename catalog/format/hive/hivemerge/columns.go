@@ -76,7 +76,8 @@ func checkUndo(undone, earlier, now *hivetable.Table) (conflict string) {
 		return ""
 	}
 	if lost := lostColumn(undone.Definition, earlier.Definition); lost != "" {
-		return "the revert removes or changes " + lost + ", and its files, which are not versioned, may have values for that"
+		return "the revert removes or changes " + lost +
+			", and its files, which are not versioned, may have values for that"
 	}
 	return ""
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // crossedFolders returns the partitions that one side changed while the other changed their files. It is
@@ -14,7 +13,9 @@ func crossedFolders(one, other map[string]*Unit) (names []string) {
 	var written []string
 	for id, unit := range other {
 		if same := one[id]; same == nil || !slices.Equal(same.Files, unit.Files) {
-			written = append(written, keysOf(unit.Files)...)
+			for _, file := range unit.Files {
+				written = append(written, file.Key)
+			}
 		}
 	}
 	slices.Sort(written)
@@ -32,11 +33,4 @@ func crossedFolders(one, other map[string]*Unit) (names []string) {
 		}
 	}
 	return names
-}
-
-func keysOf(changes []versioning.Change) (keys []string) {
-	for _, change := range changes {
-		keys = append(keys, change.Key)
-	}
-	return keys
 }

@@ -87,12 +87,14 @@ func (m *tableMerge) take(ctx context.Context, unit *Unit, edits hivetable.Edits
 		partition, err := m.source.Partition(ctx, unit.key)
 		if err != nil {
 			return err
-		} else if partition != nil {
+		}
+		if partition != nil {
 			keys = append(keys, hivetable.StorageSpace+partition.Storage)
 		}
 	}
 	for _, key := range keys {
-		if edits[key], err = m.source.Reader.Part(ctx, m.source.Entry.ID, key); err != nil {
+		edits[key], err = m.source.Reader.Part(ctx, m.source.Entry.ID, key)
+		if err != nil {
 			return err
 		}
 	}
@@ -150,55 +152,57 @@ func (m *tableMerge) mergeDefinitions(sourceWrote, targetWrote bool) (merged hiv
 		base = m.base.Definition
 	}
 	source, target := m.source.Definition, m.target.Definition
+	const dataAndLayout = "%s changed its data, and %s its columns, format or location"
 	switch {
 	case m.isStrict() && sourceWrote && targetWrote:
 		return merged, fmt.Sprintf("both %s and %s changed it, and the merge is strict", m.SourceName, m.TargetName)
 	case m.base != nil && sourceWrote && readsOtherwise(base, target) && readsOtherwise(source, target):
-		return merged, fmt.Sprintf("%s changed its data, and %s its columns, format or location", m.SourceName, m.TargetName)
+		return merged, fmt.Sprintf(dataAndLayout, m.SourceName, m.TargetName)
 	case m.base != nil && targetWrote && readsOtherwise(base, source) && readsOtherwise(target, source):
-		return merged, fmt.Sprintf("%s changed its data, and %s its columns, format or location", m.TargetName, m.SourceName)
+		return merged, fmt.Sprintf(dataAndLayout, m.TargetName, m.SourceName)
 	}
 
 	merged = target
 	var contested []string
-	contest := func(what string, ok bool) {
-		if !ok {
-			contested = append(contested, what)
-		}
-	}
-	for what, field := range map[string]func(*hivetable.Definition) any{
-		"columns":        func(d *hivetable.Definition) any { return &d.Storage },
-		"partition keys": func(d *hivetable.Definition) any { return &d.PartitionKeys },
-		"owner":          func(d *hivetable.Definition) any { return &d.Owner },
-		"kind of owner":  func(d *hivetable.Definition) any { return &d.OwnerType },
-		"retention":      func(d *hivetable.Definition) any { return &d.Retention },
-		"type":           func(d *hivetable.Definition) any { return &d.Type },
-		"text":           func(d *hivetable.Definition) any { return &d.OriginalText },
-		"expanded text":  func(d *hivetable.Definition) any { return &d.ExpandedText },
-		"mode":           func(d *hivetable.Definition) any { return &d.Store },
-	} {
-		picked, ok := threeway.PickFunc(field(&base), field(&source), field(&target), reflect.DeepEqual)
-		reflect.ValueOf(field(&merged)).Elem().Set(reflect.ValueOf(picked).Elem())
-		contest(what, ok)
-	}
+	merged.Storage = pick(&contested, "columns", base.Storage, source.Storage, target.Storage)
+	merged.PartitionKeys = pick(&contested, "partition keys",
+		base.PartitionKeys, source.PartitionKeys, target.PartitionKeys)
+	merged.Owner = pick(&contested, "owner", base.Owner, source.Owner, target.Owner)
+	merged.OwnerType = pick(&contested, "kind of owner", base.OwnerType, source.OwnerType, target.OwnerType)
+	merged.Retention = pick(&contested, "retention", base.Retention, source.Retention, target.Retention)
+	merged.Type = pick(&contested, "type", base.Type, source.Type, target.Type)
+	merged.OriginalText = pick(&contested, "text", base.OriginalText, source.OriginalText, target.OriginalText)
+	merged.ExpandedText = pick(&contested, "expanded text", base.ExpandedText, source.ExpandedText, target.ExpandedText)
+	merged.Store = pick(&contested, "mode", base.Store, source.Store, target.Store)
 	var keys []string
 	merged.Parameters, keys = threeway.Map(base.Parameters, source.Parameters, target.Parameters)
-	for _, key := range keys {
-		contest("property "+key, hivetable.IsIncidental(key))
+	for _, key := range slices.DeleteFunc(keys, hivetable.IsIncidental) {
+		contested = append(contested, "property "+key)
 	}
 	if contested != nil {
 		slices.Sort(contested)
-		return merged, fmt.Sprintf("%s and %s change its %s in different ways", m.SourceName, m.TargetName, strings.Join(contested, ", "))
+		return merged, fmt.Sprintf("%s and %s change its %s in different ways",
+			m.SourceName, m.TargetName, strings.Join(contested, ", "))
 	}
 	// Statistics hold only for the data that they were taken from.
 	merged.Parameters = hivetable.Without(merged.Parameters, hivetable.IsStatistic)
-	if describer := &target; !sourceWrote || !targetWrote {
-		if sourceWrote || !targetWrote && maps.Equal(statisticsOf(&base), statisticsOf(&target)) {
-			describer = &source
-		}
-		maps.Copy(merged.Parameters, statisticsOf(describer))
+	switch {
+	case sourceWrote && targetWrote:
+	case sourceWrote || !targetWrote && maps.Equal(statisticsOf(&base), statisticsOf(&target)):
+		maps.Copy(merged.Parameters, statisticsOf(&source))
+	default:
+		maps.Copy(merged.Parameters, statisticsOf(&target))
 	}
 	return merged, ""
+}
+
+// pick merges one field of a definition, and lists it as contested if the sides change it in different ways.
+func pick[T any](contested *[]string, what string, base, source, target T) T {
+	picked, ok := threeway.PickFunc(base, source, target, func(a, b T) bool { return reflect.DeepEqual(a, b) })
+	if !ok {
+		*contested = append(*contested, what)
+	}
+	return picked
 }
 
 func statisticsOf(d *hivetable.Definition) map[string]string {
@@ -213,5 +217,6 @@ func readsOtherwise(written, read hivetable.Definition) bool {
 		return true
 	}
 	written.Storage.Columns, read.Storage.Columns = nil, nil
-	return !reflect.DeepEqual(written.Storage, read.Storage) || !slices.EqualFunc(written.PartitionKeys, read.PartitionKeys, sameColumn)
+	return !reflect.DeepEqual(written.Storage, read.Storage) ||
+		!slices.EqualFunc(written.PartitionKeys, read.PartitionKeys, sameColumn)
 }

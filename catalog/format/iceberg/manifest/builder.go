@@ -30,10 +30,12 @@ func (w *Workspace) NewBuilder(folder string, version int, snapshot *metadata.Sn
 	return &Builder{workspace: w, folder: folder, version: version, snapshot: snapshot, nextRowID: nextRowID}
 }
 
-// Keep lists a manifest of the parent as it is.
-func (b *Builder) Keep(m *Manifest) {
-	if !m.IsEmpty() {
-		b.append(*m, m.AddedRows+m.ExistingRows)
+// Keep lists manifests of the parent as they are.
+func (b *Builder) Keep(list ...*Manifest) {
+	for _, m := range list {
+		if !m.IsEmpty() {
+			b.append(*m, m.AddedRows+m.ExistingRows)
+		}
 	}
 }
 

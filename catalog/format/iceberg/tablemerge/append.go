@@ -9,7 +9,9 @@ import (
 )
 
 // Append adds files to a table without partitions, which must be the caller's own copy, as one snapshot.
-func Append(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, files []manifest.NewFile, now time.Time) error {
+func Append(
+	ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, files []manifest.NewFile, now time.Time,
+) error {
 	current, err := workspace.List(ctx, table.CurrentSnapshot())
 	if err != nil {
 		return err
@@ -19,13 +21,10 @@ func Append(ctx context.Context, workspace *manifest.Workspace, table *metadata.
 	if err := draft.Add(table, files); err != nil {
 		return err
 	}
-	for _, kept := range current {
-		draft.Keep(kept)
-	}
+	draft.Keep(current...)
 	added := make([]*manifest.Entry, len(files))
 	for i, file := range files {
 		added[i] = file.Entry()
 	}
-	_, err = draft.finish(opAppend, record{}, nil, added, nil)
-	return err
+	return draft.finish(opAppend, record{}, added, nil)
 }

@@ -11,18 +11,20 @@ import (
 
 // An undo or a take can change which deletes apply to a data file that stays. A compaction or an update that
 // has already read the file would then commit the rows as they were. Iceberg's validation does not look for
-// deletes that went, or that came under an old sequence number. So a fence comes first: a snapshot with the
+// deletes that went, or that came under an old sequence number. So a barrier comes first: a snapshot with the
 // same rows, which has what that validation does look for.
 //
 //   - An empty file of position deletes in each partition concerned fails whatever replaces data files there.
 //   - A data file that loses position deletes is listed as deleted and added. That fails a delete which would
 //     carry the earlier positions over into its own file.
 //
-// The snapshot after the fence starts from the manifests before it, and drops the empty files.
+// The snapshot after the barrier starts from the manifests before it, and drops the empty files.
 
-// addFence precedes a snapshot that adds and removes some files. It returns the empty files, or nothing if
+// addBarrier precedes a snapshot that adds and removes some files. It returns the empty files, or nothing if
 // no writer could be misled. current is the result's list.
-func (m *tableMerge) addFence(ctx context.Context, current manifest.List, added, removed []*manifest.Entry) ([]*manifest.Entry, error) {
+func (m *tableMerge) addBarrier(
+	ctx context.Context, current manifest.List, added, removed []*manifest.Entry,
+) ([]*manifest.Entry, error) {
 	var affected, relisted []*manifest.Entry
 	// A file that comes back may have had other deletes when a writer read it.
 	if hasHadDeletes(m.result) {
@@ -51,7 +53,19 @@ func (m *tableMerge) addFence(ctx context.Context, current manifest.List, added,
 	if len(affected) == 0 {
 		return nil, nil
 	}
-	return m.writeFence(ctx, current, affected, relisted)
+	draft := m.newDraft(m.nextSequence(), m.result.NextRowID)
+	draft.otherSchemas = false // it brings no file
+	empty, err := draft.AddEmptyDeletes(ctx, affected)
+	if err != nil {
+		return nil, err
+	}
+	if err := draft.relist(ctx, relisted, manifest.Added, nil); err != nil {
+		return nil, err
+	}
+	if err := draft.keepAllBut(ctx, current, relisted); err != nil {
+		return nil, err
+	}
+	return empty, draft.finish(opOverwrite, record{action: actionBarrier}, slices.Concat(empty, relisted), relisted)
 }
 
 func hasHadDeletes(table *metadata.Table) bool {
@@ -60,54 +74,24 @@ func hasHadDeletes(table *metadata.Table) bool {
 	})
 }
 
-func (m *tableMerge) writeFence(ctx context.Context, current manifest.List, affected, relisted []*manifest.Entry) ([]*manifest.Entry, error) {
-	draft := m.newDraft(m.nextSequence(), m.result.NextRowID)
-	draft.otherSchemas = false // it brings no file
-	empty, err := draft.AddEmptyDeletes(ctx, affected)
-	if err != nil {
-		return nil, err
-	}
-	if err := draft.relist(ctx, relisted, manifest.Added); err != nil {
-		return nil, err
-	}
-	if err := draft.keepAllBut(ctx, current, relisted); err != nil {
-		return nil, err
-	}
-	_, err = draft.finish(opOverwrite, record{action: actionFence}, nil, slices.Concat(empty, relisted), relisted)
-	return empty, err
-}
-
-// relist lists new manifests that have just these files, under a status.
-func (d *draft) relist(ctx context.Context, files []*manifest.Entry, status manifest.Status) error {
-	chosen := setOf(files)
-	for _, m := range manifestsOf(files) {
-		err := d.Rewrite(ctx, m, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
-			if !chosen[entry] {
-				return nil, 0
-			}
-			return entry, status
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func isPositionDelete(file *manifest.Entry) bool { return file.Content == manifest.PositionDeletes }
 
-// fenceOff adds the fence for a replayed change. An engine's own snapshot needs none, as its copy is what
+// addReplayBarrier adds the barrier for a replayed change. An engine's own snapshot needs none, as its copy is what
 // writers expect of each other. Nor do position deletes that come back, which get a new sequence number.
-func (r *replayer) fenceOff(ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry) ([]*manifest.Entry, error) {
+func (r *replayer) addReplayBarrier(
+	ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry,
+) ([]*manifest.Entry, error) {
 	if c.single && c.action == "" || c.operation == opReplace || c.onlyAppends() {
 		return nil, nil
 	}
-	return r.addFence(ctx, current, slices.DeleteFunc(slices.Clone(c.added), isPositionDelete), removed)
+	return r.addBarrier(ctx, current, slices.DeleteFunc(slices.Clone(c.added), isPositionDelete), removed)
 }
 
-// fenceOffTake adds the fence for a take, which gives files the source's sequence numbers. With those, any
+// addTakeBarrier adds the barrier for a take, which gives files the source's sequence numbers. With those, any
 // of its equality deletes may apply to other files than before.
-func (m *tableMerge) fenceOffTake(ctx context.Context, ours, theirs manifest.List, delta *manifest.Delta, operation string) ([]*manifest.Entry, error) {
+func (m *tableMerge) addTakeBarrier(
+	ctx context.Context, ours, theirs manifest.List, delta *manifest.Delta, operation string,
+) ([]*manifest.Entry, error) {
 	var added []*manifest.Entry
 	if operation != opAppend {
 		added = delta.Added
@@ -119,16 +103,5 @@ func (m *tableMerge) fenceOffTake(ctx context.Context, ours, theirs manifest.Lis
 		}
 		added = slices.Concat(added, slices.DeleteFunc(deletes, isPositionDelete))
 	}
-	return m.addFence(ctx, ours, added, delta.Removed)
-}
-
-// UndoSnapshots returns the ids of a table's snapshots that may have brought data files back.
-func UndoSnapshots(table *metadata.Table) map[int64]bool {
-	ids := map[int64]bool{}
-	for _, snapshot := range table.Snapshots {
-		if snapshot.Summary[revertsKey] != "" || snapshot.Summary[restoresKey] != "" {
-			ids[snapshot.ID] = true
-		}
-	}
-	return ids
+	return m.addBarrier(ctx, ours, added, delta.Removed)
 }

@@ -1,6 +1,7 @@
 package tablemerge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 // lacks are c.drift.Removed.
 func (r *replayer) check(ctx context.Context, c *change) error {
 	if file := firstShared(c.added, c.drift.Added); file != nil {
-		return conflictf("both %s and %s add the file %s", r.SourceName, r.TargetName, file.Path)
+		return r.conflictf("both %s and %s add the file %s", file.Path)
 	}
 	if err := r.checkForeignRowIDs(c); err != nil {
 		return err
@@ -49,12 +50,12 @@ func firstShared(these, those []*manifest.Entry) *manifest.Entry {
 }
 
 // fileConflict fills in the source, the file's partition, and the target.
-func (r *replayer) fileConflict(file *manifest.Entry, format string) error {
+func (r *replayer) fileConflict(file *manifest.Entry, text string) error {
 	where := ""
 	if partition := file.Partition.Describe(r.result); partition != "" {
 		where = " in " + partition
 	}
-	return conflictf(format, r.SourceName, where, r.TargetName)
+	return conflictf(text, r.SourceName, where, r.TargetName)
 }
 
 // checkPartitions refuses a delete, update or overwrite in a partition that the target changed too:
@@ -95,7 +96,8 @@ func (r *replayer) checkPartitions(ctx context.Context, c *change) error {
 		}
 		for id := range specs {
 			if id != file.Partition.SpecID {
-				return r.fileConflict(file, "%s deletes, updates or overwrites rows%s, and %s changed rows under another partitioning")
+				return r.fileConflict(file,
+					"%s deletes, updates or overwrites rows%s, and %s changed rows under another partitioning")
 			}
 		}
 	}
@@ -108,15 +110,17 @@ func (r *replayer) findTargetOnly(ctx context.Context) error {
 	if r.targetOnly != nil {
 		return nil
 	}
-	r.targetOnly = map[manifest.FileID]bool{}
-	for _, side := range []*lineage{r.target, r.source} {
-		delta, err := r.workspace.Compare(ctx, r.base.current(), side.current())
-		if err != nil {
-			return err
-		}
-		for _, file := range slices.Concat(delta.Added, delta.Removed) {
-			r.targetOnly[file.FileID] = side == r.target
-		}
+	ours, err := r.workspace.Compare(ctx, r.base.current(), r.target.current())
+	if err != nil {
+		return err
+	}
+	theirs, err := r.workspace.Compare(ctx, r.base.current(), r.source.current())
+	if err != nil {
+		return err
+	}
+	r.targetOnly = idsOf(slices.Concat(ours.Added, ours.Removed))
+	for _, file := range slices.Concat(theirs.Added, theirs.Removed) {
+		delete(r.targetOnly, file.FileID)
 	}
 	return nil
 }
@@ -124,26 +128,28 @@ func (r *replayer) findTargetOnly(ctx context.Context) error {
 // checkDeletes refuses a change that would lose a delete of the target's, or bring back rows, or make
 // a delete reach rows that it did not.
 func (r *replayer) checkDeletes(c *change) error {
-	theirDeletes := manifest.IndexOf(r.result, func(file *manifest.Entry) bool { return isDelete(file) && !c.dangling[file] }, c.drift.Added, c.drift.Removed)
-	newData, goneData := manifest.IndexOf(r.result, isData, c.drift.Added), manifest.IndexOf(r.result, isData, c.drift.Removed)
+	isLiveDelete := func(file *manifest.Entry) bool { return isDelete(file) && !c.dangling[file] }
+	theirDeletes := manifest.IndexOf(r.result, isLiveDelete, c.drift.Added, c.drift.Removed)
+	newData := manifest.IndexOf(r.result, isData, c.drift.Added)
+	goneData := manifest.IndexOf(r.result, isData, c.drift.Removed)
 	for _, file := range c.removed {
 		if isData(file) && len(theirDeletes.Reaching(file)) > 0 {
 			return r.fileConflict(file, "%s rewrites or removes files%s, and %s changed the deletes that apply to them")
 		}
-		if isDelete(file) && (!c.dangling[file] && len(goneData.ReachedBy(file)) > 0 || slices.ContainsFunc(newData.ReachedBy(file), func(data *manifest.Entry) bool {
-			return manifest.Applies(file.Content, c.sequenceInResult(file), data.Sequence)
-		})) {
+		if isLiveDelete(file) && len(goneData.ReachedBy(file)) > 0 ||
+			isDelete(file) && appliesToAny(newData, file, cmp.Or(c.moved[file], file).Sequence) {
 			return r.fileConflict(file, "%s removes deletes%s, and %s rewrote the files that they apply to")
 		}
 	}
 	for _, file := range c.added {
+		sharesVector := func(other *manifest.Entry) bool { return oneVector(file, other) }
 		switch {
 		case isData(file):
 		case file.Content == manifest.EqualityDeletes && !c.isUndo() && len(newData.ReachedBy(file)) > 0:
 			return r.fileConflict(file, "%s deletes rows by value%s, which would reach rows that only %s had")
 		case len(goneData.ReachedBy(file)) > 0 && (file.Content == manifest.PositionDeletes || c.isUndo()):
 			return r.fileConflict(file, "%s deletes rows of files%s that %s no longer has")
-		case file.Content == manifest.PositionDeletes && slices.ContainsFunc(theirDeletes.All, func(other *manifest.Entry) bool { return oneVector(file, other) }):
+		case file.Content == manifest.PositionDeletes && slices.ContainsFunc(theirDeletes.All, sharesVector):
 			return r.fileConflict(file, "%s deletes rows of files%s, and %s changed their deletion vectors")
 		}
 	}
@@ -159,11 +165,11 @@ func oneVector(a, b *manifest.Entry) bool {
 	return a.Referenced == b.Referenced || (a.Referenced == "" || b.Referenced == "") && a.Partition == b.Partition
 }
 
-func (c *change) sequenceInResult(file *manifest.Entry) int64 {
-	if own := c.moved[file]; own != nil {
-		return own.Sequence
-	}
-	return file.Sequence
+// appliesToAny reports whether a delete file, under a sequence number, applies to any of some data files.
+func appliesToAny(data *manifest.Index, deletes *manifest.Entry, sequence int64) bool {
+	return slices.ContainsFunc(data.ReachedBy(deletes), func(file *manifest.Entry) bool {
+		return manifest.Applies(deletes.Content, sequence, file.Sequence)
+	})
 }
 
 // checkReturningFiles refuses to bring back a data file without the position deletes that left with it

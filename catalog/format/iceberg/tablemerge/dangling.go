@@ -22,7 +22,8 @@ func (r *replayer) findDangling(ctx context.Context, c *change) error {
 		return err
 	}
 	oldEnough := slices.DeleteFunc(slices.Clone(before), func(m *manifest.Manifest) bool {
-		return m.HoldsDeletes() || !slices.ContainsFunc(suspects, func(file *manifest.Entry) bool { return m.MinSequence <= file.Sequence })
+		mayApply := func(file *manifest.Entry) bool { return m.MinSequence <= file.Sequence }
+		return m.HoldsDeletes() || !slices.ContainsFunc(suspects, mayApply)
 	})
 	entries, err := r.workspace.Entries(ctx, oldEnough)
 	if err != nil {
@@ -30,10 +31,12 @@ func (r *replayer) findDangling(ctx context.Context, c *change) error {
 	}
 	data := manifest.IndexOf(r.result, isData, entries)
 	c.dangling = setOf(slices.DeleteFunc(suspects, func(file *manifest.Entry) bool {
-		return slices.ContainsFunc(data.ReachedBy(file), func(rows *manifest.Entry) bool { return manifest.Applies(file.Content, file.Sequence, rows.Sequence) })
+		return appliesToAny(data, file, file.Sequence)
 	}))
 	droppedByTarget := setOf(c.drift.Removed)
-	c.removed = slices.DeleteFunc(c.removed, func(file *manifest.Entry) bool { return c.dangling[file] && droppedByTarget[file] })
+	c.removed = slices.DeleteFunc(c.removed, func(file *manifest.Entry) bool {
+		return c.dangling[file] && droppedByTarget[file]
+	})
 	return nil
 }
 

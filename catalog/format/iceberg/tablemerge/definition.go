@@ -12,9 +12,9 @@ import (
 
 // sameDefinition compares all but the rows and the history of two versions.
 func sameDefinition(a, b *metadata.Table) bool {
-	return a.FormatVersion == b.FormatVersion && a.Location == b.Location && a.CurrentSchema().Same(b.CurrentSchema()) &&
-		a.DefaultSpec().Same(b.DefaultSpec()) && defaultOrder(a).Same(defaultOrder(b)) &&
-		maps.Equal(a.Properties, b.Properties) && maps.EqualFunc(refsOf(a), refsOf(b), metadata.Ref.Equal)
+	return a.FormatVersion == b.FormatVersion && a.Location == b.Location && maps.Equal(a.Properties, b.Properties) &&
+		a.CurrentSchema().Same(b.CurrentSchema()) && a.DefaultSpec().Same(b.DefaultSpec()) &&
+		defaultOrder(a).Same(defaultOrder(b)) && maps.EqualFunc(refsOf(a), refsOf(b), metadata.Ref.Equal)
 }
 
 func defaultOrder(table *metadata.Table) *metadata.SortOrder {
@@ -26,7 +26,8 @@ func (m *tableMerge) mergeDefinition() error {
 	b, s, t := m.Base, m.Source, m.Target
 	// An upgrade cannot be undone, and need not be: a later format reads an earlier one's files.
 	if s.FormatVersion != t.FormatVersion && (m.Mode != format.Undo || b.FormatVersion != t.FormatVersion) {
-		return conflictf("it has format version %d on %s and %d on %s", s.FormatVersion, m.SourceName, t.FormatVersion, m.TargetName)
+		return conflictf("it has format version %d on %s and %d on %s",
+			s.FormatVersion, m.SourceName, t.FormatVersion, m.TargetName)
 	}
 	if err := m.importDefinitions(); err != nil {
 		return err
@@ -35,7 +36,8 @@ func (m *tableMerge) mergeDefinition() error {
 	if err != nil {
 		return err
 	}
-	m.result.CurrentSchemaID, m.result.LastColumnID = m.addSchema(schema), max(m.result.LastColumnID, schema.HighestFieldID())
+	m.result.CurrentSchemaID = m.addSchema(schema)
+	m.result.LastColumnID = max(m.result.LastColumnID, schema.HighestFieldID())
 	if m.Mode == format.Merge {
 		m.keepDroppedColumns()
 	}
@@ -49,7 +51,8 @@ func (m *tableMerge) mergeDefinition() error {
 		return m.bothChanged("its sort order")
 	}
 	m.result.DefaultSpecID, m.result.DefaultSortOrderID = spec.ID, order.ID
-	if m.result.Location, ok = threeway.Pick(b.Location, s.Location, t.Location); !ok {
+	m.result.Location, ok = threeway.Pick(b.Location, s.Location, t.Location)
+	if !ok {
 		return m.bothChanged("its location")
 	}
 	return m.mergeProperties()
@@ -62,7 +65,8 @@ func (m *tableMerge) mergeProperties() error {
 	const key = metadata.NameMappingProperty
 	if s[key] != b[key] && (t[key] != b[key] || m.target.head() != m.base.head()) {
 		if united, ok := uniteNameMappings(s[key], t[key]); ok && united != "" {
-			merged[key], conflicts = united, slices.DeleteFunc(conflicts, func(other string) bool { return other == key })
+			merged[key] = united
+			conflicts = slices.DeleteFunc(conflicts, func(other string) bool { return other == key })
 		} else if !ok && !slices.Contains(conflicts, key) {
 			conflicts = append(conflicts, key)
 		}
@@ -75,7 +79,7 @@ func (m *tableMerge) mergeProperties() error {
 }
 
 func (m *tableMerge) bothChanged(what string) error {
-	return conflictf("%s and %s change %s in different ways", m.SourceName, m.TargetName, what)
+	return m.conflictf("%s and %s change %s in different ways", what)
 }
 
 // importDefinitions gives the result the source's partition specs and sort orders, which its files
@@ -91,7 +95,7 @@ func (m *tableMerge) importDefinitions() error {
 	m.result.LastPartitionID = max(m.Target.LastPartitionID, m.Source.LastPartitionID)
 	for _, spec := range m.Source.Specs {
 		own := m.Target.Spec(spec.ID)
-		if own != nil && !own.Same(spec) || own == nil && slices.ContainsFunc(m.Target.Specs, func(other *metadata.Spec) bool { return reusesFieldID(spec, other) }) {
+		if own != nil && !own.Same(spec) || own == nil && reusesFieldID(spec, m.Target.Specs) {
 			return m.bothChanged("its partitioning")
 		}
 		if own == nil {
@@ -110,18 +114,23 @@ func (m *tableMerge) importDefinitions() error {
 	return nil
 }
 
-func reusesFieldID(a, b *metadata.Spec) bool {
-	return slices.ContainsFunc(a.Fields, func(f metadata.PartitionField) bool { return slices.ContainsFunc(b.Fields, f.Clashes) })
+func reusesFieldID(spec *metadata.Spec, others []*metadata.Spec) bool {
+	return slices.ContainsFunc(others, func(other *metadata.Spec) bool {
+		return slices.ContainsFunc(spec.Fields, func(field metadata.PartitionField) bool {
+			return slices.ContainsFunc(other.Fields, field.Clashes)
+		})
+	})
 }
 
-// strandedPartitionField names a field of any spec whose column the result lacks, although each side
+// partitionFieldWithoutColumn names a field of any spec whose column the result lacks, although each side
 // that has the spec has the column. Many engines cannot read such a table.
-func (m *tableMerge) strandedPartitionField() string {
-	result, source, target := columnsByID(m.result.CurrentSchema()), columnsByID(m.Source.CurrentSchema()), columnsByID(m.Target.CurrentSchema())
+func (m *tableMerge) partitionFieldWithoutColumn() string {
+	result, source, target := currentColumns(m.result), currentColumns(m.Source), currentColumns(m.Target)
 	for _, spec := range m.result.Specs {
 		for _, field := range spec.Fields {
 			id := field.SourceID
-			if result[id] == nil && (m.Source.Spec(spec.ID) == nil || source[id] != nil) && (m.Target.Spec(spec.ID) == nil || target[id] != nil) {
+			if result[id] == nil && (m.Source.Spec(spec.ID) == nil || source[id] != nil) &&
+				(m.Target.Spec(spec.ID) == nil || target[id] != nil) {
 				return field.Name
 			}
 		}
@@ -132,12 +141,12 @@ func (m *tableMerge) strandedPartitionField() string {
 // keepDroppedColumns gives the result a schema for each column that came and went on the source. Files
 // still hold it: equality deletes need its type, and its id must never show as another column.
 func (m *tableMerge) keepDroppedColumns() {
-	known, inherited := meaningsOf(m.result), meaningsOf(m.Base)
+	known, inherited := columnHistory(m.result), columnHistory(m.Base)
 	for _, schema := range m.Source.Schemas {
 		for _, column := range schema.Columns() {
 			if id := column.Field.ID; known[id] == nil && inherited[id] == nil {
 				m.addSchema(schema)
-				known = meaningsOf(m.result)
+				known = columnHistory(m.result)
 			}
 		}
 	}

@@ -37,14 +37,40 @@ func (m *tableMerge) newDraft(sequence, nextRowID int64) *draft {
 // newDraftOn starts a snapshot on one of the table's own branches.
 func (m *tableMerge) newDraftOn(branch string, sequence, nextRowID int64) *draft {
 	t := m.result
-	d := &draft{table: t, branch: branch, parent: headOf(t, branch), otherSchemas: m.otherSchemas, snapshot: &metadata.Snapshot{
-		ID: 1 + rand.Int64N(1<<63-1), SequenceNumber: sequence, TimestampMS: m.Now.UnixMilli(), SchemaID: new(t.CurrentSchemaID),
-	}}
-	if d.parent != nil {
-		d.snapshot.ParentID, d.snapshot.TimestampMS = new(d.parent.ID), max(d.snapshot.TimestampMS, d.parent.TimestampMS)
+	snapshot := &metadata.Snapshot{
+		ID: 1 + rand.Int64N(1<<63-1), SequenceNumber: sequence,
+		TimestampMS: m.Now.UnixMilli(), SchemaID: new(t.CurrentSchemaID), Summary: map[string]string{},
 	}
-	d.Builder = m.workspace.NewBuilder(metafile.Folder(t.Location, t.Properties), t.FormatVersion, d.snapshot, nextRowID)
-	return d
+	parent := headOf(t, branch)
+	if parent != nil {
+		snapshot.ParentID = new(parent.ID)
+		snapshot.TimestampMS = max(snapshot.TimestampMS, parent.TimestampMS)
+	}
+	builder := m.workspace.NewBuilder(metafile.Folder(t.Location, t.Properties), t.FormatVersion, snapshot, nextRowID)
+	return &draft{builder, t, branch, parent, snapshot, m.otherSchemas}
+}
+
+// relist lists new manifests that have just these files, under a status. edit, unless nil, changes a copy of each.
+func (d *draft) relist(
+	ctx context.Context, files []*manifest.Entry, status manifest.Status, edit func(original, copied *manifest.Entry),
+) error {
+	chosen := setOf(files)
+	for _, m := range manifestsOf(files) {
+		err := d.Rewrite(ctx, m, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
+			if !chosen[entry] {
+				return nil, 0
+			}
+			copied := *entry
+			if edit != nil {
+				edit(entry, &copied)
+			}
+			return &copied, status
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // keepAllBut lists the parent's manifests, rewriting those that have a file to remove. Its entry stays
@@ -77,29 +103,22 @@ func (d *draft) keepAllBut(ctx context.Context, parent manifest.List, removed []
 	return nil
 }
 
-// finish makes the draft the head of its branch. copied is the snapshot that it replays, if any.
-func (d *draft) finish(operation string, r record, copied *metadata.Snapshot, added, removed []*manifest.Entry) (*metadata.Snapshot, error) {
+// finish makes the draft the head of its branch. It adds to the summary that the draft has.
+func (d *draft) finish(operation string, r record, added, removed []*manifest.Entry) error {
 	t := d.table
 	if err := d.Finish(t.NextRowID); err != nil {
-		return nil, err
+		return err
 	}
-	summary := map[string]string{}
-	if copied != nil {
-		for key, value := range copied.WithoutMarkers().Summary {
-			if !slices.ContainsFunc(uncopiedKeys, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
-				summary[key] = value
-			}
-		}
-	}
+	summary := d.snapshot.Summary
 	summary["operation"] = operation
 	r.writeTo(summary)
 	if d.otherSchemas && slices.ContainsFunc(added, isData) {
 		summary[otherSchemasKey] = "true"
 	}
-	d.writeCounts(summary, manifest.Sum(added), manifest.Sum(removed))
-	d.snapshot.Summary = summary
+	d.writeCounts(manifest.Sum(added), manifest.Sum(removed))
 
-	t.Snapshots, t.LastSequenceNumber = append(t.Snapshots, d.snapshot), max(t.LastSequenceNumber, d.snapshot.SequenceNumber)
+	t.Snapshots = append(t.Snapshots, d.snapshot)
+	t.LastSequenceNumber = max(t.LastSequenceNumber, d.snapshot.SequenceNumber)
 	if d.snapshot.AddedRows != nil {
 		t.NextRowID += *d.snapshot.AddedRows
 	}
@@ -109,36 +128,47 @@ func (d *draft) finish(operation string, r record, copied *metadata.Snapshot, ad
 		t.Refs = map[string]metadata.Ref{}
 	}
 	t.Refs[d.branch] = head
-	return d.snapshot, nil
+	return nil
 }
 
 // uncopiedKeys start the summary keys that are not true of a copy.
 var uncopiedKeys = []string{"tarn.", "total-", "manifests-", "entries-processed", "wap.id", engineOriginKey}
 
-func (d *draft) writeCounts(summary map[string]string, added, removed manifest.Totals) {
-	for _, count := range []struct {
-		addedKey, removedKey, totalKey string
-		added, removed                 int64
-	}{
-		{"added-data-files", "deleted-data-files", "total-data-files", added.DataFiles, removed.DataFiles},
-		{"added-records", "deleted-records", "total-records", added.Rows, removed.Rows},
-		{"added-delete-files", "removed-delete-files", "total-delete-files", added.DeleteFiles, removed.DeleteFiles},
-		{"added-position-deletes", "removed-position-deletes", "total-position-deletes", added.PositionDeletes, removed.PositionDeletes},
-		{"added-equality-deletes", "removed-equality-deletes", "total-equality-deletes", added.EqualityDeletes, removed.EqualityDeletes},
-		{"added-files-size", "removed-files-size", "total-files-size", added.Bytes, removed.Bytes},
-	} {
-		for key, value := range map[string]int64{count.addedKey: count.added, count.removedKey: count.removed} {
-			if delete(summary, key); value > 0 {
-				summary[key] = strconv.FormatInt(value, 10)
-			}
+// copySummary starts the draft's summary from that of the snapshot which it replays.
+func (d *draft) copySummary(original *metadata.Snapshot) {
+	for key, value := range original.WithoutMarkers().Summary {
+		if !slices.ContainsFunc(uncopiedKeys, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+			d.snapshot.Summary[key] = value
 		}
-		// Engines answer some queries from totals, so one that is not known is left out.
-		before := "0"
-		if d.parent != nil {
-			before = d.parent.Summary[count.totalKey]
-		}
-		if total, err := strconv.ParseInt(before, 10, 64); err == nil && total+count.added >= count.removed {
-			summary[count.totalKey] = strconv.FormatInt(total+count.added-count.removed, 10)
-		}
+	}
+}
+
+func (d *draft) writeCounts(added, removed manifest.Totals) {
+	d.writeCount("data-files", "deleted-", added.DataFiles, removed.DataFiles)
+	d.writeCount("records", "deleted-", added.Rows, removed.Rows)
+	d.writeCount("delete-files", "removed-", added.DeleteFiles, removed.DeleteFiles)
+	d.writeCount("position-deletes", "removed-", added.PositionDeletes, removed.PositionDeletes)
+	d.writeCount("equality-deletes", "removed-", added.EqualityDeletes, removed.EqualityDeletes)
+	d.writeCount("files-size", "removed-", added.Bytes, removed.Bytes)
+}
+
+func (d *draft) writeCount(what, removedPrefix string, added, removed int64) {
+	summary := d.snapshot.Summary
+	setPositive(summary, "added-"+what, added)
+	setPositive(summary, removedPrefix+what, removed)
+	// Engines answer some queries from totals, so one that is not known is left out.
+	before := "0"
+	if d.parent != nil {
+		before = d.parent.Summary["total-"+what]
+	}
+	if total, err := strconv.ParseInt(before, 10, 64); err == nil && total+added >= removed {
+		summary["total-"+what] = strconv.FormatInt(total+added-removed, 10)
+	}
+}
+
+func setPositive(summary map[string]string, key string, count int64) {
+	delete(summary, key)
+	if count > 0 {
+		summary[key] = strconv.FormatInt(count, 10)
 	}
 }

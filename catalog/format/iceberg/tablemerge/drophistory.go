@@ -2,7 +2,6 @@ package tablemerge
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
@@ -12,7 +11,9 @@ import (
 // DropHistory returns a table with the same rows and one snapshot, besides those for markers, in which nothing
 // tells of other rows: no statistics, no delete file, and no manifest entry of a removed file, with its column
 // bounds. A table whose data files still hold deleted rows is a Conflict.
-func DropHistory(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, now time.Time) (*metadata.Table, error) {
+func DropHistory(
+	ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, now time.Time,
+) (*metadata.Table, error) {
 	m := &tableMerge{input: input{Now: now}, workspace: workspace, result: table.Clone()}
 	if current := table.CurrentSnapshot(); current != nil {
 		list, err := workspace.List(ctx, current)
@@ -35,11 +36,12 @@ func DropHistory(ctx context.Context, workspace *manifest.Workspace, table *meta
 			})
 			if err != nil {
 				return nil, err
-			} else if hiding != "" {
+			}
+			if hiding != "" {
 				return nil, conflictf("delete files only hide rows that %s still holds", hiding)
 			}
 		}
-		if _, err := draft.finish(opReplace, record{}, nil, nil, slices.Clone(deletes)); err != nil {
+		if err := draft.finish(opReplace, record{}, nil, deletes); err != nil {
 			return nil, err
 		}
 	}

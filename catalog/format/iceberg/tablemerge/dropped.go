@@ -29,7 +29,7 @@ func (m *tableMerge) checkDroppedColumns(ctx context.Context) error {
 }
 
 func (m *tableMerge) checkValuesOf(ctx context.Context, writer, remover side) error {
-	columns, kept := columnsByID(writer.table.CurrentSchema()), columnsByID(m.result.CurrentSchema())
+	columns, kept := currentColumns(writer.table), currentColumns(m.result)
 	var removed []int
 	for _, column := range writer.table.CurrentSchema().Columns() {
 		if kept[column.Field.ID] == nil && column.Field.Type.Kind == metadata.Primitive {

@@ -1,6 +1,7 @@
 package tablemerge
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -19,24 +20,29 @@ func columnsByID(schema *metadata.Schema) map[int]*metadata.Column {
 	return columns
 }
 
-// meaningsOf returns, for each field id, every form that it has had in a table's schemas.
-func meaningsOf(table *metadata.Table) map[int][]metadata.Column {
-	meanings := map[int][]metadata.Column{}
+func currentColumns(table *metadata.Table) map[int]*metadata.Column {
+	return columnsByID(table.CurrentSchema())
+}
+
+// columnHistory returns, for each field id, every form that it has had in a table's schemas.
+func columnHistory(table *metadata.Table) map[int][]metadata.Column {
+	forms := map[int][]metadata.Column{}
 	if table == nil {
-		return meanings
+		return forms
 	}
 	for _, schema := range table.Schemas {
 		for _, column := range schema.Columns() {
 			id := column.Field.ID
-			if !slices.ContainsFunc(meanings[id], func(known metadata.Column) bool { return sameMeaning(known, column) }) {
-				meanings[id] = append(meanings[id], column)
+			isKnown := func(known metadata.Column) bool { return sameForm(known, column) }
+			if !slices.ContainsFunc(forms[id], isKnown) {
+				forms[id] = append(forms[id], column)
 			}
 		}
 	}
-	return meanings
+	return forms
 }
 
-func sameMeaning(a, b metadata.Column) bool {
+func sameForm(a, b metadata.Column) bool {
 	return a.ParentID == b.ParentID && a.Field.Name == b.Field.Name &&
 		a.Field.Type.Kind == b.Field.Type.Kind && a.Field.Type.Primitive == b.Field.Type.Primitive
 }
@@ -56,7 +62,7 @@ func related(ours, theirs []metadata.Column) bool {
 }
 
 func (m *tableMerge) checkFieldIDs() error {
-	base, source, target := meaningsOf(m.Base), meaningsOf(m.Source), meaningsOf(m.Target)
+	base, source, target := columnHistory(m.Base), columnHistory(m.Source), columnHistory(m.Target)
 	for _, id := range slices.Sorted(maps.Keys(source)) {
 		if target[id] != nil && !related(source[id], target[id]) {
 			return conflictf("%s gave the field id %d to the column %s, and %s gave it to %s",
@@ -69,16 +75,16 @@ func (m *tableMerge) checkFieldIDs() error {
 	if m.Mode == format.CherryPick {
 		base = nil // the target does not descend from it
 	}
-	// A side that has given an id out and no longer says to what may have files that use it.
-	for _, pair := range []struct {
-		user      *metadata.Table
-		forgetter *metadata.Table
-		knows     map[int][]metadata.Column
-	}{{m.Source, m.Target, target}, {m.Target, m.Source, source}} {
-		for _, column := range pair.user.CurrentSchema().Columns() {
-			if id := column.Field.ID; id <= pair.forgetter.LastColumnID && pair.knows[id] == nil && base[id] == nil {
-				return conflictf("both sides gave out the field id %d, one to the column %s and one to a column that is gone", id, column.Path)
-			}
+	return cmp.Or(checkNoLostID(m.Source, m.Target, target, base), checkNoLostID(m.Target, m.Source, source, base))
+}
+
+// checkNoLostID refuses a column of one side if the other has given out its id and no longer says to what, since
+// the other may have files that use it. known and inherited are the columns that the other and the base have had.
+func checkNoLostID(one, other *metadata.Table, known, inherited map[int][]metadata.Column) error {
+	for _, column := range one.CurrentSchema().Columns() {
+		if id := column.Field.ID; id <= other.LastColumnID && known[id] == nil && inherited[id] == nil {
+			return conflictf("both sides gave out the field id %d, "+
+				"one to the column %s and one to a column that is gone", id, column.Path)
 		}
 	}
 	return nil

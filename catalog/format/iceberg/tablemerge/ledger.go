@@ -1,8 +1,10 @@
 package tablemerge
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
@@ -32,11 +34,11 @@ const (
 	// actionTake sets the rows to another version's, and actionReplace to an unrelated version's.
 	actionTake    = "take"
 	actionReplace = "replace"
-	// actionSift carries appends, without some of their rows.
-	actionSift = "sift"
-	// These change no row. One sets a streaming writer's marker, and one fails the writers that started before an undo.
-	actionMarker = "marker"
-	actionFence  = "fence"
+	// actionQuarantine carries appends, without the rows that a check has set apart.
+	actionQuarantine = "sift"
+	// These change no row. One sets a streaming writer's marker, and one fails writers that started before an undo.
+	actionMarker  = "marker"
+	actionBarrier = "fence"
 )
 
 type changes map[string]bool
@@ -45,22 +47,14 @@ func parseChanges(text string) changes {
 	if text == "" {
 		return nil
 	}
-	set := changes{}
-	for id := range strings.SplitSeq(text, ",") {
-		set[id] = true
-	}
-	return set
+	return setOf(strings.Split(text, ","))
 }
 
 func (c changes) String() string { return strings.Join(slices.Sorted(maps.Keys(c)), ",") }
 
 func (c changes) without(other changes) changes {
-	rest := changes{}
-	for id := range c {
-		if !other[id] {
-			rest[id] = true
-		}
-	}
+	rest := maps.Clone(c)
+	maps.DeleteFunc(rest, func(id string, _ bool) bool { return other[id] })
 	return rest
 }
 
@@ -92,13 +86,11 @@ type record struct {
 func recordOf(snapshot *metadata.Snapshot) record {
 	summary := snapshot.Summary
 	r := record{
-		origin: summary[originKey], action: summary[actionKey],
-		includes: parseChanges(summary[includesKey]), reverts: parseChanges(summary[revertsKey]), restores: parseChanges(summary[restoresKey]),
+		origin: summary[originKey], action: summary[actionKey], includes: parseChanges(summary[includesKey]),
+		reverts: parseChanges(summary[revertsKey]), restores: parseChanges(summary[restoresKey]),
 	}
-	if r.origin == "" && r.action != actionCombine && r.action != actionMarker && r.action != actionFence {
-		if r.origin = summary[engineOriginKey]; r.origin == "" {
-			r.origin = formatID(snapshot.ID)
-		}
+	if r.origin == "" && r.action != actionCombine && r.action != actionMarker && r.action != actionBarrier {
+		r.origin = cmp.Or(summary[engineOriginKey], strconv.FormatInt(snapshot.ID, 10))
 	}
 	return r
 }
@@ -122,8 +114,8 @@ func (r record) carried() changes {
 	return r.includes.with(changes{r.origin: true})
 }
 
-// echoes reports whether a snapshot took a version that has nothing but another ledger's changes.
-func (r record) echoes(other ledger) bool {
+// onlyRepeats reports whether a snapshot took a version that has nothing but another ledger's changes.
+func (r record) onlyRepeats(other ledger) bool {
 	return (r.action == actionTake || r.action == actionReplace) && len(r.includes) > 0 &&
 		r.includes.with(r.restores).without(r.reverts).allIn(other.effective) && r.reverts.noneIn(other.effective)
 }
@@ -142,10 +134,9 @@ func (l ledger) add(r record) {
 	if r.origin != "" {
 		l.received[r.origin], l.effective[r.origin] = true, true
 	}
-	for _, set := range []changes{r.includes, r.restores} {
-		maps.Copy(l.received, set)
-		maps.Copy(l.effective, set)
-	}
+	brought := r.includes.with(r.restores)
+	maps.Copy(l.received, brought)
+	maps.Copy(l.effective, brought)
 	for id := range r.reverts {
 		delete(l.effective, id)
 	}
@@ -159,4 +150,15 @@ func recordBetween(from, to ledger, action string) record {
 		reverts:  from.effective.with(includes).without(to.effective),
 		restores: to.effective.without(from.effective).without(includes),
 	}
+}
+
+// UndoSnapshots returns the ids of a table's snapshots that may have brought data files back.
+func UndoSnapshots(table *metadata.Table) map[int64]bool {
+	ids := map[int64]bool{}
+	for _, snapshot := range table.Snapshots {
+		if snapshot.Summary[revertsKey] != "" || snapshot.Summary[restoresKey] != "" {
+			ids[snapshot.ID] = true
+		}
+	}
+	return ids
 }

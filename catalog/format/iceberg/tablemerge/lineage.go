@@ -11,8 +11,6 @@ import (
 
 const noSnapshot = -1
 
-func formatID(id int64) string { return strconv.FormatInt(id, 10) }
-
 // lineage is a table's current snapshot and its ancestors.
 type lineage struct {
 	ledger
@@ -44,16 +42,18 @@ func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *linea
 		snapshot = cmp.Or(known[snapshot.ID], snapshot) // branches differ in the markers of one snapshot
 	}
 	for snapshot != nil {
-		l.snapshots, l.ids[snapshot.ID] = append(l.snapshots, snapshot), true
+		l.snapshots = append(l.snapshots, snapshot)
+		l.ids[snapshot.ID] = true
 		parent := snapshot.ParentID
 		if parent == nil || *parent == noSnapshot || l.ids[*parent] {
 			break
 		}
-		if snapshot = known[*parent]; snapshot == nil {
+		snapshot = known[*parent]
+		if snapshot == nil {
 			l.truncated, l.ids[*parent] = true, true
 		}
 	}
-	l.snapshots = withoutFences(l.snapshots)
+	l.snapshots = withoutBarriers(l.snapshots)
 	slices.Reverse(l.snapshots)
 	for _, snapshot := range l.snapshots {
 		l.records = append(l.records, recordOf(pickedFrom(snapshot, known)))
@@ -62,10 +62,10 @@ func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *linea
 	return l
 }
 
-// withoutFences lets an undo follow the snapshot that it really started from. Both ends of the line stay.
-func withoutFences(line []*metadata.Snapshot) (rest []*metadata.Snapshot) {
+// withoutBarriers lets an undo follow the snapshot that it really started from. Both ends of the line stay.
+func withoutBarriers(line []*metadata.Snapshot) (rest []*metadata.Snapshot) {
 	for i, snapshot := range line {
-		if snapshot.Summary[actionKey] != actionFence || i == 0 || i == len(line)-1 {
+		if snapshot.Summary[actionKey] != actionBarrier || i == 0 || i == len(line)-1 {
 			rest = append(rest, snapshot)
 		}
 	}
@@ -75,7 +75,8 @@ func withoutFences(line []*metadata.Snapshot) (rest []*metadata.Snapshot) {
 // pickedFrom returns the snapshot that an engine's own cherry-pick copied, if that is one of Tarn's
 // copies, since the change then has an earlier origin. Otherwise it returns the snapshot itself.
 func pickedFrom(snapshot *metadata.Snapshot, known map[int64]*metadata.Snapshot) *metadata.Snapshot {
-	if id, err := strconv.ParseInt(snapshot.Summary[engineOriginKey], 10, 64); err == nil && known[id] != nil && known[id].Summary[originKey] != "" {
+	id, err := strconv.ParseInt(snapshot.Summary[engineOriginKey], 10, 64)
+	if err == nil && known[id] != nil && known[id].Summary[originKey] != "" {
 		return known[id]
 	}
 	return snapshot
@@ -123,14 +124,15 @@ func (l *lineage) replaces(earlier *lineage) bool {
 func (m *tableMerge) checkLineages() error {
 	switch {
 	case !m.source.comparableTo(m.base) || !m.target.comparableTo(m.base):
-		return conflictf("snapshots that show what %s and %s each did to it have expired", m.SourceName, m.TargetName)
+		return m.conflictf("snapshots that show what %s and %s each did to it have expired")
 	case m.Mode == format.Undo && m.base.replaces(m.source):
-		return conflictf("what is to be undone replaced it or rolled it back, and %s has changed it since", m.TargetName)
+		return conflictf("what is to be undone replaced it or rolled it back, and %s has changed it since",
+			m.TargetName)
 	case m.Mode != format.Undo && m.source.replaces(m.base):
-		return conflictf("%s replaced it or rolled it back, and %s changed it", m.SourceName, m.TargetName)
+		return m.conflictf("%s replaced it or rolled it back, and %s changed it")
 	// The base of a cherry-pick has changes that the target never got.
 	case m.Mode != format.CherryPick && m.target.replaces(m.base):
-		return conflictf("%s replaced it, rolled it back or left out earlier changes to it, and %s changes it", m.TargetName, m.SourceName)
+		return m.conflictf("%[2]s replaced it, rolled it back or left out earlier changes to it, and %[1]s changes it")
 	}
 	return nil
 }

@@ -17,7 +17,9 @@ import (
 
 // KeepMarkers adds to expired, which is the caller's own copy of table with fewer snapshots, the markers
 // that went with those.
-func KeepMarkers(ctx context.Context, workspace *manifest.Workspace, table, expired *metadata.Table, now time.Time) error {
+func KeepMarkers(
+	ctx context.Context, workspace *manifest.Workspace, table, expired *metadata.Table, now time.Time,
+) error {
 	m := &tableMerge{input: input{Now: now}, workspace: workspace, result: expired}
 	for _, branch := range slices.Sorted(maps.Keys(expired.Refs)) {
 		if expired.Refs[branch].Type != "branch" {
@@ -62,8 +64,7 @@ func (m *tableMerge) setMarkers(ctx context.Context, branch string, wanted metad
 
 // writersOf puts first a Flink job's marker without an operator, which would hide those with one.
 func writersOf(a, b metadata.Markers) []metadata.StreamWriter {
-	all := metadata.Markers{}
-	maps.Copy(all, a)
+	all := maps.Collect(maps.All(a))
 	maps.Copy(all, b)
 	return slices.SortedFunc(maps.Keys(all), func(x, y metadata.StreamWriter) int {
 		return cmp.Or(cmp.Compare(x.Key, y.Key), cmp.Compare(x.ID, y.ID), cmp.Compare(x.Operator, y.Operator))
@@ -76,16 +77,13 @@ func (m *tableMerge) addMarker(ctx context.Context, branch string, summary map[s
 	if err != nil {
 		return err
 	}
-	for _, kept := range list {
-		draft.Keep(kept)
-	}
-	snapshot, err := draft.finish(opAppend, record{action: actionMarker}, nil, nil, nil)
-	if err != nil {
+	draft.Keep(list...)
+	draft.snapshot.Summary = summary
+	if err := draft.finish(opAppend, record{action: actionMarker}, nil, nil); err != nil {
 		return err
 	}
-	maps.Copy(snapshot.Summary, summary)
 	if draft.parent != nil {
-		copyStatistics(m.result, draft.parent.ID, m.result, snapshot.ID)
+		copyStatistics(m.result, draft.parent.ID, m.result, draft.snapshot.ID)
 	}
 	return nil
 }

@@ -2,7 +2,8 @@
 //
 // The result is the target followed by the source's changes: the source's snapshots are replayed on
 // top of the target's, and no data file is copied or rewritten. Whatever it cannot prove right is a
-// Conflict. docs/merging.md gives the rules. It may import Iceberg's model and files, catalog/format and what is below.
+// Conflict. docs/merging.md gives the rules. It may import Iceberg's model and files,
+// catalog/format and what is below.
 package tablemerge
 
 import (
@@ -30,7 +31,7 @@ type overlap struct{ error }
 
 func (o overlap) Unwrap() error { return o.error }
 
-func conflictf(format string, args ...any) error { return Conflict(fmt.Sprintf(format, args...)) }
+func conflictf(text string, args ...any) error { return Conflict(fmt.Sprintf(text, args...)) }
 
 // input is one table to merge. Base is nil if both sides have the table and their base has not.
 type input struct {
@@ -76,9 +77,13 @@ func newTableMerge(workspace *manifest.Workspace, in input) *tableMerge {
 	return m
 }
 
+func historyUnreadable(err error) error {
+	return conflictf("history that is needed cannot be read (%v)", err)
+}
+
 func asConflict(err error) error {
 	if errors.Is(err, manifest.ErrUnreadable) {
-		return conflictf("history that is needed cannot be read (%v)", err)
+		return historyUnreadable(err)
 	}
 	return err
 }
@@ -86,10 +91,11 @@ func asConflict(err error) error {
 // mergeTables makes a three-way merge. After an error the workspace may hold manifests that are of no use.
 func mergeTables(ctx context.Context, workspace *manifest.Workspace, in input) (outcome, error) {
 	if in.Base == nil {
-		var err error
-		if in.Base, err = newTableMerge(workspace, in).inferBase(); err != nil {
+		base, err := newTableMerge(workspace, in).inferBase()
+		if err != nil {
 			return outcome{}, err
 		}
+		in.Base = base
 	}
 	m := newTableMerge(workspace, in)
 	merged, err := m.merge(ctx)
@@ -100,8 +106,8 @@ func mergeTables(ctx context.Context, workspace *manifest.Workspace, in input) (
 }
 
 func (m *tableMerge) merge(ctx context.Context) (outcome, error) {
-	workspace := m.workspace
-	if m.Mode != format.Undo && sameDefinition(m.Base, m.Target) && m.base.head() == m.target.head() && m.canMovePointer() {
+	isTargetUnchanged := sameDefinition(m.Base, m.Target) && m.base.head() == m.target.head()
+	if m.Mode != format.Undo && isTargetUnchanged && m.canMovePointer() {
 		return outcome{Table: m.sourceWithTargetsStatistics()}, nil
 	}
 	err := asConflict(m.combine(ctx))
@@ -109,13 +115,14 @@ func (m *tableMerge) merge(ctx context.Context) (outcome, error) {
 		return m.outcome(), err
 	}
 	// A replay leaves equal tables in different files. A side that only looks changed has no say.
-	workspace.Discard()
-	for _, pair := range [][2]*metadata.Table{{m.Source, m.Target}, {m.Base, m.Source}} {
-		if same, err := sameTable(ctx, workspace, pair[0], pair[1]); same || err != nil {
-			return outcome{Table: m.Target}, err
-		}
+	m.workspace.Discard()
+	if same, err := sameTable(ctx, m.workspace, m.Source, m.Target); same || err != nil {
+		return outcome{Table: m.Target}, err
 	}
-	if same, failure := sameTable(ctx, workspace, m.Base, m.Target); !same || m.hiddenDeletes {
+	if same, err := sameTable(ctx, m.workspace, m.Base, m.Source); same || err != nil {
+		return outcome{Table: m.Target}, err
+	}
+	if same, failure := sameTable(ctx, m.workspace, m.Base, m.Target); !same || m.hiddenDeletes {
 		return outcome{}, cmp.Or(failure, err)
 	}
 	return m.take(ctx)
@@ -123,11 +130,10 @@ func (m *tableMerge) merge(ctx context.Context) (outcome, error) {
 
 // combine makes the result from both sides' changes.
 func (m *tableMerge) combine(ctx context.Context) error {
-	if m.Mode != format.Undo && (m.Strict || format.AsksForStrict(m.Source.Properties) || format.AsksForStrict(m.Target.Properties)) {
-		if same, err := sameTable(ctx, m.workspace, m.Base, m.Target); err != nil {
-			return err
-		} else if !same {
-			return conflictf("both %s and %s changed it, and a strict merge does not combine changes", m.SourceName, m.TargetName)
+	isStrict := m.Strict || format.AsksForStrict(m.Source.Properties) || format.AsksForStrict(m.Target.Properties)
+	if isStrict && m.Mode != format.Undo {
+		if same, err := sameTable(ctx, m.workspace, m.Base, m.Target); !same {
+			return cmp.Or(err, m.conflictf("both %s and %s changed it, and a strict merge does not combine changes"))
 		}
 	}
 	if err := m.checkLineages(); err != nil {
@@ -152,6 +158,11 @@ func (m *tableMerge) combine(ctx context.Context) error {
 	return m.validate()
 }
 
+// conflictf gives the names of the source and the target to the first two verbs.
+func (m *tableMerge) conflictf(text string, args ...any) error {
+	return conflictf(text, append([]any{m.SourceName, m.TargetName}, args...)...)
+}
+
 func (m *tableMerge) addNote(note string) {
 	if m.note == "" {
 		m.note = note
@@ -170,13 +181,13 @@ func (m *tableMerge) editable(merged *metadata.Table) *metadata.Table {
 }
 
 func (m *tableMerge) validate() error {
-	if name := m.strandedPartitionField(); name != "" {
+	if name := m.partitionFieldWithoutColumn(); name != "" {
 		return conflictf("the partition field %s needs a column that the result would not have", name)
 	}
 	trial := m.result.Clone()
 	trial.Succeed(m.Target, "unused", m.Now)
 	if err := trial.Validate(); err != nil {
-		return conflictf("the changes of %s and %s do not fit together: %v", m.SourceName, m.TargetName, err)
+		return m.conflictf("the changes of %s and %s do not fit together: %v", err)
 	}
 	return nil
 }
@@ -201,7 +212,7 @@ func (m *tableMerge) canMovePointer() bool {
 // inferBase stands in for a base that lacks the table, as when its creation was cherry-picked.
 func (m *tableMerge) inferBase() (*metadata.Table, error) {
 	if !sameDefinition(m.Source, m.Target) {
-		return nil, conflictf("both %s and %s added it, and its definitions differ", m.SourceName, m.TargetName)
+		return nil, m.conflictf("both %s and %s added it, and its definitions differ")
 	}
 	base := m.Source.Clone()
 	delete(base.Refs, metadata.MainBranch)
@@ -211,7 +222,7 @@ func (m *tableMerge) inferBase() (*metadata.Table, error) {
 		}
 	}
 	if _, shared := base.Refs[metadata.MainBranch]; !shared && len(m.source.ids) > 0 && len(m.target.ids) > 0 {
-		return nil, conflictf("both %s and %s added it, with rows that share no history", m.SourceName, m.TargetName)
+		return nil, m.conflictf("both %s and %s added it, with rows that share no history")
 	}
 	return base, nil
 }

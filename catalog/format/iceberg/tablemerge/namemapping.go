@@ -35,7 +35,8 @@ func uniteFields(theirs, ours []*metadata.MappedField) ([]*metadata.MappedField,
 	}
 	for _, field := range theirs {
 		index := slices.IndexFunc(ours, func(own *metadata.MappedField) bool {
-			return own.ID != nil && field.ID != nil && *own.ID == *field.ID || own.ID == field.ID && slices.Equal(own.Names, field.Names)
+			return own.ID != nil && field.ID != nil && *own.ID == *field.ID ||
+				own.ID == field.ID && slices.Equal(own.Names, field.Names)
 		})
 		if index < 0 {
 			ours = append(ours, field)
@@ -48,7 +49,8 @@ func uniteFields(theirs, ours []*metadata.MappedField) ([]*metadata.MappedField,
 			}
 		}
 		var ok bool
-		if own.Fields, ok = uniteFields(field.Fields, own.Fields); !ok {
+		own.Fields, ok = uniteFields(field.Fields, own.Fields)
+		if !ok {
 			return nil, false
 		}
 	}

@@ -42,10 +42,11 @@ func (m *tableMerge) plan() ([]step, error) {
 		switch {
 		case carried.allIn(m.base.received):
 			continue
-		case !carried.noneIn(m.base.received) || !carried.noneIn(m.target.received) && !carried.allIn(m.target.received):
+		case !carried.noneIn(m.base.received),
+			!carried.noneIn(m.target.received) && !carried.allIn(m.target.received):
 			return m.planWhole()
 		case carried.allIn(m.target.received):
-			// The target got this by another way. If it then undid it, it is wanted again, as in Git.
+			// The target got this elsewhere. If it then undid it, it is wanted again, as in Git.
 			missing := carried.without(m.target.effective)
 			if missing.noneIn(m.source.effective) {
 				m.addNote(m.TargetName + " already had some of these changes, and does not get them twice")
@@ -63,7 +64,8 @@ func (m *tableMerge) plan() ([]step, error) {
 		if i > 0 {
 			next.before = m.source.snapshots[i-1]
 		} else if m.source.truncated {
-			return nil, conflictf("the snapshot before %d has expired, so what %s changed there is unknown", snapshot.ID, m.SourceName)
+			return nil, conflictf("the snapshot before %d has expired, so what %s changed there is unknown",
+				snapshot.ID, m.SourceName)
 		}
 		steps = append(steps, next)
 	}
@@ -80,7 +82,7 @@ func (m *tableMerge) planWhole() ([]step, error) {
 }
 
 func (m *tableMerge) partlyReceived() error {
-	return conflictf("%s has some of the changes of %s already, and they cannot be told apart from the rest", m.TargetName, m.SourceName)
+	return m.conflictf("%[2]s has some of the changes of %[1]s already, and they cannot be told apart from the rest")
 }
 
 // wholeStep is the step from the base straight to the source. If all that later has and earlier lacks
@@ -95,8 +97,8 @@ func (m *tableMerge) wholeStep(action string, later, earlier *lineage) step {
 		r := later.records[i]
 		switch {
 		case earlier.holds(snapshot.ID) || r.carried().allIn(earlier.received):
-		case action == actionCombine && r.echoes(earlier.ledger):
-		case action == actionCombine && r.action == actionSift:
+		case action == actionCombine && r.onlyRepeats(earlier.ledger):
+		case action == actionCombine && r.action == actionQuarantine:
 			operations = append(operations, opOverwrite) // it takes rows from a side that has the appends whole
 		case action == actionCombine && len(r.includes) > 0 && m.Source.FormatVersion >= 3:
 			operations = append(operations, opOverwrite) // even if it only adds files, they may store row ids
@@ -104,7 +106,8 @@ func (m *tableMerge) wholeStep(action string, later, earlier *lineage) step {
 			operations = append(operations, snapshot.Operation())
 		}
 	}
-	if operations = slices.Compact(operations); len(operations) == 1 {
+	operations = slices.Compact(operations)
+	if len(operations) == 1 {
 		if operations[0] == opReplace || operations[0] == opAppend && action == actionCombine {
 			whole.operation = operations[0]
 		}

@@ -36,7 +36,8 @@ func (m *tableMerge) setRefs(refs map[string]metadata.Ref) error {
 	present, theirs := snapshotsOf(m.result), snapshotsOf(m.Source)
 	var brought []*metadata.Snapshot
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
-		for id := new(refs[name].SnapshotID); id != nil && present[*id] == nil && theirs[*id] != nil; id = theirs[*id].ParentID {
+		id := new(refs[name].SnapshotID)
+		for id != nil && present[*id] == nil && theirs[*id] != nil {
 			snapshot := *theirs[*id]
 			if snapshot.KeyID != "" {
 				return conflictf("its own branch or tag %s names an encrypted snapshot", name)
@@ -44,11 +45,15 @@ func (m *tableMerge) setRefs(refs map[string]metadata.Ref) error {
 			if snapshot.SchemaID != nil && m.Source.Schema(*snapshot.SchemaID) != nil {
 				snapshot.SchemaID = new(m.addSchema(m.Source.Schema(*snapshot.SchemaID)))
 			}
-			present[*id], brought = &snapshot, append(brought, &snapshot)
+			present[*id] = &snapshot
+			brought = append(brought, &snapshot)
+			id = snapshot.ParentID
 		}
 	}
 	if len(brought) > 0 {
-		slices.SortFunc(brought, func(a, b *metadata.Snapshot) int { return cmp.Compare(a.SequenceNumber, b.SequenceNumber) })
+		slices.SortFunc(brought, func(a, b *metadata.Snapshot) int {
+			return cmp.Compare(a.SequenceNumber, b.SequenceNumber)
+		})
 		m.result.Snapshots = append(m.result.Snapshots, brought...)
 		m.raiseCounters(m.Source)
 	}
@@ -62,7 +67,8 @@ func (m *tableMerge) setRefs(refs map[string]metadata.Ref) error {
 
 // raiseCounters keeps the result from giving out any id that another version has given out.
 func (m *tableMerge) raiseCounters(other *metadata.Table) {
-	r := m.result
-	r.LastColumnID, r.LastPartitionID = max(r.LastColumnID, other.LastColumnID), max(r.LastPartitionID, other.LastPartitionID)
-	r.LastSequenceNumber, r.NextRowID = max(r.LastSequenceNumber, other.LastSequenceNumber), max(r.NextRowID, other.NextRowID)
+	m.result.LastColumnID = max(m.result.LastColumnID, other.LastColumnID)
+	m.result.LastPartitionID = max(m.result.LastPartitionID, other.LastPartitionID)
+	m.result.LastSequenceNumber = max(m.result.LastSequenceNumber, other.LastSequenceNumber)
+	m.result.NextRowID = max(m.result.NextRowID, other.NextRowID)
 }

@@ -1,12 +1,12 @@
 package tablemerge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
 // replayer lays steps on the result, one snapshot each.
@@ -81,7 +81,8 @@ func (r *replayer) apply(ctx context.Context, s step) error {
 		if err != nil {
 			return err
 		}
-		c.added, c.removed, c.changesRowIDs = delta.Added, delta.Removed, slices.ContainsFunc(delta.Moved, changesRowID)
+		c.added, c.removed = delta.Added, delta.Removed
+		c.changesRowIDs = slices.ContainsFunc(delta.Moved, changesRowID)
 	} else {
 		c.single, c.operation = false, "" // an empty snapshot records that the result has the change
 	}
@@ -93,7 +94,8 @@ func (r *replayer) apply(ctx context.Context, s step) error {
 		return err
 	}
 	if !commutes {
-		if c.drift, err = r.workspace.Compare(ctx, s.before, r.result.CurrentSnapshot()); err != nil {
+		c.drift, err = r.workspace.Compare(ctx, s.before, r.result.CurrentSnapshot())
+		if err != nil {
 			return err
 		}
 		c.moved = map[*manifest.Entry]*manifest.Entry{}
@@ -117,11 +119,12 @@ func (r *replayer) isNeeded(record record) (bool, error) {
 	case reverts.allIn(effective) && record.restores.noneIn(effective):
 		return true, nil
 	case r.target.truncated && !reverts.allIn(r.ledger.received):
-		return false, conflictf("snapshots that show whether %s has what %s undoes have expired: undo it on %[1]s itself", r.TargetName, r.SourceName)
+		return false, r.conflictf("snapshots that show whether %[2]s has what %[1]s undoes have expired: " +
+			"undo it on %[2]s itself")
 	case len(record.includes) == 0 && record.restores.allIn(effective) && reverts.noneIn(effective):
 		return false, nil
 	}
-	return false, conflictf("%s undoes or brings back changes, and %s has only some of them", r.SourceName, r.TargetName)
+	return false, r.conflictf("%s undoes or brings back changes, and %s has only some of them")
 }
 
 // commutes reports whether a change is right whatever the target did, so that it needs no drift of its
@@ -164,7 +167,7 @@ func (r *replayer) write(ctx context.Context, c *change) error {
 	if err != nil {
 		return err
 	}
-	fence, err := r.fenceOff(ctx, c, current, removed)
+	barrier, err := r.addReplayBarrier(ctx, c, current, removed)
 	if err != nil {
 		return err
 	}
@@ -174,37 +177,28 @@ func (r *replayer) write(ctx context.Context, c *change) error {
 	}
 	keepRowIDs, nextRowID := r.rowIDs(c)
 	draft := r.newDraft(numbers.top, nextRowID)
-
-	adding := setOf(c.added)
-	for _, m := range manifestsOf(c.added) {
-		err := draft.Rewrite(ctx, m, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
-			if !adding[entry] {
-				return nil, 0
-			}
-			added := *entry
-			if added.Sequence = numbers.of(entry); !keepRowIDs {
-				added.FirstRowID = manifest.NoRowID
-			}
-			return &added, manifest.Added
-		})
-		if err != nil {
-			return err
+	err = draft.relist(ctx, c.added, manifest.Added, func(original, file *manifest.Entry) {
+		file.Sequence = numbers.of(original)
+		if !keepRowIDs {
+			file.FirstRowID = manifest.NoRowID
 		}
+	})
+	if err != nil {
+		return err
 	}
 	if err := draft.keepAllBut(ctx, current, removed); err != nil {
 		return err
 	}
-	if err := draft.relist(ctx, fence, manifest.Deleted); err != nil {
+	if err := draft.relist(ctx, barrier, manifest.Deleted, nil); err != nil {
 		return err
 	}
-	var copied *metadata.Snapshot
 	if c.single {
-		copied = c.after
+		draft.copySummary(c.after)
 		r.renumbered = append(r.renumbered, [2]int64{c.after.SequenceNumber, numbers.top})
 	}
-	snapshot, err := draft.finish(c.operation, c.record, copied, c.added, slices.Concat(removed, fence))
+	err = draft.finish(c.operation, c.record, c.added, slices.Concat(removed, barrier))
 	if err == nil {
-		r.ledger.add(recordOf(snapshot))
+		r.ledger.add(recordOf(draft.snapshot))
 	}
 	return err
 }
@@ -215,10 +209,8 @@ func (r *replayer) locate(ctx context.Context, c *change, current manifest.List)
 	var located []*manifest.Entry
 	paths := map[string]bool{}
 	for _, entry := range c.removed {
-		if own := c.moved[entry]; own != nil {
-			entry = own
-		}
-		located, paths[entry.Path] = append(located, entry), true
+		located = append(located, cmp.Or(c.moved[entry], entry))
+		paths[entry.Path] = true
 	}
 	if !c.onlyUndoesAppends() || len(located) == 0 {
 		return located, nil
@@ -240,10 +232,10 @@ func idsOf(entries []*manifest.Entry) map[manifest.FileID]bool {
 	return ids
 }
 
-func setOf(entries []*manifest.Entry) map[*manifest.Entry]bool {
-	set := make(map[*manifest.Entry]bool, len(entries))
-	for _, entry := range entries {
-		set[entry] = true
+func setOf[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
 	}
 	return set
 }
@@ -253,7 +245,8 @@ func manifestsOf(entries []*manifest.Entry) (list manifest.List) {
 	seen := map[manifest.Key]bool{}
 	for _, entry := range entries {
 		if key := entry.Manifest.Key(); !seen[key] {
-			seen[key], list = true, append(list, entry.Manifest)
+			seen[key] = true
+			list = append(list, entry.Manifest)
 		}
 	}
 	return list

@@ -11,7 +11,8 @@ import (
 // that rewrites or updates rows stores their ids in the new files, where nothing can.
 
 func changesRowID(move manifest.Move) bool {
-	return move.From.FirstRowID != move.To.FirstRowID && move.From.FirstRowID != manifest.NoRowID && move.To.FirstRowID != manifest.NoRowID
+	from, to := move.From.FirstRowID, move.To.FirstRowID
+	return from != to && from != manifest.NoRowID && to != manifest.NoRowID
 }
 
 // checkRowIDs refuses a rewrite of rows whose ids mean other rows in the result.

@@ -1,7 +1,6 @@
 package tablemerge
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -17,15 +16,16 @@ func (m *tableMerge) mergeSchemas() (*metadata.Schema, error) {
 	if err := m.checkNewColumns(); err != nil {
 		return nil, err
 	}
-	merged := *t
-	var err error
-	if merged.Fields, err = m.mergeFields("", b.Fields, s.Fields, t.Fields); err != nil {
+	fields, err := m.mergeFields("", b.Fields, s.Fields, t.Fields)
+	if err != nil {
 		return nil, err
 	}
-	var ok bool
-	if merged.IdentifierFieldIDs, ok = threeway.PickFunc(b.IdentifierFieldIDs, s.IdentifierFieldIDs, t.IdentifierFieldIDs, slices.Equal); !ok {
+	identifiers, ok := threeway.PickFunc(b.IdentifierFieldIDs, s.IdentifierFieldIDs, t.IdentifierFieldIDs, slices.Equal)
+	if !ok {
 		return nil, m.bothChanged("its identifier fields")
 	}
+	merged := *t
+	merged.Fields, merged.IdentifierFieldIDs = fields, identifiers
 	if m.source.head() != m.base.head() {
 		err = checkRows(m.SourceName, s, &merged)
 	}
@@ -37,16 +37,16 @@ func (m *tableMerge) mergeSchemas() (*metadata.Schema, error) {
 
 // checkNewColumns refuses to bring rows with a column that only one side still has or has yet got.
 func (m *tableMerge) checkNewColumns() error {
-	base, source, target := meaningsOf(m.Base), meaningsOf(m.Source), meaningsOf(m.Target)
-	inBase := columnsByID(m.Base.CurrentSchema())
-	inSource, inTarget := columnsByID(m.Source.CurrentSchema()), columnsByID(m.Target.CurrentSchema())
+	base, source, target := columnHistory(m.Base), columnHistory(m.Source), columnHistory(m.Target)
+	inBase, inSource, inTarget := currentColumns(m.Base), currentColumns(m.Source), currentColumns(m.Target)
 	for _, column := range slices.Concat(m.Source.CurrentSchema().Columns(), m.Target.CurrentSchema().Columns()) {
 		id := column.Field.ID
 		if base[id] == nil && source[id] != nil && target[id] != nil && (inSource[id] == nil) != (inTarget[id] == nil) {
 			return conflictf("both sides added the column %s, and one dropped it again", column.Path)
 		}
 		if m.Mode == format.CherryPick && inBase[id] != nil && target[id] == nil && m.source.head() != m.base.head() {
-			return conflictf("%s wrote rows with the column %s, which %s does not have yet", m.SourceName, column.Path, m.TargetName)
+			return conflictf("%s wrote rows with the column %s, which %s does not have yet",
+				m.SourceName, column.Path, m.TargetName)
 		}
 	}
 	return nil
@@ -86,15 +86,17 @@ func (m *tableMerge) mergeFields(parent string, base, source, target []*metadata
 		// Most engines ignore case. Two such names that one side has already are not the merge's doing.
 		name := strings.ToLower(field.Name)
 		if other, taken := names[name]; taken && !hasBoth(s, id, other, name) && !hasBoth(t, id, other, name) {
-			return nil, conflictf("%s and %s each have a different column named %s", m.SourceName, m.TargetName, parent+field.Name)
+			return nil, m.conflictf("%s and %s each have a different column named %s", parent+field.Name)
 		}
-		merged, names[name] = append(merged, field), id
+		merged = append(merged, field)
+		names[name] = id
 	}
 	return merged, nil
 }
 
 func hasBoth(fields map[int]*metadata.Field, a, b int, name string) bool {
-	return fields[a] != nil && fields[b] != nil && strings.EqualFold(fields[a].Name, name) && strings.EqualFold(fields[b].Name, name)
+	return fields[a] != nil && fields[b] != nil &&
+		strings.EqualFold(fields[a].Name, name) && strings.EqualFold(fields[b].Name, name)
 }
 
 // mergeField returns nil for a column that is dropped.
@@ -115,8 +117,8 @@ func (m *tableMerge) mergeField(parent string, b, s, t *metadata.Field) (*metada
 	field.Name, ok[0] = threeway.Pick(b.Name, s.Name, t.Name)
 	field.Required, ok[1] = threeway.Pick(b.Required, s.Required, t.Required)
 	field.Doc, ok[2] = threeway.Pick(b.Doc, s.Doc, t.Doc)
-	field.InitialDefault, ok[3] = threeway.PickFunc[[]byte](b.InitialDefault, s.InitialDefault, t.InitialDefault, bytes.Equal)
-	field.WriteDefault, ok[4] = threeway.PickFunc[[]byte](b.WriteDefault, s.WriteDefault, t.WriteDefault, bytes.Equal)
+	field.InitialDefault, ok[3] = threeway.PickFunc(b.InitialDefault, s.InitialDefault, t.InitialDefault, slices.Equal)
+	field.WriteDefault, ok[4] = threeway.PickFunc(b.WriteDefault, s.WriteDefault, t.WriteDefault, slices.Equal)
 	fieldType.Primitive, ok[5] = threeway.Pick(b.Type.Primitive, s.Type.Primitive, t.Type.Primitive)
 	if slices.Contains(ok[:], false) {
 		return nil, m.bothChanged("the column " + path)
@@ -171,11 +173,13 @@ func checkRows(side string, written, merged *metadata.Schema) error {
 		field, old := column.Field, had[column.Field.ID]
 		switch {
 		case old != nil && !readableAs(old.Field.Type, field.Type):
-			return conflictf("%s wrote the column %s as %s, which cannot be read as %s", side, column.Path, old.Field.Type, field.Type)
+			return conflictf("%s wrote the column %s as %s, which cannot be read as %s",
+				side, column.Path, old.Field.Type, field.Type)
 		case !field.Required:
 		case old != nil && !old.Field.Required,
 			old == nil && field.InitialDefault == nil && (column.ParentID < 0 || had[column.ParentID] != nil):
-			return conflictf("the column %s would be required, and %s wrote rows that may have no value in it", column.Path, side)
+			return conflictf("the column %s would be required, and %s wrote rows that may have no value in it",
+				column.Path, side)
 		}
 	}
 	return nil

@@ -18,7 +18,9 @@ type numbering struct {
 	of  func(*manifest.Entry) int64
 }
 
-func (r *replayer) number(ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry) (numbering, error) {
+func (r *replayer) number(
+	ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry,
+) (numbering, error) {
 	top := r.nextSequence()
 	isOld := func(file *manifest.Entry) bool { return !c.single || file.Sequence != c.after.SequenceNumber }
 	if r.result.FormatVersion == 1 || !slices.ContainsFunc(c.added, isOld) {
@@ -39,12 +41,13 @@ func (r *replayer) number(ctx context.Context, c *change, current manifest.List,
 	if err != nil {
 		return numbering{}, err
 	}
-	culprit := proof.bereft()
+	culprit := proof.lackingDeletes()
 	if culprit != nil {
 		return numbering{}, r.fileConflict(culprit, "%s adds files%s, and %s has dropped deletes that they had")
 	}
 	for _, proposal := range proposals {
-		if culprit = proof.counterexample(proposal); culprit == nil {
+		culprit = proof.counterexample(proposal)
+		if culprit == nil {
 			return proposal, nil
 		}
 	}
@@ -87,13 +90,16 @@ type proof struct {
 	missing *manifest.Index
 }
 
-func (r *replayer) newProof(ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry) (*proof, error) {
+func (r *replayer) newProof(
+	ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry,
+) (*proof, error) {
 	after, err := r.workspace.List(ctx, c.after)
 	if err != nil {
 		return nil, err
 	}
 	// Old data files matter only to equality deletes, which can be added under an old number.
-	if !slices.ContainsFunc(c.added, func(file *manifest.Entry) bool { return file.Content == manifest.EqualityDeletes }) {
+	isEqualityDelete := func(file *manifest.Entry) bool { return file.Content == manifest.EqualityDeletes }
+	if !slices.ContainsFunc(c.added, isEqualityDelete) {
 		current, after = current.Deletes(), after.Deletes()
 	}
 	staying, err := r.workspace.Entries(ctx, current)
@@ -108,23 +114,23 @@ func (r *replayer) newProof(ctx context.Context, c *change, current manifest.Lis
 	}
 	p := &proof{
 		added: setOf(c.added), order: c.added, wanted: map[manifest.FileID]int64{},
-		data: manifest.IndexOf(r.result, isData, staying, c.added), deletes: manifest.IndexOf(r.result, isDelete, staying, c.added),
+		data:    manifest.IndexOf(r.result, isData, staying, c.added),
+		deletes: manifest.IndexOf(r.result, isDelete, staying, c.added),
 	}
 	present := idsOf(p.deletes.All)
-	p.missing = manifest.IndexOf(r.result, func(file *manifest.Entry) bool { return isDelete(file) && !present[file.FileID] }, theirs)
+	isMissing := func(file *manifest.Entry) bool { return isDelete(file) && !present[file.FileID] }
+	p.missing = manifest.IndexOf(r.result, isMissing, theirs)
 	for _, file := range slices.Concat(theirs, c.added) {
 		p.wanted[file.FileID] = file.Sequence
 	}
 	return p, nil
 }
 
-// bereft returns an added data file that needs a delete which the result lacks, or nil. Once a
+// lackingDeletes returns an added data file that needs a delete which the result lacks, or nil. Once a
 // compaction has applied deletes, engines drop them at some later time.
-func (p *proof) bereft() *manifest.Entry {
+func (p *proof) lackingDeletes() *manifest.Entry {
 	for _, file := range p.order {
-		if isData(file) && slices.ContainsFunc(p.missing.Reaching(file), func(deletes *manifest.Entry) bool {
-			return manifest.Applies(deletes.Content, deletes.Sequence, file.Sequence)
-		}) {
+		if isData(file) && len(p.missing.Applying(file)) > 0 {
 			return file
 		}
 	}
@@ -148,8 +154,10 @@ func (p *proof) counterexample(n numbering) *manifest.Entry {
 		return did == does || does && deletes.Content == manifest.PositionDeletes && (p.added[deletes] || hadDeletes)
 	}
 	for _, file := range p.order {
-		if isData(file) && slices.ContainsFunc(p.deletes.Reaching(file), func(deletes *manifest.Entry) bool { return !holds(deletes, file) }) ||
-			isDelete(file) && slices.ContainsFunc(p.data.ReachedBy(file), func(data *manifest.Entry) bool { return !holds(file, data) }) {
+		failsAsData := func(deletes *manifest.Entry) bool { return !holds(deletes, file) }
+		failsAsDeletes := func(data *manifest.Entry) bool { return !holds(file, data) }
+		if isData(file) && slices.ContainsFunc(p.deletes.Reaching(file), failsAsData) ||
+			isDelete(file) && slices.ContainsFunc(p.data.ReachedBy(file), failsAsDeletes) {
 			return file
 		}
 	}

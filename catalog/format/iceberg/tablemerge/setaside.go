@@ -25,6 +25,6 @@ func quarantinedFrom(target, source *metadata.Table) bool {
 	ours, theirs := lineageOf(target, known), lineageOf(source, known)
 	return slices.ContainsFunc(theirs.records, func(r record) bool {
 		isNew := theirs.effective[r.origin] && !ours.received[r.origin]
-		return r.action == actionSift && isNew && !r.includes.noneIn(ours.effective)
+		return r.action == actionQuarantine && isNew && !r.includes.noneIn(ours.effective)
 	})
 }

@@ -1,20 +1,13 @@
 package tablemerge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
-
-// statisticsOf returns a table's two lists, of table statistics and of partition statistics.
-func statisticsOf(table *metadata.Table) [2]*[]*metadata.StatisticsFile {
-	if table == nil {
-		table = &metadata.Table{}
-	}
-	return [2]*[]*metadata.StatisticsFile{&table.Statistics, &table.PartitionStatistics}
-}
 
 func statisticsFor(files []*metadata.StatisticsFile, snapshotID int64) *metadata.StatisticsFile {
 	for _, file := range files {
@@ -36,12 +29,14 @@ func sameStatistics(a, b *metadata.Table) bool {
 
 // copyStatistics gives a snapshot those of another with the same files, unless it has its own.
 func copyStatistics(from *metadata.Table, original int64, to *metadata.Table, twin int64) {
-	for kind, own := range statisticsOf(to) {
-		file := statisticsFor(*statisticsOf(from)[kind], original)
-		if file != nil && statisticsFor(*own, twin) == nil {
-			*own = append(*own, file.For(twin))
+	withCopy := func(own, theirs []*metadata.StatisticsFile) []*metadata.StatisticsFile {
+		if file := statisticsFor(theirs, original); file != nil && statisticsFor(own, twin) == nil {
+			return append(own, file.For(twin))
 		}
+		return own
 	}
+	to.Statistics = withCopy(to.Statistics, from.Statistics)
+	to.PartitionStatistics = withCopy(to.PartitionStatistics, from.PartitionStatistics)
 }
 
 // mergeStatistics brings the source's statistics to each snapshot that has the files that they describe.
@@ -68,21 +63,24 @@ func (m *tableMerge) sourceWithTargetsStatistics() *metadata.Table {
 // It returns the snapshots that have such statistics, and that the side lacks.
 func bringStatistics(base, from, to *metadata.Table) (leftBehind []int64) {
 	present := snapshotsOf(to)
-	for kind, own := range statisticsOf(to) {
-		for _, file := range *statisticsOf(from)[kind] {
-			inherited := statisticsFor(*statisticsOf(base)[kind], file.SnapshotID)
-			current := statisticsFor(*own, file.SnapshotID)
+	bring := func(base, theirs, own []*metadata.StatisticsFile) []*metadata.StatisticsFile {
+		for _, file := range theirs {
+			inherited, current := statisticsFor(base, file.SnapshotID), statisticsFor(own, file.SnapshotID)
 			switch {
 			case sameFile(file, inherited):
 			case present[file.SnapshotID] == nil:
 				leftBehind = append(leftBehind, file.SnapshotID)
 			case current == nil:
-				*own = append(*own, file)
+				own = append(own, file)
 			case sameFile(current, inherited):
-				(*own)[slices.Index(*own, current)] = file
+				own[slices.Index(own, current)] = file
 			}
 		}
+		return own
 	}
+	base = cmp.Or(base, &metadata.Table{})
+	to.Statistics = bring(base.Statistics, from.Statistics, to.Statistics)
+	to.PartitionStatistics = bring(base.PartitionStatistics, from.PartitionStatistics, to.PartitionStatistics)
 	return leftBehind
 }
 

@@ -34,7 +34,8 @@ func (m *tableMerge) take(ctx context.Context) (outcome, error) {
 	m.result = m.Source.Clone()
 	m.result.FormatVersion = max(m.Source.FormatVersion, m.Target.FormatVersion)
 	m.raiseCounters(m.Target)
-	return outcome{Table: m.result, Note: "its Iceberg snapshots start afresh, so incremental readers have to as well, because " + string(reason)}, nil
+	note := "its Iceberg snapshots start afresh, so incremental readers have to as well, because " + string(reason)
+	return outcome{Table: m.result, Note: note}, nil
 }
 
 // continueWithSource reaches the source's state by one more snapshot, so that the target's stay.
@@ -44,7 +45,8 @@ func (m *tableMerge) continueWithSource(ctx context.Context) error {
 		return conflictf("snapshots that the two versions shared have expired")
 	}
 	r.FormatVersion = max(r.FormatVersion, s.FormatVersion)
-	r.CurrentSchemaID, r.DefaultSpecID, r.DefaultSortOrderID = m.addSchema(s.CurrentSchema()), s.DefaultSpecID, s.DefaultSortOrderID
+	r.CurrentSchemaID = m.addSchema(s.CurrentSchema())
+	r.DefaultSpecID, r.DefaultSortOrderID = s.DefaultSpecID, s.DefaultSortOrderID
 	r.Location, r.Properties = s.Location, maps.Clone(s.Properties)
 	m.raiseCounters(s)
 	m.keepDroppedColumns()
@@ -62,23 +64,28 @@ func (m *tableMerge) continueWithSource(ctx context.Context) error {
 	return m.validate()
 }
 
+// compareSides returns the manifests of the target and the source, and what leads from the one to the other.
+func (m *tableMerge) compareSides(ctx context.Context) (ours, theirs manifest.List, delta *manifest.Delta, err error) {
+	ours, err = m.workspace.List(ctx, m.target.current())
+	if err == nil {
+		theirs, err = m.workspace.List(ctx, m.source.current())
+	}
+	if err == nil {
+		delta, err = m.workspace.Diff(ctx, ours, theirs)
+	}
+	return ours, theirs, delta, err
+}
+
 // takeRows writes a snapshot that has the source's files under the source's numbers, so that every
 // delete applies as it does there.
 func (m *tableMerge) takeRows(ctx context.Context) error {
-	ours, err := m.workspace.List(ctx, m.target.current())
-	if err != nil {
-		return err
-	}
-	theirs, err := m.workspace.List(ctx, m.source.current())
-	if err != nil {
-		return err
-	}
-	delta, err := m.workspace.Diff(ctx, ours, theirs)
+	ours, theirs, delta, err := m.compareSides(ctx)
 	if err != nil {
 		return err
 	}
 	r := recordBetween(m.target.ledger, m.source.ledger, actionTake)
-	undoesBatches := m.Mode == format.Undo && !maps.Equal(m.Source.Markers(metadata.MainBranch), m.Target.Markers(metadata.MainBranch))
+	undoesBatches := m.Mode == format.Undo &&
+		!maps.Equal(m.Source.Markers(metadata.MainBranch), m.Target.Markers(metadata.MainBranch))
 	if delta.IsEmpty() && len(r.includes) == 0 && !isRenumbered(delta) && !undoesBatches {
 		return nil
 	}
@@ -91,7 +98,8 @@ func (m *tableMerge) takeRows(ctx context.Context) error {
 	staying := map[*manifest.Entry]*manifest.Entry{}
 	for _, move := range delta.Moved {
 		entry := *move.From
-		if entry.Sequence = move.To.Sequence; move.To.FirstRowID != manifest.NoRowID {
+		entry.Sequence = move.To.Sequence
+		if move.To.FirstRowID != manifest.NoRowID {
 			entry.FirstRowID = move.To.FirstRowID
 		}
 		staying[move.To] = &entry
@@ -100,11 +108,11 @@ func (m *tableMerge) takeRows(ctx context.Context) error {
 	if operation == opOverwrite && len(delta.Removed)+len(r.restores) == 0 && allData(delta.Added) {
 		operation = opAppend
 	}
-	fence, err := m.fenceOffTake(ctx, ours, theirs, delta, operation)
+	barrier, err := m.addTakeBarrier(ctx, ours, theirs, delta, operation)
 	if err != nil {
 		return err
 	}
-	removed := slices.Concat(delta.Removed, fence)
+	removed := slices.Concat(delta.Removed, barrier)
 	m.otherSchemas = m.bringsOtherSchemas()
 	draft := m.newDraft(m.nextSequence(), m.result.NextRowID)
 	for _, own := range theirs.Without(ours) {
@@ -118,21 +126,13 @@ func (m *tableMerge) takeRows(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := draft.relist(ctx, removed, manifest.Deleted); err != nil {
+	if err := draft.relist(ctx, removed, manifest.Deleted, nil); err != nil {
 		return err
 	}
-	for _, shared := range ours.Without(ours.Without(theirs)) {
-		draft.Keep(shared)
-	}
-	_, err = draft.finish(operation, r, nil, delta.Added, removed)
-	return err
+	draft.Keep(ours.Without(ours.Without(theirs))...)
+	return draft.finish(operation, r, delta.Added, removed)
 }
 
 func isRenumbered(delta *manifest.Delta) bool {
-	for _, move := range delta.Moved {
-		if move.From.Sequence != move.To.Sequence {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(delta.Moved, func(m manifest.Move) bool { return m.From.Sequence != m.To.Sequence })
 }

@@ -125,7 +125,7 @@ func (w *work) history(ctx context.Context, version format.Version) (*metafile.F
 
 func missingAsConflict(err error) error {
 	if catalog.KindOf(err) == catalog.NoSuchFile {
-		return conflictf("history that is needed cannot be read (%v)", err)
+		return historyUnreadable(err)
 	}
 	return err
 }

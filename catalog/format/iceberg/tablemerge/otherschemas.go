@@ -18,19 +18,21 @@ func MayLackSchemas(table *metadata.Table) bool {
 			return true
 		}
 	}
-	known := meaningsOf(table)
+	known := columnHistory(table)
 	delete(known, 0)
-	return len(known) < table.LastColumnID ||
-		slices.ContainsFunc(table.Snapshots, func(s *metadata.Snapshot) bool { return s.Summary[otherSchemasKey] != "" })
+	isMarked := func(s *metadata.Snapshot) bool { return s.Summary[otherSchemasKey] != "" }
+	return len(known) < table.LastColumnID || slices.ContainsFunc(table.Snapshots, isMarked)
 }
 
 // HasExpired reports whether any ancestor of a table's current snapshot is gone. Schemas can have gone
 // with it and left no sign.
 func HasExpired(table *metadata.Table) bool {
 	known := snapshotsOf(table)
-	for snapshot := table.CurrentSnapshot(); snapshot != nil && snapshot.ParentID != nil && *snapshot.ParentID != noSnapshot; {
+	snapshot := table.CurrentSnapshot()
+	for snapshot != nil && snapshot.ParentID != nil && *snapshot.ParentID != noSnapshot {
 		delete(known, snapshot.ID) // so that a cycle ends
-		if snapshot = known[*snapshot.ParentID]; snapshot == nil {
+		snapshot = known[*snapshot.ParentID]
+		if snapshot == nil {
 			return true
 		}
 	}
@@ -41,11 +43,12 @@ func HasExpired(table *metadata.Table) bool {
 func (m *tableMerge) bringsOtherSchemas() bool {
 	return MayLackSchemas(m.Source) || HasExpired(m.Source) && !HasExpired(m.Target) ||
 		slices.ContainsFunc(m.Source.Schemas, func(schema *metadata.Schema) bool {
-			return !slices.ContainsFunc(m.result.Schemas, func(own *metadata.Schema) bool { return ChangeBeyondAppending(schema, own) == "" })
+			describes := func(own *metadata.Schema) bool { return ChangeBeyondAppending(schema, own) == "" }
+			return !slices.ContainsFunc(m.result.Schemas, describes)
 		})
 }
 
-// ChangeBeyondAppending names a difference between two schemas that bears on how files are read, other
+// ChangeBeyondAppending names a difference between two schemas that affects how files are read, other
 // than optional fields added at the end of any struct. It returns "" if there is none.
 func ChangeBeyondAppending(from, to *metadata.Schema) string {
 	return changeInFields(from.Fields, to.Fields, "")

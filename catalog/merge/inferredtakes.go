@@ -27,7 +27,7 @@ func (a *attempt) inferTakes(ctx context.Context, items map[string]*item) (recor
 			continue
 		}
 		inferred, err := a.takesIn(ctx, merge, items)
-		if err != nil && !isForgotten(err) {
+		if err != nil && !isGoneForGood(err) {
 			return nil, err
 		}
 		records = append(records, inferred...)
@@ -66,7 +66,7 @@ func (a *attempt) takesIn(
 			where := "the way to " + a.origin.name + ", in the merge " + merge.ID.Short() + ","
 			records = append(records, newSetAside(entry, how, where, kept.Reader.Commit, lost.Reader.Commit))
 		}
-		if isForgotten(err) {
+		if isGoneForGood(err) {
 			return nil
 		}
 		return err
@@ -92,7 +92,7 @@ func (a *attempt) looksTaken(
 	ctx context.Context, entry *catalog.Entry, merge *versioning.Commit, kept, lost format.Version,
 ) (bool, error) {
 	changed, err := a.changedApartFrom(ctx, entry, lost.Reader.Commit, kept.Reader.Commit)
-	if isForgotten(err) {
+	if isGoneForGood(err) {
 		changed, err = true, nil
 	}
 	if !changed || err != nil {
