@@ -58,8 +58,8 @@ func fieldType(recordType record, name string) record {
 
 func (l layout) dataFile() record { return fieldType(l, "data_file") }
 
-// keepFields drops the other fields of data_file, which a reader then skips.
-func (l layout) keepFields(names []string) { keepFields(l.dataFile(), names) }
+// only returns an edit that drops the other fields of data_file, which a reader then skips.
+func only(names ...string) func(layout) { return func(l layout) { keepFields(l.dataFile(), names) } }
 
 func keepFields(recordType record, names []string) {
 	kept := []any{}
@@ -84,7 +84,8 @@ func (l layout) upgrade(version int, deletes bool) {
 		if at < 0 {
 			at = len(fields)
 		}
-		recordType["fields"] = slices.Insert(fields, at, any(record{"name": name, "field-id": id, "type": kind, "default": initial}))
+		field := record{"name": name, "field-id": id, "type": kind, "default": initial}
+		recordType["fields"] = slices.Insert(fields, at, any(field))
 	}
 	add(l, "snapshot_id", 1, optionalLong, nil)
 	if version >= 2 {
@@ -131,21 +132,19 @@ func withoutLogicalTypes(node any) any {
 type source struct {
 	*ocf.Reader
 	layout layout
-	schema *avro.Schema
-}
-
-// openManifest opens a manifest to be read with its own layout, after edit has changed that.
-func openManifest(data []byte, edit func(layout)) (source, error) {
-	return openFile(data, parseLayout, edit)
+	// size is the file's, in bytes.
+	size int
 }
 
 // each calls fn with every entry and its position.
 func (s source) each(fn func(position int, entry, file record) error) error {
 	for position := 0; ; position++ {
 		var entry record
-		if err := s.Decode(&entry); isEnd(err) {
+		err := s.Decode(&entry)
+		if isEnd(err) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		file, _ := entry["data_file"].(record)
@@ -157,8 +156,11 @@ func (s source) each(fn func(position int, entry, file record) error) error {
 
 func isEnd(err error) bool { return errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) }
 
+// records gives each record of a file to encode.
+type records func(encode func(any) error) error
+
 // encodeFile writes records with schema, under a header that declares schemaText.
-func encodeFile(schema *avro.Schema, schemaText string, header map[string][]byte, write func(encode func(any) error) error) ([]byte, error) {
+func encodeFile(schema *avro.Schema, schemaText string, header map[string][]byte, write records) ([]byte, error) {
 	header = maps.Clone(header)
 	maps.DeleteFunc(header, func(key string, _ []byte) bool { return strings.HasPrefix(key, "avro.") })
 	var buf bytes.Buffer

@@ -64,10 +64,11 @@ func (s source) fieldsInSpecOrder() (ordered []partitionField) {
 func setBounds[T cmp.Ordered](summary *iceberg.FieldSummary, values []any, encode func(T) []byte) {
 	typed := make([]T, len(values))
 	for i, value := range values {
-		var ok bool
-		if typed[i], ok = value.(T); !ok {
+		v, ok := value.(T)
+		if !ok {
 			return
 		}
+		typed[i] = v
 	}
 	summary.LowerBound, summary.UpperBound = new(encode(slices.Min(typed))), new(encode(slices.Max(typed)))
 }

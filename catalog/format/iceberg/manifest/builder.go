@@ -47,25 +47,30 @@ func (b *Builder) append(m Manifest, rowsWithoutID int64) {
 	b.list = append(b.list, &m)
 }
 
-// Rewrite lists a new manifest that has some of m's live files. For each, fate returns the entry to
+// newManifest starts a manifest for some of the partitions of another, whose bounds then hold for it too.
+func (b *Builder) newManifest(like *Manifest, content int32) Manifest {
+	return Manifest{
+		Path: fmt.Sprintf("%s/%s-m0.avro", b.folder, uuid.NewString()), Content: content,
+		Sequence: b.snapshot.SequenceNumber, MinSequence: b.snapshot.SequenceNumber, SnapshotID: b.snapshot.ID,
+		SpecID: like.SpecID, Partitions: like.Partitions,
+	}
+}
+
+// Rewrite lists a new manifest that has some of m's live files. For each, choose returns the entry to
 // write, with its sequence numbers and row id, and its status; or nil to leave it out.
 //
 // A manifest is never listed again under another sequence number, because clients cache manifests by
 // path along with what their entries inherited.
-func (b *Builder) Rewrite(ctx context.Context, m *Manifest, fate func(*Entry) (*Entry, Status)) error {
+func (b *Builder) Rewrite(ctx context.Context, m *Manifest, choose func(*Entry) (*Entry, Status)) error {
 	entries, err := b.workspace.Entries(ctx, List{m})
 	if err != nil {
 		return err
 	}
-	out := Manifest{
-		Path: fmt.Sprintf("%s/%s-m0.avro", b.folder, uuid.NewString()), SpecID: m.SpecID, Content: m.Content,
-		Sequence: b.snapshot.SequenceNumber, MinSequence: b.snapshot.SequenceNumber, SnapshotID: b.snapshot.ID,
-		Partitions: m.Partitions, // bounds that hold for all of m's files hold for some
-	}
+	out := b.newManifest(m, m.Content)
 	edits := map[int]edit{}
 	var rowsWithoutID int64
 	for _, entry := range entries {
-		written, status := fate(entry)
+		written, status := choose(entry)
 		if written == nil {
 			continue
 		}
@@ -78,17 +83,12 @@ func (b *Builder) Rewrite(ctx context.Context, m *Manifest, fate func(*Entry) (*
 	if len(edits) == 0 {
 		return nil
 	}
-	original, err := b.workspace.read(ctx, m.Path)
-	if err != nil {
-		return err
+	upgrade := func(l layout) { l.upgrade(b.version, m.HoldsDeletes()) }
+	err = b.workspace.open(ctx, m.Path, upgrade, func(in source) error { return b.copyEntries(&out, in, edits) })
+	if err == nil {
+		b.append(out, rowsWithoutID)
 	}
-	data, err := b.copyEntries(&out, original, edits)
-	if err != nil {
-		return damaged(m.Path, err)
-	}
-	out.Length, b.workspace.unwritten[out.Path] = int64(len(data)), data
-	b.append(out, rowsWithoutID)
-	return nil
+	return err
 }
 
 type edit struct {
@@ -109,14 +109,9 @@ func (m *Manifest) count(entry *Entry, status Status) {
 	m.MinSequence = min(m.MinSequence, entry.Sequence)
 }
 
-func (b *Builder) copyEntries(m *Manifest, original []byte, edits map[int]edit) ([]byte, error) {
-	in, err := openManifest(original, func(l layout) { l.upgrade(b.version, m.HoldsDeletes()) })
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
+func (b *Builder) copyEntries(m *Manifest, in source, edits map[int]edit) error {
 	var tuples []record
-	data, err := b.encode(m, in.layout, in.Metadata(), func(encode func(any) error) error {
+	err := b.write(m, in.layout, in.Metadata(), func(encode func(any) error) error {
 		return in.each(func(position int, raw, file record) error {
 			edit, ok := edits[position]
 			if !ok {
@@ -132,25 +127,30 @@ func (b *Builder) copyEntries(m *Manifest, original []byte, edits map[int]edit) 
 	if b.NarrowsBounds {
 		m.Partitions = narrowBounds(m.Partitions, in.fieldsInSpecOrder(), tuples)
 	}
-	return data, err
+	return err
 }
 
-// encode writes a manifest of m's spec and content.
-func (b *Builder) encode(m *Manifest, l layout, header map[string][]byte, write func(encode func(any) error) error) ([]byte, error) {
+// write puts the manifest that m stands for into the workspace.
+func (b *Builder) write(m *Manifest, l layout, header map[string][]byte, entries records) error {
 	schemaText, err := json.Marshal(l)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	schema, err := l.rawSchema()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	header = maps.Clone(header)
 	header["format-version"], header["partition-spec-id"] = number(b.version), number(m.SpecID)
 	if b.version >= 2 && !m.HoldsDeletes() {
 		header["content"] = []byte("data")
 	}
-	return encodeFile(schema, string(schemaText), header, write)
+	data, err := encodeFile(schema, string(schemaText), header, entries)
+	if err == nil {
+		m.Length = int64(len(data))
+		b.workspace.unwritten[m.Path] = data
+	}
+	return err
 }
 
 // stamp writes out all that an entry could inherit, except a row id that it is yet to get.
@@ -166,7 +166,8 @@ func (b *Builder) stamp(raw, file record, e edit) {
 		raw["file_sequence_number"] = b.snapshot.SequenceNumber
 	}
 	if _, has := file["first_row_id"]; has {
-		if file["first_row_id"] = e.FirstRowID; e.FirstRowID == NoRowID {
+		file["first_row_id"] = e.FirstRowID
+		if e.FirstRowID == NoRowID {
 			file["first_row_id"] = nil
 		}
 	}
@@ -183,7 +184,8 @@ func (b *Builder) Finish(firstRowID int64) error {
 		return err
 	}
 	location := fmt.Sprintf("%s/snap-%d-1-%s.avro", b.folder, b.snapshot.ID, uuid.NewString())
-	b.snapshot.ManifestList, b.workspace.unwritten[location] = location, data
+	b.snapshot.ManifestList = location
+	b.workspace.unwritten[location] = data
 	b.workspace.remember(location, b.list)
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"maps"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -21,52 +20,26 @@ func (b *Builder) AddEmptyDeletes(ctx context.Context, data []*Entry) ([]*Entry,
 	if err != nil {
 		return nil, err
 	}
-	seen, byManifest := map[Partition]bool{}, map[*Manifest]map[int]bool{}
+	seen, byManifest := map[Partition]bool{}, map[*Manifest]map[int][]NewFile{}
 	for _, entry := range data {
 		if seen[entry.Partition] {
 			continue
 		}
 		if byManifest[entry.Manifest] == nil {
-			byManifest[entry.Manifest] = map[int]bool{}
+			byManifest[entry.Manifest] = map[int][]NewFile{}
 		}
-		seen[entry.Partition], byManifest[entry.Manifest][entry.position] = true, true
+		seen[entry.Partition] = true
+		path := fmt.Sprintf("%s/%s-deletes.parquet", b.folder, uuid.NewString())
+		b.workspace.unwritten[path] = content
+		byManifest[entry.Manifest][entry.position] = []NewFile{{Path: path, Bytes: int64(len(content))}}
 	}
 	first := len(b.list)
-	for m, positions := range byManifest {
-		if err := b.addDeletesBeside(ctx, m, positions, content); err != nil {
+	for m, byPosition := range byManifest {
+		if err := b.addBeside(ctx, m, deletesManifest, byPosition); err != nil {
 			return nil, err
 		}
 	}
 	return b.workspace.Entries(ctx, b.list[first:])
-}
-
-// addDeletesBeside lists a manifest of delete files, one in the partition of each of some entries of m.
-func (b *Builder) addDeletesBeside(ctx context.Context, m *Manifest, positions map[int]bool, content []byte) error {
-	original, err := b.workspace.read(ctx, m.Path)
-	if err != nil {
-		return err
-	}
-	in, err := openManifest(original, func(l layout) {
-		l.keepFields([]string{"file_path", "file_format", "partition", "record_count", "file_size_in_bytes"})
-		l.upgrade(b.version, true)
-	})
-	if err != nil {
-		return damaged(m.Path, err)
-	}
-	defer in.Close()
-	header := maps.Clone(in.Metadata())
-	header["content"] = []byte("deletes")
-	out := Manifest{SpecID: m.SpecID, Content: 1, Partitions: m.Partitions}
-	return b.addFiles(out, in.layout, header, func(add func(NewFile, any) error) error {
-		return in.each(func(position int, _, old record) error {
-			if !positions[position] {
-				return nil
-			}
-			path := fmt.Sprintf("%s/%s-deletes.parquet", b.folder, uuid.NewString())
-			b.workspace.unwritten[path] = content
-			return add(NewFile{Path: path, Bytes: int64(len(content))}, old["partition"])
-		})
-	})
 }
 
 func emptyPositionDeletes() ([]byte, error) {

@@ -78,23 +78,20 @@ func (e *Entry) MayReference(data *Entry) bool {
 
 const deletedPathField = 2147483546
 
-var (
-	dataFields   = []string{"content", "file_path", "file_format", "partition", "record_count", "file_size_in_bytes", "first_row_id", "key_metadata"}
-	deleteFields = append([]string{"lower_bounds", "upper_bounds", "referenced_data_file", "content_offset", "content_size_in_bytes", "equality_ids"}, dataFields...)
-)
-
-func decodeEntries(m *Manifest, data []byte) (entries []*Entry, err error) {
-	in, err := openManifest(data, func(l layout) {
-		if m.HoldsDeletes() {
-			l.keepFields(deleteFields)
-		} else {
-			l.keepFields(dataFields)
-		}
-	})
-	if err != nil {
-		return nil, err
+// entryFields are those of data_file that decodeEntries needs.
+func (m *Manifest) entryFields() []string {
+	fields := []string{
+		"content", "file_path", "file_format", "partition", "record_count", "file_size_in_bytes", "first_row_id",
+		"key_metadata",
 	}
-	defer in.Close()
+	if m.HoldsDeletes() {
+		fields = append(fields, "lower_bounds", "upper_bounds", "referenced_data_file", "content_offset",
+			"content_size_in_bytes", "equality_ids")
+	}
+	return fields
+}
+
+func decodeEntries(m *Manifest, in source) (entries []*Entry, err error) {
 	fields := in.layout.partitionFields()
 	nextRowID := m.Key().firstRowID
 	err = in.each(func(position int, raw, file record) error {

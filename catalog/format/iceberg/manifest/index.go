@@ -62,8 +62,11 @@ func (x *Index) Reaching(data *Entry) []*Entry {
 
 // Applying returns the indexed delete files that apply to a data file, in a fixed order.
 func (x *Index) Applying(data *Entry) []*Entry {
-	deletes := slices.DeleteFunc(x.Reaching(data), func(d *Entry) bool { return !Applies(d.Content, d.Sequence, data.Sequence) })
-	slices.SortFunc(deletes, func(a, b *Entry) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Offset, b.Offset)) })
+	isTooOld := func(d *Entry) bool { return !Applies(d.Content, d.Sequence, data.Sequence) }
+	deletes := slices.DeleteFunc(x.Reaching(data), isTooOld)
+	slices.SortFunc(deletes, func(a, b *Entry) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Offset, b.Offset))
+	})
 	return deletes
 }
 

@@ -34,8 +34,11 @@ type Manifest struct {
 	FirstRowID    *int64                  `avro:"first_row_id"`
 }
 
+// The kinds of a Manifest's Content.
+const dataManifest, deletesManifest = 0, 1
+
 // HoldsDeletes tells a manifest of delete files from one of data files.
-func (m *Manifest) HoldsDeletes() bool { return m.Content != 0 }
+func (m *Manifest) HoldsDeletes() bool { return m.Content != dataManifest }
 
 // IsEmpty reports whether the manifest is known to have no live file.
 func (m *Manifest) IsEmpty() bool { return m.AddedFiles == 0 && m.ExistingFiles == 0 }
@@ -82,24 +85,15 @@ func (l List) Deletes() (deletes List) {
 	return deletes
 }
 
-// listRow is a Manifest as any writer may have it, with every field optional.
+// listRow is a Manifest as any writer may have it. Its optional counts hide the Manifest's own.
 type listRow struct {
-	Path          string                  `avro:"manifest_path"`
-	Length        int64                   `avro:"manifest_length"`
-	SpecID        int32                   `avro:"partition_spec_id"`
-	Content       int32                   `avro:"content"`
-	Sequence      int64                   `avro:"sequence_number"`
-	MinSequence   int64                   `avro:"min_sequence_number"`
-	SnapshotID    int64                   `avro:"added_snapshot_id"`
-	AddedFiles    *int32                  `avro:"added_files_count"`
-	ExistingFiles *int32                  `avro:"existing_files_count"`
-	DeletedFiles  *int32                  `avro:"deleted_files_count"`
-	AddedRows     *int64                  `avro:"added_rows_count"`
-	ExistingRows  *int64                  `avro:"existing_rows_count"`
-	DeletedRows   *int64                  `avro:"deleted_rows_count"`
-	Partitions    *[]iceberg.FieldSummary `avro:"partitions"`
-	KeyMetadata   *[]byte                 `avro:"key_metadata"`
-	FirstRowID    *int64                  `avro:"first_row_id"`
+	Manifest
+	AddedFiles    *int32 `avro:"added_files_count"`
+	ExistingFiles *int32 `avro:"existing_files_count"`
+	DeletedFiles  *int32 `avro:"deleted_files_count"`
+	AddedRows     *int64 `avro:"added_rows_count"`
+	ExistingRows  *int64 `avro:"existing_rows_count"`
+	DeletedRows   *int64 `avro:"deleted_rows_count"`
 }
 
 func countOf[T int32 | int64](count *T) T {
@@ -158,14 +152,11 @@ func decodeList(data []byte) (List, error) {
 		case row.Path == "":
 			return nil, errors.New("a row has no path")
 		}
-		list = append(list, &Manifest{
-			Path: row.Path, Length: row.Length, SpecID: row.SpecID, Content: row.Content,
-			Sequence: row.Sequence, MinSequence: row.MinSequence, SnapshotID: row.SnapshotID,
-			AddedFiles: countOf(row.AddedFiles), AddedRows: countOf(row.AddedRows),
-			ExistingFiles: countOf(row.ExistingFiles), ExistingRows: countOf(row.ExistingRows),
-			DeletedFiles: countOf(row.DeletedFiles), DeletedRows: countOf(row.DeletedRows),
-			Partitions: row.Partitions, KeyMetadata: row.KeyMetadata, FirstRowID: row.FirstRowID,
-		})
+		m := row.Manifest
+		m.AddedFiles, m.AddedRows = countOf(row.AddedFiles), countOf(row.AddedRows)
+		m.ExistingFiles, m.ExistingRows = countOf(row.ExistingFiles), countOf(row.ExistingRows)
+		m.DeletedFiles, m.DeletedRows = countOf(row.DeletedFiles), countOf(row.DeletedRows)
+		list = append(list, &m)
 	}
 }
 
@@ -188,7 +179,8 @@ var listFields = []struct {
 	{1, 512, "added_rows_count", `"long"`},
 	{1, 513, "existing_rows_count", `"long"`},
 	{1, 514, "deleted_rows_count", `"long"`},
-	{1, 507, "partitions", `["null",{"type":"array","element-id":508,"items":{"type":"record","name":"r508","fields":[` +
+	{1, 507, "partitions", `["null",{"type":"array","element-id":508,` +
+		`"items":{"type":"record","name":"r508","fields":[` +
 		`{"name":"contains_null","type":"boolean","field-id":509},` +
 		`{"name":"contains_nan","type":["null","boolean"],"default":null,"field-id":518},` +
 		`{"name":"lower_bound","type":["null","bytes"],"default":null,"field-id":510},` +
@@ -201,7 +193,8 @@ func encodeList(list List, version int, snapshot *metadata.Snapshot) ([]byte, er
 	var fields []string
 	for _, field := range listFields {
 		if field.since <= version {
-			fields = append(fields, fmt.Sprintf(`{"name":%q,"field-id":%d,"type":%s}`, field.name, field.id, field.kind))
+			text := fmt.Sprintf(`{"name":%q,"field-id":%d,"type":%s}`, field.name, field.id, field.kind)
+			fields = append(fields, text)
 		}
 	}
 	text := `{"type":"record","name":"manifest_file","fields":[` + strings.Join(fields, ",") + `]}`
@@ -209,7 +202,8 @@ func encodeList(list List, version int, snapshot *metadata.Snapshot) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
-	header := map[string][]byte{"format-version": number(version), "snapshot-id": number(snapshot.ID), "parent-snapshot-id": []byte("null")}
+	header := map[string][]byte{"format-version": number(version), "snapshot-id": number(snapshot.ID)}
+	header["parent-snapshot-id"] = []byte("null")
 	if snapshot.ParentID != nil {
 		header["parent-snapshot-id"] = number(*snapshot.ParentID)
 	}

@@ -60,12 +60,13 @@ func openFile(data []byte, parse func([]byte) (layout, error), edit func(layout)
 		return s, err
 	}
 	edit(s.layout)
-	s.schema, err = s.layout.rawSchema()
+	schema, err := s.layout.rawSchema()
 	if err != nil {
 		return s, err
 	}
+	s.size = len(data)
 	whole := io.MultiReader(bytes.NewReader(start), bytes.NewReader(blocks))
-	s.Reader, err = ocf.NewReader(whole, ocf.WithSchemaOpts(anyNames), ocf.WithReaderSchema(s.schema))
+	s.Reader, err = ocf.NewReader(whole, ocf.WithSchemaOpts(anyNames), ocf.WithReaderSchema(schema))
 	return s, err
 }
 

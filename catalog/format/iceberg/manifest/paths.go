@@ -14,31 +14,22 @@ func ReadList(ctx context.Context, storage *files.Store, location string) (List,
 
 // EachPath calls visit with the path of each live file of a manifest, and keeps nothing.
 func EachPath(ctx context.Context, storage *files.Store, m *Manifest, visit func(path string)) error {
-	data, err := NewWorkspace(storage).read(ctx, m.Path)
-	if err != nil {
-		return err
-	}
-	in, err := openManifest(data, func(l layout) { l.keepFields([]string{"file_path"}) })
-	if err != nil {
-		return damaged(m.Path, err)
-	}
-	defer in.Close()
-	var count int32
-	err = in.each(func(_ int, raw, file record) error {
-		path, _ := file["file_path"].(string)
-		if path == "" {
-			return errors.New("an entry has no path")
-		} else if Status(integer(raw["status"], 0)) != Deleted {
-			count++
-			visit(path)
+	return NewWorkspace(storage).open(ctx, m.Path, only("file_path"), func(in source) error {
+		var count int32
+		err := in.each(func(_ int, raw, file record) error {
+			path, _ := file["file_path"].(string)
+			if path == "" {
+				return errors.New("an entry has no path")
+			}
+			if Status(integer(raw["status"], 0)) != Deleted {
+				count++
+				visit(path)
+			}
+			return nil
+		})
+		if err == nil && m.AddedFiles >= 0 && m.ExistingFiles >= 0 && count < m.AddedFiles+m.ExistingFiles {
+			return errors.New("it has fewer live files than its manifest list says")
 		}
-		return nil
+		return err
 	})
-	if err == nil && m.AddedFiles >= 0 && m.ExistingFiles >= 0 && count < m.AddedFiles+m.ExistingFiles {
-		err = errors.New("it has fewer live files than its manifest list says")
-	}
-	if err != nil {
-		return damaged(m.Path, err)
-	}
-	return nil
 }

@@ -67,7 +67,11 @@ func manifestOf(t *testing.T, values ...value) []byte {
 }
 
 func keyOf(t *testing.T, v value) Partition {
-	entries, err := decodeEntries(&Manifest{AddedFiles: 1}, manifestOf(t, v))
+	m := &Manifest{AddedFiles: 1}
+	in, err := openFile(manifestOf(t, v), parseLayout, only(m.entryFields()...))
+	require.NoError(t, err)
+	defer in.Close()
+	entries, err := decodeEntries(m, in)
 	require.NoError(t, err)
 	return entries[0].Partition
 }
@@ -102,7 +106,7 @@ func TestPartitionsAreEqualAcrossWriters(t *testing.T) {
 
 // onlyEntry returns a manifest's header, its layout, and its one entry.
 func onlyEntry(t *testing.T, data []byte) (in source, entry record) {
-	in, err := openManifest(data, func(layout) {})
+	in, err := openFile(data, parseLayout, func(layout) {})
 	require.NoError(t, err)
 	defer in.Close()
 	require.NoError(t, in.each(func(position int, raw, _ record) error {
@@ -139,9 +143,11 @@ func TestRewriteKeepsEveryValue(t *testing.T) {
 		maps.DeleteFunc(file, func(name string, _ any) bool { return findField(before.layout.dataFile(), name) == nil })
 		maps.DeleteFunc(got, func(name string, _ any) bool { return findField(before.layout, name) == nil })
 		got["snapshot_id"] = want["snapshot_id"]
-		wantBytes, err := before.schema.Encode(want)
+		schema, err := before.layout.rawSchema()
 		require.NoError(t, err)
-		gotBytes, err := before.schema.Encode(got)
+		wantBytes, err := schema.Encode(want)
+		require.NoError(t, err)
+		gotBytes, err := schema.Encode(got)
 		require.NoError(t, err)
 		require.Equal(t, wantBytes, gotBytes)
 	}

@@ -15,7 +15,9 @@ type Statistics struct {
 var statisticsFields = []string{"partition", "null_value_counts", "nan_value_counts", "lower_bounds", "upper_bounds"}
 
 // Statistics reads the manifests of some data files again, for the columns with some ids.
-func (w *Workspace) Statistics(ctx context.Context, entries []*Entry, ids []int) (map[*Entry]map[int]Statistics, error) {
+func (w *Workspace) Statistics(
+	ctx context.Context, entries []*Entry, ids []int,
+) (map[*Entry]map[int]Statistics, error) {
 	wanted := map[string]map[int]*Entry{}
 	for _, entry := range entries {
 		if wanted[entry.Manifest.Path] == nil {
@@ -25,22 +27,16 @@ func (w *Workspace) Statistics(ctx context.Context, entries []*Entry, ids []int)
 	}
 	all := make(map[*Entry]map[int]Statistics, len(entries))
 	for path, byPosition := range wanted {
-		data, err := w.read(ctx, path)
+		err := w.open(ctx, path, only(statisticsFields...), func(in source) error {
+			return in.each(func(position int, _, file record) error {
+				if entry := byPosition[position]; entry != nil {
+					all[entry] = statisticsOf(file, ids)
+				}
+				return nil
+			})
+		})
 		if err != nil {
 			return nil, err
-		}
-		in, err := openManifest(data, func(l layout) { l.keepFields(statisticsFields) })
-		if err != nil {
-			return nil, damaged(path, err)
-		}
-		err = in.each(func(position int, _, file record) error {
-			if entry := byPosition[position]; entry != nil {
-				all[entry] = statisticsOf(file, ids)
-			}
-			return nil
-		})
-		if in.Close(); err != nil {
-			return nil, damaged(path, err)
 		}
 	}
 	return all, nil
@@ -49,10 +45,10 @@ func (w *Workspace) Statistics(ctx context.Context, entries []*Entry, ids []int)
 func statisticsOf(file record, ids []int) map[int]Statistics {
 	byID := make(map[int]Statistics, len(ids))
 	for _, id := range ids {
-		s := Statistics{Nulls: integer(valueFor(file["null_value_counts"], id), -1), NaNs: integer(valueFor(file["nan_value_counts"], id), -1)}
-		s.Lower, _ = valueFor(file["lower_bounds"], id).([]byte)
-		s.Upper, _ = valueFor(file["upper_bounds"], id).([]byte)
-		byID[id] = Statistics{s.Nulls, s.NaNs, slices.Clone(s.Lower), slices.Clone(s.Upper)}
+		lower, _ := valueFor(file["lower_bounds"], id).([]byte)
+		upper, _ := valueFor(file["upper_bounds"], id).([]byte)
+		nulls, nans := valueFor(file["null_value_counts"], id), valueFor(file["nan_value_counts"], id)
+		byID[id] = Statistics{integer(nulls, -1), integer(nans, -1), slices.Clone(lower), slices.Clone(upper)}
 	}
 	return byID
 }

@@ -1,14 +1,13 @@
 // Package manifest reads, compares and rewrites Iceberg manifests and manifest lists.
 //
 // It copies entries as raw Avro under their own schema, so that statistics, partition values and
-// fields it does not know come through untouched.
+// fields it does not know come through untouched. It may import the metadata model and storage.
 package manifest
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
@@ -35,7 +34,7 @@ type Workspace struct {
 
 // NewWorkspace returns an empty workspace.
 func NewWorkspace(storage *files.Store) *Workspace {
-	return &Workspace{storage: storage, lists: map[string]List{}, entries: map[Key][]*Entry{}, unwritten: map[string][]byte{}}
+	return &Workspace{storage, map[string]List{}, map[Key][]*Entry{}, map[string][]byte{}}
 }
 
 func (w *Workspace) read(ctx context.Context, location string) ([]byte, error) {
@@ -47,6 +46,23 @@ func (w *Workspace) read(ctx context.Context, location string) ([]byte, error) {
 		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
 	return data, err
+}
+
+// open reads a manifest, and has use decode it under its own layout, after edit has changed that.
+func (w *Workspace) open(ctx context.Context, location string, edit func(layout), use func(source) error) error {
+	data, err := w.read(ctx, location)
+	if err != nil {
+		return err
+	}
+	in, err := openFile(data, parseLayout, edit)
+	if err == nil {
+		defer in.Close()
+		err = use(in)
+	}
+	if err != nil {
+		return damaged(location, err)
+	}
+	return nil
 }
 
 func damaged(location string, err error) error {
@@ -100,35 +116,26 @@ func (w *Workspace) remember(location string, list List) {
 
 // Entries returns the live files of some manifests, in order.
 func (w *Workspace) Entries(ctx context.Context, list List) ([]*Entry, error) {
-	var mu sync.Mutex
-	read := map[Key][]*Entry{}
+	read := make([][]*Entry, len(list))
 	group, ctx := parallel.New(ctx, parallelFiles)
-	for _, m := range list {
-		if _, known := w.entries[m.Key()]; known || m.IsEmpty() {
+	for i, m := range list {
+		if _, isKnown := w.entries[m.Key()]; isKnown || m.IsEmpty() {
 			continue
 		}
 		group.Go(func() error {
-			data, err := w.read(ctx, m.Path)
-			if err != nil {
+			return w.open(ctx, m.Path, only(m.entryFields()...), func(in source) (err error) {
+				read[i], err = decodeEntries(m, in)
 				return err
-			}
-			entries, err := decodeEntries(m, data)
-			if err != nil {
-				return damaged(m.Path, err)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			read[m.Key()] = entries
-			return nil
+			})
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	var all []*Entry
-	for _, m := range list {
-		if entries, ok := read[m.Key()]; ok {
-			w.entries[m.Key()] = entries
+	for i, m := range list {
+		if _, isKnown := w.entries[m.Key()]; !isKnown && !m.IsEmpty() {
+			w.entries[m.Key()] = read[i]
 		}
 		all = append(all, w.entries[m.Key()]...)
 	}

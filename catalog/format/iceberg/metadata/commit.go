@@ -32,10 +32,12 @@ type tableUpdate func(*tableEdit) error
 func ParseTableCommit(requirements, updates json.RawMessage) (*TableCommit, error) {
 	c := &TableCommit{added: map[int64]*Snapshot{}, assertedRefs: map[string]bool{}}
 	var err error
-	if c.requirements, err = decodeList(requirements, "requirements", c.readRequirement); err != nil {
+	c.requirements, err = decodeList(requirements, "requirements", c.readRequirement)
+	if err != nil {
 		return nil, err
 	}
-	if c.updates, err = decodeList(updates, "updates", c.readUpdate); err != nil {
+	c.updates, err = decodeList(updates, "updates", c.readUpdate)
+	if err != nil {
 		return nil, err
 	}
 	c.updates = slices.DeleteFunc(c.updates, func(u tableUpdate) bool { return u == nil })

@@ -86,7 +86,8 @@ func validTimestamp(p primitive, text string) bool {
 	}
 	// Nanoseconds since 1970 overflow 64 bits outside these days.
 	return !strings.HasSuffix(p.family, "_ns") ||
-		day.After(time.Date(1677, 9, 21, 0, 0, 0, 0, time.UTC)) && day.Before(time.Date(2262, 4, 11, 0, 0, 0, 0, time.UTC))
+		day.After(time.Date(1677, 9, 21, 0, 0, 0, 0, time.UTC)) &&
+			day.Before(time.Date(2262, 4, 11, 0, 0, 0, 0, time.UTC))
 }
 
 func validUUID(text string) bool { return len(text) == 36 && uuid.Validate(text) == nil }

@@ -37,9 +37,9 @@ func (e *tableEdit) unchanged() bool {
 		a.LastSequenceNumber == b.LastSequenceNumber && a.NextRowID == b.NextRowID &&
 		a.LastColumnID == b.LastColumnID && a.LastPartitionID == b.LastPartitionID &&
 		a.CurrentSchemaID == b.CurrentSchemaID && a.DefaultSpecID == b.DefaultSpecID &&
-		a.DefaultSortOrderID == b.DefaultSortOrderID &&
-		slices.Equal(a.Schemas, b.Schemas) && slices.Equal(a.Specs, b.Specs) && slices.Equal(a.SortOrders, b.SortOrders) &&
-		slices.Equal(a.Snapshots, b.Snapshots) && maps.EqualFunc(a.Refs, b.Refs, Ref.Equal) &&
+		a.DefaultSortOrderID == b.DefaultSortOrderID && maps.EqualFunc(a.Refs, b.Refs, Ref.Equal) &&
+		slices.Equal(a.Schemas, b.Schemas) && slices.Equal(a.Specs, b.Specs) &&
+		slices.Equal(a.SortOrders, b.SortOrders) && slices.Equal(a.Snapshots, b.Snapshots) &&
 		slices.Equal(a.Statistics, b.Statistics) && slices.Equal(a.PartitionStatistics, b.PartitionStatistics) &&
 		slices.Equal(a.EncryptionKeys, b.EncryptionKeys) && maps.Equal(a.Properties, b.Properties)
 }

@@ -44,7 +44,8 @@ func (e *tableEdit) checkFormatAllows(schema *Schema) error {
 }
 
 func (e *tableEdit) setCurrentSchema(id int) (err error) {
-	if e.CurrentSchemaID, err = resolveID(id, e.addedSchema, "schema"); err == nil && e.CurrentSchema() == nil {
+	e.CurrentSchemaID, err = resolveID(id, e.addedSchema, "schema")
+	if err == nil && e.CurrentSchema() == nil {
 		return invalid("Cannot set current schema to unknown schema: %d", e.CurrentSchemaID)
 	}
 	return err
@@ -123,7 +124,8 @@ func (e *tableEdit) checkPartitionFieldID(position int, f PartitionField) error 
 }
 
 func (e *tableEdit) setDefaultSpec(id int) (err error) {
-	if e.DefaultSpecID, err = resolveID(id, e.addedSpec, "spec"); err == nil && e.DefaultSpec() == nil {
+	e.DefaultSpecID, err = resolveID(id, e.addedSpec, "spec")
+	if err == nil && e.DefaultSpec() == nil {
 		return invalid("Cannot set default partition spec to unknown spec: %d", e.DefaultSpecID)
 	}
 	return err
@@ -161,7 +163,8 @@ func (e *tableEdit) addSortOrder(order *SortOrder) error {
 }
 
 func (e *tableEdit) setDefaultSortOrder(id int) (err error) {
-	if e.DefaultSortOrderID, err = resolveID(id, e.addedOrder, "sort order"); err == nil && e.SortOrder(e.DefaultSortOrderID) == nil {
+	e.DefaultSortOrderID, err = resolveID(id, e.addedOrder, "sort order")
+	if err == nil && e.SortOrder(e.DefaultSortOrderID) == nil {
 		return invalid("Cannot set default sort order to unknown order: %d", e.DefaultSortOrderID)
 	}
 	return err

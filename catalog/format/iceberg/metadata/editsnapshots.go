@@ -36,7 +36,8 @@ func (e *tableEdit) claimRowIDs(s *Snapshot) error {
 	case s.FirstRowID == nil:
 		return invalid("Cannot add a snapshot: first-row-id is null")
 	case *s.FirstRowID < e.NextRowID:
-		return conflict("Cannot add a snapshot, first-row-id is behind table next-row-id: %d < %d", *s.FirstRowID, e.NextRowID)
+		return conflict("Cannot add a snapshot, first-row-id is behind table next-row-id: %d < %d",
+			*s.FirstRowID, e.NextRowID)
 	case *s.AddedRows > math.MaxInt64-*s.FirstRowID:
 		return invalid("Cannot add a snapshot: its row ids do not fit 64 bits")
 	}

@@ -24,7 +24,8 @@ func (t *Table) WithoutExpired(now time.Time, maxAge time.Duration, isNeeded fun
 		}
 		return &number
 	}
-	snapshotAge, refAge, least := setting("max-snapshot-age-ms", maxAge.Milliseconds()), setting("max-ref-age-ms", math.MaxInt64), setting("min-snapshots-to-keep", 1)
+	snapshotAge := setting("max-snapshot-age-ms", maxAge.Milliseconds())
+	refAge, least := setting("max-ref-age-ms", math.MaxInt64), setting("min-snapshots-to-keep", 1)
 	isYoung := func(s *Snapshot, age *int64) bool { return *age > 0 && now.UnixMilli()-s.TimestampMS <= *age }
 	byID := t.snapshotsByID()
 
@@ -35,7 +36,8 @@ func (t *Table) WithoutExpired(now time.Time, maxAge time.Duration, isNeeded fun
 	})
 	kept, onBranch := map[int64]bool{}, map[int64]bool{}
 	for _, ref := range next.Refs {
-		if kept[ref.SnapshotID] = true; ref.Type != "branch" {
+		kept[ref.SnapshotID] = true
+		if ref.Type != "branch" {
 			continue
 		}
 		count, line := *least, ancestry(byID, ref.SnapshotID)
@@ -46,7 +48,8 @@ func (t *Table) WithoutExpired(now time.Time, maxAge time.Duration, isNeeded fun
 		keeps := false
 		for i, s := range slices.Backward(line) {
 			keeps = keeps || int64(i) < count || isYoung(s, cmp.Or(ref.MaxSnapshotAgeMS, snapshotAge)) || isNeeded(s)
-			kept[s.ID], onBranch[s.ID] = kept[s.ID] || keeps, true
+			kept[s.ID] = kept[s.ID] || keeps
+			onBranch[s.ID] = true
 		}
 	}
 	expired := map[int64]bool{}
@@ -73,7 +76,8 @@ func (t *Table) snapshotsByID() map[int64]*Snapshot {
 // ancestry returns a snapshot and its ancestors, newest first.
 func ancestry(byID map[int64]*Snapshot, id int64) (line []*Snapshot) {
 	for s := byID[id]; s != nil && len(line) < len(byID); s = byID[*s.ParentID] {
-		if line = append(line, s); s.ParentID == nil {
+		line = append(line, s)
+		if s.ParentID == nil {
 			break
 		}
 	}

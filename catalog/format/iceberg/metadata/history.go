@@ -64,7 +64,8 @@ func (t *Table) Succeed(base *Table, baseLocation string, now time.Time) {
 	}
 	t.logCurrentSnapshot(base, now.UnixMilli())
 	if baseLocation != "" {
-		t.MetadataLog = append(t.MetadataLog, MetadataLogEntry{TimestampMS: base.LastUpdatedMS, MetadataFile: baseLocation})
+		entry := MetadataLogEntry{TimestampMS: base.LastUpdatedMS, MetadataFile: baseLocation}
+		t.MetadataLog = append(t.MetadataLog, entry)
 		keep := max(1, intProperty(t.Properties, previousVersionsProperty, defaultPreviousVersions))
 		t.MetadataLog = slices.Delete(t.MetadataLog, 0, max(0, len(t.MetadataLog)-keep))
 	}

@@ -36,8 +36,8 @@ func idFor[T numbered](items []T, first int, matches func(T) bool) (id int, exis
 }
 
 func withoutIDs[T numbered](items []T, ids []int) []T {
-	doomed := setOf(ids)
-	return slices.DeleteFunc(items, func(item T) bool { return doomed[item.number()] })
+	removed := setOf(ids)
+	return slices.DeleteFunc(items, func(item T) bool { return removed[item.number()] })
 }
 
 func checkIDs[T numbered](items []T, kind string) error {

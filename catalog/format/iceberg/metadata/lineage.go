@@ -37,7 +37,8 @@ func (c *TableCommit) checkLineage(t *Table, name string, to Ref) error {
 		current = &head.SnapshotID
 	}
 	return conflict("Cannot set branch %s to snapshot %d: that was built on %s, and the branch is at %s. "+
-		"Load the table again and retry", name, to.SnapshotID, describeSnapshotID(ancestor), describeSnapshotID(current))
+		"Load the table again and retry",
+		name, to.SnapshotID, describeSnapshotID(ancestor), describeSnapshotID(current))
 }
 
 // replacesTable recognises Java's CREATE OR REPLACE, which asserts no branch and removes main only if it saw it.

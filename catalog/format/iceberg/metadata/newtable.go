@@ -21,7 +21,8 @@ func NewTable(r NewTableRequest, now time.Time) (*Table, error) {
 	}
 	version := defaultFormatVersion
 	if text, ok := r.Properties[formatVersionProperty]; ok {
-		if version = intProperty(r.Properties, formatVersionProperty, 0); version == 0 {
+		version = intProperty(r.Properties, formatVersionProperty, 0)
+		if version == 0 {
 			return nil, invalid("Invalid format-version: %.80q", text)
 		}
 	}
@@ -80,7 +81,8 @@ func (ids freshIDs) spec(s Spec) (*Spec, error) {
 	s.Fields = slices.Clone(s.Fields)
 	for i, f := range s.Fields {
 		if ids[f.SourceID] == 0 {
-			return nil, invalid("Cannot find source column for partition field: %s: %s(%d)", f.Name, f.Transform, f.SourceID)
+			return nil, invalid("Cannot find source column for partition field: %s: %s(%d)",
+				f.Name, f.Transform, f.SourceID)
 		}
 		s.Fields[i].SourceID, s.Fields[i].FieldID = ids[f.SourceID], firstPartitionFieldID+i
 	}

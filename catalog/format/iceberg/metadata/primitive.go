@@ -71,7 +71,8 @@ func digits(s string) int {
 
 // Widens is CanPromote with what format 3 adds.
 func Widens(from, to string) bool {
-	return CanPromote(from, to) || from == "unknown" && to != "unknown" || from == "date" && (to == "timestamp" || to == "timestamp_ns")
+	return CanPromote(from, to) || from == "unknown" && to != "unknown" ||
+		from == "date" && (to == "timestamp" || to == "timestamp_ns")
 }
 
 // CanPromote reports whether every format version lets a column change from one primitive type to

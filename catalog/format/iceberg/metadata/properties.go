@@ -36,7 +36,8 @@ func checkCountProperties(properties map[string]string) error {
 func checkPropertySizes(properties map[string]string) error {
 	for key, text := range properties {
 		if len(key) > maxKeyBytes || len(text) > maxStringBytes {
-			return invalid("Invalid property %.80s: a name may have %d bytes and a value %d", key, maxKeyBytes, maxStringBytes)
+			return invalid("Invalid property %.80s: a name may have %d bytes and a value %d",
+				key, maxKeyBytes, maxStringBytes)
 		}
 	}
 	return nil

@@ -110,8 +110,8 @@ func (c Column) validate() error {
 }
 
 func (c Column) prematureDefault(kind string, raw json.RawMessage, formatVersion int) error {
-	return invalid("Invalid schema for v%d:\n- Invalid %s default for %s: non-null default (%.80s) is not supported until v3",
-		formatVersion, kind, c.Path, raw)
+	return invalid("Invalid schema for v%d:\n- Invalid %s default for %s: "+
+		"non-null default (%.80s) is not supported until v3", formatVersion, kind, c.Path, raw)
 }
 
 func (s *Schema) validateIdentifiers() error {

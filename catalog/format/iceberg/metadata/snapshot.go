@@ -46,7 +46,8 @@ func readSnapshot(v value) *Snapshot {
 	if parent := o.get("parent-snapshot-id"); parent.present() {
 		s.ParentID = new(parent.long())
 	}
-	if manifestList, manifests := o.get("manifest-list"), o.get("manifests"); manifestList.present() || !manifests.present() {
+	manifestList, manifests := o.get("manifest-list"), o.get("manifests")
+	if manifestList.present() || !manifests.present() {
 		s.ManifestList = manifestList.text()
 	} else {
 		s.Manifests = append([]string{}, manifests.texts()...)

@@ -84,7 +84,8 @@ func readPartitionFields(v value) []PartitionField {
 		return f
 	})
 	if withID != 0 && withID != len(fields) {
-		v.check(invalid("Cannot parse spec with missing field IDs: %d missing of %d fields", len(fields)-withID, len(fields)))
+		v.check(invalid("Cannot parse spec with missing field IDs: %d missing of %d fields",
+			len(fields)-withID, len(fields)))
 	}
 	return fields
 }
@@ -134,7 +135,8 @@ func (s *Spec) validate(columns columnIndex, inUse bool) error {
 			continue
 		}
 		if source == nil {
-			return invalid("Cannot find source column for partition field: %d: %s: %s(%d)", f.FieldID, f.Name, f.Transform, f.SourceID)
+			return invalid("Cannot find source column for partition field: %d: %s: %s(%d)",
+				f.FieldID, f.Name, f.Transform, f.SourceID)
 		}
 		for parent := columns.parents[source]; parent != nil; parent = columns.parents[parent] {
 			if parent.Type.Kind != Struct {

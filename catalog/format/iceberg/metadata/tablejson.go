@@ -51,7 +51,8 @@ func (t *Table) readLayout(o object) {
 		t.Schemas, t.CurrentSchemaID = list(all, readSchema), current.int()
 	}
 
-	if all, only, current := o.get("partition-specs"), o.get("partition-spec"), o.get("default-spec-id"); v1 && !all.present() {
+	all, only, current := o.get("partition-specs"), o.get("partition-spec"), o.get("default-spec-id")
+	if v1 && !all.present() {
 		t.Specs = []*Spec{{Fields: readPartitionFields(only)}}
 	} else {
 		t.Specs, t.DefaultSpecID = list(all, readStoredSpec), current.int()

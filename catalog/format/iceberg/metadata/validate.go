@@ -54,7 +54,8 @@ func (t *Table) validateHeader() error {
 	case column != t.LastColumnID || !fitsInt32(column):
 		return invalid("Invalid last-column-id %d: it must fit 32 bits and cover field id %d", t.LastColumnID, column)
 	case partition != t.LastPartitionID || !fitsInt32(partition):
-		return invalid("Invalid last-partition-id %d: it must fit 32 bits and cover field id %d", t.LastPartitionID, partition)
+		return invalid("Invalid last-partition-id %d: it must fit 32 bits and cover field id %d",
+			t.LastPartitionID, partition)
 	}
 	return nil
 }
@@ -79,18 +80,20 @@ func (t *Table) validateLayout() error {
 			return err
 		}
 	}
-	return cmp.Or(checkIDs(t.Schemas, "schema"), checkIDs(t.Specs, "partition spec"), checkIDs(t.SortOrders, "sort order"))
+	return cmp.Or(checkIDs(t.Schemas, "schema"), checkIDs(t.Specs, "partition spec"),
+		checkIDs(t.SortOrders, "sort order"))
 }
 
 func (t *Table) validateSnapshots() error {
 	ids := make(map[int64]bool, len(t.Snapshots))
-	for i, s := range t.Snapshots {
+	for _, s := range t.Snapshots {
 		if err := s.validate(); err != nil {
 			return err
 		}
-		if ids[s.ID] = true; len(ids) <= i {
+		if ids[s.ID] {
 			return invalid("Snapshot already exists for id: %d", s.ID)
 		}
+		ids[s.ID] = true
 		if s.SequenceNumber > t.LastSequenceNumber {
 			return invalid("Invalid snapshot with sequence number %d greater than last sequence number %d",
 				s.SequenceNumber, t.LastSequenceNumber)

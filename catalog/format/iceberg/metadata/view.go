@@ -2,7 +2,6 @@ package metadata
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 )
 
@@ -108,7 +107,7 @@ func (v *View) validate() error {
 		return invalid("Cannot find current schema with id %d in schemas", v.CurrentVersion().SchemaID)
 	}
 	for _, version := range v.Versions {
-		if slices.ContainsFunc(version.DefaultNamespace, func(level string) bool { return strings.Contains(level, "\x00") }) {
+		if strings.Contains(strings.Join(version.DefaultNamespace, "."), "\x00") {
 			return invalid("Invalid default-namespace: it contains the null character")
 		}
 		if err := checkPropertySizes(version.Summary); err != nil {

@@ -45,10 +45,12 @@ type viewUpdate func(*viewEdit) error
 func ParseViewCommit(requirements, updates json.RawMessage) (*ViewCommit, error) {
 	c := &ViewCommit{}
 	var err error
-	if c.requiredUUIDs, err = decodeList(requirements, "requirements", readViewRequirement); err != nil {
+	c.requiredUUIDs, err = decodeList(requirements, "requirements", readViewRequirement)
+	if err != nil {
 		return nil, err
 	}
-	if c.updates, err = decodeList(updates, "updates", c.readUpdate); err != nil {
+	c.updates, err = decodeList(updates, "updates", c.readUpdate)
+	if err != nil {
 		return nil, err
 	}
 	if err := checkUpdateCount(len(c.updates)); err != nil {

@@ -32,7 +32,8 @@ func editView(base *View) *viewEdit {
 func (e *viewEdit) unchanged() bool {
 	a, b := e.View, e.base
 	return a.UUID == b.UUID && a.Location == b.Location && a.CurrentVersionID == b.CurrentVersionID &&
-		slices.Equal(a.Schemas, b.Schemas) && slices.Equal(a.Versions, b.Versions) && maps.Equal(a.Properties, b.Properties)
+		slices.Equal(a.Schemas, b.Schemas) && slices.Equal(a.Versions, b.Versions) &&
+		maps.Equal(a.Properties, b.Properties)
 }
 
 func (e *viewEdit) assignUUID(id string) error { return assignUUID(&e.UUID, id) }
@@ -79,7 +80,8 @@ func (e *viewEdit) addVersion(requested *ViewVersion) (err error) {
 		}
 	}
 	version := *requested
-	if version.SchemaID, err = resolveID(version.SchemaID, e.addedSchema, "schema"); err != nil {
+	version.SchemaID, err = resolveID(version.SchemaID, e.addedSchema, "schema")
+	if err != nil {
 		return err
 	}
 	if byID(e.Schemas, version.SchemaID) == nil {
@@ -103,7 +105,8 @@ func (e *viewEdit) addVersion(requested *ViewVersion) (err error) {
 }
 
 func (e *viewEdit) setCurrentVersion(id int) (err error) {
-	if e.CurrentVersionID, err = resolveID(id, e.addedVersion, "view version"); err == nil && e.CurrentVersion() == nil {
+	e.CurrentVersionID, err = resolveID(id, e.addedVersion, "view version")
+	if err == nil && e.CurrentVersion() == nil {
 		return invalid("Cannot set current version to unknown version: %d", e.CurrentVersionID)
 	}
 	return err
@@ -133,7 +136,8 @@ func (e *viewEdit) checkDialectsKept() error {
 	before, after := previous.dialects(), e.CurrentVersion().dialects()
 	kept := setOf(after)
 	if slices.ContainsFunc(before, func(dialect string) bool { return !kept[dialect] }) {
-		return invalid("Cannot replace view due to loss of view dialects (%s=false):\nPrevious dialects: [%s]\nNew dialects: [%s]",
+		return invalid("Cannot replace view due to loss of view dialects (%s=false):\n"+
+			"Previous dialects: [%s]\nNew dialects: [%s]",
 			dropDialectProperty, strings.Join(before, ", "), strings.Join(after, ", "))
 	}
 	return nil

@@ -33,7 +33,8 @@ func (m *tableMerge) markersFor(merged *metadata.Table) metadata.Markers {
 			return b.was && !b.is && writer.Progress(b.marker) < writer.Progress(markers[writer])
 		}
 		if slices.ContainsFunc(batches, isSkipped) {
-			m.addNote("later batches of a streaming job stay, so a replay of the job will not write the undone batches again")
+			m.addNote("later batches of a streaming job stay, " +
+				"so a replay of the job will not write the undone batches again")
 		}
 	}
 	return markers
@@ -81,7 +82,8 @@ func (m *tableMerge) addEarlierBatches(all batchesByWriter, after *lineage) {
 		r := m.source.records[i]
 		for writer, marker := range cmp.Or(own[snapshot.ID], snapshot).Markers() {
 			limit, isKnown := reached[writer]
-			isEarlier := isKnown && writer.Progress(marker) <= writer.Progress(limit) || !isKnown && m.Mode == format.Undo
+			isEarlier := isKnown && writer.Progress(marker) <= writer.Progress(limit) ||
+				!isKnown && m.Mode == format.Undo
 			if own[snapshot.ID] != nil || isEarlier && !hasForked {
 				all.add(writer, batch{marker: marker, is: r.action == actionMarker || after.effective[r.origin]}, r)
 			}

@@ -13,7 +13,7 @@ import (
 // lacks are c.drift.Removed.
 func (r *replayer) check(ctx context.Context, c *change) error {
 	if file := firstShared(c.added, c.drift.Added); file != nil {
-		return r.conflictf("both %s and %s add the file %s", file.Path)
+		return r.sidesConflict("both %s and %s add the file %s", file.Path)
 	}
 	if err := r.checkForeignRowIDs(c); err != nil {
 		return err

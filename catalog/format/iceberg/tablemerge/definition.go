@@ -79,7 +79,7 @@ func (m *tableMerge) mergeProperties() error {
 }
 
 func (m *tableMerge) bothChanged(what string) error {
-	return m.conflictf("%s and %s change %s in different ways", what)
+	return m.sidesConflict("%s and %s change %s in different ways", what)
 }
 
 // importDefinitions gives the result the source's partition specs and sort orders, which its files

@@ -52,7 +52,8 @@ func (m *tableMerge) checkValuesOf(ctx context.Context, writer, remover side) er
 		// In a list or a map, nulls are not counted by row.
 		if len(files) > 0 && isRepeated(columns, id) || slices.ContainsFunc(files, isFilled) {
 			return conflictf("%s removes what %s has filled: %[2]s wrote values to the column %s, or may have. "+
-				"To give them up, drop the column on %[2]s", remover.name, writer.name, outermost(columns, kept, id).Path)
+				"To give them up, drop the column on %[2]s",
+				remover.name, writer.name, outermost(columns, kept, id).Path)
 		}
 	}
 	return nil

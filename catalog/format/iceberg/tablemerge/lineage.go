@@ -124,15 +124,16 @@ func (l *lineage) replaces(earlier *lineage) bool {
 func (m *tableMerge) checkLineages() error {
 	switch {
 	case !m.source.comparableTo(m.base) || !m.target.comparableTo(m.base):
-		return m.conflictf("snapshots that show what %s and %s each did to it have expired")
+		return m.sidesConflict("snapshots that show what %s and %s each did to it have expired")
 	case m.Mode == format.Undo && m.base.replaces(m.source):
 		return conflictf("what is to be undone replaced it or rolled it back, and %s has changed it since",
 			m.TargetName)
 	case m.Mode != format.Undo && m.source.replaces(m.base):
-		return m.conflictf("%s replaced it or rolled it back, and %s changed it")
+		return m.sidesConflict("%s replaced it or rolled it back, and %s changed it")
 	// The base of a cherry-pick has changes that the target never got.
 	case m.Mode != format.CherryPick && m.target.replaces(m.base):
-		return m.conflictf("%[2]s replaced it, rolled it back or left out earlier changes to it, and %[1]s changes it")
+		return m.sidesConflict(
+			"%[2]s replaced it, rolled it back or left out earlier changes to it, and %[1]s changes it")
 	}
 	return nil
 }

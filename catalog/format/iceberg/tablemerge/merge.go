@@ -132,8 +132,12 @@ func (m *tableMerge) merge(ctx context.Context) (outcome, error) {
 func (m *tableMerge) combine(ctx context.Context) error {
 	isStrict := m.Strict || format.AsksForStrict(m.Source.Properties) || format.AsksForStrict(m.Target.Properties)
 	if isStrict && m.Mode != format.Undo {
-		if same, err := sameTable(ctx, m.workspace, m.Base, m.Target); !same {
-			return cmp.Or(err, m.conflictf("both %s and %s changed it, and a strict merge does not combine changes"))
+		same, err := sameTable(ctx, m.workspace, m.Base, m.Target)
+		if err != nil {
+			return err
+		}
+		if !same {
+			return m.sidesConflict("both %s and %s changed it, and a strict merge does not combine changes")
 		}
 	}
 	if err := m.checkLineages(); err != nil {
@@ -158,8 +162,8 @@ func (m *tableMerge) combine(ctx context.Context) error {
 	return m.validate()
 }
 
-// conflictf gives the names of the source and the target to the first two verbs.
-func (m *tableMerge) conflictf(text string, args ...any) error {
+// sidesConflict gives the names of the source and the target to the first two verbs.
+func (m *tableMerge) sidesConflict(text string, args ...any) error {
 	return conflictf(text, append([]any{m.SourceName, m.TargetName}, args...)...)
 }
 
@@ -187,7 +191,7 @@ func (m *tableMerge) validate() error {
 	trial := m.result.Clone()
 	trial.Succeed(m.Target, "unused", m.Now)
 	if err := trial.Validate(); err != nil {
-		return m.conflictf("the changes of %s and %s do not fit together: %v", err)
+		return m.sidesConflict("the changes of %s and %s do not fit together: %v", err)
 	}
 	return nil
 }
@@ -212,7 +216,7 @@ func (m *tableMerge) canMovePointer() bool {
 // inferBase stands in for a base that lacks the table, as when its creation was cherry-picked.
 func (m *tableMerge) inferBase() (*metadata.Table, error) {
 	if !sameDefinition(m.Source, m.Target) {
-		return nil, m.conflictf("both %s and %s added it, and its definitions differ")
+		return nil, m.sidesConflict("both %s and %s added it, and its definitions differ")
 	}
 	base := m.Source.Clone()
 	delete(base.Refs, metadata.MainBranch)
@@ -222,7 +226,7 @@ func (m *tableMerge) inferBase() (*metadata.Table, error) {
 		}
 	}
 	if _, shared := base.Refs[metadata.MainBranch]; !shared && len(m.source.ids) > 0 && len(m.target.ids) > 0 {
-		return nil, m.conflictf("both %s and %s added it, with rows that share no history")
+		return nil, m.sidesConflict("both %s and %s added it, with rows that share no history")
 	}
 	return base, nil
 }

@@ -82,7 +82,8 @@ func (m *tableMerge) planWhole() ([]step, error) {
 }
 
 func (m *tableMerge) partlyReceived() error {
-	return m.conflictf("%[2]s has some of the changes of %[1]s already, and they cannot be told apart from the rest")
+	return m.sidesConflict(
+		"%[2]s has some of the changes of %[1]s already, and they cannot be told apart from the rest")
 }
 
 // wholeStep is the step from the base straight to the source. If all that later has and earlier lacks

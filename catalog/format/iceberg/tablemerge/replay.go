@@ -119,12 +119,12 @@ func (r *replayer) isNeeded(record record) (bool, error) {
 	case reverts.allIn(effective) && record.restores.noneIn(effective):
 		return true, nil
 	case r.target.truncated && !reverts.allIn(r.ledger.received):
-		return false, r.conflictf("snapshots that show whether %[2]s has what %[1]s undoes have expired: " +
+		return false, r.sidesConflict("snapshots that show whether %[2]s has what %[1]s undoes have expired: " +
 			"undo it on %[2]s itself")
 	case len(record.includes) == 0 && record.restores.allIn(effective) && reverts.noneIn(effective):
 		return false, nil
 	}
-	return false, r.conflictf("%s undoes or brings back changes, and %s has only some of them")
+	return false, r.sidesConflict("%s undoes or brings back changes, and %s has only some of them")
 }
 
 // commutes reports whether a change is right whatever the target did, so that it needs no drift of its

@@ -56,7 +56,8 @@ func (r *replayer) checkForeignRowIDs(c *change) error {
 		// Of the snapshots that Tarn wrote, only a take lists a new file under ids from before its own.
 		taken := c.single && c.after.FirstRowID != nil && file.FirstRowID < *c.after.FirstRowID
 		if isData(file) && (taken || !c.onlyAppends()) {
-			return r.fileConflict(file, "%s may have rewritten rows%s and stored row ids that %s has given to other rows")
+			return r.fileConflict(file,
+				"%s may have rewritten rows%s and stored row ids that %s has given to other rows")
 		}
 	}
 	return nil

@@ -86,7 +86,7 @@ func (m *tableMerge) mergeFields(parent string, base, source, target []*metadata
 		// Most engines ignore case. Two such names that one side has already are not the merge's doing.
 		name := strings.ToLower(field.Name)
 		if other, taken := names[name]; taken && !hasBoth(s, id, other, name) && !hasBoth(t, id, other, name) {
-			return nil, m.conflictf("%s and %s each have a different column named %s", parent+field.Name)
+			return nil, m.sidesConflict("%s and %s each have a different column named %s", parent+field.Name)
 		}
 		merged = append(merged, field)
 		names[name] = id

@@ -76,6 +76,7 @@ func (d *draft) addSubstituted(
 		if !isReplaced {
 			whole[entry.Manifest.Key()] = append(whole[entry.Manifest.Key()], entry)
 			added = append(added, entry)
+			continue
 		}
 		replaced[entry] = others
 		for _, other := range others {

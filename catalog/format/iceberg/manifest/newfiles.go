@@ -4,8 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-
-	"github.com/google/uuid"
+	"maps"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
@@ -43,8 +42,11 @@ func (b *Builder) Add(table *metadata.Table, files []NewFile) error {
 		return err
 	}
 	l.upgrade(b.version, false)
-	header := map[string][]byte{"schema": schemaText, "schema-id": number(table.CurrentSchemaID), "partition-spec": []byte("[]")}
-	return b.addFiles(Manifest{SpecID: int32(table.DefaultSpecID)}, l, header, func(add func(NewFile, any) error) error {
+	header := map[string][]byte{
+		"schema": schemaText, "schema-id": number(table.CurrentSchemaID), "partition-spec": []byte("[]"),
+	}
+	out := b.newManifest(&Manifest{SpecID: int32(table.DefaultSpecID)}, dataManifest)
+	return b.addFiles(out, l, header, func(add addFile) error {
 		for _, file := range files {
 			if err := add(file, record{}); err != nil {
 				return err
@@ -66,26 +68,30 @@ func (b *Builder) AddInPlaceOf(ctx context.Context, m *Manifest, substitutes map
 	if len(byPosition) == 0 {
 		return nil
 	}
-	original, err := b.workspace.read(ctx, m.Path)
-	if err != nil {
-		return err
+	return b.addBeside(ctx, m, dataManifest, byPosition)
+}
+
+// addBeside lists a manifest of new files, each in the partition of the entry at some position of m.
+func (b *Builder) addBeside(ctx context.Context, m *Manifest, content int32, byPosition map[int][]NewFile) error {
+	out := b.newManifest(m, content)
+	fields := []string{"file_path", "file_format", "partition", "record_count", "file_size_in_bytes"}
+	if !out.HoldsDeletes() {
+		fields = append(fields, blockSizeField)
 	}
-	in, err := openManifest(original, func(l layout) {
-		l.keepFields([]string{"file_path", "file_format", "partition", "record_count", "file_size_in_bytes", blockSizeField})
-		l.upgrade(b.version, false)
-	})
-	if err != nil {
-		return damaged(m.Path, err)
+	edit := func(l layout) {
+		keepFields(l.dataFile(), fields)
+		l.upgrade(b.version, out.HoldsDeletes())
 	}
-	defer in.Close()
-	return b.addFiles(Manifest{SpecID: m.SpecID, Partitions: m.Partitions}, in.layout, in.Metadata(), func(add func(NewFile, any) error) error {
-		return in.each(func(position int, _, old record) error {
-			for _, file := range byPosition[position] {
-				if err := add(file, old["partition"]); err != nil {
-					return err
+	return b.workspace.open(ctx, m.Path, edit, func(in source) error {
+		return b.addFiles(out, in.layout, in.Metadata(), func(add addFile) error {
+			return in.each(func(position int, _, old record) error {
+				for _, file := range byPosition[position] {
+					if err := add(file, old["partition"]); err != nil {
+						return err
+					}
 				}
-			}
-			return nil
+				return nil
+			})
 		})
 	})
 }
@@ -106,7 +112,8 @@ func (l layout) addMetrics() {
 	fields, _ := l.dataFile()["fields"].([]any)
 	for _, m := range metrics {
 		pair := record{"type": "record", "name": fmt.Sprintf("k%d_v%d", m.keyID, m.keyID+1), "fields": []any{
-			record{"name": "key", "field-id": m.keyID, "type": "int"}, record{"name": "value", "field-id": m.keyID + 1, "type": m.value},
+			record{"name": "key", "field-id": m.keyID, "type": "int"},
+			record{"name": "value", "field-id": m.keyID + 1, "type": m.value},
 		}}
 		kind := []any{"null", record{"type": "array", "logicalType": "map", "items": pair}}
 		fields = append(fields, record{"name": m.name, "field-id": m.id, "type": kind, "default": nil})
@@ -114,16 +121,23 @@ func (l layout) addMetrics() {
 	l.dataFile()["fields"] = fields
 }
 
-func (b *Builder) addFiles(out Manifest, l layout, header map[string][]byte, each func(add func(file NewFile, partition any) error) error) error {
-	out.Path = fmt.Sprintf("%s/%s-m0.avro", b.folder, uuid.NewString())
-	out.Sequence, out.MinSequence, out.SnapshotID = b.snapshot.SequenceNumber, b.snapshot.SequenceNumber, b.snapshot.ID
+type addFile func(file NewFile, partition any) error
+
+func (b *Builder) addFiles(out Manifest, l layout, header map[string][]byte, each func(addFile) error) error {
+	if out.HoldsDeletes() {
+		header = maps.Clone(header)
+		header["content"] = []byte("deletes")
+	}
 	l.addMetrics()
-	data, err := b.encode(&out, l, header, func(encode func(any) error) error {
+	err := b.write(&out, l, header, func(encode func(any) error) error {
 		return each(func(f NewFile, partition any) error {
 			added := edit{f.Entry(), Added}
 			added.Sequence = b.snapshot.SequenceNumber
-			file := record{"file_path": f.Path, "file_format": string(Parquet), "partition": partition, "record_count": f.Rows, "file_size_in_bytes": f.Bytes,
-				"content": out.Content, "first_row_id": nil, blockSizeField: int64(64 << 20)}
+			file := record{
+				"file_path": f.Path, "file_format": string(Parquet), "partition": partition, "content": out.Content,
+				"record_count": f.Rows, "file_size_in_bytes": f.Bytes,
+				"first_row_id": nil, blockSizeField: int64(64 << 20),
+			}
 			for _, metric := range metrics {
 				file[metric.name] = []any{}
 			}
@@ -133,10 +147,8 @@ func (b *Builder) addFiles(out Manifest, l layout, header map[string][]byte, eac
 			return encode(raw)
 		})
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		b.append(out, out.AddedRows)
 	}
-	out.Length, b.workspace.unwritten[out.Path] = int64(len(data)), data
-	b.append(out, out.AddedRows)
-	return nil
+	return err
 }

@@ -33,35 +33,20 @@ func (w *Workspace) completeRows(ctx context.Context, list List) error {
 	}
 	group, ctx := parallel.New(ctx, parallelFiles)
 	for _, m := range list {
-		if !m.lacksCounts() {
-			continue
+		if m.lacksCounts() {
+			group.Go(func() error { return w.open(ctx, m.Path, only("record_count"), m.completeFrom) })
 		}
-		group.Go(func() error {
-			data, err := w.read(ctx, m.Path)
-			if err != nil {
-				return err
-			}
-			if err := m.completeFrom(data); err != nil {
-				return damaged(m.Path, err)
-			}
-			return nil
-		})
 	}
 	return group.Wait()
 }
 
-func (m *Manifest) completeFrom(data []byte) error {
-	in, err := openManifest(data, func(l layout) { l.keepFields([]string{"record_count"}) })
-	if err != nil {
-		return err
-	}
-	defer in.Close()
+func (m *Manifest) completeFrom(in source) error {
 	if m.SpecID == unknownSpec {
 		// The oldest manifests do not say, because tables had only the spec 0.
 		id, _ := strconv.ParseInt(string(in.Metadata()["partition-spec-id"]), 10, 32)
 		m.SpecID = int32(id)
 	}
-	m.Length = int64(len(data))
+	m.Length = int64(in.size)
 	m.AddedFiles, m.ExistingFiles, m.DeletedFiles = 0, 0, 0
 	m.AddedRows, m.ExistingRows, m.DeletedRows = 0, 0, 0
 	return in.each(func(_ int, raw, file record) error {
