@@ -139,3 +139,9 @@ func ErrMissing(kind Kind, name Name) error {
 	kinds := map[Kind]ErrorKind{Namespace: NoSuchNamespace, Table: NoSuchTable, View: NoSuchView, Function: NoSuchFunction}
 	return Errorf(kinds[kind], "%s does not exist: %s", kind.Title(), name)
 }
+
+// SharedID returns what an id has in common with the ids of entries that share its files.
+func SharedID(id string) string {
+	shared, _, _ := strings.Cut(id, "+")
+	return shared
+}

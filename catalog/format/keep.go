@@ -9,6 +9,13 @@ import (
 // AlreadySo is the note of an adoption, or its reverse, that has nothing to do.
 const AlreadySo = "They were so already."
 
+// These keys in a commit's metadata have the id of a table whose files become Tarn's, or go to another catalog.
+// They are a stored format.
+const (
+	AdoptMeta      = "tarn.adopted"
+	UnregisterMeta = "tarn.unregistered"
+)
+
 // Keeper changes whose a table's files are. The caller's right to do so has been checked.
 type Keeper interface {
 	// Adopt makes the files of a table on main Tarn's own. With anySize it copies them however large they are.

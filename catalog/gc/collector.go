@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -69,7 +68,7 @@ func (c collector) NoteFolder(ctx context.Context, id string, name catalog.Name,
 }
 
 func (c collector) NoteAdoption(ctx context.Context, id string) error {
-	return c.db.PutOwnership(ctx, postgres.Ownership{TableID: iceberg.SharedID(id), At: c.store.Now(), IsOwned: true})
+	return c.db.PutOwnership(ctx, postgres.Ownership{TableID: catalog.SharedID(id), At: c.store.Now(), IsOwned: true})
 }
 
 // erasedTables are those with erased versions, as of an epoch of the store. An erasure ends with a new one.

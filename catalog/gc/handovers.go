@@ -10,12 +10,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func (r *run) isAdopted(id string) bool { return r.isOwned[iceberg.SharedID(id)] }
+func (r *run) isAdopted(id string) bool { return r.isOwned[catalog.SharedID(id)] }
 
 func (r *run) loadHandovers(ctx context.Context) error {
 	all, err := r.db.Ownerships(ctx)
@@ -31,16 +31,16 @@ func (r *run) loadHandovers(ctx context.Context) error {
 
 // learnHandover believes only what the commit shows: in a catalog of the first release, anyone could set its metadata.
 func (r *run) learnHandover(ctx context.Context, commit *versioning.Commit) error {
-	id, isOwned := commit.Meta[iceberg.UnregisterMeta], false
+	id, isOwned := commit.Meta[format.UnregisterMeta], false
 	isShown, err := r.showsUnregistration(ctx, commit)
 	if err == nil && !isShown {
-		id, isOwned = commit.Meta[iceberg.AdoptMeta], true
+		id, isOwned = commit.Meta[format.AdoptMeta], true
 		isShown, err = r.showsAdoption(ctx, commit)
 	}
 	if !isShown {
 		return err
 	}
-	return r.db.PutOwnership(ctx, postgres.Ownership{TableID: iceberg.SharedID(id), At: commit.Time, IsOwned: isOwned})
+	return r.db.PutOwnership(ctx, postgres.Ownership{TableID: catalog.SharedID(id), At: commit.Time, IsOwned: isOwned})
 }
 
 func (r *run) entryAt(ctx context.Context, commit versioning.CommitID, id string) (*catalog.Entry, error) {
@@ -53,11 +53,11 @@ func (r *run) entryAt(ctx context.Context, commit versioning.CommitID, id string
 
 // showsUnregistration takes the commit's word for a state that has expired, since that keeps files.
 func (r *run) showsUnregistration(ctx context.Context, commit *versioning.Commit) (bool, error) {
-	id := commit.Meta[iceberg.UnregisterMeta]
+	id := commit.Meta[format.UnregisterMeta]
 	if id == "" || len(commit.Parents) != 1 || !strings.HasPrefix(commit.Message, "Unregister table ") {
 		return false, nil
 	}
-	isTableID := uuid.Validate(iceberg.SharedID(id)) == nil
+	isTableID := uuid.Validate(catalog.SharedID(id)) == nil
 	if !isTableID {
 		return false, nil
 	}
@@ -74,7 +74,7 @@ func (r *run) showsUnregistration(ctx context.Context, commit *versioning.Commit
 }
 
 func (r *run) showsAdoption(ctx context.Context, commit *versioning.Commit) (bool, error) {
-	id := commit.Meta[iceberg.AdoptMeta]
+	id := commit.Meta[format.AdoptMeta]
 	if id == "" || len(commit.Parents) != 1 {
 		return false, nil
 	}
@@ -98,7 +98,7 @@ func (r *run) forgetForgedHandovers(ctx context.Context) error {
 	if len(given) == 0 {
 		return err
 	}
-	ids, err := r.db.CommitsContaining(ctx, iceberg.UnregisterMeta, iceberg.AdoptMeta)
+	ids, err := r.db.CommitsContaining(ctx, format.UnregisterMeta, format.AdoptMeta)
 	if err != nil {
 		return err
 	}
@@ -112,13 +112,13 @@ func (r *run) forgetForgedHandovers(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		table := iceberg.SharedID(commit.Meta[iceberg.UnregisterMeta])
+		table := catalog.SharedID(commit.Meta[format.UnregisterMeta])
 		if isShown {
 			hasReal[table] = true
 		} else {
 			forgedAt[table] = append(forgedAt[table], commit.Time)
 		}
-		hasReal[iceberg.SharedID(commit.Meta[iceberg.AdoptMeta])] = true
+		hasReal[catalog.SharedID(commit.Meta[format.AdoptMeta])] = true
 	}
 	for _, handover := range given {
 		if hasReal[handover.TableID] || !slices.ContainsFunc(forgedAt[handover.TableID], handover.At.Equal) {

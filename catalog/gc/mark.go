@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -170,4 +169,4 @@ func (r *run) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func family(entry *catalog.Entry) string { return iceberg.SharedID(entry.ID) }
+func family(entry *catalog.Entry) string { return catalog.SharedID(entry.ID) }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
 	"github.com/tarn-catalog/tarn/catalog/words"
@@ -159,7 +158,7 @@ func (s *Service) pinsOf(ctx context.Context, table *catalog.Entry, l *lineage) 
 			return nil, nil, err
 		}
 		for _, exported := range tables {
-			if slices.Contains(l.families, iceberg.SharedID(exported.TableID)) {
+			if slices.Contains(l.families, catalog.SharedID(exported.TableID)) {
 				pins, exports = append(pins, Pin{"export", fmt.Sprintf("%d to %s", export.ID, export.Destination), "it is deleted, with all its tables"}), append(exports, export.ID)
 				break
 			}

@@ -137,7 +137,7 @@ func goneFromSource(ctx context.Context, before *catalog.Reader, candidates []*c
 			if err != nil {
 				return nil, err
 			}
-			if names[slotOf(listed.Kind, listed.Name)] || ids[iceberg.SharedID(listed.ID)] ||
+			if names[slotOf(listed.Kind, listed.Name)] || ids[catalog.SharedID(listed.ID)] ||
 				!covers(listed.Name.Parent()) || slices.ContainsFunc(unlisted, listed.Name.Within) {
 				continue
 			}

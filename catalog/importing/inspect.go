@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -92,7 +91,7 @@ func (in inspection) inspectIceberg(ctx context.Context, c *candidate) error {
 	}
 	if known != nil && known.Kind == c.Kind && known.Format == catalog.Iceberg && known.Imported == c.MetadataLocation {
 		c.entry = catalog.Entry{
-			ID: iceberg.SharedID(known.ID), Kind: c.Kind, Name: c.Name, Format: catalog.Iceberg,
+			ID: catalog.SharedID(known.ID), Kind: c.Kind, Name: c.Name, Format: catalog.Iceberg,
 			MetadataLocation: c.MetadataLocation, IsForeign: true, Imported: c.MetadataLocation,
 		}
 		return nil

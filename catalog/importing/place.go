@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 )
 
 const (
@@ -156,7 +155,7 @@ func (p placement) placeContent(ctx context.Context, c *candidate, mine *catalog
 		return p.add(ctx, c)
 	}
 	switch {
-	case mine.Kind != c.Kind || mine.Format != c.entry.Format || iceberg.SharedID(mine.ID) != c.entry.ID:
+	case mine.Kind != c.Kind || mine.Format != c.entry.Format || catalog.SharedID(mine.ID) != c.entry.ID:
 		return skip("its name is taken by another %s in Tarn: drop or rename that one", mine.Kind)
 	case mine.Format == catalog.Hive:
 		return p.placeHive(ctx, c, mine)

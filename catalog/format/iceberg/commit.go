@@ -166,7 +166,7 @@ func (s *Service) alreadyLanded(ctx context.Context, w *catalog.Writer, commits 
 // it landed, as in dbt's swap. named is the entry that has the name now, if any.
 func (s *Service) checkNotLandedElsewhere(ctx context.Context, w *catalog.Writer, commit tableCommit, named *catalog.Entry) error {
 	id := strings.ToLower(commit.UUID())
-	if id == "" || named != nil && SharedID(named.ID) == id {
+	if id == "" || named != nil && catalog.SharedID(named.ID) == id {
 		return nil
 	}
 	entry, err := w.ByID(ctx, id)

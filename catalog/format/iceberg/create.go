@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -147,7 +148,7 @@ func (s *Service) readForeign(ctx context.Context, kind catalog.Kind, location s
 
 // adopt points a name at a foreign file, in place of the existing entry if there is one.
 func (s *Service) adopt(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, existing *catalog.Entry) error {
-	if existing != nil && SharedID(existing.ID) == newEntry(name, file, true).ID {
+	if existing != nil && catalog.SharedID(existing.ID) == newEntry(name, file, true).ID {
 		// A copy of a table in another place has its UUID too.
 		if current, err := s.metadata.Of(ctx, existing); err != nil && !catalog.KindOf(err).IsRefusal() && !errors.Is(err, metadata.ErrInvalid) {
 			return err
@@ -168,13 +169,6 @@ func (s *Service) adopt(ctx context.Context, w *catalog.Writer, name catalog.Nam
 	return add(ctx, w, name, file, true)
 }
 
-// AdoptMeta is like UnregisterMeta, for a table whose files become Tarn's. Both are a stored format.
-const AdoptMeta = "tarn.adopted"
-
-// UnregisterMeta is the key, in the metadata of a commit, whose value is the id of the table that the
-// commit handed over to another catalog. From then on its files are not Tarn's to delete.
-const UnregisterMeta = "tarn.unregistered"
-
 // Unregister removes a table so that another catalog can take it over, and returns its last metadata.
 func (s *Service) Unregister(ctx context.Context, caller catalog.Caller, at Address) (*Loaded, error) {
 	result, err := catalog.WriteOnce(ctx, caller, s.catalog, at.Revision, func(ctx context.Context, w *catalog.Writer) (written, error) {
@@ -186,7 +180,7 @@ func (s *Service) Unregister(ctx context.Context, caller catalog.Caller, at Addr
 		if err != nil {
 			return written{}, err
 		}
-		w.Describe(fmt.Sprintf("Unregister table %s", entry.Name), map[string]string{UnregisterMeta: entry.ID})
+		w.Describe(fmt.Sprintf("Unregister table %s", entry.Name), map[string]string{format.UnregisterMeta: entry.ID})
 		return written{Location: file.Location, file: file}, w.Remove(ctx, entry)
 	})
 	if err != nil {

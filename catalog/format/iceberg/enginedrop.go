@@ -27,7 +27,7 @@ func (s *Service) PrepareEngineDrop(ctx context.Context, branch string, entry *c
 		return err
 	}
 	// The engine deletes its guarded copy too, so an undo of the drop must serve another.
-	return s.db.RetireWriteFolder(ctx, SharedID(entry.ID), branch)
+	return s.db.RetireWriteFolder(ctx, catalog.SharedID(entry.ID), branch)
 }
 
 func (s *Service) protectFromDrop(ctx context.Context, entry *catalog.Entry) error {
@@ -44,7 +44,7 @@ func (s *Service) protectFromDrop(ctx context.Context, entry *catalog.Entry) err
 			return err
 		}
 	}
-	return s.drops.Protect(ctx, SharedID(entry.ID), file.Location, others)
+	return s.drops.Protect(ctx, catalog.SharedID(entry.ID), file.Location, others)
 }
 
 // deletedWith returns the files that Iceberg's Java library deletes with a table whose gc.enabled is false.
@@ -83,5 +83,5 @@ func (s *Service) deletedWith(ctx context.Context, table *metadata.Table) ([]str
 
 // ReleaseDropped ends the putting back of a table's files, for one who means to delete them.
 func (s *Service) ReleaseDropped(ctx context.Context, id string) error {
-	return s.drops.Release(ctx, SharedID(id))
+	return s.drops.Release(ctx, catalog.SharedID(id))
 }

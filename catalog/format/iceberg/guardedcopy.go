@@ -51,7 +51,7 @@ func (s *Service) WritableFile(ctx context.Context, reader *catalog.Reader, entr
 	if err != nil {
 		return nil, err
 	}
-	folder, err := s.db.WriteFolder(ctx, SharedID(entry.ID), reader.Ref.Name, newWriteFolder())
+	folder, err := s.db.WriteFolder(ctx, catalog.SharedID(entry.ID), reader.Ref.Name, newWriteFolder())
 	if err != nil {
 		return nil, err
 	}

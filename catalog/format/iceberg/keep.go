@@ -20,7 +20,7 @@ func (f *Format) Adopt(ctx context.Context, caller catalog.Caller, table format.
 		if err != nil {
 			return err
 		}
-		w.Describe(fmt.Sprintf("Adopt table %s", entry.Name), map[string]string{AdoptMeta: entry.ID})
+		w.Describe(fmt.Sprintf("Adopt table %s", entry.Name), map[string]string{format.AdoptMeta: entry.ID})
 		entry.IsForeign = false
 		return w.Put(ctx, *entry)
 	})

@@ -86,7 +86,7 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 	if err != nil {
 		return err
 	}
-	if id := newEntry(entry.Name, next, false).ID; id != SharedID(entry.ID) && (base.Table == nil || base.Table.UUID != "") {
+	if id := newEntry(entry.Name, next, false).ID; id != catalog.SharedID(entry.ID) && (base.Table == nil || base.Table.UUID != "") {
 		return catalog.Errorf(catalog.Invalid, "%s belongs to another %s than %s: its UUID is %s", location, entry.Kind, entry.Name, id)
 	}
 	if entry.Kind == catalog.View {
@@ -109,7 +109,7 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 		return err
 	}
 	if entry.Kind == catalog.Table {
-		if err := s.db.RetireWriteFolder(ctx, SharedID(entry.ID), w.Start().Ref.Name); err != nil {
+		if err := s.db.RetireWriteFolder(ctx, catalog.SharedID(entry.ID), w.Start().Ref.Name); err != nil {
 			return err
 		}
 	}

@@ -46,7 +46,7 @@ type Service struct {
 // New returns the service for the Iceberg entries of a catalog.
 func New(config Config) *Service {
 	putBack := func(ctx context.Context, entry *catalog.Entry) error {
-		return config.Drops.BeforeRead(ctx, SharedID(entry.ID))
+		return config.Drops.BeforeRead(ctx, catalog.SharedID(entry.ID))
 	}
 	return &Service{
 		catalog: config.Catalog, files: config.Files, db: config.DB, drops: config.Drops, vendor: config.Vendor,
@@ -119,12 +119,6 @@ func newEntry(name catalog.Name, file *metafile.File, isForeign bool) catalog.En
 	}
 	entry.ID = parsed.String()
 	return entry
-}
-
-// SharedID returns what an id has in common with the ids of entries that share its files.
-func SharedID(id string) string {
-	shared, _, _ := strings.Cut(id, "+")
-	return shared
 }
 
 // decodeRequest reports what is wrong with a request's JSON as the client's fault.
