@@ -12,6 +12,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 // column is one of an Iceberg or a Hive table, at any depth.
@@ -122,7 +123,7 @@ func compareColumns(old column, now *column, isNameTaken bool) string {
 
 func widens(from, to string) bool {
 	integers := []string{"tinyint", "smallint", "int", "bigint"}
-	return metadata.CanPromote(from, to) || from == "unknown" || slices.Contains(integers, from) && slices.Index(integers, from) < slices.Index(integers, to)
+	return datatype.CanPromote(from, to) || from == "unknown" || slices.Contains(integers, from) && slices.Index(integers, from) < slices.Index(integers, to)
 }
 
 var hiveFieldName = regexp.MustCompile("[<,]\\s*`?([^<>,:`]+)`?\\s*:")

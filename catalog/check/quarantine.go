@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,11 +14,12 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/rows"
 )
 
 // siftedFile is a data file, split in two.
@@ -125,7 +127,7 @@ func checkRewritable(ctx context.Context, s *subject) error {
 			return err
 		}
 	}
-	offends := func(found datafile.Finding) bool { return found.Offenders > 0 }
+	offends := func(found rows.Finding) bool { return found.Offenders > 0 }
 	for i, file := range s.added.read {
 		if !slices.ContainsFunc(s.added.examined[i].Findings, offends) {
 			continue
@@ -162,39 +164,46 @@ func (in *inspection) checkOnlyAppends(ctx context.Context, s *subject, target *
 }
 
 // sift returns nil for a file without offenders. A row that breaks several checks goes under the first.
-func (in *inspection) sift(ctx context.Context, s *subject, file *manifest.Entry, examined datafile.Examined, checks []*policy.Check, side *sideTable) (*siftedFile, error) {
+func (in *inspection) sift(ctx context.Context, s *subject, file *manifest.Entry, examined rows.Examined, checks []*policy.Check, side *sideTable) (*siftedFile, error) {
 	after := s.versions[1]
 	checks = slices.DeleteFunc(slices.Clone(checks), func(c *policy.Check) bool { return examined.Findings[s.added.ruleOf[c]].Offenders == 0 })
-	sieve := datafile.Sieve{}
+	var rules []rows.Rule
 	for _, c := range checks {
-		sieve.Rules = append(sieve.Rules, s.added.rules[s.added.ruleOf[c]])
+		rules = append(rules, s.added.rules[s.added.ruleOf[c]])
 	}
 	schema, _ := after.CurrentSchema().MarshalJSON() // it cannot fail
-	key := fmt.Sprintf("%q %q %#v %s", file.Path, side.table.Location, sieve.Rules, schema)
+	conditions, _ := json.Marshal(rules)
+	key := fmt.Sprintf("%q %q %s %s", file.Path, side.table.Location, conditions, schema)
 	if len(checks) == 0 || in.sifted[key] != nil {
 		return in.sifted[key], nil
 	}
 	sifted := &siftedFile{}
-	var rows int64
+	var total int64
 	for i := range len(checks) + 1 {
 		into, table := &sifted.kept, after.Table
-		if sieve.FirstBroken = i; i > 0 {
-			into, table, sieve.Labels = &sifted.offenders, side.table, labelsOf(checks[i-1].Name, in.run.ID)
+		var labels []datafile.Label
+		if i > 0 {
+			into, table, labels = &sifted.offenders, side.table, labelsOf(checks[i-1].Name, in.run.ID)
 		}
 		err := in.scan(ctx, func() error {
-			return after.data.Sift(ctx, file, sieve, func(parquet []byte, written int64) error {
+			_, err := after.data.RewritePart(ctx, file, rules, i, labels, func(parquet []byte) error {
+				written, err := rows.CountRows(parquet)
+				if err != nil {
+					return err
+				}
 				folder := cmp.Or(table.Properties["write.data.path"], strings.TrimRight(table.Location, "/")+"/data")
 				path := strings.TrimRight(folder, "/") + "/sifted-" + uuid.NewString() + ".parquet"
-				*into, rows = append(*into, manifest.NewFile{Path: path, Rows: written, Bytes: int64(len(parquet))}), rows+written
+				*into, total = append(*into, manifest.NewFile{Path: path, Rows: written, Bytes: int64(len(parquet))}), total+written
 				return in.config.Iceberg.Files().Storage().Write(ctx, path, parquet)
 			})
+			return err
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	if rows != file.Rows {
-		return nil, fmt.Errorf("%s has %d rows, and its parts would have %d", file.Path, file.Rows, rows)
+	if total != file.Rows {
+		return nil, fmt.Errorf("%s has %d rows, and its parts would have %d", file.Path, file.Rows, total)
 	}
 	in.sifted[key] = sifted
 	return sifted, nil

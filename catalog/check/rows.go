@@ -8,20 +8,20 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 // addedRows is what all conditions on a table find in the rows that the change brings, from one pass.
 type addedRows struct {
 	files []*manifest.Entry
-	rules []datafile.Rule
+	rules []rows.Rule
 	// ruleOf leads to an index of rules, and faults to the reason why a check has none.
 	ruleOf map[*policy.Check]int
 	faults map[*policy.Check]error
 	// read holds the files that statistics did not clear, and examined what is in each.
 	read     []*manifest.Entry
-	examined []datafile.Examined
+	examined []rows.Examined
 }
 
 func (in *inspection) checkRows(ctx context.Context, s *subject, c *policy.Check) (finding, error) {
@@ -38,7 +38,7 @@ func (in *inspection) checkRows(ctx context.Context, s *subject, c *policy.Check
 	for _, examined := range s.added.examined {
 		own := examined.Findings[s.added.ruleOf[c]]
 		found.offenders += own.Offenders
-		found.samples = append(found.samples, own.Samples[:min(len(own.Samples), datafile.MaxSamples-len(found.samples))]...)
+		found.samples = append(found.samples, own.Samples[:min(len(own.Samples), rows.MaxSamples-len(found.samples))]...)
 	}
 	if found.offenders == 0 {
 		return passed("%s read, of %d that the change brings", words.Count(int64(len(s.added.read)), "file"), len(s.added.files)), nil
@@ -83,7 +83,7 @@ func (in *inspection) examineAdded(ctx context.Context, s *subject, after *versi
 	if err != nil {
 		return nil, err
 	}
-	var tests []*datafile.Test
+	var tests []*rows.Test
 	var ids []int
 	for _, c := range s.checks {
 		if !c.Kind.JudgesEachRow() || s.settled[c] {
@@ -93,14 +93,13 @@ func (in *inspection) examineAdded(ctx context.Context, s *subject, after *versi
 		if a.faults[c] = err; err != nil {
 			continue
 		}
-		var rule datafile.Rule
 		for i, t := range own {
-			rule, ids = append(rule, t.Condition), append(ids, t.FieldID)
+			ids = append(ids, t.FieldID)
 			if before != nil && !hasColumn(before, c.Columns[i], t.FieldID) {
 				before = nil // in the old rows too, the name now stands for other values
 			}
 		}
-		a.ruleOf[c], a.rules, tests = len(a.rules), append(a.rules, rule), append(tests, own...)
+		a.ruleOf[c], a.rules, tests = len(a.rules), append(a.rules, own), append(tests, own...)
 	}
 	if a.files, err = broughtFiles(ctx, before, after); err != nil {
 		return nil, err
@@ -114,7 +113,7 @@ func (in *inspection) examineAdded(ctx context.Context, s *subject, after *versi
 		return nil, err
 	}
 	for _, file := range a.files {
-		if slices.ContainsFunc(tests, func(t *datafile.Test) bool { return !t.IsProvedBy(statistics[file][t.FieldID], file.Rows) }) {
+		if slices.ContainsFunc(tests, func(t *rows.Test) bool { return !t.IsProvedBy(statistics[file][t.FieldID], file.Rows) }) {
 			a.read = append(a.read, file)
 		}
 	}
@@ -122,7 +121,7 @@ func (in *inspection) examineAdded(ctx context.Context, s *subject, after *versi
 	return a, err
 }
 
-func compile(v *version, c *policy.Check) (tests []*datafile.Test, err error) {
+func compile(v *version, c *policy.Check) (tests []*rows.Test, err error) {
 	for _, column := range c.Columns {
 		field, err := findColumn(v.CurrentSchema(), column)
 		if err != nil {
@@ -130,7 +129,7 @@ func compile(v *version, c *policy.Check) (tests []*datafile.Test, err error) {
 		}
 		condition := c.Condition
 		condition.FieldID = field.ID
-		t, err := datafile.Compile(v.CurrentSchema().Fields, condition)
+		t, err := rows.Compile(v.CurrentSchema().Fields, condition)
 		if err != nil {
 			return nil, fmt.Errorf("the column %s: %w", column, err)
 		}

@@ -3,24 +3,26 @@ package check
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/rows"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
-// examinedFiles holds a datafile.Examined for each digest of a file, its deletes, a schema and rules, and for
+// examinedFiles holds a rows.Examined for each digest of a file, its deletes, a schema and rules, and for
 // a manifest.FileID whether that file lacks field ids.
 type examinedFiles struct{ sync.Map }
 
 // examine reads those of the files that no earlier attempt has read in just this way.
-func (in *inspection) examine(ctx context.Context, v *version, files []*manifest.Entry, rules []datafile.Rule) ([]datafile.Examined, error) {
+func (in *inspection) examine(ctx context.Context, v *version, files []*manifest.Entry, rules []rows.Rule) ([]rows.Examined, error) {
 	schema, _ := v.CurrentSchema().MarshalJSON() // it cannot fail
-	way := sha256.Sum256(fmt.Appendf(schema, "%#v %q", rules, v.Properties[metadata.NameMappingProperty]))
-	all := make([]datafile.Examined, len(files))
+	conditions, _ := json.Marshal(rules)
+	way := sha256.Sum256(fmt.Appendf(schema, "%s %q", conditions, v.Properties[datatype.NameMappingProperty]))
+	all := make([]rows.Examined, len(files))
 	group, ctx := parallel.New(ctx, parallelScans)
 	for i, file := range files {
 		deletes := v.deletes.Applying(file)
@@ -31,7 +33,7 @@ func (in *inspection) examine(ctx context.Context, v *version, files []*manifest
 		key := sha256.Sum256(text)
 		group.Go(func() (err error) {
 			if known, ok := in.examined.Load(key); ok {
-				all[i], _ = known.(datafile.Examined)
+				all[i], _ = known.(rows.Examined)
 				return nil
 			}
 			err = in.scan(ctx, func() (err error) {

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
 )
 
 // A side table has its table's columns under the same field ids, and so follows every change of them. Its own

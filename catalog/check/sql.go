@@ -10,7 +10,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/trino"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -68,7 +68,7 @@ func (in *inspection) expand(
 func (in *inspection) query(ctx context.Context, c *policy.Check, text string) (finding, error) {
 	// Trino counts the offenders, and sends only the samples. The query's lines and columns keep their numbers,
 	// which Trino uses in errors and for columns without a name.
-	text = fmt.Sprintf("SELECT *, count(*) OVER () FROM (%s\n) LIMIT %d", text, datafile.MaxSamples)
+	text = fmt.Sprintf("SELECT *, count(*) OVER () FROM (%s\n) LIMIT %d", text, rows.MaxSamples)
 	settings := in.policy.Trino
 	columns, rows, err := trino.Server{URL: settings.URL, User: settings.User, Secret: settings.Secret}.Query(ctx, text, c.Timeout)
 	if err != nil || len(rows) == 0 {
@@ -96,7 +96,7 @@ func textOf(value json.RawMessage) *string {
 	text := new(string(value))
 	_ = json.Unmarshal(value, &text) // anything but a string or null stays as it is
 	if text != nil {
-		*text = fmt.Sprintf("%.*s", datafile.MaxSampleText, *text)
+		*text = fmt.Sprintf("%.*s", rows.MaxSampleText, *text)
 	}
 	return text
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 // fileStatistics has, for some files, the statistics of some columns by id.
@@ -40,7 +40,7 @@ func (in *inspection) statistics(
 	return all, err
 }
 
-func (v *version) hasMapping() bool { return v.Properties[metadata.NameMappingProperty] != "" }
+func (v *version) hasMapping() bool { return v.Properties[datatype.NameMappingProperty] != "" }
 
 // remaps reports whether a change of the name mapping bears on some columns, or on which rows are deleted.
 func remaps(before, after *version, ids []int) bool {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
@@ -109,7 +109,7 @@ func greater(a, b *int64) *int64 {
 }
 
 // greatestIn reads only the files that have no bound, or have deletes and the greatest bound so far.
-func (in *inspection) greatestIn(ctx context.Context, s *subject, m *manifest.Manifest, t *datafile.Test) (greatest *int64, err error) {
+func (in *inspection) greatestIn(ctx context.Context, s *subject, m *manifest.Manifest, t *rows.Test) (greatest *int64, err error) {
 	v := s.versions[1]
 	files, err := v.workspace.Entries(ctx, manifest.List{m})
 	if err != nil {
@@ -129,7 +129,7 @@ func (in *inspection) greatestIn(ctx context.Context, s *subject, m *manifest.Ma
 		upper := bound(file)
 		return statistics[file][t.FieldID].Nulls == file.Rows || upper != nil && greatest != nil && *upper <= *greatest
 	})
-	all, err := in.examine(ctx, v, doubtful, []datafile.Rule{{t.Condition}})
+	all, err := in.examine(ctx, v, doubtful, []rows.Rule{{t}})
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
@@ -85,7 +86,7 @@ func (s *Service) foldersOfAddedFiles(ctx context.Context, base, next *metadata.
 
 // snapshotsThatMayImport returns the new snapshots that may name files which no Iceberg writer wrote.
 func snapshotsThatMayImport(base, next *metadata.Table) []*metadata.Snapshot {
-	if next.Properties[metadata.NameMappingProperty] == "" {
+	if next.Properties[datatype.NameMappingProperty] == "" {
 		return nil
 	}
 	if base == nil {

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
 )
 
 // reviewUpkeep keeps an engine's maintenance from changing rows, now or at a stream's next restart. It returns

@@ -27,7 +27,6 @@ func Serve[In, Out any](name string, do func(*Host, In) (Out, error)) {
 		go func() {
 			host := &Host{parent, next.ID}
 			last := Request{Action: finish}
-			var err error
 			defer func() {
 				// A panic that can be caught need not end the other jobs.
 				if cause := recover(); cause != nil {
@@ -35,7 +34,9 @@ func Serve[In, Out any](name string, do func(*Host, In) (Out, error)) {
 				}
 				_, _ = host.ask(last) // nobody waits for the job any more
 			}()
-			if last.Data, err = attempt(host, next.Input, do); err != nil {
+			output, err := attempt(host, next.Input, do)
+			last.Data = output
+			if err != nil {
 				last.Error, last.Kind = err.Error(), catalog.KindOf(err)
 			}
 		}()
@@ -100,7 +101,8 @@ type remoteBytes struct {
 
 func (r remoteBytes) ReadAt(buf []byte, offset int64) (n int, err error) {
 	for n < len(buf) {
-		reply, err := r.host.ask(Request{Action: read, Location: r.location, Offset: offset + int64(n), Length: len(buf) - n})
+		rest := Request{Action: read, Location: r.location, Offset: offset + int64(n), Length: len(buf) - n}
+		reply, err := r.host.ask(rest)
 		if err != nil {
 			return n, err
 		}

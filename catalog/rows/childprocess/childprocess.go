@@ -127,9 +127,11 @@ func (s *session) answer(ctx context.Context, request Request) (reply Reply, err
 }
 
 func (s *session) fromFile(ctx context.Context, request Request) (reply Reply, err error) {
+	s.lastRead = request.Location
 	file := s.open[request.Location]
-	if s.lastRead = request.Location; file == nil {
-		if file, err = s.storage.OpenFile(ctx, request.Location); err != nil {
+	if file == nil {
+		file, err = s.storage.OpenFile(ctx, request.Location)
+		if err != nil {
 			return reply, err
 		}
 		s.open[request.Location] = file

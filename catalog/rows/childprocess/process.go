@@ -40,18 +40,22 @@ type call struct {
 func start(ctx context.Context, name string) (_ *process, err error) {
 	program := "/proc/self/exe" // still this release after an upgrade has replaced the file
 	if runtime.GOOS != "linux" {
-		if program, err = os.Executable(); err != nil {
+		program, err = os.Executable()
+		if err != nil {
 			return nil, err
 		}
 	}
 	ctx, kill := context.WithCancel(ctx)
-	p := &process{queue: make(chan Job), kill: kill, killed: ctx.Done(), ended: make(chan struct{}), jobs: map[int]mailbox{}}
+	p := &process{
+		queue: make(chan Job), kill: kill, killed: ctx.Done(), ended: make(chan struct{}), jobs: map[int]mailbox{},
+	}
 	child := exec.CommandContext(ctx, program)
 	child.Env = []string{childVariable + "=" + name}
 	in, inErr := child.StdinPipe()
 	out, outErr := child.StdoutPipe()
 	server := rpc.NewServer()
-	if err = errors.Join(inErr, outErr, server.RegisterName("Parent", p)); err == nil {
+	err = errors.Join(inErr, outErr, server.RegisterName("Parent", p))
+	if err == nil {
 		err = child.Start()
 	}
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/rows"
 )
 
 // Kind is the key that says what a check does.
@@ -71,7 +71,7 @@ type Check struct {
 
 	// Columns each get the Condition. Freshness has one.
 	Columns   []string
-	Condition datafile.Condition
+	Condition rows.Condition
 
 	MinRows, MaxRows, MinChange, MaxChange *Amount
 	MaxAge                                 time.Duration

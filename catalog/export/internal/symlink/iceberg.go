@@ -10,10 +10,11 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
@@ -153,7 +154,7 @@ const Rules = 3
 
 // readingOf is a digest of all that decides which rows a data file holds.
 func readingOf(table *metadata.Table, keyIDs []int) string {
-	text := fmt.Appendf(nil, "%d %v %q", Rules, keyIDs, table.Properties[metadata.NameMappingProperty])
+	text := fmt.Appendf(nil, "%d %v %q", Rules, keyIDs, table.Properties[datatype.NameMappingProperty])
 	for _, c := range table.CurrentSchema().Columns() {
 		text = fmt.Appendf(text, " %d %d %q %d %s %q", c.Field.ID, c.ParentID, c.Field.Name, c.Field.Type.Kind, c.Field.Type.Primitive, c.Field.InitialDefault)
 	}

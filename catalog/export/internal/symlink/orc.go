@@ -6,9 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
@@ -52,7 +53,7 @@ func (p *Plan) checkORCPartitions(
 }
 
 // hasMetrics reports whether the table's writers record statistics of a column.
-func hasMetrics(table *metadata.Table, column metadata.Column) bool {
+func hasMetrics(table *metadata.Table, column datatype.Column) bool {
 	for _, key := range []string{"column." + column.Path, "default"} {
 		if mode := table.Properties[metricsPrefix+key]; mode != "" {
 			return !strings.EqualFold(mode, "none")

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 

@@ -14,6 +14,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 // IsSameButName compares the pointers.
@@ -60,7 +61,7 @@ func (d *Describer) compare(
 // side is one version of an entry. The zero side stands for its absence.
 type side struct {
 	properties, settings map[string]string
-	columns              []metadata.Column
+	columns              []datatype.Column
 	table                *metadata.Table
 	snapshot             *metadata.Snapshot
 }
@@ -110,9 +111,9 @@ func settingsOf(file *metafile.File) map[string]string {
 }
 
 // columnChanges matches columns by id. One that came or went stands for all that is nested in it.
-func columnChanges(from, to []metadata.Column) (changes []client.ColumnChange) {
-	index := func(columns []metadata.Column) map[int]metadata.Column {
-		byID := map[int]metadata.Column{-1: {}}
+func columnChanges(from, to []datatype.Column) (changes []client.ColumnChange) {
+	index := func(columns []datatype.Column) map[int]datatype.Column {
+		byID := map[int]datatype.Column{-1: {}}
 		for _, c := range columns {
 			byID[c.Field.ID] = c
 		}

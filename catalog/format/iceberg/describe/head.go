@@ -11,9 +11,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
-	"github.com/tarn-catalog/tarn/catalog/rows/datafile"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 

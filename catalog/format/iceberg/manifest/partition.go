@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 // Partition identifies a partition. Equal partitions are equal values, whichever engine wrote them
@@ -146,36 +147,20 @@ func (p Partition) Describe(table *metadata.Table) string {
 
 // DescribeValue spells one of a partition's Values, given the transform and the type that it came from.
 func DescribeValue(text, transform, sourceType string) string {
-	unit := transform
 	if transform == "identity" || strings.HasPrefix(transform, "truncate") {
-		unit = sourceType
-	}
-	var precision, scale int
-	if _, err := fmt.Sscanf(strings.ReplaceAll(unit, " ", ""), "decimal(%d,%d)", &precision, &scale); err == nil {
-		if value, ok := new(big.Rat).SetString(fmt.Sprintf("%se%d", text, -scale)); ok {
-			return value.FloatString(scale)
-		}
+		return datatype.Format(text, sourceType)
 	}
 	count, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return text
-	}
-	epoch := time.Unix(0, 0).UTC()
-	switch unit {
-	case "year":
+	switch epoch := time.Unix(0, 0).UTC(); {
+	case err != nil:
+	case transform == "year":
 		return epoch.AddDate(int(count), 0, 0).Format("2006")
-	case "month":
+	case transform == "month":
 		return epoch.AddDate(0, int(count), 0).Format("2006-01")
-	case "day", "date":
-		return epoch.AddDate(0, 0, int(count)).Format(time.DateOnly)
-	case "hour":
+	case transform == "day":
+		return datatype.Format(text, "date")
+	case transform == "hour":
 		return time.Unix(count*3600, 0).UTC().Format("2006-01-02-15")
-	case "time":
-		return time.UnixMicro(count).UTC().Format("15:04:05.999999")
-	case "timestamp", "timestamptz":
-		return time.UnixMicro(count).UTC().Format("2006-01-02T15:04:05.999999")
-	case "timestamp_ns", "timestamptz_ns":
-		return time.Unix(0, count).UTC().Format("2006-01-02T15:04:05.999999999")
 	}
 	return text
 }

@@ -3,14 +3,12 @@ package manifest
 import (
 	"context"
 	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
-// Statistics is what a writer says of one column of a data file. A count that it left out is -1.
-type Statistics struct {
-	Nulls, NaNs int64
-	// Lower and Upper are in Iceberg's binary form, or nil.
-	Lower, Upper []byte
-}
+// Statistics is what a writer says of one column of a data file.
+type Statistics = datatype.Statistics
 
 var statisticsFields = []string{"partition", "null_value_counts", "nan_value_counts", "lower_bounds", "upper_bounds"}
 

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 var (
@@ -22,9 +24,9 @@ func validDefault(t *Type, raw json.RawMessage) bool {
 	if t.Kind != Primitive {
 		return false
 	}
-	p := parsePrimitive(t.Primitive)
+	p := datatype.Parse(t.Primitive)
 	ok, err := decode(raw, "default", func(v value) bool {
-		switch p.family {
+		switch p.Base {
 		case "boolean":
 			v.bool()
 		case "int":
@@ -49,18 +51,22 @@ func validFloat(number string, bits int) bool {
 	return err == nil && strings.ContainsAny(number, ".eE")
 }
 
-func validTextDefault(p primitive, text string) bool {
-	switch p.family {
+func validTextDefault(p datatype.Name, text string) bool {
+	switch p.Base {
 	case "string":
 		return true
 	case "decimal":
 		m := decimalValuePattern.FindStringSubmatch(text)
-		return m != nil && len(m[2])-digits(m[3]) == p.scale && len(strings.TrimLeft(m[1]+m[2], "0")) <= p.size
+		if m == nil {
+			return false
+		}
+		exponent, _ := strconv.Atoi(m[3]) // 0 if there is none
+		return len(m[2])-exponent == p.Scale && len(strings.TrimLeft(m[1]+m[2], "0")) <= p.Size
 	case "uuid":
 		return validUUID(text)
 	case "binary", "fixed":
 		data, err := hex.DecodeString(text)
-		return err == nil && (p.family == "binary" || len(data) == p.size)
+		return err == nil && (p.Base == "binary" || len(data) == p.Size)
 	case "date":
 		_, err := time.Parse(time.DateOnly, text)
 		return err == nil
@@ -78,14 +84,14 @@ func validTextDefault(p primitive, text string) bool {
 	return false
 }
 
-func validTimestamp(p primitive, text string) bool {
+func validTimestamp(p datatype.Name, text string) bool {
 	date, clock, _ := strings.Cut(text, "T")
 	day, err := time.Parse(time.DateOnly, date)
 	if err != nil || !clockPattern.MatchString(clock) {
 		return false
 	}
 	// Nanoseconds since 1970 overflow 64 bits outside these days.
-	return !strings.HasSuffix(p.family, "_ns") ||
+	return !strings.HasSuffix(p.Base, "_ns") ||
 		day.After(time.Date(1677, 9, 21, 0, 0, 0, 0, time.UTC)) &&
 			day.Before(time.Date(2262, 4, 11, 0, 0, 0, 0, time.UTC))
 }

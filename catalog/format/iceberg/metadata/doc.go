@@ -7,5 +7,5 @@
 // Parsed values are shared between goroutines and must not be changed: clone a table, and replace
 // its elements rather than edit them.
 //
-// The package does no I/O and imports no other part of Tarn, nor iceberg-go.
+// The package does no I/O and imports only catalog and rows/datatype, not iceberg-go.
 package metadata

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 func (e *tableEdit) addSchema(schema *Schema, lastColumnID int) error {
@@ -29,15 +31,15 @@ func (e *tableEdit) checkFormatAllows(schema *Schema) error {
 	current := cmp.Or(e.CurrentSchema(), &Schema{}).index()
 	for _, c := range schema.Columns() {
 		f, old := c.Field, orZero(current.byID[c.Field.ID].Field)
-		since := firstFormatOf[parsePrimitive(f.Type.Primitive).family]
+		since := datatype.Parse(f.Type.Primitive).FirstFormat()
 		switch {
 		case since > e.FormatVersion && f.Type.Primitive != orZero(old.Type).Primitive:
 			return invalid("Invalid schema for v%d:\n- Invalid type for %s: %s is not supported until v%d",
 				e.FormatVersion, c.Path, f.Type, since)
 		case len(f.InitialDefault) > 0 && len(old.InitialDefault) == 0:
-			return c.prematureDefault("initial", f.InitialDefault, e.FormatVersion)
+			return prematureDefault(c, "initial", f.InitialDefault, e.FormatVersion)
 		case len(f.WriteDefault) > 0 && !bytes.Equal(f.WriteDefault, old.WriteDefault):
-			return c.prematureDefault("write", f.WriteDefault, e.FormatVersion)
+			return prematureDefault(c, "write", f.WriteDefault, e.FormatVersion)
 		}
 	}
 	return nil

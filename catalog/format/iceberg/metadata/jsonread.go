@@ -193,7 +193,7 @@ func (o object) get(key string) value {
 }
 
 // unknownFields holds the members of an object that no decoder asked for, each after a comma.
-type unknownFields string
+type unknownFields = string
 
 func (o object) unknown() unknownFields {
 	var text strings.Builder
@@ -205,5 +205,5 @@ func (o object) unknown() unknownFields {
 			text.Write(m.raw)
 		}
 	}
-	return unknownFields(text.String())
+	return text.String()
 }

@@ -1,5 +1,9 @@
 package metadata
 
+import (
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+)
+
 // MainBranch is the table-level ref that names the current snapshot.
 const MainBranch = "main"
 
@@ -31,7 +35,7 @@ func readRef(v value) Ref {
 func readRefFields(o object) Ref {
 	return Ref{
 		SnapshotID:         o.get("snapshot-id").long(),
-		Type:               lowerASCII(o.get("type").text()),
+		Type:               datatype.LowerASCII(o.get("type").text()),
 		MaxRefAgeMS:        nullable(o.get("max-ref-age-ms"), value.long),
 		MaxSnapshotAgeMS:   nullable(o.get("max-snapshot-age-ms"), value.long),
 		MinSnapshotsToKeep: nullable(o.get("min-snapshots-to-keep"), value.int),

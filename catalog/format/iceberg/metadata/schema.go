@@ -2,44 +2,21 @@ package metadata
 
 import (
 	"bytes"
-	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
-// Kind tells primitive types from the three nested ones.
-type Kind int
+// A schema is made of the types that Tarn reads all rows in.
+type (
+	Kind  = datatype.Kind
+	Type  = datatype.Type
+	Field = datatype.Field
+)
 
 // The kinds of Type.
-const (
-	Primitive Kind = iota
-	Struct
-	List
-	Map
-)
-
-// Type is a column's type. A list has one field, "element", and a map two, "key" and "value", so
-// that one recursion walks every kind.
-type Type struct {
-	Kind      Kind
-	Primitive string
-	Fields    []*Field
-
-	unknown unknownFields
-}
-
-// Field is a column, or a part of a nested one.
-type Field struct {
-	ID                           int
-	Name                         string
-	Required                     bool
-	Doc                          string
-	Type                         *Type
-	InitialDefault, WriteDefault json.RawMessage
-
-	unknown unknownFields
-}
+const Primitive, Struct, List, Map = datatype.Primitive, datatype.Struct, datatype.List, datatype.Map
 
 // Schema is one version of the columns of a table or view.
 type Schema struct {
@@ -50,43 +27,8 @@ type Schema struct {
 	unknown unknownFields
 }
 
-// Column is a field and its place in a schema.
-type Column struct {
-	Field    *Field
-	Path     string // such as a.b.element
-	ParentID int    // -1 at the top
-}
-
-// String gives a form such as list<struct<a: int>>.
-func (t *Type) String() string {
-	if t.Kind == Primitive {
-		return t.Primitive
-	}
-	parts := make([]string, len(t.Fields))
-	for i, f := range t.Fields {
-		parts[i] = f.Type.String()
-		if t.Kind == Struct {
-			parts[i] = f.Name + ": " + parts[i]
-		}
-	}
-	return kindNames[t.Kind] + "<" + strings.Join(parts, ", ") + ">"
-}
-
-var kindNames = map[Kind]string{Struct: "struct", List: "list", Map: "map"}
-
 // Columns returns every field at every depth, parents first.
-func (s *Schema) Columns() []Column { return appendColumns(nil, s.Fields, "", -1) }
-
-func appendColumns(columns []Column, fields []*Field, prefix string, parentID int) []Column {
-	for _, f := range fields {
-		path := prefix + f.Name
-		columns = append(columns, Column{f, path, parentID})
-		if len(f.Type.Fields) > 0 {
-			columns = appendColumns(columns, f.Type.Fields, path+".", f.ID)
-		}
-	}
-	return columns
-}
+func (s *Schema) Columns() []datatype.Column { return datatype.Columns(s.Fields) }
 
 // HighestFieldID returns the highest id at any depth, or 0 for an empty schema.
 func (s *Schema) HighestFieldID() int { return highestID(s.Fields) }

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 const nestedSchema = `{"type":"struct","schema-id":9,"identifier-field-ids":[40],"fields":[
@@ -170,6 +172,6 @@ func TestCanPromote(t *testing.T) {
 		{"int", "long"}: true, {"float", "double"}: true, {"decimal(9,2)", "decimal(10, 2)"}: true,
 		{"long", "int"}: false, {"int", "int"}: false, {"int", "double"}: false, {"decimal(9, 2)", "decimal(10, 3)"}: false,
 	} {
-		require.Equal(t, want, CanPromote(types[0], types[1]), types)
+		require.Equal(t, want, datatype.CanPromote(types[0], types[1]), types)
 	}
 }

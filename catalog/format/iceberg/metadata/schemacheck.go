@@ -1,6 +1,10 @@
 package metadata
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+)
 
 const (
 	maxSchemaDepth  = 100
@@ -31,14 +35,14 @@ func (s *shape) check(fields []*Field, depth, prefixBytes int) error {
 		if err := s.check(f.Type.Fields, depth+1, pathBytes); err != nil {
 			return err
 		}
-		if !f.Type.wellFormed() {
+		if !isWellFormed(f.Type) {
 			return invalid("Invalid schema: the type of %s lacks the parts that its kind needs", f.Name)
 		}
 	}
 	return nil
 }
 
-func (t *Type) wellFormed() bool {
+func isWellFormed(t *Type) bool {
 	switch t.Kind {
 	case Primitive:
 		return len(t.Fields) == 0
@@ -52,14 +56,16 @@ func (t *Type) wellFormed() bool {
 
 // columnIndex finds the fields of a valid schema.
 type columnIndex struct {
-	byID    map[int]Column
+	byID    map[int]datatype.Column
 	byPath  map[string]*Field
 	parents map[*Field]*Field
 }
 
 func (s *Schema) index() columnIndex {
 	columns := s.Columns()
-	index := columnIndex{make(map[int]Column, len(columns)), make(map[string]*Field, len(columns)), map[*Field]*Field{}}
+	index := columnIndex{
+		make(map[int]datatype.Column, len(columns)), make(map[string]*Field, len(columns)), map[*Field]*Field{},
+	}
 	for _, c := range columns {
 		index.byID[c.Field.ID], index.byPath[c.Path] = c, c.Field
 		for _, child := range c.Field.Type.Fields {
@@ -84,17 +90,17 @@ func (s *Schema) validate() error {
 			return invalid("Invalid schema: multiple fields for name %s", c.Path)
 		}
 		ids[c.Field.ID], paths[c.Path] = true, true
-		if err := c.validate(); err != nil {
+		if err := validateColumn(c); err != nil {
 			return err
 		}
 	}
 	return s.validateIdentifiers()
 }
 
-func (c Column) validate() error {
+func validateColumn(c datatype.Column) error {
 	f := c.Field
 	if f.Type.Kind == Primitive {
-		switch family := parsePrimitive(f.Type.Primitive).family; {
+		switch family := datatype.Parse(f.Type.Primitive).Base; {
 		case family == "":
 			return invalid("Invalid type for %s: %.80q is not an Iceberg type", c.Path, f.Type.Primitive)
 		case family == "unknown" && f.Required:
@@ -109,7 +115,7 @@ func (c Column) validate() error {
 	return nil
 }
 
-func (c Column) prematureDefault(kind string, raw json.RawMessage, formatVersion int) error {
+func prematureDefault(c datatype.Column, kind string, raw json.RawMessage, formatVersion int) error {
 	return invalid("Invalid schema for v%d:\n- Invalid %s default for %s: "+
 		"non-null default (%.80s) is not supported until v3", formatVersion, kind, c.Path, raw)
 }
@@ -132,7 +138,7 @@ func (s *Schema) validateIdentifiers() error {
 }
 
 func (index columnIndex) identifierProblem(f *Field) string {
-	family := parsePrimitive(f.Type.Primitive).family
+	family := datatype.Parse(f.Type.Primitive).Base
 	switch {
 	case f.Type.Kind != Primitive || family == "variant":
 		return "not a primitive type field"
@@ -143,7 +149,7 @@ func (index columnIndex) identifierProblem(f *Field) string {
 	}
 	for parent := index.parents[f]; parent != nil; parent = index.parents[parent] {
 		if parent.Type.Kind != Struct {
-			return "must not be nested in a " + kindNames[parent.Type.Kind]
+			return "must not be nested in a " + parent.Type.Kind.String()
 		}
 		if !parent.Required {
 			return "must not be nested in an optional field " + parent.Name

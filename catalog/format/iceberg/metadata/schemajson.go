@@ -1,5 +1,9 @@
 package metadata
 
+import (
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+)
+
 // MarshalJSON writes the schema as the Iceberg spec spells it.
 func (s *Schema) MarshalJSON() ([]byte, error) { return encode(s, (*Schema).write), nil }
 
@@ -33,13 +37,13 @@ func readField(v value) *Field {
 		Type:           readType(o.get("type")),
 		InitialDefault: o.get("initial-default").raw,
 		WriteDefault:   o.get("write-default").raw,
-		unknown:        o.unknown(),
+		Unknown:        o.unknown(),
 	}
 }
 
 func readType(v value) *Type {
 	if v.startsWith('"') {
-		return &Type{Primitive: parsePrimitive(v.text()).name}
+		return &Type{Primitive: datatype.Parse(v.text()).Text}
 	}
 	o := v.object()
 	part := func(name string) *Field {
@@ -61,7 +65,7 @@ func readType(v value) *Type {
 	default:
 		v.check(invalid("Cannot parse type: %.80q is not struct, list or map", kind))
 	}
-	t.unknown = o.unknown()
+	t.Unknown = o.unknown()
 	return t
 }
 
@@ -72,16 +76,16 @@ func (s *Schema) write(w *writer) {
 	if len(s.IdentifierFieldIDs) > 0 {
 		writeList(w.key("identifier-field-ids"), s.IdentifierFieldIDs, writeInt)
 	}
-	writeList(w.key("fields"), s.Fields, (*Field).write)
+	writeList(w.key("fields"), s.Fields, writeField)
 	w.close(s.unknown)
 }
 
-func (f *Field) write(w *writer) {
+func writeField(f *Field, w *writer) {
 	w.open()
 	w.key("id").int(f.ID)
 	w.key("name").text(f.Name)
 	w.key("required").bool(f.Required)
-	f.Type.write(w.key("type"))
+	writeType(f.Type, w.key("type"))
 	w.textIfSet("doc", f.Doc)
 	if len(f.InitialDefault) > 0 {
 		w.key("initial-default").raw(f.InitialDefault)
@@ -89,26 +93,26 @@ func (f *Field) write(w *writer) {
 	if len(f.WriteDefault) > 0 {
 		w.key("write-default").raw(f.WriteDefault)
 	}
-	w.close(f.unknown)
+	w.close(f.Unknown)
 }
 
-func (t *Type) write(w *writer) {
+func writeType(t *Type, w *writer) {
 	if t.Kind == Primitive {
 		w.text(t.Primitive)
 		return
 	}
 	w.open()
-	w.key("type").text(kindNames[t.Kind])
+	w.key("type").text(t.Kind.String())
 	if t.Kind == Struct {
-		writeList(w.key("fields"), t.Fields, (*Field).write)
+		writeList(w.key("fields"), t.Fields, writeField)
 	} else {
 		for _, f := range t.Fields {
 			w.key(f.Name + "-id").int(f.ID)
-			f.Type.write(w.key(f.Name))
+			writeType(f.Type, w.key(f.Name))
 			if f.Name != "key" {
 				w.key(f.Name + "-required").bool(f.Required)
 			}
 		}
 	}
-	w.close(t.unknown)
+	w.close(t.Unknown)
 }

@@ -1,6 +1,10 @@
 package metadata
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+)
 
 const unsortedOrderID = 0
 
@@ -53,8 +57,8 @@ func readSortField(v value) SortField {
 	return SortField{
 		SourceID:  o.get("source-id").int(),
 		Transform: readTransform(o.get("transform")),
-		Direction: lowerASCII(o.get("direction").text()),
-		NullOrder: lowerASCII(o.get("null-order").text()),
+		Direction: datatype.LowerASCII(o.get("direction").text()),
+		NullOrder: datatype.LowerASCII(o.get("null-order").text()),
 		unknown:   o.unknown(),
 	}
 }

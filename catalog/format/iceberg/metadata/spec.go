@@ -140,7 +140,7 @@ func (s *Spec) validate(columns columnIndex, inUse bool) error {
 		}
 		for parent := columns.parents[source]; parent != nil; parent = columns.parents[parent] {
 			if parent.Type.Kind != Struct {
-				return invalid("Invalid partition field parent: %s is inside a %s", f.Name, kindNames[parent.Type.Kind])
+				return invalid("Invalid partition field parent: %s is inside a %s", f.Name, parent.Type.Kind.String())
 			}
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 var (
@@ -30,14 +32,14 @@ var (
 func readTransform(v value) string {
 	transform := v.text()
 	if checkKnownTransform(transform) == nil {
-		return lowerASCII(transform)
+		return datatype.LowerASCII(transform)
 	}
 	return transform
 }
 
 // transformKind returns "void", a key of sourceFamilies, or something else for an unknown transform.
 func transformKind(transform string) (string, error) {
-	kind := lowerASCII(transform)
+	kind := datatype.LowerASCII(transform)
 	m := widthPattern.FindStringSubmatch(kind)
 	if m == nil {
 		return kind, nil
@@ -64,7 +66,7 @@ func checkTransform(transform string, source *Field) error {
 	if err != nil || source == nil || kind == "void" {
 		return err
 	}
-	family := parsePrimitive(source.Type.Primitive).family
+	family := datatype.Parse(source.Type.Primitive).Base
 	families, known := sourceFamilies[kind]
 	if source.Type.Kind != Primitive || family == "variant" || known && !slices.Contains(families, family) {
 		return invalid("Invalid source type %.80s for transform: %.80s", source.Type, transform)

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 // ViewVersion is one definition of a view.
@@ -26,7 +28,7 @@ type Representation struct {
 	unknown unknownFields
 }
 
-func (r Representation) isSQL() bool { return lowerASCII(r.Type) == "sql" }
+func (r Representation) isSQL() bool { return datatype.LowerASCII(r.Type) == "sql" }
 
 // MarshalJSON writes the version as the Iceberg spec spells it.
 func (v *ViewVersion) MarshalJSON() ([]byte, error) { return encode(v, (*ViewVersion).write), nil }

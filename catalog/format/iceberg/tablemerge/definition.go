@@ -8,6 +8,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 // sameDefinition compares all but the rows and the history of two versions.
@@ -62,7 +63,7 @@ func (m *tableMerge) mergeProperties() error {
 	b, s, t := m.Base.Properties, m.Source.Properties, m.Target.Properties
 	merged, conflicts := threeway.Map(b, s, t)
 	// The target's files may need its name mapping, whatever the source did to it.
-	const key = metadata.NameMappingProperty
+	const key = datatype.NameMappingProperty
 	if s[key] != b[key] && (t[key] != b[key] || m.target.head() != m.base.head()) {
 		if united, ok := uniteNameMappings(s[key], t[key]); ok && united != "" {
 			merged[key] = united

@@ -7,6 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 // side is the source or the target of a merge.
@@ -104,7 +105,7 @@ func (l *lineage) wroteSince(earlier *lineage) bool {
 	return false
 }
 
-func isRepeated(columns map[int]*metadata.Column, id int) bool {
+func isRepeated(columns map[int]*datatype.Column, id int) bool {
 	for parent := columns[columns[id].ParentID]; parent != nil; parent = columns[parent.ParentID] {
 		if parent.Field.Type.Kind != metadata.Struct {
 			return true
@@ -114,7 +115,7 @@ func isRepeated(columns map[int]*metadata.Column, id int) bool {
 }
 
 // outermost returns the column that takes a field with it: the field itself, or one that it is nested in.
-func outermost(columns, kept map[int]*metadata.Column, id int) *metadata.Column {
+func outermost(columns, kept map[int]*datatype.Column, id int) *datatype.Column {
 	column := columns[id]
 	for columns[column.ParentID] != nil && kept[column.ParentID] == nil {
 		column = columns[column.ParentID]

@@ -7,33 +7,34 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 // Data files know a column only by its field id. If two sides gave one id to different columns, a
 // merge would show one column's values in the other.
 
-func columnsByID(schema *metadata.Schema) map[int]*metadata.Column {
-	columns := map[int]*metadata.Column{}
+func columnsByID(schema *metadata.Schema) map[int]*datatype.Column {
+	columns := map[int]*datatype.Column{}
 	for _, column := range schema.Columns() {
 		columns[column.Field.ID] = &column
 	}
 	return columns
 }
 
-func currentColumns(table *metadata.Table) map[int]*metadata.Column {
+func currentColumns(table *metadata.Table) map[int]*datatype.Column {
 	return columnsByID(table.CurrentSchema())
 }
 
 // columnHistory returns, for each field id, every form that it has had in a table's schemas.
-func columnHistory(table *metadata.Table) map[int][]metadata.Column {
-	forms := map[int][]metadata.Column{}
+func columnHistory(table *metadata.Table) map[int][]datatype.Column {
+	forms := map[int][]datatype.Column{}
 	if table == nil {
 		return forms
 	}
 	for _, schema := range table.Schemas {
 		for _, column := range schema.Columns() {
 			id := column.Field.ID
-			isKnown := func(known metadata.Column) bool { return sameForm(known, column) }
+			isKnown := func(known datatype.Column) bool { return sameForm(known, column) }
 			if !slices.ContainsFunc(forms[id], isKnown) {
 				forms[id] = append(forms[id], column)
 			}
@@ -42,14 +43,14 @@ func columnHistory(table *metadata.Table) map[int][]metadata.Column {
 	return forms
 }
 
-func sameForm(a, b metadata.Column) bool {
+func sameForm(a, b datatype.Column) bool {
 	return a.ParentID == b.ParentID && a.Field.Name == b.Field.Name &&
 		a.Field.Type.Kind == b.Field.Type.Kind && a.Field.Type.Primitive == b.Field.Type.Primitive
 }
 
 // related reports whether two columns with one id are one column: at some time they looked alike,
 // but for a widened type. Schemas outlast renames, so a column that both sides inherited passes.
-func related(ours, theirs []metadata.Column) bool {
+func related(ours, theirs []datatype.Column) bool {
 	for _, a := range ours {
 		for _, b := range theirs {
 			x, y := a.Field.Type, b.Field.Type
@@ -80,7 +81,7 @@ func (m *tableMerge) checkFieldIDs() error {
 
 // checkNoLostID refuses a column of one side if the other has given out its id and no longer says to what, since
 // the other may have files that use it. known and inherited are the columns that the other and the base have had.
-func checkNoLostID(one, other *metadata.Table, known, inherited map[int][]metadata.Column) error {
+func checkNoLostID(one, other *metadata.Table, known, inherited map[int][]datatype.Column) error {
 	for _, column := range one.CurrentSchema().Columns() {
 		if id := column.Field.ID; id <= other.LastColumnID && known[id] == nil && inherited[id] == nil {
 			return conflictf("both sides gave out the field id %d, "+
@@ -90,12 +91,12 @@ func checkNoLostID(one, other *metadata.Table, known, inherited map[int][]metada
 	return nil
 }
 
-func describeColumn(column metadata.Column) string {
+func describeColumn(column datatype.Column) string {
 	return column.Path + " " + column.Field.Type.String()
 }
 
 // readableAs reports whether values written as one type can be read as another.
 func readableAs(written, read *metadata.Type) bool {
 	from, to := written.Primitive, read.Primitive
-	return written.Kind == read.Kind && (from == to || metadata.Widens(from, to))
+	return written.Kind == read.Kind && (from == to || datatype.Widens(from, to))
 }

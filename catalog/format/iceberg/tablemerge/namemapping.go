@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 // uniteNameMappings returns a mapping that has every name of both, since either side may have files
@@ -16,7 +16,7 @@ func uniteNameMappings(source, target string) (string, bool) {
 	if target == "" {
 		return source, true
 	}
-	var theirs, ours []*metadata.MappedField
+	var theirs, ours []*datatype.MappedField
 	if json.Unmarshal([]byte(source), &theirs) != nil || json.Unmarshal([]byte(target), &ours) != nil {
 		return "", false
 	}
@@ -29,12 +29,12 @@ func uniteNameMappings(source, target string) (string, bool) {
 	return string(after), ok
 }
 
-func uniteFields(theirs, ours []*metadata.MappedField) ([]*metadata.MappedField, bool) {
+func uniteFields(theirs, ours []*datatype.MappedField) ([]*datatype.MappedField, bool) {
 	if slices.Contains(theirs, nil) || slices.Contains(ours, nil) {
 		return nil, false
 	}
 	for _, field := range theirs {
-		index := slices.IndexFunc(ours, func(own *metadata.MappedField) bool {
+		index := slices.IndexFunc(ours, func(own *datatype.MappedField) bool {
 			return own.ID != nil && field.ID != nil && *own.ID == *field.ID ||
 				own.ID == field.ID && slices.Equal(own.Names, field.Names)
 		})
@@ -54,7 +54,7 @@ func uniteFields(theirs, ours []*metadata.MappedField) ([]*metadata.MappedField,
 			return nil, false
 		}
 	}
-	seen := map[string]*metadata.MappedField{}
+	seen := map[string]*datatype.MappedField{}
 	for _, field := range ours {
 		for _, name := range field.Names {
 			if other := seen[name]; other != nil && other != field {

@@ -1,0 +1,105 @@
+package datafile
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/rows"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+)
+
+func (t *Table) describe(data *manifest.Entry, deletes []*manifest.Entry) (rows.File, error) {
+	constants, unfit := constantsOf(t.table, data)
+	deleteFiles, err := t.deleteFiles(data, deletes)
+	return rows.File{
+		Path: data.Path, Rows: data.Rows, Fields: t.table.CurrentSchema().Fields, Constants: constants,
+		NameMapping: t.table.Properties[datatype.NameMappingProperty], Deletes: deleteFiles,
+	}, cmp.Or(unfit, checkReadable(data, "it"), err)
+}
+
+// constantsOf returns a file's identity partition values, which Iceberg's Java reader takes whatever the file holds.
+func constantsOf(table *metadata.Table, data *manifest.Entry) (map[int]rows.Constant, error) {
+	spec, values := data.Partition.Values(table)
+	if spec == nil {
+		return nil, invalid("its partition does not fit the table's spec %d", data.Partition.SpecID)
+	}
+	constants := map[int]rows.Constant{}
+	for i, field := range spec.Fields {
+		switch {
+		case field.Transform != "identity":
+		case values[i] == nil:
+			constants[field.SourceID] = rows.Constant{IsNull: true}
+		default:
+			constants[field.SourceID] = rows.Constant{Text: *values[i]}
+		}
+	}
+	return constants, nil
+}
+
+func checkReadable(file *manifest.Entry, which string) error {
+	switch {
+	case file.IsEncrypted:
+		return invalid("%s is encrypted", which)
+	case file.Format != manifest.Parquet && !file.IsVector:
+		return invalid("%s is in the format %s, and Tarn reads only Parquet", which, file.Format)
+	}
+	return nil
+}
+
+func (t *Table) deleteFiles(data *manifest.Entry, deletes []*manifest.Entry) (all []rows.DeleteFile, err error) {
+	// A vector has taken over all position deletes of its data file.
+	isOwnVector := func(d *manifest.Entry) bool { return d.IsVector && d.Referenced == data.Path }
+	hasVector := slices.ContainsFunc(deletes, isOwnVector)
+	for _, d := range deletes {
+		if d.IsVector && d.Referenced == "" {
+			return nil, invalid("a deletion vector in %s does not say which data file it is for", d.Path)
+		}
+		isAnothers := d.Referenced != "" && d.Referenced != data.Path
+		if d.Content == manifest.PositionDeletes && (isAnothers || hasVector && !d.IsVector) {
+			continue
+		}
+		if err := checkReadable(d, "its delete file "+d.Path); err != nil {
+			return nil, err
+		}
+		file := rows.DeleteFile{Path: d.Path, Rows: d.Rows, Offset: d.Offset, Bytes: d.Bytes, IsVector: d.IsVector}
+		if d.Content == manifest.EqualityDeletes {
+			file.Keys, err = t.keysOf(d)
+			if err != nil {
+				return nil, err
+			}
+		}
+		all = append(all, file)
+	}
+	return all, nil
+}
+
+// keysOf gives a column that was dropped the widest type that it had.
+func (t *Table) keysOf(deletes *manifest.Entry) (keys []*datatype.Field, err error) {
+	if len(deletes.EqualityIDs) == 0 {
+		return nil, invalid("its delete file %s names no column to compare", deletes.Path)
+	}
+	for _, id := range slices.Sorted(slices.Values(deletes.EqualityIDs)) {
+		key, keyType := rows.PathTo(t.table.CurrentSchema().Fields, id)
+		if key == nil {
+			for _, schema := range t.table.Schemas {
+				old, oldType := rows.PathTo(schema.Fields, id)
+				if old != nil && (key == nil || datatype.Widens(keyType, oldType)) {
+					key, keyType = old, oldType
+				}
+			}
+		}
+		if key == nil {
+			return nil, invalid("its delete file %s compares the field %d, which no schema of the table has "+
+				"as a primitive outside lists and maps", deletes.Path, id)
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
+}
+
+func invalid(format string, args ...any) error {
+	return catalog.Errorf(catalog.Invalid, format, args...)
+}
