@@ -15,11 +15,15 @@ func (b *Backend) formats() format.List {
 	return format.List{delta.NewFormat(hiveFormat, b.files), hiveFormat, iceberg.NewFormat(b.Iceberg)}
 }
 
+// logs are those of the formats that build on Hive's, for their working directories.
+var logs = workdir.Logs{delta.Log{}}
+
 func (b *Backend) wireFormats(options Options) {
 	db := b.db
-	directories := workdir.New(b.Catalog, b.files, workdir.Stores{
-		DirectoryStore: db.Directories, RecordingStore: db.Recordings, KeptFolderStore: db.KeptFolders,
-	}, b.leases, b.log, options.MaxCopyBytes)
+	directories := workdir.New(workdir.Config{
+		Catalog: b.Catalog, Files: b.files, Leases: b.leases, Logs: logs, Logger: b.log, MaxCopy: options.MaxCopyBytes,
+		DB: workdir.Stores{DirectoryStore: db.Directories, RecordingStore: db.Recordings, KeptFolderStore: db.KeptFolders},
+	})
 	drops := undelete.New(b.files, db.Drops, b.Jobs)
 	b.periodic = append(b.periodic, drops.Jobs()...)
 	b.Iceberg = iceberg.New(iceberg.Config{

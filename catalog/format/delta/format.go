@@ -26,5 +26,5 @@ func (f *Format) Holds(entry *catalog.Entry) bool {
 		return false
 	}
 	table, err := hivetable.Of(nil, entry)
-	return err == nil && table.IsDelta()
+	return err == nil && Log{}.Holds(&table.Definition)
 }

@@ -42,7 +42,7 @@ func (f *Format) CheckContents(
 
 func (f *Format) logOf(ctx context.Context, table *hivetable.Table) (deltalog.Log, error) {
 	if table.IsIsolated() {
-		return table.DeltaLog(ctx)
+		return recordedLog(ctx, table)
 	}
 	folder := strings.TrimRight(hivetable.DataLocation(&table.Table), "/") + "/" + deltalog.LogFolder
 	log := deltalog.Log{}

@@ -12,9 +12,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivemerge"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -31,14 +31,14 @@ func (*Format) IsSameButName(from, to *catalog.Entry) bool {
 }
 
 // Compare counts partitions and recorded files.
-func (*Format) Compare(
+func (f *Format) Compare(
 	ctx context.Context, before, after format.Version, _ *fileaccess.Guard,
 ) (comparison format.Comparison, err error) {
-	from, err := sideOf(ctx, before.Reader, before.Entry)
+	from, err := f.sideOf(ctx, before.Reader, before.Entry)
 	if err != nil {
 		return comparison, err
 	}
-	to, err := sideOf(ctx, after.Reader, after.Entry)
+	to, err := f.sideOf(ctx, after.Reader, after.Entry)
 	if err != nil {
 		return comparison, err
 	}
@@ -54,7 +54,7 @@ func (*Format) Compare(
 	if err != nil {
 		return comparison, err
 	}
-	comparison.Data, err = dataChange(units)
+	comparison.Data, err = f.dataChange(units)
 	return comparison, err
 }
 
@@ -68,7 +68,7 @@ type side struct {
 	table                *hivetable.Table
 }
 
-func sideOf(ctx context.Context, reader *catalog.Reader, entry *catalog.Entry) (s side, err error) {
+func (f *Format) sideOf(ctx context.Context, reader *catalog.Reader, entry *catalog.Entry) (s side, err error) {
 	if entry == nil {
 		return s, nil
 	}
@@ -84,7 +84,7 @@ func sideOf(ctx context.Context, reader *catalog.Reader, entry *catalog.Entry) (
 	if s.table, err = hivetable.Of(reader, entry); err != nil {
 		return s, err
 	}
-	described, storage := describe(s.table, ""), s.table.Storage
+	described, storage := f.describe(s.table, ""), s.table.Storage
 	s.columns = described.Columns
 	// Spark repeats the columns among the parameters.
 	s.properties = hivetable.Without(s.table.Parameters, func(name string) bool {
@@ -102,12 +102,12 @@ func sideOf(ctx context.Context, reader *catalog.Reader, entry *catalog.Entry) (
 	for dialect, text := range described.SQL {
 		s.settings["sql ("+dialect+")"] = text
 	}
-	if s.table.IsDelta() && s.table.IsIsolated() {
-		log, err := s.table.DeltaLog(ctx)
+	if log := f.logs.Of(&s.table.Definition); log != nil && s.table.IsIsolated() {
+		version, err := log.Version(ctx, s.table)
 		if err != nil {
 			return s, err
 		}
-		s.settings["delta version"] = strconv.FormatInt(log.Newest(deltalog.Commit), 10)
+		s.settings[strings.ToLower(log.Name())+" version"] = version
 	}
 	maps.DeleteFunc(s.settings, func(_, value string) bool { return value == "" })
 	return s, nil
@@ -135,7 +135,7 @@ func columnChanges(from, to []client.Column) (changes []client.ColumnChange) {
 }
 
 // dataChange returns nil if only statistics differ.
-func dataChange(units map[string]*hivemerge.Unit) (*client.DataChange, error) {
+func (f *Format) dataChange(units map[string]*hivemerge.Unit) (*client.DataChange, error) {
 	data, names, differs := &client.DataChange{}, []string{}, false
 	for _, unit := range units {
 		if !unit.Matters() {
@@ -154,7 +154,7 @@ func dataChange(units map[string]*hivemerge.Unit) (*client.DataChange, error) {
 				file, err := hivetable.DecodeFile(change.Key, value)
 				if err != nil {
 					return nil, err
-				} else if file.Stored != "" && !deltalog.InLog(file.Name) {
+				} else if file.Stored != "" && f.logs.Classify(file.Name) == workdir.NotInLog {
 					counts.DataFiles, counts.Bytes = counts.DataFiles+1, counts.Bytes+file.Size
 				}
 			}

@@ -85,7 +85,7 @@ func (s *Service) CreateTable(ctx context.Context, caller catalog.Caller, at Add
 		if err != nil {
 			return err
 		}
-		// It is spelled as Tarn spells paths, with whatever the engine has put after a Delta table's name.
+		// It is spelled as Tarn spells paths, with whatever the engine has put after the name of a table with a log.
 		if location := strings.TrimRight(hivetable.DataLocation(&table), "/"); location != "" && !hivetable.SameLocation(location, path) {
 			path += location[strings.LastIndexByte(location, '-'):]
 		}
@@ -163,7 +163,7 @@ func (s *Service) define(ctx context.Context, t *target, table metastore.Table) 
 	switch location := hivetable.DataLocation(&table); {
 	case definition.IsView():
 		entry.Kind, definition.Home = catalog.View, ""
-	case (location == "" || hivetable.SameLocation(location, path) || definition.IsDelta() && workdir.IsDeltaPath(path, location)) &&
+	case (location == "" || hivetable.SameLocation(location, path) || s.hasLog(&definition) && workdir.IsUniquePath(path, location)) &&
 		removesFiles(&table) && table.Parameters[filesParameter] != sharedFiles && s.whyShared(&definition, path) == "":
 		isolate(&definition, s.dirs.StoreOf(entry.ID))
 	case location == "":
@@ -213,7 +213,7 @@ func (s *Service) checkFolderFree(ctx context.Context, t *target, folder string)
 // ownFolderOf returns the folder of a new Iceberg table with a metadata file, if it goes with its name.
 func (s *Service) ownFolderOf(ctx context.Context, t *target, metadata string) (string, error) {
 	path, err := s.dirs.TablePath(ctx, t.reader, t.name)
-	if i := strings.LastIndex(metadata, "/metadata/"); err == nil && i > 0 && workdir.IsDeltaPath(path, metadata[:i]) {
+	if i := strings.LastIndex(metadata, "/metadata/"); err == nil && i > 0 && workdir.IsUniquePath(path, metadata[:i]) {
 		return metadata[:i], nil
 	} else if err == nil {
 		err = checkChoice(ctx, t.caller, metadata)

@@ -2,6 +2,7 @@ package hive
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -9,6 +10,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // Describe gives an isolated table the location of its working directory.
@@ -18,15 +20,15 @@ func (f *Format) Describe(ctx context.Context, version format.Version) (client.T
 		return client.Table{}, err
 	}
 	directory, _, err := f.service.dirs.Locate(ctx, table)
-	return describe(table, directory), err
+	return f.describe(table, directory), err
 }
 
-func describe(table *hivetable.Table, directory string) client.Table {
+func (f *Format) describe(table *hivetable.Table, directory string) client.Table {
 	described := client.Table{
 		Location: hivetable.DataLocation(&table.Table), Properties: table.Parameters,
 		Columns: []client.Column{}, Partitioning: []string{},
 	}
-	for _, c := range table.KnownColumns() {
+	for _, c := range f.knownColumns(table) {
 		column := client.Column{Name: c.Name, Type: c.Type}
 		if c.Comment != nil {
 			column.Doc = *c.Comment
@@ -48,13 +50,21 @@ func describe(table *hivetable.Table, directory string) client.Table {
 	return described
 }
 
+// knownColumns includes the partition keys. A table with a log has none: that has the true ones.
+func (f *Format) knownColumns(table *hivetable.Table) []metastore.Column {
+	if f.logs.Of(&table.Definition) != nil {
+		return nil
+	}
+	return slices.Concat(table.Storage.Columns, table.PartitionKeys)
+}
+
 // Outline reads the definition alone.
-func (*Format) Outline(_ context.Context, version format.Version) (string, []client.Column, error) {
+func (f *Format) Outline(_ context.Context, version format.Version) (string, []client.Column, error) {
 	table, err := hivetable.Of(version.Reader, version.Entry)
 	if err != nil {
 		return "", nil, err
 	}
-	return table.Parameters["comment"], describe(table, "").Columns, nil
+	return table.Parameters["comment"], f.describe(table, "").Columns, nil
 }
 
 // Snapshots returns none.

@@ -98,8 +98,9 @@ func (s *Service) Truncate(ctx context.Context, caller catalog.Caller, at Addres
 	}
 	if !table.IsIsolated() {
 		return catalog.Errorf(catalog.Invalid, "%s cannot be truncated, because Tarn does not keep its files", t.name)
-	} else if table.IsDelta() {
-		return catalog.Errorf(catalog.Invalid, "%s cannot be truncated, because it is a Delta table: use DELETE", t.name)
+	}
+	if log := s.dirs.Logs.Of(&table.Definition); log != nil {
+		return catalog.Errorf(catalog.Invalid, "%s cannot be truncated, because it is a %s table: use DELETE", t.name, log.Name())
 	}
 	keys, err := keysOf(table, Partitions{Names: names})
 	if err != nil {

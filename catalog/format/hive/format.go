@@ -3,6 +3,7 @@ package hive
 import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivemerge"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 )
 
@@ -10,13 +11,14 @@ import (
 type Format struct {
 	*hivemerge.Merger
 	service *Service
+	logs    workdir.Logs
 }
 
 // NewFormat returns the format of the tables that a metastore keeps.
 func NewFormat(service *Service) *Format {
 	return &Format{
 		Merger:  hivemerge.New(service.files, iceberg.NewFormat(service.iceberg)),
-		service: service,
+		service: service, logs: service.dirs.Logs,
 	}
 }
 

@@ -14,13 +14,16 @@ import (
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
-// deltaLocation is Trino's third copy of a Delta table's location, which nothing reads.
-const deltaLocation = "location"
+// locationParameter is Trino's third copy of the location of a table with a log, which nothing reads.
+const locationParameter = "location"
+
+// hasLog reports whether a table is of a format with a log that Tarn can isolate.
+func (s *Service) hasLog(table *hivetable.Definition) bool { return s.dirs.Logs.Of(table) != nil }
 
 // whyShared says why a table cannot be isolated with its files at a location, or returns "".
 func (s *Service) whyShared(table *hivetable.Definition, location string) string {
 	switch {
-	case hivetable.HasOwnLog(&table.Table) && !table.IsDelta():
+	case hivetable.HasOwnLog(&table.Table) && !s.hasLog(table):
 		return "Hudi tables are always shared"
 	case table.Parameters["storage_handler"] != "":
 		return "its rows are kept by a storage handler"
@@ -34,7 +37,7 @@ func (s *Service) whyShared(table *hivetable.Definition, location string) string
 func isolate(definition *hivetable.Definition, store string) {
 	definition.Store, definition.Storage = store, hivetable.Unlocated(definition.Storage)
 	definition.Parameters = hivetable.Without(definition.Parameters, func(name string) bool {
-		return name == filesParameter || name == deltaLocation && definition.IsDelta()
+		return name == filesParameter || name == locationParameter && hivetable.HasOwnLog(&definition.Table)
 	})
 }
 
@@ -57,7 +60,7 @@ func (f *Format) Adopt(
 	isolated, outside := *table, 0
 	isolate(&isolated.Definition, s.dirs.StoreOf(table.Entry.ID))
 	err = s.dirs.Adopt(ctx, caller, &isolated, root, anySize, editing(table, func(ctx context.Context, e *editor) error {
-		if hivetable.DataLocation(&e.Definition.Table) != hivetable.DataLocation(&table.Table) || e.IsDelta() != table.IsDelta() {
+		if hivetable.DataLocation(&e.Definition.Table) != hivetable.DataLocation(&table.Table) || s.hasLog(&e.Definition) != s.hasLog(&table.Definition) {
 			return catalog.Errorf(catalog.Conflict, "%s was changed meanwhile", e.Entry.Name)
 		}
 		next := e.Definition

@@ -135,7 +135,7 @@ func (s *Service) presentHive(
 	if refusal != "" || !table.IsIsolated() && root != "" && isElsewhere {
 		presented.Type = metastore.ExternalTable // which engines do not truncate, and Trino does not write
 	}
-	if refusal != "" && !table.IsDelta() {
+	if refusal != "" && !s.hasLog(&table.Definition) {
 		presented.Storage = readOnly(presented.Storage, refusal)
 	}
 	return presented, err

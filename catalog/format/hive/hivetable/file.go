@@ -4,8 +4,6 @@ import (
 	"context"
 	"iter"
 	"strings"
-
-	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 )
 
 // File is a recorded file of an isolated table. Its JSON is the stored format.
@@ -42,18 +40,6 @@ func (t *Table) Files(ctx context.Context, folder string) iter.Seq2[File, error]
 	}
 }
 
-// DeltaLog returns the recorded log of a Delta table, in its store.
-func (t *Table) DeltaLog(ctx context.Context) (deltalog.Log, error) {
-	log := deltalog.Log{}
-	for file, err := range t.Files(ctx, deltalog.LogFolder) {
-		if err != nil {
-			return nil, err
-		}
-		log[file.Name] = t.Store + "/" + file.Stored
-	}
-	return log, nil
-}
-
 // PutFile records a file, or that it is gone.
 func (e Edits) PutFile(file File) {
 	if e[FileSpace+file.Name] = ""; file.Stored != "" {
@@ -62,9 +48,9 @@ func (e Edits) PutFile(file File) {
 }
 
 // UnitOf returns the folder that changes as a whole with a file: that of its partition or, in a table
-// without partitions or a Delta table, "" for all of it.
+// without partitions or with a log, "" for all of it.
 func (d *Definition) UnitOf(name string) string {
-	if d.IsDelta() {
+	if HasOwnLog(&d.Table) {
 		return ""
 	}
 	end := 0

@@ -1,6 +1,6 @@
 // Package hivetable is the stored form of Hive tables and views: a definition in the entry, and
 // partitions, column statistics and recorded files in its parts. It may import catalog, the metastore's
-// objects, and the partition, metadata and delta packages.
+// objects, and the partition and metadata packages.
 package hivetable
 
 import (
@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"iter"
 	"maps"
-	"slices"
 	"strings"
 
 	gojson "github.com/goccy/go-json"
@@ -116,14 +115,6 @@ func (d *Definition) Encode() json.RawMessage { return json.RawMessage(encode(d)
 // IsIsolated reports whether the table's files are versioned.
 func (d *Definition) IsIsolated() bool { return d.Store != "" }
 
-// KnownColumns includes the partition keys. A Delta table has none: its log has the true ones.
-func (d *Definition) KnownColumns() []metastore.Column {
-	if d.IsDelta() {
-		return nil
-	}
-	return slices.Concat(d.Storage.Columns, d.PartitionKeys)
-}
-
 // IsView reports whether it has no files at all.
 func (d *Definition) IsView() bool { return d.Type == metastore.VirtualView }
 
@@ -156,14 +147,11 @@ func Provider(table *metastore.Table) string {
 	return strings.ToLower(table.Parameters["spark.sql.sources.provider"])
 }
 
-// IsDelta reports whether it is a Delta Lake table.
-func (d *Definition) IsDelta() bool { return isDelta(&d.Table) }
-
-func isDelta(table *metastore.Table) bool { return strings.Contains(Provider(table), "delta") }
-
 // HasOwnLog reports whether a table lists its files itself, and so never asks for its partitions.
 func HasOwnLog(table *metastore.Table) bool {
-	return isDelta(table) || strings.Contains(Provider(table), "hudi") || strings.Contains(table.Storage.InputFormat, "hudi")
+	provider := Provider(table)
+	return strings.Contains(provider, "delta") || strings.Contains(provider, "hudi") ||
+		strings.Contains(table.Storage.InputFormat, "hudi")
 }
 
 // AsksForPartitions reports whether engines take a table's partitions from the metastore. Spark finds
@@ -210,3 +198,6 @@ func decode(text string, into any) error {
 	}
 	return nil
 }
+
+// IsDelta reports whether it is a Delta Lake table.
+func (d *Definition) IsDelta() bool { return strings.Contains(Provider(&d.Table), "delta") }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -28,14 +27,14 @@ type Status struct {
 	newJob int64
 }
 
-func (s *scan) status() Status {
+func (s *Scan) status() Status {
 	var status Status
-	status.Busy = outermost(slices.Collect(maps.Keys(s.busy)))
-	for _, own := range s.changes {
+	status.Busy = outermost(slices.Collect(maps.Keys(s.Busy)))
+	for _, own := range s.Changes {
 		switch {
-		case own.isNew:
+		case own.IsNew:
 			status.Added++
-		case own.file.Stored == "":
+		case own.File.Stored == "":
 			status.Removed++
 		default:
 			status.Rewritten++
@@ -51,8 +50,8 @@ func (m *Manager) AnyOpened(ctx context.Context, revision *catalog.Reader) (bool
 }
 
 func (m *Manager) opened(ctx context.Context, revision *catalog.Reader) ([]postgres.Directory, error) {
-	if p := placeOf(revision.Version); p.isBranch {
-		return m.db.Directories(ctx, p.key)
+	if p := placeOf(revision.Version); p.IsBranch {
+		return m.DB.Directories(ctx, p.key)
 	}
 	return nil, nil
 }
@@ -124,7 +123,7 @@ func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hi
 		return status, err
 	case isRestored:
 		return status, errRestored(dir, p, table)
-	case table.IsDelta():
+	case m.hasLog(table):
 		return status, nil
 	}
 	running, err := m.findQueries(ctx, dir, table, found, nil)
@@ -146,15 +145,11 @@ func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hi
 	return status, err
 }
 
-// scanUnrecorded passes over the files of a Delta table until a commit has made them part of it.
-func (m *Manager) scanUnrecorded(ctx context.Context, dir *postgres.Directory, table *hivetable.Table) (*scan, error) {
-	if !table.IsDelta() {
-		return m.scan(ctx, dir, everything)
+func (m *Manager) scanUnrecorded(ctx context.Context, dir *postgres.Directory, table *hivetable.Table) (*Scan, error) {
+	if log := m.logOf(table); log != nil {
+		return log.Unrecorded(ctx, m, dir, table)
 	}
-	if log, err := m.scan(ctx, dir, []string{deltalog.LogFolder}); err != nil || len(log.newCommits()) == 0 && log.brokenCommit() == "" {
-		return &scan{}, err
-	}
-	return m.scanDelta(ctx, dir, table.Store)
+	return m.Scan(ctx, dir, Everything)
 }
 
 // Record commits what Status finds, a table at a time, but for folders that a job is still writing.
@@ -174,7 +169,7 @@ func (m *Manager) Record(
 		if !status.HasChanges() {
 			continue
 		}
-		if permit, err := m.catalog.PermitFor(ctx, caller, branch.Ref.Name); err != nil {
+		if permit, err := m.Catalog.PermitFor(ctx, caller, branch.Ref.Name); err != nil {
 			return nil, err
 		} else if status.Problem = permit.CheckWrite(catalog.Table, status.Table); status.Problem != nil {
 			m.warnIfProtected(branch, &status.DirectoryStatus)
@@ -200,17 +195,17 @@ func mayEndSoon(err error) bool {
 	return errors.Is(err, errCommitting) || errors.Is(err, errWhichEnded)
 }
 
-func (m *Manager) recordOne(ctx context.Context, caller catalog.Caller, p place, status *Status, force bool) error {
-	return m.hold(ctx, caller, p, status.TableID, func(ctx context.Context, c *checkout) error {
-		if c.dir == nil || c.table == nil {
+func (m *Manager) recordOne(ctx context.Context, caller catalog.Caller, p Place, status *Status, force bool) error {
+	return m.hold(ctx, caller, p, status.TableID, func(ctx context.Context, c *Checkout) error {
+		if c.Dir == nil || c.Table == nil {
 			return nil
 		}
 		c.force = force
-		result, err := c.record(ctx, recording{folders: everything, unprompted: true})
+		result, err := c.record(ctx, recording{folders: Everything, unprompted: true})
 		status.Commit, status.Busy, status.Warnings = result.commit, result.skipped, result.warnings
 		if err != nil || !force {
 			return err
 		}
-		return c.files.MakeFolder(ctx, c.dir.Path)
+		return c.Files.MakeFolder(ctx, c.Dir.Path)
 	})
 }

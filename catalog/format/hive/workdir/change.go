@@ -33,22 +33,22 @@ type Change struct {
 
 // Apply commits a change to a table at the head of a branch, and brings the directory in line with it.
 func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivetable.Table, change Change) error {
-	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
+	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *Checkout) error {
 		wasGone, err := c.forgetIfGone(ctx, change)
 		if err != nil {
 			return err
 		}
 		// Where no engine has had the directory, there is nothing to record or to remove.
-		if wasGone || c.dir == nil && change.Removes && !change.Abandons {
-			_, err := c.catalog.Write(ctx, c.caller, c.place.revision, change.Write)
+		if wasGone || c.Dir == nil && change.Removes && !change.Abandons {
+			_, err := c.Catalog.Write(ctx, c.caller, c.Place.Revision, change.Write)
 			return err
 		}
 		if err := c.follow(ctx, false); err != nil {
 			return err
-		} else if c.table == nil {
+		} else if c.Table == nil {
 			return catalog.ErrMissing(catalog.Table, table.Entry.Name)
 		}
-		if change.Moves && !c.dir.KeepsPath {
+		if change.Moves && !c.Dir.KeepsPath {
 			if err := c.checkMove(ctx); err != nil {
 				return err
 			}
@@ -56,7 +56,7 @@ func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivet
 		request := recording{
 			folders: change.Folders, write: change.Write, message: change.Message, reports: change.Reports,
 		}
-		var held *scan
+		var held *Scan
 		if change.Removes {
 			before, err := c.record(ctx, recording{folders: change.Folders, beforeDrop: !change.Moves})
 			if err != nil {
@@ -64,9 +64,9 @@ func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivet
 			}
 			held, request.folders = before.held, nil
 		}
-		hasHeld := held != nil && len(held.changes) > 0
+		hasHeld := held != nil && len(held.Changes) > 0
 		if hasHeld && change.RenamesPartition {
-			return errQueryRunning(c.dir.Path)
+			return errQueryRunning(c.Dir.Path)
 		}
 		if change.Abandons {
 			return c.abandon(ctx, change.Write)
@@ -84,18 +84,18 @@ func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivet
 			_, err = c.leaveOldPath(ctx, false)
 		}
 		if err != nil {
-			c.log.Warn("an old working directory is not yet removed", "table", table.Entry.Name.String(), "error", err)
+			c.Logger.Warn("an old working directory is not yet removed", "table", table.Entry.Name.String(), "error", err)
 		}
 		return nil
 	})
 }
 
 // forgetIfGone lets a table whose directory is gone be dropped or truncated, as it was last recorded.
-func (c *checkout) forgetIfGone(ctx context.Context, change Change) (bool, error) {
-	if c.dir == nil || c.dir.KeepsPath || !change.Removes || change.Moves || !slices.Equal(change.Folders, everything) {
+func (c *Checkout) forgetIfGone(ctx context.Context, change Change) (bool, error) {
+	if c.Dir == nil || c.Dir.KeepsPath || !change.Removes || change.Moves || !slices.Equal(change.Folders, Everything) {
 		return false, nil
 	}
-	gone, err := c.isGone(ctx, c.dir)
+	gone, err := c.isGone(ctx, c.Dir)
 	if !gone {
 		return false, err
 	}
@@ -103,24 +103,24 @@ func (c *checkout) forgetIfGone(ctx context.Context, change Change) (bool, error
 }
 
 // abandon forgets the directory first: were that left for later, a crash would let Tarn clear it.
-func (c *checkout) abandon(ctx context.Context, write func(context.Context, *catalog.Writer) error) error {
-	dir := *c.dir
-	known, err := c.db.DirectoryFiles(ctx, dir.ID, everything)
+func (c *Checkout) abandon(ctx context.Context, write func(context.Context, *catalog.Writer) error) error {
+	dir := *c.Dir
+	known, err := c.DB.DirectoryFiles(ctx, dir.ID, Everything)
 	if err != nil {
 		return err
 	}
 	if err := c.leaveFiles(ctx); err != nil {
 		return err
 	}
-	_, err = c.catalog.Write(ctx, c.caller, c.place.revision, write)
+	_, err = c.Catalog.Write(ctx, c.caller, c.Place.Revision, write)
 	if err == nil || !catalog.KindOf(err).IsRefusal() {
 		return err
 	}
 	if err := c.claim(ctx, dir.Path, dir.KeepsPath); err != nil {
 		return err
 	}
-	dir.ID = c.dir.ID
-	return errors.Join(err, c.db.SaveDirectory(ctx, c.lock, dir, known))
+	dir.ID = c.Dir.ID
+	return errors.Join(err, c.DB.SaveDirectory(ctx, c.lock, dir, known))
 }
 
 // Create commits a new table, with the files that an engine has already written to its directory at path.
@@ -133,7 +133,7 @@ func (m *Manager) Create(ctx context.Context, caller catalog.Caller, table *hive
 	if err := m.checkNoIceberg(ctx, path); err != nil {
 		return err
 	}
-	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
+	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *Checkout) error {
 		if err := c.claim(ctx, path, false); err != nil {
 			return err
 		}
@@ -145,9 +145,9 @@ func (m *Manager) Create(ctx context.Context, caller catalog.Caller, table *hive
 }
 
 // commitFirst commits the files of a table that has none recorded yet.
-func (c *checkout) commitFirst(ctx context.Context, table *hivetable.Table, write func(context.Context, *catalog.Writer) error) (err error) {
-	for range attempts {
-		if _, err = c.commit(ctx, table, recording{folders: everything, write: write}); !errors.Is(err, errMoved) {
+func (c *Checkout) commitFirst(ctx context.Context, table *hivetable.Table, write func(context.Context, *catalog.Writer) error) (err error) {
+	for range Attempts {
+		if _, err = c.commit(ctx, table, recording{folders: Everything, write: write}); !errors.Is(err, ErrMoved) {
 			break
 		}
 	}
@@ -155,7 +155,7 @@ func (c *checkout) commitFirst(ctx context.Context, table *hivetable.Table, writ
 }
 
 // forgetIfRefused gives up a new claim, unless its commit may have landed.
-func (c *checkout) forgetIfRefused(ctx context.Context, err error) error {
+func (c *Checkout) forgetIfRefused(ctx context.Context, err error) error {
 	if err != nil && catalog.KindOf(err).IsRefusal() {
 		return errors.Join(err, c.forget(ctx))
 	}

@@ -14,54 +14,54 @@ import (
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
-var errStoredFileLost = errors.New("is missing or changed in storage")
+var ErrStoredFileLost = errors.New("is missing or changed in storage")
 
-// finish places and removes the pending ones among some files, and then stores them all. Each step can
+// Finish places and removes the pending ones among some files, and then stores them all. Each step can
 // be repeated, so it also finishes what a crash cut short.
-func (c *checkout) finish(ctx context.Context, rows []postgres.DirectoryFile) error {
-	goal := c.dir.Target
+func (c *Checkout) Finish(ctx context.Context, rows []postgres.DirectoryFile) error {
+	goal := c.Dir.Target
 	if goal == nil {
-		goal = c.dir.CheckedOut
+		goal = c.Dir.CheckedOut
 	}
 	table, err := c.tableAt(ctx, goal)
 	if err != nil {
 		return err
 	}
-	if table != nil && table.IsDelta() {
-		err = c.putDelta(ctx, table, rows)
+	if log := c.logOf(table); log != nil {
+		err = log.Put(ctx, c, table, rows)
 	} else {
 		err = c.putAll(ctx, table, rows)
 	}
 	if err != nil {
 		return err
 	}
-	if c.dir.Target != nil {
+	if c.Dir.Target != nil {
 		if err := c.followPartitions(ctx, table, rows); err != nil {
 			return err
 		}
 	}
-	c.dir.CheckedOut, c.dir.Target = goal, nil
+	c.Dir.CheckedOut, c.Dir.Target = goal, nil
 	lost := slices.IndexFunc(rows, func(row postgres.DirectoryFile) bool { return row.Pending })
 	if table != nil && lost < 0 {
-		c.dir.Digest = &table.Entry.Parts
+		c.Dir.Digest = &table.Entry.Parts
 	}
-	if err := c.save(ctx, rows); err != nil || lost < 0 {
+	if err := c.Save(ctx, rows); err != nil || lost < 0 {
 		return err
 	}
-	return errLost(table, rows[lost])
+	return ErrLost(table, rows[lost])
 }
 
-func errLost(table *hivetable.Table, row postgres.DirectoryFile) error {
+func ErrLost(table *hivetable.Table, row postgres.DirectoryFile) error {
 	return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be read: its file %s, kept as %s/%s, %w",
-		table.Entry.Name, row.Name, table.Store, row.Stored, errStoredFileLost)
+		table.Entry.Name, row.Name, table.Store, row.Stored, ErrStoredFileLost)
 }
 
-func (c *checkout) putAll(ctx context.Context, table *hivetable.Table, rows []postgres.DirectoryFile) error {
-	group, ctx := parallel.New(ctx, parallelFiles)
+func (c *Checkout) putAll(ctx context.Context, table *hivetable.Table, rows []postgres.DirectoryFile) error {
+	group, ctx := parallel.New(ctx, ParallelFiles)
 	for i := range rows {
 		if rows[i].Pending {
 			group.Go(func() error {
-				_, err := c.put(ctx, table, &rows[i])
+				_, err := c.Put(ctx, table, &rows[i])
 				return err
 			})
 		}
@@ -69,11 +69,11 @@ func (c *checkout) putAll(ctx context.Context, table *hivetable.Table, rows []po
 	return group.Wait()
 }
 
-// put makes one file what its row says, and reports whether it found one there that it has left. The row
+// Put makes one file what its row says, and reports whether it found one there that it has left. The row
 // stays pending if the stored copy is lost.
-func (c *checkout) put(ctx context.Context, table *hivetable.Table, row *postgres.DirectoryFile) (wasThere bool, err error) {
-	location := c.dir.Path + "/" + row.Name
-	present, err := c.files.Stat(ctx, location)
+func (c *Checkout) Put(ctx context.Context, table *hivetable.Table, row *postgres.DirectoryFile) (wasThere bool, err error) {
+	location := c.Dir.Path + "/" + row.Name
+	present, err := c.Files.Stat(ctx, location)
 	switch wasThere = err == nil; {
 	case err != nil && !errors.Is(err, files.ErrNotFound):
 		return false, err
@@ -86,7 +86,7 @@ func (c *checkout) put(ctx context.Context, table *hivetable.Table, row *postgre
 	if row.Stored != "" && !wasThere {
 		present, err = c.duplicate(ctx, row.Name, table.Store+"/"+row.Stored, location, row.Size)
 		if wasThere = errors.Is(err, fs.ErrExist); wasThere {
-			present, err = c.files.Stat(ctx, location)
+			present, err = c.Files.Stat(ctx, location)
 		}
 		if errors.Is(err, files.ErrNotFound) || errors.Is(err, files.ErrChanged) {
 			return false, nil
@@ -100,19 +100,19 @@ func (c *checkout) put(ctx context.Context, table *hivetable.Table, row *postgre
 }
 
 // removeWithChecksum also removes Hadoop's checksum, which would fail the next file of that name.
-func (c *checkout) removeWithChecksum(ctx context.Context, location string) error {
+func (c *Checkout) removeWithChecksum(ctx context.Context, location string) error {
 	if folder, name := path.Split(location); files.IsLocal(location) {
-		if err := c.files.Remove(ctx, folder+"."+name+".crc"); err != nil {
+		if err := c.Files.Remove(ctx, folder+"."+name+".crc"); err != nil {
 			return err
 		}
 	}
-	return c.files.Remove(ctx, location)
+	return c.Files.Remove(ctx, location)
 }
 
 // followPartitions makes the folders of new partitions, which engines expect even if they are empty,
 // and removes those of dropped ones, which would keep an engine from making the partition again.
-func (c *checkout) followPartitions(ctx context.Context, table *hivetable.Table, rows []postgres.DirectoryFile) error {
-	from, err := c.readerAt(ctx, c.dir.CheckedOut)
+func (c *Checkout) followPartitions(ctx context.Context, table *hivetable.Table, rows []postgres.DirectoryFile) error {
+	from, err := c.readerAt(ctx, c.Dir.CheckedOut)
 	if err != nil {
 		return err
 	}
@@ -147,23 +147,23 @@ func (c *checkout) followPartitions(ctx context.Context, table *hivetable.Table,
 			return err
 		}
 	}
-	group, ctx := parallel.New(ctx, parallelFiles)
+	group, ctx := parallel.New(ctx, ParallelFiles)
 	for _, folder := range made {
-		group.Go(func() error { return c.files.MakeFolder(ctx, c.dir.Path+"/"+folder) })
+		group.Go(func() error { return c.Files.MakeFolder(ctx, c.Dir.Path+"/"+folder) })
 	}
 	return group.Wait()
 }
 
 // sweep removes a folder's litter, and then whatever is empty in it.
-func (c *checkout) sweep(ctx context.Context, folder string) error {
-	folder = c.dir.Path + "/" + folder
-	for file, err := range c.files.List(ctx, folder) {
-		if err == nil && classify(file.Name).kind == litter {
-			err = c.files.Remove(ctx, folder+file.Name)
+func (c *Checkout) sweep(ctx context.Context, folder string) error {
+	folder = c.Dir.Path + "/" + folder
+	for file, err := range c.Files.List(ctx, folder) {
+		if err == nil && c.classify(file.Name).kind == litter {
+			err = c.Files.Remove(ctx, folder+file.Name)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return c.files.RemoveEmptyFolders(ctx, folder)
+	return c.Files.RemoveEmptyFolders(ctx, folder)
 }

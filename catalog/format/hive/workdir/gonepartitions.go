@@ -16,7 +16,7 @@ import (
 
 // checkPartitionsPresent refuses a directory in which the folder of a partition was wiped.
 func (m *Manager) checkPartitionsPresent(
-	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *scan,
+	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *Scan,
 ) error {
 	gone, err := m.gonePartitions(ctx, dir, table, found)
 	if len(gone) == 0 || err != nil {
@@ -31,7 +31,7 @@ func (m *Manager) checkPartitionsPresent(
 
 // gonePartitions returns the folders of partitions that had files, and of which nothing is left.
 func (m *Manager) gonePartitions(
-	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *scan,
+	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *Scan,
 ) (folders []string, err error) {
 	for _, folder := range found.emptiedFolders(table) {
 		if found.isStaging(folder) {
@@ -59,15 +59,15 @@ func (m *Manager) isPartitionGone(
 	if table.FolderOf(key, partition) != folder || err != nil {
 		return false, err
 	}
-	present, err := m.files.Exists(ctx, dir.Path+"/"+folder)
+	present, err := m.Files.Exists(ctx, dir.Path+"/"+folder)
 	return !present, err
 }
 
 // emptiedFolders returns those at the depth of partitions that have lost all their files, in order.
-func (s *scan) emptiedFolders(table *hivetable.Table) []string {
+func (s *Scan) emptiedFolders(table *hivetable.Table) []string {
 	emptied := map[string]bool{}
-	for name, own := range s.changes {
-		if own.file.Stored == "" {
+	for name, own := range s.Changes {
+		if own.File.Stored == "" {
 			emptied[table.UnitOf(name)] = true
 		}
 	}
@@ -75,13 +75,13 @@ func (s *scan) emptiedFolders(table *hivetable.Table) []string {
 	if len(emptied) == 0 {
 		return nil
 	}
-	for name := range s.known {
-		if s.has(name) {
+	for name := range s.Known {
+		if s.Has(name) {
 			delete(emptied, table.UnitOf(name))
 		}
 	}
-	for name, own := range s.changes {
-		if own.isNew {
+	for name, own := range s.Changes {
+		if own.IsNew {
 			delete(emptied, table.UnitOf(name))
 		}
 	}
@@ -93,7 +93,7 @@ func (m *Manager) lastSparkJob(ctx context.Context, dir *postgres.Directory, tab
 	if len(table.PartitionKeys) == 0 {
 		return 0, nil
 	}
-	success, err := m.files.Stat(ctx, dir.Path+"/_SUCCESS")
+	success, err := m.Files.Stat(ctx, dir.Path+"/_SUCCESS")
 	if errors.Is(err, files.ErrNotFound) {
 		return 0, nil
 	}
@@ -106,5 +106,5 @@ func (m *Manager) noteRecordedJob(ctx context.Context, status Status) error {
 	if status.newJob == 0 || !isWhole {
 		return nil
 	}
-	return m.db.NoteRecordedJob(ctx, status.directory, status.newJob)
+	return m.DB.NoteRecordedJob(ctx, status.directory, status.newJob)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // AnyInUse reports whether any isolated table has a working directory.
-func (m *Manager) AnyInUse(ctx context.Context) (bool, error) { return m.db.HasDirectoriesInUse(ctx) }
+func (m *Manager) AnyInUse(ctx context.Context) (bool, error) { return m.DB.HasDirectoriesInUse(ctx) }
 
 // FirstInUse returns the first of some folders that is, or lies in, the working directory of an isolated table on any
 // revision. It returns "" if none does.
@@ -24,7 +24,7 @@ func (m *Manager) FirstInUse(ctx context.Context, folders []string) (string, err
 		}
 	}
 	// Only main's directories can be elsewhere.
-	paths, err := m.db.DirectoriesInUse(ctx, own, versioning.DefaultBranch, m.places()+"/")
+	paths, err := m.DB.DirectoriesInUse(ctx, own, versioning.DefaultBranch, m.places()+"/")
 	if err != nil {
 		return "", err
 	}

@@ -27,7 +27,7 @@ func (m *Manager) Keep(ctx context.Context, folder string) error {
 	if _, ok := files.Canonical(folder); !ok {
 		return nil
 	}
-	return m.db.KeepFolder(ctx, postgres.KeptFolder{Folder: keptKey(folder)})
+	return m.DB.KeepFolder(ctx, postgres.KeptFolder{Folder: keptKey(folder)})
 }
 
 // KeepDropped is Keep at the moment of a drop. It notes one of the files, so that it can later tell them
@@ -37,16 +37,16 @@ func (m *Manager) KeepDropped(ctx context.Context, folder string) error {
 	if file == "" {
 		return err
 	}
-	return m.db.KeepFolder(ctx, postgres.KeptFolder{Folder: keptKey(folder), File: file})
+	return m.DB.KeepFolder(ctx, postgres.KeptFolder{Folder: keptKey(folder), File: file})
 }
 
 // anyData returns the name and version of a data file in a folder, or "".
 func (m *Manager) anyData(ctx context.Context, folder string) (string, error) {
-	for file, err := range m.files.List(ctx, folder) {
+	for file, err := range m.Files.List(ctx, folder) {
 		if err != nil {
 			return "", err
 		}
-		if classify(file.Name).kind == data {
+		if m.classify(file.Name).kind == data {
 			return strings.ToValidUTF8(file.Name+"\n"+file.Version, ""), nil
 		}
 	}
@@ -61,7 +61,7 @@ func (m *Manager) findKept(ctx context.Context, folders ...string) (*postgres.Ke
 		keys[i] = keptKey(folder)
 		spelled[keys[i]] = strings.TrimRight(folder, "/") + "/"
 	}
-	all, err := m.db.KeptFolders(ctx, keys)
+	all, err := m.DB.KeptFolders(ctx, keys)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (m *Manager) findKept(ctx context.Context, folders ...string) (*postgres.Ke
 			kept.Folder = strings.TrimSuffix(folder, "/")
 			return &kept, nil
 		}
-		if err := m.db.ForgetKeptFolder(ctx, kept.Folder); err != nil {
+		if err := m.DB.ForgetKeptFolder(ctx, kept.Folder); err != nil {
 			return nil, err
 		}
 	}
@@ -92,7 +92,7 @@ func (m *Manager) stillHolds(ctx context.Context, folder, file string) (bool, er
 		return found != "", err
 	}
 	end := strings.LastIndexByte(file, '\n')
-	info, err := m.files.Stat(ctx, folder+file[:end])
+	info, err := m.Files.Stat(ctx, folder+file[:end])
 	if errors.Is(err, files.ErrNotFound) {
 		return false, nil
 	}
@@ -142,7 +142,7 @@ func (m *Manager) prepareName(ctx context.Context, path string) error {
 	if file, err := m.anyData(ctx, path); file != "" || err != nil {
 		return err
 	}
-	return m.db.NoteEmptyFolder(ctx, keptKey(path), longestJob)
+	return m.DB.NoteEmptyFolder(ctx, keptKey(path), longestJob)
 }
 
 // findForeignFile returns a data file under a database's own location, where another catalog may write too,
@@ -151,7 +151,7 @@ func (m *Manager) findForeignFile(ctx context.Context, path string) (string, err
 	if m.IsOwn(path) || uniqueSuffix.MatchString(path) {
 		return "", nil
 	}
-	if wasEmpty, err := m.db.WasEmptyFolder(ctx, keptKey(path), longestJob); wasEmpty || err != nil {
+	if wasEmpty, err := m.DB.WasEmptyFolder(ctx, keptKey(path), longestJob); wasEmpty || err != nil {
 		return "", err
 	}
 	file, err := m.anyData(ctx, path)
@@ -167,12 +167,12 @@ func (m *Manager) findOldFile(ctx context.Context, path string) (old string, err
 		return "", err
 	}
 	isActive := false
-	for file, err := range m.files.List(ctx, path) {
+	for file, err := range m.Files.List(ctx, path) {
 		if err != nil {
 			return "", err
 		}
 		switch age := time.Since(file.Modified); {
-		case classify(file.Name).kind != data:
+		case m.classify(file.Name).kind != data:
 		case age > longestJob || !file.Modified.After(stamp.Modified):
 			return file.Name, nil
 		case age > abandonedAfter:

@@ -18,16 +18,16 @@ func (m *Manager) Adopt(ctx context.Context, caller catalog.Caller, isolated *hi
 	if err := m.checkNoIceberg(ctx, path); err != nil {
 		return err
 	}
-	return m.hold(ctx, caller, placeOf(isolated.Reader.Version), isolated.Entry.ID, func(ctx context.Context, c *checkout) error {
-		if c.anySize = anySize; c.table != nil {
+	return m.hold(ctx, caller, placeOf(isolated.Reader.Version), isolated.Entry.ID, func(ctx context.Context, c *Checkout) error {
+		if c.anySize = anySize; c.Table != nil {
 			return catalog.Errorf(catalog.Conflict, "%s was adopted meanwhile", isolated.Entry.Name)
 		}
 		c.publishes = true
 		if err := c.claimPinned(ctx, path); err != nil {
 			return err
 		}
-		found, err := c.scan(ctx, c.dir, everything)
-		if err == nil && len(found.busy) > 0 {
+		found, err := c.Scan(ctx, c.Dir, Everything)
+		if err == nil && len(found.Busy) > 0 {
 			err = errBusy(path)
 		} else if err == nil {
 			err = c.checkSize(path, found.bytes(), fmt.Sprintf("adopting %s", isolated.Entry.Name), "Add --any-size to copy them anyway, or leave it in shared mode")
@@ -40,13 +40,13 @@ func (m *Manager) Adopt(ctx context.Context, caller catalog.Caller, isolated *hi
 }
 
 // claimPinned keeps the claim of an adoption that was cut short, so that its copies are not made again.
-func (c *checkout) claimPinned(ctx context.Context, path string) error {
-	if c.dir != nil && c.dir.KeepsPath && c.dir.Path == path && c.dir.CheckedOut == nil && !c.dir.WasShared {
+func (c *Checkout) claimPinned(ctx context.Context, path string) error {
+	if c.Dir != nil && c.Dir.KeepsPath && c.Dir.Path == path && c.Dir.CheckedOut == nil && !c.Dir.WasShared {
 		return nil
 	}
 	if _, err := c.leaveOldPath(ctx, false); err != nil {
 		return err
-	} else if c.dir != nil {
+	} else if c.Dir != nil {
 		if err := c.forget(ctx); err != nil {
 			return err
 		}
@@ -61,40 +61,40 @@ func (c *checkout) claimPinned(ctx context.Context, path string) error {
 
 // Share records an isolated table, and then commits its change to shared. write is given the directory's path.
 func (m *Manager) Share(ctx context.Context, caller catalog.Caller, table *hivetable.Table, write func(ctx context.Context, w *catalog.Writer, path string) error) error {
-	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
-		if c.table == nil {
+	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *Checkout) error {
+		if c.Table == nil {
 			return catalog.Errorf(catalog.Conflict, "%s was dropped or shared meanwhile", table.Entry.Name)
 		}
-		if c.dir == nil || !c.dir.WasShared {
+		if c.Dir == nil || !c.Dir.WasShared {
 			if err := c.follow(ctx, false); err != nil {
 				return err
 			}
 			// What Tarn cannot read, or may not record, is not lost: the files stay where they are.
-			if _, err := c.record(ctx, recording{folders: everything, unprompted: true, isIncidental: true}); err != nil &&
+			if _, err := c.record(ctx, recording{folders: Everything, unprompted: true, isIncidental: true}); err != nil &&
 				catalog.KindOf(err) != catalog.Invalid && !errors.Is(err, catalog.ErrProtected) {
 				return err
 			}
 		}
-		before := *c.dir
+		before := *c.Dir
 		if err := c.mark(ctx, true, true); err != nil {
 			return err
 		}
-		_, err := c.catalog.Amend(ctx, c.caller, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
+		_, err := c.Catalog.Amend(ctx, c.caller, c.Place.Revision, func(ctx context.Context, w *catalog.Writer) error {
 			if err := c.checkUnmoved(ctx, w); err != nil {
 				return err
 			}
-			return write(ctx, w, c.dir.Path)
+			return write(ctx, w, c.Dir.Path)
 		})
-		if err != nil && (errors.Is(err, errMoved) || catalog.KindOf(err).IsRefusal()) {
+		if err != nil && (errors.Is(err, ErrMoved) || catalog.KindOf(err).IsRefusal()) {
 			return errors.Join(err, c.mark(ctx, before.KeepsPath, before.WasShared))
 		}
 		return err
 	})
 }
 
-func (c *checkout) mark(ctx context.Context, pinned, wasShared bool) error {
-	c.dir.KeepsPath, c.dir.WasShared = pinned, wasShared
-	return c.save(ctx, nil)
+func (c *Checkout) mark(ctx context.Context, pinned, wasShared bool) error {
+	c.Dir.KeepsPath, c.Dir.WasShared = pinned, wasShared
+	return c.Save(ctx, nil)
 }
 
 // Reserve keeps new tables out of the directory of a shared one that is about to lose the name that goes with it.
@@ -104,7 +104,7 @@ func (m *Manager) Reserve(ctx context.Context, table *hivetable.Table) error {
 		return err
 	}
 	reserved := postgres.Directory{Place: PlaceOf(table.Reader.Version), TableID: table.Entry.ID, Path: path, KeepsPath: true}
-	_, err = m.db.AddDirectory(ctx, reserved)
+	_, err = m.DB.AddDirectory(ctx, reserved)
 	if errors.Is(err, postgres.ErrExists) {
 		return nil
 	}
@@ -125,11 +125,11 @@ func (m *Manager) settlePinned(ctx context.Context, caller catalog.Caller, branc
 		} else if table == nil && dir.CheckedOut == nil || table != nil && dir.Digest != nil && *dir.Digest == table.Entry.Parts {
 			continue
 		}
-		err = m.hold(ctx, caller, placeOf(branch.Version), dir.TableID, func(ctx context.Context, c *checkout) error {
+		err = m.hold(ctx, caller, placeOf(branch.Version), dir.TableID, func(ctx context.Context, c *Checkout) error {
 			switch {
-			case c.dir == nil:
+			case c.Dir == nil:
 				return nil
-			case c.table == nil:
+			case c.Table == nil:
 				return c.mark(ctx, true, true)
 			}
 			return c.follow(ctx, false)
@@ -142,17 +142,17 @@ func (m *Manager) settlePinned(ctx context.Context, caller catalog.Caller, branc
 }
 
 // isolateAgain is update for a table that a merge or an undo has made isolated again.
-func (c *checkout) isolateAgain(ctx context.Context, discard bool) error {
-	if found, err := c.scanUnrecorded(ctx, c.dir, c.table); err != nil {
+func (c *Checkout) isolateAgain(ctx context.Context, discard bool) error {
+	if found, err := c.scanUnrecorded(ctx, c.Dir, c.Table); err != nil {
 		return err
-	} else if len(found.changes) > 0 && !discard {
+	} else if len(found.Changes) > 0 && !discard {
 		return catalog.Errorf(catalog.Conflict, "the files in %s have changed while %s was shared, and it is isolated again. "+
 			"`tarn sync --table %[2]s --discard` gives it the recorded rows and sets the rest aside. To keep the files as they are, "+
-			"run `tarn table share %[2]s` and then `tarn table adopt %[2]s`", c.dir.Path, c.table.Entry.Name)
+			"run `tarn table share %[2]s` and then `tarn table adopt %[2]s`", c.Dir.Path, c.Table.Entry.Name)
 	}
-	c.dir.WasShared = false
+	c.Dir.WasShared = false
 	if err := c.update(ctx, nil, discard); err != nil {
 		return err
 	}
-	return c.mark(ctx, c.dir.KeepsPath, false)
+	return c.mark(ctx, c.Dir.KeepsPath, false)
 }

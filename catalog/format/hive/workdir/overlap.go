@@ -16,8 +16,8 @@ import (
 // directory may lie in, or around, the files of anything else.
 
 // checkApart refuses a path, under a location that a user gave a database, that overlaps other directories.
-func (c *checkout) checkApart(ctx context.Context, path string) error {
-	if below, own := files.Relative(c.places()+"/"+c.place.key, path); own && strings.Count(below, "/") == 1 {
+func (c *Checkout) checkApart(ctx context.Context, path string) error {
+	if below, own := files.Relative(c.places()+"/"+c.Place.key, path); own && strings.Count(below, "/") == 1 {
 		return nil
 	}
 	for _, folder := range []string{c.places(), c.stores()} {
@@ -26,7 +26,7 @@ func (c *checkout) checkApart(ctx context.Context, path string) error {
 				"the directory %s overlaps %s, which is Tarn's own: give the table another name, or its database another location", path, folder)
 		}
 	}
-	dirs, err := c.db.Directories(ctx, c.place.key)
+	dirs, err := c.DB.Directories(ctx, c.Place.key)
 	for _, dir := range dirs {
 		if files.Contains(dir.Path, path) || files.Contains(path, dir.Path) {
 			return pathTaken(dir.Path)
@@ -37,11 +37,11 @@ func (c *checkout) checkApart(ctx context.Context, path string) error {
 
 // checkNoIceberg refuses a path that has an Iceberg table anywhere below it.
 func (m *Manager) checkNoIceberg(ctx context.Context, path string) error {
-	for file, err := range m.files.List(ctx, path) {
+	for file, err := range m.Files.List(ctx, path) {
 		if err != nil {
 			return err
 		}
-		if classify(file.Name).kind == foreign {
+		if m.classify(file.Name).kind == foreign {
 			return catalog.Errorf(catalog.Invalid, "the directory %s holds an Iceberg table, which history or another branch may need: choose another name", path)
 		}
 	}
@@ -60,7 +60,7 @@ func (m *Manager) CheckShared(ctx context.Context, branch *catalog.Reader, locat
 		byPlace[key] = append(byPlace[key], location)
 	}
 	for key, locations := range byPlace {
-		dirs, err := m.db.Directories(ctx, key)
+		dirs, err := m.DB.Directories(ctx, key)
 		if err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func (m *Manager) checkUnused(
 
 // CheckOutside refuses a location for files that are no table's, if a working directory or a store is or may come there.
 func (m *Manager) CheckOutside(ctx context.Context, location string) error {
-	dirs, err := m.db.Directories(ctx, versioning.DefaultBranch) // only its directories can be elsewhere
+	dirs, err := m.DB.Directories(ctx, versioning.DefaultBranch) // only its directories can be elsewhere
 	if err != nil {
 		return err
 	}
@@ -117,14 +117,14 @@ func (m *Manager) CheckOutside(ctx context.Context, location string) error {
 			return catalog.Errorf(catalog.Invalid, "%s is in %s, where Tarn keeps the files of Hive tables: choose another place", location, folder)
 		}
 	}
-	return m.files.Check(location)
+	return m.Files.Check(location)
 }
 
 // MakeWay is Vacate for a new table that has no working directory, but files at a location. Clearing a
 // directory there later would take them along.
 func (m *Manager) MakeWay(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, location string) error {
 	p := placeOf(branch.Version)
-	dirs, err := m.db.Directories(ctx, p.key)
+	dirs, err := m.DB.Directories(ctx, p.key)
 	for _, dir := range dirs {
 		if !files.Contains(dir.Path, location) {
 			continue

@@ -32,7 +32,7 @@ func (m *Manager) IsOwn(location string) bool {
 	return files.Contains(m.places(), location)
 }
 
-func (m *Manager) places() string { return m.files.Warehouse() + "/hive" }
+func (m *Manager) places() string { return m.Files.Warehouse() + "/hive" }
 
 // DatabasePath returns the folder for the tables of a database, which need not exist. A location that
 // the user gave it holds on main alone, as no two branches may share a directory.
@@ -63,12 +63,12 @@ func folderName(name string) string {
 	return partition.Escape(strings.ToLower(name))
 }
 
-// uniqueSuffix follows the name in the path of a Delta table that Trino or Tarn has placed. A path that
+// uniqueSuffix follows the name in the path of a table with a log that Trino or Tarn has placed. A path that
 // was used before could have another log in some client's cache.
 var uniqueSuffix = regexp.MustCompile(`-[0-9a-f]{32}$`)
 
-// IsDeltaPath reports whether a Delta table's location goes with the name whose TablePath is given.
-func IsDeltaPath(tablePath, location string) bool {
+// IsUniquePath reports whether such a table's location goes with the name whose TablePath is given.
+func IsUniquePath(tablePath, location string) bool {
 	return hivetable.SameLocation(tablePath, location) || hivetable.SameLocation(tablePath, uniqueSuffix.ReplaceAllString(strings.TrimRight(location, "/"), ""))
 }
 
@@ -78,22 +78,22 @@ func uniquePath(tablePath string) string {
 }
 
 // pathFor returns where a table's working directory belongs, given the one that it has, if any. That is
-// "" for a Delta table which needs a new one.
+// "" for a table with a log which needs a new one.
 func (m *Manager) pathFor(ctx context.Context, table *hivetable.Table, dir *postgres.Directory) (string, error) {
 	path, err := m.TablePath(ctx, table.Reader, table.Entry.Name)
 	switch {
 	case err != nil:
 		return "", err
-	case dir != nil && (dir.KeepsPath || table.IsDelta() && IsDeltaPath(path, dir.Path)):
+	case dir != nil && (dir.KeepsPath || m.hasLog(table) && IsUniquePath(path, dir.Path)):
 		return dir.Path, nil
-	case table.IsDelta():
+	case m.hasLog(table):
 		return "", nil
 	}
 	return path, nil
 }
 
 // Locate returns the path of a table's working directory, and whether that is there and has been brought
-// to the table. A Delta table has no path until then.
+// to the table. One with a log has no path until then.
 func (m *Manager) Locate(ctx context.Context, table *hivetable.Table) (path string, isCurrent bool, err error) {
 	path, current, err := m.locate(ctx, table)
 	return path, current != nil, err
@@ -116,8 +116,8 @@ func (m *Manager) locate(ctx context.Context, table *hivetable.Table) (string, *
 }
 
 // directoryOf returns nil if a table has no directory in a place.
-func (m *Manager) directoryOf(ctx context.Context, p place, id string) (*postgres.Directory, error) {
-	dir, err := m.db.Directory(ctx, p.key, id)
+func (m *Manager) directoryOf(ctx context.Context, p Place, id string) (*postgres.Directory, error) {
+	dir, err := m.DB.Directory(ctx, p.key, id)
 	if errors.Is(err, postgres.ErrNotFound) {
 		return nil, nil
 	}

@@ -17,53 +17,53 @@ import (
 
 // isGone reports whether nothing is left of a directory that should hold files.
 func (m *Manager) isGone(ctx context.Context, dir *postgres.Directory) (bool, error) {
-	present, err := m.files.Exists(ctx, dir.Path)
+	present, err := m.Files.Exists(ctx, dir.Path)
 	if present || err != nil {
 		return false, err
 	}
-	known, err := m.db.DirectoryFiles(ctx, dir.ID, everything)
+	known, err := m.DB.DirectoryFiles(ctx, dir.ID, Everything)
 	return slices.ContainsFunc(known, func(row postgres.DirectoryFile) bool { return !row.Pending }), err
 }
 
 // checkPresent refuses a directory that is gone.
-func (c *checkout) checkPresent(ctx context.Context) error {
-	if c.force || c.table == nil {
+func (c *Checkout) checkPresent(ctx context.Context) error {
+	if c.force || c.Table == nil {
 		return nil
 	}
-	gone, err := c.isGone(ctx, c.dir)
+	gone, err := c.isGone(ctx, c.Dir)
 	if gone {
-		return errGone(c.dir.Path, c.place, c.table)
+		return errGone(c.Dir.Path, c.Place, c.Table)
 	}
 	return err
 }
 
-func errGone(folder string, p place, table *hivetable.Table) error {
+func errGone(folder string, p Place, table *hivetable.Table) error {
 	return catalog.Errorf(catalog.Conflict, "the folder %s is gone. %s", folder, choices(p, table))
 }
 
 // choices names the two ways to settle a directory that Tarn does not trust.
-func choices(p place, table *hivetable.Table) string {
+func choices(p Place, table *hivetable.Table) string {
 	return fmt.Sprintf("`tarn sync --on %[1]s --table %[2]s --discard` puts the recorded files back and sets others "+
 		"aside, and `tarn commit --on %[1]s --table %[2]s --force` records the table as it is now",
-		p.revision, table.Entry.Name)
+		p.Revision, table.Entry.Name)
 }
 
 // keepFolder refuses a directory that is gone, and else gives it back a marker that Hadoop took, as it does
 // when it overwrites. Without one, the next DELETE would look like a wipe.
-func (c *checkout) keepFolder(ctx context.Context) error {
-	marked, err := c.files.HasFolder(ctx, c.dir.Path)
+func (c *Checkout) keepFolder(ctx context.Context) error {
+	marked, err := c.Files.HasFolder(ctx, c.Dir.Path)
 	if marked || err != nil {
 		return err
 	}
-	if err := c.checkPresent(ctx); err != nil || files.IsLocal(c.dir.Path) {
+	if err := c.checkPresent(ctx); err != nil || files.IsLocal(c.Dir.Path) {
 		return err
 	}
-	found, err := c.scan(ctx, c.dir, everything)
+	found, err := c.Scan(ctx, c.Dir, Everything)
 	if err != nil {
 		return err
 	}
 	if status := found.status(); status.Removed > 0 && status.Added+status.Rewritten == 0 {
 		return nil // a wipe may be under way
 	}
-	return c.files.MakeFolder(ctx, c.dir.Path)
+	return c.Files.MakeFolder(ctx, c.Dir.Path)
 }

@@ -15,9 +15,9 @@ func (m *Manager) FlagProtected(ctx context.Context, caller catalog.Caller, bran
 	if len(statuses) == 0 {
 		return nil
 	}
-	permit, err := m.catalog.PermitFor(ctx, caller, branch.Ref.Name)
+	permit, err := m.Catalog.PermitFor(ctx, caller, branch.Ref.Name)
 	if catalog.KindOf(err) == catalog.Forbidden {
-		permit, err = m.catalog.PermitFor(ctx, catalog.Server, branch.Ref.Name) // a reader is told too
+		permit, err = m.Catalog.PermitFor(ctx, catalog.Server, branch.Ref.Name) // a reader is told too
 	}
 	if err != nil {
 		return err
@@ -36,7 +36,7 @@ func (m *Manager) FlagProtected(ctx context.Context, caller catalog.Caller, bran
 
 func (m *Manager) warnIfProtected(branch *catalog.Reader, status *format.DirectoryStatus) {
 	if errors.Is(status.Problem, catalog.ErrProtected) {
-		m.log.Warn("an engine has written a table on a protected branch; `tarn sync --discard` undoes that",
+		m.Logger.Warn("an engine has written a table on a protected branch; `tarn sync --discard` undoes that",
 			"branch", branch.Ref.Name, "table", status.Table.String(), "path", status.Path)
 	}
 }

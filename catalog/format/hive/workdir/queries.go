@@ -91,14 +91,14 @@ type queries struct {
 
 // findQueries works out which queries are still running, given the reports of the present call by folder.
 func (m *Manager) findQueries(
-	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *scan, reports map[string]Report,
+	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *Scan, reports map[string]Report,
 ) (*queries, error) {
 	q := groupByQuery(table, found)
 	if len(q.units) == 0 {
 		return q, nil
 	}
 	q.split = found.splitQueries(table)
-	counts, err := m.db.EndedQueries(ctx, dir.ID)
+	counts, err := m.DB.EndedQueries(ctx, dir.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -130,36 +130,36 @@ func (m *Manager) findQueries(
 	return q, nil
 }
 
-func groupByQuery(table *hivetable.Table, found *scan) *queries {
+func groupByQuery(table *hivetable.Table, found *Scan) *queries {
 	q := &queries{table: table, units: map[string]*written{}, recorded: map[string]bool{}}
-	for name, own := range found.changes {
+	for name, own := range found.Changes {
 		query := queryOf(name)
-		if query == "" || !own.isNew {
+		if query == "" || !own.IsNew {
 			continue
 		}
 		folder := table.UnitOf(name)
 		if q.units[folder] == nil {
 			q.units[folder] = &written{running: map[string]int64{}}
 		}
-		q.units[folder].running[query] += own.file.Size
+		q.units[folder].running[query] += own.File.Size
 	}
 	if len(q.units) == 0 {
 		return q
 	}
-	for name, own := range found.changes {
+	for name, own := range found.Changes {
 		unit := q.units[table.UnitOf(name)]
-		if unit != nil && own.isNew && queryOf(name) == "" {
+		if unit != nil && own.IsNew && queryOf(name) == "" {
 			unit.others++
 		}
 	}
-	for name := range found.known {
+	for name := range found.Known {
 		unit := q.units[table.UnitOf(name)]
-		if found.has(name) {
+		if found.Has(name) {
 			q.recorded[queryOf(name)] = true
 		}
 		switch {
 		case unit == nil:
-		case found.has(name):
+		case found.Has(name):
 			unit.kept++
 		default:
 			unit.removed++
@@ -300,28 +300,28 @@ func (q *queries) busy() (folders []string) {
 
 // holdBack takes the files of running queries out of a scan, and returns them. A partition that one of them
 // is overwriting, or has overwritten, is left as it was recorded.
-func (q *queries) holdBack(found *scan) *scan {
-	running, held := q.running(), &scan{changes: map[string]change{}}
-	for name, own := range found.changes {
+func (q *queries) holdBack(found *Scan) *Scan {
+	running, held := q.running(), &Scan{Changes: map[string]FileChange{}}
+	for name, own := range found.Changes {
 		unit := q.units[q.table.UnitOf(name)]
 		if unit == nil {
 			continue
 		}
 		switch query := queryOf(name); {
-		case own.isNew && (unit.isRunning(query) || running[query] && query == unit.overwriter):
-			held.changes[name] = own
-			delete(found.changes, name)
+		case own.IsNew && (unit.isRunning(query) || running[query] && query == unit.overwriter):
+			held.Changes[name] = own
+			delete(found.Changes, name)
 		case unit.isReplacing(), running[unit.overwriter]:
-			delete(found.changes, name)
+			delete(found.Changes, name)
 		}
 	}
 	return held
 }
 
 // saveCounts remembers the reports that could not be put down to one query.
-func (c *checkout) saveCounts(ctx context.Context, counts []postgres.EndedQueries) error {
+func (c *Checkout) saveCounts(ctx context.Context, counts []postgres.EndedQueries) error {
 	for _, count := range counts {
-		if err := c.db.SaveEndedQueries(ctx, c.lock, c.dir.ID, count); err != nil {
+		if err := c.DB.SaveEndedQueries(ctx, c.lock, c.Dir.ID, count); err != nil {
 			return err
 		}
 	}

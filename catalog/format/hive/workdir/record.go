@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -20,8 +19,8 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// errMoved means that the directory or the branch changed while files were being recorded.
-var errMoved = catalog.Errorf(catalog.Unavailable, "the table's files keep changing while they are recorded: try again")
+// ErrMoved means that the directory or the branch changed while files were being recorded.
+var ErrMoved = catalog.Errorf(catalog.Unavailable, "the table's files keep changing while they are recorded: try again")
 
 // recording asks for the changes in some folders to be committed.
 type recording struct {
@@ -46,70 +45,70 @@ type recorded struct {
 	// warnings are those in the commit's message.
 	warnings []string
 	// held has the files of running queries, and counts what is known of the end of those.
-	held   *scan
+	held   *Scan
 	counts []postgres.EndedQueries
 }
 
 // record commits the changes in the directory, on top of the head.
-func (c *checkout) record(ctx context.Context, request recording) (result recorded, err error) {
+func (c *Checkout) record(ctx context.Context, request recording) (result recorded, err error) {
 	if request.write == nil && !request.unprompted {
 		request.isIncidental = true
 	}
-	for range attempts {
+	for range Attempts {
 		if err := c.update(ctx, nil, false); err != nil {
 			return result, err
 		}
-		if result, err = c.commit(ctx, c.table, request); !errors.Is(err, errMoved) {
+		if result, err = c.commit(ctx, c.Table, request); !errors.Is(err, ErrMoved) {
 			return result, err
 		}
 		if err := c.readHead(ctx); err != nil {
 			return result, err
 		}
-		if c.table == nil {
-			return result, catalog.Errorf(catalog.NoSuchTable, "the table in %s was dropped meanwhile", c.dir.Path)
+		if c.Table == nil {
+			return result, catalog.Errorf(catalog.NoSuchTable, "the table in %s was dropped meanwhile", c.Dir.Path)
 		}
 	}
 	return result, err
 }
 
 // commit is one try at record, for a table that the directory has been brought to or that write creates.
-func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request recording) (result recorded, err error) {
-	var found *scan
-	if table.IsDelta() {
-		found, err = c.scanCommitted(ctx, table)
+func (c *Checkout) commit(ctx context.Context, table *hivetable.Table, request recording) (result recorded, err error) {
+	var found *Scan
+	if log := c.logOf(table); log != nil {
+		found, err = log.Committed(ctx, c, table)
 	} else {
 		found, result, err = c.scanFinished(ctx, table, request)
 	}
 	if err != nil {
 		return result, err
 	}
-	reused, err := c.store(ctx, table, found)
-	if err != nil || len(found.changes) == 0 && request.write == nil {
+	reused, err := c.Store(ctx, table, found)
+	if err != nil || len(found.Changes) == 0 && request.write == nil {
 		return result, err
 	}
 	var warnings []string
-	if !request.beforeDrop && c.table != nil {
-		warnings, err = c.warningsOf(ctx, c.dir, table, found)
+	if !request.beforeDrop && c.Table != nil {
+		warnings, err = c.warningsOf(ctx, c.Dir, table, found)
 		if err != nil {
 			return result, err
 		}
 	}
 	edits, err := c.editsFor(ctx, table, found)
-	if err == nil && !table.IsDelta() {
+	if err == nil && !c.hasLog(table) {
 		err = c.beginRecording(ctx, found)
 	}
 	if err != nil {
 		return result, err
 	}
-	write := c.catalog.Write
+	write := c.Catalog.Write
 	if c.publishes {
-		write = c.catalog.Amend
+		write = c.Catalog.Amend
 	}
 	caller := c.caller
 	if request.isIncidental {
 		caller = caller.Incidental()
 	}
-	result.commit, err = write(ctx, caller, c.place.revision, func(ctx context.Context, w *catalog.Writer) error {
+	result.commit, err = write(ctx, caller, c.Place.Revision, func(ctx context.Context, w *catalog.Writer) error {
 		if err := c.checkUnmoved(ctx, w); err != nil {
 			return err
 		} else if err := c.checkStillStored(ctx, w, reused); err != nil {
@@ -124,7 +123,7 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 			w.Describe(request.message, nil)
 			return nil
 		}
-		w.Describe(describe(table, found), nil)
+		w.Describe(c.message(table, found), nil)
 		for _, warning := range warnings {
 			w.AddParagraph(warning)
 		}
@@ -134,30 +133,30 @@ func (c *checkout) commit(ctx context.Context, table *hivetable.Table, request r
 		return result, err
 	}
 	if err := c.saveCounts(ctx, result.counts); err != nil {
-		c.log.Warn("the end of a query was not noted, so its files wait for `tarn commit --force`",
-			"path", c.dir.Path, "error", err)
+		c.Logger.Warn("the end of a query was not noted, so its files wait for `tarn commit --force`",
+			"path", c.Dir.Path, "error", err)
 	}
 	if result.commit == nil {
 		return result, nil
 	}
 	result.warnings = warnings
 	for _, warning := range warnings {
-		c.log.Warn(warning, "path", c.dir.Path, "commit", result.commit.ID.String())
+		c.Logger.Warn(warning, "path", c.Dir.Path, "commit", result.commit.ID.String())
 	}
 	// The commit stands, and whatever fails from here on is done at the next access.
 	if err := c.advance(ctx, result.commit, found); err != nil {
-		c.log.Warn("a working directory is not yet up to date", "path", c.dir.Path, "error", err)
+		c.Logger.Warn("a working directory is not yet up to date", "path", c.Dir.Path, "error", err)
 	}
 	return result, nil
 }
 
 // scanFinished returns the changes to a Hive table that are to be recorded, and says what is left out.
-func (c *checkout) scanFinished(
+func (c *Checkout) scanFinished(
 	ctx context.Context, table *hivetable.Table, request recording,
-) (found *scan, left recorded, err error) {
-	found, err = c.scan(ctx, c.dir, request.folders)
+) (found *Scan, left recorded, err error) {
+	found, err = c.Scan(ctx, c.Dir, request.folders)
 	// Whoever creates or adopts a table vouches for its files.
-	if err != nil || c.force || c.table == nil {
+	if err != nil || c.force || c.Table == nil {
 		return found, left, err
 	}
 	if found.status().Removed > 0 {
@@ -165,7 +164,7 @@ func (c *checkout) scanFinished(
 			return nil, left, err
 		}
 	}
-	running, err := c.findQueries(ctx, c.dir, table, found, request.reports)
+	running, err := c.findQueries(ctx, c.Dir, table, found, request.reports)
 	if err != nil {
 		return nil, left, err
 	}
@@ -183,7 +182,7 @@ func (c *checkout) scanFinished(
 	}
 	// An engine's call vouches for its folders, as when Spark drops the partitions that it has overwritten.
 	if request.unprompted {
-		if err := c.checkPartitionsPresent(ctx, c.dir, table, found); err != nil {
+		if err := c.checkPartitionsPresent(ctx, c.Dir, table, found); err != nil {
 			return nil, left, err
 		}
 	}
@@ -192,22 +191,19 @@ func (c *checkout) scanFinished(
 	return found, left, nil
 }
 
-func (c *checkout) editsFor(ctx context.Context, table *hivetable.Table, found *scan) (hivetable.Edits, error) {
-	if table.IsDelta() && len(found.changes) > 0 {
-		if err := c.checkHint(ctx, table, found); err != nil {
-			return nil, err
-		}
-		return c.deltaEdits(ctx, found)
+func (c *Checkout) editsFor(ctx context.Context, table *hivetable.Table, found *Scan) (hivetable.Edits, error) {
+	if log := c.logOf(table); log != nil && len(found.Changes) > 0 {
+		return log.Edits(ctx, c, table, found)
 	}
 	edits := hivetable.Edits{}
-	for _, own := range found.changes {
-		edits.PutFile(own.file)
+	for _, own := range found.Changes {
+		edits.PutFile(own.File)
 	}
 	return edits, nil
 }
 
 // checkUnmoved makes the commit depend on the table's files being as the head had them.
-func (c *checkout) checkUnmoved(ctx context.Context, w *catalog.Writer) error {
+func (c *Checkout) checkUnmoved(ctx context.Context, w *catalog.Writer) error {
 	entry, err := w.ByID(ctx, c.id)
 	if err != nil {
 		return err
@@ -220,12 +216,12 @@ func (c *checkout) checkUnmoved(ctx context.Context, w *catalog.Writer) error {
 		}
 		isIsolated = table.IsIsolated()
 	}
-	if isIsolated != (c.table != nil) || placeOf(w.Start().Version).key != c.place.key {
-		return errMoved
+	if isIsolated != (c.Table != nil) || placeOf(w.Start().Version).key != c.Place.key {
+		return ErrMoved
 	}
-	for _, err := range catalog.DiffParts(ctx, c.head, w.Start(), c.id, hivetable.FileSpace) {
+	for _, err := range catalog.DiffParts(ctx, c.Head, w.Start(), c.id, hivetable.FileSpace) {
 		if err == nil {
-			err = errMoved
+			err = ErrMoved
 		}
 		return err
 	}
@@ -233,29 +229,29 @@ func (c *checkout) checkUnmoved(ctx context.Context, w *catalog.Writer) error {
 }
 
 // advance brings the directory to a commit that was made from it.
-func (c *checkout) advance(ctx context.Context, commit *versioning.Commit, found *scan) error {
-	reader, err := c.catalog.ReadCommit(ctx, commit.ID)
+func (c *Checkout) advance(ctx context.Context, commit *versioning.Commit, found *Scan) error {
+	reader, err := c.Catalog.ReadCommit(ctx, commit.ID)
 	if err != nil {
 		return err
 	}
-	reader.Ref = c.head.Ref
-	c.head = reader
-	if c.table, err = hivetable.Isolated(ctx, reader, c.id); c.table == nil {
+	reader.Ref = c.Head.Ref
+	c.Head = reader
+	if c.Table, err = hivetable.Isolated(ctx, reader, c.id); c.Table == nil {
 		return err
 	}
 	return c.update(ctx, found, false)
 }
 
 // skipBusy takes out of a scan the partitions that hold staged files, or that a second look finds changed.
-func (c *checkout) skipBusy(ctx context.Context, table *hivetable.Table, found *scan, folders []string) ([]string, error) {
-	again, err := c.scan(ctx, c.dir, folders)
+func (c *Checkout) skipBusy(ctx context.Context, table *hivetable.Table, found *Scan, folders []string) ([]string, error) {
+	again, err := c.Scan(ctx, c.Dir, folders)
 	if err != nil {
 		return nil, err
 	}
-	busy := slices.AppendSeq(slices.Collect(maps.Keys(found.busy)), maps.Keys(again.busy))
-	for _, pair := range [][2]*scan{{found, again}, {again, found}} {
-		for name, own := range pair[0].changes {
-			if pair[1].changes[name] != own {
+	busy := slices.AppendSeq(slices.Collect(maps.Keys(found.Busy)), maps.Keys(again.Busy))
+	for _, pair := range [][2]*Scan{{found, again}, {again, found}} {
+		for name, own := range pair[0].Changes {
+			if pair[1].Changes[name] != own {
 				busy = append(busy, name)
 			}
 		}
@@ -264,30 +260,30 @@ func (c *checkout) skipBusy(ctx context.Context, table *hivetable.Table, found *
 		busy[i] = table.UnitOf(name)
 	}
 	busy = outermost(busy)
-	maps.DeleteFunc(found.changes, func(name string, _ change) bool {
+	maps.DeleteFunc(found.Changes, func(name string, _ FileChange) bool {
 		return slices.ContainsFunc(busy, func(folder string) bool { return strings.HasPrefix(name, folder) })
 	})
 	return busy, nil
 }
 
-// store copies new files to where engines cannot reach them. It returns the copies that were there already.
-func (c *checkout) store(ctx context.Context, table *hivetable.Table, found *scan) (reused []string, err error) {
+// Store copies new files to where engines cannot reach them. It returns the copies that were there already.
+func (c *Checkout) Store(ctx context.Context, table *hivetable.Table, found *Scan) (reused []string, err error) {
 	var mu sync.Mutex
-	group, ctx := parallel.New(ctx, parallelFiles)
-	for name, own := range found.changes {
-		if own.file.Stored == "" {
+	group, ctx := parallel.New(ctx, ParallelFiles)
+	for name, own := range found.Changes {
+		if own.File.Stored == "" {
 			continue
 		}
 		group.Go(func() error {
-			_, err := c.duplicate(ctx, name, c.dir.Path+"/"+name, table.Store+"/"+own.file.Stored, own.file.Size)
+			_, err := c.duplicate(ctx, name, c.Dir.Path+"/"+name, table.Store+"/"+own.File.Stored, own.File.Size)
 			switch {
 			case errors.Is(err, fs.ErrExist):
 				mu.Lock()
 				defer mu.Unlock()
-				reused = append(reused, table.Store+"/"+own.file.Stored)
+				reused = append(reused, table.Store+"/"+own.File.Stored)
 				return nil
 			case errors.Is(err, files.ErrNotFound) || errors.Is(err, files.ErrChanged):
-				return errMoved
+				return ErrMoved
 			}
 			return err
 		})
@@ -297,20 +293,20 @@ func (c *checkout) store(ctx context.Context, table *hivetable.Table, found *sca
 }
 
 // checkStillStored guards the copies of an earlier, failed recording, which a collection takes for garbage.
-func (c *checkout) checkStillStored(ctx context.Context, w *catalog.Writer, copies []string) error {
+func (c *Checkout) checkStillStored(ctx context.Context, w *catalog.Writer, copies []string) error {
 	for _, location := range copies {
 		if err := w.ReuseFiles(ctx); err != nil {
 			return err
-		} else if found, err := c.files.Exists(ctx, location); !found {
-			return cmp.Or(err, errMoved)
+		} else if found, err := c.Files.Exists(ctx, location); !found {
+			return cmp.Or(err, ErrMoved)
 		}
 	}
 	return nil
 }
 
-func describe(table *hivetable.Table, found *scan) string {
-	if table.IsDelta() {
-		return fmt.Sprintf("Record Delta version %d of %s", found.log("").Newest(deltalog.Commit), table.Entry.Name)
+func (m *Manager) message(table *hivetable.Table, found *Scan) string {
+	if log := m.logOf(table); log != nil {
+		return log.Message(table, found)
 	}
 	status := found.status()
 	if status.Removed+status.Rewritten == 0 {

@@ -10,34 +10,34 @@ import (
 
 // checkRestored trusts a directory again after the database was restored from a backup, unless its files
 // differ. The difference may be Tarn's own later work, such as a drop or half a merge.
-func (c *checkout) checkRestored(ctx context.Context) error {
+func (c *Checkout) checkRestored(ctx context.Context) error {
 	if !c.force {
-		found, err := c.scanUnrecorded(ctx, c.dir, c.table)
+		found, err := c.scanUnrecorded(ctx, c.Dir, c.Table)
 		if err != nil {
 			return err
 		}
-		if len(found.changes) > 0 {
-			return errRestored(c.dir, c.place, c.table)
+		if len(found.Changes) > 0 {
+			return errRestored(c.Dir, c.Place, c.Table)
 		}
 	}
 	return c.trust(ctx)
 }
 
 // trust takes the stamp that is there, so that a copy of the database which only reads disturbs no other.
-func (c *checkout) trust(ctx context.Context) error {
-	stamp, err := c.newestStamp(ctx, c.dir.Path)
+func (c *Checkout) trust(ctx context.Context) error {
+	stamp, err := c.newestStamp(ctx, c.Dir.Path)
 	if err != nil {
 		return err
 	}
-	if err := c.db.ClearRestored(ctx, c.lock, c.dir.ID, stamp.Name); err != nil {
+	if err := c.DB.ClearRestored(ctx, c.lock, c.Dir.ID, stamp.Name); err != nil {
 		return err
 	}
-	c.dir.Restored, c.dir.Stamp = false, stamp.Name
+	c.Dir.Restored, c.Dir.Stamp = false, stamp.Name
 	return nil
 }
 
 // isRestored is checkStamp for one who does not hold the directory, and so may see its stamp being renewed.
-func (m *Manager) isRestored(ctx context.Context, p place, dir *postgres.Directory) (bool, error) {
+func (m *Manager) isRestored(ctx context.Context, p Place, dir *postgres.Directory) (bool, error) {
 	if dir.Restored {
 		return true, nil
 	}
@@ -49,7 +49,7 @@ func (m *Manager) isRestored(ctx context.Context, p place, dir *postgres.Directo
 	return now != nil && now.Stamp == dir.Stamp, err
 }
 
-func errRestored(dir *postgres.Directory, p place, table *hivetable.Table) error {
+func errRestored(dir *postgres.Directory, p Place, table *hivetable.Table) error {
 	return catalog.Errorf(catalog.Conflict,
 		"the files in %s are not those that this catalog knew: it was restored from a backup, "+
 			"or another database uses its warehouse. %s", dir.Path, choices(p, table))

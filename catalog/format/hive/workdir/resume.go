@@ -16,12 +16,12 @@ import (
 
 // resume finishes an update that was cut short. If an engine may have overwritten a partition that it was
 // changing, it only notes that in c.overwritten.
-func (c *checkout) resume(ctx context.Context) error {
-	pending, err := c.db.PendingFiles(ctx, c.dir.ID)
+func (c *Checkout) resume(ctx context.Context) error {
+	pending, err := c.DB.PendingFiles(ctx, c.Dir.ID)
 	if err != nil {
 		return err
 	}
-	if c.table != nil && !c.table.IsDelta() && c.dir.Target != nil {
+	if c.Table != nil && !c.hasLog(c.Table) && c.Dir.Target != nil {
 		c.overwritten, err = c.findOverwrites(ctx, pending)
 		if err != nil || c.overwritten != nil {
 			return err
@@ -30,10 +30,10 @@ func (c *checkout) resume(ctx context.Context) error {
 	return c.finishPending(ctx, pending)
 }
 
-func (c *checkout) finishPending(ctx context.Context, pending []postgres.DirectoryFile) error {
-	err := c.finish(ctx, pending)
+func (c *Checkout) finishPending(ctx context.Context, pending []postgres.DirectoryFile) error {
+	err := c.Finish(ctx, pending)
 	// A stored file that is gone must not stop the move to a version that does without it.
-	if errors.Is(err, errStoredFileLost) || errors.Is(err, errMoved) {
+	if errors.Is(err, ErrStoredFileLost) || errors.Is(err, ErrMoved) {
 		return nil
 	}
 	return err
@@ -41,53 +41,53 @@ func (c *checkout) finishPending(ctx context.Context, pending []postgres.Directo
 
 // findOverwrites returns the changes in the partitions that are due to get files, and in which engines
 // have changed something and left no file of Tarn's. It returns nil if there are none.
-func (c *checkout) findOverwrites(ctx context.Context, pending []postgres.DirectoryFile) (*scan, error) {
+func (c *Checkout) findOverwrites(ctx context.Context, pending []postgres.DirectoryFile) (*Scan, error) {
 	due := map[string]bool{}
 	for _, row := range pending {
 		if row.Stored != "" {
-			due[c.table.UnitOf(row.Name)] = true
+			due[c.Table.UnitOf(row.Name)] = true
 		}
 	}
-	found, err := c.scan(ctx, c.dir, slices.Collect(maps.Keys(due)))
+	found, err := c.Scan(ctx, c.Dir, slices.Collect(maps.Keys(due)))
 	if err != nil {
 		return nil, err
 	}
-	for name, row := range found.known {
+	for name, row := range found.Known {
 		info, isListed := found.placing[name]
-		_, isChanged := found.changes[name]
+		_, isChanged := found.Changes[name]
 		switch {
 		case isListed && info.Version != row.Version && (row.Stored == "" || info.Size != row.Size):
-			file := hivetable.File{Name: name, Stored: storedName(c.dir, info), Size: info.Size}
-			found.changes[name] = change{file: file, version: info.Version, isNew: true}
+			file := hivetable.File{Name: name, Stored: storedName(c.Dir, info), Size: info.Size}
+			found.Changes[name] = FileChange{File: file, Version: info.Version, IsNew: true}
 		case isListed || !row.Pending && !isChanged:
-			delete(due, c.table.UnitOf(name))
+			delete(due, c.Table.UnitOf(name))
 		}
 	}
-	maps.DeleteFunc(found.changes, func(name string, _ change) bool { return !due[c.table.UnitOf(name)] })
-	if len(found.changes) == 0 {
+	maps.DeleteFunc(found.Changes, func(name string, _ FileChange) bool { return !due[c.Table.UnitOf(name)] })
+	if len(found.Changes) == 0 {
 		return nil, nil
 	}
 	return found, nil
 }
 
 // settleOverwrites refuses what resume has found or, with discard, sets it aside and finishes the update.
-func (c *checkout) settleOverwrites(ctx context.Context, discard bool) error {
+func (c *Checkout) settleOverwrites(ctx context.Context, discard bool) error {
 	if c.overwritten == nil {
 		return nil
 	}
 	if !discard {
-		name := slices.Min(slices.Collect(maps.Keys(c.overwritten.changes)))
+		name := slices.Min(slices.Collect(maps.Keys(c.overwritten.Changes)))
 		return catalog.Errorf(catalog.Conflict,
 			"an engine has changed %s in the directory %s while an update of it was cut short, so it may have "+
 				"overwritten rows that were yet to come. "+
 				"`tarn sync --on %s --table %s --discard` sets the engine's files aside",
-			name, c.dir.Path, c.place.revision, c.table.Entry.Name)
+			name, c.Dir.Path, c.Place.Revision, c.Table.Entry.Name)
 	}
 	if err := c.setAside(ctx, c.overwritten); err != nil {
 		return err
 	}
 	c.overwritten = nil
-	pending, err := c.db.PendingFiles(ctx, c.dir.ID)
+	pending, err := c.DB.PendingFiles(ctx, c.Dir.ID)
 	if err != nil {
 		return err
 	}
@@ -95,28 +95,28 @@ func (c *checkout) settleOverwrites(ctx context.Context, discard bool) error {
 }
 
 // beginRecording notes the files that a commit is about to take, for takeRecorded.
-func (c *checkout) beginRecording(ctx context.Context, found *scan) error {
+func (c *Checkout) beginRecording(ctx context.Context, found *Scan) error {
 	var stored []string
-	for _, own := range found.changes {
-		if own.file.Stored != "" {
-			stored = append(stored, own.file.Stored)
+	for _, own := range found.Changes {
+		if own.File.Stored != "" {
+			stored = append(stored, own.File.Stored)
 		}
 	}
 	if len(stored) == 0 {
 		return nil
 	}
-	return c.db.BeginRecording(ctx, c.lock, c.dir.ID, stored)
+	return c.DB.BeginRecording(ctx, c.lock, c.Dir.ID, stored)
 }
 
 // takeRecorded takes out of incoming the files that came from this very directory, by a commit that landed
 // just before a crash, and that an engine has deleted or replaced since. It returns them as known files.
-func (c *checkout) takeRecorded(
-	ctx context.Context, found *scan, incoming map[string]hivetable.File,
+func (c *Checkout) takeRecorded(
+	ctx context.Context, found *Scan, incoming map[string]hivetable.File,
 ) ([]postgres.DirectoryFile, error) {
 	if len(incoming) == 0 {
 		return nil, nil
 	}
-	stored, err := c.db.Recording(ctx, c.dir.ID)
+	stored, err := c.DB.Recording(ctx, c.Dir.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -128,9 +128,9 @@ func (c *checkout) takeRecorded(
 		}
 		rows = append(rows, postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size})
 		delete(incoming, name)
-		own := found.changes[name]
-		own.file.Name, own.isNew = name, false
-		found.changes[name] = own
+		own := found.Changes[name]
+		own.File.Name, own.IsNew = name, false
+		found.Changes[name] = own
 	}
 	return rows, nil
 }

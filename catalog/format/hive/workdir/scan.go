@@ -13,7 +13,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -27,14 +26,14 @@ const (
 	maxStoredName  = 120
 )
 
-// everything is the list of folders that covers a whole directory.
-var everything = []string{""}
+// Everything is the list of folders that covers a whole directory.
+var Everything = []string{""}
 
 type fileKind int
 
 const (
 	data fileKind = iota
-	// litter is what Hadoop leaves beside data, or an engine in a Delta log. Nothing needs it, and it is never recorded.
+	// litter is what Hadoop leaves beside data, or an engine in a log. Nothing needs it, and it is never recorded.
 	litter
 	// staged files belong to a job that has not finished.
 	staged
@@ -55,14 +54,14 @@ var (
 	litterName  = regexp.MustCompile(`(?:^|/)(?:_SUCCESS|\.[^/]*\.crc|\.DS_Store)$`)
 )
 
-func classify(name string) class {
+func (m *Manager) classify(name string) class {
 	if strings.Contains(name, "metadata/") && icebergName.MatchString(name) && !litterName.MatchString(name) {
 		return class{kind: foreign}
 	}
-	if deltalog.InLog(name) {
-		if kind, _ := deltalog.Classify(name); kind == deltalog.Optional {
-			return class{kind: litter}
-		}
+	switch m.Logs.Classify(name) {
+	case OptionalInLog:
+		return class{kind: litter}
+	case FixedInLog, RewrittenInLog:
 		return class{kind: data}
 	}
 	// Nearly every name is passed without a regular expression.
@@ -78,53 +77,53 @@ func classify(name string) class {
 	return class{kind: data}
 }
 
-// change is a file that is not as the directory was last known to hold it.
-type change struct {
-	// file is what a record of it would say. It is not Stored if it was deleted.
-	file    hivetable.File
-	version string
-	// isNew tells an added file from a deleted or rewritten one.
-	isNew bool
+// FileChange is a file that is not as the directory was last known to hold it.
+type FileChange struct {
+	// File is what a record of it would say. It is not Stored if it was deleted.
+	File    hivetable.File
+	Version string
+	// IsNew tells an added file from a deleted or rewritten one.
+	IsNew bool
 }
 
-func (c change) row() postgres.DirectoryFile {
-	return postgres.DirectoryFile{Name: c.file.Name, Stored: c.file.Stored, Size: c.file.Size, Version: c.version}
+func (c FileChange) Row() postgres.DirectoryFile {
+	return postgres.DirectoryFile{Name: c.File.Name, Stored: c.File.Stored, Size: c.File.Size, Version: c.Version}
 }
 
-// scan compares some folders of a directory with what they were last known to hold.
-type scan struct {
-	known   map[string]postgres.DirectoryFile
-	changes map[string]change
-	// busy holds the folders in which a job is staging files.
-	busy map[string]bool
+// Scan compares some folders of a directory with what they were last known to hold.
+type Scan struct {
+	Known   map[string]postgres.DirectoryFile
+	Changes map[string]FileChange
+	// Busy holds the folders in which a job is staging files.
+	Busy map[string]bool
 	// placing holds what is there of the files that an update has yet to place or remove.
 	placing map[string]files.Info
 }
 
-// scan takes folders that are empty or end in a slash.
-func (m *Manager) scan(ctx context.Context, dir *postgres.Directory, folders []string) (*scan, error) {
-	s := &scan{known: map[string]postgres.DirectoryFile{}, changes: map[string]change{}, busy: map[string]bool{}}
+// Scan takes folders that are empty or end in a slash.
+func (m *Manager) Scan(ctx context.Context, dir *postgres.Directory, folders []string) (*Scan, error) {
+	s := &Scan{Known: map[string]postgres.DirectoryFile{}, Changes: map[string]FileChange{}, Busy: map[string]bool{}}
 	s.placing = map[string]files.Info{}
 	if folders = outermost(folders); len(folders) == 0 {
 		return s, nil
 	}
-	known, err := m.db.DirectoryFiles(ctx, dir.ID, folders)
+	known, err := m.DB.DirectoryFiles(ctx, dir.ID, folders)
 	if err != nil {
 		return nil, err
 	}
 	for _, file := range known {
-		if s.known[file.Name] = file; !file.Pending {
-			s.changes[file.Name] = change{file: hivetable.File{Name: file.Name}} // until the listing shows it
+		if s.Known[file.Name] = file; !file.Pending {
+			s.Changes[file.Name] = FileChange{File: hivetable.File{Name: file.Name}} // until the listing shows it
 		}
 	}
 	var mu sync.Mutex
-	group, ctx := parallel.New(ctx, parallelFiles)
+	group, ctx := parallel.New(ctx, ParallelFiles)
 	for _, folder := range folders {
 		group.Go(func() error {
-			for info, err := range m.files.List(ctx, dir.Path+"/"+folder) {
+			for info, err := range m.Files.List(ctx, dir.Path+"/"+folder) {
 				if info.Name = folder + info.Name; err == nil {
 					mu.Lock()
-					err = s.see(dir, info)
+					err = s.see(dir, info, m.classify(info.Name))
 					mu.Unlock()
 				}
 				if err != nil {
@@ -137,28 +136,28 @@ func (m *Manager) scan(ctx context.Context, dir *postgres.Directory, folders []s
 	return s, group.Wait()
 }
 
-func (s *scan) see(dir *postgres.Directory, info files.Info) error {
-	known, isKnown := s.known[info.Name]
-	switch class := classify(info.Name); {
+func (s *Scan) see(dir *postgres.Directory, info files.Info, class class) error {
+	known, isKnown := s.Known[info.Name]
+	switch {
 	case class.kind == staged && time.Since(info.Modified) < abandonedAfter:
-		s.busy[class.folder] = true
+		s.Busy[class.folder] = true
 	case class.kind != data:
 	case known.Pending:
 		s.placing[info.Name] = info
 	case !utf8.ValidString(info.Name) || len(info.Name) > maxNameBytes:
 		return catalog.Errorf(catalog.Invalid, "the file %.300q in %s cannot be recorded: its path must be UTF-8, and at most %d bytes", info.Name, dir.Path, maxNameBytes)
 	case isKnown && known.Size == info.Size && known.Version == info.Version:
-		delete(s.changes, info.Name)
+		delete(s.Changes, info.Name)
 	default:
 		file := hivetable.File{Name: info.Name, Stored: storedName(dir, info), Size: info.Size}
-		s.changes[info.Name] = change{file: file, version: info.Version, isNew: !isKnown}
+		s.Changes[info.Name] = FileChange{File: file, Version: info.Version, IsNew: !isKnown}
 	}
 	return nil
 }
 
 // isStaging reports whether a job is staging files in a folder or around it.
-func (s *scan) isStaging(folder string) bool {
-	for busy := range s.busy {
+func (s *Scan) isStaging(folder string) bool {
+	for busy := range s.Busy {
 		if strings.HasPrefix(folder, busy) || strings.HasPrefix(busy, folder) {
 			return true
 		}
@@ -182,4 +181,16 @@ func outermost(folders []string) (kept []string) {
 		}
 	}
 	return kept
+}
+
+// IsRewrite tells a rewritten file from an added or deleted one.
+func (c FileChange) IsRewrite() bool { return !c.IsNew && c.File.Stored != "" }
+
+// Has reports whether a file is in the directory.
+func (s *Scan) Has(name string) bool {
+	if own, changed := s.Changes[name]; changed {
+		return own.File.Stored != ""
+	}
+	known, isKnown := s.Known[name]
+	return isKnown && !known.Pending
 }

@@ -21,13 +21,13 @@ const pendingStamp = "?"
 
 func (m *Manager) stampFolder(path string) string {
 	hash := sha256.Sum256([]byte(path))
-	return fmt.Sprintf("%s/_tarn/directories/%x/", m.files.Warehouse(), hash[:16])
+	return fmt.Sprintf("%s/_tarn/directories/%x/", m.Files.Warehouse(), hash[:16])
 }
 
 // stamps returns the time of each stamp of a path, by name. Only a crash leaves more than one.
 func (m *Manager) stamps(ctx context.Context, path string) (map[string]time.Time, error) {
 	stamps := map[string]time.Time{}
-	for file, err := range m.files.List(ctx, m.stampFolder(path)) {
+	for file, err := range m.Files.List(ctx, m.stampFolder(path)) {
 		if err != nil {
 			return nil, err
 		}
@@ -59,42 +59,42 @@ func (m *Manager) hasOwnStamp(ctx context.Context, dir *postgres.Directory) (boo
 }
 
 // checkStamp marks the directory as Restored if its stamp is not this database's.
-func (c *checkout) checkStamp(ctx context.Context) error {
-	if !c.place.isBranch || c.dir.Restored {
+func (c *Checkout) checkStamp(ctx context.Context) error {
+	if !c.Place.IsBranch || c.Dir.Restored {
 		return nil
 	}
-	isOwn, err := c.hasOwnStamp(ctx, c.dir)
+	isOwn, err := c.hasOwnStamp(ctx, c.Dir)
 	if isOwn || err != nil {
 		return err
 	}
-	c.dir.Restored = true
-	return c.db.MarkRestored(ctx, c.lock, c.dir.ID)
+	c.Dir.Restored = true
+	return c.DB.MarkRestored(ctx, c.lock, c.Dir.ID)
 }
 
 // renewStamp writes the new stamp first and removes the old ones last, so that a crash leaves the database's.
-func (c *checkout) renewStamp(ctx context.Context) error {
-	if !c.place.isBranch || c.stamped == c.dir.ID {
+func (c *Checkout) renewStamp(ctx context.Context) error {
+	if !c.Place.IsBranch || c.stamped == c.Dir.ID {
 		return nil
 	}
-	old, err := c.stamps(ctx, c.dir.Path)
+	old, err := c.stamps(ctx, c.Dir.Path)
 	if err != nil {
 		return err
 	}
-	folder, name := c.stampFolder(c.dir.Path), rand.Text()
+	folder, name := c.stampFolder(c.Dir.Path), rand.Text()
 	if len(old) == 0 {
-		if err := c.db.StampDirectory(ctx, c.lock, c.dir.ID, pendingStamp+name); err != nil {
+		if err := c.DB.StampDirectory(ctx, c.lock, c.Dir.ID, pendingStamp+name); err != nil {
 			return err
 		}
 	}
-	if err := c.files.Write(ctx, folder+name, nil); err != nil {
+	if err := c.Files.Write(ctx, folder+name, nil); err != nil {
 		return err
 	}
-	if err := c.db.StampDirectory(ctx, c.lock, c.dir.ID, name); err != nil {
+	if err := c.DB.StampDirectory(ctx, c.lock, c.Dir.ID, name); err != nil {
 		return err
 	}
-	c.dir.Stamp, c.stamped = name, c.dir.ID
+	c.Dir.Stamp, c.stamped = name, c.Dir.ID
 	for name := range old {
-		if err := c.files.Remove(ctx, folder+name); err != nil {
+		if err := c.Files.Remove(ctx, folder+name); err != nil {
 			return err
 		}
 	}
@@ -107,8 +107,8 @@ func (m *Manager) RemoveStamp(ctx context.Context, dir postgres.Directory) error
 		return nil
 	}
 	folder := m.stampFolder(dir.Path)
-	if err := m.files.Remove(ctx, folder+strings.TrimPrefix(dir.Stamp, pendingStamp)); err != nil {
+	if err := m.Files.Remove(ctx, folder+strings.TrimPrefix(dir.Stamp, pendingStamp)); err != nil {
 		return err
 	}
-	return m.files.RemoveEmptyFolders(ctx, folder)
+	return m.Files.RemoveEmptyFolders(ctx, folder)
 }

@@ -12,14 +12,14 @@ import (
 // not write the table, or the folder cannot be recorded now.
 func (m *Manager) RecordTruncation(ctx context.Context, caller catalog.Caller, table *hivetable.Table, folder string) error {
 	p := placeOf(table.Reader.Version)
-	if !p.isBranch || table.IsDelta() || folder == "" {
+	if !p.IsBranch || m.hasLog(table) || folder == "" {
 		return nil
 	}
 	dir, err := m.directoryOf(ctx, p, table.Entry.ID)
 	if dir == nil || err != nil {
 		return err
 	}
-	found, err := m.scan(ctx, dir, []string{folder})
+	found, err := m.Scan(ctx, dir, []string{folder})
 	if err == nil && len(found.emptiedFolders(table)) > 0 {
 		err = m.recordEmptied(ctx, caller, table, folder)
 	}
@@ -30,19 +30,19 @@ func (m *Manager) RecordTruncation(ctx context.Context, caller catalog.Caller, t
 }
 
 func (m *Manager) recordEmptied(ctx context.Context, caller catalog.Caller, table *hivetable.Table, folder string) error {
-	permit, err := m.catalog.PermitFor(ctx, caller, table.Reader.Ref.Name)
+	permit, err := m.Catalog.PermitFor(ctx, caller, table.Reader.Ref.Name)
 	if err != nil {
 		return err
 	}
 	if err := permit.CheckWrite(catalog.Table, table.Entry.Name); err != nil {
 		return err
 	}
-	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *checkout) error {
-		if c.dir == nil || c.table == nil {
+	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *Checkout) error {
+		if c.Dir == nil || c.Table == nil {
 			return nil
 		}
 		// Spark empties a partition before it overwrites it, and stages the new files further up.
-		whole, err := c.scan(ctx, c.dir, everything)
+		whole, err := c.Scan(ctx, c.Dir, Everything)
 		if err != nil || whole.isStaging(folder) {
 			return err
 		}

@@ -24,12 +24,12 @@ func (m *Manager) IsTableFolder(location string) bool {
 
 // RemoveIfUnused removes the directory of a table that a branch no longer has, unless an engine has changed it.
 func (m *Manager) RemoveIfUnused(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, id string) error {
-	return m.hold(ctx, caller, placeOf(branch.Version), id, func(ctx context.Context, c *checkout) error {
-		if entry, err := c.head.ByID(ctx, id); entry != nil || err != nil || c.dir == nil || c.dir.KeepsPath || c.dir.CheckedOut == nil {
+	return m.hold(ctx, caller, placeOf(branch.Version), id, func(ctx context.Context, c *Checkout) error {
+		if entry, err := c.Head.ByID(ctx, id); entry != nil || err != nil || c.Dir == nil || c.Dir.KeepsPath || c.Dir.CheckedOut == nil {
 			return err
 		}
-		found, err := c.scan(ctx, c.dir, everything)
-		if err != nil || len(found.busy) > 0 {
+		found, err := c.Scan(ctx, c.Dir, Everything)
+		if err != nil || len(found.Busy) > 0 {
 			return err
 		} else if status := found.status(); status.Added+status.Rewritten > 0 {
 			return nil

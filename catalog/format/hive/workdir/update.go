@@ -17,24 +17,24 @@ import (
 //
 // recorded is the scan that the head was just made from, if any. Looking again could find one of its
 // files deleted by a running job, and take it for one that has yet to be placed.
-func (c *checkout) update(ctx context.Context, recorded *scan, discard bool) error {
+func (c *Checkout) update(ctx context.Context, recorded *Scan, discard bool) error {
 	if err := c.settleOverwrites(ctx, discard); err != nil {
 		return err
 	}
-	if c.dir.Restored && !discard {
+	if c.Dir.Restored && !discard {
 		if err := c.checkRestored(ctx); err != nil {
 			return err
 		}
 	}
-	if c.dir.WasShared {
+	if c.Dir.WasShared {
 		return c.isolateAgain(ctx, discard)
-	} else if !discard && c.dir.Digest != nil && *c.dir.Digest == c.table.Entry.Parts {
+	} else if !discard && c.Dir.Digest != nil && *c.Dir.Digest == c.Table.Entry.Parts {
 		return nil
 	}
 	err := c.updateInPlace(ctx, recorded, discard)
-	if err == nil && c.dir.Restored {
+	if err == nil && c.Dir.Restored {
 		return c.trust(ctx)
-	} else if !errors.Is(err, errStartOver) {
+	} else if !errors.Is(err, ErrStartOver) {
 		return err
 	}
 	if err := c.startOver(ctx); err != nil {
@@ -43,15 +43,15 @@ func (c *checkout) update(ctx context.Context, recorded *scan, discard bool) err
 	return c.updateInPlace(ctx, nil, discard)
 }
 
-func (c *checkout) updateInPlace(ctx context.Context, recorded *scan, discard bool) error {
-	if c.table.IsDelta() {
-		return c.updateDelta(ctx, discard)
+func (c *Checkout) updateInPlace(ctx context.Context, recorded *Scan, discard bool) error {
+	if log := c.logOf(c.Table); log != nil {
+		return log.Update(ctx, c, discard)
 	}
-	// A Delta table's directory holds more than its list, which a Hive reader would take for rows.
-	if settled, err := c.tableAt(ctx, c.dir.CheckedOut); err != nil {
+	// The directory of a table with a log holds more than its list, which a Hive reader would take for rows.
+	if settled, err := c.tableAt(ctx, c.Dir.CheckedOut); err != nil {
 		return err
-	} else if settled != nil && settled.IsDelta() {
-		return errStartOver
+	} else if c.hasLog(settled) {
+		return ErrStartOver
 	}
 	// Files that come in would hide that the others are gone.
 	if recorded == nil && !discard {
@@ -61,33 +61,33 @@ func (c *checkout) updateInPlace(ctx context.Context, recorded *scan, discard bo
 	}
 	var rows []postgres.DirectoryFile
 	incoming, folders := map[string]hivetable.File{}, []string{}
-	err := c.diffFiles(ctx, c.dir.CheckedOut, c.head, func(file hivetable.File) {
+	err := c.DiffFiles(ctx, c.Dir.CheckedOut, c.Head, func(file hivetable.File) {
 		if own, ok := recorded.changeTo(file); ok {
-			rows = append(rows, own.row())
+			rows = append(rows, own.Row())
 		} else {
-			incoming[file.Name], folders = file, append(folders, c.table.UnitOf(file.Name))
+			incoming[file.Name], folders = file, append(folders, c.Table.UnitOf(file.Name))
 		}
 	})
 	if err != nil {
 		return err
 	}
 	if discard {
-		folders = everything
+		folders = Everything
 	}
-	found, err := c.scan(ctx, c.dir, folders)
+	found, err := c.Scan(ctx, c.Dir, folders)
 	if err != nil {
 		return err
 	}
 	for _, row := range rows {
-		delete(found.changes, row.Name)
+		delete(found.Changes, row.Name)
 	}
 	for name, file := range incoming {
 		if own, ok := found.changeTo(file); ok {
-			rows = append(rows, own.row())
+			rows = append(rows, own.Row())
 			delete(incoming, name)
 			// A file that both deleted still collides with what else comes in: two overwrites do not add up.
 			if discard || file.Stored != "" {
-				delete(found.changes, name)
+				delete(found.Changes, name)
 			}
 		}
 	}
@@ -104,53 +104,53 @@ func (c *checkout) updateInPlace(ctx context.Context, recorded *scan, discard bo
 		rows = append(rows, taken...)
 	}
 	for name, file := range incoming {
-		rows = append(rows, postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size, Version: found.known[name].Version, Pending: true})
+		rows = append(rows, postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size, Version: found.Known[name].Version, Pending: true})
 	}
-	if err = c.checkCopy(rows); err == nil && discard { // a refusal moves no file
+	if err = c.CheckCopy(rows); err == nil && discard { // a refusal moves no file
 		err = c.setAside(ctx, found)
 	}
 	if err != nil {
 		return err
 	}
 
-	id := c.head.Commit.ID
-	wasWhole := c.dir.Digest != nil
-	if wasWhole && len(rows) == 0 && *c.dir.Digest == c.table.Entry.Parts {
+	id := c.Head.Commit.ID
+	wasWhole := c.Dir.Digest != nil
+	if wasWhole && len(rows) == 0 && *c.Dir.Digest == c.Table.Entry.Parts {
 		return nil
 	}
-	c.dir.Target, c.dir.Digest = id[:], nil
+	c.Dir.Target, c.Dir.Digest = id[:], nil
 	if wasWhole && len(incoming) == 0 {
-		return c.finish(ctx, rows)
+		return c.Finish(ctx, rows)
 	}
-	if err := c.save(ctx, rows); err != nil {
+	if err := c.Save(ctx, rows); err != nil {
 		return err
 	}
-	pending, err := c.db.PendingFiles(ctx, c.dir.ID)
+	pending, err := c.DB.PendingFiles(ctx, c.Dir.ID)
 	if err != nil {
 		return err
 	}
-	return c.finish(ctx, pending)
+	return c.Finish(ctx, pending)
 }
 
 // changeTo returns the change that has already made a file what it is to be.
-func (s *scan) changeTo(file hivetable.File) (change, bool) {
+func (s *Scan) changeTo(file hivetable.File) (FileChange, bool) {
 	if s == nil {
-		return change{}, false
+		return FileChange{}, false
 	}
-	own, ok := s.changes[file.Name]
-	return own, ok && own.file == file
+	own, ok := s.Changes[file.Name]
+	return own, ok && own.File == file
 }
 
 // readerAt returns nil for no commit.
-func (c *checkout) readerAt(ctx context.Context, commit []byte) (*catalog.Reader, error) {
+func (c *Checkout) readerAt(ctx context.Context, commit []byte) (*catalog.Reader, error) {
 	if commit == nil {
 		return nil, nil
 	}
-	return c.catalog.ReadCommit(ctx, versioning.CommitID(commit))
+	return c.Catalog.ReadCommit(ctx, versioning.CommitID(commit))
 }
 
 // tableAt returns nil for no commit, or one in which the table is not isolated.
-func (c *checkout) tableAt(ctx context.Context, commit []byte) (*hivetable.Table, error) {
+func (c *Checkout) tableAt(ctx context.Context, commit []byte) (*hivetable.Table, error) {
 	reader, err := c.readerAt(ctx, commit)
 	if err != nil {
 		return nil, err
@@ -158,8 +158,8 @@ func (c *checkout) tableAt(ctx context.Context, commit []byte) (*hivetable.Table
 	return hivetable.Isolated(ctx, reader, c.id)
 }
 
-// diffFiles calls visit with the later version of each file that differs.
-func (c *checkout) diffFiles(ctx context.Context, commit []byte, to *catalog.Reader, visit func(hivetable.File)) error {
+// DiffFiles calls visit with the later version of each file that differs.
+func (c *Checkout) DiffFiles(ctx context.Context, commit []byte, to *catalog.Reader, visit func(hivetable.File)) error {
 	from, err := c.readerAt(ctx, commit)
 	if err != nil {
 		return err
@@ -179,27 +179,27 @@ func (c *checkout) diffFiles(ctx context.Context, commit []byte, to *catalog.Rea
 
 // checkCollisions lets an engine's new files stand beside incoming ones, as if it had appended later.
 // Any other change was made on rows that are no longer the partition's.
-func (c *checkout) checkCollisions(found *scan, incoming map[string]hivetable.File) error {
+func (c *Checkout) checkCollisions(found *Scan, incoming map[string]hivetable.File) error {
 	moved := map[string]bool{}
 	for name := range incoming {
-		moved[c.table.UnitOf(name)] = true
+		moved[c.Table.UnitOf(name)] = true
 	}
-	for _, name := range slices.Sorted(maps.Keys(found.changes)) {
-		if _, same := incoming[name]; same || !found.changes[name].isNew && moved[c.table.UnitOf(name)] {
+	for _, name := range slices.Sorted(maps.Keys(found.Changes)) {
+		if _, same := incoming[name]; same || !found.Changes[name].IsNew && moved[c.Table.UnitOf(name)] {
 			return catalog.Errorf(catalog.Conflict,
 				"an engine has changed %s in the directory %s, where %s has changed since, as by a merge or a revert. "+
 					"`tarn sync --on %[3]s --table %[4]s --discard` sets the engine's files aside",
-				name, c.dir.Path, c.place.revision, c.table.Entry.Name)
+				name, c.Dir.Path, c.Place.Revision, c.Table.Entry.Name)
 		}
 	}
 	return nil
 }
 
 // bringBack adds the files that an engine deleted or rewrote to what comes in.
-func (s *scan) bringBack(incoming map[string]hivetable.File) {
-	for name, own := range s.changes {
-		if _, replaced := incoming[name]; !own.isNew && !replaced {
-			incoming[name] = hivetable.File{Name: name, Stored: s.known[name].Stored, Size: s.known[name].Size}
+func (s *Scan) bringBack(incoming map[string]hivetable.File) {
+	for name, own := range s.Changes {
+		if _, replaced := incoming[name]; !own.IsNew && !replaced {
+			incoming[name] = hivetable.File{Name: name, Stored: s.Known[name].Stored, Size: s.Known[name].Size}
 		}
 	}
 }

@@ -17,9 +17,9 @@ const maxListed = 20
 
 // warningsOf describes the damage that a scan may show, and that no engine gave Tarn a chance to prevent.
 func (m *Manager) warningsOf(
-	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *scan,
+	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *Scan,
 ) (warnings []string, err error) {
-	if table.IsDelta() {
+	if m.hasLog(table) {
 		return nil, nil
 	}
 	if split := found.splitQueries(table); len(split) > 0 {
@@ -37,11 +37,11 @@ func (m *Manager) warningsOf(
 }
 
 // splitQueries returns the Trino queries, of any age, that have both new and recorded files in one partition.
-func (s *scan) splitQueries(table *hivetable.Table) []string {
+func (s *Scan) splitQueries(table *hivetable.Table) []string {
 	writers := map[string]map[string]bool{}
-	for name, own := range s.changes {
+	for name, own := range s.Changes {
 		match := queryID.FindStringSubmatch(path.Base(name))
-		if match == nil || !own.isNew {
+		if match == nil || !own.IsNew {
 			continue
 		}
 		folder := table.UnitOf(name)
@@ -51,7 +51,7 @@ func (s *scan) splitQueries(table *hivetable.Table) []string {
 		writers[folder][match[1]] = true
 	}
 	split := map[string]bool{}
-	for name := range s.known {
+	for name := range s.Known {
 		for query := range writers[table.UnitOf(name)] {
 			if strings.Contains(path.Base(name), query) {
 				split[query] = true

@@ -29,48 +29,54 @@ import (
 const (
 	// patience is how long a reader waits for an update. Trino gives a call up after 10 seconds.
 	patience       = 8 * time.Second
-	parallelFiles  = 16
+	ParallelFiles  = 16
 	maxFolderName  = 60
 	defaultMaxCopy = 100e9
 )
 
 // Manager is safe for concurrent use, also by several servers.
 type Manager struct {
-	catalog  *catalog.Catalog
-	files    *files.Store
-	db       Stores
-	log      *slog.Logger
-	leases   *lease.Leases
+	Config
 	updating singleflight.Group
-	// maxCopy bounds the bytes that are copied for one table at a time, on an object store.
-	maxCopy int64
 }
 
-// New returns the manager for a catalog. log is told of files that are set aside. A maxCopy of zero means the default.
-func New(
-	c *catalog.Catalog, fs *files.Store, db Stores, leases *lease.Leases, log *slog.Logger, maxCopy int64,
-) *Manager {
-	return &Manager{catalog: c, files: fs, db: db, log: log, leases: leases, maxCopy: cmp.Or(maxCopy, defaultMaxCopy)}
+// Config is what a Manager needs.
+type Config struct {
+	Catalog *catalog.Catalog
+	Files   *files.Store
+	DB      Stores
+	Leases  *lease.Leases
+	Logs    Logs
+	// Logger is told of files that are set aside.
+	Logger *slog.Logger
+	// MaxCopy bounds the bytes that are copied for one table at a time, on an object store. Zero means the default.
+	MaxCopy int64
 }
 
-// place is a set of working directories: a branch's, or the disposable ones of a commit.
-type place struct {
+// New returns the manager for a catalog.
+func New(config Config) *Manager {
+	config.MaxCopy = cmp.Or(config.MaxCopy, defaultMaxCopy)
+	return &Manager{Config: config}
+}
+
+// Place is a set of working directories: a branch's, or the disposable ones of a commit.
+type Place struct {
 	key      string
-	revision versioning.Revision
-	isBranch bool
+	Revision versioning.Revision
+	IsBranch bool
 }
 
-func placeOf(version versioning.Version) place {
-	p, name := place{key: PlaceOfCommit(version.Commit.ID)}, version.Commit.ID.String()
+func placeOf(version versioning.Version) Place {
+	p, name := Place{key: PlaceOfCommit(version.Commit.ID)}, version.Commit.ID.String()
 	if ref := version.Ref; ref != nil && ref.Kind == versioning.Branch {
-		p.isBranch, p.key, name = true, versioning.DefaultBranch, ref.Name
+		p.IsBranch, p.key, name = true, versioning.DefaultBranch, ref.Name
 		if name != versioning.DefaultBranch {
 			// A branch that takes a deleted one's name must not find what that one left unrecorded.
 			hash := sha256.Sum256(fmt.Append(nil, name, ref.CreatedAt.UnixMicro()))
 			p.key = fmt.Sprintf("b-%.*s-%x", maxFolderName, strings.ToLower(strings.ReplaceAll(name, "/", "-")), hash[:4])
 		}
 	}
-	p.revision, _ = versioning.ParseRevision(name) // it is a ref's name or a commit's id
+	p.Revision, _ = versioning.ParseRevision(name) // it is a ref's name or a commit's id
 	return p
 }
 
@@ -80,14 +86,14 @@ func IsMain(version versioning.Version) bool { return placeOf(version).key == ve
 // StoreOf returns the folder for the recorded files of a new table.
 func (m *Manager) StoreOf(id string) string { return m.stores() + "/" + id }
 
-func (m *Manager) stores() string { return m.files.Warehouse() + "/hive-files" }
+func (m *Manager) stores() string { return m.Files.Warehouse() + "/hive-files" }
 
 // CheckLocation refuses a location that the server may not use, or that engines must not be given.
 func (m *Manager) CheckLocation(location string) error {
 	if files.Contains(m.stores(), location) {
 		return catalog.Errorf(catalog.Forbidden, "%s is where Tarn keeps recorded files, and no table may be there", location)
 	}
-	return m.files.Check(location)
+	return m.Files.Check(location)
 }
 
 // Open brings a table's working directory up to date, and returns its path. With recheck, a branch's
@@ -114,25 +120,25 @@ func (m *Manager) Open(ctx context.Context, caller catalog.Caller, table *hiveta
 		return "", ctx.Err()
 	case <-time.After(patience):
 		return "", catalog.Errorf(catalog.Unavailable, "the files of %s are still being put in place for %s: try again, or wait for them with `tarn sync`",
-			table.Entry.Name, p.revision)
+			table.Entry.Name, p.Revision)
 	}
 }
 
 // looksIntact reports whether a current directory can be handed out without a closer look.
 func (m *Manager) looksIntact(
-	ctx context.Context, p place, table *hivetable.Table, dir *postgres.Directory,
+	ctx context.Context, p Place, table *hivetable.Table, dir *postgres.Directory,
 ) (bool, error) {
-	if !p.isBranch {
+	if !p.IsBranch {
 		return false, nil
 	}
 	isOwn, err := m.hasOwnStamp(ctx, dir)
 	if !isOwn || err != nil {
 		return false, err
 	}
-	if table.IsDelta() {
-		return true, nil // engines refuse a Delta table without a log
+	if m.hasLog(table) {
+		return true, nil // engines refuse such a table without its log
 	}
-	return m.files.HasFolder(ctx, dir.Path)
+	return m.Files.HasFolder(ctx, dir.Path)
 }
 
 // Sync is Open without a limit on the wait.
@@ -142,8 +148,8 @@ func (m *Manager) Sync(ctx context.Context, caller catalog.Caller, table *hiveta
 			return err
 		}
 	}
-	if how.Discard && placeOf(table.Reader.Version).isBranch {
-		if permit, err := m.catalog.PermitFor(ctx, caller, table.Reader.Ref.Name); err != nil {
+	if how.Discard && placeOf(table.Reader.Version).IsBranch {
+		if permit, err := m.Catalog.PermitFor(ctx, caller, table.Reader.Ref.Name); err != nil {
 			return err
 		} else if err := permit.CheckGranted(catalog.Table, table.Entry.Name); err != nil {
 			return err
@@ -155,15 +161,15 @@ func (m *Manager) Sync(ctx context.Context, caller catalog.Caller, table *hiveta
 
 func (m *Manager) bringUp(ctx context.Context, caller catalog.Caller, table *hivetable.Table, how format.Syncing) (path string, err error) {
 	p := placeOf(table.Reader.Version)
-	err = m.hold(ctx, caller, p, table.Entry.ID, func(ctx context.Context, c *checkout) error {
+	err = m.hold(ctx, caller, p, table.Entry.ID, func(ctx context.Context, c *Checkout) error {
 		c.anySize = how.AnySize
-		if err := c.follow(ctx, how.Discard || !p.isBranch); err != nil {
+		if err := c.follow(ctx, how.Discard || !p.IsBranch); err != nil {
 			return err
-		} else if c.table == nil {
+		} else if c.Table == nil {
 			return catalog.ErrMissing(catalog.Table, table.Entry.Name)
 		}
-		path = c.dir.Path
-		if c.table.IsDelta() {
+		path = c.Dir.Path
+		if m.hasLog(c.Table) {
 			return nil
 		}
 		return c.keepFolder(ctx)
@@ -176,7 +182,7 @@ func (m *Manager) bringUp(ctx context.Context, caller catalog.Caller, table *hiv
 func (m *Manager) Vacate(ctx context.Context, caller catalog.Caller, reader *catalog.Reader, name catalog.Name) (changed bool, err error) {
 	p := placeOf(reader.Version)
 	path, err := m.TablePath(ctx, reader, name)
-	if err != nil || !p.isBranch {
+	if err != nil || !p.IsBranch {
 		return false, err
 	}
 	changed, err = m.vacate(ctx, caller, p, path)
@@ -190,14 +196,14 @@ func (m *Manager) Vacate(ctx context.Context, caller catalog.Caller, reader *cat
 	return changed, nil
 }
 
-func (m *Manager) vacate(ctx context.Context, caller catalog.Caller, p place, path string) (changed bool, err error) {
-	dir, err := m.db.DirectoryAt(ctx, path)
+func (m *Manager) vacate(ctx context.Context, caller catalog.Caller, p Place, path string) (changed bool, err error) {
+	dir, err := m.DB.DirectoryAt(ctx, path)
 	if errors.Is(err, postgres.ErrNotFound) || err == nil && dir.Place != p.key {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	err = m.hold(context.WithoutCancel(ctx), caller, p, dir.TableID, func(ctx context.Context, c *checkout) (err error) {
+	err = m.hold(context.WithoutCancel(ctx), caller, p, dir.TableID, func(ctx context.Context, c *Checkout) (err error) {
 		changed, err = c.leaveOldPath(ctx, false)
 		return err
 	})

@@ -1,4 +1,4 @@
-package workdir
+package delta
 
 import (
 	"context"
@@ -14,22 +14,22 @@ const readOnlySuffix = "-read-only.json"
 
 // listReadOnly adds to the files of a tag or commit one more Delta commit, which makes engines refuse to
 // write there. They tell the metastore of no write, so nothing else could.
-func (u *deltaUpdate) listReadOnly(ctx context.Context) error {
+func (u *update) listReadOnly(ctx context.Context) error {
 	newest := u.goal.Newest(deltalog.Commit)
 	if newest == deltalog.NoVersion {
 		return nil
 	}
 	name := deltalog.CommitName(newest + 1)
-	if known := u.found.known[name]; strings.HasSuffix(known.Stored, readOnlySuffix) {
+	if known := u.found.Known[name]; strings.HasSuffix(known.Stored, readOnlySuffix) {
 		u.listed[name] = hivetable.File{Name: name, Stored: known.Stored, Size: known.Size}
 		return nil
 	}
-	state, err := deltalog.Read(ctx, u.files, u.goal)
+	state, err := deltalog.Read(ctx, u.Files, u.goal)
 	if err != nil {
 		return err
 	}
 	text := deltalog.ReadOnly(state, time.Now())
 	stored := strings.ToLower(rand.Text()) + readOnlySuffix
 	u.listed[name] = hivetable.File{Name: name, Stored: stored, Size: int64(len(text))}
-	return u.files.Write(ctx, u.table.Store+"/"+stored, text)
+	return u.Files.Write(ctx, u.Table.Store+"/"+stored, text)
 }

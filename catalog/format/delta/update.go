@@ -1,0 +1,234 @@
+package delta
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// update is one try at bringing a Delta table's directory to the head.
+type update struct {
+	checkout
+	found  scan
+	listed map[string]hivetable.File
+	// goal is the head's log, and tip the newest version in the directory.
+	goal deltalog.Log
+	tip  int64
+	rows map[string]postgres.DirectoryFile
+}
+
+// Update only ever adds to the log.
+func (Log) Update(ctx context.Context, c *workdir.Checkout, discard bool) (err error) {
+	for range workdir.Attempts {
+		u := &update{checkout: checkout{c}, rows: map[string]postgres.DirectoryFile{}}
+		if err = u.run(ctx, discard); !errors.Is(err, workdir.ErrMoved) {
+			break
+		}
+	}
+	return err
+}
+
+func (u *update) run(ctx context.Context, discard bool) (err error) {
+	if u.Dir.Digest != nil && !discard {
+		moved := false
+		if err := u.DiffFiles(ctx, u.Dir.CheckedOut, u.Head, func(hivetable.File) { moved = true }); err != nil {
+			return err
+		} else if !moved {
+			return u.apply(ctx)
+		}
+	}
+	if u.found, err = scanLogFirst(ctx, u.Manager, u.Dir, u.Table.Store); err != nil {
+		return err
+	}
+	if u.listed, err = u.HeadFiles(ctx); err != nil {
+		return err
+	}
+	if u.goal, err = recordedLog(ctx, u.Table); err != nil {
+		return err
+	}
+	u.acceptRecorded()
+	if name := u.found.brokenCommit(); name != "" && !discard {
+		return u.errDirectory("the commit %s was changed or removed", name)
+	} else if name != "" {
+		return workdir.ErrStartOver
+	}
+	if !u.Place.IsBranch {
+		// A log that Tarn cannot read may still be one that an engine can.
+		if err := u.listReadOnly(ctx); err != nil && !catalog.KindOf(err).IsRefusal() {
+			return err
+		}
+	}
+	u.tip = u.found.log(u.Dir.Path).Newest(deltalog.Commit)
+	tip := deltalog.CommitName(u.tip)
+	switch {
+	case u.tip == deltalog.NoVersion || len(u.found.newCommits()) == 0 && u.found.Known[tip].Stored == u.listed[tip].Stored:
+		err = u.extend(discard)
+	case u.Place.IsBranch:
+		err = u.restore(ctx, discard)
+	default:
+		return workdir.ErrStartOver
+	}
+	if err == nil {
+		err = u.apply(ctx)
+	}
+	// After rows that were kept, Tarn's commit counts as unrecorded too: theirs may be cleaned up first.
+	if next := deltalog.CommitName(u.tip + 1); err == nil && len(u.found.newCommits()) > 0 && u.rows[next].Stored != "" {
+		err = u.Save(ctx, []postgres.DirectoryFile{{Name: next}})
+	}
+	return err
+}
+
+// acceptRecorded takes for known what the head has already, as it was just made from the directory, and
+// forgets deleted files that the head does without.
+func (u *update) acceptRecorded() {
+	for name, own := range u.found.Changes {
+		if own.File == u.listed[name] {
+			u.accept(own)
+		}
+	}
+	tip := deltalog.CommitName(u.found.knownTip())
+	for name, own := range u.found.Changes {
+		if own.File.Stored == "" && u.listed[name].Stored == "" && name != tip {
+			u.accept(own)
+		}
+	}
+}
+
+// accept takes an engine's change for known.
+func (u *update) accept(own workdir.FileChange) {
+	name := own.File.Name
+	delete(u.found.Changes, name)
+	if u.rows[name], u.found.Known[name] = own.Row(), own.Row(); own.File.Stored == "" {
+		delete(u.found.Known, name)
+	}
+}
+
+// need has a file of the head's put in place, unless it is there.
+func (u *update) need(file hivetable.File, discard bool) error {
+	size := u.found.Known[file.Name].Size
+	own, changed := u.found.Changes[file.Name]
+	if changed {
+		size = own.File.Size
+	}
+	switch {
+	case !u.found.Has(file.Name):
+		u.rows[file.Name] = postgres.DirectoryFile{Name: file.Name, Stored: file.Stored, Size: file.Size, Pending: true}
+	case discard && (size != file.Size || changed && own.IsRewrite()):
+		return workdir.ErrStartOver
+	case size != file.Size:
+		return u.errDirectory("the file %s is not as it was recorded", file.Name)
+	}
+	return nil
+}
+
+// extend adds the head's later commits to a log that is the start of the head's.
+func (u *update) extend(discard bool) error {
+	for name, file := range u.listed {
+		switch kind, version := deltalog.Classify(name); {
+		case kind == deltalog.Hint && (u.tip == deltalog.NoVersion || u.goal.Newest(deltalog.Checkpoint) > u.tip):
+			replaced := u.found.Known[name].Version
+			if own, changed := u.found.Changes[name]; changed {
+				replaced = own.Version
+			}
+			u.rows[name] = postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size, Version: replaced, Pending: true}
+		case !deltalog.InLog(name) || kind == deltalog.Sidecar || version > u.tip:
+			if err := u.need(file, discard); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// restore writes one commit, after which the directory has the head's rows. Rows that an engine has
+// only added since the last recording stay, as if it had added them later.
+func (u *update) restore(ctx context.Context, discard bool) error {
+	log, unrecorded := u.found.log(u.Dir.Path), u.found.newCommits()
+	cannot := func(err error) error {
+		if err != nil && (errors.Is(err, deltalog.ErrNoCommit) || catalog.KindOf(err).IsRefusal()) {
+			if len(unrecorded) > 0 && !discard {
+				return u.errDirectory("an engine has made commits that cannot be kept: %v", err)
+			}
+			return workdir.ErrStartOver
+		}
+		return err
+	}
+	current, err := deltalog.Read(ctx, u.Files, log)
+	if err != nil {
+		return cannot(err)
+	}
+	goal, err := deltalog.Read(ctx, u.Files, u.goal)
+	if err != nil {
+		return cannot(err)
+	}
+	for _, name := range goal.Names() {
+		if u.listed[name].Stored == "" {
+			return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be read: its log names the file %s, which was not recorded", u.Table.Entry.Name, name)
+		} else if err := u.need(u.listed[name], discard); err != nil {
+			return err
+		}
+	}
+	written, err := deltalog.ReadWritten(ctx, u.Files, log, unrecorded)
+	switch {
+	case err != nil:
+		return cannot(err)
+	case discard:
+		if err := u.absorb(ctx, append(written.Names, unrecorded...)); err != nil {
+			return err
+		}
+	case !goal.Append(written, current):
+		return u.errDirectory("an engine has done more than add rows, or added them under another schema, while %s has changed, as by a merge or a revert", u.Place.Revision)
+	}
+	text, err := deltalog.Restore(current, goal, fmt.Sprintf("%s at the Tarn commit %s", u.Place.Revision, u.Head.Commit.ID), time.Now())
+	if text == nil {
+		return cannot(err)
+	}
+	name := deltalog.CommitName(u.tip + 1)
+	stored := strings.ToLower(rand.Text()) + "-" + strings.TrimPrefix(name, deltalog.LogFolder)
+	u.rows[name] = postgres.DirectoryFile{Name: name, Stored: stored, Size: int64(len(text)), Pending: true}
+	return u.Files.Write(ctx, u.Table.Store+"/"+stored, text)
+}
+
+// absorb keeps discarded commits and their files as history of the directory, which no recording takes for new.
+func (u *update) absorb(ctx context.Context, names []string) error {
+	discarded := &workdir.Scan{Changes: map[string]workdir.FileChange{}}
+	for _, name := range names {
+		if own := u.found.Changes[name]; own.IsNew {
+			discarded.Changes[name] = own
+		}
+	}
+	if _, err := u.Store(ctx, u.Table, discarded); err != nil {
+		return err
+	}
+	for _, own := range discarded.Changes {
+		u.accept(own)
+	}
+	return nil
+}
+
+func (u *update) apply(ctx context.Context) error {
+	if len(u.rows) == 0 && u.Dir.Digest != nil && *u.Dir.Digest == u.Table.Entry.Parts {
+		return nil
+	}
+	rows := slices.Collect(maps.Values(u.rows))
+	if err := u.CheckCopy(rows); err != nil {
+		return err
+	}
+	id := u.Head.Commit.ID
+	u.Dir.Target, u.Dir.Digest = id[:], nil
+	if err := u.Save(ctx, rows); err != nil {
+		return err
+	}
+	return u.Finish(ctx, rows)
+}
