@@ -143,7 +143,7 @@ func (in *inspection) columnsOf(ctx context.Context, entry *catalog.Entry, asHiv
 			columns, dropped = icebergColumns(file.Table)
 			return columns, dropped, nil
 		}
-		hive = hivetable.ColumnsOf(file.Table.CurrentSchema(), nil)
+		hive = file.Table.CurrentSchema().HiveColumns(nil)
 	} else if table.IsDelta() || len(hive) == 0 || hive[0].Name == "col" && hive[0].Type == "array<string>" {
 		return nil, nil, errHiddenColumns
 	}

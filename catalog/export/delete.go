@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -14,7 +15,8 @@ const parallelRemovals = 16
 
 // Delete stops an export if it runs, and removes those of its files that no other export needs. It
 // refuses one that a registry points to unless it may unregister, which drops those tables there.
-func (s *Service) Delete(ctx context.Context, caller catalog.Caller, id int64, unregister bool) (deleted Export, err error) {
+func (s *Service) Delete(ctx context.Context, caller catalog.Caller, id int64, unregister bool) (Export, error) {
+	var deleted Export
 	row, err := s.row(ctx, caller, id)
 	if err == nil {
 		_, err = s.inUse(ctx, row, unregister)
@@ -25,21 +27,23 @@ func (s *Service) Delete(ctx context.Context, caller catalog.Caller, id int64, u
 	if err != nil {
 		return deleted, err
 	}
-	err = s.hold(ctx, row.Destination, func(ctx context.Context) (err error) {
-		if row, err = s.row(ctx, caller, id); err != nil {
+	err = s.hold(ctx, row.Destination, func(ctx context.Context) error {
+		row, err := s.row(ctx, caller, id)
+		if err == nil {
+			deleted, err = exportOf(row)
+		}
+		if err != nil {
 			return err
 		}
-		if deleted, err = exportOf(row); err != nil {
-			return err
-		}
-		if err := s.release(ctx, row, unregister); err != nil {
+		if err := s.unregisterAll(ctx, row, unregister); err != nil {
 			return err
 		}
 		if err := s.db.DeleteExport(ctx, id); err != nil {
 			return err
 		}
 		if err := s.sweep(ctx, row.Destination); err != nil {
-			return fmt.Errorf("export %d is deleted, but some of its files stay until the next export to %s: %w", id, row.Destination, err)
+			return fmt.Errorf("export %d is deleted, but some of its files stay until the next export to %s: %w",
+				id, row.Destination, err)
 		}
 		return nil
 	})
@@ -50,15 +54,15 @@ func (s *Service) Delete(ctx context.Context, caller catalog.Caller, id int64, u
 func (s *Service) inUse(ctx context.Context, row postgres.Export, mayDrop bool) ([]postgres.Registration, error) {
 	registrations, err := s.db.RegistrationsOf(ctx, row.ID)
 	if len(registrations) > 0 && !mayDrop {
-		return nil, catalog.Errorf(catalog.Conflict,
-			"the table %s in %s may point to export %d, and would read as empty without it: export it to that database again first, or drop the export's tables with --unregister",
+		return nil, catalog.Errorf(catalog.Conflict, "the table %s in %s may point to export %d, and would read as "+
+			"empty without it: export it to that database again first, or drop the export's tables with --unregister",
 			parseKey(registrations[0].Name), row.Registry, row.ID)
 	}
 	return registrations, err
 }
 
-// release sees to it that no registry points into an export.
-func (s *Service) release(ctx context.Context, row postgres.Export, mayDrop bool) error {
+// unregisterAll sees to it that no registry points into an export.
+func (s *Service) unregisterAll(ctx context.Context, row postgres.Export, mayDrop bool) error {
 	registrations, err := s.inUse(ctx, row, mayDrop)
 	if len(registrations) == 0 {
 		return err
@@ -86,7 +90,8 @@ func (s *Service) tidy(ctx context.Context, destination string, follow *followed
 	kept := 0
 	for i, row := range rows {
 		isSurplus := row.State == postgres.ExportFailed && i > 0
-		if row.State == postgres.ExportDone && row.Followed && follow != nil && row.ID >= follow.FirstExport && follow.FirstExport > 0 {
+		isOfFollow := row.Followed && follow != nil && row.ID >= follow.FirstExport && follow.FirstExport > 0
+		if isOfFollow && row.State == postgres.ExportDone {
 			kept++
 			isSurplus = kept > follow.Keep
 		}
@@ -126,7 +131,7 @@ func (s *Service) sweep(ctx context.Context, destination string) error {
 			continue
 		}
 		err := s.eachTable(ctx, row.ID, func(_ exportedName, table *symlink.Table) error {
-			for path := range table.Paths() {
+			for _, path := range table.Paths() {
 				if paths := needed[symlink.DirectoryOf(path)]; paths != nil {
 					paths[path] = true
 				}
@@ -140,7 +145,8 @@ func (s *Service) sweep(ctx context.Context, destination string) error {
 	for _, row := range rows {
 		left := int64(len(needed[row.Directory]))
 		// What is needed of a directory only shrinks, so an equal count means that there is nothing to do.
-		if row.Complete || row.LeftFiles != nil && *row.LeftFiles == left && (left > 0 || row.State != postgres.ExportDeleted) {
+		isSwept := row.LeftFiles != nil && *row.LeftFiles == left
+		if row.Complete || isSwept && (left > 0 || row.State != postgres.ExportDeleted) {
 			continue
 		}
 		if err := s.clear(ctx, row, needed[row.Directory]); err != nil {
@@ -160,13 +166,12 @@ func (s *Service) clear(ctx context.Context, row postgres.Export, needed map[str
 	directory := row.Destination + "/" + row.Directory
 	removals, removing := parallel.New(ctx, parallelRemovals)
 	for file, failure := range s.config.Files.List(removing, directory) {
-		if err = failure; err == nil && !needed[row.Directory+"/"+file.Name] {
+		err = failure
+		if err == nil && !needed[row.Directory+"/"+file.Name] {
 			removals.Go(func() error { return s.config.Files.Remove(removing, directory+"/"+file.Name) })
 		}
 	}
-	if failure := removals.Wait(); failure != nil {
-		return failure
-	} else if err != nil {
+	if err := cmp.Or(removals.Wait(), err); err != nil {
 		return err
 	}
 	return s.config.Files.RemoveEmptyFolders(ctx, directory)

@@ -1,5 +1,5 @@
 // Package export publishes one commit's tables to engines that cannot reach Tarn: as symlink tables, or
-// as Iceberg tables in Glue. It may import catalog, its other subpackages and what is below.
+// as Iceberg tables in Glue. It may import catalog/format and what is below, but no format.
 //
 // Everything that touches a destination runs under its lease. So its exports are in the order of their
 // ids, and one that is marked as running when the lease is taken has died.
@@ -13,11 +13,8 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/hive"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/catalog/pending"
@@ -26,8 +23,8 @@ import (
 )
 
 const (
-	// patience outlasts the lease of a server that has died.
-	patience = lease.Time + 5*time.Second
+	// maxWait outlasts the lease of a server that has died.
+	maxWait = lease.Time + 5*time.Second
 	// maxRunning bounds the exports that one server runs at once.
 	maxRunning = 4
 )
@@ -41,8 +38,6 @@ type Config struct {
 	Formats    format.List
 	FileAccess fileaccess.Policy
 	Pending    pending.Files
-	Iceberg    *iceberg.Service
-	Hive       *hive.Service
 	Files      *files.Store
 	DB         Stores
 	Leases     *lease.Leases
@@ -76,12 +71,14 @@ func (s *Service) Jobs() []jobs.Job {
 
 // hold runs fn while nothing else, on any server, touches a destination.
 func (s *Service) hold(ctx context.Context, destination string, fn func(context.Context) error) error {
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
-	held, err := s.config.Leases.Take(waiting, "export "+symlink.Digest([]byte(destination)))
+	held, err := s.config.Leases.Take(waiting, "export "+format.Digest([]byte(destination)))
 	if err != nil && errors.Is(waiting.Err(), context.DeadlineExceeded) {
-		return catalog.Errorf(catalog.Conflict, "another export to %s is running: wait for it, or stop it with `tarn export delete`", destination)
-	} else if err != nil {
+		return catalog.Errorf(catalog.Conflict, "another export to %s is running: "+
+			"wait for it, or stop it with `tarn export delete`", destination)
+	}
+	if err != nil {
 		return err
 	}
 	return held.Run(ctx, func(ctx context.Context, _ postgres.LockID) error {
@@ -92,14 +89,17 @@ func (s *Service) hold(ctx context.Context, destination string, fn func(context.
 	})
 }
 
-// takeSlot waits for room to run one more export.
-func (s *Service) takeSlot(ctx context.Context) (release func(), err error) {
-	select {
-	case s.running <- struct{}{}:
-		return func() { <-s.running }, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case <-time.After(patience):
-		return nil, catalog.Errorf(catalog.Overloaded, "this server is already running %d exports", maxRunning)
-	}
+// runAt is hold for work that runs an export, in the background.
+func (s *Service) runAt(ctx context.Context, destination string, work func(context.Context) error) error {
+	return s.hold(ctx, destination, func(ctx context.Context) error {
+		select {
+		case s.running <- struct{}{}:
+			defer func() { <-s.running }()
+			return jobs.Recover(ctx, work)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(maxWait):
+			return catalog.Errorf(catalog.Overloaded, "this server is already running %d exports", maxRunning)
+		}
+	})
 }

@@ -65,10 +65,14 @@ func (s *Service) newFollow(ctx context.Context, caller catalog.Caller, j job, r
 	reader, err := s.config.Catalog.Read(ctx, caller, j.revision)
 	if err != nil {
 		return nil, err
-	} else if reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
+	}
+	if reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
 		return nil, invalid("%s cannot be followed: only a branch changes", j.revision)
 	}
-	return &followed{Settings: j.Settings, Author: caller.Author(), IntervalSeconds: int64(interval / time.Second), Keep: keep, isNew: true}, nil
+	return &followed{
+		Settings: j.Settings, Author: caller.Author(), IntervalSeconds: int64(interval / time.Second), Keep: keep,
+		isNew: true,
+	}, nil
 }
 
 func (f *followed) save(ctx context.Context, db FollowStore, destination string) error {
@@ -92,11 +96,7 @@ func (s *Service) Follows(ctx context.Context, caller catalog.Caller) ([]Follow,
 		return nil, err
 	}
 	rows, err := s.db.Follows(ctx)
-	follows := make([]Follow, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		follows[i], err = followOf(rows[i])
-	}
-	return follows, err
+	return convertAll(rows, err, followOf)
 }
 
 // Unfollow ends the Follow to a destination. Its exports stay, and one that is running ends first.
@@ -157,7 +157,8 @@ func (s *Service) catchUp(ctx context.Context, destination string) error {
 	row, err := s.db.Follow(ctx, destination)
 	if errors.Is(err, postgres.ErrNotFound) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	f := s.due(ctx, row)
@@ -186,7 +187,8 @@ func (s *Service) exportFollowed(ctx context.Context, caller catalog.Caller, f *
 	if err != nil {
 		return err
 	}
-	if f.LastCommit = r.reader.Commit.ID.String(); r.isUnchanged {
+	f.LastCommit = r.reader.Commit.ID.String()
+	if r.isUnchanged {
 		return f.save(ctx, s.db, j.destination)
 	}
 	if err := r.begin(ctx, true); err != nil {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -87,7 +88,17 @@ func decode[T any](data []byte) (value T, err error) {
 	return value, nil
 }
 
-var errInterrupted = catalog.Errorf(catalog.Unavailable, "the export was interrupted, as its server stopped or lost the database")
+// convertAll converts the result of a query, unless that has failed.
+func convertAll[R, T any](rows []R, err error, convert func(R) (T, error)) ([]T, error) {
+	all := make([]T, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		all[i], err = convert(rows[i])
+	}
+	return all, err
+}
+
+var errInterrupted = catalog.Errorf(catalog.Unavailable,
+	"the export was interrupted, as its server stopped or lost the database")
 
 func exportOf(row postgres.Export) (Export, error) {
 	d, err := decode[details](row.Details)
@@ -138,30 +149,24 @@ func (s *Service) withTables(ctx context.Context, row postgres.Export) (Export, 
 		return e, err
 	}
 	rows, err := s.db.ExportTables(ctx, row.ID)
-	e.Tables = make([]Table, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		e.Tables[i], err = decode[Table](rows[i].Summary)
-	}
+	summaryOf := func(table postgres.ExportTable) (Table, error) { return decode[Table](table.Summary) }
+	e.Tables, err = convertAll(rows, err, summaryOf)
 	return e, err
 }
 
 // List returns up to limit exports, newest first, to one destination or, for "", to all. Given an id,
 // it returns only older ones.
-func (s *Service) List(ctx context.Context, caller catalog.Caller, destination string, before int64, limit int) ([]Export, error) {
+func (s *Service) List(
+	ctx context.Context, caller catalog.Caller, destination string, before int64, limit int,
+) ([]Export, error) {
 	if err := caller.RequireAdmin(exporting); err != nil {
 		return nil, err
 	}
 	if !isPrintable(destination) {
 		return nil, nil
-	} else if before == 0 {
-		before = latestID
 	}
-	rows, err := s.db.Exports(ctx, Destination(destination), before, limit)
-	exports := make([]Export, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		exports[i], err = exportOf(rows[i])
-	}
-	return exports, err
+	rows, err := s.db.Exports(ctx, Destination(destination), cmp.Or(before, latestID), limit)
+	return convertAll(rows, err, exportOf)
 }
 
 // eachTable visits what an export has made of each of its tables, in the order of their names.
@@ -169,7 +174,8 @@ func (s *Service) eachTable(ctx context.Context, export int64, visit func(export
 	rows, err := s.db.ExportTables(ctx, export)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		var table *symlink.Table
-		if table, err = s.loadTable(ctx, export, rows[i].Name); err == nil {
+		table, err = s.loadTable(ctx, export, rows[i].Name)
+		if err == nil {
 			err = visit(parseKey(rows[i].Name), table)
 		}
 	}

@@ -7,12 +7,16 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
 func (r *run) registered(name exportedName, table *symlink.Table) *registry.Table {
-	return &registry.Table{Database: name.database, Name: name.table, Definition: table.Definition, Partitions: table.Partitions(r.destination)}
+	return &registry.Table{
+		Database: name.database, Name: name.table, Definition: table.Definition,
+		Partitions: table.Partitions(r.destination),
+	}
 }
 
 // checkRegistrations refuses to put a table in the place of another, which this export does not cover.
@@ -27,8 +31,9 @@ func (r *run) checkRegistrations(ctx context.Context) (export int64, err error) 
 		name := r.nameOf(entry.Name)
 		old, isRegistered := byName[name.key()]
 		if isRegistered && !r.selection.covers(old.Source) {
-			return 0, catalog.Errorf(catalog.AlreadyExists, "%s would take the place of %s, which export %d has registered as %s: "+
-				"choose another database, or delete that export with --unregister", entry.Name, catalog.Name(old.Source), old.Oldest, name)
+			return 0, catalog.Errorf(catalog.AlreadyExists, "%s would take the place of %s, which export %d has "+
+				"registered as %s: choose another database, or delete that export with --unregister",
+				entry.Name, catalog.Name(old.Source), old.Oldest, name)
 		}
 		export, exports[old.Oldest] = old.Oldest, true
 	}
@@ -41,16 +46,19 @@ func (r *run) checkRegistrations(ctx context.Context) (export int64, err error) 
 // registerAll switches every table to this export, and drops those that the commit no longer has.
 func (r *run) registerAll(ctx context.Context) error {
 	id := r.row.ID
+	count := func(partitions int) { r.progress.Manifests.Add(int64(partitions)) }
 	err := r.eachEntry(ctx, func(ctx context.Context, entry *catalog.Entry, _ bool) error {
 		name := r.nameOf(entry.Name)
-		registration := postgres.Registration{Destination: r.destination, Registry: r.registryKey(), Name: name.key(), Source: entry.Name, Oldest: id}
+		registration := postgres.Registration{
+			Destination: r.destination, Registry: r.registryKey(), Name: name.key(), Source: entry.Name, Oldest: id,
+		}
 		if !r.asBefore[entry.ID] {
 			table, err := r.loadTable(ctx, id, name.key())
 			if err == nil {
 				err = r.db.BeginRegistration(ctx, registration)
 			}
 			if err == nil {
-				err = r.registry.Put(ctx, r.registered(name, table), func(partitions int) { r.progress.Manifests.Add(int64(partitions)) })
+				err = r.registry.Put(ctx, r.registered(name, table), count)
 			}
 			if err != nil {
 				return err
@@ -76,7 +84,8 @@ func (r *run) dropStale(ctx context.Context, id int64) error {
 		if err := r.unregister(ctx, r.registry, old); err != nil {
 			return err
 		}
-		note := fmt.Sprintf("%s was dropped, as the commit has no table %s.", parseKey(old.Name), catalog.Name(old.Source))
+		note := fmt.Sprintf("%s was dropped, as the commit has no table %s.",
+			parseKey(old.Name), catalog.Name(old.Source))
 		if _, err := r.save(ctx, func() { r.details.Notes = append(r.details.Notes, note) }); err != nil {
 			return err
 		}
@@ -84,11 +93,12 @@ func (r *run) dropStale(ctx context.Context, id int64) error {
 	return nil
 }
 
-func (s *Service) unregister(ctx context.Context, from *registry.Registry, registration postgres.Registration) error {
-	name := parseKey(registration.Name)
-	owned := metastore.Table{Parameters: map[string]string{registry.OwnerParameter: registration.Destination}}
-	if err := from.Drop(ctx, &registry.Table{Database: name.database, Name: name.table, Definition: owned}); err != nil {
+func (s *Service) unregister(ctx context.Context, from *registry.Registry, old postgres.Registration) error {
+	name := parseKey(old.Name)
+	owned := metastore.Table{Parameters: map[string]string{format.ExportParameter: old.Destination}}
+	table := &registry.Table{Database: name.database, Name: name.table, Definition: owned}
+	if err := from.Drop(ctx, table); err != nil {
 		return err
 	}
-	return s.db.DeleteRegistration(ctx, registration)
+	return s.db.DeleteRegistration(ctx, old)
 }

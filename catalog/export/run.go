@@ -13,6 +13,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -36,8 +37,10 @@ type run struct {
 	caller catalog.Caller
 	*Service
 	job
-	chosen
 	reader *catalog.Reader
+	// tables and notes are what the selection comes to there.
+	tables []*catalog.Entry
+	notes  []string
 	// predecessor is the destination's last export if that succeeded with the same settings, and else 0.
 	predecessor int64
 	isUnchanged bool
@@ -54,16 +57,23 @@ type run struct {
 	asBefore map[string]bool
 }
 
+func (r *run) version(entry *catalog.Entry) format.Version {
+	return format.Version{Reader: r.reader, Entry: entry}
+}
+
 // finish does the export, records how it has ended, and removes what is no longer needed.
 func (r *run) finish(ctx context.Context, follow *followed) error {
 	failure := r.whileReporting(ctx, r.export)
 	if follow != nil && failure == nil {
-		follow.LastCommit, follow.LastExport, follow.FirstExport = r.reader.Commit.ID.String(), r.row.ID, cmp.Or(follow.FirstExport, r.row.ID)
+		follow.LastCommit, follow.LastExport = r.reader.Commit.ID.String(), r.row.ID
+		follow.FirstExport = cmp.Or(follow.FirstExport, r.row.ID)
 		failure = follow.save(ctx, r.db, r.destination)
 	}
 	_, err := r.save(context.WithoutCancel(ctx), func() {
-		if r.row.State = postgres.ExportDone; failure != nil {
-			r.row.State, r.details.ErrorKind, r.details.Error = postgres.ExportFailed, catalog.KindOf(failure), failure.Error()
+		r.row.State = postgres.ExportDone
+		if failure != nil {
+			r.row.State = postgres.ExportFailed
+			r.details.ErrorKind, r.details.Error = catalog.KindOf(failure), failure.Error()
 		}
 	})
 	if err == nil && ctx.Err() == nil {
@@ -71,15 +81,13 @@ func (r *run) finish(ctx context.Context, follow *followed) error {
 			r.config.Logger.Warn("old exports are not yet removed", "destination", r.destination, "error", err)
 		}
 	}
-	if failure != nil {
-		return failure
-	}
-	return err
+	return cmp.Or(failure, err)
 }
 
 func (r *run) export(ctx context.Context) (err error) {
 	if key := r.registryKey(); key != "" {
-		if r.registry, err = openRegistry(ctx, key); err != nil {
+		r.registry, err = openRegistry(ctx, key)
+		if err != nil {
 			return err
 		}
 		defer r.registry.Close()
@@ -136,21 +144,25 @@ func (r *run) whileReporting(ctx context.Context, work func(context.Context) err
 	return err
 }
 
-// eachEntry visits the tables side by side. It goes on past refusals, so as to report them all.
-func (r *run) eachEntry(ctx context.Context, visit func(ctx context.Context, entry *catalog.Entry, doomed bool) error) error {
+// eachEntry visits the tables side by side. It goes on past refusals, so as to report them all, and tells
+// visit whether there has been one.
+func (r *run) eachEntry(ctx context.Context, visit func(context.Context, *catalog.Entry, bool) error) error {
 	refusals := make([]error, len(r.tables))
-	var doomed atomic.Bool
+	var isRefused atomic.Bool
 	group, ctx := parallel.New(ctx, parallelTables)
 	for i, entry := range r.tables {
 		group.Go(func() error {
-			err := visit(ctx, entry, doomed.Load())
-			if r.tablesDone.Add(1); err == nil {
+			err := visit(ctx, entry, isRefused.Load())
+			r.tablesDone.Add(1)
+			if err == nil {
 				return nil
-			} else if err = fmt.Errorf("%s: %w", entry.Name, err); !catalog.KindOf(err).IsRefusal() {
+			}
+			err = fmt.Errorf("%s: %w", entry.Name, err)
+			if !catalog.KindOf(err).IsRefusal() {
 				return err
 			}
 			refusals[i] = err
-			doomed.Store(true)
+			isRefused.Store(true)
 			return nil
 		})
 	}

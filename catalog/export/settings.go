@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -60,43 +59,57 @@ func invalid(format string, args ...any) error {
 	return catalog.Errorf(catalog.Invalid, format, args...)
 }
 
+func (j *job) checkSettings() error {
+	database := j.GlueDatabase + j.Database
+	hasBraces := strings.ContainsAny(strings.ReplaceAll(database, namespaceMark, ""), "{}")
+	switch {
+	case j.Kind != Symlink && j.Kind != Iceberg:
+		return invalid("invalid kind of export %.40q: it must be %s or %s", j.Kind, Symlink, Iceberg)
+	case j.Revision == "":
+		return invalid("an export needs a revision")
+	case j.Kind == Symlink && j.To == "":
+		return invalid("a symlink export needs a location to write to")
+	case j.Kind == Iceberg && (j.GlueDatabase == "" || j.To != "" || j.Materialize || j.Unpartitioned):
+		return invalid("an Iceberg export needs a Glue database, and writes no files: " +
+			"it takes no location, and is neither materialized nor unpartitioned")
+	case j.GlueDatabase != "" && (j.HMS != "" || j.Database != ""):
+		return invalid("an export to a Glue database takes no metastore and no other database")
+	case hasBraces || strings.TrimSpace(database) != database || !isPrintable(database+j.HMS):
+		return invalid("invalid database %.100q or metastore %.100q: "+
+			"a database is a name, in which %s may stand for a table's namespace", database, j.HMS, namespaceMark)
+	case len(j.Tables)+len(j.Namespaces)+len(j.Exclude) > maxSelected:
+		return catalog.Errorf(catalog.TooLarge, "an export names at most %d tables and namespaces", maxSelected)
+	}
+	return nil
+}
+
 func (s *Service) check(ctx context.Context, settings Settings) (j job, err error) {
 	j.Settings = settings
 	j.Kind = cmp.Or(j.Kind, Symlink)
-	switch database := j.GlueDatabase + j.Database; {
-	case j.Kind != Symlink && j.Kind != Iceberg:
-		return j, invalid("invalid kind of export %.40q: it must be %s or %s", j.Kind, Symlink, Iceberg)
-	case j.Revision == "":
-		return j, invalid("an export needs a revision")
-	case j.Kind == Symlink && j.To == "":
-		return j, invalid("a symlink export needs a location to write to")
-	case j.Kind == Iceberg && (j.GlueDatabase == "" || j.To != "" || j.Materialize || j.Unpartitioned):
-		return j, invalid("an Iceberg export needs a Glue database, and writes no files: it takes no location, and is neither materialized nor unpartitioned")
-	case j.GlueDatabase != "" && (j.HMS != "" || j.Database != ""):
-		return j, invalid("an export to a Glue database takes no metastore and no other database")
-	case strings.ContainsAny(strings.ReplaceAll(database, namespaceMark, ""), "{}") || strings.TrimSpace(database) != database || !isPrintable(database+j.HMS):
-		return j, invalid("invalid database %.100q or metastore %.100q: a database is a name, in which %s may stand for a table's namespace", database, j.HMS, namespaceMark)
-	case len(j.Tables)+len(j.Namespaces)+len(j.Exclude) > maxSelected:
-		return j, catalog.Errorf(catalog.TooLarge, "an export names at most %d tables and namespaces", maxSelected)
-	}
-	if j.revision, err = versioning.ParseRevision(j.Revision); err != nil {
+	if err := j.checkSettings(); err != nil {
 		return j, err
 	}
-	if j.selection, err = parseSelection(settings); err != nil {
-		return j, err
+	j.revision, err = versioning.ParseRevision(j.Revision)
+	if err == nil {
+		j.selection, err = parseSelection(settings)
 	}
-	if j.destination = Destination(cmp.Or(j.To, glueRegistry+":"+j.GlueDatabase)); len(j.destination) > maxDestinationBytes {
+	j.destination = Destination(cmp.Or(j.To, glueRegistry+":"+j.GlueDatabase))
+	switch directory := exportDirectory.FindString(j.destination); {
+	case err != nil:
+		return j, err
+	case len(j.destination) > maxDestinationBytes:
 		return j, invalid("the destination has %d bytes, and the limit is %d", len(j.destination), maxDestinationBytes)
-	} else if j.Kind == Iceberg {
+	case j.Kind == Iceberg:
 		return j, nil
+	case !isPrintable(j.To), strings.TrimSpace(j.To) != j.To,
+		!files.Contains(j.To, j.To) && s.config.Files.Check(j.To) == nil:
+		return j, invalid("invalid location %.300q: "+
+			"it cannot have a control character, a space at an end, or a . or .. segment", j.To)
+	case directory != "":
+		return j, invalid("invalid location %.300q: %s is named like the directory of one export, "+
+			"which goes when that is deleted", j.To, strings.Trim(directory, "/"))
 	}
-	if !isPrintable(j.To) || strings.TrimSpace(j.To) != j.To || !files.Contains(j.To, j.To) && s.config.Files.Check(j.To) == nil {
-		return j, invalid("invalid location %.300q: it cannot have a control character, a space at an end, or a . or .. segment", j.To)
-	}
-	if directory := exportDirectory.FindString(j.destination); directory != "" {
-		return j, invalid("invalid location %.300q: %s is named like the directory of one export, which goes when that is deleted", j.To, strings.Trim(directory, "/"))
-	}
-	return j, s.config.Hive.Directories().CheckOutside(ctx, j.destination)
+	return j, s.config.Pending.Directories.CheckOutside(ctx, j.destination)
 }
 
 func isPrintable(text string) bool { return !strings.ContainsFunc(text, unicode.IsControl) }
@@ -138,7 +151,8 @@ func openRegistry(ctx context.Context, key string) (*registry.Registry, error) {
 type exportedName struct{ database, table string }
 
 func (s Settings) nameOf(table catalog.Name) exportedName {
-	database := strings.ReplaceAll(cmp.Or(s.GlueDatabase, s.Database, namespaceMark), namespaceMark, strings.Join(table.Parent(), "_"))
+	pattern := cmp.Or(s.GlueDatabase, s.Database, namespaceMark)
+	database := strings.ReplaceAll(pattern, namespaceMark, strings.Join(table.Parent(), "_"))
 	return exportedName{strings.ToLower(database), strings.ToLower(table.Last())}
 }
 
@@ -151,5 +165,3 @@ func parseKey(key string) exportedName {
 	database, table, _ := strings.Cut(key, "\t")
 	return exportedName{database, table}
 }
-
-func (s Settings) equal(other Settings) bool { return slices.Equal(encode(s), encode(other)) }

@@ -2,18 +2,15 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/hive"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -26,28 +23,32 @@ const commitParameter = "tarn.export.commit"
 func (r *run) writeAll(ctx context.Context) error {
 	r.asBefore = map[string]bool{}
 	id, directory := r.row.ID, r.row.Directory
-	earlier := symlink.NewEarlier(r.config.Files, r.destination)
-	err := r.eachEntry(ctx, func(ctx context.Context, entry *catalog.Entry, doomed bool) (err error) {
+	writer := &symlink.Writer{
+		Storage: r.config.Files, Destination: r.destination, Directory: directory, Materialize: r.Materialize,
+		Progress: &r.progress,
+	}
+	err := r.eachEntry(ctx, func(ctx context.Context, entry *catalog.Entry, isRefused bool) (err error) {
 		var table *symlink.Table
 		if r.Kind == Iceberg {
-			table, err = r.describeIceberg(ctx, entry)
+			table, err = r.copyIceberg(ctx, entry)
 		} else {
-			writer := &symlink.Writer{
-				Storage: r.config.Files, Destination: r.destination, Directory: directory, Materialize: r.Materialize, Progress: &r.progress,
-			}
-			table, err = r.writeSymlinks(ctx, entry, writer, earlier, doomed)
+			table, err = r.writeSymlinks(ctx, entry, writer, isRefused)
 		}
 		if table == nil || err != nil {
 			return err
 		}
 		name := r.nameOf(entry.Name)
-		summary := summarize(entry, name, table, directory)
-		return r.db.AddExportTable(ctx, postgres.ExportTable{Export: id, Name: name.key(), TableID: entry.ID, Summary: encode(summary), Content: encode(table)})
+		return r.db.AddExportTable(ctx, postgres.ExportTable{
+			Export: id, Name: name.key(), TableID: entry.ID, Content: encode(table),
+			Summary: encode(summarize(entry, name, table, directory)),
+		})
 	})
 	if err != nil || r.Kind == Iceberg {
 		return err
 	}
-	ddl := bytes.NewBufferString(fmt.Sprintf("-- The tables of commit %s. To switch from an earlier export, drop its tables first.\n", r.reader.Commit.ID))
+	ddl := &bytes.Buffer{}
+	fmt.Fprintf(ddl, "-- The tables of commit %s. To switch from an earlier export, drop its tables first.\n",
+		r.reader.Commit.ID)
 	err = r.eachTable(ctx, id, func(name exportedName, table *symlink.Table) error {
 		ddl.WriteByte('\n')
 		return registry.WriteDDL(ddl, r.registered(name, table))
@@ -58,10 +59,12 @@ func (r *run) writeAll(ctx context.Context) error {
 	return r.config.Files.Write(ctx, r.destination+"/"+directory+"/"+ddlName, ddl.Bytes())
 }
 
-// writeSymlinks returns no table if the export is doomed and all that is left to learn is whether this one is refused too.
-func (r *run) writeSymlinks(ctx context.Context, entry *catalog.Entry, writer *symlink.Writer, earlier *symlink.Earlier, doomed bool) (*symlink.Table, error) {
+// writeSymlinks returns no table if another has been refused, and all that is left to learn is whether this one is.
+func (r *run) writeSymlinks(
+	ctx context.Context, entry *catalog.Entry, writer *symlink.Writer, isRefused bool,
+) (*symlink.Table, error) {
 	name := r.nameOf(entry.Name)
-	version := symlink.Digest(encode([]any{entry, name.key(), r.Materialize, r.Unpartitioned, symlink.Rules}))
+	version := format.Digest(encode([]any{entry, name.key(), r.Materialize, r.Unpartitioned, format.LinkRules}))
 	var before *symlink.Table
 	switch row, err := r.db.LastExportOf(ctx, r.destination, entry.ID, name.key()); {
 	case errors.Is(err, postgres.ErrNotFound):
@@ -69,37 +72,43 @@ func (r *run) writeSymlinks(ctx context.Context, entry *catalog.Entry, writer *s
 		return nil, err
 	default:
 		var whole bool
-		if before, err = decode[*symlink.Table](row.Content); err == nil {
-			before, whole, err = earlier.Intact(ctx, before)
+		before, err = decode[*symlink.Table](row.Content)
+		if err == nil {
+			before, whole, err = writer.Intact(ctx, before)
 		}
 		if err != nil {
 			return nil, err
 		}
 		if whole && before.Version == version {
-			return before, r.takeOver(ctx, entry, before, row.Export)
+			return before, r.reuse(ctx, entry, before, row.Export)
 		}
 	}
 	plan, err := r.plan(ctx, entry)
 	if err != nil {
 		return nil, err
 	}
-	defer plan.Close()
-	if i := slices.IndexFunc(plan.Folders, func(folder string) bool { return files.Contains(folder, r.destination) }); i >= 0 {
-		return nil, invalid("the destination is in its folder %s, where the export's files would be taken for the table's", plan.Folders[i])
+	if plan.Close != nil {
+		defer plan.Close()
 	}
-	if err := r.claim(ctx, name, &plan.Definition); err != nil || doomed && r.Materialize {
+	for _, folder := range plan.Folders {
+		if files.Contains(folder, r.destination) {
+			return nil, invalid("the destination is in its folder %s, "+
+				"where the export's files would be taken for the table's", folder)
+		}
+	}
+	if err := r.markAndCheck(ctx, name, &plan.Definition); err != nil || isRefused && r.Materialize {
 		return nil, err
 	}
 	table, err := writer.Write(ctx, plan, name.database, name.table, before)
-	if err == nil && plan.IsVersioned {
+	if err == nil && !plan.HasSharedFiles {
 		table.Version = version
 	}
 	return table, err
 }
 
-// takeOver checks a table that has not changed since an earlier export. A followed branch spares the
+// reuse checks a table that has not changed since an earlier export. A followed branch spares the
 // registry that; any other export mends what has happened to the table there.
-func (r *run) takeOver(ctx context.Context, entry *catalog.Entry, table *symlink.Table, from int64) error {
+func (r *run) reuse(ctx context.Context, entry *catalog.Entry, table *symlink.Table, from int64) error {
 	r.mu.Lock()
 	skip := r.isAutomatic && from == r.predecessor
 	r.asBefore[entry.ID] = skip
@@ -110,31 +119,25 @@ func (r *run) takeOver(ctx context.Context, entry *catalog.Entry, table *symlink
 	return r.registry.Check(ctx, r.registered(r.nameOf(entry.Name), table))
 }
 
-func (r *run) plan(ctx context.Context, entry *catalog.Entry) (*symlink.Plan, error) {
-	table, err := hivetable.Of(r.reader, entry)
-	if err != nil {
-		return nil, err
-	}
+func (r *run) plan(ctx context.Context, entry *catalog.Entry) (*format.LinkPlan, error) {
 	guard := r.config.FileAccess.Guard(r.caller, r.reader, entry.Name)
-	err = r.config.Formats.CheckContents(ctx, format.Version{Reader: r.reader, Entry: entry}, guard, guard.CheckCopy)
-	if errors.Is(err, manifest.ErrUnreadable) {
-		return nil, invalid("%w", err)
-	} else if err != nil {
-		return nil, err
+	if err := r.config.Formats.CheckContents(ctx, r.version(entry), guard, guard.CheckCopy); err != nil {
+		return nil, refuseUnreadable(err)
 	}
-	if entry.Format == catalog.Hive {
-		return symlink.PlanHive(ctx, r.config.Files, table, r.Unpartitioned)
-	}
-	file, err := r.config.Iceberg.Files().Of(ctx, entry)
-	if err != nil {
-		return nil, err
-	}
-	return symlink.PlanIceberg(ctx, guard.ForCopying(), file, r.Unpartitioned)
+	return r.config.Formats.Of(entry).PlanLinks(ctx, guard.ForCopying(), r.version(entry), r.Unpartitioned)
 }
 
-// claim marks a definition as this destination's, and refuses one that could not be registered.
-func (r *run) claim(ctx context.Context, name exportedName, definition *metastore.Table) error {
-	definition.Parameters[registry.OwnerParameter], definition.Parameters[commitParameter] = r.destination, r.reader.Commit.ID.String()
+func refuseUnreadable(err error) error {
+	if errors.Is(err, format.ErrUnreadable) {
+		return invalid("%w", err)
+	}
+	return err
+}
+
+// markAndCheck marks a definition as this destination's, and refuses one that could not be registered.
+func (r *run) markAndCheck(ctx context.Context, name exportedName, definition *metastore.Table) error {
+	definition.Parameters[format.ExportParameter] = r.destination
+	definition.Parameters[commitParameter] = r.reader.Commit.ID.String()
 	table := &registry.Table{Database: name.database, Name: name.table, Definition: *definition}
 	if r.Kind == Symlink {
 		if err := registry.CheckDefinition(table); err != nil {
@@ -147,35 +150,25 @@ func (r *run) claim(ctx context.Context, name exportedName, definition *metastor
 	return r.registry.Check(ctx, table)
 }
 
-func (r *run) describeIceberg(ctx context.Context, entry *catalog.Entry) (*symlink.Table, error) {
-	guard := r.config.FileAccess.Guard(r.caller, r.reader, entry.Name)
-	file, err := r.config.Iceberg.ExportedFile(ctx, guard.ForCopying(), entry, r.destination)
-	if errors.Is(err, manifest.ErrUnreadable) {
-		return nil, invalid("%w", err)
-	} else if err != nil {
-		return nil, err
+func (r *run) copyIceberg(ctx context.Context, entry *catalog.Entry) (*symlink.Table, error) {
+	storage := r.config.FileAccess.Guard(r.caller, r.reader, entry.Name).ForCopying()
+	definition, err := r.config.Formats.Of(entry).CopyIcebergMetadata(ctx, storage, entry, r.destination)
+	if err != nil {
+		return nil, refuseUnreadable(err)
 	}
-	definition := metastore.Table{
-		Type:       metastore.ExternalTable,
-		Storage:    metastore.Storage{Columns: hivetable.ColumnsOf(file.Table.CurrentSchema(), nil), Location: files.Standard(file.Table.Location)},
-		Parameters: map[string]string{"table_type": "ICEBERG", hive.MetadataParameter: files.Standard(file.Location)},
-	}
-	if comment := file.Table.Properties["comment"]; comment != "" {
-		definition.Parameters["comment"] = comment
-	}
-	if err := r.claim(ctx, r.nameOf(entry.Name), &definition); err != nil {
+	if err := r.markAndCheck(ctx, r.nameOf(entry.Name), &definition); err != nil {
 		return nil, err
 	}
 	return &symlink.Table{Definition: definition}, nil
 }
 
 func summarize(entry *catalog.Entry, name exportedName, table *symlink.Table, directory string) Table {
-	summary := Table{Source: entry.Name, Database: name.database, Name: name.table, Location: table.Definition.Storage.Location, Notes: table.Notes}
-	if location := table.Definition.Parameters[hive.MetadataParameter]; location != "" {
-		summary.Location = location
-	}
+	definition := table.Definition
+	summary := Table{Source: entry.Name, Database: name.database, Name: name.table, Notes: table.Notes}
+	summary.Location = cmp.Or(definition.Parameters[metastore.MetadataParameter], definition.Storage.Location)
 	for _, manifest := range table.Manifests {
-		if summary.Files += manifest.Files; manifest.Values != nil {
+		summary.Files += manifest.Files
+		if manifest.Values != nil {
 			summary.Partitions++
 		}
 		if symlink.DirectoryOf(manifest.Folder) == directory {

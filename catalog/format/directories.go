@@ -25,6 +25,8 @@ type Directories interface {
 	// KeepUnrecorded copies what a recording has left in a directory to where no collection removes it. It
 	// returns that folder, or "" if nothing was left.
 	KeepUnrecorded(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, id string) (string, error)
+	// CheckOutside refuses a location for files that are no table's, if a directory or its store may come there.
+	CheckOutside(ctx context.Context, location string) error
 	// Sync brings a table's directory to its version, however long that takes.
 	Sync(ctx context.Context, caller catalog.Caller, table Version, how Syncing) error
 }

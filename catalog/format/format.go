@@ -9,7 +9,9 @@ type Format interface {
 	// Holds reports whether a table, view or function is of this format.
 	Holds(entry *catalog.Entry) bool
 	Describer
+	Exporter
 	FileOwner
+	Importer
 	Keeper
 	Merger
 }

@@ -1,18 +1,19 @@
-// Package importing adopts what another catalog holds, in one commit. It may import catalog and its
-// other subpackages, but no door.
+// Package importing adopts what another catalog holds, in one commit. It may import catalog/format and what
+// is below, but no format.
 package importing
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/hive"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
-	"github.com/tarn-catalog/tarn/storage/metastore"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -22,8 +23,8 @@ const sourceMeta = "tarn.imported-from"
 // Importer imports into one catalog.
 type Importer struct {
 	Catalog *catalog.Catalog
-	Iceberg *iceberg.Service
-	Hive    *hive.Service
+	Formats format.List
+	Files   *files.Store
 }
 
 // Request is what another catalog holds.
@@ -31,33 +32,40 @@ type Request struct {
 	Branch versioning.Revision
 	// Source names the other catalog.
 	Source  string
-	Entries []Foreign
+	Entries []Listed
 	// Covers reports whether Entries has all that the source holds in a namespace.
 	Covers func(namespace catalog.Name) bool
 	DryRun bool
 }
 
-// Foreign is an entry of another catalog. Its name may be invalid.
-type Foreign struct {
-	Kind                     catalog.Kind
-	Name                     catalog.Name
-	Properties               map[string]string
-	Format, MetadataLocation string
-	// Table or Function is set for the format Hive.
-	Table      *metastore.Table
-	Function   *metastore.Function
-	Partitions []Partition
-	// Problem says why the source could not describe it.
-	Problem string
+// Listed is an entry of another catalog. Its name may be invalid.
+type Listed struct {
+	kind       catalog.Kind
+	name       catalog.Name
+	properties map[string]string
+	// foreign is nil for a namespace, and if there is a problem.
+	foreign format.Foreign
+	problem string
 }
 
-// Partition is a partition of a Foreign. Those with equal storage should share the pointer to it.
-type Partition struct {
-	Values                     []string
-	Storage                    *metastore.Storage
-	Location                   string
-	CreateTime, LastAccessTime int32
-	Parameters                 map[string]string
+// Decode has an entry decoded by the format that it names. An error means that it is malformed.
+func (im Importer) Decode(given client.ImportEntry) (Listed, error) {
+	e := Listed{kind: catalog.Kind(given.Kind), name: given.Path, properties: given.Properties, problem: given.Problem}
+	kinds := []catalog.Kind{catalog.Namespace, catalog.Table, catalog.View, catalog.Function}
+	if !slices.Contains(kinds, e.kind) || len(e.name) == 0 {
+		return e, errors.New("it needs a path, and the kind namespace, table, view or function")
+	}
+	if e.problem != "" || e.kind == catalog.Namespace {
+		return e, nil
+	}
+	for _, candidate := range im.Formats {
+		if foreign, err := candidate.DecodeImport(given); foreign != nil || err != nil {
+			e.foreign = foreign
+			return e, err
+		}
+	}
+	e.problem = fmt.Sprintf("it is not an Iceberg %s", e.kind)
+	return e, nil
 }
 
 // Outcome is what an import did about one entry.
@@ -79,18 +87,17 @@ type Line struct {
 	Outcome Outcome
 	// Reason is always set for a skip.
 	Reason string
-	// Partitions is set for a partitioned Hive table that is added, updated or unchanged.
-	Partitions *Counts
+	// Partitions is set for a table with listed partitions that is added, updated or unchanged.
+	Partitions *client.ImportedPartitions
 }
-
-// Counts says how many partitions the source has, and what the import does to Tarn's.
-type Counts struct{ Total, Added, Changed, Dropped int }
 
 var errDryRun = errors.New("dry run")
 
 // Run returns the commit, which is nil if nothing changes. It writes no file, drops no entry, and
 // overwrites no change that was made in Tarn.
-func (im Importer) Run(ctx context.Context, caller catalog.Caller, request Request) (*versioning.Commit, []Line, error) {
+func (im Importer) Run(
+	ctx context.Context, caller catalog.Caller, request Request,
+) (*versioning.Commit, []Line, error) {
 	if err := caller.RequireAdmin("import tables"); err != nil {
 		return nil, nil, err
 	}
@@ -107,13 +114,15 @@ func (im Importer) Run(ctx context.Context, caller catalog.Caller, request Reque
 		return nil, nil, err
 	}
 	var report []Line
-	commit, err := im.Catalog.Write(ctx, caller, request.Branch, func(ctx context.Context, w *catalog.Writer) (err error) {
-		if report, err = placeAll(ctx, w, candidates); err == nil && request.DryRun {
+	write := func(ctx context.Context, w *catalog.Writer) (err error) {
+		report, err = placeAll(ctx, w, candidates)
+		if err == nil && request.DryRun {
 			return errDryRun
 		}
 		w.Describe("Import from "+request.Source, map[string]string{sourceMeta: request.Source})
 		return err
-	})
+	}
+	commit, err := im.Catalog.Write(ctx, caller, request.Branch, write)
 	if err != nil && !errors.Is(err, errDryRun) {
 		return nil, nil, err
 	}
@@ -121,14 +130,16 @@ func (im Importer) Run(ctx context.Context, caller catalog.Caller, request Reque
 }
 
 // goneFromSource finds earlier imports that the source has neither by name nor by id.
-func goneFromSource(ctx context.Context, before *catalog.Reader, candidates []*candidate, covers func(catalog.Name) bool) (gone []Line, err error) {
+func goneFromSource(
+	ctx context.Context, before *catalog.Reader, candidates []*candidate, covers func(catalog.Name) bool,
+) (gone []Line, err error) {
 	names, ids := map[slot]bool{}, map[string]bool{}
 	var unlisted []catalog.Name
 	for _, c := range candidates {
-		if c.Kind != catalog.Namespace {
-			names[slotOf(c.Kind, c.Name)], ids[c.entry.ID] = true, true
+		if c.kind != catalog.Namespace {
+			names[slotOf(c.kind, c.name)], ids[c.Entry.ID] = true, true
 		} else if c.Problem != "" {
-			unlisted = append(unlisted, c.Name)
+			unlisted = append(unlisted, c.name)
 		}
 	}
 	all := catalog.Scope{Deep: true}

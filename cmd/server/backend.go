@@ -127,8 +127,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 
 	exports := export.New(export.Config{
 		Catalog: b.Catalog, Formats: formats, FileAccess: core.FileAccess, Pending: core.Pending,
-		Iceberg: b.Iceberg, Hive: b.Hive, Files: b.files,
-		Leases: b.leases, Runner: b.Jobs, Logger: b.log, Poll: options.ExportPoll,
+		Files: b.files, Leases: b.leases, Runner: b.Jobs, Logger: b.log, Poll: options.ExportPoll,
 		DB: export.Stores{ExportStore: db.Exports, FollowStore: db.Follows, RegistrationStore: db.Registrations},
 	})
 
@@ -143,7 +142,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 	b.periodic = slices.Concat(b.periodic, b.GC.Jobs(), exports.Jobs(), webhooks.Jobs(), requests.Jobs())
 	b.Operations = operations.New(core, operations.Services{
 		Access: b.Access, Checks: b.Checks, MergeRequests: requests, Exports: exports, Collections: b.GC,
-		Webhooks: webhooks, Imports: importing.Importer{Catalog: b.Catalog, Iceberg: b.Iceberg, Hive: b.Hive},
+		Webhooks: webhooks, Imports: importing.Importer{Catalog: b.Catalog, Formats: formats, Files: b.files},
 	})
 }
 

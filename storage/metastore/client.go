@@ -43,7 +43,8 @@ func Dial(ctx context.Context, uri string) (*Client, error) {
 func NewClient(socket net.Conn) *Client {
 	c := &Client{socket: socket}
 	c.conn = NewConn(socket, func(bytes int) error {
-		if c.received += int64(bytes); c.received > maxReplyBytes {
+		c.received += int64(bytes)
+		if c.received > maxReplyBytes {
 			return fmt.Errorf("the reply takes over %d bytes", int64(maxReplyBytes))
 		}
 		return nil
@@ -72,7 +73,8 @@ func (c *Client) Call(ctx context.Context, method string, result any, arguments 
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
-	return fmt.Errorf("%s got no proper reply from the metastore, which must take plain Thrift, without Kerberos or TLS: %w", method, err)
+	return fmt.Errorf("%s got no proper reply from the metastore, which must take plain Thrift, "+
+		"without Kerberos or TLS: %w", method, err)
 }
 
 func (c *Client) readReply(call Header, result any) error {

@@ -103,7 +103,8 @@ func (c *Conn) send(call Header, kind thrift.TMessageType, body func()) error {
 	c.e.text(call.Method)
 	c.e.number(uint32(call.Sequence))
 	body()
-	if c.e.flush(); cap(c.e.buffer) > bufferBytes { // an idle connection holds little
+	c.e.flush()
+	if cap(c.e.buffer) > bufferBytes { // an idle connection holds little
 		c.e.buffer = nil
 	}
 	return c.e.err

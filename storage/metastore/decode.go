@@ -132,7 +132,8 @@ func (d *decoder) list(v reflect.Value) error {
 	}
 	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 	for i := 0; i < size && err == nil; i++ {
-		if err = d.extend(v); err == nil {
+		err = d.extend(v)
+		if err == nil {
 			err = d.value(v.Index(i), wire)
 		}
 	}
@@ -152,15 +153,18 @@ func (d *decoder) pairs(v reflect.Value) error {
 	case err != nil:
 		return err
 	case size > 0 && (keyWire != wireType(keyType) || valueWire != wireType(valueType)):
-		return fmt.Errorf("a map is from %s to %s, not from %s to %s", keyWire, valueWire, wireType(keyType), wireType(valueType))
+		return fmt.Errorf("a map is from %s to %s, not from %s to %s",
+			keyWire, valueWire, wireType(keyType), wireType(valueType))
 	}
-	if v.SetZero(); size > 0 && v.Kind() == reflect.Map {
+	v.SetZero()
+	if size > 0 && v.Kind() == reflect.Map {
 		v.Set(reflect.MakeMap(v.Type()))
 		err = d.charge(mapOverhead)
 	}
 	for i := 0; i < size && err == nil; i++ {
 		key, value := reflect.New(keyType).Elem(), reflect.New(valueType).Elem()
-		if err = d.value(key, keyWire); err == nil {
+		err = d.value(key, keyWire)
+		if err == nil {
 			err = d.value(value, valueWire)
 		}
 		switch {

@@ -45,9 +45,11 @@ func (e *encoder) value(v reflect.Value, wire thrift.TType) {
 	if v.Kind() == reflect.Pointer && v.IsNil() {
 		v = reflect.Zero(v.Type().Elem())
 	}
-	switch v = reflect.Indirect(v); wire {
+	v = reflect.Indirect(v)
+	switch wire {
 	case thrift.BOOL:
-		if e.buffer = append(e.buffer, 0); v.Bool() {
+		e.buffer = append(e.buffer, 0)
+		if v.Bool() {
 			e.buffer[len(e.buffer)-1] = 1
 		}
 	case thrift.I16:
@@ -117,7 +119,8 @@ func (e *encoder) fields(v reflect.Value, layout []field) {
 }
 
 func (e *encoder) field(id int16, v reflect.Value, wire thrift.TType) {
-	if e.buffer = append(e.buffer, byte(wire), byte(id>>8), byte(id)); v.Kind() == reflect.String {
+	e.buffer = append(e.buffer, byte(wire), byte(id>>8), byte(id))
+	if v.Kind() == reflect.String {
 		e.text(v.String())
 	} else {
 		e.value(v, wire)

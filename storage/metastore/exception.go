@@ -48,7 +48,9 @@ func Thrown(err error) ExceptionType {
 	return ""
 }
 
-var applicationCodes = map[ExceptionType]int32{UnknownMethod: thrift.UNKNOWN_METHOD, ProtocolError: thrift.PROTOCOL_ERROR}
+var applicationCodes = map[ExceptionType]int32{
+	UnknownMethod: thrift.UNKNOWN_METHOD, ProtocolError: thrift.PROTOCOL_ERROR,
+}
 
 func applicationCode(exception ExceptionType) int32 {
 	if code, ok := applicationCodes[exception]; ok {

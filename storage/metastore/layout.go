@@ -49,7 +49,8 @@ func layoutOf(t reflect.Type) []field {
 		if option == "map" {
 			f.wire = thrift.MAP
 		}
-		f.omitEmpty = option == "optional" || option != "required" && (member.Type.Kind() == reflect.Pointer || f.wire == thrift.STRING)
+		isNullable := member.Type.Kind() == reflect.Pointer || f.wire == thrift.STRING
+		f.omitEmpty = option == "optional" || option != "required" && isNullable
 		fields = append(fields, f)
 	}
 	layouts.Store(t, fields)

@@ -23,7 +23,9 @@ type Pool struct {
 // NewPool checks the URI. It sends nothing.
 func NewPool(uri string) (*Pool, error) {
 	uri = strings.TrimRight(uri, "/")
-	if parsed, err := url.Parse(uri); err != nil || uri != "thrift://"+parsed.Host || parsed.Hostname() == "" || parsed.Port() == "" || strings.Contains(uri, ",") {
+	parsed, err := url.Parse(uri)
+	if err != nil || uri != "thrift://"+parsed.Host || parsed.Hostname() == "" || parsed.Port() == "" ||
+		strings.Contains(uri, ",") {
 		return nil, errors.New("invalid metastore address: expected one such as thrift://metastore.example.com:9083")
 	}
 	return &Pool{URI: uri, idle: make(chan *Client, idleConnections)}, nil
@@ -42,11 +44,13 @@ func (p *Pool) Call(ctx context.Context, method string, result any, arguments ..
 	select {
 	case connection = <-p.idle:
 	default:
-		if connection, err = Dial(ctx, p.URI); err != nil {
+		connection, err = Dial(ctx, p.URI)
+		if err != nil {
 			return err
 		}
 	}
-	if err = connection.Call(ctx, method, result, arguments...); ctx.Err() == nil && (err == nil || Thrown(err) != "") {
+	err = connection.Call(ctx, method, result, arguments...)
+	if ctx.Err() == nil && (err == nil || Thrown(err) != "") {
 		select {
 		case p.idle <- connection:
 			return err

@@ -69,7 +69,7 @@ func (s *Service) presentIceberg(ctx context.Context, stored *hivetable.Table) (
 	table.Parameters = hivetable.Without(properties, func(name string) bool { return name == purgeParameter || name == previousParameter })
 	maps.Copy(table.Parameters, own)
 	table.Owner = cmp.Or(properties["hive.metastore.table.owner"], properties[ownerProperty])
-	table.Storage.Columns = hivetable.ColumnsOf(schema, nil)
+	table.Storage.Columns = schema.HiveColumns(nil)
 	return table, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -18,30 +19,20 @@ func isFixed(reader *catalog.Reader) bool {
 	return reader.Ref == nil || reader.Ref.Kind == versioning.Tag
 }
 
-// CheckTagged refuses a tag or commit if any of some tables has shared files that were written after it.
-func (s *Service) CheckTagged(ctx context.Context, caller catalog.Caller, revision versioning.Revision, ids ...string) error {
-	reader, err := s.catalog.Read(ctx, caller, revision)
-	if err != nil || !isFixed(reader) {
+// CheckTagged refuses a table at a tag or commit if it has shared files that were written after that.
+func (f *Format) CheckTagged(ctx context.Context, revision versioning.Revision, version format.Version) error {
+	if !isFixed(version.Reader) {
+		return nil
+	}
+	table, err := hivetable.Of(version.Reader, version.Entry)
+	if err != nil {
 		return err
 	}
-	for _, id := range ids {
-		entry, err := reader.ByID(ctx, id)
-		if err != nil {
-			return err
-		}
-		table, err := hivetable.Of(reader, entry)
-		if err != nil {
-			return err
-		}
-		folders, err := sharedDataFolders(ctx, table)
-		if err != nil {
-			return err
-		}
-		if err := s.checkTaggedFolders(ctx, revision, table, folders); err != nil {
-			return err
-		}
+	folders, err := sharedDataFolders(ctx, table)
+	if err != nil {
+		return err
 	}
-	return nil
+	return f.service.checkTaggedFolders(ctx, revision, table, folders)
 }
 
 // sharedDataFolders leaves out a partitioned table's own folder, which also has the partitions that came later.

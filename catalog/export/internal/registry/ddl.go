@@ -32,19 +32,23 @@ func WriteDDL(out *bytes.Buffer, t *Table) error {
 	if len(definition.PartitionKeys) > 0 {
 		fmt.Fprintf(out, "\nPARTITIONED BY %s", columnList(definition.PartitionKeys))
 	}
-	fmt.Fprintf(out, "\nROW FORMAT SERDE %s%s", quoteText(definition.Storage.SerDe.Library), properties("WITH SERDEPROPERTIES", definition.Storage.SerDe.Parameters))
-	fmt.Fprintf(out, "\nSTORED AS INPUTFORMAT %s\nOUTPUTFORMAT %s", quoteText(definition.Storage.InputFormat), quoteText(definition.Storage.OutputFormat))
-	fmt.Fprintf(out, "\nLOCATION %s%s;\n", quoteText(definition.Storage.Location), properties("TBLPROPERTIES", parameters))
+	storage := definition.Storage
+	fmt.Fprintf(out, "\nROW FORMAT SERDE %s", quoteText(storage.SerDe.Library))
+	out.WriteString(properties("WITH SERDEPROPERTIES", storage.SerDe.Parameters))
+	fmt.Fprintf(out, "\nSTORED AS INPUTFORMAT %s", quoteText(storage.InputFormat))
+	fmt.Fprintf(out, "\nOUTPUTFORMAT %s", quoteText(storage.OutputFormat))
+	fmt.Fprintf(out, "\nLOCATION %s%s;\n", quoteText(storage.Location), properties("TBLPROPERTIES", parameters))
 
 	for rest := t.Partitions; len(rest) > 0; {
 		start := out.Len()
 		fmt.Fprintf(out, "ALTER TABLE %s ADD", name)
-		for count := 0; len(rest) > 0 && count < writeBatch && out.Len()-start < statementBytes; count, rest = count+1, rest[1:] {
+		for count := 0; len(rest) > 0 && count < writeBatch && out.Len()-start < statementBytes; count++ {
 			pairs := make([]string, len(definition.PartitionKeys))
 			for i, key := range definition.PartitionKeys {
 				pairs[i] = quoteName(key.Name) + " = " + quoteText(rest[0].Values[i])
 			}
 			fmt.Fprintf(out, "\n  PARTITION (%s) LOCATION %s", strings.Join(pairs, ", "), quoteText(rest[0].Location))
+			rest = rest[1:]
 		}
 		out.WriteString(";\n")
 	}
@@ -55,7 +59,8 @@ func columnList(columns []metastore.Column) string {
 	lines := make([]string, len(columns))
 	for i, column := range withShortComments(columns) {
 		quoted, _ := quoteType(column.Type) // CheckDefinition has passed it
-		if lines[i] = quoteName(column.Name) + " " + quoted; column.Comment != nil {
+		lines[i] = quoteName(column.Name) + " " + quoted
+		if column.Comment != nil {
 			lines[i] += " COMMENT " + quoteText(*column.Comment)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // maxNameBytes is Glue's limit for a database, table or column.
@@ -56,20 +57,15 @@ func flawOf(name string) string {
 	return ""
 }
 
-var (
-	fieldName     = regexp.MustCompile(`^[\pL\p{Nd}_$]([\pL\p{Nd}_$ .]*[\pL\p{Nd}_$])?$`)
-	primitiveType = regexp.MustCompile(`^(?i)[a-z]+(\(\d+(, ?\d+)?\))?`)
-)
-
-// IsFieldName reports whether a Hive type, which has no quoting, can hold a name.
-func IsFieldName(name string) bool { return fieldName.MatchString(name) }
+var primitiveType = regexp.MustCompile(`^(?i)[a-z]+(\(\d+(, ?\d+)?\))?`)
 
 // quoteType spells a Hive type for DDL, with the names of its fields quoted.
 func quoteType(text string) (string, error) {
 	p := typeParser{rest: text}
 	if err := p.parse(); err != nil {
 		return "", err
-	} else if p.rest != "" {
+	}
+	if p.rest != "" {
 		return "", errNoType
 	}
 	return p.quoted.String(), nil
@@ -108,7 +104,8 @@ func (p *typeParser) list(item func() error) error {
 	for {
 		if err := item(); err != nil || p.take(">") {
 			return err
-		} else if !p.take(",") {
+		}
+		if !p.take(",") {
 			return errNoType
 		}
 	}
@@ -116,9 +113,10 @@ func (p *typeParser) list(item func() error) error {
 
 func (p *typeParser) field(seen map[string]bool) error {
 	name, rest, found := strings.Cut(p.rest, ":")
-	if !found || !IsFieldName(name) {
+	if !found || !metastore.IsFieldName(name) {
 		return errNoType
-	} else if seen[strings.ToLower(name)] {
+	}
+	if seen[strings.ToLower(name)] {
 		return fmt.Errorf("in which two fields are called %s but for their case, which Hive ignores", name)
 	}
 	seen[strings.ToLower(name)], p.rest = true, rest

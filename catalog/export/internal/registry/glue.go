@@ -26,7 +26,10 @@ const (
 var glueRaces = []string{glueNotFound, glueExists, "ConcurrentModificationException"}
 
 // gluePassing are failures that the SDK retries for a whole call, but not for one partition of a batch.
-var gluePassing = []string{"InternalServiceException", "InternalFailure", "OperationTimeoutException", "ThrottlingException", "ResourceNotReadyException"}
+var gluePassing = []string{
+	"InternalServiceException", "InternalFailure", "OperationTimeoutException", "ThrottlingException",
+	"ResourceNotReadyException",
+}
 
 type glueStore struct{ client *glue.Client }
 
@@ -39,7 +42,7 @@ func OpenGlue(ctx context.Context) (*Registry, error) {
 	return newRegistry("Glue", glueStore{client}), nil
 }
 
-func (glueStore) close() {}
+func (glueStore) Close() {}
 
 func codeOf(err error) string {
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
@@ -52,7 +55,8 @@ func codeOf(err error) string {
 func glueError(action string, err error) error {
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
 		return glueFailure(action, refusal.ErrorCode(), refusal.ErrorMessage())
-	} else if err != nil {
+	}
+	if err != nil {
 		return catalog.Errorf(catalog.Unavailable, "cannot reach Glue: %w", err)
 	}
 	return nil
@@ -65,7 +69,7 @@ func glueFailure(action, code, message string) error {
 		return catalog.Errorf(catalog.Unavailable, "%w: %w", errAgain, failure)
 	case code == "AccessDeniedException":
 		return catalog.Errorf(catalog.Forbidden, "%w", failure)
-	case code == "InvalidInputException" || code == "ValidationException" || code == "ResourceNumberLimitExceededException":
+	case code == "InvalidInputException", code == "ValidationException", code == "ResourceNumberLimitExceededException":
 		return catalog.Errorf(catalog.Invalid, "%w", failure)
 	}
 	return catalog.Errorf(catalog.Unavailable, "%w", failure)
@@ -75,7 +79,8 @@ func glueFailure(action, code, message string) error {
 func outcome(action string, batch []Partition, failed []types.PartitionError) (done int, err error) {
 	for _, failure := range failed {
 		if detail := cmp.Or(failure.ErrorDetail, &types.ErrorDetail{}); err == nil || errors.Is(err, errAgain) {
-			err = glueFailure(fmt.Sprintf("%s of %q", action, failure.PartitionValues), aws.ToString(detail.ErrorCode), aws.ToString(detail.ErrorMessage))
+			err = glueFailure(fmt.Sprintf("%s of %q", action, failure.PartitionValues),
+				aws.ToString(detail.ErrorCode), aws.ToString(detail.ErrorMessage))
 		}
 	}
 	return len(batch) - len(failed), err
@@ -91,27 +96,30 @@ func (g glueStore) read(ctx context.Context, t *Table) (*stored, error) {
 	case reply.Table == nil:
 		return nil, catalog.Errorf(catalog.Unavailable, "Glue answered GetTable without a table")
 	}
-	table := metastore.Table{Parameters: reply.Table.Parameters, PartitionKeys: columnsFrom(reply.Table.PartitionKeys), Storage: storageFrom(reply.Table.StorageDescriptor)}
+	table := metastore.Table{Parameters: reply.Table.Parameters, PartitionKeys: columnsFrom(reply.Table.PartitionKeys)}
+	table.Storage = storageFrom(reply.Table.StorageDescriptor)
 	return &stored{table, reply.Table.VersionId}, nil
 }
 
 func (g glueStore) create(ctx context.Context, t *Table) error {
-	input := &awsglue.CreateTableInput{DatabaseName: &t.Database, TableInput: tableInput(t)}
 	// Asking first spares the right to create databases where there is one.
 	_, err := g.client.GetDatabase(ctx, &awsglue.GetDatabaseInput{Name: &t.Database})
 	if codeOf(err) == glueNotFound {
-		_, err = g.client.CreateDatabase(ctx, &awsglue.CreateDatabaseInput{DatabaseInput: &types.DatabaseInput{Name: &t.Database}})
+		database := &types.DatabaseInput{Name: &t.Database}
+		_, err = g.client.CreateDatabase(ctx, &awsglue.CreateDatabaseInput{DatabaseInput: database})
 	}
 	if err != nil && codeOf(err) != glueExists {
 		return glueError("the request for the database "+t.Database, err)
 	}
-	_, err = g.client.CreateTable(ctx, input)
+	_, err = g.client.CreateTable(ctx, &awsglue.CreateTableInput{DatabaseName: &t.Database, TableInput: tableInput(t)})
 	return glueError("CreateTable", err)
 }
 
 func (g glueStore) update(ctx context.Context, t *Table, old *stored) error {
 	// Archived versions would count against Glue's quota with every export.
-	_, err := g.client.UpdateTable(ctx, &awsglue.UpdateTableInput{DatabaseName: &t.Database, TableInput: tableInput(t), VersionId: old.version, SkipArchive: new(true)})
+	_, err := g.client.UpdateTable(ctx, &awsglue.UpdateTableInput{
+		DatabaseName: &t.Database, TableInput: tableInput(t), VersionId: old.version, SkipArchive: new(true),
+	})
 	return glueError("UpdateTable", err)
 }
 
@@ -149,7 +157,9 @@ func (g glueStore) addPartitions(ctx context.Context, t *Table, batch []Partitio
 func (g glueStore) updatePartitions(ctx context.Context, t *Table, batch []Partition) (int, error) {
 	input := &awsglue.BatchUpdatePartitionInput{DatabaseName: &t.Database, TableName: &t.Name}
 	for _, partition := range batch {
-		input.Entries = append(input.Entries, types.BatchUpdatePartitionRequestEntry{PartitionValueList: partition.Values, PartitionInput: partitionInput(t, partition)})
+		input.Entries = append(input.Entries, types.BatchUpdatePartitionRequestEntry{
+			PartitionValueList: partition.Values, PartitionInput: partitionInput(t, partition),
+		})
 	}
 	reply, err := g.client.BatchUpdatePartition(ctx, input)
 	if err != nil {

@@ -17,19 +17,22 @@ const commentLength = 255
 func tableInput(t *Table) *types.TableInput {
 	return &types.TableInput{
 		Name: &t.Name, TableType: &t.Definition.Type, Parameters: t.Definition.Parameters,
-		PartitionKeys: glueColumns(t.Definition.PartitionKeys), StorageDescriptor: glueStorage(t.Definition.Storage, t.Definition.Storage.Location),
+		PartitionKeys:     glueColumns(t.Definition.PartitionKeys),
+		StorageDescriptor: glueStorage(t.Definition.Storage, t.Definition.Storage.Location),
 	}
 }
 
 func partitionInput(t *Table, partition Partition) *types.PartitionInput {
-	return &types.PartitionInput{Values: partition.Values, StorageDescriptor: glueStorage(t.Definition.Storage, partition.Location)}
+	storage := glueStorage(t.Definition.Storage, partition.Location)
+	return &types.PartitionInput{Values: partition.Values, StorageDescriptor: storage}
 }
 
 func glueStorage(storage metastore.Storage, location string) *types.StorageDescriptor {
 	descriptor := &types.StorageDescriptor{Columns: glueColumns(storage.Columns), Location: &location}
-	if storage.SerDe.Library != "" {
-		descriptor.InputFormat, descriptor.OutputFormat, descriptor.NumberOfBuckets = &storage.InputFormat, &storage.OutputFormat, -1
-		descriptor.SerdeInfo = &types.SerDeInfo{SerializationLibrary: &storage.SerDe.Library, Parameters: storage.SerDe.Parameters}
+	if serde := storage.SerDe; serde.Library != "" {
+		descriptor.InputFormat, descriptor.OutputFormat = &storage.InputFormat, &storage.OutputFormat
+		descriptor.NumberOfBuckets = -1
+		descriptor.SerdeInfo = &types.SerDeInfo{SerializationLibrary: &serde.Library, Parameters: serde.Parameters}
 	}
 	return descriptor
 }
@@ -44,17 +47,19 @@ func glueColumns(columns []metastore.Column) []types.Column {
 
 // withShortComments cuts each comment to one line that a registry takes. Java counts UTF-16 units.
 func withShortComments(columns []metastore.Column) []metastore.Column {
-	short := make([]metastore.Column, len(columns))
+	short := append([]metastore.Column{}, columns...)
 	for i, column := range columns {
-		if short[i] = column; column.Comment == nil {
+		if column.Comment == nil {
 			continue
 		}
 		var line strings.Builder
 		room := commentLength
 		for _, r := range *column.Comment {
-			if room -= utf16.RuneLen(r); room < 0 {
+			room -= utf16.RuneLen(r)
+			if room < 0 {
 				break
-			} else if unicode.IsControl(r) {
+			}
+			if unicode.IsControl(r) {
 				r = ' '
 			}
 			line.WriteRune(r)
@@ -78,7 +83,8 @@ func storageFrom(descriptor *types.StorageDescriptor) (storage metastore.Storage
 
 func columnsFrom(columns []types.Column) (converted []metastore.Column) {
 	for _, column := range columns {
-		converted = append(converted, metastore.Column{Name: aws.ToString(column.Name), Type: aws.ToString(column.Type)})
+		name, kind := aws.ToString(column.Name), aws.ToString(column.Type)
+		converted = append(converted, metastore.Column{Name: name, Type: kind})
 	}
 	return converted
 }

@@ -30,7 +30,7 @@ func OpenHMS(uri string) (*Registry, error) {
 	return newRegistry("the metastore", hmsStore{pool}), nil
 }
 
-func (h hmsStore) close() { h.pool.Close() }
+func (h hmsStore) Close() { h.pool.Close() }
 
 // hmsError gives the error of a call a kind.
 func hmsError(err error) error {
@@ -53,7 +53,8 @@ func (h hmsStore) read(ctx context.Context, t *Table) (*stored, error) {
 	table, err := h.pool.Table(ctx, t.Database, t.Name)
 	if metastore.Thrown(err) == metastore.NoSuchObject {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, hmsError(err)
 	}
 	return &stored{Table: table}, nil
@@ -67,7 +68,8 @@ func hmsStorage(t *Table, location string) metastore.Storage {
 
 func hmsTable(t *Table) metastore.Table {
 	table := t.Definition
-	table.Database, table.Name, table.Owner, table.CreateTime = t.Database, t.Name, hmsOwner, int32(time.Now().Unix())
+	table.Database, table.Name = t.Database, t.Name
+	table.Owner, table.CreateTime = hmsOwner, int32(time.Now().Unix())
 	table.Storage, table.PartitionKeys = hmsStorage(t, table.Storage.Location), withShortComments(table.PartitionKeys)
 	return table
 }
@@ -75,7 +77,8 @@ func hmsTable(t *Table) metastore.Table {
 func hmsPartitions(t *Table, batch []Partition) []metastore.Partition {
 	partitions := make([]metastore.Partition, len(batch))
 	for i, partition := range batch {
-		partitions[i] = metastore.Partition{Database: t.Database, Table: t.Name, Values: partition.Values, Storage: hmsStorage(t, partition.Location)}
+		partitions[i] = metastore.Partition{Database: t.Database, Table: t.Name, Values: partition.Values}
+		partitions[i].Storage = hmsStorage(t, partition.Location)
 	}
 	return partitions
 }
@@ -104,7 +107,8 @@ func (h hmsStore) update(ctx context.Context, t *Table, old *stored) error {
 }
 
 func (h hmsStore) drop(ctx context.Context, t *Table) error {
-	if err := h.pool.Call(ctx, "drop_table", nil, t.Database, t.Name, keepFiles); metastore.Thrown(err) != metastore.NoSuchObject {
+	err := h.pool.Call(ctx, "drop_table", nil, t.Database, t.Name, keepFiles)
+	if metastore.Thrown(err) != metastore.NoSuchObject {
 		return hmsError(err)
 	}
 	return nil

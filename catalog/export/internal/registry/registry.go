@@ -1,8 +1,9 @@
 // Package registry makes exported tables known to engines: in Glue, in a Hive metastore, or as
-// Athena's DDL. It may import catalog, the metastore's protocol and storage.
+// Athena's DDL. It may import catalog/format and what is below.
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,17 +13,19 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/glue"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 const (
-	metadataParameter = "metadata_location"
+	metadataParameter = metastore.MetadataParameter
 	// exportedParameter repeats metadataParameter, so that a commit made through the registry shows.
 	exportedParameter = "tarn.export.metadata_location"
 	// offlineParameter makes Trino refuse a table, rather than read only some of its partitions.
 	offlineParameter = "presto_offline"
+	offlineReason    = "Tarn has not yet added all of its partitions"
 	// fruitlessRounds bounds the attempts in a row that change no partition.
 	fruitlessRounds = 6
 	// Glue's limits on a batch, which suit a Hive metastore too.
@@ -50,7 +53,8 @@ type store interface {
 	addPartitions(ctx context.Context, t *Table, batch []Partition) (int, error)
 	updatePartitions(ctx context.Context, t *Table, batch []Partition) (int, error)
 	dropPartitions(ctx context.Context, t *Table, batch []Partition) (int, error)
-	close()
+	// Close ends the connections.
+	Close()
 }
 
 // stored is a table as a registry has it.
@@ -71,9 +75,6 @@ func newRegistry(name string, s store) *Registry {
 	return &Registry{store: s, name: name, backoff: glue.Backoff}
 }
 
-// Close ends the registry's connections.
-func (r *Registry) Close() { r.close() }
-
 // Check refuses a table that Put would refuse. It changes nothing.
 func (r *Registry) Check(ctx context.Context, t *Table) error {
 	_, err := r.readOwn(ctx, t)
@@ -85,17 +86,21 @@ func (r *Registry) readOwn(ctx context.Context, t *Table) (*stored, error) {
 	if old == nil {
 		return nil, err
 	}
-	switch owner := old.Parameters[OwnerParameter]; {
+	switch owner := old.Parameters[format.ExportParameter]; {
 	case owner == "" && old.Parameters[metadataParameter] != "": // some writers keep none of the parameters
-		return nil, catalog.Errorf(catalog.AlreadyExists, "the Iceberg table %s has been written through %s, or no export made it. Choose another database, "+
-			"or remove the entry alone, as with `aws glue delete-table`; DROP TABLE would delete files that may be Tarn's", t, r.name)
+		return nil, catalog.Errorf(catalog.AlreadyExists, "the Iceberg table %s has been written through %s, or no "+
+			"export made it. Choose another database, or remove the entry alone, as with `aws glue delete-table`; "+
+			"DROP TABLE would delete files that may be Tarn's", t, r.name)
 	case owner == "":
-		return nil, catalog.Errorf(catalog.AlreadyExists, "%s has a table %s that no export made: drop it there, or choose another database", r.name, t)
-	case owner != t.Definition.Parameters[OwnerParameter]:
-		return nil, catalog.Errorf(catalog.AlreadyExists, "the table %s in %s belongs to the exports to %s: choose another database", t, r.name, owner)
+		return nil, catalog.Errorf(catalog.AlreadyExists,
+			"%s has a table %s that no export made: drop it there, or choose another database", r.name, t)
+	case owner != t.Definition.Parameters[format.ExportParameter]:
+		return nil, catalog.Errorf(catalog.AlreadyExists,
+			"the table %s in %s belongs to the exports to %s: choose another database", t, r.name, owner)
 	case old.Parameters[metadataParameter] != old.Parameters[exportedParameter]:
-		return nil, catalog.Errorf(catalog.Conflict, "the table %s has been written through %s, and is now at %s. To give up those changes, "+
-			"remove it with `aws glue delete-table`; DROP TABLE would delete Tarn's files", t, r.name, old.Parameters[metadataParameter])
+		return nil, catalog.Errorf(catalog.Conflict, "the table %s has been written through %s, and is now at %s. To "+
+			"give up those changes, remove it with `aws glue delete-table`; DROP TABLE would delete Tarn's files",
+			t, r.name, old.Parameters[metadataParameter])
 	}
 	return old, nil
 }
@@ -103,9 +108,10 @@ func (r *Registry) readOwn(ctx context.Context, t *Table) (*stored, error) {
 // Drop removes a table, and none of its files, if it exists and is still its owner's.
 func (r *Registry) Drop(ctx context.Context, t *Table) error {
 	old, err := r.read(ctx, t)
-	if old == nil || old.Parameters[OwnerParameter] != t.Definition.Parameters[OwnerParameter] {
+	if old == nil || old.Parameters[format.ExportParameter] != t.Definition.Parameters[format.ExportParameter] {
 		return err
-	} else if _, err := r.readOwn(ctx, t); err != nil {
+	}
+	if _, err := r.readOwn(ctx, t); err != nil {
 		return err
 	}
 	return r.drop(ctx, t)
@@ -119,7 +125,8 @@ func (r *Registry) Put(ctx context.Context, t *Table, switched func(partitions i
 	}
 	for failures := 1; ; failures++ {
 		err := r.putOnce(ctx, t, func(partitions int) {
-			if switched(partitions); partitions > 0 {
+			switched(partitions)
+			if partitions > 0 {
 				failures = 0
 			}
 		})
@@ -161,7 +168,7 @@ func (r *Registry) putOnce(ctx context.Context, t *Table, switched func(int)) (e
 	}
 	if old == nil {
 		old = &stored{}
-		if err := r.create(ctx, t.with(offlineParameter, "Tarn has not yet added all of its partitions")); err != nil {
+		if err := r.create(ctx, t.with(offlineParameter, offlineReason)); err != nil {
 			return err
 		}
 	}
@@ -173,42 +180,42 @@ func (r *Registry) putOnce(ctx context.Context, t *Table, switched func(int)) (e
 
 // putPartitions goes on past a partition that may succeed later, so that a round does all that it can.
 func (r *Registry) putPartitions(ctx context.Context, t *Table, switched func(int)) error {
-	missing := make(map[string]Partition, len(t.Partitions))
+	wanted := make(map[string]Partition, len(t.Partitions))
 	for _, partition := range t.Partitions {
-		missing[partition.key()] = partition
+		wanted[partition.key()] = partition
 	}
+	missing := maps.Clone(wanted)
 	var changed, stale []Partition
 	err := r.eachPartition(ctx, t, func(old Partition, columns []metastore.Column) {
-		switch wanted, ok := missing[old.key()]; {
-		case !ok:
+		partition, isWanted := wanted[old.key()]
+		_, isFirst := missing[old.key()] // a listing may name a partition twice
+		isMoved := files.Standard(old.Location) != files.Standard(partition.Location)
+		if !isWanted {
 			stale = append(stale, old)
-		case files.Standard(old.Location) != files.Standard(wanted.Location) || !sameColumns(columns, t.Definition.Storage.Columns):
-			changed = append(changed, wanted)
+		} else if isFirst && (isMoved || !sameColumns(columns, t.Definition.Storage.Columns)) {
+			changed = append(changed, partition)
 		}
 		delete(missing, old.key())
 	})
-	if err != nil {
-		return err
-	}
-	// A listing that named a partition twice must not make it stale.
-	stale = slices.DeleteFunc(stale, t.has())
-	added := slices.SortedFunc(maps.Values(missing), func(a, b Partition) int { return slices.Compare(a.Values, b.Values) })
+	byValues := func(a, b Partition) int { return slices.Compare(a.Values, b.Values) }
 	var again error
-	for _, step := range []struct {
-		apply      func(context.Context, *Table, []Partition) (int, error)
-		partitions []Partition
-		size       int
-	}{{r.updatePartitions, changed, writeBatch}, {r.addPartitions, added, writeBatch}, {r.dropPartitions, stale, dropBatch}} {
-		for batch := range slices.Chunk(step.partitions, step.size) {
-			done, err := step.apply(ctx, t, batch)
-			if switched(done); errors.Is(err, errAgain) {
-				again = err
-			} else if err != nil {
-				return err
+	inBatches := func(apply func(context.Context, *Table, []Partition) (int, error), partitions []Partition, size int) {
+		for batch := range slices.Chunk(partitions, size) {
+			if err != nil {
+				return
+			}
+			var done int
+			done, err = apply(ctx, t, batch)
+			switched(done)
+			if errors.Is(err, errAgain) {
+				again, err = err, nil
 			}
 		}
 	}
-	return again
+	inBatches(r.updatePartitions, changed, writeBatch)
+	inBatches(r.addPartitions, slices.SortedFunc(maps.Values(missing), byValues), writeBatch)
+	inBatches(r.dropPartitions, stale, dropBatch)
+	return cmp.Or(err, again)
 }
 
 // extends reports whether old partitions and new ones both read rightly while a table changes.

@@ -8,13 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // exported returns a table in a directory, with the partitions from first up to end. An end of 0 gives it no keys.
 func exported(directory string, first, end int) *Table {
 	table := &Table{Database: "sales", Name: "orders", Definition: metastore.Table{
-		Type: metastore.ExternalTable, Parameters: map[string]string{OwnerParameter: "s3://b/out"},
+		Type: metastore.ExternalTable, Parameters: map[string]string{format.ExportParameter: "s3://b/out"},
 		Storage: metastore.Storage{
 			Location: "s3://b/out/" + directory, Columns: []metastore.Column{{Name: "id", Type: "int"}},
 			InputFormat: "In", OutputFormat: "Out", SerDe: metastore.SerDe{Library: "SerDe"},
@@ -113,7 +114,7 @@ func TestATableOfOthersIsLeftAlone(t *testing.T) {
 	table := exported("a", 0, 0).with(metadataParameter, "s3://b/1.json")
 	mustPut(t, fake, registry, table)
 
-	other := table.with(OwnerParameter, "s3://b/elsewhere")
+	other := table.with(format.ExportParameter, "s3://b/elsewhere")
 	require.ErrorContains(t, registry.Check(t.Context(), other), "belongs to the exports to s3://b/out")
 	require.NoError(t, registry.Drop(t.Context(), other))
 
@@ -122,7 +123,7 @@ func TestATableOfOthersIsLeftAlone(t *testing.T) {
 	require.ErrorContains(t, err, "has been written through Glue")
 	require.ErrorContains(t, registry.Drop(t.Context(), table), "has been written through Glue")
 
-	delete(fake.table.Parameters, OwnerParameter)
+	delete(fake.table.Parameters, format.ExportParameter)
 	require.ErrorContains(t, registry.Check(t.Context(), table), "DROP TABLE would delete files")
 	fake.table.Parameters = nil
 	require.ErrorContains(t, registry.Check(t.Context(), table), "that no export made")

@@ -2,66 +2,51 @@ package symlink
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
-	"github.com/tarn-catalog/tarn/storage/files"
 )
 
-// Earlier knows which files of earlier exports are still there. One that a person or a lifecycle rule
-// has removed must not be taken over: readers take a partition without a manifest for an empty one.
-type Earlier struct {
-	storage     *files.Store
-	destination string
-
-	mu      sync.Mutex
-	listed  map[string]bool
-	present map[string]bool
-}
-
-// NewEarlier lists nothing yet.
-func NewEarlier(storage *files.Store, destination string) *Earlier {
-	return &Earlier{storage: storage, destination: destination, listed: map[string]bool{}, present: map[string]bool{}}
-}
-
-// Intact returns a table without the manifests that have lost a file, and whether there were none such.
-func (e *Earlier) Intact(ctx context.Context, table *Table) (intact *Table, whole bool, err error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if err := e.list(ctx, table); err != nil {
+// Intact returns an earlier export's table without the manifests that have lost a file, and whether there were none
+// such. One that a person or a lifecycle rule has removed must not be reused: readers take a partition without a
+// manifest for an empty one.
+func (w *Writer) Intact(ctx context.Context, table *Table) (intact *Table, whole bool, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.listed == nil {
+		w.listed, w.present = map[string]bool{}, map[string]bool{}
+	}
+	if err := w.list(ctx, table); err != nil {
 		return nil, false, err
 	}
 	kept := *table
 	kept.Manifests = nil
 	for _, manifest := range table.Manifests {
-		isThere := true
-		for path := range (&Table{Manifests: []Manifest{manifest}}).Paths() {
-			isThere = isThere && e.present[path]
-		}
-		if isThere {
+		if !slices.ContainsFunc(manifest.paths(), func(path string) bool { return !w.present[path] }) {
 			kept.Manifests = append(kept.Manifests, manifest)
 		}
 	}
 	return &kept, len(kept.Manifests) == len(table.Manifests), nil
 }
 
-func (e *Earlier) list(ctx context.Context, table *Table) error {
+func (w *Writer) list(ctx context.Context, table *Table) error {
 	var mu sync.Mutex
 	work, ctx := parallel.New(ctx, parallelFiles)
-	for path := range table.Paths() {
+	for _, path := range table.Paths() {
 		directory := DirectoryOf(path)
-		if e.listed[directory] {
+		if w.listed[directory] {
 			continue
 		}
-		e.listed[directory] = true
+		w.listed[directory] = true
 		work.Go(func() error {
-			for info, err := range e.storage.List(ctx, e.destination+"/"+directory) {
+			for info, err := range w.Storage.List(ctx, w.locate(directory)) {
 				if err != nil {
 					return err
 				}
 				mu.Lock()
-				e.present[directory+"/"+info.Name] = true
+				w.present[directory+"/"+info.Name] = true
 				mu.Unlock()
 			}
 			return nil

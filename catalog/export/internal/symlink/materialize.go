@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 )
 
@@ -30,18 +30,19 @@ type affected struct {
 	misread string
 }
 
-func (a affected) file() file { return a.draft.files[a.index] }
+func (a affected) file() format.DataFile { return a.draft.Files[a.index] }
 
 // materialize gives the drafts a rewrite for each file that needs one, or refuses if it may not.
 func (t *tableWriter) materialize(ctx context.Context, drafts []*draft) error {
-	if t.data == nil {
+	if t.Reading == "" {
 		return nil
 	}
 	all, err := t.inspect(ctx, drafts)
 	if err != nil {
 		return err
-	} else if len(all) > 0 && !t.Materialize {
-		return refusal(all)
+	}
+	if len(all) > 0 && !t.Materialize {
+		return t.refusal(all)
 	}
 	work, ctx := parallel.New(ctx, parallelRewrites)
 	for _, a := range all {
@@ -57,7 +58,7 @@ func (t *tableWriter) materialize(ctx context.Context, drafts []*draft) error {
 func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affected, err error) {
 	var mu sync.Mutex
 	add := func(a affected) {
-		if a.misread != "" || len(a.file().deletes) > 0 {
+		if a.misread != "" || a.file().Rows.HasDeletes() {
 			mu.Lock()
 			defer mu.Unlock()
 			all = append(all, a)
@@ -72,8 +73,8 @@ func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affec
 		if err != nil {
 			break
 		}
-		for i, f := range d.files {
-			a := affected{draft: d, index: i, misread: unlistable(f.location)}
+		for i, f := range d.Files {
+			a := affected{draft: d, index: i, misread: format.WhyUnlinkable(f.Location)}
 			switch {
 			case len(rewritten) > 0 && rewritten[t.inputOf(f)] != nil:
 				d.rewrites[i] = rewritten[t.inputOf(f)]
@@ -81,7 +82,7 @@ func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affec
 				add(a)
 			default:
 				work.Go(func() (err error) {
-					a.misread, err = t.data.Misread(ctx, f.entry, t.keyIDs)
+					a.misread, err = f.Rows.Misread(ctx)
 					t.Progress.Inspected.Add(1)
 					add(a)
 					return err
@@ -107,10 +108,10 @@ func (t *tableWriter) rewrittenBefore(d *draft) map[string]*Rewrite {
 }
 
 // links are the files that an earlier export has found to read right, and the partitions that they had then.
-type links struct{ locations, claims map[string]bool }
+type links struct{ locations, partitions map[string]bool }
 
-func (l links) has(f file) bool {
-	return l.locations[f.location] && (f.partitionClaim == "" || l.claims[f.partitionClaim])
+func (l links) has(f format.DataFile) bool {
+	return l.locations[f.Location] && (f.PartitionDigest == "" || l.partitions[f.PartitionDigest])
 }
 
 func (t *tableWriter) linkedBefore(ctx context.Context, d *draft) (links, error) {
@@ -118,29 +119,28 @@ func (t *tableWriter) linkedBefore(ctx context.Context, d *draft) (links, error)
 		return links{}, nil
 	}
 	text, err := t.Storage.Read(ctx, t.locate(d.before.path()), maxManifestBytes)
-	if err != nil || Digest(text) != d.before.Content {
+	if err != nil || format.Digest(text) != d.before.Content {
 		d.before = nil
 		return links{}, err
 	}
-	linked := links{locations: map[string]bool{}, claims: map[string]bool{}}
+	linked := links{locations: map[string]bool{}, partitions: map[string]bool{}}
 	for line := range strings.SplitSeq(string(text), "\n") {
 		linked.locations[line] = true
 	}
-	for _, claim := range d.before.Matched {
-		linked.claims[claim] = true
+	for _, digest := range d.before.Matched {
+		linked.partitions[digest] = true
 	}
 	return linked, nil
 }
 
 func (t *tableWriter) rewrite(ctx context.Context, a affected, rewrite *Rewrite) error {
-	f := a.file()
-	rows, err := t.data.Rewrite(ctx, f.entry, f.deletes, func(parquet []byte) error {
+	isAll, err := a.file().Rows.Rewrite(ctx, func(parquet []byte) error {
 		path := t.folder + "/data/" + strings.ToLower(rand.Text()) + ".parquet"
 		rewrite.Files = append(rewrite.Files, path)
 		return t.Storage.Write(ctx, t.locate(path), parquet)
 	})
 	t.Progress.Rewritten.Add(1)
-	if err != nil || a.misread != "" || rows != f.entry.Rows {
+	if err != nil || a.misread != "" || !isAll {
 		return err
 	}
 	for _, path := range rewrite.Files {
@@ -152,14 +152,14 @@ func (t *tableWriter) rewrite(ctx context.Context, a affected, rewrite *Rewrite)
 	return nil
 }
 
-func refusal(all []affected) error {
+func (t *tableWriter) refusal(all []affected) error {
 	byCause := map[string][]string{}
 	for _, a := range all {
 		if a.misread != "" {
-			byCause[a.misread] = append(byCause[a.misread], a.file().location)
+			byCause[a.misread] = append(byCause[a.misread], a.file().Location)
 		}
-		if len(a.file().deletes) > 0 {
-			byCause[hasDeletes] = append(byCause[hasDeletes], a.file().location)
+		if a.file().Rows.HasDeletes() {
+			byCause[hasDeletes] = append(byCause[hasDeletes], a.file().Location)
 		}
 	}
 	var causes []string
@@ -173,9 +173,6 @@ func refusal(all []affected) error {
 	if more := len(causes) - causesShown; more > 0 {
 		causes = append(causes[:causesShown], fmt.Sprintf("and %d more causes", more))
 	}
-	remedy := "Export with --materialize, which rewrites those files, or use `tarn export iceberg`"
-	if all[0].file().entry.Format != manifest.Parquet {
-		remedy = "Tarn cannot rewrite ORC files: use `tarn export iceberg`"
-	}
-	return catalog.Errorf(catalog.Invalid, "plain links would give wrong rows: %s. %s", strings.Join(causes, "; "), remedy)
+	return catalog.Errorf(catalog.Invalid, "plain links would give wrong rows: %s. %s",
+		strings.Join(causes, "; "), t.Remedy)
 }

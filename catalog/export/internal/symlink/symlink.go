@@ -1,10 +1,8 @@
 // Package symlink turns one version of a table into a symlink table: a manifest for each partition,
-// which lists its data files. It may import catalog and its internal packages, storage, datafile and registry.
+// which lists its data files. It may import catalog/format, registry and what is below.
 package symlink
 
 import (
-	"iter"
-
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
@@ -34,7 +32,7 @@ type Manifest struct {
 	Input    string    `json:"input"`
 	Content  string    `json:"content"`
 	Rewrites []Rewrite `json:"rewrites,omitempty"`
-	// Matched has the partitionClaim of each linked file that has one.
+	// Matched has the PartitionDigest of each linked file that has one.
 	Matched []string `json:"matched,omitempty"`
 }
 
@@ -47,22 +45,20 @@ type Rewrite struct {
 	Needless bool `json:"needless,omitempty"`
 }
 
-// Paths yields every file that exports have written and the table needs.
-func (t *Table) Paths() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, manifest := range t.Manifests {
-			if !yield(manifest.path()) {
-				return
-			}
-			for _, rewrite := range manifest.Rewrites {
-				for _, path := range rewrite.Files {
-					if !yield(path) {
-						return
-					}
-				}
-			}
-		}
+// Paths returns every file that exports have written and the table needs.
+func (t *Table) Paths() (paths []string) {
+	for _, manifest := range t.Manifests {
+		paths = append(paths, manifest.paths()...)
 	}
+	return paths
+}
+
+func (m *Manifest) paths() []string {
+	paths := []string{m.path()}
+	for _, rewrite := range m.Rewrites {
+		paths = append(paths, rewrite.Files...)
+	}
+	return paths
 }
 
 func (m *Manifest) path() string { return m.Folder + "/" + manifestName }
@@ -71,7 +67,8 @@ func (m *Manifest) path() string { return m.Folder + "/" + manifestName }
 func (t *Table) Partitions(destination string) (partitions []registry.Partition) {
 	for _, manifest := range t.Manifests {
 		if manifest.Values != nil {
-			partitions = append(partitions, registry.Partition{Values: manifest.Values, Location: destination + "/" + manifest.Folder})
+			location := destination + "/" + manifest.Folder
+			partitions = append(partitions, registry.Partition{Values: manifest.Values, Location: location})
 		}
 	}
 	return partitions

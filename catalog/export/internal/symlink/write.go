@@ -3,13 +3,14 @@ package symlink
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"unicode"
 
-	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/metastore"
@@ -34,39 +35,46 @@ type Writer struct {
 	Destination, Directory string
 	Materialize            bool
 	Progress               *Progress
+
+	// mu guards the directories of earlier exports that have been listed, and the files that they have.
+	mu              sync.Mutex
+	listed, present map[string]bool
 }
 
 // tableWriter writes one of them.
 type tableWriter struct {
 	*Writer
-	*Plan
+	*format.LinkPlan
 	folder string
-	// earlier holds the manifests that can be taken over, by their values.
-	earlier map[string]*Manifest
 	// readsAsEarlier means that what was found out about a data file then still holds.
 	readsAsEarlier bool
 }
 
 // Write writes the manifests that differ from those of earlier, which may be nil and must be intact.
 // If it refuses, it has written nothing.
-func (w *Writer) Write(ctx context.Context, plan *Plan, database, name string, earlier *Table) (*Table, error) {
-	t := &tableWriter{Writer: w, Plan: plan, folder: w.Directory + "/" + segment(database) + "/" + segment(name), earlier: map[string]*Manifest{}}
-	if earlier != nil && slices.Equal(schemeOf(&earlier.Definition), schemeOf(&plan.Definition)) {
-		t.readsAsEarlier = earlier.Reading == plan.reading
+func (w *Writer) Write(
+	ctx context.Context, plan *format.LinkPlan, database, name string, earlier *Table,
+) (*Table, error) {
+	t := &tableWriter{Writer: w, LinkPlan: plan, folder: w.Directory + "/" + segment(database) + "/" + segment(name)}
+	keys := plan.Definition.PartitionKeys
+	reusable := map[string]*Manifest{}
+	if earlier != nil && slices.EqualFunc(earlier.Definition.PartitionKeys, keys, isSameKey) {
+		t.readsAsEarlier = earlier.Reading == plan.Reading
 		for i, manifest := range earlier.Manifests {
-			t.earlier[keyOf(manifest.Values)] = &earlier.Manifests[i]
+			reusable[format.PartitionKey(manifest.Values)] = &earlier.Manifests[i]
 		}
 	}
-	table := &Table{Definition: plan.Definition, Reading: plan.reading, Notes: plan.notes, Manifests: make([]Manifest, len(plan.groups))}
+	table := &Table{Definition: plan.Definition, Reading: plan.Reading, Notes: plan.Notes}
+	table.Manifests = make([]Manifest, len(plan.Partitions))
 	var changed []*draft
-	for i, g := range plan.groups {
-		slices.SortFunc(g.files, func(a, b file) int { return cmp.Compare(a.location, b.location) })
-		input, before := plan.inputOf(g.files...), t.earlier[keyOf(g.values)]
+	for i, p := range plan.Partitions {
+		slices.SortFunc(p.Files, func(a, b format.DataFile) int { return cmp.Compare(a.Location, b.Location) })
+		input, before := t.inputOf(p.Files...), reusable[format.PartitionKey(p.Values)]
 		if before != nil && before.Input == input && (w.Materialize || before.Rewrites == nil) {
 			table.Manifests[i] = *before
 		} else {
-			table.Manifests[i] = Manifest{Values: g.values, Input: input}
-			changed = append(changed, &draft{group: g, manifest: &table.Manifests[i], before: before})
+			table.Manifests[i] = Manifest{Values: p.Values, Input: input}
+			changed = append(changed, &draft{LinkPartition: p, manifest: &table.Manifests[i], before: before})
 		}
 	}
 	if err := t.materialize(ctx, changed); err != nil {
@@ -79,15 +87,32 @@ func (w *Writer) Write(ctx context.Context, plan *Plan, database, name string, e
 	if err := work.Wait(); err != nil {
 		return nil, err
 	}
-	if table.Definition.Storage.Location = w.locate(t.folderOf(nil)); len(plan.Definition.PartitionKeys) == 0 {
+	table.Definition.Storage.Location = w.locate(t.folderOf(nil))
+	if len(keys) == 0 {
 		table.Definition.Storage.Location = w.locate(table.Manifests[0].Folder)
 	}
 	return table, nil
 }
 
+func isSameKey(a, b metastore.Column) bool { return a.Name == b.Name && a.Type == b.Type }
+
+// inputOf is equal for files that give the same rows.
+func (t *tableWriter) inputOf(files ...format.DataFile) string {
+	hasher := format.NewHasher()
+	_, _ = io.WriteString(hasher, t.Reading)
+	for _, f := range files {
+		_, _ = io.WriteString(hasher, f.Location+"\x00")
+		if f.Rows != nil {
+			f.Rows.WriteIdentity(hasher)
+		}
+		_, _ = io.WriteString(hasher, "\x00")
+	}
+	return hasher.String()
+}
+
 // draft is a manifest whose input has changed.
 type draft struct {
-	*group
+	*format.LinkPartition
 	manifest, before *Manifest
 	// rewrites holds what stands for a file that cannot be linked, by its place among the files.
 	rewrites map[int]*Rewrite
@@ -99,12 +124,12 @@ func (t *tableWriter) writeManifest(ctx context.Context, d *draft) error {
 		text = append(append(text, location...), '\n')
 		d.manifest.Files++
 	}
-	for i, f := range d.files {
+	for i, f := range d.Files {
 		rewrite := d.rewrites[i]
 		if rewrite == nil || rewrite.Needless {
-			add(f.location)
-			if f.partitionClaim != "" {
-				d.manifest.Matched = append(d.manifest.Matched, f.partitionClaim)
+			add(f.Location)
+			if f.PartitionDigest != "" {
+				d.manifest.Matched = append(d.manifest.Matched, f.PartitionDigest)
 			}
 		}
 		if rewrite != nil {
@@ -114,11 +139,12 @@ func (t *tableWriter) writeManifest(ctx context.Context, d *draft) error {
 			}
 		}
 	}
-	if d.manifest.Content = Digest(text); d.before != nil && d.before.Content == d.manifest.Content {
+	d.manifest.Content = format.Digest(text)
+	if d.before != nil && d.before.Content == d.manifest.Content {
 		d.manifest.Folder = d.before.Folder
 		return nil
 	}
-	d.manifest.Folder = t.folderOf(d.values)
+	d.manifest.Folder = t.folderOf(d.Values)
 	defer t.Progress.Manifests.Add(1)
 	return t.Storage.Write(ctx, t.locate(d.manifest.path()), text)
 }
@@ -131,31 +157,30 @@ func (t *tableWriter) folderOf(values []string) string {
 	if values == nil {
 		return folder
 	}
-	name := schemeOf(&t.Definition).Name(values)
-	if len(name) > maxFolderBytes || slices.ContainsFunc(strings.Split(name, "/"), isUnwieldy) {
-		name = Digest([]byte(name))
+	segments := make([]string, len(values))
+	for i, key := range t.Definition.PartitionKeys {
+		segments[i] = metastore.Escape(strings.ToLower(key.Name)) + "=" + metastore.Escape(values[i])
+	}
+	name := strings.Join(segments, "/")
+	if len(name) > maxFolderBytes || slices.ContainsFunc(segments, isUnwieldy) {
+		name = format.Digest([]byte(name))
 	}
 	return folder + "/" + name
 }
 
 // segment spells a name as one folder that no reader takes for hidden.
 func segment(name string) string {
-	escaped := partition.Escape(name)
-	if isHidden(escaped) {
+	escaped := metastore.Escape(name)
+	if metastore.IsHidden(escaped) {
 		escaped = map[byte]string{'_': "%5F", '.': "%2E"}[escaped[0]] + escaped[1:]
 	}
 	if isUnwieldy(escaped) {
-		return Digest([]byte(name))
+		return format.Digest([]byte(name))
 	}
 	return escaped
 }
 
 func isUnwieldy(segment string) bool {
-	return len(segment) > maxSegmentBytes || strings.HasSuffix(segment, ".") || strings.HasSuffix(segment, " ") || !isPrintable(segment)
-}
-
-func isPrintable(text string) bool { return !strings.ContainsFunc(text, unicode.IsControl) }
-
-func schemeOf(definition *metastore.Table) partition.Scheme {
-	return (&hivetable.Definition{Table: *definition}).Scheme()
+	return len(segment) > maxSegmentBytes || strings.HasSuffix(segment, ".") || strings.HasSuffix(segment, " ") ||
+		strings.ContainsFunc(segment, unicode.IsControl)
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // schemeOf names its columns a, b, c and so on.
@@ -87,7 +89,7 @@ func TestNames(t *testing.T) {
 	s := Scheme{{"Day", "date"}, {"b", "string"}}
 	assert.Equal(t, "day=1/b=x%2Fy", s.Name([]string{"1", "x/y"}))
 	assert.Equal(t, "day="+Null, s.Name([]string{""}))
-	assert.Equal(t, "%01%1F%22%23%25%27%2A%2F%3A%3D%3F%5C%7F%7B%5B%5D%5E} +é<|", Escape("\x01\x1f\"#%'*/:=?\\\x7f{[]^} +é<|"))
+	assert.Equal(t, "%01%1F%22%23%25%27%2A%2F%3A%3D%3F%5C%7F%7B%5B%5D%5E} +é<|", metastore.Escape("\x01\x1f\"#%'*/:=?\\\x7f{[]^} +é<|"))
 
 	values, err := s.ParseName("DAY=%e9%zz%4/b=x=%2f/")
 	require.NoError(t, err)

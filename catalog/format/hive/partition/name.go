@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // Name returns Hive's name for a partition, such as a=1/b=x%2Fy. Leading values give its first segments.
@@ -13,7 +15,8 @@ func (s Scheme) Name(values []string) string {
 		if i > 0 {
 			name = append(name, '/')
 		}
-		name = appendEscaped(append(appendEscaped(name, strings.ToLower(s[i].Name)), '='), values[i])
+		name = metastore.AppendEscaped(name, strings.ToLower(s[i].Name))
+		name = metastore.AppendEscaped(append(name, '='), values[i])
 	}
 	return string(name)
 }
@@ -50,27 +53,7 @@ func SplitName(name string) (columns, values []string, err error) {
 	return columns, values, nil
 }
 
-const (
-	maxNameBytes = 64 << 10
-	hexDigits    = "0123456789ABCDEF"
-)
-
-// Escape spells text as one segment of a path, as Hive does. Empty text is the default partition.
-func Escape(text string) string { return string(appendEscaped(nil, text)) }
-
-func appendEscaped(escaped []byte, text string) []byte {
-	if text == "" {
-		return append(escaped, Null...)
-	}
-	for _, b := range []byte(text) {
-		if b < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^", b) >= 0 {
-			escaped = append(escaped, '%', hexDigits[b>>4], hexDigits[b&15])
-		} else {
-			escaped = append(escaped, b)
-		}
-	}
-	return escaped
-}
+const maxNameBytes = 64 << 10
 
 // unescape reads %XX as a character, not as a byte, and leaves any other % alone, as Hive does.
 func unescape(text string) string {

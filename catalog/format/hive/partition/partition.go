@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // Null stands for NULL in a partition's values.
-const Null = "__HIVE_DEFAULT_PARTITION__"
+const Null = metastore.NullPartition
 
 // Column is a partition column. Type is a Hive type, such as string, int or decimal(10,2).
 type Column struct{ Name, Type string }

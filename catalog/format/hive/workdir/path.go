@@ -11,8 +11,8 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -60,7 +60,7 @@ func folderName(name string) string {
 	if strings.Trim(name, ".") == "" {
 		return strings.ReplaceAll(name, ".", "%2E")
 	}
-	return partition.Escape(strings.ToLower(name))
+	return metastore.Escape(strings.ToLower(name))
 }
 
 // uniqueSuffix follows the name in the path of a table with a log that Trino or Tarn has placed. A path that

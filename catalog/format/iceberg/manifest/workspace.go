@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -21,7 +22,7 @@ const (
 
 // ErrUnreadable means that a manifest or list is gone, damaged, or of a kind that is not supported.
 // Unlike a failure of the store, trying again does not help.
-var ErrUnreadable = errors.New("unreadable manifest")
+var ErrUnreadable = format.ErrUnreadable
 
 // Workspace serves one operation on one table. It keeps what it has read, and holds what it is given
 // to write in memory until Flush. Its methods must be called one at a time.

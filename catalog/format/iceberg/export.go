@@ -5,10 +5,14 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/linkplan"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/metastore"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // exportedFromProperty names the original of an exported copy, which has no metadata log to do so.
@@ -43,3 +47,46 @@ func (s *Service) ExportedFile(
 	copied := &metafile.File{Location: copyOf(file.Location), Table: table, JSON: table.Marshal()}
 	return copied, s.metadata.WriteShared(ctx, copied)
 }
+
+// CopyIcebergMetadata returns the ExportedFile as a metastore has an Iceberg table.
+func (f *Format) CopyIcebergMetadata(
+	ctx context.Context, storage *files.Store, table *catalog.Entry, destination string,
+) (definition metastore.Table, err error) {
+	file, err := f.service.ExportedFile(ctx, storage, table, destination)
+	if err != nil {
+		return definition, err
+	}
+	definition.Type = metastore.ExternalTable
+	definition.Storage.Columns = file.Table.CurrentSchema().HiveColumns(nil)
+	definition.Storage.Location = files.Standard(file.Table.Location)
+	definition.Parameters = map[string]string{
+		"table_type": "ICEBERG", metastore.MetadataParameter: files.Standard(file.Location),
+	}
+	if comment := file.Table.Properties["comment"]; comment != "" {
+		definition.Parameters["comment"] = comment
+	}
+	return definition, nil
+}
+
+// PlanLinks plans the current snapshot.
+func (f *Format) PlanLinks(
+	ctx context.Context, storage *files.Store, table format.Version, unpartitioned bool,
+) (*format.LinkPlan, error) {
+	file, err := f.service.metadata.Of(ctx, table.Entry)
+	if err != nil {
+		return nil, err
+	}
+	return linkplan.New(ctx, storage, file, unpartitioned)
+}
+
+// LeftOutAs leaves no table out.
+func (*Format) LeftOutAs(*catalog.Entry, bool) (string, error) { return "", nil }
+
+// NeedsRecording is false, as a metadata file decides all that a table holds.
+func (*Format) NeedsRecording() bool { return false }
+
+// HasSharedFiles is false, for the same reason.
+func (*Format) HasSharedFiles(context.Context, format.Version) (bool, error) { return false, nil }
+
+// CheckTagged has nothing to check.
+func (*Format) CheckTagged(context.Context, versioning.Revision, format.Version) error { return nil }

@@ -1,17 +1,19 @@
-package symlink
+package linkplan
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tarn-catalog/tarn/catalog/format"
 )
 
 func TestOnlyValuesThatComeBackUnchangedBecomeKeys(t *testing.T) {
 	const unfit = "unfit"
 	for _, c := range []struct{ icebergType, stored, want string }{
 		{"string", "a/b c", "a/b c"},
-		{"string", strings.Repeat("x", maxValueBytes+1), unfit},
+		{"string", strings.Repeat("x", format.MaxPartitionValueBytes+1), unfit},
 		{"string", "__HIVE_DEFAULT_PARTITION__", unfit},
 		{"long", "-9223372036854775808", "-9223372036854775808"},
 		{"decimal(9, 2)", "-5", "-0.05"},
@@ -28,14 +30,5 @@ func TestOnlyValuesThatComeBackUnchangedBecomeKeys(t *testing.T) {
 			value = unfit
 		}
 		require.Equal(t, c.want, value, "%s %s", c.icebergType, c.stored)
-	}
-}
-
-func TestAnyNameIsOneVisibleFolder(t *testing.T) {
-	for name, want := range map[string]string{"orders": "orders", "../x": "%2E.%2Fx", "_tmp": "%5Ftmp", "a:b": "a%3Ab"} {
-		require.Equal(t, want, segment(name))
-	}
-	for _, name := range []string{"..", "ends.", strings.Repeat("/", 255)} {
-		require.Regexp(t, `^[0-9a-f]{32}$`, segment(name))
 	}
 }

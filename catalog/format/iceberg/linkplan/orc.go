@@ -1,4 +1,4 @@
-package symlink
+package linkplan
 
 import (
 	"context"
@@ -21,9 +21,8 @@ const (
 
 // checkORCPartitions refuses ORC files that lack or contradict an identity partition column which did not become a
 // partition key. Tarn cannot open them, so it goes by the statistics in the manifests.
-func (p *Plan) checkORCPartitions(
-	ctx context.Context, storage *files.Store, table *metadata.Table, data []*manifest.Entry,
-) error {
+func (p *planner) checkORCPartitions(ctx context.Context, storage *files.Store, data []*manifest.Entry) error {
+	table := p.table
 	for _, column := range table.CurrentSchema().Columns() {
 		id := column.Field.ID
 		if slices.Contains(p.keyIDs, id) {
