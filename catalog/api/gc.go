@@ -85,7 +85,7 @@ func (d *door) erase(r *request, body client.EraseRequest) (client.Erasure, erro
 	}
 	erasure, err := d.Collections.Erase(r.ctx, r.caller, name, body.Confirm)
 	described := client.Erasure{Table: erasure.Table.String()}
-	described.Pins = present.Each(erasure.Pins, func(pin gc.Pin) client.Pin { return client.Pin(pin) })
+	described.Pins = present.Each(erasure.References, func(pin gc.Reference) client.Pin { return client.Pin(pin) })
 	if erasure.Report != nil {
 		described.Collection = new(presentCollection(*erasure.Report))
 	}

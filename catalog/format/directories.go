@@ -10,6 +10,7 @@ import (
 // Directories are the working directories of the tables whose engines write files without telling the catalog.
 // One value serves all formats that have such tables.
 type Directories interface {
+	DirectoryUpkeep
 	// Has reports whether a table is one of those, and Tables lists all that are.
 	Has(table Version) (bool, error)
 	Tables(ctx context.Context, reader *catalog.Reader) ([]Version, error)

@@ -8,6 +8,7 @@ import "github.com/tarn-catalog/tarn/catalog"
 type Format interface {
 	// Holds reports whether a table, view or function is of this format.
 	Holds(entry *catalog.Entry) bool
+	Collectable
 	Describer
 	Exporter
 	FileOwner

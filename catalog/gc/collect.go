@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
-	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -25,7 +25,7 @@ const (
 type run struct {
 	caller catalog.Caller
 	*Service
-	tally
+	progress
 	id                 int64
 	isDry, isConfirmed bool
 	policy             policy
@@ -38,82 +38,84 @@ type run struct {
 	expiring  []versioning.CommitID
 	proposals []versioning.CommitID
 	// trimmed holds, in a dry run, tables without the snapshots that would expire, by their metadata's location.
-	trimmed map[string]*metadata.Table
+	trimmed map[string]format.Expired
 
-	history *reach.History
-	// walker reads what is retained. It must not take for read what unretained has, which may yet be revived.
-	walker     reach.Walker
-	unretained *reach.Walker
+	history *history
+	// walker reads what is retained. It must not take for read what unretained has, which may yet be brought back.
+	walker     walker
+	unretained *walker
 	// live holds the files that are retained, and guarded the folders in which nothing may be deleted.
-	live, guarded reach.Places
+	live, guarded fileset.Locations
 	// named holds the files that only expiring or erased versions name.
-	named reach.Places
+	named fileset.Locations
 	owners
-	directories
-	unreadable
+	// dirs are the working directories in use, and abandoned those of deleted branches and expired commits.
+	dirs, abandoned []postgres.Directory
+	// inUse has the paths of dirs.
+	inUse fileset.Locations
 	// sharesWarehouse means that another catalog has come to it.
 	sharesWarehouse bool
 	// found is the garbage that no earlier collection knew, and due counts that whose grace is over.
 	found Amount
 	due   int64
-	// emptied has the folders in which the survey found no file.
+	// emptied has the folders in which the scan found no file.
 	emptied []postgres.Folder
 }
 
 func (s *Service) newRun(ctx context.Context, caller catalog.Caller, report Report) (_ *run, err error) {
 	options := report.Options
-	r := &run{Service: s, caller: caller.Incidental(), isDry: options.DryRun, isConfirmed: options.IsConfirmed, grace: s.config.Grace, history: reach.NewHistory(s.config.Catalog)}
-	r.report, r.byTable, r.walker.Files = report, map[string]*Garbage{}, s.config.Iceberg.Files()
-	r.report.Author, r.trimmed = caller.Author(), map[string]*metadata.Table{}
-	r.unretained = r.walker.Next()
-	if r.policy, err = s.Retentions(ctx); err == nil && options.GraceSeconds != nil {
+	report.Author = caller.Author()
+	r := &run{
+		Service: s, caller: caller.Incidental(), isDry: options.DryRun, isConfirmed: options.IsConfirmed,
+		progress: progress{report: report, byTable: map[string]*Garbage{}}, grace: s.config.Grace,
+		history: s.newHistory(), walker: walker{formats: s.config.Formats},
+		unexpired: map[versioning.CommitID]bool{}, trimmed: map[string]format.Expired{},
+	}
+	r.unretained = &walker{formats: s.config.Formats, after: &r.walker}
+	r.policy, err = s.Retentions(ctx)
+	if err == nil && options.GraceSeconds != nil {
 		r.grace, err = Duration("grace period", *options.GraceSeconds)
 	}
 	if err == nil && options.KeepSeconds != nil {
 		_, err = Duration("retention", *options.KeepSeconds)
-		r.policy[slices.IndexFunc(r.policy, func(r Retention) bool { return r.Refs == everyRef })].Seconds = *options.KeepSeconds
+		fallback := slices.IndexFunc(r.policy, func(r Retention) bool { return r.Refs == everyRef })
+		r.policy[fallback].Seconds = *options.KeepSeconds
 	}
 	return r, err
 }
 
 func (r *run) collect(ctx context.Context) error {
 	if r.grace < leastSafeGrace && r.report.Options.GraceSeconds != nil && !r.isDry && !r.isConfirmed {
-		return fmt.Errorf("a grace period under an hour can delete the files of a write that is in progress, so %w", errUnconfirmed)
+		return fmt.Errorf("a grace period under an hour can delete the files of a write that is in progress, so %w",
+			errUnconfirmed)
 	}
 	if r.policy.of(versioning.DefaultBranch) < leastSafeGrace && !r.isDry && !r.isConfirmed {
 		return fmt.Errorf("a retention under an hour gives up main's history for good, so %w", errUnconfirmed)
 	}
-	return r.inStages(ctx, []stage{
-		{"checking the warehouse", r.claimWarehouse},
-		{"expiring snapshots", r.expireSnapshots},
-		{"reading the history", r.takeStock},
-		{"reading what is retained", r.markRetained},
-		{"looking for lost files", r.reportLateWrites},
-		{"reading what expires", r.walkExpiring},
-		{"listing files", func(ctx context.Context) error { return r.survey(ctx, nil) }},
-		{"deleting", r.carryOut},
-	})
+	return inOrder(ctx,
+		r.stage("checking the warehouse", r.claimWarehouse),
+		r.stage("expiring snapshots", r.expireSnapshots),
+		r.stage("reading the history", r.readState),
+		r.stage("reading what is retained", r.markRetained),
+		r.stage("looking for lost files", r.reportLateWrites),
+		r.stage("reading what expires", r.walkExpiring),
+		r.stage("listing files", func(ctx context.Context) error { return r.scan(ctx, nil) }),
+		r.stage("deleting", r.deleteGarbage))
 }
 
-type stage struct {
-	name string
-	work func(context.Context) error
-}
-
-func (r *run) inStages(ctx context.Context, stages []stage) error {
-	for _, stage := range stages {
-		r.begin(stage.name)
-		if err := stage.work(ctx); err != nil {
-			return err
-		}
+// stage gives a step a name in the report.
+func (r *run) stage(name string, step func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		r.edit(func(report *Report) { report.Stage = name })
+		return step(ctx)
 	}
-	return nil
 }
 
-func (r *run) carryOut(ctx context.Context) error {
+func (r *run) deleteGarbage(ctx context.Context) error {
 	listed := r.snapshot().Listed
 	if r.found.Files > max(fewFiles, listed.Files/2) || r.found.Bytes > max(fewBytes, listed.Bytes/2) {
-		share := fmt.Sprintf("it would give up %d of %d files, with %d of %d bytes", r.found.Files, listed.Files, r.found.Bytes, listed.Bytes)
+		share := fmt.Sprintf("it would give up %d of %d files, with %d of %d bytes",
+			r.found.Files, listed.Files, r.found.Bytes, listed.Bytes)
 		if r.isDry {
 			r.note("That takes --yes, as %s.", share)
 		} else if !r.isConfirmed {
@@ -122,16 +124,21 @@ func (r *run) carryOut(ctx context.Context) error {
 	}
 	if r.isDry {
 		return nil
-	} else if err := r.db.ConfirmGarbage(ctx, r.id); err != nil {
-		return err
-	} else if err := r.catchUp(ctx); err != nil { // or a ref made during a long survey would find its commit expired for a moment
-		return err
-	} else if err := r.store.Expire(ctx, r.expiring); err != nil {
-		return err
-	} else if err := r.sweep(ctx, true); err != nil {
+	}
+	if err := r.db.ConfirmGarbage(ctx, r.id); err != nil {
 		return err
 	}
-	return r.inStages(ctx, []stage{{"removing unused directories", r.tidy}, {"pruning the database", r.prune}})
+	// Or a ref made during a long scan would find its commit expired for a moment.
+	if err := r.catchUp(ctx); err != nil {
+		return err
+	}
+	if err := r.store.Expire(ctx, r.expiring); err != nil {
+		return err
+	}
+	if err := r.sweep(ctx, true); err != nil {
+		return err
+	}
+	return inOrder(ctx, r.stage("removing unused directories", r.removeLeftovers), r.stage("pruning the database", r.prune))
 }
 
 // prune deletes what Postgres has kept for expired commits.
@@ -158,8 +165,11 @@ func (r *run) prune(ctx context.Context) error {
 	pruned, err := r.store.Prune(ctx, expiredBy, func(ctx context.Context) (ids []versioning.CommitID, err error) {
 		dirs, err := r.allDirectories(ctx)
 		for _, dir := range dirs { // an update starts from where its directory stands
-			for _, id := range slices.DeleteFunc([][]byte{dir.CheckedOut, dir.Target}, func(id []byte) bool { return id == nil }) {
-				ids = append(ids, versioning.CommitID(id))
+			if dir.CheckedOut != nil {
+				ids = append(ids, versioning.CommitID(dir.CheckedOut))
+			}
+			if dir.Target != nil {
+				ids = append(ids, versioning.CommitID(dir.Target))
 			}
 		}
 		return ids, err

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -18,24 +19,28 @@ type collector struct{ *Service }
 func (c collector) CheckIdle(ctx context.Context) error {
 	locks, err := c.db.Locks(ctx, postgres.ServerScope, sweeperKey+"/")
 	if len(locks) > 0 {
-		return catalog.Errorf(catalog.Overloaded, "`tarn gc` is deleting files, and these could be among them: try again when it has finished")
+		return catalog.Errorf(catalog.Overloaded,
+			"`tarn gc` is deleting files, and these could be among them: try again when it has finished")
 	}
 	return err
 }
 
 func (c collector) CheckWhole(ctx context.Context, entry *catalog.Entry) error {
-	if entry.Format != catalog.Iceberg {
+	if entry.MetadataLocation == "" {
 		return nil
-	} else if wasOwn, err := c.db.HasFolders(ctx, family(entry)); !wasOwn {
+	}
+	if wasOwn, err := c.db.HasFolders(ctx, sharedID(entry)); !wasOwn {
 		return err
-	} else if err := c.checkUnerased(ctx, entry); err != nil {
+	}
+	if err := c.checkUnerased(ctx, entry); err != nil {
 		return catalog.Errorf(catalog.Invalid, "%w", err)
 	}
 	v := c.newVerifier()
-	if err := v.version(ctx, reach.Version{Entry: entry}, ""); err != nil || len(v.Problems) == 0 {
+	if err := v.version(ctx, walkOf(entry), ""); err != nil || len(v.Problems) == 0 {
 		return err
 	}
-	return catalog.Errorf(catalog.Invalid, "that version of %s has lost files, as to `tarn gc`: %s: %s", entry.Name, v.Problems[0].Location, v.Problems[0].Message)
+	return catalog.Errorf(catalog.Invalid, "that version of %s has lost files, as to `tarn gc`: %s: %s",
+		entry.Name, v.Problems[0].Location, v.Problems[0].Message)
 }
 
 func (c collector) CheckUnerased(ctx context.Context, entry *catalog.Entry) error {
@@ -46,13 +51,15 @@ func (c collector) CheckNoneErased(ctx context.Context, commit versioning.Commit
 	ids, err := c.db.ErasedTables(ctx)
 	if len(ids) == 0 {
 		return err
-	} else if err := c.store.CheckUnexpired(ctx, commit); err != nil {
+	}
+	if err := c.store.CheckUnexpired(ctx, commit); err != nil {
 		return err
 	}
 	reader, err := c.config.Catalog.ReadCommit(ctx, commit)
 	for i := 0; i < len(ids) && err == nil; i++ {
 		var entry *catalog.Entry
-		if entry, err = reader.ByID(ctx, ids[i]); entry != nil {
+		entry, err = reader.ByID(ctx, ids[i])
+		if entry != nil {
 			err = c.checkUnerased(ctx, entry)
 		}
 	}
@@ -60,15 +67,16 @@ func (c collector) CheckNoneErased(ctx context.Context, commit versioning.Commit
 }
 
 func (c collector) NoteFolder(ctx context.Context, id string, name catalog.Name, folder string, isShared bool) error {
-	claim := claimTable
+	claim := format.TableFolder
 	if isShared {
-		claim = claimNamed
+		claim = format.NamedFolder
 	}
 	return c.db.PutFolders(ctx, []postgres.Folder{c.newFolder(id, name.String(), folder, claim)})
 }
 
 func (c collector) NoteAdoption(ctx context.Context, id string) error {
-	return c.db.PutOwnership(ctx, postgres.Ownership{TableID: catalog.SharedID(id), At: c.store.Now(), IsOwned: true})
+	id = catalog.SharedID(id)
+	return c.db.PutOwnership(ctx, postgres.Ownership{TableID: id, At: c.store.Now(), IsOwned: true})
 }
 
 // erasedTables are those with erased versions, as of an epoch of the store. An erasure ends with a new one.
@@ -89,16 +97,30 @@ func (s *Service) checkUnerased(ctx context.Context, entry *catalog.Entry) error
 		tables = &erasedTables{epoch, ids}
 		s.erased.Store(tables)
 	}
-	if _, hasAny := slices.BinarySearch(tables.ids, family(entry)); !hasAny {
+	if _, hasAny := slices.BinarySearch(tables.ids, sharedID(entry)); !hasAny {
 		return nil
 	}
-	key := reach.KeyOf(entry.MetadataLocation)
+	key := fileset.KeyOf(entry.MetadataLocation)
 	at, err := s.db.ErasedAt(ctx, key[:])
 	if errors.Is(err, postgres.ErrNotFound) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	return catalog.Errorf(catalog.NoSuchFile, "this version of %s %w on %s by `tarn erase`, and its files are gone for good",
+	return catalog.Errorf(catalog.NoSuchFile,
+		"this version of %s %w on %s by `tarn erase`, and its files are gone for good",
 		entry.Name, catalog.ErrErased, at.UTC().Format(time.DateOnly))
+}
+
+// isErased is false for a table that cannot be erased, without a look.
+func (s *Service) isErased(ctx context.Context, entry *catalog.Entry) (bool, error) {
+	if entry.MetadataLocation == "" {
+		return false, nil
+	}
+	err := s.checkUnerased(ctx, entry)
+	if errors.Is(err, catalog.ErrErased) {
+		return true, nil
+	}
+	return false, err
 }

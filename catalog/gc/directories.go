@@ -6,8 +6,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
-	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -15,45 +14,39 @@ import (
 // directoryOwner stands for the table of an abandoned directory. It is a stored format.
 const directoryOwner = "directory"
 
-// directories are the working directories of Hive tables, as a run has sorted them.
-type directories struct {
-	// dirs are in use, and abandoned those of deleted branches and expired commits.
-	dirs, abandoned []postgres.Directory
-	// inUse has the paths of dirs.
-	inUse reach.Places
-}
-
 func (r *run) placesOf(refs []versioning.Ref, dirs []postgres.Directory) map[string]bool {
 	places := map[string]bool{}
 	for _, dir := range dirs {
 		places[dir.Place] = false
 	}
-	keep := func(place string) {
+	keep := func(id versioning.CommitID, ref *versioning.Ref) {
+		place := r.config.Directories.PlaceOf(versioning.Version{Commit: &versioning.Commit{ID: id}, Ref: ref})
 		if _, isWanted := places[place]; isWanted {
 			places[place] = true
 		}
 	}
 	for _, ref := range refs {
-		keep(workdir.PlaceOf(versioning.Version{Commit: &versioning.Commit{ID: ref.Head}, Ref: &ref}))
+		keep(ref.Head, &ref)
 	}
 	for id := range r.unexpired {
-		if r.history.Has(id) {
-			keep(workdir.PlaceOfCommit(id))
+		if r.history.has(id) {
+			keep(id, nil)
 		}
 	}
 	return places
 }
 
-// sortDirectories makes the abandoned ones folders like any other, since Iceberg tables can have files there.
+// sortDirectories makes the abandoned ones folders like any other, since other tables can have files there.
 func (r *run) sortDirectories(ctx context.Context, refs []versioning.Ref) error {
 	isAlive := r.placesOf(refs, r.dirs)
 	r.dirs = slices.DeleteFunc(r.dirs, func(dir postgres.Directory) bool {
 		if isAlive[dir.Place] {
 			return false
 		}
-		if r.abandoned = append(r.abandoned, dir); !dir.KeepsPath { // a pinned one was a shared table's
+		r.abandoned = append(r.abandoned, dir)
+		if !dir.KeepsPath { // one that keeps its path was a shared table's
 			name := "directory " + strings.TrimPrefix(dir.Path, r.files.Warehouse()+"/")
-			r.learn(r.newFolder(directoryOwner, name, dir.Path, claimAll))
+			r.learn(r.newFolder(directoryOwner, name, dir.Path, format.StoreFolder))
 		}
 		return true
 	})
@@ -64,7 +57,7 @@ func (r *run) sortDirectories(ctx context.Context, refs []versioning.Ref) error 
 func (r *run) markDirectories(ctx context.Context) error {
 	stores := map[string][]string{}
 	for _, folder := range r.folders {
-		if folder.Claim == claimAll {
+		if format.Role(folder.Claim) == format.StoreFolder {
 			stores[folder.TableID] = append(stores[folder.TableID], folder.Path)
 		}
 	}
@@ -90,14 +83,15 @@ func (r *run) forgetAbandoned(ctx context.Context) (err error) {
 		if isAlive[dir.Place] {
 			continue
 		}
-		if err := r.config.Hive.Directories().RemoveStamp(ctx, dir); err != nil {
+		if err := r.config.Directories.RemoveStamp(ctx, dir); err != nil {
 			return err
 		}
 		if err := r.db.ForgetDirectory(ctx, dir.ID); err != nil {
 			return err
 		}
 	}
-	if r.dirs, err = r.allDirectories(ctx); err != nil {
+	r.dirs, err = r.allDirectories(ctx)
+	if err != nil {
 		return err
 	}
 	return r.markDirectories(ctx)
@@ -112,11 +106,12 @@ func (r *run) removeUnused(ctx context.Context) error {
 	}
 	for i := 0; i < len(refs) && err == nil; i++ {
 		var head *catalog.Reader
-		if head, err = r.config.Catalog.ReadCommit(ctx, refs[i].Head); err != nil || refs[i].Kind != versioning.Branch {
+		head, err = r.config.Catalog.ReadCommit(ctx, refs[i].Head)
+		if err != nil || refs[i].Kind != versioning.Branch {
 			continue
 		}
 		head.Ref = &refs[i]
-		for _, dir := range byPlace[workdir.PlaceOf(head.Version)] {
+		for _, dir := range byPlace[r.config.Directories.PlaceOf(head.Version)] {
 			if err := r.removeIfUnused(ctx, head, dir); err != nil && !catalog.KindOf(err).IsRefusal() {
 				return err
 			}
@@ -130,9 +125,10 @@ func (r *run) removeIfUnused(ctx context.Context, head *catalog.Reader, dir post
 		return err
 	}
 	for file, err := range r.files.List(ctx, dir.Path) {
-		if location := dir.Path + "/" + file.Name; err != nil || r.live.Has(location) || r.guarded.Covers(location) {
+		location := dir.Path + "/" + file.Name
+		if err != nil || r.live.Has(location) || r.guarded.Covers(location) {
 			return err
 		}
 	}
-	return r.config.Hive.Directories().RemoveIfUnused(ctx, r.caller, head, dir.TableID)
+	return r.config.Directories.RemoveIfUnused(ctx, r.caller, head, dir.TableID)
 }

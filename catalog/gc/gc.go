@@ -1,5 +1,5 @@
 // Package gc deletes the files that nothing retained can reach, erases tables' old versions, and verifies
-// what is left. It may import catalog, its other subpackages and what is below.
+// what is left. It knows no format, and may import catalog, its other subpackages and what is below.
 //
 // A collection marks what retained commits name, lists the folders of Tarn's own tables, and notes the rest as
 // garbage. It then lets the other commits expire, marks what has come meanwhile, and deletes the garbage that
@@ -10,13 +10,13 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check"
-	"github.com/tarn-catalog/tarn/catalog/format/hive"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -28,15 +28,16 @@ const rowsPerStatement = 1000
 
 // Config is what the service needs.
 type Config struct {
-	Catalog *catalog.Catalog
-	Store   *versioning.Store
-	Iceberg *iceberg.Service
-	Hive    *hive.Service
-	Checks  *check.Service
-	DB      Stores
-	Leases  *lease.Leases
-	Runner  *jobs.Runner
-	Logger  *slog.Logger
+	Catalog     *catalog.Catalog
+	Store       *versioning.Store
+	Files       *files.Store
+	Formats     format.List
+	Directories format.DirectoryUpkeep
+	Checks      *check.Service
+	DB          Stores
+	Leases      *lease.Leases
+	Runner      *jobs.Runner
+	Logger      *slog.Logger
 	// Every is the time between scheduled collections, or zero for none. Grace, unless zero, replaces DefaultGrace.
 	Every, Grace time.Duration
 }
@@ -47,15 +48,33 @@ type Service struct {
 	db     Stores
 	store  *versioning.Store
 	files  *files.Store
-	erased atomic.Pointer[erasedTables]
-	markers
+	// upkeeps are those of all formats, for the files of tables that are gone.
+	upkeeps         []format.Upkeep
+	erasableFormats []string
+	erased          atomic.Pointer[erasedTables]
+	marking         sync.Mutex
+	hasCommitted    atomic.Bool
 }
 
 // New returns the service.
 func New(config Config) *Service {
 	config.Grace = cmp.Or(config.Grace, DefaultGrace)
-	return &Service{config: config, db: config.DB, store: config.Store, files: config.Iceberg.Files().Storage()}
+	s := &Service{config: config, db: config.DB, store: config.Store, files: config.Files}
+	for _, f := range config.Formats {
+		if upkeep := f.Upkeep(); upkeep != nil {
+			s.upkeeps = append(s.upkeeps, upkeep)
+			s.erasableFormats = append(s.erasableFormats, f.Title())
+		}
+	}
+	return s
 }
+
+// upkeepOf is nil unless the versions of a table or view are metadata files.
+func (s *Service) upkeepOf(entry *catalog.Entry) format.Upkeep {
+	return s.config.Formats.Of(entry).Upkeep()
+}
+
+func sharedID(entry *catalog.Entry) string { return catalog.SharedID(entry.ID) }
 
 // Collector returns the service as the catalog consults it.
 func (s *Service) Collector() catalog.Collector { return collector{s} }
@@ -70,10 +89,23 @@ func (s *Service) Jobs() []jobs.Job {
 	return all
 }
 
+// inOrder stops at the first step that fails.
+func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // paged calls visit with the pages that read returns, each of which starts after the last row of the one before.
-func paged[Row, Cursor any](first Cursor, read func(Cursor) ([]Row, error), cursorOf func(Row) Cursor, visit func([]Row) error) error {
-	for after := first; ; {
-		rows, err := read(after)
+func paged[Row, Cursor any](
+	ctx context.Context, after Cursor, read func(context.Context, Cursor, int) ([]Row, error),
+	cursorOf func(Row) Cursor, visit func([]Row) error,
+) error {
+	for {
+		rows, err := read(ctx, after, rowsPerStatement)
 		if err != nil || len(rows) == 0 {
 			return err
 		}
@@ -85,8 +117,10 @@ func paged[Row, Cursor any](first Cursor, read func(Cursor) ([]Row, error), curs
 }
 
 // allPages is paged for rows that fit in memory.
-func allPages[Row, Cursor any](ctx context.Context, first Cursor, read func(context.Context, Cursor, int) ([]Row, error), cursorOf func(Row) Cursor) (all []Row, err error) {
-	err = paged(first, func(after Cursor) ([]Row, error) { return read(ctx, after, rowsPerStatement) }, cursorOf, func(rows []Row) error {
+func allPages[Row, Cursor any](
+	ctx context.Context, first Cursor, read func(context.Context, Cursor, int) ([]Row, error), key func(Row) Cursor,
+) (all []Row, err error) {
+	err = paged(ctx, first, read, key, func(rows []Row) error {
 		all = append(all, rows...)
 		return nil
 	})

@@ -13,11 +13,8 @@ const deletedFilesStay = 30 * 24 * time.Hour
 // reportLateWrites finds the writes that took longer than the grace period. An engine tells a catalog nothing of its
 // files until it commits, so they were deleted as those of a failed write.
 func (r *run) reportLateWrites(ctx context.Context) error {
-	read := func(after []byte) ([]postgres.DeletedFile, error) {
-		return r.db.DeletedFiles(ctx, after, rowsPerStatement)
-	}
 	keyOf := func(file postgres.DeletedFile) []byte { return file.Key }
-	return paged([]byte{}, read, keyOf, func(page []postgres.DeletedFile) error {
+	return paged(ctx, []byte{}, r.db.DeletedFiles, keyOf, func(page []postgres.DeletedFile) error {
 		var old [][]byte
 		for _, file := range page {
 			isLost, err := r.isLost(ctx, string(file.Path))
@@ -25,9 +22,8 @@ func (r *run) reportLateWrites(ctx context.Context) error {
 			case err != nil:
 				return err
 			case isLost:
-				r.alarm("A write to %s outlasted the grace period: it has committed %s, which was deleted on %s. "+
-					"Revert that commit, and write its rows again.",
-					file.Name, file.Path, file.At.UTC().Format(time.DateOnly))
+				r.noteDamage("A write to %s outlasted the grace period: it has committed %s, which was deleted on %s. "+
+					"Revert that commit, and write its rows again.", file.Name, file.Path, file.At.UTC().Format(time.DateOnly))
 			case r.now.Sub(file.At) > deletedFilesStay:
 				old = append(old, file.Key)
 			}

@@ -2,13 +2,11 @@ package gc
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"sync/atomic"
 
-	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -19,20 +17,21 @@ func (r *run) markRetained(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.spareErased(ctx, found.refs[0].Head); err != nil {
+	if err := r.keepErasedOnMain(ctx, found.refs[0].Head); err != nil {
 		return err
 	}
 	// What a dry run foresees for a head holds only for the versions that nothing else retains.
 	var foreseen []versioning.CommitID
 	for i, ref := range slices.Backward(found.refs) {
 		if len(r.trimmed) > 0 && ref.Kind == versioning.Branch && r.policy.of(ref.Name) == 0 {
-			foreseen, found.pinned = append(foreseen, ref.Head), slices.Delete(found.pinned, i, i+1)
+			foreseen = append(foreseen, ref.Head)
+			found.required = slices.Delete(found.required, i, i+1)
 		}
 	}
 	trimmed := r.trimmed
 	r.trimmed = nil
-	others := slices.DeleteFunc(append(found.others, r.proposals...), func(id versioning.CommitID) bool { return !r.unexpired[id] })
-	if err := r.mark(ctx, found.pinned, others); err != nil {
+	others := slices.DeleteFunc(append(found.others, r.proposals...), r.hasExpired)
+	if err := r.mark(ctx, found.required, others); err != nil {
 		return err
 	}
 	r.trimmed = trimmed
@@ -40,7 +39,7 @@ func (r *run) markRetained(ctx context.Context) error {
 		return err
 	}
 	for id := range r.unexpired {
-		if !r.history.Has(id) {
+		if !r.history.has(id) {
 			r.expiring = append(r.expiring, id)
 		}
 	}
@@ -50,62 +49,60 @@ func (r *run) markRetained(ctx context.Context) error {
 
 // mark goes first through the commits that readers depend on now, as it reads no file twice.
 func (r *run) mark(ctx context.Context, present, past []versioning.CommitID) error {
-	for i, ids := range [][]versioning.CommitID{present, past} {
-		if err := r.history.Visit(ctx, ids, func(ctx context.Context, v reach.Version) error { return r.markVersion(ctx, v, i == 0) }); err != nil {
-			return err
-		}
+	marker := func(isPresent bool) visitor {
+		return func(ctx context.Context, v format.Walk) error { return r.markVersion(ctx, v, isPresent) }
 	}
-	return nil
+	if err := r.history.visit(ctx, present, marker(true)); err != nil {
+		return err
+	}
+	return r.history.visit(ctx, past, marker(false))
 }
 
-func (r *run) markVersion(ctx context.Context, v reach.Version, isPresent bool) error {
+func (r *run) hasExpired(id versioning.CommitID) bool { return !r.unexpired[id] }
+
+func (r *run) markVersion(ctx context.Context, v format.Walk, isPresent bool) error {
 	entry := v.Entry
 	r.retain(entry)
-	if entry.Format == catalog.Hive {
-		store, err := reach.Hive(ctx, v, func(location string) { r.live.Add(location) }, r.guarded.AddFolder)
-		r.learnStore(entry, store)
+	if isErased, err := r.isErased(ctx, entry); isErased || err != nil {
 		return err
 	}
-	if err := r.checkUnerased(ctx, entry); errors.Is(err, catalog.ErrErased) {
-		return nil
-	} else if err != nil {
-		return err
+	if isPresent && r.wasGivenAway(sharedID(entry)) && !entry.IsForeign && entry.MetadataLocation != "" {
+		r.note("All files of %s stay, because it was given to another catalog. `tarn table adopt` takes it back.",
+			entry.Name)
 	}
-	if isOwned, wasHandedOver := r.isOwned[family(entry)]; isPresent && wasHandedOver && !isOwned && !entry.IsForeign {
-		r.note("All files of %s stay, because it was given to another catalog. `tarn table adopt` takes it back.", entry.Name)
-	}
-	r.live.AddWithTarget(entry.MetadataLocation)
-	r.live.Add(r.config.Iceberg.GuardedCopyOf(entry.MetadataLocation))
-	file, err := r.walker.Metadata(ctx, entry)
-	if err != nil {
-		return r.spare(ctx, entry, nil, reach.Fault{Location: entry.MetadataLocation, Err: err}, isPresent)
-	} else if file == nil {
-		return nil
-	}
-	if r.learnFolders(entry, file); entry.IsForeign && !r.isAdopted(entry.ID) {
-		r.guard(entry, file)
-	}
-	if trimmed := r.trimmed[file.Location]; trimmed != nil {
-		file.Table = trimmed
-	} else if file.Table == nil {
-		return nil
-	}
+	var folders []string
 	var malformed atomic.Pointer[string]
-	watch := r.watchFolders(entry, file)
-	faults := r.walker.Table(ctx, file.Table, func(location string, role reach.Role) {
-		watch(location)
-		if role == reach.Index {
-			r.live.Add(r.config.Iceberg.GuardedCopyOf(location))
-		}
-		if !r.live.AddWithTarget(location) {
-			malformed.Store(&location)
+	v.Expired = r.trimmed[entry.MetadataLocation]
+	faults, err := r.walker.walk(ctx, v, func(location string, role format.Role) {
+		r.learnFolder(entry, location, role)
+		switch role {
+		case format.StoreFolder:
+		case format.TableFolder, format.NamedFolder:
+			folders = append(folders, location)
+		case format.SharedFolder:
+			r.guarded.AddFolder(location)
+		case format.Recorded, format.Copy:
+			r.live.Add(location)
+		case format.Root:
+			r.live.AddWithTarget(location)
+		default:
+			r.noteIfOutside(entry, folders, location)
+			if !r.live.AddWithTarget(location) {
+				malformed.Store(&location)
+			}
 		}
 	})
+	if err != nil {
+		return err
+	}
+	if folders != nil && r.isAnothers(entry) {
+		r.guard(entry, folders)
+	}
 	if location := malformed.Load(); location != nil {
-		faults = append(faults, reach.Fault{Location: *location, Err: files.ErrBadLocation})
+		faults = append(faults, format.Fault{Location: *location, Err: files.ErrBadLocation})
 	}
 	for _, fault := range faults {
-		if err := r.spare(ctx, entry, file, fault, isPresent); err != nil {
+		if err := r.keepUnreadable(ctx, entry, folders, fault, isPresent); err != nil {
 			return err
 		}
 	}
@@ -115,37 +112,31 @@ func (r *run) markVersion(ctx context.Context, v reach.Version, isPresent bool) 
 // walkExpiring learns, before their metadata goes, where the expiring versions have their files.
 func (r *run) walkExpiring(ctx context.Context) error {
 	// The history must go on telling what is retained from what is not.
-	return r.history.Fork().Visit(ctx, r.expiring, func(ctx context.Context, v reach.Version) error {
-		if v.Entry.Format == catalog.Hive {
-			store, err := reach.Hive(ctx, v, func(string) {}, func(string) {})
-			r.learnStore(v.Entry, store)
-			return err
-		} else if v.Entry.IsForeign && !r.isAdopted(v.Entry.ID) {
+	return r.history.fork().visit(ctx, r.expiring, func(ctx context.Context, v format.Walk) error {
+		if v.Entry.MetadataLocation != "" && r.isAnothers(v.Entry) {
 			return nil
 		}
-		return r.walkUnretained(ctx, v.Entry, func(location string) { r.named.Add(location) })
+		return r.walkUnretained(ctx, v, func(location string) { r.named.Add(location) })
 	})
 }
 
 // walkUnretained passes over what cannot be read, unless that is the store's fault.
-func (r *run) walkUnretained(ctx context.Context, entry *catalog.Entry, visit func(location string)) error {
-	visit(entry.MetadataLocation)
-	file, err := r.unretained.Metadata(ctx, entry)
-	faults := []reach.Fault{{Location: entry.MetadataLocation, Err: err}}
-	if file != nil {
-		if r.learnFolders(entry, file); file.Table != nil {
-			faults = r.unretained.Table(ctx, file.Table, func(location string, _ reach.Role) { visit(location) })
+func (r *run) walkUnretained(ctx context.Context, v format.Walk, visit func(location string)) error {
+	faults, err := r.unretained.walk(ctx, v, func(location string, role format.Role) {
+		r.learnFolder(v.Entry, location, role)
+		if role == format.Root || role == format.Index || role == format.Content || role == format.Logged {
+			visit(location)
 		}
-	}
+	})
 	for _, fault := range faults {
-		if fault.Err != nil && r.isOutage(ctx, fault) {
+		if fault.IsOutage(ctx, r.files) {
 			return fault.Err
 		}
 	}
-	return nil
+	return err
 }
 
-// catchUp marks what has been committed or revived since the start, and lets none of it expire.
+// catchUp marks what has been committed or brought back since the start, and lets none of it expire.
 func (r *run) catchUp(ctx context.Context) error {
 	if err := r.store.WaitForFileReuse(ctx); err != nil {
 		return err
@@ -158,15 +149,14 @@ func (r *run) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	others := slices.DeleteFunc(found.others, func(id versioning.CommitID) bool { return !r.unexpired[id] || r.history.Has(id) })
-	if err := r.store.Reprieve(ctx, slices.Concat(found.pinned, others)); err != nil {
-		return err
-	} else if err := r.mark(ctx, found.pinned, append(others, added...)); err != nil {
+	others := slices.DeleteFunc(slices.DeleteFunc(found.others, r.hasExpired), r.history.has)
+	if err := r.store.Reprieve(ctx, slices.Concat(found.required, others)); err != nil {
 		return err
 	}
-	r.expiring = slices.DeleteFunc(r.expiring, r.history.Has)
+	if err := r.mark(ctx, found.required, append(others, added...)); err != nil {
+		return err
+	}
+	r.expiring = slices.DeleteFunc(r.expiring, r.history.has)
 	r.edit(func(report *Report) { report.ExpiredCommits = len(r.expiring) })
 	return nil
 }
-
-func family(entry *catalog.Entry) string { return catalog.SharedID(entry.ID) }

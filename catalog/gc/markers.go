@@ -7,8 +7,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -31,14 +29,8 @@ const (
 	markerWriteTime = 10 * time.Second
 )
 
-// markers is what a server knows of its marker.
-type markers struct {
-	marking      sync.Mutex
-	hasCommitted atomic.Bool
-}
-
-// tenants are the databases that have markers.
-type tenants struct {
+// databases are the databases that have markers.
+type databases struct {
 	catalog string
 	rows    []postgres.Marker
 	// own are in the server's warehouse, newest first.
@@ -47,9 +39,9 @@ type tenants struct {
 	copies, others []string
 }
 
-func (t *tenants) foreign() []string { return slices.Concat(t.copies, t.others) }
+func (t *databases) foreign() []string { return slices.Concat(t.copies, t.others) }
 
-func (t *tenants) isFirst() bool {
+func (t *databases) isFirst() bool {
 	return len(t.foreign()) == 0 || slices.ContainsFunc(t.own, func(m postgres.Marker) bool { return m.IsFirst })
 }
 
@@ -78,7 +70,7 @@ func (s *Service) listMarkers(ctx context.Context) (locations []string, err erro
 	return locations, nil
 }
 
-func (s *Service) findTenants(ctx context.Context) (*tenants, error) {
+func (s *Service) findDatabases(ctx context.Context) (*databases, error) {
 	locations, err := s.listMarkers(ctx)
 	if err != nil {
 		return nil, err
@@ -92,7 +84,7 @@ func (s *Service) findTenants(ctx context.Context) (*tenants, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tenants{catalog: versioning.CommitID(first).Short(), rows: rows}
+	t := &databases{catalog: versioning.CommitID(first).Short(), rows: rows}
 	// One warehouse can have several spellings.
 	present, isOwn := map[string]bool{}, map[string]bool{}
 	for _, location := range locations {
@@ -119,10 +111,10 @@ func (s *Service) findTenants(ctx context.Context) (*tenants, error) {
 }
 
 // renewMarker leaves the database with one that is fresh, if isWanted.
-func (s *Service) renewMarker(ctx context.Context, isWanted func(*tenants) bool) error {
+func (s *Service) renewMarker(ctx context.Context, isWanted func(*databases) bool) error {
 	s.marking.Lock()
 	defer s.marking.Unlock()
-	t, err := s.findTenants(ctx)
+	t, err := s.findDatabases(ctx)
 	if err != nil || !isWanted(t) {
 		return err
 	}
@@ -150,7 +142,7 @@ func (s *Service) renewMarker(ctx context.Context, isWanted func(*tenants) bool)
 	return err
 }
 
-func always(*tenants) bool { return true }
+func always(*databases) bool { return true }
 
 // NoteCommit writes the marker on a server's first commit, so that a copy which is only read is in nobody's way.
 func (c collector) NoteCommit(ctx context.Context) {
@@ -170,7 +162,7 @@ func (s *Service) keepMarker(ctx context.Context) error {
 	if err != nil || len(main.Commit.Parents) == 0 && !s.hasCommitted.Load() {
 		return err
 	}
-	return s.renewMarker(ctx, func(t *tenants) bool {
+	return s.renewMarker(ctx, func(t *databases) bool {
 		hadOne := slices.ContainsFunc(t.rows, func(row postgres.Marker) bool { return row.IsOwn })
 		return hadOne || s.hasCommitted.Load() || len(t.rows)+len(t.foreign()) == 0
 	})

@@ -54,6 +54,14 @@ type Garbage struct {
 	Waiting Amount `json:"waiting"`
 }
 
+func (g *Garbage) add(size int64, isDeleted bool) {
+	if isDeleted {
+		g.Deleted.add(size)
+	} else {
+		g.Waiting.add(size)
+	}
+}
+
 // TableGarbage is one table's share.
 type TableGarbage struct {
 	Table string `json:"table"`
@@ -88,55 +96,56 @@ type Report struct {
 	FoundDamage bool `json:"found_damage,omitempty"`
 }
 
-// tally is a Report in the making.
-type tally struct {
+// progress is a Report in the making.
+type progress struct {
 	mu      sync.Mutex
 	report  Report
 	byTable map[string]*Garbage
 }
 
-func (t *tally) edit(change func(*Report)) {
+func (t *progress) edit(change func(*Report)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change(&t.report)
 }
 
-func (t *tally) begin(stage string) { t.edit(func(r *Report) { r.Stage = stage }) }
-
-func (t *tally) note(format string, args ...any) {
+func (t *progress) note(format string, args ...any) {
 	text := fmt.Sprintf("%.1000s", fmt.Sprintf(format, args...))
-	t.edit(func(r *Report) {
-		if len(r.Notes) < maxNotes && !slices.Contains(r.Notes, text) {
-			r.Notes = append(r.Notes, text)
-		}
-	})
+	t.edit(func(r *Report) { r.Notes = withNote(r.Notes, text) })
 }
 
-// alarm is note for damage.
-func (t *tally) alarm(format string, args ...any) {
+func withNote(notes []string, text string) []string {
+	if len(notes) >= maxNotes || slices.Contains(notes, text) {
+		return notes
+	}
+	return append(notes, text)
+}
+
+// noteDamage is note for damage.
+func (t *progress) noteDamage(format string, args ...any) {
 	t.note(format, args...)
 	t.edit(func(r *Report) { r.FoundDamage = true })
 }
 
-func (t *tally) count(file postgres.Garbage, isDeleted bool) {
+func (t *progress) count(file postgres.Garbage, isDeleted bool) {
 	t.edit(func(r *Report) {
 		if t.byTable[file.Name] == nil {
 			t.byTable[file.Name] = &Garbage{}
 		}
-		for _, garbage := range []*Garbage{&r.Garbage, t.byTable[file.Name]} {
-			if isDeleted {
-				garbage.Deleted.add(file.Size)
-			} else {
-				garbage.Waiting.add(file.Size)
-			}
-		}
+		r.Garbage.add(file.Size, isDeleted)
+		t.byTable[file.Name].add(file.Size, isDeleted)
 	})
 }
 
 // recount forgets what count was told, which was a forecast.
-func (t *tally) recount() { t.edit(func(r *Report) { r.Garbage = Garbage{}; clear(t.byTable) }) }
+func (t *progress) recount() {
+	t.edit(func(r *Report) {
+		r.Garbage = Garbage{}
+		clear(t.byTable)
+	})
+}
 
-func (t *tally) snapshot() (report Report) {
+func (t *progress) snapshot() (report Report) {
 	t.edit(func(r *Report) {
 		report, report.Notes = *r, slices.Clone(r.Notes)
 		for name, garbage := range t.byTable {
@@ -144,7 +153,8 @@ func (t *tally) snapshot() (report Report) {
 		}
 	})
 	slices.SortFunc(report.Tables, func(a, b TableGarbage) int {
-		return cmp.Or(cmp.Compare(b.Deleted.Bytes+b.Waiting.Bytes, a.Deleted.Bytes+a.Waiting.Bytes), cmp.Compare(a.Table, b.Table))
+		return cmp.Or(cmp.Compare(b.Deleted.Bytes+b.Waiting.Bytes, a.Deleted.Bytes+a.Waiting.Bytes),
+			cmp.Compare(a.Table, b.Table))
 	})
 	report.Tables = report.Tables[:min(len(report.Tables), maxTablesShown)]
 	return report
@@ -164,7 +174,8 @@ func (s *Service) Reports(ctx context.Context, caller catalog.Caller, below int6
 	reports := make([]Report, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		reports[i] = Report{ID: rows[i].ID, State: rows[i].State, StartedAt: rows[i].StartedAt.UTC()}
-		if err = json.Unmarshal(rows[i].Body, &reports[i]); rows[i].State == Running && rows[i].SinceAlive > 2*lease.Time {
+		err = json.Unmarshal(rows[i].Body, &reports[i])
+		if rows[i].State == Running && rows[i].SinceAlive > 2*lease.Time {
 			reports[i].State = Interrupted
 		}
 	}
@@ -173,18 +184,19 @@ func (s *Service) Reports(ctx context.Context, caller catalog.Caller, below int6
 
 // Standing returns when the last recent collection that succeeded began, and whether it found damage or a later
 // one has not succeeded.
-func (s *Service) Standing(ctx context.Context, caller catalog.Caller) (succeeded time.Time, isFailing bool, err error) {
+func (s *Service) Standing(ctx context.Context, caller catalog.Caller) (at time.Time, isFailing bool, err error) {
 	const recent = 20
 	reports, err := s.Reports(ctx, caller, math.MaxInt64, recent)
 	for _, report := range reports {
 		if report.Options.DryRun || report.Erases != "" || report.State == Running {
 			continue
-		} else if report.State == Done {
+		}
+		if report.State == Done {
 			return report.StartedAt, isFailing || report.FoundDamage, err
 		}
 		isFailing = true
 	}
-	return succeeded, isFailing, err
+	return at, isFailing, err
 }
 
 // Report returns one collection.
@@ -192,7 +204,8 @@ func (s *Service) Report(ctx context.Context, caller catalog.Caller, id int64) (
 	reports, err := s.Reports(ctx, caller, id+1, 1)
 	if err != nil {
 		return Report{}, err
-	} else if len(reports) == 0 || reports[0].ID != id {
+	}
+	if len(reports) == 0 || reports[0].ID != id {
 		return Report{}, catalog.Errorf(catalog.NoSuchRule, "there is no collection %d", id)
 	}
 	return reports[0], nil

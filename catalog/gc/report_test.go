@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 )
 
 func TestStoredFormatsArePinned(t *testing.T) {
@@ -19,6 +19,6 @@ func TestStoredFormatsArePinned(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(stored), &report))
 	require.Equal(t, stored, string(report.row().Body))
 
-	key := reach.KeyOf("abc")
+	key := fileset.KeyOf("abc")
 	require.Equal(t, "ba7816bf8f01cfea414140de5dae2223", hex.EncodeToString(key[:]))
 }

@@ -17,16 +17,16 @@ const maxPartners = 100
 // roots are the commits that are retained at one moment.
 type roots struct {
 	refs []versioning.Ref
-	// pinned are whole even if they are marked as expired, which only a collection that died can have left so.
-	pinned []versioning.CommitID
+	// required are whole even if they are marked as expired, which only a collection that died can have left so.
+	required []versioning.CommitID
 	// others count unless they have expired.
 	others []versioning.CommitID
 	// deleted are the last heads of branches that can still be restored, and merged.
 	deleted []versioning.CommitID
 }
 
-// birthOf puts main first, whatever the servers' clocks said.
-func birthOf(ref versioning.Ref) time.Time {
+// createdAt puts main first, whatever the servers' clocks said.
+func createdAt(ref versioning.Ref) time.Time {
 	if ref.Name == versioning.DefaultBranch {
 		return time.Time{}
 	}
@@ -38,9 +38,7 @@ func (s *Service) allRefs(ctx context.Context) ([]versioning.Ref, error) {
 	refs, err := allPages(ctx, "", func(ctx context.Context, after string, limit int) ([]versioning.Ref, error) {
 		return s.store.Refs(ctx, "", after, limit)
 	}, func(ref versioning.Ref) string { return ref.Name })
-	slices.SortStableFunc(refs, func(a, b versioning.Ref) int {
-		return birthOf(a).Compare(birthOf(b))
-	})
+	slices.SortStableFunc(refs, func(a, b versioning.Ref) int { return createdAt(a).Compare(createdAt(b)) })
 	return refs, err
 }
 
@@ -52,20 +50,20 @@ func (s *Service) allExports(ctx context.Context) ([]postgres.Export, error) {
 
 // findRoots looks no further back in the refs' logs than horizon.
 func (r *run) findRoots(ctx context.Context, horizon time.Duration) (found roots, err error) {
-	if found.refs, err = r.allRefs(ctx); err != nil {
+	found.refs, err = r.allRefs(ctx)
+	if err != nil {
 		return found, err
 	}
 	var branches []versioning.CommitID
 	for _, ref := range found.refs {
-		if found.pinned = append(found.pinned, ref.Head); ref.Kind == versioning.Branch {
+		found.required = append(found.required, ref.Head)
+		if ref.Kind == versioning.Branch {
 			branches = append(branches, ref.Head)
 		}
 	}
 	keys, err := r.loggedRefs(ctx)
 	for i := 0; i < len(keys) && err == nil; i++ {
-		var deleted []versioning.CommitID
-		deleted, err = found.addHistory(ctx, r.store, keys[i], r.now, min(horizon, r.policy.of(keys[i])))
-		found.deleted = append(found.deleted, deleted...)
+		err = r.addHistory(ctx, &found, keys[i], min(horizon, r.policy.of(keys[i])))
 	}
 	if err == nil {
 		err = found.addBases(ctx, r.store, append(branches, found.deleted...))
@@ -77,7 +75,7 @@ func (r *run) findRoots(ctx context.Context, horizon time.Duration) (found roots
 	for _, export := range exports {
 		r.guarded.AddFolder(export.Destination + "/" + export.Directory)
 		if id := versioning.CommitID(export.Commit); export.Complete {
-			found.pinned = append(found.pinned, id)
+			found.required = append(found.required, id)
 		} else {
 			found.others = append(found.others, id)
 		}
@@ -85,27 +83,29 @@ func (r *run) findRoots(ctx context.Context, horizon time.Duration) (found roots
 	return found, err
 }
 
-// addHistory adds every commit at which a ref has stood in the last while. It returns those at which it was deleted.
-func (found *roots) addHistory(ctx context.Context, store *versioning.Store, ref string, now time.Time, keep time.Duration) (deleted []versioning.CommitID, err error) {
-	for move, err := range store.RefLog(ctx, versioning.RefLogQuery{Name: ref}) {
-		if err != nil || keep == 0 || !move.Position.Time.After(now.Add(-keep)) {
-			return deleted, err
+// addHistory adds every commit at which a ref has stood in the last while.
+func (r *run) addHistory(ctx context.Context, found *roots, ref string, keep time.Duration) error {
+	for move, err := range r.store.RefLog(ctx, versioning.RefLogQuery{Name: ref}) {
+		if err != nil || keep == 0 || !move.Position.Time.After(r.now.Add(-keep)) {
+			return err
 		}
 		if move.To.IsZero() && move.Kind == versioning.Branch {
-			deleted = append(deleted, move.From)
+			found.deleted = append(found.deleted, move.From)
 		}
-		found.others = append(found.others, slices.DeleteFunc([]versioning.CommitID{move.To, move.From}, versioning.CommitID.IsZero)...)
+		ends := slices.DeleteFunc([]versioning.CommitID{move.To, move.From}, versioning.CommitID.IsZero)
+		found.others = append(found.others, ends...)
 		if move.Action != "commit" && move.Action != "merge" {
 			continue
 		}
-		last, err := store.Commit(ctx, move.To)
+		last, err := r.store.Commit(ctx, move.To)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for commit, err := range store.Log(ctx, last) { // one move can hold a batch
+		for commit, err := range r.store.Log(ctx, last) { // one move can hold a batch
 			if err != nil {
-				return nil, err
-			} else if commit.ID == move.From {
+				return err
+			}
+			if commit.ID == move.From {
 				break
 			}
 			if commit != last {
@@ -113,7 +113,7 @@ func (found *roots) addHistory(ctx context.Context, store *versioning.Store, ref
 			}
 		}
 	}
-	return deleted, nil
+	return nil
 }
 
 // addBases takes the heads of branches, oldest first.
@@ -130,29 +130,32 @@ func (found *roots) addBases(ctx context.Context, store *versioning.Store, heads
 			best, err = store.MergeBases(ctx, partners[i], head)
 			for _, base := range best {
 				if !bases[base.ID] {
-					bases[base.ID], found.others = true, append(found.others, base.ID)
+					bases[base.ID] = true
+					found.others = append(found.others, base.ID)
 				}
 			}
 		}
 		if err != nil {
 			return err
-		} else if seen[id] = true; len(partners) < maxPartners {
+		}
+		seen[id] = true
+		if len(partners) < maxPartners {
 			partners = append(partners, head)
 		}
 	}
 	return nil
 }
 
-// takeStock reads what there is, in an order that makes whatever comes meanwhile look new and not unused.
-func (r *run) takeStock(ctx context.Context) (err error) {
-	if r.dirs, err = r.allDirectories(ctx); err != nil {
+// readState reads what there is, in an order that makes whatever comes meanwhile look new and not unused.
+func (r *run) readState(ctx context.Context) (err error) {
+	r.dirs, err = r.allDirectories(ctx)
+	if err != nil {
 		return err
 	}
-	if err := r.forgetForgedHandovers(ctx); err != nil {
+	if err := r.forgetForgedOwnership(ctx); err != nil {
 		return err
 	}
-	r.unexpired = map[versioning.CommitID]bool{}
-	if _, err = r.newCommits(ctx); err != nil {
+	if _, err := r.newCommits(ctx); err != nil {
 		return err
 	}
 	return r.loadFolders(ctx)
@@ -163,12 +166,13 @@ func (r *run) newCommits(ctx context.Context) (ids []versioning.CommitID, err er
 	for stored, err := range r.store.Commits(ctx) {
 		if err != nil {
 			return nil, err
-		} else if !stored.At.IsZero() || r.unexpired[stored.ID] {
+		}
+		if !stored.At.IsZero() || r.unexpired[stored.ID] {
 			continue
 		}
 		commit, err := r.store.Commit(ctx, stored.ID)
 		if err == nil {
-			err = r.learnHandover(ctx, commit)
+			err = r.learnOwnership(ctx, commit)
 		}
 		if err != nil {
 			return nil, err
@@ -176,7 +180,8 @@ func (r *run) newCommits(ctx context.Context) (ids []versioning.CommitID, err er
 		if commit.Meta[catalog.ProposalMeta] != "" && r.now.Sub(commit.Time) < r.grace {
 			r.proposals = append(r.proposals, commit.ID) // a check may be reading it
 		}
-		r.unexpired[commit.ID], ids = true, append(ids, commit.ID)
+		r.unexpired[commit.ID] = true
+		ids = append(ids, commit.ID)
 	}
-	return ids, r.loadHandovers(ctx)
+	return ids, r.loadOwnership(ctx)
 }

@@ -45,16 +45,17 @@ func (s *Service) Retentions(ctx context.Context) ([]Retention, error) {
 	return all, err
 }
 
-func checkPattern(ctx context.Context, caller catalog.Caller, refs string) error {
+func checkPattern(caller catalog.Caller, refs string) error {
 	if err := caller.RequireAdmin("change the retention"); err != nil || catalog.IsRefPattern(refs) {
 		return err
 	}
-	return catalog.Errorf(catalog.Invalid, "invalid pattern of refs %.220q: it takes up to 200 letters, digits, ._-/ and *", refs)
+	return catalog.Errorf(catalog.Invalid,
+		"invalid pattern of refs %.220q: it takes up to 200 letters, digits, ._-/ and *", refs)
 }
 
 // Retain sets the retention of a pattern.
 func (s *Service) Retain(ctx context.Context, caller catalog.Caller, r Retention) error {
-	if err := checkPattern(ctx, caller, r.Refs); err != nil {
+	if err := checkPattern(caller, r.Refs); err != nil {
 		return err
 	}
 	keep, err := Duration("retention", r.Seconds)
@@ -62,9 +63,11 @@ func (s *Service) Retain(ctx context.Context, caller catalog.Caller, r Retention
 		return err
 	}
 	r.Refs = strings.ToLower(r.Refs)
-	if all, err := s.db.Retentions(ctx); err != nil {
+	all, err := s.db.Retentions(ctx)
+	if err != nil {
 		return err
-	} else if len(all) >= maxRetentions && !slices.ContainsFunc(all, func(other Retention) bool { return other.Refs == r.Refs }) {
+	}
+	if len(all) >= maxRetentions && !slices.ContainsFunc(all, func(old Retention) bool { return old.Refs == r.Refs }) {
 		return catalog.Errorf(catalog.TooLarge, "a catalog has at most %d patterns of retention", maxRetentions)
 	}
 	return s.db.PutRetention(ctx, r, audit.Event(caller, "set", "retention "+r.Refs, keep.String()))
@@ -72,7 +75,7 @@ func (s *Service) Retain(ctx context.Context, caller catalog.Caller, r Retention
 
 // Unretain removes the retention of a pattern.
 func (s *Service) Unretain(ctx context.Context, caller catalog.Caller, refs string) error {
-	if err := checkPattern(ctx, caller, refs); err != nil {
+	if err := checkPattern(caller, refs); err != nil {
 		return err
 	}
 	refs = strings.ToLower(refs)

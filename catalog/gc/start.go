@@ -23,7 +23,8 @@ const (
 )
 
 // errUnconfirmed ends a collection as Stopped.
-var errUnconfirmed = errors.New("no file was deleted and no commit expired. If that is intended, run it again with --yes")
+var errUnconfirmed = errors.New("no file was deleted and no commit expired. " +
+	"If that is intended, run it again with --yes")
 
 // Start starts a collection, which goes on whatever becomes of ctx. It refuses while another is under way.
 // The channel gets the final report.
@@ -35,12 +36,15 @@ func (s *Service) Start(ctx context.Context, caller catalog.Caller, options Opti
 }
 
 // start runs work under the collector's lease, if isDue, which may be nil, still holds then.
-func (s *Service) start(ctx context.Context, caller catalog.Caller, report Report, work func(*run, context.Context) error, isDue func() bool) (Report, <-chan Report, error) {
+func (s *Service) start(
+	ctx context.Context, caller catalog.Caller, report Report, work func(*run, context.Context) error,
+	isDue func() bool,
+) (Report, <-chan Report, error) {
 	r, err := s.newRun(ctx, caller, report)
 	if err != nil {
 		return Report{}, nil, err
 	}
-	turn, err := s.takeTurn(ctx)
+	held, err := s.takeLease(ctx)
 	if err != nil {
 		return Report{}, nil, err
 	}
@@ -53,7 +57,7 @@ func (s *Service) start(ctx context.Context, caller catalog.Caller, report Repor
 	}
 	err = s.config.Runner.Go(func(ctx context.Context) {
 		defer func() { finished <- r.snapshot() }()
-		_ = turn.Run(ctx, func(ctx context.Context, _ postgres.LockID) error { // the report has the outcome
+		_ = held.Run(ctx, func(ctx context.Context, _ postgres.LockID) error { // the report has the outcome
 			err := jobs.Recover(ctx, open)
 			started <- err
 			if err == nil {
@@ -63,7 +67,7 @@ func (s *Service) start(ctx context.Context, caller catalog.Caller, report Repor
 		})
 	})
 	if err != nil {
-		turn.Release()
+		held.Release()
 		return Report{}, nil, err
 	}
 	if err := <-started; err != nil {
@@ -72,8 +76,8 @@ func (s *Service) start(ctx context.Context, caller catalog.Caller, report Repor
 	return r.snapshot(), finished, nil
 }
 
-// takeTurn waits out the lease of a server that has died, but not a collection that is alive.
-func (s *Service) takeTurn(ctx context.Context) (*lease.Lease, error) {
+// takeLease waits out the lease of a server that has died, but not a collection that is alive.
+func (s *Service) takeLease(ctx context.Context) (*lease.Lease, error) {
 	waiting, cancel := context.WithTimeout(ctx, lease.Time+5*heartbeat)
 	defer cancel()
 	busy := catalog.Errorf(catalog.Conflict, "another collection is under way: see `tarn gc --history`")
@@ -81,7 +85,8 @@ func (s *Service) takeTurn(ctx context.Context) (*lease.Lease, error) {
 		last, err := s.db.Collections(ctx, math.MaxInt64, 1)
 		if err != nil {
 			return nil, err
-		} else if len(last) == 0 || last[0].State != Running || last[0].SinceAlive > 3*heartbeat {
+		}
+		if len(last) == 0 || last[0].State != Running || last[0].SinceAlive > 3*heartbeat {
 			break
 		}
 		if !first && last[0].SinceAlive < heartbeat+heartbeat/2 {
@@ -89,11 +94,11 @@ func (s *Service) takeTurn(ctx context.Context) (*lease.Lease, error) {
 		}
 		time.Sleep(2 * heartbeat)
 	}
-	turn, err := s.config.Leases.Take(waiting, collectorKey)
+	held, err := s.config.Leases.Take(waiting, collectorKey)
 	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
 		err = busy
 	}
-	return turn, err
+	return held, err
 }
 
 // open gives the run its times and its row. Whatever row still says that it runs is of a server that died.
@@ -115,7 +120,7 @@ func (r *run) open(ctx context.Context) error {
 
 func (r *run) execute(ctx context.Context, work func(*run, context.Context) error) {
 	save := func(ctx context.Context) error {
-		r.edit(func(report *Report) { report.Manifests = r.walker.Manifests.Load() })
+		r.edit(func(report *Report) { report.Manifests = r.walker.manifests.Load() })
 		return r.db.UpdateCollection(context.WithoutCancel(ctx), r.snapshot().row())
 	}
 	stop := jobs.Heartbeat(ctx, heartbeat, func(ctx context.Context) {
@@ -130,12 +135,14 @@ func (r *run) execute(ctx context.Context, work func(*run, context.Context) erro
 	} else if report.FoundDamage {
 		r.config.Logger.Warn("a collection found damaged tables", "id", report.ID, "notes", report.Notes)
 	} else if !r.isDry {
-		r.config.Logger.Info("collected garbage", "id", report.ID, "files", report.Deleted.Files, "bytes", report.Deleted.Bytes, "waiting_files", report.Waiting.Files)
+		r.config.Logger.Info("collected garbage", "id", report.ID, "files", report.Deleted.Files, "bytes", report.Deleted.Bytes,
+			"waiting_files", report.Waiting.Files)
 	}
 }
 
 func (r *Report) conclude(err error, wasCut bool, now time.Time) {
-	switch r.FinishedAt = now; {
+	r.FinishedAt = now
+	switch {
 	case err == nil:
 		r.State, r.Stage = Done, ""
 	case wasCut:
@@ -155,7 +162,8 @@ func (s *Service) collectIfDue(ctx context.Context) error {
 		if err != nil || i < 0 {
 			return err == nil
 		}
-		pause := map[string]time.Duration{Done: s.config.Every, Stopped: s.config.Every, Failed: min(s.config.Every, retryAfter)}
+		every := s.config.Every
+		pause := map[string]time.Duration{Done: every, Stopped: every, Failed: min(every, retryAfter)}
 		return reports[i].State != Running && s.store.Now().Sub(reports[i].StartedAt) >= pause[reports[i].State]
 	}
 	if isDue() {

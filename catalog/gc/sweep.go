@@ -5,13 +5,14 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
 const (
-	// sweeperKey is held while files are deleted, which turns away those who would revive files.
+	// sweeperKey is held while files are deleted, which turns away those who would reuse files.
 	sweeperKey      = "gc-sweep"
 	parallelDeletes = 16
 	// Garbage comes in the order of its hashes, so only a large batch has several files of one folder.
@@ -19,16 +20,10 @@ const (
 )
 
 // sweep deletes the garbage that is due, and that a second look still finds unreachable. With isWhole, the
-// survey has been of all folders, so that what it has not seen is garbage no longer.
+// scan has been of all folders, so that what it has not seen is garbage no longer.
 func (r *run) sweep(ctx context.Context, isWhole bool) error {
 	work := func(ctx context.Context, _ postgres.LockID) error {
-		if err := r.checkWarehouse(ctx); err != nil {
-			return err
-		} else if err := r.catchUp(ctx); err != nil {
-			return err
-		} else if err := r.saveFolders(ctx); err != nil {
-			return err
-		} else if err := r.forgetAbandoned(ctx); err != nil {
+		if err := inOrder(ctx, r.checkWarehouse, r.catchUp, r.saveFolders, r.forgetAbandoned); err != nil {
 			return err
 		}
 		r.openFolders()
@@ -58,24 +53,23 @@ func (r *run) sweepAll(ctx context.Context, isWhole bool) error {
 		removed = nil
 		return err
 	}
-	err := paged([]byte{},
-		func(after []byte) ([]postgres.SeenGarbage, error) {
-			return r.db.AllGarbage(ctx, after, rowsPerStatement)
-		},
-		func(file postgres.SeenGarbage) []byte { return file.Key },
-		func(page []postgres.SeenGarbage) error {
-			keys, err := r.sweepPage(ctx, removals, page, isWhole)
-			if removed = append(removed, keys...); err != nil || len(removed) < filesPerSync {
-				return err
-			}
-			return forget()
-		})
+	keyOf := func(file postgres.SeenGarbage) []byte { return file.Key }
+	err := paged(ctx, []byte{}, r.db.AllGarbage, keyOf, func(page []postgres.SeenGarbage) error {
+		keys, err := r.sweepPage(ctx, removals, page, isWhole)
+		removed = append(removed, keys...)
+		if err != nil || len(removed) < filesPerSync {
+			return err
+		}
+		return forget()
+	})
 	return cmp.Or(err, forget())
 }
 
 // sweepPage returns the keys of the files that it has removed. It forgets at once those that are garbage no longer,
 // or their grace would count from too early should they become so again.
-func (r *run) sweepPage(ctx context.Context, removals *files.Removals, page []postgres.SeenGarbage, isWhole bool) (removed [][]byte, _ error) {
+func (r *run) sweepPage(
+	ctx context.Context, removals *files.Removals, page []postgres.SeenGarbage, isWhole bool,
+) (removed [][]byte, _ error) {
 	var stale [][]byte
 	group, inner := parallel.New(ctx, parallelDeletes)
 	for _, file := range page {
@@ -102,13 +96,13 @@ func (r *run) sweepPage(ctx context.Context, removals *files.Removals, page []po
 	return removed, nil
 }
 
-// tidy removes what is left of tables that are gone, once a survey has found no file of theirs.
-func (r *run) tidy(ctx context.Context) error {
+// removeLeftovers removes what is left of tables that are gone, once a scan has found no file of theirs.
+func (r *run) removeLeftovers(ctx context.Context) error {
 	for _, folder := range r.emptied {
 		if r.retained[folder.TableID] || folder.NotedAt.After(r.now.Add(-r.grace)) || r.isKept(folder.Path) {
 			continue
 		}
-		if folder.Claim != claimNamed {
+		if format.Role(folder.Claim) != format.NamedFolder {
 			if err := r.files.RemoveEmptyFolders(ctx, folder.Path); err != nil {
 				return err
 			}
@@ -117,7 +111,7 @@ func (r *run) tidy(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.forgetBorrowedFolders(ctx); err != nil || r.sharesWarehouse {
+	if err := r.forgetReferencedFolders(ctx); err != nil || r.sharesWarehouse {
 		return err
 	}
 	return r.removeUnused(ctx)

@@ -3,14 +3,12 @@ package gc
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
-	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -19,44 +17,26 @@ import (
 // A table that cannot be read keeps every folder in which it is known to have files, and the run goes on. So each
 // run stores where tables have files in the folders of others, as after add_files.
 
-// unreadable is what a run has learnt of that. Tables go by their family.
-type unreadable struct {
-	// unread holds the tables that cannot be read, and outside the folders beyond their own that tables name.
-	unread, outside sync.Map
-}
-
 type tableFolder struct{ table, path string }
 
 func folderOf(location string) string { return location[:max(0, strings.LastIndexByte(location, '/'))] }
 
-// isOutage tells a failure of the database or the warehouse, which will pass, from one of a single table.
-func (r *run) isOutage(ctx context.Context, fault reach.Fault) bool {
-	if ctx.Err() != nil {
-		return true
-	}
-	if !errors.Is(fault.Err, files.ErrUnavailable) {
-		return catalog.KindOf(fault.Err) == catalog.Unavailable
-	}
-	return files.Contains(r.files.Warehouse(), fault.Location) && !errors.Is(fault.Err, fs.ErrPermission)
+// tableFolderOf guesses a table's folder from one of its metadata files.
+func tableFolderOf(location string) string {
+	return strings.TrimSuffix(folderOf(location), "/metadata")
 }
 
-// isOwnFault reports whether a failure to read or write a table's metadata concerns that table alone.
-func (r *run) isOwnFault(ctx context.Context, entry *catalog.Entry, err error) bool {
-	isAboutFiles := errors.Is(err, files.ErrUnavailable)
-	return isAboutFiles && !r.isOutage(ctx, reach.Fault{Location: entry.MetadataLocation, Err: err})
-}
-
-// spare keeps all files of a table that has a fault. Its metadata may be nil.
-func (r *run) spare(
-	ctx context.Context, entry *catalog.Entry, file *metafile.File, fault reach.Fault, isPresent bool,
+// keepUnreadable keeps all files of a table that has a fault.
+func (r *run) keepUnreadable(
+	ctx context.Context, entry *catalog.Entry, folders []string, fault format.Fault, isPresent bool,
 ) error {
-	if r.isOutage(ctx, fault) {
+	if fault.IsOutage(ctx, r.files) {
 		return fault.Err
 	}
 	// It may be another table's, which does not read it again.
-	r.outside.Store(tableFolder{family(entry), strings.TrimSuffix(folderOf(fault.Location), "/metadata")}, true)
-	r.guard(entry, file)
-	if _, isKnown := r.unread.LoadOrStore(family(entry), true); isKnown {
+	r.outside.Store(tableFolder{sharedID(entry), tableFolderOf(fault.Location)}, true)
+	r.guard(entry, folders)
+	if _, isKnown := r.unread.LoadOrStore(sharedID(entry), true); isKnown {
 		return nil
 	}
 	if isExpected(entry, fault, isPresent) {
@@ -64,13 +44,13 @@ func (r *run) spare(
 			entry.Name, fault.Location, fault.Err)
 		return nil
 	}
-	r.alarm("All files of %s stay, because it is damaged: %s: %v. `tarn verify` shows where: restore or drop the table "+
-		"there, or delete that ref.", entry.Name, fault.Location, fault.Err)
+	r.noteDamage("All files of %s stay, because it is damaged: %s: %v. `tarn verify` shows where: restore or drop "+
+		"the table there, or delete that ref.", entry.Name, fault.Location, fault.Err)
 	return nil
 }
 
-// spareErased keeps the files of a table that main has in an erased version. Only history names its real rows.
-func (r *run) spareErased(ctx context.Context, main versioning.CommitID) error {
+// keepErasedOnMain keeps the files of a table that main has in an erased version. Only history names its real rows.
+func (r *run) keepErasedOnMain(ctx context.Context, main versioning.CommitID) error {
 	ids, err := r.db.ErasedTables(ctx)
 	if err != nil {
 		return err
@@ -82,8 +62,8 @@ func (r *run) spareErased(ctx context.Context, main versioning.CommitID) error {
 		}
 		if errors.Is(err, catalog.ErrErased) {
 			r.guard(entry, nil)
-			r.unread.Store(family(entry), true)
-			r.alarm("All files of %s stay, because on main %v. Restore the table from the commit that erased its "+
+			r.unread.Store(sharedID(entry), true)
+			r.noteDamage("All files of %s stay, because on main %v. Restore the table from the commit that erased its "+
 				"history, or drop it.", entry.Name, err)
 		} else if err != nil {
 			return err
@@ -94,33 +74,27 @@ func (r *run) spareErased(ctx context.Context, main versioning.CommitID) error {
 
 // isExpected reports whether a fault comes in normal use: a file is out of the server's reach, or whoever else has
 // a say has cleaned it up.
-func isExpected(entry *catalog.Entry, fault reach.Fault, isPresent bool) bool {
+func isExpected(entry *catalog.Entry, fault format.Fault, isPresent bool) bool {
 	if errors.Is(fault.Err, files.ErrNotFound) {
 		return !isPresent || entry.IsForeign
 	}
-	return errors.Is(fault.Err, reach.ErrEncrypted) || errors.Is(fault.Err, files.ErrNotAllowed) ||
+	return errors.Is(fault.Err, format.ErrEncrypted) || errors.Is(fault.Err, files.ErrNotAllowed) ||
 		errors.Is(fault.Err, files.ErrBadLocation)
 }
 
-// watchFolders returns a function to call with each file that a table names.
-func (r *run) watchFolders(entry *catalog.Entry, file *metafile.File) func(location string) {
-	var own []string // those of a registered table are not stored
-	if !entry.IsForeign {
-		own = file.Folders()
+// noteIfOutside takes each file that a table names.
+func (r *run) noteIfOutside(entry *catalog.Entry, folders []string, location string) {
+	isInside := func(folder string) bool {
+		return strings.HasPrefix(location, folder+"/") || files.Contains(folder, location)
 	}
-	return func(location string) {
-		isInside := func(folder string) bool {
-			return strings.HasPrefix(location, folder+"/") || files.Contains(folder, location)
-		}
-		if !slices.ContainsFunc(own, isInside) {
-			r.outside.Store(tableFolder{family(entry), strings.Clone(folderOf(location))}, true)
-		}
+	if entry.IsForeign || !slices.ContainsFunc(folders, isInside) { // a registered table's folders are not stored
+		r.outside.Store(tableFolder{sharedID(entry), strings.Clone(folderOf(location))}, true)
 	}
 }
 
-// guardBorrowedFolders stores what watchFolders has seen, and guards the folders of the tables that are unread.
-func (r *run) guardBorrowedFolders(ctx context.Context) error {
-	var collected reach.Places
+// guardReferencedFolders stores what noteIfOutside has seen, and guards the folders of the tables that are unread.
+func (r *run) guardReferencedFolders(ctx context.Context) error {
+	var collected fileset.Locations
 	for _, folder := range r.folders {
 		collected.AddFolder(folder.Path)
 	}
@@ -128,7 +102,7 @@ func (r *run) guardBorrowedFolders(ctx context.Context) error {
 	for found := range r.outside.Range {
 		folder := found.(tableFolder)
 		if collected.Covers(folder.path + "/file") {
-			key := reach.KeyOf(folder.table + " " + folder.path)
+			key := fileset.KeyOf(folder.table + " " + folder.path)
 			seen = append(seen, postgres.ReferencedFolder{Key: key[:], TableID: folder.table, Path: []byte(folder.path)})
 		}
 	}
@@ -138,7 +112,7 @@ func (r *run) guardBorrowedFolders(ctx context.Context) error {
 			return err
 		}
 	}
-	all, err := r.borrowedFolders(ctx)
+	all, err := r.referencedFolders(ctx)
 	for _, folder := range all {
 		if _, isUnread := r.unread.Load(folder.TableID); isUnread {
 			r.guarded.AddFolder(string(folder.Path))
@@ -147,13 +121,13 @@ func (r *run) guardBorrowedFolders(ctx context.Context) error {
 	return err
 }
 
-func (r *run) borrowedFolders(ctx context.Context) ([]postgres.ReferencedFolder, error) {
+func (r *run) referencedFolders(ctx context.Context) ([]postgres.ReferencedFolder, error) {
 	return allPages(ctx, []byte{}, r.db.ReferencedFolders, func(f postgres.ReferencedFolder) []byte { return f.Key })
 }
 
-// forgetBorrowedFolders removes those of the tables that are gone.
-func (r *run) forgetBorrowedFolders(ctx context.Context) error {
-	all, err := r.borrowedFolders(ctx)
+// forgetReferencedFolders removes those of the tables that are gone.
+func (r *run) forgetReferencedFolders(ctx context.Context) error {
+	all, err := r.referencedFolders(ctx)
 	for _, folder := range all {
 		if err == nil && !r.retained[folder.TableID] {
 			err = r.db.DeleteReferencedFolder(ctx, folder.Key)

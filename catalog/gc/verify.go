@@ -8,7 +8,8 @@ import (
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -37,14 +38,14 @@ type Verdict struct {
 
 type verifier struct {
 	*Service
-	walker  reach.Walker
-	checked reach.Keys
+	walker  walker
+	checked fileset.Keys
 	mu      sync.Mutex
 	Verdict
 }
 
 func (s *Service) newVerifier() *verifier {
-	return &verifier{Service: s, walker: reach.Walker{Files: s.config.Iceberg.Files()}}
+	return &verifier{Service: s, walker: walker{formats: s.config.Formats}}
 }
 
 // Verify checks a revision's hashes, and that its files exist. Given none, it checks the files of every branch and
@@ -53,7 +54,7 @@ func (s *Service) Verify(ctx context.Context, caller catalog.Caller, rev *versio
 	if err := caller.RequireAdmin("verify the catalog"); err != nil {
 		return Verdict{}, err
 	}
-	v, audit, history := s.newVerifier(), s.store.NewAudit(), reach.NewHistory(s.config.Catalog)
+	v, audit, history := s.newVerifier(), s.store.NewAudit(), s.newHistory()
 	refs, err := s.toVerify(ctx, caller, rev)
 	if err != nil {
 		return Verdict{}, err
@@ -61,7 +62,9 @@ func (s *Service) Verify(ctx context.Context, caller catalog.Caller, rev *versio
 	for _, ref := range refs {
 		err := audit.Commit(ctx, ref.Head, true)
 		if err == nil {
-			err = history.Visit(ctx, []versioning.CommitID{ref.Head}, func(ctx context.Context, version reach.Version) error { return v.version(ctx, version, ref.Name) })
+			err = history.visit(ctx, []versioning.CommitID{ref.Head}, func(ctx context.Context, w format.Walk) error {
+				return v.version(ctx, w, ref.Name)
+			})
 		}
 		if err := v.stored(ref.Name, err); err != nil {
 			return Verdict{}, err
@@ -77,11 +80,11 @@ func (s *Service) Verify(ctx context.Context, caller catalog.Caller, rev *versio
 	return v.Verdict, err
 }
 
-func (s *Service) toVerify(ctx context.Context, caller catalog.Caller, rev *versioning.Revision) ([]versioning.Ref, error) {
+func (s *Service) toVerify(ctx context.Context, by catalog.Caller, rev *versioning.Revision) ([]versioning.Ref, error) {
 	if rev == nil {
 		return s.allRefs(ctx)
 	}
-	reader, err := s.config.Catalog.Read(ctx, caller, *rev)
+	reader, err := s.config.Catalog.Read(ctx, by, *rev)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +99,8 @@ func (v *verifier) allCommits(ctx context.Context, audit *versioning.Audit) erro
 		err = audit.Commit(ctx, commit.ID, commit.At.IsZero())
 		if err != nil && commit.At.IsZero() && errors.Is(v.store.CheckUnexpired(ctx, commit.ID), versioning.ErrExpired) {
 			continue // a collection has come between
-		} else if err := v.stored(commit.ID.Short(), err); err != nil {
+		}
+		if err := v.stored(commit.ID.Short(), err); err != nil {
 			return err
 		}
 	}
@@ -115,7 +119,8 @@ func (v *verifier) stored(revision string, err error) error {
 func (v *verifier) add(problem Problem) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.ProblemCount++; len(v.Problems) < maxProblems {
+	v.ProblemCount++
+	if len(v.Problems) < maxProblems {
 		v.Problems = append(v.Problems, problem)
 	}
 }
@@ -123,18 +128,23 @@ func (v *verifier) add(problem Problem) {
 func (v *verifier) remark(text string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if len(v.Notes) < maxNotes && !slices.Contains(v.Notes, text) {
-		v.Notes = append(v.Notes, text)
-	}
+	v.Notes = withNote(v.Notes, text)
 }
 
-func (v *verifier) version(ctx context.Context, version reach.Version, revision string) (err error) {
+func (v *verifier) version(ctx context.Context, version format.Walk, revision string) error {
 	entry := version.Entry
+	isErased, err := v.isErased(ctx, entry)
+	if isErased {
+		v.remark(entry.Name.String() + " is erased at " + revision + ".")
+	}
+	if isErased || err != nil {
+		return err
+	}
 	judge := func(location string, err error) error {
 		switch {
 		case err == nil || catalog.KindOf(err) == catalog.Unavailable:
 			return err
-		case errors.Is(err, reach.ErrEncrypted):
+		case errors.Is(err, format.ErrEncrypted):
 			v.remark(entry.Name.String() + " is encrypted, so the server cannot look at its files.")
 		case errors.Is(err, files.ErrNotFound):
 			v.add(Problem{revision, entry.Name.String(), location, "it is missing"})
@@ -144,38 +154,23 @@ func (v *verifier) version(ctx context.Context, version reach.Version, revision 
 		return nil
 	}
 	group, inner := parallel.New(ctx, parallelStats)
-	visit := func(location string, role reach.Role) {
-		if role == reach.Logged || !v.checked.Add(reach.KeyOf(location)) {
+	faults, err := v.walker.walk(ctx, version, func(location string, role format.Role) {
+		isRead, isData := role == format.Root || role == format.Index, role == format.Content || role == format.Recorded
+		if !isRead && !isData || !v.checked.Add(fileset.KeyOf(location)) {
 			return
 		}
 		v.mu.Lock()
 		v.Files++
 		v.mu.Unlock()
-		if role == reach.Content {
+		if isData {
 			group.Go(func() error {
 				_, err := v.files.Stat(inner, location)
 				return judge(location, err)
 			})
 		}
-	}
-	if entry.Format == catalog.Hive {
-		_, err = reach.Hive(ctx, version, func(location string) { visit(location, reach.Content) }, func(string) {})
-	} else if err = v.checkUnerased(ctx, entry); errors.Is(err, catalog.ErrErased) {
-		v.remark(entry.Name.String() + " is erased at " + revision + ".")
-		return nil
-	} else if err == nil {
-		for _, fault := range v.iceberg(ctx, entry, visit) {
-			err = cmp.Or(err, judge(fault.Location, fault.Err))
-		}
+	})
+	for _, fault := range faults {
+		err = cmp.Or(err, judge(fault.Location, fault.Err))
 	}
 	return cmp.Or(group.Wait(), err)
-}
-
-func (v *verifier) iceberg(ctx context.Context, entry *catalog.Entry, visit func(string, reach.Role)) []reach.Fault {
-	visit(entry.MetadataLocation, reach.Index)
-	file, err := v.walker.Metadata(ctx, entry)
-	if file == nil || file.Table == nil {
-		return []reach.Fault{{Location: entry.MetadataLocation, Err: err}}
-	}
-	return v.walker.Table(ctx, file.Table, visit)
 }

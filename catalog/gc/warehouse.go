@@ -3,9 +3,10 @@ package gc
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/audit"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -31,7 +32,7 @@ func (r *run) claimWarehouse(ctx context.Context) error {
 }
 
 func (r *run) takeOver(ctx context.Context) error {
-	t, err := r.findTenants(ctx)
+	t, err := r.findDatabases(ctx)
 	if err != nil {
 		return err
 	}
@@ -46,29 +47,30 @@ func (r *run) takeOver(ctx context.Context) error {
 // checkWarehouse stops a run that could take another database's files for garbage. A copy has the same folders, and
 // a catalog that came later may have been given the first one's tables.
 func (r *run) checkWarehouse(ctx context.Context) error {
-	t, err := r.findTenants(ctx)
+	t, err := r.findDatabases(ctx)
 	switch {
 	case err != nil:
 		return err
 	case len(t.copies) > 0:
 		return catalog.Errorf(catalog.Conflict,
-			"a copy of this database, or its original, uses the warehouse (see %s): %w", t.copies[0], errSharedWarehouse)
+			"a copy of this database, or its original, uses the warehouse (see %s): %w",
+			t.copies[0], errSharedWarehouse)
 	case !t.isFirst():
 		return catalog.Errorf(catalog.Conflict,
 			"the warehouse belongs to another Tarn catalog (see %s): %w", t.others[0], errSharedWarehouse)
 	case len(t.others) > 0:
 		r.sharesWarehouse = true
-		r.note("Another Tarn catalog uses the warehouse (see %s), so garbage stays in folders that both could have. "+
-			"If it is gone for good, run `tarn gc --take-over` once.", t.others[0])
+		r.note("Another Tarn catalog uses the warehouse (see %s), so garbage stays in folders that both could "+
+			"have. If it is gone for good, run `tarn gc --take-over` once.", t.others[0])
 	}
 	return nil
 }
 
 // couldBeShared reports whether another catalog could have given a table the same folder, and files that would
 // be taken for this one's.
-func couldBeShared(folder postgres.Folder) bool {
-	if folder.Claim == claimTable {
-		return !metafile.IsUniqueFolder(folder.Path)
+func (s *Service) couldBeShared(folder postgres.Folder) bool {
+	if format.Role(folder.Claim) == format.TableFolder {
+		return !slices.ContainsFunc(s.upkeeps, func(u format.Upkeep) bool { return u.IsUniqueFolder(folder.Path) })
 	}
 	return folder.TableID == "" || folder.TableID == directoryOwner
 }

@@ -115,8 +115,9 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 	})
 
 	b.GC = gc.New(gc.Config{
-		Catalog: b.Catalog, Store: b.Store, Iceberg: b.Iceberg, Hive: b.Hive, Checks: b.Checks,
-		Leases: b.leases, Runner: b.Jobs, Logger: b.log, Every: options.GCEvery, Grace: options.GCGrace,
+		Catalog: b.Catalog, Store: b.Store, Files: b.files, Formats: formats, Checks: b.Checks,
+		Directories: core.Pending.Directories,
+		Leases:      b.leases, Runner: b.Jobs, Logger: b.log, Every: options.GCEvery, Grace: options.GCGrace,
 		DB: gc.Stores{
 			RefLogStore: db.RefLog, ObjectStore: db.Objects, LockStore: db.Locks, AuditStore: db.Audit,
 			CheckStore: db.Checks, MergeRequestStore: db.MergeRequests, ExportStore: db.Exports,

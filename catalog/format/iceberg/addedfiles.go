@@ -27,6 +27,8 @@ var writerMarks = []string{"spark.app.id", "flink.job-id", "kafka.connect.commit
 // WorkingDirectories are those of isolated Hive tables, on all revisions.
 type WorkingDirectories interface {
 	AnyInUse(ctx context.Context) (bool, error)
+	// IsTableFolder reports whether a location is one that Tarn gives to a table's name.
+	IsTableFolder(location string) bool
 	// FirstInUse returns the first of some folders that is in one, or "".
 	FirstInUse(ctx context.Context, folders []string) (string, error)
 }

@@ -16,7 +16,9 @@ import (
 
 // reviewUpkeep keeps an engine's maintenance from changing rows, now or at a stream's next restart. It returns
 // next, or a copy with the markers that next has expired. base is nil for a new table.
-func (s *Service) reviewUpkeep(ctx context.Context, name catalog.Name, base, next *metadata.Table) (*metadata.Table, error) {
+func (s *Service) reviewUpkeep(
+	ctx context.Context, name catalog.Name, base, next *metadata.Table,
+) (*metadata.Table, error) {
 	if base == nil || next == nil {
 		return next, nil
 	}
@@ -32,7 +34,9 @@ func (s *Service) reviewUpkeep(ctx context.Context, name catalog.Name, base, nex
 }
 
 // reviewUpkeepIn is reviewUpkeep for a file that a client wrote. It returns that file, or a successor.
-func (s *Service) reviewUpkeepIn(ctx context.Context, name catalog.Name, base, next *metafile.File) (*metafile.File, error) {
+func (s *Service) reviewUpkeepIn(
+	ctx context.Context, name catalog.Name, base, next *metafile.File,
+) (*metafile.File, error) {
 	table, err := s.reviewUpkeep(ctx, name, base.Table, next.Table)
 	if err != nil || table == next.Table {
 		return next, err
@@ -40,7 +44,9 @@ func (s *Service) reviewUpkeepIn(ctx context.Context, name catalog.Name, base, n
 	return s.writeSuccessor(ctx, next, table)
 }
 
-func (s *Service) withMarkers(ctx context.Context, name catalog.Name, base, next *metadata.Table) (*metadata.Table, error) {
+func (s *Service) withMarkers(
+	ctx context.Context, name catalog.Name, base, next *metadata.Table,
+) (*metadata.Table, error) {
 	expired := snapshotsOnlyIn(base, next)
 	if !slices.ContainsFunc(expired, func(snapshot *metadata.Snapshot) bool { return len(snapshot.Markers()) > 0 }) {
 		return next, nil
@@ -51,8 +57,10 @@ func (s *Service) withMarkers(ctx context.Context, name catalog.Name, base, next
 	err := tablemerge.KeepMarkers(ctx, workspace, whole, marked, time.Now())
 	if errors.Is(err, manifest.ErrUnreadable) {
 		return nil, catalog.Errorf(catalog.Invalid,
-			"Cannot remove snapshots of %s: they have the markers of streaming writers, which cannot be kept: %w", name, err)
-	} else if err != nil {
+			"Cannot remove snapshots of %s: they have the markers of streaming writers, which cannot be kept: %w",
+			name, err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	marked.Succeed(next, "", time.Now())

@@ -71,7 +71,8 @@ func (w *Watcher) restore(ctx context.Context, d *drop) error {
 	if errors.Is(err, postgres.ErrNotFound) {
 		d.isQuiet.Store(true)
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	isLate := time.Since(d.DroppedAt) > deletingTime
@@ -114,7 +115,8 @@ func (w *Watcher) finish(ctx context.Context, d *drop) error {
 	others, err := w.db.FilesOfDrop(ctx, d.ID)
 	if errors.Is(err, postgres.ErrNotFound) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	err = forEach(ctx, append(others, d.Metadata), func(ctx context.Context, location string) error {

@@ -1,6 +1,5 @@
-// Package reach finds the files that versions of tables name, and reads each file that names others once. It
-// may import catalog, the packages for both formats, and what is below.
-package reach
+// Package fileset holds very many locations of files in little memory. It may import storage.
+package fileset
 
 import (
 	"crypto/sha256"
@@ -50,16 +49,16 @@ func (k *Keys) Has(key Key) bool {
 	return has
 }
 
-// Places is a set of locations, under any spelling that some engine could mean the same file by. It errs
+// Locations is a set of locations, under any spelling that some engine could mean the same file by. It errs
 // towards having one.
-type Places struct {
+type Locations struct {
 	keys Keys
 	// real holds local folders without their symbolic links.
 	real sync.Map
 }
 
 // Add reports whether the location is well-formed.
-func (p *Places) Add(location string) bool {
+func (p *Locations) Add(location string) bool {
 	text, ok := p.canonical(location)
 	if ok {
 		p.keys.Add(KeyOf(text))
@@ -73,13 +72,14 @@ func (p *Places) Add(location string) bool {
 }
 
 // AddWithTarget is Add for a file that may be a symbolic link, and adds what it leads to too.
-func (p *Places) AddWithTarget(location string) bool {
+func (p *Locations) AddWithTarget(location string) bool {
 	if text, ok := files.Canonical(location); ok && files.IsLocal(location) {
 		for range maxLinks {
 			target, err := os.Readlink(text)
 			if err != nil {
 				break
-			} else if !filepath.IsAbs(target) {
+			}
+			if !filepath.IsAbs(target) {
 				target = filepath.Join(p.realFolder(filepath.Dir(text)), target)
 			}
 			text = target
@@ -90,13 +90,13 @@ func (p *Places) AddWithTarget(location string) bool {
 }
 
 // Has reports whether the location was added.
-func (p *Places) Has(location string) bool {
+func (p *Locations) Has(location string) bool {
 	text, ok := p.canonical(location)
 	return ok && p.keys.Has(KeyOf(text))
 }
 
 // Covers reports whether the location, or a folder above it, was added.
-func (p *Places) Covers(location string) bool {
+func (p *Locations) Covers(location string) bool {
 	text, ok := p.canonical(location)
 	for end := len(text); ok && end >= 0; end = strings.LastIndexByte(text[:end], '/') {
 		if p.keys.Has(KeyOf(text[:end])) {
@@ -107,13 +107,14 @@ func (p *Places) Covers(location string) bool {
 }
 
 // AddFolder is Add for a folder, which may itself be a symbolic link.
-func (p *Places) AddFolder(location string) {
-	if text, ok := files.Canonical(location); p.Add(location) && ok && files.IsLocal(location) {
+func (p *Locations) AddFolder(location string) {
+	text, ok := files.Canonical(location)
+	if p.Add(location) && ok && files.IsLocal(location) {
 		p.keys.Add(KeyOf(strings.ToLower(p.realFolder(text))))
 	}
 }
 
-func (p *Places) canonical(location string) (string, bool) {
+func (p *Locations) canonical(location string) (string, bool) {
 	text, ok := files.Canonical(location)
 	if end := strings.LastIndexByte(text, '/'); ok && end > 0 && text[0] == '/' {
 		text = p.realFolder(text[:end]) + text[end:]
@@ -121,7 +122,7 @@ func (p *Places) canonical(location string) (string, bool) {
 	return strings.ToLower(text), ok // some disks ignore case
 }
 
-func (p *Places) realFolder(folder string) string {
+func (p *Locations) realFolder(folder string) string {
 	if known, ok := p.real.Load(folder); ok {
 		return known.(string)
 	}

@@ -1,4 +1,4 @@
-package reach
+package fileset
 
 import (
 	"testing"
@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestPlacesKnowAFileInEverySpelling(t *testing.T) {
+func TestLocationsKnowAFileInEverySpelling(t *testing.T) {
 	for listed, spellings := range map[string][]string{
 		"s3://bucket/t/a b":                          {"s3a://bucket/t/a b", "s3n://bucket/t/a b", "S3://bucket/t//a b", "s3://bucket/t/a%20b", "s3://bucket/t/x/../a b"},
 		"s3://bucket/t/a%20b":                        {"s3a://bucket/t/a%20b"},
@@ -14,18 +14,18 @@ func TestPlacesKnowAFileInEverySpelling(t *testing.T) {
 		"abfss://c@account.dfs.core.windows.net/t/a": {"abfs://c@account.dfs.core.windows.net/t/a", "wasbs://c@account.blob.core.windows.net/t/a"},
 	} {
 		for _, spelling := range spellings {
-			var places Places
-			require.True(t, places.Add(spelling), spelling)
-			require.True(t, places.Has(listed), spelling)
-			require.False(t, places.Has(listed+"x"), spelling)
+			var set Locations
+			require.True(t, set.Add(spelling), spelling)
+			require.True(t, set.Has(listed), spelling)
+			require.False(t, set.Has(listed+"x"), spelling)
 		}
 	}
 }
 
 func TestAFolderCoversOnlyWhatIsInside(t *testing.T) {
-	var places Places
-	places.AddFolder("s3a://bucket/t/")
+	var set Locations
+	set.AddFolder("s3a://bucket/t/")
 	for location, isCovered := range map[string]bool{"s3://bucket/t/data/a": true, "s3://bucket/t2/a": false, "s3://other/t/a": false, "gs://bucket/t/a": false} {
-		require.Equal(t, isCovered, places.Covers(location), location)
+		require.Equal(t, isCovered, set.Covers(location), location)
 	}
 }

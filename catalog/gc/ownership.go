@@ -15,22 +15,31 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func (r *run) isAdopted(id string) bool { return r.isOwned[catalog.SharedID(id)] }
+// isAnothers reports whether a table's files belong to another catalog.
+func (r *run) isAnothers(entry *catalog.Entry) bool {
+	return entry.IsForeign && !r.isOwned[sharedID(entry)]
+}
 
-func (r *run) loadHandovers(ctx context.Context) error {
+// wasGivenAway reports whether a table was unregistered, or its adoption undone.
+func (r *run) wasGivenAway(id string) bool {
+	isOwned, hasChanged := r.isOwned[id]
+	return hasChanged && !isOwned
+}
+
+func (r *run) loadOwnership(ctx context.Context) error {
 	all, err := r.db.Ownerships(ctx)
 	r.isOwned = make(map[string]bool, len(all))
-	for _, handover := range all {
-		r.isOwned[handover.TableID] = handover.IsOwned
+	for _, change := range all {
+		r.isOwned[change.TableID] = change.IsOwned
 	}
 	if err != nil {
 		return err
 	}
-	return r.voidUndone(ctx, slices.DeleteFunc(all, func(handover postgres.Ownership) bool { return !handover.IsOwned }))
+	return r.endUndoneAdoptions(ctx, slices.DeleteFunc(all, func(o postgres.Ownership) bool { return !o.IsOwned }))
 }
 
-// learnHandover believes only what the commit shows: in a catalog of the first release, anyone could set its metadata.
-func (r *run) learnHandover(ctx context.Context, commit *versioning.Commit) error {
+// learnOwnership believes only what the commit shows: in the first release, anyone could set its metadata.
+func (r *run) learnOwnership(ctx context.Context, commit *versioning.Commit) error {
 	id, isOwned := commit.Meta[format.UnregisterMeta], false
 	isShown, err := r.showsUnregistration(ctx, commit)
 	if err == nil && !isShown {
@@ -40,7 +49,8 @@ func (r *run) learnHandover(ctx context.Context, commit *versioning.Commit) erro
 	if !isShown {
 		return err
 	}
-	return r.db.PutOwnership(ctx, postgres.Ownership{TableID: catalog.SharedID(id), At: commit.Time, IsOwned: isOwned})
+	id = catalog.SharedID(id)
+	return r.db.PutOwnership(ctx, postgres.Ownership{TableID: id, At: commit.Time, IsOwned: isOwned})
 }
 
 func (r *run) entryAt(ctx context.Context, commit versioning.CommitID, id string) (*catalog.Entry, error) {
@@ -61,16 +71,12 @@ func (r *run) showsUnregistration(ctx context.Context, commit *versioning.Commit
 	if !isTableID {
 		return false, nil
 	}
-	for at, hasTable := range map[versioning.CommitID]bool{commit.Parents[0]: true, commit.ID: false} {
-		entry, err := r.entryAt(ctx, at, id)
-		if errors.Is(err, versioning.ErrExpired) {
-			continue
-		}
-		if err != nil || hasTable != (entry != nil) {
-			return false, err
-		}
+	before, err := r.entryAt(ctx, commit.Parents[0], id)
+	if before == nil && !errors.Is(err, versioning.ErrExpired) {
+		return false, err
 	}
-	return true, nil
+	after, err := r.entryAt(ctx, commit.ID, id)
+	return after == nil && unlessExpired(err) == nil, unlessExpired(err)
 }
 
 func (r *run) showsAdoption(ctx context.Context, commit *versioning.Commit) (bool, error) {
@@ -78,23 +84,26 @@ func (r *run) showsAdoption(ctx context.Context, commit *versioning.Commit) (boo
 	if id == "" || len(commit.Parents) != 1 {
 		return false, nil
 	}
-	for at, isBorrowed := range map[versioning.CommitID]bool{commit.Parents[0]: true, commit.ID: false} {
-		entry, err := r.entryAt(ctx, at, id)
-		if errors.Is(err, versioning.ErrExpired) { // then an earlier collection has seen it
-			return false, nil
-		}
-		if entry == nil || entry.IsForeign != isBorrowed {
-			return false, err
-		}
+	before, err := r.entryAt(ctx, commit.Parents[0], id)
+	if before == nil || !before.IsForeign {
+		return false, unlessExpired(err) // then an earlier collection has seen it
 	}
-	return true, nil
+	after, err := r.entryAt(ctx, commit.ID, id)
+	return after != nil && !after.IsForeign, unlessExpired(err)
 }
 
-// forgetForgedHandovers removes those that came from a commit's metadata alone. One stays if it may have taken the
+func unlessExpired(err error) error {
+	if errors.Is(err, versioning.ErrExpired) {
+		return nil
+	}
+	return err
+}
+
+// forgetForgedOwnership removes those that came from a commit's metadata alone. One stays if it may have taken the
 // place of a real one.
-func (r *run) forgetForgedHandovers(ctx context.Context) error {
+func (r *run) forgetForgedOwnership(ctx context.Context) error {
 	all, err := r.db.Ownerships(ctx)
-	given := slices.DeleteFunc(all, func(handover postgres.Ownership) bool { return handover.IsOwned })
+	given := slices.DeleteFunc(all, func(o postgres.Ownership) bool { return o.IsOwned })
 	if len(given) == 0 {
 		return err
 	}
@@ -120,20 +129,20 @@ func (r *run) forgetForgedHandovers(ctx context.Context) error {
 		}
 		hasReal[catalog.SharedID(commit.Meta[format.AdoptMeta])] = true
 	}
-	for _, handover := range given {
-		if hasReal[handover.TableID] || !slices.ContainsFunc(forgedAt[handover.TableID], handover.At.Equal) {
+	for _, change := range given {
+		if hasReal[change.TableID] || !slices.ContainsFunc(forgedAt[change.TableID], change.At.Equal) {
 			continue
 		}
-		if err := r.db.DeleteOwnership(ctx, handover); err != nil {
+		if err := r.db.DeleteOwnership(ctx, change); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// voidUndone ends the adoptions that a revert, a reset or a new registration has undone. The last version of the
+// endUndoneAdoptions ends the adoptions that a revert, a reset or a new registration has undone. The last version of the
 // table in main's log decides.
-func (r *run) voidUndone(ctx context.Context, adoptions []postgres.Ownership) error {
+func (r *run) endUndoneAdoptions(ctx context.Context, adoptions []postgres.Ownership) error {
 	main, err := r.store.Resolve(ctx, versioning.Revision{})
 	if err != nil {
 		return err
@@ -142,21 +151,22 @@ func (r *run) voidUndone(ctx context.Context, adoptions []postgres.Ownership) er
 		if err == nil && commit != main.Commit && !r.unexpired[commit.ID] {
 			err = r.store.CheckUnexpired(ctx, commit.ID)
 		}
-		if errors.Is(err, versioning.ErrExpired) { // an earlier collection has seen the rest
-			return nil
-		} else if err != nil || len(adoptions) == 0 {
-			return err
+		if err != nil || len(adoptions) == 0 {
+			return unlessExpired(err) // an earlier collection has seen the rest
 		}
 		reader, err := r.config.Catalog.ReadCommit(ctx, commit.ID)
 		for i := len(adoptions) - 1; i >= 0 && err == nil; i-- {
 			var entry *catalog.Entry
 			adoption := adoptions[i]
-			if entry, err = reader.ByID(ctx, adoption.TableID); err != nil || entry == nil && commit.Time.After(adoption.At) {
+			entry, err = reader.ByID(ctx, adoption.TableID)
+			if err != nil || entry == nil && commit.Time.After(adoption.At) {
 				continue
 			}
-			if adoptions = slices.Delete(adoptions, i, i+1); entry == nil || entry.IsForeign {
+			adoptions = slices.Delete(adoptions, i, i+1)
+			if entry == nil || entry.IsForeign {
 				r.isOwned[adoption.TableID] = false
-				err = r.db.PutOwnership(ctx, postgres.Ownership{TableID: adoption.TableID, At: adoption.At.Add(time.Microsecond)})
+				justAfter := adoption.At.Add(time.Microsecond)
+				err = r.db.PutOwnership(ctx, postgres.Ownership{TableID: adoption.TableID, At: justAfter})
 			}
 		}
 		if err != nil {

@@ -9,46 +9,51 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
-	"github.com/tarn-catalog/tarn/catalog/gc/internal/reach"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
 const parallelListings = 8
 
-// suspect is a file that nothing retained names.
-type suspect struct {
+// candidate is a file that nothing retained names.
+type candidate struct {
 	postgres.Garbage
 	modified time.Time
 	// isClaimed means that it is its table's by its place, and isNamed by an unretained version's word.
 	isClaimed, isNamed bool
 }
 
-// survey lists folders for garbage, and stores it.
-type survey struct {
+// scan lists folders for garbage, and stores it.
+type scan struct {
 	*run
 	isErasure bool
 	// Folders can overlap.
-	suspected reach.Keys
-	mu        sync.Mutex
-	batch     []suspect
+	seen  fileset.Keys
+	mu    sync.Mutex
+	batch []candidate
 }
 
-// survey looks at the folders of some tables, which are being erased, or for nil at all.
-func (r *run) survey(ctx context.Context, tables []string) error {
+// scan looks at the folders of some tables, which are being erased, or for nil at all.
+func (r *run) scan(ctx context.Context, tables []string) error {
 	if err := r.saveFolders(ctx); err != nil {
 		return err
-	} else if !r.isDry {
+	}
+	if !r.isDry {
 		if err := r.db.DropUnconfirmedGarbage(ctx); err != nil {
 			return err
 		}
 	}
-	folders := append(r.openFolders(), postgres.Folder{Name: "copies of metadata", Path: r.config.Iceberg.GuardedCopies(), Claim: claimAll})
-	if r.sharesWarehouse && tables == nil {
-		folders = slices.DeleteFunc(folders, couldBeShared)
+	folders := r.openFolders()
+	for _, upkeep := range r.upkeeps {
+		path, claim := upkeep.CopiesFolder(), string(format.StoreFolder)
+		folders = append(folders, postgres.Folder{Name: "copies of metadata", Path: path, Claim: claim})
 	}
-	s := &survey{run: r, isErasure: tables != nil}
+	if r.sharesWarehouse && tables == nil {
+		folders = slices.DeleteFunc(folders, r.couldBeShared)
+	}
+	s := &scan{run: r, isErasure: tables != nil}
 	group, inner := parallel.New(ctx, parallelListings)
 	for _, folder := range folders {
 		if tables == nil || slices.Contains(tables, folder.TableID) {
@@ -71,22 +76,19 @@ func ownerOf(location string) string {
 }
 
 func (r *run) isKept(location string) bool {
-	if original := r.config.Iceberg.WithoutVariant(location); original != location && r.live.Has(original) {
-		return true
-	}
-	if original, isSpare := undelete.OriginalOf(location); isSpare && r.live.Has(original) {
-		return true // an engine may be deleting that one now
-	}
-	return r.live.Has(location) || r.live.Has(ownerOf(location)) || r.guarded.Covers(location) || r.inUse.Covers(location)
+	return r.live.Has(location) || r.live.Has(ownerOf(location)) ||
+		r.guarded.Covers(location) || r.inUse.Covers(location) ||
+		slices.ContainsFunc(r.upkeeps, func(u format.Upkeep) bool { return u.IsCopyOf(location, r.live.Has) })
 }
 
-func (s *survey) list(ctx context.Context, folder postgres.Folder) error {
+func (s *scan) list(ctx context.Context, folder postgres.Folder) error {
 	isEmpty := true
 	for file, err := range s.files.List(ctx, folder.Path) {
 		if err != nil && s.canPassOver(ctx, folder, err) {
 			s.note("Garbage of %s may stay: %v.", folder.Name, err)
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		isEmpty = false
@@ -95,10 +97,11 @@ func (s *survey) list(ctx context.Context, folder postgres.Folder) error {
 		if s.isKept(location) {
 			continue
 		}
-		key := reach.KeyOf(location)
-		found := suspect{
-			Garbage:  postgres.Garbage{Key: key[:], Path: []byte(location), Name: folder.Name, Size: file.Size, Version: file.Version},
-			modified: file.Modified, isClaimed: claims(folder, file.Name), isNamed: s.named.Has(ownerOf(location)),
+		key := fileset.KeyOf(location)
+		found := candidate{modified: file.Modified, isClaimed: s.claims(folder, file.Name)}
+		found.isNamed = s.named.Has(ownerOf(location))
+		found.Garbage = postgres.Garbage{
+			Key: key[:], Path: []byte(location), Name: folder.Name, Size: file.Size, Version: file.Version,
 		}
 		if err := s.add(ctx, found); err != nil {
 			return err
@@ -113,23 +116,24 @@ func (s *survey) list(ctx context.Context, folder postgres.Folder) error {
 }
 
 // canPassOver reports whether the run goes on without a folder that it cannot list.
-func (s *survey) canPassOver(ctx context.Context, folder postgres.Folder, err error) bool {
+func (s *scan) canPassOver(ctx context.Context, folder postgres.Folder, err error) bool {
 	if s.isErasure {
 		return catalog.KindOf(err).IsRefusal()
 	}
-	return !s.isOutage(ctx, reach.Fault{Location: folder.Path, Err: err})
+	return !format.Fault{Location: folder.Path, Err: err}.IsOutage(ctx, s.files)
 }
 
-func (s *survey) add(ctx context.Context, found suspect) error {
+func (s *scan) add(ctx context.Context, found candidate) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.batch = append(s.batch, found); len(s.batch) < rowsPerStatement {
+	s.batch = append(s.batch, found)
+	if len(s.batch) < rowsPerStatement {
 		return nil
 	}
 	return s.flush(ctx)
 }
 
-func (s *survey) flush(ctx context.Context) error {
+func (s *scan) flush(ctx context.Context) error {
 	keys := make([][]byte, len(s.batch))
 	for i, found := range s.batch {
 		keys[i] = found.Key
@@ -138,36 +142,39 @@ func (s *survey) flush(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	known := make(map[reach.Key]postgres.Garbage, len(rows))
+	known := make(map[fileset.Key]postgres.Garbage, len(rows))
 	for _, row := range rows {
-		known[reach.Key(row.Key)] = row
+		known[fileset.Key(row.Key)] = row
 	}
 	var garbage []postgres.Garbage
 	for _, found := range s.batch {
-		earlier, isKnown := known[reach.Key(found.Key)]
+		earlier, isKnown := known[fileset.Key(found.Key)]
 		isKnown = isKnown && earlier.Version == found.Version
-		if !isKnown && !found.isClaimed && !found.isNamed || !s.suspected.Add(reach.Key(found.Key)) {
+		if !isKnown && !found.isClaimed && !found.isNamed || !s.seen.Add(fileset.Key(found.Key)) {
 			continue
 		}
-		if found.Since = earlier.Since; !isKnown {
+		found.Since = earlier.Since
+		if !isKnown {
 			found.Since = s.store.Now()
 			s.found.add(found.Size)
 		}
 		if s.needsNoWait(found) {
 			found.Since = time.Unix(0, 0)
 		}
-		if s.count(found.Garbage, s.isDue(found.Garbage)); s.isDue(found.Garbage) {
+		s.count(found.Garbage, s.isDue(found.Garbage))
+		if s.isDue(found.Garbage) {
 			s.due++
 		}
 		garbage = append(garbage, found.Garbage)
 	}
-	if s.batch = s.batch[:0]; s.isDry || len(garbage) == 0 {
+	s.batch = s.batch[:0]
+	if s.isDry || len(garbage) == 0 {
 		return nil
 	}
 	return s.db.PutGarbage(ctx, s.id, garbage)
 }
 
-func (s *survey) needsNoWait(found suspect) bool {
+func (s *scan) needsNoWait(found candidate) bool {
 	if s.isErasure {
 		return found.isNamed || found.modified.Before(s.wallClock.Add(-s.grace))
 	}

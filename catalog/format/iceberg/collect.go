@@ -1,0 +1,140 @@
+package iceberg
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+)
+
+const parallelManifests = 4
+
+// Title is the format's name in messages.
+func (*Format) Title() string { return "Iceberg" }
+
+// StorageOf returns nil, as no Iceberg view is materialized.
+func (*Format) StorageOf(*catalog.Entry) (*catalog.Entry, error) { return nil, nil }
+
+// Upkeep expires and erases snapshots.
+func (f *Format) Upkeep() format.Upkeep { return upkeep{f.service} }
+
+type upkeep struct{ *Service }
+
+func (upkeep) IsWrittenByEngines(name string) bool { return IsWrittenByEngines(name) }
+func (upkeep) IsUniqueFolder(path string) bool     { return metafile.IsUniqueFolder(path) }
+func (u upkeep) CopiesFolder() string              { return u.GuardedCopies() }
+
+func (u upkeep) IsCopyOf(location string, isLive func(string) bool) bool {
+	if original := u.WithoutVariant(location); original != location && isLive(original) {
+		return true
+	}
+	original, isSpare := undelete.OriginalOf(location)
+	return isSpare && isLive(original) // an engine may be deleting that one now
+}
+
+// WalkFiles visits the metadata file, and all that it names but for what is in files that were read before.
+func (f *Format) WalkFiles(ctx context.Context, walk format.Walk) ([]format.Fault, error) {
+	w, entry := &walker{Service: f.service, Walk: walk}, walk.Entry
+	w.visitWithCopy(entry.MetadataLocation, format.Root)
+	// Whose the files are is part of a version too.
+	if !w.IsUnread(fmt.Sprint(entry.MetadataLocation, " ", entry.ID, " ", entry.IsForeign)) {
+		return nil, nil
+	}
+	var file *metafile.File
+	err := w.metadata.PutBack(ctx, entry)
+	if err == nil {
+		file, err = w.metadata.Parse(ctx, entry.MetadataLocation, entry.Kind == catalog.View)
+	}
+	if err != nil {
+		return []format.Fault{{Location: entry.MetadataLocation, Err: err}}, nil
+	}
+	if entry.IsViewStorage {
+		file.Table = file.Table.WithReferencedSnapshotsOnly()
+	}
+	for i, path := range file.Folders() {
+		role := format.NamedFolder
+		if i == 0 && (metafile.IsUniqueFolder(path) || w.directories.IsTableFolder(path)) {
+			role = format.TableFolder
+		}
+		w.Visit(path, role)
+	}
+	if foreseen, ok := walk.Expired.(expired); ok {
+		file.Table = foreseen.next
+	}
+	if file.Table != nil {
+		w.walkTable(ctx, file.Table)
+	}
+	return w.faults, nil
+}
+
+type walker struct {
+	*Service
+	format.Walk
+	mu     sync.Mutex
+	faults []format.Fault
+}
+
+func (w *walker) visitWithCopy(location string, role format.Role) {
+	w.Visit(location, role)
+	w.Visit(w.GuardedCopyOf(location), format.Copy)
+}
+
+func (w *walker) note(location string, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err != nil {
+		w.faults = append(w.faults, format.Fault{Location: location, Err: err})
+	}
+}
+
+func (w *walker) walkTable(ctx context.Context, table *metadata.Table) {
+	for _, entry := range table.MetadataLog {
+		w.Visit(entry.MetadataFile, format.Logged)
+	}
+	for _, file := range slices.Concat(table.Statistics, table.PartitionStatistics) {
+		w.Visit(file.Path, format.Content)
+	}
+	group, _ := parallel.New(ctx, parallelManifests)
+	for _, snapshot := range table.Snapshots {
+		list, err := w.listOf(ctx, snapshot)
+		w.note(snapshot.ManifestList, err)
+		for _, m := range list {
+			if !w.IsUnread(m.Path) {
+				continue
+			}
+			w.visitWithCopy(m.Path, format.Index)
+			if m.KeyMetadata != nil && len(*m.KeyMetadata) > 0 {
+				w.note(m.Path, format.ErrEncrypted)
+				continue
+			}
+			group.Go(func() error {
+				w.Manifests.Add(1)
+				w.note(m.Path, manifest.EachPath(ctx, w.files, m, func(path string) { w.Visit(path, format.Content) }))
+				return nil
+			})
+		}
+	}
+	w.note(table.Location, group.Wait())
+}
+
+func (w *walker) listOf(ctx context.Context, snapshot *metadata.Snapshot) (list manifest.List, err error) {
+	for _, path := range snapshot.Manifests {
+		list = append(list, &manifest.Manifest{Path: path, AddedFiles: -1})
+	}
+	if snapshot.ManifestList == "" || !w.IsUnread(snapshot.ManifestList) {
+		return list, nil
+	}
+	w.visitWithCopy(snapshot.ManifestList, format.Index)
+	if snapshot.KeyID != "" {
+		return nil, format.ErrEncrypted
+	}
+	return manifest.ReadList(ctx, w.files, snapshot.ManifestList)
+}

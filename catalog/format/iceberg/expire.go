@@ -1,0 +1,141 @@
+package iceberg
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+)
+
+// expired is an entry's table, and next what is left of it.
+type expired struct {
+	upkeep
+	entry       *catalog.Entry
+	table, next *metadata.Table
+}
+
+// Expire leaves a table that cannot be read for the walk to report.
+func (u upkeep) Expire(
+	ctx context.Context, entry *catalog.Entry, now time.Time, keep time.Duration, siblings []format.Sibling,
+) (format.Expired, error) {
+	table, err := u.tableOf(ctx, entry)
+	if table == nil || table.WithoutExpired(now, keep, func(*metadata.Snapshot) bool { return false }) == table {
+		return nil, err
+	}
+	bases, err := u.mergeBases(ctx, entry.ID, siblings)
+	if err != nil {
+		return nil, err
+	}
+	next := table.WithoutExpired(now, keep, func(s *metadata.Snapshot) bool {
+		return slices.ContainsFunc(bases, func(needless map[int64]bool) bool { return !needless[s.ID] })
+	})
+	if tablemerge.OnlyMovesMarkers(table, next) {
+		return nil, nil
+	}
+	return expired{u, entry, table, next}, nil
+}
+
+// tableOf returns nil for a table that is absent, or that cannot be read for a reason that will not pass.
+func (u upkeep) tableOf(ctx context.Context, entry *catalog.Entry) (*metadata.Table, error) {
+	if entry == nil || entry.Kind != catalog.Table || entry.Format != catalog.Iceberg {
+		return nil, nil
+	}
+	if err := u.metadata.PutBack(ctx, entry); err != nil {
+		return nil, err
+	}
+	file, err := u.metadata.Parse(ctx, entry.MetadataLocation, false)
+	if err == nil {
+		err = u.catalog.Collector().CheckUnerased(ctx, entry)
+	}
+	switch {
+	case err == nil:
+		return file.Table, nil
+	case catalog.KindOf(err).IsRefusal() || format.IsTableFault(ctx, u.files, entry, err):
+		return nil, nil
+	}
+	return nil, err
+}
+
+// mergeBases has the needless snapshots for each merge base since which the other side has changed the table too.
+func (u upkeep) mergeBases(ctx context.Context, id string, siblings []format.Sibling) (all []map[int64]bool, _ error) {
+	for _, s := range siblings {
+		theirs, err := s.Head.ByID(ctx, id)
+		for i := 0; i < len(s.Bases) && err == nil && theirs != nil; i++ {
+			var then *catalog.Entry
+			then, err = s.Bases[i].ByID(ctx, id)
+			if then == nil || !s.IsOlder && then.MetadataLocation == theirs.MetadataLocation {
+				continue
+			}
+			var needless map[int64]bool
+			needless, err = u.needless(ctx, then, theirs, s.IsOlder)
+			if needless != nil {
+				all = append(all, needless)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// needless returns the snapshots that a merge with a sibling can do without, or nil if it needs none at all.
+func (u upkeep) needless(ctx context.Context, then, theirs *catalog.Entry, isOlder bool) (map[int64]bool, error) {
+	base, err := u.tableOf(ctx, then)
+	if base == nil {
+		return nil, err
+	}
+	spare := map[int64]bool{}
+	if isOlder {
+		return spare, nil
+	}
+	other, err := u.tableOf(ctx, theirs)
+	if err != nil || other != nil && tablemerge.SameState(base, other) {
+		return nil, err
+	}
+	for _, snapshot := range base.Snapshots {
+		spare[snapshot.ID] = true
+	}
+	return spare, nil
+}
+
+func (e expired) Snapshots() int { return len(e.table.Snapshots) - len(e.next.Snapshots) }
+
+// Write stores a version in which streaming writers still find their markers.
+func (e expired) Write(ctx context.Context) (string, error) {
+	table, err := e.tableOf(ctx, e.entry) // afresh, as next shares parts with the table that it was made of
+	if table == nil {
+		return e.entry.MetadataLocation, err
+	}
+	workspace := manifest.NewWorkspace(e.files)
+	err = tablemerge.KeepMarkers(ctx, workspace, table, e.next, time.Now())
+	if err == nil {
+		err = workspace.Flush(ctx)
+	}
+	if errors.Is(err, manifest.ErrUnreadable) {
+		err = format.MarkersError{Cause: err}
+	}
+	if err != nil {
+		return "", err
+	}
+	e.next.Succeed(table, e.entry.MetadataLocation, time.Now())
+	return e.writeNext(ctx, e.entry, e.next)
+}
+
+// writeNext returns the location of an entry's new metadata file.
+func (u upkeep) writeNext(ctx context.Context, entry *catalog.Entry, table *metadata.Table) (string, error) {
+	if err := table.Validate(); err != nil {
+		return "", err
+	}
+	file, err := u.metadata.NextTable(table, entry.MetadataLocation)
+	if err != nil {
+		return "", err
+	}
+	return file.Location, u.metadata.Write(ctx, file)
+}

@@ -1,0 +1,211 @@
+package gc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/check"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/words"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+const unerasableStays = "its files cannot be erased, " +
+	"and stay until `tarn gc` finds it at no ref and in no retained commit"
+
+// Reference is something that keeps old rows of a table. Its Kind is branch, tag, history, snapshot, export,
+// namesake, quarantine or samples.
+type Reference struct{ Kind, Name, Fate string }
+
+// scope is what the unexpired commits have of a table, of others that had its name, and of their quarantine tables.
+type scope struct {
+	// versions has those that are not erased yet, and erased the others, by their metadata's location.
+	versions, erased map[string]*catalog.Entry
+	// ids has the table's own first, and then so many namesakes.
+	ids       []string
+	namesakes int
+	names     []catalog.Name
+	// unerasable describes a table that has had the name, if its format cannot be erased.
+	unerasable string
+}
+
+func (s *Service) scopeOf(ctx context.Context, caller catalog.Caller, table *catalog.Entry) (*scope, error) {
+	var commits []versioning.CommitID
+	for commit, err := range s.store.Commits(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if commit.At.IsZero() {
+			commits = append(commits, commit.ID)
+		}
+	}
+	l := &scope{versions: map[string]*catalog.Entry{}, erased: map[string]*catalog.Entry{}}
+	l.ids = []string{sharedID(table)}
+	if err := s.addRelatedTables(ctx, caller, table, commits, l); err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex
+	return l, s.newHistory().visit(ctx, commits, func(ctx context.Context, v format.Walk) error {
+		if !slices.Contains(l.ids, sharedID(v.Entry)) {
+			return nil
+		}
+		err := s.checkUnerased(ctx, v.Entry)
+		mu.Lock()
+		defer mu.Unlock()
+		if !slices.ContainsFunc(l.names, func(name catalog.Name) bool { return name.Key() == v.Entry.Name.Key() }) {
+			l.names = append(l.names, v.Entry.Name)
+		}
+		if errors.Is(err, catalog.ErrErased) {
+			l.erased[v.Entry.MetadataLocation] = v.Entry
+			return nil
+		}
+		l.versions[v.Entry.MetadataLocation] = v.Entry
+		return err
+	})
+}
+
+// addRelatedTables adds the tables that have had the name and are not on main, and the quarantine tables of all.
+func (s *Service) addRelatedTables(
+	ctx context.Context, caller catalog.Caller, table *catalog.Entry, commits []versioning.CommitID, l *scope,
+) error {
+	main, err := s.config.Catalog.Read(ctx, caller, versioning.Revision{})
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	quarantineOf := map[string]string{}
+	err = s.newHistory().visit(ctx, commits, func(ctx context.Context, v format.Walk) error {
+		mu.Lock()
+		defer mu.Unlock()
+		id, upkeep := sharedID(v.Entry), s.upkeepOf(v.Entry)
+		if v.Entry.Kind == catalog.Table && v.Entry.Name.Key() == table.Name.Key() {
+			if upkeep == nil {
+				l.unerasable = "a " + s.config.Formats.Of(v.Entry).Title() + " table"
+			} else if onMain, err := main.IDsWithPrefix(ctx, id); err != nil {
+				return err
+			} else if len(onMain) == 0 && !slices.Contains(l.ids, id) {
+				l.ids = append(l.ids, id)
+			}
+		}
+		_, isKnown := quarantineOf[id]
+		if isKnown || !strings.HasSuffix(v.Entry.Name.Last(), check.SideSuffix) || upkeep == nil {
+			return nil
+		}
+		of, err := upkeep.Property(ctx, v.Entry, check.SideProperty)
+		if err == nil {
+			quarantineOf[id] = strings.ToLower(of)
+		} else if catalog.KindOf(err).IsRefusal() {
+			return nil
+		}
+		return err
+	})
+	l.namesakes = len(l.ids) - 1
+	for side, of := range quarantineOf {
+		if slices.Contains(l.ids, of) && !slices.Contains(l.ids, side) {
+			l.ids = append(l.ids, side)
+		}
+	}
+	return err
+}
+
+// entriesAt returns those of the scope that a commit has.
+func (l *scope) entriesAt(ctx context.Context, reader *catalog.Reader) (entries []*catalog.Entry, err error) {
+	for _, id := range l.ids {
+		ids, err := reader.IDsWithPrefix(ctx, id)
+		for i := 0; i < len(ids) && err == nil; i++ {
+			var entry *catalog.Entry
+			entry, err = reader.ByID(ctx, ids[i])
+			entries = append(entries, entry)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+func (s *Service) referencesTo(
+	ctx context.Context, table *catalog.Entry, l *scope,
+) (found []Reference, exports []int64, err error) {
+	refs, err := s.allRefs(ctx)
+	for i := 0; i < len(refs) && err == nil; i++ {
+		var more []Reference
+		more, err = s.referencesAt(ctx, table, l, refs[i])
+		found = append(found, more...)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	add := func(kind, name, fate string) { found = append(found, Reference{kind, name, fate}) }
+	add("history", words.Count(len(l.versions), "version"), "none can be read or restored any more")
+	if l.unerasable != "" {
+		add("namesake", l.unerasable, unerasableStays)
+	}
+	kinds, err := s.upkeepOf(table).OwnRefs(ctx, table)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(kinds)) {
+		add("snapshot", name, "this "+kinds[name]+" of the table itself goes, with any rows that only it has")
+	}
+	all, err := s.allExports(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, export := range all {
+		tables, err := s.db.ExportTables(ctx, export.ID)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, exported := range tables {
+			if slices.Contains(l.ids, catalog.SharedID(exported.TableID)) {
+				add("export", fmt.Sprintf("%d to %s", export.ID, export.Destination),
+					"it is deleted, with all its tables")
+				exports = append(exports, export.ID)
+				break
+			}
+		}
+	}
+	runs, err := s.config.Checks.ForgetSamples(ctx, l.names, true)
+	if runs > 0 {
+		add("samples", words.Count(runs, "run")+" of the checks", "their samples and messages about it are removed")
+	}
+	return found, exports, err
+}
+
+func (s *Service) referencesAt(
+	ctx context.Context, table *catalog.Entry, l *scope, ref versioning.Ref,
+) (found []Reference, err error) {
+	reader, err := s.config.Catalog.ReadCommit(ctx, ref.Head)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := l.entriesAt(ctx, reader)
+	for _, entry := range entries {
+		one, at := Reference{Kind: string(ref.Kind), Name: ref.Name}, fmt.Sprintf("%s at %s", entry.Name, ref.Name)
+		switch {
+		case l.versions[entry.MetadataLocation] == nil:
+			continue
+		case slices.Contains(l.ids[1:1+l.namesakes], sharedID(entry)):
+			one = Reference{"namesake", at, "this other table of the name is erased whole, and dropped from a branch"}
+		case sharedID(entry) != sharedID(table):
+			one = Reference{"quarantine", at, "it is erased whole, and dropped from a branch"}
+		case ref.Kind == versioning.Tag || entry.ID != table.ID:
+			one.Fate = fmt.Sprintf("%s cannot be read there any more; its other tables stay", entry.Name)
+		case ref.Name == versioning.DefaultBranch:
+			one.Fate = "the table keeps its rows, and loses its earlier snapshots and statistics"
+		case entry.MetadataLocation == table.MetadataLocation:
+			one.Fate = "it keeps the same rows as main"
+		default:
+			one.Fate = "it gets main's rows, and loses any changes of its own to the table"
+		}
+		found = append(found, one)
+	}
+	return found, err
+}
