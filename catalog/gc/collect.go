@@ -138,7 +138,8 @@ func (r *run) deleteGarbage(ctx context.Context) error {
 	if err := r.sweep(ctx, true); err != nil {
 		return err
 	}
-	return inOrder(ctx, r.stage("removing unused directories", r.removeLeftovers), r.stage("pruning the database", r.prune))
+	return inOrder(ctx, r.stage("removing unused directories", r.removeLeftovers),
+		r.stage("pruning the database", r.prune))
 }
 
 // prune deletes what Postgres has kept for expired commits.

@@ -32,7 +32,7 @@ func (c collector) CheckWhole(ctx context.Context, entry *catalog.Entry) error {
 	if wasOwn, err := c.db.HasFolders(ctx, sharedID(entry)); !wasOwn {
 		return err
 	}
-	if err := c.checkUnerased(ctx, entry); err != nil {
+	if err := c.CheckUnerased(ctx, entry); err != nil {
 		return catalog.Errorf(catalog.Invalid, "%w", err)
 	}
 	v := c.newVerifier()
@@ -41,10 +41,6 @@ func (c collector) CheckWhole(ctx context.Context, entry *catalog.Entry) error {
 	}
 	return catalog.Errorf(catalog.Invalid, "that version of %s has lost files, as to `tarn gc`: %s: %s",
 		entry.Name, v.Problems[0].Location, v.Problems[0].Message)
-}
-
-func (c collector) CheckUnerased(ctx context.Context, entry *catalog.Entry) error {
-	return c.checkUnerased(ctx, entry)
 }
 
 func (c collector) CheckNoneErased(ctx context.Context, commit versioning.CommitID) error {
@@ -60,7 +56,7 @@ func (c collector) CheckNoneErased(ctx context.Context, commit versioning.Commit
 		var entry *catalog.Entry
 		entry, err = reader.ByID(ctx, ids[i])
 		if entry != nil {
-			err = c.checkUnerased(ctx, entry)
+			err = c.CheckUnerased(ctx, entry)
 		}
 	}
 	return err
@@ -85,8 +81,8 @@ type erasedTables struct {
 	ids   []string
 }
 
-// checkUnerased asks the database only about a table that has had an erasure.
-func (s *Service) checkUnerased(ctx context.Context, entry *catalog.Entry) error {
+// CheckUnerased asks the database only about a table that has had an erasure.
+func (s *Service) CheckUnerased(ctx context.Context, entry *catalog.Entry) error {
 	tables := s.erased.Load()
 	if epoch := s.store.Epoch(); tables == nil || tables.epoch < epoch {
 		ids, err := s.db.ErasedTables(ctx)
@@ -118,7 +114,7 @@ func (s *Service) isErased(ctx context.Context, entry *catalog.Entry) (bool, err
 	if entry.MetadataLocation == "" {
 		return false, nil
 	}
-	err := s.checkUnerased(ctx, entry)
+	err := s.CheckUnerased(ctx, entry)
 	if errors.Is(err, catalog.ErrErased) {
 		return true, nil
 	}

@@ -44,7 +44,7 @@ func (r *run) sortDirectories(ctx context.Context, refs []versioning.Ref) error 
 			return false
 		}
 		r.abandoned = append(r.abandoned, dir)
-		if !dir.KeepsPath { // one that keeps its path was a shared table's
+		if !dir.KeepsPath { // or it was a shared table's
 			name := "directory " + strings.TrimPrefix(dir.Path, r.files.Warehouse()+"/")
 			r.learn(r.newFolder(directoryOwner, name, dir.Path, format.StoreFolder))
 		}
@@ -77,7 +77,7 @@ func (r *run) markDirectories(ctx context.Context) error {
 }
 
 // forgetAbandoned follows catchUp, which may have found the commit of one to be in use again.
-func (r *run) forgetAbandoned(ctx context.Context) (err error) {
+func (r *run) forgetAbandoned(ctx context.Context) error {
 	isAlive := r.placesOf(nil, r.abandoned)
 	for _, dir := range r.abandoned {
 		if isAlive[dir.Place] {
@@ -90,11 +90,7 @@ func (r *run) forgetAbandoned(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	r.dirs, err = r.allDirectories(ctx)
-	if err != nil {
-		return err
-	}
-	return r.markDirectories(ctx)
+	return inOrder(ctx, r.loadDirectories, r.markDirectories)
 }
 
 // removeUnused removes the directories of tables that a merge or an undo has taken from their branch.
@@ -131,4 +127,9 @@ func (r *run) removeIfUnused(ctx context.Context, head *catalog.Reader, dir post
 		}
 	}
 	return r.config.Directories.RemoveIfUnused(ctx, r.caller, head, dir.TableID)
+}
+
+func (r *run) loadDirectories(ctx context.Context) (err error) {
+	r.dirs, err = r.allDirectories(ctx)
+	return err
 }

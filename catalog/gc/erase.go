@@ -208,7 +208,7 @@ func (e *eraser) markRest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if entry != nil && e.checkUnerased(ctx, entry) != nil {
+	if entry != nil && e.CheckUnerased(ctx, entry) != nil {
 		return catalog.Errorf(catalog.Conflict, "an old version of %s came back to main meanwhile, and no file was "+
 			"deleted: restore the table from the commit that erased its history, and erase again", entry.Name)
 	}

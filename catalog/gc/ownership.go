@@ -140,8 +140,8 @@ func (r *run) forgetForgedOwnership(ctx context.Context) error {
 	return nil
 }
 
-// endUndoneAdoptions ends the adoptions that a revert, a reset or a new registration has undone. The last version of the
-// table in main's log decides.
+// endUndoneAdoptions ends the adoptions that a revert, a reset or a new registration has undone. The last
+// version of the table in main's log decides.
 func (r *run) endUndoneAdoptions(ctx context.Context, adoptions []postgres.Ownership) error {
 	main, err := r.store.Resolve(ctx, versioning.Revision{})
 	if err != nil {

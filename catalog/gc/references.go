@@ -55,7 +55,7 @@ func (s *Service) scopeOf(ctx context.Context, caller catalog.Caller, table *cat
 		if !slices.Contains(l.ids, sharedID(v.Entry)) {
 			return nil
 		}
-		err := s.checkUnerased(ctx, v.Entry)
+		err := s.CheckUnerased(ctx, v.Entry)
 		mu.Lock()
 		defer mu.Unlock()
 		if !slices.ContainsFunc(l.names, func(name catalog.Name) bool { return name.Key() == v.Entry.Name.Key() }) {
@@ -114,35 +114,17 @@ func (s *Service) addRelatedTables(
 	return err
 }
 
-// entriesAt returns those of the scope that a commit has.
-func (l *scope) entriesAt(ctx context.Context, reader *catalog.Reader) (entries []*catalog.Entry, err error) {
-	for _, id := range l.ids {
-		ids, err := reader.IDsWithPrefix(ctx, id)
-		for i := 0; i < len(ids) && err == nil; i++ {
-			var entry *catalog.Entry
-			entry, err = reader.ByID(ctx, ids[i])
-			entries = append(entries, entry)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return entries, nil
-}
-
 func (s *Service) referencesTo(
 	ctx context.Context, table *catalog.Entry, l *scope,
 ) (found []Reference, exports []int64, err error) {
+	add := func(kind, name, fate string) { found = append(found, Reference{kind, name, fate}) }
 	refs, err := s.allRefs(ctx)
 	for i := 0; i < len(refs) && err == nil; i++ {
-		var more []Reference
-		more, err = s.referencesAt(ctx, table, l, refs[i])
-		found = append(found, more...)
+		err = s.referencesAt(ctx, table, l, refs[i], add)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	add := func(kind, name, fate string) { found = append(found, Reference{kind, name, fate}) }
 	add("history", words.Count(len(l.versions), "version"), "none can be read or restored any more")
 	if l.unerasable != "" {
 		add("namesake", l.unerasable, unerasableStays)
@@ -180,32 +162,39 @@ func (s *Service) referencesTo(
 }
 
 func (s *Service) referencesAt(
-	ctx context.Context, table *catalog.Entry, l *scope, ref versioning.Ref,
-) (found []Reference, err error) {
+	ctx context.Context, table *catalog.Entry, l *scope, ref versioning.Ref, add func(kind, name, fate string),
+) error {
 	reader, err := s.config.Catalog.ReadCommit(ctx, ref.Head)
-	if err != nil {
-		return nil, err
+	var ids []string
+	for i := 0; i < len(l.ids) && err == nil; i++ {
+		var more []string
+		more, err = reader.IDsWithPrefix(ctx, l.ids[i])
+		ids = append(ids, more...)
 	}
-	entries, err := l.entriesAt(ctx, reader)
-	for _, entry := range entries {
-		one, at := Reference{Kind: string(ref.Kind), Name: ref.Name}, fmt.Sprintf("%s at %s", entry.Name, ref.Name)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		entry, err := reader.ByID(ctx, id)
+		if err != nil {
+			return err
+		}
+		kind, at := string(ref.Kind), fmt.Sprintf("%s at %s", entry.Name, ref.Name)
 		switch {
 		case l.versions[entry.MetadataLocation] == nil:
-			continue
 		case slices.Contains(l.ids[1:1+l.namesakes], sharedID(entry)):
-			one = Reference{"namesake", at, "this other table of the name is erased whole, and dropped from a branch"}
+			add("namesake", at, "this other table of the name is erased whole, and dropped from a branch")
 		case sharedID(entry) != sharedID(table):
-			one = Reference{"quarantine", at, "it is erased whole, and dropped from a branch"}
+			add("quarantine", at, "it is erased whole, and dropped from a branch")
 		case ref.Kind == versioning.Tag || entry.ID != table.ID:
-			one.Fate = fmt.Sprintf("%s cannot be read there any more; its other tables stay", entry.Name)
+			add(kind, ref.Name, fmt.Sprintf("%s cannot be read there any more; its other tables stay", entry.Name))
 		case ref.Name == versioning.DefaultBranch:
-			one.Fate = "the table keeps its rows, and loses its earlier snapshots and statistics"
+			add(kind, ref.Name, "the table keeps its rows, and loses its earlier snapshots and statistics")
 		case entry.MetadataLocation == table.MetadataLocation:
-			one.Fate = "it keeps the same rows as main"
+			add(kind, ref.Name, "it keeps the same rows as main")
 		default:
-			one.Fate = "it gets main's rows, and loses any changes of its own to the table"
+			add(kind, ref.Name, "it gets main's rows, and loses any changes of its own to the table")
 		}
-		found = append(found, one)
 	}
-	return found, err
+	return nil
 }

@@ -182,9 +182,9 @@ func (s *Service) Reports(ctx context.Context, caller catalog.Caller, below int6
 	return reports, err
 }
 
-// Standing returns when the last recent collection that succeeded began, and whether it found damage or a later
+// LastSuccess returns when the last recent collection that succeeded began, and whether it found damage or a later
 // one has not succeeded.
-func (s *Service) Standing(ctx context.Context, caller catalog.Caller) (at time.Time, isFailing bool, err error) {
+func (s *Service) LastSuccess(ctx context.Context, caller catalog.Caller) (at time.Time, isFailing bool, err error) {
 	const recent = 20
 	reports, err := s.Reports(ctx, caller, math.MaxInt64, recent)
 	for _, report := range reports {

@@ -147,12 +147,8 @@ func (found *roots) addBases(ctx context.Context, store *versioning.Store, heads
 }
 
 // readState reads what there is, in an order that makes whatever comes meanwhile look new and not unused.
-func (r *run) readState(ctx context.Context) (err error) {
-	r.dirs, err = r.allDirectories(ctx)
-	if err != nil {
-		return err
-	}
-	if err := r.forgetForgedOwnership(ctx); err != nil {
+func (r *run) readState(ctx context.Context) error {
+	if err := inOrder(ctx, r.loadDirectories, r.forgetForgedOwnership); err != nil {
 		return err
 	}
 	if _, err := r.newCommits(ctx); err != nil {

@@ -135,8 +135,8 @@ func (r *run) execute(ctx context.Context, work func(*run, context.Context) erro
 	} else if report.FoundDamage {
 		r.config.Logger.Warn("a collection found damaged tables", "id", report.ID, "notes", report.Notes)
 	} else if !r.isDry {
-		r.config.Logger.Info("collected garbage", "id", report.ID, "files", report.Deleted.Files, "bytes", report.Deleted.Bytes,
-			"waiting_files", report.Waiting.Files)
+		r.config.Logger.Info("collected garbage", "id", report.ID, "files", report.Deleted.Files,
+			"bytes", report.Deleted.Bytes, "waiting_files", report.Waiting.Files)
 	}
 }
 

@@ -58,7 +58,7 @@ func (r *run) keepErasedOnMain(ctx context.Context, main versioning.CommitID) er
 	for _, id := range ids {
 		entry, err := r.entryAt(ctx, main, id)
 		if entry != nil {
-			err = r.checkUnerased(ctx, entry)
+			err = r.CheckUnerased(ctx, entry)
 		}
 		if errors.Is(err, catalog.ErrErased) {
 			r.guard(entry, nil)
@@ -102,8 +102,8 @@ func (r *run) guardReferencedFolders(ctx context.Context) error {
 	for found := range r.outside.Range {
 		folder := found.(tableFolder)
 		if collected.Covers(folder.path + "/file") {
-			key := fileset.KeyOf(folder.table + " " + folder.path)
-			seen = append(seen, postgres.ReferencedFolder{Key: key[:], TableID: folder.table, Path: []byte(folder.path)})
+			key, path := fileset.KeyOf(folder.table+" "+folder.path), []byte(folder.path)
+			seen = append(seen, postgres.ReferencedFolder{Key: key[:], TableID: folder.table, Path: path})
 		}
 	}
 	r.outside.Clear()

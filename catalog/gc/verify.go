@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -96,8 +97,9 @@ func (v *verifier) allCommits(ctx context.Context, audit *versioning.Audit) erro
 		if err != nil {
 			return err
 		}
-		err = audit.Commit(ctx, commit.ID, commit.At.IsZero())
-		if err != nil && commit.At.IsZero() && errors.Is(v.store.CheckUnexpired(ctx, commit.ID), versioning.ErrExpired) {
+		isWhole := commit.At.IsZero()
+		err = audit.Commit(ctx, commit.ID, isWhole)
+		if err != nil && isWhole && errors.Is(v.store.CheckUnexpired(ctx, commit.ID), versioning.ErrExpired) {
 			continue // a collection has come between
 		}
 		if err := v.stored(commit.ID.Short(), err); err != nil {
@@ -159,9 +161,7 @@ func (v *verifier) version(ctx context.Context, version format.Walk, revision st
 		if !isRead && !isData || !v.checked.Add(fileset.KeyOf(location)) {
 			return
 		}
-		v.mu.Lock()
-		v.Files++
-		v.mu.Unlock()
+		atomic.AddInt64(&v.Files, 1)
 		if isData {
 			group.Go(func() error {
 				_, err := v.files.Stat(inner, location)

@@ -61,7 +61,7 @@ func (h health) Collect(metrics chan<- prometheus.Metric) {
 	if follows, err := h.Operations.Exports.Follows(ctx, catalog.Server); err == nil {
 		set(failingFollows, float64(len(slices.DeleteFunc(follows, func(f export.Follow) bool { return f.LastError == "" }))))
 	}
-	if succeeded, isFailing, err := h.GC.Standing(ctx, catalog.Server); err == nil {
+	if succeeded, isFailing, err := h.GC.LastSuccess(ctx, catalog.Server); err == nil {
 		set(collectionBad, truth(isFailing))
 		if !succeeded.IsZero() {
 			set(lastCollection, float64(succeeded.Unix()))

@@ -37,7 +37,7 @@ func TestAnUnreadableTableKeepsItsFilesAndStopsNoOther(t *testing.T) {
 			require.Contains(t, collection.Notes[0], path)
 			require.Equal(t, before, l.filesWith("/orders-"))
 			require.NoFileExists(t, stray)
-			_, needsAttention, err := l.GC.Standing(t.Context(), catalog.Server)
+			_, needsAttention, err := l.GC.LastSuccess(t.Context(), catalog.Server)
 			require.NoError(t, err)
 			require.True(t, needsAttention)
 		}

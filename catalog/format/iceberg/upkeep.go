@@ -131,7 +131,9 @@ func (s *Service) losesDeletes(ctx context.Context, base, next *metadata.Table, 
 }
 
 // deletesMore reports whether further deletes remove any row of a data file that its own leave.
-func deletesMore(ctx context.Context, reader *datafile.Table, file *manifest.Entry, own, further []*manifest.Entry) (bool, error) {
+func deletesMore(
+	ctx context.Context, reader *datafile.Table, file *manifest.Entry, own, further []*manifest.Entry,
+) (bool, error) {
 	without, err := reader.Examine(ctx, file, own, nil)
 	if err != nil {
 		return false, err
