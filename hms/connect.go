@@ -69,12 +69,12 @@ func metaConf(r *request) (any, error) {
 }
 
 func catalogs(r *request) (any, error) {
-	branches, err := r.Hive.Branches(r.ctx, r.caller)
+	branches, err := r.Hive.Databases.Branches(r.ctx, r.caller)
 	return append([]string{defaultCatalog}, branches...), err
 }
 
 func describeCatalog(r *request, at hive.Address) (any, error) {
-	warehouse, err := r.Hive.Warehouse(r.ctx, r.caller, at.Revision)
+	warehouse, err := r.Hive.Databases.Warehouse(r.ctx, r.caller, at.Revision)
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		err = catalog.Errorf(catalog.NoSuchNamespace, "No catalog %s: %w", at.Catalog, err)
 	}

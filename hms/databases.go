@@ -25,20 +25,20 @@ func createDatabase(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, r.Hive.CreateDatabase(r.ctx, r.caller, at, r.databaseDefinition)
+	return nil, r.Hive.Databases.Create(r.ctx, r.caller, at, r.databaseDefinition)
 }
 
 func getDatabase(r *request, at hive.Address) (any, error) {
-	return r.Hive.Database(r.ctx, r.caller, at)
+	return r.Hive.Databases.Get(r.ctx, r.caller, at)
 }
 
 func databaseNames(r *request, at hive.Address) (any, error) {
-	return r.Hive.Databases(r.ctx, r.caller, at)
+	return r.Hive.Databases.List(r.ctx, r.caller, at)
 }
 
 // inDatabases collects what visit finds in each database that matches the pattern in at.Database.
 func inDatabases[T any](r *request, at hive.Address, visit func(hive.Address) ([]T, error)) (all []T, err error) {
-	names, err := r.Hive.Databases(r.ctx, r.caller, at)
+	names, err := r.Hive.Databases.List(r.ctx, r.caller, at)
 	for i := 0; i < len(names) && err == nil; i++ {
 		var found []T
 		found, err = visit(within(at, names[i], ""))
@@ -49,7 +49,7 @@ func inDatabases[T any](r *request, at hive.Address, visit func(hive.Address) ([
 
 func getDatabases(r *request, at hive.Address) (any, error) {
 	return inDatabases(r, at, func(at hive.Address) ([]metastore.Database, error) {
-		database, err := r.Hive.Database(r.ctx, r.caller, at)
+		database, err := r.Hive.Databases.Get(r.ctx, r.caller, at)
 		if catalog.KindOf(err) == catalog.NoSuchNamespace {
 			return nil, nil
 		}
@@ -62,11 +62,11 @@ func alterDatabase(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, r.Hive.AlterDatabase(r.ctx, r.caller, at, r.databaseDefinition)
+	return nil, r.Hive.Databases.Alter(r.ctx, r.caller, at, r.databaseDefinition)
 }
 
 func dropDatabase(r *request, at hive.Address) (any, error) {
-	err := r.Hive.DropDatabase(r.ctx, r.caller, at, r.cascade)
+	err := r.Hive.Databases.Drop(r.ctx, r.caller, at, r.cascade)
 	if r.lenient && catalog.KindOf(err) == catalog.NoSuchNamespace {
 		return nil, nil
 	}

@@ -23,7 +23,7 @@ func createFunction(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, r.Hive.CreateFunction(r.ctx, r.caller, at, r.function)
+	return nil, r.Hive.Functions.Create(r.ctx, r.caller, at, r.function)
 }
 
 func alterFunction(r *request) (any, error) {
@@ -31,15 +31,15 @@ func alterFunction(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, r.Hive.AlterFunction(r.ctx, r.caller, at, within(at, r.function.Database, r.function.Name), r.function)
+	return nil, r.Hive.Functions.Alter(r.ctx, r.caller, at, within(at, r.function.Database, r.function.Name), r.function)
 }
 
 func dropFunction(r *request, at hive.Address) (any, error) {
-	return nil, r.Hive.DropFunction(r.ctx, r.caller, at)
+	return nil, r.Hive.Functions.Drop(r.ctx, r.caller, at)
 }
 
 func getFunction(r *request, at hive.Address) (any, error) {
-	return r.Hive.Function(r.ctx, r.caller, at)
+	return r.Hive.Functions.Get(r.ctx, r.caller, at)
 }
 
 func namesOf(functions []metastore.Function) []string {
@@ -51,15 +51,15 @@ func namesOf(functions []metastore.Function) []string {
 }
 
 func functionNames(r *request, at hive.Address) (any, error) {
-	functions, err := r.Hive.Functions(r.ctx, r.caller, at)
+	functions, err := r.Hive.Functions.List(r.ctx, r.caller, at)
 	return namesOf(functions), err
 }
 
 func getFunctions(r *request, at hive.Address) (any, error) {
-	functions, err := r.Hive.Functions(r.ctx, r.caller, at)
+	functions, err := r.Hive.Functions.List(r.ctx, r.caller, at)
 	return metastore.Fields{namesOf(functions), functions}, err
 }
 
 func allFunctions(r *request, at hive.Address) (any, error) {
-	return inDatabases(r, at, func(at hive.Address) ([]metastore.Function, error) { return r.Hive.Functions(r.ctx, r.caller, at) })
+	return inDatabases(r, at, func(at hive.Address) ([]metastore.Function, error) { return r.Hive.Functions.List(r.ctx, r.caller, at) })
 }

@@ -63,12 +63,12 @@ func lock(r *request) (_ any, err error) {
 			return nil, catalog.Errorf(catalog.Invalid, "invalid lock: there is no type %d", component.Type)
 		}
 	}
-	id, granted, err := r.Hive.Lock(r.ctx, r.caller, claims, r.holder)
+	id, granted, err := r.Hive.Locks.Lock(r.ctx, r.caller, claims, r.holder)
 	return metastore.Fields{id, lockStates[granted]}, err
 }
 
 func checkLock(r *request) (any, error) {
-	granted, err := r.Hive.RenewLock(r.ctx, r.caller, r.lockID)
+	granted, err := r.Hive.Locks.Renew(r.ctx, r.caller, r.lockID)
 	return metastore.Fields{r.lockID, lockStates[granted]}, err
 }
 
@@ -76,14 +76,14 @@ func heartbeat(r *request) (any, error) {
 	if r.transaction > 0 {
 		return nil, hive.ErrACID
 	}
-	_, err := r.Hive.RenewLock(r.ctx, r.caller, r.lockID)
+	_, err := r.Hive.Locks.Renew(r.ctx, r.caller, r.lockID)
 	return nil, err
 }
 
-func unlock(r *request) (any, error) { return nil, r.Hive.Unlock(r.ctx, r.caller, r.lockID) }
+func unlock(r *request) (any, error) { return nil, r.Hive.Locks.Unlock(r.ctx, r.caller, r.lockID) }
 
 func showLocks(r *request, at hive.Address) (any, error) {
-	claims, err := r.Hive.Locks(r.ctx, r.caller, hive.Claim{Address: at, Partition: r.partitionName})
+	claims, err := r.Hive.Locks.List(r.ctx, r.caller, hive.Claim{Address: at, Partition: r.partitionName})
 	shown := make([]shownLock, len(claims))
 	for i, claim := range claims {
 		shown[i] = shownLock{

@@ -58,7 +58,7 @@ func (r *request) add(partitions ...metastore.Partition) ([]metastore.Partition,
 	if err != nil || len(partitions) == 0 {
 		return nil, err
 	}
-	return r.Hive.AddPartitions(r.ctx, r.caller, at, partitions, r.lenient)
+	return r.Hive.Partitions.Add(r.ctx, r.caller, at, partitions, r.lenient)
 }
 
 func addPartition(r *request) (any, error) {
@@ -94,7 +94,7 @@ func appendPartition(r *request) (_ any, err error) {
 	if r.partition.Values = r.values; r.partitionName != "" {
 		at, err := r.ownerOf(nil)
 		if err == nil {
-			r.partition.Values, err = r.Hive.PartitionValues(r.ctx, r.caller, at, r.partitionName)
+			r.partition.Values, err = r.Hive.Partitions.Values(r.ctx, r.caller, at, r.partitionName)
 		}
 		if err != nil {
 			return nil, err
@@ -113,7 +113,7 @@ func alterPartitions(r *request) (any, error) {
 	if err != nil || len(r.partitions) == 0 {
 		return nil, err
 	}
-	return nil, r.Hive.AlterPartitions(r.ctx, r.caller, at, r.partitions)
+	return nil, r.Hive.Partitions.Alter(r.ctx, r.caller, at, r.partitions)
 }
 
 func renamePartition(r *request) (any, error) {
@@ -124,7 +124,7 @@ func renamePartition(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, r.Hive.RenamePartition(r.ctx, r.caller, at, r.values, r.partition)
+	return nil, r.Hive.Partitions.Rename(r.ctx, r.caller, at, r.values, r.partition)
 }
 
 func dropPartition(r *request, at hive.Address) (any, error) {
@@ -132,7 +132,7 @@ func dropPartition(r *request, at hive.Address) (any, error) {
 	if r.partitionName != "" {
 		pick = byName
 	}
-	_, err := r.Hive.DropPartitions(r.ctx, r.caller, at, pick(r), false, r.deleteData)
+	_, err := r.Hive.Partitions.Drop(r.ctx, r.caller, at, pick(r), false, r.deleteData)
 	return true, err
 }
 
@@ -140,6 +140,6 @@ func dropPartitions(r *request, at hive.Address) (any, error) {
 	if r.expressions != nil {
 		return nil, catalog.Errorf(catalog.Invalid, "partitions cannot be dropped by Hive's serialized expressions: drop them by name")
 	}
-	dropped, err := r.Hive.DropPartitions(r.ctx, r.caller, at, byNames(r), r.ifExists == nil || *r.ifExists, r.deleteData)
+	dropped, err := r.Hive.Partitions.Drop(r.ctx, r.caller, at, byNames(r), r.ifExists == nil || *r.ifExists, r.deleteData)
 	return r.resultOf(dropped), err
 }

@@ -5,28 +5,32 @@ import (
 )
 
 // selector says which partitions a call is about.
-type selector func(*request) hive.Partitions
+type selector func(*request) hive.PartitionQuery
 
-func all(*request) hive.Partitions        { return hive.Partitions{} }
-func byValues(r *request) hive.Partitions { return hive.Partitions{Values: given(r.values)} }
-func byName(r *request) hive.Partitions   { return hive.Partitions{Names: []string{r.partitionName}} }
-func byNames(r *request) hive.Partitions  { return hive.Partitions{Names: given(r.partitionNames)} }
-func byFilter(r *request) hive.Partitions { return hive.Partitions{Filter: r.filter} }
+func all(*request) hive.PartitionQuery        { return hive.PartitionQuery{} }
+func byValues(r *request) hive.PartitionQuery { return hive.PartitionQuery{Values: given(r.values)} }
+func byName(r *request) hive.PartitionQuery {
+	return hive.PartitionQuery{Names: []string{r.partitionName}}
+}
+func byNames(r *request) hive.PartitionQuery {
+	return hive.PartitionQuery{Names: given(r.partitionNames)}
+}
+func byFilter(r *request) hive.PartitionQuery { return hive.PartitionQuery{Filter: r.filter} }
 
 // bySpec serves Hive 4's request too, which can give names in place of values.
-func bySpec(r *request) hive.Partitions {
-	return hive.Partitions{Spec: r.values, Names: r.partitionNames}
+func bySpec(r *request) hive.PartitionQuery {
+	return hive.PartitionQuery{Spec: r.values, Names: r.partitionNames}
 }
 
 func beforeWrite(pick selector) selector {
-	return func(r *request) hive.Partitions {
+	return func(r *request) hive.PartitionQuery {
 		selection := pick(r)
 		selection.BeforeWrite = true
 		return selection
 	}
 }
 
-func (pick selector) of(r *request) hive.Partitions {
+func (pick selector) of(r *request) hive.PartitionQuery {
 	selection := pick(r)
 	if selection.WithStatistics = r.withStatistics; r.limit != nil && *r.limit >= 0 {
 		selection.Limit = new(int(*r.limit))
@@ -63,24 +67,24 @@ func init() {
 
 func getPartition(pick selector) handler {
 	return located(func(r *request, at hive.Address) (any, error) {
-		return r.Hive.Partition(r.ctx, r.caller, at, pick.of(r))
+		return r.Hive.Partitions.Get(r.ctx, r.caller, at, pick.of(r))
 	})
 }
 
 func getPartitions(pick selector) handler {
 	return located(func(r *request, at hive.Address) (any, error) {
-		return r.Hive.Partitions(r.ctx, r.caller, at, pick.of(r))
+		return r.Hive.Partitions.List(r.ctx, r.caller, at, pick.of(r))
 	})
 }
 
 func getPartitionNames(pick selector) handler {
 	return located(func(r *request, at hive.Address) (any, error) {
-		return r.Hive.PartitionNames(r.ctx, r.caller, at, pick.of(r))
+		return r.Hive.Partitions.Names(r.ctx, r.caller, at, pick.of(r))
 	})
 }
 
 func countPartitions(r *request, at hive.Address) (any, error) {
-	count, err := r.Hive.CountPartitions(r.ctx, r.caller, at, byFilter(r))
+	count, err := r.Hive.Partitions.Count(r.ctx, r.caller, at, byFilter(r))
 	return int32(count), err
 }
 

@@ -36,7 +36,7 @@ func listOf(name string) []string {
 }
 
 func columnStatistics(r *request, at hive.Address) (any, error) {
-	found, err := r.Hive.Statistics(r.ctx, r.caller, at, listOf(r.partitionName), []string{r.columnName})
+	found, err := r.Hive.Statistics.Get(r.ctx, r.caller, at, listOf(r.partitionName), []string{r.columnName})
 	if err != nil {
 		return nil, err
 	} else if len(found) == 0 {
@@ -46,12 +46,12 @@ func columnStatistics(r *request, at hive.Address) (any, error) {
 }
 
 func tableStatistics(r *request, at hive.Address) (any, error) {
-	found, err := r.Hive.Statistics(r.ctx, r.caller, at, nil, given(r.columnNames))
+	found, err := r.Hive.Statistics.Get(r.ctx, r.caller, at, nil, given(r.columnNames))
 	return hive.Aggregate(found), err
 }
 
 func partitionStatistics(r *request, at hive.Address) (any, error) {
-	found, err := r.Hive.Statistics(r.ctx, r.caller, at, given(r.partitionNames), given(r.columnNames))
+	found, err := r.Hive.Statistics.Get(r.ctx, r.caller, at, given(r.partitionNames), given(r.columnNames))
 	byPartition := map[string][]metastore.ColumnStatistics{}
 	for _, statistics := range found {
 		byPartition[statistics.Of.Partition] = statistics.Columns
@@ -60,7 +60,7 @@ func partitionStatistics(r *request, at hive.Address) (any, error) {
 }
 
 func aggregateStatistics(r *request, at hive.Address) (any, error) {
-	found, err := r.Hive.Statistics(r.ctx, r.caller, at, given(r.partitionNames), given(r.columnNames))
+	found, err := r.Hive.Statistics.Get(r.ctx, r.caller, at, given(r.partitionNames), given(r.columnNames))
 	return metastore.Fields{hive.Aggregate(found), int64(len(found))}, err
 }
 
@@ -88,11 +88,11 @@ func updateStatistics(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return true, r.Hive.UpdateStatistics(r.ctx, r.caller, at, r.statisticsList, r.merge)
+	return true, r.Hive.Statistics.Update(r.ctx, r.caller, at, r.statisticsList, r.merge)
 }
 
 func deleteColumnStatistics(r *request, at hive.Address) (any, error) {
-	return true, r.Hive.DeleteStatistics(r.ctx, r.caller, at, listOf(r.partitionName), listOf(r.columnName))
+	return true, r.Hive.Statistics.Delete(r.ctx, r.caller, at, listOf(r.partitionName), listOf(r.columnName))
 }
 
 // deleteStatistics is Hive 4's form, in which no names mean all.
@@ -103,9 +103,9 @@ func deleteStatistics(r *request, at hive.Address) (_ any, err error) {
 	if r.tableLevel {
 		r.partitionNames = nil
 	} else if len(r.partitionNames) == 0 {
-		if r.partitionNames, err = r.Hive.PartitionNames(r.ctx, r.caller, at, all(r)); err != nil {
+		if r.partitionNames, err = r.Hive.Partitions.Names(r.ctx, r.caller, at, all(r)); err != nil {
 			return nil, err
 		}
 	}
-	return true, r.Hive.DeleteStatistics(r.ctx, r.caller, at, r.partitionNames, r.columnNames)
+	return true, r.Hive.Statistics.Delete(r.ctx, r.caller, at, r.partitionNames, r.columnNames)
 }

@@ -61,9 +61,7 @@ func createTable(r *request) (any, error) {
 	if slices.ContainsFunc(r.constraints[:], func(list []struct{}) bool { return len(list) > 0 }) {
 		return nil, catalog.Errorf(catalog.Invalid, "Hive's keys, defaults and other constraints are not supported: create %s without them", at.Name)
 	}
-	return nil, r.Hive.SpareRetry(r.ctx, r.caller, at, &r.table, func(caller catalog.Caller) error {
-		return r.Hive.CreateTable(r.ctx, caller, at, r.table)
-	})
+	return nil, r.Hive.TableChanges.Create(r.ctx, r.caller, at, r.table)
 }
 
 // previewTable tells Hive 4 where to write a new table's files. Its client leaves the catalog out of this
@@ -73,15 +71,15 @@ func previewTable(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.Hive.Preview(r.ctx, r.caller, at, r.table)
+	return r.Hive.TableChanges.Preview(r.ctx, r.caller, at, r.table)
 }
 
 func getTable(r *request, at hive.Address) (any, error) {
-	table, err := r.Hive.Table(r.ctx, r.caller, at)
+	table, err := r.Hive.Tables.Get(r.ctx, r.caller, at)
 	if err != nil || !r.withStatistics {
 		return table, err
 	}
-	all, err := r.Hive.Statistics(r.ctx, r.caller, at, nil, nil)
+	all, err := r.Hive.Statistics.Get(r.ctx, r.caller, at, nil, nil)
 	if len(all) > 0 {
 		table.Statistics = &all[0]
 	}
@@ -90,7 +88,7 @@ func getTable(r *request, at hive.Address) (any, error) {
 
 func getTables(r *request, at hive.Address) (any, error) {
 	if r.pattern != "" {
-		matching, err := r.Hive.TableNames(r.ctx, r.caller, at.With(r.pattern))
+		matching, err := r.Hive.Tables.Names(r.ctx, r.caller, at.With(r.pattern))
 		if err != nil {
 			return nil, err
 		}
@@ -98,7 +96,7 @@ func getTables(r *request, at hive.Address) (any, error) {
 			return r.names != nil && !slices.ContainsFunc(r.names, func(asked string) bool { return strings.EqualFold(asked, name) })
 		})
 	}
-	return r.Hive.Tables(r.ctx, r.caller, at, r.names)
+	return r.Hive.Tables.GetAll(r.ctx, r.caller, at, r.names)
 }
 
 func getTablesReq(r *request, at hive.Address) (any, error) {
@@ -119,7 +117,7 @@ func getTablesOrNone(r *request, at hive.Address) (any, error) {
 
 func columns(withKeys bool) func(*request, hive.Address) (any, error) {
 	return func(r *request, at hive.Address) (any, error) {
-		table, err := r.Hive.Definition(r.ctx, r.caller, at)
+		table, err := r.Hive.Tables.Definition(r.ctx, r.caller, at)
 		if withKeys {
 			return slices.Concat(table.Storage.Columns, table.PartitionKeys), err
 		}
@@ -128,11 +126,11 @@ func columns(withKeys bool) func(*request, hive.Address) (any, error) {
 }
 
 func tableNames(r *request, at hive.Address) (any, error) {
-	return r.Hive.TableNames(r.ctx, r.caller, at)
+	return r.Hive.Tables.Names(r.ctx, r.caller, at)
 }
 
 func tableNamesOfType(r *request, at hive.Address) (any, error) {
-	found, err := r.Hive.Summaries(r.ctx, r.caller, at, strings.Fields(r.pattern)...)
+	found, err := r.Hive.Tables.Summaries(r.ctx, r.caller, at, strings.Fields(r.pattern)...)
 	names := make([]string, len(found))
 	for i, summary := range found {
 		names[i] = summary.Name
@@ -142,12 +140,12 @@ func tableNamesOfType(r *request, at hive.Address) (any, error) {
 
 func summaries(r *request, at hive.Address) (any, error) {
 	return inDatabases(r, at, func(at hive.Address) ([]hive.Summary, error) {
-		return r.Hive.Summaries(r.ctx, r.caller, at, r.types...)
+		return r.Hive.Tables.Summaries(r.ctx, r.caller, at, r.types...)
 	})
 }
 
 func filterTables(r *request, at hive.Address) (any, error) {
-	names, err := r.Hive.FilterTables(r.ctx, r.caller, at, r.filter)
+	names, err := r.Hive.Tables.Filter(r.ctx, r.caller, at, r.filter)
 	return upTo(r, names), err
 }
 
@@ -162,20 +160,18 @@ func alterTable(r *request) (any, error) {
 		ExpectedKey:   cmp.Or(r.expectedKey, r.environment["expected_parameter_key"]),
 		ExpectedValue: cmp.Or(r.expectedValue, r.environment["expected_parameter_value"]),
 	}
-	return nil, r.Hive.SpareRetry(r.ctx, r.caller, at, &r.table, func(caller catalog.Caller) error {
-		return r.Hive.AlterTable(r.ctx, caller, at, alteration)
-	})
+	return nil, r.Hive.TableChanges.Alter(r.ctx, r.caller, at, alteration)
 }
 
 func dropTable(r *request, at hive.Address) (any, error) {
-	return nil, r.Hive.DropTable(r.ctx, r.caller, at, r.deleteData)
+	return nil, r.Hive.TableChanges.Drop(r.ctx, r.caller, at, r.deleteData)
 }
 
 func truncate(r *request, at hive.Address) (any, error) {
 	// Hive says so once it has emptied an Iceberg table with a commit of its own.
 	if strings.EqualFold(r.environment["truncateSkipDataDeletion"], "true") {
-		_, err := r.Hive.Definition(r.ctx, r.caller, at)
+		_, err := r.Hive.Tables.Definition(r.ctx, r.caller, at)
 		return nil, err
 	}
-	return nil, r.Hive.Truncate(r.ctx, r.caller, at, r.partitionNames)
+	return nil, r.Hive.TableChanges.Truncate(r.ctx, r.caller, at, r.partitionNames)
 }

@@ -26,8 +26,8 @@ type Alteration struct {
 	ExpectedKey, ExpectedValue string
 }
 
-// AlterTable changes or renames a table or view.
-func (s *Service) AlterTable(ctx context.Context, caller catalog.Caller, at Address, request Alteration) error {
+// alter changes or renames a table or view.
+func (s TableChanges) alter(ctx context.Context, caller catalog.Caller, at Address, request Alteration) error {
 	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func (s *Service) AlterTable(ctx context.Context, caller catalog.Caller, at Addr
 }
 
 // checkRename refuses, before any file is touched, a rename that cannot be finished.
-func (s *Service) checkRename(ctx context.Context, t, to *target, table *hivetable.Table) error {
+func (s TableChanges) checkRename(ctx context.Context, t, to *resolved, table *hivetable.Table) error {
 	if to.name.Key() == t.name.Key() {
 		return nil
 	} else if !table.IsIsolated() {
@@ -109,7 +109,7 @@ func (s *Service) checkRename(ctx context.Context, t, to *target, table *hivetab
 	return s.dirs.CheckVacant(ctx, t.caller, t.reader, to.name)
 }
 
-func rename(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, to *target) error {
+func rename(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, to *resolved) error {
 	if err := ensureDatabase(ctx, w, to.name); err != nil {
 		return err
 	}
@@ -123,12 +123,12 @@ func rename(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, to *ta
 }
 
 // errNameTaken has the words by which Iceberg's catalog knows it.
-func errNameTaken(to *target) error {
+func errNameTaken(to *resolved) error {
 	return catalog.Errorf(catalog.AlreadyExists, "new table %s.%s already exists", to.Database, to.Name)
 }
 
 // relocate puts in a definition that a client sent the location that is to be stored.
-func (s *Service) relocate(ctx context.Context, to *target, table *hivetable.Table, sent *metastore.Table, renames bool) error {
+func (s TableChanges) relocate(ctx context.Context, to *resolved, table *hivetable.Table, sent *metastore.Table, renames bool) error {
 	if table.IsView() {
 		return nil
 	}
@@ -223,7 +223,7 @@ func describeAlteration(entry *catalog.Entry, from, to *hivetable.Definition) st
 }
 
 // convert makes an Iceberg table of a Hive table, over the files where they lie.
-func (s *Service) convert(ctx context.Context, t, to *target, table *hivetable.Table, sent *metastore.Table) error {
+func (s TableChanges) convert(ctx context.Context, t, to *resolved, table *hivetable.Table, sent *metastore.Table) error {
 	location, err := metadataLocation(sent)
 	if err != nil {
 		return err

@@ -26,9 +26,9 @@ const (
 var ErrACID = catalog.Errorf(catalog.Invalid,
 	"Hive ACID tables are not supported: their state is in Hive's transactions, which have no branches. Use an Iceberg table, or transactional=false")
 
-// CreateTable creates a table or view. A Hive table is isolated if its files are Tarn's to remove and it
+// create creates a table or view. A Hive table is isolated if its files are Tarn's to remove and it
 // is in the directory that goes with its name. Any other is shared.
-func (s *Service) CreateTable(ctx context.Context, caller catalog.Caller, at Address, table metastore.Table) error {
+func (s TableChanges) create(ctx context.Context, caller catalog.Caller, at Address, table metastore.Table) error {
 	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func (s *Service) CreateTable(ctx context.Context, caller catalog.Caller, at Add
 
 // prepareShared readies the folder of a new shared table. Only an external one, or one with a location of
 // its own choice, is meant to take in what is there.
-func (s *Service) prepareShared(ctx context.Context, created *hivetable.Table) error {
+func (s TableChanges) prepareShared(ctx context.Context, created *hivetable.Table) error {
 	location := hivetable.DataLocation(&created.Table)
 	path, err := s.dirs.TablePath(ctx, created.Reader, created.Entry.Name)
 	if err == nil && created.Type == metastore.ManagedTable && hivetable.SameLocation(location, path) {
@@ -125,7 +125,7 @@ func (s *Service) prepareShared(ctx context.Context, created *hivetable.Table) e
 }
 
 // Preview returns a table as CreateTable would make it, with its location.
-func (s *Service) Preview(ctx context.Context, caller catalog.Caller, at Address, table metastore.Table) (metastore.Table, error) {
+func (s TableChanges) Preview(ctx context.Context, caller catalog.Caller, at Address, table metastore.Table) (metastore.Table, error) {
 	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return table, err
@@ -141,7 +141,7 @@ func (s *Service) Preview(ctx context.Context, caller catalog.Caller, at Address
 }
 
 // newPathOf is pathOf for a table that does not exist yet.
-func (s *Service) newPathOf(ctx context.Context, created *hivetable.Table) (string, error) {
+func (s TableChanges) newPathOf(ctx context.Context, created *hivetable.Table) (string, error) {
 	if created.IsIsolated() {
 		return s.dirs.TablePath(ctx, created.Reader, created.Entry.Name)
 	}
@@ -149,7 +149,7 @@ func (s *Service) newPathOf(ctx context.Context, created *hivetable.Table) (stri
 }
 
 // define returns a new Hive table or view as it is to be stored.
-func (s *Service) define(ctx context.Context, t *target, table metastore.Table) (*hivetable.Table, error) {
+func (s TableChanges) define(ctx context.Context, t *resolved, table metastore.Table) (*hivetable.Table, error) {
 	table.CreateTime = now()
 	if err := s.normalize(ctx, t, &table, &metastore.Table{}); err != nil {
 		return nil, err
@@ -192,7 +192,7 @@ func isOwnOrNone(path, location string) bool {
 
 // checkFolderFree refuses the folder that goes with a name, if a shared table has kept it on moving to a
 // namespace that the caller may not write.
-func (s *Service) checkFolderFree(ctx context.Context, t *target, folder string) error {
+func (s TableChanges) checkFolderFree(ctx context.Context, t *resolved, folder string) error {
 	if t.caller.IsAdmin() {
 		return nil
 	}
@@ -211,7 +211,7 @@ func (s *Service) checkFolderFree(ctx context.Context, t *target, folder string)
 }
 
 // ownFolderOf returns the folder of a new Iceberg table with a metadata file, if it goes with its name.
-func (s *Service) ownFolderOf(ctx context.Context, t *target, metadata string) (string, error) {
+func (s TableChanges) ownFolderOf(ctx context.Context, t *resolved, metadata string) (string, error) {
 	path, err := s.dirs.TablePath(ctx, t.reader, t.name)
 	if i := strings.LastIndex(metadata, "/metadata/"); err == nil && i > 0 && workdir.IsUniquePath(path, metadata[:i]) {
 		return metadata[:i], nil

@@ -59,7 +59,7 @@ func ensureDatabase(ctx context.Context, w *catalog.Writer, name catalog.Name) e
 }
 
 // requireDatabase returns the target's database, and says so if its name looks like that of a revision.
-func (t *target) requireDatabase(ctx context.Context) (*catalog.Entry, error) {
+func (t *resolved) requireDatabase(ctx context.Context) (*catalog.Entry, error) {
 	if isDefault(t.name) && !t.reader.CanRead(catalog.Namespace, t.database()) { // engines ask for it when they start
 		return &catalog.Entry{Kind: catalog.Namespace, Name: t.database()}, nil
 	}
@@ -75,8 +75,8 @@ func (t *target) requireDatabase(ctx context.Context) (*catalog.Entry, error) {
 	return nil, catalog.Errorf(catalog.NoSuchNamespace, "Database does not exist: %s", t.Database)
 }
 
-// Databases returns the names that match a pattern, which is in at.Database.
-func (s *Service) Databases(ctx context.Context, caller catalog.Caller, at Address) ([]string, error) {
+// List returns the names that match a pattern, which is in at.Database.
+func (s Databases) List(ctx context.Context, caller catalog.Caller, at Address) ([]string, error) {
 	matches, err := partition.Pattern(at.Database)
 	if err != nil {
 		return nil, err
@@ -109,8 +109,8 @@ func (s *Service) Databases(ctx context.Context, caller catalog.Caller, at Addre
 	return slices.Compact(names), nil
 }
 
-// Database returns a database. Its location is that revision's own.
-func (s *Service) Database(ctx context.Context, caller catalog.Caller, at Address) (database metastore.Database, err error) {
+// Get returns a database. Its location is that revision's own.
+func (s Databases) Get(ctx context.Context, caller catalog.Caller, at Address) (database metastore.Database, err error) {
 	t, err := s.openDatabase(ctx, caller, at)
 	if catalog.KindOf(err) == catalog.Forbidden { // Spark asks whether global_temp exists, and takes no other answer
 		return database, catalog.Errorf(catalog.NoSuchNamespace, "%w", err)
@@ -140,7 +140,7 @@ func (s *Service) Database(ctx context.Context, caller catalog.Caller, at Addres
 }
 
 // makeLocalFolder makes a folder that engines expect to find on a disk. An object store needs none.
-func (s *Service) makeLocalFolder(ctx context.Context, location string) error {
+func (s *core) makeLocalFolder(ctx context.Context, location string) error {
 	if !files.IsLocal(location) {
 		return nil
 	}
@@ -151,8 +151,8 @@ func (s *Service) makeLocalFolder(ctx context.Context, location string) error {
 	return err
 }
 
-// CreateDatabase creates the database at an address, whatever name the definition has.
-func (s *Service) CreateDatabase(ctx context.Context, caller catalog.Caller, at Address, database metastore.Database) error {
+// Create creates the database at an address, whatever name the definition has.
+func (s Databases) Create(ctx context.Context, caller catalog.Caller, at Address, database metastore.Database) error {
 	t, err := s.writable(ctx, caller, s.openDatabase, at)
 	if err != nil {
 		return err
@@ -167,8 +167,8 @@ func (s *Service) CreateDatabase(ctx context.Context, caller catalog.Caller, at 
 	return s.catalog.CreateNamespace(ctx, caller, t.revision, t.name, properties)
 }
 
-// AlterDatabase replaces all of a database's definition but its name.
-func (s *Service) AlterDatabase(ctx context.Context, caller catalog.Caller, at Address, database metastore.Database) error {
+// Alter replaces all of a database's definition but its name.
+func (s Databases) Alter(ctx context.Context, caller catalog.Caller, at Address, database metastore.Database) error {
 	t, err := s.writable(ctx, caller, s.openDatabase, at)
 	if err != nil {
 		return err
@@ -202,7 +202,7 @@ func (s *Service) AlterDatabase(ctx context.Context, caller catalog.Caller, at A
 
 // propertiesFor keeps a location only if a person chose it. Clients send back the one that they were
 // given, and Spark and Iceberg make one up from their own settings.
-func (s *Service) propertiesFor(t *target, database metastore.Database, stored string) (map[string]string, error) {
+func (s Databases) propertiesFor(t *resolved, database metastore.Database, stored string) (map[string]string, error) {
 	location := cmp.Or(database.Location, database.Parameters[catalog.LocationProperty])
 	folder := "/" + t.Database + ".db"
 	switch refusal := s.dirs.CheckLocation(location); {
@@ -227,7 +227,7 @@ func (s *Service) propertiesFor(t *target, database metastore.Database, stored s
 }
 
 // Branches returns the names that can stand for a catalog.
-func (s *Service) Branches(ctx context.Context, caller catalog.Caller) (names []string, err error) {
+func (s Databases) Branches(ctx context.Context, caller catalog.Caller) (names []string, err error) {
 	for ref, err := range s.catalog.Refs(ctx, caller, versioning.Branch, "") {
 		if err != nil {
 			return nil, err
@@ -238,7 +238,7 @@ func (s *Service) Branches(ctx context.Context, caller catalog.Caller) (names []
 }
 
 // Warehouse returns where the tables of a revision are.
-func (s *Service) Warehouse(ctx context.Context, caller catalog.Caller, revision versioning.Revision) (string, error) {
+func (s Databases) Warehouse(ctx context.Context, caller catalog.Caller, revision versioning.Revision) (string, error) {
 	_, err := s.catalog.Read(ctx, caller, revision)
 	return s.files.Warehouse(), err
 }

@@ -13,12 +13,12 @@ import (
 // directories is the format.Directories of isolated tables.
 type directories struct {
 	*workdir.Manager
-	service *Service
+	shared sharedTables
 }
 
 // Pending records what engines have changed in the directories of isolated tables.
-func (s *Service) Pending() pending.Files {
-	return pending.Files{Catalog: s.catalog, Directories: directories{s.dirs, s}}
+func (s *core) Pending() pending.Files {
+	return pending.Files{Catalog: s.catalog, Directories: directories{s.dirs, sharedTables{s}}}
 }
 
 func (directories) Has(version format.Version) (bool, error) {
@@ -44,7 +44,7 @@ func (d directories) Status(
 	if err != nil {
 		return nil, nil, err
 	}
-	notes, err := d.service.InheritedWrites(ctx, branch)
+	notes, err := d.shared.InheritedWrites(ctx, branch)
 	return statuses, notes, err
 }
 

@@ -10,9 +10,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 )
 
-// DropTable drops a table or view. With deleteData, an isolated table's directory goes too, while its
+// Drop drops a table or view. With deleteData, an isolated table's directory goes too, while its
 // files stay in the store for history. Tarn removes no other files.
-func (s *Service) DropTable(ctx context.Context, caller catalog.Caller, at Address, deleteData bool) error {
+func (s TableChanges) Drop(ctx context.Context, caller catalog.Caller, at Address, deleteData bool) error {
 	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
@@ -31,7 +31,7 @@ func (s *Service) DropTable(ctx context.Context, caller catalog.Caller, at Addre
 }
 
 // dropIceberg expects the engine to delete the files of the version that it drops.
-func (s *Service) dropIceberg(ctx context.Context, t *target, entry *catalog.Entry) error {
+func (s TableChanges) dropIceberg(ctx context.Context, t *resolved, entry *catalog.Entry) error {
 	prepared := ""
 	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
 		entry, err := w.Current(ctx, entry)
@@ -46,8 +46,8 @@ func (s *Service) dropIceberg(ctx context.Context, t *target, entry *catalog.Ent
 	})
 }
 
-// DropDatabase drops a database. With cascade, all that it holds goes in the same commit.
-func (s *Service) DropDatabase(ctx context.Context, caller catalog.Caller, at Address, cascade bool) error {
+// Drop drops a database. With cascade, all that it holds goes in the same commit.
+func (s Databases) Drop(ctx context.Context, caller catalog.Caller, at Address, cascade bool) error {
 	t, err := s.writable(ctx, caller, s.openDatabase, at)
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func (s *Service) DropDatabase(ctx context.Context, caller catalog.Caller, at Ad
 	})
 }
 
-func (s *Service) removeListed(ctx context.Context, w *catalog.Writer, listed *catalog.Listed) error {
+func (s Databases) removeListed(ctx context.Context, w *catalog.Writer, listed *catalog.Listed) error {
 	entry, err := w.ByID(ctx, listed.ID)
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func (s *Service) removeListed(ctx context.Context, w *catalog.Writer, listed *c
 }
 
 // Truncate removes the files of an isolated table, or of the named partitions.
-func (s *Service) Truncate(ctx context.Context, caller catalog.Caller, at Address, names []string) error {
+func (s TableChanges) Truncate(ctx context.Context, caller catalog.Caller, at Address, names []string) error {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func (s *Service) Truncate(ctx context.Context, caller catalog.Caller, at Addres
 	if log := s.dirs.Logs.Of(&table.Definition); log != nil {
 		return catalog.Errorf(catalog.Invalid, "%s cannot be truncated, because it is a %s table: use DELETE", t.name, log.Name())
 	}
-	keys, err := keysOf(table, Partitions{Names: names})
+	keys, err := keysOf(table, PartitionQuery{Names: names})
 	if err != nil {
 		return err
 	}

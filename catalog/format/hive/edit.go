@@ -20,7 +20,7 @@ type editor struct {
 }
 
 // openForEdit returns the Hive table or view at an address on a branch.
-func (s *Service) openForEdit(ctx context.Context, caller catalog.Caller, at Address) (*target, *hivetable.Table, error) {
+func (s *core) openForEdit(ctx context.Context, caller catalog.Caller, at Address) (*resolved, *hivetable.Table, error) {
 	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return nil, nil, err
@@ -33,7 +33,7 @@ func (s *Service) openForEdit(ctx context.Context, caller catalog.Caller, at Add
 }
 
 // edit commits what fn makes of a table. The change says how that touches the files of an isolated one.
-func (s *Service) edit(ctx context.Context, t *target, table *hivetable.Table, change workdir.Change, fn func(context.Context, *editor) error) error {
+func (s *core) edit(ctx context.Context, t *resolved, table *hivetable.Table, change workdir.Change, fn func(context.Context, *editor) error) error {
 	change.Write = editing(table, fn)
 	if table.IsIsolated() && len(change.Folders) > 0 {
 		return s.dirs.Apply(ctx, t.caller, table, change)

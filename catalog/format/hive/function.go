@@ -11,8 +11,8 @@ import (
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
-// Function returns a function.
-func (s *Service) Function(ctx context.Context, caller catalog.Caller, at Address) (metastore.Function, error) {
+// Get returns a function.
+func (s Functions) Get(ctx context.Context, caller catalog.Caller, at Address) (metastore.Function, error) {
 	t, err := s.open(ctx, caller, at)
 	if err != nil {
 		return metastore.Function{}, err
@@ -20,7 +20,7 @@ func (s *Service) Function(ctx context.Context, caller catalog.Caller, at Addres
 	return t.function(ctx)
 }
 
-func (t *target) function(ctx context.Context) (function metastore.Function, err error) {
+func (t *resolved) function(ctx context.Context) (function metastore.Function, err error) {
 	entry, err := t.reader.Holder(ctx, catalog.Function, t.name)
 	if err != nil {
 		return function, err
@@ -34,9 +34,9 @@ func (t *target) function(ctx context.Context) (function metastore.Function, err
 	return function, nil
 }
 
-// Functions returns those in a database that match a pattern, which is in at.Name.
-func (s *Service) Functions(ctx context.Context, caller catalog.Caller, at Address) (functions []metastore.Function, err error) {
-	err = s.each(ctx, caller, at, (*catalog.Reader).Functions, func(t *target, _ *catalog.Listed) error {
+// List returns those in a database that match a pattern, which is in at.Name.
+func (s Functions) List(ctx context.Context, caller catalog.Caller, at Address) (functions []metastore.Function, err error) {
+	err = s.each(ctx, caller, at, (*catalog.Reader).Functions, func(t *resolved, _ *catalog.Listed) error {
 		function, err := t.function(ctx)
 		functions = append(functions, function)
 		return err
@@ -52,8 +52,8 @@ func functionEntry(id string, name catalog.Name, function metastore.Function) (*
 	return &catalog.Entry{ID: id, Kind: catalog.Function, Name: name, Format: catalog.Hive, Definition: definition}, err
 }
 
-// CreateFunction creates a function.
-func (s *Service) CreateFunction(ctx context.Context, caller catalog.Caller, at Address, function metastore.Function) error {
+// Create creates a function.
+func (s Functions) Create(ctx context.Context, caller catalog.Caller, at Address, function metastore.Function) error {
 	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
@@ -71,8 +71,8 @@ func (s *Service) CreateFunction(ctx context.Context, caller catalog.Caller, at 
 	})
 }
 
-// AlterFunction replaces a function, which then has another address or the same.
-func (s *Service) AlterFunction(ctx context.Context, caller catalog.Caller, at, next Address, function metastore.Function) error {
+// Alter replaces a function, which then has another address or the same.
+func (s Functions) Alter(ctx context.Context, caller catalog.Caller, at, next Address, function metastore.Function) error {
 	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
@@ -99,8 +99,8 @@ func (s *Service) AlterFunction(ctx context.Context, caller catalog.Caller, at, 
 	})
 }
 
-// DropFunction drops a function.
-func (s *Service) DropFunction(ctx context.Context, caller catalog.Caller, at Address) error {
+// Drop drops a function.
+func (s Functions) Drop(ctx context.Context, caller catalog.Caller, at Address) error {
 	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err

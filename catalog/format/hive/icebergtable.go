@@ -37,7 +37,7 @@ func sketchIceberg(kind catalog.Kind) metastore.Table {
 	return metastore.Table{Type: metastore.ExternalTable, Parameters: map[string]string{typeParameter: "ICEBERG", externalParameter: "TRUE"}}
 }
 
-func (s *Service) presentIceberg(ctx context.Context, stored *hivetable.Table) (metastore.Table, error) {
+func (s Tables) presentIceberg(ctx context.Context, stored *hivetable.Table) (metastore.Table, error) {
 	table := sketchIceberg(stored.Entry.Kind)
 	table.Storage = metastore.Storage{
 		InputFormat: "org.apache.hadoop.mapred.FileInputFormat", OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat",
@@ -96,7 +96,7 @@ func metadataLocation(table *metastore.Table) (string, error) {
 }
 
 // alterIceberg moves the pointer, or renames. Nothing else of the request can be stored.
-func (s *Service) alterIceberg(ctx context.Context, t, to *target, table *hivetable.Table, request Alteration) error {
+func (s TableChanges) alterIceberg(ctx context.Context, t, to *resolved, table *hivetable.Table, request Alteration) error {
 	if IcebergKind(&request.Table) != table.Entry.Kind {
 		return catalog.Errorf(catalog.Invalid, "%s is an Iceberg %s, and cannot become anything else", table.Entry.Name, table.Entry.Kind)
 	}
@@ -133,7 +133,7 @@ func (s *Service) alterIceberg(ctx context.Context, t, to *target, table *hiveta
 
 // checkNothingElse refuses an alteration that would be lost. Trino sends a comment this way, and then
 // commits it properly; a client that sends a commit again has Iceberg's own bookkeeping in it.
-func (s *Service) checkNothingElse(ctx context.Context, stored *hivetable.Table, sent *metastore.Table) error {
+func (s TableChanges) checkNothingElse(ctx context.Context, stored *hivetable.Table, sent *metastore.Table) error {
 	table, err := s.presentIceberg(ctx, stored)
 	if err != nil {
 		return err

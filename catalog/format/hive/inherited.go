@@ -14,7 +14,7 @@ import (
 
 // InheritedWrites has a sentence for each table whose shared partitions were written under a branch since
 // that was made. It lists only folders that an engine has asked to write.
-func (s *Service) InheritedWrites(ctx context.Context, branch *catalog.Reader) (notes []string, err error) {
+func (s sharedTables) InheritedWrites(ctx context.Context, branch *catalog.Reader) (notes []string, err error) {
 	if workdir.IsMain(branch.Version) {
 		return nil, nil
 	}
@@ -48,7 +48,7 @@ func (s *Service) InheritedWrites(ctx context.Context, branch *catalog.Reader) (
 }
 
 // inheritedChange describes one write to a partition that a branch's table has inherited, or returns "".
-func (s *Service) inheritedChange(ctx context.Context, table *hivetable.Table) (string, error) {
+func (s sharedTables) inheritedChange(ctx context.Context, table *hivetable.Table) (string, error) {
 	st, err := s.standingOf(ctx, table)
 	if err != nil || st.isHome {
 		return "", err

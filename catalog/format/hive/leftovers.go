@@ -11,7 +11,7 @@ import (
 // what is made later under the same name from taking them in.
 
 // keepTable notes the folder of a table that is about to be dropped, if its files will stay.
-func (s *Service) keepTable(ctx context.Context, table *hivetable.Table) error {
+func (s *core) keepTable(ctx context.Context, table *hivetable.Table) error {
 	if table.Entry.Format != catalog.Hive || table.IsView() || table.IsIsolated() {
 		return nil
 	}
@@ -19,7 +19,7 @@ func (s *Service) keepTable(ctx context.Context, table *hivetable.Table) error {
 }
 
 // keepPartitions is keepTable for the partitions of a managed table.
-func (s *Service) keepPartitions(ctx context.Context, table *hivetable.Table, keys []string) error {
+func (s Partitions) keepPartitions(ctx context.Context, table *hivetable.Table, keys []string) error {
 	if !removesFiles(&table.Table) {
 		return nil
 	}
@@ -44,7 +44,7 @@ func ignoreRefusal(err error) error {
 }
 
 // checkNoDroppedFiles refuses new partitions of a managed table, in folders that keepPartitions has noted.
-func (s *Service) checkNoDroppedFiles(ctx context.Context, table *hivetable.Table, all []placed) error {
+func (s Partitions) checkNoDroppedFiles(ctx context.Context, table *hivetable.Table, all []placed) error {
 	if !removesFiles(&table.Table) {
 		return nil
 	}

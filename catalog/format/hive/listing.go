@@ -22,10 +22,10 @@ type Summary struct {
 	Catalog  string `thrift:"5"`
 }
 
-// TableNames returns the names in a database that match a pattern, which is in at.Name. A database
+// Names returns the names in a database that match a pattern, which is in at.Name. A database
 // that does not exist has none.
-func (s *Service) TableNames(ctx context.Context, caller catalog.Caller, at Address) (names []string, err error) {
-	err = s.eachTable(ctx, caller, at, func(t *target, _ *catalog.Listed) error {
+func (s Tables) Names(ctx context.Context, caller catalog.Caller, at Address) (names []string, err error) {
+	err = s.eachTable(ctx, caller, at, func(t *resolved, _ *catalog.Listed) error {
 		names = append(names, t.Name)
 		return nil
 	})
@@ -33,8 +33,8 @@ func (s *Service) TableNames(ctx context.Context, caller catalog.Caller, at Addr
 }
 
 // Summaries is TableNames with more to it, for the given types or else for all. It reads no files.
-func (s *Service) Summaries(ctx context.Context, caller catalog.Caller, at Address, types ...string) (summaries []Summary, err error) {
-	err = s.eachTable(ctx, caller, at, func(t *target, listed *catalog.Listed) error {
+func (s Tables) Summaries(ctx context.Context, caller catalog.Caller, at Address, types ...string) (summaries []Summary, err error) {
+	err = s.eachTable(ctx, caller, at, func(t *resolved, listed *catalog.Listed) error {
 		table, err := t.sketch(ctx, listed)
 		if err == nil && (len(types) == 0 || slices.Contains(types, table.Type)) {
 			summaries = append(summaries, Summary{t.Database, t.Name, table.Type, table.Parameters[commentProperty], t.Catalog})
@@ -45,7 +45,7 @@ func (s *Service) Summaries(ctx context.Context, caller catalog.Caller, at Addre
 }
 
 // sketch returns a Hive table's definition, or what is known of an Iceberg one without its file.
-func (t *target) sketch(ctx context.Context, listed *catalog.Listed) (metastore.Table, error) {
+func (t *resolved) sketch(ctx context.Context, listed *catalog.Listed) (metastore.Table, error) {
 	if !listed.HasDefinition {
 		return sketchIceberg(listed.Kind), nil
 	}
@@ -56,13 +56,13 @@ func (t *target) sketch(ctx context.Context, listed *catalog.Listed) (metastore.
 	return table.Table, nil
 }
 
-// FilterTables returns the names of a database's tables that pass a filter.
-func (s *Service) FilterTables(ctx context.Context, caller catalog.Caller, at Address, filter string) (names []string, err error) {
+// Filter returns the names of a database's tables that pass a filter.
+func (s Tables) Filter(ctx context.Context, caller catalog.Caller, at Address, filter string) (names []string, err error) {
 	passes, err := partition.TableFilter(filter)
 	if err != nil {
 		return nil, err
 	}
-	err = s.eachTable(ctx, caller, at.With(""), func(t *target, listed *catalog.Listed) error {
+	err = s.eachTable(ctx, caller, at.With(""), func(t *resolved, listed *catalog.Listed) error {
 		table, err := t.sketch(ctx, listed)
 		whole := listed.HasDefinition
 		if err == nil && passes(func(field string) (string, bool) {
@@ -98,12 +98,12 @@ func fieldOf(table *metastore.Table, name, field string) (value string, ok bool)
 	return value, ok
 }
 
-func (s *Service) eachTable(ctx context.Context, caller catalog.Caller, at Address, visit func(*target, *catalog.Listed) error) error {
+func (s Tables) eachTable(ctx context.Context, caller catalog.Caller, at Address, visit func(*resolved, *catalog.Listed) error) error {
 	return s.each(ctx, caller, at, (*catalog.Reader).List, visit)
 }
 
 // each visits what a listing of a database yields, if its name matches the pattern in at.Name.
-func (s *Service) each(ctx context.Context, caller catalog.Caller, at Address, list lister, visit func(*target, *catalog.Listed) error) error {
+func (s *core) each(ctx context.Context, caller catalog.Caller, at Address, list lister, visit func(*resolved, *catalog.Listed) error) error {
 	matches, err := partition.Pattern(at.Name)
 	if err != nil {
 		return err

@@ -58,7 +58,7 @@ func checkLockText(texts ...string) error {
 	return nil
 }
 
-func (s *Service) stored(ctx context.Context, caller catalog.Caller, claim Claim) (postgres.Claim, error) {
+func (s Locks) stored(ctx context.Context, caller catalog.Caller, claim Claim) (postgres.Claim, error) {
 	open := s.open
 	if claim.Name == "" {
 		open = s.openDatabase
@@ -80,7 +80,7 @@ func (s *Service) stored(ctx context.Context, caller catalog.Caller, claim Claim
 }
 
 // Lock queues a lock on all of the claims, each on its own branch. Locks are granted in order.
-func (s *Service) Lock(ctx context.Context, caller catalog.Caller, claims []Claim, holder Holder) (id int64, granted bool, err error) {
+func (s Locks) Lock(ctx context.Context, caller catalog.Caller, claims []Claim, holder Holder) (id int64, granted bool, err error) {
 	if len(claims) == 0 || len(claims) > maxClaims {
 		return 0, false, catalog.Errorf(catalog.Invalid, "invalid lock: it has %d components, and must have 1 to %d", len(claims), maxClaims)
 	}
@@ -96,13 +96,13 @@ func (s *Service) Lock(ctx context.Context, caller catalog.Caller, claims []Clai
 	if principal := caller.Principal; principal != nil {
 		holder.Principal = principal.Name
 	}
-	lock, granted, err := s.db.Lock(ctx, stored, holder, s.lockTimeout)
+	lock, granted, err := s.db.Lock(ctx, stored, holder, s.timeout)
 	return lock.Number, granted, err
 }
 
 // checkOwnLock refuses anyone but an admin the lock of another principal. It returns postgres.ErrNotFound for one that
 // is not there, whose number may be the next to be given out.
-func (s *Service) checkOwnLock(ctx context.Context, caller catalog.Caller, lock postgres.LockID) error {
+func (s Locks) checkOwnLock(ctx context.Context, caller catalog.Caller, lock postgres.LockID) error {
 	if caller.IsAdmin() {
 		return nil
 	}
@@ -117,21 +117,21 @@ func (s *Service) checkOwnLock(ctx context.Context, caller catalog.Caller, lock 
 	return nil
 }
 
-// RenewLock keeps a lock from expiring, and reports whether it is granted.
-func (s *Service) RenewLock(ctx context.Context, caller catalog.Caller, id int64) (granted bool, err error) {
+// Renew keeps a lock from expiring, and reports whether it is granted.
+func (s Locks) Renew(ctx context.Context, caller catalog.Caller, id int64) (granted bool, err error) {
 	lock := postgres.LockID{Number: id}
 	err = s.checkOwnLock(ctx, caller, lock)
 	if err == nil {
-		granted, err = s.db.RenewLock(ctx, lock, s.lockTimeout)
+		granted, err = s.db.RenewLock(ctx, lock, s.timeout)
 	}
 	if errors.Is(err, postgres.ErrNotFound) {
-		err = catalog.Errorf(catalog.NoSuchLock, "No such lock %d: it was released, or expired after %s without a heartbeat", id, s.lockTimeout)
+		err = catalog.Errorf(catalog.NoSuchLock, "No such lock %d: it was released, or expired after %s without a heartbeat", id, s.timeout)
 	}
 	return granted, err
 }
 
 // Unlock releases a lock. One that is gone is no error.
-func (s *Service) Unlock(ctx context.Context, caller catalog.Caller, id int64) error {
+func (s Locks) Unlock(ctx context.Context, caller catalog.Caller, id int64) error {
 	lock := postgres.LockID{Number: id}
 	err := s.checkOwnLock(ctx, caller, lock)
 	if errors.Is(err, postgres.ErrNotFound) {
@@ -142,8 +142,8 @@ func (s *Service) Unlock(ctx context.Context, caller catalog.Caller, id int64) e
 	return s.db.Unlock(ctx, lock)
 }
 
-// Locks returns the claims within one, or those on a whole revision if it names no database.
-func (s *Service) Locks(ctx context.Context, caller catalog.Caller, within Claim) (claims []HeldClaim, err error) {
+// List returns the claims within one, or those on a whole revision if it names no database.
+func (s Locks) List(ctx context.Context, caller catalog.Caller, within Claim) (claims []HeldClaim, err error) {
 	stored := postgres.Claim{Scope: strings.ToLower(within.Revision.String())}
 	seesTables := true
 	if within.Mode = ReadLock; within.Database == "" {

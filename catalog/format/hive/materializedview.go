@@ -13,7 +13,7 @@ import (
 // or replace the view it deletes that table's location, in the first case before it tells the metastore.
 
 // guardStorage gives a view that is being served a copy of its table's metadata, whose location is empty.
-func (s *Service) guardStorage(ctx context.Context, view *catalog.Entry, served *metastore.Table) error {
+func (s Tables) guardStorage(ctx context.Context, view *catalog.Entry, served *metastore.Table) error {
 	storage, err := hivetable.StorageOf(view)
 	if storage == nil {
 		return err
@@ -30,7 +30,7 @@ func (s *Service) guardStorage(ctx context.Context, view *catalog.Entry, served 
 }
 
 // checkNewStorage holds the table of a new materialized view to the rules for a new Iceberg table's place.
-func (s *Service) checkNewStorage(ctx context.Context, t *target, view *hivetable.Table) error {
+func (s TableChanges) checkNewStorage(ctx context.Context, t *resolved, view *hivetable.Table) error {
 	location := hivetable.StorageMetadata(&view.Table)
 	if location == "" {
 		return nil
@@ -44,7 +44,7 @@ func (s *Service) checkNewStorage(ctx context.Context, t *target, view *hivetabl
 }
 
 // alterStorage spells the metadata locations in an alteration as they are stored, and checks a new one.
-func (s *Service) alterStorage(ctx context.Context, t *target, view *hivetable.Table, request *Alteration) error {
+func (s TableChanges) alterStorage(ctx context.Context, t *resolved, view *hivetable.Table, request *Alteration) error {
 	storage, err := hivetable.StorageOf(view.Entry)
 	if err != nil {
 		return err

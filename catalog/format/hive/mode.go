@@ -18,10 +18,10 @@ import (
 const locationParameter = "location"
 
 // hasLog reports whether a table is of a format with a log that Tarn can isolate.
-func (s *Service) hasLog(table *hivetable.Definition) bool { return s.dirs.Logs.Of(table) != nil }
+func (s *core) hasLog(table *hivetable.Definition) bool { return s.dirs.Logs.Of(table) != nil }
 
 // whyShared says why a table cannot be isolated with its files at a location, or returns "".
-func (s *Service) whyShared(table *hivetable.Definition, location string) string {
+func (s *core) whyShared(table *hivetable.Definition, location string) string {
 	switch {
 	case hivetable.HasOwnLog(&table.Table) && !s.hasLog(table):
 		return "Hudi tables are always shared"
@@ -88,7 +88,7 @@ func (f *Format) Adopt(
 }
 
 // checkAdoptable refuses a directory in which a merge or a revert could remove another table's files.
-func (s *Service) checkAdoptable(ctx context.Context, table *hivetable.Table, root string) error {
+func (s *core) checkAdoptable(ctx context.Context, table *hivetable.Table, root string) error {
 	if reason := s.whyShared(&table.Definition, root); reason != "" {
 		return catalog.Errorf(catalog.Invalid, "%s cannot be isolated: %s", table.Entry.Name, reason)
 	}

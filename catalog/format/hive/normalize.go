@@ -49,7 +49,7 @@ func normalOrder(order []metastore.Order) []metastore.Order {
 }
 
 // normalize checks a definition, and makes of it what a metastore does.
-func (s *Service) normalize(ctx context.Context, t *target, table, before *metastore.Table) (err error) {
+func (s TableChanges) normalize(ctx context.Context, t *resolved, table, before *metastore.Table) (err error) {
 	if err := Normalize(table); err != nil {
 		return err
 	}

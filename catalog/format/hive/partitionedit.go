@@ -22,8 +22,8 @@ func (e *editor) describePartitions(verb, preposition string, keys []string) str
 	return fmt.Sprintf("%s partition %s %s %s", verb, e.Scheme().Name(partition.Values(keys[0])), preposition, e.Entry.Name)
 }
 
-// AddPartitions adds partitions, with the files that they have, and returns those that were new.
-func (s *Service) AddPartitions(ctx context.Context, caller catalog.Caller, at Address, sent []metastore.Partition, ifNotExists bool) (added []metastore.Partition, err error) {
+// Add adds partitions, with the files that they have, and returns those that were new.
+func (s Partitions) Add(ctx context.Context, caller catalog.Caller, at Address, sent []metastore.Partition, ifNotExists bool) (added []metastore.Partition, err error) {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return nil, err
@@ -68,8 +68,8 @@ func (s *Service) AddPartitions(ctx context.Context, caller catalog.Caller, at A
 	return added, err
 }
 
-// AlterPartitions replaces the definitions of partitions, and records their files.
-func (s *Service) AlterPartitions(ctx context.Context, caller catalog.Caller, at Address, sent []metastore.Partition) error {
+// Alter replaces the definitions of partitions, and records their files.
+func (s Partitions) Alter(ctx context.Context, caller catalog.Caller, at Address, sent []metastore.Partition) error {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
@@ -128,8 +128,8 @@ func (e *editor) ownFolder(key string, stored *hivetable.Partition) string {
 	return folder
 }
 
-// RenamePartition gives a partition the values of another. Its folder in a working directory follows.
-func (s *Service) RenamePartition(ctx context.Context, caller catalog.Caller, at Address, values []string, sent metastore.Partition) error {
+// Rename gives a partition the values of another. Its folder in a working directory follows.
+func (s Partitions) Rename(ctx context.Context, caller catalog.Caller, at Address, values []string, sent metastore.Partition) error {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
@@ -186,8 +186,8 @@ func (e *editor) moveFiles(ctx context.Context, from, to string) error {
 	return e.removeFiles(ctx, from)
 }
 
-// DropPartitions drops the partitions of an exact selection, and returns them. See DropTable for deleteData.
-func (s *Service) DropPartitions(ctx context.Context, caller catalog.Caller, at Address, p Partitions, ifExists, deleteData bool) (dropped []metastore.Partition, err error) {
+// Drop drops the partitions of an exact selection, and returns them. See DropTable for deleteData.
+func (s Partitions) Drop(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery, ifExists, deleteData bool) (dropped []metastore.Partition, err error) {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return nil, err

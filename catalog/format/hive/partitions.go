@@ -18,8 +18,8 @@ import (
 // maxPartitions bounds the partitions in one reply. Their names have no bound.
 const maxPartitions = 250_000
 
-// Partitions selects partitions of a table, by one of its first four fields or else all of them.
-type Partitions struct {
+// PartitionQuery selects partitions of a table, by one of its first four fields or else all of them.
+type PartitionQuery struct {
 	// Values are those of one partition, and Names those of several.
 	Values []string
 	Names  []string
@@ -35,11 +35,11 @@ type Partitions struct {
 	WithStatistics bool
 }
 
-func (p Partitions) isExact() bool { return p.Values != nil || p.Names != nil }
+func (p PartitionQuery) isExact() bool { return p.Values != nil || p.Names != nil }
 
 // keysOf returns the keys that an exact selection names, in order. A name that fits no partition of
 // the table is passed over.
-func keysOf(table *hivetable.Table, p Partitions) (keys []string, err error) {
+func keysOf(table *hivetable.Table, p PartitionQuery) (keys []string, err error) {
 	scheme := table.Scheme()
 	if p.Values != nil {
 		key, err := scheme.Key(p.Values)
@@ -55,7 +55,7 @@ func keysOf(table *hivetable.Table, p Partitions) (keys []string, err error) {
 }
 
 // selected yields the stored partitions that a selection names, up to its limit.
-func selected(ctx context.Context, table *hivetable.Table, p Partitions) iter.Seq2[versioning.Item, error] {
+func selected(ctx context.Context, table *hivetable.Table, p PartitionQuery) iter.Seq2[versioning.Item, error] {
 	return func(yield func(versioning.Item, error) bool) {
 		parts, err := candidates(ctx, table, p)
 		if err != nil {
@@ -71,7 +71,7 @@ func selected(ctx context.Context, table *hivetable.Table, p Partitions) iter.Se
 	}
 }
 
-func candidates(ctx context.Context, table *hivetable.Table, p Partitions) (iter.Seq2[versioning.Item, error], error) {
+func candidates(ctx context.Context, table *hivetable.Table, p PartitionQuery) (iter.Seq2[versioning.Item, error], error) {
 	if !p.isExact() {
 		selection, err := table.Scheme().Filter(p.Filter)
 		if p.Spec != nil {
@@ -99,13 +99,13 @@ func restore(ctx context.Context, table *hivetable.Table, part versioning.Item, 
 	return stored, restored, err
 }
 
-func (t *target) spell(p metastore.Partition) metastore.Partition {
+func (t *resolved) spell(p metastore.Partition) metastore.Partition {
 	p.Database, p.Table, p.Catalog = t.Database, t.Name, t.Catalog
 	return p
 }
 
-// PartitionNames returns the names of the selected partitions, in order.
-func (s *Service) PartitionNames(ctx context.Context, caller catalog.Caller, at Address, p Partitions) (names []string, err error) {
+// Names returns the names of the selected partitions, in order.
+func (s Partitions) Names(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery) (names []string, err error) {
 	_, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return nil, err
@@ -121,8 +121,8 @@ func (s *Service) PartitionNames(ctx context.Context, caller catalog.Caller, at 
 	return names, nil
 }
 
-// CountPartitions returns how many partitions are selected.
-func (s *Service) CountPartitions(ctx context.Context, caller catalog.Caller, at Address, p Partitions) (count int, err error) {
+// Count returns how many partitions are selected.
+func (s Partitions) Count(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery) (count int, err error) {
 	_, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return 0, err
@@ -135,9 +135,9 @@ func (s *Service) CountPartitions(ctx context.Context, caller catalog.Caller, at
 	return count, nil
 }
 
-// Partition returns the one partition that is selected.
-func (s *Service) Partition(ctx context.Context, caller catalog.Caller, at Address, p Partitions) (metastore.Partition, error) {
-	found, err := s.Partitions(ctx, caller, at, p)
+// Get returns the one partition that is selected.
+func (s Partitions) Get(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery) (metastore.Partition, error) {
+	found, err := s.List(ctx, caller, at, p)
 	if err != nil {
 		return metastore.Partition{}, err
 	} else if len(found) == 0 {
@@ -146,12 +146,12 @@ func (s *Service) Partition(ctx context.Context, caller catalog.Caller, at Addre
 	return found[0], nil
 }
 
-func errNoPartition(at Address, p Partitions) error {
+func errNoPartition(at Address, p PartitionQuery) error {
 	return catalog.Errorf(catalog.NoSuchPart, "Partition does not exist: %s.%s %.300s", at.Database, at.Name, strings.Join(slices.Concat(p.Values, p.Names), ", "))
 }
 
-// Partitions returns the selected partitions in the order of their names, with their files in place.
-func (s *Service) Partitions(ctx context.Context, caller catalog.Caller, at Address, p Partitions) ([]metastore.Partition, error) {
+// List returns the selected partitions in the order of their names, with their files in place.
+func (s Partitions) List(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery) ([]metastore.Partition, error) {
 	t, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return nil, err
@@ -227,8 +227,8 @@ func SplitPartitionName(name string) (columns, values []string, err error) {
 	return partition.SplitName(name)
 }
 
-// PartitionValues returns the values in a name, which must fit the table's partition keys.
-func (s *Service) PartitionValues(ctx context.Context, caller catalog.Caller, at Address, name string) ([]string, error) {
+// Values returns the values in a name, which must fit the table's partition keys.
+func (s Partitions) Values(ctx context.Context, caller catalog.Caller, at Address, name string) ([]string, error) {
 	_, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return nil, err

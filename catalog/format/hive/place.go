@@ -22,7 +22,7 @@ type placed struct {
 
 // place checks partitions for a table, and works out where they are. It also returns the table's
 // directory, and the folders in it that they have.
-func (s *Service) place(ctx context.Context, caller catalog.Caller, table *hivetable.Table, sent []metastore.Partition) (all []placed, root string, folders []string, err error) {
+func (s Partitions) place(ctx context.Context, caller catalog.Caller, table *hivetable.Table, sent []metastore.Partition) (all []placed, root string, folders []string, err error) {
 	if len(table.PartitionKeys) == 0 {
 		return nil, "", nil, catalog.Errorf(catalog.Invalid, "%s is not partitioned", table.Entry.Name)
 	}
@@ -74,7 +74,7 @@ func checkOutside(ctx context.Context, caller catalog.Caller, table *hivetable.T
 	return checkChoice(ctx, caller, next.stored.Location)
 }
 
-func (s *Service) locate(table *hivetable.Table, root, name, location string, stored *hivetable.Partition) error {
+func (s Partitions) locate(table *hivetable.Table, root, name, location string, stored *hivetable.Partition) error {
 	location = cmp.Or(location, strings.TrimRight(root, "/")+"/"+name)
 	folder, within := files.Relative(root, location)
 	switch {

@@ -29,7 +29,7 @@ func isWriteOption(name string) bool {
 }
 
 // permitOnce returns what reads the caller's rights on the target's branch, when they are first needed.
-func (s *Service) permitOnce(ctx context.Context, t *target) func() (*catalog.Permit, error) {
+func (s Tables) permitOnce(ctx context.Context, t *resolved) func() (*catalog.Permit, error) {
 	if t.permit != nil {
 		return t.permit
 	}
@@ -37,7 +37,7 @@ func (s *Service) permitOnce(ctx context.Context, t *target) func() (*catalog.Pe
 }
 
 // whyReadOnly returns "" if the caller may write the target's table.
-func (s *Service) whyReadOnly(ctx context.Context, t *target) (string, error) {
+func (s Tables) whyReadOnly(ctx context.Context, t *resolved) (string, error) {
 	if !t.isBranch() {
 		return notABranch, nil
 	}

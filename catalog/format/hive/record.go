@@ -11,7 +11,7 @@ import (
 
 // Directories gives the catalog's other packages the working directories. Its type is internal, and no
 // part of the supported API.
-func (s *Service) Directories() *workdir.Manager { return s.dirs }
+func (s *core) Directories() *workdir.Manager { return s.dirs }
 
 // PrepareDrop records a table's changed files, so that undoing the drop brings them back.
 func (f *Format) PrepareDrop(ctx context.Context, caller catalog.Caller, version format.Version) error {
@@ -26,7 +26,7 @@ func (f *Format) PrepareDrop(ctx context.Context, caller catalog.Caller, version
 }
 
 // recordTruncation precedes Trino's write of a partition, for which it asks by its values.
-func (s *Service) recordTruncation(ctx context.Context, caller catalog.Caller, table *hivetable.Table, p Partitions) error {
+func (s Partitions) recordTruncation(ctx context.Context, caller catalog.Caller, table *hivetable.Table, p PartitionQuery) error {
 	if !p.BeforeWrite || p.Values == nil {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 // then drops their table or partition, a new one of that name would get the same folder.
 
 // checkTableUnmerged refuses a new table on a branch, in a folder that main's table of that name has.
-func (s *Service) checkTableUnmerged(ctx context.Context, created *hivetable.Table) error {
+func (s TableChanges) checkTableUnmerged(ctx context.Context, created *hivetable.Table) error {
 	if created.IsView() || workdir.IsMain(created.Reader.Version) {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (s *Service) checkTableUnmerged(ctx context.Context, created *hivetable.Tab
 }
 
 // checkPartitionsUnmerged refuses partitions that main has in the revision's folder for new ones.
-func (s *Service) checkPartitionsUnmerged(ctx context.Context, table *hivetable.Table, st standing, p Partitions) error {
+func (s Partitions) checkPartitionsUnmerged(ctx context.Context, table *hivetable.Table, st standing, p PartitionQuery) error {
 	if st.onMain == nil || st.unguarded {
 		return nil
 	}

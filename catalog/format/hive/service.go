@@ -37,21 +37,57 @@ type Config struct {
 	LockTimeout time.Duration
 }
 
-// Service is safe for concurrent use.
+// Service is the metastore's calls, by what they act on. All are safe for concurrent use.
 type Service struct {
-	catalog     *catalog.Catalog
-	iceberg     *iceberg.Service
-	files       *files.Store
-	db          Stores
-	dirs        *workdir.Manager
-	lockTimeout time.Duration
+	Databases    Databases
+	Tables       Tables
+	TableChanges TableChanges
+	Partitions   Partitions
+	Statistics   Statistics
+	Functions    Functions
+	Locks        Locks
+	sharedTables
+}
+
+type (
+	// Databases are the namespaces at the top.
+	Databases struct{ *core }
+	// Tables finds and lists tables and views, and presents them as an engine on their revision must see them.
+	Tables struct{ sharedTables }
+	// TableChanges creates, alters and drops them.
+	TableChanges struct{ Tables }
+	// Partitions are those of Hive tables.
+	Partitions struct{ sharedTables }
+	// Statistics are those of the columns of tables and partitions.
+	Statistics struct{ *core }
+	// Functions are those that users define.
+	Functions struct{ *core }
+	// Locks are advisory, and each is for one branch.
+	Locks struct {
+		*core
+		timeout time.Duration
+	}
+	// sharedTables keeps branches and tags from the files of tables that Tarn does not version.
+	sharedTables struct{ *core }
+)
+
+// core resolves addresses, and commits.
+type core struct {
+	catalog *catalog.Catalog
+	iceberg *iceberg.Service
+	files   *files.Store
+	db      Stores
+	dirs    *workdir.Manager
 }
 
 // New returns the metastore for a catalog.
 func New(config Config) *Service {
+	c := &core{config.Catalog, config.Iceberg, config.Files, config.DB, config.Directories}
+	shared := sharedTables{c}
 	return &Service{
-		catalog: config.Catalog, iceberg: config.Iceberg, files: config.Files, db: config.DB, dirs: config.Directories,
-		lockTimeout: cmp.Or(config.LockTimeout, DefaultLockTimeout),
+		Databases: Databases{c}, Tables: Tables{shared}, TableChanges: TableChanges{Tables{shared}},
+		Partitions: Partitions{shared}, Statistics: Statistics{c}, Functions: Functions{c},
+		Locks: Locks{c, cmp.Or(config.LockTimeout, DefaultLockTimeout)}, sharedTables: shared,
 	}
 }
 
@@ -69,8 +105,8 @@ func (a Address) With(name string) Address {
 	return a
 }
 
-// target is an Address that has been resolved.
-type target struct {
+// resolved is an Address that has been resolved.
+type resolved struct {
 	caller catalog.Caller
 	Address
 	revision versioning.Revision
@@ -80,16 +116,16 @@ type target struct {
 	permit func() (*catalog.Permit, error)
 }
 
-func (s *Service) openDatabase(ctx context.Context, caller catalog.Caller, at Address) (*target, error) {
+func (s *core) openDatabase(ctx context.Context, caller catalog.Caller, at Address) (*resolved, error) {
 	return s.resolve(ctx, caller, at, at.Database)
 }
 
-func (s *Service) open(ctx context.Context, caller catalog.Caller, at Address) (*target, error) {
+func (s *core) open(ctx context.Context, caller catalog.Caller, at Address) (*resolved, error) {
 	return s.resolve(ctx, caller, at, at.Database, at.Name)
 }
 
 // writable resolves an address with open, and refuses any revision but a branch, and a caller who may not write there.
-func (s *Service) writable(ctx context.Context, caller catalog.Caller, open func(context.Context, catalog.Caller, Address) (*target, error), at Address) (*target, error) {
+func (s *core) writable(ctx context.Context, caller catalog.Caller, open func(context.Context, catalog.Caller, Address) (*resolved, error), at Address) (*resolved, error) {
 	t, err := open(ctx, caller, at)
 	if err == nil && !t.isBranch() {
 		t.reader, err = s.catalog.ReadBranch(ctx, caller, t.revision)
@@ -104,22 +140,22 @@ func (s *Service) writable(ctx context.Context, caller catalog.Caller, open func
 	return t, permit.CheckWrite(t.kind(), t.name)
 }
 
-func (t *target) kind() catalog.Kind {
+func (t *resolved) kind() catalog.Kind {
 	if len(t.name) == 1 {
 		return catalog.Namespace
 	}
 	return catalog.Table
 }
 
-func (t *target) isBranch() bool {
+func (t *resolved) isBranch() bool {
 	return t.reader.Ref != nil && t.reader.Ref.Kind == versioning.Branch
 }
 
-func (t *target) database() catalog.Name { return t.name[:1:1] }
+func (t *resolved) database() catalog.Name { return t.name[:1:1] }
 
 // resolve finds the revision first, as the caller may have no right on the one that it starts from.
-func (s *Service) resolve(ctx context.Context, caller catalog.Caller, at Address, parts ...string) (*target, error) {
-	t, err := s.locateTarget(ctx, catalog.Server, at, parts...)
+func (s *core) resolve(ctx context.Context, caller catalog.Caller, at Address, parts ...string) (*resolved, error) {
+	t, err := s.findRevision(ctx, catalog.Server, at, parts...)
 	if err != nil {
 		return nil, err
 	}
@@ -130,9 +166,9 @@ func (s *Service) resolve(ctx context.Context, caller catalog.Caller, at Address
 	return t, err
 }
 
-func (s *Service) locateTarget(ctx context.Context, caller catalog.Caller, at Address, parts ...string) (t *target, err error) {
+func (s *core) findRevision(ctx context.Context, caller catalog.Caller, at Address, parts ...string) (t *resolved, err error) {
 	at.Database, at.Name = strings.ToLower(at.Database), strings.ToLower(at.Name)
-	t = &target{Address: at, caller: caller}
+	t = &resolved{Address: at, caller: caller}
 	if t.name, t.revision, err = catalog.SplitRevision(parts, at.Revision); err != nil {
 		return nil, catalog.Errorf(catalog.NoSuchNamespace, "%w", err) // to a reader, nothing has such a name
 	}
@@ -150,7 +186,7 @@ func (s *Service) locateTarget(ctx context.Context, caller catalog.Caller, at Ad
 }
 
 // followMark reads sales__dev as sales@dev, if no database has the whole name and dev or main has sales.
-func (s *Service) followMark(ctx context.Context, t *target) error {
+func (s *core) followMark(ctx context.Context, t *resolved) error {
 	if whole, err := t.reader.FindNamespace(ctx, t.database()); whole != nil || err != nil {
 		return err
 	}
@@ -183,11 +219,11 @@ func (s *Service) followMark(ctx context.Context, t *target) error {
 }
 
 // sameBranch refuses a call whose two names are on different revisions.
-func sameBranch(a, b *target) error {
+func sameBranch(a, b *resolved) error {
 	return iceberg.SameBranch(iceberg.Address{Revision: a.revision, Name: a.name}, iceberg.Address{Revision: b.revision, Name: b.name})
 }
 
-func (s *Service) write(ctx context.Context, t *target, fn func(context.Context, *catalog.Writer) error) error {
+func (s *core) write(ctx context.Context, t *resolved, fn func(context.Context, *catalog.Writer) error) error {
 	_, err := s.catalog.Write(ctx, t.caller, t.revision, fn)
 	return err
 }

@@ -32,7 +32,7 @@ type standing struct {
 	onMain *hivetable.Table
 }
 
-func (s *Service) standingOf(ctx context.Context, table *hivetable.Table) (st standing, err error) {
+func (s sharedTables) standingOf(ctx context.Context, table *hivetable.Table) (st standing, err error) {
 	if workdir.IsMain(table.Reader.Version) {
 		return standing{isHome: true}, nil
 	}
@@ -61,7 +61,7 @@ func homeAt(reader *catalog.Reader) string {
 
 // sharedRoot returns the directory that a revision gives out for a shared table. Away from home that is
 // a directory of its own, so that new partitions land there.
-func (s *Service) sharedRoot(ctx context.Context, table *hivetable.Table) (string, error) {
+func (s sharedTables) sharedRoot(ctx context.Context, table *hivetable.Table) (string, error) {
 	location := hivetable.DataLocation(&table.Table)
 	st, err := s.standingOf(ctx, table)
 	switch {
@@ -76,7 +76,7 @@ func (s *Service) sharedRoot(ctx context.Context, table *hivetable.Table) (strin
 }
 
 // checkOwnPartition refuses a partition whose files are not the revision's to write.
-func (s *Service) checkOwnPartition(ctx context.Context, table *hivetable.Table, standing func() (standing, error), key string, p *hivetable.Partition) error {
+func (s sharedTables) checkOwnPartition(ctx context.Context, table *hivetable.Table, standing func() (standing, error), key string, p *hivetable.Partition) error {
 	if p.Location == "" {
 		return nil
 	}

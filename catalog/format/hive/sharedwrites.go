@@ -22,7 +22,7 @@ const (
 )
 
 // noteSharedWrites notes which folders have files as an engine is about to write them.
-func (s *Service) noteSharedWrites(ctx context.Context, table *hivetable.Table, writes []postgres.SharedWrite) error {
+func (s sharedTables) noteSharedWrites(ctx context.Context, table *hivetable.Table, writes []postgres.SharedWrite) error {
 	at := time.Now()
 	switch {
 	case len(writes) == 0:
@@ -46,7 +46,7 @@ func (s *Service) noteSharedWrites(ctx context.Context, table *hivetable.Table, 
 }
 
 // fileNewerThan returns the name of such a data file, or "", and whether the folder has no data files at all.
-func (s *Service) fileNewerThan(
+func (s sharedTables) fileNewerThan(
 	ctx context.Context, folder string, asOf time.Time,
 ) (name string, isEmpty bool, err error) {
 	isEmpty = true
@@ -67,7 +67,7 @@ func (s *Service) fileNewerThan(
 
 // changeSince says how a shared folder has changed since some time, or returns "". An engine's write either
 // leaves a new file or empties the folder.
-func (s *Service) changeSince(ctx context.Context, tableID, folder string, asOf time.Time) (string, error) {
+func (s sharedTables) changeSince(ctx context.Context, tableID, folder string, asOf time.Time) (string, error) {
 	name, isEmpty, err := s.fileNewerThan(ctx, folder, asOf)
 	switch {
 	case err != nil && catalog.KindOf(err).IsRefusal():

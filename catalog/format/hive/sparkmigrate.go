@@ -19,7 +19,7 @@ var sparkManifest = regexp.MustCompile(`^metadata/\.?stage-\d+-task-\d+-manifest
 
 // prepareForRename refuses the rename with which a migration of an isolated table usually starts. Where the backup had
 // another name, it makes way for a rename back. Spark's own stops at the folder that it has left, but Trino's works.
-func (s *Service) prepareForRename(ctx context.Context, t, to *target) error {
+func (s TableChanges) prepareForRename(ctx context.Context, t, to *resolved) error {
 	if strings.EqualFold(to.name.Last(), t.name.Last()+sparkBackupSuffix) {
 		return catalog.Errorf(catalog.Invalid,
 			"Spark's migrate, which starts with a rename to %s, would leave an Iceberg table's files in the "+

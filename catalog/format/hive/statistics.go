@@ -15,7 +15,7 @@ import (
 
 // statistics returns those of a partition or, for "", of the table, or nil if it has none. Unless
 // columns is nil, it keeps only theirs.
-func (t *target) statistics(ctx context.Context, table *hivetable.Table, key string, columns []string) (*metastore.Statistics, error) {
+func (t *resolved) statistics(ctx context.Context, table *hivetable.Table, key string, columns []string) (*metastore.Statistics, error) {
 	found, err := table.Statistics(ctx, key)
 	if columns != nil {
 		found.Columns = slices.DeleteFunc(found.Columns, func(c metastore.ColumnStatistics) bool { return !includes(columns, c.Name) })
@@ -34,16 +34,16 @@ func includes(columns []string, name string) bool {
 	return slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(column, name) })
 }
 
-// Statistics returns what is known of some columns, or for nil of all, in each named partition that has
+// Get returns what is known of some columns, or for nil of all, in each named partition that has
 // any statistics. If partitions is nil, it returns the table's.
-func (s *Service) Statistics(ctx context.Context, caller catalog.Caller, at Address, partitions, columns []string) (all []metastore.Statistics, err error) {
+func (s Statistics) Get(ctx context.Context, caller catalog.Caller, at Address, partitions, columns []string) (all []metastore.Statistics, err error) {
 	t, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}
 	keys := wholeTable
 	if partitions != nil {
-		keys, _ = keysOf(table, Partitions{Names: partitions}) // names cannot fail
+		keys, _ = keysOf(table, PartitionQuery{Names: partitions}) // names cannot fail
 	}
 	for _, key := range keys {
 		found, err := t.statistics(ctx, table, key, columns)
@@ -73,9 +73,9 @@ func (e *editor) subject(ctx context.Context, name string) (key string, columns 
 	return key, slices.Concat(restored.Storage.Columns, e.Storage.Columns), err
 }
 
-// UpdateStatistics sets statistics of one table and its partitions, and keeps those of other columns.
+// Update sets statistics of one table and its partitions, and keeps those of other columns.
 // With merge, they describe rows that were added to those already described.
-func (s *Service) UpdateStatistics(ctx context.Context, caller catalog.Caller, at Address, updates []metastore.Statistics, merge bool) error {
+func (s Statistics) Update(ctx context.Context, caller catalog.Caller, at Address, updates []metastore.Statistics, merge bool) error {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
@@ -110,8 +110,8 @@ func (s *Service) UpdateStatistics(ctx context.Context, caller catalog.Caller, a
 	})
 }
 
-// DeleteStatistics removes statistics that Statistics would return, and fails if there are none.
-func (s *Service) DeleteStatistics(ctx context.Context, caller catalog.Caller, at Address, partitions, columns []string) error {
+// Delete removes statistics that Statistics would return, and fails if there are none.
+func (s Statistics) Delete(ctx context.Context, caller catalog.Caller, at Address, partitions, columns []string) error {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err

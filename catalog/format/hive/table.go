@@ -9,8 +9,8 @@ import (
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
-// Table returns a table or view, with its files in place for an engine to read and write.
-func (s *Service) Table(ctx context.Context, caller catalog.Caller, at Address) (metastore.Table, error) {
+// Get returns a table or view, with its files in place for an engine to read and write.
+func (s Tables) Get(ctx context.Context, caller catalog.Caller, at Address) (metastore.Table, error) {
 	t, err := s.open(ctx, caller, at)
 	if err != nil {
 		return metastore.Table{}, err
@@ -28,9 +28,9 @@ func (s *Service) Table(ctx context.Context, caller catalog.Caller, at Address) 
 	return s.present(ctx, t, table, func() (string, error) { return s.rootOf(ctx, caller, table) })
 }
 
-// Tables returns those of the named tables that exist. It serves listings, so it puts no files in
+// GetAll returns those of the named tables that exist. It serves listings, so it puts no files in
 // place: a table whose directory is not ready comes without a location.
-func (s *Service) Tables(ctx context.Context, caller catalog.Caller, at Address, names []string) (tables []metastore.Table, err error) {
+func (s Tables) GetAll(ctx context.Context, caller catalog.Caller, at Address, names []string) (tables []metastore.Table, err error) {
 	database, err := s.openDatabase(ctx, caller, at)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func (s *Service) Tables(ctx context.Context, caller catalog.Caller, at Address,
 }
 
 // Definition returns a table without a location, and so needs none of its files.
-func (s *Service) Definition(ctx context.Context, caller catalog.Caller, at Address) (metastore.Table, error) {
+func (s Tables) Definition(ctx context.Context, caller catalog.Caller, at Address) (metastore.Table, error) {
 	t, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return metastore.Table{}, err
@@ -71,7 +71,7 @@ func (s *Service) Definition(ctx context.Context, caller catalog.Caller, at Addr
 	return s.present(ctx, t, table, func() (string, error) { return "", nil })
 }
 
-func (s *Service) openTable(ctx context.Context, caller catalog.Caller, at Address) (*target, *hivetable.Table, error) {
+func (s *core) openTable(ctx context.Context, caller catalog.Caller, at Address) (*resolved, *hivetable.Table, error) {
 	t, err := s.open(ctx, caller, at)
 	if err != nil {
 		return nil, nil, err
@@ -80,12 +80,12 @@ func (s *Service) openTable(ctx context.Context, caller catalog.Caller, at Addre
 	return t, table, err
 }
 
-func (t *target) child(name string) *target {
-	return &target{Address: t.With(strings.ToLower(name)), caller: t.caller, revision: t.revision, reader: t.reader, name: t.database().Child(name)}
+func (t *resolved) child(name string) *resolved {
+	return &resolved{Address: t.With(strings.ToLower(name)), caller: t.caller, revision: t.revision, reader: t.reader, name: t.database().Child(name)}
 }
 
 // table returns the table or view that the target names, of any format.
-func (t *target) table(ctx context.Context) (*hivetable.Table, error) {
+func (t *resolved) table(ctx context.Context) (*hivetable.Table, error) {
 	entry, err := t.reader.Find(ctx, t.name)
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (t *target) table(ctx context.Context) (*hivetable.Table, error) {
 }
 
 // present returns a table as the target's client is to see it. locate gives a Hive table's directory.
-func (s *Service) present(ctx context.Context, t *target, table *hivetable.Table, locate func() (string, error)) (presented metastore.Table, err error) {
+func (s Tables) present(ctx context.Context, t *resolved, table *hivetable.Table, locate func() (string, error)) (presented metastore.Table, err error) {
 	switch presented = table.Table; {
 	case table.Entry.Format == catalog.Iceberg:
 		presented, err = s.presentIceberg(ctx, table)
@@ -119,8 +119,8 @@ func (s *Service) present(ctx context.Context, t *target, table *hivetable.Table
 	return presented, err
 }
 
-func (s *Service) presentHive(
-	ctx context.Context, t *target, table *hivetable.Table, locate func() (string, error),
+func (s Tables) presentHive(
+	ctx context.Context, t *resolved, table *hivetable.Table, locate func() (string, error),
 ) (metastore.Table, error) {
 	presented := table.Table
 	root, err := locate()
@@ -142,7 +142,7 @@ func (s *Service) presentHive(
 }
 
 // rootOf returns a Hive table's directory, ready for use.
-func (s *Service) rootOf(ctx context.Context, caller catalog.Caller, table *hivetable.Table) (string, error) {
+func (s Tables) rootOf(ctx context.Context, caller catalog.Caller, table *hivetable.Table) (string, error) {
 	if table.IsIsolated() {
 		return s.dirs.Open(ctx, caller, table, true)
 	}
@@ -154,7 +154,7 @@ func (s *Service) rootOf(ctx context.Context, caller catalog.Caller, table *hive
 }
 
 // readyRootOf is rootOf if that has nothing to do or to refuse, and else "".
-func (s *Service) readyRootOf(ctx context.Context, table *hivetable.Table) (string, error) {
+func (s Tables) readyRootOf(ctx context.Context, table *hivetable.Table) (string, error) {
 	if table.IsIsolated() {
 		path, isCurrent, err := s.dirs.Locate(ctx, table)
 		if !isCurrent {
@@ -170,7 +170,7 @@ func (s *Service) readyRootOf(ctx context.Context, table *hivetable.Table) (stri
 }
 
 // pathOf returns where a Hive table's directory is, whatever is in it.
-func (s *Service) pathOf(ctx context.Context, table *hivetable.Table) (string, error) {
+func (s sharedTables) pathOf(ctx context.Context, table *hivetable.Table) (string, error) {
 	if table.IsIsolated() {
 		path, _, err := s.dirs.Locate(ctx, table)
 		return path, err

@@ -40,7 +40,7 @@ func sharedDataFolders(ctx context.Context, table *hivetable.Table) (folders []s
 	if len(table.PartitionKeys) == 0 && !table.IsIsolated() {
 		return []string{hivetable.DataLocation(&table.Table)}, nil
 	}
-	for part, err := range selected(ctx, table, Partitions{}) {
+	for part, err := range selected(ctx, table, PartitionQuery{}) {
 		if err != nil {
 			return nil, err
 		}
@@ -55,7 +55,7 @@ func sharedDataFolders(ctx context.Context, table *hivetable.Table) (folders []s
 	return folders, nil
 }
 
-func (s *Service) checkTaggedFolders(
+func (s sharedTables) checkTaggedFolders(
 	ctx context.Context, revision versioning.Revision, table *hivetable.Table, folders []string,
 ) error {
 	if len(folders) == 0 || !isFixed(table.Reader) {
@@ -101,7 +101,7 @@ func (s *Service) checkTaggedFolders(
 
 // isCurrent reports whether a commit stands for a branch as it is now, which is how checks read one: it is
 // the head, or a merge onto the head that has not landed.
-func (s *Service) isCurrent(ctx context.Context, caller catalog.Caller, commit *versioning.Commit) (bool, error) {
+func (s sharedTables) isCurrent(ctx context.Context, caller catalog.Caller, commit *versioning.Commit) (bool, error) {
 	var heads []versioning.CommitID
 	for branch, err := range s.catalog.Refs(ctx, caller, versioning.Branch, "") {
 		if err != nil {
@@ -126,7 +126,7 @@ func (s *Service) isCurrent(ctx context.Context, caller catalog.Caller, commit *
 }
 
 // timeOfTag returns when a tag was made if it named main's head then, and else the time of its commit.
-func (s *Service) timeOfTag(ctx context.Context, tag *catalog.Reader) (time.Time, error) {
+func (s sharedTables) timeOfTag(ctx context.Context, tag *catalog.Reader) (time.Time, error) {
 	made := tag.Ref.CreatedAt
 	mainThen, err := versioning.ParseRevision(versioning.DefaultBranch + "@{" + made.UTC().Format(time.RFC3339Nano) + "}")
 	if err != nil {
