@@ -1,22 +1,13 @@
 package api
 
 import (
-	"time"
-
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/export"
 )
 
-// maxSeconds keeps a number of seconds from overflowing as a duration.
-const maxSeconds = 1 << 32
-
 func (d *door) export(r *request, body client.ExportRequest) (client.Export, error) {
-	interval := time.Duration(max(min(body.IntervalSeconds, maxSeconds), -1)) * time.Second
-	started, err := d.Exports.Export(r.ctx, r.caller, export.Request{
-		Settings: export.Settings(body.ExportSettings), Follow: body.Follow,
-		Interval: interval, Keep: body.Keep, Background: body.Background,
-	})
+	started, err := d.Exports.Export(r.ctx, r.caller, body)
 	return presentExport(started), err
 }
 
@@ -55,16 +46,15 @@ func (d *door) deleteExport(r *request, in exportDeletion) (client.Export, error
 }
 
 func presentExport(e export.Export) client.Export {
-	presented := present.Export(e)
 	if e.Err != nil {
-		presented.Error = new(replyTo(e.Err))
+		e.Error = new(replyTo(e.Err))
 	}
-	return presented
+	return e.Export
 }
 
 func (d *door) listFollows(r *request, _ nothing) (client.FollowList, error) {
 	follows, err := d.Exports.Follows(r.ctx, r.caller)
-	return client.FollowList{Follows: present.Each(follows, present.Follow)}, err
+	return client.FollowList{Follows: follows}, err
 }
 
 type followQuery struct {
@@ -75,6 +65,5 @@ func (d *door) unfollow(r *request, q followQuery) (client.Follow, error) {
 	if q.Destination == "" {
 		return client.Follow{}, errMissing("destination")
 	}
-	follow, err := d.Exports.Unfollow(r.ctx, r.caller, q.Destination)
-	return present.Follow(follow), err
+	return d.Exports.Unfollow(r.ctx, r.caller, q.Destination)
 }

@@ -10,8 +10,9 @@ import (
 const (
 	maxImportPatterns = 1000
 
-	importWarning = "Tarn and the old catalog share the files of imported tables. Stop the old catalog's writers and its clean-up " +
-		"(snapshot expiry, orphan file removal, dropping with purge, dropping or renaming managed tables): they delete files that Tarn needs, and Tarn does not see their commits."
+	importWarning = "Tarn and the old catalog share the files of imported tables. Stop the old catalog's writers and " +
+		"its clean-up (snapshot expiry, orphan file removal, dropping with purge, dropping or renaming managed " +
+		"tables): they delete files that Tarn needs, and Tarn does not see their commits."
 )
 
 func (d *door) importCatalog(r *request, body client.ImportRequest) (client.ImportResult, error) {
@@ -19,23 +20,10 @@ func (d *door) importCatalog(r *request, body client.ImportRequest) (client.Impo
 	if err != nil {
 		return client.ImportResult{}, err
 	}
-	commit, report, err := d.Imports.Run(r.ctx, r.caller, request)
-
-	result := client.ImportResult{Branch: body.Branch, Warning: importWarning}
+	commit, result, err := d.Imports.Run(r.ctx, r.caller, request)
+	result.Branch, result.Warning = body.Branch, importWarning
 	if commit != nil {
 		result.Commit = new(present.Commit(commit))
-	}
-	lists := map[importing.Outcome]*[]client.Imported{
-		importing.Added: &result.Added, importing.Updated: &result.Updated, importing.Unchanged: &result.Unchanged,
-		importing.Skipped: &result.Skipped, importing.Gone: &result.Gone,
-	}
-	for _, list := range lists {
-		*list = []client.Imported{}
-	}
-	for _, line := range report {
-		*lists[line.Outcome] = append(*lists[line.Outcome], client.Imported{
-			Entry: present.Entry(line.Kind, line.Name), Reason: line.Reason, Partitions: line.Partitions,
-		})
 	}
 	return result, err
 }
@@ -49,16 +37,15 @@ func (d *door) importRequest(body client.ImportRequest) (request importing.Reque
 	case body.Source == "":
 		return request, errMissing("source")
 	case partitions > client.MaxImportPartitions:
-		return request, catalog.Errorf(catalog.TooLarge, "the import has %d partitions, and the limit is %d: import some namespaces at a time",
+		return request, catalog.Errorf(catalog.TooLarge,
+			"the import has %d partitions, and the limit is %d: import some namespaces at a time",
 			partitions, client.MaxImportPartitions)
 	case len(body.Entries) > client.MaxImportEntries || len(body.Namespaces) > maxImportPatterns:
-		return request, catalog.Errorf(catalog.TooLarge, "the import has %d entries and %d patterns, and the limits are %d and %d: import some namespaces at a time",
+		return request, catalog.Errorf(catalog.TooLarge, "the import has %d entries and %d patterns, "+
+			"and the limits are %d and %d: import some namespaces at a time",
 			len(body.Entries), len(body.Namespaces), client.MaxImportEntries, maxImportPatterns)
 	}
-	request = importing.Request{Source: body.Source, DryRun: body.DryRun, Covers: func(namespace catalog.Name) bool {
-		selected, _ := body.Namespaces.Match(namespace)
-		return selected
-	}}
+	request = importing.Request{Source: body.Source, DryRun: body.DryRun, Namespaces: body.Namespaces}
 	for i, entry := range body.Entries {
 		foreign, err := d.Imports.Decode(entry)
 		if err != nil {

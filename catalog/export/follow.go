@@ -7,32 +7,23 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 const (
-	defaultInterval = time.Minute
-	maxInterval     = 365 * 24 * time.Hour
-	defaultKeep     = 3
-	maxKeep         = 1000
+	defaultSeconds = 60
+	maxSeconds     = 365 * 24 * 60 * 60
+	defaultKeep    = 3
+	maxKeep        = 1000
 	// pollsPerRetry spaces the tries at a commit whose export has failed.
 	pollsPerRetry = 30
 )
 
 // Follow is a branch that is exported whenever it changes.
-type Follow struct {
-	Destination string
-	Settings    Settings
-	Interval    time.Duration
-	Keep        int
-	LastRunAt   time.Time
-	// LastCommit is the commit that the last run found. LastError is set if that run failed.
-	LastCommit, LastError string
-	// LastExport is the newest of its exports that succeeded.
-	LastExport int64
-}
+type Follow = client.Follow
 
 // followed is the stored form of a Follow.
 type followed struct {
@@ -49,17 +40,17 @@ type followed struct {
 	isNew bool
 }
 
-func (f *followed) interval() time.Duration { return time.Duration(f.IntervalSeconds) * time.Second }
-
 // newFollow returns nil if the request asks for none.
-func (s *Service) newFollow(ctx context.Context, caller catalog.Caller, j job, request Request) (*followed, error) {
-	interval, keep := cmp.Or(request.Interval, defaultInterval), cmp.Or(request.Keep, defaultKeep)
+func (s *Service) newFollow(
+	ctx context.Context, caller catalog.Caller, j job, request client.ExportRequest,
+) (*followed, error) {
+	seconds, keep := cmp.Or(request.IntervalSeconds, defaultSeconds), cmp.Or(request.Keep, defaultKeep)
 	switch {
-	case !request.Follow && (request.Interval != 0 || request.Keep != 0):
+	case !request.Follow && (request.IntervalSeconds != 0 || request.Keep != 0):
 		return nil, invalid("an interval and a number of exports to keep are only for an export that follows a branch")
 	case !request.Follow:
 		return nil, nil
-	case interval < time.Second || interval > maxInterval || keep < 1 || keep > maxKeep:
+	case seconds < 1 || seconds > maxSeconds || keep < 1 || keep > maxKeep:
 		return nil, invalid("a follow's interval is between a second and a year, and it keeps 1 to %d exports", maxKeep)
 	}
 	reader, err := s.config.Catalog.Read(ctx, caller, j.revision)
@@ -69,10 +60,7 @@ func (s *Service) newFollow(ctx context.Context, caller catalog.Caller, j job, r
 	if reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
 		return nil, invalid("%s cannot be followed: only a branch changes", j.revision)
 	}
-	return &followed{
-		Settings: j.Settings, Author: caller.Author(), IntervalSeconds: int64(interval / time.Second), Keep: keep,
-		isNew: true,
-	}, nil
+	return &followed{Settings: j.Settings, Author: caller.Author(), IntervalSeconds: seconds, Keep: keep, isNew: true}, nil
 }
 
 func (f *followed) save(ctx context.Context, db FollowStore, destination string) error {
@@ -85,7 +73,7 @@ func (f *followed) save(ctx context.Context, db FollowStore, destination string)
 func followOf(row postgres.Follow) (Follow, error) {
 	f, err := decode[followed](row.Details)
 	return Follow{
-		Destination: row.Destination, Settings: f.Settings, Interval: f.interval(), Keep: f.Keep,
+		Destination: row.Destination, Settings: f.Settings, IntervalSeconds: f.IntervalSeconds, Keep: f.Keep,
 		LastRunAt: row.RanAt, LastCommit: f.LastCommit, LastError: f.LastError, LastExport: f.LastExport,
 	}, err
 }
@@ -136,7 +124,7 @@ func (s *Service) startDueFollows(ctx context.Context) error {
 // due returns a follow if it should run now, with the commit that it will at least find.
 func (s *Service) due(ctx context.Context, row postgres.Follow) *followed {
 	f, err := decode[*followed](row.Details)
-	if err != nil || row.SinceRun < f.interval() {
+	if err != nil || row.SinceRun < time.Duration(f.IntervalSeconds)*time.Second {
 		return nil
 	}
 	head := ""

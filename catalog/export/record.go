@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
-	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -21,38 +21,14 @@ const ddlName = "athena.sql"
 // latestID is above the id of every export.
 const latestID = math.MaxInt64
 
-// Export is one export of one commit.
+// Export is one export of one commit. If it has failed, the door makes its Error of Err.
 type Export struct {
-	ID          int64
-	Settings    Settings
-	Destination string
-	Commit      versioning.CommitID
-	// Directory and DDL are empty where it has no files.
-	Directory, DDL string
-	Author         string
-	Followed       bool
-	StartedAt      time.Time
-	// Progress is set while it runs, and FinishedAt after. Err is set if it has failed.
-	Progress   *Progress
-	FinishedAt *time.Time
-	Err        error
-	Notes      []string
-	// Tables is left out of listings.
-	Tables []Table
+	client.Export
+	Err error
 }
 
-// Progress says how far an export has come. Its JSON is the stored format.
-type Progress struct {
-	Stage          string `json:"stage"`
-	Tables         int64  `json:"tables"`
-	TotalTables    int64  `json:"total_tables"`
-	Partitions     int64  `json:"partitions"`
-	InspectedFiles int64  `json:"inspected_files"`
-	RewrittenFiles int64  `json:"rewritten_files"`
-}
-
-// Table sums up one table of an export. Its JSON is the stored format.
-type Table struct {
+// tableSummary sums up one table of an export. Its JSON is the stored format.
+type tableSummary struct {
 	Source            catalog.Name `json:"source"`
 	Database          string       `json:"database"`
 	Name              string       `json:"name"`
@@ -69,11 +45,11 @@ type details struct {
 	Settings Settings `json:"settings"`
 	Author   string   `json:"author"`
 	// Entries is a digest of the tables as the commit has them.
-	Entries   string            `json:"entries"`
-	Progress  Progress          `json:"progress"`
-	Notes     []string          `json:"notes,omitempty"`
-	ErrorKind catalog.ErrorKind `json:"error_kind,omitempty"`
-	Error     string            `json:"error,omitempty"`
+	Entries   string                `json:"entries"`
+	Progress  client.ExportProgress `json:"progress"`
+	Notes     []string              `json:"notes,omitempty"`
+	ErrorKind catalog.ErrorKind     `json:"error_kind,omitempty"`
+	Error     string                `json:"error,omitempty"`
 }
 
 func encode(value any) []byte {
@@ -102,17 +78,20 @@ var errInterrupted = catalog.Errorf(catalog.Unavailable,
 
 func exportOf(row postgres.Export) (Export, error) {
 	d, err := decode[details](row.Details)
-	e := Export{
-		ID: row.ID, Settings: d.Settings, Destination: row.Destination, Commit: versioning.CommitID(row.Commit),
-		Author: d.Author, Followed: row.Followed, StartedAt: row.StartedAt, FinishedAt: &row.AliveAt, Notes: d.Notes,
-	}
+	e := Export{Export: client.Export{
+		ID: row.ID, Settings: d.Settings, Destination: row.Destination, State: client.ExportFailed, Notes: d.Notes,
+		Commit: versioning.CommitID(row.Commit).String(), Author: d.Author, Followed: row.Followed,
+		StartedAt: row.StartedAt, FinishedAt: &row.AliveAt,
+	}}
 	switch {
 	case row.State == postgres.ExportRunning && row.SinceAlive < lease.Time:
-		e.Progress, e.FinishedAt = &d.Progress, nil
+		e.State, e.Progress, e.FinishedAt = client.ExportRunning, &d.Progress, nil
 	case d.Error != "":
 		e.Err = catalog.Errorf(d.ErrorKind, "%s", d.Error)
 	case row.State != postgres.ExportDone:
 		e.Err = errInterrupted
+	default:
+		e.State = client.ExportDone
 	}
 	if row.Directory != "" && (row.Complete || e.Err == nil) {
 		e.Directory = row.Destination + "/" + row.Directory
@@ -149,8 +128,14 @@ func (s *Service) withTables(ctx context.Context, row postgres.Export) (Export, 
 		return e, err
 	}
 	rows, err := s.db.ExportTables(ctx, row.ID)
-	summaryOf := func(table postgres.ExportTable) (Table, error) { return decode[Table](table.Summary) }
-	e.Tables, err = convertAll(rows, err, summaryOf)
+	e.Tables, err = convertAll(rows, err, func(table postgres.ExportTable) (client.ExportedTable, error) {
+		t, err := decode[tableSummary](table.Summary)
+		return client.ExportedTable{
+			Entry:    client.Entry{Kind: string(catalog.Table), Name: t.Source.String(), Path: t.Source},
+			Database: t.Database, Table: t.Name, Location: t.Location, Partitions: t.Partitions, Files: t.Files,
+			MaterializedFiles: t.MaterializedFiles, WrittenManifests: t.WrittenManifests, Notes: t.Notes,
+		}, err
+	})
 	return e, err
 }
 

@@ -22,7 +22,7 @@ func (r *run) registered(name exportedName, table *symlink.Table) *registry.Tabl
 // checkRegistrations refuses to put a table in the place of another, which this export does not cover.
 // It returns the export that all of its tables are registered at, or 0.
 func (r *run) checkRegistrations(ctx context.Context) (export int64, err error) {
-	registrations, err := r.db.Registrations(ctx, r.destination, r.registryKey())
+	registrations, err := r.db.Registrations(ctx, r.destination, r.registryKey)
 	byName, exports := map[string]postgres.Registration{}, map[int64]bool{}
 	for _, registration := range registrations {
 		byName[registration.Name] = registration
@@ -50,7 +50,7 @@ func (r *run) registerAll(ctx context.Context) error {
 	err := r.eachEntry(ctx, func(ctx context.Context, entry *catalog.Entry, _ bool) error {
 		name := r.nameOf(entry.Name)
 		registration := postgres.Registration{
-			Destination: r.destination, Registry: r.registryKey(), Name: name.key(), Source: entry.Name, Oldest: id,
+			Destination: r.destination, Registry: r.registryKey, Name: name.key(), Source: entry.Name, Oldest: id,
 		}
 		if !r.asBefore[entry.ID] {
 			table, err := r.loadTable(ctx, id, name.key())
@@ -73,7 +73,7 @@ func (r *run) registerAll(ctx context.Context) error {
 }
 
 func (r *run) dropStale(ctx context.Context, id int64) error {
-	registrations, err := r.db.Registrations(ctx, r.destination, r.registryKey())
+	registrations, err := r.db.Registrations(ctx, r.destination, r.registryKey)
 	if err != nil {
 		return err
 	}

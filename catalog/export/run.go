@@ -85,8 +85,8 @@ func (r *run) finish(ctx context.Context, follow *followed) error {
 }
 
 func (r *run) export(ctx context.Context) (err error) {
-	if key := r.registryKey(); key != "" {
-		r.registry, err = openRegistry(ctx, key)
+	if r.registryKey != "" {
+		r.registry, err = openRegistry(ctx, r.registryKey)
 		if err != nil {
 			return err
 		}

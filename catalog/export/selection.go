@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -126,7 +127,7 @@ func (r *run) checkExclusions(ctx context.Context) error {
 
 // leftOutAs names the group that an entry is in, if the run passes over it.
 func (r *run) leftOutAs(entry *catalog.Entry) (string, error) {
-	group, err := r.config.Formats.Of(entry).LeftOutAs(entry, r.Kind == Iceberg)
+	group, err := r.config.Formats.Of(entry).LeftOutAs(entry, r.Kind == client.IcebergExport)
 	if entry.Kind == catalog.View {
 		group = "views, which have no files"
 	}

@@ -8,15 +8,10 @@ import (
 	"unicode"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
-)
-
-// The kinds of export.
-const (
-	Symlink = "symlink"
-	Iceberg = "iceberg"
 )
 
 const (
@@ -28,20 +23,8 @@ const (
 	maxSelected         = 10_000
 )
 
-// Settings say what to export and where to, as the API's ExportSettings. Their JSON is the stored format.
-type Settings struct {
-	Kind          string   `json:"kind"`
-	Revision      string   `json:"rev"`
-	To            string   `json:"to,omitempty"`
-	Tables        []string `json:"tables,omitempty"`
-	Namespaces    []string `json:"namespaces,omitempty"`
-	Exclude       []string `json:"exclude,omitempty"`
-	Materialize   bool     `json:"materialize,omitempty"`
-	Unpartitioned bool     `json:"unpartitioned,omitempty"`
-	GlueDatabase  string   `json:"glue_database,omitempty"`
-	HMS           string   `json:"hms,omitempty"`
-	Database      string   `json:"database,omitempty"`
-}
+// Settings say what to export and where to. Their JSON is also the stored format.
+type Settings = client.ExportSettings
 
 // job is Settings that have been checked.
 type job struct {
@@ -49,6 +32,8 @@ type job struct {
 	revision    versioning.Revision
 	selection   selection
 	destination string
+	// registryKey is empty if the tables are not to be registered.
+	registryKey string
 	// isAutomatic means that a follow has started it.
 	isAutomatic bool
 }
@@ -63,13 +48,13 @@ func (j *job) checkSettings() error {
 	database := j.GlueDatabase + j.Database
 	hasBraces := strings.ContainsAny(strings.ReplaceAll(database, namespaceMark, ""), "{}")
 	switch {
-	case j.Kind != Symlink && j.Kind != Iceberg:
-		return invalid("invalid kind of export %.40q: it must be %s or %s", j.Kind, Symlink, Iceberg)
+	case j.Kind != client.SymlinkExport && j.Kind != client.IcebergExport:
+		return invalid("invalid kind of export %.40q: it must be symlink or iceberg", j.Kind)
 	case j.Revision == "":
 		return invalid("an export needs a revision")
-	case j.Kind == Symlink && j.To == "":
+	case j.Kind == client.SymlinkExport && j.To == "":
 		return invalid("a symlink export needs a location to write to")
-	case j.Kind == Iceberg && (j.GlueDatabase == "" || j.To != "" || j.Materialize || j.Unpartitioned):
+	case j.Kind == client.IcebergExport && (j.GlueDatabase == "" || j.To != "" || j.Materialize || j.Unpartitioned):
 		return invalid("an Iceberg export needs a Glue database, and writes no files: " +
 			"it takes no location, and is neither materialized nor unpartitioned")
 	case j.GlueDatabase != "" && (j.HMS != "" || j.Database != ""):
@@ -84,8 +69,8 @@ func (j *job) checkSettings() error {
 }
 
 func (s *Service) check(ctx context.Context, settings Settings) (j job, err error) {
-	j.Settings = settings
-	j.Kind = cmp.Or(j.Kind, Symlink)
+	j.Settings, j.registryKey = settings, registryKeyOf(settings)
+	j.Kind = cmp.Or(j.Kind, client.SymlinkExport)
 	if err := j.checkSettings(); err != nil {
 		return j, err
 	}
@@ -99,7 +84,7 @@ func (s *Service) check(ctx context.Context, settings Settings) (j job, err erro
 		return j, err
 	case len(j.destination) > maxDestinationBytes:
 		return j, invalid("the destination has %d bytes, and the limit is %d", len(j.destination), maxDestinationBytes)
-	case j.Kind == Iceberg:
+	case j.Kind == client.IcebergExport:
 		return j, nil
 	case !isPrintable(j.To), strings.TrimSpace(j.To) != j.To,
 		!files.Contains(j.To, j.To) && s.config.Files.Check(j.To) == nil:
@@ -129,8 +114,7 @@ func Destination(text string) string {
 	return scheme + "://" + strings.TrimSuffix(path, "/")
 }
 
-// registryKey is empty if the tables are not to be registered.
-func (s Settings) registryKey() string {
+func registryKeyOf(s Settings) string {
 	if s.GlueDatabase != "" {
 		return glueRegistry
 	}
@@ -150,8 +134,8 @@ func openRegistry(ctx context.Context, key string) (*registry.Registry, error) {
 // exportedName is a table's name in DDL and registries.
 type exportedName struct{ database, table string }
 
-func (s Settings) nameOf(table catalog.Name) exportedName {
-	pattern := cmp.Or(s.GlueDatabase, s.Database, namespaceMark)
+func (j *job) nameOf(table catalog.Name) exportedName {
+	pattern := cmp.Or(j.GlueDatabase, j.Database, namespaceMark)
 	database := strings.ReplaceAll(pattern, namespaceMark, strings.Join(table.Parent(), "_"))
 	return exportedName{strings.ToLower(database), strings.ToLower(table.Last())}
 }

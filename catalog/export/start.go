@@ -7,31 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
-// Request asks for an export.
-type Request struct {
-	Settings
-	// Follow exports the branch again whenever it changes, if this export succeeds. Interval is the least
-	// time between those exports, and Keep how many stay. Zero means the default.
-	Follow   bool
-	Interval time.Duration
-	Keep     int
-	// Background returns the export as soon as it runs.
-	Background bool
-}
-
 // Export exports one commit. The export goes on if ctx ends.
-func (s *Service) Export(ctx context.Context, caller catalog.Caller, request Request) (Export, error) {
+func (s *Service) Export(ctx context.Context, caller catalog.Caller, request client.ExportRequest) (Export, error) {
 	if err := caller.RequireAdmin(exporting); err != nil {
 		return Export{}, err
 	}
-	j, err := s.check(ctx, request.Settings)
+	j, err := s.check(ctx, request.ExportSettings)
 	if err != nil {
 		return Export{}, err
 	}
@@ -95,7 +83,7 @@ func (s *Service) prepare(ctx context.Context, caller catalog.Caller, j job) (*r
 	r.reader.Ref = nil // what is exported is a commit, on which engines may clean nothing up
 	r.details = details{
 		Settings: j.Settings, Author: caller.Author(), Notes: r.notes, Entries: format.Digest(encode(r.tables)),
-		Progress: Progress{Stage: writing, TotalTables: int64(len(r.tables))},
+		Progress: client.ExportProgress{Stage: writing, TotalTables: int64(len(r.tables))},
 	}
 	registered, err := r.checkRegistrations(ctx)
 	if err != nil {
@@ -138,7 +126,7 @@ func (r *run) findPredecessor(ctx context.Context, registered int64) error {
 	if len(latest) == 0 || latest[0].State != postgres.ExportDone {
 		return err
 	}
-	if r.registryKey() != "" && len(r.tables) > 0 && registered != latest[0].ID {
+	if r.registryKey != "" && len(r.tables) > 0 && registered != latest[0].ID {
 		return err
 	}
 	last, err := decode[details](latest[0].Details)
@@ -169,7 +157,7 @@ func (r *run) noteFollow(ctx context.Context, replaces bool) error {
 	if replaces {
 		r.details.Notes = append(r.details.Notes, fmt.Sprintf(
 			"This follow replaces that of %s to the same destination, whose exports stay.", f.Settings.Revision))
-	} else if r.registryKey() != "" && r.registryKey() == f.Settings.registryKey() {
+	} else if r.registryKey != "" && r.registryKey == registryKeyOf(f.Settings) {
 		r.details.Notes = append(r.details.Notes, fmt.Sprintf(
 			"%s is followed to the same destination, and its next commit switches its tables back. "+
 				"`tarn export unfollow` ends that.", f.Settings.Revision))
@@ -181,10 +169,10 @@ func (r *run) noteFollow(ctx context.Context, replaces bool) error {
 func (r *run) begin(ctx context.Context, followed bool) (err error) {
 	commit := r.reader.Commit.ID
 	r.row = postgres.Export{
-		Destination: r.destination, Registry: r.registryKey(), Commit: commit[:], Followed: followed,
+		Destination: r.destination, Registry: r.registryKey, Commit: commit[:], Followed: followed,
 		Details: encode(r.details),
 	}
-	if r.Kind == Symlink {
+	if r.Kind == client.SymlinkExport {
 		// Files are never overwritten, and a commit can be exported twice, in two ways or by two catalogs.
 		r.row.Directory = commit.Short() + "-" + strings.ToLower(rand.Text()[:8])
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -29,7 +30,7 @@ func (r *run) writeAll(ctx context.Context) error {
 	}
 	err := r.eachEntry(ctx, func(ctx context.Context, entry *catalog.Entry, isRefused bool) (err error) {
 		var table *symlink.Table
-		if r.Kind == Iceberg {
+		if r.Kind == client.IcebergExport {
 			table, err = r.copyIceberg(ctx, entry)
 		} else {
 			table, err = r.writeSymlinks(ctx, entry, writer, isRefused)
@@ -43,7 +44,7 @@ func (r *run) writeAll(ctx context.Context) error {
 			Summary: encode(summarize(entry, name, table, directory)),
 		})
 	})
-	if err != nil || r.Kind == Iceberg {
+	if err != nil || r.Kind == client.IcebergExport {
 		return err
 	}
 	ddl := &bytes.Buffer{}
@@ -139,7 +140,7 @@ func (r *run) markAndCheck(ctx context.Context, name exportedName, definition *m
 	definition.Parameters[format.ExportParameter] = r.destination
 	definition.Parameters[commitParameter] = r.reader.Commit.ID.String()
 	table := &registry.Table{Database: name.database, Name: name.table, Definition: *definition}
-	if r.Kind == Symlink {
+	if r.Kind == client.SymlinkExport {
 		if err := registry.CheckDefinition(table); err != nil {
 			return err
 		}
@@ -162,9 +163,9 @@ func (r *run) copyIceberg(ctx context.Context, entry *catalog.Entry) (*symlink.T
 	return &symlink.Table{Definition: definition}, nil
 }
 
-func summarize(entry *catalog.Entry, name exportedName, table *symlink.Table, directory string) Table {
+func summarize(entry *catalog.Entry, name exportedName, table *symlink.Table, directory string) tableSummary {
 	definition := table.Definition
-	summary := Table{Source: entry.Name, Database: name.database, Name: name.table, Notes: table.Notes}
+	summary := tableSummary{Source: entry.Name, Database: name.database, Name: name.table, Notes: table.Notes}
 	summary.Location = cmp.Or(definition.Parameters[metastore.MetadataParameter], definition.Storage.Location)
 	for _, manifest := range table.Manifests {
 		summary.Files += manifest.Files

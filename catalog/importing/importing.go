@@ -20,6 +20,8 @@ import (
 // sourceMeta is the key, in the metadata of an import's commit, whose value names the source.
 const sourceMeta = "tarn.imported-from"
 
+const goneReason = "it was imported earlier, and this source does not have it; it stays in Tarn"
+
 // Importer imports into one catalog.
 type Importer struct {
 	Catalog *catalog.Catalog
@@ -32,63 +34,31 @@ type Request struct {
 	Branch versioning.Revision
 	// Source names the other catalog.
 	Source  string
-	Entries []Listed
-	// Covers reports whether Entries has all that the source holds in a namespace.
-	Covers func(namespace catalog.Name) bool
-	DryRun bool
-}
-
-// Listed is an entry of another catalog. Its name may be invalid.
-type Listed struct {
-	kind       catalog.Kind
-	name       catalog.Name
-	properties map[string]string
-	// foreign is nil for a namespace, and if there is a problem.
-	foreign format.Foreign
-	problem string
+	Entries []*Candidate
+	// Namespaces selects those of which Entries has all that the source holds.
+	Namespaces client.NamespaceFilter
+	DryRun     bool
 }
 
 // Decode has an entry decoded by the format that it names. An error means that it is malformed.
-func (im Importer) Decode(given client.ImportEntry) (Listed, error) {
-	e := Listed{kind: catalog.Kind(given.Kind), name: given.Path, properties: given.Properties, problem: given.Problem}
+func (im Importer) Decode(given client.ImportEntry) (*Candidate, error) {
+	e := &Candidate{kind: catalog.Kind(given.Kind), name: given.Path, properties: given.Properties}
+	e.Problem = given.Problem
 	kinds := []catalog.Kind{catalog.Namespace, catalog.Table, catalog.View, catalog.Function}
 	if !slices.Contains(kinds, e.kind) || len(e.name) == 0 {
 		return e, errors.New("it needs a path, and the kind namespace, table, view or function")
 	}
-	if e.problem != "" || e.kind == catalog.Namespace {
+	if e.Problem != "" || e.kind == catalog.Namespace {
 		return e, nil
 	}
-	for _, candidate := range im.Formats {
-		if foreign, err := candidate.DecodeImport(given); foreign != nil || err != nil {
+	for _, f := range im.Formats {
+		if foreign, err := f.DecodeImport(given); foreign != nil || err != nil {
 			e.foreign = foreign
 			return e, err
 		}
 	}
-	e.problem = fmt.Sprintf("it is not an Iceberg %s", e.kind)
+	e.Problem = fmt.Sprintf("it is not an Iceberg %s", e.kind)
 	return e, nil
-}
-
-// Outcome is what an import did about one entry.
-type Outcome int
-
-// The outcomes. Gone is for an entry of an earlier import that the source no longer has.
-const (
-	Added Outcome = iota
-	Updated
-	Unchanged
-	Skipped
-	Gone
-)
-
-// Line is one line of an import's report.
-type Line struct {
-	Kind    catalog.Kind
-	Name    catalog.Name
-	Outcome Outcome
-	// Reason is always set for a skip.
-	Reason string
-	// Partitions is set for a table with listed partitions that is added, updated or unchanged.
-	Partitions *client.ImportedPartitions
 }
 
 var errDryRun = errors.New("dry run")
@@ -97,23 +67,22 @@ var errDryRun = errors.New("dry run")
 // overwrites no change that was made in Tarn.
 func (im Importer) Run(
 	ctx context.Context, caller catalog.Caller, request Request,
-) (*versioning.Commit, []Line, error) {
+) (commit *versioning.Commit, report client.ImportResult, err error) {
 	if err := caller.RequireAdmin("import tables"); err != nil {
-		return nil, nil, err
+		return nil, report, err
 	}
 	before, err := im.Catalog.Read(ctx, caller, request.Branch)
 	if err != nil {
-		return nil, nil, err
+		return nil, report, err
 	}
 	candidates, err := im.inspectAll(ctx, before, request)
 	if err != nil {
-		return nil, nil, err
+		return nil, report, err
 	}
-	gone, err := goneFromSource(ctx, before, candidates, request.Covers)
+	gone, err := goneFromSource(ctx, before, candidates, request.Namespaces)
 	if err != nil {
-		return nil, nil, err
+		return nil, report, err
 	}
-	var report []Line
 	write := func(ctx context.Context, w *catalog.Writer) (err error) {
 		report, err = placeAll(ctx, w, candidates)
 		if err == nil && request.DryRun {
@@ -122,17 +91,19 @@ func (im Importer) Run(
 		w.Describe("Import from "+request.Source, map[string]string{sourceMeta: request.Source})
 		return err
 	}
-	commit, err := im.Catalog.Write(ctx, caller, request.Branch, write)
+	commit, err = im.Catalog.Write(ctx, caller, request.Branch, write)
 	if err != nil && !errors.Is(err, errDryRun) {
-		return nil, nil, err
+		return nil, report, err
 	}
-	return commit, append(report, gone...), nil
+	report.Gone = gone
+	return commit, report, nil
 }
 
 // goneFromSource finds earlier imports that the source has neither by name nor by id.
 func goneFromSource(
-	ctx context.Context, before *catalog.Reader, candidates []*candidate, covers func(catalog.Name) bool,
-) (gone []Line, err error) {
+	ctx context.Context, before *catalog.Reader, candidates []*Candidate, covered client.NamespaceFilter,
+) ([]client.Imported, error) {
+	gone := []client.Imported{}
 	names, ids := map[slot]bool{}, map[string]bool{}
 	var unlisted []catalog.Name
 	for _, c := range candidates {
@@ -148,8 +119,9 @@ func goneFromSource(
 			if err != nil {
 				return nil, err
 			}
+			isCovered, _ := covered.Match(listed.Name.Parent())
 			if names[slotOf(listed.Kind, listed.Name)] || ids[catalog.SharedID(listed.ID)] ||
-				!covers(listed.Name.Parent()) || slices.ContainsFunc(unlisted, listed.Name.Within) {
+				!isCovered || slices.ContainsFunc(unlisted, listed.Name.Within) {
 				continue
 			}
 			entry, err := before.ByID(ctx, listed.ID)
@@ -157,13 +129,12 @@ func goneFromSource(
 				return nil, err
 			}
 			if entry.Imported != "" {
-				gone = append(gone, Line{
-					Kind: entry.Kind, Name: entry.Name, Outcome: Gone,
-					Reason: "it was imported earlier, and this source does not have it; it stays in Tarn",
-				})
+				gone = append(gone, client.Imported{Entry: nameOf(entry.Kind, entry.Name), Reason: goneReason})
 			}
 		}
 	}
-	slices.SortStableFunc(gone, func(a, b Line) int { return strings.Compare(a.Name.Key(), b.Name.Key()) })
+	slices.SortStableFunc(gone, func(a, b client.Imported) int {
+		return strings.Compare(catalog.Name(a.Path).Key(), catalog.Name(b.Path).Key())
+	})
 	return gone, nil
 }

@@ -13,30 +13,32 @@ import (
 
 const parallelEntries = 16
 
-// candidate is an entry after the slow work, which the transaction must not repeat.
-type candidate struct {
-	Listed
+// Candidate is an entry of another catalog, for one import. Its name may be invalid.
+type Candidate struct {
+	kind       catalog.Kind
+	name       catalog.Name
+	properties map[string]string
+	// foreign is nil for a namespace, and if there is a Problem from the start.
+	foreign format.Foreign
 	format.Inspected
 	// key orders it, and note is what to tell a person if it is not skipped.
 	key, note string
 }
 
 // inspectAll returns the candidates in the order of their names, so each namespace before its content.
-func (im Importer) inspectAll(ctx context.Context, before *catalog.Reader, request Request) ([]*candidate, error) {
+func (im Importer) inspectAll(ctx context.Context, before *catalog.Reader, request Request) ([]*Candidate, error) {
 	in := format.Import{Before: before, Source: request.Source, Databases: map[string]bool{}}
 	for _, entry := range request.Entries {
 		in.Databases[entry.name[:1].Key()] = true
 	}
-	candidates := make([]*candidate, len(request.Entries))
+	candidates := slices.Clone(request.Entries)
 	group, ctx := parallel.New(ctx, parallelEntries)
-	for i, entry := range request.Entries {
-		c := &candidate{Listed: entry, key: entry.name.Key()}
-		candidates[i] = c
+	for _, c := range candidates {
+		c.key = c.name.Key()
 		switch err := c.name.Validate(); {
 		case err != nil:
 			c.Problem = "Tarn cannot hold its name: " + err.Error()
-		case c.problem != "":
-			c.Problem = c.problem
+		case c.Problem != "":
 		case c.kind == catalog.Namespace:
 			im.inspectNamespace(c)
 		default:
@@ -47,11 +49,11 @@ func (im Importer) inspectAll(ctx context.Context, before *catalog.Reader, reque
 		}
 	}
 	err := group.Wait()
-	slices.SortStableFunc(candidates, func(a, b *candidate) int { return strings.Compare(a.key, b.key) })
+	slices.SortStableFunc(candidates, func(a, b *Candidate) int { return strings.Compare(a.key, b.key) })
 	return candidates, err
 }
 
-func (im Importer) inspectNamespace(c *candidate) {
+func (im Importer) inspectNamespace(c *Candidate) {
 	properties := maps.Collect(maps.All(c.properties))
 	if location := properties[catalog.LocationProperty]; location != "" && im.Files.Check(location) != nil {
 		delete(properties, catalog.LocationProperty)

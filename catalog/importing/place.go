@@ -15,7 +15,8 @@ import (
 // placement decides, inside an import's transaction, what becomes of each candidate. The decision is
 // three-way: Entry.Imported is the base, against which the source or Tarn may have moved.
 type placement struct {
-	w *catalog.Writer
+	w      *catalog.Writer
+	report *client.ImportResult
 	// spellings holds the source's names that Tarn takes for one.
 	spellings map[slot][]catalog.Name
 	// ambiguous holds namespaces that were skipped for their case, as spelled.
@@ -35,40 +36,49 @@ func slotOf(kind catalog.Kind, name catalog.Name) slot {
 	return slot{kind, name.Key()}
 }
 
+// verdict is what became of a candidate.
 type verdict struct {
-	outcome    Outcome
+	// list is the report's list for it.
+	list       *[]client.Imported
 	reason     string
 	partitions client.ImportedPartitions
 }
 
-func placeAll(ctx context.Context, w *catalog.Writer, candidates []*candidate) ([]Line, error) {
-	p := placement{w: w, spellings: map[slot][]catalog.Name{}, ambiguous: map[string]bool{}}
+func placeAll(ctx context.Context, w *catalog.Writer, candidates []*Candidate) (client.ImportResult, error) {
+	none := []client.Imported{}
+	report := client.ImportResult{Added: none, Updated: none, Unchanged: none, Skipped: none}
+	p := placement{w: w, report: &report, spellings: map[slot][]catalog.Name{}, ambiguous: map[string]bool{}}
 	for _, c := range candidates {
 		at := slotOf(c.kind, c.name)
 		p.spellings[at] = append(p.spellings[at], c.name)
 	}
-	report := make([]Line, len(candidates))
-	for i, c := range candidates {
+	for _, c := range candidates {
 		v, err := p.place(ctx, c)
 		if err != nil && !catalog.KindOf(err).IsRefusal() {
-			return nil, err
+			return report, err
 		}
 		if err != nil {
-			v = verdict{outcome: Skipped, reason: err.Error()}
+			v = verdict{list: &p.report.Skipped, reason: err.Error()}
 		}
-		report[i] = Line{Kind: c.kind, Name: c.name, Outcome: v.outcome, Reason: cmp.Or(v.reason, c.note)}
-		if v.outcome != Skipped && (c.IsPartitioned || v.partitions.Dropped > 0) {
-			v.partitions.Total, report[i].Partitions = c.Partitions, &v.partitions
+		line := client.Imported{Entry: nameOf(c.kind, c.name), Reason: cmp.Or(v.reason, c.note)}
+		if err == nil && (c.IsPartitioned || v.partitions.Dropped > 0) {
+			v.partitions.Total, line.Partitions = c.Partitions, &v.partitions
 		}
+		*v.list = append(*v.list, line)
 	}
 	return report, nil
 }
 
-func skip(format string, args ...any) (verdict, error) {
-	return verdict{outcome: Skipped, reason: fmt.Sprintf(format, args...)}, nil
+func nameOf(kind catalog.Kind, name catalog.Name) client.Entry {
+	return client.Entry{Kind: string(kind), Name: name.String(), Path: name}
 }
 
-func (p placement) place(ctx context.Context, c *candidate) (verdict, error) {
+// skip is a refusal, which ends no more than one candidate.
+func skip(format string, args ...any) (verdict, error) {
+	return verdict{}, catalog.Errorf(catalog.Invalid, format, args...)
+}
+
+func (p placement) place(ctx context.Context, c *Candidate) (verdict, error) {
 	if c.name.Validate() != nil {
 		return skip("%s", c.Problem)
 	}
@@ -88,13 +98,14 @@ func (p placement) place(ctx context.Context, c *candidate) (verdict, error) {
 	return p.placeContent(ctx, c, named)
 }
 
-func (p placement) isRepeated(c *candidate) bool {
-	names, same := p.spellings[slotOf(c.kind, c.name)], func(name catalog.Name) bool { return slices.Equal(name, c.name) }
+func (p placement) isRepeated(c *Candidate) bool {
+	names := p.spellings[slotOf(c.kind, c.name)]
+	same := func(name catalog.Name) bool { return slices.Equal(name, c.name) }
 	return slices.ContainsFunc(names[slices.IndexFunc(names, same)+1:], same)
 }
 
 // caseClash lets only the spelling that Tarn already has through, where the source has several.
-func (p placement) caseClash(c *candidate, named *catalog.Entry) string {
+func (p placement) caseClash(c *Candidate, named *catalog.Entry) string {
 	for parent := c.name.Parent(); len(parent) > 0; parent = parent.Parent() {
 		if p.ambiguous[parent.String()] {
 			return fmt.Sprintf("its namespace %s differs only in case from another", parent)
@@ -113,12 +124,12 @@ func (p placement) caseClash(c *candidate, named *catalog.Entry) string {
 	return ""
 }
 
-func (p placement) add(ctx context.Context, c *candidate) (verdict, error) {
+func (p placement) add(ctx context.Context, c *Candidate) (verdict, error) {
 	if err := p.w.EnsureNamespace(ctx, c.name.Parent()); err != nil {
 		return verdict{}, err
 	}
 	counts := client.ImportedPartitions{Added: c.Partitions}
-	return verdict{outcome: Added, partitions: counts}, p.put(ctx, &c.Entry, c.Parts)
+	return verdict{list: &p.report.Added, partitions: counts}, p.put(ctx, &c.Entry, c.Parts)
 }
 
 func (p placement) put(ctx context.Context, entry *catalog.Entry, parts map[string]string) error {
@@ -131,21 +142,21 @@ func (p placement) put(ctx context.Context, entry *catalog.Entry, parts map[stri
 	return p.w.EditParts(ctx, entry.ID, parts)
 }
 
-func (p placement) placeNamespace(ctx context.Context, c *candidate, mine *catalog.Entry) (verdict, error) {
+func (p placement) placeNamespace(ctx context.Context, c *Candidate, mine *catalog.Entry) (verdict, error) {
 	switch {
 	case mine == nil:
 		return p.add(ctx, c)
 	case mine.Imported == c.Entry.Imported || maps.Equal(mine.Properties, c.Entry.Properties):
-		return verdict{outcome: Unchanged}, nil
+		return verdict{list: &p.report.Unchanged}, nil
 	case format.DigestProperties(mine.Properties) != cmp.Or(mine.Imported, format.DigestProperties(nil)):
 		return skip("its properties were set in Tarn and differ from the source's, so they stay; " +
 			"its content is still imported")
 	}
 	mine.Properties, mine.Imported = c.Entry.Properties, c.Entry.Imported
-	return verdict{outcome: Updated}, p.w.Put(ctx, *mine)
+	return verdict{list: &p.report.Updated}, p.w.Put(ctx, *mine)
 }
 
-func (p placement) placeContent(ctx context.Context, c *candidate, mine *catalog.Entry) (verdict, error) {
+func (p placement) placeContent(ctx context.Context, c *Candidate, mine *catalog.Entry) (verdict, error) {
 	if mine == nil {
 		twin, err := p.w.ByID(ctx, c.Entry.ID)
 		switch {
@@ -162,7 +173,7 @@ func (p placement) placeContent(ctx context.Context, c *candidate, mine *catalog
 	}
 	result, err := c.foreign.Reimport(ctx, format.Version{Reader: p.w.Start(), Entry: mine})
 	if err != nil || !result.IsChanged {
-		return verdict{outcome: Unchanged, reason: result.Note}, err
+		return verdict{list: &p.report.Unchanged, reason: result.Note}, err
 	}
-	return verdict{outcome: Updated, partitions: result.Partitions}, p.put(ctx, mine, result.Edits)
+	return verdict{list: &p.report.Updated, partitions: result.Partitions}, p.put(ctx, mine, result.Edits)
 }

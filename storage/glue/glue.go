@@ -1,7 +1,8 @@
-// Package glue sets up calls to an AWS Glue Data Catalog, for imports and exports. It imports nothing of Tarn's.
+// Package glue sets up calls to an AWS Glue Data Catalog, for imports and exports. It may import storage/metastore.
 package glue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +23,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
+
+	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 const (
@@ -117,4 +121,35 @@ func (c *Client) PartitionPage(
 		return nil, nil, err
 	}
 	return page.Partitions, page.NextToken, nil
+}
+
+// Storage reads a descriptor, but for its skew. What is absent is read as Athena and Trino read it.
+func Storage(from *types.StorageDescriptor) metastore.Storage {
+	from = cmp.Or(from, &types.StorageDescriptor{})
+	serde := cmp.Or(from.SerdeInfo, &types.SerDeInfo{})
+	storage := metastore.Storage{
+		Columns: Columns(from.Columns), Location: aws.ToString(from.Location),
+		InputFormat:  aws.ToString(from.InputFormat),
+		OutputFormat: aws.ToString(from.OutputFormat), Compressed: from.Compressed,
+		SerDe: metastore.SerDe{Name: aws.ToString(serde.Name), Library: aws.ToString(serde.SerializationLibrary),
+			Parameters: serde.Parameters},
+		Buckets: from.NumberOfBuckets, BucketColumns: from.BucketColumns, Parameters: from.Parameters,
+		SubDirectories: from.StoredAsSubDirectories,
+	}
+	for _, order := range from.SortColumns {
+		storage.SortColumns = append(storage.SortColumns,
+			metastore.Order{Column: aws.ToString(order.Column), Ascending: order.SortOrder})
+	}
+	return storage
+}
+
+// Columns returns columns as a metastore has them.
+func Columns(from []types.Column) (columns []metastore.Column) {
+	for _, column := range from {
+		// Glue takes types in any case, and Hive's parser only in lower case.
+		columns = append(columns, metastore.Column{
+			Name: aws.ToString(column.Name), Type: strings.ToLower(aws.ToString(column.Type)), Comment: column.Comment,
+		})
+	}
+	return columns
 }

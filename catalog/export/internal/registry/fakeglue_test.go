@@ -15,6 +15,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tarn-catalog/tarn/storage/glue"
 )
 
 // fakeGlue holds one table, enforces Glue's limits and fails on request, which moto does not.
@@ -167,7 +169,7 @@ func (f *fakeGlue) holds(t *testing.T, table *Table) {
 	require.NotContains(t, f.table.Parameters, offlineParameter)
 	require.Len(t, f.partitions, len(table.Partitions))
 	for _, partition := range table.Partitions {
-		storage := storageFrom(f.partitions[fmt.Sprint(partition.Values)].StorageDescriptor)
+		storage := glue.Storage(f.partitions[fmt.Sprint(partition.Values)].StorageDescriptor)
 		require.Equal(t, partition.Location, storage.Location)
 		require.Equal(t, table.Definition.Storage.Columns, storage.Columns)
 	}

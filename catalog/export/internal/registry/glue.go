@@ -96,8 +96,8 @@ func (g glueStore) read(ctx context.Context, t *Table) (*stored, error) {
 	case reply.Table == nil:
 		return nil, catalog.Errorf(catalog.Unavailable, "Glue answered GetTable without a table")
 	}
-	table := metastore.Table{Parameters: reply.Table.Parameters, PartitionKeys: columnsFrom(reply.Table.PartitionKeys)}
-	table.Storage = storageFrom(reply.Table.StorageDescriptor)
+	table := metastore.Table{Parameters: reply.Table.Parameters, PartitionKeys: glue.Columns(reply.Table.PartitionKeys)}
+	table.Storage = glue.Storage(reply.Table.StorageDescriptor)
 	return &stored{table, reply.Table.VersionId}, nil
 }
 
@@ -135,7 +135,7 @@ func (g glueStore) eachPartition(ctx context.Context, t *Table, visit func(Parti
 	return glue.EachPage(func(token *string) (*string, error) {
 		page, next, err := g.client.PartitionPage(ctx, nil, t.Database, t.Name, token)
 		for _, listed := range page {
-			storage := storageFrom(listed.StorageDescriptor)
+			storage := glue.Storage(listed.StorageDescriptor)
 			visit(Partition{listed.Values, storage.Location}, storage.Columns)
 		}
 		return next, glueError("GetPartitions", err)

@@ -5,7 +5,6 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 
 	"github.com/tarn-catalog/tarn/storage/metastore"
@@ -67,24 +66,4 @@ func withShortComments(columns []metastore.Column) []metastore.Column {
 		short[i].Comment = new(line.String())
 	}
 	return short
-}
-
-// storageFrom keeps what tells whether a table or partition has to change.
-func storageFrom(descriptor *types.StorageDescriptor) (storage metastore.Storage) {
-	if descriptor == nil {
-		return storage
-	}
-	storage.Location, storage.Columns = aws.ToString(descriptor.Location), columnsFrom(descriptor.Columns)
-	if descriptor.SerdeInfo != nil {
-		storage.SerDe.Library = aws.ToString(descriptor.SerdeInfo.SerializationLibrary)
-	}
-	return storage
-}
-
-func columnsFrom(columns []types.Column) (converted []metastore.Column) {
-	for _, column := range columns {
-		name, kind := aws.ToString(column.Name), aws.ToString(column.Type)
-		converted = append(converted, metastore.Column{Name: name, Type: kind})
-	}
-	return converted
 }

@@ -20,8 +20,7 @@ import (
 )
 
 const (
-	metadataParameter = metastore.MetadataParameter
-	// exportedParameter repeats metadataParameter, so that a commit made through the registry shows.
+	// exportedParameter repeats metastore.MetadataParameter, so that a commit made through the registry shows.
 	exportedParameter = "tarn.export.metadata_location"
 	// offlineParameter makes Trino refuse a table, rather than read only some of its partitions.
 	offlineParameter = "presto_offline"
@@ -86,8 +85,9 @@ func (r *Registry) readOwn(ctx context.Context, t *Table) (*stored, error) {
 	if old == nil {
 		return nil, err
 	}
-	switch owner := old.Parameters[format.ExportParameter]; {
-	case owner == "" && old.Parameters[metadataParameter] != "": // some writers keep none of the parameters
+	owner, location := old.Parameters[format.ExportParameter], old.Parameters[metastore.MetadataParameter]
+	switch {
+	case owner == "" && location != "": // some writers keep none of the parameters
 		return nil, catalog.Errorf(catalog.AlreadyExists, "the Iceberg table %s has been written through %s, or no "+
 			"export made it. Choose another database, or remove the entry alone, as with `aws glue delete-table`; "+
 			"DROP TABLE would delete files that may be Tarn's", t, r.name)
@@ -97,10 +97,10 @@ func (r *Registry) readOwn(ctx context.Context, t *Table) (*stored, error) {
 	case owner != t.Definition.Parameters[format.ExportParameter]:
 		return nil, catalog.Errorf(catalog.AlreadyExists,
 			"the table %s in %s belongs to the exports to %s: choose another database", t, r.name, owner)
-	case old.Parameters[metadataParameter] != old.Parameters[exportedParameter]:
+	case location != old.Parameters[exportedParameter]:
 		return nil, catalog.Errorf(catalog.Conflict, "the table %s has been written through %s, and is now at %s. To "+
 			"give up those changes, remove it with `aws glue delete-table`; DROP TABLE would delete Tarn's files",
-			t, r.name, old.Parameters[metadataParameter])
+			t, r.name, location)
 	}
 	return old, nil
 }
@@ -120,7 +120,7 @@ func (r *Registry) Drop(ctx context.Context, t *Table) error {
 // Put makes the registry hold exactly the table and its partitions, whatever an earlier Put that was
 // cut short has left. It tells switched of each batch of partitions that it has changed.
 func (r *Registry) Put(ctx context.Context, t *Table, switched func(partitions int)) error {
-	if location := t.Definition.Parameters[metadataParameter]; location != "" {
+	if location := t.Definition.Parameters[metastore.MetadataParameter]; location != "" {
 		t = t.with(exportedParameter, location)
 	}
 	for failures := 1; ; failures++ {

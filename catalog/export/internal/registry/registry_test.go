@@ -111,14 +111,14 @@ func TestALastingFailureIsNamedAndTheNextPutFinishes(t *testing.T) {
 
 func TestATableOfOthersIsLeftAlone(t *testing.T) {
 	fake, registry := startGlue(t)
-	table := exported("a", 0, 0).with(metadataParameter, "s3://b/1.json")
+	table := exported("a", 0, 0).with(metastore.MetadataParameter, "s3://b/1.json")
 	mustPut(t, fake, registry, table)
 
 	other := table.with(format.ExportParameter, "s3://b/elsewhere")
 	require.ErrorContains(t, registry.Check(t.Context(), other), "belongs to the exports to s3://b/out")
 	require.NoError(t, registry.Drop(t.Context(), other))
 
-	fake.table.Parameters[metadataParameter] = "s3://b/2.json"
+	fake.table.Parameters[metastore.MetadataParameter] = "s3://b/2.json"
 	_, err := put(t, registry, table)
 	require.ErrorContains(t, err, "has been written through Glue")
 	require.ErrorContains(t, registry.Drop(t.Context(), table), "has been written through Glue")

@@ -1,6 +1,7 @@
 package symlink
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -68,7 +69,7 @@ func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affec
 	for _, d := range drafts {
 		d.rewrites = map[int]*Rewrite{}
 		rewritten := t.rewrittenBefore(d)
-		var linked links
+		var linked map[string]bool
 		linked, err = t.linkedBefore(ctx, d)
 		if err != nil {
 			break
@@ -78,7 +79,7 @@ func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affec
 			switch {
 			case len(rewritten) > 0 && rewritten[t.inputOf(f)] != nil:
 				d.rewrites[i] = rewritten[t.inputOf(f)]
-			case a.misread != "" || linked.has(f):
+			case a.misread != "" || linked[f.Location] && (f.PartitionDigest == "" || linked[f.PartitionDigest]):
 				add(a)
 			default:
 				work.Go(func() (err error) {
@@ -90,9 +91,7 @@ func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affec
 			}
 		}
 	}
-	if failure := work.Wait(); failure != nil {
-		return nil, failure
-	}
+	err = cmp.Or(work.Wait(), err)
 	return all, err
 }
 
@@ -107,28 +106,19 @@ func (t *tableWriter) rewrittenBefore(d *draft) map[string]*Rewrite {
 	return byInput
 }
 
-// links are the files that an earlier export has found to read right, and the partitions that they had then.
-type links struct{ locations, partitions map[string]bool }
-
-func (l links) has(f format.DataFile) bool {
-	return l.locations[f.Location] && (f.PartitionDigest == "" || l.partitions[f.PartitionDigest])
-}
-
-func (t *tableWriter) linkedBefore(ctx context.Context, d *draft) (links, error) {
+// linkedBefore returns the locations, and the partition digests, of the files that were found to read right.
+func (t *tableWriter) linkedBefore(ctx context.Context, d *draft) (map[string]bool, error) {
 	if d.before == nil || !t.readsAsEarlier {
-		return links{}, nil
+		return nil, nil
 	}
 	text, err := t.Storage.Read(ctx, t.locate(d.before.path()), maxManifestBytes)
 	if err != nil || format.Digest(text) != d.before.Content {
 		d.before = nil
-		return links{}, err
+		return nil, err
 	}
-	linked := links{locations: map[string]bool{}, partitions: map[string]bool{}}
-	for line := range strings.SplitSeq(string(text), "\n") {
-		linked.locations[line] = true
-	}
-	for _, digest := range d.before.Matched {
-		linked.partitions[digest] = true
+	linked := map[string]bool{}
+	for _, known := range slices.Concat(strings.Split(string(text), "\n"), d.before.Matched) {
+		linked[known] = true
 	}
 	return linked, nil
 }

@@ -40,7 +40,15 @@ func invalid(format string, args ...any) error {
 // New plans the current snapshot of a table. The caller closes the plan.
 func New(ctx context.Context, storage *files.Store, file *metafile.File, unpartitioned bool) (*format.LinkPlan, error) {
 	table := file.Table
-	entries, err := liveFiles(ctx, storage, table)
+	var entries []*manifest.Entry
+	workspace := manifest.NewWorkspace(storage)
+	list, err := workspace.List(ctx, table.CurrentSnapshot())
+	if err == nil {
+		entries, err = workspace.Entries(ctx, list)
+	}
+	if errors.Is(err, manifest.ErrUnreadable) {
+		return nil, invalid("%w", err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -83,18 +91,6 @@ func New(ctx context.Context, storage *files.Store, file *metafile.File, unparti
 	p.reader = datafile.Open(ctx, storage, file)
 	p.Folders, p.Reading, p.Close = []string{table.Location}, p.reading(), p.reader.Close
 	return &p.LinkPlan, nil
-}
-
-func liveFiles(ctx context.Context, storage *files.Store, table *metadata.Table) (entries []*manifest.Entry, err error) {
-	workspace := manifest.NewWorkspace(storage)
-	list, err := workspace.List(ctx, table.CurrentSnapshot())
-	if err == nil {
-		entries, err = workspace.Entries(ctx, list)
-	}
-	if errors.Is(err, manifest.ErrUnreadable) {
-		return nil, invalid("%w", err)
-	}
-	return entries, err
 }
 
 func serdeOf(table *metadata.Table, data []*manifest.Entry) (string, error) {

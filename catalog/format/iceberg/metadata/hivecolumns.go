@@ -38,7 +38,8 @@ func hiveType(t *Type, instead map[string]string) string {
 		return instead[name]
 	case name == "long":
 		return "bigint"
-	case slices.Contains([]string{"boolean", "int", "float", "double", "date"}, name) || strings.HasPrefix(name, "decimal"):
+	case slices.Contains([]string{"boolean", "int", "float", "double", "date"}, name),
+		strings.HasPrefix(name, "decimal"):
 		return strings.ReplaceAll(name, " ", "")
 	case strings.HasPrefix(name, "timestamp"):
 		return "timestamp"

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -13,6 +12,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
+	"github.com/tarn-catalog/tarn/storage/glue"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -37,7 +37,7 @@ func glueTable(from types.Table) (table metastore.Table, err error) {
 	table = metastore.Table{
 		Owner: aws.ToString(from.Owner), CreateTime: seconds(from.CreateTime),
 		LastAccessTime: seconds(from.LastAccessTime), Retention: from.Retention,
-		PartitionKeys: glueColumns(from.PartitionKeys), Parameters: maps.Collect(maps.All(from.Parameters)),
+		PartitionKeys: glue.Columns(from.PartitionKeys), Parameters: maps.Collect(maps.All(from.Parameters)),
 		OriginalText: aws.ToString(from.ViewOriginalText), ExpandedText: aws.ToString(from.ViewExpandedText),
 		Type: aws.ToString(from.TableType),
 	}
@@ -70,20 +70,7 @@ func gluePartition(from types.Partition) (metastore.Partition, error) {
 
 func glueStorage(from *types.StorageDescriptor) (metastore.Storage, error) {
 	from = cmp.Or(from, &types.StorageDescriptor{})
-	serde, skew := cmp.Or(from.SerdeInfo, &types.SerDeInfo{}), cmp.Or(from.SkewedInfo, &types.SkewedInfo{})
-	storage := metastore.Storage{
-		Columns: glueColumns(from.Columns), Location: aws.ToString(from.Location),
-		InputFormat:  aws.ToString(from.InputFormat),
-		OutputFormat: aws.ToString(from.OutputFormat), Compressed: from.Compressed,
-		SerDe: metastore.SerDe{Name: aws.ToString(serde.Name), Library: aws.ToString(serde.SerializationLibrary),
-			Parameters: serde.Parameters},
-		Buckets: from.NumberOfBuckets, BucketColumns: from.BucketColumns, Parameters: from.Parameters,
-		SubDirectories: from.StoredAsSubDirectories,
-	}
-	for _, order := range from.SortColumns {
-		storage.SortColumns = append(storage.SortColumns,
-			metastore.Order{Column: aws.ToString(order.Column), Ascending: order.SortOrder})
-	}
+	storage, skew := glue.Storage(from), cmp.Or(from.SkewedInfo, &types.SkewedInfo{})
 	switch {
 	case from.SchemaReference != nil && len(from.Columns) == 0:
 		return storage, problem("its columns are in the Glue Schema Registry")
@@ -92,16 +79,6 @@ func glueStorage(from *types.StorageDescriptor) (metastore.Storage, error) {
 	}
 	// Skew without directories is only a hint, and Glue's form of it is its writer's own. It is left out.
 	return storage, nil
-}
-
-func glueColumns(from []types.Column) (columns []metastore.Column) {
-	for _, column := range from {
-		// Glue takes types in any case, and Hive's parser only in lower case.
-		columns = append(columns, metastore.Column{
-			Name: aws.ToString(column.Name), Type: strings.ToLower(aws.ToString(column.Type)), Comment: column.Comment,
-		})
-	}
-	return columns
 }
 
 // seconds is 0 for a time that is absent, or that a metastore cannot hold.
