@@ -38,7 +38,7 @@ func Unrestricted(label string) Caller { return Caller{Label: label, isUnrestric
 // chooses nor sees.
 var Server = Unrestricted("tarn")
 
-// Incidental returns the caller of the commits that Tarn makes on the way to this caller's own. They have its
+// Incidental returns the caller of the commits that Tarn makes before this caller's own. They have its
 // author, but not its message, and need none of its rights.
 func (c Caller) Incidental() Caller {
 	return Caller{Principal: c.Principal, Label: c.Author(), isUnrestricted: true}

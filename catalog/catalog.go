@@ -1,6 +1,6 @@
 // Package catalog gives the version store's keys their meaning: namespaces, tables and views, and the
 // rules that hold between them. Every door reaches the store through it. What is inside a table is
-// the business of a subpackage per format. It may import versioning and storage.
+// the business of its format's package. It may import versioning and storage.
 package catalog
 
 import (
@@ -96,7 +96,8 @@ func (c *Catalog) MergeBases(ctx context.Context, a, b *versioning.Commit) ([]*R
 	}
 	bases := make([]*Reader, len(commits))
 	for i, commit := range commits {
-		if bases[i], err = c.readVersion(ctx, versioning.Version{Commit: commit}); err != nil {
+		bases[i], err = c.readVersion(ctx, versioning.Version{Commit: commit})
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -59,13 +59,28 @@ func Diff(ctx context.Context, from, to *Reader) ([]Change, error) {
 		if err != nil {
 			return nil, err
 		}
-		isHidden := func(e *Entry) bool { return e != nil && (!from.CanRead(e.Kind, e.Name) || !to.CanRead(e.Kind, e.Name)) }
+		isHidden := func(e *Entry) bool {
+			return e != nil && (!from.CanRead(e.Kind, e.Name) || !to.CanRead(e.Kind, e.Name))
+		}
 		if !slices.ContainsFunc(entries, isHidden) {
 			changes = append(changes, Change{From: entries[0], To: entries[1]})
 		}
 	}
 	SortChanges(changes)
 	return changes, nil
+}
+
+// DiffCommits is Diff for the whole catalog, whoever asks.
+func (c *Catalog) DiffCommits(ctx context.Context, from, to versioning.CommitID) ([]Change, error) {
+	before, err := c.ReadCommit(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	after, err := c.ReadCommit(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	return Diff(ctx, before, after)
 }
 
 // Incoming is an entry that the source of a merge changed, and that the target has otherwise. A nil
@@ -117,7 +132,8 @@ func (w *Writer) Merges(source *Reader, squash bool) {
 func decodeEntries(key string, values ...string) (entries []*Entry, err error) {
 	entries = make([]*Entry, len(values))
 	for i, value := range values {
-		if entries[i], err = decodeEntry(key, value); err != nil {
+		entries[i], err = decodeEntry(key, value)
+		if err != nil {
 			return nil, err
 		}
 	}

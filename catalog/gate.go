@@ -12,7 +12,9 @@ import (
 // Gate holds every commit to the checks of its branch.
 type Gate interface {
 	// Guard makes a commit by calling transact, as often as it needs to. p is nil for a direct write.
-	Guard(ctx context.Context, caller Caller, branch string, p *Publication, transact Transact) (*versioning.Commit, error)
+	Guard(
+		ctx context.Context, caller Caller, branch string, p *Publication, transact Transact,
+	) (*versioning.Commit, error)
 }
 
 // Transact runs a write. Unless inspect is nil, it ends each attempt, with a Writer that sees everything.
@@ -51,12 +53,14 @@ func (w *Writer) Changes(ctx context.Context) (changes []Change, err error) {
 			continue
 		}
 		var change Change
-		if change.From, err = start.entryAt(ctx, key); err == nil {
+		change.From, err = start.entryAt(ctx, key)
+		if err == nil {
 			change.To, err = w.entryAt(ctx, key)
 		}
 		if err != nil {
 			return nil, err
-		} else if !change.From.Equal(change.To) {
+		}
+		if !change.From.Equal(change.To) {
 			changes = append(changes, change)
 		}
 	}

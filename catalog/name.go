@@ -19,7 +19,8 @@ const (
 const StateNamespace = "tarn"
 
 // ErrStateNamespace is the refusal of a write to it.
-var ErrStateNamespace = Errorf(Invalid, "the namespace %s is reserved for Tarn's branches, tags and history, which are read-only tables", StateNamespace)
+var ErrStateNamespace = Errorf(Invalid,
+	"the namespace %s is reserved for Tarn's branches, tags and history, which are read-only tables", StateNamespace)
 
 // Name is the full name of a namespace, table or view, outermost part first. Names keep their case
 // and match without regard to it.
@@ -75,7 +76,8 @@ func (n Name) Validate() error {
 	for _, part := range n {
 		switch {
 		case len(part) > maxPartBytes:
-			return Errorf(Invalid, "invalid name %.40q...: %d bytes, and the limit is %d", part, len(part), maxPartBytes)
+			return Errorf(Invalid, "invalid name %.40q...: %d bytes, and the limit is %d",
+				part, len(part), maxPartBytes)
 		case part == "":
 			return Errorf(Invalid, "invalid name %q: a part is empty", n.String())
 		case !utf8.ValidString(part) || strings.ContainsFunc(part, unicode.IsControl):
@@ -115,7 +117,8 @@ func SplitRevision(parts []string, fallback versioning.Revision) (Name, versioni
 	for i, part := range parts {
 		if bare, text, found := strings.Cut(part, "@"); found {
 			var err error
-			if rev, err = versioning.ParseRevision(text); err != nil {
+			rev, err = versioning.ParseRevision(text)
+			if err != nil {
 				return nil, fallback, Errorf(Invalid, "in the name %.300q, @ starts a revision: %w", part, err)
 			}
 			name[i] = bare

@@ -14,7 +14,9 @@ const LocationProperty = "location"
 const maxPropertyBytes = 256 << 10
 
 // CreateNamespace creates a namespace, and any of its parents that are missing.
-func (c *Catalog) CreateNamespace(ctx context.Context, caller Caller, branch versioning.Revision, name Name, properties map[string]string) error {
+func (c *Catalog) CreateNamespace(
+	ctx context.Context, caller Caller, branch versioning.Revision, name Name, properties map[string]string,
+) error {
 	if err := CheckProperties(properties); err != nil {
 		return err
 	}
@@ -31,7 +33,9 @@ func (c *Catalog) CreateNamespace(ctx context.Context, caller Caller, branch ver
 }
 
 // UpdateNamespace sets and removes properties. It returns, in order, those to remove that were missing.
-func (c *Catalog) UpdateNamespace(ctx context.Context, caller Caller, branch versioning.Revision, name Name, set map[string]string, remove []string) (missing []string, err error) {
+func (c *Catalog) UpdateNamespace(
+	ctx context.Context, caller Caller, branch versioning.Revision, name Name, set map[string]string, remove []string,
+) (missing []string, err error) {
 	return WriteOnce(ctx, caller, c, branch, func(ctx context.Context, w *Writer) (missing []string, err error) {
 		entry, err := w.Get(ctx, Namespace, name)
 		if err != nil {

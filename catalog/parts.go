@@ -39,14 +39,8 @@ func (r *Reader) Parts(ctx context.Context, id, prefix, from string) iter.Seq2[v
 // DiffParts yields, in order, the changes to an entry's parts whose key starts with prefix. A nil
 // Reader stands for no parts.
 func DiffParts(ctx context.Context, from, to *Reader, id, prefix string) iter.Seq2[versioning.Change, error] {
-	var states [2]versioning.State
-	for i, reader := range []*Reader{from, to} {
-		if reader != nil {
-			states[i] = reader.state
-		}
-	}
 	return func(yield func(versioning.Change, error) bool) {
-		for change, err := range versioning.Diff(ctx, states[0], states[1], partKey(id, prefix)) {
+		for change, err := range versioning.Diff(ctx, from.stateOrEmpty(), to.stateOrEmpty(), partKey(id, prefix)) {
 			if err == nil {
 				change.Key = change.Key[len(partKey(id, "")):]
 			}
@@ -57,14 +51,23 @@ func DiffParts(ctx context.Context, from, to *Reader, id, prefix string) iter.Se
 	}
 }
 
+func (r *Reader) stateOrEmpty() versioning.State {
+	if r == nil {
+		return versioning.State{}
+	}
+	return r.state
+}
+
 // EditParts sets parts of the entry with an id. An empty value removes one.
 func (w *Writer) EditParts(ctx context.Context, id string, edits map[string]string) error {
 	entry, err := w.ByID(ctx, id)
 	if err != nil {
 		return err
-	} else if entry == nil {
+	}
+	if entry == nil {
 		return Errorf(Internal, "there is no entry %s to hold parts", id)
-	} else if err := w.CheckWrite(entry.Kind, entry.Name); err != nil {
+	}
+	if err := w.CheckWrite(entry.Kind, entry.Name); err != nil {
 		return err
 	}
 	digest := parseDigest(entry.Parts)

@@ -41,7 +41,8 @@ func (c *Catalog) HasAuthentication(ctx context.Context) (bool, error) {
 
 func (c *Catalog) rulesOf(ctx context.Context, ref string) (Rules, error) {
 	rules, err := c.hooks.Rules(ctx)
-	rules.Protections = slices.DeleteFunc(slices.Clone(rules.Protections), func(p Protection) bool { return !MatchPattern(p.Refs, ref) })
+	isForOthers := func(p Protection) bool { return !MatchPattern(p.Refs, ref) }
+	rules.Protections = slices.DeleteFunc(slices.Clone(rules.Protections), isForOthers)
 	return rules, err
 }
 
@@ -84,12 +85,14 @@ func rightFor(caller Caller, branch versioning.Revision, p *Publication) (Right,
 func (c *Catalog) permit(ctx context.Context, caller Caller, ref string, right Right) (permit *Permit, err error) {
 	permit = &Permit{Caller: caller, branch: ref, right: right}
 	if p := caller.restricted(); p != nil {
-		if permit.scope = p.scope(right, ref); permit.scope == nil {
+		permit.scope = p.scope(right, ref)
+		if permit.scope == nil {
 			return nil, Errorf(Forbidden, "%s lacks the right %s on %s", p.Name, right, ref)
 		}
 	}
 	rules, err := c.rulesOf(ctx, ref)
-	if permit.gate = rules.Gate; right == Write {
+	permit.gate = rules.Gate
+	if right == Write {
 		permit.protections = rules.Protections
 	}
 	return permit, err
@@ -108,10 +111,12 @@ func (p *Permit) CheckWrite(kind Kind, name Name) error {
 	if err := p.CheckGranted(kind, name); err != nil {
 		return err
 	}
+	exempts := func(e Exemption) bool {
+		isCaller := p.Caller.Principal != nil && e.Principal == p.Caller.Author()
+		return isCaller && scope{e.Namespace}.covers(namespaceOf(kind, name))
+	}
 	for _, protection := range p.protections {
-		if !slices.ContainsFunc(protection.Exempt, func(e Exemption) bool {
-			return p.Caller.Principal != nil && e.Principal == p.Caller.Author() && scope{e.Namespace}.covers(namespaceOf(kind, name))
-		}) {
+		if !slices.ContainsFunc(protection.Exempt, exempts) {
 			return Errorf(Forbidden, "%s %w: change %s on another branch, and merge that", p.branch, ErrProtected, name)
 		}
 	}
@@ -139,7 +144,8 @@ func (c *Catalog) checkFlow(ctx context.Context, caller Caller, from versioning.
 	}
 	for _, pattern := range p.scope(Read, ref) {
 		if !seen.scope.covers(pattern) {
-			return Errorf(Forbidden, "%s may read the namespaces %s on %s, but not at %s, and so cannot give the one the other's tables", p.Name, pattern, ref, seen.revision)
+			return Errorf(Forbidden, "%s may read the namespaces %s on %s, but not at %s, "+
+				"and so cannot give the one the other's tables", p.Name, pattern, ref, seen.revision)
 		}
 	}
 	return nil

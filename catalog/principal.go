@@ -105,5 +105,6 @@ func MatchPattern(pattern, text string) bool {
 }
 
 func errDenied(p *Principal, right Right, kind Kind, name Name, revision string) error {
-	return Errorf(Forbidden, "%s lacks the right %s on the namespace %s at %s", p.Name, right, namespaceOf(kind, name), revision)
+	return Errorf(Forbidden, "%s lacks the right %s on the namespace %s at %s",
+		p.Name, right, namespaceOf(kind, name), revision)
 }

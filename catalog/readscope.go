@@ -61,9 +61,9 @@ func (c *Catalog) Restrict(ctx context.Context, caller Caller, reader *Reader) (
 	if err != nil {
 		return nil, err
 	}
-	admitted := reader.Whole()
-	admitted.visible = seen
-	return admitted, nil
+	restricted := reader.Whole()
+	restricted.visible = seen
+	return restricted, nil
 }
 
 // LocateCommit is Locate for a commit that a ref or another commit named.
@@ -72,7 +72,9 @@ func (c *Catalog) LocateCommit(ctx context.Context, caller Caller, commit *versi
 }
 
 // readScopeAt gives a commit the grants of each ref that has it in its own history.
-func (c *Catalog) readScopeAt(ctx context.Context, caller Caller, p *Principal, version versioning.Version) (*readScope, error) {
+func (c *Catalog) readScopeAt(
+	ctx context.Context, caller Caller, p *Principal, version versioning.Version,
+) (*readScope, error) {
 	s := &readScope{p, version.Commit.ID.Short(), p.scope(Read, everyRef)}
 	if version.Ref != nil {
 		s.revision, s.scope = version.Ref.Name, p.scope(Read, version.Ref.Name)
@@ -85,9 +87,11 @@ func (c *Catalog) readScopeAt(ctx context.Context, caller Caller, p *Principal, 
 			if len(more) == 0 {
 				continue
 			}
-			if held, err := c.store.InLog(ctx, ref.Head, version.Commit); err != nil {
+			isInLog, err := c.store.InLog(ctx, ref.Head, version.Commit)
+			if err != nil {
 				return nil, err
-			} else if held {
+			}
+			if isInLog {
 				s.scope = append(s.scope, more...)
 			}
 		}

@@ -28,16 +28,18 @@ type Footprint struct {
 // With returns the footprint with more changes in it.
 func (f Footprint) With(changes []Change) Footprint {
 	f.Within, f.Namespaces = slices.Clone(f.Within), slices.Clone(f.Namespaces)
-	for _, change := range changes {
-		for _, entry := range []*Entry{change.From, change.To} {
-			switch {
-			case entry == nil:
-			case entry.Kind == Namespace:
-				f.Namespaces = append(f.Namespaces, entry.Name)
-			default:
-				f.Within = append(f.Within, entry.Name.Parent())
-			}
+	add := func(entry *Entry) {
+		switch {
+		case entry == nil:
+		case entry.Kind == Namespace:
+			f.Namespaces = append(f.Namespaces, entry.Name)
+		default:
+			f.Within = append(f.Within, entry.Name.Parent())
 		}
+	}
+	for _, change := range changes {
+		add(change.From)
+		add(change.To)
 	}
 	return Footprint{distinct(f.Within), distinct(f.Namespaces)}
 }
@@ -70,25 +72,13 @@ func (c *Catalog) FootprintOf(ctx context.Context, commit *versioning.Commit) (F
 	if known, ok := footprints.Get(commit.ID); ok || len(commit.Parents) == 0 {
 		return known, nil
 	}
-	changes, err := c.changesOf(ctx, commit)
+	changes, err := c.DiffCommits(ctx, commit.Parents[0], commit.ID)
 	if err != nil && !errors.Is(err, versioning.ErrExpired) {
 		return Footprint{}, err
 	}
 	footprint := Footprint{}.With(changes)
 	footprints.Set(commit.ID, footprint)
 	return footprint, nil
-}
-
-func (c *Catalog) changesOf(ctx context.Context, commit *versioning.Commit) ([]Change, error) {
-	before, err := c.ReadCommit(ctx, commit.Parents[0])
-	if err != nil {
-		return nil, err
-	}
-	after, err := c.readVersion(ctx, versioning.Version{Commit: commit})
-	if err != nil {
-		return nil, err
-	}
-	return Diff(ctx, before, after)
 }
 
 // Redact returns a commit of a reader's history as the reader's caller may see it.

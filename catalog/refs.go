@@ -11,7 +11,9 @@ import (
 const refPage = 500
 
 // Ref returns a branch or tag.
-func (c *Catalog) Ref(ctx context.Context, caller Caller, kind versioning.RefKind, name string) (versioning.Ref, error) {
+func (c *Catalog) Ref(
+	ctx context.Context, caller Caller, kind versioning.RefKind, name string,
+) (versioning.Ref, error) {
 	if !caller.CanSeeRef(name) {
 		return versioning.Ref{}, errHiddenRef(caller, name)
 	}
@@ -23,7 +25,9 @@ func (c *Catalog) Ref(ctx context.Context, caller Caller, kind versioning.RefKin
 }
 
 // Refs yields the refs that the caller may see and whose name follows after, in order. An empty kind means both.
-func (c *Catalog) Refs(ctx context.Context, caller Caller, kind versioning.RefKind, after string) iter.Seq2[versioning.Ref, error] {
+func (c *Catalog) Refs(
+	ctx context.Context, caller Caller, kind versioning.RefKind, after string,
+) iter.Seq2[versioning.Ref, error] {
 	return func(yield func(versioning.Ref, error) bool) {
 		for after := after; ; {
 			refs, err := c.store.Refs(ctx, kind, after, refPage)
@@ -32,7 +36,8 @@ func (c *Catalog) Refs(ctx context.Context, caller Caller, kind versioning.RefKi
 				return
 			}
 			for _, ref := range refs {
-				if after = ref.Name; caller.CanSeeRef(ref.Name) && !yield(ref, nil) {
+				after = ref.Name
+				if caller.CanSeeRef(ref.Name) && !yield(ref, nil) {
 					return
 				}
 			}
@@ -55,11 +60,13 @@ func (c *Catalog) CheckCreateRef(ctx context.Context, caller Caller, spec versio
 	permit, err := c.permit(ctx, caller, spec.Name, Write)
 	if err != nil || len(permit.protections) == 0 {
 		return err
-	} else if spec.TTL > 0 {
+	}
+	if spec.TTL > 0 {
 		return permit.checkUnprotected("given a time to live")
 	}
 	// All that it holds would be on a protected ref.
-	if permit, err = c.permit(ctx, caller, spec.Name, Merge); err == nil && !permit.isWhole() {
+	permit, err = c.permit(ctx, caller, spec.Name, Merge)
+	if err == nil && !permit.isWhole() {
 		err = Errorf(Forbidden, "%s %w: creating it takes the right merge on every namespace", spec.Name, ErrProtected)
 	}
 	return err
@@ -92,15 +99,19 @@ func (c *Catalog) CheckDeleteRef(ctx context.Context, caller Caller, name string
 	}
 	if err == nil && !permit.isWhole() {
 		var ref versioning.Ref
-		if ref, err = c.store.Ref(ctx, name); err == nil && ref.Author != caller.Author() {
-			err = Errorf(Forbidden, "%s did not create %s, and so needs the right write on every namespace to delete it", caller.Author(), name)
+		ref, err = c.store.Ref(ctx, name)
+		if err == nil && ref.Author != caller.Author() {
+			err = Errorf(Forbidden, "%s did not create %s, "+
+				"and so needs the right write on every namespace to delete it", caller.Author(), name)
 		}
 	}
 	return err
 }
 
 // DeleteRef deletes a branch or tag, and returns it as it last stood.
-func (c *Catalog) DeleteRef(ctx context.Context, caller Caller, kind versioning.RefKind, name string) (versioning.Ref, error) {
+func (c *Catalog) DeleteRef(
+	ctx context.Context, caller Caller, kind versioning.RefKind, name string,
+) (versioning.Ref, error) {
 	if err := c.CheckDeleteRef(ctx, caller, name); err != nil {
 		return versioning.Ref{}, err
 	}
@@ -136,8 +147,10 @@ func (c *Catalog) Reset(
 		err = c.checkFlow(ctx, caller, to, branch.Start())
 	}
 	if err == nil {
-		if err = c.hooks.Collector.CheckNoneErased(ctx, to.Commit.ID); errors.Is(err, ErrErased) {
-			err = Errorf(Invalid, "%s cannot be reset to that commit: %w. Restore its other tables instead", branch, err)
+		err = c.hooks.Collector.CheckNoneErased(ctx, to.Commit.ID)
+		if errors.Is(err, ErrErased) {
+			err = Errorf(Invalid, "%s cannot be reset to that commit: %w. Restore its other tables instead",
+				branch, err)
 		}
 	}
 	if err != nil {
@@ -147,7 +160,9 @@ func (c *Catalog) Reset(
 }
 
 // RefLog yields moves of the refs that the caller may see, newest first.
-func (c *Catalog) RefLog(ctx context.Context, caller Caller, query versioning.RefLogQuery) iter.Seq2[versioning.RefMove, error] {
+func (c *Catalog) RefLog(
+	ctx context.Context, caller Caller, query versioning.RefLogQuery,
+) iter.Seq2[versioning.RefMove, error] {
 	return func(yield func(versioning.RefMove, error) bool) {
 		if query.Name != "" && !caller.CanSeeRef(query.Name) {
 			yield(versioning.RefMove{}, errHiddenRef(caller, query.Name))

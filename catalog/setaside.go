@@ -26,7 +26,7 @@ type SetAside struct {
 // SetAsideHow says what set work aside.
 type SetAsideHow string
 
-// The ways to set work aside. UndidMerge is a revert or a restore to before the merge Lost.
+// What can set work aside. UndidMerge is a revert or a restore to before the merge Lost.
 const (
 	TookSource SetAsideHow = "source"
 	TookTarget SetAsideHow = "target"

@@ -10,13 +10,18 @@ import (
 
 // Write runs fn and commits its changes to a branch, all or nothing. The commit is nil if there are
 // none. As with versioning.Store.Transact, fn may run more than once.
-func (c *Catalog) Write(ctx context.Context, caller Caller, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+func (c *Catalog) Write(
+	ctx context.Context, caller Caller, branch versioning.Revision, fn func(context.Context, *Writer) error,
+) (*versioning.Commit, error) {
 	return c.write(ctx, caller, branch, Write, nil, fn)
 }
 
 // Publish is Write for a change that comes from other commits, as a merge or a revert does. It needs
 // the right Merge, and bypasses protection, but not the checks.
-func (c *Catalog) Publish(ctx context.Context, caller Caller, branch versioning.Revision, p *Publication, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+func (c *Catalog) Publish(
+	ctx context.Context, caller Caller, branch versioning.Revision, p *Publication,
+	fn func(context.Context, *Writer) error,
+) (*versioning.Commit, error) {
 	right, err := rightFor(caller, branch, p)
 	if err != nil {
 		return nil, err
@@ -35,11 +40,16 @@ func (c *Catalog) Publish(ctx context.Context, caller Caller, branch versioning.
 }
 
 // Amend is Write for a change to how a table is kept, not to its rows. It bypasses protection and the checks.
-func (c *Catalog) Amend(ctx context.Context, caller Caller, branch versioning.Revision, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+func (c *Catalog) Amend(
+	ctx context.Context, caller Caller, branch versioning.Revision, fn func(context.Context, *Writer) error,
+) (*versioning.Commit, error) {
 	return c.write(ctx, caller, branch, Merge, nil, fn)
 }
 
-func (c *Catalog) write(ctx context.Context, caller Caller, branch versioning.Revision, right Right, p *Publication, fn func(context.Context, *Writer) error) (*versioning.Commit, error) {
+func (c *Catalog) write(
+	ctx context.Context, caller Caller, branch versioning.Revision, right Right, p *Publication,
+	fn func(context.Context, *Writer) error,
+) (*versioning.Commit, error) {
 	// Nothing but a branch's name gets past Transact. Asking first keeps a query from running under its lock.
 	permit, err := c.permit(ctx, caller, branch.Start(), right)
 	if err != nil {
@@ -56,12 +66,14 @@ func (c *Catalog) write(ctx context.Context, caller Caller, branch versioning.Re
 	transact := func(ctx context.Context, inspect func(context.Context, *Writer) error) (*versioning.Commit, error) {
 		commit, err := c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
 			txn.Note, txn.Request = note, request
-			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, removed: map[string]string{}, hooks: c.hooks}
+			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, hooks: c.hooks}
+			w.removed = map[string]string{}
 			err := fn(ctx, w)
 			if err == nil {
 				err = w.removeOrphans(ctx)
 			}
-			if w.visible = nil; err == nil && inspect != nil {
+			w.visible = nil
+			if err == nil && inspect != nil {
 				err = inspect(ctx, w)
 			}
 			if err == nil && p != nil && p.IsTrial {
@@ -91,7 +103,10 @@ type outcome[T any] struct {
 // WriteOnce is Write for requests that clients may repeat. If the caller has a RequestKey, the first
 // result or refusal is stored, and every attempt returns that. The result must be small and survive
 // JSON. Storing a refusal also stops an attempt still in flight, whose files the client now deletes.
-func WriteOnce[T any](ctx context.Context, caller Caller, c *Catalog, branch versioning.Revision, fn func(context.Context, *Writer) (T, error)) (T, error) {
+func WriteOnce[T any](
+	ctx context.Context, caller Caller, c *Catalog, branch versioning.Revision,
+	fn func(context.Context, *Writer) (T, error),
+) (T, error) {
 	first := outcome[T]{Digest: caller.RequestDigest}
 	if caller.RequestKey != "" {
 		if stored, err := c.store.Receipt(ctx, caller.RequestKey); stored != nil || err != nil {
@@ -103,7 +118,8 @@ func WriteOnce[T any](ctx context.Context, caller Caller, c *Catalog, branch ver
 		return &versioning.Receipt{Key: caller.RequestKey, Data: data}, err
 	}
 	commit, err := c.Write(ctx, caller, branch, func(ctx context.Context, w *Writer) (err error) {
-		if first.Result, err = fn(ctx, w); err == nil && w.Caller.RequestKey != "" {
+		first.Result, err = fn(ctx, w)
+		if err == nil && w.Caller.RequestKey != "" {
 			w.txn.Receipt, err = receipt()
 		}
 		return err
@@ -128,7 +144,9 @@ func WriteOnce[T any](ctx context.Context, caller Caller, c *Catalog, branch ver
 }
 
 // WriteOnce is the function of that name for a write without a result.
-func (c *Catalog) WriteOnce(ctx context.Context, caller Caller, branch versioning.Revision, fn func(context.Context, *Writer) error) error {
+func (c *Catalog) WriteOnce(
+	ctx context.Context, caller Caller, branch versioning.Revision, fn func(context.Context, *Writer) error,
+) error {
 	_, err := WriteOnce(ctx, caller, c, branch, func(ctx context.Context, w *Writer) (struct{}, error) {
 		return struct{}{}, fn(ctx, w)
 	})
@@ -144,7 +162,8 @@ func replay[T any](caller Caller, stored []byte, err error) (T, error) {
 	err = json.Unmarshal(stored, &first)
 	switch {
 	case first.Digest != "" && first.Digest != caller.RequestDigest:
-		return first.Result, Errorf(Invalid, "the idempotency key %s was already used for a different request", caller.RequestKey)
+		return first.Result, Errorf(Invalid, "the idempotency key %s was already used for a different request",
+			caller.RequestKey)
 	case err != nil:
 		return first.Result, Errorf(Internal, "the outcome of request %s cannot be read: %w", caller.RequestKey, err)
 	case first.Refusal != "":

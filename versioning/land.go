@@ -108,7 +108,7 @@ func (s *Store) conclude(ctx context.Context, q *queue, b *batch, moved postgres
 
 func (s *Store) settle(ctx context.Context, move postgres.Move) error {
 	for deadline := time.Now().Add(settleTime); ; time.Sleep(settlePause) {
-		landed, err := s.db.Settle(ctx, move)
+		landed, err := s.db.ResolveMove(ctx, move)
 		switch {
 		case err == nil && landed:
 			return nil

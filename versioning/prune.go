@@ -128,14 +128,14 @@ func (s *Store) Prune(
 	if len(unused) == 0 {
 		return 0, nil
 	}
-	if err := inStatements(unused, func(keys [][]byte) error { return s.db.DoomNodes(ctx, keys) }); err != nil {
+	if err := inStatements(unused, func(keys [][]byte) error { return s.db.MarkNodes(ctx, keys) }); err != nil {
 		return 0, err
 	}
 	if err := audit.needed(ctx, expiredBy, also); err != nil {
 		return 0, err
 	}
 	unused = slices.DeleteFunc(unused, isNeeded)
-	return len(unused), inStatements(unused, func(keys [][]byte) error { return s.db.DeleteDoomedNodes(ctx, keys) })
+	return len(unused), inStatements(unused, func(keys [][]byte) error { return s.db.DeleteMarkedNodes(ctx, keys) })
 }
 
 func (a *Audit) needed(ctx context.Context, expiredBy time.Time, also func(context.Context) ([]CommitID, error)) error {

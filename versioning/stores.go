@@ -24,7 +24,7 @@ type (
 		ExpiredRefs(ctx context.Context, now time.Time) ([]postgres.Ref, error)
 		CreateRef(ctx context.Context, ref postgres.Ref, first []byte) (created postgres.Ref, err error)
 		MoveRef(ctx context.Context, move postgres.Move) (ref postgres.Ref, err error)
-		Settle(ctx context.Context, move postgres.Move) (landed bool, err error)
+		ResolveMove(ctx context.Context, move postgres.Move) (landed bool, err error)
 		LockRef(ctx context.Context, key string, fn func(context.Context, *postgres.LockedRef) error) error
 	}
 	RefLogStore interface {
@@ -42,8 +42,8 @@ type (
 		SetExpiry(ctx context.Context, ids [][]byte, at *time.Time) error
 		RenewEpochs(ctx context.Context, keys []string) error
 		NodeHashes(ctx context.Context, after []byte, limit int) ([][]byte, error)
-		DoomNodes(ctx context.Context, hashes [][]byte) error
-		DeleteDoomedNodes(ctx context.Context, hashes [][]byte) error
+		MarkNodes(ctx context.Context, hashes [][]byte) error
+		DeleteMarkedNodes(ctx context.Context, hashes [][]byte) error
 	}
 	ReceiptStore interface {
 		Receipts(ctx context.Context, keys []string) ([]postgres.Receipt, error)

@@ -85,14 +85,14 @@ func (s *Service) rules(ctx context.Context) (*rules, error) {
 	}
 	// What is read now may be newer than version, which only makes the next call read it again.
 	rows, err := s.db.Rules(ctx)
-	current := &rules{version: version, grants: map[string][]catalog.Grant{}}
-	for i := 0; i < len(rows) && err == nil; i++ {
-		if err = s.add(current, rows[i]); err != nil {
-			err = catalog.Errorf(catalog.Internal, "the %s %s cannot be read: %w", rows[i].Kind, rows[i].Name, err)
-		}
-	}
 	if err != nil {
 		return nil, err
+	}
+	current := &rules{version: version, grants: map[string][]catalog.Grant{}}
+	for _, row := range rows {
+		if err := s.add(current, row); err != nil {
+			return nil, catalog.Errorf(catalog.Internal, "the %s %s cannot be read: %w", row.Kind, row.Name, err)
+		}
 	}
 	s.cached.Store(current)
 	return current, nil
@@ -111,7 +111,9 @@ func (s *Service) add(r *rules, row postgres.Rule) error {
 }
 
 // change stores what edit makes of the rules. It returns the name and new value of one, or no value to delete it.
-func (s *Service) change(ctx context.Context, caller catalog.Caller, kind string, edit func(*rules) (name string, value any, err error)) error {
+func (s *Service) change(
+	ctx context.Context, caller catalog.Caller, kind string, edit func(*rules) (name string, value any, err error),
+) error {
 	for {
 		current, err := s.rules(ctx)
 		if err != nil {
@@ -130,7 +132,8 @@ func (s *Service) change(ctx context.Context, caller catalog.Caller, kind string
 			event.Detail = file.summary
 		}
 		if len(rule.Body) > maxRuleBytes || value != nil && len(current.roles)+len(current.protections) >= maxRules {
-			return catalog.Errorf(catalog.TooLarge, "a catalog has at most %d rules, of %d bytes each", maxRules, maxRuleBytes)
+			return catalog.Errorf(catalog.TooLarge, "a catalog has at most %d rules, of %d bytes each",
+				maxRules, maxRuleBytes)
 		}
 		if err := s.db.PutRule(ctx, current.version, rule, event); !errors.Is(err, postgres.ErrRulesMoved) {
 			return err

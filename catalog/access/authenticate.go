@@ -14,7 +14,8 @@ func (s *Service) Authenticate(ctx context.Context, header string) (catalog.Call
 		return catalog.Unrestricted(""), nil
 	}
 	scheme, secret, _ := strings.Cut(header, " ")
-	switch secret = strings.TrimSpace(secret); {
+	secret = strings.TrimSpace(secret)
+	switch {
 	case !strings.EqualFold(scheme, "Bearer") || secret == "":
 		return catalog.Caller{}, catalog.Errorf(catalog.Unauthenticated, "this server needs a bearer token")
 	case strings.HasPrefix(secret, tokenPrefix) || s.config.OIDC.Issuer == "":
@@ -35,8 +36,10 @@ func (s *Service) Authenticate(ctx context.Context, header string) (catalog.Call
 func (s *Service) ActAs(ctx context.Context, principal string) (catalog.Caller, error) {
 	if !s.config.Required {
 		return catalog.Unrestricted(""), nil
-	} else if CheckPrincipal(principal) != nil {
-		return catalog.Caller{}, catalog.Errorf(catalog.Unauthenticated, "this connection has no principal: %.120q cannot be the name of one", principal)
+	}
+	if CheckPrincipal(principal) != nil {
+		return catalog.Caller{}, catalog.Errorf(catalog.Unauthenticated,
+			"this connection has no principal: %.120q cannot be the name of one", principal)
 	}
 	return s.as(ctx, principal)
 }

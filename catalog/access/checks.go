@@ -29,7 +29,9 @@ func (s *Service) SetChecks(ctx context.Context, caller catalog.Caller, text, su
 	if err := caller.RequireAdmin("change the checks"); err != nil {
 		return err
 	}
-	return s.change(ctx, caller, checksKind, func(*rules) (string, any, error) { return "file", checksFile{text, summary}, nil })
+	return s.change(ctx, caller, checksKind, func(*rules) (string, any, error) {
+		return "file", checksFile{text, summary}, nil
+	})
 }
 
 // Resume returns the caller for work that a principal has left to the server. It has the grants that the

@@ -45,8 +45,10 @@ func (v *verifier) discover(ctx context.Context) (*oidc.IDTokenVerifier, error) 
 	if v.found != nil || time.Since(v.askedAt) < discoveryPause {
 		return v.found, v.failure
 	}
-	provider, err := oidc.NewProvider(oidc.ClientContext(context.WithoutCancel(ctx), &http.Client{Timeout: providerTimeout}), v.Issuer)
-	if v.askedAt, v.failure = time.Now(), nil; err != nil {
+	ctx = oidc.ClientContext(context.WithoutCancel(ctx), &http.Client{Timeout: providerTimeout})
+	provider, err := oidc.NewProvider(ctx, v.Issuer)
+	v.askedAt, v.failure = time.Now(), nil
+	if err != nil {
 		v.failure = catalog.Errorf(catalog.Unavailable, "cannot reach the OIDC provider: %w", err)
 	} else {
 		v.found = provider.Verifier(&oidc.Config{ClientID: v.Audience})
@@ -63,12 +65,15 @@ func (v *verifier) verify(ctx context.Context, secret string) (name string, grou
 	var claims map[string]any
 	if _, expired := errors.AsType[*oidc.TokenExpiredError](err); expired {
 		return "", nil, catalog.Errorf(catalog.Unauthenticated, "the token has expired")
-	} else if err != nil || token.Claims(&claims) != nil { // the library's error may quote the token
-		return "", nil, catalog.Errorf(catalog.Unauthenticated, "the token is not one that %s has signed for the audience %s", v.Issuer, v.Audience)
+	}
+	if err != nil || token.Claims(&claims) != nil { // the library's error may quote the token
+		return "", nil, catalog.Errorf(catalog.Unauthenticated,
+			"the token is not one that %s has signed for the audience %s", v.Issuer, v.Audience)
 	}
 	claim := cmp.Or(v.NameClaim, "sub")
 	name, _ = claims[claim].(string)
-	if checkMember(oidcPrefix+name, oidcPrefix) != nil || claim == "email" && (claims["email_verified"] == false || claims["email_verified"] == "false") {
+	isUnverified := claims["email_verified"] == false || claims["email_verified"] == "false"
+	if checkMember(oidcPrefix+name, oidcPrefix) != nil || claim == "email" && isUnverified {
 		return "", nil, catalog.Errorf(catalog.Unauthenticated, "the token has no usable claim %s", claim)
 	}
 	given := claims[cmp.Or(v.GroupsClaim, "groups")]

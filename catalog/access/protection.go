@@ -59,28 +59,37 @@ func (s *Service) Protections(ctx context.Context) ([]Protection, error) {
 func (s *Service) Protect(ctx context.Context, caller catalog.Caller, protection Protection) error {
 	if _, err := protection.parse(); err != nil {
 		return err
-	} else if err := caller.RequireRefAdmin(protection.Refs); err != nil {
+	}
+	if err := caller.RequireRefAdmin(protection.Refs); err != nil {
 		return err
-	} else if len(protection.Exempt) > 0 && !s.config.Required {
+	}
+	if len(protection.Exempt) > 0 && !s.config.Required {
 		return invalid("an exemption names a principal, and this server has no authentication: start it with --auth")
 	}
 	for ref, err := range s.catalog.Refs(ctx, caller, "", "") {
 		if err != nil {
 			return err
-		} else if !ref.ExpiresAt.IsZero() && catalog.MatchPattern(protection.Refs, ref.Name) {
-			return invalid("%s has a time to live, at whose end it would be deleted all the same: make it again without one", ref.Name)
+		}
+		if !ref.ExpiresAt.IsZero() && catalog.MatchPattern(protection.Refs, ref.Name) {
+			return invalid("%s has a time to live, at whose end it would be deleted all the same: "+
+				"make it again without one", ref.Name)
 		}
 	}
-	return s.change(ctx, caller, protectionKind, func(*rules) (string, any, error) { return strings.ToLower(protection.Refs), protection, nil })
+	return s.change(ctx, caller, protectionKind, func(*rules) (string, any, error) {
+		return strings.ToLower(protection.Refs), protection, nil
+	})
 }
 
 // Unprotect removes the protection with a pattern, and returns it.
-func (s *Service) Unprotect(ctx context.Context, caller catalog.Caller, pattern string) (removed Protection, err error) {
+func (s *Service) Unprotect(
+	ctx context.Context, caller catalog.Caller, pattern string,
+) (removed Protection, err error) {
 	if err := caller.RequireRefAdmin(pattern); err != nil {
 		return removed, err
 	}
 	err = s.change(ctx, caller, protectionKind, func(current *rules) (string, any, error) {
-		i := slices.IndexFunc(current.protections, func(p Protection) bool { return strings.EqualFold(p.Refs, pattern) })
+		hasPattern := func(p Protection) bool { return strings.EqualFold(p.Refs, pattern) }
+		i := slices.IndexFunc(current.protections, hasPattern)
 		if i < 0 {
 			return "", nil, catalog.Errorf(catalog.NoSuchRule, "no protection has the pattern %.220q", pattern)
 		}

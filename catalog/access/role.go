@@ -14,9 +14,7 @@ import (
 
 const maxMemberBytes = 300
 
-var (
-	plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,99}$`)
-)
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,99}$`)
 
 // Role gives its members some grants. Its JSON is the stored format.
 type Role struct {
@@ -44,7 +42,8 @@ func invalid(format string, args ...any) error {
 func checkName(what, name string) error {
 	if err := checkNoSecret(name); err != nil {
 		return err
-	} else if !plainName.MatchString(name) {
+	}
+	if !plainName.MatchString(name) {
 		return invalid("invalid %s %.120q: it takes up to 100 letters, digits and ._@-", what, name)
 	}
 	return nil
@@ -55,7 +54,8 @@ func CheckPrincipal(name string) error { return checkName("principal", name) }
 
 func checkMember(member string, prefixes ...string) error {
 	for _, prefix := range prefixes {
-		if rest, ok := strings.CutPrefix(member, prefix); ok && rest != "" && len(rest) <= maxMemberBytes && !strings.ContainsFunc(rest, unicode.IsControl) {
+		rest, ok := strings.CutPrefix(member, prefix)
+		if ok && rest != "" && len(rest) <= maxMemberBytes && !strings.ContainsFunc(rest, unicode.IsControl) {
 			return checkNoSecret(rest)
 		}
 	}
@@ -71,11 +71,13 @@ func checkRefPattern(pattern string) error {
 
 func parseNamespaces(pattern string) (catalog.Name, error) {
 	if strings.Contains(pattern, ",") && !strings.ContainsAny(pattern, "`\"") {
-		return nil, invalid("invalid pattern of namespaces %.300q: give one pattern at a time, or put a name that has a comma in backticks", pattern)
+		return nil, invalid("invalid pattern of namespaces %.300q: give one pattern at a time, "+
+			"or put a name that has a comma in backticks", pattern)
 	}
 	name, revision, err := catalog.ParseName(pattern, versioning.Revision{})
 	if err != nil || revision != (versioning.Revision{}) {
-		return nil, invalid("invalid pattern of namespaces %.300q: expected a name such as sales, team_* or sales.eu", pattern)
+		return nil, invalid("invalid pattern of namespaces %.300q: expected a name such as sales, team_* or sales.eu",
+			pattern)
 	}
 	return name, nil
 }
@@ -91,7 +93,8 @@ func (r Role) parse() (grants []catalog.Grant, err error) {
 	}
 	for _, given := range r.Grants {
 		grant := catalog.Grant{Refs: given.Refs}
-		if grant.Right, err = catalog.ParseRight(given.Right); err == nil {
+		grant.Right, err = catalog.ParseRight(given.Right)
+		if err == nil {
 			err = checkRefPattern(given.Refs)
 		}
 		if err == nil {
@@ -137,10 +140,13 @@ type RoleChange struct {
 }
 
 // ChangeRole returns the role as it then is.
-func (s *Service) ChangeRole(ctx context.Context, caller catalog.Caller, name string, change RoleChange) (role Role, err error) {
+func (s *Service) ChangeRole(
+	ctx context.Context, caller catalog.Caller, name string, change RoleChange,
+) (role Role, err error) {
 	if err := caller.RequireAdmin("change roles"); err != nil {
 		return role, err
-	} else if err := checkNoSecret(strings.Join(change.RemoveMembers, " ")); err != nil {
+	}
+	if err := checkNoSecret(strings.Join(change.RemoveMembers, " ")); err != nil {
 		return role, err
 	}
 	err = s.change(ctx, caller, roleKind, func(current *rules) (_ string, _ any, err error) {
@@ -148,7 +154,8 @@ func (s *Service) ChangeRole(ctx context.Context, caller catalog.Caller, name st
 		if i := slices.IndexFunc(current.roles, func(r Role) bool { return r.Name == name }); i >= 0 {
 			role = current.roles[i]
 		}
-		if role.Members, err = edited(role.Members, change.AddMembers, change.RemoveMembers); err == nil {
+		role.Members, err = edited(role.Members, change.AddMembers, change.RemoveMembers)
+		if err == nil {
 			role.Grants, err = edited(role.Grants, change.AddGrants, change.RemoveGrants)
 		}
 		if err == nil {

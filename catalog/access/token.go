@@ -46,9 +46,11 @@ func checkNoSecret(text string) error {
 type Token = postgres.Token
 
 func newToken(principal string, lifetime time.Duration) (token Token, secret string) {
-	token = Token{ID: strings.ToLower(rand.Text()[:12]), Principal: principal, CreatedAt: time.Now().UTC().Truncate(time.Microsecond)}
+	now := time.Now().UTC().Truncate(time.Microsecond)
+	token = Token{ID: strings.ToLower(rand.Text()[:12]), Principal: principal, CreatedAt: now}
 	secret = tokenPrefix + token.ID + "_" + strings.ToLower(rand.Text()[:26])
-	if token.Hash = hashOf(secret); lifetime > 0 {
+	token.Hash = hashOf(secret)
+	if lifetime > 0 {
 		token.ExpiresAt = new(token.CreatedAt.Add(lifetime))
 	}
 	return token, secret
@@ -60,12 +62,16 @@ func hashOf(secret string) []byte {
 }
 
 // CreateToken returns a new token and, this once, its secret. A lifetime of zero never ends.
-func (s *Service) CreateToken(ctx context.Context, caller catalog.Caller, principal, comment string, lifetime time.Duration) (Token, string, error) {
+func (s *Service) CreateToken(
+	ctx context.Context, caller catalog.Caller, principal, comment string, lifetime time.Duration,
+) (Token, string, error) {
 	if err := caller.RequireAdmin("create tokens"); err != nil {
 		return Token{}, "", err
-	} else if err := cmp.Or(CheckPrincipal(principal), checkNoSecret(comment)); err != nil {
+	}
+	if err := cmp.Or(CheckPrincipal(principal), checkNoSecret(comment)); err != nil {
 		return Token{}, "", err
-	} else if len(comment) > maxCommentBytes || strings.ContainsFunc(comment, unicode.IsControl) {
+	}
+	if len(comment) > maxCommentBytes || strings.ContainsFunc(comment, unicode.IsControl) {
 		return Token{}, "", invalid("a token's comment is one line of at most %d bytes", maxCommentBytes)
 	}
 	token, secret := newToken(principal, lifetime)
@@ -89,7 +95,8 @@ func (s *Service) Tokens(ctx context.Context, caller catalog.Caller) ([]Token, e
 func (s *Service) RevokeToken(ctx context.Context, caller catalog.Caller, id string) error {
 	if err := caller.RequireAdmin("revoke tokens"); err != nil {
 		return err
-	} else if !idFormat.MatchString(id) { // it may be the secret, which no error repeats
+	}
+	if !idFormat.MatchString(id) { // it may be the secret, which no error repeats
 		return invalid("invalid id of a token: expected the 12 characters that follow %s", tokenPrefix)
 	}
 	err := s.db.RevokeToken(ctx, id, audit.Event(caller, "revoke", "token "+id, ""))
@@ -105,7 +112,8 @@ func (s *Service) liveToken(ctx context.Context, secret string) (Token, error) {
 		return Token{}, errBadToken
 	}
 	token, err := s.db.LiveToken(ctx, match[1])
-	if errors.Is(err, postgres.ErrNotFound) || err == nil && subtle.ConstantTimeCompare(token.Hash, hashOf(secret)) != 1 {
+	isWrong := err == nil && subtle.ConstantTimeCompare(token.Hash, hashOf(secret)) != 1
+	if isWrong || errors.Is(err, postgres.ErrNotFound) {
 		return Token{}, errBadToken
 	}
 	return token, err
@@ -120,13 +128,12 @@ func (s *Service) Issue(ctx context.Context, client, secret string) (string, err
 	parent, err := s.liveToken(ctx, secret)
 	if err != nil {
 		return "", err
-	} else if client != "" && client != parent.Principal {
+	}
+	if client != "" && client != parent.Principal {
 		return "", catalog.Errorf(catalog.Unauthenticated, "the client id must be the principal that the token is for")
 	}
 	token, issued := newToken(parent.Principal, IssuedLifetime)
-	if token.Parent = parent.Parent; token.Parent == nil {
-		token.Parent = &parent.ID
-	}
+	token.Parent = cmp.Or(parent.Parent, &parent.ID)
 	return issued, s.db.AddIssuedToken(ctx, token)
 }
 
@@ -140,7 +147,8 @@ func (s *Service) MakeAdmin(ctx context.Context, force bool, keep func(secret st
 	if err := keep(secret); err != nil {
 		return false, err
 	}
-	if _, err := s.ChangeRole(ctx, catalog.Server, firstAdmin, RoleChange{AddMembers: []string{firstAdmin}, AddGrants: []Grant{{catalog.Admin.String(), "*", "*"}}}); err != nil {
+	everything := RoleChange{AddMembers: []string{firstAdmin}, AddGrants: []Grant{{catalog.Admin.String(), "*", "*"}}}
+	if _, err := s.ChangeRole(ctx, catalog.Server, firstAdmin, everything); err != nil {
 		return false, err
 	}
 	token.Comment = "made when the server started"

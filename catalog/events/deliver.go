@@ -57,11 +57,13 @@ func (s *Service) serve(ctx context.Context, claim postgres.WebhookClaim) {
 		pause := backoff(s.config.Backoff, claim.Failures)
 		// Postgres takes neither NUL nor broken UTF-8.
 		reason := strings.ToValidUTF8(strings.ReplaceAll(fmt.Sprintf("%.500s", failure), "\x00", "?"), "?")
-		s.config.Logger.Warn("cannot deliver an event", "webhook", claim.Name, "failures", claim.Failures+1, "retry_in", pause, "error", reason)
+		s.config.Logger.Warn("cannot deliver an event",
+			"webhook", claim.Name, "failures", claim.Failures+1, "retry_in", pause, "error", reason)
 		end = func(ctx context.Context) error { return s.db.MarkFailed(ctx, claim, reason, pause) }
 	}
 	if err := s.record(ctx, end); err != nil && !errors.Is(err, postgres.ErrClaimLost) {
-		s.config.Logger.Warn("cannot release a webhook, which will wait for its lease to end", "webhook", claim.Name, "error", err)
+		s.config.Logger.Warn("cannot release a webhook, which will wait for its lease to end",
+			"webhook", claim.Name, "error", err)
 	}
 }
 
@@ -75,7 +77,9 @@ func (s *Service) drain(ctx context.Context, claim *postgres.WebhookClaim) error
 			if err := s.send(ctx, *claim, event); err != nil {
 				return fmt.Errorf("event %s: %w", event.ID, err)
 			}
-			err := s.record(ctx, func(ctx context.Context) error { return s.db.MarkDelivered(ctx, *claim, event, s.lease()) })
+			err := s.record(ctx, func(ctx context.Context) error {
+				return s.db.MarkDelivered(ctx, *claim, event, s.lease())
+			})
 			if err != nil {
 				return err
 			}

@@ -53,7 +53,10 @@ func (s *Service) describe(ctx context.Context, event postgres.Event) ([]byte, e
 	if err != nil {
 		return nil, err
 	}
-	p := payload{ID: event.ID, Kind: event.Kind, Ref: event.Ref, Time: event.At.UTC(), Author: event.Author, Commit: commitOf(head), Changes: []change{}}
+	p := payload{
+		ID: event.ID, Kind: event.Kind, Ref: event.Ref, Time: event.At.UTC(), Author: event.Author,
+		Commit: commitOf(head), Changes: []change{},
+	}
 	if event.Kind == "commit" || event.Kind == "merge" {
 		p.Author = head.Author
 	}
@@ -61,7 +64,7 @@ func (s *Service) describe(ctx context.Context, event postgres.Event) ([]byte, e
 		previous := versioning.CommitID(event.OldHead)
 		limited, cancel := context.WithTimeout(ctx, diffTime)
 		defer cancel()
-		changes, err := s.diff(limited, previous, head.ID)
+		changes, err := s.config.Catalog.DiffCommits(limited, previous, head.ID)
 		if err != nil && !errors.Is(err, versioning.ErrExpired) && !errors.Is(limited.Err(), context.DeadlineExceeded) {
 			return nil, err
 		}
@@ -73,20 +76,11 @@ func (s *Service) describe(ctx context.Context, event postgres.Event) ([]byte, e
 	return json.Marshal(p)
 }
 
-func (s *Service) diff(ctx context.Context, from, to versioning.CommitID) ([]catalog.Change, error) {
-	before, err := s.config.Catalog.ReadCommit(ctx, from)
-	if err != nil {
-		return nil, err
-	}
-	after, err := s.config.Catalog.ReadCommit(ctx, to)
-	if err != nil {
-		return nil, err
-	}
-	return catalog.Diff(ctx, before, after)
-}
-
 func commitOf(c *versioning.Commit) commit {
-	described := commit{ID: c.ID.String(), Parents: []string{}, Author: c.Author, Time: c.Time, Message: c.Message, Meta: map[string]string{}}
+	described := commit{
+		ID: c.ID.String(), Parents: []string{}, Author: c.Author, Time: c.Time, Message: c.Message,
+		Meta: map[string]string{},
+	}
 	maps.Copy(described.Meta, c.Meta)
 	for _, parent := range c.Parents {
 		described.Parents = append(described.Parents, parent.String())

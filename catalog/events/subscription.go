@@ -36,18 +36,21 @@ func (s *Service) Add(ctx context.Context, caller catalog.Caller, w Webhook) (St
 	if err := caller.RequireAdmin(subscribing); err != nil {
 		return Status{}, err
 	}
-	if w.Refs = cmp.Or(w.Refs, "*"); len(w.Kinds) == 0 {
+	w.Refs = cmp.Or(w.Refs, "*")
+	if len(w.Kinds) == 0 {
 		w.Kinds = kinds
 	}
 	w.Kinds = slices.Compact(slices.Sorted(slices.Values(w.Kinds)))
 	if err := validate(w); err != nil {
 		return Status{}, catalog.Errorf(catalog.Invalid, "invalid webhook: %w", err)
 	}
-	detail := fmt.Sprintf("%s on %s to %s, signed with %s", strings.Join(w.Kinds, ","), w.Refs, webhook.Host(w.URL), w.Secret)
+	detail := fmt.Sprintf("%s on %s to %s, signed with %s",
+		strings.Join(w.Kinds, ","), w.Refs, webhook.Host(w.URL), w.Secret)
 	err := s.db.PutWebhook(ctx, w, maxWebhooks, audit.Event(caller, "set", "webhook "+w.Name, detail))
 	if errors.Is(err, postgres.ErrTooManyWebhooks) {
 		return Status{}, catalog.Errorf(catalog.TooLarge, "a catalog has at most %d webhooks", maxWebhooks)
-	} else if err != nil {
+	}
+	if err != nil {
 		return Status{}, err
 	}
 	found, err := s.db.Webhooks(ctx, w.Name)
@@ -61,7 +64,8 @@ func validate(w Webhook) error {
 	// A bad name is not quoted, since it may be a URL in the wrong place.
 	if !plainName.MatchString(w.Name) {
 		return errors.New("its name takes up to 100 letters, digits and ._-, and starts with a letter or digit")
-	} else if !catalog.IsRefPattern(w.Refs) {
+	}
+	if !catalog.IsRefPattern(w.Refs) {
 		return errors.New("its pattern of refs takes up to 200 letters, digits, ._-/ and *")
 	}
 	for _, kind := range w.Kinds {
@@ -92,10 +96,12 @@ func (s *Service) List(ctx context.Context, caller catalog.Caller) ([]Status, er
 func (s *Service) Delete(ctx context.Context, caller catalog.Caller, name string) (Status, error) {
 	if err := caller.RequireAdmin(subscribing); err != nil {
 		return Status{}, err
-	} else if !plainName.MatchString(name) {
+	}
+	if !plainName.MatchString(name) {
 		return Status{}, catalog.Errorf(catalog.NoSuchRule, "no webhook has such a name")
 	}
-	deleted, err := s.db.DeleteWebhook(ctx, name, audit.Event(caller, "delete", "webhook "+name, "pending events dropped: "))
+	event := audit.Event(caller, "delete", "webhook "+name, "pending events dropped: ")
+	deleted, err := s.db.DeleteWebhook(ctx, name, event)
 	if errors.Is(err, postgres.ErrNotFound) {
 		return Status{}, errNoWebhook(name)
 	}

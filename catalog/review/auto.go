@@ -47,7 +47,8 @@ func (s *Service) startDue(ctx context.Context) (failure error) {
 
 // due keeps a refused merge from being tried again until it has something new to go on. It notes that in r.
 func (s *Service) due(ctx context.Context, r *Request) (p Progress, isDue bool, err error) {
-	if p, err = s.Progress(ctx, catalog.Server, r); err != nil {
+	p, err = s.Progress(ctx, catalog.Server, r)
+	if err != nil {
 		return p, false, err
 	}
 	version, err := s.config.Checks.Version(ctx)
@@ -70,7 +71,8 @@ func (s *Service) mergeIfDue(ctx context.Context, r *Request) error {
 	p, isDue, err := s.due(ctx, r)
 	if !isDue {
 		return err
-	} else if isOrphan(r, p) {
+	}
+	if isOrphan(r, p) {
 		r.State, r.Failure = Closed, fmt.Sprintf("%s or %s was deleted", r.Source, r.Target)
 		return s.save(ctx, r)
 	}
@@ -81,7 +83,8 @@ func (s *Service) mergeIfDue(ctx context.Context, r *Request) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	if r.Failure, r.RetryAt = summary(err), (time.Time{}); !catalog.KindOf(err).IsRefusal() {
+	r.Failure, r.RetryAt = summary(err), time.Time{}
+	if !catalog.KindOf(err).IsRefusal() {
 		r.RetryAt = time.Now().Add(retryPause)
 	}
 	return errors.Join(err, s.save(ctx, r))
@@ -91,9 +94,11 @@ func (s *Service) mergeIfDue(ctx context.Context, r *Request) error {
 func summary(err error) string {
 	if failed, ok := errors.AsType[catalog.ChecksFailed](err); ok {
 		return "checks failed: see `tarn check results " + failed.Run.ID + "`"
-	} else if _, ok := errors.AsType[merge.Conflicts](err); ok {
+	}
+	if _, ok := errors.AsType[merge.Conflicts](err); ok {
 		return "the branches conflict: see `tarn merge --dry-run`"
-	} else if !catalog.KindOf(err).IsRefusal() {
+	}
+	if !catalog.KindOf(err).IsRefusal() {
 		return "the server failed, and will try again"
 	}
 	line, _, _ := strings.Cut(err.Error(), "\n")

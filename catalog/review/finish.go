@@ -16,23 +16,26 @@ import (
 const (
 	// requestMeta is the key, in the metadata of a merge, of its request's id.
 	requestMeta = "tarn.merge-request"
-	turnWait    = 3 * time.Second
+	leaseWait   = 3 * time.Second
 )
 
 // hold runs fn on an open request that nobody else is merging or closing.
-func (s *Service) hold(ctx context.Context, caller catalog.Caller, id int64, fn func(context.Context, *Request) error) error {
+func (s *Service) hold(
+	ctx context.Context, caller catalog.Caller, id int64, fn func(context.Context, *Request) error,
+) error {
 	if _, err := s.getOpen(ctx, caller, id); err != nil {
 		return err
 	}
-	waiting, cancel := context.WithTimeout(ctx, turnWait)
+	waiting, cancel := context.WithTimeout(ctx, leaseWait)
 	defer cancel()
-	turn, err := s.config.Leases.Take(waiting, "requests/"+strconv.FormatInt(id, 10))
+	held, err := s.config.Leases.Take(waiting, "requests/"+strconv.FormatInt(id, 10))
 	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
 		return catalog.Errorf(catalog.Conflict, "merge request %d is being merged", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	return turn.Run(ctx, func(ctx context.Context, _ postgres.LockID) error {
+	return held.Run(ctx, func(ctx context.Context, _ postgres.LockID) error {
 		r, err := s.getOpen(ctx, caller, id)
 		if err != nil {
 			return err
@@ -47,7 +50,9 @@ func (s *Service) save(ctx context.Context, r *Request) error {
 
 // Merge merges a request whose statuses are green. The target's other checks run as for any merge. Unless
 // expected is zero, it is the only commit that may be brought.
-func (s *Service) Merge(ctx context.Context, caller catalog.Caller, id int64, expected versioning.CommitID) (result merge.Result, err error) {
+func (s *Service) Merge(
+	ctx context.Context, caller catalog.Caller, id int64, expected versioning.CommitID,
+) (result merge.Result, err error) {
 	err = s.hold(ctx, caller, id, func(ctx context.Context, r *Request) error {
 		if err := s.config.Catalog.CheckPublish(ctx, caller, revision(r.Target), nil); err != nil {
 			return err
@@ -55,7 +60,8 @@ func (s *Service) Merge(ctx context.Context, caller catalog.Caller, id int64, ex
 		p, err := s.Progress(ctx, caller, r)
 		if err != nil {
 			return err
-		} else if p.source != nil && !expected.IsZero() && expected != p.Commit {
+		}
+		if p.source != nil && !expected.IsZero() && expected != p.Commit {
 			return merge.ErrMoved(revision(r.Source), expected, p.Commit)
 		}
 		result, err = s.merge(ctx, caller, r, p)
@@ -68,19 +74,23 @@ func (s *Service) Merge(ctx context.Context, caller catalog.Caller, id int64, ex
 func (s *Service) merge(ctx context.Context, caller catalog.Caller, r *Request, p Progress) (merge.Result, error) {
 	if p.source == nil {
 		return merge.Result{}, catalog.Errorf(catalog.UnknownRevision, "%s or %s has been deleted", r.Source, r.Target)
-	} else if waiting := p.Waiting(); len(waiting) > 0 && !p.isContained {
-		return merge.Result{}, catalog.Errorf(catalog.CheckFailed, "merge request %d waits for %s", r.ID, strings.Join(waiting, ", "))
+	}
+	if waiting := p.Waiting(); len(waiting) > 0 && !p.isContained {
+		return merge.Result{}, catalog.Errorf(catalog.CheckFailed, "merge request %d waits for %s",
+			r.ID, strings.Join(waiting, ", "))
 	}
 	caller.Message, caller.Meta = r.Message, map[string]string{requestMeta: strconv.FormatInt(r.ID, 10)}
 	result, err := s.config.Merger.MergeAt(ctx, caller, revision(r.Source), revision(r.Target), p.Commit, r.Squash)
 	if err != nil {
 		return result, err
 	}
-	if r.State, r.SourceCommit, r.Failure = Merged, p.Commit.String(), ""; result.Commit != nil {
+	r.State, r.SourceCommit, r.Failure = Merged, p.Commit.String(), ""
+	if result.Commit != nil {
 		r.Commit = result.Commit.ID.String()
 	}
 	if err := s.save(ctx, r); err != nil {
-		result.Notes = append(result.Notes, fmt.Sprintf("The request is still shown as open, until it is merged again: %v.", err))
+		result.Notes = append(result.Notes,
+			fmt.Sprintf("The request is still shown as open, until it is merged again: %v.", err))
 	}
 	return result, nil
 }

@@ -50,15 +50,17 @@ func (s *Service) Progress(ctx context.Context, caller catalog.Caller, r *Reques
 	source, err := read(ctx, catalog.Server, rev)
 	if err == nil && r.State == Open {
 		p.source, p.Required = source.Ref, slices.Clone(r.Require)
-		err = s.addRequired(ctx, catalog.Server, r, source, &p)
+		err = s.addRequired(ctx, r, source, &p)
 	}
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		return Progress{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return p, err
 	}
 	p.Commit = source.Commit.ID
-	if p.Statuses, err = s.config.Checks.Statuses(ctx, r.Target, p.Commit); err != nil {
+	p.Statuses, err = s.config.Checks.Statuses(ctx, r.Target, p.Commit)
+	if err != nil {
 		return p, err
 	}
 	for _, name := range p.Required {
@@ -70,8 +72,8 @@ func (s *Service) Progress(ctx context.Context, caller catalog.Caller, r *Reques
 	return p, nil
 }
 
-func (s *Service) addRequired(ctx context.Context, caller catalog.Caller, r *Request, source *catalog.Reader, p *Progress) error {
-	target, err := s.config.Catalog.Read(ctx, caller, revision(r.Target))
+func (s *Service) addRequired(ctx context.Context, r *Request, source *catalog.Reader, p *Progress) error {
+	target, err := s.config.Catalog.Read(ctx, catalog.Server, revision(r.Target))
 	if err != nil {
 		return err
 	}
@@ -91,7 +93,9 @@ func (s *Service) addRequired(ctx context.Context, caller catalog.Caller, r *Req
 
 // Report sets a status of the source's head. It refuses one for any other commit, which a slow job would
 // otherwise give to rows that it never saw.
-func (s *Service) Report(ctx context.Context, caller catalog.Caller, id int64, commit string, status check.Status) (*Request, error) {
+func (s *Service) Report(
+	ctx context.Context, caller catalog.Caller, id int64, commit string, status check.Status,
+) (*Request, error) {
 	const minPrefix = 8
 	r, err := s.getOpen(ctx, caller, id)
 	if err != nil {
@@ -102,9 +106,11 @@ func (s *Service) Report(ctx context.Context, caller catalog.Caller, id int64, c
 	case err != nil:
 		return nil, err
 	case len(commit) < minPrefix || strings.Trim(strings.ToLower(commit), "0123456789abcdef") != "":
-		return nil, catalog.Errorf(catalog.Invalid, "invalid commit %.60q: give the id of the commit that was tested, with at least %d digits", commit, minPrefix)
+		return nil, catalog.Errorf(catalog.Invalid, "invalid commit %.60q: "+
+			"give the id of the commit that was tested, with at least %d digits", commit, minPrefix)
 	case !strings.HasPrefix(source.Commit.ID.String(), strings.ToLower(commit)):
-		return nil, catalog.Errorf(catalog.Conflict, "%s is at %s, not at %.40s: test its new head", r.Source, source.Commit.ID.Short(), commit)
+		return nil, catalog.Errorf(catalog.Conflict, "%s is at %s, not at %.40s: test its new head",
+			r.Source, source.Commit.ID.Short(), commit)
 	}
 	return r, s.config.Checks.Report(ctx, caller, revision(r.Target), source.Commit.ID, status)
 }

@@ -39,7 +39,8 @@ func (s *Service) mayRead(ctx context.Context, caller catalog.Caller, r *Request
 		merge, err := s.config.Catalog.Locate(ctx, catalog.Server, revision(r.Commit))
 		if catalog.KindOf(err) == catalog.UnknownRevision {
 			return false, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return false, err
 		}
 		merged, err := s.config.Catalog.FootprintOf(ctx, merge.Commit)

@@ -1,5 +1,5 @@
 // Package review keeps merge requests: merges that wait for outside systems to report on their source. It may
-// import catalog, its other subpackages and what is below.
+// import catalog, access, check, merge, pending, jobs and what is below.
 package review
 
 import (
@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
-	"slices"
 	"strings"
 	"time"
 
@@ -101,7 +100,10 @@ type Request struct {
 
 func (r *Request) row() postgres.MergeRequest {
 	body, _ := json.Marshal(r) // strings and times cannot fail
-	return postgres.MergeRequest{ID: r.ID, Source: strings.ToLower(r.Source), Target: strings.ToLower(r.Target), State: r.State, IsAuto: r.IsAuto, Body: body}
+	return postgres.MergeRequest{
+		ID: r.ID, Source: strings.ToLower(r.Source), Target: strings.ToLower(r.Target), State: r.State,
+		IsAuto: r.IsAuto, Body: body,
+	}
 }
 
 func revision(branch string) versioning.Revision {
@@ -110,19 +112,21 @@ func revision(branch string) versioning.Revision {
 }
 
 // Open makes a request of the branches, message and options that another holds.
-func (s *Service) Open(ctx context.Context, caller catalog.Caller, source, target versioning.Revision, wanted Request) (*Request, error) {
-	c := s.config.Catalog
-	var branches [2]*catalog.Reader
-	for i, rev := range []versioning.Revision{source, target} {
-		var err error
-		if branches[i], err = c.ReadBranch(ctx, caller, rev); err != nil {
-			return nil, err
-		}
+func (s *Service) Open(
+	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, wanted Request,
+) (*Request, error) {
+	from, err := s.config.Catalog.ReadBranch(ctx, caller, source)
+	if err != nil {
+		return nil, err
+	}
+	into, err := s.config.Catalog.ReadBranch(ctx, caller, target)
+	if err != nil {
+		return nil, err
 	}
 	r := &Request{
-		State: Open, IsAuto: wanted.IsAuto, Source: branches[0].Ref.Name, Target: branches[1].Ref.Name,
+		State: Open, IsAuto: wanted.IsAuto, Source: from.Ref.Name, Target: into.Ref.Name,
 		Message: wanted.Message, Author: caller.Author(), CreatedAt: time.Now().UTC(), Squash: wanted.Squash,
-		SourceCreatedAt: branches[0].Ref.CreatedAt,
+		SourceCreatedAt: from.Ref.CreatedAt,
 	}
 	for _, name := range wanted.Require {
 		if err := check.CheckStatusName(name); err != nil {
@@ -133,8 +137,8 @@ func (s *Service) Open(ctx context.Context, caller catalog.Caller, source, targe
 	if err := s.checkNew(ctx, caller, r); err != nil {
 		return nil, err
 	}
-	var err error
-	if r.ID, err = s.config.DB.AddMergeRequest(ctx, r.row()); errors.Is(err, postgres.ErrRequestOpen) {
+	r.ID, err = s.config.DB.AddMergeRequest(ctx, r.row())
+	if errors.Is(err, postgres.ErrRequestOpen) {
 		err = catalog.Errorf(catalog.AlreadyExists, "a request to merge %s into %s is open already", r.Source, r.Target)
 	}
 	return r, err
@@ -144,9 +148,12 @@ func (s *Service) checkNew(ctx context.Context, caller catalog.Caller, r *Reques
 	c, target := s.config.Catalog, revision(r.Target)
 	if len(r.Require) > maxRequired {
 		return catalog.Errorf(catalog.TooLarge, "a request needs at most %d statuses", maxRequired)
-	} else if err := (versioning.Note{Author: r.Author, Message: r.Message}).Validate(); err != nil {
+	}
+	if err := (versioning.Note{Author: r.Author, Message: r.Message}).Validate(); err != nil {
 		return err
-	} else if err := c.CheckPublish(ctx, caller, target, &catalog.Publication{SourceBranch: r.Source, IsTrial: true}); err != nil {
+	}
+	trial := &catalog.Publication{SourceBranch: r.Source, IsTrial: true}
+	if err := c.CheckPublish(ctx, caller, target, trial); err != nil {
 		return err
 	}
 	if r.IsAuto {
@@ -155,7 +162,8 @@ func (s *Service) checkNew(ctx context.Context, caller catalog.Caller, r *Reques
 			err = c.CheckPublish(ctx, later, target, nil)
 		}
 		if err != nil {
-			return catalog.Errorf(catalog.KindOf(err), "a request merges itself with the rights of its author's own roles: %w", err)
+			return catalog.Errorf(catalog.KindOf(err),
+				"a request merges itself with the rights of its author's own roles: %w", err)
 		}
 	}
 	if _, err := s.config.Pending.Record(ctx, caller, revision(r.Source)); err != nil {
@@ -171,26 +179,35 @@ func (s *Service) checkNew(ctx context.Context, caller catalog.Caller, r *Reques
 
 // List yields the requests whose two branches the caller may read, newest first. Unless they are zero, it keeps
 // to one state, and to ids below before.
-func (s *Service) List(ctx context.Context, caller catalog.Caller, state string, before int64) iter.Seq2[*Request, error] {
+func (s *Service) List(
+	ctx context.Context, caller catalog.Caller, state string, before int64,
+) iter.Seq2[*Request, error] {
 	return s.list(ctx, caller, postgres.MergeRequestQuery{State: state, Before: before})
 }
 
-func (s *Service) list(ctx context.Context, caller catalog.Caller, query postgres.MergeRequestQuery) iter.Seq2[*Request, error] {
+func (s *Service) list(
+	ctx context.Context, caller catalog.Caller, query postgres.MergeRequestQuery,
+) iter.Seq2[*Request, error] {
+	anything := catalog.Name{"*"}
 	return func(yield func(*Request, error) bool) {
 		for query.Limit = page; ; {
 			rows, err := s.config.DB.MergeRequests(ctx, query)
-			for i := 0; i < len(rows) && err == nil; i++ {
-				r := &Request{ID: rows[i].ID, State: rows[i].State, IsAuto: rows[i].IsAuto}
-				err, query.Before = json.Unmarshal(rows[i].Body, r), r.ID
-				isHidden := func(branch string) bool { return !caller.MayKnowOf(branch, catalog.Name{"*"}) }
-				if err == nil && !slices.ContainsFunc([]string{r.Source, r.Target}, isHidden) && !yield(r, nil) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, row := range rows {
+				r := &Request{ID: row.ID, State: row.State, IsAuto: row.IsAuto}
+				if err := json.Unmarshal(row.Body, r); err != nil {
+					yield(nil, err)
+					return
+				}
+				query.Before = r.ID
+				if caller.MayKnowOf(r.Source, anything) && caller.MayKnowOf(r.Target, anything) && !yield(r, nil) {
 					return
 				}
 			}
-			if err != nil {
-				yield(nil, err)
-			}
-			if err != nil || len(rows) < page {
+			if len(rows) < page {
 				return
 			}
 		}

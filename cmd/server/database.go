@@ -18,16 +18,21 @@ func privateDir(settings config.Config) string { return filepath.Join(settings.D
 
 // WithDatabase calls use with the URL of the database that a server with these settings has. It starts a private one
 // that is not running, and makes one that does not exist only if mayCreate.
-func WithDatabase(ctx context.Context, settings config.Config, log *slog.Logger, mayCreate bool, use func(url string) error) error {
+func WithDatabase(
+	ctx context.Context, settings config.Config, log *slog.Logger, mayCreate bool, use func(url string) error,
+) error {
 	if settings.DatabaseURL != "" {
 		return use(settings.DatabaseURL)
-	} else if !mayCreate && !private.Exists(privateDir(settings)) {
-		return fmt.Errorf("%s holds no database: give --data-dir or --database-url as the server has them", settings.DataDir)
+	}
+	if !mayCreate && !private.Exists(privateDir(settings)) {
+		return fmt.Errorf("%s holds no database: give --data-dir or --database-url as the server has them",
+			settings.DataDir)
 	}
 	lock, err := lockDataDir(settings.DataDir)
 	if errors.Is(err, errInUse) {
 		return private.Visit(privateDir(settings), use)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer lock.Close()

@@ -14,14 +14,15 @@ import (
 func guard(insecure bool, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !insecure && !config.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
-			refuse(w, http.StatusForbidden, "forbidden", fmt.Sprintf(
-				"the host %q is not a loopback name: use localhost or 127.0.0.1, or start the server with --insecure", r.Host))
+			refuse(w, http.StatusForbidden, "forbidden", fmt.Sprintf("the host %q is not a loopback name: "+
+				"use localhost or 127.0.0.1, or start the server with --insecure", r.Host))
 			return
 		}
 		for _, origin := range r.Header.Values("Origin") {
 			overTLS := (insecure || r.TLS != nil) && strings.EqualFold(origin, "https://"+r.Host)
 			if !overTLS && !strings.EqualFold(origin, "http://"+r.Host) {
-				refuse(w, http.StatusForbidden, "forbidden", fmt.Sprintf("web pages from the origin %q may not call this server", origin))
+				refuse(w, http.StatusForbidden, "forbidden",
+					fmt.Sprintf("web pages from the origin %q may not call this server", origin))
 				return
 			}
 		}

@@ -19,23 +19,22 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	databaseUp     = gauge("tarn_database_up", "Whether Postgres answered this scrape.")
-	connections    = gauge("tarn_database_connections", "Connections of the pool that are in use, and their limit.", "state")
+	databaseUp  = gauge("tarn_database_up", "Whether Postgres answered this scrape.")
+	connections = gauge("tarn_database_connections", "Connections of the pool that are in use, and their limit.",
+		"state")
 	connectionWait = gauge("tarn_database_wait_seconds_total", "Time that queries have waited for a connection.")
 	webhookLag     = gauge("tarn_webhook_lag_seconds", "The age of a webhook's oldest undelivered event.", "webhook")
 	failingFollows = gauge("tarn_export_follows_failing", "Followed branches whose last export failed.")
-	lastCollection = gauge("tarn_gc_last_success_timestamp_seconds", "When the last collection that ran to its end began.")
-	collectionBad  = gauge("tarn_gc_failing", "Whether the last collection failed, or stopped for a confirmation.")
+	lastCollection = gauge("tarn_gc_last_success_timestamp_seconds",
+		"When the last collection that ran to its end began.")
+	collectionBad = gauge("tarn_gc_failing", "Whether the last collection failed, or stopped for a confirmation.")
 )
 
 // health reads, at each scrape, how the database and the background work stand.
 type health struct{ *Backend }
 
-func (health) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{databaseUp, connections, connectionWait, webhookLag, failingFollows, lastCollection, collectionBad} {
-		descriptions <- description
-	}
-}
+// Describe names nothing, which leaves the collector unchecked: a scrape leaves out what it cannot read.
+func (health) Describe(chan<- *prometheus.Desc) {}
 
 func (h health) Collect(metrics chan<- prometheus.Metric) {
 	set := func(description *prometheus.Desc, value float64, labels ...string) {
@@ -49,7 +48,8 @@ func (h health) Collect(metrics chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), healthTimeout)
 	defer cancel()
 	err := h.db.Ping(ctx)
-	if set(databaseUp, truth(err == nil)); err != nil {
+	set(databaseUp, truth(err == nil))
+	if err != nil {
 		return
 	}
 	// What cannot be read is left out, and not reported as well.
@@ -59,7 +59,8 @@ func (h health) Collect(metrics chan<- prometheus.Metric) {
 		}
 	}
 	if follows, err := h.Operations.Exports.Follows(ctx, catalog.Server); err == nil {
-		set(failingFollows, float64(len(slices.DeleteFunc(follows, func(f export.Follow) bool { return f.LastError == "" }))))
+		failing := slices.DeleteFunc(follows, func(f export.Follow) bool { return f.LastError == "" })
+		set(failingFollows, float64(len(failing)))
 	}
 	if succeeded, isFailing, err := h.GC.LastSuccess(ctx, catalog.Server); err == nil {
 		set(collectionBad, truth(isFailing))

@@ -27,7 +27,8 @@ func observe(door string, metrics metrics, log *slog.Logger, next http.Handler) 
 			level = slog.LevelInfo
 		}
 		if log.Enabled(ctx, level) {
-			log.Log(ctx, level, "request", "method", r.Method, "path", path, "status", reply.status, "seconds", took.Seconds(), "client", r.RemoteAddr)
+			log.Log(ctx, level, "request", "method", r.Method, "path", path, "status", reply.status,
+				"seconds", took.Seconds(), "client", r.RemoteAddr)
 		}
 	})
 }

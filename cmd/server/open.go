@@ -39,11 +39,13 @@ func (r *resources) open(ctx context.Context, settings config.Config, log *slog.
 		}},
 	}
 	if settings.VendRole != "" {
-		if options.Vendor, err = files.NewVendor(ctx, settings.VendRole); err != nil {
+		options.Vendor, err = files.NewVendor(ctx, settings.VendRole)
+		if err != nil {
 			return fmt.Errorf("vend-role: %w", err)
 		}
 	}
-	if r.backend, err = NewBackend(ctx, r.db, storage, log, options); err != nil {
+	r.backend, err = NewBackend(ctx, r.db, storage, log, options)
+	if err != nil {
 		return err
 	}
 	if settings.Auth {
@@ -65,7 +67,8 @@ func (r *resources) openDatabase(ctx context.Context, settings config.Config, lo
 		}
 		url, r.cluster, r.died = cluster.URL(), cluster, cluster.Done()
 	}
-	if r.db, err = postgres.Open(ctx, url); err != nil {
+	r.db, err = postgres.Open(ctx, url)
+	if err != nil {
 		return err
 	}
 	unsafe, err := r.db.UnsafeSettings(ctx)

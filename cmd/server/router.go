@@ -3,7 +3,6 @@ package server
 import (
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -12,15 +11,16 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 )
 
-const signpost = "The web UI is at /, Iceberg REST at /iceberg, and Tarn's own API at /api/v1 (see /api/v1/openapi.json)."
+const signpost = "The web UI is at /, Iceberg REST at /iceberg, " +
+	"and Tarn's own API at /api/v1 (see /api/v1/openapi.json)."
 
 // newRouter picks a door by the path as it was sent. An http.ServeMux would clean it and redirect,
 // though a name may well be ".." or hold a slash.
-func newRouter(b *Backend, info Info, metrics metrics, ready *atomic.Bool, insecure bool, log *slog.Logger) http.Handler {
+func newRouter(b *Backend, info Info, metrics metrics, ready *atomic.Bool, insecure bool) http.Handler {
 	door := func(name string, handler http.Handler) http.Handler {
-		return observe(name, metrics, log, guard(insecure, handler))
+		return observe(name, metrics, b.log, guard(insecure, handler))
 	}
-	var room admission
+	var room capacity
 	rest := door("iceberg", room.limit("SlowDownException", b.IcebergREST))
 	own := door("api", room.limit("overloaded", b.OwnAPI))
 	metastore := ""
@@ -30,7 +30,7 @@ func newRouter(b *Backend, info Info, metrics metrics, ready *atomic.Bool, insec
 	ui := door("ui", room.limit("overloaded", api.NewUI(b.OwnAPI, metastore)))
 	other := door("other", pages{
 		"/healthz": text("ok"),
-		"/readyz":  readiness(b, ready, log),
+		"/readyz":  readiness(b, ready),
 		"/metrics": metrics.handler(),
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -69,16 +69,18 @@ func text(line string) http.HandlerFunc {
 	}
 }
 
-func readiness(b *Backend, ready *atomic.Bool, log *slog.Logger) http.HandlerFunc {
+func readiness(b *Backend, ready *atomic.Bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !ready.Load() {
 			http.Error(w, "starting", http.StatusServiceUnavailable)
-		} else if err := b.db.Ping(r.Context()); err != nil {
-			log.WarnContext(r.Context(), "not ready", "error", err)
-			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
-		} else {
-			text("ok")(w, r)
+			return
 		}
+		if err := b.db.Ping(r.Context()); err != nil {
+			b.log.WarnContext(r.Context(), "not ready", "error", err)
+			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+			return
+		}
+		text("ok")(w, r)
 	}
 }
 

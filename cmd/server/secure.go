@@ -23,7 +23,8 @@ func loadTLS(settings config.Access) (web, thrift *tls.Config, err error) {
 		return nil, nil, fmt.Errorf("tls-cert and tls-key: %w", err)
 	}
 	web = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-	if thrift = web.Clone(); settings.HMSClientCA == "" {
+	thrift = web.Clone()
+	if settings.HMSClientCA == "" {
 		return web, thrift, nil
 	}
 	authorities, err := os.ReadFile(settings.HMSClientCA)
@@ -51,7 +52,8 @@ func makeAdmin(ctx context.Context, service *access.Service, settings config.Acc
 		return errors.Join(err, file.Sync(), file.Close())
 	})
 	if made && err == nil {
-		log.Info("made a token for the principal admin; keep it elsewhere, and delete the file", "file", settings.AdminTokenFile)
+		log.Info("made a token for the principal admin; keep it elsewhere, and delete the file",
+			"file", settings.AdminTokenFile)
 	}
 	return err
 }

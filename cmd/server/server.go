@@ -84,7 +84,7 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	var ready atomic.Bool
 	metrics := newMetrics(b)
 	server := &http.Server{
-		Handler:           newRouter(b, info, metrics, &ready, settings.Insecure || settings.Auth, log),
+		Handler:           newRouter(b, info, metrics, &ready, settings.Insecure || settings.Auth),
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       requestTimeout,
 		IdleTimeout:       idleTimeout,
@@ -106,7 +106,8 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 		log.Warn("tokens reach this server in the clear, unless a proxy in front of it serves TLS", "address", info.URL)
 	}
 	if settings.Insecure && !settings.Auth {
-		log.Warn("running with --insecure: anyone who reaches this address can read and change the catalog", "address", info.URL)
+		log.Warn("running with --insecure: anyone who reaches this address can read and change the catalog",
+			"address", info.URL)
 	}
 	ready.Store(true)
 	hooks.Ready(info)
@@ -115,7 +116,8 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 		log.Info("stopping")
 		return nil
 	case <-held.died:
-		return unlessStopped(ctx, errors.New("the private database has stopped, and so does Tarn; start it again to recover"))
+		return unlessStopped(ctx,
+			errors.New("the private database has stopped, and so does Tarn; start it again to recover"))
 	case err := <-failed:
 		return fmt.Errorf("accept connections: %w", err)
 	}
@@ -136,7 +138,8 @@ func bind(ctx context.Context, address, flag string, insecure bool) (net.Listene
 		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
 	}
 	if bound := listener.Addr().(*net.TCPAddr); !insecure && !bound.IP.IsLoopback() {
-		return nil, errors.Join(fmt.Errorf("%s resolves to %s, which is not a loopback address", address, bound.IP), listener.Close())
+		err := fmt.Errorf("%s resolves to %s, which is not a loopback address", address, bound.IP)
+		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil
 }

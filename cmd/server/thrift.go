@@ -27,13 +27,16 @@ type thriftListener struct {
 type thriftListeners []thriftListener
 
 // listenThrift must be followed by close, even if it fails.
-func listenThrift(ctx context.Context, settings config.Config, secure *tls.Config, log *slog.Logger) (listeners thriftListeners, err error) {
+func listenThrift(
+	ctx context.Context, settings config.Config, secure *tls.Config, log *slog.Logger,
+) (listeners thriftListeners, err error) {
 	wanted, err := settings.Thrift()
 	if err != nil {
 		return nil, err
 	}
 	for _, want := range wanted {
-		switch listener, err := bind(ctx, want.Address, "--hms-listen", settings.Insecure || want.IsAuthenticated); {
+		listener, err := bind(ctx, want.Address, "--hms-listen", settings.Insecure || want.IsAuthenticated)
+		switch {
 		case want.IsDefault && errors.Is(err, syscall.EADDRINUSE):
 			log.Warn("not serving the Hive Metastore API", "error", err)
 		case err != nil:
@@ -42,7 +45,8 @@ func listenThrift(ctx context.Context, settings config.Config, secure *tls.Confi
 			if secure != nil {
 				listener = tls.NewListener(listener, secure)
 			}
-			listeners = append(listeners, thriftListener{listener, hms.Binding{Revision: want.Revision, Principal: want.Principal}})
+			binding := hms.Binding{Revision: want.Revision, Principal: want.Principal}
+			listeners = append(listeners, thriftListener{listener, binding})
 		}
 	}
 	return listeners, nil

@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // AuditStore keeps the audit log.
@@ -26,11 +24,12 @@ func (e AuditEvent) with(arguments ...any) []any {
 // Audit returns the newest limit events before a time, and any more of the last one's instant. Of a ref's
 // moves it leaves out plain commits, which the ref's own log has.
 func (s AuditStore) Audit(ctx context.Context, before time.Time, limit int) ([]AuditEvent, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[AuditEvent], `
+	return queryAll[AuditEvent](ctx, s, `
 		SELECT * FROM (
 			SELECT at, actor, action, subject, detail FROM tarn_audit
 			UNION ALL
-			SELECT at, author, action, kind || ' ' || name, concat_ws(' ', 'from ' || encode(old_head, 'hex'), 'to ' || encode(new_head, 'hex'))
+			SELECT at, author, action, kind || ' ' || name,
+				concat_ws(' ', 'from ' || encode(old_head, 'hex'), 'to ' || encode(new_head, 'hex'))
 			FROM tarn_ref_log WHERE action <> 'commit') events
 		WHERE at < $1 ORDER BY at DESC FETCH FIRST ($2::bigint) ROWS WITH TIES`, before, limit)
 }

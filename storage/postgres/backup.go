@@ -40,7 +40,8 @@ const ownTables = `
 
 // copySettings make text that any other database reads alike, and lift limits that were set for short queries.
 const copySettings = `
-	SET LOCAL client_encoding = 'UTF8'; SET LOCAL DateStyle = 'ISO'; SET LOCAL TimeZone = 'UTC'; SET LOCAL bytea_output = 'hex';
+	SET LOCAL client_encoding = 'UTF8'; SET LOCAL DateStyle = 'ISO'; SET LOCAL TimeZone = 'UTC';
+	SET LOCAL bytea_output = 'hex';
 	SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL row_security = off`
 
 func beginCopying(ctx context.Context, tx pgx.Tx) (tables []string, err error) {
@@ -60,9 +61,8 @@ func Dump(ctx context.Context, url string, to io.Writer) (Backup, error) {
 	}
 	defer db.Close()
 	archive := zip.NewWriter(to)
-	err = pgx.BeginTxFunc(ctx, db.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		return backup.dump(ctx, tx, archive)
-	})
+	snapshot := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+	err = pgx.BeginTxFunc(ctx, db.pool, snapshot, func(tx pgx.Tx) error { return backup.dump(ctx, tx, archive) })
 	if err != nil {
 		return backup, err
 	}
@@ -77,10 +77,12 @@ func (b *Backup) dump(ctx context.Context, tx pgx.Tx, archive *zip.Writer) error
 	tables, err := beginCopying(ctx, tx)
 	if err != nil {
 		return err
-	} else if !slices.Contains(tables, "tarn_refs") {
+	}
+	if !slices.Contains(tables, "tarn_refs") {
 		return errors.New("the database holds no Tarn catalog")
 	}
-	if err := tx.QueryRow(ctx, `SELECT max(version_id), now() FROM tarn_migrations`).Scan(&b.Migration, &b.TakenAt); err != nil {
+	err = tx.QueryRow(ctx, `SELECT max(version_id), now() FROM tarn_migrations`).Scan(&b.Migration, &b.TakenAt)
+	if err != nil {
 		return err
 	}
 	b.TakenAt = b.TakenAt.UTC()
@@ -97,7 +99,8 @@ func (b *Backup) dump(ctx context.Context, tx pgx.Tx, archive *zip.Writer) error
 	}
 	// Sequences are outside the snapshot. Read last, they are past every value in it.
 	rows, _ := tx.Query(ctx, `SELECT relname::text, pg_sequence_last_value(oid) FROM pg_class
-		WHERE relkind = 'S' AND relname LIKE 'tarn\_%' AND relname NOT LIKE 'tarn\_migrations%' AND pg_table_is_visible(oid)`)
+		WHERE relkind = 'S' AND relname LIKE 'tarn\_%' AND relname NOT LIKE 'tarn\_migrations%'
+		AND pg_table_is_visible(oid)`)
 	var name string
 	var last *int64
 	_, err = pgx.ForEachRow(rows, []any{&name, &last}, func() error {
@@ -146,14 +149,17 @@ func Load(ctx context.Context, url string, archive fs.FS) (backup Backup, err er
 	})
 }
 
-var errHoldsCatalog = errors.New("the database holds a Tarn catalog already, which a load never replaces: load into a new one, before any server starts on it")
+var errHoldsCatalog = errors.New("the database holds a Tarn catalog already, which a load never replaces: " +
+	"load into a new one, before any server starts on it")
 
 func (b *Backup) load(ctx context.Context, tx pgx.Tx, archive fs.FS) error {
 	tables, err := beginCopying(ctx, tx)
 	if err != nil {
 		return err
-	} else if len(tables) != len(b.Rows) {
-		return fmt.Errorf("the backup has %d tables whose names start with tarn_, and the database %d", len(b.Rows), len(tables))
+	}
+	if len(tables) != len(b.Rows) {
+		return fmt.Errorf("the backup has %d tables whose names start with tarn_, and the database %d",
+			len(b.Rows), len(tables))
 	}
 	// A server that started just now makes its first ref either before this, or not at all.
 	if _, err := tx.Exec(ctx, `LOCK tarn_refs`); err != nil {
@@ -165,7 +171,8 @@ func (b *Backup) load(ctx context.Context, tx pgx.Tx, archive fs.FS) error {
 		}
 	}
 	for name, last := range b.Sequences {
-		if _, err := tx.Exec(ctx, `SELECT setval($1::text::regclass, $2)`, pgx.Identifier{name}.Sanitize(), last); err != nil {
+		_, err := tx.Exec(ctx, `SELECT setval($1::text::regclass, $2)`, pgx.Identifier{name}.Sanitize(), last)
+		if err != nil {
 			return fmt.Errorf("set %s: %w", name, err)
 		}
 	}
@@ -181,15 +188,18 @@ func (b *Backup) loadTable(ctx context.Context, tx pgx.Tx, archive fs.FS, table 
 	}
 	defer file.Close()
 	name := pgx.Identifier{table}.Sanitize()
-	if deleted, err := tx.Exec(ctx, "DELETE FROM "+name); err != nil { // migrations put in a few rows
+	deleted, err := tx.Exec(ctx, "DELETE FROM "+name) // migrations put in a few rows
+	if err != nil {
 		return err
-	} else if table == "tarn_refs" && deleted.RowsAffected() > 0 {
+	}
+	if table == "tarn_refs" && deleted.RowsAffected() > 0 {
 		return errHoldsCatalog
 	}
 	copied, err := tx.Conn().PgConn().CopyFrom(ctx, file, "COPY "+name+" FROM STDIN")
 	if err != nil {
 		return err
-	} else if copied.RowsAffected() != b.Rows[table] {
+	}
+	if copied.RowsAffected() != b.Rows[table] {
 		return fmt.Errorf("the backup has %d rows of its %d", copied.RowsAffected(), b.Rows[table])
 	}
 	_, err = tx.Exec(ctx, "ANALYZE "+name)

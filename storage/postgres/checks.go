@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // CheckStore keeps the results of checks, and statuses.
@@ -12,7 +10,8 @@ type CheckStore struct{ *conn }
 
 // PutCheckRun stores the results of checks. The body is its package's business.
 func (s CheckStore) PutCheckRun(ctx context.Context, id, branch, source string, body []byte) error {
-	return s.exec(ctx, `INSERT INTO tarn_check_runs (id, branch, source, body) VALUES ($1, $2, $3, $4)`, id, branch, source, body)
+	return s.exec(ctx, `
+		INSERT INTO tarn_check_runs (id, branch, source, body) VALUES ($1, $2, $3, $4)`, id, branch, source, body)
 }
 
 // UpdateCheckRun replaces a run's body.
@@ -22,15 +21,16 @@ func (s CheckStore) UpdateCheckRun(ctx context.Context, id string, body []byte) 
 
 // CheckRun returns a run's body, or ErrNotFound.
 func (s CheckStore) CheckRun(ctx context.Context, id string) ([]byte, error) {
-	return queryOne(ctx, s, pgx.RowTo[[]byte], `SELECT body FROM tarn_check_runs WHERE id = $1`, id)
+	return queryOne[[]byte](ctx, s, `SELECT body FROM tarn_check_runs WHERE id = $1`, id)
 }
 
 // CheckRuns returns bodies, newest first. Unless they are empty, ref is their branch or source, and after the id
 // of a newer run.
 func (s CheckStore) CheckRuns(ctx context.Context, ref, after string, limit int) ([][]byte, error) {
-	return queryAll(ctx, s, pgx.RowTo[[]byte], `
+	return queryAll[[]byte](ctx, s, `
 		SELECT body FROM tarn_check_runs
-		WHERE ($1 = '' OR branch = $1 OR source = $1) AND ($2 = '' OR position < (SELECT position FROM tarn_check_runs WHERE id = $2))
+		WHERE ($1 = '' OR branch = $1 OR source = $1)
+		AND ($2 = '' OR position < (SELECT position FROM tarn_check_runs WHERE id = $2))
 		ORDER BY position DESC LIMIT $3`, ref, after, limit)
 }
 
@@ -44,14 +44,16 @@ type Status struct {
 func (s CheckStore) PutStatus(ctx context.Context, branch string, commit []byte, status Status) error {
 	return s.exec(ctx, `
 		INSERT INTO tarn_statuses VALUES ($1, $2, $3, $4, $5, $6, $7, clock_timestamp())
-		ON CONFLICT (branch, commit_id, name) DO UPDATE SET (state, description, url, reporter, at) = ($4, $5, $6, $7, excluded.at)`,
+		ON CONFLICT (branch, commit_id, name) DO UPDATE
+		SET (state, description, url, reporter, at) = ($4, $5, $6, $7, excluded.at)`,
 		branch, commit, status.Name, status.State, status.Description, status.URL, status.Reporter)
 }
 
 // Statuses returns those of a commit for a branch, by name.
 func (s CheckStore) Statuses(ctx context.Context, branch string, commit []byte) ([]Status, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Status], `
-		SELECT name, state, description, url, reporter, at FROM tarn_statuses WHERE branch = $1 AND commit_id = $2 ORDER BY name`, branch, commit)
+	return queryAll[Status](ctx, s, `
+		SELECT name, state, description, url, reporter, at FROM tarn_statuses WHERE branch = $1 AND commit_id = $2
+		ORDER BY name`, branch, commit)
 }
 
 // PruneChecks deletes the runs of checks from before a time, and the statuses of expired commits.

@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // CollectionStore keeps the garbage collector's runs, and how long refs retain history.
@@ -18,19 +16,22 @@ type Retention struct {
 
 // Retentions returns all of them, by pattern.
 func (s CollectionStore) Retentions(ctx context.Context) ([]Retention, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Retention], `SELECT refs, seconds FROM tarn_retention ORDER BY refs`)
+	return queryAll[Retention](ctx, s, `SELECT refs, seconds FROM tarn_retention ORDER BY refs`)
 }
 
 // PutRetention sets one, and logs that.
 func (s CollectionStore) PutRetention(ctx context.Context, r Retention, event AuditEvent) error {
 	return s.exec(ctx, `
-		WITH put AS (INSERT INTO tarn_retention VALUES ($5, $6) ON CONFLICT (refs) DO UPDATE SET seconds = $6 RETURNING 1)
+		WITH put AS (
+			INSERT INTO tarn_retention VALUES ($5, $6) ON CONFLICT (refs) DO UPDATE SET seconds = $6 RETURNING 1)
 		`+auditFrom+`put`, event.with(r.Refs, r.Seconds)...)
 }
 
 // DeleteRetention removes one and logs that, or returns ErrNotFound.
 func (s CollectionStore) DeleteRetention(ctx context.Context, refs string, event AuditEvent) error {
-	return s.execOne(ctx, ErrNotFound, `WITH deleted AS (DELETE FROM tarn_retention WHERE refs = $5 RETURNING 1) `+auditFrom+`deleted`, event.with(refs)...)
+	return s.execOne(ctx, ErrNotFound, `
+		WITH deleted AS (DELETE FROM tarn_retention WHERE refs = $5 RETURNING 1)
+		`+auditFrom+`deleted`, event.with(refs)...)
 }
 
 // Collection is one run of the garbage collector. Its State and Body are its package's business.
@@ -45,7 +46,7 @@ type Collection struct {
 
 // AddCollection returns the new run's id. Only the newest keep runs stay.
 func (s CollectionStore) AddCollection(ctx context.Context, c Collection, keep int) (int64, error) {
-	return queryOne(ctx, s, pgx.RowTo[int64], `
+	return queryOne[int64](ctx, s, `
 		WITH added AS (INSERT INTO tarn_collections (started_at, state, body) VALUES ($1, $2, $3) RETURNING id),
 		forgotten AS (DELETE FROM tarn_collections WHERE id <= (SELECT id FROM added) - $4)
 		SELECT id FROM added`, c.StartedAt, c.State, c.Body, keep)
@@ -53,11 +54,14 @@ func (s CollectionStore) AddCollection(ctx context.Context, c Collection, keep i
 
 // UpdateCollection stores a run's State and Body.
 func (s CollectionStore) UpdateCollection(ctx context.Context, c Collection) error {
-	return s.exec(ctx, `UPDATE tarn_collections SET state = $2, body = $3, alive_at = statement_timestamp() WHERE id = $1`, c.ID, c.State, c.Body)
+	return s.exec(ctx, `
+		UPDATE tarn_collections SET state = $2, body = $3, alive_at = statement_timestamp() WHERE id = $1`,
+		c.ID, c.State, c.Body)
 }
 
 // Collections returns up to limit runs below an id, newest first.
 func (s CollectionStore) Collections(ctx context.Context, below int64, limit int) ([]Collection, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Collection], `
-		SELECT id, started_at, state, body, statement_timestamp() - alive_at FROM tarn_collections WHERE id < $1 ORDER BY id DESC LIMIT $2`, below, limit)
+	return queryAll[Collection](ctx, s, `
+		SELECT id, started_at, state, body, statement_timestamp() - alive_at FROM tarn_collections WHERE id < $1
+		ORDER BY id DESC LIMIT $2`, below, limit)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -113,7 +114,8 @@ func connect(ctx context.Context, url string) (*DB, error) {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
 	if !strings.Contains(url, "default_query_exec_mode") {
-		if config.ConnConfig.DefaultQueryExecMode, err = chooseExecMode(ctx, config.ConnConfig); err != nil {
+		config.ConnConfig.DefaultQueryExecMode, err = chooseExecMode(ctx, config.ConnConfig)
+		if err != nil {
 			return nil, failure(err)
 		}
 	}
@@ -140,7 +142,8 @@ func chooseExecMode(ctx context.Context, config *pgx.ConnConfig) (pgx.QueryExecM
 	defer cancel()
 	defer probe.Close(ctx)
 	var backend uint32
-	if err := probe.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&backend); err != nil {
+	err = probe.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&backend)
+	if err != nil {
 		return 0, err
 	}
 	if backend != probe.PgConn().PID() {
@@ -174,22 +177,24 @@ func (db *DB) PoolState() PoolState {
 
 // UnsafeSettings names the server's settings under which a crash can lose an acknowledged commit.
 func (db *DB) UnsafeSettings(ctx context.Context) ([]string, error) {
-	return queryAll(ctx, db, pgx.RowTo[string], `
+	return queryAll[string](ctx, db, `
 		SELECT name FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'`)
 }
 
 func (db *DB) checkServer(ctx context.Context) error {
 	var version int
 	var encoding string
-	err := db.pool.QueryRow(ctx, `SELECT current_setting('server_version_num')::int, current_setting('server_encoding')`).
-		Scan(&version, &encoding)
+	err := db.pool.QueryRow(ctx, `
+		SELECT current_setting('server_version_num')::int, current_setting('server_encoding')`,
+	).Scan(&version, &encoding)
 	switch {
 	case err != nil:
 		return failure(err)
 	case version < minServerVersion:
 		return fmt.Errorf("the database runs Postgres %d, and Tarn needs 14 or later", version/1_0000)
 	case encoding != "UTF8" && encoding != "SQL_ASCII":
-		return fmt.Errorf("the database's encoding is %s, which cannot hold every name: create it with ENCODING 'UTF8'", encoding)
+		return fmt.Errorf("the database's encoding is %s, which cannot hold every name: create it with ENCODING 'UTF8'",
+			encoding)
 	}
 	return nil
 }
@@ -212,10 +217,22 @@ func (c *conn) write(ctx context.Context, fn func(context.Context) error) error 
 const planEachTime = pgx.QueryExecModeCacheDescribe
 
 func (c *conn) exec(ctx context.Context, sql string, args ...any) error {
+	return c.execOne(ctx, nil, sql, args...)
+}
+
+// execOne returns none if a statement touches no row.
+func (c *conn) execOne(ctx context.Context, none error, sql string, args ...any) error {
 	return c.write(ctx, func(ctx context.Context) error {
-		_, err := c.pool.Exec(ctx, sql, args...)
+		tag, err := c.pool.Exec(ctx, sql, args...)
+		if err == nil && tag.RowsAffected() == 0 {
+			return none
+		}
 		return failure(err)
 	})
+}
+
+func (c *conn) execBatch(ctx context.Context, batch *pgx.Batch) error {
+	return c.write(ctx, func(ctx context.Context) error { return failure(c.pool.SendBatch(ctx, batch).Close()) })
 }
 
 // store is anything that embeds conn.
@@ -223,7 +240,12 @@ type store interface{ connections() *pgxpool.Pool }
 
 func (c *conn) connections() *pgxpool.Pool { return c.pool }
 
-func queryAll[T any](ctx context.Context, db store, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+// queryAll reads each row into the fields of a struct, in their order, or its one column into any other T.
+func queryAll[T any](ctx context.Context, db store, sql string, args ...any) ([]T, error) {
+	scan := pgx.RowTo[T]
+	if t := reflect.TypeFor[T](); t.Kind() == reflect.Struct && t != reflect.TypeFor[time.Time]() {
+		scan = pgx.RowToStructByPos[T]
+	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	rows, _ := db.connections().Query(ctx, sql, args...) // CollectRows reports the error
@@ -231,8 +253,8 @@ func queryAll[T any](ctx context.Context, db store, scan pgx.RowToFunc[T], sql s
 	return all, failure(err)
 }
 
-func queryOne[T any](ctx context.Context, db store, scan pgx.RowToFunc[T], sql string, args ...any) (one T, err error) {
-	all, err := queryAll(ctx, db, scan, sql, args...)
+func queryOne[T any](ctx context.Context, db store, sql string, args ...any) (one T, err error) {
+	all, err := queryAll[T](ctx, db, sql, args...)
 	if err != nil {
 		return one, err
 	}
@@ -252,15 +274,4 @@ func failure(err error) error {
 		return nil
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
-}
-
-// execOne returns none if a statement touches no row.
-func (c *conn) execOne(ctx context.Context, none error, sql string, args ...any) error {
-	return c.write(ctx, func(ctx context.Context) error {
-		tag, err := c.pool.Exec(ctx, sql, args...)
-		if err == nil && tag.RowsAffected() == 0 {
-			return none
-		}
-		return failure(err)
-	})
 }

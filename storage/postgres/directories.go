@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // DirectoryStore keeps working directories and their files.
@@ -17,9 +15,9 @@ var ErrLockLost = errors.New("the lock has expired")
 type Directory struct {
 	ID                   int64
 	Place, TableID, Path string
-	// CheckedOut is the commit that it was last brought to, and Target the one that it is on its way to.
+	// CheckedOut is the commit that it was last brought to, and Target the one that it is being brought to.
 	CheckedOut, Target []byte
-	// Digest is that of the table's parts at Settled, or nil while any file is pending.
+	// Digest is that of the table's parts at CheckedOut, or nil while any file is pending.
 	Digest *string
 	// KeepsPath means that some revisions have it for a shared table's, so it is never moved or removed.
 	KeepsPath bool
@@ -40,7 +38,7 @@ type DirectoryFile struct {
 	// Stored names the copy that is kept. Empty, it stands for no file.
 	Stored string
 	Size   int64
-	// Version is that of the file in the directory, which for a pending one is what must make way.
+	// Version is that of the file in the directory, which for a pending one is the one to replace.
 	Version string
 	Pending bool
 }
@@ -55,23 +53,25 @@ const directoryColumns = `id, place, table_id, path, settled, target, digest, pi
 
 // Directory returns a table's directory in a place, or ErrNotFound.
 func (s DirectoryStore) Directory(ctx context.Context, place, tableID string) (Directory, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Directory],
+	return queryOne[Directory](ctx, s,
 		`SELECT `+directoryColumns+` FROM tarn_directories WHERE place = $1 AND table_id = $2`, place, tableID)
 }
 
 // DirectoryAt returns the directory with a path, or ErrNotFound.
 func (s DirectoryStore) DirectoryAt(ctx context.Context, path string) (Directory, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE path = $1`, path)
+	return queryOne[Directory](ctx, s, `SELECT `+directoryColumns+` FROM tarn_directories WHERE path = $1`, path)
 }
 
 // Directories returns the directories of a place.
 func (s DirectoryStore) Directories(ctx context.Context, place string) ([]Directory, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE place = $1 ORDER BY path`, place)
+	return queryAll[Directory](ctx, s, `
+		SELECT `+directoryColumns+` FROM tarn_directories WHERE place = $1 ORDER BY path`, place)
 }
 
 // AllDirectories returns up to limit directories whose id follows after, in order.
 func (s DirectoryStore) AllDirectories(ctx context.Context, after int64, limit int) ([]Directory, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Directory], `SELECT `+directoryColumns+` FROM tarn_directories WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
+	return queryAll[Directory](ctx, s, `
+		SELECT `+directoryColumns+` FROM tarn_directories WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
 }
 
 // ForgetDirectory is DeleteDirectory for a place that nobody can reach any more.
@@ -81,7 +81,7 @@ func (s DirectoryStore) ForgetDirectory(ctx context.Context, id int64) error {
 
 // AddDirectory adds a directory that holds nothing yet. It returns ErrExists if the path is taken.
 func (s DirectoryStore) AddDirectory(ctx context.Context, dir Directory) (Directory, error) {
-	added, err := queryOne(ctx, s, pgx.RowToStructByPos[Directory],
+	added, err := queryOne[Directory](ctx, s,
 		`INSERT INTO tarn_directories (place, table_id, path, pinned, stamp, checked_in)
 		VALUES ($1, $2, $3, $4, $5, `+thisCopy+`)
 		ON CONFLICT DO NOTHING RETURNING `+directoryColumns, dir.Place, dir.TableID, dir.Path, dir.KeepsPath, dir.Stamp)
@@ -95,15 +95,16 @@ const directoryFileColumns = `name, stored, size, version, pending`
 
 // DirectoryFiles returns a directory's files whose name starts with one of the prefixes.
 func (s DirectoryStore) DirectoryFiles(ctx context.Context, id int64, prefixes []string) ([]DirectoryFile, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[DirectoryFile], `
+	return queryAll[DirectoryFile](ctx, s, `
 		SELECT file.* FROM unnest($2::text[]) prefix, LATERAL (
 			SELECT `+directoryFileColumns+` FROM tarn_directory_files
-			WHERE directory = $1 AND name >= prefix AND name < prefix || chr(1114111) OFFSET 0) file`, planEachTime, id, prefixes)
+			WHERE directory = $1 AND name >= prefix AND name < prefix || chr(1114111) OFFSET 0) file`,
+		planEachTime, id, prefixes)
 }
 
 // PendingFiles returns the files that a directory has yet to be given, or to lose.
 func (s DirectoryStore) PendingFiles(ctx context.Context, id int64) ([]DirectoryFile, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[DirectoryFile],
+	return queryAll[DirectoryFile](ctx, s,
 		`SELECT `+directoryFileColumns+` FROM tarn_directory_files WHERE directory = $1 AND pending`, id)
 }
 
@@ -130,13 +131,16 @@ func (s DirectoryStore) SaveDirectory(ctx context.Context, lock LockID, dir Dire
 			DELETE FROM tarn_directory_files WHERE directory = (SELECT id FROM state) AND name = ANY ($6)),
 		saved AS (
 			INSERT INTO tarn_directory_files
-			SELECT state.id, file.* FROM state, unnest($7::text[], $8::text[], $9::bigint[], $10::text[], $11::boolean[]) file
+			SELECT state.id, file.*
+			FROM state, unnest($7::text[], $8::text[], $9::bigint[], $10::text[], $11::boolean[]) file
 			ON CONFLICT (directory, name) DO UPDATE
-			SET stored = excluded.stored, size = excluded.size, version = excluded.version, pending = excluded.pending)`,
-		dir.ID, dir.CheckedOut, dir.Target, dir.Digest, forgotten, names, stored, sizes, versions, pending, dir.KeepsPath, dir.WasShared)
+			SET stored = excluded.stored, size = excluded.size, version = excluded.version,
+				pending = excluded.pending)`,
+		dir.ID, dir.CheckedOut, dir.Target, dir.Digest, forgotten, names, stored, sizes, versions, pending,
+		dir.KeepsPath, dir.WasShared)
 }
 
-// ClearRestored ends a directory's being Restored, if a lock still lasts.
+// ClearRestored marks a directory as no longer Restored, if a lock still lasts.
 func (s DirectoryStore) ClearRestored(ctx context.Context, lock LockID, id int64, stamp string) error {
 	return s.underLock(ctx, lock, `
 		trusted AS (
@@ -158,7 +162,8 @@ func (s DirectoryStore) StampDirectory(ctx context.Context, lock LockID, id int6
 
 // DeleteDirectory forgets a directory and its files, if a lock still lasts.
 func (s DirectoryStore) DeleteDirectory(ctx context.Context, lock LockID, id int64) error {
-	return s.underLock(ctx, lock, `deleted AS (DELETE FROM tarn_directories WHERE id = $2 AND EXISTS (SELECT FROM held))`, id)
+	return s.underLock(ctx, lock, `
+		deleted AS (DELETE FROM tarn_directories WHERE id = $2 AND EXISTS (SELECT FROM held))`, id)
 }
 
 // underLock runs common table expressions that can test for the lock in "held". It is the first argument.
@@ -180,13 +185,13 @@ const isInUse = `NOT was_shared AND (settled IS NOT NULL OR NOT pinned)`
 
 // HasDirectoriesInUse reports whether any isolated table has a working directory.
 func (s DirectoryStore) HasDirectoriesInUse(ctx context.Context) (bool, error) {
-	return queryOne(ctx, s, pgx.RowTo[bool], `SELECT EXISTS (SELECT FROM tarn_directories WHERE `+isInUse+`)`)
+	return queryOne[bool](ctx, s, `SELECT EXISTS (SELECT FROM tarn_directories WHERE `+isInUse+`)`)
 }
 
 // DirectoriesInUse returns the paths of the working directories that have one of some paths, and of those in a place
 // that do not start with a prefix.
 func (s DirectoryStore) DirectoriesInUse(ctx context.Context, paths []string, place, prefix string) ([]string, error) {
-	return queryAll(ctx, s, pgx.RowTo[string], `
+	return queryAll[string](ctx, s, `
 		SELECT path FROM tarn_directories
 		WHERE (path = ANY ($1) OR place = $2 AND NOT starts_with(path, $3)) AND `+isInUse, paths, place, prefix)
 }

@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // DropStore keeps the recent drops of Iceberg tables.
@@ -26,12 +24,12 @@ func (s DropStore) PutDrop(ctx context.Context, drop Drop, files []string) error
 
 // Drops returns all of them.
 func (s DropStore) Drops(ctx context.Context) ([]Drop, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Drop], `SELECT id, table_id, metadata, dropped_at FROM tarn_drops`)
+	return queryAll[Drop](ctx, s, `SELECT id, table_id, metadata, dropped_at FROM tarn_drops`)
 }
 
 // FilesOfDrop returns ErrNotFound once the drop is forgotten.
 func (s DropStore) FilesOfDrop(ctx context.Context, id string) ([]string, error) {
-	return queryOne(ctx, s, pgx.RowTo[[]string], `SELECT files FROM tarn_drops WHERE id = $1`, id)
+	return queryOne[[]string](ctx, s, `SELECT files FROM tarn_drops WHERE id = $1`, id)
 }
 
 // ForgetDrop is no error for one that is forgotten already.

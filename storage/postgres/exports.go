@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // ExportStore keeps exports and their tables.
@@ -30,24 +28,25 @@ type Export struct {
 	LeftFiles *int64
 	Details   []byte
 	StartedAt time.Time
-	// AliveAt is when it last showed that it runs, or when it ended. Silence is the time since.
+	// AliveAt is when it last showed that it runs, or when it ended. SinceAlive is the time since.
 	AliveAt    time.Time
 	SinceAlive time.Duration
 }
 
-const exportColumns = `id, destination, registry, commit_id, directory, state, complete, followed, cancelled, left_files, details,
-	started_at, alive_at, statement_timestamp() - alive_at`
+const exportColumns = `id, destination, registry, commit_id, directory, state, complete, followed, cancelled,
+	left_files, details, started_at, alive_at, statement_timestamp() - alive_at`
 
 // AddExport records an export as running, and returns it with its id and times.
 func (s ExportStore) AddExport(ctx context.Context, e Export) (Export, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Export], `
+	return queryOne[Export](ctx, s, `
 		INSERT INTO tarn_exports (destination, registry, commit_id, directory, followed, details)
-		VALUES ($1, $2, $3, $4, $5, $6) RETURNING `+exportColumns, e.Destination, e.Registry, e.Commit, e.Directory, e.Followed, e.Details)
+		VALUES ($1, $2, $3, $4, $5, $6) RETURNING `+exportColumns,
+		e.Destination, e.Registry, e.Commit, e.Directory, e.Followed, e.Details)
 }
 
 // UpdateExport stores the State, Complete and Details of an export. It returns ErrNotFound if that no longer runs.
 func (s ExportStore) UpdateExport(ctx context.Context, e Export) (Export, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Export], `
+	return queryOne[Export](ctx, s, `
 		UPDATE tarn_exports SET state = $2, complete = complete OR $3, details = $4, alive_at = statement_timestamp()
 		WHERE id = $1 AND state = 'running' RETURNING `+exportColumns, e.ID, e.State, e.Complete, e.Details)
 }
@@ -59,24 +58,28 @@ func (s ExportStore) CancelExport(ctx context.Context, id int64) error {
 
 // FailExports marks every running export to a destination as failed.
 func (s ExportStore) FailExports(ctx context.Context, destination string) error {
-	return s.exec(ctx, `UPDATE tarn_exports SET state = 'failed' WHERE destination = $1 AND state = 'running'`, destination)
+	return s.exec(ctx, `
+		UPDATE tarn_exports SET state = 'failed' WHERE destination = $1 AND state = 'running'`, destination)
 }
 
 // Export returns an export that is not deleted, or ErrNotFound.
 func (s ExportStore) Export(ctx context.Context, id int64) (Export, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Export], `SELECT `+exportColumns+` FROM tarn_exports WHERE id = $1 AND state <> 'deleted'`, id)
+	return queryOne[Export](ctx, s, `
+		SELECT `+exportColumns+` FROM tarn_exports WHERE id = $1 AND state <> 'deleted'`, id)
 }
 
 // Exports returns up to limit exports below an id, newest first, to one destination or, for "", to all.
 func (s ExportStore) Exports(ctx context.Context, destination string, below int64, limit int) ([]Export, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Export], `
+	return queryAll[Export](ctx, s, `
 		SELECT `+exportColumns+` FROM tarn_exports
-		WHERE (destination = $1 OR $1 = '') AND id < $2 AND state <> 'deleted' ORDER BY id DESC LIMIT $3`, destination, below, limit)
+		WHERE (destination = $1 OR $1 = '') AND id < $2 AND state <> 'deleted' ORDER BY id DESC LIMIT $3`,
+		destination, below, limit)
 }
 
 // AllExports returns every export to a destination, newest first, the deleted ones included.
 func (s ExportStore) AllExports(ctx context.Context, destination string) ([]Export, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Export], `SELECT `+exportColumns+` FROM tarn_exports WHERE destination = $1 ORDER BY id DESC`, destination)
+	return queryAll[Export](ctx, s, `
+		SELECT `+exportColumns+` FROM tarn_exports WHERE destination = $1 ORDER BY id DESC`, destination)
 }
 
 // DeleteExport marks an export as deleted, and forgets its tables.
@@ -102,24 +105,29 @@ type ExportTable struct {
 
 // AddExportTable adds a table to an export.
 func (s ExportStore) AddExportTable(ctx context.Context, t ExportTable) error {
-	return s.exec(ctx, `INSERT INTO tarn_export_tables VALUES ($1, $2, $3, $4, $5)`, t.Export, t.Name, t.TableID, t.Summary, t.Content)
+	return s.exec(ctx, `
+		INSERT INTO tarn_export_tables VALUES ($1, $2, $3, $4, $5)`, t.Export, t.Name, t.TableID, t.Summary, t.Content)
 }
 
 // ExportTables lists the tables of an export by name.
 func (s ExportStore) ExportTables(ctx context.Context, export int64) ([]ExportTable, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[ExportTable],
-		`SELECT export, name, table_id, summary, NULL::bytea FROM tarn_export_tables WHERE export = $1 ORDER BY name`, export)
+	return queryAll[ExportTable](ctx, s,
+		`SELECT export, name, table_id, summary, NULL::bytea FROM tarn_export_tables WHERE export = $1 ORDER BY name`,
+		export)
 }
 
 // ExportTable returns one table of an export, or ErrNotFound.
 func (s ExportStore) ExportTable(ctx context.Context, export int64, name string) (ExportTable, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[ExportTable], `SELECT * FROM tarn_export_tables WHERE export = $1 AND name = $2`, export, name)
+	return queryOne[ExportTable](ctx, s, `
+		SELECT * FROM tarn_export_tables WHERE export = $1 AND name = $2`, export, name)
 }
 
 // IsExportRepeated reports whether a later, complete export has all of an export's tables as that does.
 func (s ExportStore) IsExportRepeated(ctx context.Context, id, later int64) (bool, error) {
-	return queryOne(ctx, s, pgx.RowTo[bool], `
-		SELECT EXISTS (SELECT FROM tarn_exports a, tarn_exports b WHERE a.id = $1 AND b.id = $2 AND b.complete AND a.registry = b.registry)
+	return queryOne[bool](ctx, s, `
+		SELECT EXISTS (
+			SELECT FROM tarn_exports a, tarn_exports b
+			WHERE a.id = $1 AND b.id = $2 AND b.complete AND a.registry = b.registry)
 		AND NOT EXISTS (
 			SELECT name, content FROM tarn_export_tables WHERE export = $1
 			EXCEPT SELECT name, content FROM tarn_export_tables WHERE export = $2)`, id, later)
@@ -128,7 +136,8 @@ func (s ExportStore) IsExportRepeated(ctx context.Context, id, later int64) (boo
 // LastExportOf returns a table as the newest complete export to a destination has it, or ErrNotFound.
 // One that gave it the same name goes first.
 func (s ExportStore) LastExportOf(ctx context.Context, destination, tableID, name string) (ExportTable, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[ExportTable], `
+	return queryOne[ExportTable](ctx, s, `
 		SELECT t.* FROM tarn_export_tables t JOIN tarn_exports e ON e.id = t.export
-		WHERE e.destination = $1 AND t.table_id = $2 AND e.complete ORDER BY t.name = $3 DESC, e.id DESC LIMIT 1`, destination, tableID, name)
+		WHERE e.destination = $1 AND t.table_id = $2 AND e.complete ORDER BY t.name = $3 DESC, e.id DESC LIMIT 1`,
+		destination, tableID, name)
 }

@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // GarbageStore keeps the files that wait to be deleted, and those that were.
@@ -28,8 +26,9 @@ func (s GarbageStore) DropUnconfirmedGarbage(ctx context.Context) error {
 
 // KnownGarbage returns the confirmed garbage among some keys.
 func (s GarbageStore) KnownGarbage(ctx context.Context, keys [][]byte) ([]Garbage, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Garbage], `
-		SELECT `+garbageColumns+` FROM unnest($1::bytea[]) wanted, LATERAL (SELECT * FROM tarn_garbage WHERE key = wanted LIMIT 1) g
+	return queryAll[Garbage](ctx, s, `
+		SELECT `+garbageColumns+` FROM unnest($1::bytea[]) wanted,
+		LATERAL (SELECT * FROM tarn_garbage WHERE key = wanted LIMIT 1) g
 		WHERE found_by <= (SELECT collection FROM tarn_garbage_confirmed)`, planEachTime, keys)
 }
 
@@ -45,8 +44,10 @@ func (s GarbageStore) PutGarbage(ctx context.Context, collection int64, all []Ga
 	}
 	return s.exec(ctx, `
 		INSERT INTO tarn_garbage
-		SELECT g.*, $1, $1 FROM unnest($2::bytea[], $3::bytea[], $4::text[], $5::bigint[], $6::text[], $7::timestamptz[]) g
-		ON CONFLICT (key) DO UPDATE SET size = excluded.size, version = excluded.version, since = excluded.since, seen_by = $1`,
+		SELECT g.*, $1, $1
+		FROM unnest($2::bytea[], $3::bytea[], $4::text[], $5::bigint[], $6::text[], $7::timestamptz[]) g
+		ON CONFLICT (key) DO UPDATE
+		SET size = excluded.size, version = excluded.version, since = excluded.since, seen_by = $1`,
 		collection, keys, paths, names, sizes, versions, times)
 }
 
@@ -63,7 +64,8 @@ type SeenGarbage struct {
 
 // AllGarbage returns up to limit files whose key follows after, in order.
 func (s GarbageStore) AllGarbage(ctx context.Context, after []byte, limit int) ([]SeenGarbage, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[SeenGarbage], `SELECT `+garbageColumns+`, seen_by FROM tarn_garbage WHERE key > $1 ORDER BY key LIMIT $2`,
+	return queryAll[SeenGarbage](ctx, s, `
+		SELECT `+garbageColumns+`, seen_by FROM tarn_garbage WHERE key > $1 ORDER BY key LIMIT $2`,
 		planEachTime, after, limit)
 }
 
@@ -88,7 +90,7 @@ type DeletedFile struct {
 
 // DeletedFiles returns up to limit of them whose key follows after, in order.
 func (s GarbageStore) DeletedFiles(ctx context.Context, after []byte, limit int) ([]DeletedFile, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[DeletedFile],
+	return queryAll[DeletedFile](ctx, s,
 		`SELECT * FROM tarn_deleted_files WHERE key > $1 ORDER BY key LIMIT $2`, planEachTime, after, limit)
 }
 

@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // KeptFolderStore keeps what dropped tables and partitions have left in their folders.
@@ -27,7 +25,7 @@ func (s KeptFolderStore) KeepFolder(ctx context.Context, kept KeptFolder) error 
 
 // KeptFolders returns those that are, or lie in, one of some folders.
 func (s KeptFolderStore) KeptFolders(ctx context.Context, folders []string) ([]KeptFolder, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[KeptFolder], `
+	return queryAll[KeptFolder](ctx, s, `
 		SELECT kept.* FROM unnest($1::text[]) prefix, LATERAL (
 			SELECT folder, file FROM tarn_kept_folders
 			WHERE folder >= prefix AND folder < prefix || chr(1114111) OFFSET 0) kept`, planEachTime, folders)
@@ -48,7 +46,7 @@ func (s KeptFolderStore) NoteEmptyFolder(ctx context.Context, folder string, kee
 
 // WasEmptyFolder reports whether a folder was noted as empty within some time.
 func (s KeptFolderStore) WasEmptyFolder(ctx context.Context, folder string, within time.Duration) (bool, error) {
-	return queryOne(ctx, s, pgx.RowTo[bool],
+	return queryOne[bool](ctx, s,
 		`SELECT EXISTS (SELECT FROM tarn_empty_folders WHERE folder = $1 AND seen_at > now() - $2::interval)`,
 		folder, within)
 }

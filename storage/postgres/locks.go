@@ -73,12 +73,14 @@ func (s LockStore) changeLocks(ctx context.Context, queue func(*pgx.Batch)) erro
 	queue(&batch)
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	// Not among the writers, whose turn can come too late for a renewal.
+	// Not among the writers, whose queue can be too long for a renewal.
 	return failure(s.pool.SendBatch(ctx, &batch).Close())
 }
 
 // Lock queues a lock on all of the claims, which lasts for ttl unless it is renewed.
-func (s LockStore) Lock(ctx context.Context, claims []Claim, holder Holder, ttl time.Duration) (id LockID, granted bool, err error) {
+func (s LockStore) Lock(
+	ctx context.Context, claims []Claim, holder Holder, ttl time.Duration,
+) (id LockID, granted bool, err error) {
 	id.IsServers = claims[0].Scope == ServerScope
 	var scopes, paths []string
 	var modes []int16
@@ -105,8 +107,10 @@ func (s LockStore) RenewLock(ctx context.Context, id LockID, ttl time.Duration) 
 	err = s.changeLocks(ctx, func(batch *pgx.Batch) {
 		batch.Queue(`
 			WITH renewed AS (
-				UPDATE tarn_locks SET renewed_at = statement_timestamp(), expires_at = statement_timestamp() + $3 WHERE `+hasID+` RETURNING *)
-			SELECT EXISTS (SELECT FROM renewed), NOT EXISTS (SELECT FROM renewed mine WHERE `+isBlocked+`)`, id.Number, id.IsServers, ttl,
+				UPDATE tarn_locks SET renewed_at = statement_timestamp(), expires_at = statement_timestamp() + $3
+				WHERE `+hasID+` RETURNING *)
+			SELECT EXISTS (SELECT FROM renewed), NOT EXISTS (SELECT FROM renewed mine WHERE `+isBlocked+`)`,
+			id.Number, id.IsServers, ttl,
 		).QueryRow(func(row pgx.Row) error { return row.Scan(&found, &granted) })
 	})
 	if err == nil && !found {
@@ -117,13 +121,15 @@ func (s LockStore) RenewLock(ctx context.Context, id LockID, ttl time.Duration) 
 
 // LockPrincipal returns the principal that asked for a lock, or ErrNotFound.
 func (s LockStore) LockPrincipal(ctx context.Context, id LockID) (string, error) {
-	return queryOne(ctx, s, pgx.RowTo[string],
+	return queryOne[string](ctx, s,
 		`SELECT principal FROM tarn_locks WHERE `+hasID+` LIMIT 1`, id.Number, id.IsServers)
 }
 
 // Unlock releases a lock, or withdraws one that waits. One that is gone is no error.
 func (s LockStore) Unlock(ctx context.Context, id LockID) error {
-	return s.changeLocks(ctx, func(batch *pgx.Batch) { batch.Queue(`DELETE FROM tarn_locks WHERE `+hasID, id.Number, id.IsServers) })
+	return s.changeLocks(ctx, func(batch *pgx.Batch) {
+		batch.Queue(`DELETE FROM tarn_locks WHERE `+hasID, id.Number, id.IsServers)
+	})
 }
 
 // Locks returns the claims in a scope whose path starts with prefix, oldest first.

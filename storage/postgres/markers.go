@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // MarkerStore keeps the database's marks on its warehouses.
@@ -28,7 +26,7 @@ type Marker struct {
 
 // Markers returns them newest first.
 func (s MarkerStore) Markers(ctx context.Context) ([]Marker, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Marker], `
+	return queryAll[Marker](ctx, s, `
 		SELECT location, database = `+thisDatabase+`, is_first, statement_timestamp() - at
 		FROM tarn_warehouse_markers ORDER BY at DESC, location`)
 }

@@ -27,7 +27,9 @@ func (db *DB) migrate(ctx context.Context) error {
 
 // migrating runs fn under a lock that a transaction of its own holds. Goose's session lock would not
 // survive a pooler in transaction mode.
-func (db *DB) migrating(ctx context.Context, fn func(tx pgx.Tx, provider *goose.Provider, stored, known int64) error) error {
+func (db *DB) migrating(
+	ctx context.Context, fn func(tx pgx.Tx, provider *goose.Provider, stored, known int64) error,
+) error {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
@@ -48,7 +50,8 @@ func (db *DB) migrating(ctx context.Context, fn func(tx pgx.Tx, provider *goose.
 			return fmt.Errorf("cannot set up Tarn's tables: %w", err)
 		}
 		if stored > known {
-			return fmt.Errorf("the database was upgraded by a newer release of Tarn: it is at migration %d, and this release knows %d", stored, known)
+			return fmt.Errorf("the database was upgraded by a newer release of Tarn: it is at migration %d, "+
+				"and this release knows %d", stored, known)
 		}
 		return fn(tx, provider, stored, known)
 	})

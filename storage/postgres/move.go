@@ -18,7 +18,7 @@ const lockHoldLimit = "30s"
 var (
 	// ErrRefMoved means that the ref was not at the expected version, and nothing was written.
 	ErrRefMoved = errors.New("the ref has moved")
-	// ErrNoReply means that a move was sent and may or may not have happened. Settle finds out.
+	// ErrNoReply means that a move was sent and may or may not have happened. ResolveMove finds out.
 	ErrNoReply = errors.New("no reply to a write")
 )
 
@@ -57,16 +57,21 @@ func (s RefStore) MoveRef(ctx context.Context, move Move) (ref Ref, err error) {
 	return ref, err
 }
 
-func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
-	var ids, parents, commits, hashes, nodes [][]byte
-	for _, commit := range move.Commits {
+// columns returns those of the move's commits, and of its nodes.
+func (m Move) columns() (ids, parents, commits, hashes, nodes [][]byte) {
+	for _, commit := range m.Commits {
 		ids, parents, commits = append(ids, commit.ID), append(parents, commit.Parent), append(commits, commit.Data)
 	}
 	// Two branches can store the same nodes at once. One order for all keeps them from deadlocking.
-	slices.SortFunc(move.Nodes, func(a, b Node) int { return bytes.Compare(a.Hash, b.Hash) })
-	for _, node := range move.Nodes {
+	slices.SortFunc(m.Nodes, func(a, b Node) int { return bytes.Compare(a.Hash, b.Hash) })
+	for _, node := range m.Nodes {
 		hashes, nodes = append(hashes, node.Hash), append(nodes, node.Data)
 	}
+	return ids, parents, commits, hashes, nodes
+}
+
+func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
+	ids, parents, commits, hashes, nodes := move.columns()
 	var keys []string
 	var receipts [][]byte
 	for _, receipt := range move.Receipts {
@@ -109,22 +114,24 @@ func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
 		ids, parents, commits, hashes, nodes, keys, receipts, move.Merges, move.Requests).Scan(&ref.Version, &ref.Epoch)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return Ref{}, ErrRefMoved
-	} else if isReceiptCollision(err) {
+	}
+	if isReceiptCollision(err) {
 		return Ref{}, ErrReceiptExists
 	}
 	return ref, failure(err)
 }
 
-// Settle decides the fate of a move that got no reply, and reports whether its head was stored. It
+// ResolveMove decides the fate of a move that got no reply, and reports whether its head was stored. It
 // first spends the version that the move expected, which waits for the move if it is under way and
 // stops it for good if it has yet to arrive.
-func (s RefStore) Settle(ctx context.Context, move Move) (landed bool, err error) {
+func (s RefStore) ResolveMove(ctx context.Context, move Move) (landed bool, err error) {
 	err = s.write(ctx, func(ctx context.Context) error {
 		_, err := s.pool.Exec(ctx, `
 			UPDATE tarn_refs SET version = nextval('tarn_ref_versions') WHERE key = $1 AND version = $2`,
 			move.From.Key, move.From.Version)
 		if err == nil {
-			err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM tarn_commits WHERE id = $1)`, move.Head).Scan(&landed)
+			row := s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM tarn_commits WHERE id = $1)`, move.Head)
+			err = row.Scan(&landed)
 		}
 		return failure(err)
 	})
@@ -141,7 +148,8 @@ type LockedRef struct {
 func (s RefStore) LockRef(ctx context.Context, key string, fn func(context.Context, *LockedRef) error) error {
 	return s.write(ctx, func(ctx context.Context) error {
 		tx, err := s.pool.BeginTx(ctx, pgx.TxOptions{
-			BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '` + lockHoldLimit + `'`,
+			BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED;
+				SET LOCAL idle_in_transaction_session_timeout = '` + lockHoldLimit + `'`,
 		})
 		if err != nil {
 			return failure(err)
@@ -150,7 +158,8 @@ func (s RefStore) LockRef(ctx context.Context, key string, fn func(context.Conte
 		ref, err := readRef(tx.QueryRow(ctx, `SELECT `+refColumns+` FROM tarn_refs WHERE key = $1 FOR UPDATE`, key))
 		if errors.Is(err, pgx.ErrNoRows) {
 			return ErrNotFound
-		} else if err != nil {
+		}
+		if err != nil {
 			return failure(err)
 		}
 		if err := fn(ctx, &LockedRef{Ref: ref, tx: tx}); err != nil {

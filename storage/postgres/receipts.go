@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -23,7 +22,7 @@ type Receipt struct {
 
 // Receipts returns those of the keys' receipts that exist.
 func (s ReceiptStore) Receipts(ctx context.Context, keys []string) ([]Receipt, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Receipt], `SELECT key, data FROM tarn_receipts WHERE key = ANY ($1)`, keys)
+	return queryAll[Receipt](ctx, s, `SELECT key, data FROM tarn_receipts WHERE key = ANY ($1)`, keys)
 }
 
 // PutReceipt stores a receipt unless its key is taken, and returns the data that the key then has.
@@ -40,15 +39,12 @@ func (s ReceiptStore) PutReceipt(ctx context.Context, receipt Receipt, at time.T
 
 // DeleteReceipts deletes the receipts stored before a time.
 func (s ReceiptStore) DeleteReceipts(ctx context.Context, before time.Time) error {
-	return s.write(ctx, func(ctx context.Context) error {
-		_, err := s.pool.Exec(ctx, `DELETE FROM tarn_receipts WHERE at < $1`, before)
-		return failure(err)
-	})
+	return s.exec(ctx, `DELETE FROM tarn_receipts WHERE at < $1`, before)
 }
 
 // CommitOfRequest returns the id of a commit that was stored with a request's digest, or ErrNotFound.
 func (s ReceiptStore) CommitOfRequest(ctx context.Context, digest []byte) ([]byte, error) {
-	return queryOne(ctx, s, pgx.RowTo[[]byte], `SELECT id FROM tarn_commits WHERE request = $1 LIMIT 1`, digest)
+	return queryOne[[]byte](ctx, s, `SELECT id FROM tarn_commits WHERE request = $1 LIMIT 1`, digest)
 }
 
 func isReceiptCollision(err error) bool {

@@ -1,10 +1,6 @@
 package postgres
 
-import (
-	"context"
-
-	"github.com/jackc/pgx/v5"
-)
+import "context"
 
 // RecordingStore keeps how far the files of a working directory have been recorded.
 type RecordingStore struct{ *conn }
@@ -18,7 +14,7 @@ func (s RecordingStore) BeginRecording(ctx context.Context, lock LockID, id int6
 
 // Recording returns what BeginRecording has noted.
 func (s RecordingStore) Recording(ctx context.Context, id int64) ([]string, error) {
-	return queryAll(ctx, s, pgx.RowTo[string], `SELECT unnest(recording) FROM tarn_directories WHERE id = $1`, id)
+	return queryAll[string](ctx, s, `SELECT unnest(recording) FROM tarn_directories WHERE id = $1`, id)
 }
 
 // EndedQueries says how many of some queries that write to a folder have ended, but not which.
@@ -30,7 +26,7 @@ type EndedQueries struct {
 
 // EndedQueries returns those of a directory.
 func (s RecordingStore) EndedQueries(ctx context.Context, id int64) ([]EndedQueries, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[EndedQueries],
+	return queryAll[EndedQueries](ctx, s,
 		`SELECT folder, queries, ended FROM tarn_directory_queries WHERE directory = $1`, id)
 }
 

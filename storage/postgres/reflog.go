@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // RefLogStore keeps the moves of refs.
@@ -36,11 +34,12 @@ func (s RefLogStore) RefMoves(ctx context.Context, q RefLogQuery) ([]RefMove, er
 	const notCommits = `action NOT IN ('commit', 'merge')` // as in the index
 	filter, args := notCommits, []any{q.At, q.Version, q.Limit}
 	if q.Key != "" {
-		if filter, args = `key = $4`, append(args, q.Key); q.SkipCommits {
+		filter, args = `key = $4`, append(args, q.Key)
+		if q.SkipCommits {
 			filter += ` AND ` + notCommits
 		}
 	}
-	return queryAll(ctx, s, pgx.RowToStructByPos[RefMove], `
+	return queryAll[RefMove](ctx, s, `
 		SELECT at, version, name, kind, action, old_head, new_head, author FROM tarn_ref_log
 		WHERE `+filter+` AND (at, version) < ($1, $2)
 		ORDER BY at DESC, version DESC LIMIT $3`, args...)
@@ -48,7 +47,7 @@ func (s RefLogStore) RefMoves(ctx context.Context, q RefLogQuery) ([]RefMove, er
 
 // LoggedRefs returns up to limit keys that follow after, of all refs that there have ever been.
 func (s RefLogStore) LoggedRefs(ctx context.Context, after string, limit int) ([]string, error) {
-	return queryAll(ctx, s, pgx.RowTo[string], `
+	return queryAll[string](ctx, s, `
 		WITH RECURSIVE keys AS (
 			SELECT min(key) AS key FROM tarn_ref_log WHERE key > $1
 			UNION ALL SELECT (SELECT min(key) FROM tarn_ref_log WHERE key > keys.key) FROM keys WHERE key IS NOT NULL)
@@ -57,8 +56,10 @@ func (s RefLogStore) LoggedRefs(ctx context.Context, after string, limit int) ([
 
 // PruneRefLog deletes up to limit plain commits from a ref's log, among those after a time, and returns the time
 // to go on from, or nil. Only a move between two expired commits goes, so that REF@{TIME} still finds an expired one.
-func (s RefLogStore) PruneRefLog(ctx context.Context, key string, after, before time.Time, limit int) (*time.Time, error) {
-	return queryOne(ctx, s, pgx.RowTo[*time.Time], `
+func (s RefLogStore) PruneRefLog(
+	ctx context.Context, key string, after, before time.Time, limit int,
+) (*time.Time, error) {
+	return queryOne[*time.Time](ctx, s, `
 		WITH page AS (SELECT * FROM tarn_ref_log WHERE key = $1 AND at > $2 AND at < $3 ORDER BY at LIMIT $4),
 		deleted AS (
 			DELETE FROM tarn_ref_log l USING page p

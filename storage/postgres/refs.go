@@ -24,8 +24,6 @@ type Ref struct {
 
 const refColumns = `key, name, kind, head, version, epoch, updated_at, created_at, expires_at, author, message, meta`
 
-func scanRef(row pgx.CollectableRow) (Ref, error) { return readRef(row) }
-
 func readRef(row pgx.Row) (r Ref, err error) {
 	err = row.Scan(&r.Key, &r.Name, &r.Kind, &r.Head, &r.Version, &r.Epoch, &r.UpdatedAt, &r.CreatedAt,
 		&r.ExpiresAt, &r.Author, &r.Message, &r.Meta)
@@ -34,19 +32,19 @@ func readRef(row pgx.Row) (r Ref, err error) {
 
 // Ref returns the ref with the given key, or ErrNotFound.
 func (s RefStore) Ref(ctx context.Context, key string) (Ref, error) {
-	return queryOne(ctx, s, scanRef, `SELECT `+refColumns+` FROM tarn_refs WHERE key = $1`, key)
+	return queryOne[Ref](ctx, s, `SELECT `+refColumns+` FROM tarn_refs WHERE key = $1`, key)
 }
 
 // Refs returns up to limit refs whose key follows after, in key order. An empty kind means both.
 func (s RefStore) Refs(ctx context.Context, kind, after string, limit int) ([]Ref, error) {
-	return queryAll(ctx, s, scanRef, `
+	return queryAll[Ref](ctx, s, `
 		SELECT `+refColumns+` FROM tarn_refs WHERE key > $2 AND $1 IN ('', kind) ORDER BY key LIMIT $3`,
 		kind, after, limit)
 }
 
 // ExpiredRefs returns the refs whose time ran out by now.
 func (s RefStore) ExpiredRefs(ctx context.Context, now time.Time) ([]Ref, error) {
-	return queryAll(ctx, s, scanRef, `SELECT `+refColumns+` FROM tarn_refs WHERE expires_at <= $1`, now)
+	return queryAll[Ref](ctx, s, `SELECT `+refColumns+` FROM tarn_refs WHERE expires_at <= $1`, now)
 }
 
 // CreateRef inserts ref, logs it and queues a tag's event, or returns ErrExists, also if its head has expired.
@@ -60,7 +58,8 @@ func (s RefStore) CreateRef(ctx context.Context, ref Ref, first []byte) (created
 			WITH created AS (
 				INSERT INTO tarn_refs (`+refColumns+`)
 				SELECT $1, $2, $3, $4, v, v, $5, $5, $6, $7, $8, $9 FROM nextval('tarn_ref_versions') v
-				WHERE $10::bytea IS NOT NULL OR EXISTS (SELECT FROM tarn_commits WHERE id = $4 AND expired_at IS NULL FOR SHARE)
+				WHERE $10::bytea IS NOT NULL
+					OR EXISTS (SELECT FROM tarn_commits WHERE id = $4 AND expired_at IS NULL FOR SHARE)
 				ON CONFLICT DO NOTHING
 				RETURNING *
 			), logged AS (
@@ -74,7 +73,8 @@ func (s RefStore) CreateRef(ctx context.Context, ref Ref, first []byte) (created
 				WHERE c.kind = 'tag' AND c.key LIKE w.keys_like AND 'tag' = ANY (w.kinds)
 			)
 			SELECT `+refColumns+` FROM created`,
-			ref.Key, ref.Name, ref.Kind, ref.Head, ref.CreatedAt, ref.ExpiresAt, ref.Author, ref.Message, ref.Meta, first))
+			ref.Key, ref.Name, ref.Kind, ref.Head, ref.CreatedAt, ref.ExpiresAt, ref.Author, ref.Message, ref.Meta,
+			first))
 		if errors.Is(err, pgx.ErrNoRows) {
 			return ErrExists
 		}

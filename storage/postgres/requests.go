@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // MergeRequestStore keeps merge requests.
@@ -23,7 +21,7 @@ var ErrRequestOpen = errors.New("a request is open")
 
 // AddMergeRequest returns the new request's id.
 func (s MergeRequestStore) AddMergeRequest(ctx context.Context, r MergeRequest) (int64, error) {
-	id, err := queryOne(ctx, s, pgx.RowTo[int64], `
+	id, err := queryOne[int64](ctx, s, `
 		INSERT INTO tarn_merge_requests (source, target, state, is_auto, body) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT DO NOTHING RETURNING id`, r.Source, r.Target, r.State, r.IsAuto, r.Body)
 	if errors.Is(err, ErrNotFound) {
@@ -34,7 +32,9 @@ func (s MergeRequestStore) AddMergeRequest(ctx context.Context, r MergeRequest) 
 
 // UpdateMergeRequest stores all but a request's branches.
 func (s MergeRequestStore) UpdateMergeRequest(ctx context.Context, r MergeRequest) error {
-	return s.exec(ctx, `UPDATE tarn_merge_requests SET state = $2, is_auto = $3, body = $4 WHERE id = $1`, r.ID, r.State, r.IsAuto, r.Body)
+	return s.exec(ctx, `
+		UPDATE tarn_merge_requests SET state = $2, is_auto = $3, body = $4 WHERE id = $1`,
+		r.ID, r.State, r.IsAuto, r.Body)
 }
 
 // MergeRequestQuery selects requests. A zero field selects all.
@@ -47,8 +47,9 @@ type MergeRequestQuery struct {
 
 // MergeRequests returns requests, newest first.
 func (s MergeRequestStore) MergeRequests(ctx context.Context, q MergeRequestQuery) ([]MergeRequest, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[MergeRequest], `
+	return queryAll[MergeRequest](ctx, s, `
 		SELECT id, source, target, state, is_auto, body FROM tarn_merge_requests
-		WHERE ($1::bigint = 0 OR id = $1) AND ($2::bigint = 0 OR id < $2) AND ($3 = '' OR state = $3) AND (is_auto OR NOT $4)
+		WHERE ($1::bigint = 0 OR id = $1) AND ($2::bigint = 0 OR id < $2) AND ($3 = '' OR state = $3)
+		AND (is_auto OR NOT $4)
 		ORDER BY id DESC LIMIT $5`, q.ID, q.Before, q.State, q.OnlyAuto, q.Limit)
 }

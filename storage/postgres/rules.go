@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // RuleStore keeps roles, protections and checks.
@@ -21,12 +19,12 @@ type Rule struct {
 
 // RulesVersion returns a number that grows with every change to a rule.
 func (s RuleStore) RulesVersion(ctx context.Context) (int64, error) {
-	return queryOne(ctx, s, pgx.RowTo[int64], `SELECT version FROM tarn_rules_version`)
+	return queryOne[int64](ctx, s, `SELECT version FROM tarn_rules_version`)
 }
 
 // Rules returns every rule, by kind and name.
 func (s RuleStore) Rules(ctx context.Context) ([]Rule, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Rule], `SELECT kind, name, body FROM tarn_rules ORDER BY kind, name`)
+	return queryAll[Rule](ctx, s, `SELECT kind, name, body FROM tarn_rules ORDER BY kind, name`)
 }
 
 // PutRule sets a rule or, given no Body, deletes it, and logs that. It returns ErrRulesMoved unless the
@@ -34,7 +32,8 @@ func (s RuleStore) Rules(ctx context.Context) ([]Rule, error) {
 func (s RuleStore) PutRule(ctx context.Context, version int64, rule Rule, event AuditEvent) error {
 	return s.execOne(ctx, ErrRulesMoved, `
 		WITH moved AS (UPDATE tarn_rules_version SET version = version + 1 WHERE version = $5 RETURNING 1),
-		deleted AS (DELETE FROM tarn_rules WHERE (kind, name) = ($6, $7) AND $8::bytea IS NULL AND EXISTS (SELECT FROM moved)),
+		deleted AS (
+			DELETE FROM tarn_rules WHERE (kind, name) = ($6, $7) AND $8::bytea IS NULL AND EXISTS (SELECT FROM moved)),
 		put AS (
 			INSERT INTO tarn_rules SELECT $6, $7, $8 FROM moved WHERE $8::bytea IS NOT NULL
 			ON CONFLICT (kind, name) DO UPDATE SET body = excluded.body)

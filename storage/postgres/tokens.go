@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // TokenStore keeps bearer tokens.
@@ -24,7 +22,9 @@ type Token struct {
 // AddToken stores a token, and logs that.
 func (s TokenStore) AddToken(ctx context.Context, t Token, event AuditEvent) error {
 	return s.exec(ctx, `
-		WITH added AS (INSERT INTO tarn_tokens (id, hash, principal, comment, created_at, expires_at) VALUES ($5, $6, $7, $8, $9, $10) RETURNING 1)
+		WITH added AS (
+			INSERT INTO tarn_tokens (id, hash, principal, comment, created_at, expires_at)
+			VALUES ($5, $6, $7, $8, $9, $10) RETURNING 1)
 		`+auditFrom+`added`, event.with(t.ID, t.Hash, t.Principal, t.Comment, t.CreatedAt, t.ExpiresAt)...)
 }
 
@@ -38,19 +38,21 @@ func (s TokenStore) AddIssuedToken(ctx context.Context, t Token) error {
 
 // LiveToken returns a token that is neither revoked nor expired, nor is its parent, or ErrNotFound.
 func (s TokenStore) LiveToken(ctx context.Context, id string) (Token, error) {
-	return queryOne(ctx, s, pgx.RowToStructByPos[Token], `
+	return queryOne[Token](ctx, s, `
 		SELECT t.* FROM tarn_tokens t WHERE t.id = $1 AND NOT EXISTS (
-			SELECT FROM tarn_tokens WHERE id IN (t.id, t.parent) AND (revoked_at IS NOT NULL OR expires_at <= statement_timestamp()))`, id)
+			SELECT FROM tarn_tokens WHERE id IN (t.id, t.parent)
+			AND (revoked_at IS NOT NULL OR expires_at <= statement_timestamp()))`, id)
 }
 
 // Tokens returns those that have no parent, oldest first.
 func (s TokenStore) Tokens(ctx context.Context) ([]Token, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[Token], `SELECT * FROM tarn_tokens WHERE parent IS NULL ORDER BY created_at, id`)
+	return queryAll[Token](ctx, s, `SELECT * FROM tarn_tokens WHERE parent IS NULL ORDER BY created_at, id`)
 }
 
 // RevokeToken ends a token and logs that. It returns ErrNotFound if there is none, or it is revoked already.
 func (s TokenStore) RevokeToken(ctx context.Context, id string, event AuditEvent) error {
 	return s.execOne(ctx, ErrNotFound, `
-		WITH revoked AS (UPDATE tarn_tokens SET revoked_at = statement_timestamp() WHERE id = $5 AND revoked_at IS NULL RETURNING 1)
+		WITH revoked AS (
+			UPDATE tarn_tokens SET revoked_at = statement_timestamp() WHERE id = $5 AND revoked_at IS NULL RETURNING 1)
 		`+auditFrom+`revoked`, event.with(id)...)
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // WebhookStore keeps subscriptions.
@@ -38,9 +36,11 @@ func (s WebhookStore) PutWebhook(ctx context.Context, w Webhook, limit int, even
 	return s.execOne(ctx, ErrTooManyWebhooks, `
 		WITH put AS (
 			INSERT INTO tarn_webhooks (name, url, secret, refs, kinds)
-			SELECT $5::text, $6, $7, $8, $9 WHERE (SELECT count(*) FROM tarn_webhooks WHERE lower(name) <> lower($5 COLLATE "C")) < $10
+			SELECT $5::text, $6, $7, $8, $9
+			WHERE (SELECT count(*) FROM tarn_webhooks WHERE lower(name) <> lower($5 COLLATE "C")) < $10
 			ON CONFLICT (lower(name)) DO UPDATE
-			SET name = excluded.name, url = excluded.url, secret = excluded.secret, refs = excluded.refs, kinds = excluded.kinds
+			SET name = excluded.name, url = excluded.url, secret = excluded.secret, refs = excluded.refs,
+				kinds = excluded.kinds
 			RETURNING id
 		), due AS (
 			INSERT INTO tarn_deliveries (webhook) SELECT id FROM put
@@ -52,7 +52,7 @@ func (s WebhookStore) PutWebhook(ctx context.Context, w Webhook, limit int, even
 
 // Webhooks returns the webhook with a name or, given none, all of them by name.
 func (s WebhookStore) Webhooks(ctx context.Context, name string) ([]WebhookStatus, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[WebhookStatus], `
+	return queryAll[WebhookStatus](ctx, s, `
 		SELECT name, url, secret, refs, kinds, created_at, pending, oldest, failures, last_error, delivered_at
 		FROM tarn_webhooks w JOIN tarn_deliveries ON webhook = id,
 		LATERAL (SELECT count(*) AS pending, min(at) AS oldest FROM tarn_events WHERE webhook = w.id) queue
@@ -67,8 +67,10 @@ type WebhookLag struct {
 
 // WebhookLags costs the same however long the queues are.
 func (s WebhookStore) WebhookLags(ctx context.Context) ([]WebhookLag, error) {
-	return queryAll(ctx, s, pgx.RowToStructByPos[WebhookLag], `
-		SELECT name, coalesce((SELECT extract(epoch FROM statement_timestamp() - at)::float8 FROM tarn_events WHERE webhook = w.id ORDER BY position LIMIT 1), 0)
+	return queryAll[WebhookLag](ctx, s, `
+		SELECT name, coalesce((
+			SELECT extract(epoch FROM statement_timestamp() - at)::float8
+			FROM tarn_events WHERE webhook = w.id ORDER BY position LIMIT 1), 0)
 		FROM tarn_webhooks w`)
 }
 
@@ -76,12 +78,14 @@ func (s WebhookStore) WebhookLags(ctx context.Context) ([]WebhookLag, error) {
 // logs the event with the number of events dropped at the end of its Detail.
 func (s WebhookStore) DeleteWebhook(ctx context.Context, name string, event AuditEvent) (WebhookStatus, error) {
 	// Each step reads the one before, so that rows are locked in the order in which a delivery locks them.
-	return queryOne(ctx, s, pgx.RowToStructByPos[WebhookStatus], `
+	return queryOne[WebhookStatus](ctx, s, `
 		WITH deleted AS (DELETE FROM tarn_webhooks WHERE lower(name) = lower($5 COLLATE "C") RETURNING *),
 		stopped AS (DELETE FROM tarn_deliveries WHERE webhook = (SELECT id FROM deleted) RETURNING *),
 		dropped AS (DELETE FROM tarn_events WHERE webhook = (SELECT webhook FROM stopped) RETURNING at),
 		queue AS (SELECT count(*) AS pending, min(at) AS oldest FROM dropped),
-		logged AS (INSERT INTO tarn_audit (actor, action, subject, detail) SELECT $1, $2, $3, $4::text || pending FROM deleted, queue)
+		logged AS (
+			INSERT INTO tarn_audit (actor, action, subject, detail)
+			SELECT $1, $2, $3, $4::text || pending FROM deleted, queue)
 		SELECT name, url, secret, refs, kinds, created_at, pending, oldest, failures, last_error, delivered_at
 		FROM deleted, stopped, queue`, event.with(name)...)
 }

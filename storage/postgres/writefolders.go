@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // WriteFolderStore keeps where engines are told to write Iceberg tables.
@@ -12,12 +10,12 @@ type WriteFolderStore struct{ *conn }
 
 // WriteFolder returns the folder in which engines write a table on a branch. If it has none, that becomes fresh.
 func (s WriteFolderStore) WriteFolder(ctx context.Context, tableID, branch, fresh string) (string, error) {
-	folder, err := queryOne(ctx, s, pgx.RowTo[string], `
+	folder, err := queryOne[string](ctx, s, `
 		SELECT folder FROM tarn_write_folders WHERE table_id = $1 AND branch = $2`, tableID, branch)
 	if !errors.Is(err, ErrNotFound) {
 		return folder, err
 	}
-	return queryOne(ctx, s, pgx.RowTo[string], `
+	return queryOne[string](ctx, s, `
 		INSERT INTO tarn_write_folders AS f VALUES ($1, $2, $3)
 		ON CONFLICT (table_id, branch) DO UPDATE SET folder = f.folder RETURNING folder`, tableID, branch, fresh)
 }
@@ -39,6 +37,6 @@ func (s WriteFolderStore) PutFilledLocation(ctx context.Context, location string
 
 // FilledLocations returns all of them, or none unless there are more than known.
 func (s WriteFolderStore) FilledLocations(ctx context.Context, known int) ([]string, error) {
-	return queryAll(ctx, s, pgx.RowTo[string], `
+	return queryAll[string](ctx, s, `
 		SELECT location FROM tarn_filled_locations WHERE (SELECT count(*) FROM tarn_filled_locations) > $1`, known)
 }

@@ -1,4 +1,4 @@
-// Package keylock lets the goroutines of one server take turns by key. It imports nothing of Tarn's.
+// Package keylock has a mutex for each key, within one server. It imports nothing of Tarn's.
 package keylock
 
 import (
@@ -10,31 +10,31 @@ import (
 // Locks is safe for concurrent use. Its zero value is ready.
 type Locks struct {
 	mu    sync.Mutex
-	byKey map[string]*turn
+	byKey map[string]*lock
 }
 
-type turn struct {
+type lock struct {
 	held  chan struct{}
 	users int
 }
 
-// Take waits for the turn of every key, in one order for all callers.
-func (t *Locks) Take(ctx context.Context, keys ...string) (release func(), err error) {
+// Take locks every key, in one order for all callers.
+func (l *Locks) Take(ctx context.Context, keys ...string) (release func(), err error) {
 	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
-	var held []*turn
+	var held []*lock
 	release = func() {
-		for i, turn := range held {
-			<-turn.held
-			t.leave(keys[i], turn)
+		for i, lock := range held {
+			<-lock.held
+			l.leave(keys[i], lock)
 		}
 	}
 	for _, key := range keys {
-		turn := t.join(key)
+		lock := l.join(key)
 		select {
-		case turn.held <- struct{}{}:
-			held = append(held, turn)
+		case lock.held <- struct{}{}:
+			held = append(held, lock)
 		case <-ctx.Done():
-			t.leave(key, turn)
+			l.leave(key, lock)
 			release()
 			return nil, ctx.Err()
 		}
@@ -42,23 +42,24 @@ func (t *Locks) Take(ctx context.Context, keys ...string) (release func(), err e
 	return release, nil
 }
 
-func (t *Locks) join(key string) *turn {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.byKey == nil {
-		t.byKey = map[string]*turn{}
+func (l *Locks) join(key string) *lock {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byKey == nil {
+		l.byKey = map[string]*lock{}
 	}
-	if t.byKey[key] == nil {
-		t.byKey[key] = &turn{held: make(chan struct{}, 1)}
+	if l.byKey[key] == nil {
+		l.byKey[key] = &lock{held: make(chan struct{}, 1)}
 	}
-	t.byKey[key].users++
-	return t.byKey[key]
+	l.byKey[key].users++
+	return l.byKey[key]
 }
 
-func (t *Locks) leave(key string, turn *turn) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if turn.users--; turn.users == 0 {
-		delete(t.byKey, key)
+func (l *Locks) leave(key string, lock *lock) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	lock.users--
+	if lock.users == 0 {
+		delete(l.byKey, key)
 	}
 }

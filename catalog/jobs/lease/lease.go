@@ -21,7 +21,8 @@ const (
 )
 
 // ErrLost means that the holder could not renew its lease in time.
-var ErrLost = catalog.Errorf(catalog.Unavailable, "the server lost its lock in the database; the next attempt goes on from there")
+var ErrLost = catalog.Errorf(catalog.Unavailable,
+	"the server lost its lock in the database; the next attempt goes on from there")
 
 // Leases is safe for concurrent use.
 type Leases struct {
@@ -58,7 +59,8 @@ func (l *Leases) Take(ctx context.Context, key string) (*Lease, error) {
 	claim := postgres.Claim{Scope: postgres.ServerScope, Path: key + "/", Mode: postgres.ExclusiveLock}
 	lease := &Lease{leases: l, asked: time.Now()}
 	var granted bool
-	if lease.Lock, granted, err = l.db.Lock(ctx, []postgres.Claim{claim}, postgres.Holder{}, Time); err != nil {
+	lease.Lock, granted, err = l.db.Lock(ctx, []postgres.Claim{claim}, postgres.Holder{}, Time)
+	if err != nil {
 		unlockLocal()
 		return nil, err
 	}
@@ -69,7 +71,8 @@ func (l *Leases) Take(ctx context.Context, key string) (*Lease, error) {
 	for !granted {
 		time.Sleep(poll)
 		lease.asked = time.Now()
-		if granted, err = l.db.RenewLock(ctx, lease.Lock, Time); err != nil {
+		granted, err = l.db.RenewLock(ctx, lease.Lock, Time)
+		if err != nil {
 			lease.release()
 			if errors.Is(err, postgres.ErrNotFound) {
 				err = ErrLost

@@ -116,7 +116,8 @@ func (c *Client) Try(method, path string, body any, headers ...string) (reply Re
 	case []byte:
 		data = body
 	default:
-		if data, err = json.Marshal(body); err != nil {
+		data, err = json.Marshal(body)
+		if err != nil {
 			return reply, err
 		}
 	}

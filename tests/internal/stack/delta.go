@@ -18,7 +18,8 @@ import (
 
 var firstActions = []string{
 	`{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}`,
-	`{"metaData":{"id":"t","schemaString":"{\"type\":\"struct\",\"fields\":[{\"name\":\"row\",\"type\":\"string\"}]}"}}`,
+	`{"metaData":{"id":"t","schemaString":` +
+		`"{\"type\":\"struct\",\"fields\":[{\"name\":\"row\",\"type\":\"string\"}]}"}}`,
 }
 
 // Delta is a stand-in for an engine's handle on a Delta table on a local disk. Each data file holds one
@@ -40,9 +41,11 @@ func OpenDelta(tb testing.TB, location string) *Delta {
 // Definition is what Trino tells a metastore of the table.
 func (d *Delta) Definition(database, name string) metastore.Table {
 	return metastore.Table{
-		Database: database, Name: name, Type: metastore.ManagedTable, Parameters: map[string]string{"spark.sql.sources.provider": "DELTA", "location": d.Path},
+		Database: database, Name: name, Type: metastore.ManagedTable,
+		Parameters: map[string]string{"spark.sql.sources.provider": "DELTA", "location": d.Path},
 		Storage: metastore.Storage{
-			Location: d.Path, Columns: []metastore.Column{{Name: "col", Type: "array<string>"}}, SerDe: metastore.SerDe{Parameters: map[string]string{"path": d.Path}},
+			Location: d.Path, Columns: []metastore.Column{{Name: "col", Type: "array<string>"}},
+			SerDe: metastore.SerDe{Parameters: map[string]string{"path": d.Path}},
 		},
 	}
 }
@@ -60,7 +63,8 @@ func (d *Delta) Version() int {
 		if version < len(d.commits) {
 			require.Equal(d.tb, d.commits[version], string(text), "version %d has changed under a client", version)
 			continue
-		} else if os.IsNotExist(err) {
+		}
+		if os.IsNotExist(err) {
 			return version - 1
 		}
 		require.NoError(d.tb, err)

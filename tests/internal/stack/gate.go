@@ -40,7 +40,10 @@ func NewDatabaseGate(tb testing.TB, databaseURL string) (*Gate, string) {
 	require.NoError(tb, err)
 	network, address := pgconn.NetworkAddress(config.Host, config.Port)
 	g := newGate(tb, network, address)
-	through := url.URL{Scheme: "postgres", User: url.UserPassword(config.User, config.Password), Host: g.Address, Path: config.Database, RawQuery: "sslmode=disable"}
+	through := url.URL{
+		Scheme: "postgres", User: url.UserPassword(config.User, config.Password), Host: g.Address,
+		Path: config.Database, RawQuery: "sslmode=disable",
+	}
 	return g, through.String()
 }
 
@@ -66,7 +69,9 @@ func newGate(tb testing.TB, network, server string) *Gate {
 // the first of those. cut closes their connections, and opens the gate again.
 func (g *Gate) Hold(text string, pass int) (reached <-chan struct{}, cut func()) {
 	sprung := make(chan struct{})
-	t := &trap{text: []byte(text), pass: pass, sprung: sync.OnceFunc(func() { close(sprung) }), released: make(chan struct{})}
+	t := &trap{
+		text: []byte(text), pass: pass, sprung: sync.OnceFunc(func() { close(sprung) }), released: make(chan struct{}),
+	}
 	g.set(t)
 	return sprung, func() { g.set(nil); close(t.released) }
 }
@@ -81,7 +86,7 @@ func (g *Gate) SetCut(isCut bool) {
 	g.isCut, g.clients = isCut, nil
 }
 
-func (g *Gate) admit(client net.Conn) bool {
+func (g *Gate) track(client net.Conn) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.clients = append(g.clients, client)
@@ -100,7 +105,9 @@ func (g *Gate) catch(request []byte) *trap {
 	defer g.mu.Unlock()
 	if g.trap == nil || !bytes.Contains(request, g.trap.text) {
 		return nil
-	} else if g.trap.pass--; g.trap.pass >= 0 {
+	}
+	g.trap.pass--
+	if g.trap.pass >= 0 {
 		return nil
 	}
 	return g.trap
@@ -108,7 +115,7 @@ func (g *Gate) catch(request []byte) *trap {
 
 func (g *Gate) serve(client net.Conn, network, address string) {
 	defer client.Close()
-	if !g.admit(client) {
+	if !g.track(client) {
 		return
 	}
 	server, err := net.Dial(network, address)

@@ -26,7 +26,8 @@ func (w WithProgram) Run() int {
 	}
 	defer os.RemoveAll(dir)
 	Program = filepath.Join(dir, "tarn")
-	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", Program, "../../cmd/tarn").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", Program, "../../cmd/tarn")
+	if output, err := build.CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "build tarn: %v\n%s", err, output)
 		return 1
 	}

@@ -63,14 +63,18 @@ func split(name string) (namespace, last string) {
 
 // Schema returns the schema of the tables and views that REST creates: one column, id.
 func Schema() Object {
-	return Object{"type": "struct", "schema-id": 0, "fields": []Object{{"id": 1, "name": "id", "type": "long", "required": false}}}
+	return Object{
+		"type": "struct", "schema-id": 0,
+		"fields": []Object{{"id": 1, "name": "id", "type": "long", "required": false}},
+	}
 }
 
 // ViewVersion returns the first version of a view.
 func ViewVersion(sql string, defaultNamespace ...string) Object {
 	return Object{
-		"version-id": 1, "schema-id": 0, "timestamp-ms": 1, "summary": Object{}, "default-namespace": append([]string{}, defaultNamespace...),
-		"representations": []Object{{"type": "sql", "dialect": "spark", "sql": sql}},
+		"version-id": 1, "schema-id": 0, "timestamp-ms": 1, "summary": Object{},
+		"default-namespace": append([]string{}, defaultNamespace...),
+		"representations":   []Object{{"type": "sql", "dialect": "spark", "sql": sql}},
 	}
 }
 

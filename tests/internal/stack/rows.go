@@ -34,12 +34,17 @@ func (r *Rows) Create(columns string, properties ...string) *Rows {
 	for i, column := range strings.Split(columns, ",") {
 		var field iceberg.NestedField
 		words := strings.Fields(column)
-		require.NoError(r.tb, field.UnmarshalJSON(fmt.Appendf(nil, `{"id":%d,"name":%q,"type":%q,"required":false}`, i+1, words[0], words[1])))
-		if fields = append(fields, field); field.Name == "part" {
-			spec = iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{field.ID}, FieldID: 1000, Name: "part", Transform: iceberg.IdentityTransform{}})
+		text := fmt.Appendf(nil, `{"id":%d,"name":%q,"type":%q,"required":false}`, i+1, words[0], words[1])
+		require.NoError(r.tb, field.UnmarshalJSON(text))
+		fields = append(fields, field)
+		if field.Name == "part" {
+			spec = iceberg.NewPartitionSpec(iceberg.PartitionField{
+				SourceIDs: []int{field.ID}, FieldID: 1000, Name: "part", Transform: iceberg.IdentityTransform{},
+			})
 		}
 	}
-	_, err := r.tables.CreateTable(r.tb.Context(), r.name, iceberg.NewSchema(0, fields...), catalog.WithPartitionSpec(&spec), catalog.WithProperties(pairs(properties)))
+	_, err := r.tables.CreateTable(r.tb.Context(), r.name, iceberg.NewSchema(0, fields...),
+		catalog.WithPartitionSpec(&spec), catalog.WithProperties(pairs(properties)))
 	require.NoError(r.tb, err)
 	return r
 }
@@ -65,7 +70,8 @@ func (r *Rows) TryChange(edit func(*table.Table, *table.Transaction) error) erro
 		return err
 	}
 	txn := loaded.NewTransaction()
-	if err = edit(loaded, txn); err == nil {
+	err = edit(loaded, txn)
+	if err == nil {
 		_, err = txn.Commit(r.tb.Context())
 	}
 	return err
@@ -92,7 +98,9 @@ func (r *Rows) Append(rows string) *Rows {
 
 // TryDelete deletes rows in the mode that the table's write.delete.mode names.
 func (r *Rows) TryDelete(filter iceberg.BooleanExpression) error {
-	return r.TryChange(func(_ *table.Table, txn *table.Transaction) error { return txn.Delete(r.tb.Context(), filter, nil) })
+	return r.TryChange(func(_ *table.Table, txn *table.Transaction) error {
+		return txn.Delete(r.tb.Context(), filter, nil)
+	})
 }
 
 // Delete deletes the row with an id.
@@ -133,7 +141,8 @@ func (r *Rows) TryRead(columns ...string) (rows []string, err error) {
 		for i := range int(batch.NumRows()) {
 			var cells []string
 			for _, column := range columns {
-				cells = append(cells, fmt.Sprint(cmp.Or(batch.Column(schema.FieldIndices(column)[0]).GetOneForMarshal(i), any("NULL"))))
+				value := batch.Column(schema.FieldIndices(column)[0]).GetOneForMarshal(i)
+				cells = append(cells, fmt.Sprint(cmp.Or(value, any("NULL"))))
 			}
 			rows = append(rows, strings.Join(cells, " "))
 		}

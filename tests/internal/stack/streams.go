@@ -17,11 +17,13 @@ type Stream struct {
 	progressKey, format string
 }
 
+const flinkProgress = "flink.max-committed-checkpoint-id"
+
 // Streams has a writer of each sink. Two belong to one Flink job.
 var Streams = []Stream{
 	{"Spark", map[string]string{"spark.sql.streaming.queryId": "q"}, "spark.sql.streaming.epochId", "%d"},
-	{"Flink", map[string]string{"flink.job-id": "j", "flink.operator-id": "a"}, "flink.max-committed-checkpoint-id", "%d"},
-	{"Flink2", map[string]string{"flink.job-id": "j", "flink.operator-id": "b"}, "flink.max-committed-checkpoint-id", "%d"},
+	{"Flink", map[string]string{"flink.job-id": "j", "flink.operator-id": "a"}, flinkProgress, "%d"},
+	{"Flink2", map[string]string{"flink.job-id": "j", "flink.operator-id": "b"}, flinkProgress, "%d"},
 	{"Kafka", nil, "kafka.connect.offsets.control-iceberg.connect-orders", `{"0":%d}`},
 }
 

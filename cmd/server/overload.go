@@ -16,18 +16,21 @@ const (
 	largestBody = 16 << 20
 )
 
-// admission refuses what the server has no room for, before any work is done on it.
-type admission struct{ running, bodies atomic.Int64 }
+// capacity refuses what the server has no room for, before any work is done on it.
+type capacity struct{ running, bodies atomic.Int64 }
 
 // limit refuses with kind, which is the door's type of error for overload.
-func (a *admission) limit(kind string, next http.Handler) http.Handler {
+func (c *capacity) limit(kind string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		hasRoom, size := a.running.Add(1) <= maxRunning, int64(0)
+		hasRoom, size := c.running.Add(1) <= maxRunning, int64(0)
 		if hasRoom {
 			size = largeBodySize(r)
-			hasRoom = a.bodies.Add(size) <= maxBodies || size == 0
+			hasRoom = c.bodies.Add(size) <= maxBodies || size == 0
 		}
-		leave := func() { a.running.Add(-1); a.bodies.Add(-size) }
+		leave := func() {
+			c.running.Add(-1)
+			c.bodies.Add(-size)
+		}
 		if hasRoom {
 			defer leave()
 			next.ServeHTTP(w, r)
@@ -37,7 +40,8 @@ func (a *admission) limit(kind string, next http.Handler) http.Handler {
 		_, _ = io.CopyN(io.Discard, r.Body, largestBody) // most clients read no reply until they have sent it all
 		w.Header().Set("Retry-After", "1")
 		w.Header().Set("Connection", "close")
-		refuse(w, http.StatusServiceUnavailable, kind, "the server is overloaded, and has not looked at this request: try again")
+		refuse(w, http.StatusServiceUnavailable, kind,
+			"the server is overloaded, and has not looked at this request: try again")
 	})
 }
 
@@ -50,7 +54,8 @@ func largeBodySize(r *http.Request) int64 {
 			io.Reader
 			io.Closer
 		}{io.MultiReader(bytes.NewReader(start), r.Body), r.Body}
-		if size = int64(len(start)); size > smallBody {
+		size = int64(len(start))
+		if size > smallBody {
 			size = largestBody
 		}
 	}
