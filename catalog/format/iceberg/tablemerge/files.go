@@ -31,16 +31,9 @@ func (m *Merger) CheckFilesExist(ctx context.Context, head, wanted format.Versio
 	return m.checkTable(ctx, manifest.NewWorkspace(guard.ForReading()), head.Entry, file.Table)
 }
 
-func (m *Merger) checkUnerased(ctx context.Context, entry *catalog.Entry) error {
-	if collector := m.catalog.Collector(); collector != nil {
-		return collector.CheckUnerased(ctx, entry)
-	}
-	return nil
-}
-
 // checkMetadataFile asks storage itself: the cache outlives a file that an engine has deleted.
 func (m *Merger) checkMetadataFile(ctx context.Context, entry *catalog.Entry) error {
-	if err := m.checkUnerased(ctx, entry); err != nil {
+	if err := m.catalog.Collector().CheckUnerased(ctx, entry); err != nil {
 		return err
 	}
 	if err := m.files.PutBack(ctx, entry); err != nil {

@@ -42,7 +42,7 @@ func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) 
 	switch {
 	case earlier == nil:
 		w.workspace = m.newWorkspace(ctx, in.Guard, in.Base, in.Source, in.Target)
-	case earlier.from == w.from && m.checkUnerased(ctx, in.Source.Entry) == nil:
+	case earlier.from == w.from && m.catalog.Collector().CheckUnerased(ctx, in.Source.Entry) == nil:
 		return earlier.resultFor(entry), nil
 	default:
 		w.workspace = earlier.workspace // for the manifests that it has read
