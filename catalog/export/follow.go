@@ -60,7 +60,8 @@ func (s *Service) newFollow(
 	if reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
 		return nil, invalid("%s cannot be followed: only a branch changes", j.revision)
 	}
-	return &followed{Settings: j.Settings, Author: caller.Author(), IntervalSeconds: seconds, Keep: keep, isNew: true}, nil
+	author := caller.Author()
+	return &followed{Settings: j.Settings, Author: author, IntervalSeconds: seconds, Keep: keep, isNew: true}, nil
 }
 
 func (f *followed) save(ctx context.Context, db FollowStore, destination string) error {

@@ -65,15 +65,14 @@ func (r *run) choose(ctx context.Context) error {
 	}
 	for _, name := range r.selection.tables {
 		entry, err := r.reader.Find(ctx, name)
-		if entry == nil && err == nil && r.isAutomatic {
-			r.notes = append(r.notes, fmt.Sprintf("The commit has no table %s.", name))
-			continue
-		}
-		if entry == nil && err == nil {
-			err = catalog.ErrMissing(catalog.Table, name)
-		}
-		if err == nil {
+		switch {
+		case err != nil:
+		case entry != nil:
 			err = add(entry, true)
+		case r.isAutomatic:
+			r.notes = append(r.notes, fmt.Sprintf("The commit has no table %s.", name))
+		default:
+			err = catalog.ErrMissing(catalog.Table, name)
 		}
 		if err != nil {
 			return err

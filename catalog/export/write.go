@@ -157,10 +157,10 @@ func (r *run) copyIceberg(ctx context.Context, entry *catalog.Entry) (*symlink.T
 	if err != nil {
 		return nil, refuseUnreadable(err)
 	}
-	if err := r.markAndCheck(ctx, r.nameOf(entry.Name), &definition); err != nil {
+	if err := r.markAndCheck(ctx, r.nameOf(entry.Name), definition); err != nil {
 		return nil, err
 	}
-	return &symlink.Table{Definition: definition}, nil
+	return &symlink.Table{Definition: *definition}, nil
 }
 
 func summarize(entry *catalog.Entry, name exportedName, table *symlink.Table, directory string) tableSummary {

@@ -33,7 +33,7 @@ type Exporter interface {
 	PlanLinks(ctx context.Context, storage *files.Store, table Version, unpartitioned bool) (*LinkPlan, error)
 	// CopyIcebergMetadata writes a copy for one destination, and returns the definition that points to it.
 	CopyIcebergMetadata(ctx context.Context, storage *files.Store, table *catalog.Entry, destination string) (
-		metastore.Table, error)
+		*metastore.Table, error)
 }
 
 const (
@@ -123,12 +123,14 @@ func (f FilesByPartition) Add(values []string, files ...DataFile) {
 	f[key].Files = append(f[key].Files, files...)
 }
 
-// Sorted returns the partitions in the order of their values.
-func (f FilesByPartition) Sorted() (partitions []*LinkPartition) {
-	for _, key := range slices.Sorted(maps.Keys(f)) {
-		partitions = append(partitions, f[key])
+// SetPartitions gives a plan that has been defined its partitions, in the order of their values.
+func (p *LinkPlan) SetPartitions(f FilesByPartition) {
+	if len(p.Definition.PartitionKeys) == 0 {
+		f.Add(nil)
 	}
-	return partitions
+	for _, key := range slices.Sorted(maps.Keys(f)) {
+		p.Partitions = append(p.Partitions, f[key])
+	}
 }
 
 // PartitionKey is equal for equal values.

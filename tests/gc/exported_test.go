@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -20,9 +22,10 @@ func (l *lake) exportedFile() string {
 	require.NoError(l.t, err)
 	entry, err := reader.Get(l.Context(), catalog.Table, catalog.Name{"sales", "orders"})
 	require.NoError(l.t, err)
-	file, err := l.Iceberg.ExportedFile(l.Context(), l.Iceberg.Files().Storage(), entry, "glue:sales")
+	storage := l.Iceberg.Files().Storage()
+	definition, err := iceberg.NewFormat(l.Iceberg).CopyIcebergMetadata(l.Context(), storage, entry, "glue:sales")
 	require.NoError(l.t, err)
-	return file.Location
+	return definition.Parameters[metastore.MetadataParameter]
 }
 
 // deletedByADrop returns the files that Iceberg's Java library deletes with a table whose gc.enabled is false.

@@ -66,15 +66,12 @@ func (f *Format) PlanLinks(
 		return nil, err
 	}
 	partitions := format.FilesByPartition{}
-	if len(keys) == 0 {
-		partitions.Add(nil)
-	}
 	for _, key := range slices.Sorted(maps.Keys(state.Files)) {
 		if err := link(partitions, state.Files[key], keys, locations); err != nil {
 			return nil, err
 		}
 	}
-	p.Partitions = partitions.Sorted()
+	p.SetPartitions(partitions)
 	return p, nil
 }
 

@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"maps"
@@ -43,8 +44,8 @@ func (*Format) LeftOutAs(entry *catalog.Entry, asIceberg bool) (string, error) {
 }
 
 // CopyIcebergMetadata refuses.
-func (*Format) CopyIcebergMetadata(context.Context, *files.Store, *catalog.Entry, string) (metastore.Table, error) {
-	return metastore.Table{}, invalid("it has no Iceberg metadata")
+func (*Format) CopyIcebergMetadata(context.Context, *files.Store, *catalog.Entry, string) (*metastore.Table, error) {
+	return nil, invalid("it has no Iceberg metadata")
 }
 
 // NeedsRecording is true, as engines write into a table's directory.
@@ -96,9 +97,7 @@ func (f *Format) PlanLinks(
 	} else {
 		err = eachLinkable(ctx, table, add)
 	}
-	if failure := work.Wait(); failure != nil {
-		return nil, failure
-	}
+	err = cmp.Or(work.Wait(), err)
 	if p.HasSharedFiles {
 		p.Note(SharedFilesNote)
 	}

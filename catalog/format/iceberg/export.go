@@ -18,12 +18,12 @@ import (
 // exportedFromProperty names the original of an exported copy, which has no metadata log to do so.
 const exportedFromProperty = "tarn.export.original"
 
-// ExportedFile returns a table's metadata for another catalog. A drop there deletes every file that the metadata
+// CopyIcebergMetadata copies a table's metadata for another catalog. A drop there deletes every file that the metadata
 // names but the data, and Tarn is not told. So it names only copies, which no other destination shares.
-// The manifests are read from storage.
-func (s *Service) ExportedFile(
+func (f *Format) CopyIcebergMetadata(
 	ctx context.Context, storage *files.Store, entry *catalog.Entry, destination string,
-) (*metafile.File, error) {
+) (*metastore.Table, error) {
+	s := f.service
 	file, err := s.metadata.Of(ctx, entry)
 	if err != nil {
 		return nil, err
@@ -45,27 +45,15 @@ func (s *Service) ExportedFile(
 		}
 	}
 	copied := &metafile.File{Location: copyOf(file.Location), Table: table, JSON: table.Marshal()}
-	return copied, s.metadata.WriteShared(ctx, copied)
-}
-
-// CopyIcebergMetadata returns the ExportedFile as a metastore has an Iceberg table.
-func (f *Format) CopyIcebergMetadata(
-	ctx context.Context, storage *files.Store, table *catalog.Entry, destination string,
-) (definition metastore.Table, err error) {
-	file, err := f.service.ExportedFile(ctx, storage, table, destination)
-	if err != nil {
-		return definition, err
-	}
-	definition.Type = metastore.ExternalTable
-	definition.Storage.Columns = file.Table.CurrentSchema().HiveColumns(nil)
-	definition.Storage.Location = files.Standard(file.Table.Location)
-	definition.Parameters = map[string]string{
-		"table_type": "ICEBERG", metastore.MetadataParameter: files.Standard(file.Location),
-	}
-	if comment := file.Table.Properties["comment"]; comment != "" {
+	definition := &metastore.Table{Type: metastore.ExternalTable, Parameters: map[string]string{
+		"table_type": "ICEBERG", metastore.MetadataParameter: files.Standard(copied.Location),
+	}}
+	definition.Storage.Columns = table.CurrentSchema().HiveColumns(nil)
+	definition.Storage.Location = files.Standard(table.Location)
+	if comment := table.Properties["comment"]; comment != "" {
 		definition.Parameters["comment"] = comment
 	}
-	return definition, nil
+	return definition, s.metadata.WriteShared(ctx, copied)
 }
 
 // PlanLinks plans the current snapshot.

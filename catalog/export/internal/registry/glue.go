@@ -39,7 +39,7 @@ func OpenGlue(ctx context.Context) (*Registry, error) {
 	if err != nil {
 		return nil, catalog.Errorf(catalog.Invalid, "the server cannot call Glue: %w", err)
 	}
-	return newRegistry("Glue", glueStore{client}), nil
+	return &Registry{store: glueStore{client}, name: "Glue", backoff: glue.Backoff}, nil
 }
 
 func (glueStore) Close() {}

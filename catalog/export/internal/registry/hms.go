@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/glue"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -27,7 +28,7 @@ func OpenHMS(uri string) (*Registry, error) {
 	if err != nil {
 		return nil, catalog.Errorf(catalog.Invalid, "%w", err)
 	}
-	return newRegistry("the metastore", hmsStore{pool}), nil
+	return &Registry{store: hmsStore{pool}, name: "the metastore", backoff: glue.Backoff}, nil
 }
 
 func (h hmsStore) Close() { h.pool.Close() }

@@ -15,7 +15,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/storage/files"
-	"github.com/tarn-catalog/tarn/storage/glue"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -38,6 +37,36 @@ var (
 	// errIncompatible means that a table has to be created anew to get its columns.
 	errIncompatible = errors.New("the columns cannot be changed in place")
 )
+
+// Table is an exported table.
+type Table struct {
+	// Database and Name are in lower case.
+	Database string
+	Name     string
+	// Definition is an external table, with a format.ExportParameter. It is a symlink table, or has the
+	// parameters table_type=ICEBERG and metadata_location.
+	Definition metastore.Table
+	// Partitions have the table's storage, but for their locations.
+	Partitions []Partition
+}
+
+func (t *Table) String() string { return catalog.Name{t.Database, t.Name}.String() }
+
+// Partition is a folder that holds one manifest.
+type Partition struct {
+	Values   []string
+	Location string
+}
+
+func (p Partition) key() string { return format.PartitionKey(p.Values) }
+
+// with returns a copy that has one more parameter.
+func (t *Table) with(name, value string) *Table {
+	changed := *t
+	changed.Definition.Parameters = maps.Clone(t.Definition.Parameters)
+	changed.Definition.Parameters[name] = value
+	return &changed
+}
 
 // store is what differs between registries. No method deletes a file.
 type store interface {
@@ -68,10 +97,6 @@ type Registry struct {
 	store
 	name    string
 	backoff func(failures int) time.Duration
-}
-
-func newRegistry(name string, s store) *Registry {
-	return &Registry{store: s, name: name, backoff: glue.Backoff}
 }
 
 // Check refuses a table that Put would refuse. It changes nothing.

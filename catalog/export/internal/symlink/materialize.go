@@ -68,7 +68,12 @@ func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affec
 	work, ctx := parallel.New(ctx, parallelFiles)
 	for _, d := range drafts {
 		d.rewrites = map[int]*Rewrite{}
-		rewritten := t.rewrittenBefore(d)
+		rewritten := map[string]*Rewrite{}
+		if d.before != nil && t.Materialize {
+			for i, rewrite := range d.before.Rewrites {
+				rewritten[rewrite.Input] = &d.before.Rewrites[i]
+			}
+		}
 		var linked map[string]bool
 		linked, err = t.linkedBefore(ctx, d)
 		if err != nil {
@@ -93,17 +98,6 @@ func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affec
 	}
 	err = cmp.Or(work.Wait(), err)
 	return all, err
-}
-
-func (t *tableWriter) rewrittenBefore(d *draft) map[string]*Rewrite {
-	if d.before == nil || !t.Materialize {
-		return nil
-	}
-	byInput := map[string]*Rewrite{}
-	for i, rewrite := range d.before.Rewrites {
-		byInput[rewrite.Input] = &d.before.Rewrites[i]
-	}
-	return byInput
 }
 
 // linkedBefore returns the locations, and the partition digests, of the files that were found to read right.

@@ -7,9 +7,6 @@ import (
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
-// manifestName is the one file in a partition's folder.
-const manifestName = "manifest"
-
 // Table is what an export has made of a table. Its JSON is the stored format. Its paths are relative
 // to the destination, and may lead into the directories of earlier exports.
 type Table struct {
@@ -61,7 +58,8 @@ func (m *Manifest) paths() []string {
 	return paths
 }
 
-func (m *Manifest) path() string { return m.Folder + "/" + manifestName }
+// path is that of the one file in a partition's folder.
+func (m *Manifest) path() string { return m.Folder + "/manifest" }
 
 // Partitions returns the table's partitions, for a registry.
 func (t *Table) Partitions(destination string) (partitions []registry.Partition) {

@@ -87,10 +87,11 @@ func (w *Writer) Write(
 	if err := work.Wait(); err != nil {
 		return nil, err
 	}
-	table.Definition.Storage.Location = w.locate(t.folderOf(nil))
+	folder := t.folderOf(nil)
 	if len(keys) == 0 {
-		table.Definition.Storage.Location = w.locate(table.Manifests[0].Folder)
+		folder = table.Manifests[0].Folder
 	}
+	table.Definition.Storage.Location = w.locate(folder)
 	return table, nil
 }
 

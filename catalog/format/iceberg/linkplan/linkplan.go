@@ -76,7 +76,6 @@ func New(ctx context.Context, storage *files.Store, file *metafile.File, unparti
 			return nil, err
 		}
 	}
-	p.group(data, deletes)
 
 	var columns []metastore.Column
 	keys := make([]metastore.Column, len(p.keyIDs))
@@ -88,6 +87,7 @@ func New(ctx context.Context, storage *files.Store, file *metafile.File, unparti
 		}
 	}
 	p.Define(serde, columns, keys, table.Properties["comment"])
+	p.group(data, deletes)
 	p.reader = datafile.Open(ctx, storage, file)
 	p.Folders, p.Reading, p.Close = []string{table.Location}, p.reading(), p.reader.Close
 	return &p.LinkPlan, nil
@@ -131,9 +131,6 @@ func (p *planner) checkTypes() error {
 // group sorts the data files into partitions, each with the delete files that apply to it.
 func (p *planner) group(data []*manifest.Entry, deletes *manifest.Index) {
 	partitions := format.FilesByPartition{}
-	if len(p.keyIDs) == 0 {
-		partitions.Add(nil)
-	}
 	for _, entry := range data {
 		file := format.DataFile{Location: files.Standard(entry.Path), Rows: fileRows{p, entry, deletes.Applying(entry)}}
 		if p.readsPartitionFromFiles(p.table.Spec(int(entry.Partition.SpecID))) {
@@ -141,7 +138,7 @@ func (p *planner) group(data []*manifest.Entry, deletes *manifest.Index) {
 		}
 		partitions.Add(p.values[entry.Partition], file)
 	}
-	p.Partitions = partitions.Sorted()
+	p.SetPartitions(partitions)
 }
 
 // readsPartitionFromFiles reports whether a spec has an identity column that is no partition key.
