@@ -4,14 +4,10 @@ import (
 	"context"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/generated"
 	"github.com/tarn-catalog/tarn/catalog/operations"
-	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -21,20 +17,12 @@ const (
 	maxStateRows = 100_000
 )
 
-// StateTables serves what the API tells of refs and history as Iceberg tables, for engines that have
-// only SQL. It is safe for concurrent use.
-type StateTables struct {
-	verbs *operations.Operations
-	store *generated.Store
-}
+// StateTables has what the API tells of refs and history as the tables of catalog.StateNamespace, for engines that
+// have only SQL. It is safe for concurrent use.
+type StateTables struct{ verbs *operations.Operations }
 
-// NewStateTables returns the tables of catalog.StateNamespace. Their files need Sweep.
-func NewStateTables(verbs *operations.Operations, storage *files.Store) *StateTables {
-	return &StateTables{verbs: verbs, store: generated.New(storage, time.Now)}
-}
-
-// Sweep removes the files that no query needs any more.
-func (s *StateTables) Sweep(ctx context.Context) error { return s.store.Sweep(ctx) }
+// NewStateTables returns the tables as columns and rows, which a format can serve.
+func NewStateTables(verbs *operations.Operations) *StateTables { return &StateTables{verbs} }
 
 // Names returns the tables that a listing shows. The others have revisions in their names.
 func (s *StateTables) Names() []string { return []string{"branches", "checks", "diff", "log", "tags"} }
@@ -42,31 +30,24 @@ func (s *StateTables) Names() []string { return []string{"branches", "checks", "
 // A space comes as + from some clients, and no revision has one.
 var stateTableName = regexp.MustCompile(`^(\w+)(?:\([ +]*([^,()]+?)[ +]*(?:,[ +]*([^,()]+?)[ +]*)?\))?$`)
 
-// Load returns a table as it is at this moment, for a client that is on a revision.
-func (s *StateTables) Load(ctx context.Context, caller catalog.Caller, at iceberg.Address) (*iceberg.Loaded, error) {
-	name := strings.ToLower(at.Name.Last())
-	columns, rows, err := s.content(ctx, caller, name, at.Revision)
+// Read returns a table as it is at this moment, for a client that is on a revision.
+func (s *StateTables) Read(
+	ctx context.Context, caller catalog.Caller, name catalog.Name, rev versioning.Revision,
+) ([]catalog.StateColumn, []catalog.StateRow, error) {
+	columns, rows, err := s.content(ctx, caller, strings.ToLower(name.Last()), rev)
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		// It must not pass for a missing table, whose message engines do not show.
-		return nil, catalog.Errorf(catalog.Invalid, "%w", err)
+		err = catalog.Errorf(catalog.Invalid, "%w", err)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil && len(rows) > maxStateRows {
+		err = catalog.Errorf(catalog.TooLarge, "%s has over %d rows: use the API, which has pages", name, maxStateRows)
 	}
-	if len(rows) > maxStateRows {
-		return nil, catalog.Errorf(catalog.TooLarge,
-			"%s has over %d rows: use the API, which has pages", at.Name, maxStateRows)
-	}
-	file, err := s.store.Table(ctx, name, columns, rows)
-	if err != nil {
-		return nil, err
-	}
-	return &iceberg.Loaded{MetadataLocation: file.Location, Metadata: file.JSON, Folders: file.Folders()}, nil
+	return columns, rows, err
 }
 
 func (s *StateTables) content(
 	ctx context.Context, caller catalog.Caller, name string, own versioning.Revision,
-) (columns []generated.Column, rows []generated.Row, err error) {
+) (columns []catalog.StateColumn, rows []catalog.StateRow, err error) {
 	var given []versioning.Revision
 	match := stateTableName.FindStringSubmatch(name)
 	for i := 2; i < len(match) && match[i] != ""; i++ {
@@ -104,7 +85,7 @@ func (s *StateTables) content(
 	return present.DiffColumns, rows, err
 }
 
-func (s *StateTables) checks(ctx context.Context, caller catalog.Caller) (rows []generated.Row, err error) {
+func (s *StateTables) checks(ctx context.Context, caller catalog.Caller) (rows []catalog.StateRow, err error) {
 	position := 0
 	for run, err := range s.verbs.Checks.Runs(ctx, caller, "", "") {
 		if err != nil || len(rows) >= maxLogRows || position == maxRuns {
@@ -116,8 +97,8 @@ func (s *StateTables) checks(ctx context.Context, caller catalog.Caller) (rows [
 }
 
 func (s *StateTables) refs(
-	ctx context.Context, caller catalog.Caller, kind versioning.RefKind, row func(operations.Ref) generated.Row,
-) (rows []generated.Row, err error) {
+	ctx context.Context, caller catalog.Caller, kind versioning.RefKind, row func(operations.Ref) catalog.StateRow,
+) (rows []catalog.StateRow, err error) {
 	for ref, err := range s.verbs.Refs.List(ctx, caller, kind, "") {
 		if err != nil || len(rows) > maxStateRows {
 			return rows, err
@@ -129,7 +110,7 @@ func (s *StateTables) refs(
 
 func (s *StateTables) log(
 	ctx context.Context, caller catalog.Caller, revision versioning.Revision,
-) (rows []generated.Row, err error) {
+) (rows []catalog.StateRow, err error) {
 	for commit, err := range s.verbs.History.All(ctx, caller, revision) {
 		if err != nil || len(rows) == maxLogRows {
 			return rows, err
@@ -141,7 +122,7 @@ func (s *StateTables) log(
 
 func (s *StateTables) diff(
 	ctx context.Context, caller catalog.Caller, from, to versioning.Revision, sinceBase bool,
-) ([]generated.Row, error) {
+) ([]catalog.StateRow, error) {
 	query := operations.DiffQuery{From: from, To: to, SinceBase: sinceBase, Limit: maxStateRows + 1}
 	diff, err := s.verbs.History.Diff(ctx, caller, query)
 	if err != nil {

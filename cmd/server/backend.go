@@ -17,6 +17,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/generated"
 	"github.com/tarn-catalog/tarn/catalog/gc"
 	"github.com/tarn-catalog/tarn/catalog/importing"
 	"github.com/tarn-catalog/tarn/catalog/jobs"
@@ -64,7 +65,7 @@ type Backend struct {
 	files    *files.Store
 	log      *slog.Logger
 	leases   *lease.Leases
-	state    *api.StateTables
+	state    generated.StateTables
 	periodic []jobs.Job
 }
 
@@ -95,7 +96,7 @@ func NewBackend(
 	b.wireOperations(formats, options)
 	hooks = catalog.Hooks{Rules: b.Access.Rules, Collector: b.GC.Collector(), SameQuery: formats.SameQuery}
 
-	b.state = api.NewStateTables(b.Operations, storage)
+	b.state = generated.StateTables{Source: api.NewStateTables(b.Operations), Store: generated.New(storage, time.Now)}
 	b.OwnAPI = api.NewHandler(b.Operations, log)
 	b.IcebergREST = icebergrest.NewHandler(icebergrest.Config{
 		Catalog: b.Catalog, Access: b.Access, Iceberg: b.Iceberg, State: b.state, Logger: log,

@@ -3,7 +3,6 @@ package present
 import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/generated"
 )
 
 // CheckRun returns nil for nil.
@@ -31,7 +30,7 @@ var CheckColumns = columns("run position:long run_at:timestamptz author branch s
 	"check_name kind table_name outcome offenders:long message samples:list")
 
 // CheckRows have the CheckColumns. An override, which has no results, is one row.
-func CheckRows(position int, run *catalog.CheckRun) (rows []generated.Row) {
+func CheckRows(position int, run *catalog.CheckRun) (rows []catalog.StateRow) {
 	orNull := func(text string) any {
 		if text == "" {
 			return nil
@@ -44,7 +43,7 @@ func CheckRows(position int, run *catalog.CheckRun) (rows []generated.Row) {
 	}
 	for _, r := range results {
 		samples := Each(r.Samples, catalog.Sample.String)
-		rows = append(rows, generated.Row{
+		rows = append(rows, catalog.StateRow{
 			run.ID, position, run.Time, run.Author, run.Branch,
 			orNull(run.Source), orNull(run.SourceCommit), orNull(run.Commit), orNull(r.Check), orNull(r.Kind),
 			orNull(r.Table.String()), string(r.Outcome), r.Rows, r.Message, samples,

@@ -3,8 +3,8 @@ package present
 import (
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/generated"
 	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -21,38 +21,38 @@ var (
 )
 
 // columns reads NAME:TYPE, or NAME for a string.
-func columns(text string) (all []generated.Column) {
+func columns(text string) (all []catalog.StateColumn) {
 	for field := range strings.FieldsSeq(text) {
 		name, kind, typed := strings.Cut(field, ":")
 		if !typed {
 			kind = "string"
 		}
-		all = append(all, generated.Column{Name: name, Type: kind})
+		all = append(all, catalog.StateColumn{Name: name, Type: kind})
 	}
 	return all
 }
 
 // BranchRow has the BranchColumns.
-func BranchRow(ref operations.Ref) generated.Row {
+func BranchRow(ref operations.Ref) catalog.StateRow {
 	head := ref.Commit
-	return generated.Row{
+	return catalog.StateRow{
 		ref.Name, head.ID.String(), head.Time, head.Author, head.Message, ref.CreatedAt, ref.Author, ref.ExpiresAt,
 	}
 }
 
 // TagRow has the TagColumns.
-func TagRow(ref operations.Ref) generated.Row {
-	return generated.Row{ref.Name, ref.Commit.ID.String(), ref.Message, ref.Meta, ref.CreatedAt, ref.Author}
+func TagRow(ref operations.Ref) catalog.StateRow {
+	return catalog.StateRow{ref.Name, ref.Commit.ID.String(), ref.Message, ref.Meta, ref.CreatedAt, ref.Author}
 }
 
 // LogRow has the LogColumns.
-func LogRow(position int, commit *versioning.Commit) generated.Row {
+func LogRow(position int, commit *versioning.Commit) catalog.StateRow {
 	c := Commit(commit)
-	return generated.Row{position, c.ID, c.Parents, c.Author, c.Time, c.Message, c.Meta}
+	return catalog.StateRow{position, c.ID, c.Parents, c.Author, c.Time, c.Message, c.Meta}
 }
 
 // DiffRow has the DiffColumns. What is not known is NULL, which an audit cannot take for no change.
-func DiffRow(difference operations.Difference) generated.Row {
+func DiffRow(difference operations.Difference) catalog.StateRow {
 	d := Difference(difference)
 	data := client.DataChange{Partitions: []string{}}
 	if d.Data != nil {
@@ -74,7 +74,7 @@ func DiffRow(difference operations.Difference) generated.Row {
 		oldName = d.OldName
 	}
 	added, removed := data.Added, data.Removed
-	return generated.Row{
+	return catalog.StateRow{
 		d.Name, d.Kind, d.Change.Change, oldName, details(d), rows(added.Rows), rows(removed.Rows),
 		files(added.DataFiles + added.DeleteFiles), files(removed.DataFiles + removed.DeleteFiles),
 		files(added.Bytes), files(removed.Bytes), partitions(data.Partitions),

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/lru"
@@ -25,17 +26,11 @@ const (
 	cachedTables = 1000
 )
 
-// Column is a column of a generated table. Type is an Iceberg primitive, List or Map.
-type Column struct{ Name, Type string }
-
 // The nested types. Their elements, keys and values are strings.
 const (
 	List = "list"
 	Map  = "map"
 )
-
-// Row has a value for each column: nil, a string, a number, a time.Time, a []string or a map[string]string.
-type Row []any
 
 // Store is safe for concurrent use, also by several servers.
 type Store struct {
@@ -55,7 +50,9 @@ func (s *Store) root() string { return s.files.Warehouse() + "/state-tables" }
 func (s *Store) currentPeriod() int64 { return s.now().Unix() / int64(period.Seconds()) }
 
 // Table returns a table that holds the rows. The same rows get the same files for a while.
-func (s *Store) Table(ctx context.Context, name string, columns []Column, rows []Row) (*metafile.File, error) {
+func (s *Store) Table(
+	ctx context.Context, name string, columns []catalog.StateColumn, rows []catalog.StateRow,
+) (*metafile.File, error) {
 	records, err := json.Marshal(asRecords(columns, rows))
 	if err != nil {
 		return nil, err

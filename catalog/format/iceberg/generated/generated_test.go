@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
@@ -15,7 +16,7 @@ func TestFilesLastTwoPeriodsAtMost(t *testing.T) {
 	require.NoError(t, err)
 	store := New(storage, func() time.Time { return now })
 	load := func(value string) string {
-		file, err := store.Table(ctx, "t", []Column{{"c", "string"}}, []Row{{value}})
+		file, err := store.Table(ctx, "t", []catalog.StateColumn{{Name: "c", Type: "string"}}, []catalog.StateRow{{value}})
 		require.NoError(t, err)
 		return file.Location
 	}

@@ -19,6 +19,7 @@ import (
 	icebergtable "github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
@@ -47,7 +48,7 @@ type table struct {
 }
 
 // asRecords spells rows as Arrow reads them from JSON.
-func asRecords(columns []Column, rows []Row) []map[string]any {
+func asRecords(columns []catalog.StateColumn, rows []catalog.StateRow) []map[string]any {
 	records := make([]map[string]any, len(rows))
 	for i, row := range rows {
 		records[i] = make(map[string]any, len(columns))
@@ -71,7 +72,7 @@ func asRecords(columns []Column, rows []Row) []map[string]any {
 }
 
 // schemaOf numbers the columns first, and then what is nested in them, as a new table does.
-func schemaOf(columns []Column) (*iceberg.Schema, error) {
+func schemaOf(columns []catalog.StateColumn) (*iceberg.Schema, error) {
 	text, fields, next := iceberg.PrimitiveTypes.String, make([]iceberg.NestedField, len(columns)), len(columns)
 	for i, column := range columns {
 		switch column.Type {
@@ -91,7 +92,7 @@ func schemaOf(columns []Column) (*iceberg.Schema, error) {
 	return iceberg.NewSchema(0, fields...), nil
 }
 
-func (t *table) fill(columns []Column, records []byte, count int) error {
+func (t *table) fill(columns []catalog.StateColumn, records []byte, count int) error {
 	schema, err := schemaOf(columns)
 	if err != nil {
 		return err
