@@ -43,6 +43,9 @@ const ProposalMeta = "tarn.proposal"
 // QuarantineSuffix ends the name of the table that gets another's quarantined rows.
 const QuarantineSuffix = "_quarantine"
 
+// QuarantineProperty holds, on such a table, the UUID of that other.
+const QuarantineProperty = "tarn.quarantine-of"
+
 var errTrial = errors.New("trial")
 
 // Changes returns the entries that the commit changes so far, by name.

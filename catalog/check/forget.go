@@ -24,9 +24,10 @@ func (s *Service) ForgetSamples(ctx context.Context, tables []catalog.Name, dryR
 				run.Results[i].Samples, run.Results[i].Message, isChanged = nil, erased, true
 			}
 		}
-		if !isChanged {
-			continue
-		} else if runs++; !dryRun {
+		if isChanged {
+			runs++
+		}
+		if isChanged && !dryRun {
 			body, _ := json.Marshal(run) // it was just read from JSON
 			if err := s.config.DB.UpdateCheckRun(ctx, run.ID, body); err != nil {
 				return runs, err

@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -30,38 +29,46 @@ const (
 var errAgain = errors.New("run the checks again")
 
 // Guard implements catalog.Gate.
-func (g *gate) Guard(ctx context.Context, caller catalog.Caller, branch string, p *catalog.Publication, transact catalog.Transact) (*versioning.Commit, error) {
+func (g *gate) Guard(
+	ctx context.Context, caller catalog.Caller, branch string, p *catalog.Publication, transact catalog.Transact,
+) (*versioning.Commit, error) {
 	checks := g.checksOf(branch, p == nil)
 	if len(checks) == 0 {
 		return transact(ctx, nil)
 	}
-	in := g.newInspection(ctx, caller, branch, checks, p)
-	inspect := in.inspect
-	if in.publication.Override != "" {
-		inspect = in.override
+	r := g.newRunner(caller, branch, checks, p)
+	attempt := r.attempt
+	if r.publication.Override != "" {
+		attempt = r.override
 	}
-	commit, err := in.repeat(ctx, func(ctx context.Context) (*versioning.Commit, error) { return transact(ctx, inspect) })
+	commit, err := r.repeat(ctx, transact, attempt)
 	if commit != nil {
-		in.run.Commit = commit.ID.String()
+		r.run.Commit = commit.ID.String()
 	}
-	if isVerdict := commit != nil || in.publication.IsTrial || catalog.KindOf(err) == catalog.CheckFailed; isVerdict && in.isConcluded {
-		in.keep(ctx, p == nil)
-	} else if p != nil && !p.IsTrial && !in.hasBegun {
-		p.Notes = append(p.Notes, fmt.Sprintf("%s has checks, which a dry run does not try: use `tarn check run`.", branch))
+	isVerdict := commit != nil || r.publication.IsTrial || catalog.KindOf(err) == catalog.CheckFailed
+	if isVerdict && r.isConcluded {
+		r.keep(ctx, p == nil)
+	} else if p != nil && !p.IsTrial && !r.hasBegun {
+		p.Notes = append(p.Notes, branch+" has checks, which a dry run does not try: use `tarn check run`.")
 	}
 	return commit, err
 }
 
 // repeat writes until an attempt has landed or been refused. Changes that outside systems have passed land
-// one at a time, and one whose verdict has gone stale keeps its turn while it asks again. So none starves.
-func (in *inspection) repeat(ctx context.Context, write func(context.Context) (*versioning.Commit, error)) (commit *versioning.Commit, err error) {
-	for ; in.rounds < maxRounds; in.rounds++ {
-		if commit, err = write(ctx); !errors.Is(err, errAgain) {
+// one at a time, and one whose verdict has gone stale keeps the lease while it asks again. So none starves.
+func (r *runner) repeat(
+	ctx context.Context, transact catalog.Transact, attempt func(context.Context, *catalog.Writer) error,
+) (commit *versioning.Commit, err error) {
+	for ; r.rounds < maxRounds; r.rounds++ {
+		commit, err = transact(ctx, attempt)
+		if !errors.Is(err, errAgain) {
 			return commit, err
-		} else if in.verdict != nil && !in.hasTurn {
-			in.hasTurn = true
-			err = in.config.Leases.Hold(ctx, "checks/"+url.PathEscape(catalog.Name{in.run.Branch}.Key()), func(ctx context.Context, _ postgres.LockID) (err error) {
-				commit, err = in.repeat(ctx, write)
+		}
+		if r.verdict != nil && !r.holdsLease {
+			r.holdsLease = true
+			name := "checks/" + url.PathEscape(catalog.Name{r.run.Branch}.Key())
+			err = r.config.Leases.Hold(ctx, name, func(ctx context.Context, _ postgres.LockID) (err error) {
+				commit, err = r.repeat(ctx, transact, attempt)
 				return err
 			})
 			if commit != nil {
@@ -70,40 +77,41 @@ func (in *inspection) repeat(ctx context.Context, write func(context.Context) (*
 			return nil, err
 		}
 	}
-	return nil, errMoving(in.run.Branch)
+	return nil, errMoving(r.run.Branch)
 }
 
 func errMoving(branch string) error {
-	return catalog.Errorf(catalog.Conflict, "%s keeps changing the tables that are being checked, by more than appends: try again when it is quiet", branch)
+	return catalog.Errorf(catalog.Conflict, "%s keeps changing the tables that are being checked, "+
+		"by more than appends: try again when it is quiet", branch)
 }
 
 // override logs before the commit lands, so that none goes unlogged.
-func (in *inspection) override(ctx context.Context, w *catalog.Writer) error {
-	reason := in.publication.Override
+func (r *runner) override(ctx context.Context, w *catalog.Writer) error {
+	reason := r.publication.Override
 	if len(reason) > maxReasonBytes {
 		return catalog.Errorf(catalog.Invalid, "the reason has %d bytes, and the limit is %d", len(reason), maxReasonBytes)
 	}
-	if !in.hasBegun {
-		if err := in.config.Access.Log(ctx, in.caller, "override", "checks of "+in.run.Branch, reason); err != nil {
+	if !r.hasBegun {
+		if err := r.config.Access.Log(ctx, r.caller, "override", "checks of "+r.run.Branch, reason); err != nil {
 			return err
 		}
 	}
-	in.hasBegun, in.isConcluded, in.run.Outcome, in.run.Reason = true, true, catalog.Overridden, reason
+	r.hasBegun, r.isConcluded, r.run.Outcome, r.run.Reason = true, true, catalog.Overridden, reason
 	if changes, err := w.Changes(ctx); len(changes) == 0 {
 		return err
 	}
-	w.Stamp(runMeta, in.run.ID)
+	w.Stamp(runMeta, r.run.ID)
 	w.Stamp(overrideMeta, reason)
 	return nil
 }
 
 // keep stores the run, and hands it to the publication. Direct commits that pass are too many to store.
-func (in *inspection) keep(ctx context.Context, isDirect bool) {
-	if isDirect && in.run.Outcome == catalog.Passed {
+func (r *runner) keep(ctx context.Context, isDirect bool) {
+	if isDirect && r.run.Outcome == catalog.Passed {
 		return
 	}
-	if err := in.putRun(context.WithoutCancel(ctx), in.run); err != nil {
-		in.config.Logger.ErrorContext(ctx, "cannot store the results of checks", "run", in.run.ID, "error", err)
+	if err := r.putRun(context.WithoutCancel(ctx), r.run); err != nil {
+		r.config.Logger.ErrorContext(ctx, "cannot store the results of checks", "run", r.run.ID, "error", err)
 	}
-	in.publication.Run, in.publication.Changes = in.run.SeenBy(in.caller), in.sideChanges
+	r.publication.Run, r.publication.Changes = r.run.SeenBy(r.caller), r.quarantines
 }

@@ -6,11 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -36,67 +35,60 @@ type hookChange struct {
 	Kind    catalog.Kind `json:"kind"`
 	Change  string       `json:"change"`
 	OldName string       `json:"old_name,omitempty"`
-	// Added and Removed are an Iceberg table's.
-	Added   *hookTotals `json:"added,omitempty"`
-	Removed *hookTotals `json:"removed,omitempty"`
+	// Added and Removed are those of a table whose rows Tarn reads.
+	Added   *format.Totals `json:"added,omitempty"`
+	Removed *format.Totals `json:"removed,omitempty"`
 }
 
-type hookTotals struct {
-	Rows        int64 `json:"rows"`
-	DataFiles   int64 `json:"data_files"`
-	DeleteFiles int64 `json:"delete_files"`
-}
-
-func (in *inspection) askWebhook(ctx context.Context, c *policy.Check, commit *versioning.Commit, covered []*subject) (finding, error) {
+func (r *runner) askWebhook(
+	ctx context.Context, c *policy.Check, commit *versioning.Commit, covered []*changedTable,
+) (finding, error) {
 	q := question{
-		Type: "check", Check: c.Name, Run: in.run.ID, IsTrial: in.run.IsTrial, Author: in.run.Author, Message: commit.Message, Branch: in.run.Branch,
-		Source: in.run.Source, SourceCommit: in.run.SourceCommit, TargetCommit: commit.Parents[0].String(), Commit: commit.ID.String(),
+		Type: "check", Check: c.Name, Run: r.run.ID, IsTrial: r.run.IsTrial, Author: r.run.Author,
+		Message: commit.Message, Branch: r.run.Branch, Source: r.run.Source, SourceCommit: r.run.SourceCommit,
+		TargetCommit: commit.Parents[0].String(), Commit: commit.ID.String(),
 	}
-	reads := tablesOf(covered, c)
-	told := map[catalog.Change]bool{}
-	for _, s := range covered {
-		for _, change := range slices.DeleteFunc(slices.Clone(s.changes), func(change catalog.Change) bool { return told[change] }) {
-			described, err := in.describe(ctx, s, change)
-			if told[change], q.Changes = true, append(q.Changes, described); err != nil {
-				return finding{reads: reads}, err
-			}
+	var reads []catalog.Name
+	for _, t := range covered {
+		if len(t.name) > 1 {
+			reads = append(reads, t.name)
 		}
 	}
-	found, err := post(ctx, c, fmt.Sprintf("%s-%s-%s", in.run.ID, commit.ID.Short(), c.Name), q)
+	told := map[catalog.Change]bool{}
+	for _, t := range covered {
+		for _, change := range where(t.changes, func(change catalog.Change) bool { return !told[change] }) {
+			described, err := r.describe(ctx, t, change)
+			if err != nil {
+				return finding{reads: reads}, err
+			}
+			told[change], q.Changes = true, append(q.Changes, described)
+		}
+	}
+	found, err := post(ctx, c, fmt.Sprintf("%s-%s-%s", r.run.ID, commit.ID.Short(), c.Name), q)
 	found.reads = reads
 	return found, err
 }
 
-func (in *inspection) describe(ctx context.Context, s *subject, change catalog.Change) (hookChange, error) {
+func (r *runner) describe(ctx context.Context, t *changedTable, change catalog.Change) (hookChange, error) {
 	entry := change.Entry()
 	described := hookChange{Name: entry.Name.String(), Kind: entry.Kind}
 	described.Change, described.OldName = change.Describe()
-	if change.To == nil || entry.Kind != catalog.Table || entry.Format != catalog.Iceberg {
+	if change.To == nil || entry.Kind != catalog.Table {
 		return described, nil
 	}
-	pair := &subject{before: change.From, after: change.To}
-	if s.after != nil && s.after.ID == entry.ID {
-		pair.after = s.after // without what was quarantined
+	pair := &changedTable{before: change.From, after: change.To}
+	if t.after != nil && t.after.ID == entry.ID {
+		pair.after = t.after // without what was quarantined
 	}
-	defer pair.release()
-	after, err := in.after(ctx, pair)
-	if err != nil {
-		return described, err
+	defer pair.close()
+	earlier, err := r.open(ctx, pair)
+	if errors.Is(err, format.ErrRowsUnreadable) {
+		return described, nil
 	}
-	before, err := in.earlier(ctx, pair)
-	if err != nil {
-		return described, err
-	}
-	delta, err := after.workspace.Diff(ctx, cmp.Or(before, &version{}).list, after.list)
 	if err == nil {
-		described.Added, described.Removed = totalsOf(delta.Added), totalsOf(delta.Removed)
+		described.Added, described.Removed, err = pair.rowsAfter.CountChanges(ctx, earlier)
 	}
 	return described, err
-}
-
-func totalsOf(files []*manifest.Entry) *hookTotals {
-	sum := manifest.Sum(files)
-	return &hookTotals{sum.Rows, sum.DataFiles, sum.DeleteFiles}
 }
 
 // post takes anything but a clear yes for a no.

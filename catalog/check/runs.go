@@ -26,7 +26,9 @@ func (s *Service) putRun(ctx context.Context, run *catalog.CheckRun) error {
 
 // Runs yields the runs that the caller may see, newest first. Unless they are empty, ref keeps to those into
 // or from one branch, and after resumes behind the run with that id.
-func (s *Service) Runs(ctx context.Context, caller catalog.Caller, ref, after string) iter.Seq2[*catalog.CheckRun, error] {
+func (s *Service) Runs(
+	ctx context.Context, caller catalog.Caller, ref, after string,
+) iter.Seq2[*catalog.CheckRun, error] {
 	return func(yield func(*catalog.CheckRun, error) bool) {
 		if strings.ContainsRune(ref+after, 0) || !utf8.ValidString(ref+after) {
 			yield(nil, catalog.Errorf(catalog.Invalid, "invalid branch or page: it is not text"))
@@ -74,7 +76,9 @@ func (s *Service) Run(ctx context.Context, caller catalog.Caller, id string) (*c
 
 // RunWhole holds all rows of every table at a revision to a branch's checks, which is how a new check is tried
 // on old data. It leaves out those that judge a change. The run is nil if no check applies.
-func (s *Service) RunWhole(ctx context.Context, caller catalog.Caller, reader *catalog.Reader, branch, source string) (*catalog.CheckRun, error) {
+func (s *Service) RunWhole(
+	ctx context.Context, caller catalog.Caller, reader *catalog.Reader, branch, source string,
+) (*catalog.CheckRun, error) {
 	g, err := s.gate(ctx)
 	if err != nil {
 		return nil, err
@@ -83,30 +87,34 @@ func (s *Service) RunWhole(ctx context.Context, caller catalog.Caller, reader *c
 		isHidden := func(name catalog.Name) bool { return !reader.CanRead(catalog.Table, name) }
 		return c.Kind == policy.Webhook || c.Kind == policy.Status || slices.ContainsFunc(c.Query.Tables(), isHidden)
 	})
-	in := g.newInspection(ctx, caller, branch, checks, &catalog.Publication{Source: reader.Commit, SourceBranch: source, IsTrial: true})
-	in.start = reader
-	var subjects []*subject
+	trial := &catalog.Publication{Source: reader.Commit, SourceBranch: source, IsTrial: true}
+	r := g.newRunner(caller, branch, checks, trial)
+	r.start = reader
+	var tables []*changedTable
 	for listed, err := range reader.List(ctx, catalog.Scope{Deep: true}) {
 		if err != nil {
 			return nil, err
 		}
-		if s := in.newSubject(listed.Name); listed.Kind == catalog.Table && len(s.checks) > 0 {
-			if s.after, err = reader.ByID(ctx, listed.ID); err != nil {
+		if t := r.newTable(listed.Name); listed.Kind == catalog.Table && len(t.checks) > 0 {
+			t.after, err = reader.ByID(ctx, listed.ID)
+			if err != nil {
 				return nil, err
 			}
-			subjects = append(subjects, s)
+			tables = append(tables, t)
 		}
 	}
-	if len(subjects) == 0 {
+	if len(tables) == 0 {
 		return nil, nil
-	} else if err := in.checkTables(ctx, subjects); err != nil {
-		return nil, err
-	} else if err := in.ask(ctx, reader.Commit, subjects); err != nil {
+	}
+	if err := r.checkTables(ctx, tables); err != nil {
 		return nil, err
 	}
-	err = in.conclude(ctx)
-	in.keep(ctx, false)
-	return in.publication.Run, err
+	if err := r.ask(ctx, reader.Commit, tables); err != nil {
+		return nil, err
+	}
+	err = r.conclude()
+	r.keep(ctx, false)
+	return trial.Run, err
 }
 
 // Store is what the package needs of the database.

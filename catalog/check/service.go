@@ -1,5 +1,5 @@
 // Package check holds merges and commits to the checks of their branch, and keeps the results. It may
-// import catalog, its other subpackages and what is below.
+// import catalog/format, catalog/rows, catalog/access and what is below, and no format.
 package check
 
 import (
@@ -15,7 +15,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -30,7 +29,6 @@ type Config struct {
 	Formats    format.List
 	FileAccess fileaccess.Policy
 	Access     *access.Service
-	Iceberg    *iceberg.Service
 	DB         Store
 	Leases     *lease.Leases
 	Logger     *slog.Logger
@@ -70,13 +68,8 @@ func (s *Service) gate(ctx context.Context) (*gate, error) {
 	return &gate{Service: s, policy: &policy.Policy{}}, err
 }
 
-func (g *gate) checksOf(branch string, isDirect bool) (checks []*policy.Check) {
-	for _, c := range g.policy.Checks {
-		if c.Guards(branch) && (c.IsDirect || !isDirect) {
-			checks = append(checks, c)
-		}
-	}
-	return checks
+func (g *gate) checksOf(branch string, isDirect bool) []*policy.Check {
+	return where(g.policy.Checks, func(c *policy.Check) bool { return c.Guards(branch) && (c.IsDirect || !isDirect) })
 }
 
 // Summary is what anyone may know of a check.
@@ -94,7 +87,9 @@ func summarize(checks []*policy.Check) (summaries []Summary) {
 		return texts
 	}
 	for _, c := range checks {
-		summaries = append(summaries, Summary{c.Name, string(c.Kind), string(c.Severity), c.Branches, spell(c.Tables), spell(c.Except), c.IsDirect})
+		summaries = append(summaries, Summary{
+			c.Name, string(c.Kind), string(c.Severity), c.Branches, spell(c.Tables), spell(c.Except), c.IsDirect,
+		})
 	}
 	return summaries
 }
@@ -104,11 +99,11 @@ func (s *Service) List(ctx context.Context, caller catalog.Caller) ([]Summary, e
 	g, err := s.gate(ctx)
 	var visible []*policy.Check
 	for _, c := range g.policy.Checks {
-		isHidden := func(pattern catalog.Name) bool {
-			return !slices.ContainsFunc(c.Branches, func(refs string) bool { return caller.MayKnowOf(refs, pattern) })
+		isVisible := func(pattern catalog.Name) bool {
+			return slices.ContainsFunc(c.Branches, func(refs string) bool { return caller.MayKnowOf(refs, pattern) })
 		}
 		seen := *c
-		seen.Tables, seen.Except = slices.DeleteFunc(slices.Clone(c.Tables), isHidden), slices.DeleteFunc(slices.Clone(c.Except), isHidden)
+		seen.Tables, seen.Except = where(c.Tables, isVisible), where(c.Except, isVisible)
 		if len(seen.Tables) > 0 {
 			visible = append(visible, &seen)
 		}
@@ -130,7 +125,8 @@ type Applied struct {
 }
 
 // Apply replaces all checks with those of a YAML file.
-func (s *Service) Apply(ctx context.Context, caller catalog.Caller, text string, dryRun bool) (applied Applied, err error) {
+func (s *Service) Apply(ctx context.Context, caller catalog.Caller, text string, dryRun bool) (Applied, error) {
+	var applied Applied
 	if err := caller.RequireAdmin("change the checks"); err != nil {
 		return applied, err
 	}
@@ -148,8 +144,9 @@ func (s *Service) Apply(ctx context.Context, caller catalog.Caller, text string,
 		if err := s.checkSettings(next, c); err != nil {
 			return applied, catalog.Errorf(catalog.Invalid, "the check %s could never pass: %w", c.Name, err)
 		}
-		notes, err := s.doubts(ctx, caller, c)
-		if applied.Notes = append(applied.Notes, notes...); err != nil {
+		notes, err := s.warnings(ctx, caller, c)
+		applied.Notes = append(applied.Notes, notes...)
+		if err != nil {
 			return applied, err
 		}
 	}
@@ -158,7 +155,8 @@ func (s *Service) Apply(ctx context.Context, caller catalog.Caller, text string,
 			applied.Removed = append(applied.Removed, c.Name)
 		}
 	}
-	if applied.Checks = summarize(next.Checks); dryRun || versionOf(text) == current.version {
+	applied.Checks = summarize(next.Checks)
+	if dryRun || versionOf(text) == current.version {
 		return applied, nil
 	}
 	return applied, s.config.Access.SetChecks(ctx, caller, text, strings.Join(names, ", "))
@@ -176,8 +174,8 @@ func (s *Service) checkSettings(p *policy.Policy, c *policy.Check) (err error) {
 	return err
 }
 
-// doubts points out what may be a misspelling, under which a check would guard nothing.
-func (s *Service) doubts(ctx context.Context, caller catalog.Caller, c *policy.Check) (notes []string, err error) {
+// warnings points out what may be a misspelling, under which a check would guard nothing.
+func (s *Service) warnings(ctx context.Context, caller catalog.Caller, c *policy.Check) (notes []string, err error) {
 	for _, branch := range c.Branches {
 		rev, err := versioning.ParseRevision(branch)
 		if err != nil {
@@ -187,7 +185,8 @@ func (s *Service) doubts(ctx context.Context, caller catalog.Caller, c *policy.C
 		if catalog.KindOf(err).IsRefusal() {
 			notes = append(notes, fmt.Sprintf("%s: there is no branch %s yet.", c.Name, branch))
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		unmatched := slices.Clone(c.Tables)
@@ -195,7 +194,10 @@ func (s *Service) doubts(ctx context.Context, caller catalog.Caller, c *policy.C
 			if err != nil {
 				return nil, err
 			}
-			if unmatched = slices.DeleteFunc(unmatched, func(pattern catalog.Name) bool { return policy.Matches(pattern, listed.Name) }); len(unmatched) == 0 {
+			unmatched = slices.DeleteFunc(unmatched, func(p catalog.Name) bool {
+				return policy.Matches(p, listed.Name)
+			})
+			if len(unmatched) == 0 {
 				break
 			}
 		}

@@ -9,21 +9,21 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
-	"github.com/tarn-catalog/tarn/catalog/check/internal/trino"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func (in *inspection) checkSQL(ctx context.Context, c *policy.Check, commit *versioning.Commit, covered []*subject) error {
-	reader, err := in.config.Catalog.ReadCommit(ctx, commit.ID)
+func (r *runner) checkSQL(ctx context.Context, c *policy.Check, id versioning.CommitID, covered []*changedTable) error {
+	reader, err := r.config.Catalog.ReadCommit(ctx, id)
 	if err != nil {
 		return err
 	}
 	var tables []catalog.Name
-	for _, s := range covered {
-		if s.after != nil && c.Query.IsPerTable() {
-			tables = append(tables, s.name)
+	for _, t := range covered {
+		if t.after != nil && c.Query.IsPerTable() {
+			tables = append(tables, t.name)
 		}
 	}
 	if !c.Query.IsPerTable() {
@@ -31,12 +31,12 @@ func (in *inspection) checkSQL(ctx context.Context, c *policy.Check, commit *ver
 	}
 	for _, table := range tables {
 		var found finding
-		text, reads, err := in.expand(ctx, c, reader, table)
+		text, reads, err := r.expand(ctx, c, reader, table)
 		if err == nil {
-			found, err = in.query(ctx, c, text)
+			found, err = r.query(ctx, c, text)
 		}
 		found.reads = reads
-		if err := in.add(ctx, c, table, found, err); err != nil {
+		if err := r.add(ctx, c, table, found, err); err != nil {
 			return err
 		}
 	}
@@ -44,7 +44,7 @@ func (in *inspection) checkSQL(ctx context.Context, c *policy.Check, commit *ver
 }
 
 // expand returns the query about a table, and the other tables whose rows it reads.
-func (in *inspection) expand(
+func (r *runner) expand(
 	ctx context.Context, c *policy.Check, reader *catalog.Reader, table catalog.Name,
 ) (text string, reads []catalog.Name, err error) {
 	reads = c.Query.Tables()
@@ -52,34 +52,80 @@ func (in *inspection) expand(
 		entry, err := reader.Find(ctx, name)
 		if err != nil {
 			return "", err
-		} else if entry == nil {
+		}
+		if entry == nil {
 			return "", catalog.ErrMissing(catalog.Table, name)
 		}
-		others, err := in.checkQueried(ctx, reader, entry)
+		inTrino := format.TrinoTable{IsView: true}
+		if entry.Kind == catalog.Table {
+			inTrino, err = r.config.Formats.Of(entry).InTrino(entry)
+		}
+		if err != nil {
+			return "", err
+		}
+		others, err := r.checkQueried(ctx, format.Version{Reader: reader, Entry: entry}, inTrino)
 		reads = append(reads, others...)
 		if err != nil {
 			return "", err
 		}
-		return in.spell(reader, entry)
+		return r.trinoName(entry.Name, reader.Commit.ID, inTrino)
 	})
 	return text, reads, err
 }
 
-func (in *inspection) query(ctx context.Context, c *policy.Check, text string) (finding, error) {
+// checkQueried refuses to have Trino read a table that could lead it elsewhere: Trino has rights of its own, and the
+// rows come back as samples. It returns the other tables whose files that one names.
+func (r *runner) checkQueried(ctx context.Context, table format.Version, in format.TrinoTable) ([]catalog.Name, error) {
+	name := table.Entry.Name
+	if in.IsView {
+		return nil, fmt.Errorf("%s is a view, which Trino would run with its own rights: "+
+			"put the view's query into the check, and name its tables there", name)
+	}
+	seen, err := r.config.Catalog.Restrict(ctx, r.caller, r.start)
+	if err != nil {
+		return nil, err
+	}
+	caller := r.caller
+	if !seen.CanRead(catalog.Table, name) {
+		caller = catalog.Server // the check names it, and the caller is not shown the result
+	}
+	guard, err := r.guardFor(ctx, caller, name)
+	if err != nil {
+		return nil, err
+	}
+	err = r.config.Formats.CheckContents(ctx, table, guard, guard.CheckRead)
+	return guard.OtherTables(), err
+}
+
+func (r *runner) trinoName(name catalog.Name, commit versioning.CommitID, in format.TrinoTable) (string, error) {
+	parts := []string{r.policy.Trino.Catalog, strings.Join(name.Parent(), ".") + "@" + commit.String(), name.Last()}
+	if in.NeedsHiveCatalog {
+		parts[0] = r.policy.Trino.HiveCatalog
+		if parts[0] == "" {
+			return "", fmt.Errorf("%s is a Hive table, and the trino section has no hive-catalog", name)
+		}
+	}
+	for i, part := range parts {
+		parts[i] = `"` + strings.ReplaceAll(part, `"`, `""`) + `"`
+	}
+	return strings.Join(parts, "."), nil
+}
+
+func (r *runner) query(ctx context.Context, c *policy.Check, text string) (finding, error) {
 	// Trino counts the offenders, and sends only the samples. The query's lines and columns keep their numbers,
 	// which Trino uses in errors and for columns without a name.
 	text = fmt.Sprintf("SELECT *, count(*) OVER () FROM (%s\n) LIMIT %d", text, rows.MaxSamples)
-	settings := in.policy.Trino
-	columns, rows, err := trino.Server{URL: settings.URL, User: settings.User, Secret: settings.Secret}.Query(ctx, text, c.Timeout)
-	if err != nil || len(rows) == 0 {
+	columns, samples, err := r.policy.Trino.Query(ctx, text, c.Timeout)
+	if err != nil || len(samples) == 0 {
 		return passed("the query returns no row"), err
 	}
 	found, last := finding{isBroken: true}, len(columns)-1
-	if found.offenders, err = strconv.ParseInt(string(rows[0][last]), 10, 64); err != nil {
+	found.offenders, err = strconv.ParseInt(string(samples[0][last]), 10, 64)
+	if err != nil {
 		return finding{}, fmt.Errorf("the count from Trino is no number: %w", err)
 	}
 	found.message = "the query returns " + words.Count(found.offenders, "row")
-	for _, row := range rows {
+	for _, row := range samples {
 		sample := catalog.Sample{}
 		for i, column := range columns[:last] {
 			if _, isTaken := sample[column]; isTaken { // as after a join
@@ -99,18 +145,4 @@ func textOf(value json.RawMessage) *string {
 		*text = fmt.Sprintf("%.*s", rows.MaxSampleText, *text)
 	}
 	return text
-}
-
-// spell names a table of a commit as Trino does.
-func (in *inspection) spell(reader *catalog.Reader, entry *catalog.Entry) (string, error) {
-	parts := []string{in.policy.Trino.Catalog, strings.Join(entry.Name.Parent(), ".") + "@" + reader.Commit.ID.String(), entry.Name.Last()}
-	if entry.Format == catalog.Hive {
-		if parts[0] = in.policy.Trino.HiveCatalog; parts[0] == "" {
-			return "", fmt.Errorf("%s is a Hive table, and the trino section has no hive-catalog", entry.Name)
-		}
-	}
-	for i, part := range parts {
-		parts[i] = `"` + strings.ReplaceAll(part, `"`, `""`) + `"`
-	}
-	return strings.Join(parts, "."), nil
 }

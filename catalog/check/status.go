@@ -31,21 +31,26 @@ const (
 // CheckStatusName refuses what cannot name a status.
 func CheckStatusName(name string) error {
 	if !policy.Name.MatchString(name) {
-		return catalog.Errorf(catalog.Invalid, "invalid name %.120q of a status: it must be 1 to 100 ASCII letters, digits and ._-/", name)
+		return catalog.Errorf(catalog.Invalid,
+			"invalid name %.120q of a status: it must be 1 to 100 ASCII letters, digits and ._-/", name)
 	}
 	return nil
 }
 
 // Report sets a status. If the branch's check of that name has reporters, only they may. Otherwise it takes
 // the right to merge there.
-func (s *Service) Report(ctx context.Context, caller catalog.Caller, branch versioning.Revision, commit versioning.CommitID, status Status) error {
+func (s *Service) Report(
+	ctx context.Context, caller catalog.Caller, branch versioning.Revision, commit versioning.CommitID, status Status,
+) error {
 	switch err := CheckStatusName(status.Name); {
 	case err != nil:
 		return err
 	case !slices.Contains([]string{Pending, Success, Failure}, status.State):
-		return catalog.Errorf(catalog.Invalid, "invalid state %.40q: it must be pending, success or failure", status.State)
+		return catalog.Errorf(catalog.Invalid,
+			"invalid state %.40q: it must be pending, success or failure", status.State)
 	case len(status.Description) > maxDescriptionBytes || strings.ContainsRune(status.Description, 0):
-		return catalog.Errorf(catalog.Invalid, "invalid description: it must be text of at most %d bytes", maxDescriptionBytes)
+		return catalog.Errorf(catalog.Invalid,
+			"invalid description: it must be text of at most %d bytes", maxDescriptionBytes)
 	case status.URL != "" && webhook.CheckURL(status.URL) != nil:
 		return catalog.Errorf(catalog.Invalid, "%w", webhook.CheckURL(status.URL))
 	}
@@ -54,18 +59,23 @@ func (s *Service) Report(ctx context.Context, caller catalog.Caller, branch vers
 		return err
 	}
 	status.Name, status.Reporter = strings.ToLower(status.Name), caller.Author()
-	checks := g.checksOf(branch.Start(), false)
-	if i := slices.IndexFunc(checks, func(c *policy.Check) bool { return c.Reporters != nil && strings.EqualFold(c.Name, status.Name) }); i < 0 {
+	checks := where(g.checksOf(branch.Start(), false), func(c *policy.Check) bool {
+		return c.Reporters != nil && strings.EqualFold(c.Name, status.Name)
+	})
+	if len(checks) == 0 {
 		err = s.config.Catalog.CheckPublish(ctx, caller, branch, nil)
-	} else if caller.Principal == nil || !slices.Contains(checks[i].Reporters, status.Reporter) {
-		err = catalog.Errorf(catalog.Forbidden, "%s may not report %s: only %s may", status.Reporter, status.Name, strings.Join(checks[i].Reporters, ", "))
+	} else if caller.Principal == nil || !slices.Contains(checks[0].Reporters, status.Reporter) {
+		err = catalog.Errorf(catalog.Forbidden, "%s may not report %s: only %s may",
+			status.Reporter, status.Name, strings.Join(checks[0].Reporters, ", "))
 	}
 	if err != nil {
 		return err
 	}
-	if others, err := s.Statuses(ctx, branch.Start(), commit); err != nil {
+	others, err := s.Statuses(ctx, branch.Start(), commit)
+	if err != nil {
 		return err
-	} else if len(others) >= maxStatuses && statusNamed(others, status.Name) == nil {
+	}
+	if len(others) >= maxStatuses && statusNamed(others, status.Name) == nil {
 		return catalog.Errorf(catalog.TooLarge, "a commit has at most %d statuses", maxStatuses)
 	}
 	return s.config.DB.PutStatus(ctx, strings.ToLower(branch.Start()), commit[:], status)
@@ -84,7 +94,8 @@ func statusNamed(statuses []Status, name string) *Status {
 }
 
 // RequiredStatuses names those without which some changes cannot be merged into a branch.
-func (s *Service) RequiredStatuses(ctx context.Context, branch string, changes []catalog.Change) (names []string, err error) {
+func (s *Service) RequiredStatuses(ctx context.Context, branch string, changes []catalog.Change) ([]string, error) {
+	var names []string
 	g, err := s.gate(ctx)
 	for _, c := range g.checksOf(branch, false) {
 		covers := func(change catalog.Change) bool {
@@ -97,35 +108,37 @@ func (s *Service) RequiredStatuses(ctx context.Context, branch string, changes [
 	return names, err
 }
 
-func (in *inspection) checkStatuses(
-	ctx context.Context, w *catalog.Writer, changes []catalog.Change, subjects []*subject,
+func (r *runner) checkStatuses(
+	ctx context.Context, w *catalog.Writer, changes []catalog.Change, tables []*changedTable,
 ) error {
-	checks := slices.DeleteFunc(slices.Clone(in.checks), func(c *policy.Check) bool {
-		return c.Kind != policy.Status || !slices.ContainsFunc(subjects, func(s *subject) bool { return slices.Contains(s.checks, c) })
+	checks := where(r.checks, func(c *policy.Check) bool {
+		return c.Kind == policy.Status && len(coveredBy(c, tables)) > 0
 	})
 	if len(checks) == 0 {
 		return nil
 	}
-	source := in.publication.Source
-	if in.publication.IsUndo {
+	source := r.publication.Source
+	if r.publication.IsUndo {
 		// What the branch itself has been needs nobody's word again.
-		if isOwn, err := in.config.Catalog.InLog(ctx, w.Start().Commit.ID, source); isOwn || err != nil {
+		if isOwn, err := r.config.Catalog.InLog(ctx, w.Start().Commit.ID, source); isOwn || err != nil {
 			return err
 		}
 	}
-	statuses, err := in.Statuses(ctx, in.run.Branch, source.ID)
+	statuses, err := r.Statuses(ctx, r.run.Branch, source.ID)
 	if err != nil {
 		return err
 	}
 	changed := changedNames(changes)
 	for _, c := range checks {
 		found := broken("nothing has been reported for %s: open a merge request", source.ID.Short())
-		if status := statusNamed(statuses, c.Name); status != nil && (c.Reporters == nil || slices.Contains(c.Reporters, status.Reporter)) {
-			message := fmt.Sprintf("%s reports %s for %s: %s", status.Reporter, status.State, source.ID.Short(), status.Description)
+		status := statusNamed(statuses, c.Name)
+		if status != nil && (c.Reporters == nil || slices.Contains(c.Reporters, status.Reporter)) {
+			message := fmt.Sprintf("%s reports %s for %s: %s",
+				status.Reporter, status.State, source.ID.Short(), status.Description)
 			found = finding{isBroken: status.State != Success, message: strings.TrimSuffix(message, ": ")}
 		}
 		found.reads = changed // a description may tell of any of them
-		if err := in.add(ctx, c, nil, found, nil); err != nil {
+		if err := r.add(ctx, c, nil, found, nil); err != nil {
 			return err
 		}
 	}
@@ -135,8 +148,8 @@ func (in *inspection) checkStatuses(
 // changedNames returns the old and new names of what a write changes in namespaces.
 func changedNames(changes []catalog.Change) (names []catalog.Name) {
 	for _, change := range changes {
-		for _, entry := range []*catalog.Entry{change.From, change.To} {
-			if entry != nil && len(entry.Name) > 1 {
+		for _, entry := range entriesOf(change) {
+			if len(entry.Name) > 1 {
 				names = append(names, entry.Name)
 			}
 		}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -22,12 +21,12 @@ type verdict struct {
 	watched map[string]catalog.Name
 }
 
-func (in *inspection) checkOutside(ctx context.Context, w *catalog.Writer, subjects []*subject) error {
+func (r *runner) checkOutside(ctx context.Context, w *catalog.Writer, tables []*changedTable) error {
 	watched := map[string]catalog.Name{}
-	for _, s := range subjects {
-		for _, c := range s.checks {
+	for _, t := range tables {
+		for _, c := range t.checks {
 			if c.Kind.AsksOutside() {
-				for _, name := range append(c.Query.Tables(), s.name) {
+				for _, name := range append(c.Query.Tables(), t.name) {
 					watched[name.Key()] = name
 				}
 			}
@@ -42,49 +41,52 @@ func (in *inspection) checkOutside(ctx context.Context, w *catalog.Writer, subje
 			return err
 		}
 	}
-	if holds, err := in.holds(ctx, w.Start(), watched); err != nil {
-		return err
-	} else if holds {
-		in.results = append(in.results, in.verdict.results...)
-	} else if err := in.renew(ctx, w, subjects, watched); err != nil {
-		return err
+	holds, err := r.holds(ctx, w.Start(), watched)
+	if holds {
+		r.results = append(r.results, r.verdict.results...)
+	} else if err == nil {
+		err = r.askAgain(ctx, w, tables, watched)
 	}
-	if !in.hasTurn && !in.hasFailed() && !in.publication.IsTrial {
+	if err == nil && !r.holdsLease && !r.publication.IsTrial && r.goesOn() {
 		return errAgain
 	}
-	return nil
+	return err
 }
 
-func (in *inspection) renew(ctx context.Context, w *catalog.Writer, subjects []*subject, watched map[string]catalog.Name) error {
-	if in.holdsBranch {
+func (r *runner) askAgain(
+	ctx context.Context, w *catalog.Writer, tables []*changedTable, watched map[string]catalog.Name,
+) error {
+	if w.HoldsBranch() {
 		return errAgain
-	} else if in.asked++; in.asked > maxAsked {
-		return errMoving(in.run.Branch)
 	}
-	proposal, err := in.config.Catalog.Propose(ctx, w)
+	r.asked++
+	if r.asked > maxAsked {
+		return errMoving(r.run.Branch)
+	}
+	proposal, err := r.config.Catalog.Propose(ctx, w)
 	if err != nil {
 		return err
 	}
-	earlier := len(in.results)
-	if err := in.ask(ctx, proposal, subjects); err != nil {
+	earlier := len(r.results)
+	if err := r.ask(ctx, proposal, tables); err != nil {
 		return err
 	}
-	in.verdict = &verdict{results: slices.Clone(in.results[earlier:]), head: w.Start(), watched: watched}
+	r.verdict = &verdict{results: slices.Clone(r.results[earlier:]), head: w.Start(), watched: watched}
 	return nil
 }
 
 // ask puts a commit to each outside system in turn.
-func (in *inspection) ask(ctx context.Context, commit *versioning.Commit, subjects []*subject) error {
-	for _, c := range in.checks {
-		covered := slices.DeleteFunc(slices.Clone(subjects), func(s *subject) bool { return !slices.Contains(s.checks, c) })
+func (r *runner) ask(ctx context.Context, commit *versioning.Commit, tables []*changedTable) error {
+	for _, c := range r.checks {
+		covered := coveredBy(c, tables)
 		var err error
 		switch {
-		case len(covered) == 0 || in.hasFailed() && !in.publication.IsTrial:
+		case len(covered) == 0 || !r.goesOn():
 		case c.Kind == policy.Webhook:
-			found, failure := in.askWebhook(ctx, c, commit, covered)
-			err = in.add(ctx, c, nil, found, failure)
+			found, failure := r.askWebhook(ctx, c, commit, covered)
+			err = r.add(ctx, c, nil, found, failure)
 		case c.Kind == policy.SQL:
-			err = in.checkSQL(ctx, c, commit, covered)
+			err = r.checkSQL(ctx, c, commit.ID, covered)
 		}
 		if err != nil {
 			return err
@@ -94,54 +96,58 @@ func (in *inspection) ask(ctx context.Context, commit *versioning.Commit, subjec
 }
 
 // holds reports whether the verdict, if there is one, is also about the change on another head.
-func (in *inspection) holds(ctx context.Context, head *catalog.Reader, watched map[string]catalog.Name) (bool, error) {
-	v := in.verdict
+func (r *runner) holds(ctx context.Context, head *catalog.Reader, watched map[string]catalog.Name) (bool, error) {
+	v := r.verdict
 	if v == nil {
 		return false, nil
 	}
 	for key, name := range watched {
 		if v.watched[key] == nil {
 			return false, nil
-		} else if grew, err := in.onlyGrew(ctx, v.head, head, name); !grew {
+		}
+		if isAppended, err := r.onlyAppended(ctx, v.head, head, name); !isAppended {
 			return false, err
 		}
 	}
-	if isDirect, err := in.tookNoMerge(ctx, v.head.Commit, head.Commit, watched); !isDirect {
+	if isDirect, err := r.noMerges(ctx, head.Commit, watched); !isDirect {
 		return false, err
 	}
 	v.head = head
 	return true, nil
 }
 
-// tookNoMerge reports whether no other checked change has touched the tables. Two that each pass alone, as
+// noMerges reports whether no other checked change has touched the tables. Two that each pass alone, as
 // with the same new key, may not pass together.
-func (in *inspection) tookNoMerge(ctx context.Context, from, to *versioning.Commit, watched map[string]catalog.Name) (bool, error) {
-	c := in.config.Catalog
+func (r *runner) noMerges(ctx context.Context, to *versioning.Commit, watched map[string]catalog.Name) (bool, error) {
+	c, from := r.config.Catalog, r.verdict.head.Commit
 	if follows, err := c.InLog(ctx, to.ID, from); !follows {
 		return false, err
 	}
+	isWatched := func(change catalog.Change) bool { return watched[change.Entry().Name.Key()] != nil }
 	for commit, err := range c.Log(ctx, to) {
 		if err != nil || commit.ID == from.ID {
 			return err == nil, err
-		} else if _, wasChecked := commit.Meta[runMeta]; !wasChecked {
+		}
+		if _, wasChecked := commit.Meta[runMeta]; !wasChecked {
 			continue
 		}
-		var sides [2]*catalog.Reader
-		for i, id := range []versioning.CommitID{commit.Parents[0], commit.ID} {
-			if sides[i], err = c.ReadCommit(ctx, id); err != nil {
-				return false, err
-			}
+		before, err := c.ReadCommit(ctx, commit.Parents[0])
+		if err != nil {
+			return false, err
 		}
-		changes, err := catalog.Diff(ctx, sides[0], sides[1])
-		if err != nil || slices.ContainsFunc(changes, func(change catalog.Change) bool { return watched[change.Entry().Name.Key()] != nil }) {
+		after, err := c.ReadCommit(ctx, commit.ID)
+		if err != nil {
+			return false, err
+		}
+		if changes, err := catalog.Diff(ctx, before, after); err != nil || slices.ContainsFunc(changes, isWatched) {
 			return false, err
 		}
 	}
 	return false, nil
 }
 
-// onlyGrew reports whether a name has the same table, with at most appends and compactions.
-func (in *inspection) onlyGrew(ctx context.Context, earlier, later *catalog.Reader, name catalog.Name) (bool, error) {
+// onlyAppended reports whether a name has the same table, with at most appends and compactions.
+func (r *runner) onlyAppended(ctx context.Context, earlier, later *catalog.Reader, name catalog.Name) (bool, error) {
 	then, err := earlier.Find(ctx, name)
 	if err != nil {
 		return false, err
@@ -150,36 +156,8 @@ func (in *inspection) onlyGrew(ctx context.Context, earlier, later *catalog.Read
 	if err != nil || then.Equal(now) {
 		return err == nil, err
 	}
-	var tables [2]*metadata.Table
-	for i, entry := range []*catalog.Entry{then, now} {
-		if entry == nil || entry.ID != then.ID || entry.Kind != catalog.Table || entry.Format != catalog.Iceberg {
-			return false, nil
-		}
-		file, err := in.config.Iceberg.Files().Of(ctx, entry)
-		if err != nil {
-			return false, err
-		}
-		tables[i] = file.Table
+	if !r.isSameTable(then, now) {
+		return false, nil
 	}
-	return tables[0].CurrentSchema().Same(tables[1].CurrentSchema()) && onlyAppendsSince(tables[0].CurrentSnapshot(), tables[1]), nil
-}
-
-func onlyAppendsSince(start *metadata.Snapshot, table *metadata.Table) bool {
-	snapshot := table.CurrentSnapshot()
-	for range len(table.Snapshots) + 1 {
-		switch {
-		case snapshot == nil:
-			return start == nil
-		case start != nil && snapshot.ID == start.ID:
-			return true
-		case snapshot.Operation() != "append" && snapshot.Operation() != "replace":
-			return false
-		case snapshot.ParentID == nil:
-			return start == nil
-		}
-		if snapshot = table.Snapshot(*snapshot.ParentID); snapshot == nil {
-			return false
-		}
-	}
-	return false
+	return r.config.Formats.Of(now).OnlyAppended(ctx, then, now)
 }

@@ -123,7 +123,8 @@ func (g *Guard) readableOwner(ctx context.Context, location string) (catalog.Nam
 	owner, err := g.findOwner(ctx, location)
 	if err != nil { // not the file's fault, so it must not pass for a damaged one
 		return nil, catalog.Errorf(catalog.Unavailable, "%w: cannot find its owner: %w", files.ErrUnavailable, err)
-	} else if g.isOpen {
+	}
+	if g.isOpen {
 		return g.table, nil
 	}
 	mayRead := g.seen.CanRead(catalog.Table, owner)

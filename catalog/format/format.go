@@ -9,6 +9,7 @@ type Format interface {
 	// Holds reports whether a table, view or function is of this format.
 	Holds(entry *catalog.Entry) bool
 	Collectable
+	Checker
 	Describer
 	Exporter
 	FileOwner

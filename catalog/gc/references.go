@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -94,10 +93,10 @@ func (s *Service) addRelatedTables(
 			}
 		}
 		_, isKnown := quarantineOf[id]
-		if isKnown || !strings.HasSuffix(v.Entry.Name.Last(), check.SideSuffix) || upkeep == nil {
+		if isKnown || !strings.HasSuffix(v.Entry.Name.Last(), catalog.QuarantineSuffix) || upkeep == nil {
 			return nil
 		}
-		of, err := upkeep.Property(ctx, v.Entry, check.SideProperty)
+		of, err := upkeep.Property(ctx, v.Entry, catalog.QuarantineProperty)
 		if err == nil {
 			quarantineOf[id] = strings.ToLower(of)
 		} else if catalog.KindOf(err).IsRefusal() {

@@ -111,7 +111,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 	core.Merger = merge.New(b.Catalog, formats, core.FileAccess)
 
 	b.Checks = check.New(check.Config{
-		Catalog: b.Catalog, Formats: formats, FileAccess: core.FileAccess, Access: b.Access, Iceberg: b.Iceberg,
+		Catalog: b.Catalog, Formats: formats, FileAccess: core.FileAccess, Access: b.Access,
 		DB: db.Checks, Leases: b.leases, Logger: b.log,
 	})
 

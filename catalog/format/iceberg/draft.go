@@ -8,13 +8,16 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
-// Draft returns the metadata of a table without columns that Tarn itself is to fill. It stores nothing.
-func (s *Service) Draft(ctx context.Context, w *catalog.Writer, name catalog.Name, properties map[string]string) (*metadata.Table, error) {
+// draft returns the metadata of a table without columns that Tarn itself is to fill. It stores nothing.
+func (s *Service) draft(
+	ctx context.Context, w *catalog.Writer, name catalog.Name, properties map[string]string,
+) (*metadata.Table, error) {
 	location, err := s.locate(ctx, w, catalog.Table, name, "")
 	if err != nil {
 		return nil, err
 	}
-	table, err := metadata.NewTable(metadata.NewTableRequest{Schema: &metadata.Schema{}, Location: location, Properties: properties}, time.Now())
+	request := metadata.NewTableRequest{Schema: &metadata.Schema{}, Location: location, Properties: properties}
+	table, err := metadata.NewTable(request, time.Now())
 	if err != nil {
 		return nil, err
 	}

@@ -3,12 +3,14 @@ package iceberg
 import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/describe"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablecheck"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 )
 
 // Format is Iceberg's format.Format.
 type Format struct {
 	*describe.Describer
+	*tablecheck.Checker
 	*tablemerge.Merger
 	service *Service
 }
@@ -17,6 +19,7 @@ type Format struct {
 func NewFormat(service *Service) *Format {
 	return &Format{
 		Describer: describe.New(service.metadata),
+		Checker:   tablecheck.New(service.metadata, service.draft),
 		Merger:    tablemerge.New(service.catalog, service.metadata),
 		service:   service,
 	}

@@ -36,7 +36,8 @@ func (c *Check) readKind(v value) {
 		c.Columns, c.MaxAge = []string{m.need("column").word()}, m.need("max-age").duration()
 	case Schema:
 		m := v.mapping("compatible", "forbidden-columns")
-		if c.IsCompatible, c.Forbidden = m.get("compatible").flag(), m.get("forbidden-columns").words(); m.isSet() && !c.IsCompatible && c.Forbidden == nil {
+		c.IsCompatible, c.Forbidden = m.get("compatible").flag(), m.get("forbidden-columns").words()
+		if m.isSet() && !c.IsCompatible && c.Forbidden == nil {
 			m.refuse("needs compatible: true, or forbidden-columns")
 		}
 	case SQL:
@@ -59,17 +60,23 @@ func (m mapping) needOneOf(keys ...string) {
 
 func (c *Check) readRowCount(m mapping) {
 	m.needOneOf("min", "max", "min-change", "max-change")
-	c.MinRows, c.MaxRows = m.get("min").amount(false), m.get("max").amount(false)
+	c.MinRows, c.MaxRows = m.get("min").rowCount(), m.get("max").rowCount()
 	c.MinChange, c.MaxChange = m.get("min-change").amount(true), m.get("max-change").amount(true)
-	for key, amount := range map[string]*Amount{"min": c.MinRows, "max": c.MaxRows} {
-		if amount != nil && amount.IsPercent {
-			m.get(key).refuse("is a number of rows; for a share, use %s-change", key)
-		}
+	m.get("min").checkOrder(c.MinRows, c.MaxRows)
+	m.get("min-change").checkOrder(c.MinChange, c.MaxChange)
+}
+
+func (v value) rowCount() *Amount {
+	amount := v.amount(false)
+	if amount != nil && amount.IsPercent {
+		v.refuse("is a number of rows; for a share, use %s-change", v.key)
 	}
-	for key, pair := range map[string][2]*Amount{"min": {c.MinRows, c.MaxRows}, "min-change": {c.MinChange, c.MaxChange}} {
-		if low, high := pair[0], pair[1]; low != nil && high != nil && low.IsPercent == high.IsPercent && low.Number > high.Number {
-			m.get(key).refuse("is above the maximum, so nothing could pass")
-		}
+	return amount
+}
+
+func (v value) checkOrder(low, high *Amount) {
+	if low != nil && high != nil && low.IsPercent == high.IsPercent && low.Number > high.Number {
+		v.refuse("is above the maximum, so nothing could pass")
 	}
 }
 
@@ -78,7 +85,8 @@ func (v value) literals() (texts []string) {
 	for _, item := range v.items() {
 		switch {
 		case isNull(item.node):
-			item.refuse("has a null: NULL always passes, unless a not-null check stops it. Put the word in quotes if it is text")
+			item.refuse("has a null: NULL always passes, unless a not-null check stops it. " +
+				"Put the word in quotes if it is text")
 		case item.node.Kind == yaml.ScalarNode:
 			texts = append(texts, item.node.Value)
 		default:
@@ -90,13 +98,13 @@ func (v value) literals() (texts []string) {
 
 var amountPattern = regexp.MustCompile(`^([+-]?\d[\d_]{0,20})$|^([+-]?\d{1,9}(?:\.\d{1,9})?) ?%$`)
 
-func (v value) amount(maySink bool) *Amount {
+func (v value) amount(mayBeNegative bool) *Amount {
 	text := v.word()
 	if text == "" {
 		return nil
 	}
 	match := amountPattern.FindStringSubmatch(text)
-	if match == nil || !maySink && text[0] == '-' {
+	if match == nil || !mayBeNegative && text[0] == '-' {
 		v.refuse("must be a whole number of rows, such as 1000, or a share, such as 0.5%%")
 		return nil
 	}

@@ -24,8 +24,13 @@ const (
 )
 
 var (
-	kinds     = []string{"not-null", "range", "pattern", "allowed-values", "row-count", "freshness", "schema", "sql", "webhook", "status"}
-	checkKeys = append([]string{"name", "branches", "tables", "except", "severity", "threshold", "direct", "timeout"}, kinds...)
+	kinds = []string{
+		"not-null", "range", "pattern", "allowed-values", "row-count", "freshness", "schema", "sql", "webhook",
+		"status",
+	}
+	checkKeys = append(
+		[]string{"name", "branches", "tables", "except", "severity", "threshold", "direct", "timeout"}, kinds...)
+	timeouts = map[Kind]time.Duration{SQL: 10 * time.Minute, Webhook: 30 * time.Second}
 
 	// Name is what a check or a status may be called.
 	Name = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,99}$`)
@@ -39,7 +44,8 @@ func Parse(text string) (*Policy, error) {
 	root, err := yamlfile.Parse(text)
 	if err != nil {
 		return nil, err
-	} else if root == nil {
+	}
+	if root == nil {
 		return nil, errors.New("line 1: it is empty; to remove every check, write `checks: []`")
 	}
 	r := &reader{}
@@ -59,10 +65,9 @@ func Parse(text string) (*Policy, error) {
 
 func (p *Policy) readTrino(v value) {
 	m := v.mapping("url", "user", "secret", "catalog", "hive-catalog")
-	p.Trino = Trino{
-		URL: strings.TrimRight(m.need("url").url(), "/"), User: cmp.Or(m.get("user").word(), "tarn"), Secret: m.get("secret").secret(),
-		Catalog: m.need("catalog").word(), HiveCatalog: m.get("hive-catalog").word(),
-	}
+	p.Trino.URL, p.Trino.User = strings.TrimRight(m.need("url").url(), "/"), cmp.Or(m.get("user").word(), "tarn")
+	p.Trino.Secret = m.get("secret").secret()
+	p.Trino.Catalog, p.Trino.HiveCatalog = m.need("catalog").word(), m.get("hive-catalog").word()
 	if p.Trino.Secret != "" && strings.HasPrefix(p.Trino.URL, "http:") {
 		m.get("secret").refuse("needs an https URL: Trino takes no password without TLS")
 	}
@@ -72,10 +77,12 @@ func (p *Policy) readCheck(m mapping) {
 	if !m.isSet() {
 		return
 	}
-	c := &Check{Name: m.need("name").word(), Severity: Severity(cmp.Or(strings.ToLower(m.get("severity").word()), "fail")), IsDirect: m.get("direct").flag()}
+	c := &Check{Name: m.need("name").word()}
+	c.Severity, c.IsDirect = cmp.Or(Severity(strings.ToLower(m.get("severity").word())), Fail), m.get("direct").flag()
+	hasName := func(other *Check) bool { return strings.EqualFold(other.Name, c.Name) }
 	if c.Name != "" && !Name.MatchString(c.Name) {
 		m.get("name").refuse("must be at most 100 ASCII letters, digits and ._-/")
-	} else if c.Name != "" && slices.ContainsFunc(p.Checks, func(other *Check) bool { return strings.EqualFold(other.Name, c.Name) }) {
+	} else if c.Name != "" && slices.ContainsFunc(p.Checks, hasName) {
 		m.get("name").refuse("%s is taken by an earlier check", c.Name)
 	}
 	p.Checks = append(p.Checks, c)
@@ -88,14 +95,15 @@ func (p *Policy) readCheck(m mapping) {
 	c.Kind = Kind(given[0])
 	c.readKind(m.get(given[0]))
 	c.Threshold = m.get("threshold").amount(false)
-	c.Timeout = cmp.Or(m.get("timeout").duration(), map[Kind]time.Duration{SQL: 10 * time.Minute, Webhook: 30 * time.Second}[c.Kind])
+	c.Timeout = cmp.Or(m.get("timeout").duration(), timeouts[c.Kind])
 	p.checkFit(c, m)
 }
 
 func (c *Check) readScope(m mapping) {
 	for _, item := range m.get("branches").items() {
 		pattern := item.word()
-		if c.Branches = append(c.Branches, pattern); pattern != "" && !catalog.IsRefPattern(pattern) {
+		c.Branches = append(c.Branches, pattern)
+		if pattern != "" && !catalog.IsRefPattern(pattern) {
 			item.refuse("must be a branch's name, in which * is any text, or a list of those")
 		}
 	}
@@ -115,7 +123,8 @@ func (p *Policy) checkFit(c *Check, m mapping) {
 	case c.Threshold != nil && c.Severity == Warn:
 		m.get("threshold").refuse("says when to fail, and this check only warns")
 	case c.Threshold != nil && !c.Kind.JudgesEachRow() && (c.Kind != SQL || c.Threshold.IsPercent):
-		m.get("threshold").refuse("is for not-null, range, pattern and allowed-values and, as a number of rows, for sql")
+		m.get("threshold").refuse("is for not-null, range, pattern and allowed-values " +
+			"and, as a number of rows, for sql")
 	case c.IsDirect && (c.Kind.AsksOutside() || c.Kind == Status || c.Severity == Quarantine):
 		m.get("direct").refuse("is not for sql, webhook, status or quarantine, which need a merge")
 	case m.get("timeout").isSet() && (!c.Kind.AsksOutside() || c.Timeout > maxTimeout):
@@ -138,7 +147,8 @@ func (v value) names() (names []catalog.Name) {
 	for _, item := range v.items() {
 		if text := item.word(); text != "" {
 			name, err := parseName(text)
-			if names = append(names, name); err != nil {
+			names = append(names, name)
+			if err != nil {
 				item.refuse("has an %v", err)
 			}
 		}
@@ -156,17 +166,12 @@ func parseName(text string) (catalog.Name, error) {
 	return name, err
 }
 
-func (v value) url() string {
-	text := v.word()
-	if err := webhook.CheckURL(text); text != "" && err != nil {
-		v.refuse("is wrong: %v", err)
-	}
-	return text
-}
+func (v value) url() string    { return v.checkedWord(webhook.CheckURL) }
+func (v value) secret() string { return v.checkedWord(webhook.CheckSecretName) }
 
-func (v value) secret() string {
+func (v value) checkedWord(check func(string) error) string {
 	text := v.word()
-	if err := webhook.CheckSecretName(text); text != "" && err != nil {
+	if err := check(text); text != "" && err != nil {
 		v.refuse("is wrong: %v", err)
 	}
 	return text

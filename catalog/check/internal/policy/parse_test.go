@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/check/internal/trino"
 )
 
 // The file is stored as text, so whatever a release accepts must keep its meaning.
@@ -29,7 +30,7 @@ checks:
 `)
 	require.NoError(t, err)
 	c := p.Checks
-	require.Equal(t, Trino{URL: "https://trino", User: "u", Secret: "PASSWORD", Catalog: "lake", HiveCatalog: "hive"}, p.Trino)
+	require.Equal(t, Trino{Server: trino.Server{URL: "https://trino", User: "u", Secret: "PASSWORD"}, Catalog: "lake", HiveCatalog: "hive"}, p.Trino)
 	require.True(t, c[0].Guards("Release/1") && c[0].Covers(catalog.Name{"SALES", "eu", "t"}) && !c[0].Covers(catalog.Name{"sales", "tmp_1"}))
 	require.True(t, c[1].Guards("main") && !c[1].Guards("dev"))
 	require.InDelta(t, 5, c[0].Threshold.Of(1000), 0)

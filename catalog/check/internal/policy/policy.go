@@ -1,5 +1,5 @@
 // Package policy reads the YAML file of checks, which docs/checks.md describes. The file is stored as it
-// was written, so whatever Parse has once accepted it must always accept. It may import catalog.
+// was written, so whatever Parse has once accepted it must always accept. It may import catalog and rows.
 package policy
 
 import (
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/check/internal/trino"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 )
@@ -52,9 +53,9 @@ type Policy struct {
 	Checks []*Check
 }
 
-// Trino is where SQL checks run. Secret names the user's password, if it has one.
+// Trino is where SQL checks run.
 type Trino struct {
-	URL, User, Secret    string
+	trino.Server
 	Catalog, HiveCatalog string
 }
 
@@ -65,7 +66,7 @@ type Check struct {
 	Branches       []string
 	Tables, Except []catalog.Name
 	Severity       Severity
-	// Threshold is nil unless so many offenders are borne.
+	// Threshold is nil unless so many offenders are tolerated.
 	Threshold *Amount
 	IsDirect  bool
 

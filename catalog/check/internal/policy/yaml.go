@@ -43,7 +43,8 @@ func (r *reader) err() error {
 func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }
 
 func (r *reader) resolve(node *yaml.Node) *yaml.Node {
-	if r.steps++; r.steps == maxSteps {
+	r.steps++
+	if r.steps == maxSteps {
 		r.report(node, "the file has over %d values", maxSteps)
 	}
 	if node.Kind == yaml.AliasNode && r.steps < maxSteps {
@@ -141,7 +142,8 @@ func (v value) items() (items []value) {
 		v.refuse("is an empty list")
 	}
 	for _, item := range v.node.Content {
-		if items = append(items, value{v.reader, v.key, v.resolve(item)}); v.steps >= maxSteps {
+		items = append(items, value{v.reader, v.key, v.resolve(item)})
+		if v.steps >= maxSteps {
 			return nil
 		}
 	}

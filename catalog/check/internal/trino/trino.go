@@ -36,7 +36,9 @@ type page struct {
 }
 
 // Query returns every row, or cancels the query. Its errors are never those of ctx unless that has ended.
-func (s Server) Query(parent context.Context, sql string, timeout time.Duration) (columns []string, rows [][]json.RawMessage, err error) {
+func (s Server) Query(
+	parent context.Context, sql string, timeout time.Duration,
+) (columns []string, rows [][]json.RawMessage, err error) {
 	ctx, cancel := context.WithTimeout(parent, timeout)
 	defer cancel()
 	next, err := s.send(ctx, http.MethodPost, s.URL+"/v1/statement", sql)
@@ -45,16 +47,18 @@ func (s Server) Query(parent context.Context, sql string, timeout time.Duration)
 			columns = append(columns, next.Columns[i].Name)
 		}
 		rows = append(rows, next.Data...)
+		isMisshapen := func(row []json.RawMessage) bool { return len(row) != len(columns) || len(row) == 0 }
 		switch link := next.NextURI; {
 		case next.Error != nil:
 			return nil, nil, fmt.Errorf("the query failed: %s", next.Error.Message)
-		case len(rows) > maxRows || slices.ContainsFunc(rows, func(row []json.RawMessage) bool { return len(row) != len(columns) || len(row) == 0 }),
+		case len(rows) > maxRows || slices.ContainsFunc(rows, isMisshapen),
 			link == "" && (next.Stats.State != "FINISHED" || columns == nil):
 			return nil, nil, fmt.Errorf("%s does not answer as Trino does", webhook.Host(s.URL))
 		case link == "":
 			return columns, rows, nil
 		default:
-			if next, err = s.send(ctx, http.MethodGet, s.own(link), ""); err != nil {
+			next, err = s.send(ctx, http.MethodGet, s.own(link), "")
+			if err != nil {
 				s.abandon(parent, link)
 			}
 		}
@@ -102,7 +106,8 @@ func (s Server) send(ctx context.Context, method, address, body string) (next pa
 		return next, err
 	}
 	data, err := io.ReadAll(io.LimitReader(reply.Body, maxPageBytes))
-	switch _ = reply.Body.Close(); {
+	_ = reply.Body.Close()
+	switch {
 	case reply.StatusCode == http.StatusServiceUnavailable:
 		time.Sleep(busyPause) // the protocol's way to say "again"
 		return s.send(ctx, method, address, body)

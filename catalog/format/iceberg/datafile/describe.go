@@ -39,6 +39,17 @@ func constantsOf(table *metadata.Table, data *manifest.Entry) (map[int]rows.Cons
 	return constants, nil
 }
 
+// Contradicts reports whether statistics describe other values than a column has by a file's identity partition.
+func Contradicts(table *metadata.Table, data *manifest.Entry, id int, s manifest.Statistics) bool {
+	constants, _ := constantsOf(table, data)
+	constant, isPartition := constants[id]
+	if !isPartition {
+		return false
+	}
+	_, primitive := rows.PathTo(table.CurrentSchema().Fields, id)
+	return constant.Contradicts(primitive, s, data.Rows)
+}
+
 func checkReadable(file *manifest.Entry, which string) error {
 	switch {
 	case file.IsEncrypted:

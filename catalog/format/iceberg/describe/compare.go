@@ -125,7 +125,8 @@ func columnChanges(from, to []datatype.Column) (changes []client.ColumnChange) {
 		if _, parentExisted := before[c.ParentID]; !existed && parentExisted {
 			changes = append(changes, client.ColumnChange{To: new(column(c.Path, c.Field))})
 		} else if existed && !sameColumn(old.Field, c.Field) {
-			changes = append(changes, client.ColumnChange{From: new(column(old.Path, old.Field)), To: new(column(c.Path, c.Field))})
+			then, now := column(old.Path, old.Field), column(c.Path, c.Field)
+			changes = append(changes, client.ColumnChange{From: &then, To: &now})
 		}
 	}
 	for _, c := range from {
@@ -138,7 +139,8 @@ func columnChanges(from, to []datatype.Column) (changes []client.ColumnChange) {
 }
 
 func sameColumn(a, b *metadata.Field) bool {
-	return a.Name == b.Name && a.Required == b.Required && a.Doc == b.Doc && a.Type.Kind == b.Type.Kind && a.Type.Primitive == b.Type.Primitive
+	return a.Name == b.Name && a.Required == b.Required && a.Doc == b.Doc &&
+		a.Type.Kind == b.Type.Kind && a.Type.Primitive == b.Type.Primitive
 }
 
 func dataChange(delta *manifest.Delta, from, to *metadata.Table) *client.DataChange {
@@ -155,13 +157,15 @@ func dataChange(delta *manifest.Delta, from, to *metadata.Table) *client.DataCha
 			names = append(names, name)
 		}
 	}
-	data := &client.DataChange{Added: fileCounts(manifest.Sum(delta.Added)), Removed: fileCounts(manifest.Sum(delta.Removed))}
+	added, removed := manifest.Sum(delta.Added), manifest.Sum(delta.Removed)
+	data := &client.DataChange{Added: fileCounts(added), Removed: fileCounts(removed)}
 	format.ShowPartitions(data, names)
 	return data
 }
 
 func fileCounts(sum manifest.Totals) client.FileCounts {
 	return client.FileCounts{
-		DataFiles: sum.DataFiles, Rows: sum.Rows, DeleteFiles: sum.DeleteFiles, Deletes: sum.PositionDeletes + sum.EqualityDeletes, Bytes: sum.Bytes,
+		DataFiles: sum.DataFiles, Rows: sum.Rows, DeleteFiles: sum.DeleteFiles,
+		Deletes: sum.PositionDeletes + sum.EqualityDeletes, Bytes: sum.Bytes,
 	}
 }

@@ -121,8 +121,9 @@ func snapshotOf(snapshot *metadata.Snapshot) client.Snapshot {
 		return nil
 	}
 	return client.Snapshot{
-		ID: snapshot.ID, Time: time.UnixMilli(snapshot.TimestampMS).UTC(), Operation: snapshot.Operation(), Rows: total("total-records"),
-		DataFiles: total("total-data-files"), DeleteFiles: total("total-delete-files"), Bytes: total("total-files-size"),
+		ID: snapshot.ID, Time: time.UnixMilli(snapshot.TimestampMS).UTC(), Operation: snapshot.Operation(),
+		Rows: total("total-records"), DataFiles: total("total-data-files"),
+		DeleteFiles: total("total-delete-files"), Bytes: total("total-files-size"),
 	}
 }
 

@@ -1,0 +1,104 @@
+package tablecheck
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/rows"
+)
+
+// added is what some rules find in the rows that a change brings, from one pass.
+type added struct {
+	*version
+	rules   []rows.Rule
+	brought []*manifest.Entry
+	// read holds the files that statistics did not clear, and examined what is in each.
+	read     []*manifest.Entry
+	examined []rows.Examined
+}
+
+func (v *version) ExamineAdded(
+	ctx context.Context, earlier format.TableRows, rules []rows.Rule, isAllNew bool,
+) (_ format.AddedRows, err error) {
+	before, _ := earlier.(*version)
+	tests := slices.Concat(rules...)
+	var ids []int
+	for _, t := range tests {
+		ids = append(ids, t.FieldID)
+	}
+	a := &added{version: v, rules: rules}
+	if before == nil || isAllNew {
+		a.brought, err = v.dataFiles(ctx)
+	} else {
+		a.brought, err = v.changedFiles(ctx, before, ids)
+	}
+	if err != nil {
+		return nil, err
+	}
+	statistics, err := v.statistics(ctx, before, a.brought, ids)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range a.brought {
+		mayFail := func(t *rows.Test) bool { return !t.IsProvedBy(statistics[file][t.FieldID], file.Rows) }
+		if slices.ContainsFunc(tests, mayFail) {
+			a.read = append(a.read, file)
+		}
+	}
+	a.examined, err = v.examine(ctx, a.read, rules)
+	return a, err
+}
+
+func (a *added) Examined() ([]rows.Examined, int) { return a.examined, len(a.brought) }
+
+func (a *added) Count(ctx context.Context) (int64, error) {
+	count, err := a.countLive(ctx, slices.DeleteFunc(slices.Clone(a.brought), setOf(a.read)))
+	for _, examined := range a.examined {
+		count += examined.Rows
+	}
+	return count, err
+}
+
+// changedFiles adds to filesWithNewRows those that may have new values in some columns, by the name mapping alone.
+func (v *version) changedFiles(ctx context.Context, before *version, ids []int) ([]*manifest.Entry, error) {
+	files, err := v.filesWithNewRows(ctx, before)
+	if err != nil || !v.remaps(before, ids) {
+		return files, err
+	}
+	all, err := v.dataFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	mapped, err := v.withoutIDs(ctx, slices.DeleteFunc(all, setOf(files)))
+	return append(files, mapped...), err
+}
+
+// filesWithNewRows returns the data files that are new, or lose deletes.
+func (v *version) filesWithNewRows(ctx context.Context, before *version) ([]*manifest.Entry, error) {
+	delta, err := v.workspace.Diff(ctx, before.list, v.list)
+	if err != nil {
+		return nil, err
+	}
+	isDelete := func(file *manifest.Entry) bool { return file.Content != manifest.Data }
+	isRenumbered := func(m manifest.Move) bool { return m.From.Sequence != m.To.Sequence }
+	newFiles := slices.DeleteFunc(slices.Clone(delta.Added), isDelete)
+	if !slices.ContainsFunc(delta.Moved, isRenumbered) && !slices.ContainsFunc(delta.Removed, isDelete) {
+		return newFiles, nil
+	}
+	all, err := v.dataFiles(ctx)
+	isNew, oldSequences := setOf(newFiles), map[manifest.FileID]int64{}
+	for _, move := range delta.Moved {
+		oldSequences[move.From.FileID] = move.From.Sequence
+	}
+	return slices.DeleteFunc(all, func(file *manifest.Entry) bool {
+		then := *file
+		if sequence, isMoved := oldSequences[file.FileID]; isMoved {
+			then.Sequence = sequence
+		}
+		stays := setOf(v.deletes.Applying(file))
+		isLost := func(d *manifest.Entry) bool { return !stays(d) }
+		return !isNew(file) && !slices.ContainsFunc(before.deletes.Applying(&then), isLost)
+	}), err
+}

@@ -1,0 +1,180 @@
+package tablecheck
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/catalog/rows"
+)
+
+// splitFile is a data file, written again in two parts.
+type splitFile struct{ kept, offenders []manifest.NewFile }
+
+func (a *added) Quarantine(
+	ctx context.Context, w *catalog.Writer, run string, checks []format.BrokenCheck,
+) (_ *catalog.Entry, change catalog.Change, err error) {
+	target := &metafile.File{}
+	own, err := w.Start().ByID(ctx, a.entry.ID)
+	if err == nil && own != nil {
+		target, err = a.files.Of(ctx, own)
+	}
+	if err != nil {
+		return nil, change, err
+	}
+	if err := a.checkOnlyAppends(ctx, target.Table, checks); err != nil {
+		return nil, change, err
+	}
+	if err := a.checkRewritable(ctx); err != nil {
+		return nil, change, err
+	}
+	quarantine, err := a.openQuarantine(ctx, w)
+	if err != nil {
+		return nil, change, err
+	}
+	substitutes, offenders := map[manifest.FileID][]manifest.NewFile{}, []manifest.NewFile{}
+	for i, file := range a.read {
+		broken := a.brokenIn(i, checks)
+		if len(broken) == 0 {
+			continue
+		}
+		parts, err := a.split(ctx, file, run, broken, quarantine.table)
+		if err != nil {
+			return nil, change, err
+		}
+		substitutes[file.FileID], offenders = parts.kept, append(offenders, parts.offenders...)
+	}
+	table, err := tablemerge.SubstituteAddedFiles(ctx, a.workspace, target.Table, a.table, substitutes, time.Now())
+	if err != nil {
+		return nil, change, err
+	}
+	entry := *a.entry
+	entry.MetadataLocation, err = a.store(ctx, a.workspace, table, target)
+	if err == nil {
+		change, err = a.appendTo(ctx, quarantine, offenders)
+	}
+	return &entry, change, err
+}
+
+// brokenIn returns the checks that have offenders in the i-th file that was read.
+func (a *added) brokenIn(i int, checks []format.BrokenCheck) []format.BrokenCheck {
+	passes := func(c format.BrokenCheck) bool { return a.examined[i].Findings[c.Rule].Offenders == 0 }
+	return slices.DeleteFunc(slices.Clone(checks), passes)
+}
+
+// checkOnlyAppends refuses, before any file is rewritten, offenders that are not in appended files.
+func (a *added) checkOnlyAppends(ctx context.Context, target *metadata.Table, checks []format.BrokenCheck) error {
+	trial, err := tablemerge.SubstituteAddedFiles(ctx, a.workspace, target, a.table, nil, time.Now())
+	a.workspace.Discard()
+	if trial == nil {
+		return err
+	}
+	from := cmp.Or(target, &metadata.Table{}).CurrentSnapshot()
+	delta, err := a.workspace.Compare(ctx, from, a.table.CurrentSnapshot())
+	if err != nil {
+		return err
+	}
+	isAppended := setOf(delta.Added)
+	for i, file := range a.read {
+		if len(a.brokenIn(i, checks)) > 0 && (!isAppended(file) || len(a.deletes.Applying(file)) > 0) {
+			return errors.New("some are not rows that the merge appends")
+		}
+	}
+	return nil
+}
+
+// checkRewritable refuses to copy another table's rows, or its manifests' entries, to where this one's readers are.
+func (a *added) checkRewritable(ctx context.Context) error {
+	for _, m := range a.list {
+		if err := a.guard.CheckCopy(ctx, m.Path); err != nil {
+			return err
+		}
+	}
+	for i, file := range a.read {
+		if !slices.ContainsFunc(a.examined[i].Findings, func(f rows.Finding) bool { return f.Offenders > 0 }) {
+			continue
+		}
+		if err := a.guard.CheckRewrite(ctx, file.Path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// split writes nothing that an earlier attempt has.
+func (a *added) split(
+	ctx context.Context, file *manifest.Entry, run string, checks []format.BrokenCheck, quarantine *metadata.Table,
+) (*splitFile, error) {
+	var rules []rows.Rule
+	for _, c := range checks {
+		rules = append(rules, a.rules[c.Rule])
+	}
+	key := fmt.Sprintf("%q %q %x", file.Path, quarantine.Location, a.digest(rules))
+	if known := a.splits[key]; known != nil {
+		return known, nil
+	}
+	parts := &splitFile{}
+	var total int64
+	for firstBroken := range len(checks) + 1 {
+		into, table := &parts.kept, a.table
+		var labels []datafile.Label
+		if firstBroken > 0 {
+			into, table, labels = &parts.offenders, quarantine, labelsOf(checks[firstBroken-1].Name, run)
+		}
+		folder := cmp.Or(table.Properties["write.data.path"], strings.TrimRight(table.Location, "/")+"/data")
+		write := func(parquet []byte) error {
+			count, err := rows.CountRows(parquet)
+			if err != nil {
+				return err
+			}
+			path := strings.TrimRight(folder, "/") + "/sifted-" + uuid.NewString() + ".parquet"
+			*into = append(*into, manifest.NewFile{Path: path, Rows: count, Bytes: int64(len(parquet))})
+			total += count
+			return a.files.Storage().Write(ctx, path, parquet)
+		}
+		err := a.scanner.Run(ctx, func() error {
+			_, err := a.data.RewritePart(ctx, file, rules, firstBroken, labels, write)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if total != file.Rows {
+		return nil, fmt.Errorf("%s has %d rows, and its parts would have %d", file.Path, file.Rows, total)
+	}
+	a.splits[key] = parts
+	return parts, nil
+}
+
+// store writes the successor of a metadata file, which is empty for a new table, and returns its location.
+func (c *Checker) store(
+	ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, previous *metafile.File,
+) (string, error) {
+	table.Succeed(previous.Table, previous.Location, time.Now())
+	if err := table.Validate(); err != nil {
+		workspace.Discard()
+		return "", err
+	}
+	file, err := c.files.NextTable(table, previous.Location)
+	if err == nil {
+		err = workspace.Flush(ctx)
+	}
+	if err != nil {
+		return "", err
+	}
+	return file.Location, c.files.Write(ctx, file)
+}
