@@ -84,12 +84,12 @@ func defaultText(raw json.RawMessage, primitive string) (text string, err error)
 	if err := json.Unmarshal(raw, &text); err != nil {
 		return "", err
 	}
-	if _, scale, ok := parseDecimal(primitive); ok {
+	if name := datatype.Parse(primitive); name.Base == "decimal" {
 		number, ok := new(big.Rat).SetString(text)
 		if !ok {
 			return "", errors.New("it is no decimal")
 		}
-		unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
+		unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(name.Scale)), nil)
 		return number.Mul(number, new(big.Rat).SetInt(unit)).RatString(), nil
 	}
 	var moment time.Time

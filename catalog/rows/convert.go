@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/parquet"
+
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
@@ -108,7 +110,6 @@ func fromInt96(unit int64) converter {
 func toDecimal(primitive string) converter {
 	target, _ := parquetTypeOf(primitive)
 	number, wide := make([]byte, 8), make([]byte, max(target.length, 8))
-	precision, _, _ := parseDecimal(primitive)
 	return func(v value) (value, error) {
 		digits := v.bytes
 		if len(digits) == 0 {
@@ -128,7 +129,7 @@ func toDecimal(primitive string) converter {
 			return value{bytes: wide}, nil
 		}
 		unscaled := int64(binary.BigEndian.Uint64(wide))
-		if precision <= 9 && unscaled != int64(int32(unscaled)) {
+		if target.physical == parquet.Types.Int32 && unscaled != int64(int32(unscaled)) {
 			return v, errOutOfRange
 		}
 		return value{number: unscaled}, nil

@@ -7,6 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 const unknown = "unknown"
@@ -75,11 +77,6 @@ func layoutOf(primitive string) string {
 	return strings.Replace(primitive, "timestamptz", "timestamp", 1)
 }
 
-func parseDecimal(primitive string) (precision, scale int32, ok bool) {
-	_, err := fmt.Sscanf(primitive, "decimal(%d, %d)", &precision, &scale)
-	return precision, scale, err == nil
-}
-
 // parquetType is how Iceberg's spec stores a primitive.
 type parquetType struct {
 	physical parquet.Type
@@ -107,8 +104,9 @@ var parquetTypes = map[string]parquetType{
 }
 
 func parquetTypeOf(primitive string) (parquetType, bool) {
-	if precision, scale, ok := parseDecimal(primitive); ok {
-		logical := schema.NewDecimalLogicalType(precision, scale)
+	name := datatype.Parse(primitive)
+	if precision := int32(name.Size); name.Base == "decimal" {
+		logical := schema.NewDecimalLogicalType(precision, int32(name.Scale))
 		switch {
 		case precision <= 9:
 			return parquetType{parquet.Types.Int32, logical, -1}, true
@@ -117,9 +115,8 @@ func parquetTypeOf(primitive string) (parquetType, bool) {
 		}
 		return parquetType{parquet.Types.FixedLenByteArray, logical, int(pqarrow.DecimalSize(precision))}, true
 	}
-	var length int
-	if _, err := fmt.Sscanf(primitive, "fixed[%d]", &length); err == nil {
-		return parquetType{parquet.Types.FixedLenByteArray, schema.NoLogicalType{}, length}, true
+	if name.Base == "fixed" {
+		return parquetType{parquet.Types.FixedLenByteArray, schema.NoLogicalType{}, name.Size}, true
 	}
 	if known, ok := parquetTypes[primitive]; ok {
 		return known, true

@@ -3,13 +3,10 @@ package childprocess
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"net/rpc"
 	"os"
-	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 // Serve returns at once, unless this process is a child of that name. Then it does its parent's jobs,
@@ -86,12 +83,12 @@ func (h *Host) Emit() error {
 }
 
 // Open opens a file until the job ends.
-func (h *Host) Open(location string) (files.File, error) {
+func (h *Host) Open(location string) (*io.SectionReader, error) {
 	reply, err := h.ask(Request{Action: stat, Location: location})
 	if err != nil {
 		return nil, err
 	}
-	return remoteFile{io.NewSectionReader(remoteBytes{h, location}, 0, reply.Size), location}, nil
+	return io.NewSectionReader(remoteBytes{h, location}, 0, reply.Size), nil
 }
 
 type remoteBytes struct {
@@ -113,17 +110,3 @@ func (r remoteBytes) ReadAt(buf []byte, offset int64) (n int, err error) {
 	}
 	return n, nil
 }
-
-// remoteFile is its own fs.FileInfo.
-type remoteFile struct {
-	*io.SectionReader
-	location string
-}
-
-func (f remoteFile) Stat() (fs.FileInfo, error) { return f, nil }
-func (f remoteFile) Name() string               { return f.location }
-func (remoteFile) Close() error                 { return nil }
-func (remoteFile) Mode() fs.FileMode            { return 0o444 }
-func (remoteFile) ModTime() time.Time           { return time.Time{} }
-func (remoteFile) IsDir() bool                  { return false }
-func (remoteFile) Sys() any                     { return nil }

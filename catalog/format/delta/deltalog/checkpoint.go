@@ -16,7 +16,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/tarn-catalog/tarn/catalog/rows/childprocess"
-	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 const (
@@ -39,7 +38,7 @@ func emitCheckpoint(host *childprocess.Host, location string) (bool, error) {
 	return err == nil, err
 }
 
-func emitRows(host *childprocess.Host, remote files.File) error {
+func emitRows(host *childprocess.Host, remote *io.SectionReader) error {
 	parquet, err := file.NewParquetReader(remote)
 	if err != nil {
 		return err

@@ -148,8 +148,9 @@ func (v *version) examine(ctx context.Context, files []*manifest.Entry, rules []
 
 // digest stands for all that decides, beside a file and its deletes, what some rules find in it.
 func (v *version) digest(rules []rows.Rule) [sha256.Size]byte {
-	text, _ := json.Marshal([]any{v.table.CurrentSchema(), rules, v.mapping()}) // none of them can fail
-	return sha256.Sum256(text)
+	schema, _ := v.table.CurrentSchema().MarshalJSON() // neither can fail
+	conditions, _ := json.Marshal(rules)
+	return sha256.Sum256(fmt.Appendf(schema, "%s %q", conditions, v.mapping()))
 }
 
 func setOf(files []*manifest.Entry) func(*manifest.Entry) bool {
