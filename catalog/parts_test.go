@@ -42,13 +42,13 @@ func TestPartsFollowTheirEntry(t *testing.T) {
 		return w.Remove(ctx, entry)
 	}
 	table := Entry{ID: "id", Kind: Table, Name: Name{"d", "t"}, Format: Hive, Definition: []byte(`{}`)}
-	empty := write(put(Entry{Kind: Namespace, Name: Name{"d"}}), put(Entry{ID: "f", Kind: Function, Name: Name{"d", "t"}, Format: Hive}))
+	empty := write(put(Entry{Kind: Namespace, Name: Name{"d"}}), put(Entry{ID: "f", Kind: Function, Name: Name{"d", "t"}, Format: Hive, Definition: []byte("{}")}))
 
 	// These bytes are part of the stored format.
 	whole := write(put(table), edit(map[string]string{"a": "1", "b": "2"}))
 	require.Equal(t, map[string]string{
 		"n\x00d":      "\x01" + `{"kind":"namespace","name":["d"]}`,
-		"ef":          "\x01" + `{"kind":"function","name":["d","t"],"format":"hive"}`,
+		"ef":          "\x01" + `{"kind":"function","name":["d","t"],"format":"hive","definition":{}}`,
 		"ud\x01\x00t": "\x01" + `{"id":"f","kind":"function","name":["d","t"],"hive":true}`,
 		"eid":         "\x01" + `{"kind":"table","name":["d","t"],"format":"hive","definition":{},"parts":"edf1fcc6e84194637877db5dafb294ea31dc9b676cfb999a63f8a13b7ff717e9"}`,
 		"td\x01\x00t": "\x01" + `{"id":"id","kind":"table","name":["d","t"],"hive":true}`,
