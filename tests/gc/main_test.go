@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 // lake has sales.orders with the row 1 on main.
 type lake struct {
 	*stack.Server
-	t     *testing.T
+	t     testing.TB
 	ahead atomic.Int64
 	main  *stack.Rows
 }
@@ -41,7 +41,7 @@ func start(t *testing.T, properties ...string) *lake {
 	return startWith(t, stack.Config{}, properties...)
 }
 
-func startWith(t *testing.T, config stack.Config, properties ...string) *lake {
+func startWith(t testing.TB, config stack.Config, properties ...string) *lake {
 	l := &lake{t: t}
 	config.Now = func() time.Time { return time.Now().Add(time.Duration(l.ahead.Load())) }
 	l.Server = stack.Start(t, config)

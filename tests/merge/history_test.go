@@ -1,10 +1,8 @@
 package merge_test
 
 import (
-	"flag"
 	"fmt"
-	"maps"
-	"math/rand/v2"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,248 +10,261 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/tests/internal/model"
+	"github.com/tarn-catalog/tarn/tests/internal/random"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // thoroughHistories are enough to meet every kind of outcome. The load tag makes them the default.
 const thoroughHistories = 12
 
-var (
-	firstSeed = flag.Int("seed", 1, "the seed of the first random history")
-	histories = flag.Int("histories", 3, "how many random histories to make")
-)
+func init() { random.SetHistories(3) }
 
-// The model knows nothing of files. A table is a set of facts: its rows and its added columns. A
-// branch is the list of changes that it has had, and merging applies those of the source's that the
-// target has not had, in order.
-
-type facts map[string]bool
-
-func (f facts) without(other facts) facts {
-	rest := maps.Clone(f)
-	maps.DeleteFunc(rest, func(fact string, _ bool) bool { return other[fact] })
-	return rest
+// origin is the table that the three branches start from.
+type origin struct {
+	Shape   shape
+	Appends int
 }
 
-type change struct {
-	kind           string
-	parts          string // those that it touched
-	added, removed facts
-	// These count how often it was cherry-picked, and reverted or set aside.
-	picked, undone int
+// step is one thing that a user does. Its numbers count round whatever there is to choose from.
+type step struct {
+	Kind   string
+	Branch int
+	// Other is how many branches further the source is, and Stray how far the part is from the branch's own.
+	Other, Stray int
+	// Which chooses a row, a key, a column or a commit.
+	Which int
+	// Variant is the second way to do it, such as a squash for a merge.
+	Variant bool
 }
 
-type version struct {
-	commit string
-	parent *version
-	facts  facts
-	log    []*change
-}
+var origins = rapid.Custom(func(t *rapid.T) origin {
+	shapes := []shape{{2, true}, {3, true}, {1, true}, {2, true}, {3, true}, {2, false}, {3, false}, {1, false}}
+	return origin{rapid.SampledFrom(shapes).Draw(t, "shape"), rapid.IntRange(0, 3).Draw(t, "appends")}
+})
 
-func (v *version) since(other *version) []*change {
-	return slices.DeleteFunc(slices.Clone(v.log), func(c *change) bool { return slices.Contains(other.log, c) })
-}
+// rapid favours the first kinds, and shrinks towards them.
+var kinds = strings.Fields(`append merge delete merge append revert pick compact
+	merge delete upsert overwrite column revert restore take
+	append merge delete take compact revert pick take append merge upsert column`)
 
-func (v *version) then(changes ...*change) *version {
-	next := &version{parent: v, facts: v.facts, log: slices.Concat(v.log, changes)}
-	// What the changes remove and then put back, they leave alone.
-	added, removed := facts{}, facts{}
-	for _, c := range changes {
-		newlyAdded, newlyRemoved := c.added.without(removed), c.removed.without(added)
-		added, removed = added.without(c.removed), removed.without(c.added)
-		maps.Copy(added, newlyAdded)
-		maps.Copy(removed, newlyRemoved)
+var steps = rapid.Custom(func(t *rapid.T) step {
+	return step{
+		Kind:   rapid.SampledFrom(kinds).Draw(t, "kind"),
+		Branch: rapid.IntRange(0, 2).Draw(t, "branch"),
+		Other:  rapid.IntRange(1, 2).Draw(t, "other"),
+		// Each branch mostly keeps to a part of its own, or few histories would merge.
+		Stray:   rapid.SampledFrom([]int{0, 0, 0, 0, 0, 0, 1, 2}).Draw(t, "stray"),
+		Which:   rapid.IntRange(0, 11).Draw(t, "which"),
+		Variant: rapid.Bool().Draw(t, "variant"),
 	}
-	next.facts = v.facts.without(removed)
-	maps.Copy(next.facts, added)
-	return next
-}
+})
 
+// history plays steps on the server and on the model, whose sets hold the rows' ids and the added columns.
 type history struct {
-	*testing.T
-	random   *rand.Rand
+	testing.TB
 	shape    shape
 	branches []*branch
-	heads    map[*branch]*version
+	heads    map[*branch]*model.Commit
 	// made holds each branch's own commits.
-	made map[*branch][]*version
-	// open are facts on which the model has no opinion. They come from changes that were undone and
-	// also picked, or undone twice, where the outcome depends on which copy was undone. Tests of their
-	// own cover that, and here it is only checked that no row is doubled.
-	open  facts
-	used  map[int]bool
-	names int
-	tally map[string]int
+	made  map[*branch][]*model.Commit
+	deeds map[*model.Commit]deed
+	// undone has the rows that a revert, a restore or a take has changed.
+	undone  model.Set
+	usedIDs map[int]bool
+	names   int
+	tally   map[string]int
 }
 
 func TestRandomHistoriesMatchAPlainModel(t *testing.T) {
 	server := stack.New(t)
 	server.REST("main").CreateNamespace("db")
 	tally := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			h := &history{
-				T: t, random: rand.New(rand.NewPCG(uint64(seed), 0)), shape: shape{version: 1 + seed%3, partitioned: seed%6 != 1 && seed%12 != 2},
-				heads: map[*branch]*version{}, made: map[*branch][]*version{}, open: facts{}, used: map[int]bool{}, tally: tally,
-			}
-			server.Branch(fmt.Sprint("a", seed), "main")
-			a := open(t, server, fmt.Sprint("a", seed), table.Identifier{"db", fmt.Sprint("t", seed)})
-			a.create(h.shape)
-			h.heads[a] = &version{commit: a.head(), facts: facts{}}
-			for range seed % 4 {
-				h.write(a, "append")
-			}
-			h.branches = []*branch{a, a.fork(fmt.Sprint("b", seed)), a.fork(fmt.Sprint("c", seed))}
-			h.heads[h.branches[1]], h.heads[h.branches[2]] = h.heads[a], h.heads[a]
-			t.Log(h.shape)
-			for range 36 {
-				h.step()
-			}
-		})
+	run := func(tb testing.TB, from origin, steps iter.Seq[step]) {
+		tally["history"]++
+		tally[from.Shape.String()]++
+		h := &history{
+			TB: tb, shape: from.Shape, tally: tally, usedIDs: map[int]bool{}, deeds: map[*model.Commit]deed{},
+			heads: map[*branch]*model.Commit{}, made: map[*branch][]*model.Commit{},
+		}
+		h.start(&stack.Server{Client: stack.Connect(tb, server.URL)}, fmt.Sprint(tally["history"]), from.Appends)
+		for s := range steps {
+			tally["step"]++
+			h.play(s)
+		}
 	}
+	random.Machine[origin, step]{Start: origins, Step: steps, Steps: 30, Run: run}.Check(t)
 	t.Log(tally)
-	if *histories >= thoroughHistories {
-		for _, seen := range []string{"merge", "merge conflict", "merge of both sides", "merge that must work", "pick", "revert", "revert conflict", "restore"} {
-			require.Positive(t, tally[seen], seen)
+	if random.IsDefault() && tally["history"] >= thoroughHistories {
+		outcomes := "merge,merge conflict,merge of both sides,merge that must work,take,pick,revert,revert conflict,restore"
+		for outcome := range strings.SplitSeq(outcomes, ",") {
+			require.Positive(t, tally[outcome], outcome)
 		}
 	}
 }
 
-func pickFrom[T any](h *history, from []T) T { return from[h.random.IntN(len(from))] }
+func (h *history) start(server *stack.Server, suffix string, appends int) {
+	server.Branch("a"+suffix, "main")
+	a := open(h.TB, server, "a"+suffix, table.Identifier{"db", "t" + suffix})
+	a.create(h.shape)
+	h.heads[a] = &model.Commit{ID: a.head()}
+	for part := range appends {
+		h.write(a, part, step{Kind: "append"})
+	}
+	h.branches = []*branch{a, a.fork("b" + suffix), a.fork("c" + suffix)}
+	for _, b := range h.branches {
+		h.heads[b] = h.heads[a]
+	}
+	h.Log("the branches part here")
+}
 
-func (h *history) step() {
-	b := pickFrom(h, h.branches)
-	other := pickFrom(h, slices.DeleteFunc(slices.Clone(h.branches), func(o *branch) bool { return o == b }))
-	switch action := pickFrom(h, strings.Fields(`append append append append append delete delete delete upsert overwrite compact compact column
-		merge merge merge merge merge merge merge squash pick pick revert revert revert restore`)); action {
-	case "merge", "squash":
-		h.merge(b, other, action == "squash")
+func choose[T any](from []T, which int) T { return from[which%len(from)] }
+
+func newest(commits []*model.Commit, which int) *model.Commit {
+	return commits[len(commits)-1-which%len(commits)]
+}
+
+func (h *history) play(s step) {
+	b, other := h.branches[s.Branch], choose(h.branches, s.Branch+s.Other)
+	switch s.Kind {
+	case "merge":
+		h.merge(b, other, s.Variant && s.Which%2 == 1)
+	case "take":
+		if !h.merge(b, other, false) {
+			h.take(b, other)
+		}
 	case "pick":
 		if len(h.made[other]) > 0 {
-			h.pick(b, pickFrom(h, h.made[other]))
+			h.pick(b, newest(h.made[other], s.Which))
 		}
 	case "revert":
-		if own := h.made[b]; len(own) > 0 {
-			h.revert(b, pickFrom(h, own[max(0, len(own)-4):]))
+		if len(h.made[b]) > 0 {
+			h.revert(b, newest(h.made[b], s.Which%4))
 		}
 	case "restore":
-		if own := h.made[b]; len(own) > 0 {
-			h.restore(b, pickFrom(h, own).parent)
+		if len(h.made[b]) > 0 {
+			h.restore(b, newest(h.made[b], s.Which).Parents[0])
 		}
 	default:
-		h.write(b, action)
+		h.write(b, (s.Branch+s.Stray)%3, s)
 	}
 }
 
-func (h *history) newID(part int) int {
-	for {
-		if id := 100*part + 10*h.random.IntN(10) + h.random.IntN(3); !h.used[id] {
-			h.used[id] = true
-			return id
-		}
-		part = (part + h.random.IntN(40)/39) % 4
+func (h *history) newID(part, key int) int {
+	id := 100*part + key%3
+	for h.usedIDs[id] {
+		id += 10
 	}
+	h.usedIDs[id] = true
+	return id
 }
 
-func (h *history) write(b *branch, kind string) {
-	now := h.heads[b]
-	c := &change{kind: kind, added: facts{}, removed: facts{}}
-	var live []int
-	for fact := range now.facts {
-		if id, err := strconv.Atoi(fact); err == nil {
-			live = append(live, id)
+func rowsOf(ids ...int) model.Set {
+	rows := model.Set{}
+	for _, id := range ids {
+		rows[strconv.Itoa(id)] = true
+	}
+	return rows
+}
+
+func idsIn(rows model.Set, matches func(id int) bool) (ids []int) {
+	for _, row := range rows.Sorted() {
+		if id, err := strconv.Atoi(row); err == nil && matches(id) {
+			ids = append(ids, id)
 		}
 	}
-	slices.Sort(live)
-	// Each branch mostly keeps to a part of its own, or few histories would merge.
-	part := slices.Index(h.branches, b)
-	if part < 0 || h.random.IntN(4) == 0 {
-		part = h.random.IntN(3)
+	return ids
+}
+
+// write appends if the table does not allow the step.
+func (h *history) write(b *branch, part int, s step) {
+	rows := h.heads[b].Rows
+	live := idsIn(rows, func(id int) bool { return id/100 == part })
+	if len(live) == 0 {
+		live = idsIn(rows, func(int) bool { return true })
 	}
-	if own := slices.DeleteFunc(slices.Clone(live), func(id int) bool { return id/100 != part }); kind == "delete" && len(own) > 0 {
-		live = own
-	}
-	id := h.newID(part)
-	c.parts = partOf(id)
-	add := func(ids ...int) []int {
-		for _, id := range ids {
-			c.added[strconv.Itoa(id)], c.parts = true, c.parts+partOf(id)
-		}
-		return ids
-	}
-	remove := func(matches func(int) bool) {
-		for _, old := range live {
-			if matches(old) {
-				c.removed[strconv.Itoa(old)] = true
-			}
-		}
-	}
+	var added, removed []int
+	did := deed{kind: s.Kind}
 	switch {
-	case kind == "delete" && len(live) > 0:
-		id = pickFrom(h, live)
-		remove(func(old int) bool { return old == id })
-		mode := pickFrom(h, []string{copyOnWrite, mergeOnRead}[:min(2, h.shape.version)])
-		if b.hasDeleteFiles() {
+	case s.Kind == "delete" && len(live) > 0:
+		mode := copyOnWrite
+		if h.shape.version > 1 && s.Variant || b.hasDeleteFiles() {
 			mode = mergeOnRead
 		}
-		c.parts = partOf(id)
-		b.delete(mode, id)
-		kind += " " + mode
-	case kind == "upsert" && h.shape.version > 1:
-		remove(func(old int) bool { return partOf(old) == partOf(id) && old%10 == id%10 })
-		b.upsert(add(id)[0])
-	case kind == "overwrite" && (h.shape.partitioned || !b.hasDeleteFiles()):
-		remove(func(old int) bool { return partOf(old) == partOf(id) })
-		b.overwrite(add(id)...)
-	case kind == "compact":
-		b.compact(partOf(id))
-	case kind == "column":
-		h.names++
-		if columns := b.columns(); len(columns) > 3 && h.random.IntN(2) == 0 {
-			old := pickFrom(h, columns[3:])
-			b.renameColumn(old, fmt.Sprint(firstName(old), "_", h.names))
-		} else {
-			c.added[fmt.Sprint("c", h.names)] = true
-			b.addColumn(fmt.Sprint("c", h.names))
-		}
+		removed = []int{choose(live, s.Which)}
+		b.delete(mode, removed[0])
+	case s.Kind == "upsert" && h.shape.version > 1:
+		added = []int{h.newID(part, s.Which)}
+		removed = idsIn(rows, func(id int) bool { return id/100 == added[0]/100 && id%10 == added[0]%10 })
+		b.upsert(added[0])
+	case s.Kind == "overwrite" && (h.shape.partitioned || !b.hasDeleteFiles()):
+		added = []int{h.newID(part, s.Which)}
+		removed = idsIn(rows, func(id int) bool { return id/100 == added[0]/100 })
+		b.overwrite(added...)
+	case s.Kind == "compact":
+		did.parts = partOf(100 * part)
+		b.compact(did.parts)
+	case s.Kind == "column":
+		rows = rows.With(h.changeColumn(b, s))
 	default:
-		c.kind = "append"
-		b.append(add(id, h.newID(id/100), h.newID(pickFrom(h, []int{part, part, 3})))...)
+		did.kind, added = "append", []int{h.newID(part, s.Which), h.newID(part, s.Which/3)}
+		if s.Variant {
+			added = append(added, h.newID(3, s.Which))
+		}
+		b.append(added...)
 	}
-	if !h.shape.partitioned {
-		c.parts = "abcd"
+	for _, id := range slices.Concat(added, removed) {
+		did.parts += partOf(id)
 	}
-	h.Logf("%s: %s in %s, +%v -%v", b.name, kind, c.parts, keys(c.added), keys(c.removed))
-	if b.head() != now.commit {
-		h.settle(b, now.then(c))
+	if !h.shape.partitioned && did.parts != "" {
+		did.parts = allParts
 	}
+	h.Logf("%s: %s in %.3q, +%v -%v", b.name, did.kind, did.parts, added, removed)
+	h.settle(b, did, h.heads[b].Child(rows.Without(rowsOf(removed...)).With(rowsOf(added...))), contents(b))
 }
 
-func keys(f facts) []string { return slices.Sorted(maps.Keys(f)) }
-
-// settle checks that the branch has what the model says, and makes that its head.
-func (h *history) settle(b *branch, next *version) {
-	h.Helper()
-	actual := facts{}
-	for id := range b.read() {
-		actual[strconv.Itoa(id)] = true
+// changeColumn renames a column, or adds one and returns it.
+func (h *history) changeColumn(b *branch, s step) model.Set {
+	h.names++
+	if columns := b.columns()[3:]; s.Variant && len(columns) > 0 {
+		old := choose(columns, s.Which)
+		b.renameColumn(old, fmt.Sprint(firstName(old), "_", h.names))
+		return nil
 	}
+	name := fmt.Sprint("c", h.names)
+	b.addColumn(name)
+	return model.SetOf(name)
+}
+
+func contents(b *branch) model.Set {
+	actual := rowsOf(b.ids()...)
 	for _, column := range b.columns()[3:] {
 		actual[firstName(column)] = true
 	}
-	require.Equal(h, keys(next.facts.without(h.open)), keys(actual.without(h.open)), "on %s", b.name)
-	next.facts, next.commit = actual, b.head()
-	if next.commit != h.heads[b].commit {
-		h.made[b] = append(h.made[b], next)
-	}
-	h.heads[b] = next
+	return actual
 }
 
-func (h *history) record(action string, b *branch, detail string, o outcome) (ok bool) {
-	h.Logf("%s: %s %s %s %v", b.name, action, detail, o.conflict, o.Notes)
+// settle requires the branch to have the rows of next, which becomes its head if it has moved.
+func (h *history) settle(b *branch, did deed, next *model.Commit, actual model.Set) {
+	require.Equal(h, next.Rows.Sorted(), actual.Sorted(), "on %s", b.name)
+	next.ID = b.head()
+	if next.ID == h.heads[b].ID {
+		return
+	}
+	if did.kind == "revert" || did.kind == "restore" || did.kind == "take" {
+		h.undone = h.undone.With(next.Changed)
+	}
+	h.heads[b], h.deeds[next] = next, did
+	h.made[b] = append(h.made[b], next)
+	h.Logf("    makes %.6s %v", next.ID, next.Rows.Sorted())
+}
+
+// accepted logs and counts an outcome. That a refusal changes nothing is checked by attempt.
+func (h *history) accepted(action string, b *branch, what string, o outcome) bool {
+	h.Logf("%s: %s %.6s %s %v", b.name, action, what, o.conflict, o.Notes)
 	if o.conflict != "" {
 		action += " conflict"
 	}
@@ -261,133 +272,60 @@ func (h *history) record(action string, b *branch, detail string, o outcome) (ok
 	return o.conflict == ""
 }
 
-func (h *history) merge(b, source *branch, squash bool) {
-	theirs, ours := h.heads[source].since(h.heads[b]), h.heads[b].since(h.heads[source])
-	mustWork := h.hasOneBase(b, source) && h.isBoth(h.heads[source], theirs, ours)
-	o := b.mergeWith(source, func(r *client.MergeRequest) { r.Squash = squash })
-	if !h.record("merge", b, source.name, o) {
-		require.False(h, mustWork, "the rules say that both sides' changes are kept")
-		if h.random.IntN(3) > 0 {
-			h.take(b, source, theirs)
-		}
-		return
+// apply returns the commit that does to a branch what changed from base to theirs, and the rows that it really has.
+func (h *history) apply(b *branch, base, theirs *model.Commit) (next *model.Commit, actual model.Set) {
+	actual = contents(b)
+	return h.heads[b].Child(model.Apply(base, h.heads[b], theirs, h.undone, actual)), actual
+}
+
+func (h *history) merge(b, source *branch, squash bool) bool {
+	ours, theirs := h.heads[b], h.heads[source]
+	must := h.mustMerge(ours, theirs)
+	if !h.accepted("merge", b, source.name, b.mergeWith(source, func(r *client.MergeRequest) { r.Squash = squash })) {
+		require.False(h, must, "the merge is plainly free of conflict")
+		return false
 	}
-	if len(theirs) > 0 && len(ours) > 0 {
+	if len(ours.Since(theirs)) > 0 && len(theirs.Since(ours)) > 0 {
 		h.tally["merge of both sides"]++
-		if mustWork {
+		if must {
 			h.tally["merge that must work"]++
 		}
 	}
-	h.settle(b, h.heads[b].then(theirs...))
-}
-
-// take settles a conflict with the source's version, which sets the target's own changes aside.
-func (h *history) take(b, source *branch, theirs []*change) {
-	require.True(h, h.record("take", b, source.name, b.take(source, client.Source)))
-	h.become(b, h.heads[b].then(theirs...), h.heads[source])
-}
-
-// become checks that a branch that was as in now has exactly another version's facts.
-func (h *history) become(b *branch, now, other *version) {
-	before, open := h.heads[b], h.open
-	h.open = facts{}
-	h.settle(b, &version{parent: before, facts: other.facts, log: now.log})
-	h.open = open
-	if next := h.heads[b]; next.commit != before.commit {
-		next.log = now.then(h.undoing("restore", now.since(other), other.facts.without(now.facts), now.facts.without(other.facts))).log
-	}
-}
-
-func (h *history) hasOneBase(a, b *branch) bool {
-	var commits [2]*versioning.Commit
-	for i, side := range []*branch{a, b} {
-		ref, err := a.server.Store.Ref(h.Context(), side.name)
-		require.NoError(h, err)
-		commits[i], err = a.server.Store.Commit(h.Context(), ref.Head)
-		require.NoError(h, err)
-	}
-	bases, err := a.server.Store.MergeBases(h.Context(), commits[0], commits[1])
-	require.NoError(h, err)
-	return len(bases) == 1
-}
-
-// isBoth is the table of rules, for the cases that it calls "both".
-func (h *history) isBoth(source *version, theirs, ours []*change) bool {
-	is := func(kinds ...string) func(*change) bool {
-		return func(c *change) bool { return slices.Contains(kinds, c.kind) }
-	}
-	all := slices.Concat(source.log, ours)
-	if slices.ContainsFunc(all, func(c *change) bool { return c.picked > 0 && (c.kind != "append" || c.undone > 0) }) ||
-		slices.ContainsFunc(theirs, is("undo", "restore")) || slices.ContainsFunc(all, is("restore")) ||
-		slices.ContainsFunc(theirs, is("column")) && slices.ContainsFunc(ours, is("column", "undo")) {
-		return false
-	}
-	for _, c := range theirs {
-		if is("append", "column")(c) {
-			continue
-		}
-		// Rewritten rows carry row ids, and an upsert may have rows from the target after it.
-		if h.shape.version == 3 || c.kind == "upsert" && len(source.log) > len(theirs) {
-			return false
-		}
-		for _, other := range ours {
-			if strings.ContainsAny(c.parts, other.parts) && other.kind != "column" && (c.kind != "compact" || other.kind != "append") {
-				return false
-			}
-		}
-	}
+	next, actual := h.apply(b, model.Base(ours, theirs), theirs)
+	next.Parents, next.Changed = []*model.Commit{ours, theirs}, nil
+	h.settle(b, deed{kind: "merge"}, next, actual)
 	return true
 }
 
-func (h *history) pick(b *branch, commit *version) {
-	changes := commit.since(commit.parent)
-	o := b.pick(commit.commit)
-	if !h.record("pick", b, commit.commit[:6], o) || strings.Contains(fmt.Sprint(o.Notes), "that this undoes") && o.Commit == nil {
+func (h *history) take(b, source *branch) {
+	require.True(h, h.accepted("take", b, source.name, b.take(source, client.Source)))
+	next := h.heads[b].Child(h.heads[source].Rows)
+	next.Parents = append(next.Parents, h.heads[source])
+	h.settle(b, deed{"take", allParts}, next, contents(b))
+}
+
+func (h *history) pick(b *branch, commit *model.Commit) {
+	if !h.accepted("pick", b, commit.ID, b.pick(commit.ID)) {
 		return
 	}
-	for _, c := range changes {
-		c.picked++
+	did := deed{"pick", allParts}
+	if original := h.deeds[commit]; original.kind == "append" || original.kind == "copy" {
+		did = deed{"copy", original.parts}
 	}
-	h.reopen(changes)
-	h.settle(b, h.heads[b].then((&version{log: changes}).since(h.heads[b])...))
+	next, actual := h.apply(b, commit.Parents[0], commit)
+	h.settle(b, did, next, actual)
 }
 
-func (h *history) revert(b *branch, commit *version) {
-	undone, later := commit.since(commit.parent), h.heads[b].since(commit)
-	onlyAppends := !slices.ContainsFunc(slices.Concat(undone, later), func(c *change) bool { return c.kind != "append" || c.picked+c.undone > 0 })
-	if !h.record("revert", b, fmt.Sprint(commit.commit[:6], " +", keys(commit.facts.without(commit.parent.facts))), b.revert(commit.commit)) {
-		require.False(h, onlyAppends, "an append whose files are all there can be undone")
+func (h *history) revert(b *branch, commit *model.Commit) {
+	if !h.accepted("revert", b, commit.ID, b.revert(commit.ID)) {
+		require.False(h, h.mustRevert(h.heads[b], commit), "appends can be undone")
 		return
 	}
-	now := h.heads[b].facts
-	h.undo(b, "undo", undone, commit.parent.facts.without(commit.facts).without(now), now.without(now.without(commit.facts.without(commit.parent.facts))))
+	next, actual := h.apply(b, commit, commit.Parents[0])
+	h.settle(b, deed{"revert", allParts}, next, actual)
 }
 
-func (h *history) restore(b *branch, earlier *version) {
-	require.True(h, h.record("restore", b, earlier.commit[:6], b.restore(earlier.commit)))
-	h.become(b, h.heads[b], earlier)
-}
-
-func (h *history) undo(b *branch, kind string, undone []*change, added, removed facts) {
-	if b.head() == h.heads[b].commit && len(added)+len(removed) == 0 {
-		return
-	}
-	h.settle(b, h.heads[b].then(h.undoing(kind, undone, added, removed)))
-}
-
-func (h *history) undoing(kind string, undone []*change, added, removed facts) *change {
-	for _, c := range undone {
-		c.undone++
-	}
-	h.reopen(undone)
-	return &change{kind: kind, parts: "abcd", added: added, removed: removed}
-}
-
-func (h *history) reopen(changes []*change) {
-	for _, c := range changes {
-		if c.undone > 0 && c.undone+c.picked > 1 {
-			maps.Copy(h.open, c.added)
-			maps.Copy(h.open, c.removed)
-		}
-	}
+func (h *history) restore(b *branch, earlier *model.Commit) {
+	require.True(h, h.accepted("restore", b, earlier.ID, b.restore(earlier.ID)))
+	h.settle(b, deed{"restore", allParts}, h.heads[b].Child(earlier.Rows), contents(b))
 }
