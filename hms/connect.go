@@ -15,8 +15,8 @@ const (
 
 // settings are those that clients ask a metastore for, and that mean something here.
 var settings = map[string]string{
-	"hive.exec.default.partition.name":                "__HIVE_DEFAULT_PARTITION__",
-	"metastore.default.partition.name":                "__HIVE_DEFAULT_PARTITION__",
+	"hive.exec.default.partition.name":                metastore.NullPartition,
+	"metastore.default.partition.name":                metastore.NullPartition,
 	"hive.metastore.try.direct.sql":                   "true",
 	"metastore.try.direct.sql":                        "true",
 	"hive.metastore.partition.name.whitelist.pattern": "",
@@ -39,14 +39,15 @@ func init() {
 	serve("get_role_names get_materialized_views_for_rewriting", nil, constant([]string{}))
 	serve("list_roles list_privileges get_all_materialized_view_objects_for_rewriting", nil, constant(none))
 	serve("get_privilege_set", nil, constant(metastore.Fields{}))
-	serve("get_all_table_constraints", nil, constant(metastore.Fields{metastore.Fields{none, none, none, none, none, none}}))
-	serve(`get_role_grants_for_principal get_primary_keys get_foreign_keys get_unique_constraints get_not_null_constraints
-		get_default_constraints get_check_constraints`, nil, constant(metastore.Fields{none}))
+	serve("get_all_table_constraints", nil, wrapped(constant(metastore.Fields{none, none, none, none, none, none})))
+	serve(`get_role_grants_for_principal get_primary_keys get_foreign_keys get_unique_constraints
+		get_not_null_constraints get_default_constraints get_check_constraints`, nil, constant(metastore.Fields{none}))
 }
 
 // setUser never fails: a client would go on regardless, on another branch than it meant.
 func setUser(r *request) (any, error) {
-	if r.user = r.name; len(r.name) > maxUserBytes {
+	r.user = r.name
+	if len(r.name) > maxUserBytes {
 		r.user = "@(a user name that is too long)" // which is no revision, so every call is refused
 	}
 	return append(r.names, r.name), nil
@@ -55,7 +56,8 @@ func setUser(r *request) (any, error) {
 func configValue(r *request) (any, error) {
 	if value, known := settings[r.name]; known {
 		return value, nil
-	} else if r.fallback == nil {
+	}
+	if r.fallback == nil {
 		return nil, nil
 	}
 	return *r.fallback, nil
@@ -65,7 +67,7 @@ func metaConf(r *request) (any, error) {
 	if value, known := settings[r.name]; known {
 		return value, nil
 	}
-	return nil, catalog.Errorf(catalog.Invalid, "Invalid configuration key %.200s", r.name)
+	return nil, invalid("Invalid configuration key %.200s", r.name)
 }
 
 func catalogs(r *request) (any, error) {

@@ -9,22 +9,18 @@ import (
 func init() {
 	definition := func(r *request) any { return &r.databaseDefinition }
 	// Hive 4's request to create one has the fields of a database.
-	serve("create_database create_database_req", args(definition), createDatabase)
+	serve("create_database create_database_req", args(definition), defined(createDatabase))
 	serve("get_database", args(db), located(getDatabase))
 	serve("get_database_req", req(db, catalogName), located(getDatabase))
 	serve("get_databases get_all_databases", args(db), located(databaseNames))
 	serve("get_databases_req", req(catalogName, db), wrapped(located(getDatabases)))
-	serve("alter_database", args(db, definition), alterDatabase)
-	serve("alter_database_req", req(db, definition), alterDatabase)
+	serve("alter_database", args(db, definition), located(alterDatabase))
+	serve("alter_database_req", req(db, definition), located(alterDatabase))
 	serve("drop_database", args(db, nil, cascade), located(dropDatabase))
 	serve("drop_database_req", req(db, catalogName, lenient, nil, cascade), located(dropDatabase))
 }
 
-func createDatabase(r *request) (any, error) {
-	at, err := r.address(r.databaseDefinition.Catalog, r.databaseDefinition.Name, "")
-	if err != nil {
-		return nil, err
-	}
+func createDatabase(r *request, at hive.Address) (any, error) {
 	return nil, r.Hive.Databases.Create(r.ctx, r.caller, at, r.databaseDefinition)
 }
 
@@ -57,11 +53,7 @@ func getDatabases(r *request, at hive.Address) (any, error) {
 	})
 }
 
-func alterDatabase(r *request) (any, error) {
-	at, err := r.address(r.databaseDefinition.Catalog, r.database, "")
-	if err != nil {
-		return nil, err
-	}
+func alterDatabase(r *request, at hive.Address) (any, error) {
 	return nil, r.Hive.Databases.Alter(r.ctx, r.caller, at, r.databaseDefinition)
 }
 

@@ -19,9 +19,10 @@ type exceptions = []metastore.ExceptionType
 // MetaException, which Trino retries for a quarter of a minute before its user sees the message.
 var (
 	refused  = exceptions{metastore.InvalidOperation, metastore.InvalidObject, metastore.InvalidInput}
+	missing  = exceptions{metastore.NoSuchObject, metastore.InvalidObject, metastore.InvalidOperation}
 	refusals = map[catalog.ErrorKind]exceptions{
-		catalog.NoSuchNamespace: {metastore.UnknownDB, metastore.NoSuchObject, metastore.InvalidObject, metastore.InvalidOperation},
-		catalog.NoSuchTable:     {metastore.UnknownTable, metastore.NoSuchObject, metastore.InvalidObject, metastore.InvalidOperation},
+		catalog.NoSuchNamespace: append(exceptions{metastore.UnknownDB}, missing...),
+		catalog.NoSuchTable:     append(exceptions{metastore.UnknownTable}, missing...),
 		catalog.NoSuchView:      {metastore.NoSuchObject, metastore.InvalidOperation},
 		catalog.NoSuchFunction:  {metastore.NoSuchObject, metastore.InvalidOperation},
 		catalog.NoSuchPart:      {metastore.NoSuchObject, metastore.InvalidOperation},
@@ -53,7 +54,8 @@ func (s *session) exceptionFor(method string, err error) *metastore.Exception {
 		err = fmt.Errorf("%w%s", err, requestid.Suffix(ctx))
 	}
 	thrown := &metastore.Exception{Type: metastore.Meta, Message: strings.ToValidUTF8(err.Error(), "?")}
-	if i := slices.IndexFunc(candidates, func(t metastore.ExceptionType) bool { return metastore.Declares(method, t) }); i >= 0 {
+	isDeclared := func(t metastore.ExceptionType) bool { return metastore.Declares(method, t) }
+	if i := slices.IndexFunc(candidates, isDeclared); i >= 0 {
 		thrown.Type = candidates[i]
 	}
 	return thrown
@@ -67,5 +69,10 @@ func unserved(method string) *metastore.Exception {
 	if transactional.MatchString(method) {
 		reason = hive.ErrACID.Error()
 	}
-	return &metastore.Exception{Type: metastore.UnknownMethod, Message: fmt.Sprintf("Invalid method name: '%s'. %s", strings.ToValidUTF8(method, "?"), reason)}
+	message := fmt.Sprintf("Invalid method name: '%s'. %s", strings.ToValidUTF8(method, "?"), reason)
+	return &metastore.Exception{Type: metastore.UnknownMethod, Message: message}
+}
+
+func invalid(format string, args ...any) error {
+	return catalog.Errorf(catalog.Invalid, format, args...)
 }

@@ -1,16 +1,14 @@
 package hms
 
 import (
-	"cmp"
-
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 func init() {
 	function := func(r *request) any { return &r.function }
-	serve("create_function", args(function), createFunction)
-	serve("alter_function", args(db, name, function), alterFunction)
+	serve("create_function", args(function), defined(createFunction))
+	serve("alter_function", args(db, name, function), located(alterFunction))
 	serve("drop_function", args(db, name), located(dropFunction))
 	serve("get_function", args(db, name), located(getFunction))
 	serve("get_functions", args(db, name), located(functionNames))
@@ -18,20 +16,13 @@ func init() {
 	serve("get_all_functions", nil, wrapped(located(allFunctions)))
 }
 
-func createFunction(r *request) (any, error) {
-	at, err := r.address(r.function.Catalog, r.function.Database, r.function.Name)
-	if err != nil {
-		return nil, err
-	}
+func createFunction(r *request, at hive.Address) (any, error) {
 	return nil, r.Hive.Functions.Create(r.ctx, r.caller, at, r.function)
 }
 
-func alterFunction(r *request) (any, error) {
-	at, err := r.address(cmp.Or(r.catalog, r.function.Catalog), r.database, r.name)
-	if err != nil {
-		return nil, err
-	}
-	return nil, r.Hive.Functions.Alter(r.ctx, r.caller, at, within(at, r.function.Database, r.function.Name), r.function)
+func alterFunction(r *request, at hive.Address) (any, error) {
+	to := within(at, r.function.Database, r.function.Name)
+	return nil, r.Hive.Functions.Alter(r.ctx, r.caller, at, to, r.function)
 }
 
 func dropFunction(r *request, at hive.Address) (any, error) {
@@ -42,10 +33,9 @@ func getFunction(r *request, at hive.Address) (any, error) {
 	return r.Hive.Functions.Get(r.ctx, r.caller, at)
 }
 
-func namesOf(functions []metastore.Function) []string {
-	names := make([]string, len(functions))
-	for i, function := range functions {
-		names[i] = function.Name
+func namesOf(functions []metastore.Function) (names []string) {
+	for _, function := range functions {
+		names = append(names, function.Name)
 	}
 	return names
 }
@@ -61,5 +51,7 @@ func getFunctions(r *request, at hive.Address) (any, error) {
 }
 
 func allFunctions(r *request, at hive.Address) (any, error) {
-	return inDatabases(r, at, func(at hive.Address) ([]metastore.Function, error) { return r.Hive.Functions.List(r.ctx, r.caller, at) })
+	return inDatabases(r, at, func(at hive.Address) ([]metastore.Function, error) {
+		return r.Hive.Functions.List(r.ctx, r.caller, at)
+	})
 }

@@ -1,7 +1,6 @@
 package hms
 
 import (
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
@@ -14,9 +13,12 @@ const (
 
 var (
 	lockModes = map[int32]hive.LockMode{
-		sharedRead: hive.ReadLock, sharedWrite: hive.WriteLock, exclusiveWrite: hive.WriteLock, exclusive: hive.ExclusiveLock,
+		sharedRead: hive.ReadLock, sharedWrite: hive.WriteLock, exclusiveWrite: hive.WriteLock,
+		exclusive: hive.ExclusiveLock,
 	}
-	lockTypes  = map[hive.LockMode]int32{hive.ReadLock: sharedRead, hive.WriteLock: sharedWrite, hive.ExclusiveLock: exclusive}
+	lockTypes = map[hive.LockMode]int32{
+		hive.ReadLock: sharedRead, hive.WriteLock: sharedWrite, hive.ExclusiveLock: exclusive,
+	}
 	lockStates = map[bool]int32{true: acquired, false: waiting}
 )
 
@@ -42,8 +44,9 @@ type shownLock struct {
 
 func init() {
 	id, transaction := func(r *request) any { return &r.lockID }, func(r *request) any { return &r.transaction }
-	serve("lock", req(func(r *request) any { return &r.components }, transaction, func(r *request) any { return &r.holder.User },
-		func(r *request) any { return &r.holder.Host }, func(r *request) any { return &r.holder.Agent }), lock)
+	components := func(r *request) any { return &r.components }
+	user, host := func(r *request) any { return &r.holder.User }, func(r *request) any { return &r.holder.Host }
+	serve("lock", req(components, transaction, user, host, func(r *request) any { return &r.holder.Agent }), lock)
 	serve("check_lock", req(id), checkLock)
 	serve("heartbeat", req(id, transaction), heartbeat)
 	serve("unlock", req(id), unlock)
@@ -57,10 +60,12 @@ func lock(r *request) (_ any, err error) {
 	claims := make([]hive.Claim, len(r.components))
 	for i, component := range r.components {
 		claims[i] = hive.Claim{Partition: component.Partition, Mode: lockModes[component.Type]}
-		if claims[i].Address, err = r.address("", component.Database, component.Table); err != nil {
+		claims[i].Address, err = r.address("", component.Database, component.Table)
+		if err != nil {
 			return nil, err
-		} else if claims[i].Mode == 0 {
-			return nil, catalog.Errorf(catalog.Invalid, "invalid lock: there is no type %d", component.Type)
+		}
+		if claims[i].Mode == 0 {
+			return nil, invalid("invalid lock: there is no type %d", component.Type)
 		}
 	}
 	id, granted, err := r.Hive.Locks.Lock(r.ctx, r.caller, claims, r.holder)
@@ -87,8 +92,9 @@ func showLocks(r *request, at hive.Address) (any, error) {
 	shown := make([]shownLock, len(claims))
 	for i, claim := range claims {
 		shown[i] = shownLock{
-			ID: claim.Lock, Database: claim.Database, Table: claim.Name, Partition: claim.Partition, State: lockStates[claim.Granted],
-			Type: lockTypes[claim.Mode], LastHeartbeat: claim.RenewedAt.UnixMilli(), User: claim.User, Host: claim.Host, Agent: claim.Agent,
+			ID: claim.Lock, Database: claim.Database, Table: claim.Name, Partition: claim.Partition,
+			State: lockStates[claim.Granted], Type: lockTypes[claim.Mode], LastHeartbeat: claim.RenewedAt.UnixMilli(),
+			User: claim.User, Host: claim.Host, Agent: claim.Agent,
 		}
 	}
 	return shown, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
@@ -14,22 +13,29 @@ func init() {
 	sharedColumns := func(r *request) any { return &r.partitionColumns }
 	serve("add_partition add_partition_with_environment_context", args(one), addPartition)
 	serve("add_partitions", args(many), addPartitions)
-	serve("add_partitions_req", req(db, name, many, lenient, needResult, catalogName, nil, nil, sharedColumns), addPartitionsReq)
+	serve("add_partitions_req",
+		req(db, name, many, lenient, needResult, catalogName, nil, nil, sharedColumns), addPartitionsReq)
 	serve("append_partition append_partition_with_environment_context", args(db, name, values), appendPartition)
-	serve("append_partition_by_name append_partition_by_name_with_environment_context", args(db, name, partitionName), appendPartition)
+	serve("append_partition_by_name append_partition_by_name_with_environment_context",
+		args(db, name, partitionName), appendPartition)
 	serve("append_partition_req", req(catalogName, db, name, partitionName, values), appendPartition)
 
 	serve("alter_partition alter_partition_with_environment_context", args(db, name, one), alterPartition)
 	serve("alter_partitions alter_partitions_with_environment_context", args(db, name, many), alterPartitions)
-	serve("alter_partitions_req", req(catalogName, db, name, many, nil, nil, nil, nil, sharedColumns), emptyStruct(alterPartitions))
+	serve("alter_partitions_req",
+		req(catalogName, db, name, many, nil, nil, nil, nil, sharedColumns), emptyStruct(alterPartitions))
 	serve("rename_partition", args(db, name, values, one), renamePartition)
 	serve("rename_partition_req", req(catalogName, db, name, values, one), emptyStruct(renamePartition))
 
-	expressions, ifExists := func(r *request) any { return &r.expressions }, func(r *request) any { return &r.ifExists }
-	serve("drop_partition drop_partition_with_environment_context", args(db, name, values, deleteData), located(dropPartition))
-	serve("drop_partition_by_name drop_partition_by_name_with_environment_context", args(db, name, partitionName, deleteData), located(dropPartition))
+	expressions := func(r *request) any { return &r.expressions }
+	ifExists := func(r *request) any { return &r.ifExists }
+	serve("drop_partition drop_partition_with_environment_context",
+		args(db, name, values, deleteData), located(dropPartition))
+	serve("drop_partition_by_name drop_partition_by_name_with_environment_context",
+		args(db, name, partitionName, deleteData), located(dropPartition))
 	serve("drop_partition_req", req(catalogName, db, name, partitionName, values, deleteData), located(dropPartition))
-	serve("drop_partitions_req", req(db, name, nested(partitionNames, expressions), deleteData, ifExists, nil, nil, needResult, catalogName),
+	serve("drop_partitions_req",
+		req(db, name, nested(partitionNames, expressions), deleteData, ifExists, nil, nil, needResult, catalogName),
 		located(dropPartitions))
 }
 
@@ -40,11 +46,14 @@ func (r *request) ownerOf(partitions []metastore.Partition) (hive.Address, error
 	if len(partitions) > 0 {
 		first = partitions[0]
 	}
-	at, err := r.address(cmp.Or(r.catalog, first.Catalog), cmp.Or(r.database, first.Database), cmp.Or(r.name, first.Table))
+	database, table := cmp.Or(r.database, first.Database), cmp.Or(r.name, first.Table)
+	at, err := r.address(cmp.Or(r.catalog, first.Catalog), database, table)
 	for i := 0; i < len(partitions) && err == nil; i++ {
 		p := &partitions[i]
-		if own := within(at, p.Database, p.Table); !strings.EqualFold(own.Database, at.Database) || !strings.EqualFold(own.Name, at.Name) {
-			err = catalog.Errorf(catalog.Invalid, "the call is for %s.%s, and has a partition of %s.%s", at.Database, at.Name, own.Database, own.Name)
+		own := within(at, p.Database, p.Table)
+		if !strings.EqualFold(own.Database, at.Database) || !strings.EqualFold(own.Name, at.Name) {
+			err = invalid("the call is for %s.%s, and has a partition of %s.%s",
+				at.Database, at.Name, own.Database, own.Name)
 		}
 		if len(p.Storage.Columns) == 0 && r.partitionColumns != nil {
 			p.Storage.Columns = r.partitionColumns
@@ -91,7 +100,8 @@ func (r *request) resultOf(partitions []metastore.Partition) metastore.Fields {
 }
 
 func appendPartition(r *request) (_ any, err error) {
-	if r.partition.Values = r.values; r.partitionName != "" {
+	r.partition.Values = r.values
+	if r.partitionName != "" {
 		at, err := r.ownerOf(nil)
 		if err == nil {
 			r.partition.Values, err = r.Hive.Partitions.Values(r.ctx, r.caller, at, r.partitionName)
@@ -138,8 +148,9 @@ func dropPartition(r *request, at hive.Address) (any, error) {
 
 func dropPartitions(r *request, at hive.Address) (any, error) {
 	if r.expressions != nil {
-		return nil, catalog.Errorf(catalog.Invalid, "partitions cannot be dropped by Hive's serialized expressions: drop them by name")
+		return nil, invalid("partitions cannot be dropped by Hive's serialized expressions: drop them by name")
 	}
-	dropped, err := r.Hive.Partitions.Drop(r.ctx, r.caller, at, byNames(r), r.ifExists == nil || *r.ifExists, r.deleteData)
+	ifExists := r.ifExists == nil || *r.ifExists
+	dropped, err := r.Hive.Partitions.Drop(r.ctx, r.caller, at, byNames(r), ifExists, r.deleteData)
 	return r.resultOf(dropped), err
 }

@@ -2,37 +2,35 @@ package hms
 
 import (
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 )
 
-// selector says which partitions a call is about.
-type selector func(*request) hive.PartitionQuery
+type query = hive.PartitionQuery
 
-func all(*request) hive.PartitionQuery        { return hive.PartitionQuery{} }
-func byValues(r *request) hive.PartitionQuery { return hive.PartitionQuery{Values: given(r.values)} }
-func byName(r *request) hive.PartitionQuery {
-	return hive.PartitionQuery{Names: []string{r.partitionName}}
-}
-func byNames(r *request) hive.PartitionQuery {
-	return hive.PartitionQuery{Names: given(r.partitionNames)}
-}
-func byFilter(r *request) hive.PartitionQuery { return hive.PartitionQuery{Filter: r.filter} }
+// selector says which partitions a call is about.
+type selector func(*request) query
+
+func all(*request) query        { return query{} }
+func byValues(r *request) query { return query{Values: given(r.values)} }
+func byName(r *request) query   { return query{Names: []string{r.partitionName}} }
+func byNames(r *request) query  { return query{Names: given(r.partitionNames)} }
+func byFilter(r *request) query { return query{Filter: r.filter} }
 
 // bySpec serves Hive 4's request too, which can give names in place of values.
-func bySpec(r *request) hive.PartitionQuery {
-	return hive.PartitionQuery{Spec: r.values, Names: r.partitionNames}
-}
+func bySpec(r *request) query { return query{Spec: r.values, Names: r.partitionNames} }
 
 func beforeWrite(pick selector) selector {
-	return func(r *request) hive.PartitionQuery {
+	return func(r *request) query {
 		selection := pick(r)
 		selection.BeforeWrite = true
 		return selection
 	}
 }
 
-func (pick selector) of(r *request) hive.PartitionQuery {
+func (pick selector) of(r *request) query {
 	selection := pick(r)
-	if selection.WithStatistics = r.withStatistics; r.limit != nil && *r.limit >= 0 {
+	selection.WithStatistics = r.withStatistics
+	if r.limit != nil && *r.limit >= 0 {
 		selection.Limit = new(int(*r.limit))
 	}
 	return selection
@@ -47,7 +45,8 @@ func init() {
 	serve("get_partitions_req", req(catalogName, db, name, limit), wrapped(getPartitions(all)))
 	serve("get_partitions_ps", args(db, name, values, limit), getPartitions(bySpec))
 	serve("get_partitions_ps_with_auth", args(db, name, values, limit), getPartitions(beforeWrite(bySpec)))
-	serve("get_partitions_ps_with_auth_req", req(catalogName, db, name, values, limit, nil, nil, nil, nil, nil, nil, nil, partitionNames),
+	serve("get_partitions_ps_with_auth_req",
+		req(catalogName, db, name, values, limit, nil, nil, nil, nil, nil, nil, nil, partitionNames),
 		wrapped(getPartitions(beforeWrite(bySpec))))
 	serve("get_partitions_by_filter", args(db, name, filter, limit), getPartitions(byFilter))
 	serve("get_partitions_by_filter_req", req(catalogName, db, name, filter, limit), getPartitions(byFilter))
@@ -89,12 +88,12 @@ func countPartitions(r *request, at hive.Address) (any, error) {
 }
 
 func nameToValues(r *request) (any, error) {
-	_, values, err := hive.SplitPartitionName(r.partitionName)
+	_, values, err := partition.SplitName(r.partitionName)
 	return values, err
 }
 
 func nameToSpec(r *request) (any, error) {
-	columns, values, err := hive.SplitPartitionName(r.partitionName)
+	columns, values, err := partition.SplitName(r.partitionName)
 	spec := map[string]string{}
 	for i, column := range columns {
 		spec[column] = values[i]

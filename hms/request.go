@@ -1,12 +1,14 @@
 package hms
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/storage/metastore"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // request has a field for everything that any call can say. The protocol has up to five forms of each
@@ -89,6 +91,8 @@ func table(r *request) any          { return &r.table }
 func values(r *request) any         { return &r.values }
 func partitionName(r *request) any  { return &r.partitionName }
 func partitionNames(r *request) any { return &r.partitionNames }
+func expectedKey(r *request) any    { return &r.expectedKey }
+func expectedValue(r *request) any  { return &r.expectedValue }
 func withStatistics(r *request) any { return &r.withStatistics }
 
 // method is a call that is served. A nil result is for one that returns nothing.
@@ -117,27 +121,87 @@ func wrapped(handle handler) handler {
 	}
 }
 
+// addressed handles a call about one address.
+type addressed func(*request, hive.Address) (any, error)
+
 // located is for a call that names something with the database and name arguments.
-func located(handle func(*request, hive.Address) (any, error)) handler {
+func located(handle addressed) handler {
+	return func(r *request) (any, error) { return r.handleAt(r.database, r.name, handle) }
+}
+
+// defined is for a call that names something only in the definition that it sends.
+func defined(handle addressed) handler {
 	return func(r *request) (any, error) {
-		at, err := r.address(r.catalog, r.database, r.name)
-		if err != nil {
-			return nil, err
-		}
-		return handle(r, at)
+		database := cmp.Or(r.table.Database, r.function.Database, r.databaseDefinition.Name)
+		return r.handleAt(database, cmp.Or(r.table.Name, r.function.Name), handle)
 	}
+}
+
+// handleAt takes the catalog from the call's arguments, or else from the one definition that it may have.
+func (r *request) handleAt(database, name string, handle addressed) (any, error) {
+	catalogName := cmp.Or(r.catalog, r.table.Catalog, r.function.Catalog, r.databaseDefinition.Catalog)
+	at, err := r.address(catalogName, database, name)
+	if err != nil {
+		return nil, err
+	}
+	return handle(r, at)
 }
 
 // constant is for a call that asks about something of which Tarn has none.
 func constant(result any) handler { return func(*request) (any, error) { return result, nil } }
 
-// upTo returns the first items of a list, as many as the call's limit allows.
-func upTo[T any](r *request, items []T) []T {
-	if r.limit != nil && *r.limit >= 0 {
-		return items[:min(len(items), int(*r.limit))]
-	}
-	return items
-}
-
 // given turns a list that was left out into an empty one, where nil would mean "all".
 func given(list []string) []string { return append([]string{}, list...) }
+
+// defaultCatalog is what Hive 3 and 4 send when they are not told otherwise. It names no revision.
+const defaultCatalog = "hive"
+
+// splitUser takes the revision off a name such as etl@dev. A Kerberos name, service/host@REALM, has none.
+func splitUser(user string) (author, revision string, found bool) {
+	author, revision, found = strings.Cut(user, "@")
+	if strings.Contains(author, "/") {
+		return user, "", false
+	}
+	return author, revision, found
+}
+
+// address finds the revision for the names in a call: its catalog's, else the user's, else the
+// listener's. The names themselves can still give another.
+func (r *request) address(catalogName, database, name string) (at hive.Address, err error) {
+	// Calls older than catalogs get one as @CATALOG#DATABASE, with ! for an empty name.
+	if prefix, rest, found := strings.Cut(database, "#"); found && strings.HasPrefix(prefix, "@") {
+		catalogName, database = prefix[1:], rest
+		if rest == "!" {
+			database = ""
+		}
+	}
+	r.lastCatalog = cmp.Or(catalogName, r.lastCatalog)
+	at = hive.Address{Revision: r.bound, Catalog: cmp.Or(catalogName, defaultCatalog), Database: database, Name: name}
+	_, text, named := splitUser(r.user)
+	if !strings.EqualFold(at.Catalog, defaultCatalog) {
+		text, named = at.Catalog, true
+	}
+	if named {
+		at.Revision, err = versioning.ParseRevision(text)
+	}
+	if err != nil {
+		return at, catalog.Errorf(catalog.UnknownRevision,
+			"a catalog's name, and what follows @ in a user's, is a revision: %w", err)
+	}
+	r.caller.CatalogRevision = at.Revision.String() // for a view that the call may write
+	return at, nil
+}
+
+// within returns the address that an object has in a call about at. What it leaves out is at's.
+func within(at hive.Address, database, name string) hive.Address {
+	at.Database, at.Name = cmp.Or(database, at.Database), cmp.Or(name, at.Name)
+	return at
+}
+
+// emptyStruct is for a call whose result is a struct without fields.
+func emptyStruct(handle handler) handler {
+	return func(r *request) (any, error) {
+		_, err := handle(r)
+		return metastore.Fields{}, err
+	}
+}

@@ -1,5 +1,5 @@
 // Package hms is the door for the Hive Metastore Thrift API, in the forms of Hive 2.3, 3.1 and 4. It turns
-// calls into those of catalog/hive, and catalog errors into exceptions. It may import catalog and what is
+// calls into those of catalog/format/hive, and catalog errors into exceptions. It may import catalog and what is
 // below it.
 package hms
 
@@ -35,8 +35,8 @@ type Limits struct {
 
 func (l Limits) orDefaults() Limits {
 	return Limits{
-		Connections: cmp.Or(l.Connections, 2000),
-		FirstCall:   cmp.Or(l.FirstCall, 10*time.Second), Idle: cmp.Or(l.Idle, time.Hour), Transfer: cmp.Or(l.Transfer, 2*time.Minute),
+		Connections: cmp.Or(l.Connections, 2000), FirstCall: cmp.Or(l.FirstCall, 10*time.Second),
+		Idle: cmp.Or(l.Idle, time.Hour), Transfer: cmp.Or(l.Transfer, 2*time.Minute),
 		CallBytes: cmp.Or(l.CallBytes, 128<<20), TotalBytes: cmp.Or(l.TotalBytes, 256<<20),
 	}
 }
@@ -89,7 +89,8 @@ type Binding struct {
 // Serve accepts connections until Shutdown.
 func (s *Server) Serve(listener net.Listener, binding Binding) {
 	s.mu.Lock()
-	if s.listeners = append(s.listeners, listener); s.closed {
+	s.listeners = append(s.listeners, listener)
+	if s.closed {
 		_ = listener.Close()
 	}
 	s.mu.Unlock()

@@ -68,7 +68,8 @@ func (s *session) allow(limit time.Duration) {
 func (s *session) run() {
 	defer s.release()
 	for wait := s.Limits.FirstCall; ; wait = s.Limits.Idle {
-		if s.allow(wait); s.conn.Await() != nil || !s.serveCall() || !s.mark(s.socket, time.Now()) {
+		s.allow(wait)
+		if s.conn.Await() != nil || !s.serveCall() || !s.mark(s.socket, time.Now()) {
 			return
 		}
 		s.release()
@@ -79,7 +80,8 @@ func (s *session) run() {
 func (s *session) serveCall() bool {
 	s.allow(s.Limits.FirstCall)
 	header, err := s.conn.ReadHeader()
-	if err != nil || len(header.Method) > maxMethodName || header.Type != thrift.CALL && header.Type != thrift.ONEWAY || header.Method == "shutdown" {
+	isCall := header.Type == thrift.CALL || header.Type == thrift.ONEWAY
+	if err != nil || len(header.Method) > maxMethodName || !isCall || header.Method == "shutdown" {
 		return false // a client says shutdown before it hangs up
 	}
 	served, isServed := methods[header.Method]
@@ -89,7 +91,8 @@ func (s *session) serveCall() bool {
 		s.release() // before the client hears of it, and tries again
 		// Nothing tells where the next call starts.
 		s.allow(time.Second)
-		_ = s.conn.Throw(header, &metastore.Exception{Type: metastore.ProtocolError, Message: fmt.Sprintf("the call %q cannot be read: %v", header.Method, err)})
+		message := fmt.Sprintf("the call %q cannot be read: %v", header.Method, err)
+		_ = s.conn.Throw(header, &metastore.Exception{Type: metastore.ProtocolError, Message: message})
 		return false
 	}
 	if !s.mark(s.socket, time.Time{}) {
@@ -101,7 +104,8 @@ func (s *session) serveCall() bool {
 	thrown := unserved(header.Method)
 	if isServed {
 		label, thrown = header.Method, nil
-		if result, err = r.run(served); err != nil {
+		result, err = r.run(served)
+		if err != nil {
 			thrown = s.exceptionFor(header.Method, err)
 		}
 	}
@@ -111,7 +115,8 @@ func (s *session) serveCall() bool {
 	if s.Observe != nil {
 		s.Observe(label, outcome, time.Since(began))
 	}
-	switch s.allow(s.Limits.Transfer); {
+	s.allow(s.Limits.Transfer)
+	switch {
 	case header.Type == thrift.ONEWAY:
 		return true
 	case thrown != nil:

@@ -13,17 +13,20 @@ func init() {
 	serve("get_table_column_statistics", args(db, name, column), located(columnStatistics))
 	serve("get_partition_column_statistics", args(db, name, partitionName, column), located(columnStatistics))
 	serve("get_table_statistics_req", req(db, name, columns, catalogName), wrapped(located(tableStatistics)))
-	serve("get_partitions_statistics_req", req(db, name, columns, partitionNames, catalogName), wrapped(located(partitionStatistics)))
+	serve("get_partitions_statistics_req",
+		req(db, name, columns, partitionNames, catalogName), wrapped(located(partitionStatistics)))
 	serve("get_aggr_stats_for", req(db, name, columns, partitionNames, catalogName), located(aggregateStatistics))
 
-	one, many := func(r *request) any { return &r.statistics }, req(func(r *request) any { return &r.statisticsList }, func(r *request) any { return &r.merge })
+	one := func(r *request) any { return &r.statistics }
+	many := req(func(r *request) any { return &r.statisticsList }, func(r *request) any { return &r.merge })
 	serve("update_table_column_statistics update_partition_column_statistics", args(one), updateOneStatistics)
 	serve("update_table_column_statistics_req update_partition_column_statistics_req", many, wrapped(updateStatistics))
 	serve("set_aggr_stats_for", many, updateStatistics)
 
 	serve("delete_table_column_statistics", args(db, name, column), located(deleteColumnStatistics))
 	serve("delete_partition_column_statistics", args(db, name, partitionName, column), located(deleteColumnStatistics))
-	serve("delete_column_statistics_req", req(catalogName, db, name, partitionNames, columns, nil, func(r *request) any { return &r.tableLevel }),
+	tableLevel := func(r *request) any { return &r.tableLevel }
+	serve("delete_column_statistics_req", req(catalogName, db, name, partitionNames, columns, nil, tableLevel),
 		located(deleteStatistics))
 }
 
@@ -39,8 +42,10 @@ func columnStatistics(r *request, at hive.Address) (any, error) {
 	found, err := r.Hive.Statistics.Get(r.ctx, r.caller, at, listOf(r.partitionName), []string{r.columnName})
 	if err != nil {
 		return nil, err
-	} else if len(found) == 0 {
-		return nil, catalog.Errorf(catalog.NoSuchPart, "Column statistics do not exist for %.200s of %s.%s", r.columnName, at.Database, at.Name)
+	}
+	if len(found) == 0 {
+		return nil, catalog.Errorf(catalog.NoSuchPart, "Column statistics do not exist for %.200s of %s.%s",
+			r.columnName, at.Database, at.Name)
 	}
 	return found[0], nil
 }
@@ -77,11 +82,12 @@ func updateStatistics(r *request) (any, error) {
 	for i := range r.statisticsList {
 		switch of := &r.statisticsList[i].Of; {
 		case !strings.EqualFold(of.Database, first.Database) || !strings.EqualFold(of.Table, first.Table):
-			return nil, catalog.Errorf(catalog.Invalid, "one call sets the statistics of one table, and this has %s and %s", first.Table, of.Table)
+			return nil, invalid("one call sets the statistics of one table, and this has %s and %s",
+				first.Table, of.Table)
 		case of.IsTable:
 			of.Partition = ""
 		case of.Partition == "":
-			return nil, catalog.Errorf(catalog.Invalid, "statistics that are not the table's need the name of a partition")
+			return nil, invalid("statistics that are not the table's need the name of a partition")
 		}
 	}
 	at, err := r.address(first.Catalog, first.Database, first.Table)
@@ -103,7 +109,8 @@ func deleteStatistics(r *request, at hive.Address) (_ any, err error) {
 	if r.tableLevel {
 		r.partitionNames = nil
 	} else if len(r.partitionNames) == 0 {
-		if r.partitionNames, err = r.Hive.Partitions.Names(r.ctx, r.caller, at, all(r)); err != nil {
+		r.partitionNames, err = r.Hive.Partitions.Names(r.ctx, r.caller, at, all(r))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -15,15 +15,16 @@ func init() {
 	for i := range len(request{}.constraints) {
 		constraints = append(constraints, func(r *request) any { return &r.constraints[i] })
 	}
-	serve("create_table create_table_with_environment_context", args(table), createTable)
-	serve("create_table_with_constraints", append(args(table), constraints...), createTable)
-	serve("create_table_req", req(append(args(table, nil), constraints...)...), createTable)
+	serve("create_table create_table_with_environment_context", args(table), defined(createTable))
+	serve("create_table_with_constraints", append(args(table), constraints...), defined(createTable))
+	serve("create_table_req", req(append(args(table, nil), constraints...)...), defined(createTable))
 	serve("translate_table_dryrun", req(table), previewTable)
 
 	serve("get_table", args(db, name), located(getTable))
 	serve("get_table_req", req(db, name, nil, catalogName, nil, nil, withStatistics), wrapped(located(getTable)))
 	serve("get_table_objects_by_name", args(db, names), located(getTablesOrNone))
-	serve("get_table_objects_by_name_req", req(db, names, nil, catalogName, nil, nil, nil, pattern), wrapped(located(getTablesReq)))
+	serve("get_table_objects_by_name_req",
+		req(db, names, nil, catalogName, nil, nil, nil, pattern), wrapped(located(getTablesReq)))
 	serve("get_fields get_fields_with_environment_context", args(db, name), located(columns(false)))
 	serve("get_fields_req", req(catalogName, db, name), wrapped(located(columns(false))))
 	serve("get_schema get_schema_with_environment_context", args(db, name), located(columns(true)))
@@ -34,10 +35,11 @@ func init() {
 	serve("get_table_meta", args(db, name, func(r *request) any { return &r.types }), located(summaries))
 	serve("get_table_names_by_filter", args(db, filter, limit), located(filterTables))
 
-	expectedKey, expectedValue := func(r *request) any { return &r.expectedKey }, func(r *request) any { return &r.expectedValue }
-	serve("alter_table alter_table_with_environment_context", args(db, name, table, environment), alterTable)
-	serve("alter_table_with_cascade", args(db, name, table, cascade), alterTable)
-	serve("alter_table_req", req(catalogName, db, name, table, environment, nil, nil, nil, nil, expectedKey, expectedValue), emptyStruct(alterTable))
+	serve("alter_table alter_table_with_environment_context", args(db, name, table, environment), located(alterTable))
+	serve("alter_table_with_cascade", args(db, name, table, cascade), located(alterTable))
+	serve("alter_table_req",
+		req(catalogName, db, name, table, environment, nil, nil, nil, nil, expectedKey, expectedValue),
+		emptyStruct(located(alterTable)))
 
 	serve("drop_table drop_table_with_environment_context", args(db, name, deleteData), located(dropTable))
 	serve("drop_table_req", req(catalogName, db, name, deleteData), located(dropTable))
@@ -45,21 +47,10 @@ func init() {
 	serve("truncate_table_req", req(db, name, partitionNames, nil, nil, environment), emptyStruct(located(truncate)))
 }
 
-// emptyStruct is for a call whose result is a struct without fields.
-func emptyStruct(handle handler) handler {
-	return func(r *request) (any, error) {
-		_, err := handle(r)
-		return metastore.Fields{}, err
-	}
-}
-
-func createTable(r *request) (any, error) {
-	at, err := r.address(r.table.Catalog, r.table.Database, r.table.Name)
-	if err != nil {
-		return nil, err
-	}
+func createTable(r *request, at hive.Address) (any, error) {
 	if slices.ContainsFunc(r.constraints[:], func(list []struct{}) bool { return len(list) > 0 }) {
-		return nil, catalog.Errorf(catalog.Invalid, "Hive's keys, defaults and other constraints are not supported: create %s without them", at.Name)
+		return nil, invalid("Hive's keys, defaults and other constraints are not supported: create %s without them",
+			at.Name)
 	}
 	return nil, r.Hive.TableChanges.Create(r.ctx, r.caller, at, r.table)
 }
@@ -93,7 +84,8 @@ func getTables(r *request, at hive.Address) (any, error) {
 			return nil, err
 		}
 		r.names = slices.DeleteFunc(matching, func(name string) bool {
-			return r.names != nil && !slices.ContainsFunc(r.names, func(asked string) bool { return strings.EqualFold(asked, name) })
+			isSame := func(asked string) bool { return strings.EqualFold(asked, name) }
+			return r.names != nil && !slices.ContainsFunc(r.names, isSame)
 		})
 	}
 	return r.Hive.Tables.GetAll(r.ctx, r.caller, at, r.names)
@@ -101,7 +93,7 @@ func getTables(r *request, at hive.Address) (any, error) {
 
 func getTablesReq(r *request, at hive.Address) (any, error) {
 	if r.names == nil && r.pattern == "" {
-		return nil, catalog.Errorf(catalog.Invalid, "the request has neither names of tables nor a pattern")
+		return nil, invalid("the request has neither names of tables nor a pattern")
 	}
 	return getTables(r, at)
 }
@@ -115,7 +107,7 @@ func getTablesOrNone(r *request, at hive.Address) (any, error) {
 	return tables, err
 }
 
-func columns(withKeys bool) func(*request, hive.Address) (any, error) {
+func columns(withKeys bool) addressed {
 	return func(r *request, at hive.Address) (any, error) {
 		table, err := r.Hive.Tables.Definition(r.ctx, r.caller, at)
 		if withKeys {
@@ -131,9 +123,9 @@ func tableNames(r *request, at hive.Address) (any, error) {
 
 func tableNamesOfType(r *request, at hive.Address) (any, error) {
 	found, err := r.Hive.Tables.Summaries(r.ctx, r.caller, at, strings.Fields(r.pattern)...)
-	names := make([]string, len(found))
-	for i, summary := range found {
-		names[i] = summary.Name
+	var names []string
+	for _, summary := range found {
+		names = append(names, summary.Name)
 	}
 	return names, err
 }
@@ -146,14 +138,13 @@ func summaries(r *request, at hive.Address) (any, error) {
 
 func filterTables(r *request, at hive.Address) (any, error) {
 	names, err := r.Hive.Tables.Filter(r.ctx, r.caller, at, r.filter)
-	return upTo(r, names), err
+	if r.limit != nil && *r.limit >= 0 {
+		names = names[:min(len(names), int(*r.limit))]
+	}
+	return names, err
 }
 
-func alterTable(r *request) (any, error) {
-	at, err := r.address(cmp.Or(r.catalog, r.table.Catalog), r.database, r.name)
-	if err != nil {
-		return nil, err
-	}
+func alterTable(r *request, at hive.Address) (any, error) {
 	alteration := hive.Alteration{
 		To: within(at, r.table.Database, r.table.Name), Table: r.table,
 		Cascade:       r.cascade || strings.EqualFold(r.environment["CASCADE"], "true"),

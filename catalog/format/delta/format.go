@@ -3,7 +3,13 @@
 package delta
 
 import (
+	"context"
+	"strings"
+
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -27,4 +33,51 @@ func (f *Format) Holds(entry *catalog.Entry) bool {
 	}
 	table, err := hivetable.Of(nil, entry)
 	return err == nil && Log{}.Holds(&table.Definition)
+}
+
+// SharedTables returns none, since Hive's format lists Delta's tables with its own.
+func (*Format) SharedTables(context.Context, *catalog.Reader, catalog.Name) ([]catalog.Name, error) {
+	return nil, nil
+}
+
+// CheckContents looks at the files that the log names outside the table's directory.
+func (f *Format) CheckContents(
+	ctx context.Context, version format.Version, _ *fileaccess.Guard, check fileaccess.Check,
+) error {
+	table, err := hivetable.Of(version.Reader, version.Entry)
+	if err != nil {
+		return err
+	}
+	log, err := f.logOf(ctx, table)
+	if err != nil || len(log) == 0 {
+		return err
+	}
+	state, err := deltalog.Read(ctx, f.storage, log)
+	if err != nil {
+		return err
+	}
+	root := hivetable.DataLocation(&table.Table)
+	for _, file := range state.Files {
+		name, isRelative := file.Name()
+		if isRelative && !strings.HasPrefix(name, "../") || files.Contains(root, name) {
+			continue
+		}
+		if err := check(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Format) logOf(ctx context.Context, table *hivetable.Table) (deltalog.Log, error) {
+	if table.IsIsolated() {
+		return recordedLog(ctx, table)
+	}
+	folder := strings.TrimRight(hivetable.DataLocation(&table.Table), "/") + "/" + deltalog.LogFolder
+	return logFrom(hive.ListedFiles(ctx, f.storage, folder))
+}
+
+// Columns refuses, as they are in the log.
+func (*Format) Columns(context.Context, *catalog.Entry, bool) (current, dropped []format.Column, err error) {
+	return nil, nil, format.ErrHiddenColumns
 }

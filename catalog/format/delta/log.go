@@ -1,13 +1,20 @@
 package delta
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
 // Log is Delta Lake's workdir.Log.
@@ -21,7 +28,7 @@ func (Log) Holds(table *hivetable.Definition) bool {
 	return strings.Contains(hivetable.Provider(&table.Table), "delta")
 }
 
-// Classify takes the log's optional files for litter. Engines rewrite only the hint at the last checkpoint.
+// Classify goes by the name. Engines rewrite only the hint at the last checkpoint.
 func (Log) Classify(name string) workdir.LogFile {
 	if !deltalog.InLog(name) {
 		return workdir.NotInLog
@@ -42,13 +49,88 @@ func (Log) Version(ctx context.Context, table *hivetable.Table) (string, error) 
 }
 
 // recordedLog returns the recorded log of a Delta table, in its store.
-func recordedLog(ctx context.Context, t *hivetable.Table) (deltalog.Log, error) {
+func recordedLog(ctx context.Context, table *hivetable.Table) (deltalog.Log, error) {
+	return logFrom(hive.RecordedFiles(ctx, table, deltalog.LogFolder))
+}
+
+// logFrom collects the files in a log's folder.
+func logFrom(all iter.Seq2[hive.FoundFile, error]) (deltalog.Log, error) {
 	log := deltalog.Log{}
-	for file, err := range t.Files(ctx, deltalog.LogFolder) {
+	for file, err := range all {
 		if err != nil {
 			return nil, err
 		}
-		log[file.Name] = t.Store + "/" + file.Stored
+		log[deltalog.LogFolder+file.Name] = file.Location
 	}
 	return log, nil
+}
+
+// Put places data before the commits that name it, so that one who holds the path always reads a
+// whole version. If an engine takes a version first, or a file is lost, it gives up what is left; the
+// next update starts from what the directory then holds.
+func (Log) Put(ctx context.Context, c *workdir.Checkout, table *hivetable.Table, rows []postgres.DirectoryFile) error {
+	log, err := c.DB.DirectoryFiles(ctx, c.Dir.ID, []string{deltalog.LogFolder})
+	if err != nil {
+		return err
+	}
+	commitsAtOnce := workdir.ParallelFiles // until it has a log, no engine is given the path
+	isPlacedCommit := func(row postgres.DirectoryFile) bool { return !row.Pending && deltalog.IsCommit(row.Name) }
+	if slices.ContainsFunc(log, isPlacedCommit) {
+		commitsAtOnce = 1
+	}
+	slices.SortFunc(rows, func(a, b postgres.DirectoryFile) int { return strings.Compare(a.Name, b.Name) })
+	stages := []struct {
+		kinds  []deltalog.Kind
+		atOnce int
+	}{
+		{[]deltalog.Kind{deltalog.Optional, deltalog.Sidecar}, workdir.ParallelFiles},
+		{[]deltalog.Kind{deltalog.Commit}, commitsAtOnce},
+		{[]deltalog.Kind{deltalog.Checkpoint}, workdir.ParallelFiles},
+		{[]deltalog.Kind{deltalog.Hint}, 1},
+	}
+	for _, stage := range stages {
+		group, ctx := parallel.New(ctx, stage.atOnce)
+		for i := range rows {
+			if kind, _ := deltalog.Classify(rows[i].Name); rows[i].Pending && slices.Contains(stage.kinds, kind) {
+				group.Go(func() error { return putExactly(ctx, c, table, &rows[i]) })
+			}
+		}
+		err = group.Wait()
+		if err != nil {
+			break
+		}
+	}
+	if !errors.Is(err, workdir.ErrMoved) && !errors.Is(err, workdir.ErrStoredFileLost) {
+		return err
+	}
+	for i := range rows {
+		if rows[i].Pending {
+			rows[i] = postgres.DirectoryFile{Name: rows[i].Name}
+		}
+	}
+	c.Dir.CheckedOut, c.Dir.Target = nil, nil
+	return cmp.Or(c.Save(ctx, rows), err)
+}
+
+// putExactly puts one file. It fails if that is lost, or if a commit that is there already is an engine's.
+func putExactly(ctx context.Context, c *workdir.Checkout, table *hivetable.Table, row *postgres.DirectoryFile) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	placed := *row
+	wasThere, err := c.Put(ctx, table, &placed)
+	if err != nil {
+		return err
+	}
+	if placed.Pending {
+		return workdir.ErrLost(table, placed)
+	}
+	if wasThere && deltalog.IsCommit(row.Name) {
+		same, err := sameBytes(ctx, c.Files, c.Dir.Path+"/"+row.Name, table.Store+"/"+row.Stored)
+		if !same {
+			return cmp.Or(err, workdir.ErrMoved)
+		}
+	}
+	*row = placed
+	return nil
 }

@@ -58,9 +58,11 @@ func scanLogFirst(ctx context.Context, m *workdir.Manager, dir *postgres.Directo
 	for name, own := range log.Changes {
 		// A commit that was only touched, as by a restore from a backup, is no change.
 		if known := found.Known[name]; own.IsRewrite() && deltalog.IsCommit(name) && known.Size == own.File.Size {
-			if same, err := sameBytes(ctx, m.Files, dir.Path+"/"+name, store+"/"+known.Stored); err != nil {
+			same, err := sameBytes(ctx, m.Files, dir.Path+"/"+name, store+"/"+known.Stored)
+			if err != nil {
 				return scan{}, err
-			} else if same {
+			}
+			if same {
 				continue
 			}
 		}
@@ -126,8 +128,9 @@ func (s scan) brokenCommit() string {
 }
 
 func (c checkout) errDirectory(format string, args ...any) error {
-	return catalog.Errorf(catalog.Conflict, "in the directory %s, "+format+". `tarn sync --on %s --table %s --discard` gives the table its recorded rows again, and deletes no file",
-		slices.Concat([]any{c.Dir.Path}, args, []any{c.Place.Revision, c.Table.Entry.Name})...)
+	return catalog.Errorf(catalog.Conflict, "in the directory %s, %s. `tarn sync --on %s --table %s --discard` "+
+		"gives the table its recorded rows again, and deletes no file",
+		c.Dir.Path, fmt.Sprintf(format, args...), c.Place.Revision, c.Table.Entry.Name)
 }
 
 // Committed returns the changes that belong to new commits, and none if there is no such commit. A
@@ -146,9 +149,10 @@ func (Log) Committed(ctx context.Context, held *workdir.Checkout, table *hivetab
 		clear(found.Changes)
 		return found.Scan, nil
 	}
-	if _, err := log.Segment(); err != nil && c.IsRetry {
-		return nil, c.errDirectory("%v", err)
-	} else if err != nil {
+	if _, err := log.Segment(); err != nil {
+		if c.IsRetry {
+			return nil, c.errDirectory("%v", err)
+		}
 		c.IsRetry = true
 		return nil, workdir.ErrMoved // a listing can miss a commit and show the next
 	}
@@ -158,15 +162,16 @@ func (Log) Committed(ctx context.Context, held *workdir.Checkout, table *hivetab
 	}
 	needed := written.Names
 	// Only the whole state tells whether what is gone is still needed, or what commits that are gone added.
-	if tip := found.knownTip(); tip == deltalog.NoVersion || log[deltalog.CommitName(tip)] == "" || found.lacksData(needed) {
+	tip := found.knownTip()
+	if tip == deltalog.NoVersion || log[deltalog.CommitName(tip)] == "" || found.lacksData(needed) {
 		state, err := deltalog.Read(ctx, c.Files, log)
 		if err != nil {
 			return nil, err
 		}
 		live := state.Names()
 		if i := slices.IndexFunc(live, func(name string) bool { return !found.Has(name) }); i >= 0 {
-			return nil, catalog.Errorf(catalog.Conflict, "the Delta log in %s names the file %s, which is missing. Put it back, or give up the "+
-				"unrecorded commits with `tarn sync --discard`", c.Dir.Path, live[i])
+			return nil, catalog.Errorf(catalog.Conflict, "the Delta log in %s names the file %s, which is missing. "+
+				"Put it back, or give up the unrecorded commits with `tarn sync --discard`", c.Dir.Path, live[i])
 		}
 		needed = append(needed, live...)
 	}
@@ -199,9 +204,11 @@ func (c checkout) checkHint(ctx context.Context, table *hivetable.Table, found s
 		return err
 	}
 	log := found.log(c.Dir.Path)
-	if version, ok := deltalog.HintedVersion(text); ok && version <= min(log.Newest(deltalog.Checkpoint), log.Newest(deltalog.Commit)) {
+	version, ok := deltalog.HintedVersion(text)
+	if ok && version <= min(log.Newest(deltalog.Checkpoint), log.Newest(deltalog.Commit)) {
 		return nil
-	} else if !c.IsRetry {
+	}
+	if !c.IsRetry {
 		c.IsRetry = true
 		return workdir.ErrMoved
 	}
@@ -224,7 +231,8 @@ func (Log) Edits(
 		}
 	}
 	for name, row := range found.Known {
-		if file := (hivetable.File{Name: name, Stored: row.Stored, Size: row.Size}); found.Has(name) && listed[name] != file {
+		file := hivetable.File{Name: name, Stored: row.Stored, Size: row.Size}
+		if found.Has(name) && listed[name] != file {
 			edits.PutFile(file)
 		}
 	}

@@ -32,7 +32,8 @@ type update struct {
 func (Log) Update(ctx context.Context, c *workdir.Checkout, discard bool) (err error) {
 	for range workdir.Attempts {
 		u := &update{checkout: checkout{c}, rows: map[string]postgres.DirectoryFile{}}
-		if err = u.run(ctx, discard); !errors.Is(err, workdir.ErrMoved) {
+		err = u.run(ctx, discard)
+		if !errors.Is(err, workdir.ErrMoved) {
 			break
 		}
 	}
@@ -42,37 +43,43 @@ func (Log) Update(ctx context.Context, c *workdir.Checkout, discard bool) (err e
 func (u *update) run(ctx context.Context, discard bool) (err error) {
 	if u.Dir.Digest != nil && !discard {
 		moved := false
-		if err := u.DiffFiles(ctx, u.Dir.CheckedOut, u.Head, func(hivetable.File) { moved = true }); err != nil {
+		if err := u.DiffFiles(ctx, func(hivetable.File) { moved = true }); err != nil {
 			return err
-		} else if !moved {
+		}
+		if !moved {
 			return u.apply(ctx)
 		}
 	}
-	if u.found, err = scanLogFirst(ctx, u.Manager, u.Dir, u.Table.Store); err != nil {
+	u.found, err = scanLogFirst(ctx, u.Manager, u.Dir, u.Table.Store)
+	if err != nil {
 		return err
 	}
-	if u.listed, err = u.HeadFiles(ctx); err != nil {
+	u.listed, err = u.HeadFiles(ctx)
+	if err != nil {
 		return err
 	}
-	if u.goal, err = recordedLog(ctx, u.Table); err != nil {
+	u.goal, err = recordedLog(ctx, u.Table)
+	if err != nil {
 		return err
 	}
 	u.acceptRecorded()
-	if name := u.found.brokenCommit(); name != "" && !discard {
+	switch name := u.found.brokenCommit(); {
+	case name != "" && !discard:
 		return u.errDirectory("the commit %s was changed or removed", name)
-	} else if name != "" {
+	case name != "":
 		return workdir.ErrStartOver
 	}
 	if !u.Place.IsBranch {
 		// A log that Tarn cannot read may still be one that an engine can.
-		if err := u.listReadOnly(ctx); err != nil && !catalog.KindOf(err).IsRefusal() {
+		if err := u.listReadOnly(ctx); workdir.IgnoreRefusal(err) != nil {
 			return err
 		}
 	}
 	u.tip = u.found.log(u.Dir.Path).Newest(deltalog.Commit)
 	tip := deltalog.CommitName(u.tip)
+	headHasTip := len(u.found.newCommits()) == 0 && u.found.Known[tip].Stored == u.listed[tip].Stored
 	switch {
-	case u.tip == deltalog.NoVersion || len(u.found.newCommits()) == 0 && u.found.Known[tip].Stored == u.listed[tip].Stored:
+	case u.tip == deltalog.NoVersion || headHasTip:
 		err = u.extend(discard)
 	case u.Place.IsBranch:
 		err = u.restore(ctx, discard)
@@ -83,7 +90,8 @@ func (u *update) run(ctx context.Context, discard bool) (err error) {
 		err = u.apply(ctx)
 	}
 	// After rows that were kept, Tarn's commit counts as unrecorded too: theirs may be cleaned up first.
-	if next := deltalog.CommitName(u.tip + 1); err == nil && len(u.found.newCommits()) > 0 && u.rows[next].Stored != "" {
+	next := deltalog.CommitName(u.tip + 1)
+	if err == nil && len(u.found.newCommits()) > 0 && u.rows[next].Stored != "" {
 		err = u.Save(ctx, []postgres.DirectoryFile{{Name: next}})
 	}
 	return err
@@ -109,7 +117,8 @@ func (u *update) acceptRecorded() {
 func (u *update) accept(own workdir.FileChange) {
 	name := own.File.Name
 	delete(u.found.Changes, name)
-	if u.rows[name], u.found.Known[name] = own.Row(), own.Row(); own.File.Stored == "" {
+	u.rows[name], u.found.Known[name] = own.Row(), own.Row()
+	if own.File.Stored == "" {
 		delete(u.found.Known, name)
 	}
 }
@@ -123,7 +132,7 @@ func (u *update) need(file hivetable.File, discard bool) error {
 	}
 	switch {
 	case !u.found.Has(file.Name):
-		u.rows[file.Name] = postgres.DirectoryFile{Name: file.Name, Stored: file.Stored, Size: file.Size, Pending: true}
+		u.rows[file.Name] = workdir.PendingRow(file, "")
 	case discard && (size != file.Size || changed && own.IsRewrite()):
 		return workdir.ErrStartOver
 	case size != file.Size:
@@ -141,7 +150,7 @@ func (u *update) extend(discard bool) error {
 			if own, changed := u.found.Changes[name]; changed {
 				replaced = own.Version
 			}
-			u.rows[name] = postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size, Version: replaced, Pending: true}
+			u.rows[name] = workdir.PendingRow(file, replaced)
 		case !deltalog.InLog(name) || kind == deltalog.Sidecar || version > u.tip:
 			if err := u.need(file, discard); err != nil {
 				return err
@@ -156,13 +165,13 @@ func (u *update) extend(discard bool) error {
 func (u *update) restore(ctx context.Context, discard bool) error {
 	log, unrecorded := u.found.log(u.Dir.Path), u.found.newCommits()
 	cannot := func(err error) error {
-		if err != nil && (errors.Is(err, deltalog.ErrNoCommit) || catalog.KindOf(err).IsRefusal()) {
-			if len(unrecorded) > 0 && !discard {
-				return u.errDirectory("an engine has made commits that cannot be kept: %v", err)
-			}
-			return workdir.ErrStartOver
+		switch {
+		case !errors.Is(err, deltalog.ErrNoCommit) && !workdir.IsRefusal(err):
+			return err
+		case len(unrecorded) > 0 && !discard:
+			return u.errDirectory("an engine has made commits that cannot be kept: %v", err)
 		}
-		return err
+		return workdir.ErrStartOver
 	}
 	current, err := deltalog.Read(ctx, u.Files, log)
 	if err != nil {
@@ -174,8 +183,10 @@ func (u *update) restore(ctx context.Context, discard bool) error {
 	}
 	for _, name := range goal.Names() {
 		if u.listed[name].Stored == "" {
-			return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be read: its log names the file %s, which was not recorded", u.Table.Entry.Name, name)
-		} else if err := u.need(u.listed[name], discard); err != nil {
+			return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be read: its log names the file %s, "+
+				"which was not recorded", u.Table.Entry.Name, name)
+		}
+		if err := u.need(u.listed[name], discard); err != nil {
 			return err
 		}
 	}
@@ -188,9 +199,11 @@ func (u *update) restore(ctx context.Context, discard bool) error {
 			return err
 		}
 	case !goal.Append(written, current):
-		return u.errDirectory("an engine has done more than add rows, or added them under another schema, while %s has changed, as by a merge or a revert", u.Place.Revision)
+		return u.errDirectory("an engine has done more than add rows, or added them under another schema, "+
+			"while %s has changed, as by a merge or a revert", u.Place.Revision)
 	}
-	text, err := deltalog.Restore(current, goal, fmt.Sprintf("%s at the Tarn commit %s", u.Place.Revision, u.Head.Commit.ID), time.Now())
+	source := fmt.Sprintf("%s at the Tarn commit %s", u.Place.Revision, u.Head.Commit.ID)
+	text, err := deltalog.Restore(current, goal, source, time.Now())
 	if text == nil {
 		return cannot(err)
 	}
@@ -218,7 +231,7 @@ func (u *update) absorb(ctx context.Context, names []string) error {
 }
 
 func (u *update) apply(ctx context.Context) error {
-	if len(u.rows) == 0 && u.Dir.Digest != nil && *u.Dir.Digest == u.Table.Entry.Parts {
+	if len(u.rows) == 0 && workdir.IsAt(u.Dir, u.Table) {
 		return nil
 	}
 	rows := slices.Collect(maps.Values(u.rows))
@@ -231,4 +244,28 @@ func (u *update) apply(ctx context.Context) error {
 		return err
 	}
 	return u.Finish(ctx, rows)
+}
+
+const readOnlySuffix = "-read-only.json"
+
+// listReadOnly adds to the files of a tag or commit one more Delta commit, which makes engines refuse to
+// write there. They tell the metastore of no write, so nothing else could.
+func (u *update) listReadOnly(ctx context.Context) error {
+	newest := u.goal.Newest(deltalog.Commit)
+	if newest == deltalog.NoVersion {
+		return nil
+	}
+	name := deltalog.CommitName(newest + 1)
+	if known := u.found.Known[name]; strings.HasSuffix(known.Stored, readOnlySuffix) {
+		u.listed[name] = hivetable.File{Name: name, Stored: known.Stored, Size: known.Size}
+		return nil
+	}
+	state, err := deltalog.Read(ctx, u.Files, u.goal)
+	if err != nil {
+		return err
+	}
+	text := deltalog.ReadOnly(state, time.Now())
+	stored := strings.ToLower(rand.Text()) + readOnlySuffix
+	u.listed[name] = hivetable.File{Name: name, Stored: stored, Size: int64(len(text))}
+	return u.Files.Write(ctx, u.Table.Store+"/"+stored, text)
 }

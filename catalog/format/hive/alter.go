@@ -10,7 +10,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
@@ -26,7 +25,13 @@ type Alteration struct {
 	ExpectedKey, ExpectedValue string
 }
 
-// alter changes or renames a table or view.
+// Alter replaces the definition of a table or view, and may rename it.
+func (s TableChanges) Alter(ctx context.Context, caller catalog.Caller, at Address, request Alteration) error {
+	return s.allowingRepeats(ctx, caller, at, &request.Table, func(caller catalog.Caller) error {
+		return s.alter(ctx, caller, at, request)
+	})
+}
+
 func (s TableChanges) alter(ctx context.Context, caller catalog.Caller, at Address, request Alteration) error {
 	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
@@ -34,7 +39,8 @@ func (s TableChanges) alter(ctx context.Context, caller catalog.Caller, at Addre
 	}
 	to := t
 	if request.To != at {
-		if to, err = s.writable(ctx, caller, s.open, request.To); err != nil {
+		to, err = s.writable(ctx, caller, s.open, request.To)
+		if err != nil {
 			return err
 		}
 	}
@@ -60,14 +66,14 @@ func (s TableChanges) alter(ctx context.Context, caller catalog.Caller, at Addre
 		return err
 	}
 	change := workdir.Change{Message: fmt.Sprintf("Record statistics of %s", table.Entry.Name)}
-	renames := to.name.Key() != t.name.Key()
+	renames := !t.hasNameOf(to)
 	if renames || len(table.PartitionKeys) == 0 {
 		change.Folders, change.Removes, change.Moves = wholeTable, renames, renames
 	}
 	if err := s.checkRename(ctx, t, to, table); err != nil {
 		return err
 	}
-	if err := s.relocate(ctx, to, table, &request.Table, renames); err != nil {
+	if err := s.relocate(ctx, t, to, table, &request.Table); err != nil {
 		return err
 	}
 	if !renames && len(table.PartitionKeys) == 0 {
@@ -93,20 +99,19 @@ func (s TableChanges) alter(ctx context.Context, caller catalog.Caller, at Addre
 
 // checkRename refuses, before any file is touched, a rename that cannot be finished.
 func (s TableChanges) checkRename(ctx context.Context, t, to *resolved, table *hivetable.Table) error {
-	if to.name.Key() == t.name.Key() {
+	if t.hasNameOf(to) {
 		return nil
-	} else if !table.IsIsolated() {
+	}
+	if !table.IsIsolated() {
 		return s.dirs.Reserve(ctx, table)
 	}
-	if taken, err := t.reader.Find(ctx, to.name); err != nil {
-		return err
-	} else if taken != nil {
-		return errNameTaken(to)
+	if taken, err := t.reader.Find(ctx, to.name); taken != nil || err != nil {
+		return cmp.Or(err, errNameTaken(to))
 	}
 	if err := s.prepareForRename(ctx, t, to); err != nil {
 		return err
 	}
-	return s.dirs.CheckVacant(ctx, t.caller, t.reader, to.name)
+	return s.dirs.CheckAvailable(ctx, t.caller, t.reader, to.name)
 }
 
 func rename(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, to *resolved) error {
@@ -128,7 +133,9 @@ func errNameTaken(to *resolved) error {
 }
 
 // relocate puts in a definition that a client sent the location that is to be stored.
-func (s TableChanges) relocate(ctx context.Context, to *resolved, table *hivetable.Table, sent *metastore.Table, renames bool) error {
+func (s TableChanges) relocate(
+	ctx context.Context, t, to *resolved, table *hivetable.Table, sent *metastore.Table,
+) error {
 	if table.IsView() {
 		return nil
 	}
@@ -142,21 +149,23 @@ func (s TableChanges) relocate(ctx context.Context, to *resolved, table *hivetab
 	}
 	location := hivetable.DataLocation(sent)
 	// On a rename, Spark sends the location that it expects the metastore to move the files to.
-	stays := location == "" || hivetable.SameLocation(location, given) || renames && hivetable.SameLocation(location, destination)
+	followsName := !t.hasNameOf(to) && hivetable.SameLocation(location, destination)
+	stays := location == "" || hivetable.SameLocation(location, given) || followsName
 	switch {
 	case table.IsIsolated() && (!stays || sent.Parameters[filesParameter] == sharedFiles):
-		return catalog.Errorf(catalog.Invalid,
-			"%s has a directory of its own on each branch, so it can neither be moved nor become shared in this way: see `tarn table share`", table.Entry.Name)
+		return invalid("%s has a directory of its own on each branch, so it can neither be moved nor become shared in "+
+			"this way: see `tarn table share`", table.Entry.Name)
 	case table.IsIsolated():
 		sent.Storage = hivetable.Unlocated(sent.Storage)
 	case stays:
-		sent.Storage = hivetable.Located(sent.Storage, hivetable.DataLocation(&table.Table))
-		if sent.Storage.Location = table.Storage.Location; given != hivetable.DataLocation(&table.Table) && table.Type == metastore.ManagedTable {
+		sent.Storage = hivetable.Located(sent.Storage, table.Location())
+		sent.Storage.Location = table.Storage.Location
+		if given != table.Location() && table.Type == metastore.ManagedTable {
 			sent.Type = table.Type // it was handed out as external
 			delete(sent.Parameters, externalParameter)
 		}
 	default:
-		if err := cmp.Or(checkChoice(ctx, to.caller, location), s.dirs.CheckLocation(location)); err != nil {
+		if err := cmp.Or(checkChoice(to.caller, location), s.dirs.CheckLocation(location)); err != nil {
 			return err
 		}
 		if err := s.dirs.CheckShared(ctx, table.Reader, location); err != nil {
@@ -172,35 +181,31 @@ func (e *editor) redefine(ctx context.Context, next *hivetable.Definition, casca
 	sameName := func(a, b metastore.Column) bool { return a.Name == b.Name }
 	switch {
 	case e.IsView() != next.IsView():
-		return catalog.Errorf(catalog.Invalid, "%s cannot change between a table and a view", e.Entry.Name)
+		return invalid("%s cannot change between a table and a view", e.Entry.Name)
 	case !e.IsView() && !slices.EqualFunc(e.PartitionKeys, next.PartitionKeys, sameName):
-		return catalog.Errorf(catalog.Invalid, "partition keys can not be changed")
+		return invalid("partition keys can not be changed")
 	case !e.Scheme().SameKeys(next.Scheme()) && (!e.IsView() || e.Entry.Parts != ""):
-		return catalog.Errorf(catalog.Invalid, "the type of a partition key of %s cannot change between integers, dates and other types", e.Entry.Name)
+		return invalid("the type of a partition key of %s cannot change between integers, dates and other types",
+			e.Entry.Name)
 	case sameColumns(e.Storage.Columns, next.Storage.Columns):
 		return nil
 	}
 	if err := e.pruneStatistics(ctx, "", next.Storage.Columns); err != nil || !cascade {
 		return err
 	}
-	for part, err := range e.Select(ctx, partition.Selection{}) {
-		if err != nil {
-			return err
-		}
-		stored, restored, err := restore(ctx, e.Table, part, "")
-		if err != nil {
-			return err
-		}
-		restored.Storage.Columns = next.Storage.Columns
-		e.edits.PutPartition(part.Key, *stored, restored.Storage)
-		if err := e.pruneStatistics(ctx, part.Key, next.Storage.Columns); err != nil {
-			return err
-		}
-	}
-	return nil
+	return eachPartition(ctx, e.Table, PartitionQuery{}, "", func(p *foundPartition) error {
+		p.Storage.Columns = next.Storage.Columns
+		e.edits.PutPartition(p.key, *p.stored, p.Storage)
+		return e.pruneStatistics(ctx, p.key, next.Storage.Columns)
+	})
 }
 
 func sameColumns(a, b []metastore.Column) bool { return len(a)+len(b) == 0 || reflect.DeepEqual(a, b) }
+
+// sameProperties passes over statistics and bookkeeping.
+func sameProperties(a, b map[string]string) bool {
+	return maps.Equal(hivetable.Without(a, hivetable.IsIncidental), hivetable.Without(b, hivetable.IsIncidental))
+}
 
 // describeAlteration returns "" if only statistics and bookkeeping changed.
 func describeAlteration(entry *catalog.Entry, from, to *hivetable.Definition) string {
@@ -215,44 +220,9 @@ func describeAlteration(entry *catalog.Entry, from, to *hivetable.Definition) st
 		return fmt.Sprintf("Change the location of %s", entry.Name)
 	case from.Storage.InputFormat != to.Storage.InputFormat || from.Storage.SerDe.Library != to.Storage.SerDe.Library:
 		return fmt.Sprintf("Change the format of %s", entry.Name)
-	case from.Owner != to.Owner || from.Type != to.Type || !maps.Equal(from.Storage.SerDe.Parameters, to.Storage.SerDe.Parameters),
-		!maps.Equal(hivetable.Without(from.Parameters, hivetable.IsIncidental), hivetable.Without(to.Parameters, hivetable.IsIncidental)):
+	case from.Owner != to.Owner || from.Type != to.Type || !sameProperties(from.Parameters, to.Parameters),
+		!maps.Equal(from.Storage.SerDe.Parameters, to.Storage.SerDe.Parameters):
 		return fmt.Sprintf("Change the properties of %s", entry.Name)
 	}
 	return ""
-}
-
-// convert makes an Iceberg table of a Hive table, over the files where they lie.
-func (s TableChanges) convert(ctx context.Context, t, to *resolved, table *hivetable.Table, sent *metastore.Table) error {
-	location, err := metadataLocation(sent)
-	if err != nil {
-		return err
-	}
-	if IcebergKind(sent) != table.Entry.Kind || to.name.Key() != t.name.Key() {
-		return catalog.Errorf(catalog.Invalid, "%s can become an Iceberg %s only under the same name", t.name, table.Entry.Kind)
-	}
-	var root string
-	if table.IsView() { // its location is whatever its creator sent
-		root, err = s.ownFolderOf(ctx, t, location)
-	} else {
-		root, err = s.pathOf(ctx, table)
-	}
-	if err != nil {
-		return err
-	}
-	return s.edit(ctx, t, table, workdir.Change{Folders: wholeTable, Removes: true, Abandons: true}, func(ctx context.Context, e *editor) error {
-		e.w.Describe(fmt.Sprintf("Convert %s %s to Iceberg", e.Entry.Kind, e.Entry.Name), nil)
-		if err := e.w.Remove(ctx, e.Entry); err != nil {
-			return err
-		}
-		if err := s.iceberg.AddPointer(ctx, e.w, e.Entry.Kind, e.Entry.Name, location, root); err != nil || e.IsIsolated() {
-			return err
-		}
-		converted, err := e.w.Find(ctx, e.Entry.Name)
-		if err != nil {
-			return err
-		}
-		converted.IsForeign = true
-		return e.w.Put(ctx, *converted)
-	})
 }

@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -81,7 +82,8 @@ func (f *Format) sideOf(ctx context.Context, reader *catalog.Reader, entry *cata
 		}
 		return s, err
 	}
-	if s.table, err = hivetable.Of(reader, entry); err != nil {
+	s.table, err = hivetable.Of(reader, entry)
+	if err != nil {
 		return s, err
 	}
 	described, storage := f.describe(s.table, ""), s.table.Storage
@@ -91,8 +93,9 @@ func (f *Format) sideOf(ctx context.Context, reader *catalog.Reader, entry *cata
 		return hivetable.IsIncidental(name) || strings.HasPrefix(name, "spark.sql.sources.schema")
 	})
 	s.settings = map[string]string{
-		"files": described.Files, "location": described.Location, "partitioning": strings.Join(described.Partitioning, ", "), "owner": s.table.Owner,
-		"input format": storage.InputFormat, "serde": storage.SerDe.Library, "bucketing": strings.Join(storage.BucketColumns, ", "),
+		"files": described.Files, "location": described.Location, "owner": s.table.Owner,
+		"partitioning": strings.Join(described.Partitioning, ", "), "input format": storage.InputFormat,
+		"serde": storage.SerDe.Library, "bucketing": strings.Join(storage.BucketColumns, ", "),
 	}
 	for name, value := range storage.SerDe.Parameters {
 		if name != "path" {
@@ -141,7 +144,8 @@ func (f *Format) dataChange(units map[string]*hivemerge.Unit) (*client.DataChang
 		if !unit.Matters() {
 			continue
 		}
-		if differs = true; unit.Name != "" {
+		differs = true
+		if unit.Name != "" {
 			names = append(names, unit.Name)
 		}
 		if unit.From == nil && unit.To != nil {
@@ -150,13 +154,9 @@ func (f *Format) dataChange(units map[string]*hivemerge.Unit) (*client.DataChang
 			data.Removed.Partitions++
 		}
 		for _, change := range unit.Files {
-			for counts, value := range map[*client.FileCounts]string{&data.Removed: change.From, &data.Added: change.To} {
-				file, err := hivetable.DecodeFile(change.Key, value)
-				if err != nil {
-					return nil, err
-				} else if file.Stored != "" && f.logs.Classify(file.Name) == workdir.NotInLog {
-					counts.DataFiles, counts.Bytes = counts.DataFiles+1, counts.Bytes+file.Size
-				}
+			err := cmp.Or(f.count(&data.Removed, change.Key, change.From), f.count(&data.Added, change.Key, change.To))
+			if err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -165,4 +165,13 @@ func (f *Format) dataChange(units map[string]*hivemerge.Unit) (*client.DataChang
 	}
 	format.ShowPartitions(data, names)
 	return data, nil
+}
+
+// count adds a recorded file, unless it is absent or part of a log.
+func (f *Format) count(counts *client.FileCounts, key, value string) error {
+	file, err := hivetable.DecodeFile(key, value)
+	if file.Stored != "" && f.logs.Classify(file.Name) == workdir.NotInLog {
+		counts.DataFiles, counts.Bytes = counts.DataFiles+1, counts.Bytes+file.Size
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -23,45 +24,36 @@ const (
 )
 
 // ErrACID is the refusal of Hive's transactional tables.
-var ErrACID = catalog.Errorf(catalog.Invalid,
-	"Hive ACID tables are not supported: their state is in Hive's transactions, which have no branches. Use an Iceberg table, or transactional=false")
+var ErrACID = invalid("Hive ACID tables are not supported: their state is in Hive's transactions, which have no " +
+	"branches. Use an Iceberg table, or transactional=false")
 
-// create creates a table or view. A Hive table is isolated if its files are Tarn's to remove and it
+// Create creates a table or view. A Hive table is isolated if its files are Tarn's to remove and it
 // is in the directory that goes with its name. Any other is shared.
-func (s TableChanges) create(ctx context.Context, caller catalog.Caller, at Address, table metastore.Table) error {
+func (s TableChanges) Create(ctx context.Context, caller catalog.Caller, at Address, table metastore.Table) error {
+	return s.allowingRepeats(ctx, caller, at, &table, func(caller catalog.Caller) error {
+		return s.create(ctx, caller, at, table)
+	})
+}
+
+// openForCreate resolves the address of a new table.
+func (s TableChanges) openForCreate(ctx context.Context, caller catalog.Caller, at Address) (*resolved, error) {
 	t, err := s.writable(ctx, caller, s.open, at)
+	if err == nil {
+		_, err = t.requireDatabase(ctx)
+	}
+	return t, err
+}
+
+func (s TableChanges) create(ctx context.Context, caller catalog.Caller, at Address, table metastore.Table) error {
+	t, err := s.openForCreate(ctx, caller, at)
 	if err != nil {
 		return err
 	}
-	if _, err := t.requireDatabase(ctx); err != nil {
-		return err
+	if IcebergKind(&table) != "" {
+		return s.createIceberg(ctx, t, &table)
 	}
-	if kind := IcebergKind(&table); kind != "" {
-		location, err := metadataLocation(&table)
-		var root string
-		if err == nil {
-			root, err = s.ownFolderOf(ctx, t, location)
-		}
-		if err == nil {
-			err = s.checkFolderFree(ctx, t, root)
-		}
-		if err == nil {
-			err = s.dirs.MakeWay(ctx, caller, t.reader, location)
-		}
-		if err != nil {
-			return err
-		}
-		return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
-			if err := ensureDatabase(ctx, w, t.name); err != nil {
-				return err
-			}
-			return s.iceberg.AddPointer(ctx, w, kind, t.name, location, root)
-		})
-	}
-	if existing, err := t.reader.Find(ctx, t.name); err != nil {
-		return err
-	} else if existing != nil {
-		return catalog.Errorf(catalog.AlreadyExists, "Table %s already exists", t.Name)
+	if existing, err := t.reader.Find(ctx, t.name); existing != nil || err != nil {
+		return cmp.Or(err, catalog.Errorf(catalog.AlreadyExists, "Table %s already exists", t.Name))
 	}
 	created, err := s.define(ctx, t, table)
 	if err == nil {
@@ -73,30 +65,24 @@ func (s TableChanges) create(ctx context.Context, caller catalog.Caller, at Addr
 	if err != nil {
 		return err
 	}
-	write := func(ctx context.Context, w *catalog.Writer) error {
-		if err := ensureDatabase(ctx, w, t.name); err != nil {
-			return err
-		}
-		w.Describe(fmt.Sprintf("Create %s %s", created.Entry.Kind, t.name), nil)
-		return w.Put(ctx, *created.Entry)
-	}
 	if created.IsIsolated() {
 		path, err := s.dirs.TablePath(ctx, t.reader, t.name)
 		if err != nil {
 			return err
 		}
 		// It is spelled as Tarn spells paths, with whatever the engine has put after the name of a table with a log.
-		if location := strings.TrimRight(hivetable.DataLocation(&table), "/"); location != "" && !hivetable.SameLocation(location, path) {
+		location := strings.TrimRight(hivetable.DataLocation(&table), "/")
+		if location != "" && !hivetable.SameLocation(location, path) {
 			path += location[strings.LastIndexByte(location, '-'):]
 		}
-		return s.dirs.Create(ctx, caller, created, path, write)
+		return s.dirs.Create(ctx, caller, created, path, creating(created.Entry))
 	}
 	if !created.IsView() {
-		if err := s.checkFolderFree(ctx, t, hivetable.DataLocation(&created.Table)); err != nil {
+		if err := s.checkFolderFree(ctx, t, created.Location()); err != nil {
 			return err
 		}
 	}
-	if err := s.dirs.MakeWay(ctx, caller, t.reader, hivetable.DataLocation(&created.Table)); err != nil {
+	if err := s.dirs.FreeLocation(ctx, caller, t.reader, created.Location()); err != nil {
 		return err
 	}
 	if !created.IsView() {
@@ -104,13 +90,24 @@ func (s TableChanges) create(ctx context.Context, caller catalog.Caller, at Addr
 			return err
 		}
 	}
-	return s.write(ctx, t, write)
+	return s.write(ctx, t, creating(created.Entry))
+}
+
+// creating returns the write that adds a table, view or function.
+func creating(entry *catalog.Entry) workdir.Write {
+	return func(ctx context.Context, w *catalog.Writer) error {
+		if err := ensureDatabase(ctx, w, entry.Name); err != nil {
+			return err
+		}
+		w.Describe(fmt.Sprintf("Create %s %s", entry.Kind, entry.Name), nil)
+		return w.Put(ctx, *entry)
+	}
 }
 
 // prepareShared readies the folder of a new shared table. Only an external one, or one with a location of
 // its own choice, is meant to take in what is there.
 func (s TableChanges) prepareShared(ctx context.Context, created *hivetable.Table) error {
-	location := hivetable.DataLocation(&created.Table)
+	location := created.Location()
 	path, err := s.dirs.TablePath(ctx, created.Reader, created.Entry.Name)
 	if err == nil && created.Type == metastore.ManagedTable && hivetable.SameLocation(location, path) {
 		err = s.dirs.CheckNoLeftovers(ctx, path)
@@ -124,13 +121,12 @@ func (s TableChanges) prepareShared(ctx context.Context, created *hivetable.Tabl
 	return s.dirs.Keep(ctx, location)
 }
 
-// Preview returns a table as CreateTable would make it, with its location.
-func (s TableChanges) Preview(ctx context.Context, caller catalog.Caller, at Address, table metastore.Table) (metastore.Table, error) {
-	t, err := s.writable(ctx, caller, s.open, at)
+// Preview returns a table as Create would make it, with its location.
+func (s TableChanges) Preview(
+	ctx context.Context, caller catalog.Caller, at Address, table metastore.Table,
+) (metastore.Table, error) {
+	t, err := s.openForCreate(ctx, caller, at)
 	if err != nil {
-		return table, err
-	}
-	if _, err := t.requireDatabase(ctx); err != nil {
 		return table, err
 	}
 	created, err := s.define(ctx, t, table)
@@ -160,20 +156,25 @@ func (s TableChanges) define(ctx context.Context, t *resolved, table metastore.T
 	if err != nil {
 		return nil, err
 	}
-	switch location := hivetable.DataLocation(&table); {
+	location := hivetable.DataLocation(&table)
+	goesWithName := location == "" || hivetable.SameLocation(location, path) ||
+		s.hasLog(&definition) && workdir.IsUniquePath(path, location)
+	wantsShared := !removesFiles(&table) || table.Parameters[filesParameter] == sharedFiles
+	switch {
 	case definition.IsView():
 		entry.Kind, definition.Home = catalog.View, ""
-	case (location == "" || hivetable.SameLocation(location, path) || s.hasLog(&definition) && workdir.IsUniquePath(path, location)) &&
-		removesFiles(&table) && table.Parameters[filesParameter] != sharedFiles && s.whyShared(&definition, path) == "":
+	case goesWithName && !wantsShared && s.whyShared(&definition, path) == "":
 		isolate(&definition, s.dirs.StoreOf(entry.ID))
 	case location == "":
 		definition.Storage.Location = path
 	case !hivetable.SameLocation(location, path) && !t.caller.IsAdmin():
-		return nil, checkChoice(ctx, t.caller, location)
+		return nil, checkChoice(t.caller, location)
 	case !isOwnOrNone(path, table.Storage.Location) && !t.caller.IsAdmin(): // it counts once Spark's copy does not
-		return nil, checkChoice(ctx, t.caller, table.Storage.Location)
+		return nil, checkChoice(t.caller, table.Storage.Location)
 	default:
-		if entry.IsForeign, err = !removesFiles(&table), s.dirs.CheckLocation(location); err == nil {
+		entry.IsForeign = !removesFiles(&table)
+		err = s.dirs.CheckLocation(location)
+		if err == nil {
 			err = s.dirs.CheckShared(ctx, t.reader, location)
 		}
 	}
@@ -182,7 +183,7 @@ func (s TableChanges) define(ctx context.Context, t *resolved, table metastore.T
 }
 
 // checkChoice refuses a location of the caller's choice, where another table's files could be.
-func checkChoice(ctx context.Context, caller catalog.Caller, location string) error {
+func checkChoice(caller catalog.Caller, location string) error {
 	return caller.RequireAdmin("choose the location " + location)
 }
 
@@ -196,14 +197,16 @@ func (s TableChanges) checkFolderFree(ctx context.Context, t *resolved, folder s
 	if t.caller.IsAdmin() {
 		return nil
 	}
-	permit, err := s.catalog.PermitFor(ctx, t.caller, t.reader.Ref.Name)
+	permit, err := t.permit()
 	if err != nil {
 		return err
 	}
 	for other, err := range hivetable.All(ctx, t.reader.Whole(), nil) {
 		if err != nil {
 			return err
-		} else if !other.IsView() && files.Contains(folder, hivetable.DataLocation(&other.Table)) && permit.CheckGranted(catalog.Table, other.Entry.Name) != nil {
+		}
+		isInside := !other.IsView() && files.Contains(folder, other.Location())
+		if isInside && permit.CheckGranted(catalog.Table, other.Entry.Name) != nil {
 			return iceberg.ErrFolderTaken(ctx, t.caller, folder)
 		}
 	}
@@ -213,12 +216,13 @@ func (s TableChanges) checkFolderFree(ctx context.Context, t *resolved, folder s
 // ownFolderOf returns the folder of a new Iceberg table with a metadata file, if it goes with its name.
 func (s TableChanges) ownFolderOf(ctx context.Context, t *resolved, metadata string) (string, error) {
 	path, err := s.dirs.TablePath(ctx, t.reader, t.name)
-	if i := strings.LastIndex(metadata, "/metadata/"); err == nil && i > 0 && workdir.IsUniquePath(path, metadata[:i]) {
-		return metadata[:i], nil
-	} else if err == nil {
-		err = checkChoice(ctx, t.caller, metadata)
+	if err != nil {
+		return "", err
 	}
-	return "", err
+	if i := strings.LastIndex(metadata, "/metadata/"); i > 0 && workdir.IsUniquePath(path, metadata[:i]) {
+		return metadata[:i], nil
+	}
+	return "", checkChoice(t.caller, metadata)
 }
 
 // removesFiles reports whether a metastore takes a table's files away when it or a partition is dropped.

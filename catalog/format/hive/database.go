@@ -58,7 +58,7 @@ func ensureDatabase(ctx context.Context, w *catalog.Writer, name catalog.Name) e
 	return w.EnsureNamespace(ctx, catalog.Name{defaultDatabase})
 }
 
-// requireDatabase returns the target's database, and says so if its name looks like that of a revision.
+// requireDatabase returns the database of an address, and says so if its name looks like that of a revision.
 func (t *resolved) requireDatabase(ctx context.Context) (*catalog.Entry, error) {
 	if isDefault(t.name) && !t.reader.CanRead(catalog.Namespace, t.database()) { // engines ask for it when they start
 		return &catalog.Entry{Kind: catalog.Namespace, Name: t.database()}, nil
@@ -70,7 +70,8 @@ func (t *resolved) requireDatabase(ctx context.Context) (*catalog.Entry, error) 
 	case isDefault(t.name):
 		return &catalog.Entry{Kind: catalog.Namespace, Name: t.database()}, nil
 	case marked:
-		return nil, catalog.Errorf(catalog.NoSuchNamespace, "Database does not exist: %s, nor is %q a revision that has the database before it", t.Database, suffix)
+		return nil, catalog.Errorf(catalog.NoSuchNamespace,
+			"Database does not exist: %s, nor is %q a revision that has the database before it", t.Database, suffix)
 	}
 	return nil, catalog.Errorf(catalog.NoSuchNamespace, "Database does not exist: %s", t.Database)
 }
@@ -101,7 +102,7 @@ func (s Databases) List(ctx context.Context, caller catalog.Caller, at Address) 
 		}
 		if err == nil {
 			names = append(names, t.Database)
-		} else if !catalog.KindOf(err).IsRefusal() {
+		} else if !workdir.IsRefusal(err) {
 			return nil, err
 		}
 	}
@@ -110,11 +111,14 @@ func (s Databases) List(ctx context.Context, caller catalog.Caller, at Address) 
 }
 
 // Get returns a database. Its location is that revision's own.
-func (s Databases) Get(ctx context.Context, caller catalog.Caller, at Address) (database metastore.Database, err error) {
+func (s Databases) Get(
+	ctx context.Context, caller catalog.Caller, at Address,
+) (database metastore.Database, err error) {
 	t, err := s.openDatabase(ctx, caller, at)
 	if catalog.KindOf(err) == catalog.Forbidden { // Spark asks whether global_temp exists, and takes no other answer
 		return database, catalog.Errorf(catalog.NoSuchNamespace, "%w", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return database, err
 	}
 	namespace, err := t.requireDatabase(ctx)
@@ -123,17 +127,17 @@ func (s Databases) Get(ctx context.Context, caller catalog.Caller, at Address) (
 	}
 	properties := namespace.Properties
 	database = metastore.Database{
-		Name: t.Database, Catalog: t.Catalog, Description: properties[commentProperty], Owner: properties[ownerProperty], OwnerType: metastore.User,
-		Parameters: hivetable.Without(properties, func(name string) bool {
-			return name == commentProperty || name == catalog.LocationProperty || name == ownerProperty || name == ownerTypeProperty
-		}),
+		Name: t.Database, Catalog: t.Catalog, Description: properties[commentProperty],
+		Owner: properties[ownerProperty], OwnerType: metastore.User,
+		Parameters: without(properties, commentProperty, catalog.LocationProperty, ownerProperty, ownerTypeProperty),
 	}
 	for kind, name := range ownerTypes {
 		if properties[ownerTypeProperty] == name {
 			database.OwnerType = kind
 		}
 	}
-	if database.Location, err = s.dirs.DatabasePath(ctx, t.reader, t.database()); err != nil {
+	database.Location, err = s.dirs.DatabasePath(ctx, t.reader, t.database())
+	if err != nil {
 		return database, err
 	}
 	return database, s.makeLocalFolder(ctx, database.Location)
@@ -173,8 +177,9 @@ func (s Databases) Alter(ctx context.Context, caller catalog.Caller, at Address,
 	if err != nil {
 		return err
 	}
-	if name := strings.ToLower(database.Name); name != "" && name != t.Database && name != strings.ToLower(t.name[0]) {
-		return catalog.Errorf(catalog.Invalid, "the database %s cannot be renamed", t.Database)
+	name := strings.ToLower(database.Name)
+	if name != "" && name != t.Database && name != strings.ToLower(t.name[0]) {
+		return invalid("the database %s cannot be renamed", t.Database)
 	}
 	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
 		if err := ensureDatabase(ctx, w, t.name); err != nil {
@@ -185,14 +190,18 @@ func (s Databases) Alter(ctx context.Context, caller catalog.Caller, at Address,
 			return err
 		}
 		location := namespace.Properties[catalog.LocationProperty]
-		if namespace.Properties, err = s.propertiesFor(t, database, location); err != nil {
+		namespace.Properties, err = s.propertiesFor(t, database, location)
+		if err != nil {
 			return err
 		}
 		if location != namespace.Properties[catalog.LocationProperty] {
-			if tables, err := hivetable.AllIsolated(ctx, w.Start(), t.name); err != nil {
+			tables, err := hivetable.AllIsolated(ctx, w.Start(), t.name)
+			if err != nil {
 				return err
-			} else if len(tables) > 0 {
-				return catalog.Errorf(catalog.Invalid, "the location of %s cannot change: the directory of %s would move, under the engines that use it", t.Database, tables[0].Entry.Name)
+			}
+			if len(tables) > 0 {
+				return invalid("the location of %s cannot change: the directory of %s would move, under the "+
+					"engines that use it", t.Database, tables[0].Entry.Name)
 			}
 		}
 		w.Describe(fmt.Sprintf("Change the properties of namespace %s", namespace.Name), nil)
@@ -209,7 +218,8 @@ func (s Databases) propertiesFor(t *resolved, database metastore.Database, store
 	case location == "" || location == stored:
 		location = stored
 	case hivetable.SameLocation(location, s.dirs.OwnDatabasePath(t.reader.Version, t.name[0])):
-		if location = stored; workdir.IsMain(t.reader.Version) {
+		location = stored
+		if workdir.IsMain(t.reader.Version) {
 			location = ""
 		}
 	case hivetable.SameLocation(strings.ToLower(location), strings.ToLower(s.files.Warehouse())+folder),
@@ -218,10 +228,11 @@ func (s Databases) propertiesFor(t *resolved, database metastore.Database, store
 	case refusal != nil:
 		return nil, refusal
 	case s.dirs.IsOwn(location):
-		return nil, catalog.Errorf(catalog.Invalid, "%s is among the directories that Tarn gives to branches: choose another location, or none", location)
+		return nil, invalid("%s is among the directories that Tarn gives to branches: choose another location, or none",
+			location)
 	}
 	database.Location = location
-	database.Parameters = hivetable.Without(database.Parameters, func(name string) bool { return name == catalog.LocationProperty })
+	database.Parameters = without(database.Parameters, catalog.LocationProperty)
 	properties := DatabaseProperties(&database)
 	return properties, catalog.CheckProperties(properties)
 }
@@ -241,4 +252,9 @@ func (s Databases) Branches(ctx context.Context, caller catalog.Caller) (names [
 func (s Databases) Warehouse(ctx context.Context, caller catalog.Caller, revision versioning.Revision) (string, error) {
 	_, err := s.catalog.Read(ctx, caller, revision)
 	return s.files.Warehouse(), err
+}
+
+// without returns a copy of parameters that lacks some.
+func without(parameters map[string]string, names ...string) map[string]string {
+	return hivetable.Without(parameters, func(name string) bool { return slices.Contains(names, name) })
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -25,7 +24,7 @@ func (f *Format) Describe(ctx context.Context, version format.Version) (client.T
 
 func (f *Format) describe(table *hivetable.Table, directory string) client.Table {
 	described := client.Table{
-		Location: hivetable.DataLocation(&table.Table), Properties: table.Parameters,
+		Location: table.Location(), Properties: table.Parameters,
 		Columns: []client.Column{}, Partitioning: []string{},
 	}
 	for _, c := range f.knownColumns(table) {
@@ -97,6 +96,6 @@ func (*Format) Partitions(
 
 // Head is refused.
 func (*Format) Head(_ context.Context, table format.Version, _ *fileaccess.Guard, _ int) (client.Rows, error) {
-	err := catalog.Errorf(catalog.Invalid, "%s is a Hive table: only an engine can read it", table.Entry.Name)
+	err := invalid("%s is a Hive table: only an engine can read it", table.Entry.Name)
 	return client.Rows{}, err
 }

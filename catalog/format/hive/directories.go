@@ -2,12 +2,14 @@ package hive
 
 import (
 	"context"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/catalog/pending"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // directories is the format.Directories of isolated tables.
@@ -37,21 +39,38 @@ func (directories) Tables(ctx context.Context, reader *catalog.Reader) (versions
 func (d directories) Status(
 	ctx context.Context, caller catalog.Caller, branch *catalog.Reader,
 ) ([]format.DirectoryStatus, []string, error) {
-	statuses, err := d.Manager.Status(ctx, branch)
-	if err == nil {
-		err = d.FlagProtected(ctx, caller, branch, statuses)
-	}
+	statuses, err := d.Manager.Status(ctx, caller, branch)
 	if err != nil {
 		return nil, nil, err
 	}
-	notes, err := d.shared.InheritedWrites(ctx, branch)
+	notes, err := d.shared.inheritedWrites(ctx, branch)
 	return statuses, notes, err
 }
 
-func (d directories) Sync(ctx context.Context, caller catalog.Caller, version format.Version, how format.Syncing) error {
+func (d directories) Sync(
+	ctx context.Context, caller catalog.Caller, version format.Version, how format.Syncing,
+) error {
 	table, err := hivetable.Of(version.Reader, version.Entry)
 	if err != nil {
 		return err
 	}
 	return d.Manager.Sync(ctx, caller, table, how)
+}
+
+func (directories) PlaceOf(version versioning.Version) string { return workdir.PlaceOf(version) }
+
+func (directories) IsSetAside(name string) bool {
+	return strings.HasPrefix(name, workdir.SetAsideFolder)
+}
+
+// PrepareDrop records a table's changed files, so that undoing the drop brings them back.
+func (f *Format) PrepareDrop(ctx context.Context, caller catalog.Caller, version format.Version) error {
+	table, err := hivetable.Of(version.Reader, version.Entry)
+	if err != nil {
+		return err
+	}
+	if _, err := f.service.dirs.Record(ctx, caller.Incidental(), version.Reader, false, table.Entry.ID); err != nil {
+		return err
+	}
+	return f.service.keepTable(ctx, table)
 }

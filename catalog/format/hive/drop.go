@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
@@ -30,22 +29,6 @@ func (s TableChanges) Drop(ctx context.Context, caller catalog.Caller, at Addres
 	})
 }
 
-// dropIceberg expects the engine to delete the files of the version that it drops.
-func (s TableChanges) dropIceberg(ctx context.Context, t *resolved, entry *catalog.Entry) error {
-	prepared := ""
-	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
-		entry, err := w.Current(ctx, entry)
-		if err != nil {
-			return err
-		}
-		if err := w.Drop(ctx, entry); err != nil || entry.MetadataLocation == prepared {
-			return err
-		}
-		prepared = entry.MetadataLocation
-		return s.iceberg.PrepareEngineDrop(ctx, t.reader.Ref.Name, entry)
-	})
-}
-
 // Drop drops a database. With cascade, all that it holds goes in the same commit.
 func (s Databases) Drop(ctx context.Context, caller catalog.Caller, at Address, cascade bool) error {
 	t, err := s.writable(ctx, caller, s.openDatabase, at)
@@ -65,29 +48,35 @@ func (s Databases) Drop(ctx context.Context, caller catalog.Caller, at Address, 
 		if err != nil {
 			return err
 		}
-		for _, list := range []lister{(*catalog.Reader).List, (*catalog.Reader).Functions} {
-			for listed, err := range list(w.Start(), ctx, catalog.Scope{Namespace: t.name}) {
-				if err == nil && !cascade {
-					err = catalog.Errorf(catalog.NotEmpty, "Database %s is not empty. It has the %s %s", t.Database, listed.Kind, listed.Name.Last())
-				}
-				if err == nil {
-					err = s.removeListed(ctx, w, listed)
-				}
-				if err != nil {
-					return err
-				}
-			}
+		if err := t.removeAll(ctx, w, (*catalog.Reader).List, cascade); err != nil {
+			return err
+		}
+		if err := t.removeAll(ctx, w, (*catalog.Reader).Functions, cascade); err != nil {
+			return err
 		}
 		return w.Drop(ctx, namespace)
 	})
 }
 
-func (s Databases) removeListed(ctx context.Context, w *catalog.Writer, listed *catalog.Listed) error {
-	entry, err := w.ByID(ctx, listed.ID)
-	if err != nil {
-		return err
+// removeAll removes what a listing of a database yields or, without cascade, refuses if there is anything.
+func (t *resolved) removeAll(ctx context.Context, w *catalog.Writer, list lister, cascade bool) error {
+	for listed, err := range list(w.Start(), ctx, catalog.Scope{Namespace: t.name}) {
+		if err != nil {
+			return err
+		}
+		if !cascade {
+			return catalog.Errorf(catalog.NotEmpty, "Database %s is not empty. It has the %s %s",
+				t.Database, listed.Kind, listed.Name.Last())
+		}
+		entry, err := w.ByID(ctx, listed.ID)
+		if err == nil {
+			err = w.Remove(ctx, entry)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return w.Remove(ctx, entry)
+	return nil
 }
 
 // Truncate removes the files of an isolated table, or of the named partitions.
@@ -97,26 +86,25 @@ func (s TableChanges) Truncate(ctx context.Context, caller catalog.Caller, at Ad
 		return err
 	}
 	if !table.IsIsolated() {
-		return catalog.Errorf(catalog.Invalid, "%s cannot be truncated, because Tarn does not keep its files", t.name)
+		return invalid("%s cannot be truncated, because Tarn does not keep its files", t.name)
 	}
 	if log := s.dirs.Logs.Of(&table.Definition); log != nil {
-		return catalog.Errorf(catalog.Invalid, "%s cannot be truncated, because it is a %s table: use DELETE", t.name, log.Name())
-	}
-	keys, err := keysOf(table, PartitionQuery{Names: names})
-	if err != nil {
-		return err
+		return invalid("%s cannot be truncated, because it is a %s table: use DELETE", t.name, log.Name())
 	}
 	folders := wholeTable
 	if names != nil {
-		if folders, err = foldersOf(ctx, table, keys); err != nil {
+		folders, err = foldersOf(ctx, table, keysNamed(table, names))
+		if err != nil {
 			return err
 		}
 	}
 	if len(folders) < len(names) {
-		return catalog.Errorf(catalog.Invalid, "not all of those partitions exist and are in the directory of %s", t.name)
-	} else if names == nil {
+		return invalid("not all of those partitions exist and are in the directory of %s", t.name)
+	}
+	if names == nil {
 		for location, err := range table.SharedLocations(ctx) {
-			return cmp.Or(err, catalog.Errorf(catalog.Invalid, "%s cannot be truncated whole, because Tarn does not keep the files of its partition at %s", t.name, location))
+			return cmp.Or(err, invalid("%s cannot be truncated whole, because Tarn does not keep the files of its "+
+				"partition at %s", t.name, location))
 		}
 	}
 	change := workdir.Change{Folders: folders, Removes: true, Deletes: true}
@@ -127,6 +115,6 @@ func (s TableChanges) Truncate(ctx context.Context, caller catalog.Caller, at Ad
 				return err
 			}
 		}
-		return e.forgetStatistics(ctx, func(key string) bool { return names == nil || slices.Contains(keys, key) })
+		return e.forgetStatistics(ctx, PartitionQuery{Names: names})
 	})
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
-	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/metastore"
@@ -21,10 +20,6 @@ import (
 // SharedFilesNote goes with the export of a table that has such files.
 const SharedFilesNote = "It has shared files, which are not versioned. " +
 	"They are linked as they are now, and overwriting them breaks the export."
-
-func invalid(format string, args ...any) error {
-	return catalog.Errorf(catalog.Invalid, format, args...)
-}
 
 // ErrNeedsKeys refuses to export a table without its partition keys.
 var ErrNeedsKeys = invalid("it cannot be exported unpartitioned, because its files lack its partition columns")
@@ -93,9 +88,15 @@ func (f *Format) PlanLinks(
 		work.Go(func() error { return linkFiles(linked, found) })
 	}
 	if len(table.PartitionKeys) == 0 {
-		add(nil, "", hivetable.DataLocation(&table.Table))
+		add(nil, "", table.Location())
 	} else {
-		err = eachLinkable(ctx, table, add)
+		err = eachPartition(ctx, table, PartitionQuery{}, "", func(p *foundPartition) error {
+			if err := checkLinkablePartition(table, p); err != nil {
+				return err
+			}
+			add(p.Values, table.FolderOf(p.key, p.stored), p.stored.Location)
+			return nil
+		})
 	}
 	err = cmp.Or(work.Wait(), err)
 	if p.HasSharedFiles {
@@ -121,27 +122,13 @@ func checkLinkable(table *hivetable.Table, unpartitioned bool) error {
 	return nil
 }
 
-// eachLinkable visits each partition's values, its folder in the working directory and its shared folder.
-func eachLinkable(ctx context.Context, table *hivetable.Table, visit func([]string, string, string)) error {
-	for part, err := range table.Select(ctx, partition.Selection{}) {
-		if err != nil {
-			return err
-		}
-		stored, err := hivetable.DecodePartition(part.Value)
-		if err != nil {
-			return err
-		}
-		restored, err := table.Restore(ctx, part.Key, stored, "")
-		if err != nil {
-			return err
-		}
-		switch name := table.Scheme().Name(restored.Values); {
-		case !readsAlike(restored.Storage, table.Storage):
-			return invalid("the partition %s has another format, or other columns, than the table", name)
-		case strings.ContainsFunc(strings.Join(restored.Values, ""), unicode.IsControl):
-			return invalid("the partition %s has a control character in a value", name)
-		}
-		visit(restored.Values, table.FolderOf(part.Key, stored), stored.Location)
+// checkLinkablePartition is checkLinkable for a partition.
+func checkLinkablePartition(table *hivetable.Table, p *foundPartition) error {
+	switch name := table.Scheme().Name(p.Values); {
+	case !readsAlike(p.Storage, table.Storage):
+		return invalid("the partition %s has another format, or other columns, than the table", name)
+	case strings.ContainsFunc(strings.Join(p.Values, ""), unicode.IsControl):
+		return invalid("the partition %s has a control character in a value", name)
 	}
 	return nil
 }

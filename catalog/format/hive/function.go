@@ -24,7 +24,8 @@ func (t *resolved) function(ctx context.Context) (function metastore.Function, e
 	entry, err := t.reader.Holder(ctx, catalog.Function, t.name)
 	if err != nil {
 		return function, err
-	} else if entry == nil { // Spark looks for these words
+	}
+	if entry == nil { // Spark looks for these words
 		return function, catalog.Errorf(catalog.NoSuchFunction, "Function %s.%s does not exist", t.Database, t.Name)
 	}
 	if err := json.Unmarshal(entry.Definition, &function); err != nil {
@@ -35,7 +36,9 @@ func (t *resolved) function(ctx context.Context) (function metastore.Function, e
 }
 
 // List returns those in a database that match a pattern, which is in at.Name.
-func (s Functions) List(ctx context.Context, caller catalog.Caller, at Address) (functions []metastore.Function, err error) {
+func (s Functions) List(
+	ctx context.Context, caller catalog.Caller, at Address,
+) (functions []metastore.Function, err error) {
 	err = s.each(ctx, caller, at, (*catalog.Reader).Functions, func(t *resolved, _ *catalog.Listed) error {
 		function, err := t.function(ctx)
 		functions = append(functions, function)
@@ -46,7 +49,7 @@ func (s Functions) List(ctx context.Context, caller catalog.Caller, at Address) 
 
 func functionEntry(id string, name catalog.Name, function metastore.Function) (*catalog.Entry, error) {
 	if function.Class == "" {
-		return nil, catalog.Errorf(catalog.Invalid, "the function %s needs a class", name)
+		return nil, invalid("the function %s needs a class", name)
 	}
 	definition, err := json.Marshal(function)
 	return &catalog.Entry{ID: id, Kind: catalog.Function, Name: name, Format: catalog.Hive, Definition: definition}, err
@@ -62,17 +65,13 @@ func (s Functions) Create(ctx context.Context, caller catalog.Caller, at Address
 	if err != nil {
 		return err
 	}
-	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
-		if err := ensureDatabase(ctx, w, t.name); err != nil {
-			return err
-		}
-		w.Describe(fmt.Sprintf("Create function %s", t.name), nil)
-		return w.Put(ctx, *entry)
-	})
+	return s.write(ctx, t, creating(entry))
 }
 
 // Alter replaces a function, which then has another address or the same.
-func (s Functions) Alter(ctx context.Context, caller catalog.Caller, at, next Address, function metastore.Function) error {
+func (s Functions) Alter(
+	ctx context.Context, caller catalog.Caller, at, next Address, function metastore.Function,
+) error {
 	t, err := s.writable(ctx, caller, s.open, at)
 	if err != nil {
 		return err
@@ -91,7 +90,8 @@ func (s Functions) Alter(ctx context.Context, caller catalog.Caller, at, next Ad
 		}
 		if err != nil {
 			return err
-		} else if to.name.Key() != t.name.Key() {
+		}
+		if !t.hasNameOf(to) {
 			return rename(ctx, w, entry, to)
 		}
 		w.Describe(fmt.Sprintf("Change function %s", entry.Name), nil)

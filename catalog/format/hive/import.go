@@ -15,6 +15,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
@@ -82,7 +83,7 @@ func (e *foreignEntry) Inspect(ctx context.Context, in format.Import) (format.In
 	e.Entry = catalog.Entry{ID: id, Kind: kind, Name: name, Format: catalog.Hive, IsForeign: kind == catalog.Table}
 	e.in, e.HasIDByName = in, true
 	err := e.define(ctx)
-	if err != nil && catalog.KindOf(err).IsRefusal() {
+	if workdir.IsRefusal(err) {
 		e.Problem, e.Parts, err = err.Error(), nil, nil
 	}
 	return e.Inspected, err

@@ -52,7 +52,8 @@ type HeldClaim struct {
 func checkLockText(texts ...string) error {
 	for _, text := range texts {
 		if len(text) > maxLockField || strings.ContainsAny(text, "\x00"+pathEnd) {
-			return catalog.Errorf(catalog.Invalid, "invalid lock: %.100q is over %d bytes long, or holds a control character", text, maxLockField)
+			return invalid("invalid lock: %.100q is over %d bytes long, or holds a control character",
+				text, maxLockField)
 		}
 	}
 	return nil
@@ -80,16 +81,19 @@ func (s Locks) stored(ctx context.Context, caller catalog.Caller, claim Claim) (
 }
 
 // Lock queues a lock on all of the claims, each on its own branch. Locks are granted in order.
-func (s Locks) Lock(ctx context.Context, caller catalog.Caller, claims []Claim, holder Holder) (id int64, granted bool, err error) {
+func (s Locks) Lock(
+	ctx context.Context, caller catalog.Caller, claims []Claim, holder Holder,
+) (id int64, granted bool, err error) {
 	if len(claims) == 0 || len(claims) > maxClaims {
-		return 0, false, catalog.Errorf(catalog.Invalid, "invalid lock: it has %d components, and must have 1 to %d", len(claims), maxClaims)
+		return 0, false, invalid("invalid lock: it has %d components, and must have 1 to %d", len(claims), maxClaims)
 	}
 	if err := checkLockText(holder.User, holder.Host, holder.Agent); err != nil {
 		return 0, false, err
 	}
 	stored := make([]postgres.Claim, len(claims))
 	for i, claim := range claims {
-		if stored[i], err = s.stored(ctx, caller, claim); err != nil {
+		stored[i], err = s.stored(ctx, caller, claim)
+		if err != nil {
 			return 0, false, err
 		}
 	}
@@ -125,7 +129,8 @@ func (s Locks) Renew(ctx context.Context, caller catalog.Caller, id int64) (gran
 		granted, err = s.db.RenewLock(ctx, lock, s.timeout)
 	}
 	if errors.Is(err, postgres.ErrNotFound) {
-		err = catalog.Errorf(catalog.NoSuchLock, "No such lock %d: it was released, or expired after %s without a heartbeat", id, s.timeout)
+		err = catalog.Errorf(catalog.NoSuchLock,
+			"No such lock %d: it was released, or expired after %s without a heartbeat", id, s.timeout)
 	}
 	return granted, err
 }
@@ -136,7 +141,8 @@ func (s Locks) Unlock(ctx context.Context, caller catalog.Caller, id int64) erro
 	err := s.checkOwnLock(ctx, caller, lock)
 	if errors.Is(err, postgres.ErrNotFound) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return s.db.Unlock(ctx, lock)
@@ -146,14 +152,17 @@ func (s Locks) Unlock(ctx context.Context, caller catalog.Caller, id int64) erro
 func (s Locks) List(ctx context.Context, caller catalog.Caller, within Claim) (claims []HeldClaim, err error) {
 	stored := postgres.Claim{Scope: strings.ToLower(within.Revision.String())}
 	seesTables := true
-	if within.Mode = ReadLock; within.Database == "" {
+	within.Mode = ReadLock
+	if within.Database == "" {
 		if err := caller.RequireAdmin("list the locks of every database"); err != nil {
 			return nil, err
 		}
 	} else {
-		if stored, err = s.stored(ctx, caller, within); err != nil {
+		stored, err = s.stored(ctx, caller, within)
+		if err != nil {
 			return nil, err
-		} else if within.Name == "" { // a database's own read lock covers none of its tables
+		}
+		if within.Name == "" { // a database's own read lock covers none of its tables
 			stored.Path = strings.TrimSuffix(stored.Path, pathEnd)
 		}
 		// A database is also known to those who may read only a namespace within it.
@@ -169,7 +178,8 @@ func (s Locks) List(ctx context.Context, caller catalog.Caller, within Claim) (c
 		if parts[1] != "" && !seesTables {
 			continue
 		}
-		claim := Claim{Address{Database: cmp.Or(within.Database, parts[0]), Name: parts[1]}, strings.TrimSuffix(parts[2], "/"), lock.Mode}
+		at := Address{Database: cmp.Or(within.Database, parts[0]), Name: parts[1]}
+		claim := Claim{at, strings.TrimSuffix(parts[2], "/"), lock.Mode}
 		claims = append(claims, HeldClaim{claim, lock.Holder, lock.ID, lock.Granted, lock.RenewedAt})
 	}
 	return claims, err

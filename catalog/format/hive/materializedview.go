@@ -21,7 +21,8 @@ func (s Tables) guardStorage(ctx context.Context, view *catalog.Entry, served *m
 	file, err := s.iceberg.GuardedViewStorage(ctx, storage)
 	if catalog.KindOf(err) == catalog.NoSuchFile { // it can still be listed and dropped
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	served.Parameters = maps.Clone(served.Parameters)
@@ -49,14 +50,15 @@ func (s TableChanges) alterStorage(ctx context.Context, t *resolved, view *hivet
 	if err != nil {
 		return err
 	}
-	if storage != nil && request.ExpectedKey == MetadataParameter && s.iceberg.PointsAt(storage, request.ExpectedValue) {
+	isCurrent := func(location string) bool { return storage != nil && s.iceberg.PointsAt(storage, location) }
+	if request.ExpectedKey == MetadataParameter && isCurrent(request.ExpectedValue) {
 		request.ExpectedValue = storage.MetadataLocation
 	}
 	location := hivetable.StorageMetadata(&request.Table)
 	if location == "" {
 		return nil
 	}
-	if storage != nil && s.iceberg.PointsAt(storage, location) {
+	if isCurrent(location) {
 		request.Table.Parameters[MetadataParameter] = storage.MetadataLocation
 		return nil
 	}

@@ -8,14 +8,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // knownType looks at a type's first word only, as Hive does.
-var knownType = regexp.MustCompile(`(?i)^\s*(?:(?:void|boolean|(?:tiny|small|big)?int|float|double|decimal|string|(?:var)?char|binary|` +
-	`date|datetime|timestamp|interval_year_month|interval_day_time|array|map|struct|uniontype|variant)\b|<derived from deserializer>$)`)
+var knownType = regexp.MustCompile(`(?i)^\s*(?:(?:void|boolean|(?:tiny|small|big)?int|float|double|decimal|string|` +
+	`(?:var)?char|binary|date|datetime|timestamp|interval_year_month|interval_day_time|array|map|struct|uniontype|` +
+	`variant)\b|<derived from deserializer>$)`)
 
 // checkColumns refuses a definition that engines could not read. A type that the table had before
 // passes, so that an imported one stays open to change.
@@ -27,14 +28,15 @@ func checkColumns(table, before *metastore.Table) error {
 	names := make([]string, len(table.Storage.Columns))
 	for i, column := range slices.Concat(table.Storage.Columns, table.PartitionKeys) {
 		if !had[column.Type] && !knownType.MatchString(column.Type) {
-			return catalog.Errorf(catalog.Invalid, "Invalid column type: %.200s, of the column %.200s", column.Type, column.Name)
-		} else if i < len(names) {
+			return invalid("Invalid column type: %.200s, of the column %.200s", column.Type, column.Name)
+		}
+		if i < len(names) {
 			names[i] = column.Name
 		}
 	}
 	if skew := table.Storage.Skew; skew != nil {
 		if i := slices.IndexFunc(skew.Columns, func(name string) bool { return !includes(names, name) }); i >= 0 {
-			return catalog.Errorf(catalog.Invalid, "Invalid skew column %.200s: the table has none of that name", skew.Columns[i])
+			return invalid("Invalid skew column %.200s: the table has none of that name", skew.Columns[i])
 		}
 	}
 	return nil
@@ -62,7 +64,8 @@ func (s TableChanges) normalize(ctx context.Context, t *resolved, table, before 
 			named, failure := s.openDatabase(ctx, t.caller, Address{Revision: t.Revision, Database: database})
 			if failure == nil {
 				return named.name[0]
-			} else if !catalog.KindOf(failure).IsRefusal() {
+			}
+			if !workdir.IsRefusal(failure) {
 				err = failure
 			}
 			return database
@@ -74,7 +77,8 @@ func (s TableChanges) normalize(ctx context.Context, t *resolved, table, before 
 // Normalize refuses a Hive table that Tarn cannot hold, and spells its type and columns as a metastore does.
 func Normalize(table *metastore.Table) (err error) {
 	if table.Type == "" || table.Type == metastore.ManagedTable {
-		if table.Type = metastore.ManagedTable; isTrue(table.Parameters[externalParameter]) {
+		table.Type = metastore.ManagedTable
+		if isTrue(table.Parameters[externalParameter]) {
 			table.Type = metastore.ExternalTable
 		}
 	}
@@ -83,11 +87,11 @@ func Normalize(table *metastore.Table) (err error) {
 	case isTrue(table.Parameters["transactional"]) || isTrue(table.Parameters["TRANSACTIONAL"]):
 		return ErrACID
 	case table.Temporary:
-		return catalog.Errorf(catalog.Invalid, "a temporary table belongs to its session, and a metastore does not store it")
+		return invalid("a temporary table belongs to its session, and a metastore does not store it")
 	case !slices.Contains([]string{metastore.ManagedTable, metastore.ExternalTable, metastore.VirtualView}, table.Type):
-		return catalog.Errorf(catalog.Invalid, "tables of the type %.40q are not supported", table.Type)
+		return invalid("tables of the type %.40q are not supported", table.Type)
 	case hasMode && mode != sharedFiles:
-		return catalog.Errorf(catalog.Invalid, "the property %s is %.40q, and can only be %s", filesParameter, mode, sharedFiles)
+		return invalid("the property %s is %.40q, and can only be %s", filesParameter, mode, sharedFiles)
 	}
 	table.Storage = writableAgain(table.Storage)
 	table.Storage.SortColumns = normalOrder(table.Storage.SortColumns)
@@ -106,9 +110,9 @@ func normalColumns(columns []metastore.Column) ([]metastore.Column, error) {
 		name := strings.ToLower(column.Name)
 		switch {
 		case name == "" || column.Type == "":
-			return nil, catalog.Errorf(catalog.Invalid, "Invalid column %d: it needs a name and a type", i+1)
+			return nil, invalid("Invalid column %d: it needs a name and a type", i+1)
 		case seen[name]:
-			return nil, catalog.Errorf(catalog.Invalid, "Invalid column %.200q: there are two of that name", name)
+			return nil, invalid("Invalid column %.200q: there are two of that name", name)
 		}
 		columns[i].Name, seen[name] = name, true
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -19,16 +20,19 @@ func (e *editor) describePartitions(verb, preposition string, keys []string) str
 	if len(keys) != 1 {
 		return fmt.Sprintf("%s %d partitions %s %s", verb, len(keys), preposition, e.Entry.Name)
 	}
-	return fmt.Sprintf("%s partition %s %s %s", verb, e.Scheme().Name(partition.Values(keys[0])), preposition, e.Entry.Name)
+	return fmt.Sprintf("%s partition %s %s %s",
+		verb, e.Scheme().Name(partition.Values(keys[0])), preposition, e.Entry.Name)
 }
 
 // Add adds partitions, with the files that they have, and returns those that were new.
-func (s Partitions) Add(ctx context.Context, caller catalog.Caller, at Address, sent []metastore.Partition, ifNotExists bool) (added []metastore.Partition, err error) {
+func (s Partitions) Add(
+	ctx context.Context, caller catalog.Caller, at Address, sent []metastore.Partition, ifNotExists bool,
+) (added []metastore.Partition, err error) {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}
-	all, root, folders, err := s.place(ctx, caller, table, sent)
+	all, root, folders, err := s.prepare(ctx, caller, table, sent)
 	for i := 0; i < len(all) && err == nil; i++ {
 		err = s.makeLocalFolder(ctx, all[i].stored.Location)
 	}
@@ -54,10 +58,11 @@ func (s Partitions) Add(ctx context.Context, caller catalog.Caller, at Address, 
 			case e.edits[hivetable.PartitionSpace+p.key] != "":
 				return catalog.Errorf(catalog.Forbidden, "Duplicate partitions in the list: %s", name)
 			case existing != nil && !ifNotExists:
-				return catalog.Errorf(catalog.AlreadyExists, "Partition already exists: %s of %s", name, e.Entry.Name)
+				return e.errPartitionExists(name)
 			case existing == nil:
 				e.edits.PutPartition(p.key, p.stored, p.storage)
-				keys, added = append(keys, p.key), append(added, t.spell(e.Assemble(p.key, &p.stored, p.storage, root)))
+				keys = append(keys, p.key)
+				added = append(added, t.addressed(e.Assemble(p.key, &p.stored, p.storage, root)))
 			}
 		}
 		if len(keys) > 0 {
@@ -68,19 +73,23 @@ func (s Partitions) Add(ctx context.Context, caller catalog.Caller, at Address, 
 	return added, err
 }
 
+func (e *editor) errPartitionExists(name string) error {
+	return catalog.Errorf(catalog.AlreadyExists, "Partition already exists: %s of %s", name, e.Entry.Name)
+}
+
 // Alter replaces the definitions of partitions, and records their files.
 func (s Partitions) Alter(ctx context.Context, caller catalog.Caller, at Address, sent []metastore.Partition) error {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
 	}
-	all, _, folders, err := s.place(ctx, caller, table, sent)
+	all, _, folders, err := s.prepare(ctx, caller, table, sent)
 	if err != nil {
 		return err
 	}
-	keys := make([]string, len(all))
-	for i, p := range all {
-		keys[i] = p.key
+	var keys []string
+	for _, p := range all {
+		keys = append(keys, p.key)
 	}
 	before, err := foldersOf(ctx, table, keys)
 	if err != nil {
@@ -97,7 +106,8 @@ func (s Partitions) Alter(ctx context.Context, caller catalog.Caller, at Address
 			if err != nil {
 				return err
 			}
-			if p.stored.CreateTime = old.CreateTime; !p.located {
+			p.stored.CreateTime = old.CreateTime
+			if !p.located {
 				p.stored.Location, p.stored.Folder = old.Location, old.Folder
 			}
 			e.edits.PutPartition(p.key, p.stored, p.storage)
@@ -113,7 +123,8 @@ func (s Partitions) Alter(ctx context.Context, caller catalog.Caller, at Address
 func (e *editor) existing(ctx context.Context, key string) (*hivetable.Partition, error) {
 	stored, err := e.Partition(ctx, key)
 	if stored == nil && err == nil {
-		err = catalog.Errorf(catalog.NoSuchPart, "Partition does not exist: %s of %s", e.Scheme().Name(partition.Values(key)), e.Entry.Name)
+		name := e.Scheme().Name(partition.Values(key))
+		err = catalog.Errorf(catalog.NoSuchPart, "Partition does not exist: %s of %s", name, e.Entry.Name)
 	}
 	return stored, err
 }
@@ -129,7 +140,9 @@ func (e *editor) ownFolder(key string, stored *hivetable.Partition) string {
 }
 
 // Rename gives a partition the values of another. Its folder in a working directory follows.
-func (s Partitions) Rename(ctx context.Context, caller catalog.Caller, at Address, values []string, sent metastore.Partition) error {
+func (s Partitions) Rename(
+	ctx context.Context, caller catalog.Caller, at Address, values []string, sent metastore.Partition,
+) error {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
@@ -139,7 +152,7 @@ func (s Partitions) Rename(ctx context.Context, caller catalog.Caller, at Addres
 		return err
 	}
 	sent.Storage.Location = ""
-	all, _, folders, err := s.place(ctx, caller, table, []metastore.Partition{sent})
+	all, _, folders, err := s.prepare(ctx, caller, table, []metastore.Partition{sent})
 	if err != nil {
 		return err
 	}
@@ -154,10 +167,8 @@ func (s Partitions) Rename(ctx context.Context, caller catalog.Caller, at Addres
 		if err != nil {
 			return err
 		}
-		if taken, err := e.Partition(ctx, next.key); err != nil {
-			return err
-		} else if taken != nil {
-			return catalog.Errorf(catalog.AlreadyExists, "Partition already exists: %s of %s", name, e.Entry.Name)
+		if taken, err := e.Partition(ctx, next.key); taken != nil || err != nil {
+			return cmp.Or(err, e.errPartitionExists(name))
 		}
 		next.stored.CreateTime = old.CreateTime
 		if from := e.ownFolder(key, old); from == "" {
@@ -174,7 +185,7 @@ func (s Partitions) Rename(ctx context.Context, caller catalog.Caller, at Addres
 
 func (e *editor) moveFiles(ctx context.Context, from, to string) error {
 	for _, err := range e.Files(ctx, to) {
-		return cmp.Or(err, catalog.Errorf(catalog.Invalid, "the folder %s of %s already holds files", to, e.Entry.Name))
+		return cmp.Or(err, invalid("the folder %s of %s already holds files", to, e.Entry.Name))
 	}
 	for file, err := range e.Files(ctx, from) {
 		if err != nil {
@@ -186,8 +197,10 @@ func (e *editor) moveFiles(ctx context.Context, from, to string) error {
 	return e.removeFiles(ctx, from)
 }
 
-// Drop drops the partitions of an exact selection, and returns them. See DropTable for deleteData.
-func (s Partitions) Drop(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery, ifExists, deleteData bool) (dropped []metastore.Partition, err error) {
+// Drop drops the partitions of an exact selection, and returns them. See TableChanges.Drop for deleteData.
+func (s Partitions) Drop(
+	ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery, ifExists, deleteData bool,
+) (dropped []metastore.Partition, err error) {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return nil, err
@@ -213,19 +226,16 @@ func (s Partitions) Drop(ctx context.Context, caller catalog.Caller, at Address,
 	err = s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
 		var gone []string
 		dropped = nil
-		for part, err := range selected(ctx, e.Table, p) {
-			if err != nil {
-				return err
+		err := eachPartition(ctx, e.Table, p, root, func(each *foundPartition) error {
+			e.edits.RemovePartition(each.key)
+			gone, dropped = append(gone, each.key), append(dropped, t.addressed(each.Partition))
+			if folder := e.ownFolder(each.key, each.stored); folder != "" && change.Deletes {
+				return e.removeFiles(ctx, folder)
 			}
-			stored, restored, err := restore(ctx, e.Table, part, root)
-			if folder := e.ownFolder(part.Key, stored); err == nil && folder != "" && change.Deletes {
-				err = e.removeFiles(ctx, folder)
-			}
-			if err != nil {
-				return err
-			}
-			e.edits.RemovePartition(part.Key)
-			gone, dropped = append(gone, part.Key), append(dropped, t.spell(restored))
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 		if !ifExists && len(gone) < max(len(keys), len(p.Names)) {
 			return errNoPartition(at, p)
@@ -234,4 +244,104 @@ func (s Partitions) Drop(ctx context.Context, caller catalog.Caller, at Address,
 		return nil
 	})
 	return dropped, err
+}
+
+// sentPartition is a partition that a client sent, as it is to be stored.
+type sentPartition struct {
+	key     string
+	stored  hivetable.Partition
+	storage metastore.Storage
+	// located is false if the client left the location to the metastore.
+	located bool
+}
+
+// prepare checks partitions for a table, and works out where they are. It also returns the table's
+// directory, and the folders in it that they have.
+func (s Partitions) prepare(
+	ctx context.Context, caller catalog.Caller, table *hivetable.Table, sent []metastore.Partition,
+) (all []sentPartition, root string, folders []string, err error) {
+	if len(table.PartitionKeys) == 0 {
+		return nil, "", nil, invalid("%s is not partitioned", table.Entry.Name)
+	}
+	if !table.IsView() {
+		root, err = s.pathOf(ctx, table)
+		if err != nil {
+			return nil, "", nil, err
+		}
+	}
+	scheme := table.Scheme()
+	var outside []string
+	for _, p := range sent {
+		next := sentPartition{storage: p.Storage, located: p.Storage.Location != ""}
+		next.stored = hivetable.Partition{CreateTime: now(), LastAccessTime: p.LastAccessTime}
+		next.stored.Parameters = stamped(p.Parameters)
+		next.key, err = scheme.Key(p.Values)
+		if err != nil {
+			return nil, "", nil, err
+		}
+		if p.Storage.Columns == nil && p.Storage.InputFormat == "" {
+			next.storage = table.Storage
+		}
+		next.storage.SortColumns = normalOrder(next.storage.SortColumns)
+		next.storage.Columns, err = normalColumns(next.storage.Columns)
+		if err == nil && !table.IsView() {
+			err = s.locate(table, root, scheme.Name(p.Values), p.Storage.Location, &next.stored)
+		}
+		if err != nil {
+			return nil, "", nil, err
+		}
+		all = append(all, next)
+		if folder := table.FolderOf(next.key, &next.stored); folder != "" {
+			folders = append(folders, folder)
+		}
+		if !files.Contains(root, next.stored.Location) && next.stored.Location != "" {
+			if err := checkOutside(ctx, caller, table, next); err != nil {
+				return nil, "", nil, err
+			}
+			outside = append(outside, next.stored.Location)
+		}
+	}
+	return all, root, folders, s.dirs.CheckShared(ctx, table.Reader, outside...)
+}
+
+// checkOutside lets anyone leave a partition where it is, outside its table's directory.
+func checkOutside(ctx context.Context, caller catalog.Caller, table *hivetable.Table, next sentPartition) error {
+	if caller.IsAdmin() {
+		return nil
+	}
+	old, err := table.Partition(ctx, next.key)
+	if err != nil || old != nil && hivetable.SameLocation(old.Location, next.stored.Location) {
+		return err
+	}
+	return checkChoice(caller, next.stored.Location)
+}
+
+func (s Partitions) locate(table *hivetable.Table, root, name, location string, stored *hivetable.Partition) error {
+	location = cmp.Or(location, strings.TrimRight(root, "/")+"/"+name)
+	folder, within := files.Relative(root, location)
+	switch {
+	case !table.IsIsolated() || !within && !s.dirs.IsOwn(location):
+		stored.Location = location
+		return s.dirs.CheckLocation(location)
+	case !within || folder == "":
+		return invalid("the partition %s cannot be at %s: it must be in a folder of %s, or outside the "+
+			"directories of branches", name, location, root)
+	case folder != name:
+		stored.Folder = folder
+	}
+	return s.dirs.CheckLocation(location)
+}
+
+// foldersOf returns the folders that existing partitions have in the working directory.
+func foldersOf(ctx context.Context, table *hivetable.Table, keys []string) (folders []string, err error) {
+	for _, key := range keys {
+		stored, err := table.Partition(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		if folder := table.FolderOf(key, stored); folder != "" {
+			folders = append(folders, folder)
+		}
+	}
+	return folders, nil
 }

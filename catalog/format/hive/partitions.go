@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -35,44 +37,48 @@ type PartitionQuery struct {
 	WithStatistics bool
 }
 
-func (p PartitionQuery) isExact() bool { return p.Values != nil || p.Names != nil }
+type partSeq = iter.Seq2[versioning.Item, error]
 
-// keysOf returns the keys that an exact selection names, in order. A name that fits no partition of
-// the table is passed over.
-func keysOf(table *hivetable.Table, p PartitionQuery) (keys []string, err error) {
-	scheme := table.Scheme()
-	if p.Values != nil {
-		key, err := scheme.Key(p.Values)
-		return []string{key}, err
+// keysOf returns the keys that an exact selection names, in order.
+func keysOf(table *hivetable.Table, p PartitionQuery) ([]string, error) {
+	if p.Values == nil {
+		return keysNamed(table, p.Names), nil
 	}
-	for _, name := range p.Names {
+	key, err := table.Scheme().Key(p.Values)
+	return []string{key}, err
+}
+
+// keysNamed passes over a name that fits no partition of the table.
+func keysNamed(table *hivetable.Table, names []string) (keys []string) {
+	for _, name := range names {
 		if key, ok := table.KeyOfFolder(name); ok {
 			keys = append(keys, key)
 		}
 	}
 	slices.Sort(keys)
-	return slices.Compact(keys), nil
+	return slices.Compact(keys)
 }
 
 // selected yields the stored partitions that a selection names, up to its limit.
-func selected(ctx context.Context, table *hivetable.Table, p PartitionQuery) iter.Seq2[versioning.Item, error] {
+func selected(ctx context.Context, table *hivetable.Table, p PartitionQuery) partSeq {
 	return func(yield func(versioning.Item, error) bool) {
-		parts, err := candidates(ctx, table, p)
+		parts, err := matching(ctx, table, p)
 		if err != nil {
 			yield(versioning.Item{}, err)
 			return
 		}
 		count := 0
 		for part, err := range parts {
-			if count++; p.Limit != nil && count > *p.Limit || !yield(part, err) || err != nil {
+			count++
+			if p.Limit != nil && count > *p.Limit || !yield(part, err) || err != nil {
 				return
 			}
 		}
 	}
 }
 
-func candidates(ctx context.Context, table *hivetable.Table, p PartitionQuery) (iter.Seq2[versioning.Item, error], error) {
-	if !p.isExact() {
+func matching(ctx context.Context, table *hivetable.Table, p PartitionQuery) (partSeq, error) {
+	if p.Values == nil && p.Names == nil {
 		selection, err := table.Scheme().Filter(p.Filter)
 		if p.Spec != nil {
 			selection, err = table.Scheme().Spec(p.Spec)
@@ -90,22 +96,44 @@ func candidates(ctx context.Context, table *hivetable.Table, p PartitionQuery) (
 	}, err
 }
 
-func restore(ctx context.Context, table *hivetable.Table, part versioning.Item, root string) (*hivetable.Partition, metastore.Partition, error) {
-	stored, err := hivetable.DecodePartition(part.Value)
-	if err != nil {
-		return nil, metastore.Partition{}, err
-	}
-	restored, err := table.Restore(ctx, part.Key, stored, root)
-	return stored, restored, err
+// foundPartition is a partition as clients know it, and as it is stored.
+type foundPartition struct {
+	metastore.Partition
+	key    string
+	stored *hivetable.Partition
 }
 
-func (t *resolved) spell(p metastore.Partition) metastore.Partition {
+type partitionFunc func(*foundPartition) error
+
+// eachPartition visits the selected partitions of a table whose directory is at root.
+func eachPartition(ctx context.Context, t *hivetable.Table, p PartitionQuery, root string, visit partitionFunc) error {
+	for part, err := range selected(ctx, t, p) {
+		found := &foundPartition{key: part.Key}
+		if err == nil {
+			found.stored, err = hivetable.DecodePartition(part.Value)
+		}
+		if err == nil {
+			found.Partition, err = t.Restore(ctx, part.Key, found.stored, root)
+		}
+		if err == nil {
+			err = visit(found)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *resolved) addressed(p metastore.Partition) metastore.Partition {
 	p.Database, p.Table, p.Catalog = t.Database, t.Name, t.Catalog
 	return p
 }
 
 // Names returns the names of the selected partitions, in order.
-func (s Partitions) Names(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery) (names []string, err error) {
+func (s Partitions) Names(
+	ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery,
+) (names []string, err error) {
 	_, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return nil, err
@@ -122,54 +150,61 @@ func (s Partitions) Names(ctx context.Context, caller catalog.Caller, at Address
 }
 
 // Count returns how many partitions are selected.
-func (s Partitions) Count(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery) (count int, err error) {
+func (s Partitions) Count(
+	ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery,
+) (count int, err error) {
 	_, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return 0, err
 	}
 	for _, err := range selected(ctx, table, p) {
-		if count++; err != nil {
+		if err != nil {
 			return 0, err
 		}
+		count++
 	}
 	return count, nil
 }
 
 // Get returns the one partition that is selected.
-func (s Partitions) Get(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery) (metastore.Partition, error) {
+func (s Partitions) Get(
+	ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery,
+) (metastore.Partition, error) {
 	found, err := s.List(ctx, caller, at, p)
-	if err != nil {
-		return metastore.Partition{}, err
-	} else if len(found) == 0 {
-		return metastore.Partition{}, errNoPartition(at, p)
+	if len(found) == 0 {
+		return metastore.Partition{}, cmp.Or(err, errNoPartition(at, p))
 	}
 	return found[0], nil
 }
 
 func errNoPartition(at Address, p PartitionQuery) error {
-	return catalog.Errorf(catalog.NoSuchPart, "Partition does not exist: %s.%s %.300s", at.Database, at.Name, strings.Join(slices.Concat(p.Values, p.Names), ", "))
+	asked := strings.Join(slices.Concat(p.Values, p.Names), ", ")
+	return catalog.Errorf(catalog.NoSuchPart, "Partition does not exist: %s.%s %.300s", at.Database, at.Name, asked)
 }
 
 // List returns the selected partitions in the order of their names, with their files in place.
-func (s Partitions) List(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery) ([]metastore.Partition, error) {
+func (s Partitions) List(
+	ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery,
+) ([]metastore.Partition, error) {
 	t, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}
 	var root string
 	if table.IsIsolated() {
-		if root, err = s.dirs.Open(ctx, caller, table, false); err != nil {
+		root, err = s.dirs.Open(ctx, caller, table, false)
+		if err != nil {
 			return nil, err
 		}
 		if err := s.recordTruncation(ctx, caller, table, p); err != nil {
 			return nil, err
 		}
 	}
-	standing := sync.OnceValues(func() (standing, error) { return s.standingOf(ctx, table) })
+	sharing := sync.OnceValues(func() (sharing, error) { return s.sharingOf(ctx, table) })
 	if p.BeforeWrite && !table.IsIsolated() {
-		st, err := standing()
+		state, err := sharing()
 		if err == nil {
-			err = s.checkPartitionsUnmerged(ctx, table, st, p)
+			err = s.checkPartitionsUnmerged(ctx, table, state, p)
 		}
 		if err != nil {
 			return nil, err
@@ -183,30 +218,30 @@ func (s Partitions) List(ctx context.Context, caller catalog.Caller, at Address,
 	var shared []string
 	var writes []postgres.SharedWrite
 	scheme := table.Scheme()
-	for part, err := range selected(ctx, table, p) {
-		if err != nil {
-			return nil, err
-		} else if len(found) == maxPartitions {
-			return nil, catalog.Errorf(catalog.TooLarge, "over %d partitions of %s are asked for at once: filter them, or ask by name", maxPartitions, t.name)
+	err = eachPartition(ctx, table, p, root, func(each *foundPartition) (err error) {
+		if len(found) == maxPartitions {
+			return catalog.Errorf(catalog.TooLarge,
+				"over %d partitions of %s are asked for at once: filter them, or ask by name", maxPartitions, t.name)
 		}
-		stored, restored, err := restore(ctx, table, part, root)
-		if err == nil && p.BeforeWrite {
-			err = s.checkOwnPartition(ctx, table, standing, part.Key, stored)
+		if p.BeforeWrite {
+			err = s.checkOwnPartition(ctx, table, sharing, each)
 		}
 		if err == nil && p.WithStatistics {
-			restored.Statistics, err = t.statistics(ctx, table, part.Key, nil)
+			each.Statistics, err = t.statistics(ctx, table, each.key, nil)
 		}
-		if err != nil {
-			return nil, err
-		}
-		found = append(found, named{scheme.Name(restored.Values), new(t.spell(restored))})
-		switch {
-		case stored.Location == "":
+		each.Partition = t.addressed(each.Partition)
+		found = append(found, named{scheme.Name(each.Values), &each.Partition})
+		switch location := each.stored.Location; {
+		case location == "":
 		case isFixed(t.reader):
-			shared = append(shared, stored.Location)
+			shared = append(shared, location)
 		case p.BeforeWrite:
-			writes = append(writes, postgres.SharedWrite{Folder: stored.Location, PartitionKey: []byte(part.Key)})
+			writes = append(writes, postgres.SharedWrite{Folder: location, PartitionKey: []byte(each.key)})
 		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	if err := s.noteSharedWrites(ctx, table, writes); err != nil {
 		return nil, err
@@ -222,11 +257,6 @@ func (s Partitions) List(ctx context.Context, caller catalog.Caller, at Address,
 	return partitions, nil
 }
 
-// SplitPartitionName returns the columns and the values in a partition's name.
-func SplitPartitionName(name string) (columns, values []string, err error) {
-	return partition.SplitName(name)
-}
-
 // Values returns the values in a name, which must fit the table's partition keys.
 func (s Partitions) Values(ctx context.Context, caller catalog.Caller, at Address, name string) ([]string, error) {
 	_, table, err := s.openTable(ctx, caller, at)
@@ -234,4 +264,23 @@ func (s Partitions) Values(ctx context.Context, caller catalog.Caller, at Addres
 		return nil, err
 	}
 	return table.Scheme().ParseName(name)
+}
+
+// recordTruncation precedes Trino's write of a partition, for which it asks by its values.
+// A refusal to record does not stop the write.
+func (s Partitions) recordTruncation(
+	ctx context.Context, caller catalog.Caller, table *hivetable.Table, p PartitionQuery,
+) error {
+	if !p.BeforeWrite || p.Values == nil {
+		return nil
+	}
+	key, err := table.Scheme().Key(p.Values)
+	if err != nil {
+		return err
+	}
+	stored, err := table.Partition(ctx, key)
+	if stored == nil || err != nil {
+		return err
+	}
+	return workdir.IgnoreRefusal(s.dirs.RecordTruncation(ctx, caller, table, table.FolderOf(key, stored)))
 }

@@ -1,11 +1,9 @@
 package hive
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/storage/metastore"
@@ -28,20 +26,12 @@ func isWriteOption(name string) bool {
 	return slices.ContainsFunc(writeOptions, func(option string) bool { return strings.EqualFold(option, name) })
 }
 
-// permitOnce returns what reads the caller's rights on the target's branch, when they are first needed.
-func (s Tables) permitOnce(ctx context.Context, t *resolved) func() (*catalog.Permit, error) {
-	if t.permit != nil {
-		return t.permit
-	}
-	return sync.OnceValues(func() (*catalog.Permit, error) { return s.catalog.PermitFor(ctx, t.caller, t.reader.Ref.Name) })
-}
-
-// whyReadOnly returns "" if the caller may write the target's table.
-func (s Tables) whyReadOnly(ctx context.Context, t *resolved) (string, error) {
-	if !t.isBranch() {
+// whyReadOnly returns "" if the caller may write the table at an address.
+func (t *resolved) whyReadOnly() (string, error) {
+	if !isBranch(t.reader) {
 		return notABranch, nil
 	}
-	permit, err := s.permitOnce(ctx, t)()
+	permit, err := t.permit()
 	if err == nil {
 		err = permit.CheckWrite(catalog.Table, t.name)
 	}

@@ -84,7 +84,7 @@ func tableReports(table *hivetable.Table, sent *metastore.Table) map[string]work
 
 // partitionReports returns the reports for partitions that a call adds or, without adds, alters.
 func partitionReports(
-	ctx context.Context, table *hivetable.Table, all []placed, adds bool,
+	ctx context.Context, table *hivetable.Table, all []sentPartition, adds bool,
 ) (map[string]workdir.Report, error) {
 	reports := map[string]workdir.Report{}
 	for _, p := range all {
@@ -108,13 +108,9 @@ func partitionReports(
 }
 
 // redefines reports whether an alteration changes a partition's format, or a parameter that no job maintains.
-func redefines(before metastore.Partition, after placed) bool {
+func redefines(before metastore.Partition, after sentPartition) bool {
 	from, to := hivetable.Unlocated(before.Storage), hivetable.Unlocated(after.storage)
 	isSameFormat := from.InputFormat == to.InputFormat && from.OutputFormat == to.OutputFormat
 	isSameSerDe := from.SerDe.Library == to.SerDe.Library && maps.Equal(from.SerDe.Parameters, to.SerDe.Parameters)
-	hasSameParameters := maps.Equal(
-		hivetable.Without(before.Parameters, hivetable.IsIncidental),
-		hivetable.Without(after.stored.Parameters, hivetable.IsIncidental),
-	)
-	return !isSameFormat || !isSameSerDe || !hasSameParameters
+	return !isSameFormat || !isSameSerDe || !sameProperties(before.Parameters, after.stored.Parameters)
 }

@@ -7,12 +7,14 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -36,6 +38,29 @@ type Config struct {
 	// LockTimeout is how long a client's lock lasts without a sign of life. Zero means the default.
 	LockTimeout time.Duration
 }
+
+// Stores are what the package needs of the database.
+type Stores struct {
+	LockStore
+	SharedWriteStore
+}
+
+// Package postgres describes the methods.
+type (
+	LockStore interface {
+		Lock(context.Context, []postgres.Claim, postgres.Holder, time.Duration) (postgres.LockID, bool, error)
+		RenewLock(ctx context.Context, id postgres.LockID, ttl time.Duration) (granted bool, err error)
+		LockPrincipal(ctx context.Context, id postgres.LockID) (string, error)
+		Unlock(ctx context.Context, id postgres.LockID) error
+		Locks(ctx context.Context, scope, prefix string) (locks []postgres.ListedLock, err error)
+	}
+	SharedWriteStore interface {
+		PutSharedWrites(ctx context.Context, tableID string, at time.Time, writes []postgres.SharedWrite) error
+		HadFilesAfter(ctx context.Context, tableID, folder string, after time.Time) (bool, error)
+		TablesWithSharedWrites(ctx context.Context, after time.Time) ([]string, error)
+		SharedWrites(ctx context.Context, tableID string, after time.Time, limit int) ([]postgres.SharedWrite, error)
+	}
+)
 
 // Service is the metastore's calls, by what they act on. All are safe for concurrent use.
 type Service struct {
@@ -112,9 +137,12 @@ type resolved struct {
 	revision versioning.Revision
 	reader   *catalog.Reader
 	name     catalog.Name
-	// permit, if set, serves all the tables of one call.
+	// permit reads the caller's rights on the branch when they are first needed, once for all tables of a call.
 	permit func() (*catalog.Permit, error)
 }
+
+// opener is openDatabase or open.
+type opener func(context.Context, catalog.Caller, Address) (*resolved, error)
 
 func (s *core) openDatabase(ctx context.Context, caller catalog.Caller, at Address) (*resolved, error) {
 	return s.resolve(ctx, caller, at, at.Database)
@@ -124,16 +152,16 @@ func (s *core) open(ctx context.Context, caller catalog.Caller, at Address) (*re
 	return s.resolve(ctx, caller, at, at.Database, at.Name)
 }
 
-// writable resolves an address with open, and refuses any revision but a branch, and a caller who may not write there.
-func (s *core) writable(ctx context.Context, caller catalog.Caller, open func(context.Context, catalog.Caller, Address) (*resolved, error), at Address) (*resolved, error) {
+// writable opens an address, and refuses any revision but a branch, and a caller who may not write there.
+func (s *core) writable(ctx context.Context, caller catalog.Caller, open opener, at Address) (*resolved, error) {
 	t, err := open(ctx, caller, at)
-	if err == nil && !t.isBranch() {
+	if err == nil && !isBranch(t.reader) {
 		t.reader, err = s.catalog.ReadBranch(ctx, caller, t.revision)
 	}
 	if err != nil {
 		return nil, err
 	}
-	permit, err := s.catalog.PermitFor(ctx, caller, t.reader.Ref.Name)
+	permit, err := t.permit()
 	if err != nil {
 		return nil, err
 	}
@@ -147,33 +175,40 @@ func (t *resolved) kind() catalog.Kind {
 	return catalog.Table
 }
 
-func (t *resolved) isBranch() bool {
-	return t.reader.Ref != nil && t.reader.Ref.Kind == versioning.Branch
+func isBranch(reader *catalog.Reader) bool {
+	return reader.Ref != nil && reader.Ref.Kind == versioning.Branch
 }
+
+func (t *resolved) hasNameOf(other *resolved) bool { return t.name.Key() == other.name.Key() }
 
 func (t *resolved) database() catalog.Name { return t.name[:1:1] }
 
 // resolve finds the revision first, as the caller may have no right on the one that it starts from.
 func (s *core) resolve(ctx context.Context, caller catalog.Caller, at Address, parts ...string) (*resolved, error) {
-	t, err := s.findRevision(ctx, catalog.Server, at, parts...)
+	t, err := s.findRevision(ctx, at, parts...)
 	if err != nil {
 		return nil, err
 	}
 	t.caller = caller
-	if t.reader, err = s.catalog.Restrict(ctx, caller, t.reader); err == nil && (len(t.name) > 1 || !isDefault(t.name)) {
+	t.permit = sync.OnceValues(func() (*catalog.Permit, error) {
+		return s.catalog.PermitFor(ctx, caller, t.reader.Ref.Name)
+	})
+	t.reader, err = s.catalog.Restrict(ctx, caller, t.reader)
+	if err == nil && (len(t.name) > 1 || !isDefault(t.name)) {
 		err = t.reader.CheckRead(t.kind(), t.name)
 	}
 	return t, err
 }
 
-func (s *core) findRevision(ctx context.Context, caller catalog.Caller, at Address, parts ...string) (t *resolved, err error) {
+func (s *core) findRevision(ctx context.Context, at Address, parts ...string) (t *resolved, err error) {
 	at.Database, at.Name = strings.ToLower(at.Database), strings.ToLower(at.Name)
-	t = &resolved{Address: at, caller: caller}
-	if t.name, t.revision, err = catalog.SplitRevision(parts, at.Revision); err != nil {
+	t = &resolved{Address: at}
+	t.name, t.revision, err = catalog.SplitRevision(parts, at.Revision)
+	if err != nil {
 		return nil, catalog.Errorf(catalog.NoSuchNamespace, "%w", err) // to a reader, nothing has such a name
 	}
 	explicit := strings.Contains(strings.Join(parts, ""), "@")
-	t.reader, err = s.catalog.Read(ctx, caller, t.revision)
+	t.reader, err = s.catalog.Read(ctx, catalog.Server, t.revision)
 	switch {
 	case explicit && catalog.KindOf(err) == catalog.UnknownRevision:
 		return nil, catalog.Errorf(catalog.NoSuchNamespace, "Database does not exist: %s: %w", parts[0], err)
@@ -197,16 +232,18 @@ func (s *core) followMark(ctx context.Context, t *resolved) error {
 		if !marked || invalid != nil {
 			continue
 		}
-		reader, err := s.catalog.Read(ctx, t.caller, revision)
-		if err != nil && !catalog.KindOf(err).IsRefusal() {
+		reader, err := s.catalog.Read(ctx, catalog.Server, revision)
+		if workdir.IgnoreRefusal(err) != nil {
 			return err
-		} else if err != nil || reader.Ref == nil && revision.Start() == text && len(text) < minMarkedID {
+		}
+		if err != nil || reader.Ref == nil && revision.Start() == text && len(text) < minMarkedID {
 			continue
 		}
 		known, err := hasDatabase(ctx, reader, spelled[:i])
 		if err == nil && !known {
 			var main *catalog.Reader
-			if main, err = s.catalog.Read(ctx, t.caller, versioning.Revision{}); err == nil {
+			main, err = s.main(ctx)
+			if err == nil {
 				known, err = hasDatabase(ctx, main, spelled[:i])
 			}
 		}
@@ -220,12 +257,21 @@ func (s *core) followMark(ctx context.Context, t *resolved) error {
 
 // sameBranch refuses a call whose two names are on different revisions.
 func sameBranch(a, b *resolved) error {
-	return iceberg.SameBranch(iceberg.Address{Revision: a.revision, Name: a.name}, iceberg.Address{Revision: b.revision, Name: b.name})
+	return iceberg.SameBranch(iceberg.Address{Revision: a.revision, Name: a.name},
+		iceberg.Address{Revision: b.revision, Name: b.name})
 }
 
-func (s *core) write(ctx context.Context, t *resolved, fn func(context.Context, *catalog.Writer) error) error {
+func (s *core) write(ctx context.Context, t *resolved, fn workdir.Write) error {
 	_, err := s.catalog.Write(ctx, t.caller, t.revision, fn)
 	return err
 }
 
 func now() int32 { return int32(time.Now().Unix()) }
+
+func (s *core) main(ctx context.Context) (*catalog.Reader, error) {
+	return s.catalog.Read(ctx, catalog.Server, versioning.Revision{})
+}
+
+func invalid(format string, args ...any) error {
+	return catalog.Errorf(catalog.Invalid, format, args...)
+}

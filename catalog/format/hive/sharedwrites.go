@@ -3,13 +3,18 @@ package hive
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Engines ask for a shared partition before they write it. Tarn notes that, since deleted files leave no
@@ -22,7 +27,9 @@ const (
 )
 
 // noteSharedWrites notes which folders have files as an engine is about to write them.
-func (s sharedTables) noteSharedWrites(ctx context.Context, table *hivetable.Table, writes []postgres.SharedWrite) error {
+func (s sharedTables) noteSharedWrites(
+	ctx context.Context, table *hivetable.Table, writes []postgres.SharedWrite,
+) error {
 	at := time.Now()
 	switch {
 	case len(writes) == 0:
@@ -46,10 +53,8 @@ func (s sharedTables) noteSharedWrites(ctx context.Context, table *hivetable.Tab
 }
 
 // fileNewerThan returns the name of such a data file, or "", and whether the folder has no data files at all.
-func (s sharedTables) fileNewerThan(
-	ctx context.Context, folder string, asOf time.Time,
-) (name string, isEmpty bool, err error) {
-	isEmpty = true
+func (s sharedTables) fileNewerThan(ctx context.Context, folder string, asOf time.Time) (string, bool, error) {
+	isEmpty := true
 	for file, err := range s.files.List(ctx, folder) {
 		if err != nil {
 			return "", false, err
@@ -70,7 +75,7 @@ func (s sharedTables) fileNewerThan(
 func (s sharedTables) changeSince(ctx context.Context, tableID, folder string, asOf time.Time) (string, error) {
 	name, isEmpty, err := s.fileNewerThan(ctx, folder, asOf)
 	switch {
-	case err != nil && catalog.KindOf(err).IsRefusal():
+	case workdir.IsRefusal(err):
 		return "", nil // the server may not look there
 	case name != "":
 		return fmt.Sprintf("%s in %s is newer", name, folder), nil
@@ -82,4 +87,205 @@ func (s sharedTables) changeSince(ctx context.Context, tableID, folder string, a
 		return "", err
 	}
 	return folder + " has been emptied", nil
+}
+
+// inheritedWrites has a sentence for each table whose shared partitions were written under a branch since
+// that was made. It lists only folders that an engine has asked to write.
+func (s sharedTables) inheritedWrites(ctx context.Context, branch *catalog.Reader) (notes []string, err error) {
+	if workdir.IsMain(branch.Version) {
+		return nil, nil
+	}
+	ids, err := s.db.TablesWithSharedWrites(ctx, branch.Ref.CreatedAt)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		entry, err := branch.Whole().ByID(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if entry == nil || entry.Format != catalog.Hive || !branch.CanRead(catalog.Table, entry.Name) {
+			continue
+		}
+		table, err := hivetable.Of(branch, entry)
+		if err != nil {
+			return nil, err
+		}
+		change, err := s.inheritedChange(ctx, table)
+		if err != nil {
+			return nil, err
+		}
+		if change != "" {
+			notes = append(notes, fmt.Sprintf("%s shares partitions with main, and since %s was made %s. "+
+				"The branch reads them as they are now.", entry.Name, branch.Ref.Name, change))
+		}
+	}
+	slices.Sort(notes)
+	return notes, nil
+}
+
+// inheritedChange describes one write to a partition that a branch's table has inherited, or returns "".
+func (s sharedTables) inheritedChange(ctx context.Context, table *hivetable.Table) (string, error) {
+	state, err := s.sharingOf(ctx, table)
+	if err != nil || state.isHome {
+		return "", err
+	}
+	id, made := table.Entry.ID, table.Reader.Ref.CreatedAt
+	writes, err := s.db.SharedWrites(ctx, id, made, maxListings+1)
+	if err != nil {
+		return "", err
+	}
+	own := s.dirs.SharedPath(table.Reader.Version, id)
+	isWide := len(writes) > maxListings
+	var folders []string
+	for _, write := range writes {
+		if write.Folder == "" {
+			isWide = true
+			continue
+		}
+		stored, err := table.Partition(ctx, string(write.PartitionKey))
+		if err != nil {
+			return "", err
+		}
+		if stored != nil && stored.Location == write.Folder && !files.Contains(own, write.Folder) {
+			folders = append(folders, write.Folder)
+		}
+	}
+	changes := make([]string, len(folders))
+	group, ctx := parallel.New(ctx, parallelListings)
+	for i, folder := range folders {
+		group.Go(func() (err error) {
+			changes[i], err = s.changeSince(ctx, id, folder, made)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return "", err
+	}
+	for _, change := range changes {
+		if change != "" {
+			return "they were written: " + change, nil
+		}
+	}
+	if isWide {
+		return fmt.Sprintf("they may have been written: engines have asked to write over %d", maxListings), nil
+	}
+	return "", nil
+}
+
+// A tag or commit promises fixed rows, but a write on main changes a shared table's files for it too. Tarn
+// cannot bring the old ones back, so it refuses the folders that have changed since.
+
+func isFixed(reader *catalog.Reader) bool {
+	return reader.Ref == nil || reader.Ref.Kind == versioning.Tag
+}
+
+// CheckTagged refuses a table at a tag or commit if it has shared files that were written after that.
+func (f *Format) CheckTagged(ctx context.Context, revision versioning.Revision, version format.Version) error {
+	if !isFixed(version.Reader) {
+		return nil
+	}
+	table, err := hivetable.Of(version.Reader, version.Entry)
+	if err != nil {
+		return err
+	}
+	var folders []string
+	for folder, err := range table.SharedLocations(ctx) {
+		if err != nil {
+			return err
+		}
+		folders = append(folders, folder)
+	}
+	if len(table.PartitionKeys) > 0 && !table.IsIsolated() {
+		folders = folders[1:] // the table's own folder also has the partitions that came later
+	}
+	return f.service.checkTaggedFolders(ctx, revision, table, folders)
+}
+
+func (s sharedTables) checkTaggedFolders(
+	ctx context.Context, revision versioning.Revision, table *hivetable.Table, folders []string,
+) error {
+	if len(folders) == 0 || !isFixed(table.Reader) {
+		return nil
+	}
+	state, err := s.sharingOf(ctx, table)
+	if err != nil || state.unguarded {
+		return err
+	}
+	asOf, hasTime := revision.Time(time.Now())
+	name := revision.String()
+	switch {
+	case table.Reader.Ref != nil:
+		name = "the tag " + table.Reader.Ref.Name
+		asOf, err = s.timeOfTag(ctx, table.Reader)
+	case !hasTime:
+		asOf = table.Reader.Commit.Time
+		var isCurrent bool
+		isCurrent, err = s.isCurrent(ctx, table.Reader.Commit)
+		if isCurrent {
+			return nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	group, ctx := parallel.New(ctx, parallelListings)
+	for _, folder := range folders {
+		group.Go(func() error {
+			change, err := s.changeSince(ctx, table.Entry.ID, folder, asOf)
+			if change == "" {
+				return err
+			}
+			return catalog.Errorf(catalog.Conflict,
+				"%[1]s no longer has the rows of %[2]s: its files are shared with main, and %[3]s. "+
+					"Read main or, to accept that, set the table property %[4]s=true there. "+
+					"After `tarn table adopt %[1]s`, new tags and commits keep their rows",
+				table.Entry.Name, name, change, unguardedParameter)
+		})
+	}
+	return group.Wait()
+}
+
+// isCurrent reports whether a commit stands for a branch as it is now, which is how checks read one: it is
+// the head, or a merge onto the head that has not landed.
+func (s sharedTables) isCurrent(ctx context.Context, commit *versioning.Commit) (bool, error) {
+	var heads []versioning.CommitID
+	for branch, err := range s.catalog.Refs(ctx, catalog.Server, versioning.Branch, "") {
+		if err != nil {
+			return false, err
+		}
+		if branch.Head == commit.ID {
+			return true, nil
+		}
+		heads = append(heads, branch.Head)
+	}
+	isMerge := len(commit.Parents) > 1 || commit.Squashed != versioning.CommitID{}
+	if !isMerge || !slices.Contains(heads, commit.Parents[0]) {
+		return false, nil
+	}
+	for _, head := range heads {
+		hasLanded, err := s.catalog.InLog(ctx, head, commit)
+		if hasLanded || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// timeOfTag returns when a tag was made if it named main's head then, and else the time of its commit.
+func (s sharedTables) timeOfTag(ctx context.Context, tag *catalog.Reader) (time.Time, error) {
+	made := tag.Ref.CreatedAt
+	when := made.UTC().Format(time.RFC3339Nano)
+	mainThen, err := versioning.ParseRevision(versioning.DefaultBranch + "@{" + when + "}")
+	if err != nil {
+		return made, err
+	}
+	head, err := s.catalog.Read(ctx, catalog.Server, mainThen)
+	switch {
+	case workdir.IgnoreRefusal(err) != nil:
+		return made, err
+	case err == nil && head.Commit.ID == tag.Commit.ID:
+		return made, nil
+	}
+	return tag.Commit.Time, nil
 }

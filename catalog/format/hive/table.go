@@ -2,10 +2,15 @@ package hive
 
 import (
 	"context"
+	"iter"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -18,7 +23,7 @@ func (s Tables) Get(ctx context.Context, caller catalog.Caller, at Address) (met
 	table, err := t.table(ctx)
 	if kind := catalog.KindOf(err); kind == catalog.NoSuchTable || kind == catalog.NoSuchNamespace {
 		// An engine asks for a name before it writes a new table's files there.
-		if _, err := s.dirs.Vacate(ctx, caller, t.reader, t.name); err != nil {
+		if err := s.dirs.FreeName(ctx, caller, t.reader, t.name); err != nil {
 			return metastore.Table{}, err
 		}
 	}
@@ -30,7 +35,9 @@ func (s Tables) Get(ctx context.Context, caller catalog.Caller, at Address) (met
 
 // GetAll returns those of the named tables that exist. It serves listings, so it puts no files in
 // place: a table whose directory is not ready comes without a location.
-func (s Tables) GetAll(ctx context.Context, caller catalog.Caller, at Address, names []string) (tables []metastore.Table, err error) {
+func (s Tables) GetAll(
+	ctx context.Context, caller catalog.Caller, at Address, names []string,
+) (tables []metastore.Table, err error) {
 	database, err := s.openDatabase(ctx, caller, at)
 	if err != nil {
 		return nil, err
@@ -38,11 +45,9 @@ func (s Tables) GetAll(ctx context.Context, caller catalog.Caller, at Address, n
 	if _, err := database.requireDatabase(ctx); err != nil {
 		return nil, err
 	}
-	permit := s.permitOnce(ctx, database)
 	seen := map[string]bool{}
 	for _, name := range names {
 		t := database.child(name)
-		t.permit = permit
 		if seen[t.Name] || t.name.Validate() != nil {
 			continue
 		}
@@ -50,7 +55,8 @@ func (s Tables) GetAll(ctx context.Context, caller catalog.Caller, at Address, n
 		table, err := t.table(ctx)
 		if catalog.KindOf(err) == catalog.NoSuchTable {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		presented, err := s.present(ctx, t, table, func() (string, error) { return s.readyRootOf(ctx, table) })
@@ -81,10 +87,12 @@ func (s *core) openTable(ctx context.Context, caller catalog.Caller, at Address)
 }
 
 func (t *resolved) child(name string) *resolved {
-	return &resolved{Address: t.With(strings.ToLower(name)), caller: t.caller, revision: t.revision, reader: t.reader, name: t.database().Child(name)}
+	child := *t
+	child.Name, child.name = strings.ToLower(name), t.database().Child(name)
+	return &child
 }
 
-// table returns the table or view that the target names, of any format.
+// table returns the table or view that an address names, of any format.
 func (t *resolved) table(ctx context.Context) (*hivetable.Table, error) {
 	entry, err := t.reader.Find(ctx, t.name)
 	if err != nil {
@@ -99,9 +107,12 @@ func (t *resolved) table(ctx context.Context) (*hivetable.Table, error) {
 	return nil, catalog.Errorf(catalog.NoSuchTable, "%s.%s table not found", t.Database, t.Name)
 }
 
-// present returns a table as the target's client is to see it. locate gives a Hive table's directory.
-func (s Tables) present(ctx context.Context, t *resolved, table *hivetable.Table, locate func() (string, error)) (presented metastore.Table, err error) {
-	switch presented = table.Table; {
+// present returns a table as the client is to see it. locate gives a Hive table's directory.
+func (s Tables) present(
+	ctx context.Context, t *resolved, table *hivetable.Table, locate func() (string, error),
+) (presented metastore.Table, err error) {
+	presented = table.Table
+	switch {
 	case table.Entry.Format == catalog.Iceberg:
 		presented, err = s.presentIceberg(ctx, table)
 	case table.IsView():
@@ -113,25 +124,23 @@ func (s Tables) present(ctx context.Context, t *resolved, table *hivetable.Table
 		})
 		err = s.guardStorage(ctx, table.Entry, &presented)
 	default:
-		presented, err = s.presentHive(ctx, t, table, locate)
+		var root string
+		root, err = locate()
+		if err == nil {
+			presented, err = s.presentHive(t, table, root)
+		}
 	}
 	presented.Name, presented.Database, presented.Catalog = t.Name, t.Database, t.Catalog
 	return presented, err
 }
 
-func (s Tables) presentHive(
-	ctx context.Context, t *resolved, table *hivetable.Table, locate func() (string, error),
-) (metastore.Table, error) {
+func (s Tables) presentHive(t *resolved, table *hivetable.Table, root string) (metastore.Table, error) {
 	presented := table.Table
-	root, err := locate()
-	if err != nil {
-		return presented, err
-	}
-	isElsewhere := root != hivetable.DataLocation(&table.Table)
+	isElsewhere := root != table.Location()
 	if table.IsIsolated() || isElsewhere {
 		presented.Storage = hivetable.Located(table.Storage, root)
 	}
-	refusal, err := s.whyReadOnly(ctx, t)
+	refusal, err := t.whyReadOnly()
 	if refusal != "" || !table.IsIsolated() && root != "" && isElsewhere {
 		presented.Type = metastore.ExternalTable // which engines do not truncate, and Trino does not write
 	}
@@ -147,7 +156,7 @@ func (s Tables) rootOf(ctx context.Context, caller catalog.Caller, table *hiveta
 		return s.dirs.Open(ctx, caller, table, true)
 	}
 	root, err := s.sharedRoot(ctx, table)
-	if err == nil && root != hivetable.DataLocation(&table.Table) {
+	if err == nil && root != table.Location() {
 		err = s.makeLocalFolder(ctx, root)
 	}
 	return root, err
@@ -156,17 +165,17 @@ func (s Tables) rootOf(ctx context.Context, caller catalog.Caller, table *hiveta
 // readyRootOf is rootOf if that has nothing to do or to refuse, and else "".
 func (s Tables) readyRootOf(ctx context.Context, table *hivetable.Table) (string, error) {
 	if table.IsIsolated() {
-		path, isCurrent, err := s.dirs.Locate(ctx, table)
-		if !isCurrent {
+		path, current, err := s.dirs.Locate(ctx, table)
+		if current == nil {
 			path = ""
 		}
 		return path, err
 	}
 	path, err := s.sharedRoot(ctx, table)
-	if err != nil && catalog.KindOf(err).IsRefusal() {
-		return "", nil
+	if err != nil {
+		return "", workdir.IgnoreRefusal(err)
 	}
-	return path, err
+	return path, nil
 }
 
 // pathOf returns where a Hive table's directory is, whatever is in it.
@@ -177,3 +186,128 @@ func (s sharedTables) pathOf(ctx context.Context, table *hivetable.Table) (strin
 	}
 	return s.sharedRoot(ctx, table)
 }
+
+// Summary is what a listing says of a table or view.
+type Summary struct {
+	Database string `thrift:"1,required"`
+	Name     string `thrift:"2,required"`
+	Type     string `thrift:"3,required"`
+	Comment  string `thrift:"4"`
+	Catalog  string `thrift:"5"`
+}
+
+// Names returns the names in a database that match a pattern, which is in at.Name. A database
+// that does not exist has none.
+func (s Tables) Names(ctx context.Context, caller catalog.Caller, at Address) (names []string, err error) {
+	err = s.eachTable(ctx, caller, at, func(t *resolved, _ *catalog.Listed) error {
+		names = append(names, t.Name)
+		return nil
+	})
+	return names, err
+}
+
+// Summaries is Names with more to it, for the given types or else for all. It reads no files.
+func (s Tables) Summaries(
+	ctx context.Context, caller catalog.Caller, at Address, types ...string,
+) (summaries []Summary, err error) {
+	err = s.eachTable(ctx, caller, at, func(t *resolved, listed *catalog.Listed) error {
+		table, err := t.outline(ctx, listed)
+		if err == nil && (len(types) == 0 || slices.Contains(types, table.Type)) {
+			comment := table.Parameters[commentProperty]
+			summaries = append(summaries, Summary{t.Database, t.Name, table.Type, comment, t.Catalog})
+		}
+		return err
+	})
+	return summaries, err
+}
+
+// outline returns a Hive table's definition, or what is known of an Iceberg one without its file.
+func (t *resolved) outline(ctx context.Context, listed *catalog.Listed) (metastore.Table, error) {
+	if !listed.HasDefinition {
+		return icebergStub(listed.Kind), nil
+	}
+	table, err := t.table(ctx)
+	if err != nil {
+		return metastore.Table{}, err
+	}
+	return table.Table, nil
+}
+
+// Filter returns the names of a database's tables that pass a filter.
+func (s Tables) Filter(
+	ctx context.Context, caller catalog.Caller, at Address, filter string,
+) (names []string, err error) {
+	passes, err := partition.TableFilter(filter)
+	if err != nil {
+		return nil, err
+	}
+	err = s.eachTable(ctx, caller, at.With(""), func(t *resolved, listed *catalog.Listed) error {
+		table, err := t.outline(ctx, listed)
+		isWhole := listed.HasDefinition
+		lookUp := func(field string) (string, bool) {
+			if value, ok := fieldOf(&table, t.Name, field); ok || isWhole {
+				return value, ok
+			}
+			var stored *hivetable.Table
+			stored, err = t.table(ctx)
+			if err == nil {
+				table, err = s.presentIceberg(ctx, stored)
+			}
+			isWhole = true
+			return fieldOf(&table, t.Name, field)
+		}
+		if err == nil && passes(lookUp) {
+			names = append(names, t.Name)
+		}
+		return err
+	})
+	return names, err
+}
+
+func fieldOf(table *metastore.Table, name, field string) (value string, ok bool) {
+	field = strings.TrimPrefix(field, "hive_filter_field_")
+	switch field {
+	case "owner__":
+		return table.Owner, table.Owner != ""
+	case "last_access__":
+		return strconv.Itoa(int(table.LastAccessTime)), true
+	case "tableName__":
+		return name, true
+	case "tableType__":
+		return table.Type, true
+	}
+	value, ok = table.Parameters[strings.TrimPrefix(field, "params__")]
+	return value, ok
+}
+
+func (s Tables) eachTable(ctx context.Context, caller catalog.Caller, at Address, visit visitor) error {
+	return s.each(ctx, caller, at, (*catalog.Reader).List, visit)
+}
+
+// each visits what a listing of a database yields, if its name matches the pattern in at.Name.
+func (s *core) each(ctx context.Context, caller catalog.Caller, at Address, list lister, visit visitor) error {
+	matches, err := partition.Pattern(at.Name)
+	if err != nil {
+		return err
+	}
+	database, err := s.openDatabase(ctx, caller, at)
+	if err != nil || !database.reader.CanRead(catalog.Namespace, database.name) { // default is listed for everyone
+		return err
+	}
+	if namespace, err := database.reader.FindNamespace(ctx, database.name); namespace == nil {
+		return err
+	}
+	for listed, err := range list(database.reader, ctx, catalog.Scope{Namespace: database.name}) {
+		if err == nil && matches(strings.ToLower(listed.Name.Last())) {
+			err = visit(database.child(listed.Name.Last()), listed)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type visitor func(*resolved, *catalog.Listed) error
+
+type lister func(*catalog.Reader, context.Context, catalog.Scope) iter.Seq2[*catalog.Listed, error]

@@ -33,7 +33,8 @@ func (a action) hasRead() bool {
 		OperationParameters struct{ Mode string }
 	}
 	_ = json.Unmarshal(a.Info, &info) // what cannot be read says nothing
-	return info.IsBlindAppend != nil && !*info.IsBlindAppend || info.Operation == "MERGE" || strings.Contains(strings.ToLower(info.OperationParameters.Mode), "overwrite")
+	return info.IsBlindAppend != nil && !*info.IsBlindAppend || info.Operation == "MERGE" ||
+		strings.Contains(strings.ToLower(info.OperationParameters.Mode), "overwrite")
 }
 
 // File is a data file, with the rows that are deleted from it.
@@ -152,4 +153,38 @@ func decodeUUID(text string) (id uuid.UUID) {
 		binary.BigEndian.PutUint32(id[4*group:], value)
 	}
 	return id
+}
+
+// Type is a type of Spark's. A primitive has only a Name.
+type Type struct {
+	Name    string  `json:"type"`
+	Fields  []Field `json:"fields"`
+	Element *Type   `json:"elementType"`
+	Key     *Type   `json:"keyType"`
+	Value   *Type   `json:"valueType"`
+}
+
+// Field is a column, or a field of a struct.
+type Field struct {
+	Name     string         `json:"name"`
+	Type     *Type          `json:"type"`
+	Metadata map[string]any `json:"metadata"`
+}
+
+// UnmarshalJSON takes a primitive's name, or an object.
+func (t *Type) UnmarshalJSON(text []byte) error {
+	if strings.HasPrefix(string(text), `"`) {
+		return json.Unmarshal(text, &t.Name)
+	}
+	type plain Type
+	return json.Unmarshal(text, (*plain)(t))
+}
+
+// Columns returns the table's columns, those that it is partitioned by included.
+func (m *Metadata) Columns() ([]Field, error) {
+	var schema Type
+	if err := json.Unmarshal([]byte(m.Schema), &schema); err != nil {
+		return nil, unreadable("its schema is damaged: %v", err)
+	}
+	return schema.Fields, nil
 }

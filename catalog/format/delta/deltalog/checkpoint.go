@@ -31,7 +31,8 @@ func init() { childprocess.Serve(childName, emitCheckpoint) }
 func emitCheckpoint(host *childprocess.Host, location string) (bool, error) {
 	remote, err := host.Open(location)
 	if err == nil {
-		if err = emitRows(host, remote); err != nil {
+		err = emitRows(host, remote)
+		if err != nil {
 			err = unreadable("the checkpoint %s is damaged: %v", location, err)
 		}
 	}
@@ -46,14 +47,16 @@ func emitRows(host *childprocess.Host, remote *io.SectionReader) error {
 	var columns []int
 	for i := range parquet.MetaData().Schema.NumColumns() {
 		// The parsed statistics and values repeat what others hold as text, in types that a commit lacks.
-		if path := parquet.MetaData().Schema.Column(i).ColumnPath(); len(path) > 1 && slices.Contains(checkpointActions, path[0]) && !strings.HasSuffix(path[1], "_parsed") {
+		path := parquet.MetaData().Schema.Column(i).ColumnPath()
+		if len(path) > 1 && slices.Contains(checkpointActions, path[0]) && !strings.HasSuffix(path[1], "_parsed") {
 			columns = append(columns, i)
 		}
 	}
 	if columns == nil {
 		return errors.New("it has no actions")
 	}
-	reader, err := pqarrow.NewFileReader(parquet, pqarrow.ArrowReadProperties{BatchSize: checkpointRows}, memory.DefaultAllocator)
+	properties := pqarrow.ArrowReadProperties{BatchSize: checkpointRows}
+	reader, err := pqarrow.NewFileReader(parquet, properties, memory.DefaultAllocator)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,8 @@ const (
 	Hint
 )
 
-var logName = regexp.MustCompile(`^_delta_log/(\d{20})\.(?:json|(checkpoint)(?:\.parquet|\.\d{10}\.(\d{10})\.parquet|\.[0-9a-f-]{36}\.(?:json|parquet)))$`)
+var logName = regexp.MustCompile(`^_delta_log/(\d{20})\.(?:json|(checkpoint)` +
+	`(?:\.parquet|\.\d{10}\.(\d{10})\.parquet|\.[0-9a-f-]{36}\.(?:json|parquet)))$`)
 
 // InLog reports whether a file is in the log's folder.
 func InLog(name string) bool { return strings.HasPrefix(name, LogFolder) }
@@ -45,7 +46,8 @@ func Classify(name string) (kind Kind, version int64) {
 	switch match := logName.FindStringSubmatch(name); {
 	case name == LastCheckpoint:
 		return Hint, NoVersion
-	case strings.HasPrefix(name, sidecarFolder) && strings.HasSuffix(name, ".parquet") && name[len(sidecarFolder)] != '.':
+	case strings.HasPrefix(name, sidecarFolder) && strings.HasSuffix(name, ".parquet") &&
+		name[len(sidecarFolder)] != '.':
 		return Sidecar, NoVersion
 	case match != nil:
 		if version, err := strconv.ParseInt(match[1], 10, 64); err == nil && match[2] == "" {
@@ -114,7 +116,8 @@ func (l Log) newestCheckpoint(tip int64) (names []string, version int64) {
 			set = match[1] + match[3]
 			parts, _ = strconv.Atoi(match[3]) // it is ten digits
 		}
-		if sets[set] = append(sets[set], name); len(sets[set]) == parts {
+		sets[set] = append(sets[set], name)
+		if len(sets[set]) == parts {
 			names, version = sets[set], own
 		}
 	}

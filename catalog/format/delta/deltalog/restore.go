@@ -210,7 +210,8 @@ func changedDomains(current, goal map[string]*domain) (changed []domain) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(goal)) {
-		if old := current[name]; old == nil || *old != *goal[name] && (name != rowTracking || goal[name].rowIDs() > old.rowIDs()) {
+		old := current[name]
+		if old == nil || *old != *goal[name] && (name != rowTracking || goal[name].rowIDs() > old.rowIDs()) {
 			changed = append(changed, *goal[name])
 		}
 	}

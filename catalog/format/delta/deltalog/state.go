@@ -25,7 +25,8 @@ const (
 // readerFeatures are those that leave the meaning of the log as this package knows it.
 var readerFeatures = []string{
 	"columnMapping", "deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck",
-	"typeWidening", "typeWidening-preview", "variantType", "variantType-preview", "variantShredding", "variantShredding-preview",
+	"typeWidening", "typeWidening-preview", "variantType", "variantType-preview", "variantShredding",
+	"variantShredding-preview",
 }
 
 // State is a table at one version.
@@ -87,7 +88,8 @@ func (s *State) check() error {
 	}
 	for _, feature := range s.Protocol.Features() {
 		if !slices.Contains(readerFeatures, feature) {
-			return unreadable("it has the feature %.100q, which Tarn does not know, so the table can only be shared", feature)
+			return unreadable("it has the feature %.100q, which Tarn does not know, so the table can only be shared",
+				feature)
 		}
 	}
 	return nil
@@ -149,7 +151,8 @@ func (s *State) readCheckpoint(ctx context.Context, storage *files.Store, log Lo
 			err = unreadable("it lacks %s", name)
 		case strings.HasSuffix(name, ".json"):
 			var text []byte
-			if text, err = storage.Read(ctx, log[name], maxCommitBytes); err == nil {
+			text, err = storage.Read(ctx, log[name], maxCommitBytes)
+			if err == nil {
 				err = take(text)
 			}
 		default:
@@ -217,9 +220,11 @@ func ReadWritten(ctx context.Context, storage *files.Store, log Log, commits []s
 					w.Names = append(w.Names, file.Names()...)
 				}
 			}
-			w.OnlyAppends = w.OnlyAppends && a.Remove == nil && a.Metadata == nil && a.Protocol == nil && a.Domain == nil
+			isAppend := a.Remove == nil && a.Metadata == nil && a.Protocol == nil && a.Domain == nil
+			w.OnlyAppends = w.OnlyAppends && isAppend
 		}
-		if slices.ContainsFunc(actions, action.hasRead) && slices.ContainsFunc(actions, func(a action) bool { return a.Add != nil }) {
+		adds := slices.ContainsFunc(actions, func(a action) bool { return a.Add != nil })
+		if adds && slices.ContainsFunc(actions, action.hasRead) {
 			w.OnlyAppends = false
 		}
 		if w.OnlyAppends {

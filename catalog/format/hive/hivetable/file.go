@@ -4,6 +4,8 @@ import (
 	"context"
 	"iter"
 	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
 )
 
 // File is a recorded file of an isolated table. Its JSON is the stored format.
@@ -40,9 +42,25 @@ func (t *Table) Files(ctx context.Context, folder string) iter.Seq2[File, error]
 	}
 }
 
+// DiffFiles calls visit with the later version of each file of a table that differs. from may be nil.
+func DiffFiles(ctx context.Context, from, to *catalog.Reader, id string, visit func(File)) error {
+	for part, err := range catalog.DiffParts(ctx, from, to, id, FileSpace) {
+		if err != nil {
+			return err
+		}
+		file, err := DecodeFile(part.Key, part.To)
+		if err != nil {
+			return err
+		}
+		visit(file)
+	}
+	return nil
+}
+
 // PutFile records a file, or that it is gone.
 func (e Edits) PutFile(file File) {
-	if e[FileSpace+file.Name] = ""; file.Stored != "" {
+	e[FileSpace+file.Name] = ""
+	if file.Stored != "" {
 		e[FileSpace+file.Name] = encode(file)
 	}
 }

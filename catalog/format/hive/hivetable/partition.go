@@ -53,7 +53,8 @@ func (t *Table) Select(ctx context.Context, selection partition.Selection) iter.
 					yield(part, err)
 					return
 				}
-				if part.Key = part.Key[len(PartitionSpace):]; span.To != "" && part.Key >= span.To {
+				part.Key = part.Key[len(PartitionSpace):]
+				if span.To != "" && part.Key >= span.To {
 					break
 				}
 				if selection.Match(partition.Values(part.Key)) && !yield(part, nil) {
@@ -148,15 +149,18 @@ func (t *Table) Statistics(ctx context.Context, key string) (statistics metastor
 		return statistics, err
 	}
 	if err := metastore.Unmarshal([]byte(value), &statistics); err != nil {
-		return statistics, catalog.Errorf(catalog.Internal, "the statistics of %s cannot be decoded: %w", t.Entry.Name, err)
+		return statistics, catalog.Errorf(catalog.Internal, "the statistics of %s cannot be decoded: %w",
+			t.Entry.Name, err)
 	}
 	return statistics, nil
 }
 
 // PutStatistics replaces column statistics. They are not JSON, which has no NaN or infinity.
 func (e Edits) PutStatistics(key string, statistics metastore.Statistics) {
-	if e[StatisticsSpace+key] = ""; len(statistics.Columns) > 0 {
-		stored := metastore.Statistics{Of: metastore.StatisticsSubject{LastAnalyzed: statistics.Of.LastAnalyzed}, Columns: statistics.Columns}
+	e[StatisticsSpace+key] = ""
+	if len(statistics.Columns) > 0 {
+		stored := metastore.Statistics{Columns: statistics.Columns}
+		stored.Of.LastAnalyzed = statistics.Of.LastAnalyzed
 		e[StatisticsSpace+key] = string(metastore.Marshal(stored))
 	}
 }

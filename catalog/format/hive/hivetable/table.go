@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"iter"
 	"maps"
+	"slices"
 	"strings"
 
 	gojson "github.com/goccy/go-json"
@@ -86,7 +87,8 @@ func AllIsolated(ctx context.Context, reader *catalog.Reader, namespace catalog.
 	for table, err := range All(ctx, reader, namespace) {
 		if err != nil {
 			return nil, err
-		} else if table.IsIsolated() {
+		}
+		if table.IsIsolated() {
 			tables = append(tables, table)
 		}
 	}
@@ -142,6 +144,9 @@ func DataLocation(table *metastore.Table) string {
 	return table.Storage.Location
 }
 
+// Location is the DataLocation of a stored table.
+func (d *Definition) Location() string { return DataLocation(&d.Table) }
+
 // Provider returns the format of a table that Spark reads by its own means, in lower case, or "".
 func Provider(table *metastore.Table) string {
 	return strings.ToLower(table.Parameters["spark.sql.sources.provider"])
@@ -157,7 +162,8 @@ func HasOwnLog(table *metastore.Table) bool {
 // AsksForPartitions reports whether engines take a table's partitions from the metastore. Spark finds
 // those of its own tables by listing the directory, until it is told to ask.
 func AsksForPartitions(table *metastore.Table) bool {
-	return len(table.PartitionKeys) > 0 && !HasOwnLog(table) && (Provider(table) == "" || table.Parameters["spark.sql.partitionProvider"] == "catalog")
+	asks := Provider(table) == "" || table.Parameters["spark.sql.partitionProvider"] == "catalog"
+	return len(table.PartitionKeys) > 0 && !HasOwnLog(table) && asks
 }
 
 // Unlocated returns storage without its location. Spark's copy of that becomes a marker.
@@ -199,5 +205,36 @@ func decode(text string, into any) error {
 	return nil
 }
 
-// IsDelta reports whether it is a Delta Lake table.
-func (d *Definition) IsDelta() bool { return strings.Contains(Provider(&d.Table), "delta") }
+// DDLTime is the parameter that says when a table or partition was last altered.
+const DDLTime = "transient_lastDdlTime"
+
+// Engines rewrite some parameters with every job. They describe the data or the last writer, and are no
+// part of what a table or partition is.
+var (
+	statisticsParameters = []string{
+		"numRows", "numFiles", "numFilesErasureCoded", "numPartitions", "rawDataSize", "totalSize",
+		"COLUMN_STATS_ACCURATE",
+	}
+	bookkeepingParameters = []string{
+		DDLTime, "last_modified_by", "last_modified_time", "DO_NOT_UPDATE_STATS", "STATS_GENERATED",
+		"STATS_GENERATED_VIA_STATS_TASK",
+		"presto_query_id", "presto_version", "trino_query_id", "trino_version", "spark.sql.create.version",
+	}
+)
+
+// IsStatistic reports whether a parameter counts rows, files or bytes.
+func IsStatistic(name string) bool {
+	return slices.Contains(statisticsParameters, name) || strings.HasPrefix(name, "spark.sql.statistics.")
+}
+
+// IsIncidental reports whether a parameter is a statistic or an engine's bookkeeping.
+func IsIncidental(name string) bool {
+	return IsStatistic(name) || slices.Contains(bookkeepingParameters, name)
+}
+
+// Without returns a copy of parameters, never nil, that lacks those that drop picks.
+func Without(parameters map[string]string, drop func(name string) bool) map[string]string {
+	kept := maps.Collect(maps.All(parameters))
+	maps.DeleteFunc(kept, func(name, _ string) bool { return drop(name) })
+	return kept
+}

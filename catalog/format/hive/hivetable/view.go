@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"maps"
 	"regexp"
+	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -18,7 +20,8 @@ var sparkDatabaseParameters = []string{"view.default.database", "view.catalogAnd
 
 func trinoDefinition(view *metastore.Table) (definition map[string]json.RawMessage) {
 	if match := trinoView.FindStringSubmatch(view.OriginalText); match != nil {
-		if data, err := base64.StdEncoding.DecodeString(match[2]); err == nil && json.Unmarshal(data, &definition) == nil {
+		data, err := base64.StdEncoding.DecodeString(match[2])
+		if err == nil && json.Unmarshal(data, &definition) == nil {
 			return definition
 		}
 	}
@@ -30,13 +33,11 @@ func SQL(view *metastore.Table) (dialect, text string) {
 	if json.Unmarshal(trinoDefinition(view)["originalSql"], &text) == nil {
 		return "trino", text
 	}
-	if dialect = "hive"; view.Parameters["spark.sql.create.version"] != "" {
+	dialect = "hive"
+	if view.Parameters["spark.sql.create.version"] != "" {
 		dialect = "spark"
 	}
-	if view.ExpandedText != "" {
-		return dialect, view.ExpandedText
-	}
-	return dialect, view.OriginalText
+	return dialect, cmp.Or(view.ExpandedText, view.OriginalText)
 }
 
 // Defaults returns the engine's catalog and the database in which a view looks for the tables that its text does
@@ -72,4 +73,33 @@ func RespellDefaultDatabase(view *metastore.Table, respell func(database string)
 		encoded := base64.StdEncoding.EncodeToString([]byte(encode(definition)))
 		view.OriginalText = trinoView.ReplaceAllString(view.OriginalText, "${1}"+encoded+"${3}")
 	}
+}
+
+// StorageMetadata returns the metadata file of the Iceberg table in which Trino keeps the rows of a
+// materialized view. It is "" for any other table or view.
+func StorageMetadata(view *metastore.Table) string {
+	isMaterialized := strings.EqualFold(view.Parameters["comment"], "Presto Materialized View")
+	if view.Type != metastore.VirtualView || !isMaterialized {
+		return ""
+	}
+	return view.Parameters[metastore.MetadataParameter]
+}
+
+// StorageOf returns that Iceberg table as an entry with the view's id and name, or nil.
+func StorageOf(entry *catalog.Entry) (*catalog.Entry, error) {
+	if entry.Kind != catalog.View || entry.Format != catalog.Hive {
+		return nil, nil
+	}
+	view, err := Of(nil, entry)
+	if err != nil {
+		return nil, err
+	}
+	location := StorageMetadata(&view.Table)
+	if location == "" {
+		return nil, nil
+	}
+	return &catalog.Entry{
+		ID: entry.ID, Kind: catalog.Table, Name: entry.Name, Format: catalog.Iceberg,
+		MetadataLocation: location, IsForeign: entry.IsForeign || entry.Imported != "", IsViewStorage: true,
+	}, nil
 }

@@ -95,7 +95,8 @@ func (p *parser) term() *syntax {
 	if p.atWrappedColumn() || !p.accept("(") {
 		return p.condition()
 	}
-	if p.depth++; p.depth > maxParentheses {
+	p.depth++
+	if p.depth > maxParentheses {
 		p.fail(p.at-1, "parentheses nest deeper than the limit of %d", maxParentheses)
 	}
 	tree := p.filter()
@@ -139,4 +140,166 @@ func (p *parser) join(op operator, a, b *syntax) *syntax {
 		p.fail(p.at, "AND and OR nest in each other deeper than the limit of %d", maxAlternation)
 	}
 	return a
+}
+
+// comparisons has each symbol's operator, and the one that says the same with the sides swapped.
+var comparisons = map[string]struct{ op, swapped operator }{
+	"=": {in, in}, "==": {in, in}, "!=": {notIn, notIn}, "<>": {notIn, notIn},
+	"<": {less, greater}, "<=": {atMost, atLeast}, ">": {greater, less}, ">=": {atLeast, atMost},
+}
+
+// canName allows for columns with names such as 2024 and true.
+func (t token) canName() bool {
+	return t.class == wordToken || t.class == nameToken || t.class == numberToken || t.class == booleanToken
+}
+
+func (t token) isLiteral() bool { return t.class >= stringToken }
+
+func leaf(op operator, column token, literals ...token) *syntax {
+	return &syntax{op: op, column: column, literals: literals}
+}
+
+// condition reads one of these, where a column or the first struct may be in parentheses:
+//
+//	column comparison literal
+//	literal comparison column
+//	column LIKE string
+//	column [NOT] BETWEEN literal AND literal
+//	column [NOT] IN (literal, …)
+//	STRUCT(column, …) [NOT] IN ([CONST] STRUCT(literal, …), …)
+func (p *parser) condition() *syntax {
+	wrapped := p.accept("(")
+	if p.accept("STRUCT", "(") {
+		return p.structIn(wrapped)
+	}
+	left := p.operand()
+	if wrapped {
+		p.expect(")")
+	}
+	negated := p.accept("NOT")
+	found := p.next()
+	comparison, compares := comparisons[found.text]
+	switch {
+	case found.is("IN"):
+		p.expect("(")
+		return leaf(membership(negated), p.asColumn(left), p.list(p.literal)...)
+	case found.is("BETWEEN"):
+		return p.between(p.asColumn(left), negated)
+	case negated:
+		p.fail(found.at, "expected IN or BETWEEN after NOT, found %s", found)
+	case found.is("LIKE"):
+		return leaf(like, p.asColumn(left), p.asLiteral(p.pattern()))
+	case found.class == symbolToken && compares:
+		right := p.operand()
+		if !left.canName() || left.isLiteral() && !right.isLiteral() {
+			return leaf(comparison.swapped, p.asColumn(right), p.asLiteral(left))
+		}
+		return leaf(comparison.op, left, p.asLiteral(right))
+	default:
+		p.fail(found.at, "expected a comparison, LIKE, BETWEEN or IN, found %s", found)
+	}
+	return &syntax{}
+}
+
+func membership(negated bool) operator {
+	if negated {
+		return notIn
+	}
+	return in
+}
+
+func (p *parser) between(column token, negated bool) *syntax {
+	low := p.literal()
+	p.expect("AND")
+	high := p.literal()
+	if negated {
+		return p.join(or, leaf(less, column, low), leaf(greater, column, high))
+	}
+	return p.join(and, leaf(atLeast, column, low), leaf(atMost, column, high))
+}
+
+func (p *parser) structIn(wrapped bool) *syntax {
+	columns := p.list(func() token { return p.asColumn(p.next()) })
+	if wrapped {
+		p.expect(")")
+	}
+	negated, amongRows, inRow := p.accept("NOT"), or, and
+	if negated {
+		amongRows, inRow = and, or
+	}
+	p.expect("IN")
+	p.expect("(")
+	var rows *syntax
+	for more := true; more; more = p.accept(",") {
+		p.accept("CONST")
+		p.expect("STRUCT")
+		p.expect("(")
+		literals := p.list(p.literal)
+		if len(literals) != len(columns) {
+			p.fail(literals[0].at, "the number of values, %d, is not the number of columns, %d",
+				len(literals), len(columns))
+			return &syntax{}
+		}
+		var row *syntax
+		for i, column := range columns {
+			row = p.join(inRow, row, leaf(membership(negated), column, literals[i]))
+		}
+		rows = p.join(amongRows, rows, row)
+	}
+	p.expect(")")
+	return rows
+}
+
+// list reads one item or more, and the parenthesis that closes them.
+func (p *parser) list(item func() token) []token {
+	items := []token{item()}
+	for p.accept(",") {
+		items = append(items, item())
+		if len(items) > maxLiterals {
+			p.fail(p.at, "a list is longer than the limit of %d", maxLiterals)
+		}
+	}
+	p.expect(")")
+	return items
+}
+
+// operand reads a column or a literal. DATE and TIMESTAMP are keywords only before a string.
+func (p *parser) operand() token {
+	first := p.next()
+	ahead := p.lexer
+	switch {
+	case first.is("DATE") || first.is("TIMESTAMP"):
+		if second := ahead.next(); second.class == stringToken {
+			p.lexer = ahead
+			return token{timeToken, second.text, first.at}
+		}
+	case first.is("-"):
+		if second := ahead.next(); second.class == numberToken {
+			p.lexer = ahead
+			return token{numberToken, "-" + second.text, first.at}
+		}
+	case !first.canName() && !first.isLiteral():
+		p.fail(first.at, "expected a column or a value, found %s", first)
+	}
+	return first
+}
+
+func (p *parser) literal() token { return p.asLiteral(p.operand()) }
+
+func (p *parser) asLiteral(t token) token {
+	if !t.isLiteral() {
+		p.fail(t.at, "expected a value, such as a number or a quoted string, found %s", t)
+	}
+	p.literals++
+	if p.literals > maxLiterals {
+		p.fail(t.at, "it has more values than the limit of %d", maxLiterals)
+	}
+	return t
+}
+
+func (p *parser) asColumn(t token) token {
+	if !t.canName() {
+		p.fail(t.at, "expected a column, found %s", t)
+	}
+	return t
 }

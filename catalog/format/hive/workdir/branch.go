@@ -3,6 +3,7 @@ package workdir
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -57,17 +58,23 @@ func (m *Manager) opened(ctx context.Context, revision *catalog.Reader) ([]postg
 }
 
 // Status looks at the directories that engines have been given on a branch, and returns those that are
-// not as recorded. Given ids, it looks only at those tables. It changes nothing.
-func (m *Manager) Status(ctx context.Context, branch *catalog.Reader, ids ...string) ([]format.DirectoryStatus, error) {
+// not as recorded. It changes nothing.
+func (m *Manager) Status(
+	ctx context.Context, caller catalog.Caller, branch *catalog.Reader,
+) ([]format.DirectoryStatus, error) {
 	dirs, err := m.opened(ctx, branch)
 	if err != nil {
 		return nil, err
 	}
-	statuses, err := m.statusOf(ctx, branch, dirs, ids)
-	return unclean(statuses), err
+	statuses, err := m.statusOf(ctx, branch, dirs, nil)
+	if err != nil {
+		return nil, err
+	}
+	found := dirty(statuses)
+	return found, m.flagProtected(ctx, caller, branch, found)
 }
 
-func unclean(statuses []Status) (found []format.DirectoryStatus) {
+func dirty(statuses []Status) (found []format.DirectoryStatus) {
 	for _, status := range statuses {
 		if status.HasChanges() || len(status.Busy) > 0 || status.Problem != nil {
 			found = append(found, status.DirectoryStatus)
@@ -76,7 +83,9 @@ func unclean(statuses []Status) (found []format.DirectoryStatus) {
 	return found
 }
 
-func (m *Manager) statusOf(ctx context.Context, branch *catalog.Reader, dirs []postgres.Directory, ids []string) ([]Status, error) {
+func (m *Manager) statusOf(
+	ctx context.Context, branch *catalog.Reader, dirs []postgres.Directory, ids []string,
+) ([]Status, error) {
 	statuses := make([]Status, len(dirs))
 	group, ctx := parallel.New(ctx, parallelDirectories)
 	for i, dir := range dirs {
@@ -93,7 +102,7 @@ func (m *Manager) statusOf(ctx context.Context, branch *catalog.Reader, dirs []p
 			if err == nil {
 				*status, err = m.lookAt(ctx, &dir, table)
 			}
-			if err != nil && !catalog.KindOf(err).IsRefusal() {
+			if IgnoreRefusal(err) != nil {
 				return err
 			}
 			status.Table, status.Path, status.Problem = table.Entry.Name, dir.Path, err
@@ -126,7 +135,7 @@ func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hi
 	case m.hasLog(table):
 		return status, nil
 	}
-	running, err := m.findQueries(ctx, dir, table, found, nil)
+	running, err := m.findQueries(ctx, table, found, nil)
 	if err != nil {
 		return status, err
 	}
@@ -136,12 +145,12 @@ func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hi
 		return status, errGone(dir.Path, p, table)
 	}
 	if err == nil && len(status.Busy) == 0 {
-		err = m.checkPartitionsPresent(ctx, dir, table, found)
+		err = m.checkPartitionsPresent(ctx, table, found)
 	}
 	if err != nil {
 		return status, err
 	}
-	status.Warnings, err = m.warningsOf(ctx, dir, table, found)
+	status.Warnings, err = m.warningsOf(ctx, table, found)
 	return status, err
 }
 
@@ -158,7 +167,7 @@ func (m *Manager) Record(
 ) ([]format.DirectoryStatus, error) {
 	dirs, err := m.opened(ctx, branch)
 	if err == nil {
-		err = m.settlePinned(ctx, caller, branch, dirs)
+		err = m.syncFixedPaths(ctx, caller, branch, dirs)
 	}
 	if err != nil {
 		return nil, err
@@ -169,43 +178,83 @@ func (m *Manager) Record(
 		if !status.HasChanges() {
 			continue
 		}
-		if permit, err := m.Catalog.PermitFor(ctx, caller, branch.Ref.Name); err != nil {
-			return nil, err
-		} else if status.Problem = permit.CheckWrite(catalog.Table, status.Table); status.Problem != nil {
+		permit, failure := m.Catalog.PermitFor(ctx, caller, branch.Ref.Name)
+		if failure != nil {
+			return nil, failure
+		}
+		status.Problem = permit.CheckWrite(catalog.Table, status.Table)
+		if status.Problem != nil {
 			m.warnIfProtected(branch, &status.DirectoryStatus)
 			continue
 		}
-		err = m.recordOne(ctx, caller, placeOf(branch.Version), status, force)
+		record := func(ctx context.Context, c *Checkout) error { return c.recordStatus(ctx, status, force) }
+		err = m.hold(ctx, caller, branch, status.TableID, record)
 		// The calls with which Trino commits the rest need the directory too.
-		for deadline := time.Now().Add(patience); mayEndSoon(err) && time.Now().Before(deadline); {
+		for deadline := time.Now().Add(maxWait); mayEndSoon(err) && time.Now().Before(deadline); {
 			time.Sleep(commitPoll)
-			err = m.recordOne(ctx, caller, placeOf(branch.Version), status, force)
+			err = m.hold(ctx, caller, branch, status.TableID, record)
 		}
-		if err != nil && catalog.KindOf(err).IsRefusal() {
+		if IsRefusal(err) {
 			status.Problem, err = err, nil
 		}
 	}
-	for i := 0; i < len(statuses) && err == nil; i++ {
-		err = m.noteRecordedJob(ctx, statuses[i])
+	for _, status := range statuses {
+		// A Spark job that is recorded whole must explain no later loss.
+		isWhole := status.Problem == nil && len(status.Busy) == 0
+		if err == nil && status.newJob != 0 && isWhole {
+			err = m.DB.NoteRecordedJob(ctx, status.directory, status.newJob)
+		}
 	}
-	return unclean(statuses), err
+	return dirty(statuses), err
 }
 
 func mayEndSoon(err error) bool {
 	return errors.Is(err, errCommitting) || errors.Is(err, errWhichEnded)
 }
 
-func (m *Manager) recordOne(ctx context.Context, caller catalog.Caller, p Place, status *Status, force bool) error {
-	return m.hold(ctx, caller, p, status.TableID, func(ctx context.Context, c *Checkout) error {
-		if c.Dir == nil || c.Table == nil {
-			return nil
+func (c *Checkout) recordStatus(ctx context.Context, status *Status, force bool) error {
+	if c.Dir == nil || c.Table == nil {
+		return nil
+	}
+	c.force = force
+	result, err := c.record(ctx, recording{folders: Everything, unprompted: true})
+	status.Commit, status.Busy, status.Warnings = result.commit, result.skipped, result.warnings
+	if err != nil || !force {
+		return err
+	}
+	return c.Files.MakeFolder(ctx, c.Dir.Path)
+}
+
+// flagProtected gives a Problem to the changes that a branch's protection keeps the caller from recording.
+// Some engines write without a call that could be refused.
+func (m *Manager) flagProtected(
+	ctx context.Context, caller catalog.Caller, branch *catalog.Reader, statuses []format.DirectoryStatus,
+) error {
+	if len(statuses) == 0 {
+		return nil
+	}
+	permit, err := m.Catalog.PermitFor(ctx, caller, branch.Ref.Name)
+	if catalog.KindOf(err) == catalog.Forbidden {
+		permit, err = m.Catalog.PermitFor(ctx, catalog.Server, branch.Ref.Name) // a reader is told too
+	}
+	if err != nil {
+		return err
+	}
+	for i := range statuses {
+		status := &statuses[i]
+		refusal := permit.CheckWrite(catalog.Table, status.Table)
+		if status.HasChanges() && status.Problem == nil && errors.Is(refusal, catalog.ErrProtected) {
+			status.Problem = fmt.Errorf("%s %w, but an engine has written these files, and readers see them. "+
+				"`tarn sync --discard` undoes that", branch.Ref.Name, catalog.ErrProtected)
+			m.warnIfProtected(branch, status)
 		}
-		c.force = force
-		result, err := c.record(ctx, recording{folders: Everything, unprompted: true})
-		status.Commit, status.Busy, status.Warnings = result.commit, result.skipped, result.warnings
-		if err != nil || !force {
-			return err
-		}
-		return c.Files.MakeFolder(ctx, c.Dir.Path)
-	})
+	}
+	return nil
+}
+
+func (m *Manager) warnIfProtected(branch *catalog.Reader, status *format.DirectoryStatus) {
+	if errors.Is(status.Problem, catalog.ErrProtected) {
+		m.Logger.Warn("an engine has written a table on a protected branch; `tarn sync --discard` undoes that",
+			"branch", branch.Ref.Name, "table", status.Table.String(), "path", status.Path)
+	}
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 )
 
+// Write makes the changes of one commit.
+type Write = func(context.Context, *catalog.Writer) error
+
 // Change is a client's change to an isolated table.
 type Change struct {
 	// Folders are those whose files the client may have changed. "" is all of them.
@@ -26,14 +29,19 @@ type Change struct {
 	Moves bool
 	// Abandons leaves the directory and its files to the user once the change is made.
 	Abandons bool
-	Write    func(context.Context, *catalog.Writer) error
+	Write    Write
 	// Message describes the commit if Write does not, and no file has changed.
 	Message string
 }
 
+// RemovesAll reports whether all of the table's files go.
+func (c Change) RemovesAll() bool {
+	return c.Removes && !c.Moves && slices.Equal(c.Folders, Everything)
+}
+
 // Apply commits a change to a table at the head of a branch, and brings the directory in line with it.
 func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivetable.Table, change Change) error {
-	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *Checkout) error {
+	return m.hold(ctx, caller, table.Reader, table.Entry.ID, func(ctx context.Context, c *Checkout) error {
 		wasGone, err := c.forgetIfGone(ctx, change)
 		if err != nil {
 			return err
@@ -45,7 +53,8 @@ func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivet
 		}
 		if err := c.follow(ctx, false); err != nil {
 			return err
-		} else if c.Table == nil {
+		}
+		if c.Table == nil {
 			return catalog.ErrMissing(catalog.Table, table.Entry.Name)
 		}
 		if change.Moves && !c.Dir.KeepsPath {
@@ -84,7 +93,8 @@ func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivet
 			_, err = c.leaveOldPath(ctx, false)
 		}
 		if err != nil {
-			c.Logger.Warn("an old working directory is not yet removed", "table", table.Entry.Name.String(), "error", err)
+			c.Logger.Warn("an old working directory is not yet removed",
+				"table", table.Entry.Name.String(), "error", err)
 		}
 		return nil
 	})
@@ -92,7 +102,7 @@ func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivet
 
 // forgetIfGone lets a table whose directory is gone be dropped or truncated, as it was last recorded.
 func (c *Checkout) forgetIfGone(ctx context.Context, change Change) (bool, error) {
-	if c.Dir == nil || c.Dir.KeepsPath || !change.Removes || change.Moves || !slices.Equal(change.Folders, Everything) {
+	if c.Dir == nil || c.Dir.KeepsPath || !change.RemovesAll() {
 		return false, nil
 	}
 	gone, err := c.isGone(ctx, c.Dir)
@@ -103,7 +113,7 @@ func (c *Checkout) forgetIfGone(ctx context.Context, change Change) (bool, error
 }
 
 // abandon forgets the directory first: were that left for later, a crash would let Tarn clear it.
-func (c *Checkout) abandon(ctx context.Context, write func(context.Context, *catalog.Writer) error) error {
+func (c *Checkout) abandon(ctx context.Context, write Write) error {
 	dir := *c.Dir
 	known, err := c.DB.DirectoryFiles(ctx, dir.ID, Everything)
 	if err != nil {
@@ -113,7 +123,7 @@ func (c *Checkout) abandon(ctx context.Context, write func(context.Context, *cat
 		return err
 	}
 	_, err = c.Catalog.Write(ctx, c.caller, c.Place.Revision, write)
-	if err == nil || !catalog.KindOf(err).IsRefusal() {
+	if !IsRefusal(err) {
 		return err
 	}
 	if err := c.claim(ctx, dir.Path, dir.KeepsPath); err != nil {
@@ -124,16 +134,16 @@ func (c *Checkout) abandon(ctx context.Context, write func(context.Context, *cat
 }
 
 // Create commits a new table, with the files that an engine has already written to its directory at path.
-func (m *Manager) Create(ctx context.Context, caller catalog.Caller, table *hivetable.Table, path string, write func(context.Context, *catalog.Writer) error) error {
-	if changed, err := m.vacate(ctx, caller, placeOf(table.Reader.Version), path); err != nil {
+func (m *Manager) Create(
+	ctx context.Context, caller catalog.Caller, table *hivetable.Table, path string, write Write,
+) error {
+	if err := m.freeForNewTable(ctx, caller, table.Reader, path); err != nil {
 		return err
-	} else if changed {
-		return errMovedOut(path)
 	}
 	if err := m.checkNoIceberg(ctx, path); err != nil {
 		return err
 	}
-	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *Checkout) error {
+	return m.hold(ctx, caller, table.Reader, table.Entry.ID, func(ctx context.Context, c *Checkout) error {
 		if err := c.claim(ctx, path, false); err != nil {
 			return err
 		}
@@ -145,9 +155,10 @@ func (m *Manager) Create(ctx context.Context, caller catalog.Caller, table *hive
 }
 
 // commitFirst commits the files of a table that has none recorded yet.
-func (c *Checkout) commitFirst(ctx context.Context, table *hivetable.Table, write func(context.Context, *catalog.Writer) error) (err error) {
+func (c *Checkout) commitFirst(ctx context.Context, table *hivetable.Table, write Write) (err error) {
 	for range Attempts {
-		if _, err = c.commit(ctx, table, recording{folders: Everything, write: write}); !errors.Is(err, ErrMoved) {
+		_, err = c.commit(ctx, table, recording{folders: Everything, write: write})
+		if !errors.Is(err, ErrMoved) {
 			break
 		}
 	}
@@ -156,17 +167,19 @@ func (c *Checkout) commitFirst(ctx context.Context, table *hivetable.Table, writ
 
 // forgetIfRefused gives up a new claim, unless its commit may have landed.
 func (c *Checkout) forgetIfRefused(ctx context.Context, err error) error {
-	if err != nil && catalog.KindOf(err).IsRefusal() {
+	if IsRefusal(err) {
 		return errors.Join(err, c.forget(ctx))
 	}
 	return err
 }
 
-// CheckVacant refuses a name whose directory could not take a table's files.
-func (m *Manager) CheckVacant(ctx context.Context, caller catalog.Caller, reader *catalog.Reader, name catalog.Name) error {
+// CheckAvailable refuses a name whose directory could not take a table's files.
+func (m *Manager) CheckAvailable(
+	ctx context.Context, caller catalog.Caller, reader *catalog.Reader, name catalog.Name,
+) error {
 	path, err := m.TablePath(ctx, reader, name)
 	if err == nil {
-		_, err = m.Vacate(ctx, caller, reader, name)
+		err = m.FreeName(ctx, caller, reader, name)
 	}
 	if err == nil {
 		err = m.checkFree(ctx, path)
@@ -175,4 +188,73 @@ func (m *Manager) CheckVacant(ctx context.Context, caller catalog.Caller, reader
 		return catalog.Errorf(catalog.AlreadyExists, "%w", err)
 	}
 	return err
+}
+
+// checkMove refuses to give a directory another path while a job writes to it, or if that copies too much.
+func (c *Checkout) checkMove(ctx context.Context) error {
+	found, err := c.Scan(ctx, c.Dir, Everything)
+	if err != nil {
+		return err
+	}
+	running, err := c.findQueries(ctx, c.Table, found, nil)
+	if err != nil {
+		return err
+	}
+	if len(found.Busy) > 0 {
+		return errBusy(c.Dir.Path)
+	}
+	if len(running.busy()) > 0 && !c.hasLog(c.Table) {
+		return errQueryRunning(c.Dir.Path)
+	}
+	name := c.Table.Entry.Name.String()
+	return c.checkSize(found.bytes(), "renaming "+name,
+		"In shared mode, which `tarn table share "+name+"` gives it, a rename moves no file")
+}
+
+func errQueryRunning(path string) error {
+	return conflict("a Trino query seems to be writing to %s: "+
+		"wait for it or, if it has ended, run `tarn commit --force`", path)
+}
+
+func errBusy(path string) error {
+	return conflict("a job seems to be writing to %s: wait for it or, if it has died, remove its staging files", path)
+}
+
+// RecordTruncation records a partition's folder if an engine has emptied it, ahead of a write. Otherwise the
+// first file of a Trino append would look like an overwrite that has ended. It refuses if the caller may not
+// write the table, or the folder cannot be recorded now.
+func (m *Manager) RecordTruncation(
+	ctx context.Context, caller catalog.Caller, table *hivetable.Table, folder string,
+) error {
+	p := placeOf(table.Reader.Version)
+	if !p.IsBranch || m.hasLog(table) || folder == "" {
+		return nil
+	}
+	dir, err := m.directoryOf(ctx, p, table.Entry.ID)
+	if dir == nil || err != nil {
+		return err
+	}
+	found, err := m.Scan(ctx, dir, []string{folder})
+	if err != nil || len(found.emptiedFolders(table)) == 0 {
+		return err
+	}
+	permit, err := m.Catalog.PermitFor(ctx, caller, table.Reader.Ref.Name)
+	if err != nil {
+		return err
+	}
+	if err := permit.CheckWrite(catalog.Table, table.Entry.Name); err != nil {
+		return err
+	}
+	return m.hold(ctx, caller, table.Reader, table.Entry.ID, func(ctx context.Context, c *Checkout) error {
+		if c.Dir == nil || c.Table == nil {
+			return nil
+		}
+		// Spark empties a partition before it overwrites it, and stages the new files further up.
+		whole, err := c.Scan(ctx, c.Dir, Everything)
+		if err != nil || whole.isStaging(folder) {
+			return err
+		}
+		_, err = c.record(ctx, recording{folders: []string{folder}, unprompted: true, isIncidental: true})
+		return err
+	})
 }

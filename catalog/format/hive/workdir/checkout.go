@@ -3,7 +3,6 @@ package workdir
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime/debug"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -36,7 +35,7 @@ type Checkout struct {
 	// Dir is nil while the table has no directory here.
 	Dir *postgres.Directory
 
-	// Head is the place's commit as last read. table is nil if that has no isolated table with the id;
+	// Head is the place's commit as last read. Table is nil if that has no isolated table with the id;
 	// else path is where its directory belongs, or empty if it needs a new one.
 	Head  *catalog.Reader
 	Table *hivetable.Table
@@ -46,13 +45,15 @@ type Checkout struct {
 // pathTaken is the path of a directory that another table still has.
 type pathTaken string
 
-func (p pathTaken) Error() string {
-	return fmt.Sprintf("another table has the directory %s", string(p))
-}
+func (p pathTaken) Error() string { return "another table has the directory " + string(p) }
 
 // hold runs fn on a checkout. It holds one at a time, so if another table is in the way, it lets go,
 // moves that one out, and runs fn again.
-func (m *Manager) hold(ctx context.Context, caller catalog.Caller, p Place, id string, fn func(context.Context, *Checkout) error) (err error) {
+func (m *Manager) hold(
+	ctx context.Context, caller catalog.Caller, at *catalog.Reader, id string,
+	fn func(context.Context, *Checkout) error,
+) (err error) {
+	p := placeOf(at.Version)
 	defer func() { // it may run in the background, where no door would recover
 		if cause := recover(); cause != nil {
 			err = catalog.Errorf(catalog.Internal, "panic: %v\n%s", cause, debug.Stack())
@@ -70,7 +71,7 @@ func (m *Manager) hold(ctx context.Context, caller catalog.Caller, p Place, id s
 		if !taken {
 			return err
 		}
-		if _, err := m.vacate(ctx, caller, p, string(path)); err != nil {
+		if _, err := m.freePath(ctx, caller, at, string(path)); err != nil {
 			return err
 		}
 	}
@@ -79,7 +80,8 @@ func (m *Manager) hold(ctx context.Context, caller catalog.Caller, p Place, id s
 
 // load reads the directory's state and the head, and finishes an update that was cut short.
 func (c *Checkout) load(ctx context.Context) (err error) {
-	if c.Dir, err = c.directoryOf(ctx, c.Place, c.id); err != nil {
+	c.Dir, err = c.directoryOf(ctx, c.Place, c.id)
+	if err != nil {
 		return err
 	}
 	if err := c.readHead(ctx); err != nil || c.Dir == nil {
@@ -102,14 +104,16 @@ func (c *Checkout) Save(ctx context.Context, rows []postgres.DirectoryFile) erro
 }
 
 func (c *Checkout) readHead(ctx context.Context) (err error) {
-	if c.Head, err = c.Catalog.Read(ctx, catalog.Server, c.Place.Revision); err != nil {
+	c.Head, err = c.Catalog.Read(ctx, catalog.Server, c.Place.Revision)
+	if err != nil {
 		return err
 	}
 	if placeOf(c.Head.Version).key != c.Place.key {
-		return catalog.Errorf(catalog.Conflict, "the branch %s was deleted meanwhile", c.Place.Revision)
+		return conflict("the branch %s was deleted meanwhile", c.Place.Revision)
 	}
 	c.path = ""
-	if c.Table, err = hivetable.Isolated(ctx, c.Head, c.id); c.Table != nil {
+	c.Table, err = hivetable.Isolated(ctx, c.Head, c.id)
+	if c.Table != nil {
 		c.path, err = c.pathFor(ctx, c.Table, c.Dir)
 	}
 	return err
@@ -130,9 +134,11 @@ func (c *Checkout) follow(ctx context.Context, discard bool) error {
 
 // claimNew gives the table an empty directory.
 func (c *Checkout) claimNew(ctx context.Context) (err error) {
-	if c.path, err = c.TablePath(ctx, c.Head, c.Table.Entry.Name); err != nil {
+	c.path, err = c.TablePath(ctx, c.Head, c.Table.Entry.Name)
+	if err != nil {
 		return err
-	} else if c.hasLog(c.Table) {
+	}
+	if c.hasLog(c.Table) {
 		c.path = uniquePath(c.path)
 	}
 	if err := c.checkFree(ctx, c.path); err != nil {
@@ -157,25 +163,23 @@ func (c *Checkout) startOver(ctx context.Context) error {
 // checkFree refuses a path that holds files of unknown origin. They could be another table's only copy,
 // so they are neither taken in nor moved.
 func (m *Manager) checkFree(ctx context.Context, path string) error {
-	if _, err := m.DB.DirectoryAt(ctx, path); err == nil {
+	_, err := m.DB.DirectoryAt(ctx, path)
+	if err == nil {
 		return pathTaken(path)
-	} else if !errors.Is(err, postgres.ErrNotFound) {
+	}
+	if !errors.Is(err, postgres.ErrNotFound) {
 		return err
 	}
-	for file, err := range m.Files.List(ctx, path) {
-		if err != nil {
-			return err
-		}
-		if kind := m.classify(file.Name).kind; kind == data || kind == foreign {
-			return catalog.Errorf(catalog.Conflict,
-				"the directory %s holds files that Tarn does not track, such as %s, as after a drop that kept its files. "+
-					"If no other table or version reads them, move them away; else give the table another name", path, file.Name)
-		}
+	file, err := m.firstFile(ctx, path, data, foreign)
+	if file == nil {
+		return err
 	}
-	return nil
+	return conflict("the directory %s holds files that Tarn does not track, such as %s, as after a drop that kept its "+
+		"files. If no other table or version reads them, move them away; else give the table another name",
+		path, file.Name)
 }
 
-func (c *Checkout) claim(ctx context.Context, path string, pinned bool) error {
+func (c *Checkout) claim(ctx context.Context, path string, keepsPath bool) error {
 	if err := c.checkApart(ctx, path); err != nil {
 		return err
 	}
@@ -186,99 +190,15 @@ func (c *Checkout) claim(ctx context.Context, path string, pinned bool) error {
 	if err != nil {
 		return err
 	}
-	claimed := postgres.Directory{Place: c.Place.key, TableID: c.id, Path: path, KeepsPath: pinned, Stamp: stamp.Name}
+	claimed := postgres.Directory{
+		Place: c.Place.key, TableID: c.id, Path: path, KeepsPath: keepsPath, Stamp: stamp.Name,
+	}
 	dir, err := c.DB.AddDirectory(ctx, claimed)
 	if errors.Is(err, postgres.ErrExists) {
 		return pathTaken(path)
-	} else if err == nil {
-		c.Dir = &dir
 	}
-	return err
-}
-
-// leaveOldPath removes the directory if the table was dropped or belongs elsewhere now. Unrecorded
-// files are recorded if the table still exists and the branch takes them, and else set aside. It reports
-// whether there were any.
-func (c *Checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool, err error) {
-	if c.Dir == nil || c.Dir.Path == c.path {
-		return false, nil
-	} else if c.Dir.KeepsPath {
-		// A table that is shared now still has its files there.
-		if entry, err := c.Head.ByID(ctx, c.id); entry != nil || err != nil {
-			return false, err
-		}
-		return false, c.leaveFiles(ctx)
-	}
-	if err := c.settleOverwrites(ctx, discard); err != nil {
-		return false, err
-	}
-	found, err := c.Scan(ctx, c.Dir, Everything)
-	if err != nil {
-		return false, err
-	}
-	if c.Table == nil && c.Dir.CheckedOut == nil && len(found.Known) == 0 {
-		// It was never a table's, as after a create that was cut short. The client's retry needs the files.
-		if err := c.sweep(ctx, ""); err != nil {
-			return false, err
-		}
-		return false, c.forget(ctx)
-	}
-	if changed = len(found.Changes) > 0; changed && c.Table != nil && !discard {
-		if _, err := c.record(ctx, recording{folders: Everything}); err != nil && !errors.Is(err, catalog.ErrProtected) {
-			return true, err
-		}
-		if found, err = c.Scan(ctx, c.Dir, Everything); err != nil {
-			return true, err
-		}
-	}
-	return changed, c.clear(ctx, found)
-}
-
-// clear removes the directory, which a scan of everything has just described. A pinned one is left to
-// the user, as other revisions have it for a shared table's.
-func (c *Checkout) clear(ctx context.Context, found *Scan) error {
-	if c.Dir.KeepsPath {
-		return c.leaveFiles(ctx)
-	}
-	if err := c.setAside(ctx, found); err != nil {
-		return err
-	}
-	removals := make([]postgres.DirectoryFile, 0, len(found.Known))
-	for _, file := range found.Known {
-		removals = append(removals, postgres.DirectoryFile{Name: file.Name, Version: file.Version, Pending: true})
-	}
-	c.Dir.CheckedOut, c.Dir.Target, c.Dir.Digest = nil, nil, nil
-	if err := c.Save(ctx, removals); err != nil {
-		return err
-	}
-	if err := c.Finish(ctx, removals); err != nil {
-		return err
-	}
-	if err := c.sweep(ctx, ""); err != nil {
-		return err
-	}
-	return c.forget(ctx)
-}
-
-// leaveFiles is forget for a directory whose files no new table may take in.
-func (c *Checkout) leaveFiles(ctx context.Context) error {
-	if err := c.KeepDropped(ctx, c.Dir.Path); err != nil {
-		return err
-	}
-	return c.forget(ctx)
-}
-
-// forget leaves the directory as it is, to whoever uses it next.
-func (c *Checkout) forget(ctx context.Context) error {
-	// The stamp goes first, or the path's next table could take it for its own. An unused claim has none.
-	if c.Dir.CheckedOut != nil || c.stamped == c.Dir.ID {
-		if err := c.RemoveStamp(ctx, *c.Dir); err != nil {
-			return err
-		}
-	}
-	err := c.DB.DeleteDirectory(ctx, c.lock, c.Dir.ID)
 	if err == nil {
-		c.Dir = nil
+		c.Dir = &dir
 	}
 	return err
 }

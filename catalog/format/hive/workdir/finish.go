@@ -14,6 +14,7 @@ import (
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
+// ErrStoredFileLost means that the copy of a recorded file cannot be put in a directory.
 var ErrStoredFileLost = errors.New("is missing or changed in storage")
 
 // Finish places and removes the pending ones among some files, and then stores them all. Each step can
@@ -51,6 +52,7 @@ func (c *Checkout) Finish(ctx context.Context, rows []postgres.DirectoryFile) er
 	return ErrLost(table, rows[lost])
 }
 
+// ErrLost is ErrStoredFileLost for one file.
 func ErrLost(table *hivetable.Table, row postgres.DirectoryFile) error {
 	return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be read: its file %s, kept as %s/%s, %w",
 		table.Entry.Name, row.Name, table.Store, row.Stored, ErrStoredFileLost)
@@ -71,10 +73,13 @@ func (c *Checkout) putAll(ctx context.Context, table *hivetable.Table, rows []po
 
 // Put makes one file what its row says, and reports whether it found one there that it has left. The row
 // stays pending if the stored copy is lost.
-func (c *Checkout) Put(ctx context.Context, table *hivetable.Table, row *postgres.DirectoryFile) (wasThere bool, err error) {
+func (c *Checkout) Put(
+	ctx context.Context, table *hivetable.Table, row *postgres.DirectoryFile,
+) (wasThere bool, err error) {
 	location := c.Dir.Path + "/" + row.Name
 	present, err := c.Files.Stat(ctx, location)
-	switch wasThere = err == nil; {
+	wasThere = err == nil
+	switch {
 	case err != nil && !errors.Is(err, files.ErrNotFound):
 		return false, err
 	case wasThere && present.Version == row.Version:
@@ -85,12 +90,14 @@ func (c *Checkout) Put(ctx context.Context, table *hivetable.Table, row *postgre
 	}
 	if row.Stored != "" && !wasThere {
 		present, err = c.duplicate(ctx, row.Name, table.Store+"/"+row.Stored, location, row.Size)
-		if wasThere = errors.Is(err, fs.ErrExist); wasThere {
+		wasThere = errors.Is(err, fs.ErrExist)
+		if wasThere {
 			present, err = c.Files.Stat(ctx, location)
 		}
 		if errors.Is(err, files.ErrNotFound) || errors.Is(err, files.ErrChanged) {
 			return false, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return false, err
 		}
 	}
@@ -127,19 +134,21 @@ func (c *Checkout) followPartitions(ctx context.Context, table *hivetable.Table,
 		if err != nil {
 			return err
 		}
-		var folders [2]string
-		for i, value := range []string{part.From, part.To} {
-			partition, err := hivetable.DecodePartition(value)
-			if err != nil {
-				return err
-			}
-			folders[i] = table.FolderOf(part.Key[len(hivetable.PartitionSpace):], partition)
+		before, err := hivetable.DecodePartition(part.From)
+		if err != nil {
+			return err
 		}
-		if _, named := table.KeyOfFolder(folders[0]); named && folders[0] != folders[1] {
-			emptied[folders[0]] = true
+		after, err := hivetable.DecodePartition(part.To)
+		if err != nil {
+			return err
 		}
-		if folders[1] != "" && folders[0] != folders[1] && !filled[folders[1]] {
-			made = append(made, folders[1])
+		key := part.Key[len(hivetable.PartitionSpace):]
+		oldFolder, newFolder := table.FolderOf(key, before), table.FolderOf(key, after)
+		if _, named := table.KeyOfFolder(oldFolder); named && oldFolder != newFolder {
+			emptied[oldFolder] = true
+		}
+		if newFolder != "" && oldFolder != newFolder && !filled[newFolder] {
+			made = append(made, newFolder)
 		}
 	}
 	for folder := range emptied {
@@ -154,11 +163,11 @@ func (c *Checkout) followPartitions(ctx context.Context, table *hivetable.Table,
 	return group.Wait()
 }
 
-// sweep removes a folder's litter, and then whatever is empty in it.
+// sweep removes a folder's junk, and then whatever is empty in it.
 func (c *Checkout) sweep(ctx context.Context, folder string) error {
 	folder = c.Dir.Path + "/" + folder
 	for file, err := range c.Files.List(ctx, folder) {
-		if err == nil && c.classify(file.Name).kind == litter {
+		if err == nil && c.classify(file.Name).kind == junk {
 			err = c.Files.Remove(ctx, folder+file.Name)
 		}
 		if err != nil {

@@ -3,10 +3,10 @@ package workdir
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -33,24 +33,25 @@ func (m *Manager) Keep(ctx context.Context, folder string) error {
 // KeepDropped is Keep at the moment of a drop. It notes one of the files, so that it can later tell them
 // from those of an engine that has overwritten the folder.
 func (m *Manager) KeepDropped(ctx context.Context, folder string) error {
-	file, err := m.anyData(ctx, folder)
-	if file == "" {
+	file, err := m.firstFile(ctx, folder, data)
+	if file == nil {
 		return err
 	}
-	return m.DB.KeepFolder(ctx, postgres.KeptFolder{Folder: keptKey(folder), File: file})
+	noted := strings.ToValidUTF8(file.Name+"\n"+file.Version, "")
+	return m.DB.KeepFolder(ctx, postgres.KeptFolder{Folder: keptKey(folder), File: noted})
 }
 
-// anyData returns the name and version of a data file in a folder, or "".
-func (m *Manager) anyData(ctx context.Context, folder string) (string, error) {
+// firstFile returns a file of one of some kinds in a folder, or nil.
+func (m *Manager) firstFile(ctx context.Context, folder string, kinds ...fileKind) (*files.Info, error) {
 	for file, err := range m.Files.List(ctx, folder) {
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		if m.classify(file.Name).kind == data {
-			return strings.ToValidUTF8(file.Name+"\n"+file.Version, ""), nil
+		if slices.Contains(kinds, m.classify(file.Name).kind) {
+			return new(file), nil
 		}
 	}
-	return "", nil
+	return nil, nil
 }
 
 // findKept returns the kept folder, in any of some folders, that still holds its table's files, or nil.
@@ -88,8 +89,8 @@ func (m *Manager) findKept(ctx context.Context, folders ...string) (*postgres.Ke
 
 func (m *Manager) stillHolds(ctx context.Context, folder, file string) (bool, error) {
 	if file == "" {
-		found, err := m.anyData(ctx, folder)
-		return found != "", err
+		found, err := m.firstFile(ctx, folder, data)
+		return found != nil, err
 	}
 	end := strings.LastIndexByte(file, '\n')
 	info, err := m.Files.Stat(ctx, folder+file[:end])
@@ -105,7 +106,7 @@ func (m *Manager) CheckNoneKept(ctx context.Context, folders []string) error {
 	if kept == nil || kept.File == "" {
 		return err
 	}
-	return catalog.Errorf(catalog.Invalid, "%s still holds the files of a dropped partition, whose rows "+
+	return invalid("%s still holds the files of a dropped partition, whose rows "+
 		"would come back. Tarn deletes no shared file, as other revisions may read it: move the files away, overwrite "+
 		"the partition, or revert the drop. After `tarn table adopt`, a drop removes the files", kept.Folder)
 }
@@ -119,7 +120,7 @@ func (m *Manager) CheckNoLeftovers(ctx context.Context, path string) error {
 		return err
 	}
 	if kept != nil {
-		return catalog.Errorf(catalog.Invalid, "%s holds the files of an external or dropped table, "+
+		return invalid("%s holds the files of an external or dropped table, "+
 			"which other revisions may still read. %s", kept.Folder, advice)
 	}
 	old, err := m.findOldFile(ctx, path)
@@ -129,7 +130,7 @@ func (m *Manager) CheckNoLeftovers(ctx context.Context, path string) error {
 	if old == "" {
 		return err
 	}
-	return catalog.Errorf(catalog.Invalid, "%s holds files that were there before this statement, such as %s. %s",
+	return invalid("%s holds files that were there before this statement, such as %s. %s",
 		path, old, advice)
 }
 
@@ -139,7 +140,7 @@ func (m *Manager) prepareName(ctx context.Context, path string) error {
 	if _, err := m.findKept(ctx, path); err != nil || m.IsOwn(path) {
 		return err
 	}
-	if file, err := m.anyData(ctx, path); file != "" || err != nil {
+	if file, err := m.firstFile(ctx, path, data); file != nil || err != nil {
 		return err
 	}
 	return m.DB.NoteEmptyFolder(ctx, keptKey(path), longestJob)
@@ -154,9 +155,11 @@ func (m *Manager) findForeignFile(ctx context.Context, path string) (string, err
 	if wasEmpty, err := m.DB.WasEmptyFolder(ctx, keptKey(path), longestJob); wasEmpty || err != nil {
 		return "", err
 	}
-	file, err := m.anyData(ctx, path)
-	name, _, _ := strings.Cut(file, "\n")
-	return name, err
+	file, err := m.firstFile(ctx, path, data)
+	if file == nil {
+		return "", err
+	}
+	return strings.ToValidUTF8(file.Name, ""), nil
 }
 
 // findOldFile returns a data file that no running job can have written, or "".

@@ -3,34 +3,36 @@ package workdir
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
-// A table that changes between shared and isolated keeps its directory on main. That is pinned from then
+// A table that changes between shared and isolated keeps its directory on main. Its path is fixed from then
 // on, because the revisions before or after the change read it as a shared table's.
 
 // Adopt commits a shared table's change to isolated, with the files that are in its directory at path.
-func (m *Manager) Adopt(ctx context.Context, caller catalog.Caller, isolated *hivetable.Table, path string, anySize bool, write func(context.Context, *catalog.Writer) error) error {
+func (m *Manager) Adopt(
+	ctx context.Context, caller catalog.Caller, isolated *hivetable.Table, path string, anySize bool, write Write,
+) error {
 	if err := m.checkNoIceberg(ctx, path); err != nil {
 		return err
 	}
-	return m.hold(ctx, caller, placeOf(isolated.Reader.Version), isolated.Entry.ID, func(ctx context.Context, c *Checkout) error {
-		if c.anySize = anySize; c.Table != nil {
-			return catalog.Errorf(catalog.Conflict, "%s was adopted meanwhile", isolated.Entry.Name)
+	return m.hold(ctx, caller, isolated.Reader, isolated.Entry.ID, func(ctx context.Context, c *Checkout) error {
+		if c.Table != nil {
+			return conflict("%s was adopted meanwhile", isolated.Entry.Name)
 		}
-		c.publishes = true
-		if err := c.claimPinned(ctx, path); err != nil {
+		c.anySize, c.publishes = anySize, true
+		if err := c.claimFixedPath(ctx, path); err != nil {
 			return err
 		}
 		found, err := c.Scan(ctx, c.Dir, Everything)
 		if err == nil && len(found.Busy) > 0 {
 			err = errBusy(path)
 		} else if err == nil {
-			err = c.checkSize(path, found.bytes(), fmt.Sprintf("adopting %s", isolated.Entry.Name), "Add --any-size to copy them anyway, or leave it in shared mode")
+			err = c.checkSize(found.bytes(), "adopting "+isolated.Entry.Name.String(),
+				"Add --any-size to copy them anyway, or leave it in shared mode")
 		}
 		if err == nil {
 			err = c.commitFirst(ctx, isolated, write)
@@ -39,8 +41,8 @@ func (m *Manager) Adopt(ctx context.Context, caller catalog.Caller, isolated *hi
 	})
 }
 
-// claimPinned keeps the claim of an adoption that was cut short, so that its copies are not made again.
-func (c *Checkout) claimPinned(ctx context.Context, path string) error {
+// claimFixedPath keeps the claim of an adoption that was cut short, so that its copies are not made again.
+func (c *Checkout) claimFixedPath(ctx context.Context, path string) error {
 	if c.Dir != nil && c.Dir.KeepsPath && c.Dir.Path == path && c.Dir.CheckedOut == nil && !c.Dir.WasShared {
 		return nil
 	}
@@ -54,46 +56,48 @@ func (c *Checkout) claimPinned(ctx context.Context, path string) error {
 	err := c.claim(ctx, path, true)
 	// Making the other table give way could remove this one's files.
 	if _, taken := errors.AsType[pathTaken](err); taken {
-		return catalog.Errorf(catalog.Invalid, "%s overlaps another table's files: %v", path, err)
+		return invalid("%s overlaps another table's files: %v", path, err)
 	}
 	return err
 }
 
 // Share records an isolated table, and then commits its change to shared. write is given the directory's path.
-func (m *Manager) Share(ctx context.Context, caller catalog.Caller, table *hivetable.Table, write func(ctx context.Context, w *catalog.Writer, path string) error) error {
-	return m.hold(ctx, caller, placeOf(table.Reader.Version), table.Entry.ID, func(ctx context.Context, c *Checkout) error {
+func (m *Manager) Share(
+	ctx context.Context, caller catalog.Caller, table *hivetable.Table, write func(path string) Write,
+) error {
+	return m.hold(ctx, caller, table.Reader, table.Entry.ID, func(ctx context.Context, c *Checkout) error {
 		if c.Table == nil {
-			return catalog.Errorf(catalog.Conflict, "%s was dropped or shared meanwhile", table.Entry.Name)
+			return conflict("%s was dropped or shared meanwhile", table.Entry.Name)
 		}
 		if c.Dir == nil || !c.Dir.WasShared {
 			if err := c.follow(ctx, false); err != nil {
 				return err
 			}
 			// What Tarn cannot read, or may not record, is not lost: the files stay where they are.
-			if _, err := c.record(ctx, recording{folders: Everything, unprompted: true, isIncidental: true}); err != nil &&
-				catalog.KindOf(err) != catalog.Invalid && !errors.Is(err, catalog.ErrProtected) {
+			_, err := c.record(ctx, recording{folders: Everything, unprompted: true, isIncidental: true})
+			if err != nil && catalog.KindOf(err) != catalog.Invalid && !errors.Is(err, catalog.ErrProtected) {
 				return err
 			}
 		}
 		before := *c.Dir
-		if err := c.mark(ctx, true, true); err != nil {
+		if err := c.setPathMode(ctx, true, true); err != nil {
 			return err
 		}
 		_, err := c.Catalog.Amend(ctx, c.caller, c.Place.Revision, func(ctx context.Context, w *catalog.Writer) error {
 			if err := c.checkUnmoved(ctx, w); err != nil {
 				return err
 			}
-			return write(ctx, w, c.Dir.Path)
+			return write(c.Dir.Path)(ctx, w)
 		})
-		if err != nil && (errors.Is(err, ErrMoved) || catalog.KindOf(err).IsRefusal()) {
-			return errors.Join(err, c.mark(ctx, before.KeepsPath, before.WasShared))
+		if errors.Is(err, ErrMoved) || IsRefusal(err) {
+			return errors.Join(err, c.setPathMode(ctx, before.KeepsPath, before.WasShared))
 		}
 		return err
 	})
 }
 
-func (c *Checkout) mark(ctx context.Context, pinned, wasShared bool) error {
-	c.Dir.KeepsPath, c.Dir.WasShared = pinned, wasShared
+func (c *Checkout) setPathMode(ctx context.Context, keepsPath, wasShared bool) error {
+	c.Dir.KeepsPath, c.Dir.WasShared = keepsPath, wasShared
 	return c.Save(ctx, nil)
 }
 
@@ -103,7 +107,8 @@ func (m *Manager) Reserve(ctx context.Context, table *hivetable.Table) error {
 	if err != nil || !hivetable.SameLocation(path, hivetable.DataLocation(&table.Table)) {
 		return err
 	}
-	reserved := postgres.Directory{Place: PlaceOf(table.Reader.Version), TableID: table.Entry.ID, Path: path, KeepsPath: true}
+	place := PlaceOf(table.Reader.Version)
+	reserved := postgres.Directory{Place: place, TableID: table.Entry.ID, Path: path, KeepsPath: true}
 	_, err = m.DB.AddDirectory(ctx, reserved)
 	if errors.Is(err, postgres.ErrExists) {
 		return nil
@@ -111,10 +116,12 @@ func (m *Manager) Reserve(ctx context.Context, table *hivetable.Table) error {
 	return err
 }
 
-// settlePinned runs before a branch moves, which could change the mode of a table again. A directory
+// syncFixedPaths runs before a branch moves, which could change the mode of a table again. A directory
 // whose table is about to be shared must hold its rows by then, and one whose table is about to be
 // isolated must not pass what was written meanwhile for that version's.
-func (m *Manager) settlePinned(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, dirs []postgres.Directory) error {
+func (m *Manager) syncFixedPaths(
+	ctx context.Context, caller catalog.Caller, branch *catalog.Reader, dirs []postgres.Directory,
+) error {
 	for _, dir := range dirs {
 		if !dir.KeepsPath || dir.WasShared {
 			continue
@@ -122,19 +129,20 @@ func (m *Manager) settlePinned(ctx context.Context, caller catalog.Caller, branc
 		table, err := hivetable.Isolated(ctx, branch, dir.TableID)
 		if err != nil {
 			return err
-		} else if table == nil && dir.CheckedOut == nil || table != nil && dir.Digest != nil && *dir.Digest == table.Entry.Parts {
+		}
+		if table == nil && dir.CheckedOut == nil || table != nil && IsAt(&dir, table) {
 			continue
 		}
-		err = m.hold(ctx, caller, placeOf(branch.Version), dir.TableID, func(ctx context.Context, c *Checkout) error {
+		err = m.hold(ctx, caller, branch, dir.TableID, func(ctx context.Context, c *Checkout) error {
 			switch {
 			case c.Dir == nil:
 				return nil
 			case c.Table == nil:
-				return c.mark(ctx, true, true)
+				return c.setPathMode(ctx, true, true)
 			}
 			return c.follow(ctx, false)
 		})
-		if err != nil && !catalog.KindOf(err).IsRefusal() { // recording reports a collision
+		if IgnoreRefusal(err) != nil { // recording reports a collision
 			return err
 		}
 	}
@@ -143,16 +151,19 @@ func (m *Manager) settlePinned(ctx context.Context, caller catalog.Caller, branc
 
 // isolateAgain is update for a table that a merge or an undo has made isolated again.
 func (c *Checkout) isolateAgain(ctx context.Context, discard bool) error {
-	if found, err := c.scanUnrecorded(ctx, c.Dir, c.Table); err != nil {
+	found, err := c.scanUnrecorded(ctx, c.Dir, c.Table)
+	if err != nil {
 		return err
-	} else if len(found.Changes) > 0 && !discard {
-		return catalog.Errorf(catalog.Conflict, "the files in %s have changed while %s was shared, and it is isolated again. "+
-			"`tarn sync --table %[2]s --discard` gives it the recorded rows and sets the rest aside. To keep the files as they are, "+
-			"run `tarn table share %[2]s` and then `tarn table adopt %[2]s`", c.Dir.Path, c.Table.Entry.Name)
+	}
+	if len(found.Changes) > 0 && !discard {
+		return conflict("the files in %s have changed while %s was shared, and it is isolated again. "+
+			"`tarn sync --table %[2]s --discard` gives it the recorded rows and sets the rest aside. "+
+			"To keep the files as they are, run `tarn table share %[2]s` and then `tarn table adopt %[2]s`",
+			c.Dir.Path, c.Table.Entry.Name)
 	}
 	c.Dir.WasShared = false
 	if err := c.update(ctx, nil, discard); err != nil {
 		return err
 	}
-	return c.mark(ctx, c.Dir.KeepsPath, false)
+	return c.setPathMode(ctx, c.Dir.KeepsPath, false)
 }

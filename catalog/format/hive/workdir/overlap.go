@@ -22,8 +22,8 @@ func (c *Checkout) checkApart(ctx context.Context, path string) error {
 	}
 	for _, folder := range []string{c.places(), c.stores()} {
 		if files.Contains(folder, path) || files.Contains(path, folder) {
-			return catalog.Errorf(catalog.Invalid,
-				"the directory %s overlaps %s, which is Tarn's own: give the table another name, or its database another location", path, folder)
+			return invalid("the directory %s overlaps %s, which is Tarn's own: give the table another name, or its "+
+				"database another location", path, folder)
 		}
 	}
 	dirs, err := c.DB.Directories(ctx, c.Place.key)
@@ -37,15 +37,12 @@ func (c *Checkout) checkApart(ctx context.Context, path string) error {
 
 // checkNoIceberg refuses a path that has an Iceberg table anywhere below it.
 func (m *Manager) checkNoIceberg(ctx context.Context, path string) error {
-	for file, err := range m.Files.List(ctx, path) {
-		if err != nil {
-			return err
-		}
-		if m.classify(file.Name).kind == foreign {
-			return catalog.Errorf(catalog.Invalid, "the directory %s holds an Iceberg table, which history or another branch may need: choose another name", path)
-		}
+	file, err := m.firstFile(ctx, path, foreign)
+	if file == nil {
+		return err
 	}
-	return nil
+	return invalid("the directory %s holds an Iceberg table, which history or another branch may need: "+
+		"choose another name", path)
 }
 
 // CheckShared refuses locations for a branch's shared files that lie in a working directory. A write
@@ -82,15 +79,13 @@ func (m *Manager) CheckShared(ctx context.Context, branch *catalog.Reader, locat
 }
 
 // checkUnused refuses a location in a directory, unless that is the branch's and its table has left it.
-func (m *Manager) checkUnused(
-	ctx context.Context, branch *catalog.Reader, dir *postgres.Directory, location string,
-) error {
-	if dir.Place != placeOf(branch.Version).key {
-		return catalog.Errorf(catalog.Invalid, "%s is in the directory of a table on another revision, "+
+func (m *Manager) checkUnused(ctx context.Context, at *catalog.Reader, dir *postgres.Directory, location string) error {
+	if dir.Place != PlaceOf(at.Version) {
+		return invalid("%s is in the directory of a table on another revision, "+
 			"which a write here would change: leave the location out, or copy the files elsewhere. "+
 			"To read that table, name its revision, as in DATABASE@REVISION", location)
 	}
-	table, err := hivetable.Isolated(ctx, branch.Whole(), dir.TableID)
+	table, err := hivetable.Isolated(ctx, at.Whole(), dir.TableID)
 	if table == nil {
 		return err
 	}
@@ -98,11 +93,11 @@ func (m *Manager) checkUnused(
 	if err != nil || path != dir.Path {
 		return err
 	}
-	return catalog.Errorf(catalog.Invalid, "%s is in the directory of another table, where merges and reverts "+
+	return invalid("%s is in the directory of another table, where merges and reverts "+
 		"add and remove files: create a view of that table, or copy the files elsewhere", location)
 }
 
-// CheckOutside refuses a location for files that are no table's, if a working directory or a store is or may come there.
+// CheckOutside refuses a location for files that are no table's, if a directory or a store is or may come there.
 func (m *Manager) CheckOutside(ctx context.Context, location string) error {
 	dirs, err := m.DB.Directories(ctx, versioning.DefaultBranch) // only its directories can be elsewhere
 	if err != nil {
@@ -114,30 +109,61 @@ func (m *Manager) CheckOutside(ctx context.Context, location string) error {
 	}
 	for _, folder := range folders {
 		if files.Contains(folder, location) {
-			return catalog.Errorf(catalog.Invalid, "%s is in %s, where Tarn keeps the files of Hive tables: choose another place", location, folder)
+			return invalid("%s is in %s, where Tarn keeps the files of Hive tables: choose another place",
+				location, folder)
 		}
 	}
 	return m.Files.Check(location)
 }
 
-// MakeWay is Vacate for a new table that has no working directory, but files at a location. Clearing a
+// FreeLocation is FreeName for a new table that has no working directory, but files at a location. Clearing a
 // directory there later would take them along.
-func (m *Manager) MakeWay(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, location string) error {
-	p := placeOf(branch.Version)
-	dirs, err := m.DB.Directories(ctx, p.key)
+func (m *Manager) FreeLocation(
+	ctx context.Context, caller catalog.Caller, branch *catalog.Reader, location string,
+) error {
+	dirs, err := m.DB.Directories(ctx, PlaceOf(branch.Version))
 	for _, dir := range dirs {
-		if !files.Contains(dir.Path, location) {
-			continue
-		}
-		if changed, err := m.vacate(ctx, caller, p, dir.Path); err != nil {
-			return err
-		} else if changed {
-			return errMovedOut(dir.Path)
+		if files.Contains(dir.Path, location) {
+			if err := m.freeForNewTable(ctx, caller, branch, dir.Path); err != nil {
+				return err
+			}
 		}
 	}
 	return err
 }
 
-func errMovedOut(path string) error {
-	return catalog.Errorf(catalog.Conflict, "another table had the directory %s until now, and its unrecorded files were moved out: run the statement again", path)
+// CheckLocation refuses a location that the server may not use, or that engines must not be given.
+func (m *Manager) CheckLocation(location string) error {
+	if files.Contains(m.stores(), location) {
+		return catalog.Errorf(catalog.Forbidden,
+			"%s is where Tarn keeps recorded files, and no table may be there", location)
+	}
+	return m.Files.Check(location)
+}
+
+// AnyInUse reports whether any isolated table has a working directory.
+func (m *Manager) AnyInUse(ctx context.Context) (bool, error) { return m.DB.HasDirectoriesInUse(ctx) }
+
+// FirstInUse returns the first of some folders that is, or lies in, the working directory of an isolated table on any
+// revision. It returns "" if none does.
+func (m *Manager) FirstInUse(ctx context.Context, folders []string) (string, error) {
+	const depth = 3 // the place, the database and the table
+	var own []string
+	for _, folder := range folders {
+		below, _ := files.Relative(m.places(), folder)
+		if parts := strings.Split(below, "/"); len(parts) >= depth {
+			own = append(own, m.places()+"/"+strings.Join(parts[:depth], "/"))
+		}
+	}
+	// Only main's directories can be elsewhere.
+	paths, err := m.DB.DirectoriesInUse(ctx, own, versioning.DefaultBranch, m.places()+"/")
+	if err != nil {
+		return "", err
+	}
+	for _, folder := range folders {
+		if slices.ContainsFunc(paths, func(path string) bool { return files.Contains(path, folder) }) {
+			return folder, nil
+		}
+	}
+	return "", nil
 }

@@ -2,8 +2,10 @@ package workdir
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -28,9 +30,7 @@ func (m *Manager) SharedPath(version versioning.Version, id string) string {
 }
 
 // IsOwn reports whether a location is among the directories that Tarn hands out.
-func (m *Manager) IsOwn(location string) bool {
-	return files.Contains(m.places(), location)
-}
+func (m *Manager) IsOwn(location string) bool { return files.Contains(m.places(), location) }
 
 func (m *Manager) places() string { return m.Files.Warehouse() + "/hive" }
 
@@ -69,7 +69,8 @@ var uniqueSuffix = regexp.MustCompile(`-[0-9a-f]{32}$`)
 
 // IsUniquePath reports whether such a table's location goes with the name whose TablePath is given.
 func IsUniquePath(tablePath, location string) bool {
-	return hivetable.SameLocation(tablePath, location) || hivetable.SameLocation(tablePath, uniqueSuffix.ReplaceAllString(strings.TrimRight(location, "/"), ""))
+	plain := uniqueSuffix.ReplaceAllString(strings.TrimRight(location, "/"), "")
+	return hivetable.SameLocation(tablePath, location) || hivetable.SameLocation(tablePath, plain)
 }
 
 func uniquePath(tablePath string) string {
@@ -92,27 +93,23 @@ func (m *Manager) pathFor(ctx context.Context, table *hivetable.Table, dir *post
 	return path, nil
 }
 
-// Locate returns the path of a table's working directory, and whether that is there and has been brought
+// Locate returns the path of a table's working directory, and the directory if it is there and has been brought
 // to the table. One with a log has no path until then.
-func (m *Manager) Locate(ctx context.Context, table *hivetable.Table) (path string, isCurrent bool, err error) {
-	path, current, err := m.locate(ctx, table)
-	return path, current != nil, err
-}
-
-// locate is Locate, but returns the directory if it is current.
-func (m *Manager) locate(ctx context.Context, table *hivetable.Table) (string, *postgres.Directory, error) {
+func (m *Manager) Locate(ctx context.Context, table *hivetable.Table) (string, *postgres.Directory, error) {
 	dir, err := m.directoryOf(ctx, placeOf(table.Reader.Version), table.Entry.ID)
 	if err != nil {
 		return "", nil, err
 	}
 	path, err := m.pathFor(ctx, table, dir)
-	if err != nil || dir == nil || dir.WasShared || dir.Restored {
+	if err != nil || dir == nil || dir.WasShared || dir.Restored || dir.Path != path || !IsAt(dir, table) {
 		return path, nil, err
 	}
-	if dir.Path != path || dir.Digest == nil || *dir.Digest != table.Entry.Parts {
-		return path, nil, nil
-	}
 	return path, dir, nil
+}
+
+// IsAt reports whether a directory has been brought to a table's files and partitions.
+func IsAt(dir *postgres.Directory, table *hivetable.Table) bool {
+	return dir.Digest != nil && *dir.Digest == table.Entry.Parts
 }
 
 // directoryOf returns nil if a table has no directory in a place.
@@ -122,4 +119,47 @@ func (m *Manager) directoryOf(ctx context.Context, p Place, id string) (*postgre
 		return nil, nil
 	}
 	return &dir, err
+}
+
+// Place is a set of working directories: a branch's, or the disposable ones of a commit.
+type Place struct {
+	key      string
+	Revision versioning.Revision
+	IsBranch bool
+}
+
+func placeOf(version versioning.Version) Place {
+	p, name := Place{key: PlaceOfCommit(version.Commit.ID)}, version.Commit.ID.String()
+	if ref := version.Ref; ref != nil && ref.Kind == versioning.Branch {
+		p.IsBranch, p.key, name = true, versioning.DefaultBranch, ref.Name
+		if name != versioning.DefaultBranch {
+			// A branch that takes a deleted one's name must not find what that one left unrecorded.
+			hash := sha256.Sum256(fmt.Append(nil, name, ref.CreatedAt.UnixMicro()))
+			folder := strings.ToLower(strings.ReplaceAll(name, "/", "-"))
+			p.key = fmt.Sprintf("b-%.*s-%x", maxFolderName, folder, hash[:4])
+		}
+	}
+	p.Revision, _ = versioning.ParseRevision(name) // it is a ref's name or a commit's id
+	return p
+}
+
+// IsMain reports whether a version is the head of the default branch.
+func IsMain(version versioning.Version) bool { return placeOf(version).key == versioning.DefaultBranch }
+
+// StoreOf returns the folder for the recorded files of a new table.
+func (m *Manager) StoreOf(id string) string { return m.stores() + "/" + id }
+
+func (m *Manager) stores() string { return m.Files.Warehouse() + "/hive-files" }
+
+// PlaceOf returns the key of the Place of a version's directories.
+func PlaceOf(version versioning.Version) string { return placeOf(version).key }
+
+// PlaceOfCommit is PlaceOf for a tag or a commit.
+func PlaceOfCommit(id versioning.CommitID) string { return "at-" + id.String()[:20] }
+
+// IsTableFolder reports whether a location is one that Tarn gives to a table's name.
+func (m *Manager) IsTableFolder(location string) bool {
+	below, _ := files.Relative(m.places(), location)
+	parts := strings.Split(below, "/")
+	return len(parts) == 3 && strings.HasSuffix(parts[1], ".db")
 }

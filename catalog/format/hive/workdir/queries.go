@@ -6,9 +6,9 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -21,20 +21,20 @@ import (
 var queryID = regexp.MustCompile(`(?:^|_)((\d{8}_\d{6})_\d{5}_[0-9a-z]{5})(?:[_.]|$)`)
 
 // errCommitting is the refusal of a table in which a query has ended in some partitions only.
-var errCommitting = catalog.Errorf(catalog.Conflict, "a Trino query has committed only some of its partitions: "+
+var errCommitting = conflict("a Trino query has committed only some of its partitions: " +
 	"try again or, if Trino has died, record the table as it is with `tarn commit --force`")
 
 // errNoEnd is the refusal of a table in which a query may have ended. Leaving its files out could lose them.
-var errNoEnd = catalog.Errorf(catalog.Conflict, "a Trino query has written to an empty partition, and if it "+
+var errNoEnd = conflict("a Trino query has written to an empty partition, and if it " +
 	"overwrites, nothing will show its end: once it has ended, try again or run `tarn commit --force`")
 
 // errWhichEnded is the refusal of a table in which a query has ended, so that leaving it out would lose its rows.
-var errWhichEnded = catalog.Errorf(catalog.Conflict, "several Trino queries have written to one partition, and "+
+var errWhichEnded = conflict("several Trino queries have written to one partition, and " +
 	"nothing shows which of them has ended: try again once all have or, if one has died, run `tarn commit --force`")
 
 // errSplit is the refusal of a table in which a query was taken to have ended, and has gone on writing.
 func errSplit(query string) error {
-	return catalog.Errorf(catalog.Conflict, "an earlier commit holds only part of the Trino query %s, and nothing "+
+	return conflict("an earlier commit holds only part of the Trino query %s, and nothing "+
 		"shows that it has ended: once it has, try again or run `tarn commit --force`", query)
 }
 
@@ -91,14 +91,14 @@ type queries struct {
 
 // findQueries works out which queries are still running, given the reports of the present call by folder.
 func (m *Manager) findQueries(
-	ctx context.Context, dir *postgres.Directory, table *hivetable.Table, found *Scan, reports map[string]Report,
+	ctx context.Context, table *hivetable.Table, found *Scan, reports map[string]Report,
 ) (*queries, error) {
 	q := groupByQuery(table, found)
 	if len(q.units) == 0 {
 		return q, nil
 	}
 	q.split = found.splitQueries(table)
-	counts, err := m.DB.EndedQueries(ctx, dir.ID)
+	counts, err := m.DB.EndedQueries(ctx, found.dir.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -326,4 +326,29 @@ func (c *Checkout) saveCounts(ctx context.Context, counts []postgres.EndedQuerie
 		}
 	}
 	return nil
+}
+
+// splitQueries returns the Trino queries, of any age, that have both new and recorded files in one partition.
+func (s *Scan) splitQueries(table *hivetable.Table) []string {
+	writers := map[string]map[string]bool{}
+	for name, own := range s.Changes {
+		match := queryID.FindStringSubmatch(path.Base(name))
+		if match == nil || !own.IsNew {
+			continue
+		}
+		folder := table.UnitOf(name)
+		if writers[folder] == nil {
+			writers[folder] = map[string]bool{}
+		}
+		writers[folder][match[1]] = true
+	}
+	split := map[string]bool{}
+	for name := range s.Known {
+		for query := range writers[table.UnitOf(name)] {
+			if strings.Contains(path.Base(name), query) {
+				split[query] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(split))
 }

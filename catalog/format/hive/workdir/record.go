@@ -30,7 +30,7 @@ type recording struct {
 	// isIncidental keeps the caller's message off the commit, and asks for none of its rights.
 	isIncidental bool
 	// write, if set, is a change that goes in the same commit. See Change.
-	write   func(context.Context, *catalog.Writer) error
+	write   Write
 	message string
 	reports map[string]Report
 	// beforeDrop means that the folders are about to be dropped, so that nobody misses their rows.
@@ -58,7 +58,8 @@ func (c *Checkout) record(ctx context.Context, request recording) (result record
 		if err := c.update(ctx, nil, false); err != nil {
 			return result, err
 		}
-		if result, err = c.commit(ctx, c.Table, request); !errors.Is(err, ErrMoved) {
+		result, err = c.commit(ctx, c.Table, request)
+		if !errors.Is(err, ErrMoved) {
 			return result, err
 		}
 		if err := c.readHead(ctx); err != nil {
@@ -88,7 +89,7 @@ func (c *Checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	}
 	var warnings []string
 	if !request.beforeDrop && c.Table != nil {
-		warnings, err = c.warningsOf(ctx, c.Dir, table, found)
+		warnings, err = c.warningsOf(ctx, table, found)
 		if err != nil {
 			return result, err
 		}
@@ -111,7 +112,8 @@ func (c *Checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	result.commit, err = write(ctx, caller, c.Place.Revision, func(ctx context.Context, w *catalog.Writer) error {
 		if err := c.checkUnmoved(ctx, w); err != nil {
 			return err
-		} else if err := c.checkStillStored(ctx, w, reused); err != nil {
+		}
+		if err := c.checkStillStored(ctx, w, reused); err != nil {
 			return err
 		}
 		if request.write != nil {
@@ -164,7 +166,7 @@ func (c *Checkout) scanFinished(
 			return nil, left, err
 		}
 	}
-	running, err := c.findQueries(ctx, c.Dir, table, found, request.reports)
+	running, err := c.findQueries(ctx, table, found, request.reports)
 	if err != nil {
 		return nil, left, err
 	}
@@ -182,7 +184,7 @@ func (c *Checkout) scanFinished(
 	}
 	// An engine's call vouches for its folders, as when Spark drops the partitions that it has overwritten.
 	if request.unprompted {
-		if err := c.checkPartitionsPresent(ctx, c.Dir, table, found); err != nil {
+		if err := c.checkPartitionsPresent(ctx, table, found); err != nil {
 			return nil, left, err
 		}
 	}
@@ -205,25 +207,18 @@ func (c *Checkout) editsFor(ctx context.Context, table *hivetable.Table, found *
 // checkUnmoved makes the commit depend on the table's files being as the head had them.
 func (c *Checkout) checkUnmoved(ctx context.Context, w *catalog.Writer) error {
 	entry, err := w.ByID(ctx, c.id)
+	table := &hivetable.Table{}
+	if err == nil && entry != nil {
+		table, err = hivetable.Of(nil, entry)
+	}
 	if err != nil {
 		return err
 	}
-	isIsolated := false
-	if entry != nil {
-		table, err := hivetable.Of(nil, entry)
-		if err != nil {
-			return err
-		}
-		isIsolated = table.IsIsolated()
-	}
-	if isIsolated != (c.Table != nil) || placeOf(w.Start().Version).key != c.Place.key {
+	if table.IsIsolated() != (c.Table != nil) || PlaceOf(w.Start().Version) != c.Place.key {
 		return ErrMoved
 	}
 	for _, err := range catalog.DiffParts(ctx, c.Head, w.Start(), c.id, hivetable.FileSpace) {
-		if err == nil {
-			err = ErrMoved
-		}
-		return err
+		return cmp.Or(err, ErrMoved)
 	}
 	return nil
 }
@@ -236,24 +231,25 @@ func (c *Checkout) advance(ctx context.Context, commit *versioning.Commit, found
 	}
 	reader.Ref = c.Head.Ref
 	c.Head = reader
-	if c.Table, err = hivetable.Isolated(ctx, reader, c.id); c.Table == nil {
+	c.Table, err = hivetable.Isolated(ctx, reader, c.id)
+	if c.Table == nil {
 		return err
 	}
 	return c.update(ctx, found, false)
 }
 
 // skipBusy takes out of a scan the partitions that hold staged files, or that a second look finds changed.
-func (c *Checkout) skipBusy(ctx context.Context, table *hivetable.Table, found *Scan, folders []string) ([]string, error) {
+func (c *Checkout) skipBusy(
+	ctx context.Context, table *hivetable.Table, found *Scan, folders []string,
+) ([]string, error) {
 	again, err := c.Scan(ctx, c.Dir, folders)
 	if err != nil {
 		return nil, err
 	}
 	busy := slices.AppendSeq(slices.Collect(maps.Keys(found.Busy)), maps.Keys(again.Busy))
-	for _, pair := range [][2]*Scan{{found, again}, {again, found}} {
-		for name, own := range pair[0].Changes {
-			if pair[1].Changes[name] != own {
-				busy = append(busy, name)
-			}
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(found.Changes)), maps.Keys(again.Changes)) {
+		if found.Changes[name] != again.Changes[name] {
+			busy = append(busy, name)
 		}
 	}
 	for i, name := range busy {
@@ -297,7 +293,8 @@ func (c *Checkout) checkStillStored(ctx context.Context, w *catalog.Writer, copi
 	for _, location := range copies {
 		if err := w.ReuseFiles(ctx); err != nil {
 			return err
-		} else if found, err := c.Files.Exists(ctx, location); !found {
+		}
+		if found, err := c.Files.Exists(ctx, location); !found {
 			return cmp.Or(err, ErrMoved)
 		}
 	}
@@ -313,4 +310,34 @@ func (m *Manager) message(table *hivetable.Table, found *Scan) string {
 		return fmt.Sprintf("Record new files of %s", table.Entry.Name)
 	}
 	return fmt.Sprintf("Record changed files of %s", table.Entry.Name)
+}
+
+// maxListed bounds the names in one warning.
+const maxListed = 20
+
+// warningsOf describes the damage that a scan may show, and that no engine gave Tarn a chance to prevent.
+func (m *Manager) warningsOf(ctx context.Context, table *hivetable.Table, found *Scan) ([]string, error) {
+	if m.hasLog(table) {
+		return nil, nil
+	}
+	var warnings []string
+	if split := found.splitQueries(table); len(split) > 0 {
+		warnings = append(warnings, fmt.Sprintf("An earlier commit holds only part of what Trino wrote to %s in "+
+			"the query %s. So does any tag, branch, merge or export that was made from it: make those again "+
+			"once the rest is recorded.", table.Entry.Name, listOf(split)))
+	}
+	gone, err := m.gonePartitions(ctx, table, found)
+	if len(gone) > 0 {
+		warnings = append(warnings, fmt.Sprintf("Partitions of %s count as emptied because their folders are "+
+			"gone: %s. Unless an overwrite with no rows did that, copy their rows back from the commit %s, "+
+			"or revert the commit that records this.", table.Entry.Name, listOf(gone), table.Reader.Commit.ID.Short()))
+	}
+	return warnings, err
+}
+
+func listOf(names []string) string {
+	if len(names) <= maxListed {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
 }

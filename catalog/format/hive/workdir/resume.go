@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -57,8 +56,7 @@ func (c *Checkout) findOverwrites(ctx context.Context, pending []postgres.Direct
 		_, isChanged := found.Changes[name]
 		switch {
 		case isListed && info.Version != row.Version && (row.Stored == "" || info.Size != row.Size):
-			file := hivetable.File{Name: name, Stored: storedName(c.Dir, info), Size: info.Size}
-			found.Changes[name] = FileChange{File: file, Version: info.Version, IsNew: true}
+			found.noteWritten(info, true)
 		case isListed || !row.Pending && !isChanged:
 			delete(due, c.Table.UnitOf(name))
 		}
@@ -70,17 +68,16 @@ func (c *Checkout) findOverwrites(ctx context.Context, pending []postgres.Direct
 	return found, nil
 }
 
-// settleOverwrites refuses what resume has found or, with discard, sets it aside and finishes the update.
-func (c *Checkout) settleOverwrites(ctx context.Context, discard bool) error {
+// resolveOverwrites refuses what resume has found or, with discard, sets it aside and finishes the update.
+func (c *Checkout) resolveOverwrites(ctx context.Context, discard bool) error {
 	if c.overwritten == nil {
 		return nil
 	}
 	if !discard {
 		name := slices.Min(slices.Collect(maps.Keys(c.overwritten.Changes)))
-		return catalog.Errorf(catalog.Conflict,
-			"an engine has changed %s in the directory %s while an update of it was cut short, so it may have "+
-				"overwritten rows that were yet to come. "+
-				"`tarn sync --on %s --table %s --discard` sets the engine's files aside",
+		return conflict("an engine has changed %s in the directory %s while an update of it was cut short, "+
+			"so it may have overwritten rows that were yet to come. "+
+			"`tarn sync --on %s --table %s --discard` sets the engine's files aside",
 			name, c.Dir.Path, c.Place.Revision, c.Table.Entry.Name)
 	}
 	if err := c.setAside(ctx, c.overwritten); err != nil {

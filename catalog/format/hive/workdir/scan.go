@@ -12,7 +12,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -33,8 +32,8 @@ type fileKind int
 
 const (
 	data fileKind = iota
-	// litter is what Hadoop leaves beside data, or an engine in a log. Nothing needs it, and it is never recorded.
-	litter
+	// junk is what Hadoop leaves beside data, or an engine in a log. Nothing needs it, and it is never recorded.
+	junk
 	// staged files belong to a job that has not finished.
 	staged
 	// foreign files are an Iceberg table's metadata, which is never recorded or removed.
@@ -48,19 +47,21 @@ type class struct {
 }
 
 var (
-	stagingPath = regexp.MustCompile(`(?:^|/)((?:_temporary|__magic[^/]*|\.(?:hive|spark|trino)-staging[^/]*|_(?:task_)?tmp\.[^/]*|` +
-		`_temp_[^/]*_\d{8}_\d{6}_\d{5}_\w{5})/|(?:\.tmp\.(?:presto|trino)\.[^/]*|_tmp\.[^/]*|[^/]*\._COPYING_|\.[^/]*\.inprogress[^/]*)$)`)
-	icebergName = regexp.MustCompile(`(?:^|/)metadata/(?:[^/]*\.metadata\.json[^/]*|snap-\d+-[^/]*\.avro|[0-9a-f-]{36}-m\d+\.avro)$`)
-	litterName  = regexp.MustCompile(`(?:^|/)(?:_SUCCESS|\.[^/]*\.crc|\.DS_Store)$`)
+	stagingPath = regexp.MustCompile(`(?:^|/)((?:_temporary|__magic[^/]*|\.(?:hive|spark|trino)-staging[^/]*|` +
+		`_(?:task_)?tmp\.[^/]*|_temp_[^/]*_\d{8}_\d{6}_\d{5}_\w{5})/|` +
+		`(?:\.tmp\.(?:presto|trino)\.[^/]*|_tmp\.[^/]*|[^/]*\._COPYING_|\.[^/]*\.inprogress[^/]*)$)`)
+	icebergName = regexp.MustCompile(
+		`(?:^|/)metadata/(?:[^/]*\.metadata\.json[^/]*|snap-\d+-[^/]*\.avro|[0-9a-f-]{36}-m\d+\.avro)$`)
+	junkName = regexp.MustCompile(`(?:^|/)(?:_SUCCESS|\.[^/]*\.crc|\.DS_Store)$`)
 )
 
 func (m *Manager) classify(name string) class {
-	if strings.Contains(name, "metadata/") && icebergName.MatchString(name) && !litterName.MatchString(name) {
+	if strings.Contains(name, "metadata/") && icebergName.MatchString(name) && !junkName.MatchString(name) {
 		return class{kind: foreign}
 	}
 	switch m.Logs.Classify(name) {
 	case OptionalInLog:
-		return class{kind: litter}
+		return class{kind: junk}
 	case FixedInLog, RewrittenInLog:
 		return class{kind: data}
 	}
@@ -71,8 +72,8 @@ func (m *Manager) classify(name string) class {
 	if match := stagingPath.FindStringSubmatchIndex(name); match != nil {
 		return class{kind: staged, folder: name[:match[2]]}
 	}
-	if litterName.MatchString(name) {
-		return class{kind: litter}
+	if junkName.MatchString(name) {
+		return class{kind: junk}
 	}
 	return class{kind: data}
 }
@@ -86,12 +87,14 @@ type FileChange struct {
 	IsNew bool
 }
 
+// Row returns what the database keeps of the file once the change is known.
 func (c FileChange) Row() postgres.DirectoryFile {
 	return postgres.DirectoryFile{Name: c.File.Name, Stored: c.File.Stored, Size: c.File.Size, Version: c.Version}
 }
 
 // Scan compares some folders of a directory with what they were last known to hold.
 type Scan struct {
+	dir     *postgres.Directory
 	Known   map[string]postgres.DirectoryFile
 	Changes map[string]FileChange
 	// Busy holds the folders in which a job is staging files.
@@ -103,8 +106,9 @@ type Scan struct {
 // Scan takes folders that are empty or end in a slash.
 func (m *Manager) Scan(ctx context.Context, dir *postgres.Directory, folders []string) (*Scan, error) {
 	s := &Scan{Known: map[string]postgres.DirectoryFile{}, Changes: map[string]FileChange{}, Busy: map[string]bool{}}
-	s.placing = map[string]files.Info{}
-	if folders = outermost(folders); len(folders) == 0 {
+	s.dir, s.placing = dir, map[string]files.Info{}
+	folders = outermost(folders)
+	if len(folders) == 0 {
 		return s, nil
 	}
 	known, err := m.DB.DirectoryFiles(ctx, dir.ID, folders)
@@ -112,7 +116,8 @@ func (m *Manager) Scan(ctx context.Context, dir *postgres.Directory, folders []s
 		return nil, err
 	}
 	for _, file := range known {
-		if s.Known[file.Name] = file; !file.Pending {
+		s.Known[file.Name] = file
+		if !file.Pending {
 			s.Changes[file.Name] = FileChange{File: hivetable.File{Name: file.Name}} // until the listing shows it
 		}
 	}
@@ -121,9 +126,10 @@ func (m *Manager) Scan(ctx context.Context, dir *postgres.Directory, folders []s
 	for _, folder := range folders {
 		group.Go(func() error {
 			for info, err := range m.Files.List(ctx, dir.Path+"/"+folder) {
-				if info.Name = folder + info.Name; err == nil {
+				if err == nil {
+					info.Name = folder + info.Name
 					mu.Lock()
-					err = s.see(dir, info, m.classify(info.Name))
+					err = s.see(info, m.classify(info.Name))
 					mu.Unlock()
 				}
 				if err != nil {
@@ -136,7 +142,7 @@ func (m *Manager) Scan(ctx context.Context, dir *postgres.Directory, folders []s
 	return s, group.Wait()
 }
 
-func (s *Scan) see(dir *postgres.Directory, info files.Info, class class) error {
+func (s *Scan) see(info files.Info, class class) error {
 	known, isKnown := s.Known[info.Name]
 	switch {
 	case class.kind == staged && time.Since(info.Modified) < abandonedAfter:
@@ -145,12 +151,12 @@ func (s *Scan) see(dir *postgres.Directory, info files.Info, class class) error 
 	case known.Pending:
 		s.placing[info.Name] = info
 	case !utf8.ValidString(info.Name) || len(info.Name) > maxNameBytes:
-		return catalog.Errorf(catalog.Invalid, "the file %.300q in %s cannot be recorded: its path must be UTF-8, and at most %d bytes", info.Name, dir.Path, maxNameBytes)
+		return invalid("the file %.300q in %s cannot be recorded: its path must be UTF-8, and at most %d bytes",
+			info.Name, s.dir.Path, maxNameBytes)
 	case isKnown && known.Size == info.Size && known.Version == info.Version:
 		delete(s.Changes, info.Name)
 	default:
-		file := hivetable.File{Name: info.Name, Stored: storedName(dir, info), Size: info.Size}
-		s.Changes[info.Name] = FileChange{File: file, Version: info.Version, IsNew: !isKnown}
+		s.noteWritten(info, !isKnown)
 	}
 	return nil
 }
@@ -165,12 +171,15 @@ func (s *Scan) isStaging(folder string) bool {
 	return false
 }
 
-// storedName is the same at every try to record one version of a file, which lets the next access
-// recognise a commit that landed just before a crash. It keeps the extension, which tells the compression.
-func storedName(dir *postgres.Directory, info files.Info) string {
-	hash := sha256.Sum256(fmt.Appendf(nil, "%d\x00%s\x00%d\x00%s", dir.ID, info.Name, info.Size, info.Version))
+// noteWritten notes a new or rewritten file. Its stored name is the same at every try to record one version of it,
+// which lets the next access recognise a commit that landed just before a crash. That name keeps the extension,
+// which tells the compression.
+func (s *Scan) noteWritten(info files.Info, isNew bool) {
+	hash := sha256.Sum256(fmt.Appendf(nil, "%d\x00%s\x00%d\x00%s", s.dir.ID, info.Name, info.Size, info.Version))
 	base := path.Base(info.Name)
-	return fmt.Sprintf("%x-%s", hash[:12], strings.ToValidUTF8(base[max(len(base)-maxStoredName, 0):], ""))
+	stored := fmt.Sprintf("%x-%s", hash[:12], strings.ToValidUTF8(base[max(len(base)-maxStoredName, 0):], ""))
+	file := hivetable.File{Name: info.Name, Stored: stored, Size: info.Size}
+	s.Changes[info.Name] = FileChange{File: file, Version: info.Version, IsNew: isNew}
 }
 
 // outermost returns the folders that lie in no other of them.
@@ -193,4 +202,17 @@ func (s *Scan) Has(name string) bool {
 	}
 	known, isKnown := s.Known[name]
 	return isKnown && !known.Pending
+}
+
+// bytes returns the size of all that is in the directory.
+func (s *Scan) bytes() (total int64) {
+	for name, row := range s.Known {
+		if _, changed := s.Changes[name]; !changed {
+			total += row.Size
+		}
+	}
+	for _, own := range s.Changes {
+		total += own.File.Size
+	}
+	return total
 }

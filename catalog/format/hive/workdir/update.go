@@ -3,11 +3,13 @@ package workdir
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -18,7 +20,7 @@ import (
 // recorded is the scan that the head was just made from, if any. Looking again could find one of its
 // files deleted by a running job, and take it for one that has yet to be placed.
 func (c *Checkout) update(ctx context.Context, recorded *Scan, discard bool) error {
-	if err := c.settleOverwrites(ctx, discard); err != nil {
+	if err := c.resolveOverwrites(ctx, discard); err != nil {
 		return err
 	}
 	if c.Dir.Restored && !discard {
@@ -28,13 +30,15 @@ func (c *Checkout) update(ctx context.Context, recorded *Scan, discard bool) err
 	}
 	if c.Dir.WasShared {
 		return c.isolateAgain(ctx, discard)
-	} else if !discard && c.Dir.Digest != nil && *c.Dir.Digest == c.Table.Entry.Parts {
+	}
+	if !discard && IsAt(c.Dir, c.Table) {
 		return nil
 	}
 	err := c.updateInPlace(ctx, recorded, discard)
 	if err == nil && c.Dir.Restored {
 		return c.trust(ctx)
-	} else if !errors.Is(err, ErrStartOver) {
+	}
+	if !errors.Is(err, ErrStartOver) {
 		return err
 	}
 	if err := c.startOver(ctx); err != nil {
@@ -48,9 +52,11 @@ func (c *Checkout) updateInPlace(ctx context.Context, recorded *Scan, discard bo
 		return log.Update(ctx, c, discard)
 	}
 	// The directory of a table with a log holds more than its list, which a Hive reader would take for rows.
-	if settled, err := c.tableAt(ctx, c.Dir.CheckedOut); err != nil {
+	checkedOut, err := c.tableAt(ctx, c.Dir.CheckedOut)
+	if err != nil {
 		return err
-	} else if c.hasLog(settled) {
+	}
+	if c.hasLog(checkedOut) {
 		return ErrStartOver
 	}
 	// Files that come in would hide that the others are gone.
@@ -61,7 +67,7 @@ func (c *Checkout) updateInPlace(ctx context.Context, recorded *Scan, discard bo
 	}
 	var rows []postgres.DirectoryFile
 	incoming, folders := map[string]hivetable.File{}, []string{}
-	err := c.DiffFiles(ctx, c.Dir.CheckedOut, c.Head, func(file hivetable.File) {
+	err = c.DiffFiles(ctx, func(file hivetable.File) {
 		if own, ok := recorded.changeTo(file); ok {
 			rows = append(rows, own.Row())
 		} else {
@@ -104,9 +110,10 @@ func (c *Checkout) updateInPlace(ctx context.Context, recorded *Scan, discard bo
 		rows = append(rows, taken...)
 	}
 	for name, file := range incoming {
-		rows = append(rows, postgres.DirectoryFile{Name: name, Stored: file.Stored, Size: file.Size, Version: found.Known[name].Version, Pending: true})
+		rows = append(rows, PendingRow(file, found.Known[name].Version))
 	}
-	if err = c.CheckCopy(rows); err == nil && discard { // a refusal moves no file
+	err = c.CheckCopy(rows)
+	if err == nil && discard { // a refusal moves no file
 		err = c.setAside(ctx, found)
 	}
 	if err != nil {
@@ -115,7 +122,7 @@ func (c *Checkout) updateInPlace(ctx context.Context, recorded *Scan, discard bo
 
 	id := c.Head.Commit.ID
 	wasWhole := c.Dir.Digest != nil
-	if wasWhole && len(rows) == 0 && *c.Dir.Digest == c.Table.Entry.Parts {
+	if len(rows) == 0 && IsAt(c.Dir, c.Table) {
 		return nil
 	}
 	c.Dir.Target, c.Dir.Digest = id[:], nil
@@ -158,23 +165,18 @@ func (c *Checkout) tableAt(ctx context.Context, commit []byte) (*hivetable.Table
 	return hivetable.Isolated(ctx, reader, c.id)
 }
 
-// DiffFiles calls visit with the later version of each file that differs.
-func (c *Checkout) DiffFiles(ctx context.Context, commit []byte, to *catalog.Reader, visit func(hivetable.File)) error {
-	from, err := c.readerAt(ctx, commit)
+// DiffFiles calls visit with the head's version of each file that differs from what was checked out.
+func (c *Checkout) DiffFiles(ctx context.Context, visit func(hivetable.File)) error {
+	from, err := c.readerAt(ctx, c.Dir.CheckedOut)
 	if err != nil {
 		return err
 	}
-	for part, err := range catalog.DiffParts(ctx, from, to, c.id, hivetable.FileSpace) {
-		if err != nil {
-			return err
-		}
-		file, err := hivetable.DecodeFile(part.Key, part.To)
-		if err != nil {
-			return err
-		}
-		visit(file)
-	}
-	return nil
+	return hivetable.DiffFiles(ctx, from, c.Head, c.id, visit)
+}
+
+// PendingRow describes a file that is to be put in the directory, in place of some version of it.
+func PendingRow(f hivetable.File, replaced string) postgres.DirectoryFile {
+	return postgres.DirectoryFile{Name: f.Name, Stored: f.Stored, Size: f.Size, Version: replaced, Pending: true}
 }
 
 // checkCollisions lets an engine's new files stand beside incoming ones, as if it had appended later.
@@ -186,9 +188,8 @@ func (c *Checkout) checkCollisions(found *Scan, incoming map[string]hivetable.Fi
 	}
 	for _, name := range slices.Sorted(maps.Keys(found.Changes)) {
 		if _, same := incoming[name]; same || !found.Changes[name].IsNew && moved[c.Table.UnitOf(name)] {
-			return catalog.Errorf(catalog.Conflict,
-				"an engine has changed %s in the directory %s, where %s has changed since, as by a merge or a revert. "+
-					"`tarn sync --on %[3]s --table %[4]s --discard` sets the engine's files aside",
+			return conflict("an engine has changed %s in the directory %s, where %s has changed since, as by a "+
+				"merge or a revert. `tarn sync --on %[3]s --table %[4]s --discard` sets the engine's files aside",
 				name, c.Dir.Path, c.Place.Revision, c.Table.Entry.Name)
 		}
 	}
@@ -202,4 +203,30 @@ func (s *Scan) bringBack(incoming map[string]hivetable.File) {
 			incoming[name] = hivetable.File{Name: name, Stored: s.Known[name].Stored, Size: s.Known[name].Size}
 		}
 	}
+}
+
+// checkSize refuses to copy too much on an object store. A local disk has hard links.
+func (c *Checkout) checkSize(bytes int64, work, advice string) error {
+	if c.anySize || bytes <= c.MaxCopy || files.IsLocal(c.Dir.Path) {
+		return nil
+	}
+	return catalog.Errorf(catalog.TooLarge, "%s would copy %d bytes, and the server's --max-copy-size is %d. %s",
+		work, bytes, c.MaxCopy, advice)
+}
+
+// CheckCopy never refuses main, which must be able to read what was merged into it.
+func (c *Checkout) CheckCopy(rows []postgres.DirectoryFile) error {
+	if c.Place.key == versioning.DefaultBranch {
+		return nil
+	}
+	var bytes int64
+	for _, row := range rows {
+		if row.Pending {
+			bytes += row.Size
+		}
+	}
+	name, revision := c.Table.Entry.Name, c.Place.Revision
+	return c.checkSize(bytes, fmt.Sprintf("giving %s its own files of %s", revision, name), fmt.Sprintf(
+		"To copy them anyway, run `tarn sync --on %s --table %s --any-size`. For branches that copy nothing, "+
+			"put the table in shared mode with `tarn table share %[2]s`, or convert it to Iceberg", revision, name))
 }

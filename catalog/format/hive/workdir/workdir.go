@@ -2,17 +2,14 @@
 // repository a working tree. Engines change the directory at will. Recording copies their new files to
 // the table's store and commits the list; updating brings the directory to a list. Both go three ways,
 // against the files that the directory was last known to hold, and neither destroys a file that is not
-// in the store.
+// in the store. It may import catalog, catalog/format, hivetable and what is below.
 package workdir
 
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -23,12 +20,12 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 const (
-	// patience is how long a reader waits for an update. Trino gives a call up after 10 seconds.
-	patience       = 8 * time.Second
+	// maxWait is how long a reader waits for an update. Trino gives a call up after 10 seconds.
+	maxWait = 8 * time.Second
+	// ParallelFiles is how many files of one table are worked on at once.
 	ParallelFiles  = 16
 	maxFolderName  = 60
 	defaultMaxCopy = 100e9
@@ -59,76 +56,41 @@ func New(config Config) *Manager {
 	return &Manager{Config: config}
 }
 
-// Place is a set of working directories: a branch's, or the disposable ones of a commit.
-type Place struct {
-	key      string
-	Revision versioning.Revision
-	IsBranch bool
-}
-
-func placeOf(version versioning.Version) Place {
-	p, name := Place{key: PlaceOfCommit(version.Commit.ID)}, version.Commit.ID.String()
-	if ref := version.Ref; ref != nil && ref.Kind == versioning.Branch {
-		p.IsBranch, p.key, name = true, versioning.DefaultBranch, ref.Name
-		if name != versioning.DefaultBranch {
-			// A branch that takes a deleted one's name must not find what that one left unrecorded.
-			hash := sha256.Sum256(fmt.Append(nil, name, ref.CreatedAt.UnixMicro()))
-			p.key = fmt.Sprintf("b-%.*s-%x", maxFolderName, strings.ToLower(strings.ReplaceAll(name, "/", "-")), hash[:4])
-		}
-	}
-	p.Revision, _ = versioning.ParseRevision(name) // it is a ref's name or a commit's id
-	return p
-}
-
-// IsMain reports whether a version is the head of the default branch.
-func IsMain(version versioning.Version) bool { return placeOf(version).key == versioning.DefaultBranch }
-
-// StoreOf returns the folder for the recorded files of a new table.
-func (m *Manager) StoreOf(id string) string { return m.stores() + "/" + id }
-
-func (m *Manager) stores() string { return m.Files.Warehouse() + "/hive-files" }
-
-// CheckLocation refuses a location that the server may not use, or that engines must not be given.
-func (m *Manager) CheckLocation(location string) error {
-	if files.Contains(m.stores(), location) {
-		return catalog.Errorf(catalog.Forbidden, "%s is where Tarn keeps recorded files, and no table may be there", location)
-	}
-	return m.Files.Check(location)
-}
-
 // Open brings a table's working directory up to date, and returns its path. With recheck, a branch's
 // directory is refused if it is gone, and any other is rid of whatever engines did to it. An update that
 // takes long goes on in the background, and the error says to try again.
-func (m *Manager) Open(ctx context.Context, caller catalog.Caller, table *hivetable.Table, recheck bool) (string, error) {
+func (m *Manager) Open(
+	ctx context.Context, caller catalog.Caller, table *hivetable.Table, recheck bool,
+) (string, error) {
 	p := placeOf(table.Reader.Version)
-	path, dir, err := m.locate(ctx, table)
+	path, dir, err := m.Locate(ctx, table)
 	isCurrent := dir != nil
 	if isCurrent && recheck {
-		isCurrent, err = m.looksIntact(ctx, p, table, dir)
+		isCurrent, err = m.looksIntact(ctx, table, dir)
 	}
 	if err != nil || isCurrent {
 		return path, err
 	}
 	// An update that began earlier is as good as a new one if it is for the same name and parts.
-	done := m.updating.DoChan(fmt.Sprint(p.key, table.Entry.Name, table.Entry.ID, table.Entry.Parts), func() (any, error) {
-		return m.bringUp(context.WithoutCancel(ctx), caller, table, format.Syncing{})
+	key := fmt.Sprint(p.key, table.Entry.Name, table.Entry.ID, table.Entry.Parts)
+	done := m.updating.DoChan(key, func() (any, error) {
+		return m.checkOut(context.WithoutCancel(ctx), caller, table, format.Syncing{})
 	})
 	select {
 	case result := <-done:
 		return result.Val.(string), result.Err
 	case <-ctx.Done():
 		return "", ctx.Err()
-	case <-time.After(patience):
-		return "", catalog.Errorf(catalog.Unavailable, "the files of %s are still being put in place for %s: try again, or wait for them with `tarn sync`",
+	case <-time.After(maxWait):
+		return "", catalog.Errorf(catalog.Unavailable,
+			"the files of %s are still being put in place for %s: try again, or wait for them with `tarn sync`",
 			table.Entry.Name, p.Revision)
 	}
 }
 
 // looksIntact reports whether a current directory can be handed out without a closer look.
-func (m *Manager) looksIntact(
-	ctx context.Context, p Place, table *hivetable.Table, dir *postgres.Directory,
-) (bool, error) {
-	if !p.IsBranch {
+func (m *Manager) looksIntact(ctx context.Context, table *hivetable.Table, dir *postgres.Directory) (bool, error) {
+	if !placeOf(table.Reader.Version).IsBranch {
 		return false, nil
 	}
 	isOwn, err := m.hasOwnStamp(ctx, dir)
@@ -149,23 +111,27 @@ func (m *Manager) Sync(ctx context.Context, caller catalog.Caller, table *hiveta
 		}
 	}
 	if how.Discard && placeOf(table.Reader.Version).IsBranch {
-		if permit, err := m.Catalog.PermitFor(ctx, caller, table.Reader.Ref.Name); err != nil {
+		permit, err := m.Catalog.PermitFor(ctx, caller, table.Reader.Ref.Name)
+		if err != nil {
 			return err
-		} else if err := permit.CheckGranted(catalog.Table, table.Entry.Name); err != nil {
+		}
+		if err := permit.CheckGranted(catalog.Table, table.Entry.Name); err != nil {
 			return err
 		}
 	}
-	_, err := m.bringUp(ctx, caller, table, how)
+	_, err := m.checkOut(ctx, caller, table, how)
 	return err
 }
 
-func (m *Manager) bringUp(ctx context.Context, caller catalog.Caller, table *hivetable.Table, how format.Syncing) (path string, err error) {
-	p := placeOf(table.Reader.Version)
-	err = m.hold(ctx, caller, p, table.Entry.ID, func(ctx context.Context, c *Checkout) error {
+func (m *Manager) checkOut(
+	ctx context.Context, caller catalog.Caller, table *hivetable.Table, how format.Syncing,
+) (path string, err error) {
+	err = m.hold(ctx, caller, table.Reader, table.Entry.ID, func(ctx context.Context, c *Checkout) error {
 		c.anySize = how.AnySize
-		if err := c.follow(ctx, how.Discard || !p.IsBranch); err != nil {
+		if err := c.follow(ctx, how.Discard || !c.Place.IsBranch); err != nil {
 			return err
-		} else if c.Table == nil {
+		}
+		if c.Table == nil {
 			return catalog.ErrMissing(catalog.Table, table.Entry.Name)
 		}
 		path = c.Dir.Path
@@ -177,35 +143,60 @@ func (m *Manager) bringUp(ctx context.Context, caller catalog.Caller, table *hiv
 	return path, err
 }
 
-// Vacate clears the directory for a name of what a table that no longer has the name left in it, so
-// that an engine can make a new one there. It reports whether it found unrecorded changes.
-func (m *Manager) Vacate(ctx context.Context, caller catalog.Caller, reader *catalog.Reader, name catalog.Name) (changed bool, err error) {
-	p := placeOf(reader.Version)
-	path, err := m.TablePath(ctx, reader, name)
-	if err != nil || !p.IsBranch {
-		return false, err
-	}
-	changed, err = m.vacate(ctx, caller, p, path)
-	if err != nil {
-		return changed, err
-	}
-	// Where Tarn may not look, it will refuse the table.
-	if err := m.prepareName(ctx, path); err != nil && !catalog.KindOf(err).IsRefusal() {
-		return changed, err
-	}
-	return changed, nil
+func invalid(format string, args ...any) error {
+	return catalog.Errorf(catalog.Invalid, format, args...)
+}
+func conflict(format string, args ...any) error {
+	return catalog.Errorf(catalog.Conflict, format, args...)
 }
 
-func (m *Manager) vacate(ctx context.Context, caller catalog.Caller, p Place, path string) (changed bool, err error) {
-	dir, err := m.DB.DirectoryAt(ctx, path)
-	if errors.Is(err, postgres.ErrNotFound) || err == nil && dir.Place != p.key {
-		return false, nil
-	} else if err != nil {
-		return false, err
+// IsRefusal reports whether there is an error, and it is no failure of the server or its storage.
+func IsRefusal(err error) bool { return err != nil && catalog.KindOf(err).IsRefusal() }
+
+// IgnoreRefusal returns an error unless it is a refusal.
+func IgnoreRefusal(err error) error {
+	if IsRefusal(err) {
+		return nil
 	}
-	err = m.hold(context.WithoutCancel(ctx), caller, p, dir.TableID, func(ctx context.Context, c *Checkout) (err error) {
-		changed, err = c.leaveOldPath(ctx, false)
-		return err
-	})
-	return changed, err
+	return err
 }
+
+// Stores are what the package needs of the database.
+type Stores struct {
+	DirectoryStore
+	RecordingStore
+	KeptFolderStore
+}
+
+// Package postgres describes the methods.
+type (
+	DirectoryStore interface {
+		Directory(ctx context.Context, place, tableID string) (postgres.Directory, error)
+		DirectoryAt(ctx context.Context, path string) (postgres.Directory, error)
+		Directories(ctx context.Context, place string) ([]postgres.Directory, error)
+		AddDirectory(ctx context.Context, dir postgres.Directory) (postgres.Directory, error)
+		DirectoryFiles(ctx context.Context, id int64, prefixes []string) ([]postgres.DirectoryFile, error)
+		PendingFiles(ctx context.Context, id int64) ([]postgres.DirectoryFile, error)
+		SaveDirectory(context.Context, postgres.LockID, postgres.Directory, []postgres.DirectoryFile) error
+		ClearRestored(ctx context.Context, lock postgres.LockID, id int64, stamp string) error
+		MarkRestored(ctx context.Context, lock postgres.LockID, id int64) error
+		StampDirectory(ctx context.Context, lock postgres.LockID, id int64, stamp string) error
+		DeleteDirectory(ctx context.Context, lock postgres.LockID, id int64) error
+		HasDirectoriesInUse(ctx context.Context) (bool, error)
+		DirectoriesInUse(ctx context.Context, paths []string, place, prefix string) ([]string, error)
+	}
+	RecordingStore interface {
+		BeginRecording(ctx context.Context, lock postgres.LockID, id int64, stored []string) error
+		Recording(ctx context.Context, id int64) ([]string, error)
+		EndedQueries(ctx context.Context, id int64) ([]postgres.EndedQueries, error)
+		SaveEndedQueries(ctx context.Context, lock postgres.LockID, id int64, count postgres.EndedQueries) error
+		NoteRecordedJob(ctx context.Context, id, job int64) error
+	}
+	KeptFolderStore interface {
+		KeepFolder(ctx context.Context, kept postgres.KeptFolder) error
+		KeptFolders(ctx context.Context, folders []string) ([]postgres.KeptFolder, error)
+		ForgetKeptFolder(ctx context.Context, folder string) error
+		NoteEmptyFolder(ctx context.Context, folder string, keep time.Duration) error
+		WasEmptyFolder(ctx context.Context, folder string, within time.Duration) (bool, error)
+	}
+)
