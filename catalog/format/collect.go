@@ -113,6 +113,7 @@ type Sibling struct {
 
 // Expired is a table without some of its snapshots.
 type Expired interface {
+	// Snapshots counts those that go. Ask before Write, which may add some to keep streaming writers' markers.
 	Snapshots() int
 	// Write returns the location of its metadata.
 	Write(ctx context.Context) (string, error)

@@ -26,7 +26,7 @@ func (c collector) CheckIdle(ctx context.Context) error {
 }
 
 func (c collector) CheckWhole(ctx context.Context, entry *catalog.Entry) error {
-	if entry.MetadataLocation == "" {
+	if c.upkeepOf(entry) == nil {
 		return nil
 	}
 	if wasOwn, err := c.db.HasFolders(ctx, sharedID(entry)); !wasOwn {
@@ -111,7 +111,7 @@ func (s *Service) CheckUnerased(ctx context.Context, entry *catalog.Entry) error
 
 // isErased is false for a table that cannot be erased, without a look.
 func (s *Service) isErased(ctx context.Context, entry *catalog.Entry) (bool, error) {
-	if entry.MetadataLocation == "" {
+	if s.upkeepOf(entry) == nil {
 		return false, nil
 	}
 	err := s.CheckUnerased(ctx, entry)

@@ -99,8 +99,8 @@ func (e *eraser) prepare(ctx context.Context) error {
 			return fmt.Errorf("nothing is erased yet, because an export cannot be deleted: %w", err)
 		}
 	}
-	for _, id := range e.scope.ids {
-		if err := e.upkeepOf(e.table).ReleaseDropped(ctx, id); err != nil {
+	for id, upkeep := range e.scope.upkeeps {
+		if err := upkeep.ReleaseDropped(ctx, id); err != nil {
 			return err
 		}
 	}
@@ -180,7 +180,11 @@ func (e *eraser) closeVersions(ctx context.Context) (err error) {
 		}
 		old = e.scope.versions
 		for location, version := range old {
-			token, err := e.upkeepOf(e.table).ErasureOf(ctx, version)
+			upkeep := e.upkeepOf(version)
+			if upkeep == nil { // a materialized view, which has the id of its storage
+				continue
+			}
+			token, err := upkeep.ErasureOf(ctx, version)
 			if err != nil {
 				return err
 			}
@@ -238,8 +242,10 @@ func (e *eraser) deleteFiles(ctx context.Context) error {
 		}
 	}
 	// First, since a second try could not learn of them from manifests that are gone.
-	if err := e.upkeepOf(e.table).RemoveCopies(ctx, old, e.isKept); err != nil {
-		return err
+	for _, upkeep := range e.upkeeps {
+		if err := upkeep.RemoveCopies(ctx, old, e.isKept); err != nil {
+			return err
+		}
 	}
 	if err := e.scan(ctx, e.scope.ids); err != nil {
 		return err

@@ -145,7 +145,9 @@ func (r *run) commitExpiry(ctx context.Context, branch string, ids []string, sib
 				continue
 			}
 			next, err := r.upkeepOf(entry).Expire(ctx, entry, r.store.Now(), r.policy.of(branch), siblings)
+			count := 0
 			if next != nil {
+				count = next.Snapshots()
 				err = putExpired(ctx, w, *entry, next)
 			}
 			switch {
@@ -158,7 +160,7 @@ func (r *run) commitExpiry(ctx context.Context, branch string, ids []string, sib
 				return err
 			case next != nil:
 				names = append(names, entry.Name.String())
-				total += next.Snapshots()
+				total += count
 			}
 		}
 		w.Describe(fmt.Sprintf("Expire snapshots of %.200s", strings.Join(names, ", ")), nil)

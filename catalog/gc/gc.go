@@ -71,7 +71,10 @@ func New(config Config) *Service {
 
 // upkeepOf is nil unless the versions of a table or view are metadata files.
 func (s *Service) upkeepOf(entry *catalog.Entry) format.Upkeep {
-	return s.config.Formats.Of(entry).Upkeep()
+	if own := s.config.Formats.Of(entry); own != nil {
+		return own.Upkeep()
+	}
+	return nil
 }
 
 func sharedID(entry *catalog.Entry) string { return catalog.SharedID(entry.ID) }

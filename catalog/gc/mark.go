@@ -66,7 +66,7 @@ func (r *run) markVersion(ctx context.Context, v format.Walk, isPresent bool) er
 	if isErased, err := r.isErased(ctx, entry); isErased || err != nil {
 		return err
 	}
-	if isPresent && r.wasGivenAway(sharedID(entry)) && !entry.IsForeign && entry.MetadataLocation != "" {
+	if isPresent && r.wasGivenAway(sharedID(entry)) && !entry.IsForeign && r.upkeepOf(entry) != nil {
 		r.note("All files of %s stay, because it was given to another catalog. `tarn table adopt` takes it back.",
 			entry.Name)
 	}
@@ -113,7 +113,7 @@ func (r *run) markVersion(ctx context.Context, v format.Walk, isPresent bool) er
 func (r *run) walkExpiring(ctx context.Context) error {
 	// The history must go on telling what is retained from what is not.
 	return r.history.fork().visit(ctx, r.expiring, func(ctx context.Context, v format.Walk) error {
-		if v.Entry.MetadataLocation != "" && r.isAnothers(v.Entry) {
+		if r.isAnothers(v.Entry) && r.upkeepOf(v.Entry) != nil {
 			return nil
 		}
 		return r.walkUnretained(ctx, v, func(location string) { r.named.Add(location) })

@@ -30,6 +30,8 @@ type scope struct {
 	ids       []string
 	namesakes int
 	names     []catalog.Name
+	// upkeeps has that of each one's own format, by its id.
+	upkeeps map[string]format.Upkeep
 	// unerasable describes a table that has had the name, if its format cannot be erased.
 	unerasable string
 }
@@ -45,7 +47,7 @@ func (s *Service) scopeOf(ctx context.Context, caller catalog.Caller, table *cat
 		}
 	}
 	l := &scope{versions: map[string]*catalog.Entry{}, erased: map[string]*catalog.Entry{}}
-	l.ids = []string{sharedID(table)}
+	l.ids, l.upkeeps = []string{sharedID(table)}, map[string]format.Upkeep{}
 	if err := s.addRelatedTables(ctx, caller, table, commits, l); err != nil {
 		return nil, err
 	}
@@ -57,6 +59,9 @@ func (s *Service) scopeOf(ctx context.Context, caller catalog.Caller, table *cat
 		err := s.CheckUnerased(ctx, v.Entry)
 		mu.Lock()
 		defer mu.Unlock()
+		if upkeep := s.upkeepOf(v.Entry); upkeep != nil {
+			l.upkeeps[sharedID(v.Entry)] = upkeep
+		}
 		if !slices.ContainsFunc(l.names, func(name catalog.Name) bool { return name.Key() == v.Entry.Name.Key() }) {
 			l.names = append(l.names, v.Entry.Name)
 		}
