@@ -40,7 +40,7 @@ func (f *Format) PlanLinks(
 	}
 	p, all := &format.LinkPlan{HasSharedFiles: !table.IsIsolated()}, hive.RecordedFiles(ctx, table, "")
 	if p.HasSharedFiles {
-		root := hivetable.DataLocation(&table.Table)
+		root := table.Location()
 		p.Folders, all = []string{root}, hive.ListedFiles(ctx, f.storage, root)
 		p.Note(hive.SharedFilesNote)
 	}

@@ -56,7 +56,7 @@ func (f *Format) CheckContents(
 	if err != nil {
 		return err
 	}
-	root := hivetable.DataLocation(&table.Table)
+	root := table.Location()
 	for _, file := range state.Files {
 		name, isRelative := file.Name()
 		if isRelative && !strings.HasPrefix(name, "../") || files.Contains(root, name) {
@@ -73,7 +73,7 @@ func (f *Format) logOf(ctx context.Context, table *hivetable.Table) (deltalog.Lo
 	if table.IsIsolated() {
 		return recordedLog(ctx, table)
 	}
-	folder := strings.TrimRight(hivetable.DataLocation(&table.Table), "/") + "/" + deltalog.LogFolder
+	folder := strings.TrimRight(table.Location(), "/") + "/" + deltalog.LogFolder
 	return logFrom(hive.ListedFiles(ctx, f.storage, folder))
 }
 

@@ -47,10 +47,8 @@ func (d directories) Status(
 	return statuses, notes, err
 }
 
-func (d directories) Sync(
-	ctx context.Context, caller catalog.Caller, version format.Version, how format.Syncing,
-) error {
-	table, err := hivetable.Of(version.Reader, version.Entry)
+func (d directories) Sync(ctx context.Context, caller catalog.Caller, at format.Version, how format.Syncing) error {
+	table, err := hivetable.Of(at.Reader, at.Entry)
 	if err != nil {
 		return err
 	}

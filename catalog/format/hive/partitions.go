@@ -131,13 +131,12 @@ func (t *resolved) addressed(p metastore.Partition) metastore.Partition {
 }
 
 // Names returns the names of the selected partitions, in order.
-func (s Partitions) Names(
-	ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery,
-) (names []string, err error) {
+func (s Partitions) Names(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery) ([]string, error) {
 	_, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}
+	var names []string
 	scheme := table.Scheme()
 	for part, err := range selected(ctx, table, p) {
 		if err != nil {
@@ -150,13 +149,12 @@ func (s Partitions) Names(
 }
 
 // Count returns how many partitions are selected.
-func (s Partitions) Count(
-	ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery,
-) (count int, err error) {
+func (s Partitions) Count(ctx context.Context, caller catalog.Caller, at Address, p PartitionQuery) (int, error) {
 	_, table, err := s.openTable(ctx, caller, at)
 	if err != nil {
 		return 0, err
 	}
+	count := 0
 	for _, err := range selected(ctx, table, p) {
 		if err != nil {
 			return 0, err

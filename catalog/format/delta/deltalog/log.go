@@ -50,9 +50,11 @@ func Classify(name string) (kind Kind, version int64) {
 		name[len(sidecarFolder)] != '.':
 		return Sidecar, NoVersion
 	case match != nil:
-		if version, err := strconv.ParseInt(match[1], 10, 64); err == nil && match[2] == "" {
+		version, err := strconv.ParseInt(match[1], 10, 64)
+		if err == nil && match[2] == "" {
 			return Commit, version
-		} else if err == nil {
+		}
+		if err == nil {
 			return Checkpoint, version
 		}
 	}

@@ -11,13 +11,10 @@ import (
 // tableFeatureVersion is the writer version from which a protocol lists its features.
 const tableFeatureVersion = 7
 
-// legacyFeatures are those that each earlier writer version adds.
-var legacyFeatures = map[int][]string{
-	2: {"appendOnly", "invariants"},
-	3: {"checkConstraints"},
-	4: {"changeDataFeed", "generatedColumns"},
-	5: {"columnMapping"},
-	6: {"identityColumns"},
+// legacyFeatures lists, by writer version, the features that came with it before they had names.
+var legacyFeatures = [][]string{
+	2: {"appendOnly", "invariants"}, 3: {"checkConstraints"}, 4: {"changeDataFeed", "generatedColumns"},
+	5: {"columnMapping"}, 6: {"identityColumns"},
 }
 
 // writerFeatures are those, besides readerFeatures, whose rules Restore follows.
@@ -83,19 +80,9 @@ func noCommit(format string, args ...any) error {
 // and writers refuse the table. Their message shows its name.
 const readOnlyFeature = "readOnlyTagOrCommit-writeToABranch"
 
-// impliedFeatures lists, by writer version, the features that came with it before they had names.
-var impliedFeatures = [][]string{
-	2: {"appendOnly", "invariants"}, 3: {"checkConstraints"}, 4: {"changeDataFeed", "generatedColumns"},
-	5: {"columnMapping"}, 6: {"identityColumns"},
-}
-
 // ReadOnly returns the commit after which engines read a table as before, and refuse to write it.
 func ReadOnly(s *State, now time.Time) []byte {
-	info := map[string]any{
-		"timestamp": now.UnixMilli(), "operation": "UPGRADE PROTOCOL", "operationParameters": map[string]string{},
-		"readVersion": s.Version, "isolationLevel": "Serializable", "isBlindAppend": true, "engineInfo": "Tarn",
-		"userMetadata": "A tag or commit is read-only",
-	}
+	info := s.nextCommitInfo("UPGRADE PROTOCOL", "A tag or commit is read-only", true, now)
 	if s.Metadata.Configuration["delta.enableInCommitTimestamps"] == "true" {
 		info["inCommitTimestamp"] = now.UnixMilli()
 	}
@@ -111,7 +98,7 @@ func readOnlyProtocol(p Protocol) Protocol {
 	if p.WriterFeatures != nil {
 		features = slices.Clone(*p.WriterFeatures)
 	} else {
-		features = slices.Concat(impliedFeatures[:min(max(p.MinWriter+1, 0), len(impliedFeatures))]...)
+		features = slices.Concat(legacyFeatures[:min(max(p.MinWriter+1, 0), len(legacyFeatures))]...)
 		features = slices.DeleteFunc(features, func(name string) bool { return name == "columnMapping" })
 		// Trino wants column mapping in both lists or in neither.
 		if p.MinReader == 2 {
@@ -120,6 +107,6 @@ func readOnlyProtocol(p Protocol) Protocol {
 		}
 	}
 	features = append(features, readOnlyFeature)
-	p.MinWriter, p.WriterFeatures = 7, &features
+	p.MinWriter, p.WriterFeatures = tableFeatureVersion, &features
 	return p
 }

@@ -13,11 +13,9 @@ import (
 )
 
 const (
-	rowTracking     = "delta.rowTracking"
-	clustering      = "delta.clustering"
-	highestRowID    = "rowIdHighWaterMark"
-	restoreEngine   = "Tarn"
-	restoreActivity = "RESTORE"
+	rowTracking  = "delta.rowTracking"
+	clustering   = "delta.clustering"
+	highestRowID = "rowIdHighWaterMark"
 )
 
 // ErrNoCommit means that no single commit that Delta's protocol allows leads from one state to the other.
@@ -81,12 +79,17 @@ func (r *restore) write(kind string, value any) {
 	r.actions = append(r.actions, map[string]any{kind: value})
 }
 
-func (r *restore) commitInfo(note string) map[string]any {
-	info := map[string]any{
-		"timestamp": r.now.UnixMilli(), "operation": restoreActivity, "operationParameters": map[string]string{},
-		"readVersion": r.current.Version, "isolationLevel": "Serializable", "isBlindAppend": false,
-		"engineInfo": restoreEngine, "userMetadata": note,
+// nextCommitInfo describes a commit of Tarn's that follows this version.
+func (s *State) nextCommitInfo(operation, note string, isBlindAppend bool, now time.Time) map[string]any {
+	return map[string]any{
+		"timestamp": now.UnixMilli(), "operation": operation, "operationParameters": map[string]string{},
+		"readVersion": s.Version, "isolationLevel": "Serializable", "isBlindAppend": isBlindAppend,
+		"engineInfo": "Tarn", "userMetadata": note,
 	}
+}
+
+func (r *restore) commitInfo(note string) map[string]any {
+	info := r.current.nextCommitInfo("RESTORE", note, false, r.now)
 	if r.goal.Metadata.isSet(commitTimes) {
 		info["inCommitTimestamp"] = max(r.now.UnixMilli(), r.current.commitTime+1)
 	}

@@ -118,13 +118,11 @@ func (m *Manager) CheckOutside(ctx context.Context, location string) error {
 
 // FreeLocation is FreeName for a new table that has no working directory, but files at a location. Clearing a
 // directory there later would take them along.
-func (m *Manager) FreeLocation(
-	ctx context.Context, caller catalog.Caller, branch *catalog.Reader, location string,
-) error {
-	dirs, err := m.DB.Directories(ctx, PlaceOf(branch.Version))
+func (m *Manager) FreeLocation(ctx context.Context, caller catalog.Caller, at *catalog.Reader, location string) error {
+	dirs, err := m.DB.Directories(ctx, PlaceOf(at.Version))
 	for _, dir := range dirs {
 		if files.Contains(dir.Path, location) {
-			if err := m.freeForNewTable(ctx, caller, branch, dir.Path); err != nil {
+			if err := m.freeForNewTable(ctx, caller, at, dir.Path); err != nil {
 				return err
 			}
 		}

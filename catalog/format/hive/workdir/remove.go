@@ -12,14 +12,12 @@ import (
 
 // FreeName clears the directory for a name of what a table that no longer has the name left in it, so
 // that an engine can make a new one there.
-func (m *Manager) FreeName(
-	ctx context.Context, caller catalog.Caller, reader *catalog.Reader, name catalog.Name,
-) error {
-	path, err := m.TablePath(ctx, reader, name)
-	if err != nil || !placeOf(reader.Version).IsBranch {
+func (m *Manager) FreeName(ctx context.Context, caller catalog.Caller, at *catalog.Reader, name catalog.Name) error {
+	path, err := m.TablePath(ctx, at, name)
+	if err != nil || !placeOf(at.Version).IsBranch {
 		return err
 	}
-	if _, err := m.freePath(ctx, caller, reader, path); err != nil {
+	if _, err := m.freePath(ctx, caller, at, path); err != nil {
 		return err
 	}
 	return IgnoreRefusal(m.prepareName(ctx, path)) // where Tarn may not look, it will refuse the table
