@@ -38,11 +38,8 @@ func presentCollection(r gc.Report) client.Collection {
 		ID: r.ID, State: r.State, DryRun: r.Options.DryRun, Author: r.Author, Erases: r.Erases,
 		StartedAt: r.StartedAt, Stage: r.Stage, Error: r.Error, ExpiredSnapshots: r.ExpiredSnapshots,
 		ExpiredCommits: r.ExpiredCommits, ManifestsRead: r.Manifests, PrunedNodes: r.PrunedNodes,
-		Listed: client.Amount(r.Listed), Deleted: client.Amount(r.Deleted), Waiting: client.Amount(r.Waiting),
-		Notes: append([]string{}, r.Notes...),
-		Tables: present.Each(r.Tables, func(t gc.TableGarbage) client.Garbage {
-			return client.Garbage{Table: t.Table, Deleted: client.Amount(t.Deleted), Waiting: client.Amount(t.Waiting)}
-		}),
+		Listed: r.Listed, Deleted: r.Deleted, Waiting: r.Waiting,
+		Notes: append([]string{}, r.Notes...), Tables: append([]client.Garbage{}, r.Tables...),
 	}
 	if !r.FinishedAt.IsZero() {
 		described.FinishedAt = &r.FinishedAt
@@ -51,11 +48,7 @@ func presentCollection(r gc.Report) client.Collection {
 }
 
 func (d *door) collect(r *request, body client.CollectRequest) (client.Collection, error) {
-	options := gc.Options{
-		DryRun: body.DryRun, KeepSeconds: body.KeepSeconds, GraceSeconds: body.GraceSeconds,
-		IsConfirmed: body.Confirm, TakeOver: body.TakeOver,
-	}
-	report, err := d.Collections.Collect(r.ctx, r.caller, options, body.Background)
+	report, err := d.Collections.Collect(r.ctx, r.caller, body)
 	return presentCollection(report), err
 }
 
@@ -84,8 +77,7 @@ func (d *door) erase(r *request, body client.EraseRequest) (client.Erasure, erro
 		return client.Erasure{}, err
 	}
 	erasure, err := d.Collections.Erase(r.ctx, r.caller, name, body.Confirm)
-	described := client.Erasure{Table: erasure.Table.String()}
-	described.Pins = present.Each(erasure.References, func(pin gc.Reference) client.Pin { return client.Pin(pin) })
+	described := client.Erasure{Table: erasure.Table.String(), Pins: erasure.References}
 	if erasure.Report != nil {
 		described.Collection = new(presentCollection(*erasure.Report))
 	}
@@ -101,10 +93,5 @@ func (d *door) verify(r *request, q verifyQuery) (client.Verdict, error) {
 	if err != nil {
 		return client.Verdict{}, err
 	}
-	v, err := d.Collections.Verify(r.ctx, r.caller, only)
-	return client.Verdict{
-		Revisions: v.Revisions, Objects: v.Objects, Files: v.Files, ProblemCount: v.ProblemCount,
-		Notes:    append([]string{}, v.Notes...),
-		Problems: present.Each(v.Problems, func(p gc.Problem) client.Problem { return client.Problem(p) }),
-	}, err
+	return d.Collections.Verify(r.ctx, r.caller, only)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -56,7 +57,7 @@ type run struct {
 	// sharesWarehouse means that another catalog has come to it.
 	sharesWarehouse bool
 	// found is the garbage that no earlier collection knew, and due counts that whose grace is over.
-	found Amount
+	found client.Amount
 	due   int64
 	// emptied has the folders in which the scan found no file.
 	emptied []postgres.Folder
@@ -67,7 +68,7 @@ func (s *Service) newRun(ctx context.Context, caller catalog.Caller, report Repo
 	report.Author = caller.Author()
 	r := &run{
 		Service: s, caller: caller.Incidental(), isDry: options.DryRun, isConfirmed: options.IsConfirmed,
-		progress: progress{report: report, byTable: map[string]*Garbage{}}, grace: s.config.Grace,
+		progress: progress{report: report, byTable: map[string]client.Garbage{}}, grace: s.config.Grace,
 		history: s.newHistory(), walker: walker{formats: s.config.Formats},
 		unexpired: map[versioning.CommitID]bool{}, trimmed: map[string]format.Expired{},
 	}

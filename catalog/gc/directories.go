@@ -14,16 +14,11 @@ import (
 // directoryOwner stands for the table of an abandoned directory. It is a stored format.
 const directoryOwner = "directory"
 
-func (r *run) placesOf(refs []versioning.Ref, dirs []postgres.Directory) map[string]bool {
+// livePlaces returns those of some refs, and of the commits that are retained.
+func (r *run) livePlaces(refs []versioning.Ref) map[string]bool {
 	places := map[string]bool{}
-	for _, dir := range dirs {
-		places[dir.Place] = false
-	}
 	keep := func(id versioning.CommitID, ref *versioning.Ref) {
-		place := r.config.Directories.PlaceOf(versioning.Version{Commit: &versioning.Commit{ID: id}, Ref: ref})
-		if _, isWanted := places[place]; isWanted {
-			places[place] = true
-		}
+		places[r.config.Directories.PlaceOf(versioning.Version{Commit: &versioning.Commit{ID: id}, Ref: ref})] = true
 	}
 	for _, ref := range refs {
 		keep(ref.Head, &ref)
@@ -38,7 +33,7 @@ func (r *run) placesOf(refs []versioning.Ref, dirs []postgres.Directory) map[str
 
 // sortDirectories makes the abandoned ones folders like any other, since other tables can have files there.
 func (r *run) sortDirectories(ctx context.Context, refs []versioning.Ref) error {
-	isAlive := r.placesOf(refs, r.dirs)
+	isAlive := r.livePlaces(refs)
 	r.dirs = slices.DeleteFunc(r.dirs, func(dir postgres.Directory) bool {
 		if isAlive[dir.Place] {
 			return false
@@ -78,7 +73,7 @@ func (r *run) markDirectories(ctx context.Context) error {
 
 // forgetAbandoned follows catchUp, which may have found the commit of one to be in use again.
 func (r *run) forgetAbandoned(ctx context.Context) error {
-	isAlive := r.placesOf(nil, r.abandoned)
+	isAlive := r.livePlaces(nil)
 	for _, dir := range r.abandoned {
 		if isAlive[dir.Place] {
 			continue

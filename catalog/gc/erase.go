@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/export"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/internal/audit"
 	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -18,29 +18,28 @@ import (
 // Erasure is what keeps a table's old rows. Report is set if they were then erased.
 type Erasure struct {
 	Table      catalog.Name
-	References []Reference
+	References []client.Pin
 	Report     *Report
 }
 
 // eraser is one erasure.
 type eraser struct {
 	*run
-	table    *catalog.Entry
-	scope    *scope
-	exports  []int64
-	exporter *export.Service
-	token    string
+	table   *catalog.Entry
+	scope   *scope
+	exports []int64
+	token   string
 }
 
 // Erase lists what keeps the rows that a table on main no longer has. If confirmed, it also deletes every file of the
 // table but the data files that it has there now. One that was cut short can be run again.
 func (s *Service) Erase(
-	ctx context.Context, caller catalog.Caller, exports *export.Service, name catalog.Name, isConfirmed bool,
+	ctx context.Context, caller catalog.Caller, name catalog.Name, isConfirmed bool,
 ) (erasure Erasure, err error) {
 	if err := caller.RequireAdmin("erase a table's history"); err != nil {
 		return erasure, err
 	}
-	e := &eraser{token: rand.Text(), exporter: exports}
+	e := &eraser{token: rand.Text()}
 	e.table, err = s.erasable(ctx, caller, name)
 	if err == nil {
 		e.scope, err = s.scopeOf(ctx, caller, e.table)
@@ -94,7 +93,7 @@ func (s *Service) erasable(ctx context.Context, caller catalog.Caller, name cata
 
 func (e *eraser) prepare(ctx context.Context) error {
 	for _, id := range e.exports {
-		_, err := e.exporter.Delete(ctx, e.caller, id, false)
+		_, err := e.config.Exports.Delete(ctx, e.caller, id, false)
 		if err != nil && catalog.KindOf(err) != catalog.NoSuchExport {
 			return fmt.Errorf("nothing is erased yet, because an export cannot be deleted: %w", err)
 		}
@@ -237,6 +236,9 @@ func (e *eraser) deleteFiles(ctx context.Context) error {
 		}
 	}
 	for _, version := range e.scope.erased {
+		if e.upkeepOf(version) == nil { // no file names its files
+			continue
+		}
 		if err := e.walkUnretained(ctx, walkOf(version), visit); err != nil {
 			return err
 		}

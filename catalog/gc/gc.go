@@ -16,6 +16,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check"
+	"github.com/tarn-catalog/tarn/catalog/export"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
@@ -34,6 +35,7 @@ type Config struct {
 	Formats     format.List
 	Directories format.DirectoryUpkeep
 	Checks      *check.Service
+	Exports     *export.Service
 	DB          Stores
 	Leases      *lease.Leases
 	Runner      *jobs.Runner

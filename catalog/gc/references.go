@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -17,10 +18,6 @@ import (
 
 const unerasableStays = "its files cannot be erased, " +
 	"and stay until `tarn gc` finds it at no ref and in no retained commit"
-
-// Reference is something that keeps old rows of a table. Its Kind is branch, tag, history, snapshot, export,
-// namesake, quarantine or samples.
-type Reference struct{ Kind, Name, Fate string }
 
 // scope is what the unexpired commits have of a table, of others that had its name, and of their quarantine tables.
 type scope struct {
@@ -120,8 +117,8 @@ func (s *Service) addRelatedTables(
 
 func (s *Service) referencesTo(
 	ctx context.Context, table *catalog.Entry, l *scope,
-) (found []Reference, exports []int64, err error) {
-	add := func(kind, name, fate string) { found = append(found, Reference{kind, name, fate}) }
+) (found []client.Pin, exports []int64, err error) {
+	add := func(kind, name, fate string) { found = append(found, client.Pin{Kind: kind, Name: name, Fate: fate}) }
 	refs, err := s.allRefs(ctx)
 	for i := 0; i < len(refs) && err == nil; i++ {
 		err = s.referencesAt(ctx, table, l, refs[i], add)

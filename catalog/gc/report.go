@@ -5,12 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -40,32 +42,9 @@ type Options struct {
 	TakeOver bool `json:"take_over,omitempty"`
 }
 
-// Amount is some files.
-type Amount struct {
-	Files int64 `json:"files"`
-	Bytes int64 `json:"bytes"`
-}
-
-func (a *Amount) add(size int64) { a.Files, a.Bytes = a.Files+1, a.Bytes+size }
-
-// Garbage is what was deleted, or in a dry run would be, and what waits for its grace period to end.
-type Garbage struct {
-	Deleted Amount `json:"deleted"`
-	Waiting Amount `json:"waiting"`
-}
-
-func (g *Garbage) add(size int64, isDeleted bool) {
-	if isDeleted {
-		g.Deleted.add(size)
-	} else {
-		g.Waiting.add(size)
-	}
-}
-
-// TableGarbage is one table's share.
-type TableGarbage struct {
-	Table string `json:"table"`
-	Garbage
+func addFile(to *client.Amount, size int64) {
+	to.Files++
+	to.Bytes += size
 }
 
 // Report is one collection, as far as it has come. Its JSON is the stored format.
@@ -83,15 +62,17 @@ type Report struct {
 	// Error says why it has Failed or Stopped.
 	Error string `json:"error,omitempty"`
 
-	ExpiredSnapshots int    `json:"expired_snapshots"`
-	ExpiredCommits   int    `json:"expired_commits"`
-	Manifests        int64  `json:"manifests"`
-	Listed           Amount `json:"listed"`
-	PrunedNodes      int    `json:"pruned_nodes"`
-	Garbage
+	ExpiredSnapshots int           `json:"expired_snapshots"`
+	ExpiredCommits   int           `json:"expired_commits"`
+	Manifests        int64         `json:"manifests"`
+	Listed           client.Amount `json:"listed"`
+	PrunedNodes      int           `json:"pruned_nodes"`
+	// Deleted is, in a dry run, what would be. Waiting is garbage whose grace period has not ended.
+	Deleted client.Amount `json:"deleted"`
+	Waiting client.Amount `json:"waiting"`
 	// Tables has the largest first.
-	Tables []TableGarbage `json:"tables,omitempty"`
-	Notes  []string       `json:"notes,omitempty"`
+	Tables []client.Garbage `json:"tables,omitempty"`
+	Notes  []string         `json:"notes,omitempty"`
 	// FoundDamage means that a note tells of a table which someone must repair.
 	FoundDamage bool `json:"found_damage,omitempty"`
 }
@@ -100,7 +81,7 @@ type Report struct {
 type progress struct {
 	mu      sync.Mutex
 	report  Report
-	byTable map[string]*Garbage
+	byTable map[string]client.Garbage
 }
 
 func (t *progress) edit(change func(*Report)) {
@@ -129,18 +110,23 @@ func (t *progress) noteDamage(format string, args ...any) {
 
 func (t *progress) count(file postgres.Garbage, isDeleted bool) {
 	t.edit(func(r *Report) {
-		if t.byTable[file.Name] == nil {
-			t.byTable[file.Name] = &Garbage{}
+		table := t.byTable[file.Name]
+		table.Table = file.Name
+		if isDeleted {
+			addFile(&r.Deleted, file.Size)
+			addFile(&table.Deleted, file.Size)
+		} else {
+			addFile(&r.Waiting, file.Size)
+			addFile(&table.Waiting, file.Size)
 		}
-		r.Garbage.add(file.Size, isDeleted)
-		t.byTable[file.Name].add(file.Size, isDeleted)
+		t.byTable[file.Name] = table
 	})
 }
 
 // recount forgets what count was told, which was a forecast.
 func (t *progress) recount() {
 	t.edit(func(r *Report) {
-		r.Garbage = Garbage{}
+		r.Deleted, r.Waiting = client.Amount{}, client.Amount{}
 		clear(t.byTable)
 	})
 }
@@ -148,11 +134,9 @@ func (t *progress) recount() {
 func (t *progress) snapshot() (report Report) {
 	t.edit(func(r *Report) {
 		report, report.Notes = *r, slices.Clone(r.Notes)
-		for name, garbage := range t.byTable {
-			report.Tables = append(report.Tables, TableGarbage{name, *garbage})
-		}
+		report.Tables = slices.Collect(maps.Values(t.byTable))
 	})
-	slices.SortFunc(report.Tables, func(a, b TableGarbage) int {
+	slices.SortFunc(report.Tables, func(a, b client.Garbage) int {
 		return cmp.Or(cmp.Compare(b.Deleted.Bytes+b.Waiting.Bytes, a.Deleted.Bytes+a.Waiting.Bytes),
 			cmp.Compare(a.Table, b.Table))
 	})

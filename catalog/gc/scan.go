@@ -92,7 +92,7 @@ func (s *scan) list(ctx context.Context, folder postgres.Folder) error {
 			return err
 		}
 		isEmpty = false
-		s.edit(func(report *Report) { report.Listed.add(file.Size) })
+		s.edit(func(report *Report) { addFile(&report.Listed, file.Size) })
 		location := folder.Path + "/" + file.Name
 		if s.isKept(location) {
 			continue
@@ -156,7 +156,7 @@ func (s *scan) flush(ctx context.Context) error {
 		found.Since = earlier.Since
 		if !isKnown {
 			found.Since = s.store.Now()
-			s.found.add(found.Size)
+			addFile(&s.found, found.Size)
 		}
 		if s.needsNoWait(found) {
 			found.Since = time.Unix(0, 0)

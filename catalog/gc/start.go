@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -26,16 +27,30 @@ const (
 var errUnconfirmed = errors.New("no file was deleted and no commit expired. " +
 	"If that is intended, run it again with --yes")
 
-// Start starts a collection, which goes on whatever becomes of ctx. It refuses while another is under way.
-// The channel gets the final report.
-func (s *Service) Start(ctx context.Context, caller catalog.Caller, options Options) (Report, <-chan Report, error) {
+// Collect runs a collection, which goes on whatever becomes of ctx. It refuses while another is under way. In the
+// background, it returns the first report.
+func (s *Service) Collect(ctx context.Context, caller catalog.Caller, request client.CollectRequest) (Report, error) {
 	if err := caller.RequireAdmin("collect garbage"); err != nil {
-		return Report{}, nil, err
+		return Report{}, err
 	}
-	return s.start(ctx, caller, Report{Options: options}, (*run).collect, nil)
+	options := Options{
+		DryRun: request.DryRun, KeepSeconds: request.KeepSeconds, GraceSeconds: request.GraceSeconds,
+		IsConfirmed: request.Confirm, TakeOver: request.TakeOver,
+	}
+	first, finished, err := s.start(ctx, caller, Report{Options: options}, (*run).collect, nil)
+	if err != nil || request.Background {
+		return first, err
+	}
+	select {
+	case last := <-finished:
+		return last, nil
+	case <-ctx.Done():
+		return first, ctx.Err()
+	}
 }
 
-// start runs work under the collector's lease, if isDue, which may be nil, still holds then.
+// start runs work under the collector's lease, if isDue, which may be nil, still holds then. The channel gets
+// the final report.
 func (s *Service) start(
 	ctx context.Context, caller catalog.Caller, report Report, work func(*run, context.Context) error,
 	isDue func() bool,

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
@@ -21,44 +22,29 @@ const (
 	parallelStats = 16
 )
 
-// Problem is something that is missing or damaged. One of the store has no Table and no Location.
-type Problem struct {
-	// Revision is the first at which it was found.
-	Revision, Table, Location, Message string
-}
-
-// Verdict is what Verify found.
-type Verdict struct {
-	Revisions, Objects int
-	Files              int64
-	// Problems has the first 1,000 of ProblemCount.
-	Problems     []Problem
-	ProblemCount int64
-	Notes        []string
-}
-
 type verifier struct {
 	*Service
 	walker  walker
 	checked fileset.Keys
 	mu      sync.Mutex
-	Verdict
+	client.Verdict
 }
 
 func (s *Service) newVerifier() *verifier {
-	return &verifier{Service: s, walker: walker{formats: s.config.Formats}}
+	clean := client.Verdict{Problems: []client.Problem{}, Notes: []string{}}
+	return &verifier{Service: s, walker: walker{formats: s.config.Formats}, Verdict: clean}
 }
 
 // Verify checks a revision's hashes, and that its files exist. Given none, it checks the files of every branch and
 // tag, and the hashes of the whole store.
-func (s *Service) Verify(ctx context.Context, caller catalog.Caller, rev *versioning.Revision) (Verdict, error) {
-	if err := caller.RequireAdmin("verify the catalog"); err != nil {
-		return Verdict{}, err
+func (s *Service) Verify(ctx context.Context, by catalog.Caller, rev *versioning.Revision) (client.Verdict, error) {
+	if err := by.RequireAdmin("verify the catalog"); err != nil {
+		return client.Verdict{}, err
 	}
 	v, audit, history := s.newVerifier(), s.store.NewAudit(), s.newHistory()
-	refs, err := s.toVerify(ctx, caller, rev)
+	refs, err := s.toVerify(ctx, by, rev)
 	if err != nil {
-		return Verdict{}, err
+		return client.Verdict{}, err
 	}
 	for _, ref := range refs {
 		err := audit.Commit(ctx, ref.Head, true)
@@ -68,13 +54,13 @@ func (s *Service) Verify(ctx context.Context, caller catalog.Caller, rev *versio
 			})
 		}
 		if err := v.stored(ref.Name, err); err != nil {
-			return Verdict{}, err
+			return client.Verdict{}, err
 		}
 	}
 	if rev == nil {
 		err = v.allCommits(ctx, audit)
 	}
-	slices.SortFunc(v.Problems, func(a, b Problem) int {
+	slices.SortFunc(v.Problems, func(a, b client.Problem) int {
 		return cmp.Or(cmp.Compare(a.Table, b.Table), cmp.Compare(a.Location, b.Location))
 	})
 	v.Revisions, v.Objects = len(refs), audit.Objects()
@@ -114,11 +100,11 @@ func (v *verifier) stored(revision string, err error) error {
 	if !errors.Is(err, versioning.ErrCorrupt) {
 		return err
 	}
-	v.add(Problem{Revision: revision, Message: err.Error()})
+	v.add(client.Problem{Revision: revision, Message: err.Error()})
 	return nil
 }
 
-func (v *verifier) add(problem Problem) {
+func (v *verifier) add(problem client.Problem) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.ProblemCount++
@@ -142,6 +128,9 @@ func (v *verifier) version(ctx context.Context, version format.Walk, revision st
 	if isErased || err != nil {
 		return err
 	}
+	add := func(location, message string) {
+		v.add(client.Problem{Revision: revision, Table: entry.Name.String(), Location: location, Message: message})
+	}
 	judge := func(location string, err error) error {
 		switch {
 		case err == nil || catalog.KindOf(err) == catalog.Unavailable:
@@ -149,9 +138,9 @@ func (v *verifier) version(ctx context.Context, version format.Walk, revision st
 		case errors.Is(err, format.ErrEncrypted):
 			v.remark(entry.Name.String() + " is encrypted, so the server cannot look at its files.")
 		case errors.Is(err, files.ErrNotFound):
-			v.add(Problem{revision, entry.Name.String(), location, "it is missing"})
+			add(location, "it is missing")
 		default:
-			v.add(Problem{revision, entry.Name.String(), location, err.Error()})
+			add(location, err.Error())
 		}
 		return nil
 	}

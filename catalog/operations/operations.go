@@ -46,7 +46,7 @@ type Operations struct {
 	Merges        Merges
 	MergeRequests MergeRequests
 	Checks        Checks
-	Collections   Collections
+	Collections   *gc.Service
 	Exports       *export.Service
 	Imports       importing.Importer
 	Webhooks      *events.Service
@@ -74,7 +74,7 @@ func New(core *Core, services Services) *Operations {
 		Merges:        NewMerges(core),
 		MergeRequests: MergeRequests{services.MergeRequests, core},
 		Checks:        Checks{services.Checks, core},
-		Collections:   Collections{services.Collections, services.Exports},
+		Collections:   services.Collections,
 		Exports:       services.Exports,
 		Imports:       services.Imports,
 		Webhooks:      services.Webhooks,

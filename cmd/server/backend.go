@@ -115,22 +115,22 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 		DB: db.Checks, Leases: b.leases, Logger: b.log,
 	})
 
+	exports := export.New(export.Config{
+		Catalog: b.Catalog, Formats: formats, FileAccess: core.FileAccess, Pending: core.Pending,
+		Files: b.files, Leases: b.leases, Runner: b.Jobs, Logger: b.log, Poll: options.ExportPoll,
+		DB: export.Stores{ExportStore: db.Exports, FollowStore: db.Follows, RegistrationStore: db.Registrations},
+	})
+
 	b.GC = gc.New(gc.Config{
 		Catalog: b.Catalog, Store: b.Store, Files: b.files, Formats: formats, Checks: b.Checks,
-		Directories: core.Pending.Directories,
-		Leases:      b.leases, Runner: b.Jobs, Logger: b.log, Every: options.GCEvery, Grace: options.GCGrace,
+		Directories: core.Pending.Directories, Exports: exports,
+		Leases: b.leases, Runner: b.Jobs, Logger: b.log, Every: options.GCEvery, Grace: options.GCGrace,
 		DB: gc.Stores{
 			RefLogStore: db.RefLog, ObjectStore: db.Objects, LockStore: db.Locks, AuditStore: db.Audit,
 			CheckStore: db.Checks, MergeRequestStore: db.MergeRequests, ExportStore: db.Exports,
 			DirectoryStore: db.Directories, WriteFolderStore: db.WriteFolders, CollectionStore: db.Collections,
 			GarbageStore: db.Garbage, FolderStore: db.Folders, MarkerStore: db.Markers, ErasureStore: db.Erasures,
 		},
-	})
-
-	exports := export.New(export.Config{
-		Catalog: b.Catalog, Formats: formats, FileAccess: core.FileAccess, Pending: core.Pending,
-		Files: b.files, Leases: b.leases, Runner: b.Jobs, Logger: b.log, Poll: options.ExportPoll,
-		DB: export.Stores{ExportStore: db.Exports, FollowStore: db.Follows, RegistrationStore: db.Registrations},
 	})
 
 	webhooks := events.New(events.Config{

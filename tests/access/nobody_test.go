@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/gc"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -21,7 +21,7 @@ func TestCallerWithoutAPrincipalMayDoNothing(t *testing.T) {
 	_, refusals["write"] = s.Catalog.Write(ctx, catalog.Caller{}, main, func(context.Context, *catalog.Writer) error { return nil })
 	_, refusals["branch"] = s.Catalog.CreateRef(ctx, catalog.Caller{}, versioning.NewRef{Name: "dev", Kind: versioning.Branch})
 	_, _, refusals["token"] = s.Access.CreateToken(ctx, catalog.Caller{}, "etl", "", 0)
-	_, _, refusals["collect"] = s.GC.Start(ctx, catalog.Caller{}, gc.Options{})
+	_, refusals["collect"] = s.GC.Collect(ctx, catalog.Caller{}, client.CollectRequest{})
 	for action, err := range refusals {
 		assert.Equal(t, catalog.Forbidden, catalog.KindOf(err), action)
 	}
