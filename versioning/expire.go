@@ -64,7 +64,7 @@ func (s *Store) Commits(ctx context.Context) iter.Seq2[Expiry, error] {
 
 // Expire makes commits expire. They stay in the log.
 func (s *Store) Expire(ctx context.Context, ids []CommitID) error {
-	return s.setExpiry(ctx, ids, new(s.now()))
+	return s.setExpiry(ctx, ids, new(s.Now()))
 }
 
 // Reprieve takes Expire back, for commits that have lost nothing yet.
@@ -119,6 +119,3 @@ func (s *Store) sawEpoch(epoch int64) {
 		known = s.epoch.Load()
 	}
 }
-
-// Now reads the store's clock.
-func (s *Store) Now() time.Time { return s.now() }

@@ -53,8 +53,6 @@ type queues struct {
 	byKey map[string]*queue
 }
 
-func newQueues() *queues { return &queues{byKey: map[string]*queue{}} }
-
 // join returns a branch's queue, which lasts until everyone has left it.
 func (qs *queues) join(branch string) (q *queue, leave func(), err error) {
 	key := refKey(branch)

@@ -31,7 +31,7 @@ func (s *Store) Receipt(ctx context.Context, key string) ([]byte, error) {
 // PutReceipt records the outcome of a request that made no commit. It returns the data that the key
 // then has, which is another attempt's if that came first.
 func (s *Store) PutReceipt(ctx context.Context, receipt Receipt) ([]byte, error) {
-	return s.db.PutReceipt(ctx, postgres.Receipt(receipt), s.now())
+	return s.db.PutReceipt(ctx, postgres.Receipt(receipt), s.Now())
 }
 
 // CommitOfRequest returns a commit whose transaction had this Request, or the zero id. No ref need still have it.

@@ -113,7 +113,7 @@ func (s *Store) CreateRef(ctx context.Context, spec NewRef) (Ref, error) {
 	}
 	row := postgres.Ref{
 		Key: refKey(spec.Name), Name: spec.Name, Kind: string(spec.Kind), Head: spec.At.ID[:],
-		CreatedAt: s.now(), Author: spec.Author, Message: spec.Message, Meta: spec.Meta,
+		CreatedAt: s.Now(), Author: spec.Author, Message: spec.Message, Meta: spec.Meta,
 	}
 	if spec.TTL > 0 {
 		row.ExpiresAt = new(row.CreatedAt.Add(spec.TTL))
@@ -153,10 +153,10 @@ func (s *Store) DeleteRef(ctx context.Context, kind RefKind, name, author string
 // one for which that fails stays, and is named in the error. It also deletes old receipts.
 func (s *Store) DeleteExpired(ctx context.Context, prepare func(context.Context, Ref) error) ([]Ref, error) {
 	// Twice the lifetime allows for servers whose clocks differ.
-	if err := s.db.DeleteReceipts(ctx, s.now().Add(-2*ReceiptLifetime)); err != nil {
+	if err := s.db.DeleteReceipts(ctx, s.Now().Add(-2*ReceiptLifetime)); err != nil {
 		return nil, err
 	}
-	rows, err := s.db.ExpiredRefs(ctx, s.now())
+	rows, err := s.db.ExpiredRefs(ctx, s.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -170,7 +170,7 @@ func (s *Store) DeleteExpired(ctx context.Context, prepare func(context.Context,
 			continue
 		}
 		err := s.lockRef(ctx, row.Name, func(ctx context.Context, locked *postgres.LockedRef) error {
-			if locked.ExpiresAt == nil || locked.ExpiresAt.After(s.now()) {
+			if locked.ExpiresAt == nil || locked.ExpiresAt.After(s.Now()) {
 				return unknownRef(row.Name) // a new ref has taken the name
 			}
 			row = locked.Ref

@@ -1,6 +1,7 @@
 package versioning
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -58,10 +59,7 @@ func ParseRevision(text string) (Revision, error) {
 		}
 	}
 	for _, step := range strings.Split(text[parts[6]:], "~")[1:] {
-		if step == "" {
-			step = "1"
-		}
-		count, err := strconv.ParseUint(step, 10, 40)
+		count, err := strconv.ParseUint(cmp.Or(step, "1"), 10, 40)
 		if err != nil {
 			return Revision{}, fmt.Errorf("%w revision %q: ~%s is too far back", ErrInvalid, text, step)
 		}
@@ -71,20 +69,10 @@ func ParseRevision(text string) (Revision, error) {
 }
 
 // String returns the revision as it was written.
-func (r Revision) String() string {
-	if r.text == "" {
-		return r.Start()
-	}
-	return r.text
-}
+func (r Revision) String() string { return cmp.Or(r.text, r.Start()) }
 
 // Start returns the ref's name or the id that the revision starts from.
-func (r Revision) Start() string {
-	if r.name == "" {
-		return DefaultBranch
-	}
-	return r.name
-}
+func (r Revision) Start() string { return cmp.Or(r.name, DefaultBranch) }
 
 // isName reports whether the revision is a bare ref name or id.
 func (r Revision) isName() bool { return r.String() == r.Start() }
@@ -150,3 +138,8 @@ func validateRefName(name string) error {
 }
 
 func isHex(text string) bool { return strings.Trim(text, "0123456789abcdefABCDEF") == "" }
+
+// Time returns the time in a revision of the form REF@{TIME}, and false for any other.
+func (r Revision) Time(now time.Time) (time.Time, bool) {
+	return r.at.resolve(now), r.at.isSet && r.back == 0
+}

@@ -57,12 +57,12 @@ func Open(ctx context.Context, db Stores, options Options) (*Store, error) {
 		commits: lru.New[CommitID](commitCacheBytes, func(commit *Commit) int { return commit.size + 512 }),
 		patched: lru.New[CommitID](patchedStates, func(State) int { return 1 }),
 		refs:    sharedread.NewReader(db.Ref),
-		queues:  newQueues(),
+		queues:  &queues{byKey: map[string]*queue{}},
 	}
 	if s.clock == nil {
 		s.clock = time.Now
 	}
-	first := &Commit{Note: Note{Author: "tarn", Message: "Create the catalog"}, Time: s.now(), nonce: rand.Uint64()}
+	first := &Commit{Note: Note{Author: "tarn", Message: "Create the catalog"}, Time: s.Now(), nonce: rand.Uint64()}
 	data := first.seal()
 	_, err := db.CreateRef(ctx, postgres.Ref{
 		Key: DefaultBranch, Name: DefaultBranch, Kind: string(Branch), Head: first.ID[:],
@@ -78,12 +78,12 @@ func Open(ctx context.Context, db Stores, options Options) (*Store, error) {
 	return s, nil
 }
 
-// now has the precision that Postgres keeps.
-func (s *Store) now() time.Time { return s.clock().UTC().Truncate(time.Microsecond) }
+// Now reads the store's clock, with the precision that Postgres keeps.
+func (s *Store) Now() time.Time { return s.clock().UTC().Truncate(time.Microsecond) }
 
 // nowAfter keeps a ref's times in order when servers' clocks differ.
 func (s *Store) nowAfter(last time.Time) time.Time {
-	if now := s.now(); now.After(last) {
+	if now := s.Now(); now.After(last) {
 		return now
 	}
 	return last.UTC().Add(time.Microsecond)
@@ -144,3 +144,27 @@ func (s *Store) commitWithHistory(ctx context.Context, id CommitID, count int) (
 	}
 	return commit, nil
 }
+
+// Errors for errors.Is. The returned error's text also names the ref or value concerned.
+var (
+	ErrUnknownRevision = errors.New("unknown revision")
+	ErrRefExists       = errors.New("already exists")
+	ErrReadOnly        = errors.New("only a branch takes writes")
+	ErrInvalid         = errors.New("invalid")
+	// ErrExpired means that a commit is only in the log now.
+	ErrExpired = errors.New("has expired")
+	// ErrUnexpectedHead means that a branch is not where the caller required it to be.
+	ErrUnexpectedHead = errors.New("unexpected head")
+	// ErrReceiptExists means that the transaction's receipt key is taken. Nothing was written.
+	ErrReceiptExists = errors.New("the request has an outcome already")
+	// ErrOverloaded means that too many writes wait for one branch. Nothing was written.
+	ErrOverloaded = errors.New("too many writes are waiting")
+	// ErrUnavailable means that the database failed.
+	ErrUnavailable = postgres.ErrUnavailable
+	// ErrOutcomeUnknown means that a write may or may not have happened. The caller must keep every
+	// file that the write names.
+	ErrOutcomeUnknown = errors.New("the outcome of the write is unknown")
+)
+
+// errStale means that something a transaction read has changed, so it has to run again.
+var errStale = errors.New("the transaction read stale state")

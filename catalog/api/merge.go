@@ -1,6 +1,9 @@
 package api
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
@@ -10,16 +13,10 @@ import (
 )
 
 func (d *door) merge(r *request, body client.MergeRequest) (client.Result, error) {
-	source, err := requiredRevision("source", body.Source)
-	if err != nil {
-		return client.Result{}, err
-	}
-	options, err := mergeOptions("target", body.Target, body.MergeOptions)
-	if err != nil {
-		return client.Result{}, err
-	}
-	expected, err := expectedRevision(body.ExpectedSource)
-	if err != nil {
+	source, sourceErr := requiredRevision("source", body.Source)
+	options, optionsErr := mergeOptions("target", body.Target, body.MergeOptions)
+	expected, expectedErr := expectedRevision(body.ExpectedSource)
+	if err := cmp.Or(sourceErr, optionsErr, expectedErr); err != nil {
 		return client.Result{}, err
 	}
 	from := operations.Source{Revision: source, Expected: expected, Squash: body.Squash}
@@ -61,4 +58,83 @@ func mergeOptions(branchField, branch string, body client.MergeOptions) (options
 
 func presentResult(result operations.Result, err error) (client.Result, error) {
 	return present.Result(result), err
+}
+
+func (d *door) revert(r *request, body client.RevertRequest) (client.Result, error) {
+	return d.revertWith(r, body, false)
+}
+
+type revertQuery struct {
+	Commit string `query:"commit" required:"true" doc:"A revision, or FROM..TO."`
+	Branch string `query:"branch" required:"true" doc:"A branch."`
+}
+
+func (d *door) previewRevert(r *request, q revertQuery) (client.Result, error) {
+	return d.revertWith(r, client.RevertRequest{Commit: q.Commit, Branch: q.Branch}, true)
+}
+
+func (d *door) revertWith(r *request, body client.RevertRequest, isPreview bool) (client.Result, error) {
+	var after *versioning.Revision
+	if from, to, isRange := strings.Cut(body.Commit, ".."); isRange {
+		first, err := versioning.ParseRevision(from)
+		if err != nil || to == "" || to[0] == '.' {
+			return client.Result{}, catalog.Errorf(catalog.Invalid,
+				"invalid range %.300q: expected FROM..TO", body.Commit)
+		}
+		after, body.Commit = &first, to
+	}
+	last, lastErr := requiredRevision("commit", body.Commit)
+	options, optionsErr := mergeOptions("branch", body.Branch, body.MergeOptions)
+	if err := cmp.Or(lastErr, optionsErr, validateOverride(body.OverrideChecks)); err != nil {
+		return client.Result{}, err
+	}
+	options.Override, options.IsPreview = body.OverrideChecks, isPreview
+	return presentResult(d.Merges.Revert(r.ctx, r.caller, after, last, options))
+}
+
+func (d *door) cherryPick(r *request, body client.CherryPickRequest) (client.Result, error) {
+	commit, commitErr := requiredRevision("commit", body.Commit)
+	options, optionsErr := mergeOptions("branch", body.Branch, body.MergeOptions)
+	if err := cmp.Or(commitErr, optionsErr); err != nil {
+		return client.Result{}, err
+	}
+	return presentResult(d.Merges.CherryPick(r.ctx, r.caller, commit, options))
+}
+
+func (d *door) restore(r *request, body client.RestoreRequest) (client.Result, error) {
+	from, err := requiredRevision("from", body.From)
+	if err != nil {
+		return client.Result{}, err
+	}
+	var name catalog.Name
+	if body.All == (body.Name != "") {
+		return client.Result{}, catalog.Errorf(catalog.Invalid, `invalid request: give either "name" or "all"`)
+	}
+	if !body.All {
+		name, err = plainName(body.Name)
+		if err != nil {
+			return client.Result{}, err
+		}
+	}
+	common := client.MergeOptions{DryRun: body.DryRun, ExpectedHead: body.ExpectedHead}
+	options, err := mergeOptions("branch", body.Branch, common)
+	if err := cmp.Or(err, validateOverride(body.OverrideChecks)); err != nil {
+		return client.Result{}, err
+	}
+	options.Override = body.OverrideChecks
+	return presentResult(d.Merges.Restore(r.ctx, r.caller, name, from, options))
+}
+
+func (d *door) reset(r *request, body client.ResetRequest) (result client.ResetResult, err error) {
+	rev, revErr := requiredRevision("to", body.To)
+	options, optionsErr := mergeOptions("branch", body.Branch, client.MergeOptions{ExpectedHead: body.ExpectedHead})
+	if err := cmp.Or(revErr, optionsErr); err != nil {
+		return result, err
+	}
+	reset, err := d.Refs.Reset(r.ctx, r.caller, options.Branch, rev, options.ExpectedHead)
+	if err != nil {
+		return result, err
+	}
+	from, to := present.Commit(reset.From), present.Commit(reset.To)
+	return client.ResetResult{Branch: body.Branch, From: from, To: to, Notes: reset.Notes}, nil
 }

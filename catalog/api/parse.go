@@ -1,6 +1,11 @@
 package api
 
 import (
+	"encoding/base64"
+	"encoding/json"
+	"iter"
+	"time"
+
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -73,4 +78,59 @@ func parseAll[T any](texts []string, parse func(string) (T, error)) (parsed []T,
 		parsed = append(parsed, value)
 	}
 	return parsed, nil
+}
+
+const maxPageSize = 1000
+
+type pageLimit struct {
+	Limit int `query:"limit" minimum:"1" default:"100" doc:"The size of a page. More than 1000 counts as 1000."`
+}
+
+func (l pageLimit) size() int { return min(l.Limit, maxPageSize) }
+
+// paging is the parameters of every listing.
+type paging struct {
+	pageLimit
+	At position `query:"page_token" doc:"The next_page_token of the page before."`
+}
+
+// position is what a page token holds. It names commits, so that all pages describe one state.
+type position struct {
+	Commit    string                    `json:"c,omitempty"`
+	From      string                    `json:"f,omitempty"`
+	After     string                    `json:"a,omitempty"`
+	AfterName catalog.Name              `json:"n,omitempty"`
+	Following []string                  `json:"i,omitempty"`
+	Without   []string                  `json:"w,omitempty"`
+	Key       []byte                    `json:"k,omitempty"`
+	Move      versioning.RefLogPosition `json:"m,omitzero"`
+	Number    int64                     `json:"x,omitempty"`
+	Before    time.Time                 `json:"b,omitzero"`
+}
+
+func (p position) token() string {
+	data, _ := json.Marshal(p) // strings cannot fail
+	return base64.RawURLEncoding.EncodeToString(data)
+}
+
+func (p *position) read(token string) error {
+	data, err := base64.RawURLEncoding.DecodeString(token)
+	if token != "" && (err != nil || json.Unmarshal(data, p) != nil) {
+		return catalog.Errorf(catalog.Invalid, "invalid page_token %.80q", token)
+	}
+	return nil
+}
+
+// takePage returns up to size items and, if there are more, the token for what comes after the last.
+func takePage[T any](items iter.Seq2[T, error], size int, after func(T) position) (page []T, next string, err error) {
+	for item, err := range items {
+		if err != nil {
+			return nil, "", err
+		}
+		if len(page) == size {
+			return page, after(page[size-1]).token(), nil
+		}
+		page = append(page, item)
+	}
+	return page, "", nil
 }

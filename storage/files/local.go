@@ -1,13 +1,17 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/hashicorp/golang-lru/v2/expirable"
 )
 
 // localDisk confines an operation in two steps. Resolving the path finds its
@@ -17,8 +21,11 @@ import (
 type localDisk struct {
 	warehouse string   // resolved
 	roots     []string // resolved, outermost first
-	durable   durableFolders
+	// durable remembers the folders whose parents are all synced. Forgetting one only costs time.
+	durable *expirable.LRU[place, fs.FileInfo]
 }
+
+const durableFoldersKept = 1 << 15
 
 // place is a resolved path, split at its root.
 type place struct{ root, name string }
@@ -141,11 +148,8 @@ func (d *localDisk) read(ctx context.Context, at address, limit int64) ([]byte, 
 
 func (d *localDisk) exists(_ context.Context, at address) (bool, error) {
 	root, name, err := d.enter(at.path)
-	if errors.Is(err, ErrNotFound) {
-		return false, nil
-	}
 	if err != nil {
-		return false, err
+		return false, unlessNotFound(err)
 	}
 	defer root.Close()
 	_, err = root.Stat(name)
@@ -153,4 +157,54 @@ func (d *localDisk) exists(_ context.Context, at address) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+const maxLinks = 40 // as in Linux
+
+// resolve returns where an absolute path leads, following .. and links as the
+// kernel does. Unlike filepath.EvalSymlinks it goes on past what does not exist.
+// With an error, the result is the path as far as it could be told.
+func resolve(path string) (resolved string, err error) {
+	if !strings.Contains(path, "/..") && isLinkFree(path) {
+		return filepath.Clean(path), nil
+	}
+	resolved = "/"
+	for links := 0; path != ""; {
+		var name string
+		name, path, _ = strings.Cut(path, "/")
+		parent := resolved
+		resolved = filepath.Join(parent, name)
+		if name == "" || name == "." || name == ".." {
+			continue
+		}
+		target, linkErr := os.Readlink(resolved)
+		switch {
+		case errors.Is(linkErr, syscall.EINVAL), isMissing(linkErr): // not a link
+		case errors.Is(linkErr, syscall.ENAMETOOLONG):
+			return resolved, badLocation("a name in it is too long")
+		case linkErr != nil:
+			err = cmp.Or(err, linkErr)
+		case links == maxLinks:
+			return resolved, badLocation("it leads through more than %d symbolic links", maxLinks)
+		default:
+			links++
+			resolved, path = parent, target+"/"+path
+			if filepath.IsAbs(target) {
+				resolved = "/"
+			}
+		}
+	}
+	return resolved, err
+}
+
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// relativeTo returns path as seen from dir, if it is dir or lies under it. Both are clean.
+func relativeTo(dir, path string) (string, bool) {
+	if path == dir {
+		return ".", true
+	}
+	return strings.CutPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }

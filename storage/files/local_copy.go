@@ -29,29 +29,12 @@ type original struct {
 	mode fs.FileMode
 }
 
-func (d *localDisk) copy(ctx context.Context, from, to address, size int64) (Info, error) {
-	return d.duplicate(from, to, size,
-		func(source original, target entry) (Info, error) { return source.copyTo(ctx, target) })
-}
-
-func (d *localDisk) link(ctx context.Context, from, to address, size int64) (Info, error) {
-	return d.duplicate(from, to, size, func(source original, target entry) (Info, error) {
-		info, err := source.linkTo(target)
-		if cannotLink(err) {
-			return source.copyTo(ctx, target)
-		}
-		return info, err
-	})
-}
-
 func cannotLink(err error) bool {
 	return errors.Is(err, unix.EXDEV) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.EMLINK) ||
 		errors.Is(err, errors.ErrUnsupported)
 }
 
-func (d *localDisk) duplicate(
-	from, to address, size int64, put func(original, entry) (Info, error),
-) (info Info, err error) {
+func (d *localDisk) copy(ctx context.Context, from, to address, size int64, mayLink bool) (info Info, err error) {
 	sourceAt, err := d.locateFile(from.path)
 	if err != nil {
 		return Info{}, err
@@ -80,7 +63,12 @@ func (d *localDisk) duplicate(
 		}
 		defer folder.Close()
 		target := entry{folder, filepath.Base(targetAt.name)}
-		info, err = put(source, target)
+		if mayLink {
+			info, err = source.linkTo(target)
+		}
+		if !mayLink || cannotLink(err) {
+			info, err = source.copyTo(ctx, target)
+		}
 		if err != nil {
 			return err
 		}

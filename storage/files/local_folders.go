@@ -147,7 +147,7 @@ func (d *localDisk) prune(ctx context.Context, folder entry, at place) error {
 	err = folder.unlink(unix.AT_REMOVEDIR)
 	switch {
 	case err == nil:
-		d.durable.forget(at)
+		d.forgetDurable(at)
 	case !isMissing(err) && !errors.Is(err, fs.ErrExist): // which ENOTEMPTY matches
 		return &fs.PathError{Op: "remove", Path: at.path(), Err: err}
 	}

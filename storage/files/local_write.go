@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -73,7 +72,7 @@ func (d *localDisk) durableFolder(at place) (*os.File, error) {
 	defer root.Close()
 	folder, err := root.OpenFile(at.name, folderFlags, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		d.durable.forget(at) // first, since the new folder may get the inode of an old one
+		d.forgetDurable(at) // first, since the new folder may get the inode of an old one
 		err = root.MkdirAll(at.name, folderMode)
 		if err == nil {
 			folder, err = root.OpenFile(at.name, folderFlags, 0)
@@ -83,10 +82,10 @@ func (d *localDisk) durableFolder(at place) (*os.File, error) {
 		return nil, err
 	}
 	info, err := folder.Stat()
-	if err == nil && !d.durable.has(at, info) {
+	if known, _ := d.durable.Get(at); err == nil && !os.SameFile(known, info) {
 		err = d.syncAbove(root, at)
 		if err == nil {
-			d.durable.add(at, info)
+			d.durable.Add(at, info)
 		}
 	}
 	if err != nil {
@@ -140,33 +139,9 @@ func syncFolder(open func(string, int, fs.FileMode) (*os.File, error), name stri
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-// durableFolders remembers the folders whose parents are all synced. Forgetting one only costs time.
-type durableFolders struct {
-	mutex   sync.Mutex
-	folders map[place]fs.FileInfo
-}
-
-func (f *durableFolders) has(at place, info fs.FileInfo) bool {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	return os.SameFile(f.folders[at], info)
-}
-
-func (f *durableFolders) add(at place, info fs.FileInfo) {
-	const capacity = 1 << 15
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	if f.folders == nil || len(f.folders) >= capacity {
-		f.folders = map[place]fs.FileInfo{}
-	}
-	f.folders[at] = info
-}
-
-// forget drops a folder and those above it, any of which may be about to be made anew.
-func (f *durableFolders) forget(at place) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
+// forgetDurable drops a folder and those above it, any of which may be about to be made anew.
+func (d *localDisk) forgetDurable(at place) {
 	for ; at.name != "."; at.name = filepath.Dir(at.name) {
-		delete(f.folders, at)
+		d.durable.Remove(at)
 	}
 }

@@ -18,11 +18,7 @@ type objectCopy struct {
 	source *stored
 }
 
-func (s *objectStores) link(ctx context.Context, from, to address, size int64) (Info, error) {
-	return s.copy(ctx, from, to, size)
-}
-
-func (s *objectStores) copy(ctx context.Context, from, to address, size int64) (_ Info, err error) {
+func (s *objectStores) copy(ctx context.Context, from, to address, size int64, _ bool) (_ Info, err error) {
 	c := objectCopy{size: size}
 	c.from, c.fromKey, err = s.locateData(from)
 	if err != nil {
@@ -69,10 +65,7 @@ func (c *objectCopy) try(op *operation) (stored, error) {
 
 func (c *objectCopy) lookAtTarget(ctx context.Context) (target stored, taken bool, err error) {
 	target, err = c.to.stat(ctx, c.toKey)
-	if isNotFound(err) {
-		return target, false, nil
-	}
-	return target, err == nil && !target.unfinished, err
+	return target, err == nil && !target.unfinished, unlessAbsent(err)
 }
 
 func (c *objectCopy) lookAtSource(ctx context.Context) (stored, error) {

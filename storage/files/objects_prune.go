@@ -58,27 +58,18 @@ func (s *objectStores) markersBeside(ctx context.Context, b bucket, key string, 
 	}
 	return s.retry(ctx, func(op *operation) error {
 		found, err := b.stat(op, key)
-		switch {
-		case isNotFound(err):
-			return nil
-		case err != nil:
-			return err
-		default:
-			return visit(found)
+		if err != nil {
+			return unlessAbsent(err)
 		}
+		return visit(found)
 	})
 }
 
-func removeMarker(ctx context.Context, b bucket, marker stored) (err error) {
+func removeMarker(ctx context.Context, b bucket, marker stored) error {
 	if keeper, ok := b.(directoryKeeper); ok && marker.directory {
-		err = keeper.removeDirectory(ctx, marker)
-	} else {
-		err = b.remove(ctx, marker.Name)
+		return unlessAbsent(keeper.removeDirectory(ctx, marker))
 	}
-	if isNotFound(err) {
-		return nil
-	}
-	return err
+	return unlessAbsent(b.remove(ctx, marker.Name))
 }
 
 // keptFolders holds, with each key, those of all folders above it.
@@ -91,3 +82,19 @@ func (k keptFolders) add(folder string) {
 }
 
 func parentKey(key string) string { return key[:max(strings.LastIndexByte(key, '/'), 0)] }
+
+func (s *objectStores) hasMarker(ctx context.Context, at address) (found bool, err error) {
+	b, key, err := s.locate(at)
+	if err != nil || key == "" {
+		return err == nil, err
+	}
+	if _, marksByName := b.(directoryKeeper); !marksByName {
+		key = prefixOf(key)
+	}
+	err = s.retry(ctx, func(op *operation) error {
+		_, err := b.stat(op, key)
+		found = err == nil
+		return unlessAbsent(err)
+	})
+	return found, err
+}

@@ -50,6 +50,14 @@ func statusOf(err error) int {
 
 func isNotFound(err error) bool { return statusOf(err) == http.StatusNotFound }
 
+// unlessAbsent takes a store's 404 for no error.
+func unlessAbsent(err error) error {
+	if isNotFound(err) {
+		return nil
+	}
+	return err
+}
+
 // isVerdict reports whether err is about the file, and not a failure of the store.
 func isVerdict(err error) bool {
 	return errors.Is(err, ErrNotFound) || errors.Is(err, ErrTooLarge) || errors.Is(err, fs.ErrExist) ||

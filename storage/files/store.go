@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"math"
 	"time"
+
+	"github.com/hashicorp/golang-lru/v2/expirable"
 )
 
 // Config names the roots, each as a URI or as a local path, which may be relative.
@@ -45,8 +47,7 @@ type backend interface {
 	exists(ctx context.Context, at address) (bool, error)
 	list(ctx context.Context, at address, visit func(Info) error) error
 	stat(ctx context.Context, at address) (Info, error)
-	copy(ctx context.Context, from, to address, size int64) (Info, error)
-	link(ctx context.Context, from, to address, size int64) (Info, error)
+	copy(ctx context.Context, from, to address, size int64, mayLink bool) (Info, error)
 	remove(ctx context.Context, at address) error
 	makeFolder(ctx context.Context, at address) error
 	removeEmptyFolders(ctx context.Context, at address) error
@@ -67,7 +68,8 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	store := &Store{disk: &localDisk{}, objects: &objectStores{
+	disk := &localDisk{durable: expirable.NewLRU[place, fs.FileInfo](durableFoldersKept, nil, 0)}
+	store := &Store{disk: disk, objects: &objectStores{
 		timeout:          cmp.Or(config.Timeout, defaultTimeout),
 		copyInPartsAbove: cmp.Or(config.CopyInPartsAbove, maxSingleCopy),
 	}}

@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"iter"
@@ -54,13 +55,13 @@ func (s *Store) Stat(ctx context.Context, location string) (info Info, err error
 // The copy appears whole or not at all, and is durable when Copy returns its Info. The error matches
 // ErrNotFound if from is missing, ErrChanged if it has another size, and fs.ErrExist if to is taken.
 func (s *Store) Copy(ctx context.Context, from, to string, size int64) (Info, error) {
-	return s.duplicate(ctx, from, to, size, backend.copy)
+	return s.duplicate(ctx, from, to, size, false)
 }
 
 // Link is Copy, but on local disk it makes a hard link where it can. It then tries to clear the write
 // permissions, which both names share, so that a writer can't change every copy. The Version of from stays.
 func (s *Store) Link(ctx context.Context, from, to string, size int64) (Info, error) {
-	return s.duplicate(ctx, from, to, size, backend.link)
+	return s.duplicate(ctx, from, to, size, true)
 }
 
 // CanCopy reports whether two locations are in one kind of store, as Copy and Link need.
@@ -70,9 +71,7 @@ func CanCopy(from, to string) bool {
 	return services[source] == services[target]
 }
 
-func (s *Store) duplicate(ctx context.Context, from, to string, size int64,
-	how func(backend, context.Context, address, address, int64) (Info, error),
-) (info Info, err error) {
+func (s *Store) duplicate(ctx context.Context, from, to string, size int64, mayLink bool) (info Info, err error) {
 	b, source, err := s.route(ctx, from)
 	var target address
 	if err == nil {
@@ -81,7 +80,7 @@ func (s *Store) duplicate(ctx context.Context, from, to string, size int64,
 	switch {
 	case err != nil:
 	case CanCopy(from, to):
-		info, err = how(b, ctx, source, target, size)
+		info, err = b.copy(ctx, source, target, size, mayLink)
 	default:
 		err = b.check(source)
 		if err == nil {
@@ -99,30 +98,28 @@ func (s *Store) duplicate(ctx context.Context, from, to string, size int64,
 
 // Remove deletes one file for good, and never a folder or a symbolic link. A missing file is no error.
 func (s *Store) Remove(ctx context.Context, location string) error {
-	b, at, err := s.route(ctx, location)
-	if err == nil {
-		err = b.remove(ctx, at)
-	}
-	return describe("remove", location, err)
+	return s.change(ctx, "remove", location, backend.remove)
 }
 
 // MakeFolder makes a folder and those above it, unless they exist. An object store gets a marker.
 func (s *Store) MakeFolder(ctx context.Context, folder string) error {
-	b, at, err := s.route(ctx, folder)
-	if err == nil {
-		err = b.makeFolder(ctx, at)
-	}
-	return describe("make the folder", folder, err)
+	return s.change(ctx, "make the folder", folder, backend.makeFolder)
 }
 
 // RemoveEmptyFolders removes, of folder and the folders under it, those that hold no file at any depth.
 // It never removes a file or a root. A missing folder is no error.
 func (s *Store) RemoveEmptyFolders(ctx context.Context, folder string) error {
-	b, at, err := s.route(ctx, folder)
+	return s.change(ctx, "remove the empty folders of", folder, backend.removeEmptyFolders)
+}
+
+func (s *Store) change(
+	ctx context.Context, action, location string, how func(backend, context.Context, address) error,
+) error {
+	b, at, err := s.route(ctx, location)
 	if err == nil {
-		err = b.removeEmptyFolders(ctx, at)
+		err = how(b, ctx, at)
 	}
-	return describe("remove the empty folders of", folder, err)
+	return describe(action, location, err)
 }
 
 func checkSize(actual, expected int64) error {
@@ -130,4 +127,31 @@ func checkSize(actual, expected int64) error {
 		return fmt.Errorf("%w: it has %d bytes, not %d", ErrChanged, actual, expected)
 	}
 	return nil
+}
+
+// HasFolder reports whether a folder exists in its own right, and so would outlast its files. In an object
+// store that takes the marker which MakeFolder writes.
+func (s *Store) HasFolder(ctx context.Context, folder string) (bool, error) {
+	if IsLocal(folder) {
+		return s.Exists(ctx, folder)
+	}
+	_, at, err := s.route(ctx, folder)
+	if err != nil {
+		return false, describe("look for", folder, err)
+	}
+	found, err := s.objects.hasMarker(ctx, at)
+	return found, describe("look for", folder, err)
+}
+
+// WriteAtomically is Write for a location that readers know already: they find the file whole, or not at all.
+func (s *Store) WriteAtomically(ctx context.Context, location string, data []byte) error {
+	if !IsLocal(location) {
+		return s.Write(ctx, location, data)
+	}
+	draft := location + ".draft-" + rand.Text()
+	if err := s.Write(ctx, draft, data); err != nil {
+		return err
+	}
+	_, err := s.Link(ctx, draft, location, int64(len(data)))
+	return errors.Join(err, s.Remove(ctx, draft))
 }

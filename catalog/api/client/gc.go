@@ -111,3 +111,51 @@ func (c *Client) Collections(ctx context.Context) iter.Seq2[Collection, error] {
 		return p.Collections, p.NextPageToken
 	})
 }
+
+// EraseRequest asks what pins the rows that a table on main no longer has and, with Confirm, erases them.
+type EraseRequest struct {
+	Table   string `json:"table"`
+	Confirm bool   `json:"confirm,omitempty" doc:"Erase them, for good."`
+}
+
+// Pin is something that keeps old rows of a table.
+type Pin struct {
+	Kind string `json:"kind" enum:"branch,tag,history,snapshot,export,namesake,quarantine,samples"`
+	Name string `json:"name"`
+	Fate string `json:"fate" doc:"What the erasure does to it."`
+}
+
+// Erasure has a Collection if it was confirmed.
+type Erasure struct {
+	Table      string      `json:"table"`
+	Pins       []Pin       `json:"pins"`
+	Collection *Collection `json:"collection,omitempty"`
+}
+
+// Erase can be repeated if it was cut short.
+func (c *Client) Erase(ctx context.Context, request EraseRequest) (Erasure, error) {
+	return post[Erasure](ctx, c, "erase", request)
+}
+
+// Problem is something that is missing or damaged. One of the store has no Table and no Location.
+type Problem struct {
+	Revision string `json:"revision" doc:"The first at which it was found."`
+	Table    string `json:"table,omitempty"`
+	Location string `json:"location,omitempty"`
+	Message  string `json:"message"`
+}
+
+// Verdict is what was verified, and found.
+type Verdict struct {
+	Revisions    int       `json:"revisions"`
+	Objects      int       `json:"objects"`
+	Files        int64     `json:"files"`
+	Problems     []Problem `json:"problems" doc:"The first 1,000."`
+	ProblemCount int64     `json:"problem_count"`
+	Notes        []string  `json:"notes"`
+}
+
+// Verify checks a revision or, for none, the whole store and the files of every ref. Problems are no error.
+func (c *Client) Verify(ctx context.Context, revision string) (Verdict, error) {
+	return get[Verdict](ctx, c, "verify", url.Values{"rev": {revision}})
+}

@@ -58,3 +58,83 @@ func (c *Client) Log(ctx context.Context, q LogQuery) iter.Seq2[Commit, error] {
 	}
 	return pages(ctx, c, "log", query, func(p LogPage) ([]Commit, string) { return p.Commits, p.NextPageToken })
 }
+
+// How an entry, a column or a property differs. Renamed means that nothing else changed.
+const (
+	Added   = "added"
+	Removed = "removed"
+	Changed = "changed"
+	Renamed = "renamed"
+)
+
+// Change says that an entry differs. Its name is the new one, unless it was removed.
+type Change struct {
+	Entry
+	Change  string `json:"change" enum:"added,removed,changed,renamed" doc:"Renamed means that nothing else changed."`
+	OldName string `json:"old_name,omitempty" doc:"Set if the entry was renamed."`
+}
+
+// Difference is a change with its details. It has no data if the table's files are the same.
+type Difference struct {
+	Change
+	Columns    []ColumnChange `json:"columns,omitempty"`
+	Properties []ValueChange  `json:"properties,omitempty"`
+	Settings   []ValueChange  `json:"settings,omitempty" doc:"The rest of the definition, such as partitioning, sort order, location, format version, branch NAME, tag NAME or sql (DIALECT)."`
+	Data       *DataChange    `json:"data,omitempty"`
+	Problem    string         `json:"problem,omitempty" doc:"Why details are missing, such as a file that cannot be read."`
+}
+
+// ColumnChange is a column, matched by its field id or else its name. An added one has no from, and a dropped one
+// no to. The name of a nested column is its path.
+type ColumnChange struct {
+	From *Column `json:"from,omitempty"`
+	To   *Column `json:"to,omitempty"`
+}
+
+// ValueChange is a named value. An added one has no from, and a removed one no to.
+type ValueChange struct {
+	Name string  `json:"name"`
+	From *string `json:"from,omitempty"`
+	To   *string `json:"to,omitempty"`
+}
+
+// DataChange compares the live files of two versions of a table.
+type DataChange struct {
+	Added          FileCounts `json:"added"`
+	Removed        FileCounts `json:"removed"`
+	Partitions     []string   `json:"partitions" doc:"The first 100 of the partitions touched."`
+	PartitionCount int        `json:"partition_count"`
+}
+
+// FileCounts adds up a set of files.
+type FileCounts struct {
+	Partitions  int64 `json:"partitions,omitempty" doc:"Only for a Hive table, whose rows are not counted."`
+	DataFiles   int64 `json:"data_files"`
+	Rows        int64 `json:"rows" doc:"Rows in data files."`
+	DeleteFiles int64 `json:"delete_files"`
+	Deletes     int64 `json:"deletes" doc:"Entries in delete files."`
+	Bytes       int64 `json:"bytes"`
+}
+
+// DiffQuery compares two revisions.
+type DiffQuery struct {
+	From      string `query:"from" required:"true" schema:"Revision" doc:"The earlier side."`
+	To        string `query:"to" required:"true" schema:"Revision" doc:"The later side."`
+	MergeBase bool   `query:"merge_base" default:"false" doc:"Compares to with the commit where it parted from from. It is refused if there are several such commits."`
+	Table     string `query:"table" doc:"Keeps the table or view that is named NS.T on either side."`
+}
+
+// DiffPage is a page of differences, by name. From and To are the commits compared.
+type DiffPage struct {
+	From          string       `json:"from" schema:"CommitID"`
+	To            string       `json:"to" schema:"CommitID"`
+	Differences   []Difference `json:"differences"`
+	NextPageToken string       `json:"next_page_token,omitempty" schema:"PageToken"`
+}
+
+// Diff yields the differences between two revisions, by name.
+func (c *Client) Diff(ctx context.Context, q DiffQuery) iter.Seq2[Difference, error] {
+	return pages(ctx, c, "diff", queryOf(q), func(p DiffPage) ([]Difference, string) {
+		return p.Differences, p.NextPageToken
+	})
+}

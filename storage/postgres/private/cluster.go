@@ -8,8 +8,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
@@ -171,4 +173,19 @@ func (c *Cluster) stopServer() error {
 		}
 	}
 	return fmt.Errorf("postgres (process %d) does not exit", c.server.Pid)
+}
+
+// Exists reports whether a cluster has been made in dir. One that cannot be looked into counts.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, dataName, "PG_VERSION"))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Visit calls use with a URL of the cluster that another process runs in dir, which must be absolute.
+func Visit(dir string, use func(url string) error) error {
+	socket, err := locateSocket(&home{dir: dir})
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(socket.url), socket.close())
 }

@@ -47,3 +47,43 @@ func Each[From, To any](items []From, convert func(From) To) []To {
 	}
 	return converted
 }
+
+// Status describes working directories.
+func Status(all operations.Status) client.Status {
+	described := client.Status{Branch: all.Branch, Directories: []client.Directory{}, Notes: all.Notes}
+	for _, status := range all.Directories {
+		directory := client.Directory{
+			Entry: Entry(catalog.Table, status.Table), Location: status.Path,
+			Added: status.Added, Removed: status.Removed, Rewritten: status.Rewritten,
+			Busy: append([]string{}, status.Busy...), Warnings: status.Warnings,
+		}
+		if status.Commit != nil {
+			directory.Commit = new(Commit(status.Commit))
+		}
+		if status.Problem != nil {
+			directory.Problem = status.Problem.Error()
+		}
+		described.Directories = append(described.Directories, directory)
+	}
+	return described
+}
+
+// CheckRun returns nil for nil.
+func CheckRun(run *catalog.CheckRun) *client.CheckRun {
+	if run == nil {
+		return nil
+	}
+	described := &client.CheckRun{
+		ID: run.ID, Time: run.Time, Author: run.Author, Branch: run.Branch, Source: run.Source,
+		SourceCommit: run.SourceCommit, Commit: run.Commit, Trial: run.IsTrial, Outcome: string(run.Outcome),
+		Reason: run.Reason, Results: []client.CheckResult{},
+	}
+	for _, r := range run.Results {
+		samples := Each(r.Samples, func(sample catalog.Sample) map[string]*string { return sample })
+		described.Results = append(described.Results, client.CheckResult{
+			Check: r.Check, Kind: r.Kind, Table: r.Table.String(), Outcome: string(r.Outcome), Rows: r.Rows,
+			Message: r.Message, Samples: samples,
+		})
+	}
+	return described
+}

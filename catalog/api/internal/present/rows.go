@@ -1,6 +1,7 @@
 package present
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -23,11 +24,8 @@ var (
 // columns reads NAME:TYPE, or NAME for a string.
 func columns(text string) (all []catalog.StateColumn) {
 	for field := range strings.FieldsSeq(text) {
-		name, kind, typed := strings.Cut(field, ":")
-		if !typed {
-			kind = "string"
-		}
-		all = append(all, catalog.StateColumn{Name: name, Type: kind})
+		name, kind, _ := strings.Cut(field, ":")
+		all = append(all, catalog.StateColumn{Name: name, Type: cmp.Or(kind, "string")})
 	}
 	return all
 }
@@ -69,13 +67,9 @@ func DiffRow(difference operations.Difference) catalog.StateRow {
 	rows := when(!difference.RowsUnknown)
 	files := when(!difference.FilesUnknown)
 	partitions := when(true)
-	var oldName any
-	if d.OldName != "" {
-		oldName = d.OldName
-	}
 	added, removed := data.Added, data.Removed
 	return catalog.StateRow{
-		d.Name, d.Kind, d.Change.Change, oldName, details(d), rows(added.Rows), rows(removed.Rows),
+		d.Name, d.Kind, d.Change.Change, orNull(d.OldName), details(d), rows(added.Rows), rows(removed.Rows),
 		files(added.DataFiles + added.DeleteFiles), files(removed.DataFiles + removed.DeleteFiles),
 		files(added.Bytes), files(removed.Bytes), partitions(data.Partitions),
 		files(added.Deletes), files(removed.Deletes), partitions(data.PartitionCount),
@@ -106,4 +100,32 @@ func details(d client.Difference) string {
 		lines = append(lines, "! "+d.Problem)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// CheckColumns are those of the state table of results. They avoid the words that SQL reserves.
+var CheckColumns = columns("run position:long run_at:timestamptz author branch source source_commit merge_commit " +
+	"check_name kind table_name outcome offenders:long message samples:list")
+
+// CheckRows have the CheckColumns. An override, which has no results, is one row.
+func CheckRows(position int, run *catalog.CheckRun) (rows []catalog.StateRow) {
+	results := run.Results
+	if run.Outcome == catalog.Overridden {
+		results = []catalog.CheckResult{{Outcome: run.Outcome, Message: run.Reason}}
+	}
+	for _, r := range results {
+		samples := Each(r.Samples, catalog.Sample.String)
+		rows = append(rows, catalog.StateRow{
+			run.ID, position, run.Time, run.Author, run.Branch,
+			orNull(run.Source), orNull(run.SourceCommit), orNull(run.Commit), orNull(r.Check), orNull(r.Kind),
+			orNull(r.Table.String()), string(r.Outcome), r.Rows, r.Message, samples,
+		})
+	}
+	return rows
+}
+
+func orNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
 }

@@ -1,6 +1,10 @@
 package ui
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -55,4 +59,64 @@ func revert(v *visit) (page, error) {
 		MergeOptions: v.mergeOptions(), Commit: v.field("id"), Branch: v.field("target"),
 	})
 	return outcome("Reverted on "+result.Branch, result), err
+}
+
+func toRequest(r client.Review, err error) (page, error) {
+	return page{redirect: address("/ui/request", "id", strconv.FormatInt(r.ID, 10))}, err
+}
+
+func requests(v *visit) (page, error) {
+	found, err := getPage[client.ReviewPage](v, "merge-requests", "state", cmp.Or(v.field("state"), "open"))
+	return page{
+		template: "requests", Title: "Merge requests", Section: "requests", Data: found.Reviews,
+		next: found.NextPageToken,
+	}, err
+}
+
+func openRequest(v *visit) (page, error) {
+	if len(v.mergeOptions().Take) > 0 {
+		return page{}, invalid("A merge request cannot hold a choice between versions. " +
+			"Merge now, or open the request with none chosen.")
+	}
+	return toRequest(post[client.Review](v, "merge-requests", client.NewReview{
+		Source: v.field("source"), Target: v.field("target"), Message: v.field("message"),
+		Squash: v.field("squash") != "",
+	}))
+}
+
+func request(v *visit) (page, error) {
+	var data struct {
+		client.Review
+		IsGreen    bool
+		Comparison part[comparison]
+	}
+	var err error
+	data.Review, err = get[client.Review](v, v.itemPath("merge-requests"))
+	if err != nil {
+		return page{}, err
+	}
+	if data.State == "open" {
+		data.Comparison = partOf(v.compare(data.Source, data.Target))
+		isNotGreen := func(s client.CommitStatus) bool { return s.State != "success" }
+		data.IsGreen = !slices.ContainsFunc(data.Statuses, isNotGreen)
+	}
+	return page{
+		template: "request", Title: fmt.Sprintf("Merge request %d", data.ID), Section: "requests", Data: data,
+		next: data.Comparison.Value.Changes.Value.NextPageToken,
+	}, nil
+}
+
+func mergeRequest(v *visit) (page, error) {
+	path := v.itemPath("merge-requests")
+	result, err := post[client.Result](v, path+"/merge", client.ReviewMerge{ExpectedSource: v.field("source-head")})
+	if err != nil {
+		if now, _ := get[client.Review](v, path); now.State == "merged" { // as after a double click
+			return toRequest(now, nil)
+		}
+	}
+	return outcome("Merged into "+result.Branch, result), err
+}
+
+func closeRequest(v *visit) (page, error) {
+	return toRequest(post[client.Review](v, v.itemPath("merge-requests")+"/close", struct{}{}))
 }

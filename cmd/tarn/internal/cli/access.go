@@ -11,17 +11,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 )
 
-// simple is a clientCommand that makes one call and prints its reply.
-func simple[T any](
-	a *app, use, short, example string, call func(context.Context, []string) (T, error), forPeople func(T),
-) *cobra.Command {
-	return a.clientCommand(&cobra.Command{Use: use, Short: short, Example: "  " + example},
-		func(ctx context.Context, args []string) error {
-			reply, err := call(ctx, args)
-			return show(a, reply, err, forPeople)
-		})
-}
-
 func (a *app) whoAmICommand() *cobra.Command {
 	return simple(a, "whoami", "Show who the server takes you for, and your grants", "tarn whoami",
 		func(ctx context.Context, _ []string) (client.Identity, error) { return a.api.Identity(ctx) }, a.out.Identity)
@@ -37,8 +26,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		}, func(token client.Token) { a.out.Line("%s", token.Secret) })
 	create.Flags().Var((*secondsFlag)(&request.TTLSeconds), "ttl", "let it expire after `DURATION`, such as 90d")
 	create.Flags().StringVar(&request.Comment, "comment", "", "note `TEXT` on what it is for")
-	commands := []*cobra.Command{
-		create,
+	return groupOf("token", "Create, list and revoke tokens", create,
 		simple(a, "list", "List the tokens, without their secrets", "tarn token list",
 			func(ctx context.Context, _ []string) ([]client.Token, error) { return a.api.Tokens(ctx) }, a.out.Tokens),
 		simple(a, "revoke ID", "End a token, and those that OAuth2 has issued for it", "tarn token revoke k3j5m2p7q4r6",
@@ -49,9 +37,7 @@ func (a *app) tokenCommand() *cobra.Command {
 					}
 				}
 				return a.api.RevokeToken(ctx, args[0])
-			}, func(token client.Token) { a.out.Line("Revoked token %s", token.ID) }),
-	}
-	return group("token", "Create, list and revoke tokens", firstExamples(commands), commands...)
+			}, func(token client.Token) { a.out.Line("Revoked token %s", token.ID) }))
 }
 
 func (a *app) roleCommand() *cobra.Command {
@@ -88,7 +74,7 @@ func (a *app) roleCommand() *cobra.Command {
 			_ = cmd.MarkFlagRequired(name) // it was just declared
 		}
 	}
-	return group("role", "Grant rights to principals", firstExamples(commands), commands...)
+	return groupOf("role", "Grant rights to principals", commands...)
 }
 
 func (a *app) protectCommand() *cobra.Command {

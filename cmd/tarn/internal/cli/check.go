@@ -21,14 +21,11 @@ import (
 const maxChecksBytes = 256 << 10
 
 func (a *app) checkCommand() *cobra.Command {
-	commands := []*cobra.Command{
+	return groupOf("check", "Set the checks that a merge must pass, try them, and see their results",
 		a.checkApplyCommand(),
 		simple(a, "list", "List the checks", "tarn check list",
 			func(ctx context.Context, _ []string) (client.CheckList, error) { return a.api.Checks(ctx) }, a.out.Checks),
-		a.checkRunCommand(), a.checkResultsCommand(),
-	}
-	return group("check", "Set the checks that a merge must pass, try them, and see their results",
-		firstExamples(commands), commands...)
+		a.checkRunCommand(), a.checkResultsCommand())
 }
 
 func (a *app) checkApplyCommand() *cobra.Command {
@@ -77,7 +74,7 @@ func readText(path string, stdin io.Reader) (string, error) {
 
 func (a *app) checkRunCommand() *cobra.Command {
 	var request client.TrialRequest
-	cmd := a.clientCommand(&cobra.Command{
+	cmd := replying(a, &cobra.Command{
 		Use:   "run REV",
 		Short: "Run a branch's checks on what merging REV would give, and commit nothing",
 		Long: `Run a branch's checks on what merging REV would give, and commit nothing.
@@ -86,11 +83,10 @@ If REV is that branch itself, or with --whole, they read all rows of the tables 
 If a check fails, the exit status is 3.`,
 		Example:           "  tarn check run etl\n  tarn check run main",
 		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
-	}, func(ctx context.Context, args []string) error {
+	}, func(ctx context.Context, args []string) (client.Result, error) {
 		request.Source = args[0]
-		result, err := a.api.RunChecks(ctx, request)
-		return show(a, result, err, a.out.Trial)
-	})
+		return a.api.RunChecks(ctx, request)
+	}, a.out.Trial)
 	cmd.Flags().StringVar(&request.Target, "into", "main", "run the checks of `BRANCH`")
 	cmd.Flags().BoolVar(&request.Whole, "whole", false, "check all rows at REV, not those that a merge would bring")
 	a.addAuthorFlag(cmd)

@@ -49,13 +49,14 @@ It has no effect on engines, which name their branch themselves.`,
 	})
 }
 
-// orCheckedOut returns revision, or the checked-out branch if that is empty.
-func (a *app) orCheckedOut(ctx context.Context, revision string) (string, error) {
-	if revision != "" {
-		return revision, nil
+// orCheckedOut sets an empty revision to the checked-out branch.
+func (a *app) orCheckedOut(ctx context.Context, revision *string) error {
+	if *revision != "" {
+		return nil
 	}
 	branch, err := a.checkedOutBranch(ctx)
-	return branch.Name, err
+	*revision = branch.Name
+	return err
 }
 
 // checkedOutBranch asks for a branch by that name, so that a tag or a commit id cannot stand in for it.

@@ -33,13 +33,15 @@ type app struct {
 	json                  bool
 	// started is set once cobra has accepted the arguments. Any error before that is wrong usage.
 	started bool
+	// checkoutFlags holds, for a command, the flag that defaults to the checked-out branch.
+	checkoutFlags map[*cobra.Command]*string
 	// api is set by connect.
 	api *client.Client
 }
 
 // Run runs one command and returns its exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{out: render.New(stdout), errOut: render.New(stderr)}
+	a := &app{out: render.New(stdout), errOut: render.New(stderr), checkoutFlags: map[*cobra.Command]*string{}}
 	root := a.rootCommand(stdout, stderr)
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
 	cmd, err := root.ExecuteContextC(ctx)
@@ -85,6 +87,15 @@ func group(name, short, example string, commands ...*cobra.Command) *cobra.Comma
 	return cmd
 }
 
+// groupOf is a group whose help has the first example of each command.
+func groupOf(name, short string, commands ...*cobra.Command) *cobra.Command {
+	examples := make([]string, len(commands))
+	for i, cmd := range commands {
+		examples[i], _, _ = strings.Cut(cmd.Example, "\n")
+	}
+	return group(name, short, strings.Join(examples, "\n"), commands...)
+}
+
 // requireSubcommand overrides cobra, which answers a mistyped subcommand with help and success.
 func requireSubcommand(cmd *cobra.Command) {
 	cmd.Args, cmd.SuggestionsMinimumDistance, cmd.DisableFlagsInUseLine = cobra.ArbitraryArgs, 2, true
@@ -127,7 +138,7 @@ func checkArgs(cmd *cobra.Command, args []string) (err error) {
 	return err
 }
 
-// clientCommand makes cmd check its arguments, connect, and call run.
+// clientCommand makes cmd check its arguments, connect, fill in the flag of addCheckoutFlag, and call run.
 func (a *app) clientCommand(cmd *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
 	cmd.Args = checkArgs
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -135,9 +146,31 @@ func (a *app) clientCommand(cmd *cobra.Command, run func(ctx context.Context, ar
 		if err := a.connect(); err != nil {
 			return usageError{err}
 		}
+		if revision := a.checkoutFlags[cmd]; revision != nil {
+			if err := a.orCheckedOut(cmd.Context(), revision); err != nil {
+				return err
+			}
+		}
 		return run(cmd.Context(), args)
 	}
 	return cmd
+}
+
+// replying is a clientCommand that makes one call and prints its reply.
+func replying[T any](
+	a *app, cmd *cobra.Command, call func(context.Context, []string) (T, error), forPeople func(T),
+) *cobra.Command {
+	return a.clientCommand(cmd, func(ctx context.Context, args []string) error {
+		reply, err := call(ctx, args)
+		return show(a, reply, err, forPeople)
+	})
+}
+
+// simple is replying for a command with no long help and no completion.
+func simple[T any](
+	a *app, use, short, example string, call func(context.Context, []string) (T, error), forPeople func(T),
+) *cobra.Command {
+	return replying(a, &cobra.Command{Use: use, Short: short, Example: "  " + example}, call, forPeople)
 }
 
 func (a *app) connect() (err error) {

@@ -92,8 +92,7 @@ func (a *app) completeTablesAtArgument(
 
 func (a *app) completeTables(cmd *cobra.Command, revision, typed string) ([]string, cobra.ShellCompDirective) {
 	return a.suggest(cmd, func(ctx context.Context) []string {
-		revision, err := a.orCheckedOut(ctx, revision)
-		if err != nil {
+		if a.orCheckedOut(ctx, &revision) != nil {
 			return nil
 		}
 		return matching(typed, a.api.Tables(ctx, revision, ""), func(entry client.Entry) string { return entry.Name })

@@ -11,19 +11,14 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	var branch string
-	cmd := a.clientCommand(&cobra.Command{
+	cmd := replying(a, &cobra.Command{
 		Use:     "status",
 		Short:   "Show the files of Hive tables that engines have changed and Tarn has not recorded",
 		Example: "  tarn status\n  tarn status --on etl --json",
-	}, func(ctx context.Context, _ []string) error {
-		branch, err := a.orCheckedOut(ctx, branch)
-		if err != nil {
-			return err
-		}
-		status, err := a.api.Status(ctx, branch)
-		return show(a, status, err, a.out.Status)
-	})
-	a.addRevisionFlag(cmd, &branch, "on", "look at `BRANCH`", client.Branch)
+	}, func(ctx context.Context, _ []string) (client.Status, error) {
+		return a.api.Status(ctx, branch)
+	}, a.out.Status)
+	a.addCheckoutFlag(cmd, &branch, "on", "look at `BRANCH`", client.Branch)
 	return cmd
 }
 
@@ -37,11 +32,7 @@ func (a *app) commitCommand() *cobra.Command {
 Engines often write these tables without telling the metastore. Tarn also records before
 it branches, tags, merges or undoes, so this is for giving a change its own message.`,
 		Example: "  tarn commit --on etl -m 'Reload March'\n  tarn commit --table logs.clicks",
-	}, func(ctx context.Context, _ []string) (err error) {
-		request.Branch, err = a.orCheckedOut(ctx, request.Branch)
-		if err != nil {
-			return err
-		}
+	}, func(ctx context.Context, _ []string) error {
 		status, err := a.api.Record(ctx, request)
 		if err := show(a, status, err, a.out.Status); err != nil {
 			return err
@@ -53,7 +44,7 @@ it branches, tags, merges or undoes, so this is for giving a change its own mess
 		}
 		return nil
 	})
-	a.addRevisionFlag(cmd, &request.Branch, "on", "commit to `BRANCH`", client.Branch)
+	a.addCheckoutFlag(cmd, &request.Branch, "on", "commit to `BRANCH`", client.Branch)
 	addTablesFlag(cmd, &request.Tables)
 	cmd.Flags().BoolVar(&request.Force, "force", false, "record even what looks unfinished, wiped or restored")
 	a.addNoteFlags(cmd, &request.Note)
@@ -62,7 +53,7 @@ it branches, tags, merges or undoes, so this is for giving a change its own mess
 
 func (a *app) syncCommand() *cobra.Command {
 	var request client.SyncRequest
-	cmd := a.clientCommand(&cobra.Command{
+	cmd := replying(a, &cobra.Command{
 		Use:   "sync",
 		Short: "Put the files of Hive tables in place, ahead of the engines that will read them",
 		Long: `Put the files of Hive tables in place, ahead of the engines that will read them.
@@ -70,15 +61,10 @@ func (a *app) syncCommand() *cobra.Command {
 Tarn does so by itself when an engine first asks for a table. On an object store that is
 a copy, and the engine is told to try again until it is done.`,
 		Example: "  tarn sync --on etl\n  tarn sync --on etl --table logs.clicks --discard",
-	}, func(ctx context.Context, _ []string) (err error) {
-		request.Revision, err = a.orCheckedOut(ctx, request.Revision)
-		if err != nil {
-			return err
-		}
-		result, err := a.api.Sync(ctx, request)
-		return show(a, result, err, a.out.Synced)
-	})
-	a.addRevisionFlag(cmd, &request.Revision, "on", "prepare `REV`", client.Branch, client.Tag)
+	}, func(ctx context.Context, _ []string) (client.SyncResult, error) {
+		return a.api.Sync(ctx, request)
+	}, a.out.Synced)
+	a.addCheckoutFlag(cmd, &request.Revision, "on", "prepare `REV`", client.Branch, client.Tag)
 	addTablesFlag(cmd, &request.Tables)
 	cmd.Flags().BoolVar(&request.Discard, "discard", false,
 		"undo unrecorded changes; new files are set aside, not deleted")
@@ -88,7 +74,7 @@ a copy, and the engine is told to try again until it is done.`,
 
 func (a *app) tableAdoptCommand() *cobra.Command {
 	var request client.AdoptRequest
-	cmd := a.clientCommand(&cobra.Command{
+	cmd := replying(a, &cobra.Command{
 		Use:   "adopt NS.T",
 		Short: "Make the files of an imported or external table on main Tarn's own",
 		Long: `Make the files of an imported or external table on main Tarn's own.
@@ -97,11 +83,10 @@ A Hive or Delta table becomes isolated. Its directory stays main's, where a merg
 then adds and removes files, and other branches get their own. Stop writing the table through
 any other catalog first.`,
 		Example: "  tarn table adopt logs.clicks",
-	}, func(ctx context.Context, args []string) error {
+	}, func(ctx context.Context, args []string) (client.ModeResult, error) {
 		request.Table = args[0]
-		result, err := a.api.Adopt(ctx, request)
-		return show(a, result, err, a.out.Adopted)
-	})
+		return a.api.Adopt(ctx, request)
+	}, a.out.Adopted)
 	addAnySizeFlag(cmd, &request.AnySize)
 	a.addNoteFlags(cmd, &request.Note)
 	return cmd
@@ -109,15 +94,14 @@ any other catalog first.`,
 
 func (a *app) tableShareCommand() *cobra.Command {
 	var request client.ShareRequest
-	cmd := a.clientCommand(&cobra.Command{
+	cmd := replying(a, &cobra.Command{
 		Use:     "share NS.T",
 		Short:   "Stop versioning the files of a Hive or Delta table on main, so that branches copy nothing",
 		Example: "  tarn table share logs.clicks",
-	}, func(ctx context.Context, args []string) error {
+	}, func(ctx context.Context, args []string) (client.ModeResult, error) {
 		request.Table = args[0]
-		result, err := a.api.Share(ctx, request)
-		return show(a, result, err, a.out.Shared)
-	})
+		return a.api.Share(ctx, request)
+	}, a.out.Shared)
 	a.addNoteFlags(cmd, &request.Note)
 	return cmd
 }

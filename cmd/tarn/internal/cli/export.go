@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -70,17 +69,17 @@ delete an Iceberg table's files, which are Tarn's.`,
 // exportAs completes the command for one kind of export.
 func (a *app) exportAs(request *client.ExportRequest, cmd *cobra.Command) *cobra.Command {
 	cmd.ValidArgsFunction = a.completeRefs(client.Branch, client.Tag)
-	cmd = a.clientCommand(cmd, func(ctx context.Context, args []string) error {
+	cmd = replying(a, cmd, func(ctx context.Context, args []string) (client.Export, error) {
 		if !request.Follow && (request.IntervalSeconds != 0 || request.Keep != 0) {
-			return usageError{errors.New("--interval and --keep need --follow")}
+			return client.Export{}, usageError{errors.New("--interval and --keep need --follow")}
 		}
 		request.Revision, request.Background = args[0], true
 		export, err := a.api.Export(ctx, *request)
-		if err == nil {
-			export, err = a.await(ctx, export)
+		if err != nil {
+			return export, err
 		}
-		return show(a, export, err, a.out.Export)
-	})
+		return a.await(ctx, export)
+	}, a.out.Export)
 	a.addAuthorFlag(cmd)
 	addTablesFlag(cmd, &request.Tables)
 	flags := cmd.Flags()
@@ -149,50 +148,32 @@ func (a *app) exportListCommand() *cobra.Command {
 	return cmd
 }
 
-// exportByID completes a command that takes an export's id.
-func (a *app) exportByID(cmd *cobra.Command, run func(ctx context.Context, id int64) error) *cobra.Command {
-	cmd.ValidArgsFunction = cobra.NoFileCompletions
-	return a.clientCommand(cmd, func(ctx context.Context, args []string) error {
-		id, err := strconv.ParseInt(args[0], 10, 64)
-		if err != nil {
-			return usageError{fmt.Errorf("invalid ID %q: expected a number from `tarn export list`", args[0])}
-		}
-		return run(ctx, id)
-	})
-}
+const exportHint = "expected a number from `tarn export list`"
 
 func (a *app) exportShowCommand() *cobra.Command {
-	return a.exportByID(&cobra.Command{
-		Use: "show ID", Short: "Show an export's tables, progress or error", Example: "  tarn export show 12",
-	}, func(ctx context.Context, id int64) error {
-		export, err := a.api.ExportByID(ctx, id)
-		return show(a, export, err, a.out.Export)
-	})
+	return simple(a, "show ID", "Show an export's tables, progress or error", "tarn export show 12",
+		withID(exportHint, func(ctx context.Context, id int64, _ []string) (client.Export, error) {
+			return a.api.ExportByID(ctx, id)
+		}), a.out.Export)
 }
 
 func (a *app) exportDeleteCommand() *cobra.Command {
 	var unregister bool
-	cmd := a.exportByID(&cobra.Command{
-		Use: "delete ID", Short: "Stop an export, and remove those of its files that no other export needs",
-		Example: "  tarn export delete 12",
-	}, func(ctx context.Context, id int64) error {
-		export, err := a.api.DeleteExport(ctx, id, unregister)
-		return show(a, export, err,
-			func(e client.Export) { a.out.Line("Deleted export %s to %s.", e.ID, e.Destination) })
-	})
+	cmd := simple(a, "delete ID", "Stop an export, and remove those of its files that no other export needs",
+		"tarn export delete 12",
+		withID(exportHint, func(ctx context.Context, id int64, _ []string) (client.Export, error) {
+			return a.api.DeleteExport(ctx, id, unregister)
+		}), func(e client.Export) { a.out.Line("Deleted export %s to %s.", e.ID, e.Destination) })
 	cmd.Flags().BoolVar(&unregister, "unregister", false,
 		"drop the tables that still point to it from Glue or the metastore")
 	return cmd
 }
 
 func (a *app) exportUnfollowCommand() *cobra.Command {
-	return a.clientCommand(&cobra.Command{
-		Use: "unfollow DESTINATION", Short: "Stop exporting a branch whenever it changes; its exports stay",
-		Example: "  tarn export unfollow s3://lake/exports",
-	}, func(ctx context.Context, args []string) error {
-		follow, err := a.api.Unfollow(ctx, args[0])
-		return show(a, follow, err, func(f client.Follow) {
+	return simple(a, "unfollow DESTINATION", "Stop exporting a branch whenever it changes; its exports stay",
+		"tarn export unfollow s3://lake/exports",
+		func(ctx context.Context, args []string) (client.Follow, error) { return a.api.Unfollow(ctx, args[0]) },
+		func(f client.Follow) {
 			a.out.Line("%s is no longer exported to %s.", f.Settings.Revision, f.Destination)
 		})
-	})
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -27,6 +28,12 @@ func (a *app) addNoteFlags(cmd *cobra.Command, note *client.Note) {
 func (a *app) addRevisionFlag(cmd *cobra.Command, value *string, name, usage string, kinds ...client.RefKind) {
 	cmd.Flags().StringVar(value, name, "", usage+" (default: the checked-out branch)")
 	completeFlag(cmd, name, a.completeRefs(kinds...))
+}
+
+// addCheckoutFlag is addRevisionFlag for a command that has nothing to check first: clientCommand fills the value in.
+func (a *app) addCheckoutFlag(cmd *cobra.Command, value *string, name, usage string, kinds ...client.RefKind) {
+	a.addRevisionFlag(cmd, value, name, usage, kinds...)
+	a.checkoutFlags[cmd] = value
 }
 
 // addRequiredRevisionFlag declares a flag for which no default would be safe.
@@ -150,4 +157,17 @@ func (f *limitFlag) Set(text string) error {
 	}
 	*f = limitFlag(count)
 	return nil
+}
+
+// withID passes the first argument to call as a number. hint says where to find one.
+func withID[T any](
+	hint string, call func(ctx context.Context, id int64, rest []string) (T, error),
+) func(context.Context, []string) (T, error) {
+	return func(ctx context.Context, args []string) (none T, err error) {
+		id, err := strconv.ParseInt(args[0], 10, 64)
+		if err != nil {
+			return none, usageError{fmt.Errorf("invalid ID %q: %s", args[0], hint)}
+		}
+		return call(ctx, id, args[1:])
+	}
 }

@@ -94,13 +94,10 @@ func (a *app) retentionCommand() *cobra.Command {
 		}, a.out.Retentions)
 	a.addAuthorFlag(set)
 	a.addAuthorFlag(remove)
-	commands := []*cobra.Command{
-		set, simple(a, "list", "List the retentions", "tarn retention list",
-			func(ctx context.Context, _ []string) (client.RetentionList, error) { return a.api.Retentions(ctx) },
-			a.out.Retentions),
-		remove,
-	}
-	return group("retention", "Say how much history `tarn gc` keeps", firstExamples(commands), commands...)
+	list := simple(a, "list", "List the retentions", "tarn retention list",
+		func(ctx context.Context, _ []string) (client.RetentionList, error) { return a.api.Retentions(ctx) },
+		a.out.Retentions)
+	return groupOf("retention", "Say how much history `tarn gc` keeps", set, list, remove)
 }
 
 func (a *app) eraseCommand() *cobra.Command {

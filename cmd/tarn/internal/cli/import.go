@@ -40,8 +40,7 @@ func (a *app) importFrom(
 		if err != nil {
 			return usageError{err}
 		}
-		request.Branch, err = a.orCheckedOut(ctx, request.Branch)
-		if err != nil {
+		if err := a.orCheckedOut(ctx, &request.Branch); err != nil {
 			return err
 		}
 		// A misspelt branch should not wait for the end of a long walk.
@@ -62,10 +61,9 @@ func (a *app) importFrom(
 	})
 	a.addRevisionFlag(cmd, &request.Branch, "on", "import into `BRANCH`", client.Branch)
 	a.addNoteFlags(cmd, &request.Note)
-	flags := cmd.Flags()
-	flags.StringArrayVar((*[]string)(&request.Namespaces), "namespace", nil,
+	cmd.Flags().StringArrayVar((*[]string)(&request.Namespaces), "namespace", nil,
 		"import only namespaces that match `PATTERN`, with those nested in them; repeatable")
-	flags.BoolVar(&request.DryRun, "dry-run", false, "report the outcome and change nothing")
+	addDryRunFlag(cmd, &request.DryRun)
 	return cmd
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -10,7 +11,7 @@ import (
 
 func (a *app) mergeCommand() *cobra.Command {
 	var request client.MergeRequest
-	cmd := a.clientCommand(&cobra.Command{
+	cmd := replying(a, &cobra.Command{
 		Use:   "merge SOURCE",
 		Short: "Publish a revision's changes on a branch, all in one commit",
 		Long: `Publish a revision's changes on a branch, all in one commit.
@@ -20,16 +21,11 @@ If anything conflicts or a check fails, nothing changes, each is listed, and the
   tarn merge etl --into main -m 'Publish the nightly load' --meta run=4711
   tarn merge etl --into main --take shop.orders=source`,
 		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
-	}, func(ctx context.Context, args []string) (err error) {
+	}, func(ctx context.Context, args []string) (client.Result, error) {
 		request.Source = args[0]
-		request.Target, err = a.orCheckedOut(ctx, request.Target)
-		if err != nil {
-			return err
-		}
-		result, err := a.api.Merge(ctx, request)
-		return a.showResult(result, err, request.DryRun)
-	})
-	a.addRevisionFlag(cmd, &request.Target, "into", "merge into `BRANCH`", client.Branch)
+		return a.api.Merge(ctx, request)
+	}, func(result client.Result) { a.out.Result(result, request.DryRun) })
+	a.addCheckoutFlag(cmd, &request.Target, "into", "merge into `BRANCH`", client.Branch)
 	cmd.Flags().BoolVar(&request.Squash, "squash", false, "make a commit that does not name SOURCE as a parent")
 	a.addMergeFlags(cmd, &request.MergeOptions)
 	addStrictFlag(cmd, &request.Strict)
@@ -38,7 +34,7 @@ If anything conflicts or a check fails, nothing changes, each is listed, and the
 
 func (a *app) cherryPickCommand() *cobra.Command {
 	var request client.CherryPickRequest
-	cmd := a.clientCommand(&cobra.Command{
+	cmd := replying(a, &cobra.Command{
 		Use:   "cherry-pick COMMIT",
 		Short: "Apply what one commit changed to a branch, in a new commit",
 		Long: `Apply what one commit changed to a branch, in a new commit.
@@ -47,23 +43,14 @@ If anything conflicts, nothing changes, every conflict is listed, and the exit s
 		Example: `  tarn cherry-pick 3f9c2a71d0be --on main
   tarn cherry-pick etl~2 --on main --dry-run`,
 		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
-	}, func(ctx context.Context, args []string) (err error) {
+	}, func(ctx context.Context, args []string) (client.Result, error) {
 		request.Commit = args[0]
-		request.Branch, err = a.orCheckedOut(ctx, request.Branch)
-		if err != nil {
-			return err
-		}
-		result, err := a.api.CherryPick(ctx, request)
-		return a.showResult(result, err, request.DryRun)
-	})
-	a.addRevisionFlag(cmd, &request.Branch, "on", "commit to `BRANCH`", client.Branch)
+		return a.api.CherryPick(ctx, request)
+	}, func(result client.Result) { a.out.Result(result, request.DryRun) })
+	a.addCheckoutFlag(cmd, &request.Branch, "on", "commit to `BRANCH`", client.Branch)
 	a.addMergeFlags(cmd, &request.MergeOptions)
 	addStrictFlag(cmd, &request.Strict)
 	return cmd
-}
-
-func (a *app) showResult(result client.Result, err error, dryRun bool) error {
-	return show(a, result, err, func(result client.Result) { a.out.Result(result, dryRun) })
 }
 
 // addMergeFlags declares the flags of any command that merges changes into a branch.
@@ -85,4 +72,91 @@ func addExpectedHeadFlag(cmd *cobra.Command, head *string) {
 
 func addStrictFlag(cmd *cobra.Command, strict *bool) {
 	cmd.Flags().BoolVar(strict, "strict", false, "treat any table that both sides changed as a conflict")
+}
+
+func (a *app) revertCommand() *cobra.Command {
+	var request client.RevertRequest
+	cmd := replying(a, &cobra.Command{
+		Use:   "revert COMMIT|FROM..TO",
+		Short: "Undo a commit, a merge or a range in a new commit, keeping what came later",
+		Long: `Undo a commit, a merge or a range in a new commit, keeping what came later.
+
+FROM..TO undoes everything after FROM, up to and including TO. In --take, source is the
+version from before the commits and target is the present one.
+
+If a later change stands in the way, nothing changes and the exit status is 3. Each
+conflict then names the 'tarn restore' that works, and what that would set aside.`,
+		Example: `  tarn revert main --on main
+  tarn revert 3f9c2a71d0be --on main --dry-run
+  tarn revert main~3..main --on main -m 'Undo the bad load'`,
+		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
+	}, func(ctx context.Context, args []string) (client.Result, error) {
+		request.Commit = args[0]
+		return a.api.Revert(ctx, request)
+	}, func(result client.Result) { a.out.Result(result, request.DryRun) })
+	a.addCheckoutFlag(cmd, &request.Branch, "on", "commit to `BRANCH`", client.Branch)
+	a.addMergeFlags(cmd, &request.MergeOptions)
+	addOverrideFlag(cmd, &request.OverrideChecks)
+	return cmd
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	var request client.RestoreRequest
+	cmd := a.clientCommand(&cobra.Command{
+		Use:   "restore [NS.T|NS]",
+		Short: "Put a table, a namespace or everything back as it was, in a new commit",
+		Long: `Put a table, a view, a namespace or everything back as it was, in a new commit.
+
+It never conflicts. Later changes to what it restores are set aside, and stay in the
+history: reverting the restore brings them back.`,
+		Example: `  tarn restore shop.orders --from main~1 --on main
+  tarn restore shop --from 'main@{2 hours ago}' --on main --dry-run
+  tarn restore --all --from v1 --on main`,
+		ValidArgsFunction: completeArgs(
+			func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+				return a.completeTables(cmd, request.From, typed)
+			}),
+	}, func(ctx context.Context, args []string) error {
+		if request.All == (len(args) > 0) {
+			return usageError{errors.New("name one table or namespace, or give --all instead")}
+		}
+		if !request.All {
+			request.Name = args[0]
+		}
+		if err := a.orCheckedOut(ctx, &request.Branch); err != nil {
+			return err
+		}
+		result, err := a.api.Restore(ctx, request)
+		return show(a, result, err, func(result client.Result) { a.out.Result(result, request.DryRun) })
+	})
+	cmd.Flags().BoolVar(&request.All, "all", false, "restore the whole catalog")
+	a.addRequiredRevisionFlag(cmd, &request.From, "from", "restore what `REV` holds")
+	a.addRevisionFlag(cmd, &request.Branch, "on", "commit to `BRANCH`", client.Branch)
+	a.addNoteFlags(cmd, &request.Note)
+	addDryRunFlag(cmd, &request.DryRun)
+	addOverrideFlag(cmd, &request.OverrideChecks)
+	addExpectedHeadFlag(cmd, &request.ExpectedHead)
+	return cmd
+}
+
+func (a *app) resetCommand() *cobra.Command {
+	var request client.ResetRequest
+	cmd := replying(a, &cobra.Command{
+		Use:   "reset BRANCH",
+		Short: "Move a branch to any commit, without making one",
+		Long: `Move a branch to any commit, without making one.
+
+The commits that it leaves behind drop out of its log, and 'tarn reflog' still finds them.
+On a branch that others read or have branched from, prefer revert or restore.`,
+		Example: `  tarn reset etl --to etl~1
+  tarn reset etl --to main --expected-head 3f9c2a71d0be`,
+		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch)),
+	}, func(ctx context.Context, args []string) (client.ResetResult, error) {
+		request.Branch = args[0]
+		return a.api.Reset(ctx, request)
+	}, a.out.Reset)
+	a.addRequiredRevisionFlag(cmd, &request.To, "to", "move it to `REV`")
+	a.addAuthorFlag(cmd)
+	addExpectedHeadFlag(cmd, &request.ExpectedHead)
+	return cmd
 }

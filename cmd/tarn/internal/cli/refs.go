@@ -1,7 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +20,7 @@ func (a *app) branchCommand() *cobra.Command {
   tarn branch create fix/prices --from 'main@{2 hours ago}' --ttl 7d`)
 	create.Flags().Var((*secondsFlag)(&ref.TTLSeconds), "ttl",
 		"delete the branch after `DURATION`, such as 12h, 7d or 2w")
-	return refGroup(client.Branch, "Create, list, delete and restore branches",
+	return groupOf("branch", "Create, list, delete and restore branches",
 		create, a.listRefsCommand(client.Branch, "branches"),
 		a.deleteRefCommand(client.Branch, "etl"), a.restoreBranchCommand())
 }
@@ -23,38 +28,20 @@ func (a *app) branchCommand() *cobra.Command {
 func (a *app) tagCommand() *cobra.Command {
 	create := a.createRefCommand(client.Tag, new(client.NewRef), `  tarn tag create v1
   tarn tag create close/2026-03 --from main~2 -m 'March close' --meta run=4711`)
-	return refGroup(client.Tag, "Create, list and delete tags", create,
+	return groupOf("tag", "Create, list and delete tags", create,
 		a.listRefsCommand(client.Tag, "tags"), a.deleteRefCommand(client.Tag, "v1"))
 }
 
-func refGroup(kind client.RefKind, short string, commands ...*cobra.Command) *cobra.Command {
-	return group(string(kind), short, firstExamples(commands), commands...)
-}
-
-// firstExamples gathers the first example of each command.
-func firstExamples(commands []*cobra.Command) string {
-	lines := make([]string, len(commands))
-	for i, cmd := range commands {
-		lines[i], _, _ = strings.Cut(cmd.Example, "\n")
-	}
-	return strings.Join(lines, "\n")
-}
-
 func (a *app) createRefCommand(kind client.RefKind, ref *client.NewRef, example string) *cobra.Command {
-	cmd := a.clientCommand(&cobra.Command{
+	cmd := replying(a, &cobra.Command{
 		Use:     "create NAME",
 		Short:   "Create a " + string(kind) + " of the whole catalog; no data is copied",
 		Example: example,
-	}, func(ctx context.Context, args []string) (err error) {
+	}, func(ctx context.Context, args []string) (client.Ref, error) {
 		ref.Name = args[0]
-		ref.From, err = a.orCheckedOut(ctx, ref.From)
-		if err != nil {
-			return err
-		}
-		created, err := a.api.CreateRef(ctx, kind, *ref)
-		return show(a, created, err, a.out.CreatedRef)
-	})
-	a.addRevisionFlag(cmd, &ref.From, "from", "start at `REV`", client.Branch, client.Tag)
+		return a.api.CreateRef(ctx, kind, *ref)
+	}, a.out.CreatedRef)
+	a.addCheckoutFlag(cmd, &ref.From, "from", "start at `REV`", client.Branch, client.Tag)
 	a.addNoteFlags(cmd, &ref.Note)
 	return cmd
 }
@@ -75,15 +62,94 @@ func (a *app) listRefsCommand(kind client.RefKind, plural string) *cobra.Command
 }
 
 func (a *app) deleteRefCommand(kind client.RefKind, exampleName string) *cobra.Command {
-	cmd := a.clientCommand(&cobra.Command{
+	cmd := replying(a, &cobra.Command{
 		Use:               "delete NAME",
 		Short:             "Delete a " + string(kind) + "; its commits and files stay",
 		Example:           "  tarn " + string(kind) + " delete " + exampleName,
 		ValidArgsFunction: completeArgs(a.completeRefs(kind)),
-	}, func(ctx context.Context, args []string) error {
-		deleted, err := a.api.DeleteRef(ctx, kind, args[0])
-		return show(a, deleted, err, a.out.DeletedRef)
-	})
+	}, func(ctx context.Context, args []string) (client.Ref, error) {
+		return a.api.DeleteRef(ctx, kind, args[0])
+	}, a.out.DeletedRef)
 	a.addAuthorFlag(cmd)
 	return cmd
+}
+
+func (a *app) refLogCommand() *cobra.Command {
+	var (
+		query client.RefLogQuery
+		limit int
+	)
+	cmd := a.clientCommand(&cobra.Command{
+		Use:   "reflog [REF]",
+		Short: "Show where a branch or tag has stood, newest first, also after it was deleted",
+		Long: `Show where a branch or tag has stood, newest first, also after it was deleted.
+
+Without REF it shows when any ref was created, reset or deleted, or expired.`,
+		Example: `  tarn reflog main -n 10
+  tarn reflog main --skip-commits
+  tarn reflog --json`,
+		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
+	}, func(ctx context.Context, args []string) error {
+		if len(args) > 0 {
+			query.Ref = args[0]
+		}
+		return stream(a, atMost(limit, a.api.RefLog(ctx, query)), a.out.RefMove)
+	})
+	cmd.Flags().VarP((*limitFlag)(&limit), "limit", "n", "show at most `N` moves")
+	cmd.Flags().BoolVar(&query.SkipCommits, "skip-commits", false, "leave out commits and merges")
+	return cmd
+}
+
+func (a *app) restoreBranchCommand() *cobra.Command {
+	var ref client.NewRef
+	cmd := a.clientCommand(&cobra.Command{
+		Use:   "restore NAME",
+		Short: "Bring back a deleted or expired branch where it last stood",
+		Long: `Bring back a deleted or expired branch where it last stood, with no time to live.
+
+If several branches have had the name, it is the one deleted last. 'tarn reflog NAME' shows
+the others, and 'tarn branch create --from' brings them back.`,
+		Example: "  tarn branch restore etl\n  tarn branch restore etl --as etl-old",
+		ValidArgsFunction: completeArgs(
+			func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+				return a.suggest(cmd, func(ctx context.Context) []string {
+					names := matching(typed, a.deletedBranches(ctx, ""),
+						func(move client.RefMove) string { return move.Name })
+					slices.Sort(names)
+					return slices.Compact(names)
+				})
+			}),
+	}, func(ctx context.Context, args []string) error {
+		deletions, err := collect(atMost(1, a.deletedBranches(ctx, args[0])))
+		if err != nil {
+			return err
+		}
+		if len(deletions) == 0 {
+			return fmt.Errorf("no branch named %q has been deleted: see 'tarn reflog %s'", args[0], args[0])
+		}
+		ref.Name, ref.From = cmp.Or(ref.Name, deletions[0].Name), deletions[0].From
+		ref.CheckFiles = true
+		created, err := a.api.CreateRef(ctx, client.Branch, ref)
+		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Type == "already_exists" {
+			refusal.Message += ": choose another name with --as"
+		} else if ok && strings.Contains(refusal.Message, "files are gone") {
+			refusal.Message += fmt.Sprintf(". For its other tables, run 'tarn branch create %s --from %s'",
+				ref.Name, ref.From)
+		}
+		return show(a, created, err, a.out.CreatedRef)
+	})
+	cmd.Flags().StringVar(&ref.Name, "as", "", "give it the name `NEW`")
+	a.addNoteFlags(cmd, &ref.Note)
+	return cmd
+}
+
+// deletedBranches yields the moves that ended a branch of one name, or of any, newest first.
+func (a *app) deletedBranches(ctx context.Context, name string) iter.Seq2[client.RefMove, error] {
+	return func(yield func(client.RefMove, error) bool) {
+		for move, err := range a.api.RefLog(ctx, client.RefLogQuery{Ref: name, SkipCommits: true}) {
+			if (err != nil || move.Kind == client.Branch && move.To == "") && !yield(move, err) {
+				return
+			}
+		}
+	}
 }

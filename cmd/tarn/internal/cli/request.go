@@ -2,66 +2,42 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 )
 
-// onRequest is simple for a command whose first argument is a merge request.
-func onRequest[T any](
-	a *app, use, short, example string,
-	call func(ctx context.Context, id int64, args []string) (T, error), forPeople func(T),
-) *cobra.Command {
-	return simple(a, use, short, example, func(ctx context.Context, args []string) (none T, err error) {
-		id, err := strconv.ParseInt(args[0], 10, 64)
-		if err != nil {
-			return none, usageError{
-				fmt.Errorf("invalid ID %q: it is the number that 'tarn request list' shows", args[0]),
-			}
-		}
-		return call(ctx, id, args[1:])
-	}, forPeople)
-}
+const requestHint = "it is the number that 'tarn request list' shows"
 
 func (a *app) requestCommand() *cobra.Command {
-	merge := onRequest(a, "merge ID", "Merge a request whose statuses are green", "tarn request merge 7",
-		func(ctx context.Context, id int64, _ []string) (client.Result, error) {
+	display := simple(a, "show ID", "Show a request and its statuses", "tarn request show 7",
+		withID(requestHint, func(ctx context.Context, id int64, _ []string) (client.Review, error) {
+			return a.api.Review(ctx, id)
+		}), a.out.Review)
+	merge := simple(a, "merge ID", "Merge a request whose statuses are green", "tarn request merge 7",
+		withID(requestHint, func(ctx context.Context, id int64, _ []string) (client.Result, error) {
 			return a.api.MergeReview(ctx, id)
-		},
-		func(result client.Result) { a.out.Result(result, false) })
-	closing := onRequest(a, "close ID", "End a request without merging", "tarn request close 7",
-		func(ctx context.Context, id int64, _ []string) (client.Review, error) {
+		}), func(result client.Result) { a.out.Result(result, false) })
+	closing := simple(a, "close ID", "End a request without merging", "tarn request close 7",
+		withID(requestHint, func(ctx context.Context, id int64, _ []string) (client.Review, error) {
 			return a.api.CloseReview(ctx, id)
-		}, a.out.Review)
+		}), a.out.Review)
 	a.addAuthorFlag(merge)
 	a.addAuthorFlag(closing)
-	commands := []*cobra.Command{
-		a.requestOpenCommand(), a.requestListCommand(),
-		onRequest(a, "show ID", "Show a request and its statuses", "tarn request show 7",
-			func(ctx context.Context, id int64, _ []string) (client.Review, error) { return a.api.Review(ctx, id) },
-			a.out.Review),
-		a.requestStatusCommand(), merge, closing,
-	}
-	return group("request", "Open merge requests, which wait for outside systems to report",
-		firstExamples(commands), commands...)
+	return groupOf("request", "Open merge requests, which wait for outside systems to report",
+		a.requestOpenCommand(), a.requestListCommand(), display, a.requestStatusCommand(), merge, closing)
 }
 
 func (a *app) requestOpenCommand() *cobra.Command {
 	var request client.NewReview
 	cmd := simple(a, "open SOURCE", "Ask to merge a branch once its statuses are green",
 		"tarn request open etl --into main --require dbt-tests --auto",
-		func(ctx context.Context, args []string) (opened client.Review, err error) {
+		func(ctx context.Context, args []string) (client.Review, error) {
 			request.Source = args[0]
-			request.Target, err = a.orCheckedOut(ctx, request.Target)
-			if err != nil {
-				return opened, err
-			}
 			return a.api.OpenReview(ctx, request)
 		}, a.out.Review)
-	a.addRevisionFlag(cmd, &request.Target, "into", "merge into `BRANCH`", client.Branch)
+	a.addCheckoutFlag(cmd, &request.Target, "into", "merge into `BRANCH`", client.Branch)
 	cmd.Flags().StringVarP(&request.Message, "message", "m", "", "the merge's message, `TEXT`")
 	cmd.Flags().StringArrayVar(&request.Require, "require", nil, "wait for the status `NAME` too; repeatable")
 	cmd.Flags().BoolVar(&request.Auto, "auto", false, "let it merge itself when all is green")
@@ -74,26 +50,25 @@ func (a *app) requestListCommand() *cobra.Command {
 	var all bool
 	cmd := a.clientCommand(&cobra.Command{
 		Use: "list", Short: "List the open requests, newest first", Example: "  tarn request list --all",
-	},
-		func(ctx context.Context, _ []string) error {
-			state := "open"
-			if all {
-				state = ""
-			}
-			return stream(a, a.api.Reviews(ctx, state), a.out.ReviewLine)
-		})
+	}, func(ctx context.Context, _ []string) error {
+		state := "open"
+		if all {
+			state = ""
+		}
+		return stream(a, a.api.Reviews(ctx, state), a.out.ReviewLine)
+	})
 	cmd.Flags().BoolVar(&all, "all", false, "list the merged and closed ones too")
 	return cmd
 }
 
 func (a *app) requestStatusCommand() *cobra.Command {
 	var report client.StatusReport
-	cmd := onRequest(a, "status ID NAME STATE", "Report pending, success or failure of the commit that you tested",
+	cmd := simple(a, "status ID NAME STATE", "Report pending, success or failure of the commit that you tested",
 		"tarn request status 7 dbt-tests success --commit 3f9c2a71d0be",
-		func(ctx context.Context, id int64, args []string) (client.Review, error) {
+		withID(requestHint, func(ctx context.Context, id int64, args []string) (client.Review, error) {
 			report.Name, report.State = args[0], args[1]
 			return a.api.ReportStatus(ctx, id, report)
-		}, a.out.Review)
+		}), a.out.Review)
 	cmd.Flags().StringVar(&report.Commit, "commit", "", "the id of the `COMMIT` that was tested (required)")
 	_ = cmd.MarkFlagRequired("commit") // it was just declared
 	cmd.Flags().StringVar(&report.Description, "description", "", "a line of `TEXT` on the outcome")

@@ -11,11 +11,9 @@ import (
 const defaultHeadRows = 10
 
 func (a *app) tableCommand() *cobra.Command {
-	commands := []*cobra.Command{
+	return groupOf("table", "List, describe, read, drop and adopt tables and views",
 		a.tableListCommand(), a.tableShowCommand(), a.tableHeadCommand(), a.tableDropCommand(),
-		a.tableAdoptCommand(), a.tableShareCommand(),
-	}
-	return group("table", "List, describe, read, drop and adopt tables and views", firstExamples(commands), commands...)
+		a.tableAdoptCommand(), a.tableShareCommand())
 }
 
 // atCommand is a clientCommand that works at the revision in --at.
@@ -23,14 +21,8 @@ func (a *app) atCommand(
 	cmd *cobra.Command, run func(ctx context.Context, at string, args []string) error,
 ) *cobra.Command {
 	var at string
-	a.addRevisionFlag(cmd, &at, "at", "work at `REV`", client.Branch, client.Tag)
-	return a.clientCommand(cmd, func(ctx context.Context, args []string) error {
-		at, err := a.orCheckedOut(ctx, at)
-		if err != nil {
-			return err
-		}
-		return run(ctx, at, args)
-	})
+	a.addCheckoutFlag(cmd, &at, "at", "work at `REV`", client.Branch, client.Tag)
+	return a.clientCommand(cmd, func(ctx context.Context, args []string) error { return run(ctx, at, args) })
 }
 
 func (a *app) tableListCommand() *cobra.Command {

@@ -37,13 +37,7 @@ func (a *app) webhookCommand() *cobra.Command {
 		}, a.out.DeletedWebhook)
 	a.addAuthorFlag(add)
 	a.addAuthorFlag(remove)
-	commands := []*cobra.Command{
-		add,
-		simple(a, "list", "List the webhooks, with their pending events and last errors", "tarn webhook list",
-			func(ctx context.Context, _ []string) ([]client.Webhook, error) { return a.api.Webhooks(ctx) },
-			a.out.Webhooks),
-		remove,
-	}
-	return group("webhook", "Tell other systems of commits, merges, resets and tags",
-		firstExamples(commands), commands...)
+	list := simple(a, "list", "List the webhooks, with their pending events and last errors", "tarn webhook list",
+		func(ctx context.Context, _ []string) ([]client.Webhook, error) { return a.api.Webhooks(ctx) }, a.out.Webhooks)
+	return groupOf("webhook", "Tell other systems of commits, merges, resets and tags", add, list, remove)
 }

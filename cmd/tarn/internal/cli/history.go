@@ -27,12 +27,11 @@ REV defaults to the checked-out branch.`,
   tarn log etl --table shop.orders --since '2 days ago'
   tarn log --meta run=4711 --json`,
 		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
-	}, func(ctx context.Context, args []string) (err error) {
+	}, func(ctx context.Context, args []string) error {
 		if len(args) > 0 {
 			query.Revision = args[0]
 		}
-		query.Revision, err = a.orCheckedOut(ctx, query.Revision)
-		if err != nil {
+		if err := a.orCheckedOut(ctx, &query.Revision); err != nil {
 			return err
 		}
 		query.PageSize = min(limit, maxLogPage)
@@ -41,7 +40,7 @@ REV defaults to the checked-out branch.`,
 		if oneline {
 			printCommit = a.out.CommitLine
 		}
-		err = stream(a, commits, func(commit client.Commit) { found = true; printCommit(commit) })
+		err := stream(a, commits, func(commit client.Commit) { found = true; printCommit(commit) })
 		if err == nil && !found && !a.json { // silence would hide a misspelled table
 			a.errOut.Line("No commit matches.")
 		}
@@ -82,4 +81,33 @@ func spaced[T any](a *app, printItem func(T)) func(T) {
 		first = false
 		printItem(item)
 	}
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	var (
+		query client.DiffQuery
+		stat  bool
+	)
+	revision := a.completeRefs(client.Branch, client.Tag)
+	cmd := a.clientCommand(&cobra.Command{
+		Use:   "diff FROM TO",
+		Short: "Show how tables, views and namespaces differ between two revisions",
+		Example: `  tarn diff main etl
+  tarn diff main etl --merge-base --stat
+  tarn diff 'main@{1 day ago}' main --table shop.orders`,
+		ValidArgsFunction: completeArgs(revision, revision),
+	}, func(ctx context.Context, args []string) error {
+		query.From, query.To = args[0], args[1]
+		if stat {
+			differences, err := collect(a.api.Diff(ctx, query))
+			return show(a, differences, err, a.out.DiffStat)
+		}
+		return stream(a, a.api.Diff(ctx, query), spaced(a, a.out.Difference))
+	})
+	flags := cmd.Flags()
+	flags.BoolVar(&query.MergeBase, "merge-base", false, "show only what TO did since it parted from FROM")
+	flags.StringVar(&query.Table, "table", "", "only the table or view `NS.T`")
+	flags.BoolVar(&stat, "stat", false, "show each entry on one line")
+	completeFlag(cmd, "table", a.completeTablesAtArgument)
+	return cmd
 }

@@ -1,12 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/history"
+	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -28,20 +30,13 @@ type logQuery struct {
 }
 
 func (d *door) listCommits(r *request, q logQuery) (page client.LogPage, err error) {
-	filter := history.Filter{Author: q.Author, Meta: q.Meta}
-	filter.Since, err = optionalTime(q.Since)
-	if err != nil {
+	since, sinceErr := optionalTime(q.Since)
+	until, untilErr := optionalTime(q.Until)
+	table, rev, nameErr := nameAt(q.Table, q.Revision, q.At.Commit)
+	if err := cmp.Or(sinceErr, untilErr, nameErr); err != nil {
 		return page, err
 	}
-	filter.Until, err = optionalTime(q.Until)
-	if err != nil {
-		return page, err
-	}
-	table, rev, err := nameAt(q.Table, q.Revision, q.At.Commit)
-	if err != nil {
-		return page, err
-	}
-	filter.Table = table
+	filter := history.Filter{Table: table, Since: since, Until: until, Author: q.Author, Meta: q.Meta}
 	commits, next, err := d.History.Log(r.ctx, r.caller, rev, q.At.Following, filter, q.size())
 	page.Commits = present.Each(commits, present.Commit)
 	if next != nil {
@@ -77,12 +72,9 @@ func (d *door) graph(r *request, q graphQuery) (page client.LogPage, err error) 
 		return page, catalog.Errorf(catalog.TooLarge,
 			"the graph is over %d lines wide here: read one branch's log instead", maxFrontier)
 	}
-	wanted, err := parseAll(q.Wanted, optionalRevision)
-	if err != nil {
-		return page, err
-	}
-	unwanted, err := parseAll(q.Unwanted, optionalRevision)
-	if err != nil {
+	wanted, wantedErr := parseAll(q.Wanted, optionalRevision)
+	unwanted, unwantedErr := parseAll(q.Unwanted, optionalRevision)
+	if err := cmp.Or(wantedErr, unwantedErr); err != nil {
 		return page, err
 	}
 	commits, frontier, err := d.History.Graph(r.ctx, r.caller, wanted, unwanted, q.size())
@@ -93,4 +85,41 @@ func (d *door) graph(r *request, q graphQuery) (page client.LogPage, err error) 
 		page.NextPageToken = next.token()
 	}
 	return page, err
+}
+
+type diffQuery struct {
+	client.DiffQuery
+	paging
+}
+
+func (d *door) diff(r *request, q diffQuery) (page client.DiffPage, err error) {
+	from, fromErr := diffSide("from", q.From, q.At.From)
+	to, toErr := diffSide("to", q.To, q.At.Commit)
+	query := operations.DiffQuery{From: from, To: to, After: q.At.After, Limit: q.size()}
+	query.SinceBase = q.MergeBase && q.At.From == "" // a later page's token has the base
+	if q.Table != "" {
+		query.Table, err = plainName(q.Table)
+	}
+	if err := cmp.Or(fromErr, toErr, err); err != nil {
+		return page, err
+	}
+	diff, err := d.History.Diff(r.ctx, r.caller, query)
+	if err != nil {
+		return page, err
+	}
+	page.From, page.To = diff.From.String(), diff.To.String()
+	page.Differences = present.Each(diff.Differences, present.Difference)
+	if diff.HasMore {
+		last := diff.Differences[query.Limit-1]
+		page.NextPageToken = position{From: page.From, Commit: page.To, After: last.SortKey()}.token()
+	}
+	return page, nil
+}
+
+func diffSide(parameter, text, commit string) (versioning.Revision, error) {
+	rev, err := requiredRevision(parameter, text)
+	if err != nil {
+		return rev, err
+	}
+	return commitOr(commit, rev)
 }
