@@ -7,35 +7,22 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 )
 
-type createBody struct {
-	Name   string `json:"name"`
-	Staged bool   `json:"stage-create"`
-}
-
-func (d *door) decodeCreate(r *request) (body createBody, at iceberg.Address, err error) {
-	if err = r.decode(&body); err == nil {
-		at, err = d.childAddress(r, body.Name)
+func (e entryRoutes) create(r *request) error {
+	var body struct {
+		Name   string `json:"name"`
+		Staged bool   `json:"stage-create"`
 	}
-	return body, at, err
-}
-
-func (d *door) createTable(r *request) error {
-	body, at, err := d.decodeCreate(r)
+	if err := r.decode(&body); err != nil {
+		return err
+	}
+	at, err := e.childAddress(r, body.Name)
 	if err != nil {
 		return err
 	}
-	if body.Staged {
-		return d.sendWithCredentials(r, at)(d.Iceberg.StageTable(r.ctx, r.caller, at, r.body))
+	if body.Staged && e.kind == catalog.Table {
+		return e.sendWithCredentials(r, at)(e.Iceberg.StageTable(r.ctx, r.caller, at, r.body))
 	}
-	return d.sendWithCredentials(r, at)(d.Iceberg.CreateTable(r.ctx, r.caller, at, r.body))
-}
-
-func (d *door) createView(r *request) error {
-	_, at, err := d.decodeCreate(r)
-	if err != nil {
-		return err
-	}
-	return r.sendLoaded(d.Iceberg.CreateView(r.ctx, r.caller, at, r.body))
+	return e.sendWithCredentials(r, at)(e.Iceberg.Create(r.ctx, r.caller, e.kind, at, r.body))
 }
 
 type commitBody struct {
@@ -51,25 +38,25 @@ func (b commitBody) changeAt(at iceberg.Address) (iceberg.Change, error) {
 	return iceberg.Change{Address: at, Requirements: b.Requirements, Updates: b.Updates}, nil
 }
 
-// decodeCommit reads a commit to the table or view in the path. The body may name it too, and then
-// a revision that only the body gives counts.
-func (d *door) decodeCommit(r *request) (iceberg.Change, error) {
+// commit changes the table or view in the path. The body may name it too, and then a revision that only
+// the body gives counts.
+func (e entryRoutes) commit(r *request) error {
 	var body commitBody
 	if err := r.decode(&body); err != nil {
-		return iceberg.Change{}, err
+		return err
 	}
-	spelled, err := d.pathName(r)
-	if err != nil {
-		return iceberg.Change{}, err
-	}
-	at, err := r.address(spelled)
+	at, spelled, err := e.pathAddress(r)
 	if err == nil && body.Identifier != nil {
 		at, err = reconcile(spelled, at, body.Identifier)
 	}
 	if err != nil {
-		return iceberg.Change{}, err
+		return err
 	}
-	return body.changeAt(at)
+	change, err := body.changeAt(at)
+	if err != nil {
+		return err
+	}
+	return r.sendLoaded(e.Iceberg.Commit(r.ctx, r.caller, e.kind, change))
 }
 
 // reconcile checks that a commit's path, spelled so and resolved to inPath, agrees with its body.
@@ -89,22 +76,6 @@ func reconcile(spelled []string, inPath iceberg.Address, id *identifier) (iceber
 	return inPath, iceberg.SameBranch(inPath, iceberg.Address{Revision: rev, Name: name})
 }
 
-func (d *door) commitTable(r *request) error {
-	change, err := d.decodeCommit(r)
-	if err != nil {
-		return err
-	}
-	return r.sendLoaded(d.Iceberg.CommitTable(r.ctx, r.caller, change))
-}
-
-func (d *door) commitView(r *request) error {
-	change, err := d.decodeCommit(r)
-	if err != nil {
-		return err
-	}
-	return r.sendLoaded(d.Iceberg.CommitView(r.ctx, r.caller, change))
-}
-
 func (d *door) commitTransaction(r *request) error {
 	var body struct {
 		Changes []commitBody `json:"table-changes"`
@@ -118,7 +89,8 @@ func (d *door) commitTransaction(r *request) error {
 		if err != nil {
 			return err
 		}
-		if changes[i], err = commit.changeAt(at); err != nil {
+		changes[i], err = commit.changeAt(at)
+		if err != nil {
 			return err
 		}
 	}
@@ -126,7 +98,7 @@ func (d *door) commitTransaction(r *request) error {
 }
 
 func (d *door) unregisterTable(r *request) error {
-	at, err := d.pathAddress(r)
+	at, _, err := d.pathAddress(r)
 	if err != nil {
 		return err
 	}

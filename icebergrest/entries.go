@@ -37,6 +37,10 @@ func (e entryRoutes) list(r *request) error {
 	if err != nil {
 		return err
 	}
+	return r.sendIdentifiers(namespace, names, next)
+}
+
+func (r *request) sendIdentifiers(namespace, names []string, next *string) error {
 	identifiers := make([]identifier, len(names))
 	for i, name := range names {
 		identifiers[i] = identifier{Namespace: namespace, Name: name}
@@ -45,23 +49,18 @@ func (e entryRoutes) list(r *request) error {
 }
 
 func (e entryRoutes) exists(r *request) error {
-	if _, err := e.pathEntry(r, e.kind); err != nil {
-		return err
-	}
-	return r.NoContent(http.StatusNoContent)
+	_, err := e.pathEntry(r, e.kind)
+	return r.sendDone(err)
 }
 
 func (e entryRoutes) load(r *request) error {
-	spelled, err := e.pathName(r)
-	if err != nil {
-		return err
-	}
-	at, err := r.address(spelled)
+	at, spelled, err := e.pathAddress(r)
 	if err != nil {
 		return err
 	}
 	var options iceberg.LoadOptions
-	if namespace := catalog.Name(spelled).Parent(); e.kind == catalog.View && namespace.Key() != at.Name.Parent().Key() {
+	namespace := catalog.Name(spelled).Parent()
+	if e.kind == catalog.View && namespace.Key() != at.Name.Parent().Key() {
 		options.Namespace = namespace
 	}
 	switch mode := r.QueryParam("snapshots"); strings.ToLower(mode) {
@@ -89,7 +88,7 @@ func (e entryRoutes) load(r *request) error {
 
 // drop ignores purgeRequested: other branches and history need the files.
 func (e entryRoutes) drop(r *request) error {
-	at, err := e.pathAddress(r)
+	at, _, err := e.pathAddress(r)
 	if err != nil {
 		return err
 	}
@@ -145,7 +144,8 @@ func (r *request) setETag(loaded *iceberg.Loaded) {
 }
 
 func (d *door) wantsCredentials(r *request) bool {
-	return d.Iceberg.Vends() && strings.Contains(r.Request().Header.Get("X-Iceberg-Access-Delegation"), "vended-credentials")
+	delegation := r.Request().Header.Get("X-Iceberg-Access-Delegation")
+	return d.Iceberg.Vends() && strings.Contains(delegation, "vended-credentials")
 }
 
 // sendWithCredentials returns sendLoaded for a table at an address, with credentials if the client asks for them.

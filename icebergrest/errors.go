@@ -51,7 +51,8 @@ func translate(err error, r *http.Request) protocolError {
 	}
 	reply := protocolErrors[catalog.KindOf(err)]
 	reply.Message = err.Error()
-	// Java raises this fault as an illegal argument where it finds it itself, and its callers expect the same of a server.
+	// Java raises this fault as an illegal argument where it finds it itself, and its callers expect the
+	// same of a server.
 	if strings.HasPrefix(reply.Message, "Invalid view version:") {
 		reply.Type = "IllegalArgumentException"
 	}
@@ -62,10 +63,12 @@ func (d *door) renderError(err error, c echo.Context) {
 	if c.Response().Committed {
 		return
 	}
-	reply := translate(err, c.Request())
+	r := c.Request()
+	reply := translate(err, r)
 	if reply.Code >= http.StatusInternalServerError {
-		d.Logger.ErrorContext(c.Request().Context(), "Iceberg request failed", "method", c.Request().Method, "path", c.Request().RequestURI, "error", err)
-		reply.Message += requestid.Suffix(c.Request().Context())
+		d.Logger.ErrorContext(r.Context(), "Iceberg request failed",
+			"method", r.Method, "path", r.RequestURI, "error", err)
+		reply.Message += requestid.Suffix(r.Context())
 	}
 	// Retry-After tells Java that even a commit is safe to send again, so only overload gets it.
 	if catalog.KindOf(err) == catalog.Overloaded {

@@ -45,21 +45,22 @@ const (
 
 func (d *door) routes() []route {
 	const namespace, table, view = namespacePath, tablePath, viewPath
+	namespaces := entryRoutes{d, catalog.Namespace}
 	tables, views := entryRoutes{d, catalog.Table}, entryRoutes{d, catalog.View}
 	return []route{
 		{http.MethodGet, "/namespaces", d.listNamespaces},
 		{http.MethodPost, "/namespaces", d.createNamespace},
 		{http.MethodGet, namespace, d.loadNamespace},
-		{http.MethodHead, namespace, d.namespaceExists},
-		{http.MethodDelete, namespace, d.dropNamespace},
+		{http.MethodHead, namespace, namespaces.exists},
+		{http.MethodDelete, namespace, namespaces.drop},
 		{http.MethodPost, namespace + "/properties", d.updateNamespace},
 
 		{http.MethodGet, namespace + "/tables", tables.list},
-		{http.MethodPost, namespace + "/tables", d.createTable},
+		{http.MethodPost, namespace + "/tables", tables.create},
 		{http.MethodPost, namespace + "/register", tables.register},
 		{http.MethodGet, table, tables.load},
 		{http.MethodHead, table, tables.exists},
-		{http.MethodPost, table, d.commitTable},
+		{http.MethodPost, table, tables.commit},
 		{http.MethodDelete, table, tables.drop},
 		{http.MethodPost, table + "/unregister", d.unregisterTable},
 		{http.MethodPost, table + "/metrics", d.reportMetrics},
@@ -67,11 +68,11 @@ func (d *door) routes() []route {
 		{http.MethodPost, "/transactions/commit", d.commitTransaction},
 
 		{http.MethodGet, namespace + "/views", views.list},
-		{http.MethodPost, namespace + "/views", d.createView},
+		{http.MethodPost, namespace + "/views", views.create},
 		{http.MethodPost, namespace + "/register-view", views.register},
 		{http.MethodGet, view, views.load},
 		{http.MethodHead, view, views.exists},
-		{http.MethodPost, view, d.commitView},
+		{http.MethodPost, view, views.commit},
 		{http.MethodDelete, view, views.drop},
 		{http.MethodPost, "/views/rename", views.rename},
 	}
@@ -86,7 +87,7 @@ func NewHandler(config Config) http.Handler {
 	e.HTTPErrorHandler = d.renderError
 	e.Pre(takeRevisions)
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: d.recovered, DisableStackAll: true}))
-	e.Use(d.spareRetries, d.authenticate)
+	e.Use(d.recognizeRetries, d.authenticate)
 
 	e.POST(tokenPath, d.issueToken)
 	e.GET("/config", serve(d.config))

@@ -25,13 +25,15 @@ type listing struct {
 func (d *door) startListing(r *request, spelled []string) (l listing, err error) {
 	rev := r.revision
 	if len(spelled) > 0 {
-		if l.scope.Namespace, rev, err = catalog.SplitRevision(spelled, rev); err != nil {
+		l.scope.Namespace, rev, err = catalog.SplitRevision(spelled, rev)
+		if err != nil {
 			return l, err
 		}
 	}
 	l.size = defaultPageSize
 	if text := r.QueryParam("pageSize"); text != "" {
-		if l.size, err = strconv.Atoi(text); err != nil || l.size < 1 {
+		l.size, err = strconv.Atoi(text)
+		if err != nil || l.size < 1 {
 			return l, catalog.Errorf(catalog.Invalid, "invalid pageSize %.40q: it must be a positive number", text)
 		}
 	}
@@ -54,7 +56,8 @@ func (d *door) startListing(r *request, spelled []string) (l listing, err error)
 }
 
 // page collects the last parts of the names that keep returns, and the token of the next page.
-func page[T any](l listing, items iter.Seq2[T, error], keep func(T) catalog.Name) (names []string, next *string, err error) {
+func page[T any](l listing, items iter.Seq2[T, error], keep func(T) catalog.Name) ([]string, *string, error) {
+	var names []string
 	for item, err := range items {
 		if err != nil {
 			return nil, nil, err
@@ -64,7 +67,8 @@ func page[T any](l listing, items iter.Seq2[T, error], keep func(T) catalog.Name
 			continue
 		}
 		if len(names) == l.size {
-			return names, new(base64.RawURLEncoding.EncodeToString([]byte(l.reader.Commit.ID.String() + " " + names[l.size-1]))), nil
+			token := l.reader.Commit.ID.String() + " " + names[l.size-1]
+			return names, new(base64.RawURLEncoding.EncodeToString([]byte(token))), nil
 		}
 		names = append(names, name.Last())
 	}

@@ -33,12 +33,12 @@ func (r *request) addressOf(field string, id *identifier) (iceberg.Address, erro
 }
 
 // pathAddress resolves the namespace, table or view in the path.
-func (d *door) pathAddress(r *request) (iceberg.Address, error) {
-	spelled, err := d.pathName(r)
-	if err != nil {
-		return iceberg.Address{}, err
+func (d *door) pathAddress(r *request) (at iceberg.Address, spelled []string, err error) {
+	spelled, err = d.pathName(r)
+	if err == nil {
+		at, err = r.address(spelled)
 	}
-	return r.address(spelled)
+	return at, spelled, err
 }
 
 // childAddress resolves a name from the body, in the namespace of the path.
@@ -116,7 +116,7 @@ func (d *door) names(r *request, spelled []string) (bool, error) {
 
 // pathEntry returns the entry that the path names.
 func (d *door) pathEntry(r *request, kind catalog.Kind) (*catalog.Entry, error) {
-	at, err := d.pathAddress(r)
+	at, _, err := d.pathAddress(r)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,8 @@ func (d *door) listNamespaces(r *request) error {
 	if l.scope.Namespace.IsState() {
 		return r.JSON(http.StatusOK, map[string]any{"namespaces": [][]string{}, "next-page-token": nil})
 	}
-	names, next, err := page(l, l.reader.Namespaces(r.ctx, l.scope), func(e *catalog.Entry) catalog.Name { return e.Name })
+	nameOf := func(e *catalog.Entry) catalog.Name { return e.Name }
+	names, next, err := page(l, l.reader.Namespaces(r.ctx, l.scope), nameOf)
 	if err != nil {
 		return err
 	}
@@ -59,11 +60,11 @@ func (d *door) createNamespace(r *request) error {
 }
 
 func (d *door) loadNamespace(r *request) error {
-	spelled, err := d.pathName(r)
+	at, spelled, err := d.pathAddress(r)
 	if err != nil {
 		return err
 	}
-	entry, err := d.pathEntry(r, catalog.Namespace)
+	entry, err := d.Iceberg.Get(r.ctx, r.caller, catalog.Namespace, at)
 	if err != nil {
 		return err
 	}
@@ -78,10 +79,6 @@ func (d *door) sendNamespace(r *request, spelled []string, name catalog.Name, st
 	return r.JSON(http.StatusOK, namespaceBody{Namespace: spelled, Properties: properties})
 }
 
-func (d *door) namespaceExists(r *request) error { return entryRoutes{d, catalog.Namespace}.exists(r) }
-
-func (d *door) dropNamespace(r *request) error { return entryRoutes{d, catalog.Namespace}.drop(r) }
-
 func (d *door) updateNamespace(r *request) error {
 	var body struct {
 		Removals []string          `json:"removals"`
@@ -90,17 +87,15 @@ func (d *door) updateNamespace(r *request) error {
 	if err := r.decode(&body); err != nil {
 		return err
 	}
-	at, err := d.pathAddress(r)
+	at, _, err := d.pathAddress(r)
 	if err != nil {
 		return err
 	}
 	removals := slices.Compact(slices.Sorted(slices.Values(body.Removals)))
 	for _, key := range removals {
 		if _, both := body.Updates[key]; both {
-			return &protocolError{
-				Code: http.StatusUnprocessableEntity, Type: "UnprocessableEntityException",
-				Message: fmt.Sprintf("Invalid namespace update, cannot simultaneously set and remove keys: [%.300s]", key),
-			}
+			message := fmt.Sprintf("Invalid namespace update, cannot simultaneously set and remove keys: [%.300s]", key)
+			return &protocolError{message, "UnprocessableEntityException", http.StatusUnprocessableEntity}
 		}
 	}
 	missing, err := d.Iceberg.UpdateNamespace(r.ctx, r.caller, at, body.Updates, removals)

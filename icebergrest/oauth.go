@@ -15,9 +15,8 @@ const (
 	tokenPath     = "/oauth/tokens"
 	maxFormBytes  = 64 << 10
 	tokenExchange = "urn:ietf:params:oauth:grant-type:token-exchange"
+	callerKey     = "caller"
 )
-
-const callerKey = "caller"
 
 // authenticate comes before every route but the one that hands out tokens.
 func (d *door) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
@@ -56,7 +55,8 @@ func (d *door) issueToken(c echo.Context) error {
 	case tokenExchange:
 		secret = cmp.Or(secret, r.PostForm.Get("subject_token"))
 	default:
-		return refuse(http.StatusBadRequest, "unsupported_grant_type", "Tarn takes client credentials, and exchanges its own tokens")
+		return refuse(http.StatusBadRequest, "unsupported_grant_type",
+			"Tarn takes client credentials, and exchanges its own tokens")
 	}
 	token, err := d.Access.Issue(r.Context(), client, secret)
 	switch {

@@ -3,8 +3,10 @@ package icebergrest
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -63,7 +65,8 @@ func (r *request) prepareWrite() (err error) {
 			_, _ = io.CopyN(io.Discard, sent.Body, maxDiscardBytes) // the refusal stands either way
 		}
 		return catalog.Errorf(catalog.TooLarge, "the request's body is over the limit of %d bytes", maxBodyBytes)
-	} else if err != nil {
+	}
+	if err != nil {
 		// Not a refusal: this may be the retry of a commit that landed.
 		return catalog.Errorf(catalog.Unavailable, "the request's body did not arrive: %w", err)
 	}
@@ -107,7 +110,8 @@ func (r *request) decode(into any) error {
 	err := json.Unmarshal(r.body, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return catalog.Errorf(catalog.Invalid, "invalid request: %q cannot be a JSON %s", wrong.Field, wrong.Value)
-	} else if err != nil {
+	}
+	if err != nil {
 		return catalog.Errorf(catalog.Invalid, "malformed JSON: %w", err)
 	}
 	return nil
@@ -115,4 +119,43 @@ func (r *request) decode(into any) error {
 
 func errMissingField(name string) error {
 	return catalog.Errorf(catalog.Invalid, "invalid request: %q is missing", name)
+}
+
+// digestKey holds the digest of a request whose body has been read.
+const digestKey = "digest"
+
+// digestOf is equal for a request and its repeats. Receipts and commits store it.
+func digestOf(c echo.Context, body io.Reader) (string, error) {
+	revision, _ := c.Get(revisionKey).(versioning.Revision)
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%s %q %s\n", c.Request().Method, revision, c.Request().URL.RawPath)
+	if _, err := io.Copy(digest, body); err != nil {
+		return "", catalog.Errorf(catalog.Unavailable, "the request's body did not arrive: %w", err)
+	}
+	return fmt.Sprintf("%x", digest.Sum(nil)[:16]), nil
+}
+
+// recognizeRetries keeps every refusal, that of an expired token too, from the repeat of a commit that landed.
+func (d *door) recognizeRetries(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		refusal := next(c)
+		sent := c.Request()
+		isCommit := strings.HasSuffix(c.Path(), "/tables/:name") || c.Path() == "/transactions/commit"
+		if refusal == nil || sent.Method != http.MethodPost || !isCommit {
+			return refusal
+		}
+		digest, isRead := c.Get(digestKey).(string)
+		if !isRead {
+			hasToken := sent.Header.Get(echo.HeaderAuthorization) != ""
+			if catalog.KindOf(refusal) != catalog.Unauthenticated || !hasToken || sent.ContentLength > maxBodyBytes {
+				return refusal
+			}
+			var err error
+			digest, err = digestOf(c, io.LimitReader(sent.Body, maxBodyBytes))
+			if err != nil {
+				return err
+			}
+		}
+		return d.Catalog.UnlessLanded(sent.Context(), digest, refusal)
+	}
 }

@@ -19,18 +19,15 @@ type StateTables interface {
 // so that whatever walks the whole catalog does not generate them.
 func (d *door) withState(route route) func(*request) error {
 	return func(r *request) error {
-		if len(r.ParamValues()) == 0 || !strings.HasPrefix(strings.ToLower(r.ParamValues()[0]), catalog.StateNamespace) {
+		params := r.ParamValues()
+		if len(params) == 0 || !strings.HasPrefix(strings.ToLower(params[0]), catalog.StateNamespace) {
 			return route.handle(r)
 		}
-		spelled, err := d.pathName(r)
+		at, spelled, err := d.pathAddress(r)
 		if err != nil {
 			return err
 		}
-		at, err := r.address(spelled)
-		if err != nil {
-			return err
-		}
-		if len(at.Name) != len(r.ParamValues()) || !at.Name[:1].IsState() {
+		if len(at.Name) != len(params) || !at.Name[:1].IsState() {
 			return route.handle(r)
 		}
 		return d.serveState(r, route, spelled, at)
@@ -38,19 +35,15 @@ func (d *door) withState(route route) func(*request) error {
 }
 
 func (d *door) serveState(r *request, route route, spelled []string, at iceberg.Address) error {
-	identifiers := []identifier{}
 	switch route.method + " " + route.path {
 	case "GET " + namespacePath:
 		return d.sendNamespace(r, spelled, at.Name, map[string]string{"comment": "Tarn's branches, tags and history"})
 	case "HEAD " + namespacePath, "POST " + tablePath + "/metrics":
 		return r.NoContent(http.StatusNoContent)
 	case "GET " + namespacePath + "/tables":
-		for _, name := range d.State.Names() {
-			identifiers = append(identifiers, identifier{Namespace: spelled, Name: name})
-		}
-		fallthrough
+		return r.sendIdentifiers(spelled, d.State.Names(), nil)
 	case "GET " + namespacePath + "/views":
-		return r.JSON(http.StatusOK, map[string]any{"identifiers": identifiers, "next-page-token": nil})
+		return r.sendIdentifiers(spelled, nil, nil)
 	case "GET " + tablePath:
 		return d.sendWithCredentials(r, at)(d.State.Load(r.ctx, r.caller, at))
 	case "HEAD " + tablePath:

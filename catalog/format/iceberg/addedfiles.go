@@ -12,7 +12,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
-	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 // The files in the working directory of an isolated Hive table come and go with its inserts, merges and renames. So no
@@ -45,9 +44,8 @@ func (s *Service) checkNoWorkingDirectory(ctx context.Context, base, next *metaf
 	if err != nil {
 		return err
 	}
-	folders = slices.DeleteFunc(append(folders, added...), func(folder string) bool {
-		return slices.ContainsFunc(takenOver, func(own string) bool { return files.Contains(own, folder) })
-	})
+	folders = append(folders, added...)
+	folders = slices.DeleteFunc(folders, func(folder string) bool { return isInAny(takenOver, folder) })
 	if len(folders) == 0 {
 		return nil
 	}

@@ -36,8 +36,8 @@ func (u upkeep) IsCopyOf(location string, isLive func(string) bool) bool {
 	if original := u.WithoutVariant(location); original != location && isLive(original) {
 		return true
 	}
-	original, isSpare := undelete.OriginalOf(location)
-	return isSpare && isLive(original) // an engine may be deleting that one now
+	original, isBackup := undelete.OriginalOf(location)
+	return isBackup && isLive(original) // an engine may be deleting that one now
 }
 
 // WalkFiles visits the metadata file, and all that it names but for what is in files that were read before.

@@ -25,14 +25,17 @@ type Change struct {
 	Requirements, Updates json.RawMessage
 }
 
-// CommitTable changes a table, or creates one that was staged.
-func (s *Service) CommitTable(ctx context.Context, caller catalog.Caller, change Change) (*Loaded, error) {
-	commits, err := parseChanges([]Change{change})
+// Commit changes a table or view, or creates a table that was staged.
+func (s *Service) Commit(ctx context.Context, caller catalog.Caller, kind catalog.Kind, c Change) (*Loaded, error) {
+	if kind == catalog.View {
+		return s.commitView(ctx, caller, c)
+	}
+	commits, err := parseChanges([]Change{c})
 	if err != nil {
 		return nil, err
 	}
 	caller.BringsFiles = bringsFiles(commits)
-	return s.write(ctx, caller, catalog.Table, change.Address, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+	return s.write(ctx, caller, kind, c.Address, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		results, err := s.commit(ctx, w, commits)
 		if err != nil {
 			return nil, err
@@ -44,7 +47,8 @@ func (s *Service) CommitTable(ctx context.Context, caller catalog.Caller, change
 // CommitTables changes several tables of one branch in one commit.
 func (s *Service) CommitTables(ctx context.Context, caller catalog.Caller, changes []Change) error {
 	if len(changes) == 0 || len(changes) > maxTablesPerCommit {
-		return catalog.Errorf(catalog.Invalid, "a transaction changes %d tables, and must change 1 to %d", len(changes), maxTablesPerCommit)
+		return catalog.Errorf(catalog.Invalid, "a transaction changes %d tables, and must change 1 to %d",
+			len(changes), maxTablesPerCommit)
 	}
 	addresses := make([]Address, len(changes))
 	for i, change := range changes {
@@ -57,17 +61,16 @@ func (s *Service) CommitTables(ctx context.Context, caller catalog.Caller, chang
 	if err != nil {
 		return err
 	}
-	release, err := s.takeTurn(ctx, addresses...)
+	release, err := s.lock(ctx, addresses...)
 	if err != nil {
 		return err
 	}
 	defer release()
 	caller.BringsFiles = bringsFiles(commits)
-	_, err = catalog.WriteOnce(ctx, caller, s.catalog, changes[0].Revision, func(ctx context.Context, w *catalog.Writer) (none struct{}, err error) {
-		_, err = s.commit(ctx, w, commits)
-		return none, err
+	return s.catalog.WriteOnce(ctx, caller, changes[0].Revision, func(ctx context.Context, w *catalog.Writer) error {
+		_, err := s.commit(ctx, w, commits)
+		return err
 	})
-	return err
 }
 
 // bringsFiles leaves out other requests, which a client may well send twice and mean twice.
@@ -111,12 +114,14 @@ func (s *Service) commit(ctx context.Context, w *catalog.Writer, commits []table
 	unwritten := map[string]*metafile.File{}
 	for i, commit := range commits {
 		var err error
-		if results[i], err = s.apply(ctx, w, commit, unwritten); err != nil {
+		results[i], err = s.apply(ctx, w, commit, unwritten)
+		if err != nil {
 			return nil, err
 		}
 	}
 	w.Describe(describeCommits(commits))
-	if only := unwritten[results[0].Location]; only != nil && len(unwritten) == 1 { // a goroutine would have to grow its stack
+	// A goroutine would have to grow its stack.
+	if only := unwritten[results[0].Location]; only != nil && len(unwritten) == 1 {
 		return results, s.metadata.Write(ctx, only)
 	}
 	group, ctx := parallel.New(ctx, parallelFiles)
@@ -128,7 +133,9 @@ func (s *Service) commit(ctx context.Context, w *catalog.Writer, commits []table
 
 // alreadyLanded recognises the retry of a request whose reply was lost, by its snapshots, and then
 // returns the tables as they are now. Refusing it would make the client delete live files.
-func (s *Service) alreadyLanded(ctx context.Context, w *catalog.Writer, commits []tableCommit) ([]*metafile.File, error) {
+func (s *Service) alreadyLanded(
+	ctx context.Context, w *catalog.Writer, commits []tableCommit,
+) ([]*metafile.File, error) {
 	current := make([]*metafile.File, len(commits))
 	var landed, pending []catalog.Name
 	for i, commit := range commits {
@@ -136,7 +143,7 @@ func (s *Service) alreadyLanded(ctx context.Context, w *catalog.Writer, commits 
 			continue
 		}
 		entry, err := w.Find(ctx, commit.name)
-		if err == nil && entry != nil && entry.Kind == catalog.Table && entry.Format == catalog.Iceberg {
+		if err == nil && isIceberg(entry, catalog.Table) {
 			current[i], err = s.metadata.Of(ctx, entry)
 		}
 		switch {
@@ -156,15 +163,17 @@ func (s *Service) alreadyLanded(ctx context.Context, w *catalog.Writer, commits 
 		return nil, nil
 	case len(pending) > 0:
 		return nil, catalog.Errorf(catalog.OutcomeUnknown,
-			"nothing was changed now, but %s already has this request's snapshot and %s does not: check both before deleting any file",
-			landed[0], pending[0])
+			"nothing was changed now, but %s already has this request's snapshot and %s does not: "+
+				"check both before deleting any file", landed[0], pending[0])
 	}
 	return current, nil
 }
 
 // checkNotLandedElsewhere keeps a retry from being refused because its table has been renamed since
 // it landed, as in dbt's swap. named is the entry that has the name now, if any.
-func (s *Service) checkNotLandedElsewhere(ctx context.Context, w *catalog.Writer, commit tableCommit, named *catalog.Entry) error {
+func (s *Service) checkNotLandedElsewhere(
+	ctx context.Context, w *catalog.Writer, commit tableCommit, named *catalog.Entry,
+) error {
 	id := strings.ToLower(commit.UUID())
 	if id == "" || named != nil && catalog.SharedID(named.ID) == id {
 		return nil
@@ -182,19 +191,23 @@ func (s *Service) checkNotLandedElsewhere(ctx context.Context, w *catalog.Writer
 		renamed = "a table in another namespace"
 	}
 	return catalog.Errorf(catalog.OutcomeUnknown,
-		"nothing was changed now, but %s has been renamed to %s, which already has this request's snapshot: keep its files", commit.name, renamed)
+		"nothing was changed now, but %s has been renamed to %s, which already has this request's snapshot: "+
+			"keep its files", commit.name, renamed)
 }
 
 // apply changes one entry, and adds its new file to unwritten.
-func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableCommit, unwritten map[string]*metafile.File) (*metafile.File, error) {
+func (s *Service) apply(
+	ctx context.Context, w *catalog.Writer, commit tableCommit, unwritten map[string]*metafile.File,
+) (*metafile.File, error) {
 	entry, err := w.Find(ctx, commit.name)
 	if err != nil {
 		return nil, err
 	}
 	base := &metafile.File{}
 	switch {
-	case entry != nil && entry.Kind == catalog.Table && entry.Format == catalog.Iceberg:
-		if base = unwritten[entry.MetadataLocation]; base == nil {
+	case isIceberg(entry, catalog.Table):
+		base = unwritten[entry.MetadataLocation]
+		if base == nil {
 			base, err = s.metadata.Of(ctx, entry)
 		}
 	case commit.Creates():
@@ -210,7 +223,7 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	if err != nil || table == current {
 		return base, err
 	}
-	table, err = s.reviewUpkeep(ctx, commit.name, base.Table, table)
+	table, err = s.checkMaintenance(ctx, commit.name, base.Table, table)
 	if err != nil {
 		return nil, err
 	}
@@ -218,10 +231,11 @@ func (s *Service) apply(ctx context.Context, w *catalog.Writer, commit tableComm
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(w.CheckWrite(catalog.Table, commit.name), s.checkPlaces(ctx, w, commit.name, base, file)); err != nil {
+	err = cmp.Or(w.CheckWrite(catalog.Table, commit.name), s.checkLocations(ctx, w, commit.name, base, file))
+	if err != nil {
 		return nil, err
 	}
-	if err := s.noteFilled(ctx, commit.AddedSnapshots()); err != nil {
+	if err := s.noteUsedStandIn(ctx, commit.AddedSnapshots()); err != nil {
 		return nil, err
 	}
 	unwritten[file.Location] = file

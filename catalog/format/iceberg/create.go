@@ -14,19 +14,14 @@ import (
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
-// CreateTable creates a table from a REST CreateTableRequest.
-func (s *Service) CreateTable(ctx context.Context, caller catalog.Caller, at Address, request json.RawMessage) (*Loaded, error) {
-	return s.create(ctx, caller, catalog.Table, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
-		return s.firstFile(ctx, w, at.Name, request)
-	})
-}
-
-// StageTable returns the metadata that CreateTable would store, and stores nothing. The client goes
+// StageTable returns the metadata that Create would store, and stores nothing. The client goes
 // on to create the table with a commit.
-func (s *Service) StageTable(ctx context.Context, caller catalog.Caller, at Address, request json.RawMessage) (*Loaded, error) {
+func (s *Service) StageTable(
+	ctx context.Context, caller catalog.Caller, at Address, request json.RawMessage,
+) (*Loaded, error) {
 	var file *metafile.File
 	_, err := s.catalog.Write(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) (err error) {
-		file, err = s.firstFile(ctx, w, at.Name, request)
+		file, err = s.firstFile(ctx, w, catalog.Table, at.Name, request)
 		return err
 	})
 	if err == nil {
@@ -34,7 +29,7 @@ func (s *Service) StageTable(ctx context.Context, caller catalog.Caller, at Addr
 	}
 	// DuckDB writes its manifests without making their folder.
 	if err == nil && files.IsLocal(file.Location) {
-		err = s.files.MakeFolder(ctx, metafile.Folder(file.Table.Location, file.Table.Properties))
+		err = s.files.MakeFolder(ctx, file.Folder())
 	}
 	if err != nil {
 		return nil, err
@@ -42,32 +37,61 @@ func (s *Service) StageTable(ctx context.Context, caller catalog.Caller, at Addr
 	return &Loaded{Metadata: withWritePaths(file.Table, emptyFolder).Marshal(), Folders: file.Folders()}, nil
 }
 
-func (s *Service) firstFile(ctx context.Context, w *catalog.Writer, name catalog.Name, body json.RawMessage) (*metafile.File, error) {
-	var request metadata.NewTableRequest
-	err := decodeRequest(body, &request)
+// firstFile returns the metadata of a new table or view, which it does not write.
+func (s *Service) firstFile(
+	ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, body json.RawMessage,
+) (*metafile.File, error) {
+	build := s.newTable
+	if kind == catalog.View {
+		build = s.newView
+	}
+	file, err := build(ctx, w, name, body)
 	if err != nil {
 		return nil, err
 	}
-	forgetCopiedPlaces(&request)
-	if request.Location, err = s.locate(ctx, w, catalog.Table, name, request.Location); err != nil {
-		return nil, err
-	}
-	table, err := metadata.NewTable(request, time.Now())
-	if err != nil {
-		return nil, err
-	}
-	file, err := s.metadata.NextTable(forStorage(table), "")
-	if err != nil {
-		return nil, err
-	}
-	return file, s.checkPlaces(ctx, w, name, &metafile.File{}, file)
+	return file, s.checkLocations(ctx, w, name, &metafile.File{}, file)
 }
 
-// create stores the file that first makes. Each attempt has a folder of its own.
-func (s *Service) create(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, first func(context.Context, *catalog.Writer) (*metafile.File, error)) (*Loaded, error) {
+func (s *Service) newTable(
+	ctx context.Context, w *catalog.Writer, name catalog.Name, body []byte,
+) (*metafile.File, error) {
+	var request metadata.NewTableRequest
+	if err := json.Unmarshal(body, &request); err != nil {
+		return nil, catalog.Errorf(catalog.Invalid, "invalid request: %w", err)
+	}
+	dropCopiedLocations(&request)
+	table, err := s.newMetadata(ctx, w, name, request)
+	if err != nil {
+		return nil, err
+	}
+	return s.metadata.NextTable(table, "")
+}
+
+// emptyTable returns the metadata of a table without columns that Tarn itself is to fill. It stores nothing.
+func (s *Service) emptyTable(
+	ctx context.Context, w *catalog.Writer, name catalog.Name, properties map[string]string,
+) (*metadata.Table, error) {
+	return s.newMetadata(ctx, w, name, metadata.NewTableRequest{Schema: &metadata.Schema{}, Properties: properties})
+}
+
+func (s *Service) newMetadata(
+	ctx context.Context, w *catalog.Writer, name catalog.Name, request metadata.NewTableRequest,
+) (table *metadata.Table, err error) {
+	request.Location, err = s.locate(ctx, w, catalog.Table, name, request.Location)
+	if err != nil {
+		return nil, err
+	}
+	table, err = metadata.NewTable(request, time.Now())
+	return forStorage(table), err
+}
+
+// Create creates a table or view from a REST request. Each attempt has a folder of its own.
+func (s *Service) Create(
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, request json.RawMessage,
+) (*Loaded, error) {
 	var attempts []*metafile.File
 	loaded, err := s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
-		file, err := first(ctx, w)
+		file, err := s.firstFile(ctx, w, kind, at.Name, request)
 		if err == nil {
 			err = add(ctx, w, at.Name, file, false)
 		}
@@ -91,7 +115,9 @@ func (s *Service) create(ctx context.Context, caller catalog.Caller, kind catalo
 
 // Register adds a table or view whose metadata file exists already. With overwrite, it takes the
 // place of one that has the name. Tarn does not own its files.
-func (s *Service) Register(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, location string, overwrite bool) (*Loaded, error) {
+func (s *Service) Register(
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, location string, overwrite bool,
+) (*Loaded, error) {
 	return s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		if err := w.Caller.RequireAdmin("register files, which could be another table's"); err != nil {
 			return nil, err
@@ -100,7 +126,7 @@ func (s *Service) Register(ctx context.Context, caller catalog.Caller, kind cata
 		if err != nil {
 			return nil, err
 		}
-		if !overwrite || existing == nil || existing.Kind != kind || existing.Format != catalog.Iceberg {
+		if !overwrite || !isIceberg(existing, kind) {
 			if _, err := w.Vacancy(ctx, kind, at.Name); err != nil {
 				return nil, err
 			}
@@ -131,28 +157,32 @@ func (s *Service) readForeign(ctx context.Context, kind catalog.Kind, location s
 	file, err := s.metadata.Read(ctx, location, kind == catalog.View)
 	if catalog.KindOf(err) == catalog.NoSuchFile {
 		return nil, catalog.Errorf(catalog.Invalid, "cannot read the metadata file: %w", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	if original := originalOf(file); original != "" {
 		return s.readForeign(ctx, kind, original)
 	}
-	if file.View == nil {
-		return file, s.metadata.CheckFolders(file.Table.Location, file.Table.Properties)
+	if file.View != nil {
+		if err := checkNoRevisions(file.View); err != nil {
+			return nil, err
+		}
 	}
-	if err := checkNoRevisions(file.View); err != nil {
-		return nil, err
-	}
-	return file, s.metadata.CheckFolders(file.View.Location, file.View.Properties)
+	return file, s.metadata.CheckFolders(file)
 }
 
 // adopt points a name at a foreign file, in place of the existing entry if there is one.
-func (s *Service) adopt(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, existing *catalog.Entry) error {
+func (s *Service) adopt(
+	ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafile.File, existing *catalog.Entry,
+) error {
 	if existing != nil && catalog.SharedID(existing.ID) == newEntry(name, file, true).ID {
 		// A copy of a table in another place has its UUID too.
-		if current, err := s.metadata.Of(ctx, existing); err != nil && !catalog.KindOf(err).IsRefusal() && !errors.Is(err, metadata.ErrInvalid) {
+		current, err := s.metadata.Of(ctx, existing)
+		if err != nil && !catalog.KindOf(err).IsRefusal() && !errors.Is(err, metadata.ErrInvalid) {
 			return err
-		} else if err != nil || current.Folders()[0] != file.Folders()[0] {
+		}
+		if err != nil || current.Folders()[0] != file.Folders()[0] {
 			existing.IsForeign = true
 		}
 		existing.MetadataLocation = file.Location
@@ -171,20 +201,13 @@ func (s *Service) adopt(ctx context.Context, w *catalog.Writer, name catalog.Nam
 
 // Unregister removes a table so that another catalog can take it over, and returns its last metadata.
 func (s *Service) Unregister(ctx context.Context, caller catalog.Caller, at Address) (*Loaded, error) {
-	result, err := catalog.WriteOnce(ctx, caller, s.catalog, at.Revision, func(ctx context.Context, w *catalog.Writer) (written, error) {
-		entry, err := w.Get(ctx, catalog.Table, at.Name)
+	const kind = catalog.Table
+	return s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		entry, file, err := s.getFile(ctx, w, kind, at.Name)
 		if err != nil {
-			return written{}, err
-		}
-		file, err := s.metadata.Of(ctx, entry)
-		if err != nil {
-			return written{}, err
+			return nil, err
 		}
 		w.Describe(fmt.Sprintf("Unregister table %s", entry.Name), map[string]string{format.UnregisterMeta: entry.ID})
-		return written{Location: file.Location, file: file}, w.Remove(ctx, entry)
+		return file, w.Remove(ctx, entry)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return s.serveWritten(ctx, catalog.Table, result)
 }

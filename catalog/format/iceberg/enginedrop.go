@@ -19,8 +19,9 @@ func (s *Service) PrepareEngineDrop(ctx context.Context, branch string, entry *c
 	err := s.protectFromDrop(ctx, entry)
 	if err != nil && catalog.KindOf(err) != catalog.Unavailable {
 		return catalog.Errorf(catalog.Invalid,
-			"Cannot drop the Iceberg %s %s over Thrift: an engine deletes the files of what it drops, and Tarn could not "+
-				"put these back (%v). Drop it with `tarn table drop %[2]s --at %[4]s` or through the Iceberg REST catalog",
+			"Cannot drop the Iceberg %s %s over Thrift: an engine deletes the files of what it drops, "+
+				"and Tarn could not put these back (%v). "+
+				"Drop it with `tarn table drop %[2]s --at %[4]s` or through the Iceberg REST catalog",
 			entry.Kind, entry.Name, err, branch) //nolint:errorlint // the cause's kind is not the refusal's
 	}
 	if err != nil || entry.Kind == catalog.View {
@@ -34,7 +35,8 @@ func (s *Service) protectFromDrop(ctx context.Context, entry *catalog.Entry) err
 	file, err := s.metadata.Of(ctx, entry)
 	if catalog.KindOf(err) == catalog.NoSuchFile { // nor can the engine learn what to delete
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	var others []string

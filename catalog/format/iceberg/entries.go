@@ -26,7 +26,9 @@ func get(ctx context.Context, in getter, kind catalog.Kind, name catalog.Name) (
 func IsListed(listed *catalog.Listed) bool { return !listed.HasDefinition }
 
 // Get returns a namespace, or an Iceberg table or view.
-func (s *Service) Get(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address) (*catalog.Entry, error) {
+func (s *Service) Get(
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address,
+) (*catalog.Entry, error) {
 	reader, err := s.catalog.Read(ctx, caller, at.Revision)
 	if err != nil {
 		return nil, err
@@ -35,7 +37,9 @@ func (s *Service) Get(ctx context.Context, caller catalog.Caller, kind catalog.K
 }
 
 // CreateNamespace creates a namespace, and any of its parents that are missing.
-func (s *Service) CreateNamespace(ctx context.Context, caller catalog.Caller, at Address, properties map[string]string) error {
+func (s *Service) CreateNamespace(
+	ctx context.Context, caller catalog.Caller, at Address, properties map[string]string,
+) error {
 	if err := s.CheckNamespaceLocation(properties); err != nil {
 		return err
 	}
@@ -43,7 +47,9 @@ func (s *Service) CreateNamespace(ctx context.Context, caller catalog.Caller, at
 }
 
 // UpdateNamespace sets and removes properties. It returns, in order, those to remove that were missing.
-func (s *Service) UpdateNamespace(ctx context.Context, caller catalog.Caller, at Address, set map[string]string, remove []string) ([]string, error) {
+func (s *Service) UpdateNamespace(
+	ctx context.Context, caller catalog.Caller, at Address, set map[string]string, remove []string,
+) ([]string, error) {
 	if err := s.CheckNamespaceLocation(set); err != nil {
 		return nil, err
 	}
@@ -76,7 +82,8 @@ func (s *Service) Rename(ctx context.Context, caller catalog.Caller, kind catalo
 			return err
 		}
 		if taken != nil && (taken.ID != entry.ID || to.Name.Last() == entry.Name.Last()) {
-			return catalog.Errorf(catalog.AlreadyExists, "Cannot rename %s to %s. %s already exists", from.Name, to.Name, taken.Kind.Title())
+			return catalog.Errorf(catalog.AlreadyExists, "Cannot rename %s to %s. %s already exists",
+				from.Name, to.Name, taken.Kind.Title())
 		}
 		w.Describe(fmt.Sprintf("Rename %s %s to %s", kind, entry.Name, to.Name), nil)
 		entry.Name = to.Name

@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 )
 
 // expired is an entry's table, and next what is left of it.
@@ -43,7 +44,7 @@ func (u upkeep) Expire(
 
 // tableOf returns nil for a table that is absent, or that cannot be read for a reason that will not pass.
 func (u upkeep) tableOf(ctx context.Context, entry *catalog.Entry) (*metadata.Table, error) {
-	if entry == nil || entry.Kind != catalog.Table || entry.Format != catalog.Iceberg {
+	if !isIceberg(entry, catalog.Table) {
 		return nil, nil
 	}
 	if err := u.metadata.PutBack(ctx, entry); err != nil {
@@ -91,18 +92,18 @@ func (u upkeep) needless(ctx context.Context, then, theirs *catalog.Entry, isOld
 	if base == nil {
 		return nil, err
 	}
-	spare := map[int64]bool{}
+	unneeded := map[int64]bool{}
 	if isOlder {
-		return spare, nil
+		return unneeded, nil
 	}
 	other, err := u.tableOf(ctx, theirs)
 	if err != nil || other != nil && tablemerge.SameState(base, other) {
 		return nil, err
 	}
 	for _, snapshot := range base.Snapshots {
-		spare[snapshot.ID] = true
+		unneeded[snapshot.ID] = true
 	}
-	return spare, nil
+	return unneeded, nil
 }
 
 func (e expired) Snapshots() int { return len(e.table.Snapshots) - len(e.next.Snapshots) }
@@ -138,4 +139,93 @@ func (u upkeep) writeNext(ctx context.Context, entry *catalog.Entry, table *meta
 		return "", err
 	}
 	return file.Location, u.metadata.Write(ctx, file)
+}
+
+// erasureProperty tells the versions of a table that follow an erasure from those before it.
+const erasureProperty = "tarn.erasure"
+
+func (u upkeep) CheckErasable(ctx context.Context, entry *catalog.Entry) error {
+	_, err := u.withoutHistory(ctx, manifest.NewWorkspace(u.files), entry)
+	return err
+}
+
+func (u upkeep) withoutHistory(ctx context.Context, w *manifest.Workspace, of *catalog.Entry) (*metadata.Table, error) {
+	file, err := u.metadata.Of(ctx, of)
+	if err != nil {
+		return nil, err
+	}
+	table, err := tablemerge.DropHistory(ctx, w, file.Table, time.Now())
+	if _, isHidden := errors.AsType[tablemerge.Conflict](err); isHidden {
+		return nil, catalog.Errorf(catalog.Conflict,
+			"%s must be rewritten first, as by rewrite_data_files or OPTIMIZE: %w", of.Name, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	table.MetadataLog = nil
+	table.Succeed(file.Table, "", time.Now())
+	return table, nil
+}
+
+func (u upkeep) DropHistory(ctx context.Context, entry *catalog.Entry, token string) (string, error) {
+	workspace := manifest.NewWorkspace(u.files)
+	table, err := u.withoutHistory(ctx, workspace, entry)
+	if err != nil {
+		return "", err
+	}
+	if err := workspace.Flush(ctx); err != nil {
+		return "", err
+	}
+	table.Properties[erasureProperty] = token
+	return u.writeNext(ctx, entry, table)
+}
+
+func (u upkeep) ErasureOf(ctx context.Context, entry *catalog.Entry) (string, error) {
+	table, err := u.tableOf(ctx, entry)
+	if table == nil {
+		return "", err
+	}
+	return table.Properties[erasureProperty], nil
+}
+
+func (u upkeep) Property(ctx context.Context, entry *catalog.Entry, name string) (string, error) {
+	file, err := u.metadata.Parse(ctx, entry.MetadataLocation, false)
+	if err != nil {
+		return "", err
+	}
+	return file.Table.Properties[name], nil
+}
+
+func (u upkeep) OwnRefs(ctx context.Context, entry *catalog.Entry) (map[string]string, error) {
+	file, err := u.metadata.Of(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
+	kinds := map[string]string{}
+	for name, ref := range file.Table.Refs {
+		kinds[name] = string(ref.Type)
+	}
+	delete(kinds, metadata.MainBranch)
+	return kinds, nil
+}
+
+// RemoveCopies is needed because the guarded copies of manifests hold the bounds of erased rows.
+func (u upkeep) RemoveCopies(ctx context.Context, originals []string, isKept func(string) bool) error {
+	var erased fileset.Locations
+	for _, location := range originals {
+		erased.Add(u.GuardedCopyOf(location))
+	}
+	for file, err := range u.files.List(ctx, u.GuardedCopies()) {
+		if err != nil {
+			return err
+		}
+		location := u.GuardedCopies() + "/" + file.Name
+		if !erased.Has(u.WithoutVariant(location)) || isKept(location) {
+			continue
+		}
+		if err := u.files.Remove(ctx, location); err != nil {
+			return err
+		}
+	}
+	return nil
 }

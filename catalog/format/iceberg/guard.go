@@ -107,9 +107,9 @@ func withWriteFolder(table *metadata.Table, folder string) *metadata.Table {
 	return table
 }
 
-// forgetCopiedPlaces takes out of a new table's request the places that another table was served with, which
+// dropCopiedLocations takes out of a new table's request the places that another table was served with, which
 // statements such as CREATE TABLE LIKE pass on.
-func forgetCopiedPlaces(request *metadata.NewTableRequest) {
+func dropCopiedLocations(request *metadata.NewTableRequest) {
 	original, isDefault := strings.CutSuffix(request.Properties[dataPathProperty], "/data")
 	if metafile.IsStandIn(request.Location) {
 		original = metafile.RealLocation(request.Location)
@@ -132,6 +132,6 @@ func checkSnapshotRemoval(name catalog.Name, sent *metadata.Table) error {
 		return nil
 	}
 	return catalog.Errorf(catalog.Invalid,
-		"Cannot remove snapshots of %s while %s is on: the engine would delete files that other branches or history need. "+
-			"`tarn gc` expires snapshots and deletes their files", name, gcProperty)
+		"Cannot remove snapshots of %s while %s is on: the engine would delete files that other branches or "+
+			"history need. `tarn gc` expires snapshots and deletes their files", name, gcProperty)
 }

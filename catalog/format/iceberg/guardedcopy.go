@@ -43,7 +43,9 @@ func (s *Service) GuardedFile(ctx context.Context, entry *catalog.Entry) (*metaf
 }
 
 // WritableFile returns an entry's metadata for a client of Thrift, which may commit to the reader's branch.
-func (s *Service) WritableFile(ctx context.Context, reader *catalog.Reader, entry *catalog.Entry) (*metafile.File, error) {
+func (s *Service) WritableFile(
+	ctx context.Context, reader *catalog.Reader, entry *catalog.Entry,
+) (*metafile.File, error) {
 	if entry.Kind == catalog.View || reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
 		return s.GuardedFile(ctx, entry)
 	}
@@ -76,7 +78,7 @@ func (s *Service) guardedCopy(
 	ctx context.Context, file *metafile.File, variant string, guard func(*metadata.Table) *metadata.Table,
 ) (*metafile.File, error) {
 	location := s.variantOf(file.Location, variant)
-	release, err := s.turns.Take(ctx, location)
+	release, err := s.locks.Take(ctx, location)
 	if err != nil {
 		return nil, err
 	}

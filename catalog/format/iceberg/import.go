@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
@@ -41,7 +39,7 @@ func (t *foreignTable) Inspect(ctx context.Context, in format.Import) (found for
 	if err != nil {
 		return found, err
 	}
-	if known != nil && known.Kind == t.kind && known.Format == catalog.Iceberg && known.Imported == t.location {
+	if isIceberg(known, t.kind) && known.Imported == t.location {
 		found.Entry = catalog.Entry{
 			ID: catalog.SharedID(known.ID), Kind: t.kind, Name: t.name, Format: catalog.Iceberg,
 			MetadataLocation: t.location, IsForeign: true, Imported: t.location,
@@ -59,8 +57,7 @@ func (t *foreignTable) Inspect(ctx context.Context, in format.Import) (found for
 	default:
 		found.Entry = newEntry(t.name, file, true)
 		found.Entry.Imported = t.location
-		isKnown := func(e metadata.MetadataLogEntry) bool { return e.MetadataFile == known.MetadataLocation }
-		if known != nil && file.Table != nil && slices.ContainsFunc(file.Table.MetadataLog, isKnown) {
+		if known != nil && hasLogged(file, known.MetadataLocation) {
 			t.descendsFrom = known.MetadataLocation
 		}
 	}
@@ -69,13 +66,10 @@ func (t *foreignTable) Inspect(ctx context.Context, in format.Import) (found for
 
 // folder returns the table's location, and guesses it if its file could not be read.
 func (t *foreignTable) folder(file *metafile.File) string {
-	switch {
-	case file == nil:
-		return strings.TrimSuffix(t.location[:max(strings.LastIndex(t.location, "/"), 0)], "/metadata")
-	case file.View != nil:
-		return file.View.Location
+	if file != nil {
+		return file.Root()
 	}
-	return file.Table.Location
+	return strings.TrimSuffix(t.location[:max(strings.LastIndex(t.location, "/"), 0)], "/metadata")
 }
 
 func (t *foreignTable) Reimport(_ context.Context, version format.Version) (result format.Reimported, err error) {

@@ -22,19 +22,18 @@ type LoadOptions struct {
 
 // Load returns a table or view. One in a missing namespace is itself missing: Spark looks for a
 // metadata table only after that error.
-func (s *Service) Load(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, options LoadOptions) (*Loaded, error) {
+func (s *Service) Load(
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, options LoadOptions,
+) (*Loaded, error) {
 	reader, err := s.catalog.Read(ctx, caller, at.Revision)
 	if err != nil {
 		return nil, err
 	}
-	entry, err := reader.Get(ctx, kind, at.Name)
-	if err != nil {
-		return nil, err
-	}
-	file, err := s.metadata.Of(ctx, entry)
+	entry, file, err := s.getFile(ctx, reader, kind, at.Name)
 	if errors.Is(err, catalog.ErrErased) { // engines hide the message of a table that is not found
 		return nil, catalog.Errorf(catalog.Invalid, "%w", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	if file.View != nil && options.Namespace != nil {
@@ -43,14 +42,25 @@ func (s *Service) Load(ctx context.Context, caller catalog.Caller, kind catalog.
 	return s.serve(ctx, file, options)
 }
 
+// getFile returns a table or view with its metadata.
+func (s *Service) getFile(
+	ctx context.Context, in getter, kind catalog.Kind, name catalog.Name,
+) (entry *catalog.Entry, file *metafile.File, err error) {
+	entry, err = in.Get(ctx, kind, name)
+	if err == nil {
+		file, err = s.metadata.Of(ctx, entry)
+	}
+	return entry, file, err
+}
+
 // serve returns a file as REST clients get it.
 func (s *Service) serve(ctx context.Context, file *metafile.File, options LoadOptions) (*Loaded, error) {
 	loaded := &Loaded{MetadataLocation: file.Location, Metadata: file.JSON}
-	isFilled := false
+	isStandInUsed := false
 	if table := file.Table; table != nil {
 		loaded.Folders = file.Folders()
 		var err error
-		isFilled, err = s.filled.has(ctx, s.db, strings.TrimRight(loaded.Folders[0], "/"))
+		isStandInUsed, err = s.standIns.has(ctx, s.db, strings.TrimRight(loaded.Folders[0], "/"))
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +68,7 @@ func (s *Service) serve(ctx context.Context, file *metafile.File, options LoadOp
 			table = table.WithReferencedSnapshotsOnly()
 		}
 		switch {
-		case isFilled:
+		case isStandInUsed:
 			loaded.Metadata = withWritePaths(table, writeFolders+"/"+newWriteFolder()).Marshal()
 		case table != file.Table:
 			loaded.Metadata = withWritePaths(table, emptyFolder).Marshal()
@@ -67,7 +77,7 @@ func (s *Service) serve(ctx context.Context, file *metafile.File, options LoadOp
 		}
 	}
 	text := append(make([]byte, 0, 256), file.Location...)
-	text = strconv.AppendBool(text, isFilled)
+	text = strconv.AppendBool(text, isStandInUsed)
 	text = strconv.AppendBool(text, options.ReferencedSnapshotsOnly)
 	sum := sha256.Sum256(append(text, options.Namespace.String()...))
 	loaded.Fingerprint = hex.EncodeToString(sum[:16])
@@ -82,36 +92,35 @@ type written struct {
 }
 
 // write runs a request that stores one table or view, and serves the result.
-func (s *Service) write(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, fn func(context.Context, *catalog.Writer) (*metafile.File, error)) (*Loaded, error) {
-	release, err := s.takeTurn(ctx, at)
+func (s *Service) write(
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address,
+	fn func(context.Context, *catalog.Writer) (*metafile.File, error),
+) (loaded *Loaded, err error) {
+	store := func(ctx context.Context, w *catalog.Writer) (written, error) {
+		file, err := fn(ctx, w)
+		if err != nil {
+			return written{}, err
+		}
+		return written{Location: file.Location, file: file}, nil
+	}
+	release, err := s.lock(ctx, at)
 	if err != nil {
 		return nil, err
 	}
 	result, err := func() (written, error) {
 		defer release()
-		return catalog.WriteOnce(ctx, caller, s.catalog, at.Revision, func(ctx context.Context, w *catalog.Writer) (written, error) {
-			file, err := fn(ctx, w)
-			if err != nil {
-				return written{}, err
-			}
-			return written{Location: file.Location, file: file}, nil
-		})
+		return catalog.WriteOnce(ctx, caller, s.catalog, at.Revision, store)
 	}()
 	if err != nil {
 		return nil, err
 	}
-	return s.serveWritten(ctx, kind, result)
-}
-
-// serveWritten never returns a refusal, since a client takes one as leave to delete its files.
-func (s *Service) serveWritten(ctx context.Context, kind catalog.Kind, result written) (loaded *Loaded, err error) {
 	if result.file == nil {
 		result.file, err = s.metadata.Load(ctx, result.Location, kind == catalog.View)
 	}
 	if err == nil {
 		loaded, err = s.serve(ctx, result.file, LoadOptions{})
 	}
-	if err != nil {
+	if err != nil { // never a refusal, since a client takes one as leave to delete its files
 		return nil, catalog.Errorf(catalog.Unavailable, "the change was made, but its result cannot be read: %w", err)
 	}
 	return loaded, nil

@@ -2,13 +2,18 @@ package iceberg
 
 import (
 	"context"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 const maxFolderName = 48
@@ -47,7 +52,9 @@ func (s *Service) CheckNamespaceLocation(properties map[string]string) error {
 
 // locate checks that an entry can take a name. It returns the requested location or, without one, a
 // folder of the entry's own, which no table of that name on another branch or at another time has.
-func (s *Service) locate(ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, requested string) (string, error) {
+func (s *Service) locate(
+	ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, requested string,
+) (string, error) {
 	if _, err := w.Vacancy(ctx, kind, name); err != nil {
 		return "", err
 	}
@@ -75,7 +82,8 @@ func (s *Service) tablesCreatedIn(ctx context.Context, location string) (ids []s
 		first, err := s.metadata.Load(ctx, folder+"/"+found.Name, false)
 		if err != nil && catalog.KindOf(err).IsRefusal() {
 			continue // a view's, or a failed write
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		ids = append(ids, newEntry(nil, first, false).ID)
@@ -94,7 +102,9 @@ func (s *Service) noteFolder(ctx context.Context, name catalog.Name, file *metaf
 	for found, err := range s.files.List(ctx, folder) {
 		if err != nil {
 			return err
-		} else if isShared = folder+"/"+found.Name != file.Location; isShared {
+		}
+		if folder+"/"+found.Name != file.Location {
+			isShared = true
 			break
 		}
 	}
@@ -102,4 +112,115 @@ func (s *Service) noteFolder(ctx context.Context, name catalog.Name, file *metaf
 		return nil
 	}
 	return s.catalog.Collector().NoteFolder(ctx, newEntry(name, file, false).ID, name, folder, isShared)
+}
+
+// Whoever may write a table may read the files at its location, through Tarn and with vended credentials.
+// So only an admin may point a table at a place that could be another's.
+
+// metadataEndings mark the files that say where a table's folders are. Vended credentials write none.
+var metadataEndings = []string{".metadata.json", ".metadata.json.gz"}
+
+// checkLocations refuses a version that names files in a working directory or, of anyone but an admin, outside its own
+// folders. base is empty for a new entry.
+func (s *Service) checkLocations(
+	ctx context.Context, w *catalog.Writer, name catalog.Name, base, next *metafile.File,
+) error {
+	if !w.Caller.IsAdmin() {
+		own := base.Folders()
+		if location := next.Folders()[0]; !files.Contains(own[0], location) {
+			if err := s.checkUnused(ctx, w, name, location); err != nil {
+				return err
+			}
+			own = append(own, location)
+		}
+		if err := checkWithin(w.Caller, own, base, next); err != nil {
+			return err
+		}
+	}
+	return s.checkNoWorkingDirectory(ctx, base, next)
+}
+
+func isInAny(folders []string, location string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return files.Contains(folder, location) })
+}
+
+func checkWithin(caller catalog.Caller, own []string, base, next *metafile.File) error {
+	added := namedFiles(next.Table)
+	for location := range namedFiles(base.Table) {
+		delete(added, location)
+	}
+	for _, location := range append(next.Folders(), slices.Sorted(maps.Keys(added))...) {
+		if location != "" && !isInAny(own, location) {
+			return caller.RequireAdmin("give a table files outside its own folder, such as " + location)
+		}
+	}
+	return nil
+}
+
+// namedFiles returns the manifest lists, manifests and statistics that a table's metadata names itself.
+func namedFiles(table *metadata.Table) map[string]bool {
+	named := map[string]bool{}
+	if table == nil {
+		return named
+	}
+	for _, snapshot := range table.Snapshots {
+		named[snapshot.ManifestList] = true
+		for _, manifest := range snapshot.Manifests {
+			named[manifest] = true
+		}
+	}
+	for _, file := range slices.Concat(table.Statistics, table.PartitionStatistics) {
+		named[file.Path] = true
+	}
+	return named
+}
+
+func isMetadataFile(name string) bool {
+	return slices.ContainsFunc(metadataEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+// checkUnused takes a folder for new if it is named as one, and no table has left its metadata there.
+func (s *Service) checkUnused(ctx context.Context, w *catalog.Writer, name catalog.Name, location string) error {
+	namespace, err := w.Get(ctx, catalog.Namespace, name.Parent())
+	if err != nil {
+		return err
+	}
+	refusal := w.Caller.RequireAdmin("choose the location " + location)
+	folder, _ := files.Relative(s.NamespaceLocation(namespace.Name, namespace.Properties), location)
+	if !metafile.UniqueFolder.MatchString(folder) {
+		return refusal
+	}
+	for file, err := range s.files.List(ctx, location) {
+		if err != nil {
+			return err
+		}
+		if isMetadataFile(file.Name) || strings.HasPrefix(file.Name, deltalog.LogFolder) {
+			return refusal
+		}
+	}
+	return nil
+}
+
+// checkEarlierTables refuses the folder that goes with a name, if an earlier table of that name has kept it
+// on moving to a namespace that the caller may not write.
+func (s *Service) checkEarlierTables(ctx context.Context, w *catalog.Writer, folder string) error {
+	ids, err := s.tablesCreatedIn(ctx, folder)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		entry, err := w.Start().ByID(ctx, id)
+		if err != nil {
+			return err
+		}
+		if entry != nil && w.CheckGranted(entry.Kind, entry.Name) != nil {
+			return ErrFolderTaken(ctx, w.Caller, folder)
+		}
+	}
+	return nil
+}
+
+// ErrFolderTaken refuses anyone but an admin the folder of a table that its grants do not cover.
+func ErrFolderTaken(ctx context.Context, caller catalog.Caller, folder string) error {
+	return caller.RequireAdmin("reuse " + folder + ", where a table of another namespace has its files")
 }

@@ -13,7 +13,9 @@ import (
 )
 
 // engineKeys are the entries of a snapshot's summary that say which job wrote it.
-var engineKeys = []string{"engine-name", "engine-version", "app-id", "spark.app.id", "trino_query_id", "trino_user", "flink.job-id"}
+var engineKeys = []string{
+	"engine-name", "engine-version", "app-id", "spark.app.id", "trino_query_id", "trino_user", "flink.job-id",
+}
 
 const (
 	maxEngineValue = 200
@@ -35,7 +37,9 @@ var verbs = []struct{ action, verb string }{
 	{"remove-properties", "Change the properties of"},
 }
 
-var operationVerbs = map[string]string{"append": "Append to", "overwrite": "Overwrite rows of", "delete": "Delete from", "replace": "Compact"}
+var operationVerbs = map[string]string{
+	"append": "Append to", "overwrite": "Overwrite rows of", "delete": "Delete from", "replace": "Compact",
+}
 
 // describeCommits says what a request did, since the REST protocol carries no message.
 func describeCommits(commits []tableCommit) (message string, meta map[string]string) {
@@ -59,7 +63,8 @@ func describeCommits(commits []tableCommit) (message string, meta map[string]str
 func addEngineKeys(meta map[string]string, snapshots []*metadata.Snapshot) {
 	for _, snapshot := range snapshots {
 		for _, key := range engineKeys {
-			if value := snapshot.Summary[key]; value != "" && len(value) <= maxEngineValue && !strings.ContainsFunc(value, unicode.IsControl) {
+			value := snapshot.Summary[key]
+			if value != "" && len(value) <= maxEngineValue && !strings.ContainsFunc(value, unicode.IsControl) {
 				meta[key] = strings.ToValidUTF8(value, "?")
 			}
 		}
@@ -68,8 +73,7 @@ func addEngineKeys(meta map[string]string, snapshots []*metadata.Snapshot) {
 
 // describeSwap says how a table changed, for a client that sends only the result.
 func describeSwap(name catalog.Name, from, to *metadata.Table) (message string, meta map[string]string) {
-	var actions []string
-	for action, happened := range map[string]bool{
+	happened := map[string]bool{
 		"set-current-schema":     from.CurrentSchemaID != to.CurrentSchemaID,
 		"set-default-spec":       from.DefaultSpecID != to.DefaultSpecID,
 		"set-default-sort-order": from.DefaultSortOrderID != to.DefaultSortOrderID,
@@ -78,24 +82,21 @@ func describeSwap(name catalog.Name, from, to *metadata.Table) (message string, 
 		"set-snapshot-ref":       !reflect.DeepEqual(from.Refs, to.Refs),
 		"set-statistics":         len(from.Statistics) < len(to.Statistics),
 		"set-properties":         !maps.Equal(from.Properties, to.Properties),
-	} {
-		if happened {
-			actions = append(actions, action)
-		}
 	}
 	added, meta := snapshotsOnlyIn(to, from), map[string]string{}
 	addEngineKeys(meta, added)
-	return fmt.Sprintf("%s %s", verbFor(added, actions), name), meta
+	verb := verbFor(added, func(action string) bool { return happened[action] })
+	return fmt.Sprintf("%s %s", verb, name), meta
 }
 
 func (c tableCommit) verb() string {
 	if c.Creates() {
 		return "Create table"
 	}
-	return verbFor(c.AddedSnapshots(), c.Actions())
+	return verbFor(c.AddedSnapshots(), func(action string) bool { return slices.Contains(c.Actions(), action) })
 }
 
-func verbFor(snapshots []*metadata.Snapshot, actions []string) string {
+func verbFor(snapshots []*metadata.Snapshot, did func(action string) bool) string {
 	if len(snapshots) > 0 {
 		verb := operationVerbs[snapshots[0].Operation()]
 		for _, snapshot := range snapshots {
@@ -106,7 +107,7 @@ func verbFor(snapshots []*metadata.Snapshot, actions []string) string {
 		return verb
 	}
 	for _, known := range verbs {
-		if slices.Contains(actions, known.action) {
+		if did(known.action) {
 			return known.verb
 		}
 	}

@@ -23,12 +23,14 @@ var ErrStale = errors.New("it has changed since the client read it")
 
 // AddPointer creates a table or view from a metadata file that the client wrote, or found. Anyone but an
 // admin must have written it in folder, which goes with the name.
-func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, location, folder string) error {
+func (s *Service) AddPointer(
+	ctx context.Context, w *catalog.Writer, kind catalog.Kind, name catalog.Name, location, folder string,
+) error {
 	existing, err := w.Find(ctx, name)
 	if err != nil {
 		return err
 	}
-	if existing != nil && existing.Kind == kind && existing.Format == catalog.Iceberg {
+	if isIceberg(existing, kind) {
 		if landed, err := s.hasLanded(ctx, existing, location); landed || err != nil {
 			return err
 		}
@@ -38,7 +40,7 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 	}
 	file, err := s.readPointer(ctx, w.Caller, kind, []string{folder}, &metafile.File{}, location)
 	if err == nil && !w.Caller.IsAdmin() {
-		err = s.checkNeighbours(ctx, w, folder)
+		err = s.checkEarlierTables(ctx, w, folder)
 	}
 	if err == nil {
 		err = s.checkNoWorkingDirectory(ctx, &metafile.File{}, file, folder)
@@ -60,7 +62,8 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 	if file.Table != nil && metafile.IsStandIn(file.Table.Location) {
 		return errStandInChosen(file.Table.Location)
 	}
-	if file, err = s.withGuards(ctx, file); err != nil {
+	file, err = s.withGuards(ctx, file)
+	if err != nil {
 		return err
 	}
 	w.Describe(fmt.Sprintf("Create %s %s", kind, name), nil)
@@ -68,7 +71,9 @@ func (s *Service) AddPointer(ctx context.Context, w *catalog.Writer, kind catalo
 }
 
 // MovePointer points an entry at a new metadata file, if it still points at the expected one.
-func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *catalog.Entry, expected, location string) error {
+func (s *Service) MovePointer(
+	ctx context.Context, w *catalog.Writer, entry *catalog.Entry, expected, location string,
+) error {
 	if !s.PointsAt(entry, expected) {
 		if landed, err := s.hasLanded(ctx, entry, location); landed || err != nil {
 			return err
@@ -86,26 +91,38 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 	if err != nil {
 		return err
 	}
-	if id := newEntry(entry.Name, next, false).ID; id != catalog.SharedID(entry.ID) && (base.Table == nil || base.Table.UUID != "") {
-		return catalog.Errorf(catalog.Invalid, "%s belongs to another %s than %s: its UUID is %s", location, entry.Kind, entry.Name, id)
+	id := newEntry(entry.Name, next, false).ID
+	if id != catalog.SharedID(entry.ID) && (base.Table == nil || base.Table.UUID != "") {
+		return catalog.Errorf(catalog.Invalid, "%s belongs to another %s than %s: its UUID is %s",
+			location, entry.Kind, entry.Name, id)
 	}
 	if entry.Kind == catalog.View {
 		w.Describe(fmt.Sprintf("Change view %s", entry.Name), nil)
-	} else if err := checkSuccessor(w, entry, base.Table, next.Table); err != nil {
-		return err
+	} else {
+		w.Describe(describeSwap(entry.Name, base.Table, next.Table))
+		if len(snapshotsOnlyIn(base.Table, next.Table)) > 0 {
+			if err := checkSnapshotRemoval(entry.Name, next.Table); err != nil {
+				return err
+			}
+		}
 	}
-	if next.Table != nil && !slices.ContainsFunc(next.Table.MetadataLog, func(e metadata.MetadataLogEntry) bool { return s.PointsAt(entry, e.MetadataFile) }) {
-		revived := *entry
-		revived.MetadataLocation = next.Location
-		if err := w.ReuseForeignFiles(ctx, &revived); err != nil {
+	isCurrent := func(e metadata.MetadataLogEntry) bool { return s.PointsAt(entry, e.MetadataFile) }
+	if next.Table != nil && !slices.ContainsFunc(next.Table.MetadataLog, isCurrent) {
+		moved := *entry
+		moved.MetadataLocation = next.Location
+		if err := w.ReuseForeignFiles(ctx, &moved); err != nil {
 			return err
 		}
 	}
-	next, err = s.reviewUpkeepIn(ctx, entry.Name, base, next)
+	table, err := s.checkMaintenance(ctx, entry.Name, base.Table, next.Table)
+	if err == nil && table != next.Table {
+		next, err = s.writeSuccessor(ctx, next, table)
+	}
 	if err != nil {
 		return err
 	}
-	if next, err = s.withGuards(ctx, next); err != nil {
+	next, err = s.withGuards(ctx, next)
+	if err != nil {
 		return err
 	}
 	if entry.Kind == catalog.Table {
@@ -118,23 +135,21 @@ func (s *Service) MovePointer(ctx context.Context, w *catalog.Writer, entry *cat
 }
 
 // readPointer reads a file that a client wrote to follow base, and holds anyone but an admin to some folders.
-func (s *Service) readPointer(ctx context.Context, caller catalog.Caller, kind catalog.Kind, own []string, base *metafile.File, location string) (*metafile.File, error) {
-	if err := checkPointer(ctx, caller, own, location); err != nil {
-		return nil, err
+func (s *Service) readPointer(
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, own []string, base *metafile.File, location string,
+) (*metafile.File, error) {
+	// Vended credentials could write any other file again.
+	if !isMetadataFile(location) || !isInAny(own, location) {
+		err := caller.RequireAdmin("register " + location + ", which is no *.metadata.json in the table's own folder")
+		if err != nil {
+			return nil, err
+		}
 	}
 	file, err := s.readForeign(ctx, kind, location)
 	if err != nil || caller.IsAdmin() {
 		return file, err
 	}
-	return file, checkWithin(ctx, caller, own, base, file)
-}
-
-func checkSuccessor(w *catalog.Writer, entry *catalog.Entry, base, next *metadata.Table) error {
-	w.Describe(describeSwap(entry.Name, base, next))
-	if len(snapshotsOnlyIn(base, next)) == 0 {
-		return nil
-	}
-	return checkSnapshotRemoval(entry.Name, next)
+	return file, checkWithin(caller, own, base, file)
 }
 
 func (s *Service) hasLanded(ctx context.Context, entry *catalog.Entry, location string) (bool, error) {
@@ -142,10 +157,13 @@ func (s *Service) hasLanded(ctx context.Context, entry *catalog.Entry, location 
 		return true, nil
 	}
 	current, err := s.metadata.Of(ctx, entry)
-	if err != nil || current.Table == nil {
-		return false, err
-	}
-	return slices.ContainsFunc(current.Table.MetadataLog, func(e metadata.MetadataLogEntry) bool { return e.MetadataFile == location }), nil
+	return err == nil && hasLogged(current, location), err
+}
+
+// hasLogged reports whether a file is a table's whose metadata log names a location.
+func hasLogged(file *metafile.File, location string) bool {
+	isIt := func(e metadata.MetadataLogEntry) bool { return e.MetadataFile == location }
+	return file.Table != nil && slices.ContainsFunc(file.Table.MetadataLog, isIt)
 }
 
 // withGuards returns a client's file or, if that is not as tables are stored, a successor that is.
@@ -155,7 +173,8 @@ func (s *Service) withGuards(ctx context.Context, file *metafile.File) (*metafil
 	}
 	if isTrue(file.Table.Properties[deleteOldMetadataKey]) {
 		return nil, catalog.Errorf(catalog.Invalid,
-			"%s=true is refused: the engine would delete metadata files that other branches and history need", deleteOldMetadataKey)
+			"%s=true is refused: the engine would delete metadata files that other branches and history need",
+			deleteOldMetadataKey)
 	}
 	table := forStorage(file.Table)
 	if table == file.Table {
@@ -185,12 +204,14 @@ func snapshotsOnlyIn(table, other *metadata.Table) []*metadata.Snapshot {
 	for _, snapshot := range other.Snapshots {
 		known[snapshot.ID] = true
 	}
-	return slices.DeleteFunc(slices.Clone(table.Snapshots), func(snapshot *metadata.Snapshot) bool { return known[snapshot.ID] })
+	return slices.DeleteFunc(slices.Clone(table.Snapshots), func(s *metadata.Snapshot) bool { return known[s.ID] })
 }
 
 // CheckViewStorage refuses a materialized view's metadata file that cannot be read or, of anyone but an admin, is
 // neither in newFolder nor with the table that the view has had. That is nil for a new view.
-func (s *Service) CheckViewStorage(ctx context.Context, caller catalog.Caller, earlier *catalog.Entry, newFolder, location string) error {
+func (s *Service) CheckViewStorage(
+	ctx context.Context, caller catalog.Caller, earlier *catalog.Entry, newFolder, location string,
+) error {
 	folder := strings.TrimSuffix(location, "/metadata/"+path.Base(location))
 	if metafile.IsStandIn(folder) {
 		return errStandInChosen(folder)

@@ -11,7 +11,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/describe"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablecheck"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
 	"github.com/tarn-catalog/tarn/catalog/internal/keylock"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -37,8 +40,8 @@ type Service struct {
 	metadata    *metafile.Store
 	db          WriteFolderStore
 	drops       *undelete.Watcher
-	filled      filledLocations
-	turns       keylock.Locks
+	standIns    usedStandIns
+	locks       keylock.Locks
 	vendor      *files.Vendor
 	directories WorkingDirectories
 }
@@ -76,14 +79,14 @@ type Loaded struct {
 // internal, and no part of the supported API.
 func (s *Service) Files() *metafile.Store { return s.metadata }
 
-// takeTurn lets this server's writers of one table go one at a time. Correctness does not depend on it:
-// it only spares those who would lose from writing a metadata file first.
-func (s *Service) takeTurn(ctx context.Context, addresses ...Address) (release func(), err error) {
+// lock lets this server's writers of one table go one at a time. Correctness does not depend on it:
+// it only keeps those who would lose from writing a metadata file first.
+func (s *Service) lock(ctx context.Context, addresses ...Address) (release func(), err error) {
 	keys := make([]string, len(addresses))
 	for i, at := range addresses {
 		keys[i] = strings.ToLower(at.Revision.String()) + " " + at.Name.Key()
 	}
-	return s.turns.Take(ctx, keys...)
+	return s.locks.Take(ctx, keys...)
 }
 
 // add puts a new table or view in the catalog.
@@ -107,24 +110,42 @@ func add(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafi
 
 func newEntry(name catalog.Name, file *metafile.File, isForeign bool) catalog.Entry {
 	entry := catalog.Entry{Name: name, Format: catalog.Iceberg, MetadataLocation: file.Location, IsForeign: isForeign}
-	var id, location string
+	var id string
 	if file.View != nil {
-		entry.Kind, id, location = catalog.View, file.View.UUID, file.View.Location
+		entry.Kind, id = catalog.View, file.View.UUID
 	} else {
-		entry.Kind, id, location = catalog.Table, file.Table.UUID, file.Table.Location
+		entry.Kind, id = catalog.Table, file.Table.UUID
 	}
 	parsed, err := uuid.Parse(id)
 	if err != nil { // old format 1 tables have no UUID
-		parsed = uuid.NewSHA1(uuid.NameSpaceURL, []byte(id+location))
+		parsed = uuid.NewSHA1(uuid.NameSpaceURL, []byte(id+file.Root()))
 	}
 	entry.ID = parsed.String()
 	return entry
 }
 
-// decodeRequest reports what is wrong with a request's JSON as the client's fault.
-func decodeRequest(data json.RawMessage, request any) error {
-	if err := json.Unmarshal(data, request); err != nil {
-		return catalog.Errorf(catalog.Invalid, "invalid request: %w", err)
-	}
-	return nil
+// isIceberg reports whether an entry, which may be nil, is Iceberg's and of this kind.
+func isIceberg(entry *catalog.Entry, kind catalog.Kind) bool {
+	return entry != nil && entry.Kind == kind && entry.Format == catalog.Iceberg
 }
+
+// Format is Iceberg's format.Format.
+type Format struct {
+	*describe.Describer
+	*tablecheck.Checker
+	*tablemerge.Merger
+	service *Service
+}
+
+// NewFormat returns the format of the tables and views that a service keeps.
+func NewFormat(service *Service) *Format {
+	return &Format{
+		Describer: describe.New(service.metadata),
+		Checker:   tablecheck.New(service.metadata, service.emptyTable),
+		Merger:    tablemerge.New(service.catalog, service.metadata),
+		service:   service,
+	}
+}
+
+// Holds reports whether an entry is an Iceberg table or view.
+func (*Format) Holds(entry *catalog.Entry) bool { return entry.Format == catalog.Iceberg }

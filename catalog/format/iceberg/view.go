@@ -14,37 +14,30 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 )
 
-// CreateView creates a view from a REST CreateViewRequest.
-func (s *Service) CreateView(ctx context.Context, caller catalog.Caller, at Address, body json.RawMessage) (*Loaded, error) {
-	return s.create(ctx, caller, catalog.View, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
-		var request metadata.NewViewRequest
-		err := decodeRequest(body, &request)
-		if err != nil {
-			return nil, err
-		}
-		if request.Location, err = s.locate(ctx, w, catalog.View, at.Name, request.Location); err != nil {
-			return nil, err
-		}
-		if request.Version != nil {
-			dropRevisions(request.Version)
-		}
-		view, err := metadata.NewView(request, time.Now())
-		if err != nil {
-			return nil, err
-		}
-		file, err := s.metadata.NextView(view, "")
-		if err == nil {
-			err = s.checkPlaces(ctx, w, at.Name, &metafile.File{}, file)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return file, nil
-	})
+// newView is newTable for a view.
+func (s *Service) newView(
+	ctx context.Context, w *catalog.Writer, name catalog.Name, body []byte,
+) (*metafile.File, error) {
+	var request metadata.NewViewRequest
+	err := json.Unmarshal(body, &request)
+	if err != nil {
+		return nil, catalog.Errorf(catalog.Invalid, "invalid request: %w", err)
+	}
+	request.Location, err = s.locate(ctx, w, catalog.View, name, request.Location)
+	if err != nil {
+		return nil, err
+	}
+	if request.Version != nil {
+		dropRevisions(request.Version)
+	}
+	view, err := metadata.NewView(request, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	return s.metadata.NextView(view, "")
 }
 
-// CommitView changes a view.
-func (s *Service) CommitView(ctx context.Context, caller catalog.Caller, change Change) (*Loaded, error) {
+func (s *Service) commitView(ctx context.Context, caller catalog.Caller, change Change) (*Loaded, error) {
 	commit, err := metadata.ParseViewCommit(change.Requirements, change.Updates)
 	if err != nil {
 		return nil, err
@@ -52,12 +45,8 @@ func (s *Service) CommitView(ctx context.Context, caller catalog.Caller, change 
 	for _, version := range commit.AddedVersions() {
 		dropRevisions(version)
 	}
-	return s.write(ctx, caller, catalog.View, change.Address, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
-		entry, err := w.Get(ctx, catalog.View, change.Name)
-		if err != nil {
-			return nil, err
-		}
-		base, err := s.metadata.Of(ctx, entry)
+	apply := func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		entry, base, err := s.getFile(ctx, w, catalog.View, change.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +56,7 @@ func (s *Service) CommitView(ctx context.Context, caller catalog.Caller, change 
 		}
 		file, err := s.metadata.NextView(view, base.Location)
 		if err == nil {
-			err = cmp.Or(w.CheckWrite(catalog.View, change.Name), s.checkPlaces(ctx, w, change.Name, base, file))
+			err = cmp.Or(w.CheckWrite(catalog.View, change.Name), s.checkLocations(ctx, w, change.Name, base, file))
 		}
 		if err != nil {
 			return nil, err
@@ -78,7 +67,8 @@ func (s *Service) CommitView(ctx context.Context, caller catalog.Caller, change 
 		entry.MetadataLocation = file.Location
 		w.Describe(fmt.Sprintf("Change view %s", entry.Name), nil)
 		return file, w.Put(ctx, *entry)
-	})
+	}
+	return s.write(ctx, caller, catalog.View, change.Address, apply)
 }
 
 // dropRevisions keeps a view that was made in sales@dev from reading dev after it is merged.
@@ -107,7 +97,8 @@ func checkNoRevisions(view *metadata.View) error {
 	for _, version := range view.Versions {
 		if namespace := catalog.Name(version.DefaultNamespace).String(); strings.Contains(namespace, "@") {
 			return catalog.Errorf(catalog.Invalid,
-				"the view's default namespace %.300s names a revision, which it would read on every branch: create the view instead", namespace)
+				"the view's default namespace %.300s names a revision, which it would read on every branch: "+
+					"create the view instead", namespace)
 		}
 	}
 	return nil

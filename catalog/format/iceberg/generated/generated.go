@@ -14,9 +14,11 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/lru"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 const (
@@ -63,7 +65,8 @@ func (s *Store) Table(
 		if file, ok := s.made.Get(key); ok {
 			return file, nil
 		}
-		t := table{name: name, folder: fmt.Sprintf("%s/%d/%s", s.root(), current, rand.Text()), time: s.now(), files: map[string][]byte{}}
+		folder := fmt.Sprintf("%s/%d/%s", s.root(), current, rand.Text())
+		t := table{name: name, folder: folder, time: s.now(), files: map[string][]byte{}}
 		if err := t.fill(columns, records, len(rows)); err != nil {
 			return nil, err
 		}
@@ -103,4 +106,31 @@ func (s *Store) Sweep(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Source has the content of the tables of catalog.StateNamespace.
+type Source interface {
+	Names() []string
+	Read(
+		context.Context, catalog.Caller, catalog.Name, versioning.Revision,
+	) ([]catalog.StateColumn, []catalog.StateRow, error)
+}
+
+// StateTables serves a Source as Iceberg tables. Their files need Sweep.
+type StateTables struct {
+	Source
+	*Store
+}
+
+// Load returns a table as it is at this moment, for a client that is on a revision.
+func (s StateTables) Load(ctx context.Context, caller catalog.Caller, at iceberg.Address) (*iceberg.Loaded, error) {
+	columns, rows, err := s.Read(ctx, caller, at.Name, at.Revision)
+	if err != nil {
+		return nil, err
+	}
+	file, err := s.Table(ctx, strings.ToLower(at.Name.Last()), columns, rows)
+	if err != nil {
+		return nil, err
+	}
+	return &iceberg.Loaded{MetadataLocation: file.Location, Metadata: file.JSON, Folders: file.Folders()}, nil
 }

@@ -55,7 +55,8 @@ func asRecords(columns []catalog.StateColumn, rows []catalog.StateRow) []map[str
 		for j, value := range row {
 			switch typed := value.(type) {
 			case time.Time:
-				if value = nil; !typed.IsZero() {
+				value = nil
+				if !typed.IsZero() {
 					value = typed.UTC().Format("2006-01-02T15:04:05.999999Z")
 				}
 			case map[string]string:
@@ -83,7 +84,8 @@ func schemaOf(columns []catalog.StateColumn) (*iceberg.Schema, error) {
 			next += 2
 			fields[i].Type = &iceberg.MapType{KeyID: next - 1, KeyType: text, ValueID: next, ValueType: text}
 		default:
-			if err := json.Unmarshal(fmt.Appendf(nil, `{"id":1,"name":"x","required":false,"type":%q}`, column.Type), &fields[i]); err != nil {
+			field := fmt.Appendf(nil, `{"id":1,"name":"x","required":false,"type":%q}`, column.Type)
+			if err := json.Unmarshal(field, &fields[i]); err != nil {
 				return nil, err
 			}
 		}
@@ -97,12 +99,13 @@ func (t *table) fill(columns []catalog.StateColumn, records []byte, count int) e
 	if err != nil {
 		return err
 	}
-	var request metadata.NewTableRequest
-	described, err := json.Marshal(map[string]any{"schema": schema, "location": t.folder, "properties": map[string]string{"gc.enabled": "false"}})
-	if err = errors.Join(err, json.Unmarshal(described, &request)); err != nil {
+	request := metadata.NewTableRequest{Location: t.folder, Properties: map[string]string{"gc.enabled": "false"}}
+	described, err := json.Marshal(schema)
+	if err := errors.Join(err, json.Unmarshal(described, &request.Schema)); err != nil {
 		return err
 	}
-	if t.metadata, err = metadata.NewTable(request, t.time); err != nil {
+	t.metadata, err = metadata.NewTable(request, t.time)
+	if err != nil {
 		return err
 	}
 	// Clients refuse a table whose UUID has changed when they refresh it.
@@ -110,7 +113,8 @@ func (t *table) fill(columns []catalog.StateColumn, records []byte, count int) e
 	if count == 0 {
 		return nil
 	}
-	if t.files[dataName], err = parquetOf(schema, records); err != nil {
+	t.files[dataName], err = parquetOf(schema, records)
+	if err != nil {
 		return err
 	}
 	return t.addSnapshot(schema, count)
@@ -133,41 +137,37 @@ func parquetOf(schema *iceberg.Schema, records []byte) ([]byte, error) {
 
 func (t *table) addSnapshot(schema *iceberg.Schema, count int) error {
 	id, sequence, size := rand.Int64(), int64(1), len(t.files[dataName])
-	data, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, t.folder+"/"+dataName, iceberg.ParquetFile,
-		nil, nil, nil, int64(count), int64(size))
+	data, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData,
+		t.folder+"/"+dataName, iceberg.ParquetFile, nil, nil, nil, int64(count), int64(size))
 	if err != nil {
 		return err
 	}
 	var manifest, list bytes.Buffer
 	entries := []iceberg.ManifestEntry{iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &id, nil, nil, data.Build())}
-	listed, err := iceberg.WriteManifest(t.folder+"/"+manifestName, &manifest, formatVersion, *iceberg.UnpartitionedSpec, schema, id, entries)
+	listed, err := iceberg.WriteManifest(t.folder+"/"+manifestName, &manifest, formatVersion,
+		*iceberg.UnpartitionedSpec, schema, id, entries)
 	if err != nil {
 		return err
 	}
-	if err := iceberg.WriteManifestList(formatVersion, &list, id, nil, &sequence, 0, []iceberg.ManifestFile{listed}); err != nil {
+	err = iceberg.WriteManifestList(formatVersion, &list, id, nil, &sequence, 0, []iceberg.ManifestFile{listed})
+	if err != nil {
 		return err
 	}
 	t.files[manifestName], t.files[listName] = manifest.Bytes(), list.Bytes()
 
-	type object = map[string]any
-	updates, err := json.Marshal([]object{
-		{"action": "add-snapshot", "snapshot": object{
-			"snapshot-id": id, "sequence-number": sequence, "timestamp-ms": t.time.UnixMilli(), "schema-id": 0, "manifest-list": t.folder + "/" + listName,
-			"summary": object{
-				"operation": "append", "total-records": strconv.Itoa(count), "total-data-files": "1", "total-files-size": strconv.Itoa(size),
-				"total-delete-files": "0", "total-position-deletes": "0", "total-equality-deletes": "0",
-			},
-		}},
-		{"action": "set-snapshot-ref", "ref-name": metadata.MainBranch, "type": "branch", "snapshot-id": id},
-	})
-	if err != nil {
-		return err
-	}
-	commit, err := metadata.ParseTableCommit(nil, updates)
-	if err == nil {
-		t.metadata, err = commit.Apply(t.metadata, "", t.time)
-	}
-	return err
+	t.metadata.Snapshots = []*metadata.Snapshot{{
+		ID: id, SequenceNumber: sequence, TimestampMS: t.time.UnixMilli(), SchemaID: new(0),
+		ManifestList: t.folder + "/" + listName,
+		Summary: map[string]string{
+			"operation": "append", "total-records": strconv.Itoa(count), "total-files-size": strconv.Itoa(size),
+			"total-data-files": "1", "total-delete-files": "0",
+			"total-position-deletes": "0", "total-equality-deletes": "0",
+		},
+	}}
+	t.metadata.LastSequenceNumber = sequence
+	t.metadata.Refs[metadata.MainBranch] = metadata.Ref{SnapshotID: id, Type: "branch"}
+	t.metadata.Succeed(nil, "", t.time)
+	return t.metadata.Validate()
 }
 
 func (t *table) write(ctx context.Context, store *files.Store) (*metafile.File, error) {

@@ -4,6 +4,7 @@ package metafile
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -29,6 +30,7 @@ const (
 	cacheBytes = 128 << 20
 	// memoryPerByte is about what a file's text, as stored and as served, and its parsed form take together.
 	memoryPerByte = 5
+	gzipExtension = ".gz.metadata.json"
 )
 
 // File is a metadata file. Exactly one of Table and View is set. It must not be changed.
@@ -56,6 +58,14 @@ func (f *File) Schema() *metadata.Schema {
 		return f.View.CurrentSchema()
 	}
 	return f.Table.CurrentSchema()
+}
+
+// Root returns the location of the table or view, as the file gives it.
+func (f *File) Root() string {
+	if f.View != nil {
+		return f.View.Location
+	}
+	return f.Table.Location
 }
 
 // Properties returns those of the table or view.
@@ -110,7 +120,8 @@ func (s *Store) Of(ctx context.Context, entry *catalog.Entry) (*File, error) {
 		return nil, catalog.Errorf(catalog.Internal, "%s %s is damaged: %w", entry.Kind, entry.Name, err)
 	case errors.Is(err, files.ErrNotFound):
 		// Iceberg's own tests look for the start of this message.
-		return nil, catalog.Errorf(catalog.NoSuchFile, "Failed to open input stream for file: %s: the metadata of %s %s is gone from storage",
+		return nil, catalog.Errorf(catalog.NoSuchFile,
+			"Failed to open input stream for file: %s: the metadata of %s %s is gone from storage",
 			entry.MetadataLocation, entry.Kind, entry.Name)
 	}
 	return file, err
@@ -118,10 +129,8 @@ func (s *Store) Of(ctx context.Context, entry *catalog.Entry) (*File, error) {
 
 // Load returns the metadata of a table, or of a view, from the cache if it can.
 func (s *Store) Load(ctx context.Context, location string, view bool) (*File, error) {
-	if file, ok := s.cache.Get(location); ok && (file.View != nil) == view {
-		if !files.HasVanished(location) {
-			return file, nil
-		}
+	if file, ok := s.cache.Get(location); ok && (file.View != nil) == view && !files.HasVanished(location) {
+		return file, nil
 	}
 	return s.Read(ctx, location, view)
 }
@@ -147,13 +156,13 @@ func (s *Store) Parse(ctx context.Context, location string, view bool) (*File, e
 	if err != nil {
 		return nil, err
 	}
-	if data, err = decompress(data); err != nil {
-		return nil, fmt.Errorf("metadata file %s: %w", location, err)
-	}
 	file := &File{Location: location}
-	if view {
+	data, err = decompress(data)
+	switch {
+	case err != nil:
+	case view:
 		file.View, err = metadata.ParseView(data)
-	} else {
+	default:
 		file.Table, err = metadata.ParseTable(data)
 	}
 	if err != nil {
@@ -183,25 +192,27 @@ func decompress(data []byte) ([]byte, error) {
 // NextTable names and encodes the file that follows previous, which is empty for a new table.
 // Nothing is written yet.
 func (s *Store) NextTable(table *metadata.Table, previous string) (*File, error) {
-	return s.named(&File{Table: table, JSON: table.Marshal()}, table.Location, table.Properties, previous)
+	return s.named(&File{Table: table, JSON: table.Marshal()}, previous)
 }
 
 // NextView is NextTable for a view.
 func (s *Store) NextView(view *metadata.View, previous string) (*File, error) {
-	return s.named(&File{View: view, JSON: view.Marshal()}, view.Location, view.Properties, previous)
+	return s.named(&File{View: view, JSON: view.Marshal()}, previous)
 }
 
-func (s *Store) named(file *File, root string, properties map[string]string, previous string) (*File, error) {
+func (s *Store) named(file *File, previous string) (*File, error) {
 	if len(file.JSON) > maxBytes {
-		return nil, fmt.Errorf("%w: the metadata would have %d bytes, and the limit is %d", files.ErrTooLarge, len(file.JSON), maxBytes)
+		return nil, fmt.Errorf("%w: the metadata would have %d bytes, and the limit is %d",
+			files.ErrTooLarge, len(file.JSON), maxBytes)
 	}
 	extension := ".metadata.json"
-	switch codec := properties["write.metadata.compression-codec"]; strings.ToLower(codec) {
+	switch codec := file.Properties()["write.metadata.compression-codec"]; strings.ToLower(codec) {
 	case "gzip":
 		extension = gzipExtension
 	case "", "none":
 	default:
-		return nil, fmt.Errorf("%w: write.metadata.compression-codec is %q, and must be gzip or none", metadata.ErrInvalid, codec)
+		return nil, fmt.Errorf("%w: write.metadata.compression-codec is %q, and must be gzip or none",
+			metadata.ErrInvalid, codec)
 	}
 	number := 0
 	if digits, _, found := strings.Cut(path.Base(previous), "-"); found {
@@ -209,19 +220,17 @@ func (s *Store) named(file *File, root string, properties map[string]string, pre
 			number = int(last) + 1
 		}
 	}
-	file.Location = fmt.Sprintf("%s/%05d-%s%s", Folder(root, properties), number, uuid.NewString(), extension)
-	return file, s.CheckFolders(root, properties)
+	file.Location = fmt.Sprintf("%s/%05d-%s%s", file.Folder(), number, uuid.NewString(), extension)
+	return file, s.CheckFolders(file)
 }
 
-// CheckFolders refuses a table or view at root that lies, or keeps its metadata, out of reach.
-func (s *Store) CheckFolders(root string, properties map[string]string) error {
-	if err := s.files.Check(root); err != nil {
-		return err
-	}
-	return s.files.Check(Folder(root, properties))
+// CheckFolders refuses a table or view that lies, or keeps its metadata, out of reach.
+func (s *Store) CheckFolders(file *File) error {
+	return cmp.Or(s.files.Check(file.Root()), s.files.Check(file.Folder()))
 }
 
-const gzipExtension = ".gz.metadata.json"
+// Folder returns where the table or view keeps its metadata and manifests.
+func (f *File) Folder() string { return Folder(f.Root(), f.Properties()) }
 
 // Folder returns where a table or view at root keeps its metadata and manifests.
 func Folder(root string, properties map[string]string) string {

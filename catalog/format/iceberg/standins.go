@@ -15,36 +15,36 @@ import (
 // Some clients, such as iceberg-rust, ignore the write paths and fill the location that was served as empty.
 // From the first such commit on, each load of that table is served a folder that no other has had.
 
-// filledMaxAge is how soon a server learns of such a commit on another.
-const filledMaxAge = time.Second
+// usedMaxAge is how soon a server learns of such a commit on another.
+const usedMaxAge = time.Second
 
-// filledLocations has the real locations of those tables.
-type filledLocations struct {
+// usedStandIns has the real locations of those tables.
+type usedStandIns struct {
 	reading sync.Mutex
-	latest  atomic.Pointer[filledSet]
+	latest  atomic.Pointer[locationSet]
 }
 
-type filledSet struct {
+type locationSet struct {
 	locations map[string]bool
 	rows      int
 	readAt    time.Time
 }
 
-func (f *filledLocations) has(ctx context.Context, db WriteFolderStore, location string) (bool, error) {
-	set, err := f.readSince(ctx, db, time.Now().Add(-filledMaxAge))
+func (f *usedStandIns) has(ctx context.Context, db WriteFolderStore, location string) (bool, error) {
+	set, err := f.readSince(ctx, db, time.Now().Add(-usedMaxAge))
 	if err != nil {
 		return false, err
 	}
 	return set.locations[location], nil
 }
 
-func (f *filledLocations) readSince(ctx context.Context, db WriteFolderStore, since time.Time) (*filledSet, error) {
+func (f *usedStandIns) readSince(ctx context.Context, db WriteFolderStore, since time.Time) (*locationSet, error) {
 	if set := f.latest.Load(); set != nil && set.readAt.After(since) {
 		return set, nil
 	}
 	f.reading.Lock()
 	defer f.reading.Unlock()
-	var next filledSet
+	var next locationSet
 	if set := f.latest.Load(); set != nil {
 		next = *set
 	}
@@ -67,14 +67,14 @@ func (f *filledLocations) readSince(ctx context.Context, db WriteFolderStore, si
 	return &next, nil
 }
 
-// noteFilled comes before a commit of some snapshots lands.
-func (s *Service) noteFilled(ctx context.Context, added []*metadata.Snapshot) error {
+// noteUsedStandIn comes before a commit of some snapshots lands.
+func (s *Service) noteUsedStandIn(ctx context.Context, added []*metadata.Snapshot) error {
 	for _, snapshot := range added {
 		location, _, isInEmptyFolder := strings.Cut(snapshot.ManifestList, "/"+emptyFolder+"/")
 		if !isInEmptyFolder {
 			continue
 		}
-		isKnown, err := s.filled.has(ctx, s.db, location)
+		isKnown, err := s.standIns.has(ctx, s.db, location)
 		if isKnown || err != nil {
 			return err
 		}
@@ -85,7 +85,7 @@ func (s *Service) noteFilled(ctx context.Context, added []*metadata.Snapshot) er
 		if err := s.db.PutFilledLocation(ctx, location); err != nil {
 			return err
 		}
-		_, err = s.filled.readSince(ctx, s.db, time.Now())
+		_, err = s.standIns.readSince(ctx, s.db, time.Now())
 		return err
 	}
 	return nil

@@ -14,9 +14,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 )
 
-// reviewUpkeep keeps an engine's maintenance from changing rows, now or at a stream's next restart. It returns
+// checkMaintenance keeps an engine's maintenance from changing rows, now or at a stream's next restart. It returns
 // next, or a copy with the markers that next has expired. base is nil for a new table.
-func (s *Service) reviewUpkeep(
+func (s *Service) checkMaintenance(
 	ctx context.Context, name catalog.Name, base, next *metadata.Table,
 ) (*metadata.Table, error) {
 	if base == nil || next == nil {
@@ -30,23 +30,6 @@ func (s *Service) reviewUpkeep(
 	if err := s.checkDeleteRewrite(ctx, name, base, next); err != nil {
 		return nil, err
 	}
-	return s.withMarkers(ctx, name, base, next)
-}
-
-// reviewUpkeepIn is reviewUpkeep for a file that a client wrote. It returns that file, or a successor.
-func (s *Service) reviewUpkeepIn(
-	ctx context.Context, name catalog.Name, base, next *metafile.File,
-) (*metafile.File, error) {
-	table, err := s.reviewUpkeep(ctx, name, base.Table, next.Table)
-	if err != nil || table == next.Table {
-		return next, err
-	}
-	return s.writeSuccessor(ctx, next, table)
-}
-
-func (s *Service) withMarkers(
-	ctx context.Context, name catalog.Name, base, next *metadata.Table,
-) (*metadata.Table, error) {
 	expired := snapshotsOnlyIn(base, next)
 	if !slices.ContainsFunc(expired, func(snapshot *metadata.Snapshot) bool { return len(snapshot.Markers()) > 0 }) {
 		return next, nil

@@ -1,0 +1,88 @@
+package iceberg
+
+import (
+	"context"
+	"net/url"
+	"strconv"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// Credentials returns the settings with which a client reaches the files of a table that it has just been
+// given at an address, or nil. They write only where the caller could commit.
+func (s *Service) Credentials(
+	ctx context.Context, caller catalog.Caller, at Address, loaded *Loaded,
+) (map[string]string, error) {
+	if s.vendor == nil || loaded.Folders == nil {
+		return nil, nil
+	}
+	reach := files.Reach{Folders: loaded.Folders, ReadOnlyEndings: metadataEndings}
+	if !at.Name[:1].IsState() {
+		right, err := s.rightOn(ctx, caller, at)
+		if right < catalog.Read { // the repeat of a request is answered whatever has been revoked since
+			return nil, err
+		}
+		reach.Write = right == catalog.Write
+	}
+	vended, err := s.vendor.Vend(ctx, caller.Author(), reach)
+	if vended == nil {
+		return nil, err
+	}
+	return map[string]string{
+		"s3.access-key-id": vended.KeyID, "s3.secret-access-key": vended.Secret,
+		"s3.session-token":               vended.SessionToken,
+		"s3.session-token-expires-at-ms": strconv.FormatInt(vended.Expires.UnixMilli(), 10),
+	}, nil
+}
+
+// rightOn returns what the caller may do to a table's files: Write, Read, or zero.
+func (s *Service) rightOn(ctx context.Context, caller catalog.Caller, at Address) (right catalog.Right, err error) {
+	reader, err := s.catalog.Read(ctx, caller, at.Revision)
+	if err == nil && reader.CanRead(catalog.Table, at.Name) {
+		right = catalog.Read
+		if reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
+			return right, nil
+		}
+		var permit *catalog.Permit
+		permit, err = s.catalog.PermitFor(ctx, caller, reader.Ref.Name)
+		if err == nil && permit.CheckWrite(catalog.Table, at.Name) == nil {
+			right = catalog.Write
+		}
+	}
+	if err != nil && !catalog.KindOf(err).IsRefusal() {
+		return 0, err
+	}
+	return right, nil
+}
+
+// Vends reports whether Credentials can return any.
+func (s *Service) Vends() bool { return s.vendor != nil }
+
+// ClientSettings returns the properties with which Java's and PyIceberg's file readers find the
+// server's object stores. They hold no credentials.
+func (s *Service) ClientSettings() map[string]string {
+	at, settings := s.files.Endpoints(), map[string]string{}
+	if at.S3Region != "" {
+		settings["client.region"], settings["s3.region"] = at.S3Region, at.S3Region
+	}
+	if at.S3URL != "" {
+		settings["s3.endpoint"], settings["s3.path-style-access"] = at.S3URL, "true"
+	}
+	if at.GCSURL != "" {
+		settings["gcs.service.host"] = at.GCSURL
+	}
+	if at.AzureAccount != "" {
+		settings["adls.account-name"] = at.AzureAccount
+	}
+	if endpoint, err := url.Parse(at.AzureURL); err == nil && endpoint.Host != "" {
+		for _, api := range []string{"blob", "dfs"} {
+			// Java takes this "connection string" as the endpoint for locations that name the host.
+			settings["adls.connection-string."+at.AzureAccount+"."+api+"."+at.AzureDomain] = at.AzureURL
+			settings["adls."+api+"-storage-scheme"] = endpoint.Scheme
+			settings["adls."+api+"-storage-authority"] = endpoint.Host
+		}
+	}
+	return settings
+}
