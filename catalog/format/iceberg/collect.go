@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -28,9 +29,14 @@ func (f *Format) Upkeep() format.Upkeep { return upkeep{f.service} }
 
 type upkeep struct{ *Service }
 
-func (upkeep) IsWrittenByEngines(name string) bool { return IsWrittenByEngines(name) }
-func (upkeep) IsUniqueFolder(path string) bool     { return metafile.IsUniqueFolder(path) }
-func (u upkeep) CopiesFolder() string              { return u.GuardedCopies() }
+// IsWrittenByEngines reports whether a file, by its name within a table's location, is where engines put them.
+func (upkeep) IsWrittenByEngines(name string) bool {
+	folder, _, isInFolder := strings.Cut(name, "/")
+	return isInFolder && (folder == "data" || folder == "metadata" || folder == emptyFolder || folder == writeFolders)
+}
+
+func (upkeep) IsUniqueFolder(path string) bool { return metafile.IsUniqueFolder(path) }
+func (u upkeep) CopiesFolder() string          { return u.GuardedCopies() }
 
 func (u upkeep) IsCopyOf(location string, isLive func(string) bool) bool {
 	if original := u.WithoutVariant(location); original != location && isLive(original) {

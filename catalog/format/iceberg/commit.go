@@ -143,7 +143,7 @@ func (s *Service) alreadyLanded(
 			continue
 		}
 		entry, err := w.Find(ctx, commit.name)
-		if err == nil && isIceberg(entry, catalog.Table) {
+		if err == nil && metafile.IsIceberg(entry, catalog.Table) {
 			current[i], err = s.metadata.Of(ctx, entry)
 		}
 		switch {
@@ -205,7 +205,7 @@ func (s *Service) apply(
 	}
 	base := &metafile.File{}
 	switch {
-	case isIceberg(entry, catalog.Table):
+	case metafile.IsIceberg(entry, catalog.Table):
 		base = unwritten[entry.MetadataLocation]
 		if base == nil {
 			base, err = s.metadata.Of(ctx, entry)

@@ -126,7 +126,7 @@ func (s *Service) Register(
 		if err != nil {
 			return nil, err
 		}
-		if !overwrite || !isIceberg(existing, kind) {
+		if !overwrite || !metafile.IsIceberg(existing, kind) {
 			if _, err := w.Vacancy(ctx, kind, at.Name); err != nil {
 				return nil, err
 			}

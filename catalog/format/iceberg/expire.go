@@ -10,6 +10,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 )
@@ -44,7 +45,7 @@ func (u upkeep) Expire(
 
 // tableOf returns nil for a table that is absent, or that cannot be read for a reason that will not pass.
 func (u upkeep) tableOf(ctx context.Context, entry *catalog.Entry) (*metadata.Table, error) {
-	if !isIceberg(entry, catalog.Table) {
+	if !metafile.IsIceberg(entry, catalog.Table) {
 		return nil, nil
 	}
 	if err := u.metadata.PutBack(ctx, entry); err != nil {

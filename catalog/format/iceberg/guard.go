@@ -1,8 +1,14 @@
 package iceberg
 
 import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
 	"maps"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
@@ -31,12 +37,6 @@ func isTrue(value string) bool { return strings.EqualFold(value, "true") }
 // UnwrittenLocation returns a folder within a table's location that an engine may delete at any time.
 func UnwrittenLocation(table *metadata.Table) string {
 	return strings.TrimRight(metafile.RealLocation(table.Location), "/") + "/" + unwrittenFolder
-}
-
-// IsWrittenByEngines reports whether a file, by its name within a table's location, is where engines put them.
-func IsWrittenByEngines(name string) bool {
-	folder, _, isInFolder := strings.Cut(name, "/")
-	return isInFolder && (folder == "data" || folder == "metadata" || folder == emptyFolder || folder == writeFolders)
 }
 
 // withOwnProperties returns a copy of table whose location and properties can be changed.
@@ -134,4 +134,90 @@ func checkSnapshotRemoval(name catalog.Name, sent *metadata.Table) error {
 	return catalog.Errorf(catalog.Invalid,
 		"Cannot remove snapshots of %s while %s is on: the engine would delete files that other branches or "+
 			"history need. `tarn gc` expires snapshots and deletes their files", name, gcProperty)
+}
+
+// Some clients, such as iceberg-rust, ignore the write paths and fill the location that was served as empty.
+// From the first such commit on, each load of that table is served a folder that no other has had.
+
+// usedMaxAge is how soon a server learns of such a commit on another.
+const usedMaxAge = time.Second
+
+// usedStandIns has the real locations of those tables.
+type usedStandIns struct {
+	reading sync.Mutex
+	latest  atomic.Pointer[locationSet]
+}
+
+type locationSet struct {
+	locations map[string]bool
+	rows      int
+	readAt    time.Time
+}
+
+func (f *usedStandIns) readSince(ctx context.Context, db WriteFolderStore, since time.Time) (*locationSet, error) {
+	if set := f.latest.Load(); set != nil && set.readAt.After(since) {
+		return set, nil
+	}
+	f.reading.Lock()
+	defer f.reading.Unlock()
+	var next locationSet
+	if set := f.latest.Load(); set != nil {
+		next = *set
+	}
+	if next.readAt.After(since) {
+		return &next, nil
+	}
+	next.readAt = time.Now()
+	rows, err := db.FilledLocations(ctx, next.rows)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) > 0 {
+		next.rows = len(rows)
+		next.locations = make(map[string]bool, len(rows))
+		for _, location := range rows {
+			next.locations[location] = true
+		}
+	}
+	f.latest.Store(&next)
+	return &next, nil
+}
+
+// noteUsedStandIn comes before a commit of some snapshots lands.
+func (s *Service) noteUsedStandIn(ctx context.Context, added []*metadata.Snapshot) error {
+	for _, snapshot := range added {
+		location, _, isInEmptyFolder := strings.Cut(snapshot.ManifestList, "/"+emptyFolder+"/")
+		if !isInEmptyFolder {
+			continue
+		}
+		known, err := s.standIns.readSince(ctx, s.db, time.Now().Add(-usedMaxAge))
+		if err != nil || known.locations[location] {
+			return err
+		}
+		isWritten, err := s.files.Exists(ctx, snapshot.ManifestList)
+		if !isWritten {
+			return err
+		}
+		if err := s.db.PutFilledLocation(ctx, location); err != nil {
+			return err
+		}
+		_, err = s.standIns.readSince(ctx, s.db, time.Now())
+		return err
+	}
+	return nil
+}
+
+// newWriteFolder returns a name under writeFolders that has never been served.
+func newWriteFolder() string {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // it never fails
+	return hex.EncodeToString(random[:])
+}
+
+// WriteFolderStore is what the package needs of the database.
+type WriteFolderStore interface {
+	WriteFolder(ctx context.Context, tableID, branch, fresh string) (string, error)
+	RetireWriteFolder(ctx context.Context, tableID, branch string) error
+	PutFilledLocation(ctx context.Context, location string) error
+	FilledLocations(ctx context.Context, known int) ([]string, error)
 }

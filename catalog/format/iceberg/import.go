@@ -39,7 +39,7 @@ func (t *foreignTable) Inspect(ctx context.Context, in format.Import) (found for
 	if err != nil {
 		return found, err
 	}
-	if isIceberg(known, t.kind) && known.Imported == t.location {
+	if metafile.IsIceberg(known, t.kind) && known.Imported == t.location {
 		found.Entry = catalog.Entry{
 			ID: catalog.SharedID(known.ID), Kind: t.kind, Name: t.name, Format: catalog.Iceberg,
 			MetadataLocation: t.location, IsForeign: true, Imported: t.location,
@@ -57,7 +57,7 @@ func (t *foreignTable) Inspect(ctx context.Context, in format.Import) (found for
 	default:
 		found.Entry = newEntry(t.name, file, true)
 		found.Entry.Imported = t.location
-		if known != nil && hasLogged(file, known.MetadataLocation) {
+		if known != nil && file.HasLogged(known.MetadataLocation) {
 			t.descendsFrom = known.MetadataLocation
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
@@ -59,11 +60,11 @@ func (s *Service) serve(ctx context.Context, file *metafile.File, options LoadOp
 	isStandInUsed := false
 	if table := file.Table; table != nil {
 		loaded.Folders = file.Folders()
-		var err error
-		isStandInUsed, err = s.standIns.has(ctx, s.db, strings.TrimRight(loaded.Folders[0], "/"))
+		used, err := s.standIns.readSince(ctx, s.db, time.Now().Add(-usedMaxAge))
 		if err != nil {
 			return nil, err
 		}
+		isStandInUsed = used.locations[strings.TrimRight(loaded.Folders[0], "/")]
 		if options.ReferencedSnapshotsOnly {
 			table = table.WithReferencedSnapshotsOnly()
 		}

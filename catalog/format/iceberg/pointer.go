@@ -30,7 +30,7 @@ func (s *Service) AddPointer(
 	if err != nil {
 		return err
 	}
-	if isIceberg(existing, kind) {
+	if metafile.IsIceberg(existing, kind) {
 		if landed, err := s.hasLanded(ctx, existing, location); landed || err != nil {
 			return err
 		}
@@ -157,13 +157,7 @@ func (s *Service) hasLanded(ctx context.Context, entry *catalog.Entry, location 
 		return true, nil
 	}
 	current, err := s.metadata.Of(ctx, entry)
-	return err == nil && hasLogged(current, location), err
-}
-
-// hasLogged reports whether a file is a table's whose metadata log names a location.
-func hasLogged(file *metafile.File, location string) bool {
-	isIt := func(e metadata.MetadataLogEntry) bool { return e.MetadataFile == location }
-	return file.Table != nil && slices.ContainsFunc(file.Table.MetadataLog, isIt)
+	return err == nil && current.HasLogged(location), err
 }
 
 // withGuards returns a client's file or, if that is not as tables are stored, a successor that is.

@@ -124,11 +124,6 @@ func newEntry(name catalog.Name, file *metafile.File, isForeign bool) catalog.En
 	return entry
 }
 
-// isIceberg reports whether an entry, which may be nil, is Iceberg's and of this kind.
-func isIceberg(entry *catalog.Entry, kind catalog.Kind) bool {
-	return entry != nil && entry.Kind == kind && entry.Format == catalog.Iceberg
-}
-
 // Format is Iceberg's format.Format.
 type Format struct {
 	*describe.Describer

@@ -62,27 +62,17 @@ func (m *Manifest) Key() Key {
 type List []*Manifest
 
 // Without returns the manifests that other lacks.
-func (l List) Without(other List) (rest List) {
+func (l List) Without(other List) List {
 	shared := make(map[Key]bool, len(other))
 	for _, m := range other {
 		shared[m.Key()] = true
 	}
-	for _, m := range l {
-		if !shared[m.Key()] {
-			rest = append(rest, m)
-		}
-	}
-	return rest
+	return slices.DeleteFunc(slices.Clone(l), func(m *Manifest) bool { return shared[m.Key()] })
 }
 
 // Deletes returns the manifests of delete files.
-func (l List) Deletes() (deletes List) {
-	for _, m := range l {
-		if m.HoldsDeletes() {
-			deletes = append(deletes, m)
-		}
-	}
-	return deletes
+func (l List) Deletes() List {
+	return slices.DeleteFunc(slices.Clone(l), func(m *Manifest) bool { return !m.HoldsDeletes() })
 }
 
 // listRow is a Manifest as any writer may have it. Its optional counts hide the Manifest's own.

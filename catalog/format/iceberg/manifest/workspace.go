@@ -8,6 +8,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
@@ -60,13 +62,13 @@ func (w *Workspace) open(ctx context.Context, location string, edit func(layout)
 		defer in.Close()
 		err = use(in)
 	}
-	if err != nil {
-		return damaged(location, err)
-	}
-	return nil
+	return damaged(location, err)
 }
 
 func damaged(location string, err error) error {
+	if err == nil {
+		return nil
+	}
 	return fmt.Errorf("%w %s: %w", ErrUnreadable, location, err)
 }
 
@@ -100,10 +102,7 @@ func (w *Workspace) readList(ctx context.Context, location string) (List, error)
 		return nil, err
 	}
 	list, err := decodeList(data)
-	if err != nil {
-		return nil, damaged(location, err)
-	}
-	return list, nil
+	return list, damaged(location, err)
 }
 
 // remember keeps only a few lists: a long replay reads thousands, each with thousands of rows.
@@ -156,3 +155,77 @@ func (w *Workspace) Flush(ctx context.Context) error {
 
 // Discard forgets the files that the workspace holds, and keeps what it has read.
 func (w *Workspace) Discard() { clear(w.unwritten) }
+
+// ReadList reads a manifest list, and keeps nothing.
+func ReadList(ctx context.Context, storage *files.Store, location string) (List, error) {
+	return NewWorkspace(storage).readList(ctx, location)
+}
+
+// EachPath calls visit with the path of each live file of a manifest, and keeps nothing.
+func EachPath(ctx context.Context, storage *files.Store, m *Manifest, visit func(path string)) error {
+	return NewWorkspace(storage).open(ctx, m.Path, only("file_path"), func(in source) error {
+		var count int32
+		err := in.each(func(_ int, raw, file record) error {
+			path, _ := file["file_path"].(string)
+			if path == "" {
+				return errors.New("an entry has no path")
+			}
+			if Status(integer(raw["status"], 0)) != Deleted {
+				count++
+				visit(path)
+			}
+			return nil
+		})
+		if err == nil && m.AddedFiles >= 0 && m.ExistingFiles >= 0 && count < m.AddedFiles+m.ExistingFiles {
+			return errors.New("it has fewer live files than its manifest list says")
+		}
+		return err
+	})
+}
+
+// Format 1 lets a snapshot name its manifests without a list, and lets a list leave out their counts.
+
+// listEmbedded makes the list that such a snapshot lacks.
+func (w *Workspace) listEmbedded(ctx context.Context, snapshot *metadata.Snapshot) (List, error) {
+	list := make(List, len(snapshot.Manifests))
+	for i, path := range snapshot.Manifests {
+		list[i] = &Manifest{Path: path, SpecID: unknownSpec, SnapshotID: snapshot.ID, AddedFiles: -1}
+	}
+	return list, w.completeRows(ctx, list)
+}
+
+const unknownSpec = -1
+
+func (m *Manifest) lacksCounts() bool {
+	return min(m.AddedFiles, m.ExistingFiles, m.DeletedFiles) < 0 || min(m.AddedRows, m.ExistingRows, m.DeletedRows) < 0
+}
+
+// completeRows reads the manifests whose rows in a list lack something.
+func (w *Workspace) completeRows(ctx context.Context, list List) error {
+	if !slices.ContainsFunc(list, (*Manifest).lacksCounts) {
+		return nil
+	}
+	group, ctx := parallel.New(ctx, parallelFiles)
+	for _, m := range list {
+		if m.lacksCounts() {
+			group.Go(func() error { return w.open(ctx, m.Path, only("record_count"), m.completeFrom) })
+		}
+	}
+	return group.Wait()
+}
+
+func (m *Manifest) completeFrom(in source) error {
+	if m.SpecID == unknownSpec {
+		// The oldest manifests do not say, because tables had only the spec 0.
+		id, _ := strconv.ParseInt(string(in.Metadata()["partition-spec-id"]), 10, 32)
+		m.SpecID = int32(id)
+	}
+	m.Length = int64(in.size)
+	m.AddedFiles, m.ExistingFiles, m.DeletedFiles = 0, 0, 0
+	m.AddedRows, m.ExistingRows, m.DeletedRows = 0, 0, 0
+	return in.each(func(_ int, raw, file record) error {
+		entry := &Entry{Rows: integer(file["record_count"], 0), Sequence: m.MinSequence}
+		m.count(entry, Status(integer(raw["status"], 0)))
+		return nil
+	})
+}

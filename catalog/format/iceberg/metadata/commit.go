@@ -32,38 +32,35 @@ type tableUpdate func(*tableEdit) error
 func ParseTableCommit(requirements, updates json.RawMessage) (*TableCommit, error) {
 	c := &TableCommit{added: map[int64]*Snapshot{}, assertedRefs: map[string]bool{}}
 	var err error
-	c.requirements, err = decodeList(requirements, "requirements", c.readRequirement)
+	c.requirements, c.updates, err = parseCommit(requirements, updates, c.readRequirement, c.readUpdate)
 	if err != nil {
-		return nil, err
-	}
-	c.updates, err = decodeList(updates, "updates", c.readUpdate)
-	if err != nil {
-		return nil, err
-	}
-	c.updates = slices.DeleteFunc(c.updates, func(u tableUpdate) bool { return u == nil })
-	if err := checkUpdateCount(len(c.updates)); err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+// parseCommit reads the arrays of a table's or a view's commit. It leaves out the updates that read as nil.
+func parseCommit[R any, U ~func(E) error, E any](
+	requirements, updates []byte, readRequirement func(value) R, readUpdate func(value) U,
+) ([]R, []U, error) {
+	required, err := decodeList(requirements, "requirements", readRequirement)
+	if err != nil {
+		return nil, nil, err
+	}
+	edits, err := decodeList(updates, "updates", readUpdate)
+	edits = slices.DeleteFunc(edits, func(u U) bool { return u == nil })
+	if len(edits) > maxUpdates {
+		err = invalid("Invalid commit: more than %d updates", maxUpdates)
+	}
+	return required, edits, err
 }
 
 func decodeList[T any](data []byte, name string, read func(value) T) ([]T, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
-	return decode(data, name, func(v value) []T {
-		if v.null() {
-			return nil
-		}
-		return list(v, read)
-	})
-}
-
-func checkUpdateCount(n int) error {
-	if n > maxUpdates {
-		return invalid("Invalid commit: more than %d updates", maxUpdates)
-	}
-	return nil
+	readAll := func(v value) []T { return list(v, read) }
+	return decode(data, name, func(v value) []T { return orZero(nullable(v, readAll)) })
 }
 
 // Creates reports whether the commit asserts that the table does not exist yet.
@@ -111,12 +108,15 @@ func (c *TableCommit) Apply(base *Table, baseLocation string, now time.Time) (*T
 	if base == nil && !c.creates {
 		return nil, requirementFailed("table does not exist")
 	}
-	e := &tableEdit{base: base}
-	if base != nil {
-		e.Table = base.Clone()
-	} else if err := e.startEmpty(cmp.Or(c.formatVersion, defaultFormatVersion)); err != nil {
-		return nil, err
+	start := base
+	if base == nil {
+		version := cmp.Or(c.formatVersion, defaultFormatVersion)
+		if err := checkFormatVersion(version); err != nil {
+			return nil, err
+		}
+		start = &Table{FormatVersion: version, LastPartitionID: firstPartitionFieldID - 1}
 	}
+	e := &tableEdit{Table: start.Clone(), base: base}
 	for _, update := range c.updates {
 		if err := update(e); err != nil {
 			return nil, err
@@ -154,14 +154,6 @@ func (c *TableCommit) readUpdate(v value) tableUpdate {
 		version := o.get("format-version").int()
 		c.formatVersion = cmp.Or(c.formatVersion, version)
 		return with((*tableEdit).upgrade, version)
-	case "set-location":
-		return with((*tableEdit).setLocation, o.get("location").text())
-	case "set-properties":
-		updates := readPropertyUpdates(o)
-		return with((*tableEdit).setProperties, updates)
-	case "remove-properties":
-		keys := readPropertyRemovals(o)
-		return with((*tableEdit).removeProperties, keys)
 	case "add-schema":
 		schema, lastColumnID := readSchema(o.get("schema")), orZero(nullable(o.get("last-column-id"), value.int))
 		return func(e *tableEdit) error { return e.addSchema(schema, lastColumnID) }
@@ -195,32 +187,58 @@ func (c *TableCommit) readUpdate(v value) tableUpdate {
 			return e.setRef(name, ref)
 		}
 	case "remove-snapshot-ref":
-		return with((*tableEdit).removeRef, o.get("ref-name").text())
+		return always((*tableEdit).removeRef, o.get("ref-name").text())
 	case "set-statistics":
 		file := readStatistics(o.get("statistics"))
 		if id := nullable(o.get("snapshot-id"), value.long); id != nil && *id != file.SnapshotID {
 			v.check(invalid("Cannot set statistics of snapshot %d for snapshot %d", file.SnapshotID, *id))
 		}
-		return with((*tableEdit).setStatistics, file)
+		return always((*tableEdit).setStatistics, file)
 	case "remove-statistics":
-		return with((*tableEdit).removeStatistics, o.get("snapshot-id").long())
+		return always((*tableEdit).removeStatistics, o.get("snapshot-id").long())
 	case "set-partition-statistics":
-		return with((*tableEdit).setPartitionStatistics, readPartitionStatistics(o.get("partition-statistics")))
+		return always((*tableEdit).setPartitionStatistics, readPartitionStatistics(o.get("partition-statistics")))
 	case "remove-partition-statistics":
-		return with((*tableEdit).removePartitionStatistics, o.get("snapshot-id").long())
+		return always((*tableEdit).removePartitionStatistics, o.get("snapshot-id").long())
 	case "add-encryption-key":
 		return with((*tableEdit).addEncryptionKey, readEncryptionKey(o.get("encryption-key")))
 	case "remove-encryption-key":
-		return with((*tableEdit).removeEncryptionKey, o.get("key-id").text())
-	default:
-		v.check(invalid("Unknown table update action: %.80s", action))
-		return nil
+		return always((*tableEdit).removeEncryptionKey, o.get("key-id").text())
 	}
+	return readCommonUpdate[*tableEdit](o, action, "table")
+}
+
+// commonEdit is what the edits of tables and views share.
+type commonEdit interface {
+	setLocation(string)
+	setProperties(map[string]string) error
+	removeProperties([]string)
+}
+
+func readCommonUpdate[E commonEdit](o object, action, kind string) func(E) error {
+	switch action {
+	case "set-location":
+		return always(E.setLocation, o.get("location").text())
+	case "set-properties":
+		return with(E.setProperties, currentOrLegacy(o, "updates", "updated").textMap())
+	case "remove-properties":
+		return always(E.removeProperties, currentOrLegacy(o, "removals", "removed").texts())
+	}
+	o.check(invalid("Unknown %s update action: %.80s", kind, action))
+	return nil
 }
 
 // with binds the argument of an edit's method.
 func with[E, A any](method func(E, A) error, argument A) func(E) error {
 	return func(edit E) error { return method(edit, argument) }
+}
+
+// always is with for a method that cannot fail.
+func always[E, A any](method func(E, A), argument A) func(E) error {
+	return func(edit E) error {
+		method(edit, argument)
+		return nil
+	}
 }
 
 // extendRemovalRun lets one pass over the table serve a whole run of removals: Java sends an update
@@ -231,5 +249,5 @@ func (c *TableCommit) extendRemovalRun(ids []int64) tableUpdate {
 		return nil
 	}
 	c.removalRun = setOf(ids)
-	return with((*tableEdit).removeSnapshots, c.removalRun)
+	return always((*tableEdit).RemoveSnapshots, c.removalRun)
 }

@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 )
@@ -13,11 +14,6 @@ type tableEdit struct {
 
 	addedSchema, addedSpec, addedOrder *int // what lastAdded stands for
 	removedSchemas                     []int
-}
-
-func (e *tableEdit) startEmpty(formatVersion int) error {
-	e.Table = (&Table{FormatVersion: formatVersion, LastPartitionID: firstPartitionFieldID - 1}).Clone()
-	return checkFormatVersion(formatVersion)
 }
 
 // completeLayout leaves a new table unpartitioned and unsorted unless its commit said otherwise.
@@ -67,10 +63,7 @@ func (e *tableEdit) upgrade(version int) error {
 	return checkFormatVersion(version)
 }
 
-func (e *tableEdit) setLocation(location string) error {
-	e.Location = trimLocation(location)
-	return nil
-}
+func (e *tableEdit) setLocation(location string) { e.Location = trimLocation(location) }
 
 // trimLocation drops trailing slashes, as Java does, but not those of a bare scheme.
 func trimLocation(location string) string {
@@ -85,10 +78,7 @@ func (e *tableEdit) setProperties(updates map[string]string) error {
 	return checkCountProperties(updates)
 }
 
-func (e *tableEdit) removeProperties(keys []string) error {
-	removeProperties(e.Properties, keys)
-	return nil
-}
+func (e *tableEdit) removeProperties(keys []string) { removeProperties(e.Properties, keys) }
 
 func (e *tableEdit) addEncryptionKey(key *EncryptionKey) error {
 	if e.FormatVersion < 3 {
@@ -100,7 +90,77 @@ func (e *tableEdit) addEncryptionKey(key *EncryptionKey) error {
 	return nil
 }
 
-func (e *tableEdit) removeEncryptionKey(id string) error {
+func (e *tableEdit) removeEncryptionKey(id string) {
 	e.EncryptionKeys = slices.DeleteFunc(e.EncryptionKeys, func(k *EncryptionKey) bool { return k.ID == id })
+}
+
+func (e *tableEdit) addSnapshot(s *Snapshot) error {
+	switch {
+	case len(e.Schemas) == 0:
+		return invalid("Attempting to add a snapshot before a schema is added")
+	case e.Snapshot(s.ID) != nil:
+		return invalid("Snapshot already exists for id: %d", s.ID)
+	case s.SchemaID != nil && e.Schema(*s.SchemaID) == nil:
+		return conflict("Cannot add snapshot %d: the table has no schema %d", s.ID, *s.SchemaID)
+	case e.FormatVersion == 1 && s.SequenceNumber != 0:
+		return invalid("Sequence number must be 0 in v1: %d", s.SequenceNumber)
+	case e.FormatVersion > 1 && s.ManifestList == "":
+		return invalid("Cannot add snapshot %d: manifest-list is required in v%d", s.ID, e.FormatVersion)
+	// A snapshot without a parent shares no files with the others, so it may repeat a number.
+	// Concurrent replacements of a table rely on that.
+	case e.FormatVersion > 1 && s.ParentID != nil && s.SequenceNumber <= e.LastSequenceNumber:
+		return conflict("Cannot add snapshot with sequence number %d older than last sequence number %d",
+			s.SequenceNumber, e.LastSequenceNumber)
+	}
+	e.Snapshots = append(e.Snapshots, s)
+	e.LastSequenceNumber = max(e.LastSequenceNumber, s.SequenceNumber)
+	if e.FormatVersion >= 3 {
+		return e.claimRowIDs(s)
+	}
 	return nil
+}
+
+func (e *tableEdit) claimRowIDs(s *Snapshot) error {
+	switch {
+	case s.FirstRowID == nil:
+		return invalid("Cannot add a snapshot: first-row-id is null")
+	case *s.FirstRowID < e.NextRowID:
+		return conflict("Cannot add a snapshot, first-row-id is behind table next-row-id: %d < %d",
+			*s.FirstRowID, e.NextRowID)
+	case *s.AddedRows > math.MaxInt64-*s.FirstRowID:
+		return invalid("Cannot add a snapshot: its row ids do not fit 64 bits")
+	}
+	e.NextRowID = *s.FirstRowID + *s.AddedRows
+	return nil
+}
+
+func (e *tableEdit) setRef(name string, ref Ref) error {
+	if e.Snapshot(ref.SnapshotID) == nil {
+		return invalid("Cannot set %s to unknown snapshot: %d", name, ref.SnapshotID)
+	}
+	ref.unknown = e.Refs[name].unknown
+	e.Refs[name] = ref
+	return ref.validate(name)
+}
+
+func (e *tableEdit) removeRef(name string) { delete(e.Refs, name) }
+
+func (e *tableEdit) setStatistics(file *StatisticsFile) {
+	e.Statistics = append(withoutStatistics(e.Statistics, file.SnapshotID), file)
+}
+
+func (e *tableEdit) removeStatistics(snapshotID int64) {
+	e.Statistics = withoutStatistics(e.Statistics, snapshotID)
+}
+
+func (e *tableEdit) setPartitionStatistics(file *StatisticsFile) {
+	e.PartitionStatistics = append(withoutStatistics(e.PartitionStatistics, file.SnapshotID), file)
+}
+
+func (e *tableEdit) removePartitionStatistics(snapshotID int64) {
+	e.PartitionStatistics = withoutStatistics(e.PartitionStatistics, snapshotID)
+}
+
+func withoutStatistics(files []*StatisticsFile, snapshotID int64) []*StatisticsFile {
+	return slices.DeleteFunc(files, func(f *StatisticsFile) bool { return f.SnapshotID == snapshotID })
 }

@@ -30,7 +30,8 @@ func compactJSON(data []byte, name string, depth int) ([]byte, error) {
 		switch text[i] {
 		case ',', ':':
 		case '{', '[':
-			if depth++; depth > maxJSONDepth {
+			depth++
+			if depth > maxJSONDepth {
 				return nil, invalid("Cannot parse %s: JSON is nested more than %d levels deep", name, maxJSONDepth)
 			}
 		case '}', ']':
@@ -72,7 +73,8 @@ func valueSize(text []byte) int {
 			case '{', '[':
 				depth++
 			case '}', ']':
-				if depth--; depth == 0 {
+				depth--
+				if depth == 0 {
 					return i + 1
 				}
 			}

@@ -45,7 +45,7 @@ func NewTable(r NewTableRequest, now time.Time) (*Table, error) {
 		func(e *tableEdit) error { return e.addSpec(spec) },
 		func(e *tableEdit) error { return e.addSortOrder(order) },
 		func(e *tableEdit) error { return e.setDefaultSortOrder(lastAdded) },
-		func(e *tableEdit) error { return e.setLocation(r.Location) },
+		always((*tableEdit).setLocation, r.Location),
 		func(e *tableEdit) error { return e.setProperties(newTableProperties(r.Properties)) },
 	}}
 	return commit.Apply(nil, "", now)

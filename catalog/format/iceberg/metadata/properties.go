@@ -51,15 +51,7 @@ func intProperty(properties map[string]string, key string, fallback int) int {
 	return int(n)
 }
 
-// readPropertyUpdates and readPropertyRemovals also take the keys that early Java clients sent.
-func readPropertyUpdates(o object) map[string]string {
-	return currentOrLegacy(o, "updates", "updated").textMap()
-}
-
-func readPropertyRemovals(o object) []string {
-	return currentOrLegacy(o, "removals", "removed").texts()
-}
-
+// currentOrLegacy also takes the key that early Java clients sent.
 func currentOrLegacy(o object, current, legacy string) value {
 	if !o.get(current).present() && o.get(legacy).present() {
 		return o.get(legacy)

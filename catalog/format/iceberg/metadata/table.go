@@ -99,11 +99,6 @@ func (t *Table) WithReferencedSnapshotsOnly() *Table {
 	return c
 }
 
-// coverAssignedIDs raises the id counters to every id in use, so that none is given out twice.
-func (t *Table) coverAssignedIDs() {
-	t.LastColumnID, t.LastPartitionID = t.highestIDs()
-}
-
 func (t *Table) highestIDs() (column, partition int) {
 	column, partition = t.LastColumnID, t.LastPartitionID
 	for _, s := range t.Schemas {

@@ -1,12 +1,14 @@
 package metadata
 
+import "cmp"
+
 // ParseTable reads and validates a metadata.json. The result does not refer to data.
 func ParseTable(data []byte) (*Table, error) {
 	t, err := decode(data, "table metadata", readTable)
 	if err != nil {
 		return nil, err
 	}
-	t.coverAssignedIDs()
+	t.LastColumnID, t.LastPartitionID = t.highestIDs() // so that no id is given out twice
 	if err := t.Validate(); err != nil {
 		return nil, err
 	}
@@ -76,10 +78,7 @@ func (t *Table) readRefs(o object) {
 	if refs := o.get("refs"); refs.present() {
 		t.Refs = mapOf(refs, readRef)
 	}
-	current := int64(noSnapshot)
-	if id := o.get("current-snapshot-id"); !id.null() {
-		current = id.long()
-	}
+	current := *cmp.Or(nullable(o.get("current-snapshot-id"), value.long), new(int64(noSnapshot)))
 	switch main, ok := t.Refs[MainBranch]; {
 	case ok && main.SnapshotID != current:
 		o.check(invalid("Current snapshot ID does not match main branch (%d != %d)", current, main.SnapshotID))

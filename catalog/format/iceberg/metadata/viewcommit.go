@@ -1,7 +1,11 @@
 package metadata
 
 import (
+	"cmp"
 	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -23,7 +27,7 @@ func NewView(r NewViewRequest, now time.Time) (*View, error) {
 	version := *r.Version
 	version.ID, version.SchemaID = 1, lastAdded
 	commit := &ViewCommit{updates: []viewUpdate{
-		with((*viewEdit).setLocation, r.Location),
+		always((*viewEdit).setLocation, r.Location),
 		with((*viewEdit).setProperties, r.Properties),
 		with((*viewEdit).addSchema, r.Schema),
 		with((*viewEdit).addVersion, &version),
@@ -45,15 +49,8 @@ type viewUpdate func(*viewEdit) error
 func ParseViewCommit(requirements, updates json.RawMessage) (*ViewCommit, error) {
 	c := &ViewCommit{}
 	var err error
-	c.requiredUUIDs, err = decodeList(requirements, "requirements", readViewRequirement)
+	c.requiredUUIDs, c.updates, err = parseCommit(requirements, updates, readViewRequirement, c.readUpdate)
 	if err != nil {
-		return nil, err
-	}
-	c.updates, err = decodeList(updates, "updates", c.readUpdate)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkUpdateCount(len(c.updates)); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -74,12 +71,6 @@ func (c *ViewCommit) readUpdate(v value) viewUpdate {
 		return with((*viewEdit).assignUUID, o.get("uuid").text())
 	case "upgrade-format-version":
 		return with((*viewEdit).upgrade, o.get("format-version").int())
-	case "set-location":
-		return with((*viewEdit).setLocation, o.get("location").text())
-	case "set-properties":
-		return with((*viewEdit).setProperties, readPropertyUpdates(o))
-	case "remove-properties":
-		return with((*viewEdit).removeProperties, readPropertyRemovals(o))
 	case "add-schema":
 		return with((*viewEdit).addSchema, readSchema(o.get("schema")))
 	case "add-view-version":
@@ -89,8 +80,7 @@ func (c *ViewCommit) readUpdate(v value) viewUpdate {
 	case "set-current-view-version":
 		return with((*viewEdit).setCurrentVersion, o.get("view-version-id").int())
 	default:
-		v.check(invalid("Unknown view update action: %.80s", action))
-		return nil
+		return readCommonUpdate[*viewEdit](o, action, "view")
 	}
 }
 
@@ -121,4 +111,153 @@ func (c *ViewCommit) Apply(base *View, now time.Time) (*View, error) {
 		return nil, err
 	}
 	return e.View, nil
+}
+
+const (
+	dropDialectProperty = "replace.drop-dialect.allowed"
+	historySizeProperty = "version.history.num-entries"
+	defaultHistorySize  = 10
+)
+
+// viewEdit is a view part-way through a commit.
+type viewEdit struct {
+	*View
+	base *View
+
+	addedSchema, addedVersion *int // what lastAdded stands for
+}
+
+func editView(base *View) *viewEdit {
+	v := *base
+	v.Schemas, v.Versions, v.Log = slices.Clone(v.Schemas), slices.Clone(v.Versions), slices.Clone(v.Log)
+	v.Properties = cloneMap(v.Properties)
+	return &viewEdit{View: &v, base: base}
+}
+
+func (e *viewEdit) unchanged() bool {
+	a, b := e.View, e.base
+	return a.UUID == b.UUID && a.Location == b.Location && a.CurrentVersionID == b.CurrentVersionID &&
+		slices.Equal(a.Schemas, b.Schemas) && slices.Equal(a.Versions, b.Versions) &&
+		maps.Equal(a.Properties, b.Properties)
+}
+
+func (e *viewEdit) assignUUID(id string) error { return assignUUID(&e.UUID, id) }
+
+func (e *viewEdit) upgrade(version int) error {
+	if version != viewFormatVersion {
+		return invalid("Unsupported format version: %d", version)
+	}
+	return nil
+}
+
+func (e *viewEdit) setLocation(location string) { e.Location = trimLocation(location) }
+
+func (e *viewEdit) setProperties(updates map[string]string) error {
+	maps.Copy(e.Properties, updates)
+	if text, ok := updates[historySizeProperty]; ok && intProperty(updates, historySizeProperty, 0) <= 0 {
+		return invalid("%s must be positive but was %.80s", historySizeProperty, text)
+	}
+	return nil
+}
+
+func (e *viewEdit) removeProperties(keys []string) { removeProperties(e.Properties, keys) }
+
+func (e *viewEdit) addSchema(schema *Schema) error {
+	if err := schema.validate(); err != nil {
+		return err
+	}
+	var id int
+	e.Schemas, id = WithSchema(e.Schemas, schema)
+	e.addedSchema = &id
+	return nil
+}
+
+func (e *viewEdit) addVersion(requested *ViewVersion) (err error) {
+	for _, r := range requested.Representations {
+		if !r.isSQL() { // Java could load the view, but not write its metadata again
+			return invalid("Invalid view version: unknown representation type %.80q", r.Type)
+		}
+	}
+	version := *requested
+	version.SchemaID, err = resolveID(version.SchemaID, e.addedSchema, "schema")
+	if err != nil {
+		return err
+	}
+	if byID(e.Schemas, version.SchemaID) == nil {
+		return invalid("Cannot add version with unknown schema: %d", version.SchemaID)
+	}
+	if len(version.Representations) == 0 {
+		return invalid("Invalid view version: it has no query")
+	}
+	dialects := version.dialects()
+	for i := 1; i < len(dialects); i++ {
+		if dialects[i] == dialects[i-1] {
+			return invalid("Invalid view version: Cannot add multiple queries for dialect %s", dialects[i])
+		}
+	}
+	id, exists := idFor(e.Versions, max(version.ID, 1), version.same)
+	version.ID, e.addedVersion = id, &id
+	if !exists {
+		e.Versions = append(e.Versions, &version)
+	}
+	return nil
+}
+
+func (e *viewEdit) setCurrentVersion(id int) (err error) {
+	e.CurrentVersionID, err = resolveID(id, e.addedVersion, "view version")
+	if err == nil && e.CurrentVersion() == nil {
+		return invalid("Cannot set current version to unknown version: %d", e.CurrentVersionID)
+	}
+	return err
+}
+
+func (e *viewEdit) finish(now time.Time) error {
+	if err := e.validate(); err != nil {
+		return err
+	}
+	if current := e.CurrentVersion(); current.ID != e.base.CurrentVersionID {
+		entry := ViewLogEntry{TimestampMS: now.UnixMilli(), VersionID: current.ID}
+		if byID(e.base.Versions, current.ID) == nil {
+			entry.TimestampMS = current.TimestampMS
+		}
+		e.Log = append(e.Log, entry)
+	}
+	e.expireVersions()
+	return e.checkDialectsKept()
+}
+
+// checkDialectsKept keeps one engine from making a view unreadable to another by accident.
+func (e *viewEdit) checkDialectsKept() error {
+	previous := e.base.CurrentVersion()
+	if previous == nil || strings.EqualFold(e.Properties[dropDialectProperty], "true") {
+		return nil
+	}
+	before, after := previous.dialects(), e.CurrentVersion().dialects()
+	kept := setOf(after)
+	if slices.ContainsFunc(before, func(dialect string) bool { return !kept[dialect] }) {
+		return invalid("Cannot replace view due to loss of view dialects (%s=false):\n"+
+			"Previous dialects: [%s]\nNew dialects: [%s]",
+			dropDialectProperty, strings.Join(before, ", "), strings.Join(after, ", "))
+	}
+	return nil
+}
+
+// expireVersions keeps the current version, those just added, and the newest others that the
+// history has room for.
+func (e *viewEdit) expireVersions() {
+	keep := map[int]bool{e.CurrentVersionID: true}
+	for _, added := range e.Versions[len(e.base.Versions):] {
+		keep[added.ID] = true
+	}
+	room := intProperty(e.Properties, historySizeProperty, defaultHistorySize)
+	newestFirst := func(a, b *ViewVersion) int { return cmp.Compare(b.ID, a.ID) }
+	for _, version := range slices.SortedFunc(slices.Values(e.Versions), newestFirst) {
+		if len(keep) < room {
+			keep[version.ID] = true
+		}
+	}
+	if len(keep) < len(e.Versions) {
+		e.Versions = slices.DeleteFunc(e.Versions, func(v *ViewVersion) bool { return !keep[v.ID] })
+		e.Log = afterLastGap(e.Log, func(entry ViewLogEntry) bool { return !keep[entry.VersionID] })
+	}
 }

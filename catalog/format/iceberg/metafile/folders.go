@@ -36,14 +36,12 @@ func RealLocation(location string) string {
 
 // Folders returns where a table or view keeps its files, its own location first.
 func (f *File) Folders() []string {
-	var location string
-	switch {
-	case f.Table != nil:
-		location = RealLocation(f.Table.Location)
-	case f.View != nil:
-		location = f.View.Location
-	default:
+	if f.Table == nil && f.View == nil {
 		return []string{""}
+	}
+	location := f.Root()
+	if f.Table != nil {
+		location = RealLocation(location)
 	}
 	folders := []string{location}
 	for _, name := range folderProperties {

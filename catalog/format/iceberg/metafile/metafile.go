@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -76,6 +77,12 @@ func (f *File) Properties() map[string]string {
 	return f.Table.Properties
 }
 
+// HasLogged reports whether the file is a table's whose metadata log names a location.
+func (f *File) HasLogged(location string) bool {
+	isIt := func(e metadata.MetadataLogEntry) bool { return e.MetadataFile == location }
+	return f.Table != nil && slices.ContainsFunc(f.Table.MetadataLog, isIt)
+}
+
 // Store is safe for concurrent use.
 type Store struct {
 	files   *files.Store
@@ -93,6 +100,11 @@ func New(c *catalog.Catalog, fs *files.Store, putBack func(context.Context, *cat
 
 // Storage returns the store that holds the files, and everything that they name.
 func (s *Store) Storage() *files.Store { return s.files }
+
+// IsIceberg reports whether an entry, which may be nil, is Iceberg's and of this kind.
+func IsIceberg(entry *catalog.Entry, kind catalog.Kind) bool {
+	return entry != nil && entry.Kind == kind && entry.Format == catalog.Iceberg
+}
 
 // RequireIceberg takes a table or view of another format for missing, and says why.
 func RequireIceberg(entry *catalog.Entry) error {

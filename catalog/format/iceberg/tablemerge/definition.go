@@ -1,6 +1,8 @@
 package tablemerge
 
 import (
+	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -160,4 +162,126 @@ func (m *tableMerge) addSchema(schema *metadata.Schema) (id int) {
 	}
 	m.result.Schemas, id = metadata.WithSchema(m.result.Schemas, schema)
 	return id
+}
+
+// refsOf returns a table's own branches and tags. Of its main branch only the retention is left,
+// since where that points is a matter of rows.
+func refsOf(table *metadata.Table) map[string]metadata.Ref {
+	refs := maps.Collect(maps.All(table.Refs))
+	main := refs[metadata.MainBranch]
+	main.SnapshotID, main.Type = noSnapshot, "branch"
+	refs[metadata.MainBranch] = main
+	return refs
+}
+
+func (m *tableMerge) mergeRefs() error {
+	refs, conflicts := threeway.MapFunc(refsOf(m.Base), refsOf(m.Source), refsOf(m.Target), metadata.Ref.Equal)
+	if conflicts != nil {
+		return m.bothChanged("its own branch or tag " + strings.Join(conflicts, ", "))
+	}
+	return m.setRefs(refs)
+}
+
+// setRefs gives the result refs in the form that refsOf returns. One of the source's goes on naming
+// the source's own snapshot, not its replayed copy, which has other rows too.
+func (m *tableMerge) setRefs(refs map[string]metadata.Ref) error {
+	main := refs[metadata.MainBranch]
+	delete(refs, metadata.MainBranch)
+	present, theirs := snapshotsOf(m.result), snapshotsOf(m.Source)
+	var brought []*metadata.Snapshot
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		id := new(refs[name].SnapshotID)
+		for id != nil && present[*id] == nil && theirs[*id] != nil {
+			snapshot := *theirs[*id]
+			if snapshot.KeyID != "" {
+				return conflictf("its own branch or tag %s names an encrypted snapshot", name)
+			}
+			if snapshot.SchemaID != nil && m.Source.Schema(*snapshot.SchemaID) != nil {
+				snapshot.SchemaID = new(m.addSchema(m.Source.Schema(*snapshot.SchemaID)))
+			}
+			present[*id] = &snapshot
+			brought = append(brought, &snapshot)
+			id = snapshot.ParentID
+		}
+	}
+	if len(brought) > 0 {
+		slices.SortFunc(brought, func(a, b *metadata.Snapshot) int {
+			return cmp.Compare(a.SequenceNumber, b.SequenceNumber)
+		})
+		m.result.Snapshots = append(m.result.Snapshots, brought...)
+		m.raiseCounters(m.Source)
+	}
+	if current := m.result.CurrentSnapshot(); current != nil {
+		main.SnapshotID = current.ID
+		refs[metadata.MainBranch] = main
+	}
+	m.result.Refs = refs
+	return nil
+}
+
+// raiseCounters keeps the result from giving out any id that another version has given out.
+func (m *tableMerge) raiseCounters(other *metadata.Table) {
+	m.result.LastColumnID = max(m.result.LastColumnID, other.LastColumnID)
+	m.result.LastPartitionID = max(m.result.LastPartitionID, other.LastPartitionID)
+	m.result.LastSequenceNumber = max(m.result.LastSequenceNumber, other.LastSequenceNumber)
+	m.result.NextRowID = max(m.result.NextRowID, other.NextRowID)
+}
+
+// uniteNameMappings returns a mapping that has every name of both, since either side may have files
+// that need its own. It reports false if a name would have two meanings.
+func uniteNameMappings(source, target string) (string, bool) {
+	if source == "" || source == target {
+		return target, true
+	}
+	if target == "" {
+		return source, true
+	}
+	var theirs, ours []*datatype.MappedField
+	if json.Unmarshal([]byte(source), &theirs) != nil || json.Unmarshal([]byte(target), &ours) != nil {
+		return "", false
+	}
+	before, _ := json.Marshal(ours) // ints and strings cannot fail
+	united, ok := uniteFields(theirs, ours)
+	after, _ := json.Marshal(united)
+	if string(after) == string(before) {
+		return target, ok
+	}
+	return string(after), ok
+}
+
+func uniteFields(theirs, ours []*datatype.MappedField) ([]*datatype.MappedField, bool) {
+	if slices.Contains(theirs, nil) || slices.Contains(ours, nil) {
+		return nil, false
+	}
+	for _, field := range theirs {
+		index := slices.IndexFunc(ours, func(own *datatype.MappedField) bool {
+			return own.ID != nil && field.ID != nil && *own.ID == *field.ID ||
+				own.ID == field.ID && slices.Equal(own.Names, field.Names)
+		})
+		if index < 0 {
+			ours = append(ours, field)
+			continue
+		}
+		own := ours[index]
+		for _, name := range field.Names {
+			if !slices.Contains(own.Names, name) {
+				own.Names = append(own.Names, name)
+			}
+		}
+		var ok bool
+		own.Fields, ok = uniteFields(field.Fields, own.Fields)
+		if !ok {
+			return nil, false
+		}
+	}
+	seen := map[string]*datatype.MappedField{}
+	for _, field := range ours {
+		for _, name := range field.Names {
+			if other := seen[name]; other != nil && other != field {
+				return nil, false
+			}
+			seen[name] = field
+		}
+	}
+	return ours, true
 }

@@ -115,7 +115,13 @@ func (d *draft) finish(operation string, r record, added, removed []*manifest.En
 	if d.otherSchemas && slices.ContainsFunc(added, isData) {
 		summary[otherSchemasKey] = "true"
 	}
-	d.writeCounts(manifest.Sum(added), manifest.Sum(removed))
+	plus, minus := manifest.Sum(added), manifest.Sum(removed)
+	d.writeCount("data-files", "deleted-", plus.DataFiles, minus.DataFiles)
+	d.writeCount("records", "deleted-", plus.Rows, minus.Rows)
+	d.writeCount("delete-files", "removed-", plus.DeleteFiles, minus.DeleteFiles)
+	d.writeCount("position-deletes", "removed-", plus.PositionDeletes, minus.PositionDeletes)
+	d.writeCount("equality-deletes", "removed-", plus.EqualityDeletes, minus.EqualityDeletes)
+	d.writeCount("files-size", "removed-", plus.Bytes, minus.Bytes)
 
 	t.Snapshots = append(t.Snapshots, d.snapshot)
 	t.LastSequenceNumber = max(t.LastSequenceNumber, d.snapshot.SequenceNumber)
@@ -141,15 +147,6 @@ func (d *draft) copySummary(original *metadata.Snapshot) {
 			d.snapshot.Summary[key] = value
 		}
 	}
-}
-
-func (d *draft) writeCounts(added, removed manifest.Totals) {
-	d.writeCount("data-files", "deleted-", added.DataFiles, removed.DataFiles)
-	d.writeCount("records", "deleted-", added.Rows, removed.Rows)
-	d.writeCount("delete-files", "removed-", added.DeleteFiles, removed.DeleteFiles)
-	d.writeCount("position-deletes", "removed-", added.PositionDeletes, removed.PositionDeletes)
-	d.writeCount("equality-deletes", "removed-", added.EqualityDeletes, removed.EqualityDeletes)
-	d.writeCount("files-size", "removed-", added.Bytes, removed.Bytes)
 }
 
 func (d *draft) writeCount(what, removedPrefix string, added, removed int64) {

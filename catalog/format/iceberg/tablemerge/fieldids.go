@@ -2,6 +2,7 @@ package tablemerge
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -66,8 +67,9 @@ func (m *tableMerge) checkFieldIDs() error {
 	base, source, target := columnHistory(m.Base), columnHistory(m.Source), columnHistory(m.Target)
 	for _, id := range slices.Sorted(maps.Keys(source)) {
 		if target[id] != nil && !related(source[id], target[id]) {
-			return conflictf("%s gave the field id %d to the column %s, and %s gave it to %s",
-				m.SourceName, id, describeColumn(source[id][0]), m.TargetName, describeColumn(target[id][0]))
+			theirs, ours := source[id][0], target[id][0]
+			return conflictf("%s gave the field id %d to the column %s %s, and %s gave it to %s %s",
+				m.SourceName, id, theirs.Path, theirs.Field.Type, m.TargetName, ours.Path, ours.Field.Type)
 		}
 	}
 	if m.Base == nil {
@@ -91,12 +93,82 @@ func checkNoLostID(one, other *metadata.Table, known, inherited map[int][]dataty
 	return nil
 }
 
-func describeColumn(column datatype.Column) string {
-	return column.Path + " " + column.Field.Type.String()
-}
-
 // readableAs reports whether values written as one type can be read as another.
 func readableAs(written, read *metadata.Type) bool {
 	from, to := written.Primitive, read.Primitive
 	return written.Kind == read.Kind && (from == to || datatype.Widens(from, to))
+}
+
+// otherSchemasKey marks a snapshot whose files may have been written under a schema that the table
+// never had, as a merge takes over the source's files and not all its schemas. It is a stored format.
+const otherSchemasKey = "tarn.other-schemas"
+
+// MayLackSchemas reports whether a table shows signs of files that were written under none of its schemas.
+func MayLackSchemas(table *metadata.Table) bool {
+	for _, schema := range table.Schemas {
+		if schema.ID >= len(table.Schemas) {
+			return true
+		}
+	}
+	known := columnHistory(table)
+	delete(known, 0)
+	isMarked := func(s *metadata.Snapshot) bool { return s.Summary[otherSchemasKey] != "" }
+	return len(known) < table.LastColumnID || slices.ContainsFunc(table.Snapshots, isMarked)
+}
+
+// HasExpired reports whether any ancestor of a table's current snapshot is gone. Schemas can have gone
+// with it and left no sign.
+func HasExpired(table *metadata.Table) bool {
+	known := snapshotsOf(table)
+	snapshot := table.CurrentSnapshot()
+	for snapshot != nil && snapshot.ParentID != nil && *snapshot.ParentID != noSnapshot {
+		delete(known, snapshot.ID) // so that a cycle ends
+		snapshot = known[*snapshot.ParentID]
+		if snapshot == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// bringsOtherSchemas reports whether the result's schemas fail to describe all the source's files.
+func (m *tableMerge) bringsOtherSchemas() bool {
+	return MayLackSchemas(m.Source) || HasExpired(m.Source) && !HasExpired(m.Target) ||
+		slices.ContainsFunc(m.Source.Schemas, func(schema *metadata.Schema) bool {
+			describes := func(own *metadata.Schema) bool { return ChangeBeyondAppending(schema, own) == "" }
+			return !slices.ContainsFunc(m.result.Schemas, describes)
+		})
+}
+
+// ChangeBeyondAppending names a difference between two schemas that affects how files are read, other
+// than optional fields added at the end of any struct. It returns "" if there is none.
+func ChangeBeyondAppending(from, to *metadata.Schema) string {
+	return changeInFields(from.Fields, to.Fields, "")
+}
+
+func changeInFields(from, to []*metadata.Field, prefix string) string {
+	for i, old := range from {
+		at := slices.IndexFunc(to, func(field *metadata.Field) bool { return field.ID == old.ID })
+		if at < 0 {
+			return fmt.Sprintf("the column %s was dropped", prefix+old.Name)
+		}
+		field := to[at]
+		switch path := prefix + field.Name; {
+		case at != i:
+			return fmt.Sprintf("the column %s has changed its place", path)
+		case field.Name != old.Name:
+			return fmt.Sprintf("the column %s was renamed from %s", path, old.Name)
+		case field.Type.Kind != old.Type.Kind || field.Type.Primitive != old.Type.Primitive:
+			return fmt.Sprintf("the column %s was changed from %s to %s", path, old.Type, field.Type)
+		}
+		if change := changeInFields(old.Type.Fields, field.Type.Fields, prefix+field.Name+"."); change != "" {
+			return change
+		}
+	}
+	for _, added := range to[len(from):] {
+		if added.Required && added.InitialDefault == nil {
+			return fmt.Sprintf("the column %s was added as required", prefix+added.Name)
+		}
+	}
+	return ""
 }

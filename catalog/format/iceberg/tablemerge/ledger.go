@@ -96,14 +96,12 @@ func recordOf(snapshot *metadata.Snapshot) record {
 }
 
 func (r record) writeTo(summary map[string]string) {
-	for key, value := range map[string]string{
+	entries := map[string]string{
 		originKey: r.origin, actionKey: r.action,
 		includesKey: r.includes.String(), revertsKey: r.reverts.String(), restoresKey: r.restores.String(),
-	} {
-		if value != "" {
-			summary[key] = value
-		}
 	}
+	maps.DeleteFunc(entries, func(_, value string) bool { return value == "" })
+	maps.Copy(summary, entries)
 }
 
 // carried returns the changes that a table has received once it has this snapshot.
@@ -125,8 +123,6 @@ type ledger struct {
 	// received only grows. effective is the part of it that has not been undone.
 	received, effective changes
 }
-
-func newLedger() ledger { return ledger{received: changes{}, effective: changes{}} }
 
 func (l ledger) clone() ledger { return ledger{maps.Clone(l.received), maps.Clone(l.effective)} }
 
@@ -161,4 +157,27 @@ func UndoSnapshots(table *metadata.Table) map[int64]bool {
 		}
 	}
 	return ids
+}
+
+// discardsFrom reports whether source, which took kept in place of lost, thereby undid changes that target has.
+func discardsFrom(target, source, kept, lost *metadata.Table) bool {
+	known := snapshotsOf(target, source, kept, lost)
+	theirs := lineageOf(source, known)
+	discarded := lineageOf(lost, known).effective.without(lineageOf(kept, known).effective)
+	for change := range lineageOf(target, known).effective {
+		if discarded[change] && theirs.received[change] && !theirs.effective[change] {
+			return true
+		}
+	}
+	return false
+}
+
+// quarantinedFrom reports whether source has quarantined rows of appends that target still has whole.
+func quarantinedFrom(target, source *metadata.Table) bool {
+	known := snapshotsOf(target, source)
+	ours, theirs := lineageOf(target, known), lineageOf(source, known)
+	return slices.ContainsFunc(theirs.records, func(r record) bool {
+		isNew := theirs.effective[r.origin] && !ours.received[r.origin]
+		return r.action == actionQuarantine && isNew && !r.includes.noneIn(ours.effective)
+	})
 }

@@ -36,7 +36,7 @@ func snapshotsOf(tables ...*metadata.Table) map[int64]*metadata.Snapshot {
 }
 
 func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *lineage {
-	l := &lineage{ledger: newLedger(), ids: map[int64]bool{}}
+	l := &lineage{ledger: ledger{received: changes{}, effective: changes{}}, ids: map[int64]bool{}}
 	snapshot := table.CurrentSnapshot()
 	if snapshot != nil {
 		snapshot = cmp.Or(known[snapshot.ID], snapshot) // branches differ in the markers of one snapshot

@@ -43,23 +43,15 @@ type input struct {
 	Now                    time.Time
 }
 
-// outcome is a merged table.
-type outcome struct {
-	// Table is the input's very Source or Target if that will do. Otherwise it is an edited copy, whose
-	// new manifests wait in the workspace, and which is yet to be made the target's successor.
-	Table *metadata.Table
-	// Note is something that the user should know, or empty.
-	Note string
-}
-
-// tableMerge is the merge, or the take, of one table.
+// tableMerge is the merge, or the take, of one table. It yields the input's very Source or Target if that will do,
+// or else an edited copy, whose new manifests wait in the workspace, and which is yet to succeed the target.
 type tableMerge struct {
 	input
 	workspace *manifest.Workspace
 	// The lineages of the current snapshots of Base, Source and Target.
 	base, source, target *lineage
 	result               *metadata.Table
-	note                 string
+	note                 string // what the user should know, or empty
 	// hiddenDeletes means that the target has deleted rows although its files may be the base's.
 	hiddenDeletes bool
 	// otherSchemas means that snapshots which add files get the otherSchemasKey.
@@ -89,26 +81,25 @@ func asConflict(err error) error {
 }
 
 // mergeTables makes a three-way merge. After an error the workspace may hold manifests that are of no use.
-func mergeTables(ctx context.Context, workspace *manifest.Workspace, in input) (outcome, error) {
-	if in.Base == nil {
-		base, err := newTableMerge(workspace, in).inferBase()
+func (m *tableMerge) mergeTables(ctx context.Context) (merged *metadata.Table, err error) {
+	if m.Base == nil {
+		m.Base, err = m.inferBase()
 		if err != nil {
-			return outcome{}, err
+			return nil, err
 		}
-		in.Base = base
+		m.base = lineageOf(m.Base, snapshotsOf(m.Source, m.Target))
 	}
-	m := newTableMerge(workspace, in)
-	merged, err := m.merge(ctx)
+	merged, err = m.merge(ctx)
 	if err != nil {
-		return outcome{}, err
+		return nil, err
 	}
 	return m.settleMarkers(ctx, merged)
 }
 
-func (m *tableMerge) merge(ctx context.Context) (outcome, error) {
+func (m *tableMerge) merge(ctx context.Context) (*metadata.Table, error) {
 	isTargetUnchanged := sameDefinition(m.Base, m.Target) && m.base.head() == m.target.head()
 	if m.Mode != format.Undo && isTargetUnchanged && m.canMovePointer() {
-		return outcome{Table: m.sourceWithTargetsStatistics()}, nil
+		return m.sourceWithTargetsStatistics(), nil
 	}
 	err := asConflict(m.combine(ctx))
 	if _, isConflict := errors.AsType[Conflict](err); !isConflict {
@@ -116,14 +107,15 @@ func (m *tableMerge) merge(ctx context.Context) (outcome, error) {
 	}
 	// A replay leaves equal tables in different files. A side that only looks changed has no say.
 	m.workspace.Discard()
+	m.note = ""
 	if same, err := sameTable(ctx, m.workspace, m.Source, m.Target); same || err != nil {
-		return outcome{Table: m.Target}, err
+		return m.Target, err
 	}
 	if same, err := sameTable(ctx, m.workspace, m.Base, m.Source); same || err != nil {
-		return outcome{Table: m.Target}, err
+		return m.Target, err
 	}
 	if same, failure := sameTable(ctx, m.workspace, m.Base, m.Target); !same || m.hiddenDeletes {
-		return outcome{}, cmp.Or(failure, err)
+		return nil, cmp.Or(failure, err)
 	}
 	return m.take(ctx)
 }
@@ -196,12 +188,12 @@ func (m *tableMerge) validate() error {
 	return nil
 }
 
-func (m *tableMerge) outcome() outcome {
+func (m *tableMerge) outcome() *metadata.Table {
 	if m.result != nil && sameDefinition(m.result, m.Target) && len(m.result.Snapshots) == len(m.Target.Snapshots) &&
 		m.result.CurrentSnapshot() == m.Target.CurrentSnapshot() && sameStatistics(m.result, m.Target) {
-		return outcome{Table: m.Target, Note: m.note}
+		return m.Target
 	}
-	return outcome{Table: m.result, Note: m.note}
+	return m.result
 }
 
 // canMovePointer reports whether the source can stand in for the target: it continues the target's

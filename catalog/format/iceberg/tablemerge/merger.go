@@ -35,10 +35,6 @@ func withLocation(entry catalog.Entry, location string) *catalog.Entry {
 	return &entry
 }
 
-func isTable(entry *catalog.Entry) bool {
-	return entry != nil && entry.Kind == catalog.Table && entry.Format == catalog.Iceberg
-}
-
 // tablesOf returns the metadata of each entry.
 func (m *Merger) tablesOf(ctx context.Context, entries ...*catalog.Entry) (tables []*metadata.Table, err error) {
 	for _, entry := range entries {
@@ -67,7 +63,8 @@ func (m *Merger) newWorkspace(
 
 // SameContent compares tables by their definitions and files, and views by their metadata files.
 func (m *Merger) SameContent(ctx context.Context, one, other format.Version, guard *fileaccess.Guard) (bool, error) {
-	if same := locationOf(one) == locationOf(other); same || !isTable(other.Entry) {
+	same := locationOf(one) == locationOf(other)
+	if same || !metafile.IsIceberg(other.Entry, catalog.Table) {
 		return same, nil
 	}
 	tables, err := m.tablesOf(ctx, one.Entry, other.Entry)
@@ -116,7 +113,8 @@ func (m *Merger) TakeSource(ctx context.Context, in format.MergeInput) (format.M
 // DiscardsPicked goes by the tables' ledgers.
 func (m *Merger) DiscardsPicked(ctx context.Context, target, source, kept, lost *catalog.Entry) (bool, error) {
 	entries := []*catalog.Entry{target, source, kept, lost}
-	if slices.ContainsFunc(entries, func(entry *catalog.Entry) bool { return !isTable(entry) }) {
+	isOther := func(entry *catalog.Entry) bool { return !metafile.IsIceberg(entry, catalog.Table) }
+	if slices.ContainsFunc(entries, isOther) {
 		return false, nil
 	}
 	tables, err := m.tablesOf(ctx, entries...)
@@ -140,4 +138,120 @@ func (m *Merger) QueryOf(ctx context.Context, view *catalog.Entry) (format.ViewQ
 		query.Texts = append(query.Texts, representation.SQL)
 	}
 	return query, nil
+}
+
+// CheckFilesExist looks for a table's metadata file, manifests and data files. A view passes.
+func (m *Merger) CheckFilesExist(ctx context.Context, head, wanted format.Version, guard *fileaccess.Guard) error {
+	if wanted.Entry.Kind != catalog.Table || locationOf(head) == locationOf(wanted) {
+		return nil
+	}
+	file, err := m.files.Of(ctx, wanted.Entry)
+	if errors.Is(err, catalog.ErrErased) {
+		return nil // which is the collector's to refuse
+	}
+	if err != nil {
+		return err
+	}
+	if err := format.RequireFiles(ctx, m.files.Storage(), []string{locationOf(wanted)}); err != nil {
+		return err
+	}
+	file.AllowIn(guard)
+	return m.checkTable(ctx, manifest.NewWorkspace(guard.ForReading()), head.Entry, file.Table)
+}
+
+// checkMetadataFile asks storage itself: the cache outlives a file that an engine has deleted.
+func (m *Merger) checkMetadataFile(ctx context.Context, entry *catalog.Entry) error {
+	if err := m.catalog.Collector().CheckUnerased(ctx, entry); err != nil {
+		return err
+	}
+	if err := m.files.PutBack(ctx, entry); err != nil {
+		return err
+	}
+	found, err := m.files.Storage().Exists(ctx, entry.MetadataLocation)
+	if found || err != nil {
+		return err
+	}
+	return catalog.Errorf(catalog.NoSuchFile, "that version of %s cannot be brought back, "+
+		"because its metadata file %s is gone", entry.Name, entry.MetadataLocation)
+}
+
+// checkReadable fails with manifest.ErrUnreadable if a table's current manifest list is gone, which is
+// what an engine that expires or purges a snapshot leaves behind.
+func checkReadable(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table) error {
+	snapshot := table.CurrentSnapshot()
+	if snapshot == nil || snapshot.ManifestList == "" || snapshot.KeyID != "" {
+		return nil // there is no list, or none that Tarn can read
+	}
+	_, err := workspace.List(ctx, snapshot)
+	return err
+}
+
+// checkTable checks a version that is to replace the head's whole. That may be absent or unreadable.
+func (m *Merger) checkTable(
+	ctx context.Context, workspace *manifest.Workspace, head *catalog.Entry, wanted *metadata.Table,
+) error {
+	var current *metadata.Table
+	if metafile.IsIceberg(head, catalog.Table) {
+		if file, err := m.files.Of(ctx, head); err == nil {
+			current = file.Table
+		}
+	}
+	return m.checkDataFiles(ctx, workspace, current, wanted, format.SharedFilesChecked)
+}
+
+// checkDataFiles looks for the manifests and files that wanted has and head, which may be nil, has not, and for
+// a number of those that both have. What Tarn cannot read although it is there, engines may.
+func (m *Merger) checkDataFiles(
+	ctx context.Context, workspace *manifest.Workspace, head, wanted *metadata.Table, shared int,
+) error {
+	locations, err := filesToCheck(ctx, workspace, head, wanted, shared)
+	if errors.Is(err, manifest.ErrUnreadable) && !format.IsGone(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return format.RequireFiles(ctx, m.files.Storage(), locations)
+}
+
+func filesToCheck(
+	ctx context.Context, workspace *manifest.Workspace, head, wanted *metadata.Table, shared int,
+) ([]string, error) {
+	theirs, err := workspace.List(ctx, wanted.CurrentSnapshot())
+	if err != nil {
+		return nil, err
+	}
+	var ours manifest.List
+	if head != nil {
+		ours, err = workspace.List(ctx, head.CurrentSnapshot())
+	}
+	var delta *manifest.Delta
+	if err == nil {
+		delta, err = workspace.Diff(ctx, ours, theirs)
+	}
+	if errors.Is(err, manifest.ErrUnreadable) && head != nil {
+		return filesToCheck(ctx, workspace, nil, wanted, 0) // a damaged head vouches for nothing
+	}
+	if err != nil {
+		return nil, err
+	}
+	var common []*manifest.Entry
+	for _, move := range delta.Moved {
+		common = append(common, move.To)
+	}
+	for _, both := range theirs.Without(theirs.Without(ours)) {
+		if len(common) >= shared {
+			break
+		}
+		entries, err := workspace.Entries(ctx, manifest.List{both})
+		if err != nil {
+			return nil, err
+		}
+		common = append(common, entries...)
+	}
+	var locations []string
+	for _, entry := range slices.Concat(delta.Added, common[:min(len(common), shared)]) {
+		locations = append(locations, entry.Path)
+	}
+	return locations, nil
 }

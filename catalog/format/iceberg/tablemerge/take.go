@@ -13,15 +13,15 @@ import (
 
 // take makes the target's rows and definition those of the source. It never conflicts, and ignores the
 // input's Base. It fails with manifest.ErrUnreadable if the source's own manifests are gone.
-func (m *tableMerge) take(ctx context.Context) (outcome, error) {
+func (m *tableMerge) take(ctx context.Context) (*metadata.Table, error) {
 	m.Base, m.note = nil, ""
 	if err := checkReadable(ctx, m.workspace, m.Source); err != nil {
-		return outcome{}, err
+		return nil, err
 	}
 	m.result = m.Target.Clone()
 	err := m.importDefinitions()
 	if err == nil && m.canMovePointer() && m.source.head() != m.target.head() {
-		return outcome{Table: m.Source}, nil
+		return m.Source, nil
 	}
 	if err == nil {
 		err = asConflict(m.continueWithSource(ctx))
@@ -34,8 +34,8 @@ func (m *tableMerge) take(ctx context.Context) (outcome, error) {
 	m.result = m.Source.Clone()
 	m.result.FormatVersion = max(m.Source.FormatVersion, m.Target.FormatVersion)
 	m.raiseCounters(m.Target)
-	note := "its Iceberg snapshots start afresh, so incremental readers have to as well, because " + string(reason)
-	return outcome{Table: m.result, Note: note}, nil
+	m.note = "its Iceberg snapshots start afresh, so incremental readers have to as well, because " + string(reason)
+	return m.result, nil
 }
 
 // continueWithSource reaches the source's state by one more snapshot, so that the target's stay.

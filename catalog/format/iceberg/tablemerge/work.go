@@ -3,7 +3,6 @@ package tablemerge
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -96,23 +95,24 @@ func (w *work) merge(ctx context.Context, in format.MergeInput) error {
 	case base != nil:
 		tables.Base = base.Table
 	// A table that both sides added, as by a cherry-pick, may be an earlier version of the other's.
-	case follows(source, target):
+	case source.HasLogged(target.Location):
 		tables.Base = target.Table
-	case follows(target, source):
+	case target.HasLogged(source.Location):
 		tables.Base = source.Table
 	}
 	w.merged.IsQuarantined = quarantinedFrom(target.Table, source.Table)
-	merged, err := mergeTables(ctx, w.workspace, tables)
+	m := newTableMerge(w.workspace, tables)
+	merged, err := m.mergeTables(ctx)
 	if err != nil {
 		w.workspace.Discard()
 		return asConflict(err)
 	}
 	if in.MayLackFiles {
-		if err := w.checkDataFiles(ctx, w.workspace, target.Table, merged.Table, 0); err != nil {
+		if err := w.checkDataFiles(ctx, w.workspace, target.Table, merged, 0); err != nil {
 			return format.ExplainGone(in.Source.Entry.Name, err)
 		}
 	}
-	return w.settle(merged, source, target)
+	return w.settle(merged, m.note, source, target)
 }
 
 // history returns nil for a version that is absent.
@@ -135,12 +135,6 @@ func firstLogged(file *metafile.File) string {
 		return log[0].MetadataFile
 	}
 	return file.Location
-}
-
-func follows(later, earlier *metafile.File) bool {
-	return slices.ContainsFunc(later.Table.MetadataLog, func(entry metadata.MetadataLogEntry) bool {
-		return entry.MetadataFile == earlier.Location
-	})
 }
 
 func (w *work) take(ctx context.Context, in format.MergeInput) error {
@@ -166,31 +160,30 @@ func (w *work) take(ctx context.Context, in format.MergeInput) error {
 	}
 	m := newTableMerge(w.workspace, inputOf(in, source, target))
 	taken, err := m.take(ctx)
+	if err == nil {
+		taken, err = m.settleMarkers(ctx, taken)
+	}
 	if err != nil {
 		return err
 	}
-	taken, err = m.settleMarkers(ctx, taken)
-	if err != nil {
-		return err
-	}
-	return w.settle(taken, source, target)
+	return w.settle(taken, m.note, source, target)
 }
 
-// settle finds the metadata file of an outcome, or makes one.
-func (w *work) settle(merged outcome, source, target *metafile.File) error {
-	w.merged.Note = merged.Note
-	switch merged.Table {
+// settle finds the metadata file of a merged table, or makes one.
+func (w *work) settle(merged *metadata.Table, note string, source, target *metafile.File) error {
+	w.merged.Note = note
+	switch merged {
 	case source.Table:
 		w.location = source.Location
 	case target.Table:
 		w.location = target.Location
 	default:
-		merged.Table.Succeed(target.Table, target.Location, time.Now())
-		if err := merged.Table.Validate(); err != nil {
+		merged.Succeed(target.Table, target.Location, time.Now())
+		if err := merged.Validate(); err != nil {
 			return catalog.Errorf(catalog.Internal, "the result for %s is not valid metadata: %w",
 				target.Table.Location, err)
 		}
-		file, err := w.files.NextTable(merged.Table, target.Location)
+		file, err := w.files.NextTable(merged, target.Location)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,73 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
+// Append adds files to a table without partitions, which must be the caller's own copy, as one snapshot.
+func Append(
+	ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, files []manifest.NewFile, now time.Time,
+) error {
+	current, err := workspace.List(ctx, table.CurrentSnapshot())
+	if err != nil {
+		return err
+	}
+	m := &tableMerge{input: input{Now: now}, workspace: workspace, result: table}
+	draft := m.newDraft(m.nextSequence(), table.NextRowID)
+	if err := draft.Add(table, files); err != nil {
+		return err
+	}
+	draft.Keep(current...)
+	added := make([]*manifest.Entry, len(files))
+	for i, file := range files {
+		added[i] = file.Entry()
+	}
+	return draft.finish(opAppend, record{}, added, nil)
+}
+
+// DropHistory returns a table with the same rows and one snapshot, besides those for markers, in which nothing
+// tells of other rows: no statistics, no delete file, and no manifest entry of a removed file, with its column
+// bounds. A table whose data files still hold deleted rows is a Conflict.
+func DropHistory(
+	ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, now time.Time,
+) (*metadata.Table, error) {
+	m := &tableMerge{input: input{Now: now}, workspace: workspace, result: table.Clone()}
+	if current := table.CurrentSnapshot(); current != nil {
+		list, err := workspace.List(ctx, current)
+		if err != nil {
+			return nil, err
+		}
+		deletes, err := workspace.Entries(ctx, list.Deletes())
+		if err != nil {
+			return nil, err
+		}
+		index := manifest.IndexOf(table, func(*manifest.Entry) bool { return true }, deletes)
+		draft, hiding := m.newDraft(m.nextSequence(), table.NextRowID), ""
+		draft.NarrowsBounds = true
+		for _, own := range list.Without(list.Deletes()) {
+			err := draft.Rewrite(ctx, own, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
+				if len(index.Applying(entry)) > 0 {
+					hiding = entry.Path
+				}
+				return entry, manifest.Existing
+			})
+			if err != nil {
+				return nil, err
+			}
+			if hiding != "" {
+				return nil, conflictf("delete files only hide rows that %s still holds", hiding)
+			}
+		}
+		if err := draft.finish(opReplace, record{}, nil, deletes); err != nil {
+			return nil, err
+		}
+	}
+	earlier := map[int64]bool{}
+	for _, snapshot := range table.Snapshots {
+		earlier[snapshot.ID] = true
+	}
+	m.result.RemoveSnapshots(earlier)
+	m.result.Statistics, m.result.PartitionStatistics = nil, nil
+	return m.result, KeepMarkers(ctx, workspace, table, m.result, now)
+}
+
 // SubstituteAddedFiles returns merged with other files in place of some that the merge adds to target, which is nil
 // for a new table. All that the merge adds becomes one append, so that no snapshot shows the rows left out. A
 // merge that does more than add rows is a Conflict.
