@@ -48,6 +48,13 @@ func (v value) check(err error) {
 	}
 }
 
+// validate runs a check that needs all that was read to be there.
+func (v value) validate(check func() error) {
+	if *v.err == nil {
+		*v.err = check()
+	}
+}
+
 func (v value) present() bool { return v.raw != nil }
 func (v value) null() bool    { return v.raw == nil || v.raw[0] == 'n' }
 

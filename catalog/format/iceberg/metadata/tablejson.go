@@ -3,17 +3,7 @@ package metadata
 import "cmp"
 
 // ParseTable reads and validates a metadata.json. The result does not refer to data.
-func ParseTable(data []byte) (*Table, error) {
-	t, err := decode(data, "table metadata", readTable)
-	if err != nil {
-		return nil, err
-	}
-	t.LastColumnID, t.LastPartitionID = t.highestIDs() // so that no id is given out twice
-	if err := t.Validate(); err != nil {
-		return nil, err
-	}
-	return t, nil
-}
+func ParseTable(data []byte) (*Table, error) { return decode(data, "table metadata", readTable) }
 
 func readTable(v value) *Table {
 	o := v.object()
@@ -39,6 +29,10 @@ func readTable(v value) *Table {
 	t.PartitionStatistics = optionalList(o.get("partition-statistics"), readPartitionStatistics)
 	t.EncryptionKeys = optionalList(o.get("encryption-keys"), readEncryptionKey)
 	t.unknown = o.unknown()
+	v.validate(func() error {
+		t.LastColumnID, t.LastPartitionID = t.highestIDs() // so that no id is given out twice
+		return t.Validate()
+	})
 	return t
 }
 

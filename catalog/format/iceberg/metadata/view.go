@@ -44,20 +44,11 @@ func (v *View) CurrentSchema() *Schema {
 }
 
 // ParseView reads and validates a view's metadata file.
-func ParseView(data []byte) (*View, error) {
-	view, err := decode(data, "view metadata", readView)
-	if err != nil {
-		return nil, err
-	}
-	if err := view.validate(); err != nil {
-		return nil, err
-	}
-	return view, nil
-}
+func ParseView(data []byte) (*View, error) { return decode(data, "view metadata", readView) }
 
 func readView(v value) *View {
 	o := v.object()
-	return &View{
+	view := &View{
 		FormatVersion:    o.get("format-version").int(),
 		UUID:             o.get("view-uuid").text(),
 		Location:         o.get("location").text(),
@@ -68,6 +59,8 @@ func readView(v value) *View {
 		Properties:       cloneMap(optional(o.get("properties"), value.textMap)),
 		unknown:          o.unknown(),
 	}
+	v.validate(view.validate)
+	return view
 }
 
 func readViewLogEntry(v value) ViewLogEntry {

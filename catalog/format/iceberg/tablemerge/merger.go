@@ -35,16 +35,15 @@ func withLocation(entry catalog.Entry, location string) *catalog.Entry {
 	return &entry
 }
 
-// tablesOf returns the metadata of each entry.
-func (m *Merger) tablesOf(ctx context.Context, entries ...*catalog.Entry) (tables []*metadata.Table, err error) {
-	for _, entry := range entries {
-		file, err := m.files.Of(ctx, entry)
-		if err != nil {
-			return nil, err
+// filesOf returns the metadata of each entry, or nil for one that is absent.
+func (m *Merger) filesOf(ctx context.Context, entries ...*catalog.Entry) (files []*metafile.File, err error) {
+	files = make([]*metafile.File, len(entries))
+	for i, entry := range entries {
+		if entry != nil && err == nil {
+			files[i], err = m.files.Of(ctx, entry)
 		}
-		tables = append(tables, file.Table)
 	}
-	return tables, nil
+	return files, err
 }
 
 // newWorkspace is for the manifests of one table's versions. A merge copies their entries, so they must not be
@@ -67,14 +66,14 @@ func (m *Merger) SameContent(ctx context.Context, one, other format.Version, gua
 	if same || !metafile.IsIceberg(other.Entry, catalog.Table) {
 		return same, nil
 	}
-	tables, err := m.tablesOf(ctx, one.Entry, other.Entry)
+	files, err := m.filesOf(ctx, one.Entry, other.Entry)
 	if catalog.KindOf(err) == catalog.NoSuchFile {
 		return false, nil
 	}
 	if err != nil {
 		return false, err
 	}
-	return sameTable(ctx, m.newWorkspace(ctx, guard, one, other), tables[0], tables[1])
+	return sameTable(ctx, m.newWorkspace(ctx, guard, one, other), files[0].Table, files[1].Table)
 }
 
 // Merge combines two sides' changes to a table, and refuses those to a view.
@@ -117,8 +116,8 @@ func (m *Merger) DiscardsPicked(ctx context.Context, target, source, kept, lost 
 	if slices.ContainsFunc(entries, isOther) {
 		return false, nil
 	}
-	tables, err := m.tablesOf(ctx, entries...)
-	return err == nil && discardsFrom(tables[0], tables[1], tables[2], tables[3]), err
+	files, err := m.filesOf(ctx, entries...)
+	return err == nil && discardsFrom(files[0].Table, files[1].Table, files[2].Table, files[3].Table), err
 }
 
 // SharedTables returns none: the files of an Iceberg table always have a history.

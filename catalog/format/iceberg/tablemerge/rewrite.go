@@ -68,11 +68,7 @@ func DropHistory(
 			return nil, err
 		}
 	}
-	earlier := map[int64]bool{}
-	for _, snapshot := range table.Snapshots {
-		earlier[snapshot.ID] = true
-	}
-	m.result.RemoveSnapshots(earlier)
+	m.result.RemoveSnapshots(setOf(slices.Collect(maps.Keys(snapshotsOf(table)))))
 	m.result.Statistics, m.result.PartitionStatistics = nil, nil
 	return m.result, KeepMarkers(ctx, workspace, table, m.result, now)
 }

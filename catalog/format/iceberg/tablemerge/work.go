@@ -70,19 +70,16 @@ func inputOf(in format.MergeInput, source, target *metafile.File) input {
 }
 
 func (w *work) merge(ctx context.Context, in format.MergeInput) error {
-	base, err := w.history(ctx, in.Base)
+	bases, err := w.filesOf(ctx, in.Base.Entry)
 	isBaseErased := in.Mode == format.Merge && errors.Is(err, catalog.ErrErased)
 	if err != nil && !isBaseErased {
 		return missingAsConflict(err)
 	}
-	source, err := w.history(ctx, in.Source)
+	sides, err := w.filesOf(ctx, in.Source.Entry, in.Target.Entry)
 	if err != nil {
 		return missingAsConflict(err)
 	}
-	target, err := w.history(ctx, in.Target)
-	if err != nil {
-		return missingAsConflict(err)
-	}
+	base, source, target := bases[0], sides[0], sides[1]
 	// An erasure gives all branches one version, with which their metadata logs begin.
 	if first := firstLogged(source); isBaseErased && first == firstLogged(target) {
 		base, err = w.files.Load(ctx, first, false)
@@ -113,14 +110,6 @@ func (w *work) merge(ctx context.Context, in format.MergeInput) error {
 		}
 	}
 	return w.settle(merged, m.note, source, target)
-}
-
-// history returns nil for a version that is absent.
-func (w *work) history(ctx context.Context, version format.Version) (*metafile.File, error) {
-	if version.Entry == nil {
-		return nil, nil
-	}
-	return w.files.Of(ctx, version.Entry)
 }
 
 func missingAsConflict(err error) error {

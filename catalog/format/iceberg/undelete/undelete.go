@@ -141,19 +141,16 @@ func (w *Watcher) startDueChecks(context.Context) error {
 			continue
 		}
 		w.checks.Go(d.ID, func(ctx context.Context) error {
-			err := jobs.Recover(ctx, func(ctx context.Context) error { return w.check(ctx, d) })
+			check := w.restore
+			if time.Since(d.DroppedAt) > watchTime {
+				check = w.finish
+			}
+			err := jobs.Recover(ctx, func(ctx context.Context) error { return check(ctx, d) })
 			d.schedule(err)
 			return err
 		}, "cannot look after the files of a dropped table yet", "metadata", d.Metadata)
 	}
 	return nil
-}
-
-func (w *Watcher) check(ctx context.Context, d *drop) error {
-	if time.Since(d.DroppedAt) > watchTime {
-		return w.finish(ctx, d)
-	}
-	return w.restore(ctx, d)
 }
 
 // Store is what the package needs of the database.
