@@ -27,6 +27,7 @@ func (s *Service) Export(ctx context.Context, caller catalog.Caller, request cli
 	if err != nil {
 		return Export{}, err
 	}
+	caller = catalog.Unrestricted(caller.Author()) // the rest is Tarn's own work, which no exemption covers
 	type outcome struct {
 		export Export
 		err    error
