@@ -12,8 +12,20 @@ import (
 
 // Catalog is safe for concurrent use.
 type Catalog struct {
+	Commits
 	store *versioning.Store
 	hooks *Hooks
+}
+
+// Commits is the part of versioning.Store that takes no caller. Use it for commits that a ref or another commit named.
+type Commits interface {
+	Commit(ctx context.Context, id versioning.CommitID) (*versioning.Commit, error)
+	CheckUnexpired(ctx context.Context, id versioning.CommitID) error
+	Log(ctx context.Context, from *versioning.Commit) iter.Seq2[*versioning.Commit, error]
+	InLog(ctx context.Context, head versioning.CommitID, commit *versioning.Commit) (bool, error)
+	LastMerge(ctx context.Context, commit *versioning.Commit) (*versioning.Commit, error)
+	MergeBases(ctx context.Context, a, b *versioning.Commit) ([]*versioning.Commit, error)
+	MergesOnlyIn(ctx context.Context, a, b *versioning.Commit) ([]*versioning.Commit, error)
 }
 
 // Hooks are what the catalog asks of the packages above it. All must be set.
@@ -26,7 +38,7 @@ type Hooks struct {
 
 // New returns the catalog that is kept in store. The hooks read the catalog in turn, so they may be filled in
 // afterwards, until it is first used.
-func New(store *versioning.Store, hooks *Hooks) *Catalog { return &Catalog{store: store, hooks: hooks} }
+func New(store *versioning.Store, hooks *Hooks) *Catalog { return &Catalog{store, store, hooks} }
 
 // Read returns the catalog as it stands at a revision, and as the caller may see it.
 func (c *Catalog) Read(ctx context.Context, caller Caller, rev versioning.Revision) (*Reader, error) {
@@ -57,6 +69,15 @@ func (c *Catalog) readRestricted(ctx context.Context, caller Caller, version ver
 	return c.Restrict(ctx, caller, reader)
 }
 
+// Locate returns a Reader that has a revision's commit and no entries. Unlike Read it takes an expired commit.
+func (c *Catalog) Locate(ctx context.Context, caller Caller, rev versioning.Revision) (*Reader, error) {
+	version, err := c.store.Resolve(ctx, rev)
+	if err != nil {
+		return nil, err
+	}
+	return c.Restrict(ctx, caller, newReader(version, versioning.State{}))
+}
+
 // ReadCommit returns the whole catalog, whoever asks, at a commit that a ref or another commit named.
 func (c *Catalog) ReadCommit(ctx context.Context, id versioning.CommitID) (*Reader, error) {
 	commit, err := c.store.Commit(ctx, id)
@@ -78,18 +99,8 @@ func newReader(version versioning.Version, state versioning.State) *Reader {
 	return &Reader{lookup: lookup{keys: state}, Version: version, state: state}
 }
 
-// Commit returns a commit that a ref or another commit named.
-func (c *Catalog) Commit(ctx context.Context, id versioning.CommitID) (*versioning.Commit, error) {
-	return c.store.Commit(ctx, id)
-}
-
-// Log yields a commit and its first parents, newest first.
-func (c *Catalog) Log(ctx context.Context, from *versioning.Commit) iter.Seq2[*versioning.Commit, error] {
-	return c.store.Log(ctx, from)
-}
-
-// MergeBases returns the catalog at every best common ancestor of two commits.
-func (c *Catalog) MergeBases(ctx context.Context, a, b *versioning.Commit) ([]*Reader, error) {
+// ReadMergeBases returns the catalog at every best common ancestor of two commits.
+func (c *Catalog) ReadMergeBases(ctx context.Context, a, b *versioning.Commit) ([]*Reader, error) {
 	commits, err := c.store.MergeBases(ctx, a, b)
 	if err != nil {
 		return nil, err

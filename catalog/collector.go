@@ -49,17 +49,3 @@ func (w *Writer) ReuseForeignFiles(ctx context.Context, entry *Entry) error {
 	}
 	return w.hooks.Collector.CheckWhole(ctx, entry)
 }
-
-// CheckUnexpired refuses a commit whose files have been given up.
-func (c *Catalog) CheckUnexpired(ctx context.Context, id versioning.CommitID) error {
-	return c.store.CheckUnexpired(ctx, id)
-}
-
-// Locate returns a Reader that has a revision's commit and no entries. Unlike Read it takes an expired commit.
-func (c *Catalog) Locate(ctx context.Context, caller Caller, rev versioning.Revision) (*Reader, error) {
-	version, err := c.store.Resolve(ctx, rev)
-	if err != nil {
-		return nil, err
-	}
-	return c.Restrict(ctx, caller, newReader(version, versioning.State{}))
-}

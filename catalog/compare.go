@@ -115,11 +115,6 @@ func statesOf(readers []*Reader) []versioning.State {
 	return states
 }
 
-// MergeBaseCommits is MergeBases for commits whose entries may have expired.
-func (c *Catalog) MergeBaseCommits(ctx context.Context, a, b *versioning.Commit) ([]*versioning.Commit, error) {
-	return c.store.MergeBases(ctx, a, b)
-}
-
 // Merges makes the commit a merge of source, with source as a parent unless it is a squash.
 func (w *Writer) Merges(source *Reader, squash bool) {
 	if squash {

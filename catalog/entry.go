@@ -134,10 +134,13 @@ func decodeEntry(key, value string) (*Entry, error) {
 	return entry, err
 }
 
+var missingKinds = map[Kind]ErrorKind{
+	Namespace: NoSuchNamespace, Table: NoSuchTable, View: NoSuchView, Function: NoSuchFunction,
+}
+
 // ErrMissing is the error for a name that no entry of the kind has.
 func ErrMissing(kind Kind, name Name) error {
-	kinds := map[Kind]ErrorKind{Namespace: NoSuchNamespace, Table: NoSuchTable, View: NoSuchView, Function: NoSuchFunction}
-	return Errorf(kinds[kind], "%s does not exist: %s", kind.Title(), name)
+	return Errorf(missingKinds[kind], "%s does not exist: %s", kind.Title(), name)
 }
 
 // SharedID returns what an id has in common with the ids of entries that share its files.

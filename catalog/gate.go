@@ -87,8 +87,3 @@ func (c *Catalog) Propose(ctx context.Context, w *Writer) (*versioning.Commit, e
 	w.Stamp(ProposalMeta, "true")
 	return c.store.Propose(ctx, w.txn)
 }
-
-// InLog reports whether a commit is head, or one of its first parents.
-func (c *Catalog) InLog(ctx context.Context, head versioning.CommitID, commit *versioning.Commit) (bool, error) {
-	return c.store.InLog(ctx, head, commit)
-}

@@ -22,6 +22,12 @@ const StateNamespace = "tarn"
 var ErrStateNamespace = Errorf(Invalid,
 	"the namespace %s is reserved for Tarn's branches, tags and history, which are read-only tables", StateNamespace)
 
+// StateColumn is a column of a table in StateNamespace. Type is string, long, timestamptz, or a list or map of strings.
+type StateColumn struct{ Name, Type string }
+
+// StateRow has a value for each column: nil, a string, a number, a time.Time, a []string or a map[string]string.
+type StateRow []any
+
 // Name is the full name of a namespace, table or view, outermost part first. Names keep their case
 // and match without regard to it.
 type Name []string
@@ -85,6 +91,14 @@ func (n Name) Validate() error {
 		case strings.Contains(part, "@"):
 			return Errorf(Invalid, "invalid name %q: @ is reserved for naming a revision", part)
 		}
+	}
+	return nil
+}
+
+// ValidateTable refuses a name that lacks a namespace.
+func (n Name) ValidateTable() error {
+	if len(n) < 2 {
+		return Errorf(Invalid, "invalid table name %q: expected NAMESPACE.TABLE", n.String())
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -39,8 +40,9 @@ func (r *Reader) Parts(ctx context.Context, id, prefix, from string) iter.Seq2[v
 // DiffParts yields, in order, the changes to an entry's parts whose key starts with prefix. A nil
 // Reader stands for no parts.
 func DiffParts(ctx context.Context, from, to *Reader, id, prefix string) iter.Seq2[versioning.Change, error] {
+	from, to = cmp.Or(from, &Reader{}), cmp.Or(to, &Reader{})
 	return func(yield func(versioning.Change, error) bool) {
-		for change, err := range versioning.Diff(ctx, from.stateOrEmpty(), to.stateOrEmpty(), partKey(id, prefix)) {
+		for change, err := range versioning.Diff(ctx, from.state, to.state, partKey(id, prefix)) {
 			if err == nil {
 				change.Key = change.Key[len(partKey(id, "")):]
 			}
@@ -49,13 +51,6 @@ func DiffParts(ctx context.Context, from, to *Reader, id, prefix string) iter.Se
 			}
 		}
 	}
-}
-
-func (r *Reader) stateOrEmpty() versioning.State {
-	if r == nil {
-		return versioning.State{}
-	}
-	return r.state
 }
 
 // EditParts sets parts of the entry with an id. An empty value removes one.

@@ -35,15 +35,8 @@ type Rules struct {
 
 // HasAuthentication reports whether callers prove who they are.
 func (c *Catalog) HasAuthentication(ctx context.Context) (bool, error) {
-	rules, err := c.rulesOf(ctx, everyRef)
-	return rules.HasAuthentication, err
-}
-
-func (c *Catalog) rulesOf(ctx context.Context, ref string) (Rules, error) {
 	rules, err := c.hooks.Rules(ctx)
-	isForOthers := func(p Protection) bool { return !MatchPattern(p.Refs, ref) }
-	rules.Protections = slices.DeleteFunc(slices.Clone(rules.Protections), isForOthers)
-	return rules, err
+	return rules.HasAuthentication, err
 }
 
 // Permit is what a caller may change on one branch.
@@ -90,10 +83,11 @@ func (c *Catalog) permit(ctx context.Context, caller Caller, ref string, right R
 			return nil, Errorf(Forbidden, "%s lacks the right %s on %s", p.Name, right, ref)
 		}
 	}
-	rules, err := c.rulesOf(ctx, ref)
+	rules, err := c.hooks.Rules(ctx)
 	permit.gate = rules.Gate
 	if right == Write {
-		permit.protections = rules.Protections
+		isForOthers := func(p Protection) bool { return !MatchPattern(p.Refs, ref) }
+		permit.protections = slices.DeleteFunc(slices.Clone(rules.Protections), isForOthers)
 	}
 	return permit, err
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -45,9 +46,7 @@ func (l lookup) Holder(ctx context.Context, kind Kind, name Name) (*Entry, error
 }
 
 func (l lookup) listed(ctx context.Context, kind Kind, name Name) (*Listed, error) {
-	if err := name.Validate(); err != nil {
-		return nil, err
-	} else if err := l.CheckRead(kind, name); err != nil {
+	if err := cmp.Or(name.Validate(), l.CheckRead(kind, name)); err != nil {
 		return nil, err
 	}
 	value, err := l.keys.Get(ctx, nameKey(indexOf(kind), name))
@@ -59,9 +58,7 @@ func (l lookup) listed(ctx context.Context, kind Kind, name Name) (*Listed, erro
 
 // FindNamespace returns the namespace with a name, or nil.
 func (l lookup) FindNamespace(ctx context.Context, name Name) (*Entry, error) {
-	if err := name.Validate(); err != nil {
-		return nil, err
-	} else if err := l.CheckRead(Namespace, name); err != nil {
+	if err := cmp.Or(name.Validate(), l.CheckRead(Namespace, name)); err != nil {
 		return nil, err
 	}
 	return l.entryAt(ctx, nameKey(namespaceSpace, name))
@@ -72,6 +69,18 @@ func (l lookup) Get(ctx context.Context, kind Kind, name Name) (*Entry, error) {
 	entry, err := l.Holder(ctx, kind, name)
 	if err == nil && (entry == nil || entry.Kind != kind) {
 		return nil, ErrMissing(kind, name)
+	}
+	return entry, err
+}
+
+// GetTableOrView is Get for either kind.
+func (l lookup) GetTableOrView(ctx context.Context, name Name) (*Entry, error) {
+	if err := name.ValidateTable(); err != nil {
+		return nil, err
+	}
+	entry, err := l.Find(ctx, name)
+	if entry == nil && err == nil {
+		return nil, ErrMissing(Table, name)
 	}
 	return entry, err
 }

@@ -120,13 +120,3 @@ func (r *Reader) TakesRecordedSince(ctx context.Context) (*time.Time, error) {
 	}
 	return decode[time.Time](since)
 }
-
-// LastMerge returns the newest merge or squash in a commit's log, or nil.
-func (c *Catalog) LastMerge(ctx context.Context, commit *versioning.Commit) (*versioning.Commit, error) {
-	return c.store.LastMerge(ctx, commit)
-}
-
-// MergesOnlyIn returns the merges and squashes that a descends from, and b does not.
-func (c *Catalog) MergesOnlyIn(ctx context.Context, a, b *versioning.Commit) ([]*versioning.Commit, error) {
-	return c.store.MergesOnlyIn(ctx, a, b)
-}

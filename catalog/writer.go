@@ -59,10 +59,14 @@ func (w *Writer) Put(ctx context.Context, entry Entry) error {
 	}
 	if old != nil && old.Name.Key() == entry.Name.Key() {
 		entry.Name = old.Name.Parent().Child(entry.Name.Last())
-	} else if entry.Name, err = w.Vacancy(ctx, entry.Kind, entry.Name); err != nil {
+	} else {
+		entry.Name, err = w.Vacancy(ctx, entry.Kind, entry.Name)
+	}
+	if err != nil {
 		return err
 	}
-	if entry.Parts = w.removed[entry.ID]; old != nil {
+	entry.Parts = w.removed[entry.ID]
+	if old != nil {
 		entry.Parts = old.Parts
 	}
 	delete(w.removed, entry.ID)
@@ -87,7 +91,8 @@ func (w *Writer) checkPut(ctx context.Context, old, entry *Entry) error {
 	if err := cmp.Or(w.CheckWrite(entry.Kind, entry.Name), w.CheckWrite(old.Kind, old.Name)); err != nil {
 		return err
 	}
-	if location := entry.Properties[LocationProperty]; w.right == Write && location != "" && location != old.Properties[LocationProperty] {
+	location := entry.Properties[LocationProperty]
+	if w.right == Write && location != "" && location != old.Properties[LocationProperty] {
 		return w.Caller.RequireAdmin("choose the location of a namespace")
 	}
 	return nil
@@ -110,7 +115,8 @@ func (w *Writer) Vacancy(ctx context.Context, kind Kind, name Name) (Name, error
 	}
 	if name[:min(len(name), 1)].IsState() {
 		return nil, ErrStateNamespace
-	} else if err := w.CheckWrite(kind, name); err != nil {
+	}
+	if err := w.CheckWrite(kind, name); err != nil {
 		return nil, err
 	}
 	switch taken, err := w.Holder(ctx, kind, name); {
@@ -137,9 +143,11 @@ func (w *Writer) Remove(ctx context.Context, entry *Entry) error {
 	}
 	if entry.Kind == Namespace {
 		for _, space := range []string{nameSpace, functionSpace, namespaceSpace} {
-			if empty, err := w.txn.IsEmpty(ctx, space+entry.Name.Key()); err != nil {
+			empty, err := w.txn.IsEmpty(ctx, space+entry.Name.Key())
+			if err != nil {
 				return err
-			} else if !empty {
+			}
+			if !empty {
 				return Errorf(NotEmpty, "Namespace %s is not empty", entry.Name)
 			}
 		}

@@ -141,13 +141,10 @@ func (g *Guard) readableOwner(ctx context.Context, location string) (catalog.Nam
 // findOwner also learns, the first time, what the caller may read. It finds none on a server that isOpen.
 func (g *Guard) findOwner(ctx context.Context, location string) (catalog.Name, error) {
 	if g.seen == nil {
-		hasAuthentication, err := g.policy.Catalog.HasAuthentication(ctx)
-		if err != nil {
+		isOpen, err := g.IsOpen(ctx)
+		if isOpen || err != nil {
+			g.isOpen = err == nil
 			return nil, err
-		}
-		if !hasAuthentication {
-			g.isOpen = true
-			return nil, nil
 		}
 		g.seen, err = g.policy.Catalog.Restrict(ctx, g.caller, g.at)
 		if err != nil {

@@ -14,6 +14,9 @@ type Directories interface {
 	// Has reports whether a table is one of those, and Tables lists all that are.
 	Has(table Version) (bool, error)
 	Tables(ctx context.Context, reader *catalog.Reader) ([]Version, error)
+	// SharedTables returns the tables of a name, or in a namespace of that name, that have files outside one. Those
+	// have no history.
+	SharedTables(ctx context.Context, reader *catalog.Reader, name catalog.Name) ([]catalog.Name, error)
 	// AnyOpened reports whether a revision is a branch on which an engine has been given a directory.
 	AnyOpened(ctx context.Context, revision *catalog.Reader) (bool, error)
 	// Status returns the directories of a branch that are not as recorded. It changes nothing.

@@ -23,8 +23,6 @@ type Merger interface {
 	// DiscardsPicked reports whether source, which took kept in place of lost, thereby undid changes that target got
 	// by a cherry-pick. No commit's parents show those. Any but target may be nil.
 	DiscardsPicked(ctx context.Context, target, source, kept, lost *catalog.Entry) (bool, error)
-	// SharedTables returns the tables of a name, or in a namespace of that name, with files that have no history.
-	SharedTables(ctx context.Context, reader *catalog.Reader, name catalog.Name) ([]catalog.Name, error)
 	// QueryOf returns a view's current query.
 	QueryOf(ctx context.Context, view *catalog.Entry) (ViewQuery, error)
 }

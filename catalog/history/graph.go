@@ -19,11 +19,18 @@ type Node struct {
 	Through *catalog.Reader
 }
 
-// Graph returns up to limit commits, newest first, through all parents that the caller may read, and as it may see
-// them. It moves the frontier past them, and has more while that has any Wanted.
-func Graph(
-	ctx context.Context, caller catalog.Caller, c *catalog.Catalog, f *Frontier, limit int,
-) (found []*versioning.Commit, err error) {
+// Graph returns up to limit commits that some revisions descend from and others do not, newest first, through all
+// parents that the caller may read. There are more while the frontier has any Wanted.
+func (s Service) Graph(
+	ctx context.Context, caller catalog.Caller, wanted, unwanted []versioning.Revision, limit int,
+) (found []*versioning.Commit, f Frontier, err error) {
+	f.Wanted, err = s.locateAll(ctx, caller, wanted)
+	if err == nil {
+		f.Unwanted, err = s.locateAll(ctx, caller, unwanted)
+	}
+	if err != nil {
+		return nil, f, err
+	}
 	passed := map[versioning.CommitID]bool{}
 	for len(f.Wanted) > 0 && len(found) < limit && len(passed) < maxExamined {
 		all := slices.Concat(f.Wanted, f.Unwanted)
@@ -31,9 +38,9 @@ func Graph(
 		isNode := func(other Node) bool { return other.ID == node.ID }
 		side := &f.Unwanted
 		if !slices.ContainsFunc(f.Unwanted, isNode) {
-			seen, err := c.Redact(ctx, node.Through, node.Commit)
+			seen, err := s.Catalog.Redact(ctx, node.Through, node.Commit)
 			if err != nil {
-				return nil, err
+				return nil, f, err
 			}
 			side, found = &f.Wanted, append(found, seen)
 		}
@@ -44,16 +51,29 @@ func Graph(
 				continue
 			}
 			parent := Node{Through: node.Through}
-			parent.Commit, err = c.Commit(ctx, id)
+			parent.Commit, err = s.Catalog.Commit(ctx, id)
 			if err == nil && i > 0 { // whoever reads a commit reads its first parents
-				parent.Through, err = c.LocateCommit(ctx, caller, parent.Commit)
+				parent.Through, err = s.Catalog.LocateCommit(ctx, caller, parent.Commit)
 			}
 			if err == nil {
 				*side = append(*side, parent)
 			} else if catalog.KindOf(err) != catalog.Forbidden {
-				return nil, err
+				return nil, f, err
 			}
 		}
 	}
-	return found, nil
+	return found, f, nil
+}
+
+func (s Service) locateAll(
+	ctx context.Context, caller catalog.Caller, revisions []versioning.Revision,
+) (nodes []Node, err error) {
+	for _, rev := range revisions {
+		reader, err := s.Catalog.Locate(ctx, caller, rev)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, Node{Commit: reader.Commit, Through: reader})
+	}
+	return nodes, nil
 }

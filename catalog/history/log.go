@@ -4,6 +4,7 @@ package history
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,41 @@ const (
 	maxExamined         = 5000
 	maxExaminedForTable = 500
 )
+
+// Service shows the commits of one catalog as each caller may see them.
+type Service struct{ Catalog *catalog.Catalog }
+
+// Commit returns the commit at a revision.
+func (s Service) Commit(
+	ctx context.Context, caller catalog.Caller, rev versioning.Revision,
+) (*versioning.Commit, error) {
+	reader, err := s.Catalog.Locate(ctx, caller, rev)
+	if err != nil {
+		return nil, err
+	}
+	return s.Catalog.Redact(ctx, reader, reader.Commit)
+}
+
+// All yields a revision's commit and its first parents, newest first.
+func (s Service) All(
+	ctx context.Context, caller catalog.Caller, rev versioning.Revision,
+) iter.Seq2[*versioning.Commit, error] {
+	return func(yield func(*versioning.Commit, error) bool) {
+		start, err := s.Catalog.Read(ctx, caller, rev)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for commit, err := range s.Catalog.Log(ctx, start.Commit) {
+			if err == nil {
+				commit, err = s.Catalog.Redact(ctx, start, commit)
+			}
+			if !yield(commit, err) || err != nil {
+				return
+			}
+		}
+	}
+}
 
 // Filter selects commits. Its zero fields select all.
 type Filter struct {
@@ -35,18 +71,27 @@ type Cursor struct {
 	Following []string
 }
 
-// Log returns up to limit matching commits from start on, as its caller may see them, and the next cursor, if any.
+// Log returns up to limit matching commits from a revision on, and the next cursor, if any.
 // following is that of the cursor before.
-func Log(
-	ctx context.Context, c *catalog.Catalog, start *catalog.Reader, following []string, filter Filter, limit int,
-) ([]*versioning.Commit, *Cursor, error) {
-	var found []*versioning.Commit
+func (s Service) Log(
+	ctx context.Context, caller catalog.Caller, rev versioning.Revision, following []string, filter Filter, limit int,
+) (found []*versioning.Commit, next *Cursor, err error) {
 	examined, most := 0, maxExamined
 	if filter.Table != nil {
+		if err := filter.Table.ValidateTable(); err != nil {
+			return nil, nil, err
+		}
 		most = maxExaminedForTable
 	}
-	follower := follower{catalog: c, name: filter.Table, ids: following}
-	for commit, err := range c.Log(ctx, start.Commit) {
+	start, err := s.Catalog.Locate(ctx, caller, rev)
+	if err == nil && filter.Table != nil {
+		err = start.CheckRead(catalog.Table, filter.Table)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	follower := follower{catalog: s.Catalog, name: filter.Table, ids: following}
+	for commit, err := range s.Catalog.Log(ctx, start.Commit) {
 		if err != nil {
 			return nil, nil, err
 		}
@@ -71,7 +116,7 @@ func Log(
 			continue
 		}
 		// It comes first, or a filter would tell what is hidden.
-		seen, err := c.Redact(ctx, start, commit)
+		seen, err := s.Catalog.Redact(ctx, start, commit)
 		if err != nil {
 			return nil, nil, err
 		}

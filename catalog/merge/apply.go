@@ -20,20 +20,21 @@ func (a *attempt) apply(ctx context.Context) error {
 	// Parents come before what they hold.
 	slices.SortFunc(moving, func(x, y *item) int { return cmp.Compare(len(x.entry().Name), len(y.entry().Name)) })
 	isNamespace := func(it *item) bool { return it.entry().Kind == catalog.Namespace }
+	namespaces := slices.DeleteFunc(slices.Clone(moving), func(it *item) bool { return !isNamespace(it) })
+	others := slices.DeleteFunc(slices.Clone(moving), isNamespace)
 
 	// Tables leave their names before any takes one, so that two can swap.
-	for _, it := range moving {
-		if !isNamespace(it) && it.Target != nil && (it.result == nil || it.result.Name.Key() != it.Target.Name.Key()) {
+	for _, it := range others {
+		if it.Target != nil && (it.result == nil || it.result.Name.Key() != it.Target.Name.Key()) {
 			if err := a.writer.Remove(ctx, it.Target); err != nil {
 				return err
 			}
 		}
 	}
-	if err := a.putAll(ctx, moving, isNamespace); err != nil {
-		return err
-	}
-	if err := a.putAll(ctx, moving, func(it *item) bool { return !isNamespace(it) }); err != nil {
-		return err
+	for _, it := range slices.Concat(namespaces, others) {
+		if err := a.put(ctx, it); err != nil {
+			return err
+		}
 	}
 	for _, it := range slices.Backward(moving) {
 		if err := a.putParts(ctx, it); err != nil {
@@ -51,19 +52,8 @@ func (a *attempt) apply(ctx context.Context) error {
 	return nil
 }
 
-func (a *attempt) putAll(ctx context.Context, items []*item, matches func(*item) bool) error {
-	for _, it := range items {
-		if matches(it) && it.result != nil {
-			if err := a.put(ctx, it); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 func (a *attempt) put(ctx context.Context, it *item) error {
-	for {
+	for it.result != nil {
 		err := a.writer.Put(ctx, *it.result)
 		kind, choice := catalog.KindOf(err), it.choice()
 		switch {
@@ -87,6 +77,7 @@ func (a *attempt) put(ctx context.Context, it *item) error {
 			return err
 		}
 	}
+	return nil
 }
 
 // reportTakenName makes the item a conflict, unless the name is only still taken because its holder

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -200,4 +201,33 @@ func (a *attempt) refuse(ctx context.Context, conflicting []*item) error {
 		conflicts[i] = Conflict{it.entry().Kind, it.entry().Name, it.conflict, cmp.Or(it.hint, a.usualHint(it))}
 	}
 	return catalog.Errorf(catalog.Conflict, "%w", conflicts)
+}
+
+func (a *attempt) base(it *item) format.Version {
+	if a.origin.isRestore() {
+		return format.Version{}
+	}
+	return format.Version{Reader: a.origin.bases[0], Entry: it.Base}
+}
+
+func (a *attempt) source(it *item) format.Version {
+	return format.Version{Reader: a.origin.source, Entry: it.Source}
+}
+
+func (a *attempt) target(it *item) format.Version {
+	return format.Version{Reader: a.start, Entry: it.Target}
+}
+
+// same reports whether two versions of an entry differ in nothing that a user sees.
+func (a *attempt) same(ctx context.Context, one, other format.Version) (bool, error) {
+	switch x, y := one.Entry, other.Entry; {
+	case x == nil || y == nil:
+		return x == y, nil
+	case x.Kind != y.Kind || !sameName(x.Name, y.Name) || !maps.Equal(x.Properties, y.Properties):
+		return false, nil
+	case x.Kind == catalog.Namespace:
+		return true, nil
+	default:
+		return a.formats.Of(x).SameContent(ctx, one, other, a.fileAccess.Guard(a.writer.Caller, a.start, x.Name))
+	}
 }

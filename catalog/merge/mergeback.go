@@ -77,7 +77,7 @@ func (a *attempt) targetHolds(ctx context.Context, it *item, record catalog.SetA
 	if err != nil {
 		return false, err
 	}
-	shared, err := a.catalog.MergeBaseCommits(ctx, a.start.Commit, lost)
+	shared, err := a.catalog.MergeBases(ctx, a.start.Commit, lost)
 	if err != nil {
 		return false, err
 	}
@@ -119,7 +119,7 @@ func isGoneForGood(err error) bool {
 func (a *attempt) changedApartFrom(
 	ctx context.Context, entry *catalog.Entry, commit, other *versioning.Commit,
 ) (bool, error) {
-	bases, err := a.catalog.MergeBaseCommits(ctx, commit, other)
+	bases, err := a.catalog.MergeBases(ctx, commit, other)
 	if err != nil || bases[0].ID == commit.ID {
 		return false, err
 	}

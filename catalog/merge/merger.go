@@ -13,19 +13,21 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Merger is safe for concurrent use.
 type Merger struct {
-	catalog    *catalog.Catalog
-	formats    format.List
-	fileAccess fileaccess.Policy
+	catalog     *catalog.Catalog
+	formats     format.List
+	fileAccess  fileaccess.Policy
+	directories format.Directories
 }
 
 // New returns the merger for a catalog.
-func New(c *catalog.Catalog, formats format.List, fileAccess fileaccess.Policy) *Merger {
-	return &Merger{catalog: c, formats: formats, fileAccess: fileAccess}
+func New(c *catalog.Catalog, formats format.List, access fileaccess.Policy, directories format.Directories) *Merger {
+	return &Merger{catalog: c, formats: formats, fileAccess: access, directories: directories}
 }
 
 // Plan is a change whose source has been read. What it makes of a branch is worked out by Apply.
@@ -102,7 +104,7 @@ func (m *Merger) PlanMerge(
 	}
 	publication := catalog.Publication{Source: source.Commit, SourceBranch: branch}
 	return Plan{publication, func(ctx context.Context, a *attempt) error {
-		bases, err := m.catalog.MergeBases(ctx, source.Commit, a.start.Commit)
+		bases, err := m.catalog.ReadMergeBases(ctx, source.Commit, a.start.Commit)
 		if err != nil {
 			return err
 		}
@@ -158,4 +160,25 @@ func (m *Merger) Apply(ctx context.Context, caller catalog.Caller, plan Plan, op
 		Branch: last.branch, Commit: commit, Changes: changes, Discards: last.discards,
 		Notes: slices.Concat(last.notes, p.Notes), Checks: p.Run,
 	}, nil
+}
+
+// CheckFiles refuses to go from head to another commit if a table that differs there has lost files.
+func (m *Merger) CheckFiles(ctx context.Context, caller catalog.Caller, head, wanted *catalog.Reader) error {
+	changes, err := catalog.Diff(ctx, head, wanted)
+	if err != nil {
+		return err
+	}
+	group, ctx := parallel.New(ctx, parallelTables)
+	for _, change := range changes {
+		entry := change.To
+		if entry == nil || entry.Kind == catalog.Namespace {
+			continue
+		}
+		group.Go(func() error {
+			from, to := format.Version{Reader: head, Entry: change.From}, format.Version{Reader: wanted, Entry: entry}
+			err := m.formats.Of(entry).CheckFilesExist(ctx, from, to, m.fileAccess.Guard(caller, wanted, entry.Name))
+			return format.ExplainGone(entry.Name, err)
+		})
+	}
+	return group.Wait()
 }

@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -168,4 +169,25 @@ func (a *attempt) checkArrival(ctx context.Context, it *item) error {
 		return a.checkView(ctx, it)
 	}
 	return a.checkQuarantined(ctx, it)
+}
+
+// checkQuarantined lets rows that the source quarantined leave the target's table only along with the table that
+// has them now, and says so.
+func (a *attempt) checkQuarantined(ctx context.Context, it *item) error {
+	if !it.merged.IsQuarantined {
+		return nil
+	}
+	name := it.Source.Name
+	side := name.Parent().Child(name.Last() + catalog.QuarantineSuffix)
+	holder, err := a.origin.source.Find(ctx, side)
+	if err != nil && catalog.KindOf(err) != catalog.Invalid {
+		return err
+	}
+	if holder == nil {
+		it.conflictf("%s quarantined rows that %s has, and no longer has their table %s",
+			a.origin.name, a.branch, side)
+		return nil
+	}
+	it.note = fmt.Sprintf("the rows that %s moved to %s leave it on %s too", a.origin.name, side, a.branch)
+	return nil
 }

@@ -131,15 +131,10 @@ func (a *attempt) restore(now, then *catalog.Entry) {
 // engines change them unseen, so nothing shows that its rows are as they were. A restore of such a table
 // that has no definition or partition to put back is refused.
 func (a *attempt) reportRestored(ctx context.Context, name catalog.Name, what string) error {
-	var shared []catalog.Name
-	for _, f := range a.formats {
-		names, err := f.SharedTables(ctx, a.origin.source, name)
-		if err != nil {
-			return err
-		}
-		shared = append(shared, names...)
-	}
+	shared, err := a.directories.SharedTables(ctx, a.origin.source, name)
 	switch {
+	case err != nil:
+		return err
 	case len(shared) == 0 && len(a.changes) == 0:
 		a.note("On %s, %s is already as it was at %s.", a.branch, what, a.origin.name)
 	case len(shared) == 0:

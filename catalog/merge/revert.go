@@ -108,7 +108,7 @@ func (m *Merger) endsOf(
 }
 
 func (m *Merger) isAncestor(ctx context.Context, ancestor, of *versioning.Commit) (bool, error) {
-	bases, err := m.catalog.MergeBaseCommits(ctx, ancestor, of)
+	bases, err := m.catalog.MergeBases(ctx, ancestor, of)
 	return err == nil && bases[0].ID == ancestor.ID, err
 }
 

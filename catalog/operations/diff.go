@@ -8,11 +8,18 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/history"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
 const parallelDiffs = 4
+
+// History is the verbs that look at commits.
+type History struct {
+	history.Service
+	core *Core
+}
 
 // Change is an entry that differs between two commits.
 type Change struct {
@@ -82,7 +89,7 @@ func (h History) sides(
 	if err != nil || !query.SinceBase {
 		return from, to, err
 	}
-	bases, err := h.core.Catalog.MergeBases(ctx, from.Commit, to.Commit)
+	bases, err := h.core.Catalog.ReadMergeBases(ctx, from.Commit, to.Commit)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -106,7 +113,7 @@ func keepTable(
 	if len(changes) > 0 {
 		return changes, nil
 	}
-	_, err := findTable(ctx, to, name)
+	_, err := to.GetTableOrView(ctx, name)
 	return nil, err
 }
 

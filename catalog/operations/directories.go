@@ -91,7 +91,7 @@ func (d Directories) named(
 	ctx context.Context, reader *catalog.Reader, names []catalog.Name,
 ) (tables []format.Version, err error) {
 	for _, name := range names {
-		entry, err := findTable(ctx, reader, name)
+		entry, err := reader.GetTableOrView(ctx, name)
 		if err != nil {
 			return nil, err
 		}

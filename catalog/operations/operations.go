@@ -21,6 +21,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/gc"
+	"github.com/tarn-catalog/tarn/catalog/history"
 	"github.com/tarn-catalog/tarn/catalog/importing"
 	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/catalog/pending"
@@ -68,7 +69,7 @@ type Services struct {
 func New(core *Core, services Services) *Operations {
 	return &Operations{
 		Refs:          Refs{core},
-		History:       History{core},
+		History:       History{history.Service{Catalog: core.Catalog}, core},
 		Tables:        Tables{core},
 		Directories:   Directories{core},
 		Merges:        NewMerges(core),

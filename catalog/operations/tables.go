@@ -20,29 +20,6 @@ type TableAt struct {
 	Revision versioning.Revision
 }
 
-type finder interface {
-	Find(context.Context, catalog.Name) (*catalog.Entry, error)
-}
-
-func checkTableName(name catalog.Name) error {
-	if len(name) < 2 {
-		return catalog.Errorf(catalog.Invalid, "invalid table name %q: expected NAMESPACE.TABLE", name.String())
-	}
-	return nil
-}
-
-// findTable returns the table or view with a name.
-func findTable(ctx context.Context, in finder, name catalog.Name) (*catalog.Entry, error) {
-	if err := checkTableName(name); err != nil {
-		return nil, err
-	}
-	entry, err := in.Find(ctx, name)
-	if entry == nil && err == nil {
-		return nil, catalog.ErrMissing(catalog.Table, name)
-	}
-	return entry, err
-}
-
 // opened is a table or view that was found, with the way to its files.
 type opened struct {
 	format.Version
@@ -55,7 +32,7 @@ func (t Tables) open(ctx context.Context, caller catalog.Caller, at TableAt) (op
 	if err != nil {
 		return opened{}, err
 	}
-	entry, err := findTable(ctx, reader, at.Name)
+	entry, err := reader.GetTableOrView(ctx, at.Name)
 	if err != nil {
 		return opened{}, err
 	}
@@ -148,7 +125,7 @@ func (t Tables) Drop(ctx context.Context, caller catalog.Caller, at TableAt) (*v
 		return nil, err
 	}
 	return t.core.Catalog.Write(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) error {
-		entry, err := findTable(ctx, w, at.Name)
+		entry, err := w.GetTableOrView(ctx, at.Name)
 		if err != nil {
 			return err
 		}

@@ -77,7 +77,7 @@ func (s *Service) addRequired(ctx context.Context, r *Request, source *catalog.R
 	if err != nil {
 		return err
 	}
-	bases, err := s.config.Catalog.MergeBases(ctx, source.Commit, target.Commit)
+	bases, err := s.config.Catalog.ReadMergeBases(ctx, source.Commit, target.Commit)
 	if err != nil {
 		return err
 	}

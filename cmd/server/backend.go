@@ -108,7 +108,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 	db := b.db
 	core := &operations.Core{Catalog: b.Catalog, Formats: formats, Pending: b.Hive.Pending()}
 	core.FileAccess = fileaccess.Policy{Catalog: b.Catalog, Storage: b.files, Owners: formats}
-	core.Merger = merge.New(b.Catalog, formats, core.FileAccess)
+	core.Merger = merge.New(b.Catalog, formats, core.FileAccess, core.Pending.Directories)
 
 	b.Checks = check.New(check.Config{
 		Catalog: b.Catalog, Formats: formats, FileAccess: core.FileAccess, Access: b.Access,

@@ -35,11 +35,6 @@ func (f *Format) Holds(entry *catalog.Entry) bool {
 	return err == nil && Log{}.Holds(&table.Definition)
 }
 
-// SharedTables returns none, since Hive's format lists Delta's tables with its own.
-func (*Format) SharedTables(context.Context, *catalog.Reader, catalog.Name) ([]catalog.Name, error) {
-	return nil, nil
-}
-
 // CheckContents looks at the files that the log names outside the table's directory.
 func (f *Format) CheckContents(
 	ctx context.Context, version format.Version, _ *fileaccess.Guard, check fileaccess.Check,

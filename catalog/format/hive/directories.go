@@ -36,6 +36,35 @@ func (directories) Tables(ctx context.Context, reader *catalog.Reader) (versions
 	return versions, err
 }
 
+// SharedTables counts a table with even one partition outside its working directory.
+func (directories) SharedTables(
+	ctx context.Context, reader *catalog.Reader, name catalog.Name,
+) (shared []catalog.Name, err error) {
+	add := func(table *hivetable.Table, err error) error {
+		if err != nil || table.IsView() {
+			return err
+		}
+		for _, err := range table.SharedLocations(ctx) {
+			shared = append(shared, table.Entry.Name)
+			return err
+		}
+		return nil
+	}
+	if len(name) > 1 { // Hive has no nested namespaces
+		entry, err := reader.Find(ctx, name)
+		if entry != nil && entry.Format == catalog.Hive {
+			err = add(hivetable.Of(reader, entry))
+		}
+		return shared, err
+	}
+	for table, err := range hivetable.All(ctx, reader, name) {
+		if err := add(table, err); err != nil {
+			return nil, err
+		}
+	}
+	return shared, nil
+}
+
 func (d directories) Status(
 	ctx context.Context, caller catalog.Caller, branch *catalog.Reader,
 ) ([]format.DirectoryStatus, []string, error) {

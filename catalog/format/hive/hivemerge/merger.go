@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
@@ -115,4 +116,70 @@ func (*Merger) QueryOf(_ context.Context, entry *catalog.Entry) (format.ViewQuer
 	_, text := hivetable.SQL(&view.Table)
 	engineCatalog, database := hivetable.Defaults(&view.Table)
 	return format.ViewQuery{Texts: []string{text}, Catalog: engineCatalog, Namespace: []string{database}}, nil
+}
+
+// CheckFilesExist looks for a table's recorded files, and for those behind a materialized view.
+func (m *Merger) CheckFilesExist(ctx context.Context, head, wanted format.Version, guard *fileaccess.Guard) error {
+	return m.checkVersion(ctx, head, wanted, guard, format.SharedFilesChecked)
+}
+
+// checkSource looks for the files that edits bring or, without edits, that the source has.
+func (m *Merger) checkSource(ctx context.Context, in format.MergeInput, edits hivetable.Edits, shared int) error {
+	source := in.Source.Entry
+	if edits != nil && source.Kind == catalog.Table {
+		return format.ExplainGone(source.Name, m.checkParts(ctx, in.Source, edits))
+	}
+	return format.ExplainGone(source.Name, m.checkVersion(ctx, in.Target, in.Source, in.SourceGuard, shared))
+}
+
+// checkVersion looks for the files that wanted has and head has not, and for a number of those that both may have.
+func (m *Merger) checkVersion(
+	ctx context.Context, head, wanted format.Version, guard *fileaccess.Guard, shared int,
+) error {
+	if wanted.Entry.Kind != catalog.Table {
+		storage, err := hivetable.StorageOf(wanted.Entry)
+		if storage == nil {
+			return err
+		}
+		wanted.Entry = storage
+		return m.viewStorage.CheckFilesExist(ctx, format.Version{}, wanted, guard)
+	}
+	parts := map[string]string{}
+	for part, err := range wanted.Reader.Parts(ctx, wanted.Entry.ID, hivetable.FileSpace, "") {
+		if err != nil {
+			return err
+		}
+		if len(parts) == shared {
+			break
+		}
+		parts[part.Key] = part.Value
+	}
+	for part, err := range catalog.DiffParts(ctx, head.Reader, wanted.Reader, wanted.Entry.ID, hivetable.FileSpace) {
+		if err != nil {
+			return err
+		}
+		parts[part.Key] = part.To
+	}
+	return m.checkParts(ctx, wanted, parts)
+}
+
+func (m *Merger) checkParts(ctx context.Context, wanted format.Version, parts map[string]string) error {
+	table, err := open(wanted)
+	if err != nil {
+		return err
+	}
+	var locations []string
+	for key, value := range parts {
+		if !strings.HasPrefix(key, hivetable.FileSpace) {
+			continue
+		}
+		file, err := hivetable.DecodeFile(key, value)
+		if err != nil {
+			return err
+		}
+		if file.Stored != "" {
+			locations = append(locations, table.Store+"/"+file.Stored)
+		}
+	}
+	return format.RequireFiles(ctx, m.storage, locations)
 }

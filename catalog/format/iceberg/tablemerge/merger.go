@@ -120,11 +120,6 @@ func (m *Merger) DiscardsPicked(ctx context.Context, target, source, kept, lost 
 	return err == nil && discardsFrom(files[0].Table, files[1].Table, files[2].Table, files[3].Table), err
 }
 
-// SharedTables returns none: the files of an Iceberg table always have a history.
-func (*Merger) SharedTables(context.Context, *catalog.Reader, catalog.Name) ([]catalog.Name, error) {
-	return nil, nil
-}
-
 // QueryOf returns the query of the view's current version.
 func (m *Merger) QueryOf(ctx context.Context, view *catalog.Entry) (format.ViewQuery, error) {
 	file, err := m.files.Of(ctx, view)
