@@ -112,6 +112,25 @@ func TestACheckThatCannotRunFails(t *testing.T) {
 	l.stopped("etl", "it could not be run")
 }
 
+func TestEachRowCheckReportsAnUnreadableFile(t *testing.T) {
+	l := start(t, "name: letters, tables: sales, pattern: {column: key, regex: '[a-z]'}\n"+
+		"name: known, tables: sales, allowed-values: {column: key, values: [b, c]}")
+	l.etl.Append(`{"id":2,"key":"b"},{"id":3,"key":"c"}`)
+	for _, path := range l.Files() {
+		if strings.HasSuffix(path, ".parquet") {
+			require.NoError(t, os.WriteFile(path, []byte("PAR1 torn"), 0o644))
+		}
+	}
+	l.stopped("etl", "it could not be run")
+	runs := stack.Collect(t, l.API.CheckRuns(t.Context(), "etl"))
+	require.Len(t, runs, 1)
+	require.Len(t, runs[0].Results, 2)
+	for _, result := range runs[0].Results {
+		require.Equal(t, "failed", result.Outcome, result.Check)
+		require.Contains(t, result.Message, "it could not be run: cannot read", result.Check)
+	}
+}
+
 func TestSeverity(t *testing.T) {
 	l := start(t, keys+", threshold: 20%")
 	l.etl.Append(`{"id":2},{"id":3,"key":"c"},{"id":4,"key":"d"},{"id":5,"key":"e"}`)
