@@ -71,8 +71,7 @@ func newCatalog(t *testing.T) *Catalog {
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
 	store, err := versioning.Open(t.Context(), versioning.Stores{
-		RefStore: db.Refs, RefLogStore: db.RefLog, ObjectStore: db.Objects, ExpiryStore: db.Expiry,
-		ReceiptStore: db.Receipts,
+		RefStore: db.Refs, ObjectStore: db.Objects, ReceiptStore: db.Receipts,
 	}, versioning.Options{})
 	require.NoError(t, err)
 	noRules := func(context.Context) (Rules, error) { return Rules{}, nil }

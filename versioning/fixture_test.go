@@ -20,8 +20,7 @@ func openStore(t testing.TB, url string, options Options) *Store {
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
 	store, err := Open(ctx, Stores{
-		RefStore: db.Refs, RefLogStore: db.RefLog, ObjectStore: db.Objects, ExpiryStore: db.Expiry,
-		ReceiptStore: db.Receipts,
+		RefStore: db.Refs, ObjectStore: db.Objects, ReceiptStore: db.Receipts,
 	}, options)
 	require.NoError(t, err)
 	return store

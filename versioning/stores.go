@@ -10,9 +10,7 @@ import (
 // Stores are what the package needs of the database.
 type Stores struct {
 	RefStore
-	RefLogStore
 	ObjectStore
-	ExpiryStore
 	ReceiptStore
 }
 
@@ -26,8 +24,6 @@ type (
 		MoveRef(ctx context.Context, move postgres.Move) (ref postgres.Ref, err error)
 		ResolveMove(ctx context.Context, move postgres.Move) (landed bool, err error)
 		LockRef(ctx context.Context, key string, fn func(context.Context, *postgres.LockedRef) error) error
-	}
-	RefLogStore interface {
 		RefMoves(ctx context.Context, q postgres.RefLogQuery) ([]postgres.RefMove, error)
 	}
 	ObjectStore interface {
@@ -35,8 +31,6 @@ type (
 		Commits(ctx context.Context, id []byte, limit int) ([]postgres.Commit, error)
 		CommitIDs(ctx context.Context, low, high []byte, limit int) ([][]byte, error)
 		PutObjects(ctx context.Context, move postgres.Move) error
-	}
-	ExpiryStore interface {
 		Expiries(ctx context.Context, after []byte, limit int) ([]postgres.Expiry, error)
 		ExpiryOf(ctx context.Context, id []byte, key string) (at *time.Time, epoch int64, err error)
 		SetExpiry(ctx context.Context, ids [][]byte, at *time.Time) error

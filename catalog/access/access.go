@@ -38,7 +38,7 @@ type Config struct {
 type Service struct {
 	config   Config
 	catalog  *catalog.Catalog
-	db       Stores
+	db       Store
 	cached   atomic.Pointer[rules]
 	version  *sharedread.Reader[struct{}, int64]
 	verifier verifier
@@ -46,7 +46,7 @@ type Service struct {
 }
 
 // New returns the service. compile makes a gate of a file of checks.
-func New(config Config, c *catalog.Catalog, db Stores, compile func(text string) (catalog.Gate, error)) *Service {
+func New(config Config, c *catalog.Catalog, db Store, compile func(text string) (catalog.Gate, error)) *Service {
 	readVersion := func(ctx context.Context, _ struct{}) (int64, error) { return db.RulesVersion(ctx) }
 	return &Service{
 		config: config, catalog: c, db: db, compile: compile,
@@ -150,4 +150,18 @@ func (s *Service) Audit(ctx context.Context, caller catalog.Caller, before time.
 		return nil, err
 	}
 	return s.db.Audit(ctx, before, limit)
+}
+
+// Store is what the package needs of the database.
+type Store interface {
+	Audit(ctx context.Context, before time.Time, limit int) ([]postgres.AuditEvent, error)
+	PutAuditEvent(ctx context.Context, event postgres.AuditEvent) error
+	RulesVersion(ctx context.Context) (int64, error)
+	Rules(ctx context.Context) ([]postgres.Rule, error)
+	PutRule(ctx context.Context, version int64, rule postgres.Rule, event postgres.AuditEvent) error
+	AddToken(ctx context.Context, t postgres.Token, event postgres.AuditEvent) error
+	AddIssuedToken(ctx context.Context, t postgres.Token) error
+	LiveToken(ctx context.Context, id string) (postgres.Token, error)
+	Tokens(ctx context.Context) ([]postgres.Token, error)
+	RevokeToken(ctx context.Context, id string, event postgres.AuditEvent) error
 }

@@ -6,18 +6,20 @@ package events
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/jobs"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
 // Config is what the service needs.
 type Config struct {
 	Catalog *catalog.Catalog
-	DB      Stores
+	DB      Store
 	Runner  *jobs.Runner
 	// Logger is told of each failed attempt.
 	Logger *slog.Logger
@@ -37,7 +39,7 @@ type Timing struct {
 // Service is safe for concurrent use, also by several servers.
 type Service struct {
 	config Config
-	db     Stores
+	db     Store
 	// recording lets one delivery at a time write, so that many webhooks cannot take the connections that commits need.
 	recording sync.Mutex
 	// swept is when stray events were last deleted.
@@ -55,4 +57,17 @@ func New(config Config) *Service {
 // Jobs returns the service's periodic work. An event whose delivery is interrupted stays queued.
 func (s *Service) Jobs() []jobs.Job {
 	return []jobs.Job{{Run: s.startDue, Every: s.config.Poll, Warning: "cannot look for events to deliver"}}
+}
+
+// Store is what the package needs of the database.
+type Store interface {
+	PutWebhook(ctx context.Context, w postgres.Webhook, limit int, event postgres.AuditEvent) error
+	Webhooks(ctx context.Context, name string) ([]postgres.WebhookStatus, error)
+	DeleteWebhook(ctx context.Context, name string, event postgres.AuditEvent) (postgres.WebhookStatus, error)
+	ClaimWebhooks(ctx context.Context, lease time.Duration) ([]postgres.WebhookClaim, error)
+	Events(ctx context.Context, claim postgres.WebhookClaim, limit int) ([]postgres.Event, error)
+	MarkDelivered(ctx context.Context, claim postgres.WebhookClaim, event postgres.Event, lease time.Duration) error
+	MarkFailed(ctx context.Context, claim postgres.WebhookClaim, reason string, pause time.Duration) error
+	ReleaseWebhook(ctx context.Context, claim postgres.WebhookClaim) error
+	DeleteStrayEvents(ctx context.Context) error
 }

@@ -39,7 +39,7 @@ type Config struct {
 	FileAccess fileaccess.Policy
 	Pending    pending.Files
 	Files      *files.Store
-	DB         Stores
+	DB         Store
 	Leases     *lease.Leases
 	Runner     *jobs.Runner
 	// Logger is told what fails in the background.
@@ -51,7 +51,7 @@ type Config struct {
 // Service is safe for concurrent use, also by several servers.
 type Service struct {
 	config  Config
-	db      Stores
+	db      Store
 	running chan struct{}
 	// following has a task for each destination whose follow this server is running.
 	following *jobs.Group[string]
@@ -104,43 +104,30 @@ func (s *Service) runAt(ctx context.Context, destination string, work func(conte
 	})
 }
 
-// Stores are what the package needs of the database.
-type Stores struct {
-	ExportStore
-	FollowStore
-	RegistrationStore
+// Store is what the package needs of the database.
+type Store interface {
+	AddExport(ctx context.Context, e postgres.Export) (postgres.Export, error)
+	UpdateExport(ctx context.Context, e postgres.Export) (postgres.Export, error)
+	CancelExport(ctx context.Context, id int64) error
+	FailExports(ctx context.Context, destination string) error
+	Export(ctx context.Context, id int64) (postgres.Export, error)
+	Exports(ctx context.Context, destination string, below int64, limit int) ([]postgres.Export, error)
+	AllExports(ctx context.Context, destination string) ([]postgres.Export, error)
+	DeleteExport(ctx context.Context, id int64) error
+	SweptExport(ctx context.Context, id, left int64) error
+	AddExportTable(ctx context.Context, t postgres.ExportTable) error
+	ExportTables(ctx context.Context, export int64) ([]postgres.ExportTable, error)
+	ExportTable(ctx context.Context, export int64, name string) (postgres.ExportTable, error)
+	IsExportRepeated(ctx context.Context, id, later int64) (bool, error)
+	LastExportOf(ctx context.Context, destination, tableID, name string) (postgres.ExportTable, error)
+	PutFollow(ctx context.Context, destination string, details []byte) error
+	UpdateFollow(ctx context.Context, destination string, details []byte) error
+	Follow(ctx context.Context, destination string) (postgres.Follow, error)
+	Follows(ctx context.Context) ([]postgres.Follow, error)
+	DeleteFollow(ctx context.Context, destination string) (postgres.Follow, error)
+	BeginRegistration(ctx context.Context, r postgres.Registration) error
+	EndRegistration(ctx context.Context, r postgres.Registration) error
+	DeleteRegistration(ctx context.Context, r postgres.Registration) error
+	Registrations(ctx context.Context, destination, registry string) ([]postgres.Registration, error)
+	RegistrationsOf(ctx context.Context, export int64) ([]postgres.Registration, error)
 }
-
-// Package postgres describes the methods.
-type (
-	ExportStore interface {
-		AddExport(ctx context.Context, e postgres.Export) (postgres.Export, error)
-		UpdateExport(ctx context.Context, e postgres.Export) (postgres.Export, error)
-		CancelExport(ctx context.Context, id int64) error
-		FailExports(ctx context.Context, destination string) error
-		Export(ctx context.Context, id int64) (postgres.Export, error)
-		Exports(ctx context.Context, destination string, below int64, limit int) ([]postgres.Export, error)
-		AllExports(ctx context.Context, destination string) ([]postgres.Export, error)
-		DeleteExport(ctx context.Context, id int64) error
-		SweptExport(ctx context.Context, id, left int64) error
-		AddExportTable(ctx context.Context, t postgres.ExportTable) error
-		ExportTables(ctx context.Context, export int64) ([]postgres.ExportTable, error)
-		ExportTable(ctx context.Context, export int64, name string) (postgres.ExportTable, error)
-		IsExportRepeated(ctx context.Context, id, later int64) (bool, error)
-		LastExportOf(ctx context.Context, destination, tableID, name string) (postgres.ExportTable, error)
-	}
-	FollowStore interface {
-		PutFollow(ctx context.Context, destination string, details []byte) error
-		UpdateFollow(ctx context.Context, destination string, details []byte) error
-		Follow(ctx context.Context, destination string) (postgres.Follow, error)
-		Follows(ctx context.Context) ([]postgres.Follow, error)
-		DeleteFollow(ctx context.Context, destination string) (postgres.Follow, error)
-	}
-	RegistrationStore interface {
-		BeginRegistration(ctx context.Context, r postgres.Registration) error
-		EndRegistration(ctx context.Context, r postgres.Registration) error
-		DeleteRegistration(ctx context.Context, r postgres.Registration) error
-		Registrations(ctx context.Context, destination, registry string) ([]postgres.Registration, error)
-		RegistrationsOf(ctx context.Context, export int64) ([]postgres.Registration, error)
-	}
-)

@@ -64,7 +64,7 @@ func (s *Service) newFollow(
 	return &followed{Settings: j.Settings, Author: author, IntervalSeconds: seconds, Keep: keep, isNew: true}, nil
 }
 
-func (f *followed) save(ctx context.Context, db FollowStore, destination string) error {
+func (f *followed) save(ctx context.Context, db Store, destination string) error {
 	if f.isNew {
 		return db.PutFollow(ctx, destination, encode(f))
 	}

@@ -21,8 +21,6 @@ type Stores struct {
 	CollectionStore
 	GarbageStore
 	FolderStore
-	MarkerStore
-	ErasureStore
 }
 
 // Package postgres describes the methods.
@@ -66,6 +64,12 @@ type (
 		AddCollection(ctx context.Context, c postgres.Collection, keep int) (int64, error)
 		UpdateCollection(ctx context.Context, c postgres.Collection) error
 		Collections(ctx context.Context, below int64, limit int) ([]postgres.Collection, error)
+		Markers(ctx context.Context) ([]postgres.Marker, error)
+		AddMarker(ctx context.Context, location string, isFirst bool) error
+		DeleteMarker(ctx context.Context, location string) error
+		PutErased(ctx context.Context, tableID string, keys [][]byte, at time.Time) error
+		ErasedTables(ctx context.Context) ([]string, error)
+		ErasedAt(ctx context.Context, key []byte) (time.Time, error)
 	}
 	GarbageStore interface {
 		DropUnconfirmedGarbage(ctx context.Context) error
@@ -89,15 +93,5 @@ type (
 		PutReferencedFolders(ctx context.Context, folders []postgres.ReferencedFolder) error
 		ReferencedFolders(ctx context.Context, after []byte, limit int) ([]postgres.ReferencedFolder, error)
 		DeleteReferencedFolder(ctx context.Context, key []byte) error
-	}
-	MarkerStore interface {
-		Markers(ctx context.Context) ([]postgres.Marker, error)
-		AddMarker(ctx context.Context, location string, isFirst bool) error
-		DeleteMarker(ctx context.Context, location string) error
-	}
-	ErasureStore interface {
-		PutErased(ctx context.Context, tableID string, keys [][]byte, at time.Time) error
-		ErasedTables(ctx context.Context) ([]string, error)
-		ErasedAt(ctx context.Context, key []byte) (time.Time, error)
 	}
 )

@@ -74,8 +74,7 @@ func NewBackend(
 	ctx context.Context, db *postgres.DB, storage *files.Store, log *slog.Logger, options Options,
 ) (*Backend, error) {
 	store, err := versioning.Open(ctx, versioning.Stores{
-		RefStore: db.Refs, RefLogStore: db.RefLog, ObjectStore: db.Objects, ExpiryStore: db.Expiry,
-		ReceiptStore: db.Receipts,
+		RefStore: db.Refs, ObjectStore: db.Objects, ReceiptStore: db.Receipts,
 	}, versioning.Options{Now: options.Now})
 	if err != nil {
 		return nil, err
@@ -88,9 +87,7 @@ func NewBackend(
 	var hooks catalog.Hooks
 	compileChecks := func(text string) (catalog.Gate, error) { return b.Checks.Compile(text) }
 	b.Catalog = catalog.New(store, &hooks)
-	b.Access = access.New(options.Access, b.Catalog, access.Stores{
-		AuditStore: db.Audit, RuleStore: db.Rules, TokenStore: db.Tokens,
-	}, compileChecks)
+	b.Access = access.New(options.Access, b.Catalog, db.Access, compileChecks)
 	b.wireFormats(options)
 	formats := b.formats()
 	b.wireOperations(formats, options)
@@ -118,7 +115,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 	exports := export.New(export.Config{
 		Catalog: b.Catalog, Formats: formats, FileAccess: core.FileAccess, Pending: core.Pending,
 		Files: b.files, Leases: b.leases, Runner: b.Jobs, Logger: b.log, Poll: options.ExportPoll,
-		DB: export.Stores{ExportStore: db.Exports, FollowStore: db.Follows, RegistrationStore: db.Registrations},
+		DB: db.Exports,
 	})
 
 	b.GC = gc.New(gc.Config{
@@ -126,16 +123,15 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 		Directories: core.Pending.Directories, Exports: exports,
 		Leases: b.leases, Runner: b.Jobs, Logger: b.log, Every: options.GCEvery, Grace: options.GCGrace,
 		DB: gc.Stores{
-			RefLogStore: db.RefLog, ObjectStore: db.Objects, LockStore: db.Locks, AuditStore: db.Audit,
+			RefLogStore: db.Refs, ObjectStore: db.Objects, LockStore: db.Locks, AuditStore: db.Access,
 			CheckStore: db.Checks, MergeRequestStore: db.MergeRequests, ExportStore: db.Exports,
-			DirectoryStore: db.Directories, WriteFolderStore: db.WriteFolders, CollectionStore: db.Collections,
-			GarbageStore: db.Garbage, FolderStore: db.Folders, MarkerStore: db.Markers, ErasureStore: db.Erasures,
+			DirectoryStore: db.Directories, WriteFolderStore: db.Iceberg, CollectionStore: db.Collections,
+			GarbageStore: db.Garbage, FolderStore: db.Folders,
 		},
 	})
 
 	webhooks := events.New(events.Config{
-		Catalog: b.Catalog, Runner: b.Jobs, Logger: b.log, Timing: options.Events,
-		DB: events.Stores{WebhookStore: db.Webhooks, EventStore: db.Events},
+		Catalog: b.Catalog, Runner: b.Jobs, Logger: b.log, Timing: options.Events, DB: db.Webhooks,
 	})
 	requests := review.New(review.Config{
 		Catalog: b.Catalog, Access: b.Access, Checks: b.Checks, Merger: operations.NewMerges(core),

@@ -22,12 +22,12 @@ func (b *Backend) wireFormats(options Options) {
 	db := b.db
 	directories := workdir.New(workdir.Config{
 		Catalog: b.Catalog, Files: b.files, Leases: b.leases, Logs: logs, Logger: b.log, MaxCopy: options.MaxCopyBytes,
-		DB: workdir.Stores{DirectoryStore: db.Directories, RecordingStore: db.Recordings, KeptFolderStore: db.KeptFolders},
+		DB: db.Directories,
 	})
-	drops := undelete.New(b.files, db.Drops, b.Jobs)
+	drops := undelete.New(b.files, db.Iceberg, b.Jobs)
 	b.periodic = append(b.periodic, drops.Jobs()...)
 	b.Iceberg = iceberg.New(iceberg.Config{
-		Catalog: b.Catalog, Files: b.files, DB: db.WriteFolders, Drops: drops, Directories: directories,
+		Catalog: b.Catalog, Files: b.files, DB: db.Iceberg, Drops: drops, Directories: directories,
 		Vendor: options.Vendor,
 	})
 	b.Hive = hive.New(hive.Config{

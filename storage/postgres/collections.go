@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// CollectionStore keeps the garbage collector's runs, and how long refs retain history.
+// CollectionStore keeps the garbage collector's runs, its settings, its marks on warehouses, and what was erased.
 type CollectionStore struct{ *conn }
 
 // Retention says how long the refs that match a pattern keep their history.
@@ -64,4 +64,55 @@ func (s CollectionStore) Collections(ctx context.Context, below int64, limit int
 	return queryAll[Collection](ctx, s, `
 		SELECT id, started_at, state, body, statement_timestamp() - alive_at FROM tarn_collections WHERE id < $1
 		ORDER BY id DESC LIMIT $2`, below, limit)
+}
+
+// thisDatabase differs in a copy that was made by a backup, pg_dump or a template, and not in a standby.
+const thisDatabase = `concat_ws('/',
+	(SELECT system_identifier FROM pg_control_system()),
+	(SELECT oid FROM pg_database WHERE datname = current_database()),
+	'tarn_refs'::regclass::oid)`
+
+// Marker is a file by which a database says that it uses a warehouse.
+type Marker struct {
+	Location string
+	// IsOwn is false if the row was copied from another database.
+	IsOwn bool
+	// IsFirst means that the database had the warehouse before any other that has it now.
+	IsFirst bool
+	Age     time.Duration
+}
+
+// Markers returns them newest first.
+func (s CollectionStore) Markers(ctx context.Context) ([]Marker, error) {
+	return queryAll[Marker](ctx, s, `
+		SELECT location, database = `+thisDatabase+`, is_first, statement_timestamp() - at
+		FROM tarn_warehouse_markers ORDER BY at DESC, location`)
+}
+
+// AddMarker stores a marker as this database's.
+func (s CollectionStore) AddMarker(ctx context.Context, location string, isFirst bool) error {
+	return s.exec(ctx, `INSERT INTO tarn_warehouse_markers VALUES ($1, `+thisDatabase+`, $2)`, location, isFirst)
+}
+
+// DeleteMarker forgets one.
+func (s CollectionStore) DeleteMarker(ctx context.Context, location string) error {
+	return s.exec(ctx, `DELETE FROM tarn_warehouse_markers WHERE location = $1`, location)
+}
+
+// PutErased notes that versions of a table are erased.
+func (s CollectionStore) PutErased(ctx context.Context, tableID string, keys [][]byte, at time.Time) error {
+	return s.exec(ctx, `
+		WITH tables AS (INSERT INTO tarn_erased_tables VALUES ($1) ON CONFLICT DO NOTHING)
+		INSERT INTO tarn_erased SELECT key, $1, $3 FROM unnest($2::bytea[]) key ON CONFLICT DO NOTHING`,
+		tableID, keys, at)
+}
+
+// ErasedTables returns the ids of the tables that have erased versions.
+func (s CollectionStore) ErasedTables(ctx context.Context) ([]string, error) {
+	return queryAll[string](ctx, s, `SELECT table_id FROM tarn_erased_tables`)
+}
+
+// ErasedAt returns when a version was erased, or ErrNotFound.
+func (s CollectionStore) ErasedAt(ctx context.Context, key []byte) (time.Time, error) {
+	return queryOne[time.Time](ctx, s, `SELECT at FROM tarn_erased WHERE key = $1`, key)
 }

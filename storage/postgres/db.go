@@ -37,45 +37,28 @@ var (
 type DB struct {
 	*conn
 	Refs          RefStore
-	RefLog        RefLogStore
 	Objects       ObjectStore
-	Expiry        ExpiryStore
 	Receipts      ReceiptStore
 	Locks         LockStore
-	Audit         AuditStore
-	Rules         RuleStore
-	Tokens        TokenStore
+	Access        AccessStore
 	Checks        CheckStore
 	MergeRequests MergeRequestStore
 	Webhooks      WebhookStore
-	Events        EventStore
 	Exports       ExportStore
-	Follows       FollowStore
-	Registrations RegistrationStore
 	Directories   DirectoryStore
-	Recordings    RecordingStore
-	KeptFolders   KeptFolderStore
 	SharedWrites  SharedWriteStore
-	WriteFolders  WriteFolderStore
-	Drops         DropStore
+	Iceberg       IcebergStore
 	Collections   CollectionStore
 	Garbage       GarbageStore
 	Folders       FolderStore
-	Markers       MarkerStore
-	Erasures      ErasureStore
 }
 
 func newDB(c *conn) *DB {
 	return &DB{
-		conn: c,
-		Refs: RefStore{c}, RefLog: RefLogStore{c}, Objects: ObjectStore{c}, Expiry: ExpiryStore{c},
-		Receipts: ReceiptStore{c}, Locks: LockStore{c}, Audit: AuditStore{c}, Rules: RuleStore{c},
-		Tokens: TokenStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
-		Events: EventStore{c}, Exports: ExportStore{c}, Follows: FollowStore{c}, Registrations: RegistrationStore{c},
-		Directories: DirectoryStore{c}, Recordings: RecordingStore{c}, KeptFolders: KeptFolderStore{c},
-		SharedWrites: SharedWriteStore{c}, WriteFolders: WriteFolderStore{c}, Drops: DropStore{c},
-		Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c}, Markers: MarkerStore{c},
-		Erasures: ErasureStore{c},
+		conn: c, Refs: RefStore{c}, Objects: ObjectStore{c}, Receipts: ReceiptStore{c}, Locks: LockStore{c},
+		Access: AccessStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
+		Exports: ExportStore{c}, Directories: DirectoryStore{c}, SharedWrites: SharedWriteStore{c},
+		Iceberg: IcebergStore{c}, Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c},
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 )
 
-// DirectoryStore keeps working directories and their files.
+// DirectoryStore keeps working directories, their files, and how far those have been recorded.
 type DirectoryStore struct{ *conn }
 
 // ErrLockLost means that the lock under which a change was to be made has expired.
@@ -194,4 +194,49 @@ func (s DirectoryStore) DirectoriesInUse(ctx context.Context, paths []string, pl
 	return queryAll[string](ctx, s, `
 		SELECT path FROM tarn_directories
 		WHERE (path = ANY ($1) OR place = $2 AND NOT starts_with(path, $3)) AND `+isInUse, paths, place, prefix)
+}
+
+// BeginRecording notes the stored names of the files that a commit is about to take from a directory, if
+// a lock still lasts. The note holds until the directory is next saved.
+func (s DirectoryStore) BeginRecording(ctx context.Context, lock LockID, id int64, stored []string) error {
+	return s.underLock(ctx, lock, `
+		noted AS (UPDATE tarn_directories SET recording = $3 WHERE id = $2 AND EXISTS (SELECT FROM held))`, id, stored)
+}
+
+// Recording returns what BeginRecording has noted.
+func (s DirectoryStore) Recording(ctx context.Context, id int64) ([]string, error) {
+	return queryAll[string](ctx, s, `SELECT unnest(recording) FROM tarn_directories WHERE id = $1`, id)
+}
+
+// EndedQueries says how many of some queries that write to a folder have ended, but not which.
+type EndedQueries struct {
+	Folder  string
+	Queries []string
+	Ended   int
+}
+
+// EndedQueries returns those of a directory.
+func (s DirectoryStore) EndedQueries(ctx context.Context, id int64) ([]EndedQueries, error) {
+	return queryAll[EndedQueries](ctx, s,
+		`SELECT folder, queries, ended FROM tarn_directory_queries WHERE directory = $1`, id)
+}
+
+// SaveEndedQueries replaces those of one folder, if a lock still lasts.
+func (s DirectoryStore) SaveEndedQueries(ctx context.Context, lock LockID, id int64, count EndedQueries) error {
+	if count.Ended == 0 {
+		return s.underLock(ctx, lock, `
+			deleted AS (
+				DELETE FROM tarn_directory_queries WHERE directory = $2 AND folder = $3 AND EXISTS (SELECT FROM held))`,
+			id, count.Folder)
+	}
+	return s.underLock(ctx, lock, `
+		saved AS (
+			INSERT INTO tarn_directory_queries SELECT $2::bigint, $3::text, $4::text[], $5::integer FROM held
+			ON CONFLICT (directory, folder) DO UPDATE SET queries = excluded.queries, ended = excluded.ended)`,
+		id, count.Folder, count.Queries, count.Ended)
+}
+
+// NoteRecordedJob stores a directory's RecordedJob.
+func (s DirectoryStore) NoteRecordedJob(ctx context.Context, id, job int64) error {
+	return s.exec(ctx, `UPDATE tarn_directories SET recorded_job = $2 WHERE id = $1`, id, job)
 }

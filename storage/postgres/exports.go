@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// ExportStore keeps exports and their tables.
+// ExportStore keeps exports and their tables, the followed branches, and what was put in Glue or a metastore.
 type ExportStore struct{ *conn }
 
 // The states of an export. A deleted one stays until its directory is empty.
@@ -140,4 +140,47 @@ func (s ExportStore) LastExportOf(ctx context.Context, destination, tableID, nam
 		SELECT t.* FROM tarn_export_tables t JOIN tarn_exports e ON e.id = t.export
 		WHERE e.destination = $1 AND t.table_id = $2 AND e.complete ORDER BY t.name = $3 DESC, e.id DESC LIMIT 1`,
 		destination, tableID, name)
+}
+
+// Follow is the record of a branch that is exported whenever it changes.
+type Follow struct {
+	Destination string
+	Details     []byte
+	// RanAt is when it last ran, and SinceRun the time since.
+	RanAt    time.Time
+	SinceRun time.Duration
+}
+
+const followColumns = `destination, details, ran_at, statement_timestamp() - ran_at`
+
+// PutFollow adds or replaces the follow to a destination, as having just run.
+func (s ExportStore) PutFollow(ctx context.Context, destination string, details []byte) error {
+	return s.exec(ctx, `
+		INSERT INTO tarn_export_follows VALUES ($1, $2)
+		ON CONFLICT (destination) DO UPDATE SET details = excluded.details, ran_at = excluded.ran_at`,
+		destination, details)
+}
+
+// UpdateFollow is PutFollow, unless the follow has been deleted.
+func (s ExportStore) UpdateFollow(ctx context.Context, destination string, details []byte) error {
+	return s.exec(ctx, `
+		UPDATE tarn_export_follows SET details = $2, ran_at = statement_timestamp() WHERE destination = $1`,
+		destination, details)
+}
+
+// Follow returns the follow to a destination, or ErrNotFound.
+func (s ExportStore) Follow(ctx context.Context, destination string) (Follow, error) {
+	return queryOne[Follow](ctx, s, `
+		SELECT `+followColumns+` FROM tarn_export_follows WHERE destination = $1`, destination)
+}
+
+// Follows returns all follows.
+func (s ExportStore) Follows(ctx context.Context) ([]Follow, error) {
+	return queryAll[Follow](ctx, s, `SELECT `+followColumns+` FROM tarn_export_follows ORDER BY destination`)
+}
+
+// DeleteFollow removes the follow to a destination and returns it, or ErrNotFound.
+func (s ExportStore) DeleteFollow(ctx context.Context, destination string) (Follow, error) {
+	return queryOne[Follow](ctx, s, `
+		DELETE FROM tarn_export_follows WHERE destination = $1 RETURNING `+followColumns, destination)
 }

@@ -155,7 +155,7 @@ func (s RefStore) LockRef(ctx context.Context, key string, fn func(context.Conte
 			return failure(err)
 		}
 		defer func() { _ = tx.Rollback(ctx) }() // does nothing after a commit
-		ref, err := readRef(tx.QueryRow(ctx, `SELECT `+refColumns+` FROM tarn_refs WHERE key = $1 FOR UPDATE`, key))
+		ref, err := readRef(tx.Query(ctx, `SELECT `+refColumns+` FROM tarn_refs WHERE key = $1 FOR UPDATE`, key))
 		if errors.Is(err, pgx.ErrNoRows) {
 			return ErrNotFound
 		}
