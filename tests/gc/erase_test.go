@@ -149,3 +149,19 @@ func TestErasureReachesEarlierTablesOfTheName(t *testing.T) {
 	_, err = erase("sales.old")
 	require.ErrorContains(t, err, "a Hive table had its name")
 }
+
+func TestErasureOfANameThatAMaterializedViewHadSparesAnotherTablesFiles(t *testing.T) {
+	l := start(t)
+	thrift := l.Thrift("main")
+	thrift.Do("create_table", ms.Table{Database: "sales", Name: "v", Type: ms.VirtualView, Parameters: map[string]string{
+		"presto_view": "true", "comment": "Presto Materialized View", "metadata_location": l.main.Load().MetadataLocation(),
+	}})
+	l.Tag("v1", "main")
+	thrift.Do("drop_table", "sales", "v", false)
+	l.Rows("main", "sales.v").Create(columns).Append(`{"id":5}`)
+
+	_, err := l.API.Erase(t.Context(), client.EraseRequest{Table: "sales.v", Confirm: true})
+	require.ErrorContains(t, err, "the old versions of sales.v are erased, but")
+	l.Rows("main", "sales.v").Has(5)
+	require.Len(t, l.filesWith(".parquet"), 2)
+}

@@ -101,3 +101,12 @@ func TestAnEnginesExpiryKeepsMarkers(t *testing.T) {
 	l.main.Deliver(s, 0, `{"id":10}`).Has(1, 2, 10)
 	l.isWhole()
 }
+
+func TestSnapshotsThatKeepMarkersDoNotLowerTheCount(t *testing.T) {
+	l := start(t)
+	l.main.Deliver(stack.Streams[0], 0, `{"id":10}`).Append(`{"id":2}`)
+	l.wait(31 * day)
+	require.Equal(t, 2, l.try(client.CollectRequest{DryRun: true}).ExpiredSnapshots)
+	require.Equal(t, 2, l.collect().ExpiredSnapshots)
+	require.Len(t, l.main.Load().Metadata().Snapshots(), 2, "the last, and one for the marker")
+}
