@@ -33,23 +33,9 @@ func (d *door) unretain(r *request, q retentionQuery) (client.RetentionList, err
 	return d.listRetentions(r, nothing{})
 }
 
-func presentCollection(r gc.Report) client.Collection {
-	described := client.Collection{
-		ID: r.ID, State: r.State, DryRun: r.Options.DryRun, Author: r.Author, Erases: r.Erases,
-		StartedAt: r.StartedAt, Stage: r.Stage, Error: r.Error, ExpiredSnapshots: r.ExpiredSnapshots,
-		ExpiredCommits: r.ExpiredCommits, ManifestsRead: r.Manifests, PrunedNodes: r.PrunedNodes,
-		Listed: r.Listed, Deleted: r.Deleted, Waiting: r.Waiting,
-		Notes: append([]string{}, r.Notes...), Tables: append([]client.Garbage{}, r.Tables...),
-	}
-	if !r.FinishedAt.IsZero() {
-		described.FinishedAt = &r.FinishedAt
-	}
-	return described
-}
-
 func (d *door) collect(r *request, body client.CollectRequest) (client.Collection, error) {
 	report, err := d.Collections.Collect(r.ctx, r.caller, body)
-	return presentCollection(report), err
+	return report.Collection(), err
 }
 
 type collectionID struct {
@@ -58,7 +44,7 @@ type collectionID struct {
 
 func (d *door) getCollection(r *request, in collectionID) (client.Collection, error) {
 	report, err := d.Collections.Report(r.ctx, r.caller, in.ID)
-	return presentCollection(report), err
+	return report.Collection(), err
 }
 
 func (d *door) listCollections(r *request, q paging) (page client.CollectionPage, err error) {
@@ -67,7 +53,7 @@ func (d *door) listCollections(r *request, q paging) (page client.CollectionPage
 	if len(reports) > size {
 		reports, page.NextPageToken = reports[:size], position{Number: reports[size-1].ID}.token()
 	}
-	page.Collections = present.Each(reports, presentCollection)
+	page.Collections = present.Each(reports, gc.Report.Collection)
 	return page, err
 }
 
@@ -76,12 +62,7 @@ func (d *door) erase(r *request, body client.EraseRequest) (client.Erasure, erro
 	if err != nil {
 		return client.Erasure{}, err
 	}
-	erasure, err := d.Collections.Erase(r.ctx, r.caller, name, body.Confirm)
-	described := client.Erasure{Table: erasure.Table.String(), Pins: erasure.References}
-	if erasure.Report != nil {
-		described.Collection = new(presentCollection(*erasure.Report))
-	}
-	return described, err
+	return d.Collections.Erase(r.ctx, r.caller, name, body.Confirm)
 }
 
 type verifyQuery struct {

@@ -15,13 +15,6 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// Erasure is what keeps a table's old rows. Report is set if they were then erased.
-type Erasure struct {
-	Table      catalog.Name
-	References []client.Pin
-	Report     *Report
-}
-
 // eraser is one erasure.
 type eraser struct {
 	*run
@@ -35,7 +28,7 @@ type eraser struct {
 // table but the data files that it has there now. One that was cut short can be run again.
 func (s *Service) Erase(
 	ctx context.Context, caller catalog.Caller, name catalog.Name, isConfirmed bool,
-) (erasure Erasure, err error) {
+) (erasure client.Erasure, err error) {
 	if err := caller.RequireAdmin("erase a table's history"); err != nil {
 		return erasure, err
 	}
@@ -47,13 +40,13 @@ func (s *Service) Erase(
 	if err != nil {
 		return erasure, err
 	}
-	erasure.Table = e.table.Name
-	erasure.References, e.exports, err = s.referencesTo(ctx, e.table, e.scope)
+	erasure.Table = e.table.Name.String()
+	erasure.Pins, e.exports, err = s.referencesTo(ctx, e.table, e.scope)
 	if err != nil || !isConfirmed {
 		return erasure, err
 	}
 	var failure error
-	report := Report{Erases: e.table.Name.String()}
+	report := Report{Erases: erasure.Table}
 	_, finished, err := s.start(ctx, caller, report, func(r *run, ctx context.Context) error {
 		e.run = r
 		failure = inOrder(ctx,
@@ -68,7 +61,7 @@ func (s *Service) Erase(
 	if err != nil {
 		return erasure, err
 	}
-	erasure.Report = new(<-finished)
+	erasure.Collection = new((<-finished).Collection())
 	return erasure, failure
 }
 

@@ -144,6 +144,21 @@ func (t *progress) snapshot() (report Report) {
 	return report
 }
 
+// Collection returns the report as the API has it.
+func (r Report) Collection() client.Collection {
+	described := client.Collection{
+		ID: r.ID, State: r.State, DryRun: r.Options.DryRun, Author: r.Author, Erases: r.Erases,
+		StartedAt: r.StartedAt, Stage: r.Stage, Error: r.Error, ExpiredSnapshots: r.ExpiredSnapshots,
+		ExpiredCommits: r.ExpiredCommits, ManifestsRead: r.Manifests, PrunedNodes: r.PrunedNodes,
+		Listed: r.Listed, Deleted: r.Deleted, Waiting: r.Waiting,
+		Notes: append([]string{}, r.Notes...), Tables: append([]client.Garbage{}, r.Tables...),
+	}
+	if !r.FinishedAt.IsZero() {
+		described.FinishedAt = &r.FinishedAt
+	}
+	return described
+}
+
 func (r Report) row() postgres.Collection {
 	body, _ := json.Marshal(r) // strings, numbers and times cannot fail
 	return postgres.Collection{ID: r.ID, StartedAt: r.StartedAt, State: r.State, Body: body}
