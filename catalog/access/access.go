@@ -152,6 +152,37 @@ func (s *Service) Audit(ctx context.Context, caller catalog.Caller, before time.
 	return s.db.Audit(ctx, before, limit)
 }
 
+// checksFile is the one rule that holds all checks, as the user wrote them. Its JSON is the stored format.
+type checksFile struct {
+	YAML string `json:"yaml"`
+	// summary stands for it in the audit log, since a webhook's URL can be a secret.
+	summary string
+}
+
+func (s *Service) addChecks(r *rules, body []byte) (err error) {
+	var file checksFile
+	if err := json.Unmarshal(body, &file); err != nil {
+		return err
+	}
+	r.gate, err = s.compile(file.YAML)
+	return err
+}
+
+// SetChecks replaces the file of checks, which must compile.
+func (s *Service) SetChecks(ctx context.Context, caller catalog.Caller, text, summary string) error {
+	if err := caller.RequireAdmin("change the checks"); err != nil {
+		return err
+	}
+	return s.change(ctx, caller, checksKind, func(*rules) (string, any, error) {
+		return "file", checksFile{text, summary}, nil
+	})
+}
+
+// Log adds what the caller does to the audit log.
+func (s *Service) Log(ctx context.Context, caller catalog.Caller, action, subject, detail string) error {
+	return s.db.PutAuditEvent(ctx, audit.Event(caller, action, subject, detail))
+}
+
 // Store is what the package needs of the database.
 type Store interface {
 	Audit(ctx context.Context, before time.Time, limit int) ([]postgres.AuditEvent, error)

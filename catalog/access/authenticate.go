@@ -55,3 +55,12 @@ func (s *Service) as(ctx context.Context, name string, groups ...string) (catalo
 	}
 	return catalog.Caller{Principal: principal}, nil
 }
+
+// Resume returns the caller for work that a principal has left to the server. It has the grants that the
+// principal's own roles give now, and none of its groups, which only a token can vouch for.
+func (s *Service) Resume(ctx context.Context, principal string) (catalog.Caller, error) {
+	if !s.config.Required {
+		return catalog.Unrestricted(principal), nil
+	}
+	return s.as(ctx, principal)
+}

@@ -47,7 +47,7 @@ func (s *Service) startDue(ctx context.Context) (failure error) {
 
 // due keeps a refused merge from being tried again until it has something new to go on. It notes that in r.
 func (s *Service) due(ctx context.Context, r *Request) (p Progress, isDue bool, err error) {
-	p, err = s.Progress(ctx, catalog.Server, r)
+	p, err = s.progress(ctx, r)
 	if err != nil {
 		return p, false, err
 	}

@@ -57,7 +57,7 @@ func (s *Service) Merge(
 		if err := s.config.Catalog.CheckPublish(ctx, caller, revision(r.Target), nil); err != nil {
 			return err
 		}
-		p, err := s.Progress(ctx, caller, r)
+		p, err := s.progress(ctx, r)
 		if err != nil {
 			return err
 		}

@@ -169,7 +169,7 @@ func (s *Service) checkNew(ctx context.Context, caller catalog.Caller, r *Reques
 	if _, err := s.config.Pending.Record(ctx, caller, revision(r.Source)); err != nil {
 		return err
 	}
-	progress, err := s.Progress(ctx, caller, r)
+	progress, err := s.progress(ctx, r)
 	r.Footprint = r.Footprint.With(progress.changes)
 	if err == nil && progress.isContained {
 		err = catalog.Errorf(catalog.Invalid, "%s already has everything in %s", r.Target, r.Source)

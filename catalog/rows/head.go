@@ -3,6 +3,13 @@ package rows
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
 // Head is the first live rows of a file, as one JSON value per column.
@@ -48,4 +55,151 @@ func (h *Head) add(values []any, maxBytes int) (err error) {
 	}
 	h.Rows = append(h.Rows, row)
 	return nil
+}
+
+// assembler makes rows of the cells of projected columns. Its values are those that JSON holds without loss.
+type assembler struct {
+	// fields are what to project: the table's, with each variant as the struct that the file stores.
+	fields   []*datatype.Field
+	variants map[*datatype.Field]bool
+}
+
+var errMisaligned = errors.New("it is damaged: the columns of a nested value do not line up")
+
+func newAssembler(data *source, fields []*datatype.Field) *assembler {
+	a := &assembler{variants: map[*datatype.Field]bool{}}
+	a.fields = a.expandVariants(data, data.root, fields)
+	return a
+}
+
+// next takes one row from the cursors of the assembler's fields.
+func (a *assembler) next(cursors []*cursor) ([]any, error) {
+	columns := make([][]cell, len(cursors))
+	for i, cursor := range cursors {
+		err := cursor.nextRow(func(c cell) {
+			c.bytes = append([]byte{}, c.bytes...)
+			columns[i] = append(columns[i], c)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return a.values(a.fields, columns, 0, 0, false)
+}
+
+// values returns the value of each field. Columns has the cells of their leaves, for one value of their parent,
+// which is there at the definition level def and lies in rep lists and maps.
+func (a *assembler) values(fields []*datatype.Field, columns [][]cell, def, rep int16, isMap bool) ([]any, error) {
+	values := make([]any, len(fields))
+	for i, field := range fields {
+		own := def + 1
+		if isMap && i == 0 {
+			own = def // a key is never null
+		}
+		leaves := countLeaves(field.Type)
+		value, err := a.value(field, columns[:leaves], own, rep)
+		if err != nil {
+			return nil, err
+		}
+		values[i], columns = value, columns[leaves:]
+	}
+	return values, nil
+}
+
+func (a *assembler) value(field *datatype.Field, columns [][]cell, def, rep int16) (any, error) {
+	switch {
+	case len(columns) == 0 || columns[0][0].def < def:
+		return nil, nil
+	case field.Type.Kind == datatype.Primitive:
+		return jsonValue(columns[0][0].value, field.Type.Primitive), nil
+	case field.Type.Kind != datatype.Struct:
+		return a.elements(field.Type, columns, def+1, rep+1)
+	}
+	values, err := a.values(field.Type.Fields, columns, def, rep, false)
+	if err != nil {
+		return nil, err
+	}
+	object := objectOf(field.Type.Fields, values)
+	if a.variants[field] {
+		return decodeVariant(object)
+	}
+	return object, nil
+}
+
+// elements returns a list, or a map as a list of objects with a key and a value.
+func (a *assembler) elements(t *datatype.Type, columns [][]cell, def, rep int16) ([]any, error) {
+	elements := []any{}
+	if columns[0][0].def < def {
+		return elements, nil
+	}
+	for rest := slices.Clone(columns); len(rest[0]) > 0; {
+		element, err := cutElement(rest, rep)
+		if err != nil {
+			return nil, err
+		}
+		values, err := a.values(t.Fields, element, def, rep, t.Kind == datatype.Map)
+		if err != nil {
+			return nil, err
+		}
+		if t.Kind == datatype.Map {
+			elements = append(elements, objectOf(t.Fields, values))
+		} else {
+			elements = append(elements, values[0])
+		}
+	}
+	return elements, nil
+}
+
+// cutElement removes the cells of the first element from each column, and returns them.
+func cutElement(columns [][]cell, rep int16) ([][]cell, error) {
+	element := make([][]cell, len(columns))
+	for i, cells := range columns {
+		if len(cells) == 0 {
+			return nil, errMisaligned
+		}
+		end := 1
+		for end < len(cells) && cells[end].rep > rep {
+			end++
+		}
+		element[i], columns[i] = cells[:end], cells[end:]
+	}
+	return element, nil
+}
+
+func objectOf(fields []*datatype.Field, values []any) map[string]any {
+	object := make(map[string]any, len(fields))
+	for i, field := range fields {
+		object[field.Name] = values[i]
+	}
+	return object
+}
+
+func jsonValue(v value, primitive string) any {
+	switch {
+	case primitive == "boolean":
+		return v.number != 0
+	case primitive == "int" || primitive == "long":
+		return v.number
+	case isFloat(primitive):
+		return jsonFloat(floatOf(v, primitive), primitive)
+	case primitive == "string":
+		return string(v.bytes)
+	case layoutOf(primitive) == "binary" || strings.HasPrefix(primitive, "fixed"):
+		return v.bytes
+	}
+	text := describe(v, primitive)
+	if strings.HasPrefix(primitive, "timestamptz") {
+		return text + "Z"
+	}
+	return text
+}
+
+func jsonFloat(number float64, primitive string) any {
+	switch {
+	case math.IsNaN(number) || math.IsInf(number, 0):
+		return strconv.FormatFloat(number, 'g', -1, 64)
+	case primitive == "float":
+		return float32(number)
+	}
+	return number
 }

@@ -1,14 +1,16 @@
 package server
 
 import (
+	"cmp"
+	"log/slog"
 	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/tarn-catalog/tarn/catalog/requestid"
 	"github.com/tarn-catalog/tarn/cmd/build"
 )
 
@@ -52,16 +54,48 @@ func newMetrics(b *Backend) metrics {
 	return m
 }
 
-func (m metrics) observeRequest(door, method string, status int, took time.Duration) {
-	m.requests.WithLabelValues(door, method, strconv.Itoa(status)).Inc()
-	m.latency.WithLabelValues(door, method).Observe(took.Seconds())
-}
-
 func (m metrics) observeCall(method, outcome string, took time.Duration) {
 	m.calls.WithLabelValues(method, outcome).Inc()
 	m.callTime.WithLabelValues(method).Observe(took.Seconds())
 }
 
-func (m metrics) handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+const slowRequest = 5 * time.Second
+
+// observe gives each of a door's requests an id, and counts and logs it.
+func observe(door string, metrics metrics, log *slog.Logger, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, id := requestid.With(r.Context(), r.Header.Get(requestid.Header))
+		w.Header().Set(requestid.Header, id)
+		began, reply, path := time.Now(), &statusWriter{w, http.StatusOK}, r.URL.Path // a door may cut it
+		next.ServeHTTP(reply, r.WithContext(ctx))
+		took := time.Since(began)
+		method := cmp.Or(methodLabels[r.Method], "unknown")
+		metrics.requests.WithLabelValues(door, method, strconv.Itoa(reply.status)).Inc()
+		metrics.latency.WithLabelValues(door, method).Observe(took.Seconds())
+
+		level := slog.LevelDebug
+		// Engines find out what exists by asking for it.
+		if reply.status >= http.StatusBadRequest && reply.status != http.StatusNotFound || took > slowRequest {
+			level = slog.LevelInfo
+		}
+		if log.Enabled(ctx, level) {
+			log.Log(ctx, level, "request", "method", r.Method, "path", path, "status", reply.status,
+				"seconds", took.Seconds(), "client", r.RemoteAddr)
+		}
+	})
 }
+
+// methodLabels keeps made-up methods from making new series.
+var methodLabels = map[string]string{"GET": "get", "HEAD": "head", "POST": "post", "PUT": "put", "DELETE": "delete"}
+
+type statusWriter struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *statusWriter) WriteHeader(status int) {
+	w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -35,10 +35,11 @@ func New(db Store) *Leases { return &Leases{db: db} }
 
 // Lease is the right to a key. No one else has a key that starts with it and a slash, or the reverse.
 type Lease struct {
-	Lock    postgres.LockID
-	leases  *Leases
+	// Release gives up a lease that is not going to be Run.
+	Release func()
+	lock    postgres.LockID
+	db      Store
 	asked   time.Time
-	release func()
 }
 
 // Hold runs fn under the lease of a key.
@@ -57,23 +58,23 @@ func (l *Leases) Take(ctx context.Context, key string) (*Lease, error) {
 		return nil, err
 	}
 	claim := postgres.Claim{Scope: postgres.ServerScope, Path: key + "/", Mode: postgres.ExclusiveLock}
-	lease := &Lease{leases: l, asked: time.Now()}
+	lease := &Lease{db: l.db, asked: time.Now()}
 	var granted bool
-	lease.Lock, granted, err = l.db.Lock(ctx, []postgres.Claim{claim}, postgres.Holder{}, Time)
+	lease.lock, granted, err = l.db.Lock(ctx, []postgres.Claim{claim}, postgres.Holder{}, Time)
 	if err != nil {
 		unlockLocal()
 		return nil, err
 	}
-	lease.release = func() {
-		_ = l.db.Unlock(context.WithoutCancel(ctx), lease.Lock) // else it expires
+	lease.Release = func() {
+		_ = l.db.Unlock(context.WithoutCancel(ctx), lease.lock) // else it expires
 		unlockLocal()
 	}
 	for !granted {
 		time.Sleep(poll)
 		lease.asked = time.Now()
-		granted, err = l.db.RenewLock(ctx, lease.Lock, Time)
+		granted, err = l.db.RenewLock(ctx, lease.lock, Time)
 		if err != nil {
-			lease.release()
+			lease.Release()
 			if errors.Is(err, postgres.ErrNotFound) {
 				err = ErrLost
 			}
@@ -85,20 +86,20 @@ func (l *Leases) Take(ctx context.Context, key string) (*Lease, error) {
 
 // Run runs fn and gives the lease up. The context of fn ends before the lease can.
 func (l *Lease) Run(ctx context.Context, fn func(ctx context.Context, lock postgres.LockID) error) error {
-	defer l.release()
+	defer l.Release()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	expiry := time.AfterFunc(l.timeLeft(), func() { cancel(ErrLost) })
 	defer expiry.Stop()
 	stop := jobs.Heartbeat(ctx, renewal, func(ctx context.Context) {
 		now := time.Now()
-		if _, err := l.leases.db.RenewLock(ctx, l.Lock, Time); err == nil {
+		if _, err := l.db.RenewLock(ctx, l.lock, Time); err == nil {
 			l.asked = now
 			expiry.Reset(l.timeLeft())
 		}
 	})
 	defer stop()
-	err := fn(ctx, l.Lock)
+	err := fn(ctx, l.lock)
 	if err != nil && errors.Is(context.Cause(ctx), ErrLost) {
 		return ErrLost
 	}
@@ -106,9 +107,6 @@ func (l *Lease) Run(ctx context.Context, fn func(ctx context.Context, lock postg
 }
 
 func (l *Lease) timeLeft() time.Duration { return Time - renewal - time.Since(l.asked) }
-
-// Release gives up a lease that is not going to be Run.
-func (l *Lease) Release() { l.release() }
 
 // Store is what the package needs of the database.
 type Store interface {
