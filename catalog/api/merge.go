@@ -56,7 +56,7 @@ func mergeOptions(branchField, branch string, body client.MergeOptions) (options
 	return options, err
 }
 
-func presentResult(result operations.Result, err error) (client.Result, error) {
+func presentResult(result merge.Result, err error) (client.Result, error) {
 	return present.Result(result), err
 }
 

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -39,6 +40,44 @@ type Comparison struct {
 	Problem string
 	// RowsUnknown and FilesUnknown mean that Data cannot count those, so that a zero says nothing.
 	RowsUnknown, FilesUnknown bool
+}
+
+// Change is an entry that differs between two commits.
+type Change struct {
+	catalog.Change
+	IsOnlyRenamed bool
+}
+
+// Difference is a Change with its details.
+type Difference struct {
+	Change
+	Comparison
+}
+
+// ChangeOf finds out whether a change is only a rename.
+func (l List) ChangeOf(change catalog.Change) Change {
+	from, to := change.From, change.To
+	switch _, oldName := change.Describe(); {
+	case oldName == "":
+		return Change{Change: change}
+	case from.Kind == catalog.Namespace:
+		return Change{change, maps.Equal(from.Properties, to.Properties)}
+	}
+	return Change{change, l.Of(from).IsSameButName(from, to)}
+}
+
+// Compare works out the details of a change between two commits.
+func (l List) Compare(
+	ctx context.Context, from, to *catalog.Reader, change catalog.Change, guard *fileaccess.Guard,
+) (Difference, error) {
+	entry := change.Entry()
+	if entry.Kind == catalog.Namespace {
+		before, after := cmp.Or(change.From, &catalog.Entry{}), cmp.Or(change.To, &catalog.Entry{})
+		properties := CompareValues(before.Properties, after.Properties)
+		return Difference{l.ChangeOf(change), Comparison{Properties: properties}}, nil
+	}
+	comparison, err := l.Of(entry).Compare(ctx, Version{from, change.From}, Version{to, change.To}, guard)
+	return Difference{l.ChangeOf(change), comparison}, err
 }
 
 const partitionsShown = 100

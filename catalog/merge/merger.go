@@ -52,7 +52,7 @@ type Result struct {
 	Branch string
 	// Commit is nil after a dry run, and if there was nothing to do.
 	Commit  *versioning.Commit
-	Changes []catalog.Change
+	Changes []format.Change
 	// Discards are the versions that takes set aside.
 	Discards []Discard
 	Notes    []string
@@ -156,10 +156,14 @@ func (m *Merger) Apply(ctx context.Context, caller catalog.Caller, plan Plan, op
 	}
 	changes := slices.Concat(last.changes, p.Changes)
 	catalog.SortChanges(changes)
-	return Result{
-		Branch: last.branch, Commit: commit, Changes: changes, Discards: last.discards,
-		Notes: slices.Concat(last.notes, p.Notes), Checks: p.Run,
-	}, nil
+	result := Result{Branch: last.branch, Commit: commit, Notes: slices.Concat(last.notes, p.Notes), Checks: p.Run}
+	for _, change := range changes {
+		result.Changes = append(result.Changes, m.formats.ChangeOf(change))
+	}
+	for _, discard := range last.discards {
+		result.Discards = append(result.Discards, m.withDetails(ctx, caller, discard))
+	}
+	return result, nil
 }
 
 // CheckFiles refuses to go from head to another commit if a table that differs there has lost files.

@@ -12,11 +12,25 @@ import (
 
 // Discard is a version of an entry that a take sets aside.
 type Discard struct {
-	// Change leads from that version to the one that is kept, and Readers are their commits.
-	catalog.Change
-	Readers [2]*catalog.Reader
-	// Side is what messages call the side that had it.
-	Side string
+	// Difference leads from that version to the one that is kept.
+	format.Difference
+	// Side is what messages call the side that had it, at Commit.
+	Side   string
+	Commit *versioning.Commit
+
+	lost, kept format.Version
+}
+
+// withDetails fills in the Difference. It cannot fail, as the commit has landed.
+func (m *Merger) withDetails(ctx context.Context, caller catalog.Caller, d Discard) Discard {
+	change := catalog.Change{From: d.lost.Entry, To: d.kept.Entry}
+	guard := m.fileAccess.Guard(caller, d.kept.Reader, change.Entry().Name)
+	var err error
+	d.Difference, err = m.formats.Compare(ctx, d.lost.Reader, d.kept.Reader, change, guard)
+	if err != nil {
+		d.Problem = "its details cannot be read"
+	}
+	return d
 }
 
 func newSetAside(
@@ -105,8 +119,7 @@ func (a *attempt) reportDiscard(ctx context.Context, side string, lost, kept for
 		return err
 	}
 	if !same {
-		change := catalog.Change{From: lost.Entry, To: kept.Entry}
-		a.discards = append(a.discards, Discard{change, [2]*catalog.Reader{lost.Reader, kept.Reader}, side})
+		a.discards = append(a.discards, Discard{Side: side, Commit: lost.Reader.Commit, lost: lost, kept: kept})
 	}
 	return nil
 }

@@ -1,9 +1,7 @@
 package operations
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -21,18 +19,6 @@ type History struct {
 	core *Core
 }
 
-// Change is an entry that differs between two commits.
-type Change struct {
-	catalog.Change
-	IsOnlyRenamed bool
-}
-
-// Difference is a Change with its details.
-type Difference struct {
-	Change
-	format.Comparison
-}
-
 // DiffQuery says what to compare.
 type DiffQuery struct {
 	From, To versioning.Revision
@@ -48,7 +34,7 @@ type DiffQuery struct {
 // Diff is what differs between two commits, by name.
 type Diff struct {
 	From, To    versioning.CommitID
-	Differences []Difference
+	Differences []format.Difference
 	HasMore     bool
 }
 
@@ -67,11 +53,12 @@ func (h History) Diff(ctx context.Context, caller catalog.Caller, query DiffQuer
 	}
 	changes = slices.DeleteFunc(changes, func(change catalog.Change) bool { return change.SortKey() <= query.After })
 	diff := Diff{From: from.Commit.ID, To: to.Commit.ID, HasMore: len(changes) > query.Limit}
-	diff.Differences = make([]Difference, min(len(changes), query.Limit))
+	diff.Differences = make([]format.Difference, min(len(changes), query.Limit))
 	group, ctx := parallel.New(ctx, parallelDiffs)
 	for i := range diff.Differences {
 		group.Go(func() (err error) {
-			diff.Differences[i], err = h.core.compare(ctx, caller, from, to, changes[i])
+			guard := h.core.FileAccess.Guard(caller, to, changes[i].Entry().Name)
+			diff.Differences[i], err = h.core.Formats.Compare(ctx, from, to, changes[i], guard)
 			return err
 		})
 	}
@@ -115,31 +102,4 @@ func keepTable(
 	}
 	_, err := to.GetTableOrView(ctx, name)
 	return nil, err
-}
-
-func (c *Core) changeOf(change catalog.Change) Change {
-	from, to := change.From, change.To
-	switch _, oldName := change.Describe(); {
-	case oldName == "":
-		return Change{Change: change}
-	case from.Kind == catalog.Namespace:
-		return Change{change, maps.Equal(from.Properties, to.Properties)}
-	}
-	return Change{change, c.Formats.Of(from).IsSameButName(from, to)}
-}
-
-func (c *Core) compare(
-	ctx context.Context, caller catalog.Caller, from, to *catalog.Reader, change catalog.Change,
-) (difference Difference, err error) {
-	difference.Change = c.changeOf(change)
-	entry := change.Entry()
-	if entry.Kind == catalog.Namespace {
-		before, after := cmp.Or(change.From, &catalog.Entry{}), cmp.Or(change.To, &catalog.Entry{})
-		difference.Properties = format.CompareValues(before.Properties, after.Properties)
-		return difference, nil
-	}
-	before, after := format.Version{Reader: from, Entry: change.From}, format.Version{Reader: to, Entry: change.To}
-	guard := c.FileAccess.Guard(caller, to, entry.Name)
-	difference.Comparison, err = c.Formats.Of(entry).Compare(ctx, before, after, guard)
-	return difference, err
 }

@@ -29,26 +29,9 @@ type MergeOptions struct {
 	DryRun, IsPreview bool
 	// IsTrial does all but commit. Unlike a dry run it writes the result's files, for the checks to read.
 	IsTrial bool
-}
 
-// Result is the outcome of a change without conflicts.
-type Result struct {
-	Branch string
-	// Commit is nil after a dry run, and if there was nothing to do.
-	Commit   *versioning.Commit
-	Changes  []Change
-	Discards []Discard
-	Notes    []string
-	// Checks is nil if none ran.
-	Checks *catalog.CheckRun
-}
-
-// Discard is a version that a take has set aside. The difference leads from it to the one that is kept.
-type Discard struct {
-	Difference
-	// Side is what messages call the side that had it, at Commit.
-	Side   string
-	Commit *versioning.Commit
+	// despiteFiles goes on even if the branch has pending files that cannot be recorded.
+	despiteFiles bool
 }
 
 // Source is what a merge brings.
@@ -60,13 +43,14 @@ type Source struct {
 }
 
 // Merge merges a revision into a branch.
-func (m Merges) Merge(ctx context.Context, caller catalog.Caller, from Source, options MergeOptions) (Result, error) {
+func (m Merges) Merge(
+	ctx context.Context, caller catalog.Caller, from Source, options MergeOptions,
+) (merge.Result, error) {
 	expected, err := m.core.expect(ctx, caller, from.Expected)
 	if err != nil {
-		return Result{}, err
+		return merge.Result{}, err
 	}
-	result, err := m.merge(ctx, caller, from, expected, options)
-	return m.core.explain(ctx, caller, result), err
+	return m.merge(ctx, caller, from, expected, options)
 }
 
 // MergeAt merges a branch that is at one commit into another, as a merge request does.
@@ -97,76 +81,65 @@ func (m Merges) merge(
 	if err != nil {
 		return merge.Result{}, err
 	}
-	return m.apply(ctx, caller, publication{Plan: plan, sourceNotes: notes}, options)
+	return m.apply(ctx, caller, plan, notes, options)
 }
 
 // Revert undoes a commit or, with after, all commits that follow after up to it.
 func (m Merges) Revert(
 	ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision,
 	options MergeOptions,
-) (Result, error) {
+) (merge.Result, error) {
 	plan, err := m.core.Merger.PlanRevert(ctx, caller, after, last, options.Branch)
 	if err != nil {
-		return Result{}, err
+		return merge.Result{}, err
 	}
-	result, err := m.apply(ctx, caller, publication{Plan: plan}, options)
-	return m.core.explain(ctx, caller, result), err
+	return m.apply(ctx, caller, plan, nil, options)
 }
 
 // CherryPick applies what one commit changed.
 func (m Merges) CherryPick(
 	ctx context.Context, caller catalog.Caller, commit versioning.Revision, options MergeOptions,
-) (Result, error) {
+) (merge.Result, error) {
 	plan, err := m.core.Merger.PlanCherryPick(ctx, caller, commit)
 	if err != nil {
-		return Result{}, err
+		return merge.Result{}, err
 	}
-	result, err := m.apply(ctx, caller, publication{Plan: plan}, options)
-	return m.core.explain(ctx, caller, result), err
+	return m.apply(ctx, caller, plan, nil, options)
 }
 
 // Restore makes a table, a namespace or, for an empty name, everything as it was at a revision.
 func (m Merges) Restore(
 	ctx context.Context, caller catalog.Caller, name catalog.Name, from versioning.Revision, options MergeOptions,
-) (Result, error) {
+) (merge.Result, error) {
 	source, notes, err := m.core.readSource(ctx, caller, from, options.Branch)
 	if err != nil {
-		return Result{}, err
+		return merge.Result{}, err
 	}
 	plan, err := m.core.Merger.PlanRestore(ctx, name, from, source)
 	if err != nil {
-		return Result{}, err
+		return merge.Result{}, err
 	}
-	result, err := m.apply(ctx, caller, publication{Plan: plan, sourceNotes: notes, despiteFiles: true}, options)
-	result.Discards = nil // to set later work aside is what was asked for
-	return m.core.explain(ctx, caller, result), err
-}
-
-// publication is a plan on its way to a branch.
-type publication struct {
-	merge.Plan
-	sourceNotes []string
-	// despiteFiles goes on even if the branch has pending files that cannot be recorded.
-	despiteFiles bool
+	options.despiteFiles = true
+	return m.apply(ctx, caller, plan, notes, options)
 }
 
 // apply comes after an undo has read its revisions, so main~1 still means what the user saw in the log.
 func (m Merges) apply(
-	ctx context.Context, caller catalog.Caller, p publication, options MergeOptions,
+	ctx context.Context, caller catalog.Caller, plan merge.Plan, sourceNotes []string, options MergeOptions,
 ) (merge.Result, error) {
 	expectedHead, err := m.core.expect(ctx, caller, options.ExpectedHead)
 	if err != nil {
 		return merge.Result{}, err
 	}
-	if options.Override != "" && !p.Publication.IsUndo {
+	if options.Override != "" && !plan.Publication.IsUndo {
 		return merge.Result{}, catalog.Errorf(catalog.Invalid, "only a revert or a restore can override the checks")
 	}
-	p.Publication.IsTrial, p.Publication.Override = options.IsTrial, options.Override
-	if err := m.core.Catalog.CheckPublish(ctx, caller, options.Branch, &p.Publication); err != nil {
+	plan.Publication.IsTrial, plan.Publication.Override = options.IsTrial, options.Override
+	if err := m.core.Catalog.CheckPublish(ctx, caller, options.Branch, &plan.Publication); err != nil {
 		return merge.Result{}, err
 	}
 	var notes []string
-	if p.despiteFiles {
+	if options.despiteFiles {
 		notes, err = m.core.Pending.TryToRecord(ctx, caller, options.Branch)
 	} else if !options.IsPreview {
 		notes, err = m.core.Pending.Record(ctx, caller, options.Branch)
@@ -174,27 +147,10 @@ func (m Merges) apply(
 	if err != nil {
 		return merge.Result{}, err
 	}
-	result, err := m.core.Merger.Apply(ctx, caller, p.Plan, merge.Options{
+	result, err := m.core.Merger.Apply(ctx, caller, plan, merge.Options{
 		Branch: options.Branch, DryRun: options.DryRun || options.IsPreview,
 		Strict: options.Strict, Takes: options.Takes, ExpectedHead: expectedHead,
 	})
-	result.Notes = slices.Concat(notes, p.sourceNotes, result.Notes)
+	result.Notes = slices.Concat(notes, sourceNotes, result.Notes)
 	return result, err
-}
-
-// explain works out what a result's takes have discarded. It cannot fail, as the commit has landed.
-func (c *Core) explain(ctx context.Context, caller catalog.Caller, merged merge.Result) Result {
-	result := Result{Branch: merged.Branch, Commit: merged.Commit, Notes: merged.Notes, Checks: merged.Checks}
-	for _, change := range merged.Changes {
-		result.Changes = append(result.Changes, c.changeOf(change))
-	}
-	for _, discard := range merged.Discards {
-		lost, kept := discard.Readers[0], discard.Readers[1]
-		difference, err := c.compare(ctx, caller, lost, kept, discard.Change)
-		if err != nil {
-			difference.Problem = "its details cannot be read"
-		}
-		result.Discards = append(result.Discards, Discard{difference, discard.Side, lost.Commit})
-	}
-	return result
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/check"
+	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -22,31 +23,31 @@ type Checks struct {
 // branch itself, it runs them on all of the source's rows.
 func (c Checks) Try(
 	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, whole bool,
-) (Result, error) {
+) (merge.Result, error) {
 	if !whole && !strings.EqualFold(source.String(), target.String()) {
 		return Merges{c.core}.Merge(ctx, caller, Source{Revision: source}, MergeOptions{Branch: target, IsTrial: true})
 	}
 	branch, err := c.core.Catalog.ReadBranch(ctx, caller, target)
 	if err != nil {
-		return Result{}, err
+		return merge.Result{}, err
 	}
 	notes, err := c.core.Pending.TryToRecord(ctx, caller, source)
 	if err != nil {
-		return Result{}, err
+		return merge.Result{}, err
 	}
 	reader, err := c.core.Catalog.Read(ctx, caller, source)
 	if err != nil {
-		return Result{}, err
+		return merge.Result{}, err
 	}
 	trial := &catalog.Publication{Source: reader.Commit, IsTrial: true}
 	if reader.Ref != nil {
 		trial.SourceBranch = reader.Ref.Name
 	}
 	if err := c.core.Catalog.CheckPublish(ctx, caller, target, trial); err != nil {
-		return Result{}, err
+		return merge.Result{}, err
 	}
 	run, err := c.RunWhole(ctx, caller, reader, branch.Ref.Name, trial.SourceBranch)
-	return Result{Branch: branch.Ref.Name, Notes: notes, Checks: run}, err
+	return merge.Result{Branch: branch.Ref.Name, Notes: notes, Checks: run}, err
 }
 
 // MergeRequests are the verbs of merges that wait for outside systems.
@@ -58,11 +59,10 @@ type MergeRequests struct {
 // Merge merges a request that waits for nothing. Unless expectedSource is nil, its source must be there.
 func (m MergeRequests) Merge(
 	ctx context.Context, caller catalog.Caller, id int64, expectedSource *versioning.Revision,
-) (Result, error) {
+) (merge.Result, error) {
 	expected, err := m.core.expect(ctx, caller, expectedSource)
 	if err != nil {
-		return Result{}, err
+		return merge.Result{}, err
 	}
-	result, err := m.Service.Merge(ctx, caller, id, expected)
-	return m.core.explain(ctx, caller, result), err
+	return m.Service.Merge(ctx, caller, id, expected)
 }

@@ -5,14 +5,15 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/operations"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 const differencesNamed = 5
 
 // Result describes the outcome of a merge or an undo. It says what each take discards.
-func Result(result operations.Result) client.Result {
+func Result(result merge.Result) client.Result {
 	described := client.Result{
 		Branch: result.Branch, Changes: Each(result.Changes, Change), Notes: append([]string{}, result.Notes...),
 		Checks: CheckRun(result.Checks),
@@ -28,7 +29,7 @@ func Result(result operations.Result) client.Result {
 	return described
 }
 
-func describeDiscard(discard operations.Discard, difference client.Difference, branch string) string {
+func describeDiscard(discard merge.Discard, difference client.Difference, branch string) string {
 	if discard.From == nil {
 		return fmt.Sprintf("%s: the take gives it to %s, although %s does not have it.",
 			difference.Name, branch, discard.Side)
@@ -41,7 +42,7 @@ func describeDiscard(discard operations.Discard, difference client.Difference, b
 }
 
 // lossesOf lists what the discarded version has, and the kept one has not.
-func lossesOf(discard operations.Discard, difference client.Difference) (losses []string) {
+func lossesOf(discard merge.Discard, difference client.Difference) (losses []string) {
 	if data := difference.Data; data != nil {
 		files := words.Count(data.Removed.DataFiles, "data file")
 		switch {
@@ -85,7 +86,7 @@ func lossesOf(discard operations.Discard, difference client.Difference) (losses 
 }
 
 // Change says how an entry differs.
-func Change(change operations.Change) client.Change {
+func Change(change format.Change) client.Change {
 	entry := change.Entry()
 	described := client.Change{Entry: Entry(entry.Kind, entry.Name)}
 	described.Change, described.OldName = change.Describe()
@@ -96,7 +97,7 @@ func Change(change operations.Change) client.Change {
 }
 
 // Difference is Change with its details.
-func Difference(d operations.Difference) client.Difference {
+func Difference(d format.Difference) client.Difference {
 	return client.Difference{
 		Change: Change(d.Change), Columns: d.Columns, Properties: d.Properties, Settings: d.Settings,
 		Data: d.Data, Problem: d.Problem,

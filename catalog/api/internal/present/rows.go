@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -50,7 +51,7 @@ func LogRow(position int, commit *versioning.Commit) catalog.StateRow {
 }
 
 // DiffRow has the DiffColumns. What is not known is NULL, which an audit cannot take for no change.
-func DiffRow(difference operations.Difference) catalog.StateRow {
+func DiffRow(difference format.Difference) catalog.StateRow {
 	d := Difference(difference)
 	data := client.DataChange{Partitions: []string{}}
 	if d.Data != nil {

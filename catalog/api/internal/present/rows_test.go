@@ -8,12 +8,11 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/operations"
 )
 
 func TestACountThatIsNotKnownIsNull(t *testing.T) {
 	emptyFile := &client.DataChange{Added: client.FileCounts{DataFiles: 1}}
-	added := operations.Change{Change: catalog.Change{To: &catalog.Entry{Kind: catalog.Table}}}
+	added := format.Change{Change: catalog.Change{To: &catalog.Entry{Kind: catalog.Table}}}
 	for name, c := range map[string]struct {
 		comparison            format.Comparison
 		rowsKnown, filesKnown bool
@@ -24,7 +23,7 @@ func TestACountThatIsNotKnownIsNull(t *testing.T) {
 		"shared":                      {format.Comparison{RowsUnknown: true, FilesUnknown: true}, false, false},
 	} {
 		row := map[string]any{}
-		for i, value := range DiffRow(operations.Difference{Change: added, Comparison: c.comparison}) {
+		for i, value := range DiffRow(format.Difference{Change: added, Comparison: c.comparison}) {
 			row[DiffColumns[i].Name] = value
 		}
 		for _, column := range []string{"rows", "files", "bytes", "deletes"} {
