@@ -125,29 +125,22 @@ type Scope struct {
 
 // Namespaces yields namespaces, each after its parent.
 func (r *Reader) Namespaces(ctx context.Context, scope Scope) iter.Seq2[*Entry, error] {
-	return list[Entry](ctx, r, namespaceSpace, scope)
+	return list(ctx, r, namespaceSpace, scope, func(e *Entry) bool { return r.CanRead(e.Kind, e.Name) })
 }
 
 // List yields tables and views, by namespace and then by name.
 func (r *Reader) List(ctx context.Context, scope Scope) iter.Seq2[*Listed, error] {
-	return list[Listed](ctx, r, nameSpace, scope)
+	return list(ctx, r, nameSpace, scope, r.canList)
 }
 
 // Functions is List for functions.
 func (r *Reader) Functions(ctx context.Context, scope Scope) iter.Seq2[*Listed, error] {
-	return list[Listed](ctx, r, functionSpace, scope)
+	return list(ctx, r, functionSpace, scope, r.canList)
 }
 
-// named is what a listing holds.
-type named[T any] interface {
-	*T
-	identify() (Kind, Name)
-}
+func (r *Reader) canList(l *Listed) bool { return r.CanRead(l.Kind, l.Name) }
 
-func (e *Entry) identify() (Kind, Name)  { return e.Kind, e.Name }
-func (l *Listed) identify() (Kind, Name) { return l.Kind, l.Name }
-
-func list[T any, P named[T]](ctx context.Context, r *Reader, space string, scope Scope) iter.Seq2[*T, error] {
+func list[T any](ctx context.Context, r *Reader, space string, scope Scope, sees func(*T) bool) iter.Seq2[*T, error] {
 	return func(yield func(*T, error) bool) {
 		if len(scope.Namespace) > 0 {
 			if _, err := r.Get(ctx, Namespace, scope.Namespace); err != nil {
@@ -167,7 +160,7 @@ func list[T any, P named[T]](ctx context.Context, r *Reader, space string, scope
 			if err == nil {
 				decoded, err = decode[T](item.Value)
 			}
-			if err == nil && !r.CanRead(P(decoded).identify()) {
+			if err == nil && !sees(decoded) {
 				continue
 			}
 			if !yield(decoded, err) || err != nil {

@@ -30,12 +30,12 @@ type mergeQuery struct {
 
 func (d *door) previewMerge(r *request, q mergeQuery) (client.Result, error) {
 	// As a trial, it is also open to those who write the source.
-	options := operations.MergeOptions{Branch: q.Target, IsPreview: true, IsTrial: true}
+	options := merge.Options{Branch: q.Target, IsPreview: true, IsTrial: true}
 	return presentResult(d.Merges.Merge(r.ctx, r.caller, operations.Source{Revision: q.Source}, options))
 }
 
 // mergeOptions reads what the requests that change a branch have in common.
-func mergeOptions(branchField, branch string, body client.MergeOptions) (options operations.MergeOptions, err error) {
+func mergeOptions(branchField, branch string, body client.MergeOptions) (options merge.Options, err error) {
 	options.DryRun, options.Strict = body.DryRun, body.Strict
 	options.Branch, err = requiredRevision(branchField, branch)
 	if err != nil {

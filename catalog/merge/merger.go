@@ -33,18 +33,24 @@ func New(c *catalog.Catalog, formats format.List, access fileaccess.Policy, dire
 // Plan is a change whose source has been read. What it makes of a branch is worked out by Apply.
 type Plan struct {
 	Publication catalog.Publication
+	IsRestore   bool
 	carryOut    func(context.Context, *attempt) error
 }
 
 // Options are common to everything that changes a branch here.
 type Options struct {
 	Branch versioning.Revision
-	DryRun bool
 	// Strict makes any table that both sides changed a conflict.
 	Strict bool
 	Takes  []Take
-	// ExpectedHead, unless zero, is the only commit that the change may land on.
-	ExpectedHead versioning.CommitID
+	// ExpectedHead, unless nil, is the only commit that the change may land on.
+	ExpectedHead *versioning.Revision
+	// Override, for a revert or a restore, is an admin's reason to skip the checks.
+	Override string
+	// DryRun commits nothing but pending files, and IsPreview not even those.
+	DryRun, IsPreview bool
+	// IsTrial does all but commit. Unlike a dry run it writes the result's files, for the checks to read.
+	IsTrial bool
 }
 
 // Result is the outcome of a change without conflicts.
@@ -103,7 +109,7 @@ func (m *Merger) PlanMerge(
 		return Plan{}, err
 	}
 	publication := catalog.Publication{Source: source.Commit, SourceBranch: branch}
-	return Plan{publication, func(ctx context.Context, a *attempt) error {
+	return Plan{Publication: publication, carryOut: func(ctx context.Context, a *attempt) error {
 		bases, err := m.catalog.ReadMergeBases(ctx, source.Commit, a.start.Commit)
 		if err != nil {
 			return err
@@ -130,15 +136,19 @@ func (m *Merger) branchNamed(ctx context.Context, rev versioning.Revision) (stri
 }
 
 // Apply commits what a plan makes of a branch. If something that it read moves first, it runs again.
-func (m *Merger) Apply(ctx context.Context, caller catalog.Caller, plan Plan, options Options) (Result, error) {
+// expectedHead is the commit that the option names, or zero.
+func (m *Merger) Apply(
+	ctx context.Context, caller catalog.Caller, plan Plan, expectedHead versioning.CommitID, options Options,
+) (Result, error) {
+	options.DryRun = options.DryRun || options.IsPreview
 	p := plan.Publication
 	var last *attempt
 	work := map[string]format.MergeWork{}
 	run := func(ctx context.Context, w *catalog.Writer) error {
 		start := w.Start()
 		last = &attempt{Merger: m, options: options, work: work, writer: w, start: start, branch: start.Ref.Name}
-		if !options.ExpectedHead.IsZero() {
-			if err := w.RequireHead(options.ExpectedHead); err != nil {
+		if !expectedHead.IsZero() {
+			if err := w.RequireHead(expectedHead); err != nil {
 				return err
 			}
 		}
@@ -166,8 +176,14 @@ func (m *Merger) Apply(ctx context.Context, caller catalog.Caller, plan Plan, op
 	return result, nil
 }
 
-// CheckFiles refuses to go from head to another commit if a table that differs there has lost files.
-func (m *Merger) CheckFiles(ctx context.Context, caller catalog.Caller, head, wanted *catalog.Reader) error {
+// CheckFiles refuses a commit that has lost files, as far as it differs from a branch.
+func (m *Merger) CheckFiles(
+	ctx context.Context, caller catalog.Caller, branch versioning.Revision, wanted *catalog.Reader,
+) error {
+	head, err := m.catalog.ReadBranch(ctx, catalog.Server, branch)
+	if err != nil {
+		return err
+	}
 	changes, err := catalog.Diff(ctx, head, wanted)
 	if err != nil {
 		return err

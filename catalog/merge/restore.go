@@ -25,7 +25,7 @@ func (m *Merger) PlanRestore(
 		what = name.String()
 	}
 	publication := catalog.Publication{Source: source.Commit, SourceBranch: branch, IsUndo: true}
-	return Plan{publication, func(ctx context.Context, a *attempt) error {
+	return Plan{Publication: publication, IsRestore: true, carryOut: func(ctx context.Context, a *attempt) error {
 		a.setOrigin(origin{name: from.String(), mode: format.Undo, source: source})
 		a.writer.Describe(fmt.Sprintf("Restore %s from %s", what, source.Commit.ID.Short()),
 			map[string]string{restoreMeta: source.Commit.ID.String()})

@@ -33,7 +33,7 @@ func (m *Merger) PlanRevert(
 	}
 	from := origin{name: "the revert", mode: format.Undo, source: source, bases: []*catalog.Reader{base}}
 	publication := catalog.Publication{Source: source.Commit, SourceBranch: branch.Start(), IsUndo: true}
-	return Plan{publication, func(ctx context.Context, a *attempt) error {
+	return Plan{Publication: publication, carryOut: func(ctx context.Context, a *attempt) error {
 		held, err := m.isAncestor(ctx, base.Commit, a.start.Commit)
 		if err != nil {
 			return err
@@ -64,7 +64,7 @@ func (m *Merger) PlanCherryPick(ctx context.Context, caller catalog.Caller, comm
 		return Plan{}, err
 	}
 	publication := catalog.Publication{Source: source.Commit, SourceBranch: from.branch}
-	return Plan{publication, func(ctx context.Context, a *attempt) error {
+	return Plan{Publication: publication, carryOut: func(ctx context.Context, a *attempt) error {
 		a.writer.Describe(source.Commit.Message, map[string]string{picksMeta: source.Commit.ID.String()})
 		err := a.bring(ctx, from)
 		if err == nil && len(a.changes) == 0 {

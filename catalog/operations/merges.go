@@ -15,25 +15,6 @@ type Merges struct{ core *Core }
 // NewMerges returns them apart from the rest, for merge requests.
 func NewMerges(core *Core) Merges { return Merges{core} }
 
-// MergeOptions are common to those verbs.
-type MergeOptions struct {
-	Branch versioning.Revision
-	// Strict makes any table that both sides changed a conflict.
-	Strict bool
-	Takes  []merge.Take
-	// ExpectedHead, unless nil, is the only commit that the change may land on.
-	ExpectedHead *versioning.Revision
-	// Override, for a revert or a restore, is an admin's reason to skip the checks.
-	Override string
-	// DryRun commits nothing but pending files, and IsPreview not even those.
-	DryRun, IsPreview bool
-	// IsTrial does all but commit. Unlike a dry run it writes the result's files, for the checks to read.
-	IsTrial bool
-
-	// despiteFiles goes on even if the branch has pending files that cannot be recorded.
-	despiteFiles bool
-}
-
 // Source is what a merge brings.
 type Source struct {
 	Revision versioning.Revision
@@ -44,7 +25,7 @@ type Source struct {
 
 // Merge merges a revision into a branch.
 func (m Merges) Merge(
-	ctx context.Context, caller catalog.Caller, from Source, options MergeOptions,
+	ctx context.Context, caller catalog.Caller, from Source, options merge.Options,
 ) (merge.Result, error) {
 	expected, err := m.core.expect(ctx, caller, from.Expected)
 	if err != nil {
@@ -57,11 +38,11 @@ func (m Merges) Merge(
 func (m Merges) MergeAt(
 	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, at versioning.CommitID, squash bool,
 ) (merge.Result, error) {
-	return m.merge(ctx, caller, Source{Revision: source, Squash: squash}, at, MergeOptions{Branch: target})
+	return m.merge(ctx, caller, Source{Revision: source, Squash: squash}, at, merge.Options{Branch: target})
 }
 
 func (m Merges) merge(
-	ctx context.Context, caller catalog.Caller, from Source, expected versioning.CommitID, options MergeOptions,
+	ctx context.Context, caller catalog.Caller, from Source, expected versioning.CommitID, options merge.Options,
 ) (merge.Result, error) {
 	var source *catalog.Reader
 	var notes []string
@@ -87,7 +68,7 @@ func (m Merges) merge(
 // Revert undoes a commit or, with after, all commits that follow after up to it.
 func (m Merges) Revert(
 	ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision,
-	options MergeOptions,
+	options merge.Options,
 ) (merge.Result, error) {
 	plan, err := m.core.Merger.PlanRevert(ctx, caller, after, last, options.Branch)
 	if err != nil {
@@ -98,7 +79,7 @@ func (m Merges) Revert(
 
 // CherryPick applies what one commit changed.
 func (m Merges) CherryPick(
-	ctx context.Context, caller catalog.Caller, commit versioning.Revision, options MergeOptions,
+	ctx context.Context, caller catalog.Caller, commit versioning.Revision, options merge.Options,
 ) (merge.Result, error) {
 	plan, err := m.core.Merger.PlanCherryPick(ctx, caller, commit)
 	if err != nil {
@@ -109,7 +90,7 @@ func (m Merges) CherryPick(
 
 // Restore makes a table, a namespace or, for an empty name, everything as it was at a revision.
 func (m Merges) Restore(
-	ctx context.Context, caller catalog.Caller, name catalog.Name, from versioning.Revision, options MergeOptions,
+	ctx context.Context, caller catalog.Caller, name catalog.Name, from versioning.Revision, options merge.Options,
 ) (merge.Result, error) {
 	source, notes, err := m.core.readSource(ctx, caller, from, options.Branch)
 	if err != nil {
@@ -119,13 +100,12 @@ func (m Merges) Restore(
 	if err != nil {
 		return merge.Result{}, err
 	}
-	options.despiteFiles = true
 	return m.apply(ctx, caller, plan, notes, options)
 }
 
 // apply comes after an undo has read its revisions, so main~1 still means what the user saw in the log.
 func (m Merges) apply(
-	ctx context.Context, caller catalog.Caller, plan merge.Plan, sourceNotes []string, options MergeOptions,
+	ctx context.Context, caller catalog.Caller, plan merge.Plan, sourceNotes []string, options merge.Options,
 ) (merge.Result, error) {
 	expectedHead, err := m.core.expect(ctx, caller, options.ExpectedHead)
 	if err != nil {
@@ -139,7 +119,7 @@ func (m Merges) apply(
 		return merge.Result{}, err
 	}
 	var notes []string
-	if options.despiteFiles {
+	if plan.IsRestore { // it goes on despite files that cannot be recorded
 		notes, err = m.core.Pending.TryToRecord(ctx, caller, options.Branch)
 	} else if !options.IsPreview {
 		notes, err = m.core.Pending.Record(ctx, caller, options.Branch)
@@ -147,10 +127,7 @@ func (m Merges) apply(
 	if err != nil {
 		return merge.Result{}, err
 	}
-	result, err := m.core.Merger.Apply(ctx, caller, plan, merge.Options{
-		Branch: options.Branch, DryRun: options.DryRun || options.IsPreview,
-		Strict: options.Strict, Takes: options.Takes, ExpectedHead: expectedHead,
-	})
+	result, err := m.core.Merger.Apply(ctx, caller, plan, expectedHead, options)
 	result.Notes = slices.Concat(notes, sourceNotes, result.Notes)
 	return result, err
 }

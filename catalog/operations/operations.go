@@ -47,39 +47,29 @@ type Operations struct {
 	Merges        Merges
 	MergeRequests MergeRequests
 	Checks        Checks
-	Collections   *gc.Service
-	Exports       *export.Service
-	Imports       importing.Importer
-	Webhooks      *events.Service
-	Access        *access.Service
+	Services
 }
 
-// Services are the parts of the server that keep state of their own.
+// Services have verbs that need nothing from this package.
 type Services struct {
-	Access        *access.Service
-	Checks        *check.Service
-	MergeRequests *review.Service
-	Exports       *export.Service
-	Imports       importing.Importer
-	Collections   *gc.Service
-	Webhooks      *events.Service
+	Access      *access.Service
+	Exports     *export.Service
+	Imports     importing.Importer
+	Collections *gc.Service
+	Webhooks    *events.Service
 }
 
 // New returns the verbs of one catalog.
-func New(core *Core, services Services) *Operations {
+func New(core *Core, checks *check.Service, requests *review.Service, services Services) *Operations {
 	return &Operations{
 		Refs:          Refs{core},
 		History:       History{history.Service{Catalog: core.Catalog}, core},
 		Tables:        Tables{core},
 		Directories:   Directories{core},
 		Merges:        NewMerges(core),
-		MergeRequests: MergeRequests{services.MergeRequests, core},
-		Checks:        Checks{services.Checks, core},
-		Collections:   services.Collections,
-		Exports:       services.Exports,
-		Imports:       services.Imports,
-		Webhooks:      services.Webhooks,
-		Access:        services.Access,
+		MergeRequests: MergeRequests{requests, core},
+		Checks:        Checks{checks, core},
+		Services:      services,
 	}
 }
 

@@ -67,7 +67,7 @@ func (r Refs) Create(ctx context.Context, caller catalog.Caller, spec versioning
 		return Ref{}, err
 	}
 	if checkFiles {
-		if err := r.checkFiles(ctx, caller, versioning.Revision{}, source); err != nil {
+		if err := r.core.Merger.CheckFiles(ctx, caller, versioning.Revision{}, source); err != nil {
 			return Ref{}, err
 		}
 	}
@@ -129,7 +129,7 @@ func (r Refs) Reset(
 	if err != nil {
 		return Reset{}, err
 	}
-	if err := r.checkFiles(ctx, caller, branch, source); err != nil {
+	if err := r.core.Merger.CheckFiles(ctx, caller, branch, source); err != nil {
 		return Reset{}, err
 	}
 	left, err := r.core.Catalog.Reset(ctx, caller, branch, source.Version, expected)
@@ -138,15 +138,4 @@ func (r Refs) Reset(
 	}
 	from, err := r.core.Catalog.Commit(ctx, left)
 	return Reset{From: from, To: source.Commit, Notes: append(sourceNotes, notes...)}, err
-}
-
-// checkFiles refuses a commit that has lost files, as far as it differs from a branch.
-func (r Refs) checkFiles(
-	ctx context.Context, caller catalog.Caller, branch versioning.Revision, wanted *catalog.Reader,
-) error {
-	head, err := r.core.Catalog.ReadBranch(ctx, catalog.Server, branch)
-	if err != nil {
-		return err
-	}
-	return r.core.Merger.CheckFiles(ctx, caller, head, wanted)
 }

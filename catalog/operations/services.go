@@ -25,7 +25,7 @@ func (c Checks) Try(
 	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, whole bool,
 ) (merge.Result, error) {
 	if !whole && !strings.EqualFold(source.String(), target.String()) {
-		return Merges{c.core}.Merge(ctx, caller, Source{Revision: source}, MergeOptions{Branch: target, IsTrial: true})
+		return Merges{c.core}.Merge(ctx, caller, Source{Revision: source}, merge.Options{Branch: target, IsTrial: true})
 	}
 	branch, err := c.core.Catalog.ReadBranch(ctx, caller, target)
 	if err != nil {

@@ -138,8 +138,8 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 		Pending: core.Pending, DB: db.MergeRequests, Leases: b.leases, Runner: b.Jobs, Poll: options.ReviewPoll,
 	})
 	b.periodic = slices.Concat(b.periodic, b.GC.Jobs(), exports.Jobs(), webhooks.Jobs(), requests.Jobs())
-	b.Operations = operations.New(core, operations.Services{
-		Access: b.Access, Checks: b.Checks, MergeRequests: requests, Exports: exports, Collections: b.GC,
+	b.Operations = operations.New(core, b.Checks, requests, operations.Services{
+		Access: b.Access, Exports: exports, Collections: b.GC,
 		Webhooks: webhooks, Imports: importing.Importer{Catalog: b.Catalog, Formats: formats, Files: b.files},
 	})
 }
