@@ -13,22 +13,12 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func presentCheck(c check.Summary) client.Check {
-	return client.Check{
-		Name: c.Name, Kind: c.Kind, Severity: c.Severity,
-		Branches: c.Branches, Tables: c.Tables, Except: c.Except, Direct: c.IsDirect,
-	}
-}
-
 func (d *door) listChecks(r *request, _ nothing) (client.CheckList, error) {
-	checks, err := d.Checks.List(r.ctx, r.caller)
-	return client.CheckList{Checks: present.Each(checks, presentCheck)}, err
+	return d.Checks.List(r.ctx, r.caller)
 }
 
 func (d *door) applyChecks(r *request, body client.ChecksFile) (client.CheckList, error) {
-	applied, err := d.Checks.Apply(r.ctx, r.caller, body.YAML, body.DryRun)
-	checks := present.Each(applied.Checks, presentCheck)
-	return client.CheckList{Checks: checks, Removed: applied.Removed, Notes: applied.Notes}, err
+	return d.Checks.Apply(r.ctx, r.caller, body)
 }
 
 func (d *door) runChecks(r *request, body client.TrialRequest) (client.Result, error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -72,30 +73,25 @@ func (g *gate) checksOf(branch string, isDirect bool) []*policy.Check {
 	return where(g.policy.Checks, func(c *policy.Check) bool { return c.Guards(branch) && (c.IsDirect || !isDirect) })
 }
 
-// Summary is what anyone may know of a check.
-type Summary struct {
-	Name, Kind, Severity     string
-	Branches, Tables, Except []string
-	IsDirect                 bool
-}
-
-func summarize(checks []*policy.Check) (summaries []Summary) {
+func summarize(checks []*policy.Check) []client.Check {
 	spell := func(names []catalog.Name) (texts []string) {
 		for _, name := range names {
 			texts = append(texts, name.String())
 		}
 		return texts
 	}
+	summaries := []client.Check{}
 	for _, c := range checks {
-		summaries = append(summaries, Summary{
-			c.Name, string(c.Kind), string(c.Severity), c.Branches, spell(c.Tables), spell(c.Except), c.IsDirect,
+		summaries = append(summaries, client.Check{
+			Name: c.Name, Kind: string(c.Kind), Severity: string(c.Severity), Branches: c.Branches,
+			Tables: spell(c.Tables), Except: spell(c.Except), Direct: c.IsDirect,
 		})
 	}
 	return summaries
 }
 
 // List returns the checks in the order of their file, without the tables that the caller may not read.
-func (s *Service) List(ctx context.Context, caller catalog.Caller) ([]Summary, error) {
+func (s *Service) List(ctx context.Context, caller catalog.Caller) (client.CheckList, error) {
 	g, err := s.gate(ctx)
 	var visible []*policy.Check
 	for _, c := range g.policy.Checks {
@@ -108,7 +104,7 @@ func (s *Service) List(ctx context.Context, caller catalog.Caller) ([]Summary, e
 			visible = append(visible, &seen)
 		}
 	}
-	return summarize(visible), err
+	return client.CheckList{Checks: summarize(visible)}, err
 }
 
 // Version returns a text that changes when the checks do.
@@ -117,20 +113,13 @@ func (s *Service) Version(ctx context.Context) (string, error) {
 	return g.version, err
 }
 
-// Applied is what a file of checks has changed, or would.
-type Applied struct {
-	Checks []Summary
-	// Removed names the checks that the file no longer has.
-	Removed, Notes []string
-}
-
 // Apply replaces all checks with those of a YAML file.
-func (s *Service) Apply(ctx context.Context, caller catalog.Caller, text string, dryRun bool) (Applied, error) {
-	var applied Applied
+func (s *Service) Apply(ctx context.Context, caller catalog.Caller, file client.ChecksFile) (client.CheckList, error) {
+	var applied client.CheckList
 	if err := caller.RequireAdmin("change the checks"); err != nil {
 		return applied, err
 	}
-	next, err := policy.Parse(text)
+	next, err := policy.Parse(file.YAML)
 	if err != nil {
 		return applied, catalog.Errorf(catalog.Invalid, "%w", err)
 	}
@@ -156,10 +145,10 @@ func (s *Service) Apply(ctx context.Context, caller catalog.Caller, text string,
 		}
 	}
 	applied.Checks = summarize(next.Checks)
-	if dryRun || versionOf(text) == current.version {
+	if file.DryRun || versionOf(file.YAML) == current.version {
 		return applied, nil
 	}
-	return applied, s.config.Access.SetChecks(ctx, caller, text, strings.Join(names, ", "))
+	return applied, s.config.Access.SetChecks(ctx, caller, file.YAML, strings.Join(names, ", "))
 }
 
 func (s *Service) checkSettings(p *policy.Policy, c *policy.Check) (err error) {
