@@ -106,3 +106,20 @@ func TestAHiveTableIsReadOnlyToThoseWhoMayNotWriteIt(t *testing.T) {
 	l.ThriftAs("stream", "main").Do("alter_table", "hr", "h", readOnly)
 	require.True(t, isWritable("stream"), "what was served is not stored")
 }
+
+func TestAnExportDoesNotUseItsCallersExemption(t *testing.T) {
+	l := start(t)
+	thrift := l.ThriftAs("admin", "main")
+	table := ms.Table{Database: "hr", Name: "h"}
+	table.Storage.Columns = []ms.Column{{Name: "c", Type: "string"}}
+	table.Storage.SerDe.Library = "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe"
+	thrift.Do("create_table", table)
+	folder := stack.LocalPath(stack.Ask[ms.Table](thrift, "get_table", "hr", "h").Storage.Location)
+	l.protect("main", client.Exemption{Principal: "admin", Namespaces: "hr"})
+	require.NoError(t, os.WriteFile(folder+"/pending", []byte("row"), 0o666))
+	head := l.admin.Head("main").ID
+
+	reply := post(l.admin, "exports", object{"rev": "main", "to": l.Config.Files.Warehouse + "/exports"}).OK()
+	require.Contains(t, string(reply.Body), protected)
+	require.Equal(t, head, l.admin.Head("main").ID)
+}
