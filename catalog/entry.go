@@ -21,12 +21,6 @@ const (
 // Title returns the kind as it starts a sentence.
 func (k Kind) Title() string { return strings.ToUpper(string(k[:1])) + string(k[1:]) }
 
-// The formats. An Iceberg entry points to a metadata file, and a Hive entry holds its definition.
-const (
-	Iceberg = "iceberg"
-	Hive    = "hive"
-)
-
 // Entry is a namespace, table, view or function at one commit. Its JSON is the stored format.
 type Entry struct {
 	// ID is what an entry keeps through renames. A namespace has none: its name identifies it.

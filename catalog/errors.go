@@ -59,6 +59,9 @@ func Errorf(kind ErrorKind, format string, args ...any) error {
 	return &kindError{kind, fmt.Errorf(format, args...)}
 }
 
+// Invalidf is Errorf for the commonest refusal.
+func Invalidf(format string, args ...any) error { return Errorf(Invalid, format, args...) }
+
 // A format's own errors wrap these. Unlike a kind from Errorf, they give way to a failure beside them.
 var (
 	ErrInvalid  = errors.New("invalid")

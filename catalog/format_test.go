@@ -17,8 +17,8 @@ func TestStoredFormat(t *testing.T) {
 	entries := []Entry{
 		{Kind: Namespace, Name: Name{"Sales"}, Properties: map[string]string{"owner": "R&D", "a": "1"}},
 		{Kind: Namespace, Name: Name{"Sales", "ΕΛΛΑΣ"}},
-		{Kind: Table, ID: "id1", Name: Name{"Sales", "ΕΛΛΑΣ", "Big.Orders"}, Format: Iceberg, MetadataLocation: "s3://b/1.json", IsForeign: true},
-		{Kind: View, ID: "id2", Name: Name{"Sales", "Report"}, Format: Iceberg, MetadataLocation: "s3://b/2.json"},
+		{Kind: Table, ID: "id1", Name: Name{"Sales", "ΕΛΛΑΣ", "Big.Orders"}, Format: "iceberg", MetadataLocation: "s3://b/1.json", IsForeign: true},
+		{Kind: View, ID: "id2", Name: Name{"Sales", "Report"}, Format: "iceberg", MetadataLocation: "s3://b/2.json"},
 	}
 	want := map[string]string{
 		"n\x00sales":                        "\x01" + `{"kind":"namespace","name":["Sales"],"properties":{"a":"1","owner":"R\u0026D"}}`,

@@ -19,7 +19,7 @@ const (
 const StateNamespace = "tarn"
 
 // ErrStateNamespace is the refusal of a write to it.
-var ErrStateNamespace = Errorf(Invalid,
+var ErrStateNamespace = Invalidf(
 	"the namespace %s is reserved for Tarn's branches, tags and history, which are read-only tables", StateNamespace)
 
 // StateColumn is a column of a table in StateNamespace. Type is string, long, timestamptz, or a list or map of strings.
@@ -77,19 +77,18 @@ func (n Name) String() string {
 // Validate checks that something could have the name.
 func (n Name) Validate() error {
 	if len(n) == 0 || len(n) > maxNameDepth {
-		return Errorf(Invalid, "invalid name: it has %d parts, and must have 1 to %d", len(n), maxNameDepth)
+		return Invalidf("invalid name: it has %d parts, and must have 1 to %d", len(n), maxNameDepth)
 	}
 	for _, part := range n {
 		switch {
 		case len(part) > maxPartBytes:
-			return Errorf(Invalid, "invalid name %.40q...: %d bytes, and the limit is %d",
-				part, len(part), maxPartBytes)
+			return Invalidf("invalid name %.40q...: %d bytes, and the limit is %d", part, len(part), maxPartBytes)
 		case part == "":
-			return Errorf(Invalid, "invalid name %q: a part is empty", n.String())
+			return Invalidf("invalid name %q: a part is empty", n.String())
 		case !utf8.ValidString(part) || strings.ContainsFunc(part, unicode.IsControl):
-			return Errorf(Invalid, "invalid name %q: it must be UTF-8 text without control characters", part)
+			return Invalidf("invalid name %q: it must be UTF-8 text without control characters", part)
 		case strings.Contains(part, "@"):
-			return Errorf(Invalid, "invalid name %q: @ is reserved for naming a revision", part)
+			return Invalidf("invalid name %q: @ is reserved for naming a revision", part)
 		}
 	}
 	return nil
@@ -98,7 +97,7 @@ func (n Name) Validate() error {
 // ValidateTable refuses a name that lacks a namespace.
 func (n Name) ValidateTable() error {
 	if len(n) < 2 {
-		return Errorf(Invalid, "invalid table name %q: expected NAMESPACE.TABLE", n.String())
+		return Invalidf("invalid table name %q: expected NAMESPACE.TABLE", n.String())
 	}
 	return nil
 }
@@ -119,7 +118,7 @@ func ParseName(text string, fallback versioning.Revision) (Name, versioning.Revi
 			return SplitRevision(name, fallback)
 		}
 		if rest[0] != '.' {
-			return nil, fallback, Errorf(Invalid, "invalid name %q: quote a whole part, as in sales.`q1.final`", text)
+			return nil, fallback, Invalidf("invalid name %q: quote a whole part, as in sales.`q1.final`", text)
 		}
 	}
 }
@@ -133,7 +132,7 @@ func SplitRevision(parts []string, fallback versioning.Revision) (Name, versioni
 			var err error
 			rev, err = versioning.ParseRevision(text)
 			if err != nil {
-				return nil, fallback, Errorf(Invalid, "in the name %.300q, @ starts a revision: %w", part, err)
+				return nil, fallback, Invalidf("in the name %.300q, @ starts a revision: %w", part, err)
 			}
 			name[i] = bare
 		}

@@ -66,7 +66,7 @@ func CheckProperties(properties map[string]string) error {
 		size += len(key) + len(value)
 	}
 	if size > maxPropertyBytes {
-		return Errorf(Invalid, "a namespace's properties have %d bytes, and the limit is %d", size, maxPropertyBytes)
+		return Invalidf("a namespace's properties have %d bytes, and the limit is %d", size, maxPropertyBytes)
 	}
 	return nil
 }

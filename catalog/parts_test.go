@@ -41,8 +41,8 @@ func TestPartsFollowTheirEntry(t *testing.T) {
 		require.NoError(t, err)
 		return w.Remove(ctx, entry)
 	}
-	table := Entry{ID: "id", Kind: Table, Name: Name{"d", "t"}, Format: Hive, Definition: []byte(`{}`)}
-	empty := write(put(Entry{Kind: Namespace, Name: Name{"d"}}), put(Entry{ID: "f", Kind: Function, Name: Name{"d", "t"}, Format: Hive, Definition: []byte("{}")}))
+	table := Entry{ID: "id", Kind: Table, Name: Name{"d", "t"}, Format: "hive", Definition: []byte(`{}`)}
+	empty := write(put(Entry{Kind: Namespace, Name: Name{"d"}}), put(Entry{ID: "f", Kind: Function, Name: Name{"d", "t"}, Format: "hive", Definition: []byte("{}")}))
 
 	// These bytes are part of the stored format.
 	whole := write(put(table), edit(map[string]string{"a": "1", "b": "2"}))

@@ -26,7 +26,7 @@ func ParseRight(text string) (Right, error) {
 	if i := slices.Index(rightNames, text); i > 0 {
 		return Right(i), nil
 	}
-	return 0, Errorf(Invalid, "invalid right %.40q: it must be read, write, merge or admin", text)
+	return 0, Invalidf("invalid right %.40q: it must be read, write, merge or admin", text)
 }
 
 // Grant gives a right on the namespaces that match a pattern, and all in them, on the refs that match

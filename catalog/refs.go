@@ -149,8 +149,7 @@ func (c *Catalog) Reset(
 	if err == nil {
 		err = c.hooks.Collector.CheckNoneErased(ctx, to.Commit.ID)
 		if errors.Is(err, ErrErased) {
-			err = Errorf(Invalid, "%s cannot be reset to that commit: %w. Restore its other tables instead",
-				branch, err)
+			err = Invalidf("%s cannot be reset to that commit: %w. Restore its other tables instead", branch, err)
 		}
 	}
 	if err != nil {

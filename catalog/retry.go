@@ -101,7 +101,7 @@ func replay[T any](caller Caller, stored []byte, err error) (T, error) {
 	err = json.Unmarshal(stored, &first)
 	switch {
 	case first.Digest != "" && first.Digest != caller.RequestDigest:
-		return first.Result, Errorf(Invalid, "the idempotency key %s was already used for a different request",
+		return first.Result, Invalidf("the idempotency key %s was already used for a different request",
 			caller.RequestKey)
 	case err != nil:
 		return first.Result, Errorf(Internal, "the outcome of request %s cannot be read: %w", caller.RequestKey, err)

@@ -111,7 +111,7 @@ func (w *Writer) Current(ctx context.Context, seen *Entry) (*Entry, error) {
 // stored.
 func (w *Writer) Vacancy(ctx context.Context, kind Kind, name Name) (Name, error) {
 	if kind != Namespace && len(name) == 1 {
-		return nil, Errorf(Invalid, "%s %s needs a namespace", kind, name)
+		return nil, Invalidf("%s %s needs a namespace", kind, name)
 	}
 	if name[:min(len(name), 1)].IsState() {
 		return nil, ErrStateNamespace

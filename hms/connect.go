@@ -67,7 +67,7 @@ func metaConf(r *request) (any, error) {
 	if value, known := settings[r.name]; known {
 		return value, nil
 	}
-	return nil, invalid("Invalid configuration key %.200s", r.name)
+	return nil, catalog.Invalidf("Invalid configuration key %.200s", r.name)
 }
 
 func catalogs(r *request) (any, error) {

@@ -72,7 +72,3 @@ func unserved(method string) *metastore.Exception {
 	message := fmt.Sprintf("Invalid method name: '%s'. %s", strings.ToValidUTF8(method, "?"), reason)
 	return &metastore.Exception{Type: metastore.UnknownMethod, Message: message}
 }
-
-func invalid(format string, args ...any) error {
-	return catalog.Errorf(catalog.Invalid, format, args...)
-}

@@ -1,6 +1,7 @@
 package hms
 
 import (
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
@@ -65,7 +66,7 @@ func lock(r *request) (_ any, err error) {
 			return nil, err
 		}
 		if claims[i].Mode == 0 {
-			return nil, invalid("invalid lock: there is no type %d", component.Type)
+			return nil, catalog.Invalidf("invalid lock: there is no type %d", component.Type)
 		}
 	}
 	id, granted, err := r.Hive.Locks.Lock(r.ctx, r.caller, claims, r.holder)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
@@ -52,7 +53,7 @@ func (r *request) ownerOf(partitions []metastore.Partition) (hive.Address, error
 		p := &partitions[i]
 		own := within(at, p.Database, p.Table)
 		if !strings.EqualFold(own.Database, at.Database) || !strings.EqualFold(own.Name, at.Name) {
-			err = invalid("the call is for %s.%s, and has a partition of %s.%s",
+			err = catalog.Invalidf("the call is for %s.%s, and has a partition of %s.%s",
 				at.Database, at.Name, own.Database, own.Name)
 		}
 		if len(p.Storage.Columns) == 0 && r.partitionColumns != nil {
@@ -148,7 +149,7 @@ func dropPartition(r *request, at hive.Address) (any, error) {
 
 func dropPartitions(r *request, at hive.Address) (any, error) {
 	if r.expressions != nil {
-		return nil, invalid("partitions cannot be dropped by Hive's serialized expressions: drop them by name")
+		return nil, catalog.Invalidf("partitions cannot be dropped by Hive's serialized expressions: drop them by name")
 	}
 	ifExists := r.ifExists == nil || *r.ifExists
 	dropped, err := r.Hive.Partitions.Drop(r.ctx, r.caller, at, byNames(r), ifExists, r.deleteData)

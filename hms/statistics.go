@@ -82,12 +82,12 @@ func updateStatistics(r *request) (any, error) {
 	for i := range r.statisticsList {
 		switch of := &r.statisticsList[i].Of; {
 		case !strings.EqualFold(of.Database, first.Database) || !strings.EqualFold(of.Table, first.Table):
-			return nil, invalid("one call sets the statistics of one table, and this has %s and %s",
+			return nil, catalog.Invalidf("one call sets the statistics of one table, and this has %s and %s",
 				first.Table, of.Table)
 		case of.IsTable:
 			of.Partition = ""
 		case of.Partition == "":
-			return nil, invalid("statistics that are not the table's need the name of a partition")
+			return nil, catalog.Invalidf("statistics that are not the table's need the name of a partition")
 		}
 	}
 	at, err := r.address(first.Catalog, first.Database, first.Table)

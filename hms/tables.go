@@ -49,7 +49,8 @@ func init() {
 
 func createTable(r *request, at hive.Address) (any, error) {
 	if slices.ContainsFunc(r.constraints[:], func(list []struct{}) bool { return len(list) > 0 }) {
-		return nil, invalid("Hive's keys, defaults and other constraints are not supported: create %s without them",
+		return nil, catalog.Invalidf(
+			"Hive's keys, defaults and other constraints are not supported: create %s without them",
 			at.Name)
 	}
 	return nil, r.Hive.TableChanges.Create(r.ctx, r.caller, at, r.table)
@@ -93,7 +94,7 @@ func getTables(r *request, at hive.Address) (any, error) {
 
 func getTablesReq(r *request, at hive.Address) (any, error) {
 	if r.names == nil && r.pattern == "" {
-		return nil, invalid("the request has neither names of tables nor a pattern")
+		return nil, catalog.Invalidf("the request has neither names of tables nor a pattern")
 	}
 	return getTables(r, at)
 }

@@ -67,7 +67,7 @@ func reconcile(spelled []string, inPath iceberg.Address, id *identifier) (iceber
 	}
 	// Some clients put their own name for the catalog before the namespace.
 	if extra := len(name) - len(inPath.Name); extra < 0 || name[extra:].Key() != inPath.Name.Key() {
-		return inPath, catalog.Errorf(catalog.Invalid, "the path names %s and the body names %s", inPath.Name, name)
+		return inPath, catalog.Invalidf("the path names %s and the body names %s", inPath.Name, name)
 	}
 	_, inPath.Revision, err = catalog.SplitRevision(spelled, rev)
 	if err != nil {

@@ -68,7 +68,7 @@ func (e entryRoutes) load(r *request) error {
 	case "refs":
 		options.ReferencedSnapshotsOnly = true
 	default:
-		return catalog.Errorf(catalog.Invalid, "invalid snapshots=%.40q: it must be all or refs", mode)
+		return catalog.Invalidf("invalid snapshots=%.40q: it must be all or refs", mode)
 	}
 	loaded, err := e.Iceberg.Load(r.ctx, r.caller, e.kind, at, options)
 	if err != nil {

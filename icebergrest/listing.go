@@ -34,7 +34,7 @@ func (d *door) startListing(r *request, spelled []string) (l listing, err error)
 	if text := r.QueryParam("pageSize"); text != "" {
 		l.size, err = strconv.Atoi(text)
 		if err != nil || l.size < 1 {
-			return l, catalog.Errorf(catalog.Invalid, "invalid pageSize %.40q: it must be a positive number", text)
+			return l, catalog.Invalidf("invalid pageSize %.40q: it must be a positive number", text)
 		}
 	}
 	// By the spec, a client that can follow pages says so with a token, at first an empty one.
@@ -47,7 +47,7 @@ func (d *door) startListing(r *request, spelled []string) (l listing, err error)
 			rev, err = versioning.ParseRevision(commit)
 		}
 		if err != nil || !found {
-			return l, catalog.Errorf(catalog.Invalid, "invalid pageToken %.80q", token)
+			return l, catalog.Invalidf("invalid pageToken %.80q", token)
 		}
 		l.scope.After = l.scope.Namespace.Child(last)
 	}

@@ -86,7 +86,7 @@ func (r *request) unescapeName(unescape func(string) (string, error)) ([]string,
 		text, err := unescape(escaped)
 		switch {
 		case err != nil:
-			return nil, catalog.Errorf(catalog.Invalid, "invalid name in the path: %w", err)
+			return nil, catalog.Invalidf("invalid name in the path: %w", err)
 		case i == 0:
 			parts = strings.Split(text, levelSeparator)
 		default:

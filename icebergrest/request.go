@@ -79,7 +79,7 @@ func (r *request) prepareWrite() (err error) {
 	if key := sent.Header.Get("Idempotency-Key"); key != "" {
 		id, err := uuid.Parse(key)
 		if err != nil {
-			return catalog.Errorf(catalog.Invalid, "invalid Idempotency-Key %.60q: it must be a UUID", key)
+			return catalog.Invalidf("invalid Idempotency-Key %.60q: it must be a UUID", key)
 		}
 		r.caller.RequestKey = id.String()
 		if p := r.caller.Principal; p != nil { // a repeat is answered without a look at the caller's grants
@@ -102,23 +102,23 @@ func (r *request) noteCatalogRevision() (err error) {
 // decode parses the body, which must be one JSON object.
 func (r *request) decode(into any) error {
 	if !utf8.Valid(r.body) {
-		return catalog.Errorf(catalog.Invalid, "malformed JSON: the body is not UTF-8")
+		return catalog.Invalidf("malformed JSON: the body is not UTF-8")
 	}
 	if !bytes.HasPrefix(bytes.TrimSpace(r.body), []byte("{")) {
-		return catalog.Errorf(catalog.Invalid, "malformed JSON: the body must be an object")
+		return catalog.Invalidf("malformed JSON: the body must be an object")
 	}
 	err := json.Unmarshal(r.body, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return catalog.Errorf(catalog.Invalid, "invalid request: %q cannot be a JSON %s", wrong.Field, wrong.Value)
+		return catalog.Invalidf("invalid request: %q cannot be a JSON %s", wrong.Field, wrong.Value)
 	}
 	if err != nil {
-		return catalog.Errorf(catalog.Invalid, "malformed JSON: %w", err)
+		return catalog.Invalidf("malformed JSON: %w", err)
 	}
 	return nil
 }
 
 func errMissingField(name string) error {
-	return catalog.Errorf(catalog.Invalid, "invalid request: %q is missing", name)
+	return catalog.Invalidf("invalid request: %q is missing", name)
 }
 
 // digestKey holds the digest of a request whose body has been read.

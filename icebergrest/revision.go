@@ -91,7 +91,7 @@ func parsePathRevision(escaped string) (versioning.Revision, error) {
 		text = string(decoded)
 	}
 	if err != nil {
-		return versioning.Revision{}, catalog.Errorf(catalog.Invalid, "invalid revision %.300q in the path", escaped)
+		return versioning.Revision{}, catalog.Invalidf("invalid revision %.300q in the path", escaped)
 	}
 	return versioning.ParseRevision(text)
 }
@@ -100,7 +100,7 @@ func (d *door) config(r *request) error {
 	rev := r.revision
 	if warehouse := r.QueryParam("warehouse"); warehouse != "" && !isStorageURI(warehouse) {
 		if r.hasRevision && !strings.EqualFold(warehouse, rev.String()) {
-			return catalog.Errorf(catalog.Invalid,
+			return catalog.Invalidf(
 				"the uri names the revision %q and the warehouse names %.300q: give one", rev, warehouse)
 		}
 		var err error

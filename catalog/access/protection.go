@@ -64,14 +64,15 @@ func (s *Service) Protect(ctx context.Context, caller catalog.Caller, protection
 		return err
 	}
 	if len(protection.Exempt) > 0 && !s.config.Required {
-		return invalid("an exemption names a principal, and this server has no authentication: start it with --auth")
+		return catalog.Invalidf(
+			"an exemption names a principal, and this server has no authentication: start it with --auth")
 	}
 	for ref, err := range s.catalog.Refs(ctx, caller, "", "") {
 		if err != nil {
 			return err
 		}
 		if !ref.ExpiresAt.IsZero() && catalog.MatchPattern(protection.Refs, ref.Name) {
-			return invalid("%s has a time to live, at whose end it would be deleted all the same: "+
+			return catalog.Invalidf("%s has a time to live, at whose end it would be deleted all the same: "+
 				"make it again without one", ref.Name)
 		}
 	}

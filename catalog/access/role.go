@@ -35,16 +35,12 @@ func (g Grant) String() string {
 	return g.Right + " on the namespaces " + g.Namespaces + " of the refs " + g.Refs
 }
 
-func invalid(format string, args ...any) error {
-	return catalog.Errorf(catalog.Invalid, format, args...)
-}
-
 func checkName(what, name string) error {
 	if err := checkNoSecret(name); err != nil {
 		return err
 	}
 	if !plainName.MatchString(name) {
-		return invalid("invalid %s %.120q: it takes up to 100 letters, digits and ._@-", what, name)
+		return catalog.Invalidf("invalid %s %.120q: it takes up to 100 letters, digits and ._@-", what, name)
 	}
 	return nil
 }
@@ -64,19 +60,20 @@ func checkMember(member string, prefixes ...string) error {
 
 func checkRefPattern(pattern string) error {
 	if !catalog.IsRefPattern(pattern) {
-		return invalid("invalid pattern of refs %.220q: it takes letters, digits, ._-/ and *", pattern)
+		return catalog.Invalidf("invalid pattern of refs %.220q: it takes letters, digits, ._-/ and *", pattern)
 	}
 	return nil
 }
 
 func parseNamespaces(pattern string) (catalog.Name, error) {
 	if strings.Contains(pattern, ",") && !strings.ContainsAny(pattern, "`\"") {
-		return nil, invalid("invalid pattern of namespaces %.300q: give one pattern at a time, "+
+		return nil, catalog.Invalidf("invalid pattern of namespaces %.300q: give one pattern at a time, "+
 			"or put a name that has a comma in backticks", pattern)
 	}
 	name, revision, err := catalog.ParseName(pattern, versioning.Revision{})
 	if err != nil || revision != (versioning.Revision{}) {
-		return nil, invalid("invalid pattern of namespaces %.300q: expected a name such as sales, team_* or sales.eu",
+		return nil, catalog.Invalidf(
+			"invalid pattern of namespaces %.300q: expected a name such as sales, team_* or sales.eu",
 			pattern)
 	}
 	return name, nil

@@ -37,7 +37,7 @@ var errBadToken = catalog.Errorf(catalog.Unauthenticated, "the token is unknown,
 // checkNoSecret keeps a token that was pasted in the wrong place out of the rules, the audit log and errors.
 func checkNoSecret(text string) error {
 	if tokenInText.MatchString(text) {
-		return invalid("that holds a token, which is a secret: name its principal instead")
+		return catalog.Invalidf("that holds a token, which is a secret: name its principal instead")
 	}
 	return nil
 }
@@ -72,7 +72,7 @@ func (s *Service) CreateToken(
 		return Token{}, "", err
 	}
 	if len(comment) > maxCommentBytes || strings.ContainsFunc(comment, unicode.IsControl) {
-		return Token{}, "", invalid("a token's comment is one line of at most %d bytes", maxCommentBytes)
+		return Token{}, "", catalog.Invalidf("a token's comment is one line of at most %d bytes", maxCommentBytes)
 	}
 	token, secret := newToken(principal, lifetime)
 	token.Comment = comment
@@ -97,7 +97,7 @@ func (s *Service) RevokeToken(ctx context.Context, caller catalog.Caller, id str
 		return err
 	}
 	if !idFormat.MatchString(id) { // it may be the secret, which no error repeats
-		return invalid("invalid id of a token: expected the 12 characters that follow %s", tokenPrefix)
+		return catalog.Invalidf("invalid id of a token: expected the 12 characters that follow %s", tokenPrefix)
 	}
 	err := s.db.RevokeToken(ctx, id, audit.Event(caller, "revoke", "token "+id, ""))
 	if errors.Is(err, postgres.ErrNotFound) {
@@ -123,7 +123,7 @@ func (s *Service) liveToken(ctx context.Context, secret string) (Token, error) {
 // given, must be that one's principal.
 func (s *Service) Issue(ctx context.Context, client, secret string) (string, error) {
 	if !s.config.Required {
-		return "", invalid("this server has no authentication: leave the credential out")
+		return "", catalog.Invalidf("this server has no authentication: leave the credential out")
 	}
 	parent, err := s.liveToken(ctx, secret)
 	if err != nil {

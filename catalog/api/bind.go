@@ -78,15 +78,15 @@ func (in input) bind(c echo.Context, into reflect.Value) (note client.Note, err 
 func (in input) readQuery(address *url.URL) (url.Values, error) {
 	query, err := url.ParseQuery(address.RawQuery)
 	if err != nil {
-		return nil, catalog.Errorf(catalog.Invalid, "malformed query: %w", err)
+		return nil, catalog.Invalidf("malformed query: %w", err)
 	}
 	for name, values := range query {
 		i := slices.IndexFunc(in.parameters, func(f reflect.StructField) bool { return f.Tag.Get("query") == name })
 		if i < 0 || name == "" {
-			return nil, catalog.Errorf(catalog.Invalid, "unknown parameter %.60q: see %s", name, descriptionPath)
+			return nil, catalog.Invalidf("unknown parameter %.60q: see %s", name, descriptionPath)
 		}
 		if len(values) > 1 && !isRepeatable(in.parameters[i]) {
-			return nil, catalog.Errorf(catalog.Invalid, "the parameter %q is given twice", name)
+			return nil, catalog.Invalidf("the parameter %q is given twice", name)
 		}
 	}
 	return query, nil
@@ -102,7 +102,7 @@ func bindPath(c echo.Context, name string, tag reflect.StructTag, target any) (e
 	if number, isNumber := target.(*int64); isNumber {
 		*number, err = strconv.ParseInt(text, 10, 63)
 		if err != nil {
-			return catalog.Errorf(catalog.Invalid, "invalid %s %.40q: it must be its number", tag.Get("noun"), text)
+			return catalog.Invalidf("invalid %s %.40q: it must be its number", tag.Get("noun"), text)
 		}
 		return nil
 	}
@@ -128,19 +128,19 @@ func bindQuery(query url.Values, tag reflect.StructTag, target any) (err error) 
 		for _, pair := range query[name] {
 			key, value, isPair := strings.Cut(pair, "=")
 			if !isPair {
-				return catalog.Errorf(catalog.Invalid, "invalid %s filter %.100q: expected KEY=VALUE", name, pair)
+				return catalog.Invalidf("invalid %s filter %.100q: expected KEY=VALUE", name, pair)
 			}
 			(*target)[key] = value
 		}
 	case *bool:
 		if text != "" && text != "true" && text != "false" {
-			return catalog.Errorf(catalog.Invalid, "invalid %s %.40q: it must be true or false", name, text)
+			return catalog.Invalidf("invalid %s %.40q: it must be true or false", name, text)
 		}
 		*target = text == "true"
 	case *int:
 		*target, err = strconv.Atoi(text)
 		if err != nil || *target < 1 {
-			return catalog.Errorf(catalog.Invalid, "invalid %s %.40q: it must be a positive number", name, text)
+			return catalog.Invalidf("invalid %s %.40q: it must be a positive number", name, text)
 		}
 	case *versioning.Revision:
 		if text == "" && tag.Get("required") == "true" {
@@ -180,7 +180,7 @@ func bindBody(from io.Reader, into reflect.Value) (note client.Note, err error) 
 	}
 	for _, key := range slices.Sorted(maps.Keys(note.Meta)) {
 		if strings.HasPrefix(key, serverMeta) && !isProvenance(body, key, note.Meta[key]) {
-			return note, catalog.Errorf(catalog.Invalid,
+			return note, catalog.Invalidf(
 				"invalid metadata key %.100q: all under %q is the server's, so choose another key", key, serverMeta)
 		}
 	}
@@ -194,18 +194,18 @@ func decode(from io.Reader, limit int, into any) error {
 	case len(body) > limit:
 		return catalog.Errorf(catalog.TooLarge, "the request's body is over the limit of %d bytes", limit)
 	case err != nil:
-		return catalog.Errorf(catalog.Invalid, "the request's body did not arrive: %w", err)
+		return catalog.Invalidf("the request's body did not arrive: %w", err)
 	case !utf8.Valid(body) || !json.Valid(body) || bytes.TrimSpace(body)[0] != '{':
-		return catalog.Errorf(catalog.Invalid, "malformed JSON: the body must be one object, in UTF-8")
+		return catalog.Invalidf("malformed JSON: the body must be one object, in UTF-8")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return catalog.Errorf(catalog.Invalid, "invalid request: %q cannot be a JSON %s", wrong.Field, wrong.Value)
+		return catalog.Invalidf("invalid request: %q cannot be a JSON %s", wrong.Field, wrong.Value)
 	}
 	if err != nil {
-		return catalog.Errorf(catalog.Invalid, "invalid request: %w", err)
+		return catalog.Invalidf("invalid request: %w", err)
 	}
 	return nil
 }

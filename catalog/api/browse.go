@@ -75,10 +75,9 @@ func (d *door) search(r *request, q searchQuery) (page client.SearchPage, err er
 	case q.Text == "":
 		return page, errMissing("text")
 	case len(q.Text) > maxSearchBytes || strings.ContainsFunc(q.Text, unicode.IsControl):
-		return page, catalog.Errorf(catalog.Invalid,
-			"invalid search: it may have %d bytes, and no control characters", maxSearchBytes)
+		return page, catalog.Invalidf("invalid search: it may have %d bytes, and no control characters", maxSearchBytes)
 	case q.In != "names" && q.In != "columns":
-		return page, catalog.Errorf(catalog.Invalid, "invalid in %.40q: it must be names or columns", q.In)
+		return page, catalog.Invalidf("invalid in %.40q: it must be names or columns", q.In)
 	}
 	reader, scope, err := d.browse(r, q.tablesQuery, true)
 	if err != nil {

@@ -50,7 +50,7 @@ func (d *door) getCheckRun(r *request, in byID) (*client.CheckRun, error) {
 // validateOverride checks an admin's reason to skip the checks.
 func validateOverride(reason string) error {
 	if reason != "" && strings.TrimSpace(reason) == "" {
-		return catalog.Errorf(catalog.Invalid, "overriding the checks takes a reason")
+		return catalog.Invalidf("overriding the checks takes a reason")
 	}
 	return versioning.Note{Message: reason}.Validate()
 }
@@ -104,7 +104,7 @@ type reviewsQuery struct {
 
 func (d *door) listReviews(r *request, q reviewsQuery) (page client.ReviewPage, err error) {
 	if !slices.Contains([]string{"", review.Open, review.Merged, review.Closed}, q.State) {
-		return page, catalog.Errorf(catalog.Invalid, "invalid state %.40q: it must be open, merged or closed", q.State)
+		return page, catalog.Invalidf("invalid state %.40q: it must be open, merged or closed", q.State)
 	}
 	after := func(listed *review.Request) position { return position{Number: listed.ID} }
 	found, next, err := takePage(d.MergeRequests.List(r.ctx, r.caller, q.State, q.At.Number), q.size(), after)

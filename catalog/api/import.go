@@ -49,7 +49,7 @@ func (d *door) importRequest(body client.ImportRequest) (request importing.Reque
 	for i, entry := range body.Entries {
 		foreign, err := d.Imports.Decode(entry)
 		if err != nil {
-			return request, catalog.Errorf(catalog.Invalid, "invalid request: entry %d: %w", i, err)
+			return request, catalog.Invalidf("invalid request: entry %d: %w", i, err)
 		}
 		request.Entries = append(request.Entries, foreign)
 	}

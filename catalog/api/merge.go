@@ -47,8 +47,7 @@ func mergeOptions(branchField, branch string, body client.MergeOptions) (options
 			return options, err
 		}
 		if side != client.Source && side != client.Target {
-			return options, catalog.Errorf(catalog.Invalid,
-				"invalid side %q for %s: it must be source or target", side, name)
+			return options, catalog.Invalidf("invalid side %q for %s: it must be source or target", side, name)
 		}
 		options.Takes = append(options.Takes, merge.Take{Name: name, Source: side == client.Source})
 	}
@@ -78,8 +77,7 @@ func (d *door) revertWith(r *request, body client.RevertRequest, isPreview bool)
 	if from, to, isRange := strings.Cut(body.Commit, ".."); isRange {
 		first, err := versioning.ParseRevision(from)
 		if err != nil || to == "" || to[0] == '.' {
-			return client.Result{}, catalog.Errorf(catalog.Invalid,
-				"invalid range %.300q: expected FROM..TO", body.Commit)
+			return client.Result{}, catalog.Invalidf("invalid range %.300q: expected FROM..TO", body.Commit)
 		}
 		after, body.Commit = &first, to
 	}
@@ -108,7 +106,7 @@ func (d *door) restore(r *request, body client.RestoreRequest) (client.Result, e
 	}
 	var name catalog.Name
 	if body.All == (body.Name != "") {
-		return client.Result{}, catalog.Errorf(catalog.Invalid, `invalid request: give either "name" or "all"`)
+		return client.Result{}, catalog.Invalidf(`invalid request: give either "name" or "all"`)
 	}
 	if !body.All {
 		name, err = plainName(body.Name)

@@ -35,7 +35,7 @@ func expectedRevision(text string) (*versioning.Revision, error) {
 }
 
 func errMissing(field string) error {
-	return catalog.Errorf(catalog.Invalid, "invalid request: %q is missing", field)
+	return catalog.Invalidf("invalid request: %q is missing", field)
 }
 
 // commitOr returns the commit that a page token names or, without one, rev.
@@ -63,7 +63,7 @@ func nameAt(text, revision, commit string) (name catalog.Name, rev versioning.Re
 func plainName(text string) (catalog.Name, error) {
 	name, rev, err := catalog.ParseName(text, versioning.Revision{})
 	if err == nil && rev != (versioning.Revision{}) {
-		return nil, catalog.Errorf(catalog.Invalid, "invalid name %q: it takes no revision here", text)
+		return nil, catalog.Invalidf("invalid name %q: it takes no revision here", text)
 	}
 	return name, err
 }
@@ -116,7 +116,7 @@ func (p position) token() string {
 func (p *position) read(token string) error {
 	data, err := base64.RawURLEncoding.DecodeString(token)
 	if token != "" && (err != nil || json.Unmarshal(data, p) != nil) {
-		return catalog.Errorf(catalog.Invalid, "invalid page_token %.80q", token)
+		return catalog.Invalidf("invalid page_token %.80q", token)
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ const maxTTLSeconds = 100 * 365 * 24 * 60 * 60
 
 func timeToLive(seconds int64) (time.Duration, error) {
 	if seconds < 0 || seconds > maxTTLSeconds {
-		return 0, catalog.Errorf(catalog.Invalid, "invalid time to live: it must be between a second and 100 years")
+		return 0, catalog.Invalidf("invalid time to live: it must be between a second and 100 years")
 	}
 	return time.Duration(seconds) * time.Second, nil
 }
@@ -31,7 +31,7 @@ type refRoutes struct {
 
 func (routes refRoutes) list(r *request, q paging) (client.RefPage, error) {
 	if _, err := optionalRevision(q.At.After); err != nil {
-		return client.RefPage{}, catalog.Errorf(catalog.Invalid, "invalid page_token: it is not from a listing of refs")
+		return client.RefPage{}, catalog.Invalidf("invalid page_token: it is not from a listing of refs")
 	}
 	after := func(ref operations.Ref) position { return position{After: ref.Name} }
 	refs, next, err := takePage(routes.Refs.List(r.ctx, r.caller, routes.kind, q.At.After), q.size(), after)
@@ -44,7 +44,7 @@ func (routes refRoutes) create(r *request, body client.NewRef) (client.Ref, erro
 		return client.Ref{}, err
 	}
 	if body.TTLSeconds != 0 && routes.kind == versioning.Tag {
-		return client.Ref{}, catalog.Errorf(catalog.Invalid, "only a branch has a time to live")
+		return client.Ref{}, catalog.Invalidf("only a branch has a time to live")
 	}
 	ttl, err := timeToLive(body.TTLSeconds)
 	if err != nil {

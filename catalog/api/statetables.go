@@ -37,7 +37,7 @@ func (s *StateTables) Read(
 	columns, rows, err := s.content(ctx, caller, strings.ToLower(name.Last()), rev)
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		// It must not pass for a missing table, whose message engines do not show.
-		err = catalog.Errorf(catalog.Invalid, "%w", err)
+		err = catalog.Invalidf("%w", err)
 	}
 	if err == nil && len(rows) > maxStateRows {
 		err = catalog.Errorf(catalog.TooLarge, "%s has over %d rows: use the API, which has pages", name, maxStateRows)

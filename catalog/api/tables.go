@@ -41,7 +41,7 @@ type rowsQuery struct {
 
 func (d *door) rows(r *request, q rowsQuery) (client.Rows, error) {
 	if q.Limit > maxRows {
-		return client.Rows{}, catalog.Errorf(catalog.Invalid,
+		return client.Rows{}, catalog.Invalidf(
 			"invalid limit: Tarn shows %d rows at most, and an engine reads the rest", maxRows)
 	}
 	at, err := q.at("")

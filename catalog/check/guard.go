@@ -89,8 +89,7 @@ func errMoving(branch string) error {
 func (r *runner) override(ctx context.Context, w *catalog.Writer) error {
 	reason := r.publication.Override
 	if len(reason) > maxReasonBytes {
-		return catalog.Errorf(catalog.Invalid,
-			"the reason has %d bytes, and the limit is %d", len(reason), maxReasonBytes)
+		return catalog.Invalidf("the reason has %d bytes, and the limit is %d", len(reason), maxReasonBytes)
 	}
 	if !r.hasBegun {
 		if err := r.config.Access.Log(ctx, r.caller, "override", "checks of "+r.run.Branch, reason); err != nil {

@@ -31,7 +31,7 @@ func (s *Service) Runs(
 ) iter.Seq2[*catalog.CheckRun, error] {
 	return func(yield func(*catalog.CheckRun, error) bool) {
 		if strings.ContainsRune(ref+after, 0) || !utf8.ValidString(ref+after) {
-			yield(nil, catalog.Errorf(catalog.Invalid, "invalid branch or page: it is not text"))
+			yield(nil, catalog.Invalidf("invalid branch or page: it is not text"))
 			return
 		}
 		for {

@@ -121,7 +121,7 @@ func (s *Service) Apply(ctx context.Context, caller catalog.Caller, file client.
 	}
 	next, err := policy.Parse(file.YAML)
 	if err != nil {
-		return applied, catalog.Errorf(catalog.Invalid, "%w", err)
+		return applied, catalog.Invalidf("%w", err)
 	}
 	current, err := s.gate(ctx)
 	if err != nil {
@@ -131,7 +131,7 @@ func (s *Service) Apply(ctx context.Context, caller catalog.Caller, file client.
 	for _, c := range next.Checks {
 		names = append(names, c.Name)
 		if err := s.checkSettings(next, c); err != nil {
-			return applied, catalog.Errorf(catalog.Invalid, "the check %s could never pass: %w", c.Name, err)
+			return applied, catalog.Invalidf("the check %s could never pass: %w", c.Name, err)
 		}
 		notes, err := s.warnings(ctx, caller, c)
 		applied.Notes = append(applied.Notes, notes...)
@@ -158,7 +158,7 @@ func (s *Service) checkSettings(p *policy.Policy, c *policy.Check) (err error) {
 	case c.Kind == policy.SQL && p.Trino.Secret != "":
 		_, err = webhook.Secret(p.Trino.Secret)
 	case c.Reporters != nil && !s.config.Access.IsRequired():
-		err = catalog.Errorf(catalog.Invalid, "its reporters are principals, and this server has no authentication")
+		err = catalog.Invalidf("its reporters are principals, and this server has no authentication")
 	}
 	return err
 }

@@ -31,7 +31,7 @@ const (
 // CheckStatusName refuses what cannot name a status.
 func CheckStatusName(name string) error {
 	if !policy.Name.MatchString(name) {
-		return catalog.Errorf(catalog.Invalid,
+		return catalog.Invalidf(
 			"invalid name %.120q of a status: it must be 1 to 100 ASCII letters, digits and ._-/", name)
 	}
 	return nil
@@ -46,13 +46,11 @@ func (s *Service) Report(
 	case err != nil:
 		return err
 	case !slices.Contains([]string{Pending, Success, Failure}, status.State):
-		return catalog.Errorf(catalog.Invalid,
-			"invalid state %.40q: it must be pending, success or failure", status.State)
+		return catalog.Invalidf("invalid state %.40q: it must be pending, success or failure", status.State)
 	case len(status.Description) > maxDescriptionBytes || strings.ContainsRune(status.Description, 0):
-		return catalog.Errorf(catalog.Invalid,
-			"invalid description: it must be text of at most %d bytes", maxDescriptionBytes)
+		return catalog.Invalidf("invalid description: it must be text of at most %d bytes", maxDescriptionBytes)
 	case status.URL != "" && webhook.CheckURL(status.URL) != nil:
-		return catalog.Errorf(catalog.Invalid, "%w", webhook.CheckURL(status.URL))
+		return catalog.Invalidf("%w", webhook.CheckURL(status.URL))
 	}
 	g, err := s.gate(ctx)
 	if err != nil {

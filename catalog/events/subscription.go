@@ -42,7 +42,7 @@ func (s *Service) Add(ctx context.Context, caller catalog.Caller, w Webhook) (St
 	}
 	w.Kinds = slices.Compact(slices.Sorted(slices.Values(w.Kinds)))
 	if err := validate(w); err != nil {
-		return Status{}, catalog.Errorf(catalog.Invalid, "invalid webhook: %w", err)
+		return Status{}, catalog.Invalidf("invalid webhook: %w", err)
 	}
 	detail := fmt.Sprintf("%s on %s to %s, signed with %s",
 		strings.Join(w.Kinds, ","), w.Refs, webhook.Host(w.URL), w.Secret)

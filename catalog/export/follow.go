@@ -47,18 +47,20 @@ func (s *Service) newFollow(
 	seconds, keep := cmp.Or(request.IntervalSeconds, defaultSeconds), cmp.Or(request.Keep, defaultKeep)
 	switch {
 	case !request.Follow && (request.IntervalSeconds != 0 || request.Keep != 0):
-		return nil, invalid("an interval and a number of exports to keep are only for an export that follows a branch")
+		return nil, catalog.Invalidf(
+			"an interval and a number of exports to keep are only for an export that follows a branch")
 	case !request.Follow:
 		return nil, nil
 	case seconds < 1 || seconds > maxSeconds || keep < 1 || keep > maxKeep:
-		return nil, invalid("a follow's interval is between a second and a year, and it keeps 1 to %d exports", maxKeep)
+		return nil, catalog.Invalidf("a follow's interval is between a second and a year, and it keeps 1 to %d exports",
+			maxKeep)
 	}
 	reader, err := s.config.Catalog.Read(ctx, caller, j.revision)
 	if err != nil {
 		return nil, err
 	}
 	if reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
-		return nil, invalid("%s cannot be followed: only a branch changes", j.revision)
+		return nil, catalog.Invalidf("%s cannot be followed: only a branch changes", j.revision)
 	}
 	author := caller.Author()
 	return &followed{Settings: j.Settings, Author: author, IntervalSeconds: seconds, Keep: keep, isNew: true}, nil

@@ -22,7 +22,8 @@ func parseSelection(settings Settings) (s selection, err error) {
 			if invalidName != nil {
 				err = invalidName
 			} else if revision != (versioning.Revision{}) {
-				err = invalid("invalid name %q: it takes no revision, as all tables of an export come from one", text)
+				err = catalog.Invalidf(
+					"invalid name %q: it takes no revision, as all tables of an export come from one", text)
 			}
 			names = append(names, name)
 		}
@@ -55,7 +56,7 @@ func (r *run) choose(ctx context.Context) error {
 		case err != nil:
 			return err
 		case kind != "" && isNamed:
-			return invalid("%s cannot be exported: it is one of the %s", entry.Name, kind)
+			return catalog.Invalidf("%s cannot be exported: it is one of the %s", entry.Name, kind)
 		case kind != "":
 			passedOver[kind]++
 		default:
@@ -138,7 +139,8 @@ func (r *run) checkNames() error {
 	for _, entry := range r.tables {
 		name := r.nameOf(entry.Name)
 		if other := taken[name]; other != nil {
-			return invalid("%s and %s would both be exported as %s: put %s in the database's name, or exclude one",
+			return catalog.Invalidf(
+				"%s and %s would both be exported as %s: put %s in the database's name, or exclude one",
 				other, entry.Name, name, namespaceMark)
 		}
 		taken[name] = entry.Name

@@ -40,27 +40,23 @@ type job struct {
 
 var exportDirectory = regexp.MustCompile(`/[0-9a-f]{12}-[a-z2-7]{8}(/|$)`)
 
-func invalid(format string, args ...any) error {
-	return catalog.Errorf(catalog.Invalid, format, args...)
-}
-
 func (j *job) checkSettings() error {
 	database := j.GlueDatabase + j.Database
 	hasBraces := strings.ContainsAny(strings.ReplaceAll(database, namespaceMark, ""), "{}")
 	switch {
 	case j.Kind != client.SymlinkExport && j.Kind != client.IcebergExport:
-		return invalid("invalid kind of export %.40q: it must be symlink or iceberg", j.Kind)
+		return catalog.Invalidf("invalid kind of export %.40q: it must be symlink or iceberg", j.Kind)
 	case j.Revision == "":
-		return invalid("an export needs a revision")
+		return catalog.Invalidf("an export needs a revision")
 	case j.Kind == client.SymlinkExport && j.To == "":
-		return invalid("a symlink export needs a location to write to")
+		return catalog.Invalidf("a symlink export needs a location to write to")
 	case j.Kind == client.IcebergExport && (j.GlueDatabase == "" || j.To != "" || j.Materialize || j.Unpartitioned):
-		return invalid("an Iceberg export needs a Glue database, and writes no files: " +
+		return catalog.Invalidf("an Iceberg export needs a Glue database, and writes no files: " +
 			"it takes no location, and is neither materialized nor unpartitioned")
 	case j.GlueDatabase != "" && (j.HMS != "" || j.Database != ""):
-		return invalid("an export to a Glue database takes no metastore and no other database")
+		return catalog.Invalidf("an export to a Glue database takes no metastore and no other database")
 	case hasBraces || strings.TrimSpace(database) != database || !isPrintable(database+j.HMS):
-		return invalid("invalid database %.100q or metastore %.100q: "+
+		return catalog.Invalidf("invalid database %.100q or metastore %.100q: "+
 			"a database is a name, in which %s may stand for a table's namespace", database, j.HMS, namespaceMark)
 	case len(j.Tables)+len(j.Namespaces)+len(j.Exclude) > maxSelected:
 		return catalog.Errorf(catalog.TooLarge, "an export names at most %d tables and namespaces", maxSelected)
@@ -83,15 +79,16 @@ func (s *Service) check(ctx context.Context, settings Settings) (j job, err erro
 	case err != nil:
 		return j, err
 	case len(j.destination) > maxDestinationBytes:
-		return j, invalid("the destination has %d bytes, and the limit is %d", len(j.destination), maxDestinationBytes)
+		return j, catalog.Invalidf("the destination has %d bytes, and the limit is %d",
+			len(j.destination), maxDestinationBytes)
 	case j.Kind == client.IcebergExport:
 		return j, nil
 	case !isPrintable(j.To), strings.TrimSpace(j.To) != j.To,
 		!files.Contains(j.To, j.To) && s.config.Files.Check(j.To) == nil:
-		return j, invalid("invalid location %.300q: "+
+		return j, catalog.Invalidf("invalid location %.300q: "+
 			"it cannot have a control character, a space at an end, or a . or .. segment", j.To)
 	case directory != "":
-		return j, invalid("invalid location %.300q: %s is named like the directory of one export, "+
+		return j, catalog.Invalidf("invalid location %.300q: %s is named like the directory of one export, "+
 			"which goes when that is deleted", j.To, strings.Trim(directory, "/"))
 	}
 	return j, s.config.Pending.Directories.CheckOutside(ctx, j.destination)

@@ -93,7 +93,7 @@ func (r *run) writeSymlinks(
 	}
 	for _, folder := range plan.Folders {
 		if files.Contains(folder, r.destination) {
-			return nil, invalid("the destination is in its folder %s, "+
+			return nil, catalog.Invalidf("the destination is in its folder %s, "+
 				"where the export's files would be taken for the table's", folder)
 		}
 	}
@@ -130,7 +130,7 @@ func (r *run) plan(ctx context.Context, entry *catalog.Entry) (*format.LinkPlan,
 
 func refuseUnreadable(err error) error {
 	if errors.Is(err, format.ErrUnreadable) {
-		return invalid("%w", err)
+		return catalog.Invalidf("%w", err)
 	}
 	return err
 }

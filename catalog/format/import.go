@@ -59,7 +59,7 @@ type Reimported struct {
 const ChangedInTarn = "it has changed in Tarn only"
 
 // ErrChangedInBoth keeps an import from overwriting a change.
-var ErrChangedInBoth = catalog.Errorf(catalog.Invalid, "it has changed both in the source and in Tarn, "+
+var ErrChangedInBoth = catalog.Invalidf("it has changed both in the source and in Tarn, " +
 	"and Tarn's version stays; to take the source's, drop it in Tarn and import again")
 
 // OutOfReach ends a sentence about a folder that the server may not use.

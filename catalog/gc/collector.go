@@ -33,13 +33,13 @@ func (c collector) CheckWhole(ctx context.Context, entry *catalog.Entry) error {
 		return err
 	}
 	if err := c.CheckUnerased(ctx, entry); err != nil {
-		return catalog.Errorf(catalog.Invalid, "%w", err)
+		return catalog.Invalidf("%w", err)
 	}
 	v := c.newVerifier()
 	if err := v.version(ctx, walkOf(entry), ""); err != nil || len(v.Problems) == 0 {
 		return err
 	}
-	return catalog.Errorf(catalog.Invalid, "that version of %s has lost files, as to `tarn gc`: %s: %s",
+	return catalog.Invalidf("that version of %s has lost files, as to `tarn gc`: %s: %s",
 		entry.Name, v.Problems[0].Location, v.Problems[0].Message)
 }
 

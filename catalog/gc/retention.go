@@ -31,7 +31,7 @@ type Retention = postgres.Retention
 // Duration refuses a number of seconds that is out of range.
 func Duration(what string, seconds int64) (time.Duration, error) {
 	if seconds < 0 || seconds > MaxSeconds {
-		return 0, catalog.Errorf(catalog.Invalid, "invalid %s: it must be between 0 seconds and 100 years", what)
+		return 0, catalog.Invalidf("invalid %s: it must be between 0 seconds and 100 years", what)
 	}
 	return time.Duration(seconds) * time.Second, nil
 }
@@ -49,8 +49,7 @@ func checkPattern(caller catalog.Caller, refs string) error {
 	if err := caller.RequireAdmin("change the retention"); err != nil || catalog.IsRefPattern(refs) {
 		return err
 	}
-	return catalog.Errorf(catalog.Invalid,
-		"invalid pattern of refs %.220q: it takes up to 200 letters, digits, ._-/ and *", refs)
+	return catalog.Invalidf("invalid pattern of refs %.220q: it takes up to 200 letters, digits, ._-/ and *", refs)
 }
 
 // Retain sets the retention of a pattern.

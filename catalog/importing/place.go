@@ -75,7 +75,7 @@ func nameOf(kind catalog.Kind, name catalog.Name) client.Entry {
 
 // skip is a refusal, which ends no more than one candidate.
 func skip(format string, args ...any) (verdict, error) {
-	return verdict{}, catalog.Errorf(catalog.Invalid, format, args...)
+	return verdict{}, catalog.Invalidf(format, args...)
 }
 
 func (p placement) place(ctx context.Context, c *Candidate) (verdict, error) {

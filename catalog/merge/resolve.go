@@ -184,8 +184,7 @@ func (a *attempt) checkQuarantined(ctx context.Context, it *item) error {
 		return err
 	}
 	if holder == nil {
-		it.conflictf("%s quarantined rows that %s has, and no longer has their table %s",
-			a.origin.name, a.branch, side)
+		it.conflictf("%s quarantined rows that %s has, and no longer has their table %s", a.origin.name, a.branch, side)
 		return nil
 	}
 	it.note = fmt.Sprintf("the rows that %s moved to %s leave it on %s too", a.origin.name, side, a.branch)

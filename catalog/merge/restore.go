@@ -139,7 +139,7 @@ func (a *attempt) reportRestored(ctx context.Context, name catalog.Name, what st
 		a.note("On %s, %s is already as it was at %s.", a.branch, what, a.origin.name)
 	case len(shared) == 0:
 	case len(a.changes) == 0 && shared[0].Key() == name.Key():
-		return catalog.Errorf(catalog.Invalid, "the rows of %s cannot be restored: at %s its files were shared, "+
+		return catalog.Invalidf("the rows of %s cannot be restored: at %s its files were shared, "+
 			"and Tarn keeps no history of those. Its definition and partitions are as they were. "+
 			"`tarn table adopt %[1]s` versions its files from then on", shared[0], a.origin.name)
 	case len(shared) == 1:

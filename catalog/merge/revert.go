@@ -39,7 +39,7 @@ func (m *Merger) PlanRevert(
 			return err
 		}
 		if !held {
-			return catalog.Errorf(catalog.Invalid, "%s is not in the history of %s, so there is nothing to revert",
+			return catalog.Invalidf("%s is not in the history of %s, so there is nothing to revert",
 				base.Commit.ID.Short(), a.branch)
 		}
 		a.writer.Describe(message, map[string]string{revertsMeta: undone})
@@ -89,8 +89,7 @@ func (m *Merger) endsOf(
 	}
 	if after == nil {
 		if len(later.Commit.Parents) == 0 {
-			return nil, nil, catalog.Errorf(catalog.Invalid,
-				"%s is the catalog's first commit, which changes nothing", last)
+			return nil, nil, catalog.Invalidf("%s is the catalog's first commit, which changes nothing", last)
 		}
 		earlier, err = m.catalog.ReadCommit(ctx, later.Commit.Parents[0])
 		return later, earlier, err
@@ -101,8 +100,7 @@ func (m *Merger) endsOf(
 	}
 	ordered, err := m.isAncestor(ctx, earlier.Commit, later.Commit)
 	if err == nil && (!ordered || earlier.Commit.ID == later.Commit.ID) {
-		err = catalog.Errorf(catalog.Invalid, "invalid range %s..%s: the first must be an ancestor of the second",
-			after, last)
+		err = catalog.Invalidf("invalid range %s..%s: the first must be an ancestor of the second", after, last)
 	}
 	return later, earlier, err
 }

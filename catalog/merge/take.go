@@ -28,7 +28,7 @@ func (a *attempt) assignTakes(ctx context.Context) error {
 			switch {
 			case it.entry().Kind != catalog.Namespace && it.hasName(take.Name):
 				if it.take != nil && it.take.Source != take.Source {
-					return catalog.Errorf(catalog.Invalid, "%s and %s are one %s, and cannot be taken from both sides",
+					return catalog.Invalidf("%s and %s are one %s, and cannot be taken from both sides",
 						it.take.Name, take.Name, it.entry().Kind)
 				}
 				it.take, used = &take, true
@@ -58,8 +58,7 @@ func (a *attempt) explainUnused(ctx context.Context, take Take) error {
 		return err
 	}
 	if !found {
-		return catalog.Errorf(catalog.Invalid,
-			"cannot take %s: neither side has a table, view or namespace of that name", take.Name)
+		return catalog.Invalidf("cannot take %s: neither side has a table, view or namespace of that name", take.Name)
 	}
 	a.note("Taking %s had no effect: %s brings no change to it.", take.Name, a.origin.name)
 	return nil

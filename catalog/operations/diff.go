@@ -81,7 +81,7 @@ func (h History) sides(
 		return nil, nil, err
 	}
 	if len(bases) > 1 {
-		return nil, nil, catalog.Errorf(catalog.Invalid,
+		return nil, nil, catalog.Invalidf(
 			"the revisions have %d merge bases, among them %s and %s: compare with one of them",
 			len(bases), bases[0].Commit.ID.Short(), bases[1].Commit.ID.Short())
 	}

@@ -101,8 +101,7 @@ func (d Directories) named(
 			return nil, err
 		}
 		if !hasDirectory {
-			return nil, catalog.Errorf(catalog.Invalid,
-				"%s is not an isolated Hive table, so it has no working directory", entry.Name)
+			return nil, catalog.Invalidf("%s is not an isolated Hive table, so it has no working directory", entry.Name)
 		}
 		tables = append(tables, table)
 	}

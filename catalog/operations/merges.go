@@ -112,7 +112,7 @@ func (m Merges) apply(
 		return merge.Result{}, err
 	}
 	if options.Override != "" && !plan.Publication.IsUndo {
-		return merge.Result{}, catalog.Errorf(catalog.Invalid, "only a revert or a restore can override the checks")
+		return merge.Result{}, catalog.Invalidf("only a revert or a restore can override the checks")
 	}
 	plan.Publication.IsTrial, plan.Publication.Override = options.IsTrial, options.Override
 	if err := m.core.Catalog.CheckPublish(ctx, caller, options.Branch, &plan.Publication); err != nil {

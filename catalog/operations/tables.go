@@ -70,8 +70,7 @@ func (t Tables) Head(ctx context.Context, caller catalog.Caller, at TableAt, lim
 		return client.Rows{}, err
 	}
 	if table.Entry.Kind != catalog.Table {
-		return client.Rows{}, catalog.Errorf(catalog.Invalid,
-			"%s is a view: only an engine can run it", table.Entry.Name)
+		return client.Rows{}, catalog.Invalidf("%s is a view: only an engine can run it", table.Entry.Name)
 	}
 	rows, err := table.format.Head(ctx, table.Version, table.guard, limit)
 	rows.Commit = table.Reader.Commit.ID.String()

@@ -19,7 +19,8 @@ func With(ctx context.Context, offered string) (_ context.Context, id string) {
 	isOdd := func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '-' && r != '_' && r != '.'
 	}
-	if id = offered; id == "" || len(id) > 128 || strings.ContainsFunc(id, isOdd) {
+	id = offered
+	if id == "" || len(id) > 128 || strings.ContainsFunc(id, isOdd) {
 		id = strconv.FormatUint(rand.Uint64(), 36)
 	}
 	return context.WithValue(ctx, key{}, id), id

@@ -106,7 +106,7 @@ func (s *Service) Report(
 	case err != nil:
 		return nil, err
 	case len(commit) < minPrefix || strings.Trim(strings.ToLower(commit), "0123456789abcdef") != "":
-		return nil, catalog.Errorf(catalog.Invalid, "invalid commit %.60q: "+
+		return nil, catalog.Invalidf("invalid commit %.60q: "+
 			"give the id of the commit that was tested, with at least %d digits", commit, minPrefix)
 	case !strings.HasPrefix(source.Commit.ID.String(), strings.ToLower(commit)):
 		return nil, catalog.Errorf(catalog.Conflict, "%s is at %s, not at %.40s: test its new head",

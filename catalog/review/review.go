@@ -172,7 +172,7 @@ func (s *Service) checkNew(ctx context.Context, caller catalog.Caller, r *Reques
 	progress, err := s.progress(ctx, r)
 	r.Footprint = r.Footprint.With(progress.changes)
 	if err == nil && progress.isContained {
-		err = catalog.Errorf(catalog.Invalid, "%s already has everything in %s", r.Target, r.Source)
+		err = catalog.Invalidf("%s already has everything in %s", r.Target, r.Source)
 	}
 	return err
 }

@@ -63,7 +63,7 @@ func FindColumn(fields []*datatype.Field, path string) (*datatype.Field, error) 
 		}
 	}
 	if len(found) != 1 {
-		return nil, invalid("the table has no column %s", path)
+		return nil, catalog.Invalidf("the table has no column %s", path)
 	}
 	return found[0], nil
 }
@@ -79,15 +79,15 @@ func (t *Test) compile(fields []*datatype.Field) (err error) {
 	t.field, t.Primitive = PathTo(fields, t.FieldID)
 	switch _, isKnown := parquetTypeOf(t.Primitive); {
 	case t.field == nil:
-		return invalid("it is not a primitive outside lists and maps")
+		return catalog.Invalidf("it is not a primitive outside lists and maps")
 	case !isKnown:
-		return invalid("Tarn cannot read the type %s", t.Primitive)
+		return catalog.Invalidf("Tarn cannot read the type %s", t.Primitive)
 	case t.Pattern != "" && t.Primitive != "string":
-		return invalid("a pattern needs a string, and its type is %s", t.Primitive)
+		return catalog.Invalidf("a pattern needs a string, and its type is %s", t.Primitive)
 	case t.Pattern != "":
 		t.pattern, err = regexp.Compile(`^(?:` + t.Pattern + `)$`)
 		if err != nil {
-			return invalid("%w", err)
+			return catalog.Invalidf("%w", err)
 		}
 	}
 	t.compare, t.mayLackParent = comparison(t.Primitive), hasOptionalParent(fields, t.FieldID)
@@ -140,7 +140,7 @@ func parseLiteral(text, primitive string) (v value, err error) {
 		v, err = parseValue(stored, primitive)
 	}
 	if err != nil {
-		return v, invalid("%.80q is no value of its type, %s", text, primitive)
+		return v, catalog.Invalidf("%.80q is no value of its type, %s", text, primitive)
 	}
 	return v, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
@@ -25,7 +26,7 @@ func (s *source) constantOf(field *datatype.Field, path string) (*value, error) 
 	case field.InitialDefault != nil:
 		text, err = defaultText(field.InitialDefault, field.Type.Primitive)
 	case field.Required:
-		return nil, invalid("%s", requiredButAbsent(path))
+		return nil, catalog.Invalidf("%s", requiredButAbsent(path))
 	default:
 		return nil, nil
 	}
@@ -34,7 +35,7 @@ func (s *source) constantOf(field *datatype.Field, path string) (*value, error) 
 		constant, err = parseValue(text, field.Type.Primitive)
 	}
 	if err != nil {
-		return nil, invalid("cannot read the default or partition value of the column %s: %w", path, err)
+		return nil, catalog.Invalidf("cannot read the default or partition value of the column %s: %w", path, err)
 	}
 	return &constant, nil
 }

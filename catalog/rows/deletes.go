@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/iceberg-go/table/dv"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/rows/childprocess"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
@@ -121,7 +122,7 @@ func (k *keySet) add(host *childprocess.Host, file DeleteFile, nameMapping strin
 	}
 	for _, c := range columns {
 		if c.convert == nil {
-			return invalid("it lacks the column %s, which it is to compare", c.path)
+			return catalog.Invalidf("it lacks the column %s, which it is to compare", c.path)
 		}
 	}
 	return s.scan(columns, file.Rows, func(_ int64, cursors []*cursor) error {

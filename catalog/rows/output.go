@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/rows/childprocess"
 )
 
@@ -155,7 +156,7 @@ func (b *buffer) writeTo(column file.ColumnChunkWriter) error {
 	case *file.FixedLenByteArrayColumnChunkWriter:
 		return writeWith(b, w.WriteBatch, func(v value) parquet.FixedLenByteArray { return v.bytes })
 	}
-	return invalid("cannot write a column of the type %s", column.Type())
+	return catalog.Invalidf("cannot write a column of the type %s", column.Type())
 }
 
 func writeWith[T any](b *buffer, writeBatch func([]T, []int16, []int16) (int64, error), unwrap func(value) T) error {

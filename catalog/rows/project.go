@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
@@ -34,7 +35,7 @@ type column struct {
 // project returns a column for each primitive in fields, in order.
 func (s *source) project(fields []*datatype.Field) ([]column, error) {
 	if !s.hasIDs && !s.isMapped {
-		return nil, invalid("in %s %s", s.path, withoutIDs)
+		return nil, catalog.Invalidf("in %s %s", s.path, withoutIDs)
 	}
 	return s.projectIn(s.root, fields, column{leaf: -1})
 }
@@ -53,12 +54,12 @@ func (s *source) projectIn(parent *node, fields []*datatype.Field, outer column)
 			found, problem = nil, "" // as in Java's reader, the manifest overrules the file
 		}
 		if problem != "" {
-			return nil, invalid("%s", problem)
+			return nil, catalog.Invalidf("%s", problem)
 		}
 		isKey := parent.kind == datatype.Map && i == 0
 		if found == nil || found.stored == unknown {
 			if isKey {
-				return nil, invalid("the column %s holds only nulls", c.path)
+				return nil, catalog.Invalidf("the column %s holds only nulls", c.path)
 			}
 			if found != nil && parent.kind != datatype.Struct {
 				c.leaf, c.maxRep = found.leaf, found.rep
@@ -114,7 +115,7 @@ func countLeaves(t *datatype.Type) (count int) {
 // translate turns a cell of the file into one of the output.
 func (c *column) translate(in cell) (out cell, err error) {
 	if slices.Contains(c.nullKeys, in.def) {
-		return out, invalid("the column %s has a null for the key of a map", c.path)
+		return out, catalog.Invalidf("the column %s has a null for the key of a map", c.path)
 	}
 	out.rep = in.rep
 	for int(out.def) < len(c.steps) && c.steps[out.def] <= in.def {
@@ -129,7 +130,7 @@ func (c *column) translate(in cell) (out cell, err error) {
 		out.value, err = c.convert(in.value)
 	}
 	if err != nil {
-		return out, invalid("in the column %s %w", c.path, err)
+		return out, catalog.Invalidf("in the column %s %w", c.path, err)
 	}
 	return out, nil
 }

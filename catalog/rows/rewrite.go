@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
@@ -87,13 +88,13 @@ func withoutUnknownInside(field *datatype.Field) *datatype.Field {
 
 func parquetFields(fields []*datatype.Field, prefix string) (nodes schema.FieldList, err error) {
 	if len(fields) == 0 {
-		return nil, invalid("Parquet cannot store the empty struct %s", strings.TrimSuffix(prefix, "."))
+		return nil, catalog.Invalidf("Parquet cannot store the empty struct %s", strings.TrimSuffix(prefix, "."))
 	}
 	names := map[string]string{}
 	for _, field := range fields {
 		lower, path := strings.ToLower(field.Name), prefix+field.Name
 		if other, taken := names[lower]; taken {
-			return nil, invalid("a Hive reader cannot tell the columns %s and %s apart", prefix+other, path)
+			return nil, catalog.Invalidf("a Hive reader cannot tell the columns %s and %s apart", prefix+other, path)
 		}
 		n, err := parquetField(field, parquet.Repetitions.Optional, path)
 		if err != nil {
@@ -109,7 +110,7 @@ func parquetField(field *datatype.Field, repetition parquet.Repetition, path str
 	if field.Type.Kind == datatype.Primitive {
 		t, ok := parquetTypeOf(field.Type.Primitive)
 		if !ok {
-			return nil, invalid("Hive tables have no type for the column %s, a %s", path, field.Type)
+			return nil, catalog.Invalidf("Hive tables have no type for the column %s, a %s", path, field.Type)
 		}
 		return schema.NewPrimitiveNodeLogical(field.Name, repetition, t.logical, t.physical, t.length, id)
 	}

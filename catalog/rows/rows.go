@@ -10,7 +10,6 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/rows/childprocess"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -120,8 +119,4 @@ func work(host *childprocess.Host, j job) ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(result)
-}
-
-func invalid(format string, args ...any) error {
-	return catalog.Errorf(catalog.Invalid, format, args...)
 }

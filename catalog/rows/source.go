@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/rows/childprocess"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
@@ -65,7 +66,8 @@ func openSource(host *childprocess.Host, path, nameMapping string) (*source, err
 	if s.isMapped {
 		var mapping []*datatype.MappedField
 		if err := json.Unmarshal([]byte(nameMapping), &mapping); err != nil {
-			return nil, invalid("the table's property %s is no name mapping: %w", datatype.NameMappingProperty, err)
+			return nil, catalog.Invalidf("the table's property %s is no name mapping: %w",
+				datatype.NameMappingProperty, err)
 		}
 		s.root.applyMapping(mapping)
 	}

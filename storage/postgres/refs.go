@@ -130,9 +130,7 @@ func (s RefStore) LoggedRefs(ctx context.Context, after string, limit int) ([]st
 
 // PruneRefLog deletes up to limit plain commits from a ref's log, among those after a time, and returns the time
 // to go on from, or nil. Only a move between two expired commits goes, so that REF@{TIME} still finds an expired one.
-func (s RefStore) PruneRefLog(
-	ctx context.Context, key string, after, before time.Time, limit int,
-) (*time.Time, error) {
+func (s RefStore) PruneRefLog(ctx context.Context, key string, after, before time.Time, limit int) (*time.Time, error) {
 	return queryOne[*time.Time](ctx, s, `
 		WITH page AS (SELECT * FROM tarn_ref_log WHERE key = $1 AND at > $2 AND at < $3 ORDER BY at LIMIT $4),
 		deleted AS (

@@ -55,7 +55,7 @@ func catalogOf(b *testing.B, tables int) *stack.Server {
 // bareEntry has a new location each time.
 func bareEntry(id string, i int) catalog.Entry {
 	return catalog.Entry{
-		ID: id, Kind: catalog.Table, Name: catalog.Name{"db", fmt.Sprint("t", i)}, Format: catalog.Iceberg,
+		ID: id, Kind: catalog.Table, Name: catalog.Name{"db", fmt.Sprint("t", i)}, Format: "iceberg",
 		MetadataLocation: fmt.Sprintf("s3://lake/warehouse/db/t%d-%s/metadata/00000-%s.metadata.json", i, id, uuid.NewString()),
 	}
 }

@@ -164,7 +164,7 @@ func TestALongListOfChangesIsCut(t *testing.T) {
 		_, err := l.Catalog.Write(l.Context(), catalog.Server, versioning.Revision{}, func(ctx context.Context, w *catalog.Writer) (err error) {
 			for i := 0; i < count && err == nil; i++ {
 				id := uuid.NewString()
-				err = w.Put(ctx, catalog.Entry{ID: id, Kind: catalog.Table, Name: catalog.Name{"sales", id}, Format: catalog.Iceberg})
+				err = w.Put(ctx, catalog.Entry{ID: id, Kind: catalog.Table, Name: catalog.Name{"sales", id}, Format: "iceberg"})
 			}
 			return err
 		})

@@ -26,10 +26,6 @@ var (
 	keyTypes = []string{"tinyint", "smallint", "int", "bigint", "boolean", "string", "date", "decimal"}
 )
 
-func invalid(format string, args ...any) error {
-	return catalog.Errorf(catalog.Invalid, format, args...)
-}
-
 // PlanLinks plans the files that are live in the table's newest version.
 func (f *Format) PlanLinks(
 	ctx context.Context, _ *files.Store, version format.Version, unpartitioned bool,
@@ -83,25 +79,25 @@ func link(partitions format.FilesByPartition, live *deltalog.File, keys []string
 	}
 	switch {
 	case live.DeletionVector != nil:
-		return invalid("the file %s has a deletion vector, and a link would bring those rows back: "+
+		return catalog.Invalidf("the file %s has a deletion vector, and a link would bring those rows back: "+
 			"run REORG TABLE … APPLY (PURGE)", name)
 	case location == "":
-		return invalid("its log names the file %s, which is missing", name)
+		return catalog.Invalidf("its log names the file %s, which is missing", name)
 	case format.WhyUnlinkable(location) != "":
-		return invalid("the file %q cannot be linked: %s", name, format.WhyUnlinkable(location))
+		return catalog.Invalidf("the file %q cannot be linked: %s", name, format.WhyUnlinkable(location))
 	}
 	var values []string
 	for _, key := range keys {
 		value, known := live.PartitionValues[key]
 		switch {
 		case !known:
-			return invalid("the file %s has no value for the partition column %s", name, key)
+			return catalog.Invalidf("the file %s has no value for the partition column %s", name, key)
 		case value == nil || *value == "": // to Delta, both are NULL
 			values = append(values, metastore.NullPartition)
 		case format.IsPartitionValue(*value):
 			values = append(values, *value)
 		default:
-			return invalid("no Hive partition can have the value %.60q of %s", *value, key)
+			return catalog.Invalidf("no Hive partition can have the value %.60q of %s", *value, key)
 		}
 	}
 	partitions.Add(values, format.DataFile{Location: files.Standard(location)})
@@ -111,11 +107,12 @@ func link(partitions format.FilesByPartition, live *deltalog.File, keys []string
 func define(p *format.LinkPlan, state *deltalog.State) error {
 	metadata := state.Metadata
 	if mode := metadata.Configuration["delta.columnMapping.mode"]; mode != "" && mode != "none" {
-		return invalid("it uses column mapping, so its files have other names for its columns, which would read NULL")
+		return catalog.Invalidf("it uses column mapping, so its files have other names for its columns, which " +
+			"would read NULL")
 	}
 	isWidening := func(feature string) bool { return strings.HasPrefix(feature, "typeWidening") }
 	if slices.ContainsFunc(state.Protocol.Features(), isWidening) {
-		return invalid("it uses type widening, so its files may have other types than its columns")
+		return catalog.Invalidf("it uses type widening, so its files may have other types than its columns")
 	}
 	fields, err := metadata.Columns()
 	if err != nil {
@@ -138,7 +135,7 @@ func define(p *format.LinkPlan, state *deltalog.State) error {
 		} else if slices.Contains(keyTypes, kind) {
 			keys[i] = column
 		} else {
-			return invalid("Hive's partitions cannot be trusted to give back the %s of %s", kind, field.Name)
+			return catalog.Invalidf("Hive's partitions cannot be trusted to give back the %s of %s", kind, field.Name)
 		}
 	}
 	p.Define(metastore.ParquetSerDe, columns, keys, *cmp.Or(metadata.Description, new("")))
@@ -163,7 +160,8 @@ func hiveTypeOf(t *deltalog.Type, column string) (_ string, err error) {
 		var parts []string
 		for _, field := range t.Fields {
 			if !metastore.IsFieldName(field.Name) {
-				return "", invalid("the field %q of %s has a name that a Hive type cannot hold", field.Name, column)
+				return "", catalog.Invalidf("the field %q of %s has a name that a Hive type cannot hold",
+					field.Name, column)
 			}
 			parts = append(parts, field.Name+":"+spell(field.Type))
 		}
@@ -173,7 +171,7 @@ func hiveTypeOf(t *deltalog.Type, column string) (_ string, err error) {
 	case hiveTypes[t.Name] != "":
 		text = hiveTypes[t.Name]
 	default:
-		err = invalid("the column %s holds a %.40s, for which Hive tables have no type", column, t.Name)
+		err = catalog.Invalidf("the column %s holds a %.40s, for which Hive tables have no type", column, t.Name)
 	}
 	return text, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -51,7 +52,7 @@ func (s TableChanges) alter(ctx context.Context, caller catalog.Caller, at Addre
 	switch {
 	case err != nil:
 		return err
-	case table.Entry.Format == catalog.Iceberg:
+	case table.Entry.Format == metafile.FormatName:
 		return s.alterIceberg(ctx, t, to, table, request)
 	case IcebergKind(&request.Table) != "" && !announcesMigration(&request.Table):
 		return s.convert(ctx, t, to, table, &request.Table)
@@ -153,7 +154,8 @@ func (s TableChanges) relocate(
 	stays := location == "" || hivetable.SameLocation(location, given) || followsName
 	switch {
 	case table.IsIsolated() && (!stays || sent.Parameters[filesParameter] == sharedFiles):
-		return invalid("%s has a directory of its own on each branch, so it can neither be moved nor become shared in "+
+		return catalog.Invalidf("%s has a directory of its own on each branch, so it can neither be moved nor "+
+			"become shared in "+
 			"this way: see `tarn table share`", table.Entry.Name)
 	case table.IsIsolated():
 		sent.Storage = hivetable.Unlocated(sent.Storage)
@@ -181,11 +183,12 @@ func (e *editor) redefine(ctx context.Context, next *hivetable.Definition, casca
 	sameName := func(a, b metastore.Column) bool { return a.Name == b.Name }
 	switch {
 	case e.IsView() != next.IsView():
-		return invalid("%s cannot change between a table and a view", e.Entry.Name)
+		return catalog.Invalidf("%s cannot change between a table and a view", e.Entry.Name)
 	case !e.IsView() && !slices.EqualFunc(e.PartitionKeys, next.PartitionKeys, sameName):
-		return invalid("partition keys can not be changed")
+		return catalog.Invalidf("partition keys can not be changed")
 	case !e.Scheme().SameKeys(next.Scheme()) && (!e.IsView() || e.Entry.Parts != ""):
-		return invalid("the type of a partition key of %s cannot change between integers, dates and other types",
+		return catalog.Invalidf(
+			"the type of a partition key of %s cannot change between integers, dates and other types",
 			e.Entry.Name)
 	case sameColumns(e.Storage.Columns, next.Storage.Columns):
 		return nil

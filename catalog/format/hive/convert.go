@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
@@ -24,8 +25,9 @@ var sparkManifest = regexp.MustCompile(`^metadata/\.?stage-\d+-task-\d+-manifest
 // another name, it makes way for a rename back. Spark's own stops at the folder that it has left, but Trino's works.
 func (s TableChanges) prepareForRename(ctx context.Context, t, to *resolved) error {
 	if strings.EqualFold(to.name.Last(), t.name.Last()+sparkBackupSuffix) {
-		return invalid("Spark's migrate, which starts with a rename to %s, would leave an Iceberg table's files in "+
-			"the working directory of an isolated Hive table, where files come and go. %s",
+		return catalog.Invalidf(
+			"Spark's migrate, which starts with a rename to %s, would leave an Iceberg table's files in "+
+				"the working directory of an isolated Hive table, where files come and go. %s",
 			to.name, iceberg.HowToConvert)
 	}
 	path, err := s.dirs.TablePath(ctx, t.reader, to.name)
@@ -66,7 +68,7 @@ func (s TableChanges) convert(
 		return err
 	}
 	if IcebergKind(sent) != table.Entry.Kind || !t.hasNameOf(to) {
-		return invalid("%s can become an Iceberg %s only under the same name", t.name, table.Entry.Kind)
+		return catalog.Invalidf("%s can become an Iceberg %s only under the same name", t.name, table.Entry.Kind)
 	}
 	var root string
 	if table.IsView() { // its location is whatever its creator sent

@@ -24,8 +24,9 @@ const (
 )
 
 // ErrACID is the refusal of Hive's transactional tables.
-var ErrACID = invalid("Hive ACID tables are not supported: their state is in Hive's transactions, which have no " +
-	"branches. Use an Iceberg table, or transactional=false")
+var ErrACID = catalog.Invalidf(
+	"Hive ACID tables are not supported: their state is in Hive's transactions, which have no " +
+		"branches. Use an Iceberg table, or transactional=false")
 
 // Create creates a table or view. A Hive table is isolated if its files are Tarn's to remove and it
 // is in the directory that goes with its name. Any other is shared.
@@ -150,7 +151,7 @@ func (s TableChanges) define(ctx context.Context, t *resolved, table metastore.T
 	if err := s.normalize(ctx, t, &table, &metastore.Table{}); err != nil {
 		return nil, err
 	}
-	entry := &catalog.Entry{ID: uuid.NewString(), Kind: catalog.Table, Name: t.name, Format: catalog.Hive}
+	entry := &catalog.Entry{ID: uuid.NewString(), Kind: catalog.Table, Name: t.name, Format: hivetable.FormatName}
 	definition := hivetable.Definition{Table: table, Home: homeAt(t.reader)}
 	path, err := s.dirs.TablePath(ctx, t.reader, t.name)
 	if err != nil {

@@ -179,7 +179,7 @@ func (s Databases) Alter(ctx context.Context, caller catalog.Caller, at Address,
 	}
 	name := strings.ToLower(database.Name)
 	if name != "" && name != t.Database && name != strings.ToLower(t.name[0]) {
-		return invalid("the database %s cannot be renamed", t.Database)
+		return catalog.Invalidf("the database %s cannot be renamed", t.Database)
 	}
 	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
 		if err := ensureDatabase(ctx, w, t.name); err != nil {
@@ -200,7 +200,7 @@ func (s Databases) Alter(ctx context.Context, caller catalog.Caller, at Address,
 				return err
 			}
 			if len(tables) > 0 {
-				return invalid("the location of %s cannot change: the directory of %s would move, under the "+
+				return catalog.Invalidf("the location of %s cannot change: the directory of %s would move, under the "+
 					"engines that use it", t.Database, tables[0].Entry.Name)
 			}
 		}
@@ -228,7 +228,8 @@ func (s Databases) propertiesFor(t *resolved, database metastore.Database, store
 	case refusal != nil:
 		return nil, refusal
 	case s.dirs.IsOwn(location):
-		return nil, invalid("%s is among the directories that Tarn gives to branches: choose another location, or none",
+		return nil, catalog.Invalidf(
+			"%s is among the directories that Tarn gives to branches: choose another location, or none",
 			location)
 	}
 	database.Location = location

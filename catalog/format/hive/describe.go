@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -96,6 +97,6 @@ func (*Format) Partitions(
 
 // Head is refused.
 func (*Format) Head(_ context.Context, table format.Version, _ *fileaccess.Guard, _ int) (client.Rows, error) {
-	err := invalid("%s is a Hive table: only an engine can read it", table.Entry.Name)
+	err := catalog.Invalidf("%s is a Hive table: only an engine can read it", table.Entry.Name)
 	return client.Rows{}, err
 }

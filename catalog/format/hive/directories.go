@@ -52,7 +52,7 @@ func (directories) SharedTables(
 	}
 	if len(name) > 1 { // Hive has no nested namespaces
 		entry, err := reader.Find(ctx, name)
-		if entry != nil && entry.Format == catalog.Hive {
+		if entry != nil && entry.Format == hivetable.FormatName {
 			err = add(hivetable.Of(reader, entry))
 		}
 		return shared, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 )
 
 // Drop drops a table or view. With deleteData, an isolated table's directory goes too, while its
@@ -20,7 +21,7 @@ func (s TableChanges) Drop(ctx context.Context, caller catalog.Caller, at Addres
 	if err != nil {
 		return err
 	}
-	if table.Entry.Format == catalog.Iceberg {
+	if table.Entry.Format == metafile.FormatName {
 		return s.dropIceberg(ctx, t, table.Entry)
 	}
 	change := workdir.Change{Folders: wholeTable, Removes: true, Abandons: !deleteData || !removesFiles(&table.Table)}
@@ -86,10 +87,10 @@ func (s TableChanges) Truncate(ctx context.Context, caller catalog.Caller, at Ad
 		return err
 	}
 	if !table.IsIsolated() {
-		return invalid("%s cannot be truncated, because Tarn does not keep its files", t.name)
+		return catalog.Invalidf("%s cannot be truncated, because Tarn does not keep its files", t.name)
 	}
 	if log := s.dirs.Logs.Of(&table.Definition); log != nil {
-		return invalid("%s cannot be truncated, because it is a %s table: use DELETE", t.name, log.Name())
+		return catalog.Invalidf("%s cannot be truncated, because it is a %s table: use DELETE", t.name, log.Name())
 	}
 	folders := wholeTable
 	if names != nil {
@@ -99,12 +100,13 @@ func (s TableChanges) Truncate(ctx context.Context, caller catalog.Caller, at Ad
 		}
 	}
 	if len(folders) < len(names) {
-		return invalid("not all of those partitions exist and are in the directory of %s", t.name)
+		return catalog.Invalidf("not all of those partitions exist and are in the directory of %s", t.name)
 	}
 	if names == nil {
 		for location, err := range table.SharedLocations(ctx) {
-			return cmp.Or(err, invalid("%s cannot be truncated whole, because Tarn does not keep the files of its "+
-				"partition at %s", t.name, location))
+			return cmp.Or(err,
+				catalog.Invalidf("%s cannot be truncated whole, because Tarn does not keep the files of its "+
+					"partition at %s", t.name, location))
 		}
 	}
 	change := workdir.Change{Folders: folders, Removes: true, Deletes: true}

@@ -29,8 +29,9 @@ func (s *core) openForEdit(
 		return nil, nil, err
 	}
 	table, err := t.table(ctx)
-	if err == nil && table.Entry.Format != catalog.Hive {
-		err = invalid("%s is an Iceberg %s: its partitions, files and statistics change through an Iceberg catalog",
+	if err == nil && table.Entry.Format != hivetable.FormatName {
+		err = catalog.Invalidf("%s is an Iceberg %s: its partitions, files and statistics change through an "+
+			"Iceberg catalog",
 			t.name, table.Entry.Kind)
 	}
 	return t, table, err

@@ -22,7 +22,7 @@ const SharedFilesNote = "It has shared files, which are not versioned. " +
 	"They are linked as they are now, and overwriting them breaks the export."
 
 // ErrNeedsKeys refuses to export a table without its partition keys.
-var ErrNeedsKeys = invalid("it cannot be exported unpartitioned, because its files lack its partition columns")
+var ErrNeedsKeys = catalog.Invalidf("it cannot be exported unpartitioned, because its files lack its partition columns")
 
 // LeftOutAs also keeps an export that was registered with Tarn from being exported again.
 func (*Format) LeftOutAs(entry *catalog.Entry, asIceberg bool) (string, error) {
@@ -40,7 +40,7 @@ func (*Format) LeftOutAs(entry *catalog.Entry, asIceberg bool) (string, error) {
 
 // CopyIcebergMetadata refuses.
 func (*Format) CopyIcebergMetadata(context.Context, *files.Store, *catalog.Entry, string) (*metastore.Table, error) {
-	return nil, invalid("it has no Iceberg metadata")
+	return nil, catalog.Invalidf("it has no Iceberg metadata")
 }
 
 // NeedsRecording is true, as engines write into a table's directory.
@@ -109,13 +109,13 @@ func checkLinkable(table *hivetable.Table, unpartitioned bool) error {
 	isPartitioned := len(table.PartitionKeys) > 0
 	switch serde := table.Storage.SerDe.Library; {
 	case hivetable.HasOwnLog(&table.Table):
-		return invalid("it is a Hudi table, whose directory also holds files that are no longer its own")
+		return catalog.Invalidf("it is a Hudi table, whose directory also holds files that are no longer its own")
 	case table.Storage.InputFormat == metastore.SymlinkInputFormat:
-		return invalid("it is a symlink table itself")
+		return catalog.Invalidf("it is a symlink table itself")
 	case serde != metastore.ParquetSerDe && serde != metastore.ORCSerDe:
-		return invalid("its files are neither Parquet nor ORC: its SerDe is %q", serde)
+		return catalog.Invalidf("its files are neither Parquet nor ORC: its SerDe is %q", serde)
 	case isPartitioned && !hivetable.AsksForPartitions(&table.Table):
-		return invalid("Spark has not told the metastore of its partitions: run MSCK REPAIR TABLE")
+		return catalog.Invalidf("Spark has not told the metastore of its partitions: run MSCK REPAIR TABLE")
 	case isPartitioned && unpartitioned:
 		return ErrNeedsKeys
 	}
@@ -126,9 +126,9 @@ func checkLinkable(table *hivetable.Table, unpartitioned bool) error {
 func checkLinkablePartition(table *hivetable.Table, p *foundPartition) error {
 	switch name := table.Scheme().Name(p.Values); {
 	case !readsAlike(p.Storage, table.Storage):
-		return invalid("the partition %s has another format, or other columns, than the table", name)
+		return catalog.Invalidf("the partition %s has another format, or other columns, than the table", name)
 	case strings.ContainsFunc(strings.Join(p.Values, ""), unicode.IsControl):
-		return invalid("the partition %s has a control character in a value", name)
+		return catalog.Invalidf("the partition %s has a control character in a value", name)
 	}
 	return nil
 }
@@ -177,9 +177,9 @@ func linkFiles(into *format.LinkPartition, all iter.Seq2[FoundFile, error]) erro
 			return err
 		case f.Size == 0 || slices.ContainsFunc(segments, metastore.IsHidden), strings.HasSuffix(f.Name, "._COPYING_"):
 		case len(segments) > 1:
-			return invalid("the file %s is in a subfolder, which some engines read and others do not", f.Name)
+			return catalog.Invalidf("the file %s is in a subfolder, which some engines read and others do not", f.Name)
 		case format.WhyUnlinkable(f.Location) != "":
-			return invalid("the file %q cannot be linked: %s", f.Name, format.WhyUnlinkable(f.Location))
+			return catalog.Invalidf("the file %q cannot be linked: %s", f.Name, format.WhyUnlinkable(f.Location))
 		default:
 			into.Files = append(into.Files, format.DataFile{Location: files.Standard(f.Location)})
 		}

@@ -29,7 +29,7 @@ func NewFormat(service *Service) *Format {
 }
 
 // Holds reports whether an entry has a metastore's definition.
-func (*Format) Holds(entry *catalog.Entry) bool { return entry.Format == catalog.Hive }
+func (*Format) Holds(entry *catalog.Entry) bool { return entry.Format == hivetable.FormatName }
 
 // Title is the format's name in messages.
 func (*Format) Title() string { return "Hive" }

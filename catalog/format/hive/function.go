@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -49,10 +50,12 @@ func (s Functions) List(
 
 func functionEntry(id string, name catalog.Name, function metastore.Function) (*catalog.Entry, error) {
 	if function.Class == "" {
-		return nil, invalid("the function %s needs a class", name)
+		return nil, catalog.Invalidf("the function %s needs a class", name)
 	}
 	definition, err := json.Marshal(function)
-	return &catalog.Entry{ID: id, Kind: catalog.Function, Name: name, Format: catalog.Hive, Definition: definition}, err
+	return &catalog.Entry{
+		ID: id, Kind: catalog.Function, Name: name, Format: hivetable.FormatName, Definition: definition,
+	}, err
 }
 
 // Create creates a function.

@@ -108,7 +108,8 @@ func metadataLocation(table *metastore.Table) (string, error) {
 	if location := table.Parameters[MetadataParameter]; location != "" {
 		return location, nil
 	}
-	return "", invalid("an Iceberg table needs the parameter %s: make it with an Iceberg catalog", MetadataParameter)
+	return "", catalog.Invalidf("an Iceberg table needs the parameter %s: make it with an Iceberg catalog",
+		MetadataParameter)
 }
 
 // createIceberg stores the pointer to a metadata file that the engine has written.
@@ -140,7 +141,8 @@ func (s TableChanges) alterIceberg(
 	ctx context.Context, t, to *resolved, table *hivetable.Table, request Alteration,
 ) error {
 	if IcebergKind(&request.Table) != table.Entry.Kind {
-		return invalid("%s is an Iceberg %s, and cannot become anything else", table.Entry.Name, table.Entry.Kind)
+		return catalog.Invalidf("%s is an Iceberg %s, and cannot become anything else",
+			table.Entry.Name, table.Entry.Kind)
 	}
 	location, err := metadataLocation(&request.Table)
 	if err != nil {
@@ -188,8 +190,9 @@ func (s TableChanges) checkNothingElse(ctx context.Context, stored *hivetable.Ta
 		bookkeeping := strings.HasPrefix(name, "current-") || strings.HasPrefix(name, "default-") ||
 			slices.Contains(ignored, name)
 		if !bookkeeping && !hivetable.IsIncidental(name) && table.Parameters[name] != value {
-			return invalid("the properties of the Iceberg %s %s are in its metadata file: set %.100q through an "+
-				"Iceberg catalog", stored.Entry.Kind, stored.Entry.Name, name)
+			return catalog.Invalidf(
+				"the properties of the Iceberg %s %s are in its metadata file: set %.100q through an "+
+					"Iceberg catalog", stored.Entry.Kind, stored.Entry.Name, name)
 		}
 	}
 	return nil

@@ -38,7 +38,7 @@ type foreignEntry struct {
 
 // DecodeImport decodes a definition and its partitions.
 func (f *Format) DecodeImport(given client.ImportEntry) (_ format.Foreign, err error) {
-	if given.Format != catalog.Hive {
+	if given.Format != hivetable.FormatName {
 		return nil, nil
 	}
 	e := &foreignEntry{service: f.service, given: given, storages: make([]*metastore.Storage, len(given.Storages))}
@@ -80,7 +80,9 @@ func (e *foreignEntry) Inspect(ctx context.Context, in format.Import) (format.In
 	// The id is part of the stored format. A metastore knows a table by its name alone, so that makes the id, and two
 	// branches that import one table hold one entry.
 	id := uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "tarn:import:%s:%s", kind, name.Key())).String()
-	e.Entry = catalog.Entry{ID: id, Kind: kind, Name: name, Format: catalog.Hive, IsForeign: kind == catalog.Table}
+	e.Entry = catalog.Entry{
+		ID: id, Kind: kind, Name: name, Format: hivetable.FormatName, IsForeign: kind == catalog.Table,
+	}
 	e.in, e.HasIDByName = in, true
 	err := e.define(ctx)
 	if workdir.IsRefusal(err) {
@@ -92,11 +94,11 @@ func (e *foreignEntry) Inspect(ctx context.Context, in format.Import) (format.In
 func (e *foreignEntry) define(ctx context.Context) (err error) {
 	switch {
 	case len(e.Entry.Name) != 2:
-		err = invalid("a Hive %s must be directly in a database", e.Entry.Kind)
+		err = catalog.Invalidf("a Hive %s must be directly in a database", e.Entry.Kind)
 	case e.function == nil:
 		err = e.defineTable(ctx)
 	case e.function.Class == "":
-		err = invalid("it names no class")
+		err = catalog.Invalidf("it names no class")
 	default:
 		e.Entry.Definition, err = json.Marshal(e.function)
 	}
@@ -108,7 +110,7 @@ func (e *foreignEntry) define(ctx context.Context) (err error) {
 		size = max(size, len(value))
 	}
 	if size > maxDefinitionBytes {
-		return invalid("its definition, or that of a partition, has %d bytes, and the limit is %d",
+		return catalog.Invalidf("its definition, or that of a partition, has %d bytes, and the limit is %d",
 			size, maxDefinitionBytes)
 	}
 	found, err := fingerprintOf(&e.Entry, e.Parts, e.in.Source)
@@ -123,11 +125,11 @@ func (e *foreignEntry) defineTable(ctx context.Context) (err error) {
 	}
 	switch {
 	case definition.IsView() != (e.Entry.Kind == catalog.View) || IcebergKind(e.table) != "":
-		return invalid("its definition is not that of a Hive %s", e.Entry.Kind)
+		return catalog.Invalidf("its definition is not that of a Hive %s", e.Entry.Kind)
 	case definition.IsView():
 		err = e.checkView(ctx, definition.Table)
 	case strings.EqualFold(definition.Parameters["projection.enabled"], "true"):
-		return invalid("it uses partition projection, so the source does not list its partitions")
+		return catalog.Invalidf("it uses partition projection, so the source does not list its partitions")
 	default:
 		err = e.checkLocation("it", hivetable.DataLocation(&definition.Table))
 	}
@@ -141,10 +143,10 @@ func (e *foreignEntry) defineTable(ctx context.Context) (err error) {
 
 func (e *foreignEntry) checkView(ctx context.Context, view metastore.Table) (err error) {
 	if strings.HasPrefix(view.OriginalText, "/* Presto Materialized View") {
-		return invalid("materialized views are not supported")
+		return catalog.Invalidf("materialized views are not supported")
 	}
 	if _, text := hivetable.SQL(&view); text == "" {
-		return invalid("the source gives no SQL for it")
+		return catalog.Invalidf("the source gives no SQL for it")
 	}
 	hivetable.RespellDefaultDatabase(&view, func(database string) string {
 		if err == nil {
@@ -159,7 +161,7 @@ func (e *foreignEntry) checkView(ctx context.Context, view metastore.Table) (err
 func (e *foreignEntry) checkDefaultDatabase(ctx context.Context, database string) error {
 	name := catalog.Name{database}
 	if strings.Contains(database, "@") {
-		return invalid("its default database %.300s names a revision, which it would read on every branch: "+
+		return catalog.Invalidf("its default database %.300s names a revision, which it would read on every branch: "+
 			"create the view instead", database)
 	}
 	if !strings.Contains(database, "__") || e.in.Databases[name.Key()] {
@@ -167,22 +169,23 @@ func (e *foreignEntry) checkDefaultDatabase(ctx context.Context, database string
 	}
 	namespace, err := e.in.Before.FindNamespace(ctx, name)
 	if err == nil && namespace == nil {
-		return invalid("its default database %s would be taken for a revision: import that database too", database)
+		return catalog.Invalidf("its default database %s would be taken for a revision: import that database too",
+			database)
 	}
 	return err
 }
 
 func (e *foreignEntry) checkLocation(subject, location string) error {
 	if location == "" {
-		return invalid("%s has no location", subject)
+		return catalog.Invalidf("%s has no location", subject)
 	}
 	switch err := e.service.dirs.CheckLocation(location); {
 	case errors.Is(err, files.ErrNotAllowed):
-		return invalid("%s %s", subject, format.OutOfReach(location))
+		return catalog.Invalidf("%s %s", subject, format.OutOfReach(location))
 	case err != nil:
 		return fmt.Errorf("%s has a location that Tarn cannot use: %w", subject, err)
 	case e.service.dirs.IsOwn(location):
-		return invalid("%s is at %s, among the directories that Tarn gives to branches", subject, location)
+		return catalog.Invalidf("%s is at %s, among the directories that Tarn gives to branches", subject, location)
 	}
 	return nil
 }
@@ -192,7 +195,7 @@ func (e *foreignEntry) partsOf(ctx context.Context, definition *hivetable.Defini
 	partitions := e.given.Partitions
 	scheme, parts := definition.Scheme(), make(hivetable.Edits, len(partitions))
 	if len(scheme) == 0 && len(partitions) > 0 {
-		return nil, invalid("it has partitions, but no partition keys")
+		return nil, catalog.Invalidf("it has partitions, but no partition keys")
 	}
 	hashes := make([]string, len(e.storages))
 	for _, p := range partitions {
@@ -206,7 +209,7 @@ func (e *foreignEntry) partsOf(ctx context.Context, definition *hivetable.Defini
 			Storage: hashes[p.Storage], CreateTime: p.Created, LastAccessTime: p.Accessed, Parameters: p.Parameters,
 		}
 		if parts[hivetable.PartitionSpace+key] != "" {
-			return nil, invalid("the source lists %s twice", subject)
+			return nil, catalog.Invalidf("the source lists %s twice", subject)
 		}
 		if !definition.IsView() {
 			stored.Location, err = p.Location, e.checkLocation(subject, p.Location)

@@ -52,7 +52,7 @@ type HeldClaim struct {
 func checkLockText(texts ...string) error {
 	for _, text := range texts {
 		if len(text) > maxLockField || strings.ContainsAny(text, "\x00"+pathEnd) {
-			return invalid("invalid lock: %.100q is over %d bytes long, or holds a control character",
+			return catalog.Invalidf("invalid lock: %.100q is over %d bytes long, or holds a control character",
 				text, maxLockField)
 		}
 	}
@@ -85,7 +85,8 @@ func (s Locks) Lock(
 	ctx context.Context, caller catalog.Caller, claims []Claim, holder Holder,
 ) (id int64, granted bool, err error) {
 	if len(claims) == 0 || len(claims) > maxClaims {
-		return 0, false, invalid("invalid lock: it has %d components, and must have 1 to %d", len(claims), maxClaims)
+		return 0, false, catalog.Invalidf("invalid lock: it has %d components, and must have 1 to %d",
+			len(claims), maxClaims)
 	}
 	if err := checkLockText(holder.User, holder.Host, holder.Agent); err != nil {
 		return 0, false, err

@@ -71,7 +71,8 @@ func (f *Format) Adopt(
 			case !within:
 				outside++
 			case folder == "":
-				return invalid("the partition %s has the table's own directory, and needs a folder of its own", name)
+				return catalog.Invalidf("the partition %s has the table's own directory, and needs a folder of its own",
+					name)
 			case folder == name:
 				p.stored.Location = ""
 			default:
@@ -90,7 +91,7 @@ func (f *Format) Adopt(
 // checkAdoptable refuses a directory in which a merge or a revert could remove another table's files.
 func (s *core) checkAdoptable(ctx context.Context, table *hivetable.Table, root string) error {
 	if reason := s.whyShared(&table.Definition, root); reason != "" {
-		return invalid("%s cannot be isolated: %s", table.Entry.Name, reason)
+		return catalog.Invalidf("%s cannot be isolated: %s", table.Entry.Name, reason)
 	}
 	if err := s.dirs.CheckLocation(root); err != nil {
 		return err
@@ -107,7 +108,7 @@ func (s *core) checkAdoptable(ctx context.Context, table *hivetable.Table, root 
 				return err
 			}
 			if files.Contains(root, location) || files.Contains(location, root) {
-				return invalid("%s cannot be isolated: its directory %s overlaps %s, where %s has files",
+				return catalog.Invalidf("%s cannot be isolated: its directory %s overlaps %s, where %s has files",
 					table.Entry.Name, root, location, other.Entry.Name)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/storage/metastore"
@@ -28,7 +29,7 @@ func checkColumns(table, before *metastore.Table) error {
 	names := make([]string, len(table.Storage.Columns))
 	for i, column := range slices.Concat(table.Storage.Columns, table.PartitionKeys) {
 		if !had[column.Type] && !knownType.MatchString(column.Type) {
-			return invalid("Invalid column type: %.200s, of the column %.200s", column.Type, column.Name)
+			return catalog.Invalidf("Invalid column type: %.200s, of the column %.200s", column.Type, column.Name)
 		}
 		if i < len(names) {
 			names[i] = column.Name
@@ -36,7 +37,7 @@ func checkColumns(table, before *metastore.Table) error {
 	}
 	if skew := table.Storage.Skew; skew != nil {
 		if i := slices.IndexFunc(skew.Columns, func(name string) bool { return !includes(names, name) }); i >= 0 {
-			return invalid("Invalid skew column %.200s: the table has none of that name", skew.Columns[i])
+			return catalog.Invalidf("Invalid skew column %.200s: the table has none of that name", skew.Columns[i])
 		}
 	}
 	return nil
@@ -87,11 +88,11 @@ func Normalize(table *metastore.Table) (err error) {
 	case isTrue(table.Parameters["transactional"]) || isTrue(table.Parameters["TRANSACTIONAL"]):
 		return ErrACID
 	case table.Temporary:
-		return invalid("a temporary table belongs to its session, and a metastore does not store it")
+		return catalog.Invalidf("a temporary table belongs to its session, and a metastore does not store it")
 	case !slices.Contains([]string{metastore.ManagedTable, metastore.ExternalTable, metastore.VirtualView}, table.Type):
-		return invalid("tables of the type %.40q are not supported", table.Type)
+		return catalog.Invalidf("tables of the type %.40q are not supported", table.Type)
 	case hasMode && mode != sharedFiles:
-		return invalid("the property %s is %.40q, and can only be %s", filesParameter, mode, sharedFiles)
+		return catalog.Invalidf("the property %s is %.40q, and can only be %s", filesParameter, mode, sharedFiles)
 	}
 	table.Storage = writableAgain(table.Storage)
 	table.Storage.SortColumns = normalOrder(table.Storage.SortColumns)
@@ -110,9 +111,9 @@ func normalColumns(columns []metastore.Column) ([]metastore.Column, error) {
 		name := strings.ToLower(column.Name)
 		switch {
 		case name == "" || column.Type == "":
-			return nil, invalid("Invalid column %d: it needs a name and a type", i+1)
+			return nil, catalog.Invalidf("Invalid column %d: it needs a name and a type", i+1)
 		case seen[name]:
-			return nil, invalid("Invalid column %.200q: there are two of that name", name)
+			return nil, catalog.Invalidf("Invalid column %.200q: there are two of that name", name)
 		}
 		columns[i].Name, seen[name] = name, true
 	}

@@ -185,7 +185,7 @@ func (s Partitions) Rename(
 
 func (e *editor) moveFiles(ctx context.Context, from, to string) error {
 	for _, err := range e.Files(ctx, to) {
-		return cmp.Or(err, invalid("the folder %s of %s already holds files", to, e.Entry.Name))
+		return cmp.Or(err, catalog.Invalidf("the folder %s of %s already holds files", to, e.Entry.Name))
 	}
 	for file, err := range e.Files(ctx, from) {
 		if err != nil {
@@ -261,7 +261,7 @@ func (s Partitions) prepare(
 	ctx context.Context, caller catalog.Caller, table *hivetable.Table, sent []metastore.Partition,
 ) (all []sentPartition, root string, folders []string, err error) {
 	if len(table.PartitionKeys) == 0 {
-		return nil, "", nil, invalid("%s is not partitioned", table.Entry.Name)
+		return nil, "", nil, catalog.Invalidf("%s is not partitioned", table.Entry.Name)
 	}
 	if !table.IsView() {
 		root, err = s.pathOf(ctx, table)
@@ -324,7 +324,7 @@ func (s Partitions) locate(table *hivetable.Table, root, name, location string, 
 		stored.Location = location
 		return s.dirs.CheckLocation(location)
 	case !within || folder == "":
-		return invalid("the partition %s cannot be at %s: it must be in a folder of %s, or outside the "+
+		return catalog.Invalidf("the partition %s cannot be at %s: it must be in a folder of %s, or outside the "+
 			"directories of branches", name, location, root)
 	case folder != name:
 		stored.Folder = folder

@@ -36,7 +36,8 @@ func (e *foreignEntry) Reimport(ctx context.Context, version format.Version) (re
 		return result, nil
 	case ours.content == theirs.content: // nothing is lost, whoever changed what
 	case theirs.source != base.source && !e.hasFilesOf(mine):
-		return result, invalid("its name is taken by a %s from another source: drop or rename that one", mine.Kind)
+		return result, catalog.Invalidf("its name is taken by a %s from another source: drop or rename that one",
+			mine.Kind)
 	case ours.content != base.content:
 		return result, format.ErrChangedInBoth
 	}

@@ -271,7 +271,3 @@ func now() int32 { return int32(time.Now().Unix()) }
 func (s *core) main(ctx context.Context) (*catalog.Reader, error) {
 	return s.catalog.Read(ctx, catalog.Server, versioning.Revision{})
 }
-
-func invalid(format string, args ...any) error {
-	return catalog.Errorf(catalog.Invalid, format, args...)
-}

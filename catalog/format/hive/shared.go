@@ -113,7 +113,7 @@ func refuseShared(table *hivetable.Table, reason string) error {
 
 // keepTable notes the folder of a table that is about to be dropped, if its files will stay.
 func (s *core) keepTable(ctx context.Context, table *hivetable.Table) error {
-	if table.Entry.Format != catalog.Hive || table.IsView() || table.IsIsolated() {
+	if table.Entry.Format != hivetable.FormatName || table.IsView() || table.IsIsolated() {
 		return nil
 	}
 	return workdir.IgnoreRefusal(s.dirs.KeepDropped(ctx, table.Location()))
@@ -182,7 +182,7 @@ func (s TableChanges) checkTableUnmerged(ctx context.Context, created *hivetable
 	}
 	merged, err := hivetable.Of(main, entry)
 	if err == nil && hivetable.SameLocation(merged.Location(), location) {
-		err = invalid("the directory %s holds the shared files of %s on main: choose another name or location",
+		err = catalog.Invalidf("the directory %s holds the shared files of %s on main: choose another name or location",
 			location, entry.Name)
 	}
 	return err

@@ -104,7 +104,7 @@ func (s sharedTables) inheritedWrites(ctx context.Context, branch *catalog.Reade
 		if err != nil {
 			return nil, err
 		}
-		if entry == nil || entry.Format != catalog.Hive || !branch.CanRead(catalog.Table, entry.Name) {
+		if entry == nil || entry.Format != hivetable.FormatName || !branch.CanRead(catalog.Table, entry.Name) {
 			continue
 		}
 		table, err := hivetable.Of(branch, entry)

@@ -110,10 +110,10 @@ func (s Statistics) Update(
 			for _, column := range update.Columns {
 				column.Name = strings.ToLower(column.Name)
 				if !slices.ContainsFunc(columns, func(c metastore.Column) bool { return c.Name == column.Name }) {
-					return invalid("Column %.200s does not exist in %s", column.Name, e.Entry.Name)
+					return catalog.Invalidf("Column %.200s does not exist in %s", column.Name, e.Entry.Name)
 				}
 				if column.Data == (metastore.StatisticsData{}) {
-					return invalid("the statistics of column %s are empty", column.Name)
+					return catalog.Invalidf("the statistics of column %s are empty", column.Name)
 				}
 				stored.Columns = withColumn(stored.Columns, column, merge)
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -113,7 +114,7 @@ func (s Tables) present(
 ) (presented metastore.Table, err error) {
 	presented = table.Table
 	switch {
-	case table.Entry.Format == catalog.Iceberg:
+	case table.Entry.Format == metafile.FormatName:
 		presented, err = s.presentIceberg(ctx, table)
 	case table.IsView():
 		hivetable.RespellDefaultDatabase(&presented, func(database string) string {

@@ -53,7 +53,7 @@ func (s *Service) checkNoWorkingDirectory(ctx context.Context, base, next *metaf
 	if folder == "" {
 		return err
 	}
-	return catalog.Errorf(catalog.Invalid,
+	return catalog.Invalidf(
 		"%s is in the working directory of an isolated Hive table, whose files come and go, "+
 			"so no Iceberg table may have files there. %s", folder, HowToConvert)
 }

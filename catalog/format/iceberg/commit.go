@@ -47,7 +47,7 @@ func (s *Service) Commit(ctx context.Context, caller catalog.Caller, kind catalo
 // CommitTables changes several tables of one branch in one commit.
 func (s *Service) CommitTables(ctx context.Context, caller catalog.Caller, changes []Change) error {
 	if len(changes) == 0 || len(changes) > maxTablesPerCommit {
-		return catalog.Errorf(catalog.Invalid, "a transaction changes %d tables, and must change 1 to %d",
+		return catalog.Invalidf("a transaction changes %d tables, and must change 1 to %d",
 			len(changes), maxTablesPerCommit)
 	}
 	addresses := make([]Address, len(changes))
@@ -81,7 +81,7 @@ func bringsFiles(commits []tableCommit) bool {
 // SameBranch refuses two addresses of one request that are on different revisions.
 func SameBranch(a, b Address) error {
 	if !strings.EqualFold(a.Revision.String(), b.Revision.String()) {
-		return catalog.Errorf(catalog.Invalid, "one request changes one branch, but %s is on %q and %s is on %q",
+		return catalog.Invalidf("one request changes one branch, but %s is on %q and %s is on %q",
 			a.Name, a.Revision, b.Name, b.Revision)
 	}
 	return nil

@@ -57,7 +57,7 @@ func (s *Service) newTable(
 ) (*metafile.File, error) {
 	var request metadata.NewTableRequest
 	if err := json.Unmarshal(body, &request); err != nil {
-		return nil, catalog.Errorf(catalog.Invalid, "invalid request: %w", err)
+		return nil, catalog.Invalidf("invalid request: %w", err)
 	}
 	dropCopiedLocations(&request)
 	table, err := s.newMetadata(ctx, w, name, request)
@@ -156,7 +156,7 @@ func (s *Service) readExisting(ctx context.Context, kind catalog.Kind, location 
 func (s *Service) readForeign(ctx context.Context, kind catalog.Kind, location string) (*metafile.File, error) {
 	file, err := s.metadata.Read(ctx, location, kind == catalog.View)
 	if catalog.KindOf(err) == catalog.NoSuchFile {
-		return nil, catalog.Errorf(catalog.Invalid, "cannot read the metadata file: %w", err)
+		return nil, catalog.Invalidf("cannot read the metadata file: %w", err)
 	}
 	if err != nil {
 		return nil, err

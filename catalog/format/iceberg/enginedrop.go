@@ -18,7 +18,7 @@ import (
 func (s *Service) PrepareEngineDrop(ctx context.Context, branch string, entry *catalog.Entry) error {
 	err := s.protectFromDrop(ctx, entry)
 	if err != nil && catalog.KindOf(err) != catalog.Unavailable {
-		return catalog.Errorf(catalog.Invalid,
+		return catalog.Invalidf(
 			"Cannot drop the Iceberg %s %s over Thrift: an engine deletes the files of what it drops, "+
 				"and Tarn could not put these back (%v). "+
 				"Drop it with `tarn table drop %[2]s --at %[4]s` or through the Iceberg REST catalog",

@@ -131,7 +131,7 @@ func checkSnapshotRemoval(name catalog.Name, sent *metadata.Table) error {
 	if sent.Properties[gcProperty] == "false" {
 		return nil
 	}
-	return catalog.Errorf(catalog.Invalid,
+	return catalog.Invalidf(
 		"Cannot remove snapshots of %s while %s is on: the engine would delete files that other branches or "+
 			"history need. `tarn gc` expires snapshots and deletes their files", name, gcProperty)
 }

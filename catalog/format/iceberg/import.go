@@ -27,7 +27,7 @@ type foreignTable struct {
 // DecodeImport takes a table or view that has a metadata file.
 func (f *Format) DecodeImport(entry client.ImportEntry) (format.Foreign, error) {
 	kind := catalog.Kind(entry.Kind)
-	if entry.Format != catalog.Iceberg || entry.MetadataLocation == "" || kind == catalog.Function {
+	if entry.Format != metafile.FormatName || entry.MetadataLocation == "" || kind == catalog.Function {
 		return nil, nil
 	}
 	return &foreignTable{service: f.service, kind: kind, name: entry.Path, location: entry.MetadataLocation}, nil
@@ -41,7 +41,7 @@ func (t *foreignTable) Inspect(ctx context.Context, in format.Import) (found for
 	}
 	if metafile.IsIceberg(known, t.kind) && known.Imported == t.location {
 		found.Entry = catalog.Entry{
-			ID: catalog.SharedID(known.ID), Kind: t.kind, Name: t.name, Format: catalog.Iceberg,
+			ID: catalog.SharedID(known.ID), Kind: t.kind, Name: t.name, Format: metafile.FormatName,
 			MetadataLocation: t.location, IsForeign: true, Imported: t.location,
 		}
 		return found, nil
@@ -79,7 +79,7 @@ func (t *foreignTable) Reimport(_ context.Context, version format.Version) (resu
 	case mine.Imported == t.location:
 		result.Note = format.ChangedInTarn
 	case !mine.IsForeign:
-		err = catalog.Errorf(catalog.Invalid, "it is Tarn's own %s, and the source has another version of it", t.kind)
+		err = catalog.Invalidf("it is Tarn's own %s, and the source has another version of it", t.kind)
 	case mine.MetadataLocation != mine.Imported && mine.MetadataLocation != t.descendsFrom:
 		err = format.ErrChangedInBoth
 	default:

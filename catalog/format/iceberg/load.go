@@ -32,7 +32,7 @@ func (s *Service) Load(
 	}
 	entry, file, err := s.getFile(ctx, reader, kind, at.Name)
 	if errors.Is(err, catalog.ErrErased) { // engines hide the message of a table that is not found
-		return nil, catalog.Errorf(catalog.Invalid, "%w", err)
+		return nil, catalog.Invalidf("%w", err)
 	}
 	if err != nil {
 		return nil, err

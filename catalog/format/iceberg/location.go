@@ -10,7 +10,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -194,7 +193,7 @@ func (s *Service) checkUnused(ctx context.Context, w *catalog.Writer, name catal
 		if err != nil {
 			return err
 		}
-		if isMetadataFile(file.Name) || strings.HasPrefix(file.Name, deltalog.LogFolder) {
+		if isMetadataFile(file.Name) || strings.HasPrefix(file.Name, deltaLogFolder) {
 			return refusal
 		}
 	}
@@ -224,3 +223,6 @@ func (s *Service) checkEarlierTables(ctx context.Context, w *catalog.Writer, fol
 func ErrFolderTaken(ctx context.Context, caller catalog.Caller, folder string) error {
 	return caller.RequireAdmin("reuse " + folder + ", where a table of another namespace has its files")
 }
+
+// deltaLogFolder shows that a folder is a Delta table's.
+const deltaLogFolder = "_delta_log/"

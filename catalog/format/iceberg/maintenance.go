@@ -39,7 +39,7 @@ func (s *Service) checkMaintenance(
 	workspace := manifest.NewWorkspace(s.files)
 	err := tablemerge.KeepMarkers(ctx, workspace, whole, marked, time.Now())
 	if errors.Is(err, manifest.ErrUnreadable) {
-		return nil, catalog.Errorf(catalog.Invalid,
+		return nil, catalog.Invalidf(
 			"Cannot remove snapshots of %s: they have the markers of streaming writers, which cannot be kept: %w",
 			name, err)
 	}
@@ -65,7 +65,7 @@ func (s *Service) checkDeleteRewrite(ctx context.Context, name catalog.Name, bas
 	if !isLossy || err != nil {
 		return err
 	}
-	return catalog.Errorf(catalog.Invalid,
+	return catalog.Invalidf(
 		"Cannot commit to %s: a revert or restore has brought back a data file since this rewrite began, "+
 			"and the rewrite would lose its deletes. Run the rewrite again", name)
 }

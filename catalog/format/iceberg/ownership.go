@@ -79,8 +79,7 @@ func (f *Format) Adopt(ctx context.Context, caller catalog.Caller, table format.
 
 // Share is refused.
 func (*Format) Share(_ context.Context, _ catalog.Caller, table format.Version) ([]string, error) {
-	return nil, catalog.Errorf(catalog.Invalid,
-		"%s is an Iceberg table, whose branches copy nothing as it is", table.Entry.Name)
+	return nil, catalog.Invalidf("%s is an Iceberg table, whose branches copy nothing as it is", table.Entry.Name)
 }
 
 // PrepareDrop has nothing to do, as every write is a commit.

@@ -93,7 +93,7 @@ func (s *Service) MovePointer(
 	}
 	id := newEntry(entry.Name, next, false).ID
 	if id != catalog.SharedID(entry.ID) && (base.Table == nil || base.Table.UUID != "") {
-		return catalog.Errorf(catalog.Invalid, "%s belongs to another %s than %s: its UUID is %s",
+		return catalog.Invalidf("%s belongs to another %s than %s: its UUID is %s",
 			location, entry.Kind, entry.Name, id)
 	}
 	if entry.Kind == catalog.View {
@@ -166,7 +166,7 @@ func (s *Service) withGuards(ctx context.Context, file *metafile.File) (*metafil
 		return file, nil
 	}
 	if isTrue(file.Table.Properties[deleteOldMetadataKey]) {
-		return nil, catalog.Errorf(catalog.Invalid,
+		return nil, catalog.Invalidf(
 			"%s=true is refused: the engine would delete metadata files that other branches and history need",
 			deleteOldMetadataKey)
 	}
@@ -223,6 +223,6 @@ func (s *Service) CheckViewStorage(
 }
 
 func errStandInChosen(location string) error {
-	return catalog.Errorf(catalog.Invalid,
+	return catalog.Invalidf(
 		"%s is the location of another table: run the statement without a location, or with a new one", location)
 }

@@ -109,7 +109,9 @@ func add(ctx context.Context, w *catalog.Writer, name catalog.Name, file *metafi
 }
 
 func newEntry(name catalog.Name, file *metafile.File, isForeign bool) catalog.Entry {
-	entry := catalog.Entry{Name: name, Format: catalog.Iceberg, MetadataLocation: file.Location, IsForeign: isForeign}
+	entry := catalog.Entry{
+		Name: name, Format: metafile.FormatName, MetadataLocation: file.Location, IsForeign: isForeign,
+	}
 	var id string
 	if file.View != nil {
 		entry.Kind, id = catalog.View, file.View.UUID
@@ -143,4 +145,4 @@ func NewFormat(service *Service) *Format {
 }
 
 // Holds reports whether an entry is an Iceberg table or view.
-func (*Format) Holds(entry *catalog.Entry) bool { return entry.Format == catalog.Iceberg }
+func (*Format) Holds(entry *catalog.Entry) bool { return entry.Format == metafile.FormatName }

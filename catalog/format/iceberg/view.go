@@ -21,7 +21,7 @@ func (s *Service) newView(
 	var request metadata.NewViewRequest
 	err := json.Unmarshal(body, &request)
 	if err != nil {
-		return nil, catalog.Errorf(catalog.Invalid, "invalid request: %w", err)
+		return nil, catalog.Invalidf("invalid request: %w", err)
 	}
 	request.Location, err = s.locate(ctx, w, catalog.View, name, request.Location)
 	if err != nil {
@@ -96,7 +96,7 @@ func throughNamespace(file *metafile.File, own, spelled catalog.Name) *metafile.
 func checkNoRevisions(view *metadata.View) error {
 	for _, version := range view.Versions {
 		if namespace := catalog.Name(version.DefaultNamespace).String(); strings.Contains(namespace, "@") {
-			return catalog.Errorf(catalog.Invalid,
+			return catalog.Invalidf(
 				"the view's default namespace %.300s names a revision, which it would read on every branch: "+
 					"create the view instead", namespace)
 		}

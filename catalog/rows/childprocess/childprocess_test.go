@@ -28,7 +28,7 @@ func init() {
 		}
 		switch string(text) {
 		case "refuse":
-			return 0, catalog.Errorf(catalog.Invalid, "refused")
+			return 0, catalog.Invalidf("refused")
 		case "panic":
 			panic("out of range")
 		case "die":

@@ -19,11 +19,11 @@ const maxNameBytes = 255
 func CheckDefinition(t *Table) error {
 	for _, name := range []string{t.Database, t.Name} {
 		if flaw := flawOf(name); flaw != "" {
-			return catalog.Errorf(catalog.Invalid, "the name %q %s", name, flaw)
+			return catalog.Invalidf("the name %q %s", name, flaw)
 		}
 	}
 	if len(t.Definition.Storage.Columns) == 0 {
-		return catalog.Errorf(catalog.Invalid, "it has no column but its partition keys")
+		return catalog.Invalidf("it has no column but its partition keys")
 	}
 	seen := map[string]bool{}
 	for _, column := range slices.Concat(t.Definition.Storage.Columns, t.Definition.PartitionKeys) {
@@ -38,7 +38,7 @@ func CheckDefinition(t *Table) error {
 			flaw = fmt.Sprintf("has the type %.300s, %v", column.Type, err)
 		}
 		if flaw != "" {
-			return catalog.Errorf(catalog.Invalid, "the column %q %s", column.Name, flaw)
+			return catalog.Invalidf("the column %q %s", column.Name, flaw)
 		}
 		seen[strings.ToLower(column.Name)] = true
 	}

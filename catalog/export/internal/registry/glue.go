@@ -40,7 +40,7 @@ type glueStore struct{ client *glue.Client }
 func OpenGlue(ctx context.Context) (*Registry, error) {
 	client, err := glue.Open(ctx)
 	if err != nil {
-		return nil, catalog.Errorf(catalog.Invalid, "the server cannot call Glue: %w", err)
+		return nil, catalog.Invalidf("the server cannot call Glue: %w", err)
 	}
 	return &Registry{store: glueStore{client}, name: "Glue", backoff: glue.Backoff}, nil
 }
@@ -73,7 +73,7 @@ func glueFailure(action, code, message string) error {
 	case code == "AccessDeniedException":
 		return catalog.Errorf(catalog.Forbidden, "%w", failure)
 	case code == "InvalidInputException", code == "ValidationException", code == "ResourceNumberLimitExceededException":
-		return catalog.Errorf(catalog.Invalid, "%w", failure)
+		return catalog.Invalidf("%w", failure)
 	}
 	return catalog.Errorf(catalog.Unavailable, "%w", failure)
 }

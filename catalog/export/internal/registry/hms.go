@@ -26,7 +26,7 @@ type hmsStore struct{ pool *metastore.Pool }
 func OpenHMS(uri string) (*Registry, error) {
 	pool, err := metastore.NewPool(uri)
 	if err != nil {
-		return nil, catalog.Errorf(catalog.Invalid, "%w", err)
+		return nil, catalog.Invalidf("%w", err)
 	}
 	return &Registry{store: hmsStore{pool}, name: "the metastore", backoff: glue.Backoff}, nil
 }
@@ -41,7 +41,7 @@ func hmsError(err error) error {
 	case thrown == metastore.AlreadyExists || thrown == metastore.NoSuchObject:
 		return catalog.Errorf(catalog.Unavailable, "%w: %w", errAgain, err)
 	case thrown != "":
-		return catalog.Errorf(catalog.Invalid, "the metastore refuses it: %w", err)
+		return catalog.Invalidf("the metastore refuses it: %w", err)
 	}
 	return catalog.Errorf(catalog.Unavailable, "%w", err)
 }

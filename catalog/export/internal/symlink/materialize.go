@@ -157,6 +157,5 @@ func (t *tableWriter) refusal(all []affected) error {
 	if more := len(causes) - causesShown; more > 0 {
 		causes = append(causes[:causesShown], fmt.Sprintf("and %d more causes", more))
 	}
-	return catalog.Errorf(catalog.Invalid, "plain links would give wrong rows: %s. %s",
-		strings.Join(causes, "; "), t.Remedy)
+	return catalog.Invalidf("plain links would give wrong rows: %s. %s", strings.Join(causes, "; "), t.Remedy)
 }

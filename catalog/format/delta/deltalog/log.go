@@ -127,5 +127,5 @@ func (l Log) newestCheckpoint(tip int64) (names []string, version int64) {
 }
 
 func unreadable(format string, args ...any) error {
-	return catalog.Errorf(catalog.Invalid, "the Delta log cannot be read: "+format, args...)
+	return catalog.Invalidf("the Delta log cannot be read: "+format, args...)
 }

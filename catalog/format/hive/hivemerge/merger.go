@@ -41,7 +41,7 @@ func identical(x, y *catalog.Entry) bool {
 
 // SameContent passes over statistics and bookkeeping.
 func (*Merger) SameContent(ctx context.Context, one, other format.Version, _ *fileaccess.Guard) (bool, error) {
-	if other.Entry.Format != catalog.Hive {
+	if other.Entry.Format != hivetable.FormatName {
 		return false, nil
 	}
 	if same := identical(one.Entry, other.Entry); same || one.Entry.Kind == catalog.Function {

@@ -32,6 +32,9 @@ const (
 	FileSpace       = "f"
 )
 
+// FormatName is the Format of an entry that holds a metastore's definition.
+const FormatName = "hive"
+
 // Definition is what an entry holds. Its JSON is the stored format.
 type Definition struct {
 	metastore.Table
@@ -54,7 +57,7 @@ type Table struct {
 // Of decodes an entry that reader has. One of another format comes out with no columns and no parts.
 func Of(reader *catalog.Reader, entry *catalog.Entry) (*Table, error) {
 	t := &Table{Entry: entry, Reader: reader}
-	if entry.Format != catalog.Hive {
+	if entry.Format != FormatName {
 		return t, nil
 	}
 	return t, decode(string(entry.Definition), &t.Definition)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -87,7 +88,7 @@ func StorageMetadata(view *metastore.Table) string {
 
 // StorageOf returns that Iceberg table as an entry with the view's id and name, or nil.
 func StorageOf(entry *catalog.Entry) (*catalog.Entry, error) {
-	if entry.Kind != catalog.View || entry.Format != catalog.Hive {
+	if entry.Kind != catalog.View || entry.Format != FormatName {
 		return nil, nil
 	}
 	view, err := Of(nil, entry)
@@ -99,7 +100,7 @@ func StorageOf(entry *catalog.Entry) (*catalog.Entry, error) {
 		return nil, nil
 	}
 	return &catalog.Entry{
-		ID: entry.ID, Kind: catalog.Table, Name: entry.Name, Format: catalog.Iceberg,
+		ID: entry.ID, Kind: catalog.Table, Name: entry.Name, Format: metafile.FormatName,
 		MetadataLocation: location, IsForeign: entry.IsForeign || entry.Imported != "", IsViewStorage: true,
 	}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -106,7 +107,7 @@ func (m *Manager) CheckNoneKept(ctx context.Context, folders []string) error {
 	if kept == nil || kept.File == "" {
 		return err
 	}
-	return invalid("%s still holds the files of a dropped partition, whose rows "+
+	return catalog.Invalidf("%s still holds the files of a dropped partition, whose rows "+
 		"would come back. Tarn deletes no shared file, as other revisions may read it: move the files away, overwrite "+
 		"the partition, or revert the drop. After `tarn table adopt`, a drop removes the files", kept.Folder)
 }
@@ -120,7 +121,7 @@ func (m *Manager) CheckNoLeftovers(ctx context.Context, path string) error {
 		return err
 	}
 	if kept != nil {
-		return invalid("%s holds the files of an external or dropped table, "+
+		return catalog.Invalidf("%s holds the files of an external or dropped table, "+
 			"which other revisions may still read. %s", kept.Folder, advice)
 	}
 	old, err := m.findOldFile(ctx, path)
@@ -130,8 +131,7 @@ func (m *Manager) CheckNoLeftovers(ctx context.Context, path string) error {
 	if old == "" {
 		return err
 	}
-	return invalid("%s holds files that were there before this statement, such as %s. %s",
-		path, old, advice)
+	return catalog.Invalidf("%s holds files that were there before this statement, such as %s. %s", path, old, advice)
 }
 
 // prepareName runs when an engine finds that a name is free, as it does before it writes a new table's files.

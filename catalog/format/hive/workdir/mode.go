@@ -56,7 +56,7 @@ func (c *Checkout) claimFixedPath(ctx context.Context, path string) error {
 	err := c.claim(ctx, path, true)
 	// Making the other table give way could remove this one's files.
 	if _, taken := errors.AsType[pathTaken](err); taken {
-		return invalid("%s overlaps another table's files: %v", path, err)
+		return catalog.Invalidf("%s overlaps another table's files: %v", path, err)
 	}
 	return err
 }

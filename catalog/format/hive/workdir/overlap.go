@@ -22,8 +22,9 @@ func (c *Checkout) checkApart(ctx context.Context, path string) error {
 	}
 	for _, folder := range []string{c.places(), c.stores()} {
 		if files.Contains(folder, path) || files.Contains(path, folder) {
-			return invalid("the directory %s overlaps %s, which is Tarn's own: give the table another name, or its "+
-				"database another location", path, folder)
+			return catalog.Invalidf(
+				"the directory %s overlaps %s, which is Tarn's own: give the table another name, or its "+
+					"database another location", path, folder)
 		}
 	}
 	dirs, err := c.DB.Directories(ctx, c.Place.key)
@@ -41,7 +42,7 @@ func (m *Manager) checkNoIceberg(ctx context.Context, path string) error {
 	if file == nil {
 		return err
 	}
-	return invalid("the directory %s holds an Iceberg table, which history or another branch may need: "+
+	return catalog.Invalidf("the directory %s holds an Iceberg table, which history or another branch may need: "+
 		"choose another name", path)
 }
 
@@ -81,7 +82,7 @@ func (m *Manager) CheckShared(ctx context.Context, branch *catalog.Reader, locat
 // checkUnused refuses a location in a directory, unless that is the branch's and its table has left it.
 func (m *Manager) checkUnused(ctx context.Context, at *catalog.Reader, dir *postgres.Directory, location string) error {
 	if dir.Place != PlaceOf(at.Version) {
-		return invalid("%s is in the directory of a table on another revision, "+
+		return catalog.Invalidf("%s is in the directory of a table on another revision, "+
 			"which a write here would change: leave the location out, or copy the files elsewhere. "+
 			"To read that table, name its revision, as in DATABASE@REVISION", location)
 	}
@@ -93,7 +94,7 @@ func (m *Manager) checkUnused(ctx context.Context, at *catalog.Reader, dir *post
 	if err != nil || path != dir.Path {
 		return err
 	}
-	return invalid("%s is in the directory of another table, where merges and reverts "+
+	return catalog.Invalidf("%s is in the directory of another table, where merges and reverts "+
 		"add and remove files: create a view of that table, or copy the files elsewhere", location)
 }
 
@@ -109,7 +110,7 @@ func (m *Manager) CheckOutside(ctx context.Context, location string) error {
 	}
 	for _, folder := range folders {
 		if files.Contains(folder, location) {
-			return invalid("%s is in %s, where Tarn keeps the files of Hive tables: choose another place",
+			return catalog.Invalidf("%s is in %s, where Tarn keeps the files of Hive tables: choose another place",
 				location, folder)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -151,7 +152,8 @@ func (s *Scan) see(info files.Info, class class) error {
 	case known.Pending:
 		s.placing[info.Name] = info
 	case !utf8.ValidString(info.Name) || len(info.Name) > maxNameBytes:
-		return invalid("the file %.300q in %s cannot be recorded: its path must be UTF-8, and at most %d bytes",
+		return catalog.Invalidf(
+			"the file %.300q in %s cannot be recorded: its path must be UTF-8, and at most %d bytes",
 			info.Name, s.dir.Path, maxNameBytes)
 	case isKnown && known.Size == info.Size && known.Version == info.Version:
 		delete(s.Changes, info.Name)

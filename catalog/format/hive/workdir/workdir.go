@@ -143,9 +143,6 @@ func (m *Manager) checkOut(
 	return path, err
 }
 
-func invalid(format string, args ...any) error {
-	return catalog.Errorf(catalog.Invalid, format, args...)
-}
 func conflict(format string, args ...any) error {
 	return catalog.Errorf(catalog.Conflict, format, args...)
 }

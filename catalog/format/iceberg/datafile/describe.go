@@ -24,7 +24,7 @@ func (t *Table) describe(data *manifest.Entry, deletes []*manifest.Entry) (rows.
 func constantsOf(table *metadata.Table, data *manifest.Entry) (map[int]rows.Constant, error) {
 	spec, values := data.Partition.Values(table)
 	if spec == nil {
-		return nil, invalid("its partition does not fit the table's spec %d", data.Partition.SpecID)
+		return nil, catalog.Invalidf("its partition does not fit the table's spec %d", data.Partition.SpecID)
 	}
 	constants := map[int]rows.Constant{}
 	for i, field := range spec.Fields {
@@ -53,9 +53,9 @@ func Contradicts(table *metadata.Table, data *manifest.Entry, id int, s manifest
 func checkReadable(file *manifest.Entry, which string) error {
 	switch {
 	case file.IsEncrypted:
-		return invalid("%s is encrypted", which)
+		return catalog.Invalidf("%s is encrypted", which)
 	case file.Format != manifest.Parquet && !file.IsVector:
-		return invalid("%s is in the format %s, and Tarn reads only Parquet", which, file.Format)
+		return catalog.Invalidf("%s is in the format %s, and Tarn reads only Parquet", which, file.Format)
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ func (t *Table) deleteFiles(data *manifest.Entry, deletes []*manifest.Entry) (al
 	hasVector := slices.ContainsFunc(deletes, isOwnVector)
 	for _, d := range deletes {
 		if d.IsVector && d.Referenced == "" {
-			return nil, invalid("a deletion vector in %s does not say which data file it is for", d.Path)
+			return nil, catalog.Invalidf("a deletion vector in %s does not say which data file it is for", d.Path)
 		}
 		isAnothers := d.Referenced != "" && d.Referenced != data.Path
 		if d.Content == manifest.PositionDeletes && (isAnothers || hasVector && !d.IsVector) {
@@ -90,7 +90,7 @@ func (t *Table) deleteFiles(data *manifest.Entry, deletes []*manifest.Entry) (al
 // keysOf gives a column that was dropped the widest type that it had.
 func (t *Table) keysOf(deletes *manifest.Entry) (keys []*datatype.Field, err error) {
 	if len(deletes.EqualityIDs) == 0 {
-		return nil, invalid("its delete file %s names no column to compare", deletes.Path)
+		return nil, catalog.Invalidf("its delete file %s names no column to compare", deletes.Path)
 	}
 	for _, id := range slices.Sorted(slices.Values(deletes.EqualityIDs)) {
 		key, keyType := rows.PathTo(t.table.CurrentSchema().Fields, id)
@@ -103,14 +103,10 @@ func (t *Table) keysOf(deletes *manifest.Entry) (keys []*datatype.Field, err err
 			}
 		}
 		if key == nil {
-			return nil, invalid("its delete file %s compares the field %d, which no schema of the table has "+
+			return nil, catalog.Invalidf("its delete file %s compares the field %d, which no schema of the table has "+
 				"as a primitive outside lists and maps", deletes.Path, id)
 		}
 		keys = append(keys, key)
 	}
 	return keys, nil
-}
-
-func invalid(format string, args ...any) error {
-	return catalog.Errorf(catalog.Invalid, format, args...)
 }

@@ -55,7 +55,7 @@ func readRows(ctx context.Context, storage *files.Store, file *metafile.File, li
 	case err == nil || kind == catalog.TooLarge:
 		return rows, err
 	case kind == catalog.Internal && errors.Is(err, manifest.ErrUnreadable):
-		return nil, catalog.Errorf(catalog.Invalid, "cannot read the rows: %w", err)
+		return nil, catalog.Invalidf("cannot read the rows: %w", err)
 	}
 	return nil, fmt.Errorf("cannot read the rows: %w", err)
 }

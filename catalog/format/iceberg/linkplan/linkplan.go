@@ -34,10 +34,6 @@ type planner struct {
 	values map[manifest.Partition][]string
 }
 
-func invalid(format string, args ...any) error {
-	return catalog.Errorf(catalog.Invalid, format, args...)
-}
-
 // New plans the current snapshot of a table. The caller closes the plan.
 func New(ctx context.Context, storage *files.Store, file *metafile.File, unpartitioned bool) (*format.LinkPlan, error) {
 	table := file.Table
@@ -48,7 +44,7 @@ func New(ctx context.Context, storage *files.Store, file *metafile.File, unparti
 		entries, err = workspace.Entries(ctx, list)
 	}
 	if errors.Is(err, manifest.ErrUnreadable) {
-		return nil, invalid("%w", err)
+		return nil, catalog.Invalidf("%w", err)
 	}
 	if err != nil {
 		return nil, err
@@ -99,7 +95,7 @@ func serdeOf(table *metadata.Table, data []*manifest.Entry) (string, error) {
 	for _, entry := range data {
 		formats[entry.Format] = true
 		if entry.IsEncrypted {
-			return "", invalid("its files are encrypted, such as %s", entry.Path)
+			return "", catalog.Invalidf("its files are encrypted, such as %s", entry.Path)
 		}
 	}
 	switch {
@@ -109,7 +105,7 @@ func serdeOf(table *metadata.Table, data []*manifest.Entry) (string, error) {
 	case len(formats) == 1 && formats[manifest.Parquet], len(formats) == 0:
 		return metastore.ParquetSerDe, nil
 	}
-	return "", invalid("it has files in %s, and a symlink table's are all Parquet or all ORC: "+
+	return "", catalog.Invalidf("it has files in %s, and a symlink table's are all Parquet or all ORC: "+
 		"use `tarn export iceberg`", slices.Sorted(maps.Keys(formats)))
 }
 
@@ -117,9 +113,9 @@ func (p *planner) checkTypes() error {
 	for _, column := range p.table.CurrentSchema().Columns() {
 		switch name := column.Field.Type.Primitive; {
 		case column.ParentID >= 0 && !metastore.IsFieldName(column.Field.Name):
-			return invalid("the nested field %q has a name that a Hive type cannot hold", column.Path)
+			return catalog.Invalidf("the nested field %q has a name that a Hive type cannot hold", column.Path)
 		case name == "variant":
-			return invalid("the column %s is a variant, for which Hive tables have no type", column.Path)
+			return catalog.Invalidf("the column %s is a variant, for which Hive tables have no type", column.Path)
 		case name == "time":
 			p.Note("The time %s is a bigint of microseconds since midnight.", column.Path)
 		case name == "uuid":

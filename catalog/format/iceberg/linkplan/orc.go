@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
@@ -39,11 +40,12 @@ func (p *planner) checkORCPartitions(ctx context.Context, storage *files.Store, 
 			s := statistics[entry][id]
 			hasStatistics := s.Nulls >= 0 || s.Lower != nil
 			if !hasStatistics && hasMetrics(table, column) {
-				return invalid("nothing shows that %s holds the partition column %s, which a link would read as NULL: "+
-					"rewrite the file, or use `tarn export iceberg`", entry.Path, column.Path)
+				return catalog.Invalidf(
+					"nothing shows that %s holds the partition column %s, which a link would read as NULL: "+
+						"rewrite the file, or use `tarn export iceberg`", entry.Path, column.Path)
 			}
 			if hasStatistics && datafile.Contradicts(table, entry, id, s) {
-				return invalid("%s has other values of %s than its partition, and a link would read those: "+
+				return catalog.Invalidf("%s has other values of %s than its partition, and a link would read those: "+
 					"use `tarn export iceberg`", entry.Path, column.Path)
 			}
 		}

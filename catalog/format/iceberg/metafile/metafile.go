@@ -34,6 +34,9 @@ const (
 	gzipExtension = ".gz.metadata.json"
 )
 
+// FormatName is the Format of an entry that points to a metadata file.
+const FormatName = "iceberg"
+
 // File is a metadata file. Exactly one of Table and View is set. It must not be changed.
 type File struct {
 	Location string
@@ -103,12 +106,12 @@ func (s *Store) Storage() *files.Store { return s.files }
 
 // IsIceberg reports whether an entry, which may be nil, is Iceberg's and of this kind.
 func IsIceberg(entry *catalog.Entry, kind catalog.Kind) bool {
-	return entry != nil && entry.Kind == kind && entry.Format == catalog.Iceberg
+	return entry != nil && entry.Kind == kind && entry.Format == FormatName
 }
 
 // RequireIceberg takes a table or view of another format for missing, and says why.
 func RequireIceberg(entry *catalog.Entry) error {
-	if entry.Kind != catalog.Namespace && entry.Format != catalog.Iceberg {
+	if entry.Kind != catalog.Namespace && entry.Format != FormatName {
 		missing := catalog.ErrMissing(entry.Kind, entry.Name)
 		return fmt.Errorf("%w is a Hive %s, which is served over Thrift", missing, entry.Kind)
 	}

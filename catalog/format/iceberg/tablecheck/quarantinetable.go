@@ -59,7 +59,7 @@ func (v *version) openQuarantine(ctx context.Context, w *catalog.Writer) (_ *qua
 		v.drafts[of.UUID], err = v.draft(ctx, w, name, map[string]string{
 			catalog.QuarantineProperty: of.UUID, "format-version": strconv.Itoa(max(2, of.FormatVersion)),
 		})
-	case q.entry != nil && q.entry.Kind == catalog.Table && q.entry.Format == catalog.Iceberg:
+	case q.entry != nil && q.entry.Kind == catalog.Table && q.entry.Format == metafile.FormatName:
 		q.previous, err = v.files.Of(ctx, q.entry)
 	}
 	if err != nil {
@@ -127,7 +127,7 @@ func lenient(fields []*metadata.Field, parent metadata.Kind) (copies []*metadata
 }
 
 func (c *Checker) appendTo(ctx context.Context, q *quarantineTable, files []manifest.NewFile) (catalog.Change, error) {
-	entry := catalog.Entry{ID: q.table.UUID, Kind: catalog.Table, Name: q.name, Format: catalog.Iceberg}
+	entry := catalog.Entry{ID: q.table.UUID, Kind: catalog.Table, Name: q.name, Format: metafile.FormatName}
 	if q.entry != nil {
 		entry = *q.entry
 	}

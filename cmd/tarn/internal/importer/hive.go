@@ -11,6 +11,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -51,7 +53,7 @@ func describeTable(entry *client.ImportEntry, table metastore.Table) (err error)
 		entry.Kind = string(catalog.View)
 	}
 	if kind := hive.IcebergKind(&table); kind != "" {
-		entry.Kind, entry.Format = string(kind), catalog.Iceberg
+		entry.Kind, entry.Format = string(kind), metafile.FormatName
 		entry.MetadataLocation = table.Parameters[hive.MetadataParameter]
 		if entry.MetadataLocation == "" {
 			return problem("it is marked as Iceberg, but has no " + hive.MetadataParameter)
@@ -62,7 +64,7 @@ func describeTable(entry *client.ImportEntry, table metastore.Table) (err error)
 	if err := hive.Normalize(&table); err != nil {
 		return problem(err.Error())
 	}
-	entry.Format = catalog.Hive
+	entry.Format = hivetable.FormatName
 	entry.Definition, err = json.Marshal(table)
 	return err
 }

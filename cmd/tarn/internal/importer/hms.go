@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
@@ -119,7 +120,7 @@ func (h *HMS) describe(ctx context.Context, entry *client.ImportEntry) (_ []clie
 		var function metastore.Function
 		err = h.call(ctx, "get_function", &function, database, name)
 		if err == nil {
-			entry.Format = catalog.Hive
+			entry.Format = hivetable.FormatName
 			entry.Definition, err = json.Marshal(function)
 		}
 		return nil, err
