@@ -118,7 +118,8 @@ func (s *Server) admit(socket net.Conn, binding Binding) {
 	s.idleSince[socket] = time.Now()
 	s.running.Go(func() {
 		defer s.drop(socket)
-		newSession(s, socket, binding).run()
+		client := &session{Server: s, socket: socket, bound: binding.Revision, principal: binding.Principal}
+		client.run()
 	})
 }
 

@@ -37,12 +37,6 @@ type session struct {
 	used int64
 }
 
-func newSession(server *Server, socket net.Conn, binding Binding) *session {
-	s := &session{Server: server, socket: socket, bound: binding.Revision, principal: binding.Principal}
-	s.conn = metastore.NewConn(socket, s.charge)
-	return s
-}
-
 func (s *session) charge(bytes int) error {
 	counted := max(s.used-freeBytes, 0)
 	s.used += int64(bytes)
@@ -66,6 +60,7 @@ func (s *session) allow(limit time.Duration) {
 }
 
 func (s *session) run() {
+	s.conn = metastore.NewConn(s.socket, s.charge)
 	defer s.release()
 	for wait := s.Limits.FirstCall; ; wait = s.Limits.Idle {
 		s.allow(wait)

@@ -49,9 +49,8 @@ func init() {
 
 func createTable(r *request, at hive.Address) (any, error) {
 	if slices.ContainsFunc(r.constraints[:], func(list []struct{}) bool { return len(list) > 0 }) {
-		return nil, catalog.Invalidf(
-			"Hive's keys, defaults and other constraints are not supported: create %s without them",
-			at.Name)
+		return nil, catalog.Invalidf("Hive's keys, defaults and other constraints are not supported: "+
+			"create %s without them", at.Name)
 	}
 	return nil, r.Hive.TableChanges.Create(r.ctx, r.caller, at, r.table)
 }

@@ -2,6 +2,7 @@ package metastore
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"reflect"
@@ -88,8 +89,9 @@ func (c *Conn) Reply(call Header, result any) error {
 func (c *Conn) Throw(call Header, exception *Exception) error {
 	id := exceptionID(call.Method, exception.Type)
 	if id == 0 {
+		code := cmp.Or(applicationCodes[exception.Type], thrift.INTERNAL_ERROR)
 		return c.send(call, thrift.EXCEPTION, func() {
-			c.e.value(reflect.ValueOf(Fields{exception.Message, applicationCode(exception.Type)}), thrift.STRUCT)
+			c.e.value(reflect.ValueOf(Fields{exception.Message, code}), thrift.STRUCT)
 		})
 	}
 	return c.send(call, thrift.REPLY, func() {

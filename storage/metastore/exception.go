@@ -54,13 +54,6 @@ var applicationCodes = map[ExceptionType]int32{
 	UnknownMethod: thrift.UNKNOWN_METHOD, ProtocolError: thrift.PROTOCOL_ERROR,
 }
 
-func applicationCode(exception ExceptionType) int32 {
-	if code, ok := applicationCodes[exception]; ok {
-		return code
-	}
-	return thrift.INTERNAL_ERROR
-}
-
 func applicationType(code int32) ExceptionType {
 	for exception, known := range applicationCodes {
 		if known == code {
@@ -77,8 +70,7 @@ var declarations = []struct {
 }{
 	// Its first exception is a MetaException to Hive 2.3, which knows no second one.
 	{[]ExceptionType{NoSuchObject}, "get_partition_names"},
-	{[]ExceptionType{AlreadyExists, InvalidObject, Meta}, `
-		create_database create_database_req`},
+	{[]ExceptionType{AlreadyExists, InvalidObject, Meta}, "create_database create_database_req"},
 	{[]ExceptionType{AlreadyExists, InvalidObject, Meta, NoSuchObject}, `
 		create_table create_table_with_environment_context create_table_with_constraints create_table_req
 		translate_table_dryrun create_function`},
@@ -97,28 +89,23 @@ var declarations = []struct {
 		partition_name_has_valid_characters partition_name_to_vals partition_name_to_spec get_functions
 		get_functions_req get_all_functions get_role_names list_roles get_role_grants_for_principal get_privilege_set
 		list_privileges set_ugi`},
-	{[]ExceptionType{Meta, InvalidOperation, UnknownDB}, `
-		get_table_objects_by_name_req get_table_names_by_filter`},
+	{[]ExceptionType{Meta, InvalidOperation, UnknownDB}, "get_table_objects_by_name_req get_table_names_by_filter"},
 	{[]ExceptionType{Meta, NoSuchObject}, `
 		alter_database alter_database_req get_table get_table_req get_partition get_partition_req
 		get_partition_with_auth get_partition_by_name get_partitions_ps get_partitions_ps_with_auth_req
 		get_partition_names_ps get_partition_names_ps_req get_partitions_by_filter get_partitions_by_filter_req
 		get_num_partitions_by_filter get_partitions_by_names get_primary_keys get_foreign_keys get_unique_constraints
 		get_not_null_constraints get_default_constraints get_check_constraints get_all_table_constraints get_function`},
-	{[]ExceptionType{Meta, NoSuchObject, InvalidObject}, `
-		get_partitions_by_names_req`},
+	{[]ExceptionType{Meta, NoSuchObject, InvalidObject}, "get_partitions_by_names_req"},
 	{[]ExceptionType{Meta, UnknownTable, UnknownDB}, `
 		get_fields get_fields_with_environment_context get_fields_req get_schema get_schema_with_environment_context
 		get_schema_req`},
-	{[]ExceptionType{NoSuchLock, NoSuchTxn, TxnAborted}, `
-		heartbeat`},
-	{[]ExceptionType{NoSuchLock, TxnOpen}, `
-		unlock`},
+	{[]ExceptionType{NoSuchLock, NoSuchTxn, TxnAborted}, "heartbeat"},
+	{[]ExceptionType{NoSuchLock, TxnOpen}, "unlock"},
 	{[]ExceptionType{NoSuchObject, InvalidObject, Meta, InvalidInput}, `
 		update_table_column_statistics update_partition_column_statistics update_table_column_statistics_req
 		update_partition_column_statistics_req set_aggr_stats_for`},
-	{[]ExceptionType{NoSuchObject, InvalidOperation, Meta}, `
-		drop_database drop_database_req`},
+	{[]ExceptionType{NoSuchObject, InvalidOperation, Meta}, "drop_database drop_database_req"},
 	{[]ExceptionType{NoSuchObject, Meta}, `
 		get_catalog get_database get_database_req drop_table drop_table_with_environment_context drop_table_req
 		drop_partition drop_partition_with_environment_context drop_partition_by_name
@@ -130,8 +117,7 @@ var declarations = []struct {
 		get_table_column_statistics get_partition_column_statistics`},
 	{[]ExceptionType{NoSuchObject, Meta, InvalidObject, InvalidInput}, `
 		delete_partition_column_statistics delete_table_column_statistics delete_column_statistics_req`},
-	{[]ExceptionType{NoSuchTxn, TxnAborted, NoSuchLock}, `
-		check_lock`},
+	{[]ExceptionType{NoSuchTxn, TxnAborted, NoSuchLock}, "check_lock"},
 }
 
 var declared = func() map[string][]ExceptionType {

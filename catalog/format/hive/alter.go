@@ -155,8 +155,7 @@ func (s TableChanges) relocate(
 	switch {
 	case table.IsIsolated() && (!stays || sent.Parameters[filesParameter] == sharedFiles):
 		return catalog.Invalidf("%s has a directory of its own on each branch, so it can neither be moved nor "+
-			"become shared in "+
-			"this way: see `tarn table share`", table.Entry.Name)
+			"become shared in this way: see `tarn table share`", table.Entry.Name)
 	case table.IsIsolated():
 		sent.Storage = hivetable.Unlocated(sent.Storage)
 	case stays:
@@ -187,9 +186,8 @@ func (e *editor) redefine(ctx context.Context, next *hivetable.Definition, casca
 	case !e.IsView() && !slices.EqualFunc(e.PartitionKeys, next.PartitionKeys, sameName):
 		return catalog.Invalidf("partition keys can not be changed")
 	case !e.Scheme().SameKeys(next.Scheme()) && (!e.IsView() || e.Entry.Parts != ""):
-		return catalog.Invalidf(
-			"the type of a partition key of %s cannot change between integers, dates and other types",
-			e.Entry.Name)
+		return catalog.Invalidf("the type of a partition key of %s cannot change between integers, dates and "+
+			"other types", e.Entry.Name)
 	case sameColumns(e.Storage.Columns, next.Storage.Columns):
 		return nil
 	}

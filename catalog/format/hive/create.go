@@ -24,9 +24,8 @@ const (
 )
 
 // ErrACID is the refusal of Hive's transactional tables.
-var ErrACID = catalog.Invalidf(
-	"Hive ACID tables are not supported: their state is in Hive's transactions, which have no " +
-		"branches. Use an Iceberg table, or transactional=false")
+var ErrACID = catalog.Invalidf("Hive ACID tables are not supported: their state is in Hive's transactions, " +
+	"which have no branches. Use an Iceberg table, or transactional=false")
 
 // Create creates a table or view. A Hive table is isolated if its files are Tarn's to remove and it
 // is in the directory that goes with its name. Any other is shared.
@@ -36,7 +35,6 @@ func (s TableChanges) Create(ctx context.Context, caller catalog.Caller, at Addr
 	})
 }
 
-// openForCreate resolves the address of a new table.
 func (s TableChanges) openForCreate(ctx context.Context, caller catalog.Caller, at Address) (*resolved, error) {
 	t, err := s.writable(ctx, caller, s.open, at)
 	if err == nil {

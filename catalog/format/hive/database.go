@@ -228,9 +228,8 @@ func (s Databases) propertiesFor(t *resolved, database metastore.Database, store
 	case refusal != nil:
 		return nil, refusal
 	case s.dirs.IsOwn(location):
-		return nil, catalog.Invalidf(
-			"%s is among the directories that Tarn gives to branches: choose another location, or none",
-			location)
+		return nil, catalog.Invalidf("%s is among the directories that Tarn gives to branches: choose another "+
+			"location, or none", location)
 	}
 	database.Location = location
 	database.Parameters = without(database.Parameters, catalog.LocationProperty)

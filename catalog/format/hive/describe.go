@@ -97,6 +97,5 @@ func (*Format) Partitions(
 
 // Head is refused.
 func (*Format) Head(_ context.Context, table format.Version, _ *fileaccess.Guard, _ int) (client.Rows, error) {
-	err := catalog.Invalidf("%s is a Hive table: only an engine can read it", table.Entry.Name)
-	return client.Rows{}, err
+	return client.Rows{}, catalog.Invalidf("%s is a Hive table: only an engine can read it", table.Entry.Name)
 }

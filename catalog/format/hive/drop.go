@@ -104,9 +104,8 @@ func (s TableChanges) Truncate(ctx context.Context, caller catalog.Caller, at Ad
 	}
 	if names == nil {
 		for location, err := range table.SharedLocations(ctx) {
-			return cmp.Or(err,
-				catalog.Invalidf("%s cannot be truncated whole, because Tarn does not keep the files of its "+
-					"partition at %s", t.name, location))
+			return cmp.Or(err, catalog.Invalidf("%s cannot be truncated whole, because Tarn does not keep the "+
+				"files of its partition at %s", t.name, location))
 		}
 	}
 	change := workdir.Change{Folders: folders, Removes: true, Deletes: true}

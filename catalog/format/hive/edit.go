@@ -31,8 +31,7 @@ func (s *core) openForEdit(
 	table, err := t.table(ctx)
 	if err == nil && table.Entry.Format != hivetable.FormatName {
 		err = catalog.Invalidf("%s is an Iceberg %s: its partitions, files and statistics change through an "+
-			"Iceberg catalog",
-			t.name, table.Entry.Kind)
+			"Iceberg catalog", t.name, table.Entry.Kind)
 	}
 	return t, table, err
 }

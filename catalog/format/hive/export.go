@@ -91,8 +91,11 @@ func (f *Format) PlanLinks(
 		add(nil, "", table.Location())
 	} else {
 		err = eachPartition(ctx, table, PartitionQuery{}, "", func(p *foundPartition) error {
-			if err := checkLinkablePartition(table, p); err != nil {
-				return err
+			switch name := table.Scheme().Name(p.Values); {
+			case !readsAlike(p.Storage, table.Storage):
+				return catalog.Invalidf("the partition %s has another format, or other columns, than the table", name)
+			case strings.ContainsFunc(strings.Join(p.Values, ""), unicode.IsControl):
+				return catalog.Invalidf("the partition %s has a control character in a value", name)
 			}
 			add(p.Values, table.FolderOf(p.key, p.stored), p.stored.Location)
 			return nil
@@ -118,17 +121,6 @@ func checkLinkable(table *hivetable.Table, unpartitioned bool) error {
 		return catalog.Invalidf("Spark has not told the metastore of its partitions: run MSCK REPAIR TABLE")
 	case isPartitioned && unpartitioned:
 		return ErrNeedsKeys
-	}
-	return nil
-}
-
-// checkLinkablePartition is checkLinkable for a partition.
-func checkLinkablePartition(table *hivetable.Table, p *foundPartition) error {
-	switch name := table.Scheme().Name(p.Values); {
-	case !readsAlike(p.Storage, table.Storage):
-		return catalog.Invalidf("the partition %s has another format, or other columns, than the table", name)
-	case strings.ContainsFunc(strings.Join(p.Values, ""), unicode.IsControl):
-		return catalog.Invalidf("the partition %s has a control character in a value", name)
 	}
 	return nil
 }

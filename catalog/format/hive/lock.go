@@ -139,11 +139,10 @@ func (s Locks) Renew(ctx context.Context, caller catalog.Caller, id int64) (gran
 // Unlock releases a lock. One that is gone is no error.
 func (s Locks) Unlock(ctx context.Context, caller catalog.Caller, id int64) error {
 	lock := postgres.LockID{Number: id}
-	err := s.checkOwnLock(ctx, caller, lock)
-	if errors.Is(err, postgres.ErrNotFound) {
+	switch err := s.checkOwnLock(ctx, caller, lock); {
+	case errors.Is(err, postgres.ErrNotFound):
 		return nil
-	}
-	if err != nil {
+	case err != nil:
 		return err
 	}
 	return s.db.Unlock(ctx, lock)

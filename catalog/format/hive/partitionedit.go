@@ -322,7 +322,6 @@ func (s Partitions) locate(table *hivetable.Table, root, name, location string, 
 	switch {
 	case !table.IsIsolated() || !within && !s.dirs.IsOwn(location):
 		stored.Location = location
-		return s.dirs.CheckLocation(location)
 	case !within || folder == "":
 		return catalog.Invalidf("the partition %s cannot be at %s: it must be in a folder of %s, or outside the "+
 			"directories of branches", name, location, root)

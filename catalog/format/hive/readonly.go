@@ -2,7 +2,6 @@ package hive
 
 import (
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -21,10 +20,6 @@ const (
 	// ownOption starts the name under which a table's own value is kept meanwhile.
 	ownOption = "tarn.own."
 )
-
-func isWriteOption(name string) bool {
-	return slices.ContainsFunc(writeOptions, func(option string) bool { return strings.EqualFold(option, name) })
-}
 
 // whyReadOnly returns "" if the caller may write the table at an address.
 func (t *resolved) whyReadOnly() (string, error) {
@@ -45,7 +40,7 @@ func (t *resolved) whyReadOnly() (string, error) {
 func readOnly(storage metastore.Storage, reason string) metastore.Storage {
 	parameters := map[string]string{}
 	for name, value := range storage.SerDe.Parameters {
-		if isWriteOption(name) {
+		if includes(writeOptions, name) {
 			name = ownOption + name
 		}
 		parameters[name] = value
@@ -69,7 +64,7 @@ func writableAgain(storage metastore.Storage) metastore.Storage {
 	parameters := maps.Clone(storage.SerDe.Parameters)
 	maps.DeleteFunc(parameters, func(_, value string) bool { return isReadOnlyReason(value) })
 	for name, value := range storage.SerDe.Parameters {
-		if option, isOwn := strings.CutPrefix(name, ownOption); isOwn && isWriteOption(option) {
+		if option, isOwn := strings.CutPrefix(name, ownOption); isOwn && includes(writeOptions, option) {
 			delete(parameters, name)
 			parameters[option] = value
 		}

@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -162,10 +163,8 @@ func (s sharedTables) inheritedChange(ctx context.Context, table *hivetable.Tabl
 	if err := group.Wait(); err != nil {
 		return "", err
 	}
-	for _, change := range changes {
-		if change != "" {
-			return "they were written: " + change, nil
-		}
+	if change := cmp.Or(changes...); change != "" {
+		return "they were written: " + change, nil
 	}
 	if isWide {
 		return fmt.Sprintf("they may have been written: engines have asked to write over %d", maxListings), nil

@@ -40,8 +40,8 @@ func isOutside(columns []string) func(columnStatistics) bool {
 	return func(c columnStatistics) bool { return columns != nil && !includes(columns, c.Name) }
 }
 
-func includes(columns []string, name string) bool {
-	return slices.ContainsFunc(columns, func(column string) bool { return strings.EqualFold(column, name) })
+func includes(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 // Get returns what is known of some columns, or for nil of all, in each named partition that has

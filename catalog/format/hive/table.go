@@ -200,7 +200,7 @@ type Summary struct {
 // Names returns the names in a database that match a pattern, which is in at.Name. A database
 // that does not exist has none.
 func (s Tables) Names(ctx context.Context, caller catalog.Caller, at Address) (names []string, err error) {
-	err = s.eachTable(ctx, caller, at, func(t *resolved, _ *catalog.Listed) error {
+	err = s.each(ctx, caller, at, (*catalog.Reader).List, func(t *resolved, _ *catalog.Listed) error {
 		names = append(names, t.Name)
 		return nil
 	})
@@ -211,7 +211,7 @@ func (s Tables) Names(ctx context.Context, caller catalog.Caller, at Address) (n
 func (s Tables) Summaries(
 	ctx context.Context, caller catalog.Caller, at Address, types ...string,
 ) (summaries []Summary, err error) {
-	err = s.eachTable(ctx, caller, at, func(t *resolved, listed *catalog.Listed) error {
+	err = s.each(ctx, caller, at, (*catalog.Reader).List, func(t *resolved, listed *catalog.Listed) error {
 		table, err := t.outline(ctx, listed)
 		if err == nil && (len(types) == 0 || slices.Contains(types, table.Type)) {
 			comment := table.Parameters[commentProperty]
@@ -242,7 +242,7 @@ func (s Tables) Filter(
 	if err != nil {
 		return nil, err
 	}
-	err = s.eachTable(ctx, caller, at.With(""), func(t *resolved, listed *catalog.Listed) error {
+	err = s.each(ctx, caller, at.With(""), (*catalog.Reader).List, func(t *resolved, listed *catalog.Listed) error {
 		table, err := t.outline(ctx, listed)
 		isWhole := listed.HasDefinition
 		lookUp := func(field string) (string, bool) {
@@ -279,10 +279,6 @@ func fieldOf(table *metastore.Table, name, field string) (value string, ok bool)
 	}
 	value, ok = table.Parameters[strings.TrimPrefix(field, "params__")]
 	return value, ok
-}
-
-func (s Tables) eachTable(ctx context.Context, caller catalog.Caller, at Address, visit visitor) error {
-	return s.each(ctx, caller, at, (*catalog.Reader).List, visit)
 }
 
 // each visits what a listing of a database yields, if its name matches the pattern in at.Name.
