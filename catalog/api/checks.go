@@ -69,9 +69,7 @@ func (d *door) presentReview(r *request, of *review.Request, err error) (client.
 			Squash: of.Squash, Auto: of.IsAuto, Require: of.Require,
 		},
 		ID: of.ID, State: of.State, Author: of.Author, CreatedAt: of.CreatedAt, Commit: of.Commit, Failure: of.Failure,
-	}
-	if !progress.Commit.IsZero() {
-		described.SourceCommit = progress.Commit.String()
+		SourceCommit: idOrEmpty(progress.Commit),
 	}
 	described.Statuses = present.Each(progress.Statuses, func(s check.Status) client.CommitStatus {
 		status := client.CommitStatus{

@@ -100,23 +100,17 @@ func (d *door) cherryPick(r *request, body client.CherryPickRequest) (client.Res
 }
 
 func (d *door) restore(r *request, body client.RestoreRequest) (client.Result, error) {
-	from, err := requiredRevision("from", body.From)
-	if err != nil {
-		return client.Result{}, err
-	}
+	from, fromErr := requiredRevision("from", body.From)
 	var name catalog.Name
+	var nameErr error
 	if body.All == (body.Name != "") {
-		return client.Result{}, catalog.Invalidf(`invalid request: give either "name" or "all"`)
-	}
-	if !body.All {
-		name, err = plainName(body.Name)
-		if err != nil {
-			return client.Result{}, err
-		}
+		nameErr = catalog.Invalidf(`invalid request: give either "name" or "all"`)
+	} else if !body.All {
+		name, nameErr = plainName(body.Name)
 	}
 	common := client.MergeOptions{DryRun: body.DryRun, ExpectedHead: body.ExpectedHead}
-	options, err := mergeOptions("branch", body.Branch, common)
-	if err := cmp.Or(err, validateOverride(body.OverrideChecks)); err != nil {
+	options, optionsErr := mergeOptions("branch", body.Branch, common)
+	if err := cmp.Or(fromErr, nameErr, optionsErr, validateOverride(body.OverrideChecks)); err != nil {
 		return client.Result{}, err
 	}
 	options.Override = body.OverrideChecks

@@ -34,7 +34,7 @@ var stateTableName = regexp.MustCompile(`^(\w+)(?:\([ +]*([^,()]+?)[ +]*(?:,[ +]
 func (s *StateTables) Read(
 	ctx context.Context, caller catalog.Caller, name catalog.Name, rev versioning.Revision,
 ) ([]catalog.StateColumn, []catalog.StateRow, error) {
-	columns, rows, err := s.content(ctx, caller, strings.ToLower(name.Last()), rev)
+	columns, rows, err := s.content(&request{ctx: ctx, caller: caller}, strings.ToLower(name.Last()), rev)
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		// It must not pass for a missing table, whose message engines do not show.
 		err = catalog.Invalidf("%w", err)
@@ -46,7 +46,7 @@ func (s *StateTables) Read(
 }
 
 func (s *StateTables) content(
-	ctx context.Context, caller catalog.Caller, name string, own versioning.Revision,
+	r *request, name string, own versioning.Revision,
 ) (columns []catalog.StateColumn, rows []catalog.StateRow, err error) {
 	var given []versioning.Revision
 	match := stateTableName.FindStringSubmatch(name)
@@ -62,21 +62,21 @@ func (s *StateTables) content(
 	}
 	switch {
 	case is("branches", 0):
-		rows, err = s.refs(ctx, caller, versioning.Branch, present.BranchRow)
+		rows, err = s.refs(r, versioning.Branch, present.BranchRow)
 		return present.BranchColumns, rows, err
 	case is("tags", 0):
-		rows, err = s.refs(ctx, caller, versioning.Tag, present.TagRow)
+		rows, err = s.refs(r, versioning.Tag, present.TagRow)
 		return present.TagColumns, rows, err
 	case is("log", 0), is("log", 1):
-		rows, err = s.log(ctx, caller, append(given, own)[0])
+		rows, err = s.log(r, append(given, own)[0])
 		return present.LogColumns, rows, err
 	case is("checks", 0):
-		rows, err = s.checks(ctx, caller)
+		rows, err = s.checks(r)
 		return present.CheckColumns, rows, err
 	case is("diff", 0):
-		rows, err = s.diff(ctx, caller, versioning.Revision{}, own, true)
+		rows, err = s.diff(r, versioning.Revision{}, own, true)
 	case is("diff", 2), is("changes", 2):
-		rows, err = s.diff(ctx, caller, given[0], given[1], is("changes", 2))
+		rows, err = s.diff(r, given[0], given[1], is("changes", 2))
 	default:
 		err = catalog.Errorf(catalog.NoSuchTable, "Table does not exist: %[1]s.%[2]s. "+
 			"%[1]s has branches, tags, checks, log, log(REV), diff, diff(FROM,TO) and changes(FROM,TO)",
@@ -85,9 +85,9 @@ func (s *StateTables) content(
 	return present.DiffColumns, rows, err
 }
 
-func (s *StateTables) checks(ctx context.Context, caller catalog.Caller) (rows []catalog.StateRow, err error) {
+func (s *StateTables) checks(r *request) (rows []catalog.StateRow, err error) {
 	position := 0
-	for run, err := range s.verbs.Checks.Runs(ctx, caller, "", "") {
+	for run, err := range s.verbs.Checks.Runs(r.ctx, r.caller, "", "") {
 		if err != nil || len(rows) >= maxLogRows || position == maxRuns {
 			return rows, err
 		}
@@ -97,9 +97,9 @@ func (s *StateTables) checks(ctx context.Context, caller catalog.Caller) (rows [
 }
 
 func (s *StateTables) refs(
-	ctx context.Context, caller catalog.Caller, kind versioning.RefKind, row func(operations.Ref) catalog.StateRow,
+	r *request, kind versioning.RefKind, row func(operations.Ref) catalog.StateRow,
 ) (rows []catalog.StateRow, err error) {
-	for ref, err := range s.verbs.Refs.List(ctx, caller, kind, "") {
+	for ref, err := range s.verbs.Refs.List(r.ctx, r.caller, kind, "") {
 		if err != nil || len(rows) > maxStateRows {
 			return rows, err
 		}
@@ -108,10 +108,8 @@ func (s *StateTables) refs(
 	return rows, nil
 }
 
-func (s *StateTables) log(
-	ctx context.Context, caller catalog.Caller, revision versioning.Revision,
-) (rows []catalog.StateRow, err error) {
-	for commit, err := range s.verbs.History.All(ctx, caller, revision) {
+func (s *StateTables) log(r *request, revision versioning.Revision) (rows []catalog.StateRow, err error) {
+	for commit, err := range s.verbs.History.All(r.ctx, r.caller, revision) {
 		if err != nil || len(rows) == maxLogRows {
 			return rows, err
 		}
@@ -120,11 +118,9 @@ func (s *StateTables) log(
 	return rows, nil
 }
 
-func (s *StateTables) diff(
-	ctx context.Context, caller catalog.Caller, from, to versioning.Revision, sinceBase bool,
-) ([]catalog.StateRow, error) {
+func (s *StateTables) diff(r *request, from, to versioning.Revision, sinceBase bool) ([]catalog.StateRow, error) {
 	query := operations.DiffQuery{From: from, To: to, SinceBase: sinceBase, Limit: maxStateRows + 1}
-	diff, err := s.verbs.History.Diff(ctx, caller, query)
+	diff, err := s.verbs.History.Diff(r.ctx, r.caller, query)
 	if err != nil {
 		return nil, err
 	}

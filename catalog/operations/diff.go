@@ -65,15 +65,13 @@ func (h History) Diff(ctx context.Context, caller catalog.Caller, query DiffQuer
 	return diff, group.Wait()
 }
 
-func (h History) sides(
-	ctx context.Context, caller catalog.Caller, query DiffQuery,
-) (from, to *catalog.Reader, err error) {
-	from, err = h.core.Catalog.Read(ctx, caller, query.From)
+func (h History) sides(ctx context.Context, caller catalog.Caller, q DiffQuery) (from, to *catalog.Reader, err error) {
+	from, err = h.core.Catalog.Read(ctx, caller, q.From)
 	if err != nil {
 		return nil, nil, err
 	}
-	to, err = h.core.Catalog.Read(ctx, caller, query.To)
-	if err != nil || !query.SinceBase {
+	to, err = h.core.Catalog.Read(ctx, caller, q.To)
+	if err != nil || !q.SinceBase {
 		return from, to, err
 	}
 	bases, err := h.core.Catalog.ReadMergeBases(ctx, from.Commit, to.Commit)

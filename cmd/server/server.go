@@ -70,7 +70,9 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	if err != nil {
 		return unlessStopped(ctx, err)
 	}
-	info.Thrift = thrift.describe()
+	for _, listener := range thrift {
+		info.Thrift = append(info.Thrift, ThriftInfo{"thrift://" + listener.Addr().String(), listener.binding.Revision})
+	}
 
 	var held resources
 	defer func() { err = errors.Join(err, held.close()) }()

@@ -52,13 +52,6 @@ func listenThrift(
 	return listeners, nil
 }
 
-func (listeners thriftListeners) describe() (infos []ThriftInfo) {
-	for _, listener := range listeners {
-		infos = append(infos, ThriftInfo{"thrift://" + listener.Addr().String(), listener.binding.Revision})
-	}
-	return infos
-}
-
 func (listeners thriftListeners) close() {
 	for _, listener := range listeners {
 		_ = listener.Close() // it has been, if it was served

@@ -53,10 +53,7 @@ func LogRow(position int, commit *versioning.Commit) catalog.StateRow {
 // DiffRow has the DiffColumns. What is not known is NULL, which an audit cannot take for no change.
 func DiffRow(difference format.Difference) catalog.StateRow {
 	d := Difference(difference)
-	data := client.DataChange{Partitions: []string{}}
-	if d.Data != nil {
-		data = *d.Data
-	}
+	data := cmp.Or(d.Data, &client.DataChange{Partitions: []string{}})
 	when := func(known bool) func(any) any {
 		return func(value any) any {
 			if !known || d.Problem != "" {

@@ -111,8 +111,7 @@ func (a *app) unprotectCommand() *cobra.Command {
 	cmd := simple(a, "unprotect PATTERN", "Remove the protection that has a pattern", "tarn unprotect main",
 		func(ctx context.Context, args []string) (client.Protection, error) {
 			return a.api.Unprotect(ctx, args[0])
-		},
-		func(removed client.Protection) { a.out.Line("Removed the protection of %s", removed.Refs) })
+		}, func(removed client.Protection) { a.out.Line("Removed the protection of %s", removed.Refs) })
 	a.addAuthorFlag(cmd)
 	return cmd
 }

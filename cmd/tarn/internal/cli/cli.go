@@ -138,6 +138,9 @@ func checkArgs(cmd *cobra.Command, args []string) (err error) {
 	return err
 }
 
+// optionalArg returns the only argument, or "" if it was left out.
+func optionalArg(args []string) string { return append(args, "")[0] }
+
 // clientCommand makes cmd check its arguments, connect, fill in the flag of addCheckoutFlag, and call run.
 func (a *app) clientCommand(cmd *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
 	cmd.Args = checkArgs

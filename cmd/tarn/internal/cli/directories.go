@@ -11,13 +11,9 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	var branch string
-	cmd := replying(a, &cobra.Command{
-		Use:     "status",
-		Short:   "Show the files of Hive tables that engines have changed and Tarn has not recorded",
-		Example: "  tarn status\n  tarn status --on etl --json",
-	}, func(ctx context.Context, _ []string) (client.Status, error) {
-		return a.api.Status(ctx, branch)
-	}, a.out.Status)
+	cmd := simple(a, "status", "Show the files of Hive tables that engines have changed and Tarn has not recorded",
+		"tarn status\n  tarn status --on etl --json",
+		func(ctx context.Context, _ []string) (client.Status, error) { return a.api.Status(ctx, branch) }, a.out.Status)
 	a.addCheckoutFlag(cmd, &branch, "on", "look at `BRANCH`", client.Branch)
 	return cmd
 }
@@ -94,14 +90,13 @@ any other catalog first.`,
 
 func (a *app) tableShareCommand() *cobra.Command {
 	var request client.ShareRequest
-	cmd := replying(a, &cobra.Command{
-		Use:     "share NS.T",
-		Short:   "Stop versioning the files of a Hive or Delta table on main, so that branches copy nothing",
-		Example: "  tarn table share logs.clicks",
-	}, func(ctx context.Context, args []string) (client.ModeResult, error) {
-		request.Table = args[0]
-		return a.api.Share(ctx, request)
-	}, a.out.Shared)
+	cmd := simple(a, "share NS.T",
+		"Stop versioning the files of a Hive or Delta table on main, so that branches copy nothing",
+		"tarn table share logs.clicks",
+		func(ctx context.Context, args []string) (client.ModeResult, error) {
+			request.Table = args[0]
+			return a.api.Share(ctx, request)
+		}, a.out.Shared)
 	a.addNoteFlags(cmd, &request.Note)
 	return cmd
 }

@@ -95,7 +95,7 @@ func (a *app) exportAs(request *client.ExportRequest, cmd *cobra.Command) *cobra
 }
 
 // await waits for the end of an export, and prints its progress now and then.
-func (a *app) await(ctx context.Context, export client.Export) (client.Export, error) {
+func (a *app) await(ctx context.Context, export client.Export) (_ client.Export, err error) {
 	id, shown := export.ID, time.Now()
 	for pause := firstPoll; export.State == client.ExportRunning; pause = min(2*pause, lastPoll) {
 		if time.Since(shown) >= progressInterval {
@@ -103,7 +103,6 @@ func (a *app) await(ctx context.Context, export client.Export) (client.Export, e
 			a.errOut.ExportProgress(*export.Progress)
 		}
 		time.Sleep(pause)
-		var err error
 		export, err = a.api.ExportByID(ctx, id)
 		if err != nil {
 			return export, fmt.Errorf("%w\nIf export %d is still running, `tarn export show %[2]d` tells how it ends, "+
@@ -123,12 +122,12 @@ func (a *app) exportListCommand() *cobra.Command {
 		Short:   "List the exports, newest first, and the branches that are followed",
 		Example: "  tarn export list --to s3://lake/exports",
 	}, func(ctx context.Context, _ []string) error {
-		var all struct {
+		type listing struct {
 			Follows []client.Follow `json:"follows"`
 			Exports []client.Export `json:"exports"`
 		}
-		var err error
-		all.Follows, err = a.api.Follows(ctx)
+		follows, err := a.api.Follows(ctx)
+		all := listing{Follows: follows}
 		if err == nil {
 			all.Exports, err = collect(a.api.Exports(ctx, destination))
 		}
@@ -138,11 +137,7 @@ func (a *app) exportListCommand() *cobra.Command {
 					(len(all.Exports) == 0 || f.Destination != all.Exports[0].Destination)
 			})
 		}
-		if a.json || err != nil {
-			return show(a, all, err, nil)
-		}
-		a.out.Exports(all.Follows, all.Exports)
-		return nil
+		return show(a, all, err, func(all listing) { a.out.Exports(all.Follows, all.Exports) })
 	})
 	cmd.Flags().StringVar(&destination, "to", "", "only the exports to `DESTINATION`")
 	return cmd

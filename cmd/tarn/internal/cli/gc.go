@@ -121,7 +121,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Example:           "  tarn verify\n  tarn verify main",
 		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) error {
-		verdict, err := a.api.Verify(ctx, append(args, "")[0])
+		verdict, err := a.api.Verify(ctx, optionalArg(args))
 		err = show(a, verdict, err, a.out.Verdict)
 		if err == nil && verdict.ProblemCount > 0 {
 			return errShown

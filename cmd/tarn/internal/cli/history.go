@@ -28,9 +28,7 @@ REV defaults to the checked-out branch.`,
   tarn log --meta run=4711 --json`,
 		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) error {
-		if len(args) > 0 {
-			query.Revision = args[0]
-		}
+		query.Revision = optionalArg(args)
 		if err := a.orCheckedOut(ctx, &query.Revision); err != nil {
 			return err
 		}

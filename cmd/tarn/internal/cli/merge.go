@@ -120,9 +120,7 @@ history: reverting the restore brings them back.`,
 		if request.All == (len(args) > 0) {
 			return usageError{errors.New("name one table or namespace, or give --all instead")}
 		}
-		if !request.All {
-			request.Name = args[0]
-		}
+		request.Name = optionalArg(args)
 		if err := a.orCheckedOut(ctx, &request.Branch); err != nil {
 			return err
 		}

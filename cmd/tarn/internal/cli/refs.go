@@ -16,7 +16,7 @@ import (
 
 func (a *app) branchCommand() *cobra.Command {
 	var ref client.NewRef
-	create := a.createRefCommand(client.Branch, &ref, `  tarn branch create etl
+	create := a.createRefCommand(client.Branch, &ref, `tarn branch create etl
   tarn branch create fix/prices --from 'main@{2 hours ago}' --ttl 7d`)
 	create.Flags().Var((*secondsFlag)(&ref.TTLSeconds), "ttl",
 		"delete the branch after `DURATION`, such as 12h, 7d or 2w")
@@ -26,21 +26,18 @@ func (a *app) branchCommand() *cobra.Command {
 }
 
 func (a *app) tagCommand() *cobra.Command {
-	create := a.createRefCommand(client.Tag, new(client.NewRef), `  tarn tag create v1
+	create := a.createRefCommand(client.Tag, new(client.NewRef), `tarn tag create v1
   tarn tag create close/2026-03 --from main~2 -m 'March close' --meta run=4711`)
 	return groupOf("tag", "Create, list and delete tags", create,
 		a.listRefsCommand(client.Tag, "tags"), a.deleteRefCommand(client.Tag, "v1"))
 }
 
 func (a *app) createRefCommand(kind client.RefKind, ref *client.NewRef, example string) *cobra.Command {
-	cmd := replying(a, &cobra.Command{
-		Use:     "create NAME",
-		Short:   "Create a " + string(kind) + " of the whole catalog; no data is copied",
-		Example: example,
-	}, func(ctx context.Context, args []string) (client.Ref, error) {
-		ref.Name = args[0]
-		return a.api.CreateRef(ctx, kind, *ref)
-	}, a.out.CreatedRef)
+	cmd := simple(a, "create NAME", "Create a "+string(kind)+" of the whole catalog; no data is copied", example,
+		func(ctx context.Context, args []string) (client.Ref, error) {
+			ref.Name = args[0]
+			return a.api.CreateRef(ctx, kind, *ref)
+		}, a.out.CreatedRef)
 	a.addCheckoutFlag(cmd, &ref.From, "from", "start at `REV`", client.Branch, client.Tag)
 	a.addNoteFlags(cmd, &ref.Note)
 	return cmd
@@ -75,10 +72,8 @@ func (a *app) deleteRefCommand(kind client.RefKind, exampleName string) *cobra.C
 }
 
 func (a *app) refLogCommand() *cobra.Command {
-	var (
-		query client.RefLogQuery
-		limit int
-	)
+	var query client.RefLogQuery
+	var limit int
 	cmd := a.clientCommand(&cobra.Command{
 		Use:   "reflog [REF]",
 		Short: "Show where a branch or tag has stood, newest first, also after it was deleted",
@@ -90,9 +85,7 @@ Without REF it shows when any ref was created, reset or deleted, or expired.`,
   tarn reflog --json`,
 		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) error {
-		if len(args) > 0 {
-			query.Ref = args[0]
-		}
+		query.Ref = optionalArg(args)
 		return stream(a, atMost(limit, a.api.RefLog(ctx, query)), a.out.RefMove)
 	})
 	cmd.Flags().VarP((*limitFlag)(&limit), "limit", "n", "show at most `N` moves")

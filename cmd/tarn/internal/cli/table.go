@@ -31,11 +31,7 @@ func (a *app) tableListCommand() *cobra.Command {
 		Short:   "List the tables and views, or those in and below one namespace",
 		Example: "  tarn table list\n  tarn table list shop --at v1",
 	}, func(ctx context.Context, at string, args []string) error {
-		var namespace string
-		if len(args) > 0 {
-			namespace = args[0]
-		}
-		return stream(a, a.api.Tables(ctx, at, namespace), a.out.Entry)
+		return stream(a, a.api.Tables(ctx, at, optionalArg(args)), a.out.Entry)
 	})
 }
 

@@ -57,10 +57,8 @@ func (g *Glue) Name() string {
 }
 
 // Walk implements Source.
-func (g *Glue) Walk(
-	ctx context.Context, filter client.NamespaceFilter, progress Progress,
-) ([]client.ImportEntry, error) {
-	var all []client.ImportEntry
+func (g *Glue) Walk(ctx context.Context, filter client.NamespaceFilter, progress Progress) ([]Entry, error) {
+	var all []Entry
 	err := glue.EachPage(func(token *string) (*string, error) {
 		page, err := g.client.GetDatabases(ctx, &awsglue.GetDatabasesInput{CatalogId: g.catalogID, NextToken: token})
 		if err != nil {
@@ -88,7 +86,7 @@ func classifyGlue(err error) error {
 	return outage(err)
 }
 
-func (g *Glue) contents(ctx context.Context, database *client.ImportEntry) (contents []client.ImportEntry, err error) {
+func (g *Glue) contents(ctx context.Context, database *Entry) (contents []Entry, err error) {
 	if database.Problem != "" {
 		return nil, nil
 	}
@@ -99,7 +97,7 @@ func (g *Glue) contents(ctx context.Context, database *client.ImportEntry) (cont
 			return nil, classifyGlue(err)
 		}
 		for _, listed := range page.TableList {
-			entry := client.ImportEntry{
+			entry := Entry{
 				Kind: string(catalog.Table), Path: []string{database.Path[0], aws.ToString(listed.Name)},
 			}
 			table, err := glueTable(listed)
@@ -137,8 +135,8 @@ func (g *Glue) partitions(ctx context.Context, database, table string, add func(
 
 const errLink = problem("it is a link to another catalog: import that one")
 
-func glueDatabase(database types.Database) client.ImportEntry {
-	entry := client.ImportEntry{Kind: string(catalog.Namespace), Path: []string{aws.ToString(database.Name)}}
+func glueDatabase(database types.Database) Entry {
+	entry := Entry{Kind: string(catalog.Namespace), Path: []string{aws.ToString(database.Name)}}
 	describeDatabase(&entry,
 		metastore.Database{Description: aws.ToString(database.Description), Parameters: database.Parameters})
 	if database.TargetDatabase != nil || database.FederatedDatabase != nil {

@@ -19,17 +19,17 @@ import (
 // hiveCatalog is what a metastore and Glue have in common. Its methods may run side by side.
 type hiveCatalog interface {
 	// contents fills in a database, and returns what it holds.
-	contents(ctx context.Context, database *client.ImportEntry) ([]client.ImportEntry, error)
+	contents(ctx context.Context, database *Entry) ([]Entry, error)
 	// partitions passes all of a table's to add, some at a time.
 	partitions(ctx context.Context, database, table string, add func([]metastore.Partition) error) error
 }
 
 // listDatabases returns the selected databases, and what they hold.
 func listDatabases(
-	ctx context.Context, source hiveCatalog, all []client.ImportEntry, filter client.NamespaceFilter,
+	ctx context.Context, source hiveCatalog, all []Entry, filter client.NamespaceFilter,
 	progress Progress,
-) (databases, contents []client.ImportEntry, err error) {
-	databases = slices.DeleteFunc(all, func(database client.ImportEntry) bool {
+) (databases, contents []Entry, err error) {
+	databases = slices.DeleteFunc(all, func(database Entry) bool {
 		selected, _ := filter.Match(database.Path)
 		return !selected
 	})
@@ -42,13 +42,13 @@ func listDatabases(
 
 // describeDatabase leaves out the location. Tarn would make new tables' directories there, and take
 // whatever is in one for its own to remove.
-func describeDatabase(entry *client.ImportEntry, database metastore.Database) {
+func describeDatabase(entry *Entry, database metastore.Database) {
 	entry.Properties = hive.DatabaseProperties(&database)
 	delete(entry.Properties, catalog.LocationProperty)
 }
 
 // describeTable fills in all of a table or view but its partitions.
-func describeTable(entry *client.ImportEntry, table metastore.Table) (err error) {
+func describeTable(entry *Entry, table metastore.Table) (err error) {
 	if table.Type == metastore.VirtualView || table.Type == metastore.MaterializedView {
 		entry.Kind = string(catalog.View)
 	}
@@ -69,18 +69,16 @@ func describeTable(entry *client.ImportEntry, table metastore.Table) (err error)
 	return err
 }
 
-func isPartitioned(entry *client.ImportEntry) bool {
+func isPartitioned(entry *Entry) bool {
 	var table metastore.Table
 	return entry.Problem == "" && json.Unmarshal(entry.Definition, &table) == nil && len(table.PartitionKeys) > 0
 }
 
 // loadPartitions gives each partitioned table all of its partitions, or else a Problem and none.
-func loadPartitions(ctx context.Context, source hiveCatalog, entries []client.ImportEntry, progress Progress) error {
+func loadPartitions(ctx context.Context, source hiveCatalog, entries []Entry, progress Progress) error {
 	const stage = "Reading partitions"
-	var (
-		mutex sync.Mutex
-		read  int
-	)
+	var mutex sync.Mutex
+	var read int
 	count := func(more int) error {
 		mutex.Lock()
 		defer mutex.Unlock()
@@ -93,7 +91,7 @@ func loadPartitions(ctx context.Context, source hiveCatalog, entries []client.Im
 		return nil
 	}
 	_, err := forEach(ctx, entries, stage, func(string, int, int) {},
-		func(ctx context.Context, entry *client.ImportEntry) ([]client.ImportEntry, error) {
+		func(ctx context.Context, entry *Entry) ([]Entry, error) {
 			if !isPartitioned(entry) {
 				return nil, nil
 			}

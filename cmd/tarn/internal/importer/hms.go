@@ -39,9 +39,7 @@ func NewHMS(uri string) (*HMS, error) {
 func (h *HMS) Name() string { return h.pool.URI }
 
 // Walk implements Source.
-func (h *HMS) Walk(
-	ctx context.Context, filter client.NamespaceFilter, progress Progress,
-) ([]client.ImportEntry, error) {
+func (h *HMS) Walk(ctx context.Context, filter client.NamespaceFilter, progress Progress) ([]Entry, error) {
 	defer h.pool.Close()
 	if err := h.greet(ctx); err != nil {
 		return nil, err
@@ -60,9 +58,9 @@ func (h *HMS) Walk(
 	return append(databases, contents...), err
 }
 
-func named(kind catalog.Kind, parent, names []string) (entries []client.ImportEntry) {
+func named(kind catalog.Kind, parent, names []string) (entries []Entry) {
 	for _, name := range names {
-		entries = append(entries, client.ImportEntry{Kind: string(kind), Path: slices.Concat(parent, []string{name})})
+		entries = append(entries, Entry{Kind: string(kind), Path: slices.Concat(parent, []string{name})})
 	}
 	return entries
 }
@@ -97,11 +95,9 @@ func classify(err error) error {
 	return nil
 }
 
-func (h *HMS) contents(ctx context.Context, entry *client.ImportEntry) ([]client.ImportEntry, error) {
-	var (
-		database          metastore.Database
-		tables, functions []string
-	)
+func (h *HMS) contents(ctx context.Context, entry *Entry) ([]Entry, error) {
+	var database metastore.Database
+	var tables, functions []string
 	name := entry.Path[0]
 	err := h.call(ctx, "get_database", &database, name)
 	if err == nil {
@@ -114,7 +110,7 @@ func (h *HMS) contents(ctx context.Context, entry *client.ImportEntry) ([]client
 	return append(named(catalog.Table, entry.Path, tables), named(catalog.Function, entry.Path, functions)...), err
 }
 
-func (h *HMS) describe(ctx context.Context, entry *client.ImportEntry) (_ []client.ImportEntry, err error) {
+func (h *HMS) describe(ctx context.Context, entry *Entry) (_ []Entry, err error) {
 	database, name := entry.Path[0], entry.Path[1]
 	if entry.Kind == string(catalog.Function) {
 		var function metastore.Function

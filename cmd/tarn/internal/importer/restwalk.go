@@ -26,9 +26,7 @@ var unsupported = []int{
 
 // Walk returns the selected namespaces with their tables and views. What the source refuses to
 // describe has a Problem.
-func (r *REST) Walk(
-	ctx context.Context, filter client.NamespaceFilter, progress Progress,
-) ([]client.ImportEntry, error) {
+func (r *REST) Walk(ctx context.Context, filter client.NamespaceFilter, progress Progress) ([]Entry, error) {
 	if err := r.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -40,7 +38,7 @@ func (r *REST) Walk(
 		return nil, err
 	}
 	contents, err := forEach(ctx, namespaces, "Listing namespaces", progress,
-		func(ctx context.Context, namespace *client.ImportEntry) ([]client.ImportEntry, error) {
+		func(ctx context.Context, namespace *Entry) ([]Entry, error) {
 			if selected, _ := filter.Match(namespace.Path); !selected {
 				return nil, nil
 			}
@@ -56,8 +54,8 @@ func (r *REST) Walk(
 // findNamespaces returns those that are selected, and those on the way to them that cannot be listed.
 func (r *REST) findNamespaces(
 	ctx context.Context, filter client.NamespaceFilter, progress Progress,
-) (found []client.ImportEntry, err error) {
-	children := func(ctx context.Context, parent *client.ImportEntry) (nested []client.ImportEntry, err error) {
+) (found []Entry, err error) {
+	children := func(ctx context.Context, parent *Entry) (nested []Entry, err error) {
 		query, depth := url.Values{}, len(parent.Path)
 		if depth > 0 {
 			joined, _ := url.PathUnescape(r.escapeNamespace(parent.Path))
@@ -75,12 +73,12 @@ func (r *REST) findNamespaces(
 			}
 			seen[path[depth]], path = true, slices.Clip(path[:depth+1])
 			if _, reachable := filter.Match(path); reachable {
-				nested = append(nested, client.ImportEntry{Kind: client.KindNamespace, Path: path})
+				nested = append(nested, Entry{Kind: client.KindNamespace, Path: path})
 			}
 		}
 		return nested, err
 	}
-	level, err := children(ctx, &client.ImportEntry{})
+	level, err := children(ctx, &Entry{})
 	for depth := 1; err == nil && len(level) > 0; depth++ {
 		if depth > maxDepth {
 			return nil, fmt.Errorf("namespaces are nested more than %d deep", maxDepth)
@@ -97,9 +95,7 @@ func (r *REST) findNamespaces(
 }
 
 // describeNamespace fills in a namespace's properties, and returns its tables and views.
-func (r *REST) describeNamespace(
-	ctx context.Context, namespace *client.ImportEntry,
-) (contents []client.ImportEntry, err error) {
+func (r *REST) describeNamespace(ctx context.Context, namespace *Entry) (contents []Entry, err error) {
 	path := "/namespaces/" + r.escapeNamespace(namespace.Path)
 	for _, kind := range []string{client.KindTable, client.KindView} {
 		if kind == client.KindView && len(r.endpoints) > 0 &&
@@ -112,7 +108,7 @@ func (r *REST) describeNamespace(
 		}
 		for _, identifier := range listed.Identifiers {
 			contents = append(contents,
-				client.ImportEntry{Kind: kind, Path: slices.Concat(namespace.Path, []string{identifier.Name})})
+				Entry{Kind: kind, Path: slices.Concat(namespace.Path, []string{identifier.Name})})
 		}
 	}
 	var reply struct{ Properties map[string]string }
@@ -122,7 +118,7 @@ func (r *REST) describeNamespace(
 }
 
 // locate fills in where a table's or view's metadata is.
-func (r *REST) locate(ctx context.Context, entry *client.ImportEntry) ([]client.ImportEntry, error) {
+func (r *REST) locate(ctx context.Context, entry *Entry) ([]Entry, error) {
 	last, query := len(entry.Path)-1, url.Values{}
 	if entry.Kind == client.KindTable {
 		query.Set("snapshots", "refs")

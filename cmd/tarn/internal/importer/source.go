@@ -21,13 +21,16 @@ const (
 	firstBackoff     = 250 * time.Millisecond
 )
 
+// Entry is a namespace, table, view or function of another catalog.
+type Entry = client.ImportEntry
+
 // Source is another catalog.
 type Source interface {
 	// Name says which catalog this is, and holds no secret. It may be more exact after Walk.
 	Name() string
 	// Walk returns the selected namespaces with all that they hold. What the source refuses to
 	// describe has a Problem.
-	Walk(ctx context.Context, filter client.NamespaceFilter, progress Progress) ([]client.ImportEntry, error)
+	Walk(ctx context.Context, filter client.NamespaceFilter, progress Progress) ([]Entry, error)
 }
 
 // Progress hears how many things of a stage are done. The total is negative while it is unknown. Calls
@@ -40,9 +43,9 @@ type problem string
 func (p problem) Error() string { return string(p) }
 
 // checkPatterns refuses a pattern that matches nothing, which is likely misspelt.
-func checkPatterns(filter client.NamespaceFilter, namespaces []client.ImportEntry) error {
+func checkPatterns(filter client.NamespaceFilter, namespaces []Entry) error {
 	for _, pattern := range filter {
-		if !slices.ContainsFunc(namespaces, func(namespace client.ImportEntry) bool {
+		if !slices.ContainsFunc(namespaces, func(namespace Entry) bool {
 			selected, reachable := client.NamespaceFilter{pattern}.Match(namespace.Path)
 			return selected || reachable && namespace.Problem != ""
 		}) {
@@ -54,14 +57,12 @@ func checkPatterns(filter client.NamespaceFilter, namespaces []client.ImportEntr
 
 // forEach calls fn on entries in parallel and joins what it returns. A refusal or a problem becomes the entry's
 // Problem.
-func forEach(ctx context.Context, entries []client.ImportEntry, stage string, progress Progress,
-	fn func(context.Context, *client.ImportEntry) ([]client.ImportEntry, error),
-) ([]client.ImportEntry, error) {
-	results := make([][]client.ImportEntry, len(entries))
-	var (
-		mutex sync.Mutex
-		done  int
-	)
+func forEach(ctx context.Context, entries []Entry, stage string, progress Progress,
+	fn func(context.Context, *Entry) ([]Entry, error),
+) ([]Entry, error) {
+	results := make([][]Entry, len(entries))
+	var mutex sync.Mutex
+	var done int
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelRequests)
 	for i := range entries {

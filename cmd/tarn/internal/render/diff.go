@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -104,10 +105,7 @@ func (p *Printer) DiffStat(differences []client.Difference) {
 	}
 	var rows [][]span
 	for _, d := range differences {
-		var data client.DataChange
-		if d.Data != nil {
-			data = *d.Data
-		}
+		data := cmp.Or(d.Data, &client.DataChange{})
 		rows = append(rows, append(changeCells(d.Change),
 			tally(green, "+", data.Added.Rows, "row"), tally(red, "-", data.Removed.Rows, "row"),
 			tally(red, "+", data.Added.Deletes, "delete"), tally(green, "-", data.Removed.Deletes, "delete"),

@@ -30,7 +30,6 @@ func (p *Printer) Export(e client.Export) {
 		}
 	}
 	p.notes(e.Notes)
-	registry := cmp.Or(e.Settings.HMS, "Glue")
 	switch {
 	case e.Progress != nil:
 		p.ExportProgress(*e.Progress)
@@ -39,7 +38,7 @@ func (p *Printer) Export(e client.Export) {
 	case len(e.Tables) == 0:
 		p.Line("It has no tables.")
 	case e.Settings.HMS != "" || e.Settings.GlueDatabase != "":
-		p.Line("Registered in %s.", registry)
+		p.Line("Registered in %s.", cmp.Or(e.Settings.HMS, "Glue"))
 	}
 	if e.DDL != "" {
 		p.Line("Athena's DDL: %s", e.DDL)
