@@ -61,7 +61,7 @@ func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn, t
 			b.move.NewEpoch, b.move.Action = true, "merge"
 		}
 		if txn.Receipt != nil {
-			b.move.Receipts = append(b.move.Receipts, postgres.Receipt(*txn.Receipt))
+			b.move.Receipts = append(b.move.Receipts, *txn.Receipt)
 		}
 	}
 	if len(accepted) == 0 {
@@ -120,7 +120,7 @@ func (t *Txn) commitOn(parent *Commit) *Commit {
 }
 
 // holdsOn reports whether the transaction's preconditions hold on state with edits made.
-func (t *Txn) holdsOn(ctx context.Context, state State, edits map[string]string) (bool, error) {
+func (t *Txn) holdsOn(ctx context.Context, state State, edits map[string]string) (_ bool, err error) {
 	sameState := state.tree.Root() == t.state.tree.Root()
 	for key, read := range t.reads {
 		value, edited := edits[key]
@@ -128,7 +128,6 @@ func (t *Txn) holdsOn(ctx context.Context, state State, edits map[string]string)
 			if sameState {
 				continue
 			}
-			var err error
 			value, err = state.Get(ctx, key)
 			if err != nil {
 				return false, err

@@ -81,7 +81,7 @@ func landTogether(t require.TestingT, s *Store, branch string, fns ...func(conte
 	require.NoError(t, err)
 	txns := make([]*Txn, len(fns))
 	for i, fn := range fns {
-		txns[i], err = s.prepare(ctx, start, fn)
+		txns[i], err = s.prepare(ctx, start, false, fn)
 		require.NoError(t, err)
 	}
 	b, err := s.land(ctx, &queue{}, txns)

@@ -32,7 +32,7 @@ func (s *Store) Log(ctx context.Context, from *Commit) iter.Seq2[*Commit, error]
 }
 
 // ancestor returns the commit steps first parents back, or nil if the history is shorter.
-func (s *Store) ancestor(ctx context.Context, commit *Commit, steps uint64) (*Commit, error) {
+func (s *Store) ancestor(ctx context.Context, commit *Commit, steps uint64) (_ *Commit, err error) {
 	for steps > 0 {
 		if len(commit.Parents) == 0 {
 			return nil, nil
@@ -41,7 +41,6 @@ func (s *Store) ancestor(ctx context.Context, commit *Commit, steps uint64) (*Co
 		if span := commit.generation - commit.jumpGeneration; commit.isLinear() && span <= steps {
 			next, distance = commit.jump, span
 		}
-		var err error
 		commit, err = s.Commit(ctx, next)
 		if err != nil {
 			return nil, err
@@ -69,11 +68,10 @@ func (s *Store) InLog(ctx context.Context, head CommitID, commit *Commit) (bool,
 // link sets a new commit's generation and jump. A jump leads to the generation with the lowest bit
 // cleared, or to a merge on the way there. Any earlier generation is then a few jumps away, and
 // branches of equal generation jump in step.
-func link(commit *Commit, load func(CommitID) (*Commit, error)) error {
+func link(commit *Commit, load func(CommitID) (*Commit, error)) (err error) {
 	ancestors := commit.ancestors()
 	var at *Commit
 	for _, id := range ancestors {
-		var err error
 		at, err = load(id)
 		if err != nil {
 			return err
@@ -84,7 +82,6 @@ func link(commit *Commit, load func(CommitID) (*Commit, error)) error {
 		return nil
 	}
 	for goal := commit.generation & (commit.generation - 1); at.generation > goal && at.isLinear(); {
-		var err error
 		at, err = load(at.jump)
 		if err != nil {
 			return err
@@ -110,7 +107,7 @@ func (s *Store) Resolve(ctx context.Context, rev Revision) (version Version, err
 	} else {
 		version, err = s.resolveName(ctx, rev.Start())
 	}
-	if err != nil || rev.isName() {
+	if err != nil || rev.String() == rev.Start() { // a bare ref name or id
 		return version, err
 	}
 	commit, err := s.ancestor(ctx, version.Commit, rev.back)

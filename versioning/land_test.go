@@ -82,7 +82,7 @@ func TestAWriteWithoutAReplyHappensOnce(t *testing.T) {
 				s := openStore(t, proxy.listen(t, url), Options{})
 				start, err := s.Branch(ctx, Revision{})
 				require.NoError(t, err)
-				txn, err := s.prepare(ctx, start, increment("counter"))
+				txn, err := s.prepare(ctx, start, false, increment("counter"))
 				require.NoError(t, err)
 
 				proxy.armed.Store(true)
@@ -102,7 +102,7 @@ func TestASettledWriteCannotArriveLate(t *testing.T) {
 	s := newStore(t)
 	start, err := s.Branch(ctx, Revision{})
 	require.NoError(t, err)
-	txn, err := s.prepare(ctx, start, increment("x"))
+	txn, err := s.prepare(ctx, start, false, increment("x"))
 	require.NoError(t, err)
 	b, err := s.buildBatch(ctx, start.Ref.row, []*Txn{txn}, nil)
 	require.NoError(t, err)

@@ -77,16 +77,21 @@ func (qs *queues) join(branch string) (q *queue, leave func(), err error) {
 	}, nil
 }
 
-// transactQueued runs fn outside any lock and sends the result through the branch's queue.
-func (s *Store) transactQueued(
-	ctx context.Context, start Version, fn func(context.Context, *Txn) error,
-) (*Commit, error) {
+// transactOnce runs fn outside any lock and sends the result through the branch's queue, unless locked is set.
+func (s *Store) transactOnce(ctx context.Context, branch Revision, locked bool, fn txnFunc) (*Commit, error) {
+	start, err := s.Branch(ctx, branch)
+	if err != nil {
+		return nil, err
+	}
 	q, leave, err := s.queues.join(start.Ref.Name)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	txn, err := s.prepare(ctx, start, fn)
+	if locked {
+		return s.transactLocked(ctx, q, start.Ref.Name, fn)
+	}
+	txn, err := s.prepare(ctx, start, false, fn)
 	if txn == nil || err != nil {
 		return nil, err
 	}
@@ -103,14 +108,7 @@ func (s *Store) transactQueued(
 }
 
 // transactLocked runs fn while it holds the branch against this server and all others.
-func (s *Store) transactLocked(
-	ctx context.Context, branch string, fn func(context.Context, *Txn) error,
-) (*Commit, error) {
-	q, leave, err := s.queues.join(branch)
-	if err != nil {
-		return nil, err
-	}
-	defer leave()
+func (s *Store) transactLocked(ctx context.Context, q *queue, branch string, fn txnFunc) (*Commit, error) {
 	select {
 	case q.lock <- struct{}{}:
 		defer func() { <-q.lock }()
@@ -122,7 +120,7 @@ func (s *Store) transactLocked(
 		func(ctx context.Context, row postgres.Ref) ([]*Txn, error) {
 			head, err := s.Commit(ctx, CommitID(row.Head))
 			if err == nil {
-				txn, err = s.prepare(ctx, Version{Commit: head, Ref: new(refOf(row))}, fn)
+				txn, err = s.prepare(ctx, Version{Commit: head, Ref: new(refOf(row))}, true, fn)
 			}
 			if txn == nil {
 				return nil, err

@@ -14,10 +14,7 @@ const ReceiptLifetime = time.Hour
 // Receipt records the outcome of a request under a key that the client chose. A key gets one
 // receipt, and a transaction that carries a taken key does not commit, so a request that is sent
 // twice, to any servers, has one outcome.
-type Receipt struct {
-	Key  string
-	Data []byte
-}
+type Receipt = postgres.Receipt
 
 // Receipt returns the data stored under key, or nil.
 func (s *Store) Receipt(ctx context.Context, key string) ([]byte, error) {
@@ -31,7 +28,7 @@ func (s *Store) Receipt(ctx context.Context, key string) ([]byte, error) {
 // PutReceipt records the outcome of a request that made no commit. It returns the data that the key
 // then has, which is another attempt's if that came first.
 func (s *Store) PutReceipt(ctx context.Context, receipt Receipt) ([]byte, error) {
-	return s.db.PutReceipt(ctx, postgres.Receipt(receipt), s.Now())
+	return s.db.PutReceipt(ctx, receipt, s.Now())
 }
 
 // CommitOfRequest returns a commit whose transaction had this Request, or the zero id. No ref need still have it.

@@ -40,7 +40,7 @@ var (
 )
 
 // ParseRevision parses a revision without looking it up.
-func ParseRevision(text string) (Revision, error) {
+func ParseRevision(text string) (rev Revision, err error) {
 	if len(text) > maxRevisionBytes {
 		return Revision{}, fmt.Errorf("%w revision: %d bytes, and the limit is %d",
 			ErrInvalid, len(text), maxRevisionBytes)
@@ -50,9 +50,8 @@ func ParseRevision(text string) (Revision, error) {
 		return Revision{}, fmt.Errorf("%w revision %q: expected a branch, a tag, a commit id, REV~N or REF@{TIME}",
 			ErrInvalid, text)
 	}
-	rev := Revision{name: text[:parts[3]], text: text}
+	rev = Revision{name: text[:parts[3]], text: text}
 	if parts[4] >= 0 {
-		var err error
 		rev.at, err = parseMoment(text[parts[4]:parts[5]])
 		if err != nil {
 			return Revision{}, err
@@ -73,9 +72,6 @@ func (r Revision) String() string { return cmp.Or(r.text, r.Start()) }
 
 // Start returns the ref's name or the id that the revision starts from.
 func (r Revision) Start() string { return cmp.Or(r.name, DefaultBranch) }
-
-// isName reports whether the revision is a bare ref name or id.
-func (r Revision) isName() bool { return r.String() == r.Start() }
 
 // ParseTime reads a time as revisions spell it: 2026-03-01, 2026-03-01 14:30[:05], RFC 3339, or a
 // distance before now such as "2 hours ago" or "90m". Without an offset it is UTC.

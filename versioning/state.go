@@ -24,17 +24,13 @@ type State struct {
 }
 
 // Item is a key with its value.
-type Item struct {
-	Key, Value string
-}
+type Item = tree.Item
 
 // Change is a key whose value differs between two states. An empty value means absent.
-type Change struct {
-	Key, From, To string
-}
+type Change = tree.Change
 
 // State returns the state at a commit.
-func (s *Store) State(ctx context.Context, commit *Commit) (State, error) {
+func (s *Store) State(ctx context.Context, commit *Commit) (_ State, err error) {
 	if !commit.isPatch {
 		return State{tree.New(commit.root, s.nodesOf(commit))}, nil
 	}
@@ -49,7 +45,6 @@ func (s *Store) State(ctx context.Context, commit *Commit) (State, error) {
 				edits[edit.Key] = edit.Value
 			}
 		}
-		var err error
 		base, err = s.commitWithHistory(ctx, base.Parents[0], historyPage)
 		if err != nil {
 			return State{}, err
@@ -81,7 +76,7 @@ func (s State) Get(ctx context.Context, key string) (string, error) { return s.t
 func (s State) Scan(ctx context.Context, prefix, from string) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		for item, err := range s.tree.From(ctx, max(prefix, from)) {
-			if err == nil && !strings.HasPrefix(item.Key, prefix) || !yield(Item(item), err) {
+			if err == nil && !strings.HasPrefix(item.Key, prefix) || !yield(item, err) {
 				return
 			}
 		}
@@ -97,7 +92,7 @@ func Diff(ctx context.Context, from, to State, prefixes ...string) iter.Seq2[Cha
 	return func(yield func(Change, error) bool) {
 		for _, prefix := range prefixes {
 			for change, err := range tree.Diff(ctx, from.tree, to.tree, prefix) {
-				if !yield(Change(change), err) || err != nil {
+				if !yield(change, err) || err != nil {
 					return
 				}
 			}

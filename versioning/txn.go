@@ -38,6 +38,8 @@ type Txn struct {
 	isLocked bool
 }
 
+type txnFunc = func(context.Context, *Txn) error
+
 // Transact runs fn and commits its writes to a branch. It returns a nil commit if fn changed nothing.
 //
 // If something that fn read changes before the commit, fn runs again on the new head, so it must be
@@ -45,19 +47,7 @@ type Txn struct {
 // An error from fn is returned as it is. It was decided on a head that was current during the call.
 func (s *Store) Transact(ctx context.Context, branch Revision, fn func(context.Context, *Txn) error) (*Commit, error) {
 	for attempt := 1; ; attempt++ {
-		start, err := s.Branch(ctx, branch)
-		if err != nil {
-			return nil, err
-		}
-		var commit *Commit
-		if attempt <= optimisticAttempts {
-			commit, err = s.transactQueued(ctx, start, fn)
-		} else {
-			commit, err = s.transactLocked(ctx, start.Ref.Name, func(ctx context.Context, txn *Txn) error {
-				txn.isLocked = true
-				return fn(ctx, txn)
-			})
-		}
+		commit, err := s.transactOnce(ctx, branch, attempt > optimisticAttempts, fn)
 		if !errors.Is(err, errStale) {
 			return commit, err
 		}
@@ -68,12 +58,12 @@ func (s *Store) Transact(ctx context.Context, branch Revision, fn func(context.C
 }
 
 // prepare runs fn, and returns nil if there is nothing to commit.
-func (s *Store) prepare(ctx context.Context, start Version, fn func(context.Context, *Txn) error) (*Txn, error) {
+func (s *Store) prepare(ctx context.Context, start Version, locked bool, fn txnFunc) (*Txn, error) {
 	state, err := s.State(ctx, start.Commit)
 	if err != nil {
 		return nil, err
 	}
-	txn := &Txn{start: start, state: state, reads: map[string]string{}, writes: map[string]string{}}
+	txn := &Txn{start: start, state: state, reads: map[string]string{}, writes: map[string]string{}, isLocked: locked}
 	if err := fn(ctx, txn); err != nil {
 		return nil, err
 	}

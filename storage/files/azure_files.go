@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -79,10 +80,7 @@ func (c *azureContainer) page(ctx context.Context, prefix, token string) (page [
 			return nil, "", err
 		}
 	}
-	if reply.NextMarker != nil {
-		next = *reply.NextMarker
-	}
-	return page, next, nil
+	return page, *cmp.Or(reply.NextMarker, new("")), nil
 }
 
 func ifAbsent() *blob.AccessConditions {

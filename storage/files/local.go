@@ -40,7 +40,10 @@ func (d *localDisk) addWarehouse(ctx context.Context, at address) error {
 		return err
 	}
 	d.warehouse = d.roots[0]
-	return makeRoot(d.warehouse)
+	if err := os.MkdirAll(d.warehouse, folderMode); err != nil {
+		return err
+	}
+	return syncAboveRoot(d.warehouse)
 }
 
 func (d *localDisk) addRoot(_ context.Context, at address) error {

@@ -48,14 +48,13 @@ func (e entry) linkAs(to entry) error {
 // describeFile fails with ErrNotFound or ErrBadLocation unless the entry is a regular file.
 func (e entry) describeFile() (Info, error) {
 	status, err := e.status()
-	switch {
-	case isMissing(err):
+	if isMissing(err) {
 		return Info{}, ErrNotFound
-	case err != nil:
-		return Info{}, err
-	default:
-		return infoOf(e.name, &status)
 	}
+	if err != nil {
+		return Info{}, err
+	}
+	return infoOf(e.name, &status)
 }
 
 func infoOf(name string, status *unix.Stat_t) (Info, error) {

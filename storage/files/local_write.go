@@ -107,18 +107,11 @@ func (d *localDisk) syncAbove(root *os.Root, at place) error {
 	return syncAboveRoot(at.root)
 }
 
-func makeRoot(path string) error {
-	if err := os.MkdirAll(path, folderMode); err != nil {
-		return err
-	}
-	return syncAboveRoot(path)
-}
-
 // syncAboveRoot stops at a folder that Tarn can't both read and write, as it made nothing there.
 func syncAboveRoot(path string) error {
 	for path != "/" {
 		path = filepath.Dir(path)
-		if !canReadAndWrite(path) {
+		if unix.Access(path, unix.R_OK|unix.W_OK) != nil {
 			break
 		}
 		// Some file systems that hold mount points, such as autofs, can't sync.
@@ -128,8 +121,6 @@ func syncAboveRoot(path string) error {
 	}
 	return nil
 }
-
-func canReadAndWrite(path string) bool { return unix.Access(path, unix.R_OK|unix.W_OK) == nil }
 
 func syncFolder(open func(string, int, fs.FileMode) (*os.File, error), name string) error {
 	folder, err := open(name, folderFlags, 0)

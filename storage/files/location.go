@@ -80,15 +80,14 @@ func parseLocation(location string) (address, error) {
 }
 
 // parseRoot reads a root from the configuration, where a path may be relative.
-func parseRoot(root string) (address, error) {
+func parseRoot(root string) (at address, err error) {
 	if scheme, _ := cutScheme(root); scheme == "" && root != "" {
-		var err error
 		root, err = filepath.Abs(root)
 		if err != nil {
 			return address{}, err
 		}
 	}
-	at, err := parseLocation(root)
+	at, err = parseLocation(root)
 	switch {
 	case err != nil:
 	case at.scheme == localScheme:

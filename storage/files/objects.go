@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"strings"
 	"time"
 )
@@ -77,7 +78,7 @@ func (s *objectStores) addWarehouse(ctx context.Context, at address) error {
 	}
 	root := s.roots[len(s.roots)-1]
 	return s.retry(ctx, func(op *operation) error {
-		_, err := isFolder(op, root.bucket, root.key)
+		_, err := root.bucket.holds(op, prefixOf(root.key))
 		return err
 	})
 }
@@ -148,12 +149,13 @@ func (s *objectStores) open(ctx context.Context, at address) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newObjectFile(key, size, func(p []byte, offset int64) error {
+	fetch := fetcher(func(p []byte, offset int64) error {
 		return s.retry(ctx, func(op *operation) error {
 			op.allowFor(int64(len(p)))
 			return confirmMissing(op, b, key, readRange(op, b, key, p, offset))
 		})
-	}), nil
+	})
+	return &objectFile{SectionReader: io.NewSectionReader(fetch, 0, size), name: path.Base(key)}, nil
 }
 
 func readRange(ctx context.Context, b bucket, key string, p []byte, offset int64) error {
@@ -202,14 +204,10 @@ func (s *objectStores) exists(ctx context.Context, at address) (found bool, err 
 				return err
 			}
 		}
-		found, err = isFolder(op, b, key)
+		found, err = b.holds(op, prefixOf(key))
 		return err
 	})
 	return found, err
-}
-
-func isFolder(ctx context.Context, b bucket, key string) (bool, error) {
-	return b.holds(ctx, prefixOf(key))
 }
 
 // confirmMissing turns a 404 into ErrNotFound once a listing works, because a missing bucket or a wrong
@@ -218,7 +216,7 @@ func confirmMissing(ctx context.Context, b bucket, key string, err error) error 
 	if !isNotFound(err) {
 		return err
 	}
-	if _, err := isFolder(ctx, b, key); err != nil {
+	if _, err := b.holds(ctx, prefixOf(key)); err != nil {
 		return err
 	}
 	return ErrNotFound

@@ -4,14 +4,13 @@ import (
 	"bufio"
 	"io"
 	"io/fs"
-	"path"
 	"time"
 )
 
 // readAhead spares Read a request for each small piece. ReadAt fetches only what it is asked for.
 const readAhead = 1 << 20
 
-// objectFile reads an object by ranges, and holds no connection between them.
+// objectFile reads an object by ranges, and holds no connection between them. It is its own fs.FileInfo.
 type objectFile struct {
 	*io.SectionReader
 	name  string
@@ -28,10 +27,6 @@ func (fetch fetcher) ReadAt(p []byte, offset int64) (int, error) {
 		}
 	}
 	return len(p), nil
-}
-
-func newObjectFile(key string, size int64, fetch fetcher) *objectFile {
-	return &objectFile{SectionReader: io.NewSectionReader(fetch, 0, size), name: path.Base(key)}
 }
 
 func (f *objectFile) Read(p []byte) (int, error) {
@@ -53,16 +48,9 @@ func (f *objectFile) Seek(offset int64, whence int) (int64, error) {
 }
 
 func (f *objectFile) Close() error               { return nil }
-func (f *objectFile) Stat() (fs.FileInfo, error) { return objectInfo{f.name, f.Size()}, nil }
-
-type objectInfo struct {
-	name string
-	size int64
-}
-
-func (i objectInfo) Name() string     { return i.name }
-func (i objectInfo) Size() int64      { return i.size }
-func (objectInfo) Mode() fs.FileMode  { return 0o444 }
-func (objectInfo) ModTime() time.Time { return time.Time{} }
-func (objectInfo) IsDir() bool        { return false }
-func (objectInfo) Sys() any           { return nil }
+func (f *objectFile) Stat() (fs.FileInfo, error) { return f, nil }
+func (f *objectFile) Name() string               { return f.name }
+func (*objectFile) Mode() fs.FileMode            { return 0o444 }
+func (*objectFile) ModTime() time.Time           { return time.Time{} }
+func (*objectFile) IsDir() bool                  { return false }
+func (*objectFile) Sys() any                     { return nil }

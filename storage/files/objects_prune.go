@@ -12,10 +12,10 @@ func (s *objectStores) removeEmptyFolders(ctx context.Context, at address) error
 		return err
 	}
 	top, _ := parseObject(at) // locate has checked it
-	kept := keptFolders{}
+	kept := map[string]bool{}
 	for _, root := range s.roots {
 		if root.bucketID == top.bucketID {
-			kept.add(root.key)
+			keep(kept, root.key)
 		}
 	}
 	var markers []stored
@@ -24,7 +24,7 @@ func (s *objectStores) removeEmptyFolders(ctx context.Context, at address) error
 		if _, marker := found.marks(); marker && found.Size == 0 {
 			markers = append(markers, found)
 		} else {
-			kept.add(parentKey(found.Name))
+			keep(kept, parentKey(found.Name))
 		}
 		return nil
 	}
@@ -72,12 +72,10 @@ func removeMarker(ctx context.Context, b bucket, marker stored) error {
 	return unlessAbsent(b.remove(ctx, marker.Name))
 }
 
-// keptFolders holds, with each key, those of all folders above it.
-type keptFolders map[string]bool
-
-func (k keptFolders) add(folder string) {
-	for ; !k[folder]; folder = parentKey(folder) {
-		k[folder] = true
+// keep adds a folder to kept, and all folders above it.
+func keep(kept map[string]bool, folder string) {
+	for ; !kept[folder]; folder = parentKey(folder) {
+		kept[folder] = true
 	}
 }
 

@@ -66,13 +66,9 @@ func isVerdict(err error) bool {
 
 func mayPass(err error) bool {
 	status := statusOf(err)
-	switch status {
 	// S3 answers 409 while another conditional write of the key is under way.
-	case 0, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
-		return true
-	default:
-		return status >= http.StatusInternalServerError
-	}
+	return status == 0 || status == http.StatusRequestTimeout || status == http.StatusConflict ||
+		status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
 
 // operation is the context of all tries of one call. It ends at a deadline that moves once the size is known.

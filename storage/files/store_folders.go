@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -82,13 +83,8 @@ func (s *Store) duplicate(ctx context.Context, from, to string, size int64, mayL
 	case CanCopy(from, to):
 		info, err = b.copy(ctx, source, target, size, mayLink)
 	default:
-		err = b.check(source)
-		if err == nil {
-			err = s.backendOf(target).check(target)
-		}
-		if err == nil {
-			err = badLocation("files can't be copied from one kind of store to another")
-		}
+		err = cmp.Or(b.check(source), s.backendOf(target).check(target),
+			badLocation("files can't be copied from one kind of store to another"))
 	}
 	if err != nil {
 		return Info{}, describe(fmt.Sprintf("copy %q to", printable(from)), to, err)
@@ -131,15 +127,14 @@ func checkSize(actual, expected int64) error {
 
 // HasFolder reports whether a folder exists in its own right, and so would outlast its files. In an object
 // store that takes the marker which MakeFolder writes.
-func (s *Store) HasFolder(ctx context.Context, folder string) (bool, error) {
+func (s *Store) HasFolder(ctx context.Context, folder string) (found bool, err error) {
 	if IsLocal(folder) {
 		return s.Exists(ctx, folder)
 	}
 	_, at, err := s.route(ctx, folder)
-	if err != nil {
-		return false, describe("look for", folder, err)
+	if err == nil {
+		found, err = s.objects.hasMarker(ctx, at)
 	}
-	found, err := s.objects.hasMarker(ctx, at)
 	return found, describe("look for", folder, err)
 }
 

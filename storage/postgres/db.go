@@ -53,15 +53,6 @@ type DB struct {
 	Folders       FolderStore
 }
 
-func newDB(c *conn) *DB {
-	return &DB{
-		conn: c, Refs: RefStore{c}, Objects: ObjectStore{c}, Receipts: ReceiptStore{c}, Locks: LockStore{c},
-		Access: AccessStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
-		Exports: ExportStore{c}, Directories: DirectoryStore{c}, SharedWrites: SharedWriteStore{c},
-		Iceberg: IcebergStore{c}, Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c},
-	}
-}
-
 // conn is the pool, which all stores share.
 type conn struct {
 	pool *pgxpool.Pool
@@ -106,7 +97,13 @@ func connect(ctx context.Context, url string) (*DB, error) {
 	if err != nil {
 		return nil, failure(err)
 	}
-	db := newDB(&conn{pool: pool, writers: make(chan struct{}, config.MaxConns/2)})
+	c := &conn{pool: pool, writers: make(chan struct{}, config.MaxConns/2)}
+	db := &DB{
+		conn: c, Refs: RefStore{c}, Objects: ObjectStore{c}, Receipts: ReceiptStore{c}, Locks: LockStore{c},
+		Access: AccessStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
+		Exports: ExportStore{c}, Directories: DirectoryStore{c}, SharedWrites: SharedWriteStore{c},
+		Iceberg: IcebergStore{c}, Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c},
+	}
 	if err := db.checkServer(ctx); err != nil {
 		pool.Close()
 		return nil, err

@@ -17,8 +17,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/tarn-catalog/tarn/storage/postgres/internal/account"
 )
 
 const (
@@ -100,13 +98,6 @@ func (c *Cluster) start(ctx context.Context, dir string, log *slog.Logger) (err 
 	if err != nil {
 		return err
 	}
-	if err := c.launch(runner); err != nil {
-		return err
-	}
-	return c.awaitReady(ctx)
-}
-
-func (c *Cluster) launch(runner account.Runner) error {
 	cmd := runner.Command(context.Background(), "postgres", settings...)
 	c.home.attach(cmd)
 	if err := runner.Start(cmd, c.home.path(dataName)); err != nil {
@@ -119,7 +110,7 @@ func (c *Cluster) launch(runner account.Runner) error {
 		}
 		close(c.done)
 	}()
-	return nil
+	return c.awaitReady(ctx)
 }
 
 // awaitReady sets no deadline, because replaying the log after a crash takes as long as it takes.

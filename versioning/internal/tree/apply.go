@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -41,17 +42,14 @@ func (t Tree) Apply(ctx context.Context, edits []Item) (Tree, error) {
 	for level := 0; ; level++ {
 		out := &chunker{level: level}
 		above := map[string]string{}
-		var err error
-		if level < height {
-			err = t.rewriteLevel(ctx, out, edits, above)
-		} else {
-			err = addMerged(out, nil, edits)
-		}
-		if err == nil {
-			err = out.cut()
-		}
-		if err != nil {
+		if level >= height {
+			out.addMerged(nil, edits)
+		} else if err := t.rewriteLevel(ctx, out, edits, above); err != nil {
 			return Tree{}, err
+		}
+		out.cut()
+		if out.err != nil {
+			return Tree{}, out.err
 		}
 		for _, node := range out.nodes {
 			result.unsaved[node.hash] = node
@@ -82,9 +80,7 @@ func (t Tree) rewriteLevel(ctx context.Context, out *chunker, edits []Item, abov
 		for inNode < len(edits) && (last || edits[inNode].Key <= node.lastKey()) {
 			inNode++
 		}
-		if err := addMerged(out, node.items, edits[:inNode]); err != nil {
-			return err
-		}
+		out.addMerged(node.items, edits[:inNode])
 		above[node.lastKey()] = ""
 		edits = edits[inNode:]
 		switch {
@@ -98,7 +94,7 @@ func (t Tree) rewriteLevel(ctx context.Context, out *chunker, edits []Item, abov
 	}
 }
 
-func addMerged(out *chunker, items, edits []Item) error {
+func (c *chunker) addMerged(items, edits []Item) {
 	for len(items) > 0 || len(edits) > 0 {
 		var item Item
 		if len(edits) == 0 || len(items) > 0 && items[0].Key < edits[0].Key {
@@ -109,20 +105,15 @@ func addMerged(out *chunker, items, edits []Item) error {
 				items = items[1:]
 			}
 		}
-		if item.Value == "" {
-			continue
-		}
-		if err := out.add(item); err != nil {
-			return err
+		if item.Value != "" {
+			c.add(item)
 		}
 	}
-	return nil
 }
 
 // rootedAt drops the levels that deletions left with a single child.
-func (t Tree) rootedAt(ctx context.Context, root *Node) (Tree, error) {
+func (t Tree) rootedAt(ctx context.Context, root *Node) (_ Tree, err error) {
 	for root.level > 0 && len(root.items) == 1 {
-		var err error
 		root, err = t.node(ctx, childHash(root.items[0]))
 		if err != nil {
 			return Tree{}, err
@@ -146,30 +137,26 @@ type chunker struct {
 	pending []Item
 	size    int
 	nodes   []*Node
+	err     error // once it is set, nodes are of no use
 }
 
-func (c *chunker) add(item Item) error {
+func (c *chunker) add(item Item) {
 	before := c.size
 	c.size += len(item.Key) + len(item.Value) + itemOverhead
 	c.pending = append(c.pending, item)
 	// An inner node takes at least two children, so that every level is smaller than the last.
 	if (c.level == 0 || len(c.pending) > 1) && endsNode(c.level, item.Key, before, c.size) {
-		return c.cut()
+		c.cut()
 	}
-	return nil
 }
 
-func (c *chunker) cut() error {
+func (c *chunker) cut() {
 	if len(c.pending) == 0 {
-		return nil
+		return
 	}
 	node, err := newNode(c.level, c.pending, c.size)
-	if err != nil {
-		return err
-	}
-	c.nodes = append(c.nodes, node)
+	c.nodes, c.err = append(c.nodes, node), cmp.Or(c.err, err)
 	c.pending, c.size = c.pending[:0], 0
-	return nil
 }
 
 // endsNode decides whether the item that grew a node from before to after bytes is its last. The

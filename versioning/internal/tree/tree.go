@@ -101,11 +101,8 @@ func (t Tree) Unsaved() []*Node {
 		nodes = append(nodes, root)
 	}
 	for i := 0; i < len(nodes); i++ {
-		if nodes[i].level == 0 {
-			continue
-		}
-		for _, item := range nodes[i].items {
-			if child, ok := t.unsaved[childHash(item)]; ok {
+		for _, hash := range nodes[i].Children() {
+			if child, ok := t.unsaved[hash]; ok {
 				nodes = append(nodes, child)
 			}
 		}
