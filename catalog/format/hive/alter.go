@@ -203,11 +203,6 @@ func (e *editor) redefine(ctx context.Context, next *hivetable.Definition, casca
 
 func sameColumns(a, b []metastore.Column) bool { return len(a)+len(b) == 0 || reflect.DeepEqual(a, b) }
 
-// sameProperties passes over statistics and bookkeeping.
-func sameProperties(a, b map[string]string) bool {
-	return maps.Equal(hivetable.Without(a, hivetable.IsIncidental), hivetable.Without(b, hivetable.IsIncidental))
-}
-
 // describeAlteration returns "" if only statistics and bookkeeping changed.
 func describeAlteration(entry *catalog.Entry, from, to *hivetable.Definition) string {
 	switch {
@@ -221,7 +216,7 @@ func describeAlteration(entry *catalog.Entry, from, to *hivetable.Definition) st
 		return fmt.Sprintf("Change the location of %s", entry.Name)
 	case from.Storage.InputFormat != to.Storage.InputFormat || from.Storage.SerDe.Library != to.Storage.SerDe.Library:
 		return fmt.Sprintf("Change the format of %s", entry.Name)
-	case from.Owner != to.Owner || from.Type != to.Type || !sameProperties(from.Parameters, to.Parameters),
+	case from.Owner != to.Owner || from.Type != to.Type || !hivetable.SameParameters(from.Parameters, to.Parameters),
 		!maps.Equal(from.Storage.SerDe.Parameters, to.Storage.SerDe.Parameters):
 		return fmt.Sprintf("Change the properties of %s", entry.Name)
 	}

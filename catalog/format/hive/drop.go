@@ -98,11 +98,10 @@ func (s TableChanges) Truncate(ctx context.Context, caller catalog.Caller, at Ad
 		if err != nil {
 			return err
 		}
-	}
-	if len(folders) < len(names) {
-		return catalog.Invalidf("not all of those partitions exist and are in the directory of %s", t.name)
-	}
-	if names == nil {
+		if len(folders) < len(names) {
+			return catalog.Invalidf("not all of those partitions exist and are in the directory of %s", t.name)
+		}
+	} else {
 		for location, err := range table.SharedLocations(ctx) {
 			return cmp.Or(err, catalog.Invalidf("%s cannot be truncated whole, because Tarn does not keep the "+
 				"files of its partition at %s", t.name, location))

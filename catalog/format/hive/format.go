@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -93,11 +94,7 @@ func (*Format) LikelyFolder(entry *catalog.Entry) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	location := table.Store
-	if !table.IsIsolated() {
-		location = table.Location()
-	}
-	folder, _ := fileaccess.Canonical(location)
+	folder, _ := fileaccess.Canonical(cmp.Or(table.Store, table.Location()))
 	return folder, nil
 }
 

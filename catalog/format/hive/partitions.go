@@ -200,11 +200,7 @@ func (s Partitions) List(
 	}
 	sharing := sync.OnceValues(func() (sharing, error) { return s.sharingOf(ctx, table) })
 	if p.BeforeWrite && !table.IsIsolated() {
-		state, err := sharing()
-		if err == nil {
-			err = s.checkPartitionsUnmerged(ctx, table, state, p)
-		}
-		if err != nil {
+		if err := s.checkPartitionsUnmerged(ctx, table, sharing, p); err != nil {
 			return nil, err
 		}
 	}

@@ -112,5 +112,5 @@ func redefines(before metastore.Partition, after sentPartition) bool {
 	from, to := hivetable.Unlocated(before.Storage), hivetable.Unlocated(after.storage)
 	isSameFormat := from.InputFormat == to.InputFormat && from.OutputFormat == to.OutputFormat
 	isSameSerDe := from.SerDe.Library == to.SerDe.Library && maps.Equal(from.SerDe.Parameters, to.SerDe.Parameters)
-	return !isSameFormat || !isSameSerDe || !sameProperties(before.Parameters, after.stored.Parameters)
+	return !isSameFormat || !isSameSerDe || !hivetable.SameParameters(before.Parameters, after.stored.Parameters)
 }

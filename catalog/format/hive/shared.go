@@ -190,10 +190,11 @@ func (s TableChanges) checkTableUnmerged(ctx context.Context, created *hivetable
 
 // checkPartitionsUnmerged refuses partitions that main has in the revision's folder for new ones.
 func (s Partitions) checkPartitionsUnmerged(
-	ctx context.Context, table *hivetable.Table, state sharing, p PartitionQuery,
+	ctx context.Context, table *hivetable.Table, sharing func() (sharing, error), p PartitionQuery,
 ) error {
-	if state.onMain == nil || state.unguarded {
-		return nil
+	state, err := sharing()
+	if err != nil || state.onMain == nil || state.unguarded {
+		return err
 	}
 	for part, err := range selected(ctx, state.onMain, p) {
 		if err != nil {

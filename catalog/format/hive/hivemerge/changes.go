@@ -3,7 +3,6 @@ package hivemerge
 import (
 	"cmp"
 	"context"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -80,11 +79,7 @@ func samePartition(a, b *hivetable.Partition) bool {
 		return a == b
 	}
 	return a.Storage == b.Storage && a.Location == b.Location && a.Folder == b.Folder &&
-		sameParameters(a.Parameters, b.Parameters)
-}
-
-func sameParameters(a, b map[string]string) bool {
-	return maps.Equal(hivetable.Without(a, hivetable.IsIncidental), hivetable.Without(b, hivetable.IsIncidental))
+		hivetable.SameParameters(a.Parameters, b.Parameters)
 }
 
 func anyMatters(units map[string]*Unit) bool {
@@ -98,7 +93,7 @@ func anyMatters(units map[string]*Unit) bool {
 
 // SameDefinition reports whether two definitions differ in statistics and bookkeeping at most.
 func SameDefinition(a, b hivetable.Definition) bool {
-	same := sameParameters(a.Parameters, b.Parameters)
+	same := hivetable.SameParameters(a.Parameters, b.Parameters)
 	a.Parameters, b.Parameters, a.LastAccessTime = nil, nil, b.LastAccessTime
 	return same && reflect.DeepEqual(a, b)
 }

@@ -235,6 +235,11 @@ func IsIncidental(name string) bool {
 	return IsStatistic(name) || slices.Contains(bookkeepingParameters, name)
 }
 
+// SameParameters passes over statistics and bookkeeping.
+func SameParameters(a, b map[string]string) bool {
+	return maps.Equal(Without(a, IsIncidental), Without(b, IsIncidental))
+}
+
 // Without returns a copy of parameters, never nil, that lacks those that drop picks.
 func Without(parameters map[string]string, drop func(name string) bool) map[string]string {
 	kept := maps.Collect(maps.All(parameters))

@@ -92,12 +92,9 @@ func StorageOf(entry *catalog.Entry) (*catalog.Entry, error) {
 		return nil, nil
 	}
 	view, err := Of(nil, entry)
-	if err != nil {
-		return nil, err
-	}
 	location := StorageMetadata(&view.Table)
-	if location == "" {
-		return nil, nil
+	if err != nil || location == "" {
+		return nil, err
 	}
 	return &catalog.Entry{
 		ID: entry.ID, Kind: catalog.Table, Name: entry.Name, Format: metafile.FormatName,

@@ -74,8 +74,12 @@ func gatherLists(group *syntax) (operands []*syntax) {
 func (b *binder) bindTest(tree *syntax, column target) (*predicate, *failure) {
 	k, first := kindOf(column.Type), tree.literals[0]
 	if k == unorderedKind || tree.op == like && !k.isText() {
+		test := "a comparison"
+		if tree.op == like {
+			test = string(like)
+		}
 		return nil, failAt(tree.column.at, "%s does not apply to %s, which has the type %s",
-			tree.op.spelled(), column.Name, column.Type)
+			test, column.Name, column.Type)
 	}
 	values := make([]cell, len(tree.literals))
 	for i, literal := range tree.literals {
@@ -98,13 +102,6 @@ func (b *binder) bindTest(tree *syntax, column target) (*predicate, *failure) {
 	default:
 		return compared(k, tree.op, values[0].rank), nil
 	}
-}
-
-func (op operator) spelled() string {
-	if op == like {
-		return string(op)
-	}
-	return "a comparison"
 }
 
 var literalNames = map[tokenClass]string{

@@ -155,7 +155,6 @@ func rankFloat(value string, size int) (string, bool) {
 		return rankUnsigned(math.MaxUint64), true
 	case n < 0:
 		return rankUnsigned(^math.Float64bits(n)), err == nil
-	default:
-		return rankUnsigned(math.Float64bits(n) | signBit), err == nil
 	}
+	return rankUnsigned(math.Float64bits(n) | signBit), err == nil
 }

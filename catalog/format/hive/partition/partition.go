@@ -31,10 +31,6 @@ func (e invalidError) Unwrap() error { return ErrInvalid }
 
 func invalid(format string, args ...any) error { return invalidError(fmt.Sprintf(format, args...)) }
 
-func (s Scheme) index(name string) int {
-	return slices.IndexFunc(s, func(column Column) bool { return column.named(name) })
-}
-
 func (c Column) named(name string) bool { return strings.EqualFold(c.Name, name) }
 
 // listed spells the columns for a message.

@@ -14,7 +14,7 @@ type Selection struct {
 // Filter reads a metastore partition filter. A blank one selects all.
 func (s Scheme) Filter(text string) (Selection, error) {
 	root, err := compile(text, func(name token) (target, *failure) {
-		i := s.index(name.text)
+		i := slices.IndexFunc(s, func(column Column) bool { return column.named(name.text) })
 		if i < 0 {
 			return target{}, failAt(name.at, "%s is not one of the partition columns %s", name, s.listed())
 		}
@@ -145,9 +145,8 @@ func (n *narrower) span(p *predicate, fixed []cell) []Range {
 		return slices.Clone(p.span)
 	case p.column < len(fixed) && !p.test(fixed[p.column]):
 		return nil
-	default:
-		return everything()
 	}
+	return everything()
 }
 
 // span covers the components of the values that have a rank.
@@ -159,9 +158,8 @@ func (k kind) span(rank string) Range {
 		return exactly(k.component(rank))
 	case k == charKind:
 		return Range{textTag + rank, textTag + rank + afterSpace}
-	default:
-		return Range{}
 	}
+	return Range{}
 }
 
 const afterSpace = "!"
