@@ -52,20 +52,16 @@ func (n Note) Validate() error {
 		}
 		meta.WriteString(key + "=" + value + "\n")
 	}
-	for _, part := range []struct {
-		name, text string
-		limit      int
-	}{
-		{"author", n.Author, maxAuthorBytes},
-		{"message", n.Message, maxMessageBytes},
-		{"metadata", meta.String(), maxMetaBytes},
-	} {
-		if len(part.text) > part.limit {
-			return fmt.Errorf("%w %s: %d bytes, and the limit is %d", ErrInvalid, part.name, len(part.text), part.limit)
-		}
-		if !utf8.ValidString(part.text) || strings.ContainsRune(part.text, 0) {
-			return fmt.Errorf("%w %s: it must be UTF-8 text without NUL", ErrInvalid, part.name)
-		}
+	return cmp.Or(checkText("author", n.Author, maxAuthorBytes), checkText("message", n.Message, maxMessageBytes),
+		checkText("metadata", meta.String(), maxMetaBytes))
+}
+
+func checkText(name, text string, limit int) error {
+	if len(text) > limit {
+		return fmt.Errorf("%w %s: %d bytes, and the limit is %d", ErrInvalid, name, len(text), limit)
+	}
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return fmt.Errorf("%w %s: it must be UTF-8 text without NUL", ErrInvalid, name)
 	}
 	return nil
 }

@@ -52,13 +52,12 @@ func (s azureSettings) connect(id bucketID) (*container.Client, error) {
 		return container.NewClientWithSharedKeyCredential(url, key, options)
 	case s.token != "":
 		return container.NewClientWithNoCredential(url+"?"+s.token, options)
-	default:
-		identity, err := azidentity.NewDefaultAzureCredential(nil)
-		if err != nil {
-			return nil, err
-		}
-		return container.NewClient(url, identity, options)
 	}
+	identity, err := azidentity.NewDefaultAzureCredential(nil)
+	if err != nil {
+		return nil, err
+	}
+	return container.NewClient(url, identity, options)
 }
 
 func (c *azureContainer) size(ctx context.Context, key string) (int64, error) {

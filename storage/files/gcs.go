@@ -90,9 +90,8 @@ func gcsError(err error) error {
 		return &refusal{reply.Code, reply.Message}
 	case errors.Is(err, storage.ErrObjectNotExist):
 		return &refusal{status: http.StatusNotFound}
-	default:
-		return err
 	}
+	return err
 }
 
 func describeGCS(attributes *storage.ObjectAttrs) (stored, error) {

@@ -152,23 +152,19 @@ func (s *objectStores) open(ctx context.Context, at address) (File, error) {
 	fetch := fetcher(func(p []byte, offset int64) error {
 		return s.retry(ctx, func(op *operation) error {
 			op.allowFor(int64(len(p)))
-			return confirmMissing(op, b, key, readRange(op, b, key, p, offset))
+			body, sent, err := b.get(op, key, offset, int64(len(p)))
+			if err != nil {
+				return confirmMissing(op, b, key, err)
+			}
+			defer body.Close()
+			if sent >= 0 && sent != int64(len(p)) {
+				return fmt.Errorf("the store sent %d bytes for a range of %d", sent, len(p))
+			}
+			_, err = io.ReadFull(body, p)
+			return err
 		})
 	})
 	return &objectFile{SectionReader: io.NewSectionReader(fetch, 0, size), name: path.Base(key)}, nil
-}
-
-func readRange(ctx context.Context, b bucket, key string, p []byte, offset int64) error {
-	body, size, err := b.get(ctx, key, offset, int64(len(p)))
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	if size >= 0 && size != int64(len(p)) {
-		return fmt.Errorf("the store sent %d bytes for a range of %d", size, len(p))
-	}
-	_, err = io.ReadFull(body, p)
-	return err
 }
 
 func (s *objectStores) create(ctx context.Context, at address, data []byte) error {

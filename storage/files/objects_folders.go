@@ -129,9 +129,8 @@ func statFile(ctx context.Context, b bucket, key string) (stored, error) {
 		return stored{}, badLocation("it names a folder")
 	case found.unfinished:
 		return stored{}, ErrNotFound
-	default:
-		return found, nil
 	}
+	return found, nil
 }
 
 func (s *objectStores) remove(ctx context.Context, at address) error {

@@ -125,7 +125,6 @@ func (s *objectStores) retry(ctx context.Context, try func(*operation) error) er
 		return ctx.Err()
 	case failure != nil:
 		return fmt.Errorf("the store did not answer within %s; before that: %w", op.allowed, failure)
-	default:
-		return fmt.Errorf("the store did not answer within %s", op.allowed)
 	}
+	return fmt.Errorf("the store did not answer within %s", op.allowed)
 }

@@ -49,9 +49,8 @@ func nextChange(a, b *frontier) Change {
 		return Change{Key: x.Key, From: a.pop().Value}
 	case len(a.stack) == 0 || y.Key < x.Key:
 		return Change{Key: y.Key, To: b.pop().Value}
-	default:
-		return Change{Key: x.Key, From: a.pop().Value, To: b.pop().Value}
 	}
+	return Change{Key: x.Key, From: a.pop().Value, To: b.pop().Value}
 }
 
 // piece is an item (height 0) or an unopened subtree.
