@@ -236,6 +236,7 @@ linters:
           list-mode: lax
           files:
             - "$all"
+            - "!$test"
             - "!${base-path}/cmd/**"
             - "!${base-path}/tests/**"
           deny:

@@ -49,7 +49,7 @@ func (w *Writer) AddParagraph(text string) {
 func (w *Writer) Put(ctx context.Context, entry Entry) error {
 	old, err := w.Same(ctx, &entry)
 	if err == nil {
-		err = w.checkPut(ctx, old, &entry)
+		err = w.checkPut(old, &entry)
 	}
 	if err == nil {
 		err = w.noteCatalogRevision(ctx, old, &entry)
@@ -86,7 +86,7 @@ func (w *Writer) Put(ctx context.Context, entry Entry) error {
 	return nil
 }
 
-func (w *Writer) checkPut(ctx context.Context, old, entry *Entry) error {
+func (w *Writer) checkPut(old, entry *Entry) error {
 	old = cmp.Or(old, &Entry{Kind: entry.Kind, Name: entry.Name})
 	if err := cmp.Or(w.CheckWrite(entry.Kind, entry.Name), w.CheckWrite(old.Kind, old.Name)); err != nil {
 		return err

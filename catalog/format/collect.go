@@ -43,6 +43,7 @@ type Walk struct {
 // Role is what a file or folder is to its table. Those of folders are a stored format.
 type Role string
 
+// The roles.
 const (
 	// Root is the version's metadata file, and Index another file that names files. The walk reads both.
 	Root  Role = "root"

@@ -23,7 +23,7 @@ type Stores struct {
 	FolderStore
 }
 
-// Package postgres describes the methods.
+// RefLogStore and the rest are implemented by package postgres, which describes their methods.
 type (
 	RefLogStore interface {
 		LoggedRefs(ctx context.Context, after string, limit int) ([]string, error)

@@ -60,7 +60,7 @@ func (f *Format) WalkFiles(ctx context.Context, walk format.Walk) ([]format.Faul
 		file, err = w.metadata.Parse(ctx, entry.MetadataLocation, entry.Kind == catalog.View)
 	}
 	if err != nil {
-		return []format.Fault{{Location: entry.MetadataLocation, Err: err}}, nil
+		return []format.Fault{{Location: entry.MetadataLocation, Err: err}}, nil //nolint:nilerr // it is the fault
 	}
 	if entry.IsViewStorage {
 		file.Table = file.Table.WithReferencedSnapshotsOnly()

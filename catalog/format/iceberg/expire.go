@@ -204,7 +204,7 @@ func (u upkeep) OwnRefs(ctx context.Context, entry *catalog.Entry) (map[string]s
 	}
 	kinds := map[string]string{}
 	for name, ref := range file.Table.Refs {
-		kinds[name] = string(ref.Type)
+		kinds[name] = ref.Type
 	}
 	delete(kinds, metadata.MainBranch)
 	return kinds, nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -51,7 +52,7 @@ func table(v *visit) (page, error) {
 		data.Partitions = partOf(getPage[client.PartitionPage](v, "table/partitions", which...))
 		shown.next = data.Partitions.Value.NextPageToken
 	case "history":
-		plotted := append(which, "limit", plottedSnapshots)
+		plotted := slices.Concat(which, []string{"limit", plottedSnapshots})
 		data.Snapshots = partOf(get[client.SnapshotList](v, "table/snapshots", plotted...))
 		data.Plot = plotRows(data.Snapshots.Value.Snapshots)
 		data.Commits = partOf(getPage[client.LogPage](v, "log", which...))

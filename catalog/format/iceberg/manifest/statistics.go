@@ -52,7 +52,9 @@ func statisticsOf(file record, ids []int) map[int]Statistics {
 		lower, _ := valueFor(file["lower_bounds"], id).([]byte)
 		upper, _ := valueFor(file["upper_bounds"], id).([]byte)
 		nulls, nans := valueFor(file["null_value_counts"], id), valueFor(file["nan_value_counts"], id)
-		byID[id] = Statistics{integer(nulls, -1), integer(nans, -1), slices.Clone(lower), slices.Clone(upper)}
+		byID[id] = Statistics{
+			Nulls: integer(nulls, -1), NaNs: integer(nans, -1), Lower: slices.Clone(lower), Upper: slices.Clone(upper),
+		}
 	}
 	return byID
 }

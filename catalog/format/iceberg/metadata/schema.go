@@ -10,7 +10,7 @@ import (
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
-// A schema is made of the types that Tarn reads all rows in.
+// Kind, Type and Field are those that Tarn reads all rows in.
 type (
 	Kind  = datatype.Kind
 	Type  = datatype.Type
@@ -18,7 +18,12 @@ type (
 )
 
 // The kinds of Type.
-const Primitive, Struct, List, Map = datatype.Primitive, datatype.Struct, datatype.List, datatype.Map
+const (
+	Primitive = datatype.Primitive
+	Struct    = datatype.Struct
+	List      = datatype.List
+	Map       = datatype.Map
+)
 
 // Schema is one version of the columns of a table or view.
 type Schema struct {
