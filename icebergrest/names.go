@@ -32,7 +32,6 @@ func (r *request) addressOf(field string, id *identifier) (iceberg.Address, erro
 	return r.address(id.parts())
 }
 
-// pathAddress resolves the namespace, table or view in the path.
 func (d *door) pathAddress(r *request) (at iceberg.Address, spelled []string, err error) {
 	spelled, err = d.pathName(r)
 	if err == nil {
@@ -114,7 +113,6 @@ func (d *door) names(r *request, spelled []string) (bool, error) {
 	return entry != nil, err
 }
 
-// pathEntry returns the entry that the path names.
 func (d *door) pathEntry(r *request, kind catalog.Kind) (*catalog.Entry, error) {
 	at, _, err := d.pathAddress(r)
 	if err != nil {

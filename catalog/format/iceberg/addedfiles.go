@@ -72,10 +72,7 @@ func (s *Service) foldersOfAddedFiles(ctx context.Context, base, next *metadata.
 	}
 	folders := map[string]bool{}
 	for _, snapshot := range snapshots {
-		isNew := func(id int64) bool { return base == nil || id == snapshot.ID }
-		err := s.eachFile(ctx, snapshot, isNew, func(location string) {
-			folders[location[:max(0, strings.LastIndexByte(location, '/'))]] = true
-		})
+		err := s.addFolders(ctx, folders, snapshot, base == nil)
 		// A commit is not refused for a manifest that Tarn cannot read.
 		if err != nil && !errors.Is(err, manifest.ErrUnreadable) {
 			return nil, err
@@ -97,26 +94,16 @@ func snapshotsThatMayImport(base, next *metadata.Table) []*metadata.Snapshot {
 	})
 }
 
-// eachFile visits the live files of a snapshot that were added by a snapshot whose id isNew.
-func (s *Service) eachFile(
-	ctx context.Context, snapshot *metadata.Snapshot, isNew func(int64) bool, visit func(string),
-) error {
+// addFolders adds the folders of the files that a snapshot has added, or of all its live files.
+func (s *Service) addFolders(ctx context.Context, to map[string]bool, snapshot *metadata.Snapshot, all bool) error {
 	list, err := manifest.NewWorkspace(s.files).List(ctx, snapshot)
 	if err != nil {
 		return err
 	}
-	const manifestsInMemory = 16
-	list = slices.DeleteFunc(list, func(m *manifest.Manifest) bool { return !isNew(m.SnapshotID) })
-	for some := range slices.Chunk(list, manifestsInMemory) {
-		entries, err := manifest.NewWorkspace(s.files).Entries(ctx, some)
-		if err != nil {
-			return err
+	list = slices.DeleteFunc(list, func(m *manifest.Manifest) bool { return !all && m.SnapshotID != snapshot.ID })
+	return manifest.EachEntry(ctx, s.files, list, func(file *manifest.Entry) {
+		if all || file.SnapshotID == snapshot.ID {
+			to[file.Path[:max(0, strings.LastIndexByte(file.Path, '/'))]] = true
 		}
-		for _, entry := range entries {
-			if isNew(entry.SnapshotID) {
-				visit(entry.Path)
-			}
-		}
-	}
-	return nil
+	})
 }

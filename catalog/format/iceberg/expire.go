@@ -155,7 +155,7 @@ func (u upkeep) withoutHistory(ctx context.Context, w *manifest.Workspace, of *c
 	if err != nil {
 		return nil, err
 	}
-	table, err := tablemerge.DropHistory(ctx, w, file.Table, time.Now())
+	table, err := tablemerge.DropHistory(ctx, w, file.Table)
 	if _, isHidden := errors.AsType[tablemerge.Conflict](err); isHidden {
 		return nil, catalog.Errorf(catalog.Conflict,
 			"%s must be rewritten first, as by rewrite_data_files or OPTIMIZE: %w", of.Name, err)

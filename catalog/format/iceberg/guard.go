@@ -93,10 +93,8 @@ func withWritePaths(table *metadata.Table, folder string) *metadata.Table {
 }
 
 func hasDataPath(properties map[string]string) bool {
-	if properties[dataPathProperty] != "" || properties["write.folder-storage.path"] != "" {
-		return true
-	}
-	return properties["write.object-storage.path"] != "" && isTrue(properties["write.object-storage.enabled"])
+	return properties[dataPathProperty] != "" || properties["write.folder-storage.path"] != "" ||
+		properties["write.object-storage.path"] != "" && isTrue(properties["write.object-storage.enabled"])
 }
 
 // withWriteFolder returns a table as Thrift serves it on a branch. Trino 434 will not drop a table that has

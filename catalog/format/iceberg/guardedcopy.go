@@ -43,17 +43,15 @@ func (s *Service) GuardedFile(ctx context.Context, entry *catalog.Entry) (*metaf
 }
 
 // WritableFile returns an entry's metadata for a client of Thrift, which may commit to the reader's branch.
-func (s *Service) WritableFile(
-	ctx context.Context, reader *catalog.Reader, entry *catalog.Entry,
-) (*metafile.File, error) {
-	if entry.Kind == catalog.View || reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
+func (s *Service) WritableFile(ctx context.Context, r *catalog.Reader, entry *catalog.Entry) (*metafile.File, error) {
+	if entry.Kind == catalog.View || r.Ref == nil || r.Ref.Kind != versioning.Branch {
 		return s.GuardedFile(ctx, entry)
 	}
 	file, err := s.metadata.Of(ctx, entry)
 	if err != nil {
 		return nil, err
 	}
-	folder, err := s.db.WriteFolder(ctx, catalog.SharedID(entry.ID), reader.Ref.Name, newWriteFolder())
+	folder, err := s.db.WriteFolder(ctx, catalog.SharedID(entry.ID), r.Ref.Name, newWriteFolder())
 	if err != nil {
 		return nil, err
 	}

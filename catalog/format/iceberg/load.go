@@ -43,7 +43,6 @@ func (s *Service) Load(
 	return s.serve(ctx, file, options)
 }
 
-// getFile returns a table or view with its metadata.
 func (s *Service) getFile(
 	ctx context.Context, in getter, kind catalog.Kind, name catalog.Name,
 ) (entry *catalog.Entry, file *metafile.File, err error) {

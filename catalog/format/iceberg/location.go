@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"regexp"
@@ -22,10 +23,7 @@ var unsafeInPath = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 // folderName keeps to characters that every store and engine treats alike. It need not be unique.
 func folderName(part string) string {
 	// Hadoop hides folders that start with an underscore.
-	name := strings.TrimLeft(unsafeInPath.ReplaceAllString(part, "_"), "_")
-	if name == "" {
-		return "x"
-	}
+	name := cmp.Or(strings.TrimLeft(unsafeInPath.ReplaceAllString(part, "_"), "_"), "x")
 	return name[:min(len(name), maxFolderName)]
 }
 

@@ -180,7 +180,6 @@ func (s *Service) withGuards(ctx context.Context, file *metafile.File) (*metafil
 	return s.writeSuccessor(ctx, file, table)
 }
 
-// writeSuccessor stores a changed table as the version that follows a file.
 func (s *Service) writeSuccessor(
 	ctx context.Context, file *metafile.File, table *metadata.Table,
 ) (*metafile.File, error) {
@@ -192,13 +191,10 @@ func (s *Service) writeSuccessor(
 	return next, s.metadata.Write(ctx, next)
 }
 
-// snapshotsOnlyIn returns the snapshots of one table that another lacks.
 func snapshotsOnlyIn(table, other *metadata.Table) []*metadata.Snapshot {
-	known := make(map[int64]bool, len(other.Snapshots))
-	for _, snapshot := range other.Snapshots {
-		known[snapshot.ID] = true
-	}
-	return slices.DeleteFunc(slices.Clone(table.Snapshots), func(s *metadata.Snapshot) bool { return known[s.ID] })
+	known := other.SnapshotsByID()
+	isKnown := func(s *metadata.Snapshot) bool { return known[s.ID] != nil }
+	return slices.DeleteFunc(slices.Clone(table.Snapshots), isKnown)
 }
 
 // CheckViewStorage refuses a materialized view's metadata file that cannot be read or, of anyone but an admin, is

@@ -14,7 +14,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 )
 
-// newView is newTable for a view.
 func (s *Service) newView(
 	ctx context.Context, w *catalog.Writer, name catalog.Name, body []byte,
 ) (*metafile.File, error) {

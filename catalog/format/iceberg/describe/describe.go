@@ -19,7 +19,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
-	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/lru"
 )
 
@@ -101,10 +100,7 @@ func (d *Describer) Snapshots(ctx context.Context, version format.Version, limit
 	if err != nil || file.Table == nil {
 		return list, err
 	}
-	unvisited := map[int64]*metadata.Snapshot{}
-	for _, snapshot := range file.Table.Snapshots {
-		unvisited[snapshot.ID] = snapshot
-	}
+	unvisited := file.Table.SnapshotsByID()
 	for snapshot := file.Table.CurrentSnapshot(); snapshot != nil; snapshot = unvisited[*snapshot.ParentID] {
 		delete(unvisited, snapshot.ID)
 		list.Total++
@@ -192,7 +188,20 @@ func (d *Describer) Partitions(
 		return page, nil, err
 	}
 	file.AllowIn(guard)
-	totals, err := totalsByPartition(ctx, guard.ForReading(), file)
+	storage := guard.ForReading()
+	list, err := manifest.NewWorkspace(storage).List(ctx, file.Table.CurrentSnapshot())
+	if err != nil {
+		return nil, nil, err
+	}
+	names, totals := map[manifest.Partition]string{}, map[string]manifest.Totals{}
+	err = manifest.EachEntry(ctx, storage, list, func(entry *manifest.Entry) {
+		name, known := names[entry.Partition]
+		if !known {
+			name = entry.Partition.Describe(file.Table)
+			names[entry.Partition] = name
+		}
+		totals[name] = totals[name].With(entry)
+	})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -206,30 +215,4 @@ func (d *Describer) Partitions(
 		page = append(page, client.Partition{Name: name, Files: new(fileCounts(totals[name]))})
 	}
 	return page, nil, nil
-}
-
-func totalsByPartition(
-	ctx context.Context, storage *files.Store, file *metafile.File,
-) (map[string]manifest.Totals, error) {
-	list, err := manifest.NewWorkspace(storage).List(ctx, file.Table.CurrentSnapshot())
-	if err != nil {
-		return nil, err
-	}
-	const manifestsInMemory = 16
-	names, totals := map[manifest.Partition]string{}, map[string]manifest.Totals{}
-	for some := range slices.Chunk(list, manifestsInMemory) {
-		entries, err := manifest.NewWorkspace(storage).Entries(ctx, some)
-		if err != nil {
-			return nil, err
-		}
-		for _, entry := range entries {
-			name, known := names[entry.Partition]
-			if !known {
-				name = entry.Partition.Describe(file.Table)
-				names[entry.Partition] = name
-			}
-			totals[name] = totals[name].With(entry)
-		}
-	}
-	return totals, nil
 }

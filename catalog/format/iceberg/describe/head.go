@@ -63,15 +63,10 @@ func readRows(ctx context.Context, storage *files.Store, file *metafile.File, li
 // firstRows opens manifests of data files only until it has enough rows.
 func firstRows(ctx context.Context, storage *files.Store, file *metafile.File, limit int) ([][]json.RawMessage, error) {
 	workspace := manifest.NewWorkspace(storage)
-	list, err := workspace.List(ctx, file.Table.CurrentSnapshot())
+	list, deletes, err := workspace.WithDeletes(ctx, file.Table)
 	if err != nil {
 		return nil, err
 	}
-	deleteFiles, err := workspace.Entries(ctx, list.Deletes())
-	if err != nil {
-		return nil, err
-	}
-	deletes := manifest.IndexOf(file.Table, func(*manifest.Entry) bool { return true }, deleteFiles)
 	table := datafile.Open(ctx, storage, file)
 	defer table.Close()
 	var rows [][]json.RawMessage

@@ -138,7 +138,6 @@ type source struct {
 	size int
 }
 
-// each calls fn with every entry and its position.
 func (s source) each(fn func(position int, entry, file record) error) error {
 	for position := 0; ; position++ {
 		var entry record

@@ -19,17 +19,15 @@ type Statistics = datatype.Statistics
 var statisticsFields = []string{"partition", "null_value_counts", "nan_value_counts", "lower_bounds", "upper_bounds"}
 
 // Statistics reads the manifests of some data files again, for the columns with some ids.
-func (w *Workspace) Statistics(
-	ctx context.Context, entries []*Entry, ids []int,
-) (map[*Entry]map[int]Statistics, error) {
+func (w *Workspace) Statistics(ctx context.Context, data []*Entry, ids []int) (map[*Entry]map[int]Statistics, error) {
 	wanted := map[string]map[int]*Entry{}
-	for _, entry := range entries {
+	for _, entry := range data {
 		if wanted[entry.Manifest.Path] == nil {
 			wanted[entry.Manifest.Path] = map[int]*Entry{}
 		}
 		wanted[entry.Manifest.Path][entry.position] = entry
 	}
-	all := make(map[*Entry]map[int]Statistics, len(entries))
+	all := make(map[*Entry]map[int]Statistics, len(data))
 	for path, byPosition := range wanted {
 		err := w.open(ctx, path, only(statisticsFields...), func(in source) error {
 			return in.each(func(position int, _, file record) error {

@@ -142,6 +142,16 @@ func (w *Workspace) Entries(ctx context.Context, list List) ([]*Entry, error) {
 	return all, nil
 }
 
+// WithDeletes returns the manifests of a table's current snapshot, and an index of its delete files.
+func (w *Workspace) WithDeletes(ctx context.Context, table *metadata.Table) (List, *Index, error) {
+	list, err := w.List(ctx, table.CurrentSnapshot())
+	if err != nil {
+		return nil, nil, err
+	}
+	deletes, err := w.Entries(ctx, list.Deletes())
+	return list, IndexOf(table, func(*Entry) bool { return true }, deletes), err
+}
+
 // Flush writes the files that the workspace holds.
 func (w *Workspace) Flush(ctx context.Context) error {
 	group, ctx := parallel.New(ctx, parallelFiles)
@@ -159,6 +169,21 @@ func (w *Workspace) Discard() { clear(w.unwritten) }
 // ReadList reads a manifest list, and keeps nothing.
 func ReadList(ctx context.Context, storage *files.Store, location string) (List, error) {
 	return NewWorkspace(storage).readList(ctx, location)
+}
+
+// EachEntry visits the live files of some manifests, and keeps only a few of those in memory.
+func EachEntry(ctx context.Context, storage *files.Store, list List, visit func(*Entry)) error {
+	const manifestsInMemory = 16
+	for some := range slices.Chunk(list, manifestsInMemory) {
+		entries, err := NewWorkspace(storage).Entries(ctx, some)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			visit(entry)
+		}
+	}
+	return nil
 }
 
 // EachPath calls visit with the path of each live file of a manifest, and keeps nothing.

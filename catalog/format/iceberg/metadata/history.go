@@ -60,9 +60,7 @@ func (e *MetadataLogEntry) timestamp() *int64 { return &e.TimestampMS }
 // a new current snapshot unless the caller has, extends and trims the metadata log, and sets
 // last-updated-ms. Timestamps are clamped into the order that Java demands. A new table has no base.
 func (t *Table) Succeed(base *Table, baseLocation string, now time.Time) {
-	if base == nil {
-		base = &Table{}
-	}
+	base = cmp.Or(base, &Table{})
 	if t.UUID == "" {
 		t.UUID = uuid.NewString()
 	}
@@ -155,7 +153,7 @@ func (t *Table) WithoutExpired(now time.Time, maxAge time.Duration, isNeeded fun
 	snapshotAge := setting("max-snapshot-age-ms", maxAge.Milliseconds())
 	refAge, least := setting("max-ref-age-ms", math.MaxInt64), setting("min-snapshots-to-keep", 1)
 	isYoung := func(s *Snapshot, age *int64) bool { return *age > 0 && now.UnixMilli()-s.TimestampMS <= *age }
-	byID := t.snapshotsByID()
+	byID := t.SnapshotsByID()
 
 	next := t.Clone()
 	maps.DeleteFunc(next.Refs, func(name string, ref Ref) bool {
@@ -193,7 +191,8 @@ func (t *Table) WithoutExpired(now time.Time, maxAge time.Duration, isNeeded fun
 	return next
 }
 
-func (t *Table) snapshotsByID() map[int64]*Snapshot {
+// SnapshotsByID returns a new map.
+func (t *Table) SnapshotsByID() map[int64]*Snapshot {
 	byID := make(map[int64]*Snapshot, len(t.Snapshots))
 	for _, s := range t.Snapshots {
 		byID[s.ID] = s

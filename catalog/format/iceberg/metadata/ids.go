@@ -55,7 +55,6 @@ func checkIDs[T numbered](items []T, kind string) error {
 	return nil
 }
 
-// resolveID turns lastAdded into the id that it stands for.
 func resolveID(id int, added *int, kind string) (int, error) {
 	if id != lastAdded {
 		return id, nil

@@ -54,7 +54,6 @@ func compactJSON(data []byte, name string, depth int) ([]byte, error) {
 	return text, nil
 }
 
-// valueSize returns the length of the JSON value that text starts with.
 func valueSize(text []byte) int {
 	switch text[0] {
 	case '"':

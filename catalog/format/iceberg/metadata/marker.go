@@ -79,12 +79,12 @@ func (t *Table) Ancestry(ref string) []*Snapshot {
 	if !exists {
 		return nil
 	}
-	return ancestry(t.snapshotsByID(), head.SnapshotID)
+	return ancestry(t.SnapshotsByID(), head.SnapshotID)
 }
 
 // Start returns the marker that means the same to the writer as none.
 func (w StreamWriter) Start() string {
-	if w.isKafka() {
+	if strings.HasPrefix(w.Key, kafkaOffsetsPrefix) {
 		return "{}"
 	}
 	return "-1"
@@ -121,5 +121,3 @@ func (w StreamWriter) Summary(marker string) map[string]string {
 	}
 	return summary
 }
-
-func (w StreamWriter) isKafka() bool { return strings.HasPrefix(w.Key, kafkaOffsetsPrefix) }

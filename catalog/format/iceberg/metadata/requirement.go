@@ -102,10 +102,7 @@ func (c *TableCommit) checkLineage(t *Table, name string, to Ref) error {
 	head, hasHead := t.Refs[name]
 	// The bound ends a cycle of parents.
 	ancestor := &to.SnapshotID
-	for range len(c.added) + 1 {
-		if ancestor == nil {
-			break
-		}
+	for steps := 0; ancestor != nil && steps <= len(c.added); steps++ {
 		if hasHead && *ancestor == head.SnapshotID {
 			return nil
 		}

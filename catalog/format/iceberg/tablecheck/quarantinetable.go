@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
@@ -132,7 +131,7 @@ func (c *Checker) appendTo(ctx context.Context, q *quarantineTable, files []mani
 		entry = *q.entry
 	}
 	workspace := manifest.NewWorkspace(c.files.Storage())
-	err := tablemerge.Append(ctx, workspace, q.table, files, time.Now())
+	err := tablemerge.Append(ctx, workspace, q.table, files)
 	if err == nil {
 		entry.MetadataLocation, err = c.store(ctx, workspace, q.table, q.previous)
 	}

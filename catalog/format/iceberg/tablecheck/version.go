@@ -52,17 +52,13 @@ func (r *reader) Open(ctx context.Context, entry *catalog.Entry) (format.TableRo
 		return nil, err
 	}
 	file.AllowIn(r.guard)
-	list, err := r.workspace.List(ctx, file.Table.CurrentSnapshot())
-	if err != nil {
-		return nil, err
-	}
-	deletes, err := r.workspace.Entries(ctx, list.Deletes())
+	list, deletes, err := r.workspace.WithDeletes(ctx, file.Table)
 	if err != nil {
 		return nil, err
 	}
 	return &version{
 		reader: r, entry: entry, table: file.Table, list: list, data: datafile.Open(ctx, r.guard.ForReading(), file),
-		deletes: manifest.IndexOf(file.Table, func(*manifest.Entry) bool { return true }, deletes),
+		deletes: deletes,
 	}, nil
 }
 

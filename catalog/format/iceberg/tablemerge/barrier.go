@@ -54,7 +54,7 @@ func (m *tableMerge) addBarrier(
 	if len(affected) == 0 {
 		return nil, nil
 	}
-	draft := m.newDraft(m.nextSequence(), m.result.NextRowID)
+	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
 	draft.otherSchemas = false // it brings no file
 	empty, err := draft.AddEmptyDeletes(ctx, affected)
 	if err != nil {

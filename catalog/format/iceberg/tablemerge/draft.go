@@ -30,12 +30,8 @@ func (m *tableMerge) nextSequence() int64 {
 	return m.result.LastSequenceNumber + 1
 }
 
-func (m *tableMerge) newDraft(sequence, nextRowID int64) *draft {
-	return m.newDraftOn(metadata.MainBranch, sequence, nextRowID)
-}
-
-// newDraftOn starts a snapshot on one of the table's own branches.
-func (m *tableMerge) newDraftOn(branch string, sequence, nextRowID int64) *draft {
+// newDraft starts a snapshot on one of the table's own branches.
+func (m *tableMerge) newDraft(branch string, sequence, nextRowID int64) *draft {
 	t := m.result
 	snapshot := &metadata.Snapshot{
 		ID: 1 + rand.Int64N(1<<63-1), SequenceNumber: sequence,
@@ -130,9 +126,6 @@ func (d *draft) finish(operation string, r record, added, removed []*manifest.En
 	}
 	head := t.Refs[d.branch]
 	head.SnapshotID, head.Type = d.snapshot.ID, "branch"
-	if t.Refs == nil {
-		t.Refs = map[string]metadata.Ref{}
-	}
 	t.Refs[d.branch] = head
 	return nil
 }

@@ -72,7 +72,7 @@ func writersOf(a, b metadata.Markers) []metadata.StreamWriter {
 }
 
 func (m *tableMerge) addMarker(ctx context.Context, branch string, summary map[string]string) error {
-	draft := m.newDraftOn(branch, m.nextSequence(), m.result.NextRowID)
+	draft := m.newDraft(branch, m.nextSequence(), m.result.NextRowID)
 	list, err := m.workspace.List(ctx, draft.parent)
 	if err != nil {
 		return err

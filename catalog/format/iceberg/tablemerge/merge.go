@@ -120,7 +120,6 @@ func (m *tableMerge) merge(ctx context.Context) (*metadata.Table, error) {
 	return m.take(ctx)
 }
 
-// combine makes the result from both sides' changes.
 func (m *tableMerge) combine(ctx context.Context) error {
 	isStrict := m.Strict || format.AsksForStrict(m.Source.Properties) || format.AsksForStrict(m.Target.Properties)
 	if isStrict && m.Mode != format.Undo {

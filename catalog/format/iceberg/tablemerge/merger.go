@@ -150,7 +150,8 @@ func (m *Merger) CheckFilesExist(ctx context.Context, head, wanted format.Versio
 		return err
 	}
 	file.AllowIn(guard)
-	return m.checkTable(ctx, manifest.NewWorkspace(guard.ForReading()), head.Entry, file.Table)
+	w := &work{Merger: m, workspace: manifest.NewWorkspace(guard.ForReading())}
+	return w.checkTable(ctx, head.Entry, file.Table)
 }
 
 // checkMetadataFile asks storage itself: the cache outlives a file that an engine has deleted.
@@ -181,50 +182,44 @@ func checkReadable(ctx context.Context, workspace *manifest.Workspace, table *me
 }
 
 // checkTable checks a version that is to replace the head's whole. That may be absent or unreadable.
-func (m *Merger) checkTable(
-	ctx context.Context, workspace *manifest.Workspace, head *catalog.Entry, wanted *metadata.Table,
-) error {
+func (w *work) checkTable(ctx context.Context, head *catalog.Entry, wanted *metadata.Table) error {
 	var current *metadata.Table
 	if metafile.IsIceberg(head, catalog.Table) {
-		if file, err := m.files.Of(ctx, head); err == nil {
+		if file, err := w.files.Of(ctx, head); err == nil {
 			current = file.Table
 		}
 	}
-	return m.checkDataFiles(ctx, workspace, current, wanted, format.SharedFilesChecked)
+	return w.checkDataFiles(ctx, current, wanted, format.SharedFilesChecked)
 }
 
 // checkDataFiles looks for the manifests and files that wanted has and head, which may be nil, has not, and for
 // a number of those that both have. What Tarn cannot read although it is there, engines may.
-func (m *Merger) checkDataFiles(
-	ctx context.Context, workspace *manifest.Workspace, head, wanted *metadata.Table, shared int,
-) error {
-	locations, err := filesToCheck(ctx, workspace, head, wanted, shared)
+func (w *work) checkDataFiles(ctx context.Context, head, wanted *metadata.Table, shared int) error {
+	locations, err := w.filesToCheck(ctx, head, wanted, shared)
 	if errors.Is(err, manifest.ErrUnreadable) && !format.IsGone(err) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return format.RequireFiles(ctx, m.files.Storage(), locations)
+	return format.RequireFiles(ctx, w.files.Storage(), locations)
 }
 
-func filesToCheck(
-	ctx context.Context, workspace *manifest.Workspace, head, wanted *metadata.Table, shared int,
-) ([]string, error) {
-	theirs, err := workspace.List(ctx, wanted.CurrentSnapshot())
+func (w *work) filesToCheck(ctx context.Context, head, wanted *metadata.Table, shared int) ([]string, error) {
+	theirs, err := w.workspace.List(ctx, wanted.CurrentSnapshot())
 	if err != nil {
 		return nil, err
 	}
 	var ours manifest.List
 	if head != nil {
-		ours, err = workspace.List(ctx, head.CurrentSnapshot())
+		ours, err = w.workspace.List(ctx, head.CurrentSnapshot())
 	}
 	var delta *manifest.Delta
 	if err == nil {
-		delta, err = workspace.Diff(ctx, ours, theirs)
+		delta, err = w.workspace.Diff(ctx, ours, theirs)
 	}
 	if errors.Is(err, manifest.ErrUnreadable) && head != nil {
-		return filesToCheck(ctx, workspace, nil, wanted, 0) // a damaged head vouches for nothing
+		return w.filesToCheck(ctx, nil, wanted, 0) // a damaged head vouches for nothing
 	}
 	if err != nil {
 		return nil, err
@@ -237,7 +232,7 @@ func filesToCheck(
 		if len(common) >= shared {
 			break
 		}
-		entries, err := workspace.Entries(ctx, manifest.List{both})
+		entries, err := w.workspace.Entries(ctx, manifest.List{both})
 		if err != nil {
 			return nil, err
 		}

@@ -108,10 +108,8 @@ func (m *tableMerge) wholeStep(action string, later, earlier *lineage) step {
 		}
 	}
 	operations = slices.Compact(operations)
-	if len(operations) == 1 {
-		if operations[0] == opReplace || operations[0] == opAppend && action == actionCombine {
-			whole.operation = operations[0]
-		}
+	if len(operations) == 1 && (operations[0] == opReplace || operations[0] == opAppend && action == actionCombine) {
+		whole.operation = operations[0]
 	}
 	return whole
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
 // replayer lays steps on the result, one snapshot each.
@@ -176,7 +177,7 @@ func (r *replayer) write(ctx context.Context, c *change) error {
 		return err
 	}
 	keepRowIDs, nextRowID := r.rowIDs(c)
-	draft := r.newDraft(numbers.top, nextRowID)
+	draft := r.newDraft(metadata.MainBranch, numbers.top, nextRowID)
 	err = draft.relist(ctx, c.added, manifest.Added, func(original, file *manifest.Entry) {
 		file.Sequence = numbers.of(original)
 		if !keepRowIDs {

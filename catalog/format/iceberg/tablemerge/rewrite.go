@@ -1,6 +1,7 @@
 package tablemerge
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -11,15 +12,13 @@ import (
 )
 
 // Append adds files to a table without partitions, which must be the caller's own copy, as one snapshot.
-func Append(
-	ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, files []manifest.NewFile, now time.Time,
-) error {
+func Append(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, files []manifest.NewFile) error {
 	current, err := workspace.List(ctx, table.CurrentSnapshot())
 	if err != nil {
 		return err
 	}
-	m := &tableMerge{input: input{Now: now}, workspace: workspace, result: table}
-	draft := m.newDraft(m.nextSequence(), table.NextRowID)
+	m := &tableMerge{input: input{Now: time.Now()}, workspace: workspace, result: table}
+	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), table.NextRowID)
 	if err := draft.Add(table, files); err != nil {
 		return err
 	}
@@ -34,25 +33,18 @@ func Append(
 // DropHistory returns a table with the same rows and one snapshot, besides those for markers, in which nothing
 // tells of other rows: no statistics, no delete file, and no manifest entry of a removed file, with its column
 // bounds. A table whose data files still hold deleted rows is a Conflict.
-func DropHistory(
-	ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, now time.Time,
-) (*metadata.Table, error) {
-	m := &tableMerge{input: input{Now: now}, workspace: workspace, result: table.Clone()}
-	if current := table.CurrentSnapshot(); current != nil {
-		list, err := workspace.List(ctx, current)
+func DropHistory(ctx context.Context, workspace *manifest.Workspace, table *metadata.Table) (*metadata.Table, error) {
+	m := &tableMerge{input: input{Now: time.Now()}, workspace: workspace, result: table.Clone()}
+	if table.CurrentSnapshot() != nil {
+		list, deletes, err := workspace.WithDeletes(ctx, table)
 		if err != nil {
 			return nil, err
 		}
-		deletes, err := workspace.Entries(ctx, list.Deletes())
-		if err != nil {
-			return nil, err
-		}
-		index := manifest.IndexOf(table, func(*manifest.Entry) bool { return true }, deletes)
-		draft, hiding := m.newDraft(m.nextSequence(), table.NextRowID), ""
+		draft, hiding := m.newDraft(metadata.MainBranch, m.nextSequence(), table.NextRowID), ""
 		draft.NarrowsBounds = true
 		for _, own := range list.Without(list.Deletes()) {
 			err := draft.Rewrite(ctx, own, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
-				if len(index.Applying(entry)) > 0 {
+				if len(deletes.Applying(entry)) > 0 {
 					hiding = entry.Path
 				}
 				return entry, manifest.Existing
@@ -64,13 +56,13 @@ func DropHistory(
 				return nil, conflictf("delete files only hide rows that %s still holds", hiding)
 			}
 		}
-		if err := draft.finish(opReplace, record{}, nil, deletes); err != nil {
+		if err := draft.finish(opReplace, record{}, nil, deletes.All); err != nil {
 			return nil, err
 		}
 	}
 	m.result.RemoveSnapshots(setOf(slices.Collect(maps.Keys(snapshotsOf(table)))))
 	m.result.Statistics, m.result.PartitionStatistics = nil, nil
-	return m.result, KeepMarkers(ctx, workspace, table, m.result, now)
+	return m.result, KeepMarkers(ctx, workspace, table, m.result, m.Now)
 }
 
 // SubstituteAddedFiles returns merged with other files in place of some that the merge adds to target, which is nil
@@ -80,9 +72,7 @@ func SubstituteAddedFiles(
 	ctx context.Context, workspace *manifest.Workspace, target, merged *metadata.Table,
 	substitutes map[manifest.FileID][]manifest.NewFile, now time.Time,
 ) (*metadata.Table, error) {
-	if target == nil {
-		target = &metadata.Table{}
-	}
+	target = cmp.Or(target, &metadata.Table{})
 	m := newTableMerge(workspace, input{Source: merged, Target: target, Now: now})
 	ours, _, delta, err := m.compareSides(ctx)
 	if err != nil {
@@ -105,7 +95,7 @@ func SubstituteAddedFiles(
 			(s.Summary[otherSchemasKey] != "" || s.SchemaID == nil || *s.SchemaID != merged.CurrentSchemaID)
 	})
 	m.result = withSnapshotsOf(target, merged)
-	draft := m.newDraft(m.nextSequence(), m.result.NextRowID)
+	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
 	added, err := draft.addSubstituted(ctx, delta.Added, substitutes)
 	if err != nil {
 		return nil, err

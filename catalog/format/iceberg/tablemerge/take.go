@@ -114,7 +114,7 @@ func (m *tableMerge) takeRows(ctx context.Context) error {
 	}
 	removed := slices.Concat(delta.Removed, barrier)
 	m.otherSchemas = m.bringsOtherSchemas()
-	draft := m.newDraft(m.nextSequence(), m.result.NextRowID)
+	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
 	for _, own := range theirs.Without(ours) {
 		err := draft.Rewrite(ctx, own, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
 			if existing := staying[entry]; existing != nil {

@@ -105,7 +105,7 @@ func (w *work) merge(ctx context.Context, in format.MergeInput) error {
 		return asConflict(err)
 	}
 	if in.MayLackFiles {
-		if err := w.checkDataFiles(ctx, w.workspace, target.Table, merged, 0); err != nil {
+		if err := w.checkDataFiles(ctx, target.Table, merged, 0); err != nil {
 			return format.ExplainGone(in.Source.Entry.Name, err)
 		}
 	}
@@ -133,7 +133,7 @@ func (w *work) take(ctx context.Context, in format.MergeInput) error {
 	}
 	w.location = source.Location
 	present := in.Target.Entry
-	if err := w.checkTable(ctx, w.workspace, present, source.Table); err != nil {
+	if err := w.checkTable(ctx, present, source.Table); err != nil {
 		return err
 	}
 	if present == nil || present.Kind != catalog.Table || present.MetadataLocation == source.Location {
