@@ -101,13 +101,24 @@ func (s *Service) rules(ctx context.Context) (*rules, error) {
 func (s *Service) add(r *rules, row postgres.Rule) error {
 	switch row.Kind {
 	case roleKind:
-		return r.addRole(row.Body)
+		return addStored(row.Body, r.addRole)
 	case protectionKind:
-		return r.addProtection(row.Body)
+		return addStored(row.Body, r.addProtection)
 	case checksKind:
-		return s.addChecks(r, row.Body)
+		return addStored(row.Body, func(file checksFile) (err error) {
+			r.gate, err = s.compile(file.YAML)
+			return err
+		})
 	}
 	return errors.New("it was written by a newer release of Tarn")
+}
+
+func addStored[T any](body []byte, add func(T) error) error {
+	var rule T
+	if err := json.Unmarshal(body, &rule); err != nil {
+		return err
+	}
+	return add(rule)
 }
 
 // change stores what edit makes of the rules. It returns the name and new value of one, or no value to delete it.
@@ -157,15 +168,6 @@ type checksFile struct {
 	YAML string `json:"yaml"`
 	// summary stands for it in the audit log, since a webhook's URL can be a secret.
 	summary string
-}
-
-func (s *Service) addChecks(r *rules, body []byte) (err error) {
-	var file checksFile
-	if err := json.Unmarshal(body, &file); err != nil {
-		return err
-	}
-	r.gate, err = s.compile(file.YAML)
-	return err
 }
 
 // SetChecks replaces the file of checks, which must compile.

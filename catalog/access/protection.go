@@ -2,7 +2,6 @@ package access
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -36,11 +35,7 @@ func (p Protection) parse() (catalog.Protection, error) {
 	return parsed, checkRefPattern(p.Refs)
 }
 
-func (r *rules) addProtection(body []byte) error {
-	var protection Protection
-	if err := json.Unmarshal(body, &protection); err != nil {
-		return err
-	}
+func (r *rules) addProtection(protection Protection) error {
 	parsed, err := protection.parse()
 	r.protections, r.enforced = append(r.protections, protection), append(r.enforced, parsed)
 	return err

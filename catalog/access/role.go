@@ -2,7 +2,6 @@ package access
 
 import (
 	"context"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -105,11 +104,7 @@ func (r Role) parse() (grants []catalog.Grant, err error) {
 	return grants, nil
 }
 
-func (r *rules) addRole(body []byte) error {
-	var role Role
-	if err := json.Unmarshal(body, &role); err != nil {
-		return err
-	}
+func (r *rules) addRole(role Role) error {
 	grants, err := role.parse()
 	for _, member := range role.Members {
 		r.grants[member] = append(r.grants[member], grants...)

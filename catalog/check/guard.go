@@ -2,8 +2,10 @@ package check
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/url"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -37,11 +39,7 @@ func (g *gate) Guard(
 		return transact(ctx, nil)
 	}
 	r := g.newRunner(caller, branch, checks, p)
-	attempt := r.attempt
-	if r.publication.Override != "" {
-		attempt = r.override
-	}
-	commit, err := r.repeat(ctx, transact, attempt)
+	commit, err := r.repeat(ctx, transact)
 	if commit != nil {
 		r.run.Commit = commit.ID.String()
 	}
@@ -56,11 +54,9 @@ func (g *gate) Guard(
 
 // repeat writes until an attempt has landed or been refused. Changes that outside systems have passed land
 // one at a time, and one whose verdict has gone stale keeps the lease while it asks again. So none starves.
-func (r *runner) repeat(
-	ctx context.Context, transact catalog.Transact, attempt func(context.Context, *catalog.Writer) error,
-) (commit *versioning.Commit, err error) {
+func (r *runner) repeat(ctx context.Context, transact catalog.Transact) (commit *versioning.Commit, err error) {
 	for ; r.rounds < maxRounds; r.rounds++ {
-		commit, err = transact(ctx, attempt)
+		commit, err = transact(ctx, r.attempt)
 		if !errors.Is(err, errAgain) {
 			return commit, err
 		}
@@ -68,7 +64,7 @@ func (r *runner) repeat(
 			r.holdsLease = true
 			name := "checks/" + url.PathEscape(catalog.Name{r.run.Branch}.Key())
 			err = r.config.Leases.Hold(ctx, name, func(ctx context.Context, _ postgres.LockID) (err error) {
-				commit, err = r.repeat(ctx, transact, attempt)
+				commit, err = r.repeat(ctx, transact)
 				return err
 			})
 			if commit != nil {
@@ -110,7 +106,12 @@ func (r *runner) keep(ctx context.Context, isDirect bool) {
 	if isDirect && r.run.Outcome == catalog.Passed {
 		return
 	}
-	if err := r.putRun(context.WithoutCancel(ctx), r.run); err != nil {
+	body, err := json.Marshal(r.run)
+	if err == nil {
+		branch, source := strings.ToLower(r.run.Branch), strings.ToLower(r.run.Source)
+		err = r.config.DB.PutCheckRun(context.WithoutCancel(ctx), r.run.ID, branch, source, body)
+	}
+	if err != nil {
 		r.config.Logger.ErrorContext(ctx, "cannot store the results of checks", "run", r.run.ID, "error", err)
 	}
 	r.publication.Run, r.publication.Changes = r.run.SeenBy(r.caller), r.quarantines

@@ -40,13 +40,11 @@ type hookChange struct {
 	Removed *format.Totals `json:"removed,omitempty"`
 }
 
-func (r *runner) askWebhook(
-	ctx context.Context, c *policy.Check, commit *versioning.Commit, covered []*changedTable,
-) (finding, error) {
+func (r *runner) checkHook(ctx context.Context, c *policy.Check, at *versioning.Commit, covered []*changedTable) error {
 	q := question{
 		Type: "check", Check: c.Name, Run: r.run.ID, IsTrial: r.run.IsTrial, Author: r.run.Author,
-		Message: commit.Message, Branch: r.run.Branch, Source: r.run.Source, SourceCommit: r.run.SourceCommit,
-		TargetCommit: commit.Parents[0].String(), Commit: commit.ID.String(),
+		Message: at.Message, Branch: r.run.Branch, Source: r.run.Source, SourceCommit: r.run.SourceCommit,
+		TargetCommit: at.Parents[0].String(), Commit: at.ID.String(),
 	}
 	var reads []catalog.Name
 	for _, t := range covered {
@@ -59,14 +57,14 @@ func (r *runner) askWebhook(
 		for _, change := range where(t.changes, func(change catalog.Change) bool { return !told[change] }) {
 			described, err := r.describe(ctx, t, change)
 			if err != nil {
-				return finding{reads: reads}, err
+				return r.add(ctx, c, nil, finding{reads: reads}, err)
 			}
 			told[change], q.Changes = true, append(q.Changes, described)
 		}
 	}
-	found, err := post(ctx, c, fmt.Sprintf("%s-%s-%s", r.run.ID, commit.ID.Short(), c.Name), q)
+	found, err := post(ctx, c, fmt.Sprintf("%s-%s-%s", r.run.ID, at.ID.Short(), c.Name), q)
 	found.reads = reads
-	return found, err
+	return r.add(ctx, c, nil, found, err)
 }
 
 func (r *runner) describe(ctx context.Context, t *changedTable, change catalog.Change) (hookChange, error) {

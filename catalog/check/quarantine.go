@@ -11,16 +11,16 @@ import (
 )
 
 // quarantine comes before the other checks of a table, which see the rows that are left.
-func (r *runner) quarantine(ctx context.Context, w *catalog.Writer, tables []*changedTable) error {
+func (r *runner) quarantine(ctx context.Context, tables []*changedTable) error {
 	for _, t := range where(tables, func(t *changedTable) bool { return t.after != nil }) {
-		if err := r.quarantineIn(ctx, w, t); err != nil {
+		if err := r.quarantineIn(ctx, t); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *runner) quarantineIn(ctx context.Context, w *catalog.Writer, t *changedTable) error {
+func (r *runner) quarantineIn(ctx context.Context, t *changedTable) error {
 	defer t.close()
 	var checks []*policy.Check
 	var findings []finding
@@ -38,7 +38,7 @@ func (r *runner) quarantineIn(ctx context.Context, w *catalog.Writer, t *changed
 	if len(checks) == 0 {
 		return nil
 	}
-	into, err := r.moveOffenders(ctx, w, t, checks)
+	into, err := r.moveOffenders(ctx, t, checks)
 	if isTemporary(ctx, err) {
 		return err
 	}
@@ -55,9 +55,7 @@ func (r *runner) quarantineIn(ctx context.Context, w *catalog.Writer, t *changed
 }
 
 // moveOffenders changes the Writer, and the table with it. It returns the name of the quarantine table.
-func (r *runner) moveOffenders(
-	ctx context.Context, w *catalog.Writer, t *changedTable, checks []*policy.Check,
-) (catalog.Name, error) {
+func (r *runner) moveOffenders(ctx context.Context, t *changedTable, checks []*policy.Check) (catalog.Name, error) {
 	if r.publication.IsUndo {
 		return nil, errors.New("an undo appends nothing")
 	}
@@ -65,14 +63,14 @@ func (r *runner) moveOffenders(
 	for _, c := range checks {
 		broken = append(broken, format.BrokenCheck{Name: c.Name, Rule: t.added.ruleOf[c]})
 	}
-	table, quarantine, err := t.added.Quarantine(ctx, w, r.run.ID, broken)
+	table, quarantine, err := t.added.Quarantine(ctx, r.writer, r.run.ID, broken)
 	if err != nil {
 		return nil, err
 	}
 	r.quarantines = append(r.quarantines, quarantine)
-	if err := w.Put(ctx, *quarantine.To); err != nil {
+	if err := r.writer.Put(ctx, *quarantine.To); err != nil {
 		return nil, err
 	}
 	t.after = table
-	return quarantine.To.Name, w.Put(ctx, *table)
+	return quarantine.To.Name, r.writer.Put(ctx, *table)
 }

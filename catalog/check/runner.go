@@ -44,6 +44,8 @@ type runner struct {
 	holdsLease bool
 	hasBegun   bool
 
+	// These are of the current attempt.
+	writer      *catalog.Writer
 	isConcluded bool
 	results     []catalog.CheckResult
 	quarantines []catalog.Change
@@ -67,12 +69,15 @@ func (g *gate) newRunner(caller catalog.Caller, branch string, checks []*policy.
 
 // attempt runs the cheap checks first. Unless it is a trial, it stops at the first stage that fails.
 func (r *runner) attempt(ctx context.Context, w *catalog.Writer) error {
+	if r.publication.Override != "" {
+		return r.override(ctx, w)
+	}
 	r.hasBegun, r.isConcluded, r.results, r.quarantines = true, false, nil, nil
 	r.scanner.Refusal = nil
 	if w.HoldsBranch() {
 		r.scanner.Refusal = errAgain // no data file is read while other writers wait
 	}
-	r.start, r.run.Branch = w.Start(), w.Start().Ref.Name
+	r.writer, r.start, r.run.Branch = w, w.Start(), w.Start().Ref.Name
 	changes, err := w.Changes(ctx)
 	if err != nil {
 		return err
@@ -84,15 +89,15 @@ func (r *runner) attempt(ctx context.Context, w *catalog.Writer) error {
 	if r.publication.Source != nil {
 		w.Stamp(runMeta, r.run.ID)
 	}
-	err = r.checkStatuses(ctx, w, changes, tables)
+	err = r.checkStatuses(ctx, changes, tables)
 	if err == nil && r.goesOn() {
-		err = r.quarantine(ctx, w, tables)
+		err = r.quarantine(ctx, tables)
 	}
 	if err == nil && r.goesOn() {
 		err = r.checkTables(ctx, tables)
 	}
 	if err == nil && r.goesOn() {
-		err = r.checkOutside(ctx, w, tables)
+		err = r.checkOutside(ctx, tables)
 	}
 	if err != nil {
 		return err

@@ -16,14 +16,6 @@ import (
 
 const runsPage = 50
 
-func (s *Service) putRun(ctx context.Context, run *catalog.CheckRun) error {
-	body, err := json.Marshal(run)
-	if err != nil {
-		return err
-	}
-	return s.config.DB.PutCheckRun(ctx, run.ID, strings.ToLower(run.Branch), strings.ToLower(run.Source), body)
-}
-
 // Runs yields the runs that the caller may see, newest first. Unless they are empty, ref keeps to those into
 // or from one branch, and after resumes behind the run with that id.
 func (s *Service) Runs(

@@ -20,35 +20,21 @@ func (r *runner) checkSQL(ctx context.Context, c *policy.Check, id versioning.Co
 	if err != nil {
 		return err
 	}
-	var tables []catalog.Name
-	for _, t := range covered {
-		if t.after != nil && c.Query.IsPerTable() {
-			tables = append(tables, t.name)
-		}
-	}
 	if !c.Query.IsPerTable() {
-		tables = []catalog.Name{nil}
+		return r.checkQuery(ctx, c, reader, nil)
 	}
-	for _, table := range tables {
-		var found finding
-		text, reads, err := r.expand(ctx, c, reader, table)
-		if err == nil {
-			found, err = r.query(ctx, c, text)
-		}
-		found.reads = reads
-		if err := r.add(ctx, c, table, found, err); err != nil {
+	for _, t := range where(covered, func(t *changedTable) bool { return t.after != nil }) {
+		if err := r.checkQuery(ctx, c, reader, t.name); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// expand returns the query about a table, and the other tables whose rows it reads.
-func (r *runner) expand(
-	ctx context.Context, c *policy.Check, reader *catalog.Reader, table catalog.Name,
-) (text string, reads []catalog.Name, err error) {
-	reads = c.Query.Tables()
-	text, err = c.Query.Expand(table, func(name catalog.Name) (string, error) {
+// checkQuery runs the query about a table, and notes the other tables whose rows it reads.
+func (r *runner) checkQuery(ctx context.Context, c *policy.Check, reader *catalog.Reader, table catalog.Name) error {
+	reads := c.Query.Tables()
+	text, err := c.Query.Expand(table, func(name catalog.Name) (string, error) {
 		entry, err := reader.Find(ctx, name)
 		if err != nil {
 			return "", err
@@ -70,7 +56,12 @@ func (r *runner) expand(
 		}
 		return r.trinoName(entry.Name, reader.Commit.ID, inTrino)
 	})
-	return text, reads, err
+	var found finding
+	if err == nil {
+		found, err = r.query(ctx, c, text)
+	}
+	found.reads = reads
+	return r.add(ctx, c, table, found, err)
 }
 
 // checkQueried refuses to have Trino read a table that could lead it elsewhere: Trino has rights of its own, and the

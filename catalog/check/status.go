@@ -106,9 +106,7 @@ func (s *Service) RequiredStatuses(ctx context.Context, branch string, changes [
 	return names, err
 }
 
-func (r *runner) checkStatuses(
-	ctx context.Context, w *catalog.Writer, changes []catalog.Change, tables []*changedTable,
-) error {
+func (r *runner) checkStatuses(ctx context.Context, changes []catalog.Change, tables []*changedTable) error {
 	checks := where(r.checks, func(c *policy.Check) bool {
 		return c.Kind == policy.Status && len(coveredBy(c, tables)) > 0
 	})
@@ -118,7 +116,7 @@ func (r *runner) checkStatuses(
 	source := r.publication.Source
 	if r.publication.IsUndo {
 		// What the branch itself has been needs nobody's word again.
-		if isOwn, err := r.config.Catalog.InLog(ctx, w.Start().Commit.ID, source); isOwn || err != nil {
+		if isOwn, err := r.config.Catalog.InLog(ctx, r.start.Commit.ID, source); isOwn || err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,7 @@ type verdict struct {
 	watched map[string]catalog.Name
 }
 
-func (r *runner) checkOutside(ctx context.Context, w *catalog.Writer, tables []*changedTable) error {
+func (r *runner) checkOutside(ctx context.Context, tables []*changedTable) error {
 	watched := map[string]catalog.Name{}
 	for _, t := range tables {
 		for _, c := range t.checks {
@@ -37,15 +37,15 @@ func (r *runner) checkOutside(ctx context.Context, w *catalog.Writer, tables []*
 	}
 	for _, name := range watched {
 		// Reading it makes the commit run again if it changes.
-		if _, err := w.Find(ctx, name); err != nil {
+		if _, err := r.writer.Find(ctx, name); err != nil {
 			return err
 		}
 	}
-	holds, err := r.holds(ctx, w.Start(), watched)
+	holds, err := r.holds(ctx, r.writer.Start(), watched)
 	if holds {
 		r.results = append(r.results, r.verdict.results...)
 	} else if err == nil {
-		err = r.askAgain(ctx, w, tables, watched)
+		err = r.askAgain(ctx, tables, watched)
 	}
 	if err == nil && !r.holdsLease && !r.publication.IsTrial && r.goesOn() {
 		return errAgain
@@ -53,17 +53,15 @@ func (r *runner) checkOutside(ctx context.Context, w *catalog.Writer, tables []*
 	return err
 }
 
-func (r *runner) askAgain(
-	ctx context.Context, w *catalog.Writer, tables []*changedTable, watched map[string]catalog.Name,
-) error {
-	if w.HoldsBranch() {
+func (r *runner) askAgain(ctx context.Context, tables []*changedTable, watched map[string]catalog.Name) error {
+	if r.writer.HoldsBranch() {
 		return errAgain
 	}
 	r.asked++
 	if r.asked > maxAsked {
 		return errMoving(r.run.Branch)
 	}
-	proposal, err := r.config.Catalog.Propose(ctx, w)
+	proposal, err := r.config.Catalog.Propose(ctx, r.writer)
 	if err != nil {
 		return err
 	}
@@ -71,7 +69,7 @@ func (r *runner) askAgain(
 	if err := r.ask(ctx, proposal, tables); err != nil {
 		return err
 	}
-	r.verdict = &verdict{results: slices.Clone(r.results[earlier:]), head: w.Start(), watched: watched}
+	r.verdict = &verdict{results: slices.Clone(r.results[earlier:]), head: r.writer.Start(), watched: watched}
 	return nil
 }
 
@@ -83,8 +81,7 @@ func (r *runner) ask(ctx context.Context, commit *versioning.Commit, tables []*c
 		switch {
 		case len(covered) == 0 || !r.goesOn():
 		case c.Kind == policy.Webhook:
-			found, failure := r.askWebhook(ctx, c, commit, covered)
-			err = r.add(ctx, c, nil, found, failure)
+			err = r.checkHook(ctx, c, commit, covered)
 		case c.Kind == policy.SQL:
 			err = r.checkSQL(ctx, c, commit.ID, covered)
 		}
@@ -131,15 +128,8 @@ func (r *runner) noMerges(ctx context.Context, to *versioning.Commit, watched ma
 		if _, wasChecked := commit.Meta[runMeta]; !wasChecked {
 			continue
 		}
-		before, err := c.ReadCommit(ctx, commit.Parents[0])
-		if err != nil {
-			return false, err
-		}
-		after, err := c.ReadCommit(ctx, commit.ID)
-		if err != nil {
-			return false, err
-		}
-		if changes, err := catalog.Diff(ctx, before, after); err != nil || slices.ContainsFunc(changes, isWatched) {
+		changes, err := c.DiffCommits(ctx, commit.Parents[0], commit.ID)
+		if err != nil || slices.ContainsFunc(changes, isWatched) {
 			return false, err
 		}
 	}

@@ -70,7 +70,8 @@ func (s *Service) describe(ctx context.Context, event postgres.Event) ([]byte, e
 		}
 		p.Previous, p.IsCut = previous.String(), err != nil || len(changes) > maxChanges
 		for _, c := range changes[:min(len(changes), maxChanges)] {
-			p.Changes = append(p.Changes, changeOf(c))
+			how, oldName := c.Describe()
+			p.Changes = append(p.Changes, change{c.Entry().Kind, c.Entry().Name.String(), how, oldName})
 		}
 	}
 	return json.Marshal(p)
@@ -79,17 +80,10 @@ func (s *Service) describe(ctx context.Context, event postgres.Event) ([]byte, e
 func commitOf(c *versioning.Commit) commit {
 	described := commit{
 		ID: c.ID.String(), Parents: []string{}, Author: c.Author, Time: c.Time, Message: c.Message,
-		Meta: map[string]string{},
+		Meta: maps.Collect(maps.All(c.Meta)),
 	}
-	maps.Copy(described.Meta, c.Meta)
 	for _, parent := range c.Parents {
 		described.Parents = append(described.Parents, parent.String())
 	}
-	return described
-}
-
-func changeOf(c catalog.Change) change {
-	described := change{Kind: c.Entry().Kind, Name: c.Entry().Name.String()}
-	described.Change, described.OldName = c.Describe()
 	return described
 }

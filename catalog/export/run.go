@@ -49,6 +49,7 @@ type run struct {
 
 	tablesDone atomic.Int64
 	progress   symlink.Progress
+	writer     *symlink.Writer
 	// mu guards what follows.
 	mu      sync.Mutex
 	row     postgres.Export

@@ -52,7 +52,11 @@ func (r *run) choose(ctx context.Context) error {
 			return nil
 		}
 		seen[entry.ID] = true
-		switch kind, err := r.leftOutAs(entry); {
+		kind, err := r.config.Formats.Of(entry).LeftOutAs(entry, r.Kind == client.IcebergExport)
+		if entry.Kind == catalog.View {
+			kind = "views, which have no files"
+		}
+		switch {
 		case err != nil:
 			return err
 		case kind != "" && isNamed:
@@ -123,15 +127,6 @@ func (r *run) checkExclusions(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// leftOutAs names the group that an entry is in, if the run passes over it.
-func (r *run) leftOutAs(entry *catalog.Entry) (string, error) {
-	group, err := r.config.Formats.Of(entry).LeftOutAs(entry, r.Kind == client.IcebergExport)
-	if entry.Kind == catalog.View {
-		group = "views, which have no files"
-	}
-	return group, err
 }
 
 func (r *run) checkNames() error {

@@ -24,7 +24,7 @@ const commitParameter = "tarn.export.commit"
 func (r *run) writeAll(ctx context.Context) error {
 	r.asBefore = map[string]bool{}
 	id, directory := r.row.ID, r.row.Directory
-	writer := &symlink.Writer{
+	r.writer = &symlink.Writer{
 		Storage: r.config.Files, Destination: r.destination, Directory: directory, Materialize: r.Materialize,
 		Progress: &r.progress,
 	}
@@ -33,7 +33,7 @@ func (r *run) writeAll(ctx context.Context) error {
 		if r.Kind == client.IcebergExport {
 			table, err = r.copyIceberg(ctx, entry)
 		} else {
-			table, err = r.writeSymlinks(ctx, entry, writer, isRefused)
+			table, err = r.writeSymlinks(ctx, entry, isRefused)
 		}
 		if table == nil || err != nil {
 			return err
@@ -61,9 +61,7 @@ func (r *run) writeAll(ctx context.Context) error {
 }
 
 // writeSymlinks returns no table if another has been refused, and all that is left to learn is whether this one is.
-func (r *run) writeSymlinks(
-	ctx context.Context, entry *catalog.Entry, writer *symlink.Writer, isRefused bool,
-) (*symlink.Table, error) {
+func (r *run) writeSymlinks(ctx context.Context, entry *catalog.Entry, isRefused bool) (*symlink.Table, error) {
 	name := r.nameOf(entry.Name)
 	version := format.Digest(encode([]any{entry, name.key(), r.Materialize, r.Unpartitioned, format.LinkRules}))
 	var before *symlink.Table
@@ -75,7 +73,7 @@ func (r *run) writeSymlinks(
 		var whole bool
 		before, err = decode[*symlink.Table](row.Content)
 		if err == nil {
-			before, whole, err = writer.Intact(ctx, before)
+			before, whole, err = r.writer.Intact(ctx, before)
 		}
 		if err != nil {
 			return nil, err
@@ -100,7 +98,7 @@ func (r *run) writeSymlinks(
 	if err := r.markAndCheck(ctx, name, &plan.Definition); err != nil || isRefused && r.Materialize {
 		return nil, err
 	}
-	table, err := writer.Write(ctx, plan, name.database, name.table, before)
+	table, err := r.writer.Write(ctx, plan, name.database, name.table, before)
 	if err == nil && !plan.HasSharedFiles {
 		table.Version = version
 	}

@@ -81,7 +81,7 @@ func (im Importer) Run(
 	if err != nil {
 		return nil, report, err
 	}
-	gone, err := goneFromSource(ctx, before, candidates, request.Namespaces)
+	gone, err := goneFromSource(ctx, before, request)
 	if err != nil {
 		return nil, report, err
 	}
@@ -102,13 +102,11 @@ func (im Importer) Run(
 }
 
 // goneFromSource finds earlier imports that the source has neither by name nor by id.
-func goneFromSource(
-	ctx context.Context, before *catalog.Reader, candidates []*Candidate, covered client.NamespaceFilter,
-) ([]client.Imported, error) {
+func goneFromSource(ctx context.Context, before *catalog.Reader, request Request) ([]client.Imported, error) {
 	gone := []client.Imported{}
 	names, ids := map[slot]bool{}, map[string]bool{}
 	var unlisted []catalog.Name
-	for _, c := range candidates {
+	for _, c := range request.Entries {
 		if c.kind != catalog.Namespace {
 			names[slotOf(c.kind, c.name)], ids[c.Entry.ID] = true, true
 		} else if c.Problem != "" {
@@ -121,7 +119,7 @@ func goneFromSource(
 			if err != nil {
 				return nil, err
 			}
-			isCovered, _ := covered.Match(listed.Name.Parent())
+			isCovered, _ := request.Namespaces.Match(listed.Name.Parent())
 			if names[slotOf(listed.Kind, listed.Name)] || ids[catalog.SharedID(listed.ID)] ||
 				!isCovered || slices.ContainsFunc(unlisted, listed.Name.Within) {
 				continue

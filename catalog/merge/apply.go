@@ -11,12 +11,8 @@ import (
 // apply writes the items' results. Results that are each right can still break a rule together, such
 // as two tables with one name. The item that does so becomes a conflict.
 func (a *attempt) apply(ctx context.Context) error {
-	var moving []*item
-	for _, it := range a.items {
-		if it.conflict == "" && it.changesTarget() {
-			moving = append(moving, it)
-		}
-	}
+	stays := func(it *item) bool { return it.conflict != "" || !it.changesTarget() }
+	moving := slices.DeleteFunc(slices.Clone(a.items), stays)
 	// Parents come before what they hold.
 	slices.SortFunc(moving, func(x, y *item) int { return cmp.Compare(len(x.entry().Name), len(y.entry().Name)) })
 	isNamespace := func(it *item) bool { return it.entry().Kind == catalog.Namespace }

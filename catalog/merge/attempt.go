@@ -81,9 +81,8 @@ func (it *item) entry() *catalog.Entry { return cmp.Or(it.Source, it.Target, it.
 
 // versions returns those that exist.
 func (it *item) versions() []*catalog.Entry {
-	return slices.DeleteFunc([]*catalog.Entry{it.Source, it.Target, it.Base}, func(e *catalog.Entry) bool {
-		return e == nil
-	})
+	all := []*catalog.Entry{it.Source, it.Target, it.Base}
+	return slices.DeleteFunc(all, func(e *catalog.Entry) bool { return e == nil })
 }
 
 func (it *item) changesTarget() bool { return !it.result.Equal(it.Target) || len(it.merged.Edits) > 0 }

@@ -34,7 +34,7 @@ func (a *attempt) usualHint(it *item) string {
 
 // pointToRestore gives a revert's conflicts the remedy that always works, and its price.
 func (a *attempt) pointToRestore(ctx context.Context, conflicting []*item) error {
-	later, complete, err := a.laterCommits(ctx, a.origin.bases[0].Commit)
+	later, complete, err := a.laterCommits(ctx)
 	if err != nil {
 		return err
 	}
@@ -91,20 +91,18 @@ func shellWord(name catalog.Name) string {
 	return "'" + strings.ReplaceAll(name.String(), "'", `'\''`) + "'"
 }
 
-// laterCommits returns the branch's commits after one, newest first, by the entries that they change.
-func (a *attempt) laterCommits(
-	ctx context.Context, after *versioning.Commit,
-) (byIdentity map[string][]*versioning.Commit, complete bool, err error) {
-	byIdentity = map[string][]*versioning.Commit{}
+// laterCommits returns the branch's commits after what is reverted, newest first, by the entries that they change.
+func (a *attempt) laterCommits(ctx context.Context) (later map[string][]*versioning.Commit, complete bool, err error) {
+	later = map[string][]*versioning.Commit{}
 	seen, err := a.catalog.Restrict(ctx, a.writer.Caller, a.start)
 	if err != nil {
 		return nil, false, err
 	}
-	state, examined := a.start, 0
+	state, after, examined := a.start, a.origin.bases[0].Commit, 0
 	for state.Commit.ID != after.ID && len(state.Commit.Parents) > 0 && !state.Commit.Time.Before(after.Time) {
 		examined++
 		if examined > laterCommitsExamined {
-			return byIdentity, false, nil
+			return later, false, nil
 		}
 		parent, err := a.catalog.ReadCommit(ctx, state.Commit.Parents[0])
 		if err != nil {
@@ -120,11 +118,11 @@ func (a *attempt) laterCommits(
 		}
 		for _, change := range changes {
 			identity := change.Entry().Identity()
-			byIdentity[identity] = append(byIdentity[identity], commit)
+			later[identity] = append(later[identity], commit)
 		}
 		state = parent
 	}
-	return byIdentity, true, nil
+	return later, true, nil
 }
 
 func describeSetAside(commits []*versioning.Commit, complete bool) string {

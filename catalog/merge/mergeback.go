@@ -52,23 +52,20 @@ func (a *attempt) protect(ctx context.Context, it *item) (bool, error) {
 		it.isKept, err = a.bringsNothingNew(ctx, it, record)
 		if it.isKept {
 			it.result = it.Target
-		} else {
-			a.reportSetAside(it, record)
+			return true, err
 		}
+		how := "a take"
+		if record.How == catalog.UndidMerge {
+			how = "undoing a merge"
+		}
+		it.conflictf("%s on %s set aside changes to it that %s has, and this would discard them there too",
+			how, record.Branch, a.branch)
+		it.hint = fmt.Sprintf("Keep them with --take %[1]s=target, or discard them with --take %[1]s=source. "+
+			"To have both sides' work, redo the change on a fresh branch of %[2]s.",
+			shellWord(it.entry().Name), a.branch)
 		return true, err
 	}
 	return false, nil
-}
-
-func (a *attempt) reportSetAside(it *item, record catalog.SetAside) {
-	how := "a take"
-	if record.How == catalog.UndidMerge {
-		how = "undoing a merge"
-	}
-	it.conflictf("%s on %s set aside changes to it that %s has, and this would discard them there too",
-		how, record.Branch, a.branch)
-	it.hint = fmt.Sprintf("Keep them with --take %[1]s=target, or discard them with --take %[1]s=source. "+
-		"To have both sides' work, redo the change on a fresh branch of %[2]s.", shellWord(it.entry().Name), a.branch)
 }
 
 // targetHolds reports whether the target has any of the work that was set aside, or may have.

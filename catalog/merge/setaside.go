@@ -128,15 +128,12 @@ func (a *attempt) reportDiscard(ctx context.Context, side string, lost, kept for
 // branch's history, as a take does.
 func (a *attempt) recordUndo(ctx context.Context, last *versioning.Commit) error {
 	merge, err := a.catalog.LastMerge(ctx, last)
+	staysMerged := true
+	if err == nil && merge != nil {
+		staysMerged, err = a.isAncestor(ctx, merge, a.origin.source.Commit)
+	}
 	if err != nil {
 		return err
-	}
-	staysMerged := merge == nil
-	if merge != nil {
-		staysMerged, err = a.isAncestor(ctx, merge, a.origin.source.Commit)
-		if err != nil {
-			return err
-		}
 	}
 	for _, it := range slices.Concat(a.items, a.displaced) {
 		if !it.changesTarget() {

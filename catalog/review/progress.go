@@ -81,12 +81,11 @@ func (s *Service) addRequired(ctx context.Context, r *Request, source *catalog.R
 	if err != nil {
 		return err
 	}
-	changes, err := catalog.Diff(ctx, bases[0], source)
+	p.changes, err = catalog.Diff(ctx, bases[0], source)
 	if err != nil {
 		return err
 	}
-	p.changes = changes
-	names, err := s.config.Checks.RequiredStatuses(ctx, r.Target, changes)
+	names, err := s.config.Checks.RequiredStatuses(ctx, r.Target, p.changes)
 	p.isContained, p.Required = bases[0].Commit.ID == source.Commit.ID, append(p.Required, names...)
 	return err
 }
@@ -139,7 +138,6 @@ func (s *Service) Describe(ctx context.Context, caller catalog.Caller, r *Reques
 	if r.Failure != "" {
 		redacted.Failure = "it did not merge itself"
 	}
-	p.Statuses = slices.Clone(p.Statuses)
 	for i := range p.Statuses {
 		p.Statuses[i].Description, p.Statuses[i].URL = "", ""
 	}

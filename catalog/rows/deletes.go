@@ -24,6 +24,8 @@ var positionFields = []*datatype.Field{
 type deletions struct {
 	positions *dv.RoaringPositionBitmap
 	sets      []*keySet
+	// keyFields are what covers needs to read of a data file.
+	keyFields []*datatype.Field
 }
 
 // keySet holds all equality deletes that compare the same columns.
@@ -107,7 +109,7 @@ func (d *deletions) setFor(fields []*datatype.Field) *keySet {
 			return known
 		}
 	}
-	d.sets = append(d.sets, set)
+	d.sets, d.keyFields = append(d.sets, set), append(d.keyFields, fields...)
 	return set
 }
 
@@ -152,14 +154,6 @@ func (k *keySet) readKey(cursors []*cursor) error {
 		}
 	}
 	return nil
-}
-
-// keyFields returns what covers needs to read of a data file.
-func (d *deletions) keyFields() (fields []*datatype.Field) {
-	for _, set := range d.sets {
-		fields = append(fields, set.fields...)
-	}
-	return fields
 }
 
 // covers reports whether a row is deleted. It takes the row from the cursors of the keyFields.

@@ -21,34 +21,28 @@ const (
 	schemaField  = 2
 )
 
-// StoredSchema returns a file's schema as its footer encodes it, or "" if it cannot tell.
+// StoredSchema returns a file's schema as its footer encodes it, or "" if it cannot tell. A job says what is wrong.
 func StoredSchema(ctx context.Context, storage *files.Store, path string) string {
-	footer, err := startOfFooter(ctx, storage, path)
-	if err != nil {
-		return "" // a job says what is wrong
-	}
-	return string(upToSchema(ctx, footer))
-}
-
-func startOfFooter(ctx context.Context, storage *files.Store, path string) ([]byte, error) {
 	file, err := storage.OpenFile(ctx, path)
 	if err != nil {
-		return nil, err
+		return ""
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return nil, err
+		return ""
 	}
 	end := info.Size() - trailerBytes
 	trailer, err := io.ReadAll(io.NewSectionReader(file, end, trailerBytes))
 	if err != nil || len(trailer) < trailerBytes || !bytes.HasSuffix(trailer, []byte(parquetMagic)) {
-		return nil, err
+		return ""
 	}
 	length := int64(binary.LittleEndian.Uint32(trailer))
 	footer := make([]byte, min(length, maxSchemaBytes))
-	_, err = file.ReadAt(footer, end-length)
-	return footer, err
+	if _, err := file.ReadAt(footer, end-length); err != nil {
+		return ""
+	}
+	return string(upToSchema(ctx, footer))
 }
 
 // upToSchema cuts a footer after its schema, which follows its version. It returns nil if it finds none.

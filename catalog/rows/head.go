@@ -26,7 +26,8 @@ func (r *Reader) Head(ctx context.Context, file File, maxRows, maxBytes int) (He
 }
 
 func (s *source) head(j job) (head Head, err error) {
-	rows := newAssembler(s, j.Fields)
+	rows := &assembler{variants: map[*datatype.Field]bool{}}
+	rows.fields = rows.expandVariants(s, s.root, j.Fields)
 	err = s.scanLive(j, rows.fields, func(_ int64, cursors []*cursor) error {
 		if len(head.Rows) == j.MaxRows {
 			return errEnough
@@ -65,12 +66,6 @@ type assembler struct {
 }
 
 var errMisaligned = errors.New("it is damaged: the columns of a nested value do not line up")
-
-func newAssembler(data *source, fields []*datatype.Field) *assembler {
-	a := &assembler{variants: map[*datatype.Field]bool{}}
-	a.fields = a.expandVariants(data, data.root, fields)
-	return a
-}
 
 // next takes one row from the cursors of the assembler's fields.
 func (a *assembler) next(cursors []*cursor) ([]any, error) {

@@ -73,7 +73,7 @@ func (s *source) scanLive(j job, fields []*datatype.Field, row func(position int
 		}
 		fields = append(slices.Clip(fields), t.field)
 	}
-	columns, err := s.project(slices.Concat(fields, deleted.keyFields()))
+	columns, err := s.project(slices.Concat(fields, deleted.keyFields))
 	if err != nil {
 		return err
 	}

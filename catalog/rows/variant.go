@@ -96,28 +96,23 @@ func unshred(dictionary []byte, stored any) (value any, isThere bool, err error)
 		}
 		return typed, true, nil
 	case map[string]any:
-		object, err := unshredObject(dictionary, typed, value)
-		return object, true, err
+		object, hasRest := value.(map[string]any)
+		if !hasRest {
+			object = map[string]any{}
+		}
+		for name, shredded := range typed {
+			field, hasField, err := unshred(dictionary, shredded)
+			if err != nil {
+				return nil, false, err
+			}
+			if hasField {
+				object[name] = field
+			}
+		}
+		return object, true, nil
 	default:
 		return typed, true, nil
 	}
-}
-
-func unshredObject(dictionary []byte, shredded map[string]any, rest any) (map[string]any, error) {
-	object, hasRest := rest.(map[string]any)
-	if !hasRest {
-		object = map[string]any{}
-	}
-	for name, stored := range shredded {
-		value, isThere, err := unshred(dictionary, stored)
-		if err != nil {
-			return nil, err
-		}
-		if isThere {
-			object[name] = value
-		}
-	}
-	return object, nil
 }
 
 var variantTimestamps = map[variant.Type]string{

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/rpc"
 	"os"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
 )
@@ -68,8 +69,7 @@ func (h *Host) ask(request Request) (reply Reply, err error) {
 
 // Write adds to the piece of output that Emit will complete.
 func (h *Host) Write(data []byte) (n int, err error) {
-	for n < len(data) {
-		part := data[n:min(len(data), n+maxMessageBytes)]
+	for part := range slices.Chunk(data, maxMessageBytes) {
 		if _, err := h.ask(Request{Action: write, Data: part}); err != nil {
 			return n, err
 		}

@@ -88,7 +88,8 @@ func (r *Reader[In, Out]) Run(ctx context.Context, in In, output func([]byte) er
 			}
 			call.reply <- reply
 		case <-silence.C:
-			child.stop()
+			child.kill()
+			<-child.ended
 			return out, catalog.Errorf(catalog.Internal, "the reader is stuck%s", s.suspect())
 		case <-child.ended:
 			return out, cmp.Or(r.ctx.Err(), catalog.Errorf(catalog.Internal, "the reader crashed%s", s.suspect()))

@@ -85,11 +85,6 @@ func (w watchedPipe) Read(buf []byte) (int, error) {
 	return n, err
 }
 
-func (p *process) stop() {
-	p.kill()
-	<-p.ended
-}
-
 func (p *process) hasEnded() bool {
 	select {
 	case <-p.killed:

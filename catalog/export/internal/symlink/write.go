@@ -198,13 +198,10 @@ func (w *Writer) Intact(ctx context.Context, table *Table) (intact *Table, whole
 	if err := w.list(ctx, table); err != nil {
 		return nil, false, err
 	}
+	isMissing := func(path string) bool { return !w.present[path] }
+	isDamaged := func(m Manifest) bool { return slices.ContainsFunc(m.paths(), isMissing) }
 	kept := *table
-	kept.Manifests = nil
-	for _, manifest := range table.Manifests {
-		if !slices.ContainsFunc(manifest.paths(), func(path string) bool { return !w.present[path] }) {
-			kept.Manifests = append(kept.Manifests, manifest)
-		}
-	}
+	kept.Manifests = slices.DeleteFunc(slices.Clone(table.Manifests), isDamaged)
 	return &kept, len(kept.Manifests) == len(table.Manifests), nil
 }
 
