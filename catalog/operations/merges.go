@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -21,6 +22,8 @@ type Source struct {
 	// Expected, unless nil, is the only commit that the revision may be at.
 	Expected *versioning.Revision
 	Squash   bool
+	// at is Expected for a caller that has resolved it.
+	at versioning.CommitID
 }
 
 // Merge merges a revision into a branch.
@@ -31,22 +34,9 @@ func (m Merges) Merge(
 	if err != nil {
 		return merge.Result{}, err
 	}
-	return m.merge(ctx, caller, from, expected, options)
-}
-
-// MergeAt merges a branch that is at one commit into another, as a merge request does.
-func (m Merges) MergeAt(
-	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, at versioning.CommitID, squash bool,
-) (merge.Result, error) {
-	return m.merge(ctx, caller, Source{Revision: source, Squash: squash}, at, merge.Options{Branch: target})
-}
-
-func (m Merges) merge(
-	ctx context.Context, caller catalog.Caller, from Source, expected versioning.CommitID, options merge.Options,
-) (merge.Result, error) {
+	expected = cmp.Or(expected, from.at)
 	var source *catalog.Reader
 	var notes []string
-	var err error
 	if options.IsPreview {
 		source, err = m.core.Catalog.Read(ctx, caller, from.Revision)
 	} else {
@@ -63,6 +53,13 @@ func (m Merges) merge(
 		return merge.Result{}, err
 	}
 	return m.apply(ctx, caller, plan, notes, options)
+}
+
+// MergeAt merges a branch that is at one commit into another, as a merge request does.
+func (m Merges) MergeAt(
+	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, at versioning.CommitID, squash bool,
+) (merge.Result, error) {
+	return m.Merge(ctx, caller, Source{Revision: source, Squash: squash, at: at}, merge.Options{Branch: target})
 }
 
 // Revert undoes a commit or, with after, all commits that follow after up to it.

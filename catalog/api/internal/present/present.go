@@ -73,17 +73,14 @@ func CheckRun(run *catalog.CheckRun) *client.CheckRun {
 	if run == nil {
 		return nil
 	}
-	described := &client.CheckRun{
+	return &client.CheckRun{
 		ID: run.ID, Time: run.Time, Author: run.Author, Branch: run.Branch, Source: run.Source,
 		SourceCommit: run.SourceCommit, Commit: run.Commit, Trial: run.IsTrial, Outcome: string(run.Outcome),
-		Reason: run.Reason, Results: []client.CheckResult{},
+		Reason: run.Reason, Results: Each(run.Results, func(r catalog.CheckResult) client.CheckResult {
+			return client.CheckResult{
+				Check: r.Check, Kind: r.Kind, Table: r.Table.String(), Outcome: string(r.Outcome), Rows: r.Rows,
+				Message: r.Message, Samples: Each(r.Samples, func(s catalog.Sample) map[string]*string { return s }),
+			}
+		}),
 	}
-	for _, r := range run.Results {
-		samples := Each(r.Samples, func(sample catalog.Sample) map[string]*string { return sample })
-		described.Results = append(described.Results, client.CheckResult{
-			Check: r.Check, Kind: r.Kind, Table: r.Table.String(), Outcome: string(r.Outcome), Rows: r.Rows,
-			Message: r.Message, Samples: samples,
-		})
-	}
-	return described
 }

@@ -12,11 +12,9 @@ import (
 const maxLogPage = 100
 
 func (a *app) logCommand() *cobra.Command {
-	var (
-		query   client.LogQuery
-		limit   int
-		oneline bool
-	)
+	var query client.LogQuery
+	var limit int
+	var oneline bool
 	cmd := a.clientCommand(&cobra.Command{
 		Use:   "log [REV]",
 		Short: "Show the commits that lead to a revision, newest first",
@@ -82,10 +80,8 @@ func spaced[T any](a *app, printItem func(T)) func(T) {
 }
 
 func (a *app) diffCommand() *cobra.Command {
-	var (
-		query client.DiffQuery
-		stat  bool
-	)
+	var query client.DiffQuery
+	var stat bool
 	revision := a.completeRefs(client.Branch, client.Tag)
 	cmd := a.clientCommand(&cobra.Command{
 		Use:   "diff FROM TO",

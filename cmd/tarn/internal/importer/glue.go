@@ -97,9 +97,7 @@ func (g *Glue) contents(ctx context.Context, database *Entry) (contents []Entry,
 			return nil, classifyGlue(err)
 		}
 		for _, listed := range page.TableList {
-			entry := Entry{
-				Kind: string(catalog.Table), Path: []string{database.Path[0], aws.ToString(listed.Name)},
-			}
+			entry := Entry{Kind: string(catalog.Table), Path: []string{database.Path[0], aws.ToString(listed.Name)}}
 			table, err := glueTable(listed)
 			if err == nil {
 				err = describeTable(&entry, table)

@@ -26,8 +26,7 @@ type hiveCatalog interface {
 
 // listDatabases returns the selected databases, and what they hold.
 func listDatabases(
-	ctx context.Context, source hiveCatalog, all []Entry, filter client.NamespaceFilter,
-	progress Progress,
+	ctx context.Context, source hiveCatalog, all []Entry, filter client.NamespaceFilter, progress Progress,
 ) (databases, contents []Entry, err error) {
 	databases = slices.DeleteFunc(all, func(database Entry) bool {
 		selected, _ := filter.Match(database.Path)
