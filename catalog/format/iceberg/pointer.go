@@ -180,11 +180,9 @@ func (s *Service) withGuards(ctx context.Context, file *metafile.File) (*metafil
 	return s.writeSuccessor(ctx, file, table)
 }
 
-func (s *Service) writeSuccessor(
-	ctx context.Context, file *metafile.File, table *metadata.Table,
-) (*metafile.File, error) {
-	table.Succeed(file.Table, file.Location, time.Now())
-	next, err := s.metadata.NextTable(table, file.Location)
+func (s *Service) writeSuccessor(ctx context.Context, file *metafile.File, t *metadata.Table) (*metafile.File, error) {
+	t.Succeed(file.Table, file.Location, time.Now())
+	next, err := s.metadata.NextTable(t, file.Location)
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,7 @@ func (a *added) Quarantine(
 		}
 		substitutes[file.FileID], offenders = parts.kept, append(offenders, parts.offenders...)
 	}
-	table, err := tablemerge.SubstituteAddedFiles(ctx, a.workspace, target.Table, a.table, substitutes, time.Now())
+	table, err := tablemerge.SubstituteAddedFiles(ctx, a.workspace, target.Table, a.table, substitutes)
 	if err != nil {
 		return nil, change, err
 	}
@@ -77,7 +77,7 @@ func (a *added) brokenIn(i int, checks []format.BrokenCheck) []format.BrokenChec
 
 // checkOnlyAppends refuses, before any file is rewritten, offenders that are not in appended files.
 func (a *added) checkOnlyAppends(ctx context.Context, target *metadata.Table, checks []format.BrokenCheck) error {
-	trial, err := tablemerge.SubstituteAddedFiles(ctx, a.workspace, target, a.table, nil, time.Now())
+	trial, err := tablemerge.SubstituteAddedFiles(ctx, a.workspace, target, a.table, nil)
 	a.workspace.Discard()
 	if trial == nil {
 		return err

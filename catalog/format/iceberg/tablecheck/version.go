@@ -56,10 +56,8 @@ func (r *reader) Open(ctx context.Context, entry *catalog.Entry) (format.TableRo
 	if err != nil {
 		return nil, err
 	}
-	return &version{
-		reader: r, entry: entry, table: file.Table, list: list, data: datafile.Open(ctx, r.guard.ForReading(), file),
-		deletes: deletes,
-	}, nil
+	data := datafile.Open(ctx, r.guard.ForReading(), file)
+	return &version{reader: r, entry: entry, table: file.Table, list: list, deletes: deletes, data: data}, nil
 }
 
 func (v *version) Close() { v.data.Close() }

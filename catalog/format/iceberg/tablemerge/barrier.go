@@ -79,13 +79,11 @@ func isPositionDelete(file *manifest.Entry) bool { return file.Content == manife
 
 // addReplayBarrier adds the barrier for a replayed change. An engine's own snapshot needs none, as its copy is what
 // writers expect of each other. Nor do position deletes that come back, which get a new sequence number.
-func (r *replayer) addReplayBarrier(
-	ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry,
-) ([]*manifest.Entry, error) {
+func (r *replayer) addReplayBarrier(ctx context.Context, c *change) ([]*manifest.Entry, error) {
 	if c.single && c.action == "" || c.operation == opReplace || c.onlyAppends() {
 		return nil, nil
 	}
-	return r.addBarrier(ctx, current, slices.DeleteFunc(slices.Clone(c.added), isPositionDelete), removed)
+	return r.addBarrier(ctx, c.current, slices.DeleteFunc(slices.Clone(c.added), isPositionDelete), c.located)
 }
 
 // addTakeBarrier adds the barrier for a take, which gives files the source's sequence numbers. With those, any

@@ -49,6 +49,9 @@ type change struct {
 	moved map[*manifest.Entry]*manifest.Entry
 	// dangling are delete files that either side dropped, and that applied to nothing before the step.
 	dangling map[*manifest.Entry]bool
+	// current is the result's list before the change, and located its entries for the files that leave.
+	current manifest.List
+	located []*manifest.Entry
 }
 
 func (c *change) isUndo() bool { return c.action == actionRevert }
@@ -159,20 +162,20 @@ func operationOf(added, removed []*manifest.Entry) string {
 }
 
 // write adds the change to the result as a snapshot.
-func (r *replayer) write(ctx context.Context, c *change) error {
-	current, err := r.workspace.List(ctx, r.result.CurrentSnapshot())
+func (r *replayer) write(ctx context.Context, c *change) (err error) {
+	c.current, err = r.workspace.List(ctx, r.result.CurrentSnapshot())
 	if err != nil {
 		return err
 	}
-	removed, err := r.locate(ctx, c, current)
+	c.located, err = r.locate(ctx, c)
 	if err != nil {
 		return err
 	}
-	barrier, err := r.addReplayBarrier(ctx, c, current, removed)
+	barrier, err := r.addReplayBarrier(ctx, c)
 	if err != nil {
 		return err
 	}
-	numbers, err := r.number(ctx, c, current, removed)
+	numbers, err := r.number(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -187,7 +190,7 @@ func (r *replayer) write(ctx context.Context, c *change) error {
 	if err != nil {
 		return err
 	}
-	if err := draft.keepAllBut(ctx, current, removed); err != nil {
+	if err := draft.keepAllBut(ctx, c.current, c.located); err != nil {
 		return err
 	}
 	if err := draft.relist(ctx, barrier, manifest.Deleted, nil); err != nil {
@@ -197,7 +200,7 @@ func (r *replayer) write(ctx context.Context, c *change) error {
 		draft.copySummary(c.after)
 		r.renumbered = append(r.renumbered, [2]int64{c.after.SequenceNumber, numbers.top})
 	}
-	err = draft.finish(c.operation, c.record, c.added, slices.Concat(removed, barrier))
+	err = draft.finish(c.operation, c.record, c.added, slices.Concat(c.located, barrier))
 	if err == nil {
 		r.ledger.add(recordOf(draft.snapshot))
 	}
@@ -206,7 +209,7 @@ func (r *replayer) write(ctx context.Context, c *change) error {
 
 // locate returns the result's own entries for the files that a change removes, and for the position
 // deletes that only those files had.
-func (r *replayer) locate(ctx context.Context, c *change, current manifest.List) ([]*manifest.Entry, error) {
+func (r *replayer) locate(ctx context.Context, c *change) ([]*manifest.Entry, error) {
 	var located []*manifest.Entry
 	paths := map[string]bool{}
 	for _, entry := range c.removed {
@@ -216,7 +219,7 @@ func (r *replayer) locate(ctx context.Context, c *change, current manifest.List)
 	if !c.onlyUndoesAppends() || len(located) == 0 {
 		return located, nil
 	}
-	deletes, err := r.workspace.Entries(ctx, current.Deletes())
+	deletes, err := r.workspace.Entries(ctx, c.current.Deletes())
 	for _, entry := range deletes {
 		if paths[entry.Referenced] {
 			located = append(located, entry)

@@ -70,10 +70,10 @@ func DropHistory(ctx context.Context, workspace *manifest.Workspace, table *meta
 // merge that does more than add rows is a Conflict.
 func SubstituteAddedFiles(
 	ctx context.Context, workspace *manifest.Workspace, target, merged *metadata.Table,
-	substitutes map[manifest.FileID][]manifest.NewFile, now time.Time,
+	substitutes map[manifest.FileID][]manifest.NewFile,
 ) (*metadata.Table, error) {
 	target = cmp.Or(target, &metadata.Table{})
-	m := newTableMerge(workspace, input{Source: merged, Target: target, Now: now})
+	m := newTableMerge(workspace, input{Source: merged, Target: target, Now: time.Now()})
 	ours, _, delta, err := m.compareSides(ctx)
 	if err != nil {
 		return nil, err

@@ -18,9 +18,7 @@ type numbering struct {
 	of  func(*manifest.Entry) int64
 }
 
-func (r *replayer) number(
-	ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry,
-) (numbering, error) {
+func (r *replayer) number(ctx context.Context, c *change) (numbering, error) {
 	top := r.nextSequence()
 	isOld := func(file *manifest.Entry) bool { return !c.single || file.Sequence != c.after.SequenceNumber }
 	if r.result.FormatVersion == 1 || !slices.ContainsFunc(c.added, isOld) {
@@ -37,7 +35,7 @@ func (r *replayer) number(
 	if c.action == actionCombine {
 		slices.Reverse(proposals)
 	}
-	proof, err := r.newProof(ctx, c, current, removed)
+	proof, err := r.newProof(ctx, c)
 	if err != nil {
 		return numbering{}, err
 	}
@@ -90,15 +88,14 @@ type proof struct {
 	missing *manifest.Index
 }
 
-func (r *replayer) newProof(
-	ctx context.Context, c *change, current manifest.List, removed []*manifest.Entry,
-) (*proof, error) {
+func (r *replayer) newProof(ctx context.Context, c *change) (*proof, error) {
 	after, err := r.workspace.List(ctx, c.after)
 	if err != nil {
 		return nil, err
 	}
 	// Old data files matter only to equality deletes, which can be added under an old number.
 	isEqualityDelete := func(file *manifest.Entry) bool { return file.Content == manifest.EqualityDeletes }
+	current := c.current
 	if !slices.ContainsFunc(c.added, isEqualityDelete) {
 		current, after = current.Deletes(), after.Deletes()
 	}
@@ -106,7 +103,7 @@ func (r *replayer) newProof(
 	if err != nil {
 		return nil, err
 	}
-	leaving := setOf(removed)
+	leaving := setOf(c.located)
 	staying = slices.DeleteFunc(staying, func(file *manifest.Entry) bool { return leaving[file] })
 	theirs, err := r.workspace.Entries(ctx, after)
 	if err != nil {
