@@ -183,9 +183,8 @@ func (s *Service) warnings(ctx context.Context, caller catalog.Caller, c *policy
 			if err != nil {
 				return nil, err
 			}
-			unmatched = slices.DeleteFunc(unmatched, func(p catalog.Name) bool {
-				return policy.Matches(p, listed.Name)
-			})
+			matches := func(pattern catalog.Name) bool { return policy.Matches(pattern, listed.Name) }
+			unmatched = slices.DeleteFunc(unmatched, matches)
 			if len(unmatched) == 0 {
 				break
 			}

@@ -77,10 +77,8 @@ func (s *Service) drain(ctx context.Context, claim *postgres.WebhookClaim) error
 			if err := s.send(ctx, *claim, event); err != nil {
 				return fmt.Errorf("event %s: %w", event.ID, err)
 			}
-			err := s.record(ctx, func(ctx context.Context) error {
-				return s.db.MarkDelivered(ctx, *claim, event, s.lease())
-			})
-			if err != nil {
+			mark := func(ctx context.Context) error { return s.db.MarkDelivered(ctx, *claim, event, s.lease()) }
+			if err := s.record(ctx, mark); err != nil {
 				return err
 			}
 			claim.Failures = 0

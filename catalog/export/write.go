@@ -82,7 +82,11 @@ func (r *run) writeSymlinks(ctx context.Context, entry *catalog.Entry, isRefused
 			return before, r.reuse(ctx, entry, before, row.Export)
 		}
 	}
-	plan, err := r.plan(ctx, entry)
+	guard := r.config.FileAccess.Guard(r.caller, r.reader, entry.Name)
+	if err := r.config.Formats.CheckContents(ctx, r.version(entry), guard, guard.CheckCopy); err != nil {
+		return nil, refuseUnreadable(err)
+	}
+	plan, err := r.config.Formats.Of(entry).PlanLinks(ctx, guard.ForCopying(), r.version(entry), r.Unpartitioned)
 	if err != nil {
 		return nil, err
 	}
@@ -116,14 +120,6 @@ func (r *run) reuse(ctx context.Context, entry *catalog.Entry, table *symlink.Ta
 		return nil
 	}
 	return r.registry.Check(ctx, r.registered(r.nameOf(entry.Name), table))
-}
-
-func (r *run) plan(ctx context.Context, entry *catalog.Entry) (*format.LinkPlan, error) {
-	guard := r.config.FileAccess.Guard(r.caller, r.reader, entry.Name)
-	if err := r.config.Formats.CheckContents(ctx, r.version(entry), guard, guard.CheckCopy); err != nil {
-		return nil, refuseUnreadable(err)
-	}
-	return r.config.Formats.Of(entry).PlanLinks(ctx, guard.ForCopying(), r.version(entry), r.Unpartitioned)
 }
 
 func refuseUnreadable(err error) error {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
@@ -78,19 +77,17 @@ type Conflicts []Conflict
 
 func (c Conflicts) Error() string {
 	const shown = 20
-	var text strings.Builder
+	text := fmt.Sprintf("%d conflicts, so nothing was changed:", len(c))
 	if len(c) == 1 {
-		text.WriteString("1 conflict, so nothing was changed:")
-	} else {
-		fmt.Fprintf(&text, "%d conflicts, so nothing was changed:", len(c))
+		text = "1 conflict, so nothing was changed:"
 	}
 	for _, conflict := range c[:min(len(c), shown)] {
-		fmt.Fprintf(&text, "\n%s: %s. %s", conflict.Name, conflict.Reason, conflict.Hint)
+		text += fmt.Sprintf("\n%s: %s. %s", conflict.Name, conflict.Reason, conflict.Hint)
 	}
 	if len(c) > shown {
-		fmt.Fprintf(&text, "\nand %d more", len(c)-shown)
+		text += fmt.Sprintf("\nand %d more", len(c)-shown)
 	}
-	return text.String()
+	return text
 }
 
 var errDryRun = errors.New("dry run")

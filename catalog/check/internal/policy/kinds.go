@@ -30,7 +30,12 @@ func (c *Check) readKind(v value) {
 		m := v.mapping("column", "values")
 		c.Columns, c.Condition.Values = m.need("column").words(), m.need("values").literals()
 	case RowCount:
-		c.readRowCount(v.mapping("min", "max", "min-change", "max-change"))
+		m := v.mapping("min", "max", "min-change", "max-change")
+		m.needOneOf("min", "max", "min-change", "max-change")
+		c.MinRows, c.MaxRows = m.get("min").rowCount(), m.get("max").rowCount()
+		c.MinChange, c.MaxChange = m.get("min-change").amount(true), m.get("max-change").amount(true)
+		m.get("min").checkOrder(c.MinRows, c.MaxRows)
+		m.get("min-change").checkOrder(c.MinChange, c.MaxChange)
 	case Freshness:
 		m := v.mapping("column", "max-age")
 		c.Columns, c.MaxAge = []string{m.need("column").word()}, m.need("max-age").duration()
@@ -56,14 +61,6 @@ func (m mapping) needOneOf(keys ...string) {
 	if m.isSet() && !slices.ContainsFunc(keys, func(key string) bool { return m.get(key).isSet() }) {
 		m.refuse("needs at least one of %s", strings.Join(keys, ", "))
 	}
-}
-
-func (c *Check) readRowCount(m mapping) {
-	m.needOneOf("min", "max", "min-change", "max-change")
-	c.MinRows, c.MaxRows = m.get("min").rowCount(), m.get("max").rowCount()
-	c.MinChange, c.MaxChange = m.get("min-change").amount(true), m.get("max-change").amount(true)
-	m.get("min").checkOrder(c.MinRows, c.MaxRows)
-	m.get("min-change").checkOrder(c.MinChange, c.MaxChange)
 }
 
 func (v value) rowCount() *Amount {
