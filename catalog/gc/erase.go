@@ -15,7 +15,6 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// eraser is one erasure.
 type eraser struct {
 	*run
 	table   *catalog.Entry
@@ -41,7 +40,7 @@ func (s *Service) Erase(
 		return erasure, err
 	}
 	erasure.Table = e.table.Name.String()
-	erasure.Pins, e.exports, err = s.referencesTo(ctx, e.table, e.scope)
+	erasure.Pins, e.exports, err = e.scope.references(ctx)
 	if err != nil || !isConfirmed {
 		return erasure, err
 	}

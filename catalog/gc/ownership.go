@@ -67,8 +67,7 @@ func (r *run) showsUnregistration(ctx context.Context, commit *versioning.Commit
 	if id == "" || len(commit.Parents) != 1 || !strings.HasPrefix(commit.Message, "Unregister table ") {
 		return false, nil
 	}
-	isTableID := uuid.Validate(catalog.SharedID(id)) == nil
-	if !isTableID {
+	if uuid.Validate(catalog.SharedID(id)) != nil {
 		return false, nil
 	}
 	before, err := r.entryAt(ctx, commit.Parents[0], id)

@@ -13,6 +13,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/words"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -21,6 +22,8 @@ const unerasableStays = "its files cannot be erased, " +
 
 // scope is what the unexpired commits have of a table, of others that had its name, and of their quarantine tables.
 type scope struct {
+	*Service
+	table *catalog.Entry
 	// versions has those that are not erased yet, and erased the others, by their metadata's location.
 	versions, erased map[string]*catalog.Entry
 	// ids has the table's own first, and then so many namesakes.
@@ -43,9 +46,9 @@ func (s *Service) scopeOf(ctx context.Context, caller catalog.Caller, table *cat
 			commits = append(commits, commit.ID)
 		}
 	}
-	l := &scope{versions: map[string]*catalog.Entry{}, erased: map[string]*catalog.Entry{}}
-	l.ids, l.upkeeps = []string{sharedID(table)}, map[string]format.Upkeep{}
-	if err := s.addRelatedTables(ctx, caller, table, commits, l); err != nil {
+	l := &scope{Service: s, table: table, ids: []string{sharedID(table)}, upkeeps: map[string]format.Upkeep{}}
+	l.versions, l.erased = map[string]*catalog.Entry{}, map[string]*catalog.Entry{}
+	if err := l.addRelatedTables(ctx, caller, commits); err != nil {
 		return nil, err
 	}
 	var mu sync.Mutex
@@ -72,22 +75,20 @@ func (s *Service) scopeOf(ctx context.Context, caller catalog.Caller, table *cat
 }
 
 // addRelatedTables adds the tables that have had the name and are not on main, and the quarantine tables of all.
-func (s *Service) addRelatedTables(
-	ctx context.Context, caller catalog.Caller, table *catalog.Entry, commits []versioning.CommitID, l *scope,
-) error {
-	main, err := s.config.Catalog.Read(ctx, caller, versioning.Revision{})
+func (l *scope) addRelatedTables(ctx context.Context, caller catalog.Caller, commits []versioning.CommitID) error {
+	main, err := l.config.Catalog.Read(ctx, caller, versioning.Revision{})
 	if err != nil {
 		return err
 	}
 	var mu sync.Mutex
 	quarantineOf := map[string]string{}
-	err = s.newHistory().visit(ctx, commits, func(ctx context.Context, v format.Walk) error {
+	err = l.newHistory().visit(ctx, commits, func(ctx context.Context, v format.Walk) error {
 		mu.Lock()
 		defer mu.Unlock()
-		id, upkeep := sharedID(v.Entry), s.upkeepOf(v.Entry)
-		if v.Entry.Kind == catalog.Table && v.Entry.Name.Key() == table.Name.Key() {
+		id, upkeep := sharedID(v.Entry), l.upkeepOf(v.Entry)
+		if v.Entry.Kind == catalog.Table && v.Entry.Name.Key() == l.table.Name.Key() {
 			if upkeep == nil {
-				l.unerasable = "a " + s.config.Formats.Of(v.Entry).Title() + " table"
+				l.unerasable = "a " + l.config.Formats.Of(v.Entry).Title() + " table"
 			} else if onMain, err := main.IDsWithPrefix(ctx, id); err != nil {
 				return err
 			} else if len(onMain) == 0 && !slices.Contains(l.ids, id) {
@@ -115,13 +116,11 @@ func (s *Service) addRelatedTables(
 	return err
 }
 
-func (s *Service) referencesTo(
-	ctx context.Context, table *catalog.Entry, l *scope,
-) (found []client.Pin, exports []int64, err error) {
+func (l *scope) references(ctx context.Context) (found []client.Pin, exports []int64, err error) {
 	add := func(kind, name, fate string) { found = append(found, client.Pin{Kind: kind, Name: name, Fate: fate}) }
-	refs, err := s.allRefs(ctx)
+	refs, err := l.allRefs(ctx)
 	for i := 0; i < len(refs) && err == nil; i++ {
-		err = s.referencesAt(ctx, table, l, refs[i], add)
+		err = l.referencesAt(ctx, refs[i], add)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -130,42 +129,37 @@ func (s *Service) referencesTo(
 	if l.unerasable != "" {
 		add("namesake", l.unerasable, unerasableStays)
 	}
-	kinds, err := s.upkeepOf(table).OwnRefs(ctx, table)
+	kinds, err := l.upkeepOf(l.table).OwnRefs(ctx, l.table)
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
 		add("snapshot", name, "this "+kinds[name]+" of the table itself goes, with any rows that only it has")
 	}
-	all, err := s.allExports(ctx)
+	all, err := l.allExports(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
+	isInScope := func(t postgres.ExportTable) bool { return slices.Contains(l.ids, catalog.SharedID(t.TableID)) }
 	for _, export := range all {
-		tables, err := s.db.ExportTables(ctx, export.ID)
+		tables, err := l.db.ExportTables(ctx, export.ID)
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, exported := range tables {
-			if slices.Contains(l.ids, catalog.SharedID(exported.TableID)) {
-				add("export", fmt.Sprintf("%d to %s", export.ID, export.Destination),
-					"it is deleted, with all its tables")
-				exports = append(exports, export.ID)
-				break
-			}
+		if slices.ContainsFunc(tables, isInScope) {
+			add("export", fmt.Sprintf("%d to %s", export.ID, export.Destination), "it is deleted, with all its tables")
+			exports = append(exports, export.ID)
 		}
 	}
-	runs, err := s.config.Checks.ForgetSamples(ctx, l.names, true)
+	runs, err := l.config.Checks.ForgetSamples(ctx, l.names, true)
 	if runs > 0 {
 		add("samples", words.Count(runs, "run")+" of the checks", "their samples and messages about it are removed")
 	}
 	return found, exports, err
 }
 
-func (s *Service) referencesAt(
-	ctx context.Context, table *catalog.Entry, l *scope, ref versioning.Ref, add func(kind, name, fate string),
-) error {
-	reader, err := s.config.Catalog.ReadCommit(ctx, ref.Head)
+func (l *scope) referencesAt(ctx context.Context, ref versioning.Ref, add func(kind, name, fate string)) error {
+	reader, err := l.config.Catalog.ReadCommit(ctx, ref.Head)
 	var ids []string
 	for i := 0; i < len(l.ids) && err == nil; i++ {
 		var more []string
@@ -185,13 +179,13 @@ func (s *Service) referencesAt(
 		case l.versions[entry.MetadataLocation] == nil:
 		case slices.Contains(l.ids[1:1+l.namesakes], sharedID(entry)):
 			add("namesake", at, "this other table of the name is erased whole, and dropped from a branch")
-		case sharedID(entry) != sharedID(table):
+		case sharedID(entry) != sharedID(l.table):
 			add("quarantine", at, "it is erased whole, and dropped from a branch")
-		case ref.Kind == versioning.Tag || entry.ID != table.ID:
+		case ref.Kind == versioning.Tag || entry.ID != l.table.ID:
 			add(kind, ref.Name, fmt.Sprintf("%s cannot be read there any more; its other tables stay", entry.Name))
 		case ref.Name == versioning.DefaultBranch:
 			add(kind, ref.Name, "the table keeps its rows, and loses its earlier snapshots and statistics")
-		case entry.MetadataLocation == table.MetadataLocation:
+		case entry.MetadataLocation == l.table.MetadataLocation:
 			add(kind, ref.Name, "it keeps the same rows as main")
 		default:
 			add(kind, ref.Name, "it gets main's rows, and loses any changes of its own to the table")

@@ -102,7 +102,6 @@ func withNote(notes []string, text string) []string {
 	return append(notes, text)
 }
 
-// noteDamage is note for damage.
 func (t *progress) noteDamage(format string, args ...any) {
 	t.note(format, args...)
 	t.edit(func(r *Report) { r.FoundDamage = true })
@@ -112,22 +111,13 @@ func (t *progress) count(file postgres.Garbage, isDeleted bool) {
 	t.edit(func(r *Report) {
 		table := t.byTable[file.Name]
 		table.Table = file.Name
+		total, own := &r.Waiting, &table.Waiting
 		if isDeleted {
-			addFile(&r.Deleted, file.Size)
-			addFile(&table.Deleted, file.Size)
-		} else {
-			addFile(&r.Waiting, file.Size)
-			addFile(&table.Waiting, file.Size)
+			total, own = &r.Deleted, &table.Deleted
 		}
+		addFile(total, file.Size)
+		addFile(own, file.Size)
 		t.byTable[file.Name] = table
-	})
-}
-
-// recount forgets what count was told, which was a forecast.
-func (t *progress) recount() {
-	t.edit(func(r *Report) {
-		r.Deleted, r.Waiting = client.Amount{}, client.Amount{}
-		clear(t.byTable)
 	})
 }
 

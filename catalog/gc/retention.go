@@ -85,7 +85,6 @@ func (s *Service) Unretain(ctx context.Context, caller catalog.Caller, refs stri
 	return err
 }
 
-// policy is all retentions.
 type policy []Retention
 
 // of returns the longest retention whose pattern matches a ref, or else the default.

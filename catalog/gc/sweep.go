@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -28,7 +29,10 @@ func (r *run) sweep(ctx context.Context, isWhole bool) error {
 			return err
 		}
 		r.openFolders()
-		r.recount()
+		r.edit(func(report *Report) { // what the scan counted was a forecast
+			report.Deleted, report.Waiting = client.Amount{}, client.Amount{}
+			clear(r.byTable)
+		})
 		return r.sweepAll(ctx, isWhole)
 	}
 	if r.due == 0 {

@@ -142,14 +142,13 @@ func define(p *format.LinkPlan, state *deltalog.State) error {
 	return nil
 }
 
-func hiveTypeOf(t *deltalog.Type, column string) (_ string, err error) {
+func hiveTypeOf(t *deltalog.Type, column string) (text string, err error) {
 	spell := func(inner *deltalog.Type) (text string) {
 		if err == nil {
 			text, err = hiveTypeOf(inner, column)
 		}
 		return text
 	}
-	var text string
 	t = cmp.Or(t, &deltalog.Type{})
 	switch {
 	case t.Name == "array":

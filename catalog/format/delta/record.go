@@ -21,11 +21,8 @@ import (
 
 const maxLogFileBytes = 1 << 30
 
-// scan and checkout add what the log means.
-type (
-	scan     struct{ *workdir.Scan }
-	checkout struct{ *workdir.Checkout }
-)
+// scan adds what the log means.
+type scan struct{ *workdir.Scan }
 
 // Unrecorded passes over a table's files until a commit has made them part of it.
 func (Log) Unrecorded(
@@ -127,7 +124,7 @@ func (s scan) brokenCommit() string {
 	return ""
 }
 
-func (c checkout) errDirectory(format string, args ...any) error {
+func errDirectory(c *workdir.Checkout, format string, args ...any) error {
 	return catalog.Errorf(catalog.Conflict, "in the directory %s, %s. `tarn sync --on %s --table %s --discard` "+
 		"gives the table its recorded rows again, and deletes no file",
 		c.Dir.Path, fmt.Sprintf(format, args...), c.Place.Revision, c.Table.Entry.Name)
@@ -135,14 +132,13 @@ func (c checkout) errDirectory(format string, args ...any) error {
 
 // Committed returns the changes that belong to new commits, and none if there is no such commit. A
 // file that no commit names may still be growing.
-func (Log) Committed(ctx context.Context, held *workdir.Checkout, table *hivetable.Table) (*workdir.Scan, error) {
-	c := checkout{held}
+func (Log) Committed(ctx context.Context, c *workdir.Checkout, table *hivetable.Table) (*workdir.Scan, error) {
 	found, err := scanLogFirst(ctx, c.Manager, c.Dir, table.Store)
 	if err != nil {
 		return nil, err
 	}
 	if name := found.brokenCommit(); name != "" {
-		return nil, c.errDirectory("the commit %s was changed or removed", name)
+		return nil, errDirectory(c, "the commit %s was changed or removed", name)
 	}
 	commits, log := found.newCommits(), found.log(c.Dir.Path)
 	if len(commits) == 0 {
@@ -151,7 +147,7 @@ func (Log) Committed(ctx context.Context, held *workdir.Checkout, table *hivetab
 	}
 	if _, err := log.Segment(); err != nil {
 		if c.IsRetry {
-			return nil, c.errDirectory("%v", err)
+			return nil, errDirectory(c, "%v", err)
 		}
 		c.IsRetry = true
 		return nil, workdir.ErrMoved // a listing can miss a commit and show the next
@@ -194,7 +190,7 @@ func (s scan) lacksData(names []string) bool {
 }
 
 // checkHint leaves out a hint that is damaged or stays ahead of the listing, as its checkpoint would be missing.
-func (c checkout) checkHint(ctx context.Context, table *hivetable.Table, found scan) error {
+func checkHint(ctx context.Context, c *workdir.Checkout, table *hivetable.Table, found scan) error {
 	stored := found.Changes[deltalog.LastCheckpoint].File.Stored
 	if stored == "" {
 		return nil
@@ -220,7 +216,7 @@ func (c checkout) checkHint(ctx context.Context, table *hivetable.Table, found s
 func (Log) Edits(
 	ctx context.Context, c *workdir.Checkout, table *hivetable.Table, found *workdir.Scan,
 ) (hivetable.Edits, error) {
-	if err := (checkout{c}).checkHint(ctx, table, scan{found}); err != nil {
+	if err := checkHint(ctx, c, table, scan{found}); err != nil {
 		return nil, err
 	}
 	listed, err := c.HeadFiles(ctx)

@@ -19,7 +19,7 @@ import (
 
 // update is one try at bringing a Delta table's directory to the head.
 type update struct {
-	checkout
+	*workdir.Checkout
 	found  scan
 	listed map[string]hivetable.File
 	// goal is the head's log, and tip the newest version in the directory.
@@ -31,7 +31,7 @@ type update struct {
 // Update only ever adds to the log.
 func (Log) Update(ctx context.Context, c *workdir.Checkout, discard bool) (err error) {
 	for range workdir.Attempts {
-		u := &update{checkout: checkout{c}, rows: map[string]postgres.DirectoryFile{}}
+		u := &update{Checkout: c, rows: map[string]postgres.DirectoryFile{}}
 		err = u.run(ctx, discard)
 		if !errors.Is(err, workdir.ErrMoved) {
 			break
@@ -65,7 +65,7 @@ func (u *update) run(ctx context.Context, discard bool) (err error) {
 	u.acceptRecorded()
 	switch name := u.found.brokenCommit(); {
 	case name != "" && !discard:
-		return u.errDirectory("the commit %s was changed or removed", name)
+		return errDirectory(u.Checkout, "the commit %s was changed or removed", name)
 	case name != "":
 		return workdir.ErrStartOver
 	}
@@ -136,7 +136,7 @@ func (u *update) need(file hivetable.File, discard bool) error {
 	case discard && (size != file.Size || changed && own.IsRewrite()):
 		return workdir.ErrStartOver
 	case size != file.Size:
-		return u.errDirectory("the file %s is not as it was recorded", file.Name)
+		return errDirectory(u.Checkout, "the file %s is not as it was recorded", file.Name)
 	}
 	return nil
 }
@@ -169,7 +169,7 @@ func (u *update) restore(ctx context.Context, discard bool) error {
 		case !errors.Is(err, deltalog.ErrNoCommit) && !workdir.IsRefusal(err):
 			return err
 		case len(unrecorded) > 0 && !discard:
-			return u.errDirectory("an engine has made commits that cannot be kept: %v", err)
+			return errDirectory(u.Checkout, "an engine has made commits that cannot be kept: %v", err)
 		}
 		return workdir.ErrStartOver
 	}
@@ -199,7 +199,7 @@ func (u *update) restore(ctx context.Context, discard bool) error {
 			return err
 		}
 	case !goal.Append(written, current):
-		return u.errDirectory("an engine has done more than add rows, or added them under another schema, "+
+		return errDirectory(u.Checkout, "an engine has done more than add rows, or added them under another schema, "+
 			"while %s has changed, as by a merge or a revert", u.Place.Revision)
 	}
 	source := fmt.Sprintf("%s at the Tarn commit %s", u.Place.Revision, u.Head.Commit.ID)

@@ -52,9 +52,8 @@ type File struct {
 
 // UnmarshalJSON keeps the text too.
 func (f *File) UnmarshalJSON(text []byte) error {
-	type plain File
 	f.raw = append(json.RawMessage{}, text...)
-	return json.Unmarshal(text, (*plain)(f))
+	return json.Unmarshal(text, (*plainFile)(f))
 }
 
 type deletionVector struct {

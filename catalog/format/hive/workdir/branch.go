@@ -23,13 +23,11 @@ const (
 // Status is a format.DirectoryStatus, with what a recording needs of the look that found it.
 type Status struct {
 	format.DirectoryStatus
-	directory int64
 	// newJob is the lastSparkJob from before the look, unless that is recorded already.
 	newJob int64
 }
 
-func (s *Scan) status() Status {
-	var status Status
+func (s *Scan) status() (status Status) {
 	status.Busy = outermost(slices.Collect(maps.Keys(s.Busy)))
 	for _, own := range s.Changes {
 		switch {
@@ -106,7 +104,7 @@ func (m *Manager) statusOf(
 				return err
 			}
 			status.Table, status.Path, status.Problem = table.Entry.Name, dir.Path, err
-			status.TableID, status.directory = dir.TableID, dir.ID
+			status.TableID = dir.TableID
 			if lastJob != dir.RecordedJob {
 				status.newJob = lastJob
 			}
@@ -172,6 +170,7 @@ func (m *Manager) Record(
 	if err != nil {
 		return nil, err
 	}
+	mayEndSoon := func(err error) bool { return errors.Is(err, errCommitting) || errors.Is(err, errWhichEnded) }
 	statuses, err := m.statusOf(ctx, branch, dirs, ids)
 	for i := 0; i < len(statuses) && err == nil; i++ {
 		status := &statuses[i]
@@ -198,18 +197,14 @@ func (m *Manager) Record(
 			status.Problem, err = err, nil
 		}
 	}
-	for _, status := range statuses {
+	for i, status := range statuses {
 		// A Spark job that is recorded whole must explain no later loss.
 		isWhole := status.Problem == nil && len(status.Busy) == 0
 		if err == nil && status.newJob != 0 && isWhole {
-			err = m.DB.NoteRecordedJob(ctx, status.directory, status.newJob)
+			err = m.DB.NoteRecordedJob(ctx, dirs[i].ID, status.newJob)
 		}
 	}
 	return dirty(statuses), err
-}
-
-func mayEndSoon(err error) bool {
-	return errors.Is(err, errCommitting) || errors.Is(err, errWhichEnded)
 }
 
 func (c *Checkout) recordStatus(ctx context.Context, status *Status, force bool) error {

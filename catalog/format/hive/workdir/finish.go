@@ -73,12 +73,10 @@ func (c *Checkout) putAll(ctx context.Context, table *hivetable.Table, rows []po
 
 // Put makes one file what its row says, and reports whether it found one there that it has left. The row
 // stays pending if the stored copy is lost.
-func (c *Checkout) Put(
-	ctx context.Context, table *hivetable.Table, row *postgres.DirectoryFile,
-) (wasThere bool, err error) {
+func (c *Checkout) Put(ctx context.Context, table *hivetable.Table, row *postgres.DirectoryFile) (bool, error) {
 	location := c.Dir.Path + "/" + row.Name
 	present, err := c.Files.Stat(ctx, location)
-	wasThere = err == nil
+	wasThere := err == nil
 	switch {
 	case err != nil && !errors.Is(err, files.ErrNotFound):
 		return false, err

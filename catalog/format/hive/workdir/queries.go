@@ -318,16 +318,6 @@ func (q *queries) holdBack(found *Scan) *Scan {
 	return held
 }
 
-// saveCounts remembers the reports that could not be put down to one query.
-func (c *Checkout) saveCounts(ctx context.Context, counts []postgres.EndedQueries) error {
-	for _, count := range counts {
-		if err := c.DB.SaveEndedQueries(ctx, c.lock, c.Dir.ID, count); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // splitQueries returns the Trino queries, of any age, that have both new and recorded files in one partition.
 func (s *Scan) splitQueries(table *hivetable.Table) []string {
 	writers := map[string]map[string]bool{}

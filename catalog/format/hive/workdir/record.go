@@ -37,7 +37,6 @@ type recording struct {
 	beforeDrop bool
 }
 
-// recorded is the outcome of a recording.
 type recorded struct {
 	// commit is nil if there was nothing to record.
 	commit  *versioning.Commit
@@ -134,9 +133,12 @@ func (c *Checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	if err != nil {
 		return result, err
 	}
-	if err := c.saveCounts(ctx, result.counts); err != nil {
-		c.Logger.Warn("the end of a query was not noted, so its files wait for `tarn commit --force`",
-			"path", c.Dir.Path, "error", err)
+	for _, count := range result.counts { // the reports that could not be put down to one query
+		if err := c.DB.SaveEndedQueries(ctx, c.lock, c.Dir.ID, count); err != nil {
+			c.Logger.Warn("the end of a query was not noted, so its files wait for `tarn commit --force`",
+				"path", c.Dir.Path, "error", err)
+			break
+		}
 	}
 	if result.commit == nil {
 		return result, nil
@@ -177,10 +179,11 @@ func (c *Checkout) scanFinished(
 	}
 	endsNoJob := request.write != nil && len(request.reports) == 0
 	if request.unprompted || endsNoJob {
-		left.skipped, err = c.skipBusy(ctx, table, found, request.folders)
+		again, err := c.Scan(ctx, c.Dir, request.folders)
 		if err != nil {
 			return nil, left, err
 		}
+		left.skipped = skipBusy(table, found, again)
 	}
 	// An engine's call vouches for its folders, as when Spark drops the partitions that it has overwritten.
 	if request.unprompted {
@@ -239,13 +242,7 @@ func (c *Checkout) advance(ctx context.Context, commit *versioning.Commit, found
 }
 
 // skipBusy takes out of a scan the partitions that hold staged files, or that a second look finds changed.
-func (c *Checkout) skipBusy(
-	ctx context.Context, table *hivetable.Table, found *Scan, folders []string,
-) ([]string, error) {
-	again, err := c.Scan(ctx, c.Dir, folders)
-	if err != nil {
-		return nil, err
-	}
+func skipBusy(table *hivetable.Table, found, again *Scan) []string {
 	busy := slices.AppendSeq(slices.Collect(maps.Keys(found.Busy)), maps.Keys(again.Busy))
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(found.Changes)), maps.Keys(again.Changes)) {
 		if found.Changes[name] != again.Changes[name] {
@@ -259,7 +256,7 @@ func (c *Checkout) skipBusy(
 	maps.DeleteFunc(found.Changes, func(name string, _ FileChange) bool {
 		return slices.ContainsFunc(busy, func(folder string) bool { return strings.HasPrefix(name, folder) })
 	})
-	return busy, nil
+	return busy
 }
 
 // Store copies new files to where engines cannot reach them. It returns the copies that were there already.

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -25,14 +24,14 @@ func (m *Manager) stampFolder(path string) string {
 	return fmt.Sprintf("%s/_tarn/directories/%x/", m.Files.Warehouse(), hash[:16])
 }
 
-// stamps returns the time of each stamp of a path, by name. Only a crash leaves more than one.
-func (m *Manager) stamps(ctx context.Context, path string) (map[string]time.Time, error) {
-	stamps := map[string]time.Time{}
+// stamps returns those of a path, by name. Only a crash leaves more than one.
+func (m *Manager) stamps(ctx context.Context, path string) (map[string]files.Info, error) {
+	stamps := map[string]files.Info{}
 	for file, err := range m.Files.List(ctx, m.stampFolder(path)) {
 		if err != nil {
 			return nil, err
 		}
-		stamps[file.Name] = file.Modified
+		stamps[file.Name] = file
 	}
 	return stamps, nil
 }
@@ -40,9 +39,9 @@ func (m *Manager) stamps(ctx context.Context, path string) (map[string]time.Time
 // newestStamp describes the stamp that a path has now. It has no name if there is none.
 func (m *Manager) newestStamp(ctx context.Context, path string) (newest files.Info, err error) {
 	stamps, err := m.stamps(ctx, path)
-	for name, written := range stamps {
-		if written.After(newest.Modified) {
-			newest = files.Info{Name: name, Modified: written}
+	for _, stamp := range stamps {
+		if stamp.Modified.After(newest.Modified) {
+			newest = stamp
 		}
 	}
 	return newest, err
