@@ -113,7 +113,7 @@ func TestHistoriesMatchAPlainModel(t *testing.T) {
 				gotEdits, gotConflicts := map[string]string{}, []string{}
 				for _, in := range incoming {
 					txn.Put(in.Key, in.Source)
-					if gotEdits[in.Key] = in.Source; in.Conflicts() {
+					if gotEdits[in.Key] = in.Source; in.BasesDisagree || in.Target != in.Base {
 						gotConflicts = append(gotConflicts, in.Key)
 					}
 				}

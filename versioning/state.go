@@ -110,9 +110,6 @@ type Incoming struct {
 	BasesDisagree bool
 }
 
-// Conflicts reports whether taking the source's value could lose a change of the target's.
-func (in Incoming) Conflicts() bool { return in.BasesDisagree || in.Target != in.Base }
-
 // Merge compares source and target with their bases, key by key, and returns what comes in, in key
 // order. It reads the target only at the keys that the source changed. Prefixes narrow it as they do Diff.
 func Merge(ctx context.Context, bases []State, source State, target Reader, prefixes ...string) ([]Incoming, error) {

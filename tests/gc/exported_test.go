@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -22,7 +23,8 @@ func (l *lake) exportedFile() string {
 	require.NoError(l.t, err)
 	entry, err := reader.Get(l.Context(), catalog.Table, catalog.Name{"sales", "orders"})
 	require.NoError(l.t, err)
-	storage := l.Iceberg.Files().Storage()
+	storage, err := files.Open(l.Context(), l.Config.Files)
+	require.NoError(l.t, err)
 	definition, err := iceberg.NewFormat(l.Iceberg).CopyIcebergMetadata(l.Context(), storage, entry, "glue:sales")
 	require.NoError(l.t, err)
 	return definition.Parameters[metastore.MetadataParameter]

@@ -75,10 +75,6 @@ type Loaded struct {
 	Folders []string
 }
 
-// Files gives the catalog's other packages the service's metadata files and their cache. Its type is
-// internal, and no part of the supported API.
-func (s *Service) Files() *metafile.Store { return s.metadata }
-
 // lock lets this server's writers of one table go one at a time. Correctness does not depend on it:
 // it only keeps those who would lose from writing a metadata file first.
 func (s *Service) lock(ctx context.Context, addresses ...Address) (release func(), err error) {

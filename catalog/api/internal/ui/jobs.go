@@ -1,8 +1,6 @@
 package ui
 
-import (
-	"github.com/tarn-catalog/tarn/catalog/api/client"
-)
+import "github.com/tarn-catalog/tarn/catalog/api/client"
 
 func exports(v *visit) (page, error) {
 	var data struct {

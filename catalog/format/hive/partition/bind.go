@@ -1,8 +1,6 @@
 package partition
 
-import (
-	"strings"
-)
+import "strings"
 
 // binder turns syntax into a predicate over typed columns.
 type binder struct {

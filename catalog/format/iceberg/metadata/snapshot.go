@@ -1,8 +1,6 @@
 package metadata
 
-import (
-	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
-)
+import "github.com/tarn-catalog/tarn/catalog/rows/datatype"
 
 // noSnapshot is the current-snapshot-id of a table without one.
 const noSnapshot = -1
