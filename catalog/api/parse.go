@@ -34,9 +34,7 @@ func expectedRevision(text string) (*versioning.Revision, error) {
 	return &rev, err
 }
 
-func errMissing(field string) error {
-	return catalog.Invalidf("invalid request: %q is missing", field)
-}
+func errMissing(field string) error { return catalog.Invalidf("invalid request: %q is missing", field) }
 
 // commitOr returns the commit that a page token names or, without one, rev.
 func commitOr(commit string, rev versioning.Revision) (versioning.Revision, error) {

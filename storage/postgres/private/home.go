@@ -74,9 +74,7 @@ func (h *home) release() (err error) {
 	return errors.Join(err, h.runningLock.Close(), unlock, h.ownerLock.Close())
 }
 
-func (h *home) path(names ...string) string {
-	return filepath.Join(h.dir, filepath.Join(names...))
-}
+func (h *home) path(names ...string) string { return filepath.Join(h.dir, filepath.Join(names...)) }
 
 func (h *home) open(name string) (*os.File, error) {
 	return os.OpenFile(h.path(name), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)

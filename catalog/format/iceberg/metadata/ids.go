@@ -75,6 +75,4 @@ func setOf[T comparable](items []T) map[T]bool {
 	return set
 }
 
-func samePointee[T comparable](a, b *T) bool {
-	return a == b || a != nil && b != nil && *a == *b
-}
+func samePointee[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
