@@ -7,7 +7,7 @@
 // Parsed values are shared between goroutines and must not be changed: clone a table, and replace
 // its elements rather than edit them.
 //
-// The package does no I/O and imports only catalog and rows/datatype, not iceberg-go.
+// The package does no I/O and may import catalog, rows/datatype and storage/metastore, but not iceberg-go.
 package metadata
 
 import (

@@ -22,9 +22,17 @@ import (
 type Runner struct {
 	bin        string
 	credential *syscall.Credential // nil unless Tarn runs as root
-	// keepsFileAccess is set where the programs lie in a folder that the account cannot enter.
-	keepsFileAccess bool
+	kept       capability
 }
+
+// capability is what Postgres keeps of root's rights, to reach programs in a folder that its account cannot enter.
+type capability struct {
+	name   string
+	number uintptr
+}
+
+// capabilities starts with none, and ends with the one that Docker gives.
+var capabilities = []capability{{"unprivileged", 0}, {"CAP_DAC_READ_SEARCH", 2}, {"CAP_DAC_OVERRIDE", 1}}
 
 // NewRunner returns a Runner that reaches both bin and data, which must exist.
 func NewRunner(ctx context.Context, bin, data string, log *slog.Logger) (Runner, error) {
@@ -35,17 +43,17 @@ func NewRunner(ctx context.Context, bin, data string, log *slog.Logger) (Runner,
 	if err != nil {
 		return Runner{}, err
 	}
-	runner := Runner{bin: bin, credential: credential}
-	failure := runner.probe(ctx, data)
-	if failure == nil {
-		log.Debug("Postgres runs unprivileged", "account", name)
-		return runner, nil
-	}
-	runner.keepsFileAccess = true
-	err = runner.probe(ctx, data)
-	if err == nil {
-		log.Warn("Postgres keeps root's access to files; run Tarn as an ordinary user to avoid this",
-			"account", name, "using", "CAP_DAC_OVERRIDE")
+	var failures []error
+	for _, kept := range capabilities {
+		runner := Runner{bin: bin, credential: credential, kept: kept}
+		if err := runner.probe(ctx, data); err != nil {
+			failures = append(failures, fmt.Errorf("  %s: %w", kept.name, err))
+			continue
+		}
+		if kept.number != 0 {
+			log.Warn("Postgres keeps root's access to files; run Tarn as an ordinary user to avoid this",
+				"account", name, "using", kept.name)
+		}
 		return runner, nil
 	}
 	if ctx.Err() != nil {
@@ -53,7 +61,7 @@ func NewRunner(ctx context.Context, bin, data string, log *slog.Logger) (Runner,
 	}
 	return Runner{}, fmt.Errorf("the private Postgres refuses to run as root, and the account %q cannot run %s on %s: "+
 		"run Tarn as an ordinary user, move --data-dir and the programs to folders that this account can enter, "+
-		"or use --database-url. Tried:\n  unprivileged: %w\n  CAP_DAC_OVERRIDE: %w", name, bin, data, failure, err)
+		"or use --database-url. Tried:\n%w", name, bin, data, errors.Join(failures...))
 }
 
 func unprivileged() (string, *syscall.Credential, error) {
@@ -115,8 +123,8 @@ func (r Runner) Start(cmd *exec.Cmd, data string) error {
 		cmd.ExtraFiles = append(cmd.ExtraFiles, folder)
 	}
 	cmd.Env = append(cmd.Env, "PGDATA="+data)
-	if r.keepsFileAccess {
-		return startWithFileAccess(cmd)
+	if r.kept.number != 0 {
+		return startKeeping(cmd, r.kept.number)
 	}
 	return cmd.Start()
 }

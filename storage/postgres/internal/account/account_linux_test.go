@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/tarn-catalog/tarn/storage/postgres/internal/programs"
 )
@@ -34,7 +35,10 @@ func TestOnlyProgramsInAClosedFolderNeedACapability(t *testing.T) {
 	for _, bin := range []string{install.Bin, hiddenBin} {
 		runner, err := NewRunner(t.Context(), bin, data, slog.Default())
 		require.NoError(t, err)
-		require.Equal(t, bin == hiddenBin, runner.keepsFileAccess)
+		require.Equal(t, bin == hiddenBin, runner.kept.number != 0)
+		if canKeep, _ := unix.PrctlRetInt(unix.PR_CAPBSET_READ, unix.CAP_DAC_READ_SEARCH, 0, 0, 0); canKeep == 1 {
+			require.NotEqualValues(t, unix.CAP_DAC_OVERRIDE, runner.kept.number, "reading is enough")
+		}
 		require.NoError(t, errors.Join(os.RemoveAll(data), os.Mkdir(data, 0o700)))
 		run(t, runner, data, "initdb", "--no-sync")
 		// Earlier releases left the data to root where they used a user namespace.

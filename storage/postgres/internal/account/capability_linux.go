@@ -8,13 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// startWithFileAccess starts cmd with CAP_DAC_OVERRIDE, which root has in Docker too. A descriptor won't do for the
+// startKeeping starts cmd with one capability. A descriptor won't do for the
 // programs: Postgres and the dynamic loader both look for their files by the program's real path.
-func startWithFileAccess(cmd *exec.Cmd) error {
+func startKeeping(cmd *exec.Cmd, capability uintptr) error {
 	// Without SECBIT_NO_SETUID_FIXUP, access(2) ignores the capabilities of all
 	// but root, and Postgres checks its own programs with access(2).
 	const noSetuidFixup = 1 << 2
-	cmd.SysProcAttr.AmbientCaps = []uintptr{unix.CAP_DAC_OVERRIDE}
+	cmd.SysProcAttr.AmbientCaps = []uintptr{capability}
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so no other goroutine meets these settings

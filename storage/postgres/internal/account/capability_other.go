@@ -7,4 +7,4 @@ import (
 	"os/exec"
 )
 
-func startWithFileAccess(*exec.Cmd) error { return errors.ErrUnsupported }
+func startKeeping(*exec.Cmd, uintptr) error { return errors.ErrUnsupported }
