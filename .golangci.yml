@@ -36,6 +36,8 @@ linters:
     rules:
       # The helpers of a test share a shape, whether or not each use needs all of it.
       - { path: _test\.go, linters: [unparam] }
+      # A store's methods are described once, in package postgres.
+      - { text: 'comment on exported type \w*Store ', linters: [revive] }
       # A test's cases read best one to a line, and a struct's tag cannot be wrapped.
       - { path: _test\.go|^tests/, linters: [lll] }
       - { source: '`(json|query|path):"', linters: [lll] }

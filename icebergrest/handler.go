@@ -4,6 +4,7 @@ package icebergrest
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Config is what the door needs.
@@ -97,4 +99,41 @@ func NewHandler(config Config) http.Handler {
 		d.endpoints = append(d.endpoints, route.method+" /v1/{prefix}"+route.path)
 	}
 	return e
+}
+
+func (d *door) config(r *request) error {
+	rev := r.revision
+	if warehouse := r.QueryParam("warehouse"); warehouse != "" && !isStorageURI(warehouse) {
+		if r.hasRevision && !strings.EqualFold(warehouse, rev.String()) {
+			return catalog.Invalidf(
+				"the uri names the revision %q and the warehouse names %.300q: give one", rev, warehouse)
+		}
+		var err error
+		rev, err = versioning.ParseRevision(warehouse)
+		if err != nil {
+			return fmt.Errorf("the warehouse setting names a revision: %w", err)
+		}
+	}
+	reader, err := d.Catalog.Read(r.ctx, r.caller, rev)
+	if catalog.KindOf(err) == catalog.UnknownRevision {
+		return &protocolError{Code: http.StatusNotFound, Type: "NoSuchWarehouseException", Message: err.Error()}
+	}
+	if err != nil {
+		return err
+	}
+	// A revision such as main~1 is pinned here, so that it does not drift during a session.
+	name := reader.Commit.ID.String()
+	if reader.Ref != nil {
+		name = reader.Ref.Name
+	}
+	return r.JSON(http.StatusOK, map[string]any{
+		"defaults":                 d.Iceberg.ClientSettings(),
+		"overrides":                map[string]string{"prefix": prefixFor(name)},
+		"endpoints":                d.endpoints,
+		"idempotency-key-lifetime": fmt.Sprintf("PT%.0fM", versioning.ReceiptLifetime.Minutes()),
+	})
+}
+
+func isStorageURI(warehouse string) bool {
+	return strings.Contains(warehouse, ":/") || strings.HasPrefix(warehouse, "/")
 }

@@ -14,7 +14,7 @@ type Stores struct {
 	ReceiptStore
 }
 
-// RefStore and the rest are implemented by package postgres, which describes their methods.
+// Package postgres describes the methods.
 type (
 	RefStore interface {
 		Ref(ctx context.Context, key string) (postgres.Ref, error)

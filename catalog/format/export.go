@@ -2,11 +2,8 @@ package format
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"maps"
 	"slices"
@@ -154,25 +151,3 @@ func WhyUnlinkable(location string) string {
 	}
 	return ""
 }
-
-// Digest returns a short text that is equal for equal data. Exports and imports store it.
-func Digest(data []byte) string {
-	hasher := NewHasher()
-	hasher.Write(data)
-	return hasher.String()
-}
-
-// Hasher makes a Digest of data that comes in pieces.
-type Hasher struct{ hash.Hash }
-
-// NewHasher returns one without data.
-func NewHasher() Hasher { return Hasher{sha256.New()} }
-
-// Add writes each text with its length.
-func (h Hasher) Add(texts ...string) {
-	for _, text := range texts {
-		fmt.Fprintf(h, "%d:%s", len(text), text)
-	}
-}
-
-func (h Hasher) String() string { return hex.EncodeToString(h.Sum(nil)[:16]) }

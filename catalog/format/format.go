@@ -2,7 +2,14 @@
 // one, and nothing outside that folder asks which format a table has. It may import catalog and what is below.
 package format
 
-import "github.com/tarn-catalog/tarn/catalog"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
 
 // Format is all that Tarn needs of one format of tables. Each part of it has a file here.
 type Format interface {
@@ -36,3 +43,25 @@ func (l List) Of(entry *catalog.Entry) Format {
 	}
 	return nil
 }
+
+// Digest returns a short text that is equal for equal data. Exports and imports store it.
+func Digest(data []byte) string {
+	hasher := NewHasher()
+	hasher.Write(data)
+	return hasher.String()
+}
+
+// Hasher makes a Digest of data that comes in pieces.
+type Hasher struct{ hash.Hash }
+
+// NewHasher returns one without data.
+func NewHasher() Hasher { return Hasher{sha256.New()} }
+
+// Add writes each text with its length.
+func (h Hasher) Add(texts ...string) {
+	for _, text := range texts {
+		fmt.Fprintf(h, "%d:%s", len(text), text)
+	}
+}
+
+func (h Hasher) String() string { return hex.EncodeToString(h.Sum(nil)[:16]) }

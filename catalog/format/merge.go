@@ -61,7 +61,7 @@ type Merged struct {
 	Entry *catalog.Entry
 	// Edits change the target's parts. They are for a result that does not have the source's parts whole.
 	Edits map[string]string
-	// Work is nil if the result needs no new file, and nothing is worth keeping for another run.
+	// Work holds the result's new files, and what is worth keeping for another run. It may be nil.
 	Work MergeWork
 	// Conflict is the reason why the entry cannot be merged. IsOverlap means that the target only appended, so that
 	// merging it into the source first settles it.

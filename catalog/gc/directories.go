@@ -14,11 +14,17 @@ import (
 // directoryOwner stands for the table of an abandoned directory. It is a stored format.
 const directoryOwner = "directory"
 
-// livePlaces returns those of some refs, and of the commits that are retained.
-func (r *run) livePlaces(refs []versioning.Ref) map[string]bool {
+// livePlaces says which of the places of some directories are those of some refs, or of a retained commit.
+func (r *run) livePlaces(dirs []postgres.Directory, refs []versioning.Ref) map[string]bool {
 	places := map[string]bool{}
+	for _, dir := range dirs {
+		places[dir.Place] = false
+	}
 	keep := func(id versioning.CommitID, ref *versioning.Ref) {
-		places[r.config.Directories.PlaceOf(versioning.Version{Commit: &versioning.Commit{ID: id}, Ref: ref})] = true
+		place := r.config.Directories.PlaceOf(versioning.Version{Commit: &versioning.Commit{ID: id}, Ref: ref})
+		if _, isWanted := places[place]; isWanted {
+			places[place] = true
+		}
 	}
 	for _, ref := range refs {
 		keep(ref.Head, &ref)
@@ -33,7 +39,7 @@ func (r *run) livePlaces(refs []versioning.Ref) map[string]bool {
 
 // sortDirectories makes the abandoned ones folders like any other, since other tables can have files there.
 func (r *run) sortDirectories(ctx context.Context, refs []versioning.Ref) error {
-	isAlive := r.livePlaces(refs)
+	isAlive := r.livePlaces(r.dirs, refs)
 	r.dirs = slices.DeleteFunc(r.dirs, func(dir postgres.Directory) bool {
 		if isAlive[dir.Place] {
 			return false
@@ -73,7 +79,7 @@ func (r *run) markDirectories(ctx context.Context) error {
 
 // forgetAbandoned follows catchUp, which may have found the commit of one to be in use again.
 func (r *run) forgetAbandoned(ctx context.Context) error {
-	isAlive := r.livePlaces(nil)
+	isAlive := r.livePlaces(r.abandoned, nil)
 	for _, dir := range r.abandoned {
 		if isAlive[dir.Place] {
 			continue

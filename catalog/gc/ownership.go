@@ -68,7 +68,7 @@ func (r *run) showsUnregistration(ctx context.Context, commit *versioning.Commit
 		return false, nil
 	}
 	if uuid.Validate(catalog.SharedID(id)) != nil {
-		return false, nil
+		return false, nil //nolint:nilerr // no table has such an id
 	}
 	before, err := r.entryAt(ctx, commit.Parents[0], id)
 	if before == nil && !errors.Is(err, versioning.ErrExpired) {

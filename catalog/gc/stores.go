@@ -23,7 +23,7 @@ type Stores struct {
 	FolderStore
 }
 
-// RefLogStore and the rest are implemented by package postgres, which describes their methods.
+// Package postgres describes the methods.
 type (
 	RefLogStore interface {
 		LoggedRefs(ctx context.Context, after string, limit int) ([]string, error)

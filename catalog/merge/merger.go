@@ -31,6 +31,8 @@ func New(c *catalog.Catalog, formats format.List, access fileaccess.Policy, dire
 
 // Plan is a change whose source has been read. What it makes of a branch is worked out by Apply.
 type Plan struct {
+	// SourceNotes tell of the pending files of the source.
+	SourceNotes []string
 	Publication catalog.Publication
 	IsRestore   bool
 	carryOut    func(context.Context, *attempt) error

@@ -30,29 +30,33 @@ type Source struct {
 func (m Merges) Merge(
 	ctx context.Context, caller catalog.Caller, from Source, options merge.Options,
 ) (merge.Result, error) {
+	return m.apply(ctx, caller, options, func() (merge.Plan, error) {
+		return m.planMerge(ctx, caller, from, options.IsPreview)
+	})
+}
+
+func (m Merges) planMerge(ctx context.Context, caller catalog.Caller, from Source, isPreview bool) (merge.Plan, error) {
 	expected, err := m.core.expect(ctx, caller, from.Expected)
 	if err != nil {
-		return merge.Result{}, err
+		return merge.Plan{}, err
 	}
 	expected = cmp.Or(expected, from.at)
 	var source *catalog.Reader
 	var notes []string
-	if options.IsPreview {
+	if isPreview {
 		source, err = m.core.Catalog.Read(ctx, caller, from.Revision)
 	} else {
 		source, notes, err = m.core.Pending.ReadRecorded(ctx, caller, from.Revision)
 	}
 	if err != nil {
-		return merge.Result{}, err
+		return merge.Plan{}, err
 	}
 	if !expected.IsZero() && expected != source.Commit.ID {
-		return merge.Result{}, merge.ErrMoved(from.Revision, expected, source.Commit.ID)
+		return merge.Plan{}, merge.ErrMoved(from.Revision, expected, source.Commit.ID)
 	}
 	plan, err := m.core.Merger.PlanMerge(ctx, from.Revision, source, from.Squash)
-	if err != nil {
-		return merge.Result{}, err
-	}
-	return m.apply(ctx, caller, plan, notes, options)
+	plan.SourceNotes = notes
+	return plan, err
 }
 
 // MergeAt merges a branch that is at one commit into another, as a merge request does.
@@ -67,44 +71,44 @@ func (m Merges) Revert(
 	ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision,
 	options merge.Options,
 ) (merge.Result, error) {
-	plan, err := m.core.Merger.PlanRevert(ctx, caller, after, last, options.Branch)
-	if err != nil {
-		return merge.Result{}, err
-	}
-	return m.apply(ctx, caller, plan, nil, options)
+	return m.apply(ctx, caller, options, func() (merge.Plan, error) {
+		return m.core.Merger.PlanRevert(ctx, caller, after, last, options.Branch)
+	})
 }
 
 // CherryPick applies what one commit changed.
 func (m Merges) CherryPick(
 	ctx context.Context, caller catalog.Caller, commit versioning.Revision, options merge.Options,
 ) (merge.Result, error) {
-	plan, err := m.core.Merger.PlanCherryPick(ctx, caller, commit)
-	if err != nil {
-		return merge.Result{}, err
-	}
-	return m.apply(ctx, caller, plan, nil, options)
+	return m.apply(ctx, caller, options, func() (merge.Plan, error) {
+		return m.core.Merger.PlanCherryPick(ctx, caller, commit)
+	})
 }
 
 // Restore makes a table, a namespace or, for an empty name, everything as it was at a revision.
 func (m Merges) Restore(
 	ctx context.Context, caller catalog.Caller, name catalog.Name, from versioning.Revision, options merge.Options,
 ) (merge.Result, error) {
-	source, notes, err := m.core.readSource(ctx, caller, from, options.Branch)
-	if err != nil {
-		return merge.Result{}, err
-	}
-	plan, err := m.core.Merger.PlanRestore(ctx, name, from, source)
-	if err != nil {
-		return merge.Result{}, err
-	}
-	return m.apply(ctx, caller, plan, notes, options)
+	return m.apply(ctx, caller, options, func() (merge.Plan, error) {
+		source, notes, err := m.core.readSource(ctx, caller, from, options.Branch)
+		if err != nil {
+			return merge.Plan{}, err
+		}
+		plan, err := m.core.Merger.PlanRestore(ctx, name, from, source)
+		plan.SourceNotes = notes
+		return plan, err
+	})
 }
 
-// apply comes after an undo has read its revisions, so main~1 still means what the user saw in the log.
+// apply plans before it records the branch, so that main~1 still means what the user saw in the log.
 func (m Merges) apply(
-	ctx context.Context, caller catalog.Caller, plan merge.Plan, sourceNotes []string, options merge.Options,
+	ctx context.Context, caller catalog.Caller, options merge.Options, makePlan func() (merge.Plan, error),
 ) (merge.Result, error) {
 	expectedHead, err := m.core.expect(ctx, caller, options.ExpectedHead)
+	if err != nil {
+		return merge.Result{}, err
+	}
+	plan, err := makePlan()
 	if err != nil {
 		return merge.Result{}, err
 	}
@@ -125,6 +129,6 @@ func (m Merges) apply(
 		return merge.Result{}, err
 	}
 	result, err := m.core.Merger.Apply(ctx, caller, plan, expectedHead, options)
-	result.Notes = slices.Concat(notes, sourceNotes, result.Notes)
+	result.Notes = slices.Concat(notes, plan.SourceNotes, result.Notes)
 	return result, err
 }

@@ -3,7 +3,7 @@
 //
 // A verb takes the caller as an argument, and one that changes something goes in one order:
 //
-//  1. Access and protection, so that a refused request leaves no trace.
+//  1. Access and protection. Only the pending files of a source that the caller may read come before.
 //  2. Pending files: what engines have changed in working directories is committed.
 //  3. The change. Each attempt at it ends with the branch's checks.
 //  4. The ref log, the audit log and events, which the change's own transaction writes.

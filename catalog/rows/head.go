@@ -29,9 +29,6 @@ func (s *source) head(j job) (head Head, err error) {
 	rows := &assembler{variants: map[*datatype.Field]bool{}}
 	rows.fields = rows.expandVariants(s, s.root, j.Fields)
 	err = s.scanLive(j, rows.fields, func(_ int64, cursors []*cursor) error {
-		if len(head.Rows) == j.MaxRows {
-			return errEnough
-		}
 		row, err := rows.next(cursors)
 		if err != nil {
 			return err

@@ -77,7 +77,11 @@ func (s *source) scanLive(j job, fields []*datatype.Field, row func(position int
 	if err != nil {
 		return err
 	}
+	live := 0
 	return s.scan(columns, j.Rows, func(position int64, cursors []*cursor) error {
+		if j.Task == headTask && live == j.MaxRows {
+			return errEnough
+		}
 		for i, t := range tests {
 			if err := cursors[own+i].nextRow(t.onCell); err != nil {
 				return err
@@ -90,6 +94,7 @@ func (s *source) scanLive(j job, fields []*datatype.Field, row func(position int
 		if isDeleted {
 			return skipRow(cursors[:own])
 		}
+		live++
 		return row(position, cursors[:own])
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync/atomic"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/api"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/cmd/config"
 )
 
 const signpost = "The web UI is at /, Iceberg REST at /iceberg, " +
@@ -94,25 +92,4 @@ func refuse(w http.ResponseWriter, status int, kind, message string) {
 	w.WriteHeader(status)
 	body := map[string]client.Error{"error": {Code: status, Type: kind, Message: message}}
 	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
-}
-
-// guard keeps out other sites' web pages, which a browser on this machine would let reach a loopback
-// port: directly, as Origin shows, or by pointing their own name at it, as Host shows.
-func guard(insecure bool, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !insecure && !config.IsLoopback((&url.URL{Host: r.Host}).Hostname()) {
-			refuse(w, http.StatusForbidden, "forbidden", fmt.Sprintf("the host %q is not a loopback name: "+
-				"use localhost or 127.0.0.1, or start the server with --insecure", r.Host))
-			return
-		}
-		for _, origin := range r.Header.Values("Origin") {
-			overTLS := (insecure || r.TLS != nil) && strings.EqualFold(origin, "https://"+r.Host)
-			if !overTLS && !strings.EqualFold(origin, "http://"+r.Host) {
-				refuse(w, http.StatusForbidden, "forbidden",
-					fmt.Sprintf("web pages from the origin %q may not call this server", origin))
-				return
-			}
-		}
-		next.ServeHTTP(w, r)
-	})
 }

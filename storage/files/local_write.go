@@ -119,7 +119,7 @@ func syncAboveRoot(path string) error {
 			return err
 		}
 	}
-	return nil
+	return nil //nolint:nilerr // see above
 }
 
 func syncFolder(open func(string, int, fs.FileMode) (*os.File, error), name string) error {

@@ -3,6 +3,7 @@
 package delta
 
 import (
+	"bytes"
 	"context"
 	"strings"
 
@@ -28,7 +29,8 @@ func NewFormat(base *hive.Format, storage *files.Store) *Format {
 
 // Holds leaves a definition that cannot be decoded to Hive's format, which says so.
 func (f *Format) Holds(entry *catalog.Entry) bool {
-	if entry.Kind != catalog.Table || !f.Format.Holds(entry) {
+	hasProvider := bytes.Contains(entry.Definition, []byte("spark.sql.sources.provider")) // spares most the decoding
+	if entry.Kind != catalog.Table || !f.Format.Holds(entry) || !hasProvider {
 		return false
 	}
 	table, err := hivetable.Of(nil, entry)

@@ -206,7 +206,7 @@ func (s TableChanges) checkFolderFree(ctx context.Context, t *resolved, folder s
 		}
 		isInside := !other.IsView() && files.Contains(folder, other.Location())
 		if isInside && permit.CheckGranted(catalog.Table, other.Entry.Name) != nil {
-			return iceberg.ErrFolderTaken(ctx, t.caller, folder)
+			return iceberg.ErrFolderTaken(t.caller, folder)
 		}
 	}
 	return nil

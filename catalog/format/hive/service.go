@@ -45,7 +45,7 @@ type Stores struct {
 	SharedWriteStore
 }
 
-// LockStore and the rest are implemented by package postgres, which describes their methods.
+// Package postgres describes the methods.
 type (
 	LockStore interface {
 		Lock(context.Context, []postgres.Claim, postgres.Holder, time.Duration) (postgres.LockID, bool, error)

@@ -211,14 +211,14 @@ func (s *Service) checkEarlierTables(ctx context.Context, w *catalog.Writer, fol
 			return err
 		}
 		if entry != nil && w.CheckGranted(entry.Kind, entry.Name) != nil {
-			return ErrFolderTaken(ctx, w.Caller, folder)
+			return ErrFolderTaken(w.Caller, folder)
 		}
 	}
 	return nil
 }
 
 // ErrFolderTaken refuses anyone but an admin the folder of a table that its grants do not cover.
-func ErrFolderTaken(ctx context.Context, caller catalog.Caller, folder string) error {
+func ErrFolderTaken(caller catalog.Caller, folder string) error {
 	return caller.RequireAdmin("reuse " + folder + ", where a table of another namespace has its files")
 }
 

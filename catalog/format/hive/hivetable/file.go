@@ -66,9 +66,9 @@ func (e Edits) PutFile(file File) {
 }
 
 // UnitOf returns the folder that changes as a whole with a file: that of its partition or, in a table
-// without partitions or with a log, "" for all of it.
+// without partitions or a Delta table, "" for all of it.
 func (d *Definition) UnitOf(name string) string {
-	if HasOwnLog(&d.Table) {
+	if strings.Contains(Provider(&d.Table), "delta") {
 		return ""
 	}
 	end := 0

@@ -159,7 +159,7 @@ func (m *Manager) scanUnrecorded(ctx context.Context, dir *postgres.Directory, t
 	return m.Scan(ctx, dir, Everything)
 }
 
-// Record commits what Status finds, a table at a time, but for folders that a job is still writing.
+// Record commits what Status finds, a table at a time, and without force none that a job is still writing.
 func (m *Manager) Record(
 	ctx context.Context, caller catalog.Caller, branch *catalog.Reader, force bool, ids ...string,
 ) ([]format.DirectoryStatus, error) {

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -88,8 +89,9 @@ func (b *Builder) addBeside(ctx context.Context, m *Manifest, content int32, byP
 		keepFields(l.dataFile(), fields)
 		l.upgrade(b.version, out.HoldsDeletes())
 	}
-	return b.workspace.open(ctx, m.Path, edit, func(in source) error {
-		return b.addFiles(out, in.layout, in.Metadata(), func(add addFile) error {
+	var failure error // which must not pass for damage to m
+	err := b.workspace.open(ctx, m.Path, edit, func(in source) error {
+		failure = b.addFiles(out, in.layout, in.Metadata(), func(add addFile) error {
 			return in.each(func(position int, _, old record) error {
 				for _, file := range byPosition[position] {
 					if err := add(file, old["partition"]); err != nil {
@@ -99,7 +101,9 @@ func (b *Builder) addBeside(ctx context.Context, m *Manifest, content int32, byP
 				return nil
 			})
 		})
+		return nil
 	})
+	return cmp.Or(err, failure)
 }
 
 // blockSizeField means nothing, and format 1 requires it.

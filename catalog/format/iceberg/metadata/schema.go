@@ -4,16 +4,16 @@ import (
 	"bytes"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
-	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
-// Kind, Type and Field are those that Tarn reads all rows in.
 type (
-	Kind  = datatype.Kind
-	Type  = datatype.Type
+	// Kind tells primitives from nested types.
+	Kind = datatype.Kind
+	// Type is that of a field.
+	Type = datatype.Type
+	// Field is a column, or a part of one.
 	Field = datatype.Field
 )
 
@@ -180,46 +180,4 @@ func writeType(t *Type, w *writer) {
 		}
 	}
 	w.close(t.Unknown)
-}
-
-// HiveColumns spells the schema in the types that Hive 2.3 knows. instead overrides the Hive type
-// of some of Iceberg's.
-func (s *Schema) HiveColumns(instead map[string]string) (columns []metastore.Column) {
-	for _, field := range s.Fields {
-		column := metastore.Column{Name: strings.ToLower(field.Name), Type: hiveType(field.Type, instead)}
-		if field.Doc != "" {
-			column.Comment = &field.Doc
-		}
-		columns = append(columns, column)
-	}
-	return columns
-}
-
-var nestedHiveTypes = map[Kind]string{Struct: "struct", List: "array", Map: "map"}
-
-func hiveType(t *Type, instead map[string]string) string {
-	parts := make([]string, len(t.Fields))
-	for i, field := range t.Fields {
-		parts[i] = hiveType(field.Type, instead)
-		if t.Kind == Struct {
-			parts[i] = field.Name + ":" + parts[i]
-		}
-	}
-	if nested, ok := nestedHiveTypes[t.Kind]; ok {
-		return nested + "<" + strings.Join(parts, ",") + ">"
-	}
-	switch name := t.Primitive; {
-	case instead[name] != "":
-		return instead[name]
-	case name == "long":
-		return "bigint"
-	case slices.Contains([]string{"boolean", "int", "float", "double", "date"}, name),
-		strings.HasPrefix(name, "decimal"):
-		return strings.ReplaceAll(name, " ", "")
-	case strings.HasPrefix(name, "timestamp"):
-		return "timestamp"
-	case name == "string" || name == "uuid" || name == "time" || name == "unknown":
-		return "string"
-	}
-	return "binary"
 }

@@ -116,21 +116,6 @@ func MayLackSchemas(table *metadata.Table) bool {
 	return len(known) < table.LastColumnID || slices.ContainsFunc(table.Snapshots, isMarked)
 }
 
-// HasExpired reports whether any ancestor of a table's current snapshot is gone. Schemas can have gone
-// with it and left no sign.
-func HasExpired(table *metadata.Table) bool {
-	known := snapshotsOf(table)
-	snapshot := table.CurrentSnapshot()
-	for snapshot != nil && snapshot.ParentID != nil && *snapshot.ParentID != noSnapshot {
-		delete(known, snapshot.ID) // so that a cycle ends
-		snapshot = known[*snapshot.ParentID]
-		if snapshot == nil {
-			return true
-		}
-	}
-	return false
-}
-
 // bringsOtherSchemas reports whether the result's schemas fail to describe all the source's files.
 func (m *tableMerge) bringsOtherSchemas() bool {
 	return MayLackSchemas(m.Source) || HasExpired(m.Source) && !HasExpired(m.Target) ||

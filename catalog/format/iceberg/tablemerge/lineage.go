@@ -137,3 +137,18 @@ func (m *tableMerge) checkLineages() error {
 	}
 	return nil
 }
+
+// HasExpired reports whether any ancestor of a table's current snapshot is gone. Schemas can have gone
+// with it and left no sign.
+func HasExpired(table *metadata.Table) bool {
+	known := snapshotsOf(table)
+	snapshot := table.CurrentSnapshot()
+	for snapshot != nil && snapshot.ParentID != nil && *snapshot.ParentID != noSnapshot {
+		delete(known, snapshot.ID) // so that a cycle ends
+		snapshot = known[*snapshot.ParentID]
+		if snapshot == nil {
+			return true
+		}
+	}
+	return false
+}
