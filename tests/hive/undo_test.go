@@ -125,3 +125,19 @@ func TestTheLogOfATagEndsInACommitThatWritersRefuse(t *testing.T) {
 	l.Branch("again", "v1")
 	require.Equal(t, 0, l.open(l.on("again")).Version())
 }
+
+func TestAnUnknownExpectedHeadRecordsNothing(t *testing.T) {
+	l := start(t)
+	l.main.createAs("t", "a")
+	l.branch("dev").insert("t", "", "b")
+	head := l.Head("dev").ID
+
+	_, err := l.tryMerge("dev", client.MergeOptions{ExpectedHead: "deadbeef"})
+	require.ErrorContains(t, err, "deadbeef")
+	restore := client.RestoreRequest{All: true, From: "dev", Branch: "main", ExpectedHead: "deadbeef"}
+	_, err = l.API.Restore(t.Context(), restore)
+	require.ErrorContains(t, err, "deadbeef")
+
+	require.Equal(t, head, l.Head("dev").ID)
+	require.Len(t, l.record("dev"), 1, "the files were pending all along")
+}
