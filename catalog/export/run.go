@@ -150,24 +150,21 @@ func (r *run) whileReporting(ctx context.Context, work func(context.Context) err
 func (r *run) eachEntry(ctx context.Context, visit func(context.Context, *catalog.Entry, bool) error) error {
 	refusals := make([]error, len(r.tables))
 	var isRefused atomic.Bool
-	group, ctx := parallel.New(ctx, parallelTables)
-	for i, entry := range r.tables {
-		group.Go(func() error {
-			err := visit(ctx, entry, isRefused.Load())
-			r.tablesDone.Add(1)
-			if err == nil {
-				return nil
-			}
-			err = fmt.Errorf("%s: %w", entry.Name, err)
-			if !catalog.KindOf(err).IsRefusal() {
-				return err
-			}
-			refusals[i] = err
-			isRefused.Store(true)
+	err := parallel.For(ctx, parallelTables, len(r.tables), func(ctx context.Context, i int) error {
+		err := visit(ctx, r.tables[i], isRefused.Load())
+		r.tablesDone.Add(1)
+		if err == nil {
 			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+		}
+		err = fmt.Errorf("%s: %w", r.tables[i].Name, err)
+		if !catalog.KindOf(err).IsRefusal() {
+			return err
+		}
+		refusals[i] = err
+		isRefused.Store(true)
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	return joinRefusals(slices.DeleteFunc(refusals, func(err error) bool { return err == nil }))

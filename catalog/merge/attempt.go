@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -147,7 +148,7 @@ func (a *attempt) bring(ctx context.Context, from origin) error {
 // carryOut resolves and applies the items. It writes no file unless all of them go through.
 func (a *attempt) carryOut(ctx context.Context) error {
 	slices.SortFunc(a.items, func(x, y *item) int { return slices.Compare(x.entry().Name, y.entry().Name) })
-	err := a.inParallel(ctx, a.resolve)
+	err := parallel.Each(ctx, parallelTables, a.items, a.resolve)
 	for _, it := range a.items {
 		if it.work != nil {
 			a.work[it.Source.ID] = it.work
@@ -178,7 +179,7 @@ func (a *attempt) carryOut(ctx context.Context) error {
 	if a.options.DryRun {
 		return nil
 	}
-	return a.inParallel(ctx, writeFiles)
+	return parallel.Each(ctx, parallelTables, a.items, writeFiles)
 }
 
 // writeFiles stores the new files of an item's result, unless a take has overruled that.

@@ -187,17 +187,13 @@ func (m *Merger) CheckFiles(
 	if err != nil {
 		return err
 	}
-	group, ctx := parallel.New(ctx, parallelTables)
-	for _, change := range changes {
+	return parallel.Each(ctx, parallelTables, changes, func(ctx context.Context, change catalog.Change) error {
 		entry := change.To
 		if entry == nil || entry.Kind == catalog.Namespace {
-			continue
+			return nil
 		}
-		group.Go(func() error {
-			from, to := format.Version{Reader: head, Entry: change.From}, format.Version{Reader: wanted, Entry: entry}
-			err := m.formats.Of(entry).CheckFilesExist(ctx, from, to, m.fileAccess.Guard(caller, wanted, entry.Name))
-			return format.ExplainGone(entry.Name, err)
-		})
-	}
-	return group.Wait()
+		from, to := format.Version{Reader: head, Entry: change.From}, format.Version{Reader: wanted, Entry: entry}
+		err := m.formats.Of(entry).CheckFilesExist(ctx, from, to, m.fileAccess.Guard(caller, wanted, entry.Name))
+		return format.ExplainGone(entry.Name, err)
+	})
 }

@@ -8,20 +8,10 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
 )
 
-const parallelTables = 8
-
-// inParallel calls fn for each item. Items are independent until apply.
-func (a *attempt) inParallel(ctx context.Context, fn func(context.Context, *item) error) error {
-	group, ctx := parallel.New(ctx, parallelTables)
-	for _, it := range a.items {
-		group.Go(func() error { return fn(ctx, it) })
-	}
-	return group.Wait()
-}
+const parallelTables = 8 // items are independent until apply
 
 // resolve sets an item's result, or its conflict.
 func (a *attempt) resolve(ctx context.Context, it *item) error {

@@ -54,15 +54,11 @@ func (h History) Diff(ctx context.Context, caller catalog.Caller, query DiffQuer
 	changes = slices.DeleteFunc(changes, func(change catalog.Change) bool { return change.SortKey() <= query.After })
 	diff := Diff{From: from.Commit.ID, To: to.Commit.ID, HasMore: len(changes) > query.Limit}
 	diff.Differences = make([]format.Difference, min(len(changes), query.Limit))
-	group, ctx := parallel.New(ctx, parallelDiffs)
-	for i := range diff.Differences {
-		group.Go(func() (err error) {
-			guard := h.core.FileAccess.Guard(caller, to, changes[i].Entry().Name)
-			diff.Differences[i], err = h.core.Formats.Compare(ctx, from, to, changes[i], guard)
-			return err
-		})
-	}
-	return diff, group.Wait()
+	return diff, parallel.For(ctx, parallelDiffs, len(diff.Differences), func(ctx context.Context, i int) (err error) {
+		guard := h.core.FileAccess.Guard(caller, to, changes[i].Entry().Name)
+		diff.Differences[i], err = h.core.Formats.Compare(ctx, from, to, changes[i], guard)
+		return err
+	})
 }
 
 func (h History) sides(ctx context.Context, caller catalog.Caller, q DiffQuery) (from, to *catalog.Reader, err error) {

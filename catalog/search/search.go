@@ -79,16 +79,13 @@ func examine(
 	matches := func(text string) bool { return strings.Contains(strings.ToLower(text), query.Text) }
 	found, failures := make([][]string, len(batch)), make([]error, len(batch))
 	if query.InColumns {
-		group, ctx := parallel.New(ctx, parallelReads)
-		for i, listed := range batch {
-			group.Go(func() error {
-				lines, err := outline(ctx, formats, reader, listed.ID)
-				found[i] = slices.DeleteFunc(lines, func(line string) bool { return !matches(line) })
-				failures[i] = err
-				return nil
-			})
-		}
-		if err := group.Wait(); err != nil {
+		err := parallel.For(ctx, parallelReads, len(batch), func(ctx context.Context, i int) error {
+			lines, err := outline(ctx, formats, reader, batch[i].ID)
+			found[i] = slices.DeleteFunc(lines, func(line string) bool { return !matches(line) })
+			failures[i] = err
+			return nil
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -36,16 +36,13 @@ func (s sharedTables) noteSharedWrites(
 	case len(writes) > maxListings:
 		return s.db.PutSharedWrites(ctx, table.Entry.ID, at, []postgres.SharedWrite{{HadFiles: true}})
 	}
-	group, listing := parallel.New(ctx, parallelListings)
-	for i := range writes {
-		group.Go(func() error {
-			// A folder that cannot be listed must not stop the write, and may well have files.
-			name, _, err := s.fileNewerThan(listing, writes[i].Folder, time.Time{})
-			writes[i].HadFiles = name != "" || err != nil
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := parallel.For(ctx, parallelListings, len(writes), func(ctx context.Context, i int) error {
+		// A folder that cannot be listed must not stop the write, and may well have files.
+		name, _, err := s.fileNewerThan(ctx, writes[i].Folder, time.Time{})
+		writes[i].HadFiles = name != "" || err != nil
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	return s.db.PutSharedWrites(ctx, table.Entry.ID, at, writes)
@@ -151,14 +148,11 @@ func (s sharedTables) inheritedChange(ctx context.Context, table *hivetable.Tabl
 		}
 	}
 	changes := make([]string, len(folders))
-	group, ctx := parallel.New(ctx, parallelListings)
-	for i, folder := range folders {
-		group.Go(func() (err error) {
-			changes[i], err = s.changeSince(ctx, id, folder, made)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err = parallel.For(ctx, parallelListings, len(folders), func(ctx context.Context, i int) (err error) {
+		changes[i], err = s.changeSince(ctx, id, folders[i], made)
+		return err
+	})
+	if err != nil {
 		return "", err
 	}
 	if change := cmp.Or(changes...); change != "" {

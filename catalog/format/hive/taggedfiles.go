@@ -66,21 +66,17 @@ func (s sharedTables) checkTaggedFolders(
 	if err != nil {
 		return err
 	}
-	group, ctx := parallel.New(ctx, parallelListings)
-	for _, folder := range folders {
-		group.Go(func() error {
-			change, err := s.changeSince(ctx, table.Entry.ID, folder, asOf)
-			if change == "" {
-				return err
-			}
-			return catalog.Errorf(catalog.Conflict,
-				"%[1]s no longer has the rows of %[2]s: its files are shared with main, and %[3]s. "+
-					"Read main or, to accept that, set the table property %[4]s=true there. "+
-					"After `tarn table adopt %[1]s`, new tags and commits keep their rows",
-				table.Entry.Name, name, change, unguardedParameter)
-		})
-	}
-	return group.Wait()
+	return parallel.Each(ctx, parallelListings, folders, func(ctx context.Context, folder string) error {
+		change, err := s.changeSince(ctx, table.Entry.ID, folder, asOf)
+		if change == "" {
+			return err
+		}
+		return catalog.Errorf(catalog.Conflict,
+			"%[1]s no longer has the rows of %[2]s: its files are shared with main, and %[3]s. "+
+				"Read main or, to accept that, set the table property %[4]s=true there. "+
+				"After `tarn table adopt %[1]s`, new tags and commits keep their rows",
+			table.Entry.Name, name, change, unguardedParameter)
+	})
 }
 
 // isCurrent reports whether a commit stands for a branch as it is now, which is how checks read one: it is

@@ -59,25 +59,22 @@ func (s *Service) deletedWith(ctx context.Context, table *metadata.Table) ([]str
 		}
 	}
 	var lock sync.Mutex
-	group, ctx := parallel.New(ctx, parallelFiles)
-	for _, snapshot := range table.Snapshots {
-		if snapshot.ManifestList == "" {
-			continue
+	err := parallel.Each(ctx, parallelFiles, table.Snapshots, func(ctx context.Context, snap *metadata.Snapshot) error {
+		if snap.ManifestList == "" {
+			return nil
 		}
-		group.Go(func() error {
-			list, err := manifest.ReadList(ctx, s.files, snapshot.ManifestList)
-			if errors.Is(err, files.ErrNotFound) {
-				return nil
-			}
-			lock.Lock()
-			defer lock.Unlock()
-			for _, m := range list {
-				deleted[m.Path] = true
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+		list, err := manifest.ReadList(ctx, s.files, snap.ManifestList)
+		if errors.Is(err, files.ErrNotFound) {
+			return nil
+		}
+		lock.Lock()
+		defer lock.Unlock()
+		for _, m := range list {
+			deleted[m.Path] = true
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	return slices.Collect(maps.Keys(deleted)), nil

@@ -34,3 +34,17 @@ func (g Group) Go(fn func() error) {
 
 // Wait waits for all functions, and returns the first error.
 func (g Group) Wait() error { return g.group.Wait() }
+
+// For calls fn with each index below n, in one group.
+func For(ctx context.Context, limit, n int, fn func(ctx context.Context, i int) error) error {
+	group, ctx := New(ctx, limit)
+	for i := range n {
+		group.Go(func() error { return fn(ctx, i) })
+	}
+	return group.Wait()
+}
+
+// Each calls fn with each item, in one group.
+func Each[T any](ctx context.Context, limit int, items []T, fn func(context.Context, T) error) error {
+	return For(ctx, limit, len(items), func(ctx context.Context, i int) error { return fn(ctx, items[i]) })
+}

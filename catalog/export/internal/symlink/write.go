@@ -80,11 +80,7 @@ func (w *Writer) Write(
 	if err := t.materialize(ctx, changed); err != nil {
 		return nil, err
 	}
-	work, ctx := parallel.New(ctx, parallelFiles)
-	for _, d := range changed {
-		work.Go(func() error { return t.writeManifest(ctx, d) })
-	}
-	if err := work.Wait(); err != nil {
+	if err := parallel.Each(ctx, parallelFiles, changed, t.writeManifest); err != nil {
 		return nil, err
 	}
 	folder := t.folderOf(nil)

@@ -169,17 +169,14 @@ func (s *State) readCheckpoint(ctx context.Context, storage *files.Store, log Lo
 func eachCommit(ctx context.Context, storage *files.Store, log Log, names []string, visit func([]action)) error {
 	for batch := range slices.Chunk(names, readAhead) {
 		commits := make([][]action, len(batch))
-		group, ctx := parallel.New(ctx, readAhead)
-		for i, name := range batch {
-			group.Go(func() error {
-				text, err := storage.Read(ctx, log[name], maxCommitBytes)
-				if err == nil {
-					commits[i], err = parse(name, text)
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
+		err := parallel.For(ctx, readAhead, len(batch), func(ctx context.Context, i int) error {
+			text, err := storage.Read(ctx, log[batch[i]], maxCommitBytes)
+			if err == nil {
+				commits[i], err = parse(batch[i], text)
+			}
+			return err
+		})
+		if err != nil {
 			return err
 		}
 		for _, actions := range commits {

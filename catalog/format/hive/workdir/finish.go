@@ -154,11 +154,9 @@ func (c *Checkout) followPartitions(ctx context.Context, table *hivetable.Table,
 			return err
 		}
 	}
-	group, ctx := parallel.New(ctx, ParallelFiles)
-	for _, folder := range made {
-		group.Go(func() error { return c.Files.MakeFolder(ctx, c.Dir.Path+"/"+folder) })
-	}
-	return group.Wait()
+	return parallel.Each(ctx, ParallelFiles, made, func(ctx context.Context, folder string) error {
+		return c.Files.MakeFolder(ctx, c.Dir.Path+"/"+folder)
+	})
 }
 
 // sweep removes a folder's junk, and then whatever is empty in it.

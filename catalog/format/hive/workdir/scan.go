@@ -123,24 +123,20 @@ func (m *Manager) Scan(ctx context.Context, dir *postgres.Directory, folders []s
 		}
 	}
 	var mu sync.Mutex
-	group, ctx := parallel.New(ctx, ParallelFiles)
-	for _, folder := range folders {
-		group.Go(func() error {
-			for info, err := range m.Files.List(ctx, dir.Path+"/"+folder) {
-				if err == nil {
-					info.Name = folder + info.Name
-					mu.Lock()
-					err = s.see(info, m.classify(info.Name))
-					mu.Unlock()
-				}
-				if err != nil {
-					return err
-				}
+	return s, parallel.Each(ctx, ParallelFiles, folders, func(ctx context.Context, folder string) error {
+		for info, err := range m.Files.List(ctx, dir.Path+"/"+folder) {
+			if err == nil {
+				info.Name = folder + info.Name
+				mu.Lock()
+				err = s.see(info, m.classify(info.Name))
+				mu.Unlock()
 			}
-			return nil
-		})
-	}
-	return s, group.Wait()
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (s *Scan) see(info files.Info, class class) error {

@@ -67,8 +67,8 @@ func (w *Watcher) Jobs() []jobs.Job {
 func (w *Watcher) Protect(ctx context.Context, tableID, metadata string, others []string) error {
 	record := postgres.Drop{ID: rand.Text(), TableID: tableID, Metadata: metadata}
 	// A crash before the record leaves copies that nothing names, which a collection removes.
-	err := forEach(ctx, append(others, metadata), func(ctx context.Context, location string) error {
-		return w.copyIfPresent(ctx, location, backupOf(location, record.ID))
+	err := parallel.Each(ctx, parallelFiles, append(others, metadata), func(ctx context.Context, path string) error {
+		return w.copyIfPresent(ctx, path, backupOf(path, record.ID))
 	})
 	if err != nil {
 		return err
@@ -241,7 +241,7 @@ func (w *Watcher) restore(ctx context.Context, d *drop) error {
 	// in a pass that began after the engine was through with the manifests.
 	hadMetadata, err := w.files.Exists(ctx, d.Metadata)
 	if err == nil {
-		err = forEach(ctx, others, putBack)
+		err = parallel.Each(ctx, parallelFiles, others, putBack)
 	}
 	if err == nil && !hadMetadata {
 		err = putBack(ctx, d.Metadata)
@@ -266,8 +266,8 @@ func (w *Watcher) finish(ctx context.Context, d *drop) error {
 	if err != nil {
 		return err
 	}
-	err = forEach(ctx, append(others, d.Metadata), func(ctx context.Context, location string) error {
-		return w.files.Remove(ctx, backupOf(location, d.ID))
+	err = parallel.Each(ctx, parallelFiles, append(others, d.Metadata), func(ctx context.Context, path string) error {
+		return w.files.Remove(ctx, backupOf(path, d.ID))
 	})
 	if err != nil {
 		return err
@@ -285,12 +285,4 @@ func (w *Watcher) copyIfPresent(ctx context.Context, from, to string) error {
 		return nil
 	}
 	return err
-}
-
-func forEach(ctx context.Context, locations []string, fn func(context.Context, string) error) error {
-	group, ctx := parallel.New(ctx, parallelFiles)
-	for _, location := range locations {
-		group.Go(func() error { return fn(ctx, location) })
-	}
-	return group.Wait()
 }
