@@ -168,7 +168,7 @@ func (r *runner) checkTable(ctx context.Context, t *changedTable) error {
 
 // isAlreadyWritten reports whether the commit records files that engines have changed, which no check can keep out.
 func (r *runner) isAlreadyWritten(t *changedTable) bool {
-	return r.publication.Source == nil && r.config.Formats.Of(t.after).IsWrittenInPlace()
+	return r.publication.Source == nil && r.config.Formats.Of(t.after).Facts().IsWrittenInPlace
 }
 
 // finding is a result before the check's severity is applied.

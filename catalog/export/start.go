@@ -77,7 +77,7 @@ func (s *Service) prepare(ctx context.Context, caller catalog.Caller, j job) (*r
 		return nil, err
 	}
 	for _, entry := range r.tables {
-		if err := s.config.Formats.Of(entry).CheckTagged(ctx, j.revision, r.version(entry)); err != nil {
+		if err := s.config.Pending.Directories.CheckTagged(ctx, j.revision, r.version(entry)); err != nil {
 			return nil, err
 		}
 	}
@@ -106,7 +106,7 @@ func (r *run) resolve(ctx context.Context) (err error) {
 func (r *run) recordPending(ctx context.Context) error {
 	var ids []string
 	for _, entry := range r.tables {
-		if r.config.Formats.Of(entry).NeedsRecording() {
+		if r.config.Formats.Of(entry).Facts().IsWrittenInPlace {
 			ids = append(ids, entry.ID)
 		}
 	}
@@ -136,11 +136,14 @@ func (r *run) findPredecessor(ctx context.Context, registered int64) error {
 	}
 	r.predecessor, r.isUnchanged = latest[0].ID, last.Entries == r.details.Entries
 	for i := 0; i < len(r.tables) && r.isUnchanged && r.isAutomatic; i++ {
-		isShared, err := r.config.Formats.Of(r.tables[i]).HasSharedFiles(ctx, r.version(r.tables[i]))
+		if !r.config.Formats.Of(r.tables[i]).Facts().IsWrittenInPlace {
+			continue
+		}
+		shared, err := r.config.Pending.Directories.SharedTables(ctx, r.reader, r.tables[i].Name)
 		if err != nil {
 			return err
 		}
-		r.isUnchanged = !isShared
+		r.isUnchanged = len(shared) == 0
 	}
 	return nil
 }

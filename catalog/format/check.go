@@ -17,8 +17,6 @@ type Checker interface {
 	// Columns returns a table's at every depth, and those of its earlier schemas whose names are free now. With asHive
 	// they are as a metastore would have them, so that those of two formats can be compared.
 	Columns(ctx context.Context, table *catalog.Entry, asHive bool) (current, dropped []Column, err error)
-	// IsWrittenInPlace means that engines have changed a table's files by the time that a direct commit records them.
-	IsWrittenInPlace() bool
 	// OnlyAppended reports whether a table has had nothing but appends and compactions between two versions.
 	OnlyAppended(ctx context.Context, earlier, later *catalog.Entry) (bool, error)
 	// InTrino says how Trino reads a table.

@@ -15,14 +15,10 @@ import (
 
 // Collectable tells garbage collection of a format's files. Nothing is deleted but in a folder that a walk has given.
 type Collectable interface {
-	// Title is the format's name in messages.
-	Title() string
 	// WalkFiles visits all that a version names. It goes on after a fault, for which all files of the table stay.
 	WalkFiles(ctx context.Context, walk Walk) ([]Fault, error)
 	// StorageOf returns the table that holds a materialized view's rows, or nil.
 	StorageOf(view *catalog.Entry) (*catalog.Entry, error)
-	// Upkeep is nil unless each version of a table is a metadata file.
-	Upkeep() Upkeep
 }
 
 // Walk is a look at the files of a table or view.
@@ -102,7 +98,20 @@ type Upkeep interface {
 	// Expire returns nil if no snapshot is older than keep, and not needed for a merge. It writes nothing.
 	Expire(ctx context.Context, table *catalog.Entry, now time.Time, keep time.Duration, siblings []Sibling) (
 		Expired, error)
-	Eraser
+
+	// CheckErasable refuses a table whose present files hold rows that it no longer has.
+	CheckErasable(ctx context.Context, table *catalog.Entry) error
+	// OwnRefs returns the kind of each branch and tag inside a table, but for the one that readers get.
+	OwnRefs(ctx context.Context, table *catalog.Entry) (map[string]string, error)
+	Property(ctx context.Context, table *catalog.Entry, name string) (string, error)
+	// ReleaseDropped ends the putting back of files that an engine deletes.
+	ReleaseDropped(ctx context.Context, id string) error
+	// DropHistory writes a version with the same rows and no past, and returns its location. ErasureOf returns the
+	// token for that version and its successors, and "" for one that cannot be read.
+	DropHistory(ctx context.Context, table *catalog.Entry, token string) (string, error)
+	ErasureOf(ctx context.Context, table *catalog.Entry) (token string, err error)
+	// RemoveCopies removes every Copy of some files that need not be kept.
+	RemoveCopies(ctx context.Context, originals []string, isKept func(location string) bool) error
 }
 
 // Sibling is another branch, with where it parted from the one whose snapshots expire.
@@ -124,23 +133,6 @@ type Expired interface {
 type MarkersError struct{ Cause error }
 
 func (e MarkersError) Error() string { return e.Cause.Error() }
-
-// Eraser removes the rows that a table no longer has.
-type Eraser interface {
-	// CheckErasable refuses a table whose present files hold such rows.
-	CheckErasable(ctx context.Context, table *catalog.Entry) error
-	// OwnRefs returns the kind of each branch and tag inside a table, but for the one that readers get.
-	OwnRefs(ctx context.Context, table *catalog.Entry) (map[string]string, error)
-	Property(ctx context.Context, table *catalog.Entry, name string) (string, error)
-	// ReleaseDropped ends the putting back of files that an engine deletes.
-	ReleaseDropped(ctx context.Context, id string) error
-	// DropHistory writes a version with the same rows and no past, and returns its location. ErasureOf returns the
-	// token for that version and its successors, and "" for one that cannot be read.
-	DropHistory(ctx context.Context, table *catalog.Entry, token string) (string, error)
-	ErasureOf(ctx context.Context, table *catalog.Entry) (token string, err error)
-	// RemoveCopies removes every Copy of some files that need not be kept.
-	RemoveCopies(ctx context.Context, originals []string, isKept func(location string) bool) error
-}
 
 // DirectoryUpkeep is what collection needs of Directories.
 type DirectoryUpkeep interface {

@@ -17,6 +17,8 @@ type Directories interface {
 	// SharedTables returns the tables of a name, or in a namespace of that name, that have files outside one. Those
 	// have no history.
 	SharedTables(ctx context.Context, reader *catalog.Reader, name catalog.Name) ([]catalog.Name, error)
+	// CheckTagged refuses a table at a tag or commit if such files were written after it.
+	CheckTagged(ctx context.Context, revision versioning.Revision, table Version) error
 	// AnyOpened reports whether a revision is a branch on which an engine has been given a directory.
 	AnyOpened(ctx context.Context, revision *catalog.Reader) (bool, error)
 	// Status returns the directories of a branch that are not as recorded. It changes nothing.
@@ -29,6 +31,8 @@ type Directories interface {
 	// KeepUnrecorded copies what a recording has left in a directory to where no collection removes it. It
 	// returns that folder, or "" if nothing was left.
 	KeepUnrecorded(ctx context.Context, caller catalog.Caller, branch *catalog.Reader, id string) (string, error)
+	// PrepareDrop comes before Tarn itself drops any table or view from a branch.
+	PrepareDrop(ctx context.Context, caller catalog.Caller, version Version) error
 	// CheckOutside refuses a location for files that are no table's, if a directory or its store may come there.
 	CheckOutside(ctx context.Context, location string) error
 	// Sync brings a table's directory to its version, however long that takes.

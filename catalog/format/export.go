@@ -13,19 +13,12 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/metastore"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Exporter describes tables to engines that cannot reach Tarn. It reads what their metadata names from storage.
 type Exporter interface {
 	// LeftOutAs names the group of tables that one is in, if an export of that kind passes over it.
 	LeftOutAs(entry *catalog.Entry, asIceberg bool) (string, error)
-	// NeedsRecording reports whether engines change the files of its tables without telling the catalog.
-	NeedsRecording() bool
-	// HasSharedFiles reports whether a table's files can change while its entry does not.
-	HasSharedFiles(ctx context.Context, table Version) (bool, error)
-	// CheckTagged refuses a table at a tag or commit if such files were written after it.
-	CheckTagged(ctx context.Context, revision versioning.Revision, table Version) error
 	// PlanLinks plans a symlink table with the table's current rows.
 	PlanLinks(ctx context.Context, storage *files.Store, table Version, unpartitioned bool) (*LinkPlan, error)
 	// CopyIcebergMetadata writes a copy for one destination, and returns the definition that points to it.

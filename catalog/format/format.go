@@ -15,6 +15,7 @@ import (
 type Format interface {
 	// Holds reports whether a table, view or function is of this format.
 	Holds(entry *catalog.Entry) bool
+	Facts() Facts
 	Collectable
 	Checker
 	Describer
@@ -23,6 +24,16 @@ type Format interface {
 	Importer
 	Keeper
 	Merger
+}
+
+// Facts hold for every table of a format.
+type Facts struct {
+	// Title is the format's name in messages.
+	Title string
+	// IsWrittenInPlace means that engines change a table's files without telling the catalog, which records them later.
+	IsWrittenInPlace bool
+	// Upkeep is nil unless each version of a table is a metadata file.
+	Upkeep Upkeep
 }
 
 // Version is an entry at a commit. Entry is nil where it is absent.

@@ -49,6 +49,4 @@ type Keeper interface {
 	Adopt(ctx context.Context, caller catalog.Caller, table Version, anySize bool) (notes []string, err error)
 	// Share is the reverse.
 	Share(ctx context.Context, caller catalog.Caller, table Version) (notes []string, err error)
-	// PrepareDrop comes before Tarn itself drops a table or view from a branch.
-	PrepareDrop(ctx context.Context, caller catalog.Caller, version Version) error
 }

@@ -75,7 +75,7 @@ func (s *Service) erasable(ctx context.Context, caller catalog.Caller, name cata
 		return nil, err
 	case s.upkeepOf(entry) == nil:
 		return nil, catalog.Invalidf("%s is a %s table, and only %s tables can be erased",
-			entry.Name, s.config.Formats.Of(entry).Title(), strings.Join(s.erasableFormats, " and "))
+			entry.Name, s.config.Formats.Of(entry).Facts().Title, strings.Join(s.erasableFormats, " and "))
 	case entry.IsForeign:
 		return nil, catalog.Invalidf(
 			"the files of %s are not Tarn's to delete: run `tarn table adopt %[1]s` first", entry.Name)

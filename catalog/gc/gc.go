@@ -63,9 +63,9 @@ func New(config Config) *Service {
 	config.Grace = cmp.Or(config.Grace, DefaultGrace)
 	s := &Service{config: config, db: config.DB, store: config.Store, files: config.Files}
 	for _, f := range config.Formats {
-		if upkeep := f.Upkeep(); upkeep != nil {
-			s.upkeeps = append(s.upkeeps, upkeep)
-			s.erasableFormats = append(s.erasableFormats, f.Title())
+		if facts := f.Facts(); facts.Upkeep != nil {
+			s.upkeeps = append(s.upkeeps, facts.Upkeep)
+			s.erasableFormats = append(s.erasableFormats, facts.Title)
 		}
 	}
 	return s
@@ -74,7 +74,7 @@ func New(config Config) *Service {
 // upkeepOf is nil unless the versions of a table or view are metadata files.
 func (s *Service) upkeepOf(entry *catalog.Entry) format.Upkeep {
 	if own := s.config.Formats.Of(entry); own != nil {
-		return own.Upkeep()
+		return own.Facts().Upkeep
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func (l *scope) addRelatedTables(ctx context.Context, caller catalog.Caller, com
 		id, upkeep := sharedID(v.Entry), l.upkeepOf(v.Entry)
 		if v.Entry.Kind == catalog.Table && v.Entry.Name.Key() == l.table.Name.Key() {
 			if upkeep == nil {
-				l.unerasable = "a " + l.config.Formats.Of(v.Entry).Title() + " table"
+				l.unerasable = "a " + l.config.Formats.Of(v.Entry).Facts().Title + " table"
 			} else if onMain, err := main.IDsWithPrefix(ctx, id); err != nil {
 				return err
 			} else if len(onMain) == 0 && !slices.Contains(l.ids, id) {

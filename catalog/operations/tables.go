@@ -120,7 +120,7 @@ func (t Tables) Drop(ctx context.Context, caller catalog.Caller, at TableAt) (*v
 	if err := permit.CheckWrite(table.Entry.Kind, table.Entry.Name); err != nil {
 		return nil, err
 	}
-	if err := table.format.PrepareDrop(ctx, caller, table.Version); err != nil {
+	if err := t.core.Pending.Directories.PrepareDrop(ctx, caller, table.Version); err != nil {
 		return nil, err
 	}
 	return t.core.Catalog.Write(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) error {

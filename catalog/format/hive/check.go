@@ -27,9 +27,6 @@ func (*Format) Columns(_ context.Context, entry *catalog.Entry, _ bool) (current
 	return current, nil, nil
 }
 
-// IsWrittenInPlace is true of directories.
-func (*Format) IsWrittenInPlace() bool { return true }
-
 // OnlyAppended cannot tell, and so says no.
 func (*Format) OnlyAppended(_ context.Context, _, _ *catalog.Entry) (bool, error) { return false, nil }
 

@@ -91,13 +91,13 @@ func (directories) IsSetAside(name string) bool {
 }
 
 // PrepareDrop records a table's changed files, so that undoing the drop brings them back.
-func (f *Format) PrepareDrop(ctx context.Context, caller catalog.Caller, version format.Version) error {
+func (d directories) PrepareDrop(ctx context.Context, caller catalog.Caller, version format.Version) error {
 	table, err := hivetable.Of(version.Reader, version.Entry)
-	if err != nil {
+	if err != nil || version.Entry.Format != hivetable.FormatName {
 		return err
 	}
-	if _, err := f.service.dirs.Record(ctx, caller.Incidental(), version.Reader, false, table.Entry.ID); err != nil {
+	if _, err := d.Record(ctx, caller.Incidental(), version.Reader, false, table.Entry.ID); err != nil {
 		return err
 	}
-	return f.service.keepTable(ctx, table)
+	return d.shared.keepTable(ctx, table)
 }

@@ -43,21 +43,6 @@ func (*Format) CopyIcebergMetadata(context.Context, *files.Store, *catalog.Entry
 	return nil, catalog.Invalidf("it has no Iceberg metadata")
 }
 
-// NeedsRecording is true, as engines write into a table's directory.
-func (*Format) NeedsRecording() bool { return true }
-
-// HasSharedFiles looks at the table and at each partition.
-func (*Format) HasSharedFiles(ctx context.Context, version format.Version) (bool, error) {
-	table, err := hivetable.Of(version.Reader, version.Entry)
-	if err != nil {
-		return false, err
-	}
-	for _, err := range table.SharedLocations(ctx) {
-		return true, err
-	}
-	return false, nil
-}
-
 // PlanLinks plans an isolated table from its recorded files, and a shared one from its folders as they are now.
 func (f *Format) PlanLinks(
 	ctx context.Context, _ *files.Store, version format.Version, unpartitioned bool,

@@ -32,11 +32,8 @@ func NewFormat(service *Service) *Format {
 // Holds reports whether an entry has a metastore's definition.
 func (*Format) Holds(entry *catalog.Entry) bool { return entry.Format == hivetable.FormatName }
 
-// Title is the format's name in messages.
-func (*Format) Title() string { return "Hive" }
-
-// Upkeep is nil: the catalog records these tables' files, so they have no history of their own.
-func (*Format) Upkeep() format.Upkeep { return nil }
+// Facts have no Upkeep: the catalog records these tables' files, so they have no history of their own.
+func (*Format) Facts() format.Facts { return format.Facts{Title: "Hive", IsWrittenInPlace: true} }
 
 // StorageOf returns the Iceberg table behind a materialized view, or nil.
 func (*Format) StorageOf(view *catalog.Entry) (*catalog.Entry, error) {

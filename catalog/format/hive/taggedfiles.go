@@ -18,8 +18,8 @@ func isFixed(reader *catalog.Reader) bool {
 }
 
 // CheckTagged refuses a table at a tag or commit if it has shared files that were written after that.
-func (f *Format) CheckTagged(ctx context.Context, revision versioning.Revision, version format.Version) error {
-	if !isFixed(version.Reader) {
+func (d directories) CheckTagged(ctx context.Context, revision versioning.Revision, version format.Version) error {
+	if !isFixed(version.Reader) || version.Entry.Format != hivetable.FormatName {
 		return nil
 	}
 	table, err := hivetable.Of(version.Reader, version.Entry)
@@ -36,7 +36,7 @@ func (f *Format) CheckTagged(ctx context.Context, revision versioning.Revision, 
 	if len(table.PartitionKeys) > 0 && !table.IsIsolated() {
 		folders = folders[1:] // the table's own folder also has the partitions that came later
 	}
-	return f.service.checkTaggedFolders(ctx, revision, table, folders)
+	return d.shared.checkTaggedFolders(ctx, revision, table, folders)
 }
 
 func (s sharedTables) checkTaggedFolders(

@@ -18,14 +18,13 @@ import (
 
 const parallelManifests = 4
 
-// Title is the format's name in messages.
-func (*Format) Title() string { return "Iceberg" }
-
 // StorageOf returns nil, as no Iceberg view is materialized.
 func (*Format) StorageOf(*catalog.Entry) (*catalog.Entry, error) { return nil, nil }
 
-// Upkeep expires and erases snapshots.
-func (f *Format) Upkeep() format.Upkeep { return upkeep{f.service} }
+// Facts have an Upkeep, which expires and erases snapshots.
+func (f *Format) Facts() format.Facts {
+	return format.Facts{Title: "Iceberg", Upkeep: upkeep{f.service}}
+}
 
 type upkeep struct{ *Service }
 

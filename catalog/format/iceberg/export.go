@@ -12,7 +12,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/metastore"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // exportedFromProperty names the original of an exported copy, which has no metadata log to do so.
@@ -69,12 +68,3 @@ func (f *Format) PlanLinks(
 
 // LeftOutAs leaves no table out.
 func (*Format) LeftOutAs(*catalog.Entry, bool) (string, error) { return "", nil }
-
-// NeedsRecording is false, as a metadata file decides all that a table holds.
-func (*Format) NeedsRecording() bool { return false }
-
-// HasSharedFiles is false, for the same reason.
-func (*Format) HasSharedFiles(context.Context, format.Version) (bool, error) { return false, nil }
-
-// CheckTagged has nothing to check.
-func (*Format) CheckTagged(context.Context, versioning.Revision, format.Version) error { return nil }

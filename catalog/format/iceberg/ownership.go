@@ -81,6 +81,3 @@ func (f *Format) Adopt(ctx context.Context, caller catalog.Caller, table format.
 func (*Format) Share(_ context.Context, _ catalog.Caller, table format.Version) ([]string, error) {
 	return nil, catalog.Invalidf("%s is an Iceberg table, whose branches copy nothing as it is", table.Entry.Name)
 }
-
-// PrepareDrop has nothing to do, as every write is a commit.
-func (*Format) PrepareDrop(context.Context, catalog.Caller, format.Version) error { return nil }

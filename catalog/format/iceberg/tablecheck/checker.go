@@ -24,9 +24,6 @@ type Checker struct {
 // New returns the checker.
 func New(files *metafile.Store, draft Draft) *Checker { return &Checker{files: files, draft: draft} }
 
-// IsWrittenInPlace is false, as a table has no file before the commit that names it.
-func (*Checker) IsWrittenInPlace() bool { return false }
-
 // InTrino needs nothing but the Iceberg catalog.
 func (*Checker) InTrino(*catalog.Entry) (format.TrinoTable, error) { return format.TrinoTable{}, nil }
 
