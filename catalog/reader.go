@@ -133,6 +133,21 @@ func (r *Reader) List(ctx context.Context, scope Scope) iter.Seq2[*Listed, error
 	return list(ctx, r, nameSpace, scope, r.canList)
 }
 
+// Entries is List with whole entries. It reads only those that are wanted.
+func (r *Reader) Entries(ctx context.Context, scope Scope, wanted func(*Listed) bool) iter.Seq2[*Entry, error] {
+	return func(yield func(*Entry, error) bool) {
+		for listed, err := range r.List(ctx, scope) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if wanted(listed) && !yield(r.ByID(ctx, listed.ID)) {
+				return
+			}
+		}
+	}
+}
+
 // Functions is List for functions.
 func (r *Reader) Functions(ctx context.Context, scope Scope) iter.Seq2[*Listed, error] {
 	return list(ctx, r, functionSpace, scope, r.canList)

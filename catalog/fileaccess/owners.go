@@ -48,15 +48,9 @@ func (o *ownerSearch) of(ctx context.Context, location string) (catalog.Name, er
 
 func (o *ownerSearch) list(ctx context.Context) error {
 	byFolder := map[string][]*catalog.Entry{}
+	isTable := func(l *catalog.Listed) bool { return l.Kind == catalog.Table }
 	for _, at := range o.at {
-		for listed, err := range at.List(ctx, catalog.Scope{Deep: true}) {
-			if err != nil {
-				return err
-			}
-			if listed.Kind != catalog.Table {
-				continue
-			}
-			entry, err := at.ByID(ctx, listed.ID)
+		for entry, err := range at.Entries(ctx, catalog.Scope{Deep: true}, isTable) {
 			if err != nil {
 				return err
 			}

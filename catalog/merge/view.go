@@ -147,17 +147,11 @@ func (a *attempt) readsThrough(ctx context.Context, it *item, name string) (bool
 			return known, err
 		}
 	}
-	for listed, err := range a.start.List(ctx, catalog.Scope{Namespace: it.Source.Name.Parent()}) {
+	isView := func(l *catalog.Listed) bool { return l.Kind == catalog.View }
+	for view, err := range a.start.Entries(ctx, catalog.Scope{Namespace: it.Source.Name.Parent()}, isView) {
 		if catalog.KindOf(err) == catalog.NoSuchNamespace {
 			break
 		}
-		if err != nil {
-			return false, err
-		}
-		if listed.Kind != catalog.View {
-			continue
-		}
-		view, err := a.start.ByID(ctx, listed.ID)
 		if err != nil {
 			return false, err
 		}

@@ -66,15 +66,9 @@ func Of(reader *catalog.Reader, entry *catalog.Entry) (*Table, error) {
 // All yields the Hive tables and views in a namespace or, for none, all of them.
 func All(ctx context.Context, reader *catalog.Reader, namespace catalog.Name) iter.Seq2[*Table, error] {
 	return func(yield func(*Table, error) bool) {
-		for listed, err := range reader.List(ctx, catalog.Scope{Namespace: namespace, Deep: true}) {
-			if err == nil && !listed.HasDefinition {
-				continue
-			}
-			var entry *catalog.Entry
+		hasDefinition := func(l *catalog.Listed) bool { return l.HasDefinition }
+		for entry, err := range reader.Entries(ctx, catalog.Scope{Namespace: namespace, Deep: true}, hasDefinition) {
 			var table *Table
-			if err == nil {
-				entry, err = reader.ByID(ctx, listed.ID)
-			}
 			if err == nil {
 				table, err = Of(reader, entry)
 			}

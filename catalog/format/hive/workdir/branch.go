@@ -85,33 +85,30 @@ func (m *Manager) statusOf(
 	ctx context.Context, branch *catalog.Reader, dirs []postgres.Directory, ids []string,
 ) ([]Status, error) {
 	statuses := make([]Status, len(dirs))
-	group, ctx := parallel.New(ctx, parallelDirectories)
-	for i, dir := range dirs {
+	return statuses, parallel.For(ctx, parallelDirectories, len(dirs), func(ctx context.Context, i int) error {
+		dir := dirs[i]
 		if len(ids) > 0 && !slices.Contains(ids, dir.TableID) {
-			continue
-		}
-		group.Go(func() error {
-			table, err := hivetable.Isolated(ctx, branch, dir.TableID)
-			if table == nil || !branch.CanRead(catalog.Table, table.Entry.Name) {
-				return err
-			}
-			lastJob, err := m.lastSparkJob(ctx, &dir, table)
-			status := &statuses[i]
-			if err == nil {
-				*status, err = m.lookAt(ctx, &dir, table)
-			}
-			if IgnoreRefusal(err) != nil {
-				return err
-			}
-			status.Table, status.Path, status.Problem = table.Entry.Name, dir.Path, err
-			status.TableID = dir.TableID
-			if lastJob != dir.RecordedJob {
-				status.newJob = lastJob
-			}
 			return nil
-		})
-	}
-	return statuses, group.Wait()
+		}
+		table, err := hivetable.Isolated(ctx, branch, dir.TableID)
+		if table == nil || !branch.CanRead(catalog.Table, table.Entry.Name) {
+			return err
+		}
+		lastJob, err := m.lastSparkJob(ctx, &dir, table)
+		status := &statuses[i]
+		if err == nil {
+			*status, err = m.lookAt(ctx, &dir, table)
+		}
+		if IgnoreRefusal(err) != nil {
+			return err
+		}
+		status.Table, status.Path, status.Problem = table.Entry.Name, dir.Path, err
+		status.TableID = dir.TableID
+		if lastJob != dir.RecordedJob {
+			status.newJob = lastJob
+		}
+		return nil
+	})
 }
 
 // lookAt returns the changes in a directory, also with an error that says why they cannot be recorded.
