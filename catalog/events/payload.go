@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -20,24 +21,15 @@ const (
 
 // payload is the body of a request. docs/webhooks.md describes it.
 type payload struct {
-	ID       string    `json:"id"`
-	Kind     string    `json:"kind"`
-	Ref      string    `json:"ref"`
-	Time     time.Time `json:"time"`
-	Author   string    `json:"author"`
-	Previous string    `json:"previous,omitempty"`
-	Commit   commit    `json:"commit"`
-	Changes  []change  `json:"changes"`
-	IsCut    bool      `json:"changes_truncated"`
-}
-
-type commit struct {
-	ID      string            `json:"id"`
-	Parents []string          `json:"parents"`
-	Author  string            `json:"author"`
-	Time    time.Time         `json:"time"`
-	Message string            `json:"message"`
-	Meta    map[string]string `json:"meta"`
+	ID       string        `json:"id"`
+	Kind     string        `json:"kind"`
+	Ref      string        `json:"ref"`
+	Time     time.Time     `json:"time"`
+	Author   string        `json:"author"`
+	Previous string        `json:"previous,omitempty"`
+	Commit   client.Commit `json:"commit"`
+	Changes  []change      `json:"changes"`
+	IsCut    bool          `json:"changes_truncated"`
 }
 
 type change struct {
@@ -77,8 +69,8 @@ func (s *Service) describe(ctx context.Context, event postgres.Event) ([]byte, e
 	return json.Marshal(p)
 }
 
-func commitOf(c *versioning.Commit) commit {
-	described := commit{
+func commitOf(c *versioning.Commit) client.Commit {
+	described := client.Commit{
 		ID: c.ID.String(), Parents: []string{}, Author: c.Author, Time: c.Time, Message: c.Message,
 		Meta: maps.Collect(maps.All(c.Meta)),
 	}
