@@ -28,6 +28,12 @@ type StateColumn struct{ Name, Type string }
 // StateRow has a value for each column: nil, a string, a number, a time.Time, a []string or a map[string]string.
 type StateRow []any
 
+// Address names a table or view at a revision.
+type Address struct {
+	Revision versioning.Revision
+	Name     Name
+}
+
 // Name is the full name of a namespace, table or view, outermost part first. Names keep their case
 // and match without regard to it.
 type Name []string

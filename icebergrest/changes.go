@@ -31,7 +31,7 @@ type commitBody struct {
 	Updates      json.RawMessage `json:"updates"`
 }
 
-func (b commitBody) changeAt(at iceberg.Address) (iceberg.Change, error) {
+func (b commitBody) changeAt(at catalog.Address) (iceberg.Change, error) {
 	if b.Updates == nil || string(b.Updates) == "null" {
 		return iceberg.Change{}, errMissingField("updates")
 	}
@@ -60,7 +60,7 @@ func (e entryRoutes) commit(r *request) error {
 }
 
 // reconcile checks that a commit's path, spelled so and resolved to inPath, agrees with its body.
-func reconcile(spelled []string, inPath iceberg.Address, id *identifier) (iceberg.Address, error) {
+func reconcile(spelled []string, inPath catalog.Address, id *identifier) (catalog.Address, error) {
 	name, rev, err := catalog.SplitRevision(id.parts(), inPath.Revision)
 	if err != nil {
 		return inPath, err
@@ -73,7 +73,7 @@ func reconcile(spelled []string, inPath iceberg.Address, id *identifier) (iceber
 	if err != nil {
 		return inPath, err
 	}
-	return inPath, iceberg.SameBranch(inPath, iceberg.Address{Revision: rev, Name: name})
+	return inPath, iceberg.SameBranch(inPath, catalog.Address{Revision: rev, Name: name})
 }
 
 func (d *door) commitTransaction(r *request) error {

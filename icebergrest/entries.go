@@ -149,7 +149,7 @@ func (d *door) wantsCredentials(r *request) bool {
 }
 
 // sendWithCredentials returns sendLoaded for a table at an address, with credentials if the client asks for them.
-func (d *door) sendWithCredentials(r *request, at iceberg.Address) func(*iceberg.Loaded, error) error {
+func (d *door) sendWithCredentials(r *request, at catalog.Address) func(*iceberg.Loaded, error) error {
 	return func(loaded *iceberg.Loaded, err error) error {
 		if err == nil && d.wantsCredentials(r) {
 			r.config, err = d.Iceberg.Credentials(r.ctx, r.caller, at, loaded)

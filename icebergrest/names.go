@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 )
 
 const levelSeparator = "\x1f"
@@ -20,19 +19,19 @@ type identifier struct {
 func (id *identifier) parts() []string { return append(slices.Clip(id.Namespace), id.Name) }
 
 // address resolves a name as the client spelled it, with any @REV.
-func (r *request) address(spelled []string) (iceberg.Address, error) {
+func (r *request) address(spelled []string) (catalog.Address, error) {
 	name, rev, err := catalog.SplitRevision(spelled, r.revision)
-	return iceberg.Address{Revision: rev, Name: name}, err
+	return catalog.Address{Revision: rev, Name: name}, err
 }
 
-func (r *request) addressOf(field string, id *identifier) (iceberg.Address, error) {
+func (r *request) addressOf(field string, id *identifier) (catalog.Address, error) {
 	if id == nil {
-		return iceberg.Address{}, errMissingField(field)
+		return catalog.Address{}, errMissingField(field)
 	}
 	return r.address(id.parts())
 }
 
-func (d *door) pathAddress(r *request) (at iceberg.Address, spelled []string, err error) {
+func (d *door) pathAddress(r *request) (at catalog.Address, spelled []string, err error) {
 	spelled, err = d.pathName(r)
 	if err == nil {
 		at, err = r.address(spelled)
@@ -41,13 +40,13 @@ func (d *door) pathAddress(r *request) (at iceberg.Address, spelled []string, er
 }
 
 // childAddress resolves a name from the body, in the namespace of the path.
-func (d *door) childAddress(r *request, name string) (iceberg.Address, error) {
+func (d *door) childAddress(r *request, name string) (catalog.Address, error) {
 	if name == "" {
-		return iceberg.Address{}, errMissingField("name")
+		return catalog.Address{}, errMissingField("name")
 	}
 	namespace, err := d.pathName(r)
 	if err != nil {
-		return iceberg.Address{}, err
+		return catalog.Address{}, err
 	}
 	return r.address(append(namespace, name))
 }

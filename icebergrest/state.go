@@ -12,7 +12,7 @@ import (
 // StateTables are the read-only tables of catalog.StateNamespace.
 type StateTables interface {
 	Names() []string
-	Load(context.Context, catalog.Caller, iceberg.Address) (*iceberg.Loaded, error)
+	Load(context.Context, catalog.Caller, catalog.Address) (*iceberg.Loaded, error)
 }
 
 // withState sends a route's requests for the state tables to them. Their namespace is in no listing,
@@ -34,7 +34,7 @@ func (d *door) withState(route route) func(*request) error {
 	}
 }
 
-func (d *door) serveState(r *request, route route, spelled []string, at iceberg.Address) error {
+func (d *door) serveState(r *request, route route, spelled []string, at catalog.Address) error {
 	switch route.method + " " + route.path {
 	case "GET " + namespacePath:
 		return d.sendNamespace(r, spelled, at.Name, map[string]string{"comment": "Tarn's branches, tags and history"})

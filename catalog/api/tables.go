@@ -4,7 +4,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
-	"github.com/tarn-catalog/tarn/catalog/operations"
 )
 
 const maxRows = 10_000
@@ -15,9 +14,9 @@ type tableQuery struct {
 }
 
 // at returns the table, at a page token's commit if there is one.
-func (q tableQuery) at(commit string) (operations.TableAt, error) {
+func (q tableQuery) at(commit string) (catalog.Address, error) {
 	name, rev, err := nameAt(q.Table, q.Revision, commit)
-	return operations.TableAt{Name: name, Revision: rev}, err
+	return catalog.Address{Name: name, Revision: rev}, err
 }
 
 func (d *door) table(r *request, q tableQuery) (client.Table, error) {
@@ -83,7 +82,7 @@ func (d *door) drop(r *request, body client.DropRequest) (client.Commit, error) 
 	if err != nil {
 		return client.Commit{}, err
 	}
-	commit, err := d.Tables.Drop(r.ctx, r.caller, operations.TableAt{Name: name, Revision: branch})
+	commit, err := d.Tables.Drop(r.ctx, r.caller, catalog.Address{Name: name, Revision: branch})
 	if err != nil {
 		return client.Commit{}, err
 	}

@@ -22,9 +22,6 @@ const (
 	pollsPerRetry = 30
 )
 
-// Follow is a branch that is exported whenever it changes.
-type Follow = client.Follow
-
 // followed is the stored form of a Follow.
 type followed struct {
 	Settings        Settings `json:"settings"`
@@ -73,16 +70,16 @@ func (f *followed) save(ctx context.Context, db Store, destination string) error
 	return db.UpdateFollow(ctx, destination, encode(f))
 }
 
-func followOf(row postgres.Follow) (Follow, error) {
+func followOf(row postgres.Follow) (client.Follow, error) {
 	f, err := decode[followed](row.Details)
-	return Follow{
+	return client.Follow{
 		Destination: row.Destination, Settings: f.Settings, IntervalSeconds: f.IntervalSeconds, Keep: f.Keep,
 		LastRunAt: row.RanAt, LastCommit: f.LastCommit, LastError: f.LastError, LastExport: f.LastExport,
 	}, err
 }
 
 // Follows returns every Follow.
-func (s *Service) Follows(ctx context.Context, caller catalog.Caller) ([]Follow, error) {
+func (s *Service) Follows(ctx context.Context, caller catalog.Caller) ([]client.Follow, error) {
 	if err := caller.RequireAdmin(exporting); err != nil {
 		return nil, err
 	}
@@ -91,9 +88,9 @@ func (s *Service) Follows(ctx context.Context, caller catalog.Caller) ([]Follow,
 }
 
 // Unfollow ends the Follow to a destination. Its exports stay, and one that is running ends first.
-func (s *Service) Unfollow(ctx context.Context, caller catalog.Caller, destination string) (Follow, error) {
+func (s *Service) Unfollow(ctx context.Context, caller catalog.Caller, destination string) (client.Follow, error) {
 	if err := caller.RequireAdmin(exporting); err != nil {
-		return Follow{}, err
+		return client.Follow{}, err
 	}
 	row, err := postgres.Follow{}, postgres.ErrNotFound
 	if isPrintable(destination) {
@@ -103,7 +100,7 @@ func (s *Service) Unfollow(ctx context.Context, caller catalog.Caller, destinati
 		err = catalog.Errorf(catalog.NoSuchExport, "no branch is being exported to %.300q", destination)
 	}
 	if err != nil {
-		return Follow{}, err
+		return client.Follow{}, err
 	}
 	return followOf(row)
 }

@@ -14,12 +14,6 @@ import (
 // Tables are the verbs of tables and views, of any format.
 type Tables struct{ core *Core }
 
-// TableAt names a table or view at a revision.
-type TableAt struct {
-	Name     catalog.Name
-	Revision versioning.Revision
-}
-
 // opened is a table or view that was found, with the way to its files.
 type opened struct {
 	format.Version
@@ -27,7 +21,7 @@ type opened struct {
 	guard  *fileaccess.Guard
 }
 
-func (t Tables) open(ctx context.Context, caller catalog.Caller, at TableAt) (opened, error) {
+func (t Tables) open(ctx context.Context, caller catalog.Caller, at catalog.Address) (opened, error) {
 	reader, err := t.core.Catalog.Read(ctx, caller, at.Revision)
 	if err != nil {
 		return opened{}, err
@@ -51,7 +45,7 @@ func (t Tables) Search(ctx context.Context, reader *catalog.Reader, query search
 }
 
 // Describe describes a table or view.
-func (t Tables) Describe(ctx context.Context, caller catalog.Caller, at TableAt) (client.Table, error) {
+func (t Tables) Describe(ctx context.Context, caller catalog.Caller, at catalog.Address) (client.Table, error) {
 	table, err := t.open(ctx, caller, at)
 	if err != nil {
 		return client.Table{}, err
@@ -64,7 +58,7 @@ func (t Tables) Describe(ctx context.Context, caller catalog.Caller, at TableAt)
 }
 
 // Head returns up to limit rows.
-func (t Tables) Head(ctx context.Context, caller catalog.Caller, at TableAt, limit int) (client.Rows, error) {
+func (t Tables) Head(ctx context.Context, caller catalog.Caller, at catalog.Address, limit int) (client.Rows, error) {
 	table, err := t.open(ctx, caller, at)
 	if err != nil {
 		return client.Rows{}, err
@@ -79,7 +73,7 @@ func (t Tables) Head(ctx context.Context, caller catalog.Caller, at TableAt, lim
 
 // Snapshots returns up to limit of a table's own versions, newest first.
 func (t Tables) Snapshots(
-	ctx context.Context, caller catalog.Caller, at TableAt, limit int,
+	ctx context.Context, caller catalog.Caller, at catalog.Address, limit int,
 ) (client.SnapshotList, error) {
 	table, err := t.open(ctx, caller, at)
 	if err != nil {
@@ -97,7 +91,7 @@ type PartitionPage struct {
 
 // Partitions returns up to limit partitions from a key on.
 func (t Tables) Partitions(
-	ctx context.Context, caller catalog.Caller, at TableAt, from []byte, limit int,
+	ctx context.Context, caller catalog.Caller, at catalog.Address, from []byte, limit int,
 ) (PartitionPage, error) {
 	table, err := t.open(ctx, caller, at)
 	if err != nil {
@@ -108,7 +102,7 @@ func (t Tables) Partitions(
 }
 
 // Drop drops a table or view from a branch. It deletes no file: history and other branches need them.
-func (t Tables) Drop(ctx context.Context, caller catalog.Caller, at TableAt) (*versioning.Commit, error) {
+func (t Tables) Drop(ctx context.Context, caller catalog.Caller, at catalog.Address) (*versioning.Commit, error) {
 	permit, err := t.core.Catalog.PermitFor(ctx, caller, at.Revision.Start())
 	if err != nil {
 		return nil, err

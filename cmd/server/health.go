@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/export"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 )
 
 // healthTimeout is below the usual timeout of a scrape, which must say that the database is down, and not fail.
@@ -59,7 +59,7 @@ func (h health) Collect(metrics chan<- prometheus.Metric) {
 		}
 	}
 	if follows, err := h.Operations.Exports.Follows(ctx, catalog.Server); err == nil {
-		failing := slices.DeleteFunc(follows, func(f export.Follow) bool { return f.LastError == "" })
+		failing := slices.DeleteFunc(follows, func(f client.Follow) bool { return f.LastError == "" })
 		set(failingFollows, float64(len(failing)))
 	}
 	if succeeded, isFailing, err := h.GC.LastSuccess(ctx, catalog.Server); err == nil {

@@ -32,7 +32,7 @@ func TestVendedCredentialsFollowTheGrantsOfTheMoment(t *testing.T) {
 	s := stack.Start(t, stack.Config{Vendor: vendor})
 	policy := func(right catalog.Right, refs, namespace string) string {
 		ann := catalog.Caller{Principal: &catalog.Principal{Name: "ann", Grants: []catalog.Grant{{Right: right, Refs: refs, Namespace: catalog.Name{namespace}}}}}
-		settings, err := s.Iceberg.Credentials(t.Context(), ann, iceberg.Address{Name: catalog.Name{"sales", "t"}}, &iceberg.Loaded{Folders: []string{"s3://lake/t"}})
+		settings, err := s.Iceberg.Credentials(t.Context(), ann, catalog.Address{Name: catalog.Name{"sales", "t"}}, &iceberg.Loaded{Folders: []string{"s3://lake/t"}})
 		require.NoError(t, err)
 		return settings["s3.session-token"]
 	}

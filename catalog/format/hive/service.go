@@ -257,8 +257,8 @@ func (s *core) followMark(ctx context.Context, t *resolved) error {
 
 // sameBranch refuses a call whose two names are on different revisions.
 func sameBranch(a, b *resolved) error {
-	return iceberg.SameBranch(iceberg.Address{Revision: a.revision, Name: a.name},
-		iceberg.Address{Revision: b.revision, Name: b.name})
+	return iceberg.SameBranch(catalog.Address{Revision: a.revision, Name: a.name},
+		catalog.Address{Revision: b.revision, Name: b.name})
 }
 
 func (s *core) write(ctx context.Context, t *resolved, fn workdir.Write) error {

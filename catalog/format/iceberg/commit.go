@@ -21,7 +21,7 @@ const (
 
 // Change asks for updates to one table or view, if its requirements hold. Both are JSON arrays.
 type Change struct {
-	Address
+	catalog.Address
 	Requirements, Updates json.RawMessage
 }
 
@@ -50,7 +50,7 @@ func (s *Service) CommitTables(ctx context.Context, caller catalog.Caller, chang
 		return catalog.Invalidf("a transaction changes %d tables, and must change 1 to %d",
 			len(changes), maxTablesPerCommit)
 	}
-	addresses := make([]Address, len(changes))
+	addresses := make([]catalog.Address, len(changes))
 	for i, change := range changes {
 		if err := SameBranch(changes[0].Address, change.Address); err != nil {
 			return err
@@ -79,7 +79,7 @@ func bringsFiles(commits []tableCommit) bool {
 }
 
 // SameBranch refuses two addresses of one request that are on different revisions.
-func SameBranch(a, b Address) error {
+func SameBranch(a, b catalog.Address) error {
 	if !strings.EqualFold(a.Revision.String(), b.Revision.String()) {
 		return catalog.Invalidf("one request changes one branch, but %s is on %q and %s is on %q",
 			a.Name, a.Revision, b.Name, b.Revision)

@@ -17,7 +17,7 @@ import (
 // StageTable returns the metadata that Create would store, and stores nothing. The client goes
 // on to create the table with a commit.
 func (s *Service) StageTable(
-	ctx context.Context, caller catalog.Caller, at Address, request json.RawMessage,
+	ctx context.Context, caller catalog.Caller, at catalog.Address, request json.RawMessage,
 ) (*Loaded, error) {
 	var file *metafile.File
 	_, err := s.catalog.Write(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) (err error) {
@@ -87,7 +87,7 @@ func (s *Service) newMetadata(
 
 // Create creates a table or view from a REST request. Each attempt has a folder of its own.
 func (s *Service) Create(
-	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, request json.RawMessage,
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address, request json.RawMessage,
 ) (*Loaded, error) {
 	var attempts []*metafile.File
 	loaded, err := s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
@@ -116,7 +116,7 @@ func (s *Service) Create(
 // Register adds a table or view whose metadata file exists already. With overwrite, it takes the
 // place of one that has the name. Tarn does not own its files.
 func (s *Service) Register(
-	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, location string, overwrite bool,
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address, location string, overwrite bool,
 ) (*Loaded, error) {
 	return s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		if err := w.Caller.RequireAdmin("register files, which could be another table's"); err != nil {
@@ -200,7 +200,7 @@ func (s *Service) adopt(
 }
 
 // Unregister removes a table so that another catalog can take it over, and returns its last metadata.
-func (s *Service) Unregister(ctx context.Context, caller catalog.Caller, at Address) (*Loaded, error) {
+func (s *Service) Unregister(ctx context.Context, caller catalog.Caller, at catalog.Address) (*Loaded, error) {
 	const kind = catalog.Table
 	return s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		entry, file, err := s.getFile(ctx, w, kind, at.Name)

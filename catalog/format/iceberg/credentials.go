@@ -13,7 +13,7 @@ import (
 // Credentials returns the settings with which a client reaches the files of a table that it has just been
 // given at an address, or nil. They write only where the caller could commit.
 func (s *Service) Credentials(
-	ctx context.Context, caller catalog.Caller, at Address, loaded *Loaded,
+	ctx context.Context, caller catalog.Caller, at catalog.Address, loaded *Loaded,
 ) (map[string]string, error) {
 	if s.vendor == nil || loaded.Folders == nil {
 		return nil, nil
@@ -38,7 +38,9 @@ func (s *Service) Credentials(
 }
 
 // rightOn returns what the caller may do to a table's files: Write, Read, or zero.
-func (s *Service) rightOn(ctx context.Context, caller catalog.Caller, at Address) (right catalog.Right, err error) {
+func (s *Service) rightOn(
+	ctx context.Context, caller catalog.Caller, at catalog.Address,
+) (right catalog.Right, err error) {
 	reader, err := s.catalog.Read(ctx, caller, at.Revision)
 	if err == nil && reader.CanRead(catalog.Table, at.Name) {
 		right = catalog.Read

@@ -27,7 +27,7 @@ func IsListed(listed *catalog.Listed) bool { return !listed.HasDefinition }
 
 // Get returns a namespace, or an Iceberg table or view.
 func (s *Service) Get(
-	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address,
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address,
 ) (*catalog.Entry, error) {
 	reader, err := s.catalog.Read(ctx, caller, at.Revision)
 	if err != nil {
@@ -38,7 +38,7 @@ func (s *Service) Get(
 
 // CreateNamespace creates a namespace, and any of its parents that are missing.
 func (s *Service) CreateNamespace(
-	ctx context.Context, caller catalog.Caller, at Address, properties map[string]string,
+	ctx context.Context, caller catalog.Caller, at catalog.Address, properties map[string]string,
 ) error {
 	if err := s.CheckNamespaceLocation(properties); err != nil {
 		return err
@@ -48,7 +48,7 @@ func (s *Service) CreateNamespace(
 
 // UpdateNamespace sets and removes properties. It returns, in order, those to remove that were missing.
 func (s *Service) UpdateNamespace(
-	ctx context.Context, caller catalog.Caller, at Address, set map[string]string, remove []string,
+	ctx context.Context, caller catalog.Caller, at catalog.Address, set map[string]string, remove []string,
 ) ([]string, error) {
 	if err := s.CheckNamespaceLocation(set); err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func (s *Service) UpdateNamespace(
 }
 
 // Drop removes a namespace, a table or a view. It deletes no file: history and other branches need them.
-func (s *Service) Drop(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address) error {
+func (s *Service) Drop(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address) error {
 	return s.catalog.WriteOnce(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) error {
 		entry, err := get(ctx, w, kind, at.Name)
 		if err != nil {
@@ -68,7 +68,9 @@ func (s *Service) Drop(ctx context.Context, caller catalog.Caller, kind catalog.
 }
 
 // Rename gives a table or view another name, which may be in another namespace.
-func (s *Service) Rename(ctx context.Context, caller catalog.Caller, kind catalog.Kind, from, to Address) error {
+func (s *Service) Rename(
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, from, to catalog.Address,
+) error {
 	if err := SameBranch(from, to); err != nil {
 		return err
 	}

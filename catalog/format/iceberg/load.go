@@ -24,7 +24,7 @@ type LoadOptions struct {
 // Load returns a table or view. One in a missing namespace is itself missing: Spark looks for a
 // metadata table only after that error.
 func (s *Service) Load(
-	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address, options LoadOptions,
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address, options LoadOptions,
 ) (*Loaded, error) {
 	reader, err := s.catalog.Read(ctx, caller, at.Revision)
 	if err != nil {
@@ -93,7 +93,7 @@ type written struct {
 
 // write runs a request that stores one table or view, and serves the result.
 func (s *Service) write(
-	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at Address,
+	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address,
 	fn func(context.Context, *catalog.Writer) (*metafile.File, error),
 ) (loaded *Loaded, err error) {
 	store := func(ctx context.Context, w *catalog.Writer) (written, error) {

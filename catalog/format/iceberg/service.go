@@ -15,7 +15,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
 	"github.com/tarn-catalog/tarn/catalog/internal/keylock"
 	"github.com/tarn-catalog/tarn/storage/files"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Config is what the service needs.
@@ -54,12 +53,6 @@ func New(config Config) *Service {
 	}
 }
 
-// Address names a table or view at a revision.
-type Address struct {
-	Revision versioning.Revision
-	Name     catalog.Name
-}
-
 // Loaded is a table or view as clients get it.
 type Loaded struct {
 	// MetadataLocation is empty for a staged table.
@@ -74,7 +67,7 @@ type Loaded struct {
 
 // lock lets this server's writers of one table go one at a time. Correctness does not depend on it:
 // it only keeps those who would lose from writing a metadata file first.
-func (s *Service) lock(ctx context.Context, addresses ...Address) (release func(), err error) {
+func (s *Service) lock(ctx context.Context, addresses ...catalog.Address) (release func(), err error) {
 	keys := make([]string, len(addresses))
 	for i, at := range addresses {
 		keys[i] = strings.ToLower(at.Revision.String()) + " " + at.Name.Key()

@@ -123,7 +123,7 @@ type StateTables struct {
 }
 
 // Load returns a table as it is at this moment, for a client that is on a revision.
-func (s StateTables) Load(ctx context.Context, caller catalog.Caller, at iceberg.Address) (*iceberg.Loaded, error) {
+func (s StateTables) Load(ctx context.Context, caller catalog.Caller, at catalog.Address) (*iceberg.Loaded, error) {
 	columns, rows, err := s.Read(ctx, caller, at.Name, at.Revision)
 	if err != nil {
 		return nil, err
