@@ -121,5 +121,5 @@ func diffSide(parameter, text, commit string) (versioning.Revision, error) {
 	if err != nil {
 		return rev, err
 	}
-	return commitOr(commit, rev)
+	return revisionOr(commit, rev)
 }

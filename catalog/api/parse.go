@@ -12,10 +12,7 @@ import (
 
 // optionalRevision is main for an empty text.
 func optionalRevision(text string) (versioning.Revision, error) {
-	if text == "" {
-		return versioning.Revision{}, nil
-	}
-	return versioning.ParseRevision(text)
+	return revisionOr(text, versioning.Revision{})
 }
 
 func requiredRevision(field, text string) (versioning.Revision, error) {
@@ -36,12 +33,12 @@ func expectedRevision(text string) (*versioning.Revision, error) {
 
 func errMissing(field string) error { return catalog.Invalidf("invalid request: %q is missing", field) }
 
-// commitOr returns the commit that a page token names or, without one, rev.
-func commitOr(commit string, rev versioning.Revision) (versioning.Revision, error) {
-	if commit == "" {
-		return rev, nil
+// revisionOr reads a revision, such as the commit that a page token names, and returns fallback for an empty text.
+func revisionOr(text string, fallback versioning.Revision) (versioning.Revision, error) {
+	if text == "" {
+		return fallback, nil
 	}
-	return versioning.ParseRevision(commit)
+	return versioning.ParseRevision(text)
 }
 
 // nameAt reads a name, which may be empty. Its revision is a page token's commit, or else its own, or else revision.
@@ -53,7 +50,7 @@ func nameAt(text, revision, commit string) (name catalog.Name, rev versioning.Re
 	if err != nil {
 		return nil, rev, err
 	}
-	rev, err = commitOr(commit, rev)
+	rev, err = revisionOr(commit, rev)
 	return name, rev, err
 }
 
