@@ -52,11 +52,9 @@ func withLine(text string, err error) error {
 	lines := strings.SplitAfter(text, "\n")
 	at := sort.Search(len(lines)-1, func(i int) bool {
 		_, earlier := documents(strings.Join(lines[:i+1], ""))
-		if earlier == nil {
-			return false
-		}
 		// A bad byte near the end is worded differently.
-		return earlier.Error() == err.Error() || strings.Contains(earlier.Error(), "UTF-8")
+		return earlier != nil && (earlier.Error() == err.Error() || strings.Contains(earlier.Error(), "UTF-8"))
 	})
-	return fmt.Errorf("line %d: %s", at+1, libraryPrefix.ReplaceAllString(err.Error(), ""))
+	return fmt.Errorf("line %d: %s. YAML takes UTF-8, plain spaces, no Markdown fence, and quotes around a value "+
+		"that starts with *", at+1, libraryPrefix.ReplaceAllString(err.Error(), ""))
 }

@@ -17,6 +17,7 @@ func TestASyntaxErrorHasItsLine(t *testing.T) {
 		"a:\n  - b: 1\n    c: 2\n   d: 3\ne:": "line 4: did not find expected",
 		"a: 1\nb: [x, y\nc: 2\n":              "line 2: did not find expected ',' or ']'",
 		"a: 1\nb: 'x\nc: 2\n":                 "line 2: found unexpected end",
+		"tables: *\n":                         "quotes around a value that starts with *",
 		"a: 1\n---\nb: 2\n":                   "line 2: a second document",
 	} {
 		_, err := Parse(text)

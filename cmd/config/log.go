@@ -2,7 +2,7 @@ package config
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"slices"
@@ -27,10 +27,10 @@ func (l *Log) settings() []setting {
 
 func (l *Log) checkLog() error {
 	if !slices.Contains([]string{"", "text", "json"}, l.LogFormat) {
-		return errors.New("log-format must be text or json")
+		return fmt.Errorf("log-format must be text or json, not %q", l.LogFormat)
 	}
 	if _, known := logLevels[cmp.Or(l.LogLevel, "info")]; !known {
-		return errors.New("log-level must be debug, info, warn or error")
+		return fmt.Errorf("log-level must be debug, info, warn or error, not %q", l.LogLevel)
 	}
 	return nil
 }
