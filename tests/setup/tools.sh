@@ -6,6 +6,9 @@ need_golangci_lint() {
 	local name=golangci-lint-$golangci_lint_version
 	cached "$name" from_conda_forge "golangci-lint=$golangci_lint_version"
 	PATH=$cache/$name/bin:$PATH
+	# Its cache holds absolute paths, so findings from another checkout would miss this one's exclusions.
+	GOLANGCI_LINT_CACHE=$cache/golangci-lint-cache/$(pwd | sha256 | cut -c 1-12)
+	export GOLANGCI_LINT_CACHE
 }
 
 need_gotestsum() {
