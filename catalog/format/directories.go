@@ -17,7 +17,9 @@ type Directories interface {
 	// SharedTables returns the tables of a name, or in a namespace of that name, that have files outside one. Those
 	// have no history.
 	SharedTables(ctx context.Context, reader *catalog.Reader, name catalog.Name) ([]catalog.Name, error)
-	// CheckTagged refuses a table at a tag or commit if such files were written after it.
+	// PrepareTag comes before a tag is made. CheckTagged refuses a table at a tag or commit if such files were written
+	// or deleted after it.
+	PrepareTag(ctx context.Context) error
 	CheckTagged(ctx context.Context, revision versioning.Revision, table Version) error
 	// AnyOpened reports whether a revision is a branch on which an engine has been given a directory.
 	AnyOpened(ctx context.Context, revision *catalog.Reader) (bool, error)

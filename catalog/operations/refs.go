@@ -71,6 +71,11 @@ func (r Refs) Create(ctx context.Context, caller catalog.Caller, spec versioning
 			return Ref{}, err
 		}
 	}
+	if spec.Kind == versioning.Tag {
+		if err := r.core.Pending.Directories.PrepareTag(ctx); err != nil {
+			return Ref{}, err
+		}
+	}
 	spec.At = source.Commit
 	ref, err := r.core.Catalog.CreateRef(ctx, caller, spec)
 	if err != nil {

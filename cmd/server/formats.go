@@ -32,6 +32,6 @@ func (b *Backend) wireFormats(options Options) {
 	})
 	b.Hive = hive.New(hive.Config{
 		Catalog: b.Catalog, Iceberg: b.Iceberg, Files: b.files, Directories: directories,
-		DB: hive.Stores{LockStore: db.Locks, SharedWriteStore: db.SharedWrites}, LockTimeout: options.LockTimeout,
+		DB: hive.Stores{LockStore: db.Locks, SharedFolderStore: db.SharedFolders}, LockTimeout: options.LockTimeout,
 	})
 }

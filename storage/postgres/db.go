@@ -46,7 +46,7 @@ type DB struct {
 	Webhooks      WebhookStore
 	Exports       ExportStore
 	Directories   DirectoryStore
-	SharedWrites  SharedWriteStore
+	SharedFolders SharedFolderStore
 	Iceberg       IcebergStore
 	Collections   CollectionStore
 	Garbage       GarbageStore
@@ -101,7 +101,7 @@ func connect(ctx context.Context, url string) (*DB, error) {
 	db := &DB{
 		conn: c, Refs: RefStore{c}, Objects: ObjectStore{c}, Receipts: ReceiptStore{c}, Locks: LockStore{c},
 		Access: AccessStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
-		Exports: ExportStore{c}, Directories: DirectoryStore{c}, SharedWrites: SharedWriteStore{c},
+		Exports: ExportStore{c}, Directories: DirectoryStore{c}, SharedFolders: SharedFolderStore{c},
 		Iceberg: IcebergStore{c}, Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c},
 	}
 	if err := db.checkServer(ctx); err != nil {

@@ -42,6 +42,9 @@ func (s Partitions) Add(
 	if err := s.checkNoDroppedFiles(ctx, table, all); err != nil {
 		return nil, err
 	}
+	if err := s.noteUncounted(ctx, table, all); err != nil {
+		return nil, err
+	}
 	reports, err := partitionReports(ctx, table, all, true)
 	if err != nil {
 		return nil, err

@@ -13,7 +13,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/storage/metastore"
-	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -209,8 +208,7 @@ func (s Partitions) List(
 		partition *metastore.Partition
 	}
 	var found []named
-	var shared []string
-	var writes []postgres.SharedWrite
+	var shared []sharedFolder
 	scheme := table.Scheme()
 	err = eachPartition(ctx, table, p, root, func(each *foundPartition) (err error) {
 		if len(found) == maxPartitions {
@@ -225,22 +223,20 @@ func (s Partitions) List(
 		}
 		each.Partition = t.addressed(each.Partition)
 		found = append(found, named{scheme.Name(each.Values), &each.Partition})
-		switch location := each.stored.Location; {
-		case location == "":
-		case isFixed(t.reader):
-			shared = append(shared, location)
-		case p.BeforeWrite:
-			writes = append(writes, postgres.SharedWrite{Folder: location, PartitionKey: []byte(each.key)})
+		if each.stored.Location != "" && (isFixed(t.reader) || p.BeforeWrite) {
+			shared = append(shared, sharedFolderOf(table, each.key, each.stored.Location, each.stored.Parameters))
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := s.noteSharedWrites(ctx, table, writes); err != nil {
-		return nil, err
+	if isFixed(t.reader) {
+		err = s.checkTaggedFolders(ctx, t.revision, table, shared)
+	} else {
+		err = s.announceWrites(ctx, shared)
 	}
-	if err := s.checkTaggedFolders(ctx, t.revision, table, shared); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(found, func(a, b named) int { return strings.Compare(a.name, b.name) })

@@ -42,7 +42,7 @@ type Config struct {
 // Stores are what the package needs of the database.
 type Stores struct {
 	LockStore
-	SharedWriteStore
+	SharedFolderStore
 }
 
 // Package postgres describes the methods.
@@ -54,11 +54,11 @@ type (
 		Unlock(ctx context.Context, id postgres.LockID) error
 		Locks(ctx context.Context, scope, prefix string) (locks []postgres.ListedLock, err error)
 	}
-	SharedWriteStore interface {
-		PutSharedWrites(ctx context.Context, tableID string, at time.Time, writes []postgres.SharedWrite) error
-		HadFilesAfter(ctx context.Context, tableID, folder string, after time.Time) (bool, error)
-		TablesWithSharedWrites(ctx context.Context, after time.Time) ([]string, error)
-		SharedWrites(ctx context.Context, tableID string, after time.Time, limit int) ([]postgres.SharedWrite, error)
+	SharedFolderStore interface {
+		PutSharedFolders(ctx context.Context, folders []postgres.SharedFolder) error
+		SharedFolders(ctx context.Context, tableID string, paths []string) ([]postgres.SharedFolder, error)
+		DueSharedFolders(ctx context.Context, limit int) ([]postgres.SharedFolder, error)
+		AnnouncedSharedFolders(ctx context.Context, after time.Time, limit int) ([]postgres.SharedFolder, error)
 	}
 )
 

@@ -9,9 +9,11 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
-	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/versioning"
 )
+
+// A tag or commit promises fixed rows, but a write on main changes a shared table's files for it too. Tarn
+// cannot bring the old ones back, so it refuses the folders that have changed since.
 
 func isFixed(reader *catalog.Reader) bool {
 	return reader.Ref == nil || reader.Ref.Kind == versioning.Tag
@@ -26,21 +28,25 @@ func (d directories) CheckTagged(ctx context.Context, revision versioning.Revisi
 	if err != nil {
 		return err
 	}
-	var folders []string
-	for folder, err := range table.SharedLocations(ctx) {
-		if err != nil {
-			return err
-		}
-		folders = append(folders, folder)
+	var folders []sharedFolder
+	// The own folder of a table with partitions also has those that came later.
+	if len(table.PartitionKeys) == 0 && !table.IsIsolated() {
+		folders = append(folders, sharedFolderOf(table, "", table.Location(), table.Parameters))
 	}
-	if len(table.PartitionKeys) > 0 && !table.IsIsolated() {
-		folders = folders[1:] // the table's own folder also has the partitions that came later
+	err = eachPartition(ctx, table, PartitionQuery{}, "", func(p *foundPartition) error {
+		if p.stored.Location != "" {
+			folders = append(folders, sharedFolderOf(table, p.key, p.stored.Location, p.stored.Parameters))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	return d.shared.checkTaggedFolders(ctx, revision, table, folders)
 }
 
 func (s sharedTables) checkTaggedFolders(
-	ctx context.Context, revision versioning.Revision, table *hivetable.Table, folders []string,
+	ctx context.Context, revision versioning.Revision, table *hivetable.Table, folders []sharedFolder,
 ) error {
 	if len(folders) == 0 || !isFixed(table.Reader) {
 		return nil
@@ -66,17 +72,15 @@ func (s sharedTables) checkTaggedFolders(
 	if err != nil {
 		return err
 	}
-	return parallel.Each(ctx, parallelListings, folders, func(ctx context.Context, folder string) error {
-		change, err := s.changeSince(ctx, table.Entry.ID, folder, asOf)
-		if change == "" {
-			return err
-		}
-		return catalog.Errorf(catalog.Conflict,
-			"%[1]s no longer has the rows of %[2]s: its files are shared with main, and %[3]s. "+
-				"Read main or, to accept that, set the table property %[4]s=true there. "+
-				"After `tarn table adopt %[1]s`, new tags and commits keep their rows",
-			table.Entry.Name, name, change, unguardedParameter)
-	})
+	change, err := s.changeSince(ctx, folders, asOf)
+	if change == "" {
+		return err
+	}
+	return catalog.Errorf(catalog.Conflict,
+		"%[1]s no longer has the rows of %[2]s: its files are shared with main, and %[3]s. "+
+			"Read main or, to accept that, set the table property %[4]s=true there. "+
+			"After `tarn table adopt %[1]s`, new tags and commits keep their rows",
+		table.Entry.Name, name, change, unguardedParameter)
 }
 
 // isCurrent reports whether a commit stands for a branch as it is now, which is how checks read one: it is
