@@ -20,9 +20,9 @@ func (e entryRoutes) create(r *request) error {
 		return err
 	}
 	if body.Staged && e.kind == catalog.Table {
-		return e.sendWithCredentials(r, at)(e.Iceberg.StageTable(r.ctx, r.caller, at, r.body))
+		return r.sendLoaded(e.Iceberg.StageTable(r.ctx, r.caller, r.target(e.kind, at), r.body))
 	}
-	return e.sendWithCredentials(r, at)(e.Iceberg.Create(r.ctx, r.caller, e.kind, at, r.body))
+	return r.sendLoaded(e.Iceberg.Create(r.ctx, r.caller, r.target(e.kind, at), r.body))
 }
 
 type commitBody struct {

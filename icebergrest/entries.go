@@ -70,12 +70,12 @@ func (e entryRoutes) load(r *request) error {
 	default:
 		return catalog.Invalidf("invalid snapshots=%.40q: it must be all or refs", mode)
 	}
-	loaded, err := e.Iceberg.Load(r.ctx, r.caller, e.kind, at, options)
+	loaded, err := e.Iceberg.Load(r.ctx, r.caller, r.target(e.kind, at), options)
 	if err != nil {
 		return err
 	}
-	if e.wantsCredentials(r) { // those that the client has may be about to expire
-		return e.sendWithCredentials(r, at)(loaded, nil)
+	if loaded.Credentials != nil { // those that the client has may be about to expire
+		return r.sendLoaded(loaded, nil)
 	}
 	for known := range strings.SplitSeq(r.Request().Header.Get("If-None-Match"), ",") {
 		if strings.Trim(strings.TrimPrefix(strings.TrimSpace(known), "W/"), `"`) == loaded.Fingerprint {
@@ -127,7 +127,7 @@ func (e entryRoutes) register(r *request) error {
 	if err != nil {
 		return err
 	}
-	return e.sendWithCredentials(r, at)(e.Iceberg.Register(r.ctx, r.caller, e.kind, at, body.Location, body.Overwrite))
+	return r.sendLoaded(e.Iceberg.Register(r.ctx, r.caller, r.target(e.kind, at), body.Location, body.Overwrite))
 }
 
 func (r *request) sendDone(err error) error {
@@ -143,19 +143,9 @@ func (r *request) setETag(loaded *iceberg.Loaded) {
 	}
 }
 
-func (d *door) wantsCredentials(r *request) bool {
+func (r *request) target(kind catalog.Kind, at catalog.Address) iceberg.Target {
 	delegation := r.Request().Header.Get("X-Iceberg-Access-Delegation")
-	return d.Iceberg.Vends() && strings.Contains(delegation, "vended-credentials")
-}
-
-// sendWithCredentials returns sendLoaded for a table at an address, with credentials if the client asks for them.
-func (d *door) sendWithCredentials(r *request, at catalog.Address) func(*iceberg.Loaded, error) error {
-	return func(loaded *iceberg.Loaded, err error) error {
-		if err == nil && d.wantsCredentials(r) {
-			r.config, err = d.Iceberg.Credentials(r.ctx, r.caller, at, loaded)
-		}
-		return r.sendLoaded(loaded, err)
-	}
+	return iceberg.Target{Address: at, Kind: kind, WantsCredentials: strings.Contains(delegation, "vended-credentials")}
 }
 
 // sendLoaded splices the metadata in, which is too large to encode again for every reply.
@@ -168,8 +158,8 @@ func (r *request) sendLoaded(loaded *iceberg.Loaded, err error) error {
 		location, _ := json.Marshal(loaded.MetadataLocation) // a string cannot fail
 		head = fmt.Appendf(nil, `{"metadata-location":%s,"metadata":`, location)
 	}
-	if r.config != nil {
-		config, _ := json.Marshal(r.config) // strings cannot fail
+	if loaded.Credentials != nil {
+		config, _ := json.Marshal(loaded.Credentials) // strings cannot fail
 		tail = fmt.Appendf(nil, `,"config":%s}`, config)
 		r.Response().Header().Set(echo.HeaderCacheControl, "no-store")
 	}

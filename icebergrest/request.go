@@ -33,8 +33,6 @@ type request struct {
 	// revision is the whole catalog's, for names that carry none.
 	revision    versioning.Revision
 	hasRevision bool
-	// config goes in the reply that has a table.
-	config map[string]string
 }
 
 func serve(handle func(*request) error) echo.HandlerFunc {

@@ -12,7 +12,7 @@ import (
 // StateTables are the read-only tables of catalog.StateNamespace.
 type StateTables interface {
 	Names() []string
-	Load(context.Context, catalog.Caller, catalog.Address) (*iceberg.Loaded, error)
+	Load(context.Context, catalog.Caller, iceberg.Target) (*iceberg.Loaded, error)
 }
 
 // withState sends a route's requests for the state tables to them. Their namespace is in no listing,
@@ -45,9 +45,9 @@ func (d *door) serveState(r *request, route route, spelled []string, at catalog.
 	case "GET " + namespacePath + "/views":
 		return r.sendIdentifiers(spelled, nil, nil)
 	case "GET " + tablePath:
-		return d.sendWithCredentials(r, at)(d.State.Load(r.ctx, r.caller, at))
+		return r.sendLoaded(d.State.Load(r.ctx, r.caller, r.target(catalog.Table, at)))
 	case "HEAD " + tablePath:
-		_, err := d.State.Load(r.ctx, r.caller, at)
+		_, err := d.State.Load(r.ctx, r.caller, iceberg.Target{Address: at, Kind: catalog.Table})
 		return r.sendDone(err)
 	case "GET " + viewPath, "HEAD " + viewPath:
 		return catalog.ErrMissing(catalog.View, at.Name)

@@ -39,6 +39,12 @@ var (
 	}
 )
 
+// UnmarshalText is ParseRevision.
+func (r *Revision) UnmarshalText(text []byte) (err error) {
+	*r, err = ParseRevision(string(text))
+	return err
+}
+
 // ParseRevision parses a revision without looking it up.
 func ParseRevision(text string) (rev Revision, err error) {
 	if len(text) > maxRevisionBytes {

@@ -196,5 +196,5 @@ type Store interface {
 	AddIssuedToken(ctx context.Context, t postgres.Token) error
 	LiveToken(ctx context.Context, id string) (postgres.Token, error)
 	Tokens(ctx context.Context) ([]postgres.Token, error)
-	RevokeToken(ctx context.Context, id string, event postgres.AuditEvent) error
+	RevokeToken(ctx context.Context, id string, event postgres.AuditEvent) (Token, error)
 }

@@ -92,18 +92,18 @@ func (s *Service) Tokens(ctx context.Context, caller catalog.Caller) ([]Token, e
 }
 
 // RevokeToken ends a token, and those that OAuth2 has issued for it.
-func (s *Service) RevokeToken(ctx context.Context, caller catalog.Caller, id string) error {
+func (s *Service) RevokeToken(ctx context.Context, caller catalog.Caller, id string) (Token, error) {
 	if err := caller.RequireAdmin("revoke tokens"); err != nil {
-		return err
+		return Token{}, err
 	}
 	if !idFormat.MatchString(id) { // it may be the secret, which no error repeats
-		return catalog.Invalidf("invalid id of a token: expected the 12 characters that follow %s", tokenPrefix)
+		return Token{}, catalog.Invalidf("invalid id of a token: expected the 12 characters that follow %s", tokenPrefix)
 	}
-	err := s.db.RevokeToken(ctx, id, audit.Event(caller, "revoke", "token "+id, ""))
+	token, err := s.db.RevokeToken(ctx, id, audit.Event(caller, "revoke", "token "+id, ""))
 	if errors.Is(err, postgres.ErrNotFound) {
-		return catalog.Errorf(catalog.NoSuchRule, "there is no token %s, or it is revoked already", id)
+		return Token{}, catalog.Errorf(catalog.NoSuchRule, "there is no token %s, or it is revoked already", id)
 	}
-	return err
+	return token, err
 }
 
 func (s *Service) liveToken(ctx context.Context, secret string) (Token, error) {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -13,8 +12,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 )
 
-// byName names a role or a webhook.
-type byName struct {
+// ByName names a role or a webhook.
+type ByName struct {
 	Name string `path:"name"`
 }
 
@@ -41,7 +40,7 @@ func (d *door) listRoles(r *request, _ nothing) (client.RoleList, error) {
 }
 
 type roleChange struct {
-	byName
+	ByName
 	Body client.RoleChange
 }
 
@@ -54,7 +53,7 @@ func (d *door) changeRole(r *request, in roleChange) (client.Role, error) {
 	return presentRole(role), err
 }
 
-func (d *door) deleteRole(r *request, in byName) (client.Role, error) {
+func (d *door) deleteRole(r *request, in ByName) (client.Role, error) {
 	role, err := d.Access.DeleteRole(r.ctx, r.caller, in.Name)
 	return presentRole(role), err
 }
@@ -84,14 +83,8 @@ func (d *door) listTokens(r *request, _ nothing) (client.TokenList, error) {
 }
 
 func (d *door) revokeToken(r *request, in byID) (client.Token, error) {
-	if err := d.Access.RevokeToken(r.ctx, r.caller, in.ID); err != nil {
-		return client.Token{}, err
-	}
-	list, err := d.listTokens(r, nothing{})
-	if i := slices.IndexFunc(list.Tokens, func(t client.Token) bool { return t.ID == in.ID }); i >= 0 {
-		return list.Tokens[i], nil
-	}
-	return client.Token{ID: in.ID}, err // one that OAuth2 has issued is in no list
+	token, err := d.Access.RevokeToken(r.ctx, r.caller, in.ID)
+	return presentToken(token), err
 }
 
 func presentProtection(p access.Protection) client.Protection {
@@ -118,7 +111,7 @@ func (d *door) unprotect(r *request, q protectionQuery) (client.Protection, erro
 	return presentProtection(removed), err
 }
 
-func (d *door) audit(r *request, q paging) (page client.AuditPage, err error) {
+func (d *door) audit(r *request, q Paging) (page client.AuditPage, err error) {
 	if q.At.Before.IsZero() {
 		q.At.Before = time.Now().AddDate(1, 0, 0) // whatever another server's clock says
 	}

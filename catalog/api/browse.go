@@ -12,30 +12,32 @@ import (
 
 const maxSearchBytes = 256
 
-type atRevision struct {
-	Revision string `query:"rev" schema:"Revision" doc:"The default is main. A name that ends in @REV overrides it."`
+// AtRevision is the parameter of most reads.
+type AtRevision struct {
+	Revision string `query:"rev" doc:"The default is main. A name that ends in @REV overrides it."`
 }
 
 type namespacesQuery struct {
-	atRevision
+	AtRevision
 	Namespace string `query:"namespace" doc:"Lists the children of this one, not those at the top."`
-	paging
+	Paging
 }
 
-type tablesQuery struct {
-	atRevision
+// TablesQuery is the parameters of a listing of tables.
+type TablesQuery struct {
+	AtRevision
 	Namespace string `query:"namespace" doc:"Keeps what lies in this namespace, at any depth."`
-	paging
+	Paging
 }
 
 type searchQuery struct {
-	Text string `query:"text" required:"true" maxLength:"256" doc:"Matches anywhere, without regard to case."`
-	In   string `query:"in" enum:"names,columns" default:"names" doc:"Names, or else columns and comments."`
-	tablesQuery
+	Text string `query:"text" required:"true" doc:"Up to 256 bytes. Matches anywhere, without regard to case."`
+	In   string `query:"in" enum:"names,columns" default:"names" doc:"Where to look: in names or columns. Columns include comments."`
+	TablesQuery
 }
 
 // browse returns the reader and the scope for one page of what lies in a namespace.
-func (d *door) browse(r *request, q tablesQuery, deep bool) (*catalog.Reader, catalog.Scope, error) {
+func (d *door) browse(r *request, q TablesQuery, deep bool) (*catalog.Reader, catalog.Scope, error) {
 	namespace, rev, err := nameAt(q.Namespace, q.Revision, q.At.Commit)
 	if err != nil {
 		return nil, catalog.Scope{}, err
@@ -48,7 +50,7 @@ func afterName(reader *catalog.Reader, name catalog.Name) position {
 	return position{Commit: reader.Commit.ID.String(), AfterName: name}
 }
 
-func (d *door) listTables(r *request, q tablesQuery) (client.TablePage, error) {
+func (d *door) listTables(r *request, q TablesQuery) (client.TablePage, error) {
 	reader, scope, err := d.browse(r, q, true)
 	if err != nil {
 		return client.TablePage{}, err
@@ -60,7 +62,7 @@ func (d *door) listTables(r *request, q tablesQuery) (client.TablePage, error) {
 }
 
 func (d *door) listNamespaces(r *request, q namespacesQuery) (client.NamespacePage, error) {
-	reader, scope, err := d.browse(r, tablesQuery(q), false)
+	reader, scope, err := d.browse(r, TablesQuery(q), false)
 	if err != nil {
 		return client.NamespacePage{}, err
 	}
@@ -71,15 +73,10 @@ func (d *door) listNamespaces(r *request, q namespacesQuery) (client.NamespacePa
 }
 
 func (d *door) search(r *request, q searchQuery) (page client.SearchPage, err error) {
-	switch {
-	case q.Text == "":
-		return page, errMissing("text")
-	case len(q.Text) > maxSearchBytes || strings.ContainsFunc(q.Text, unicode.IsControl):
+	if len(q.Text) > maxSearchBytes || strings.ContainsFunc(q.Text, unicode.IsControl) {
 		return page, catalog.Invalidf("invalid search: it may have %d bytes, and no control characters", maxSearchBytes)
-	case q.In != "names" && q.In != "columns":
-		return page, catalog.Invalidf("invalid in %.40q: it must be names or columns", q.In)
 	}
-	reader, scope, err := d.browse(r, q.tablesQuery, true)
+	reader, scope, err := d.browse(r, q.TablesQuery, true)
 	if err != nil {
 		return page, err
 	}

@@ -29,7 +29,7 @@ func (d *door) runChecks(r *request, body client.TrialRequest) (client.Result, e
 
 type checkRunsQuery struct {
 	Branch string `query:"branch" doc:"Only runs into or from this branch."`
-	paging
+	Paging
 }
 
 func (d *door) listCheckRuns(r *request, q checkRunsQuery) (client.CheckRunPage, error) {

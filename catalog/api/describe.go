@@ -1,9 +1,16 @@
 package api
 
 import (
-	"cmp"
-	"net/http"
+	"embed"
+	"encoding/json"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"maps"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -11,90 +18,130 @@ import (
 )
 
 const (
+	schemaPrefix = "#/components/schemas/"
+
 	apiDoc = "Branches, tags, history and merges of a Tarn catalog. Engines use Iceberg REST, at /iceberg.\n\n" +
 		"A name is its parts joined by dots, with a part in backticks or double quotes if it holds a dot or a " +
 		"quote. Names match without regard to case. Apart from those of refs, all pages of a listing describe the " +
 		"commit that the first page saw. A body is at most 1 MiB unless its operation says otherwise, and an " +
-		"unknown field or query parameter is refused. Replies may gain fields."
-	bearerDoc = "Needed if the server runs with --auth."
-	errorDoc  = "A 4xx changed nothing: 400 invalid, 403 forbidden, 404 not_found, 409 already_exists, conflict or " +
+		"unknown field or query parameter is refused. Replies may gain fields.\n\n" +
+		"A 4xx changed nothing: 400 invalid, 403 forbidden, 404 not_found, 409 already_exists, conflict or " +
 		"check_failed, 413 too_large. After a 5xx (500 internal or outcome_unknown, 503 overloaded or " +
 		"unavailable), read the log before repeating a write."
 )
 
-var authorParameter = &huma.Param{
-	Name: client.AuthorHeader, In: "header", Schema: &huma.Schema{Type: huma.TypeString},
-	Description: "The name that the commit or ref records. The default is anonymous.",
+// The tag schema names one of these, where Go's type says too little. On a list or a map, it is for the elements.
+var (
+	namedSchemas = map[string]*huma.Schema{
+		"CommitID": {Type: huma.TypeString, Pattern: fullCommitID.String(), Description: "A commit's full id."},
+		"Revision": {Type: huma.TypeString, Examples: []any{"main~1"}, Description: "A branch, a tag, a commit id " +
+			"or a unique prefix of at least four digits, REV~N (first parents), or REF@{TIME}."},
+		"PageToken": {Type: huma.TypeString, Description: "Pass it as page_token, with the same other parameters, " +
+			"for the next page. The last page has none."},
+		"ExpectedHead": {Type: huma.TypeString, Description: "A commit id. The request is a conflict if the branch " +
+			"is anywhere else."},
+	}
+	inlineSchemas = map[string]huma.Schema{
+		"text":   {Type: huma.TypeString},
+		"object": {Type: huma.TypeObject},
+		"any":    {Extensions: map[string]any{"nullable": true}},
+		"side":   {Type: huma.TypeString, Enum: []any{client.Source, client.Target}},
+	}
+)
+
+// clientSource is read for the comments on its types, since a type cannot have a doc tag.
+//
+//go:embed client/*.go
+var clientSource embed.FS
+
+// newDescription returns what Huma adds the operations to.
+func newDescription() *huma.OpenAPI {
+	bearer := &huma.SecurityScheme{Type: "http", Scheme: "bearer", Description: "Needed if the server runs with --auth."}
+	return &huma.OpenAPI{
+		Info:    &huma.Info{Title: "Tarn", Version: "1", Description: apiDoc},
+		Servers: []*huma.Server{{URL: root}}, Security: []map[string][]string{{}, {"bearer": {}}},
+		Components: &huma.Components{SecuritySchemes: map[string]*huma.SecurityScheme{"bearer": bearer}},
+	}
 }
 
-// describe returns the OpenAPI description, in version 3.0, which more generators of clients read than 3.1.
-func describe(routes []route) ([]byte, error) {
-	schemas, err := newSchemas()
+func (d *door) describe(*request, nothing) (json.RawMessage, error) { return d.description() }
+
+// finishDescription adds what Huma cannot see in the types of bodies. It returns version 3.0, which more generators
+// of clients read than 3.1.
+func finishDescription(description *huma.OpenAPI) (json.RawMessage, error) {
+	comments, err := typeComments()
 	if err != nil {
 		return nil, err
 	}
-	failure := &huma.Schema{
-		Type: huma.TypeObject, Required: []string{"error"},
-		Properties: map[string]*huma.Schema{"error": schemas.of(reflect.TypeFor[client.Error]())},
+	registry := description.Components.Schemas
+	for _, name := range slices.Collect(maps.Keys(registry.Map())) {
+		refine(registry, registry.TypeFromRef(schemaPrefix+name), comments)
 	}
-	bearer := &huma.SecurityScheme{Type: "http", Scheme: "bearer", Description: bearerDoc}
-	doc := &huma.OpenAPI{
-		OpenAPI: "3.1.0", Info: &huma.Info{Title: "Tarn", Version: "1", Description: apiDoc},
-		Servers: []*huma.Server{{URL: root}}, Security: []map[string][]string{{}, {"bearer": {}}},
-		Components: &huma.Components{
-			Schemas: schemas.Registry, SecuritySchemes: map[string]*huma.SecurityScheme{"bearer": bearer},
-			Responses: map[string]*huma.Response{"Error": {Description: errorDoc, Content: asJSON(failure)}},
-		},
-	}
-	itself := route{
-		method: http.MethodGet, path: "/openapi.json", id: "describe", summary: "Get this description",
-		reply: reflect.TypeFor[nothing](),
-	}
-	doc.AddOperation(itself.describe(schemas))
-	for _, route := range routes {
-		doc.AddOperation(route.describe(schemas))
-	}
-	return doc.Downgrade()
+	maps.Copy(registry.Map(), namedSchemas)
+	return description.Downgrade()
 }
 
-func (r route) describe(schemas schemas) *huma.Operation {
-	described := &huma.Operation{
-		Method: r.method, Path: r.path, OperationID: r.id, Summary: r.summary, Description: r.description,
-		Responses: map[string]*huma.Response{
-			"200":     {Description: "Done.", Content: asJSON(schemas.of(r.reply))},
-			"default": {Ref: "#/components/responses/Error"},
-		},
+// typeComments returns those of the package client, by the type's name.
+func typeComments() (map[string]string, error) {
+	comments := map[string]string{}
+	names, _ := fs.Glob(clientSource, "client/*.go") // the pattern is well-formed
+	for _, name := range names {
+		text, _ := clientSource.ReadFile(name) // it has just been listed
+		file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.ParseComments)
+		if err != nil {
+			return nil, err
+		}
+		for _, declaration := range file.Decls {
+			if d, ok := declaration.(*ast.GenDecl); ok && d.Tok == token.TYPE {
+				comments[d.Specs[0].(*ast.TypeSpec).Name.Name] = strings.Join(strings.Fields(d.Doc.Text()), " ")
+			}
+		}
 	}
-	for _, field := range r.input.parameters {
-		described.Parameters = append(described.Parameters, describeParameter(schemas, field))
-	}
-	if r.recordsAuthor {
-		described.Parameters = append(described.Parameters, authorParameter)
-	}
-	if body := r.input.body; body != nil {
-		described.RequestBody = &huma.RequestBody{Required: true, Content: asJSON(schemas.of(body.Type))}
-	}
-	return described
+	return comments, nil
 }
 
-func describeParameter(schemas schemas, field reflect.StructField) *huma.Param {
-	if isRepeatable(field) {
-		field.Type = reflect.TypeFor[[]string]()
-	} else if field.Type.Kind() == reflect.Struct { // it is parsed from a text
-		field.Type = reflect.TypeFor[string]()
+// refine completes the schema of a struct. An embedded one becomes a part of an allOf.
+func refine(registry huma.Registry, t reflect.Type, comments map[string]string) {
+	schema := registry.Schema(t, false, "")
+	if schema.AdditionalProperties == nil {
+		return // it is refined already
 	}
-	described := &huma.Param{
-		Name: cmp.Or(field.Tag.Get("query"), field.Tag.Get("path")), In: "query", Description: field.Tag.Get("doc"),
-		Required: field.Tag.Get("required") == "true", Schema: huma.SchemaFromField(schemas.Registry, field, ""),
+	own := huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{}} // open: replies may gain fields
+	var embedded []*huma.Schema
+	for field := range t.Fields() {
+		if field.Anonymous {
+			refine(registry, field.Type, comments)
+			embedded = append(embedded, registry.Schema(field.Type, true, ""))
+			continue
+		}
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		own.Properties[name] = schema.Properties[name]
+		if slices.Contains(schema.Required, name) {
+			own.Required = append(own.Required, name)
+		}
+		refineField(own.Properties[name], field.Tag)
 	}
-	if field.Tag.Get("path") != "" {
-		described.In, described.Required = "path", true
+	*schema = own
+	if embedded != nil {
+		*schema = huma.Schema{AllOf: append(embedded, &own)}
 	}
-	described.Schema.Description = ""
-	refineField(described.Schema, field.Tag)
-	return described
+	schema.Description = comments[t.Name()]
 }
 
-func asJSON(schema *huma.Schema) map[string]*huma.MediaType {
-	return map[string]*huma.MediaType{"application/json": {Schema: schema}}
+// refineField applies the tag schema, and keeps a list from being null unless the tag nullable says so.
+func refineField(schema *huma.Schema, tag reflect.StructTag) {
+	for schema.Items != nil {
+		schema.Nullable = tag.Get("nullable") == "true"
+		schema = schema.Items
+	}
+	if values, isMap := schema.AdditionalProperties.(*huma.Schema); isMap {
+		schema = values
+	}
+	name := tag.Get("schema")
+	if inline, found := inlineSchemas[name]; found {
+		inline.Description = schema.Description
+		*schema = inline
+	} else if name != "" {
+		*schema = huma.Schema{Ref: schemaPrefix + name}
+	}
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
+	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -67,10 +69,45 @@ func replyTo(err error) client.Error {
 	return reply
 }
 
-func (d *door) renderError(err error, c echo.Context) {
-	if c.Response().Committed {
-		return
+// failure is the body of every error.
+type failure struct {
+	Reply client.Error `json:"error"`
+}
+
+func (f *failure) Error() string  { return f.Reply.Message }
+func (f *failure) GetStatus() int { return f.Reply.Code }
+
+// Huma takes the shape and the words of its own refusals from these.
+func init() {
+	huma.NewError = func(int, string, ...error) huma.StatusError { return &failure{} }
+	huma.NewErrorWithContext = func(c huma.Context, status int, message string, causes ...error) huma.StatusError {
+		return requestIn(c.Context()).fail(errUnbound(c.Operation(), status, message, causes))
 	}
+}
+
+// errUnbound says why Huma cannot bind a request.
+func errUnbound(operation *huma.Operation, status int, message string, causes []error) error {
+	if status == http.StatusRequestEntityTooLarge {
+		limit := operation.MaxBodyBytes - 1
+		return catalog.Errorf(catalog.TooLarge, "the request's body is over the limit of %d bytes", limit)
+	}
+	detail, ok := errors.AsType[*huma.ErrorDetail](errors.Join(causes...))
+	if !ok {
+		return catalog.Invalidf("invalid request: %w", errors.Join(errors.New(message), errors.Join(causes...)))
+	}
+	in, name, _ := strings.Cut(detail.Location, ".")
+	switch parameter := parameterOf(operation, in, name); {
+	case parameter == nil:
+		return catalog.Invalidf("invalid request: %s", detail.Message)
+	case detail.Value == "":
+		return fmt.Errorf("%w. %s", errMissing(name), parameter.Description)
+	default:
+		return catalog.Invalidf("invalid %s %.80q: %s. %s",
+			name, fmt.Sprint(detail.Value), detail.Message, parameter.Description)
+	}
+}
+
+func (d *door) fail(c echo.Context, err error) *failure {
 	reply := translate(err, c.Request())
 	if reply.Code >= http.StatusInternalServerError {
 		d.log.ErrorContext(c.Request().Context(), "API request failed",
@@ -83,7 +120,14 @@ func (d *door) renderError(err error, c echo.Context) {
 	if reply.Code == http.StatusUnauthorized {
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 	}
-	_ = c.JSON(reply.Code, map[string]client.Error{"error": reply}) // the client has gone
+	return &failure{reply}
+}
+
+func (d *door) renderError(err error, c echo.Context) {
+	if !c.Response().Committed {
+		failed := d.fail(c, err)
+		_ = c.JSON(failed.GetStatus(), failed) // the client has gone
+	}
 }
 
 func (d *door) recovered(c echo.Context, err error, stack []byte) error {

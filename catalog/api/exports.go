@@ -13,7 +13,7 @@ func (d *door) export(r *request, body client.ExportRequest) (client.Export, err
 
 type exportsQuery struct {
 	Destination string `query:"destination" doc:"A location, or glue:DATABASE."`
-	paging
+	Paging
 }
 
 func (d *door) listExports(r *request, q exportsQuery) (page client.ExportPage, err error) {
@@ -26,17 +26,18 @@ func (d *door) listExports(r *request, q exportsQuery) (page client.ExportPage, 
 	return page, err
 }
 
-type exportID struct {
-	ID int64 `path:"id" noun:"export"`
+// ExportID names an export.
+type ExportID struct {
+	ID int64 `path:"id" doc:"The id of an export must be its number."`
 }
 
-func (d *door) getExport(r *request, in exportID) (client.Export, error) {
+func (d *door) getExport(r *request, in ExportID) (client.Export, error) {
 	found, err := d.Exports.Get(r.ctx, r.caller, in.ID)
 	return presentExport(found), err
 }
 
 type exportDeletion struct {
-	exportID
+	ExportID
 	Unregister bool `query:"unregister" doc:"Drop those tables from Glue or the metastore instead."`
 }
 
@@ -62,8 +63,5 @@ type followQuery struct {
 }
 
 func (d *door) unfollow(r *request, q followQuery) (client.Follow, error) {
-	if q.Destination == "" {
-		return client.Follow{}, errMissing("destination")
-	}
 	return d.Exports.Unfollow(r.ctx, r.caller, q.Destination)
 }

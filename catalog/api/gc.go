@@ -9,17 +9,17 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/gc"
 )
 
-func (d *door) listRetentions(r *request, _ nothing) (client.RetentionList, error) {
-	all, err := d.Collections.Retentions(r.ctx)
+func presentRetentions(all []gc.Retention, err error) (client.RetentionList, error) {
 	retentions := present.Each(all, func(own gc.Retention) client.Retention { return client.Retention(own) })
 	return client.RetentionList{Retentions: retentions}, err
 }
 
+func (d *door) listRetentions(r *request, _ nothing) (client.RetentionList, error) {
+	return presentRetentions(d.Collections.Retentions(r.ctx))
+}
+
 func (d *door) retain(r *request, body client.Retention) (client.RetentionList, error) {
-	if err := d.Collections.Retain(r.ctx, r.caller, gc.Retention(body)); err != nil {
-		return client.RetentionList{}, err
-	}
-	return d.listRetentions(r, nothing{})
+	return presentRetentions(d.Collections.Retain(r.ctx, r.caller, gc.Retention(body)))
 }
 
 type retentionQuery struct {
@@ -27,10 +27,7 @@ type retentionQuery struct {
 }
 
 func (d *door) unretain(r *request, q retentionQuery) (client.RetentionList, error) {
-	if err := d.Collections.Unretain(r.ctx, r.caller, q.Refs); err != nil {
-		return client.RetentionList{}, err
-	}
-	return d.listRetentions(r, nothing{})
+	return presentRetentions(d.Collections.Unretain(r.ctx, r.caller, q.Refs))
 }
 
 func (d *door) collect(r *request, body client.CollectRequest) (client.Collection, error) {
@@ -39,7 +36,7 @@ func (d *door) collect(r *request, body client.CollectRequest) (client.Collectio
 }
 
 type collectionID struct {
-	ID int64 `path:"id" noun:"collection"`
+	ID int64 `path:"id" doc:"The id of a collection must be its number."`
 }
 
 func (d *door) getCollection(r *request, in collectionID) (client.Collection, error) {
@@ -47,7 +44,7 @@ func (d *door) getCollection(r *request, in collectionID) (client.Collection, er
 	return report.Collection(), err
 }
 
-func (d *door) listCollections(r *request, q paging) (page client.CollectionPage, err error) {
+func (d *door) listCollections(r *request, q Paging) (page client.CollectionPage, err error) {
 	size := q.size()
 	reports, err := d.Collections.Reports(r.ctx, r.caller, cmp.Or(q.At.Number, math.MaxInt64), size+1)
 	if len(reports) > size {

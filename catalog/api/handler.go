@@ -2,17 +2,20 @@
 // error. It may import catalog and what is below it, but no format.
 //
 // The API has one source: the list in routes.go, and the types of its handlers, most of which are those of the package
-// client. Binding (bind.go) and the OpenAPI description (describe.go) read the same struct tags.
+// client.
 package api
 
 import (
 	"context"
+	"encoding/json"
+	"io"
 	"log/slog"
 	"net/http"
-	"reflect"
 	"strings"
 	"sync"
 
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
@@ -25,58 +28,36 @@ import (
 const (
 	root            = "/api/v1"
 	descriptionPath = root + "/openapi.json"
-	callerKey       = "caller"
 )
 
 type door struct {
 	*operations.Operations
+	*echo.Echo
 	// log gets failures that are not the client's fault.
-	log *slog.Logger
+	log         *slog.Logger
+	description func() (json.RawMessage, error)
 }
 
 // NewHandler returns the handler for /api/v1 and all below it.
 func NewHandler(verbs *operations.Operations, log *slog.Logger) http.Handler {
-	d := &door{verbs, log}
-	e := echo.New()
-	e.HTTPErrorHandler = d.renderError
-	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: d.recovered, DisableStackAll: true}))
-	e.Use(d.authenticate)
+	d := &door{Operations: verbs, Echo: echo.New(), log: log}
+	d.HTTPErrorHandler = d.renderError
+	d.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: d.recovered, DisableStackAll: true}))
+	d.Use(d.authenticate)
 
-	routes := d.routes()
-	asEcho := strings.NewReplacer("{", ":", "}", "")
-	for _, route := range routes {
-		e.Add(route.method, root+asEcho.Replace(route.path), route.serve)
+	encode := func(w io.Writer, reply any) error { return json.NewEncoder(w).Encode(reply) }
+	formats := map[string]huma.Format{echo.MIMEApplicationJSON: {Marshal: encode, Unmarshal: decodeBody}}
+	api := huma.NewAPI(huma.Config{OpenAPI: newDescription(), Formats: formats}, d)
+	for _, route := range d.routes() {
+		route.register(api, route.Operation)
 	}
-	description := sync.OnceValues(func() ([]byte, error) { return describe(routes) })
-	e.GET(descriptionPath, func(c echo.Context) error {
-		text, err := description()
-		if err != nil {
-			return err
-		}
-		return c.JSONBlob(http.StatusOK, text)
-	})
-	return e
+	d.description = sync.OnceValues(func() (json.RawMessage, error) { return finishDescription(api.OpenAPI()) })
+	return d.Echo
 }
 
 // NewUI returns the handler for the web UI, which is at / and below /ui. It acts only through own, the handler of
 // NewHandler. metastore is the thrift:// address that it shows for Hive tables, or empty.
 func NewUI(own http.Handler, metastore string) http.Handler { return ui.New(own, metastore) }
-
-// authenticate comes before every route but the description.
-func (d *door) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if c.Path() == descriptionPath {
-			return next(c)
-		}
-		caller, err := d.Access.Authenticate(c.Request().Context(), c.Request().Header.Get(echo.HeaderAuthorization))
-		if err != nil {
-			return err
-		}
-		caller.Label = catalog.AuthorInHeader(c.Request().Header.Get(client.AuthorHeader))
-		c.Set(callerKey, caller)
-		return next(c)
-	}
-}
 
 // request is what a handler gets besides its input.
 type request struct {
@@ -84,46 +65,43 @@ type request struct {
 	// caller has the message and metadata of the body, if that has a client.Note.
 	caller      catalog.Caller
 	replyHeader http.Header
+	// fail logs an error if need be, and returns it as the client is to get it.
+	fail func(error) *failure
 }
 
-// route is one operation of the API.
-type route struct {
-	method, path, id     string
-	summary, description string
-	recordsAuthor        bool
-	input                input
-	reply                reflect.Type
-	serve                echo.HandlerFunc
-}
+type requestKey struct{}
 
-// op makes a route for a pattern such as "GET /tags/{name}". The lines of its description are joined by spaces.
-func op[In, Reply any](
-	pattern, id string, handle func(*request, In) (Reply, error), summary string, description ...string,
-) route {
-	method, path, _ := strings.Cut(pattern, " ")
-	input := inputOf(method, reflect.TypeFor[In]())
-	serve := func(c echo.Context) error {
-		var in In
-		note, err := input.bind(c, reflect.ValueOf(&in).Elem())
+func requestIn(ctx context.Context) *request { return ctx.Value(requestKey{}).(*request) }
+
+// authenticate comes before every route. The description needs no token.
+func (d *door) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) (err error) {
+		r, header := &request{replyHeader: c.Response().Header()}, c.Request().Header
+		r.ctx = context.WithValue(c.Request().Context(), requestKey{}, r)
+		r.fail = func(err error) *failure { return d.fail(c, err) }
+		if c.Path() != descriptionPath {
+			r.caller, err = d.Access.Authenticate(r.ctx, header.Get(echo.HeaderAuthorization))
+		}
 		if err != nil {
 			return err
 		}
-		caller := c.Get(callerKey).(catalog.Caller)
-		caller.Message, caller.Meta = note.Message, note.Meta
-		reply, err := handle(&request{c.Request().Context(), caller, c.Response().Header()}, in)
-		if err != nil {
-			return err
-		}
-		return c.JSON(http.StatusOK, reply)
-	}
-	return route{
-		method: method, path: path, id: id, summary: summary, description: strings.Join(description, " "),
-		input: input, reply: reflect.TypeFor[Reply](), serve: serve,
+		r.caller.Label = catalog.AuthorInHeader(header.Get(client.AuthorHeader))
+		c.SetRequest(c.Request().WithContext(r.ctx))
+		return next(c)
 	}
 }
 
-// withAuthor has the description name the header client.AuthorHeader.
-func (r route) withAuthor() route {
-	r.recordsAuthor = true
-	return r
+// Handle is how Huma adds an operation to the router.
+func (d *door) Handle(operation *huma.Operation, serve func(huma.Context)) {
+	path := root + strings.NewReplacer("{", ":", "}", "").Replace(operation.Path)
+	d.Add(operation.Method, path, func(c echo.Context) error {
+		r, err := prepare(c, operation)
+		if err == nil {
+			serve(humago.NewContext(operation, r, keepDeadline{c.Response()}))
+		}
+		return err
+	})
 }
+
+// keepDeadline hides the connection from Huma, which would replace the server's time limit on a body by its own.
+type keepDeadline struct{ http.ResponseWriter }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -12,7 +13,7 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-func (d *door) commit(r *request, q atRevision) (client.Commit, error) {
+func (d *door) commit(r *request, q AtRevision) (client.Commit, error) {
 	rev, err := optionalRevision(q.Revision)
 	if err != nil {
 		return client.Commit{}, err
@@ -26,7 +27,8 @@ func (d *door) commit(r *request, q atRevision) (client.Commit, error) {
 
 type logQuery struct {
 	client.LogQuery
-	paging
+	Pairs []string `query:"meta,explode" doc:"KEY=VALUE. Keeps the commits that have every pair given."`
+	Paging
 }
 
 func (d *door) listCommits(r *request, q logQuery) (page client.LogPage, err error) {
@@ -36,7 +38,14 @@ func (d *door) listCommits(r *request, q logQuery) (page client.LogPage, err err
 	if err := cmp.Or(sinceErr, untilErr, nameErr); err != nil {
 		return page, err
 	}
-	filter := history.Filter{Table: table, Since: since, Until: until, Author: q.Author, Meta: q.Meta}
+	filter := history.Filter{Table: table, Since: since, Until: until, Author: q.Author, Meta: map[string]string{}}
+	for _, pair := range q.Pairs {
+		key, value, isPair := strings.Cut(pair, "=")
+		if !isPair {
+			return page, catalog.Invalidf("invalid meta filter %.100q: expected KEY=VALUE", pair)
+		}
+		filter.Meta[key] = value
+	}
 	commits, next, err := d.History.Log(r.ctx, r.caller, rev, q.At.Following, filter, q.size())
 	page.Commits = present.Each(commits, present.Commit)
 	if next != nil {
@@ -56,9 +65,9 @@ func optionalTime(text string) (time.Time, error) {
 const maxFrontier = 2000
 
 type graphQuery struct {
-	Wanted   []string `query:"rev" doc:"Where to start. The default is main."`
-	Unwanted []string `query:"not" doc:"Leaves out these revisions and their ancestors."`
-	paging
+	Wanted   []string `query:"rev,explode" doc:"Where to start. The default is main."`
+	Unwanted []string `query:"not,explode" doc:"Leaves out these revisions and their ancestors."`
+	Paging
 }
 
 func (d *door) graph(r *request, q graphQuery) (page client.LogPage, err error) {
@@ -89,12 +98,12 @@ func (d *door) graph(r *request, q graphQuery) (page client.LogPage, err error) 
 
 type diffQuery struct {
 	client.DiffQuery
-	paging
+	Paging
 }
 
 func (d *door) diff(r *request, q diffQuery) (page client.DiffPage, err error) {
-	from, fromErr := diffSide("from", q.From, q.At.From)
-	to, toErr := diffSide("to", q.To, q.At.Commit)
+	from, fromErr := versioning.ParseRevision(cmp.Or(q.At.From, q.From))
+	to, toErr := versioning.ParseRevision(cmp.Or(q.At.Commit, q.To))
 	query := operations.DiffQuery{From: from, To: to, After: q.At.After, Limit: q.size()}
 	query.SinceBase = q.MergeBase && q.At.From == "" // a later page's token has the base
 	if q.Table != "" {
@@ -114,12 +123,4 @@ func (d *door) diff(r *request, q diffQuery) (page client.DiffPage, err error) {
 		page.NextPageToken = position{From: page.From, Commit: page.To, After: last.SortKey()}.token()
 	}
 	return page, nil
-}
-
-func diffSide(parameter, text, commit string) (versioning.Revision, error) {
-	rev, err := requiredRevision(parameter, text)
-	if err != nil {
-		return rev, err
-	}
-	return revisionOr(commit, rev)
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"iter"
 	"time"
 
@@ -77,15 +78,16 @@ func parseAll[T any](texts []string, parse func(string) (T, error)) (parsed []T,
 
 const maxPageSize = 1000
 
-type pageLimit struct {
+// PageLimit is the size of a listing.
+type PageLimit struct {
 	Limit int `query:"limit" minimum:"1" default:"100" doc:"The size of a page. More than 1000 counts as 1000."`
 }
 
-func (l pageLimit) size() int { return min(l.Limit, maxPageSize) }
+func (l PageLimit) size() int { return min(l.Limit, maxPageSize) }
 
-// paging is the parameters of every listing.
-type paging struct {
-	pageLimit
+// Paging is the parameters of every listing.
+type Paging struct {
+	PageLimit
 	At position `query:"page_token" doc:"The next_page_token of the page before."`
 }
 
@@ -108,10 +110,12 @@ func (p position) token() string {
 	return base64.RawURLEncoding.EncodeToString(data)
 }
 
-func (p *position) read(token string) error {
-	data, err := base64.RawURLEncoding.DecodeString(token)
-	if token != "" && (err != nil || json.Unmarshal(data, p) != nil) {
-		return catalog.Invalidf("invalid page_token %.80q", token)
+// UnmarshalText reads a token.
+func (p *position) UnmarshalText(token []byte) error {
+	type fields position // without this method, which JSON would call in turn
+	data, err := base64.RawURLEncoding.AppendDecode(nil, token)
+	if err != nil || json.Unmarshal(data, (*fields)(p)) != nil {
+		return errors.New("it is not from this server")
 	}
 	return nil
 }

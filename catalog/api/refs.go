@@ -29,7 +29,7 @@ type refRoutes struct {
 	kind versioning.RefKind
 }
 
-func (routes refRoutes) list(r *request, q paging) (client.RefPage, error) {
+func (routes refRoutes) list(r *request, q Paging) (client.RefPage, error) {
 	if _, err := optionalRevision(q.At.After); err != nil {
 		return client.RefPage{}, catalog.Invalidf("invalid page_token: it is not from a listing of refs")
 	}
@@ -71,7 +71,7 @@ func presentRef(ref operations.Ref, err error) (client.Ref, error) {
 
 type refLogQuery struct {
 	client.RefLogQuery
-	paging
+	Paging
 }
 
 func (d *door) refLog(r *request, q refLogQuery) (client.RefLogPage, error) {

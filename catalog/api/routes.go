@@ -1,19 +1,24 @@
 package api
 
-import "github.com/tarn-catalog/tarn/versioning"
+import (
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/versioning"
+)
 
-// routes is the one list of the API's operations. The router and the description both follow from it, and from the
-// types that each handler takes and returns.
+// routes is the one list of the API's operations. Huma derives the router, the binding of requests and the
+// description from it, and from the types that each handler takes and returns.
 func (d *door) routes() []route {
 	branches, tags := refRoutes{d, versioning.Branch}, refRoutes{d, versioning.Tag}
 	return []route{
+		op("GET /openapi.json", "describe", d.describe, "Get this description"),
+
 		op("GET /branches", "listBranches", branches.list, "List branches"),
-		op("POST /branches", "createBranch", branches.create, "Create a branch").withAuthor(),
+		post("/branches", "createBranch", branches.create, "Create a branch").withAuthor(),
 		op("GET /branches/{name}", "getBranch", branches.get, "Get a branch"),
 		op("DELETE /branches/{name}", "deleteBranch", branches.delete, "Delete a branch",
 			"Returns the branch as it last stood. Its commits stay readable by id.").withAuthor(),
 		op("GET /tags", "listTags", tags.list, "List tags"),
-		op("POST /tags", "createTag", tags.create, "Create a tag", "A tag never moves.").withAuthor(),
+		post("/tags", "createTag", tags.create, "Create a tag", "A tag never moves.").withAuthor(),
 		op("GET /tags/{name}", "getTag", tags.get, "Get a tag"),
 		op("DELETE /tags/{name}", "deleteTag", tags.delete, "Delete a tag",
 			"Returns the tag as it last stood. Its commits stay readable by id.").withAuthor(),
@@ -37,54 +42,54 @@ func (d *door) routes() []route {
 		op("GET /table/partitions", "listPartitions", d.partitions, "List a table's partitions",
 			"Each request for an Iceberg table reads all of its manifests.",
 			"Files in no partition are under an empty name."),
-		op("POST /table/drop", "dropTable", d.drop, "Remove a table or view from a branch",
+		post("/table/drop", "dropTable", d.drop, "Remove a table or view from a branch",
 			"No file is deleted.").withAuthor(),
-		op("POST /table/adopt", "adoptTable", d.adopt, "Make the files of a table on main Tarn's own",
+		post("/table/adopt", "adoptTable", d.adopt, "Make the files of a table on main Tarn's own",
 			"A Hive or Delta table becomes isolated. Returns when its files are recorded."),
-		op("POST /table/share", "shareTable", d.share, "Make an isolated table on main shared",
+		post("/table/share", "shareTable", d.share, "Make an isolated table on main shared",
 			"Its files are no longer versioned, and new branches copy nothing."),
 
-		op("POST /merge", "merge", d.merge, "Merge a revision into a branch", "Makes one commit.",
+		post("/merge", "merge", d.merge, "Merge a revision into a branch", "Makes one commit.",
 			"If anything conflicts, also in a dry run, nothing changes and a 409 lists every conflict.").withAuthor(),
 		op("GET /merge/preview", "previewMerge", d.previewMerge, "Say what a merge would do",
 			"A dry run that records no files of Hive tables, and so changes nothing.",
 			"It is also open to whoever writes the source."),
 		op("GET /revert/preview", "previewRevert", d.previewRevert, "Say what a revert would do",
 			"A dry run that records no files of Hive tables, and so changes nothing."),
-		op("POST /revert", "revert", d.revert, "Undo commits on a branch",
+		post("/revert", "revert", d.revert, "Undo commits on a branch",
 			"Makes one commit and keeps what came later. It conflicts as a merge does.",
 			"In take, source is the version from before the commits.").withAuthor(),
-		op("POST /cherry-pick", "cherryPick", d.cherryPick, "Apply one commit's changes to a branch",
+		post("/cherry-pick", "cherryPick", d.cherryPick, "Apply one commit's changes to a branch",
 			"Makes one commit with what the commit changed against its first parent.",
 			"It conflicts as a merge does.").withAuthor(),
-		op("POST /restore", "restore", d.restore, "Put entries back as they were at a revision",
+		post("/restore", "restore", d.restore, "Put entries back as they were at a revision",
 			"Makes one commit. It sets later changes aside, and so never conflicts.",
 			"A 404 says so if a table's metadata or manifest list is gone.").withAuthor(),
-		op("POST /reset", "reset", d.reset, "Move a branch to any commit",
+		post("/reset", "reset", d.reset, "Move a branch to any commit",
 			"Makes no commit. The ref log keeps where the branch stood.").withAuthor(),
 		op("GET /reflog", "refLog", d.refLog, "List the moves of refs"),
 
 		op("GET /status", "getStatus", d.status, "List unrecorded changes to the files of Hive tables",
 			"Looks only at the tables that an engine has opened on the branch."),
-		op("POST /record", "record", d.record, "Commit changed files of Hive tables",
+		post("/record", "record", d.record, "Commit changed files of Hive tables",
 			"Makes one commit for each table. Folders that a job seems to be writing are left out.").withAuthor(),
-		op("POST /sync", "sync", d.sync, "Put the files of Hive tables in place",
+		post("/sync", "sync", d.sync, "Put the files of Hive tables in place",
 			"Returns when their working directories are up to date."),
 
 		op("GET /webhooks", "listWebhooks", d.listWebhooks, "List webhooks, with the state of their queues"),
-		op("POST /webhooks", "addWebhook", d.addWebhook,
+		post("/webhooks", "addWebhook", d.addWebhook,
 			"Add a webhook, or replace the one with its name and keep that one's queue"),
 		op("DELETE /webhooks/{name}", "deleteWebhook", d.deleteWebhook,
 			"Delete a webhook, and drop its pending events"),
 		op("GET /checks", "listChecks", d.listChecks, "List the checks"),
-		op("POST /checks", "applyChecks", d.applyChecks, "Replace all checks with those of a YAML file").withAuthor(),
+		post("/checks", "applyChecks", d.applyChecks, "Replace all checks with those of a YAML file").withAuthor(),
 		op("GET /check-runs", "listCheckRuns", d.listCheckRuns, "List the runs of the checks, newest first"),
-		op("POST /check-runs", "runChecks", d.runChecks,
+		post("/check-runs", "runChecks", d.runChecks,
 			"Run a branch's checks on what a merge would give, and commit nothing",
 			"Fails with check_failed as the merge would.").withAuthor(),
 		op("GET /check-runs/{id}", "getCheckRun", d.getCheckRun, "Get one run of the checks"),
 		op("GET /merge-requests", "listMergeRequests", d.listReviews, "List merge requests, newest first"),
-		op("POST /merge-requests", "openMergeRequest", d.openReview, "Open a merge request").withAuthor(),
+		post("/merge-requests", "openMergeRequest", d.openReview, "Open a merge request").withAuthor(),
 		op("GET /merge-requests/{id}", "getMergeRequest", d.getReview, "Get a merge request with its statuses"),
 		op("POST /merge-requests/{id}/statuses", "reportStatus", d.reportStatus,
 			"Report a status of the source's head").withAuthor(),
@@ -94,14 +99,14 @@ func (d *door) routes() []route {
 			"End a request without merging").withAuthor(),
 
 		op("GET /retention", "listRetentions", d.listRetentions, "List how long refs keep their history"),
-		op("POST /retention", "retain", d.retain, "Set the retention of a pattern").withAuthor(),
+		post("/retention", "retain", d.retain, "Set the retention of a pattern").withAuthor(),
 		op("DELETE /retention", "unretain", d.unretain, "Remove the retention of a pattern").withAuthor(),
 		op("GET /collections", "listCollections", d.listCollections, "List garbage collections, newest first"),
-		op("POST /collections", "collect", d.collect, "Collect garbage", "It is a conflict while another runs.",
+		post("/collections", "collect", d.collect, "Collect garbage", "It is a conflict while another runs.",
 			"One that has begun is answered with 200 however it ends, and goes on even if the caller does not",
 			"wait.").withAuthor(),
 		op("GET /collections/{id}", "getCollection", d.getCollection, "Get a collection, with its progress"),
-		op("POST /erase", "erase", d.erase, "List what pins a table's old rows, or erase them").withAuthor(),
+		post("/erase", "erase", d.erase, "List what pins a table's old rows, or erase them").withAuthor(),
 		op("GET /verify", "verify", d.verify, "Check the store's hashes, and that files exist"),
 
 		op("GET /identity", "getIdentity", d.identity, "Say who the caller is, and what it is granted"),
@@ -109,15 +114,15 @@ func (d *door) routes() []route {
 		op("POST /roles/{name}", "changeRole", d.changeRole, "Change a role, or create it"),
 		op("DELETE /roles/{name}", "deleteRole", d.deleteRole, "Delete a role"),
 		op("GET /tokens", "listTokens", d.listTokens, "List tokens, without their secrets"),
-		op("POST /tokens", "createToken", d.createToken, "Create a token"),
+		post("/tokens", "createToken", d.createToken, "Create a token"),
 		op("DELETE /tokens/{id}", "revokeToken", d.revokeToken, "Revoke a token"),
 		op("GET /protections", "listProtections", d.listProtections, "List protections"),
-		op("POST /protections", "protect", d.protect, "Protect the refs that match a pattern"),
+		post("/protections", "protect", d.protect, "Protect the refs that match a pattern"),
 		op("DELETE /protections", "unprotect", d.unprotect, "Remove a protection"),
 		op("GET /audit", "audit", d.audit, "List changes to rules, tokens and refs, newest first"),
 
 		op("GET /exports", "listExports", d.listExports, "List exports, newest first"),
-		op("POST /exports", "export", d.export, "Export one commit's tables",
+		post("/exports", "export", d.export, "Export one commit's tables",
 			"Waits for the export and answers with its error if it fails, unless background is set.",
 			"Once it has begun, it goes on even if the caller does not wait.").withAuthor(),
 		op("GET /exports/{id}", "getExport", d.getExport, "Get an export, with its progress or its tables"),
@@ -126,8 +131,8 @@ func (d *door) routes() []route {
 			"One that a registered table points to is a conflict."),
 		op("GET /follows", "listFollows", d.listFollows, "List the branches that are exported whenever they change"),
 		op("DELETE /follows", "unfollow", d.unfollow, "Stop following a branch", "Its exports stay."),
-		op("POST /import", "import", d.importCatalog, "Adopt another catalog's entries",
+		post("/import", "import", d.importCatalog, "Adopt another catalog's entries",
 			"Makes one commit, copies no file, and overwrites no change made in Tarn.",
-			"The body may have 256 MiB, and 1,000,000 partitions in all.").withAuthor(),
+			"The body may have 256 MiB, and 1,000,000 partitions in all.").withAuthor().upTo(client.MaxImportBytes),
 	}
 }

@@ -6,20 +6,19 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 )
 
-const maxRows = 10_000
-
-type tableQuery struct {
-	Table string `query:"table" required:"true" doc:"A table or view, as NS.T or NS.T@REV."`
-	atRevision
+// TableQuery names a table at a revision.
+type TableQuery struct {
+	Table string `query:"table" required:"true" doc:"A table or view, as NAMESPACE.TABLE or NAMESPACE.TABLE@REV."`
+	AtRevision
 }
 
 // at returns the table, at a page token's commit if there is one.
-func (q tableQuery) at(commit string) (catalog.Address, error) {
+func (q TableQuery) at(commit string) (catalog.Address, error) {
 	name, rev, err := nameAt(q.Table, q.Revision, commit)
 	return catalog.Address{Name: name, Revision: rev}, err
 }
 
-func (d *door) table(r *request, q tableQuery) (client.Table, error) {
+func (d *door) table(r *request, q TableQuery) (client.Table, error) {
 	at, err := q.at("")
 	if err != nil {
 		return client.Table{}, err
@@ -30,15 +29,11 @@ func (d *door) table(r *request, q tableQuery) (client.Table, error) {
 }
 
 type rowsQuery struct {
-	tableQuery
-	Limit int `query:"limit" minimum:"1" maximum:"10000" default:"10" doc:"How many rows at most."`
+	TableQuery
+	Limit int `query:"limit" minimum:"1" maximum:"10000" default:"10" doc:"How many rows at most. An engine reads the rest."`
 }
 
 func (d *door) rows(r *request, q rowsQuery) (client.Rows, error) {
-	if q.Limit > maxRows {
-		return client.Rows{}, catalog.Invalidf(
-			"invalid limit: Tarn shows %d rows at most, and an engine reads the rest", maxRows)
-	}
 	at, err := q.at("")
 	if err != nil {
 		return client.Rows{}, err
@@ -47,8 +42,8 @@ func (d *door) rows(r *request, q rowsQuery) (client.Rows, error) {
 }
 
 type snapshotsQuery struct {
-	tableQuery
-	pageLimit
+	TableQuery
+	PageLimit
 }
 
 func (d *door) snapshots(r *request, q snapshotsQuery) (client.SnapshotList, error) {
@@ -60,8 +55,8 @@ func (d *door) snapshots(r *request, q snapshotsQuery) (client.SnapshotList, err
 }
 
 type partitionsQuery struct {
-	tableQuery
-	paging
+	TableQuery
+	Paging
 }
 
 func (d *door) partitions(r *request, q partitionsQuery) (page client.PartitionPage, err error) {

@@ -11,6 +11,6 @@ func (d *door) listWebhooks(r *request, _ nothing) (client.WebhookList, error) {
 	return client.WebhookList{Webhooks: webhooks}, err
 }
 
-func (d *door) deleteWebhook(r *request, in byName) (client.Webhook, error) {
+func (d *door) deleteWebhook(r *request, in ByName) (client.Webhook, error) {
 	return d.Webhooks.Delete(r.ctx, r.caller, in.Name)
 }

@@ -34,6 +34,8 @@ type Facts struct {
 	IsWrittenInPlace bool
 	// Upkeep is nil unless each version of a table is a metadata file.
 	Upkeep Upkeep
+	// MetadataFolder is where, below its own folder, a table usually keeps its metadata files.
+	MetadataFolder string
 }
 
 // Version is an entry at a commit. Entry is nil where it is absent.

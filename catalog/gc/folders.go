@@ -96,7 +96,7 @@ func (r *run) retain(entry *catalog.Entry) {
 // guard keeps all files of a table. Its folders are nil if its metadata cannot be read.
 func (r *run) guard(entry *catalog.Entry, folders []string) {
 	if folders == nil {
-		folders = []string{tableFolderOf(entry.MetadataLocation)}
+		folders = []string{r.tableFolderOf(entry, entry.MetadataLocation)}
 	}
 	for _, folder := range folders {
 		r.guarded.AddFolder(folder)

@@ -52,37 +52,43 @@ func checkPattern(caller catalog.Caller, refs string) error {
 	return catalog.Invalidf("invalid pattern of refs %.220q: it takes up to 200 letters, digits, ._-/ and *", refs)
 }
 
-// Retain sets the retention of a pattern.
-func (s *Service) Retain(ctx context.Context, caller catalog.Caller, r Retention) error {
+// Retain sets the retention of a pattern, and returns all of them.
+func (s *Service) Retain(ctx context.Context, caller catalog.Caller, r Retention) ([]Retention, error) {
 	if err := checkPattern(caller, r.Refs); err != nil {
-		return err
+		return nil, err
 	}
 	keep, err := Duration("retention", r.Seconds)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r.Refs = strings.ToLower(r.Refs)
 	all, err := s.db.Retentions(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if len(all) >= maxRetentions && !slices.ContainsFunc(all, func(old Retention) bool { return old.Refs == r.Refs }) {
-		return catalog.Errorf(catalog.TooLarge, "a catalog has at most %d patterns of retention", maxRetentions)
+		return nil, catalog.Errorf(catalog.TooLarge, "a catalog has at most %d patterns of retention", maxRetentions)
 	}
-	return s.db.PutRetention(ctx, r, audit.Event(caller, "set", "retention "+r.Refs, keep.String()))
+	if err := s.db.PutRetention(ctx, r, audit.Event(caller, "set", "retention "+r.Refs, keep.String())); err != nil {
+		return nil, err
+	}
+	return s.Retentions(ctx)
 }
 
-// Unretain removes the retention of a pattern.
-func (s *Service) Unretain(ctx context.Context, caller catalog.Caller, refs string) error {
+// Unretain removes the retention of a pattern, and returns the others.
+func (s *Service) Unretain(ctx context.Context, caller catalog.Caller, refs string) ([]Retention, error) {
 	if err := checkPattern(caller, refs); err != nil {
-		return err
+		return nil, err
 	}
 	refs = strings.ToLower(refs)
 	err := s.db.DeleteRetention(ctx, refs, audit.Event(caller, "delete", "retention "+refs, ""))
 	if errors.Is(err, postgres.ErrNotFound) {
-		return catalog.Errorf(catalog.NoSuchRule, "no retention is set for the pattern %q", refs)
+		return nil, catalog.Errorf(catalog.NoSuchRule, "no retention is set for the pattern %q", refs)
 	}
-	return err
+	if err != nil {
+		return nil, err
+	}
+	return s.Retentions(ctx)
 }
 
 type policy []Retention

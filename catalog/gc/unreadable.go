@@ -22,8 +22,8 @@ type tableFolder struct{ table, path string }
 func folderOf(location string) string { return location[:max(0, strings.LastIndexByte(location, '/'))] }
 
 // tableFolderOf guesses a table's folder from one of its metadata files.
-func tableFolderOf(location string) string {
-	return strings.TrimSuffix(folderOf(location), "/metadata")
+func (r *run) tableFolderOf(entry *catalog.Entry, location string) string {
+	return strings.TrimSuffix(folderOf(location), r.config.Formats.Of(entry).Facts().MetadataFolder)
 }
 
 // keepUnreadable keeps all files of a table that has a fault.
@@ -34,7 +34,7 @@ func (r *run) keepUnreadable(
 		return fault.Err
 	}
 	// It may be another table's, which does not read it again.
-	r.outside.Store(tableFolder{sharedID(entry), tableFolderOf(fault.Location)}, true)
+	r.outside.Store(tableFolder{sharedID(entry), r.tableFolderOf(entry, fault.Location)}, true)
 	r.guard(entry, folders)
 	if _, isKnown := r.unread.LoadOrStore(sharedID(entry), true); isKnown {
 		return nil

@@ -96,15 +96,19 @@ func (s *Service) merge(ctx context.Context, caller catalog.Caller, r *Request, 
 }
 
 // Close ends a request without merging. That is for its author, and for whoever may merge it.
-func (s *Service) Close(ctx context.Context, caller catalog.Caller, id int64) (closed *Request, err error) {
+func (s *Service) Close(ctx context.Context, caller catalog.Caller, id int64) (closed *Described, err error) {
 	err = s.hold(ctx, caller, id, func(ctx context.Context, r *Request) error {
 		if r.Author != caller.Author() {
 			if err := s.config.Catalog.CheckPublish(ctx, caller, revision(r.Target), nil); err != nil {
 				return err
 			}
 		}
-		r.State, closed = Closed, r
-		return s.save(ctx, r)
+		r.State = Closed
+		if err := s.save(ctx, r); err != nil {
+			return err
+		}
+		closed, err = s.describe(ctx, caller, r)
+		return err
 	})
 	return closed, err
 }

@@ -94,7 +94,7 @@ func (s *Service) addRequired(ctx context.Context, r *Request, source *catalog.R
 // otherwise give to rows that it never saw.
 func (s *Service) Report(
 	ctx context.Context, caller catalog.Caller, id int64, commit string, status check.Status,
-) (*Request, error) {
+) (*Described, error) {
 	const minPrefix = 8
 	r, err := s.getOpen(ctx, caller, id)
 	if err != nil {
@@ -111,37 +111,46 @@ func (s *Service) Report(
 		return nil, catalog.Errorf(catalog.Conflict, "%s is at %s, not at %.40s: test its new head",
 			r.Source, source.Commit.ID.Short(), commit)
 	}
-	return r, s.config.Checks.Report(ctx, caller, revision(r.Target), source.Commit.ID, status)
+	if err := s.config.Checks.Report(ctx, caller, revision(r.Target), source.Commit.ID, status); err != nil {
+		return nil, err
+	}
+	return s.describe(ctx, caller, r)
 }
 
 func (s *Service) getOpen(ctx context.Context, caller catalog.Caller, id int64) (*Request, error) {
-	r, err := s.Get(ctx, caller, id)
+	r, err := s.get(ctx, caller, id)
 	if err == nil && r.State != Open {
 		return nil, catalog.Errorf(catalog.Conflict, "merge request %d is %s", id, r.State)
 	}
 	return r, err
 }
 
-// Describe returns a request and its progress as the caller may see them. What people and their systems have
-// written there tells of the request's changes, so it is only for its author and those who may read all of them.
-func (s *Service) Describe(ctx context.Context, caller catalog.Caller, r *Request) (*Request, Progress, error) {
+// Described is a request and its progress, as one caller may see them.
+type Described struct {
+	Request
+	Progress Progress
+}
+
+// describe hides what people and their systems have written. That tells of the request's changes, so it is only for
+// its author and those who may read all of them.
+func (s *Service) describe(ctx context.Context, caller catalog.Caller, r *Request) (*Described, error) {
 	p, err := s.progress(ctx, r)
 	if err != nil {
-		return nil, p, err
+		return nil, err
 	}
+	described := &Described{*r, p}
 	mayRead, err := s.mayRead(ctx, caller, r, p)
 	if mayRead || err != nil {
-		return r, p, err
+		return described, err
 	}
-	redacted := *r
-	redacted.Message = catalog.HiddenMessage
+	described.Message = catalog.HiddenMessage
 	if r.Failure != "" {
-		redacted.Failure = "it did not merge itself"
+		described.Failure = "it did not merge itself"
 	}
 	for i := range p.Statuses {
 		p.Statuses[i].Description, p.Statuses[i].URL = "", ""
 	}
-	return &redacted, p, nil
+	return described, nil
 }
 
 func (s *Service) mayRead(ctx context.Context, caller catalog.Caller, r *Request, p Progress) (bool, error) {

@@ -114,7 +114,7 @@ func revision(branch string) versioning.Revision {
 // Open makes a request of the branches, message and options that another holds.
 func (s *Service) Open(
 	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, wanted Request,
-) (*Request, error) {
+) (*Described, error) {
 	from, err := s.config.Catalog.ReadBranch(ctx, caller, source)
 	if err != nil {
 		return nil, err
@@ -141,7 +141,10 @@ func (s *Service) Open(
 	if errors.Is(err, postgres.ErrRequestOpen) {
 		err = catalog.Errorf(catalog.AlreadyExists, "a request to merge %s into %s is open already", r.Source, r.Target)
 	}
-	return r, err
+	if err != nil {
+		return nil, err
+	}
+	return s.describe(ctx, caller, r)
 }
 
 func (s *Service) checkNew(ctx context.Context, caller catalog.Caller, r *Request) error {
@@ -181,8 +184,18 @@ func (s *Service) checkNew(ctx context.Context, caller catalog.Caller, r *Reques
 // to one state, and to ids below before.
 func (s *Service) List(
 	ctx context.Context, caller catalog.Caller, state string, before int64,
-) iter.Seq2[*Request, error] {
-	return s.list(ctx, caller, postgres.MergeRequestQuery{State: state, Before: before})
+) iter.Seq2[*Described, error] {
+	return func(yield func(*Described, error) bool) {
+		for r, err := range s.list(ctx, caller, postgres.MergeRequestQuery{State: state, Before: before}) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(s.describe(ctx, caller, r)) {
+				return
+			}
+		}
+	}
 }
 
 func (s *Service) list(
@@ -215,7 +228,15 @@ func (s *Service) list(
 }
 
 // Get returns one request.
-func (s *Service) Get(ctx context.Context, caller catalog.Caller, id int64) (*Request, error) {
+func (s *Service) Get(ctx context.Context, caller catalog.Caller, id int64) (*Described, error) {
+	r, err := s.get(ctx, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	return s.describe(ctx, caller, r)
+}
+
+func (s *Service) get(ctx context.Context, caller catalog.Caller, id int64) (*Request, error) {
 	if id > 0 {
 		for r, err := range s.list(ctx, caller, postgres.MergeRequestQuery{ID: id}) {
 			return r, err

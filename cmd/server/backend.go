@@ -93,7 +93,9 @@ func NewBackend(
 	b.wireOperations(formats, options)
 	hooks = catalog.Hooks{Rules: b.Access.Rules, Collector: b.GC.Collector(), SameQuery: formats.SameQuery}
 
-	b.state = generated.StateTables{Source: api.NewStateTables(b.Operations), Store: generated.New(storage, time.Now)}
+	b.state = generated.StateTables{
+		Source: api.NewStateTables(b.Operations), Store: generated.New(storage, time.Now), Iceberg: b.Iceberg,
+	}
 	b.OwnAPI = api.NewHandler(b.Operations, log)
 	b.IcebergREST = icebergrest.NewHandler(icebergrest.Config{
 		Catalog: b.Catalog, Access: b.Access, Iceberg: b.Iceberg, State: b.state, Logger: log,

@@ -114,9 +114,10 @@ func (s AccessStore) Tokens(ctx context.Context) ([]Token, error) {
 }
 
 // RevokeToken ends a token and logs that. It returns ErrNotFound if there is none, or it is revoked already.
-func (s AccessStore) RevokeToken(ctx context.Context, id string, event AuditEvent) error {
-	return s.execOne(ctx, ErrNotFound, `
+func (s AccessStore) RevokeToken(ctx context.Context, id string, event AuditEvent) (Token, error) {
+	return queryOne[Token](ctx, s, `
 		WITH revoked AS (
-			UPDATE tarn_tokens SET revoked_at = statement_timestamp() WHERE id = $5 AND revoked_at IS NULL RETURNING 1)
-		`+auditFrom+`revoked`, event.with(id)...)
+			UPDATE tarn_tokens SET revoked_at = statement_timestamp() WHERE id = $5 AND revoked_at IS NULL RETURNING *),
+		logged AS (`+auditFrom+`revoked)
+		SELECT * FROM revoked`, event.with(id)...)
 }

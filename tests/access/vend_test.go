@@ -32,9 +32,10 @@ func TestVendedCredentialsFollowTheGrantsOfTheMoment(t *testing.T) {
 	s := stack.Start(t, stack.Config{Vendor: vendor})
 	policy := func(right catalog.Right, refs, namespace string) string {
 		ann := catalog.Caller{Principal: &catalog.Principal{Name: "ann", Grants: []catalog.Grant{{Right: right, Refs: refs, Namespace: catalog.Name{namespace}}}}}
-		settings, err := s.Iceberg.Credentials(t.Context(), ann, catalog.Address{Name: catalog.Name{"sales", "t"}}, &iceberg.Loaded{Folders: []string{"s3://lake/t"}})
+		target := iceberg.Target{Address: catalog.Address{Name: catalog.Name{"sales", "t"}}, WantsCredentials: true}
+		loaded, err := s.Iceberg.WithCredentials(t.Context(), ann, target, &iceberg.Loaded{Folders: []string{"s3://lake/t"}})
 		require.NoError(t, err)
-		return settings["s3.session-token"]
+		return loaded.Credentials["s3.session-token"]
 	}
 
 	// A metadata file says which folders the next credentials reach.

@@ -181,12 +181,7 @@ func pages[Page, Item any](
 func queryOf(parameters any) url.Values {
 	query := url.Values{}
 	for field, value := range reflect.ValueOf(parameters).Fields() {
-		name := field.Tag.Get("query")
-		if pairs, isMap := value.Interface().(map[string]string); isMap {
-			for key, text := range pairs {
-				query.Add(name, key+"="+text)
-			}
-		} else if name != "" {
+		if name := field.Tag.Get("query"); name != "" {
 			query.Set(name, fmt.Sprint(value))
 		}
 	}

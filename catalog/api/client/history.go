@@ -29,12 +29,13 @@ type Commit struct {
 
 // LogQuery selects commits from a revision's own history, that is, its first parents.
 type LogQuery struct {
-	Revision string            `query:"rev" schema:"Revision" doc:"The default is main. A name that ends in @REV overrides it."`
-	Table    string            `query:"table" doc:"Keeps the commits that changed NS.T, also under its earlier names, or a table that had the name before it."`
-	Since    string            `query:"since" doc:"Keeps commits from this time on: 2026-03-01, RFC 3339, or a distance such as 2 hours ago. Without an offset it is UTC."`
-	Until    string            `query:"until" doc:"Keeps commits up to this time."`
-	Author   string            `query:"author" doc:"Keeps one author's commits, without regard to case."`
-	Meta     map[string]string `query:"meta" doc:"KEY=VALUE. Keeps the commits that have every pair given."`
+	Revision string `query:"rev" doc:"The default is main. A name that ends in @REV overrides it."`
+	Table    string `query:"table" doc:"Keeps the commits that changed NS.T, also under its earlier names, or a table that had the name before it."`
+	Since    string `query:"since" doc:"Keeps commits from this time on: 2026-03-01, RFC 3339, or a distance such as 2 hours ago. Without an offset it is UTC."`
+	Until    string `query:"until" doc:"Keeps commits up to this time."`
+	Author   string `query:"author" doc:"Keeps one author's commits, without regard to case."`
+	// Meta keeps the commits that have every pair.
+	Meta map[string]string
 	// PageSize is how many commits one request asks for. Zero leaves it to the server.
 	PageSize int
 }
@@ -53,6 +54,9 @@ func (c *Client) Resolve(ctx context.Context, revision string) (Commit, error) {
 // Log yields the commits that match, newest first.
 func (c *Client) Log(ctx context.Context, q LogQuery) iter.Seq2[Commit, error] {
 	query := queryOf(q)
+	for key, value := range q.Meta {
+		query.Add("meta", key+"="+value)
+	}
 	if q.PageSize > 0 {
 		query.Set("limit", strconv.Itoa(q.PageSize))
 	}
@@ -118,8 +122,8 @@ type FileCounts struct {
 
 // DiffQuery compares two revisions.
 type DiffQuery struct {
-	From      string `query:"from" required:"true" schema:"Revision" doc:"The earlier side."`
-	To        string `query:"to" required:"true" schema:"Revision" doc:"The later side."`
+	From      string `query:"from" required:"true" doc:"The earlier side."`
+	To        string `query:"to" required:"true" doc:"The later side."`
 	MergeBase bool   `query:"merge_base" default:"false" doc:"Compares to with the commit where it parted from from. It is refused if there are several such commits."`
 	Table     string `query:"table" doc:"Keeps the table or view that is named NS.T on either side."`
 }

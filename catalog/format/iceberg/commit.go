@@ -35,7 +35,8 @@ func (s *Service) Commit(ctx context.Context, caller catalog.Caller, kind catalo
 		return nil, err
 	}
 	caller.BringsFiles = bringsFiles(commits)
-	return s.write(ctx, caller, kind, c.Address, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+	at := Target{Address: c.Address, Kind: kind}
+	return s.write(ctx, caller, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		results, err := s.commit(ctx, w, commits)
 		if err != nil {
 			return nil, err

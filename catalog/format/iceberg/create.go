@@ -17,7 +17,7 @@ import (
 // StageTable returns the metadata that Create would store, and stores nothing. The client goes
 // on to create the table with a commit.
 func (s *Service) StageTable(
-	ctx context.Context, caller catalog.Caller, at catalog.Address, request json.RawMessage,
+	ctx context.Context, caller catalog.Caller, at Target, request json.RawMessage,
 ) (*Loaded, error) {
 	var file *metafile.File
 	_, err := s.catalog.Write(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) (err error) {
@@ -34,7 +34,8 @@ func (s *Service) StageTable(
 	if err != nil {
 		return nil, err
 	}
-	return &Loaded{Metadata: withWritePaths(file.Table, emptyFolder).Marshal(), Folders: file.Folders()}, nil
+	staged := &Loaded{Metadata: withWritePaths(file.Table, emptyFolder).Marshal(), Folders: file.Folders()}
+	return s.WithCredentials(ctx, caller, at, staged)
 }
 
 // firstFile returns the metadata of a new table or view, which it does not write.
@@ -87,11 +88,11 @@ func (s *Service) newMetadata(
 
 // Create creates a table or view from a REST request. Each attempt has a folder of its own.
 func (s *Service) Create(
-	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address, request json.RawMessage,
+	ctx context.Context, caller catalog.Caller, at Target, request json.RawMessage,
 ) (*Loaded, error) {
 	var attempts []*metafile.File
-	loaded, err := s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
-		file, err := s.firstFile(ctx, w, kind, at.Name, request)
+	loaded, err := s.write(ctx, caller, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+		file, err := s.firstFile(ctx, w, at.Kind, at.Name, request)
 		if err == nil {
 			err = add(ctx, w, at.Name, file, false)
 		}
@@ -101,12 +102,12 @@ func (s *Service) Create(
 		if err != nil {
 			return nil, err
 		}
-		w.Describe(fmt.Sprintf("Create %s %s", kind, at.Name), nil)
+		w.Describe(fmt.Sprintf("Create %s %s", at.Kind, at.Name), nil)
 		attempts = append(attempts, file)
 		return file, s.metadata.Write(ctx, file)
 	})
 	for _, file := range attempts {
-		if err != nil || file.Location != loaded.MetadataLocation {
+		if loaded == nil || file.Location != loaded.MetadataLocation {
 			_ = s.noteFolder(ctx, at.Name, file, true) // else one small file stays
 		}
 	}
@@ -116,9 +117,9 @@ func (s *Service) Create(
 // Register adds a table or view whose metadata file exists already. With overwrite, it takes the
 // place of one that has the name. Tarn does not own its files.
 func (s *Service) Register(
-	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address, location string, overwrite bool,
+	ctx context.Context, caller catalog.Caller, at Target, location string, overwrite bool,
 ) (*Loaded, error) {
-	return s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+	return s.write(ctx, caller, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		if err := w.Caller.RequireAdmin("register files, which could be another table's"); err != nil {
 			return nil, err
 		}
@@ -126,16 +127,16 @@ func (s *Service) Register(
 		if err != nil {
 			return nil, err
 		}
-		if !overwrite || !metafile.IsIceberg(existing, kind) {
-			if _, err := w.Vacancy(ctx, kind, at.Name); err != nil {
+		if !overwrite || !metafile.IsIceberg(existing, at.Kind) {
+			if _, err := w.Vacancy(ctx, at.Kind, at.Name); err != nil {
 				return nil, err
 			}
 		}
-		file, err := s.readExisting(ctx, kind, location)
+		file, err := s.readExisting(ctx, at.Kind, location)
 		if err != nil {
 			return nil, err
 		}
-		w.Describe(fmt.Sprintf("Register %s %s", kind, at.Name), nil)
+		w.Describe(fmt.Sprintf("Register %s %s", at.Kind, at.Name), nil)
 		return file, s.adopt(ctx, w, at.Name, file, existing)
 	})
 }
@@ -202,7 +203,8 @@ func (s *Service) adopt(
 // Unregister removes a table so that another catalog can take it over, and returns its last metadata.
 func (s *Service) Unregister(ctx context.Context, caller catalog.Caller, at catalog.Address) (*Loaded, error) {
 	const kind = catalog.Table
-	return s.write(ctx, caller, kind, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+	target := Target{Address: at, Kind: kind}
+	return s.write(ctx, caller, target, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		entry, file, err := s.getFile(ctx, w, kind, at.Name)
 		if err != nil {
 			return nil, err

@@ -10,14 +10,30 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// Credentials returns the settings with which a client reaches the files of a table that it has just been
-// given at an address, or nil. They write only where the caller could commit.
-func (s *Service) Credentials(
+// Target is a table or view that a client is to be handed.
+type Target struct {
+	catalog.Address
+	Kind             catalog.Kind
+	WantsCredentials bool
+}
+
+// WithCredentials returns a table with credentials, if the client wants them and the server vends any.
+func (s *Service) WithCredentials(
+	ctx context.Context, caller catalog.Caller, at Target, loaded *Loaded,
+) (*Loaded, error) {
+	if !at.WantsCredentials || s.vendor == nil || loaded.Folders == nil {
+		return loaded, nil
+	}
+	credentials, err := s.credentials(ctx, caller, at.Address, loaded)
+	own := *loaded
+	own.Credentials = credentials
+	return &own, err
+}
+
+// credentials write only where the caller could commit.
+func (s *Service) credentials(
 	ctx context.Context, caller catalog.Caller, at catalog.Address, loaded *Loaded,
 ) (map[string]string, error) {
-	if s.vendor == nil || loaded.Folders == nil {
-		return nil, nil
-	}
 	reach := files.Reach{Folders: loaded.Folders, ReadOnlyEndings: metadataEndings}
 	if !at.Name[:1].IsState() {
 		right, err := s.rightOn(ctx, caller, at)
@@ -58,9 +74,6 @@ func (s *Service) rightOn(
 	}
 	return right, nil
 }
-
-// Vends reports whether Credentials can return any.
-func (s *Service) Vends() bool { return s.vendor != nil }
 
 // ClientSettings returns the properties with which Java's and PyIceberg's file readers find the
 // server's object stores. They hold no credentials.

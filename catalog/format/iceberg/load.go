@@ -23,14 +23,12 @@ type LoadOptions struct {
 
 // Load returns a table or view. One in a missing namespace is itself missing: Spark looks for a
 // metadata table only after that error.
-func (s *Service) Load(
-	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address, options LoadOptions,
-) (*Loaded, error) {
+func (s *Service) Load(ctx context.Context, caller catalog.Caller, at Target, options LoadOptions) (*Loaded, error) {
 	reader, err := s.catalog.Read(ctx, caller, at.Revision)
 	if err != nil {
 		return nil, err
 	}
-	entry, file, err := s.getFile(ctx, reader, kind, at.Name)
+	entry, file, err := s.getFile(ctx, reader, at.Kind, at.Name)
 	if errors.Is(err, catalog.ErrErased) { // engines hide the message of a table that is not found
 		return nil, catalog.Invalidf("%w", err)
 	}
@@ -40,7 +38,11 @@ func (s *Service) Load(
 	if file.View != nil && options.Namespace != nil {
 		file = throughNamespace(file, entry.Name.Parent(), options.Namespace)
 	}
-	return s.serve(ctx, file, options)
+	loaded, err := s.serve(ctx, file, options)
+	if err != nil {
+		return nil, err
+	}
+	return s.WithCredentials(ctx, caller, at, loaded)
 }
 
 func (s *Service) getFile(
@@ -93,7 +95,7 @@ type written struct {
 
 // write runs a request that stores one table or view, and serves the result.
 func (s *Service) write(
-	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address,
+	ctx context.Context, caller catalog.Caller, at Target,
 	fn func(context.Context, *catalog.Writer) (*metafile.File, error),
 ) (loaded *Loaded, err error) {
 	store := func(ctx context.Context, w *catalog.Writer) (written, error) {
@@ -103,7 +105,7 @@ func (s *Service) write(
 		}
 		return written{Location: file.Location, file: file}, nil
 	}
-	release, err := s.lock(ctx, at)
+	release, err := s.lock(ctx, at.Address)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +117,7 @@ func (s *Service) write(
 		return nil, err
 	}
 	if result.file == nil {
-		result.file, err = s.metadata.Load(ctx, result.Location, kind == catalog.View)
+		result.file, err = s.metadata.Load(ctx, result.Location, at.Kind == catalog.View)
 	}
 	if err == nil {
 		loaded, err = s.serve(ctx, result.file, LoadOptions{})
@@ -123,5 +125,5 @@ func (s *Service) write(
 	if err != nil { // never a refusal, since a client takes one as leave to delete its files
 		return nil, catalog.Errorf(catalog.Unavailable, "the change was made, but its result cannot be read: %w", err)
 	}
-	return loaded, nil
+	return s.WithCredentials(ctx, caller, at, loaded)
 }

@@ -63,6 +63,8 @@ type Loaded struct {
 	Fingerprint string
 	// Folders hold a table's files. A view has none.
 	Folders []string
+	// Credentials are the settings with which the client reaches those, or nil.
+	Credentials map[string]string
 }
 
 // lock lets this server's writers of one table go one at a time. Correctness does not depend on it:

@@ -67,7 +67,7 @@ func (s *Service) commitView(ctx context.Context, caller catalog.Caller, change 
 		w.Describe(fmt.Sprintf("Change view %s", entry.Name), nil)
 		return file, w.Put(ctx, *entry)
 	}
-	return s.write(ctx, caller, catalog.View, change.Address, apply)
+	return s.write(ctx, caller, Target{Address: change.Address, Kind: catalog.View}, apply)
 }
 
 // dropRevisions keeps a view that was made in sales@dev from reading dev after it is merged.

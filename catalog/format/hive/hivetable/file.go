@@ -66,9 +66,9 @@ func (e Edits) PutFile(file File) {
 }
 
 // UnitOf returns the folder that changes as a whole with a file: that of its partition or, in a table
-// without partitions or a Delta table, "" for all of it.
+// without partitions or with a log of its own, "" for all of it.
 func (d *Definition) UnitOf(name string) string {
-	if strings.Contains(Provider(&d.Table), "delta") {
+	if HasOwnLog(&d.Table) {
 		return ""
 	}
 	end := 0

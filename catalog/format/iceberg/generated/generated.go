@@ -120,10 +120,11 @@ type Source interface {
 type StateTables struct {
 	Source
 	*Store
+	Iceberg *iceberg.Service
 }
 
 // Load returns a table as it is at this moment, for a client that is on a revision.
-func (s StateTables) Load(ctx context.Context, caller catalog.Caller, at catalog.Address) (*iceberg.Loaded, error) {
+func (s StateTables) Load(ctx context.Context, caller catalog.Caller, at iceberg.Target) (*iceberg.Loaded, error) {
 	columns, rows, err := s.Read(ctx, caller, at.Name, at.Revision)
 	if err != nil {
 		return nil, err
@@ -132,5 +133,6 @@ func (s StateTables) Load(ctx context.Context, caller catalog.Caller, at catalog
 	if err != nil {
 		return nil, err
 	}
-	return &iceberg.Loaded{MetadataLocation: file.Location, Metadata: file.JSON, Folders: file.Folders()}, nil
+	loaded := &iceberg.Loaded{MetadataLocation: file.Location, Metadata: file.JSON, Folders: file.Folders()}
+	return s.Iceberg.WithCredentials(ctx, caller, at, loaded)
 }
