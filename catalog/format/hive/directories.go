@@ -15,12 +15,12 @@ import (
 // directories is the format.Directories of isolated tables.
 type directories struct {
 	*workdir.Manager
-	shared sharedTables
+	core *core
 }
 
 // Pending records what engines have changed in the directories of isolated tables.
 func (s *core) Pending() pending.Files {
-	return pending.Files{Catalog: s.catalog, Directories: directories{s.dirs, sharedTables{s}}}
+	return pending.Files{Catalog: s.catalog, Directories: directories{s.dirs, s}}
 }
 
 func (directories) Has(version format.Version) (bool, error) {
@@ -72,7 +72,7 @@ func (d directories) Status(
 	if err != nil {
 		return nil, nil, err
 	}
-	notes, err := d.shared.inheritedWrites(ctx, branch)
+	notes, err := d.core.inheritedWrites(ctx, branch)
 	return statuses, notes, err
 }
 
@@ -99,5 +99,5 @@ func (d directories) PrepareDrop(ctx context.Context, caller catalog.Caller, ver
 	if _, err := d.Record(ctx, caller.Incidental(), version.Reader, false, table.Entry.ID); err != nil {
 		return err
 	}
-	return d.shared.keepTable(ctx, table)
+	return d.core.keepTable(ctx, table)
 }

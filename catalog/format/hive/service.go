@@ -71,18 +71,18 @@ type Service struct {
 	Statistics   Statistics
 	Functions    Functions
 	Locks        Locks
-	sharedTables
+	*core
 }
 
 type (
 	// Databases are the namespaces at the top.
 	Databases struct{ *core }
 	// Tables finds and lists tables and views, and presents them as an engine on their revision must see them.
-	Tables struct{ sharedTables }
+	Tables struct{ *core }
 	// TableChanges creates, alters and drops them.
 	TableChanges struct{ Tables }
 	// Partitions are those of Hive tables.
-	Partitions struct{ sharedTables }
+	Partitions struct{ *core }
 	// Statistics are those of the columns of tables and partitions.
 	Statistics struct{ *core }
 	// Functions are those that users define.
@@ -92,8 +92,6 @@ type (
 		*core
 		timeout time.Duration
 	}
-	// sharedTables keeps branches and tags from the files of tables that Tarn does not version.
-	sharedTables struct{ *core }
 )
 
 // core resolves addresses, and commits.
@@ -108,11 +106,10 @@ type core struct {
 // New returns the metastore for a catalog.
 func New(config Config) *Service {
 	c := &core{config.Catalog, config.Iceberg, config.Files, config.DB, config.Directories}
-	shared := sharedTables{c}
 	return &Service{
-		Databases: Databases{c}, Tables: Tables{shared}, TableChanges: TableChanges{Tables{shared}},
-		Partitions: Partitions{shared}, Statistics: Statistics{c}, Functions: Functions{c},
-		Locks: Locks{c, cmp.Or(config.LockTimeout, DefaultLockTimeout)}, sharedTables: shared,
+		Databases: Databases{c}, Tables: Tables{c}, TableChanges: TableChanges{Tables{c}},
+		Partitions: Partitions{c}, Statistics: Statistics{c}, Functions: Functions{c},
+		Locks: Locks{c, cmp.Or(config.LockTimeout, DefaultLockTimeout)}, core: c,
 	}
 }
 

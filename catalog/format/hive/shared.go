@@ -31,7 +31,7 @@ type sharing struct {
 	onMain *hivetable.Table
 }
 
-func (s sharedTables) sharingOf(ctx context.Context, table *hivetable.Table) (state sharing, err error) {
+func (s *core) sharingOf(ctx context.Context, table *hivetable.Table) (state sharing, err error) {
 	if workdir.IsMain(table.Reader.Version) {
 		return sharing{isHome: true}, nil
 	}
@@ -60,7 +60,7 @@ func homeAt(reader *catalog.Reader) string {
 
 // sharedRoot returns the directory that a revision gives out for a shared table. Away from home that is
 // a directory of its own, so that new partitions land there.
-func (s sharedTables) sharedRoot(ctx context.Context, table *hivetable.Table) (string, error) {
+func (s *core) sharedRoot(ctx context.Context, table *hivetable.Table) (string, error) {
 	location := table.Location()
 	state, err := s.sharingOf(ctx, table)
 	switch {
@@ -75,7 +75,7 @@ func (s sharedTables) sharedRoot(ctx context.Context, table *hivetable.Table) (s
 }
 
 // checkOwnPartition refuses a partition whose files are not the revision's to write.
-func (s sharedTables) checkOwnPartition(
+func (s *core) checkOwnPartition(
 	ctx context.Context, table *hivetable.Table, sharing func() (sharing, error), p *foundPartition,
 ) error {
 	if p.stored.Location == "" {

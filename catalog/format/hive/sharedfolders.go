@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
@@ -40,7 +41,7 @@ func sharedFolderOf(table *hivetable.Table, key, path string, parameters map[str
 }
 
 // announceWrites notes that an engine is about to write some folders. One that cannot be listed does not stop it.
-func (s sharedTables) announceWrites(ctx context.Context, folders []sharedFolder) error {
+func (s *core) announceWrites(ctx context.Context, folders []sharedFolder) error {
 	if len(folders) > maxListings {
 		all := postgres.SharedFolder{TableID: folders[0].TableID, AnnouncedAt: time.Now()}
 		return s.db.PutSharedFolders(ctx, []postgres.SharedFolder{all})
@@ -52,7 +53,7 @@ func (s sharedTables) announceWrites(ctx context.Context, folders []sharedFolder
 }
 
 // noteUncounted has new partitions listed before the next tag, if they come without statistics.
-func (s sharedTables) noteUncounted(ctx context.Context, table *hivetable.Table, added []sentPartition) error {
+func (s *core) noteUncounted(ctx context.Context, table *hivetable.Table, added []sentPartition) error {
 	var due []postgres.SharedFolder
 	for _, p := range added {
 		folder := sharedFolderOf(table, p.key, p.stored.Location, p.stored.Parameters)
@@ -66,12 +67,12 @@ func (s sharedTables) noteUncounted(ctx context.Context, table *hivetable.Table,
 
 // PrepareTag lists the folders that may have changed, so that what they have lost does not count against the tag.
 func (d directories) PrepareTag(ctx context.Context) error {
-	due, err := d.shared.db.DueSharedFolders(ctx, maxListings)
+	due, err := d.core.db.DueSharedFolders(ctx, maxListings)
 	if err != nil {
 		return err
 	}
 	for _, folders := range byTable(due) {
-		if err := d.shared.listAgain(ctx, folders); err != nil {
+		if err := d.core.listAgain(ctx, folders); err != nil {
 			return err
 		}
 	}
@@ -88,7 +89,7 @@ func byTable(known []postgres.SharedFolder) map[string][]sharedFolder {
 }
 
 // listAgain brings some folders of one table up to date, here and in the database.
-func (s sharedTables) listAgain(ctx context.Context, folders []sharedFolder) error {
+func (s *core) listAgain(ctx context.Context, folders []sharedFolder) error {
 	if len(folders) == 0 {
 		return nil
 	}
@@ -126,7 +127,7 @@ func (s sharedTables) listAgain(ctx context.Context, folders []sharedFolder) err
 	return s.putFolders(ctx, changed)
 }
 
-func (s sharedTables) putFolders(ctx context.Context, folders []postgres.SharedFolder) error {
+func (s *core) putFolders(ctx context.Context, folders []postgres.SharedFolder) error {
 	slices.SortFunc(folders, func(a, b postgres.SharedFolder) int { return strings.Compare(a.Path, b.Path) })
 	for some := range slices.Chunk(folders, maxListings) {
 		if err := s.db.PutSharedFolders(ctx, some); err != nil {
@@ -167,7 +168,7 @@ func (f *sharedFolder) list(ctx context.Context, store *files.Store) error {
 }
 
 // changeSince says how one of a table's folders has changed since some time, or returns "".
-func (s sharedTables) changeSince(ctx context.Context, folders []sharedFolder, asOf time.Time) (string, error) {
+func (s *core) changeSince(ctx context.Context, folders []sharedFolder, asOf time.Time) (string, error) {
 	if len(folders) == 0 {
 		return "", nil
 	}
@@ -193,4 +194,73 @@ func (s sharedTables) changeSince(ctx context.Context, folders []sharedFolder, a
 		}
 	}
 	return "", nil
+}
+
+// inheritedWrites has a sentence for each table whose shared partitions were written under a branch since
+// that was made. It lists only folders that an engine has asked to write.
+func (s *core) inheritedWrites(ctx context.Context, branch *catalog.Reader) (notes []string, err error) {
+	if workdir.IsMain(branch.Version) {
+		return nil, nil
+	}
+	announced, err := s.db.AnnouncedSharedFolders(ctx, branch.Ref.CreatedAt, maxListings+1)
+	if err != nil {
+		return nil, err
+	}
+	for id, folders := range byTable(announced) {
+		entry, err := branch.Whole().ByID(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if entry == nil || entry.Format != hivetable.FormatName || !branch.CanRead(catalog.Table, entry.Name) {
+			continue
+		}
+		table, err := hivetable.Of(branch, entry)
+		if err != nil {
+			return nil, err
+		}
+		change, err := s.inheritedChange(ctx, table, folders)
+		if err != nil {
+			return nil, err
+		}
+		if change != "" {
+			notes = append(notes, fmt.Sprintf("%s shares partitions with main, and since %s was made %s. "+
+				"The branch reads them as they are now.", entry.Name, branch.Ref.Name, change))
+		}
+	}
+	slices.Sort(notes)
+	return notes, nil
+}
+
+// inheritedChange describes one write to a partition that a branch's table has inherited, or returns "".
+func (s *core) inheritedChange(
+	ctx context.Context, table *hivetable.Table, announced []sharedFolder,
+) (string, error) {
+	state, err := s.sharingOf(ctx, table)
+	if err != nil || state.isHome {
+		return "", err
+	}
+	own := s.dirs.SharedPath(table.Reader.Version, table.Entry.ID)
+	isWide := len(announced) > maxListings
+	var inherited []sharedFolder
+	for _, folder := range announced {
+		if folder.Path == "" {
+			isWide = true
+			continue
+		}
+		stored, err := table.Partition(ctx, string(folder.PartitionKey))
+		if err != nil {
+			return "", err
+		}
+		if stored != nil && stored.Location == folder.Path && !files.Contains(own, folder.Path) {
+			inherited = append(inherited, folder)
+		}
+	}
+	change, err := s.changeSince(ctx, inherited, table.Reader.Ref.CreatedAt)
+	switch {
+	case change != "":
+		return "they were written: " + change, nil
+	case isWide && err == nil:
+		return fmt.Sprintf("they may have been written: engines have asked to write over %d", maxListings), nil
+	}
+	return "", err
 }

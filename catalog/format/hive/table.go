@@ -180,7 +180,7 @@ func (s Tables) readyRootOf(ctx context.Context, table *hivetable.Table) (string
 }
 
 // pathOf returns where a Hive table's directory is, whatever is in it.
-func (s sharedTables) pathOf(ctx context.Context, table *hivetable.Table) (string, error) {
+func (s *core) pathOf(ctx context.Context, table *hivetable.Table) (string, error) {
 	if table.IsIsolated() {
 		path, _, err := s.dirs.Locate(ctx, table)
 		return path, err

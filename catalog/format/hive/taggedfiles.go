@@ -42,10 +42,10 @@ func (d directories) CheckTagged(ctx context.Context, revision versioning.Revisi
 	if err != nil {
 		return err
 	}
-	return d.shared.checkTaggedFolders(ctx, revision, table, folders)
+	return d.core.checkTaggedFolders(ctx, revision, table, folders)
 }
 
-func (s sharedTables) checkTaggedFolders(
+func (s *core) checkTaggedFolders(
 	ctx context.Context, revision versioning.Revision, table *hivetable.Table, folders []sharedFolder,
 ) error {
 	if len(folders) == 0 || !isFixed(table.Reader) {
@@ -85,7 +85,7 @@ func (s sharedTables) checkTaggedFolders(
 
 // isCurrent reports whether a commit stands for a branch as it is now, which is how checks read one: it is
 // the head, or a merge onto the head that has not landed.
-func (s sharedTables) isCurrent(ctx context.Context, commit *versioning.Commit) (bool, error) {
+func (s *core) isCurrent(ctx context.Context, commit *versioning.Commit) (bool, error) {
 	var heads []versioning.CommitID
 	for branch, err := range s.catalog.Refs(ctx, catalog.Server, versioning.Branch, "") {
 		if err != nil {
@@ -110,7 +110,7 @@ func (s sharedTables) isCurrent(ctx context.Context, commit *versioning.Commit) 
 }
 
 // timeOfTag returns when a tag was made if it named main's head then, and else the time of its commit.
-func (s sharedTables) timeOfTag(ctx context.Context, tag *catalog.Reader) (time.Time, error) {
+func (s *core) timeOfTag(ctx context.Context, tag *catalog.Reader) (time.Time, error) {
 	made := tag.Ref.CreatedAt
 	when := made.UTC().Format(time.RFC3339Nano)
 	mainThen, err := versioning.ParseRevision(versioning.DefaultBranch + "@{" + when + "}")
