@@ -45,11 +45,7 @@ func (s Partitions) Add(
 	if err := s.noteUncounted(ctx, table, all); err != nil {
 		return nil, err
 	}
-	reports, err := partitionReports(ctx, table, all, true)
-	if err != nil {
-		return nil, err
-	}
-	change := workdir.Change{Folders: folders, Reports: reports}
+	change := workdir.Change{Folders: folders, Reports: additionReports(table, all)}
 	err = s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
 		var keys []string
 		added = nil
@@ -93,16 +89,15 @@ func (s Partitions) Alter(ctx context.Context, caller catalog.Caller, at Address
 	var keys []string
 	for _, p := range all {
 		keys = append(keys, p.key)
+		if before := table.FolderOf(p.key, p.old); before != "" {
+			folders = append(folders, before)
+		}
 	}
-	before, err := foldersOf(ctx, table, keys)
+	reports, err := alterationReports(ctx, table, all)
 	if err != nil {
 		return err
 	}
-	reports, err := partitionReports(ctx, table, all, false)
-	if err != nil {
-		return err
-	}
-	change := workdir.Change{Folders: slices.Concat(folders, before), Reports: reports}
+	change := workdir.Change{Folders: folders, Reports: reports}
 	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
 		for _, p := range all {
 			old, err := e.existing(ctx, p.key)
@@ -256,6 +251,8 @@ type sentPartition struct {
 	storage metastore.Storage
 	// located is false if the client left the location to the metastore.
 	located bool
+	// old is what the table had under the key when the call began, or nil.
+	old *hivetable.Partition
 }
 
 // prepare checks partitions for a table, and works out where they are. It also returns the table's
@@ -290,6 +287,9 @@ func (s Partitions) prepare(
 		if err == nil && !table.IsView() {
 			err = s.locate(table, root, scheme.Name(p.Values), p.Storage.Location, &next.stored)
 		}
+		if err == nil {
+			next.old, err = table.Partition(ctx, next.key)
+		}
 		if err != nil {
 			return nil, "", nil, err
 		}
@@ -297,26 +297,16 @@ func (s Partitions) prepare(
 		if folder := table.FolderOf(next.key, &next.stored); folder != "" {
 			folders = append(folders, folder)
 		}
-		if !files.Contains(root, next.stored.Location) && next.stored.Location != "" {
-			if err := checkOutside(ctx, caller, table, next); err != nil {
-				return nil, "", nil, err
+		if location := next.stored.Location; location != "" && !files.Contains(root, location) {
+			// Anyone may leave a partition where it is, outside its table's directory.
+			stays := next.old != nil && hivetable.SameLocation(next.old.Location, location)
+			if !stays && !caller.IsAdmin() {
+				return nil, "", nil, checkChoice(caller, location)
 			}
-			outside = append(outside, next.stored.Location)
+			outside = append(outside, location)
 		}
 	}
 	return all, root, folders, s.dirs.CheckShared(ctx, table.Reader, outside...)
-}
-
-// checkOutside lets anyone leave a partition where it is, outside its table's directory.
-func checkOutside(ctx context.Context, caller catalog.Caller, table *hivetable.Table, next sentPartition) error {
-	if caller.IsAdmin() {
-		return nil
-	}
-	old, err := table.Partition(ctx, next.key)
-	if err != nil || old != nil && hivetable.SameLocation(old.Location, next.stored.Location) {
-		return err
-	}
-	return checkChoice(caller, next.stored.Location)
 }
 
 func (s Partitions) locate(table *hivetable.Table, root, name, location string, stored *hivetable.Partition) error {

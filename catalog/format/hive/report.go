@@ -82,27 +82,31 @@ func tableReports(table *hivetable.Table, sent *metastore.Table) map[string]work
 	return map[string]workdir.Report{"": report}
 }
 
-// partitionReports returns the reports for partitions that a call adds or, without adds, alters.
-func partitionReports(
-	ctx context.Context, table *hivetable.Table, all []sentPartition, adds bool,
+func additionReports(table *hivetable.Table, all []sentPartition) map[string]workdir.Report {
+	reports := map[string]workdir.Report{}
+	for _, p := range all {
+		if p.old == nil && p.stored.Location == "" {
+			reports[table.FolderOf(p.key, &p.stored)] = workdir.Report{Query: queryOf(p.stored.Parameters), IsNew: true}
+		}
+	}
+	return reports
+}
+
+func alterationReports(
+	ctx context.Context, table *hivetable.Table, all []sentPartition,
 ) (map[string]workdir.Report, error) {
 	reports := map[string]workdir.Report{}
 	for _, p := range all {
-		old, err := table.Partition(ctx, p.key)
-		switch {
-		case err != nil:
-			return nil, err
-		case adds && old == nil && p.stored.Location == "":
-			reports[table.FolderOf(p.key, &p.stored)] = workdir.Report{Query: queryOf(p.stored.Parameters), IsNew: true}
-		case !adds && old != nil && old.Location == "" && !isAnalysis(old.Parameters, p.stored.Parameters):
-			before, err := table.Restore(ctx, p.key, old, "")
-			if err != nil {
-				return nil, err
-			}
-			report := reportOf(old.Parameters, p.stored.Parameters)
-			report.Redefines = redefines(before, p)
-			reports[table.FolderOf(p.key, old)] = report
+		if p.old == nil || p.old.Location != "" || isAnalysis(p.old.Parameters, p.stored.Parameters) {
+			continue
 		}
+		before, err := table.Restore(ctx, p.key, p.old, "")
+		if err != nil {
+			return nil, err
+		}
+		report := reportOf(p.old.Parameters, p.stored.Parameters)
+		report.Redefines = redefines(before, p)
+		reports[table.FolderOf(p.key, p.old)] = report
 	}
 	return reports, nil
 }

@@ -138,23 +138,13 @@ func (s Partitions) keepPartitions(ctx context.Context, table *hivetable.Table, 
 
 // checkNoDroppedFiles refuses new partitions of a managed table, in folders that keepPartitions has noted.
 func (s Partitions) checkNoDroppedFiles(ctx context.Context, table *hivetable.Table, all []sentPartition) error {
-	if !removesFiles(&table.Table) {
-		return nil
-	}
 	var folders []string
 	for _, p := range all {
-		if p.stored.Location == "" {
-			continue
-		}
-		existing, err := table.Partition(ctx, p.key)
-		if err != nil {
-			return err
-		}
-		if existing == nil {
+		if p.old == nil && p.stored.Location != "" {
 			folders = append(folders, p.stored.Location)
 		}
 	}
-	if len(folders) == 0 {
+	if len(folders) == 0 || !removesFiles(&table.Table) {
 		return nil
 	}
 	return s.dirs.CheckNoneKept(ctx, folders)
