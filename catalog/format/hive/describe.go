@@ -11,7 +11,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/partition"
 	"github.com/tarn-catalog/tarn/catalog/rows"
-	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 // Describe gives an isolated table the location of its working directory.
@@ -29,12 +28,14 @@ func (f *Format) describe(table *hivetable.Table, directory string) client.Table
 		Location: table.Location(), Properties: table.Parameters,
 		Columns: []client.Column{}, Partitioning: []string{},
 	}
-	for _, c := range f.knownColumns(table) {
-		column := client.Column{Name: c.Name, Type: c.Type}
-		if c.Comment != nil {
-			column.Doc = *c.Comment
+	if f.logs.Of(&table.Definition) == nil { // a log has the true columns
+		for _, c := range slices.Concat(table.Storage.Columns, table.PartitionKeys) {
+			column := client.Column{Name: c.Name, Type: c.Type}
+			if c.Comment != nil {
+				column.Doc = *c.Comment
+			}
+			described.Columns = append(described.Columns, column)
 		}
-		described.Columns = append(described.Columns, column)
 	}
 	for _, key := range table.PartitionKeys {
 		described.Partitioning = append(described.Partitioning, key.Name)
@@ -49,14 +50,6 @@ func (f *Format) describe(table *hivetable.Table, directory string) client.Table
 		described.Files = client.Shared
 	}
 	return described
-}
-
-// knownColumns includes the partition keys. A table with a log has none: that has the true ones.
-func (f *Format) knownColumns(table *hivetable.Table) []metastore.Column {
-	if f.logs.Of(&table.Definition) != nil {
-		return nil
-	}
-	return slices.Concat(table.Storage.Columns, table.PartitionKeys)
 }
 
 // Outline reads the definition alone.

@@ -49,11 +49,10 @@ func (s Databases) Drop(ctx context.Context, caller catalog.Caller, at Address, 
 		if err != nil {
 			return err
 		}
-		if err := t.removeAll(ctx, w, (*catalog.Reader).List, cascade); err != nil {
-			return err
-		}
-		if err := t.removeAll(ctx, w, (*catalog.Reader).Functions, cascade); err != nil {
-			return err
+		for _, list := range []lister{(*catalog.Reader).List, (*catalog.Reader).Functions} {
+			if err := t.removeAll(ctx, w, list, cascade); err != nil {
+				return err
+			}
 		}
 		return w.Drop(ctx, namespace)
 	})

@@ -18,11 +18,13 @@ import (
 // Reimport compares three ways: what was last imported, what Tarn has now, and what the source has.
 func (e *foreignEntry) Reimport(ctx context.Context, version format.Version) (result format.Reimported, err error) {
 	mine, parts := version.Entry, map[string]string{}
-	if err := readParts(ctx, version, hivetable.StorageSpace, parts); err != nil {
-		return result, err
-	}
-	if err := readParts(ctx, version, hivetable.PartitionSpace, parts); err != nil {
-		return result, err
+	for _, space := range []string{hivetable.StorageSpace, hivetable.PartitionSpace} {
+		for part, err := range version.Reader.Parts(ctx, mine.ID, space, "") {
+			if err != nil {
+				return result, err
+			}
+			parts[part.Key] = part.Value
+		}
 	}
 	ours, err := fingerprintOf(mine, parts, "")
 	if err != nil {
@@ -54,16 +56,6 @@ func (e *foreignEntry) hasFilesOf(mine *catalog.Entry) bool {
 	}
 	table, err := hivetable.Of(nil, mine)
 	return err == nil && hivetable.SameLocation(table.Location(), hivetable.DataLocation(e.table))
-}
-
-func readParts(ctx context.Context, version format.Version, space string, into map[string]string) error {
-	for part, err := range version.Reader.Parts(ctx, version.Entry.ID, space, "") {
-		if err != nil {
-			return err
-		}
-		into[part.Key] = part.Value
-	}
-	return nil
 }
 
 // partitionEdits returns the edits that turn one set of partitions into another. One that changes loses

@@ -48,7 +48,7 @@ func (d directories) CheckTagged(ctx context.Context, revision versioning.Revisi
 func (s *core) checkTaggedFolders(
 	ctx context.Context, revision versioning.Revision, table *hivetable.Table, folders []sharedFolder,
 ) error {
-	if len(folders) == 0 || !isFixed(table.Reader) {
+	if len(folders) == 0 {
 		return nil
 	}
 	state, err := s.sharingOf(ctx, table)
