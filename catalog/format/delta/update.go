@@ -215,19 +215,15 @@ func (u *update) restore(ctx context.Context, discard bool) error {
 
 // absorb keeps discarded commits and their files as history of the directory, which no recording takes for new.
 func (u *update) absorb(ctx context.Context, names []string) error {
-	discarded := &workdir.Scan{Changes: map[string]workdir.FileChange{}}
+	var discarded []hivetable.File
 	for _, name := range names {
 		if own := u.found.Changes[name]; own.IsNew {
-			discarded.Changes[name] = own
+			discarded = append(discarded, own.File)
+			u.accept(own)
 		}
 	}
-	if _, err := u.Store(ctx, u.Table, discarded); err != nil {
-		return err
-	}
-	for _, own := range discarded.Changes {
-		u.accept(own)
-	}
-	return nil
+	_, err := u.Store(ctx, u.Table, discarded)
+	return err
 }
 
 func (u *update) apply(ctx context.Context) error {

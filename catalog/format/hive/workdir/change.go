@@ -65,7 +65,7 @@ func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivet
 		request := recording{
 			folders: change.Folders, write: change.Write, message: change.Message, reports: change.Reports,
 		}
-		var held *Scan
+		var held []hivetable.File
 		if change.Removes {
 			before, err := c.record(ctx, recording{folders: change.Folders, beforeDrop: !change.Moves})
 			if err != nil {
@@ -73,8 +73,7 @@ func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivet
 			}
 			held, request.folders = before.held, nil
 		}
-		hasHeld := held != nil && len(held.Changes) > 0
-		if hasHeld && change.RenamesPartition {
+		if len(held) > 0 && change.RenamesPartition {
 			return errQueryRunning(c.Dir.Path)
 		}
 		if change.Abandons {
@@ -83,7 +82,7 @@ func (m *Manager) Apply(ctx context.Context, caller catalog.Caller, table *hivet
 		if _, err := c.record(ctx, request); err != nil {
 			return err
 		}
-		if hasHeld && change.Deletes {
+		if change.Deletes {
 			err = c.setAside(ctx, held) // or a new partition of that name would take them in
 		}
 		if err == nil {

@@ -300,8 +300,8 @@ func (q *queries) busy() (folders []string) {
 
 // holdBack takes the files of running queries out of a scan, and returns them. A partition that one of them
 // is overwriting, or has overwritten, is left as it was recorded.
-func (q *queries) holdBack(found *Scan) *Scan {
-	running, held := q.running(), &Scan{Changes: map[string]FileChange{}}
+func (q *queries) holdBack(found *Scan) (held []hivetable.File) {
+	running := q.running()
 	for name, own := range found.Changes {
 		unit := q.units[q.table.UnitOf(name)]
 		if unit == nil {
@@ -309,7 +309,7 @@ func (q *queries) holdBack(found *Scan) *Scan {
 		}
 		switch query := queryOf(name); {
 		case own.IsNew && (unit.isRunning(query) || running[query] && query == unit.overwriter):
-			held.Changes[name] = own
+			held = append(held, own.File)
 			delete(found.Changes, name)
 		case unit.isReplacing(), running[unit.overwriter]:
 			delete(found.Changes, name)

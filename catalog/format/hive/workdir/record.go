@@ -44,7 +44,7 @@ type recorded struct {
 	// warnings are those in the commit's message.
 	warnings []string
 	// held has the files of running queries, and counts what is known of the end of those.
-	held   *Scan
+	held   []hivetable.File
 	counts []postgres.EndedQueries
 }
 
@@ -82,7 +82,7 @@ func (c *Checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	if err != nil {
 		return result, err
 	}
-	reused, err := c.Store(ctx, table, found)
+	reused, err := c.Store(ctx, table, found.written())
 	if err != nil || len(found.Changes) == 0 && request.write == nil {
 		return result, err
 	}
@@ -260,28 +260,23 @@ func skipBusy(table *hivetable.Table, found, again *Scan) []string {
 }
 
 // Store copies new files to where engines cannot reach them. It returns the copies that were there already.
-func (c *Checkout) Store(ctx context.Context, table *hivetable.Table, found *Scan) (reused []string, err error) {
+func (c *Checkout) Store(ctx context.Context, table *hivetable.Table, written []hivetable.File) ([]string, error) {
 	var mu sync.Mutex
-	group, ctx := parallel.New(ctx, ParallelFiles)
-	for name, own := range found.Changes {
-		if own.File.Stored == "" {
-			continue
+	var reused []string
+	err := parallel.Each(ctx, ParallelFiles, written, func(ctx context.Context, file hivetable.File) error {
+		stored := table.Store + "/" + file.Stored
+		_, err := c.duplicate(ctx, file.Name, c.Dir.Path+"/"+file.Name, stored, file.Size)
+		switch {
+		case errors.Is(err, fs.ErrExist):
+			mu.Lock()
+			defer mu.Unlock()
+			reused = append(reused, stored)
+			return nil
+		case errors.Is(err, files.ErrNotFound) || errors.Is(err, files.ErrChanged):
+			return ErrMoved
 		}
-		group.Go(func() error {
-			_, err := c.duplicate(ctx, name, c.Dir.Path+"/"+name, table.Store+"/"+own.File.Stored, own.File.Size)
-			switch {
-			case errors.Is(err, fs.ErrExist):
-				mu.Lock()
-				defer mu.Unlock()
-				reused = append(reused, table.Store+"/"+own.File.Stored)
-				return nil
-			case errors.Is(err, files.ErrNotFound) || errors.Is(err, files.ErrChanged):
-				return ErrMoved
-			}
-			return err
-		})
-	}
-	err = group.Wait()
+		return err
+	})
 	return reused, err
 }
 

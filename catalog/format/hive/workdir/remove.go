@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -98,7 +99,7 @@ func (c *Checkout) clear(ctx context.Context, found *Scan) error {
 	if c.Dir.KeepsPath {
 		return c.leaveFiles(ctx)
 	}
-	if err := c.setAside(ctx, found); err != nil {
+	if err := c.setAside(ctx, found.written()); err != nil {
 		return err
 	}
 	removals := make([]postgres.DirectoryFile, 0, len(found.Known))
@@ -149,11 +150,8 @@ func (m *Manager) RemoveIfUnused(ctx context.Context, caller catalog.Caller, bra
 			return err
 		}
 		found, err := c.Scan(ctx, c.Dir, Everything)
-		if err != nil || len(found.Busy) > 0 {
+		if err != nil || len(found.Busy) > 0 || len(found.written()) > 0 {
 			return err
-		}
-		if status := found.status(); status.Added+status.Rewritten > 0 {
-			return nil
 		}
 		return c.clear(ctx, found)
 	})
@@ -163,43 +161,30 @@ func (m *Manager) RemoveIfUnused(ctx context.Context, caller catalog.Caller, bra
 const SetAsideFolder = "set-aside/"
 
 // setAside moves unrecorded files out of the directory, to where a person can find them.
-func (c *Checkout) setAside(ctx context.Context, found *Scan) error {
-	folder, err := c.copyAside(ctx, found)
+func (c *Checkout) setAside(ctx context.Context, unrecorded []hivetable.File) error {
+	folder, err := c.copyAside(ctx, unrecorded)
 	if folder == "" || err != nil {
 		return err
 	}
 	if err := c.renewStamp(ctx); err != nil {
 		return err
 	}
-	group, ctx := parallel.New(ctx, ParallelFiles)
-	for name, own := range found.Changes {
-		if own.File.Stored != "" {
-			group.Go(func() error { return c.removeWithChecksum(ctx, c.Dir.Path+"/"+name) })
-		}
-	}
-	return group.Wait()
+	return parallel.Each(ctx, ParallelFiles, unrecorded, func(ctx context.Context, file hivetable.File) error {
+		return c.removeWithChecksum(ctx, c.Dir.Path+"/"+file.Name)
+	})
 }
 
 // copyAside returns the folder that it has copied the unrecorded files to, or "" if there are none.
-func (c *Checkout) copyAside(ctx context.Context, found *Scan) (string, error) {
-	status := found.status()
-	count := status.Added + status.Rewritten
-	if count == 0 {
+func (c *Checkout) copyAside(ctx context.Context, unrecorded []hivetable.File) (string, error) {
+	if len(unrecorded) == 0 {
 		return "", nil
 	}
 	folder := c.StoreOf(c.id) + "/" + SetAsideFolder + time.Now().UTC().Format("20060102T150405.000000Z")
-	c.Logger.Warn("setting unrecorded files aside", "files", count, "from", c.Dir.Path, "to", folder)
-	group, ctx := parallel.New(ctx, ParallelFiles)
-	for name, own := range found.Changes {
-		if own.File.Stored == "" {
-			continue
-		}
-		group.Go(func() error {
-			_, err := c.duplicate(ctx, name, c.Dir.Path+"/"+name, folder+"/"+name, own.File.Size)
-			return err
-		})
-	}
-	return folder, group.Wait()
+	c.Logger.Warn("setting unrecorded files aside", "files", len(unrecorded), "from", c.Dir.Path, "to", folder)
+	return folder, parallel.Each(ctx, ParallelFiles, unrecorded, func(ctx context.Context, file hivetable.File) error {
+		_, err := c.duplicate(ctx, file.Name, c.Dir.Path+"/"+file.Name, folder+"/"+file.Name, file.Size)
+		return err
+	})
 }
 
 // KeepUnrecorded copies what a recording has left in a directory to where no collection removes it. It
@@ -213,7 +198,7 @@ func (m *Manager) KeepUnrecorded(
 		}
 		found, err := c.Scan(ctx, c.Dir, Everything)
 		if err == nil {
-			folder, err = c.copyAside(ctx, found)
+			folder, err = c.copyAside(ctx, found.written())
 		}
 		return err
 	})

@@ -80,7 +80,7 @@ func (c *Checkout) resolveOverwrites(ctx context.Context, discard bool) error {
 			"`tarn sync --on %s --table %s --discard` sets the engine's files aside",
 			name, c.Dir.Path, c.Place.Revision, c.Table.Entry.Name)
 	}
-	if err := c.setAside(ctx, c.overwritten); err != nil {
+	if err := c.setAside(ctx, c.overwritten.written()); err != nil {
 		return err
 	}
 	c.overwritten = nil
@@ -94,10 +94,8 @@ func (c *Checkout) resolveOverwrites(ctx context.Context, discard bool) error {
 // beginRecording notes the files that a commit is about to take, for takeRecorded.
 func (c *Checkout) beginRecording(ctx context.Context, found *Scan) error {
 	var stored []string
-	for _, own := range found.Changes {
-		if own.File.Stored != "" {
-			stored = append(stored, own.File.Stored)
-		}
+	for _, file := range found.written() {
+		stored = append(stored, file.Stored)
 	}
 	if len(stored) == 0 {
 		return nil

@@ -202,6 +202,16 @@ func (s *Scan) Has(name string) bool {
 	return isKnown && !known.Pending
 }
 
+// written returns the files that are new or rewritten.
+func (s *Scan) written() (written []hivetable.File) {
+	for _, own := range s.Changes {
+		if own.File.Stored != "" {
+			written = append(written, own.File)
+		}
+	}
+	return written
+}
+
 // bytes returns the size of all that is in the directory.
 func (s *Scan) bytes() (total int64) {
 	for name, row := range s.Known {

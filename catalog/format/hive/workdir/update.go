@@ -114,7 +114,7 @@ func (c *Checkout) updateInPlace(ctx context.Context, recorded *Scan, discard bo
 	}
 	err = c.CheckCopy(rows)
 	if err == nil && discard { // a refusal moves no file
-		err = c.setAside(ctx, found)
+		err = c.setAside(ctx, found.written())
 	}
 	if err != nil {
 		return err
