@@ -20,14 +20,7 @@ const (
 	commitPoll          = 250 * time.Millisecond
 )
 
-// Status is a format.DirectoryStatus, with what a recording needs of the look that found it.
-type Status struct {
-	format.DirectoryStatus
-	// newJob is the lastSparkJob from before the look, unless that is recorded already.
-	newJob int64
-}
-
-func (s *Scan) status() (status Status) {
+func (s *Scan) status() (status format.DirectoryStatus) {
 	status.Busy = outermost(slices.Collect(maps.Keys(s.Busy)))
 	for _, own := range s.Changes {
 		switch {
@@ -64,7 +57,7 @@ func (m *Manager) Status(
 	if err != nil {
 		return nil, err
 	}
-	statuses, err := m.statusOf(ctx, branch, dirs, nil)
+	statuses, _, err := m.statusOf(ctx, branch, dirs, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -72,20 +65,21 @@ func (m *Manager) Status(
 	return found, m.flagProtected(ctx, caller, branch, found)
 }
 
-func dirty(statuses []Status) (found []format.DirectoryStatus) {
+func dirty(statuses []format.DirectoryStatus) (found []format.DirectoryStatus) {
 	for _, status := range statuses {
 		if status.HasChanges() || len(status.Busy) > 0 || status.Problem != nil {
-			found = append(found, status.DirectoryStatus)
+			found = append(found, status)
 		}
 	}
 	return found
 }
 
+// statusOf also returns the lastSparkJob of each directory from before the look, unless that is recorded already.
 func (m *Manager) statusOf(
 	ctx context.Context, branch *catalog.Reader, dirs []postgres.Directory, ids []string,
-) ([]Status, error) {
-	statuses := make([]Status, len(dirs))
-	return statuses, parallel.For(ctx, parallelDirectories, len(dirs), func(ctx context.Context, i int) error {
+) ([]format.DirectoryStatus, []int64, error) {
+	statuses, newJobs := make([]format.DirectoryStatus, len(dirs)), make([]int64, len(dirs))
+	return statuses, newJobs, parallel.For(ctx, parallelDirectories, len(dirs), func(ctx context.Context, i int) error {
 		dir := dirs[i]
 		if len(ids) > 0 && !slices.Contains(ids, dir.TableID) {
 			return nil
@@ -105,40 +99,33 @@ func (m *Manager) statusOf(
 		status.Table, status.Path, status.Problem = table.Entry.Name, dir.Path, err
 		status.TableID = dir.TableID
 		if lastJob != dir.RecordedJob {
-			status.newJob = lastJob
+			newJobs[i] = lastJob
 		}
 		return nil
 	})
 }
 
 // lookAt returns the changes in a directory, also with an error that says why they cannot be recorded.
-func (m *Manager) lookAt(ctx context.Context, dir *postgres.Directory, table *hivetable.Table) (Status, error) {
+func (m *Manager) lookAt(
+	ctx context.Context, dir *postgres.Directory, table *hivetable.Table,
+) (format.DirectoryStatus, error) {
 	found, err := m.scanUnrecorded(ctx, dir, table)
 	if err != nil {
-		return Status{}, err
+		return format.DirectoryStatus{}, err
 	}
-	status, p := found.status(), placeOf(table.Reader.Version)
+	status := found.status()
 	if !status.HasChanges() {
 		return status, nil
 	}
-	isRestored, err := m.isRestored(ctx, p, dir)
-	switch {
-	case err != nil:
+	if err := m.checkNotRestored(ctx, dir, table); err != nil || m.hasLog(table) {
 		return status, err
-	case isRestored:
-		return status, errRestored(dir, p, table)
-	case m.hasLog(table):
-		return status, nil
 	}
 	running, err := m.findQueries(ctx, table, found, nil)
 	if err != nil {
 		return status, err
 	}
 	status.Busy = outermost(append(status.Busy, running.busy()...))
-	gone, err := m.isGone(ctx, dir)
-	if gone {
-		return status, errGone(dir.Path, p, table)
-	}
+	err = m.checkNotGone(ctx, dir, table)
 	if err == nil && len(status.Busy) == 0 {
 		err = m.checkPartitionsPresent(ctx, table, found)
 	}
@@ -168,7 +155,7 @@ func (m *Manager) Record(
 		return nil, err
 	}
 	mayEndSoon := func(err error) bool { return errors.Is(err, errCommitting) || errors.Is(err, errWhichEnded) }
-	statuses, err := m.statusOf(ctx, branch, dirs, ids)
+	statuses, newJobs, err := m.statusOf(ctx, branch, dirs, ids)
 	for i := 0; i < len(statuses) && err == nil; i++ {
 		status := &statuses[i]
 		if !status.HasChanges() {
@@ -180,7 +167,7 @@ func (m *Manager) Record(
 		}
 		status.Problem = permit.CheckWrite(catalog.Table, status.Table)
 		if status.Problem != nil {
-			m.warnIfProtected(branch, &status.DirectoryStatus)
+			m.warnIfProtected(branch, status)
 			continue
 		}
 		record := func(ctx context.Context, c *Checkout) error { return c.recordStatus(ctx, status, force) }
@@ -197,14 +184,14 @@ func (m *Manager) Record(
 	for i, status := range statuses {
 		// A Spark job that is recorded whole must explain no later loss.
 		isWhole := status.Problem == nil && len(status.Busy) == 0
-		if err == nil && status.newJob != 0 && isWhole {
-			err = m.DB.NoteRecordedJob(ctx, dirs[i].ID, status.newJob)
+		if err == nil && newJobs[i] != 0 && isWhole {
+			err = m.DB.NoteRecordedJob(ctx, dirs[i].ID, newJobs[i])
 		}
 	}
 	return dirty(statuses), err
 }
 
-func (c *Checkout) recordStatus(ctx context.Context, status *Status, force bool) error {
+func (c *Checkout) recordStatus(ctx context.Context, status *format.DirectoryStatus, force bool) error {
 	if c.Dir == nil || c.Table == nil {
 		return nil
 	}

@@ -3,10 +3,10 @@ package workdir
 import (
 	"context"
 	"errors"
-	"runtime/debug"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -52,30 +52,29 @@ func (p pathTaken) Error() string { return "another table has the directory " + 
 func (m *Manager) hold(
 	ctx context.Context, caller catalog.Caller, at *catalog.Reader, id string,
 	fn func(context.Context, *Checkout) error,
-) (err error) {
+) error {
 	p := placeOf(at.Version)
-	defer func() { // it may run in the background, where no door would recover
-		if cause := recover(); cause != nil {
-			err = catalog.Errorf(catalog.Internal, "panic: %v\n%s", cause, debug.Stack())
+	whileHeld := func(ctx context.Context, lock postgres.LockID) error {
+		c := &Checkout{Manager: m, caller: caller, Place: p, id: id, lock: lock}
+		if err := c.load(ctx); err != nil {
+			return err
 		}
-	}()
-	for range Attempts {
-		err = m.Leases.Hold(ctx, p.key+"/"+id, func(ctx context.Context, lock postgres.LockID) error {
-			c := &Checkout{Manager: m, caller: caller, Place: p, id: id, lock: lock}
-			if err := c.load(ctx); err != nil {
+		return fn(ctx, c)
+	}
+	// It may run in the background, where no door would recover.
+	return jobs.Recover(ctx, func(ctx context.Context) (err error) {
+		for range Attempts {
+			err = m.Leases.Hold(ctx, p.key+"/"+id, whileHeld)
+			path, taken := errors.AsType[pathTaken](err)
+			if !taken {
 				return err
 			}
-			return fn(ctx, c)
-		})
-		path, taken := errors.AsType[pathTaken](err)
-		if !taken {
-			return err
+			if _, err := m.freePath(ctx, caller, at, string(path)); err != nil {
+				return err
+			}
 		}
-		if _, err := m.freePath(ctx, caller, at, string(path)); err != nil {
-			return err
-		}
-	}
-	return catalog.Errorf(catalog.AlreadyExists, "%w", err)
+		return catalog.Errorf(catalog.AlreadyExists, "%w", err)
+	})
 }
 
 // load reads the directory's state and the head, and finishes an update that was cut short.

@@ -163,7 +163,7 @@ func (c *Checkout) followPartitions(ctx context.Context, table *hivetable.Table,
 func (c *Checkout) sweep(ctx context.Context, folder string) error {
 	folder = c.Dir.Path + "/" + folder
 	for file, err := range c.Files.List(ctx, folder) {
-		if err == nil && c.classify(file.Name).kind == junk {
+		if err == nil && c.classify(file.Name) == junk {
 			err = c.Files.Remove(ctx, folder+file.Name)
 		}
 		if err != nil {

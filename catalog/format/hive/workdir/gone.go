@@ -26,27 +26,30 @@ func (m *Manager) isGone(ctx context.Context, dir *postgres.Directory) (bool, er
 	return slices.ContainsFunc(known, func(row postgres.DirectoryFile) bool { return !row.Pending }), err
 }
 
-// checkPresent refuses a directory that is gone.
+// checkPresent is checkNotGone, unless the directory is to be taken as it is.
 func (c *Checkout) checkPresent(ctx context.Context) error {
 	if c.force || c.Table == nil {
 		return nil
 	}
-	gone, err := c.isGone(ctx, c.Dir)
-	if gone {
-		return errGone(c.Dir.Path, c.Place, c.Table)
-	}
-	return err
+	return c.checkNotGone(ctx, c.Dir, c.Table)
 }
 
-func errGone(folder string, p Place, table *hivetable.Table) error {
-	return conflict("the folder %s is gone. %s", folder, choices(p, table))
+func (m *Manager) checkNotGone(ctx context.Context, dir *postgres.Directory, table *hivetable.Table) error {
+	if gone, err := m.isGone(ctx, dir); !gone {
+		return err
+	}
+	return errGone(dir.Path, table)
+}
+
+func errGone(folder string, table *hivetable.Table) error {
+	return conflict("the folder %s is gone. %s", folder, choices(table))
 }
 
 // choices names the two ways to repair a directory that Tarn does not trust.
-func choices(p Place, table *hivetable.Table) string {
+func choices(table *hivetable.Table) string {
 	return fmt.Sprintf("`tarn sync --on %[1]s --table %[2]s --discard` puts the recorded files back and sets others "+
 		"aside, and `tarn commit --on %[1]s --table %[2]s --force` records the table as it is now",
-		p.Revision, table.Entry.Name)
+		placeOf(table.Reader.Version).Revision, table.Entry.Name)
 }
 
 // keepFolder refuses a directory that is gone, and else gives it back a marker that Hadoop took, as it does
@@ -82,7 +85,7 @@ func (m *Manager) checkPartitionsPresent(ctx context.Context, table *hivetable.T
 	if err != nil || lastJob != 0 && lastJob != found.dir.RecordedJob {
 		return err
 	}
-	return errGone(found.dir.Path+"/"+gone[0], placeOf(table.Reader.Version), table)
+	return errGone(found.dir.Path+"/"+gone[0], table)
 }
 
 // gonePartitions returns the folders of partitions that had files, and of which nothing is left.

@@ -48,7 +48,7 @@ func (m *Manager) firstFile(ctx context.Context, folder string, kinds ...fileKin
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(kinds, m.classify(file.Name).kind) {
+		if slices.Contains(kinds, m.classify(file.Name)) {
 			return new(file), nil
 		}
 	}
@@ -175,7 +175,7 @@ func (m *Manager) findOldFile(ctx context.Context, path string) (old string, err
 			return "", err
 		}
 		switch age := time.Since(file.Modified); {
-		case m.classify(file.Name).kind != data:
+		case m.classify(file.Name) != data:
 		case age > longestJob || !file.Modified.After(stamp.Modified):
 			return file.Name, nil
 		case age > abandonedAfter:

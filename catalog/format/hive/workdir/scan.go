@@ -41,12 +41,6 @@ const (
 	foreign
 )
 
-type class struct {
-	kind fileKind
-	// folder holds the staging path of a staged file.
-	folder string
-}
-
 var (
 	stagingPath = regexp.MustCompile(`(?:^|/)((?:_temporary|__magic[^/]*|\.(?:hive|spark|trino)-staging[^/]*|` +
 		`_(?:task_)?tmp\.[^/]*|_temp_[^/]*_\d{8}_\d{6}_\d{5}_\w{5})/|` +
@@ -56,27 +50,27 @@ var (
 	junkName = regexp.MustCompile(`(?:^|/)(?:_SUCCESS|\.[^/]*\.crc|\.DS_Store)$`)
 )
 
-func (m *Manager) classify(name string) class {
+func (m *Manager) classify(name string) fileKind {
 	if strings.Contains(name, "metadata/") && icebergName.MatchString(name) && !junkName.MatchString(name) {
-		return class{kind: foreign}
+		return foreign
 	}
 	switch m.Logs.Classify(name) {
 	case OptionalInLog:
-		return class{kind: junk}
+		return junk
 	case FixedInLog, RewrittenInLog:
-		return class{kind: data}
+		return data
 	}
 	// Nearly every name is passed without a regular expression.
 	if !strings.Contains("/"+name, "/_") && !strings.Contains("/"+name, "/.") && !strings.HasSuffix(name, "_") {
-		return class{kind: data}
+		return data
 	}
-	if match := stagingPath.FindStringSubmatchIndex(name); match != nil {
-		return class{kind: staged, folder: name[:match[2]]}
+	if stagingPath.MatchString(name) {
+		return staged
 	}
 	if junkName.MatchString(name) {
-		return class{kind: junk}
+		return junk
 	}
-	return class{kind: data}
+	return data
 }
 
 // FileChange is a file that is not as the directory was last known to hold it.
@@ -139,12 +133,13 @@ func (m *Manager) Scan(ctx context.Context, dir *postgres.Directory, folders []s
 	})
 }
 
-func (s *Scan) see(info files.Info, class class) error {
+func (s *Scan) see(info files.Info, kind fileKind) error {
 	known, isKnown := s.Known[info.Name]
 	switch {
-	case class.kind == staged && time.Since(info.Modified) < abandonedAfter:
-		s.Busy[class.folder] = true
-	case class.kind != data:
+	case kind == staged && time.Since(info.Modified) < abandonedAfter:
+		stagingStart := stagingPath.FindStringSubmatchIndex(info.Name)[2]
+		s.Busy[info.Name[:stagingStart]] = true
+	case kind != data:
 	case known.Pending:
 		s.placing[info.Name] = info
 	case !utf8.ValidString(info.Name) || len(info.Name) > maxNameBytes:

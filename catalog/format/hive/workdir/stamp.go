@@ -122,7 +122,7 @@ func (c *Checkout) checkRestored(ctx context.Context) error {
 			return err
 		}
 		if len(found.Changes) > 0 {
-			return errRestored(c.Dir, c.Place, c.Table)
+			return errRestored(c.Dir, c.Table)
 		}
 	}
 	return c.trust(ctx)
@@ -141,20 +141,22 @@ func (c *Checkout) trust(ctx context.Context) error {
 	return nil
 }
 
-// isRestored is checkStamp for one who does not hold the directory, and so may see its stamp being renewed.
-func (m *Manager) isRestored(ctx context.Context, p Place, dir *postgres.Directory) (bool, error) {
+// checkNotRestored is for one who does not hold the directory, and so may see its stamp being renewed.
+func (m *Manager) checkNotRestored(ctx context.Context, dir *postgres.Directory, table *hivetable.Table) error {
 	if dir.Restored {
-		return true, nil
+		return errRestored(dir, table)
 	}
-	isOwn, err := m.hasOwnStamp(ctx, dir)
-	if isOwn || err != nil {
-		return false, err
+	if isOwn, err := m.hasOwnStamp(ctx, dir); isOwn || err != nil {
+		return err
 	}
-	now, err := m.directoryOf(ctx, p, dir.TableID)
-	return now != nil && now.Stamp == dir.Stamp, err
+	now, err := m.directoryOf(ctx, placeOf(table.Reader.Version), dir.TableID)
+	if err != nil || now == nil || now.Stamp != dir.Stamp {
+		return err
+	}
+	return errRestored(dir, table)
 }
 
-func errRestored(dir *postgres.Directory, p Place, table *hivetable.Table) error {
+func errRestored(dir *postgres.Directory, table *hivetable.Table) error {
 	return conflict("the files in %s are not those that this catalog knew: it was restored from a backup, "+
-		"or another database uses its warehouse. %s", dir.Path, choices(p, table))
+		"or another database uses its warehouse. %s", dir.Path, choices(table))
 }
