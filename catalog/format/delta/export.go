@@ -40,16 +40,12 @@ func (f *Format) PlanLinks(
 		p.Folders, all = []string{root}, hive.ListedFiles(ctx, f.storage, root)
 		p.Note(hive.SharedFilesNote)
 	}
-	log, locations := deltalog.Log{}, map[string]string{}
-	for file, err := range all {
-		if err != nil {
-			return nil, err
-		}
-		locations[file.Name] = file.Location
-		if deltalog.InLog(file.Name) {
-			log[file.Name] = file.Location
-		}
+	locations, err := locationsIn("", all)
+	if err != nil {
+		return nil, err
 	}
+	log := maps.Clone(locations)
+	maps.DeleteFunc(log, func(name, _ string) bool { return !deltalog.InLog(name) })
 	state, err := deltalog.Read(ctx, f.storage, log)
 	if err != nil {
 		return nil, err

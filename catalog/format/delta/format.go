@@ -71,7 +71,7 @@ func (f *Format) logOf(ctx context.Context, table *hivetable.Table) (deltalog.Lo
 		return recordedLog(ctx, table)
 	}
 	folder := strings.TrimRight(table.Location(), "/") + "/" + deltalog.LogFolder
-	return logFrom(hive.ListedFiles(ctx, f.storage, folder))
+	return locationsIn(deltalog.LogFolder, hive.ListedFiles(ctx, f.storage, folder))
 }
 
 // Columns refuses, as they are in the log.

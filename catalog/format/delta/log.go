@@ -50,19 +50,19 @@ func (Log) Version(ctx context.Context, table *hivetable.Table) (string, error) 
 
 // recordedLog returns the recorded log of a Delta table, in its store.
 func recordedLog(ctx context.Context, table *hivetable.Table) (deltalog.Log, error) {
-	return logFrom(hive.RecordedFiles(ctx, table, deltalog.LogFolder))
+	return locationsIn(deltalog.LogFolder, hive.RecordedFiles(ctx, table, deltalog.LogFolder))
 }
 
-// logFrom collects the files in a log's folder.
-func logFrom(all iter.Seq2[hive.FoundFile, error]) (deltalog.Log, error) {
-	log := deltalog.Log{}
+// locationsIn collects where a folder's files are, by their names in the table's directory.
+func locationsIn(folder string, all iter.Seq2[hive.FoundFile, error]) (map[string]string, error) {
+	locations := map[string]string{}
 	for file, err := range all {
 		if err != nil {
 			return nil, err
 		}
-		log[deltalog.LogFolder+file.Name] = file.Location
+		locations[folder+file.Name] = file.Location
 	}
-	return log, nil
+	return locations, nil
 }
 
 // Put places data before the commits that name it, so that one who holds the path always reads a

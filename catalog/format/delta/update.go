@@ -133,7 +133,7 @@ func (u *update) need(file hivetable.File, discard bool) error {
 	switch {
 	case !u.found.Has(file.Name):
 		u.rows[file.Name] = workdir.PendingRow(file, "")
-	case discard && (size != file.Size || changed && own.IsRewrite()):
+	case discard && (size != file.Size || own.IsRewrite()):
 		return workdir.ErrStartOver
 	case size != file.Size:
 		return errDirectory(u.Checkout, "the file %s is not as it was recorded", file.Name)

@@ -30,13 +30,13 @@ func init() { childprocess.Serve(childName, emitCheckpoint) }
 // emitCheckpoint spells a Parquet checkpoint as the lines of a commit. It runs in a child process.
 func emitCheckpoint(host *childprocess.Host, location string) (bool, error) {
 	remote, err := host.Open(location)
-	if err == nil {
-		err = emitRows(host, remote)
-		if err != nil {
-			err = unreadable("the checkpoint %s is damaged: %v", location, err)
-		}
+	if err != nil {
+		return false, err
 	}
-	return err == nil, err
+	if err := emitRows(host, remote); err != nil {
+		return false, unreadable("the checkpoint %s is damaged: %v", location, err)
+	}
+	return true, nil
 }
 
 func emitRows(host *childprocess.Host, remote *io.SectionReader) error {
