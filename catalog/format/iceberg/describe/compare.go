@@ -83,12 +83,11 @@ func (d *Describer) sideOf(ctx context.Context, entry *catalog.Entry, guard *fil
 }
 
 func settingsOf(file *metafile.File) map[string]string {
-	settings := map[string]string{}
+	settings := map[string]string{"location": file.Root()}
 	if view := file.View; view != nil {
 		for dialect, text := range sqlOf(view) {
 			settings["sql ("+dialect+")"] = text
 		}
-		settings["location"] = view.Location
 		settings["default namespace"] = catalog.Name(view.CurrentVersion().DefaultNamespace).String()
 	} else {
 		table := file.Table
@@ -98,7 +97,6 @@ func settingsOf(file *metafile.File) map[string]string {
 		}
 		settings["sort order"] = strings.Join(keys, ", ")
 		settings["partitioning"] = strings.Join(partitioning(table), ", ")
-		settings["location"] = table.Location
 		settings["format version"] = strconv.Itoa(table.FormatVersion)
 		for name, ref := range table.Refs {
 			if name != metadata.MainBranch {

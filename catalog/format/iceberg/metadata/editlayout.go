@@ -45,12 +45,9 @@ func (e *tableEdit) checkFormatAllows(schema *Schema) error {
 	return nil
 }
 
-func (e *tableEdit) setCurrentSchema(id int) (err error) {
-	e.CurrentSchemaID, err = resolveID(id, e.addedSchema, "schema")
-	if err == nil && e.CurrentSchema() == nil {
-		return invalid("Cannot set current schema to unknown schema: %d", e.CurrentSchemaID)
-	}
-	return err
+func (e *tableEdit) setCurrentSchema(id int) error {
+	return setID(&e.CurrentSchemaID, id, e.Schemas, e.addedSchema, "schema",
+		"Cannot set current schema to unknown schema")
 }
 
 func (e *tableEdit) removeSchemas(ids []int) error {
@@ -125,12 +122,9 @@ func (e *tableEdit) checkPartitionFieldID(position int, f PartitionField) error 
 	return nil
 }
 
-func (e *tableEdit) setDefaultSpec(id int) (err error) {
-	e.DefaultSpecID, err = resolveID(id, e.addedSpec, "spec")
-	if err == nil && e.DefaultSpec() == nil {
-		return invalid("Cannot set default partition spec to unknown spec: %d", e.DefaultSpecID)
-	}
-	return err
+func (e *tableEdit) setDefaultSpec(id int) error {
+	return setID(&e.DefaultSpecID, id, e.Specs, e.addedSpec, "spec",
+		"Cannot set default partition spec to unknown spec")
 }
 
 func (e *tableEdit) removeSpecs(ids []int) error {
@@ -164,10 +158,7 @@ func (e *tableEdit) addSortOrder(order *SortOrder) error {
 	return added.validate(columns, true)
 }
 
-func (e *tableEdit) setDefaultSortOrder(id int) (err error) {
-	e.DefaultSortOrderID, err = resolveID(id, e.addedOrder, "sort order")
-	if err == nil && e.SortOrder(e.DefaultSortOrderID) == nil {
-		return invalid("Cannot set default sort order to unknown order: %d", e.DefaultSortOrderID)
-	}
-	return err
+func (e *tableEdit) setDefaultSortOrder(id int) error {
+	return setID(&e.DefaultSortOrderID, id, e.SortOrders, e.addedOrder, "sort order",
+		"Cannot set default sort order to unknown order")
 }

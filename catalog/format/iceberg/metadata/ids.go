@@ -55,14 +55,20 @@ func checkIDs[T numbered](items []T, kind string) error {
 	return nil
 }
 
-func resolveID(id int, added *int, kind string) (int, error) {
-	if id != lastAdded {
-		return id, nil
+// setID sets target to the id that an update gives, which must be that of one of the items. unknown
+// is the refusal of any other.
+func setID[T numbered](target *int, id int, items []T, added *int, kind, unknown string) error {
+	if id == lastAdded {
+		if added == nil {
+			return invalid("Cannot set last added %s: no %[1]s has been added", kind)
+		}
+		id = *added
 	}
-	if added == nil {
-		return 0, invalid("Cannot set last added %s: no %[1]s has been added", kind)
+	if !slices.ContainsFunc(items, func(item T) bool { return item.number() == id }) {
+		return invalid("%s: %d", unknown, id)
 	}
-	return *added, nil
+	*target = id
+	return nil
 }
 
 func fitsInt32(n int) bool { return n >= math.MinInt32 && n <= math.MaxInt32 }

@@ -69,9 +69,8 @@ func readViewLogEntry(v value) ViewLogEntry {
 }
 
 // Marshal returns the view's metadata file.
-func (v *View) Marshal() []byte { return encode(v, (*View).write) }
-
-func (v *View) write(w *writer) {
+func (v *View) Marshal() []byte {
+	w := &writer{}
 	w.open()
 	w.key("view-uuid").text(v.UUID)
 	w.key("format-version").int(v.FormatVersion)
@@ -82,6 +81,7 @@ func (v *View) write(w *writer) {
 	writeList(w.key("versions"), v.Versions, (*ViewVersion).write)
 	writeList(w.key("version-log"), v.Log, ViewLogEntry.write)
 	w.close(v.unknown)
+	return w.out
 }
 
 func (e ViewLogEntry) write(w *writer) {

@@ -98,7 +98,10 @@ func (c *ViewCommit) Apply(base *View, now time.Time) (*View, error) {
 			return nil, err
 		}
 	}
-	e := editView(base)
+	next := *base
+	next.Schemas, next.Versions = slices.Clone(base.Schemas), slices.Clone(base.Versions)
+	next.Log, next.Properties = slices.Clone(base.Log), cloneMap(base.Properties)
+	e := &viewEdit{View: &next, base: base}
 	for _, update := range c.updates {
 		if err := update(e); err != nil {
 			return nil, err
@@ -125,13 +128,6 @@ type viewEdit struct {
 	base *View
 
 	addedSchema, addedVersion *int // what lastAdded stands for
-}
-
-func editView(base *View) *viewEdit {
-	v := *base
-	v.Schemas, v.Versions, v.Log = slices.Clone(v.Schemas), slices.Clone(v.Versions), slices.Clone(v.Log)
-	v.Properties = cloneMap(v.Properties)
-	return &viewEdit{View: &v, base: base}
 }
 
 func (e *viewEdit) unchanged() bool {
@@ -172,19 +168,17 @@ func (e *viewEdit) addSchema(schema *Schema) error {
 	return nil
 }
 
-func (e *viewEdit) addVersion(requested *ViewVersion) (err error) {
+func (e *viewEdit) addVersion(requested *ViewVersion) error {
 	for _, r := range requested.Representations {
 		if !r.isSQL() { // Java could load the view, but not write its metadata again
 			return invalid("Invalid view version: unknown representation type %.80q", r.Type)
 		}
 	}
 	version := *requested
-	version.SchemaID, err = resolveID(version.SchemaID, e.addedSchema, "schema")
+	err := setID(&version.SchemaID, requested.SchemaID, e.Schemas, e.addedSchema, "schema",
+		"Cannot add version with unknown schema")
 	if err != nil {
 		return err
-	}
-	if byID(e.Schemas, version.SchemaID) == nil {
-		return invalid("Cannot add version with unknown schema: %d", version.SchemaID)
 	}
 	if len(version.Representations) == 0 {
 		return invalid("Invalid view version: it has no query")
@@ -203,12 +197,9 @@ func (e *viewEdit) addVersion(requested *ViewVersion) (err error) {
 	return nil
 }
 
-func (e *viewEdit) setCurrentVersion(id int) (err error) {
-	e.CurrentVersionID, err = resolveID(id, e.addedVersion, "view version")
-	if err == nil && e.CurrentVersion() == nil {
-		return invalid("Cannot set current version to unknown version: %d", e.CurrentVersionID)
-	}
-	return err
+func (e *viewEdit) setCurrentVersion(id int) error {
+	return setID(&e.CurrentVersionID, id, e.Versions, e.addedVersion, "view version",
+		"Cannot set current version to unknown version")
 }
 
 func (e *viewEdit) finish(now time.Time) error {
