@@ -12,12 +12,6 @@ import (
 // and parsing and writing them with iceberg-go 530 ms.
 type writer struct{ out []byte }
 
-func encode[T any](item T, write func(T, *writer)) []byte {
-	var w writer
-	write(item, &w)
-	return w.out
-}
-
 func (w *writer) separate() {
 	if n := len(w.out); n > 0 && w.out[n-1] != '{' && w.out[n-1] != '[' && w.out[n-1] != ':' {
 		w.out = append(w.out, ',')

@@ -72,7 +72,11 @@ func WithSchema(schemas []*Schema, schema *Schema) ([]*Schema, int) {
 }
 
 // MarshalJSON writes the schema as the Iceberg spec spells it.
-func (s *Schema) MarshalJSON() ([]byte, error) { return encode(s, (*Schema).write), nil }
+func (s *Schema) MarshalJSON() ([]byte, error) {
+	var w writer
+	s.write(&w)
+	return w.out, nil
+}
 
 // UnmarshalJSON reads and checks a schema.
 func (s *Schema) UnmarshalJSON(data []byte) error { return decodeInto(s, data, "schema", readSchema) }

@@ -34,9 +34,6 @@ func (o *SortOrder) Same(other *SortOrder) bool {
 	})
 }
 
-// MarshalJSON writes the order as the Iceberg spec spells it.
-func (o *SortOrder) MarshalJSON() ([]byte, error) { return encode(o, (*SortOrder).write), nil }
-
 // UnmarshalJSON reads an order of a request, which may leave out its id.
 func (o *SortOrder) UnmarshalJSON(data []byte) error {
 	return decodeInto(o, data, "write-order", readSortOrder)

@@ -53,9 +53,6 @@ func (s *Spec) IsUnpartitioned() bool {
 	return !slices.ContainsFunc(s.Fields, func(f PartitionField) bool { return !isVoid(f.Transform) })
 }
 
-// MarshalJSON writes the spec as the Iceberg spec spells it.
-func (s *Spec) MarshalJSON() ([]byte, error) { return encode(s, (*Spec).write), nil }
-
 // UnmarshalJSON reads a spec of a request, which may leave out its ids.
 func (s *Spec) UnmarshalJSON(data []byte) error {
 	return decodeInto(s, data, "partition-spec", readSpec)

@@ -136,9 +136,6 @@ type Representation struct {
 
 func (r Representation) isSQL() bool { return datatype.LowerASCII(r.Type) == "sql" }
 
-// MarshalJSON writes the version as the Iceberg spec spells it.
-func (v *ViewVersion) MarshalJSON() ([]byte, error) { return encode(v, (*ViewVersion).write), nil }
-
 // UnmarshalJSON reads a version.
 func (v *ViewVersion) UnmarshalJSON(data []byte) error {
 	return decodeInto(v, data, "view-version", readViewVersion)
