@@ -24,7 +24,7 @@ func (a *app) tokenCommand() *cobra.Command {
 			request.Principal = args[0]
 			return a.api.CreateToken(ctx, request)
 		}, func(token client.Token) { a.out.Line("%s", token.Secret) })
-	create.Flags().Var((*secondsFlag)(&request.TTLSeconds), "ttl", "let it expire after `DURATION`, such as 90d")
+	create.Flags().Var(secondsFlag(&request.TTLSeconds), "ttl", "let it expire after `DURATION`, such as 90d")
 	create.Flags().StringVar(&request.Comment, "comment", "", "note `TEXT` on what it is for")
 	return groupOf("token", "Create, list and revoke tokens", create,
 		simple(a, "list", "List the tokens, without their secrets", "tarn token list",
@@ -123,6 +123,6 @@ func (a *app) auditCommand() *cobra.Command {
 	}, func(ctx context.Context, _ []string) error {
 		return stream(a, atMost(limit, a.api.Audit(ctx)), a.out.AuditEvent)
 	})
-	cmd.Flags().VarP((*limitFlag)(&limit), "limit", "n", "show at most `N` changes")
+	cmd.Flags().VarP(limitFlag(&limit), "limit", "n", "show at most `N` changes")
 	return cmd
 }

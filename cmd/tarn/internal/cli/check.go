@@ -107,7 +107,7 @@ func (a *app) checkResultsCommand() *cobra.Command {
 		return show(a, run, err, a.out.CheckRun)
 	})
 	cmd.Flags().StringVar(&branch, "branch", "", "only runs into or from `BRANCH`")
-	cmd.Flags().VarP((*limitFlag)(&limit), "limit", "n", "show at most `N` runs")
+	cmd.Flags().VarP(limitFlag(&limit), "limit", "n", "show at most `N` runs")
 	return cmd
 }
 

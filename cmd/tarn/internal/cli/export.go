@@ -88,9 +88,9 @@ func (a *app) exportAs(request *client.ExportRequest, cmd *cobra.Command) *cobra
 	flags.StringVar(&request.GlueDatabase, "glue-database", "",
 		"register the tables in Glue's database `NAME`, in which {namespace} stands for each table's")
 	flags.BoolVar(&request.Follow, "follow", false, "have the server export the branch again whenever it changes")
-	flags.Var((*secondsFlag)(&request.IntervalSeconds), "interval",
+	flags.Var(secondsFlag(&request.IntervalSeconds), "interval",
 		"with --follow, wait at least `DURATION` between exports (default 1m)")
-	flags.Var((*limitFlag)(&request.Keep), "keep", "with --follow, keep the last `N` exports (default 3)")
+	flags.Var(limitFlag(&request.Keep), "keep", "with --follow, keep the last `N` exports (default 3)")
 	return cmd
 }
 

@@ -43,55 +43,51 @@ func (a *app) addRequiredRevisionFlag(cmd *cobra.Command, value *string, name, u
 	completeFlag(cmd, name, a.completeRefs(client.Branch, client.Tag))
 }
 
-// pairsFlag is a repeatable flag that fills a map.
-type pairsFlag[V ~string] struct {
-	pairs *map[string]V
-	split func(string) (string, V, error)
+// parsedFlag is a flag whose function checks and stores each value. Its usage must name the value, in backquotes.
+type parsedFlag struct {
+	// text is the default, and then the last value given.
+	text  string
+	parse func(text string) error
 }
 
-func (f pairsFlag[V]) Type() string { return "pairs" }
+func (f *parsedFlag) Type() string   { return "value" }
+func (f *parsedFlag) String() string { return f.text }
 
-func (f pairsFlag[V]) String() string {
-	if len(*f.pairs) == 0 {
-		return ""
-	}
-	return fmt.Sprint(*f.pairs)
+func (f *parsedFlag) Set(text string) error {
+	f.text = text
+	return f.parse(text)
 }
 
-func (f pairsFlag[V]) Set(text string) error {
-	key, value, err := f.split(text)
-	if err != nil {
-		return err
-	}
-	if earlier, ok := (*f.pairs)[key]; ok && earlier != value {
-		return fmt.Errorf("%s was already given as %q", key, earlier)
-	}
-	if *f.pairs == nil {
-		*f.pairs = map[string]V{}
-	}
-	(*f.pairs)[key] = value
-	return nil
-}
-
-func metaFlag(meta *map[string]string) pairsFlag[string] {
-	return pairsFlag[string]{meta, func(text string) (string, string, error) {
+func metaFlag(meta *map[string]string) *parsedFlag {
+	return &parsedFlag{parse: func(text string) error {
 		key, value, ok := strings.Cut(text, "=")
 		if !ok || key == "" {
-			return "", "", errors.New("expected KEY=VALUE")
+			return errors.New("expected KEY=VALUE")
 		}
-		return key, value, nil
+		return addPair(meta, key, value)
 	}}
 }
 
-func takeFlag(take *map[string]client.Side) pairsFlag[client.Side] {
-	return pairsFlag[client.Side]{take, func(text string) (string, client.Side, error) {
+func takeFlag(take *map[string]client.Side) *parsedFlag {
+	return &parsedFlag{parse: func(text string) error {
 		for _, side := range []client.Side{client.Source, client.Target} {
 			if name, ok := strings.CutSuffix(text, "="+string(side)); ok && name != "" {
-				return name, side, nil
+				return addPair(take, name, side)
 			}
 		}
-		return "", "", errors.New("expected NS.T=source or NS.T=target")
+		return errors.New("expected NS.T=source or NS.T=target")
 	}}
+}
+
+func addPair[V ~string](pairs *map[string]V, key string, value V) error {
+	if earlier, ok := (*pairs)[key]; ok && earlier != value {
+		return fmt.Errorf("%s was already given as %q", key, earlier)
+	}
+	if *pairs == nil {
+		*pairs = map[string]V{}
+	}
+	(*pairs)[key] = value
+	return nil
 }
 
 var (
@@ -100,21 +96,7 @@ var (
 	unitSeconds     = map[string]int64{"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 )
 
-// secondsFlag is a duration that, unlike Go's, knows days and weeks.
-type secondsFlag int64
-
-func (f *secondsFlag) Type() string   { return "duration" }
-func (f *secondsFlag) String() string { return strconv.FormatInt(int64(*f), 10) }
-
-func (f *secondsFlag) Set(text string) error {
-	seconds, err := parseSeconds(text)
-	*f = secondsFlag(seconds)
-	if err == nil && seconds == 0 {
-		return errors.New("it must be longer than zero")
-	}
-	return err
-}
-
+// parseSeconds reads a duration that, unlike Go's, knows days and weeks.
 func parseSeconds(text string) (seconds int64, err error) {
 	if text != "0" && !durationPattern.MatchString(text) {
 		return 0, errors.New("expected a duration such as 90m, 12h, 7d, 2w or 1d12h")
@@ -126,37 +108,33 @@ func parseSeconds(text string) (seconds int64, err error) {
 	return seconds, nil
 }
 
+func secondsFlag(seconds *int64) *parsedFlag {
+	return &parsedFlag{parse: func(text string) (err error) {
+		*seconds, err = parseSeconds(text)
+		if err == nil && *seconds == 0 {
+			return errors.New("it must be longer than zero")
+		}
+		return err
+	}}
+}
+
 // spanFlag is a secondsFlag that may be zero, and is nil until it is given.
-type spanFlag struct{ seconds **int64 }
-
-func (f spanFlag) Type() string { return "duration" }
-
-func (f spanFlag) String() string {
-	if *f.seconds == nil {
-		return ""
-	}
-	return strconv.FormatInt(**f.seconds, 10)
+func spanFlag(span **int64) *parsedFlag {
+	return &parsedFlag{parse: func(text string) error {
+		seconds, err := parseSeconds(text)
+		*span = &seconds
+		return err
+	}}
 }
 
-func (f spanFlag) Set(text string) error {
-	seconds, err := parseSeconds(text)
-	*f.seconds = &seconds
-	return err
-}
-
-// limitFlag is a count of at least one.
-type limitFlag int
-
-func (f *limitFlag) Type() string   { return "count" }
-func (f *limitFlag) String() string { return strconv.Itoa(int(*f)) }
-
-func (f *limitFlag) Set(text string) error {
-	count, err := strconv.Atoi(text)
-	if err != nil || count < 1 {
-		return errors.New("expected a whole number, 1 or more")
-	}
-	*f = limitFlag(count)
-	return nil
+func limitFlag(limit *int) *parsedFlag {
+	return &parsedFlag{text: strconv.Itoa(*limit), parse: func(text string) (err error) {
+		*limit, err = strconv.Atoi(text)
+		if err != nil || *limit < 1 {
+			return errors.New("expected a whole number, 1 or more")
+		}
+		return nil
+	}}
 }
 
 // withID passes the first argument to call as a number. hint says where to find one.

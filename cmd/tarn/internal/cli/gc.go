@@ -36,9 +36,9 @@ If a run would give up an unusually large share, it stops, and the exit status i
 	addDryRunFlag(cmd, &request.DryRun)
 	a.addAuthorFlag(cmd)
 	flags := cmd.Flags()
-	flags.Var(spanFlag{&request.KeepSeconds}, "keep",
+	flags.Var(spanFlag(&request.KeepSeconds), "keep",
 		"keep `DURATION` of history on the refs that no pattern of 'tarn retention' matches (default 30d)")
-	flags.Var(spanFlag{&request.GraceSeconds}, "grace",
+	flags.Var(spanFlag(&request.GraceSeconds), "grace",
 		"delete only what has been garbage for `DURATION`, which must outlast every write (default 3d)")
 	flags.BoolVar(&request.Confirm, "yes", false, "go on where it would stop for a confirmation")
 	flags.BoolVar(&request.TakeOver, "take-over", false,

@@ -48,7 +48,7 @@ REV defaults to the checked-out branch.`,
 	flags.StringVar(&query.Until, "until", "", "only commits until `TIME`")
 	flags.StringVar(&query.Author, "author", "", "only commits by `NAME`")
 	flags.Var(metaFlag(&query.Meta), "meta", "only commits that record `KEY=VALUE`; repeatable")
-	flags.VarP((*limitFlag)(&limit), "limit", "n", "show at most `N` commits")
+	flags.VarP(limitFlag(&limit), "limit", "n", "show at most `N` commits")
 	flags.BoolVar(&oneline, "oneline", false, "show each commit on one line")
 	completeFlag(cmd, "table", a.completeTablesAtArgument)
 	return cmd

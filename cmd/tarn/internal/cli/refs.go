@@ -18,7 +18,7 @@ func (a *app) branchCommand() *cobra.Command {
 	var ref client.NewRef
 	create := a.createRefCommand(client.Branch, &ref, `tarn branch create etl
   tarn branch create fix/prices --from 'main@{2 hours ago}' --ttl 7d`)
-	create.Flags().Var((*secondsFlag)(&ref.TTLSeconds), "ttl",
+	create.Flags().Var(secondsFlag(&ref.TTLSeconds), "ttl",
 		"delete the branch after `DURATION`, such as 12h, 7d or 2w")
 	return groupOf("branch", "Create, list, delete and restore branches",
 		create, a.listRefsCommand(client.Branch, "branches"),
@@ -88,7 +88,7 @@ Without REF it shows when any ref was created, reset or deleted, or expired.`,
 		query.Ref = optionalArg(args)
 		return stream(a, atMost(limit, a.api.RefLog(ctx, query)), a.out.RefMove)
 	})
-	cmd.Flags().VarP((*limitFlag)(&limit), "limit", "n", "show at most `N` moves")
+	cmd.Flags().VarP(limitFlag(&limit), "limit", "n", "show at most `N` moves")
 	cmd.Flags().BoolVar(&query.SkipCommits, "skip-commits", false, "leave out commits and merges")
 	return cmd
 }

@@ -58,7 +58,7 @@ func (a *app) tableHeadCommand() *cobra.Command {
 		rows, err := a.api.Rows(ctx, at, args[0], limit)
 		return show(a, rows, err, a.out.Rows)
 	})
-	cmd.Flags().VarP((*limitFlag)(&limit), "limit", "n", "print at most `N` rows")
+	cmd.Flags().VarP(limitFlag(&limit), "limit", "n", "print at most `N` rows")
 	return cmd
 }
 
