@@ -82,7 +82,7 @@ func (a *app) checkRunCommand() *cobra.Command {
 If REV is that branch itself, or with --whole, they read all rows of the tables at REV.
 If a check fails, the exit status is 3.`,
 		Example:           "  tarn check run etl\n  tarn check run main",
-		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
+		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (client.Result, error) {
 		request.Source = args[0]
 		return a.api.RunChecks(ctx, request)

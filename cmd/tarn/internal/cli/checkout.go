@@ -29,7 +29,7 @@ func (a *app) checkoutCommand() *cobra.Command {
 The choice is kept for your user and this server, and TARN_BRANCH overrides it.
 It has no effect on engines, which name their branch themselves.`,
 		Example:           "  tarn checkout etl\n  tarn checkout",
-		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch)),
+		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch)),
 	}, func(ctx context.Context, args []string) error {
 		if len(args) == 0 {
 			branch, err := a.checkedOutBranch(ctx)

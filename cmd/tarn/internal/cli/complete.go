@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -54,70 +55,69 @@ func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc
 	}
 }
 
-// completeArgs completes each argument by the function at its position.
-func completeArgs(positions ...cobra.CompletionFunc) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		if len(args) >= len(positions) {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		return positions[len(args)](cmd, args, typed)
-	}
-}
+// candidates asks the server what could stand after args, as far as it gets.
+type candidates func(ctx context.Context, args []string) []string
 
-func (a *app) completeRefs(kinds ...client.RefKind) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return a.suggest(cmd, func(ctx context.Context) (names []string) {
-			for _, kind := range kinds {
-				names = append(names,
-					matching(typed, a.api.Refs(ctx, kind), func(ref client.Ref) string { return ref.Name })...)
-			}
-			return names
-		})
-	}
-}
-
-func (a *app) completeTablesAtFlag(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	return a.completeTables(cmd, cmd.Flag("at").Value.String(), typed)
-}
-
-// completeTablesAtArgument offers the tables of the last revision on the command line.
-func (a *app) completeTablesAtArgument(
-	cmd *cobra.Command, args []string, typed string,
-) ([]string, cobra.ShellCompDirective) {
-	if len(args) == 0 {
-		return a.completeTables(cmd, "", typed)
-	}
-	return a.completeTables(cmd, args[len(args)-1], typed)
-}
-
-func (a *app) completeTables(cmd *cobra.Command, revision, typed string) ([]string, cobra.ShellCompDirective) {
-	return a.suggest(cmd, func(ctx context.Context) []string {
-		if a.orCheckedOut(ctx, &revision) != nil {
-			return nil
-		}
-		return matching(typed, a.api.Tables(ctx, revision, ""), func(entry client.Entry) string { return entry.Name })
-	})
-}
-
-func (a *app) suggest(cmd *cobra.Command, ask func(context.Context) []string) ([]string, cobra.ShellCompDirective) {
-	if a.connect() != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-	defer cancel()
-	return ask(ctx), cobra.ShellCompDirectiveNoFileComp
-}
-
-// matching returns the names that start with typed, as far as the listing got. It leaves out those that
-// a shell would interpret, since other people chose them.
-func matching[T any](typed string, items iter.Seq2[T, error], nameOf func(T) string) (names []string) {
+// complete offers the candidates that start with what was typed. It leaves out those that a shell would
+// interpret, since other people chose them.
+func (a *app) complete(ask candidates) cobra.CompletionFunc {
 	isSpecial := func(r rune) bool {
 		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("._-/", r)
 	}
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if a.connect() != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		names := slices.DeleteFunc(ask(ctx, args), func(name string) bool {
+			return !strings.HasPrefix(name, typed) || strings.ContainsFunc(name, isSpecial)
+		})
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// completeArgs completes each argument by the candidates at its position.
+func (a *app) completeArgs(positions ...candidates) cobra.CompletionFunc {
+	return a.complete(func(ctx context.Context, args []string) []string {
+		if len(args) >= len(positions) {
+			return nil
+		}
+		return positions[len(args)](ctx, args)
+	})
+}
+
+func (a *app) refNames(kinds ...client.RefKind) candidates {
+	return func(ctx context.Context, _ []string) (names []string) {
+		for _, kind := range kinds {
+			names = append(names, namesOf(a.api.Refs(ctx, kind), func(ref client.Ref) string { return ref.Name })...)
+		}
+		return names
+	}
+}
+
+func (a *app) tablesAt(revision *string) candidates {
+	return func(ctx context.Context, _ []string) []string {
+		if a.orCheckedOut(ctx, revision) != nil {
+			return nil
+		}
+		return namesOf(a.api.Tables(ctx, *revision, ""), func(entry client.Entry) string { return entry.Name })
+	}
+}
+
+// tablesAtArgument offers the tables of the last revision on the command line.
+func (a *app) tablesAtArgument(ctx context.Context, args []string) []string {
+	var revision string
+	if len(args) > 0 {
+		revision = args[len(args)-1]
+	}
+	return a.tablesAt(&revision)(ctx, args)
+}
+
+func namesOf[T any](items iter.Seq2[T, error], nameOf func(T) string) (names []string) {
 	for item, err := range items {
-		name := nameOf(item)
-		if err == nil && strings.HasPrefix(name, typed) && !strings.ContainsFunc(name, isSpecial) {
-			names = append(names, name)
+		if err == nil {
+			names = append(names, nameOf(item))
 		}
 	}
 	return names

@@ -68,7 +68,7 @@ delete an Iceberg table's files, which are Tarn's.`,
 
 // exportAs completes the command for one kind of export.
 func (a *app) exportAs(request *client.ExportRequest, cmd *cobra.Command) *cobra.Command {
-	cmd.ValidArgsFunction = a.completeRefs(client.Branch, client.Tag)
+	cmd.ValidArgsFunction = a.complete(a.refNames(client.Branch, client.Tag))
 	cmd = replying(a, cmd, func(ctx context.Context, args []string) (client.Export, error) {
 		if !request.Follow && (request.IntervalSeconds != 0 || request.Keep != 0) {
 			return client.Export{}, usageError{errors.New("--interval and --keep need --follow")}

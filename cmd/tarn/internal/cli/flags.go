@@ -27,7 +27,7 @@ func (a *app) addNoteFlags(cmd *cobra.Command, note *client.Note) {
 // addRevisionFlag declares a flag whose value goes through orCheckedOut.
 func (a *app) addRevisionFlag(cmd *cobra.Command, value *string, name, usage string, kinds ...client.RefKind) {
 	cmd.Flags().StringVar(value, name, "", usage+" (default: the checked-out branch)")
-	completeFlag(cmd, name, a.completeRefs(kinds...))
+	completeFlag(cmd, name, a.complete(a.refNames(kinds...)))
 }
 
 // addCheckoutFlag is addRevisionFlag for a command that has nothing to check first: clientCommand fills the value in.
@@ -40,7 +40,7 @@ func (a *app) addCheckoutFlag(cmd *cobra.Command, value *string, name, usage str
 func (a *app) addRequiredRevisionFlag(cmd *cobra.Command, value *string, name, usage string) {
 	cmd.Flags().StringVar(value, name, "", usage+" (required)")
 	_ = cmd.MarkFlagRequired(name) // it was just declared
-	completeFlag(cmd, name, a.completeRefs(client.Branch, client.Tag))
+	completeFlag(cmd, name, a.complete(a.refNames(client.Branch, client.Tag)))
 }
 
 // parsedFlag is a flag whose function checks and stores each value. Its usage must name the value, in backquotes.

@@ -119,7 +119,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		Use:               "verify [REV]",
 		Short:             "Check the store's hashes, and that the files of every ref, or of REV, exist",
 		Example:           "  tarn verify\n  tarn verify main",
-		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
+		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) error {
 		verdict, err := a.api.Verify(ctx, optionalArg(args))
 		err = show(a, verdict, err, a.out.Verdict)

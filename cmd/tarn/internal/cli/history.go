@@ -24,7 +24,7 @@ REV defaults to the checked-out branch.`,
 		Example: `  tarn log --oneline -n 10
   tarn log etl --table shop.orders --since '2 days ago'
   tarn log --meta run=4711 --json`,
-		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
+		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) error {
 		query.Revision = optionalArg(args)
 		if err := a.orCheckedOut(ctx, &query.Revision); err != nil {
@@ -50,7 +50,7 @@ REV defaults to the checked-out branch.`,
 	flags.Var(metaFlag(&query.Meta), "meta", "only commits that record `KEY=VALUE`; repeatable")
 	flags.VarP(limitFlag(&limit), "limit", "n", "show at most `N` commits")
 	flags.BoolVar(&oneline, "oneline", false, "show each commit on one line")
-	completeFlag(cmd, "table", a.completeTablesAtArgument)
+	completeFlag(cmd, "table", a.complete(a.tablesAtArgument))
 	return cmd
 }
 
@@ -82,14 +82,14 @@ func spaced[T any](a *app, printItem func(T)) func(T) {
 func (a *app) diffCommand() *cobra.Command {
 	var query client.DiffQuery
 	var stat bool
-	revision := a.completeRefs(client.Branch, client.Tag)
+	revision := a.refNames(client.Branch, client.Tag)
 	cmd := a.clientCommand(&cobra.Command{
 		Use:   "diff FROM TO",
 		Short: "Show how tables, views and namespaces differ between two revisions",
 		Example: `  tarn diff main etl
   tarn diff main etl --merge-base --stat
   tarn diff 'main@{1 day ago}' main --table shop.orders`,
-		ValidArgsFunction: completeArgs(revision, revision),
+		ValidArgsFunction: a.completeArgs(revision, revision),
 	}, func(ctx context.Context, args []string) error {
 		query.From, query.To = args[0], args[1]
 		if stat {
@@ -102,6 +102,6 @@ func (a *app) diffCommand() *cobra.Command {
 	flags.BoolVar(&query.MergeBase, "merge-base", false, "show only what TO did since it parted from FROM")
 	flags.StringVar(&query.Table, "table", "", "only the table or view `NS.T`")
 	flags.BoolVar(&stat, "stat", false, "show each entry on one line")
-	completeFlag(cmd, "table", a.completeTablesAtArgument)
+	completeFlag(cmd, "table", a.complete(a.tablesAtArgument))
 	return cmd
 }

@@ -20,7 +20,7 @@ If anything conflicts or a check fails, nothing changes, each is listed, and the
 		Example: `  tarn merge etl --into main --dry-run
   tarn merge etl --into main -m 'Publish the nightly load' --meta run=4711
   tarn merge etl --into main --take shop.orders=source`,
-		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
+		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (client.Result, error) {
 		request.Source = args[0]
 		return a.api.Merge(ctx, request)
@@ -42,7 +42,7 @@ func (a *app) cherryPickCommand() *cobra.Command {
 If anything conflicts, nothing changes, every conflict is listed, and the exit status is 3.`,
 		Example: `  tarn cherry-pick 3f9c2a71d0be --on main
   tarn cherry-pick etl~2 --on main --dry-run`,
-		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
+		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (client.Result, error) {
 		request.Commit = args[0]
 		return a.api.CherryPick(ctx, request)
@@ -89,7 +89,7 @@ conflict then names the 'tarn restore' that works, and what that would set aside
 		Example: `  tarn revert main --on main
   tarn revert 3f9c2a71d0be --on main --dry-run
   tarn revert main~3..main --on main -m 'Undo the bad load'`,
-		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
+		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (client.Result, error) {
 		request.Commit = args[0]
 		return a.api.Revert(ctx, request)
@@ -112,10 +112,7 @@ history: reverting the restore brings them back.`,
 		Example: `  tarn restore shop.orders --from main~1 --on main
   tarn restore shop --from 'main@{2 hours ago}' --on main --dry-run
   tarn restore --all --from v1 --on main`,
-		ValidArgsFunction: completeArgs(
-			func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-				return a.completeTables(cmd, request.From, typed)
-			}),
+		ValidArgsFunction: a.completeArgs(a.tablesAt(&request.From)),
 	}, func(ctx context.Context, args []string) error {
 		if request.All == (len(args) > 0) {
 			return usageError{errors.New("name one table or namespace, or give --all instead")}
@@ -148,7 +145,7 @@ The commits that it leaves behind drop out of its log, and 'tarn reflog' still f
 On a branch that others read or have branched from, prefer revert or restore.`,
 		Example: `  tarn reset etl --to etl~1
   tarn reset etl --to main --expected-head 3f9c2a71d0be`,
-		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch)),
+		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch)),
 	}, func(ctx context.Context, args []string) (client.ResetResult, error) {
 		request.Branch = args[0]
 		return a.api.Reset(ctx, request)

@@ -63,7 +63,7 @@ func (a *app) deleteRefCommand(kind client.RefKind, exampleName string) *cobra.C
 		Use:               "delete NAME",
 		Short:             "Delete a " + string(kind) + "; its commits and files stay",
 		Example:           "  tarn " + string(kind) + " delete " + exampleName,
-		ValidArgsFunction: completeArgs(a.completeRefs(kind)),
+		ValidArgsFunction: a.completeArgs(a.refNames(kind)),
 	}, func(ctx context.Context, args []string) (client.Ref, error) {
 		return a.api.DeleteRef(ctx, kind, args[0])
 	}, a.out.DeletedRef)
@@ -83,7 +83,7 @@ Without REF it shows when any ref was created, reset or deleted, or expired.`,
 		Example: `  tarn reflog main -n 10
   tarn reflog main --skip-commits
   tarn reflog --json`,
-		ValidArgsFunction: completeArgs(a.completeRefs(client.Branch, client.Tag)),
+		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) error {
 		query.Ref = optionalArg(args)
 		return stream(a, atMost(limit, a.api.RefLog(ctx, query)), a.out.RefMove)
@@ -103,15 +103,11 @@ func (a *app) restoreBranchCommand() *cobra.Command {
 If several branches have had the name, it is the one deleted last. 'tarn reflog NAME' shows
 the others, and 'tarn branch create --from' brings them back.`,
 		Example: "  tarn branch restore etl\n  tarn branch restore etl --as etl-old",
-		ValidArgsFunction: completeArgs(
-			func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-				return a.suggest(cmd, func(ctx context.Context) []string {
-					names := matching(typed, a.deletedBranches(ctx, ""),
-						func(move client.RefMove) string { return move.Name })
-					slices.Sort(names)
-					return slices.Compact(names)
-				})
-			}),
+		ValidArgsFunction: a.completeArgs(func(ctx context.Context, _ []string) []string {
+			names := namesOf(a.deletedBranches(ctx, ""), func(move client.RefMove) string { return move.Name })
+			slices.Sort(names)
+			return slices.Compact(names)
+		}),
 	}, func(ctx context.Context, args []string) error {
 		deletions, err := collect(atMost(1, a.deletedBranches(ctx, args[0])))
 		if err != nil {
