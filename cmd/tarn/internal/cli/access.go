@@ -103,8 +103,7 @@ func (a *app) protectCommand() *cobra.Command {
 		}, a.out.Protections)
 	cmd.Flags().StringArrayVar(&exempt, "exempt", nil,
 		"let `PRINCIPAL=NAMESPACES` write directly; repeatable. These replace the pattern's earlier ones")
-	a.addAuthorFlag(cmd)
-	return cmd
+	return a.withAuthor(cmd)
 }
 
 func (a *app) unprotectCommand() *cobra.Command {
@@ -112,8 +111,7 @@ func (a *app) unprotectCommand() *cobra.Command {
 		func(ctx context.Context, args []string) (client.Protection, error) {
 			return a.api.Unprotect(ctx, args[0])
 		}, func(removed client.Protection) { a.out.Line("Removed the protection of %s", removed.Refs) })
-	a.addAuthorFlag(cmd)
-	return cmd
+	return a.withAuthor(cmd)
 }
 
 func (a *app) auditCommand() *cobra.Command {

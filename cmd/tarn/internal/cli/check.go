@@ -30,11 +30,10 @@ func (a *app) checkCommand() *cobra.Command {
 
 func (a *app) checkApplyCommand() *cobra.Command {
 	var file client.ChecksFile
-	var cmd *cobra.Command
-	cmd = simple(a, "apply FILE", "Replace all checks with those of a YAML file, or of standard input for -",
+	cmd := simple(a, "apply FILE", "Replace all checks with those of a YAML file, or of standard input for -",
 		"tarn check apply checks.yaml",
 		func(ctx context.Context, args []string) (applied client.CheckList, err error) {
-			file.YAML, err = readText(args[0], cmd.InOrStdin())
+			file.YAML, err = readText(args[0])
 			if err != nil {
 				return applied, err
 			}
@@ -45,21 +44,21 @@ func (a *app) checkApplyCommand() *cobra.Command {
 			return applied, err
 		}, func(applied client.CheckList) { a.out.AppliedChecks(applied, file.DryRun) })
 	addDryRunFlag(cmd, &file.DryRun)
-	a.addAuthorFlag(cmd)
-	return cmd
+	return a.withAuthor(cmd)
 }
 
 // readText reads UTF-8, or what a byte order mark announces.
-func readText(path string, stdin io.Reader) (string, error) {
+func readText(path string) (string, error) {
+	input := os.Stdin
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			return "", err
 		}
 		defer file.Close()
-		stdin = file
+		input = file
 	}
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(stdin, 2*maxChecksBytes),
+	data, err := io.ReadAll(transform.NewReader(io.LimitReader(input, 2*maxChecksBytes),
 		unicode.BOMOverride(encoding.Nop.NewDecoder())))
 	if len(data) > maxChecksBytes {
 		return "", fmt.Errorf("%s is too large to be a file of checks", path)
@@ -89,8 +88,7 @@ If a check fails, the exit status is 3.`,
 	}, a.out.Trial)
 	cmd.Flags().StringVar(&request.Target, "into", "main", "run the checks of `BRANCH`")
 	cmd.Flags().BoolVar(&request.Whole, "whole", false, "check all rows at REV, not those that a merge would bring")
-	a.addAuthorFlag(cmd)
-	return cmd
+	return a.withAuthor(cmd)
 }
 
 func (a *app) checkResultsCommand() *cobra.Command {

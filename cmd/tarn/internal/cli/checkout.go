@@ -61,7 +61,7 @@ func (a *app) orCheckedOut(ctx context.Context, revision *string) error {
 
 // checkedOutBranch asks for a branch by that name, so that a tag or a commit id cannot stand in for it.
 func (a *app) checkedOutBranch(ctx context.Context) (client.Ref, error) {
-	name, fromVariable, err := a.checkedOut()
+	name, err := a.checkedOut()
 	if err != nil {
 		return client.Ref{}, err
 	}
@@ -69,7 +69,7 @@ func (a *app) checkedOutBranch(ctx context.Context) (client.Ref, error) {
 	refusal, ok := errors.AsType[*client.Error](err)
 	switch {
 	case !ok || name == defaultBranch || refusal.Type != "not_found" && refusal.Type != "invalid":
-	case fromVariable:
+	case os.Getenv(branchVariable) != "":
 		refusal.Message = fmt.Sprintf("%s is %q, and there is no such branch", branchVariable, name)
 	default:
 		refusal.Message = fmt.Sprintf(
@@ -79,25 +79,25 @@ func (a *app) checkedOutBranch(ctx context.Context) (client.Ref, error) {
 }
 
 // checkedOut returns the name of the checked-out branch without asking the server.
-func (a *app) checkedOut() (name string, fromVariable bool, err error) {
+func (a *app) checkedOut() (string, error) {
 	if name := os.Getenv(branchVariable); name != "" {
-		return name, true, nil
+		return name, nil
 	}
 	path, err := a.checkoutPath()
 	if err != nil {
-		return defaultBranch, false, nil //nolint:nilerr // with no home folder, nothing was ever stored
+		return defaultBranch, nil //nolint:nilerr // with no home folder, nothing was ever stored
 	}
 	data, err := os.ReadFile(path)
-	name = strings.TrimSpace(string(data))
+	name := strings.TrimSpace(string(data))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return defaultBranch, false, nil
+		return defaultBranch, nil
 	case err != nil:
-		return "", false, fmt.Errorf("read the checked-out branch: %w", err)
+		return "", fmt.Errorf("read the checked-out branch: %w", err)
 	case name == "":
-		return "", false, fmt.Errorf("%s names no branch: choose one, as in 'tarn checkout main'", path)
+		return "", fmt.Errorf("%s names no branch: choose one, as in 'tarn checkout main'", path)
 	}
-	return name, false, nil
+	return name, nil
 }
 
 // storeCheckout renames a whole file into place, so that a concurrent command reads one name or the other.

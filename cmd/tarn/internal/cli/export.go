@@ -17,12 +17,31 @@ const (
 	lastPoll  = time.Second
 )
 
+const exportHint = "expected a number from `tarn export list`"
+
 func (a *app) exportCommand() *cobra.Command {
+	display := simple(a, "show ID", "Show an export's tables, progress or error", "tarn export show 12",
+		withID(exportHint, func(ctx context.Context, id int64, _ []string) (client.Export, error) {
+			return a.api.ExportByID(ctx, id)
+		}), a.out.Export)
+	var unregister bool
+	remove := simple(a, "delete ID", "Stop an export, and remove those of its files that no other export needs",
+		"tarn export delete 12",
+		withID(exportHint, func(ctx context.Context, id int64, _ []string) (client.Export, error) {
+			return a.api.DeleteExport(ctx, id, unregister)
+		}), func(e client.Export) { a.out.Line("Deleted export %s to %s.", e.ID, e.Destination) })
+	remove.Flags().BoolVar(&unregister, "unregister", false,
+		"drop the tables that still point to it from Glue or the metastore")
+	unfollow := simple(a, "unfollow DESTINATION", "Stop exporting a branch whenever it changes; its exports stay",
+		"tarn export unfollow s3://lake/exports",
+		func(ctx context.Context, args []string) (client.Follow, error) { return a.api.Unfollow(ctx, args[0]) },
+		func(f client.Follow) {
+			a.out.Line("%s is no longer exported to %s.", f.Settings.Revision, f.Destination)
+		})
 	return group("export", "Publish a revision's tables to Athena and other engines that cannot reach Tarn",
 		"  tarn export symlink main --to s3://lake/exports --glue-database 'lake_{namespace}' --follow\n"+
 			"  tarn export list",
-		a.exportSymlinkCommand(), a.exportIcebergCommand(), a.exportListCommand(), a.exportShowCommand(),
-		a.exportDeleteCommand(), a.exportUnfollowCommand())
+		a.exportSymlinkCommand(), a.exportIcebergCommand(), a.exportListCommand(), display, remove, unfollow)
 }
 
 func (a *app) exportSymlinkCommand() *cobra.Command {
@@ -80,7 +99,6 @@ func (a *app) exportAs(request *client.ExportRequest, cmd *cobra.Command) *cobra
 		}
 		return a.await(ctx, export)
 	}, a.out.Export)
-	a.addAuthorFlag(cmd)
 	addTablesFlag(cmd, &request.Tables)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&request.Namespaces, "namespace", nil, "only the tables in `NS`, at any depth; repeatable")
@@ -91,7 +109,7 @@ func (a *app) exportAs(request *client.ExportRequest, cmd *cobra.Command) *cobra
 	flags.Var(secondsFlag(&request.IntervalSeconds), "interval",
 		"with --follow, wait at least `DURATION` between exports (default 1m)")
 	flags.Var(limitFlag(&request.Keep), "keep", "with --follow, keep the last `N` exports (default 3)")
-	return cmd
+	return a.withAuthor(cmd)
 }
 
 // await waits for the end of an export, and prints its progress now and then.
@@ -141,34 +159,4 @@ func (a *app) exportListCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&destination, "to", "", "only the exports to `DESTINATION`")
 	return cmd
-}
-
-const exportHint = "expected a number from `tarn export list`"
-
-func (a *app) exportShowCommand() *cobra.Command {
-	return simple(a, "show ID", "Show an export's tables, progress or error", "tarn export show 12",
-		withID(exportHint, func(ctx context.Context, id int64, _ []string) (client.Export, error) {
-			return a.api.ExportByID(ctx, id)
-		}), a.out.Export)
-}
-
-func (a *app) exportDeleteCommand() *cobra.Command {
-	var unregister bool
-	cmd := simple(a, "delete ID", "Stop an export, and remove those of its files that no other export needs",
-		"tarn export delete 12",
-		withID(exportHint, func(ctx context.Context, id int64, _ []string) (client.Export, error) {
-			return a.api.DeleteExport(ctx, id, unregister)
-		}), func(e client.Export) { a.out.Line("Deleted export %s to %s.", e.ID, e.Destination) })
-	cmd.Flags().BoolVar(&unregister, "unregister", false,
-		"drop the tables that still point to it from Glue or the metastore")
-	return cmd
-}
-
-func (a *app) exportUnfollowCommand() *cobra.Command {
-	return simple(a, "unfollow DESTINATION", "Stop exporting a branch whenever it changes; its exports stay",
-		"tarn export unfollow s3://lake/exports",
-		func(ctx context.Context, args []string) (client.Follow, error) { return a.api.Unfollow(ctx, args[0]) },
-		func(f client.Follow) {
-			a.out.Line("%s is no longer exported to %s.", f.Settings.Revision, f.Destination)
-		})
 }

@@ -13,13 +13,15 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 )
 
-func (a *app) addAuthorFlag(cmd *cobra.Command) {
+// withAuthor gives cmd the flag --author.
+func (a *app) withAuthor(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&a.author, "author", "", "record `NAME` as the author (TARN_AUTHOR, default: your user name)")
+	return cmd
 }
 
 // addNoteFlags declares the flags of a command that makes a commit or a ref.
 func (a *app) addNoteFlags(cmd *cobra.Command, note *client.Note) {
-	a.addAuthorFlag(cmd)
+	a.withAuthor(cmd)
 	cmd.Flags().StringVarP(&note.Message, "message", "m", "", "describe the change with `TEXT`")
 	cmd.Flags().Var(metaFlag(&note.Meta), "meta", "record `KEY=VALUE`, such as a run id; repeatable")
 }

@@ -34,7 +34,6 @@ If a run would give up an unusually large share, it stops, and the exit status i
 		return show(a, collection, err, a.out.Collection)
 	})
 	addDryRunFlag(cmd, &request.DryRun)
-	a.addAuthorFlag(cmd)
 	flags := cmd.Flags()
 	flags.Var(spanFlag(&request.KeepSeconds), "keep",
 		"keep `DURATION` of history on the refs that no pattern of 'tarn retention' matches (default 30d)")
@@ -47,7 +46,7 @@ If a run would give up an unusually large share, it stops, and the exit status i
 	for _, other := range []string{"dry-run", "keep", "grace", "yes", "take-over"} {
 		cmd.MarkFlagsMutuallyExclusive("history", other)
 	}
-	return cmd
+	return a.withAuthor(cmd)
 }
 
 // awaitCollection waits for the end of a collection, and prints its progress now and then.
@@ -92,12 +91,10 @@ func (a *app) retentionCommand() *cobra.Command {
 		func(ctx context.Context, args []string) (client.RetentionList, error) {
 			return a.api.Unretain(ctx, args[0])
 		}, a.out.Retentions)
-	a.addAuthorFlag(set)
-	a.addAuthorFlag(remove)
 	list := simple(a, "list", "List the retentions", "tarn retention list",
 		func(ctx context.Context, _ []string) (client.RetentionList, error) { return a.api.Retentions(ctx) },
 		a.out.Retentions)
-	return groupOf("retention", "Say how much history `tarn gc` keeps", set, list, remove)
+	return groupOf("retention", "Say how much history `tarn gc` keeps", a.withAuthor(set), list, a.withAuthor(remove))
 }
 
 func (a *app) eraseCommand() *cobra.Command {
@@ -110,8 +107,7 @@ func (a *app) eraseCommand() *cobra.Command {
 			return a.api.Erase(ctx, request)
 		}, a.out.Erasure)
 	cmd.Flags().BoolVar(&request.Confirm, "yes", false, "erase every version but main's present rows, for good")
-	a.addAuthorFlag(cmd)
-	return cmd
+	return a.withAuthor(cmd)
 }
 
 func (a *app) verifyCommand() *cobra.Command {

@@ -151,7 +151,6 @@ On a branch that others read or have branched from, prefer revert or restore.`,
 		return a.api.Reset(ctx, request)
 	}, a.out.Reset)
 	a.addRequiredRevisionFlag(cmd, &request.To, "to", "move it to `REV`")
-	a.addAuthorFlag(cmd)
 	addExpectedHeadFlag(cmd, &request.ExpectedHead)
-	return cmd
+	return a.withAuthor(cmd)
 }

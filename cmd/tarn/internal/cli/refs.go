@@ -49,7 +49,7 @@ func (a *app) listRefsCommand(kind client.RefKind, plural string) *cobra.Command
 		Short:   "List the " + plural,
 		Example: "  tarn " + string(kind) + " list\n  tarn " + string(kind) + " list --json",
 	}, func(ctx context.Context, _ []string) error {
-		current, _, err := a.checkedOut()
+		current, err := a.checkedOut()
 		if err != nil {
 			return err
 		}
@@ -67,8 +67,7 @@ func (a *app) deleteRefCommand(kind client.RefKind, exampleName string) *cobra.C
 	}, func(ctx context.Context, args []string) (client.Ref, error) {
 		return a.api.DeleteRef(ctx, kind, args[0])
 	}, a.out.DeletedRef)
-	a.addAuthorFlag(cmd)
-	return cmd
+	return a.withAuthor(cmd)
 }
 
 func (a *app) refLogCommand() *cobra.Command {

@@ -23,10 +23,9 @@ func (a *app) requestCommand() *cobra.Command {
 		withID(requestHint, func(ctx context.Context, id int64, _ []string) (client.Review, error) {
 			return a.api.CloseReview(ctx, id)
 		}), a.out.Review)
-	a.addAuthorFlag(merge)
-	a.addAuthorFlag(closing)
 	return groupOf("request", "Open merge requests, which wait for outside systems to report",
-		a.requestOpenCommand(), a.requestListCommand(), display, a.requestStatusCommand(), merge, closing)
+		a.requestOpenCommand(), a.requestListCommand(), display, a.requestStatusCommand(),
+		a.withAuthor(merge), a.withAuthor(closing))
 }
 
 func (a *app) requestOpenCommand() *cobra.Command {
@@ -42,8 +41,7 @@ func (a *app) requestOpenCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&request.Require, "require", nil, "wait for the status `NAME` too; repeatable")
 	cmd.Flags().BoolVar(&request.Auto, "auto", false, "let it merge itself when all is green")
 	cmd.Flags().BoolVar(&request.Squash, "squash", false, "make a commit that does not name SOURCE as a parent")
-	a.addAuthorFlag(cmd)
-	return cmd
+	return a.withAuthor(cmd)
 }
 
 func (a *app) requestListCommand() *cobra.Command {
@@ -73,6 +71,5 @@ func (a *app) requestStatusCommand() *cobra.Command {
 	_ = cmd.MarkFlagRequired("commit") // it was just declared
 	cmd.Flags().StringVar(&report.Description, "description", "", "a line of `TEXT` on the outcome")
 	cmd.Flags().StringVar(&report.URL, "url", "", "the `URL` of the details")
-	a.addAuthorFlag(cmd)
-	return cmd
+	return a.withAuthor(cmd)
 }

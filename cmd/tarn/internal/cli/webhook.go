@@ -35,9 +35,8 @@ func (a *app) webhookCommand() *cobra.Command {
 			}
 			return a.api.DeleteWebhook(ctx, args[0])
 		}, a.out.DeletedWebhook)
-	a.addAuthorFlag(add)
-	a.addAuthorFlag(remove)
 	list := simple(a, "list", "List the webhooks, with their pending events and last errors", "tarn webhook list",
 		func(ctx context.Context, _ []string) ([]client.Webhook, error) { return a.api.Webhooks(ctx) }, a.out.Webhooks)
-	return groupOf("webhook", "Tell other systems of commits, merges, resets and tags", add, list, remove)
+	return groupOf("webhook", "Tell other systems of commits, merges, resets and tags",
+		a.withAuthor(add), list, a.withAuthor(remove))
 }
