@@ -62,7 +62,8 @@ func (a *app) roleCommand() *cobra.Command {
 		change("remove ROLE MEMBER", "Take a member out of a role", "tarn role remove loaders etl",
 			func(args []string) client.RoleChange { return client.RoleChange{RemoveMembers: args[1:]} }),
 		simple(a, "list", "List the roles", "tarn role list",
-			func(ctx context.Context, _ []string) ([]client.Role, error) { return a.api.Roles(ctx) }, a.out.Roles),
+			func(ctx context.Context, _ []string) ([]client.Role, error) { return a.api.Roles(ctx) },
+			each(a, a.out.Role, "No roles.")),
 		simple(a, "delete ROLE", "Delete a role", "tarn role delete loaders",
 			func(ctx context.Context, args []string) (client.Role, error) { return a.api.DeleteRole(ctx, args[0]) },
 			func(role client.Role) { a.out.Line("Deleted role %s", role.Name) }),
@@ -100,7 +101,7 @@ func (a *app) protectCommand() *cobra.Command {
 			}
 			protection, err := a.api.Protect(ctx, protection)
 			return []client.Protection{protection}, err
-		}, a.out.Protections)
+		}, each(a, a.out.Protection, "No ref is protected."))
 	cmd.Flags().StringArrayVar(&exempt, "exempt", nil,
 		"let `PRINCIPAL=NAMESPACES` write directly; repeatable. These replace the pattern's earlier ones")
 	return a.withAuthor(cmd)

@@ -207,6 +207,18 @@ func show[T any](a *app, reply T, err error, forPeople func(T)) error {
 	return nil
 }
 
+// each prints the items of a list, or says that there are none.
+func each[T any](a *app, printItem func(T), none string) func([]T) {
+	return func(items []T) {
+		for _, item := range items {
+			printItem(item)
+		}
+		if len(items) == 0 {
+			a.out.Line("%s", none)
+		}
+	}
+}
+
 // stream prints a listing as it arrives. JSON waits for the end, so that it is one array or one error.
 func stream[T any](a *app, items iter.Seq2[T, error], forPeople func(T)) error {
 	if a.json {

@@ -36,7 +36,8 @@ func (a *app) webhookCommand() *cobra.Command {
 			return a.api.DeleteWebhook(ctx, args[0])
 		}, a.out.DeletedWebhook)
 	list := simple(a, "list", "List the webhooks, with their pending events and last errors", "tarn webhook list",
-		func(ctx context.Context, _ []string) ([]client.Webhook, error) { return a.api.Webhooks(ctx) }, a.out.Webhooks)
+		func(ctx context.Context, _ []string) ([]client.Webhook, error) { return a.api.Webhooks(ctx) },
+		each(a, a.out.Webhook, "No webhooks."))
 	return groupOf("webhook", "Tell other systems of commits, merges, resets and tags",
 		a.withAuthor(add), list, a.withAuthor(remove))
 }

@@ -34,16 +34,6 @@ func (p *Printer) Role(role client.Role) {
 	p.grants(role.Grants)
 }
 
-// Roles prints each Role.
-func (p *Printer) Roles(roles []client.Role) {
-	for _, role := range roles {
-		p.Role(role)
-	}
-	if len(roles) == 0 {
-		p.Line("No roles.")
-	}
-}
-
 // Tokens prints a line for each token.
 func (p *Printer) Tokens(tokens []client.Token) {
 	var rows [][]span
@@ -66,16 +56,11 @@ func (p *Printer) Tokens(tokens []client.Token) {
 	}
 }
 
-// Protections prints each protection with its exemptions.
-func (p *Printer) Protections(protections []client.Protection) {
-	for _, protection := range protections {
-		p.Line("%s is protected", bold.of(protection.Refs))
-		for _, exemption := range protection.Exempt {
-			p.Line("  %s may write the namespaces %s", exemption.Principal, exemption.Namespaces)
-		}
-	}
-	if len(protections) == 0 {
-		p.Line("No ref is protected.")
+// Protection prints a protection with its exemptions.
+func (p *Printer) Protection(protection client.Protection) {
+	p.Line("%s is protected", bold.of(protection.Refs))
+	for _, exemption := range protection.Exempt {
+		p.Line("  %s may write the namespaces %s", exemption.Principal, exemption.Namespaces)
 	}
 }
 

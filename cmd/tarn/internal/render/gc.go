@@ -36,13 +36,13 @@ func duration(seconds int64) (text string) {
 
 // Collection prints a collection that is done.
 func (p *Printer) Collection(c client.Collection) {
-	expired, deleted := "Expired", "Deleted"
+	expired, fate, deleted := "Expired", "deleted", "Deleted"
 	if c.DryRun {
-		expired, deleted = "Dry run: would expire", "Would delete"
+		expired, fate, deleted = "Dry run: would expire", "to delete", "Would delete"
 	}
 	p.Line("%s %s and %s.", expired, words.Count(c.ExpiredCommits, "commit"),
 		words.Count(c.ExpiredSnapshots, "snapshot"))
-	p.Garbage(c.Tables, map[bool]string{true: "to delete", false: "deleted"}[c.DryRun])
+	p.Garbage(c.Tables, fate)
 	p.Line("%s %s, of %s.", deleted, amount(c.Deleted), amount(c.Listed))
 	if c.Waiting.Files > 0 {
 		p.Line("Left for a run after the grace period: %s.", amount(c.Waiting))
@@ -81,9 +81,8 @@ func (p *Printer) CollectionLine(c client.Collection) {
 	}
 	p.Line("%s  %s  %s  %s  %s", yellow.of(strconv.FormatInt(c.ID, 10)), dim.of(words.Timestamp(c.StartedAt)),
 		cmp.Or(collectionStyles[c.State], red).of(c.State), bold.of(c.Author), what)
-	for _, text := range append([]string{c.Error}, c.Notes...) {
-		p.Text("  ", text)
-	}
+	p.Text("  ", c.Error)
+	p.Text("  ", c.Notes...)
 }
 
 // Erasure prints the pins, and what became of them.

@@ -40,10 +40,10 @@ func (p *Printer) Import(r client.ImportResult, dryRun bool) {
 	var sum client.ImportedPartitions
 	for _, line := range slices.Concat(r.Added, r.Updated, r.Unchanged) {
 		if n := line.Partitions; n != nil {
-			sum = client.ImportedPartitions{
-				Total: sum.Total + n.Total, Added: sum.Added + n.Added,
-				Changed: sum.Changed + n.Changed, Dropped: sum.Dropped + n.Dropped,
-			}
+			sum.Total += n.Total
+			sum.Added += n.Added
+			sum.Changed += n.Changed
+			sum.Dropped += n.Dropped
 		}
 	}
 	if sum != (client.ImportedPartitions{}) {

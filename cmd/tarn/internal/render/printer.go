@@ -71,12 +71,16 @@ func (p *Printer) Line(format string, args ...any) {
 	p.write(strings.TrimRight(fmt.Sprintf(format, shown...), " ") + "\n")
 }
 
-// Text prints text of any number of lines, each after indent.
-func (p *Printer) Text(indent, text string) {
-	for line := range strings.Lines(text) {
-		p.Line("%s%s", indent, strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
+// Text prints texts of any number of lines, each after indent.
+func (p *Printer) Text(indent string, texts ...string) {
+	for _, text := range texts {
+		for line := range strings.Lines(text) {
+			p.Line("%s%s", indent, strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
+		}
 	}
 }
+
+func (p *Printer) notes(notes []string) { p.Text("", notes...) }
 
 // JSON prints value, indented.
 func (p *Printer) JSON(value any) {

@@ -166,9 +166,3 @@ func (p *Printer) Shared(result client.ModeResult) {
 	p.Line("The files of %s are shared by every revision from here on.", result.Name)
 	p.notes(result.Notes)
 }
-
-func (p *Printer) notes(notes []string) {
-	for _, note := range notes {
-		p.Text("", note)
-	}
-}

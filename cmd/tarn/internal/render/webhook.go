@@ -24,16 +24,6 @@ func (p *Printer) Webhook(w client.Webhook) {
 	}
 }
 
-// Webhooks prints each Webhook.
-func (p *Printer) Webhooks(webhooks []client.Webhook) {
-	for _, w := range webhooks {
-		p.Webhook(w)
-	}
-	if len(webhooks) == 0 {
-		p.Line("No webhooks.")
-	}
-}
-
 // DeletedWebhook says what went with a webhook.
 func (p *Printer) DeletedWebhook(w client.Webhook) {
 	p.Line("Deleted webhook %s", w.Name)
