@@ -30,7 +30,8 @@ const durableFoldersKept = 1 << 15
 // place is a resolved path, split at its root.
 type place struct{ root, name string }
 
-func (p place) path() string { return filepath.Join(p.root, p.name) }
+func (p place) path() string  { return filepath.Join(p.root, p.name) }
+func (p place) parent() place { return place{p.root, filepath.Dir(p.name)} }
 
 func (d *localDisk) addWarehouse(ctx context.Context, at address) error {
 	if at.path == "/" {

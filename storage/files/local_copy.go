@@ -53,15 +53,7 @@ func (d *localDisk) copy(ctx context.Context, from, to address, size int64, mayL
 		return Info{}, err
 	}
 	defer source.file.Close()
-	err = despiteRemovals(func() error {
-		folder, err := d.durableFolder(place{targetAt.root, filepath.Dir(targetAt.name)})
-		if errors.Is(err, unix.ENOTDIR) {
-			return badLocation("a file is in the way of its folder")
-		}
-		if err != nil {
-			return err
-		}
-		defer folder.Close()
+	err = d.inDurableFolder(targetAt.parent(), func(folder *os.File) (err error) {
 		target := entry{folder, filepath.Base(targetAt.name)}
 		if mayLink {
 			info, err = source.linkTo(target)
@@ -77,6 +69,9 @@ func (d *localDisk) copy(ctx context.Context, from, to address, size int64, mayL
 		}
 		return nil
 	})
+	if errors.Is(err, unix.ENOTDIR) {
+		return Info{}, badLocation("a file is in the way of its folder")
+	}
 	return info, err
 }
 

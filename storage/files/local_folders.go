@@ -88,25 +88,9 @@ func (d *localDisk) makeFolder(_ context.Context, location address) error {
 	if err != nil {
 		return err
 	}
-	return despiteRemovals(func() error {
-		folder, err := d.durableFolder(at)
-		if errors.Is(err, unix.ENOTDIR) {
-			return badLocation("a file is in the way")
-		}
-		if err != nil {
-			return err
-		}
-		return folder.Close()
-	})
-}
-
-// despiteRemovals repeats work whose new folder was removed, being still empty, before it could be used.
-func despiteRemovals(work func() error) (err error) {
-	for range maxTries {
-		err = work()
-		if !errors.Is(err, os.ErrNotExist) {
-			break
-		}
+	err = d.inDurableFolder(at, func(*os.File) error { return nil })
+	if errors.Is(err, unix.ENOTDIR) {
+		return badLocation("a file is in the way")
 	}
 	return err
 }

@@ -24,12 +24,7 @@ func (d *localDisk) create(_ context.Context, location address, data []byte) err
 	if err != nil {
 		return err
 	}
-	return despiteRemovals(func() error {
-		folder, err := d.durableFolder(place{at.root, filepath.Dir(at.name)})
-		if err != nil {
-			return err
-		}
-		defer folder.Close()
+	return d.inDurableFolder(at.parent(), func(folder *os.File) error {
 		return entry{folder, filepath.Base(at.name)}.create(data)
 	})
 }
@@ -52,6 +47,20 @@ func (e entry) create(data []byte) error {
 		return errors.Join(err, e.unlink(0))
 	}
 	return nil
+}
+
+// inDurableFolder repeats work whose new folder was removed, being still empty, before it could be used.
+func (d *localDisk) inDurableFolder(at place, work func(folder *os.File) error) error {
+	for try := 1; ; try++ {
+		folder, err := d.durableFolder(at)
+		if err == nil {
+			err = work(folder)
+			_ = folder.Close()
+		}
+		if try == maxTries || !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
 }
 
 // durableFolder opens a folder, makes it if need be, and sees that the way to it
@@ -132,7 +141,7 @@ func syncFolder(open func(string, int, fs.FileMode) (*os.File, error), name stri
 
 // forgetDurable drops a folder and those above it, any of which may be about to be made anew.
 func (d *localDisk) forgetDurable(at place) {
-	for ; at.name != "."; at.name = filepath.Dir(at.name) {
+	for ; at.name != "."; at = at.parent() {
 		d.durable.Remove(at)
 	}
 }
