@@ -114,16 +114,15 @@ func (s *objectStores) check(at address) error {
 	return err
 }
 
-func (s *objectStores) read(ctx context.Context, at address, limit int64) (data []byte, err error) {
+func (s *objectStores) read(ctx context.Context, at address, limit int64) ([]byte, error) {
 	b, key, err := s.locateFile(at)
 	if err != nil {
 		return nil, err
 	}
-	err = s.retry(ctx, func(op *operation) error {
-		data, err = download(op, b, key, limit)
-		return confirmMissing(op, b, key, err)
+	return retried(ctx, s, func(op *operation) ([]byte, error) {
+		data, err := download(op, b, key, limit)
+		return data, confirmMissing(op, b, key, err)
 	})
-	return data, err
 }
 
 func download(op *operation, b bucket, key string, limit int64) ([]byte, error) {
@@ -141,10 +140,9 @@ func (s *objectStores) open(ctx context.Context, at address) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	var size int64
-	err = s.retry(ctx, func(op *operation) error {
-		size, err = b.size(op, key)
-		return confirmMissing(op, b, key, err)
+	size, err := retried(ctx, s, func(op *operation) (int64, error) {
+		size, err := b.size(op, key)
+		return size, confirmMissing(op, b, key, err)
 	})
 	if err != nil {
 		return nil, err
@@ -187,23 +185,19 @@ func (s *objectStores) create(ctx context.Context, at address, data []byte) erro
 	})
 }
 
-func (s *objectStores) exists(ctx context.Context, at address) (found bool, err error) {
+func (s *objectStores) exists(ctx context.Context, at address) (bool, error) {
 	b, key, err := s.locate(at)
 	if err != nil {
 		return false, err
 	}
-	err = s.retry(ctx, func(op *operation) error {
+	return retried(ctx, s, func(op *operation) (bool, error) {
 		if key != "" && !strings.HasSuffix(at.path, "/") {
-			_, err := b.size(op, key)
-			found = err == nil
-			if !isNotFound(err) {
-				return err
+			if _, err := b.size(op, key); !isNotFound(err) {
+				return err == nil, err
 			}
 		}
-		found, err = b.holds(op, prefixOf(key))
-		return err
+		return b.holds(op, prefixOf(key))
 	})
-	return found, err
 }
 
 // confirmMissing turns a 404 into ErrNotFound once a listing works, because a missing bucket or a wrong

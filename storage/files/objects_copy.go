@@ -28,11 +28,7 @@ func (s *objectStores) copy(ctx context.Context, from, to address, size int64, _
 	if err != nil {
 		return Info{}, err
 	}
-	var made stored
-	err = s.retry(ctx, func(op *operation) (err error) {
-		made, err = c.try(op)
-		return err
-	})
+	made, err := retried(ctx, s, c.try)
 	return made.named(path.Base(c.toKey)), err
 }
 

@@ -100,11 +100,7 @@ func (s *objectStores) stat(ctx context.Context, at address) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	var found stored
-	err = s.retry(ctx, func(op *operation) (err error) {
-		found, err = statFile(op, b, key)
-		return err
-	})
+	found, err := retried(ctx, s, func(op *operation) (stored, error) { return statFile(op, b, key) })
 	if err != nil {
 		return Info{}, err
 	}

@@ -81,7 +81,7 @@ func keep(kept map[string]bool, folder string) {
 
 func parentKey(key string) string { return key[:max(strings.LastIndexByte(key, '/'), 0)] }
 
-func (s *objectStores) hasMarker(ctx context.Context, at address) (found bool, err error) {
+func (s *objectStores) hasMarker(ctx context.Context, at address) (bool, error) {
 	b, key, err := s.locate(at)
 	if err != nil || key == "" {
 		return err == nil, err
@@ -89,10 +89,8 @@ func (s *objectStores) hasMarker(ctx context.Context, at address) (found bool, e
 	if _, marksByName := b.(directoryKeeper); !marksByName {
 		key = prefixOf(key)
 	}
-	err = s.retry(ctx, func(op *operation) error {
+	return retried(ctx, s, func(op *operation) (bool, error) {
 		_, err := b.stat(op, key)
-		found = err == nil
-		return unlessAbsent(err)
+		return err == nil, unlessAbsent(err)
 	})
-	return found, err
 }

@@ -86,6 +86,15 @@ func (op *operation) allowFor(size int64) {
 	op.timer.Reset(op.allowed - time.Since(op.started))
 }
 
+// retried is retry for a call with a result.
+func retried[T any](ctx context.Context, s *objectStores, try func(*operation) (T, error)) (result T, err error) {
+	err = s.retry(ctx, func(op *operation) (err error) {
+		result, err = try(op)
+		return err
+	})
+	return result, err
+}
+
 // retry calls try until it has a lasting result, or the tries or the time are used up.
 func (s *objectStores) retry(ctx context.Context, try func(*operation) error) error {
 	limited, cancel := context.WithCancel(ctx)
