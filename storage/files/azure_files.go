@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
@@ -19,21 +18,12 @@ import (
 // directoryFlag is the metadata by which a hierarchical namespace, and Hadoop's wasb, mark a folder.
 const directoryFlag = "hdi_isfolder"
 
-// blobFacts is what both a listing and a blob's properties tell.
-type blobFacts struct {
-	size     *int64
-	etag     *azcore.ETag
-	modified *time.Time
-	md5      []byte
-	copy     *blob.CopyStatusType
-	metadata map[string]*string
-}
-
-func (f blobFacts) describe(key string) (stored, error) {
-	found, err := describeObject(key, f.size, (*string)(f.etag), f.modified)
-	found.checksum = string(f.md5)
-	found.unfinished = f.copy != nil && *f.copy != blob.CopyStatusTypeSuccess
-	for name, value := range f.metadata {
+// describeItem describes a blob as a listing has it.
+func describeItem(key string, p *container.BlobProperties, metadata map[string]*string) (stored, error) {
+	found, err := describeObject(key, p.ContentLength, (*string)(p.ETag), p.LastModified)
+	found.checksum = string(p.ContentMD5)
+	found.unfinished = p.CopyStatus != nil && *p.CopyStatus != blob.CopyStatusTypeSuccess
+	for name, value := range metadata {
 		if strings.EqualFold(name, directoryFlag) && value != nil && strings.EqualFold(*value, "true") {
 			found.directory = true
 		}
@@ -42,7 +32,10 @@ func (f blobFacts) describe(key string) (stored, error) {
 }
 
 func describeBlob(key string, p blob.GetPropertiesResponse) (stored, error) {
-	return blobFacts{p.ContentLength, p.ETag, p.LastModified, p.ContentMD5, p.CopyStatus, p.Metadata}.describe(key)
+	return describeItem(key, &container.BlobProperties{
+		ContentLength: p.ContentLength, ETag: p.ETag, LastModified: p.LastModified,
+		ContentMD5: p.ContentMD5, CopyStatus: p.CopyStatus,
+	}, p.Metadata)
 }
 
 func (c *azureContainer) stat(ctx context.Context, key string) (stored, error) {
@@ -70,12 +63,10 @@ func (c *azureContainer) page(ctx context.Context, prefix, token string) (page [
 	}
 	page = make([]stored, len(reply.Segment.BlobItems))
 	for i, item := range reply.Segment.BlobItems {
-		p := item.Properties
-		if item.Name == nil || p == nil {
+		if item.Name == nil || item.Properties == nil {
 			return nil, "", errNoVersion
 		}
-		facts := blobFacts{p.ContentLength, p.ETag, p.LastModified, p.ContentMD5, p.CopyStatus, item.Metadata}
-		page[i], err = facts.describe(*item.Name)
+		page[i], err = describeItem(*item.Name, item.Properties, item.Metadata)
 		if err != nil {
 			return nil, "", err
 		}
