@@ -48,8 +48,7 @@ func beginCopying(ctx context.Context, tx pgx.Tx) (tables []string, err error) {
 	if _, err := tx.Exec(ctx, copySettings, pgx.QueryExecModeSimpleProtocol); err != nil {
 		return nil, err
 	}
-	rows, _ := tx.Query(ctx, ownTables) // CollectRows reports the error
-	return pgx.CollectRows(rows, pgx.RowTo[string])
+	return collect[string](tx.Query(ctx, ownTables))
 }
 
 // Dump writes a backup of the database at url, which it neither migrates nor blocks.

@@ -3,6 +3,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -220,28 +221,43 @@ type store interface{ connections() *pgxpool.Pool }
 
 func (c *conn) connections() *pgxpool.Pool { return c.pool }
 
-// queryAll reads each row into the fields of a struct, in their order, or its one column into any other T.
-func queryAll[T any](ctx context.Context, db store, sql string, args ...any) ([]T, error) {
-	scan := pgx.RowTo[T]
+// collect reads each row into the fields of a struct, in their order, or its one column into any other T.
+// It takes the results of a query, whose rows report its error too.
+func collect[T any](rows pgx.Rows, _ error) ([]T, error) {
 	if t := reflect.TypeFor[T](); t.Kind() == reflect.Struct && t != reflect.TypeFor[time.Time]() {
-		scan = pgx.RowToStructByPos[T]
+		return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
 	}
+	return pgx.CollectRows(rows, pgx.RowTo[T])
+}
+
+// firstRow returns ErrNotFound if there is none.
+func firstRow[T any](all []T, err error) (T, error) {
+	if err != nil || len(all) == 0 {
+		var none T
+		return none, cmp.Or(err, ErrNotFound)
+	}
+	return all[0], nil
+}
+
+func queryAll[T any](ctx context.Context, db store, sql string, args ...any) ([]T, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	rows, _ := db.connections().Query(ctx, sql, args...) // CollectRows reports the error
-	all, err := pgx.CollectRows(rows, scan)
+	all, err := collect[T](db.connections().Query(ctx, sql, args...))
 	return all, failure(err)
 }
 
-func queryOne[T any](ctx context.Context, db store, sql string, args ...any) (one T, err error) {
-	all, err := queryAll[T](ctx, db, sql, args...)
-	if err != nil {
-		return one, err
-	}
-	if len(all) == 0 {
-		return one, ErrNotFound
-	}
-	return all[0], nil
+func queryOne[T any](ctx context.Context, db store, sql string, args ...any) (T, error) {
+	return firstRow(queryAll[T](ctx, db, sql, args...))
+}
+
+// writeOne is queryOne among the writers.
+func writeOne[T any](ctx context.Context, c *conn, sql string, args ...any) (T, error) {
+	var all []T
+	err := c.write(ctx, func(ctx context.Context) (err error) {
+		all, err = collect[T](c.pool.Query(ctx, sql, args...))
+		return failure(err)
+	})
+	return firstRow(all, err)
 }
 
 // querier is a connection or a transaction.

@@ -168,16 +168,13 @@ func (s DirectoryStore) DeleteDirectory(ctx context.Context, lock LockID, id int
 
 // underLock runs common table expressions that can test for the lock in "held". It is the first argument.
 func (c *conn) underLock(ctx context.Context, lock LockID, expressions string, args ...any) error {
-	return c.write(ctx, func(ctx context.Context) error {
-		var held bool
-		err := c.pool.QueryRow(ctx, `
-			WITH held AS (SELECT FROM tarn_locks WHERE id = $1 AND expires_at > statement_timestamp()), `+expressions+`
-			SELECT EXISTS (SELECT FROM held)`, append([]any{planEachTime, lock.Number}, args...)...).Scan(&held)
-		if err == nil && !held {
-			err = ErrLockLost
-		}
-		return failure(err)
-	})
+	held, err := writeOne[bool](ctx, c, `
+		WITH held AS (SELECT FROM tarn_locks WHERE id = $1 AND expires_at > statement_timestamp()), `+expressions+`
+		SELECT EXISTS (SELECT FROM held)`, append([]any{planEachTime, lock.Number}, args...)...)
+	if err == nil && !held {
+		return failure(ErrLockLost)
+	}
+	return err
 }
 
 // isInUse leaves out the directories that are only kept free for a shared table.

@@ -65,58 +65,60 @@ const isBlocked = `EXISTS (
 	  AND (starts_with(earlier.path, mine.path) OR starts_with(mine.path, earlier.path))
 	  AND (greatest(earlier.mode, mine.mode) = 3 OR least(earlier.mode, mine.mode) = 2))`
 
-// changeLocks runs statements in one transaction, after removing the locks that have expired.
-func (s LockStore) changeLocks(ctx context.Context, queue func(*pgx.Batch)) error {
+// changeLocks is queryAll in a transaction that first removes the locks that have expired.
+func changeLocks[T any](ctx context.Context, s LockStore, sql string, args ...any) ([]T, error) {
+	var all []T
 	var batch pgx.Batch
 	batch.Queue(`SELECT pg_advisory_xact_lock($1)`, int64(lockTableKey))
 	batch.Queue(`DELETE FROM tarn_locks WHERE expires_at <= statement_timestamp()`)
-	queue(&batch)
+	batch.Queue(sql, args...).Query(func(rows pgx.Rows) (err error) {
+		all, err = collect[T](rows, nil)
+		return err
+	})
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	// Not among the writers, whose queue can be too long for a renewal.
-	return failure(s.pool.SendBatch(ctx, &batch).Close())
+	err := s.pool.SendBatch(ctx, &batch).Close()
+	return all, failure(err)
 }
 
 // Lock queues a lock on all of the claims, which lasts for ttl unless it is renewed.
 func (s LockStore) Lock(
 	ctx context.Context, claims []Claim, holder Holder, ttl time.Duration,
 ) (id LockID, granted bool, err error) {
-	id.IsServers = claims[0].Scope == ServerScope
 	var scopes, paths []string
 	var modes []int16
 	for _, claim := range claims {
 		scopes, paths, modes = append(scopes, claim.Scope), append(paths, claim.Path), append(modes, int16(claim.Mode))
 	}
-	err = s.changeLocks(ctx, func(batch *pgx.Batch) {
-		batch.Queue(`
-			WITH next AS (SELECT nextval('tarn_lock_ids') AS id), added AS (
-				INSERT INTO tarn_locks
-				SELECT next.id, claim.*, $4, $5, $6, statement_timestamp(), statement_timestamp() + $7, $8
-				FROM next, unnest($1::text[], $2::text[], $3::smallint[]) claim
-				RETURNING *)
-			SELECT id, NOT EXISTS (SELECT FROM added mine WHERE `+isBlocked+`) FROM next`,
-			scopes, paths, modes, holder.User, holder.Host, holder.Agent, ttl, holder.Principal,
-		).QueryRow(func(row pgx.Row) error { return row.Scan(&id.Number, &granted) })
-	})
-	return id, granted, err
+	type queued struct {
+		Number  int64
+		Granted bool
+	}
+	row, err := firstRow(changeLocks[queued](ctx, s, `
+		WITH next AS (SELECT nextval('tarn_lock_ids') AS id), added AS (
+			INSERT INTO tarn_locks
+			SELECT next.id, claim.*, $4, $5, $6, statement_timestamp(), statement_timestamp() + $7, $8
+			FROM next, unnest($1::text[], $2::text[], $3::smallint[]) claim
+			RETURNING *)
+		SELECT id, NOT EXISTS (SELECT FROM added mine WHERE `+isBlocked+`) FROM next`,
+		scopes, paths, modes, holder.User, holder.Host, holder.Agent, ttl, holder.Principal))
+	return LockID{row.Number, claims[0].Scope == ServerScope}, row.Granted, err
 }
 
 // RenewLock makes a lock last for ttl from now. It returns ErrNotFound if the lock is gone.
 func (s LockStore) RenewLock(ctx context.Context, id LockID, ttl time.Duration) (granted bool, err error) {
-	var found bool
-	err = s.changeLocks(ctx, func(batch *pgx.Batch) {
-		batch.Queue(`
-			WITH renewed AS (
-				UPDATE tarn_locks SET renewed_at = statement_timestamp(), expires_at = statement_timestamp() + $3
-				WHERE `+hasID+` RETURNING *)
-			SELECT EXISTS (SELECT FROM renewed), NOT EXISTS (SELECT FROM renewed mine WHERE `+isBlocked+`)`,
-			id.Number, id.IsServers, ttl,
-		).QueryRow(func(row pgx.Row) error { return row.Scan(&found, &granted) })
-	})
-	if err == nil && !found {
-		err = ErrNotFound
+	type renewal struct{ Found, Granted bool }
+	row, err := firstRow(changeLocks[renewal](ctx, s, `
+		WITH renewed AS (
+			UPDATE tarn_locks SET renewed_at = statement_timestamp(), expires_at = statement_timestamp() + $3
+			WHERE `+hasID+` RETURNING *)
+		SELECT EXISTS (SELECT FROM renewed), NOT EXISTS (SELECT FROM renewed mine WHERE `+isBlocked+`)`,
+		id.Number, id.IsServers, ttl))
+	if err == nil && !row.Found {
+		return false, ErrNotFound
 	}
-	return granted && err == nil, err
+	return row.Granted, err
 }
 
 // LockPrincipal returns the principal that asked for a lock, or ErrNotFound.
@@ -127,22 +129,14 @@ func (s LockStore) LockPrincipal(ctx context.Context, id LockID) (string, error)
 
 // Unlock releases a lock, or withdraws one that waits. One that is gone is no error.
 func (s LockStore) Unlock(ctx context.Context, id LockID) error {
-	return s.changeLocks(ctx, func(batch *pgx.Batch) {
-		batch.Queue(`DELETE FROM tarn_locks WHERE `+hasID, id.Number, id.IsServers)
-	})
+	_, err := changeLocks[struct{}](ctx, s, `DELETE FROM tarn_locks WHERE `+hasID, id.Number, id.IsServers)
+	return err
 }
 
 // Locks returns the claims in a scope whose path starts with prefix, oldest first.
-func (s LockStore) Locks(ctx context.Context, scope, prefix string) (locks []ListedLock, err error) {
-	err = s.changeLocks(ctx, func(batch *pgx.Batch) {
-		batch.Queue(`
-			SELECT id, scope, path, mode, holder, host, agent, principal, renewed_at,
-			       NOT EXISTS (SELECT FROM tarn_locks mine WHERE mine.id = listed.id AND `+isBlocked+`)
-			FROM tarn_locks listed WHERE scope = $1 AND starts_with(path, $2) ORDER BY id, path`, scope, prefix,
-		).Query(func(rows pgx.Rows) (err error) {
-			locks, err = pgx.CollectRows(rows, pgx.RowToStructByPos[ListedLock])
-			return err
-		})
-	})
-	return locks, err
+func (s LockStore) Locks(ctx context.Context, scope, prefix string) ([]ListedLock, error) {
+	return changeLocks[ListedLock](ctx, s, `
+		SELECT id, scope, path, mode, holder, host, agent, principal, renewed_at,
+		       NOT EXISTS (SELECT FROM tarn_locks mine WHERE mine.id = listed.id AND `+isBlocked+`)
+		FROM tarn_locks listed WHERE scope = $1 AND starts_with(path, $2) ORDER BY id, path`, scope, prefix)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // lockHoldLimit is how long Postgres lets the holder of a ref's lock stay silent before it ends the
@@ -115,7 +116,7 @@ func moveRef(ctx context.Context, q querier, move Move) (Ref, error) {
 	if errors.Is(err, pgx.ErrNoRows) {
 		return Ref{}, ErrRefMoved
 	}
-	if isReceiptCollision(err) {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.ConstraintName == "tarn_receipts_pkey" {
 		return Ref{}, ErrReceiptExists
 	}
 	return ref, failure(err)
@@ -155,12 +156,10 @@ func (s RefStore) LockRef(ctx context.Context, key string, fn func(context.Conte
 			return failure(err)
 		}
 		defer func() { _ = tx.Rollback(ctx) }() // does nothing after a commit
-		ref, err := readRef(tx.Query(ctx, `SELECT `+refColumns+` FROM tarn_refs WHERE key = $1 FOR UPDATE`, key))
-		if errors.Is(err, pgx.ErrNoRows) {
-			return ErrNotFound
-		}
+		refs, err := collect[Ref](tx.Query(ctx, `SELECT `+refColumns+` FROM tarn_refs WHERE key = $1 FOR UPDATE`, key))
+		ref, err := firstRow(refs, failure(err))
 		if err != nil {
-			return failure(err)
+			return err
 		}
 		if err := fn(ctx, &LockedRef{Ref: ref, tx: tx}); err != nil {
 			return err

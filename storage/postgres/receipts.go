@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // ReceiptStore keeps the outcomes of requests that clients may repeat.
@@ -26,15 +24,12 @@ func (s ReceiptStore) Receipts(ctx context.Context, keys []string) ([]Receipt, e
 }
 
 // PutReceipt stores a receipt unless its key is taken, and returns the data that the key then has.
-func (s ReceiptStore) PutReceipt(ctx context.Context, receipt Receipt, at time.Time) (data []byte, err error) {
-	err = s.write(ctx, func(ctx context.Context) error {
-		// The update changes nothing, but returns a row that a concurrent writer has just committed.
-		return failure(s.pool.QueryRow(ctx, `
-			INSERT INTO tarn_receipts (key, at, data) VALUES ($1, $2, $3)
-			ON CONFLICT (key) DO UPDATE SET data = tarn_receipts.data
-			RETURNING data`, receipt.Key, at, receipt.Data).Scan(&data))
-	})
-	return data, err
+func (s ReceiptStore) PutReceipt(ctx context.Context, receipt Receipt, at time.Time) ([]byte, error) {
+	// The update changes nothing, but returns a row that a concurrent writer has just committed.
+	return writeOne[[]byte](ctx, s.conn, `
+		INSERT INTO tarn_receipts (key, at, data) VALUES ($1, $2, $3)
+		ON CONFLICT (key) DO UPDATE SET data = tarn_receipts.data
+		RETURNING data`, receipt.Key, at, receipt.Data)
 }
 
 // DeleteReceipts deletes the receipts stored before a time.
@@ -45,9 +40,4 @@ func (s ReceiptStore) DeleteReceipts(ctx context.Context, before time.Time) erro
 // CommitOfRequest returns the id of a commit that was stored with a request's digest, or ErrNotFound.
 func (s ReceiptStore) CommitOfRequest(ctx context.Context, digest []byte) ([]byte, error) {
 	return queryOne[[]byte](ctx, s, `SELECT id FROM tarn_commits WHERE request = $1 LIMIT 1`, digest)
-}
-
-func isReceiptCollision(err error) bool {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && refusal.ConstraintName == "tarn_receipts_pkey"
 }

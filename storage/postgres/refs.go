@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // RefStore keeps branches and tags, and the log of their moves.
@@ -23,11 +21,6 @@ type Ref struct {
 }
 
 const refColumns = `key, name, kind, head, version, epoch, updated_at, created_at, expires_at, author, message, meta`
-
-// readRef takes the results of a query, whose rows report its error too.
-func readRef(rows pgx.Rows, _ error) (Ref, error) {
-	return pgx.CollectOneRow(rows, pgx.RowToStructByPos[Ref])
-}
 
 // Ref returns the ref with the given key, or ErrNotFound.
 func (s RefStore) Ref(ctx context.Context, key string) (Ref, error) {
@@ -48,37 +41,33 @@ func (s RefStore) ExpiredRefs(ctx context.Context, now time.Time) ([]Ref, error)
 
 // CreateRef inserts ref, logs it and queues a tag's event, or returns ErrExists, also if its head has expired.
 // If first is not nil, it is a commit without parents to store along with the ref.
-func (s RefStore) CreateRef(ctx context.Context, ref Ref, first []byte) (created Ref, err error) {
+func (s RefStore) CreateRef(ctx context.Context, ref Ref, first []byte) (Ref, error) {
 	if ref.Meta == nil {
 		ref.Meta = map[string]string{}
 	}
-	err = s.write(ctx, func(ctx context.Context) error {
-		created, err = readRef(s.pool.Query(ctx, `
-			WITH created AS (
-				INSERT INTO tarn_refs (`+refColumns+`)
-				SELECT $1, $2, $3, $4, v, v, $5, $5, $6, $7, $8, $9 FROM nextval('tarn_ref_versions') v
-				WHERE $10::bytea IS NOT NULL
-					OR EXISTS (SELECT FROM tarn_commits WHERE id = $4 AND expired_at IS NULL FOR SHARE)
-				ON CONFLICT DO NOTHING
-				RETURNING *
-			), logged AS (
-				INSERT INTO tarn_ref_log (key, at, version, name, kind, action, new_head, author)
-				SELECT key, created_at, version, name, kind, 'create', head, author FROM created
-			), stored AS (
-				INSERT INTO tarn_commits (id, data) SELECT head, $10 FROM created WHERE $10::bytea IS NOT NULL
-			), queued AS (
-				INSERT INTO tarn_events (webhook, kind, ref, at, author, new_head)
-				SELECT w.id, c.kind, c.name, c.created_at, c.author, c.head FROM created c, tarn_webhooks w
-				WHERE c.kind = 'tag' AND c.key LIKE w.keys_like AND 'tag' = ANY (w.kinds)
-			)
-			SELECT `+refColumns+` FROM created`,
-			ref.Key, ref.Name, ref.Kind, ref.Head, ref.CreatedAt, ref.ExpiresAt, ref.Author, ref.Message, ref.Meta,
-			first))
-		if errors.Is(err, pgx.ErrNoRows) {
-			return ErrExists
-		}
-		return failure(err)
-	})
+	created, err := writeOne[Ref](ctx, s.conn, `
+		WITH created AS (
+			INSERT INTO tarn_refs (`+refColumns+`)
+			SELECT $1, $2, $3, $4, v, v, $5, $5, $6, $7, $8, $9 FROM nextval('tarn_ref_versions') v
+			WHERE $10::bytea IS NOT NULL
+				OR EXISTS (SELECT FROM tarn_commits WHERE id = $4 AND expired_at IS NULL FOR SHARE)
+			ON CONFLICT DO NOTHING
+			RETURNING *
+		), logged AS (
+			INSERT INTO tarn_ref_log (key, at, version, name, kind, action, new_head, author)
+			SELECT key, created_at, version, name, kind, 'create', head, author FROM created
+		), stored AS (
+			INSERT INTO tarn_commits (id, data) SELECT head, $10 FROM created WHERE $10::bytea IS NOT NULL
+		), queued AS (
+			INSERT INTO tarn_events (webhook, kind, ref, at, author, new_head)
+			SELECT w.id, c.kind, c.name, c.created_at, c.author, c.head FROM created c, tarn_webhooks w
+			WHERE c.kind = 'tag' AND c.key LIKE w.keys_like AND 'tag' = ANY (w.kinds)
+		)
+		SELECT `+refColumns+` FROM created`,
+		ref.Key, ref.Name, ref.Kind, ref.Head, ref.CreatedAt, ref.ExpiresAt, ref.Author, ref.Message, ref.Meta, first)
+	if errors.Is(err, ErrNotFound) {
+		err = ErrExists
+	}
 	return created, err
 }
 
