@@ -76,14 +76,14 @@ func (r release) install(ctx context.Context, dir string, log *slog.Logger) (Ins
 	if err := unpack(jar, draft); err != nil {
 		return Install{}, err
 	}
-	if _, err := inspect(ctx, filepath.Join(draft, "bin")); err != nil {
+	if _, err := inspect(ctx, filepath.Join(draft, "bin"), 0); err != nil {
 		return Install{}, fmt.Errorf("the downloaded programs don't run on this system: %w", err)
 	}
 	// Anything that is there already was tried, and did not run.
 	if err := errors.Join(os.RemoveAll(dir), os.Rename(draft, dir)); err != nil {
 		return Install{}, err
 	}
-	return inspect(ctx, filepath.Join(dir, "bin"))
+	return inspect(ctx, filepath.Join(dir, "bin"), 0)
 }
 
 func (r release) fetch(ctx context.Context) ([]byte, error) {

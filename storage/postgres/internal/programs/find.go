@@ -43,10 +43,7 @@ type Install struct {
 // if major is 0. A download is kept under dir.
 func Find(ctx context.Context, dir string, major int, log *slog.Logger) (Install, error) {
 	if bin := os.Getenv(binVariable); bin != "" {
-		install, err := inspect(ctx, bin)
-		if err == nil {
-			err = install.check(major)
-		}
+		install, err := inspect(ctx, bin, major)
 		if err != nil {
 			return Install{}, fmt.Errorf("%s=%s: %w", binVariable, bin, err)
 		}
@@ -63,7 +60,7 @@ func search(
 		if !filepath.IsAbs(bin) {
 			continue // never run what happens to lie in the working directory
 		}
-		if install, err := inspect(ctx, bin); err == nil && install.check(major) == nil {
+		if install, err := inspect(ctx, bin, major); err == nil {
 			return install, nil
 		}
 	}
@@ -71,7 +68,7 @@ func search(
 	for _, pattern := range places {
 		bins, _ := filepath.Glob(pattern) // fails only on a malformed pattern
 		for _, bin := range bins {
-			if install, err := inspect(ctx, bin); err == nil && install.check(major) == nil {
+			if install, err := inspect(ctx, bin, major); err == nil {
 				found = append(found, install)
 			}
 		}
@@ -95,7 +92,8 @@ func search(
 	return install, nil
 }
 
-func inspect(ctx context.Context, bin string) (Install, error) {
+// inspect refuses programs that are not supported or, unless needed is 0, of another major version.
+func inspect(ctx context.Context, bin string, needed int) (Install, error) {
 	bin, err := filepath.Abs(bin)
 	if err != nil {
 		return Install{}, err
@@ -117,15 +115,13 @@ func inspect(ctx context.Context, bin string) (Install, error) {
 		return Install{}, errors.New(server + " does not report a Postgres version")
 	}
 	major, err := strconv.Atoi(string(match[1]))
-	return Install{Bin: bin, Major: major}, err
-}
-
-func (i Install) check(major int) error {
-	if i.Major < oldestMajor {
-		return fmt.Errorf("this is Postgres %d, and Tarn needs %d or later", i.Major, oldestMajor)
+	switch {
+	case err != nil:
+		return Install{}, err
+	case major < oldestMajor:
+		return Install{}, fmt.Errorf("this is Postgres %d, and Tarn needs %d or later", major, oldestMajor)
+	case needed != 0 && major != needed:
+		return Install{}, fmt.Errorf("this is Postgres %d, and the existing database needs Postgres %d", major, needed)
 	}
-	if major != 0 && i.Major != major {
-		return fmt.Errorf("this is Postgres %d, and the existing database needs Postgres %d", i.Major, major)
-	}
-	return nil
+	return Install{Bin: bin, Major: major}, nil
 }
