@@ -88,8 +88,7 @@ func NewBackend(
 	compileChecks := func(text string) (catalog.Gate, error) { return b.Checks.Compile(text) }
 	b.Catalog = catalog.New(store, &hooks)
 	b.Access = access.New(options.Access, b.Catalog, db.Access, compileChecks)
-	b.wireFormats(options)
-	formats := b.formats()
+	formats := b.wireFormats(options)
 	b.wireOperations(formats, options)
 	hooks = catalog.Hooks{Rules: b.Access.Rules, Collector: b.GC.Collector(), SameQuery: formats.SameQuery}
 

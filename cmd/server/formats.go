@@ -9,17 +9,10 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
 )
 
-// formats is the one list of table formats. A format comes before the one that it builds on.
-func (b *Backend) formats() format.List {
-	hiveFormat := hive.NewFormat(b.Hive)
-	return format.List{delta.NewFormat(hiveFormat, b.files), hiveFormat, iceberg.NewFormat(b.Iceberg)}
-}
-
-// logs are those of the formats that build on Hive's, for their working directories.
-var logs = workdir.Logs{delta.Log{}}
-
-func (b *Backend) wireFormats(options Options) {
+// wireFormats returns the one list of table formats. A format comes before the one that it builds on.
+func (b *Backend) wireFormats(options Options) format.List {
 	db := b.db
+	logs := workdir.Logs{delta.Log{}} // of the formats that build on Hive's
 	directories := workdir.New(workdir.Config{
 		Catalog: b.Catalog, Files: b.files, Leases: b.leases, Logs: logs, Logger: b.log, MaxCopy: options.MaxCopyBytes,
 		DB: db.Directories,
@@ -34,4 +27,6 @@ func (b *Backend) wireFormats(options Options) {
 		Catalog: b.Catalog, Iceberg: b.Iceberg, Files: b.files, Directories: directories,
 		DB: hive.Stores{LockStore: db.Locks, SharedFolderStore: db.SharedFolders}, LockTimeout: options.LockTimeout,
 	})
+	hiveFormat := hive.NewFormat(b.Hive)
+	return format.List{delta.NewFormat(hiveFormat, b.files), hiveFormat, iceberg.NewFormat(b.Iceberg)}
 }

@@ -3,21 +3,19 @@
 package server
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"runtime/debug"
-	"strconv"
 	"sync/atomic"
 	"time"
 
 	"github.com/tarn-catalog/tarn/cmd/config"
 	"github.com/tarn-catalog/tarn/hms"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 const (
@@ -37,6 +35,12 @@ type Info struct {
 	URL, LocalURL string
 	Warehouse     string
 	Thrift        []ThriftInfo
+}
+
+// ThriftInfo describes a listener for the Hive Metastore API.
+type ThriftInfo struct {
+	URI      string
+	Revision versioning.Revision
 }
 
 // Hooks are called by Run, in this order.
@@ -66,12 +70,12 @@ func Run(ctx context.Context, settings config.Config, log *slog.Logger, hooks Ho
 	defer listener.Close()
 
 	thrift, err := listenThrift(ctx, settings, thriftTLS, log)
-	defer thrift.close()
+	for _, listener := range thrift {
+		defer listener.Close()
+		info.Thrift = append(info.Thrift, ThriftInfo{"thrift://" + listener.Addr().String(), listener.binding.Revision})
+	}
 	if err != nil {
 		return unlessStopped(ctx, err)
-	}
-	for _, listener := range thrift {
-		info.Thrift = append(info.Thrift, ThriftInfo{"thrift://" + listener.Addr().String(), listener.binding.Revision})
 	}
 
 	var held resources
@@ -131,38 +135,6 @@ func unlessStopped(ctx context.Context, err error) error {
 		return nil //nolint:nilerr // stopping on request is a success
 	}
 	return err
-}
-
-// bind listens on the address that a flag gave.
-func bind(ctx context.Context, address, flag string, insecure bool) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
-	}
-	if bound := listener.Addr().(*net.TCPAddr); !insecure && !bound.IP.IsLoopback() {
-		err := fmt.Errorf("%s resolves to %s, which is not a loopback address", address, bound.IP)
-		return nil, errors.Join(err, listener.Close())
-	}
-	return listener, nil
-}
-
-func listen(ctx context.Context, settings config.Config, secure *tls.Config) (net.Listener, Info, error) {
-	listener, err := bind(ctx, settings.Listen, "--listen", settings.Insecure || settings.Auth)
-	if err != nil {
-		return nil, Info{}, err
-	}
-	bound := listener.Addr().(*net.TCPAddr)
-	scheme := "http://"
-	if secure != nil {
-		scheme, listener = "https://", tls.NewListener(listener, secure)
-	}
-	urlOf := func(host string) string { return scheme + net.JoinHostPort(host, strconv.Itoa(bound.Port)) }
-	host, _, _ := net.SplitHostPort(settings.Listen) // Listen has accepted it
-	info := Info{URL: urlOf(cmp.Or(host, "0.0.0.0")), LocalURL: urlOf(host)}
-	if bound.IP.IsUnspecified() {
-		info.LocalURL = urlOf("127.0.0.1")
-	}
-	return listener, info, nil
 }
 
 func drain(server *http.Server, metastore *hms.Server, log *slog.Logger) {
