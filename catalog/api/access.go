@@ -9,7 +9,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 )
 
 // ByName names a role or a webhook.
@@ -24,19 +23,19 @@ type byID struct {
 
 func (d *door) identity(r *request, _ nothing) (client.Identity, error) {
 	p := cmp.Or(r.caller.Principal, &catalog.Principal{})
-	return client.Identity{Principal: p.Name, Grants: present.Each(p.Grants, func(g catalog.Grant) client.Grant {
+	return client.Identity{Principal: p.Name, Grants: each(p.Grants, func(g catalog.Grant) client.Grant {
 		return client.Grant{Right: g.Right.String(), Refs: g.Refs, Namespaces: g.Namespace.String()}
 	})}, nil
 }
 
 func presentRole(role access.Role) client.Role {
-	grants := present.Each(role.Grants, func(g access.Grant) client.Grant { return client.Grant(g) })
+	grants := each(role.Grants, func(g access.Grant) client.Grant { return client.Grant(g) })
 	return client.Role{Name: role.Name, Members: role.Members, Grants: grants}
 }
 
 func (d *door) listRoles(r *request, _ nothing) (client.RoleList, error) {
 	roles, err := d.Access.Roles(r.ctx, r.caller)
-	return client.RoleList{Roles: present.Each(roles, presentRole)}, err
+	return client.RoleList{Roles: each(roles, presentRole)}, err
 }
 
 type roleChange struct {
@@ -48,7 +47,7 @@ func (d *door) changeRole(r *request, in roleChange) (client.Role, error) {
 	grant := func(g client.Grant) access.Grant { return access.Grant(g) }
 	role, err := d.Access.ChangeRole(r.ctx, r.caller, in.Name, access.RoleChange{
 		AddMembers: in.Body.AddMembers, RemoveMembers: in.Body.RemoveMembers,
-		AddGrants: present.Each(in.Body.AddGrants, grant), RemoveGrants: present.Each(in.Body.RemoveGrants, grant),
+		AddGrants: each(in.Body.AddGrants, grant), RemoveGrants: each(in.Body.RemoveGrants, grant),
 	})
 	return presentRole(role), err
 }
@@ -79,7 +78,7 @@ func (d *door) createToken(r *request, body client.NewToken) (client.Token, erro
 
 func (d *door) listTokens(r *request, _ nothing) (client.TokenList, error) {
 	tokens, err := d.Access.Tokens(r.ctx, r.caller)
-	return client.TokenList{Tokens: present.Each(tokens, presentToken)}, err
+	return client.TokenList{Tokens: each(tokens, presentToken)}, err
 }
 
 func (d *door) revokeToken(r *request, in byID) (client.Token, error) {
@@ -88,17 +87,17 @@ func (d *door) revokeToken(r *request, in byID) (client.Token, error) {
 }
 
 func presentProtection(p access.Protection) client.Protection {
-	exempt := present.Each(p.Exempt, func(e access.Exemption) client.Exemption { return client.Exemption(e) })
+	exempt := each(p.Exempt, func(e access.Exemption) client.Exemption { return client.Exemption(e) })
 	return client.Protection{Refs: p.Refs, Exempt: exempt}
 }
 
 func (d *door) listProtections(r *request, _ nothing) (client.ProtectionList, error) {
 	protections, err := d.Access.Protections(r.ctx)
-	return client.ProtectionList{Protections: present.Each(protections, presentProtection)}, err
+	return client.ProtectionList{Protections: each(protections, presentProtection)}, err
 }
 
 func (d *door) protect(r *request, body client.Protection) (client.Protection, error) {
-	exempt := present.Each(body.Exempt, func(e client.Exemption) access.Exemption { return access.Exemption(e) })
+	exempt := each(body.Exempt, func(e client.Exemption) access.Exemption { return access.Exemption(e) })
 	return body, d.Access.Protect(r.ctx, r.caller, access.Protection{Refs: body.Refs, Exempt: exempt})
 }
 
@@ -116,7 +115,7 @@ func (d *door) audit(r *request, q Paging) (page client.AuditPage, err error) {
 		q.At.Before = time.Now().AddDate(1, 0, 0) // whatever another server's clock says
 	}
 	events, err := d.Access.Audit(r.ctx, r.caller, q.At.Before, q.size())
-	page.Events = present.Each(events, func(e access.Event) client.AuditEvent {
+	page.Events = each(events, func(e access.Event) client.AuditEvent {
 		return client.AuditEvent{Time: e.At, Actor: e.Actor, Action: e.Action, Subject: e.Subject, Detail: e.Detail}
 	})
 	if len(events) >= q.size() {

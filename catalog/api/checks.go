@@ -6,7 +6,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -24,7 +23,7 @@ func (d *door) runChecks(r *request, body client.TrialRequest) (client.Result, e
 	if err := cmp.Or(sourceErr, targetErr); err != nil {
 		return client.Result{}, err
 	}
-	return presentResult(d.Checks.Try(r.ctx, r.caller, source, target, body.Whole))
+	return resultReply(d.Checks.Try(r.ctx, r.caller, source, target, body.Whole))
 }
 
 type checkRunsQuery struct {
@@ -35,13 +34,13 @@ type checkRunsQuery struct {
 func (d *door) listCheckRuns(r *request, q checkRunsQuery) (client.CheckRunPage, error) {
 	after := func(run *catalog.CheckRun) position { return position{After: run.ID} }
 	found, next, err := takePage(d.Checks.Runs(r.ctx, r.caller, q.Branch, q.At.After), q.size(), after)
-	runs := present.Each(found, func(run *catalog.CheckRun) client.CheckRun { return *present.CheckRun(run) })
+	runs := each(found, func(run *catalog.CheckRun) client.CheckRun { return *presentCheckRun(run) })
 	return client.CheckRunPage{Runs: runs, NextPageToken: next}, err
 }
 
 func (d *door) getCheckRun(r *request, in byID) (*client.CheckRun, error) {
 	run, err := d.Checks.Run(r.ctx, r.caller, in.ID)
-	return present.CheckRun(run), err
+	return presentCheckRun(run), err
 }
 
 // validateOverride checks an admin's reason to skip the checks.
@@ -50,4 +49,21 @@ func validateOverride(reason string) error {
 		return catalog.Invalidf("overriding the checks takes a reason")
 	}
 	return versioning.Note{Message: reason}.Validate()
+}
+
+// presentCheckRun returns nil for nil.
+func presentCheckRun(run *catalog.CheckRun) *client.CheckRun {
+	if run == nil {
+		return nil
+	}
+	return &client.CheckRun{
+		ID: run.ID, Time: run.Time, Author: run.Author, Branch: run.Branch, Source: run.Source,
+		SourceCommit: run.SourceCommit, Commit: run.Commit, Trial: run.IsTrial, Outcome: string(run.Outcome),
+		Reason: run.Reason, Results: each(run.Results, func(r catalog.CheckResult) client.CheckResult {
+			return client.CheckResult{
+				Check: r.Check, Kind: r.Kind, Table: r.Table.String(), Outcome: string(r.Outcome), Rows: r.Rows,
+				Message: r.Message, Samples: each(r.Samples, func(s catalog.Sample) map[string]*string { return s }),
+			}
+		}),
+	}
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -16,7 +16,7 @@ type statusQuery struct {
 
 func (d *door) status(r *request, q statusQuery) (client.Status, error) {
 	status, err := d.Directories.Status(r.ctx, r.caller, q.Branch)
-	return present.Status(status), err
+	return presentStatus(status), err
 }
 
 func (d *door) record(r *request, body client.RecordRequest) (client.Status, error) {
@@ -26,7 +26,7 @@ func (d *door) record(r *request, body client.RecordRequest) (client.Status, err
 		return client.Status{}, err
 	}
 	status, err := d.Directories.Record(r.ctx, r.caller, branch, tables, body.Force)
-	return present.Status(status), err
+	return presentStatus(status), err
 }
 
 func (d *door) sync(r *request, body client.SyncRequest) (result client.SyncResult, err error) {
@@ -37,7 +37,7 @@ func (d *door) sync(r *request, body client.SyncRequest) (result client.SyncResu
 	}
 	how := format.Syncing{Discard: body.Discard, AnySize: body.AnySize}
 	synced, err := d.Directories.Sync(r.ctx, r.caller, rev, tables, how)
-	result.Tables = present.Each(synced, func(n catalog.Name) client.Entry { return present.Entry(catalog.Table, n) })
+	result.Tables = each(synced, func(n catalog.Name) client.Entry { return presentEntry(catalog.Table, n) })
 	return result, err
 }
 
@@ -47,7 +47,7 @@ func (d *door) adopt(r *request, body client.AdoptRequest) (client.ModeResult, e
 		return client.ModeResult{}, err
 	}
 	notes, err := d.Tables.Adopt(r.ctx, r.caller, name, body.AnySize)
-	return client.ModeResult{Entry: present.Entry(catalog.Table, name), Notes: append([]string{}, notes...)}, err
+	return client.ModeResult{Entry: presentEntry(catalog.Table, name), Notes: append([]string{}, notes...)}, err
 }
 
 func (d *door) share(r *request, body client.ShareRequest) (client.ModeResult, error) {
@@ -56,5 +56,24 @@ func (d *door) share(r *request, body client.ShareRequest) (client.ModeResult, e
 		return client.ModeResult{}, err
 	}
 	notes, err := d.Tables.Share(r.ctx, r.caller, name)
-	return client.ModeResult{Entry: present.Entry(catalog.Table, name), Notes: append([]string{}, notes...)}, err
+	return client.ModeResult{Entry: presentEntry(catalog.Table, name), Notes: append([]string{}, notes...)}, err
+}
+
+func presentStatus(all operations.Status) client.Status {
+	described := client.Status{Branch: all.Branch, Directories: []client.Directory{}, Notes: all.Notes}
+	for _, status := range all.Directories {
+		directory := client.Directory{
+			Entry: presentEntry(catalog.Table, status.Table), Location: status.Path,
+			Added: status.Added, Removed: status.Removed, Rewritten: status.Rewritten,
+			Busy: append([]string{}, status.Busy...), Warnings: status.Warnings,
+		}
+		if status.Commit != nil {
+			directory.Commit = new(presentCommit(status.Commit))
+		}
+		if status.Problem != nil {
+			directory.Problem = status.Problem.Error()
+		}
+		described.Directories = append(described.Directories, directory)
+	}
+	return described
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/catalog/requestid"
 )
@@ -59,12 +58,12 @@ func replyTo(err error) client.Error {
 	if conflicts, ok := errors.AsType[merge.Conflicts](err); ok {
 		for _, conflict := range conflicts {
 			reply.Conflicts = append(reply.Conflicts, client.Conflict{
-				Entry: present.Entry(conflict.Kind, conflict.Name), Reason: conflict.Reason, Hint: conflict.Hint,
+				Entry: presentEntry(conflict.Kind, conflict.Name), Reason: conflict.Reason, Hint: conflict.Hint,
 			})
 		}
 	}
 	if failed, ok := errors.AsType[catalog.ChecksFailed](err); ok {
-		reply.Checks = present.CheckRun(failed.Run)
+		reply.Checks = presentCheckRun(failed.Run)
 	}
 	return reply
 }

@@ -2,7 +2,6 @@ package api
 
 import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/export"
 )
 
@@ -22,7 +21,7 @@ func (d *door) listExports(r *request, q exportsQuery) (page client.ExportPage, 
 	if len(exports) > size {
 		exports, page.NextPageToken = exports[:size], position{Number: exports[size-1].ID}.token()
 	}
-	page.Exports = present.Each(exports, presentExport)
+	page.Exports = each(exports, presentExport)
 	return page, err
 }
 

@@ -5,12 +5,11 @@ import (
 	"math"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/gc"
 )
 
 func presentRetentions(all []gc.Retention, err error) (client.RetentionList, error) {
-	retentions := present.Each(all, func(own gc.Retention) client.Retention { return client.Retention(own) })
+	retentions := each(all, func(own gc.Retention) client.Retention { return client.Retention(own) })
 	return client.RetentionList{Retentions: retentions}, err
 }
 
@@ -50,7 +49,7 @@ func (d *door) listCollections(r *request, q Paging) (page client.CollectionPage
 	if len(reports) > size {
 		reports, page.NextPageToken = reports[:size], position{Number: reports[size-1].ID}.token()
 	}
-	page.Collections = present.Each(reports, gc.Report.Collection)
+	page.Collections = each(reports, gc.Report.Collection)
 	return page, err
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/history"
 	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -18,11 +17,7 @@ func (d *door) commit(r *request, q AtRevision) (client.Commit, error) {
 	if err != nil {
 		return client.Commit{}, err
 	}
-	commit, err := d.History.Commit(r.ctx, r.caller, rev)
-	if err != nil {
-		return client.Commit{}, err
-	}
-	return present.Commit(commit), nil
+	return commitReply(d.History.Commit(r.ctx, r.caller, rev))
 }
 
 type logQuery struct {
@@ -47,7 +42,7 @@ func (d *door) listCommits(r *request, q logQuery) (page client.LogPage, err err
 		filter.Meta[key] = value
 	}
 	commits, next, err := d.History.Log(r.ctx, r.caller, rev, q.At.Following, filter, q.size())
-	page.Commits = present.Each(commits, present.Commit)
+	page.Commits = each(commits, presentCommit)
 	if next != nil {
 		page.NextPageToken = position{Commit: next.Commit.String(), Following: next.Following}.token()
 	}
@@ -87,10 +82,10 @@ func (d *door) graph(r *request, q graphQuery) (page client.LogPage, err error) 
 		return page, err
 	}
 	commits, frontier, err := d.History.Graph(r.ctx, r.caller, wanted, unwanted, q.size())
-	page.Commits = present.Each(commits, present.Commit)
+	page.Commits = each(commits, presentCommit)
 	if len(frontier.Wanted) > 0 {
 		id := func(node history.Node) string { return node.ID.String() }
-		next := position{Following: present.Each(frontier.Wanted, id), Without: present.Each(frontier.Unwanted, id)}
+		next := position{Following: each(frontier.Wanted, id), Without: each(frontier.Unwanted, id)}
 		page.NextPageToken = next.token()
 	}
 	return page, err
@@ -117,7 +112,7 @@ func (d *door) diff(r *request, q diffQuery) (page client.DiffPage, err error) {
 		return page, err
 	}
 	page.From, page.To = diff.From.String(), diff.To.String()
-	page.Differences = present.Each(diff.Differences, present.Difference)
+	page.Differences = each(diff.Differences, presentDifference)
 	if diff.HasMore {
 		last := diff.Differences[query.Limit-1]
 		page.NextPageToken = position{From: page.From, Commit: page.To, After: last.SortKey()}.token()

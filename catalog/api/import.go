@@ -3,7 +3,6 @@ package api
 import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/importing"
 )
 
@@ -23,7 +22,7 @@ func (d *door) importCatalog(r *request, body client.ImportRequest) (client.Impo
 	commit, result, err := d.Imports.Run(r.ctx, r.caller, request)
 	result.Branch, result.Warning = body.Branch, importWarning
 	if commit != nil {
-		result.Commit = new(present.Commit(commit))
+		result.Commit = new(presentCommit(commit))
 	}
 	return result, err
 }

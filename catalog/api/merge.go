@@ -6,7 +6,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -20,7 +19,7 @@ func (d *door) merge(r *request, body client.MergeRequest) (client.Result, error
 		return client.Result{}, err
 	}
 	from := operations.Source{Revision: source, Expected: expected, Squash: body.Squash}
-	return presentResult(d.Merges.Merge(r.ctx, r.caller, from, options))
+	return resultReply(d.Merges.Merge(r.ctx, r.caller, from, options))
 }
 
 type mergeQuery struct {
@@ -31,7 +30,7 @@ type mergeQuery struct {
 func (d *door) previewMerge(r *request, q mergeQuery) (client.Result, error) {
 	// As a trial, it is also open to those who write the source.
 	options := merge.Options{Branch: q.Target, IsPreview: true, IsTrial: true}
-	return presentResult(d.Merges.Merge(r.ctx, r.caller, operations.Source{Revision: q.Source}, options))
+	return resultReply(d.Merges.Merge(r.ctx, r.caller, operations.Source{Revision: q.Source}, options))
 }
 
 // mergeOptions reads what the requests that change a branch have in common.
@@ -53,10 +52,6 @@ func mergeOptions(branchField, branch string, body client.MergeOptions) (options
 	}
 	options.ExpectedHead, err = expectedRevision(body.ExpectedHead)
 	return options, err
-}
-
-func presentResult(result merge.Result, err error) (client.Result, error) {
-	return present.Result(result), err
 }
 
 func (d *door) revert(r *request, body client.RevertRequest) (client.Result, error) {
@@ -87,7 +82,7 @@ func (d *door) revertWith(r *request, body client.RevertRequest, isPreview bool)
 		return client.Result{}, err
 	}
 	options.Override, options.IsPreview = body.OverrideChecks, isPreview
-	return presentResult(d.Merges.Revert(r.ctx, r.caller, after, last, options))
+	return resultReply(d.Merges.Revert(r.ctx, r.caller, after, last, options))
 }
 
 func (d *door) cherryPick(r *request, body client.CherryPickRequest) (client.Result, error) {
@@ -96,7 +91,7 @@ func (d *door) cherryPick(r *request, body client.CherryPickRequest) (client.Res
 	if err := cmp.Or(commitErr, optionsErr); err != nil {
 		return client.Result{}, err
 	}
-	return presentResult(d.Merges.CherryPick(r.ctx, r.caller, commit, options))
+	return resultReply(d.Merges.CherryPick(r.ctx, r.caller, commit, options))
 }
 
 func (d *door) restore(r *request, body client.RestoreRequest) (client.Result, error) {
@@ -114,7 +109,7 @@ func (d *door) restore(r *request, body client.RestoreRequest) (client.Result, e
 		return client.Result{}, err
 	}
 	options.Override = body.OverrideChecks
-	return presentResult(d.Merges.Restore(r.ctx, r.caller, name, from, options))
+	return resultReply(d.Merges.Restore(r.ctx, r.caller, name, from, options))
 }
 
 func (d *door) reset(r *request, body client.ResetRequest) (result client.ResetResult, err error) {
@@ -127,6 +122,6 @@ func (d *door) reset(r *request, body client.ResetRequest) (result client.ResetR
 	if err != nil {
 		return result, err
 	}
-	from, to := present.Commit(reset.From), present.Commit(reset.To)
+	from, to := presentCommit(reset.From), presentCommit(reset.To)
 	return client.ResetResult{Branch: body.Branch, From: from, To: to, Notes: reset.Notes}, nil
 }

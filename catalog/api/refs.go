@@ -5,7 +5,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -35,7 +34,7 @@ func (routes refRoutes) list(r *request, q Paging) (client.RefPage, error) {
 	}
 	after := func(ref operations.Ref) position { return position{After: ref.Name} }
 	refs, next, err := takePage(routes.Refs.List(r.ctx, r.caller, routes.kind, q.At.After), q.size(), after)
-	return client.RefPage{Refs: present.Each(refs, present.Ref), NextPageToken: next}, err
+	return client.RefPage{Refs: each(refs, presentRef), NextPageToken: next}, err
 }
 
 func (routes refRoutes) create(r *request, body client.NewRef) (client.Ref, error) {
@@ -51,22 +50,15 @@ func (routes refRoutes) create(r *request, body client.NewRef) (client.Ref, erro
 		return client.Ref{}, err
 	}
 	spec := versioning.NewRef{Name: body.Name, Kind: routes.kind, From: from, TTL: ttl}
-	return presentRef(routes.Refs.Create(r.ctx, r.caller, spec, body.CheckFiles))
+	return refReply(routes.Refs.Create(r.ctx, r.caller, spec, body.CheckFiles))
 }
 
 func (routes refRoutes) get(r *request, in refName) (client.Ref, error) {
-	return presentRef(routes.Refs.Get(r.ctx, r.caller, routes.kind, in.Name))
+	return refReply(routes.Refs.Get(r.ctx, r.caller, routes.kind, in.Name))
 }
 
 func (routes refRoutes) delete(r *request, in refName) (client.Ref, error) {
-	return presentRef(routes.Refs.Delete(r.ctx, r.caller, routes.kind, in.Name))
-}
-
-func presentRef(ref operations.Ref, err error) (client.Ref, error) {
-	if err != nil {
-		return client.Ref{}, err
-	}
-	return present.Ref(ref), nil
+	return refReply(routes.Refs.Delete(r.ctx, r.caller, routes.kind, in.Name))
 }
 
 type refLogQuery struct {
@@ -81,7 +73,7 @@ func (d *door) refLog(r *request, q refLogQuery) (client.RefLogPage, error) {
 	if err == nil && len(moves) == 0 && q.Ref != "" && query.Before.Version == 0 {
 		err = catalog.Errorf(catalog.UnknownRevision, "there has never been a branch or tag %q", q.Ref)
 	}
-	return client.RefLogPage{Moves: present.Each(moves, presentMove), NextPageToken: next}, err
+	return client.RefLogPage{Moves: each(moves, presentMove), NextPageToken: next}, err
 }
 
 func presentMove(move versioning.RefMove) client.RefMove {
@@ -96,4 +88,12 @@ func idOrEmpty(id versioning.CommitID) string {
 		return ""
 	}
 	return id.String()
+}
+
+func presentRef(ref operations.Ref) client.Ref {
+	return client.Ref{
+		Name: ref.Name, Kind: client.RefKind(ref.Kind), Head: presentCommit(ref.Commit), Author: ref.Author,
+		Message: ref.Message, Meta: orEmpty(ref.Meta), CreatedAt: ref.CreatedAt, ExpiresAt: ref.ExpiresAt,
+		Notes: ref.Notes,
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
 	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/review"
 )
@@ -19,7 +18,7 @@ func presentReview(of *review.Described) client.Review {
 		ID: of.ID, State: of.State, Author: of.Author, CreatedAt: of.CreatedAt, Commit: of.Commit, Failure: of.Failure,
 		SourceCommit: idOrEmpty(of.Progress.Commit),
 	}
-	described.Statuses = present.Each(of.Progress.Statuses, func(s check.Status) client.CommitStatus {
+	described.Statuses = each(of.Progress.Statuses, func(s check.Status) client.CommitStatus {
 		status := client.CommitStatus{
 			Name: s.Name, State: s.State, Required: slices.Contains(of.Progress.Required, s.Name),
 			Description: s.Description, URL: s.URL, Reporter: s.Reporter,
@@ -32,13 +31,6 @@ func presentReview(of *review.Described) client.Review {
 	return described
 }
 
-func presentOneReview(of *review.Described, err error) (client.Review, error) {
-	if err != nil {
-		return client.Review{}, err
-	}
-	return presentReview(of), nil
-}
-
 func (d *door) openReview(r *request, body client.NewReview) (client.Review, error) {
 	source, sourceErr := requiredRevision("source", body.Source)
 	target, targetErr := requiredRevision("target", body.Target)
@@ -46,7 +38,7 @@ func (d *door) openReview(r *request, body client.NewReview) (client.Review, err
 		return client.Review{}, err
 	}
 	wanted := review.Request{Message: body.Message, Squash: body.Squash, IsAuto: body.Auto, Require: body.Require}
-	return presentOneReview(d.MergeRequests.Open(r.ctx, r.caller, source, target, wanted))
+	return reviewReply(d.MergeRequests.Open(r.ctx, r.caller, source, target, wanted))
 }
 
 type reviewsQuery struct {
@@ -57,7 +49,7 @@ type reviewsQuery struct {
 func (d *door) listReviews(r *request, q reviewsQuery) (client.ReviewPage, error) {
 	after := func(listed *review.Described) position { return position{Number: listed.ID} }
 	found, next, err := takePage(d.MergeRequests.List(r.ctx, r.caller, q.State, q.At.Number), q.size(), after)
-	return client.ReviewPage{Reviews: present.Each(found, presentReview), NextPageToken: next}, err
+	return client.ReviewPage{Reviews: each(found, presentReview), NextPageToken: next}, err
 }
 
 // ReviewID names a merge request.
@@ -72,12 +64,12 @@ type toReview[Body any] struct {
 }
 
 func (d *door) getReview(r *request, in ReviewID) (client.Review, error) {
-	return presentOneReview(d.MergeRequests.Get(r.ctx, r.caller, in.ID))
+	return reviewReply(d.MergeRequests.Get(r.ctx, r.caller, in.ID))
 }
 
 func (d *door) reportStatus(r *request, in toReview[client.StatusReport]) (client.Review, error) {
 	status := check.Status{Name: in.Body.Name, State: in.Body.State, Description: in.Body.Description, URL: in.Body.URL}
-	return presentOneReview(d.MergeRequests.Report(r.ctx, r.caller, in.ID, in.Body.Commit, status))
+	return reviewReply(d.MergeRequests.Report(r.ctx, r.caller, in.ID, in.Body.Commit, status))
 }
 
 func (d *door) mergeReview(r *request, in toReview[client.ReviewMerge]) (client.Result, error) {
@@ -85,9 +77,9 @@ func (d *door) mergeReview(r *request, in toReview[client.ReviewMerge]) (client.
 	if err != nil {
 		return client.Result{}, err
 	}
-	return presentResult(d.MergeRequests.Merge(r.ctx, r.caller, in.ID, expected))
+	return resultReply(d.MergeRequests.Merge(r.ctx, r.caller, in.ID, expected))
 }
 
 func (d *door) closeReview(r *request, in toReview[nothing]) (client.Review, error) {
-	return presentOneReview(d.MergeRequests.Close(r.ctx, r.caller, in.ID))
+	return reviewReply(d.MergeRequests.Close(r.ctx, r.caller, in.ID))
 }

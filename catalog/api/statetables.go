@@ -1,12 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/api/internal/present"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -62,17 +64,17 @@ func (s *StateTables) content(
 	}
 	switch {
 	case is("branches", 0):
-		rows, err = s.refs(r, versioning.Branch, present.BranchRow)
-		return present.BranchColumns, rows, err
+		rows, err = s.refs(r, versioning.Branch, branchRow)
+		return branchColumns, rows, err
 	case is("tags", 0):
-		rows, err = s.refs(r, versioning.Tag, present.TagRow)
-		return present.TagColumns, rows, err
+		rows, err = s.refs(r, versioning.Tag, tagRow)
+		return tagColumns, rows, err
 	case is("log", 0), is("log", 1):
 		rows, err = s.log(r, append(given, own)[0])
-		return present.LogColumns, rows, err
+		return logColumns, rows, err
 	case is("checks", 0):
 		rows, err = s.checks(r)
-		return present.CheckColumns, rows, err
+		return checkColumns, rows, err
 	case is("diff", 0):
 		rows, err = s.diff(r, versioning.Revision{}, own, true)
 	case is("diff", 2), is("changes", 2):
@@ -82,7 +84,7 @@ func (s *StateTables) content(
 			"%[1]s has branches, tags, checks, log, log(REV), diff, diff(FROM,TO) and changes(FROM,TO)",
 			catalog.StateNamespace, name)
 	}
-	return present.DiffColumns, rows, err
+	return diffColumns, rows, err
 }
 
 func (s *StateTables) checks(r *request) (rows []catalog.StateRow, err error) {
@@ -91,7 +93,7 @@ func (s *StateTables) checks(r *request) (rows []catalog.StateRow, err error) {
 		if err != nil || len(rows) >= maxLogRows || position == maxRuns {
 			return rows, err
 		}
-		rows, position = append(rows, present.CheckRows(position, run)...), position+1
+		rows, position = append(rows, checkRows(position, run)...), position+1
 	}
 	return rows, nil
 }
@@ -113,7 +115,7 @@ func (s *StateTables) log(r *request, revision versioning.Revision) (rows []cata
 		if err != nil || len(rows) == maxLogRows {
 			return rows, err
 		}
-		rows = append(rows, present.LogRow(len(rows), commit))
+		rows = append(rows, logRow(len(rows), commit))
 	}
 	return rows, nil
 }
@@ -124,5 +126,119 @@ func (s *StateTables) diff(r *request, from, to versioning.Revision, sinceBase b
 	if err != nil {
 		return nil, err
 	}
-	return present.Each(diff.Differences, present.DiffRow), nil
+	return each(diff.Differences, diffRow), nil
+}
+
+// The columns of the state tables. Queries depend on them, so new ones go at the end.
+var (
+	branchColumns = stateColumns("name head head_time:timestamptz head_author head_message " +
+		"created_at:timestamptz created_by expires_at:timestamptz")
+	tagColumns  = stateColumns("name head message meta:map created_at:timestamptz created_by")
+	logColumns  = stateColumns("position:long id parents:list author committed_at:timestamptz message meta:map")
+	diffColumns = stateColumns("name kind change old_name details rows_added:long rows_removed:long " +
+		"files_added:long files_removed:long bytes_added:long bytes_removed:long partitions:list " +
+		"deletes_added:long deletes_removed:long partition_count:long")
+)
+
+// stateColumns reads NAME:TYPE, or NAME for a string.
+func stateColumns(text string) (all []catalog.StateColumn) {
+	for field := range strings.FieldsSeq(text) {
+		name, kind, _ := strings.Cut(field, ":")
+		all = append(all, catalog.StateColumn{Name: name, Type: cmp.Or(kind, "string")})
+	}
+	return all
+}
+
+func branchRow(ref operations.Ref) catalog.StateRow {
+	head := ref.Commit
+	return catalog.StateRow{
+		ref.Name, head.ID.String(), head.Time, head.Author, head.Message, ref.CreatedAt, ref.Author, ref.ExpiresAt,
+	}
+}
+
+func tagRow(ref operations.Ref) catalog.StateRow {
+	return catalog.StateRow{ref.Name, ref.Commit.ID.String(), ref.Message, ref.Meta, ref.CreatedAt, ref.Author}
+}
+
+func logRow(position int, commit *versioning.Commit) catalog.StateRow {
+	c := presentCommit(commit)
+	return catalog.StateRow{position, c.ID, c.Parents, c.Author, c.Time, c.Message, c.Meta}
+}
+
+// diffRow has the diffColumns. What is not known is NULL, which an audit cannot take for no change.
+func diffRow(difference format.Difference) catalog.StateRow {
+	d := presentDifference(difference)
+	data := cmp.Or(d.Data, &client.DataChange{Partitions: []string{}})
+	when := func(known bool) func(any) any {
+		return func(value any) any {
+			if !known || d.Problem != "" {
+				return nil
+			}
+			return value
+		}
+	}
+	rows := when(!difference.RowsUnknown)
+	files := when(!difference.FilesUnknown)
+	partitions := when(true)
+	added, removed := data.Added, data.Removed
+	return catalog.StateRow{
+		d.Name, d.Kind, d.Change.Change, orNull(d.OldName), details(d), rows(added.Rows), rows(removed.Rows),
+		files(added.DataFiles + added.DeleteFiles), files(removed.DataFiles + removed.DeleteFiles),
+		files(added.Bytes), files(removed.Bytes), partitions(data.Partitions),
+		files(added.Deletes), files(removed.Deletes), partitions(data.PartitionCount),
+	}
+}
+
+// details has a line for each column, setting and property that went or came.
+func details(d client.Difference) string {
+	var lines []string
+	add := func(label string, from, to *string) {
+		if from != nil {
+			lines = append(lines, "- "+label+*from)
+		}
+		if to != nil {
+			lines = append(lines, "+ "+label+*to)
+		}
+	}
+	for _, change := range d.Columns {
+		add("column ", change.From.Describe(), change.To.Describe())
+	}
+	for _, setting := range d.Settings {
+		add(setting.Name+": ", setting.From, setting.To)
+	}
+	for _, property := range d.Properties {
+		add("property "+property.Name+" = ", property.From, property.To)
+	}
+	if d.Problem != "" {
+		lines = append(lines, "! "+d.Problem)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// checkColumns are those of the state table of results. They avoid the words that SQL reserves.
+var checkColumns = stateColumns("run position:long run_at:timestamptz author branch source source_commit merge_commit " +
+	"check_name kind table_name outcome offenders:long message samples:list")
+
+// checkRows have the checkColumns. An override, which has no results, is one row.
+func checkRows(position int, run *catalog.CheckRun) (rows []catalog.StateRow) {
+	results := run.Results
+	if run.Outcome == catalog.Overridden {
+		results = []catalog.CheckResult{{Outcome: run.Outcome, Message: run.Reason}}
+	}
+	for _, r := range results {
+		samples := each(r.Samples, catalog.Sample.String)
+		rows = append(rows, catalog.StateRow{
+			run.ID, position, run.Time, run.Author, run.Branch,
+			orNull(run.Source), orNull(run.SourceCommit), orNull(run.Commit), orNull(r.Check), orNull(r.Kind),
+			orNull(r.Table.String()), string(r.Outcome), r.Rows, r.Message, samples,
+		})
+	}
+	return rows
+}
+
+func orNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
 }

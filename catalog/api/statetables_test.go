@@ -1,4 +1,4 @@
-package present
+package api
 
 import (
 	"testing"
@@ -23,8 +23,8 @@ func TestACountThatIsNotKnownIsNull(t *testing.T) {
 		"shared":                      {format.Comparison{RowsUnknown: true, FilesUnknown: true}, false, false},
 	} {
 		row := map[string]any{}
-		for i, value := range DiffRow(format.Difference{Change: added, Comparison: c.comparison}) {
-			row[DiffColumns[i].Name] = value
+		for i, value := range diffRow(format.Difference{Change: added, Comparison: c.comparison}) {
+			row[diffColumns[i].Name] = value
 		}
 		for _, column := range []string{"rows", "files", "bytes", "deletes"} {
 			known := c.filesKnown

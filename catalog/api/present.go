@@ -1,28 +1,75 @@
-package present
+package api
 
 import (
 	"fmt"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/catalog/words"
+	"github.com/tarn-catalog/tarn/versioning"
 )
+
+func presentEntry(kind catalog.Kind, name catalog.Name) client.Entry {
+	return client.Entry{Kind: string(kind), Name: name.String(), Path: name}
+}
+
+func presentCommit(commit *versioning.Commit) client.Commit {
+	return client.Commit{
+		ID: commit.ID.String(), Parents: each(commit.Parents, versioning.CommitID.String), Author: commit.Author,
+		Time: commit.Time, Message: commit.Message, Meta: orEmpty(commit.Meta),
+	}
+}
+
+// orEmpty keeps null out of replies.
+func orEmpty(values map[string]string) map[string]string {
+	if values == nil {
+		return map[string]string{}
+	}
+	return values
+}
+
+// each never returns nil, which JSON would spell null.
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// These take all that a verb returns.
+var (
+	commitReply = unlessFailed(presentCommit)
+	refReply    = unlessFailed(presentRef)
+	resultReply = unlessFailed(presentResult)
+	reviewReply = unlessFailed(presentReview)
+)
+
+func unlessFailed[From, To any](present func(From) To) func(From, error) (To, error) {
+	return func(result From, err error) (reply To, _ error) {
+		if err != nil {
+			return reply, err
+		}
+		return present(result), nil
+	}
+}
 
 const differencesNamed = 5
 
-// Result describes the outcome of a merge or an undo. It says what each take discards.
-func Result(result merge.Result) client.Result {
+// presentResult describes the outcome of a merge or an undo. It says what each take discards.
+func presentResult(result merge.Result) client.Result {
 	described := client.Result{
-		Branch: result.Branch, Changes: Each(result.Changes, Change), Notes: append([]string{}, result.Notes...),
-		Checks: CheckRun(result.Checks),
+		Branch: result.Branch, Changes: each(result.Changes, presentChange), Notes: append([]string{}, result.Notes...),
+		Checks: presentCheckRun(result.Checks),
 	}
 	if result.Commit != nil {
-		described.Commit = new(Commit(result.Commit))
+		described.Commit = new(presentCommit(result.Commit))
 	}
 	for _, discard := range result.Discards {
-		difference := Difference(discard.Difference)
+		difference := presentDifference(discard.Difference)
 		described.Discarded = append(described.Discarded, difference)
 		described.Notes = append(described.Notes, describeDiscard(discard, difference, result.Branch))
 	}
@@ -85,10 +132,9 @@ func lossesOf(discard merge.Discard, difference client.Difference) (losses []str
 	return losses
 }
 
-// Change says how an entry differs.
-func Change(change format.Change) client.Change {
+func presentChange(change format.Change) client.Change {
 	entry := change.Entry()
-	described := client.Change{Entry: Entry(entry.Kind, entry.Name)}
+	described := client.Change{Entry: presentEntry(entry.Kind, entry.Name)}
 	described.Change, described.OldName = change.Describe()
 	if change.IsOnlyRenamed {
 		described.Change = client.Renamed
@@ -96,10 +142,9 @@ func Change(change format.Change) client.Change {
 	return described
 }
 
-// Difference is Change with its details.
-func Difference(d format.Difference) client.Difference {
+func presentDifference(d format.Difference) client.Difference {
 	return client.Difference{
-		Change: Change(d.Change), Columns: d.Columns, Properties: d.Properties, Settings: d.Settings,
+		Change: presentChange(d.Change), Columns: d.Columns, Properties: d.Properties, Settings: d.Settings,
 		Data: d.Data, Problem: d.Problem,
 	}
 }
