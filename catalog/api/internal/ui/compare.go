@@ -43,7 +43,7 @@ type comparing struct {
 func (w view) Comparing(c comparison) comparing { return comparing{w, c} }
 
 func compare(v *visit) (page, error) {
-	source, target := v.field("source"), cmp.Or(v.field("target"), "main")
+	source, target := v.Field("source"), cmp.Or(v.Field("target"), "main")
 	shown := page{template: "compare", Title: "Compare", Section: "compare"}
 	if source == "" {
 		return shown, nil
@@ -111,12 +111,12 @@ func (v *visit) isBranch(rev string) bool {
 }
 
 func runChecks(v *visit) (page, error) {
-	trial := client.TrialRequest{Source: v.field("source"), Target: v.field("target")}
+	trial := client.TrialRequest{Source: v.Field("source"), Target: v.Field("target")}
 	_, err := post[client.Result](v, "check-runs", trial)
 	if problem := problemOf(err); problem != nil && problem.Checks == nil {
 		return page{}, err
 	}
-	return page{redirect: localAddress(v.field("next"))}, nil
+	return page{redirect: localAddress(v.Field("next"))}, nil
 }
 
 func checkRun(v *visit) (page, error) {

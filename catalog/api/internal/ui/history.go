@@ -9,10 +9,10 @@ import (
 )
 
 func history(v *visit) (page, error) {
-	shown := page{template: "history", Title: "History of " + shortRevision(v.rev()), Section: "history"}
-	listed := view{visit: v}.Refs()
-	starts := []string{"rev", v.rev()}
-	if v.field("all") != "" {
+	shown := page{template: "history", Title: "History of " + shortRevision(v.Rev()), Section: "history"}
+	listed := v.Refs()
+	starts := []string{"rev", v.Rev()}
+	if v.Field("all") != "" {
 		shown.Title = "History of all branches"
 		for _, branch := range listed["Branches"].Refs {
 			starts = append(starts, "rev", branch.Name)
@@ -37,7 +37,7 @@ func commit(v *visit) (page, error) {
 		Changes part[client.DiffPage]
 	}
 	var err error
-	data.Commit, err = get[client.Commit](v, "commit", "rev", v.field("id"))
+	data.Commit, err = get[client.Commit](v, "commit", "rev", v.Field("id"))
 	if err != nil {
 		return page{}, err
 	}
@@ -51,7 +51,7 @@ func commit(v *visit) (page, error) {
 }
 
 func (v *visit) refKind() (path, title string) {
-	if v.field("kind") == string(client.Tag) {
+	if v.Field("kind") == string(client.Tag) {
 		return "tags", "Tags"
 	}
 	return "branches", "Branches"
@@ -66,7 +66,7 @@ func refs(v *visit) (page, error) {
 func createRef(v *visit) (page, error) {
 	path, _ := v.refKind()
 	ref, err := post[client.Ref](v, path, client.NewRef{
-		Name: v.field("name"), From: v.field("from"), Note: client.Note{Message: v.field("message")},
+		Name: v.Field("name"), From: v.Field("from"), Note: client.Note{Message: v.Field("message")},
 	})
 	if len(ref.Notes) > 0 {
 		return page{template: "created", Title: "Created " + ref.Name, Section: "refs", Data: ref}, nil

@@ -17,7 +17,7 @@ func exports(v *visit) (page, error) {
 
 func export(v *visit) (page, error) {
 	found, err := get[client.Export](v, v.itemPath("exports"))
-	return page{template: "export", Title: "Export " + v.field("id"), Section: "exports", Data: found}, err
+	return page{template: "export", Title: "Export " + v.Field("id"), Section: "exports", Data: found}, err
 }
 
 func collections(v *visit) (page, error) {
@@ -30,5 +30,5 @@ func collections(v *visit) (page, error) {
 
 func collection(v *visit) (page, error) {
 	found, err := get[client.Collection](v, v.itemPath("collections"))
-	return page{template: "collection", Title: "Collection " + v.field("id"), Section: "collections", Data: found}, err
+	return page{template: "collection", Title: "Collection " + v.Field("id"), Section: "collections", Data: found}, err
 }

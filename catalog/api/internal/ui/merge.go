@@ -12,18 +12,18 @@ import (
 
 func merge(v *visit) (page, error) {
 	result, err := post[client.Result](v, "merge", client.MergeRequest{
-		MergeOptions: v.mergeOptions(), Source: v.field("source"), Target: v.field("target"),
-		Squash: v.field("squash") != "", ExpectedSource: v.field("source-head"),
+		MergeOptions: v.mergeOptions(), Source: v.Field("source"), Target: v.Field("target"),
+		Squash: v.Field("squash") != "", ExpectedSource: v.Field("source-head"),
 	})
 	return outcome("Merged into "+result.Branch, result), err
 }
 
 // mergeOptions holds a choice between two versions to the target that was shown, since it sets the other aside.
 func (v *visit) mergeOptions() client.MergeOptions {
-	options := client.MergeOptions{Note: client.Note{Message: v.field("message")}, Take: map[string]client.Side{}}
+	options := client.MergeOptions{Note: client.Note{Message: v.Field("message")}, Take: map[string]client.Side{}}
 	for field := range v.r.PostForm {
 		if name, isTake := strings.CutPrefix(field, "take:"); isTake {
-			options.Take[name], options.ExpectedHead = client.Side(v.field(field)), v.field("target-head")
+			options.Take[name], options.ExpectedHead = client.Side(v.Field(field)), v.Field("target-head")
 		}
 	}
 	return options
@@ -42,21 +42,21 @@ func previewRevert(v *visit) (page, error) {
 		Preview            part[client.Result]
 	}
 	var err error
-	data.Commit, err = get[client.Commit](v, "commit", "rev", v.field("id"))
+	data.Commit, err = get[client.Commit](v, "commit", "rev", v.Field("id"))
 	if err != nil {
 		return page{}, err
 	}
-	data.TargetHead, err = get[client.Commit](v, "commit", "rev", v.rev())
+	data.TargetHead, err = get[client.Commit](v, "commit", "rev", v.Rev())
 	if err != nil {
 		return page{}, err
 	}
-	data.Preview = partOf(get[client.Result](v, "revert/preview", "commit", data.Commit.ID, "branch", v.rev()))
+	data.Preview = partOf(get[client.Result](v, "revert/preview", "commit", data.Commit.ID, "branch", v.Rev()))
 	return page{template: "revert", Title: "Revert a commit", Section: "history", Data: data}, nil
 }
 
 func revert(v *visit) (page, error) {
 	result, err := post[client.Result](v, "revert", client.RevertRequest{
-		MergeOptions: v.mergeOptions(), Commit: v.field("id"), Branch: v.field("target"),
+		MergeOptions: v.mergeOptions(), Commit: v.Field("id"), Branch: v.Field("target"),
 	})
 	return outcome("Reverted on "+result.Branch, result), err
 }
@@ -66,7 +66,7 @@ func toRequest(r client.Review, err error) (page, error) {
 }
 
 func requests(v *visit) (page, error) {
-	found, err := getPage[client.ReviewPage](v, "merge-requests", "state", cmp.Or(v.field("state"), "open"))
+	found, err := getPage[client.ReviewPage](v, "merge-requests", "state", cmp.Or(v.Field("state"), "open"))
 	return page{
 		template: "requests", Title: "Merge requests", Section: "requests", Data: found.Reviews,
 		next: found.NextPageToken,
@@ -79,8 +79,8 @@ func openRequest(v *visit) (page, error) {
 			"Merge now, or open the request with none chosen.")
 	}
 	return toRequest(post[client.Review](v, "merge-requests", client.NewReview{
-		Source: v.field("source"), Target: v.field("target"), Message: v.field("message"),
-		Squash: v.field("squash") != "",
+		Source: v.Field("source"), Target: v.Field("target"), Message: v.Field("message"),
+		Squash: v.Field("squash") != "",
 	}))
 }
 
@@ -108,7 +108,7 @@ func request(v *visit) (page, error) {
 
 func mergeRequest(v *visit) (page, error) {
 	path := v.itemPath("merge-requests")
-	result, err := post[client.Result](v, path+"/merge", client.ReviewMerge{ExpectedSource: v.field("source-head")})
+	result, err := post[client.Result](v, path+"/merge", client.ReviewMerge{ExpectedSource: v.Field("source-head")})
 	if err != nil {
 		if now, _ := get[client.Review](v, path); now.State == "merged" { // as after a double click
 			return toRequest(now, nil)

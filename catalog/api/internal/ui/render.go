@@ -45,35 +45,23 @@ type page struct {
 // view is what a template gets.
 type view struct {
 	page
-	visit *visit
+	*visit
 }
-
-// Field returns a value of the query.
-func (w view) Field(name string) string { return w.visit.field(name) }
-
-// Rev returns the chosen revision.
-func (w view) Rev() string { return w.visit.rev() }
-
-// Here returns the page's address with some parameters replaced.
-func (w view) Here(pairs ...string) string { return w.visit.here(pairs...) }
-
-// Identity is nil for a visitor who has not been let in.
-func (w view) Identity() *client.Identity { return w.visit.identity }
 
 // Next returns the address of the listing's next page, or "".
 func (w view) Next() string {
 	if w.next == "" {
 		return ""
 	}
-	return w.visit.here("page", w.next)
+	return w.Here("page", w.next)
 }
 
 // Path lets a form come back to this page with another revision.
-func (w view) Path() string { return w.visit.r.URL.Path }
+func (v *visit) Path() string { return v.r.URL.Path }
 
 // Kept returns the parameters that stay when the revision changes.
-func (w view) Kept() url.Values {
-	query := w.visit.r.URL.Query()
+func (v *visit) Kept() url.Values {
+	query := v.r.URL.Query()
 	for _, name := range []string{"rev", "page", "all", "namespaces"} {
 		query.Del(name)
 	}
@@ -81,9 +69,9 @@ func (w view) Kept() url.Values {
 }
 
 // Refs returns the first branches and tags, to choose from. If they cannot be had, a revision can still be typed.
-func (w view) Refs() map[string]client.RefPage {
-	branches, _ := get[client.RefPage](w.visit, "branches", "limit", pageSize)
-	tags, _ := get[client.RefPage](w.visit, "tags", "limit", pageSize)
+func (v *visit) Refs() map[string]client.RefPage {
+	branches, _ := get[client.RefPage](v, "branches", "limit", pageSize)
+	tags, _ := get[client.RefPage](v, "tags", "limit", pageSize)
 	return map[string]client.RefPage{"Branches": branches, "Tags": tags}
 }
 

@@ -29,7 +29,7 @@ func signedIn(handle func(*visit) (page, error)) func(*visit) (page, error) {
 		if err != nil {
 			return page{}, err
 		}
-		v.identity = &identity
+		v.Identity = &identity
 		return handle(v)
 	}
 }
@@ -45,7 +45,7 @@ func signInPage(next string, problem *client.Error, hadToken bool) page {
 }
 
 func signIn(v *visit) (page, error) {
-	token, next := v.field("token"), localAddress(v.field("next"))
+	token, next := v.Field("token"), localAddress(v.Field("next"))
 	if len(token) > maxCookieBytes {
 		return signInPage(next, problemOf(invalid("this token is too long for a browser to keep")), true), nil
 	}

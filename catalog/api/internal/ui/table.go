@@ -31,11 +31,11 @@ func isServedByMetastore(t client.Table) bool { return t.MetadataLocation == "" 
 
 // table reads only what the chosen tab shows, and all of it at one commit.
 func table(v *visit) (page, error) {
-	described, err := get[client.Table](v, "table", "rev", v.rev(), "table", v.field("table"))
+	described, err := get[client.Table](v, "table", "rev", v.Rev(), "table", v.Field("table"))
 	if err != nil {
 		return page{}, err
 	}
-	data := tableData{Table: described, Tab: cmp.Or(v.field("tab"), "schema")}
+	data := tableData{Table: described, Tab: cmp.Or(v.Field("tab"), "schema")}
 	data.Tabs = []string{"schema", "rows", "partitions", "history", "connect"}
 	if described.Kind == client.KindView {
 		data.Tabs = []string{"schema", "history", "connect"}
@@ -69,7 +69,7 @@ func table(v *visit) (page, error) {
 type snippet struct{ Engine, Where, Settings, Query string }
 
 func (v *visit) snippets(t client.Table) []snippet {
-	rev := v.rev()
+	rev := v.Rev()
 	if strings.ContainsAny(rev, "@~") { // it would name another commit later
 		rev = t.Commit
 	}
@@ -81,7 +81,7 @@ func (v *visit) snippets(t client.Table) []snippet {
 		uri = "https://" + v.r.Host + "/iceberg"
 	}
 	withToken := func(line string) string {
-		if v.identity.Principal == "" {
+		if v.Identity.Principal == "" {
 			return ""
 		}
 		return line

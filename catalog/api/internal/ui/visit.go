@@ -17,27 +17,28 @@ import (
 // author is what changes record on a server without authentication.
 const author = "web"
 
-// visit is one request for a page.
+// visit is one request for a page. Templates use what it exports.
 type visit struct {
 	*site
 	w             http.ResponseWriter
 	r             *http.Request
 	authorization string
-	// identity is nil until the visitor is let in.
-	identity *client.Identity
+	// Identity is nil until the visitor is let in.
+	Identity *client.Identity
 }
 
-// field returns a value of the query or the form.
-func (v *visit) field(name string) string {
+// Field returns a value of the query or the form.
+func (v *visit) Field(name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(v.r.Form.Get(name), "\r\n", "\n"))
 }
 
 // itemPath returns the API's path for the item of a listing that the field id names.
 func (v *visit) itemPath(listing string) string {
-	return listing + "/" + url.PathEscape(cmp.Or(v.field("id"), "0"))
+	return listing + "/" + url.PathEscape(cmp.Or(v.Field("id"), "0"))
 }
 
-func (v *visit) rev() string { return cmp.Or(v.field("rev"), "main") }
+// Rev returns the chosen revision.
+func (v *visit) Rev() string { return cmp.Or(v.Field("rev"), "main") }
 
 // address joins a path and its parameters, given as names and values in turn. It leaves out empty values.
 func address(path string, pairs ...string) string {
@@ -59,8 +60,8 @@ func replaceParameters(path string, query url.Values, pairs []string) string {
 	return path + "?" + query.Encode()
 }
 
-// here is the address of this page's start, with some parameters replaced.
-func (v *visit) here(pairs ...string) string {
+// Here is the address of this page's start, with some parameters replaced.
+func (v *visit) Here(pairs ...string) string {
 	query := v.r.URL.Query()
 	query.Del("page")
 	return replaceParameters(v.r.URL.Path, query, pairs)
@@ -72,7 +73,7 @@ func get[Reply any](v *visit, path string, pairs ...string) (Reply, error) {
 
 // getPage returns the page of a listing that the visit asks for.
 func getPage[Reply any](v *visit, path string, pairs ...string) (Reply, error) {
-	return get[Reply](v, path, append(pairs, "limit", pageSize, "page_token", v.field("page"))...)
+	return get[Reply](v, path, append(pairs, "limit", pageSize, "page_token", v.Field("page"))...)
 }
 
 func post[Reply any](v *visit, path string, body any) (reply Reply, err error) {
