@@ -1,12 +1,14 @@
 package operations
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/check"
 	"github.com/tarn-catalog/tarn/catalog/merge"
+	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -22,8 +24,6 @@ type Source struct {
 	// Expected, unless nil, is the only commit that the revision may be at.
 	Expected *versioning.Revision
 	Squash   bool
-	// at is Expected for a caller that has resolved it.
-	at versioning.CommitID
 }
 
 // Merge merges a revision into a branch.
@@ -31,16 +31,17 @@ func (m Merges) Merge(
 	ctx context.Context, caller catalog.Caller, from Source, options merge.Options,
 ) (merge.Result, error) {
 	return m.apply(ctx, caller, options, func() (merge.Plan, error) {
-		return m.planMerge(ctx, caller, from, options.IsPreview)
+		expected, err := m.core.expect(ctx, caller, from.Expected)
+		if err != nil {
+			return merge.Plan{}, err
+		}
+		return m.planMerge(ctx, caller, from, expected, options.IsPreview)
 	})
 }
 
-func (m Merges) planMerge(ctx context.Context, caller catalog.Caller, from Source, isPreview bool) (merge.Plan, error) {
-	expected, err := m.core.expect(ctx, caller, from.Expected)
-	if err != nil {
-		return merge.Plan{}, err
-	}
-	expected = cmp.Or(expected, from.at)
+func (m Merges) planMerge(
+	ctx context.Context, caller catalog.Caller, from Source, expected versioning.CommitID, isPreview bool,
+) (plan merge.Plan, err error) {
 	var source *catalog.Reader
 	var notes []string
 	if isPreview {
@@ -54,7 +55,7 @@ func (m Merges) planMerge(ctx context.Context, caller catalog.Caller, from Sourc
 	if !expected.IsZero() && expected != source.Commit.ID {
 		return merge.Plan{}, merge.ErrMoved(from.Revision, expected, source.Commit.ID)
 	}
-	plan, err := m.core.Merger.PlanMerge(ctx, from.Revision, source, from.Squash)
+	plan, err = m.core.Merger.PlanMerge(ctx, from.Revision, source, from.Squash)
 	plan.SourceNotes = notes
 	return plan, err
 }
@@ -63,7 +64,9 @@ func (m Merges) planMerge(ctx context.Context, caller catalog.Caller, from Sourc
 func (m Merges) MergeAt(
 	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, at versioning.CommitID, squash bool,
 ) (merge.Result, error) {
-	return m.Merge(ctx, caller, Source{Revision: source, Squash: squash, at: at}, merge.Options{Branch: target})
+	return m.apply(ctx, caller, merge.Options{Branch: target}, func() (merge.Plan, error) {
+		return m.planMerge(ctx, caller, Source{Revision: source, Squash: squash}, at, false)
+	})
 }
 
 // Revert undoes a commit or, with after, all commits that follow after up to it.
@@ -131,4 +134,58 @@ func (m Merges) apply(
 	result, err := m.core.Merger.Apply(ctx, caller, plan, expectedHead, options)
 	result.Notes = slices.Concat(notes, plan.SourceNotes, result.Notes)
 	return result, err
+}
+
+// Checks are the verbs of the rules that changes are held to.
+type Checks struct {
+	*check.Service
+	core *Core
+}
+
+// Try runs a branch's checks on what a merge of source would make of it, and commits nothing. With whole, or for the
+// branch itself, it runs them on all of the source's rows.
+func (c Checks) Try(
+	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, whole bool,
+) (merge.Result, error) {
+	if !whole && !strings.EqualFold(source.String(), target.String()) {
+		return Merges{c.core}.Merge(ctx, caller, Source{Revision: source}, merge.Options{Branch: target, IsTrial: true})
+	}
+	branch, err := c.core.Catalog.ReadBranch(ctx, caller, target)
+	if err != nil {
+		return merge.Result{}, err
+	}
+	notes, err := c.core.Pending.TryToRecord(ctx, caller, source)
+	if err != nil {
+		return merge.Result{}, err
+	}
+	reader, err := c.core.Catalog.Read(ctx, caller, source)
+	if err != nil {
+		return merge.Result{}, err
+	}
+	trial := &catalog.Publication{Source: reader.Commit, IsTrial: true}
+	if reader.Ref != nil {
+		trial.SourceBranch = reader.Ref.Name
+	}
+	if err := c.core.Catalog.CheckPublish(ctx, caller, target, trial); err != nil {
+		return merge.Result{}, err
+	}
+	run, err := c.RunWhole(ctx, caller, reader, branch.Ref.Name, trial.SourceBranch)
+	return merge.Result{Branch: branch.Ref.Name, Notes: notes, Checks: run}, err
+}
+
+// MergeRequests are the verbs of merges that wait for outside systems.
+type MergeRequests struct {
+	*review.Service
+	core *Core
+}
+
+// Merge merges a request that waits for nothing. Unless expectedSource is nil, its source must be there.
+func (m MergeRequests) Merge(
+	ctx context.Context, caller catalog.Caller, id int64, expectedSource *versioning.Revision,
+) (merge.Result, error) {
+	expected, err := m.core.expect(ctx, caller, expectedSource)
+	if err != nil {
+		return merge.Result{}, err
+	}
+	return m.Service.Merge(ctx, caller, id, expected)
 }
