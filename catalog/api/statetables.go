@@ -216,8 +216,8 @@ func details(d client.Difference) string {
 }
 
 // checkColumns are those of the state table of results. They avoid the words that SQL reserves.
-var checkColumns = stateColumns("run position:long run_at:timestamptz author branch source source_commit merge_commit " +
-	"check_name kind table_name outcome offenders:long message samples:list")
+var checkColumns = stateColumns("run position:long run_at:timestamptz author branch source source_commit " +
+	"merge_commit check_name kind table_name outcome offenders:long message samples:list")
 
 // checkRows have the checkColumns. An override, which has no results, is one row.
 func checkRows(position int, run *catalog.CheckRun) (rows []catalog.StateRow) {
