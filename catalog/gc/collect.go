@@ -75,10 +75,10 @@ func (s *Service) newRun(ctx context.Context, caller catalog.Caller, report Repo
 	r.unretained = &walker{formats: s.config.Formats, after: &r.walker}
 	r.policy, err = s.Retentions(ctx)
 	if err == nil && options.GraceSeconds != nil {
-		r.grace, err = Duration("grace period", *options.GraceSeconds)
+		r.grace, err = parseSeconds("grace period", *options.GraceSeconds)
 	}
 	if err == nil && options.KeepSeconds != nil {
-		_, err = Duration("retention", *options.KeepSeconds)
+		_, err = parseSeconds("retention", *options.KeepSeconds)
 		fallback := slices.IndexFunc(r.policy, func(r Retention) bool { return r.Refs == everyRef })
 		r.policy[fallback].Seconds = *options.KeepSeconds
 	}

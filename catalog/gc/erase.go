@@ -45,8 +45,7 @@ func (s *Service) Erase(
 		return erasure, err
 	}
 	var failure error
-	report := Report{Erases: erasure.Table}
-	_, finished, err := s.start(ctx, caller, report, func(r *run, ctx context.Context) error {
+	_, finished, err := s.start(ctx, caller, Report{Erases: erasure.Table}, func(r *run, ctx context.Context) error {
 		e.run = r
 		failure = inOrder(ctx,
 			r.stage("checking the warehouse", e.claimWarehouse),
@@ -216,7 +215,7 @@ func (e *eraser) markRest(ctx context.Context) error {
 
 func (e *eraser) deleteFiles(ctx context.Context) error {
 	// Walkers of its own, as the run's has passed over what other tables share.
-	var present, own fileset.Locations
+	var present fileset.Locations
 	e.unretained = &walker{formats: e.config.Formats}
 	if err := e.walkUnretained(ctx, walkOf(e.table), func(location string) { present.Add(location) }); err != nil {
 		return err
@@ -253,16 +252,17 @@ func (e *eraser) deleteFiles(ctx context.Context) error {
 	if waiting := e.snapshot().Waiting.Files; waiting > 0 {
 		e.note("%d files of no version stay for `tarn gc`, as a write in progress may own them.", waiting)
 	}
+	return e.checkGone(ctx, old)
+}
+
+// checkGone fails an erasure that has had to leave files.
+func (e *eraser) checkGone(ctx context.Context, old []string) error {
+	var own fileset.Locations
 	for _, folder := range e.folders {
 		if slices.Contains(e.scope.ids, folder.TableID) {
 			own.AddFolder(folder.Path)
 		}
 	}
-	return e.checkGone(ctx, old, &own)
-}
-
-// checkGone fails an erasure that has had to leave files.
-func (e *eraser) checkGone(ctx context.Context, old []string, own *fileset.Locations) error {
 	left := 0
 	for _, location := range old {
 		reason := "another table or an export needs it, or its folder is not Tarn's alone"

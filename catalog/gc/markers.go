@@ -176,10 +176,10 @@ var errSharedWarehouse = errors.New("no file was deleted, as its files would loo
 
 // claimWarehouse comes before a run changes anything.
 func (r *run) claimWarehouse(ctx context.Context) error {
-	if r.report.Options.TakeOver && r.isDry {
-		return nil
-	}
 	if r.report.Options.TakeOver {
+		if r.isDry {
+			return nil
+		}
 		if err := r.takeOver(ctx); err != nil {
 			return err
 		}

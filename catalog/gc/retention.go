@@ -28,8 +28,7 @@ const (
 // Retention says how long the refs that match a pattern keep their history. That of * is the default.
 type Retention = postgres.Retention
 
-// Duration refuses a number of seconds that is out of range.
-func Duration(what string, seconds int64) (time.Duration, error) {
+func parseSeconds(what string, seconds int64) (time.Duration, error) {
 	if seconds < 0 || seconds > MaxSeconds {
 		return 0, catalog.Invalidf("invalid %s: it must be between 0 seconds and 100 years", what)
 	}
@@ -57,7 +56,7 @@ func (s *Service) Retain(ctx context.Context, caller catalog.Caller, r Retention
 	if err := checkPattern(caller, r.Refs); err != nil {
 		return nil, err
 	}
-	keep, err := Duration("retention", r.Seconds)
+	keep, err := parseSeconds("retention", r.Seconds)
 	if err != nil {
 		return nil, err
 	}
