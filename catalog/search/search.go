@@ -90,23 +90,21 @@ func examine(
 		}
 	}
 	for i, listed := range batch {
-		match := Match{Listed: listed}
 		switch err := failures[i]; {
 		case err != nil && !catalog.KindOf(err).IsRefusal():
 			return err
 		case err != nil:
 			result.Unreadable++
 			continue
-		case len(found[i]) > 0:
-			match.Lines = found[i]
-		case query.InColumns || !matches(strings.Join(listed.Name, ".")):
+		case query.InColumns && len(found[i]) == 0, !query.InColumns && !matches(strings.Join(listed.Name, ".")):
 			continue
 		}
 		if len(result.Matches) == query.Limit {
 			result.Last, result.Unreadable = result.Matches[query.Limit-1].Name, result.unreadableAtMatch
 			return nil
 		}
-		result.Matches, result.unreadableAtMatch = append(result.Matches, match), result.Unreadable
+		result.Matches = append(result.Matches, Match{Listed: listed, Lines: found[i]})
+		result.unreadableAtMatch = result.Unreadable
 	}
 	return nil
 }
