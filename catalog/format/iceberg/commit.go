@@ -68,7 +68,7 @@ func (s *Service) CommitTables(ctx context.Context, caller catalog.Caller, chang
 	}
 	defer release()
 	caller.BringsFiles = bringsFiles(commits)
-	return s.catalog.WriteOnce(ctx, caller, changes[0].Revision, func(ctx context.Context, w *catalog.Writer) error {
+	return s.Catalog.WriteOnce(ctx, caller, changes[0].Revision, func(ctx context.Context, w *catalog.Writer) error {
 		_, err := s.commit(ctx, w, commits)
 		return err
 	})

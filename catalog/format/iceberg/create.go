@@ -20,7 +20,7 @@ func (s *Service) StageTable(
 	ctx context.Context, caller catalog.Caller, at Target, request json.RawMessage,
 ) (*Loaded, error) {
 	var file *metafile.File
-	_, err := s.catalog.Write(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) (err error) {
+	_, err := s.Catalog.Write(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) (err error) {
 		file, err = s.firstFile(ctx, w, catalog.Table, at.Name, request)
 		return err
 	})
@@ -29,7 +29,7 @@ func (s *Service) StageTable(
 	}
 	// DuckDB writes its manifests without making their folder.
 	if err == nil && files.IsLocal(file.Location) {
-		err = s.files.MakeFolder(ctx, file.Folder())
+		err = s.Files.MakeFolder(ctx, file.Folder())
 	}
 	if err != nil {
 		return nil, err
@@ -68,13 +68,7 @@ func (s *Service) newTable(
 	return s.metadata.NextTable(table, "")
 }
 
-// emptyTable returns the metadata of a table without columns that Tarn itself is to fill. It stores nothing.
-func (s *Service) emptyTable(
-	ctx context.Context, w *catalog.Writer, name catalog.Name, properties map[string]string,
-) (*metadata.Table, error) {
-	return s.newMetadata(ctx, w, name, metadata.NewTableRequest{Schema: &metadata.Schema{}, Properties: properties})
-}
-
+// newMetadata returns that of a new table. It stores nothing.
 func (s *Service) newMetadata(
 	ctx context.Context, w *catalog.Writer, name catalog.Name, request metadata.NewTableRequest,
 ) (table *metadata.Table, err error) {

@@ -17,54 +17,46 @@ type Target struct {
 	WantsCredentials bool
 }
 
-// WithCredentials returns a table with credentials, if the client wants them and the server vends any.
+// WithCredentials gives a table credentials, if the client wants them and the server vends any. They write only where
+// the caller could commit.
 func (s *Service) WithCredentials(
 	ctx context.Context, caller catalog.Caller, at Target, loaded *Loaded,
 ) (*Loaded, error) {
-	if !at.WantsCredentials || s.vendor == nil || loaded.Folders == nil {
+	if !at.WantsCredentials || s.Vendor == nil || loaded.Folders == nil {
 		return loaded, nil
 	}
-	credentials, err := s.credentials(ctx, caller, at.Address, loaded)
-	own := *loaded
-	own.Credentials = credentials
-	return &own, err
-}
-
-// credentials write only where the caller could commit.
-func (s *Service) credentials(
-	ctx context.Context, caller catalog.Caller, at catalog.Address, loaded *Loaded,
-) (map[string]string, error) {
 	reach := files.Reach{Folders: loaded.Folders, ReadOnlyEndings: metadataEndings}
 	if !at.Name[:1].IsState() {
-		right, err := s.rightOn(ctx, caller, at)
+		right, err := s.rightOn(ctx, caller, at.Address)
 		if right < catalog.Read { // the repeat of a request is answered whatever has been revoked since
-			return nil, err
+			return loaded, err
 		}
 		reach.Write = right == catalog.Write
 	}
-	vended, err := s.vendor.Vend(ctx, caller.Author(), reach)
+	vended, err := s.Vendor.Vend(ctx, caller.Author(), reach)
 	if vended == nil {
-		return nil, err
+		return loaded, err
 	}
-	return map[string]string{
+	loaded.Credentials = map[string]string{
 		"s3.access-key-id": vended.KeyID, "s3.secret-access-key": vended.Secret,
 		"s3.session-token":               vended.SessionToken,
 		"s3.session-token-expires-at-ms": strconv.FormatInt(vended.Expires.UnixMilli(), 10),
-	}, nil
+	}
+	return loaded, nil
 }
 
 // rightOn returns what the caller may do to a table's files: Write, Read, or zero.
 func (s *Service) rightOn(
 	ctx context.Context, caller catalog.Caller, at catalog.Address,
 ) (right catalog.Right, err error) {
-	reader, err := s.catalog.Read(ctx, caller, at.Revision)
+	reader, err := s.Catalog.Read(ctx, caller, at.Revision)
 	if err == nil && reader.CanRead(catalog.Table, at.Name) {
 		right = catalog.Read
 		if reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
 			return right, nil
 		}
 		var permit *catalog.Permit
-		permit, err = s.catalog.PermitFor(ctx, caller, reader.Ref.Name)
+		permit, err = s.Catalog.PermitFor(ctx, caller, reader.Ref.Name)
 		if err == nil && permit.CheckWrite(catalog.Table, at.Name) == nil {
 			right = catalog.Write
 		}
@@ -78,7 +70,7 @@ func (s *Service) rightOn(
 // ClientSettings returns the properties with which Java's and PyIceberg's file readers find the
 // server's object stores. They hold no credentials.
 func (s *Service) ClientSettings() map[string]string {
-	at, settings := s.files.Endpoints(), map[string]string{}
+	at, settings := s.Files.Endpoints(), map[string]string{}
 	if at.S3Region != "" {
 		settings["client.region"], settings["s3.region"] = at.S3Region, at.S3Region
 	}

@@ -29,7 +29,7 @@ func IsListed(listed *catalog.Listed) bool { return !listed.HasDefinition }
 func (s *Service) Get(
 	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address,
 ) (*catalog.Entry, error) {
-	reader, err := s.catalog.Read(ctx, caller, at.Revision)
+	reader, err := s.Catalog.Read(ctx, caller, at.Revision)
 	if err != nil {
 		return nil, err
 	}
@@ -40,25 +40,25 @@ func (s *Service) Get(
 func (s *Service) CreateNamespace(
 	ctx context.Context, caller catalog.Caller, at catalog.Address, properties map[string]string,
 ) error {
-	if err := s.CheckNamespaceLocation(properties); err != nil {
+	if err := s.checkNamespaceLocation(properties); err != nil {
 		return err
 	}
-	return s.catalog.CreateNamespace(ctx, caller, at.Revision, at.Name, properties)
+	return s.Catalog.CreateNamespace(ctx, caller, at.Revision, at.Name, properties)
 }
 
 // UpdateNamespace sets and removes properties. It returns, in order, those to remove that were missing.
 func (s *Service) UpdateNamespace(
 	ctx context.Context, caller catalog.Caller, at catalog.Address, set map[string]string, remove []string,
 ) ([]string, error) {
-	if err := s.CheckNamespaceLocation(set); err != nil {
+	if err := s.checkNamespaceLocation(set); err != nil {
 		return nil, err
 	}
-	return s.catalog.UpdateNamespace(ctx, caller, at.Revision, at.Name, set, remove)
+	return s.Catalog.UpdateNamespace(ctx, caller, at.Revision, at.Name, set, remove)
 }
 
 // Drop removes a namespace, a table or a view. It deletes no file: history and other branches need them.
 func (s *Service) Drop(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address) error {
-	return s.catalog.WriteOnce(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) error {
+	return s.Catalog.WriteOnce(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) error {
 		entry, err := get(ctx, w, kind, at.Name)
 		if err != nil {
 			return err
@@ -74,7 +74,7 @@ func (s *Service) Rename(
 	if err := SameBranch(from, to); err != nil {
 		return err
 	}
-	return s.catalog.WriteOnce(ctx, caller, from.Revision, func(ctx context.Context, w *catalog.Writer) error {
+	return s.Catalog.WriteOnce(ctx, caller, from.Revision, func(ctx context.Context, w *catalog.Writer) error {
 		entry, err := get(ctx, w, kind, from.Name)
 		if err != nil {
 			return err

@@ -188,18 +188,18 @@ func (s *Service) noteUsedStandIn(ctx context.Context, added []*metadata.Snapsho
 		if !isInEmptyFolder {
 			continue
 		}
-		known, err := s.standIns.readSince(ctx, s.db, time.Now().Add(-usedMaxAge))
+		known, err := s.standIns.readSince(ctx, s.DB, time.Now().Add(-usedMaxAge))
 		if err != nil || known.locations[location] {
 			return err
 		}
-		isWritten, err := s.files.Exists(ctx, snapshot.ManifestList)
+		isWritten, err := s.Files.Exists(ctx, snapshot.ManifestList)
 		if !isWritten {
 			return err
 		}
-		if err := s.db.PutFilledLocation(ctx, location); err != nil {
+		if err := s.DB.PutFilledLocation(ctx, location); err != nil {
 			return err
 		}
-		_, err = s.standIns.readSince(ctx, s.db, time.Now())
+		_, err = s.standIns.readSince(ctx, s.DB, time.Now())
 		return err
 	}
 	return nil

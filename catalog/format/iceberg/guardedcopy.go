@@ -51,7 +51,7 @@ func (s *Service) WritableFile(ctx context.Context, r *catalog.Reader, entry *ca
 	if err != nil {
 		return nil, err
 	}
-	folder, err := s.db.WriteFolder(ctx, catalog.SharedID(entry.ID), r.Ref.Name, newWriteFolder())
+	folder, err := s.DB.WriteFolder(ctx, catalog.SharedID(entry.ID), r.Ref.Name, newWriteFolder())
 	if err != nil {
 		return nil, err
 	}
@@ -140,11 +140,11 @@ func hashOf(location string) string {
 // retireWriteFolders is for a version from outside, which can have files in a folder that is served, as when
 // the database was restored to a time before it.
 func (s *Service) retireWriteFolders(ctx context.Context, file *metafile.File) error {
-	return s.db.RetireWriteFolder(ctx, newEntry(nil, file, true).ID, "")
+	return s.DB.RetireWriteFolder(ctx, newEntry(nil, file, true).ID, "")
 }
 
 // GuardedCopies returns the folder of all such copies.
-func (s *Service) GuardedCopies() string { return s.files.Warehouse() + guardedFolder }
+func (s *Service) GuardedCopies() string { return s.Files.Warehouse() + guardedFolder }
 
 // PointsAt reports whether a location is that of the entry's current metadata, as any client was given it.
 func (s *Service) PointsAt(entry *catalog.Entry, location string) bool {

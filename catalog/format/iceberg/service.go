@@ -11,7 +11,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/describe"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablecheck"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
 	"github.com/tarn-catalog/tarn/catalog/internal/keylock"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -31,15 +34,10 @@ type Config struct {
 
 // Service is safe for concurrent use.
 type Service struct {
-	catalog     *catalog.Catalog
-	files       *files.Store
-	metadata    *metafile.Store
-	db          WriteFolderStore
-	drops       *undelete.Watcher
-	standIns    usedStandIns
-	locks       keylock.Locks
-	vendor      *files.Vendor
-	directories WorkingDirectories
+	Config
+	metadata *metafile.Store
+	standIns usedStandIns
+	locks    keylock.Locks
 }
 
 // New returns the service for the Iceberg entries of a catalog.
@@ -47,11 +45,29 @@ func New(config Config) *Service {
 	putBack := func(ctx context.Context, entry *catalog.Entry) error {
 		return config.Drops.BeforeRead(ctx, catalog.SharedID(entry.ID))
 	}
-	return &Service{
-		catalog: config.Catalog, files: config.Files, db: config.DB, drops: config.Drops, vendor: config.Vendor,
-		directories: config.Directories, metadata: metafile.New(config.Catalog, config.Files, putBack),
+	return &Service{Config: config, metadata: metafile.New(config.Catalog, config.Files, putBack)}
+}
+
+// Format is Iceberg's format.Format.
+type Format struct {
+	*describe.Describer
+	*tablecheck.Checker
+	*tablemerge.Merger
+	service *Service
+}
+
+// NewFormat returns the format of the tables and views that a service keeps.
+func NewFormat(service *Service) *Format {
+	return &Format{
+		Describer: describe.New(service.metadata),
+		Checker:   tablecheck.New(service.metadata, service.newMetadata),
+		Merger:    tablemerge.New(service.Catalog, service.metadata),
+		service:   service,
 	}
 }
+
+// Holds reports whether an entry is an Iceberg table or view.
+func (*Format) Holds(entry *catalog.Entry) bool { return entry.Format == metafile.FormatName }
 
 // Loaded is a table or view as clients get it.
 type Loaded struct {

@@ -12,8 +12,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 )
 
-// Draft returns the metadata of a new table without columns. It stores nothing.
-type Draft func(context.Context, *catalog.Writer, catalog.Name, map[string]string) (*metadata.Table, error)
+// Draft returns the metadata of a new table. It stores nothing.
+type Draft func(context.Context, *catalog.Writer, catalog.Name, metadata.NewTableRequest) (*metadata.Table, error)
 
 // Checker is Iceberg's format.Checker.
 type Checker struct {

@@ -55,10 +55,11 @@ func (v *version) openQuarantine(ctx context.Context, w *catalog.Writer) (_ *qua
 	case err != nil:
 	case q.entry == nil && v.drafts[of.UUID] == nil:
 		// Every attempt takes the same folder, where the first has put the offenders.
-		v.drafts[of.UUID], err = v.draft(ctx, w, name, map[string]string{
+		request := metadata.NewTableRequest{Schema: &metadata.Schema{}, Properties: map[string]string{
 			catalog.QuarantineProperty: of.UUID, "format-version": strconv.Itoa(max(2, of.FormatVersion)),
-		})
-	case q.entry != nil && q.entry.Kind == catalog.Table && q.entry.Format == metafile.FormatName:
+		}}
+		v.drafts[of.UUID], err = v.draft(ctx, w, name, request)
+	case metafile.IsIceberg(q.entry, catalog.Table):
 		q.previous, err = v.files.Of(ctx, q.entry)
 	}
 	if err != nil {
