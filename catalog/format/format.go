@@ -59,9 +59,8 @@ func (l List) Of(entry *catalog.Entry) Format {
 
 // Digest returns a short text that is equal for equal data. Exports and imports store it.
 func Digest(data []byte) string {
-	hasher := NewHasher()
-	hasher.Write(data)
-	return hasher.String()
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:16])
 }
 
 // Hasher makes a Digest of data that comes in pieces.

@@ -38,7 +38,7 @@ func (upkeep) IsUniqueFolder(path string) bool { return metafile.IsUniqueFolder(
 func (u upkeep) CopiesFolder() string          { return u.GuardedCopies() }
 
 func (u upkeep) IsCopyOf(location string, isLive func(string) bool) bool {
-	if original := u.WithoutVariant(location); original != location && isLive(original) {
+	if original := u.withoutVariant(location); original != location && isLive(original) {
 		return true
 	}
 	original, isBackup := undelete.OriginalOf(location)
@@ -89,7 +89,7 @@ type walker struct {
 
 func (w *walker) visitWithCopy(location string, role format.Role) {
 	w.Visit(location, role)
-	w.Visit(w.GuardedCopyOf(location), format.Copy)
+	w.Visit(w.guardedCopyOf(location), format.Copy)
 }
 
 func (w *walker) note(location string, err error) {

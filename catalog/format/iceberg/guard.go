@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"maps"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -39,14 +38,6 @@ func UnwrittenLocation(table *metadata.Table) string {
 	return strings.TrimRight(metafile.RealLocation(table.Location), "/") + "/" + unwrittenFolder
 }
 
-// withOwnProperties returns a copy of table whose location and properties can be changed.
-func withOwnProperties(table *metadata.Table) *metadata.Table {
-	copied := *table
-	copied.Properties = make(map[string]string, len(table.Properties)+3)
-	maps.Copy(copied.Properties, table.Properties)
-	return &copied
-}
-
 // forStorage returns table, or a copy of it, as it is to be stored: with its real location, and with properties
 // under which engines delete nothing.
 func forStorage(table *metadata.Table) *metadata.Table {
@@ -56,33 +47,37 @@ func forStorage(table *metadata.Table) *metadata.Table {
 	location := metafile.RealLocation(table.Location)
 	_, deletesOld := table.Properties[deleteOldMetadataKey]
 	// Clients send the served paths back with a staged or replaced table.
-	echoesDataPath := isServedPath(table.Properties[dataPathProperty], location, "/data")
-	echoesMetadataPath := isServedPath(table.Properties[metadataPathProperty], location, "/metadata")
+	echoed := servedPaths(table.Properties, location)
 	isGuarded := table.Properties[gcProperty] == "false" && !deletesOld
-	if isGuarded && location == table.Location && !echoesDataPath && !echoesMetadataPath {
+	if isGuarded && location == table.Location && len(echoed) == 0 {
 		return table
 	}
 	table = table.Clone()
 	table.Location = location
 	table.Properties[gcProperty] = "false"
 	delete(table.Properties, deleteOldMetadataKey)
-	if echoesDataPath {
-		delete(table.Properties, dataPathProperty)
-	}
-	if echoesMetadataPath {
-		delete(table.Properties, metadataPathProperty)
+	for _, key := range echoed {
+		delete(table.Properties, key)
 	}
 	return table
 }
 
-func isServedPath(path, location, folder string) bool {
-	return path != "" && path == strings.TrimRight(location, "/")+folder
+// servedPaths returns the keys of the write paths that are those with which a table at location is served.
+func servedPaths(properties map[string]string, location string) (keys []string) {
+	root := strings.TrimRight(location, "/")
+	if path := properties[dataPathProperty]; path != "" && path == root+"/data" {
+		keys = append(keys, dataPathProperty)
+	}
+	if path := properties[metadataPathProperty]; path != "" && path == root+"/metadata" {
+		keys = append(keys, metadataPathProperty)
+	}
+	return keys
 }
 
-// withWritePaths returns a table as REST serves it. Its location is a folder within the real one, and stays empty
-// because the write paths lead to the usual folders.
+// withWritePaths returns a copy of a table as REST serves it. Its location is a folder within the real one, and stays
+// empty because the write paths lead to the usual folders.
 func withWritePaths(table *metadata.Table, folder string) *metadata.Table {
-	table = withOwnProperties(forStorage(table))
+	table = forStorage(table).Clone()
 	root := strings.TrimRight(table.Location, "/")
 	if !hasDataPath(table.Properties) {
 		table.Properties[dataPathProperty] = root + "/data"
@@ -100,7 +95,7 @@ func hasDataPath(properties map[string]string) bool {
 // withWriteFolder returns a table as Thrift serves it on a branch. Trino 434 will not drop a table that has
 // write paths, so here the location is where engines write. It is retired before any file in it is committed.
 func withWriteFolder(table *metadata.Table, folder string) *metadata.Table {
-	table = withOwnProperties(forStorage(table))
+	table = forStorage(table).Clone()
 	table.Location = strings.TrimRight(table.Location, "/") + "/" + writeFolders + "/" + folder
 	return table
 }
@@ -115,11 +110,8 @@ func dropCopiedLocations(request *metadata.NewTableRequest) {
 	} else if !isDefault || !metafile.IsUniqueFolder(original) {
 		return
 	}
-	if isServedPath(request.Properties[dataPathProperty], original, "/data") {
-		delete(request.Properties, dataPathProperty)
-	}
-	if isServedPath(request.Properties[metadataPathProperty], original, "/metadata") {
-		delete(request.Properties, metadataPathProperty)
+	for _, key := range servedPaths(request.Properties, original) {
+		delete(request.Properties, key)
 	}
 }
 

@@ -2,14 +2,13 @@ package iceberg
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"path"
 	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -31,25 +30,16 @@ const (
 	latestVariant = "latest"
 )
 
-// GuardedFile returns an entry's metadata for clients that only read it.
-func (s *Service) GuardedFile(ctx context.Context, entry *catalog.Entry) (*metafile.File, error) {
+// WritableFile returns an entry's metadata for a client of Thrift, which may commit if the reader is on a branch.
+func (s *Service) WritableFile(ctx context.Context, r *catalog.Reader, entry *catalog.Entry) (*metafile.File, error) {
 	file, err := s.metadata.Of(ctx, entry)
 	if err != nil || file.Table == nil {
 		return file, err
 	}
-	return s.guardedCopy(ctx, file, emptyVariant, func(table *metadata.Table) *metadata.Table {
-		return withWritePaths(table, unwrittenFolder)
-	})
-}
-
-// WritableFile returns an entry's metadata for a client of Thrift, which may commit to the reader's branch.
-func (s *Service) WritableFile(ctx context.Context, r *catalog.Reader, entry *catalog.Entry) (*metafile.File, error) {
-	if entry.Kind == catalog.View || r.Ref == nil || r.Ref.Kind != versioning.Branch {
-		return s.GuardedFile(ctx, entry)
-	}
-	file, err := s.metadata.Of(ctx, entry)
-	if err != nil {
-		return nil, err
+	if r.Ref == nil || r.Ref.Kind != versioning.Branch {
+		return s.guardedCopy(ctx, file, emptyVariant, func(table *metadata.Table) *metadata.Table {
+			return withWritePaths(table, unwrittenFolder)
+		})
 	}
 	folder, err := s.DB.WriteFolder(ctx, catalog.SharedID(entry.ID), r.Ref.Name, newWriteFolder())
 	if err != nil {
@@ -60,8 +50,8 @@ func (s *Service) WritableFile(ctx context.Context, r *catalog.Reader, entry *ca
 	})
 }
 
-// GuardedViewStorage is GuardedFile for the table behind a materialized view. It leaves out the old snapshots,
-// which Trino would expire at each refresh if gc.enabled let it.
+// GuardedViewStorage returns the table behind a materialized view, for clients that only read it. It leaves out the
+// old snapshots, which Trino would expire at each refresh if gc.enabled let it.
 func (s *Service) GuardedViewStorage(ctx context.Context, storage *catalog.Entry) (*metafile.File, error) {
 	file, err := s.metadata.Of(ctx, storage)
 	if err != nil {
@@ -86,25 +76,25 @@ func (s *Service) guardedCopy(
 		return copied, err
 	}
 	// Every server makes the same bytes.
-	table := guard(file.Table).Clone()
+	table := guard(file.Table)
 	table.Succeed(file.Table, file.Location, time.UnixMilli(file.Table.LastUpdatedMS))
 	copied = &metafile.File{Location: location, Table: table, JSON: table.Marshal()}
 	return copied, s.metadata.WriteShared(ctx, copied)
 }
 
 func (s *Service) variantOf(original, variant string) string {
-	folder, name := path.Split(s.GuardedCopyOf(original))
+	folder, name := path.Split(s.guardedCopyOf(original))
 	return folder + variant + "/" + name
 }
 
-// GuardedCopyOf returns the location, without a variant, that stands for all copies of a metadata file or manifest.
+// guardedCopyOf returns the location, without a variant, that stands for all copies of a metadata file or manifest.
 // Exports of the first stored format have their copies there.
-func (s *Service) GuardedCopyOf(location string) string {
+func (s *Service) guardedCopyOf(location string) string {
 	return s.GuardedCopies() + "/" + hashOf(location) + "/" + strings.TrimSuffix(path.Base(location), ".gz")
 }
 
-// WithoutVariant returns, for a guarded copy, what GuardedCopyOf does for its original. Any other location stays.
-func (s *Service) WithoutVariant(location string) string {
+// withoutVariant returns, for a guarded copy, what guardedCopyOf does for its original. Any other location stays.
+func (s *Service) withoutVariant(location string) string {
 	if !strings.Contains(location, guardedFolder+"/") {
 		return location
 	}
@@ -132,10 +122,7 @@ func originalOf(file *metafile.File) string {
 	return original
 }
 
-func hashOf(location string) string {
-	hash := sha256.Sum256([]byte(location))
-	return hex.EncodeToString(hash[:12])
-}
+func hashOf(location string) string { return format.Digest([]byte(location))[:24] }
 
 // retireWriteFolders is for a version from outside, which can have files in a folder that is served, as when
 // the database was restored to a time before it.
@@ -148,5 +135,5 @@ func (s *Service) GuardedCopies() string { return s.Files.Warehouse() + guardedF
 
 // PointsAt reports whether a location is that of the entry's current metadata, as any client was given it.
 func (s *Service) PointsAt(entry *catalog.Entry, location string) bool {
-	return location == entry.MetadataLocation || s.WithoutVariant(location) == s.GuardedCopyOf(entry.MetadataLocation)
+	return location == entry.MetadataLocation || s.withoutVariant(location) == s.guardedCopyOf(entry.MetadataLocation)
 }

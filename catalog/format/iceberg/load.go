@@ -2,14 +2,13 @@ package iceberg
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 )
 
@@ -81,8 +80,7 @@ func (s *Service) serve(ctx context.Context, file *metafile.File, options LoadOp
 	text := append(make([]byte, 0, 256), file.Location...)
 	text = strconv.AppendBool(text, isStandInUsed)
 	text = strconv.AppendBool(text, options.ReferencedSnapshotsOnly)
-	sum := sha256.Sum256(append(text, options.Namespace.String()...))
-	loaded.Fingerprint = hex.EncodeToString(sum[:16])
+	loaded.Fingerprint = format.Digest(append(text, options.Namespace.String()...))
 	return loaded, nil
 }
 

@@ -214,14 +214,14 @@ func (u upkeep) OwnRefs(ctx context.Context, entry *catalog.Entry) (map[string]s
 func (u upkeep) RemoveCopies(ctx context.Context, originals []string, isKept func(string) bool) error {
 	var erased fileset.Locations
 	for _, location := range originals {
-		erased.Add(u.GuardedCopyOf(location))
+		erased.Add(u.guardedCopyOf(location))
 	}
 	for file, err := range u.Files.List(ctx, u.GuardedCopies()) {
 		if err != nil {
 			return err
 		}
 		location := u.GuardedCopies() + "/" + file.Name
-		if !erased.Has(u.WithoutVariant(location)) || isKept(location) {
+		if !erased.Has(u.withoutVariant(location)) || isKept(location) {
 			continue
 		}
 		if err := u.Files.Remove(ctx, location); err != nil {
