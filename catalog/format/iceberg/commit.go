@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -121,15 +122,11 @@ func (s *Service) commit(ctx context.Context, w *catalog.Writer, commits []table
 		}
 	}
 	w.Describe(describeCommits(commits))
-	// A goroutine would have to grow its stack.
-	if only := unwritten[results[0].Location]; only != nil && len(unwritten) == 1 {
-		return results, s.metadata.Write(ctx, only)
+	files := slices.Collect(maps.Values(unwritten))
+	if len(files) == 1 { // a goroutine would have to grow its stack
+		return results, s.metadata.Write(ctx, files[0])
 	}
-	group, ctx := parallel.New(ctx, parallelFiles)
-	for _, file := range unwritten {
-		group.Go(func() error { return s.metadata.Write(ctx, file) })
-	}
-	return results, group.Wait()
+	return results, parallel.Each(ctx, parallelFiles, files, s.metadata.Write)
 }
 
 // alreadyLanded recognises the retry of a request whose reply was lost, by its snapshots, and then

@@ -74,10 +74,7 @@ func (s *Service) deletedWith(ctx context.Context, table *metadata.Table) ([]str
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return slices.Collect(maps.Keys(deleted)), nil
+	return slices.Collect(maps.Keys(deleted)), err
 }
 
 // ReleaseDropped ends the putting back of a table's files, for one who means to delete them.

@@ -35,7 +35,7 @@ func (u upkeep) Expire(
 		return nil, err
 	}
 	next := table.WithoutExpired(now, keep, func(s *metadata.Snapshot) bool {
-		return slices.ContainsFunc(bases, func(needless map[int64]bool) bool { return !needless[s.ID] })
+		return slices.ContainsFunc(bases, func(needless snapshotSet) bool { return needless[s.ID] == nil })
 	})
 	if tablemerge.OnlyMovesMarkers(table, next) {
 		return nil, nil
@@ -64,8 +64,10 @@ func (u upkeep) tableOf(ctx context.Context, entry *catalog.Entry) (*metadata.Ta
 	return nil, err
 }
 
+type snapshotSet = map[int64]*metadata.Snapshot
+
 // mergeBases has the needless snapshots for each merge base since which the other side has changed the table too.
-func (u upkeep) mergeBases(ctx context.Context, id string, siblings []format.Sibling) (all []map[int64]bool, _ error) {
+func (u upkeep) mergeBases(ctx context.Context, id string, siblings []format.Sibling) (all []snapshotSet, _ error) {
 	for _, s := range siblings {
 		theirs, err := s.Head.ByID(ctx, id)
 		for i := 0; i < len(s.Bases) && err == nil && theirs != nil; i++ {
@@ -74,7 +76,7 @@ func (u upkeep) mergeBases(ctx context.Context, id string, siblings []format.Sib
 			if then == nil || !s.IsOlder && then.MetadataLocation == theirs.MetadataLocation {
 				continue
 			}
-			var needless map[int64]bool
+			var needless snapshotSet
 			needless, err = u.needless(ctx, then, theirs, s.IsOlder)
 			if needless != nil {
 				all = append(all, needless)
@@ -88,23 +90,19 @@ func (u upkeep) mergeBases(ctx context.Context, id string, siblings []format.Sib
 }
 
 // needless returns the snapshots that a merge with a sibling can do without, or nil if it needs none at all.
-func (u upkeep) needless(ctx context.Context, then, theirs *catalog.Entry, isOlder bool) (map[int64]bool, error) {
+func (u upkeep) needless(ctx context.Context, then, theirs *catalog.Entry, isOlder bool) (snapshotSet, error) {
 	base, err := u.tableOf(ctx, then)
 	if base == nil {
 		return nil, err
 	}
-	unneeded := map[int64]bool{}
 	if isOlder {
-		return unneeded, nil
+		return snapshotSet{}, nil
 	}
 	other, err := u.tableOf(ctx, theirs)
 	if err != nil || other != nil && tablemerge.SameState(base, other) {
 		return nil, err
 	}
-	for _, snapshot := range base.Snapshots {
-		unneeded[snapshot.ID] = true
-	}
-	return unneeded, nil
+	return base.SnapshotsByID(), nil
 }
 
 func (e expired) Snapshots() int { return len(e.table.Snapshots) - len(e.next.Snapshots) }

@@ -72,22 +72,15 @@ func (c *Checker) OnlyAppended(ctx context.Context, earlier, later *catalog.Entr
 }
 
 func onlyAppendsSince(start *metadata.Snapshot, table *metadata.Table) bool {
-	snapshot := table.CurrentSnapshot()
-	for range len(table.Snapshots) + 1 {
-		switch {
-		case snapshot == nil:
-			return start == nil
-		case start != nil && snapshot.ID == start.ID:
+	reachesFirst := true
+	for _, snapshot := range table.Ancestry(metadata.MainBranch) {
+		if start != nil && snapshot.ID == start.ID {
 			return true
-		case snapshot.Operation() != "append" && snapshot.Operation() != "replace":
-			return false
-		case snapshot.ParentID == nil:
-			return start == nil
 		}
-		snapshot = table.Snapshot(*snapshot.ParentID)
-		if snapshot == nil {
+		if snapshot.Operation() != "append" && snapshot.Operation() != "replace" {
 			return false
 		}
+		reachesFirst = snapshot.ParentID == nil
 	}
-	return false
+	return start == nil && reachesFirst
 }
