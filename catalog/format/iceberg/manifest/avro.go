@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
@@ -162,8 +160,6 @@ type records func(encode func(any) error) error
 
 // encodeFile writes records with schema, under a header that declares schemaText.
 func encodeFile(schema *avro.Schema, schemaText string, header map[string][]byte, write records) ([]byte, error) {
-	header = maps.Clone(header)
-	maps.DeleteFunc(header, func(key string, _ []byte) bool { return strings.HasPrefix(key, "avro.") })
 	var buf bytes.Buffer
 	w, err := ocf.NewWriter(&buf, schema, ocf.WithSchema(schemaText), ocf.WithSchemaOpts(anyNames),
 		ocf.WithMetadata(header), ocf.WithCodec(ocf.DeflateCodec(flate.BestSpeed)))

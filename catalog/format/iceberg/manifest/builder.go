@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -144,6 +145,7 @@ func (b *Builder) write(m *Manifest, l layout, header map[string][]byte, entries
 		return err
 	}
 	header = maps.Clone(header)
+	maps.DeleteFunc(header, func(key string, _ []byte) bool { return strings.HasPrefix(key, "avro.") })
 	header["format-version"], header["partition-spec-id"] = number(b.version), number(m.SpecID)
 	if b.version >= 2 && !m.HoldsDeletes() {
 		header["content"] = []byte("data")

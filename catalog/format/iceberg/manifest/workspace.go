@@ -221,22 +221,17 @@ func (w *Workspace) listEmbedded(ctx context.Context, snapshot *metadata.Snapsho
 
 const unknownSpec = -1
 
-func (m *Manifest) lacksCounts() bool {
-	return min(m.AddedFiles, m.ExistingFiles, m.DeletedFiles) < 0 || min(m.AddedRows, m.ExistingRows, m.DeletedRows) < 0
+func (m *Manifest) hasCounts() bool {
+	return min(m.AddedFiles, m.ExistingFiles, m.DeletedFiles) >= 0 &&
+		min(m.AddedRows, m.ExistingRows, m.DeletedRows) >= 0
 }
 
 // completeRows reads the manifests whose rows in a list lack something.
 func (w *Workspace) completeRows(ctx context.Context, list List) error {
-	if !slices.ContainsFunc(list, (*Manifest).lacksCounts) {
-		return nil
-	}
-	group, ctx := parallel.New(ctx, parallelFiles)
-	for _, m := range list {
-		if m.lacksCounts() {
-			group.Go(func() error { return w.open(ctx, m.Path, only("record_count"), m.completeFrom) })
-		}
-	}
-	return group.Wait()
+	incomplete := slices.DeleteFunc(slices.Clone(list), (*Manifest).hasCounts)
+	return parallel.Each(ctx, parallelFiles, incomplete, func(ctx context.Context, m *Manifest) error {
+		return w.open(ctx, m.Path, only("record_count"), m.completeFrom)
+	})
 }
 
 func (m *Manifest) completeFrom(in source) error {
