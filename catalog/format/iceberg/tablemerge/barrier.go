@@ -55,7 +55,6 @@ func (m *tableMerge) addBarrier(
 		return nil, nil
 	}
 	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
-	draft.otherSchemas = false // it brings no file
 	empty, err := draft.AddEmptyDeletes(ctx, affected)
 	if err != nil {
 		return nil, err

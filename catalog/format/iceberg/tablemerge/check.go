@@ -69,18 +69,14 @@ func (r *replayer) checkPartitions(ctx context.Context, c *change) error {
 	}
 	theirs := map[manifest.Partition]bool{}
 	specs := map[int32]bool{}
-	note := func(file *manifest.Entry) {
+	// An undo picks no rows. It puts files back as they were, and later appends stay.
+	arrived := c.drift.Added
+	if c.isUndo() {
+		arrived = slices.DeleteFunc(slices.Clone(arrived), isData)
+	}
+	for _, file := range slices.Concat(c.drift.Removed, arrived) {
 		if r.targetOnly[file.FileID] && !c.dangling[file] {
 			theirs[file.Partition], specs[file.Partition.SpecID] = true, true
-		}
-	}
-	for _, file := range c.drift.Removed {
-		note(file)
-	}
-	for _, file := range c.drift.Added {
-		// An undo picks no rows. It puts files back as they were, and later appends stay.
-		if !c.isUndo() || isDelete(file) {
-			note(file)
 		}
 	}
 	for _, file := range slices.Concat(c.removed, c.added) {

@@ -174,14 +174,6 @@ func refsOf(table *metadata.Table) map[string]metadata.Ref {
 	return refs
 }
 
-func (m *tableMerge) mergeRefs() error {
-	refs, conflicts := threeway.MapFunc(refsOf(m.Base), refsOf(m.Source), refsOf(m.Target), metadata.Ref.Equal)
-	if conflicts != nil {
-		return m.bothChanged("its own branch or tag " + strings.Join(conflicts, ", "))
-	}
-	return m.setRefs(refs)
-}
-
 // setRefs gives the result refs in the form that refsOf returns. One of the source's goes on naming
 // the source's own snapshot, not its replayed copy, which has other rows too.
 func (m *tableMerge) setRefs(refs map[string]metadata.Ref) error {

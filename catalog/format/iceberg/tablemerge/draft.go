@@ -19,7 +19,7 @@ type draft struct {
 	branch   string
 	parent   *metadata.Snapshot
 	snapshot *metadata.Snapshot
-
+	// otherSchemas means that the snapshot gets the otherSchemasKey if it adds data files.
 	otherSchemas bool
 }
 
@@ -43,7 +43,7 @@ func (m *tableMerge) newDraft(branch string, sequence, nextRowID int64) *draft {
 		snapshot.TimestampMS = max(snapshot.TimestampMS, parent.TimestampMS)
 	}
 	builder := m.workspace.NewBuilder(metafile.Folder(t.Location, t.Properties), t.FormatVersion, snapshot, nextRowID)
-	return &draft{builder, t, branch, parent, snapshot, m.otherSchemas}
+	return &draft{Builder: builder, table: t, branch: branch, parent: parent, snapshot: snapshot}
 }
 
 // relist lists new manifests that have just these files, under a status. edit, unless nil, changes a copy of each.

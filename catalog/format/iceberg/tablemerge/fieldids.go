@@ -118,7 +118,7 @@ func MayLackSchemas(table *metadata.Table) bool {
 
 // bringsOtherSchemas reports whether the result's schemas fail to describe all the source's files.
 func (m *tableMerge) bringsOtherSchemas() bool {
-	return MayLackSchemas(m.Source) || HasExpired(m.Source) && !HasExpired(m.Target) ||
+	return MayLackSchemas(m.Source) || hasExpired(m.Source) && !hasExpired(m.Target) ||
 		slices.ContainsFunc(m.Source.Schemas, func(schema *metadata.Schema) bool {
 			describes := func(own *metadata.Schema) bool { return ChangeBeyondAppending(schema, own) == "" }
 			return !slices.ContainsFunc(m.result.Schemas, describes)

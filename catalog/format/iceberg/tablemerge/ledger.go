@@ -112,10 +112,13 @@ func (r record) carried() changes {
 	return r.includes.with(changes{r.origin: true})
 }
 
+// brought returns the other changes that this snapshot puts into effect.
+func (r record) brought() changes { return r.includes.with(r.restores).without(r.reverts) }
+
 // onlyRepeats reports whether a snapshot took a version that has nothing but another ledger's changes.
 func (r record) onlyRepeats(other ledger) bool {
 	return (r.action == actionTake || r.action == actionReplace) && len(r.includes) > 0 &&
-		r.includes.with(r.restores).without(r.reverts).allIn(other.effective) && r.reverts.noneIn(other.effective)
+		r.brought().allIn(other.effective) && r.reverts.noneIn(other.effective)
 }
 
 // ledger sums up the records of a lineage.
@@ -130,9 +133,9 @@ func (l ledger) add(r record) {
 	if r.origin != "" {
 		l.received[r.origin], l.effective[r.origin] = true, true
 	}
-	brought := r.includes.with(r.restores)
-	maps.Copy(l.received, brought)
-	maps.Copy(l.effective, brought)
+	for id := range r.includes.with(r.restores) {
+		l.received[id], l.effective[id] = true, true
+	}
 	for id := range r.reverts {
 		delete(l.effective, id)
 	}

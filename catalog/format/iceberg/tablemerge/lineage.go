@@ -45,7 +45,7 @@ func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *linea
 		l.snapshots = append(l.snapshots, snapshot)
 		l.ids[snapshot.ID] = true
 		parent := snapshot.ParentID
-		if parent == nil || *parent == noSnapshot || l.ids[*parent] {
+		if isFirst(snapshot) || l.ids[*parent] {
 			break
 		}
 		snapshot = known[*parent]
@@ -115,8 +115,7 @@ func (l *lineage) replaces(earlier *lineage) bool {
 	}
 	return slices.ContainsFunc(l.records, func(r record) bool {
 		// A replacement that was merged is no news to the branch that it came from.
-		return r.action == actionReplace && !earlier.received[r.origin] &&
-			!r.includes.with(r.restores).without(r.reverts).allIn(earlier.effective)
+		return r.action == actionReplace && !earlier.received[r.origin] && !r.brought().allIn(earlier.effective)
 	})
 }
 
@@ -138,17 +137,11 @@ func (m *tableMerge) checkLineages() error {
 	return nil
 }
 
-// HasExpired reports whether any ancestor of a table's current snapshot is gone. Schemas can have gone
+// hasExpired reports whether any ancestor of a table's current snapshot is gone. Schemas can have gone
 // with it and left no sign.
-func HasExpired(table *metadata.Table) bool {
-	known := snapshotsOf(table)
-	snapshot := table.CurrentSnapshot()
-	for snapshot != nil && snapshot.ParentID != nil && *snapshot.ParentID != noSnapshot {
-		delete(known, snapshot.ID) // so that a cycle ends
-		snapshot = known[*snapshot.ParentID]
-		if snapshot == nil {
-			return true
-		}
-	}
-	return false
+func hasExpired(table *metadata.Table) bool {
+	line := table.Ancestry(metadata.MainBranch)
+	return len(line) > 0 && !slices.ContainsFunc(line, isFirst)
 }
+
+func isFirst(s *metadata.Snapshot) bool { return s.ParentID == nil || *s.ParentID == noSnapshot }

@@ -18,6 +18,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
 )
 
 // Conflict is the reason why a table cannot be merged.
@@ -54,8 +55,6 @@ type tableMerge struct {
 	note                 string // what the user should know, or empty
 	// hiddenDeletes means that the target has deleted rows although its files may be the base's.
 	hiddenDeletes bool
-	// otherSchemas means that snapshots which add files get the otherSchemasKey.
-	otherSchemas bool
 }
 
 func newTableMerge(workspace *manifest.Workspace, in input) *tableMerge {
@@ -144,13 +143,11 @@ func (m *tableMerge) combine(ctx context.Context) error {
 	if err := m.replay(ctx); err != nil {
 		return err
 	}
-	if err := m.mergeRefs(); err != nil {
-		return err
+	refs, conflicts := threeway.MapFunc(refsOf(m.Base), refsOf(m.Source), refsOf(m.Target), metadata.Ref.Equal)
+	if conflicts != nil {
+		return m.bothChanged("its own branch or tag " + strings.Join(conflicts, ", "))
 	}
-	if err := m.mergeStatistics(ctx); err != nil {
-		return err
-	}
-	return m.validate()
+	return m.complete(ctx, refs)
 }
 
 // sidesConflict gives the names of the source and the target to the first two verbs.
@@ -175,7 +172,14 @@ func (m *tableMerge) editable(merged *metadata.Table) *metadata.Table {
 	return table
 }
 
-func (m *tableMerge) validate() error {
+// complete gives a result that has its rows the refs and statistics, and validates it.
+func (m *tableMerge) complete(ctx context.Context, refs map[string]metadata.Ref) error {
+	if err := m.setRefs(refs); err != nil {
+		return err
+	}
+	if err := m.mergeStatistics(ctx); err != nil {
+		return err
+	}
 	if name := m.partitionFieldWithoutColumn(); name != "" {
 		return conflictf("the partition field %s needs a column that the result would not have", name)
 	}

@@ -13,7 +13,8 @@ import (
 // replayer lays steps on the result, one snapshot each.
 type replayer struct {
 	*tableMerge
-	ledger ledger
+	ledger       ledger
+	otherSchemas bool
 	// renumbered pairs the source's sequence numbers with those of their copies, in order.
 	renumbered [][2]int64
 	// targetOnly caches the files that the target alone added or removed since the base.
@@ -27,8 +28,7 @@ func (m *tableMerge) replay(ctx context.Context) error {
 	if err != nil || len(steps) == 0 {
 		return err
 	}
-	m.otherSchemas = m.bringsOtherSchemas()
-	r := &replayer{tableMerge: m, ledger: m.target.clone()}
+	r := &replayer{tableMerge: m, ledger: m.target.clone(), otherSchemas: m.bringsOtherSchemas()}
 	for _, s := range steps {
 		if err := r.apply(ctx, s); err != nil {
 			return err
@@ -181,6 +181,7 @@ func (r *replayer) write(ctx context.Context, c *change) (err error) {
 	}
 	keepRowIDs, nextRowID := r.rowIDs(c)
 	draft := r.newDraft(metadata.MainBranch, numbers.top, nextRowID)
+	draft.otherSchemas = r.otherSchemas
 	err = draft.relist(ctx, c.added, manifest.Added, func(original, file *manifest.Entry) {
 		file.Sequence = numbers.of(original)
 		if !keepRowIDs {

@@ -90,12 +90,12 @@ func SubstituteAddedFiles(
 	case !maps.EqualFunc(refsOf(merged), refsOf(target), sameSnapshot):
 		return nil, conflictf("the merge changes the table's own tags or branches, which could show those rows")
 	}
-	m.otherSchemas = slices.ContainsFunc(m.source.snapshots, func(s *metadata.Snapshot) bool {
+	m.result = withSnapshotsOf(target, merged)
+	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
+	draft.otherSchemas = slices.ContainsFunc(m.source.snapshots, func(s *metadata.Snapshot) bool {
 		return !m.target.holds(s.ID) &&
 			(s.Summary[otherSchemasKey] != "" || s.SchemaID == nil || *s.SchemaID != merged.CurrentSchemaID)
 	})
-	m.result = withSnapshotsOf(target, merged)
-	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
 	added, err := draft.addSubstituted(ctx, delta.Added, substitutes)
 	if err != nil {
 		return nil, err

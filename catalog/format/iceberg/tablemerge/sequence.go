@@ -39,10 +39,7 @@ func (r *replayer) number(ctx context.Context, c *change) (numbering, error) {
 	if err != nil {
 		return numbering{}, err
 	}
-	culprit := proof.lackingDeletes()
-	if culprit != nil {
-		return numbering{}, r.fileConflict(culprit, "%s adds files%s, and %s has dropped deletes that they had")
-	}
+	var culprit *manifest.Entry
 	for _, proposal := range proposals {
 		culprit = proof.counterexample(proposal)
 		if culprit == nil {
@@ -84,10 +81,9 @@ type proof struct {
 	data, deletes *manifest.Index
 	wanted        map[manifest.FileID]int64
 	order         []*manifest.Entry
-	// missing are the source's deletes that the result will not have.
-	missing *manifest.Index
 }
 
+// newProof refuses a change that no numbering can make right.
 func (r *replayer) newProof(ctx context.Context, c *change) (*proof, error) {
 	after, err := r.workspace.List(ctx, c.after)
 	if err != nil {
@@ -116,22 +112,17 @@ func (r *replayer) newProof(ctx context.Context, c *change) (*proof, error) {
 	}
 	present := idsOf(p.deletes.All)
 	isMissing := func(file *manifest.Entry) bool { return isDelete(file) && !present[file.FileID] }
-	p.missing = manifest.IndexOf(r.result, isMissing, theirs)
+	missing := manifest.IndexOf(r.result, isMissing, theirs)
+	for _, file := range c.added {
+		// Once a compaction has applied deletes, engines drop them at some later time.
+		if isData(file) && len(missing.Applying(file)) > 0 {
+			return nil, r.fileConflict(file, "%s adds files%s, and %s has dropped deletes that they had")
+		}
+	}
 	for _, file := range slices.Concat(theirs, c.added) {
 		p.wanted[file.FileID] = file.Sequence
 	}
 	return p, nil
-}
-
-// lackingDeletes returns an added data file that needs a delete which the result lacks, or nil. Once a
-// compaction has applied deletes, engines drop them at some later time.
-func (p *proof) lackingDeletes() *manifest.Entry {
-	for _, file := range p.order {
-		if isData(file) && len(p.missing.Applying(file)) > 0 {
-			return file
-		}
-	}
-	return nil
 }
 
 // counterexample returns an added file that would gain or lose a delete, or nil.

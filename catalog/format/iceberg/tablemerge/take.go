@@ -55,13 +55,7 @@ func (m *tableMerge) continueWithSource(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := m.setRefs(refsOf(s)); err != nil {
-		return err
-	}
-	if err := m.mergeStatistics(ctx); err != nil {
-		return err
-	}
-	return m.validate()
+	return m.complete(ctx, refsOf(s))
 }
 
 // compareSides returns the manifests of the target and the source, and what leads from the one to the other.
@@ -113,8 +107,8 @@ func (m *tableMerge) takeRows(ctx context.Context) error {
 		return err
 	}
 	removed := slices.Concat(delta.Removed, barrier)
-	m.otherSchemas = m.bringsOtherSchemas()
 	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
+	draft.otherSchemas = m.bringsOtherSchemas()
 	for _, own := range theirs.Without(ours) {
 		err := draft.Rewrite(ctx, own, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
 			if existing := staying[entry]; existing != nil {
