@@ -26,10 +26,9 @@ func (r *Reader) Head(ctx context.Context, file File, maxRows, maxBytes int) (He
 }
 
 func (s *source) head(j job) (head Head, err error) {
-	rows := &assembler{variants: map[*datatype.Field]bool{}}
-	rows.fields = rows.expandVariants(s, s.root, j.Fields)
-	err = s.scanLive(j, rows.fields, func(_ int64, cursors []*cursor) error {
-		row, err := rows.next(cursors)
+	fields := s.expandVariants(s.root, j.Fields)
+	err = s.scanLive(j, fields, func(_ int64, cursors []*cursor) error {
+		row, err := assembleRow(fields, cursors)
 		if err != nil {
 			return err
 		}
@@ -55,17 +54,10 @@ func (h *Head) add(values []any, maxBytes int) (err error) {
 	return nil
 }
 
-// assembler makes rows of the cells of projected columns. Its values are those that JSON holds without loss.
-type assembler struct {
-	// fields are what to project: the table's, with each variant as the struct that the file stores.
-	fields   []*datatype.Field
-	variants map[*datatype.Field]bool
-}
-
 var errMisaligned = errors.New("it is damaged: the columns of a nested value do not line up")
 
-// next takes one row from the cursors of the assembler's fields.
-func (a *assembler) next(cursors []*cursor) ([]any, error) {
+// assembleRow takes one row from the cursors of some fields. Its values are those that JSON holds without loss.
+func assembleRow(fields []*datatype.Field, cursors []*cursor) ([]any, error) {
 	columns := make([][]cell, len(cursors))
 	for i, cursor := range cursors {
 		err := cursor.nextRow(func(c cell) {
@@ -76,12 +68,12 @@ func (a *assembler) next(cursors []*cursor) ([]any, error) {
 			return nil, err
 		}
 	}
-	return a.values(a.fields, columns, 0, 0, false)
+	return assembleFields(fields, columns, 0, 0, false)
 }
 
-// values returns the value of each field. Columns has the cells of their leaves, for one value of their parent,
+// assembleFields returns the value of each field. Columns has the cells of their leaves, for one value of their parent,
 // which is there at the definition level def and lies in rep lists and maps.
-func (a *assembler) values(fields []*datatype.Field, columns [][]cell, def, rep int16, isMap bool) ([]any, error) {
+func assembleFields(fields []*datatype.Field, columns [][]cell, def, rep int16, isMap bool) ([]any, error) {
 	values := make([]any, len(fields))
 	for i, field := range fields {
 		own := def + 1
@@ -89,7 +81,7 @@ func (a *assembler) values(fields []*datatype.Field, columns [][]cell, def, rep 
 			own = def // a key is never null
 		}
 		leaves := countLeaves(field.Type)
-		value, err := a.value(field, columns[:leaves], own, rep)
+		value, err := assembleValue(field.Type, columns[:leaves], own, rep)
 		if err != nil {
 			return nil, err
 		}
@@ -98,28 +90,28 @@ func (a *assembler) values(fields []*datatype.Field, columns [][]cell, def, rep 
 	return values, nil
 }
 
-func (a *assembler) value(field *datatype.Field, columns [][]cell, def, rep int16) (any, error) {
+func assembleValue(t *datatype.Type, columns [][]cell, def, rep int16) (any, error) {
 	switch {
 	case len(columns) == 0 || columns[0][0].def < def:
 		return nil, nil
-	case field.Type.Kind == datatype.Primitive:
-		return jsonValue(columns[0][0].value, field.Type.Primitive), nil
-	case field.Type.Kind != datatype.Struct:
-		return a.elements(field.Type, columns, def+1, rep+1)
+	case t.Kind == datatype.Primitive:
+		return jsonValue(columns[0][0].value, t.Primitive), nil
+	case t.Kind != datatype.Struct:
+		return assembleElements(t, columns, def+1, rep+1)
 	}
-	values, err := a.values(field.Type.Fields, columns, def, rep, false)
+	values, err := assembleFields(t.Fields, columns, def, rep, false)
 	if err != nil {
 		return nil, err
 	}
-	object := objectOf(field.Type.Fields, values)
-	if a.variants[field] {
+	object := objectOf(t.Fields, values)
+	if t.Primitive == "variant" {
 		return decodeVariant(object)
 	}
 	return object, nil
 }
 
-// elements returns a list, or a map as a list of objects with a key and a value.
-func (a *assembler) elements(t *datatype.Type, columns [][]cell, def, rep int16) ([]any, error) {
+// assembleElements returns a list, or a map as a list of objects with a key and a value.
+func assembleElements(t *datatype.Type, columns [][]cell, def, rep int16) ([]any, error) {
 	elements := []any{}
 	if columns[0][0].def < def {
 		return elements, nil
@@ -129,7 +121,7 @@ func (a *assembler) elements(t *datatype.Type, columns [][]cell, def, rep int16)
 		if err != nil {
 			return nil, err
 		}
-		values, err := a.values(t.Fields, element, def, rep, t.Kind == datatype.Map)
+		values, err := assembleFields(t.Fields, element, def, rep, t.Kind == datatype.Map)
 		if err != nil {
 			return nil, err
 		}

@@ -16,7 +16,8 @@ import (
 // into ordinary columns, under typed_value. None of these has a field id.
 
 // expandVariants returns fields in which each variant that the file has is the struct that stores it.
-func (a *assembler) expandVariants(s *source, parent *node, fields []*datatype.Field) []*datatype.Field {
+// That struct keeps "variant" as its Primitive, by which assembleValue knows to decode it.
+func (s *source) expandVariants(parent *node, fields []*datatype.Field) []*datatype.Field {
 	expanded := make([]*datatype.Field, len(fields))
 	for i, field := range fields {
 		own := *field
@@ -29,9 +30,9 @@ func (a *assembler) expandVariants(s *source, parent *node, fields []*datatype.F
 		case found == nil || found.stored == unknown:
 			own.Type = field.Type
 		case field.Type.Primitive == "variant":
-			own.Type, a.variants[&own] = s.storageOf(found), true
+			own.Type.Primitive, own.Type.Fields = "variant", s.storageOf(found).Fields
 		case field.Type.Kind != datatype.Primitive:
-			own.Type = &datatype.Type{Kind: field.Type.Kind, Fields: a.expandVariants(s, found, field.Type.Fields)}
+			own.Type = &datatype.Type{Kind: field.Type.Kind, Fields: s.expandVariants(found, field.Type.Fields)}
 		}
 	}
 	return expanded
