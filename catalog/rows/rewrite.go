@@ -24,7 +24,7 @@ func (r *Reader) Rewrite(
 }
 
 func (s *source) rewrite(j job) (rows int64, err error) {
-	fields := withoutUnknown(j.Fields)
+	fields := withoutUnknown(structOf(j.Fields...)).Fields
 	nodes, err := parquetFields(fields, "")
 	if err != nil {
 		return 0, err
@@ -61,29 +61,19 @@ func CountRows(rewritten []byte) (int64, error) {
 }
 
 // withoutUnknown leaves out the fields of unknown type, except where a group would have none left.
-func withoutUnknown(fields []*datatype.Field) (kept []*datatype.Field) {
-	for _, field := range fields {
-		if field.Type.Primitive != unknown {
-			kept = append(kept, withoutUnknownInside(field))
+func withoutUnknown(t *datatype.Type) *datatype.Type {
+	var kept []*datatype.Field
+	for _, field := range t.Fields {
+		if t.Kind != datatype.Struct || field.Type.Primitive != unknown {
+			pruned := *field
+			pruned.Type = withoutUnknown(field.Type)
+			kept = append(kept, &pruned)
 		}
 	}
 	if len(kept) == 0 {
-		return fields
+		return t
 	}
-	return kept
-}
-
-func withoutUnknownInside(field *datatype.Field) *datatype.Field {
-	pruned := *field
-	pruned.Type = &datatype.Type{Kind: field.Type.Kind, Primitive: field.Type.Primitive}
-	if field.Type.Kind == datatype.Struct {
-		pruned.Type.Fields = withoutUnknown(field.Type.Fields)
-		return &pruned
-	}
-	for _, part := range field.Type.Fields {
-		pruned.Type.Fields = append(pruned.Type.Fields, withoutUnknownInside(part))
-	}
-	return &pruned
+	return &datatype.Type{Kind: t.Kind, Fields: kept}
 }
 
 func parquetFields(fields []*datatype.Field, prefix string) (nodes schema.FieldList, err error) {
