@@ -137,23 +137,17 @@ func (k *keySet) add(host *childprocess.Host, file DeleteFile, nameMapping strin
 // readKey sets k.key to bytes that are equal for equal rows. As in Iceberg, null equals null and NaN equals NaN.
 func (k *keySet) readKey(cursors []*cursor) error {
 	k.key = k.key[:0]
-	for i, field := range k.leaves {
-		err := cursors[i].nextRow(func(c cell) {
-			switch primitive := field.Type.Primitive; {
-			case !c.hasValue:
-				k.key = append(k.key, 0)
-			case isFloat(primitive) && math.IsNaN(floatOf(c.value, primitive)):
-				k.key = append(k.key, 1)
-			default:
-				k.key = binary.AppendVarint(append(k.key, 2), c.number)
-				k.key = append(binary.AppendUvarint(k.key, uint64(len(c.bytes))), c.bytes...)
-			}
-		})
-		if err != nil {
-			return err
+	return readRow(cursors[:len(k.leaves)], func(i int, c cell) {
+		switch primitive := k.leaves[i].Type.Primitive; {
+		case !c.hasValue:
+			k.key = append(k.key, 0)
+		case isFloat(primitive) && math.IsNaN(floatOf(c.value, primitive)):
+			k.key = append(k.key, 1)
+		default:
+			k.key = binary.AppendVarint(append(k.key, 2), c.number)
+			k.key = append(binary.AppendUvarint(k.key, uint64(len(c.bytes))), c.bytes...)
 		}
-	}
-	return nil
+	})
 }
 
 // covers reports whether a row is deleted. It takes the row from the cursors of the keyFields.

@@ -96,18 +96,12 @@ func (s *source) fillSamples(j job, samples map[int64]catalog.Sample) error {
 		if sample == nil {
 			return skipRow(cursors)
 		}
-		for i, cursor := range cursors {
-			err := cursor.nextRow(func(c cell) {
-				sample[cursor.path] = nil
-				if c.hasValue {
-					sample[cursor.path] = new(describe(c.value, primitives[i]))
-				}
-			})
-			if err != nil {
-				return err
+		return readRow(cursors, func(i int, c cell) {
+			sample[columns[i].path] = nil
+			if c.hasValue {
+				sample[columns[i].path] = new(describe(c.value, primitives[i]))
 			}
-		}
-		return nil
+		})
 	})
 }
 

@@ -59,14 +59,12 @@ var errMisaligned = errors.New("it is damaged: the columns of a nested value do 
 // assembleRow takes one row from the cursors of some fields. Its values are those that JSON holds without loss.
 func assembleRow(fields []*datatype.Field, cursors []*cursor) ([]any, error) {
 	columns := make([][]cell, len(cursors))
-	for i, cursor := range cursors {
-		err := cursor.nextRow(func(c cell) {
-			c.bytes = append([]byte{}, c.bytes...)
-			columns[i] = append(columns[i], c)
-		})
-		if err != nil {
-			return nil, err
-		}
+	err := readRow(cursors, func(i int, c cell) {
+		c.bytes = append([]byte{}, c.bytes...)
+		columns[i] = append(columns[i], c)
+	})
+	if err != nil {
+		return nil, err
 	}
 	return assembleFields(fields, columns, 0, 0, false)
 }

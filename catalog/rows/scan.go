@@ -99,6 +99,16 @@ func (s *source) scanLive(j job, fields []*datatype.Field, row func(position int
 	})
 }
 
+// readRow gives use the cells of the next row, each with the index of its cursor.
+func readRow(cursors []*cursor, use func(i int, c cell)) error {
+	for i, cursor := range cursors {
+		if err := cursor.nextRow(func(c cell) { use(i, c) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func skipRow(cursors []*cursor) error {
 	for _, c := range cursors {
 		if err := c.nextRow(nil); err != nil {
