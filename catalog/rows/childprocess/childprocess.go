@@ -52,7 +52,11 @@ func (r *Reader[In, Out]) Close() {
 func (r *Reader[In, Out]) running() (_ *process, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.child == nil || r.child.hasEnded() {
+	if r.child != nil && r.child.ctx.Err() != nil {
+		<-r.child.ended
+		r.child = nil
+	}
+	if r.child == nil {
 		r.child, err = start(r.ctx, r.name)
 	}
 	return r.child, err

@@ -16,10 +16,10 @@ var errOver = errors.New("the job is over")
 // process is a child as its parent sees it. Its exported methods are what the child calls.
 type process struct {
 	queue chan Job
+	// ctx ends when the child is to end or has hung up, and ended closes when it is gone.
+	ctx   context.Context
 	kill  context.CancelFunc
-	// killed closes when the child is to end or has hung up, and ended when it is gone.
-	killed <-chan struct{}
-	ended  chan struct{}
+	ended chan struct{}
 
 	mu     sync.Mutex
 	lastID int
@@ -46,9 +46,7 @@ func start(ctx context.Context, name string) (_ *process, err error) {
 		}
 	}
 	ctx, kill := context.WithCancel(ctx)
-	p := &process{
-		queue: make(chan Job), kill: kill, killed: ctx.Done(), ended: make(chan struct{}), jobs: map[int]mailbox{},
-	}
+	p := &process{queue: make(chan Job), ctx: ctx, kill: kill, ended: make(chan struct{}), jobs: map[int]mailbox{}}
 	child := exec.CommandContext(ctx, program)
 	child.Env = []string{childVariable + "=" + name}
 	in, inErr := child.StdinPipe()
@@ -85,16 +83,6 @@ func (w watchedPipe) Read(buf []byte) (int, error) {
 	return n, err
 }
 
-func (p *process) hasEnded() bool {
-	select {
-	case <-p.killed:
-		<-p.ended
-		return true
-	default:
-		return false
-	}
-}
-
 func (p *process) newJob() (int, mailbox) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -115,7 +103,7 @@ func (p *process) Next(_ bool, job *Job) error {
 	select {
 	case *job = <-p.queue:
 		return nil
-	case <-p.killed:
+	case <-p.ctx.Done():
 		return errOver
 	}
 }
@@ -136,7 +124,7 @@ func (p *process) Ask(request Request, reply *Reply) error {
 			return nil
 		case <-box.over:
 			return errOver
-		case <-p.killed:
+		case <-p.ctx.Done():
 			return errOver
 		}
 	}
