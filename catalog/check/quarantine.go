@@ -11,16 +11,10 @@ import (
 )
 
 // quarantine comes before the other checks of a table, which see the rows that are left.
-func (r *runner) quarantine(ctx context.Context, tables []*changedTable) error {
-	for _, t := range where(tables, func(t *changedTable) bool { return t.after != nil }) {
-		if err := r.quarantineIn(ctx, t); err != nil {
-			return err
-		}
+func (r *runner) quarantine(ctx context.Context, t *changedTable) error {
+	if t.after == nil {
+		return nil
 	}
-	return nil
-}
-
-func (r *runner) quarantineIn(ctx context.Context, t *changedTable) error {
 	defer t.close()
 	var checks []*policy.Check
 	var findings []finding

@@ -91,10 +91,10 @@ func (r *runner) attempt(ctx context.Context, w *catalog.Writer) error {
 	}
 	err = r.checkStatuses(ctx, changes, tables)
 	if err == nil && r.goesOn() {
-		err = r.quarantine(ctx, tables)
+		err = inTurn(ctx, tables, r.quarantine)
 	}
 	if err == nil && r.goesOn() {
-		err = r.checkTables(ctx, tables)
+		err = inTurn(ctx, tables, r.checkTable)
 	}
 	if err == nil && r.goesOn() {
 		err = r.checkOutside(ctx, tables)
@@ -131,16 +131,16 @@ func (r *runner) conclude() error {
 	return nil
 }
 
-// checkTables runs what Tarn can answer itself.
-func (r *runner) checkTables(ctx context.Context, tables []*changedTable) error {
+func inTurn(ctx context.Context, tables []*changedTable, stage func(context.Context, *changedTable) error) error {
 	for _, t := range tables {
-		if err := r.checkTable(ctx, t); err != nil {
+		if err := stage(ctx, t); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// checkTable runs what Tarn can answer itself.
 func (r *runner) checkTable(ctx context.Context, t *changedTable) error {
 	defer t.close()
 	for _, c := range t.checks {

@@ -98,7 +98,7 @@ func (s *Service) RunWhole(
 	if len(tables) == 0 {
 		return nil, nil
 	}
-	if err := r.checkTables(ctx, tables); err != nil {
+	if err := inTurn(ctx, tables, r.checkTable); err != nil {
 		return nil, err
 	}
 	if err := r.ask(ctx, reader.Commit, tables); err != nil {

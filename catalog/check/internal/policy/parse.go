@@ -18,8 +18,7 @@ import (
 )
 
 const (
-	// MaxBytes bounds the file.
-	MaxBytes   = 128 << 10
+	maxBytes   = 128 << 10
 	maxTimeout = time.Hour
 )
 
@@ -38,8 +37,8 @@ var (
 
 // Parse reports every mistake that it finds, each with its line.
 func Parse(text string) (*Policy, error) {
-	if len(text) > MaxBytes {
-		return nil, fmt.Errorf("it is larger than the limit of %d bytes", MaxBytes)
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("it is larger than the limit of %d bytes", maxBytes)
 	}
 	root, err := yamlfile.Parse(text)
 	if err != nil {
