@@ -5,6 +5,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/tarn-catalog/tarn/versioning"
@@ -35,6 +36,30 @@ type Hooks struct {
 	// SameQuery reports whether two versions of a view have one query.
 	SameQuery func(ctx context.Context, a, b *Entry) (bool, error)
 }
+
+// ErrErased marks the refusal to read a version of a table that was erased.
+var ErrErased = errors.New("was erased")
+
+// Collector is what the catalog must ask of its garbage collector.
+type Collector interface {
+	// CheckIdle refuses while files are being deleted.
+	CheckIdle(ctx context.Context) error
+	// CheckWhole refuses a table from outside the catalog if it has lost files to an earlier collection.
+	CheckWhole(ctx context.Context, entry *Entry) error
+	// CheckUnerased returns ErrErased for an erased version.
+	CheckUnerased(ctx context.Context, entry *Entry) error
+	// CheckNoneErased is CheckUnerased for all tables of a commit.
+	CheckNoneErased(ctx context.Context, commit versioning.CommitID) error
+	// NoteFolder tells of a folder that a table is about to get, and whether it holds files of others.
+	NoteFolder(ctx context.Context, id string, name Name, folder string, isShared bool) error
+	// NoteAdoption takes back a table that some branch has unregistered.
+	NoteAdoption(ctx context.Context, id string) error
+	// NoteCommit tells that this server has made a commit. Only the first call costs anything.
+	NoteCommit(ctx context.Context)
+}
+
+// Collector returns the catalog's garbage collector.
+func (c *Catalog) Collector() Collector { return c.hooks.Collector }
 
 // New returns the catalog that is kept in store. The hooks read the catalog in turn, so they may be filled in
 // afterwards, until it is first used.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -81,6 +82,29 @@ func (c *Catalog) DiffCommits(ctx context.Context, from, to versioning.CommitID)
 		return nil, err
 	}
 	return Diff(ctx, before, after)
+}
+
+// Changes returns the entries that the commit changes so far, by name.
+func (w *Writer) Changes(ctx context.Context) (changes []Change, err error) {
+	start := w.Start()
+	for _, key := range slices.Sorted(w.txn.Written()) {
+		if !strings.HasPrefix(key, entrySpace) && !strings.HasPrefix(key, namespaceSpace) {
+			continue
+		}
+		var change Change
+		change.From, err = start.entryAt(ctx, key)
+		if err == nil {
+			change.To, err = w.entryAt(ctx, key)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if !change.From.Equal(change.To) {
+			changes = append(changes, change)
+		}
+	}
+	SortChanges(changes)
+	return changes, nil
 }
 
 // Incoming is an entry that the source of a merge changed, and that the target has otherwise. A nil

@@ -7,6 +7,45 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
+// Gate holds every commit to the checks of its branch.
+type Gate interface {
+	// Guard makes a commit by calling transact, as often as it needs to. p is nil for a direct write.
+	Guard(
+		ctx context.Context, caller Caller, branch string, p *Publication, transact Transact,
+	) (*versioning.Commit, error)
+}
+
+// Transact runs a write. Unless inspect is nil, it ends each attempt, with a Writer that sees everything.
+type Transact func(ctx context.Context, inspect func(context.Context, *Writer) error) (*versioning.Commit, error)
+
+// Publication is a change that comes from other commits.
+type Publication struct {
+	// Source is the commit whose versions it brings, and SourceBranch the branch that named it, if any.
+	Source       *versioning.Commit
+	SourceBranch string
+	IsUndo       bool
+	// IsTrial runs the checks, and commits nothing.
+	IsTrial bool
+	// Override is an admin's reason to skip them.
+	Override string
+
+	// The gate fills in the rest. Run is nil if no check ran, and Changes are the gate's own.
+	Run     *CheckRun
+	Changes []Change
+	Notes   []string
+}
+
+// ProposalMeta is the key that marks the commits of Propose. It is a stored format.
+const ProposalMeta = "tarn.proposal"
+
+// QuarantineSuffix ends the name of the table that gets another's quarantined rows.
+const QuarantineSuffix = "_quarantine"
+
+// QuarantineProperty holds, on such a table, the UUID of that other.
+const QuarantineProperty = "tarn.quarantine-of"
+
+var errTrial = errors.New("trial")
+
 // Write runs fn and commits its changes to a branch, all or nothing. The commit is nil if there are
 // none. As with versioning.Store.Transact, fn may run more than once.
 func (c *Catalog) Write(
@@ -93,4 +132,11 @@ func (c *Catalog) write(
 		return transact(ctx, nil)
 	}
 	return permit.gate.Guard(ctx, caller, branch.Start(), p, transact)
+}
+
+// Propose stores what the Writer has so far as a commit that no ref has, for others to read by its id.
+func (c *Catalog) Propose(ctx context.Context, w *Writer) (*versioning.Commit, error) {
+	defer func(note versioning.Note) { w.txn.Note = note }(w.txn.Note)
+	w.Stamp(ProposalMeta, "true")
+	return c.store.Propose(ctx, w.txn)
 }

@@ -27,6 +27,9 @@ type Writer struct {
 // make the commit run again when they go stale.
 func (w *Writer) Start() *Reader { return newReader(w.txn.Start(), w.txn.State()) }
 
+// HoldsBranch reports whether other writers are waiting for this attempt to end.
+func (w *Writer) HoldsBranch() bool { return w.txn.HoldsBranch() }
+
 // Describe gives the commit a message and metadata, where the caller gave none.
 func (w *Writer) Describe(message string, meta map[string]string) {
 	if w.txn.Note.Message == "" {
@@ -37,6 +40,13 @@ func (w *Writer) Describe(message string, meta map[string]string) {
 		maps.Copy(merged, w.txn.Note.Meta)
 		w.txn.Note.Meta = merged
 	}
+}
+
+// Stamp sets a key of the commit's metadata, whatever the caller gave.
+func (w *Writer) Stamp(key, value string) {
+	meta := w.txn.Note.Meta
+	w.txn.Note.Meta = map[string]string{key: value}
+	w.Describe("", meta)
 }
 
 // AddParagraph appends to the commit's message, whoever has given that. It follows Describe.
@@ -199,4 +209,23 @@ func (w *Writer) noteCatalogRevision(ctx context.Context, old, entry *Entry) err
 	}
 	entry.CatalogRevision = w.Caller.CatalogRevision
 	return nil
+}
+
+// ReuseFiles lets a commit name existing files that its branch may not keep alive. Once it returns, no collection
+// deletes them before the commit lands or runs again, so check afterwards that they are still there.
+func (w *Writer) ReuseFiles(ctx context.Context) error {
+	if w.reusesFiles {
+		return nil
+	}
+	w.reusesFiles = true
+	w.txn.ReusesFiles()
+	return w.hooks.Collector.CheckIdle(ctx)
+}
+
+// ReuseForeignFiles is ReuseFiles for a table or view that is registered or imported, and does that check.
+func (w *Writer) ReuseForeignFiles(ctx context.Context, entry *Entry) error {
+	if err := w.ReuseFiles(ctx); err != nil {
+		return err
+	}
+	return w.hooks.Collector.CheckWhole(ctx, entry)
 }
