@@ -97,8 +97,8 @@ func (c Caller) MayReadEverything() bool {
 	return p == nil || p.scope(Read, everyRef).isEverything()
 }
 
-// CanSeeRef reports whether the caller may read any of a ref, and so know its name.
-func (c Caller) CanSeeRef(name string) bool {
+// canSeeRef reports whether the caller may read any of a ref, and so know its name.
+func (c Caller) canSeeRef(name string) bool {
 	p := c.restricted()
 	return p == nil || len(p.scope(Read, name)) > 0
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"iter"
 	"math/bits"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -27,9 +28,7 @@ func (r *Reader) Part(ctx context.Context, id, key string) (string, error) {
 func (r *Reader) Parts(ctx context.Context, id, prefix, from string) iter.Seq2[versioning.Item, error] {
 	return func(yield func(versioning.Item, error) bool) {
 		for item, err := range r.state.Scan(ctx, partKey(id, prefix), partKey(id, from)) {
-			if err == nil {
-				item.Key = item.Key[len(partKey(id, "")):]
-			}
+			item.Key = strings.TrimPrefix(item.Key, partKey(id, ""))
 			if !yield(item, err) {
 				return
 			}
@@ -43,9 +42,7 @@ func DiffParts(ctx context.Context, from, to *Reader, id, prefix string) iter.Se
 	from, to = cmp.Or(from, &Reader{}), cmp.Or(to, &Reader{})
 	return func(yield func(versioning.Change, error) bool) {
 		for change, err := range versioning.Diff(ctx, from.state, to.state, partKey(id, prefix)) {
-			if err == nil {
-				change.Key = change.Key[len(partKey(id, "")):]
-			}
+			change.Key = strings.TrimPrefix(change.Key, partKey(id, ""))
 			if !yield(change, err) {
 				return
 			}

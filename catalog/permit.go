@@ -128,14 +128,11 @@ func (p *Permit) checkUnprotected(verb string) error {
 
 // checkFlow refuses to point a ref at a version of which the caller could then read more than now.
 func (c *Catalog) checkFlow(ctx context.Context, caller Caller, from versioning.Version, ref string) error {
-	p := caller.restricted()
-	if p == nil {
-		return nil
-	}
-	seen, err := c.readScopeAt(ctx, caller, p, from)
-	if err != nil {
+	seen, err := c.readScopeAt(ctx, caller, from)
+	if err != nil || seen == nil {
 		return err
 	}
+	p := seen.principal
 	for _, pattern := range p.scope(Read, ref) {
 		if !seen.scope.covers(pattern) {
 			return Errorf(Forbidden, "%s may read the namespaces %s on %s, but not at %s, "+

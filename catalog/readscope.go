@@ -14,16 +14,15 @@ type readScope struct {
 	scope     scope
 }
 
-func (s *readScope) sees(kind Kind, name Name) bool {
+// CanRead reports whether the caller that the catalog was read for may know of an entry.
+func (l lookup) CanRead(kind Kind, name Name) bool {
+	s := l.visible
 	return s == nil || kind == Namespace && s.scope.leadsInto(name) || s.scope.covers(namespaceOf(kind, name))
 }
 
-// CanRead reports whether the caller that the catalog was read for may know of an entry.
-func (l lookup) CanRead(kind Kind, name Name) bool { return l.visible.sees(kind, name) }
-
 // CheckRead is CanRead as a refusal, which is the same whether or not the entry exists.
 func (l lookup) CheckRead(kind Kind, name Name) error {
-	if l.visible.sees(kind, name) {
+	if l.CanRead(kind, name) {
 		return nil
 	}
 	return errDenied(l.visible.principal, Read, kind, name, l.visible.revision)
@@ -53,13 +52,12 @@ func (r *Reader) SeenLike(a, b *Reader) *Reader {
 
 // Restrict returns the reader as the caller may see it, or refuses one who may see none of it.
 func (c *Catalog) Restrict(ctx context.Context, caller Caller, reader *Reader) (*Reader, error) {
-	p := caller.restricted()
-	if p == nil {
-		return reader, nil
-	}
-	seen, err := c.readScopeAt(ctx, caller, p, reader.Version)
+	seen, err := c.readScopeAt(ctx, caller, reader.Version)
 	if err != nil {
 		return nil, err
+	}
+	if seen == nil {
+		return reader, nil
 	}
 	restricted := reader.Whole()
 	restricted.visible = seen
@@ -72,9 +70,11 @@ func (c *Catalog) LocateCommit(ctx context.Context, caller Caller, commit *versi
 }
 
 // readScopeAt gives a commit the grants of each ref that has it in its own history.
-func (c *Catalog) readScopeAt(
-	ctx context.Context, caller Caller, p *Principal, version versioning.Version,
-) (*readScope, error) {
+func (c *Catalog) readScopeAt(ctx context.Context, caller Caller, version versioning.Version) (*readScope, error) {
+	p := caller.restricted()
+	if p == nil {
+		return nil, nil
+	}
 	s := &readScope{p, version.Commit.ID.Short(), p.scope(Read, everyRef)}
 	if version.Ref != nil {
 		s.revision, s.scope = version.Ref.Name, p.scope(Read, version.Ref.Name)

@@ -28,18 +28,16 @@ type Footprint struct {
 // With returns the footprint with more changes in it.
 func (f Footprint) With(changes []Change) Footprint {
 	f.Within, f.Namespaces = slices.Clone(f.Within), slices.Clone(f.Namespaces)
-	add := func(entry *Entry) {
-		switch {
-		case entry == nil:
-		case entry.Kind == Namespace:
-			f.Namespaces = append(f.Namespaces, entry.Name)
-		default:
-			f.Within = append(f.Within, entry.Name.Parent())
-		}
-	}
 	for _, change := range changes {
-		add(change.From)
-		add(change.To)
+		for _, entry := range []*Entry{change.From, change.To} {
+			switch {
+			case entry == nil:
+			case entry.Kind == Namespace:
+				f.Namespaces = append(f.Namespaces, entry.Name)
+			default:
+				f.Within = append(f.Within, entry.Name.Parent())
+			}
+		}
 	}
 	return Footprint{distinct(f.Within), distinct(f.Namespaces)}
 }

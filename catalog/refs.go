@@ -14,7 +14,7 @@ const refPage = 500
 func (c *Catalog) Ref(
 	ctx context.Context, caller Caller, kind versioning.RefKind, name string,
 ) (versioning.Ref, error) {
-	if !caller.CanSeeRef(name) {
+	if !caller.canSeeRef(name) {
 		return versioning.Ref{}, errHiddenRef(caller, name)
 	}
 	ref, err := c.store.Ref(ctx, name)
@@ -37,7 +37,7 @@ func (c *Catalog) Refs(
 			}
 			for _, ref := range refs {
 				after = ref.Name
-				if caller.CanSeeRef(ref.Name) && !yield(ref, nil) {
+				if caller.canSeeRef(ref.Name) && !yield(ref, nil) {
 					return
 				}
 			}
@@ -163,12 +163,12 @@ func (c *Catalog) RefLog(
 	ctx context.Context, caller Caller, query versioning.RefLogQuery,
 ) iter.Seq2[versioning.RefMove, error] {
 	return func(yield func(versioning.RefMove, error) bool) {
-		if query.Name != "" && !caller.CanSeeRef(query.Name) {
+		if query.Name != "" && !caller.canSeeRef(query.Name) {
 			yield(versioning.RefMove{}, errHiddenRef(caller, query.Name))
 			return
 		}
 		for move, err := range c.store.RefLog(ctx, query) {
-			if (err != nil || caller.CanSeeRef(move.Name)) && !yield(move, err) {
+			if (err != nil || caller.canSeeRef(move.Name)) && !yield(move, err) {
 				return
 			}
 		}

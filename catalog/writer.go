@@ -32,9 +32,7 @@ func (w *Writer) HoldsBranch() bool { return w.txn.HoldsBranch() }
 
 // Describe gives the commit a message and metadata, where the caller gave none.
 func (w *Writer) Describe(message string, meta map[string]string) {
-	if w.txn.Note.Message == "" {
-		w.txn.Note.Message = message
-	}
+	w.txn.Note.Message = cmp.Or(w.txn.Note.Message, message)
 	if len(meta) > 0 {
 		merged := maps.Clone(meta)
 		maps.Copy(merged, w.txn.Note.Meta)
