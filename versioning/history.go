@@ -102,8 +102,8 @@ type Version struct {
 
 // Resolve finds the commit that a revision names. A ref's name wins over an id's prefix.
 func (s *Store) Resolve(ctx context.Context, rev Revision) (version Version, err error) {
-	if rev.at.isSet {
-		version.Commit, err = s.resolveAt(ctx, rev, rev.at.resolve(s.Now()))
+	if rev.at != "" {
+		version.Commit, err = s.resolveAt(ctx, rev)
 	} else {
 		version, err = s.resolveName(ctx, rev.Start())
 	}
@@ -143,7 +143,8 @@ func (s *Store) resolveName(ctx context.Context, name string) (Version, error) {
 	return Version{Commit: commit}, err
 }
 
-func (s *Store) resolveAt(ctx context.Context, rev Revision, at time.Time) (*Commit, error) {
+func (s *Store) resolveAt(ctx context.Context, rev Revision) (*Commit, error) {
+	at, _ := rev.Time(s.Now())
 	moves, err := s.db.RefMoves(ctx,
 		postgres.RefLogQuery{Key: refKey(rev.Start()), At: at, Version: math.MaxInt64, Limit: 1})
 	if err != nil {

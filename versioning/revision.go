@@ -18,16 +18,9 @@ const (
 // of ~N. The zero Revision is the default branch.
 type Revision struct {
 	name string
-	at   moment
+	at   string // what ParseTime accepts, or empty
 	back uint64
 	text string
-}
-
-// moment is a time, or a distance before the time at which it is resolved.
-type moment struct {
-	isSet, isRelative bool
-	time              time.Time
-	ago               time.Duration
 }
 
 var (
@@ -46,7 +39,7 @@ func (r *Revision) UnmarshalText(text []byte) (err error) {
 }
 
 // ParseRevision parses a revision without looking it up.
-func ParseRevision(text string) (rev Revision, err error) {
+func ParseRevision(text string) (Revision, error) {
 	if len(text) > maxRevisionBytes {
 		return Revision{}, fmt.Errorf("%w revision: %d bytes, and the limit is %d",
 			ErrInvalid, len(text), maxRevisionBytes)
@@ -56,10 +49,10 @@ func ParseRevision(text string) (rev Revision, err error) {
 		return Revision{}, fmt.Errorf("%w revision %q: expected a branch, a tag, a commit id, REV~N or REF@{TIME}",
 			ErrInvalid, text)
 	}
-	rev = Revision{name: text[:parts[3]], text: text}
+	rev := Revision{name: text[:parts[3]], text: text}
 	if parts[4] >= 0 {
-		rev.at, err = parseMoment(text[parts[4]:parts[5]])
-		if err != nil {
+		rev.at = text[parts[4]:parts[5]]
+		if _, err := ParseTime(rev.at, time.Time{}); err != nil {
 			return Revision{}, err
 		}
 	}
@@ -82,34 +75,22 @@ func (r Revision) Start() string { return cmp.Or(r.name, DefaultBranch) }
 // ParseTime reads a time as revisions spell it: 2026-03-01, 2026-03-01 14:30[:05], RFC 3339, or a
 // distance before now such as "2 hours ago" or "90m". Without an offset it is UTC.
 func ParseTime(text string, now time.Time) (time.Time, error) {
-	at, err := parseMoment(text)
-	return at.resolve(now), err
-}
-
-func parseMoment(text string) (moment, error) {
 	text = strings.TrimSpace(text)
 	if parts := agoPattern.FindStringSubmatch(strings.ToLower(text)); parts != nil {
 		count, _ := strconv.Atoi(parts[1]) // the pattern admits four digits at most
-		return moment{isSet: true, isRelative: true, ago: time.Duration(count) * agoUnits[parts[2][0]]}, nil
+		return now.Add(-time.Duration(count) * agoUnits[parts[2][0]]), nil
 	}
 	// Clients that lower-case names send a t and a z.
 	normal := strings.Replace(strings.TrimSuffix(strings.ToUpper(text), " UTC"), "T", " ", 1)
 	for _, clock := range []string{"", " 15:04", " 15:04:05"} {
 		for _, zone := range []string{"", "Z07:00", " Z07:00", "Z0700", " Z0700"} {
 			if at, err := time.Parse(time.DateOnly+clock+zone, normal); err == nil {
-				return moment{isSet: true, time: at}, nil
+				return at, nil
 			}
 		}
 	}
-	return moment{}, fmt.Errorf("%w time %q: write it like 2026-03-01, 2026-03-01T14:30:00Z or \"2 hours ago\"",
+	return time.Time{}, fmt.Errorf("%w time %q: write it like 2026-03-01, 2026-03-01T14:30:00Z or \"2 hours ago\"",
 		ErrInvalid, text)
-}
-
-func (m moment) resolve(now time.Time) time.Time {
-	if m.isRelative {
-		return now.Add(-m.ago)
-	}
-	return m.time
 }
 
 // validateRefName applies the rules for a new ref. Beyond its characters, they keep a name from
@@ -143,5 +124,9 @@ func isHex(text string) bool { return strings.Trim(text, "0123456789abcdefABCDEF
 
 // Time returns the time in a revision of the form REF@{TIME}, and false for any other.
 func (r Revision) Time(now time.Time) (time.Time, bool) {
-	return r.at.resolve(now), r.at.isSet && r.back == 0
+	if r.at == "" {
+		return time.Time{}, false
+	}
+	at, _ := ParseTime(r.at, now) // ParseRevision has checked it
+	return at, r.back == 0
 }
