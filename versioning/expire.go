@@ -64,16 +64,13 @@ func (s *Store) Commits(ctx context.Context) iter.Seq2[Expiry, error] {
 
 // Expire makes commits expire. They stay in the log.
 func (s *Store) Expire(ctx context.Context, ids []CommitID) error {
-	return s.setExpiry(ctx, ids, new(s.Now()))
+	now := s.Now()
+	return inStatements(ids, func(keys [][]byte) error { return s.db.SetExpiry(ctx, keys, &now) })
 }
 
 // Reprieve takes Expire back, for commits that have lost nothing yet.
 func (s *Store) Reprieve(ctx context.Context, ids []CommitID) error {
-	return s.setExpiry(ctx, ids, nil)
-}
-
-func (s *Store) setExpiry(ctx context.Context, ids []CommitID, at *time.Time) error {
-	return inStatements(ids, func(keys [][]byte) error { return s.db.SetExpiry(ctx, keys, at) })
+	return inStatements(ids, func(keys [][]byte) error { return s.db.SetExpiry(ctx, keys, nil) })
 }
 
 func inStatements[Hash ~[20]byte](hashes []Hash, run func([][]byte) error) error {
