@@ -57,9 +57,6 @@ func (a *attempt) put(ctx context.Context, it *item) error {
 			return err
 		case choice != nil && choice.Source:
 			err = a.makeRoom(ctx, it, kind)
-		case choice != nil && it.Target == nil:
-			it.result, it.isTaken = nil, true
-			return nil
 		case choice != nil && it.result != it.Target:
 			it.result, it.isTaken, err = it.Target, true, nil
 		case kind == catalog.NoSuchNamespace:
@@ -83,18 +80,11 @@ func (a *attempt) reportTakenName(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
-	if other := a.itemOf(holder); other == nil || other.conflict == "" || !other.hasName(it.result.Name) {
+	other := a.itemOf[holder.Identity()]
+	if other == nil || other.conflict == "" || !other.hasName(it.result.Name) {
 		it.conflictf("%s has another %s with this name", a.branch, holder.Kind)
 	}
 	return nil
-}
-
-func (a *attempt) itemOf(entry *catalog.Entry) *item {
-	index := slices.IndexFunc(a.items, func(it *item) bool { return it.entry().Identity() == entry.Identity() })
-	if index < 0 {
-		return nil
-	}
-	return a.items[index]
 }
 
 // makeRoom clears what blocks an item that the user takes from the source.
@@ -107,7 +97,7 @@ func (a *attempt) makeRoom(ctx context.Context, it *item, obstacle catalog.Error
 	if err != nil {
 		return err
 	}
-	other := a.itemOf(holder)
+	other := a.itemOf[holder.Identity()]
 	if other != nil && other.changesTarget() {
 		it.conflictf("%s would get this name too", other.entry().Name)
 		return nil

@@ -25,8 +25,10 @@ type attempt struct {
 
 	origin origin
 	// seen is the origin as the caller may read it. The origin itself is whole, so that no change is missed.
-	seen    []*catalog.Reader
-	items   []*item
+	seen  []*catalog.Reader
+	items []*item
+	// itemOf has the same items by their entries' identities.
+	itemOf  map[string]*item
 	changes []catalog.Change
 	notes   []string
 
@@ -98,6 +100,11 @@ func (a *attempt) note(text string, args ...any) {
 	a.notes = append(a.notes, fmt.Sprintf(text, args...))
 }
 
+func (a *attempt) include(it *item) {
+	a.items = append(a.items, it)
+	a.itemOf[it.entry().Identity()] = it
+}
+
 func (a *attempt) setOrigin(from origin) {
 	a.origin, a.seen = from, append([]*catalog.Reader{from.source}, from.bases...)
 	a.origin.source, a.origin.bases = from.source.Whole(), nil
@@ -131,7 +138,7 @@ func (a *attempt) bring(ctx context.Context, from origin) error {
 		return err
 	}
 	for _, in := range incoming {
-		a.items = append(a.items, &item{Incoming: in})
+		a.include(&item{Incoming: in})
 	}
 	if err := a.checkRights(); err != nil {
 		return err

@@ -156,7 +156,7 @@ func (a *attempt) explainNothingNew(ctx context.Context, from versioning.Revisio
 			return err
 		}
 		revert := reverts[commit.ID.String()]
-		if commit.Squashed == source.ID || len(commit.Parents) > 1 && commit.Parents[1] == source.ID {
+		if merged, _ := commit.Merged(); merged == source.ID {
 			if revert != nil {
 				a.note("That merge was undone by %[1]s. To bring its changes back, run `tarn revert %[1]s --on %[2]s`.",
 					revert.ID.Short(), a.branch)

@@ -10,8 +10,8 @@ import (
 
 // inferTakes stands in for the records of the source's merges from before takes were recorded. Where such a
 // merge has one side's version although the other side had changed the entry, that counts as a take.
-func (a *attempt) inferTakes(ctx context.Context, items map[string]*item) (records []catalog.SetAside, err error) {
-	if a.origin.mode != format.Merge || len(items) == 0 {
+func (a *attempt) inferTakes(ctx context.Context) (records []catalog.SetAside, err error) {
+	if a.origin.mode != format.Merge || len(a.items) == 0 {
 		return nil, nil
 	}
 	since, err := a.origin.source.TakesRecordedSince(ctx)
@@ -26,7 +26,7 @@ func (a *attempt) inferTakes(ctx context.Context, items map[string]*item) (recor
 		if since != nil && merge.Time.After(*since) {
 			continue
 		}
-		inferred, err := a.takesIn(ctx, merge, items)
+		inferred, err := a.takesIn(ctx, merge)
 		if err != nil && !isGoneForGood(err) {
 			return nil, err
 		}
@@ -35,9 +35,7 @@ func (a *attempt) inferTakes(ctx context.Context, items map[string]*item) (recor
 	return records, nil
 }
 
-func (a *attempt) takesIn(
-	ctx context.Context, merge *versioning.Commit, items map[string]*item,
-) ([]catalog.SetAside, error) {
+func (a *attempt) takesIn(ctx context.Context, merge *versioning.Commit) ([]catalog.SetAside, error) {
 	result, err := a.catalog.ReadCommit(ctx, merge.ID)
 	if err != nil {
 		return nil, err
@@ -60,29 +58,23 @@ func (a *attempt) takesIn(
 		return nil, err
 	}
 	var records []catalog.SetAside
-	infer := func(entry *catalog.Entry, how catalog.SetAsideHow, kept, lost format.Version) error {
-		isTake, err := a.looksTaken(ctx, entry, merge, kept, lost)
-		if isTake {
-			where := "the way to " + a.origin.name + ", in the merge " + merge.ID.Short() + ","
-			records = append(records, newSetAside(entry, how, where, kept.Reader.Commit, lost.Reader.Commit))
-		}
-		if isGoneForGood(err) {
-			return nil
-		}
-		return err
-	}
+	where := "the way to " + a.origin.name + ", in the merge " + merge.ID.Short() + ","
 	for _, change := range changes {
 		entry := change.Entry()
-		if items[entry.Identity()] == nil {
+		if a.itemOf[entry.Identity()] == nil {
 			continue
 		}
-		ours := format.Version{Reader: target, Entry: change.From}
-		theirs := format.Version{Reader: source, Entry: change.To}
-		if err := infer(entry, catalog.TookTarget, ours, theirs); err != nil {
-			return nil, err
-		}
-		if err := infer(entry, catalog.TookSource, theirs, ours); err != nil {
-			return nil, err
+		kept := format.Version{Reader: target, Entry: change.From}
+		lost := format.Version{Reader: source, Entry: change.To}
+		for _, how := range []catalog.SetAsideHow{catalog.TookTarget, catalog.TookSource} {
+			isTake, err := a.looksTaken(ctx, entry, merge, kept, lost)
+			if err != nil && !isGoneForGood(err) {
+				return nil, err
+			}
+			if isTake {
+				records = append(records, newSetAside(entry, how, where, kept.Reader.Commit, lost.Reader.Commit))
+			}
+			kept, lost = lost, kept // for a take of the other side
 		}
 	}
 	return records, nil

@@ -20,15 +20,11 @@ func (a *attempt) findSetAside(ctx context.Context) (err error) {
 	if err != nil || a.origin.isUndo() {
 		return err
 	}
-	items := map[string]*item{}
-	for _, it := range a.items {
-		items[it.entry().Identity()] = it
-	}
-	unrecorded, err := a.inferTakes(ctx, items)
+	unrecorded, err := a.inferTakes(ctx)
 	for _, record := range slices.Concat(a.incomingSetAside, unrecorded) {
 		// To pick an undo is to ask for it on this branch.
 		isAskedFor := a.origin.mode == format.CherryPick && record.How == catalog.UndidMerge
-		if it := items[record.Entry]; it != nil && !isAskedFor {
+		if it := a.itemOf[record.Entry]; it != nil && !isAskedFor {
 			it.setAside = append(it.setAside, record)
 		}
 	}

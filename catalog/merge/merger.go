@@ -146,18 +146,17 @@ func (m *Merger) Apply(
 	run := func(ctx context.Context, w *catalog.Writer) error {
 		start := w.Start()
 		last = &attempt{Merger: m, options: options, work: work, writer: w, start: start, branch: start.Ref.Name}
+		last.itemOf = map[string]*item{}
 		if !expectedHead.IsZero() {
 			if err := w.RequireHead(expectedHead); err != nil {
 				return err
 			}
 		}
-		if err := plan.carryOut(ctx, last); err != nil {
-			return err
-		}
-		if options.DryRun {
+		err := plan.carryOut(ctx, last)
+		if err == nil && options.DryRun {
 			return errDryRun
 		}
-		return nil
+		return err
 	}
 	commit, err := m.catalog.Publish(ctx, caller, options.Branch, &p, run)
 	if err != nil && !errors.Is(err, errDryRun) {

@@ -123,7 +123,7 @@ func (a *attempt) chooseTable(ctx context.Context, name catalog.Name) (found boo
 func (a *attempt) restore(now, then *catalog.Entry) {
 	if !now.Equal(then) {
 		incoming := catalog.Incoming{Source: then, Target: now}
-		a.items = append(a.items, &item{Incoming: incoming, take: &Take{Source: true}})
+		a.include(&item{Incoming: incoming, take: &Take{Source: true}})
 	}
 }
 

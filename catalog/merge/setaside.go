@@ -45,15 +45,13 @@ func newSetAside(
 // recordSetAside brings the branch's records up to date with what the items became.
 func (a *attempt) recordSetAside(ctx context.Context) error {
 	if a.origin.isRestore() {
-		return a.recordUndo(ctx, a.start.Commit)
-	}
-	isRefused, isChanged := map[string]bool{}, map[string]bool{}
-	for _, it := range a.items {
-		identity := it.entry().Identity()
-		isRefused[identity], isChanged[identity] = it.keepsTarget(), it.changesTarget()
+		return a.recordUndo(ctx, a.start)
 	}
 	for _, record := range a.incomingSetAside {
-		if !isRefused[record.Entry] && (a.origin.mode == format.Merge || isChanged[record.Entry]) {
+		it := a.itemOf[record.Entry]
+		isRefused := it != nil && it.keepsTarget()
+		isChanged := it != nil && it.changesTarget()
+		if !isRefused && (a.origin.mode == format.Merge || isChanged) {
 			a.writer.PutSetAside(record)
 		}
 	}
@@ -69,7 +67,7 @@ func (a *attempt) recordSetAside(ctx context.Context) error {
 		}
 	}
 	if a.origin.isUndo() {
-		return a.recordUndo(ctx, a.origin.bases[0].Commit)
+		return a.recordUndo(ctx, a.origin.bases[0])
 	}
 	return nil
 }
@@ -126,8 +124,8 @@ func (a *attempt) reportDiscard(ctx context.Context, side string, lost, kept for
 
 // recordUndo is for a revert or restore of what led up to last. Undoing a merge leaves the merged commits in the
 // branch's history, as a take does.
-func (a *attempt) recordUndo(ctx context.Context, last *versioning.Commit) error {
-	merge, err := a.catalog.LastMerge(ctx, last)
+func (a *attempt) recordUndo(ctx context.Context, last *catalog.Reader) error {
+	merge, err := a.catalog.LastMerge(ctx, last.Commit)
 	staysMerged := true
 	if err == nil && merge != nil {
 		staysMerged, err = a.isAncestor(ctx, merge, a.origin.source.Commit)
@@ -139,7 +137,7 @@ func (a *attempt) recordUndo(ctx context.Context, last *versioning.Commit) error
 		if !it.changesTarget() {
 			continue
 		}
-		if err := a.forgetRegained(ctx, it); err != nil {
+		if err := a.forgetRegained(ctx, it, last); err != nil {
 			return err
 		}
 		if !staysMerged {
@@ -150,11 +148,7 @@ func (a *attempt) recordUndo(ctx context.Context, last *versioning.Commit) error
 }
 
 // forgetRegained removes the records of work that an undo brings back.
-func (a *attempt) forgetRegained(ctx context.Context, it *item) error {
-	undone := a.start
-	if !a.origin.isRestore() {
-		undone = a.origin.bases[0]
-	}
+func (a *attempt) forgetRegained(ctx context.Context, it *item, undone *catalog.Reader) error {
 	records, err := undone.SetAside(ctx, it.entry().Identity())
 	if err != nil {
 		return err

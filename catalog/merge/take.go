@@ -50,26 +50,20 @@ func (a *attempt) assignTakes(ctx context.Context) error {
 
 // explainUnused refuses a misspelt name, and notes a name that the source did not touch.
 func (a *attempt) explainUnused(ctx context.Context, take Take) error {
-	found, err := hasEntry(ctx, a.origin.source, take.Name)
-	if !found && err == nil {
-		found, err = hasEntry(ctx, a.start, take.Name)
+	for _, side := range []*catalog.Reader{a.origin.source, a.start} {
+		entry, err := side.Find(ctx, take.Name)
+		if entry == nil && err == nil {
+			entry, err = side.FindNamespace(ctx, take.Name)
+		}
+		if err != nil {
+			return err
+		}
+		if entry != nil {
+			a.note("Taking %s had no effect: %s brings no change to it.", take.Name, a.origin.name)
+			return nil
+		}
 	}
-	if err != nil {
-		return err
-	}
-	if !found {
-		return catalog.Invalidf("cannot take %s: neither side has a table, view or namespace of that name", take.Name)
-	}
-	a.note("Taking %s had no effect: %s brings no change to it.", take.Name, a.origin.name)
-	return nil
-}
-
-func hasEntry(ctx context.Context, reader *catalog.Reader, name catalog.Name) (bool, error) {
-	entry, err := reader.Find(ctx, name)
-	if entry == nil && err == nil {
-		entry, err = reader.FindNamespace(ctx, name)
-	}
-	return entry != nil, err
+	return catalog.Invalidf("cannot take %s: neither side has a table, view or namespace of that name", take.Name)
 }
 
 // choice returns the user's choice for the item when it conflicts, or nil.
