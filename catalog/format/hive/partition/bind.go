@@ -2,7 +2,7 @@ package partition
 
 import "strings"
 
-// binder turns syntax into a predicate over typed columns.
+// binder gives a parsed predicate its tests, by the types of its columns.
 type binder struct {
 	resolve  func(name token) (target, *failure)
 	compiler compiler
@@ -17,89 +17,81 @@ type target struct {
 
 // compile returns nil for a blank filter.
 func compile(filter string, resolve func(name token) (target, *failure)) (*predicate, error) {
-	tree, err := parse(filter)
-	if tree == nil {
+	root, err := parse(filter)
+	if root == nil {
 		return nil, err
 	}
-	root, failure := (&binder{resolve: resolve}).bind(tree)
-	if failure != nil {
+	if failure := (&binder{resolve: resolve}).bind(root); failure != nil {
 		return nil, failure.in(filter)
 	}
 	return root, nil
 }
 
-func (b *binder) bind(tree *syntax) (*predicate, *failure) {
-	if tree.op != and && tree.op != or {
-		column, failure := b.resolve(tree.column)
-		if failure != nil {
-			return nil, failure
-		}
-		p, failure := b.bindTest(tree, column)
-		if failure != nil {
-			return nil, failure
-		}
-		p.column = column.index
-		return p, nil
+func (b *binder) bind(p *predicate) *failure {
+	if p.op != and && p.op != or {
+		return b.bindTest(p)
 	}
-	group := &predicate{op: tree.op}
-	for _, operand := range gatherLists(tree) {
-		p, failure := b.bind(operand)
-		if failure != nil {
-			return nil, failure
+	p.operands = gatherLists(p)
+	for _, operand := range p.operands {
+		if failure := b.bind(operand); failure != nil {
+			return failure
 		}
-		group.operands = append(group.operands, p)
 	}
-	return group, nil
+	return nil
 }
 
 // gatherLists makes one IN of a column's = under OR, and one NOT IN of its != under AND, so that a
 // chain of thousands costs one lookup for each partition.
-func gatherLists(group *syntax) (operands []*syntax) {
-	lists := map[string]*syntax{}
+func gatherLists(group *predicate) (operands []*predicate) {
+	lists := map[string]*predicate{}
 	for _, operand := range group.operands {
 		if operand.op == membership(group.op == and) {
-			if list := lists[operand.column.text]; list != nil {
+			if list := lists[operand.name.text]; list != nil {
 				list.literals = append(list.literals, operand.literals...)
 				continue
 			}
-			lists[operand.column.text] = operand
+			lists[operand.name.text] = operand
 		}
 		operands = append(operands, operand)
 	}
 	return operands
 }
 
-func (b *binder) bindTest(tree *syntax, column target) (*predicate, *failure) {
-	k, first := kindOf(column.Type), tree.literals[0]
-	if k == unorderedKind || tree.op == like && !k.isText() {
-		test := "a comparison"
-		if tree.op == like {
-			test = string(like)
-		}
-		return nil, failAt(tree.column.at, "%s does not apply to %s, which has the type %s",
-			test, column.Name, column.Type)
+func (b *binder) bindTest(p *predicate) *failure {
+	column, failure := b.resolve(p.name)
+	if failure != nil {
+		return failure
 	}
-	values := make([]cell, len(tree.literals))
-	for i, literal := range tree.literals {
+	p.column = column.index
+	k, first := kindOf(column.Type), p.literals[0]
+	switch {
+	case p.op == like && !k.isText():
+		return failAt(p.name.at, "LIKE does not apply to %s, which has the type %s", column.Name, column.Type)
+	case k == unorderedKind:
+		return failAt(p.name.at, "a comparison does not apply to %s, which has the type %s", column.Name, column.Type)
+	}
+	values := make([]cell, len(p.literals))
+	for i, literal := range p.literals {
 		values[i] = k.cell(literal.text)
-		namesDefault := (tree.op == in || tree.op == notIn) && literal.class == stringToken && literal.text == Null
+		namesDefault := (p.op == in || p.op == notIn) && literal.class == stringToken && literal.text == Null
 		if !namesDefault && (!values[i].ranked || !column.takes(k, literal)) {
-			return nil, failAt(literal.at, "the %s %s does not fit %s, which has the type %s",
+			return failAt(literal.at, "the %s %s does not fit %s, which has the type %s",
 				literalNames[literal.class], literal, column.Name, column.Type)
 		}
 	}
-	switch tree.op {
+	switch p.op {
 	case in, notIn:
-		return oneOf(k, values, tree.op == notIn), nil
+		p.testOneOf(k, values)
 	case like:
 		readings, err := b.compiler.like(first.text)
 		if err != nil {
-			return nil, failAt(first.at, "in the pattern %s, %v", first, err)
+			return failAt(first.at, "in the pattern %s, %v", first, err)
 		}
-		return resembling(k, readings), nil
+		p.testLike(k, readings)
 	default:
-		return compared(k, tree.op, values[0].rank), nil
+		p.testOrder(k, values[0].rank)
 	}
+	return nil
 }
 
 var literalNames = map[tokenClass]string{

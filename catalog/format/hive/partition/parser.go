@@ -26,15 +26,6 @@ const (
 	atLeast operator = ">="
 )
 
-// syntax is AND or OR over its operands, or else a test of one column against literals.
-type syntax struct {
-	op       operator
-	operands []*syntax
-	height   int
-	column   token
-	literals []token
-}
-
 type parser struct {
 	lexer
 	depth, literals int
@@ -45,7 +36,7 @@ type parser struct {
 //	filter      = conjunction {OR conjunction}
 //	conjunction = term {AND term}
 //	term        = "(" filter ")" | condition
-func parse(text string) (*syntax, error) {
+func parse(text string) (*predicate, error) {
 	if len(text) > maxFilterBytes {
 		return nil, invalid("invalid filter: %d bytes, and the limit is %d", len(text), maxFilterBytes)
 	}
@@ -75,23 +66,18 @@ func parse(text string) (*syntax, error) {
 	return nil, furthest.in(text)
 }
 
-func (p *parser) filter() *syntax {
-	tree := p.conjunction()
-	for p.accept("OR") {
-		tree = p.join(or, tree, p.conjunction())
+func (p *parser) filter() *predicate      { return p.chain(or, p.conjunction) }
+func (p *parser) conjunction() *predicate { return p.chain(and, p.term) }
+
+func (p *parser) chain(op operator, operand func() *predicate) *predicate {
+	tree := operand()
+	for p.accept(string(op)) {
+		tree = p.join(op, tree, operand())
 	}
 	return tree
 }
 
-func (p *parser) conjunction() *syntax {
-	tree := p.term()
-	for p.accept("AND") {
-		tree = p.join(and, tree, p.term())
-	}
-	return tree
-}
-
-func (p *parser) term() *syntax {
+func (p *parser) term() *predicate {
 	if p.atWrappedColumn() || !p.accept("(") {
 		return p.condition()
 	}
@@ -121,7 +107,7 @@ func (p *parser) atWrappedColumn() bool {
 }
 
 // join keeps a chain of one operator flat, however it was nested. A nil side is left out.
-func (p *parser) join(op operator, a, b *syntax) *syntax {
+func (p *parser) join(op operator, a, b *predicate) *predicate {
 	if a == nil {
 		return b
 	}
@@ -129,7 +115,7 @@ func (p *parser) join(op operator, a, b *syntax) *syntax {
 		a, b = b, a
 	}
 	if a.op != op {
-		a = &syntax{op: op, operands: []*syntax{a}, height: a.height + 1}
+		a = &predicate{op: op, operands: []*predicate{a}, height: a.height + 1}
 	}
 	if b.op == op {
 		a.operands, a.height = append(a.operands, b.operands...), max(a.height, b.height)
@@ -155,8 +141,8 @@ func (t token) canName() bool {
 
 func (t token) isLiteral() bool { return t.class >= stringToken }
 
-func leaf(op operator, column token, literals ...token) *syntax {
-	return &syntax{op: op, column: column, literals: literals}
+func leaf(op operator, column token, literals ...token) *predicate {
+	return &predicate{op: op, name: column, literals: literals}
 }
 
 // condition reads one of these, where a column or the first struct may be in parentheses:
@@ -167,7 +153,7 @@ func leaf(op operator, column token, literals ...token) *syntax {
 //	column [NOT] BETWEEN literal AND literal
 //	column [NOT] IN (literal, …)
 //	STRUCT(column, …) [NOT] IN ([CONST] STRUCT(literal, …), …)
-func (p *parser) condition() *syntax {
+func (p *parser) condition() *predicate {
 	wrapped := p.accept("(")
 	if p.accept("STRUCT", "(") {
 		return p.structIn(wrapped)
@@ -198,7 +184,7 @@ func (p *parser) condition() *syntax {
 	default:
 		p.fail(found.at, "expected a comparison, LIKE, BETWEEN or IN, found %s", found)
 	}
-	return &syntax{}
+	return &predicate{}
 }
 
 func membership(negated bool) operator {
@@ -208,7 +194,7 @@ func membership(negated bool) operator {
 	return in
 }
 
-func (p *parser) between(column token, negated bool) *syntax {
+func (p *parser) between(column token, negated bool) *predicate {
 	low := p.literal()
 	p.expect("AND")
 	high := p.literal()
@@ -218,7 +204,7 @@ func (p *parser) between(column token, negated bool) *syntax {
 	return p.join(and, leaf(atLeast, column, low), leaf(atMost, column, high))
 }
 
-func (p *parser) structIn(wrapped bool) *syntax {
+func (p *parser) structIn(wrapped bool) *predicate {
 	columns := p.list(func() token { return p.asColumn(p.next()) })
 	if wrapped {
 		p.expect(")")
@@ -229,7 +215,7 @@ func (p *parser) structIn(wrapped bool) *syntax {
 	}
 	p.expect("IN")
 	p.expect("(")
-	var rows *syntax
+	var rows *predicate
 	for more := true; more; more = p.accept(",") {
 		p.accept("CONST")
 		p.expect("STRUCT")
@@ -238,9 +224,9 @@ func (p *parser) structIn(wrapped bool) *syntax {
 		if len(literals) != len(columns) {
 			p.fail(literals[0].at, "the number of values, %d, is not the number of columns, %d",
 				len(literals), len(columns))
-			return &syntax{}
+			return &predicate{}
 		}
-		var row *syntax
+		var row *predicate
 		for i, column := range columns {
 			row = p.join(inRow, row, leaf(membership(negated), column, literals[i]))
 		}

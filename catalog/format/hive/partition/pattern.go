@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -22,10 +23,7 @@ var wideClass = regexp.MustCompile(`\\[pP]|-(?:\\x\{|[^[:ascii:]])`)
 // Pattern compiles a pattern for the names of databases, tables or functions. It is a list of regular
 // expressions between |, in which * stands for any text and case is ignored. A blank one matches all.
 func Pattern(text string) (func(name string) bool, error) {
-	text = strings.TrimSpace(text)
-	if text == "" {
-		text = "*"
-	}
+	text = cmp.Or(strings.TrimSpace(text), "*")
 	var c compiler
 	var alternatives []func(string) bool
 	for alternative := range strings.SplitSeq(text, "|") {

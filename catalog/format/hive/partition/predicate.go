@@ -1,6 +1,9 @@
 package partition
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // cell is one value of a partition, or one field of a table.
 type cell struct {
@@ -13,11 +16,15 @@ func (k kind) cell(text string) cell {
 	return cell{text: text, rank: rank, present: true, ranked: ranked}
 }
 
-// predicate is AND or OR over its operands, or else a test of one column.
+// predicate is AND or OR over its operands, or else a test of one column against literals.
 type predicate struct {
 	op       operator
 	operands []*predicate
+	height   int
+	name     token
+	literals []token
 
+	// The parser leaves these to the binder, which knows the columns.
 	column int
 	test   func(cell) bool
 	span   []Range  // holds the key component of every value that passes the test
@@ -45,10 +52,9 @@ func (p *predicate) eachTest(visit func(*predicate)) {
 	}
 }
 
-// oneOf tests for values that have a rank, and for the default partition. Outside text columns that
+// testOneOf tests for values that have a rank, and for the default partition. Outside text columns that
 // one is NULL: it equals only its own name, and is not unequal to anything.
-func oneOf(k kind, values []cell, negated bool) *predicate {
-	p := &predicate{}
+func (p *predicate) testOneOf(k kind, values []cell) {
 	ranks, namesDefault := map[string]bool{}, false
 	for _, value := range values {
 		if value.ranked {
@@ -60,40 +66,37 @@ func oneOf(k kind, values []cell, negated bool) *predicate {
 		}
 		p.equals = append(p.equals, value.text)
 	}
-	if negated {
-		return &predicate{span: everything(), test: func(c cell) bool {
-			if c.ranked {
-				return !ranks[c.rank]
-			}
-			return c.present && len(ranks) == 0 && c.text != Null
-		}}
+	if p.op == in {
+		p.span = union(p.span)
+		p.test = func(c cell) bool { return c.ranked && ranks[c.rank] || namesDefault && c.text == Null }
+		return
 	}
-	p.span = union(p.span)
-	p.test = func(c cell) bool { return c.ranked && ranks[c.rank] || namesDefault && c.text == Null }
-	return p
+	p.span, p.equals = everything(), nil
+	p.test = func(c cell) bool {
+		if c.ranked {
+			return !ranks[c.rank]
+		}
+		return c.present && len(ranks) == 0 && c.text != Null
+	}
 }
 
-func compared(k kind, op operator, rank string) *predicate {
-	below, inclusive := op == less || op == atMost, op == atMost || op == atLeast
-	return &predicate{span: k.spanBeside(rank, below, inclusive), test: func(c cell) bool {
+func (p *predicate) testOrder(k kind, rank string) {
+	below, inclusive := p.op == less || p.op == atMost, p.op == atMost || p.op == atLeast
+	p.span = k.spanBeside(rank, below, inclusive)
+	p.test = func(c cell) bool {
 		order := strings.Compare(c.rank, rank)
 		return c.ranked && (order == 0 && inclusive || order != 0 && order < 0 == below)
-	}}
+	}
 }
 
-// resembling tests a char value both with its padding and without.
-func resembling(k kind, readings []reading) *predicate {
-	p := &predicate{test: func(c cell) bool {
-		for _, r := range readings {
-			if c.present && (r.matches(c.text) || k == charKind && r.matches(c.rank)) {
-				return true
-			}
-		}
-		return false
-	}}
+// testLike tests a char value both with its padding and without.
+func (p *predicate) testLike(k kind, readings []reading) {
 	for _, r := range readings {
 		p.span = append(p.span, startingWith(textTag+r.prefix))
 	}
 	p.span = union(p.span)
-	return p
+	p.test = func(c cell) bool {
+		matches := func(r reading) bool { return r.matches(c.text) || k == charKind && r.matches(c.rank) }
+		return c.present && slices.ContainsFunc(readings, matches)
+	}
 }
