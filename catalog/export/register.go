@@ -2,7 +2,6 @@ package export
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
@@ -12,11 +11,19 @@ import (
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
+func (n exportedName) defined(definition metastore.Table) *registry.Table {
+	return &registry.Table{Database: n.database, Name: n.table, Definition: definition}
+}
+
 func (r *run) registered(name exportedName, table *symlink.Table) *registry.Table {
-	return &registry.Table{
-		Database: name.database, Name: name.table, Definition: table.Definition,
-		Partitions: table.Partitions(r.destination),
+	t := name.defined(table.Definition)
+	for _, manifest := range table.Manifests {
+		if manifest.Values != nil {
+			location := r.destination + "/" + manifest.Folder
+			t.Partitions = append(t.Partitions, registry.Partition{Values: manifest.Values, Location: location})
+		}
 	}
+	return t
 }
 
 // checkRegistrations refuses to put a table in the place of another, which this export does not cover.
@@ -46,7 +53,7 @@ func (r *run) checkRegistrations(ctx context.Context) (export int64, err error) 
 // registerAll switches every table to this export, and drops those that the commit no longer has.
 func (r *run) registerAll(ctx context.Context) error {
 	id := r.row.ID
-	count := func(partitions int) { r.progress.Manifests.Add(int64(partitions)) }
+	count := func(partitions int) { r.writer.Manifests.Add(int64(partitions)) }
 	err := r.eachEntry(ctx, func(ctx context.Context, entry *catalog.Entry, _ bool) error {
 		name := r.nameOf(entry.Name)
 		registration := postgres.Registration{
@@ -84,9 +91,10 @@ func (r *run) dropStale(ctx context.Context, id int64) error {
 		if err := r.unregister(ctx, r.registry, old); err != nil {
 			return err
 		}
-		note := fmt.Sprintf("%s was dropped, as the commit has no table %s.",
-			parseKey(old.Name), catalog.Name(old.Source))
-		if _, err := r.save(ctx, func() { r.details.Notes = append(r.details.Notes, note) }); err != nil {
+		_, err := r.save(ctx, func() {
+			r.notef("%s was dropped, as the commit has no table %s.", parseKey(old.Name), catalog.Name(old.Source))
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -94,10 +102,8 @@ func (r *run) dropStale(ctx context.Context, id int64) error {
 }
 
 func (s *Service) unregister(ctx context.Context, from *registry.Registry, old postgres.Registration) error {
-	name := parseKey(old.Name)
 	owned := metastore.Table{Parameters: map[string]string{format.ExportParameter: old.Destination}}
-	table := &registry.Table{Database: name.database, Name: name.table, Definition: owned}
-	if err := from.Drop(ctx, table); err != nil {
+	if err := from.Drop(ctx, parseKey(old.Name).defined(owned)); err != nil {
 		return err
 	}
 	return s.db.DeleteRegistration(ctx, old)

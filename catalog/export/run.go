@@ -38,9 +38,8 @@ type run struct {
 	*Service
 	job
 	reader *catalog.Reader
-	// tables and notes are what the selection comes to there.
+	// tables is what the selection comes to there.
 	tables []*catalog.Entry
-	notes  []string
 	// predecessor is the destination's last export if that succeeded with the same settings, and else 0.
 	predecessor int64
 	isUnchanged bool
@@ -48,8 +47,7 @@ type run struct {
 	registry *registry.Registry
 
 	tablesDone atomic.Int64
-	progress   symlink.Progress
-	writer     *symlink.Writer
+	writer     symlink.Writer
 	// mu guards what follows.
 	mu      sync.Mutex
 	row     postgres.Export
@@ -62,9 +60,13 @@ func (r *run) version(entry *catalog.Entry) format.Version {
 	return format.Version{Reader: r.reader, Entry: entry}
 }
 
+func (r *run) notef(format string, args ...any) {
+	r.details.Notes = append(r.details.Notes, fmt.Sprintf(format, args...))
+}
+
 // finish does the export, records how it has ended, and removes what is no longer needed.
 func (r *run) finish(ctx context.Context, follow *followed) error {
-	failure := r.whileReporting(ctx, r.export)
+	failure := r.exportAndReport(ctx)
 	if follow != nil && failure == nil {
 		follow.LastCommit, follow.LastExport = r.reader.Commit.ID.String(), r.row.ID
 		follow.FirstExport = cmp.Or(follow.FirstExport, r.row.ID)
@@ -100,7 +102,7 @@ func (r *run) export(ctx context.Context) (err error) {
 		return err
 	}
 	r.tablesDone.Store(0)
-	r.progress.Manifests.Store(0)
+	r.writer.Manifests.Store(0)
 	if _, err := r.save(ctx, func() { r.details.Progress.Stage = registering }); err != nil {
 		return err
 	}
@@ -116,8 +118,8 @@ func (r *run) save(ctx context.Context, change func()) (cancelled bool, err erro
 	defer r.mu.Unlock()
 	change()
 	p := &r.details.Progress
-	p.Tables, p.Partitions = r.tablesDone.Load(), r.progress.Manifests.Load()
-	p.InspectedFiles, p.RewrittenFiles = r.progress.Inspected.Load(), r.progress.Rewritten.Load()
+	p.Tables, p.Partitions = r.tablesDone.Load(), r.writer.Manifests.Load()
+	p.InspectedFiles, p.RewrittenFiles = r.writer.Inspected.Load(), r.writer.Rewritten.Load()
 	r.row.Details = encode(r.details)
 	row, err := r.db.UpdateExport(ctx, r.row)
 	if errors.Is(err, postgres.ErrNotFound) {
@@ -127,8 +129,8 @@ func (r *run) save(ctx context.Context, change func()) (cancelled bool, err erro
 	return row.Cancelled, err
 }
 
-// whileReporting runs work, stores its progress meanwhile, and stops it if the export is deleted.
-func (r *run) whileReporting(ctx context.Context, work func(context.Context) error) error {
+// exportAndReport stores the progress of the export while it runs, and stops it if it is deleted.
+func (r *run) exportAndReport(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stop := jobs.Heartbeat(ctx, r.config.Poll, func(ctx context.Context) {
@@ -138,7 +140,7 @@ func (r *run) whileReporting(ctx context.Context, work func(context.Context) err
 		}
 	})
 	defer stop()
-	err := work(ctx)
+	err := r.export(ctx)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

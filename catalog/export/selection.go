@@ -2,7 +2,6 @@ package export
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -41,8 +40,13 @@ func (s selection) covers(table catalog.Name) bool {
 	return (s.isEverything() || isNamed) && !slices.ContainsFunc(s.excluded, table.Within)
 }
 
-// choose finds the run's tables, in the order of the selection.
-func (r *run) choose(ctx context.Context) error {
+// choose reads the revision, and finds the run's tables there, in the order of the selection.
+func (r *run) choose(ctx context.Context) (err error) {
+	r.reader, err = r.config.Catalog.Read(ctx, r.caller, r.revision)
+	if err != nil {
+		return err
+	}
+	r.tables, r.details.Notes = nil, nil
 	if err := r.checkExclusions(ctx); err != nil {
 		return err
 	}
@@ -75,7 +79,7 @@ func (r *run) choose(ctx context.Context) error {
 		case entry != nil:
 			err = add(entry, true)
 		case r.isAutomatic:
-			r.notes = append(r.notes, fmt.Sprintf("The commit has no table %s.", name))
+			r.notef("The commit has no table %s.", name)
 		default:
 			err = catalog.ErrMissing(catalog.Table, name)
 		}
@@ -87,15 +91,12 @@ func (r *run) choose(ctx context.Context) error {
 	if r.selection.isEverything() {
 		namespaces = []catalog.Name{nil}
 	}
+	all := func(*catalog.Listed) bool { return true }
 	for _, namespace := range namespaces {
-		for listed, err := range r.reader.List(ctx, catalog.Scope{Namespace: namespace, Deep: true}) {
+		for entry, err := range r.reader.Entries(ctx, catalog.Scope{Namespace: namespace, Deep: true}, all) {
 			if r.isAutomatic && catalog.KindOf(err) == catalog.NoSuchNamespace {
-				r.notes = append(r.notes, fmt.Sprintf("The commit has no namespace %s.", namespace))
+				r.notef("The commit has no namespace %s.", namespace)
 				break
-			}
-			var entry *catalog.Entry
-			if err == nil {
-				entry, err = r.reader.ByID(ctx, listed.ID)
 			}
 			if err == nil {
 				err = add(entry, false)
@@ -106,9 +107,9 @@ func (r *run) choose(ctx context.Context) error {
 		}
 	}
 	for kind, count := range passedOver {
-		r.notes = append(r.notes, fmt.Sprintf("Left out: %d of the %s.", count, kind))
+		r.notef("Left out: %d of the %s.", count, kind)
 	}
-	slices.Sort(r.notes)
+	slices.Sort(r.details.Notes)
 	return r.checkNames()
 }
 

@@ -5,11 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/export/internal/symlink"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -69,8 +69,8 @@ func (s *Service) Export(ctx context.Context, caller catalog.Caller, request cli
 
 // prepare finds the job's commit and tables, after recording what engines have changed in those.
 func (s *Service) prepare(ctx context.Context, caller catalog.Caller, j job) (*run, error) {
-	r := &run{Service: s, job: j, caller: caller}
-	if err := r.resolve(ctx); err != nil {
+	r := &run{Service: s, job: j, caller: caller, asBefore: map[string]bool{}}
+	if err := r.choose(ctx); err != nil {
 		return nil, err
 	}
 	if err := r.recordPending(ctx); err != nil {
@@ -82,25 +82,14 @@ func (s *Service) prepare(ctx context.Context, caller catalog.Caller, j job) (*r
 		}
 	}
 	r.reader.Ref = nil // what is exported is a commit, on which engines may clean nothing up
-	r.details = details{
-		Settings: j.Settings, Author: caller.Author(), Notes: r.notes, Entries: format.Digest(encode(r.tables)),
-		Progress: client.ExportProgress{Stage: writing, TotalTables: int64(len(r.tables))},
-	}
+	r.details.Settings, r.details.Author = j.Settings, caller.Author()
+	r.details.Entries = format.Digest(encode(r.tables))
+	r.details.Progress = client.ExportProgress{Stage: writing, TotalTables: int64(len(r.tables))}
 	registered, err := r.checkRegistrations(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return r, r.findPredecessor(ctx, registered)
-}
-
-// resolve reads the revision, and chooses its tables.
-func (r *run) resolve(ctx context.Context) (err error) {
-	r.reader, err = r.config.Catalog.Read(ctx, r.caller, r.revision)
-	if err != nil {
-		return err
-	}
-	r.tables, r.notes = nil, nil
-	return r.choose(ctx)
 }
 
 func (r *run) recordPending(ctx context.Context) error {
@@ -115,9 +104,9 @@ func (r *run) recordPending(ctx context.Context) error {
 	}
 	notes, err := r.config.Pending.Record(ctx, r.caller, r.revision, ids...)
 	if err == nil {
-		err = r.resolve(ctx)
+		err = r.choose(ctx)
 	}
-	r.notes = append(r.notes, notes...)
+	r.details.Notes = append(r.details.Notes, notes...)
 	return err
 }
 
@@ -159,12 +148,10 @@ func (r *run) noteFollow(ctx context.Context, replaces bool) error {
 	}
 	f, err := decode[followed](row.Details)
 	if replaces {
-		r.details.Notes = append(r.details.Notes, fmt.Sprintf(
-			"This follow replaces that of %s to the same destination, whose exports stay.", f.Settings.Revision))
+		r.notef("This follow replaces that of %s to the same destination, whose exports stay.", f.Settings.Revision)
 	} else if r.registryKey != "" && r.registryKey == registryKeyOf(f.Settings) {
-		r.details.Notes = append(r.details.Notes, fmt.Sprintf(
-			"%s is followed to the same destination, and its next commit switches its tables back. "+
-				"`tarn export unfollow` ends that.", f.Settings.Revision))
+		r.notef("%s is followed to the same destination, and its next commit switches its tables back. "+
+			"`tarn export unfollow` ends that.", f.Settings.Revision)
 	}
 	return err
 }
@@ -179,6 +166,9 @@ func (r *run) begin(ctx context.Context, followed bool) (err error) {
 	if r.Kind == client.SymlinkExport {
 		// Files are never overwritten, and a commit can be exported twice, in two ways or by two catalogs.
 		r.row.Directory = commit.Short() + "-" + strings.ToLower(rand.Text()[:8])
+	}
+	r.writer = symlink.Writer{
+		Storage: r.config.Files, Destination: r.destination, Directory: r.row.Directory, Materialize: r.Materialize,
 	}
 	r.row, err = r.db.AddExport(ctx, r.row)
 	if err != nil {

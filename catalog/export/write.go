@@ -22,12 +22,7 @@ const commitParameter = "tarn.export.commit"
 
 // writeAll writes and records every table, and then the DDL.
 func (r *run) writeAll(ctx context.Context) error {
-	r.asBefore = map[string]bool{}
 	id, directory := r.row.ID, r.row.Directory
-	r.writer = &symlink.Writer{
-		Storage: r.config.Files, Destination: r.destination, Directory: directory, Materialize: r.Materialize,
-		Progress: &r.progress,
-	}
 	err := r.eachEntry(ctx, func(ctx context.Context, entry *catalog.Entry, isRefused bool) (err error) {
 		var table *symlink.Table
 		if r.Kind == client.IcebergExport {
@@ -70,11 +65,11 @@ func (r *run) writeSymlinks(ctx context.Context, entry *catalog.Entry, isRefused
 	case err != nil:
 		return nil, err
 	default:
-		var whole bool
 		before, err = decode[*symlink.Table](row.Content)
-		if err == nil {
-			before, whole, err = r.writer.Intact(ctx, before)
+		if err != nil {
+			return nil, err
 		}
+		whole, err := r.writer.DropDamaged(ctx, before)
 		if err != nil {
 			return nil, err
 		}
@@ -133,7 +128,7 @@ func refuseUnreadable(err error) error {
 func (r *run) markAndCheck(ctx context.Context, name exportedName, definition *metastore.Table) error {
 	definition.Parameters[format.ExportParameter] = r.destination
 	definition.Parameters[commitParameter] = r.reader.Commit.ID.String()
-	table := &registry.Table{Database: name.database, Name: name.table, Definition: *definition}
+	table := name.defined(*definition)
 	if r.Kind == client.SymlinkExport {
 		if err := registry.CheckDefinition(table); err != nil {
 			return err

@@ -89,7 +89,7 @@ func (t *tableWriter) inspect(ctx context.Context, drafts []*draft) (all []affec
 			default:
 				work.Go(func() (err error) {
 					a.misread, err = f.Rows.Misread(ctx)
-					t.Progress.Inspected.Add(1)
+					t.Inspected.Add(1)
 					add(a)
 					return err
 				})
@@ -123,7 +123,7 @@ func (t *tableWriter) rewrite(ctx context.Context, a affected, rewrite *Rewrite)
 		rewrite.Files = append(rewrite.Files, path)
 		return t.Storage.Write(ctx, t.locate(path), parquet)
 	})
-	t.Progress.Rewritten.Add(1)
+	t.Rewritten.Add(1)
 	if err != nil || a.misread != "" || !isAll {
 		return err
 	}

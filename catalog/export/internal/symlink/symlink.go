@@ -1,11 +1,8 @@
 // Package symlink turns one version of a table into a symlink table: a manifest for each partition,
-// which lists its data files. It may import catalog/format, registry and what is below.
+// which lists its data files. It may import catalog/format and what is below.
 package symlink
 
-import (
-	"github.com/tarn-catalog/tarn/catalog/export/internal/registry"
-	"github.com/tarn-catalog/tarn/storage/metastore"
-)
+import "github.com/tarn-catalog/tarn/storage/metastore"
 
 // Table is what an export has made of a table. Its JSON is the stored format. Its paths are relative
 // to the destination, and may lead into the directories of earlier exports.
@@ -60,14 +57,3 @@ func (m *Manifest) paths() []string {
 
 // path is that of the one file in a partition's folder.
 func (m *Manifest) path() string { return m.Folder + "/manifest" }
-
-// Partitions returns the table's partitions, for a registry.
-func (t *Table) Partitions(destination string) (partitions []registry.Partition) {
-	for _, manifest := range t.Manifests {
-		if manifest.Values != nil {
-			location := destination + "/" + manifest.Folder
-			partitions = append(partitions, registry.Partition{Values: manifest.Values, Location: location})
-		}
-	}
-	return partitions
-}

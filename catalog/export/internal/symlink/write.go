@@ -23,22 +23,18 @@ const (
 	maxFolderBytes  = 400
 )
 
-// Progress counts work as it is done.
-type Progress struct {
-	Manifests, Inspected, Rewritten atomic.Int64
-}
-
 // Writer writes the tables of one export.
 type Writer struct {
 	Storage *files.Store
 	// Directory is the export's own, in Destination.
 	Destination, Directory string
 	Materialize            bool
-	Progress               *Progress
+	// These count work as it is done.
+	Manifests, Inspected, Rewritten atomic.Int64
 
 	// mu guards the directories of earlier exports that have been listed, and the files that they have.
-	mu              sync.Mutex
-	listed, present map[string]bool
+	mu      sync.Mutex
+	present map[string]map[string]bool
 }
 
 // tableWriter writes one of them.
@@ -142,7 +138,7 @@ func (t *tableWriter) writeManifest(ctx context.Context, d *draft) error {
 		return nil
 	}
 	d.manifest.Folder = t.folderOf(d.Values)
-	defer t.Progress.Manifests.Add(1)
+	defer t.Manifests.Add(1)
 	return t.Storage.Write(ctx, t.locate(d.manifest.path()), text)
 }
 
@@ -182,42 +178,40 @@ func isUnwieldy(segment string) bool {
 		strings.ContainsFunc(segment, unicode.IsControl)
 }
 
-// Intact returns an earlier export's table without the manifests that have lost a file, and whether there were none
-// such. One that a person or a lifecycle rule has removed must not be reused: readers take a partition without a
-// manifest for an empty one.
-func (w *Writer) Intact(ctx context.Context, table *Table) (intact *Table, whole bool, err error) {
+// DropDamaged takes the manifests that have lost a file out of an earlier export's table, and reports whether there
+// were none such. One that a person or a lifecycle rule has removed must not be reused: readers take a partition
+// without a manifest for an empty one.
+func (w *Writer) DropDamaged(ctx context.Context, table *Table) (whole bool, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.listed == nil {
-		w.listed, w.present = map[string]bool{}, map[string]bool{}
+	if w.present == nil {
+		w.present = map[string]map[string]bool{}
 	}
 	if err := w.list(ctx, table); err != nil {
-		return nil, false, err
+		return false, err
 	}
-	isMissing := func(path string) bool { return !w.present[path] }
+	isMissing := func(path string) bool { return !w.present[DirectoryOf(path)][path] }
 	isDamaged := func(m Manifest) bool { return slices.ContainsFunc(m.paths(), isMissing) }
-	kept := *table
-	kept.Manifests = slices.DeleteFunc(slices.Clone(table.Manifests), isDamaged)
-	return &kept, len(kept.Manifests) == len(table.Manifests), nil
+	count := len(table.Manifests)
+	table.Manifests = slices.DeleteFunc(table.Manifests, isDamaged)
+	return len(table.Manifests) == count, nil
 }
 
 func (w *Writer) list(ctx context.Context, table *Table) error {
-	var mu sync.Mutex
 	work, ctx := parallel.New(ctx, parallelFiles)
 	for _, path := range table.Paths() {
 		directory := DirectoryOf(path)
-		if w.listed[directory] {
+		if w.present[directory] != nil {
 			continue
 		}
-		w.listed[directory] = true
+		paths := map[string]bool{}
+		w.present[directory] = paths
 		work.Go(func() error {
 			for info, err := range w.Storage.List(ctx, w.locate(directory)) {
 				if err != nil {
 					return err
 				}
-				mu.Lock()
-				w.present[directory+"/"+info.Name] = true
-				mu.Unlock()
+				paths[directory+"/"+info.Name] = true
 			}
 			return nil
 		})
