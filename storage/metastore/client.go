@@ -64,12 +64,12 @@ func (c *Client) Call(ctx context.Context, method string, result any, arguments 
 	_ = c.socket.SetDeadline(time.Now().Add(callTimeout)) // a closed socket fails below
 	defer context.AfterFunc(ctx, func() { _ = c.socket.Close() })()
 	call := Header{Method: method, Sequence: c.sequence}
-	err := c.conn.send(call, thrift.CALL, func() { c.conn.e.value(reflect.ValueOf(Fields(arguments)), thrift.STRUCT) })
+	err := c.conn.send(call, thrift.CALL, 1, arguments...)
 	if err == nil {
 		err = c.readReply(call, result)
 	}
-	switch _, thrown := errors.AsType[*Exception](err); {
-	case err == nil || thrown:
+	switch {
+	case err == nil || Thrown(err) != "":
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()

@@ -75,36 +75,24 @@ func (c *Conn) ReadArguments(into Fields) error {
 }
 
 // Reply answers a call with its result, which is nil for a method that has none.
-func (c *Conn) Reply(call Header, result any) error {
-	return c.send(call, thrift.REPLY, func() {
-		if result != nil {
-			c.e.field(0, reflect.ValueOf(result), wireType(reflect.TypeOf(result)))
-		}
-		c.e.kind(thrift.STOP)
-	})
-}
+func (c *Conn) Reply(call Header, result any) error { return c.send(call, thrift.REPLY, 0, result) }
 
 // Throw answers a call with an exception. One that the method does not declare goes as an error of
 // Thrift's own, with the same message.
 func (c *Conn) Throw(call Header, exception *Exception) error {
-	id := exceptionID(call.Method, exception.Type)
-	if id == 0 {
-		code := cmp.Or(applicationCodes[exception.Type], thrift.INTERNAL_ERROR)
-		return c.send(call, thrift.EXCEPTION, func() {
-			c.e.value(reflect.ValueOf(Fields{exception.Message, code}), thrift.STRUCT)
-		})
+	if id := exceptionID(call.Method, exception.Type); id > 0 {
+		return c.send(call, thrift.REPLY, id, exception)
 	}
-	return c.send(call, thrift.REPLY, func() {
-		c.e.field(id, reflect.ValueOf(exception), thrift.STRUCT)
-		c.e.kind(thrift.STOP)
-	})
+	code := cmp.Or(applicationCodes[exception.Type], thrift.INTERNAL_ERROR)
+	return c.send(call, thrift.EXCEPTION, 1, exception.Message, code)
 }
 
-func (c *Conn) send(call Header, kind thrift.TMessageType, body func()) error {
+// send writes a message whose fields have the ids from firstID on.
+func (c *Conn) send(call Header, kind thrift.TMessageType, firstID int16, fields ...any) error {
 	c.e.number(thrift.VERSION_1 | uint32(kind))
 	c.e.text(call.Method)
 	c.e.number(uint32(call.Sequence))
-	body()
+	c.e.members(fields, firstID)
 	c.e.flush()
 	if cap(c.e.buffer) > bufferBytes { // an idle connection holds little
 		c.e.buffer = nil

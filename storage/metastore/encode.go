@@ -71,8 +71,11 @@ func (e *encoder) value(v reflect.Value, wire thrift.TType) {
 	case thrift.MAP:
 		e.pairs(v)
 	case thrift.STRUCT:
-		e.members(v)
-		e.kind(thrift.STOP)
+		if v.Kind() == reflect.Slice {
+			e.members(v.Interface().(Fields), 1)
+		} else {
+			e.fields(v, layoutOf(v.Type()))
+		}
 	}
 }
 
@@ -87,7 +90,6 @@ func (e *encoder) elements(v reflect.Value) {
 	for i := 0; i < v.Len() && e.err == nil; i++ {
 		if layout != nil {
 			e.fields(v.Index(i), layout)
-			e.kind(thrift.STOP)
 		} else {
 			e.value(v.Index(i), element)
 		}
@@ -97,16 +99,13 @@ func (e *encoder) elements(v reflect.Value) {
 	}
 }
 
-func (e *encoder) members(v reflect.Value) {
-	if v.Kind() != reflect.Slice {
-		e.fields(v, layoutOf(v.Type()))
-		return
-	}
-	for i := range v.Len() {
-		if member := v.Index(i).Elem(); member.IsValid() {
-			e.field(int16(i+1), member, wireType(member.Type()))
+func (e *encoder) members(members Fields, firstID int16) {
+	for i, member := range members {
+		if member != nil {
+			e.field(firstID+int16(i), reflect.ValueOf(member), wireType(reflect.TypeOf(member)))
 		}
 	}
+	e.kind(thrift.STOP)
 }
 
 func (e *encoder) fields(v reflect.Value, layout []field) {
@@ -116,6 +115,7 @@ func (e *encoder) fields(v reflect.Value, layout []field) {
 			e.field(f.id, member, f.wire)
 		}
 	}
+	e.kind(thrift.STOP)
 }
 
 func (e *encoder) field(id int16, v reflect.Value, wire thrift.TType) {
