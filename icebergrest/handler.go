@@ -89,7 +89,7 @@ func NewHandler(config Config) http.Handler {
 	e.HTTPErrorHandler = d.renderError
 	e.Pre(takeRevisions)
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: d.recovered, DisableStackAll: true}))
-	e.Use(d.recognizeRetries, d.authenticate)
+	e.Use(d.authenticate)
 
 	e.POST(tokenPath, d.issueToken)
 	e.GET("/config", serve(d.config))

@@ -15,23 +15,7 @@ const (
 	tokenPath     = "/oauth/tokens"
 	maxFormBytes  = 64 << 10
 	tokenExchange = "urn:ietf:params:oauth:grant-type:token-exchange"
-	callerKey     = "caller"
 )
-
-// authenticate comes before every route but the one that hands out tokens.
-func (d *door) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if c.Path() == tokenPath {
-			return next(c)
-		}
-		caller, err := d.Access.Authenticate(c.Request().Context(), c.Request().Header.Get(echo.HeaderAuthorization))
-		if err != nil {
-			return err
-		}
-		c.Set(callerKey, caller)
-		return next(c)
-	}
-}
 
 // issueToken serves OAuth2's client credentials, and the exchange by which Java renews a token. Its
 // errors have OAuth2's shape.

@@ -24,7 +24,7 @@ const (
 	maxDiscardBytes = 256 << 20
 )
 
-// request is a call whose body has been read.
+// request is the echo.Context that authenticate passes on. A handler gets it with its body read.
 type request struct {
 	echo.Context
 	ctx    context.Context
@@ -35,14 +35,29 @@ type request struct {
 	hasRevision bool
 }
 
+// authenticate comes before every route but the one that hands out tokens.
+func (d *door) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) (err error) {
+		if c.Path() == tokenPath {
+			return next(c)
+		}
+		r := &request{Context: c, ctx: c.Request().Context()}
+		r.revision, r.hasRevision = c.Get(revisionKey).(versioning.Revision)
+		r.caller, err = d.Access.Authenticate(r.ctx, c.Request().Header.Get(echo.HeaderAuthorization))
+		if err == nil {
+			err = next(r)
+		}
+		return d.unlessLanded(r, err)
+	}
+}
+
 func serve(handle func(*request) error) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		// The router lets a last parameter swallow the segments of routes that it does not know.
 		if strings.Contains(strings.Join(c.ParamValues(), ""), "/") {
 			return echo.ErrNotFound
 		}
-		r := &request{Context: c, ctx: c.Request().Context(), caller: c.Get(callerKey).(catalog.Caller)}
-		r.revision, r.hasRevision = c.Get(revisionKey).(versioning.Revision)
+		r := c.(*request)
 		if method := c.Request().Method; method == http.MethodPost || method == http.MethodDelete {
 			if err := r.prepareWrite(); err != nil {
 				return err
@@ -69,11 +84,10 @@ func (r *request) prepareWrite() (err error) {
 		return catalog.Errorf(catalog.Unavailable, "the request's body did not arrive: %w", err)
 	}
 	r.caller.Label = catalog.AuthorInHeader(sent.Header.Get("Tarn-Author"))
-	r.caller.RequestDigest, err = digestOf(r.Context, bytes.NewReader(r.body))
+	r.caller.RequestDigest, err = r.digest(bytes.NewReader(r.body))
 	if err != nil {
 		return err
 	}
-	r.Set(digestKey, r.caller.RequestDigest)
 	if key := sent.Header.Get("Idempotency-Key"); key != "" {
 		id, err := uuid.Parse(key)
 		if err != nil {
@@ -119,41 +133,33 @@ func errMissingField(name string) error {
 	return catalog.Invalidf("invalid request: %q is missing", name)
 }
 
-// digestKey holds the digest of a request whose body has been read.
-const digestKey = "digest"
-
-// digestOf is equal for a request and its repeats. Receipts and commits store it.
-func digestOf(c echo.Context, body io.Reader) (string, error) {
-	revision, _ := c.Get(revisionKey).(versioning.Revision)
+// digest is equal for a request and its repeats. Receipts and commits store it.
+func (r *request) digest(body io.Reader) (string, error) {
 	digest := sha256.New()
-	fmt.Fprintf(digest, "%s %q %s\n", c.Request().Method, revision, c.Request().URL.RawPath)
+	fmt.Fprintf(digest, "%s %q %s\n", r.Request().Method, r.revision, r.Request().URL.RawPath)
 	if _, err := io.Copy(digest, body); err != nil {
 		return "", catalog.Errorf(catalog.Unavailable, "the request's body did not arrive: %w", err)
 	}
 	return fmt.Sprintf("%x", digest.Sum(nil)[:16]), nil
 }
 
-// recognizeRetries keeps every refusal, that of an expired token too, from the repeat of a commit that landed.
-func (d *door) recognizeRetries(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		refusal := next(c)
-		sent := c.Request()
-		isCommit := strings.HasSuffix(c.Path(), "/tables/:name") || c.Path() == "/transactions/commit"
-		if refusal == nil || sent.Method != http.MethodPost || !isCommit {
+// unlessLanded keeps every refusal, that of an expired token too, from the repeat of a commit that landed.
+func (d *door) unlessLanded(r *request, refusal error) (err error) {
+	sent := r.Request()
+	isCommit := strings.HasSuffix(r.Path(), "/tables/:name") || r.Path() == "/transactions/commit"
+	if refusal == nil || sent.Method != http.MethodPost || !isCommit {
+		return refusal
+	}
+	digest := r.caller.RequestDigest
+	if digest == "" { // the body has not been read
+		hasToken := sent.Header.Get(echo.HeaderAuthorization) != ""
+		if catalog.KindOf(refusal) != catalog.Unauthenticated || !hasToken || sent.ContentLength > maxBodyBytes {
 			return refusal
 		}
-		digest, isRead := c.Get(digestKey).(string)
-		if !isRead {
-			hasToken := sent.Header.Get(echo.HeaderAuthorization) != ""
-			if catalog.KindOf(refusal) != catalog.Unauthenticated || !hasToken || sent.ContentLength > maxBodyBytes {
-				return refusal
-			}
-			var err error
-			digest, err = digestOf(c, io.LimitReader(sent.Body, maxBodyBytes))
-			if err != nil {
-				return err
-			}
+		digest, err = r.digest(io.LimitReader(sent.Body, maxBodyBytes))
+		if err != nil {
+			return err
 		}
-		return d.Catalog.UnlessLanded(sent.Context(), digest, refusal)
 	}
+	return d.Catalog.UnlessLanded(r.ctx, digest, refusal)
 }
