@@ -20,11 +20,11 @@ func (s *Server) Try(binding Binding, call string, table metastore.Table) error 
 	partition := metastore.Partition{Database: table.Database, Table: table.Name, Values: []string{"1"}}
 	statistics := metastore.Statistics{Of: metastore.StatisticsSubject{Database: table.Database, Table: table.Name, Partition: "p=1"}}
 	r := &request{
-		session:  &session{Server: s, bound: binding.Revision, principal: binding.Principal, user: "admin"},
+		session:  &session{Server: s, binding: binding, user: "admin"},
 		database: table.Database, name: table.Name, names: []string{table.Name}, pattern: "*", table: table,
 		databaseDefinition: metastore.Database{Name: table.Database}, function: metastore.Function{Database: table.Database, Name: table.Name, Class: "C"},
-		partitionName: "p=1", partitionNames: []string{"p=1"}, values: partition.Values, partition: partition, partitions: []metastore.Partition{partition},
-		statistics: statistics, statisticsList: []metastore.Statistics{statistics},
+		partitionName: "p=1", partitionNames: []string{"p=1"}, values: partition.Values, partitions: []metastore.Partition{partition},
+		statistics: []metastore.Statistics{statistics},
 		components: []lockComponent{{Type: 3, Database: table.Database, Table: table.Name}},
 	}
 	if strings.HasPrefix(call, "append_partition") {

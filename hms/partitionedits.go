@@ -10,23 +10,24 @@ import (
 )
 
 func init() {
-	one, many := func(r *request) any { return &r.partition }, func(r *request) any { return &r.partitions }
+	one, many := func(r *request) any { return only(&r.partitions) }, func(r *request) any { return &r.partitions }
 	sharedColumns := func(r *request) any { return &r.partitionColumns }
-	serve("add_partition add_partition_with_environment_context", args(one), addPartition)
-	serve("add_partitions", args(many), addPartitions)
+	serve("add_partition add_partition_with_environment_context", args(one), owned(addPartition))
+	serve("add_partitions", args(many), owned(addPartitions))
 	serve("add_partitions_req",
-		req(db, name, many, lenient, needResult, catalogName, nil, nil, sharedColumns), addPartitionsReq)
-	serve("append_partition append_partition_with_environment_context", args(db, name, values), appendPartition)
+		req(db, name, many, lenient, needResult, catalogName, nil, nil, sharedColumns), owned(addPartitionsReq))
+	serve("append_partition append_partition_with_environment_context",
+		args(db, name, values), located(appendPartition))
 	serve("append_partition_by_name append_partition_by_name_with_environment_context",
-		args(db, name, partitionName), appendPartition)
-	serve("append_partition_req", req(catalogName, db, name, partitionName, values), appendPartition)
+		args(db, name, partitionName), located(appendPartition))
+	serve("append_partition_req", req(catalogName, db, name, partitionName, values), located(appendPartition))
 
-	serve("alter_partition alter_partition_with_environment_context", args(db, name, one), alterPartition)
-	serve("alter_partitions alter_partitions_with_environment_context", args(db, name, many), alterPartitions)
+	serve("alter_partition alter_partition_with_environment_context", args(db, name, one), owned(alterPartitions))
+	serve("alter_partitions alter_partitions_with_environment_context", args(db, name, many), owned(alterPartitions))
 	serve("alter_partitions_req",
-		req(catalogName, db, name, many, nil, nil, nil, nil, sharedColumns), emptyStruct(alterPartitions))
-	serve("rename_partition", args(db, name, values, one), renamePartition)
-	serve("rename_partition_req", req(catalogName, db, name, values, one), emptyStruct(renamePartition))
+		req(catalogName, db, name, many, nil, nil, nil, nil, sharedColumns), emptyStruct(owned(alterPartitions)))
+	serve("rename_partition", args(db, name, values, one), owned(renamePartition))
+	serve("rename_partition_req", req(catalogName, db, name, values, one), emptyStruct(owned(renamePartition)))
 
 	expressions := func(r *request) any { return &r.expressions }
 	ifExists := func(r *request) any { return &r.ifExists }
@@ -40,52 +41,56 @@ func init() {
 		located(dropPartitions))
 }
 
-// ownerOf returns the address of the table that the call's partitions are for. Some calls name it only
-// in the partitions. It also gives them the columns that Hive 4 sends once for all.
-func (r *request) ownerOf(partitions []metastore.Partition) (hive.Address, error) {
-	var first metastore.Partition
-	if len(partitions) > 0 {
-		first = partitions[0]
-	}
-	database, table := cmp.Or(r.database, first.Database), cmp.Or(r.name, first.Table)
-	at, err := r.address(cmp.Or(r.catalog, first.Catalog), database, table)
-	for i := 0; i < len(partitions) && err == nil; i++ {
-		p := &partitions[i]
-		own := within(at, p.Database, p.Table)
-		if !strings.EqualFold(own.Database, at.Database) || !strings.EqualFold(own.Name, at.Name) {
-			err = catalog.Invalidf("the call is for %s.%s, and has a partition of %s.%s",
-				at.Database, at.Name, own.Database, own.Name)
+// owned is for a call that sends partitions of one table. Some name it only in the partitions. It also gives
+// them the columns that Hive 4 sends once for all.
+func owned(handle addressed) handler {
+	return func(r *request) (any, error) {
+		var first metastore.Partition
+		if len(r.partitions) > 0 {
+			first = r.partitions[0]
 		}
-		if len(p.Storage.Columns) == 0 && r.partitionColumns != nil {
-			p.Storage.Columns = r.partitionColumns
+		database, table := cmp.Or(r.database, first.Database), cmp.Or(r.name, first.Table)
+		at, err := r.address(cmp.Or(r.catalog, first.Catalog), database, table)
+		if err != nil {
+			return nil, err
 		}
+		for i := range r.partitions {
+			p := &r.partitions[i]
+			own := within(at, p.Database, p.Table)
+			if !strings.EqualFold(own.Database, at.Database) || !strings.EqualFold(own.Name, at.Name) {
+				return nil, catalog.Invalidf("the call is for %s.%s, and has a partition of %s.%s",
+					at.Database, at.Name, own.Database, own.Name)
+			}
+			if len(p.Storage.Columns) == 0 && r.partitionColumns != nil {
+				p.Storage.Columns = r.partitionColumns
+			}
+		}
+		return handle(r, at)
 	}
-	return at, err
 }
 
-func (r *request) add(partitions ...metastore.Partition) ([]metastore.Partition, error) {
-	at, err := r.ownerOf(partitions)
-	if err != nil || len(partitions) == 0 {
-		return nil, err
+func (r *request) add(at hive.Address) ([]metastore.Partition, error) {
+	if len(r.partitions) == 0 {
+		return nil, nil
 	}
-	return r.Hive.Partitions.Add(r.ctx, r.caller, at, partitions, r.lenient)
+	return r.Hive.Partitions.Add(r.ctx, r.caller, at, r.partitions, r.lenient)
 }
 
-func addPartition(r *request) (any, error) {
-	added, err := r.add(r.partition)
+func addPartition(r *request, at hive.Address) (any, error) {
+	added, err := r.add(at)
 	if err != nil {
 		return nil, err
 	}
 	return added[0], nil
 }
 
-func addPartitions(r *request) (any, error) {
-	added, err := r.add(r.partitions...)
+func addPartitions(r *request, at hive.Address) (any, error) {
+	added, err := r.add(at)
 	return int32(len(added)), err
 }
 
-func addPartitionsReq(r *request) (any, error) {
-	added, err := r.add(r.partitions...)
+func addPartitionsReq(r *request, at hive.Address) (any, error) {
+	added, err := r.add(at)
 	result := r.resultOf(added)
 	if r.partitionColumns != nil {
 		result = append(result, nil, r.partitionColumns)
@@ -100,42 +105,29 @@ func (r *request) resultOf(partitions []metastore.Partition) metastore.Fields {
 	return metastore.Fields{partitions}
 }
 
-func appendPartition(r *request) (_ any, err error) {
-	r.partition.Values = r.values
+func appendPartition(r *request, at hive.Address) (_ any, err error) {
 	if r.partitionName != "" {
-		at, err := r.ownerOf(nil)
-		if err == nil {
-			r.partition.Values, err = r.Hive.Partitions.Values(r.ctx, r.caller, at, r.partitionName)
-		}
+		r.values, err = r.Hive.Partitions.Values(r.ctx, r.caller, at, r.partitionName)
 		if err != nil {
 			return nil, err
 		}
 	}
-	return addPartition(r)
+	r.partitions = []metastore.Partition{{Values: r.values}}
+	return addPartition(r, at)
 }
 
-func alterPartition(r *request) (any, error) {
-	r.partitions = []metastore.Partition{r.partition}
-	return alterPartitions(r)
-}
-
-func alterPartitions(r *request) (any, error) {
-	at, err := r.ownerOf(r.partitions)
-	if err != nil || len(r.partitions) == 0 {
-		return nil, err
+func alterPartitions(r *request, at hive.Address) (any, error) {
+	if len(r.partitions) == 0 {
+		return nil, nil
 	}
 	return nil, r.Hive.Partitions.Alter(r.ctx, r.caller, at, r.partitions)
 }
 
-func renamePartition(r *request) (any, error) {
+func renamePartition(r *request, at hive.Address) (any, error) {
 	if len(r.values) == 0 {
-		return alterPartition(r)
+		return alterPartitions(r, at)
 	}
-	at, err := r.ownerOf([]metastore.Partition{r.partition})
-	if err != nil {
-		return nil, err
-	}
-	return nil, r.Hive.Partitions.Rename(r.ctx, r.caller, at, r.values, r.partition)
+	return nil, r.Hive.Partitions.Rename(r.ctx, r.caller, at, r.values, r.partitions[0])
 }
 
 func dropPartition(r *request, at hive.Address) (any, error) {

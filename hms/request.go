@@ -2,7 +2,6 @@ package hms
 
 import (
 	"cmp"
-	"context"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -15,7 +14,6 @@ import (
 // operation, which differ only in where they put these, so one handler serves them all.
 type request struct {
 	*session
-	ctx    context.Context
 	caller catalog.Caller
 
 	catalog, database, name, pattern, filter string
@@ -34,7 +32,6 @@ type request struct {
 
 	partitionName          string
 	values, partitionNames []string
-	partition              metastore.Partition
 	partitions             []metastore.Partition
 	partitionColumns       []metastore.Column
 	expressions            []struct{}
@@ -42,8 +39,7 @@ type request struct {
 	withStatistics, merge, tableLevel bool
 	columnName                        string
 	columnNames                       []string
-	statistics                        metastore.Statistics
-	statisticsList                    []metastore.Statistics
+	statistics                        []metastore.Statistics
 
 	lockID, transaction int64
 	components          []lockComponent
@@ -73,6 +69,12 @@ func (list arguments) of(r *request) metastore.Fields {
 		}
 	}
 	return fields
+}
+
+// only is for the form of a call that sends one item where another sends a list.
+func only[T any](list *[]T) *T {
+	*list = make([]T, 1)
+	return &(*list)[0]
 }
 
 func catalogName(r *request) any    { return &r.catalog }
@@ -176,7 +178,8 @@ func (r *request) address(catalogName, database, name string) (at hive.Address, 
 		}
 	}
 	r.lastCatalog = cmp.Or(catalogName, r.lastCatalog)
-	at = hive.Address{Revision: r.bound, Catalog: cmp.Or(catalogName, defaultCatalog), Database: database, Name: name}
+	catalogName = cmp.Or(catalogName, defaultCatalog)
+	at = hive.Address{Revision: r.binding.Revision, Catalog: catalogName, Database: database, Name: name}
 	_, text, named := splitUser(r.user)
 	if !strings.EqualFold(at.Catalog, defaultCatalog) {
 		text, named = at.Catalog, true

@@ -118,7 +118,7 @@ func (s *Server) admit(socket net.Conn, binding Binding) {
 	s.idleSince[socket] = time.Now()
 	s.running.Go(func() {
 		defer s.drop(socket)
-		client := &session{Server: s, socket: socket, bound: binding.Revision, principal: binding.Principal}
+		client := &session{Server: s, socket: socket, binding: binding}
 		client.run()
 	})
 }

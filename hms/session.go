@@ -12,7 +12,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/storage/metastore"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 const (
@@ -24,13 +23,11 @@ const (
 // session is one connection.
 type session struct {
 	*Server
-	socket net.Conn
-	conn   *metastore.Conn
-	// bound is the listener's revision. user is what set_ugi said, which may name another.
-	bound versioning.Revision
-	user  string
-	// principal is the listener's, if it has one. The user is only a label.
-	principal string
+	socket  net.Conn
+	conn    *metastore.Conn
+	binding Binding
+	// user is what set_ugi said. It may name another revision than the binding, and is otherwise only a label.
+	user string
 	// lastCatalog is the one that a call last named.
 	lastCatalog string
 	// used is the memory that the running call's arguments take.
@@ -128,7 +125,6 @@ func (r *request) run(served method) (result any, err error) {
 			err = catalog.Errorf(catalog.Internal, "the server failed, and its log has the cause")
 		}
 	}()
-	r.ctx = r.Server.ctx
 	r.caller, err = r.Access.ActAs(r.ctx, r.principalName())
 	if err != nil {
 		return nil, err
@@ -138,10 +134,10 @@ func (r *request) run(served method) (result any, err error) {
 }
 
 func (s *session) principalName() string {
-	if secured, ok := s.socket.(*tls.Conn); ok && s.principal == "" {
+	if secured, ok := s.socket.(*tls.Conn); ok && s.binding.Principal == "" {
 		if chains := secured.ConnectionState().VerifiedChains; len(chains) > 0 {
 			return chains[0][0].Subject.CommonName
 		}
 	}
-	return s.principal
+	return s.binding.Principal
 }

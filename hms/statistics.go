@@ -17,9 +17,9 @@ func init() {
 		req(db, name, columns, partitionNames, catalogName), wrapped(located(partitionStatistics)))
 	serve("get_aggr_stats_for", req(db, name, columns, partitionNames, catalogName), located(aggregateStatistics))
 
-	one := func(r *request) any { return &r.statistics }
-	many := req(func(r *request) any { return &r.statisticsList }, func(r *request) any { return &r.merge })
-	serve("update_table_column_statistics update_partition_column_statistics", args(one), updateOneStatistics)
+	one := func(r *request) any { return only(&r.statistics) }
+	many := req(func(r *request) any { return &r.statistics }, func(r *request) any { return &r.merge })
+	serve("update_table_column_statistics update_partition_column_statistics", args(one), updateStatistics)
 	serve("update_table_column_statistics_req update_partition_column_statistics_req", many, wrapped(updateStatistics))
 	serve("set_aggr_stats_for", many, updateStatistics)
 
@@ -69,18 +69,13 @@ func aggregateStatistics(r *request, at hive.Address) (any, error) {
 	return metastore.Fields{hive.Aggregate(found), int64(len(found))}, err
 }
 
-func updateOneStatistics(r *request) (any, error) {
-	r.statisticsList = []metastore.Statistics{r.statistics}
-	return updateStatistics(r)
-}
-
 func updateStatistics(r *request) (any, error) {
-	if len(r.statisticsList) == 0 {
+	if len(r.statistics) == 0 {
 		return true, nil
 	}
-	first := r.statisticsList[0].Of
-	for i := range r.statisticsList {
-		switch of := &r.statisticsList[i].Of; {
+	first := r.statistics[0].Of
+	for i := range r.statistics {
+		switch of := &r.statistics[i].Of; {
 		case !strings.EqualFold(of.Database, first.Database) || !strings.EqualFold(of.Table, first.Table):
 			return nil, catalog.Invalidf("one call sets the statistics of one table, and this has %s and %s",
 				first.Table, of.Table)
@@ -94,7 +89,7 @@ func updateStatistics(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return true, r.Hive.Statistics.Update(r.ctx, r.caller, at, r.statisticsList, r.merge)
+	return true, r.Hive.Statistics.Update(r.ctx, r.caller, at, r.statistics, r.merge)
 }
 
 func deleteColumnStatistics(r *request, at hive.Address) (any, error) {
