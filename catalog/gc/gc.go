@@ -98,7 +98,7 @@ func (s *Service) Jobs() []jobs.Job {
 // inOrder stops at the first step that fails.
 func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
 	for _, step := range steps {
-		if err := step(ctx); err != nil {
+		if err := jobs.Recover(ctx, step); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package gc
 
 import (
+	"context"
 	"encoding/hex"
 	"encoding/json"
 	"testing"
@@ -21,4 +22,10 @@ func TestStoredFormatsArePinned(t *testing.T) {
 
 	key := fileset.KeyOf("abc")
 	require.Equal(t, "ba7816bf8f01cfea414140de5dae2223", hex.EncodeToString(key[:]))
+}
+
+// An erasure answers with this error, and must not pass for done.
+func TestAStepThatPanicsFailsItsRun(t *testing.T) {
+	panics := func(context.Context) error { panic("in a step") }
+	require.ErrorContains(t, inOrder(t.Context(), panics), "in a step")
 }
