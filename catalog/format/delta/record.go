@@ -125,6 +125,9 @@ func (s scan) brokenCommit() string {
 }
 
 func errDirectory(c *workdir.Checkout, format string, args ...any) error {
+	if c.Table == nil { // it is being created or adopted, and has no recorded rows to go back to
+		return catalog.Errorf(catalog.Conflict, "in the directory %s, %s", c.Dir.Path, fmt.Sprintf(format, args...))
+	}
 	return catalog.Errorf(catalog.Conflict, "in the directory %s, %s. `tarn sync --on %s --table %s --discard` "+
 		"gives the table its recorded rows again, and deletes no file",
 		c.Dir.Path, fmt.Sprintf(format, args...), c.Place.Revision, c.Table.Entry.Name)
