@@ -83,8 +83,8 @@ const readOnlyFeature = "readOnlyTagOrCommit-writeToABranch"
 // ReadOnly returns the commit after which engines read a table as before, and refuse to write it.
 func ReadOnly(s *State, now time.Time) []byte {
 	info := s.nextCommitInfo("UPGRADE PROTOCOL", "A tag or commit is read-only", true, now)
-	if s.Metadata.Configuration["delta.enableInCommitTimestamps"] == "true" {
-		info["inCommitTimestamp"] = now.UnixMilli()
+	if s.Metadata.isSet(commitTimes) {
+		info["inCommitTimestamp"] = max(now.UnixMilli(), s.commitTime+1)
 	}
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)

@@ -114,3 +114,9 @@ func TestNoCommitIsWrittenThatTheProtocolForbids(t *testing.T) {
 		})
 	}
 }
+
+func TestATagsLastCommitKeepsTimestampsInOrder(t *testing.T) {
+	state := stateOf(t, `{"commitInfo":{"inCommitTimestamp":5000}}`+withFeatures("inCommitTimestamp")+
+		withProperties(`"delta.enableInCommitTimestamps":"TRUE"`))
+	require.Contains(t, string(ReadOnly(state, time.UnixMilli(1000))), `"inCommitTimestamp":5001`)
+}
