@@ -89,3 +89,14 @@ func TestDiffOfData(t *testing.T) {
 	main.Append("db.orders")
 	require.Contains(t, lastChange(t, s).Problem, ".avro", "a missing file must not hide the change")
 }
+
+func TestDiffOfAColumnWithANegativeID(t *testing.T) {
+	s, main := start(t, "db.t")
+	main.Update("db.t",
+		stack.Object{"action": "add-schema", "schema": stack.Object{"type": "struct", "fields": []stack.Object{
+			{"id": 1, "name": "id", "type": "long", "required": false}, {"id": -1, "name": "at", "type": "date", "required": false},
+		}}},
+		stack.Object{"action": "set-current-schema", "schema-id": -1},
+	).OK()
+	require.Equal(t, []client.ColumnChange{{To: &client.Column{Name: "at", Type: "date"}}}, lastChange(t, s).Columns)
+}

@@ -110,17 +110,10 @@ func settingsOf(file *metafile.File) map[string]string {
 
 // columnChanges matches columns by id. One that came or went stands for all that is nested in it.
 func columnChanges(from, to []datatype.Column) (changes []client.ColumnChange) {
-	index := func(columns []datatype.Column) map[int]datatype.Column {
-		byID := map[int]datatype.Column{-1: {}}
-		for _, c := range columns {
-			byID[c.Field.ID] = c
-		}
-		return byID
-	}
-	before, after := index(from), index(to)
+	before, after := columnsByID(from), columnsByID(to)
 	for _, c := range to {
 		old, existed := before[c.Field.ID]
-		if _, parentExisted := before[c.ParentID]; !existed && parentExisted {
+		if !existed && hasParent(before, c) {
 			changes = append(changes, client.ColumnChange{To: new(column(c.Path, c.Field))})
 		} else if existed && !sameColumn(old.Field, c.Field) {
 			then, now := column(old.Path, old.Field), column(c.Path, c.Field)
@@ -128,12 +121,25 @@ func columnChanges(from, to []datatype.Column) (changes []client.ColumnChange) {
 		}
 	}
 	for _, c := range from {
-		_, remains := after[c.Field.ID]
-		if _, parentRemains := after[c.ParentID]; !remains && parentRemains {
+		if _, remains := after[c.Field.ID]; !remains && hasParent(after, c) {
 			changes = append(changes, client.ColumnChange{From: new(column(c.Path, c.Field))})
 		}
 	}
 	return changes
+}
+
+func columnsByID(columns []datatype.Column) map[int]datatype.Column {
+	byID := map[int]datatype.Column{}
+	for _, c := range columns {
+		byID[c.Field.ID] = c
+	}
+	return byID
+}
+
+// hasParent is true of any column at the top.
+func hasParent(byID map[int]datatype.Column, c datatype.Column) bool {
+	_, found := byID[c.ParentID]
+	return found || c.ParentID == -1
 }
 
 func sameColumn(a, b *metadata.Field) bool {
