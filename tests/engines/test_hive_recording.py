@@ -171,6 +171,8 @@ def test_sparks_emptied_partitions_are_recorded_and_a_wiped_one_is_not(
     shutil.rmtree(Path(urlparse(path).path).parent)
     with pytest.raises(AssertionError, match="region=uk/ is gone"):
         tarn("merge", unique, "--into", "main")
+    with pytest.raises(AssertionError, match="exited 1"):
+        tarn("commit", "--on", unique, "--json")
 
 
 def test_a_wipe_after_a_spark_job_looks_like_an_empty_overwrite_and_is_reported(

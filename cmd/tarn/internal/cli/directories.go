@@ -34,7 +34,10 @@ it branches, tags, merges or undoes, so this is for giving a change its own mess
 			return err
 		}
 		for _, directory := range status.Directories {
-			if directory.Problem != "" && !a.json {
+			if directory.Problem != "" && a.json {
+				return errShown
+			}
+			if directory.Problem != "" {
 				return fmt.Errorf("the files of %s were not recorded", directory.Name)
 			}
 		}
