@@ -93,13 +93,15 @@ func (s *session) serveCall() bool {
 
 	began, label, outcome := time.Now(), "unknown", "ok"
 	var result any
-	thrown := unserved(header.Method)
+	var thrown *metastore.Exception
 	if isServed {
-		label, thrown = header.Method, nil
+		label = header.Method
 		result, err = r.run(served)
 		if err != nil {
 			thrown = s.exceptionFor(header.Method, err)
 		}
+	} else {
+		thrown = unserved(header.Method)
 	}
 	if thrown != nil {
 		outcome = string(thrown.Type)
