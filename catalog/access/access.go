@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -142,7 +143,7 @@ func (s *Service) change(
 		if file, ok := value.(checksFile); ok {
 			event.Detail = file.summary
 		}
-		if len(rule.Body) > maxRuleBytes || value != nil && len(current.roles)+len(current.protections) >= maxRules {
+		if len(rule.Body) > maxRuleBytes || value != nil && !current.haveRoomFor(value) {
 			return catalog.Errorf(catalog.TooLarge, "a catalog has at most %d rules, of %d bytes each",
 				maxRules, maxRuleBytes)
 		}
@@ -150,6 +151,18 @@ func (s *Service) change(
 			return err
 		}
 	}
+}
+
+// haveRoomFor is true of any rule that replaces another.
+func (r *rules) haveRoomFor(rule any) bool {
+	hasRoom := len(r.roles)+len(r.protections) < maxRules
+	switch rule := rule.(type) {
+	case Role:
+		return hasRoom || slices.ContainsFunc(r.roles, func(old Role) bool { return old.Name == rule.Name })
+	case Protection:
+		return hasRoom || slices.ContainsFunc(r.protections, func(old Protection) bool { return old.Refs == rule.Refs })
+	}
+	return true
 }
 
 // Event is a change to a rule, a token or a ref.

@@ -17,3 +17,13 @@ func TestStoredRulesStillRead(t *testing.T) {
 	require.Equal(t, []catalog.Protection{{Refs: "main", Exempt: []catalog.Exemption{{Principal: "etl", Namespace: catalog.Name{"a"}}}}}, stored.enforced)
 	require.ErrorContains(t, new(Service).add(stored, postgres.Rule{Kind: "later"}), "newer release")
 }
+
+func TestRulesCanBeChangedAtTheirLimit(t *testing.T) {
+	full := &rules{roles: make([]Role, maxRules-1), protections: []Protection{{Refs: "main"}}}
+	full.roles[0].Name = "old"
+	for _, rule := range []any{Role{Name: "old"}, Protection{Refs: "main"}, checksFile{}} {
+		require.True(t, full.haveRoomFor(rule))
+	}
+	require.False(t, full.haveRoomFor(Role{Name: "new"}))
+	require.False(t, full.haveRoomFor(Protection{Refs: "new"}))
+}
