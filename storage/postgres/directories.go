@@ -234,9 +234,23 @@ func (s DirectoryStore) SaveEndedQueries(ctx context.Context, lock LockID, id in
 		id, count.Folder, count.Queries, count.Ended)
 }
 
-// NoteRecordedJob stores a directory's RecordedJob.
+// NoteRecordedJob stores a directory's RecordedJob, and forgets its NamedPartitions.
 func (s DirectoryStore) NoteRecordedJob(ctx context.Context, id, job int64) error {
-	return s.exec(ctx, `UPDATE tarn_directories SET recorded_job = $2 WHERE id = $1`, id, job)
+	return s.exec(ctx, `
+		WITH forgotten AS (DELETE FROM tarn_named_partitions WHERE directory = $1)
+		UPDATE tarn_directories SET recorded_job = $2 WHERE id = $1`, id, job)
+}
+
+// NoteNamedPartition adds to a directory's NamedPartitions.
+func (s DirectoryStore) NoteNamedPartition(ctx context.Context, id int64, folder string) error {
+	return s.exec(ctx, `
+		INSERT INTO tarn_named_partitions SELECT id, $2 FROM tarn_directories WHERE id = $1
+		ON CONFLICT DO NOTHING`, id, folder)
+}
+
+// NamedPartitions returns the folders that statements have named in full since the RecordedJob.
+func (s DirectoryStore) NamedPartitions(ctx context.Context, id int64) ([]string, error) {
+	return queryAll[string](ctx, s, `SELECT folder FROM tarn_named_partitions WHERE directory = $1`, id)
 }
 
 // KeptFolder is a folder in which a table's files can outlast the table, or its partition.

@@ -168,6 +168,7 @@ def test_sparks_emptied_partitions_are_recorded_and_a_wiped_one_is_not(
     assert contents(sql, f"{db}@w{db}", ["u"]) == contents(sql, dev) == {"u": overwritten}
 
     ((path,),) = sql(f"SELECT input_file_name() FROM {dev}.u WHERE region = 'uk'")
+    sql(f"INSERT INTO {dev}.u VALUES (8, 'ch')")
     shutil.rmtree(Path(urlparse(path).path).parent)
     with pytest.raises(AssertionError, match="region=uk/ is gone"):
         tarn("merge", unique, "--into", "main")

@@ -15,6 +15,27 @@ func (e *engine) endSparkJob(name string) {
 	require.NoError(e.t, os.Chtimes(success, now, now)) // the kernel's own times are coarse
 }
 
+// beginSparkJob asks for partitions as Spark does before it writes. An empty value stands for all.
+func (e *engine) beginSparkJob(name, value string) {
+	e.Do("get_partitions_ps_with_auth", "sales", name, []string{value}, all)
+}
+
+func TestASparkJobExplainsOnlyThePartitionThatItNamed(t *testing.T) {
+	for name, value := range map[string]string{"another": "2", "none": ""} {
+		t.Run(name, func(t *testing.T) {
+			l, _ := forked(t)
+			l.main.beginSparkJob("t", "1")
+			l.main.endSparkJob("t")
+			l.tagged()
+
+			l.main.beginSparkJob("t", value)
+			l.main.endSparkJob("t")
+			require.NoError(t, os.RemoveAll(l.main.folder("t", "1")))
+			l.requireNoTag("p=1/ is gone")
+		})
+	}
+}
+
 func TestAWipedPartitionIsNotRecordedAsEmpty(t *testing.T) {
 	l, _ := forked(t)
 	l.main.endSparkJob("t")
@@ -42,6 +63,7 @@ func TestAPartitionThatAStatementEmptiedIsRecorded(t *testing.T) {
 	l.main.overwrite("t", "1") // as TRUNCATE, which makes the folder again
 	l.tagged().sees("t", "b")
 
+	l.main.beginSparkJob("t", "2")
 	require.NoError(t, os.RemoveAll(l.main.folder("t", "2"))) // as Spark's overwrite with no rows
 	l.main.endSparkJob("t")
 	l.main.insert("t", "3", "c")

@@ -80,6 +80,7 @@ func TestACommitOfPartOfAQueryIsReported(t *testing.T) {
 
 func TestAFolderThatWentAfterASparkJobIsReported(t *testing.T) {
 	l, _ := forked(t)
+	l.main.beginSparkJob("t", "1")
 	l.main.endSparkJob("t")
 	require.NoError(t, os.RemoveAll(l.main.folder("t", "1")))
 	const warning = "their folders are gone: p=1/."

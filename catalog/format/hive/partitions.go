@@ -193,7 +193,7 @@ func (s Partitions) List(
 		if err != nil {
 			return nil, err
 		}
-		if err := s.recordTruncation(ctx, caller, table, p); err != nil {
+		if err := s.prepareWrite(ctx, caller, table, p); err != nil {
 			return nil, err
 		}
 	}
@@ -256,21 +256,29 @@ func (s Partitions) Values(ctx context.Context, caller catalog.Caller, at Addres
 	return table.Scheme().ParseName(name)
 }
 
-// recordTruncation precedes Trino's write of a partition, for which it asks by its values.
-// A refusal to record does not stop the write.
-func (s Partitions) recordTruncation(
+// prepareWrite precedes the write of one partition of an isolated table. Trino asks for it by its values, and Spark
+// by a spec that has them all. A refusal to record does not stop the write.
+func (s Partitions) prepareWrite(
 	ctx context.Context, caller catalog.Caller, table *hivetable.Table, p PartitionQuery,
 ) error {
-	if !p.BeforeWrite || p.Values == nil {
+	values := p.Values
+	if len(p.Spec) == len(table.PartitionKeys) && !slices.Contains(p.Spec, "") && values == nil {
+		values = p.Spec
+	}
+	if !p.BeforeWrite || len(values) == 0 || !isBranch(table.Reader) {
 		return nil
 	}
-	key, err := table.Scheme().Key(p.Values)
+	key, err := table.Scheme().Key(values)
 	if err != nil {
-		return err
+		return nil //nolint:nilerr // the selection says what is wrong with them
 	}
 	stored, err := table.Partition(ctx, key)
 	if stored == nil || err != nil {
 		return err
 	}
-	return workdir.IgnoreRefusal(s.dirs.RecordTruncation(ctx, caller, table, table.FolderOf(key, stored)))
+	folder := table.FolderOf(key, stored)
+	if p.Values == nil {
+		return s.dirs.NoteNamedPartition(ctx, table, folder)
+	}
+	return workdir.IgnoreRefusal(s.dirs.RecordTruncation(ctx, caller, table, folder))
 }

@@ -73,7 +73,17 @@ func (c *Checkout) keepFolder(ctx context.Context) error {
 }
 
 // A statement that empties a partition leaves its folder, or drops it in the metastore. The exception is
-// Spark's overwrite with no rows, of which the only sign is a new _SUCCESS file in the table's directory.
+// Spark's overwrite with no rows, which names the partition beforehand, and leaves a new _SUCCESS file in the
+// table's directory.
+
+// NoteNamedPartition precedes a Spark statement that names a partition with all of its values.
+func (m *Manager) NoteNamedPartition(ctx context.Context, table *hivetable.Table, folder string) error {
+	dir, err := m.directoryOf(ctx, placeOf(table.Reader.Version), table.Entry.ID)
+	if dir == nil || err != nil {
+		return err
+	}
+	return m.DB.NoteNamedPartition(ctx, dir.ID, folder)
+}
 
 // checkPartitionsPresent refuses a directory in which the folder of a partition was wiped.
 func (m *Manager) checkPartitionsPresent(ctx context.Context, table *hivetable.Table, found *Scan) error {
@@ -82,10 +92,20 @@ func (m *Manager) checkPartitionsPresent(ctx context.Context, table *hivetable.T
 		return err
 	}
 	lastJob, err := m.lastSparkJob(ctx, found.dir, table)
-	if err != nil || lastJob != 0 && lastJob != found.dir.RecordedJob {
+	if err != nil {
 		return err
 	}
-	return errGone(found.dir.Path+"/"+gone[0], table)
+	named, err := m.DB.NamedPartitions(ctx, found.dir.ID)
+	if err != nil {
+		return err
+	}
+	hasNewJob := lastJob != 0 && lastJob != found.dir.RecordedJob
+	for _, folder := range gone {
+		if !hasNewJob || !slices.Contains(named, folder) {
+			return errGone(found.dir.Path+"/"+folder, table)
+		}
+	}
+	return nil
 }
 
 // gonePartitions returns the folders of partitions that had files, and of which nothing is left.

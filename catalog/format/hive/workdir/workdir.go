@@ -178,6 +178,8 @@ type Store interface {
 	EndedQueries(ctx context.Context, id int64) ([]postgres.EndedQueries, error)
 	SaveEndedQueries(ctx context.Context, lock postgres.LockID, id int64, count postgres.EndedQueries) error
 	NoteRecordedJob(ctx context.Context, id, job int64) error
+	NoteNamedPartition(ctx context.Context, id int64, folder string) error
+	NamedPartitions(ctx context.Context, id int64) ([]string, error)
 	KeepFolder(ctx context.Context, kept postgres.KeptFolder) error
 	KeptFolders(ctx context.Context, folders []string) ([]postgres.KeptFolder, error)
 	ForgetKeptFolder(ctx context.Context, folder string) error
