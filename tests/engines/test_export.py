@@ -96,6 +96,13 @@ def test_orc_without_metrics(export, lake, spark41, unique):
     export()
     export.agree("t", 1)
 
+    mapping = json.dumps([{"field-id": 1, "names": ["id"]}])
+    spark41.connect(lake.at(unique))(
+        f"ALTER TABLE {unique}.t SET TBLPROPERTIES ('schema.name-mapping.default' = '{mapping}')"
+    )
+    with pytest.raises(AssertionError, match="holds the partition column region"):
+        export("--unpartitioned")
+
 
 def test_types(export):
     export.iceberg("""

@@ -24,6 +24,8 @@ const (
 // partition key. Tarn cannot open them, so it goes by the statistics in the manifests.
 func (p *planner) checkORCPartitions(ctx context.Context, storage *files.Store, data []*manifest.Entry) error {
 	table := p.table
+	// Only files that were taken over from Hive lack such a column, and those need a name mapping.
+	hasMigratedFiles := table.Properties[datatype.NameMappingProperty] != ""
 	for _, column := range table.CurrentSchema().Columns() {
 		id := column.Field.ID
 		if slices.Contains(p.keyIDs, id) {
@@ -39,7 +41,7 @@ func (p *planner) checkORCPartitions(ctx context.Context, storage *files.Store, 
 		for _, entry := range partitioned {
 			s := statistics[entry][id]
 			hasStatistics := s.Nulls >= 0 || s.Lower != nil
-			if !hasStatistics && hasMetrics(table, column) {
+			if !hasStatistics && (hasMigratedFiles || hasMetrics(table, column)) {
 				return catalog.Invalidf(
 					"nothing shows that %s holds the partition column %s, which a link would read as NULL: "+
 						"rewrite the file, or use `tarn export iceberg`", entry.Path, column.Path)
