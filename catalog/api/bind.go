@@ -130,8 +130,11 @@ func prepare(c echo.Context, operation *huma.Operation) (*http.Request, error) {
 		if parameter == nil {
 			return nil, catalog.Invalidf("unknown parameter %.60q: see %s", name, descriptionPath)
 		}
-		if len(values) > 1 && (!*parameter.Explode || values[0] == "") {
+		if len(values) > 1 && !*parameter.Explode {
 			return nil, catalog.Invalidf("the parameter %q is given twice", name)
+		}
+		if values[0] == "" && *parameter.Explode && (name != "rev" || len(values) > 1) {
+			return nil, catalog.Invalidf("the parameter %q is empty. %s", name, parameter.Description)
 		}
 	}
 	r.URL.RawQuery = query.Encode()

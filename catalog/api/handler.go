@@ -45,8 +45,7 @@ func NewHandler(verbs *operations.Operations, log *slog.Logger) http.Handler {
 	d.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{LogErrorFunc: d.recovered, DisableStackAll: true}))
 	d.Use(d.authenticate)
 
-	encode := func(w io.Writer, reply any) error { return json.NewEncoder(w).Encode(reply) }
-	formats := map[string]huma.Format{echo.MIMEApplicationJSON: {Marshal: encode, Unmarshal: decodeBody}}
+	formats := map[string]huma.Format{echo.MIMEApplicationJSON: {Marshal: encodeReply, Unmarshal: decodeBody}}
 	api := huma.NewAPI(huma.Config{OpenAPI: newDescription(), Formats: formats}, d)
 	for _, route := range d.routes() {
 		route.register(api, route.Operation)
@@ -97,11 +96,25 @@ func (d *door) Handle(operation *huma.Operation, serve func(huma.Context)) {
 	d.Add(operation.Method, path, func(c echo.Context) error {
 		r, err := prepare(c, operation)
 		if err == nil {
-			serve(humago.NewContext(operation, r, keepDeadline{c.Response()}))
+			serve(humago.NewContext(operation, r, replyWriter{c.Response(), c}))
 		}
 		return err
 	})
 }
 
-// keepDeadline hides the connection from Huma, which would replace the server's time limit on a body by its own.
-type keepDeadline struct{ http.ResponseWriter }
+// replyWriter hides the connection from Huma, which would replace the server's time limit on a body by its own.
+type replyWriter struct {
+	http.ResponseWriter
+	c echo.Context
+}
+
+// WriteHeader waits for the body, which may turn out to have no JSON.
+func (w replyWriter) WriteHeader(status int) { w.c.Response().Status = status }
+
+func encodeReply(w io.Writer, body any) error {
+	c := w.(replyWriter).c
+	if err := c.JSON(c.Response().Status, body); err != nil {
+		c.Error(err)
+	}
+	return nil
+}

@@ -31,7 +31,7 @@ const (
 	// or none, is somebody else's, and is never changed or dropped.
 	ExportParameter = "tarn.export.destination"
 	// LinkRules numbers the rules by which files are read and judged. An export reuses nothing from another number.
-	LinkRules = 3
+	LinkRules = 4
 	// MaxPartitionValueBytes is within what a metastore's database holds.
 	MaxPartitionValueBytes = 250
 )

@@ -27,6 +27,7 @@ func (b *Backend) wireFormats(options Options) format.List {
 		Catalog: b.Catalog, Iceberg: b.Iceberg, Files: b.files, Directories: directories,
 		DB: hive.Stores{LockStore: db.Locks, SharedFolderStore: db.SharedFolders}, LockTimeout: options.LockTimeout,
 	})
+	b.periodic = append(b.periodic, b.Hive.Jobs()...)
 	hiveFormat := hive.NewFormat(b.Hive)
 	return format.List{delta.NewFormat(hiveFormat, b.files), hiveFormat, iceberg.NewFormat(b.Iceberg)}
 }

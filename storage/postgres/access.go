@@ -115,7 +115,7 @@ func (s AccessStore) Tokens(ctx context.Context) ([]Token, error) {
 
 // RevokeToken ends a token and logs that. It returns ErrNotFound if there is none, or it is revoked already.
 func (s AccessStore) RevokeToken(ctx context.Context, id string, event AuditEvent) (Token, error) {
-	return queryOne[Token](ctx, s, `
+	return writeOne[Token](ctx, s.conn, `
 		WITH revoked AS (
 			UPDATE tarn_tokens SET revoked_at = statement_timestamp() WHERE id = $5 AND revoked_at IS NULL RETURNING *),
 		logged AS (`+auditFrom+`revoked)

@@ -234,18 +234,18 @@ func (s DirectoryStore) SaveEndedQueries(ctx context.Context, lock LockID, id in
 		id, count.Folder, count.Queries, count.Ended)
 }
 
-// NoteRecordedJob stores a directory's RecordedJob, and forgets its NamedPartitions.
+// NoteRecordedJob stores a directory's RecordedJob, and forgets the NamedPartitions from before it.
 func (s DirectoryStore) NoteRecordedJob(ctx context.Context, id, job int64) error {
 	return s.exec(ctx, `
-		WITH forgotten AS (DELETE FROM tarn_named_partitions WHERE directory = $1)
-		UPDATE tarn_directories SET recorded_job = $2 WHERE id = $1`, id, job)
+		WITH forgotten AS (DELETE FROM tarn_named_partitions WHERE directory = $1 AND named_at < $3)
+		UPDATE tarn_directories SET recorded_job = $2 WHERE id = $1`, id, job, time.Unix(0, job))
 }
 
 // NoteNamedPartition adds to a directory's NamedPartitions.
 func (s DirectoryStore) NoteNamedPartition(ctx context.Context, id int64, folder string) error {
 	return s.exec(ctx, `
 		INSERT INTO tarn_named_partitions SELECT id, $2 FROM tarn_directories WHERE id = $1
-		ON CONFLICT DO NOTHING`, id, folder)
+		ON CONFLICT (directory, folder) DO UPDATE SET named_at = now()`, id, folder)
 }
 
 // NamedPartitions returns the folders that statements have named in full since the RecordedJob.

@@ -25,7 +25,8 @@ type SharedFolder struct {
 	LostAt time.Time
 }
 
-// PutSharedFolders adds to what is known. The folders must be sorted, so that two calls cannot deadlock.
+// PutSharedFolders adds to what is known. A loss that two callers find keeps its first date. The folders must be
+// sorted, so that two calls cannot deadlock.
 func (s SharedFolderStore) PutSharedFolders(ctx context.Context, folders []SharedFolder) error {
 	batch := &pgx.Batch{}
 	for _, f := range folders {
@@ -38,7 +39,8 @@ func (s SharedFolderStore) PutSharedFolders(ctx context.Context, folders []Share
 				listed_at = greatest(old.listed_at, $6),
 				files = CASE WHEN $6 > old.listed_at THEN $7 ELSE old.files END,
 				newest = CASE WHEN $6 > old.listed_at THEN $8 ELSE old.newest END,
-				lost_at = greatest(old.lost_at, $9)`,
+				lost_at = CASE WHEN (old.files, old.newest) = ($7, $8) THEN old.lost_at
+					ELSE greatest(old.lost_at, $9) END`,
 			f.TableID, f.Path, f.PartitionKey, f.IsDue, f.AnnouncedAt, f.ListedAt, f.Files, f.Newest, f.LostAt)
 	}
 	return s.execBatch(ctx, batch)

@@ -34,6 +34,8 @@ func TestBadInputChangesNothing(t *testing.T) {
 		{"/log?page_token=x", "", 400, "page_token"},
 		{"/log?since=soon", "", 400, `"soon"`},
 		{"/log?meta=run", "", 400, "KEY=VALUE"},
+		{"/log?meta=", "", 400, "KEY=VALUE"},
+		{"/graph?not=&not=dev", "", 400, `"not" is empty`},
 		{"/log?table=t", "", 400, "NAMESPACE.TABLE"},
 		{"/log?revision=dev", "", 400, `unknown parameter "revision"`},
 		{"/log?rev=main&rev=dev", "", 400, `"rev" is given twice`},

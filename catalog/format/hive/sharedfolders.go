@@ -12,17 +12,20 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
 // A deleted file leaves no sign. So Tarn keeps a count of each shared folder's files, and lists the folder when an
-// engine is about to write it, before the next tag, and whenever a tag or commit is read.
+// engine is about to write it, ever more rarely for a day after, before a tag, and when a tag or commit is read.
 
 const (
 	parallelListings = 16
 	// maxListings bounds the folders that are listed ahead of a write or a tag, or of one table for a status.
 	maxListings = 1000
+	// watchEvery is how closely the deletions of a statement are dated.
+	watchEvery = 5 * time.Second
 )
 
 type sharedFolder struct {
@@ -65,14 +68,29 @@ func (s *core) noteUncounted(ctx context.Context, table *hivetable.Table, added 
 	return s.putFolders(ctx, due)
 }
 
+// Jobs returns the service's periodic work.
+func (s *Service) Jobs() []jobs.Job {
+	watch := func(ctx context.Context) error { return s.listDue(ctx, wasListedLately) }
+	return []jobs.Job{{Run: watch, Every: watchEvery, Warning: "cannot list the folders of shared tables"}}
+}
+
+// wasListedLately doubles the pause after each listing.
+func wasListedLately(f postgres.SharedFolder) bool {
+	return !f.AnnouncedAt.IsZero() && time.Since(f.ListedAt) < f.ListedAt.Sub(f.AnnouncedAt)
+}
+
 // PrepareTag lists the folders that may have changed, so that what they have lost does not count against the tag.
 func (d directories) PrepareTag(ctx context.Context) error {
-	due, err := d.core.db.DueSharedFolders(ctx, maxListings)
+	return d.core.listDue(ctx, func(postgres.SharedFolder) bool { return false })
+}
+
+func (s *core) listDue(ctx context.Context, skip func(postgres.SharedFolder) bool) error {
+	due, err := s.db.DueSharedFolders(ctx, maxListings)
 	if err != nil {
 		return err
 	}
-	for _, folders := range byTable(due) {
-		if err := d.core.listAgain(ctx, folders); err != nil {
+	for _, folders := range byTable(slices.DeleteFunc(due, skip)) {
+		if err := s.listAgain(ctx, folders); err != nil {
 			return err
 		}
 	}
@@ -140,11 +158,15 @@ func (s *core) putFolders(ctx context.Context, folders []postgres.SharedFolder) 
 // list counts the folder's data files, and compares them with those that it had.
 func (f *sharedFolder) list(ctx context.Context, store *files.Store) error {
 	began := time.Now()
-	var count, kept int
+	var count, kept, markers int
 	var newest time.Time
 	for file, err := range store.List(ctx, f.Path) {
 		if err != nil {
 			return err
+		}
+		// Some engines' numFiles counts their markers, such as _metadata.
+		if f.ListedAt.IsZero() && strings.HasPrefix(file.Name, "_") && file.Name != "_SUCCESS" {
+			markers++
 		}
 		if strings.Contains("/"+file.Name, "/_") || strings.Contains("/"+file.Name, "/.") {
 			continue
@@ -160,7 +182,7 @@ func (f *sharedFolder) list(ctx context.Context, store *files.Store) error {
 	}
 	// An overwrite dates itself, by its new files. Statistics from before any new file say nothing.
 	isExplained := count > kept && (kept == 0 || f.ListedAt.IsZero())
-	if kept < f.Files && !isExplained {
+	if kept+markers < f.Files && !isExplained {
 		f.LostAt = time.Now()
 	}
 	f.ListedAt, f.Files, f.Newest = began, count, newest
