@@ -72,6 +72,7 @@ func (list arguments) of(r *request) metastore.Fields {
 }
 
 // only is for the form of a call that sends one item where another sends a list.
+// It resets the list to one empty item, and returns that item.
 func only[T any](list *[]T) *T {
 	*list = make([]T, 1)
 	return &(*list)[0]

@@ -144,7 +144,10 @@ func (s *Store) resolveName(ctx context.Context, name string) (Version, error) {
 }
 
 func (s *Store) resolveAt(ctx context.Context, rev Revision) (*Commit, error) {
-	at, _ := rev.Time(s.Now())
+	at, err := ParseTime(rev.at, s.Now())
+	if err != nil {
+		return nil, err
+	}
 	moves, err := s.db.RefMoves(ctx,
 		postgres.RefLogQuery{Key: refKey(rev.Start()), At: at, Version: math.MaxInt64, Limit: 1})
 	if err != nil {

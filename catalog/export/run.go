@@ -60,8 +60,8 @@ func (r *run) version(entry *catalog.Entry) format.Version {
 	return format.Version{Reader: r.reader, Entry: entry}
 }
 
-func (r *run) notef(format string, args ...any) {
-	r.details.Notes = append(r.details.Notes, fmt.Sprintf(format, args...))
+func (r *run) notef(template string, args ...any) {
+	r.details.Notes = append(r.details.Notes, fmt.Sprintf(template, args...))
 }
 
 // finish does the export, records how it has ended, and removes what is no longer needed.

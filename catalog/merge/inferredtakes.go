@@ -58,23 +58,29 @@ func (a *attempt) takesIn(ctx context.Context, merge *versioning.Commit) ([]cata
 		return nil, err
 	}
 	var records []catalog.SetAside
-	where := "the way to " + a.origin.name + ", in the merge " + merge.ID.Short() + ","
+	infer := func(entry *catalog.Entry, how catalog.SetAsideHow, kept, lost format.Version) error {
+		isTake, err := a.looksTaken(ctx, entry, merge, kept, lost)
+		if isTake {
+			where := "the way to " + a.origin.name + ", in the merge " + merge.ID.Short() + ","
+			records = append(records, newSetAside(entry, how, where, kept.Reader.Commit, lost.Reader.Commit))
+		}
+		if isGoneForGood(err) {
+			return nil
+		}
+		return err
+	}
 	for _, change := range changes {
 		entry := change.Entry()
 		if a.itemOf[entry.Identity()] == nil {
 			continue
 		}
-		kept := format.Version{Reader: target, Entry: change.From}
-		lost := format.Version{Reader: source, Entry: change.To}
-		for _, how := range []catalog.SetAsideHow{catalog.TookTarget, catalog.TookSource} {
-			isTake, err := a.looksTaken(ctx, entry, merge, kept, lost)
-			if err != nil && !isGoneForGood(err) {
-				return nil, err
-			}
-			if isTake {
-				records = append(records, newSetAside(entry, how, where, kept.Reader.Commit, lost.Reader.Commit))
-			}
-			kept, lost = lost, kept // for a take of the other side
+		ours := format.Version{Reader: target, Entry: change.From}
+		theirs := format.Version{Reader: source, Entry: change.To}
+		if err := infer(entry, catalog.TookTarget, ours, theirs); err != nil {
+			return nil, err
+		}
+		if err := infer(entry, catalog.TookSource, theirs, ours); err != nil {
+			return nil, err
 		}
 	}
 	return records, nil

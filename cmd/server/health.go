@@ -41,10 +41,9 @@ func (h health) Collect(metrics chan<- prometheus.Metric) {
 		metrics <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, labels...)
 	}
 	pool := h.db.PoolState()
-	set(connections, float64(pool.AcquiredConns()), "in_use")
-	set(connections, float64(pool.MaxConns()), "limit")
-	metrics <- prometheus.MustNewConstMetric(connectionWait, prometheus.CounterValue,
-		pool.EmptyAcquireWaitTime().Seconds())
+	set(connections, float64(pool.InUse), "in_use")
+	set(connections, float64(pool.Limit), "limit")
+	metrics <- prometheus.MustNewConstMetric(connectionWait, prometheus.CounterValue, pool.Waited.Seconds())
 
 	ctx, cancel := context.WithTimeout(context.Background(), healthTimeout)
 	defer cancel()

@@ -144,8 +144,17 @@ func (db *DB) Ping(ctx context.Context) error {
 	return failure(db.pool.Ping(ctx))
 }
 
-// PoolState says how busy the connections are, and asks nothing of the database.
-func (db *DB) PoolState() *pgxpool.Stat { return db.pool.Stat() }
+// PoolState is how busy the connections are. Waited adds up all waits for one.
+type PoolState struct {
+	InUse, Limit int32
+	Waited       time.Duration
+}
+
+// PoolState asks nothing of the database.
+func (db *DB) PoolState() PoolState {
+	stat := db.pool.Stat()
+	return PoolState{stat.AcquiredConns(), stat.MaxConns(), stat.EmptyAcquireWaitTime()}
+}
 
 // UnsafeSettings names the server's settings under which a crash can lose an acknowledged commit.
 func (db *DB) UnsafeSettings(ctx context.Context) ([]string, error) {

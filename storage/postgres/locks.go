@@ -129,6 +129,7 @@ func (s LockStore) LockPrincipal(ctx context.Context, id LockID) (string, error)
 
 // Unlock releases a lock, or withdraws one that waits. One that is gone is no error.
 func (s LockStore) Unlock(ctx context.Context, id LockID) error {
+	// The statement returns no rows, so the row type is empty.
 	_, err := changeLocks[struct{}](ctx, s, `DELETE FROM tarn_locks WHERE `+hasID, id.Number, id.IsServers)
 	return err
 }

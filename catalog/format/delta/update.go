@@ -215,15 +215,22 @@ func (u *update) restore(ctx context.Context, discard bool) error {
 
 // absorb keeps discarded commits and their files as history of the directory, which no recording takes for new.
 func (u *update) absorb(ctx context.Context, names []string) error {
-	var discarded []hivetable.File
+	discarded := map[string]workdir.FileChange{}
+	var written []hivetable.File
 	for _, name := range names {
-		if own := u.found.Changes[name]; own.IsNew {
-			discarded = append(discarded, own.File)
-			u.accept(own)
+		_, isListed := discarded[name]
+		if own := u.found.Changes[name]; own.IsNew && !isListed {
+			discarded[name] = own
+			written = append(written, own.File)
 		}
 	}
-	_, err := u.Store(ctx, u.Table, discarded)
-	return err
+	if _, err := u.Store(ctx, u.Table, written); err != nil {
+		return err
+	}
+	for _, own := range discarded {
+		u.accept(own)
+	}
+	return nil
 }
 
 func (u *update) apply(ctx context.Context) error {

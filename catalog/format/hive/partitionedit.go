@@ -300,8 +300,10 @@ func (s Partitions) prepare(
 		if location := next.stored.Location; location != "" && !files.Contains(root, location) {
 			// Anyone may leave a partition where it is, outside its table's directory.
 			stays := next.old != nil && hivetable.SameLocation(next.old.Location, location)
-			if !stays && !caller.IsAdmin() {
-				return nil, "", nil, checkChoice(caller, location)
+			if !stays {
+				if err := checkChoice(caller, location); err != nil {
+					return nil, "", nil, err
+				}
 			}
 			outside = append(outside, location)
 		}

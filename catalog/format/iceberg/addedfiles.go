@@ -49,7 +49,7 @@ func (s *Service) checkNoWorkingDirectory(ctx context.Context, base, next *metaf
 	if len(folders) == 0 {
 		return nil
 	}
-	folder, err := s.Directories.FirstInUse(ctx, folders)
+	folder, err := s.config.Directories.FirstInUse(ctx, folders)
 	if folder == "" {
 		return err
 	}
@@ -67,7 +67,7 @@ func (s *Service) foldersOfAddedFiles(ctx context.Context, base, next *metadata.
 	if len(snapshots) == 0 {
 		return nil, nil
 	}
-	if inUse, err := s.Directories.AnyInUse(ctx); !inUse {
+	if inUse, err := s.config.Directories.AnyInUse(ctx); !inUse {
 		return nil, err
 	}
 	folders := map[string]bool{}
@@ -96,12 +96,12 @@ func snapshotsThatMayImport(base, next *metadata.Table) []*metadata.Snapshot {
 
 // addFolders adds the folders of the files that a snapshot has added, or of all its live files.
 func (s *Service) addFolders(ctx context.Context, to map[string]bool, snapshot *metadata.Snapshot, all bool) error {
-	list, err := manifest.NewWorkspace(s.Files).List(ctx, snapshot)
+	list, err := manifest.NewWorkspace(s.config.Files).List(ctx, snapshot)
 	if err != nil {
 		return err
 	}
 	list = slices.DeleteFunc(list, func(m *manifest.Manifest) bool { return !all && m.SnapshotID != snapshot.ID })
-	return manifest.EachEntry(ctx, s.Files, list, func(file *manifest.Entry) {
+	return manifest.EachEntry(ctx, s.config.Files, list, func(file *manifest.Entry) {
 		if all || file.SnapshotID == snapshot.ID {
 			to[file.Path[:max(0, strings.LastIndexByte(file.Path, '/'))]] = true
 		}

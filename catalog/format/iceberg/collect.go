@@ -66,7 +66,7 @@ func (f *Format) WalkFiles(ctx context.Context, walk format.Walk) ([]format.Faul
 	}
 	for i, path := range file.Folders() {
 		role := format.NamedFolder
-		if i == 0 && (metafile.IsUniqueFolder(path) || w.Directories.IsTableFolder(path)) {
+		if i == 0 && (metafile.IsUniqueFolder(path) || w.config.Directories.IsTableFolder(path)) {
 			role = format.TableFolder
 		}
 		w.Visit(path, role)
@@ -122,7 +122,8 @@ func (w *walker) walkTable(ctx context.Context, table *metadata.Table) {
 			}
 			group.Go(func() error {
 				w.Manifests.Add(1)
-				w.note(m.Path, manifest.EachPath(ctx, w.Files, m, func(path string) { w.Visit(path, format.Content) }))
+				err := manifest.EachPath(ctx, w.config.Files, m, func(path string) { w.Visit(path, format.Content) })
+				w.note(m.Path, err)
 				return nil
 			})
 		}
@@ -141,5 +142,5 @@ func (w *walker) listOf(ctx context.Context, snapshot *metadata.Snapshot) (list 
 	if snapshot.KeyID != "" {
 		return nil, format.ErrEncrypted
 	}
-	return manifest.ReadList(ctx, w.Files, snapshot.ManifestList)
+	return manifest.ReadList(ctx, w.config.Files, snapshot.ManifestList)
 }

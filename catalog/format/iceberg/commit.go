@@ -69,7 +69,8 @@ func (s *Service) CommitTables(ctx context.Context, caller catalog.Caller, chang
 	}
 	defer release()
 	caller.BringsFiles = bringsFiles(commits)
-	return s.Catalog.WriteOnce(ctx, caller, changes[0].Revision, func(ctx context.Context, w *catalog.Writer) error {
+	revision := changes[0].Revision
+	return s.config.Catalog.WriteOnce(ctx, caller, revision, func(ctx context.Context, w *catalog.Writer) error {
 		_, err := s.commit(ctx, w, commits)
 		return err
 	})

@@ -20,16 +20,17 @@ func (s *Service) StageTable(
 	ctx context.Context, caller catalog.Caller, at Target, request json.RawMessage,
 ) (*Loaded, error) {
 	var file *metafile.File
-	_, err := s.Catalog.Write(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) (err error) {
+	stage := func(ctx context.Context, w *catalog.Writer) (err error) {
 		file, err = s.firstFile(ctx, w, catalog.Table, at.Name, request)
 		return err
-	})
+	}
+	_, err := s.config.Catalog.Write(ctx, caller, at.Revision, stage)
 	if err == nil {
 		err = s.noteFolder(ctx, at.Name, file, true)
 	}
 	// DuckDB writes its manifests without making their folder.
 	if err == nil && files.IsLocal(file.Location) {
-		err = s.Files.MakeFolder(ctx, file.Folder())
+		err = s.config.Files.MakeFolder(ctx, file.Folder())
 	}
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ type Target struct {
 func (s *Service) WithCredentials(
 	ctx context.Context, caller catalog.Caller, at Target, loaded *Loaded,
 ) (*Loaded, error) {
-	if !at.WantsCredentials || s.Vendor == nil || loaded.Folders == nil {
+	if !at.WantsCredentials || s.config.Vendor == nil || loaded.Folders == nil {
 		return loaded, nil
 	}
 	reach := files.Reach{Folders: loaded.Folders, ReadOnlyEndings: metadataEndings}
@@ -33,7 +33,7 @@ func (s *Service) WithCredentials(
 		}
 		reach.Write = right == catalog.Write
 	}
-	vended, err := s.Vendor.Vend(ctx, caller.Author(), reach)
+	vended, err := s.config.Vendor.Vend(ctx, caller.Author(), reach)
 	if vended == nil {
 		return loaded, err
 	}
@@ -49,14 +49,14 @@ func (s *Service) WithCredentials(
 func (s *Service) rightOn(
 	ctx context.Context, caller catalog.Caller, at catalog.Address,
 ) (right catalog.Right, err error) {
-	reader, err := s.Catalog.Read(ctx, caller, at.Revision)
+	reader, err := s.config.Catalog.Read(ctx, caller, at.Revision)
 	if err == nil && reader.CanRead(catalog.Table, at.Name) {
 		right = catalog.Read
 		if reader.Ref == nil || reader.Ref.Kind != versioning.Branch {
 			return right, nil
 		}
 		var permit *catalog.Permit
-		permit, err = s.Catalog.PermitFor(ctx, caller, reader.Ref.Name)
+		permit, err = s.config.Catalog.PermitFor(ctx, caller, reader.Ref.Name)
 		if err == nil && permit.CheckWrite(catalog.Table, at.Name) == nil {
 			right = catalog.Write
 		}
@@ -70,7 +70,7 @@ func (s *Service) rightOn(
 // ClientSettings returns the properties with which Java's and PyIceberg's file readers find the
 // server's object stores. They hold no credentials.
 func (s *Service) ClientSettings() map[string]string {
-	at, settings := s.Files.Endpoints(), map[string]string{}
+	at, settings := s.config.Files.Endpoints(), map[string]string{}
 	if at.S3Region != "" {
 		settings["client.region"], settings["s3.region"] = at.S3Region, at.S3Region
 	}

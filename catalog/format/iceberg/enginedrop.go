@@ -28,7 +28,7 @@ func (s *Service) PrepareEngineDrop(ctx context.Context, branch string, entry *c
 		return err
 	}
 	// The engine deletes its guarded copy too, so an undo of the drop must serve another.
-	return s.DB.RetireWriteFolder(ctx, catalog.SharedID(entry.ID), branch)
+	return s.config.DB.RetireWriteFolder(ctx, catalog.SharedID(entry.ID), branch)
 }
 
 func (s *Service) protectFromDrop(ctx context.Context, entry *catalog.Entry) error {
@@ -46,7 +46,7 @@ func (s *Service) protectFromDrop(ctx context.Context, entry *catalog.Entry) err
 			return err
 		}
 	}
-	return s.Drops.Protect(ctx, catalog.SharedID(entry.ID), file.Location, others)
+	return s.config.Drops.Protect(ctx, catalog.SharedID(entry.ID), file.Location, others)
 }
 
 // deletedWith returns the files that Iceberg's Java library deletes with a table whose gc.enabled is false.
@@ -54,7 +54,7 @@ func (s *Service) deletedWith(ctx context.Context, table *metadata.Table) ([]str
 	deleted := namedFiles(table)
 	delete(deleted, "")
 	for _, earlier := range table.MetadataLog {
-		if s.Files.Check(earlier.MetadataFile) == nil { // a table that was moved here names its old place
+		if s.config.Files.Check(earlier.MetadataFile) == nil { // a table that was moved here names its old place
 			deleted[earlier.MetadataFile] = true
 		}
 	}
@@ -63,7 +63,7 @@ func (s *Service) deletedWith(ctx context.Context, table *metadata.Table) ([]str
 		if snap.ManifestList == "" {
 			return nil
 		}
-		list, err := manifest.ReadList(ctx, s.Files, snap.ManifestList)
+		list, err := manifest.ReadList(ctx, s.config.Files, snap.ManifestList)
 		if errors.Is(err, files.ErrNotFound) {
 			return nil
 		}
@@ -79,5 +79,5 @@ func (s *Service) deletedWith(ctx context.Context, table *metadata.Table) ([]str
 
 // ReleaseDropped ends the putting back of a table's files, for one who means to delete them.
 func (s *Service) ReleaseDropped(ctx context.Context, id string) error {
-	return s.Drops.Release(ctx, catalog.SharedID(id))
+	return s.config.Drops.Release(ctx, catalog.SharedID(id))
 }

@@ -29,7 +29,7 @@ func IsListed(listed *catalog.Listed) bool { return !listed.HasDefinition }
 func (s *Service) Get(
 	ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address,
 ) (*catalog.Entry, error) {
-	reader, err := s.Catalog.Read(ctx, caller, at.Revision)
+	reader, err := s.config.Catalog.Read(ctx, caller, at.Revision)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (s *Service) CreateNamespace(
 	if err := s.checkNamespaceLocation(properties); err != nil {
 		return err
 	}
-	return s.Catalog.CreateNamespace(ctx, caller, at.Revision, at.Name, properties)
+	return s.config.Catalog.CreateNamespace(ctx, caller, at.Revision, at.Name, properties)
 }
 
 // UpdateNamespace sets and removes properties. It returns, in order, those to remove that were missing.
@@ -53,12 +53,12 @@ func (s *Service) UpdateNamespace(
 	if err := s.checkNamespaceLocation(set); err != nil {
 		return nil, err
 	}
-	return s.Catalog.UpdateNamespace(ctx, caller, at.Revision, at.Name, set, remove)
+	return s.config.Catalog.UpdateNamespace(ctx, caller, at.Revision, at.Name, set, remove)
 }
 
 // Drop removes a namespace, a table or a view. It deletes no file: history and other branches need them.
 func (s *Service) Drop(ctx context.Context, caller catalog.Caller, kind catalog.Kind, at catalog.Address) error {
-	return s.Catalog.WriteOnce(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) error {
+	return s.config.Catalog.WriteOnce(ctx, caller, at.Revision, func(ctx context.Context, w *catalog.Writer) error {
 		entry, err := get(ctx, w, kind, at.Name)
 		if err != nil {
 			return err
@@ -74,7 +74,7 @@ func (s *Service) Rename(
 	if err := SameBranch(from, to); err != nil {
 		return err
 	}
-	return s.Catalog.WriteOnce(ctx, caller, from.Revision, func(ctx context.Context, w *catalog.Writer) error {
+	return s.config.Catalog.WriteOnce(ctx, caller, from.Revision, func(ctx context.Context, w *catalog.Writer) error {
 		entry, err := get(ctx, w, kind, from.Name)
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"maps"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,14 @@ func isTrue(value string) bool { return strings.EqualFold(value, "true") }
 // UnwrittenLocation returns a folder within a table's location that an engine may delete at any time.
 func UnwrittenLocation(table *metadata.Table) string {
 	return strings.TrimRight(metafile.RealLocation(table.Location), "/") + "/" + unwrittenFolder
+}
+
+// withOwnProperties returns a copy of table whose location and properties can be changed.
+func withOwnProperties(table *metadata.Table) *metadata.Table {
+	copied := *table
+	copied.Properties = make(map[string]string, len(table.Properties)+3)
+	maps.Copy(copied.Properties, table.Properties)
+	return &copied
 }
 
 // forStorage returns table, or a copy of it, as it is to be stored: with its real location, and with properties
@@ -74,10 +83,10 @@ func servedPaths(properties map[string]string, location string) (keys []string) 
 	return keys
 }
 
-// withWritePaths returns a copy of a table as REST serves it. Its location is a folder within the real one, and stays
-// empty because the write paths lead to the usual folders.
+// withWritePaths returns a table as REST serves it. Its location is a folder within the real one, and stays empty
+// because the write paths lead to the usual folders.
 func withWritePaths(table *metadata.Table, folder string) *metadata.Table {
-	table = forStorage(table).Clone()
+	table = withOwnProperties(forStorage(table))
 	root := strings.TrimRight(table.Location, "/")
 	if !hasDataPath(table.Properties) {
 		table.Properties[dataPathProperty] = root + "/data"
@@ -95,7 +104,7 @@ func hasDataPath(properties map[string]string) bool {
 // withWriteFolder returns a table as Thrift serves it on a branch. Trino 434 will not drop a table that has
 // write paths, so here the location is where engines write. It is retired before any file in it is committed.
 func withWriteFolder(table *metadata.Table, folder string) *metadata.Table {
-	table = forStorage(table).Clone()
+	table = withOwnProperties(forStorage(table))
 	table.Location = strings.TrimRight(table.Location, "/") + "/" + writeFolders + "/" + folder
 	return table
 }
@@ -180,18 +189,18 @@ func (s *Service) noteUsedStandIn(ctx context.Context, added []*metadata.Snapsho
 		if !isInEmptyFolder {
 			continue
 		}
-		known, err := s.standIns.readSince(ctx, s.DB, time.Now().Add(-usedMaxAge))
+		known, err := s.standIns.readSince(ctx, s.config.DB, time.Now().Add(-usedMaxAge))
 		if err != nil || known.locations[location] {
 			return err
 		}
-		isWritten, err := s.Files.Exists(ctx, snapshot.ManifestList)
+		isWritten, err := s.config.Files.Exists(ctx, snapshot.ManifestList)
 		if !isWritten {
 			return err
 		}
-		if err := s.DB.PutFilledLocation(ctx, location); err != nil {
+		if err := s.config.DB.PutFilledLocation(ctx, location); err != nil {
 			return err
 		}
-		_, err = s.standIns.readSince(ctx, s.DB, time.Now())
+		_, err = s.standIns.readSince(ctx, s.config.DB, time.Now())
 		return err
 	}
 	return nil

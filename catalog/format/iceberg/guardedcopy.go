@@ -2,13 +2,14 @@ package iceberg
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"path"
 	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -41,7 +42,7 @@ func (s *Service) WritableFile(ctx context.Context, r *catalog.Reader, entry *ca
 			return withWritePaths(table, unwrittenFolder)
 		})
 	}
-	folder, err := s.DB.WriteFolder(ctx, catalog.SharedID(entry.ID), r.Ref.Name, newWriteFolder())
+	folder, err := s.config.DB.WriteFolder(ctx, catalog.SharedID(entry.ID), r.Ref.Name, newWriteFolder())
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func (s *Service) guardedCopy(
 		return copied, err
 	}
 	// Every server makes the same bytes.
-	table := guard(file.Table)
+	table := guard(file.Table).Clone()
 	table.Succeed(file.Table, file.Location, time.UnixMilli(file.Table.LastUpdatedMS))
 	copied = &metafile.File{Location: location, Table: table, JSON: table.Marshal()}
 	return copied, s.metadata.WriteShared(ctx, copied)
@@ -122,16 +123,20 @@ func originalOf(file *metafile.File) string {
 	return original
 }
 
-func hashOf(location string) string { return format.Digest([]byte(location))[:24] }
+// hashOf is part of stored paths, so its result must not change.
+func hashOf(location string) string {
+	hash := sha256.Sum256([]byte(location))
+	return hex.EncodeToString(hash[:12])
+}
 
 // retireWriteFolders is for a version from outside, which can have files in a folder that is served, as when
 // the database was restored to a time before it.
 func (s *Service) retireWriteFolders(ctx context.Context, file *metafile.File) error {
-	return s.DB.RetireWriteFolder(ctx, newEntry(nil, file, true).ID, "")
+	return s.config.DB.RetireWriteFolder(ctx, newEntry(nil, file, true).ID, "")
 }
 
 // GuardedCopies returns the folder of all such copies.
-func (s *Service) GuardedCopies() string { return s.Files.Warehouse() + guardedFolder }
+func (s *Service) GuardedCopies() string { return s.config.Files.Warehouse() + guardedFolder }
 
 // PointsAt reports whether a location is that of the entry's current metadata, as any client was given it.
 func (s *Service) PointsAt(entry *catalog.Entry, location string) bool {

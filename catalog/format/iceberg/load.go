@@ -23,7 +23,7 @@ type LoadOptions struct {
 // Load returns a table or view. One in a missing namespace is itself missing: Spark looks for a
 // metadata table only after that error.
 func (s *Service) Load(ctx context.Context, caller catalog.Caller, at Target, options LoadOptions) (*Loaded, error) {
-	reader, err := s.Catalog.Read(ctx, caller, at.Revision)
+	reader, err := s.config.Catalog.Read(ctx, caller, at.Revision)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (s *Service) serve(ctx context.Context, file *metafile.File, options LoadOp
 	isStandInUsed := false
 	if table := file.Table; table != nil {
 		loaded.Folders = file.Folders()
-		used, err := s.standIns.readSince(ctx, s.DB, time.Now().Add(-usedMaxAge))
+		used, err := s.standIns.readSince(ctx, s.config.DB, time.Now().Add(-usedMaxAge))
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +109,7 @@ func (s *Service) write(
 	}
 	result, err := func() (written, error) {
 		defer release()
-		return catalog.WriteOnce(ctx, caller, s.Catalog, at.Revision, store)
+		return catalog.WriteOnce(ctx, caller, s.config.Catalog, at.Revision, store)
 	}()
 	if err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ func (s *Service) NamespaceLocation(name catalog.Name, properties map[string]str
 	if location := properties[catalog.LocationProperty]; location != "" {
 		return location
 	}
-	location := s.Files.Warehouse()
+	location := s.config.Files.Warehouse()
 	for _, part := range name {
 		location += "/" + folderName(part)
 	}
@@ -42,7 +42,7 @@ func (s *Service) NamespaceLocation(name catalog.Name, properties map[string]str
 // checkNamespaceLocation refuses properties that would put a namespace's tables out of reach.
 func (s *Service) checkNamespaceLocation(properties map[string]string) error {
 	if location := properties[catalog.LocationProperty]; location != "" {
-		return s.Files.Check(location)
+		return s.config.Files.Check(location)
 	}
 	return nil
 }
@@ -69,7 +69,7 @@ func (s *Service) locate(
 // tablesCreatedIn returns the ids of the tables that were created with a location.
 func (s *Service) tablesCreatedIn(ctx context.Context, location string) (ids []string, err error) {
 	folder := metafile.Folder(location, nil)
-	for found, err := range s.Files.List(ctx, folder) {
+	for found, err := range s.config.Files.List(ctx, folder) {
 		if err != nil {
 			return nil, err
 		}
@@ -96,7 +96,7 @@ func (s *Service) noteFolder(ctx context.Context, name catalog.Name, file *metaf
 		return nil
 	}
 	isShared := false
-	for found, err := range s.Files.List(ctx, folder) {
+	for found, err := range s.config.Files.List(ctx, folder) {
 		if err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (s *Service) noteFolder(ctx context.Context, name catalog.Name, file *metaf
 	if !isShared && !isUncommitted {
 		return nil
 	}
-	return s.Catalog.Collector().NoteFolder(ctx, newEntry(name, file, false).ID, name, folder, isShared)
+	return s.config.Catalog.Collector().NoteFolder(ctx, newEntry(name, file, false).ID, name, folder, isShared)
 }
 
 // Whoever may write a table may read the files at its location, through Tarn and with vended credentials.
@@ -187,7 +187,7 @@ func (s *Service) checkUnused(ctx context.Context, w *catalog.Writer, name catal
 	if !metafile.UniqueFolder.MatchString(folder) {
 		return refusal
 	}
-	for file, err := range s.Files.List(ctx, location) {
+	for file, err := range s.config.Files.List(ctx, location) {
 		if err != nil {
 			return err
 		}

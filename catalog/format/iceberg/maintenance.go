@@ -36,7 +36,7 @@ func (s *Service) checkMaintenance(
 	}
 	whole, marked := next.Clone(), next.Clone()
 	whole.Snapshots = slices.Concat(expired, next.Snapshots)
-	workspace := manifest.NewWorkspace(s.Files)
+	workspace := manifest.NewWorkspace(s.config.Files)
 	err := tablemerge.KeepMarkers(ctx, workspace, whole, marked, time.Now())
 	if errors.Is(err, manifest.ErrUnreadable) {
 		return nil, catalog.Invalidf(
@@ -72,7 +72,7 @@ func (s *Service) checkDeleteRewrite(ctx context.Context, name catalog.Name, bas
 
 // losesDeletes reports whether a data file that one of the undos added has more rows in next than in base.
 func (s *Service) losesDeletes(ctx context.Context, base, next *metadata.Table, undos map[int64]bool) (bool, error) {
-	workspace := manifest.NewWorkspace(s.Files)
+	workspace := manifest.NewWorkspace(s.config.Files)
 	delta, err := workspace.Compare(ctx, base.CurrentSnapshot(), next.CurrentSnapshot())
 	if err != nil {
 		return false, err
@@ -91,7 +91,7 @@ func (s *Service) losesDeletes(ctx context.Context, base, next *metadata.Table, 
 		return false, err
 	}
 	deletes := manifest.IndexOf(next, isDelete, files)
-	reader := datafile.Open(ctx, s.Files, &metafile.File{Table: next})
+	reader := datafile.Open(ctx, s.config.Files, &metafile.File{Table: next})
 	defer reader.Close()
 	for _, file := range files {
 		if isDelete(file) || !undos[file.SnapshotID] {

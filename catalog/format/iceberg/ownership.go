@@ -40,7 +40,7 @@ func (f *Format) CheckContents(
 		return err
 	}
 	file.AllowIn(guard)
-	storage := f.service.Files.Guarded(check)
+	storage := f.service.config.Files.Guarded(check)
 	list, err := manifest.NewWorkspace(storage).List(ctx, file.Table.CurrentSnapshot())
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (f *Format) CheckContents(
 
 // Adopt marks the files of a registered or imported table as Tarn's own.
 func (f *Format) Adopt(ctx context.Context, caller catalog.Caller, table format.Version, _ bool) ([]string, error) {
-	c := f.service.Catalog
+	c := f.service.config.Catalog
 	if !table.Entry.IsForeign {
 		return []string{format.AlreadySo}, c.Collector().NoteAdoption(ctx, table.Entry.ID)
 	}

@@ -49,7 +49,7 @@ func (s *Service) AddPointer(
 		return err
 	}
 	// Nothing else tells a new table from one that another catalog has had.
-	if !files.Contains(s.Files.Warehouse(), location) || file.Table != nil && len(file.Table.MetadataLog) > 0 {
+	if !files.Contains(s.config.Files.Warehouse(), location) || file.Table != nil && len(file.Table.MetadataLog) > 0 {
 		if err := w.Caller.RequireAdmin("register files, which could be another table's"); err != nil {
 			return err
 		}
@@ -126,7 +126,7 @@ func (s *Service) MovePointer(
 		return err
 	}
 	if entry.Kind == catalog.Table {
-		if err := s.DB.RetireWriteFolder(ctx, catalog.SharedID(entry.ID), w.Start().Ref.Name); err != nil {
+		if err := s.config.DB.RetireWriteFolder(ctx, catalog.SharedID(entry.ID), w.Start().Ref.Name); err != nil {
 			return err
 		}
 	}

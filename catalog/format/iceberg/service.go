@@ -34,7 +34,7 @@ type Config struct {
 
 // Service is safe for concurrent use.
 type Service struct {
-	Config
+	config   Config
 	metadata *metafile.Store
 	standIns usedStandIns
 	locks    keylock.Locks
@@ -45,7 +45,7 @@ func New(config Config) *Service {
 	putBack := func(ctx context.Context, entry *catalog.Entry) error {
 		return config.Drops.BeforeRead(ctx, catalog.SharedID(entry.ID))
 	}
-	return &Service{Config: config, metadata: metafile.New(config.Catalog, config.Files, putBack)}
+	return &Service{config: config, metadata: metafile.New(config.Catalog, config.Files, putBack)}
 }
 
 // Format is Iceberg's format.Format.
@@ -61,7 +61,7 @@ func NewFormat(service *Service) *Format {
 	return &Format{
 		Describer: describe.New(service.metadata),
 		Checker:   tablecheck.New(service.metadata, service.newMetadata),
-		Merger:    tablemerge.New(service.Catalog, service.metadata),
+		Merger:    tablemerge.New(service.config.Catalog, service.metadata),
 		service:   service,
 	}
 }

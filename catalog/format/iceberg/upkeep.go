@@ -53,12 +53,12 @@ func (u upkeep) tableOf(ctx context.Context, entry *catalog.Entry) (*metadata.Ta
 	}
 	file, err := u.metadata.Parse(ctx, entry.MetadataLocation, false)
 	if err == nil {
-		err = u.Catalog.Collector().CheckUnerased(ctx, entry)
+		err = u.config.Catalog.Collector().CheckUnerased(ctx, entry)
 	}
 	switch {
 	case err == nil:
 		return file.Table, nil
-	case catalog.KindOf(err).IsRefusal() || format.IsTableFault(ctx, u.Files, entry, err):
+	case catalog.KindOf(err).IsRefusal() || format.IsTableFault(ctx, u.config.Files, entry, err):
 		return nil, nil
 	}
 	return nil, err
@@ -113,7 +113,7 @@ func (e expired) Write(ctx context.Context) (string, error) {
 	if table == nil {
 		return e.entry.MetadataLocation, err
 	}
-	workspace := manifest.NewWorkspace(e.Files)
+	workspace := manifest.NewWorkspace(e.config.Files)
 	err = tablemerge.KeepMarkers(ctx, workspace, table, e.next, time.Now())
 	if err == nil {
 		err = workspace.Flush(ctx)
@@ -144,7 +144,7 @@ func (u upkeep) writeNext(ctx context.Context, entry *catalog.Entry, table *meta
 const erasureProperty = "tarn.erasure"
 
 func (u upkeep) CheckErasable(ctx context.Context, entry *catalog.Entry) error {
-	_, err := u.withoutHistory(ctx, manifest.NewWorkspace(u.Files), entry)
+	_, err := u.withoutHistory(ctx, manifest.NewWorkspace(u.config.Files), entry)
 	return err
 }
 
@@ -167,7 +167,7 @@ func (u upkeep) withoutHistory(ctx context.Context, w *manifest.Workspace, of *c
 }
 
 func (u upkeep) DropHistory(ctx context.Context, entry *catalog.Entry, token string) (string, error) {
-	workspace := manifest.NewWorkspace(u.Files)
+	workspace := manifest.NewWorkspace(u.config.Files)
 	table, err := u.withoutHistory(ctx, workspace, entry)
 	if err != nil {
 		return "", err
@@ -214,7 +214,7 @@ func (u upkeep) RemoveCopies(ctx context.Context, originals []string, isKept fun
 	for _, location := range originals {
 		erased.Add(u.guardedCopyOf(location))
 	}
-	for file, err := range u.Files.List(ctx, u.GuardedCopies()) {
+	for file, err := range u.config.Files.List(ctx, u.GuardedCopies()) {
 		if err != nil {
 			return err
 		}
@@ -222,7 +222,7 @@ func (u upkeep) RemoveCopies(ctx context.Context, originals []string, isKept fun
 		if !erased.Has(u.withoutVariant(location)) || isKept(location) {
 			continue
 		}
-		if err := u.Files.Remove(ctx, location); err != nil {
+		if err := u.config.Files.Remove(ctx, location); err != nil {
 			return err
 		}
 	}

@@ -221,14 +221,16 @@ func (w *Workspace) listEmbedded(ctx context.Context, snapshot *metadata.Snapsho
 
 const unknownSpec = -1
 
-func (m *Manifest) hasCounts() bool {
-	return min(m.AddedFiles, m.ExistingFiles, m.DeletedFiles) >= 0 &&
-		min(m.AddedRows, m.ExistingRows, m.DeletedRows) >= 0
+func (m *Manifest) lacksCounts() bool {
+	return min(m.AddedFiles, m.ExistingFiles, m.DeletedFiles) < 0 || min(m.AddedRows, m.ExistingRows, m.DeletedRows) < 0
 }
 
 // completeRows reads the manifests whose rows in a list lack something.
 func (w *Workspace) completeRows(ctx context.Context, list List) error {
-	incomplete := slices.DeleteFunc(slices.Clone(list), (*Manifest).hasCounts)
+	if !slices.ContainsFunc(list, (*Manifest).lacksCounts) {
+		return nil
+	}
+	incomplete := slices.DeleteFunc(slices.Clone(list), func(m *Manifest) bool { return !m.lacksCounts() })
 	return parallel.Each(ctx, parallelFiles, incomplete, func(ctx context.Context, m *Manifest) error {
 		return w.open(ctx, m.Path, only("record_count"), m.completeFrom)
 	})

@@ -179,7 +179,7 @@ func (c *TableCommit) readUpdate(v value) tableUpdate {
 	case "remove-snapshots":
 		return c.extendRemovalRun(list(o.get("snapshot-ids"), value.long))
 	case "set-snapshot-ref":
-		name, ref := o.get("ref-name").text(), readRef(v)
+		name, ref := o.get("ref-name").text(), readRefFields(o)
 		return func(e *tableEdit) error {
 			if err := c.checkLineage(e.Table, name, ref); err != nil {
 				return err

@@ -29,15 +29,19 @@ func (c *TableCommit) readRequirement(v value) tableRequirement {
 		c.assertedRefs[name] = true
 		return requireRef(name, nullable(o.get("snapshot-id"), value.long))
 	case "assert-last-assigned-field-id":
-		return requireID(o, kind, "last assigned field id", func(t *Table) int { return t.LastColumnID })
+		return requireID("last assigned field id", o.get("last-assigned-field-id"),
+			func(t *Table) int { return t.LastColumnID })
 	case "assert-current-schema-id":
-		return requireID(o, kind, "current schema", func(t *Table) int { return t.CurrentSchemaID })
+		return requireID("current schema", o.get("current-schema-id"), func(t *Table) int { return t.CurrentSchemaID })
 	case "assert-last-assigned-partition-id":
-		return requireID(o, kind, "last assigned partition id", func(t *Table) int { return t.LastPartitionID })
+		return requireID("last assigned partition id", o.get("last-assigned-partition-id"),
+			func(t *Table) int { return t.LastPartitionID })
 	case "assert-default-spec-id":
-		return requireID(o, kind, "default partition spec", func(t *Table) int { return t.DefaultSpecID })
+		return requireID("default partition spec", o.get("default-spec-id"),
+			func(t *Table) int { return t.DefaultSpecID })
 	case "assert-default-sort-order-id":
-		return requireID(o, kind, "default sort order", func(t *Table) int { return t.DefaultSortOrderID })
+		return requireID("default sort order", o.get("default-sort-order-id"),
+			func(t *Table) int { return t.DefaultSortOrderID })
 	default:
 		v.check(invalid("Unknown table requirement: %.80s", kind))
 		return nil
@@ -64,8 +68,8 @@ func requireUUID(what, actual, want string) error {
 	return nil
 }
 
-func requireID(o object, kind, what string, actual func(*Table) int) tableRequirement {
-	want := o.get(strings.TrimPrefix(kind, "assert-")).int()
+func requireID(what string, v value, actual func(*Table) int) tableRequirement {
+	want := v.int()
 	return ofExistingTable(func(t *Table) error {
 		if actual(t) != want {
 			return requirementFailed("%s changed: expected id %d != %d", what, want, actual(t))

@@ -130,13 +130,18 @@ func (r Ref) Equal(other Ref) bool {
 
 func readRef(v value) Ref {
 	o := v.object()
+	ref := readRefFields(o)
+	ref.unknown = o.unknown()
+	return ref
+}
+
+func readRefFields(o object) Ref {
 	return Ref{
 		SnapshotID:         o.get("snapshot-id").long(),
 		Type:               datatype.LowerASCII(o.get("type").text()),
 		MaxRefAgeMS:        nullable(o.get("max-ref-age-ms"), value.long),
 		MaxSnapshotAgeMS:   nullable(o.get("max-snapshot-age-ms"), value.long),
 		MinSnapshotsToKeep: nullable(o.get("min-snapshots-to-keep"), value.int),
-		unknown:            o.unknown(),
 	}
 }
 

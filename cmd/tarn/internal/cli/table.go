@@ -44,9 +44,9 @@ func (a *app) tableCommand() *cobra.Command {
 
 	for _, cmd := range []*cobra.Command{list, describe, head, drop} {
 		a.addCheckoutFlag(cmd, &at, "at", "work at `REV`", client.Branch, client.Tag)
-		if cmd != list {
-			cmd.ValidArgsFunction = a.completeArgs(a.tablesAt(&at))
-		}
+	}
+	for _, cmd := range []*cobra.Command{describe, head, drop} {
+		cmd.ValidArgsFunction = a.completeArgs(a.tablesAt(&at))
 	}
 	return groupOf("table", "List, describe, read, drop and adopt tables and views",
 		list, describe, head, drop, a.tableAdoptCommand(), a.tableShareCommand())
