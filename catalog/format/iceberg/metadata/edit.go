@@ -138,7 +138,7 @@ func (e *tableEdit) setRef(name string, ref Ref) error {
 	if e.Snapshot(ref.SnapshotID) == nil {
 		return invalid("Cannot set %s to unknown snapshot: %d", name, ref.SnapshotID)
 	}
-	ref.unknown = e.Refs[name].unknown // in place of the rest of the update
+	ref.unknown = e.Refs[name].unknown
 	e.Refs[name] = ref
 	return ref.validate(name)
 }
