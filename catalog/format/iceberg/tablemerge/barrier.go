@@ -19,7 +19,7 @@ import (
 //     carry the earlier positions over into its own file.
 //
 // The snapshot after the barrier starts from the manifests before it, and drops the empty files.
-// Its summary, and docs/undo.md, call a barrier a fence.
+// Its summary calls a barrier a fence.
 
 // addBarrier precedes a snapshot that adds and removes some files. It returns the empty files, or nothing if
 // no writer could be misled. current is the result's list.

@@ -100,7 +100,7 @@ func (a *app) retentionCommand() *cobra.Command {
 func (a *app) eraseCommand() *cobra.Command {
 	var request client.EraseRequest
 	cmd := simple(a, "erase NS.T",
-		"List what pins the rows that a table on main no longer has, and with --yes destroy them",
+		"List what keeps the rows that a table on main no longer has, and with --yes destroy them",
 		"tarn erase shop.customers",
 		func(ctx context.Context, args []string) (client.Erasure, error) {
 			request.Table = args[0]

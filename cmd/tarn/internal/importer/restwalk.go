@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 )
 
 const (
@@ -131,7 +132,7 @@ func (r *REST) locate(ctx context.Context, entry *Entry) ([]Entry, error) {
 	err := r.get(ctx, path, query, &reply)
 	entry.MetadataLocation = reply.MetadataLocation
 	if entry.MetadataLocation != "" {
-		entry.Format = "iceberg"
+		entry.Format = metafile.FormatName
 	}
 	return nil, err
 }
