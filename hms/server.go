@@ -103,12 +103,12 @@ func (s *Server) Serve(listener net.Listener, binding Binding) {
 			s.Logger.Warn("cannot accept a Thrift connection", "error", err)
 			time.Sleep(acceptPause)
 		default:
-			s.admit(socket, binding)
+			s.startSession(socket, binding)
 		}
 	}
 }
 
-func (s *Server) admit(socket net.Conn, binding Binding) {
+func (s *Server) startSession(socket net.Conn, binding Binding) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || len(s.idleSince) >= s.Limits.Connections && !s.closeLongestIdle() {
