@@ -15,7 +15,7 @@ func (b *Backend) wireFormats(options Options) format.List {
 	logs := workdir.Logs{delta.Log{}} // of the formats that build on Hive's
 	directories := workdir.New(workdir.Config{
 		Catalog: b.Catalog, Files: b.files, Leases: b.leases, Logs: logs, Logger: b.log, MaxCopy: options.MaxCopyBytes,
-		DB: db.Directories,
+		DB: db.Directories, Runner: b.Jobs,
 	})
 	drops := undelete.New(b.files, db.Iceberg, b.Jobs)
 	b.periodic = append(b.periodic, drops.Jobs()...)

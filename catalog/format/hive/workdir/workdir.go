@@ -17,6 +17,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -43,6 +44,7 @@ type Config struct {
 	Files   *files.Store
 	DB      Store
 	Leases  *lease.Leases
+	Runner  *jobs.Runner
 	Logs    Logs
 	// Logger is told of files that are set aside.
 	Logger *slog.Logger
@@ -73,9 +75,7 @@ func (m *Manager) Open(
 	}
 	// An update that began earlier is as good as a new one if it is for the same name and parts.
 	key := fmt.Sprint(p.key, table.Entry.Name, table.Entry.ID, table.Entry.Parts)
-	done := m.updating.DoChan(key, func() (any, error) {
-		return m.checkOut(context.WithoutCancel(ctx), caller, table, format.Syncing{})
-	})
+	done := m.updating.DoChan(key, func() (any, error) { return m.checkOutAsTask(caller, table) })
 	select {
 	case result := <-done:
 		return result.Val.(string), result.Err
@@ -86,6 +86,24 @@ func (m *Manager) Open(
 			"the files of %s are still being put in place for %s: try again, or wait for them with `tarn sync`",
 			table.Entry.Name, p.Revision)
 	}
+}
+
+// checkOutAsTask waits for an update that outlives its request, but not the runner. The next holder of the
+// directory finishes one that was stopped, as after a crash.
+func (m *Manager) checkOutAsTask(caller catalog.Caller, table *hivetable.Table) (path string, err error) {
+	done := make(chan struct{})
+	task := func(ctx context.Context) {
+		defer close(done)
+		path, err = m.checkOut(ctx, caller, table, format.Syncing{})
+		if err != nil && ctx.Err() != nil {
+			err = jobs.ErrStopping
+		}
+	}
+	if err := m.Runner.Go(task); err != nil {
+		return "", err
+	}
+	<-done
+	return path, err
 }
 
 // looksIntact reports whether a current directory can be handed out without a closer look.
