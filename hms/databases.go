@@ -3,7 +3,6 @@ package hms
 import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
-	"github.com/tarn-catalog/tarn/storage/metastore"
 )
 
 func init() {
@@ -32,25 +31,8 @@ func databaseNames(r *request, at hive.Address) (any, error) {
 	return r.Hive.Databases.List(r.ctx, r.caller, at)
 }
 
-// inDatabases collects what visit finds in each database that matches the pattern in at.Database.
-func inDatabases[T any](r *request, at hive.Address, visit func(hive.Address) ([]T, error)) (all []T, err error) {
-	names, err := r.Hive.Databases.List(r.ctx, r.caller, at)
-	for i := 0; i < len(names) && err == nil; i++ {
-		var found []T
-		found, err = visit(within(at, names[i], ""))
-		all = append(all, found...)
-	}
-	return all, err
-}
-
 func getDatabases(r *request, at hive.Address) (any, error) {
-	return inDatabases(r, at, func(at hive.Address) ([]metastore.Database, error) {
-		database, err := r.Hive.Databases.Get(r.ctx, r.caller, at)
-		if catalog.KindOf(err) == catalog.NoSuchNamespace {
-			return nil, nil
-		}
-		return []metastore.Database{database}, err
-	})
+	return r.Hive.Databases.GetAll(r.ctx, r.caller, at)
 }
 
 func alterDatabase(r *request, at hive.Address) (any, error) {

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
@@ -26,9 +25,6 @@ func (s *Server) Try(binding Binding, call string, table metastore.Table) error 
 		partitionName: "p=1", partitionNames: []string{"p=1"}, values: partition.Values, partitions: []metastore.Partition{partition},
 		statistics: []metastore.Statistics{statistics},
 		components: []lockComponent{{Type: 3, Database: table.Database, Table: table.Name}},
-	}
-	if strings.HasPrefix(call, "append_partition") {
-		r.partitionName = "" // a name would be looked up first, which is a read
 	}
 	_, err := r.run(methods[call])
 	return err

@@ -51,7 +51,5 @@ func getFunctions(r *request, at hive.Address) (any, error) {
 }
 
 func allFunctions(r *request, at hive.Address) (any, error) {
-	return inDatabases(r, at, func(at hive.Address) ([]metastore.Function, error) {
-		return r.Hive.Functions.List(r.ctx, r.caller, at)
-	})
+	return r.Hive.Functions.Search(r.ctx, r.caller, at)
 }

@@ -105,15 +105,8 @@ func (r *request) resultOf(partitions []metastore.Partition) metastore.Fields {
 	return metastore.Fields{partitions}
 }
 
-func appendPartition(r *request, at hive.Address) (_ any, err error) {
-	if r.partitionName != "" {
-		r.values, err = r.Hive.Partitions.Values(r.ctx, r.caller, at, r.partitionName)
-		if err != nil {
-			return nil, err
-		}
-	}
-	r.partitions = []metastore.Partition{{Values: r.values}}
-	return addPartition(r, at)
+func appendPartition(r *request, at hive.Address) (any, error) {
+	return r.Hive.Partitions.Append(r.ctx, r.caller, at, r.partitionName, r.values)
 }
 
 func alterPartitions(r *request, at hive.Address) (any, error) {

@@ -97,17 +97,13 @@ func deleteColumnStatistics(r *request, at hive.Address) (any, error) {
 }
 
 // deleteStatistics is Hive 4's form, in which no names mean all.
-func deleteStatistics(r *request, at hive.Address) (_ any, err error) {
+func deleteStatistics(r *request, at hive.Address) (any, error) {
 	if len(r.columnNames) == 0 {
 		r.columnNames = nil
 	}
+	partitions := given(r.partitionNames)
 	if r.tableLevel {
-		r.partitionNames = nil
-	} else if len(r.partitionNames) == 0 {
-		r.partitionNames, err = r.Hive.Partitions.Names(r.ctx, r.caller, at, all(r))
-		if err != nil {
-			return nil, err
-		}
+		partitions = nil
 	}
-	return true, r.Hive.Statistics.Delete(r.ctx, r.caller, at, r.partitionNames, r.columnNames)
+	return true, r.Hive.Statistics.Delete(r.ctx, r.caller, at, partitions, r.columnNames)
 }

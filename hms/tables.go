@@ -66,41 +66,19 @@ func previewTable(r *request) (any, error) {
 }
 
 func getTable(r *request, at hive.Address) (any, error) {
-	table, err := r.Hive.Tables.Get(r.ctx, r.caller, at)
-	if err != nil || !r.withStatistics {
-		return table, err
-	}
-	all, err := r.Hive.Statistics.Get(r.ctx, r.caller, at, nil, nil)
-	if len(all) > 0 {
-		table.Statistics = &all[0]
-	}
-	return table, err
-}
-
-func getTables(r *request, at hive.Address) (any, error) {
-	if r.pattern != "" {
-		matching, err := r.Hive.Tables.Names(r.ctx, r.caller, at.With(r.pattern))
-		if err != nil {
-			return nil, err
-		}
-		r.names = slices.DeleteFunc(matching, func(name string) bool {
-			isSame := func(asked string) bool { return strings.EqualFold(asked, name) }
-			return r.names != nil && !slices.ContainsFunc(r.names, isSame)
-		})
-	}
-	return r.Hive.Tables.GetAll(r.ctx, r.caller, at, r.names)
+	return r.Hive.Tables.Get(r.ctx, r.caller, at, r.withStatistics)
 }
 
 func getTablesReq(r *request, at hive.Address) (any, error) {
 	if r.names == nil && r.pattern == "" {
 		return nil, catalog.Invalidf("the request has neither names of tables nor a pattern")
 	}
-	return getTables(r, at)
+	return r.Hive.Tables.GetAll(r.ctx, r.caller, at, r.names, r.pattern)
 }
 
 // getTablesOrNone is for the old call, which declares no exception.
 func getTablesOrNone(r *request, at hive.Address) (any, error) {
-	tables, err := getTables(r, at)
+	tables, err := r.Hive.Tables.GetAll(r.ctx, r.caller, at, r.names, "")
 	if catalog.KindOf(err) == catalog.NoSuchNamespace {
 		return []metastore.Table{}, nil
 	}
@@ -131,9 +109,7 @@ func tableNamesOfType(r *request, at hive.Address) (any, error) {
 }
 
 func summaries(r *request, at hive.Address) (any, error) {
-	return inDatabases(r, at, func(at hive.Address) ([]hive.Summary, error) {
-		return r.Hive.Tables.Summaries(r.ctx, r.caller, at, r.types...)
-	})
+	return r.Hive.Tables.Search(r.ctx, r.caller, at, r.types...)
 }
 
 func filterTables(r *request, at hive.Address) (any, error) {

@@ -110,6 +110,31 @@ func (s Databases) List(ctx context.Context, caller catalog.Caller, at Address) 
 	return slices.Compact(names), nil
 }
 
+// inDatabases collects what visit finds in each database that matches the pattern in at.Database.
+func inDatabases[T any](
+	ctx context.Context, s *core, caller catalog.Caller, at Address, visit func(Address) ([]T, error),
+) (all []T, err error) {
+	names, err := Databases{s}.List(ctx, caller, at)
+	for i := 0; i < len(names) && err == nil; i++ {
+		var found []T
+		at.Database = names[i]
+		found, err = visit(at)
+		all = append(all, found...)
+	}
+	return all, err
+}
+
+// GetAll returns the databases that List names.
+func (s Databases) GetAll(ctx context.Context, caller catalog.Caller, at Address) ([]metastore.Database, error) {
+	return inDatabases(ctx, s.core, caller, at, func(at Address) ([]metastore.Database, error) {
+		database, err := s.Get(ctx, caller, at)
+		if catalog.KindOf(err) == catalog.NoSuchNamespace {
+			return nil, nil
+		}
+		return []metastore.Database{database}, err
+	})
+}
+
 // Get returns a database. Its location is that revision's own.
 func (s Databases) Get(
 	ctx context.Context, caller catalog.Caller, at Address,

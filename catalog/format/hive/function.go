@@ -48,6 +48,13 @@ func (s Functions) List(
 	return functions, err
 }
 
+// Search is List for each database that matches the pattern in at.Database.
+func (s Functions) Search(ctx context.Context, caller catalog.Caller, at Address) ([]metastore.Function, error) {
+	return inDatabases(ctx, s.core, caller, at, func(at Address) ([]metastore.Function, error) {
+		return s.List(ctx, caller, at)
+	})
+}
+
 func functionEntry(id string, name catalog.Name, function metastore.Function) (*catalog.Entry, error) {
 	if function.Class == "" {
 		return nil, catalog.Invalidf("the function %s needs a class", name)

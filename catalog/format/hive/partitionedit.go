@@ -27,12 +27,36 @@ func (e *editor) describePartitions(verb, preposition string, keys []string) str
 // Add adds partitions, with the files that they have, and returns those that were new.
 func (s Partitions) Add(
 	ctx context.Context, caller catalog.Caller, at Address, sent []metastore.Partition, ifNotExists bool,
-) (added []metastore.Partition, err error) {
+) ([]metastore.Partition, error) {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return nil, err
 	}
-	all, root, folders, err := s.prepare(ctx, caller, table, sent)
+	return s.add(ctx, t, table, sent, ifNotExists)
+}
+
+// Append adds the partition with a name or, for "", with some values. All else about it is the table's.
+func (s Partitions) Append(
+	ctx context.Context, caller catalog.Caller, at Address, name string, values []string,
+) (metastore.Partition, error) {
+	t, table, err := s.openForEdit(ctx, caller, at)
+	if err == nil && name != "" {
+		values, err = table.Scheme().ParseName(name)
+	}
+	if err != nil {
+		return metastore.Partition{}, err
+	}
+	added, err := s.add(ctx, t, table, []metastore.Partition{{Values: values}}, false)
+	if err != nil {
+		return metastore.Partition{}, err
+	}
+	return added[0], nil
+}
+
+func (s Partitions) add(
+	ctx context.Context, t *resolved, table *hivetable.Table, sent []metastore.Partition, ifNotExists bool,
+) (added []metastore.Partition, err error) {
+	all, root, folders, err := s.prepare(ctx, t.caller, table, sent)
 	for i := 0; i < len(all) && err == nil; i++ {
 		err = s.makeLocalFolder(ctx, all[i].stored.Location)
 	}

@@ -135,7 +135,10 @@ func (s Partitions) Names(ctx context.Context, caller catalog.Caller, at Address
 	if err != nil {
 		return nil, err
 	}
-	var names []string
+	return partitionNames(ctx, table, p)
+}
+
+func partitionNames(ctx context.Context, table *hivetable.Table, p PartitionQuery) (names []string, err error) {
 	scheme := table.Scheme()
 	for part, err := range selected(ctx, table, p) {
 		if err != nil {
@@ -245,15 +248,6 @@ func (s Partitions) List(
 		partitions[i] = *each.partition
 	}
 	return partitions, nil
-}
-
-// Values returns the values in a name, which must fit the table's partition keys.
-func (s Partitions) Values(ctx context.Context, caller catalog.Caller, at Address, name string) ([]string, error) {
-	_, table, err := s.openTable(ctx, caller, at)
-	if err != nil {
-		return nil, err
-	}
-	return table.Scheme().ParseName(name)
 }
 
 // prepareWrite precedes the write of one partition of an isolated table. Trino asks for it by its values, and Spark

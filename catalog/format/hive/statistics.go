@@ -125,18 +125,26 @@ func (s Statistics) Update(
 	})
 }
 
-// Delete removes statistics that Get would return, and fails if there are none.
+// Delete removes statistics that Get would return, and fails if there are none. But an empty list of
+// partitions stands for all of them, or for the table if it has none.
 func (s Statistics) Delete(ctx context.Context, caller catalog.Caller, at Address, partitions, columns []string) error {
 	t, table, err := s.openForEdit(ctx, caller, at)
 	if err != nil {
 		return err
 	}
-	if partitions == nil {
-		partitions = wholeTable
-	}
 	change := workdir.Change{Message: fmt.Sprintf("Remove statistics of %s", table.Entry.Name)}
-	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) error {
-		for _, name := range partitions {
+	return s.edit(ctx, t, table, change, func(ctx context.Context, e *editor) (err error) {
+		names := partitions
+		if names != nil && len(names) == 0 {
+			names, err = partitionNames(ctx, e.Table, PartitionQuery{})
+			if err != nil {
+				return err
+			}
+		}
+		if len(names) == 0 {
+			names = wholeTable
+		}
+		for _, name := range names {
 			key, _, err := e.subject(ctx, name)
 			if err == nil {
 				err = e.keepStatistics(ctx, key, isOutside(columns))

@@ -16,7 +16,9 @@ import (
 )
 
 // Get returns a table or view, with its files in place for an engine to read and write.
-func (s Tables) Get(ctx context.Context, caller catalog.Caller, at Address) (metastore.Table, error) {
+func (s Tables) Get(
+	ctx context.Context, caller catalog.Caller, at Address, withStatistics bool,
+) (metastore.Table, error) {
 	t, err := s.open(ctx, caller, at)
 	if err != nil {
 		return metastore.Table{}, err
@@ -31,13 +33,18 @@ func (s Tables) Get(ctx context.Context, caller catalog.Caller, at Address) (met
 	if err != nil {
 		return metastore.Table{}, err
 	}
-	return s.present(ctx, t, table, func() (string, error) { return s.rootOf(ctx, caller, table) })
+	presented, err := s.present(ctx, t, table, func() (string, error) { return s.rootOf(ctx, caller, table) })
+	if err == nil && withStatistics {
+		presented.Statistics, err = t.statistics(ctx, table, "", nil)
+	}
+	return presented, err
 }
 
 // GetAll returns those of the named tables that exist. It serves listings, so it puts no files in
-// place: a table whose directory is not ready comes without a location.
+// place: a table whose directory is not ready comes without a location. With a pattern, it returns
+// only those that match, and nil names stand for all.
 func (s Tables) GetAll(
-	ctx context.Context, caller catalog.Caller, at Address, names []string,
+	ctx context.Context, caller catalog.Caller, at Address, names []string, pattern string,
 ) (tables []metastore.Table, err error) {
 	database, err := s.openDatabase(ctx, caller, at)
 	if err != nil {
@@ -45,6 +52,12 @@ func (s Tables) GetAll(
 	}
 	if _, err := database.requireDatabase(ctx); err != nil {
 		return nil, err
+	}
+	if pattern != "" {
+		names, err = database.namesMatching(ctx, pattern, names)
+		if err != nil {
+			return nil, err
+		}
 	}
 	seen := map[string]bool{}
 	for _, name := range names {
@@ -67,6 +80,21 @@ func (s Tables) GetAll(
 		tables = append(tables, presented)
 	}
 	return tables, nil
+}
+
+// namesMatching returns the names in a database that match a pattern and, unless asked is nil, are in it.
+func (t *resolved) namesMatching(ctx context.Context, pattern string, asked []string) (names []string, err error) {
+	matches, err := partition.Pattern(pattern)
+	if err != nil {
+		return nil, err
+	}
+	err = t.eachChild(ctx, matches, (*catalog.Reader).List, func(child *resolved, _ *catalog.Listed) error {
+		if asked == nil || includes(asked, child.Name) {
+			names = append(names, child.Name)
+		}
+		return nil
+	})
+	return names, err
 }
 
 // Definition returns a table without a location, and so needs none of its files.
@@ -222,6 +250,13 @@ func (s Tables) Summaries(
 	return summaries, err
 }
 
+// Search is Summaries for each database that matches the pattern in at.Database.
+func (s Tables) Search(ctx context.Context, caller catalog.Caller, at Address, types ...string) ([]Summary, error) {
+	return inDatabases(ctx, s.core, caller, at, func(at Address) ([]Summary, error) {
+		return s.Summaries(ctx, caller, at, types...)
+	})
+}
+
 // outline returns a Hive table's definition, or what is known of an Iceberg one without its file.
 func (t *resolved) outline(ctx context.Context, listed *catalog.Listed) (metastore.Table, error) {
 	if !listed.HasDefinition {
@@ -288,15 +323,22 @@ func (s *core) each(ctx context.Context, caller catalog.Caller, at Address, list
 		return err
 	}
 	database, err := s.openDatabase(ctx, caller, at)
-	if err != nil || !database.reader.CanRead(catalog.Namespace, database.name) { // default is listed for everyone
+	if err != nil {
 		return err
 	}
-	if namespace, err := database.reader.FindNamespace(ctx, database.name); namespace == nil {
+	return database.eachChild(ctx, matches, list, visit)
+}
+
+func (t *resolved) eachChild(ctx context.Context, matches func(string) bool, list lister, visit visitor) error {
+	if !t.reader.CanRead(catalog.Namespace, t.name) { // default is listed for everyone
+		return nil
+	}
+	if namespace, err := t.reader.FindNamespace(ctx, t.name); namespace == nil {
 		return err
 	}
-	for listed, err := range list(database.reader, ctx, catalog.Scope{Namespace: database.name}) {
+	for listed, err := range list(t.reader, ctx, catalog.Scope{Namespace: t.name}) {
 		if err == nil && matches(strings.ToLower(listed.Name.Last())) {
-			err = visit(database.child(listed.Name.Last()), listed)
+			err = visit(t.child(listed.Name.Last()), listed)
 		}
 		if err != nil {
 			return err
