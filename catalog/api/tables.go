@@ -7,6 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/search"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // TableQuery names a table at a revision.
@@ -109,38 +110,42 @@ type searchQuery struct {
 	TablesQuery
 }
 
-// browse returns the reader and the scope for one page of what lies in a namespace.
-func (d *door) browse(r *request, q TablesQuery, deep bool) (*catalog.Reader, catalog.Scope, error) {
+// scope returns the revision and the scope of one page of what lies in a namespace.
+func (q TablesQuery) scope(deep bool) (versioning.Revision, catalog.Scope, error) {
 	namespace, rev, err := nameAt(q.Namespace, q.Revision, q.At.Commit)
-	if err != nil {
-		return nil, catalog.Scope{}, err
-	}
-	reader, err := d.Tables.Browse(r.ctx, r.caller, rev)
-	return reader, catalog.Scope{Namespace: namespace, Deep: deep, After: q.At.AfterName}, err
+	return rev, catalog.Scope{Namespace: namespace, Deep: deep, After: q.At.AfterName}, err
 }
 
-func afterName(reader *catalog.Reader, name catalog.Name) position {
-	return position{Commit: reader.Commit.ID.String(), AfterName: name}
+func afterName(commit versioning.CommitID, name catalog.Name) position {
+	return position{Commit: commit.String(), AfterName: name}
 }
 
 func (d *door) listTables(r *request, q TablesQuery) (client.TablePage, error) {
-	reader, scope, err := d.browse(r, q, true)
+	rev, scope, err := q.scope(true)
 	if err != nil {
 		return client.TablePage{}, err
 	}
-	after := func(l *catalog.Listed) position { return afterName(reader, l.Name) }
-	listed, next, err := takePage(reader.List(r.ctx, scope), q.size(), after)
+	all, commit, err := d.Tables.List(r.ctx, r.caller, rev, scope)
+	if err != nil {
+		return client.TablePage{}, err
+	}
+	after := func(l *catalog.Listed) position { return afterName(commit, l.Name) }
+	listed, next, err := takePage(all, q.size(), after)
 	tables := each(listed, func(l *catalog.Listed) client.Entry { return presentEntry(l.Kind, l.Name) })
 	return client.TablePage{Tables: tables, NextPageToken: next}, err
 }
 
 func (d *door) listNamespaces(r *request, q namespacesQuery) (client.NamespacePage, error) {
-	reader, scope, err := d.browse(r, TablesQuery(q), false)
+	rev, scope, err := TablesQuery(q).scope(false)
 	if err != nil {
 		return client.NamespacePage{}, err
 	}
-	after := func(e *catalog.Entry) position { return afterName(reader, e.Name) }
-	entries, next, err := takePage(reader.Namespaces(r.ctx, scope), q.size(), after)
+	all, commit, err := d.Tables.Namespaces(r.ctx, r.caller, rev, scope)
+	if err != nil {
+		return client.NamespacePage{}, err
+	}
+	after := func(e *catalog.Entry) position { return afterName(commit, e.Name) }
+	entries, next, err := takePage(all, q.size(), after)
 	namespaces := each(entries, func(e *catalog.Entry) client.Entry { return presentEntry(e.Kind, e.Name) })
 	return client.NamespacePage{Namespaces: namespaces, NextPageToken: next}, err
 }
@@ -149,18 +154,18 @@ func (d *door) search(r *request, q searchQuery) (page client.SearchPage, err er
 	if len(q.Text) > maxSearchBytes || strings.ContainsFunc(q.Text, unicode.IsControl) {
 		return page, catalog.Invalidf("invalid search: it may have %d bytes, and no control characters", maxSearchBytes)
 	}
-	reader, scope, err := d.browse(r, q.TablesQuery, true)
+	rev, scope, err := q.scope(true)
 	if err != nil {
 		return page, err
 	}
 	query := search.Query{Text: q.Text, InColumns: q.In == "columns", Scope: scope, Limit: q.size()}
-	found, err := d.Tables.Search(r.ctx, reader, query)
+	found, commit, err := d.Tables.Search(r.ctx, r.caller, rev, query)
 	page.Unreadable = found.Unreadable
 	page.Matches = each(found.Matches, func(m search.Match) client.Match {
 		return client.Match{Entry: presentEntry(m.Kind, m.Name), Lines: m.Lines}
 	})
 	if found.Last != nil {
-		page.NextPageToken = afterName(reader, found.Last).token()
+		page.NextPageToken = afterName(commit, found.Last).token()
 	}
 	return page, err
 }

@@ -2,6 +2,7 @@ package operations
 
 import (
 	"context"
+	"iter"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -34,14 +35,38 @@ func (t Tables) open(ctx context.Context, caller catalog.Caller, at catalog.Addr
 	return opened{format.Version{Reader: reader, Entry: entry}, t.core.Formats.Of(entry), guard}, nil
 }
 
-// Browse returns the catalog at a revision, to list what the caller may see of it.
-func (t Tables) Browse(ctx context.Context, caller catalog.Caller, rev versioning.Revision) (*catalog.Reader, error) {
-	return t.core.Catalog.Read(ctx, caller, rev)
+// List yields what the caller may see of the tables, views and functions in a scope, and says at which commit.
+func (t Tables) List(
+	ctx context.Context, caller catalog.Caller, rev versioning.Revision, scope catalog.Scope,
+) (iter.Seq2[*catalog.Listed, error], versioning.CommitID, error) {
+	reader, err := t.core.Catalog.Read(ctx, caller, rev)
+	if err != nil {
+		return nil, versioning.CommitID{}, err
+	}
+	return reader.List(ctx, scope), reader.Commit.ID, nil
 }
 
-// Search finds tables and views in what Browse has returned.
-func (t Tables) Search(ctx context.Context, reader *catalog.Reader, query search.Query) (search.Result, error) {
-	return search.Search(ctx, t.core.Formats, reader, query)
+// Namespaces is List for namespaces.
+func (t Tables) Namespaces(
+	ctx context.Context, caller catalog.Caller, rev versioning.Revision, scope catalog.Scope,
+) (iter.Seq2[*catalog.Entry, error], versioning.CommitID, error) {
+	reader, err := t.core.Catalog.Read(ctx, caller, rev)
+	if err != nil {
+		return nil, versioning.CommitID{}, err
+	}
+	return reader.Namespaces(ctx, scope), reader.Commit.ID, nil
+}
+
+// Search finds tables and views that the caller may see, and says at which commit.
+func (t Tables) Search(
+	ctx context.Context, caller catalog.Caller, rev versioning.Revision, query search.Query,
+) (search.Result, versioning.CommitID, error) {
+	reader, err := t.core.Catalog.Read(ctx, caller, rev)
+	if err != nil {
+		return search.Result{}, versioning.CommitID{}, err
+	}
+	found, err := search.Search(ctx, t.core.Formats, reader, query)
+	return found, reader.Commit.ID, err
 }
 
 // Describe describes a table or view.
