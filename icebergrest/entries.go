@@ -24,16 +24,7 @@ func (e entryRoutes) list(r *request) error {
 	if err != nil {
 		return err
 	}
-	l, err := e.startListing(r, namespace)
-	if err != nil {
-		return err
-	}
-	names, next, err := page(l, l.reader.List(r.ctx, l.scope), func(listed *catalog.Listed) catalog.Name {
-		if listed.Kind != e.kind || !iceberg.IsListed(listed) {
-			return nil
-		}
-		return listed.Name
-	})
+	names, next, err := e.page(r, e.kind, namespace)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,6 @@ import (
 
 // Config is what the door needs.
 type Config struct {
-	Catalog *catalog.Catalog
 	Access  *access.Service
 	Iceberg *iceberg.Service
 	State   StateTables
@@ -114,17 +113,12 @@ func (d *door) config(r *request) error {
 			return fmt.Errorf("the warehouse setting names a revision: %w", err)
 		}
 	}
-	reader, err := d.Catalog.Read(r.ctx, r.caller, rev)
+	name, err := d.Iceberg.Pin(r.ctx, r.caller, rev)
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		return &protocolError{Code: http.StatusNotFound, Type: "NoSuchWarehouseException", Message: err.Error()}
 	}
 	if err != nil {
 		return err
-	}
-	// A revision such as main~1 is pinned here, so that it does not drift during a session.
-	name := reader.Commit.ID.String()
-	if reader.Ref != nil {
-		name = reader.Ref.Name
 	}
 	return r.JSON(http.StatusOK, map[string]any{
 		"defaults":                 d.Iceberg.ClientSettings(),

@@ -100,16 +100,8 @@ func (d *door) names(r *request, spelled []string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	reader, err := d.Catalog.Read(r.ctx, r.caller, at.Revision)
-	if err != nil {
-		return false, err
-	}
-	find := reader.Find
-	if r.Param("name") == "" {
-		find = reader.FindNamespace
-	}
-	entry, err := find(r.ctx, at.Name)
-	return entry != nil, err
+	isNamespace := r.Param("name") == ""
+	return d.Iceberg.Exists(r.ctx, r.caller, at, isNamespace)
 }
 
 func (d *door) pathEntry(r *request, kind catalog.Kind) (*catalog.Entry, error) {

@@ -22,15 +22,7 @@ func (d *door) listNamespaces(r *request) error {
 	if text := r.QueryParam("parent"); text != "" {
 		parent = strings.Split(text, levelSeparator)
 	}
-	l, err := d.startListing(r, parent)
-	if err != nil {
-		return err
-	}
-	if l.scope.Namespace.IsState() {
-		return r.JSON(http.StatusOK, map[string]any{"namespaces": [][]string{}, "next-page-token": nil})
-	}
-	nameOf := func(e *catalog.Entry) catalog.Name { return e.Name }
-	names, next, err := page(l, l.reader.Namespaces(r.ctx, l.scope), nameOf)
+	names, next, err := d.page(r, catalog.Namespace, parent)
 	if err != nil {
 		return err
 	}

@@ -161,5 +161,5 @@ func (d *door) unlessLanded(r *request, refusal error) (err error) {
 			return err
 		}
 	}
-	return d.Catalog.UnlessLanded(r.ctx, digest, refusal)
+	return d.Iceberg.UnlessLanded(r.ctx, digest, refusal)
 }

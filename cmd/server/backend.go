@@ -97,7 +97,7 @@ func NewBackend(
 	}
 	b.OwnAPI = api.NewHandler(b.Operations, log)
 	b.IcebergREST = icebergrest.NewHandler(icebergrest.Config{
-		Catalog: b.Catalog, Access: b.Access, Iceberg: b.Iceberg, State: b.state, Logger: log,
+		Access: b.Access, Iceberg: b.Iceberg, State: b.state, Logger: log,
 	})
 	return b, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // getter is a Reader or a Writer.
@@ -22,8 +23,33 @@ func get(ctx context.Context, in getter, kind catalog.Kind, name catalog.Name) (
 	return entry, metafile.RequireIceberg(entry)
 }
 
-// IsListed reports whether Iceberg's clients are shown a table or view.
-func IsListed(listed *catalog.Listed) bool { return !listed.HasDefinition }
+// Pin returns the ref that a revision names, or else its commit, so that one such as main~1 does not drift.
+func (s *Service) Pin(ctx context.Context, caller catalog.Caller, rev versioning.Revision) (string, error) {
+	reader, err := s.config.Catalog.Read(ctx, caller, rev)
+	if err != nil {
+		return "", err
+	}
+	if reader.Ref != nil {
+		return reader.Ref.Name, nil
+	}
+	return reader.Commit.ID.String(), nil
+}
+
+// Exists reports whether a name stands for a namespace or, without isNamespace, for an entry of any format.
+func (s *Service) Exists(
+	ctx context.Context, caller catalog.Caller, at catalog.Address, isNamespace bool,
+) (bool, error) {
+	reader, err := s.config.Catalog.Read(ctx, caller, at.Revision)
+	if err != nil {
+		return false, err
+	}
+	find := reader.Find
+	if isNamespace {
+		find = reader.FindNamespace
+	}
+	entry, err := find(ctx, at.Name)
+	return entry != nil, err
+}
 
 // Get returns a namespace, or an Iceberg table or view.
 func (s *Service) Get(

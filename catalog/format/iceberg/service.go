@@ -83,6 +83,11 @@ type Loaded struct {
 	Credentials map[string]string
 }
 
+// UnlessLanded returns a commit's error as it is, unless that refuses the repeat of one that landed.
+func (s *Service) UnlessLanded(ctx context.Context, digest string, refusal error) error {
+	return s.config.Catalog.UnlessLanded(ctx, digest, refusal)
+}
+
 // lock lets this server's writers of one table go one at a time. Correctness does not depend on it:
 // it only keeps those who would lose from writing a metadata file first.
 func (s *Service) lock(ctx context.Context, addresses ...catalog.Address) (release func(), err error) {
