@@ -64,12 +64,12 @@ func (r *runner) onlyRecordsFiles(ctx context.Context, t *changedTable, after []
 }
 
 func (r *runner) incompatibilities(ctx context.Context, t *changedTable) (breaches []string, err error) {
-	asHive := r.config.Formats.Of(t.before) != r.config.Formats.Of(t.after)
-	before, dropped, err := r.config.Formats.Of(t.before).Columns(ctx, t.before, asHive)
+	acrossFormats := r.config.Formats.Of(t.before) != r.config.Formats.Of(t.after)
+	before, dropped, err := r.config.Formats.Of(t.before).Columns(ctx, t.before, acrossFormats)
 	if err != nil {
 		return nil, err
 	}
-	after, _, err := r.config.Formats.Of(t.after).Columns(ctx, t.after, asHive)
+	after, _, err := r.config.Formats.Of(t.after).Columns(ctx, t.after, acrossFormats)
 	if err != nil {
 		return nil, err
 	}

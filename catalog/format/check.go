@@ -14,9 +14,9 @@ import (
 
 // Checker tells checks about tables.
 type Checker interface {
-	// Columns returns a table's at every depth, and those of its earlier schemas whose names are free now. With asHive
-	// they are as a metastore would have them, so that those of two formats can be compared.
-	Columns(ctx context.Context, table *catalog.Entry, asHive bool) (current, dropped []Column, err error)
+	// Columns returns a table's at every depth, and those of its earlier schemas whose names are free now. With
+	// acrossFormats they are as a metastore would have them, so that those of two formats can be compared.
+	Columns(ctx context.Context, table *catalog.Entry, acrossFormats bool) (current, dropped []Column, err error)
 	// OnlyAppended reports whether a table has had nothing but appends and compactions between two versions.
 	OnlyAppended(ctx context.Context, earlier, later *catalog.Entry) (bool, error)
 	// InTrino says how Trino reads a table.

@@ -29,13 +29,13 @@ func (*Checker) InTrino(*catalog.Entry) (format.TrinoTable, error) { return form
 
 // Columns reads the metadata file.
 func (c *Checker) Columns(
-	ctx context.Context, entry *catalog.Entry, asHive bool,
+	ctx context.Context, entry *catalog.Entry, acrossFormats bool,
 ) (current, dropped []format.Column, err error) {
 	file, err := c.files.Of(ctx, entry)
 	if err != nil {
 		return nil, nil, err
 	}
-	if asHive {
+	if acrossFormats {
 		for _, column := range file.Table.CurrentSchema().HiveColumns(nil) {
 			current = append(current, format.HiveColumns(column.Name, column.Type)...)
 		}
