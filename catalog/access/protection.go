@@ -41,13 +41,22 @@ func (r *rules) addProtection(protection Protection) error {
 	return err
 }
 
-// Protections returns every protection. Anyone may know them. Do not change them.
-func (s *Service) Protections(ctx context.Context) ([]Protection, error) {
+// Protections returns every protection. Of one that the caller may not replace, it has only the caller's exemptions.
+func (s *Service) Protections(ctx context.Context, caller catalog.Caller) ([]Protection, error) {
 	current, err := s.rules(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return current.protections, nil
+	isAnothers := func(e Exemption) bool { return caller.Principal == nil || e.Principal != caller.Author() }
+	var shown []Protection
+	for _, protection := range current.protections {
+		protection.Exempt = slices.Clone(protection.Exempt) // the rules are shared between requests
+		if caller.RequireRefAdmin(protection.Refs) != nil {
+			protection.Exempt = slices.DeleteFunc(protection.Exempt, isAnothers)
+		}
+		shown = append(shown, protection)
+	}
+	return shown, nil
 }
 
 // Protect adds a protection, or replaces the one with its pattern.

@@ -92,7 +92,7 @@ func presentProtection(p access.Protection) client.Protection {
 }
 
 func (d *door) listProtections(r *request, _ nothing) (client.ProtectionList, error) {
-	protections, err := d.Access.Protections(r.ctx)
+	protections, err := d.Access.Protections(r.ctx, r.caller)
 	return client.ProtectionList{Protections: each(protections, presentProtection)}, err
 }
 

@@ -52,6 +52,29 @@ func TestAProtectedBranchTakesOnlyMergesAndUndoing(t *testing.T) {
 	require.True(t, slices.Contains(events, "admin set protection prod*") && slices.Contains(events, "admin create branch prod"), "%q", events)
 }
 
+func TestOthersExemptionsAreShownOnlyToThoseWhoMayProtectTheRefs(t *testing.T) {
+	l := start(t)
+	loads := client.Exemption{Principal: "loader", Namespaces: "hr"}
+	streams := client.Exemption{Principal: "stream", Namespaces: "sales"}
+	l.protect("main", loads, streams)
+	l.protect("release/*", loads)
+	seenBy := func(c *stack.Client) map[string][]client.Exemption {
+		protections, err := c.API.Protections(t.Context())
+		require.NoError(t, err)
+		seen := map[string][]client.Exemption{}
+		for _, protection := range protections {
+			seen[protection.Refs] = append([]client.Exemption{}, protection.Exempt...)
+		}
+		return seen
+	}
+
+	type exemptions = map[string][]client.Exemption
+	require.Equal(t, exemptions{"main": {}, "release/*": {}}, seenBy(l.as("ann", "read * *")))
+	require.Equal(t, exemptions{"main": {streams}, "release/*": {}}, seenBy(l.as("stream", "write * *")))
+	require.Equal(t, exemptions{"main": {}, "release/*": {loads}}, seenBy(l.as("releaser", "admin release/* *")))
+	require.Equal(t, exemptions{"main": {loads, streams}, "release/*": {loads}}, seenBy(l.admin))
+}
+
 func TestProtectionNeedsNoAuthenticationAndSparesARetry(t *testing.T) {
 	t.Parallel()
 	s := stack.New(t)
