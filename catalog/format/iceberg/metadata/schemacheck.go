@@ -107,10 +107,10 @@ func (s *Schema) validate() error {
 func validateColumn(c datatype.Column) error {
 	f := c.Field
 	if f.Type.Kind == Primitive {
-		switch family := datatype.Parse(f.Type.Primitive).Base; {
-		case family == "":
+		switch baseType := datatype.Parse(f.Type.Primitive).Base; {
+		case baseType == "":
 			return invalid("Invalid type for %s: %.80q is not an Iceberg type", c.Path, f.Type.Primitive)
-		case family == "unknown" && f.Required:
+		case baseType == "unknown" && f.Required:
 			return invalid("Cannot create required field with unknown type: %s", c.Path)
 		}
 	}
@@ -145,13 +145,13 @@ func (s *Schema) validateIdentifiers() error {
 }
 
 func (index columnIndex) identifierProblem(f *Field) string {
-	family := datatype.Parse(f.Type.Primitive).Base
+	baseType := datatype.Parse(f.Type.Primitive).Base
 	switch {
-	case f.Type.Kind != Primitive || family == "variant":
+	case f.Type.Kind != Primitive || baseType == "variant":
 		return "not a primitive type field"
 	case !f.Required:
 		return "not a required field"
-	case family == "float" || family == "double":
+	case baseType == "float" || baseType == "double":
 		return "must not be float or double field"
 	}
 	for parent := index.parents[f]; parent != nil; parent = index.parents[parent] {

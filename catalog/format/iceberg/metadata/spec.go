@@ -151,20 +151,20 @@ func (s *Spec) validate(columns columnIndex, inUse bool) error {
 }
 
 var (
-	timestampFamilies = []string{"timestamp", "timestamptz", "timestamp_ns", "timestamptz_ns"}
-	dateFamilies      = append([]string{"date"}, timestampFamilies...)
-	truncateFamilies  = []string{"int", "long", "decimal", "string", "binary"}
-	bucketFamilies    = slices.Concat(truncateFamilies, dateFamilies, []string{"time", "uuid", "fixed"})
+	timestampTypes = []string{"timestamp", "timestamptz", "timestamp_ns", "timestamptz_ns"}
+	dateTypes      = append([]string{"date"}, timestampTypes...)
+	truncateTypes  = []string{"int", "long", "decimal", "string", "binary"}
+	bucketTypes    = slices.Concat(truncateTypes, dateTypes, []string{"time", "uuid", "fixed"})
 
-	// sourceFamilies lists the types that each transform takes. Void takes any.
-	sourceFamilies = map[string][]string{
-		"identity":    slices.Concat(bucketFamilies, []string{"boolean", "float", "double", "unknown"}),
-		"bucket[N]":   bucketFamilies,
-		"truncate[N]": truncateFamilies,
-		"year":        dateFamilies,
-		"month":       dateFamilies,
-		"day":         dateFamilies,
-		"hour":        timestampFamilies,
+	// sourceTypes lists the types that each transform takes. Void takes any.
+	sourceTypes = map[string][]string{
+		"identity":    slices.Concat(bucketTypes, []string{"boolean", "float", "double", "unknown"}),
+		"bucket[N]":   bucketTypes,
+		"truncate[N]": truncateTypes,
+		"year":        dateTypes,
+		"month":       dateTypes,
+		"day":         dateTypes,
+		"hour":        timestampTypes,
 	}
 
 	widthPattern = regexp.MustCompile(`^(\w+)\[(\d+)\]$`)
@@ -179,7 +179,7 @@ func readTransform(v value) string {
 	return transform
 }
 
-// transformKind returns "void", a key of sourceFamilies, or something else for an unknown transform.
+// transformKind returns "void", a key of sourceTypes, or something else for an unknown transform.
 func transformKind(transform string) (string, error) {
 	kind := datatype.LowerASCII(transform)
 	m := widthPattern.FindStringSubmatch(kind)
@@ -196,7 +196,7 @@ func transformKind(transform string) (string, error) {
 // existing metadata, but no writer can use one.
 func checkKnownTransform(transform string) error {
 	kind, err := transformKind(transform)
-	if err == nil && kind != "void" && sourceFamilies[kind] == nil {
+	if err == nil && kind != "void" && sourceTypes[kind] == nil {
 		return invalid("Unknown transform: %.80s", transform)
 	}
 	return err
@@ -208,9 +208,9 @@ func checkTransform(transform string, source *Field) error {
 	if err != nil || source == nil || kind == "void" {
 		return err
 	}
-	family := datatype.Parse(source.Type.Primitive).Base
-	families, known := sourceFamilies[kind]
-	if source.Type.Kind != Primitive || family == "variant" || known && !slices.Contains(families, family) {
+	baseType := datatype.Parse(source.Type.Primitive).Base
+	allowed, known := sourceTypes[kind]
+	if source.Type.Kind != Primitive || baseType == "variant" || known && !slices.Contains(allowed, baseType) {
 		return invalid("Invalid source type %.80s for transform: %.80s", source.Type, transform)
 	}
 	return nil

@@ -140,7 +140,7 @@ func (a *added) split(
 			if err != nil {
 				return err
 			}
-			path := strings.TrimRight(folder, "/") + "/sifted-" + uuid.NewString() + ".parquet"
+			path := strings.TrimRight(folder, "/") + "/checked-" + uuid.NewString() + ".parquet"
 			*into = append(*into, manifest.NewFile{Path: path, Rows: count, Bytes: int64(len(parquet))})
 			total += count
 			return a.files.Storage().Write(ctx, path, parquet)
