@@ -114,6 +114,41 @@ func TestOnlyWhatADeltaCommitNamesIsRecorded(t *testing.T) {
 	require.NoFileExists(t, l.open(l.main).Path+"/growing")
 }
 
+func TestADeltaFileWithAnAbsolutePathIsReported(t *testing.T) {
+	for name, add := range map[string]string{
+		"data":   `{"add":{"path":%q}}`,
+		"vector": `{"add":{"path":"own","deletionVector":{"storageType":"p","pathOrInlineDv":%q}}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := startDelta(t)
+			table, location := l.open(l.main), "file:"+t.TempDir()+"/other"
+			require.NoError(t, os.WriteFile(table.Path+"/own", []byte("b"), 0o666))
+			require.NoError(t, os.WriteFile(table.CommitPath(1), fmt.Appendf(nil, add, location), 0o666))
+			warning := fmt.Sprintf("sales.t names files by an absolute path, such as %q", location)
+			status := l.record("main")
+			require.Len(t, status, 1)
+			require.Contains(t, strings.Join(status[0].Warnings, ""), warning)
+			require.Contains(t, l.lastMessage(), warning)
+
+			table.Insert("c")
+			require.Empty(t, l.record("main")[0].Warnings)
+		})
+	}
+}
+
+func TestAShallowCloneIsReportedAtCreationThoughOnlyACheckpointNamesItsFiles(t *testing.T) {
+	l := startDelta(t)
+	suffix := strings.Repeat("0f", 16)
+	clone := l.at(stack.Ask[ms.Database](l.main.Thrift, "get_database", "sales").Location + "/u-" + suffix)
+	clone.Insert("a")
+	add := fmt.Appendf(nil, `{"add":{"path":%q}}`, l.open(l.main).Path+"/other")
+	require.NoError(t, os.WriteFile(clone.CommitPath(1), add, 0o666))
+	clone.Insert("b")
+	clone.CleanLog()
+	l.main.Do("create_table", clone.Definition("sales", "u"))
+	require.Contains(t, l.lastMessage(), "sales.u names files by an absolute path")
+}
+
 func TestADamagedDeltaDirectoryIsNeverRecorded(t *testing.T) {
 	for reason, damage := range map[string]func(*stack.Delta) error{
 		"was changed or removed": func(d *stack.Delta) error { return os.RemoveAll(d.Path) },

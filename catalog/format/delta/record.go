@@ -160,12 +160,17 @@ func (Log) Committed(ctx context.Context, c *workdir.Checkout, table *hivetable.
 		return nil, err
 	}
 	needed := written.Names
+	found.Unkept = written.Absolute
 	// Only the whole state tells whether what is gone is still needed, or what commits that are gone added.
 	tip := found.knownTip()
-	if tip == deltalog.NoVersion || log[deltalog.CommitName(tip)] == "" || found.lacksData(needed) {
+	mayLackCommits := tip == deltalog.NoVersion || log[deltalog.CommitName(tip)] == ""
+	if mayLackCommits || found.lacksData(needed) {
 		state, err := deltalog.Read(ctx, c.Files, log)
 		if err != nil {
 			return nil, err
+		}
+		if mayLackCommits {
+			found.Unkept = state.Absolute()
 		}
 		live := state.Names()
 		if i := slices.IndexFunc(live, func(name string) bool { return !found.Has(name) }); i >= 0 {

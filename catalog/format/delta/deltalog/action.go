@@ -137,6 +137,17 @@ func (f *File) Names() (names []string) {
 	return names
 }
 
+// absolute returns the location of the file or its deletion vector if Names leaves that out, or else "".
+func (f *File) absolute() string {
+	if name, isRelative := f.Name(); !isRelative {
+		return name
+	}
+	if v := f.DeletionVector; v != nil && v.StorageType == "p" {
+		return v.Where
+	}
+	return ""
+}
+
 const (
 	encodedUUID = 20
 	z85Digits   = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"

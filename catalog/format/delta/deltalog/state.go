@@ -202,6 +202,8 @@ func parse(name string, text []byte) (actions []action, err error) {
 type Written struct {
 	// Names are the files in the table's directory that they add.
 	Names []string
+	// Absolute is one of the files that they add by an absolute path, or "".
+	Absolute string
 	// OnlyAppends means that they neither read nor remove a row, and leave the definition alone.
 	OnlyAppends bool
 	added       *State
@@ -215,6 +217,7 @@ func ReadWritten(ctx context.Context, storage *files.Store, log Log, commits []s
 			for _, file := range []*File{a.Add, a.Change} {
 				if file != nil {
 					w.Names = append(w.Names, file.Names()...)
+					w.Absolute = max(w.Absolute, file.absolute())
 				}
 			}
 			isAppend := a.Remove == nil && a.Metadata == nil && a.Protocol == nil && a.Domain == nil
@@ -236,6 +239,14 @@ func (s *State) Names() (names []string) {
 		names = append(names, file.Names()...)
 	}
 	return names
+}
+
+// Absolute returns one of the files that this version reads by an absolute path, always the same, or "".
+func (s *State) Absolute() (location string) {
+	for _, file := range s.Files {
+		location = max(location, file.absolute())
+	}
+	return location
 }
 
 // HintedVersion reads the version out of a LastCheckpoint.

@@ -87,7 +87,7 @@ func (c *Checkout) commit(ctx context.Context, table *hivetable.Table, request r
 		return result, err
 	}
 	var warnings []string
-	if !request.beforeDrop && c.Table != nil {
+	if found.Unkept != "" || !request.beforeDrop && c.Table != nil {
 		warnings, err = c.warningsOf(ctx, table, found)
 		if err != nil {
 			return result, err
@@ -309,6 +309,11 @@ const maxListed = 20
 
 // warningsOf describes the damage that a scan may show, and that no engine gave Tarn a chance to prevent.
 func (m *Manager) warningsOf(ctx context.Context, table *hivetable.Table, found *Scan) ([]string, error) {
+	if found.Unkept != "" {
+		return []string{fmt.Sprintf("The log of %s names files by an absolute path, such as %.500q. Tarn cannot keep "+
+			"those, so a VACUUM or drop of the table that owns them takes their rows from every revision. Rewriting "+
+			"the table, as with CREATE TABLE AS, gives it files of its own.", table.Entry.Name, found.Unkept)}, nil
+	}
 	if m.hasLog(table) {
 		return nil, nil
 	}

@@ -94,6 +94,8 @@ type Scan struct {
 	Changes map[string]FileChange
 	// Busy holds the folders in which a job is staging files.
 	Busy map[string]bool
+	// Unkept is one of the files that a log's new commits name by an absolute path, which are not recorded, or "".
+	Unkept string
 	// placing holds what is there of the files that an update has yet to place or remove.
 	placing map[string]files.Info
 }
