@@ -113,7 +113,7 @@ func (d *door) config(r *request) error {
 			return fmt.Errorf("the warehouse setting names a revision: %w", err)
 		}
 	}
-	name, err := d.Iceberg.Pin(r.ctx, r.caller, rev)
+	name, err := d.Iceberg.StableName(r.ctx, r.caller, rev)
 	if catalog.KindOf(err) == catalog.UnknownRevision {
 		return &protocolError{Code: http.StatusNotFound, Type: "NoSuchWarehouseException", Message: err.Error()}
 	}

@@ -112,7 +112,7 @@ func (c *Client) Collections(ctx context.Context) iter.Seq2[Collection, error] {
 	})
 }
 
-// EraseRequest asks what pins the rows that a table on main no longer has and, with Confirm, erases them.
+// EraseRequest asks what keeps the rows that a table on main no longer has and, with Confirm, erases them.
 type EraseRequest struct {
 	Table   string `json:"table"`
 	Confirm bool   `json:"confirm,omitempty" doc:"Erase them, for good."`

@@ -81,7 +81,8 @@ func (f *Format) Adopt(
 			return nil
 		})
 	})
-	err = s.dirs.Adopt(ctx, caller, &isolated, root, anySize, write)
+	warnings, err := s.dirs.Adopt(ctx, caller, &isolated, root, anySize, write)
+	notes = append(notes, warnings...)
 	if outside > 0 {
 		notes = append(notes, fmt.Sprintf("%d of its partitions lie outside %s, and stay shared.", outside, root))
 	}

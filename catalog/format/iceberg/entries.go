@@ -23,8 +23,8 @@ func get(ctx context.Context, in getter, kind catalog.Kind, name catalog.Name) (
 	return entry, metafile.RequireIceberg(entry)
 }
 
-// Pin returns the ref that a revision names, or else its commit, so that one such as main~1 does not drift.
-func (s *Service) Pin(ctx context.Context, caller catalog.Caller, rev versioning.Revision) (string, error) {
+// StableName returns the ref that a revision names, or else its commit, so that main~1 does not drift.
+func (s *Service) StableName(ctx context.Context, caller catalog.Caller, rev versioning.Revision) (string, error) {
 	reader, err := s.config.Catalog.Read(ctx, caller, rev)
 	if err != nil {
 		return "", err

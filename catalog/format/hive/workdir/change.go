@@ -149,19 +149,20 @@ func (m *Manager) Create(
 		if err := c.CheckNoLeftovers(ctx, path); err != nil {
 			return errors.Join(err, c.forget(ctx))
 		}
-		return c.forgetIfRefused(ctx, c.commitFirst(ctx, table, write))
+		_, err := c.commitFirst(ctx, table, write)
+		return err
 	})
 }
 
-// commitFirst commits the files of a table that has none recorded yet.
-func (c *Checkout) commitFirst(ctx context.Context, table *hivetable.Table, write Write) (err error) {
+// commitFirst commits the files of a table that has none recorded yet, or else gives up the directory.
+func (c *Checkout) commitFirst(ctx context.Context, table *hivetable.Table, write Write) (result recorded, err error) {
 	for range Attempts {
-		_, err = c.commit(ctx, table, recording{folders: Everything, write: write})
+		result, err = c.commit(ctx, table, recording{folders: Everything, write: write})
 		if !errors.Is(err, ErrMoved) {
 			break
 		}
 	}
-	return err
+	return result, c.forgetIfRefused(ctx, err)
 }
 
 // forgetIfRefused gives up a new claim, unless its commit may have landed.

@@ -311,7 +311,7 @@ const maxListed = 20
 func (m *Manager) warningsOf(ctx context.Context, table *hivetable.Table, found *Scan) ([]string, error) {
 	if found.Unkept != "" {
 		return []string{fmt.Sprintf("The log of %s names files by an absolute path, such as %.500q. Tarn cannot keep "+
-			"those, so a VACUUM or drop of the table that owns them takes their rows from every revision. Rewriting "+
+			"those, so a VACUUM, overwrite or drop of the table that owns them reaches every revision. Rewriting "+
 			"the table, as with CREATE TABLE AS, gives it files of its own.", table.Entry.Name, found.Unkept)}, nil
 	}
 	if m.hasLog(table) {
