@@ -1,9 +1,9 @@
-"""One small Trino on loopback, which gets a new catalog for each connection."""
+"""One small Trino on loopback, which gets a catalog for each set of settings."""
 
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ class Trino:
     address: str
     directory: Path
     release: int
+    # Trino 434 loads its connector's classes anew for each catalog, which takes seconds.
+    _catalogs: dict[str, str] = field(default_factory=dict)
 
     def connect(
         self, target: Target, more: dict[str, str] | None = None, schema: str | None = None
@@ -68,12 +70,18 @@ class Trino:
     def catalog(
         self, settings: Mapping[str, str], schema: str | None = None, name: str | None = None
     ) -> Sql:
-        """Create a catalog from what its properties file would hold."""
-        name, rest = name or f"tarn_{uuid.uuid4().hex[:8]}", dict(settings)
+        """Use a catalog with what its properties file would hold. One with a name is new."""
+        rest = dict(settings)
         connector = rest.pop("connector.name")
         pairs = ", ".join(f'"{key}" = {_literal(value)}' for key, value in rest.items())
-        self.session("system")(f"CREATE CATALOG {name} USING {connector} WITH ({pairs})")
-        return self.session(name, schema)
+        definition = f"USING {connector} WITH ({pairs})"
+        if name is None and definition in self._catalogs:
+            return self.session(self._catalogs[definition], schema)
+        created = name or f"tarn_{uuid.uuid4().hex[:8]}"
+        self.session("system")(f"CREATE CATALOG {created} {definition}")
+        if name is None:
+            self._catalogs[definition] = created
+        return self.session(created, schema)
 
     def session(self, catalog: str, schema: str | None = None, user: str = "tester") -> Sql:
         connection: Any = Connection(
