@@ -20,7 +20,7 @@ import (
 // maxSilence is how long a job may work without reading or writing anything.
 const maxSilence = 2 * time.Minute
 
-// Reader gives jobs to one child, which starts with the first of them, and again after a crash. In and
+// Reader gives jobs to one child, which it gets with the first of them, and again after a crash. In and
 // Out travel by gob. It is safe for concurrent use.
 type Reader[In, Out any] struct {
 	ctx        context.Context
@@ -36,28 +36,38 @@ type Reader[In, Out any] struct {
 // New returns a reader whose jobs go to the function that Serve has under that name. It does no I/O.
 func New[In, Out any](ctx context.Context, name string, storage *files.Store) *Reader[In, Out] {
 	ctx, cancel := context.WithCancel(ctx)
-	return &Reader[In, Out]{ctx: ctx, cancel: cancel, name: name, storage: storage, maxSilence: maxSilence}
+	r := &Reader[In, Out]{ctx: ctx, cancel: cancel, name: name, storage: storage, maxSilence: maxSilence}
+	context.AfterFunc(ctx, r.Close)
+	return r
 }
 
-// Close ends the child, and any job that it still has.
+// Close ends any job that the child still has, and the child with it.
 func (r *Reader[In, Out]) Close() {
 	r.cancel()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.child != nil {
-		<-r.child.ended
+		r.child.release(r.name)
+		r.child = nil
 	}
 }
 
+// running returns a child, which counts one more job as unfinished.
 func (r *Reader[In, Out]) running() (_ *process, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if err := r.ctx.Err(); err != nil {
+		return nil, err
+	}
 	if r.child != nil && r.child.ctx.Err() != nil {
 		<-r.child.ended
 		r.child = nil
 	}
 	if r.child == nil {
-		r.child, err = start(r.ctx, r.name)
+		r.child, err = obtain(r.name)
+	}
+	if err == nil {
+		r.child.unfinished.Add(1)
 	}
 	return r.child, err
 }
@@ -85,6 +95,7 @@ func (r *Reader[In, Out]) Run(ctx context.Context, in In, output func([]byte) er
 		case call := <-box.calls:
 			reply, err := s.answer(ctx, call.Request)
 			if err == nil && call.Action == finish {
+				child.unfinished.Add(-1)
 				err = decode(call.Data, &out)
 			}
 			if err != nil || call.Action == finish {

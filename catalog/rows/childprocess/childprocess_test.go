@@ -116,3 +116,22 @@ func TestFailuresEndOnlyWhatTheyMust(t *testing.T) {
 	reader.maxSilence = maxSilence
 	require.NotEqual(t, second, pid())
 }
+
+func TestOnlyAChildWithoutFailuresServesAnotherReader(t *testing.T) {
+	seen := map[int]bool{}
+	require.Eventually(t, func() bool {
+		reader, fileOf := newReader(t)
+		defer reader.Close()
+		pid, err := reader.Run(t.Context(), fileOf("fine"), discard)
+		wasSeen := seen[pid]
+		seen[pid] = true
+		return err == nil && wasSeen
+	}, time.Minute, time.Millisecond)
+
+	reader, fileOf := newReader(t)
+	_, err := reader.Run(t.Context(), fileOf("panic"), discard)
+	require.Error(t, err)
+	child := reader.child
+	reader.Close()
+	require.Error(t, child.ctx.Err())
+}

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"runtime"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 var errOver = errors.New("the job is over")
@@ -20,6 +22,8 @@ type process struct {
 	ctx   context.Context
 	kill  context.CancelFunc
 	ended chan struct{}
+	// unfinished counts the jobs that are running or have failed.
+	unfinished atomic.Int64
 
 	mu     sync.Mutex
 	lastID int
@@ -37,7 +41,46 @@ type call struct {
 	reply chan Reply
 }
 
-func start(ctx context.Context, name string) (_ *process, err error) {
+// maxIdle is how long a child waits for another reader. Starting one takes longer than most jobs.
+const maxIdle = 5 * time.Second
+
+// idle has a channel for each name, on which the children that wait offer themselves.
+var idle sync.Map
+
+func idleChildren(name string) chan *process {
+	offers, _ := idle.LoadOrStore(name, make(chan *process))
+	return offers.(chan *process)
+}
+
+func obtain(name string) (*process, error) {
+	select {
+	case p := <-idleChildren(name):
+		if p.ctx.Err() == nil {
+			return p, nil
+		}
+	default:
+	}
+	return start(name)
+}
+
+// release ends the child, at once unless all of its jobs went well.
+func (p *process) release(name string) {
+	if p.unfinished.Load() > 0 {
+		p.kill()
+		<-p.ended
+		return
+	}
+	go func() {
+		select {
+		case idleChildren(name) <- p:
+		case <-p.ctx.Done():
+		case <-time.After(maxIdle):
+			p.kill()
+		}
+	}()
+}
+
+func start(name string) (_ *process, err error) {
 	program := "/proc/self/exe" // still this release after an upgrade has replaced the file
 	if runtime.GOOS != "linux" {
 		program, err = os.Executable()
@@ -45,7 +88,7 @@ func start(ctx context.Context, name string) (_ *process, err error) {
 			return nil, err
 		}
 	}
-	ctx, kill := context.WithCancel(ctx)
+	ctx, kill := context.WithCancel(context.Background())
 	p := &process{queue: make(chan Job), ctx: ctx, kill: kill, ended: make(chan struct{}), jobs: map[int]mailbox{}}
 	child := exec.CommandContext(ctx, program)
 	child.Env = []string{childVariable + "=" + name}
