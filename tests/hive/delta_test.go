@@ -268,7 +268,7 @@ func TestALogWithAGapIsRefusedForANewTable(t *testing.T) {
 	table := l.at(stack.Ask[ms.Database](l.main.Thrift, "get_database", "sales").Location + "/u-" + strings.Repeat("0f", 16))
 	table.Insert("a")
 	require.NoError(t, os.WriteFile(table.CommitPath(2), nil, 0o666))
-	require.Contains(t, l.main.Throws(ms.Meta, "create_table", table.Definition("sales", "u")), "lacks version 1")
+	require.Contains(t, l.main.Throws(ms.InvalidObject, "create_table", table.Definition("sales", "u")), "lacks version 1")
 
 	require.NoError(t, os.Remove(table.CommitPath(2)))
 	l.main.Do("create_table", table.Definition("sales", "u"))
