@@ -97,7 +97,8 @@ func (s *Service) RevokeToken(ctx context.Context, caller catalog.Caller, id str
 		return Token{}, err
 	}
 	if !idFormat.MatchString(id) { // it may be the secret, which no error repeats
-		return Token{}, catalog.Invalidf("invalid id of a token: expected the 12 characters that follow %s", tokenPrefix)
+		return Token{}, catalog.Invalidf(
+			"invalid id of a token: expected the 12 characters that follow %s", tokenPrefix)
 	}
 	token, err := s.db.RevokeToken(ctx, id, audit.Event(caller, "revoke", "token "+id, ""))
 	if errors.Is(err, postgres.ErrNotFound) {

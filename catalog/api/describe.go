@@ -56,7 +56,7 @@ var clientSource embed.FS
 
 // newDescription returns what Huma adds the operations to.
 func newDescription() *huma.OpenAPI {
-	bearer := &huma.SecurityScheme{Type: "http", Scheme: "bearer", Description: "Needed if the server runs with --auth."}
+	bearer := &huma.SecurityScheme{Type: "http", Scheme: "bearer", Description: "Needed if the server has --auth."}
 	return &huma.OpenAPI{
 		Info:    &huma.Info{Title: "Tarn", Version: "1", Description: apiDoc},
 		Servers: []*huma.Server{{URL: root}}, Security: []map[string][]string{{}, {"bearer": {}}},

@@ -44,7 +44,8 @@ func (p *planner) checkORCPartitions(ctx context.Context, storage *files.Store, 
 			if !hasStatistics && (hasMigratedFiles || hasMetrics(table, column)) {
 				return catalog.Invalidf(
 					"nothing shows that %s holds the partition column %s, which a link would read as NULL: "+
-						"rewrite the file with the column's metrics on, or use `tarn export iceberg`", entry.Path, column.Path)
+						"rewrite the file with the column's metrics on, or use `tarn export iceberg`",
+					entry.Path, column.Path)
 			}
 			if hasStatistics && datafile.Contradicts(table, entry, id, s) {
 				return catalog.Invalidf("%s has other values of %s than its partition, and a link would read those: "+
