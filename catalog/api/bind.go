@@ -134,7 +134,7 @@ func prepare(c echo.Context, operation *huma.Operation) (*http.Request, error) {
 			return nil, catalog.Invalidf("the parameter %q is given twice", name)
 		}
 		if values[0] == "" && *parameter.Explode && (name != "rev" || len(values) > 1) {
-			return nil, catalog.Invalidf("the parameter %q is empty. %s", name, parameter.Description)
+			return nil, catalog.Invalidf("the parameter %q is empty (%s)", name, parameter.Description)
 		}
 	}
 	r.URL.RawQuery = query.Encode()
@@ -150,6 +150,9 @@ func prepare(c echo.Context, operation *huma.Operation) (*http.Request, error) {
 	return r, nil
 }
 
+// embeddedName matches the Go types that encoding/json puts in a field's path.
+var embeddedName = regexp.MustCompile(`\b[A-Z]\w*\.`)
+
 // decodeBody refuses unknown fields: a misspelt dry_run must not merge.
 func decodeBody(body []byte, into any) error {
 	if !utf8.Valid(body) || !json.Valid(body) || bytes.TrimSpace(body)[0] != '{' {
@@ -162,7 +165,8 @@ func decodeBody(body []byte, into any) error {
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return catalog.Invalidf("%q cannot be a JSON %s", wrong.Field, wrong.Value)
+		field := embeddedName.ReplaceAllString(wrong.Field, "")
+		return catalog.Invalidf("%q cannot be a JSON %s", field, wrong.Value)
 	}
 	return err
 }

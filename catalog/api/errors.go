@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -99,11 +100,27 @@ func errUnbound(operation *huma.Operation, status int, message string, causes []
 	case parameter == nil:
 		return catalog.Invalidf("invalid request: %s", detail.Message)
 	case detail.Value == "":
-		return fmt.Errorf("%w. %s", errMissing(name), parameter.Description)
+		return fmt.Errorf("%w (%s)", errMissing(name), cmp.Or(parameter.Description, "it is required"))
 	default:
-		return catalog.Invalidf("invalid %s %.80q: %s. %s",
-			name, fmt.Sprint(detail.Value), detail.Message, parameter.Description)
+		return catalog.Invalidf("invalid %s %.80q: %s", name, fmt.Sprint(detail.Value), ruleOf(parameter, detail))
 	}
+}
+
+// ruleOf says what a parameter takes.
+func ruleOf(parameter *huma.Param, refusal *huma.ErrorDetail) string {
+	switch schema := parameter.Schema; {
+	case schema.Type == huma.TypeBoolean:
+		return "it must be true or false"
+	case schema.Enum != nil:
+		return "it must be " + strings.ReplaceAll(strings.Trim(fmt.Sprint(schema.Enum), "[]"), " ", " or ")
+	case parameter.In == "path":
+		return "it must be its number"
+	case schema.Maximum != nil:
+		return fmt.Sprintf("it must be from 1 to %v", *schema.Maximum)
+	case schema.Minimum != nil:
+		return "it must be a positive number"
+	}
+	return strings.TrimPrefix(refusal.Message, "invalid value: ")
 }
 
 func (d *door) fail(c echo.Context, err error) *failure {

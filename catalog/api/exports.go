@@ -27,7 +27,7 @@ func (d *door) listExports(r *request, q exportsQuery) (page client.ExportPage, 
 
 // ExportID names an export.
 type ExportID struct {
-	ID int64 `path:"id" doc:"The id of an export must be its number."`
+	ID int64 `path:"id"`
 }
 
 func (d *door) getExport(r *request, in ExportID) (client.Export, error) {

@@ -35,7 +35,7 @@ func (d *door) collect(r *request, body client.CollectRequest) (client.Collectio
 }
 
 type collectionID struct {
-	ID int64 `path:"id" doc:"The id of a collection must be its number."`
+	ID int64 `path:"id"`
 }
 
 func (d *door) getCollection(r *request, in collectionID) (client.Collection, error) {

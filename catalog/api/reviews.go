@@ -54,7 +54,7 @@ func (d *door) listReviews(r *request, q reviewsQuery) (client.ReviewPage, error
 
 // ReviewID names a merge request.
 type ReviewID struct {
-	ID int64 `path:"id" doc:"The id of a merge request must be its number."`
+	ID int64 `path:"id"`
 }
 
 // toReview is a POST to one merge request.

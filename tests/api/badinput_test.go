@@ -55,6 +55,8 @@ func TestBadInputChangesNothing(t *testing.T) {
 		{"/branches", `{"name": "a", "ttl_seconds": -1}`, 400, "time to live"},
 		{"/tags", `{"name": "a", "message": "\u0000"}`, 400, "message"},
 		{"/tags", `{"name": 1}`, 400, `"name" cannot be a JSON number`},
+		{"/tags", `{"name": "a", "meta": {"k": 1}}`, 400, `"meta" cannot be a JSON number`},
+		{"/diff?from=main&to=dev&merge_base=on", "", 400, "true or false"},
 		{"/tags", `{"name": "a"`, 400, "malformed JSON"},
 		{"/tags", `null`, 400, "malformed JSON"},
 		{"/tags", `{"name": "a"}` + strings.Repeat(" ", 1<<20), 413, "limit"},

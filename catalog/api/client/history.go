@@ -124,7 +124,7 @@ type FileCounts struct {
 type DiffQuery struct {
 	From      string `query:"from" required:"true" doc:"The earlier side."`
 	To        string `query:"to" required:"true" doc:"The later side."`
-	MergeBase bool   `query:"merge_base" default:"false" doc:"Compares to with the commit where it parted from from. It is refused if there are several such commits."`
+	MergeBase bool   `query:"merge_base" default:"false" doc:"Starts from the commit where the two sides parted. It is refused if there are several such commits."`
 	Table     string `query:"table" doc:"Keeps the table or view that is named NS.T on either side."`
 }
 
