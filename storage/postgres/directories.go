@@ -234,11 +234,12 @@ func (s DirectoryStore) SaveEndedQueries(ctx context.Context, lock LockID, id in
 		id, count.Folder, count.Queries, count.Ended)
 }
 
-// NoteRecordedJob stores a directory's RecordedJob, and forgets the NamedPartitions from before it.
+// NoteRecordedJob stores a directory's RecordedJob, and forgets the NamedPartitions from before it. An object
+// store rounds that time down to the second.
 func (s DirectoryStore) NoteRecordedJob(ctx context.Context, id, job int64) error {
 	return s.exec(ctx, `
 		WITH forgotten AS (DELETE FROM tarn_named_partitions WHERE directory = $1 AND named_at < $3)
-		UPDATE tarn_directories SET recorded_job = $2 WHERE id = $1`, id, job, time.Unix(0, job))
+		UPDATE tarn_directories SET recorded_job = $2 WHERE id = $1`, id, job, time.Unix(0, job).Add(time.Second))
 }
 
 // NoteNamedPartition adds to a directory's NamedPartitions.

@@ -74,9 +74,10 @@ func (s *Service) Jobs() []jobs.Job {
 	return []jobs.Job{{Run: watch, Every: watchEvery, Warning: "cannot list the folders of shared tables"}}
 }
 
-// wasListedLately doubles the pause after each listing.
+// wasListedLately doubles the pause after each listing. A folder that could not be listed waits for the next tag.
 func wasListedLately(f postgres.SharedFolder) bool {
-	return !f.AnnouncedAt.IsZero() && time.Since(f.ListedAt) < f.ListedAt.Sub(f.AnnouncedAt)
+	pause := f.ListedAt.Sub(f.AnnouncedAt)
+	return !f.AnnouncedAt.IsZero() && (pause < 0 || time.Since(f.ListedAt) < pause)
 }
 
 // PrepareTag lists the folders that may have changed, so that what they have lost does not count against the tag.

@@ -94,7 +94,10 @@ func (m *Manager) checkOutAsTask(caller catalog.Caller, table *hivetable.Table) 
 	done := make(chan struct{})
 	task := func(ctx context.Context) {
 		defer close(done)
-		path, err = m.checkOut(ctx, caller, table, format.Syncing{})
+		err = jobs.Recover(ctx, func(ctx context.Context) (err error) {
+			path, err = m.checkOut(ctx, caller, table, format.Syncing{})
+			return err
+		})
 		if err != nil && ctx.Err() != nil {
 			err = jobs.ErrStopping
 		}
