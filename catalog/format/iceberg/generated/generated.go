@@ -1,4 +1,5 @@
-// Package generated turns rows into a read-only Iceberg table, whose files last a short while.
+// Package generated turns rows into the files of an Iceberg table: those of the demo, and read-only tables whose
+// files last a short while.
 package generated
 
 import (

@@ -1,22 +1,15 @@
 package generated
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/iceberg-go"
-	icebergtable "github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -113,69 +106,27 @@ func (t *table) fill(columns []catalog.StateColumn, records []byte, count int) e
 	if count == 0 {
 		return nil
 	}
-	t.files[dataName], err = parquetOf(schema, records)
+	snapshot, written, err := Append{
+		Table: t.metadata, Schema: schema, Spec: *iceberg.UnpartitionedSpec, Records: records,
+		DataPath: t.folder + "/" + dataName, ManifestPath: t.folder + "/" + manifestName,
+		ListPath: t.folder + "/" + listName,
+	}.Build(t.time)
 	if err != nil {
 		return err
 	}
-	return t.addSnapshot(schema, count)
-}
-
-func parquetOf(schema *iceberg.Schema, records []byte) ([]byte, error) {
-	layout, err := icebergtable.SchemaToArrowSchema(schema, nil, true, false)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := array.TableFromJSON(memory.DefaultAllocator, layout, []string{string(records)})
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Release()
-	var file bytes.Buffer
-	err = pqarrow.WriteTable(rows, &file, rows.NumRows(), nil, pqarrow.DefaultWriterProps())
-	return file.Bytes(), err
-}
-
-func (t *table) addSnapshot(schema *iceberg.Schema, count int) error {
-	id, sequence, size := rand.Int64(), int64(1), len(t.files[dataName])
-	data, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData,
-		t.folder+"/"+dataName, iceberg.ParquetFile, nil, nil, nil, int64(count), int64(size))
-	if err != nil {
-		return err
-	}
-	var manifest, list bytes.Buffer
-	entries := []iceberg.ManifestEntry{iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &id, nil, nil, data.Build())}
-	listed, err := iceberg.WriteManifest(t.folder+"/"+manifestName, &manifest, formatVersion,
-		*iceberg.UnpartitionedSpec, schema, id, entries)
-	if err != nil {
-		return err
-	}
-	err = iceberg.WriteManifestList(formatVersion, &list, id, nil, &sequence, 0, []iceberg.ManifestFile{listed})
-	if err != nil {
-		return err
-	}
-	t.files[manifestName], t.files[listName] = manifest.Bytes(), list.Bytes()
-
-	t.metadata.Snapshots = []*metadata.Snapshot{{
-		ID: id, SequenceNumber: sequence, TimestampMS: t.time.UnixMilli(), SchemaID: new(0),
-		ManifestList: t.folder + "/" + listName,
-		Summary: map[string]string{
-			"operation": "append", "total-records": strconv.Itoa(count), "total-files-size": strconv.Itoa(size),
-			"total-data-files": "1", "total-delete-files": "0",
-			"total-position-deletes": "0", "total-equality-deletes": "0",
-		},
-	}}
-	t.metadata.LastSequenceNumber = sequence
-	t.metadata.Refs[metadata.MainBranch] = metadata.Ref{SnapshotID: id, Type: "branch"}
+	t.files = written
+	t.metadata.Snapshots, t.metadata.LastSequenceNumber = []*metadata.Snapshot{snapshot}, snapshot.SequenceNumber
+	t.metadata.Refs[metadata.MainBranch] = metadata.Ref{SnapshotID: snapshot.ID, Type: "branch"}
 	t.metadata.Succeed(nil, "", t.time)
 	return t.metadata.Validate()
 }
 
 func (t *table) write(ctx context.Context, store *files.Store) (*metafile.File, error) {
 	file := &metafile.File{Location: t.folder + "/" + metadataName, Table: t.metadata, JSON: t.metadata.Marshal()}
-	t.files[metadataName] = file.JSON
+	t.files[file.Location] = file.JSON
 	group, ctx := parallel.New(ctx, len(t.files))
-	for name, content := range t.files {
-		group.Go(func() error { return store.Write(ctx, t.folder+"/"+name, content) })
+	for location, content := range t.files {
+		group.Go(func() error { return store.Write(ctx, location, content) })
 	}
 	return file, group.Wait()
 }

@@ -1,5 +1,4 @@
-// Package demo fills a new catalog with a made-up shop, as any client could. Of Tarn it imports only
-// the API's client and storage/files.
+// Package demo fills a new catalog with a made-up shop, through the same APIs as any client.
 package demo
 
 import (
@@ -8,8 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"time"
-
-	"github.com/apache/iceberg-go/catalog/rest"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -42,7 +39,8 @@ func Load(ctx context.Context, url, warehouse string) error {
 	}
 	transport := &http.Transport{} // with no proxy, since the server is this process
 	defer transport.CloseIdleConnections()
-	api, err := client.New(client.Config{Server: url, Author: author, HTTPClient: &http.Client{Transport: transport}})
+	web := &http.Client{Transport: transport}
+	api, err := client.New(client.Config{Server: url, Author: author, HTTPClient: web})
 	if err != nil {
 		return err
 	}
@@ -56,17 +54,7 @@ func Load(ctx context.Context, url, warehouse string) error {
 	if _, err := api.CreateRef(ctx, client.Branch, scratch); err != nil {
 		return err
 	}
-	connect := func(branch string) (*rest.Catalog, error) {
-		return rest.NewCatalog(ctx, "demo", url+"/iceberg", rest.WithWarehouseLocation(branch),
-			rest.WithCustomTransport(transport), rest.WithHeaders(map[string]string{client.AuthorHeader: author}))
-	}
-	tables, err := connect(scratch.Name)
-	if err != nil {
-		return err
-	}
-	defer tables.Close()
-
-	shop := writer{tables, store}
+	shop := writer{web, url, scratch.Name, store}
 	if err := shop.openShop(ctx); err != nil {
 		return err
 	}
@@ -82,12 +70,7 @@ func Load(ctx context.Context, url, warehouse string) error {
 	}
 
 	// main goes on ingesting, so that merging dev has to join the rows of both inside one table.
-	live, err := connect("main")
-	if err != nil {
-		return err
-	}
-	defer live.Close()
-	return writer{live, store}.appendOrders(ctx, time.May)
+	return writer{web, url, "main", store}.appendOrders(ctx, time.May)
 }
 
 // publish gives dev the scratch branch's head, and the tag and main the earlier commit opened.

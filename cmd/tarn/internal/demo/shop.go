@@ -4,58 +4,42 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
-
-	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/catalog"
-	"github.com/apache/iceberg-go/table"
 )
 
-const namespace = "shop"
+const (
+	namespace = "shop"
+	tables    = "/" + namespace + "/tables"
 
-var (
-	long, text, date = iceberg.PrimitiveTypes.Int64, iceberg.PrimitiveTypes.String, iceberg.PrimitiveTypes.Date
-	money            = iceberg.DecimalTypeOf(9, 2)
-
-	customersSchema = schemaOf(column{"id", long}, column{"name", text}, column{"city", text}, column{"joined", date})
-	productsSchema  = schemaOf(column{"id", long}, column{"name", text}, column{"price", money})
-	returnsSchema   = schemaOf(column{"order_id", long}, column{"reason", text})
-	ordersSchema    = schemaOf(column{"id", long}, column{"ordered", date}, column{"customer_id", long},
-		column{"product_id", long}, column{"quantity", long}, column{"total", money})
+	money           = "decimal(9,2)"
+	customerColumns = "id:long name:string city:string joined:date"
+	orderColumns    = "id:long ordered:date customer_id:long product_id:long quantity:long total:" + money
 )
-
-type column struct {
-	name string
-	kind iceberg.Type
-}
 
 // schemaOf makes the first column required.
-func schemaOf(columns ...column) *iceberg.Schema {
-	fields := make([]iceberg.NestedField, len(columns))
-	for i, c := range columns {
-		fields[i] = iceberg.NestedField{ID: i + 1, Name: c.name, Type: c.kind, Required: i == 0}
+func schemaOf(columns string) object {
+	var fields []object
+	for i, column := range strings.Fields(columns) {
+		name, kind, _ := strings.Cut(column, ":")
+		fields = append(fields, object{"id": i + 1, "name": name, "type": kind, "required": i == 0})
 	}
-	return iceberg.NewSchema(0, fields...)
+	return object{"type": "struct", "fields": fields}
 }
 
 // openShop creates the tables that main gets.
 func (w writer) openShop(ctx context.Context) error {
-	if err := w.tables.CreateNamespace(ctx, table.Identifier{namespace}, nil); err != nil {
+	if err := w.post(ctx, "", object{"namespace": []string{namespace}}); err != nil {
 		return err
 	}
-	if err := w.create(ctx, "customers", customersSchema, customers); err != nil {
+	if err := w.create(ctx, "customers", customerColumns, customers); err != nil {
 		return err
 	}
-	if err := w.create(ctx, "products", productsSchema, productRows()); err != nil {
+	if err := w.create(ctx, "products", "id:long name:string price:"+money, productRows()); err != nil {
 		return err
 	}
-	byMonth, err := iceberg.NewPartitionSpecOpts(
-		iceberg.AddPartitionFieldByName("ordered", "month", iceberg.MonthTransform{}, ordersSchema, nil))
-	if err != nil {
-		return err
-	}
-	_, err = w.tables.CreateTable(ctx, table.Identifier{namespace, "orders"},
-		ordersSchema, catalog.WithPartitionSpec(&byMonth))
+	byMonth := object{"spec-id": 0, "fields": []object{{"source-id": 2, "name": "month", "transform": "month"}}}
+	err := w.post(ctx, tables, object{"name": "orders", "schema": schemaOf(orderColumns), "partition-spec": byMonth})
 	for month := time.January; month <= time.March && err == nil; month++ {
 		err = w.appendOrders(ctx, month)
 	}
@@ -67,28 +51,19 @@ func (w writer) changeShop(ctx context.Context) error {
 	if err := w.appendOrders(ctx, time.April); err != nil {
 		return err
 	}
-	people, err := w.tables.LoadTable(ctx, table.Identifier{namespace, "customers"})
-	if err != nil {
-		return err
-	}
-	// A transaction's own Commit would open the warehouse through iceberg-go, which knows only local disks here.
-	updates, requirements, err := people.NewTransaction().UpdateSchema(true, false).
-		AddColumn([]string{"tier"}, text, "", false, nil).BuildUpdates()
-	if err != nil {
-		return err
-	}
-	if _, _, err := w.tables.CommitTable(ctx, people.Identifier(), requirements, updates); err != nil {
+	addTier := object{"action": "add-schema", "schema": schemaOf(customerColumns + " tier:string")}
+	if err := w.commit(ctx, "customers", addTier, object{"action": "set-current-schema", "schema-id": -1}); err != nil {
 		return err
 	}
 	if err := w.append(ctx, "customers", newCustomers); err != nil {
 		return err
 	}
-	return w.create(ctx, "returns", returnsSchema, returns)
+	return w.create(ctx, "returns", "order_id:long reason:string", returns)
 }
 
-func (w writer) create(ctx context.Context, name string, schema *iceberg.Schema, rows []row) error {
-	if _, err := w.tables.CreateTable(ctx, table.Identifier{namespace, name}, schema); err != nil {
-		return fmt.Errorf("create %s.%s: %w", namespace, name, err)
+func (w writer) create(ctx context.Context, name, columns string, rows []row) error {
+	if err := w.post(ctx, tables, object{"name": name, "schema": schemaOf(columns)}); err != nil {
+		return err
 	}
 	return w.append(ctx, name, rows)
 }
