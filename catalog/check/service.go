@@ -130,6 +130,9 @@ func (s *Service) Apply(ctx context.Context, caller catalog.Caller, file client.
 	var names []string
 	for _, c := range next.Checks {
 		names = append(names, c.Name)
+		if strings.ContainsAny(fmt.Sprint(c.Tables, c.Except), "“”‘’") {
+			return applied, catalog.Invalidf("the check %s has curly quotes in a table's name: use plain ones", c.Name)
+		}
 		if err := s.checkSettings(next, c); err != nil {
 			return applied, catalog.Invalidf("the check %s could never pass: %w", c.Name, err)
 		}

@@ -197,3 +197,10 @@ func TestEveryWayOfPublishingIsChecked(t *testing.T) {
 	require.True(t, result.Checks.Trial)
 	require.Equal(t, head, l.Head("main").ID)
 }
+
+// Such a pattern would guard no table.
+func TestCurlyQuotesAroundATableAreRefused(t *testing.T) {
+	l := start(t, "name: a, tables: sales.orders, not-null: id")
+	_, err := l.API.ApplyChecks(t.Context(), client.ChecksFile{YAML: "checks: [{name: a, tables: “sales.orders”, not-null: id}]"})
+	require.ErrorContains(t, err, "curly quotes")
+}
