@@ -136,7 +136,7 @@ func TestADeltaFileWithAnAbsolutePathIsReported(t *testing.T) {
 	}
 }
 
-func TestAShallowCloneIsReportedAtCreationThoughOnlyACheckpointNamesItsFiles(t *testing.T) {
+func TestAShallowCloneIsRefusedAtCreationThoughOnlyACheckpointNamesItsFiles(t *testing.T) {
 	l := startDelta(t)
 	suffix := strings.Repeat("0f", 16)
 	clone := l.at(stack.Ask[ms.Database](l.main.Thrift, "get_database", "sales").Location + "/u-" + suffix)
@@ -145,8 +145,9 @@ func TestAShallowCloneIsReportedAtCreationThoughOnlyACheckpointNamesItsFiles(t *
 	require.NoError(t, os.WriteFile(clone.CommitPath(1), add, 0o666))
 	clone.Insert("b")
 	clone.CleanLog()
-	l.main.Do("create_table", clone.Definition("sales", "u"))
-	require.Contains(t, l.lastMessage(), "sales.u names files by an absolute path")
+	refusal := l.main.Throws(ms.InvalidObject, "create_table", clone.Definition("sales", "u"))
+	require.Contains(t, refusal, "sales.u names files by an absolute path")
+	require.FileExists(t, clone.CommitPath(2))
 }
 
 func TestADamagedDeltaDirectoryIsNeverRecorded(t *testing.T) {

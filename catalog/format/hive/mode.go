@@ -81,8 +81,7 @@ func (f *Format) Adopt(
 			return nil
 		})
 	})
-	warnings, err := s.dirs.Adopt(ctx, caller, &isolated, root, anySize, write)
-	notes = append(notes, warnings...)
+	err = s.dirs.Adopt(ctx, caller, &isolated, root, anySize, write)
 	if outside > 0 {
 		notes = append(notes, fmt.Sprintf("%d of its partitions lie outside %s, and stay shared.", outside, root))
 	}

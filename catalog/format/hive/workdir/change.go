@@ -149,20 +149,19 @@ func (m *Manager) Create(
 		if err := c.CheckNoLeftovers(ctx, path); err != nil {
 			return errors.Join(err, c.forget(ctx))
 		}
-		_, err := c.commitFirst(ctx, table, write)
-		return err
+		return c.forgetIfRefused(ctx, c.commitFirst(ctx, table, write))
 	})
 }
 
-// commitFirst commits the files of a table that has none recorded yet, or else gives up the directory.
-func (c *Checkout) commitFirst(ctx context.Context, table *hivetable.Table, write Write) (result recorded, err error) {
+// commitFirst commits the files of a table that has none recorded yet.
+func (c *Checkout) commitFirst(ctx context.Context, table *hivetable.Table, write Write) (err error) {
 	for range Attempts {
-		result, err = c.commit(ctx, table, recording{folders: Everything, write: write})
+		_, err = c.commit(ctx, table, recording{folders: Everything, write: write})
 		if !errors.Is(err, ErrMoved) {
 			break
 		}
 	}
-	return result, c.forgetIfRefused(ctx, err)
+	return err
 }
 
 // forgetIfRefused gives up a new claim, unless its commit may have landed.

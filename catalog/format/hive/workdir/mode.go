@@ -15,11 +15,11 @@ import (
 // Adopt commits a shared table's change to isolated, with the files that are in its directory at path.
 func (m *Manager) Adopt(
 	ctx context.Context, caller catalog.Caller, isolated *hivetable.Table, path string, anySize bool, write Write,
-) (warnings []string, err error) {
+) error {
 	if err := m.checkNoIceberg(ctx, path); err != nil {
-		return nil, err
+		return err
 	}
-	err = m.hold(ctx, caller, isolated.Reader, isolated.Entry.ID, func(ctx context.Context, c *Checkout) error {
+	return m.hold(ctx, caller, isolated.Reader, isolated.Entry.ID, func(ctx context.Context, c *Checkout) error {
 		if c.Table != nil {
 			return conflict("%s was adopted meanwhile", isolated.Entry.Name)
 		}
@@ -34,14 +34,11 @@ func (m *Manager) Adopt(
 			err = c.checkSize(found.bytes(), "adopting "+isolated.Entry.Name.String(),
 				"Add --any-size to copy them anyway, or leave it in shared mode")
 		}
-		if err != nil {
-			return c.forgetIfRefused(ctx, err)
+		if err == nil {
+			err = c.commitFirst(ctx, isolated, write)
 		}
-		result, err := c.commitFirst(ctx, isolated, write)
-		warnings = result.warnings
-		return err
+		return c.forgetIfRefused(ctx, err)
 	})
-	return warnings, err
 }
 
 // claimFixedPath keeps the claim of an adoption that was cut short, so that its copies are not made again.

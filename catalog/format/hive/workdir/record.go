@@ -82,12 +82,17 @@ func (c *Checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	if err != nil {
 		return result, err
 	}
+	if found.Unkept != "" && c.Table == nil {
+		return result, catalog.Invalidf("the log of %s names files by an absolute path, such as %.500q, and Tarn "+
+			"could not keep their rows in history. Use CREATE TABLE AS, or an external table, in another directory "+
+			"than %s", table.Entry.Name, found.Unkept, c.Dir.Path)
+	}
 	reused, err := c.Store(ctx, table, found.written())
 	if err != nil || len(found.Changes) == 0 && request.write == nil {
 		return result, err
 	}
 	var warnings []string
-	if found.Unkept != "" || !request.beforeDrop && c.Table != nil {
+	if !request.beforeDrop && c.Table != nil {
 		warnings, err = c.warningsOf(ctx, table, found)
 		if err != nil {
 			return result, err
