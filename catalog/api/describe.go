@@ -42,10 +42,11 @@ var (
 			"is anywhere else."},
 	}
 	inlineSchemas = map[string]huma.Schema{
-		"text":   {Type: huma.TypeString},
-		"object": {Type: huma.TypeObject},
-		"any":    {Extensions: map[string]any{"nullable": true}},
-		"side":   {Type: huma.TypeString, Enum: []any{client.Source, client.Target}},
+		"text":       {Type: huma.TypeString},
+		"object":     {Type: huma.TypeObject},
+		"any":        {Extensions: map[string]any{"nullable": true}},
+		"preference": {Type: huma.TypeString, Enum: []any{client.Source, client.Target, client.Both}},
+		"side":       {Type: huma.TypeString, Enum: []any{client.Source, client.Target}},
 	}
 )
 

@@ -60,6 +60,7 @@ func replyTo(err error) client.Error {
 		for _, conflict := range conflicts {
 			reply.Conflicts = append(reply.Conflicts, client.Conflict{
 				Entry: presentEntry(conflict.Kind, conflict.Name), Reason: conflict.Reason, Hint: conflict.Hint,
+				Rows: conflict.Rows,
 			})
 		}
 	}

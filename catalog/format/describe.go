@@ -28,6 +28,26 @@ type Describer interface {
 	IsSameButName(from, to *catalog.Entry) bool
 	// Compare says how two versions of an entry differ.
 	Compare(ctx context.Context, from, to Version, guard *fileaccess.Guard) (Comparison, error)
+	// CompareRows says which rows differ between two versions of a table, of which either may be absent.
+	CompareRows(ctx context.Context, query RowQuery) (client.RowDiff, error)
+}
+
+// RowQuery asks for the rows that differ.
+type RowQuery struct {
+	From, To Version
+	// Shown, unless nil, is the version of the table under whose columns rows are compared. Otherwise that is To, or
+	// From if To is absent.
+	Shown *catalog.Entry
+	// Key overrules the table's own. With IgnoresKey, rows are only added and removed.
+	Key        []string
+	IgnoresKey bool
+	// Where keeps the rows that match, before or after their change.
+	Where string
+	// Limit is how many rows to show. With zero they are only counted.
+	Limit int
+	// MaxBytes, unless zero, refuses as catalog.TooLarge to read more of data files.
+	MaxBytes int64
+	Guard    *fileaccess.Guard
 }
 
 // Comparison is how two versions of an entry differ.

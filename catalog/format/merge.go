@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 )
 
@@ -47,12 +48,29 @@ type MergeInput struct {
 	Mode                   MergeMode
 	// Strict makes it a conflict if both sides changed a table.
 	Strict bool
+	RowOptions
+	// IsDryRun means that the result will not be written.
+	IsDryRun bool
+	// Progress, unless nil, is told how much of the row work is done, in bytes of data files. The total may grow.
+	Progress func(done, total int64)
 	// MayLackFiles means that the source is not a branch's head, so that nobody would have missed its files.
 	MayLackFiles bool
 	// Guard looks for the owners of files on the target, and SourceGuard on the source.
 	Guard, SourceGuard *fileaccess.Guard
 	// Earlier is the last Work on the entry, if the merge runs again because its branch has moved.
 	Earlier MergeWork
+}
+
+// RowOptions are what the user says of one table's rows.
+type RowOptions struct {
+	// Name is the table's, as a hint spells it for a shell.
+	Name string
+	// Key, unless empty, overrules the table's own.
+	Key []string
+	// Prefer settles conflicting rows, and is empty if they are to be refused.
+	Prefer client.Side
+	// ConflictRows is how many of those a refusal shows.
+	ConflictRows int
 }
 
 // Merged is what becomes of one entry.
@@ -67,6 +85,9 @@ type Merged struct {
 	// merging it into the source first settles it.
 	Conflict  string
 	IsOverlap bool
+	// Hint, unless empty, is the first way out of the conflict, in whole sentences. Rows has the rows that conflict.
+	Hint string
+	Rows *client.RowConflicts
 	// IsQuarantined means that the source has quarantined rows which the target has.
 	IsQuarantined bool
 	// Note is something that the user should know.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -63,6 +64,7 @@ type item struct {
 	catalog.Incoming
 	// take is the user's choice for this very entry, and fallback one for a namespace around it.
 	take, fallback *Take
+	rows           format.RowOptions
 	result         *catalog.Entry
 	// merged is what the entry's format made of its content.
 	merged format.Merged
@@ -146,6 +148,9 @@ func (a *attempt) bring(ctx context.Context, from origin) error {
 	if err := a.assignTakes(ctx); err != nil {
 		return err
 	}
+	if err := a.assignRowChoices(ctx); err != nil {
+		return err
+	}
 	if err := a.findSetAside(ctx); err != nil {
 		return err
 	}
@@ -205,7 +210,8 @@ func (a *attempt) refuse(ctx context.Context, conflicting []*item) error {
 	}
 	conflicts := make(Conflicts, len(conflicting))
 	for i, it := range conflicting {
-		conflicts[i] = Conflict{it.entry().Kind, it.entry().Name, it.conflict, cmp.Or(it.hint, a.usualHint(it))}
+		hint := strings.TrimSpace(it.merged.Hint + " " + cmp.Or(it.hint, a.usualHint(it)))
+		conflicts[i] = Conflict{it.entry().Kind, it.entry().Name, it.conflict, hint, it.merged.Rows}
 	}
 	return catalog.Errorf(catalog.Conflict, "%w", conflicts)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
@@ -44,6 +45,12 @@ type Options struct {
 	// Strict makes any table that both sides changed a conflict.
 	Strict bool
 	Takes  []Take
+	// Rows has what the user says of the rows of some tables.
+	Rows []RowChoice
+	// ConflictRows is how many conflicting rows of each table a refusal shows, or zero for a few.
+	ConflictRows int
+	// Progress, unless nil, is told how much of a table's row work is done. Calls may come at the same time.
+	Progress func(table catalog.Name, done, total int64)
 	// ExpectedHead, unless nil, is the only commit that the change may land on.
 	ExpectedHead *versioning.Revision
 	// Override, for a revert or a restore, is an admin's reason to skip the checks.
@@ -72,6 +79,8 @@ type Conflict struct {
 	Kind         catalog.Kind
 	Name         catalog.Name
 	Reason, Hint string
+	// Rows is nil unless rows are what conflicts.
+	Rows *client.RowConflicts
 }
 
 // Conflicts is the error of a merge that changed nothing. It lists every conflict.

@@ -41,6 +41,7 @@ func (a *attempt) ask(
 		Base: a.base(it), Source: a.source(it), Target: a.target(it),
 		SourceName: a.origin.name, TargetName: a.branch,
 		Mode: a.origin.mode, Strict: a.options.Strict, MayLackFiles: a.origin.mayLackFiles(),
+		RowOptions: a.rowOptions(it), IsDryRun: a.options.DryRun, Progress: a.progressOf(it),
 		Guard:       a.fileAccess.Guard(a.writer.Caller, a.start, it.Source.Name),
 		SourceGuard: a.fileAccess.Guard(a.writer.Caller, a.origin.source, it.Source.Name),
 		Earlier:     cmp.Or(it.work, a.work[it.Source.ID]),

@@ -9,15 +9,20 @@ type Side string
 const (
 	Source Side = "source"
 	Target Side = "target"
+	// Both is for Prefer alone.
+	Both Side = "both"
 )
 
 // MergeOptions are shared by the requests that merge changes into a branch.
 type MergeOptions struct {
 	Note
-	DryRun       bool            `json:"dry_run,omitempty" doc:"Report the outcome and change nothing."`
-	Take         map[string]Side `json:"take,omitempty" schema:"side" doc:"Keeps one side's version whole. A key NS.T applies whenever the source changed that table. A key NS applies to conflicts in that namespace."`
-	Strict       bool            `json:"strict,omitempty" doc:"Makes any table that both sides changed a conflict. A revert ignores it."`
-	ExpectedHead string          `json:"expected_head,omitempty" schema:"ExpectedHead"`
+	DryRun       bool                `json:"dry_run,omitempty" doc:"Report the outcome and change nothing."`
+	Take         map[string]Side     `json:"take,omitempty" schema:"side" doc:"Keeps one side's version whole. A key NS.T applies whenever the source changed that table. A key NS applies to conflicts in that namespace."`
+	Key          map[string][]string `json:"key,omitempty" doc:"For a table NS.T, the columns that identify a row. They overrule tarn.merge.key and the identifier fields."`
+	Prefer       map[string]Side     `json:"prefer,omitempty" schema:"preference" doc:"For a table NS.T, the side whose rows stay where rows conflict. The rest of both sides' work is kept."`
+	ConflictRows int                 `json:"conflict_rows,omitempty" doc:"How many conflicting rows of each table to show: 10 by default, and 10,000 at most."`
+	Strict       bool                `json:"strict,omitempty" doc:"Makes any table that both sides changed a conflict. A revert ignores it."`
+	ExpectedHead string              `json:"expected_head,omitempty" schema:"ExpectedHead"`
 }
 
 // MergeRequest asks to merge a revision into a branch.
@@ -45,6 +50,8 @@ type Conflict struct {
 	Entry
 	Reason string `json:"reason"`
 	Hint   string `json:"hint" doc:"The way out."`
+	// Rows is nil unless rows are what conflicts.
+	Rows *RowConflicts `json:"rows,omitempty"`
 }
 
 // Merge merges in one commit. If anything conflicts, also in a dry run, nothing changes and the

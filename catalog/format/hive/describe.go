@@ -1,6 +1,7 @@
 package hive
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -122,4 +123,10 @@ func (*Format) InTrino(entry *catalog.Entry) (format.TrinoTable, error) {
 // NewRowReader refuses.
 func (*Format) NewRowReader(*fileaccess.Guard, *rows.Scanner) (format.RowReader, error) {
 	return nil, format.ErrRowsUnreadable
+}
+
+// CompareRows refuses, as Head does.
+func (*Format) CompareRows(_ context.Context, query format.RowQuery) (client.RowDiff, error) {
+	name := cmp.Or(query.To.Entry, query.From.Entry).Name
+	return client.RowDiff{}, catalog.Invalidf("%s is not an Iceberg table, and Tarn compares only the rows of those", name)
 }

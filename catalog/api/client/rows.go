@@ -1,0 +1,45 @@
+package client
+
+import "encoding/json"
+
+// Row has a value for each column, by name. Values are spelled as in Rows.
+type Row = map[string]json.RawMessage
+
+// RowCounts counts rows that changed. Rows that were only rewritten, as by a compaction, do not count.
+type RowCounts struct {
+	Added   int64 `json:"added"`
+	Removed int64 `json:"removed"`
+	Changed int64 `json:"changed" doc:"Without a key, an update counts as one row removed and one added."`
+}
+
+// RowDiff is how the rows of two versions of a table differ.
+type RowDiff struct {
+	RowCounts
+	Key     []string    `json:"key" doc:"The columns that paired the rows. It is empty if the table has no key."`
+	Columns []Column    `json:"columns"`
+	Rows    []RowChange `json:"rows" doc:"The first of the rows, by key or else by their values."`
+}
+
+// RowChange is one row that differs. An added one has no before, and a removed one no after.
+type RowChange struct {
+	Change string `json:"change" enum:"added,removed,changed"`
+	Before Row    `json:"before"`
+	After  Row    `json:"after"`
+}
+
+// RowConflicts are the rows of a table that cannot be merged.
+type RowConflicts struct {
+	Count   int64         `json:"count"`
+	Key     []string      `json:"key" doc:"It is empty if the table has no key."`
+	Columns []Column      `json:"columns"`
+	Rows    []RowConflict `json:"rows" doc:"The first of them, by key or else by their values."`
+}
+
+// RowConflict is one row as the base and each side have it. A version that lacks the row has null.
+type RowConflict struct {
+	Reason  string   `json:"reason"`
+	Columns []string `json:"columns" doc:"Those to which the two sides gave different values."`
+	Base    Row      `json:"base"`
+	Source  Row      `json:"source"`
+	Target  Row      `json:"target"`
+}
