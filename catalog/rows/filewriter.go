@@ -1,0 +1,218 @@
+package rows
+
+// rowGroupBytes bounds what a writer holds, as if it did not compress at all.
+const rowGroupBytes = 64 << 20
+
+// fileWriter writes records as the data files of a table, and sends them to the parent.
+type fileWriter struct {
+	*resultWriter
+	layout     *layout
+	hasLineage bool
+	root       *schema.GroupNode
+	properties *parquet.WriterProperties
+	columns    []*writtenColumn
+
+	// current is the file that is being written.
+	current                WrittenFile
+	sink                   *bufio.Writer
+	file                   *file.Writer
+	group                  file.BufferedRowGroupWriter
+	groupBytes, batchBytes int
+}
+
+// writtenColumn collects the cells of one leaf.
+type writtenColumn struct {
+	*leaf
+	buffer
+	// levels turns a record's definition level into the file's, which does not count required fields. It has -1 for
+	// a null in one of those.
+	levels  []int16
+	measure measure
+}
+
+var codecs = map[string]compress.Compression{
+	"uncompressed": compress.Codecs.Uncompressed, "snappy": compress.Codecs.Snappy, "gzip": compress.Codecs.Gzip,
+}
+
+func (w *resultWriter) newFileWriter(l *layout, hasLineage bool, like WrittenFile) (out *fileWriter, err error) {
+	if hasLineage {
+		l, err = newLayout(slices.Concat(w.Fields, lineageFields))
+		if err != nil {
+			return nil, err
+		}
+	}
+	out = &fileWriter{resultWriter: w, layout: l, hasLineage: hasLineage, current: like}
+	nodes, err := dataNodes(l.fields)
+	if err == nil {
+		out.root, err = schema.NewGroupNode("table", parquet.Repetitions.Required, nodes, noID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	codec, isKnown := codecs[w.Output.Codec]
+	if !isKnown {
+		codec = compress.Codecs.Zstd
+	}
+	level := parquet.WithCompressionLevel(max(w.Output.Level, 1))
+	out.properties = parquet.NewWriterProperties(append(statisticsOptions(out.root), parquet.WithCompression(codec), level)...)
+	for _, leaf := range l.leaves {
+		out.columns = append(out.columns, &writtenColumn{leaf: leaf, levels: storedLevels(leaf)})
+	}
+	out.sink = bufio.NewWriterSize(pieceWriter{out}, 1<<20)
+	return out, nil
+}
+
+func storedLevels(l *leaf) (levels []int16) {
+	var stored int16
+	for _, isRequired := range l.required {
+		if isRequired {
+			levels = append(levels, -1)
+			continue
+		}
+		levels = append(levels, stored)
+		stored++
+	}
+	return append(levels, stored)
+}
+
+// dataNodes returns the Parquet schema that Iceberg's spec gives some fields.
+func dataNodes(fields []*datatype.Field) (nodes schema.FieldList, _ error) {
+	for _, field := range fields {
+		node, err := dataNode(field)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes, nil
+}
+
+func dataNode(field *datatype.Field) (schema.Node, error) {
+	repetition, id := parquet.Repetitions.Optional, int32(max(field.ID, noID))
+	if field.Required {
+		repetition = parquet.Repetitions.Required
+	}
+	if field.Type.Kind == datatype.Primitive {
+		t, _ := parquetTypeOf(field.Type.Primitive) // its layout knows it
+		return schema.NewPrimitiveNodeLogical(field.Name, repetition, t.logical, t.physical, t.length, id)
+	}
+	children, err := dataNodes(field.Type.Fields)
+	switch {
+	case err != nil:
+		return nil, err
+	case field.Type == variantStorage:
+		return schema.NewGroupNodeLogical(field.Name, repetition, children, schema.VariantLogicalType{}, id)
+	}
+	return groupNode(field, repetition, children)
+}
+
+type pieceWriter struct{ *fileWriter }
+
+func (w pieceWriter) Write(data []byte) (int, error) {
+	w.current.Bytes += int64(len(data))
+	return len(data), w.send(uint32(w.current.Number), data)
+}
+
+func (w *fileWriter) add(row []byte, l lineage) error {
+	w.batchBytes += len(row) + len(w.columns)
+	w.current.Rows++
+	columns := w.columns
+	if w.hasLineage {
+		columns = columns[:len(columns)-len(lineageFields)]
+		for i, number := range [2]int64{l.id, l.sequence} {
+			c := cell{}
+			if number != NoRowID {
+				c = cell{value: value{number: number}, def: 1, hasValue: true}
+			}
+			_ = w.columns[len(columns)+i].take(c) // they may be null
+		}
+	}
+	for _, column := range columns {
+		for more := true; more; {
+			var c cell
+			c, row = column.cutCell(row)
+			if err := column.take(c); err != nil {
+				return err
+			}
+			more = column.isRepeated && row[0] != 0
+		}
+		if column.isRepeated {
+			row = row[1:]
+		}
+	}
+	if w.batchBytes < batchBytes {
+		return nil
+	}
+	if err := w.writeBatch(); err != nil || int64(w.groupBytes) < min(rowGroupBytes, w.Output.FileBytes) {
+		return err
+	}
+	return w.endGroup()
+}
+
+func (c *writtenColumn) take(next cell) error {
+	next.def = c.levels[next.def]
+	if next.def < 0 {
+		return catalog.Invalidf("a row would have no value in %s, which is required", c.path)
+	}
+	c.buffer.add(next)
+	return nil
+}
+
+func (w *fileWriter) writeBatch() (err error) {
+	if w.batchBytes == 0 {
+		return nil
+	}
+	if w.file == nil {
+		w.current.Number = w.nextNumber()
+		w.file, err = file.NewParquetWriterWithError(w.sink, w.root, file.WithWriterProps(w.properties))
+	}
+	if err == nil && w.group == nil {
+		w.group, err = w.file.AppendBufferedRowGroupChecked()
+	}
+	for i := 0; i < len(w.columns) && err == nil; i++ {
+		column := w.columns[i]
+		column.measure.add(column.leaf, len(column.defs), column.values)
+		err = column.flushTo(w.group, i)
+	}
+	w.groupBytes, w.batchBytes = w.groupBytes+w.batchBytes, 0
+	return err
+}
+
+func (w *fileWriter) endGroup() error {
+	err := w.group.Close()
+	w.group, w.groupBytes = nil, 0
+	if err != nil || w.current.Bytes+int64(w.sink.Buffered()) < w.Output.FileBytes {
+		return err
+	}
+	return w.endFile()
+}
+
+func (w *fileWriter) endFile() error {
+	if err := w.writeBatch(); err != nil || w.file == nil {
+		return err
+	}
+	if err := cmp.Or(w.file.Close(), w.sink.Flush()); err != nil {
+		return err
+	}
+	footer, err := w.file.FileMetadata()
+	if err != nil {
+		return err
+	}
+	done := w.current
+	done.Columns = map[int]datatype.Statistics{}
+	for i, column := range w.columns {
+		// Counts within lists and maps are not by row, and writers differ on them.
+		if id := column.ids[len(column.ids)-1]; id >= 0 && !column.isRepeated {
+			statistics := column.measure.statistics(column.leaf, w.Output.BoundWidths[id])
+			for _, group := range footer.RowGroups {
+				statistics.Bytes += group.Columns[i].MetaData.TotalCompressedSize
+			}
+			done.Columns[id] = statistics
+		}
+		column.measure = measure{}
+	}
+	w.finished(done)
+	w.file, w.group, w.groupBytes = nil, nil, 0
+	w.current.Rows, w.current.Bytes = 0, 0
+	return nil
+}

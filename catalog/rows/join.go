@@ -1,0 +1,227 @@
+package rows
+
+// joinBytes is about how much of the rows that it brings together a worker holds at a time.
+const joinBytes = 8 << 20
+
+// join reads chosen rows again, and brings together those that have one key.
+type join struct {
+	*comparer
+	// requests has a stream of fingerprints for each file.
+	requests *spool
+	count    atomic.Int64
+	isAsked  []atomic.Bool
+}
+
+// member is a row that was asked for. Its fingerprint has its group's verdict in the place of flags.
+type member struct {
+	fingerprint
+	record
+	lineage
+}
+
+// members has a group's row in each role, or one without bytes.
+type members [roles]member
+
+func (c *comparer) newJoin() *join {
+	return &join{comparer: c, requests: c.newSpool(), isAsked: make([]atomic.Bool, len(c.Files))}
+}
+
+// ask chooses a row, unless its group has one in that role.
+func (j *join) ask(lane int, g *group, f fingerprint) error {
+	if g.asked[f.role] {
+		return nil
+	}
+	g.asked[f.role] = true
+	return j.askFor(lane, g.verdict, f)
+}
+
+func (j *join) askFor(lane int, v verdict, f fingerprint) error {
+	j.count.Add(1)
+	j.isAsked[f.file].Store(true)
+	f.flags = uint8(v)
+	var encoded [fingerprintBytes]byte
+	return j.requests.add(lane, int(f.file), f.encode(&encoded))
+}
+
+// run gives use each group, whose records last until it returns. A row whose verdict is standsAlone comes by itself.
+func (j *join) run(use func(lane int, rows *members) error) error {
+	var files []int
+	for i := range j.isAsked {
+		if j.isAsked[i].Load() {
+			files = append(files, i)
+		}
+	}
+	byKey := buckets{j.newSpool(), bucketsFor(j.count.Load()*(j.recordBytes()+memberOverhead), joinBytes)}
+	defer byKey.close()
+	err := j.scanFiles(files, func(lane, file int) error {
+		var encoded []byte
+		return j.fetch(file, func(m member) error {
+			if verdict(m.flags) == standsAlone {
+				var alone members
+				alone[m.role] = m
+				return use(lane, &alone)
+			}
+			encoded = m.appendTo(encoded[:0])
+			return byKey.add(lane, int(m.key%uint64(byKey.count)), encoded)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return j.inParallel(byKey.count, func(lane, bucket int) error {
+		data, err := byKey.read(bucket)
+		if err != nil {
+			return err
+		}
+		return j.eachKey(data, func(rows *members) error { return use(lane, rows) })
+	})
+}
+
+func (j *join) fetch(file int, use func(member) error) error {
+	var wanted []fingerprint
+	positions := roaring.New()
+	err := buckets{spool: j.requests}.eachIn(file, func(f fingerprint) error {
+		wanted = append(wanted, f)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(wanted, func(a, b fingerprint) int { return cmp.Compare(a.position, b.position) })
+	for _, f := range wanted {
+		positions.Add(f.position)
+	}
+	return j.scanFile(file, selection{positions: positions}, func(row *storedRow) error {
+		for ; len(wanted) > 0 && wanted[0].position == row.position; wanted = wanted[1:] {
+			if err := use(member{wanted[0], row.record, row.lineage}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// memberOverhead is a fingerprint, a lineage and a length.
+const memberOverhead = fingerprintBytes + 20
+
+func (m *member) appendTo(data []byte) []byte {
+	var encoded [fingerprintBytes]byte
+	data = append(data, m.encode(&encoded)...)
+	data = binary.LittleEndian.AppendUint64(data, uint64(m.id))
+	data = binary.LittleEndian.AppendUint64(data, uint64(m.sequence))
+	data = binary.LittleEndian.AppendUint32(data, uint32(len(m.bytes)))
+	return append(data, m.bytes...)
+}
+
+// cutMembers returns what appendTo wrote, with records that lack their ends.
+func cutMembers(data []byte) (all []member) {
+	for len(data) > 0 {
+		m := member{fingerprint: decodeFingerprint(data)}
+		m.id = int64(binary.LittleEndian.Uint64(data[fingerprintBytes:]))
+		m.sequence = int64(binary.LittleEndian.Uint64(data[fingerprintBytes+8:]))
+		end := memberOverhead + int(binary.LittleEndian.Uint32(data[fingerprintBytes+16:]))
+		m.bytes, data = data[memberOverhead:end], data[end:]
+		all = append(all, m)
+	}
+	return all
+}
+
+func (j *join) eachKey(data []byte, use func(*members) error) error {
+	all := cutMembers(data)
+	slices.SortFunc(all, func(a, b member) int { return cmp.Compare(a.key, b.key) })
+	var rows members
+	for i, m := range all {
+		m.record = j.layout.parse(m.bytes)
+		rows[m.role] = m
+		if i+1 < len(all) && all[i+1].key == m.key {
+			continue
+		}
+		if err := use(&rows); err != nil {
+			return err
+		}
+		rows = members{}
+	}
+	return nil
+}
+
+// first returns the member in the first of some roles that has one.
+func (rows *members) first(among ...role) member {
+	for _, r := range among {
+		if rows[r].bytes != nil {
+			return rows[r]
+		}
+	}
+	return member{}
+}
+
+// maxShownBytes bounds the rows of one reply.
+const maxShownBytes = 64 << 20
+
+// shortlist keeps the first few of any number of rows, by key. It is safe for concurrent use.
+type shortlist struct {
+	*comparer
+	limit int
+
+	mu    sync.Mutex
+	items []shown
+	// last is the row after which none can be among the first, once that is known.
+	last  *record
+	bytes int
+}
+
+// shown is one row in up to three versions, of which the first that it has decides its place.
+type shown struct {
+	versions [3]record
+	label    string
+	columns  []string
+}
+
+func (s shown) sortedBy() record {
+	return s.versions[slices.IndexFunc(s.versions[:], func(r record) bool { return r.bytes != nil })]
+}
+
+func (s *shortlist) offer(item shown) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.limit == 0 || s.last != nil && s.layout.order(s.orderLeaves, item.sortedBy(), *s.last) > 0 {
+		return nil
+	}
+	for i, version := range item.versions {
+		item.versions[i] = version.clone()
+		s.bytes += len(version.bytes)
+	}
+	s.items = append(s.items, item)
+	if len(s.items) >= 2*s.limit || s.bytes > 2*maxShownBytes {
+		return s.trim()
+	}
+	return nil
+}
+
+func (s *shortlist) trim() error {
+	slices.SortFunc(s.items, func(a, b shown) int { return s.layout.order(s.orderLeaves, a.sortedBy(), b.sortedBy()) })
+	if len(s.items) > s.limit {
+		s.items = slices.Delete(s.items, s.limit, len(s.items))
+		s.last = new(s.items[s.limit-1].sortedBy())
+	}
+	s.bytes = 0
+	for _, item := range s.items {
+		s.bytes += len(item.versions[0].bytes) + len(item.versions[1].bytes) + len(item.versions[2].bytes)
+	}
+	if s.bytes > maxShownBytes {
+		return catalog.Errorf(catalog.TooLarge, "the rows are over the limit of %d bytes: ask for fewer", maxShownBytes)
+	}
+	return nil
+}
+
+// each gives use the rows that were kept, in order.
+func (s *shortlist) each(use func(item shown, versions [3]Values)) error {
+	err := s.trim()
+	for _, item := range s.items {
+		var versions [3]Values
+		for i := 0; i < len(versions) && err == nil; i++ {
+			versions[i], err = s.layout.valuesOf(item.versions[i])
+		}
+		use(item, versions)
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+package rows
+
+// Without a key, nothing says which added row stands for which removed one, unless row ids do. So what is left over
+// is judged as a whole.
+
+// looseRows are the changed rows that have no partner on their side.
+type looseRows struct {
+	// byRole has those that each side added and removed. Rows that both added count for neither.
+	byRole [doomed]rowSet
+	// shared are those that both sides removed.
+	shared rowSet
+}
+
+func (l *looseRows) note(g *group, f fingerprint) {
+	isEqual := g.verdict == once || g.verdict == equalRows
+	isAdded := f.role < removed
+	switch {
+	case f.role >= doomed, isEqual && g.counts[added] == g.counts[added+Target]:
+	case isAdded && g.counts[f.role+removed] > 0, !isAdded && g.counts[f.role-removed] > 0:
+	case f.role == removed && g.counts[removed+Target] > 0 && g.counts[added+Target] == 0:
+		l.shared.add(f.place)
+		fallthrough
+	default:
+		l.byRole[f.role].add(f.place)
+	}
+}
+
+func (l *looseRows) replaces(m *merger, side role) bool {
+	return m.Sides[side].MayReplace && l.byRole[added+side].count > 0
+}
+
+func (l *looseRows) upserts(m *merger, side role) bool {
+	history := m.Sides[side]
+	return l.byRole[added+side].count > 0 && !history.OnlyAppended &&
+		(history.Rewrote || l.byRole[removed+side].count > 0)
+}
+
+// isJudged is false if the table has a key, or the user wants both sides' rows whatever they stand for.
+func (m *merger) isJudged() bool { return len(m.Key) == 0 && m.Prefer != client.Both }
+
+// mindsUpserts is false for an undo, whose rows the table has had before.
+func (m *merger) mindsUpserts() bool { return !m.IsUndo && !m.FilesAgree }
+
+func (l *looseRows) needsWhole(m *merger) bool {
+	mayReplace := m.Sides[Source].MayReplace || m.Sides[Target].MayReplace
+	return m.isJudged() && !m.IsWhole && (l.shared.count > 0 && mayReplace ||
+		m.mindsUpserts() && l.upserts(m, Source) && !m.Sides[Target].OnlyAppended)
+}
+
+// conflict returns nil if the loose rows are in no doubt.
+func (l *looseRows) conflict(m *merger) (conflict *Conflict, err error) {
+	if !m.isJudged() {
+		return nil, nil
+	}
+	// rows has those to show, under the index of their version in a RowConflict.
+	var rows [3]*rowSet
+	switch partition, side, arrived := l.emptied(m); {
+	case l.shared.count > 0 && (l.replaces(m, Source) || l.replaces(m, Target)):
+		conflict, rows[0] = &Conflict{Kind: MayBeReplaced}, &l.shared
+	case !m.mindsUpserts():
+		return nil, nil
+	case l.upserts(m, Source) && l.upserts(m, Target):
+		conflict, rows[1], rows[2] = &Conflict{Kind: BothUpdated}, &l.byRole[added], &l.byRole[added+Target]
+	case arrived != nil:
+		conflict, rows[2-side] = &Conflict{Kind: PartitionEmptied, Partition: partition, Side: side}, arrived
+	default:
+		return nil, nil
+	}
+	for version, set := range rows {
+		if set == nil {
+			continue
+		}
+		conflict.Count += set.count
+		err := m.scanFirst(set, m.ShownRows, func(r record) error {
+			item := shown{label: string(conflict.Kind)}
+			item.versions[version] = r
+			return m.conflicting.offer(item)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	conflict.SuggestedKey, err = m.suggestKey(&l.byRole)
+	return conflict, cmp.Or(err, conflict.show(m.conflicting))
+}
+
+// emptied finds a partition that one side has replaced or emptied, and the rows that the other has added to it.
+func (l *looseRows) emptied(m *merger) (name string, side int, arrived *rowSet) {
+	baseRows := make([]int64, len(m.Partitions))
+	removedRows := make([][2]int64, len(m.Partitions))
+	for i, file := range m.Files {
+		baseRows[file.Partition] += m.files[i].baseRows
+		removedRows[file.Partition][Source] += l.byRole[removed].countIn(i)
+		removedRows[file.Partition][Target] += l.byRole[removed+Target].countIn(i)
+	}
+	for index, partition := range m.Partitions {
+		for side, count := range removedRows[index] {
+			isEmptied := partition.IsWhole && count > 0 && count == baseRows[index]
+			if !isEmptied && !partition.IsReplaced[side] || side == Target && m.Sides[Target].OnlyAppended {
+				continue
+			}
+			if arrived := m.rowsWithin(&l.byRole[added+role(1-side)], index); arrived.count > 0 {
+				return partition.Name, side, arrived
+			}
+		}
+	}
+	return "", 0, nil
+}
+
+// rowsWithin returns those of some rows that may lie in a partition.
+func (c *comparer) rowsWithin(rows *rowSet, partition int) *rowSet {
+	within := &rowSet{files: map[int]*roaring.Bitmap{}}
+	for file, positions := range rows.files {
+		if own := c.Files[file].Partition; own == partition || c.Partitions[own].Spec != c.Partitions[partition].Spec {
+			within.files[file] = positions
+			within.count += rows.countIn(file)
+		}
+	}
+	return within
+}
+
+// scanFirst gives use up to limit of some rows, in the order in which they are stored.
+func (c *comparer) scanFirst(rows *rowSet, limit int, use func(record) error) error {
+	for _, file := range slices.Sorted(maps.Keys(rows.files)) {
+		if limit == 0 {
+			break
+		}
+		err := c.scanFile(file, selection{positions: rows.files[file]}, func(row *storedRow) error {
+			if limit == 0 {
+				return errEnough
+			}
+			limit--
+			return use(row.record)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

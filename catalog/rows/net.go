@@ -1,0 +1,306 @@
+package rows
+
+// A side's change is net: a row that leaves one file and comes into another is no change. To find what is left, each
+// row that counts is reduced to a fingerprint, and those are spread over buckets by their hashes. Equal rows then lie
+// in one bucket, which is small enough to add up in memory. What is left is spread again, by key.
+
+// rowsPerBucket keeps a bucket's sums in the processor's cache.
+const rowsPerBucket = 50_000
+
+// role is what a row is to a merge. The first four can be indexed by a side.
+type role uint8
+
+const (
+	added   role = 0 // by the source, or with Target by the target
+	removed role = 2
+	// doomed is the target's copy of a row that the source removed.
+	doomed role = 4
+	// revivable is a row that the target removed and the source did not.
+	revivable role = 5
+	roles          = 6
+)
+
+// What else is known of a row.
+const (
+	isInTarget uint8 = 1 << iota
+	// isLoose means that its key is only its hash.
+	isLoose
+	matchesFilter
+)
+
+// fingerprint stands for a row. It has weights until it is netted, and then a role.
+type fingerprint struct {
+	hash xxh3.Uint128
+	key  uint64
+	place
+	weights [2]int8
+	role    role
+	flags   uint8
+}
+
+const fingerprintBytes = 36
+
+func (f *fingerprint) encode(to *[fingerprintBytes]byte) []byte {
+	binary.LittleEndian.PutUint64(to[0:], f.hash.Lo)
+	binary.LittleEndian.PutUint64(to[8:], f.hash.Hi)
+	binary.LittleEndian.PutUint64(to[16:], f.key)
+	binary.LittleEndian.PutUint32(to[24:], f.file)
+	binary.LittleEndian.PutUint32(to[28:], f.position)
+	to[32], to[33], to[34], to[35] = byte(f.weights[Source]), byte(f.weights[Target]), byte(f.role), f.flags
+	return to[:]
+}
+
+func decodeFingerprint(data []byte) fingerprint {
+	return fingerprint{
+		hash:    xxh3.Uint128{Lo: binary.LittleEndian.Uint64(data), Hi: binary.LittleEndian.Uint64(data[8:])},
+		key:     binary.LittleEndian.Uint64(data[16:]),
+		place:   place{binary.LittleEndian.Uint32(data[24:]), binary.LittleEndian.Uint32(data[28:])},
+		weights: [2]int8{int8(data[32]), int8(data[33])}, role: role(data[34]), flags: data[35],
+	}
+}
+
+// buckets are fingerprints in a spool.
+type buckets struct {
+	*spool
+	count int
+}
+
+func (b buckets) put(lane int, by uint64, f *fingerprint) error {
+	var encoded [fingerprintBytes]byte
+	bucket, _ := bits.Mul64(by, uint64(b.count))
+	return b.add(lane, int(bucket), f.encode(&encoded))
+}
+
+func (b buckets) eachIn(bucket int, use func(fingerprint) error) error {
+	return b.each(bucket, func(piece []byte) error {
+		for ; len(piece) > 0; piece = piece[fingerprintBytes:] {
+			if err := use(decodeFingerprint(piece)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c *comparer) newBuckets() buckets {
+	var rows int64
+	for _, file := range c.Files {
+		rows += file.Rows
+	}
+	return buckets{c.newSpool(), bucketsFor(rows, rowsPerBucket)}
+}
+
+func (c *comparer) fingerprintOf(row *storedRow) fingerprint {
+	f := fingerprint{hash: xxh3.Hash128Seed(row.bytes, c.Seed), place: row.place}
+	switch {
+	case len(c.Key) > 0:
+		f.key = c.Seed
+		for _, i := range c.keyLeaves {
+			f.key = xxh3.HashSeed(row.leaf(i), f.key)
+		}
+	case row.id != NoRowID && row.id < c.SharedRowIDs:
+		var id [8]byte
+		f.key = xxh3.HashSeed(binary.LittleEndian.AppendUint64(id[:0], uint64(row.id)), c.Seed)
+	default:
+		f.key, f.flags = f.hash.Hi, isLoose
+	}
+	if row.in&InTarget != 0 {
+		f.flags |= isInTarget
+	}
+	return f
+}
+
+// netChanges returns the rows that the two sides have added and removed, with their roles, in buckets by key.
+// Matches, unless nil, has a test for each lane, by which rows get the flag matchesFilter.
+func (c *comparer) netChanges(matches []func(record) bool) (buckets, error) {
+	byHash := c.newBuckets()
+	defer byHash.close()
+	err := c.scanChanged(func(lane int, row *storedRow, weights [2]int) error {
+		f := c.fingerprintOf(row)
+		f.weights = [2]int8{int8(weights[Source]), int8(weights[Target])}
+		if matches == nil || matches[lane](row.record) {
+			f.flags |= matchesFilter
+		}
+		return byHash.put(lane, f.hash.Lo, &f)
+	})
+	byKey := c.newBuckets()
+	if err != nil {
+		return byKey, err
+	}
+	nets := make([]net, c.workers)
+	return byKey, c.inParallel(byHash.count, func(lane, bucket int) error {
+		n := &nets[lane]
+		n.hasKey = len(c.Key) > 0
+		return n.settle(byHash, bucket, func(f *fingerprint) error { return byKey.put(lane, f.key, f) })
+	})
+}
+
+// net adds up one bucket after another.
+type net struct {
+	hasKey  bool
+	indexOf map[xxh3.Uint128]int32
+	sums    []sum
+	// order has the index of the sum for each fingerprint, as the second pass meets them in the same order.
+	order []int32
+}
+
+// sum is for all copies of one row.
+type sum struct {
+	change [2]int32
+	// wanted is how many of them are yet to get each role.
+	wanted [roles]int32
+	// removedKey is the key for all that are removed, whose ids may differ.
+	removedKey        uint64
+	hasKey, isLoose   bool
+	isAddedByBothSides bool
+}
+
+// errInconsistent is for a base that is made up of several versions, if those do not add up to a table.
+var errInconsistent = catalog.Invalidf("the changes that both sides already share cannot be told from their own")
+
+func (n *net) settle(from buckets, bucket int, emit func(*fingerprint) error) error {
+	if err := n.addUp(from, bucket); err != nil {
+		return err
+	}
+	open := 0
+	for i := range n.sums {
+		open += n.sums[i].assignRoles()
+	}
+	next := 0
+	var f fingerprint
+	err := from.eachIn(bucket, func(row fingerprint) error {
+		s := &n.sums[n.order[next]]
+		next++
+		if s.change == [2]int32{} {
+			return nil
+		}
+		for _, r := range []role{added, added + Target, removed, removed + Target, doomed, revivable} {
+			f = row
+			f.role = r
+			if s.wanted[r] == 0 || !f.suitsRole() {
+				continue
+			}
+			s.wanted[r]--
+			open--
+			if r == added+Target {
+				row.flags &^= isInTarget // so that it is not doomed as well
+			}
+			if !n.hasKey {
+				s.giveKey(&f)
+			}
+			if err := emit(&f); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil && open > 0 {
+		return errInconsistent
+	}
+	return err
+}
+
+func (n *net) addUp(from buckets, bucket int) error {
+	if n.indexOf == nil {
+		n.indexOf = map[xxh3.Uint128]int32{}
+	}
+	clear(n.indexOf)
+	n.sums, n.order = n.sums[:0], n.order[:0]
+	return from.eachIn(bucket, func(f fingerprint) error {
+		index, isKnown := n.indexOf[f.hash]
+		if !isKnown {
+			index = int32(len(n.sums))
+			n.indexOf[f.hash], n.sums = index, append(n.sums, sum{})
+		}
+		n.order = append(n.order, index)
+		s := &n.sums[index]
+		s.change[Source] += int32(f.weights[Source])
+		s.change[Target] += int32(f.weights[Target])
+		if !s.hasKey && min(f.weights[Source], f.weights[Target]) < 0 {
+			s.removedKey, s.hasKey, s.isLoose = f.key, true, f.flags&isLoose != 0
+		}
+		return nil
+	})
+}
+
+// assignRoles returns how many there are.
+func (s *sum) assignRoles() (count int) {
+	for side, change := range s.change {
+		s.wanted[added+role(side)], s.wanted[removed+role(side)] = max(change, 0), max(-change, 0)
+	}
+	s.wanted[doomed] = max(s.wanted[removed]-s.wanted[removed+Target], 0)
+	s.wanted[revivable] = max(s.wanted[removed+Target]-s.wanted[removed], 0)
+	s.isAddedByBothSides = min(s.change[Source], s.change[Target]) > 0
+	for _, wanted := range s.wanted {
+		count += int(wanted)
+	}
+	return count
+}
+
+func (f *fingerprint) suitsRole() bool {
+	switch f.role {
+	case added:
+		return f.weights[Source] > 0
+	case added + Target:
+		return f.weights[Target] > 0 && f.flags&isInTarget != 0
+	case removed:
+		return f.weights[Source] < 0
+	case doomed:
+		return f.flags&isInTarget != 0
+	}
+	return f.weights[Target] < 0
+}
+
+// giveKey is for a table without a key, where equal rows must meet whatever their ids.
+func (s *sum) giveKey(f *fingerprint) {
+	switch {
+	case f.role >= removed:
+		f.key, f.flags = s.removedKey, f.flags&^isLoose
+		if s.isLoose {
+			f.flags |= isLoose
+		}
+	case s.isAddedByBothSides:
+		f.key, f.flags = f.hash.Hi, f.flags|isLoose
+	}
+}
+
+// group is what the two sides did to the rows that have one key.
+type group struct {
+	counts [roles]int32
+	// hashes has the sum of those of the rows that each side added and removed.
+	hashes [4]uint64
+	flags  uint8
+	// verdict, asked and dropped are for whoever judges it.
+	verdict verdict
+	asked   [roles]bool
+	dropped int32
+}
+
+// eachGroup has judge see each group whole, and then gives act its rows.
+func (c *comparer) eachGroup(
+	changes buckets, judge func(lane int, g *group), act func(lane int, g *group, f fingerprint) error,
+) error {
+	return c.inParallel(changes.count, func(lane, bucket int) error {
+		groups := map[uint64]*group{}
+		err := changes.eachIn(bucket, func(f fingerprint) error {
+			g := groups[f.key]
+			if g == nil {
+				g = &group{}
+				groups[f.key] = g
+			}
+			g.counts[f.role]++
+			g.flags |= f.flags
+			if f.role < doomed {
+				g.hashes[f.role] += f.hash.Lo
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		for _, g := range groups {
+			judge(lane, g)
+		}
+		return changes.eachIn(bucket, func(f fingerprint) error { return act(lane, groups[f.key], f) })
+	})
+}
