@@ -79,8 +79,11 @@ func appendColumns(columns []Column, fields []*Field, prefix string, parentID in
 
 // Statistics is what a writer says of one column of a data file. A count that it left out is -1.
 type Statistics struct {
-	Nulls, NaNs int64
-	// Lower and Upper are in Iceberg's binary form, or nil.
+	// Values includes nulls and NaNs.
+	Values, Nulls, NaNs int64
+	// Bytes is the column's size in the file.
+	Bytes int64
+	// Lower and Upper are in Iceberg's binary form, or nil. An empty one that is not nil is the empty string.
 	Lower, Upper []byte
 }
 

@@ -203,9 +203,9 @@ var (
 	}
 	fileNames = map[int]string{
 		100: "file_path", 101: "file_format", 102: "partition", 103: "record_count", 104: "file_size_in_bytes",
-		110: "null_value_counts", 125: "lower_bounds", 128: "upper_bounds", 131: "key_metadata", 134: "content",
-		135: "equality_ids", 137: "nan_value_counts", 142: "first_row_id", 143: "referenced_data_file",
-		144: "content_offset", 145: "content_size_in_bytes",
+		108: "column_sizes", 109: "value_counts", 110: "null_value_counts", 125: "lower_bounds",
+		128: "upper_bounds", 131: "key_metadata", 134: "content", 135: "equality_ids", 137: "nan_value_counts",
+		142: "first_row_id", 143: "referenced_data_file", 144: "content_offset", 145: "content_size_in_bytes",
 	}
 )
 

@@ -7,8 +7,7 @@ import (
 )
 
 func TestAnUpgradeKeepsDataFileLast(t *testing.T) {
-	l, err := parseLayout([]byte(unpartitionedLayout))
-	require.NoError(t, err)
+	l := newLayout(1, false, nil)
 
 	l.upgrade(3, false)
 

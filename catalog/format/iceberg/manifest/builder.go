@@ -51,12 +51,11 @@ func (b *Builder) append(m Manifest, rowsWithoutID int64) {
 	b.list = append(b.list, &m)
 }
 
-// newManifest starts a manifest for some of the partitions of another, whose bounds then hold for it too.
-func (b *Builder) newManifest(like *Manifest, content int32) Manifest {
+func (b *Builder) newManifest(specID, content int32) Manifest {
 	return Manifest{
 		Path: fmt.Sprintf("%s/%s-m0.avro", b.folder, uuid.NewString()), Content: content,
 		Sequence: b.snapshot.SequenceNumber, MinSequence: b.snapshot.SequenceNumber, SnapshotID: b.snapshot.ID,
-		SpecID: like.SpecID, Partitions: like.Partitions,
+		SpecID: specID,
 	}
 }
 
@@ -70,7 +69,8 @@ func (b *Builder) Rewrite(ctx context.Context, m *Manifest, choose func(*Entry) 
 	if err != nil {
 		return err
 	}
-	out := b.newManifest(m, m.Content)
+	out := b.newManifest(m.SpecID, m.Content)
+	out.Partitions = m.Partitions // bounds hold for any part of a manifest
 	edits := map[int]edit{}
 	var rowsWithoutID int64
 	for _, entry := range entries {

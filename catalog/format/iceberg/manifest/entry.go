@@ -25,6 +25,9 @@ const (
 	ORC     Format = "ORC"
 )
 
+// Puffin is the format of deletion vectors.
+const Puffin Format = "PUFFIN"
+
 // Status is an entry's part in the snapshot that wrote its manifest.
 type Status int32
 

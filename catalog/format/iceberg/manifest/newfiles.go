@@ -1,161 +1,135 @@
 package manifest
 
 import (
-	"bytes"
-	"cmp"
-	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
-
-	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/schema"
-	"github.com/google/uuid"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
-// NewFile is a Parquet file that Tarn has written.
+// NewFile is a Parquet file or a deletion vector that Tarn has written.
 type NewFile struct {
-	Path        string
+	Path string
+	// Rows counts rows in a data file, and deletes in a delete file. Bytes is the size of the whole file.
 	Rows, Bytes int64
+	// Content is Data or PositionDeletes.
+	Content Content
+	// Partition may be left zero if the table's default spec is unpartitioned.
+	Partition Partition
+	// Columns are statistics by field id. Values defaults to Rows for a column outside lists and maps.
+	Columns map[int]datatype.Statistics
+	// Referenced is the one data file that position deletes are for.
+	Referenced string
+	IsVector   bool
+	// Offset and VectorBytes place a vector in its Puffin file.
+	Offset, VectorBytes int64
 }
 
-// Entry describes the file as far as totals need it.
+// Entry describes the file as a manifest will, but for what it gets from the snapshot.
 func (f NewFile) Entry() *Entry {
-	return &Entry{FileID: FileID{Path: f.Path}, Format: Parquet, Rows: f.Rows, Bytes: f.Bytes, FirstRowID: NoRowID}
+	e := &Entry{
+		FileID: FileID{Path: f.Path}, Content: f.Content, Format: Parquet, Partition: f.Partition,
+		Rows: f.Rows, Bytes: f.Bytes, FirstRowID: NoRowID, Referenced: f.Referenced, IsVector: f.IsVector,
+	}
+	if f.IsVector {
+		e.Format, e.Offset, e.Bytes = Puffin, f.Offset, f.VectorBytes
+	} else {
+		e.lowPath, e.highPath = f.Referenced, f.Referenced
+	}
+	return e
 }
 
-// unpartitionedLayout has the fields of a manifest that the spec requires.
-const unpartitionedLayout = `{"type":"record","name":"manifest_entry","fields":[
-	{"name":"status","field-id":0,"type":"int"},
-	{"name":"snapshot_id","field-id":1,"type":["null","long"],"default":null},
-	{"name":"data_file","field-id":2,"type":{"type":"record","name":"r2","fields":[
-		{"name":"file_path","field-id":100,"type":"string"},
-		{"name":"file_format","field-id":101,"type":"string"},
-		{"name":"partition","field-id":102,"type":{"type":"record","name":"r102","fields":[]}},
-		{"name":"record_count","field-id":103,"type":"long"},
-		{"name":"file_size_in_bytes","field-id":104,"type":"long"}]}}]}`
+func (f NewFile) check(version int) error {
+	switch {
+	case f.Content == Data && (f.IsVector || f.Referenced != ""):
+		return errors.New("a data file cannot delete rows")
+	case f.Content == Data:
+		return nil
+	case f.Content != PositionDeletes:
+		return errors.New("only data and position deletes can be added")
+	case version < 2:
+		return errors.New("format 1 has no delete files")
+	case f.IsVector && version < 3:
+		return errors.New("deletion vectors need format 3")
+	case f.IsVector && (f.Referenced == "" || f.VectorBytes <= 0):
+		return errors.New("a deletion vector needs its data file and its size")
+	case !f.IsVector && version >= 3 && f.Rows > 0:
+		return errors.New("format 3 takes new position deletes only as deletion vectors")
+	}
+	return nil
+}
 
-// Add lists a manifest of new files, for a table of format 2 or later whose spec has no fields.
+// Add lists manifests of new files: for each of their specs, one of data files and one of delete files.
 func (b *Builder) Add(table *metadata.Table, files []NewFile) error {
-	l, err := parseLayout([]byte(unpartitionedLayout))
+	type group struct{ specID, content int32 }
+	var order []group
+	groups := map[group][]NewFile{}
+	for _, f := range files {
+		if err := f.check(b.version); err != nil {
+			return fmt.Errorf("cannot list %s: %w", f.Path, err)
+		}
+		if f.Partition == (Partition{}) {
+			if !table.DefaultSpec().IsUnpartitioned() {
+				return fmt.Errorf("cannot list %s: it has no partition, and the table is partitioned", f.Path)
+			}
+			f.Partition = partitionWith(int32(table.DefaultSpecID), map[int]string{})
+		}
+		key := group{f.Partition.SpecID, dataManifest}
+		if f.Content != Data {
+			key.content = deletesManifest
+		}
+		if groups[key] == nil {
+			order = append(order, key)
+		}
+		groups[key] = append(groups[key], f)
+	}
+	for _, key := range order {
+		if err := b.addManifest(table, b.newManifest(key.specID, key.content), groups[key]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Builder) addManifest(table *metadata.Table, out Manifest, files []NewFile) error {
+	spec := table.Spec(int(out.SpecID))
+	if spec == nil {
+		return fmt.Errorf("cannot list %s: the table has no partition spec %d", files[0].Path, out.SpecID)
+	}
+	fields, err := tupleTypeOf(table, spec)
+	if err != nil {
+		return fmt.Errorf("cannot list %s: %w", files[0].Path, err)
+	}
+	tuples := make([]record, len(files))
+	for i, f := range files {
+		if tuples[i], err = fields.tuple(table, f.Partition); err != nil {
+			return fmt.Errorf("cannot list %s: %w", f.Path, err)
+		}
+	}
+	out.Partitions = fields.summaries(tuples)
+	header, err := newHeader(table, spec, out.HoldsDeletes())
 	if err != nil {
 		return err
 	}
-	schemaText, err := json.Marshal(table.CurrentSchema())
-	if err != nil {
-		return err
-	}
-	l.upgrade(b.version, false)
-	header := map[string][]byte{
-		"schema": schemaText, "schema-id": number(table.CurrentSchemaID), "partition-spec": []byte("[]"),
-	}
-	out := b.newManifest(&Manifest{SpecID: int32(table.DefaultSpecID)}, dataManifest)
-	return b.addFiles(out, l, header, func(add addFile) error {
-		for _, file := range files {
-			if err := add(file, record{}); err != nil {
+	oncePerRow := map[int]bool{deletedPathField: true, deletedPositionField: true}
+	markOncePerRow(oncePerRow, table.CurrentSchema().Fields)
+	err = b.write(&out, newLayout(b.version, out.HoldsDeletes(), fields), header, func(encode func(any) error) error {
+		for i, f := range files {
+			added := edit{f.Entry(), Added}
+			added.Sequence = b.snapshot.SequenceNumber
+			file := f.record(tuples[i], oncePerRow)
+			raw := record{"data_file": file}
+			b.stamp(raw, file, added)
+			out.count(added.Entry, Added)
+			if err := encode(raw); err != nil {
 				return err
 			}
 		}
 		return nil
-	})
-}
-
-// AddInPlaceOf lists a manifest of new files, each in the partition of the entry of m that it stands for.
-// They get no statistics: engines take bounds for the least and greatest value.
-func (b *Builder) AddInPlaceOf(ctx context.Context, m *Manifest, substitutes map[*Entry][]NewFile) error {
-	byPosition := map[int][]NewFile{}
-	for entry, files := range substitutes {
-		if entry.Manifest.Key() == m.Key() && len(files) > 0 {
-			byPosition[entry.position] = files
-		}
-	}
-	if len(byPosition) == 0 {
-		return nil
-	}
-	return b.addBeside(ctx, m, dataManifest, byPosition)
-}
-
-// addBeside lists a manifest of new files, each in the partition of the entry at some position of m.
-func (b *Builder) addBeside(ctx context.Context, m *Manifest, content int32, byPosition map[int][]NewFile) error {
-	out := b.newManifest(m, content)
-	fields := []string{"file_path", "file_format", "partition", "record_count", "file_size_in_bytes"}
-	if !out.HoldsDeletes() {
-		fields = append(fields, blockSizeField)
-	}
-	edit := func(l layout) {
-		keepFields(l.dataFile(), fields)
-		l.upgrade(b.version, out.HoldsDeletes())
-	}
-	var failure error // which must not pass for damage to m
-	err := b.workspace.open(ctx, m.Path, edit, func(in source) error {
-		failure = b.addFiles(out, in.layout, in.Metadata(), func(add addFile) error {
-			return in.each(func(position int, _, old record) error {
-				for _, file := range byPosition[position] {
-					if err := add(file, old["partition"]); err != nil {
-						return err
-					}
-				}
-				return nil
-			})
-		})
-		return nil
-	})
-	return cmp.Or(err, failure)
-}
-
-// blockSizeField means nothing, and format 1 requires it.
-const blockSizeField = "block_size_in_bytes"
-
-// metrics are a data file's maps by column. New files have them empty, because PyIceberg fails on absent ones.
-var metrics = []struct {
-	name, value string
-	id, keyID   int
-}{
-	{"column_sizes", "long", 108, 117}, {"value_counts", "long", 109, 119}, {"null_value_counts", "long", 110, 121},
-	{"nan_value_counts", "long", 137, 138}, {"lower_bounds", "bytes", 125, 126}, {"upper_bounds", "bytes", 128, 129},
-}
-
-func (l layout) addMetrics() {
-	fields, _ := l.dataFile()["fields"].([]any)
-	for _, m := range metrics {
-		pair := record{"type": "record", "name": fmt.Sprintf("k%d_v%d", m.keyID, m.keyID+1), "fields": []any{
-			record{"name": "key", "field-id": m.keyID, "type": "int"},
-			record{"name": "value", "field-id": m.keyID + 1, "type": m.value},
-		}}
-		kind := []any{"null", record{"type": "array", "logicalType": "map", "items": pair}}
-		fields = append(fields, record{"name": m.name, "field-id": m.id, "type": kind, "default": nil})
-	}
-	l.dataFile()["fields"] = fields
-}
-
-type addFile func(file NewFile, partition any) error
-
-func (b *Builder) addFiles(out Manifest, l layout, header map[string][]byte, each func(addFile) error) error {
-	if out.HoldsDeletes() {
-		header = maps.Clone(header)
-		header["content"] = []byte("deletes")
-	}
-	l.addMetrics()
-	err := b.write(&out, l, header, func(encode func(any) error) error {
-		return each(func(f NewFile, partition any) error {
-			added := edit{f.Entry(), Added}
-			added.Sequence = b.snapshot.SequenceNumber
-			file := record{
-				"file_path": f.Path, "file_format": string(Parquet), "partition": partition, "content": out.Content,
-				"record_count": f.Rows, "file_size_in_bytes": f.Bytes,
-				"first_row_id": nil, blockSizeField: int64(64 << 20),
-			}
-			for _, metric := range metrics {
-				file[metric.name] = []any{}
-			}
-			raw := record{"data_file": file, "sequence_number": nil, "file_sequence_number": nil}
-			b.stamp(raw, file, added)
-			out.count(added.Entry, Added)
-			return encode(raw)
-		})
 	})
 	if err == nil {
 		b.append(out, out.AddedRows)
@@ -163,50 +137,96 @@ func (b *Builder) addFiles(out Manifest, l layout, header map[string][]byte, eac
 	return err
 }
 
-const deletedPositionField = 2147483545
-
-// AddEmptyDeletes lists a file of position deletes without rows for each partition of some data files, and
-// returns those.
-func (b *Builder) AddEmptyDeletes(ctx context.Context, data []*Entry) ([]*Entry, error) {
-	content, err := emptyPositionDeletes()
-	if err != nil {
-		return nil, err
-	}
-	seen, byManifest := map[Partition]bool{}, map[*Manifest]map[int][]NewFile{}
-	for _, entry := range data {
-		if seen[entry.Partition] {
-			continue
-		}
-		if byManifest[entry.Manifest] == nil {
-			byManifest[entry.Manifest] = map[int][]NewFile{}
-		}
-		seen[entry.Partition] = true
-		path := fmt.Sprintf("%s/%s-deletes.parquet", b.folder, uuid.NewString())
-		b.workspace.unwritten[path] = content
-		byManifest[entry.Manifest][entry.position] = []NewFile{{Path: path, Bytes: int64(len(content))}}
-	}
-	first := len(b.list)
-	for m, byPosition := range byManifest {
-		if err := b.addBeside(ctx, m, deletesManifest, byPosition); err != nil {
-			return nil, err
+func markOncePerRow(ids map[int]bool, fields []*metadata.Field) {
+	for _, field := range fields {
+		ids[field.ID] = true
+		if field.Type.Kind == metadata.Struct {
+			markOncePerRow(ids, field.Type.Fields)
 		}
 	}
-	return b.workspace.Entries(ctx, b.list[first:])
 }
 
-func emptyPositionDeletes() ([]byte, error) {
-	required := parquet.Repetitions.Required
-	path, err := schema.NewPrimitiveNodeLogical(
-		"file_path", required, schema.StringLogicalType{}, parquet.Types.ByteArray, -1, deletedPathField)
+// newHeader returns the keys of a manifest's header that Builder.write does not set.
+func newHeader(table *metadata.Table, spec *metadata.Spec, deletes bool) (map[string][]byte, error) {
+	schema := schemaFor(table, spec)
+	schemaText, err := json.Marshal(schema)
 	if err != nil {
 		return nil, err
 	}
-	position := schema.NewInt64Node("pos", required, deletedPositionField)
-	root, err := schema.NewGroupNode("table", required, schema.FieldList{path, position}, -1)
-	if err != nil {
-		return nil, err
+	fields := []record{}
+	for _, f := range spec.Fields {
+		fields = append(fields, record{
+			"name": f.Name, "transform": f.Transform, "source-id": f.SourceID, "field-id": f.FieldID,
+		})
 	}
-	var content bytes.Buffer
-	err = file.NewParquetWriter(&content, root).Close()
-	return content.Bytes(), err
+	specText, err := json.Marshal(fields)
+	header := map[string][]byte{"schema": schemaText, "schema-id": number(schema.ID), "partition-spec": specText}
+	if deletes {
+		header["content"] = []byte("deletes")
+	}
+	return header, err
+}
+
+// schemaFor returns the current schema, or the last one with all of a spec's columns. Some readers bind a manifest's
+// spec to the schema in its header.
+func schemaFor(table *metadata.Table, spec *metadata.Spec) *metadata.Schema {
+	for _, schema := range slices.Backward(slices.Concat(table.Schemas, []*metadata.Schema{table.CurrentSchema()})) {
+		isMissing := func(f metadata.PartitionField) bool { return typeIn(schema, f.SourceID) == nil }
+		if !slices.ContainsFunc(spec.Fields, isMissing) {
+			return schema
+		}
+	}
+	return table.CurrentSchema()
+}
+
+// record returns the file as data_file. The encoder skips the fields that a format version lacks.
+func (f NewFile) record(tuple record, oncePerRow map[int]bool) record {
+	file := record{
+		"content": int32(f.Content), "file_path": f.Path, "file_format": string(f.Entry().Format), "partition": tuple,
+		"record_count": f.Rows, "file_size_in_bytes": f.Bytes, "block_size_in_bytes": int64(64 << 20),
+	}
+	columns := map[int]Statistics{}
+	maps.Copy(columns, f.Columns)
+	if f.Referenced != "" {
+		file["referenced_data_file"] = f.Referenced
+	}
+	if f.IsVector {
+		file["content_offset"], file["content_size_in_bytes"] = f.Offset, f.VectorBytes
+	} else if f.Referenced != "" {
+		// Readers from before referenced_data_file tell the data file from equal bounds.
+		path := []byte(f.Referenced)
+		columns[deletedPathField] = Statistics{Values: f.Rows, NaNs: -1, Bytes: -1, Lower: path, Upper: path}
+	}
+	for id, s := range columns {
+		// Engines skip a file that has as many nulls as values, so an unset count must not pass for zero.
+		if s.Values <= 0 {
+			s.Values = -1
+			if oncePerRow[id] {
+				s.Values = f.Rows
+			}
+			columns[id] = s
+		}
+	}
+	setMetrics(file, columns)
+	return file
+}
+
+// setMetrics writes a map even if it is empty, because PyIceberg fails on an absent one.
+func setMetrics(file record, columns map[int]Statistics) {
+	ids := slices.Sorted(maps.Keys(columns))
+	set := func(name string, get func(Statistics) (value any, isKnown bool)) {
+		pairs := []any{}
+		for _, id := range ids {
+			if value, isKnown := get(columns[id]); isKnown {
+				pairs = append(pairs, record{"key": int32(id), "value": value})
+			}
+		}
+		file[name] = pairs
+	}
+	set("column_sizes", func(s Statistics) (any, bool) { return s.Bytes, s.Bytes >= 0 })
+	set("value_counts", func(s Statistics) (any, bool) { return s.Values, s.Values >= 0 })
+	set("null_value_counts", func(s Statistics) (any, bool) { return s.Nulls, s.Nulls >= 0 })
+	set("nan_value_counts", func(s Statistics) (any, bool) { return s.NaNs, s.NaNs >= 0 })
+	set("lower_bounds", func(s Statistics) (any, bool) { return s.Lower, s.Lower != nil })
+	set("upper_bounds", func(s Statistics) (any, bool) { return s.Upper, s.Upper != nil })
 }

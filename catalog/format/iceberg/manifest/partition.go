@@ -64,6 +64,21 @@ func partitionOf(specID int32, fields []partitionField, tuple record) Partition 
 			values[field.id] = field.text(value)
 		}
 	}
+	return partitionWith(specID, values)
+}
+
+// NewPartition is the inverse of Values. It takes one value for each field of the spec, spelled as Values does.
+func NewPartition(spec *metadata.Spec, values []*string) Partition {
+	byID := make(map[int]string, len(values))
+	for i, field := range spec.Fields {
+		if values[i] != nil {
+			byID[field.FieldID] = *values[i]
+		}
+	}
+	return partitionWith(int32(spec.ID), byID)
+}
+
+func partitionWith(specID int32, values map[int]string) Partition {
 	text, _ := json.Marshal(values) // strings cannot fail
 	return Partition{SpecID: specID, values: string(text)}
 }
@@ -110,7 +125,7 @@ func (p Partition) Values(table *metadata.Table) (spec *metadata.Spec, values []
 		return nil, nil
 	}
 	var byID map[int]*string
-	_ = json.Unmarshal([]byte(p.values), &byID) // partitionOf wrote it
+	_ = json.Unmarshal([]byte(p.values), &byID) // partitionWith wrote it
 	for _, field := range spec.Fields {
 		values = append(values, byID[field.FieldID])
 		delete(byID, field.FieldID)

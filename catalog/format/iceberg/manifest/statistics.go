@@ -16,7 +16,10 @@ import (
 // Statistics is what a writer says of one column of a data file.
 type Statistics = datatype.Statistics
 
-var statisticsFields = []string{"partition", "null_value_counts", "nan_value_counts", "lower_bounds", "upper_bounds"}
+var statisticsFields = []string{
+	"partition", "column_sizes", "value_counts", "null_value_counts", "nan_value_counts", "lower_bounds",
+	"upper_bounds",
+}
 
 // Statistics reads the manifests of some data files again, for the columns with some ids.
 func (w *Workspace) Statistics(ctx context.Context, data []*Entry, ids []int) (map[*Entry]map[int]Statistics, error) {
@@ -49,9 +52,10 @@ func statisticsOf(file record, ids []int) map[int]Statistics {
 	for _, id := range ids {
 		lower, _ := valueFor(file["lower_bounds"], id).([]byte)
 		upper, _ := valueFor(file["upper_bounds"], id).([]byte)
-		nulls, nans := valueFor(file["null_value_counts"], id), valueFor(file["nan_value_counts"], id)
+		count := func(name string) int64 { return integer(valueFor(file[name], id), -1) }
 		byID[id] = Statistics{
-			Nulls: integer(nulls, -1), NaNs: integer(nans, -1), Lower: slices.Clone(lower), Upper: slices.Clone(upper),
+			Values: count("value_counts"), Nulls: count("null_value_counts"), NaNs: count("nan_value_counts"),
+			Bytes: count("column_sizes"), Lower: slices.Clone(lower), Upper: slices.Clone(upper),
 		}
 	}
 	return byID

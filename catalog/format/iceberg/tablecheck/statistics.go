@@ -29,7 +29,7 @@ func (v *version) statistics(
 	for file, columns := range all {
 		for id, column := range columns {
 			if isMapped(file) || datafile.Contradicts(v.table, file, id, column) {
-				columns[id] = manifest.Statistics{Nulls: -1, NaNs: -1}
+				columns[id] = manifest.Statistics{Values: -1, Nulls: -1, NaNs: -1, Bytes: -1}
 			}
 		}
 	}

@@ -55,7 +55,7 @@ func (m *tableMerge) addBarrier(
 		return nil, nil
 	}
 	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
-	empty, err := draft.AddEmptyDeletes(ctx, affected)
+	empty, err := draft.AddEmptyDeletes(ctx, m.result, affected)
 	if err != nil {
 		return nil, err
 	}

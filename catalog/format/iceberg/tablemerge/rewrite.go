@@ -123,27 +123,23 @@ func withSnapshotsOf(target, merged *metadata.Table) *metadata.Table {
 func (d *draft) addSubstituted(
 	ctx context.Context, files []*manifest.Entry, substitutes map[manifest.FileID][]manifest.NewFile,
 ) (added []*manifest.Entry, err error) {
-	whole, replaced := map[manifest.Key][]*manifest.Entry{}, map[*manifest.Entry][]manifest.NewFile{}
+	var whole []*manifest.Entry
+	var parts []manifest.NewFile
 	for _, entry := range files {
 		others, isReplaced := substitutes[entry.FileID]
 		if !isReplaced {
-			whole[entry.Manifest.Key()] = append(whole[entry.Manifest.Key()], entry)
+			whole = append(whole, entry)
 			added = append(added, entry)
-			continue
 		}
-		replaced[entry] = others
-		for _, other := range others {
-			added = append(added, other.Entry())
+		for _, part := range others {
+			part.Partition = entry.Partition
+			parts = append(parts, part)
+			added = append(added, part.Entry())
 		}
 	}
 	renumber := func(_, file *manifest.Entry) { file.Sequence = d.snapshot.SequenceNumber }
-	for _, m := range manifestsOf(files) {
-		if err := d.relist(ctx, whole[m.Key()], manifest.Added, renumber); err != nil {
-			return nil, err
-		}
-		if err := d.AddInPlaceOf(ctx, m, replaced); err != nil {
-			return nil, err
-		}
+	if err := d.relist(ctx, whole, manifest.Added, renumber); err != nil {
+		return nil, err
 	}
-	return added, nil
+	return added, d.Add(d.table, parts)
 }
