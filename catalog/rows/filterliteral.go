@@ -54,6 +54,9 @@ func (f *Filter) misfit(text string) error {
 	if !isComparable {
 		return fmt.Errorf(`the column %s is of type %s, and can only be tested with "is null"`, f.Column, f.Primitive)
 	}
+	if isExample := strings.HasPrefix(hint, "'"); isExample {
+		hint = "it like " + hint
+	}
 	return fmt.Errorf("%.80q is no value of the column %s, of type %s: write %s", text, f.Column, f.Primitive, hint)
 }
 
