@@ -3,12 +3,12 @@ package merge
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -81,15 +81,7 @@ func newestFirst(some, others []*versioning.Commit) []*versioning.Commit {
 	return commits
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
-
-// shellWord spells a name for a command that a person will paste into a shell.
-func shellWord(name catalog.Name) string {
-	if plainWord.MatchString(name.String()) {
-		return name.String()
-	}
-	return "'" + strings.ReplaceAll(name.String(), "'", `'\''`) + "'"
-}
+func shellWord(name catalog.Name) string { return words.ForShell(name.String()) }
 
 // laterCommits returns the branch's commits after what is reverted, newest first, by the entries that they change.
 func (a *attempt) laterCommits(ctx context.Context) (later map[string][]*versioning.Commit, complete bool, err error) {

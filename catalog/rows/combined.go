@@ -1,5 +1,14 @@
 package rows
 
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+)
+
 // combinedRows are those that a merge has put together, which no file has yet. They wait in streams that each take
 // the place of a stretch of some file, so that they can be written in that file's order, and with its narrow bounds.
 type combinedRows struct {

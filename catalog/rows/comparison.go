@@ -1,5 +1,21 @@
 package rows
 
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/childprocess"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+)
+
 // Versions is a set of a Comparison's versions, with a bit for each.
 type Versions uint64
 

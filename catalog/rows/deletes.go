@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
-	"slices"
 
 	"github.com/apache/iceberg-go/table/dv"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/rows/childprocess"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+	"github.com/tarn-catalog/tarn/storage/lru"
 )
 
 var positionFields = []*datatype.Field{
@@ -31,27 +32,85 @@ type deletions struct {
 // keySet holds all equality deletes that compare the same columns.
 type keySet struct {
 	fields, leaves []*datatype.Field
-	keys           map[string]struct{}
-	key            []byte
+	// name has the ids and types of the leaves.
+	name string
+	// Small files' keys are gathered in one map. Those of large ones are shared, and not copied.
+	gathered map[string]struct{}
+	shared   []map[string]struct{}
+	key      []byte
 }
 
-func loadDeletions(host *childprocess.Host, data File) (*deletions, error) {
+// deleteFile is what a file of deletes holds: positions by their data file, or keys.
+type deleteFile struct {
+	positions map[string]*dv.RoaringPositionBitmap
+	keys      map[string]struct{}
+	rows      int64
+}
+
+// deleteCache keeps a job from reading a delete file again for each data file that it applies to.
+type deleteCache = lru.Cache[string, *deleteFile]
+
+func newDeleteCache() *deleteCache {
+	const cachedRows, rowsOfOverhead = 1 << 20, 8
+	return lru.New[string](cachedRows, func(file *deleteFile) int { return int(file.rows) + rowsOfOverhead })
+}
+
+func loadDeletions(host *childprocess.Host, data File, cache *deleteCache) (*deletions, error) {
 	d := &deletions{positions: dv.NewRoaringPositionBitmap()}
 	for _, file := range data.Deletes {
 		var err error
-		switch {
-		case file.IsVector:
+		if file.IsVector {
 			err = d.addVector(host, file)
-		case file.Keys == nil:
-			err = d.addPositions(host, file, data.Path)
-		default:
-			err = d.setFor(file.Keys).add(host, file, data.NameMapping)
+		} else {
+			err = d.addFile(host, file, data, cache)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("its delete file %s: %w", file.Path, err)
 		}
 	}
 	return d, nil
+}
+
+func (d *deletions) addFile(host *childprocess.Host, file DeleteFile, data File, cache *deleteCache) (err error) {
+	var set *keySet
+	name := file.Path
+	if file.Keys != nil {
+		set = d.setFor(file.Keys)
+		name += " " + set.name
+	}
+	content, isCached := cache.Get(name)
+	if !isCached {
+		content, err = readDeleteFile(host, file, set, data.NameMapping)
+		if err != nil {
+			return err
+		}
+		cache.Set(name, content)
+	}
+	if set != nil {
+		set.add(content.keys)
+	} else if positions := content.positions[data.Path]; positions != nil {
+		d.positions.Or(positions)
+	}
+	return nil
+}
+
+// readDeleteFile reads positions if set is nil.
+func readDeleteFile(host *childprocess.Host, file DeleteFile, set *keySet, nameMapping string) (*deleteFile, error) {
+	if set == nil {
+		nameMapping = ""
+	}
+	s, err := openSource(host, file.Path, nameMapping)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	content := &deleteFile{rows: file.Rows}
+	if set == nil {
+		content.positions, err = readPositions(s, file.Rows)
+	} else {
+		content.keys, err = set.readKeys(s, file.Rows)
+	}
+	return content, err
 }
 
 func (d *deletions) addVector(host *childprocess.Host, file DeleteFile) error {
@@ -70,24 +129,28 @@ func (d *deletions) addVector(host *childprocess.Host, file DeleteFile) error {
 	return err
 }
 
-func (d *deletions) addPositions(host *childprocess.Host, file DeleteFile, dataPath string) error {
-	s, err := openSource(host, file.Path, "")
-	if err != nil {
-		return err
-	}
+func readPositions(s *source, rows int64) (map[string]*dv.RoaringPositionBitmap, error) {
 	columns, err := s.project(positionFields)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var applies, isValid bool
-	onPath := func(c cell) { applies, isValid = string(c.bytes) == dataPath, c.hasValue }
-	onPosition := func(c cell) {
-		isValid = isValid && c.hasValue && c.number >= 0
-		if isValid && applies {
-			d.positions.Set(uint64(c.number))
+	byPath := map[string]*dv.RoaringPositionBitmap{}
+	var positions *dv.RoaringPositionBitmap
+	var isValid bool
+	onPath := func(c cell) {
+		positions, isValid = byPath[string(c.bytes)], c.hasValue
+		if positions == nil {
+			positions = dv.NewRoaringPositionBitmap()
+			byPath[string(c.bytes)] = positions
 		}
 	}
-	return s.scan(columns, file.Rows, func(_ int64, cursors []*cursor) error {
+	onPosition := func(c cell) {
+		isValid = isValid && c.hasValue && c.number >= 0
+		if isValid {
+			positions.Set(uint64(c.number))
+		}
+	}
+	return byPath, s.scan(columns, rows, func(_ int64, cursors []*cursor) error {
 		err := errors.Join(cursors[0].nextRow(onPath), cursors[1].nextRow(onPosition))
 		if err == nil && !isValid {
 			err = errors.New("a row has no path or no position")
@@ -97,15 +160,16 @@ func (d *deletions) addPositions(host *childprocess.Host, file DeleteFile, dataP
 }
 
 func (d *deletions) setFor(fields []*datatype.Field) *keySet {
-	set := &keySet{fields: fields, keys: map[string]struct{}{}}
+	set := &keySet{fields: fields, gathered: map[string]struct{}{}}
 	for _, field := range fields {
 		for field.Type.Kind != datatype.Primitive {
 			field = field.Type.Fields[0]
 		}
 		set.leaves = append(set.leaves, field)
+		set.name += fmt.Sprint(field.ID, field.Type.Primitive, " ")
 	}
 	for _, known := range d.sets {
-		if slices.EqualFunc(known.leaves, set.leaves, func(a, b *datatype.Field) bool { return a.ID == b.ID }) {
+		if known.name == set.name {
 			return known
 		}
 	}
@@ -113,23 +177,37 @@ func (d *deletions) setFor(fields []*datatype.Field) *keySet {
 	return set
 }
 
-func (k *keySet) add(host *childprocess.Host, file DeleteFile, nameMapping string) error {
-	s, err := openSource(host, file.Path, nameMapping)
-	if err != nil {
-		return err
+func (k *keySet) add(keys map[string]struct{}) {
+	const largeFileKeys = 10_000
+	if len(keys) >= largeFileKeys {
+		k.shared = append(k.shared, keys)
+	} else {
+		maps.Copy(k.gathered, keys)
 	}
+}
+
+func (k *keySet) hasKey() bool {
+	_, has := k.gathered[string(k.key)]
+	for i := 0; i < len(k.shared) && !has; i++ {
+		_, has = k.shared[i][string(k.key)]
+	}
+	return has
+}
+
+func (k *keySet) readKeys(s *source, rows int64) (map[string]struct{}, error) {
 	columns, err := s.project(k.fields)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, c := range columns {
 		if c.convert == nil {
-			return catalog.Invalidf("it lacks the column %s, which it is to compare", c.path)
+			return nil, catalog.Invalidf("it lacks the column %s, which it is to compare", c.path)
 		}
 	}
-	return s.scan(columns, file.Rows, func(_ int64, cursors []*cursor) error {
+	keys := map[string]struct{}{}
+	return keys, s.scan(columns, rows, func(_ int64, cursors []*cursor) error {
 		err := k.readKey(cursors)
-		k.keys[string(k.key)] = struct{}{}
+		keys[string(k.key)] = struct{}{}
 		return err
 	})
 }
@@ -157,8 +235,7 @@ func (d *deletions) covers(position int64, cursors []*cursor) (bool, error) {
 		if err := set.readKey(cursors); err != nil {
 			return false, err
 		}
-		_, matches := set.keys[string(set.key)]
-		isDeleted, cursors = isDeleted || matches, cursors[len(set.fields):]
+		isDeleted, cursors = isDeleted || set.hasKey(), cursors[len(set.fields):]
 	}
 	return isDeleted, nil
 }

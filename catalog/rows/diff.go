@@ -1,5 +1,12 @@
 package rows
 
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
 // DiffOptions say which of the rows that differ count, and how many to show.
 type DiffOptions struct {
 	// Filter, unless nil, keeps a change if the row matches before or after it.

@@ -1,5 +1,19 @@
 package rows
 
+import (
+	"bufio"
+	"cmp"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+)
+
 // rowGroupBytes bounds what a writer holds, as if it did not compress at all.
 const rowGroupBytes = 64 << 20
 

@@ -1,5 +1,17 @@
 package rows
 
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
+
 // joinBytes is about how much of the rows that it brings together a worker holds at a time.
 const joinBytes = 8 << 20
 

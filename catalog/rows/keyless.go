@@ -1,5 +1,16 @@
 package rows
 
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
 // Without a key, nothing says which added row stands for which removed one, unless row ids do. So what is left over
 // is judged as a whole.
 
@@ -9,6 +20,9 @@ type looseRows struct {
 	byRole [doomed]rowSet
 	// shared are those that both sides removed.
 	shared rowSet
+	// mayLackPartner means that the target seems to have removed, and may have updated, a row with an id that the
+	// source changed.
+	mayLackPartner atomic.Bool
 }
 
 func (l *looseRows) note(g *group, f fingerprint) {
@@ -42,8 +56,14 @@ func (m *merger) isJudged() bool { return len(m.Key) == 0 && m.Prefer != client.
 func (m *merger) mindsUpserts() bool { return !m.IsUndo && !m.FilesAgree }
 
 func (l *looseRows) needsWhole(m *merger) bool {
+	switch {
+	case m.IsWhole || len(m.Key) > 0:
+		return false
+	case l.mayLackPartner.Load():
+		return true
+	}
 	mayReplace := m.Sides[Source].MayReplace || m.Sides[Target].MayReplace
-	return m.isJudged() && !m.IsWhole && (l.shared.count > 0 && mayReplace ||
+	return m.isJudged() && (l.shared.count > 0 && mayReplace || l.hasEmptied(m) ||
 		m.mindsUpserts() && l.upserts(m, Source) && !m.Sides[Target].OnlyAppended)
 }
 
@@ -84,23 +104,32 @@ func (l *looseRows) conflict(m *merger) (conflict *Conflict, err error) {
 	return conflict, cmp.Or(err, conflict.show(m.conflicting))
 }
 
-// emptied finds a partition that one side has replaced or emptied, and the rows that the other has added to it.
-func (l *looseRows) emptied(m *merger) (name string, side int, arrived *rowSet) {
-	baseRows := make([]int64, len(m.Partitions))
-	removedRows := make([][2]int64, len(m.Partitions))
+// emptiedBy returns the partitions that a side has replaced or emptied.
+func (l *looseRows) emptiedBy(m *merger, side int) (emptied []int) {
+	baseRows, removedRows := make([]int64, len(m.Partitions)), make([]int64, len(m.Partitions))
 	for i, file := range m.Files {
 		baseRows[file.Partition] += m.files[i].baseRows
-		removedRows[file.Partition][Source] += l.byRole[removed].countIn(i)
-		removedRows[file.Partition][Target] += l.byRole[removed+Target].countIn(i)
+		removedRows[file.Partition] += l.byRole[removed+role(side)].countIn(i)
 	}
-	for index, partition := range m.Partitions {
-		for side, count := range removedRows[index] {
-			isEmptied := partition.IsWhole && count > 0 && count == baseRows[index]
-			if !isEmptied && !partition.IsReplaced[side] || side == Target && m.Sides[Target].OnlyAppended {
-				continue
-			}
-			if arrived := m.rowsWithin(&l.byRole[added+role(1-side)], index); arrived.count > 0 {
-				return partition.Name, side, arrived
+	for i, partition := range m.Partitions {
+		isEmptied := partition.IsWhole && removedRows[i] > 0 && removedRows[i] == baseRows[i]
+		if partition.IsReplaced[side] || isEmptied && !m.Sides[side].OnlyAppended {
+			emptied = append(emptied, i)
+		}
+	}
+	return emptied
+}
+
+func (l *looseRows) hasEmptied(m *merger) bool {
+	return m.isJudged() && m.mindsUpserts() && len(l.emptiedBy(m, Source)) > 0
+}
+
+// emptied finds a partition that one side has replaced or emptied, and the rows that the other has added to it.
+func (l *looseRows) emptied(m *merger) (name string, side int, arrived *rowSet) {
+	for _, side := range []int{Source, Target} {
+		for _, partition := range l.emptiedBy(m, side) {
+			if arrived := m.rowsWithin(&l.byRole[added+role(1-side)], partition); arrived.count > 0 {
+				return m.Partitions[partition].Name, side, arrived
 			}
 		}
 	}

@@ -1,5 +1,16 @@
 package rows
 
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+)
+
 // WholeBounds is the width of bounds that are not cut.
 const WholeBounds = math.MaxInt32
 

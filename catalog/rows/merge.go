@@ -1,10 +1,21 @@
 package rows
 
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"sync/atomic"
+
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+)
+
 // MergeOptions say how to merge the two sides' changes of a Comparison. docs/merging.md has the rules.
 type MergeOptions struct {
 	Prefer         client.Side
 	KeepsEqualRows bool
 	IsUndo         bool
+	// DoubtsKey makes it a conflict if a key repeats even among rows that only one side changed.
+	DoubtsKey bool
 	// FilesAgree means that the sides merge by their files, unless their rows clash.
 	FilesAgree bool
 	// IsWhole means that the Comparison has all of both changes. Otherwise it has the files that may hold the same
@@ -42,6 +53,8 @@ type Merged struct {
 	Added, Removed, Alike, Settled int64
 	// Touched stands for the rows that the source changed, for Meets. It is nil if they are too many.
 	Touched []byte
+	// HasEmptied means that the source has emptied a partition, so that any row which arrives there matters.
+	HasEmptied bool
 }
 
 // Conflict is rows that cannot be merged.
@@ -162,6 +175,7 @@ func (c *comparer) merge(options MergeOptions) (Merged, error) {
 	merged := Merged{
 		Added: m.coming.count + m.combined.count, Removed: m.leaving.count, Partitions: m.Partitions,
 		Alike: m.alike.Load(), Settled: m.settled.Load(), Touched: m.touched.all(),
+		HasEmptied: m.loose.hasEmptied(m),
 	}
 	if m.Output == nil {
 		return merged, nil
@@ -174,6 +188,9 @@ func (m *merger) judge(_ int, g *group) {
 	bothAdded := min(g.counts[added], g.counts[added+Target])
 	if g.verdict != apply && g.verdict != keep && g.verdict != replace || g.verdict == keep && bothAdded > 0 {
 		m.clashes.Add(1)
+	}
+	if min(g.counts[removed], g.counts[removed+Target]) > 0 && g.counts[added+Target] == 0 && g.flags&isLoose == 0 {
+		m.loose.mayLackPartner.Store(true)
 	}
 	if g.verdict == keep {
 		m.alike.Add(int64(bothAdded))
@@ -190,8 +207,7 @@ func (m *merger) verdictOf(g *group) verdict {
 	sourceAdded, sourceRemoved := g.counts[added], g.counts[removed]
 	targetAdded, targetRemoved := g.counts[added+Target], g.counts[removed+Target]
 	repeats := max(sourceAdded, sourceRemoved, targetAdded, targetRemoved) > 1
-	// What only one side did is in no doubt, but a key that repeats there is not the table's.
-	isDoubted := repeats && len(m.Key) > 0 && m.Prefer == "" && !m.IsUndo && !m.FilesAgree
+	isDoubted := repeats && m.DoubtsKey
 	switch {
 	case g.flags&isLoose != 0 && min(sourceAdded, targetAdded) > 0 && !m.KeepsEqualRows:
 		return equalRows

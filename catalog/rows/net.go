@@ -1,5 +1,14 @@
 package rows
 
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
+
 // A side's change is net: a row that leaves one file and comes into another is no change. To find what is left, each
 // row that counts is reduced to a fingerprint, and those are spread over buckets by their hashes. Equal rows then lie
 // in one bucket, which is small enough to add up in memory. What is left is spread again, by key.
@@ -150,8 +159,8 @@ type sum struct {
 	// wanted is how many of them are yet to get each role.
 	wanted [roles]int32
 	// removedKey is the key for all that are removed, whose ids may differ.
-	removedKey        uint64
-	hasKey, isLoose   bool
+	removedKey         uint64
+	hasKey, isLoose    bool
 	isAddedByBothSides bool
 }
 

@@ -29,7 +29,7 @@ type output struct {
 	sink       *bufio.Writer
 	root       *schema.GroupNode
 	properties *parquet.WriterProperties
-	buffers    []*buffer
+	buffers    []buffer
 
 	file                              *file.Writer
 	group                             file.BufferedRowGroupWriter
@@ -38,7 +38,6 @@ type output struct {
 
 // buffer holds the cells of one column until there are enough to write.
 type buffer struct {
-	add        func(cell)
 	defs, reps []int16
 	values     []value
 	bytes      []byte
@@ -50,31 +49,46 @@ func newOutput(host *childprocess.Host, fields schema.FieldList) (*output, error
 		return nil, err
 	}
 	o := &output{host: host, sink: bufio.NewWriterSize(host, 1<<20), root: root}
-	options := []parquet.WriterProperty{parquet.WithCompression(compress.Codecs.Snappy), parquet.WithStats(false)}
-	for _, column := range schema.NewSchema(root).Columns() {
-		// Readers skip rows by these bounds, so only types whose order all agree on get them.
-		t := column.PhysicalType()
-		if column.MaxDefinitionLevel() == 1 && (t == parquet.Types.Int32 || t == parquet.Types.Int64) {
-			options = append(options, parquet.WithStatsFor(column.Path(), true))
-		}
-		o.buffers = append(o.buffers, o.newBuffer())
-	}
+	o.buffers = make([]buffer, schema.NewSchema(root).NumColumns())
+	options := append(statisticsOptions(root), parquet.WithCompression(compress.Codecs.Snappy))
 	o.properties = parquet.NewWriterProperties(options...)
 	return o, nil
 }
 
-func (o *output) newBuffer() *buffer {
-	b := &buffer{}
-	b.add = func(c cell) {
-		b.defs, b.reps = append(b.defs, c.def), append(b.reps, c.rep)
-		o.batchBytes += cellBytes + len(c.bytes)
-		if c.hasValue {
-			start := len(b.bytes)
-			b.bytes = append(b.bytes, c.bytes...)
-			b.values = append(b.values, value{c.number, b.bytes[start:]})
+// statisticsOptions gives bounds only to types whose order all agree on, since readers skip rows by them.
+func statisticsOptions(root *schema.GroupNode) []parquet.WriterProperty {
+	options := []parquet.WriterProperty{parquet.WithStats(false)}
+	for _, column := range schema.NewSchema(root).Columns() {
+		t := column.PhysicalType()
+		if len(column.ColumnPath()) == 1 && (t == parquet.Types.Int32 || t == parquet.Types.Int64) {
+			options = append(options, parquet.WithStatsFor(column.Path(), true))
 		}
 	}
-	return b
+	return options
+}
+
+func (o *output) add(column int, c cell) {
+	o.batchBytes += cellBytes + len(c.bytes)
+	o.buffers[column].add(c)
+}
+
+func (b *buffer) add(c cell) {
+	b.defs, b.reps = append(b.defs, c.def), append(b.reps, c.rep)
+	if c.hasValue {
+		start := len(b.bytes)
+		b.bytes = append(b.bytes, c.bytes...)
+		b.values = append(b.values, value{c.number, b.bytes[start:]})
+	}
+}
+
+// flushTo empties the buffer into a column of a row group.
+func (b *buffer) flushTo(group file.BufferedRowGroupWriter, index int) error {
+	column, err := group.Column(index)
+	if err == nil {
+		err = b.writeTo(column)
+	}
+	b.defs, b.reps, b.values, b.bytes = b.defs[:0], b.reps[:0], b.values[:0], b.bytes[:0]
+	return err
 }
 
 // Write takes the bytes of the current file.
@@ -111,15 +125,10 @@ func (o *output) writeBatch() (err error) {
 	if err != nil {
 		return err
 	}
-	for i, b := range o.buffers {
-		column, err := o.group.Column(i)
-		if err == nil {
-			err = b.writeTo(column)
-		}
-		if err != nil {
+	for i := range o.buffers {
+		if err := o.buffers[i].flushTo(o.group, i); err != nil {
 			return err
 		}
-		b.defs, b.reps, b.values, b.bytes = b.defs[:0], b.reps[:0], b.values[:0], b.bytes[:0]
 	}
 	o.groupBytes, o.batchBytes = o.groupBytes+o.batchBytes, 0
 	return nil

@@ -1,5 +1,14 @@
 package rows
 
+import (
+	"context"
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
+
 // A job that compares rows sends its parent pieces: a number, and then bytes. Those of a file that it writes have that
 // file's number, and reports of progress have this one.
 const progressPiece = math.MaxUint32

@@ -1,5 +1,19 @@
 package rows
 
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"math"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/parquet"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+)
+
 // A record is a row as bytes, which are equal for equal rows whatever file they come from. It has each primitive
 // column in turn: the definition level, and then any value. Inside a list or a map there is any number of those, each
 // after its repetition level plus one, and then a zero.

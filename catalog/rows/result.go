@@ -1,5 +1,21 @@
 package rows
 
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/apache/iceberg-go/puffin"
+	"github.com/apache/iceberg-go/table/dv"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+)
+
 // Output says how a merge writes its files.
 type Output struct {
 	Deletes DeleteMode

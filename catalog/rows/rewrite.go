@@ -37,10 +37,8 @@ func (s *source) rewrite(j job) (rows int64, err error) {
 		if 1+slices.IndexFunc(j.Rules, Rule.isBroken) != j.FirstBroken {
 			return skipRow(cursors)
 		}
-		for i, buffer := range out.buffers {
-			if err := cursors[i].nextRow(buffer.add); err != nil {
-				return err
-			}
+		if err := readRow(cursors, out.add); err != nil {
+			return err
 		}
 		rows++
 		return out.endRow()
@@ -108,16 +106,24 @@ func parquetField(field *datatype.Field, repetition parquet.Repetition, path str
 	if err != nil {
 		return nil, err
 	}
+	if field.Type.Kind == datatype.Map {
+		children[0], err = parquetField(field.Type.Fields[0], parquet.Repetitions.Required, path+".key")
+		if err != nil {
+			return nil, err
+		}
+	}
+	return groupNode(field, repetition, children)
+}
+
+// groupNode returns a struct, a list or a map that has some fields.
+func groupNode(field *datatype.Field, repetition parquet.Repetition, children schema.FieldList) (schema.Node, error) {
+	id := int32(field.ID)
 	if field.Type.Kind == datatype.Struct {
 		return schema.NewGroupNode(field.Name, repetition, children, id)
 	}
 	entryName, logical := "list", schema.NewListLogicalType()
 	if field.Type.Kind == datatype.Map {
 		entryName, logical = "key_value", schema.MapLogicalType{}
-		children[0], err = parquetField(field.Type.Fields[0], parquet.Repetitions.Required, path+".key")
-		if err != nil {
-			return nil, err
-		}
 	}
 	entry, err := schema.NewGroupNode(entryName, parquet.Repetitions.Repeated, children, noID)
 	if err != nil {

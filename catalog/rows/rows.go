@@ -42,6 +42,8 @@ type DeleteFile struct {
 	IsVector            bool
 	// Keys has a top-level field for each column that equality deletes compare, with nothing else in it.
 	Keys []*datatype.Field
+	// In is for a VersionedFile.
+	In Versions
 }
 
 const childName = "rows"
@@ -73,6 +75,12 @@ type job struct {
 	HivePartitions                 []int
 	Rules                          []Rule
 	FirstBroken, MaxRows, MaxBytes int
+
+	// A job with a Comparison has no File.
+	Comparison *Comparison
+	Diff       DiffOptions
+	Merge      MergeOptions
+	Touched    []byte
 }
 
 type task int
@@ -83,6 +91,9 @@ const (
 	examineTask
 	headTask
 	lacksIDsTask
+	diffTask
+	mergeTask
+	meetsTask
 )
 
 // run gets its result as JSON, since gob cannot tell a null from a zero.
@@ -96,6 +107,9 @@ func run[T any](ctx context.Context, r *Reader, j job, emit func([]byte) error) 
 
 // work does a job, in the child process.
 func work(host *childprocess.Host, j job) ([]byte, error) {
+	if j.Comparison != nil {
+		return workOnComparison(host, j)
+	}
 	data, err := openSource(host, j.Path, j.NameMapping)
 	if err != nil {
 		return nil, err
@@ -114,6 +128,27 @@ func work(host *childprocess.Host, j job) ([]byte, error) {
 		result, err = data.head(j)
 	case lacksIDsTask:
 		result = !data.hasIDs
+	}
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(result)
+}
+
+func workOnComparison(host *childprocess.Host, j job) ([]byte, error) {
+	c, err := newComparer(host, j.Comparison)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	var result any
+	switch j.Task {
+	case diffTask:
+		result, err = c.diff(j.Diff)
+	case mergeTask:
+		result, err = c.merge(j.Merge)
+	case meetsTask:
+		result, err = c.meets(j.Touched)
 	}
 	if err != nil {
 		return nil, err

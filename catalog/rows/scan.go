@@ -27,7 +27,8 @@ func (s *source) scan(columns []column, expectedRows int64, row func(position in
 	var position int64
 	for i := range s.reader.NumRowGroups() {
 		group := s.reader.RowGroup(i)
-		if group.NumRows() == 0 {
+		if group.NumRows() == 0 || s.skipsGroup != nil && s.skipsGroup(position, position+group.NumRows()) {
+			position += group.NumRows()
 			continue
 		}
 		cursors := make([]*cursor, len(columns))
@@ -62,7 +63,7 @@ func (s *source) scan(columns []column, expectedRows int64, row func(position in
 // scanLive is scan for the rows that deletes leave. Row gets the cursors of some fields, after the job's rules have
 // seen that row.
 func (s *source) scanLive(j job, fields []*datatype.Field, row func(position int64, cursors []*cursor) error) error {
-	deleted, err := loadDeletions(s.host, j.File)
+	deleted, err := loadDeletions(s.host, j.File, newDeleteCache())
 	if err != nil {
 		return err
 	}
@@ -111,7 +112,12 @@ func readRow(cursors []*cursor, use func(i int, c cell)) error {
 
 func skipRow(cursors []*cursor) error {
 	for _, c := range cursors {
-		if err := c.nextRow(nil); err != nil {
+		if c.isFlat && c.at < c.cells {
+			if c.defs[c.at] == c.maxDef {
+				c.atValues++
+			}
+			c.at++
+		} else if err := c.nextRow(nil); err != nil {
 			return err
 		}
 	}
@@ -123,8 +129,10 @@ type cursor struct {
 	*column
 	reader file.ColumnChunkReader
 	// read fills the buffers from the current page, which holds the bytes of the values.
-	read                func() (cells int, err error)
-	maxDef              int16
+	read   func() (cells int, err error)
+	maxDef int16
+	// isFlat means that it has one cell for each row.
+	isFlat              bool
 	defs, reps          []int16
 	values              []value
 	cells, at, atValues int
@@ -139,6 +147,7 @@ func (c *cursor) open(group *file.RowGroupReader) (err error) {
 		return c.damaged(err)
 	}
 	c.maxDef = c.reader.Descriptor().MaxDefinitionLevel()
+	c.isFlat = c.reader.Descriptor().MaxRepetitionLevel() == 0
 	c.defs, c.reps, c.values = make([]int16, batchCells), make([]int16, batchCells), make([]value, batchCells)
 	switch reader := c.reader.(type) {
 	case *file.BooleanColumnChunkReader:

@@ -31,6 +31,8 @@ type source struct {
 	// isMapped means that the ids come from the table's name mapping, or from the order of the columns.
 	isMapped  bool
 	constants map[int]Constant
+	// skipsGroup, unless nil, spares a scan the row groups whose positions hold nothing for it.
+	skipsGroup func(from, to int64) bool
 }
 
 // node is a field of a file in Iceberg's terms: a list has one child, and a map two.

@@ -1,5 +1,14 @@
 package rows
 
+import (
+	"bufio"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
+
 const (
 	// laneBytes is how much one writer of a spool keeps in memory.
 	laneBytes  = 8 << 20

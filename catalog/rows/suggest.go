@@ -1,5 +1,13 @@
 package rows
 
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+)
+
 // A key is suggested from a sample of the changed rows, and has one or two of the first columns.
 const (
 	sampledRows      = 5000

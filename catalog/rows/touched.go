@@ -1,5 +1,12 @@
 package rows
 
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+	"sync/atomic"
+)
+
 // A merge whose target has moved meanwhile still holds if the move has nothing to do with the rows that the source
 // changed. So a merge returns a hash of each of those, or of its key.
 

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -9,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/apache/arrow-go/v18/parquet/variant"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
@@ -155,4 +157,35 @@ func variantValue(v variant.Value) any {
 	default:
 		return held
 	}
+}
+
+// variantStorage is a variant that is not shredded, which is how records hold one.
+var variantStorage = &datatype.Type{Kind: datatype.Struct, Primitive: "variant", Fields: []*datatype.Field{
+	{ID: noID - 1, Name: "metadata", Required: true, Type: &datatype.Type{Primitive: "binary"}},
+	{ID: noID - 2, Name: "value", Required: true, Type: &datatype.Type{Primitive: "binary"}},
+}}
+
+// identifyVariants gives the parts of a file's variants the ids that variantStorage has for them.
+func (n *node) identifyVariants(fields []*datatype.Field, prefix string) error {
+	for i, field := range fields {
+		found, _ := n.find(i, field, "") // a problem comes up again in the projection
+		if found == nil {
+			continue
+		}
+		if field.Type != variantStorage {
+			if err := found.identifyVariants(field.Type.Fields, prefix+field.Name+"."); err != nil {
+				return err
+			}
+			continue
+		}
+		for _, child := range found.children {
+			at := slices.IndexFunc(field.Type.Fields, func(part *datatype.Field) bool { return part.Name == child.name })
+			if at < 0 {
+				return catalog.Invalidf("the variant %s is shredded, and Tarn compares only variants that are not",
+					prefix+field.Name)
+			}
+			child.id = field.Type.Fields[at].ID
+		}
+	}
+	return nil
 }

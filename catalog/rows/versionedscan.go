@@ -1,5 +1,16 @@
 package rows
 
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+)
+
 // The columns in which format 3 stores the lineage of rows that were rewritten.
 var lineageFields = []*datatype.Field{
 	{ID: 2147483540, Name: "_row_id", Type: &datatype.Type{Primitive: "long"}},

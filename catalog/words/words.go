@@ -3,6 +3,7 @@ package words
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -39,4 +40,14 @@ func Size(bytes int64) string {
 		value /= 1024
 	}
 	return fmt.Sprintf("%.1f %ciB", value, "KMGTPE"[unit])
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.,-]*$`)
+
+// ForShell spells a word for a command that a person will paste into a shell.
+func ForShell(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

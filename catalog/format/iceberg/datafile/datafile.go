@@ -12,7 +12,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -117,7 +116,7 @@ func (t *Table) LacksIDs(ctx context.Context, data *manifest.Entry) (bool, error
 func withFile[T any](
 	t *Table, verb string, data *manifest.Entry, deletes []*manifest.Entry, use func(rows.File) (T, error),
 ) (result T, err error) {
-	file, err := t.describe(data, deletes)
+	file, err := Describe(t.table, data, deletes)
 	if err == nil {
 		result, err = use(file)
 	}
@@ -132,7 +131,7 @@ func orcReason(table *metadata.Table) string {
 	const byPosition = ", and Hive readers match the columns of ORC files by position"
 	current := table.CurrentSchema()
 	for _, old := range table.Schemas {
-		if change := tablemerge.ChangeBeyondAppending(old, current); change != "" {
+		if change := old.ChangeBeyondAppending(current); change != "" {
 			return change + byPosition
 		}
 	}
@@ -147,7 +146,7 @@ func orcReason(table *metadata.Table) string {
 	switch {
 	case table.Properties[datatype.NameMappingProperty] != "":
 		return "the table has a name mapping, so that its files may have any columns" + byPosition
-	case tablemerge.MayLackSchemas(table):
+	case table.MayLackSchemas():
 		return "the table no longer has every schema that its files may have been written with" + byPosition
 	}
 	return ""

@@ -11,13 +11,19 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
-func (t *Table) describe(data *manifest.Entry, deletes []*manifest.Entry) (rows.File, error) {
-	constants, unfit := constantsOf(t.table, data)
-	deleteFiles, err := t.deleteFiles(data, deletes)
-	return rows.File{
-		Path: data.Path, Rows: data.Rows, Fields: t.table.CurrentSchema().Fields, Constants: constants,
-		NameMapping: t.table.Properties[datatype.NameMappingProperty], Deletes: deleteFiles,
-	}, cmp.Or(unfit, checkReadable(data, "it"), err)
+// Describe returns a data file of a table, with the deletes that apply to it, as catalog/rows reads it.
+func Describe(table *metadata.Table, data *manifest.Entry, deletes []*manifest.Entry) (rows.File, error) {
+	constants, err := constantsOf(table, data)
+	file := rows.File{
+		Path: data.Path, Rows: data.Rows, Fields: table.CurrentSchema().Fields, Constants: constants,
+		NameMapping: table.Properties[datatype.NameMappingProperty],
+	}
+	err = cmp.Or(err, checkReadable(data, "it"))
+	for _, entry := range Effective(data, deletes) {
+		described, failure := DescribeDeletes(table, entry)
+		file.Deletes, err = append(file.Deletes, described), cmp.Or(err, failure)
+	}
+	return file, err
 }
 
 // constantsOf returns a file's identity partition values, which Iceberg's Java reader takes whatever the file holds.
@@ -60,42 +66,37 @@ func checkReadable(file *manifest.Entry, which string) error {
 	return nil
 }
 
-func (t *Table) deleteFiles(data *manifest.Entry, deletes []*manifest.Entry) (all []rows.DeleteFile, err error) {
-	// A vector has taken over all position deletes of its data file.
+// Effective leaves out the position deletes that are another file's, or that a deletion vector has taken over.
+func Effective(data *manifest.Entry, deletes []*manifest.Entry) []*manifest.Entry {
 	isOwnVector := func(d *manifest.Entry) bool { return d.IsVector && d.Referenced == data.Path }
 	hasVector := slices.ContainsFunc(deletes, isOwnVector)
-	for _, d := range deletes {
-		if d.IsVector && d.Referenced == "" {
-			return nil, catalog.Invalidf("a deletion vector in %s does not say which data file it is for", d.Path)
-		}
+	return slices.DeleteFunc(slices.Clone(deletes), func(d *manifest.Entry) bool {
 		isAnothers := d.Referenced != "" && d.Referenced != data.Path
-		if d.Content == manifest.PositionDeletes && (isAnothers || hasVector && !d.IsVector) {
-			continue
-		}
-		if err := checkReadable(d, "its delete file "+d.Path); err != nil {
-			return nil, err
-		}
-		file := rows.DeleteFile{Path: d.Path, Rows: d.Rows, Offset: d.Offset, Bytes: d.Bytes, IsVector: d.IsVector}
-		if d.Content == manifest.EqualityDeletes {
-			file.Keys, err = t.keysOf(d)
-			if err != nil {
-				return nil, err
-			}
-		}
-		all = append(all, file)
+		return d.Content == manifest.PositionDeletes && (isAnothers || hasVector && !d.IsVector)
+	})
+}
+
+// DescribeDeletes returns a delete file of a table as catalog/rows reads it.
+func DescribeDeletes(table *metadata.Table, d *manifest.Entry) (file rows.DeleteFile, err error) {
+	if d.IsVector && d.Referenced == "" {
+		return file, catalog.Invalidf("a deletion vector in %s does not say which data file it is for", d.Path)
 	}
-	return all, nil
+	file = rows.DeleteFile{Path: d.Path, Rows: d.Rows, Offset: d.Offset, Bytes: d.Bytes, IsVector: d.IsVector}
+	if d.Content == manifest.EqualityDeletes {
+		file.Keys, err = keysOf(table, d)
+	}
+	return file, cmp.Or(checkReadable(d, "its delete file "+d.Path), err)
 }
 
 // keysOf gives a column that was dropped the widest type that it had.
-func (t *Table) keysOf(deletes *manifest.Entry) (keys []*datatype.Field, err error) {
+func keysOf(table *metadata.Table, deletes *manifest.Entry) (keys []*datatype.Field, err error) {
 	if len(deletes.EqualityIDs) == 0 {
 		return nil, catalog.Invalidf("its delete file %s names no column to compare", deletes.Path)
 	}
 	for _, id := range slices.Sorted(slices.Values(deletes.EqualityIDs)) {
-		key, keyType := rows.PathTo(t.table.CurrentSchema().Fields, id)
+		key, keyType := rows.PathTo(table.CurrentSchema().Fields, id)
 		if key == nil {
-			for _, schema := range t.table.Schemas {
+			for _, schema := range table.Schemas {
 				old, oldType := rows.PathTo(schema.Fields, id)
 				if old != nil && (key == nil || datatype.Widens(keyType, oldType)) {
 					key, keyType = old, oldType

@@ -57,7 +57,7 @@ func (d *Describer) Describe(ctx context.Context, version format.Version) (clien
 		return client.Table{}, err
 	}
 	described := client.Table{
-		MetadataLocation: file.Location, Columns: topColumns(file.Schema()), Partitioning: []string{},
+		MetadataLocation: file.Location, Columns: Columns(file.Schema().Fields), Partitioning: []string{},
 		Properties: file.Properties(),
 	}
 	if view := file.View; view != nil {
@@ -128,9 +128,10 @@ func snapshotOf(snapshot *metadata.Snapshot) client.Snapshot {
 	}
 }
 
-func topColumns(schema *metadata.Schema) []client.Column {
-	columns := make([]client.Column, len(schema.Fields))
-	for i, field := range schema.Fields {
+// Columns describes the fields at the top of a schema.
+func Columns(fields []*metadata.Field) []client.Column {
+	columns := make([]client.Column, len(fields))
+	for i, field := range fields {
 		columns[i] = column(field.Name, field)
 	}
 	return columns

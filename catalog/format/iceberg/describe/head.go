@@ -35,7 +35,7 @@ func (d *Describer) Head(
 	}
 	file.AllowIn(guard)
 	rows, err := readRows(ctx, guard.ForReading(), file, limit)
-	return client.Rows{Columns: topColumns(file.Schema()), Rows: append([][]json.RawMessage{}, rows...)}, err
+	return client.Rows{Columns: Columns(file.Schema().Fields), Rows: append([][]json.RawMessage{}, rows...)}, err
 }
 
 func readRows(ctx context.Context, storage *files.Store, file *metafile.File, limit int) ([][]json.RawMessage, error) {

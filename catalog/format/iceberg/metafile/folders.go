@@ -1,11 +1,13 @@
 package metafile
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
@@ -74,4 +76,10 @@ func (f *File) AllowIn(guard *fileaccess.Guard) {
 	if f != nil && f.Table != nil {
 		guard.Include(f)
 	}
+}
+
+// DataFolder returns where a table's new data files go.
+func DataFolder(table *metadata.Table) string {
+	folder := cmp.Or(table.Properties["write.data.path"], strings.TrimRight(table.Location, "/")+"/data")
+	return strings.TrimRight(folder, "/")
 }

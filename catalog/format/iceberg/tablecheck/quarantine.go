@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -134,13 +133,12 @@ func (a *added) split(
 		if firstBroken > 0 {
 			into, table, labels = &parts.offenders, quarantine, labelsOf(checks[firstBroken-1].Name, run)
 		}
-		folder := cmp.Or(table.Properties["write.data.path"], strings.TrimRight(table.Location, "/")+"/data")
 		write := func(parquet []byte) error {
 			count, err := rows.CountRows(parquet)
 			if err != nil {
 				return err
 			}
-			path := strings.TrimRight(folder, "/") + "/checked-" + uuid.NewString() + ".parquet"
+			path := metafile.DataFolder(table) + "/checked-" + uuid.NewString() + ".parquet"
 			*into = append(*into, manifest.NewFile{Path: path, Rows: count, Bytes: int64(len(parquet))})
 			total += count
 			return a.files.Storage().Write(ctx, path, parquet)

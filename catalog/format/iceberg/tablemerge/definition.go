@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/fieldids"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
@@ -24,13 +25,34 @@ func defaultOrder(table *metadata.Table) *metadata.SortOrder {
 	return table.SortOrder(table.DefaultSortOrderID)
 }
 
+// chooseBaseDefinition gives Base the definition of the one merge base that has changed it, if there are several.
+func (m *tableMerge) chooseBaseDefinition() error {
+	if len(m.OtherBases) == 0 {
+		return nil
+	}
+	definitions, weights := []*metadata.Table{m.Base}, []int{1}
+	for i, other := range m.OtherBases {
+		table := m.otherIDs[i].Table(other.table)
+		at := slices.IndexFunc(definitions, func(known *metadata.Table) bool { return sameDefinition(known, table) })
+		if at < 0 {
+			at, definitions, weights = len(definitions), append(definitions, table), append(weights, 0)
+		}
+		weights[at] += other.weight
+	}
+	switch {
+	case slices.Min(weights) == 0 || len(weights) == 1: // they add up to one
+		m.Base = definitions[slices.Index(weights, 1)]
+	case !sameDefinition(m.Source, m.Target):
+		return m.sidesConflict("%s and %s define it differently, and so do their several merge bases")
+	}
+	return nil
+}
+
 // mergeDefinition merges the result's schema, partitioning, sort order, location and properties.
 func (m *tableMerge) mergeDefinition() error {
 	b, s, t := m.Base, m.Source, m.Target
-	// An upgrade cannot be undone, and need not be: a later format reads an earlier one's files.
-	if s.FormatVersion != t.FormatVersion && (m.Mode != format.Undo || b.FormatVersion != t.FormatVersion) {
-		return conflictf("it has format version %d on %s and %d on %s",
-			s.FormatVersion, m.SourceName, t.FormatVersion, m.TargetName)
+	if s.FormatVersion > b.FormatVersion {
+		m.result.FormatVersion = max(s.FormatVersion, t.FormatVersion)
 	}
 	if err := m.importDefinitions(); err != nil {
 		return err
@@ -86,11 +108,8 @@ func (m *tableMerge) bothChanged(what string) error {
 }
 
 // importDefinitions gives the result the source's partition specs and sort orders, which its files
-// name by id. It refuses any id that means one thing on one side and another on the other.
+// name by id. It refuses any such id that means one thing on one side and another on the other.
 func (m *tableMerge) importDefinitions() error {
-	if err := m.checkFieldIDs(); err != nil {
-		return err
-	}
 	// Columns that a cherry-pick leaves behind can still arrive later, under their own ids.
 	if m.Mode != format.CherryPick || m.Base == nil || m.Source.LastColumnID > m.Base.LastColumnID {
 		m.result.LastColumnID = max(m.Target.LastColumnID, m.Source.LastColumnID)
@@ -144,12 +163,12 @@ func (m *tableMerge) partitionFieldWithoutColumn() string {
 // keepDroppedColumns gives the result a schema for each column that came and went on the source. Files
 // still hold it: equality deletes need its type, and its id must never show as another column.
 func (m *tableMerge) keepDroppedColumns() {
-	known, inherited := columnHistory(m.result), columnHistory(m.Base)
+	known, inherited := fieldids.HistoryOf(m.result), fieldids.HistoryOf(m.Base)
 	for _, schema := range m.Source.Schemas {
 		for _, column := range schema.Columns() {
 			if id := column.Field.ID; known[id] == nil && inherited[id] == nil {
 				m.addSchema(schema)
-				known = columnHistory(m.result)
+				known = fieldids.HistoryOf(m.result)
 			}
 		}
 	}

@@ -19,7 +19,7 @@ type draft struct {
 	branch   string
 	parent   *metadata.Snapshot
 	snapshot *metadata.Snapshot
-	// otherSchemas means that the snapshot gets the otherSchemasKey if it adds data files.
+	// otherSchemas means that the snapshot gets the OtherSchemasKey if it adds data files.
 	otherSchemas bool
 }
 
@@ -109,7 +109,7 @@ func (d *draft) finish(operation string, r record, added, removed []*manifest.En
 	summary["operation"] = operation
 	r.writeTo(summary)
 	if d.otherSchemas && slices.ContainsFunc(added, isData) {
-		summary[otherSchemasKey] = "true"
+		summary[metadata.OtherSchemasKey] = "true"
 	}
 	plus, minus := manifest.Sum(added), manifest.Sum(removed)
 	d.writeCount("data-files", "deleted-", plus.DataFiles, minus.DataFiles)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/fieldids"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
@@ -15,12 +16,15 @@ type side struct {
 	name    string
 	table   *metadata.Table
 	lineage *lineage
+	// ownIDs lead from the result's field ids to those in its files.
+	ownIDs fieldids.Mapping
 }
 
 // checkDroppedColumns refuses a result without a column to which one side wrote values that the other,
 // which removed it, never saw.
 func (m *tableMerge) checkDroppedColumns(ctx context.Context) error {
-	source, target := side{m.SourceName, m.Source, m.source}, side{m.TargetName, m.Target, m.target}
+	source := side{m.SourceName, m.Source, m.source, m.storedSource.ids.Inverse()}
+	target := side{m.TargetName, m.Target, m.target, nil}
 	err := m.checkValuesOf(ctx, target, source)
 	// The rows that an undo brings back were written before the target removed the column.
 	if err == nil && m.Mode != format.Undo {
@@ -31,10 +35,10 @@ func (m *tableMerge) checkDroppedColumns(ctx context.Context) error {
 
 func (m *tableMerge) checkValuesOf(ctx context.Context, writer, remover side) error {
 	columns, kept := currentColumns(writer.table), currentColumns(m.result)
-	var removed []int
+	var removed, ownIDs []int
 	for _, column := range writer.table.CurrentSchema().Columns() {
 		if kept[column.Field.ID] == nil && column.Field.Type.Kind == metadata.Primitive {
-			removed = append(removed, column.Field.ID)
+			removed, ownIDs = append(removed, column.Field.ID), append(ownIDs, writer.ownIDs.Of(column.Field.ID))
 		}
 	}
 	if len(removed) == 0 {
@@ -44,12 +48,12 @@ func (m *tableMerge) checkValuesOf(ctx context.Context, writer, remover side) er
 	if err != nil {
 		return err
 	}
-	statistics, err := m.workspace.Statistics(ctx, files, removed)
+	statistics, err := m.workspace.Statistics(ctx, files, ownIDs)
 	if err != nil {
 		return err
 	}
-	for _, id := range removed {
-		isFilled := func(file *manifest.Entry) bool { return statistics[file][id].Nulls != file.Rows }
+	for i, id := range removed {
+		isFilled := func(file *manifest.Entry) bool { return statistics[file][ownIDs[i]].Nulls != file.Rows }
 		// In a list or a map, nulls are not counted by row.
 		if len(files) > 0 && isRepeated(columns, id) || slices.ContainsFunc(files, isFilled) {
 			return conflictf("%s removes what %s has filled: %[2]s wrote values to the column %s, or may have. "+

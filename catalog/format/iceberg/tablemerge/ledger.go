@@ -16,8 +16,9 @@ import (
 const (
 	// originKey holds the change that a replayed snapshot is a copy of.
 	originKey = "tarn.origin"
-	// actionKey marks a snapshot that no engine wrote first.
-	actionKey = "tarn.action"
+	actionKey = metadata.ActionKey
+	// byRowsKey marks a snapshot that a row merge wrote. It may do other than the changes that it carries did.
+	byRowsKey = "tarn.by-rows"
 	// These hold comma-separated changes.
 	includesKey = "tarn.includes"
 	revertsKey  = "tarn.reverts"
@@ -28,12 +29,12 @@ const (
 )
 
 const (
-	// actionCombine carries several changes, and is none itself.
-	actionCombine = "combine"
+	actionCombine = metadata.ActionCombine
+	actionTake    = metadata.ActionTake
+	actionReplace = metadata.ActionReplace
 	actionRevert  = "revert"
-	// actionTake sets the rows to another version's, and actionReplace to an unrelated version's.
-	actionTake    = "take"
-	actionReplace = "replace"
+	// actionRows carries changes as a row merge has settled them, and so is one itself.
+	actionRows = "rows"
 	// actionQuarantine carries appends, without the rows that a check has set apart.
 	actionQuarantine = "sift"
 	// These change no row. One sets a streaming writer's marker, and one fails writers that started before an undo.

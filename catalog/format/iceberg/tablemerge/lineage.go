@@ -2,11 +2,13 @@ package tablemerge
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 )
 
 const noSnapshot = -1
@@ -110,9 +112,10 @@ func (l *lineage) comparableTo(other *lineage) bool {
 
 // replaces reports whether the table has been replaced, or rolled back, since it was as in earlier.
 func (l *lineage) replaces(earlier *lineage) bool {
-	if !earlier.received.allIn(l.received) {
-		return true
-	}
+	return !earlier.received.allIn(l.received) || l.tookReplacement(earlier)
+}
+
+func (l *lineage) tookReplacement(earlier *lineage) bool {
 	return slices.ContainsFunc(l.records, func(r record) bool {
 		// A replacement that was merged is no news to the branch that it came from.
 		return r.action == actionReplace && !earlier.received[r.origin] && !r.brought().allIn(earlier.effective)
@@ -145,3 +148,29 @@ func hasExpired(table *metadata.Table) bool {
 }
 
 func isFirst(s *metadata.Snapshot) bool { return s.ParentID == nil || *s.ParentID == noSnapshot }
+
+// startsAfresh reports whether the table has been replaced, as by CREATE OR REPLACE, since it was as in earlier.
+func (l *lineage) startsAfresh(earlier *lineage) bool {
+	sharesSnapshot := slices.ContainsFunc(l.snapshots, func(s *metadata.Snapshot) bool { return earlier.holds(s.ID) })
+	if !l.truncated && !sharesSnapshot && len(earlier.received) > 0 && earlier.received.noneIn(l.received) {
+		return true
+	}
+	return l.comparableTo(earlier) && l.tookReplacement(earlier)
+}
+
+// checkReplacement refuses a table that one side has replaced, unless a key says which rows are still the same.
+func (m *tableMerge) checkReplacement() error {
+	var conflict error
+	switch {
+	case m.Mode == format.Undo && m.base.startsAfresh(m.source):
+		conflict = conflictf("what is to be undone replaced it, and %s has changed it since", m.TargetName)
+	case m.Mode != format.Undo && m.source.startsAfresh(m.base):
+		conflict = m.sidesConflict("%s replaced it, and %s changed it")
+	case m.Mode != format.CherryPick && m.target.startsAfresh(m.base):
+		conflict = m.sidesConflict("%[2]s replaced it, and %[1]s changes it")
+	}
+	if key, _, _ := rowdelta.KeyOf(m.Target, m.Key); conflict == nil || len(key) > 0 {
+		return nil
+	}
+	return hinted{error: conflict, hint: fmt.Sprintf("Merge its rows by a key with --key %s=COLUMNS.", m.Name)}
+}

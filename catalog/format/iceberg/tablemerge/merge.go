@@ -1,9 +1,9 @@
 // Package tablemerge merges two versions of one Iceberg table against their base.
 //
 // The result is the target followed by the source's changes: the source's snapshots are replayed on
-// top of the target's, and no data file is copied or rewritten. Whatever it cannot prove right is a
-// Conflict. docs/merging.md gives the rules. It may import Iceberg's model and files,
-// catalog/format and what is below.
+// top of the target's, and no data file is read. Where that could be wrong, the rows are compared and
+// merged. Whatever it cannot prove right is a Conflict. docs/merging.md gives the rules. It may import
+// Iceberg's packages but the root, catalog/format and what is below.
 package tablemerge
 
 import (
@@ -11,11 +11,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/fieldids"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
@@ -42,6 +44,14 @@ type input struct {
 	Mode                   format.MergeMode
 	Strict                 bool
 	Now                    time.Time
+	// OtherBases are added to Base, or taken from it, where the sides have several merge bases.
+	OtherBases []weighted
+	rowInput
+}
+
+type weighted struct {
+	table  *metadata.Table
+	weight int
 }
 
 // tableMerge is the merge, or the take, of one table. It yields the input's very Source or Target if that will do,
@@ -53,6 +63,11 @@ type tableMerge struct {
 	base, source, target *lineage
 	result               *metadata.Table
 	note                 string // what the user should know, or empty
+	// Base and Source have the target's field ids while they are merged.
+	storedBase, storedSource stored
+	otherIDs                 []fieldids.Mapping
+	// rowWork is nil unless rows were compared.
+	rowWork *rowWork
 	// hiddenDeletes means that the target has deleted rows although its files may be the base's.
 	hiddenDeletes bool
 }
@@ -96,27 +111,54 @@ func (m *tableMerge) mergeTables(ctx context.Context) (merged *metadata.Table, e
 }
 
 func (m *tableMerge) merge(ctx context.Context) (*metadata.Table, error) {
-	isTargetUnchanged := sameDefinition(m.Base, m.Target) && m.base.head() == m.target.head()
-	if m.Mode != format.Undo && isTargetUnchanged && m.canMovePointer() {
+	m.alignFieldIDs()
+	isTargetUnchanged := sameDefinition(m.Base, m.Target) && m.base.head() == m.target.head() && len(m.OtherBases) == 0
+	if m.Mode != format.Undo && isTargetUnchanged && m.canMovePointer() && !m.isRenumbered() {
 		return m.sourceWithTargetsStatistics(), nil
 	}
 	err := asConflict(m.combine(ctx))
+	m.Base, m.Source = m.storedBase.table, m.storedSource.table
 	if _, isConflict := errors.AsType[Conflict](err); !isConflict {
 		return m.outcome(), err
 	}
-	// A replay leaves equal tables in different files. A side that only looks changed has no say.
 	m.workspace.Discard()
-	m.note = ""
-	if same, err := sameTable(ctx, m.workspace, m.Source, m.Target); same || err != nil {
-		return m.Target, err
-	}
-	if same, err := sameTable(ctx, m.workspace, m.Base, m.Source); same || err != nil {
-		return m.Target, err
-	}
-	if same, failure := sameTable(ctx, m.workspace, m.Base, m.Target); !same || m.hiddenDeletes {
+	m.rowWork.close()
+	m.note, m.rowWork = "", nil
+	switch winner, failure := m.onlyChangedSide(ctx); {
+	case winner == nil:
 		return nil, cmp.Or(failure, err)
+	case winner == m.Target:
+		return m.Target, nil
 	}
 	return m.take(ctx)
+}
+
+// onlyChangedSide returns the side that has all changes, or nil. A replay leaves equal tables in different
+// manifests, and a side that only looks changed has no say.
+func (m *tableMerge) onlyChangedSide(ctx context.Context) (*metadata.Table, error) {
+	base, source := m.storedBase.table, m.storedSource.table
+	if same, err := sameTable(ctx, m.workspace, source, m.Target); same || err != nil || len(m.OtherBases) > 0 {
+		return ifSame(same, m.Target), err
+	}
+	if same, err := sameTable(ctx, m.workspace, base, source); same || err != nil {
+		return ifSame(same, m.Target), err
+	}
+	same, err := sameTable(ctx, m.workspace, base, m.Target)
+	return ifSame(same, source), err
+}
+
+func ifSame(same bool, table *metadata.Table) *metadata.Table {
+	if same {
+		return table
+	}
+	return nil
+}
+
+// isOneSided reports whether one side's version will do as it is. With other field ids, the source's would end the
+// target's snapshots, and mislead a writer that is running.
+func (m *tableMerge) isOneSided(ctx context.Context) (bool, error) {
+	winner, err := m.onlyChangedSide(ctx)
+	return winner == m.Target || winner != nil && !m.isRenumbered(), err
 }
 
 func (m *tableMerge) combine(ctx context.Context) error {
@@ -130,7 +172,7 @@ func (m *tableMerge) combine(ctx context.Context) error {
 			return m.sidesConflict("both %s and %s changed it, and a strict merge does not combine changes")
 		}
 	}
-	if err := m.checkLineages(); err != nil {
+	if err := cmp.Or(m.checkReplacement(), m.chooseBaseDefinition()); err != nil {
 		return err
 	}
 	m.result = m.Target.Clone()
@@ -140,12 +182,15 @@ func (m *tableMerge) combine(ctx context.Context) error {
 	if err := m.checkDroppedColumns(ctx); err != nil {
 		return err
 	}
-	if err := m.replay(ctx); err != nil {
+	if err := m.mergeChanges(ctx); err != nil {
 		return err
 	}
 	refs, conflicts := threeway.MapFunc(refsOf(m.Base), refsOf(m.Source), refsOf(m.Target), metadata.Ref.Equal)
 	if conflicts != nil {
 		return m.bothChanged("its own branch or tag " + strings.Join(conflicts, ", "))
+	}
+	if m.isRenumbered() && !maps.EqualFunc(refs, refsOf(m.Target), metadata.Ref.Equal) {
+		return m.sidesConflict("%s changed its own branches or tags, whose files have field ids that %s uses otherwise")
 	}
 	return m.complete(ctx, refs)
 }

@@ -118,8 +118,11 @@ func (w *work) filesToCheck(ctx context.Context, head, wanted *metadata.Table, s
 		common = append(common, entries...)
 	}
 	var locations []string
+	unwritten := w.rows.paths()
 	for _, entry := range slices.Concat(delta.Added, common[:min(len(common), shared)]) {
-		locations = append(locations, entry.Path)
+		if !unwritten[entry.Path] {
+			locations = append(locations, entry.Path)
+		}
 	}
 	return locations, nil
 }

@@ -94,7 +94,7 @@ func SubstituteAddedFiles(
 	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
 	draft.otherSchemas = slices.ContainsFunc(m.source.snapshots, func(s *metadata.Snapshot) bool {
 		return !m.target.holds(s.ID) &&
-			(s.Summary[otherSchemasKey] != "" || s.SchemaID == nil || *s.SchemaID != merged.CurrentSchemaID)
+			(s.Summary[metadata.OtherSchemasKey] != "" || s.SchemaID == nil || *s.SchemaID != merged.CurrentSchemaID)
 	})
 	added, err := draft.addSubstituted(ctx, delta.Added, substitutes)
 	if err != nil {

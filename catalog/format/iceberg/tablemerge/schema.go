@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/fieldids"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
 )
@@ -37,7 +38,7 @@ func (m *tableMerge) mergeSchemas() (*metadata.Schema, error) {
 
 // checkNewColumns refuses to bring rows with a column that only one side still has or has yet got.
 func (m *tableMerge) checkNewColumns() error {
-	base, source, target := columnHistory(m.Base), columnHistory(m.Source), columnHistory(m.Target)
+	base, source, target := fieldids.HistoryOf(m.Base), fieldids.HistoryOf(m.Source), fieldids.HistoryOf(m.Target)
 	inBase, inSource, inTarget := currentColumns(m.Base), currentColumns(m.Source), currentColumns(m.Target)
 	for _, column := range slices.Concat(m.Source.CurrentSchema().Columns(), m.Target.CurrentSchema().Columns()) {
 		id := column.Field.ID
@@ -172,7 +173,7 @@ func checkRows(side string, written, merged *metadata.Schema) error {
 	for _, column := range merged.Columns() {
 		field, old := column.Field, had[column.Field.ID]
 		switch {
-		case old != nil && !readableAs(old.Field.Type, field.Type):
+		case old != nil && !fieldids.ReadableAs(old.Field.Type, field.Type):
 			return conflictf("%s wrote the column %s as %s, which cannot be read as %s",
 				side, column.Path, old.Field.Type, field.Type)
 		case !field.Required:

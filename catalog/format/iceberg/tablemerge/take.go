@@ -1,6 +1,7 @@
 package tablemerge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -19,7 +20,7 @@ func (m *tableMerge) take(ctx context.Context) (*metadata.Table, error) {
 		return nil, err
 	}
 	m.result = m.Target.Clone()
-	err := m.importDefinitions()
+	err := cmp.Or(m.checkFieldIDs(), m.importDefinitions())
 	if err == nil && m.canMovePointer() && m.source.head() != m.target.head() {
 		return m.Source, nil
 	}

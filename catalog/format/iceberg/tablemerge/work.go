@@ -23,6 +23,8 @@ type work struct {
 	location string
 	// unwritten is the new metadata file, until Write has stored it and its manifests.
 	unwritten *metafile.File
+	// rows is nil unless rows were compared, by this work or an earlier one.
+	rows *rowWork
 }
 
 type workInputs struct {
@@ -46,11 +48,15 @@ func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) 
 	default:
 		w.workspace = earlier.workspace // for the manifests that it has read
 		w.workspace.Discard()
+		if !isTake && earlier.from.base == w.from.base && earlier.from.source == w.from.source {
+			w.rows, earlier.rows = earlier.rows, nil
+		}
 	}
 	err := do(ctx, in)
 	if conflict, ok := errors.AsType[Conflict](err); ok {
 		w.merged.Conflict = string(conflict)
-		_, w.merged.IsOverlap = errors.AsType[overlap](err)
+		own, _ := errors.AsType[hinted](err)
+		w.merged.Hint, w.merged.Rows = own.hint, own.rows
 		err = nil
 	}
 	return w.resultFor(entry), err
@@ -98,8 +104,16 @@ func (w *work) merge(ctx context.Context, in format.MergeInput) error {
 		tables.Base = source.Table
 	}
 	w.merged.IsQuarantined = quarantinedFrom(target.Table, source.Table)
+	tables.rowInput = rowInput{
+		RowOptions: in.RowOptions, IsDryRun: in.IsDryRun, Progress: in.Progress, Guard: in.Guard,
+		MaxBytes: DefaultMaxRowBytes, Earlier: w.rows,
+	}
 	m := newTableMerge(w.workspace, tables)
 	merged, err := m.mergeTables(ctx)
+	if m.rowWork != w.rows {
+		w.rows.close()
+		w.rows = m.rowWork
+	}
 	if err != nil {
 		w.workspace.Discard()
 		return asConflict(err)
@@ -181,15 +195,21 @@ func (w *work) settle(merged *metadata.Table, note string, source, target *metaf
 	return nil
 }
 
-// Write stores the manifests before the metadata file that names them.
+// Write stores data files, then manifests, then the metadata file that names them.
 func (w *work) Write(ctx context.Context) error {
 	if w.unwritten == nil {
 		return nil
 	}
+	file := w.unwritten
+	w.unwritten = nil
+	if err := w.rows.store(ctx, w.files.Storage()); err != nil {
+		return err
+	}
 	if err := w.workspace.Flush(ctx); err != nil {
 		return err
 	}
-	file := w.unwritten
-	w.unwritten = nil
 	return w.files.Write(ctx, file)
 }
+
+// Close frees the files that were not stored.
+func (w *work) Close() { w.rows.close() }

@@ -1,0 +1,79 @@
+package metadata
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Keys in the summaries of the snapshots that Tarn writes. They are a stored format.
+const (
+	// ActionKey marks a snapshot that no engine wrote first.
+	ActionKey = "tarn.action"
+	// OtherSchemasKey marks a snapshot whose files may have been written under a schema that the table never had, as
+	// a merge takes over the source's files and not all its schemas.
+	OtherSchemasKey = "tarn.other-schemas"
+)
+
+// The actions of snapshots that may list the files of another branch as they are there.
+const (
+	// ActionTake sets the rows to another version's, and ActionReplace to an unrelated version's.
+	ActionTake    = "take"
+	ActionReplace = "replace"
+	// ActionCombine carries several changes, and is none itself.
+	ActionCombine = "combine"
+)
+
+// MayTakeRowIDs reports whether rows may have other ids after a snapshot than before it.
+func (s *Snapshot) MayTakeRowIDs() bool {
+	action := s.Summary[ActionKey]
+	return action == ActionTake || action == ActionReplace || action == ActionCombine
+}
+
+// MayLackSchemas reports whether a table shows signs of files that were written under none of its schemas.
+func (t *Table) MayLackSchemas() bool {
+	known := map[int]bool{}
+	for _, schema := range t.Schemas {
+		if schema.ID >= len(t.Schemas) {
+			return true
+		}
+		for _, column := range schema.Columns() {
+			known[column.Field.ID] = true
+		}
+	}
+	delete(known, 0)
+	isMarked := func(s *Snapshot) bool { return s.Summary[OtherSchemasKey] != "" }
+	return len(known) < t.LastColumnID || slices.ContainsFunc(t.Snapshots, isMarked)
+}
+
+// ChangeBeyondAppending names a difference between two schemas that affects how files are read, other
+// than optional fields added at the end of any struct. It returns "" if there is none.
+func (s *Schema) ChangeBeyondAppending(to *Schema) string {
+	return changeInFields(s.Fields, to.Fields, "")
+}
+
+func changeInFields(from, to []*Field, prefix string) string {
+	for i, old := range from {
+		at := slices.IndexFunc(to, func(field *Field) bool { return field.ID == old.ID })
+		if at < 0 {
+			return fmt.Sprintf("the column %s was dropped", prefix+old.Name)
+		}
+		field := to[at]
+		switch path := prefix + field.Name; {
+		case at != i:
+			return fmt.Sprintf("the column %s has changed its place", path)
+		case field.Name != old.Name:
+			return fmt.Sprintf("the column %s was renamed from %s", path, old.Name)
+		case field.Type.Kind != old.Type.Kind || field.Type.Primitive != old.Type.Primitive:
+			return fmt.Sprintf("the column %s was changed from %s to %s", path, old.Type, field.Type)
+		}
+		if change := changeInFields(old.Type.Fields, field.Type.Fields, prefix+field.Name+"."); change != "" {
+			return change
+		}
+	}
+	for _, added := range to[len(from):] {
+		if added.Required && added.InitialDefault == nil {
+			return fmt.Sprintf("the column %s was added as required", prefix+added.Name)
+		}
+	}
+	return ""
+}

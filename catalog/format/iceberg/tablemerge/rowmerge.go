@@ -1,0 +1,326 @@
+package tablemerge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
+	"github.com/tarn-catalog/tarn/catalog/rows"
+	"github.com/tarn-catalog/tarn/catalog/words"
+)
+
+// equalRowsProperty is keep for a table of events, whose equal rows are not one load that ran twice.
+const equalRowsProperty = "tarn.merge.equal-rows"
+
+// DefaultMaxRowBytes is how much of data files the server reads for the row merge of one table.
+const DefaultMaxRowBytes = 32 << 30
+
+// rowInput is what the row work on a table needs.
+type rowInput struct {
+	format.RowOptions
+	IsDryRun bool
+	Progress rows.Progress
+	Guard    *fileaccess.Guard
+	MaxBytes int64
+	// Earlier, unless nil, was done for the same base and source, before the target moved.
+	Earlier *rowWork
+}
+
+// rowMerge looks at the rows of a table whose files conflict, or may hold the same rows.
+type rowMerge struct {
+	*tableMerge
+	// byFiles is why the files do not merge, and nil if they do.
+	byFiles        error
+	keyPaths       []string
+	keepsEqualRows bool
+	sides          [2]history
+	delta          *rowdelta.Delta
+}
+
+// mergeChanges brings the source's changes to the rows into a result that has its definition: by replaying files
+// if that is right, and otherwise by rows.
+func (m *tableMerge) mergeChanges(ctx context.Context) error {
+	if m.source.head() == m.base.head() && len(m.OtherBases) == 0 {
+		return nil
+	}
+	definition := m.result.Clone()
+	byFiles := m.checkReplayable()
+	if byFiles == nil {
+		byFiles = asConflict(m.replay(ctx))
+	}
+	if _, isConflict := errors.AsType[Conflict](byFiles); byFiles != nil && !isConflict {
+		return byFiles
+	}
+	if byFiles == nil && m.target.head() == m.base.head() {
+		return nil
+	}
+	if byFiles != nil {
+		if isOneSided, err := m.isOneSided(ctx); isOneSided || err != nil {
+			return cmp.Or(err, byFiles)
+		}
+	}
+	r := &rowMerge{tableMerge: m, byFiles: byFiles}
+	work, err := r.compare(ctx)
+	if err != nil {
+		return r.explain(ctx, err)
+	}
+	m.rowWork = work
+	if work != nil && !work.merged.IsAsFiles {
+		m.workspace.Discard()
+		m.result, m.note = definition, ""
+		if err := r.addSnapshot(ctx, work); err != nil {
+			return err
+		}
+	}
+	r.addNotes(work)
+	return nil
+}
+
+// checkReplayable refuses to replay snapshots that would not tell the truth on the target.
+func (m *tableMerge) checkReplayable() error {
+	b, s, t := m.Base.FormatVersion, m.Source.FormatVersion, m.Target.FormatVersion
+	isOwnRowMerge := func(s *metadata.Snapshot) bool { return s.Summary[byRowsKey] != "" && !m.base.holds(s.ID) }
+	switch {
+	case len(m.OtherBases) > 0:
+		return m.sidesConflict("%s and %s have several merge bases")
+	case m.isRenumbered():
+		return m.sidesConflict("%s and %s gave one field id to two columns")
+	// An upgrade cannot be undone, and need not be: a later format reads an earlier one's files.
+	case s != t && (m.Mode != format.Undo || b != t):
+		return conflictf("it has format version %d on %s and %d on %s", s, m.SourceName, t, m.TargetName)
+	case slices.ContainsFunc(m.source.snapshots, isOwnRowMerge):
+		return conflictf("%s has merged rows into it", m.SourceName)
+	}
+	return m.checkLineages()
+}
+
+// compare returns nil if no row needs to be read, and the files' result stands.
+func (r *rowMerge) compare(ctx context.Context) (*rowWork, error) {
+	key, err := r.readSettings()
+	if err != nil {
+		return nil, err
+	}
+	versions, shared, err := r.versions(len(key) > 0)
+	if err != nil {
+		return nil, err
+	}
+	r.sides = r.histories(shared)
+	if r.byFiles == nil && (r.sides[rows.Source].onlyCompacted || r.sides[rows.Target].onlyCompacted) {
+		return nil, nil
+	}
+	r.delta, err = rowdelta.Between(ctx, r.workspace, versions, r.result.CurrentSchema().Fields, key)
+	if err == nil {
+		err = r.delta.ReadBounds(ctx)
+	}
+	if err != nil || r.byFiles == nil && !r.mayClash() {
+		return nil, err
+	}
+	if isValid, err := r.stillHolds(ctx, r.Earlier); isValid || err != nil {
+		return r.Earlier, err
+	}
+	read, taken := r.chooseFiles()
+	work, err := r.run(ctx, read, taken)
+	if err == nil && work.merged.NeedsWhole {
+		work.close()
+		work, err = r.run(ctx, r.delta.Files, nil)
+	}
+	if err == nil && work.merged.Conflict != nil {
+		work.close()
+		return nil, r.conflictOf(work.merged.Conflict)
+	}
+	return work, err
+}
+
+func (r *rowMerge) readSettings() (key []int, err error) {
+	switch text := strings.TrimSpace(r.result.Properties[equalRowsProperty]); strings.ToLower(text) {
+	case "keep":
+		r.keepsEqualRows = true
+	case "", "refuse":
+	default:
+		return nil, errSetting{catalog.Invalidf(
+			"its property %s is %q, and must be keep or refuse", equalRowsProperty, text)}
+	}
+	key, r.keyPaths, err = rowdelta.KeyOf(r.result, r.Key)
+	if err != nil {
+		return nil, errSetting{err}
+	}
+	return key, nil
+}
+
+func (r *rowMerge) hasKey() bool { return len(r.keyPaths) > 0 }
+
+// mayClash reports whether sides whose files merge may have changed one row, or added equal rows or keys.
+func (r *rowMerge) mayClash() bool {
+	if !r.hasKey() && r.Prefer == client.Both {
+		return false
+	}
+	var gaining [2][]*rowdelta.File
+	for _, file := range r.delta.Files {
+		if file.IsChanged == [2]bool{true, true} && file.In&rows.InBase != 0 {
+			return true
+		}
+		for side := range gaining {
+			if file.MayGainRows(side) {
+				gaining[side] = append(gaining[side], file)
+			}
+		}
+	}
+	return (r.hasKey() || !r.keepsEqualRows) && len(rowdelta.Meeting(gaining[rows.Source], gaining[rows.Target])) > 0
+}
+
+// chooseFiles returns the files to read, and those whose change by the source is taken as it is. Rows move between
+// the files of a partition, so unless the source only added files, each partition is read whole or not at all.
+func (r *rowMerge) chooseFiles() (read, taken []*rowdelta.File) {
+	theirs, ours := r.delta.ChangedBy(rows.Source), r.delta.ChangedBy(rows.Target)
+	isContested := setOf(rowdelta.Meeting(theirs, ours))
+	onlyAdds := !slices.ContainsFunc(theirs, func(f *rowdelta.File) bool { return f.In&rows.InBase != 0 })
+	mayUpsert := !r.hasKey() && r.byFiles != nil && (!onlyAdds || r.sides[rows.Source].Rewrote)
+	touched, contested := partitionsOf(ours), partitions{}
+	appended := r.appendedSnapshots()
+	for _, file := range theirs {
+		if !r.mayTake(file, appended) || mayUpsert && touched.mayHold(file.Partition) {
+			isContested[file] = true
+		}
+		if isContested[file] && !onlyAdds {
+			contested.add(file.Partition)
+		}
+	}
+	for _, file := range theirs {
+		if isContested[file] || contested.mayHold(file.Partition) {
+			read = append(read, file)
+		} else {
+			taken = append(taken, file)
+		}
+	}
+	ours = slices.DeleteFunc(ours, func(file *rowdelta.File) bool { return file.IsChanged[rows.Source] })
+	return append(read, rowdelta.Meeting(ours, read)...), taken
+}
+
+// mayTake is false for a file that may store field ids or row ids which the target uses otherwise.
+func (r *rowMerge) mayTake(file *rowdelta.File, appended map[int64]bool) bool {
+	if !file.IsTakenWhole() || file.In&rows.InTarget != 0 {
+		return file.IsTakenWhole()
+	}
+	hasNoRowIDs := r.Source.FormatVersion < 3 || appended[file.EntryIn(rows.InSource).SnapshotID]
+	return hasNoRowIDs && !r.isRenumbered() && r.mayAdopt(file)
+}
+
+func (r *rowMerge) mayAdopt(file *rowdelta.File) bool {
+	return file.In&(rows.InSource|rows.InTarget) == rows.InSource && len(r.delta.DeletesOnlyFor(file)) == 0
+}
+
+// appendedSnapshots are those in which an engine appended to the source, and so stored no row ids.
+func (r *rowMerge) appendedSnapshots() map[int64]bool {
+	appended := map[int64]bool{}
+	for _, snapshot := range r.source.snapshots {
+		appended[snapshot.ID] = snapshot.Operation() == opAppend && snapshot.Summary[actionKey] == ""
+	}
+	return appended
+}
+
+// partitions has some, by their specs.
+type partitions map[int32]map[manifest.Partition]bool
+
+func partitionsOf(files []*rowdelta.File) partitions {
+	all := partitions{}
+	for _, file := range files {
+		all.add(file.Partition)
+	}
+	return all
+}
+
+func (p partitions) add(partition manifest.Partition) {
+	if p[partition.SpecID] == nil {
+		p[partition.SpecID] = map[manifest.Partition]bool{}
+	}
+	p[partition.SpecID][partition] = true
+}
+
+// mayHold reports whether a row of a partition may lie in any of these. Partitions are apart only under one spec.
+func (p partitions) mayHold(partition manifest.Partition) bool {
+	own := p[partition.SpecID]
+	return own[partition] || len(p) > 1 || len(p) == 1 && own == nil
+}
+
+// run has the rows of some files compared, and what comes of them written.
+func (r *rowMerge) run(ctx context.Context, read, taken []*rowdelta.File) (*rowWork, error) {
+	work := &rowWork{target: r.Target, read: read, taken: taken}
+	if len(read) == 0 {
+		return work, nil
+	}
+	if size := rowdelta.Bytes(read); size > r.MaxBytes {
+		return nil, catalog.Errorf(catalog.TooLarge, "that would read %s, and the server's limit is %s",
+			words.Size(size), words.Size(r.MaxBytes))
+	}
+	comparison, err := r.comparisonOf(ctx, read)
+	if err != nil {
+		return nil, err
+	}
+	reader := rows.NewReader(ctx, r.Guard.ForReading())
+	defer reader.Close()
+	work.seed = comparison.Seed
+	work.merged, work.staged, err = reader.Merge(ctx, comparison, r.optionsFor(read), r.Progress)
+	if err == nil {
+		err = r.nameFiles(ctx, work)
+	}
+	if err != nil {
+		work.close()
+		return nil, err
+	}
+	return work, nil
+}
+
+func (r *rowMerge) optionsFor(read []*rowdelta.File) rows.MergeOptions {
+	options := rows.MergeOptions{
+		Prefer: r.Prefer, KeepsEqualRows: r.keepsEqualRows, IsUndo: r.Mode == format.Undo, FilesAgree: r.byFiles == nil,
+		IsWhole: len(read) == len(r.delta.Files), ShownRows: r.ConflictRows,
+		Sides: [2]rows.History{r.sides[rows.Source].History, r.sides[rows.Target].History},
+	}
+	options.DoubtsKey = r.hasKey() && r.Prefer == "" && !options.IsUndo && !options.FilesAgree &&
+		len(r.delta.ChangedBy(rows.Target)) > 0
+	if !r.IsDryRun {
+		options.Output = outputOf(r.result)
+	}
+	return options
+}
+
+func (r *rowMerge) comparisonOf(ctx context.Context, read []*rowdelta.File) (*rows.Comparison, error) {
+	c, err := r.delta.Comparison(read)
+	if err != nil {
+		return nil, err
+	}
+	c.HasRowIDs = r.result.FormatVersion >= 3
+	if c.HasRowIDs && len(r.OtherBases) == 0 {
+		c.SharedRowIDs = rowdelta.SharedRowIDs(r.Base, r.Source, r.Target)
+	}
+	for i, file := range read {
+		c.Files[i].MayAdopt = r.mayAdopt(file)
+	}
+	if r.hasKey() || r.byFiles == nil || r.Mode == format.Undo {
+		return c, nil
+	}
+	whole, err := r.delta.WholePartitions(ctx, read)
+	if err != nil {
+		return nil, err
+	}
+	for side, history := range r.sides {
+		replaced, err := history.replacedPartitions(ctx, r.workspace)
+		if err != nil {
+			return nil, err
+		}
+		for i, file := range read {
+			partition := &c.Partitions[c.Files[i].Partition]
+			partition.IsWhole, partition.IsReplaced[side] = whole[file.Partition], replaced[file.Partition]
+		}
+	}
+	return c, nil
+}

@@ -1,0 +1,191 @@
+package tablemerge
+
+import (
+	"context"
+	"maps"
+
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
+	"github.com/tarn-catalog/tarn/catalog/rows"
+)
+
+// A side's change is its rows less the base's. But what both sides have got since, as by a cherry-pick, belongs to the
+// base: or one side's copy would meet the other's, and a row that the target has since deleted would come again.
+
+// versions returns those whose rows make up the two changes, and the snapshots that both sides share the changes of.
+func (r *rowMerge) versions(hasKey bool) (versions []rowdelta.Version, shared changes, _ error) {
+	versionOf := func(of stored, snapshot *metadata.Snapshot, source, target int) rowdelta.Version {
+		return rowdelta.Version{Table: of.table, IDs: of.ids, Snapshot: snapshot, Weights: [2]int{source, target}}
+	}
+	target := stored{table: r.Target}
+	versions = []rowdelta.Version{
+		versionOf(target, r.target.current(), 0, 1),
+		versionOf(r.storedSource, r.source.current(), 1, 0),
+		versionOf(r.storedBase, r.base.current(), -1, -1),
+	}
+	for i, other := range r.OtherBases {
+		own := stored{other.table, r.otherIDs[i]}
+		versions = append(versions, versionOf(own, other.table.CurrentSnapshot(), -other.weight, -other.weight))
+	}
+	if r.Mode == format.Undo {
+		if r.isUndoneAlready() {
+			versions[1].Snapshot, versions[1].Table, versions[1].IDs = r.base.current(), r.storedBase.table, r.storedBase.ids
+		}
+		return versions, nil, nil
+	}
+	s := &sharing{ledger: r.baseLedger().clone(), shared: changes{}}
+	for _, side := range []struct {
+		stored
+		own, other *lineage
+	}{{r.storedSource, r.source, r.target}, {target, r.target, r.source}} {
+		weights := s.find(side.own, side.other, r.base, side.own == r.source)
+		for _, snapshot := range side.own.snapshots {
+			if weight := weights[snapshot.ID]; weight != 0 {
+				versions = append(versions, versionOf(side.stored, snapshot, -weight, -weight))
+			}
+		}
+	}
+	isPartly := !r.source.effective.without(s.received).noneIn(r.target.effective)
+	if len(versions) > rows.MaxVersions || isPartly && !hasKey && r.byFiles != nil {
+		return nil, nil, r.partlyReceived()
+	}
+	return versions, s.shared, nil
+}
+
+// baseLedger has what any of the bases has.
+func (m *tableMerge) baseLedger() ledger {
+	all := m.base.ledger
+	for _, other := range m.OtherBases {
+		if other.weight > 0 {
+			own := lineageOf(other.table, snapshotsOf(m.Base, m.Source, m.Target, other.table))
+			undone := all.received.without(all.effective).with(own.received.without(own.effective))
+			all = ledger{all.received.with(own.received), all.effective.with(own.effective).without(undone)}
+		}
+	}
+	return all
+}
+
+// isUndoneAlready reports whether the target has had all of an undo from another snapshot.
+func (m *tableMerge) isUndoneAlready() bool {
+	return m.base.holds(m.source.head()) && hasHadUndo(m.target, recordBetween(m.base.ledger, m.source.ledger, ""))
+}
+
+func hasHadUndo(side *lineage, undo record) bool {
+	return len(undo.includes) == 0 && len(undo.reverts)+len(undo.restores) > 0 && undo.reverts.allIn(side.received) &&
+		undo.reverts.noneIn(side.effective) && undo.restores.allIn(side.effective)
+}
+
+// sharing is the base's ledger, to which the changes that both sides have are added.
+type sharing struct {
+	ledger
+	shared changes
+}
+
+// find adds the snapshots of one side whose changes the other has too. It returns how much each snapshot's rows then
+// count towards the base.
+func (s *sharing) find(own, other, base *lineage, isSource bool) (weights map[int64]int) {
+	weights = map[int64]int{}
+	for i, snapshot := range own.snapshots {
+		r := own.records[i]
+		brought := r.carried()
+		if snapshot.Summary[byRowsKey] != "" && !other.received[r.origin] {
+			brought = r.includes
+		}
+		isCopied := len(brought) > 0 && brought.noneIn(s.received) && brought.without(r.reverts).allIn(other.effective)
+		isShared := isCopied || isSource && !s.received[r.origin] && hasHadUndo(other, r)
+		fits := r.reverts.without(r.includes).allIn(s.effective) && r.restores.noneIn(s.effective)
+		if base.holds(snapshot.ID) || !isShared || !fits || i == 0 && own.truncated {
+			continue
+		}
+		s.add(r)
+		maps.Copy(s.shared, r.carried())
+		weights[snapshot.ID]++
+		if i > 0 {
+			weights[own.snapshots[i-1].ID]--
+		}
+	}
+	return weights
+}
+
+// history is what a side's own snapshots since the base tell of it.
+type history struct {
+	rows.History
+	onlyCompacted bool
+	// replacements are the snapshots that say that they replace partitions, each after its parent.
+	replacements [][2]*metadata.Snapshot
+}
+
+func (r *rowMerge) histories(shared changes) [2]history {
+	known := r.baseLedger().received.with(shared)
+	sides := [2]history{r.historyOf(r.source, known), r.historyOf(r.target, known)}
+	switch r.Mode {
+	case format.Undo:
+		sides[rows.Source] = history{History: rows.History{MayReplace: true}}
+	case format.CherryPick:
+		// The target differs from the base also by what came before the commit on its own branch.
+		sides[rows.Target].MayReplace = sides[rows.Target].MayReplace || r.byFiles != nil
+		sides[rows.Target].onlyCompacted = false
+	}
+	return sides
+}
+
+func (r *rowMerge) historyOf(side *lineage, known changes) history {
+	if !side.comparableTo(r.base) {
+		return history{History: rows.History{MayReplace: true}}
+	}
+	h := history{onlyCompacted: true}
+	overwrote := false
+	for i, snapshot := range side.snapshots {
+		own := side.records[i]
+		// A row merge of changes that the base has is no work of the side's own.
+		isRepeat := snapshot.Summary[byRowsKey] != "" && len(own.includes) > 0 && own.includes.allIn(known)
+		if r.base.holds(snapshot.ID) || own.carried().allIn(known) || snapshot.Operation() == opReplace {
+			continue
+		}
+		h.onlyCompacted = false
+		if isRepeat || snapshot.Operation() == opAppend {
+			continue
+		}
+		h.Rewrote, overwrote = true, overwrote || snapshot.Operation() != opDelete
+		if snapshot.Summary["replace-partitions"] == "true" && i > 0 {
+			h.replacements = append(h.replacements, [2]*metadata.Snapshot{side.snapshots[i-1], snapshot})
+		}
+	}
+	h.OnlyAppended = !h.Rewrote
+	// Where the files merge, only a statement that both removed and added rows is a reason to object.
+	h.MayReplace = overwrote || h.Rewrote && r.byFiles != nil
+	return h
+}
+
+func (h history) replacedPartitions(
+	ctx context.Context, workspace *manifest.Workspace,
+) (map[manifest.Partition]bool, error) {
+	replaced := map[manifest.Partition]bool{}
+	for _, pair := range h.replacements {
+		delta, err := workspace.Compare(ctx, pair[0], pair[1])
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range delta.Removed {
+			replaced[file.Partition] = true
+		}
+	}
+	return replaced, nil
+}
+
+// rowRecord returns the ledger's entry for a snapshot that brings all of the source's change.
+func (m *tableMerge) rowRecord() record {
+	base, source := m.baseLedger(), m.source.ledger
+	action, undone := actionRows, base.effective.without(source.effective)
+	if m.Mode == format.Undo {
+		action = actionRevert
+	} else {
+		undone = undone.without(base.received.without(source.received)) // the source has only expired those
+	}
+	return recordBetween(m.target.ledger, ledger{
+		received:  m.target.received.with(source.received.without(base.received)),
+		effective: m.target.effective.with(source.effective.without(base.effective)).without(undone),
+	}, action)
+}

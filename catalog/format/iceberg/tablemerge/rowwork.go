@@ -1,0 +1,166 @@
+package tablemerge
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/catalog/rows"
+	"github.com/tarn-catalog/tarn/storage/files"
+)
+
+// rowWork is what has come of comparing a table's rows. It serves a later attempt too, if the target's move has
+// nothing to do with it.
+type rowWork struct {
+	// target is the version that it holds for.
+	target      *metadata.Table
+	read, taken []*rowdelta.File
+	seed        uint64
+	merged      rows.Merged
+	// files are merged.Written, with their locations. Staged has their contents until they are stored.
+	files  []manifest.NewFile
+	staged *rows.Staged
+}
+
+func (w *rowWork) close() {
+	if w != nil {
+		w.staged.Close()
+		w.staged = nil
+	}
+}
+
+// storedAtOnce bounds the bytes of files that are in memory on their way to storage.
+const storedAtOnce = 192 << 20
+
+func (w *rowWork) store(ctx context.Context, storage *files.Store) error {
+	if w == nil || w.staged == nil {
+		return nil
+	}
+	defer w.close()
+	room := semaphore.NewWeighted(storedAtOnce)
+	const parallelFiles = 8
+	return parallel.For(ctx, parallelFiles, len(w.files), func(ctx context.Context, i int) error {
+		size := min(w.files[i].Bytes, storedAtOnce)
+		if err := room.Acquire(ctx, size); err != nil {
+			return err
+		}
+		defer room.Release(size)
+		content, err := w.staged.Read(w.merged.Written[i].Number)
+		if err != nil {
+			return err
+		}
+		return storage.Write(ctx, w.files[i].Path, content)
+	})
+}
+
+// edited returns the target's files that leave, and those that get further deletes.
+func (w *rowWork) edited() (leaving, thinned []*rowdelta.File) {
+	for _, file := range w.taken {
+		if file.In&rows.InTarget != 0 {
+			leaving = append(leaving, file)
+		}
+	}
+	for _, index := range w.merged.Dropped {
+		leaving = append(leaving, w.read[index])
+	}
+	for _, file := range w.merged.Written {
+		if file.DeletesOf != nil {
+			thinned = append(thinned, w.read[*file.DeletesOf])
+		}
+	}
+	return leaving, thinned
+}
+
+// adopted returns the source's files that come as they are.
+func (w *rowWork) adopted() (files []*rowdelta.File) {
+	for _, file := range w.taken {
+		if file.In&rows.InTarget == 0 {
+			files = append(files, file)
+		}
+	}
+	for _, index := range w.merged.Adopted {
+		files = append(files, w.read[index])
+	}
+	return files
+}
+
+// stillHolds reports whether earlier work is right for the present target. It reads only what the target has changed
+// since, and of that only files that may hold the rows which the source changed.
+func (r *rowMerge) stillHolds(ctx context.Context, earlier *rowWork) (bool, error) {
+	if earlier == nil || !r.mayBuildOn(earlier) {
+		return false, nil
+	}
+	move, err := rowdelta.Between(ctx, r.workspace, []rowdelta.Version{
+		{Table: r.Target, Snapshot: r.Target.CurrentSnapshot(), Weights: [2]int{rows.Source: 1}},
+		{Table: earlier.target, Snapshot: earlier.target.CurrentSnapshot(), Weights: [2]int{rows.Source: -1}},
+	}, r.delta.Fields, r.delta.Key)
+	if err == nil {
+		err = move.ReadBounds(ctx)
+	}
+	if err != nil {
+		return false, err
+	}
+	leaving, thinned := earlier.edited()
+	isMoved := func(file *rowdelta.File) bool { return move.Same(file) != nil }
+	isLost := func(file *rowdelta.File) bool { return r.delta.Same(file) == nil }
+	if slices.ContainsFunc(slices.Concat(leaving, thinned), isMoved) || len(rowdelta.Meeting(move.Files, earlier.taken)) > 0 ||
+		slices.ContainsFunc(slices.Concat(leaving, thinned, earlier.adopted()), isLost) {
+		return false, nil
+	}
+	isOurs := func(file *rowdelta.File) bool { return !file.IsChanged[rows.Source] }
+	suspects := rowdelta.Meeting(move.Files, slices.DeleteFunc(slices.Clone(earlier.read), isOurs))
+	if isMet, err := r.meets(ctx, move, suspects, earlier); isMet || err != nil {
+		return false, err
+	}
+	earlier.target = r.Target
+	return true, nil
+}
+
+// mayBuildOn reports whether the target has only gone on, in ways that leave the verdicts on other rows as they were.
+func (r *rowMerge) mayBuildOn(earlier *rowWork) bool {
+	then := lineageOf(earlier.target, snapshotsOf(earlier.target))
+	if !sameDefinition(earlier.target, r.Target) || earlier.merged.IsAsFiles && r.byFiles != nil ||
+		!r.target.holds(then.head()) || earlier.merged.HasEmptied {
+		return false
+	}
+	for _, snapshot := range slices.Backward(r.target.snapshots) {
+		if snapshot.ID == then.head() {
+			break
+		}
+		isPlain := snapshot.Operation() == opAppend || snapshot.Operation() == opReplace
+		if snapshot.MayTakeRowIDs() || !isPlain && !r.hasKey() && r.Mode != format.Undo {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *rowMerge) meets(ctx context.Context, move *rowdelta.Delta, files []*rowdelta.File, with *rowWork) (bool, error) {
+	if len(files) == 0 || with.merged.Touched == nil {
+		return len(files) > 0, nil
+	}
+	comparison, err := move.Comparison(files)
+	if err != nil {
+		return false, err
+	}
+	comparison.Seed = with.seed
+	reader := rows.NewReader(ctx, r.Guard.ForReading())
+	defer reader.Close()
+	return reader.Meets(ctx, comparison, with.merged.Touched)
+}
+
+// paths are those of the files that the work has written, which may not be stored yet.
+func (w *rowWork) paths() map[string]bool {
+	paths := map[string]bool{}
+	for _, file := range cmp.Or(w, &rowWork{}).files {
+		paths[file.Path] = true
+	}
+	return paths
+}
