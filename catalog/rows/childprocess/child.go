@@ -8,6 +8,7 @@ import (
 	"net/rpc"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/tarn-catalog/tarn/catalog"
 )
@@ -25,13 +26,14 @@ func Serve[In, Out any](name string, do func(*Host, In) (Out, error)) {
 			os.Exit(0)
 		}
 		go func() {
-			host := &Host{parent, next.ID}
+			host := &Host{parent: parent, job: next.ID}
 			last := Request{Action: finish}
 			defer func() {
 				// A panic that can be caught need not end the other jobs.
 				if cause := recover(); cause != nil {
 					last = Request{Action: crash, Error: fmt.Sprint(cause)}
 				}
+				host.closeScratches()
 				_, _ = host.ask(last) // nobody waits for the job any more
 			}()
 			output, err := attempt(host, next.Input, do)
@@ -55,10 +57,12 @@ func attempt[In, Out any](host *Host, input []byte, do func(*Host, In) (Out, err
 	return encode(out)
 }
 
-// Host is all that a job has of the world: the files that its parent may read, and a way to send it output.
+// Host is all that a job has of the world: the files that its parent may read, scratch files, and a way to send output.
 type Host struct {
 	parent *rpc.Client
 	job    int
+	// scratches has the open ones as its keys.
+	scratches sync.Map
 }
 
 func (h *Host) ask(request Request) (reply Reply, err error) {
@@ -84,13 +88,18 @@ func (h *Host) Emit() error {
 	return err
 }
 
-// Open opens a file until the job ends.
+// Open opens a file until Close, or until the job ends.
 func (h *Host) Open(location string) (*io.SectionReader, error) {
 	reply, err := h.ask(Request{Action: stat, Location: location})
 	if err != nil {
 		return nil, err
 	}
 	return io.NewSectionReader(remoteBytes{h, location}, 0, reply.Size), nil
+}
+
+// Close lets the parent close a file. Any other reader of it goes on working, since a read opens it again.
+func (h *Host) Close(location string) {
+	_, _ = h.ask(Request{Action: release, Location: location}) // a job that is over has no open files
 }
 
 type remoteBytes struct {
@@ -123,6 +132,8 @@ type action int
 const (
 	stat action = iota
 	read
+	release
+	goOn
 	write
 	emit
 	finish

@@ -1,8 +1,8 @@
 // Package childprocess runs code that reads data files in a child process.
 //
 // A damaged Parquet file can make Arrow and iceberg-go panic in goroutines of their own, or ask for any
-// amount of memory. The child is this same program, which Serve diverts. It opens no file itself, and
-// asks its parent for bytes. The package may import catalog and storage.
+// amount of memory. The child is this same program, which Serve diverts. It opens no data file itself,
+// and asks its parent for bytes. The package may import catalog and storage.
 package childprocess
 
 import (
@@ -128,6 +128,12 @@ func (s *session) answer(ctx context.Context, request Request) (reply Reply, err
 	switch request.Action {
 	case stat, read:
 		return s.fromFile(ctx, request)
+	case release:
+		if file := s.open[request.Location]; file != nil {
+			_ = file.Close() // it was only read
+			delete(s.open, request.Location)
+		}
+	case goOn: // that it asks is enough
 	case write:
 		s.written = append(s.written, request.Data...)
 	case emit:

@@ -22,6 +22,7 @@ func init() {
 		if err != nil {
 			return 0, err
 		}
+		host.Close(location) // which must not break a reader of it
 		text, err := io.ReadAll(file)
 		if err != nil {
 			return 0, err
@@ -134,4 +135,21 @@ func TestOnlyAChildWithoutFailuresServesAnotherReader(t *testing.T) {
 	child := reader.child
 	reader.Close()
 	require.Error(t, child.ctx.Err())
+}
+
+func TestScratchFilesLeaveNothingBehind(t *testing.T) {
+	folder, host := t.TempDir(), &Host{}
+	t.Setenv("TMPDIR", folder)
+	scratch, err := host.NewScratch()
+	require.NoError(t, err)
+	left, err := os.ReadDir(folder)
+	require.NoError(t, err)
+	require.Empty(t, left)
+	host.closeScratches()
+	_, err = scratch.Write([]byte("late"))
+	require.ErrorIs(t, err, os.ErrClosed)
+
+	t.Setenv("TMPDIR", folder+"/missing")
+	_, err = host.NewScratch()
+	require.ErrorContains(t, err, "TMPDIR")
 }

@@ -91,7 +91,7 @@ func start(name string) (_ *process, err error) {
 	ctx, kill := context.WithCancel(context.Background())
 	p := &process{queue: make(chan Job), ctx: ctx, kill: kill, ended: make(chan struct{}), jobs: map[int]mailbox{}}
 	child := exec.CommandContext(ctx, program)
-	child.Env = []string{childVariable + "=" + name}
+	child.Env = []string{childVariable + "=" + name, "TMPDIR=" + os.TempDir()}
 	in, inErr := child.StdinPipe()
 	out, outErr := child.StdoutPipe()
 	server := rpc.NewServer()
