@@ -36,7 +36,7 @@ func (d *door) routes() []route {
 		op("GET /tables", "listTables", d.listTables, "List tables and views"),
 		op("GET /table", "getTable", d.table, "Describe a table or view"),
 		op("GET /table/rows", "getRows", d.rows, "Read a table's first rows",
-			"Reads Parquet data files only, and returns 16 MiB at most."),
+			"Reads Parquet and Avro data files only, and returns 16 MiB at most."),
 		op("GET /table/snapshots", "listSnapshots", d.snapshots, "List a table's current snapshot and its ancestors",
 			"A view or a Hive table has none."),
 		op("GET /table/partitions", "listPartitions", d.partitions, "List a table's partitions",

@@ -118,6 +118,7 @@ func (d *deletions) addVector(host *childprocess.Host, file DeleteFile) error {
 	if err != nil {
 		return err
 	}
+	defer host.Close(file.Path)
 	blob, err := io.ReadAll(io.NewSectionReader(remote, file.Offset, file.Bytes))
 	if err != nil {
 		return err

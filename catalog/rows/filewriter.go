@@ -117,7 +117,7 @@ func dataNode(field *datatype.Field) (schema.Node, error) {
 	case field.Type == variantStorage:
 		return schema.NewGroupNodeLogical(field.Name, repetition, children, schema.VariantLogicalType{}, id)
 	}
-	return groupNode(field, repetition, children)
+	return parquetGroup(field.Name, repetition, field.Type.Kind, children, id)
 }
 
 type pieceWriter struct{ *fileWriter }

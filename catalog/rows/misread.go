@@ -24,6 +24,9 @@ func (r *Reader) Misread(ctx context.Context, file File, hivePartitions []int) (
 }
 
 func (s *source) misread(j job) (reason string, err error) {
+	if s.transcoded != nil {
+		return "it is an Avro file", nil
+	}
 	if !s.hasIDs && !s.isMapped {
 		return withoutIDs, nil
 	}

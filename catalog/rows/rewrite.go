@@ -112,22 +112,22 @@ func parquetField(field *datatype.Field, repetition parquet.Repetition, path str
 			return nil, err
 		}
 	}
-	return groupNode(field, repetition, children)
+	return parquetGroup(field.Name, repetition, field.Type.Kind, children, id)
 }
 
-// groupNode returns a struct, a list or a map that has some fields.
-func groupNode(field *datatype.Field, repetition parquet.Repetition, children schema.FieldList) (schema.Node, error) {
-	id := int32(field.ID)
-	if field.Type.Kind == datatype.Struct {
-		return schema.NewGroupNode(field.Name, repetition, children, id)
+func parquetGroup(
+	name string, repetition parquet.Repetition, kind datatype.Kind, children schema.FieldList, id int32,
+) (schema.Node, error) {
+	if kind == datatype.Struct {
+		return schema.NewGroupNode(name, repetition, children, id)
 	}
 	entryName, logical := "list", schema.NewListLogicalType()
-	if field.Type.Kind == datatype.Map {
+	if kind == datatype.Map {
 		entryName, logical = "key_value", schema.MapLogicalType{}
 	}
 	entry, err := schema.NewGroupNode(entryName, parquet.Repetitions.Repeated, children, noID)
 	if err != nil {
 		return nil, err
 	}
-	return schema.NewGroupNodeLogical(field.Name, repetition, schema.FieldList{entry}, logical, id)
+	return schema.NewGroupNodeLogical(name, repetition, schema.FieldList{entry}, logical, id)
 }

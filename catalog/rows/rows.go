@@ -2,13 +2,15 @@
 // and this package shows its rows, holds them to conditions, rewrites them, or tells whether a Hive reader would get
 // the same. Columns are found, converted and defaulted as by Iceberg's Java reader.
 //
-// Files are read in a child process, column by column, through Arrow's Parquet package. The package may import
-// catalog and storage, and no format.
+// Files are read in a child process, column by column, through Arrow's Parquet package. An Avro file is first copied
+// to Parquet. The package may import catalog and storage, and no format.
 package rows
 
 import (
 	"context"
 	"encoding/json"
+	"math"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/rows/childprocess"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
@@ -35,7 +37,7 @@ type Constant struct {
 	IsNull bool
 }
 
-// DeleteFile is a deletion vector, or a Parquet file of positions or of keys.
+// DeleteFile is a deletion vector, or a Parquet or Avro file of positions or of keys.
 type DeleteFile struct {
 	Path                string
 	Rows, Offset, Bytes int64
@@ -105,12 +107,28 @@ func run[T any](ctx context.Context, r *Reader, j job, emit func([]byte) error) 
 	return result, err
 }
 
+// rowsNeeded returns how many of the file's rows the job reads at most.
+func (j job) rowsNeeded() int64 {
+	if j.Task == lacksIDsTask {
+		return 0
+	}
+	hasKeys := func(file DeleteFile) bool { return file.Keys != nil }
+	if j.Task != headTask || slices.ContainsFunc(j.Deletes, hasKeys) {
+		return math.MaxInt64
+	}
+	needed := int64(j.MaxRows) + 1 // the scan stops at the first row too many
+	for _, file := range j.Deletes {
+		needed += file.Rows
+	}
+	return needed
+}
+
 // work does a job, in the child process.
 func work(host *childprocess.Host, j job) ([]byte, error) {
 	if j.Comparison != nil {
 		return workOnComparison(host, j)
 	}
-	data, err := openSource(host, j.Path, j.NameMapping)
+	data, err := openFirstRows(host, j.Path, j.NameMapping, j.rowsNeeded())
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package rows
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ const (
 	readBufferBytes = 1 << 20
 )
 
-// source is an open Parquet file.
+// source is an open Parquet file, or a Parquet copy of an Avro file.
 type source struct {
 	host   *childprocess.Host
 	path   string
@@ -33,6 +34,8 @@ type source struct {
 	constants map[int]Constant
 	// skipsGroup, unless nil, spares a scan the row groups whose positions hold nothing for it.
 	skipsGroup func(from, to int64) bool
+	// transcoded holds the copy, and is nil for a Parquet file.
+	transcoded *childprocess.Scratch
 }
 
 // node is a field of a file in Iceberg's terms: a list has one child, and a map two.
@@ -52,18 +55,21 @@ type node struct {
 }
 
 func openSource(host *childprocess.Host, path, nameMapping string) (*source, error) {
-	remote, err := host.Open(path)
-	if err != nil {
+	return openFirstRows(host, path, nameMapping, math.MaxInt64)
+}
+
+// openFirstRows may leave out the rows after maxRows, which saves copying all of an Avro file.
+func openFirstRows(host *childprocess.Host, path, nameMapping string, maxRows int64) (_ *source, err error) {
+	s := &source{host: host, path: path, root: &node{kind: datatype.Struct}}
+	defer func() {
+		if err != nil {
+			s.close()
+		}
+	}()
+	if err := s.openReader(maxRows); err != nil {
 		return nil, err
 	}
-	properties := parquet.NewReaderProperties(nil)
-	properties.BufferedStreamEnabled, properties.BufferSize = true, readBufferBytes
-	reader, err := file.NewParquetReader(remote, file.WithReadProps(properties))
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged, or no Parquet file: %w", path, err)
-	}
-	s := &source{host: host, path: path, reader: reader, root: &node{kind: datatype.Struct}}
-	s.addChildren(s.root, reader.MetaData().Schema.Root(), 0, 0)
+	s.addChildren(s.root, s.reader.MetaData().Schema.Root(), 0, 0)
 	s.isMapped = !s.hasIDs && nameMapping != ""
 	if s.isMapped {
 		var mapping []*datatype.MappedField
@@ -74,6 +80,41 @@ func openSource(host *childprocess.Host, path, nameMapping string) (*source, err
 		s.root.applyMapping(mapping)
 	}
 	return s, nil
+}
+
+// openReader tries Parquet first, so that the usual file costs no further request to its store.
+func (s *source) openReader(maxRows int64) error {
+	remote, err := s.host.Open(s.path)
+	if err != nil {
+		return err
+	}
+	properties := parquet.NewReaderProperties(nil)
+	properties.BufferedStreamEnabled, properties.BufferSize = true, readBufferBytes
+	s.reader, err = file.NewParquetReader(remote, file.WithReadProps(properties))
+	if err == nil {
+		return nil
+	}
+	if !isAvro(remote) {
+		return fmt.Errorf("%s is damaged, or neither Parquet nor Avro: %w", s.path, err)
+	}
+	s.transcoded, err = s.host.NewScratch()
+	if err == nil {
+		err = transcodeAvro(remote, s.transcoded, maxRows)
+	}
+	if err != nil {
+		return fmt.Errorf("the Avro file %s: %w", s.path, err)
+	}
+	s.host.Close(s.path)
+	s.reader, err = file.NewParquetReader(s.transcoded.Written(), file.WithReadProps(properties))
+	return err
+}
+
+// close frees the file before the job ends.
+func (s *source) close() {
+	if s.transcoded != nil {
+		s.transcoded.Close()
+	}
+	s.host.Close(s.path)
 }
 
 // identifyByPosition gives ids to a file that has none, in a table without a name mapping. Iceberg's Java reader

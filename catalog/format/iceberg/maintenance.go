@@ -103,7 +103,7 @@ func (s *Service) losesDeletes(ctx context.Context, base, next *metadata.Table, 
 			continue
 		}
 		isChanged := len(gained) == 0 // all that can be said of a file that Tarn cannot read
-		if file.Format == manifest.Parquet {
+		if file.Format.IsReadable() {
 			isChanged, err = deletesMore(ctx, reader, file, deletes.Applying(file), lost)
 		}
 		if isChanged || err != nil {

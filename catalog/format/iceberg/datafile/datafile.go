@@ -107,7 +107,7 @@ func (t *Table) Head(
 	})
 }
 
-// LacksIDs reports whether a Parquet file has no field ids. The name mapping then decides what it holds, and may
+// LacksIDs reports whether a file has no field ids. The name mapping then decides what it holds, and may
 // have changed since the file's statistics were taken.
 func (t *Table) LacksIDs(ctx context.Context, data *manifest.Entry) (bool, error) {
 	return withFile(t, "read", data, nil, func(file rows.File) (bool, error) { return t.reader.LacksIDs(ctx, file) })

@@ -83,9 +83,8 @@ func TestFilesThatAreRefused(t *testing.T) {
 	l, meta := newLake(t), tableWith(flat)
 	data := l.write(flat, flatRows)
 	for message, edit := range map[string]func(*manifest.Entry){
-		"is in the format ORC":  func(e *manifest.Entry) { e.Format = manifest.ORC },
-		"is in the format AVRO": func(e *manifest.Entry) { e.Format = "AVRO" },
-		"is encrypted":          func(e *manifest.Entry) { e.IsEncrypted = true },
+		"is in the format ORC": func(e *manifest.Entry) { e.Format = manifest.ORC },
+		"is encrypted":         func(e *manifest.Entry) { e.IsEncrypted = true },
 	} {
 		otherData, deletes := *data, l.positionDeletes(data.Path, 0)
 		edit(&otherData)

@@ -60,8 +60,8 @@ func checkReadable(file *manifest.Entry, which string) error {
 	switch {
 	case file.IsEncrypted:
 		return catalog.Invalidf("%s is encrypted", which)
-	case file.Format != manifest.Parquet && !file.IsVector:
-		return catalog.Invalidf("%s is in the format %s, and Tarn reads only Parquet", which, file.Format)
+	case !file.Format.IsReadable() && !file.IsVector:
+		return catalog.Invalidf("%s is in the format %s, and Tarn reads only Parquet and Avro", which, file.Format)
 	}
 	return nil
 }

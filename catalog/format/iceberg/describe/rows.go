@@ -32,7 +32,10 @@ func (d *Describer) compareRows(ctx context.Context, query format.RowQuery) (dif
 	if err != nil {
 		return diff, err
 	}
-	fields := widest(shown.CurrentSchema().Fields, versions)
+	fields := shown.CurrentSchema().Fields
+	if query.Shown == nil {
+		fields = widest(fields, versions)
+	}
 	var key []int
 	paths := []string{}
 	if !query.IgnoresKey {

@@ -19,14 +19,18 @@ const (
 // Format is a file's format, in upper case. The spec lets a writer use either.
 type Format string
 
-// The formats of data files that engines read without Iceberg.
+// The spec's formats of data files.
 const (
 	Parquet Format = "PARQUET"
 	ORC     Format = "ORC"
+	Avro    Format = "AVRO"
 )
 
 // Puffin is the format of deletion vectors.
 const Puffin Format = "PUFFIN"
+
+// IsReadable reports whether Tarn reads the rows of files in this format.
+func (f Format) IsReadable() bool { return f == Parquet || f == Avro }
 
 // Status is an entry's part in the snapshot that wrote its manifest.
 type Status int32

@@ -74,9 +74,9 @@ func mappedNames(text string) map[int][]string {
 	return names
 }
 
-// withoutIDs returns the Parquet files that have no field ids.
+// withoutIDs returns the Parquet and Avro files that have no field ids.
 func (v *version) withoutIDs(ctx context.Context, files []*manifest.Entry) (without []*manifest.Entry, err error) {
-	files = slices.DeleteFunc(slices.Clone(files), func(f *manifest.Entry) bool { return f.Format != manifest.Parquet })
+	files = slices.DeleteFunc(slices.Clone(files), func(f *manifest.Entry) bool { return !f.Format.IsReadable() })
 	plan := func(ctx context.Context, file *manifest.Entry) (any, func() (bool, error)) {
 		return file.FileID, func() (bool, error) { return v.data.LacksIDs(ctx, file) }
 	}
