@@ -20,10 +20,12 @@ func (d *door) applyChecks(r *request, body client.ChecksFile) (client.CheckList
 func (d *door) runChecks(r *request, body client.TrialRequest) (client.Result, error) {
 	source, sourceErr := requiredRevision("source", body.Source)
 	target, targetErr := optionalRevision(body.Target)
-	if err := cmp.Or(sourceErr, targetErr); err != nil {
+	options, optionsErr := rowOptions(body.RowChoices)
+	if err := cmp.Or(sourceErr, targetErr, optionsErr); err != nil {
 		return client.Result{}, err
 	}
-	return resultReply(d.Checks.Try(r.ctx, r.caller, source, target, body.Whole))
+	options.Branch = target
+	return resultReply(d.Checks.Try(r.ctx, r.caller, source, options, body.Whole))
 }
 
 type checkRunsQuery struct {

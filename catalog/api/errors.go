@@ -117,7 +117,7 @@ func ruleOf(parameter *huma.Param, refusal *huma.ErrorDetail) string {
 	case parameter.In == "path":
 		return "it must be its number"
 	case schema.Maximum != nil:
-		return fmt.Sprintf("it must be from 1 to %v", *schema.Maximum)
+		return fmt.Sprintf("it must be from %v to %v", *cmp.Or(schema.Minimum, new(1.0)), *schema.Maximum)
 	case schema.Minimum != nil:
 		return "it must be a positive number"
 	}

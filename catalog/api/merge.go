@@ -35,6 +35,10 @@ func (d *door) previewMerge(r *request, q mergeQuery) (client.Result, error) {
 
 // mergeOptions reads what the requests that change a branch have in common.
 func mergeOptions(branchField, branch string, body client.MergeOptions) (options merge.Options, err error) {
+	options, err = rowOptions(client.RowChoices{Key: body.Key, Prefer: body.Prefer, ConflictRows: body.ConflictRows})
+	if err != nil {
+		return options, err
+	}
 	options.DryRun, options.Strict = body.DryRun, body.Strict
 	options.Branch, err = requiredRevision(branchField, branch)
 	if err != nil {

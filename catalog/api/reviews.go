@@ -73,11 +73,12 @@ func (d *door) reportStatus(r *request, in toReview[client.StatusReport]) (clien
 }
 
 func (d *door) mergeReview(r *request, in toReview[client.ReviewMerge]) (client.Result, error) {
-	expected, err := expectedRevision(in.Body.ExpectedSource)
-	if err != nil {
+	expected, expectedErr := expectedRevision(in.Body.ExpectedSource)
+	options, optionsErr := rowOptions(in.Body.RowChoices)
+	if err := cmp.Or(expectedErr, optionsErr); err != nil {
 		return client.Result{}, err
 	}
-	return resultReply(d.MergeRequests.Merge(r.ctx, r.caller, in.ID, expected))
+	return resultReply(d.MergeRequests.Merge(r.ctx, r.caller, in.ID, expected, options))
 }
 
 func (d *door) closeReview(r *request, in toReview[nothing]) (client.Review, error) {

@@ -93,7 +93,8 @@ func (c Conflicts) Error() string {
 		text = "1 conflict, so nothing was changed:"
 	}
 	for _, conflict := range c[:min(len(c), shown)] {
-		text += fmt.Sprintf("\n%s: %s. %s", conflict.Name, conflict.Reason, conflict.Hint)
+		row := describeFirstRow(conflict.Rows)
+		text += fmt.Sprintf("\n%s: %s. %s%s", conflict.Name, conflict.Reason, row, conflict.Hint)
 	}
 	if len(c) > shown {
 		text += fmt.Sprintf("\nand %d more", len(c)-shown)

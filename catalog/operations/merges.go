@@ -62,9 +62,10 @@ func (m Merges) planMerge(
 
 // MergeAt merges a branch that is at one commit into another, as a merge request does.
 func (m Merges) MergeAt(
-	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, at versioning.CommitID, squash bool,
+	ctx context.Context, caller catalog.Caller, source versioning.Revision, at versioning.CommitID, squash bool,
+	options merge.Options,
 ) (merge.Result, error) {
-	return m.apply(ctx, caller, merge.Options{Branch: target}, func() (merge.Plan, error) {
+	return m.apply(ctx, caller, options, func() (merge.Plan, error) {
 		return m.planMerge(ctx, caller, Source{Revision: source, Squash: squash}, at, false)
 	})
 }
@@ -145,10 +146,15 @@ type Checks struct {
 // Try runs a branch's checks on what a merge of source would make of it, and commits nothing. With whole, or for the
 // branch itself, it runs them on all of the source's rows.
 func (c Checks) Try(
-	ctx context.Context, caller catalog.Caller, source, target versioning.Revision, whole bool,
+	ctx context.Context, caller catalog.Caller, source versioning.Revision, options merge.Options, whole bool,
 ) (merge.Result, error) {
+	target := options.Branch
 	if !whole && !strings.EqualFold(source.String(), target.String()) {
-		return Merges{c.core}.Merge(ctx, caller, Source{Revision: source}, merge.Options{Branch: target, IsTrial: true})
+		options.IsTrial = true
+		return Merges{c.core}.Merge(ctx, caller, Source{Revision: source}, options)
+	}
+	if len(options.Rows) > 0 {
+		return merge.Result{}, catalog.Invalidf("a run on all rows merges nothing, so it takes no key or preference")
 	}
 	branch, err := c.core.Catalog.ReadBranch(ctx, caller, target)
 	if err != nil {
@@ -181,11 +187,11 @@ type MergeRequests struct {
 
 // Merge merges a request that waits for nothing. Unless expectedSource is nil, its source must be there.
 func (m MergeRequests) Merge(
-	ctx context.Context, caller catalog.Caller, id int64, expectedSource *versioning.Revision,
+	ctx context.Context, caller catalog.Caller, id int64, expectedSource *versioning.Revision, options merge.Options,
 ) (merge.Result, error) {
 	expected, err := m.core.expect(ctx, caller, expectedSource)
 	if err != nil {
 		return merge.Result{}, err
 	}
-	return m.Service.Merge(ctx, caller, id, expected)
+	return m.Service.Merge(ctx, caller, id, expected, options)
 }

@@ -78,7 +78,7 @@ func (s *Service) mergeIfDue(ctx context.Context, r *Request) error {
 	}
 	asAuthor, err := s.config.Access.Resume(ctx, r.Author)
 	if err == nil {
-		_, err = s.merge(ctx, asAuthor, r, p)
+		_, err = s.merge(ctx, asAuthor, r, p, merge.Options{})
 	}
 	if err == nil || ctx.Err() != nil {
 		return err

@@ -49,9 +49,9 @@ func (s *Service) save(ctx context.Context, r *Request) error {
 }
 
 // Merge merges a request whose statuses are green. The target's other checks run as for any merge. Unless
-// expected is zero, it is the only commit that may be brought.
+// expected is zero, it is the only commit that may be brought. The request gives the options their branch.
 func (s *Service) Merge(
-	ctx context.Context, caller catalog.Caller, id int64, expected versioning.CommitID,
+	ctx context.Context, caller catalog.Caller, id int64, expected versioning.CommitID, options merge.Options,
 ) (result merge.Result, err error) {
 	err = s.hold(ctx, caller, id, func(ctx context.Context, r *Request) error {
 		if err := s.config.Catalog.CheckPublish(ctx, caller, revision(r.Target), nil); err != nil {
@@ -64,14 +64,16 @@ func (s *Service) Merge(
 		if p.source != nil && !expected.IsZero() && expected != p.Commit {
 			return merge.ErrMoved(revision(r.Source), expected, p.Commit)
 		}
-		result, err = s.merge(ctx, caller, r, p)
+		result, err = s.merge(ctx, caller, r, p, options)
 		return err
 	})
 	return result, err
 }
 
 // merge ends a request whose source the target has already, as after a crash between the merge and its record.
-func (s *Service) merge(ctx context.Context, caller catalog.Caller, r *Request, p Progress) (merge.Result, error) {
+func (s *Service) merge(
+	ctx context.Context, caller catalog.Caller, r *Request, p Progress, options merge.Options,
+) (merge.Result, error) {
 	if p.source == nil {
 		return merge.Result{}, catalog.Errorf(catalog.UnknownRevision, "%s or %s has been deleted", r.Source, r.Target)
 	}
@@ -80,7 +82,8 @@ func (s *Service) merge(ctx context.Context, caller catalog.Caller, r *Request, 
 			r.ID, strings.Join(waiting, ", "))
 	}
 	caller.Message, caller.Meta = r.Message, map[string]string{requestMeta: strconv.FormatInt(r.ID, 10)}
-	result, err := s.config.Merger.MergeAt(ctx, caller, revision(r.Source), revision(r.Target), p.Commit, r.Squash)
+	options.Branch = revision(r.Target)
+	result, err := s.config.Merger.MergeAt(ctx, caller, revision(r.Source), p.Commit, r.Squash, options)
 	if err != nil {
 		return result, err
 	}

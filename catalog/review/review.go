@@ -37,8 +37,8 @@ const (
 // Merger merges a branch that is at one commit into another.
 type Merger interface {
 	MergeAt(
-		ctx context.Context, caller catalog.Caller, source, target versioning.Revision, at versioning.CommitID,
-		squash bool,
+		ctx context.Context, caller catalog.Caller, source versioning.Revision, at versioning.CommitID, squash bool,
+		options merge.Options,
 	) (merge.Result, error)
 }
 

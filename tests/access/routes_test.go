@@ -47,6 +47,7 @@ var rules = map[string]rule{
 	"GET /diff": {reader, "from=main~1&to=main", ""}, "GET /tables": {least: reader}, "GET /status": {least: reader}, "POST /sync": {reader, "", "{}"},
 	"GET /table": {reader, "table=sales.orders", ""}, "GET /table/rows": {reader, "table=sales.orders", ""},
 	"GET /table/snapshots": {reader, "table=sales.orders", ""}, "GET /table/partitions": {reader, "table=sales.orders", ""},
+	"GET /diff/rows": {reader, "from=main&to=main&table=sales.orders", ""}, "GET /blame": {reader, "table=sales.orders&where=true", ""},
 	"GET /graph": {least: reader}, "GET /namespaces": {least: reader}, "GET /search": {reader, "text=o", ""},
 
 	"GET /merge/preview": {writer, "source=etl&target=main", ""}, "GET /revert/preview": {merger, "commit=main&branch=main", ""},

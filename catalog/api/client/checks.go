@@ -66,6 +66,7 @@ type CheckRunPage struct {
 
 // TrialRequest asks what the checks would say of a merge.
 type TrialRequest struct {
+	RowChoices
 	Source string `json:"source" schema:"Revision"`
 	Target string `json:"target,omitempty" doc:"The default is main."`
 	Whole  bool   `json:"whole,omitempty" doc:"Check all rows at the source instead, as happens if it is the target."`

@@ -53,6 +53,7 @@ type StatusReport struct {
 
 // ReviewMerge asks to merge a request.
 type ReviewMerge struct {
+	RowChoices
 	ExpectedSource string `json:"expected_source,omitempty" doc:"A commit id. The request fails if the source is anywhere else."`
 }
 
@@ -88,7 +89,12 @@ func (c *Client) ReportStatus(ctx context.Context, id int64, report StatusReport
 
 // MergeReview merges a request whose statuses are green.
 func (c *Client) MergeReview(ctx context.Context, id int64) (Result, error) {
-	return post[Result](ctx, c, reviewPath(id)+"/merge", struct{}{})
+	return c.MergeReviewWith(ctx, id, ReviewMerge{})
+}
+
+// MergeReviewWith is MergeReview with options.
+func (c *Client) MergeReviewWith(ctx context.Context, id int64, request ReviewMerge) (Result, error) {
+	return post[Result](ctx, c, reviewPath(id)+"/merge", request)
 }
 
 // CloseReview ends a merge request without merging.

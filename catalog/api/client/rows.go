@@ -23,8 +23,8 @@ type RowDiff struct {
 // RowChange is one row that differs. An added one has no before, and a removed one no after.
 type RowChange struct {
 	Change string `json:"change" enum:"added,removed,changed"`
-	Before Row    `json:"before"`
-	After  Row    `json:"after"`
+	Before Row    `json:"before" nullable:"true" schema:"any"`
+	After  Row    `json:"after" nullable:"true" schema:"any"`
 }
 
 // RowConflicts are the rows of a table that cannot be merged.
@@ -39,7 +39,7 @@ type RowConflicts struct {
 type RowConflict struct {
 	Reason  string   `json:"reason"`
 	Columns []string `json:"columns" doc:"Those to which the two sides gave different values."`
-	Base    Row      `json:"base"`
-	Source  Row      `json:"source"`
-	Target  Row      `json:"target"`
+	Base    Row      `json:"base" nullable:"true" schema:"any"`
+	Source  Row      `json:"source" nullable:"true" schema:"any"`
+	Target  Row      `json:"target" nullable:"true" schema:"any"`
 }

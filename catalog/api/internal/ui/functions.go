@@ -29,6 +29,7 @@ var functions = template.FuncMap{
 	"title":     func(word string) string { return strings.ToUpper(word[:1]) + word[1:] },
 	"join":      strings.Join,
 	"cell":      cell,
+	"cells":     words.Cells,
 	"list":      func(items ...string) []string { return items },
 	"body": func(message string) string {
 		_, rest, _ := strings.Cut(strings.TrimSpace(message), "\n")

@@ -88,6 +88,7 @@ If a check fails, the exit status is 3.`,
 	}, a.out.Trial)
 	cmd.Flags().StringVar(&request.Target, "into", "main", "run the checks of `BRANCH`")
 	cmd.Flags().BoolVar(&request.Whole, "whole", false, "check all rows at REV, not those that a merge would bring")
+	a.addRowFlags(cmd, &request.Key, &request.Prefer, &request.ConflictRows)
 	return a.withAuthor(cmd)
 }
 

@@ -82,16 +82,24 @@ func spaced[T any](a *app, printItem func(T)) func(T) {
 func (a *app) diffCommand() *cobra.Command {
 	var query client.DiffQuery
 	var stat bool
+	var rows rowDiffFlags
 	revision := a.refNames(client.Branch, client.Tag)
 	cmd := a.clientCommand(&cobra.Command{
 		Use:   "diff FROM TO",
 		Short: "Show how tables, views and namespaces differ between two revisions",
 		Example: `  tarn diff main etl
   tarn diff main etl --merge-base --stat
-  tarn diff 'main@{1 day ago}' main --table shop.orders`,
+  tarn diff 'main@{1 day ago}' main --table shop.orders
+  tarn diff main etl --table shop.orders --rows --key id --where 'id < 100'`,
 		ValidArgsFunction: a.completeArgs(revision, revision),
 	}, func(ctx context.Context, args []string) error {
 		query.From, query.To = args[0], args[1]
+		if err := rows.check(query.Table, stat); err != nil {
+			return err
+		}
+		if rows.isRows {
+			return a.diffRows(ctx, query, rows.query)
+		}
 		if stat {
 			differences, err := collect(a.api.Diff(ctx, query))
 			return show(a, differences, err, a.out.DiffStat)
@@ -102,6 +110,7 @@ func (a *app) diffCommand() *cobra.Command {
 	flags.BoolVar(&query.MergeBase, "merge-base", false, "show only what TO did since it parted from FROM")
 	flags.StringVar(&query.Table, "table", "", "only the table or view `NS.T`")
 	flags.BoolVar(&stat, "stat", false, "show each entry on one line")
+	rows.addTo(cmd)
 	completeFlag(cmd, "table", a.complete(a.tablesAtArgument))
 	return cmd
 }

@@ -59,6 +59,7 @@ func (a *app) addMergeFlags(cmd *cobra.Command, options *client.MergeOptions) {
 	addDryRunFlag(cmd, &options.DryRun)
 	cmd.Flags().Var(takeFlag(&options.Take), "take",
 		"keep one side's version of an entry whole: `NS.T=source|target`; repeatable")
+	a.addRowFlags(cmd, &options.Key, &options.Prefer, &options.ConflictRows)
 	addExpectedHeadFlag(cmd, &options.ExpectedHead)
 }
 

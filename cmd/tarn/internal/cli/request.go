@@ -15,10 +15,12 @@ func (a *app) requestCommand() *cobra.Command {
 		withID(requestHint, func(ctx context.Context, id int64, _ []string) (client.Review, error) {
 			return a.api.Review(ctx, id)
 		}), a.out.Review)
+	var options client.ReviewMerge
 	merge := simple(a, "merge ID", "Merge a request whose statuses are green", "tarn request merge 7",
 		withID(requestHint, func(ctx context.Context, id int64, _ []string) (client.Result, error) {
-			return a.api.MergeReview(ctx, id)
+			return a.api.MergeReviewWith(ctx, id, options)
 		}), func(result client.Result) { a.out.Result(result, false) })
+	a.addRowFlags(merge, &options.Key, &options.Prefer, &options.ConflictRows)
 	closing := simple(a, "close ID", "End a request without merging", "tarn request close 7",
 		withID(requestHint, func(ctx context.Context, id int64, _ []string) (client.Review, error) {
 			return a.api.CloseReview(ctx, id)

@@ -97,6 +97,9 @@ func (p *Printer) Result(r client.Result, dryRun bool) {
 func (p *Printer) Conflicts(conflicts []client.Conflict) {
 	for _, c := range conflicts {
 		p.Line("%s %s %s: %s", red.of("CONFLICT"), c.Kind, bold.of(c.Name), c.Reason)
+		if c.Rows != nil {
+			p.rowConflicts(*c.Rows)
+		}
 		if c.Hint != "" {
 			p.Line("    hint: %s", c.Hint)
 		}
