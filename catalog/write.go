@@ -114,8 +114,11 @@ func (c *Catalog) write(
 			if err == nil {
 				err = w.removeOrphans(ctx)
 			}
+			if err != nil {
+				return err // w stays untouched: a merge that has given up the lock is still using it
+			}
 			w.visible = nil
-			if err == nil && inspect != nil {
+			if inspect != nil {
 				err = inspect(ctx, w)
 			}
 			if err == nil && p != nil && p.IsTrial {

@@ -38,6 +38,10 @@ type Txn struct {
 	isLocked bool
 }
 
+// ErrStartOver, from a transaction's function, gives up the branch's lock if the run holds it. The next run is a first
+// one again. The function must see to it that this ends.
+var ErrStartOver = errors.New("start the transaction over")
+
 type txnFunc = func(context.Context, *Txn) error
 
 // Transact runs fn and commits its writes to a branch. It returns a nil commit if fn changed nothing.
@@ -48,6 +52,10 @@ type txnFunc = func(context.Context, *Txn) error
 func (s *Store) Transact(ctx context.Context, branch Revision, fn func(context.Context, *Txn) error) (*Commit, error) {
 	for attempt := 1; ; attempt++ {
 		commit, err := s.transactOnce(ctx, branch, attempt > optimisticAttempts, fn)
+		if errors.Is(err, ErrStartOver) {
+			attempt = 0
+			continue
+		}
 		if !errors.Is(err, errStale) {
 			return commit, err
 		}

@@ -98,6 +98,9 @@ type Merged struct {
 type MergeWork interface {
 	// Write stores those that it has not stored yet.
 	Write(ctx context.Context) error
+	// Close releases temporary files. It is called once, when the merge ends or a later work has replaced this one.
+	// What that work took over from this one must stay usable.
+	Close()
 }
 
 // AsksForStrict reports whether a table's properties make every merge of it strict.

@@ -21,8 +21,8 @@ type attempt struct {
 	writer  *catalog.Writer
 	start   *catalog.Reader
 	branch  string
-	// work outlives the attempt, so that the next one redoes only the tables that moved. Its keys are entries' ids.
-	work map[string]format.MergeWork
+	// work outlives the attempt, so that the next one redoes only the tables that moved.
+	work *keptWork
 
 	origin origin
 	// seen is the origin as the caller may read it. The origin itself is whole, so that no change is missed.
@@ -68,8 +68,6 @@ type item struct {
 	result         *catalog.Entry
 	// merged is what the entry's format made of its content.
 	merged format.Merged
-	// work is the latest of this attempt, whether or not the result needs it.
-	work format.MergeWork
 	// conflict is the reason why there is no result. hint replaces the usual advice.
 	conflict, hint string
 	note           string
@@ -160,13 +158,7 @@ func (a *attempt) bring(ctx context.Context, from origin) error {
 // carryOut resolves and applies the items. It writes no file unless all of them go through.
 func (a *attempt) carryOut(ctx context.Context) error {
 	slices.SortFunc(a.items, func(x, y *item) int { return slices.Compare(x.entry().Name, y.entry().Name) })
-	err := parallel.Each(ctx, parallelTables, a.items, a.resolve)
-	for _, it := range a.items {
-		if it.work != nil {
-			a.work[it.Source.ID] = it.work
-		}
-	}
-	if err != nil {
+	if err := parallel.Each(ctx, parallelTables, a.items, a.resolve); err != nil {
 		return err
 	}
 	if err := a.apply(ctx); err != nil {

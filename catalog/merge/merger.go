@@ -152,7 +152,10 @@ func (m *Merger) Apply(
 	options.DryRun = options.DryRun || options.IsPreview
 	p := plan.Publication
 	var last *attempt
-	work := map[string]format.MergeWork{}
+	work := &keptWork{byID: map[string]format.MergeWork{}}
+	defer work.close()
+	rounds := newRounds(ctx, plan)
+	defer rounds.stop()
 	run := func(ctx context.Context, w *catalog.Writer) error {
 		start := w.Start()
 		last = &attempt{Merger: m, options: options, work: work, writer: w, start: start, branch: start.Ref.Name}
@@ -162,7 +165,7 @@ func (m *Merger) Apply(
 				return err
 			}
 		}
-		err := plan.carryOut(ctx, last)
+		err := rounds.carryOut(ctx, last)
 		if err == nil && options.DryRun {
 			return errDryRun
 		}

@@ -44,13 +44,13 @@ func (a *attempt) ask(
 		RowOptions: a.rowOptions(it), IsDryRun: a.options.DryRun, Progress: a.progressOf(it),
 		Guard:       a.fileAccess.Guard(a.writer.Caller, a.start, it.Source.Name),
 		SourceGuard: a.fileAccess.Guard(a.writer.Caller, a.origin.source, it.Source.Name),
-		Earlier:     cmp.Or(it.work, a.work[it.Source.ID]),
+		Earlier:     a.work.of(it.Source.ID),
 	})
+	a.work.keep(it.Source.ID, merged.Work)
 	if err != nil {
 		return err
 	}
 	it.merged, it.conflict = merged, merged.Conflict
-	it.work = cmp.Or(merged.Work, it.work)
 	return nil
 }
 
