@@ -49,7 +49,8 @@ services:
       TARN_HMS_LISTEN: 0.0.0.0:9083
     ports: ["127.0.0.1:8181:8181", "127.0.0.1:9083:9083"]
     read_only: true
-    tmpfs: [/tmp]
+    # Merges spill to /tmp, so it is on disk and not a tmpfs.
+    volumes: [scratch:/tmp]
     stop_grace_period: 70s
     depends_on:
       postgres: {condition: service_healthy}
@@ -70,3 +71,4 @@ services:
 volumes:
   postgres:
   minio:
+  scratch:

@@ -61,6 +61,7 @@ spec:
           volumeMounts:
             - {name: scratch, mountPath: /tmp}
       volumes:
+        # Merges spill here, so it is on the node's disk and not in memory.
         - {name: scratch, emptyDir: {}}
 ---
 apiVersion: v1
