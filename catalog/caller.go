@@ -114,6 +114,12 @@ func (c Caller) MayKnowOf(refs string, names Name) bool {
 	return s.leadsInto(names) || len(s) > 0 && names[0] == "*"
 }
 
+// MayReadTable reports whether the caller may read a table of this name on a ref.
+func (c Caller) MayReadTable(ref string, name Name) bool {
+	p := c.restricted()
+	return p == nil || p.scope(Read, ref).covers(name.Parent())
+}
+
 // IsAdmin reports whether the caller has the right admin on every ref and namespace.
 func (c Caller) IsAdmin() bool { return c.restricted() == nil }
 

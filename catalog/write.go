@@ -28,6 +28,8 @@ type Publication struct {
 	IsTrial bool
 	// Override is an admin's reason to skip them.
 	Override string
+	// Fence is nil unless the publication can be cancelled or repeated.
+	Fence Fence
 
 	// The gate fills in the rest. Run is nil if no check ran, and Changes are the gate's own.
 	Run     *CheckRun
@@ -107,6 +109,10 @@ func (c *Catalog) write(
 	}
 	transact := func(ctx context.Context, inspect func(context.Context, *Writer) error) (*versioning.Commit, error) {
 		commit, err := c.store.Transact(ctx, branch, func(ctx context.Context, txn *versioning.Txn) error {
+			hasFence := p != nil && p.Fence != nil
+			if hasFence {
+				p.Fence.Begin()
+			}
 			txn.Note, txn.Request = note, request
 			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, hooks: c.hooks}
 			w.removed = map[string]string{}
@@ -123,6 +129,9 @@ func (c *Catalog) write(
 			}
 			if err == nil && p != nil && p.IsTrial {
 				return errTrial
+			}
+			if err == nil && hasFence {
+				txn.Receipt, txn.Request = p.Fence.Seal()
 			}
 			return err
 		})

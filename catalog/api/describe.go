@@ -25,8 +25,8 @@ const (
 		"quote. Names match without regard to case. Apart from those of refs, all pages of a listing describe the " +
 		"commit that the first page saw. A body is at most 1 MiB unless its operation says otherwise, and an " +
 		"unknown field or query parameter is refused. Replies may gain fields.\n\n" +
-		"A 4xx changed nothing: 400 invalid, 403 forbidden, 404 not_found, 409 already_exists, conflict or " +
-		"check_failed, 413 too_large. After a 5xx (500 internal or outcome_unknown, 503 overloaded or " +
+		"A 4xx changed nothing: 400 invalid, 403 forbidden, 404 not_found, 409 already_exists, conflict, " +
+		"check_failed or cancelled, 413 too_large. After a 5xx (500 internal or outcome_unknown, 503 overloaded or " +
 		"unavailable), read the log before repeating a write."
 )
 

@@ -13,6 +13,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/merge"
+	"github.com/tarn-catalog/tarn/catalog/merge/running"
 	"github.com/tarn-catalog/tarn/catalog/requestid"
 )
 
@@ -30,6 +31,8 @@ var replies = map[catalog.ErrorKind]client.Error{
 	catalog.NoSuchFunction:  notFound,
 	catalog.NoSuchFile:      notFound,
 	catalog.NoSuchExport:    notFound,
+	catalog.NoSuchMerge:     notFound,
+	catalog.Cancelled:       {Code: http.StatusConflict, Type: "cancelled"},
 	catalog.AlreadyExists:   {Code: http.StatusConflict, Type: "already_exists"},
 	catalog.NotEmpty:        {Code: http.StatusConflict, Type: "conflict"},
 	catalog.Conflict:        {Code: http.StatusConflict, Type: "conflict"},
@@ -54,6 +57,9 @@ func translate(err error, r *http.Request) client.Error {
 }
 
 func replyTo(err error) client.Error {
+	if repeated, ok := errors.AsType[running.Repeated](err); ok {
+		return repeated.Reply
+	}
 	reply := replies[catalog.KindOf(err)]
 	reply.Message = err.Error()
 	if conflicts, ok := errors.AsType[merge.Conflicts](err); ok {

@@ -64,6 +64,8 @@ type request struct {
 	// caller has the message and metadata of the body, if that has a client.Note.
 	caller      catalog.Caller
 	replyHeader http.Header
+	// key is the value of client.KeyHeader.
+	key string
 	// fail logs an error if need be, and returns it as the client is to get it.
 	fail func(error) *failure
 }
@@ -85,6 +87,7 @@ func (d *door) authenticate(next echo.HandlerFunc) echo.HandlerFunc {
 			return err
 		}
 		r.caller.Label = catalog.AuthorInHeader(header.Get(client.AuthorHeader))
+		r.key = header.Get(client.KeyHeader)
 		c.SetRequest(c.Request().WithContext(r.ctx))
 		return next(c)
 	}

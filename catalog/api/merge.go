@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -19,7 +20,9 @@ func (d *door) merge(r *request, body client.MergeRequest) (client.Result, error
 		return client.Result{}, err
 	}
 	from := operations.Source{Revision: source, Expected: expected, Squash: body.Squash}
-	return resultReply(d.Merges.Merge(r.ctx, r.caller, from, options))
+	return d.runMerge(r, body, options, func(ctx context.Context, options merge.Options) (merge.Result, error) {
+		return d.Merges.Merge(ctx, r.caller, from, options)
+	})
 }
 
 type mergeQuery struct {
@@ -73,20 +76,23 @@ func (d *door) previewRevert(r *request, q revertQuery) (client.Result, error) {
 
 func (d *door) revertWith(r *request, body client.RevertRequest, isPreview bool) (client.Result, error) {
 	var after *versioning.Revision
+	commit := body.Commit // the body stays whole, for its digest
 	if from, to, isRange := strings.Cut(body.Commit, ".."); isRange {
 		first, err := versioning.ParseRevision(from)
 		if err != nil || to == "" || to[0] == '.' {
 			return client.Result{}, catalog.Invalidf("invalid range %.300q: expected FROM..TO", body.Commit)
 		}
-		after, body.Commit = &first, to
+		after, commit = &first, to
 	}
-	last, lastErr := requiredRevision("commit", body.Commit)
+	last, lastErr := requiredRevision("commit", commit)
 	options, optionsErr := mergeOptions("branch", body.Branch, body.MergeOptions)
 	if err := cmp.Or(lastErr, optionsErr, validateOverride(body.OverrideChecks)); err != nil {
 		return client.Result{}, err
 	}
 	options.Override, options.IsPreview = body.OverrideChecks, isPreview
-	return resultReply(d.Merges.Revert(r.ctx, r.caller, after, last, options))
+	return d.runMerge(r, body, options, func(ctx context.Context, options merge.Options) (merge.Result, error) {
+		return d.Merges.Revert(ctx, r.caller, after, last, options)
+	})
 }
 
 func (d *door) cherryPick(r *request, body client.CherryPickRequest) (client.Result, error) {
@@ -95,7 +101,9 @@ func (d *door) cherryPick(r *request, body client.CherryPickRequest) (client.Res
 	if err := cmp.Or(commitErr, optionsErr); err != nil {
 		return client.Result{}, err
 	}
-	return resultReply(d.Merges.CherryPick(r.ctx, r.caller, commit, options))
+	return d.runMerge(r, body, options, func(ctx context.Context, options merge.Options) (merge.Result, error) {
+		return d.Merges.CherryPick(ctx, r.caller, commit, options)
+	})
 }
 
 func (d *door) restore(r *request, body client.RestoreRequest) (client.Result, error) {

@@ -51,6 +51,8 @@ type Options struct {
 	ConflictRows int
 	// Progress, unless nil, is told how much of a table's row work is done. Calls may come at the same time.
 	Progress func(table catalog.Name, done, total int64)
+	// Fence, unless nil, lets another request stop the commit.
+	Fence catalog.Fence
 	// ExpectedHead, unless nil, is the only commit that the change may land on.
 	ExpectedHead *versioning.Revision
 	// Override, for a revert or a restore, is an admin's reason to skip the checks.
@@ -151,6 +153,7 @@ func (m *Merger) Apply(
 ) (Result, error) {
 	options.DryRun = options.DryRun || options.IsPreview
 	p := plan.Publication
+	p.Fence = options.Fence
 	var last *attempt
 	work := &keptWork{byID: map[string]format.MergeWork{}}
 	defer work.close()

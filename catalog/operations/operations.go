@@ -24,6 +24,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/history"
 	"github.com/tarn-catalog/tarn/catalog/importing"
 	"github.com/tarn-catalog/tarn/catalog/merge"
+	"github.com/tarn-catalog/tarn/catalog/merge/running"
 	"github.com/tarn-catalog/tarn/catalog/pending"
 	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -57,6 +58,8 @@ type Services struct {
 	Imports     importing.Importer
 	Collections *gc.Service
 	Webhooks    *events.Service
+	// RunningMerges carries out the verbs of Merges for a client that may not wait.
+	RunningMerges *running.Service
 }
 
 // New returns the verbs of one catalog.

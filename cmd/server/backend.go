@@ -23,6 +23,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/catalog/jobs/lease"
 	"github.com/tarn-catalog/tarn/catalog/merge"
+	"github.com/tarn-catalog/tarn/catalog/merge/running"
 	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/catalog/review"
 	"github.com/tarn-catalog/tarn/hms"
@@ -142,6 +143,9 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 	b.Operations = operations.New(core, b.Checks, requests, operations.Services{
 		Access: b.Access, Exports: exports, Collections: b.GC,
 		Webhooks: webhooks, Imports: importing.Importer{Catalog: b.Catalog, Formats: formats, Files: b.files},
+		RunningMerges: &running.Service{
+			Catalog: b.Catalog, Versions: b.Store, DB: db.RunningMerges, Runner: b.Jobs, Logger: b.log,
+		},
 	})
 }
 

@@ -59,6 +59,8 @@ var rules = map[string]rule{
 	"POST /revert":  {merger, "", `{"commit":"main","branch":"main","dry_run":true}`},
 	"POST /restore": {merger, "", `{"all":true,"from":"main","branch":"main"}`}, "POST /cherry-pick": {merger, "", `{"commit":"main","branch":"main"}`},
 
+	"GET /running-merges": {least: outsider}, "DELETE /running-merges/{id}": {least: outsider}, // see running_test.go
+
 	"POST /table/adopt": {admin, "", orders}, "POST /table/share": {admin, "", orders},
 	"POST /import": {admin, "", `{"branch":"main","source":"s","entries":[]}`},
 	"GET /exports": {least: admin}, "POST /exports": {admin, "", "{}"}, "GET /exports/{id}": {least: admin}, "DELETE /exports/{id}": {least: admin},

@@ -67,7 +67,7 @@ func New(config Config) (*Client, error) {
 // Error is a refusal or failure that the server reported.
 type Error struct {
 	Code      int        `json:"code" doc:"The HTTP status."`
-	Type      string     `json:"type" enum:"invalid,unauthenticated,forbidden,not_found,already_exists,conflict,check_failed,too_large,internal,outcome_unknown,overloaded,unavailable"`
+	Type      string     `json:"type" enum:"invalid,unauthenticated,forbidden,not_found,already_exists,conflict,check_failed,cancelled,too_large,internal,outcome_unknown,overloaded,unavailable"`
 	Message   string     `json:"message"`
 	Conflicts []Conflict `json:"conflicts,omitempty" doc:"Every conflict of a merge."`
 	// Checks is the run that failed, if any.
@@ -75,6 +75,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// ErrNoReply marks a write that was sent, and whose outcome is not known.
+var ErrNoReply = errors.New("no reply")
 
 // IsConflict reports whether err says that changes conflict, or that a branch was not at the
 // expected head.
@@ -116,6 +119,9 @@ func call[T any](
 	if c.config.Author != "" {
 		request.Header.Set(AuthorHeader, c.config.Author)
 	}
+	if key, ok := ctx.Value(idempotencyKey{}).(string); ok {
+		request.Header.Set(KeyHeader, key)
+	}
 	response, err := c.config.HTTPClient.Do(request)
 	if err != nil {
 		return reply, c.noReply(method, err)
@@ -146,8 +152,8 @@ func (c *Client) noReply(method string, err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); method == http.MethodGet || ok && op.Op == "dial" {
 		return fmt.Errorf("cannot reach the Tarn server at %s: %w", c.shown, err)
 	}
-	return fmt.Errorf("no reply from the Tarn server at %s, so the change may or may not have been made: %w",
-		c.shown, err)
+	return fmt.Errorf("%w from the Tarn server at %s, so the change may or may not have been made: %w",
+		ErrNoReply, c.shown, err)
 }
 
 // pages yields the items of every page of a listing.

@@ -16,6 +16,7 @@ const (
 // MergeOptions are shared by the requests that merge changes into a branch.
 type MergeOptions struct {
 	Note
+	ID           string              `json:"id,omitempty" doc:"A new UUID, by which to find it in /running-merges. By default the server makes one."`
 	DryRun       bool                `json:"dry_run,omitempty" doc:"Report the outcome and change nothing."`
 	Take         map[string]Side     `json:"take,omitempty" schema:"side" doc:"Keeps one side's version whole. A key NS.T applies whenever the source changed that table. A key NS applies to conflicts in that namespace."`
 	Key          map[string][]string `json:"key,omitempty" doc:"For a table NS.T, the columns that identify a row. They overrule tarn.merge.key and the identifier fields."`

@@ -28,6 +28,8 @@ type trap struct {
 	pass     int
 	sprung   func()
 	released chan struct{}
+	// passesOn means that what was held goes on to the server.
+	passesOn bool
 }
 
 // NewGate listens in front of a server until the test ends.
@@ -68,12 +70,19 @@ func newGate(tb testing.TB, network, server string) *Gate {
 // Hold lets pass that many requests that contain text, and holds back later ones. reached is closed at
 // the first of those. cut closes their connections, and opens the gate again.
 func (g *Gate) Hold(text string, pass int) (reached <-chan struct{}, cut func()) {
+	return g.arm(&trap{text: []byte(text), pass: pass})
+}
+
+// Pause is Hold for every request that contains text, but resume lets them go on.
+func (g *Gate) Pause(text string) (reached <-chan struct{}, resume func()) {
+	return g.arm(&trap{text: []byte(text), passesOn: true})
+}
+
+func (g *Gate) arm(t *trap) (reached <-chan struct{}, release func()) {
 	sprung := make(chan struct{})
-	t := &trap{
-		text: []byte(text), pass: pass, sprung: sync.OnceFunc(func() { close(sprung) }), released: make(chan struct{}),
-	}
+	t.sprung, t.released = sync.OnceFunc(func() { close(sprung) }), make(chan struct{})
 	g.set(t)
-	return sprung, func() { g.set(nil); close(t.released) }
+	return sprung, sync.OnceFunc(func() { g.set(nil); close(t.released) })
 }
 
 // SetCut closes all connections. While it is cut, the gate closes new ones too.
@@ -129,7 +138,9 @@ func (g *Gate) serve(client net.Conn, network, address string) {
 		if t := g.catch(buffer[:n]); t != nil {
 			t.sprung()
 			<-t.released
-			return
+			if !t.passesOn {
+				return
+			}
 		}
 		if _, failure := server.Write(buffer[:n]); err != nil || failure != nil {
 			return

@@ -104,6 +104,7 @@ var failureTitles = map[string]string{
 	"already_exists": "That exists already", "conflict": "There is a conflict",
 	"check_failed": "The checks did not pass", "forbidden": "Not allowed", "overloaded": "The server is busy",
 	"unavailable": "The catalog is unavailable", "outcome_unknown": "The outcome is unknown",
+	"cancelled": "It was cancelled",
 }
 
 func (v *visit) failure(err error) page {

@@ -61,7 +61,7 @@ func (a *app) rootCommand(stdout, stderr io.Writer) *cobra.Command {
 		a.serveCommand(), a.branchCommand(), a.tagCommand(), a.checkoutCommand(),
 		a.logCommand(), a.diffCommand(), a.blameCommand(), a.tableCommand(), a.mergeCommand(), a.cherryPickCommand(),
 		a.revertCommand(), a.restoreCommand(), a.resetCommand(), a.refLogCommand(),
-		a.importCommand(), a.exportCommand(),
+		a.runningCommand(), a.importCommand(), a.exportCommand(),
 		a.statusCommand(), a.commitCommand(), a.syncCommand(), a.checkCommand(), a.requestCommand(), a.webhookCommand(),
 		a.gcCommand(), a.retentionCommand(), a.eraseCommand(), a.verifyCommand(),
 		a.protectCommand(), a.unprotectCommand(), a.tokenCommand(),

@@ -23,7 +23,7 @@ If anything conflicts or a check fails, nothing changes, each is listed, and the
 		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (client.Result, error) {
 		request.Source = args[0]
-		return a.api.Merge(ctx, request)
+		return awaitMerge(ctx, a, a.api.Merge, &request, &request.ID)
 	}, func(result client.Result) { a.out.Result(result, request.DryRun) })
 	a.addCheckoutFlag(cmd, &request.Target, "into", "merge into `BRANCH`", client.Branch)
 	cmd.Flags().BoolVar(&request.Squash, "squash", false, "make a commit that does not name SOURCE as a parent")
@@ -45,7 +45,7 @@ If anything conflicts, nothing changes, every conflict is listed, and the exit s
 		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (client.Result, error) {
 		request.Commit = args[0]
-		return a.api.CherryPick(ctx, request)
+		return awaitMerge(ctx, a, a.api.CherryPick, &request, &request.ID)
 	}, func(result client.Result) { a.out.Result(result, request.DryRun) })
 	a.addCheckoutFlag(cmd, &request.Branch, "on", "commit to `BRANCH`", client.Branch)
 	a.addMergeFlags(cmd, &request.MergeOptions)
@@ -93,7 +93,7 @@ conflict then names the 'tarn restore' that works, and what that would set aside
 		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (client.Result, error) {
 		request.Commit = args[0]
-		return a.api.Revert(ctx, request)
+		return awaitMerge(ctx, a, a.api.Revert, &request, &request.ID)
 	}, func(result client.Result) { a.out.Result(result, request.DryRun) })
 	a.addCheckoutFlag(cmd, &request.Branch, "on", "commit to `BRANCH`", client.Branch)
 	a.addMergeFlags(cmd, &request.MergeOptions)
