@@ -19,7 +19,7 @@ from tarn.results import CheckRun, Conflict
 T = TypeVar("T")
 
 _DEFAULT_SERVER = "http://127.0.0.1:8181"
-# A reply has no limit, since a merge's checks may take an hour or more.
+# A reply has no limit, since a merge's rows and checks may take an hour or more.
 _CONNECT_SECONDS = 4
 # The fields that default to main.
 _REVISIONS = ("rev", "branch", "from")
@@ -162,7 +162,8 @@ def _given(fields: Mapping[str, object]) -> dict[str, object]:
             raise errors.InvalidError(f'"{name}" cannot be empty')
         if value is None and name in _REVISIONS:
             raise errors.InvalidError(f'"{name}" must name a revision, and cannot be None')
-        if isinstance(value, Mapping):
+        # A key maps a table to a list of columns.
+        if isinstance(value, Mapping) and name != "key":
             check_text(name, value)
     return {
         name: dict(value) if isinstance(value, Mapping) else value

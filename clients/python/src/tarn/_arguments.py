@@ -1,7 +1,7 @@
 """Checks of arguments that the server would read as something else than was meant."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from tarn.errors import InvalidError
@@ -35,3 +35,20 @@ def some(what: str, names: Sequence[str] | None) -> Sequence[str] | None:
     if names is not None and not names:
         raise InvalidError(f"the list of {what} is empty: leave it out to mean every table")
     return names
+
+
+def listed(what: str, names: str | Sequence[str]) -> list[str]:
+    """Return one name, or several, as a list. To the server, an empty one means the default."""
+    items = [names] if isinstance(names, str) else names
+    valid = isinstance(items, Sequence) and all(isinstance(name, str) and name for name in items)
+    if not valid or not items:
+        raise InvalidError(f"invalid {what} {names!r}: expected a name, or a list of one or more")
+    return list(items)
+
+
+def keys(key: Mapping[str, str | Sequence[str]] | None) -> dict[str, list[str]] | None:
+    if key is None:
+        return None
+    if not isinstance(key, Mapping):
+        raise InvalidError(f"invalid key {key!r}: expected a mapping from NS.T to its columns")
+    return {table: listed(f"key of {table}", columns) for table, columns in key.items()}

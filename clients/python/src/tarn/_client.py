@@ -15,6 +15,7 @@ from tarn._exports import Exports
 from tarn._merge_requests import MergeRequests
 from tarn._merges import Merges
 from tarn._refs import Refs
+from tarn._row_history import RowHistory
 from tarn.errors import InvalidError
 from tarn.results import Commit, Difference, Entry, Rows, Status, Table
 
@@ -24,7 +25,7 @@ class _Synced:
     tables: tuple[Entry, ...]
 
 
-class Client(Refs, Merges, Checks, MergeRequests, Exports):
+class Client(Refs, Merges, RowHistory, Checks, MergeRequests, Exports):
     """Calls one Tarn server. Making one sends nothing, and threads may share it.
 
     The first three arguments default to TARN_SERVER, TARN_TOKEN and TARN_AUTHOR. `properties` are

@@ -1,12 +1,15 @@
 """The client's calls that bring changes into a branch, or undo them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from tarn._api import Api
+from tarn._arguments import keys, listed
 from tarn.results import Reset, Result
 
 Take = Mapping[str, Literal["source", "target"]]
+Key = Mapping[str, str | Sequence[str]]
+Prefer = Mapping[str, Literal["source", "target", "both"]]
 
 
 class Merges:
@@ -23,9 +26,16 @@ class Merges:
         meta: Mapping[str, str] | None = None,
         strict: bool = False,
         expected_head: str | None = None,
+        *,
+        key: Key | None = None,
+        prefer: Prefer | None = None,
+        only: str | Sequence[str] | None = None,
+        conflict_rows: int | None = None,
     ) -> Result:
-        """Publish all of a revision's changes in one commit, or raise ConflictError.
+        """Publish a revision's changes in one commit, or raise ConflictError.
 
+        `key` has the columns that identify a row of a table, and `prefer` the side whose rows stay
+        where its rows conflict. `only` names the tables and namespaces to merge, if not all.
         If the checks of `target` stop it, the error is CheckFailed.
         """
         body = {
@@ -38,6 +48,8 @@ class Merges:
             "meta": meta,
             "strict": strict,
             "expected_head": expected_head,
+            "only": None if only is None else listed("only", only),
+            **_row_options(key, prefer, conflict_rows),
         }
         return self._api.post(Result, "merge", body)
 
@@ -52,12 +64,16 @@ class Merges:
         *,
         expected_head: str | None = None,
         override_checks: str | None = None,
+        key: Key | None = None,
+        prefer: Prefer | None = None,
+        conflict_rows: int | None = None,
     ) -> Result:
         """Undo a commit, or a range FROM..TO, in a new commit, and keep what came later."""
         body = {"commit": commit, "branch": branch, "dry_run": dry_run, "take": take}
         rest = {"message": message, "meta": meta, "expected_head": expected_head}
+        rows = _row_options(key, prefer, conflict_rows)
         return self._api.post(
-            Result, "revert", {**body, **rest, "override_checks": override_checks}
+            Result, "revert", {**body, **rest, **rows, "override_checks": override_checks}
         )
 
     def cherry_pick(
@@ -71,11 +87,15 @@ class Merges:
         *,
         strict: bool = False,
         expected_head: str | None = None,
+        key: Key | None = None,
+        prefer: Prefer | None = None,
+        conflict_rows: int | None = None,
     ) -> Result:
-        """Apply what one commit changed."""
+        """Apply what one commit, or a range FROM..TO, changed."""
         body = {"commit": commit, "branch": branch, "dry_run": dry_run, "take": take}
         rest = {"message": message, "meta": meta, "strict": strict, "expected_head": expected_head}
-        return self._api.post(Result, "cherry-pick", {**body, **rest})
+        rows = _row_options(key, prefer, conflict_rows)
+        return self._api.post(Result, "cherry-pick", {**body, **rest, **rows})
 
     def reset(self, branch: str, target: str, expected_head: str | None = None) -> Reset:
         """Move a branch to any commit."""
@@ -118,3 +138,9 @@ class Merges:
         return self._api.post(
             Result, "restore", {**body, **rest, "override_checks": override_checks}
         )
+
+
+def _row_options(
+    key: Key | None, prefer: Prefer | None, conflict_rows: int | None
+) -> dict[str, object]:
+    return {"key": keys(key), "prefer": prefer, "conflict_rows": conflict_rows}

@@ -9,7 +9,9 @@ from types import TracebackType
 
 from pyiceberg.catalog import Catalog
 
+from tarn._arguments import keys
 from tarn._client import Client
+from tarn._merges import Key, Prefer
 from tarn._provenance import run_details
 from tarn.errors import BranchGoneError, InvalidError, NotFoundError, OutcomeUnknownError, TarnError
 from tarn.results import Result
@@ -29,6 +31,8 @@ class Transaction:
         ttl: str | timedelta,
         squash: bool,
         strict: bool,
+        key: Key | None = None,
+        prefer: Prefer | None = None,
     ) -> None:
         self.branch = f"txn-{datetime.now(timezone.utc):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:12]}"
         """The branch that the block writes to."""
@@ -37,6 +41,7 @@ class Transaction:
         self._client, self._target, self._ttl = client, target, ttl
         self._message, self._meta = message, dict(meta)
         self._squash, self._strict = squash, strict
+        self._key, self._prefer = keys(key), prefer
         self._entered = False
 
     def __enter__(self) -> Catalog:
@@ -74,6 +79,8 @@ class Transaction:
                 strict=self._strict,
                 message=self._message,
                 meta=self._meta,
+                key=self._key,
+                prefer=self._prefer,
             )
         except TarnError as error:
             if isinstance(error, NotFoundError) and (gone := self._gone()):
@@ -123,6 +130,8 @@ def transaction(
     strict: bool = False,
     code: str | os.PathLike[str] | None = None,
     server: str | Client | None = None,
+    key: Key | None = None,
+    prefer: Prefer | None = None,
 ) -> Transaction:
     """Give a `with` block a PyIceberg catalog on a new branch, and merge it if the block succeeds.
 
@@ -131,4 +140,5 @@ def transaction(
     If the merge fails, as for a conflict or a check, the error's `kept_branch` names the branch.
     """
     client = server if isinstance(server, Client) else Client(server)
-    return Transaction(client, target, message, run_details(meta, code), ttl, squash, strict)
+    details = run_details(meta, code)
+    return Transaction(client, target, message, details, ttl, squash, strict, key, prefer)

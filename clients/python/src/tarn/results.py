@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 # `from` is a keyword, so these pairs are `before` and `after`.
 _FROM = Field(validation_alias="from")
 _TO = Field(validation_alias="to")
+# A list of names that the server has as null must not hide the conflict that it is part of.
+_Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: names or ())]
+
+Row = Mapping[str, Any]
+"""A table's row, by column. Decimals, dates and times are text, and binary is base64."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,9 +69,46 @@ class Change(Entry):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Column:
+    name: str
+    type: str
+    required: bool
+    doc: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowConflict:
+    """One row as the base and each side have it, if they do. The sides differ in `columns`."""
+
+    reason: str
+    columns: _Names = ()
+    base: Row | None = None
+    source: Row | None = None
+    target: Row | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowConflicts:
+    """`count` rows of a table conflict, and `rows` has the first of them."""
+
+    count: int
+    key: _Names = ()
+    columns: tuple[Column, ...] = ()
+    rows: tuple[RowConflict, ...] = ()
+
+    @property
+    def truncated(self) -> bool:
+        """Whether more rows conflict than `rows` has."""
+        return len(self.rows) < self.count
+
+
+@dataclass(frozen=True, kw_only=True)
 class Conflict(Entry):
+    """It has `rows` only if rows are what conflicts."""
+
     reason: str
     hint: str
+    rows: RowConflicts | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,14 +215,6 @@ class Reset:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Column:
-    name: str
-    type: str
-    required: bool
-    doc: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
 class ColumnChange:
     before: Annotated[Column | None, _FROM] = None
     after: Annotated[Column | None, _TO] = None
@@ -254,6 +288,64 @@ class Rows:
     commit: str
     columns: tuple[Column, ...]
     rows: tuple[tuple[Any, ...], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowChange:
+    """An added row has no `before`, and a removed one no `after`."""
+
+    change: Literal["added", "removed", "changed"]
+    before: Row | None = None
+    after: Row | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowDiff:
+    """How a table differs between two commits. Without a key, an update is removed and added."""
+
+    before: Annotated[str, _FROM]
+    after: Annotated[str, _TO]
+    added: int
+    removed: int
+    changed: int
+    key: _Names = ()
+    columns: tuple[Column, ...] = ()
+    rows: tuple[RowChange, ...] = ()
+
+    @property
+    def total(self) -> int:
+        return self.added + self.removed + self.changed
+
+    @property
+    def truncated(self) -> bool:
+        """Whether more rows differ than `rows` has."""
+        return len(self.rows) < self.total
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlamedRow:
+    """A row, and the commit that last changed it."""
+
+    row: Row
+    commit: str
+    author: str
+    time: datetime
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blame:
+    """`total` rows match the filter at `commit`."""
+
+    commit: str
+    total: int
+    columns: tuple[Column, ...] = ()
+    rows: tuple[BlamedRow, ...] = ()
+
+    @property
+    def truncated(self) -> bool:
+        """Whether more rows match than `rows` has."""
+        return len(self.rows) < self.total
 
 
 @dataclass(frozen=True, kw_only=True)
