@@ -19,9 +19,19 @@ class Session:
     is_spark: bool
 
     def call(self, procedure: str, *values: Value, **named: Value) -> Rows:
+        return self.sql(f"CALL {self._invocation(procedure, *values, **named)}")
+
+    def relation(self, function: str, **named: Value) -> str:
+        """Return what follows FROM to select from a function's rows."""
+        if not self.is_spark:
+            return f"TABLE({self._invocation(function, **named)})"
+        self.call(function, **named, view=f"{function}_view")
+        return f"{function}_view"
+
+    def _invocation(self, routine: str, *values: Value, **named: Value) -> str:
         arguments = [self._literal(value) for value in values]
         arguments += [f"{name} => {self._literal(value)}" for name, value in named.items()]
-        return self.sql(f"CALL {self.procedures}.{procedure}({', '.join(arguments)})")
+        return f"{self.procedures}.{routine}({', '.join(arguments)})"
 
     def _literal(self, value: Value) -> str:
         if isinstance(value, dict):

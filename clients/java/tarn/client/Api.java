@@ -2,8 +2,10 @@ package tarn.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.URI;
@@ -15,7 +17,9 @@ import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.function.IntPredicate;
 import javax.net.ssl.SSLHandshakeException;
 
@@ -23,8 +27,12 @@ import javax.net.ssl.SSLHandshakeException;
 public final class Api {
   public static final String AUTHOR_HEADER = "Tarn-Author";
 
-  private static final ObjectMapper JSON = new ObjectMapper();
-  // Only connecting has a time limit, because a merge's checks may take an hour or more.
+  // The numbers in a table's rows keep all their digits.
+  private static final ObjectMapper JSON =
+      new ObjectMapper()
+          .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+          .configure(JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES, false);
+  // Only connecting has a time limit, because a merge's rows and checks may take an hour or more.
   private static final HttpClient HTTP =
       HttpClient.newBuilder()
           .version(HttpClient.Version.HTTP_1_1)
@@ -68,18 +76,37 @@ public final class Api {
   }
 
   JsonNode get(String path) {
-    return send("GET", path, null);
+    return send("GET", path, null, false);
+  }
+
+  /** Leaves out the parameters that are null. */
+  JsonNode get(String path, Map<String, Object> parameters) {
+    StringJoiner query = new StringJoiner("&", path + "?", "");
+    parameters.forEach(
+        (name, value) -> {
+          if (value != null) {
+            query.add(name + "=" + escape(value.toString()));
+          }
+        });
+    return get(query.toString());
   }
 
   JsonNode post(String path, Map<String, Object> body) {
-    return send("POST", path, JSON.valueToTree(body));
+    return send("POST", path, JSON.valueToTree(body), true);
+  }
+
+  /** Posts a change as a dry run, so a lost reply leaves no doubt. */
+  JsonNode dryRun(String path, Map<String, Object> change) {
+    Map<String, Object> body = new HashMap<>(change);
+    body.put("dry_run", true);
+    return send("POST", path, JSON.valueToTree(body), false);
   }
 
   JsonNode delete(String collection, String name) {
-    return send("DELETE", collection + "/" + escape(name), null);
+    return send("DELETE", collection + "/" + escape(name), null, true);
   }
 
-  private JsonNode send(String method, String path, JsonNode body) {
+  private JsonNode send(String method, String path, JsonNode body, boolean isWrite) {
     HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(server + "/api/v1/" + path));
     headers.forEach((name, value) -> setHeader(request, name, value));
     if (body == null) {
@@ -89,14 +116,14 @@ public final class Api {
       request.method(method, BodyPublishers.ofString(body.toString()));
     }
     try {
-      return read(method, HTTP.send(request.build(), BodyHandlers.ofString()));
+      return read(isWrite, HTTP.send(request.build(), BodyHandlers.ofString()));
     } catch (ConnectException | HttpConnectTimeoutException | SSLHandshakeException e) {
       throw unreachable(e);
     } catch (IOException e) {
-      throw method.equals("GET") ? unreachable(e) : noReply(e);
+      throw isWrite ? noReply(e) : unreachable(e);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw noReply(e);
+      throw isWrite ? noReply(e) : unreachable(e);
     }
   }
 
@@ -109,7 +136,7 @@ public final class Api {
     }
   }
 
-  private JsonNode read(String method, HttpResponse<String> response) {
+  private JsonNode read(boolean isWrite, HttpResponse<String> response) {
     JsonNode reply;
     try {
       reply = JSON.readTree(response.body());
@@ -122,10 +149,10 @@ public final class Api {
     }
     JsonNode error = reply.path("error");
     if (error.path("message").isTextual()) {
-      throw new TarnException(error.path("type").asText(), error.path("message").asText());
+      throw new TarnException(error.path("type").asText(), error.path("message").asText(), error.path("conflicts"));
     }
     // A proxy may give up on a request that the server goes on with.
-    boolean unknown = status >= 500 && !method.equals("GET");
+    boolean unknown = status >= 500 && isWrite;
     throw new TarnException(
         unknown ? "outcome_unknown" : "unreachable",
         server + " answered " + status + ", and not as a Tarn server does"

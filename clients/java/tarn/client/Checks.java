@@ -30,7 +30,7 @@ final class Checks {
 
   private static Outcome run(Session session, Map<String, Object> arguments) {
     JsonNode result = session.api().post("check-runs", arguments);
-    return new Outcome(
+    return Outcome.of(
         Arrays.asList(
             text(result, "/branch"), text(result, "/checks/outcome"), notes(result), runId(result), findings(result)),
         false);

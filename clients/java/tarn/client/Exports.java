@@ -45,7 +45,7 @@ final class Exports {
       notes(table).forEach(note -> notes.add(text(table, "/name") + ": " + note));
     }
     long id = export.path("id").asLong();
-    return new Outcome(
+    return Outcome.of(
         Arrays.asList(id, text(export, "/commit"), text(export, "/directory"), text(export, "/ddl"), tables, notes),
         false);
   }

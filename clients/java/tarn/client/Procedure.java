@@ -5,17 +5,18 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A procedure in terms of no engine. Each call gives one row, which has the columns. */
+/** A procedure in terms of no engine. A call gives rows, which have the columns. */
 public record Procedure(
     String name, String description, List<Field> parameters, List<Field> columns, Body body) {
 
-  /** A value is a String, a Boolean, a Long, a Map of Strings or a List of them, in this order. */
+  /** A value is a String, a Boolean, a Long, a Map of Strings, a List of them or an Instant, in this order. */
   public enum Type {
     TEXT,
     FLAG,
     NUMBER,
     MAP,
-    LIST
+    LIST,
+    TIME
   }
 
   /** A parameter or a column. */
@@ -33,7 +34,12 @@ public record Procedure(
   public record Session(Api api, String revision) {}
 
   /** If tablesChanged, the name of a table may now stand for other rows than before. */
-  public record Outcome(List<Object> row, boolean tablesChanged) {}
+  public record Outcome(List<List<Object>> rows, boolean tablesChanged) {
+    /** Returns an outcome of one row. */
+    public static Outcome of(List<Object> row, boolean tablesChanged) {
+      return new Outcome(List.of(row), tablesChanged);
+    }
+  }
 
   /** Gets the arguments that were given, by name, in a map that it may change. */
   public interface Body {

@@ -6,6 +6,7 @@ import static tarn.client.Procedure.Field.required;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import tarn.client.Procedure.Body;
@@ -15,14 +16,18 @@ import tarn.client.Procedure.Type;
 
 /** The procedures of both engines. An argument goes to the API under its own name, unless renamed. */
 public final class Procedures {
-  private static final Field NAME = required("name");
-  private static final Field BRANCH = required("branch");
-  private static final Field COMMIT = required("commit");
-  private static final Field START = optional("source", Type.TEXT);
+  static final Field NAME = required("name");
+  static final Field BRANCH = required("branch");
+  static final Field COMMIT = required("commit");
+  static final Field START = optional("source", Type.TEXT);
+  static final Field TAKE = optional("take", Type.MAP);
+  static final Field STRICT = optional("strict", Type.FLAG);
+  static final Field KEY = optional("key", Type.MAP);
+  static final Field PREFER = optional("prefer", Type.MAP);
+  static final Field ONLY = optional("only", Type.LIST);
   private static final Field IF_EXISTS = optional("if_exists", Type.FLAG);
   private static final Field DRY_RUN = optional("dry_run", Type.FLAG);
   private static final Field MESSAGE = optional("message", Type.TEXT);
-  private static final Field TAKE = optional("take", Type.MAP);
   private static final Field META = optional("meta", Type.MAP);
   private static final Field EXPECTED_HEAD = optional("expected_head", Type.TEXT);
   private static final Field OVERRIDE = optional("override_checks", Type.TEXT);
@@ -49,13 +54,13 @@ public final class Procedures {
               REF, delete("tags")),
           new Procedure("merge", "Merges a revision into a branch",
               List.of(required("source"), required("target"), DRY_RUN, optional("squash", Type.FLAG),
-                  MESSAGE, TAKE, META, optional("strict", Type.FLAG), EXPECTED_HEAD),
+                  MESSAGE, TAKE, META, STRICT, EXPECTED_HEAD, KEY, PREFER, ONLY),
               RESULT, change("merge")),
           new Procedure("revert", "Undoes a commit, or the range FROM..TO, on a branch",
-              List.of(COMMIT, BRANCH, DRY_RUN, MESSAGE, TAKE, META, OVERRIDE),
+              List.of(COMMIT, BRANCH, DRY_RUN, MESSAGE, TAKE, META, OVERRIDE, KEY, PREFER),
               RESULT, change("revert")),
-          new Procedure("cherry_pick", "Applies one commit's changes to a branch",
-              List.of(COMMIT, BRANCH, DRY_RUN, MESSAGE, TAKE, META),
+          new Procedure("cherry_pick", "Applies the changes of a commit, or of the range FROM..TO, to a branch",
+              List.of(COMMIT, BRANCH, DRY_RUN, MESSAGE, TAKE, META, KEY, PREFER),
               RESULT, change("cherry-pick")),
           new Procedure("reset", "Moves a branch to any commit",
               List.of(BRANCH, required("target"), EXPECTED_HEAD),
@@ -85,7 +90,7 @@ public final class Procedures {
         return ref(session.api().delete(collection, name), true);
       } catch (TarnException e) {
         if (e.type().equals("not_found") && Boolean.TRUE.equals(arguments.get("if_exists"))) {
-          return new Outcome(Arrays.asList(name, null, List.of(e.getMessage())), false);
+          return Outcome.of(Arrays.asList(name, null, List.of(e.getMessage())), false);
         }
         throw e;
       }
@@ -94,27 +99,50 @@ public final class Procedures {
 
   private static Body change(String path) {
     return (session, arguments) -> {
-      JsonNode result = session.api().post(path, arguments);
+      JsonNode result = session.api().post(path, mergeRequest(arguments));
       List<String> changes = new ArrayList<>();
       for (JsonNode change : result.path("changes")) {
         changes.add(text(change, "/change") + " " + text(change, "/kind") + " " + text(change, "/name"));
       }
       String commit = text(result, "/commit/id");
-      return new Outcome(
+      return Outcome.of(
           Arrays.asList(
               text(result, "/branch"), commit, changes, notes(result), Checks.runId(result), Checks.findings(result)),
           commit != null);
     };
   }
 
+  /** Turns the arguments of a merge, revert or cherry-pick into the API's. */
+  static Map<String, Object> mergeRequest(Map<String, Object> arguments) {
+    // To the server, an empty selection means everything.
+    if (arguments.get("only") instanceof List<?> names && names.isEmpty()) {
+      throw TarnException.invalid("the argument only cannot be empty: leave it out to merge everything");
+    }
+    if (arguments.get("key") instanceof Map<?, ?> given) {
+      Map<Object, List<String>> keys = new HashMap<>();
+      given.forEach((table, columns) -> keys.put(table, keyColumns((String) columns)));
+      arguments.put("key", keys);
+    }
+    return arguments;
+  }
+
+  /** Reads a key as the command line spells it. */
+  static List<String> keyColumns(String key) {
+    List<String> columns = Arrays.stream(key.split(",", -1)).map(String::strip).toList();
+    if (columns.contains("")) {
+      throw TarnException.invalid("expected a key such as id or region,id, not \"" + key + "\"");
+    }
+    return columns;
+  }
+
   private static Outcome reset(Procedure.Session session, Map<String, Object> arguments) {
     JsonNode move = session.api().post("reset", rename(arguments, "target", "to"));
-    return new Outcome(
+    return Outcome.of(
         Arrays.asList(text(move, "/branch"), text(move, "/from/id"), text(move, "/to/id"), notes(move)), true);
   }
 
   private static Outcome ref(JsonNode ref, boolean tablesChanged) {
-    return new Outcome(Arrays.asList(text(ref, "/name"), text(ref, "/head/id"), notes(ref)), tablesChanged);
+    return Outcome.of(Arrays.asList(text(ref, "/name"), text(ref, "/head/id"), notes(ref)), tablesChanged);
   }
 
   static Map<String, Object> rename(Map<String, Object> arguments, String inSql, String inApi) {
@@ -127,8 +155,18 @@ public final class Procedures {
   }
 
   static List<String> notes(JsonNode reply) {
-    List<String> notes = new ArrayList<>();
-    reply.path("notes").forEach(note -> notes.add(note.asText()));
-    return notes;
+    return texts(reply, "/notes");
+  }
+
+  static List<String> texts(JsonNode reply, String pointer) {
+    List<String> texts = new ArrayList<>();
+    reply.at(pointer).forEach(item -> texts.add(item.asText()));
+    return texts;
+  }
+
+  /** Returns a table's row as JSON text, or null if the reply has none there. */
+  static String row(JsonNode reply, String pointer) {
+    JsonNode row = reply.at(pointer);
+    return row.isObject() ? row.toString() : null;
   }
 }

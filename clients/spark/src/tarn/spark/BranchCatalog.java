@@ -18,6 +18,7 @@ import tarn.client.Procedure.Field;
 import tarn.client.Procedure.Outcome;
 import tarn.client.Procedure.Session;
 import tarn.client.Procedures;
+import tarn.client.Queries;
 
 /** What TarnCatalog is in every release of Spark. An instance stays on one revision for life. */
 abstract class BranchCatalog extends SparkCatalog {
@@ -94,6 +95,7 @@ abstract class BranchCatalog extends SparkCatalog {
 
   List<Procedure> procedures() {
     List<Procedure> all = new ArrayList<>(Procedures.ALL);
+    Queries.ALL.forEach(query -> all.add(TemporaryViews.offeredBy(query)));
     Field name = Field.required("name");
     all.add(
         new Procedure("use_branch", "Puts this session's catalog on a branch, tag or commit",
@@ -112,6 +114,6 @@ abstract class BranchCatalog extends SparkCatalog {
     String wanted = (String) arguments.get("name");
     String head = session.api().resolve(wanted);
     SessionCatalogs.replace(SparkSession.active(), name(), connection.configurationFor(pinned(wanted, head)));
-    return new Outcome(List.of(wanted, head), true);
+    return Outcome.of(List.of(wanted, head), true);
   }
 }

@@ -2,6 +2,7 @@ package tarn.spark;
 
 import static org.apache.spark.sql.types.DataTypes.StringType;
 
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -12,6 +13,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.util.ArrayData;
+import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 import org.apache.spark.sql.catalyst.util.GenericArrayData;
 import org.apache.spark.sql.catalyst.util.MapData;
 import org.apache.spark.sql.types.DataType;
@@ -33,10 +35,15 @@ record SparkProcedure(Procedure procedure, Supplier<Session> session) {
       case NUMBER -> DataTypes.LongType;
       case MAP -> DataTypes.createMapType(StringType, StringType);
       case LIST -> DataTypes.createArrayType(StringType);
+      case TIME -> DataTypes.TimestampType;
     };
   }
 
   StructType columns() {
+    return columnsOf(procedure);
+  }
+
+  static StructType columnsOf(Procedure procedure) {
     StructType columns = new StructType();
     for (Field column : procedure.columns()) {
       columns = columns.add(column.name(), typeOf(column));
@@ -62,7 +69,7 @@ record SparkProcedure(Procedure procedure, Supplier<Session> session) {
     if (outcome.tablesChanged()) {
       forgetCachedRows();
     }
-    return new InternalRow[] {new GenericInternalRow(outcome.row().stream().map(SparkProcedure::toSpark).toArray())};
+    return outcome.rows().stream().map(SparkProcedure::toRow).toArray(InternalRow[]::new);
   }
 
   /** Any cached query may have read the branch, and Spark has no way to ask which. */
@@ -88,7 +95,14 @@ record SparkProcedure(Procedure procedure, Supplier<Session> session) {
     return value instanceof UTF8String ? value.toString() : value;
   }
 
+  private static InternalRow toRow(List<Object> values) {
+    return new GenericInternalRow(values.stream().map(SparkProcedure::toSpark).toArray());
+  }
+
   private static Object toSpark(Object value) {
+    if (value instanceof Instant time) {
+      return DateTimeUtils.instantToMicros(time);
+    }
     if (value instanceof List<?> list) {
       return new GenericArrayData(list.stream().map(SparkProcedure::toSpark).toArray());
     }

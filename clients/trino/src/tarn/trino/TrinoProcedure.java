@@ -1,8 +1,5 @@
 package tarn.trino;
 
-import static io.trino.spi.type.BigintType.BIGINT;
-import static io.trino.spi.type.BooleanType.BOOLEAN;
-import static io.trino.spi.type.VarcharType.VARCHAR;
 import static java.lang.invoke.MethodType.methodType;
 
 import io.trino.spi.StandardErrorCode;
@@ -37,10 +34,10 @@ final class TrinoProcedure {
     List<Argument> arguments = new ArrayList<>();
     List<Class<?>> signature = new ArrayList<>();
     for (Field parameter : procedure.parameters()) {
-      Binding binding = binding(parameter, types);
       String name = parameter.name().toUpperCase(Locale.ROOT);
-      arguments.add(new Argument(name, binding.type(), parameter.required(), binding.absent()));
-      signature.add(binding.javaType());
+      Type type = Values.typeOf(parameter, types);
+      arguments.add(new Argument(name, type, parameter.required(), Values.absent(parameter)));
+      signature.add(javaType(parameter));
     }
     // The session comes last, because Trino's check for NULL counts it as an argument.
     signature.add(ConnectorSession.class);
@@ -49,15 +46,14 @@ final class TrinoProcedure {
     return new Procedure(schema, procedure.name(), arguments, handle);
   }
 
-  private record Binding(Type type, Class<?> javaType, Object absent) {}
-
-  private static Binding binding(Field parameter, TypeManager types) {
+  private static Class<?> javaType(Field parameter) {
     return switch (parameter.type()) {
-      case TEXT -> new Binding(VARCHAR, String.class, null);
-      case FLAG -> new Binding(BOOLEAN, boolean.class, false);
-      case NUMBER -> new Binding(BIGINT, Long.class, null);
-      case MAP -> new Binding(types.fromSqlType("map(varchar, varchar)"), Map.class, null);
-      case LIST -> new Binding(types.fromSqlType("array(varchar)"), List.class, null);
+      case TEXT -> String.class;
+      case FLAG -> boolean.class;
+      case NUMBER -> Long.class;
+      case MAP -> Map.class;
+      case LIST -> List.class;
+      case TIME -> throw new IllegalArgumentException("only a column can be a time");
     };
   }
 
@@ -71,8 +67,13 @@ final class TrinoProcedure {
   }
 
   private void call(Object[] values, ConnectorSession session) {
+    run(session, Arrays.asList(values));
+  }
+
+  /** Calls the server as the session's user, and returns the rows. */
+  List<List<Object>> run(ConnectorSession session, List<Object> values) {
     try {
-      procedure.call(new Session(settings.apiFor(session.getUser()), "main"), Arrays.asList(values));
+      return procedure.call(new Session(settings.apiFor(session.getUser()), "main"), values).rows();
     } catch (TarnException e) {
       throw new TrinoException(code(e.type()), e.getMessage(), e);
     }
