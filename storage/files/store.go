@@ -312,6 +312,12 @@ func (s *Store) Guarded(mayRead func(ctx context.Context, location string) error
 	return &guarded
 }
 
+// CheckRead fails if Read would refuse a location. It does not look for the file.
+func (s *Store) CheckRead(ctx context.Context, location string) error {
+	_, _, err := s.routeRead(ctx, location)
+	return describe("read", location, err)
+}
+
 func (s *Store) routeRead(ctx context.Context, location string) (backend, address, error) {
 	b, at, err := s.route(ctx, location)
 	if err != nil || s.mayRead == nil {

@@ -6,10 +6,13 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
+	"maps"
 	"slices"
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
@@ -21,30 +24,63 @@ var statisticsFields = []string{
 	"upper_bounds",
 }
 
-// Statistics reads the manifests of some data files again, for the columns with some ids.
+// Statistics returns what the manifests of some data files say of the columns with some ids. It reads those again,
+// unless it remembers the answer. The maps are the caller's own, but the bounds in them are shared.
 func (w *Workspace) Statistics(ctx context.Context, data []*Entry, ids []int) (map[*Entry]map[int]Statistics, error) {
-	wanted := map[string]map[int]*Entry{}
-	for _, entry := range data {
-		if wanted[entry.Manifest.Path] == nil {
-			wanted[entry.Manifest.Path] = map[int]*Entry{}
-		}
-		wanted[entry.Manifest.Path][entry.position] = entry
+	groups := groupBy(data, func(entry *Entry) Key { return entry.Manifest.Key() })
+	read := make([][]map[int]Statistics, len(groups))
+	err := parallel.For(ctx, parallelFiles, len(groups), func(ctx context.Context, i int) (err error) {
+		read[i], err = w.statisticsIn(ctx, groups[i], ids)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	all := make(map[*Entry]map[int]Statistics, len(data))
-	for path, byPosition := range wanted {
-		err := w.open(ctx, path, only(statisticsFields...), func(in source) error {
-			return in.each(func(position int, _, file record) error {
-				if entry := byPosition[position]; entry != nil {
-					all[entry] = statisticsOf(file, ids)
-				}
-				return nil
-			})
-		})
-		if err != nil {
-			return nil, err
+	for i, entries := range groups {
+		for j, entry := range entries {
+			all[entry] = make(map[int]Statistics, len(ids))
+			for _, id := range ids {
+				all[entry][id] = read[i][j][id]
+			}
 		}
 	}
 	return all, nil
+}
+
+// statisticsIn returns at least some columns for each of some entries of one manifest.
+func (w *Workspace) statisticsIn(ctx context.Context, entries []*Entry, ids []int) ([]map[int]Statistics, error) {
+	columns, lacking := make([]map[int]Statistics, len(entries)), map[int][]int{}
+	for i, entry := range entries {
+		columns[i], _ = w.statistics.Get(placeOf(entry))
+		isUnknown := func(id int) bool {
+			_, isKnown := columns[i][id]
+			return !isKnown
+		}
+		if slices.ContainsFunc(ids, isUnknown) {
+			lacking[entry.position] = append(lacking[entry.position], i)
+		}
+	}
+	path := entries[0].Manifest.Path
+	if len(lacking) == 0 {
+		return columns, w.checkAllowed(ctx, path)
+	}
+	return columns, w.open(ctx, path, only(statisticsFields...), func(in source) error {
+		err := in.each(func(position int, _, file record) error {
+			for _, i := range lacking[position] {
+				found := statisticsOf(file, ids)
+				maps.Copy(found, columns[i])
+				columns[i] = found
+				w.statistics.Set(placeOf(entries[i]), found)
+			}
+			delete(lacking, position)
+			return nil
+		})
+		if err == nil && len(lacking) > 0 {
+			err = errors.New("it has lost entries since it was first read")
+		}
+		return err
+	})
 }
 
 func statisticsOf(file record, ids []int) map[int]Statistics {

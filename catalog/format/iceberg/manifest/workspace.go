@@ -15,11 +15,14 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/lru"
 )
 
 const (
 	maxFileBytes  = 512 << 20
 	parallelFiles = 8
+	// keptListRows is a bound because a long history has thousands of lists, each with up to thousands of rows.
+	keptListRows = 100_000
 )
 
 // ErrUnreadable means that a manifest or list is gone, damaged, or of a kind that is not supported.
@@ -29,15 +32,20 @@ var ErrUnreadable = format.ErrUnreadable
 // Workspace serves one operation on one table. It keeps what it has read, and holds what it is given
 // to write in memory until Flush. Its methods must be called one at a time.
 type Workspace struct {
-	storage   *files.Store
-	lists     map[string]List
-	entries   map[Key][]*Entry
-	unwritten map[string][]byte
+	storage    *files.Store
+	lists      *lru.Cache[string, List]
+	entries    map[Key][]*Entry
+	statistics *statisticsCache
+	unwritten  map[string][]byte
+	usesCache  bool
 }
 
 // NewWorkspace returns an empty workspace.
 func NewWorkspace(storage *files.Store) *Workspace {
-	return &Workspace{storage, map[string]List{}, map[Key][]*Entry{}, map[string][]byte{}}
+	return &Workspace{
+		storage: storage, lists: lru.New[string](keptListRows, func(list List) int { return 1 + len(list) }),
+		entries: map[Key][]*Entry{}, statistics: newStatisticsCache(), unwritten: map[string][]byte{},
+	}
 }
 
 func (w *Workspace) read(ctx context.Context, location string) ([]byte, error) {
@@ -45,10 +53,19 @@ func (w *Workspace) read(ctx context.Context, location string) ([]byte, error) {
 		return data, nil
 	}
 	data, err := w.storage.Read(ctx, location, maxFileBytes)
+	return data, asUnreadable(ctx, err)
+}
+
+// checkAllowed fails as read does for a file that the workspace may not read.
+func (w *Workspace) checkAllowed(ctx context.Context, location string) error {
+	return asUnreadable(ctx, w.storage.CheckRead(ctx, location))
+}
+
+func asUnreadable(ctx context.Context, err error) error {
 	if err != nil && !errors.Is(err, files.ErrUnavailable) && ctx.Err() == nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
+		return fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
-	return data, err
+	return err
 }
 
 // open reads a manifest, and has use decode it under its own layout, after edit has changed that.
@@ -82,7 +99,7 @@ func (w *Workspace) List(ctx context.Context, snapshot *metadata.Snapshot) (List
 	case snapshot.ManifestList == "":
 		return w.listEmbedded(ctx, snapshot)
 	}
-	if list, ok := w.lists[snapshot.ManifestList]; ok {
+	if list, ok := w.lists.Get(snapshot.ManifestList); ok {
 		return list, nil
 	}
 	list, err := w.readList(ctx, snapshot.ManifestList)
@@ -105,14 +122,7 @@ func (w *Workspace) readList(ctx context.Context, location string) (List, error)
 	return list, damaged(location, err)
 }
 
-// remember keeps only a few lists: a long replay reads thousands, each with thousands of rows.
-func (w *Workspace) remember(location string, list List) {
-	const keptLists = 16
-	if len(w.lists) >= keptLists {
-		clear(w.lists)
-	}
-	w.lists[location] = list
-}
+func (w *Workspace) remember(location string, list List) { w.lists.Set(location, list) }
 
 // Entries returns the live files of some manifests, in order.
 func (w *Workspace) Entries(ctx context.Context, list List) ([]*Entry, error) {
@@ -122,11 +132,9 @@ func (w *Workspace) Entries(ctx context.Context, list List) ([]*Entry, error) {
 		if _, isKnown := w.entries[m.Key()]; isKnown || m.IsEmpty() {
 			continue
 		}
-		group.Go(func() error {
-			return w.open(ctx, m.Path, only(m.entryFields()...), func(in source) (err error) {
-				read[i], err = decodeEntries(m, in)
-				return err
-			})
+		group.Go(func() (err error) {
+			read[i], err = w.readEntries(ctx, m)
+			return err
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -52,6 +52,7 @@ func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) 
 			w.rows, earlier.rows = earlier.rows, nil
 		}
 	}
+	w.workspace.UseCache(!isTake && !in.MayLackFiles) // which would hide a manifest that is gone
 	err := do(ctx, in)
 	if conflict, ok := errors.AsType[Conflict](err); ok {
 		w.merged.Conflict = string(conflict)

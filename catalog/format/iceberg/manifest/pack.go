@@ -1,0 +1,148 @@
+package manifest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+)
+
+// packBytes is Iceberg's default target size of a manifest.
+const packBytes = 8 << 20
+
+// selection is some entries of one manifest, by their positions.
+type selection struct {
+	*Manifest
+	edits map[int]edit
+	data  []byte
+}
+
+// AddPacked lists files that other manifests have as added ones, after change has edited a copy of each. Unlike
+// Rewrite, it makes one manifest of many, if those have the same schemas and the same partition bounds.
+func (b *Builder) AddPacked(ctx context.Context, files []*Entry, change func(original, copied *Entry)) error {
+	var selections []*selection
+	for _, own := range groupBy(files, func(file *Entry) Key { return file.Manifest.Key() }) {
+		s := &selection{Manifest: own[0].Manifest, edits: map[int]edit{}}
+		for _, file := range own {
+			copied := *file
+			change(file, &copied)
+			s.edits[file.position] = edit{&copied, Added}
+		}
+		selections = append(selections, s)
+	}
+	for _, alike := range groupBy(selections, (*selection).listedAs) {
+		start, size := 0, int64(0)
+		for i, s := range alike {
+			size += s.Length
+			if size < packBytes && i < len(alike)-1 {
+				continue
+			}
+			if err := b.pack(ctx, alike[start:i+1]); err != nil {
+				return err
+			}
+			start, size = i+1, 0
+		}
+	}
+	return nil
+}
+
+// listedAs is equal for manifests that one row of a list can describe.
+func (s *selection) listedAs() string {
+	bounds, _ := json.Marshal(s.Partitions) // booleans and bytes cannot fail
+	return fmt.Sprintf("%d %d %s", s.SpecID, s.Content, bounds)
+}
+
+// schemas is equal for manifests that one header can describe.
+func (s *selection) schemas() [3]string {
+	var header fileHeader
+	_, _ = fileHeaderSchema.Decode(s.data, &header) // opening the file reports that
+	meta := header.Meta
+	return [3]string{string(meta["avro.schema"]), string(meta["schema"]), string(meta["partition-spec"])}
+}
+
+func (b *Builder) pack(ctx context.Context, selections []*selection) error {
+	err := parallel.Each(ctx, parallelFiles, selections, func(ctx context.Context, s *selection) (err error) {
+		s.data, err = b.workspace.read(ctx, s.Path)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, alike := range groupBy(selections, (*selection).schemas) {
+		if err := b.writePack(alike); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Builder) writePack(selections []*selection) error {
+	first := selections[0]
+	out := b.newManifest(first.Manifest, first.Content)
+	upgrade := func(l layout) { l.upgrade(b.version, out.HoldsDeletes()) }
+	model, err := openFile(first.data, parseLayout, upgrade)
+	if err != nil {
+		return damaged(first.Path, err)
+	}
+	defer model.Close()
+	var rowsWithoutID int64
+	err = b.write(&out, model.layout, model.Metadata(), func(encode func(any) error) error {
+		for _, s := range selections {
+			err := s.each(upgrade, func(raw, file record, e edit) error {
+				out.count(e.Entry, Added)
+				if e.FirstRowID == NoRowID {
+					rowsWithoutID += e.Rows
+				}
+				b.stamp(raw, file, e)
+				return encode(raw)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		b.append(out, rowsWithoutID)
+	}
+	return err
+}
+
+// each visits the selected entries, and lets go of the manifest's bytes.
+func (s *selection) each(upgrade func(layout), visit func(raw, file record, e edit) error) error {
+	in, err := openFile(s.data, parseLayout, upgrade)
+	if err != nil {
+		return damaged(s.Path, err)
+	}
+	defer in.Close()
+	s.data = nil
+	missing := len(s.edits)
+	err = in.each(func(position int, raw, file record) error {
+		e, isSelected := s.edits[position]
+		if !isSelected || file["file_path"] != e.Path {
+			return nil
+		}
+		missing--
+		return visit(raw, file, e)
+	})
+	if err == nil && missing > 0 {
+		err = fmt.Errorf("it has lost %d entries since it was first read", missing)
+	}
+	return damaged(s.Path, err)
+}
+
+// groupBy keeps the order of the items, and of the groups' first ones.
+func groupBy[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
+	indexes := map[K]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		i, isKnown := indexes[key]
+		if !isKnown {
+			i, indexes[key] = len(groups), len(groups)
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], item)
+	}
+	return groups
+}
