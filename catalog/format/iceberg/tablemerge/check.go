@@ -200,7 +200,7 @@ func (r *replayer) checkReturningFiles(ctx context.Context, c *change) error {
 // findDangling sets c.dangling. Java drops the delete files that are older than all data files in
 // passing, in whatever partition, so dropping one is no sign that rows there changed.
 func (r *replayer) findDangling(ctx context.Context, c *change) error {
-	if c.action != "" || c.onlyAppends() {
+	if !c.isByEngines() || c.onlyAppends() {
 		return nil
 	}
 	suspects := slices.Concat(droppedAlone(c.removed, c.added), droppedAlone(c.drift.Removed, c.drift.Added))

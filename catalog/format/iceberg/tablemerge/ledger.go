@@ -23,6 +23,9 @@ const (
 	includesKey = "tarn.includes"
 	revertsKey  = "tarn.reverts"
 	restoresKey = "tarn.restores"
+	// runKey marks a combination that only sums up snapshots which engines wrote. Unlike a take, it leaves the
+	// files that stay as they were, and if it is an append, its files store no row ids.
+	runKey = "tarn.run"
 
 	// engineOriginKey is what Iceberg's own cherry-pick writes.
 	engineOriginKey = "source-snapshot-id"
@@ -82,6 +85,7 @@ type record struct {
 	// origin is empty for a combination, and for a new change until its snapshot has an id.
 	origin, action              string
 	includes, reverts, restores changes
+	isRun                       bool
 }
 
 func recordOf(snapshot *metadata.Snapshot) record {
@@ -89,6 +93,7 @@ func recordOf(snapshot *metadata.Snapshot) record {
 	r := record{
 		origin: summary[originKey], action: summary[actionKey], includes: parseChanges(summary[includesKey]),
 		reverts: parseChanges(summary[revertsKey]), restores: parseChanges(summary[restoresKey]),
+		isRun: summary[runKey] != "",
 	}
 	if r.origin == "" && r.action != actionCombine && r.action != actionMarker && r.action != actionBarrier {
 		r.origin = cmp.Or(summary[engineOriginKey], strconv.FormatInt(snapshot.ID, 10))
@@ -103,6 +108,9 @@ func (r record) writeTo(summary map[string]string) {
 	}
 	maps.DeleteFunc(entries, func(_, value string) bool { return value == "" })
 	maps.Copy(summary, entries)
+	if r.isRun {
+		summary[runKey] = "true"
+	}
 }
 
 // carried returns the changes that a table has received once it has this snapshot.
@@ -134,8 +142,9 @@ func (l ledger) add(r record) {
 	if r.origin != "" {
 		l.received[r.origin], l.effective[r.origin] = true, true
 	}
-	for id := range r.includes.with(r.restores) {
-		l.received[id], l.effective[id] = true, true
+	for _, brought := range []changes{r.includes, r.restores} {
+		maps.Copy(l.received, brought)
+		maps.Copy(l.effective, brought)
 	}
 	for id := range r.reverts {
 		delete(l.effective, id)

@@ -22,6 +22,10 @@ type step struct {
 	operation string
 	// single means that after is a child of before, so that its summary and numbers are this step's.
 	single bool
+	// follows means that the source's files did not change between the step before this one and this one.
+	follows bool
+	// parts are the steps that a run stands for.
+	parts []step
 }
 
 // plan returns the steps that bring the source's changes to the rows into the target.
@@ -33,10 +37,14 @@ func (m *tableMerge) plan() ([]step, error) {
 		return []step{m.wholeStep(actionRevert, m.base, m.source)}, nil
 	}
 	var steps []step
+	var reached *metadata.Snapshot // the latest that has the files which the last step left
 	for i, r := range m.source.records {
 		snapshot := m.source.snapshots[i]
 		if m.base.holds(snapshot.ID) {
 			continue
+		}
+		if r.action == actionMarker && i > 0 && reached == m.source.snapshots[i-1] {
+			reached = snapshot
 		}
 		carried := r.carried()
 		switch {
@@ -67,6 +75,7 @@ func (m *tableMerge) plan() ([]step, error) {
 			return nil, conflictf("the snapshot before %d has expired, so what %s changed there is unknown",
 				snapshot.ID, m.SourceName)
 		}
+		next.follows, reached = next.before == reached, snapshot
 		steps = append(steps, next)
 	}
 	return steps, nil
@@ -101,7 +110,7 @@ func (m *tableMerge) wholeStep(action string, later, earlier *lineage) step {
 		case action == actionCombine && r.onlyRepeats(earlier.ledger):
 		case action == actionCombine && r.action == actionQuarantine:
 			operations = append(operations, opOverwrite) // it takes rows from a side that has the appends whole
-		case action == actionCombine && len(r.includes) > 0 && m.Source.FormatVersion >= 3:
+		case action == actionCombine && len(r.includes) > 0 && !r.isRun && m.Source.FormatVersion >= 3:
 			operations = append(operations, opOverwrite) // even if it only adds files, they may store row ids
 		default:
 			operations = append(operations, snapshot.Operation())

@@ -21,6 +21,8 @@ type replayer struct {
 	targetOnly map[manifest.FileID]bool
 	// targetAdded caches the files that the target added since the base.
 	targetAdded map[manifest.FileID]bool
+	// sourceSnapshots caches the source's snapshots by id.
+	sourceSnapshots map[int64]*metadata.Snapshot
 }
 
 func (m *tableMerge) replay(ctx context.Context) error {
@@ -29,7 +31,7 @@ func (m *tableMerge) replay(ctx context.Context) error {
 		return err
 	}
 	r := &replayer{tableMerge: m, ledger: m.target.clone(), otherSchemas: m.bringsOtherSchemas()}
-	for _, s := range steps {
+	for _, s := range m.condense(steps) {
 		if err := r.apply(ctx, s); err != nil {
 			return err
 		}
@@ -43,6 +45,10 @@ type change struct {
 	added, removed []*manifest.Entry
 	// changesRowIDs means that files which the step keeps have other row ids after it, as after a take.
 	changesRowIDs bool
+	// keepsRowIDs means that the result has given out none of the row ids that the step's run did.
+	keepsRowIDs bool
+	// passing are the removed files that the step's run had appended itself.
+	passing []*manifest.Entry
 	// drift leads from the files that the step started from to those that the result has now.
 	drift *manifest.Delta
 	// moved leads from an entry that the step saw to the result's, where they are not the same.
@@ -53,6 +59,14 @@ type change struct {
 	current manifest.List
 	located []*manifest.Entry
 }
+
+func (c *change) setFiles(delta *manifest.Delta) {
+	c.added, c.removed = delta.Added, delta.Removed
+	c.changesRowIDs = slices.ContainsFunc(delta.Moved, changesRowID)
+}
+
+// isByEngines reports whether a change is an engine's snapshot, a run of those, or a copy of either.
+func (c *change) isByEngines() bool { return c.action == "" || c.isRun }
 
 func (c *change) isUndo() bool { return c.action == actionRevert }
 
@@ -68,7 +82,12 @@ func allData(entries []*manifest.Entry) bool { return !slices.ContainsFunc(entri
 func isDelete(entry *manifest.Entry) bool    { return entry.Content != manifest.Data }
 func isData(entry *manifest.Entry) bool      { return entry.Content == manifest.Data }
 
+func isEqualityDelete(entry *manifest.Entry) bool { return entry.Content == manifest.EqualityDeletes }
+
 func (r *replayer) apply(ctx context.Context, s step) error {
+	if len(s.parts) > 0 {
+		return r.applyRun(ctx, s)
+	}
 	needed, err := r.isNeeded(s.record)
 	if err != nil {
 		return err
@@ -85,35 +104,37 @@ func (r *replayer) apply(ctx context.Context, s step) error {
 		if err != nil {
 			return err
 		}
-		c.added, c.removed = delta.Added, delta.Removed
-		c.changesRowIDs = slices.ContainsFunc(delta.Moved, changesRowID)
+		c.setFiles(delta)
 	} else {
 		c.single, c.operation = false, "" // an empty snapshot records that the result has the change
 	}
 	if c.operation == "" {
 		c.operation = operationOf(c.added, c.removed)
 	}
+	if err := r.prepare(ctx, c); err != nil {
+		return err
+	}
+	return r.write(ctx, c)
+}
+
+// prepare finds how the result differs from what a change started from, and refuses one that does not fit.
+func (r *replayer) prepare(ctx context.Context, c *change) error {
 	commutes, err := r.commutes(ctx, c)
+	if commutes || err != nil {
+		return err
+	}
+	c.drift, err = r.workspace.Compare(ctx, c.before, r.result.CurrentSnapshot())
 	if err != nil {
 		return err
 	}
-	if !commutes {
-		c.drift, err = r.workspace.Compare(ctx, s.before, r.result.CurrentSnapshot())
-		if err != nil {
-			return err
-		}
-		c.moved = map[*manifest.Entry]*manifest.Entry{}
-		for _, move := range c.drift.Moved {
-			c.moved[move.From] = move.To
-		}
-		if err := r.findDangling(ctx, c); err != nil {
-			return err
-		}
-		if err := r.check(ctx, c); err != nil {
-			return err
-		}
+	c.moved = map[*manifest.Entry]*manifest.Entry{}
+	for _, move := range c.drift.Moved {
+		c.moved[move.From] = move.To
 	}
-	return r.write(ctx, c)
+	if err := r.findDangling(ctx, c); err != nil {
+		return err
+	}
+	return r.check(ctx, c)
 }
 
 // isNeeded reports false for an undo that the result has had already, from another snapshot.
@@ -137,7 +158,7 @@ func (r *replayer) commutes(ctx context.Context, c *change) (bool, error) {
 	if len(c.added)+len(c.removed) == 0 {
 		return true, nil
 	}
-	if !c.single || !c.onlyAppends() || c.action != "" || len(c.restores) > 0 {
+	if !c.single && !c.isRun || !c.onlyAppends() || !c.isByEngines() || len(c.restores) > 0 {
 		return false, nil
 	}
 	if r.targetAdded == nil {
@@ -171,9 +192,12 @@ func (r *replayer) write(ctx context.Context, c *change) (err error) {
 	if err != nil {
 		return err
 	}
-	barrier, err := r.addReplayBarrier(ctx, c)
-	if err != nil {
-		return err
+	var barrier []*manifest.Entry
+	if !c.isRun { // whose deletes get new numbers, as those of an engine's snapshot do
+		barrier, err = r.addReplayBarrier(ctx, c)
+		if err != nil {
+			return err
+		}
 	}
 	numbers, err := r.number(ctx, c)
 	if err != nil {
@@ -182,12 +206,17 @@ func (r *replayer) write(ctx context.Context, c *change) (err error) {
 	keepRowIDs, nextRowID := r.rowIDs(c)
 	draft := r.newDraft(metadata.MainBranch, numbers.top, nextRowID)
 	draft.otherSchemas = r.otherSchemas
-	err = draft.relist(ctx, c.added, manifest.Added, func(original, file *manifest.Entry) {
+	renumber := func(original, file *manifest.Entry) {
 		file.Sequence = numbers.of(original)
 		if !keepRowIDs {
 			file.FirstRowID = manifest.NoRowID
 		}
-	})
+	}
+	if c.isRun {
+		err = draft.AddPacked(ctx, c.added, renumber)
+	} else {
+		err = draft.relist(ctx, c.added, manifest.Added, renumber)
+	}
 	if err != nil {
 		return err
 	}
@@ -199,6 +228,8 @@ func (r *replayer) write(ctx context.Context, c *change) (err error) {
 	}
 	if c.single {
 		draft.copySummary(c.after)
+	}
+	if c.single || c.isRun {
 		r.renumbered = append(r.renumbered, [2]int64{c.after.SequenceNumber, numbers.top})
 	}
 	err = draft.finish(c.operation, c.record, c.added, slices.Concat(c.located, barrier))

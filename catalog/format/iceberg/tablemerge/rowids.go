@@ -1,6 +1,7 @@
 package tablemerge
 
 import (
+	"context"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -42,14 +43,61 @@ func (r *replayer) checkRowIDs(c *change) error {
 
 // wasAppended reports whether a file is known to store no row ids.
 func (r *replayer) wasAppended(file *manifest.Entry) bool {
-	snapshot := r.Source.Snapshot(file.SnapshotID)
-	return snapshot != nil && snapshot.Operation() == opAppend && snapshot.Summary[actionKey] == ""
+	if r.sourceSnapshots == nil {
+		r.sourceSnapshots = r.Source.SnapshotsByID()
+	}
+	snapshot := r.sourceSnapshots[file.SnapshotID]
+	return snapshot != nil && snapshot.Operation() == opAppend &&
+		(snapshot.Summary[actionKey] == "" || snapshot.Summary[runKey] != "")
+}
+
+// hasFreeRowIDs reports whether the result has given out none of the ids that a run did.
+func (r *replayer) hasFreeRowIDs(run step) bool {
+	first := run.parts[0].after.FirstRowID
+	return first != nil && run.after.FirstRowID != nil && *first >= r.result.NextRowID
+}
+
+// checkRunRowIDs refuses a run that may have rewritten rows which it had added itself, if their ids are taken. The
+// files that it started from are checkRowIDs' to judge. rest is the part of the run that is not known to be appends.
+func (r *replayer) checkRunRowIDs(ctx context.Context, whole, rest *change) error {
+	first := slices.IndexFunc(rest.added, isData)
+	if whole.after.FirstRowID == nil || whole.keepsRowIDs || whole.onlyAppends() || first < 0 {
+		return nil
+	}
+	written, err := r.countDataFilesAdded(ctx, whole.parts)
+	if err != nil {
+		return err
+	}
+	data := manifest.IndexOf(r.result, isData, whole.added)
+	hidesNewRows := func(file *manifest.Entry) bool { return isPositionDelete(file) && len(data.ReachedBy(file)) > 0 }
+	if written != len(data.All) || slices.ContainsFunc(whole.added, hidesNewRows) {
+		return r.fileConflict(rest.added[first],
+			"%s rewrote rows%s and stored their row ids, which %s has given to other rows")
+	}
+	return nil
+}
+
+// countDataFilesAdded reads only the lists of some snapshots.
+func (r *replayer) countDataFilesAdded(ctx context.Context, parts []step) (count int, err error) {
+	for _, part := range parts {
+		list, err := r.workspace.List(ctx, part.after)
+		if err != nil {
+			return 0, err
+		}
+		for _, m := range list {
+			if m.SnapshotID == part.after.ID && !m.HoldsDeletes() {
+				count += int(m.AddedFiles)
+			}
+		}
+	}
+	return count, nil
 }
 
 // checkForeignRowIDs refuses a step that stands for many changes, unless all were appends. Which ids its
 // files store is unknown, and they were given out on a branch that the result never agreed with.
 func (r *replayer) checkForeignRowIDs(c *change) error {
-	if r.result.FormatVersion < 3 || c.isUndo() || c.single && len(c.includes) == 0 {
+	isOneChange := c.single && len(c.includes) == 0 && c.after.Summary[runKey] == ""
+	if r.result.FormatVersion < 3 || c.isUndo() || isOneChange || len(c.parts) > 0 {
 		return nil
 	}
 	for _, file := range c.added {
@@ -70,6 +118,9 @@ func (r *replayer) rowIDs(c *change) (keep bool, next int64) {
 	if r.undoesOwnHistory() {
 		return true, next
 	}
+	if c.keepsRowIDs { // its files may store the ids of others that came and went
+		return true, max(next, *c.after.FirstRowID+*c.after.AddedRows)
+	}
 	for _, file := range c.added {
 		if isData(file) {
 			if file.FirstRowID < r.result.NextRowID {
@@ -88,7 +139,8 @@ func (m *tableMerge) undoesOwnHistory() bool {
 		return false
 	}
 	for i, r := range m.target.records {
-		if r.action != actionRevert && len(r.includes) > 0 && !m.base.holds(m.target.snapshots[i].ID) {
+		isTake := r.action != actionRevert && len(r.includes) > 0 && !r.isRun
+		if isTake && !m.base.holds(m.target.snapshots[i].ID) {
 			return false
 		}
 	}

@@ -16,17 +16,18 @@ type numbering struct {
 	// top is the new snapshot's own number.
 	top int64
 	of  func(*manifest.Entry) int64
+	// keepsOrder means that the files of the change stand to each other as they did.
+	keepsOrder bool
 }
 
 func (r *replayer) number(ctx context.Context, c *change) (numbering, error) {
 	top := r.nextSequence()
-	isOld := func(file *manifest.Entry) bool { return !c.single || file.Sequence != c.after.SequenceNumber }
-	if r.result.FormatVersion == 1 || !slices.ContainsFunc(c.added, isOld) {
-		return numbering{top, func(*manifest.Entry) int64 { return top }}, nil
+	if r.result.FormatVersion == 1 || !slices.ContainsFunc(c.added, c.isOld) {
+		return numbering{top: top, of: func(*manifest.Entry) int64 { return top }}, nil
 	}
-	kept := numbering{top, func(file *manifest.Entry) int64 {
+	kept := numbering{top: top, of: func(file *manifest.Entry) int64 {
 		// A writer that started earlier looks for position deletes only among the newer numbers.
-		if !isOld(file) || file.Content == manifest.PositionDeletes {
+		if !c.isOld(file) || file.Content == manifest.PositionDeletes {
 			return top
 		}
 		return min(r.renumber(file.Sequence), top)
@@ -34,6 +35,9 @@ func (r *replayer) number(ctx context.Context, c *change) (numbering, error) {
 	proposals := []numbering{kept, r.inOrder(c.added)}
 	if c.action == actionCombine {
 		slices.Reverse(proposals)
+	}
+	if c.isRun && slices.ContainsFunc(c.added, isEqualityDelete) {
+		proposals = proposals[:1] // no barrier tells writers of deletes under old numbers
 	}
 	proof, err := r.newProof(ctx, c)
 	if err != nil {
@@ -47,6 +51,14 @@ func (r *replayer) number(ctx context.Context, c *change) (numbering, error) {
 		}
 	}
 	return numbering{}, r.fileConflict(culprit, "%s adds files%s that no order on %s gives the deletes that they had")
+}
+
+// isOld reports whether it may be wrong to give an added file the new snapshot's number.
+func (c *change) isOld(file *manifest.Entry) bool {
+	if len(c.parts) > 0 && c.onlyAppends() {
+		return c.before != nil && file.Sequence <= c.before.SequenceNumber
+	}
+	return !c.single || file.Sequence != c.after.SequenceNumber
 }
 
 // renumber translates one of the source's sequence numbers, given the steps replayed so far.
@@ -68,7 +80,7 @@ func (r *replayer) inOrder(files []*manifest.Entry) numbering {
 	slices.Sort(old)
 	old = slices.Compact(old)
 	first := r.nextSequence()
-	return numbering{first + int64(len(old)) - 1, func(file *manifest.Entry) int64 {
+	return numbering{top: first + int64(len(old)) - 1, keepsOrder: true, of: func(file *manifest.Entry) int64 {
 		rank, _ := slices.BinarySearch(old, file.Sequence)
 		return first + int64(rank)
 	}}
@@ -81,6 +93,8 @@ type proof struct {
 	data, deletes *manifest.Index
 	wanted        map[manifest.FileID]int64
 	order         []*manifest.Entry
+	// stayingData and stayingDeletes leave out the added files.
+	stayingData, stayingDeletes *manifest.Index
 }
 
 // newProof refuses a change that no numbering can make right.
@@ -90,7 +104,6 @@ func (r *replayer) newProof(ctx context.Context, c *change) (*proof, error) {
 		return nil, err
 	}
 	// Old data files matter only to equality deletes, which can be added under an old number.
-	isEqualityDelete := func(file *manifest.Entry) bool { return file.Content == manifest.EqualityDeletes }
 	current := c.current
 	if !slices.ContainsFunc(c.added, isEqualityDelete) {
 		current, after = current.Deletes(), after.Deletes()
@@ -109,6 +122,9 @@ func (r *replayer) newProof(ctx context.Context, c *change) (*proof, error) {
 		added: setOf(c.added), order: c.added, wanted: map[manifest.FileID]int64{},
 		data:    manifest.IndexOf(r.result, isData, staying, c.added),
 		deletes: manifest.IndexOf(r.result, isDelete, staying, c.added),
+
+		stayingData:    manifest.IndexOf(r.result, isData, staying),
+		stayingDeletes: manifest.IndexOf(r.result, isDelete, staying),
 	}
 	present := idsOf(p.deletes.All)
 	isMissing := func(file *manifest.Entry) bool { return isDelete(file) && !present[file.FileID] }
@@ -141,11 +157,15 @@ func (p *proof) counterexample(n numbering) *manifest.Entry {
 		// Position deletes name only files that were there before them, so applying to more is harmless.
 		return did == does || does && deletes.Content == manifest.PositionDeletes && (p.added[deletes] || hadDeletes)
 	}
+	otherData, otherDeletes := p.data, p.deletes
+	if n.keepsOrder { // a long run of upserts has too many pairs to try
+		otherData, otherDeletes = p.stayingData, p.stayingDeletes
+	}
 	for _, file := range p.order {
 		failsAsData := func(deletes *manifest.Entry) bool { return !holds(deletes, file) }
 		failsAsDeletes := func(data *manifest.Entry) bool { return !holds(file, data) }
-		if isData(file) && slices.ContainsFunc(p.deletes.Reaching(file), failsAsData) ||
-			isDelete(file) && slices.ContainsFunc(p.data.ReachedBy(file), failsAsDeletes) {
+		if isData(file) && slices.ContainsFunc(otherDeletes.Reaching(file), failsAsData) ||
+			isDelete(file) && slices.ContainsFunc(otherData.ReachedBy(file), failsAsDeletes) {
 			return file
 		}
 	}
