@@ -60,7 +60,7 @@ func open(tb testing.TB, server *stack.Server, name string, id table.Identifier)
 func (b *branch) create(s shape) {
 	spec := *iceberg.UnpartitionedSpec
 	if s.partitioned {
-		spec = iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1000, Name: "part", Transform: iceberg.IdentityTransform{}})
+		spec = partSpec
 	}
 	_, err := b.tables.CreateTable(b.tb.Context(), b.table, plainSchema, catalog.WithPartitionSpec(&spec),
 		catalog.WithProperties(iceberg.Properties{"format-version": strconv.Itoa(s.version), "commit.retry.num-retries": "0"}))
