@@ -64,6 +64,7 @@ type Listed struct {
 //	p ID 00 KEY        a part of an entry
 //	a HASH HASH        a SetAside, by its entry and its content
 //	r                  the time since which merges write those
+//	m HASH COMMIT      a PartialMerge, by its entry and its source
 //
 // PARENT is Name.Key and NAME is folded. Names hold no control characters, so the keys that start
 // with PARENT are everything below a namespace, and those that start with PARENT 00 its children.
@@ -75,7 +76,8 @@ const (
 	partSpace      = "p"
 	setAsideSpace  = "a"
 
-	takesRecordedKey = "r"
+	partialMergeSpace = "m"
+	takesRecordedKey  = "r"
 
 	parentEnd = "\x00"
 	partEnd   = 1

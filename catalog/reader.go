@@ -90,6 +90,11 @@ func (l lookup) Same(ctx context.Context, other *Entry) (*Entry, error) {
 	return l.entryAt(ctx, other.Identity())
 }
 
+// ByIdentity returns the entry with an Identity, or nil.
+func (l lookup) ByIdentity(ctx context.Context, identity string) (*Entry, error) {
+	return l.entryAt(ctx, identity)
+}
+
 // Identity returns a string that is equal for all versions of one entry.
 func (e *Entry) Identity() string {
 	if e.Kind == Namespace {

@@ -21,6 +21,8 @@ type SetAside struct {
 	// The work is what the commit Lost has and the commit Kept has not.
 	Lost SetAsideCommit `json:"lost"`
 	Kept SetAsideCommit `json:"kept"`
+	// Merge is set where a partial merge of Lost was undone. A branch that has this commit has that merge too.
+	Merge SetAsideCommit `json:"merge,omitzero"`
 }
 
 // SetAsideHow says what set work aside.
@@ -56,12 +58,16 @@ func setAsidePrefix(identity string) string { return setAsideSpace + digestOf(id
 func (s SetAside) key() string { return setAsidePrefix(s.Entry) + digestOf(encode(s)) }
 
 // SetAside returns the records of the entry with an identity.
-func (r *Reader) SetAside(ctx context.Context, identity string) (records []SetAside, err error) {
-	for item, err := range r.state.Scan(ctx, setAsidePrefix(identity), "") {
+func (r *Reader) SetAside(ctx context.Context, identity string) ([]SetAside, error) {
+	return recordsAt[SetAside](ctx, r, setAsidePrefix(identity))
+}
+
+func recordsAt[T any](ctx context.Context, r *Reader, prefix string) (records []T, err error) {
+	for item, err := range r.state.Scan(ctx, prefix, "") {
 		if err != nil {
 			return nil, err
 		}
-		record, err := decode[SetAside](item.Value)
+		record, err := decode[T](item.Value)
 		if err != nil {
 			return nil, err
 		}

@@ -60,6 +60,9 @@ func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn, t
 		if txn.source != nil {
 			b.move.NewEpoch, b.move.Action = true, "merge"
 		}
+		if txn.changesBases {
+			b.move.NewEpoch = true
+		}
 		if txn.Receipt != nil {
 			b.move.Receipts = append(b.move.Receipts, *txn.Receipt)
 		}

@@ -34,6 +34,7 @@ type Txn struct {
 	source           *Commit
 	squash           bool
 	reusesFiles      bool
+	changesBases     bool
 	// isLocked means that it runs under its branch's lock.
 	isLocked bool
 }
@@ -139,6 +140,9 @@ func (t *Txn) Merges(source *Commit) { t.source, t.squash = source, false }
 
 // Squashes is Merges, but records source as Commit.Squashed and not as a parent.
 func (t *Txn) Squashes(source *Commit) { t.source, t.squash = source, true }
+
+// ChangesMergeBases makes merges that began before the commit run again, as they do after another merge.
+func (t *Txn) ChangesMergeBases() { t.changesBases = true }
 
 // Propose stores the commit that a running transaction would make on its Start, and moves no ref. The
 // commit can be read by its id.

@@ -56,7 +56,7 @@ func (r *run) siblingOf(ctx context.Context, own *catalog.Reader, other versioni
 	if err != nil {
 		return s, err
 	}
-	bases, err := r.store.MergeBases(ctx, own.Commit, s.Head.Commit)
+	bases, err := r.config.Catalog.NewAncestry().NeededToMerge(ctx, own.Commit, s.Head.Commit)
 	for i := 0; i < len(bases) && err == nil; i++ {
 		err = r.store.CheckUnexpired(ctx, bases[i].ID)
 		if err == nil {

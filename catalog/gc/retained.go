@@ -66,7 +66,7 @@ func (r *run) findRoots(ctx context.Context, horizon time.Duration) (found roots
 		err = r.addHistory(ctx, &found, keys[i], min(horizon, r.policy.of(keys[i])))
 	}
 	if err == nil {
-		err = found.addBases(ctx, r.store, append(branches, found.deleted...))
+		err = found.addBases(ctx, r.config.Catalog, append(branches, found.deleted...))
 	}
 	if err != nil {
 		return found, err
@@ -117,17 +117,17 @@ func (r *run) addHistory(ctx context.Context, found *roots, ref string, keep tim
 }
 
 // addBases takes the heads of branches, oldest first.
-func (found *roots) addBases(ctx context.Context, store *versioning.Store, heads []versioning.CommitID) error {
+func (found *roots) addBases(ctx context.Context, c *catalog.Catalog, heads []versioning.CommitID) error {
 	var partners []*versioning.Commit
 	seen, bases := map[versioning.CommitID]bool{}, map[versioning.CommitID]bool{}
 	for _, id := range heads {
 		if seen[id] {
 			continue
 		}
-		head, err := store.Commit(ctx, id)
+		head, err := c.Commit(ctx, id)
 		for i := 0; i < len(partners) && err == nil; i++ {
 			var best []*versioning.Commit
-			best, err = store.MergeBases(ctx, partners[i], head)
+			best, err = c.NewAncestry().NeededToMerge(ctx, partners[i], head)
 			for _, base := range best {
 				if !bases[base.ID] {
 					bases[base.ID] = true
