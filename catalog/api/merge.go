@@ -16,13 +16,26 @@ func (d *door) merge(r *request, body client.MergeRequest) (client.Result, error
 	source, sourceErr := requiredRevision("source", body.Source)
 	options, optionsErr := mergeOptions("target", body.Target, body.MergeOptions)
 	expected, expectedErr := expectedRevision(body.ExpectedSource)
-	if err := cmp.Or(sourceErr, optionsErr, expectedErr); err != nil {
+	only, onlyErr := onlyNames(body.Only)
+	if err := cmp.Or(sourceErr, optionsErr, expectedErr, onlyErr); err != nil {
 		return client.Result{}, err
 	}
+	options.Only = only
 	from := operations.Source{Revision: source, Expected: expected, Squash: body.Squash}
 	return d.runMerge(r, body, options, func(ctx context.Context, options merge.Options) (merge.Result, error) {
 		return d.Merges.Merge(ctx, r.caller, from, options)
 	})
+}
+
+const maxOnlyNames = 10_000
+
+// onlyNames refuses an empty list, which would otherwise publish everything.
+func onlyNames(texts []string) ([]catalog.Name, error) {
+	if texts != nil && len(texts) == 0 || len(texts) > maxOnlyNames {
+		return nil, catalog.Invalidf(`invalid request: "only" has %d names, and must have 1 to %d`,
+			len(texts), maxOnlyNames)
+	}
+	return parseAll(texts, plainName)
 }
 
 type mergeQuery struct {
@@ -75,16 +88,7 @@ func (d *door) previewRevert(r *request, q revertQuery) (client.Result, error) {
 }
 
 func (d *door) revertWith(r *request, body client.RevertRequest, isPreview bool) (client.Result, error) {
-	var after *versioning.Revision
-	commit := body.Commit // the body stays whole, for its digest
-	if from, to, isRange := strings.Cut(body.Commit, ".."); isRange {
-		first, err := versioning.ParseRevision(from)
-		if err != nil || to == "" || to[0] == '.' {
-			return client.Result{}, catalog.Invalidf("invalid range %.300q: expected FROM..TO", body.Commit)
-		}
-		after, commit = &first, to
-	}
-	last, lastErr := requiredRevision("commit", commit)
+	after, last, lastErr := commitOrRange(body.Commit)
 	options, optionsErr := mergeOptions("branch", body.Branch, body.MergeOptions)
 	if err := cmp.Or(lastErr, optionsErr, validateOverride(body.OverrideChecks)); err != nil {
 		return client.Result{}, err
@@ -95,14 +99,27 @@ func (d *door) revertWith(r *request, body client.RevertRequest, isPreview bool)
 	})
 }
 
+// commitOrRange reads a revision, for which after is nil, or FROM..TO.
+func commitOrRange(text string) (after *versioning.Revision, last versioning.Revision, err error) {
+	if from, to, isRange := strings.Cut(text, ".."); isRange {
+		first, err := versioning.ParseRevision(from)
+		if err != nil || to == "" || to[0] == '.' {
+			return nil, last, catalog.Invalidf("invalid range %.300q: expected FROM..TO", text)
+		}
+		after, text = &first, to
+	}
+	last, err = requiredRevision("commit", text)
+	return after, last, err
+}
+
 func (d *door) cherryPick(r *request, body client.CherryPickRequest) (client.Result, error) {
-	commit, commitErr := requiredRevision("commit", body.Commit)
+	after, last, commitErr := commitOrRange(body.Commit)
 	options, optionsErr := mergeOptions("branch", body.Branch, body.MergeOptions)
 	if err := cmp.Or(commitErr, optionsErr); err != nil {
 		return client.Result{}, err
 	}
 	return d.runMerge(r, body, options, func(ctx context.Context, options merge.Options) (merge.Result, error) {
-		return d.Merges.CherryPick(ctx, r.caller, commit, options)
+		return d.Merges.CherryPick(ctx, r.caller, after, last, options)
 	})
 }
 

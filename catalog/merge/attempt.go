@@ -22,7 +22,8 @@ type attempt struct {
 	start   *catalog.Reader
 	branch  string
 	// work outlives the attempt, so that the next one redoes only the tables that moved.
-	work *keptWork
+	work     *keptWork
+	ancestry *catalog.Ancestry
 
 	origin origin
 	// seen is the origin as the caller may read it. The origin itself is whole, so that no change is missed.
@@ -32,6 +33,12 @@ type attempt struct {
 	itemOf  map[string]*item
 	changes []catalog.Change
 	notes   []string
+
+	only selection
+	// leftOut has the items that a partial merge does not bring, by their entries' identities.
+	leftOut map[string]*item
+	// partialBases has, likewise, the bases of the entries that do not have the origin's.
+	partialBases map[string][]*versioning.Commit
 
 	// incomingSetAside are the source's records that are new to the branch.
 	incomingSetAside []catalog.SetAside
@@ -62,6 +69,11 @@ func (o origin) isRestore() bool { return len(o.bases) == 0 }
 // item is one entry that the source changed, and what becomes of it.
 type item struct {
 	catalog.Incoming
+	// baseReader is where Base is from, unless that is the origin's first base.
+	baseReader *catalog.Reader
+	otherBases []format.WeightedVersion
+	// isBaseGone means that a partial merge gave it a base which has expired.
+	isBaseGone bool
 	// take is the user's choice for this very entry, and fallback one for a namespace around it.
 	take, fallback *Take
 	rows           format.RowOptions
@@ -113,12 +125,16 @@ func (a *attempt) setOrigin(from origin) {
 	}
 }
 
+func (a *attempt) canRead(entry *catalog.Entry) bool {
+	isHidden := func(r *catalog.Reader) bool { return !r.CanRead(entry.Kind, entry.Name) }
+	return a.writer.CanRead(entry.Kind, entry.Name) && !slices.ContainsFunc(a.seen, isHidden)
+}
+
 // checkRights refuses the whole change for one item that the caller may not read or merge.
 func (a *attempt) checkRights() error {
 	for _, it := range a.items {
 		for _, entry := range it.versions() {
-			isHidden := func(r *catalog.Reader) bool { return !r.CanRead(entry.Kind, entry.Name) }
-			if !a.writer.CanRead(entry.Kind, entry.Name) || slices.ContainsFunc(a.seen, isHidden) {
+			if !a.canRead(entry) {
 				return catalog.Errorf(catalog.Forbidden,
 					"%s changes a namespace that the caller may not read, there or on %s", a.origin.name, a.branch)
 			}
@@ -133,14 +149,20 @@ func (a *attempt) checkRights() error {
 // bring merges the origin's changes into the writer, or returns every conflict.
 func (a *attempt) bring(ctx context.Context, from origin) error {
 	a.setOrigin(from)
-	incoming, err := a.writer.Incoming(ctx, a.origin.bases, a.origin.source)
+	items, err := a.findItems(ctx)
 	if err != nil {
 		return err
 	}
-	for _, in := range incoming {
-		a.include(&item{Incoming: in})
+	if err := a.choose(ctx, items); err != nil {
+		return err
 	}
 	if err := a.checkRights(); err != nil {
+		return err
+	}
+	if err := a.checkSwaps(items); err != nil {
+		return err
+	}
+	if err := a.noteUndonePartialMerges(ctx); err != nil {
 		return err
 	}
 	if err := a.assignTakes(ctx); err != nil {
@@ -179,6 +201,9 @@ func (a *attempt) carryOut(ctx context.Context) error {
 	if err := a.recordSetAside(ctx); err != nil {
 		return err
 	}
+	if err := a.recordPartialMerges(ctx); err != nil {
+		return err
+	}
 	a.noteEngineCatalogs()
 	if a.options.DryRun {
 		return nil
@@ -212,7 +237,7 @@ func (a *attempt) base(it *item) format.Version {
 	if a.origin.isRestore() {
 		return format.Version{}
 	}
-	return format.Version{Reader: a.origin.bases[0], Entry: it.Base}
+	return format.Version{Reader: cmp.Or(it.baseReader, a.origin.bases[0]), Entry: it.Base}
 }
 
 func (a *attempt) source(it *item) format.Version {

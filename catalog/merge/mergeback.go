@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +16,22 @@ import (
 // work which it set aside. setaside.go writes the records that it goes by.
 
 // findSetAside tells each item what the source has set aside of it since the bases.
-func (a *attempt) findSetAside(ctx context.Context) (err error) {
-	a.incomingSetAside, err = a.writer.IncomingSetAside(ctx, a.origin.bases, a.origin.source)
-	if err != nil || a.origin.isUndo() {
+func (a *attempt) findSetAside(ctx context.Context) error {
+	records, err := a.writer.IncomingSetAside(ctx, a.origin.bases, a.origin.source)
+	if err != nil {
 		return err
+	}
+	for _, record := range records {
+		isNew, err := a.isNewSetAside(ctx, record)
+		if err != nil {
+			return err
+		}
+		if isNew {
+			a.incomingSetAside = append(a.incomingSetAside, record)
+		}
+	}
+	if a.origin.isUndo() {
+		return nil
 	}
 	unrecorded, err := a.inferTakes(ctx)
 	for _, record := range slices.Concat(a.incomingSetAside, unrecorded) {
@@ -70,12 +83,12 @@ func (a *attempt) targetHolds(ctx context.Context, it *item, record catalog.SetA
 	if err != nil {
 		return false, err
 	}
-	shared, err := a.catalog.MergeBases(ctx, a.start.Commit, lost)
-	if err != nil {
+	if isOrdinary, err := a.undoesOwnMerge(ctx, record); isOrdinary || err != nil {
 		return false, err
 	}
-	if record.How == catalog.UndidMerge && shared[0].ID == lost.ID {
-		return false, nil // the merge is the target's own too, and undoing it an ordinary change
+	shared, err := a.ancestry.EntryBases(ctx, record.Entry, a.start.Commit, lost)
+	if err != nil {
+		return false, err
 	}
 	for _, commit := range shared {
 		changed, err := a.changedApartFrom(ctx, it.entry(), commit, kept)
@@ -91,6 +104,18 @@ func (a *attempt) targetHolds(ctx context.Context, it *item, record catalog.SetA
 		return false, nil
 	}
 	return picked, err
+}
+
+// undoesOwnMerge reports whether a record undoes a merge that the target has too, which is an ordinary change.
+func (a *attempt) undoesOwnMerge(ctx context.Context, record catalog.SetAside) (bool, error) {
+	if record.How != catalog.UndidMerge {
+		return false, nil
+	}
+	merge, err := a.catalog.Commit(ctx, versioning.CommitID(cmp.Or(record.Merge, record.Lost)))
+	if err != nil {
+		return false, err
+	}
+	return a.ancestry.Holds(ctx, record.Entry, a.start.Commit, merge)
 }
 
 func (a *attempt) commitsOf(ctx context.Context, record catalog.SetAside) (lost, kept *versioning.Commit, err error) {
@@ -112,11 +137,11 @@ func isGoneForGood(err error) bool {
 func (a *attempt) changedApartFrom(
 	ctx context.Context, entry *catalog.Entry, commit, other *versioning.Commit,
 ) (bool, error) {
-	bases, err := a.catalog.MergeBases(ctx, commit, other)
+	bases, err := a.ancestry.EntryBases(ctx, entry.Identity(), commit, other)
 	if err != nil || bases[0].ID == commit.ID {
 		return false, err
 	}
-	changed, err := a.versionIn(ctx, commit, entry)
+	changed, err := a.versionIn(ctx, commit, entry.Identity())
 	if err != nil {
 		return false, err
 	}
@@ -129,12 +154,12 @@ func (a *attempt) changedApartFrom(
 	return false, nil
 }
 
-func (a *attempt) versionIn(ctx context.Context, commit *versioning.Commit, of *catalog.Entry) (format.Version, error) {
+func (a *attempt) versionIn(ctx context.Context, commit *versioning.Commit, identity string) (format.Version, error) {
 	reader, err := a.catalog.ReadCommit(ctx, commit.ID)
 	if err != nil {
 		return format.Version{}, err
 	}
-	entry, err := reader.Same(ctx, of)
+	entry, err := reader.ByIdentity(ctx, identity)
 	return format.Version{Reader: reader, Entry: entry}, err
 }
 
@@ -142,7 +167,7 @@ func (a *attempt) versionIn(ctx context.Context, commit *versioning.Commit, of *
 func (a *attempt) isAsIn(
 	ctx context.Context, v format.Version, commit *versioning.Commit, of *catalog.Entry,
 ) (bool, error) {
-	other, err := a.versionIn(ctx, commit, of)
+	other, err := a.versionIn(ctx, commit, of.Identity())
 	if err != nil {
 		return false, err
 	}
@@ -151,11 +176,11 @@ func (a *attempt) isAsIn(
 
 // targetPicked looks for work that the target got by a cherry-pick, which no commit's parents show.
 func (a *attempt) targetPicked(ctx context.Context, it *item, lost, kept *versioning.Commit) (bool, error) {
-	keptVersion, err := a.versionIn(ctx, kept, it.entry())
+	keptVersion, err := a.versionIn(ctx, kept, it.entry().Identity())
 	if err != nil {
 		return false, err
 	}
-	lostVersion, err := a.versionIn(ctx, lost, it.entry())
+	lostVersion, err := a.versionIn(ctx, lost, it.entry().Identity())
 	if err != nil || it.Target == nil || it.Target.Kind != catalog.Table {
 		return false, err
 	}

@@ -45,6 +45,8 @@ type Options struct {
 	// Strict makes any table that both sides changed a conflict.
 	Strict bool
 	Takes  []Take
+	// Only, unless empty, limits a merge to these entries and namespaces. Its commit then has one parent.
+	Only []catalog.Name
 	// Rows has what the user says of the rows of some tables.
 	Rows []RowChoice
 	// ConflictRows is how many conflicting rows of each table a refusal shows, or zero for a few.
@@ -121,6 +123,9 @@ func (m *Merger) PlanMerge(
 	}
 	publication := catalog.Publication{Source: source.Commit, SourceBranch: branch}
 	return Plan{Publication: publication, carryOut: func(ctx context.Context, a *attempt) error {
+		if err := a.checkOnly(ctx, from.String(), source); err != nil {
+			return err
+		}
 		bases, err := m.catalog.ReadMergeBases(ctx, source.Commit, a.start.Commit)
 		if err != nil {
 			return err
@@ -128,11 +133,16 @@ func (m *Merger) PlanMerge(
 		if bases[0].Commit.ID == source.Commit.ID {
 			return a.explainNothingNew(ctx, from, source.Commit)
 		}
-		a.writer.Merges(source, squash)
-		if err := a.writer.StartRecordingTakes(ctx); err != nil {
-			return err
+		if a.isPartial() {
+			a.writer.Describe(fmt.Sprintf("Merge part of %s into %s", from, a.branch), nil)
+			a.writer.Stamp(partialMeta, source.Commit.ID.String())
+		} else {
+			a.writer.Describe(fmt.Sprintf("Merge %s into %s", from, a.branch), nil)
+			a.writer.Merges(source, squash)
+			if err := a.writer.StartRecordingTakes(ctx); err != nil {
+				return err
+			}
 		}
-		a.writer.Describe(fmt.Sprintf("Merge %s into %s", from, a.branch), nil)
 		return a.bring(ctx, origin{name: from.String(), branch: branch, source: source, bases: bases})
 	}}, nil
 }
@@ -159,10 +169,12 @@ func (m *Merger) Apply(
 	defer work.close()
 	rounds := newRounds(ctx, plan)
 	defer rounds.stop()
+	ancestry := m.catalog.NewAncestry()
 	run := func(ctx context.Context, w *catalog.Writer) error {
 		start := w.Start()
 		last = &attempt{Merger: m, options: options, work: work, writer: w, start: start, branch: start.Ref.Name}
 		last.itemOf = map[string]*item{}
+		last.ancestry, last.only = ancestry, selectionOf(options.Only)
 		if !expectedHead.IsZero() {
 			if err := w.RequireHead(expectedHead); err != nil {
 				return err

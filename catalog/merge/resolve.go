@@ -38,7 +38,7 @@ func (a *attempt) ask(
 	ctx context.Context, it *item, do func(context.Context, format.MergeInput) (format.Merged, error),
 ) error {
 	merged, err := do(ctx, format.MergeInput{
-		Base: a.base(it), Source: a.source(it), Target: a.target(it),
+		Base: a.base(it), Source: a.source(it), Target: a.target(it), OtherBases: it.otherBases,
 		SourceName: a.origin.name, TargetName: a.branch,
 		Mode: a.origin.mode, Strict: a.options.Strict, MayLackFiles: a.origin.mayLackFiles(),
 		RowOptions: a.rowOptions(it), IsDryRun: a.options.DryRun, Progress: a.progressOf(it),
@@ -71,13 +71,8 @@ func (a *attempt) combine(ctx context.Context, it *item) error {
 	}
 	base, source, target := it.Base, it.Source, it.Target
 	switch {
-	case it.BasesDisagree:
-		if same, err := a.same(ctx, a.source(it), a.target(it)); same || err != nil {
-			it.result = target
-			return err
-		}
-		it.conflictf("%s and %s merged from each other at the same time, and their merge bases disagree on it",
-			a.origin.name, a.branch)
+	case it.BasesDisagree || it.isBaseGone:
+		return a.combineWithoutSoleBase(ctx, it)
 	case source == nil:
 		if same, err := a.same(ctx, a.base(it), a.target(it)); same || err != nil {
 			return err
@@ -168,14 +163,18 @@ func (a *attempt) checkQuarantined(ctx context.Context, it *item) error {
 	if !it.merged.IsQuarantined {
 		return nil
 	}
-	name := it.Source.Name
-	side := name.Parent().Child(name.Last() + catalog.QuarantineSuffix)
+	side := quarantineNameOf(it.Source.Name)
 	holder, err := a.origin.source.Find(ctx, side)
 	if err != nil && catalog.KindOf(err) != catalog.Invalid {
 		return err
 	}
 	if holder == nil {
 		it.conflictf("%s quarantined rows that %s has, and no longer has their table %s", a.origin.name, a.branch, side)
+		return nil
+	}
+	if a.leftOut[holder.Identity()] != nil {
+		it.conflictf("%s quarantined rows that %s has, and their table %s is left out", a.origin.name, a.branch, side)
+		it.hint = fmt.Sprintf("Add --only %s.", shellWord(side))
 		return nil
 	}
 	it.note = fmt.Sprintf("the rows that %s moved to %s leave it on %s too", a.origin.name, side, a.branch)

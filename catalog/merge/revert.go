@@ -51,21 +51,29 @@ func (m *Merger) PlanRevert(
 	}}, nil
 }
 
-// PlanCherryPick plans to apply what one commit changed, against its first parent.
-func (m *Merger) PlanCherryPick(ctx context.Context, caller catalog.Caller, commit versioning.Revision) (Plan, error) {
-	source, base, err := m.endsOf(ctx, caller, nil, commit)
+// PlanCherryPick plans to apply what one commit changed against its first parent or, with after, against that commit.
+func (m *Merger) PlanCherryPick(
+	ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision,
+) (Plan, error) {
+	source, base, err := m.endsOf(ctx, caller, after, last)
 	if err != nil {
 		return Plan{}, err
 	}
 	name := "commit " + source.Commit.ID.Short()
+	picked, message := source.Commit.ID.String(), source.Commit.Message
+	if after != nil {
+		span := base.Commit.ID.Short() + ".." + source.Commit.ID.Short()
+		name = "the range " + span
+		picked, message = base.Commit.ID.String()+".."+picked, "Cherry-pick "+span
+	}
 	from := origin{name: name, mode: format.CherryPick, source: source, bases: []*catalog.Reader{base}}
-	from.branch, err = m.branchNamed(ctx, commit)
+	from.branch, err = m.branchNamed(ctx, last)
 	if err != nil {
 		return Plan{}, err
 	}
 	publication := catalog.Publication{Source: source.Commit, SourceBranch: from.branch}
 	return Plan{Publication: publication, carryOut: func(ctx context.Context, a *attempt) error {
-		a.writer.Describe(source.Commit.Message, map[string]string{picksMeta: source.Commit.ID.String()})
+		a.writer.Describe(message, map[string]string{picksMeta: picked})
 		err := a.bring(ctx, from)
 		if err == nil && len(a.changes) == 0 {
 			a.note("%s already has what %s changed.", a.branch, from.name)

@@ -75,8 +75,9 @@ func (a *attempt) recordSetAside(ctx context.Context) error {
 func (a *attempt) recordKeptTarget(ctx context.Context, it *item) error {
 	// Only a merge makes the source part of the branch's history.
 	if a.origin.mode == format.Merge {
-		record := newSetAside(it.entry(), catalog.TookTarget, a.branch, a.start.Commit, a.origin.source.Commit)
-		a.writer.PutSetAside(record)
+		if err := a.putTake(ctx, it, catalog.TookTarget, a.start, a.origin.source); err != nil {
+			return err
+		}
 	}
 	if it.isKept {
 		a.note("%s stays as it is on %s: %s only has a version of it that %[2]s has turned down or moved on from.",
@@ -100,13 +101,15 @@ func (a *attempt) recordTakenSource(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
-	kept := a.origin.source.Commit
+	kept := a.origin.source
 	if a.origin.isUndo() {
-		kept = a.origin.bases[0].Commit // what is reverted is meant to go everywhere, unlike what came later
+		kept = a.origin.bases[0] // what is reverted is meant to go everywhere, unlike what came later
 	}
-	record := newSetAside(it.entry(), catalog.TookSource, a.branch, kept, a.start.Commit)
 	a.writer.RemoveSetAside(ours...)
-	a.writer.PutSetAside(append(theirs, record)...)
+	a.writer.PutSetAside(theirs...)
+	if err := a.putTake(ctx, it, catalog.TookSource, kept, a.start); err != nil {
+		return err
+	}
 	return a.reportDiscard(ctx, a.branch, a.target(it), a.source(it))
 }
 
@@ -140,6 +143,9 @@ func (a *attempt) recordUndo(ctx context.Context, last *catalog.Reader) error {
 		if err := a.forgetRegained(ctx, it, last); err != nil {
 			return err
 		}
+		if err := a.recordUndonePartialMerges(ctx, it, last); err != nil {
+			return err
+		}
 		if !staysMerged {
 			a.writer.PutSetAside(newSetAside(it.entry(), catalog.UndidMerge, a.branch, a.origin.source.Commit, merge))
 		}
@@ -165,7 +171,7 @@ func (a *attempt) forgetRegained(ctx context.Context, it *item, undone *catalog.
 		if err != nil {
 			return err
 		}
-		isBack, err := a.isAncestor(ctx, lost, a.origin.source.Commit)
+		isBack, err := a.ancestry.Holds(ctx, record.Entry, a.origin.source.Commit, lost)
 		if err != nil {
 			return err
 		}

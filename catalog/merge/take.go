@@ -58,6 +58,10 @@ func (a *attempt) explainUnused(ctx context.Context, take Take) error {
 		if err != nil {
 			return err
 		}
+		if entry != nil && !a.only.covers(take.Name) {
+			a.note("Taking %s had no effect: --only leaves it out.", take.Name)
+			return nil
+		}
 		if entry != nil {
 			a.note("Taking %s had no effect: %s brings no change to it.", take.Name, a.origin.name)
 			return nil

@@ -80,12 +80,13 @@ func (m Merges) Revert(
 	})
 }
 
-// CherryPick applies what one commit changed.
+// CherryPick applies what one commit changed or, with after, all commits that follow after up to it.
 func (m Merges) CherryPick(
-	ctx context.Context, caller catalog.Caller, commit versioning.Revision, options merge.Options,
+	ctx context.Context, caller catalog.Caller, after *versioning.Revision, last versioning.Revision,
+	options merge.Options,
 ) (merge.Result, error) {
 	return m.apply(ctx, caller, options, func() (merge.Plan, error) {
-		return m.core.Merger.PlanCherryPick(ctx, caller, commit)
+		return m.core.Merger.PlanCherryPick(ctx, caller, after, last)
 	})
 }
 

@@ -274,7 +274,7 @@ func TestUndoRefusesBadInput(t *testing.T) {
 		{"revert", `{"commit": "main", "branch": "main", "take": {"db.nope": "source"}}`, invalid, "db.nope"},
 		{"revert", `{"commit": "main", "branch": "main", "expected_head": "dev"}`, conflict, "unexpected head"},
 		{"cherry-pick", `{"commit": "main~2", "branch": "main"}`, invalid, "first commit"},
-		{"cherry-pick", `{"commit": "main..dev", "branch": "main"}`, missing, "main..dev"},
+		{"cherry-pick", `{"commit": "main..nope", "branch": "main"}`, missing, "nope"},
 		{"cherry-pick", `{"commit": "dev", "branch": "nope"}`, missing, "nope"},
 		{"restore", `{"from": "dev", "branch": "main"}`, invalid, "either"},
 		{"restore", `{"name": "db", "all": true, "from": "dev", "branch": "main"}`, invalid, "either"},

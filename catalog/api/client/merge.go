@@ -33,6 +33,8 @@ type MergeRequest struct {
 	Target         string `json:"target" doc:"A branch."`
 	Squash         bool   `json:"squash,omitempty" doc:"Make a commit with one parent."`
 	ExpectedSource string `json:"expected_source,omitempty" doc:"A commit id. The request fails if the source is anywhere else."`
+	// Only is nil for a whole merge.
+	Only []string `json:"only,omitzero" required:"false" doc:"Merges only these tables or views NS.T, or namespaces with all in them, in a commit with one parent. A later merge brings the rest."`
 }
 
 // Result is an outcome without conflicts. It has no commit after a dry run, or if there was nothing to do.
@@ -76,14 +78,14 @@ func (c *Client) Revert(ctx context.Context, request RevertRequest) (Result, err
 	return post[Result](ctx, c, "revert", request)
 }
 
-// CherryPickRequest asks to apply one commit's changes to a branch.
+// CherryPickRequest asks to apply the changes of a commit, or of a range, to a branch.
 type CherryPickRequest struct {
 	MergeOptions
-	Commit string `json:"commit" schema:"Revision"`
+	Commit string `json:"commit" doc:"A revision, or a range FROM..TO, which leaves FROM itself out."`
 	Branch string `json:"branch"`
 }
 
-// CherryPick applies a commit's changes in a new commit. It conflicts as Merge does.
+// CherryPick applies commits' changes in one new commit. It conflicts as Merge does.
 func (c *Client) CherryPick(ctx context.Context, request CherryPickRequest) (Result, error) {
 	return post[Result](ctx, c, "cherry-pick", request)
 }

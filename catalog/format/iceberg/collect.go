@@ -23,7 +23,9 @@ func (*Format) StorageOf(*catalog.Entry) (*catalog.Entry, error) { return nil, n
 
 // Facts have an Upkeep, which expires and erases snapshots.
 func (f *Format) Facts() format.Facts {
-	return format.Facts{Title: "Iceberg", Upkeep: upkeep{f.service}, MetadataFolder: "/metadata"}
+	return format.Facts{
+		Title: "Iceberg", Upkeep: upkeep{f.service}, MetadataFolder: "/metadata", MergesSeveralBases: true,
+	}
 }
 
 type upkeep struct{ *Service }

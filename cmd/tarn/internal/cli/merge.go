@@ -19,6 +19,7 @@ func (a *app) mergeCommand() *cobra.Command {
 If anything conflicts or a check fails, nothing changes, each is listed, and the exit status is 3.`,
 		Example: `  tarn merge etl --into main --dry-run
   tarn merge etl --into main -m 'Publish the nightly load' --meta run=4711
+  tarn merge etl --into main --only shop.orders shop.items
   tarn merge etl --into main --take shop.orders=source`,
 		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (client.Result, error) {
@@ -27,6 +28,7 @@ If anything conflicts or a check fails, nothing changes, each is listed, and the
 	}, func(result client.Result) { a.out.Result(result, request.DryRun) })
 	a.addCheckoutFlag(cmd, &request.Target, "into", "merge into `BRANCH`", client.Branch)
 	cmd.Flags().BoolVar(&request.Squash, "squash", false, "make a commit that does not name SOURCE as a parent")
+	addOnlyFlag(cmd, &request.Only)
 	a.addMergeFlags(cmd, &request.MergeOptions)
 	addStrictFlag(cmd, &request.Strict)
 	return cmd
@@ -35,13 +37,16 @@ If anything conflicts or a check fails, nothing changes, each is listed, and the
 func (a *app) cherryPickCommand() *cobra.Command {
 	var request client.CherryPickRequest
 	cmd := replying(a, &cobra.Command{
-		Use:   "cherry-pick COMMIT",
-		Short: "Apply what one commit changed to a branch, in a new commit",
-		Long: `Apply what one commit changed to a branch, in a new commit.
+		Use:   "cherry-pick COMMIT|FROM..TO",
+		Short: "Apply what a commit or a range changed to a branch, in one new commit",
+		Long: `Apply what a commit or a range changed to a branch, in one new commit.
+
+FROM..TO applies everything after FROM, up to and including TO.
 
 If anything conflicts, nothing changes, every conflict is listed, and the exit status is 3.`,
 		Example: `  tarn cherry-pick 3f9c2a71d0be --on main
-  tarn cherry-pick etl~2 --on main --dry-run`,
+  tarn cherry-pick etl~2 --on main --dry-run
+  tarn cherry-pick etl~3..etl --on main`,
 		ValidArgsFunction: a.completeArgs(a.refNames(client.Branch, client.Tag)),
 	}, func(ctx context.Context, args []string) (client.Result, error) {
 		request.Commit = args[0]

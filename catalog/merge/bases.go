@@ -1,0 +1,173 @@
+package merge
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/versioning"
+)
+
+// This file finds each entry's base. That is the origin's, unless a partial merge has given the entry a later one, or
+// there are several.
+
+// findItems returns the entries that the source changed since their bases, and that the branch has otherwise.
+func (a *attempt) findItems(ctx context.Context) (items []*item, err error) {
+	incoming, err := a.writer.Incoming(ctx, a.origin.bases, a.origin.source)
+	if err == nil && a.origin.mode == format.Merge {
+		a.partialBases, err = a.ancestry.PartialBases(ctx, a.origin.source.Commit, a.start.Commit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, in := range incoming {
+		it := &item{Incoming: in}
+		if a.partialBases[it.entry().Identity()] == nil {
+			items = append(items, it)
+		}
+	}
+	for _, identity := range slices.Sorted(maps.Keys(a.partialBases)) {
+		it, err := a.itemSincePartialMerge(ctx, identity)
+		if err != nil {
+			return nil, err
+		}
+		if it != nil {
+			items = append(items, it)
+		}
+	}
+	return items, nil
+}
+
+// itemSincePartialMerge returns nil if the source brings nothing.
+func (a *attempt) itemSincePartialMerge(ctx context.Context, identity string) (_ *item, err error) {
+	it := &item{}
+	it.Source, err = a.origin.source.ByIdentity(ctx, identity)
+	if err != nil {
+		return nil, err
+	}
+	it.Target, err = a.writer.ByIdentity(ctx, identity)
+	if err != nil || it.Source.Equal(it.Target) {
+		return nil, err
+	}
+	base, err := a.soleBase(ctx, identity)
+	switch {
+	case isGoneForGood(err):
+		// The ordinary base would pass what was published for a change of both sides, and its undoing for none.
+		it.isBaseGone = true
+	case err != nil:
+		return nil, err
+	case base == nil:
+		it.BasesDisagree = true
+	case base.Entry.Equal(it.Source):
+		return nil, nil
+	default:
+		it.Base, it.baseReader = base.Entry, base.Reader
+	}
+	return it, nil
+}
+
+// soleBase returns the one version that an entry's bases amount to, or nil. A base has no say if it has the entry
+// as it was when it parted from the others.
+func (a *attempt) soleBase(ctx context.Context, identity string) (*format.Version, error) {
+	versions, err := a.weightedBases(ctx, identity)
+	if len(versions) == 0 {
+		return nil, err
+	}
+	disagrees := func(v format.WeightedVersion) bool {
+		return hasCommit(a.basesOf(identity), v.Reader.Commit.ID) && !v.Entry.Equal(versions[0].Entry)
+	}
+	if !slices.ContainsFunc(versions, disagrees) {
+		return &versions[0].Version, nil
+	}
+	var distinct []format.WeightedVersion
+	for _, version := range versions {
+		i := slices.IndexFunc(distinct, func(v format.WeightedVersion) bool { return v.Entry.Equal(version.Entry) })
+		if i < 0 {
+			distinct = append(distinct, version)
+		} else {
+			distinct[i].Weight += version.Weight
+		}
+	}
+	distinct = slices.DeleteFunc(distinct, func(v format.WeightedVersion) bool { return v.Weight == 0 })
+	if len(distinct) != 1 {
+		return nil, nil
+	}
+	return &distinct[0].Version, nil
+}
+
+// weightedBases returns the versions whose sum is an entry's base, or nil if they are too many.
+func (a *attempt) weightedBases(ctx context.Context, identity string) ([]format.WeightedVersion, error) {
+	sum, err := a.ancestry.Weigh(ctx, identity, a.basesOf(identity))
+	if err != nil {
+		return nil, err
+	}
+	var versions []format.WeightedVersion
+	for _, term := range sum {
+		if err := a.catalog.CheckUnexpired(ctx, term.ID); err != nil {
+			return nil, err
+		}
+		version, err := a.versionIn(ctx, term.Commit, identity)
+		if err != nil {
+			return nil, err
+		}
+		versions = append(versions, format.WeightedVersion{Version: version, Weight: term.Weight})
+	}
+	return versions, nil
+}
+
+func (a *attempt) basesOf(identity string) (bases []*versioning.Commit) {
+	if partial := a.partialBases[identity]; partial != nil {
+		return partial
+	}
+	for _, base := range a.origin.bases {
+		bases = append(bases, base.Commit)
+	}
+	return bases
+}
+
+func hasCommit(commits []*versioning.Commit, id versioning.CommitID) bool {
+	return slices.ContainsFunc(commits, func(commit *versioning.Commit) bool { return commit.ID == id })
+}
+
+// combineWithoutSoleBase settles an item whose base is gone, or whose bases disagree.
+func (a *attempt) combineWithoutSoleBase(ctx context.Context, it *item) error {
+	if same, err := a.same(ctx, a.source(it), a.target(it)); same || err != nil {
+		it.result = it.Target
+		return err
+	}
+	if it.isBaseGone {
+		it.conflictf("it was merged on its own earlier, and the commit that shows what %s and %s had then has expired",
+			a.origin.name, a.branch)
+		return nil
+	}
+	bases, err := a.weightedBases(ctx, it.entry().Identity())
+	if err != nil && !isGoneForGood(err) {
+		return err
+	}
+	if !a.canMergeAgainst(it, bases) {
+		it.conflictf("%s and %s merged from each other at the same time, and their merge bases disagree on it",
+			a.origin.name, a.branch)
+		return nil
+	}
+	it.Base, it.baseReader, it.otherBases = bases[0].Entry, bases[0].Reader, bases[1:]
+	return a.combineVersions(ctx, it)
+}
+
+// canMergeAgainst reports whether several bases differ only in what the table's format can add up.
+func (a *attempt) canMergeAgainst(it *item, bases []format.WeightedVersion) bool {
+	table := it.Source
+	if len(bases) == 0 || table == nil || table.Kind != catalog.Table {
+		return false
+	}
+	isAlike := func(e *catalog.Entry) bool {
+		return e != nil && e.Kind == table.Kind && e.Format == table.Format && sameName(e.Name, table.Name)
+	}
+	for _, base := range bases {
+		if !isAlike(base.Entry) || base.Entry.IsForeign != bases[0].Entry.IsForeign {
+			return false
+		}
+	}
+	return isAlike(it.Target) && a.formats.Of(table).Facts().MergesSeveralBases
+}
