@@ -90,10 +90,8 @@ type Merged struct {
 	Edits map[string]string
 	// Work holds the result's new files, and what is worth keeping for another run. It may be nil.
 	Work MergeWork
-	// Conflict is the reason why the entry cannot be merged. IsOverlap means that the target only appended, so that
-	// merging it into the source first settles it.
-	Conflict  string
-	IsOverlap bool
+	// Conflict is the reason why the entry cannot be merged.
+	Conflict string
 	// Hint, unless empty, is the first way out of the conflict, in whole sentences. Rows has the rows that conflict.
 	Hint string
 	Rows *client.RowConflicts

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -24,9 +23,8 @@ func (a *attempt) usualHint(it *item) string {
 		return fmt.Sprintf("Keep it with --take %s=target, or first drop what it holds on %s.", name, a.branch)
 	}
 	first := "Redo"
-	if it.merged.IsOverlap && a.origin.mode == format.Merge && a.origin.branch != "" {
-		first = fmt.Sprintf("As %[1]s only appended, you can merge %[1]s into %[2]s, "+
-			"check the rows there and merge again. Or redo", a.branch, a.origin.branch)
+	if it.merged.Hint != "" {
+		first = "Or redo"
 	}
 	return first + fmt.Sprintf(" the change on a fresh branch of %[3]s, or keep one version whole with "+
 		"--take %[1]s=source (%[2]s) or --take %[1]s=target (%[3]s).", name, a.origin.name, a.branch)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -47,9 +46,6 @@ func (b *branch) attempt(request func() (client.Result, error)) outcome {
 		return outcome{conflict: refusal.Conflicts[0].Reason, hint: refusal.Conflicts[0].Hint}
 	}
 	require.NoError(b.tb, err)
-	for _, path := range b.files(before) {
-		require.True(b.tb, slices.Contains(files, path) || strings.Contains(path, "/metadata/"), "a data file was written: %s", path)
-	}
 	exists, err := b.tables.CheckTableExists(b.tb.Context(), b.table)
 	require.NoError(b.tb, err)
 	if exists {

@@ -83,9 +83,7 @@ func TestRowsAfterMaintenance(t *testing.T) {
 			main.deleteAsSpark(1)
 			compaction, dangling := main.compactAsSpark("a")
 			main.overwriteAndDrop(dangling, 103)
-			o := main.revert(compaction)
-			main.has(2, 3, 103)
-			main.refuses(o, "deletes that they had")
+			main.gives(main.revert(compaction), 2, 3, 103)
 		}},
 		{"dropping dangling deletes changes no rows", formatTwo, func(_ *testing.T, main, _ *branch) {
 			main.delete(mergeOnRead, 1)
@@ -113,9 +111,8 @@ func TestRowsAfterMaintenance(t *testing.T) {
 			stepwise.gives(stepwise.merge(dev), 1, 2, 3, 101, 102)
 			dev.gives(dev.revert(undo), 1, 2, 3, 4, 5, 101, 102)
 			main.gives(main.merge(dev), 1, 2, 3, 5, 101, 102)
-			o := stepwise.merge(dev)
-			require.NotContains(main.tb, stepwise.ids(), 4)
-			stepwise.refuses(o, "had deleted rows from")
+			// Both had removed the row when they last merged, and now one adds it again.
+			stepwise.gives(stepwise.merge(dev), 1, 2, 3, 4, 5, 101, 102)
 		}},
 		{"a file in the table's own folder added on both sides", formatTwo, func(t *testing.T, main, dev *branch) {
 			files := main.dataFiles(4)
@@ -125,7 +122,7 @@ func TestRowsAfterMaintenance(t *testing.T) {
 			dev.append(5)
 			o := main.merge(dev)
 			main.has(1, 2, 3, 4, 101, 102)
-			main.refuses(o, "add the file")
+			main.refuses(o, "both added the same 1 row")
 		}},
 		{"position deletes that come back are new to a writer that started earlier", withDeletes, func(t *testing.T, main, _ *branch) {
 			undo := main.gives(main.revert(main.delete(mergeOnRead, 1)), 1, 2, 3, 101, 102)
@@ -168,9 +165,7 @@ func TestRowsKeepDistinctIDs(t *testing.T) {
 			dev.delete(copyOnWrite, 3)
 			dev.gives(dev.take(third, client.Source), 1, 2, 3, 101, 102, 201, 202)
 			main.append(103)
-			o := main.merge(dev)
-			main.read()
-			main.refuses(o, "row ids")
+			main.gives(main.merge(dev), 1, 2, 3, 101, 102, 103, 201, 202)
 		}},
 	})
 }
@@ -187,7 +182,7 @@ func TestDefinitionsThatAreGone(t *testing.T) {
 			third.addColumn("c2")
 			third.dropColumn("c2")
 			third.append(6)
-			main.refuses(main.merge(third), "field id 4")
+			main.gives(main.merge(third), 1, 2, 3, 4, 5, 6, 101, 102)
 		}},
 		{"a new column with the name of a new partition field", formatTwo, func(_ *testing.T, main, dev *branch) {
 			dev.addColumn("shard")

@@ -46,8 +46,6 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 	}
 }
 
-const samePartition = "changed rows there too"
-
 func TestRows(t *testing.T) {
 	runScenarios(t, []scenario{
 		{"appends go on top of any change", allFormats, func(t *testing.T, main, dev *branch) {
@@ -86,24 +84,24 @@ func TestRows(t *testing.T) {
 		{"a compaction of files that the target rewrote", allFormats, func(_ *testing.T, main, dev *branch) {
 			dev.compact("a")
 			main.delete(copyOnWrite, 1)
-			main.refuses(main.merge(dev), "removes files in part=a")
+			main.gives(main.merge(dev), 2, 3, 101, 102)
 		}},
 		{"a compaction of files that position deletes reach", withDeletes, func(_ *testing.T, main, dev *branch) {
 			dev.compact("a")
 			main.delete(mergeOnRead, 1)
-			main.refuses(main.merge(dev), "changed the deletes")
+			main.gives(main.merge(dev), 2, 3, 101, 102)
 		}},
 		{"a compaction of files that equality deletes reach", withDeletes, func(_ *testing.T, main, dev *branch) {
 			dev.compact("a")
 			main.upsert(11)
-			main.refuses(main.merge(dev), "changed the deletes")
+			main.gives(main.merge(dev), 2, 3, 11, 101, 102)
 		}},
 		{"a compaction that applied a delete which the target undid", withDeletes, func(_ *testing.T, main, _ *branch) {
 			deletion := main.delete(mergeOnRead, 1)
 			dev := main.fork(main.name + "x")
 			dev.compact("a")
 			main.gives(main.revert(deletion), 1, 2, 3, 101, 102)
-			require.NotEmpty(main.tb, main.merge(dev).conflict)
+			main.gives(main.merge(dev), 1, 2, 3, 101, 102)
 		}},
 		{"deletes, updates and overwrites in other partitions", withDeletes, func(_ *testing.T, main, dev *branch) {
 			dev.delete(copyOnWrite, 3)
@@ -114,36 +112,37 @@ func TestRows(t *testing.T) {
 			main.delete(mergeOnRead, 102)
 			main.gives(main.merge(dev), 11, 101, 111, 201)
 		}},
-		{"a delete where the target added", allFormats, func(_ *testing.T, main, dev *branch) {
+		{"a delete where the target added", allFormats, func(t *testing.T, main, dev *branch) {
 			dev.delete(copyOnWrite, 1)
 			main.append(4)
-			main.refuses(main.merge(dev), "in part=a, and "+main.name+" "+samePartition)
+			o := main.merge(dev)
+			main.gives(o, 2, 3, 4, 101, 102)
+			require.Contains(t, fmt.Sprint(o.Notes), main.name+" added rows to part=a, which the deletes")
 		}},
 		{"a delete where the target deleted", withDeletes, func(_ *testing.T, main, dev *branch) {
 			dev.delete(mergeOnRead, 1)
 			main.delete(mergeOnRead, 2)
-			main.refuses(main.merge(dev), samePartition)
+			main.gives(main.merge(dev), 3, 101, 102)
 		}},
 		{"an upsert where the target rewrote", withDeletes, func(_ *testing.T, main, dev *branch) {
 			dev.upsert(11)
 			main.compact("a")
-			main.refuses(main.merge(dev), samePartition)
+			main.gives(main.merge(dev), 2, 3, 11, 101, 102)
 		}},
 		{"a delete in a table without partitions", noPartitions, func(_ *testing.T, main, dev *branch) {
 			dev.delete(copyOnWrite, 1)
 			main.append(201)
-			main.refuses(main.merge(dev), samePartition)
+			main.gives(main.merge(dev), 2, 3, 101, 102, 201)
 		}},
 		{"a delete where the target wrote under another spec", formatTwo, func(_ *testing.T, main, dev *branch) {
 			dev.delete(copyOnWrite, 1)
 			main.repartition("key")
 			main.append(201)
-			main.refuses(main.merge(dev), "under another partitioning")
+			main.gives(main.merge(dev), 2, 3, 101, 102, 201)
 		}},
-		{"taking in the target first settles a conflict", allFormats, func(t *testing.T, main, dev *branch) {
+		{"taking in the target first", allFormats, func(_ *testing.T, main, dev *branch) {
 			dev.delete(copyOnWrite, 1)
 			main.append(4)
-			require.Contains(t, main.merge(dev).hint, "merge "+main.name+" into "+dev.name)
 			dev.gives(dev.merge(main), 2, 3, 4, 101, 102)
 			main.append(103)
 			main.gives(main.merge(dev), 2, 3, 4, 101, 102, 103)
@@ -154,7 +153,7 @@ func TestRows(t *testing.T) {
 			dev.gives(dev.merge(main), 2, 3, 11, 21, 101, 102)
 			busy := main.fork(main.name + "x")
 			busy.append(103)
-			busy.refuses(busy.merge(dev), "deletes rows by value")
+			busy.gives(busy.merge(dev), 2, 3, 11, 21, 101, 102, 103)
 			main.gives(main.merge(dev), 2, 3, 11, 21, 101, 102)
 			dev.append(4)
 			main.append(5)
@@ -168,7 +167,7 @@ func TestRows(t *testing.T) {
 			quiet.set("owner", "x")
 			quiet.gives(quiet.merge(dev), 1, 2, 3, 4, 101, 102)
 			main.append(103)
-			main.refuses(main.merge(dev), "row ids")
+			main.gives(main.merge(dev), 1, 2, 3, 4, 101, 102, 103)
 		}},
 		{"strict, by request and by property", formatTwo, func(_ *testing.T, main, dev *branch) {
 			dev.append(4)
@@ -269,7 +268,7 @@ func TestNoRowArrivesTwice(t *testing.T) {
 			}
 			dev.append(5)
 			main.append(6)
-			main.refuses(main.merge(dev), "add the file")
+			main.refuses(main.merge(dev), "both added the same 1 row")
 		}},
 	})
 }
@@ -290,7 +289,8 @@ func TestUndo(t *testing.T) {
 		{"an append that was compacted", allFormats, func(_ *testing.T, main, _ *branch) {
 			before, bad := main.head(), main.append(4)
 			main.compact("a")
-			main.refuses(main.revert(bad), "compacted")
+			main.gives(main.revert(bad), 1, 2, 3, 101, 102)
+			main.append(5)
 			main.gives(main.restore(before), 1, 2, 3, 101, 102)
 		}},
 		{"a range", allFormats, func(_ *testing.T, main, _ *branch) {
@@ -317,7 +317,7 @@ func TestUndo(t *testing.T) {
 		{"a delete whose partition was rewritten since", withDeletes, func(_ *testing.T, main, _ *branch) {
 			bad := main.delete(mergeOnRead, 1)
 			main.compact("a")
-			main.refuses(main.revert(bad), samePartition)
+			main.gives(main.revert(bad), 1, 2, 3, 101, 102)
 		}},
 		{"a revert on the source", allFormats, func(_ *testing.T, main, dev *branch) {
 			dev.gives(dev.revert(dev.head()), 1, 2, 101, 102)
@@ -335,7 +335,7 @@ func TestUndo(t *testing.T) {
 			restored := main.gives(main.restore(before), 1, 2, 3, 101, 102, 201)
 			busy := main.fork(main.name + "y")
 			busy.append(301)
-			busy.refuses(busy.revert(restored), "row ids")
+			busy.gives(busy.revert(restored), 4, 101, 102, 201, 301)
 			main.gives(main.revert(restored), 4, 101, 102, 201)
 		}},
 		{"a restore keeps counters and lineage", allFormats, func(t *testing.T, main, _ *branch) {
@@ -448,12 +448,26 @@ func TestDefinitions(t *testing.T) {
 			main.addColumn("c2")
 			main.append(5)
 			other := main.fork(main.name + "x")
-			main.refuses(main.merge(dev), "field id 4")
-			main.dropColumn("c2")
-			main.refuses(main.merge(dev), "field id 4")
-			main.gives(main.take(dev, client.Source), 1, 2, 3, 4, 101, 102)
+			dropped, taken := main.fork(main.name+"y"), main.fork(main.name+"z")
+			main.gives(main.merge(dev), 1, 2, 3, 4, 5, 101, 102)
+			dev.append(7)
 			other.append(6)
-			require.NotEmpty(main.tb, main.merge(other).conflict)
+			main.gives(main.merge(dev), 1, 2, 3, 4, 5, 7, 101, 102)
+			main.gives(main.merge(other), 1, 2, 3, 4, 5, 6, 7, 101, 102)
+			dev.gives(dev.merge(main), 1, 2, 3, 4, 5, 6, 7, 101, 102)
+			dev.renameColumn("c1", "c1_renamed")
+			dev.append(8)
+			main.gives(main.merge(dev), 1, 2, 3, 4, 5, 6, 7, 8, 101, 102)
+			for _, b := range []*branch{main, dev} {
+				require.ElementsMatch(b.tb, []string{"id", "part", "key", "c1_renamed", "c2"}, b.columns())
+				rows := b.read()
+				require.Equal(b.tb, []any{"c1", nil, nil, "c2", "c1", "c2"},
+					[]any{rows[7]["c1_renamed"], rows[7]["c2"], rows[6]["c1_renamed"], rows[6]["c2"], rows[8]["c1_renamed"], rows[8]["c2"]})
+			}
+			dropped.dropColumn("c2")
+			dropped.gives(dropped.mergeWith(dev, func(r *client.MergeRequest) { r.Source = dev.name + "~4" }), 1, 2, 3, 4, 5, 101, 102)
+			require.Nil(main.tb, dropped.read()[5]["c1"])
+			taken.gives(taken.take(dev, client.Source), 1, 2, 3, 4, 5, 6, 7, 8, 101, 102)
 		}},
 		{"the same column added on both sides", formatTwo, func(_ *testing.T, main, dev *branch) {
 			dev.addColumn("c1")
@@ -528,7 +542,12 @@ func TestDefinitions(t *testing.T) {
 		{"different formats", formatTwo, func(_ *testing.T, main, dev *branch) {
 			dev.change(func(_ *table.Table, txn *table.Transaction) error { return txn.UpgradeFormatVersion(3) })
 			main.append(5)
-			main.refuses(main.merge(dev), "format version 3")
+			dev.delete(mergeOnRead, 1)
+			main.delete(mergeOnRead, 2)
+			reverse := dev.fork(dev.name + "x")
+			reverse.gives(reverse.merge(main), 3, 5, 101, 102)
+			main.gives(main.merge(dev), 3, 5, 101, 102)
+			require.Equal(main.tb, 3, main.load().Metadata().Version())
 		}},
 		{"history that is gone", formatTwo, func(t *testing.T, main, dev *branch) {
 			dev.append(4)
@@ -536,7 +555,7 @@ func TestDefinitions(t *testing.T) {
 			main.append(5)
 			main.refuses(main.merge(dev), "cannot be read")
 		}},
-		{"expiry is no change, until it hides one", formatTwo, func(_ *testing.T, main, dev *branch) {
+		{"expiry is no change", formatTwo, func(_ *testing.T, main, dev *branch) {
 			dev.append(4)
 			main.append(5)
 			expire := func() *branch {
@@ -550,7 +569,7 @@ func TestDefinitions(t *testing.T) {
 			o := main.mergeWith(expire(), func(r *client.MergeRequest) { r.DryRun = true })
 			require.Empty(main.tb, o.conflict)
 			main.append(6)
-			main.refuses(main.merge(expire()), "expired")
+			main.gives(main.merge(expire()), 1, 2, 3, 4, 5, 6, 101, 102)
 		}},
 	})
 }

@@ -79,7 +79,8 @@ func (b *Builder) pack(ctx context.Context, selections []*selection) error {
 
 func (b *Builder) writePack(selections []*selection) error {
 	first := selections[0]
-	out := b.newManifest(first.Manifest, first.Content)
+	out := b.newManifest(first.SpecID, first.Content)
+	out.Partitions = first.Partitions
 	upgrade := func(l layout) { l.upgrade(b.version, out.HoldsDeletes()) }
 	model, err := openFile(first.data, parseLayout, upgrade)
 	if err != nil {

@@ -9,6 +9,9 @@ import (
 const (
 	// ActionKey marks a snapshot that no engine wrote first.
 	ActionKey = "tarn.action"
+	// RunKey marks a combination that only sums up snapshots which engines wrote. Unlike a take, it leaves the other
+	// files as they are.
+	RunKey = "tarn.run"
 	// OtherSchemasKey marks a snapshot whose files may have been written under a schema that the table never had, as
 	// a merge takes over the source's files and not all its schemas.
 	OtherSchemasKey = "tarn.other-schemas"
@@ -26,7 +29,7 @@ const (
 // MayTakeRowIDs reports whether rows may have other ids after a snapshot than before it.
 func (s *Snapshot) MayTakeRowIDs() bool {
 	action := s.Summary[ActionKey]
-	return action == ActionTake || action == ActionReplace || action == ActionCombine
+	return action == ActionTake || action == ActionReplace || action == ActionCombine && s.Summary[RunKey] == ""
 }
 
 // MayLackSchemas reports whether a table shows signs of files that were written under none of its schemas.

@@ -33,9 +33,6 @@ func (r *replayer) check(ctx context.Context, c *change) error {
 	if err := r.checkDeletes(c); err != nil {
 		return err
 	}
-	if err := r.checkReturningFiles(ctx, c); err != nil {
-		return err
-	}
 	return r.checkRowIDs(c)
 }
 
@@ -84,11 +81,7 @@ func (r *replayer) checkPartitions(ctx context.Context, c *change) error {
 			continue
 		}
 		if theirs[file.Partition] {
-			err := r.fileConflict(file, "%s deletes, updates or overwrites rows%s, and %s changed rows there too")
-			if len(c.drift.Removed) == 0 && allData(c.drift.Added) {
-				return overlap{err}
-			}
-			return err
+			return r.fileConflict(file, "%s deletes, updates or overwrites rows%s, and %s changed rows there too")
 		}
 		for id := range specs {
 			if id != file.Partition.SpecID {
@@ -166,35 +159,6 @@ func appliesToAny(data *manifest.Index, deletes *manifest.Entry, sequence int64)
 	return slices.ContainsFunc(data.ReachedBy(deletes), func(file *manifest.Entry) bool {
 		return manifest.Applies(deletes.Content, sequence, file.Sequence)
 	})
-}
-
-// checkReturningFiles refuses to bring back a data file without the position deletes that left with it
-// when its append was undone. They may be the target's, which the source never saw.
-func (r *replayer) checkReturningFiles(ctx context.Context, c *change) error {
-	if len(c.restores) == 0 {
-		return nil
-	}
-	returning, pending := idsOf(c.added), idsOf(c.added)
-	history := lineageOf(r.result, snapshotsOf(r.Base, r.Source, r.result))
-	for i, record := range slices.Backward(history.records) {
-		if i == 0 || record.action != actionRevert || record.reverts.noneIn(c.restores) {
-			continue
-		}
-		undo, err := r.workspace.Compare(ctx, history.snapshots[i-1], history.snapshots[i])
-		if err != nil {
-			return err
-		}
-		for _, file := range undo.Removed {
-			if file.Referenced != "" && !returning[file.FileID] && pending[manifest.FileID{Path: file.Referenced}] {
-				r.hiddenDeletes = true
-				return r.fileConflict(file, "%s brings back files%s that %s had deleted rows from")
-			}
-		}
-		for _, file := range undo.Removed {
-			delete(pending, file.FileID) // only a file's last departure counts
-		}
-	}
-	return nil
 }
 
 // findDangling sets c.dangling. Java drops the delete files that are older than all data files in

@@ -23,9 +23,7 @@ const (
 	includesKey = "tarn.includes"
 	revertsKey  = "tarn.reverts"
 	restoresKey = "tarn.restores"
-	// runKey marks a combination that only sums up snapshots which engines wrote. Unlike a take, it leaves the
-	// files that stay as they were, and if it is an append, its files store no row ids.
-	runKey = "tarn.run"
+	runKey      = metadata.RunKey
 
 	// engineOriginKey is what Iceberg's own cherry-pick writes.
 	engineOriginKey = "source-snapshot-id"

@@ -28,12 +28,6 @@ type Conflict string
 
 func (c Conflict) Error() string { return string(c) }
 
-// overlap is a Conflict over a partition to which the target only appended. Merging the target into
-// the source first settles it.
-type overlap struct{ error }
-
-func (o overlap) Unwrap() error { return o.error }
-
 func conflictf(text string, args ...any) error { return Conflict(fmt.Sprintf(text, args...)) }
 
 // input is one table to merge. Base is nil if both sides have the table and their base has not.
@@ -68,8 +62,6 @@ type tableMerge struct {
 	otherIDs                 []fieldids.Mapping
 	// rowWork is nil unless rows were compared.
 	rowWork *rowWork
-	// hiddenDeletes means that the target has deleted rows although its files may be the base's.
-	hiddenDeletes bool
 }
 
 func newTableMerge(workspace *manifest.Workspace, in input) *tableMerge {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
 // In format 3 a row's id follows from its file's first row id, which a replay can change. But an engine
@@ -47,8 +48,7 @@ func (r *replayer) wasAppended(file *manifest.Entry) bool {
 		r.sourceSnapshots = r.Source.SnapshotsByID()
 	}
 	snapshot := r.sourceSnapshots[file.SnapshotID]
-	return snapshot != nil && snapshot.Operation() == opAppend &&
-		(snapshot.Summary[actionKey] == "" || snapshot.Summary[runKey] != "")
+	return snapshot != nil && isPlainAppend(snapshot)
 }
 
 // hasFreeRowIDs reports whether the result has given out none of the ids that a run did.
@@ -145,4 +145,9 @@ func (m *tableMerge) undoesOwnHistory() bool {
 		}
 	}
 	return true
+}
+
+// isPlainAppend reports whether engines appended the files that a snapshot adds, which then store no row ids.
+func isPlainAppend(snapshot *metadata.Snapshot) bool {
+	return snapshot.Operation() == opAppend && (snapshot.Summary[actionKey] == "" || snapshot.Summary[runKey] != "")
 }

@@ -222,7 +222,7 @@ func (r *rowMerge) mayAdopt(file *rowdelta.File) bool {
 func (r *rowMerge) appendedSnapshots() map[int64]bool {
 	appended := map[int64]bool{}
 	for _, snapshot := range r.source.snapshots {
-		appended[snapshot.ID] = snapshot.Operation() == opAppend && snapshot.Summary[actionKey] == ""
+		appended[snapshot.ID] = isPlainAppend(snapshot)
 	}
 	return appended
 }

@@ -3,6 +3,7 @@ package tablemerge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -35,6 +36,11 @@ type workInputs struct {
 // workOn merges or takes a table, unless the earlier work did so for the same versions.
 func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) (format.Merged, error) {
 	w := &work{Merger: m, from: workInputs{locationOf(in.Base), locationOf(in.Source), locationOf(in.Target), isTake}}
+	versions := []format.Version{in.Base, in.Source, in.Target}
+	for _, other := range in.OtherBases {
+		w.from.base += fmt.Sprintf(" %d %s", other.Weight, locationOf(other.Version))
+		versions = append(versions, other.Version)
+	}
 	do, entry := w.merge, in.Target.Entry
 	if isTake {
 		do, entry = w.take, in.Source.Entry
@@ -42,7 +48,7 @@ func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) 
 	earlier, _ := in.Earlier.(*work)
 	switch {
 	case earlier == nil:
-		w.workspace = m.newWorkspace(ctx, in.Guard, in.Base, in.Source, in.Target)
+		w.workspace = m.newWorkspace(ctx, in.Guard, versions...)
 	case earlier.from == w.from && m.catalog.Collector().CheckUnerased(ctx, in.Source.Entry) == nil:
 		return earlier.resultFor(entry), nil
 	default:
@@ -103,6 +109,16 @@ func (w *work) merge(ctx context.Context, in format.MergeInput) error {
 		tables.Base = target.Table
 	case target.HasLogged(source.Location):
 		tables.Base = source.Table
+	}
+	for _, other := range in.OtherBases {
+		file, err := w.files.Of(ctx, other.Entry)
+		if errors.Is(err, catalog.ErrErased) || isBaseErased {
+			return historyUnreadable(catalog.ErrErased)
+		}
+		if err != nil {
+			return missingAsConflict(err)
+		}
+		tables.OtherBases = append(tables.OtherBases, weighted{file.Table, other.Weight})
 	}
 	w.merged.IsQuarantined = quarantinedFrom(target.Table, source.Table)
 	tables.rowInput = rowInput{
