@@ -47,12 +47,15 @@ type deleteFile struct {
 	rows      int64
 }
 
+// maxDeletedKeys bounds the equality deletes of one file in a comparison. They are held in memory.
+const maxDeletedKeys = 4_000_000
+
 // deleteCache keeps a job from reading a delete file again for each data file that it applies to.
 type deleteCache = lru.Cache[string, *deleteFile]
 
 func newDeleteCache() *deleteCache {
-	const cachedRows, rowsOfOverhead = 1 << 20, 8
-	return lru.New[string](cachedRows, func(file *deleteFile) int { return int(file.rows) + rowsOfOverhead })
+	const rowsOfOverhead = 8
+	return lru.New[string](maxDeletedKeys+rowsOfOverhead, func(file *deleteFile) int { return int(file.rows) + rowsOfOverhead })
 }
 
 func loadDeletions(host *childprocess.Host, data File, cache *deleteCache) (*deletions, error) {

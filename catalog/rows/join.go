@@ -15,13 +15,17 @@ import (
 // joinBytes is about how much of the rows that it brings together a worker holds at a time.
 const joinBytes = 8 << 20
 
+// stretchRows bounds the requests that a worker holds, however large the file.
+const stretchRows = 1 << 17
+
 // join reads chosen rows again, and brings together those that have one key.
 type join struct {
 	*comparer
-	// requests has a stream of fingerprints for each file.
-	requests *spool
-	count    atomic.Int64
-	isAsked  []atomic.Bool
+	// requests has a stream of fingerprints for each stretch of each file, from that file's firstStream on.
+	requests    *spool
+	firstStream []int
+	count       atomic.Int64
+	isAsked     []atomic.Bool
 }
 
 // member is a row that was asked for. Its fingerprint has its group's verdict in the place of flags.
@@ -35,7 +39,11 @@ type member struct {
 type members [roles]member
 
 func (c *comparer) newJoin() *join {
-	return &join{comparer: c, requests: c.newSpool(), isAsked: make([]atomic.Bool, len(c.Files))}
+	j := &join{comparer: c, requests: c.newSpool(), isAsked: make([]atomic.Bool, len(c.Files)), firstStream: []int{0}}
+	for i, file := range c.Files {
+		j.firstStream = append(j.firstStream, j.firstStream[i]+int(file.Rows/stretchRows)+1)
+	}
+	return j
 }
 
 // ask chooses a row, unless its group has one in that role.
@@ -52,7 +60,7 @@ func (j *join) askFor(lane int, v verdict, f fingerprint) error {
 	j.isAsked[f.file].Store(true)
 	f.flags = uint8(v)
 	var encoded [fingerprintBytes]byte
-	return j.requests.add(lane, int(f.file), f.encode(&encoded))
+	return j.requests.add(lane, j.firstStream[f.file]+int(f.position/stretchRows), f.encode(&encoded))
 }
 
 // run gives use each group, whose records last until it returns. A row whose verdict is standsAlone comes by itself.
@@ -90,27 +98,35 @@ func (j *join) run(use func(lane int, rows *members) error) error {
 }
 
 func (j *join) fetch(file int, use func(member) error) error {
-	var wanted []fingerprint
 	positions := roaring.New()
-	err := buckets{spool: j.requests}.eachIn(file, func(f fingerprint) error {
+	for stream := j.firstStream[file]; stream < j.firstStream[file+1]; stream++ {
+		wanted, err := j.requestsIn(stream)
+		if err != nil {
+			return err
+		}
+		for _, f := range wanted {
+			positions.Add(f.position)
+		}
+	}
+	var wanted []fingerprint
+	return j.scanFile(file, selection{positions: positions}, func(row *storedRow) (err error) {
+		if len(wanted) == 0 {
+			wanted, err = j.requestsIn(j.firstStream[file] + int(row.position/stretchRows))
+		}
+		for ; err == nil && len(wanted) > 0 && wanted[0].position == row.position; wanted = wanted[1:] {
+			err = use(member{wanted[0], row.record, row.lineage})
+		}
+		return err
+	})
+}
+
+func (j *join) requestsIn(stream int) (wanted []fingerprint, _ error) {
+	err := buckets{spool: j.requests}.eachIn(stream, func(f fingerprint) error {
 		wanted = append(wanted, f)
 		return nil
 	})
-	if err != nil {
-		return err
-	}
 	slices.SortFunc(wanted, func(a, b fingerprint) int { return cmp.Compare(a.position, b.position) })
-	for _, f := range wanted {
-		positions.Add(f.position)
-	}
-	return j.scanFile(file, selection{positions: positions}, func(row *storedRow) error {
-		for ; len(wanted) > 0 && wanted[0].position == row.position; wanted = wanted[1:] {
-			if err := use(member{wanted[0], row.record, row.lineage}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return wanted, err
 }
 
 // memberOverhead is a fingerprint, a lineage and a length.

@@ -70,9 +70,8 @@ var largeJobs, smallJobs = make(chan struct{}, 2), make(chan struct{}, 8)
 func compare[T any](ctx context.Context, r *Reader, j job, staged *Staged, progress Progress) (result T, err error) {
 	var size int64
 	for _, file := range j.Comparison.Files {
-		if file.Rows > math.MaxUint32 {
-			return result, catalog.Invalidf("%s has %d rows, and Tarn compares %d in one file at most",
-				file.Path, file.Rows, math.MaxUint32)
+		if err := file.checkSize(); err != nil {
+			return result, err
 		}
 		size += file.Bytes
 	}
@@ -96,4 +95,23 @@ func compare[T any](ctx context.Context, r *Reader, j job, staged *Staged, progr
 		}
 		return nil
 	})
+}
+
+// checkSize refuses a file that could not be read in bounded memory.
+func (f *VersionedFile) checkSize() error {
+	var keys int64
+	for _, deletes := range f.Deletes {
+		if deletes.Keys != nil {
+			keys += deletes.Rows
+		}
+	}
+	switch {
+	case f.Rows > math.MaxUint32:
+		return catalog.Errorf(catalog.TooLarge, "%s has %d rows, and Tarn compares %d in one file at most",
+			f.Path, f.Rows, int64(math.MaxUint32))
+	case keys > maxDeletedKeys:
+		return catalog.Errorf(catalog.TooLarge, "%d equality deletes apply to %s, and Tarn holds %d at most",
+			keys, f.Path, maxDeletedKeys)
+	}
+	return nil
 }

@@ -148,6 +148,18 @@ func TestRowsWithAKey(t *testing.T) {
 		_, err := main.merge(dev, main.key("idd"))
 		require.ErrorContains(main.t, err, "no column idd")
 	})
+	eachLayout(t, server, "a change that was picked, and then undone or merged by cells", keyed, func(main, dev cells) {
+		start := dev.server.Head(dev.branch).ID
+		dev.update("1 p dev b")
+		main.update("1 p a main")
+		picked, err := main.server.API.CherryPick(main.t.Context(), client.CherryPickRequest{Commit: start + ".." + dev.branch, Branch: main.branch})
+		require.NoError(main.t, err)
+		dev.fork("back").merges(main, asItIs, "1 p dev main", "2 p a b", "3 p a b", "4 q a b")
+		_, err = main.server.API.Revert(main.t.Context(), client.RevertRequest{Commit: picked.Commit.ID, Branch: main.branch})
+		require.NoError(main.t, err)
+		dev.update("2 p dev b")
+		main.merges(dev, asItIs, "1 p dev main", "2 p dev b", "3 p a b", "4 q a b")
+	})
 	eachLayout(t, server, "branches that merged from each other at the same time", keyed, func(main, dev cells) {
 		dev.update("1 p dev b")
 		main.update("2 p main b")

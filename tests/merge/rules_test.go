@@ -469,6 +469,18 @@ func TestDefinitions(t *testing.T) {
 			require.Nil(main.tb, dropped.read()[5]["c1"])
 			taken.gives(taken.take(dev, client.Source), 1, 2, 3, 4, 5, 6, 7, 8, 101, 102)
 		}},
+		{"a new column on each side, merged to and fro", formatTwo, func(t *testing.T, main, dev *branch) {
+			dev.addColumn("c1")
+			main.addColumn("c2")
+			for id := 4; id < 8; id += 2 {
+				dev.append(id)
+				main.append(id + 1)
+				require.Empty(t, main.merge(dev).conflict)
+				require.Empty(t, dev.merge(main).conflict)
+			}
+			main.has(1, 2, 3, 4, 5, 6, 7, 101, 102)
+			require.Equal(t, []any{"c1", "c1"}, []any{main.read()[4]["c1"], dev.read()[7]["c1"]})
+		}},
 		{"the same column added on both sides", formatTwo, func(_ *testing.T, main, dev *branch) {
 			dev.addColumn("c1")
 			dev.append(4)

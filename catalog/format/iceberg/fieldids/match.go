@@ -41,9 +41,9 @@ func (s *Space) Match(table *metadata.Table) Mapping {
 			forms[i].ParentID = mapping.Of(forms[i].ParentID)
 		}
 		isOpen := func(other int) bool { return !taken[other] && Related(forms, s.known[other]) }
-		// An id that the version has spent, and no longer explains, may be that of a namesake which it dropped.
+		// An earlier id that the version no longer explains may be that of a namesake which it dropped.
 		mayStandIn := func(other int) bool {
-			return isOpen(other) && (own[other] != nil || other > table.LastColumnID)
+			return isOpen(other) && (own[other] != nil || other > id)
 		}
 		matched := id
 		if !isOpen(id) {

@@ -80,15 +80,16 @@ func (d *Delta) rangesOf(
 	return all, nil
 }
 
-// ReadBounds must come before Meeting.
-func (d *Delta) ReadBounds(ctx context.Context) error {
+// ReadBounds must come before Meeting. It reads those of the columns whose statistics hold in like, which is the
+// delta itself or one whose files will meet its own.
+func (d *Delta) ReadBounds(ctx context.Context, like *Delta) error {
 	identifying := d.Key
 	if len(d.Key) == 0 {
 		for _, column := range datatype.Columns(d.Fields) {
 			identifying = append(identifying, column.Field.ID)
 		}
 	}
-	ids := d.withStatistics(identifying)
+	ids := like.withStatistics(identifying)
 	ranges, err := d.rangesOf(ctx, entriesOf(d.Files), ids[:min(len(ids), maxBoundedColumns)])
 	if err != nil {
 		return err
@@ -113,8 +114,7 @@ func mayShare(these, those []rows.Range) bool {
 	return true
 }
 
-// Meeting returns those of some files that may hold a row, or a key, that any of the others holds. The two may be
-// from two deltas with the same fields and key.
+// Meeting returns those of some files that may hold a row, or a key, that any of the others holds.
 func Meeting(files, others []*File) (meeting []*File) {
 	type cluster struct {
 		ranges []rows.Range

@@ -43,7 +43,9 @@ type rowMerge struct {
 	keyPaths       []string
 	keepsEqualRows bool
 	sides          [2]history
-	delta          *rowdelta.Delta
+	// shared is the base's ledger, with the changes that both sides have got since.
+	shared ledger
+	delta  *rowdelta.Delta
 }
 
 // mergeChanges brings the source's changes to the rows into a result that has its definition: by replaying files
@@ -89,6 +91,8 @@ func (m *tableMerge) mergeChanges(ctx context.Context) error {
 func (m *tableMerge) checkReplayable() error {
 	b, s, t := m.Base.FormatVersion, m.Source.FormatVersion, m.Target.FormatVersion
 	isOwnRowMerge := func(s *metadata.Snapshot) bool { return s.Summary[byRowsKey] != "" && !m.base.holds(s.ID) }
+	// A file that is undone and brought back would lose the deletes that the target has for it.
+	bringsBack := func(s *metadata.Snapshot) bool { return s.Summary[restoresKey] != "" && !m.base.holds(s.ID) }
 	switch {
 	case len(m.OtherBases) > 0:
 		return m.sidesConflict("%s and %s have several merge bases")
@@ -99,6 +103,8 @@ func (m *tableMerge) checkReplayable() error {
 		return conflictf("it has format version %d on %s and %d on %s", s, m.SourceName, t, m.TargetName)
 	case slices.ContainsFunc(m.source.snapshots, isOwnRowMerge):
 		return conflictf("%s has merged rows into it", m.SourceName)
+	case m.Mode != format.Undo && slices.ContainsFunc(m.source.snapshots, bringsBack):
+		return conflictf("%s has brought back changes that it had undone", m.SourceName)
 	}
 	return m.checkLineages()
 }
@@ -109,17 +115,17 @@ func (r *rowMerge) compare(ctx context.Context) (*rowWork, error) {
 	if err != nil {
 		return nil, err
 	}
-	versions, shared, err := r.versions(len(key) > 0)
+	versions, err := r.versions()
 	if err != nil {
 		return nil, err
 	}
-	r.sides = r.histories(shared)
+	r.sides = r.histories()
 	if r.byFiles == nil && (r.sides[rows.Source].onlyCompacted || r.sides[rows.Target].onlyCompacted) {
 		return nil, nil
 	}
 	r.delta, err = rowdelta.Between(ctx, r.workspace, versions, r.result.CurrentSchema().Fields, key)
 	if err == nil {
-		err = r.delta.ReadBounds(ctx)
+		err = r.delta.ReadBounds(ctx, r.delta)
 	}
 	if err != nil || r.byFiles == nil && !r.mayClash() {
 		return nil, err
@@ -143,7 +149,8 @@ func (r *rowMerge) compare(ctx context.Context) (*rowWork, error) {
 func (r *rowMerge) readSettings() (key []int, err error) {
 	switch text := strings.TrimSpace(r.result.Properties[equalRowsProperty]); strings.ToLower(text) {
 	case "keep":
-		r.keepsEqualRows = true
+		// Once snapshots have expired, equal rows may be a change that was cherry-picked.
+		r.keepsEqualRows = r.source.comparableTo(r.base) && r.target.comparableTo(r.base)
 	case "", "refuse":
 	default:
 		return nil, errSetting{catalog.Invalidf(

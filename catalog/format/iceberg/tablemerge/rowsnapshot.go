@@ -102,7 +102,8 @@ func (r *rowMerge) nameFiles(ctx context.Context, work *rowWork) error {
 		file.Path = metafile.DataFolder(r.result) + "/merged-" + uuid.NewString() + suffix
 		work.files = append(work.files, file)
 	}
-	for i := 0; i < len(work.read) && len(work.files) > 0; i++ {
+	writes := len(work.files) > 0 || r.IsDryRun && work.merged.Added+work.merged.Removed > 0
+	for i := 0; i < len(work.read) && writes; i++ {
 		if err := r.Guard.CheckRewrite(ctx, work.read[i].Path); err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package tablemerge
 
 import (
 	"context"
-	"maps"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
@@ -14,8 +13,8 @@ import (
 // A side's change is its rows less the base's. But what both sides have got since, as by a cherry-pick, belongs to the
 // base: or one side's copy would meet the other's, and a row that the target has since deleted would come again.
 
-// versions returns those whose rows make up the two changes, and the snapshots that both sides share the changes of.
-func (r *rowMerge) versions(hasKey bool) (versions []rowdelta.Version, shared changes, _ error) {
+// versions returns those whose rows make up the two changes.
+func (r *rowMerge) versions() (versions []rowdelta.Version, _ error) {
 	versionOf := func(of stored, snapshot *metadata.Snapshot, source, target int) rowdelta.Version {
 		return rowdelta.Version{Table: of.table, IDs: of.ids, Snapshot: snapshot, Weights: [2]int{source, target}}
 	}
@@ -29,29 +28,31 @@ func (r *rowMerge) versions(hasKey bool) (versions []rowdelta.Version, shared ch
 		own := stored{other.table, r.otherIDs[i]}
 		versions = append(versions, versionOf(own, other.table.CurrentSnapshot(), -other.weight, -other.weight))
 	}
+	r.shared = r.baseLedger().clone()
 	if r.Mode == format.Undo {
 		if r.isUndoneAlready() {
-			versions[1].Snapshot, versions[1].Table, versions[1].IDs = r.base.current(), r.storedBase.table, r.storedBase.ids
+			versions[1] = versionOf(r.storedBase, r.base.current(), 1, 0)
 		}
-		return versions, nil, nil
+		return versions, nil
 	}
-	s := &sharing{ledger: r.baseLedger().clone(), shared: changes{}}
-	for _, side := range []struct {
-		stored
-		own, other *lineage
-	}{{r.storedSource, r.source, r.target}, {target, r.target, r.source}} {
-		weights := s.find(side.own, side.other, r.base, side.own == r.source)
-		for _, snapshot := range side.own.snapshots {
-			if weight := weights[snapshot.ID]; weight != 0 {
-				versions = append(versions, versionOf(side.stored, snapshot, -weight, -weight))
+	// A row merge may have settled a change otherwise than it was made, so it stands for that only as a last resort.
+	weights := [2]map[int64]int{{}, {}}
+	for _, byRows := range []bool{false, true} {
+		r.findShared(r.source, r.target, byRows, weights[rows.Source])
+		r.findShared(r.target, r.source, byRows, weights[rows.Target])
+	}
+	for side, own := range [2]*lineage{r.source, r.target} {
+		for _, snapshot := range own.snapshots {
+			if weight := weights[side][snapshot.ID]; weight != 0 {
+				versions = append(versions, versionOf([2]stored{r.storedSource, target}[side], snapshot, -weight, -weight))
 			}
 		}
 	}
-	isPartly := !r.source.effective.without(s.received).noneIn(r.target.effective)
-	if len(versions) > rows.MaxVersions || isPartly && !hasKey && r.byFiles != nil {
-		return nil, nil, r.partlyReceived()
+	isPartly := !r.source.effective.without(r.shared.received).noneIn(r.target.effective)
+	if len(versions) > rows.MaxVersions || isPartly && !r.hasKey() && r.byFiles != nil {
+		return nil, r.partlyReceived()
 	}
-	return versions, s.shared, nil
+	return versions, nil
 }
 
 // baseLedger has what any of the bases has.
@@ -77,36 +78,33 @@ func hasHadUndo(side *lineage, undo record) bool {
 		undo.reverts.noneIn(side.effective) && undo.restores.allIn(side.effective)
 }
 
-// sharing is the base's ledger, to which the changes that both sides have are added.
-type sharing struct {
-	ledger
-	shared changes
-}
-
-// find adds the snapshots of one side whose changes the other has too. It returns how much each snapshot's rows then
-// count towards the base.
-func (s *sharing) find(own, other, base *lineage, isSource bool) (weights map[int64]int) {
-	weights = map[int64]int{}
+// findShared adds to r.shared the snapshots of one side whose changes the other has too, and notes how much each
+// snapshot's rows then count towards the base. A change that the target has undone is wanted again, as in Git.
+func (r *rowMerge) findShared(own, other *lineage, byRows bool, weights map[int64]int) {
 	for i, snapshot := range own.snapshots {
-		r := own.records[i]
-		brought := r.carried()
-		if snapshot.Summary[byRowsKey] != "" && !other.received[r.origin] {
-			brought = r.includes
-		}
-		isCopied := len(brought) > 0 && brought.noneIn(s.received) && brought.without(r.reverts).allIn(other.effective)
-		isShared := isCopied || isSource && !s.received[r.origin] && hasHadUndo(other, r)
-		fits := r.reverts.without(r.includes).allIn(s.effective) && r.restores.noneIn(s.effective)
-		if base.holds(snapshot.ID) || !isShared || !fits || i == 0 && own.truncated {
+		if r.base.holds(snapshot.ID) || byRows != (snapshot.Summary[byRowsKey] != "") || i == 0 && own.truncated {
 			continue
 		}
-		s.add(r)
-		maps.Copy(s.shared, r.carried())
+		change := own.records[i]
+		isUndoneAlike := own == r.source && !r.shared.received[change.origin] && hasHadUndo(r.target, change)
+		if byRows && !other.received[change.origin] && !isUndoneAlike {
+			change.origin = "" // the other side has what it carries from elsewhere
+		}
+		carried := change.carried()
+		standing := carried.without(change.reverts)
+		isCopied := len(carried) > 0 && carried.noneIn(r.shared.received) &&
+			standing.allIn(other.effective) && standing.allIn(r.target.effective)
+		fits := change.reverts.without(change.includes).allIn(r.shared.effective) &&
+			change.restores.noneIn(r.shared.effective)
+		if !fits || !isCopied && !isUndoneAlike {
+			continue
+		}
+		r.shared.add(change)
 		weights[snapshot.ID]++
 		if i > 0 {
 			weights[own.snapshots[i-1].ID]--
 		}
 	}
-	return weights
 }
 
 // history is what a side's own snapshots since the base tell of it.
@@ -117,9 +115,8 @@ type history struct {
 	replacements [][2]*metadata.Snapshot
 }
 
-func (r *rowMerge) histories(shared changes) [2]history {
-	known := r.baseLedger().received.with(shared)
-	sides := [2]history{r.historyOf(r.source, known), r.historyOf(r.target, known)}
+func (r *rowMerge) histories() [2]history {
+	sides := [2]history{r.historyOf(r.source), r.historyOf(r.target)}
 	switch r.Mode {
 	case format.Undo:
 		sides[rows.Source] = history{History: rows.History{MayReplace: true}}
@@ -131,12 +128,12 @@ func (r *rowMerge) histories(shared changes) [2]history {
 	return sides
 }
 
-func (r *rowMerge) historyOf(side *lineage, known changes) history {
+func (r *rowMerge) historyOf(side *lineage) history {
 	if !side.comparableTo(r.base) {
 		return history{History: rows.History{MayReplace: true}}
 	}
 	h := history{onlyCompacted: true}
-	overwrote := false
+	known, overwrote := r.shared.received, false
 	for i, snapshot := range side.snapshots {
 		own := side.records[i]
 		// A row merge of changes that the base has is no work of the side's own.
@@ -176,16 +173,16 @@ func (h history) replacedPartitions(
 }
 
 // rowRecord returns the ledger's entry for a snapshot that brings all of the source's change.
-func (m *tableMerge) rowRecord() record {
-	base, source := m.baseLedger(), m.source.ledger
-	action, undone := actionRows, base.effective.without(source.effective)
-	if m.Mode == format.Undo {
+func (r *rowMerge) rowRecord() record {
+	base, source := r.baseLedger(), r.source.ledger
+	action, undone := actionRows, base.effective.with(r.shared.effective).without(source.effective)
+	if r.Mode == format.Undo {
 		action = actionRevert
-	} else {
+	} else if !r.source.comparableTo(r.base) {
 		undone = undone.without(base.received.without(source.received)) // the source has only expired those
 	}
-	return recordBetween(m.target.ledger, ledger{
-		received:  m.target.received.with(source.received.without(base.received)),
-		effective: m.target.effective.with(source.effective.without(base.effective)).without(undone),
+	return recordBetween(r.target.ledger, ledger{
+		received:  r.target.received.with(source.received.without(base.received)),
+		effective: r.target.effective.with(source.effective.without(base.effective)).without(undone),
 	}, action)
 }

@@ -102,16 +102,12 @@ func (r *rowMerge) stillHolds(ctx context.Context, earlier *rowWork) (bool, erro
 		{Table: earlier.target, Snapshot: earlier.target.CurrentSnapshot(), Weights: [2]int{rows.Source: -1}},
 	}, r.delta.Fields, r.delta.Key)
 	if err == nil {
-		err = move.ReadBounds(ctx)
+		err = move.ReadBounds(ctx, r.delta)
 	}
 	if err != nil {
 		return false, err
 	}
-	leaving, thinned := earlier.edited()
-	isMoved := func(file *rowdelta.File) bool { return move.Same(file) != nil }
-	isLost := func(file *rowdelta.File) bool { return r.delta.Same(file) == nil }
-	if slices.ContainsFunc(slices.Concat(leaving, thinned), isMoved) || len(rowdelta.Meeting(move.Files, earlier.taken)) > 0 ||
-		slices.ContainsFunc(slices.Concat(leaving, thinned, earlier.adopted()), isLost) {
+	if r.isUpsetBy(move, earlier) {
 		return false, nil
 	}
 	isOurs := func(file *rowdelta.File) bool { return !file.IsChanged[rows.Source] }
@@ -121,6 +117,21 @@ func (r *rowMerge) stillHolds(ctx context.Context, earlier *rowWork) (bool, erro
 	}
 	earlier.target = r.Target
 	return true, nil
+}
+
+// isUpsetBy reports whether the target's move concerns files that earlier work edits, or took without reading them.
+func (r *rowMerge) isUpsetBy(move *rowdelta.Delta, earlier *rowWork) bool {
+	leaving, thinned := earlier.edited()
+	edited := slices.Concat(leaving, thinned)
+	isMoved := func(file *rowdelta.File) bool { return move.Same(file) != nil }
+	isLost := func(file *rowdelta.File) bool { return r.delta.Same(file) == nil }
+	if slices.ContainsFunc(edited, isMoved) || slices.ContainsFunc(slices.Concat(edited, earlier.adopted()), isLost) {
+		return true
+	}
+	moved := partitionsOf(move.Files)
+	mayBeEmptied := func(file *rowdelta.File) bool { return file.In&rows.InTarget != 0 && moved.mayHold(file.Partition) }
+	return !r.hasKey() && slices.ContainsFunc(earlier.taken, mayBeEmptied) ||
+		len(rowdelta.Meeting(move.Files, earlier.taken)) > 0
 }
 
 // mayBuildOn reports whether the target has only gone on, in ways that leave the verdicts on other rows as they were.
