@@ -25,7 +25,7 @@ class Cli:
     server_url: str
     home: Path
 
-    def __call__(self, *args: str) -> str:
+    def __call__(self, *args: str, timeout: int = 120) -> str:
         """Run a command that must succeed, and return its output."""
         overrides = {"HOME": str(self.home), "TARN_SERVER": self.server_url}
         result = subprocess.run(
@@ -35,7 +35,7 @@ class Cli:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=timeout,
         )
         if result.returncode != 0:
             raise AssertionError(

@@ -18,6 +18,7 @@ class Server:
     thrift_uri: str
     bound_thrift_uri: str
     tarn: Cli
+    pid: int
 
 
 @contextmanager
@@ -40,6 +41,6 @@ def serve(
         env=isolated_environment(home) | variables,
     ) as process:
         tarn = Cli(binary, url, home)
-        yield Server(f"{url}/iceberg", f"thrift://{thrift}", f"thrift://{bound}", tarn)
+        yield Server(f"{url}/iceberg", f"thrift://{thrift}", f"thrift://{bound}", tarn, process.pid)
     if process.returncode != 0:
         raise AssertionError(f"the server exited {process.returncode}, not 0, on SIGTERM")

@@ -81,10 +81,12 @@ def start(
     directory: Path,
     metastore: ThriftTarget | None = None,
     with_delta: bool = False,
+    is_quick: bool = True,
 ) -> Iterator[Spark]:
     """Run that Python's pyspark on loopback, keeping its own files in `directory`.
 
     Tarn's jar for `release` is loaded too, but serves only the catalogs that name its class.
+    With `is_quick` it starts and plans fast, at the price of its speed on many rows.
     """
     jars = [iceberg_jar, provided("ICEBERG_AWS_JAR"), f"{BUILT}/spark/tarn-spark-{release}.jar"]
     documented = properties(example("Spark"))
@@ -99,6 +101,9 @@ def start(
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
+    if not is_quick:
+        del settings["spark.driver.extraJavaOptions"], settings["spark.sql.codegen.wholeStage"]
+        settings |= {"spark.driver.memory": "6g", "spark.sql.shuffle.partitions": "16"}
     if release == "3.5":
         settings |= properties(sql_page.example("Spark 3.5"))
     if metastore:

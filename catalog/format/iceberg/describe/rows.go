@@ -21,7 +21,7 @@ import (
 // CompareRows reads only the files that differ.
 func (d *Describer) CompareRows(ctx context.Context, query format.RowQuery) (client.RowDiff, error) {
 	diff, err := d.compareRows(ctx, query)
-	if catalog.KindOf(err) == catalog.Internal {
+	if err != nil && catalog.KindOf(err) == catalog.Internal {
 		err = catalog.Invalidf("%w", err) // a file is damaged
 	}
 	return diff, err
