@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -156,6 +157,9 @@ func (c *comparer) newSpool() *spool {
 func (c *comparer) close() {
 	for _, s := range c.spools {
 		s.close()
+	}
+	if c.total > largeJobBytes {
+		debug.FreeOSMemory() // the parent needs it next, to store the files
 	}
 }
 

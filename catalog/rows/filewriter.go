@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -23,7 +25,6 @@ type fileWriter struct {
 	layout     *layout
 	hasLineage bool
 	root       *schema.GroupNode
-	properties *parquet.WriterProperties
 	columns    []*writtenColumn
 
 	// current is the file that is being written.
@@ -63,17 +64,30 @@ func (w *resultWriter) newFileWriter(l *layout, hasLineage bool, like WrittenFil
 	if err != nil {
 		return nil, err
 	}
-	codec, isKnown := codecs[w.Output.Codec]
-	if !isKnown {
-		codec = compress.Codecs.Zstd
-	}
-	level := parquet.WithCompressionLevel(max(w.Output.Level, 1))
-	out.properties = parquet.NewWriterProperties(append(statisticsOptions(out.root), parquet.WithCompression(codec), level)...)
 	for _, leaf := range l.leaves {
 		out.columns = append(out.columns, &writtenColumn{leaf: leaf, levels: storedLevels(leaf)})
 	}
 	out.sink = bufio.NewWriterSize(pieceWriter{out}, 1<<20)
 	return out, nil
+}
+
+// properties gives a dictionary only to the columns whose first values repeat. Building one that is then given up
+// takes a tenth of a merge's time.
+func (w *fileWriter) properties() *parquet.WriterProperties {
+	codec, isKnown := codecs[w.Output.Codec]
+	if !isKnown {
+		codec = compress.Codecs.Zstd
+	}
+	options := statisticsOptions(w.root)
+	options = append(options, parquet.WithCompression(codec), parquet.WithCompressionLevel(max(w.Output.Level, 1)))
+	for i, column := range schema.NewSchema(w.root).Columns() {
+		values, distinct := w.columns[i].values, map[uint64]bool{}
+		for _, v := range values {
+			distinct[xxh3.HashSeed(v.bytes, uint64(v.number))] = true
+		}
+		options = append(options, parquet.WithDictionaryFor(column.Path(), 10*len(distinct) <= 9*len(values)))
+	}
+	return parquet.NewWriterProperties(options...)
 }
 
 func storedLevels(l *leaf) (levels []int16) {
@@ -178,7 +192,7 @@ func (w *fileWriter) writeBatch() (err error) {
 	}
 	if w.file == nil {
 		w.current.Number = w.nextNumber()
-		w.file, err = file.NewParquetWriterWithError(w.sink, w.root, file.WithWriterProps(w.properties))
+		w.file, err = file.NewParquetWriterWithError(w.sink, w.root, file.WithWriterProps(w.properties()))
 	}
 	if err == nil && w.group == nil {
 		w.group, err = w.file.AppendBufferedRowGroupChecked()

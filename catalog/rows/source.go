@@ -17,8 +17,11 @@ import (
 )
 
 const (
-	noID            = -1
-	readBufferBytes = 1 << 20
+	noID = -1
+	// Each column has a buffer, which is smaller if there are many.
+	readBufferBytes    = 1 << 20
+	minReadBufferBytes = 32 << 10
+	allReadBufferBytes = 32 << 20
 )
 
 // source is an open Parquet file, or a Parquet copy of an Avro file.
@@ -92,6 +95,8 @@ func (s *source) openReader(maxRows int64) error {
 	properties.BufferedStreamEnabled, properties.BufferSize = true, readBufferBytes
 	s.reader, err = file.NewParquetReader(remote, file.WithReadProps(properties))
 	if err == nil {
+		columns := int64(max(s.reader.MetaData().Schema.NumColumns(), 1))
+		properties.BufferSize = min(max(allReadBufferBytes/columns, minReadBufferBytes), readBufferBytes)
 		return nil
 	}
 	if !isAvro(remote) {
@@ -104,7 +109,6 @@ func (s *source) openReader(maxRows int64) error {
 	if err != nil {
 		return fmt.Errorf("the Avro file %s: %w", s.path, err)
 	}
-	s.host.Close(s.path)
 	s.reader, err = file.NewParquetReader(s.transcoded.Written(), file.WithReadProps(properties))
 	return err
 }

@@ -97,7 +97,7 @@ func (h *Host) Open(location string) (*io.SectionReader, error) {
 	return io.NewSectionReader(remoteBytes{h, location}, 0, reply.Size), nil
 }
 
-// Close lets the parent close a file. Any other reader of it goes on working, since a read opens it again.
+// Close lets the parent close a file, once all who have opened it have done so.
 func (h *Host) Close(location string) {
 	_, _ = h.ask(Request{Action: release, Location: location}) // a job that is over has no open files
 }
@@ -110,8 +110,9 @@ type remoteBytes struct {
 func (r remoteBytes) ReadAt(buf []byte, offset int64) (n int, err error) {
 	for n < len(buf) {
 		rest := Request{Action: read, Location: r.location, Offset: offset + int64(n), Length: len(buf) - n}
-		reply, err := r.host.ask(rest)
-		if err != nil {
+		rest.Job = r.host.job
+		reply := Reply{Data: buf[n:n:len(buf)]} // so that the bytes are decoded in place
+		if err := r.host.parent.Call("Parent.Ask", rest, &reply); err != nil {
 			return n, err
 		}
 		if len(reply.Data) == 0 {

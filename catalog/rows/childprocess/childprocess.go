@@ -8,8 +8,6 @@ package childprocess
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"sync"
 	"time"
 
@@ -84,7 +82,7 @@ func (r *Reader[In, Out]) Run(ctx context.Context, in In, output func([]byte) er
 	}
 	id, box := child.newJob()
 	defer child.endJob(id)
-	s := &session{storage: r.storage, output: output, open: map[string]files.File{}}
+	s, ctx := newSession(ctx, r.storage, output)
 	defer s.close()
 	silence := time.NewTimer(r.maxSilence)
 	defer silence.Stop()
@@ -93,6 +91,10 @@ func (r *Reader[In, Out]) Run(ctx context.Context, in In, output func([]byte) er
 		case queue <- Job{id, input}:
 			queue = nil
 		case call := <-box.calls:
+			if call.Action == read {
+				s.startRead(call)
+				continue
+			}
 			reply, err := s.answer(ctx, call.Request)
 			if err == nil && call.Action == finish {
 				child.unfinished.Add(-1)
@@ -109,79 +111,7 @@ func (r *Reader[In, Out]) Run(ctx context.Context, in In, output func([]byte) er
 		case <-child.ended:
 			return out, cmp.Or(r.ctx.Err(), catalog.Errorf(catalog.Internal, "the reader crashed%s", s.suspect()))
 		case <-ctx.Done():
-			return out, ctx.Err()
+			return out, context.Cause(ctx)
 		}
-	}
-}
-
-// session is the parent's side of one job.
-type session struct {
-	storage  *files.Store
-	output   func([]byte) error
-	open     map[string]files.File
-	lastRead string
-	written  []byte
-}
-
-// answer ends the job with any error, so that no kind is lost on a way through the child.
-func (s *session) answer(ctx context.Context, request Request) (reply Reply, err error) {
-	switch request.Action {
-	case stat, read:
-		return s.fromFile(ctx, request)
-	case release:
-		if file := s.open[request.Location]; file != nil {
-			_ = file.Close() // it was only read
-			delete(s.open, request.Location)
-		}
-	case goOn: // that it asks is enough
-	case write:
-		s.written = append(s.written, request.Data...)
-	case emit:
-		err, s.written = s.output(s.written), nil
-	case crash:
-		err = catalog.Errorf(catalog.Internal, "the reader crashed%s (%s)", s.suspect(), request.Error)
-	case finish:
-		if request.Kind != "" {
-			err = catalog.Errorf(request.Kind, "%s", request.Error)
-		}
-	}
-	return reply, err
-}
-
-func (s *session) fromFile(ctx context.Context, request Request) (reply Reply, err error) {
-	s.lastRead = request.Location
-	file := s.open[request.Location]
-	if file == nil {
-		file, err = s.storage.OpenFile(ctx, request.Location)
-		if err != nil {
-			return reply, err
-		}
-		s.open[request.Location] = file
-	}
-	if request.Action == stat {
-		info, err := file.Stat()
-		if err != nil {
-			return reply, err
-		}
-		return Reply{Size: info.Size()}, nil
-	}
-	buf := make([]byte, max(0, min(request.Length, maxMessageBytes)))
-	n, err := file.ReadAt(buf, request.Offset)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return Reply{Data: buf[:n]}, err
-}
-
-func (s *session) suspect() string {
-	if s.lastRead == "" {
-		return ""
-	}
-	return ", probably on the damaged file " + s.lastRead
-}
-
-func (s *session) close() {
-	for _, file := range s.open {
-		_ = file.Close() // it was only read
 	}
 }

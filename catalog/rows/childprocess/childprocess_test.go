@@ -22,7 +22,8 @@ func init() {
 		if err != nil {
 			return 0, err
 		}
-		host.Close(location) // which must not break a reader of it
+		_, _ = host.Open(location)
+		host.Close(location) // which must not break another reader of it
 		text, err := io.ReadAll(file)
 		if err != nil {
 			return 0, err

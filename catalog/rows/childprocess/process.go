@@ -80,6 +80,9 @@ func (p *process) release(name string) {
 	}()
 }
 
+// softMemoryLimit keeps a child's heap from doubling over what a large job uses.
+const softMemoryLimit = "GOMEMLIMIT=512MiB"
+
 func start(name string) (_ *process, err error) {
 	program := "/proc/self/exe" // still this release after an upgrade has replaced the file
 	if runtime.GOOS != "linux" {
@@ -91,7 +94,7 @@ func start(name string) (_ *process, err error) {
 	ctx, kill := context.WithCancel(context.Background())
 	p := &process{queue: make(chan Job), ctx: ctx, kill: kill, ended: make(chan struct{}), jobs: map[int]mailbox{}}
 	child := exec.CommandContext(ctx, program)
-	child.Env = []string{childVariable + "=" + name, "TMPDIR=" + os.TempDir()}
+	child.Env = []string{childVariable + "=" + name, "TMPDIR=" + os.TempDir(), softMemoryLimit}
 	in, inErr := child.StdinPipe()
 	out, outErr := child.StdoutPipe()
 	server := rpc.NewServer()
