@@ -65,11 +65,20 @@ func (r *rounds) carryOut(ctx context.Context, a *attempt) error {
 	select {
 	case err := <-outcome:
 		return err
-	case <-time.After(lockBudgets[r.spent]):
+	case <-time.After(r.budget()):
 		r.spent++
 		r.late = outcome
 		return versioning.ErrStartOver
 	}
+}
+
+// budget is longer for the last round of a restore, which repairs a table and must not be kept out by its writers.
+// Postgres ends a session that holds the lock for 30 seconds.
+func (r *rounds) budget() time.Duration {
+	if r.plan.IsRestore && r.spent == len(lockBudgets)-1 {
+		return 25 * time.Second
+	}
+	return lockBudgets[r.spent]
 }
 
 // awaitLate returns the late attempt's error, which ends the change as any other attempt's would.
