@@ -101,8 +101,8 @@ def test_spark_on_both_sides(spark41, trino, lake, unique, version, mode):
         assert s.prod(f"SELECT count(DISTINCT _row_id) FROM {s.table}") == [(len(expected),)]
     else:
         assert s.rows(trino.connect(lake.at(s.prod_name))) == expected
-        s.merge_back()
-        assert s.rows(s.etl) == expected
+    s.merge_back()
+    assert s.rows(s.etl) == expected
     compact(s.prod, s.table, "eu")
     s.prod(f"CALL system.rewrite_manifests('{s.table}')")
     assert s.rows() == expected
@@ -162,13 +162,15 @@ def test_a_replaced_table_merges_and_reverts(spark41, trino, lake, unique):
     assert s.prod(f"SELECT * FROM {s.table}") == s.rows(reader) == START
 
 
-def test_a_conflict_names_the_table_and_the_reason(spark41, lake, unique):
+def test_overwrites_of_one_partition_merge_only_with_a_key(spark41, lake, unique):
     s = Sides(spark41, lake, unique, spark_table(2, "merge-on-read"))
     s.etl(f"INSERT OVERWRITE {s.table} PARTITION (region = 'sa') VALUES (6, 60)")
     s.prod(f"INSERT OVERWRITE {s.table} PARTITION (region = 'sa') VALUES (7, 70)")
-    with pytest.raises(AssertionError, match=rf"(?s)exited 3.*{s.table}.*region=sa.*--take"):
+    with pytest.raises(AssertionError, match=rf"(?s)exited 3.*no key.*--key {s.table}=id,"):
         s.merge()
     assert s.rows() == [*START, (7, "sa", 70)]
+    s.tarn("merge", s.etl_name, "--into", s.prod_name, "--key", f"{s.table}=id")
+    assert s.rows() == [*START, (6, "sa", 60), (7, "sa", 70)]
 
 
 def test_duckdb_and_pyiceberg_on_the_two_sides(duckdb, spark41, lake, unique):
