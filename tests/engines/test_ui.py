@@ -53,7 +53,7 @@ def browse_compare_merge_and_revert(page):
     click(page, "Partitions")
     look(page, "partitions", "month=2026-05")
     page.get_by_text("Revision").click()
-    look(page, "picker", "Branches dev main Tags v1")
+    look(page, "picker", "Branches dev main names prices sale Tags v1")
     click(page, "dev")
     assert "month=2026-04" in page.inner_text("main")
     page.get_by_label("Table", exact=True).get_by_text("History").click()

@@ -20,13 +20,15 @@ import (
 // iceberg-go's package table could do this, but importing it adds over 100 ms to every start of the program. It also
 // percent-encodes paths, which no other reader finds if the warehouse is under, say, "Application Support".
 
-// Append adds one data file to a table of format 2.
+// Append adds one data file to a table of format 2, perhaps in place of others.
 type Append struct {
 	Table *metadata.Table
 	// Schema and Spec are the table's, and Manifests those of its current snapshot.
 	Schema    *iceberg.Schema
 	Spec      iceberg.PartitionSpec
 	Manifests []iceberg.ManifestFile
+	// Replaced are data files that leave the table. Manifests must not list them.
+	Replaced []iceberg.ManifestEntry
 	// Records is a JSON array with an object for each row. Partition has their values by the field's id.
 	Records   []byte
 	Partition map[int]any
@@ -49,6 +51,10 @@ func (a Append) Build(now time.Time) (*metadata.Snapshot, map[string][]byte, err
 	var manifest, list bytes.Buffer
 	entry := iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &s.ID, nil, nil, file.Build())
 	entries := []iceberg.ManifestEntry{entry}
+	for _, old := range a.Replaced {
+		entries = append(entries, iceberg.NewManifestEntry(
+			iceberg.EntryStatusDELETED, &s.ID, new(old.SequenceNum()), old.FileSequenceNum(), old.DataFile()))
+	}
 	added, err := iceberg.WriteManifest(a.ManifestPath, &manifest, formatVersion, a.Spec, a.Schema, s.ID, entries)
 	if err != nil {
 		return nil, nil, err
@@ -71,10 +77,22 @@ func (a Append) snapshot(now time.Time, count, size int64) *metadata.Snapshot {
 	if parent := a.Table.CurrentSnapshot(); parent != nil {
 		s.ParentID, before = &parent.ID, parent.Summary
 	}
+	removed := map[string]int64{}
+	for _, old := range a.Replaced {
+		removed["data-files"]++
+		removed["records"] += old.DataFile().Count()
+		removed["files-size"] += old.DataFile().FileSizeBytes()
+	}
+	if len(a.Replaced) > 0 {
+		s.Summary["operation"] = "overwrite"
+		s.Summary["deleted-data-files"] = strconv.FormatInt(removed["data-files"], 10)
+		s.Summary["deleted-records"] = strconv.FormatInt(removed["records"], 10)
+		s.Summary["removed-files-size"] = strconv.FormatInt(removed["files-size"], 10)
+	}
 	for name, added := range map[string]int64{"data-files": 1, "records": count, "files-size": size} {
 		total, _ := strconv.ParseInt(before["total-"+name], 10, 64) // else zero
 		s.Summary["added-"+name] = strconv.FormatInt(added, 10)
-		s.Summary["total-"+name] = strconv.FormatInt(total+added, 10)
+		s.Summary["total-"+name] = strconv.FormatInt(total+added-removed[name], 10)
 	}
 	return s
 }

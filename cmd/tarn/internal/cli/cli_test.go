@@ -26,7 +26,7 @@ func TestTheDemosSuggestionsWork(t *testing.T) {
 	isolate(t)
 	t.Setenv("TARN_WAREHOUSE", t.TempDir()+"/José/Application Support/#1")
 	suggestions := regexp.MustCompile(`(?m)^  tarn .*`).FindAllString(serve(t, "--demo")(), -1)
-	require.Len(t, suggestions, 5)
+	require.Len(t, suggestions, 10)
 
 	stop := serve(t, "--demo")
 	orders := func(revision string) int {
@@ -34,13 +34,20 @@ func TestTheDemosSuggestionsWork(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(succeed(t, "tarn table head shop.orders --json -n 1000 --at "+revision)), &rows))
 		return len(rows.Rows)
 	}
-	for _, line := range suggestions {
+	for _, line := range suggestions[:5] {
 		require.NotEmpty(t, succeed(t, line))
 	}
 	shared, onDev, onMain := orders("v1"), orders("dev"), orders("main~2")
 	require.Less(t, shared, min(onDev, onMain))
 	require.Equal(t, onDev+onMain-shared, orders("main~1"), "the merge")
 	require.Equal(t, onMain, orders("main"), "its revert")
+
+	byRows := suggestions[5:]
+	require.Contains(t, succeed(t, byRows[0]), "0 rows added, 0 removed, 2 changed")
+	succeed(t, byRows[1])
+	require.Regexp(t, `(?s)1 conflicting row.*44\.99.*39\.99.*47\.50.*\[exit 3]`, run(t, byRows[2]))
+	succeed(t, byRows[3])
+	require.Regexp(t, `(?s)Ridge tent.*259\.00.*39\.99.*9\.90.*Waterproof map.*4 changed`, succeed(t, byRows[4]))
 	require.Contains(t, stop(), "The demo was not loaded")
 }
 

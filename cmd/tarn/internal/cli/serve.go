@@ -128,6 +128,11 @@ func (a *app) printTour(url string) {
 	for _, command := range demo.Tour {
 		a.out.Line("  %s", command)
 	}
+	a.out.Line("\nThe branches names, prices and sale each updated shop.products. The first two merge cell by cell.")
+	a.out.Line("The merge of sale stops at one price, until you say which side's to keep:\n")
+	for _, command := range demo.RowTour {
+		a.out.Line("  %s", command)
+	}
 }
 
 func (a *app) versionCommand() *cobra.Command {

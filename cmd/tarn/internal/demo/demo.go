@@ -30,6 +30,15 @@ var Tour = []string{
 	"tarn revert main --on main",
 }
 
+// RowTour shows a merge of rows, and then a conflict and how to settle it.
+var RowTour = []string{
+	"tarn diff v1 prices --table shop.products --rows",
+	"tarn merge names --into prices",
+	"tarn merge sale --into prices",
+	"tarn merge sale --into prices --prefer shop.products=source",
+	"tarn diff v1 prices --table shop.products --rows",
+}
+
 // Load builds the demo on the server at url. The shop is written on a scratch branch and reaches main
 // whole, so until then an interrupted load can be told from a user's work, and is started afresh.
 func Load(ctx context.Context, url, warehouse string) error {
@@ -64,6 +73,14 @@ func Load(ctx context.Context, url, warehouse string) error {
 	}
 	if err := shop.changeShop(ctx); err != nil {
 		return err
+	}
+	for _, branch := range productBranches {
+		if _, err := api.CreateRef(ctx, client.Branch, client.NewRef{Name: branch.name, From: opened.ID}); err != nil {
+			return err
+		}
+		if err := (writer{web, url, branch.name, store}).updateProducts(ctx, branch.cells); err != nil {
+			return err
+		}
 	}
 	if err := publish(ctx, api, scratch.Name, root.ID, opened.ID); err != nil {
 		return err

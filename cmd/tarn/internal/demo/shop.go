@@ -14,6 +14,7 @@ const (
 
 	money           = "decimal(9,2)"
 	customerColumns = "id:long name:string city:string joined:date"
+	productColumns  = "id:long name:string price:" + money
 	orderColumns    = "id:long ordered:date customer_id:long product_id:long quantity:long total:" + money
 )
 
@@ -35,7 +36,12 @@ func (w writer) openShop(ctx context.Context) error {
 	if err := w.create(ctx, "customers", customerColumns, customers); err != nil {
 		return err
 	}
-	if err := w.create(ctx, "products", "id:long name:string price:"+money, productRows()); err != nil {
+	keyed := schemaOf(productColumns)
+	keyed["identifier-field-ids"] = []int{1}
+	if err := w.post(ctx, tables, object{"name": "products", "schema": keyed}); err != nil {
+		return err
+	}
+	if err := w.append(ctx, "products", productRows()); err != nil {
 		return err
 	}
 	byMonth := object{"spec-id": 0, "fields": []object{{"source-id": 2, "name": "month", "transform": "month"}}}
@@ -61,6 +67,15 @@ func (w writer) changeShop(ctx context.Context) error {
 	return w.create(ctx, "returns", "order_id:long reason:string", returns)
 }
 
+// updateProducts changes some cells of the products.
+func (w writer) updateProducts(ctx context.Context, cells []cell) error {
+	rows := productRows()
+	for _, change := range cells {
+		rows[change.id-1][change.column] = change.value
+	}
+	return w.rewrite(ctx, "products", rows)
+}
+
 func (w writer) create(ctx context.Context, name, columns string, rows []row) error {
 	if err := w.post(ctx, tables, object{"name": name, "schema": schemaOf(columns)}); err != nil {
 		return err
@@ -80,6 +95,28 @@ const (
 
 // row holds a value for each column, in the schema's order.
 type row []any
+
+// cell is a new value for one column of a product.
+type cell struct {
+	id, column int
+	value      string
+}
+
+const (
+	nameColumn  = 1
+	priceColumn = 2
+)
+
+// productBranches each update the products. The first two change different cells of the tent, and so merge. The last
+// two disagree on the price of the stove.
+var productBranches = []struct {
+	name  string
+	cells []cell
+}{
+	{"names", []cell{{1, nameColumn, "Ridge tent"}, {6, nameColumn, "Waterproof map"}}},
+	{"prices", []cell{{1, priceColumn, "259.00"}, {3, priceColumn, "47.50"}}},
+	{"sale", []cell{{3, priceColumn, "39.99"}, {5, priceColumn, "9.90"}}},
+}
 
 var (
 	customers = []row{

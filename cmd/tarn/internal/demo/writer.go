@@ -19,7 +19,7 @@ import (
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
-const maxManifestListBytes = 1 << 20
+const maxManifestBytes = 1 << 20
 
 type object = map[string]any
 
@@ -88,7 +88,7 @@ func (w writer) load(ctx context.Context, name string) (next generated.Append, e
 	if parent == nil {
 		return next, nil
 	}
-	list, err := w.files.Read(ctx, parent.ManifestList, maxManifestListBytes)
+	list, err := w.files.Read(ctx, parent.ManifestList, maxManifestBytes)
 	if err == nil {
 		next.Manifests, err = iceberg.ReadManifestList(bytes.NewReader(list))
 	}
@@ -101,6 +101,31 @@ func (w writer) append(ctx context.Context, name string, rows []row, partition .
 	if err != nil {
 		return err
 	}
+	return w.write(ctx, name, next, rows, partition)
+}
+
+// rewrite commits rows in place of all that a table without partitions has, as a copy-on-write update does.
+func (w writer) rewrite(ctx context.Context, name string, rows []row) error {
+	next, err := w.load(ctx, name)
+	if err != nil {
+		return err
+	}
+	for _, manifest := range next.Manifests {
+		content, err := w.files.Read(ctx, manifest.FilePath(), maxManifestBytes)
+		if err != nil {
+			return err
+		}
+		live, err := iceberg.ReadManifest(manifest, bytes.NewReader(content), true)
+		if err != nil {
+			return err
+		}
+		next.Replaced = append(next.Replaced, live...)
+	}
+	next.Manifests = nil
+	return w.write(ctx, name, next, rows, nil)
+}
+
+func (w writer) write(ctx context.Context, name string, next generated.Append, rows []row, partition []any) error {
 	records := make([]object, len(rows))
 	for i, values := range rows {
 		records[i] = object{}
