@@ -93,6 +93,7 @@ linters:
             - "${base-path}/catalog/fileaccess/**"
             - "${base-path}/catalog/rows/**"
             - "${base-path}/catalog/history/**"
+            - "${base-path}/catalog/trino/**"
             - "!$test"
           allow:
             - github.com/tarn-catalog/tarn/catalog/internal

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/check/internal/trino"
+	"github.com/tarn-catalog/tarn/catalog/trino"
 )
 
 // The file is stored as text, so whatever a release accepts must keep its meaning.

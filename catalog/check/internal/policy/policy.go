@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/check/internal/trino"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
 	"github.com/tarn-catalog/tarn/catalog/rows"
+	"github.com/tarn-catalog/tarn/catalog/trino"
 )
 
 // Kind is the key that says what a check does.

@@ -1,5 +1,5 @@
-// Package trino runs one small query. Trino's own driver wants the password in a URL, refuses types that it
-// does not know, and follows any link; this keeps values as JSON, and talks to one host.
+// Package trino runs statements whose results are small. Trino's own driver wants the password in a URL, refuses types
+// that it does not know, and follows any link; this keeps values as JSON, and talks to one host.
 package trino
 
 import (
@@ -32,17 +32,45 @@ type page struct {
 	Columns []struct{ Name string }
 	Data    [][]json.RawMessage
 	Error   *struct{ Message string }
-	Stats   struct{ State string }
+	Stats   struct {
+		State              string
+		ProgressPercentage json.RawMessage
+	}
 }
 
-// Query returns every row, or cancels the query. Its errors are never those of ctx unless that has ended.
-func (s Server) Query(
-	parent context.Context, sql string, timeout time.Duration,
-) (columns []string, rows [][]json.RawMessage, err error) {
-	ctx, cancel := context.WithTimeout(parent, timeout)
+// ErrUnreachable marks a failure to talk to the coordinator, as opposed to that of a statement.
+var ErrUnreachable = errors.New("cannot be asked")
+
+// CheckSecret refuses a secret that has no valid name, or no value in the server's environment.
+func CheckSecret(name string) error {
+	_, err := webhook.Secret(name)
+	return err
+}
+
+// Statement is SQL, with the limits on its time and its result.
+type Statement struct {
+	SQL     string
+	Timeout time.Duration
+	MaxRows int
+	// Progress, unless nil, is told what share of the work is done, from 0 to 1.
+	Progress func(share float64)
+}
+
+// Query is Run for a query of a few rows.
+func (s Server) Query(ctx context.Context, sql string, timeout time.Duration) ([]string, [][]json.RawMessage, error) {
+	return s.Run(ctx, Statement{SQL: sql, Timeout: timeout, MaxRows: maxRows})
+}
+
+// Run returns every row, or cancels the statement. Its errors are never those of parent unless that has ended.
+func (s Server) Run(parent context.Context, statement Statement) (columns []string, rows [][]json.RawMessage, _ error) {
+	ctx, cancel := context.WithTimeout(parent, statement.Timeout)
 	defer cancel()
-	next, err := s.send(ctx, http.MethodPost, s.URL+"/v1/statement", sql)
+	next, err := s.send(ctx, http.MethodPost, s.URL+"/v1/statement", statement.SQL)
 	for err == nil {
+		var percent float64
+		if statement.Progress != nil && json.Unmarshal(next.Stats.ProgressPercentage, &percent) == nil {
+			statement.Progress(percent / 100)
+		}
 		for i := len(columns); i < len(next.Columns); i++ {
 			columns = append(columns, next.Columns[i].Name)
 		}
@@ -51,7 +79,7 @@ func (s Server) Query(
 		switch link := next.NextURI; {
 		case next.Error != nil:
 			return nil, nil, fmt.Errorf("the query failed: %s", next.Error.Message)
-		case len(rows) > maxRows || slices.ContainsFunc(rows, isMisshapen),
+		case len(rows) > statement.MaxRows || slices.ContainsFunc(rows, isMisshapen),
 			link == "" && (next.Stats.State != "FINISHED" || columns == nil):
 			return nil, nil, fmt.Errorf("%s does not answer as Trino does", webhook.Host(s.URL))
 		case link == "":
@@ -67,9 +95,9 @@ func (s Server) Query(
 	case parent.Err() != nil:
 		return nil, nil, parent.Err()
 	case ctx.Err() != nil:
-		return nil, nil, fmt.Errorf("the query took over %s", timeout)
+		return nil, nil, fmt.Errorf("the query took over %s", statement.Timeout)
 	}
-	return nil, nil, errors.New(webhook.Host(s.URL) + " cannot be asked: " + webhook.Redact(err).Error())
+	return nil, nil, fmt.Errorf("%s %w: %s", webhook.Host(s.URL), ErrUnreachable, webhook.Redact(err).Error())
 }
 
 // own keeps the password from going anywhere else, and a proxy's address in place.
@@ -92,7 +120,7 @@ func (s Server) send(ctx context.Context, method, address, body string) (next pa
 		return next, err
 	}
 	request.Header.Set("X-Trino-User", s.User)
-	request.Header.Set("X-Trino-Source", "tarn-check")
+	request.Header.Set("X-Trino-Source", "tarn")
 	request.Header.Set("X-Trino-Time-Zone", "UTC")
 	if s.Secret != "" {
 		password, err := webhook.Secret(s.Secret)
