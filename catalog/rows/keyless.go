@@ -67,23 +67,28 @@ func (l *looseRows) needsWhole(m *merger) bool {
 		m.mindsUpserts() && l.upserts(m, Source) && !m.Sides[Target].OnlyAppended)
 }
 
-// conflict returns nil if the loose rows are in no doubt.
-func (l *looseRows) conflict(m *merger) (conflict *Conflict, err error) {
+// doubt returns nil if the loose rows are in none. rows has those to show, under the index of their version in a
+// RowConflict.
+func (l *looseRows) doubt(m *merger) (conflict *Conflict, rows [3]*rowSet) {
 	if !m.isJudged() {
-		return nil, nil
+		return nil, rows
 	}
-	// rows has those to show, under the index of their version in a RowConflict.
-	var rows [3]*rowSet
 	switch partition, side, arrived := l.emptied(m); {
 	case l.shared.count > 0 && (l.replaces(m, Source) || l.replaces(m, Target)):
 		conflict, rows[0] = &Conflict{Kind: MayBeReplaced}, &l.shared
 	case !m.mindsUpserts():
-		return nil, nil
 	case l.upserts(m, Source) && l.upserts(m, Target):
 		conflict, rows[1], rows[2] = &Conflict{Kind: BothUpdated}, &l.byRole[added], &l.byRole[added+Target]
 	case arrived != nil:
 		conflict, rows[2-side] = &Conflict{Kind: PartitionEmptied, Partition: partition, Side: side}, arrived
-	default:
+	}
+	return conflict, rows
+}
+
+// conflict returns nil if the loose rows are in no doubt.
+func (l *looseRows) conflict(m *merger) (_ *Conflict, err error) {
+	conflict, rows := l.doubt(m)
+	if conflict == nil {
 		return nil, nil
 	}
 	for version, set := range rows {

@@ -96,6 +96,7 @@ const (
 	diffTask
 	mergeTask
 	meetsTask
+	suggestTask
 )
 
 // run gets its result as JSON, since gob cannot tell a null from a zero.
@@ -167,6 +168,8 @@ func workOnComparison(host *childprocess.Host, j job) ([]byte, error) {
 		result, err = c.merge(j.Merge)
 	case meetsTask:
 		result, err = c.meets(j.Touched)
+	case suggestTask:
+		result, err = c.suggestFromSample()
 	}
 	if err != nil {
 		return nil, err
