@@ -94,7 +94,7 @@ func NewHandler(config Config) http.Handler {
 	e.GET("/config", serve(d.config))
 	parameters := strings.NewReplacer("{namespace}", ":namespace", "{table}", ":name", "{view}", ":name")
 	for _, route := range d.routes() {
-		e.Add(route.method, parameters.Replace(route.path), serve(d.withState(route)))
+		e.Add(route.method, parameters.Replace(route.path), serve(d.withHidden(route, d.withState(route))))
 		d.endpoints = append(d.endpoints, route.method+" /v1/{prefix}"+route.path)
 	}
 	return e

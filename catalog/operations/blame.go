@@ -171,6 +171,7 @@ func (b *blamer) compare(ctx context.Context, from, to format.Version, limit int
 	guard := b.core.FileAccess.Guard(b.caller, b.table.Reader, b.table.Entry.Name)
 	return b.table.format.CompareRows(ctx, format.RowQuery{
 		From: from, To: to, Shown: b.table.Entry, IgnoresKey: true, Where: b.where, Limit: limit, Guard: guard,
+		MaxBytes: b.core.MaxRowBytes,
 	})
 }
 

@@ -37,6 +37,8 @@ type Core struct {
 	FileAccess fileaccess.Policy
 	Pending    pending.Files
 	Merger     *merge.Merger
+	// MaxRowBytes is how much of data files one comparison of rows may read.
+	MaxRowBytes int64
 }
 
 // Operations are the verbs, by what they act on. All are safe for concurrent use.

@@ -32,7 +32,7 @@ func (h History) DiffRows(ctx context.Context, caller catalog.Caller, query RowD
 	}
 	diff, err := h.core.Formats.Of(change.Entry()).CompareRows(ctx, format.RowQuery{
 		From: format.Version{Reader: from, Entry: change.From}, To: format.Version{Reader: to, Entry: change.To},
-		Key: query.Key, Where: query.Where, Limit: query.Limit,
+		Key: query.Key, Where: query.Where, Limit: query.Limit, MaxBytes: h.core.MaxRowBytes,
 		Guard: h.core.FileAccess.Guard(caller, to, change.Entry().Name),
 	})
 	return client.ComparedRows{From: from.Commit.ID.String(), To: to.Commit.ID.String(), RowDiff: diff}, err

@@ -40,6 +40,7 @@ type Config struct {
 	// MaxCopyBytes is zero for the default.
 	MaxCopyBytes int64
 	Insecure     bool
+	RowWork
 	Access
 	Log
 	Demo bool
@@ -82,7 +83,7 @@ func (c *Config) settings() []setting {
 			usage: "delete only what has been garbage for `DURATION`, which must outlast every write (default 72h)"},
 		{name: "insecure", toggle: &c.Insecure, usage: "allow other machines to connect, with no authentication"},
 		{name: "demo", toggle: &c.Demo, usage: "load sample tables, a tag and a branch into a new catalog"},
-	}, c.Access.settings(), c.Log.settings())
+	}, c.RowWork.settings(), c.Access.settings(), c.Log.settings())
 }
 
 // AddFlags declares the flags that Load reads: all of them, or only some.
@@ -146,7 +147,8 @@ func Load(flags *pflag.FlagSet) (Config, error) {
 			"gc-grace must be at least 1h, or a collection could delete the files of a write in progress")
 	}
 	_, invalid := c.Thrift()
-	if err := errors.Join(c.checkListen(c.Listen, c.Auth), invalid, c.placeData(), c.checkAccess()); err != nil {
+	err = errors.Join(c.checkListen(c.Listen, c.Auth), invalid, c.placeData(), c.checkAccess(), c.checkTrino())
+	if err != nil {
 		return Config{}, err
 	}
 	return c, nil

@@ -108,6 +108,10 @@ func TestMistakesAreNamed(t *testing.T) {
 		{file: "auth: true\nhms-listen: 127.0.0.1:1\n", want: "needs a principal"},
 		{file: "auth: true\nhms-listen: 0.0.0.0:1/etl\n", want: "not a loopback address"},
 		{file: "hms-listen: 127.0.0.1:1/etl\n", want: "needs auth"},
+		{flag: "--trino-url=https://trino.example.com", want: "trino-url needs trino-catalog"},
+		{flag: "--trino-catalog=lake", want: "need trino-url"},
+		{flag: "--trino-url=https://u:secret@trino.example.com", want: "must have no user or password"},
+		{file: "auth: true\ntrino-url: https://trino.example.com\ntrino-catalog: lake\n", want: "needs trino-principal"},
 		{file: "max-copy-size: 0\n", want: "must be a positive size"},
 		{file: "hms-lock-timeout: 90\n", want: "line 1: hms-lock-timeout must be a positive length of time"},
 	} {

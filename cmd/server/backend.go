@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -18,6 +19,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/generated"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/hidden"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/sqlmerge"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 	"github.com/tarn-catalog/tarn/catalog/gc"
 	"github.com/tarn-catalog/tarn/catalog/importing"
 	"github.com/tarn-catalog/tarn/catalog/jobs"
@@ -40,12 +44,17 @@ type Options struct {
 	LockTimeout      time.Duration
 	MaxCopyBytes     int64
 	GCEvery, GCGrace time.Duration
+	MaxRowBytes      int64
+	Trino            sqlmerge.Trino
+	TrinoPrincipal   string
 
 	// Only tests set the rest.
 	Now                    func() time.Time
 	ExportPoll, ReviewPoll time.Duration
 	Events                 events.Timing
 }
+
+func (o Options) maxRowBytes() int64 { return cmp.Or(o.MaxRowBytes, tablemerge.DefaultMaxRowBytes) }
 
 // Backend is all of a server but its listeners.
 type Backend struct {
@@ -67,6 +76,7 @@ type Backend struct {
 	log      *slog.Logger
 	leases   *lease.Leases
 	state    generated.StateTables
+	hidden   *hidden.Store
 	periodic []jobs.Job
 }
 
@@ -107,6 +117,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 	db := b.db
 	core := &operations.Core{Catalog: b.Catalog, Formats: formats, Pending: b.Hive.Pending()}
 	core.FileAccess = fileaccess.Policy{Catalog: b.Catalog, Storage: b.files, Owners: formats}
+	core.MaxRowBytes = options.maxRowBytes()
 	core.Merger = merge.New(b.Catalog, formats, core.FileAccess, core.Pending.Directories)
 
 	b.Checks = check.New(check.Config{
@@ -164,6 +175,8 @@ func (b *Backend) startCleanup() {
 	}, jobs.Job{
 		Run: b.state.Sweep, Every: 5 * time.Minute, AtStart: true,
 		Warning: "cannot remove old files of the state tables",
+	}, jobs.Job{
+		Run: b.hidden.Sweep, Every: time.Hour, AtStart: true, Warning: "cannot remove abandoned hidden branches",
 	})
 }
 

@@ -1,11 +1,16 @@
 package server
 
 import (
+	"time"
+
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/delta"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/hidden"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/sqlmerge"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
 )
 
@@ -19,9 +24,14 @@ func (b *Backend) wireFormats(options Options) format.List {
 	})
 	drops := undelete.New(b.files, db.Iceberg, b.Jobs)
 	b.periodic = append(b.periodic, drops.Jobs()...)
+	b.hidden = hidden.New(b.files, options.TrinoPrincipal, time.Now)
+	rowLimit := tablemerge.RowLimit{MaxBytes: options.maxRowBytes()}
+	if options.Trino.URL != "" {
+		rowLimit.Trino = &sqlmerge.Engine{Trino: options.Trino, Hidden: b.hidden, Storage: b.files, Logger: b.log}
+	}
 	b.Iceberg = iceberg.New(iceberg.Config{
 		Catalog: b.Catalog, Files: b.files, DB: db.Iceberg, Drops: drops, Directories: directories,
-		Vendor: options.Vendor,
+		Vendor: options.Vendor, RowLimit: rowLimit, Hidden: b.hidden,
 	})
 	b.Hive = hive.New(hive.Config{
 		Catalog: b.Catalog, Iceberg: b.Iceberg, Files: b.files, Directories: directories,

@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tarn-catalog/tarn/catalog/access"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/sqlmerge"
 	"github.com/tarn-catalog/tarn/cmd/config"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
@@ -38,6 +39,8 @@ func (r *resources) open(ctx context.Context, settings config.Config, log *slog.
 	options := Options{
 		LockTimeout: settings.HMSLockTimeout, MaxCopyBytes: settings.MaxCopyBytes,
 		GCEvery: settings.GCEvery, GCGrace: settings.GCGrace,
+		MaxRowBytes: settings.MaxRowBytes, TrinoPrincipal: settings.TrinoPrincipal,
+		Trino: sqlmerge.Trino{Server: settings.TrinoServer(), Catalog: settings.TrinoCatalog},
 		Access: access.Config{Required: settings.Auth, OIDC: access.OIDC{
 			Issuer: settings.OIDCIssuer, Audience: settings.OIDCAudience,
 			NameClaim: settings.OIDCNameClaim, GroupsClaim: settings.OIDCGroupsClaim,

@@ -33,6 +33,10 @@ func (s *Service) WithCredentials(
 		}
 		reach.Write = right == catalog.Write
 	}
+	return s.vend(ctx, caller, reach, loaded)
+}
+
+func (s *Service) vend(ctx context.Context, caller catalog.Caller, reach files.Reach, loaded *Loaded) (*Loaded, error) {
 	vended, err := s.config.Vendor.Vend(ctx, caller.Author(), reach)
 	if vended == nil {
 		return loaded, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/describe"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/hidden"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablecheck"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
@@ -29,7 +30,10 @@ type Config struct {
 	// Directories are where no table may have files.
 	Directories WorkingDirectories
 	// Vendor is nil if clients bring their own credentials.
-	Vendor *files.Vendor
+	Vendor   *files.Vendor
+	RowLimit tablemerge.RowLimit
+	// Hidden has the branches on which Trino merges rows.
+	Hidden *hidden.Store
 }
 
 // Service is safe for concurrent use.
@@ -61,7 +65,7 @@ func NewFormat(service *Service) *Format {
 	return &Format{
 		Describer: describe.New(service.metadata),
 		Checker:   tablecheck.New(service.metadata, service.newMetadata),
-		Merger:    tablemerge.New(service.config.Catalog, service.metadata),
+		Merger:    tablemerge.New(service.config.Catalog, service.metadata, service.config.RowLimit),
 		service:   service,
 	}
 }

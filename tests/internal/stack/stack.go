@@ -38,6 +38,7 @@ type Config struct {
 	// LockTimeout and Limits are the Thrift door's.
 	LockTimeout  time.Duration
 	MaxCopyBytes int64
+	MaxRowBytes  int64
 	Limits       hms.Limits
 	// Access says whether callers are authenticated.
 	Access access.Config
@@ -89,7 +90,7 @@ func Start(tb testing.TB, config Config) *Server {
 	log := slog.New(slog.NewTextHandler(cmp.Or(config.Log, tb.Output()), nil))
 	backend, err := server.NewBackend(ctx, db, storage, log, server.Options{
 		Access: config.Access, Vendor: config.Vendor, LockTimeout: config.LockTimeout,
-		MaxCopyBytes: config.MaxCopyBytes, GCEvery: config.GCEvery, Now: config.Now,
+		MaxCopyBytes: config.MaxCopyBytes, GCEvery: config.GCEvery, Now: config.Now, MaxRowBytes: config.MaxRowBytes,
 		ExportPoll: config.ExportPoll, ReviewPoll: config.ReviewPoll, Events: config.Events,
 	})
 	require.NoError(tb, err)

@@ -61,7 +61,9 @@ func (d *Describer) compareRows(ctx context.Context, query format.RowQuery) (dif
 		files, err = delta.Matching(ctx, filter)
 	}
 	if size := rowdelta.Bytes(files); query.MaxBytes > 0 && size > query.MaxBytes {
-		err = catalog.Errorf(catalog.TooLarge, "the files that differ have %s", words.Size(size))
+		err = catalog.Errorf(catalog.TooLarge,
+			"the files that differ have %s, and the server's --max-compare-size is %s",
+			words.Size(size), words.Size(query.MaxBytes))
 	}
 	comparison, undescribed := delta.Comparison(files)
 	if err := cmp.Or(err, undescribed); err != nil {

@@ -15,12 +15,15 @@ import (
 
 // Merger is the format.Merger of Iceberg's tables and views. It reads their metadata files for a tableMerge.
 type Merger struct {
-	catalog *catalog.Catalog
-	files   *metafile.Store
+	catalog  *catalog.Catalog
+	files    *metafile.Store
+	rowLimit RowLimit
 }
 
 // New returns the merger for the tables whose metadata is in files.
-func New(c *catalog.Catalog, files *metafile.Store) *Merger { return &Merger{catalog: c, files: files} }
+func New(c *catalog.Catalog, files *metafile.Store, rowLimit RowLimit) *Merger {
+	return &Merger{catalog: c, files: files, rowLimit: rowLimit}
+}
 
 func locationOf(version format.Version) string {
 	if version.Entry == nil {

@@ -15,7 +15,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 	"github.com/tarn-catalog/tarn/catalog/rows"
-	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 // equalRowsProperty is keep for a table of events, whose equal rows are not one load that ran twice.
@@ -30,7 +29,7 @@ type rowInput struct {
 	IsDryRun bool
 	Progress rows.Progress
 	Guard    *fileaccess.Guard
-	MaxBytes int64
+	RowLimit
 	// Earlier, unless nil, was done for the same base and source, before the target moved.
 	Earlier *rowWork
 }
@@ -264,9 +263,8 @@ func (r *rowMerge) run(ctx context.Context, read, taken []*rowdelta.File) (*rowW
 	if len(read) == 0 {
 		return work, nil
 	}
-	if size := rowdelta.Bytes(read); size > r.MaxBytes {
-		return nil, catalog.Errorf(catalog.TooLarge, "that would read %s, and the server's limit is %s",
-			words.Size(size), words.Size(r.MaxBytes))
+	if rowdelta.Bytes(read) > r.MaxBytes {
+		return r.runOnTrino(ctx, work)
 	}
 	comparison, err := r.comparisonOf(ctx, read)
 	if err != nil {

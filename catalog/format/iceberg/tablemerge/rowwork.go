@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/sqlmerge"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -27,12 +28,15 @@ type rowWork struct {
 	// files are merged.Written, with their locations. Staged has their contents until they are stored.
 	files  []manifest.NewFile
 	staged *rows.Staged
+	// fromTrino has them instead if Trino has written them.
+	fromTrino *sqlmerge.Written
 }
 
 func (w *rowWork) close() {
 	if w != nil {
 		w.staged.Close()
 		w.staged = nil
+		w.fromTrino.Close()
 	}
 }
 
@@ -40,6 +44,9 @@ func (w *rowWork) close() {
 const storedAtOnce = 192 << 20
 
 func (w *rowWork) store(ctx context.Context, storage *files.Store) error {
+	if w != nil && w.fromTrino != nil {
+		return w.fromTrino.Keep(ctx)
+	}
 	if w == nil || w.staged == nil {
 		return nil
 	}

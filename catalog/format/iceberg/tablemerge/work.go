@@ -123,7 +123,7 @@ func (w *work) merge(ctx context.Context, in format.MergeInput) error {
 	w.merged.IsQuarantined = quarantinedFrom(target.Table, source.Table)
 	tables.rowInput = rowInput{
 		RowOptions: in.RowOptions, IsDryRun: in.IsDryRun, Progress: in.Progress, Guard: in.Guard,
-		MaxBytes: DefaultMaxRowBytes, Earlier: w.rows,
+		RowLimit: w.rowLimit, Earlier: w.rows,
 	}
 	m := newTableMerge(w.workspace, tables)
 	merged, err := m.mergeTables(ctx)

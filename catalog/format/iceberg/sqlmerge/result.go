@@ -1,0 +1,189 @@
+package sqlmerge
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
+	"github.com/tarn-catalog/tarn/catalog/rows"
+)
+
+const (
+	droppedTable = "dropped"
+	resultTable  = "result"
+)
+
+// Written is the data files of a result. They lie in a folder of their own among the table's, where collection finds
+// them if the server dies.
+type Written struct {
+	Files []manifest.NewFile
+
+	engine *Engine
+	folder string
+	// isSettled means that the files have been kept or removed.
+	isSettled bool
+}
+
+// Keep comes before a commit names the files. It fails if any is gone, as after a wait longer than collection's grace.
+func (w *Written) Keep(ctx context.Context) error {
+	paths := make([]string, len(w.Files))
+	for i, file := range w.Files {
+		paths[i] = file.Path
+	}
+	if err := format.RequireFiles(ctx, w.engine.Storage, paths); err != nil {
+		return err
+	}
+	w.isSettled = true
+	return nil
+}
+
+// Close removes the files, unless they have been kept. A nil Written has none.
+func (w *Written) Close() {
+	if w != nil && !w.isSettled {
+		w.isSettled = true
+		w.engine.remove(w.folder)
+	}
+}
+
+// Equal rows cannot be told apart in SQL. So if any copy of a row leaves, every file that has one is dropped, and the
+// copies that stay are written like the rows that come.
+const (
+	fatesQuery = `
+WITH fates AS (SELECT *, {coming} AS coming, {leaving} AS leaving FROM {changed} JOIN {verdicts} USING (key_hash))`
+
+	// Trino fails if a join hands it a filter on "$path". So this is a union, and the dropped files get a table.
+	droppedQuery = fatesQuery + `
+SELECT file_path, sum(live_rows) FROM (
+	SELECT file_path, 0 AS live_rows, true AS is_dropped FROM fates WHERE leaving > 0 AND live_here > 0
+	UNION ALL SELECT "$path", count(*), false FROM {target} GROUP BY 1)
+GROUP BY file_path HAVING bool_or(is_dropped)`
+
+	// A sequence has at most 10,000 elements.
+	resultQuery = fatesQuery + `,
+copies AS (SELECT *, coming + IF(leaving > 0, live - leaving, 0) AS amount FROM fates WHERE is_first),
+versions AS (SELECT * FROM {changed} WHERE is_first)
+SELECT {values} FROM (SELECT * FROM copies WHERE amount > 0)
+CROSS JOIN UNNEST(sequence(0, amount - 1, 10000)) AS b (made)
+CROSS JOIN UNNEST(sequence(1, least(amount - made, 10000))) AS c (nth)`
+	combinedQuery = `
+UNION ALL SELECT {combined} FROM {verdicts}
+JOIN versions theirs ON theirs.row_hash = source_hash JOIN versions ours ON ours.row_hash = target_hash
+WHERE verdict = 'combine'`
+	restQuery = `
+UNION ALL SELECT {values} FROM {dropped}
+WHERE {row hash} NOT IN (SELECT row_hash FROM fates WHERE leaving > 0)`
+)
+
+// write carries out the verdicts, and tells merged which files leave.
+func (m *merge) write(ctx context.Context, merged *rows.Merged) (*Written, error) {
+	expected, query := merged.Added, resultQuery
+	if m.hasKey() {
+		query += combinedQuery
+	}
+	if merged.Removed > 0 {
+		dropped, liveRows, err := m.findDropped(ctx)
+		if err != nil {
+			return nil, err
+		}
+		merged.Dropped, expected, query = dropped, expected+liveRows-merged.Removed, query+restQuery
+	}
+	if expected == 0 {
+		return nil, nil
+	}
+	// The rows become the table's own, so the files that they come from must be ones that all its readers may read.
+	for _, file := range m.Files {
+		if err := m.Guard.CheckRewrite(ctx, file.Path); err != nil {
+			return nil, err
+		}
+	}
+	written := &Written{engine: m.Engine, folder: metafile.DataFolder(m.Result) + "/merged-" + uuid.NewString()}
+	query = m.expand(query, "{coming}", comingSQL, "{leaving}", leavingSQL, "{dropped}", m.table(droppedTable),
+		"{combined}", m.eachColumn("IF(contains(from_source, {number}), theirs.{name}, ours.{name})"))
+	err := m.fill(ctx, 0.3, resultTable, m.resultTable(written.folder), query)
+	if err == nil {
+		written.Files, err = m.describeResult(ctx, written.folder, expected)
+	}
+	if err != nil {
+		written.Close()
+		return nil, err
+	}
+	return written, nil
+}
+
+// findDropped returns the target's files that lose rows, and how many rows they have before that.
+// It gives them a table.
+func (m *merge) findDropped(ctx context.Context) (dropped []int, liveRows int64, _ error) {
+	counts, err := m.run(ctx, 0.05, m.expand(droppedQuery, "{coming}", comingSQL, "{leaving}", leavingSQL))
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, row := range counts {
+		var path string
+		var count int64
+		if err := scan(row, &path, &count); err != nil {
+			return nil, 0, err
+		}
+		file, err := m.fileAt(path)
+		if err != nil {
+			return nil, 0, err
+		}
+		dropped, liveRows = append(dropped, file), liveRows+count
+	}
+	slices.Sort(dropped)
+	files := make([]*rowdelta.File, len(dropped))
+	for i, index := range dropped {
+		files[i] = m.Files[index]
+	}
+	return dropped, liveRows, m.addFiles(ctx, droppedTable, targetVersion, files)
+}
+
+// resultTable has the merged columns and partitioning, and no rows.
+func (m *merge) resultTable(folder string) *metadata.Table {
+	table := m.newTable(resultTable, m.Result.CurrentSchema().Fields)
+	table.Specs, table.DefaultSpecID = []*metadata.Spec{m.Result.DefaultSpec()}, m.Result.DefaultSpecID
+	table.LastPartitionID = m.Result.LastPartitionID
+	table.Properties["write.data.path"] = folder
+	return table
+}
+
+// describeResult refuses files that do not hold as many rows as the verdicts come to.
+func (m *merge) describeResult(ctx context.Context, folder string, expected int64) ([]manifest.NewFile, error) {
+	entries, workspace, err := m.filesOf(ctx, resultTable)
+	if err != nil {
+		return nil, err
+	}
+	if count := manifest.Sum(entries).Rows; count != expected {
+		return nil, catalog.Invalidf("it has written %d rows, and not %d", count, expected)
+	}
+	var ids []int
+	for _, column := range m.Result.CurrentSchema().Columns() {
+		if len(column.Field.Type.Fields) == 0 {
+			ids = append(ids, column.Field.ID)
+		}
+	}
+	statistics, err := workspace.Statistics(ctx, entries, ids)
+	if err != nil {
+		return nil, err
+	}
+	files := make([]manifest.NewFile, len(entries))
+	for i, entry := range entries {
+		if entry.Content != manifest.Data || entry.Format != manifest.Parquet {
+			return nil, catalog.Invalidf("it has written %s, which is no Parquet file of rows", entry.Path)
+		}
+		if err := checkWithin(folder, entry.Path); err != nil {
+			return nil, err
+		}
+		files[i] = manifest.NewFile{
+			Path: entry.Path, Rows: entry.Rows, Bytes: entry.Bytes, Partition: entry.Partition,
+			Columns: statistics[entry],
+		}
+	}
+	return files, nil
+}

@@ -1,0 +1,65 @@
+package tablemerge
+
+import (
+	"context"
+	"maps"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/sqlmerge"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
+	"github.com/tarn-catalog/tarn/catalog/words"
+)
+
+// RowLimit is how much of one table's data files the server reads for a row merge, and who merges more.
+type RowLimit struct {
+	MaxBytes int64
+	// Trino is nil if larger merges are refused.
+	Trino *sqlmerge.Engine
+}
+
+// runOnTrino is run for work that is over the limit.
+func (r *rowMerge) runOnTrino(ctx context.Context, work *rowWork) (*rowWork, error) {
+	tooLarge := catalog.Errorf(catalog.TooLarge, "that would read %s, and the server's --max-compare-size is %s",
+		words.Size(rowdelta.Bytes(work.read)), words.Size(r.MaxBytes))
+	if r.Trino == nil {
+		return nil, catalog.Errorf(catalog.TooLarge, "%w. Raise that, or give the server a Trino with --trino-url",
+			tooLarge)
+	}
+	comparison, err := r.comparisonOf(ctx, work.read)
+	if err != nil {
+		return nil, err
+	}
+	work.merged, work.fromTrino, err = r.Trino.Merge(ctx, sqlmerge.Input{
+		Delta: r.delta, Files: work.read, Comparison: comparison, Options: r.optionsFor(work.read), Result: r.result,
+		Guard: r.Guard, Progress: r.Progress,
+	})
+	if err != nil {
+		return nil, catalog.Errorf(catalog.KindOf(err), "%s, so it is for Trino: %w", tooLarge.Error(), err)
+	}
+	if work.fromTrino != nil {
+		work.files = work.fromTrino.Files
+		limitStatistics(r.result, work.files)
+	}
+	return work, nil
+}
+
+// limitStatistics holds files to the table's metrics modes, which Trino does not read.
+func limitStatistics(table *metadata.Table, files []manifest.NewFile) {
+	modes, widths := metricsModes(table), outputOf(table).BoundWidths
+	isCut := map[int]bool{}
+	for _, column := range table.CurrentSchema().Columns() {
+		isCut[column.Field.ID] = column.Field.Type.Primitive == "string" || column.Field.Type.Primitive == "binary"
+	}
+	for _, file := range files {
+		maps.DeleteFunc(file.Columns, func(id int, _ datatype.Statistics) bool { return modes[id] == "none" })
+		for id, column := range file.Columns {
+			if widths[id] == 0 || isCut[id] && max(len(column.Lower), len(column.Upper)) > widths[id] {
+				column.Lower, column.Upper = nil, nil
+				file.Columns[id] = column
+			}
+		}
+	}
+}
