@@ -13,10 +13,13 @@ import (
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
-// claims reports whether a file is its table's by its place alone.
+// claims reports whether a file is its table's by its place and its name alone.
 func (s *Service) claims(folder postgres.Folder, name string) bool {
 	if format.Role(folder.Claim) == format.StoreFolder {
 		return !s.config.Directories.IsSetAside(name)
+	}
+	if strings.Contains(name, format.OwnMark(folder.TableID)) {
+		return true
 	}
 	return format.Role(folder.Claim) == format.TableFolder &&
 		slices.ContainsFunc(s.upkeeps, func(u format.Upkeep) bool { return u.IsWrittenByEngines(name) })

@@ -19,6 +19,8 @@ import (
 type Builder struct {
 	// NarrowsBounds keeps the partitions of files that are left out from showing in a rewritten manifest's bounds.
 	NarrowsBounds bool
+	// Mark goes into the names of the new files.
+	Mark string
 
 	workspace *Workspace
 	folder    string
@@ -33,6 +35,8 @@ type Builder struct {
 func (w *Workspace) NewBuilder(folder string, version int, snapshot *metadata.Snapshot, nextRowID int64) *Builder {
 	return &Builder{workspace: w, folder: folder, version: version, snapshot: snapshot, nextRowID: nextRowID}
 }
+
+func (b *Builder) newName() string { return uuid.NewString() + b.Mark }
 
 // Keep lists manifests of the parent as they are.
 func (b *Builder) Keep(list ...*Manifest) {
@@ -53,7 +57,7 @@ func (b *Builder) append(m Manifest, rowsWithoutID int64) {
 
 func (b *Builder) newManifest(specID, content int32) Manifest {
 	return Manifest{
-		Path: fmt.Sprintf("%s/%s-m0.avro", b.folder, uuid.NewString()), Content: content,
+		Path: fmt.Sprintf("%s/%s-m0.avro", b.folder, b.newName()), Content: content,
 		Sequence: b.snapshot.SequenceNumber, MinSequence: b.snapshot.SequenceNumber, SnapshotID: b.snapshot.ID,
 		SpecID: specID,
 	}
@@ -188,7 +192,7 @@ func (b *Builder) Finish(firstRowID int64) error {
 	if err != nil {
 		return err
 	}
-	location := fmt.Sprintf("%s/snap-%d-1-%s.avro", b.folder, b.snapshot.ID, uuid.NewString())
+	location := fmt.Sprintf("%s/snap-%d-1-%s.avro", b.folder, b.snapshot.ID, b.newName())
 	b.snapshot.ManifestList = location
 	b.workspace.unwritten[location] = data
 	b.workspace.remember(location, b.list)

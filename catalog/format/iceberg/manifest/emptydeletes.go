@@ -8,7 +8,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
-	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
@@ -29,7 +28,7 @@ func (b *Builder) AddEmptyDeletes(ctx context.Context, table *metadata.Table, da
 			continue
 		}
 		seen[entry.Partition] = true
-		path := fmt.Sprintf("%s/%s-deletes.parquet", b.folder, uuid.NewString())
+		path := fmt.Sprintf("%s/%s-deletes.parquet", b.folder, b.newName())
 		b.workspace.unwritten[path] = content
 		files = append(files, NewFile{
 			Path: path, Bytes: int64(len(content)), Content: PositionDeletes, Partition: entry.Partition,

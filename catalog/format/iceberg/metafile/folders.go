@@ -6,7 +6,10 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
@@ -82,4 +85,9 @@ func (f *File) AllowIn(guard *fileaccess.Guard) {
 func DataFolder(table *metadata.Table) string {
 	folder := cmp.Or(table.Properties["write.data.path"], strings.TrimRight(table.Location, "/")+"/data")
 	return strings.TrimRight(folder, "/")
+}
+
+// NewDataPath returns an unused location in DataFolder, without an extension. Its name starts with a word.
+func NewDataPath(table *metadata.Table, word string) string {
+	return DataFolder(table) + "/" + word + "-" + uuid.NewString() + format.OwnMark(table.UUID)
 }

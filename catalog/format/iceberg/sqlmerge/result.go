@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
@@ -103,7 +101,7 @@ func (m *merge) write(ctx context.Context, merged *rows.Merged) (*Written, error
 			return nil, err
 		}
 	}
-	written := &Written{engine: m.Engine, folder: metafile.DataFolder(m.Result) + "/merged-" + uuid.NewString()}
+	written := &Written{engine: m.Engine, folder: metafile.NewDataPath(m.Result, "merged")}
 	query = m.expand(query, "{coming}", comingSQL, "{leaving}", leavingSQL, "{dropped}", m.table(droppedTable),
 		"{combined}", m.eachColumn("IF(contains(from_source, {number}), theirs.{name}, ours.{name})"))
 	err := m.fill(ctx, 0.3, resultTable, m.resultTable(written.folder), query)

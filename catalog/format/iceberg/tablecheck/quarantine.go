@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
@@ -138,7 +136,7 @@ func (a *added) split(
 			if err != nil {
 				return err
 			}
-			path := metafile.DataFolder(table) + "/checked-" + uuid.NewString() + ".parquet"
+			path := metafile.NewDataPath(table, "checked") + ".parquet"
 			*into = append(*into, manifest.NewFile{Path: path, Rows: count, Bytes: int64(len(parquet))})
 			total += count
 			return a.files.Storage().Write(ctx, path, parquet)

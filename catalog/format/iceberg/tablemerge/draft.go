@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
@@ -43,6 +44,7 @@ func (m *tableMerge) newDraft(branch string, sequence, nextRowID int64) *draft {
 		snapshot.TimestampMS = max(snapshot.TimestampMS, parent.TimestampMS)
 	}
 	builder := m.workspace.NewBuilder(metafile.Folder(t.Location, t.Properties), t.FormatVersion, snapshot, nextRowID)
+	builder.Mark = format.OwnMark(t.UUID)
 	return &draft{Builder: builder, table: t, branch: branch, parent: parent, snapshot: snapshot}
 }
 

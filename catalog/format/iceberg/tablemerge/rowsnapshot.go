@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
@@ -99,7 +97,7 @@ func (r *rowMerge) nameFiles(ctx context.Context, work *rowWork) error {
 		if file.IsVector {
 			suffix = "-deletes.puffin"
 		}
-		file.Path = metafile.DataFolder(r.result) + "/merged-" + uuid.NewString() + suffix
+		file.Path = metafile.NewDataPath(r.result, "merged") + suffix
 		work.files = append(work.files, file)
 	}
 	writes := len(work.files) > 0 || r.IsDryRun && work.merged.Added+work.merged.Removed > 0
