@@ -259,7 +259,7 @@ func (h *history) settle(b *branch, want facts, merged ...*model.Commit) {
 		require.ElementsMatch(h, want.columns, actual.columns)
 		require.Equal(h, texts(want.rows), texts(actual.rows))
 	} else {
-		want.content = actual
+		want.content = actual // a merge may have left a key there twice
 	}
 	if id := h.server.Head(b.name).ID; id != b.head.ID {
 		b.head = &model.Commit{ID: id, Parents: append([]*model.Commit{b.head}, merged...)}

@@ -67,23 +67,26 @@ func (h *history) judge(b *branch, a attempt, prefer client.Side) (_ content, is
 	want := threeWay(h.facts[a.base].content, h.facts[a.source].content, h.facts[b.head].content, merge, prefer)
 	refusal := h.send(b, a, "")
 	h.tally.count(a.kind, h.shape, refusal != nil, want.isConflict())
+	undone := h.undoneTwice(b, a)
+	decided := func(ids []string) []string {
+		return slices.DeleteFunc(append([]string{}, ids...), func(id string) bool { return slices.Contains(undone, id) })
+	}
 	switch {
 	case otherServer != "":
 	case refusal == nil:
-		require.False(h, want.isConflict(), "the model has a conflict: in the rows %v, or over a column", want.conflicts)
-	case refusal.Rows == nil && h.mayRefuseWhole(b, a):
-		h.tally.events["refusal over a removed column or an undone merge"]++
-	case h.shape.Key == noKey:
-		require.NotNil(h, refusal.Rows, "the refusal is not over rows")
-	default:
-		require.NotEmpty(h, want.conflicts, "no row conflicts in the model")
-		require.NotNil(h, refusal.Rows, "the refusal is not over rows")
-		require.EqualValues(h, len(want.conflicts), refusal.Rows.Count)
-		require.Equal(h, want.conflicts, conflictingIDs(refusal.Rows))
+		require.Empty(h, decided(want.conflicts), "these rows conflict in the model")
+		require.False(h, want.losesValues, "the values of a removed column are lost")
+	case refusal.Rows == nil:
+		h.checkWholeRefusal(b, a, refusal)
+	case h.shape.Key != noKey:
+		ids := conflictingIDs(refusal.Rows)
+		require.Equal(h, decided(want.conflicts), decided(ids), "the rows that conflict")
+		require.EqualValues(h, len(ids), refusal.Rows.Count)
+		require.NotEmpty(h, ids)
 		if prefer != "" {
 			h.tally.events["preference"]++
 			refusal = h.send(b, a, prefer)
-			require.True(h, refusal == nil || refusal.Rows == nil && h.mayRefuseWhole(b, a), "a preference did not settle it")
+			require.Nil(h, refusal, "a preference did not settle it")
 		}
 	}
 	if refusal != nil {
@@ -91,26 +94,61 @@ func (h *history) judge(b *branch, a attempt, prefer client.Side) (_ content, is
 		return content{}, false
 	}
 	b.version = b.load(b.rest)
-	if otherServer == "" {
-		require.Equal(h, texts(want.rows), texts(b.scan()), "as iceberg-go reads it")
+	if otherServer != "" {
+		return b.content(), true
 	}
+	for _, id := range undone {
+		actual, plain := where(b.content().rows, "id", id), where(want.rows, "id", id)
+		isOf := func(c *model.Commit) bool {
+			return same(actual, project(where(h.facts[c].rows, "id", id), want.columns))
+		}
+		if !same(actual, plain) && (isOf(b.head) || a.kind != "revert" && isOf(a.source)) {
+			h.tally.events["row undone twice, and not as in a plain merge"]++
+			want.rows = append(minus(want.rows, plain), actual...)
+		}
+	}
+	require.Equal(h, texts(want.rows), texts(b.scan()), "as iceberg-go reads it")
 	return want.content, true
 }
 
-// mayRefuseWhole allows for the two documented conflicts that are not between rows: a side removed a column that has
-// had values, or the source has undone a merge and so set the target's work aside.
-func (h *history) mayRefuseWhole(b *branch, a attempt) bool {
-	for _, c := range slices.Concat(a.source.Since(a.base), b.head.Since(a.base), []*model.Commit{a.source, b.head}) {
-		for _, column := range h.facts[a.base].columns {
-			isRemoved := !slices.Contains(h.facts[a.source].columns, column) || !slices.Contains(h.facts[b.head].columns, column)
-			if rows := h.facts[c].rows; isRemoved && len(where(rows, column, "")) < len(rows) {
-				return true
+// undoneTwice returns the ids of the rows that both sides have changed by reverts. Tarn knows an undo that it has
+// seen before, so that what a side did afterwards stands. Three sets of rows cannot tell that from a conflict.
+func (h *history) undoneTwice(b *branch, a attempt) []string {
+	changed := func(c *model.Commit) []row {
+		before, after := h.facts[c.Parents[0]].rows, h.facts[c].rows
+		return slices.Concat(minus(before, after), minus(after, before))
+	}
+	undoneOn := func(side *model.Commit) (rows []row) {
+		for _, c := range side.Since(a.base) {
+			if undone := h.facts[c].undoes; undone != nil {
+				rows = slices.Concat(rows, changed(c), changed(undone))
 			}
 		}
+		return rows
 	}
-	return a.kind != "revert" && slices.ContainsFunc(a.source.Since(b.head), func(c *model.Commit) bool {
-		return h.facts[c].undoes != nil && len(h.facts[c].undoes.Parents) > 1
-	})
+	ours, theirs := undoneOn(b.head), undoneOn(a.source)
+	if a.kind == "revert" {
+		theirs = changed(a.base)
+	}
+	return slices.DeleteFunc(idsOf(theirs), func(id string) bool { return len(where(ours, "id", id)) == 0 })
+}
+
+// checkWholeRefusal allows the two documented conflicts that are not between rows: a side has removed a column that
+// the other may have filled, or the source has undone a merge and so set the target's work aside.
+func (h *history) checkWholeRefusal(b *branch, a attempt, refusal *client.Conflict) {
+	isRemoved := func(column string) bool {
+		return slices.Contains(h.facts[a.source].columns, column) != slices.Contains(h.facts[b.head].columns, column) &&
+			strings.Contains(refusal.Reason, "the column "+column)
+	}
+	undoesMerge := func(c *model.Commit) bool { return h.facts[c].undoes != nil && len(h.facts[c].undoes.Parents) > 1 }
+	switch {
+	case slices.ContainsFunc(h.facts[a.base].columns, isRemoved):
+		h.tally.events["refusal over a removed column"]++
+	case a.kind != "revert" && slices.ContainsFunc(a.source.Since(b.head), undoesMerge):
+		h.tally.events["refusal over an undone merge"]++
+	default:
+		h.Fatal("the refusal is not over rows")
+	}
 }
 
 // send returns the conflict, or nil.
