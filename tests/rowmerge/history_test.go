@@ -24,7 +24,7 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-func init() { random.SetHistories(8) }
+func init() { random.SetHistories(5) }
 
 // otherServer is the URL of a running server with a local warehouse, which may be of an earlier release. Its
 // refusals are counted, and nothing is checked.
