@@ -86,7 +86,8 @@ func (r *rowMerge) findShared(own, other *lineage, byRows bool, weights map[int6
 			continue
 		}
 		change := own.records[i]
-		isUndoneAlike := own == r.source && !r.shared.received[change.origin] && hasHadUndo(r.target, change)
+		isUndoneAlike := own == r.source && !r.shared.received[change.origin] &&
+			hasHadUndo(r.target, change) && hasHadUndo(r.source, change)
 		if byRows && !other.received[change.origin] && !isUndoneAlike {
 			change.origin = "" // the other side has what it carries from elsewhere
 		}

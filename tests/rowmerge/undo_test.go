@@ -1,0 +1,25 @@
+package rowmerge_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarn-catalog/tarn/tests/internal/stack"
+)
+
+func TestAnUndoThatOneSideTookBackStandsInBothDirections(t *testing.T) {
+	server := stack.New(t)
+	for into := range 2 {
+		h := start(server.Client, t, origin{Shape: shape{2, false, keyByProperty, copyOnWrite}, Branches: 2, Appends: 1}, newTally())
+		a, b := h.branches[0], h.branches[1]
+		load := a.head
+		h.revert(a, load, step{})
+		h.play(step{Kind: "append", Branch: 0})
+		h.revert(b, load, step{})
+		h.revert(b, b.head, step{})
+		h.play(step{Kind: "append", Branch: 1})
+		h.play(step{Kind: "merge", Branch: into})
+		require.Equal(t, []string{"5", "6", "7", "8"}, idsOf(h.branches[into].scan()))
+	}
+}
