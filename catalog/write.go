@@ -28,6 +28,8 @@ type Publication struct {
 	IsTrial bool
 	// Override is an admin's reason to skip them.
 	Override string
+	// Keys has the columns that were given as a table's key, by the key of its name.
+	Keys map[string][]string
 	// Fence is nil unless the publication can be cancelled or repeated.
 	Fence Fence
 

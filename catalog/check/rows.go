@@ -85,7 +85,7 @@ func (r *runner) examineAdded(ctx context.Context, t *changedTable) (*addedRows,
 		}
 		a.ruleOf[c], rules = len(rules), append(rules, rule)
 	}
-	a.AddedRows, err = t.rowsAfter.ExamineAdded(ctx, earlier, rules, isAllNew)
+	a.AddedRows, err = t.rowsAfter.ExamineAdded(ctx, earlier, rules, r.publication.Keys[t.name.Key()], isAllNew)
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,7 @@ type runner struct {
 	guards     map[string]*fileaccess.Guard
 	readers    map[readerKey]format.RowReader
 	scanner    rows.Scanner
+	uniques    map[checkedTable]uniqueOutcome
 	verdict    *verdict
 	rounds     int
 	asked      int
@@ -55,7 +56,7 @@ func (g *gate) newRunner(caller catalog.Caller, branch string, checks []*policy.
 	r := &runner{
 		caller: caller, gate: g, checks: checks, publication: cmp.Or(p, &catalog.Publication{}),
 		guards: map[string]*fileaccess.Guard{}, readers: map[readerKey]format.RowReader{},
-		scanner: rows.Scanner{Slots: g.scans},
+		scanner: rows.Scanner{Slots: g.scans}, uniques: map[checkedTable]uniqueOutcome{},
 	}
 	r.run = &catalog.CheckRun{
 		ID: uuid.NewString()[24:], Time: time.Now().UTC(), Author: caller.Author(), Branch: branch,
@@ -151,6 +152,8 @@ func (r *runner) checkTable(ctx context.Context, t *changedTable) error {
 		case t.after == nil || r.isAlreadyWritten(t):
 		case t.judgesEachRow(c):
 			judge = r.checkRows
+		case c.Kind == policy.Unique:
+			judge = r.checkUnique
 		case c.Kind == policy.RowCount:
 			judge = r.checkRowCount
 		case c.Kind == policy.Freshness:

@@ -98,25 +98,36 @@ func (r *runner) holds(ctx context.Context, head *catalog.Reader, watched map[st
 	if v == nil {
 		return false, nil
 	}
-	for key, name := range watched {
+	for key := range watched {
 		if v.watched[key] == nil {
 			return false, nil
 		}
-		if isAppended, err := r.onlyAppended(ctx, v.head, head, name); !isAppended {
-			return false, err
-		}
 	}
-	if isDirect, err := r.noMerges(ctx, head.Commit, watched); !isDirect {
+	if isAppended, err := r.onlyDirectAppends(ctx, v.head, head, watched); !isAppended {
 		return false, err
 	}
 	v.head = head
 	return true, nil
 }
 
+// onlyDirectAppends reports whether some tables have taken nothing else between two heads, but for compactions.
+func (r *runner) onlyDirectAppends(
+	ctx context.Context, earlier, later *catalog.Reader, watched map[string]catalog.Name,
+) (bool, error) {
+	for _, name := range watched {
+		if isAppended, err := r.onlyAppended(ctx, earlier, later, name); !isAppended {
+			return false, err
+		}
+	}
+	return r.noMerges(ctx, earlier.Commit, later.Commit, watched)
+}
+
 // noMerges reports whether no other checked change has touched the tables. Two that each pass alone, as
 // with the same new key, may not pass together.
-func (r *runner) noMerges(ctx context.Context, to *versioning.Commit, watched map[string]catalog.Name) (bool, error) {
-	c, from := r.config.Catalog, r.verdict.head.Commit
+func (r *runner) noMerges(
+	ctx context.Context, from, to *versioning.Commit, watched map[string]catalog.Name,
+) (bool, error) {
+	c := r.config.Catalog
 	if follows, err := c.InLog(ctx, to.ID, from); !follows {
 		return false, err
 	}

@@ -67,18 +67,32 @@ type TableRows interface {
 	Count(ctx context.Context) (int64, error)
 	// HasSameRows reports whether a change leaves the files alone, and how the columns with some ids are read.
 	HasSameRows(earlier TableRows, ids []int) bool
-	// CountChanges reads no data file.
+	// CountChanges reads no data file, so its Rows are the FileRows.
 	CountChanges(ctx context.Context, earlier TableRows) (added, removed *Totals, err error)
 	// Greatest returns that value of a date or timestamp column, or one that isEnough, or nil for only nulls.
 	Greatest(ctx context.Context, earlier TableRows, column *rows.Test, isEnough func(int64) bool) (*int64, error)
-	// ExamineAdded holds the rows that a change brings to some rules. With isAllNew, that is every row.
-	ExamineAdded(ctx context.Context, earlier TableRows, rules []rows.Rule, isAllNew bool) (AddedRows, error)
+	// ExamineAdded holds the rows that a change brings to some rules. With isAllNew, that is every row. Key, unless
+	// empty, overrules the table's own in telling updates from inserts.
+	ExamineAdded(
+		ctx context.Context, earlier TableRows, rules []rows.Rule, key []string, isAllNew bool,
+	) (AddedRows, error)
+	// FindDuplicates looks for rows that a change brings whose key another row has too. Without columns, that is the
+	// table's own key.
+	FindDuplicates(ctx context.Context, earlier TableRows, columns []string) (Duplicates, error)
 	Close()
+}
+
+// Duplicates is the rows that share a key, with the paths of its columns and the number of files that were read.
+type Duplicates struct {
+	rows.Duplicates
+	Key   []string
+	Files int
 }
 
 // Totals counts one side of a change. Its JSON is part of what webhooks get.
 type Totals struct {
 	Rows        int64 `json:"rows"`
+	FileRows    int64 `json:"file_rows"`
 	DataFiles   int64 `json:"data_files"`
 	DeleteFiles int64 `json:"delete_files"`
 }

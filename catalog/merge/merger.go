@@ -163,7 +163,7 @@ func (m *Merger) Apply(
 ) (Result, error) {
 	options.DryRun = options.DryRun || options.IsPreview
 	p := plan.Publication
-	p.Fence = options.Fence
+	p.Fence, p.Keys = options.Fence, keysOf(options.Rows)
 	var last *attempt
 	work := &keptWork{byID: map[string]format.MergeWork{}}
 	defer work.close()

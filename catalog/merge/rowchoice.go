@@ -18,6 +18,16 @@ type RowChoice struct {
 	Prefer client.Side
 }
 
+func keysOf(choices []RowChoice) map[string][]string {
+	keys := map[string][]string{}
+	for _, choice := range choices {
+		if len(choice.Key) > 0 {
+			keys[choice.Name.Key()] = choice.Key
+		}
+	}
+	return keys
+}
+
 // assignRowChoices refuses a misspelt name, which would otherwise pass for a table without a key.
 func (a *attempt) assignRowChoices(ctx context.Context) error {
 	for _, choice := range a.options.Rows {

@@ -51,6 +51,8 @@ type Comparison struct {
 	Files      []VersionedFile
 	// Key has the ids of the fields that identify a row, if any do.
 	Key []int
+	// ReadsOnlyKey takes each row for its key alone, whose fields must be primitives with the same ids in all versions.
+	ReadsOnlyKey bool
 	// HasRowIDs means that rows have ids. Those below SharedRowIDs mean the same rows in every version.
 	HasRowIDs    bool
 	SharedRowIDs int64
@@ -137,7 +139,7 @@ func newComparer(host *childprocess.Host, comparison *Comparison) (_ *comparer, 
 		Comparison: comparison, host: host, workers: min(runtime.GOMAXPROCS(0), maxWorkers),
 		deleteFiles: newDeleteCache(), files: make([]fileState, len(comparison.Files)), reportedAt: time.Now(),
 	}
-	c.layout, err = newLayout(c.Fields)
+	c.layout, err = newLayout(c.fieldsToRead(c.Fields))
 	if err != nil {
 		return nil, err
 	}

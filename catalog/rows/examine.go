@@ -67,7 +67,11 @@ func (s *source) examine(j job) (Examined, error) {
 	if err != nil || len(samples) == 0 {
 		return out, err
 	}
-	return out, s.fillSamples(j, samples)
+	var tested []int
+	for _, t := range slices.Concat(j.Rules...) {
+		tested = append(tested, t.FieldID)
+	}
+	return out, s.fillSamples(j.File, tested, samples)
 }
 
 func (f *Finding) noteValue(c cell) {
@@ -80,15 +84,15 @@ func (f *Finding) noteValue(c cell) {
 	}
 }
 
-// fillSamples reads the first offenders again, with their first columns and those of the rules.
-func (s *source) fillSamples(j job, samples map[int64]catalog.Sample) error {
-	fields, primitives := sampledFields(j)
+// fillSamples reads the first offenders again, with their first columns and some that were tested.
+func (s *source) fillSamples(file File, tested []int, samples map[int64]catalog.Sample) error {
+	fields, primitives := sampledFields(file.Fields, tested)
 	columns, err := s.project(fields)
 	if err != nil {
 		return err
 	}
 	last := slices.Max(slices.Collect(maps.Keys(samples)))
-	return s.scan(columns, j.Rows, func(position int64, cursors []*cursor) error {
+	return s.scan(columns, file.Rows, func(position int64, cursors []*cursor) error {
 		sample := samples[position]
 		if position > last {
 			return errEnough
@@ -105,20 +109,20 @@ func (s *source) fillSamples(j job, samples map[int64]catalog.Sample) error {
 	})
 }
 
-func sampledFields(j job) (fields []*datatype.Field, primitives []string) {
+func sampledFields(all []*datatype.Field, tested []int) (fields []*datatype.Field, primitives []string) {
 	var ids []int
-	for _, field := range j.Fields {
+	for _, field := range all {
 		if _, isReadable := parquetTypeOf(field.Type.Primitive); isReadable && len(ids) < maxSampleColumns {
 			ids = append(ids, field.ID)
 		}
 	}
-	for _, c := range slices.Concat(j.Rules...) {
-		if !slices.Contains(ids, c.FieldID) {
-			ids = append(ids, c.FieldID)
+	for _, id := range tested {
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
 		}
 	}
 	for _, id := range ids {
-		field, primitive := PathTo(j.Fields, id)
+		field, primitive := PathTo(all, id)
 		fields, primitives = append(fields, field), append(primitives, primitive)
 	}
 	return fields, primitives

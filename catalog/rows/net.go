@@ -35,6 +35,7 @@ const (
 	// isLoose means that its key is only its hash.
 	isLoose
 	matchesFilter
+	hasNullKey
 )
 
 // fingerprint stands for a row. It has weights until it is netted, and then a role.

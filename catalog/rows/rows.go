@@ -28,6 +28,8 @@ type File struct {
 	// Constants overrule what the file holds, as partition values do. They are by the id of their column.
 	Constants map[int]Constant
 	Deletes   []DeleteFile
+	// Judged are the rows that are held to rules. The others break none.
+	Judged Positions
 }
 
 // Constant is one value for all rows. Dates, times and decimals are the integers that store them, and bytes are in
@@ -97,6 +99,8 @@ const (
 	mergeTask
 	meetsTask
 	suggestTask
+	duplicatesTask
+	broughtTask
 )
 
 // run gets its result as JSON, since gob cannot tell a null from a zero.
@@ -170,6 +174,10 @@ func workOnComparison(host *childprocess.Host, j job) ([]byte, error) {
 		result, err = c.meets(j.Touched)
 	case suggestTask:
 		result, err = c.suggestFromSample()
+	case duplicatesTask:
+		result, err = c.duplicates()
+	case broughtTask:
+		result, err = c.brought()
 	}
 	if err != nil {
 		return nil, err

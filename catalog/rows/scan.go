@@ -78,6 +78,10 @@ func (s *source) scanLive(j job, fields []*datatype.Field, row func(position int
 	if err != nil {
 		return err
 	}
+	isJudged, err := j.Judged.test()
+	if err != nil {
+		return err
+	}
 	live := 0
 	return s.scan(columns, j.Rows, func(position int64, cursors []*cursor) error {
 		if j.Task == headTask && live == j.MaxRows {
@@ -87,6 +91,7 @@ func (s *source) scanLive(j job, fields []*datatype.Field, row func(position int
 			if err := cursors[own+i].nextRow(t.onCell); err != nil {
 				return err
 			}
+			t.isBroken = t.isBroken && isJudged(position)
 		}
 		isDeleted, err := deleted.covers(position, cursors[own+len(tests):])
 		if err != nil {

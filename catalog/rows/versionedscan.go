@@ -17,6 +17,11 @@ var lineageFields = []*datatype.Field{
 	{ID: 2147483539, Name: "_last_updated_sequence_number", Type: &datatype.Type{Primitive: "long"}},
 }
 
+// WithLineage returns fields, and those in which rewritten rows store their ids.
+func WithLineage(fields []*datatype.Field) []*datatype.Field {
+	return slices.Concat(fields, lineageFields)
+}
+
 // lineage is a row's id, and the sequence number of its last update. Each is NoRowID if a commit is to give it.
 type lineage struct{ id, sequence int64 }
 
@@ -88,7 +93,7 @@ func (c *comparer) projectFile(s *source, index int, deletes []versionedDeletion
 	schema := c.Schemas[file.Schema]
 	s.constants = file.Constants
 	s.identifyByPosition(schema.Fields)
-	fields := storedFields(schema.Fields, true)
+	fields := storedFields(c.fieldsToRead(schema.Fields), true)
 	if err := s.root.identifyVariants(fields, ""); err != nil {
 		return nil, err
 	}

@@ -116,7 +116,7 @@ func TestQuarantineRefuses(t *testing.T) {
 	l.stopped("etl", "the threshold is 1")
 
 	l.fork("rewrite").Delete(1).Append(`{"id":4}`)
-	l.stopped("rewrite", "cannot be quarantined")
+	l.stopped("rewrite", "cannot be quarantined, because the merge also removes rows, and without a key")
 
 	l.fork("taken").Append(`{"id":5}`)
 	l.Rows("main", side).Create(plainColumns)

@@ -29,6 +29,8 @@ func (c *Check) readKind(v value) {
 	case AllowedValues:
 		m := v.mapping("column", "values")
 		c.Columns, c.Condition.Values = m.need("column").words(), m.need("values").literals()
+	case Unique:
+		c.Columns = v.keyColumns()
 	case RowCount:
 		m := v.mapping("min", "max", "min-change", "max-change")
 		m.needOneOf("min", "max", "min-change", "max-change")
@@ -61,6 +63,19 @@ func (m mapping) needOneOf(keys ...string) {
 	if m.isSet() && !slices.ContainsFunc(keys, func(key string) bool { return m.get(key).isSet() }) {
 		m.refuse("needs at least one of %s", strings.Join(keys, ", "))
 	}
+}
+
+// keyColumns returns none for {}, which stands for the table's own key.
+func (v value) keyColumns() []string {
+	isMapping := v.node.Kind == yaml.MappingNode
+	switch {
+	case isMapping && len(v.node.Content) == 0:
+		return nil
+	case isMapping, isNull(v.node), v.node.Tag == "!!bool":
+		v.refuse("must be a list of columns, or {} for the table's key")
+		return nil
+	}
+	return v.words()
 }
 
 func (v value) rowCount() *Amount {

@@ -24,8 +24,8 @@ const (
 
 var (
 	kinds = []string{
-		"not-null", "range", "pattern", "allowed-values", "row-count", "freshness", "schema", "sql", "webhook",
-		"status",
+		"not-null", "range", "pattern", "allowed-values", "unique", "row-count", "freshness", "schema", "sql",
+		"webhook", "status",
 	}
 	checkKeys = append(
 		[]string{"name", "branches", "tables", "except", "severity", "threshold", "direct", "timeout"}, kinds...)
@@ -121,8 +121,8 @@ func (p *Policy) checkFit(c *Check, m mapping) {
 		m.get("severity").refuse("can be quarantine only for not-null, range, pattern and allowed-values")
 	case c.Threshold != nil && c.Severity == Warn:
 		m.get("threshold").refuse("says when to fail, and this check only warns")
-	case c.Threshold != nil && !c.Kind.JudgesEachRow() && (c.Kind != SQL || c.Threshold.IsPercent):
-		m.get("threshold").refuse("is for not-null, range, pattern and allowed-values " +
+	case c.Threshold != nil && !c.Kind.JudgesEachRow() && c.Kind != Unique && (c.Kind != SQL || c.Threshold.IsPercent):
+		m.get("threshold").refuse("is for not-null, range, pattern, allowed-values and unique " +
 			"and, as a number of rows, for sql")
 	case c.IsDirect && (c.Kind.AsksOutside() || c.Kind == Status || c.Severity == Quarantine):
 		m.get("direct").refuse("is not for sql, webhook, status or quarantine, which need a merge")

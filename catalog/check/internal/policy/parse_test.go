@@ -27,6 +27,8 @@ checks:
   - {name: i, webhook: {url: "http://h/p", secret: HOOK}}
   - {name: j, status: {reporters: ci}}
   - {<<: *base, name: k}
+  - {name: l, tables: s.t, unique: [id, day], threshold: 1%, direct: true}
+  - {name: m, unique: {}}
 `)
 	require.NoError(t, err)
 	c := p.Checks
@@ -41,6 +43,8 @@ checks:
 	require.Equal(t, []catalog.Name{{"s", "t"}}, c[7].Tables)
 	require.Equal(t, 30*time.Second, c[8].Timeout)
 	require.Equal(t, c[0].Columns, c[10].Columns)
+	require.Equal(t, []string{"id", "day"}, c[11].Columns)
+	require.True(t, c[12].Kind == Unique && c[12].Columns == nil && c[12].Covers(catalog.Name{"s", "t"}))
 }
 
 func TestAMistakeIsReportedWithItsLine(t *testing.T) {
@@ -48,6 +52,8 @@ func TestAMistakeIsReportedWithItsLine(t *testing.T) {
 		"not_null: id":                          `line 4: unknown key "not_null"`,
 		"not-null: id|severity: fatal":          "line 5: severity must be fail, warn or quarantine",
 		"not-null: id|tables: x":                "line 5: tables was already set on line 3",
+		"unique: true":                          "line 4: unique must be a list of columns, or {}",
+		"unique: id|severity: quarantine":       "line 5: severity can be quarantine only for",
 		"not-null:":                             "line 4: not-null has no value",
 		"not-null: id|range: {column: a}":       "line 2: a check needs exactly one of",
 		"range:|  column: a":                    "line 5: range needs at least one of min, max",

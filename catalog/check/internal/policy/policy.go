@@ -21,6 +21,7 @@ const (
 	Range         Kind = "range"
 	Pattern       Kind = "pattern"
 	AllowedValues Kind = "allowed-values"
+	Unique        Kind = "unique"
 	RowCount      Kind = "row-count"
 	Freshness     Kind = "freshness"
 	Schema        Kind = "schema"
@@ -70,7 +71,7 @@ type Check struct {
 	Threshold *Amount
 	IsDirect  bool
 
-	// Columns each get the Condition. Freshness has one.
+	// Columns each get the Condition. Freshness has one. Unique has none if it takes the table's key.
 	Columns   []string
 	Condition rows.Condition
 

@@ -75,17 +75,30 @@ type Label struct {
 	Value string
 }
 
-// RewritePart is Rewrite with further columns, for some rows of a file that has no deletes.
+// Part is the rows of a file that rows.Reader.Rewrite chooses by some rules, and what is written beside them.
+type Part struct {
+	Rules       []rows.Rule
+	Judged      rows.Positions
+	FirstBroken int
+	Labels      []Label
+	// KeepsRowIDs copies those that the file stores.
+	KeepsRowIDs bool
+}
+
+// RewritePart is Rewrite for some rows of a file that has no deletes.
 func (t *Table) RewritePart(
-	ctx context.Context, data *manifest.Entry, rules []rows.Rule, firstBroken int, labels []Label,
-	emit func(parquet []byte) error,
+	ctx context.Context, data *manifest.Entry, part Part, emit func(parquet []byte) error,
 ) (int64, error) {
 	return withFile(t, "rewrite", data, nil, func(file rows.File) (int64, error) {
-		for _, label := range labels {
+		file.Judged = part.Judged
+		if part.KeepsRowIDs {
+			file.Fields = rows.WithLineage(file.Fields)
+		}
+		for _, label := range part.Labels {
 			file.Fields = append(slices.Clip(file.Fields), label.Field)
 			file.Constants[label.Field.ID] = rows.Constant{Text: label.Value}
 		}
-		return t.reader.Rewrite(ctx, file, rules, firstBroken, emit)
+		return t.reader.Rewrite(ctx, file, part.Rules, part.FirstBroken, emit)
 	})
 }
 
@@ -93,7 +106,15 @@ func (t *Table) RewritePart(
 func (t *Table) Examine(
 	ctx context.Context, data *manifest.Entry, deletes []*manifest.Entry, rules []rows.Rule,
 ) (rows.Examined, error) {
+	return t.ExamineSome(ctx, data, deletes, rules, nil)
+}
+
+// ExamineSome is Examine where only some rows can break a rule.
+func (t *Table) ExamineSome(
+	ctx context.Context, data *manifest.Entry, deletes []*manifest.Entry, rules []rows.Rule, judged rows.Positions,
+) (rows.Examined, error) {
 	return withFile(t, "read", data, deletes, func(file rows.File) (rows.Examined, error) {
+		file.Judged = judged
 		return t.reader.Examine(ctx, file, rules)
 	})
 }

@@ -17,10 +17,15 @@ type added struct {
 	// read holds the files that statistics did not clear, and examined what is in each.
 	read     []*manifest.Entry
 	examined []rows.Examined
+	// net is nil unless files with offenders may also carry old rows. It then decides which rows are judged.
+	net    *netChange
+	judged selection
+	// keepsOldFiles means that the change is known to leave all earlier files and their rows alone.
+	keepsOldFiles bool
 }
 
 func (v *version) ExamineAdded(
-	ctx context.Context, earlier format.TableRows, rules []rows.Rule, isAllNew bool,
+	ctx context.Context, earlier format.TableRows, rules []rows.Rule, key []string, isAllNew bool,
 ) (_ format.AddedRows, err error) {
 	before, _ := earlier.(*version)
 	tests := slices.Concat(rules...)
@@ -28,7 +33,7 @@ func (v *version) ExamineAdded(
 	for _, t := range tests {
 		ids = append(ids, t.FieldID)
 	}
-	a := &added{version: v, rules: rules}
+	a := &added{version: v, rules: rules, judged: everyRow}
 	if before == nil || isAllNew {
 		a.brought, err = v.dataFiles(ctx)
 	} else {
@@ -48,12 +53,21 @@ func (v *version) ExamineAdded(
 		}
 	}
 	a.examined, err = v.examine(ctx, a.read, rules)
-	return a, err
+	if err != nil || before == nil || isAllNew || !slices.ContainsFunc(a.examined, hasOffenders) {
+		return a, err
+	}
+	if isRemapped, err := v.remapsFiles(ctx, before, ids); isRemapped || err != nil {
+		return a, err
+	}
+	return a, a.leaveOutCarried(ctx, before, key)
 }
 
 func (a *added) Examined() ([]rows.Examined, int) { return a.examined, len(a.brought) }
 
 func (a *added) Count(ctx context.Context) (int64, error) {
+	if a.net != nil && a.net.failure == nil {
+		return a.net.Count, nil
+	}
 	count, err := a.countLive(ctx, slices.DeleteFunc(slices.Clone(a.brought), setOf(a.read)))
 	for _, examined := range a.examined {
 		count += examined.Rows

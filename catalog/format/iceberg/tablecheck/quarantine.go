@@ -3,6 +3,7 @@ package tablecheck
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,8 +15,10 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 	"github.com/tarn-catalog/tarn/catalog/rows"
+	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 // splitFile is a data file, written again in two parts.
@@ -32,7 +35,7 @@ func (a *added) Quarantine(
 	if err != nil {
 		return nil, change, err
 	}
-	if err := a.checkOnlyAppends(ctx, target.Table, checks); err != nil {
+	if err := a.checkOnlyInserted(ctx, target.Table, checks); err != nil {
 		return nil, change, err
 	}
 	if err := a.checkRewritable(ctx); err != nil {
@@ -44,7 +47,7 @@ func (a *added) Quarantine(
 	}
 	substitutes, offenders := map[manifest.FileID][]manifest.NewFile{}, []manifest.NewFile{}
 	for i, file := range a.read {
-		broken := a.brokenIn(i, checks)
+		broken := brokenIn(a.examined[i], checks)
 		if len(broken) == 0 {
 			continue
 		}
@@ -66,14 +69,14 @@ func (a *added) Quarantine(
 	return &entry, change, err
 }
 
-// brokenIn returns the checks that have offenders in the i-th file that was read.
-func (a *added) brokenIn(i int, checks []format.BrokenCheck) []format.BrokenCheck {
-	passes := func(c format.BrokenCheck) bool { return a.examined[i].Findings[c.Rule].Offenders == 0 }
+// brokenIn returns the checks that have offenders in a file.
+func brokenIn(examined rows.Examined, checks []format.BrokenCheck) []format.BrokenCheck {
+	passes := func(c format.BrokenCheck) bool { return examined.Findings[c.Rule].Offenders == 0 }
 	return slices.DeleteFunc(slices.Clone(checks), passes)
 }
 
-// checkOnlyAppends refuses, before any file is rewritten, offenders that are not in appended files.
-func (a *added) checkOnlyAppends(ctx context.Context, target *metadata.Table, checks []format.BrokenCheck) error {
+// checkOnlyInserted refuses, before any file is rewritten, offenders that are not rows which the merge inserts.
+func (a *added) checkOnlyInserted(ctx context.Context, target *metadata.Table, checks []format.BrokenCheck) error {
 	trial, err := tablemerge.SubstituteAddedFiles(ctx, a.workspace, target, a.table, nil)
 	a.workspace.Discard()
 	if trial == nil {
@@ -84,10 +87,49 @@ func (a *added) checkOnlyAppends(ctx context.Context, target *metadata.Table, ch
 	if err != nil {
 		return err
 	}
-	isAppended := setOf(delta.Added)
+	isAdded := setOf(delta.Added)
 	for i, file := range a.read {
-		if len(a.brokenIn(i, checks)) > 0 && (!isAppended(file) || len(a.deletes.Applying(file)) > 0) {
-			return errors.New("some are not rows that the merge appends")
+		switch {
+		case len(brokenIn(a.examined[i], checks)) == 0:
+		case !isAdded(file):
+			return errors.New("some are not rows that the merge adds")
+		case len(a.deletes.Applying(file)) > 0:
+			return errors.New("some are in a file that has deletes: compact the table on the source first")
+		}
+	}
+	if target == nil || a.keepsOldFiles || trial.CurrentSnapshot().Operation() == "append" {
+		return nil
+	}
+	return a.checkNoUpdates(ctx, checks)
+}
+
+// checkNoUpdates refuses offenders that may stand for rows of the target, which would then vanish from the table.
+func (a *added) checkNoUpdates(ctx context.Context, checks []format.BrokenCheck) error {
+	switch {
+	case a.net == nil:
+		return errors.New("the merge rewrites rows, and also changes what the name of a checked column stands for")
+	case a.net.failure != nil:
+		return fmt.Errorf("its new rows cannot be told from updated ones: %w", a.net.failure)
+	case a.net.Deleted > 0 && len(a.net.key) == 0:
+		return fmt.Errorf("the merge also removes rows, and without a key the offenders may be updates of those: "+
+			"give it one with --key or the property %s", rowdelta.KeyProperty)
+	}
+	updates, err := a.examineOffenders(ctx, a.net.selecting(a.net.Updates))
+	if err != nil {
+		return err
+	}
+	isOnKey := func(t *rows.Test) bool { return slices.Contains(a.net.key, t.FieldID) }
+	for _, c := range checks {
+		var count int64
+		for _, examined := range updates {
+			count += examined.Findings[c.Rule].Offenders
+		}
+		if count > 0 {
+			return fmt.Errorf("%s is broken by the update of %s, which the table would lose: "+
+				"correct that on the source", c.Name, words.Count(count, "row"))
+		}
+		if a.net.Deleted > 0 && slices.ContainsFunc(a.rules[c.Rule], isOnKey) {
+			return fmt.Errorf("the merge also removes rows, and %s may be broken by updates of their keys", c.Name)
 		}
 	}
 	return nil
@@ -101,7 +143,7 @@ func (a *added) checkRewritable(ctx context.Context) error {
 		}
 	}
 	for i, file := range a.read {
-		if !slices.ContainsFunc(a.examined[i].Findings, func(f rows.Finding) bool { return f.Offenders > 0 }) {
+		if !hasOffenders(a.examined[i]) {
 			continue
 		}
 		if err := a.guard.CheckRewrite(ctx, file.Path); err != nil {
@@ -119,7 +161,8 @@ func (a *added) split(
 	for _, c := range checks {
 		rules = append(rules, a.rules[c.Rule])
 	}
-	key := fmt.Sprintf("%q %q %x", file.Path, quarantine.Location, a.digest(rules))
+	judged := a.judged(file)
+	key := fmt.Sprintf("%q %q %x %x", file.Path, quarantine.Location, a.digest(rules), sha256.Sum256(judged))
 	if known := a.splits[key]; known != nil {
 		return known, nil
 	}
@@ -127,9 +170,11 @@ func (a *added) split(
 	var total int64
 	for firstBroken := range len(checks) + 1 {
 		into, table := &parts.kept, a.table
-		var labels []datafile.Label
+		part := datafile.Part{Rules: rules, Judged: judged, FirstBroken: firstBroken}
 		if firstBroken > 0 {
-			into, table, labels = &parts.offenders, quarantine, labelsOf(checks[firstBroken-1].Name, run)
+			into, table, part.Labels = &parts.offenders, quarantine, labelsOf(checks[firstBroken-1].Name, run)
+		} else {
+			part.KeepsRowIDs = a.net != nil && a.table.FormatVersion >= 3
 		}
 		write := func(parquet []byte) error {
 			count, err := rows.CountRows(parquet)
@@ -142,7 +187,7 @@ func (a *added) split(
 			return a.files.Storage().Write(ctx, path, parquet)
 		}
 		err := a.scanner.Run(ctx, func() error {
-			_, err := a.data.RewritePart(ctx, file, rules, firstBroken, labels, write)
+			_, err := a.data.RewritePart(ctx, file, part, write)
 			return err
 		})
 		if err != nil {

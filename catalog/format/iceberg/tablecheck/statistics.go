@@ -8,6 +8,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
@@ -36,7 +37,9 @@ func (v *version) statistics(
 	return all, err
 }
 
-func (v *version) mapping() string { return v.table.Properties[datatype.NameMappingProperty] }
+func (v *version) mapping() string { return mappingOf(v.table) }
+
+func mappingOf(table *metadata.Table) string { return table.Properties[datatype.NameMappingProperty] }
 
 // remaps reports whether a change of the name mapping may give a file without field ids other values in some columns,
 // or change which of its rows are deleted.
@@ -53,6 +56,19 @@ func (v *version) remaps(before *version, ids []int) bool {
 	}
 	oldNames, names := mappedNames(before.mapping()), mappedNames(v.mapping())
 	return slices.ContainsFunc(ids, func(id int) bool { return !slices.Equal(oldNames[id], names[id]) })
+}
+
+// remapsFiles is remaps for a table that has such files. Some writers set a mapping where none needs one.
+func (v *version) remapsFiles(ctx context.Context, before *version, ids []int) (bool, error) {
+	if !v.remaps(before, ids) {
+		return false, nil
+	}
+	all, err := v.dataFiles(ctx)
+	if err != nil {
+		return false, err
+	}
+	mapped, err := v.withoutIDs(ctx, all)
+	return len(mapped) > 0, err
 }
 
 // mappedNames returns, for each field id, its names and those of the fields around it. A mapping that cannot be

@@ -26,13 +26,15 @@ type reader struct {
 	splits    map[string]*splitFile
 	// drafts holds new quarantine tables, by the UUID of their table.
 	drafts map[string]*metadata.Table
+	// searches holds the last for the duplicates of each key.
+	searches map[string]*keySearch
 }
 
 // NewRowReader does no I/O.
 func (c *Checker) NewRowReader(guard *fileaccess.Guard, scanner *rows.Scanner) (format.RowReader, error) {
 	return &reader{
 		Checker: c, guard: guard, scanner: scanner, workspace: manifest.NewWorkspace(guard.ForReading()),
-		splits: map[string]*splitFile{}, drafts: map[string]*metadata.Table{},
+		splits: map[string]*splitFile{}, drafts: map[string]*metadata.Table{}, searches: map[string]*keySearch{},
 	}, nil
 }
 
@@ -87,7 +89,7 @@ func (v *version) CountChanges(ctx context.Context, earlier format.TableRows) (_
 
 func totalsOf(files []*manifest.Entry) *format.Totals {
 	sum := manifest.Sum(files)
-	return &format.Totals{Rows: sum.Rows, DataFiles: sum.DataFiles, DeleteFiles: sum.DeleteFiles}
+	return &format.Totals{Rows: sum.Rows, FileRows: sum.Rows, DataFiles: sum.DataFiles, DeleteFiles: sum.DeleteFiles}
 }
 
 // Count opens no manifest of a table without deletes.
@@ -128,14 +130,22 @@ func (v *version) countLive(ctx context.Context, files []*manifest.Entry) (count
 
 // examine reads those of the files that no earlier attempt has read with the same deletes, schema and rules.
 func (v *version) examine(ctx context.Context, files []*manifest.Entry, rules []rows.Rule) ([]rows.Examined, error) {
+	return v.examineSome(ctx, files, rules, everyRow)
+}
+
+func (v *version) examineSome(
+	ctx context.Context, files []*manifest.Entry, rules []rows.Rule, chosen selection,
+) ([]rows.Examined, error) {
 	common := v.digest(rules)
 	plan := func(ctx context.Context, file *manifest.Entry) (any, func() (rows.Examined, error)) {
-		deletes := v.deletes.Applying(file)
-		key := fmt.Appendf(nil, "%x %#v %#v", common, file.FileID, file.Partition)
+		deletes, judged := v.deletes.Applying(file), chosen(file)
+		key := fmt.Appendf(nil, "%x %#v %#v %x", common, file.FileID, file.Partition, judged)
 		for _, d := range deletes {
 			key = fmt.Appendf(key, " %#v", d.FileID)
 		}
-		return sha256.Sum256(key), func() (rows.Examined, error) { return v.data.Examine(ctx, file, deletes, rules) }
+		return sha256.Sum256(key), func() (rows.Examined, error) {
+			return v.data.ExamineSome(ctx, file, deletes, rules, judged)
+		}
 	}
 	return rows.ScanAll(ctx, v.scanner, files, plan)
 }

@@ -36,7 +36,7 @@ const (
 	actionRevert  = "revert"
 	// actionRows carries changes as a row merge has settled them, and so is one itself.
 	actionRows = "rows"
-	// actionQuarantine carries appends, without the rows that a check has set apart.
+	// actionQuarantine carries changes, without the rows that a check has set apart.
 	actionQuarantine = "sift"
 	// These change no row. One sets a streaming writer's marker, and one fails writers that started before an undo.
 	actionMarker  = "marker"
@@ -183,7 +183,7 @@ func discardsFrom(target, source, kept, lost *metadata.Table) bool {
 	return false
 }
 
-// quarantinedFrom reports whether source has quarantined rows of appends that target still has whole.
+// quarantinedFrom reports whether source has quarantined rows of changes that target still has whole.
 func quarantinedFrom(target, source *metadata.Table) bool {
 	known := snapshotsOf(target, source)
 	ours, theirs := lineageOf(target, known), lineageOf(source, known)

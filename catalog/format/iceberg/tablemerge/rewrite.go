@@ -66,8 +66,8 @@ func DropHistory(ctx context.Context, workspace *manifest.Workspace, table *meta
 }
 
 // SubstituteAddedFiles returns merged with other files in place of some that the merge adds to target, which is nil
-// for a new table. All that the merge adds becomes one append, so that no snapshot shows the rows left out. A
-// merge that does more than add rows is a Conflict.
+// for a new table. All that the merge does becomes one snapshot, so that none shows the rows left out. A merge that
+// one snapshot cannot stand for is a Conflict.
 func SubstituteAddedFiles(
 	ctx context.Context, workspace *manifest.Workspace, target, merged *metadata.Table,
 	substitutes map[manifest.FileID][]manifest.NewFile,
@@ -78,11 +78,18 @@ func SubstituteAddedFiles(
 	if err != nil {
 		return nil, err
 	}
+	_, deletes, err := workspace.WithDeletes(ctx, merged)
+	if err != nil {
+		return nil, err
+	}
 	r := recordBetween(m.target.ledger, m.source.ledger, actionQuarantine)
 	sameSnapshot := func(a, b metadata.Ref) bool { return a.SnapshotID == b.SnapshotID }
 	switch {
-	case len(delta.Removed) > 0 || !allData(delta.Added) || isRenumbered(delta) || !r.reverts.allIn(r.includes):
-		return nil, conflictf("the merge does more to it than append rows")
+	case isRenumbered(delta) || !r.reverts.allIn(r.includes):
+		return nil, conflictf("the merge sets aside earlier changes to it")
+	case dependsOnOrder(delta.Added, deletes, target.LastSequenceNumber):
+		return nil, conflictf("the merge brings deletes that depend on the order of its snapshots: " +
+			"compact the table on the source first")
 	case len(r.restores) > 0:
 		return nil, conflictf("it brings back rows that were reverted: revert that revert instead")
 	case m.target.current() != nil && !m.source.holds(m.target.head()), m.target.current() == nil && m.source.truncated:
@@ -100,8 +107,33 @@ func SubstituteAddedFiles(
 	if err != nil {
 		return nil, err
 	}
-	draft.Keep(ours...)
-	return m.result, draft.finish(opAppend, r, added, nil)
+	if err := draft.keepAllBut(ctx, ours, delta.Removed); err != nil {
+		return nil, err
+	}
+	operation := opAppend
+	if len(delta.Removed) > 0 || !allData(delta.Added) {
+		operation = operationOf(added, delta.Removed)
+	}
+	isOwnRowMerge := func(s *metadata.Snapshot) bool { return s.Summary[byRowsKey] != "" && !m.target.holds(s.ID) }
+	if operation != opAppend || slices.ContainsFunc(m.source.snapshots, isOwnRowMerge) {
+		draft.snapshot.Summary[byRowsKey] = "true"
+	}
+	return m.result, draft.finish(operation, r, added, delta.Removed)
+}
+
+// dependsOnOrder reports whether other rows would be deleted if some added files all got one number after the last.
+func dependsOnOrder(added []*manifest.Entry, deletes *manifest.Index, lastSequence int64) bool {
+	isAdded := map[manifest.FileID]bool{}
+	for _, file := range added {
+		isAdded[file.FileID] = true
+	}
+	wouldLapse := func(d *manifest.Entry) bool { return d.Content == manifest.EqualityDeletes || !isAdded[d.FileID] }
+	return slices.ContainsFunc(added, func(file *manifest.Entry) bool {
+		if isData(file) {
+			return slices.ContainsFunc(deletes.Applying(file), wouldLapse)
+		}
+		return file.Content == manifest.EqualityDeletes && file.Sequence <= lastSequence
+	})
 }
 
 // withSnapshotsOf returns merged without the snapshots that target lacks.

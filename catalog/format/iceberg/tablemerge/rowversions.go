@@ -82,7 +82,7 @@ func hasHadUndo(side *lineage, undo record) bool {
 // snapshot's rows then count towards the base. A change that the target has undone is wanted again, as in Git.
 func (r *rowMerge) findShared(own, other *lineage, byRows bool, weights map[int64]int) {
 	for i, snapshot := range own.snapshots {
-		if r.base.holds(snapshot.ID) || byRows != (snapshot.Summary[byRowsKey] != "") || i == 0 && own.truncated {
+		if r.base.holds(snapshot.ID) || byRows != isRowMerge(snapshot, own.records[i]) || i == 0 && own.truncated {
 			continue
 		}
 		change := own.records[i]
@@ -106,6 +106,11 @@ func (r *rowMerge) findShared(own, other *lineage, byRows bool, weights map[int6
 			weights[own.snapshots[i-1].ID]--
 		}
 	}
+}
+
+// isRowMerge is false for one from which rows were quarantined, as that is work of its own.
+func isRowMerge(snapshot *metadata.Snapshot, r record) bool {
+	return snapshot.Summary[byRowsKey] != "" && r.action != actionQuarantine
 }
 
 // history is what a side's own snapshots since the base tell of it.
@@ -138,7 +143,7 @@ func (r *rowMerge) historyOf(side *lineage) history {
 	for i, snapshot := range side.snapshots {
 		own := side.records[i]
 		// A row merge of changes that the base has is no work of the side's own.
-		isRepeat := snapshot.Summary[byRowsKey] != "" && len(own.includes) > 0 && own.includes.allIn(known)
+		isRepeat := isRowMerge(snapshot, own) && len(own.includes) > 0 && own.includes.allIn(known)
 		if r.base.holds(snapshot.ID) || own.carried().allIn(known) || snapshot.Operation() == opReplace {
 			continue
 		}
