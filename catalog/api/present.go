@@ -93,13 +93,21 @@ func lossesOf(discard merge.Discard, difference client.Difference) (losses []str
 	if data := difference.Data; data != nil {
 		files := words.Count(data.Removed.DataFiles, "data file")
 		switch {
-		case data.Removed.Rows > 0:
-			losses = append(losses, words.Count(data.Removed.Rows, "row")+" in "+files)
-		case data.Removed.DataFiles > 0:
+		case data.Rows == nil && data.Removed.DataFiles > 0:
 			losses = append(losses, words.Size(data.Removed.Bytes)+" in "+files)
+		case data.Rows == nil || data.Removed.Rows == 0:
+		case data.Removed.Rows == data.Removed.FileRows:
+			losses = append(losses, words.Count(data.Removed.Rows, "row")+" in "+files)
+		default:
+			losses = append(losses, words.Count(data.Removed.Rows, "row"))
 		}
-		if data.Removed.Deletes > 0 {
-			losses = append(losses, words.Count(data.Removed.Deletes, "row delete"))
+		// A delete is lost only if its row comes back.
+		deletes := data.Removed.Deletes
+		if data.Rows != nil {
+			deletes = min(deletes, data.Rows.Added)
+		}
+		if deletes > 0 {
+			losses = append(losses, words.Count(deletes, "row delete"))
 		}
 		if data.Removed.Partitions > 0 {
 			losses = append(losses, words.Count(data.Removed.Partitions, "partition"))

@@ -137,7 +137,8 @@ var (
 	logColumns  = stateColumns("position:long id parents:list author committed_at:timestamptz message meta:map")
 	diffColumns = stateColumns("name kind change old_name details rows_added:long rows_removed:long " +
 		"files_added:long files_removed:long bytes_added:long bytes_removed:long partitions:list " +
-		"deletes_added:long deletes_removed:long partition_count:long")
+		"deletes_added:long deletes_removed:long partition_count:long " +
+		"rows_changed:long file_rows_added:long file_rows_removed:long")
 )
 
 // stateColumns reads NAME:TYPE, or NAME for a string.
@@ -178,6 +179,7 @@ func diffRow(difference format.Difference) catalog.StateRow {
 		}
 	}
 	rows := when(!difference.RowsUnknown)
+	fileRows := when(!difference.RowsUnknown || data.RowsUnknown) // a Hive table has neither count
 	files := when(!difference.FilesUnknown)
 	partitions := when(true)
 	added, removed := data.Added, data.Removed
@@ -186,6 +188,7 @@ func diffRow(difference format.Difference) catalog.StateRow {
 		files(added.DataFiles + added.DeleteFiles), files(removed.DataFiles + removed.DeleteFiles),
 		files(added.Bytes), files(removed.Bytes), partitions(data.Partitions),
 		files(added.Deletes), files(removed.Deletes), partitions(data.PartitionCount),
+		rows(cmp.Or(data.Rows, &client.RowCounts{}).Changed), fileRows(added.FileRows), fileRows(removed.FileRows),
 	}
 }
 

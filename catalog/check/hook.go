@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/check/internal/policy"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/webhook"
@@ -38,6 +39,9 @@ type hookChange struct {
 	// Added and Removed are those of a table whose rows Tarn reads.
 	Added   *format.Totals `json:"added,omitempty"`
 	Removed *format.Totals `json:"removed,omitempty"`
+	// Rows pairs them by key. With RowsUnknown they could not be compared, and Added and Removed count whole files.
+	Rows        *client.RowCounts `json:"rows,omitempty"`
+	RowsUnknown bool              `json:"rows_unknown,omitempty"`
 }
 
 func (r *runner) checkHook(ctx context.Context, c *policy.Check, at *versioning.Commit, covered []*changedTable) error {
@@ -86,7 +90,21 @@ func (r *runner) describe(ctx context.Context, t *changedTable, change catalog.C
 	if err == nil {
 		described.Added, described.Removed, err = pair.rowsAfter.CountChanges(ctx, earlier)
 	}
-	return described, err
+	if err != nil {
+		return described, err
+	}
+	from, to := format.Version{}, format.Version{Entry: pair.after}
+	if earlier != nil {
+		from.Entry = pair.before
+	}
+	counts, err := r.config.Formats.Of(to.Entry).CountRows(ctx, from, to, r.guards[to.Entry.Name.Key()])
+	if err != nil {
+		described.RowsUnknown = true
+		return described, ctx.Err()
+	}
+	described.Rows = &counts
+	described.Added.Rows, described.Removed.Rows = counts.Added+counts.Changed, counts.Removed+counts.Changed
+	return described, nil
 }
 
 // post takes anything but a clear yes for a no.

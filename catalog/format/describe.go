@@ -28,6 +28,9 @@ type Describer interface {
 	IsSameButName(from, to *catalog.Entry) bool
 	// Compare says how two versions of an entry differ.
 	Compare(ctx context.Context, from, to Version, guard *fileaccess.Guard) (Comparison, error)
+	// CountRows counts the rows that differ between two versions of a table, of which either may be absent. Unlike
+	// Compare, it does not take a writer's word that a change is a compaction. It refuses to read very much.
+	CountRows(ctx context.Context, from, to Version, guard *fileaccess.Guard) (client.RowCounts, error)
 	// CompareRows says which rows differ between two versions of a table, of which either may be absent.
 	CompareRows(ctx context.Context, query RowQuery) (client.RowDiff, error)
 }

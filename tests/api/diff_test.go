@@ -76,7 +76,8 @@ func TestDiffOfData(t *testing.T) {
 	appended := lastChange(t, s).Data
 	require.Positive(t, appended.Added.Bytes)
 	require.Equal(t, &client.DataChange{
-		Added: client.FileCounts{DataFiles: 2, Rows: 3, Bytes: appended.Added.Bytes}, Partitions: []string{"region=eu", "region=us"}, PartitionCount: 2,
+		Added: client.FileCounts{DataFiles: 2, Rows: 3, FileRows: 3, Bytes: appended.Added.Bytes}, Partitions: []string{"region=eu", "region=us"}, PartitionCount: 2,
+		Rows: &client.RowCounts{Added: 3},
 	}, appended)
 	require.Equal(t, appended.Added, diff(t, s, client.DiffQuery{From: "main", To: "main~1"})[0].Data.Removed)
 
@@ -84,6 +85,7 @@ func TestDiffOfData(t *testing.T) {
 	deleted := lastChange(t, s).Data
 	require.Equal(t, &client.DataChange{
 		Added: client.FileCounts{DeleteFiles: 1, Deletes: 1, Bytes: deleted.Added.Bytes}, Partitions: []string{"region=eu"}, PartitionCount: 1,
+		Removed: client.FileCounts{Rows: 1}, Rows: &client.RowCounts{Removed: 1},
 	}, deleted)
 
 	main.Append("db.orders")

@@ -33,6 +33,7 @@ type question struct {
 	Changes        []struct {
 		Name  string
 		Added struct{ Rows int }
+		Rows  *client.RowCounts
 	}
 	answer chan string
 }

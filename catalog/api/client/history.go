@@ -102,19 +102,35 @@ type ValueChange struct {
 	To   *string `json:"to,omitempty"`
 }
 
-// DataChange compares the live files of two versions of a table.
+// DataChange compares the rows and the live files of two versions of a table.
 type DataChange struct {
 	Added          FileCounts `json:"added"`
 	Removed        FileCounts `json:"removed"`
+	Rows           *RowCounts `json:"rows,omitempty" doc:"The rows that differ, paired by the table's key. Absent if they are unknown, and for a Hive table."`
+	RowsUnknown    bool       `json:"rows_unknown,omitempty" doc:"The rows could not be compared. added.rows and removed.rows are then the file_rows."`
+	RowsProblem    string     `json:"rows_problem,omitempty" doc:"Why the rows could not be compared."`
 	Partitions     []string   `json:"partitions" doc:"The first 100 of the partitions touched."`
 	PartitionCount int        `json:"partition_count"`
+}
+
+// SetRows gives the change the rows that differ.
+func (d *DataChange) SetRows(counts RowCounts) {
+	d.Rows = &counts
+	d.Added.Rows, d.Removed.Rows = counts.Added+counts.Changed, counts.Removed+counts.Changed
+}
+
+// IsWholeFiles reports whether the rows that came and went are just those of the data files that did.
+func (d *DataChange) IsWholeFiles() bool {
+	return !d.RowsUnknown && (d.Rows == nil || d.Rows.Changed == 0) &&
+		d.Added.Rows == d.Added.FileRows && d.Removed.Rows == d.Removed.FileRows
 }
 
 // FileCounts adds up a set of files.
 type FileCounts struct {
 	Partitions  int64 `json:"partitions,omitempty" doc:"Only for a Hive table, whose rows are not counted."`
 	DataFiles   int64 `json:"data_files"`
-	Rows        int64 `json:"rows" doc:"Rows in data files."`
+	Rows        int64 `json:"rows" doc:"In a diff, the rows that came or went, of which an update is one of each. In a partition, the rows in data files."`
+	FileRows    int64 `json:"file_rows,omitempty" doc:"In a diff, the rows in data files, with those that were only rewritten. Absent if zero."`
 	DeleteFiles int64 `json:"delete_files"`
 	Deletes     int64 `json:"deletes" doc:"Entries in delete files."`
 	Bytes       int64 `json:"bytes"`

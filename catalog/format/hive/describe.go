@@ -125,6 +125,13 @@ func (*Format) NewRowReader(*fileaccess.Guard, *rows.Scanner) (format.RowReader,
 	return nil, format.ErrRowsUnreadable
 }
 
+// CountRows refuses.
+func (*Format) CountRows(
+	context.Context, format.Version, format.Version, *fileaccess.Guard,
+) (client.RowCounts, error) {
+	return client.RowCounts{}, format.ErrRowsUnreadable
+}
+
 // CompareRows refuses, as Head does.
 func (*Format) CompareRows(_ context.Context, query format.RowQuery) (client.RowDiff, error) {
 	name := cmp.Or(query.To.Entry, query.From.Entry).Name

@@ -24,7 +24,8 @@ func (*Describer) IsSameButName(from, to *catalog.Entry) bool {
 	return renamed.Equal(to)
 }
 
-// Compare counts rows and files by the manifests. Files that are gone or damaged leave a Problem.
+// Compare counts files by the manifests, and the rows that changed. Metadata that is gone or damaged leaves a Problem,
+// and data files that cannot be read leave the rows unknown.
 func (d *Describer) Compare(
 	ctx context.Context, from, to format.Version, guard *fileaccess.Guard,
 ) (format.Comparison, error) {
@@ -51,15 +52,30 @@ func (d *Describer) compare(
 	comparison.Columns = columnChanges(from.columns, to.columns)
 	comparison.Properties = format.CompareValues(from.properties, to.properties)
 	comparison.Settings = format.CompareValues(from.settings, to.settings)
-	delta, err := manifest.NewWorkspace(guard.ForReading()).Compare(ctx, from.snapshot, to.snapshot)
-	if err == nil && !delta.IsEmpty() {
-		comparison.Data = dataChange(delta, from.table, to.table)
+	workspace := manifest.NewWorkspace(guard.ForReading())
+	delta, err := workspace.Compare(ctx, from.snapshot, to.snapshot)
+	if err != nil || delta.IsEmpty() {
+		return comparison, err
 	}
-	return comparison, err
+	data := dataChange(delta, from.table, to.table)
+	comparison.Data = data
+	if counts := countBySnapshots(from, to, data); counts != nil {
+		data.SetRows(*counts)
+		return comparison, nil
+	}
+	counts, err := d.countRows(ctx, workspace, from, to, guard)
+	if err != nil {
+		data.RowsUnknown, data.RowsProblem, comparison.RowsUnknown = true, err.Error(), true
+		return comparison, ctx.Err()
+	}
+	data.SetRows(counts)
+	return comparison, nil
 }
 
 // side is one version of an entry. The zero side stands for its absence.
 type side struct {
+	entry                *catalog.Entry
+	location             string
 	properties, settings map[string]string
 	columns              []datatype.Column
 	table                *metadata.Table
@@ -76,6 +92,7 @@ func (d *Describer) sideOf(ctx context.Context, entry *catalog.Entry, guard *fil
 	}
 	file.AllowIn(guard)
 	s := side{properties: file.Properties(), settings: settingsOf(file), columns: file.Schema().Columns()}
+	s.entry, s.location = entry, file.Location
 	if file.Table != nil {
 		s.table, s.snapshot = file.Table, file.Table.CurrentSnapshot()
 	}
@@ -163,6 +180,7 @@ func dataChange(delta *manifest.Delta, from, to *metadata.Table) *client.DataCha
 	}
 	added, removed := manifest.Sum(delta.Added), manifest.Sum(delta.Removed)
 	data := &client.DataChange{Added: fileCounts(added), Removed: fileCounts(removed)}
+	data.Added.FileRows, data.Removed.FileRows = added.Rows, removed.Rows
 	format.ShowPartitions(data, names)
 	return data
 }

@@ -29,6 +29,8 @@ type Describer struct {
 	files *metafile.Store
 	// outlines is by metadata location. It is apart from the files' cache, which a search would flush.
 	outlines *lru.Cache[string, outline]
+	// rowCounts is by the metadata locations of the two versions.
+	rowCounts *lru.Cache[[2]string, client.RowCounts]
 }
 
 type outline struct {
@@ -47,7 +49,10 @@ func (o outline) size() int {
 
 // New returns the describer of the tables whose metadata is in files.
 func New(files *metafile.Store) *Describer {
-	return &Describer{files: files, outlines: lru.New[string](outlineCacheBytes, outline.size)}
+	return &Describer{
+		files: files, outlines: lru.New[string](outlineCacheBytes, outline.size),
+		rowCounts: lru.New[[2]string](cachedRowCounts, func(client.RowCounts) int { return 1 }),
+	}
 }
 
 // Describe reads the metadata file alone.

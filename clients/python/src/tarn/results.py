@@ -235,14 +235,27 @@ class FileCounts:
     deletes: int
     bytes: int
     partitions: int | None = None
+    file_rows: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowCounts:
+    added: int
+    removed: int
+    changed: int
 
 
 @dataclass(frozen=True, kw_only=True)
 class DataChange:
+    """With `rows_unknown`, `rows` is None, and `added` and `removed` count the rows of whole files."""
+
     added: FileCounts
     removed: FileCounts
     partitions: tuple[str, ...]
     partition_count: int
+    rows: RowCounts | None = None
+    rows_unknown: bool = False
+    rows_problem: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -62,6 +62,10 @@ func (p *Printer) marked(s style, mark, text string) {
 }
 
 func (p *Printer) data(d client.DataChange) {
+	if !d.IsWholeFiles() {
+		p.Line("  %s", yellow.of("~ "+describeRows(d)))
+		d.Added.Rows, d.Removed.Rows = 0, 0 // they are not the rows of the files
+	}
 	p.detail("", describeFiles(d.Removed), describeFiles(d.Added))
 	if len(d.Partitions) == 0 {
 		return
@@ -71,6 +75,22 @@ func (p *Printer) data(d client.DataChange) {
 		names += " and " + strconv.Itoa(more) + " more"
 	}
 	p.Line("    in %s: %s", words.Count(d.PartitionCount, "partition"), names)
+}
+
+func describeRows(d client.DataChange) string {
+	if d.Rows == nil {
+		return "rows not compared: " + d.RowsProblem
+	}
+	var parts []string
+	add := func(count int64, verb string) {
+		if count > 0 {
+			parts = append(parts, words.Count(count, "row")+" "+verb)
+		}
+	}
+	add(d.Rows.Added, "added")
+	add(d.Rows.Removed, "removed")
+	add(d.Rows.Changed, "changed")
+	return cmp.Or(strings.Join(parts, ", "), "the same rows, in other files")
 }
 
 func describeFiles(f client.FileCounts) *string {
@@ -106,12 +126,18 @@ func (p *Printer) DiffStat(differences []client.Difference) {
 	var rows [][]span
 	for _, d := range differences {
 		data := cmp.Or(d.Data, &client.DataChange{})
+		counts, remark := cmp.Or(data.Rows, &client.RowCounts{}), ""
+		if data.RowsUnknown {
+			remark = "rows not compared"
+		} else if data.Rows != nil && *counts == (client.RowCounts{}) {
+			remark = "same rows"
+		}
 		rows = append(rows, append(changeCells(d.Change),
-			tally(green, "+", data.Added.Rows, "row"), tally(red, "-", data.Removed.Rows, "row"),
-			tally(red, "+", data.Added.Deletes, "delete"), tally(green, "-", data.Removed.Deletes, "delete"),
+			tally(green, "+", counts.Added, "row"), tally(red, "-", counts.Removed, "row"),
+			tally(yellow, "~", counts.Changed, "row"),
 			tally(green, "+", data.Added.Partitions, "partition"),
 			tally(red, "-", data.Removed.Partitions, "partition"),
-			tally(yellow, "", int64(len(d.Columns)), "column"), red.of(d.Problem)))
+			tally(yellow, "", int64(len(d.Columns)), "column"), dim.of(remark), red.of(d.Problem)))
 	}
 	p.grid("", rows)
 }

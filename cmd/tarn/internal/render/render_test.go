@@ -45,6 +45,23 @@ func TestColourTakesNoWidth(t *testing.T) {
 	}))
 }
 
+func TestRewrittenRowsAreNeverShownAsChanged(t *testing.T) {
+	file := client.FileCounts{DataFiles: 1, Rows: 150, FileRows: 150, Bytes: 900}
+	update, compaction := client.DataChange{Added: file, Removed: file}, client.DataChange{Added: file, Removed: file}
+	update.SetRows(client.RowCounts{Changed: 1})
+	compaction.SetRows(client.RowCounts{})
+	unknown := client.DataChange{Added: file, Removed: file, RowsUnknown: true, RowsProblem: "it is ORC"}
+	for data, want := range map[*client.DataChange][2]string{
+		&update:     {"1 row changed", "~1 row"},
+		&compaction: {"the same rows, in other files", "same rows"},
+		&unknown:    {"rows not compared: it is ORC", "rows not compared"},
+	} {
+		d := client.Difference{Change: client.Change{Entry: client.Entry{Kind: "table", Name: "s.t"}, Change: client.Changed}, Data: data}
+		require.Equal(t, "changed table s.t\n  ~ "+want[0]+"\n  - 1 data file (900 B)\n  + 1 data file (900 B)\n", printed(func(p *Printer) { p.Difference(d) }))
+		require.Equal(t, "changed  table  s.t  "+want[1]+"\n", printed(func(p *Printer) { p.DiffStat([]client.Difference{d}) }))
+	}
+}
+
 func TestDifferenceShowsEveryDetail(t *testing.T) {
 	difference := client.Difference{
 		Change:     client.Change{Entry: client.Entry{Kind: "table", Name: "s.new"}, Change: client.Changed, OldName: "s.old"},
@@ -52,8 +69,8 @@ func TestDifferenceShowsEveryDetail(t *testing.T) {
 		Settings:   []client.ValueChange{{Name: "sql (spark)", To: new("select 1\nfrom t")}},
 		Properties: []client.ValueChange{{Name: "owner", From: new("ada")}},
 		Data: &client.DataChange{
-			Added:      client.FileCounts{DataFiles: 2, Rows: 1234567, DeleteFiles: 1, Deletes: 1, Bytes: 3 << 20},
-			Removed:    client.FileCounts{DataFiles: 1, Rows: 100, Bytes: 900},
+			Added:      client.FileCounts{DataFiles: 2, Rows: 1234567, FileRows: 1234567, DeleteFiles: 1, Deletes: 1, Bytes: 3 << 20},
+			Removed:    client.FileCounts{DataFiles: 1, Rows: 100, FileRows: 100, Bytes: 900},
 			Partitions: []string{"day=1", "day=2"}, PartitionCount: 5,
 		},
 		Problem: "a manifest is missing",
