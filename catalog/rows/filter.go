@@ -174,3 +174,8 @@ func (f *Filter) passes(v value, compare func(a, b value) int) bool {
 func (f *Filter) search(v value, compare func(a, b value) int) (index int, isEqual bool) {
 	return slices.BinarySearchFunc(f.Values, v, func(own filterValue, v value) int { return compare(own.value(), v) })
 }
+
+// NotNull returns the filter that chooses the rows which have a value in a column.
+func NotNull(fieldID int) *Filter {
+	return &Filter{Operator: filterIsNull, FieldID: fieldID, IsNegated: true}
+}

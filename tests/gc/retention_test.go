@@ -195,3 +195,20 @@ func TestExpiryIsNoChangeToAMerge(t *testing.T) {
 	l.merge("main", "dev")
 	dev.Has(1, 2, 3, 4)
 }
+
+func TestAnIdleBranchMergesAfterMainsSnapshotsHaveGone(t *testing.T) {
+	l := start(t)
+	l.main.Append(`{"id":2},{"id":3},{"id":4}`)
+	dev := l.fork("dev")
+	l.main.Delete(2).Append(`{"id":5}`).Append(`{"id":6}`)
+	l.age()
+	l.age()
+	require.Len(t, l.main.Load().Metadata().Snapshots(), 1)
+	dev.Delete(3).Append(`{"id":7}`)
+	l.merge("dev", "main")
+	l.main.Has(1, 4, 5, 6, 7)
+	l.main.Delete(4)
+	dev.Delete(1)
+	l.merge("main", "dev")
+	dev.Has(5, 6, 7)
+}

@@ -39,7 +39,8 @@ func TestOnlyATablesOwnFilesAreDeleted(t *testing.T) {
 		l.plant(own + "/checkpoints/offsets"), l.plant(warehouse + "/sales/notes.txt"), l.plant(warehouse + "/shared/data/raw.parquet"),
 		l.plant(own + "/data/." + live[strings.LastIndex(live, "/")+1:] + ".crc"),
 	}
-	l.createAt("placed", warehouse+"/shared", false)
+	placed := l.createAt("placed", warehouse+"/shared", false)
+	failed = append(failed, l.plant(warehouse+"/shared/data/merged-failed-tarn-"+placed.Metadata.UUID+".parquet"))
 	l.Rows("main", "sales.placed").Append(`{"id":1}`)
 	l.REST("main").Drop("sales.placed")
 	l.Rows("main", "sales.given").Create(columns).Append(`{"id":1}`).Delete(1)

@@ -85,6 +85,16 @@ func TestNoColumnGoesWithValuesThatNobodySaw(t *testing.T) {
 			main.gives(main.merge(dev), 1, 2, 3, 4, 101, 102)
 			require.Len(t, main.columns(), 3)
 		}},
+		{"nor does a rewrite, or a file that lacks the column", formatTwo, func(_ *testing.T, main, dev *branch) {
+			main.addColumn("c1")
+			main.append(4, 5)
+			dropper := main.fork(main.name + "x")
+			dropper.dropColumn("c1")
+			main.delete(copyOnWrite, 4)
+			dev.append(6)
+			main.gives(main.merge(dev), 1, 2, 3, 5, 6, 101, 102)
+			main.gives(main.merge(dropper), 1, 2, 3, 5, 6, 101, 102)
+		}},
 		{"rows come back after their column was dropped", formatTwo, func(_ *testing.T, main, _ *branch) {
 			main.addColumn("c1")
 			main.append(4)

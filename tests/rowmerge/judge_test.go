@@ -77,7 +77,7 @@ func (h *history) judge(b *branch, a attempt, prefer client.Side) (_ content, is
 		require.Empty(h, decided(want.conflicts), "these rows conflict in the model")
 		require.False(h, want.losesValues, "the values of a removed column are lost")
 	case refusal.Rows == nil:
-		h.checkWholeRefusal(b, a, refusal)
+		h.checkWholeRefusal(b, a, refusal, want.losesValues)
 	case h.shape.Key != noKey:
 		ids := conflictingIDs(refusal.Rows)
 		require.Equal(h, decided(want.conflicts), decided(ids), "the rows that conflict")
@@ -134,15 +134,15 @@ func (h *history) undoneTwice(b *branch, a attempt) []string {
 }
 
 // checkWholeRefusal allows the two documented conflicts that are not between rows: a side has removed a column that
-// the other may have filled, or the source has undone a merge and so set the target's work aside.
-func (h *history) checkWholeRefusal(b *branch, a attempt, refusal *client.Conflict) {
+// the other has filled, or the source has undone a merge and so set the target's work aside.
+func (h *history) checkWholeRefusal(b *branch, a attempt, refusal *client.Conflict, losesValues bool) {
 	isRemoved := func(column string) bool {
 		return slices.Contains(h.facts[a.source].columns, column) != slices.Contains(h.facts[b.head].columns, column) &&
 			strings.Contains(refusal.Reason, "the column "+column)
 	}
 	undoesMerge := func(c *model.Commit) bool { return h.facts[c].undoes != nil && len(h.facts[c].undoes.Parents) > 1 }
 	switch {
-	case slices.ContainsFunc(h.facts[a.base].columns, isRemoved):
+	case losesValues && slices.ContainsFunc(h.facts[a.base].columns, isRemoved):
 		h.tally.events["refusal over a removed column"]++
 	case a.kind != "revert" && slices.ContainsFunc(a.source.Since(b.head), undoesMerge):
 		h.tally.events["refusal over an undone merge"]++

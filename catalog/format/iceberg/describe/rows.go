@@ -103,7 +103,7 @@ func (d *Describer) versionsOf(ctx context.Context, query format.RowQuery) (*met
 	empty := shown.Clone()
 	clear(empty.Refs)
 	from, to := cmp.Or(tables[0], empty), cmp.Or(tables[1], empty)
-	space := fieldids.NewSpace(shown, nil, from, to)
+	space := fieldids.NewSpace(shown, nil)
 	return shown, []rowdelta.Version{
 		{Table: from, IDs: space.Match(from), Snapshot: from.CurrentSnapshot(), Weights: [2]int{rows.Source: -1}},
 		{Table: to, IDs: space.Match(to), Snapshot: to.CurrentSnapshot(), Weights: [2]int{rows.Source: 1}},

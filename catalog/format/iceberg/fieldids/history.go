@@ -33,7 +33,7 @@ func (h History) add(id int, column datatype.Column) {
 			a.Type.Kind == b.Type.Kind && a.Type.Primitive == b.Type.Primitive
 	}
 	if !slices.ContainsFunc(h[id], isKnown) {
-		h[id] = append(h[id], column)
+		h[id] = append(slices.Clip(h[id]), column)
 	}
 }
 

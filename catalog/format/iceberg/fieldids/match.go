@@ -16,24 +16,37 @@ type Mapping map[int]int
 // Space is the field ids of one version of a table, into which those of others are translated.
 type Space struct {
 	known History
-	// spent is the last id that the first version has given out, and last the last that any has.
-	spent, last int
-	inherited   History
+	// spent is the last id that the first version has given out.
+	spent     int
+	inherited History
 }
 
-// NewSpace starts from a table's ids. Base, unless nil, is a version that the table descends from. Others are all
-// that will be matched.
-func NewSpace(table, base *metadata.Table, others ...*metadata.Table) *Space {
-	s := &Space{known: HistoryOf(table), spent: table.LastColumnID, last: table.LastColumnID, inherited: HistoryOf(base)}
-	for _, other := range others {
-		s.last = max(s.last, other.LastColumnID)
-	}
-	return s
+// NewSpace starts from a table's ids. Base, unless nil, is a version that the table descends from.
+func NewSpace(table, base *metadata.Table) *Space {
+	return &Space{known: HistoryOf(table), spent: table.LastColumnID, inherited: HistoryOf(base)}
 }
 
 // Match finds each column of a version in the space, or adds it. A column keeps its id unless that means another.
+// It then gets the lowest that is free, since an id that no schema explains passes for that of a dropped column.
 func (s *Space) Match(table *metadata.Table) Mapping {
-	own, mapping, taken := HistoryOf(table), Mapping{}, map[int]bool{}
+	own := HistoryOf(table)
+	trial, placeholder := Space{maps.Clone(s.known), s.spent, s.inherited}, absentIDs
+	trial.match(own, func() int {
+		placeholder++
+		return placeholder
+	})
+	free := s.spent
+	return s.match(own, func() int {
+		free++
+		for trial.known[free] != nil || own[free] == nil && free <= table.LastColumnID {
+			free++
+		}
+		return free
+	})
+}
+
+func (s *Space) match(own History, newID func() int) Mapping {
+	mapping, taken := Mapping{}, map[int]bool{}
 	// A parent's id is lower than its fields', and a column's than that of a later one with its name.
 	for _, id := range slices.Sorted(maps.Keys(own)) {
 		forms := slices.Clone(own[id])
@@ -42,17 +55,14 @@ func (s *Space) Match(table *metadata.Table) Mapping {
 		}
 		isOpen := func(other int) bool { return !taken[other] && Related(forms, s.known[other]) }
 		// An earlier id that the version no longer explains may be that of a namesake which it dropped.
-		mayStandIn := func(other int) bool {
-			return isOpen(other) && (own[other] != nil || other > id)
-		}
+		mayStandIn := func(other int) bool { return isOpen(other) && (own[other] != nil || other > id) }
 		matched := id
 		if !isOpen(id) {
 			ids := slices.Sorted(maps.Keys(s.known))
 			if at := slices.IndexFunc(ids, mayStandIn); at >= 0 {
 				matched = ids[at]
 			} else if s.known[id] != nil || id <= s.spent && !Related(own[id], s.inherited[id]) {
-				s.last++
-				matched = s.last
+				matched = newID()
 			}
 		}
 		if matched != id {

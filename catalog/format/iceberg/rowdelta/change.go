@@ -15,7 +15,7 @@ func Change(from, to *metadata.Table) []Version {
 	earlier := Version{Table: to, Weights: [2]int{rows.Source: -1}}
 	if from != nil {
 		earlier.Table, earlier.Snapshot = from, from.CurrentSnapshot()
-		earlier.IDs = fieldids.NewSpace(to, nil, from).Match(from)
+		earlier.IDs = fieldids.NewSpace(to, nil).Match(from)
 	}
 	return []Version{earlier, {Table: to, Snapshot: to.CurrentSnapshot(), Weights: [2]int{rows.Source: 1}}}
 }

@@ -111,7 +111,7 @@ func (v *version) keyDelta(ctx context.Context, key []int, versions []rowdelta.V
 	if err != nil {
 		return nil, err
 	}
-	return delta, delta.ReadBounds(ctx)
+	return delta, delta.ReadBounds(ctx, delta)
 }
 
 func splitGaining(files []*rowdelta.File) (gaining, others []*rowdelta.File) {

@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/fieldids"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
+	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
@@ -16,15 +17,14 @@ type side struct {
 	name    string
 	table   *metadata.Table
 	lineage *lineage
-	// ownIDs lead from the result's field ids to those in its files.
-	ownIDs fieldids.Mapping
+	stored  stored
 }
 
 // checkDroppedColumns refuses a result without a column to which one side wrote values that the other,
 // which removed it, never saw.
 func (m *tableMerge) checkDroppedColumns(ctx context.Context) error {
-	source := side{m.SourceName, m.Source, m.source, m.storedSource.ids.Inverse()}
-	target := side{m.TargetName, m.Target, m.target, nil}
+	source := side{m.SourceName, m.Source, m.source, m.storedSource}
+	target := side{m.TargetName, m.Target, m.target, stored{table: m.Target}}
 	err := m.checkValuesOf(ctx, target, source)
 	// The rows that an undo brings back were written before the target removed the column.
 	if err == nil && m.Mode != format.Undo {
@@ -38,7 +38,7 @@ func (m *tableMerge) checkValuesOf(ctx context.Context, writer, remover side) er
 	var removed, ownIDs []int
 	for _, column := range writer.table.CurrentSchema().Columns() {
 		if kept[column.Field.ID] == nil && column.Field.Type.Kind == metadata.Primitive {
-			removed, ownIDs = append(removed, column.Field.ID), append(ownIDs, writer.ownIDs.Of(column.Field.ID))
+			removed, ownIDs = append(removed, column.Field.ID), append(ownIDs, writer.stored.ids.Inverse().Of(column.Field.ID))
 		}
 	}
 	if len(removed) == 0 {
@@ -55,13 +55,47 @@ func (m *tableMerge) checkValuesOf(ctx context.Context, writer, remover side) er
 	for i, id := range removed {
 		isFilled := func(file *manifest.Entry) bool { return statistics[file][ownIDs[i]].Nulls != file.Rows }
 		// In a list or a map, nulls are not counted by row.
-		if len(files) > 0 && isRepeated(columns, id) || slices.ContainsFunc(files, isFilled) {
+		mayBeFilled := len(files) > 0 && isRepeated(columns, id) || slices.ContainsFunc(files, isFilled)
+		if mayBeFilled && !m.leftAlone(ctx, writer, id) {
 			return conflictf("%s removes what %s has filled: %[2]s wrote values to the column %s, or may have. "+
 				"To give them up, drop the column on %[2]s",
 				remover.name, writer.name, outermost(columns, kept, id).Path)
 		}
 	}
 	return nil
+}
+
+// leftAlone reports whether a side's rows show that it has written no value to a column. Statistics cannot, where
+// its files lack the column, or are rewrites that carry earlier values. What cannot be read shows nothing.
+func (m *tableMerge) leftAlone(ctx context.Context, writer side, id int) bool {
+	key, _, _ := rowdelta.KeyOf(writer.table, m.Key)
+	var fields []*datatype.Field
+	for _, id := range append([]int{id}, key...) {
+		if field, _ := rows.PathTo(writer.table.CurrentSchema().Fields, id); field != nil {
+			fields = append(fields, field)
+		} else if fields == nil {
+			return false
+		}
+	}
+	for name, ref := range writer.table.Refs {
+		if ref.Type == "branch" && name != metadata.MainBranch {
+			return false
+		}
+	}
+	delta, err := rowdelta.Between(ctx, m.workspace, []rowdelta.Version{
+		m.storedBase.version(m.base.current(), -1, 0), writer.stored.version(writer.lineage.current(), 1, 0),
+	}, fields, nil)
+	if err != nil || rowdelta.Bytes(delta.Files) > m.MaxBytes {
+		return false
+	}
+	comparison, err := delta.Comparison(delta.Files)
+	if err != nil {
+		return false
+	}
+	reader := rows.NewReader(ctx, m.Guard.ForReading())
+	defer reader.Close()
+	diff, err := reader.Diff(ctx, comparison, rows.DiffOptions{Filter: rows.NotNull(id)})
+	return err == nil && diff.Added == 0
 }
 
 // unseenFiles returns the data files that a side has added since the base, also on the table's own

@@ -7,6 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/fieldids"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
@@ -16,17 +17,19 @@ type stored struct {
 	ids   fieldids.Mapping
 }
 
+// version returns one of its snapshots, with how much its rows count towards each side's change.
+func (s stored) version(snapshot *metadata.Snapshot, source, target int) rowdelta.Version {
+	return rowdelta.Version{Table: s.table, IDs: s.ids, Snapshot: snapshot, Weights: [2]int{source, target}}
+}
+
 // alignFieldIDs gives the columns of Source and Base the ids that they have, or will get, on the target. Data files
 // know a column only by its id, so those that hold such a column then have to be written again.
 func (m *tableMerge) alignFieldIDs() {
-	ancestor, others := m.Base, []*metadata.Table{m.Source, m.Base}
+	ancestor := m.Base
 	if m.Mode == format.CherryPick {
 		ancestor = nil
 	}
-	for _, other := range m.OtherBases {
-		others = append(others, other.table)
-	}
-	space := fieldids.NewSpace(m.Target, ancestor, others...)
+	space := fieldids.NewSpace(m.Target, ancestor)
 	m.storedSource = stored{m.Source, space.Match(m.Source)}
 	m.storedBase = stored{m.Base, space.Match(m.Base)}
 	for _, other := range m.OtherBases {

@@ -15,23 +15,20 @@ import (
 
 // versions returns those whose rows make up the two changes.
 func (r *rowMerge) versions() (versions []rowdelta.Version, _ error) {
-	versionOf := func(of stored, snapshot *metadata.Snapshot, source, target int) rowdelta.Version {
-		return rowdelta.Version{Table: of.table, IDs: of.ids, Snapshot: snapshot, Weights: [2]int{source, target}}
-	}
 	target := stored{table: r.Target}
 	versions = []rowdelta.Version{
-		versionOf(target, r.target.current(), 0, 1),
-		versionOf(r.storedSource, r.source.current(), 1, 0),
-		versionOf(r.storedBase, r.base.current(), -1, -1),
+		target.version(r.target.current(), 0, 1),
+		r.storedSource.version(r.source.current(), 1, 0),
+		r.storedBase.version(r.base.current(), -1, -1),
 	}
 	for i, other := range r.OtherBases {
 		own := stored{other.table, r.otherIDs[i]}
-		versions = append(versions, versionOf(own, other.table.CurrentSnapshot(), -other.weight, -other.weight))
+		versions = append(versions, own.version(other.table.CurrentSnapshot(), -other.weight, -other.weight))
 	}
 	r.shared = r.baseLedger().clone()
 	if r.Mode == format.Undo {
 		if r.isUndoneAlready() {
-			versions[1] = versionOf(r.storedBase, r.base.current(), 1, 0)
+			versions[1] = r.storedBase.version(r.base.current(), 1, 0)
 		}
 		return versions, nil
 	}
@@ -44,7 +41,7 @@ func (r *rowMerge) versions() (versions []rowdelta.Version, _ error) {
 	for side, own := range [2]*lineage{r.source, r.target} {
 		for _, snapshot := range own.snapshots {
 			if weight := weights[side][snapshot.ID]; weight != 0 {
-				versions = append(versions, versionOf([2]stored{r.storedSource, target}[side], snapshot, -weight, -weight))
+				versions = append(versions, [2]stored{r.storedSource, target}[side].version(snapshot, -weight, -weight))
 			}
 		}
 	}
