@@ -48,7 +48,9 @@ type MergeInput struct {
 	OtherBases []WeightedVersion
 	// SourceName and TargetName are what reasons call the two sides.
 	SourceName, TargetName string
-	Mode                   MergeMode
+	// IsSourceBranch means that SourceName is a branch, so that a hint may ask for a change there.
+	IsSourceBranch bool
+	Mode           MergeMode
 	// Strict makes it a conflict if both sides changed a table.
 	Strict bool
 	RowOptions
@@ -95,6 +97,8 @@ type Merged struct {
 	// Hint, unless empty, is the first way out of the conflict, in whole sentences. Rows has the rows that conflict.
 	Hint string
 	Rows *client.RowConflicts
+	// IsUnreadable means that the conflict comes of a file that could not be read.
+	IsUnreadable bool
 	// IsQuarantined means that the source has quarantined rows which the target has.
 	IsQuarantined bool
 	// Note is something that the user should know.

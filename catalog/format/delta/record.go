@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/workdir"
+	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -130,7 +131,7 @@ func errDirectory(c *workdir.Checkout, format string, args ...any) error {
 	}
 	return catalog.Errorf(catalog.Conflict, "in the directory %s, %s. `tarn sync --on %s --table %s --discard` "+
 		"gives the table its recorded rows again, and deletes no file",
-		c.Dir.Path, fmt.Sprintf(format, args...), c.Place.Revision, c.Table.Entry.Name)
+		c.Dir.Path, fmt.Sprintf(format, args...), c.Place.Revision, words.ForShell(c.Table.Entry.Name.String()))
 }
 
 // Committed returns the changes that belong to new commits, and none if there is no such commit. A

@@ -2,6 +2,7 @@ package tablemerge
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -14,17 +15,18 @@ import (
 
 // side is the source or the target of a merge.
 type side struct {
-	name    string
-	table   *metadata.Table
-	lineage *lineage
-	stored  stored
+	name     string
+	isBranch bool
+	table    *metadata.Table
+	lineage  *lineage
+	stored   stored
 }
 
 // checkDroppedColumns refuses a result without a column to which one side wrote values that the other,
 // which removed it, never saw.
 func (m *tableMerge) checkDroppedColumns(ctx context.Context) error {
-	source := side{m.SourceName, m.Source, m.source, m.storedSource}
-	target := side{m.TargetName, m.Target, m.target, stored{table: m.Target}}
+	source := side{m.SourceName, m.IsSourceBranch, m.Source, m.source, m.storedSource}
+	target := side{m.TargetName, true, m.Target, m.target, stored{table: m.Target}}
 	err := m.checkValuesOf(ctx, target, source)
 	// The rows that an undo brings back were written before the target removed the column.
 	if err == nil && m.Mode != format.Undo {
@@ -57,12 +59,20 @@ func (m *tableMerge) checkValuesOf(ctx context.Context, writer, remover side) er
 		// In a list or a map, nulls are not counted by row.
 		mayBeFilled := len(files) > 0 && isRepeated(columns, id) || slices.ContainsFunc(files, isFilled)
 		if mayBeFilled && !m.leftAlone(ctx, writer, id) {
-			return conflictf("%s removes what %s has filled: %[2]s wrote values to the column %s, or may have. "+
-				"To give them up, drop the column on %[2]s",
-				remover.name, writer.name, outermost(columns, kept, id).Path)
+			return errFilled(writer, remover, outermost(columns, kept, id).Path)
 		}
 	}
 	return nil
+}
+
+func errFilled(writer, remover side, column string) error {
+	conflict := conflictf("%s removes what %s has filled: %[2]s wrote values to the column %s, or may have",
+		remover.name, writer.name, column)
+	if !writer.isBranch {
+		return conflict
+	}
+	hint := fmt.Sprintf("To give those values up, drop the column on %s and try again.", writer.name)
+	return hinted{error: conflict, hint: hint}
 }
 
 // leftAlone reports whether a side's rows show that it has written no value to a column. Statistics cannot, where

@@ -2,7 +2,6 @@ package tablemerge
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -160,17 +159,16 @@ func (l *lineage) startsAfresh(earlier *lineage) bool {
 
 // checkReplacement refuses a table that one side has replaced, unless a key says which rows are still the same.
 func (m *tableMerge) checkReplacement() error {
-	var conflict error
-	switch {
-	case m.Mode == format.Undo && m.base.startsAfresh(m.source):
-		conflict = conflictf("what is to be undone replaced it, and %s has changed it since", m.TargetName)
-	case m.Mode != format.Undo && m.source.startsAfresh(m.base):
-		conflict = m.sidesConflict("%s replaced it, and %s changed it")
-	case m.Mode != format.CherryPick && m.target.startsAfresh(m.base):
-		conflict = m.sidesConflict("%[2]s replaced it, and %[1]s changes it")
-	}
-	if key, _, _ := rowdelta.KeyOf(m.Target, m.Key); conflict == nil || len(key) > 0 {
+	// A key that is misspelt gets an error of its own later.
+	switch key, _, _ := rowdelta.KeyOf(m.Target, nil); {
+	case len(key) > 0 || len(m.Key) > 0:
 		return nil
+	case m.Mode == format.Undo && m.base.startsAfresh(m.source):
+		return conflictf("what is to be undone replaced it, and %s has changed it since", m.TargetName)
+	case m.Mode != format.Undo && m.source.startsAfresh(m.base):
+		return m.sidesConflict("%s replaced it, and %s changed it")
+	case m.Mode != format.CherryPick && m.target.startsAfresh(m.base):
+		return m.sidesConflict("%[2]s replaced it, and %[1]s changes it")
 	}
-	return hinted{error: conflict, hint: fmt.Sprintf("Merge its rows by a key with --key %s=COLUMNS.", m.Name)}
+	return nil
 }

@@ -35,6 +35,7 @@ type input struct {
 	Base, Source, Target *metadata.Table
 	// SourceName and TargetName are what reasons call the two sides.
 	SourceName, TargetName string
+	IsSourceBranch         bool
 	Mode                   format.MergeMode
 	Strict                 bool
 	Now                    time.Time
@@ -76,7 +77,7 @@ func newTableMerge(workspace *manifest.Workspace, in input) *tableMerge {
 }
 
 func historyUnreadable(err error) error {
-	return conflictf("history that is needed cannot be read (%v)", err)
+	return hinted{error: conflictf("history that is needed cannot be read (%v)", err), isUnreadable: true}
 }
 
 func asConflict(err error) error {
@@ -164,15 +165,13 @@ func (m *tableMerge) combine(ctx context.Context) error {
 			return m.sidesConflict("both %s and %s changed it, and a strict merge does not combine changes")
 		}
 	}
-	if err := cmp.Or(m.checkReplacement(), m.chooseBaseDefinition()); err != nil {
-		return err
+	replaced := m.checkReplacement()
+	if err := m.combineDefinitions(ctx); err != nil {
+		return cmp.Or(replaced, err)
 	}
-	m.result = m.Target.Clone()
-	if err := m.mergeDefinition(); err != nil {
-		return err
-	}
-	if err := m.checkDroppedColumns(ctx); err != nil {
-		return err
+	if replaced != nil {
+		// The definitions merge, so a key is all that is missing.
+		return hinted{error: replaced, hint: fmt.Sprintf("Merge its rows by a key with --key %s=COLUMNS.", m.Name)}
 	}
 	if err := m.mergeChanges(ctx); err != nil {
 		return err
@@ -185,6 +184,18 @@ func (m *tableMerge) combine(ctx context.Context) error {
 		return m.sidesConflict("%s changed its own branches or tags, whose files have field ids that %s uses otherwise")
 	}
 	return m.complete(ctx, refs)
+}
+
+// combineDefinitions starts the result.
+func (m *tableMerge) combineDefinitions(ctx context.Context) error {
+	if err := m.chooseBaseDefinition(); err != nil {
+		return err
+	}
+	m.result = m.Target.Clone()
+	if err := m.mergeDefinition(); err != nil {
+		return err
+	}
+	return m.checkDroppedColumns(ctx)
 }
 
 // sidesConflict gives the names of the source and the target to the first two verbs.

@@ -144,8 +144,7 @@ func (r *replayer) isNeeded(record record) (bool, error) {
 	case reverts.allIn(effective) && record.restores.noneIn(effective):
 		return true, nil
 	case r.target.truncated && !reverts.allIn(r.ledger.received):
-		return false, r.sidesConflict("snapshots that show whether %[2]s has what %[1]s undoes have expired: " +
-			"undo it on %[2]s itself")
+		return false, r.sidesConflict("snapshots that show whether %[2]s has what %[1]s undoes have expired")
 	case len(record.includes) == 0 && record.restores.allIn(effective) && reverts.noneIn(effective):
 		return false, nil
 	}

@@ -153,11 +153,11 @@ func (r *rowMerge) readSettings() (key []int, err error) {
 	case "", "refuse":
 	default:
 		return nil, errSetting{catalog.Invalidf(
-			"its property %s is %q, and must be keep or refuse", equalRowsProperty, text)}
+			"its property %s is %q, and must be keep or refuse", equalRowsProperty, text), equalRowsProperty}
 	}
 	key, r.keyPaths, err = rowdelta.KeyOf(r.result, r.Key)
 	if err != nil {
-		return nil, errSetting{err}
+		return nil, errSetting{err, rowdelta.KeyProperty}
 	}
 	return key, nil
 }

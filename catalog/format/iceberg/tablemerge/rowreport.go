@@ -22,12 +22,17 @@ type hinted struct {
 	error
 	hint string
 	rows *client.RowConflicts
+	// isUnreadable means that it comes of a file that could not be read.
+	isUnreadable bool
 }
 
 func (h hinted) Unwrap() error { return h.error }
 
 // errSetting is a key or a property that cannot be used.
-type errSetting struct{ error }
+type errSetting struct {
+	error
+	property string
+}
 
 // explain turns what stopped the row work into a conflict, unless trying again may help. If the files merge and the
 // user wants both sides' rows anyway, it is no obstacle.
@@ -38,19 +43,19 @@ func (r *rowMerge) explain(ctx context.Context, err error) error {
 	switch {
 	case isConflict, ctx.Err() != nil, kind == catalog.Unavailable, kind == catalog.Overloaded:
 		return err
-	case isSetting && len(r.Key) > 0:
+	case isSetting && setting.property == rowdelta.KeyProperty && len(r.Key) > 0:
 		return catalog.Invalidf("cannot merge %s by its key: %w", r.Name, setting.error)
 	case isSetting:
-		hint := fmt.Sprintf("Set the property right on %s, and try again.", r.TargetName)
-		return hinted{error: Conflict(setting.Error()), hint: hint}
+		return hinted{error: Conflict(setting.Error()), hint: r.askForSetting(setting.property)}
 	case r.byFiles != nil:
-		return conflictf("%v, and its rows cannot be compared: %v", r.byFiles, err)
+		return hinted{error: conflictf("%v, and its rows cannot be compared: %v", r.byFiles, err), isUnreadable: true}
 	case r.Prefer == client.Both:
 		return nil
 	}
 	return hinted{
-		error: r.sidesConflict("%s and %s may have written the same rows, and those cannot be compared: %v", err),
-		hint:  fmt.Sprintf("Keep the rows of both sides unchecked with --prefer %s=both.", r.Name),
+		error:        r.sidesConflict("%s and %s may have written the same rows, and those cannot be compared: %v", err),
+		hint:         fmt.Sprintf("Keep the rows of both sides unchecked with %s.", r.preferFlags(client.Both)),
+		isUnreadable: true,
 	}
 }
 
@@ -61,18 +66,15 @@ func (r *rowMerge) conflictOf(c *rows.Conflict) error {
 	if r.hasKey() {
 		key = "its key (" + strings.Join(r.keyPaths, ", ") + ")"
 	}
-	prefer := fmt.Sprintf("Keep one side's version of those rows, and the rest of both sides' work, "+
-		"with --prefer %[1]s=source (%[2]s) or --prefer %[1]s=target (%[3]s).", r.Name, r.SourceName, r.TargetName)
 	conflict := hinted{hint: r.askForKey(c.SuggestedKey), rows: &shown}
 	switch c.Kind {
 	case rows.KeyNotUnique:
 		conflict.error = r.sidesConflict("%[3]s is not unique among the rows that %[1]s and %[2]s changed, "+
 			"and %[4]s cannot be merged", key, count)
-		conflict.hint = fmt.Sprintf("Name columns that are unique with --key %s=COLUMNS. %s", r.Name, prefer)
+		conflict.hint = fmt.Sprintf("Name columns that are unique with --key %s=COLUMNS. %s", r.Name, r.askForSide())
 	case rows.EqualRows:
 		conflict.error = r.sidesConflict("%s and %s both added the same %s, which may be one load that ran twice", count)
-		conflict.hint = fmt.Sprintf("Keep one copy with --prefer %[1]s=source, or both with --prefer %[1]s=both. "+
-			"If equal rows are usual in it, set its property %[2]s=keep.", r.Name, equalRowsProperty)
+		conflict.hint = r.askAboutEqualRows()
 	case rows.MayBeReplaced:
 		conflict.error = r.sidesConflict("%s and %s both removed or changed the same %s, "+
 			"and it has no key to tell what each made of them", count)
@@ -85,19 +87,9 @@ func (r *rowMerge) conflictOf(c *rows.Conflict) error {
 			names[c.Side], cmp.Or(c.Partition, "it"), names[1-c.Side], count)
 	default:
 		conflict.error = r.sidesConflict("%s and %s change %s in different ways, by %s", count, key)
-		conflict.hint = prefer
+		conflict.hint = r.askForSide()
 	}
 	return conflict
-}
-
-func (r *rowMerge) askForKey(suggested []string) string {
-	hint := fmt.Sprintf("Name the columns that identify a row with --key %s=COLUMNS", r.Name)
-	if len(suggested) > 0 {
-		hint = fmt.Sprintf("Name the columns that identify a row, as in --key %s=%s, which is unique among the changed rows",
-			r.Name, words.ForShell(strings.Join(suggested, ",")))
-	}
-	return hint + fmt.Sprintf(". The property %s does that for good. To keep the rows of both sides, "+
-		"whatever they stand for, use --prefer %s=both.", rowdelta.KeyProperty, r.Name)
 }
 
 // addNotes tells what the merge could not know, and what it has decided. work is nil if no row was read.

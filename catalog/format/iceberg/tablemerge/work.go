@@ -63,7 +63,7 @@ func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) 
 	if conflict, ok := errors.AsType[Conflict](err); ok {
 		w.merged.Conflict = string(conflict)
 		own, _ := errors.AsType[hinted](err)
-		w.merged.Hint, w.merged.Rows = own.hint, own.rows
+		w.merged.Hint, w.merged.Rows, w.merged.IsUnreadable = own.hint, own.rows, own.isUnreadable
 		err = nil
 	}
 	return w.resultFor(entry), err
@@ -78,7 +78,7 @@ func (w *work) resultFor(entry *catalog.Entry) format.Merged {
 func inputOf(in format.MergeInput, source, target *metafile.File) input {
 	return input{
 		Source: source.Table, Target: target.Table, SourceName: in.SourceName, TargetName: in.TargetName,
-		Mode: in.Mode, Strict: in.Strict, Now: time.Now(),
+		IsSourceBranch: in.IsSourceBranch, Mode: in.Mode, Strict: in.Strict, Now: time.Now(),
 	}
 }
 
