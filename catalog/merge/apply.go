@@ -3,6 +3,7 @@ package merge
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -62,6 +63,8 @@ func (a *attempt) put(ctx context.Context, it *item) error {
 		case kind == catalog.NoSuchNamespace:
 			it.conflictf("%s put it in the namespace %s, which %s does not have",
 				a.origin.name, it.result.Name.Parent(), a.branch)
+			it.hint = fmt.Sprintf("Create the namespace on %s and try again, or bring both in with %s. "+
+				"To go without this change, use %s.", a.branch, takeSourceFlag(it), a.takeTargetFlag(it))
 			return nil
 		default:
 			return a.reportTakenName(ctx, it)
@@ -83,6 +86,8 @@ func (a *attempt) reportTakenName(ctx context.Context, it *item) error {
 	other := a.itemOf[holder.Identity()]
 	if other == nil || other.conflict == "" || !other.hasName(it.result.Name) {
 		it.conflictf("%s has another %s with this name", a.branch, holder.Kind)
+		it.hint = fmt.Sprintf("Rename the one on %s and try again, or keep only one of them with %s.",
+			a.branch, a.eitherTake(it))
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -63,6 +62,9 @@ func (o origin) mayLackFiles() bool {
 	ref := o.source.Ref
 	return o.mode != format.Merge || ref == nil || ref.Kind != versioning.Branch
 }
+
+// isBranch reports whether the source is a branch's head, on which the user can put things right.
+func (o origin) isBranch() bool { return o.name == o.branch }
 
 func (o origin) isRestore() bool { return len(o.bases) == 0 }
 
@@ -220,15 +222,13 @@ func writeFiles(ctx context.Context, it *item) error {
 }
 
 func (a *attempt) refuse(ctx context.Context, conflicting []*item) error {
-	if a.origin.isUndo() && !a.origin.isRestore() {
-		if err := a.pointToRestore(ctx, conflicting); err != nil {
-			return err
-		}
+	hints, err := a.hintsFor(ctx, conflicting)
+	if err != nil {
+		return err
 	}
 	conflicts := make(Conflicts, len(conflicting))
 	for i, it := range conflicting {
-		hint := strings.TrimSpace(it.merged.Hint + " " + cmp.Or(it.hint, a.usualHint(it)))
-		conflicts[i] = Conflict{it.entry().Kind, it.entry().Name, it.conflict, hint, it.merged.Rows}
+		conflicts[i] = Conflict{it.entry().Kind, it.entry().Name, it.conflict, hints[i], it.merged.Rows}
 	}
 	return catalog.Errorf(catalog.Conflict, "%w", conflicts)
 }

@@ -1,12 +1,14 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -17,17 +19,83 @@ const (
 	laterCommitsShown    = 3
 )
 
+// hintsFor returns the ways out of each conflict. Every one of them must work as it is written.
+func (a *attempt) hintsFor(ctx context.Context, conflicting []*item) ([]string, error) {
+	if a.origin.isUndo() && !a.origin.isRestore() {
+		if err := a.pointToRestore(ctx, conflicting); err != nil {
+			return nil, err
+		}
+	}
+	hints := make([]string, len(conflicting))
+	err := parallel.For(ctx, parallelTables, len(conflicting), func(ctx context.Context, i int) error {
+		hints[i] = a.hintFor(ctx, conflicting[i])
+		return ctx.Err()
+	})
+	return hints, err
+}
+
+func (a *attempt) hintFor(ctx context.Context, it *item) string {
+	first, rest := it.merged.Hint, cmp.Or(it.hint, a.usualHint(it))
+	if err := a.tryTake(ctx, it); isGoneForGood(err) {
+		rest = fmt.Sprintf("%s leaves it as it is. The version that %s brings cannot be taken, as files of it are gone.",
+			a.takeTargetFlag(it), a.origin.name)
+		if it.merged.IsUnreadable {
+			first = ""
+		}
+		if it.merged.IsUnreadable && catalog.KindOf(err) == catalog.NoSuchFile {
+			first = "Put the missing files back, and try again."
+		}
+	}
+	if first == "" {
+		return rest
+	}
+	return first + " Otherwise, " + strings.ToLower(rest[:1]) + rest[1:]
+}
+
+// tryTake returns what a take of the source's version would fail with, if there is cause to doubt its files.
+func (a *attempt) tryTake(ctx context.Context, it *item) error {
+	if !a.origin.mayLackFiles() && !it.merged.IsUnreadable {
+		return nil
+	}
+	trial := *it
+	return a.takeSource(ctx, &trial)
+}
+
 func (a *attempt) usualHint(it *item) string {
-	name := shellWord(it.entry().Name)
-	if it.entry().Kind == catalog.Namespace && it.Source == nil {
-		return fmt.Sprintf("Keep it with --take %s=target, or first drop what it holds on %s.", name, a.branch)
+	isNamespace := it.entry().Kind == catalog.Namespace
+	switch {
+	case isNamespace && it.Source == nil:
+		return fmt.Sprintf("Keep it with %s. To drop it, first drop or move what %s has added to it, and use %s.",
+			a.takeTargetFlag(it), a.branch, takeSourceFlag(it))
+	case it.Target == nil && it.Base != nil:
+		return fmt.Sprintf("Bring it in with %s, or leave it out with %s.", takeSourceFlag(it), a.takeTargetFlag(it))
 	}
-	first := "Redo"
-	if it.merged.Hint != "" {
-		first = "Or redo"
+	hint := fmt.Sprintf("Redo the change on a fresh branch of %s, or keep one version whole with %s.",
+		a.branch, a.eitherTake(it))
+	if isNamespace {
+		hint += " That also settles whatever conflicts inside it."
 	}
-	return first + fmt.Sprintf(" the change on a fresh branch of %[3]s, or keep one version whole with "+
-		"--take %[1]s=source (%[2]s) or --take %[1]s=target (%[3]s).", name, a.origin.name, a.branch)
+	return hint
+}
+
+func (a *attempt) eitherTake(it *item) string {
+	return fmt.Sprintf("%s (%s) or %s (%s)", takeSourceFlag(it), a.origin.name, a.takeTargetFlag(it), a.branch)
+}
+
+func takeSourceFlag(it *item) string { return "--take " + shellWord(it.entry().Name) + "=source" }
+
+// takeTargetFlag uses the branch's name for the entry if the source passes that on to another, which has to stay
+// away too.
+func (a *attempt) takeTargetFlag(it *item) string {
+	name := it.entry().Name
+	wantsName := func(other *item) bool {
+		_, to := other.movement()
+		return to != nil && to.Key() == it.Target.Name.Key()
+	}
+	if it.Target != nil && it.Target.Name.Key() != name.Key() && slices.ContainsFunc(a.items, wantsName) {
+		name = it.Target.Name
+	}
+	return "--take " + shellWord(name) + "=target"
 }
 
 // pointToRestore gives a revert's conflicts the remedy that always works, and its price.
@@ -38,37 +106,63 @@ func (a *attempt) pointToRestore(ctx context.Context, conflicting []*item) error
 	}
 	for _, it := range conflicting {
 		entry := it.entry()
-		name, setAside := shellWord(entry.Name), later[entry.Identity()]
-		if entry.Kind == catalog.Namespace {
-			// A restore of the namespace would set aside the changes to all of its tables too.
-			if it.Source != nil {
-				it.hint = fmt.Sprintf("--take %[1]s=source gives it its earlier properties%[2]s. "+
-					"--take %[1]s=target leaves it as it is.", name, describeSetAside(setAside, complete))
-			}
+		price := describeSetAside(later[entry.Identity()], complete)
+		switch {
+		case entry.Kind == catalog.Namespace && it.Source == nil:
 			continue
+		case entry.Kind == catalog.Namespace:
+			// A restore of the namespace would set aside the changes to all of its tables too.
+			it.hint = takeSourceFlag(it) + " gives it its earlier properties" + price + "."
+		case entry.Kind == catalog.Function && it.Source != nil:
+			// A restore cannot name a function.
+			it.hint = takeSourceFlag(it) + " puts it back as it was" + price + "."
+		default:
+			it.hint, err = a.restoreHint(ctx, it, later, complete)
 		}
-		// After a swap of tables, the name has belonged to another one, or does now.
-		then, err := a.origin.source.Find(ctx, entry.Name)
 		if err != nil {
 			return err
 		}
-		holder, err := a.start.Find(ctx, entry.Name)
-		if err != nil {
-			return err
-		}
-		if then == nil {
-			it.hint = fmt.Sprintf("--take %s=source drops it all the same", name)
-		} else {
-			it.hint = fmt.Sprintf("`tarn restore %s --from %s --on %s` puts it back as it was",
-				name, a.origin.source.Commit.ID.Short(), a.branch)
-			setAside = later[then.Identity()]
-			if holder != nil {
-				setAside = newestFirst(setAside, later[holder.Identity()])
-			}
-		}
-		it.hint += describeSetAside(setAside, complete) + fmt.Sprintf(". --take %s=target leaves it as it is.", name)
+		it.hint += " " + a.takeTargetFlag(it) + " leaves it as it is."
 	}
 	return nil
+}
+
+// restoreHint is given what laterCommits returns.
+func (a *attempt) restoreHint(
+	ctx context.Context, it *item, later map[string][]*versioning.Commit, complete bool,
+) (string, error) {
+	entry := it.entry()
+	// After a swap of tables, the name has belonged to another one, or does now.
+	then, err := a.origin.source.Find(ctx, entry.Name)
+	if err != nil {
+		return "", err
+	}
+	if then == nil || entry.Kind == catalog.Function {
+		price := describeSetAside(later[entry.Identity()], complete)
+		return takeSourceFlag(it) + " drops it all the same" + price + ".", nil
+	}
+	holder, err := a.start.Find(ctx, entry.Name)
+	if err != nil {
+		return "", err
+	}
+	setAside := later[then.Identity()]
+	if holder != nil {
+		setAside = newestFirst(setAside, later[holder.Identity()])
+	}
+	shared, err := a.directories.SharedTables(ctx, a.origin.source, entry.Name)
+	if err != nil {
+		return "", err
+	}
+	effect := "puts it back as it was"
+	if len(shared) > 0 {
+		effect = "puts back its definition and partitions, but not its rows"
+	}
+	hint := fmt.Sprintf("`tarn restore %s --from %s --on %s` %s%s.", shellWord(entry.Name),
+		a.origin.source.Commit.ID.Short(), a.branch, effect, describeSetAside(setAside, complete))
+	if len(a.items) > 1 {
+		hint += " " + takeSourceFlag(it) + " does the same, and reverts the rest too."
+	}
+	return hint, nil
 }
 
 // newestFirst joins two lists of one branch's commits.

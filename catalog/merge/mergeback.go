@@ -69,9 +69,9 @@ func (a *attempt) protect(ctx context.Context, it *item) (bool, error) {
 		}
 		it.conflictf("%s on %s set aside changes to it that %s has, and this would discard them there too",
 			how, record.Branch, a.branch)
-		it.hint = fmt.Sprintf("Keep them with --take %[1]s=target, or discard them with --take %[1]s=source. "+
-			"To have both sides' work, redo the change on a fresh branch of %[2]s.",
-			shellWord(it.entry().Name), a.branch)
+		it.hint = fmt.Sprintf("Keep them with %s, or discard them with %s. "+
+			"To have both sides' work, redo the change on a fresh branch of %s.",
+			a.takeTargetFlag(it), takeSourceFlag(it), a.branch)
 		return true, err
 	}
 	return false, nil

@@ -39,7 +39,7 @@ func (a *attempt) ask(
 ) error {
 	merged, err := do(ctx, format.MergeInput{
 		Base: a.base(it), Source: a.source(it), Target: a.target(it), OtherBases: it.otherBases,
-		SourceName: a.origin.name, TargetName: a.branch,
+		SourceName: a.origin.name, TargetName: a.branch, IsSourceBranch: a.origin.isBranch(),
 		Mode: a.origin.mode, Strict: a.options.Strict, MayLackFiles: a.origin.mayLackFiles(),
 		RowOptions: a.rowOptions(it), IsDryRun: a.options.DryRun, Progress: a.progressOf(it),
 		Guard:       a.fileAccess.Guard(a.writer.Caller, a.start, it.Source.Name),

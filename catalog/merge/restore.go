@@ -141,7 +141,7 @@ func (a *attempt) reportRestored(ctx context.Context, name catalog.Name, what st
 	case len(a.changes) == 0 && shared[0].Key() == name.Key():
 		return catalog.Invalidf("the rows of %s cannot be restored: at %s its files were shared, "+
 			"and Tarn keeps no history of those. Its definition and partitions are as they were. "+
-			"`tarn table adopt %[1]s` versions its files from then on", shared[0], a.origin.name)
+			"`tarn table adopt %s` versions its files from then on", shared[0], a.origin.name, shellWord(shared[0]))
 	case len(shared) == 1:
 		a.note("The rows of %s are not restored: its files are shared, and stay as engines last left them.", shared[0])
 	default:

@@ -25,8 +25,9 @@ func (a *attempt) checkView(ctx context.Context, it *item) error {
 	}
 	if branch != "" {
 		it.conflictf("its SQL names the branch %s, so it would go on reading from there", branch)
-		it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, "+
-			"or merge it as it is with --take %s=source.", a.origin.name, shellWord(it.Source.Name))
+		where, then := a.whereToRecreate(it)
+		it.hint = fmt.Sprintf("Recreate the view on %s without the branch in its SQL, and %s. "+
+			"To bring it as it is, use %s.", where, then, takeSourceFlag(it))
 		return nil
 	}
 	if it.Source.CatalogRevision == "" {
@@ -34,6 +35,14 @@ func (a *attempt) checkView(ctx context.Context, it *item) error {
 		return nil
 	}
 	return a.checkEngineCatalogs(ctx, it, query)
+}
+
+// whereToRecreate returns the branch on which a view can be made anew, and what to do then.
+func (a *attempt) whereToRecreate(it *item) (branch, then string) {
+	if a.origin.isBranch() {
+		return a.origin.branch, "try again"
+	}
+	return a.branch, "leave this one out with " + a.takeTargetFlag(it)
 }
 
 // checkTakenView lets a view that may read another branch pass only if it was asked for by name, or is restored.
@@ -106,10 +115,11 @@ func (a *attempt) checkEngineCatalogs(ctx context.Context, it *item, query forma
 		view := it.Source
 		it.conflictf("it was made in a catalog that is set to %s, and finds its tables through the "+
 			"engine's catalog %q, so it would go on reading from there", view.CatalogRevision, name)
-		it.hint = fmt.Sprintf("Recreate it without a catalog in its SQL: in Trino, through the catalog of %[1]s after "+
-			`USE CATALOG."%[2]s@%[3]s". If %[4]q is also what readers of %[1]s call their catalog, `+
-			"merge it with --take %[5]s=source.",
-			a.branch, view.Name.Parent(), view.CatalogRevision, name, shellWord(view.Name))
+		where, then := a.whereToRecreate(it)
+		it.hint = fmt.Sprintf("Recreate the view on %[1]s without a catalog in its SQL, and %[2]s. "+
+			`In Trino, make it through the catalog of %[3]s after USE CATALOG."%[4]s@%[1]s". `+
+			"If %[5]q is also what readers of %[3]s call their catalog, bring it as it is with %[6]s.",
+			where, then, a.branch, view.Name.Parent(), name, takeSourceFlag(it))
 		return nil
 	}
 	return nil
