@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 
 func TestMergingBackAfterAQuarantineLosesNoRow(t *testing.T) {
@@ -25,4 +26,15 @@ func TestMergingBackAfterAQuarantineLosesNoRow(t *testing.T) {
 	_, err = l.API.Merge(t.Context(), client.MergeRequest{Source: "tidy", Target: "copy"})
 	require.ErrorContains(t, err, "tidy quarantined rows that copy has")
 	l.Rows("copy", orders).Has(1, 2, 3)
+
+	l.Branch("disowned", "main")
+	l.REST("disowned").Update(side, stack.SetProperties("tarn.quarantine-of", "another")).OK()
+	partial := client.MergeRequest{Source: "disowned", Target: "copy", Only: []string{orders}}
+	_, err = l.API.Merge(t.Context(), partial)
+	require.ErrorContains(t, err, "Add --only "+side+".")
+	partial.Only = append(partial.Only, side)
+	_, err = l.API.Merge(t.Context(), partial)
+	require.NoError(t, err)
+	l.Rows("copy", orders).Has(1, 2)
+	l.Rows("copy", side).Has(3)
 }

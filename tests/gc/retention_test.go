@@ -147,13 +147,11 @@ func TestAMergeNeverDropsTheRevertOfAnExpiredSnapshot(t *testing.T) {
 	require.NoError(t, err)
 	fix.Has(1, 3)
 	l.main.Append(`{"id":4}`)
-	_, merge := l.API.Merge(t.Context(), client.MergeRequest{Source: "fix", Target: "main"})
-	_, pick := l.API.CherryPick(t.Context(), client.CherryPickRequest{Commit: "fix", Branch: "main"})
-	for _, err := range []error{merge, pick} {
-		require.ErrorContains(t, err, "undo it on main itself")
-	}
-	_, err = l.API.Revert(t.Context(), client.RevertRequest{Commit: bad, Branch: "main"})
+	picked := l.fork("picked")
+	_, err = l.API.CherryPick(t.Context(), client.CherryPickRequest{Commit: "fix", Branch: "picked"})
 	require.NoError(t, err)
+	picked.Has(1, 3, 4)
+	l.merge("fix", "main")
 	l.main.Has(1, 3, 4)
 }
 
