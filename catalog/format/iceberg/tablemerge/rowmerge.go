@@ -270,7 +270,7 @@ func (r *rowMerge) run(ctx context.Context, read, taken []*rowdelta.File) (*rowW
 	if err != nil {
 		return nil, err
 	}
-	reader := rows.NewReader(ctx, r.Guard.ForReading())
+	reader := rows.NewReader(ctx, r.Guard.ForCopying())
 	defer reader.Close()
 	work.seed = comparison.Seed
 	work.merged, work.staged, err = reader.Merge(ctx, comparison, r.optionsFor(read), r.Progress)

@@ -169,7 +169,7 @@ func (r *rowMerge) meets(ctx context.Context, move *rowdelta.Delta, files []*row
 		return false, err
 	}
 	comparison.Seed = with.seed
-	reader := rows.NewReader(ctx, r.Guard.ForReading())
+	reader := rows.NewReader(ctx, r.Guard.ForCopying())
 	defer reader.Close()
 	return reader.Meets(ctx, comparison, with.merged.Touched)
 }
