@@ -48,17 +48,22 @@ func (m *Merger) filesOf(ctx context.Context, entries ...*catalog.Entry) (files 
 	return files, err
 }
 
-// newWorkspace is for the manifests of one table's versions. A merge copies their entries, so they must not be
-// another table's.
-func (m *Merger) newWorkspace(
-	ctx context.Context, guard *fileaccess.Guard, versions ...format.Version,
-) *manifest.Workspace {
+// allowIn counts the folders of a table's versions as its own.
+func (m *Merger) allowIn(ctx context.Context, guard *fileaccess.Guard, versions ...format.Version) {
 	for _, version := range versions {
 		if version.Entry != nil {
 			file, _ := m.files.Of(ctx, version.Entry) // the work on it reports one that cannot be read
 			file.AllowIn(guard)
 		}
 	}
+}
+
+// newWorkspace is for the manifests of one table's versions. A merge copies their entries, so they must not be
+// another table's.
+func (m *Merger) newWorkspace(
+	ctx context.Context, guard *fileaccess.Guard, versions ...format.Version,
+) *manifest.Workspace {
+	m.allowIn(ctx, guard, versions...)
 	return manifest.NewWorkspace(guard.ForCopying())
 }
 

@@ -52,6 +52,7 @@ func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) 
 	case earlier.from == w.from && m.catalog.Collector().CheckUnerased(ctx, in.Source.Entry) == nil:
 		return earlier.resultFor(entry), nil
 	default:
+		m.allowIn(ctx, in.Guard, versions...)
 		w.workspace = earlier.workspace // for the manifests that it has read
 		w.workspace.Discard()
 		if !isTake && earlier.from.base == w.from.base && earlier.from.source == w.from.source {
