@@ -33,6 +33,9 @@ type Ref struct {
 	row postgres.Ref
 }
 
+// Epoch changes whenever a transaction on the ref that ReusesFiles has to run again, as before a collection deletes.
+func (r Ref) Epoch() int64 { return r.row.Epoch }
+
 // refKey makes names match without regard to case.
 func refKey(name string) string { return strings.ToLower(name) }
 

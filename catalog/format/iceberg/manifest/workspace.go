@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -159,6 +160,9 @@ func (w *Workspace) WithDeletes(ctx context.Context, table *metadata.Table) (Lis
 	deletes, err := w.Entries(ctx, list.Deletes())
 	return list, IndexOf(table, func(*Entry) bool { return true }, deletes), err
 }
+
+// Unwritten returns the locations of the files that the workspace holds.
+func (w *Workspace) Unwritten() []string { return slices.Collect(maps.Keys(w.unwritten)) }
 
 // Flush writes the files that the workspace holds.
 func (w *Workspace) Flush(ctx context.Context) error {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -26,6 +28,10 @@ type work struct {
 	unwritten *metafile.File
 	// rows is nil unless rows were compared, by this work or an earlier one.
 	rows *rowWork
+	// stored has the manifests and the metadata file that Write has stored. They, and the files of rows, were safe from
+	// collections in this epoch of the target.
+	stored []string
+	epoch  int64
 }
 
 type workInputs struct {
@@ -45,7 +51,11 @@ func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) 
 	if isTake {
 		do, entry = w.take, in.Source.Entry
 	}
+	w.epoch = in.Target.Reader.Ref.Epoch()
 	earlier, _ := in.Earlier.(*work)
+	if earlier != nil && !earlier.lastsInto(ctx, w.epoch) {
+		earlier = nil
+	}
 	switch {
 	case earlier == nil:
 		w.workspace = m.newWorkspace(ctx, in.Guard, versions...)
@@ -68,6 +78,21 @@ func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) 
 		err = nil
 	}
 	return w.resultFor(entry), err
+}
+
+// lastsInto reports whether the work's files can be committed in an epoch. No commit names them yet, so a collection
+// with a short grace period takes them for garbage. It begins a new epoch before it deletes any.
+func (w *work) lastsInto(ctx context.Context, epoch int64) bool {
+	locations := slices.AppendSeq(slices.Clone(w.stored), maps.Keys(w.rows.paths()))
+	if epoch == w.epoch || len(locations) == 0 {
+		return true
+	}
+	// In this order, since a collection may end between the two.
+	if w.catalog.Collector().CheckIdle(ctx) != nil || format.RequireFiles(ctx, w.files.Storage(), locations) != nil {
+		return false
+	}
+	w.epoch = epoch
+	return true
 }
 
 func (w *work) resultFor(entry *catalog.Entry) format.Merged {
@@ -219,7 +244,7 @@ func (w *work) Write(ctx context.Context) error {
 		return nil
 	}
 	file := w.unwritten
-	w.unwritten = nil
+	w.unwritten, w.stored = nil, append(w.workspace.Unwritten(), file.Location)
 	if err := w.rows.store(ctx, w.files.Storage()); err != nil {
 		return err
 	}
