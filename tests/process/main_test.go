@@ -70,7 +70,13 @@ type server struct {
 // serve returns once the server says that it listens.
 func serve(t testing.TB, dir string, flags ...string) *server {
 	t.Helper()
-	s := &server{cmd: serveCommand(t, dir, flags...), dir: dir}
+	return launch(t, dir, serveCommand(t, dir, flags...))
+}
+
+// launch is serve for a serveCommand that the caller has changed.
+func launch(t testing.TB, dir string, cmd *exec.Cmd) *server {
+	t.Helper()
+	s := &server{cmd: cmd, dir: dir}
 	s.cmd.Stderr = t.Output()
 	stdout, err := s.cmd.StdoutPipe()
 	require.NoError(t, err)
