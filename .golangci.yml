@@ -97,6 +97,7 @@ linters:
             - "!$test"
           allow:
             - github.com/tarn-catalog/tarn/catalog/internal
+            - github.com/tarn-catalog/tarn/catalog/api/client
             - github.com/tarn-catalog/tarn/catalog/jobs
             - github.com/tarn-catalog/tarn/catalog/rows
           deny:

@@ -39,8 +39,8 @@ type Txn struct {
 	isLocked bool
 }
 
-// ErrStartOver, from a transaction's function, gives up the branch's lock if the run holds it. The next run is a first
-// one again. The function must see to it that this ends.
+// ErrStartOver gives up the branch's lock, if a transaction's function returns it and holds that. The next run is a
+// first one again. The function must see to it that this ends.
 var ErrStartOver = errors.New("start the transaction over")
 
 type txnFunc = func(context.Context, *Txn) error

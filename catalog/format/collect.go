@@ -63,8 +63,8 @@ const (
 	StoreFolder Role = "all"
 )
 
-// OwnMark is in the names of the data files and manifests that Tarn writes for a table. By it, collection knows those of
-// a change that never landed, in any folder. It is a stored format.
+// OwnMark is in the names of the data files and manifests that Tarn writes for a table. By it, collection knows those
+// of a change that never landed, in any folder. It is a stored format.
 func OwnMark(tableID string) string { return "-tarn-" + strings.ToLower(tableID) }
 
 // ErrEncrypted means that a file names others, and takes a key to read.

@@ -37,7 +37,8 @@ func (a *attempt) hintsFor(ctx context.Context, conflicting []*item) ([]string, 
 func (a *attempt) hintFor(ctx context.Context, it *item) string {
 	first, rest := it.merged.Hint, cmp.Or(it.hint, a.usualHint(it))
 	if err := a.tryTake(ctx, it); isGoneForGood(err) {
-		rest = fmt.Sprintf("%s leaves it as it is. The version that %s brings cannot be taken, as files of it are gone.",
+		rest = fmt.Sprintf(
+			"%s leaves it as it is. The version that %s brings cannot be taken, as files of it are gone.",
 			a.takeTargetFlag(it), a.origin.name)
 		if it.merged.IsUnreadable {
 			first = ""

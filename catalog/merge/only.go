@@ -127,7 +127,7 @@ func (a *attempt) addNewNamespaces(name catalog.Name) {
 func (a *attempt) addQuarantine(ctx context.Context, table *catalog.Entry) error {
 	name := quarantineNameOf(table.Name)
 	if table.Kind != catalog.Table || name.Validate() != nil {
-		return nil
+		return nil //nolint:nilerr // no table can have such a name
 	}
 	side, err := a.origin.source.Find(ctx, name)
 	if side == nil || side.Kind != catalog.Table {

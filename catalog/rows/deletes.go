@@ -55,7 +55,8 @@ type deleteCache = lru.Cache[string, *deleteFile]
 
 func newDeleteCache() *deleteCache {
 	const rowsOfOverhead = 8
-	return lru.New[string](maxDeletedKeys+rowsOfOverhead, func(file *deleteFile) int { return int(file.rows) + rowsOfOverhead })
+	weigh := func(file *deleteFile) int { return int(file.rows) + rowsOfOverhead }
+	return lru.New[string](maxDeletedKeys+rowsOfOverhead, weigh)
 }
 
 func loadDeletions(host *childprocess.Host, data File, cache *deleteCache) (*deletions, error) {

@@ -182,7 +182,7 @@ func (c *writtenColumn) take(next cell) error {
 	if next.def < 0 {
 		return catalog.Invalidf("a row would have no value in %s, which is required", c.path)
 	}
-	c.buffer.add(next)
+	c.add(next)
 	return nil
 }
 

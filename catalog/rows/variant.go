@@ -179,7 +179,8 @@ func (n *node) identifyVariants(fields []*datatype.Field, prefix string) error {
 			continue
 		}
 		for _, child := range found.children {
-			at := slices.IndexFunc(field.Type.Fields, func(part *datatype.Field) bool { return part.Name == child.name })
+			isIt := func(part *datatype.Field) bool { return part.Name == child.name }
+			at := slices.IndexFunc(field.Type.Fields, isIt)
 			if at < 0 {
 				return catalog.Invalidf("the variant %s is shredded, and Tarn compares only variants that are not",
 					prefix+field.Name)

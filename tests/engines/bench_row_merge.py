@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
-import pyarrow.parquet
+import pyarrow.parquet  # type: ignore[import-untyped]
 import pytest
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.io import pyarrow as iceberg_arrow
@@ -122,7 +122,8 @@ def resident_bytes(pid: int) -> int:
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             fields = (process / "stat").read_text().rpartition(")")[2].split()
-            if pid in (int(process.name), int(fields[1])) and os.readlink(process / "exe") == program:
+            is_own = pid in (int(process.name), int(fields[1]))
+            if is_own and os.readlink(process / "exe") == program:
                 total += int(fields[21]) * os.sysconf("SC_PAGE_SIZE")
     return total
 
@@ -153,7 +154,9 @@ def test_cost_follows_the_change(binary: Path, tmp_path: Path) -> None:
             diverge(server, name, paths, days, changed=1)
             median = statistics.median(merge(server, name, attempt) for attempt in range(7))
             print(f"\n1,000 changed rows of {days * 100_000:,}: {median:.3f} s")
-            changed = server.tarn("diff", "main", f"{name}-0", "--table", f"{name}.t", "--rows", "--json")
+            changed = server.tarn(
+                "diff", "main", f"{name}-0", "--table", f"{name}.t", "--rows", "--json"
+            )
             assert '"changed": 1000' in changed
 
 
@@ -166,7 +169,7 @@ def test_both_sides_rewrite(binary: Path, tmp_path: Path, gigabytes: int) -> Non
         with memory_samples(server.pid) as samples:
             took = merge(server, "big")
         size = days * paths["base"].stat().st_size / 1e9
-        print(f"\n{size:.2f} GB, {days} files: {took:.1f} s, and {max(samples) / 1e6:.0f} MB at most")
+        print(f"\n{size:.2f} GB, {days} files: {took:.1f} s, peak {max(samples) / 1e6:.0f} MB")
         if gigabytes == 1:
             print(f"DuckDB: {seconds(lambda: read_and_write(paths, days, tmp_path)):.1f} s")
             redo_in_spark(server, tmp_path)
@@ -175,7 +178,8 @@ def test_both_sides_rewrite(binary: Path, tmp_path: Path, gigabytes: int) -> Non
 def read_and_write(paths: dict[str, Path], days: int, folder: Path) -> None:
     """Read every value of the three versions, and write one of them."""
     files = {name: [str(path)] * days for name, path in paths.items()}
-    duckdb.sql(f"SELECT max(COLUMNS(*)) FROM read_parquet({files['base'] + files['source']})").fetchall()
+    only_read = files["base"] + files["source"]
+    duckdb.sql(f"SELECT max(COLUMNS(*)) FROM read_parquet({only_read})").fetchall()
     duckdb.sql(f"COPY (FROM read_parquet({files['target']})) TO '{folder}/out.parquet' ({PARQUET})")
 
 

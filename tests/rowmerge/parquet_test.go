@@ -52,7 +52,8 @@ func writeParquet(tb testing.TB, path string, fields []iceberg.NestedField, reco
 	var data bytes.Buffer
 	properties := parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithDataPageSize(1024))
 	writer := file.NewParquetWriter(&data, parquetSchema(fields), file.WithWriterProps(properties))
-	group := writer.AppendRowGroup()
+	group, err := writer.AppendRowGroupChecked()
+	require.NoError(tb, err)
 	for _, field := range fields {
 		var longs []int64
 		var strings []parquet.ByteArray

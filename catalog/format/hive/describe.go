@@ -135,5 +135,6 @@ func (*Format) CountRows(
 // CompareRows refuses, as Head does.
 func (*Format) CompareRows(_ context.Context, query format.RowQuery) (client.RowDiff, error) {
 	name := cmp.Or(query.To.Entry, query.From.Entry).Name
-	return client.RowDiff{}, catalog.Invalidf("%s is not an Iceberg table, and Tarn compares only the rows of those", name)
+	return client.RowDiff{}, catalog.Invalidf(
+		"%s is not an Iceberg table, and Tarn compares only the rows of those", name)
 }

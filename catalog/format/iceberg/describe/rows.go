@@ -81,7 +81,9 @@ func (d *Describer) compareRows(ctx context.Context, query format.RowQuery) (dif
 }
 
 // versionsOf returns From as the target and the base of a comparison, and To as its source.
-func (d *Describer) versionsOf(ctx context.Context, query format.RowQuery) (*metadata.Table, []rowdelta.Version, error) {
+func (d *Describer) versionsOf(
+	ctx context.Context, query format.RowQuery,
+) (*metadata.Table, []rowdelta.Version, error) {
 	entries := []*catalog.Entry{query.From.Entry, query.To.Entry, cmp.Or(query.Shown, query.To.Entry, query.From.Entry)}
 	tables := make([]*metadata.Table, len(entries))
 	for i, entry := range entries {
@@ -117,7 +119,8 @@ func widest(fields []*datatype.Field, versions []rowdelta.Version) []*datatype.F
 	for _, version := range versions {
 		for _, column := range version.Table.CurrentSchema().Columns() {
 			own, isShown := byID[version.IDs.Of(column.Field.ID)]
-			if other := column.Field.Type.Primitive; isShown && other != "" && datatype.Widens(own.Field.Type.Primitive, other) {
+			other := column.Field.Type.Primitive
+			if isShown && other != "" && datatype.Widens(own.Field.Type.Primitive, other) {
 				own.Field.Type.Primitive = other
 			}
 		}

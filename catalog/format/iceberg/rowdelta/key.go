@@ -51,7 +51,8 @@ func findColumns(names []string, schemas ...*metadata.Schema) (ids []int, _ erro
 		}
 		field, err := rows.FindColumn(schemas[0].Fields, name)
 		for i := 1; i < len(schemas) && err != nil; i++ {
-			if old, _ := rows.FindColumn(schemas[i].Fields, name); old != nil && isInStructs(schemas[0].Fields, old.ID) {
+			old, _ := rows.FindColumn(schemas[i].Fields, name)
+			if old != nil && isInStructs(schemas[0].Fields, old.ID) {
 				field, err = old, nil
 			}
 		}

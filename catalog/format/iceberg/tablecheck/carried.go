@@ -63,7 +63,7 @@ func (a *added) leaveOutCarried(ctx context.Context, before *version, key []stri
 	}
 	a.net, a.keepsOldFiles = net, net == nil
 	if net == nil || net.failure != nil {
-		return nil
+		return nil //nolint:nilerr // all rows are judged then
 	}
 	a.judged = net.selecting(net.Rows)
 	a.examined, err = a.examineOffenders(ctx, a.judged)

@@ -40,7 +40,8 @@ func (m *tableMerge) checkValuesOf(ctx context.Context, writer, remover side) er
 	var removed, ownIDs []int
 	for _, column := range writer.table.CurrentSchema().Columns() {
 		if kept[column.Field.ID] == nil && column.Field.Type.Kind == metadata.Primitive {
-			removed, ownIDs = append(removed, column.Field.ID), append(ownIDs, writer.stored.ids.Inverse().Of(column.Field.ID))
+			removed = append(removed, column.Field.ID)
+			ownIDs = append(ownIDs, writer.stored.ids.Inverse().Of(column.Field.ID))
 		}
 	}
 	if len(removed) == 0 {

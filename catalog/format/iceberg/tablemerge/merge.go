@@ -117,10 +117,10 @@ func (m *tableMerge) merge(ctx context.Context) (*metadata.Table, error) {
 	m.workspace.Discard()
 	m.rowWork.close()
 	m.note, m.rowWork = "", nil
-	switch winner, failure := m.onlyChangedSide(ctx); {
-	case winner == nil:
+	switch winner, failure := m.onlyChangedSide(ctx); winner {
+	case nil:
 		return nil, cmp.Or(failure, err)
-	case winner == m.Target:
+	case m.Target:
 		return m.Target, nil
 	}
 	return m.take(ctx)

@@ -28,7 +28,8 @@ func (r *rowMerge) preferFlags(side client.Side) string {
 
 func (r *rowMerge) askForSide() string {
 	return fmt.Sprintf("Keep one side's version of those rows, and the rest of both sides' work, "+
-		"with %s (%s) or %s (%s).", r.preferFlags(client.Source), r.SourceName, r.preferFlags(client.Target), r.TargetName)
+		"with %s (%s) or %s (%s).",
+		r.preferFlags(client.Source), r.SourceName, r.preferFlags(client.Target), r.TargetName)
 }
 
 func (r *rowMerge) askForKey(suggested []string) string {

@@ -53,7 +53,8 @@ func (r *rowMerge) explain(ctx context.Context, err error) error {
 		return nil
 	}
 	return hinted{
-		error:        r.sidesConflict("%s and %s may have written the same rows, and those cannot be compared: %v", err),
+		error: r.sidesConflict("%s and %s may have written the same rows, and those cannot be compared: %v",
+			err),
 		hint:         fmt.Sprintf("Keep the rows of both sides unchecked with %s.", r.preferFlags(client.Both)),
 		isUnreadable: true,
 	}
@@ -73,7 +74,8 @@ func (r *rowMerge) conflictOf(c *rows.Conflict) error {
 			"and %[4]s cannot be merged", key, count)
 		conflict.hint = fmt.Sprintf("Name columns that are unique with --key %s=COLUMNS. %s", r.Name, r.askForSide())
 	case rows.EqualRows:
-		conflict.error = r.sidesConflict("%s and %s both added the same %s, which may be one load that ran twice", count)
+		conflict.error = r.sidesConflict("%s and %s both added the same %s, which may be one load that ran twice",
+			count)
 		conflict.hint = r.askAboutEqualRows()
 	case rows.MayBeReplaced:
 		conflict.error = r.sidesConflict("%s and %s both removed or changed the same %s, "+
@@ -118,7 +120,8 @@ func (r *rowMerge) addNotes(work *rowWork) {
 		}
 	}
 	if !r.hasKey() && !r.keepsEqualRows && grows == [2]bool{true, true} {
-		r.addNote("it has no key, so of the rows that both sides added only those that are equal in every column are noticed")
+		r.addNote("it has no key, so of the rows that both sides added " +
+			"only those that are equal in every column are noticed")
 	}
 	r.noteArrivals(rows.Source, growth[rows.Target])
 	r.noteArrivals(rows.Target, growth[rows.Source])
@@ -128,9 +131,11 @@ func (r *rowMerge) addNotes(work *rowWork) {
 func (r *rowMerge) noteArrivals(side int, othersGrowth map[manifest.Partition]int64) {
 	names := [2]string{r.SourceName, r.TargetName}
 	for _, file := range r.delta.Files {
-		if r.sides[side].Rewrote && file.IsChanged[side] && file.In&rows.InBase != 0 && othersGrowth[file.Partition] > 0 {
+		isThinned := r.sides[side].Rewrote && file.IsChanged[side] && file.In&rows.InBase != 0
+		if isThinned && othersGrowth[file.Partition] > 0 {
 			where := cmp.Or(file.Partition.Describe(r.result), "it")
-			r.addNote(fmt.Sprintf("%s added rows to %s, which the deletes and updates of %s there have not seen or changed",
+			r.addNote(fmt.Sprintf(
+				"%s added rows to %s, which the deletes and updates of %s there have not seen or changed",
 				names[1-side], where, names[side]))
 			return
 		}

@@ -92,7 +92,9 @@ func (r *rowMerge) nameFiles(ctx context.Context, work *rowWork) error {
 			file.IsVector, suffix = written.VectorBytes > 0, "-deletes.parquet"
 		} else {
 			file.Columns = written.Columns
-			maps.DeleteFunc(file.Columns, func(id int, _ datatype.Statistics) bool { return cmp.Or(modes[id], "none") == "none" })
+			maps.DeleteFunc(file.Columns, func(id int, _ datatype.Statistics) bool {
+				return cmp.Or(modes[id], "none") == "none"
+			})
 		}
 		if file.IsVector {
 			suffix = "-deletes.puffin"
@@ -126,7 +128,8 @@ func outputOf(table *metadata.Table) *rows.Output {
 		out.FileBytes = min(size, maxFileBytes)
 	}
 	if strings.EqualFold(properties["write.delete.mode"], "merge-on-read") {
-		out.Deletes = []rows.DeleteMode{rows.CopyOnWrite, rows.PositionDeletes, rows.DeletionVectors}[table.FormatVersion-1]
+		byFormat := []rows.DeleteMode{rows.CopyOnWrite, rows.PositionDeletes, rows.DeletionVectors}
+		out.Deletes = byFormat[table.FormatVersion-1]
 	}
 	for id, mode := range metricsModes(table) {
 		width := 0
@@ -142,9 +145,9 @@ func outputOf(table *metadata.Table) *rows.Output {
 // metricsModes says which statistics each column gets. People turn them off to keep values out of manifests.
 func metricsModes(table *metadata.Table) map[int]string {
 	const prefix = "write.metadata.metrics."
-	modes := map[int]string{}
+	modes, usual := map[int]string{}, cmp.Or(table.Properties[prefix+"default"], "truncate(16)")
 	for _, column := range table.CurrentSchema().Columns() {
-		mode := cmp.Or(table.Properties[prefix+"column."+column.Path], table.Properties[prefix+"default"], "truncate(16)")
+		mode := cmp.Or(table.Properties[prefix+"column."+column.Path], usual)
 		modes[column.Field.ID] = strings.ToLower(strings.TrimSpace(mode))
 	}
 	return modes

@@ -136,7 +136,9 @@ func (r *rowMerge) isUpsetBy(move *rowdelta.Delta, earlier *rowWork) bool {
 		return true
 	}
 	moved := partitionsOf(move.Files)
-	mayBeEmptied := func(file *rowdelta.File) bool { return file.In&rows.InTarget != 0 && moved.mayHold(file.Partition) }
+	mayBeEmptied := func(file *rowdelta.File) bool {
+		return file.In&rows.InTarget != 0 && moved.mayHold(file.Partition)
+	}
 	return !r.hasKey() && slices.ContainsFunc(earlier.taken, mayBeEmptied) ||
 		len(rowdelta.Meeting(move.Files, earlier.taken)) > 0
 }
@@ -160,7 +162,9 @@ func (r *rowMerge) mayBuildOn(earlier *rowWork) bool {
 	return true
 }
 
-func (r *rowMerge) meets(ctx context.Context, move *rowdelta.Delta, files []*rowdelta.File, with *rowWork) (bool, error) {
+func (r *rowMerge) meets(
+	ctx context.Context, move *rowdelta.Delta, files []*rowdelta.File, with *rowWork,
+) (bool, error) {
 	if len(files) == 0 || with.merged.Touched == nil {
 		return len(files) > 0, nil
 	}

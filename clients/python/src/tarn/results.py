@@ -247,7 +247,7 @@ class RowCounts:
 
 @dataclass(frozen=True, kw_only=True)
 class DataChange:
-    """With `rows_unknown`, `rows` is None, and `added` and `removed` count the rows of whole files."""
+    """With `rows_unknown`, `rows` is None, and `added` and `removed` count whole files' rows."""
 
     added: FileCounts
     removed: FileCounts
