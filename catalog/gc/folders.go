@@ -14,15 +14,16 @@ import (
 )
 
 // claims reports whether a file is its table's by its place and its name alone.
-func (s *Service) claims(folder postgres.Folder, name string) bool {
+func (r *run) claims(folder postgres.Folder, name string) bool {
 	if format.Role(folder.Claim) == format.StoreFolder {
-		return !s.config.Directories.IsSetAside(name)
+		return !r.config.Directories.IsSetAside(name)
 	}
-	if strings.Contains(name, format.OwnMark(folder.TableID)) {
+	// Another catalog may have registered the table, and merged into it.
+	if strings.Contains(name, format.OwnMark(folder.TableID)) && !r.sharesWarehouse {
 		return true
 	}
 	return format.Role(folder.Claim) == format.TableFolder &&
-		slices.ContainsFunc(s.upkeeps, func(u format.Upkeep) bool { return u.IsWrittenByEngines(name) })
+		slices.ContainsFunc(r.upkeeps, func(u format.Upkeep) bool { return u.IsWrittenByEngines(name) })
 }
 
 // owners is what a run knows of whose the files are. Tables go by their shared id.

@@ -135,7 +135,7 @@ func (m *Merger) PlanMerge(
 		}
 		if a.isPartial() {
 			a.writer.Describe(fmt.Sprintf("Merge part of %s into %s", from, a.branch), nil)
-			a.writer.Stamp(partialMeta, source.Commit.ID.String())
+			a.writer.Stamp(PartialMeta, source.Commit.ID.String())
 		} else {
 			a.writer.Describe(fmt.Sprintf("Merge %s into %s", from, a.branch), nil)
 			a.writer.Merges(source, squash)

@@ -13,8 +13,8 @@ import (
 
 // This file keeps the records of partial merges, and makes takes and undos mind them. bases.go reads them.
 
-// partialMeta is the key in a partial merge's metadata that has its source.
-const partialMeta = "tarn.merges-part-of"
+// PartialMeta is the key in a partial merge's metadata that has its source.
+const PartialMeta = "tarn.merges-part-of"
 
 // recordPartialMerges gives each entry that is merged the history that it has on the source. A record that both sides
 // have is in neither's history, and stays as it is.
@@ -32,7 +32,11 @@ func (a *attempt) recordPartialMerges(ctx context.Context) error {
 	}
 	identities := slices.Concat(slices.Collect(maps.Keys(ours)), slices.Collect(maps.Keys(theirs)))
 	if a.isPartial() {
-		identities = slices.Collect(maps.Keys(a.itemOf))
+		identities, err = a.changedAlike(ctx, ours)
+		if err != nil {
+			return err
+		}
+		identities = slices.AppendSeq(identities, maps.Keys(a.itemOf))
 	}
 	slices.Sort(identities)
 	for _, identity := range slices.Compact(identities) {
@@ -41,6 +45,31 @@ func (a *attempt) recordPartialMerges(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// changedAlike returns the chosen entries that both sides have changed in the same way, as by a cherry-pick, and that
+// have no record yet. They are no items, but without a record the source's later undo would seem to be no change.
+func (a *attempt) changedAlike(
+	ctx context.Context, recorded map[string][]catalog.PartialMerge,
+) (identities []string, _ error) {
+	changes, err := catalog.Diff(ctx, a.origin.bases[0], a.origin.source)
+	if err != nil {
+		return nil, err
+	}
+	for _, change := range changes {
+		entry := change.Entry()
+		if !a.only.covers(entry.Name) || len(recorded[entry.Identity()]) > 0 {
+			continue
+		}
+		own, err := a.start.Same(ctx, entry)
+		if err != nil {
+			return nil, err
+		}
+		if own.Equal(change.To) {
+			identities = append(identities, entry.Identity())
+		}
+	}
+	return identities, nil
 }
 
 // joinRecords leaves an entry those of both sides' records that nothing else implies.
@@ -161,7 +190,7 @@ func (a *attempt) lastMergeOfAnyKind(ctx context.Context, last *versioning.Commi
 		if err != nil || examined > laterCommitsExamined {
 			return last, err
 		}
-		if _, isMerge := commit.Merged(); isMerge || commit.Meta[partialMeta] != "" {
+		if _, isMerge := commit.Merged(); isMerge || commit.Meta[PartialMeta] != "" {
 			return commit, nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/merge"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -110,6 +111,11 @@ func (b *blamer) mergedSide(ctx context.Context, t trail) (source trail, held ro
 	id := t.Reader.Commit.Squashed
 	if parents := t.Reader.Commit.Parents; len(parents) > 1 {
 		id = parents[1]
+	}
+	if text := t.Reader.Commit.Meta[merge.PartialMeta]; text != "" {
+		if err := (*catalog.SetAsideCommit)(&id).UnmarshalText([]byte(text)); err != nil {
+			return trail{}, nil, err
+		}
 	}
 	if id.IsZero() {
 		return trail{}, nil, nil

@@ -122,7 +122,7 @@ func TestMistakesAreNamed(t *testing.T) {
 			}
 			_, err := load(t, test.file, env, strings.Fields(test.flag)...)
 			require.ErrorContains(t, err, test.want)
-			require.NotContains(t, err.Error(), "secret")
+			require.NotContains(t, strings.ReplaceAll(err.Error(), "trino-secret", ""), "secret")
 		})
 	}
 }

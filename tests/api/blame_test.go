@@ -50,7 +50,7 @@ func TestBlameFollowsMergesAndSquashes(t *testing.T) {
 	s, _ := start(t)
 	s.Rows("main", "db.t").Create("id long")
 	var want []string
-	for branch, id := range map[string]string{"merged": "1", "squashed": "2"} {
+	for branch, id := range map[string]string{"merged": "1", "squashed": "2", "partly": "3"} {
 		s.Branch(branch, "main")
 		s.Rows(branch, "db.t").Append(`{"id":` + id + `}`)
 		want = append(want, id+" "+s.Head(branch).ID)
@@ -60,6 +60,7 @@ func TestBlameFollowsMergesAndSquashes(t *testing.T) {
 		_, err := s.API.Merge(t.Context(), client.MergeRequest{Source: branch, Target: "main", Squash: branch == "squashed"})
 		require.NoError(t, err)
 	}
+	merge(t, s, only("partly", "main", "db.t"))
 	require.ElementsMatch(t, want, blamed(t, s, "db.t", "id > 0"))
 }
 

@@ -105,6 +105,17 @@ func TestOnlyIsFollowedByTheSourcesUndoOfIt(t *testing.T) {
 	require.Equal(t, []string{"removed db.t"}, each(p.merge("dev", "main").Changes, summary))
 }
 
+func TestOnlyOfWhatWasPickedIsFollowedByTheSourcesUndoToo(t *testing.T) {
+	s, _, dev := fork(t)
+	p := parted{s, t}
+	dev.CreateTable("db.t")
+	_, err := s.API.CherryPick(t.Context(), client.CherryPickRequest{Commit: "dev", Branch: "main"})
+	require.NoError(t, err)
+	p.publish("dev", "main", "db.t")
+	dev.Drop("db.t")
+	require.Equal(t, []string{"removed db.t"}, each(p.merge("dev", "main").Changes, summary))
+}
+
 func TestOnlyRefusesHalfOfASwap(t *testing.T) {
 	s, main, dev := fork(t, "db.a", "db.b")
 	b := main.Load("db.b")

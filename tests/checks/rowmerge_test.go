@@ -3,6 +3,9 @@ package checks
 import (
 	"testing"
 
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -70,6 +73,18 @@ func TestQuarantineOfARowMerge(t *testing.T) {
 			l.stopped("dev", "keys is broken by the update of 1 row, which the table would lose")
 		})
 	}
+}
+
+func TestQuarantineKnowsAFieldOfAStructThatIsTheKey(t *testing.T) {
+	l := start(t, "name: numbered, not-null: ref.no, tables: sales.refs, severity: quarantine")
+	l.Rows("main", "sales.refs").Create("id long", "tarn.merge.key", "ref").Alter(func(u *table.UpdateSchema) {
+		number := iceberg.NestedField{ID: 1, Name: "no", Type: iceberg.PrimitiveTypes.Int64}
+		u.AddColumn([]string{"ref"}, &iceberg.StructType{FieldList: []iceberg.NestedField{number}}, "", false, nil)
+	}).Append(`{"id":1,"ref":{"no":1}}`)
+	l.Branch("dev", "main")
+	l.Rows("dev", "sales.refs").Delete(1).Append(`{"id":1,"ref":{"no":null}}`)
+	_, err := l.API.Merge(t.Context(), client.MergeRequest{Source: "dev", Target: "main"})
+	failure(t, err, "may be broken by updates of their keys")
 }
 
 func TestQuarantineKeepsOldOffendersOfTheFileThatItSplits(t *testing.T) {

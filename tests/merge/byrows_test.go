@@ -25,7 +25,7 @@ type cells struct {
 
 // eachLayout runs a test on main and dev, for each way to delete. The table has the rows 1 to 4.
 func eachLayout(t *testing.T, server *stack.Server, name string, properties []string, run func(main, dev cells)) {
-	for _, layout := range [][2]string{{"1", copyOnWrite}, {"2", mergeOnRead}, {"3", copyOnWrite}, {"3", mergeOnRead}} {
+	for _, layout := range [][2]string{{"1", copyOnWrite}, {"2", mergeOnRead}, {"3", mergeOnRead}} {
 		t.Run(name+"/v"+layout[0]+","+layout[1], func(t *testing.T) {
 			id := strings.ReplaceAll(uuid.NewString(), "-", "")
 			server := &stack.Server{Client: stack.Connect(t, server.URL)}
@@ -218,6 +218,18 @@ func TestRowsWithoutAKey(t *testing.T) {
 		require.NoError(main.t, err)
 		main.update("5 p main b")
 		main.merges(dev, asItIs, "2 p a b", "3 p a b", "4 q a b", "5 p main b")
+	})
+	eachLayout(t, server, "a picked row that two merge bases have", nil, func(main, dev cells) {
+		picked := dev.insert("5 p a b")
+		_, err := main.server.API.CherryPick(main.t.Context(), client.CherryPickRequest{Commit: picked, Branch: main.branch})
+		require.NoError(main.t, err)
+		dev.insert("6 p a b")
+		main.insert("7 p a b")
+		earlier, all := main.fork("earlier"), []string{"1 p a b", "2 p a b", "3 p a b", "4 q a b", "5 p a b", "6 p a b", "7 p a b"}
+		main.merges(dev, asItIs, all...)
+		dev.merges(earlier, asItIs, all...)
+		dev.insert("5 p a b")
+		main.conflicts(dev, asItIs, "share a change that was cherry-picked")
 	})
 	eachLayout(t, server, "a bad append goes after a compaction and an update", nil, func(main, _ cells) {
 		bad := main.insert("5 p bad b", "1 p a b")

@@ -18,6 +18,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 	"github.com/tarn-catalog/tarn/catalog/rows"
+	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
@@ -118,7 +119,16 @@ func (a *added) checkNoUpdates(ctx context.Context, checks []format.BrokenCheck)
 	if err != nil {
 		return err
 	}
-	isOnKey := func(t *rows.Test) bool { return slices.Contains(a.net.key, t.FieldID) }
+	var keyFields []*datatype.Field // which may be structs
+	for _, column := range datatype.Columns(a.Fields()) {
+		if slices.Contains(a.net.key, column.Field.ID) {
+			keyFields = append(keyFields, column.Field)
+		}
+	}
+	isOnKey := func(t *rows.Test) bool {
+		field, _ := rows.PathTo(keyFields, t.FieldID)
+		return field != nil
+	}
 	for _, c := range checks {
 		var count int64
 		for _, examined := range updates {

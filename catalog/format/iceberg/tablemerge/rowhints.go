@@ -42,7 +42,8 @@ func (r *rowMerge) askForKey(suggested []string) string {
 	if where := r.whereToSet(rowdelta.KeyProperty); where != "" {
 		hint += fmt.Sprintf(" To name them for good, set the property %s on %s.", rowdelta.KeyProperty, where)
 	}
-	return hint + fmt.Sprintf(" To keep the rows of both sides, whatever they stand for, use %s.",
+	return hint + fmt.Sprintf(" To keep the rows of both sides, whatever they stand for, use %s. "+
+		"A row that both added then arrives twice.",
 		r.preferFlags(client.Both))
 }
 

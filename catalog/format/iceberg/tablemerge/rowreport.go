@@ -72,7 +72,9 @@ func (r *rowMerge) conflictOf(c *rows.Conflict) error {
 	case rows.KeyNotUnique:
 		conflict.error = r.sidesConflict("%[3]s is not unique among the rows that %[1]s and %[2]s changed, "+
 			"and %[4]s cannot be merged", key, count)
-		conflict.hint = fmt.Sprintf("Name columns that are unique with --key %s=COLUMNS. %s", r.Name, r.askForSide())
+		conflict.hint = fmt.Sprintf("Name columns that are unique with --key %s=COLUMNS. "+
+			"If the key is right and its rows are not, a preference decides for all rows that share it. %s",
+			r.Name, r.askForSide())
 	case rows.EqualRows:
 		conflict.error = r.sidesConflict("%s and %s both added the same %s, which may be one load that ran twice",
 			count)
@@ -135,7 +137,7 @@ func (r *rowMerge) noteArrivals(side int, othersGrowth map[manifest.Partition]in
 		if isThinned && othersGrowth[file.Partition] > 0 {
 			where := cmp.Or(file.Partition.Describe(r.result), "it")
 			r.addNote(fmt.Sprintf(
-				"%s added rows to %s, which the deletes and updates of %s there have not seen or changed",
+				"%s added rows to %s, which the deletes and updates of %s have not seen or changed",
 				names[1-side], where, names[side]))
 			return
 		}

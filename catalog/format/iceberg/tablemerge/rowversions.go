@@ -2,6 +2,8 @@ package tablemerge
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
@@ -24,6 +26,10 @@ func (r *rowMerge) versions() (versions []rowdelta.Version, _ error) {
 	for i, other := range r.OtherBases {
 		own := stored{other.table, r.otherIDs[i]}
 		versions = append(versions, own.version(other.table.CurrentSnapshot(), -other.weight, -other.weight))
+	}
+	if r.basesRepeatChange() {
+		return nil, r.sidesConflict("the several merge bases of %s and %s share a change that was cherry-picked, " +
+			"which cannot be told apart from the rest")
 	}
 	r.shared = r.baseLedger().clone()
 	if r.Mode == format.Undo {
@@ -63,6 +69,24 @@ func (m *tableMerge) baseLedger() ledger {
 		}
 	}
 	return all
+}
+
+// basesRepeatChange reports whether the sum of several bases would have the rows of some change twice.
+func (m *tableMerge) basesRepeatChange() bool {
+	if len(m.OtherBases) == 0 {
+		return false
+	}
+	bases := append([]weighted{{m.Base, 1}}, m.OtherBases...)
+	known, counts := map[int64]*metadata.Snapshot{}, map[string]int{}
+	for _, base := range bases {
+		maps.Copy(known, snapshotsOf(base.table))
+	}
+	for _, base := range bases {
+		for change := range lineageOf(base.table, known).effective {
+			counts[change] += base.weight
+		}
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Values(counts)), func(count int) bool { return count > 1 })
 }
 
 // isUndoneAlready reports whether the target has had all of an undo from another snapshot.
