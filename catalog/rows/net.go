@@ -1,8 +1,6 @@
 package rows
 
 import (
-	"github.com/zeebo/xxh3"
-
 	"github.com/tarn-catalog/tarn/catalog"
 )
 
@@ -37,9 +35,9 @@ func (c *comparer) netChanges(matches []func(record) bool) (buckets, error) {
 
 // net adds up one bucket after another.
 type net struct {
-	hasKey  bool
-	indexOf map[xxh3.Uint128]int32
-	sums    []sum
+	hasKey bool
+	index  hashIndex
+	sums   []sum
 	// order has the index of the sum for each fingerprint, as the second pass meets them in the same order.
 	order []int32
 }
@@ -101,16 +99,12 @@ func (n *net) settle(from buckets, bucket int, emit func(*fingerprint) error) er
 }
 
 func (n *net) addUp(from buckets, bucket int) error {
-	if n.indexOf == nil {
-		n.indexOf = map[xxh3.Uint128]int32{}
-	}
-	clear(n.indexOf)
+	n.index.clear()
 	n.sums, n.order = n.sums[:0], n.order[:0]
 	return from.eachIn(bucket, func(f fingerprint) error {
-		index, isKnown := n.indexOf[f.hash]
-		if !isKnown {
-			index = int32(len(n.sums))
-			n.indexOf[f.hash], n.sums = index, append(n.sums, sum{})
+		index := n.index.numberOf(f.hash)
+		if int(index) == len(n.sums) {
+			n.sums = append(n.sums, sum{})
 		}
 		n.order = append(n.order, index)
 		s := &n.sums[index]
@@ -125,6 +119,9 @@ func (n *net) addUp(from buckets, bucket int) error {
 
 // assignRoles returns how many there are.
 func (s *sum) assignRoles() (count int) {
+	if s.change == [2]int32{} {
+		return 0
+	}
 	for side, change := range s.change {
 		s.wanted[added+role(side)], s.wanted[removed+role(side)] = max(change, 0), max(-change, 0)
 	}

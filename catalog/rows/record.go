@@ -245,7 +245,14 @@ func (c *cursor) appendRow(record []byte, l *leaf) ([]byte, error) {
 		c.atValues++
 		return l.appendValue(record, v), nil
 	}
-	return c.appendCells(record, l)
+	if c.reader != nil {
+		return c.appendCells(record, l)
+	}
+	var err error
+	if c.everyRow == nil {
+		c.everyRow, err = c.appendCells(nil, l)
+	}
+	return append(record, c.everyRow...), err
 }
 
 func (c *cursor) appendCells(record []byte, l *leaf) ([]byte, error) {

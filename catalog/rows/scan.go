@@ -141,6 +141,8 @@ type cursor struct {
 	defs, reps          []int16
 	values              []value
 	cells, at, atValues int
+	// everyRow is the leaf of each record, for a column that the file lacks.
+	everyRow []byte
 }
 
 func (c *cursor) open(group *file.RowGroupReader) (err error) {

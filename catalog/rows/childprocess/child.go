@@ -19,7 +19,9 @@ func Serve[In, Out any](name string, do func(*Host, In) (Out, error)) {
 	if os.Getenv(childVariable) != name {
 		return
 	}
-	parent := rpc.NewClient(pipes{os.Stdin, os.Stdout})
+	widen(os.Stdin)
+	widen(os.Stdout)
+	parent := rpc.NewClientWithCodec(newCodec(os.Stdin, os.Stdout))
 	for {
 		var next Job
 		if err := parent.Call("Parent.Next", true, &next); err != nil {
@@ -37,7 +39,7 @@ func Serve[In, Out any](name string, do func(*Host, In) (Out, error)) {
 				_, _ = host.ask(last) // nobody waits for the job any more
 			}()
 			output, err := attempt(host, next.Input, do)
-			last.Data = output
+			last.data = output
 			if err != nil {
 				last.Error, last.Kind = err.Error(), catalog.KindOf(err)
 			}
@@ -67,14 +69,14 @@ type Host struct {
 
 func (h *Host) ask(request Request) (reply Reply, err error) {
 	request.Job = h.job
-	err = h.parent.Call("Parent.Ask", request, &reply)
+	err = h.parent.Call("Parent.Ask", &request, &reply)
 	return reply, err
 }
 
 // Write adds to the piece of output that Emit will complete.
 func (h *Host) Write(data []byte) (n int, err error) {
 	for part := range slices.Chunk(data, maxMessageBytes) {
-		if _, err := h.ask(Request{Action: write, Data: part}); err != nil {
+		if _, err := h.ask(Request{Action: write, data: part}); err != nil {
 			return n, err
 		}
 		n += len(part)
@@ -111,14 +113,14 @@ func (r remoteBytes) ReadAt(buf []byte, offset int64) (n int, err error) {
 	for n < len(buf) {
 		rest := Request{Action: read, Location: r.location, Offset: offset + int64(n), Length: len(buf) - n}
 		rest.Job = r.host.job
-		reply := Reply{Data: buf[n:n:len(buf)]} // so that the bytes are decoded in place
-		if err := r.host.parent.Call("Parent.Ask", rest, &reply); err != nil {
+		reply := Reply{data: buf[n:n:len(buf)]} // so that the bytes arrive in place
+		if err := r.host.parent.Call("Parent.Ask", &rest, &reply); err != nil {
 			return n, err
 		}
-		if len(reply.Data) == 0 {
+		if len(reply.data) == 0 {
 			return n, io.EOF
 		}
-		n += copy(buf[n:], reply.Data)
+		n += len(reply.data)
 	}
 	return n, nil
 }
@@ -154,20 +156,17 @@ type Request struct {
 	Location string
 	Offset   int64
 	Length   int
-	Data     []byte
 	Error    string
 	Kind     catalog.ErrorKind
+	data     []byte
 }
 
 // Reply holds the size of a file, or the start of a range, which is empty at the end of the file.
 type Reply struct {
 	Size int64
-	Data []byte
-}
-
-type pipes struct {
-	io.Reader
-	io.WriteCloser
+	data []byte
+	// buffer, unless nil, is one of readBuffers, and holds the data.
+	buffer *[maxMessageBytes]byte
 }
 
 func encode(value any) ([]byte, error) {

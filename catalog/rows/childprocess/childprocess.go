@@ -98,7 +98,7 @@ func (r *Reader[In, Out]) Run(ctx context.Context, in In, output func([]byte) er
 			reply, err := s.answer(ctx, call.Request)
 			if err == nil && call.Action == finish {
 				child.unfinished.Add(-1)
-				err = decode(call.Data, &out)
+				err = decode(call.data, &out)
 			}
 			if err != nil || call.Action == finish {
 				return out, err

@@ -107,7 +107,7 @@ func start(name string) (_ *process, err error) {
 		return nil, err
 	}
 	go func() {
-		server.ServeConn(pipes{watchedPipe{out, kill}, in})
+		server.ServeCodec(newCodec(watchedPipe{out, kill}, in))
 		kill()
 		_ = child.Wait() // a child that failed has left its jobs unfinished
 		close(p.ended)
@@ -115,7 +115,7 @@ func start(name string) (_ *process, err error) {
 	return p, nil
 }
 
-// watchedPipe reports the child's end, as ServeConn does not return while any call is waiting.
+// watchedPipe reports the child's end, as ServeCodec does not return while any call is waiting.
 type watchedPipe struct {
 	io.Reader
 	onEnd func()

@@ -41,7 +41,7 @@ func (s *session) answer(ctx context.Context, request Request) (reply Reply, err
 		s.release(request.Location)
 	case goOn: // that it asks is enough
 	case write:
-		s.written = append(s.written, request.Data...)
+		s.written = append(s.written, request.data...)
 	case emit:
 		err, s.written = s.output(s.written), nil
 	case crash:
@@ -91,13 +91,13 @@ func (s *session) startRead(c call) {
 		return
 	}
 	s.reads.Go(func() {
-		buf := make([]byte, max(0, min(c.Length, maxMessageBytes)))
-		n, err := file.ReadAt(buf, c.Offset)
+		buffer := readBuffers.Get().(*[maxMessageBytes]byte)
+		n, err := file.ReadAt(buffer[:max(0, min(c.Length, maxMessageBytes))], c.Offset)
 		if err != nil && !errors.Is(err, io.EOF) {
 			s.fail(err)
 			return
 		}
-		c.reply <- Reply{Data: buf[:n]}
+		c.reply <- Reply{data: buffer[:n], buffer: buffer}
 	})
 }
 
