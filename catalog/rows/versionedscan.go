@@ -78,11 +78,11 @@ func (c *comparer) scanFile(index int, chosen selection, visit func(*storedRow) 
 		return nil
 	}
 	s, err := openSource(c.host, file.Path, c.Schemas[file.Schema].NameMapping)
-	if err == nil {
-		defer s.close()
-		err = c.scanSource(s, index, chosen, visit)
-	}
 	if err != nil {
+		return err
+	}
+	defer s.close()
+	if err := c.scanSource(s, index, chosen, visit); err != nil {
 		return fmt.Errorf("cannot read %s: %w", file.Path, err)
 	}
 	return nil

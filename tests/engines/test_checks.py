@@ -117,8 +117,9 @@ def test_a_sql_check_reads_the_merged_result(trino, client, work, guard, etl, un
     guard({"name": "unique", "tables": orders, "sql": twice}, trino=section)
     source, target = (connect_as_documented(work.lake.at(branch)) for branch in (etl, prod))
     # Neither branch has a key twice.
-    for side in source, target:
-        side.catalog.load_table(orders).append(as_arrow([(n, None, 0) for n in range(10, 17)]))
+    for amount, side in enumerate((source, target)):
+        rows = [(n, None, amount) for n in range(10, 17)]
+        side.catalog.load_table(orders).append(as_arrow(rows))
 
     with pytest.raises(TrinoQueryError, match=f"unique on {orders} failed: .* 7 rows") as error:
         session.call("merge", etl, prod)

@@ -118,7 +118,7 @@ def test_trino_on_both_sides(each_trino, spark41, lake, unique):
     # The docs' queries for the changed rows, from before the branch's new column.
     schemas = json.loads(s.tarn("log", s.etl_name, "--json"))
     updated = next(c["parents"][0] for c in schemas if c["message"].startswith("Change the schema"))
-    page = read_page("merging.md")
+    page = read_page("rows.md")
     for engine, name in ((spark41, "Spark"), (each_trino, "Trino")):
         query = re.search(rf"-- {name}:.*\n(.*)", page)[1].replace("lake.", "")
         query = query.replace("sales", unique).replace("orders", "t")

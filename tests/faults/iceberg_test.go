@@ -4,6 +4,7 @@ package faults
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -136,6 +137,9 @@ func (c *client) writeFiles(table stack.Table, snapshot *stack.Snapshot) error {
 	if err != nil {
 		return err
 	}
+	// Its bounds clear it, so that a merge need not compare it with other appends.
+	bounds := map[int][]byte{1: binary.LittleEndian.AppendUint64(nil, uint64(snapshot.ID))}
+	file.LowerBoundValues(bounds).UpperBoundValues(bounds).NullValueCounts(map[int]int64{1: 0})
 	var manifest, list bytes.Buffer
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64})
 	entries := []iceberg.ManifestEntry{iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &snapshot.ID, nil, nil, file.Build())}
