@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
@@ -30,6 +31,8 @@ type column struct {
 	// convert is nil for a field that the file lacks, whose value is the constant.
 	convert  converter
 	constant value
+	// isAsStored means that convert changes no value.
+	isAsStored bool
 }
 
 // project returns a column for each primitive in fields, in order.
@@ -79,6 +82,7 @@ func (s *source) projectIn(parent *node, fields []*datatype.Field, outer column)
 		}
 		if found.kind == datatype.Primitive {
 			c.convert, _ = conversion(found.stored, field.Type.Primitive)
+			c.isAsStored = found.stored == layoutOf(field.Type.Primitive) && !strings.HasPrefix(found.stored, "decimal")
 			columns = append(columns, c)
 			continue
 		}

@@ -237,13 +237,17 @@ func (l *layout) valuesOf(r record) (Values, error) {
 // appendRow takes the next row from a cursor, as a leaf of a record.
 func (c *cursor) appendRow(record []byte, l *leaf) ([]byte, error) {
 	if c.isFlat && c.at < c.cells && c.defs[c.at] == c.maxDef && c.convert != nil { // nearly all of a merge's time
-		v, err := c.convert(c.values[c.atValues])
+		v := &c.values[c.atValues]
+		c.at++
+		c.atValues++
+		if c.isAsStored {
+			return l.appendValue(record, *v), nil
+		}
+		converted, err := c.convert(*v)
 		if err != nil {
 			return nil, catalog.Invalidf("in the column %s %w", c.path, err)
 		}
-		c.at++
-		c.atValues++
-		return l.appendValue(record, v), nil
+		return l.appendValue(record, converted), nil
 	}
 	if c.reader != nil {
 		return c.appendCells(record, l)

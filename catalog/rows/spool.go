@@ -21,10 +21,10 @@ const (
 type spool struct {
 	lanes []lane
 
-	mu      sync.Mutex
-	file    *os.File
-	size    int64
-	extents map[int][]extent
+	mu     sync.Mutex
+	file   *os.File
+	size   int64
+	spills []spill
 }
 
 type lane struct {
@@ -32,14 +32,20 @@ type lane struct {
 	bytes   int
 }
 
-type extent struct {
+// spill is what one lane held, in the file. Each stream lies between two neighbours of bounds, from offset on.
+type spill struct {
 	offset int64
-	length int
+	bounds []uint32
 }
 
-func newSpool(lanes int) *spool {
-	return &spool{lanes: make([]lane, lanes), extents: map[int][]extent{}}
+func (s spill) extentOf(stream int) (offset int64, length int) {
+	if stream+1 >= len(s.bounds) {
+		return 0, 0
+	}
+	return s.offset + int64(s.bounds[stream]), int(s.bounds[stream+1] - s.bounds[stream])
 }
+
+func newSpool(lanes int) *spool { return &spool{lanes: make([]lane, lanes)} }
 
 // bucketsFor returns how many streams keep an amount, if it is spread evenly, to a share in each.
 func bucketsFor(amount, share int64) int { return int(min(amount/share+1, maxBuckets)) }
@@ -55,7 +61,7 @@ func (s *spool) add(laneIndex, stream int, data []byte) error {
 	if l.bytes < laneBytes {
 		return nil
 	}
-	if err := s.spill(l); err != nil {
+	if err := s.empty(l); err != nil {
 		return errSpool(err)
 	}
 	return nil
@@ -66,7 +72,7 @@ func errSpool(cause error) error {
 		"the server cannot keep rows in its temporary folder %s, which may be full: %w", os.TempDir(), cause)
 }
 
-func (s *spool) spill(l *lane) (err error) {
+func (s *spool) empty(l *lane) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
@@ -79,17 +85,17 @@ func (s *spool) spill(l *lane) (err error) {
 		}
 	}
 	out := bufio.NewWriterSize(s.file, 256<<10)
+	bounds := make([]uint32, len(l.streams)+1)
 	for i, data := range l.streams {
-		if len(data) > 0 {
-			s.extents[i] = append(s.extents[i], extent{s.size, len(data)})
-			s.size += int64(len(data))
-			_, _ = out.Write(data) // Flush reports it
-		}
+		bounds[i+1] = bounds[i] + uint32(len(data))
+		_, _ = out.Write(data) // Flush reports it
 		l.streams[i] = data[:0]
 		if cap(data) > 4*laneBytes/len(l.streams) { // or each stream would keep the most that it ever had
 			l.streams[i] = nil
 		}
 	}
+	s.spills = append(s.spills, spill{s.size, bounds})
+	s.size += int64(l.bytes)
 	l.bytes = 0
 	return out.Flush()
 }
@@ -97,9 +103,13 @@ func (s *spool) spill(l *lane) (err error) {
 // each gives use the pieces of a stream, which last until it returns. Those of one lane come in order.
 func (s *spool) each(stream int, use func([]byte) error) error {
 	var piece []byte
-	for _, e := range s.extents[stream] {
-		piece = slices.Grow(piece[:0], e.length)[:e.length]
-		if _, err := s.file.ReadAt(piece, e.offset); err != nil {
+	for _, spilled := range s.spills {
+		offset, length := spilled.extentOf(stream)
+		if length == 0 {
+			continue
+		}
+		piece = slices.Grow(piece[:0], length)[:length]
+		if _, err := s.file.ReadAt(piece, offset); err != nil {
 			return errSpool(err)
 		}
 		if err := use(piece); err != nil {
@@ -118,8 +128,9 @@ func (s *spool) each(stream int, use func([]byte) error) error {
 
 func (s *spool) read(stream int) ([]byte, error) {
 	size := 0
-	for _, e := range s.extents[stream] {
-		size += e.length
+	for _, spilled := range s.spills {
+		_, length := spilled.extentOf(stream)
+		size += length
 	}
 	for _, l := range s.lanes {
 		if stream < len(l.streams) {
@@ -138,5 +149,5 @@ func (s *spool) close() {
 	if s.file != nil {
 		_ = s.file.Close() // nothing in it is wanted
 	}
-	s.file, s.lanes, s.extents = nil, nil, nil
+	s.file, s.lanes, s.spills = nil, nil, nil
 }
