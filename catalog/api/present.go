@@ -142,7 +142,7 @@ func lossesOf(discard merge.Discard, difference client.Difference) (losses []str
 
 func presentChange(change format.Change) client.Change {
 	entry := change.Entry()
-	described := client.Change{Entry: presentEntry(entry.Kind, entry.Name)}
+	described := client.Change{Entry: presentEntry(entry.Kind, entry.Name), MergedRows: change.MergedRows}
 	described.Change, described.OldName = change.Describe()
 	if change.IsOnlyRenamed {
 		described.Change = client.Renamed

@@ -69,6 +69,8 @@ type Comparison struct {
 type Change struct {
 	catalog.Change
 	IsOnlyRenamed bool
+	// MergedRows is that of Merged, for a change that a merge makes.
+	MergedRows *client.MergedRows
 }
 
 // Difference is a Change with its details.
@@ -84,9 +86,9 @@ func (l List) ChangeOf(change catalog.Change) Change {
 	case oldName == "":
 		return Change{Change: change}
 	case from.Kind == catalog.Namespace:
-		return Change{change, maps.Equal(from.Properties, to.Properties)}
+		return Change{Change: change, IsOnlyRenamed: maps.Equal(from.Properties, to.Properties)}
 	}
-	return Change{change, l.Of(from).IsSameButName(from, to)}
+	return Change{Change: change, IsOnlyRenamed: l.Of(from).IsSameButName(from, to)}
 }
 
 // Compare works out the details of a change between two commits.

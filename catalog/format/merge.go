@@ -92,6 +92,8 @@ type Merged struct {
 	Edits map[string]string
 	// Work holds the result's new files, and what is worth keeping for another run. It may be nil.
 	Work MergeWork
+	// MergedRows is nil unless the table was merged by rows, and that has counted all that come and go.
+	MergedRows *client.MergedRows
 	// Conflict is the reason why the entry cannot be merged.
 	Conflict string
 	// Hint, unless empty, is the first way out of the conflict, in whole sentences. Rows has the rows that conflict.

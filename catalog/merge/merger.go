@@ -194,12 +194,26 @@ func (m *Merger) Apply(
 	catalog.SortChanges(changes)
 	result := Result{Branch: last.branch, Commit: commit, Notes: slices.Concat(last.notes, p.Notes), Checks: p.Run}
 	for _, change := range changes {
-		result.Changes = append(result.Changes, m.formats.ChangeOf(change))
+		described := m.formats.ChangeOf(change)
+		described.MergedRows = last.mergedRowsOf(change.Entry(), p.Run)
+		result.Changes = append(result.Changes, described)
 	}
 	for _, discard := range last.discards {
 		result.Discards = append(result.Discards, m.withDetails(ctx, caller, discard))
 	}
 	return result, nil
+}
+
+// mergedRowsOf returns nil for a table of which the checks have quarantined rows, since they were counted before that.
+func (a *attempt) mergedRowsOf(entry *catalog.Entry, checks *catalog.CheckRun) *client.MergedRows {
+	isQuarantine := func(result catalog.CheckResult) bool {
+		return result.Outcome == catalog.Quarantined && result.Table.Key() == entry.Name.Key()
+	}
+	it := a.itemOf[entry.Identity()]
+	if it == nil || it.result == nil || checks != nil && slices.ContainsFunc(checks.Results, isQuarantine) {
+		return nil
+	}
+	return it.merged.MergedRows
 }
 
 // CheckFiles refuses a commit that has lost files, as far as it differs from a branch.

@@ -43,6 +43,7 @@ func TestQuarantineOfARowMerge(t *testing.T) {
 			dev.Delete(5).Append(`{"id":5,"key":"new"},{"id":6},{"id":7,"key":"g"}`)
 			first := l.merge("dev")
 			require.Equal(t, "quarantined", first.Checks.Outcome)
+			require.Nil(t, first.Changes[0].MergedRows, "it would count the offender")
 			require.Equal(t, []string{"1 a", "2 NULL", "5 new", "7 g"}, l.main.Read("id", "key"))
 			require.Equal(t, "true", l.main.Load().CurrentSnapshot().Summary.Properties["tarn.by-rows"])
 			offenders := l.Rows("main", side)

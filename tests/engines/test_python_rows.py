@@ -28,13 +28,14 @@ def test_a_conflict_has_its_rows_and_prefer_settles_them(client, sides):
     assert (conflict.rows.key, row.columns) == (("id",), ("amount",))
     assert [version["amount"] for version in (row.base, row.source, row.target)] == [10, BIG, 11]
 
-    merged = client.merge(source, target, key=key, prefer={orders: "source"}, only=orders).commit
+    merged = client.merge(source, target, key=key, prefer={orders: "source"}, only=orders)
+    assert merged.changes[0].merged_rows == tarn.results.MergedRows(added=2, removed=2)
     assert sides.rows(target) == [(1, BIG), (2, 21), (3, 31)]
     assert sides.on(target).tables(sides.namespace) == ["orders"]
 
     sides.set_amounts(target, 12, 22, 31)
     with pytest.raises(tarn.ConflictError) as refused:
-        client.revert(merged.id, target, key=key, conflict_rows=1)
+        client.revert(merged.commit.id, target, key=key, conflict_rows=1)
     rows = refused.value.conflicts[0].rows
     assert (rows.count, len(rows.rows), rows.truncated) == (2, 1, True)
 

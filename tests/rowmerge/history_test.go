@@ -115,6 +115,8 @@ type history struct {
 	// lastID and lastName number the rows, and the values and columns.
 	lastID, lastName int
 	tally            *tally
+	// lastResult is that of the last merge or revert that was accepted.
+	lastResult client.Result
 }
 
 // facts are what the model knows of a commit, apart from its parents.

@@ -108,7 +108,19 @@ func (h *history) judge(b *branch, a attempt, prefer client.Side) (_ content, is
 		}
 	}
 	require.Equal(h, texts(want.rows), texts(b.scan()), "as iceberg-go reads it")
+	h.checkCounts(project(h.facts[b.head].rows, want.columns), want.rows)
 	return want.content, true
+}
+
+// checkCounts holds the last result to the rows that came and went, if it has counted them.
+func (h *history) checkCounts(before, after []row) {
+	for _, change := range h.lastResult.Changes {
+		if change.MergedRows != nil {
+			h.tally.events["result with counts of rows"]++
+			want := client.MergedRows{Added: int64(len(minus(after, before))), Removed: int64(len(minus(before, after)))}
+			require.Equal(h, want, *change.MergedRows, "the rows that the result counts")
+		}
+	}
 }
 
 // undoneTwice returns the ids of the rows that both sides have changed by reverts. Tarn knows an undo that it has
@@ -171,6 +183,7 @@ func (h *history) send(b *branch, a attempt, prefer client.Side) *client.Conflic
 	}
 	require.NoError(h, err)
 	h.Log("    accepted", result.Notes)
+	h.lastResult = result
 	return nil
 }
 

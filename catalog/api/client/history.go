@@ -76,6 +76,8 @@ type Change struct {
 	Entry
 	Change  string `json:"change" enum:"added,removed,changed,renamed" doc:"Renamed means that nothing else changed."`
 	OldName string `json:"old_name,omitempty" doc:"Set if the entry was renamed."`
+	// MergedRows is nil except in a Result.
+	MergedRows *MergedRows `json:"merged_rows,omitempty" doc:"Only in a result, for a table that was merged by rows. Absent if only a diff can tell."`
 }
 
 // Difference is a change with its details. It has no data if the table's files are the same.

@@ -12,6 +12,12 @@ type RowCounts struct {
 	Changed int64 `json:"changed" doc:"Without a key, an update counts as one row removed and one added."`
 }
 
+// MergedRows counts the rows that a merge by rows adds to a table and removes from it. An update is one of each.
+type MergedRows struct {
+	Added   int64 `json:"added"`
+	Removed int64 `json:"removed"`
+}
+
 // RowDiff is how the rows of two versions of a table differ.
 type RowDiff struct {
 	RowCounts

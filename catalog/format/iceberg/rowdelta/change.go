@@ -20,10 +20,13 @@ func Change(from, to *metadata.Table) []Version {
 	return []Version{earlier, {Table: to, Snapshot: to.CurrentSnapshot(), Weights: [2]int{rows.Source: 1}}}
 }
 
+// HasDeletes reports whether any delete file applies to the file, in any version.
+func (f *File) HasDeletes() bool { return len(f.deletes) > 0 }
+
 // CountByFiles returns the rows of a Change that only adds whole files or only removes them. For any other it returns
 // nil, since only the rows can tell.
 func (d *Delta) CountByFiles() *client.RowCounts {
-	if slices.ContainsFunc(d.Files, func(file *File) bool { return len(file.deletes) > 0 }) {
+	if slices.ContainsFunc(d.Files, (*File).HasDeletes) {
 		return nil
 	}
 	counts := &client.RowCounts{}

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
@@ -96,6 +97,33 @@ func (w *rowWork) adopted() (files []*rowdelta.File) {
 		files = append(files, w.read[index])
 	}
 	return files
+}
+
+// counts returns nil unless the result is the work's. It also does if files were taken unread whose rows may have been
+// deleted before, or only rewritten.
+func (w *rowWork) counts() *client.MergedRows {
+	if w == nil || w.merged.IsAsFiles {
+		return nil
+	}
+	counts := &client.MergedRows{Added: w.merged.Added, Removed: w.merged.Removed}
+	var coming []*rowdelta.File
+	left := partitions{}
+	for _, file := range w.taken {
+		switch {
+		case file.HasDeletes():
+			return nil
+		case file.In&rows.InTarget != 0:
+			counts.Removed += file.Rows
+			left.add(file.Partition)
+		default:
+			counts.Added += file.Rows
+			coming = append(coming, file)
+		}
+	}
+	if slices.ContainsFunc(coming, func(file *rowdelta.File) bool { return left.mayHold(file.Partition) }) {
+		return nil
+	}
+	return counts
 }
 
 // stillHolds reports whether earlier work is right for the present target. It reads only what the target has changed

@@ -166,6 +166,7 @@ func (w *work) merge(ctx context.Context, in format.MergeInput) error {
 			return format.ExplainGone(in.Source.Entry.Name, err)
 		}
 	}
+	w.merged.MergedRows = w.rows.counts()
 	return w.settle(merged, m.note, source, target)
 }
 

@@ -63,9 +63,18 @@ class Entry:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MergedRows:
+    """The rows that a merge by rows adds and removes. An update is one of each."""
+
+    added: int
+    removed: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Change(Entry):
     change: str
     old_name: str | None = None
+    merged_rows: MergedRows | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

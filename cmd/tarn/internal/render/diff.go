@@ -115,14 +115,26 @@ func describeFiles(f client.FileCounts) *string {
 	return new(strings.Join(parts, ", ") + " (" + words.Size(f.Bytes) + ")")
 }
 
+// tally is empty for a zero.
+func tally(s style, sign string, n int64, noun string) span {
+	if n == 0 {
+		return span{}
+	}
+	return span{text: sign + words.Count(n, noun), style: s, alignRight: true}
+}
+
+func mergedRowCells(rows *client.MergedRows) []span {
+	switch {
+	case rows == nil:
+		return nil
+	case *rows == client.MergedRows{}:
+		return []span{dim.of("same rows")}
+	}
+	return []span{tally(green, "+", rows.Added, "row"), tally(red, "-", rows.Removed, "row")}
+}
+
 // DiffStat prints one line for each entry that differs.
 func (p *Printer) DiffStat(differences []client.Difference) {
-	tally := func(s style, sign string, n int64, noun string) span {
-		if n == 0 {
-			return span{}
-		}
-		return span{text: sign + words.Count(n, noun), style: s, alignRight: true}
-	}
 	var rows [][]span
 	for _, d := range differences {
 		data := cmp.Or(d.Data, &client.DataChange{})

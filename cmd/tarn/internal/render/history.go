@@ -84,7 +84,7 @@ func (p *Printer) Result(r client.Result, dryRun bool) {
 	}
 	var rows [][]span
 	for _, change := range r.Changes {
-		rows = append(rows, changeCells(change))
+		rows = append(rows, append(changeCells(change), mergedRowCells(change.MergedRows)...))
 	}
 	p.grid("  ", rows)
 	if r.Checks != nil {
