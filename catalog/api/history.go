@@ -99,8 +99,7 @@ type diffQuery struct {
 func (d *door) diff(r *request, q diffQuery) (page client.DiffPage, err error) {
 	from, fromErr := versioning.ParseRevision(cmp.Or(q.At.From, q.From))
 	to, toErr := versioning.ParseRevision(cmp.Or(q.At.Commit, q.To))
-	query := operations.DiffQuery{From: from, To: to, After: q.At.After, Limit: q.size()}
-	query.SinceBase = q.MergeBase && q.At.From == "" // a later page's token has the base
+	query := operations.DiffQuery{From: from, To: to, SinceBase: q.MergeBase, After: q.At.After, Limit: q.size()}
 	if q.Table != "" {
 		query.Table, err = plainName(q.Table)
 	}
@@ -115,7 +114,7 @@ func (d *door) diff(r *request, q diffQuery) (page client.DiffPage, err error) {
 	page.Differences = each(diff.Differences, presentDifference)
 	if diff.HasMore {
 		last := diff.Differences[query.Limit-1]
-		page.NextPageToken = position{From: page.From, Commit: page.To, After: last.SortKey()}.token()
+		page.NextPageToken = position{From: diff.Asked.String(), Commit: page.To, After: last.SortKey()}.token()
 	}
 	return page, nil
 }

@@ -151,8 +151,12 @@ func presentChange(change format.Change) client.Change {
 }
 
 func presentDifference(d format.Difference) client.Difference {
-	return client.Difference{
+	described := client.Difference{
 		Change: presentChange(d.Change), Columns: d.Columns, Properties: d.Properties, Settings: d.Settings,
 		Data: d.Data, Problem: d.Problem,
 	}
+	if d.Base != nil {
+		described.Base = d.Base.ID.String()
+	}
+	return described
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Describer shows tables and views to people. It speaks in the types of Tarn's API, which import nothing.
@@ -77,6 +78,8 @@ type Change struct {
 type Difference struct {
 	Change
 	Comparison
+	// Base, unless nil, is the commit that the entry is compared from, in the place of the diff's own.
+	Base *versioning.Commit
 }
 
 // ChangeOf finds out whether a change is only a rename.
@@ -99,10 +102,10 @@ func (l List) Compare(
 	if entry.Kind == catalog.Namespace {
 		before, after := cmp.Or(change.From, &catalog.Entry{}), cmp.Or(change.To, &catalog.Entry{})
 		properties := CompareValues(before.Properties, after.Properties)
-		return Difference{l.ChangeOf(change), Comparison{Properties: properties}}, nil
+		return Difference{Change: l.ChangeOf(change), Comparison: Comparison{Properties: properties}}, nil
 	}
 	comparison, err := l.Of(entry).Compare(ctx, Version{from, change.From}, Version{to, change.To}, guard)
-	return Difference{l.ChangeOf(change), comparison}, err
+	return Difference{Change: l.ChangeOf(change), Comparison: comparison}, err
 }
 
 const partitionsShown = 100

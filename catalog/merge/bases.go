@@ -68,33 +68,14 @@ func (a *attempt) itemSincePartialMerge(ctx context.Context, identity string) (_
 	return it, nil
 }
 
-// soleBase returns the one version that an entry's bases amount to, or nil. A base has no say if it has the entry
-// as it was when it parted from the others.
+// soleBase returns the one version that an entry's bases amount to, or nil.
 func (a *attempt) soleBase(ctx context.Context, identity string) (*format.Version, error) {
-	versions, err := a.weightedBases(ctx, identity)
-	if len(versions) == 0 {
+	base, err := a.ancestry.SoleBase(ctx, identity, a.basesOf(identity))
+	if base == nil {
 		return nil, err
 	}
-	disagrees := func(v format.WeightedVersion) bool {
-		return hasCommit(a.basesOf(identity), v.Reader.Commit.ID) && !v.Entry.Equal(versions[0].Entry)
-	}
-	if !slices.ContainsFunc(versions, disagrees) {
-		return &versions[0].Version, nil
-	}
-	var distinct []format.WeightedVersion
-	for _, version := range versions {
-		i := slices.IndexFunc(distinct, func(v format.WeightedVersion) bool { return v.Entry.Equal(version.Entry) })
-		if i < 0 {
-			distinct = append(distinct, version)
-		} else {
-			distinct[i].Weight += version.Weight
-		}
-	}
-	distinct = slices.DeleteFunc(distinct, func(v format.WeightedVersion) bool { return v.Weight == 0 })
-	if len(distinct) != 1 {
-		return nil, nil
-	}
-	return &distinct[0].Version, nil
+	entry, err := base.ByIdentity(ctx, identity)
+	return &format.Version{Reader: base, Entry: entry}, err
 }
 
 // weightedBases returns the versions whose sum is an entry's base, or nil if they are too many.

@@ -22,7 +22,8 @@ type History struct {
 // DiffQuery says what to compare.
 type DiffQuery struct {
 	From, To versioning.Revision
-	// SinceBase puts the merge base of the two in the place of From.
+	// SinceBase puts the merge base of the two in the place of From. An entry that was merged on its own has
+	// its own base.
 	SinceBase bool
 	// Table, unless empty, keeps to the entries that have that name on either side.
 	Table catalog.Name
@@ -33,53 +34,51 @@ type DiffQuery struct {
 
 // Diff is what differs between two commits, by name.
 type Diff struct {
-	From, To    versioning.CommitID
+	From, To versioning.CommitID
+	// Asked is the commit of the query's From, even if the merge base took its place.
+	Asked       versioning.CommitID
 	Differences []format.Difference
 	HasMore     bool
 }
 
 // Diff leaves out what the caller may not read.
 func (h History) Diff(ctx context.Context, caller catalog.Caller, query DiffQuery) (Diff, error) {
-	from, to, err := h.sides(ctx, caller, query)
+	sides, err := h.sides(ctx, caller, query)
 	if err != nil {
 		return Diff{}, err
 	}
-	changes, err := catalog.Diff(ctx, from, to)
+	changes, err := sides.changes(ctx)
 	if err == nil && query.Table != nil {
-		changes, err = keepTable(ctx, changes, query.Table, to)
+		changes, err = keepTable(ctx, changes, query.Table, sides.to)
 	}
 	if err != nil {
 		return Diff{}, err
 	}
 	changes = slices.DeleteFunc(changes, func(change catalog.Change) bool { return change.SortKey() <= query.After })
-	diff := Diff{From: from.Commit.ID, To: to.Commit.ID, HasMore: len(changes) > query.Limit}
+	diff := Diff{From: sides.from.Commit.ID, To: sides.to.Commit.ID, Asked: sides.asked.Commit.ID}
+	diff.HasMore = len(changes) > query.Limit
 	diff.Differences = make([]format.Difference, min(len(changes), query.Limit))
 	return diff, parallel.For(ctx, parallelDiffs, len(diff.Differences), func(ctx context.Context, i int) (err error) {
-		guard := h.core.FileAccess.Guard(caller, to, changes[i].Entry().Name)
-		diff.Differences[i], err = h.core.Formats.Compare(ctx, from, to, changes[i], guard)
+		diff.Differences[i], err = h.compare(ctx, caller, sides, changes[i])
 		return err
 	})
 }
 
-func (h History) sides(ctx context.Context, caller catalog.Caller, q DiffQuery) (from, to *catalog.Reader, err error) {
-	from, err = h.core.Catalog.Read(ctx, caller, q.From)
-	if err != nil {
-		return nil, nil, err
+func (h History) compare(
+	ctx context.Context, caller catalog.Caller, sides diffSides, change catalog.Change,
+) (difference format.Difference, err error) {
+	entry := change.Entry()
+	from := sides.earlierSideOf(entry)
+	if sides.lacksSoleBase(entry) {
+		difference.Change, difference.Problem = h.core.Formats.ChangeOf(change), noSoleBase
+	} else {
+		guard := h.core.FileAccess.Guard(caller, sides.to, entry.Name)
+		difference, err = h.core.Formats.Compare(ctx, from, sides.to, change, guard)
 	}
-	to, err = h.core.Catalog.Read(ctx, caller, q.To)
-	if err != nil || !q.SinceBase {
-		return from, to, err
+	if from != sides.from {
+		difference.Base = from.Commit
 	}
-	bases, err := h.core.Catalog.ReadMergeBases(ctx, from.Commit, to.Commit)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(bases) > 1 {
-		return nil, nil, catalog.Invalidf(
-			"the revisions have %d merge bases, among them %s and %s: compare with one of them",
-			len(bases), bases[0].Commit.ID.Short(), bases[1].Commit.ID.Short())
-	}
-	return bases[0].SeenLike(from, to), to, nil
+	return difference, err
 }
 
 // keepTable refuses a name that neither side has, since an empty diff would read as "unchanged".

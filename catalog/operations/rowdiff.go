@@ -19,17 +19,23 @@ type RowDiffQuery struct {
 
 // DiffRows compares the rows of a table that the caller may read on both sides.
 func (h History) DiffRows(ctx context.Context, caller catalog.Caller, query RowDiffQuery) (client.ComparedRows, error) {
-	from, to, err := h.sides(ctx, caller, query.DiffQuery)
+	sides, err := h.sides(ctx, caller, query.DiffQuery)
 	if err != nil {
 		return client.ComparedRows{}, err
 	}
-	change, err := pairVersions(ctx, from, to, query.Table)
+	change, err := pairVersions(ctx, sides, query.Table)
 	if err != nil {
 		return client.ComparedRows{}, err
 	}
 	if err := requireComparable(change); err != nil {
 		return client.ComparedRows{}, err
 	}
+	earlier := cmp.Or(change.From, change.To)
+	if sides.lacksSoleBase(earlier) {
+		return client.ComparedRows{}, catalog.Invalidf(
+			"%s has no merge base to start from: %s. Compare the two revisions themselves", query.Table, noSoleBase)
+	}
+	from, to := sides.earlierSideOf(earlier), sides.to
 	diff, err := h.core.Formats.Of(change.Entry()).CompareRows(ctx, format.RowQuery{
 		From: format.Version{Reader: from, Entry: change.From}, To: format.Version{Reader: to, Entry: change.To},
 		Key: query.Key, Where: query.Where, Limit: query.Limit, MaxBytes: h.core.MaxRowBytes,
@@ -40,18 +46,18 @@ func (h History) DiffRows(ctx context.Context, caller catalog.Caller, query RowD
 
 // pairVersions returns what has a name on each side, even if one table has replaced another. Where only one side has
 // the name, it looks for that table under another.
-func pairVersions(ctx context.Context, from, to *catalog.Reader, name catalog.Name) (catalog.Change, error) {
-	before, beforeErr := from.Find(ctx, name)
-	after, afterErr := to.Find(ctx, name)
+func pairVersions(ctx context.Context, sides diffSides, name catalog.Name) (catalog.Change, error) {
+	after, afterErr := sides.to.Find(ctx, name)
+	before, beforeErr := sides.findEarlier(ctx, name, after)
 	err := cmp.Or(beforeErr, afterErr)
 	switch {
 	case err != nil:
 	case before == nil && after == nil:
 		err = catalog.ErrMissing(catalog.Table, name)
 	case before == nil:
-		before, err = findRenamed(ctx, from, after)
+		before, err = findRenamed(ctx, sides.earlierSideOf(after), after)
 	case after == nil:
-		after, err = findRenamed(ctx, to, before)
+		after, err = findRenamed(ctx, sides.to, before)
 	}
 	return catalog.Change{From: before, To: after}, err
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -207,4 +208,44 @@ func TestATableMergesAgainstSeveralBasesUnlessItWasRenamed(t *testing.T) {
 	dev.Update("db.u", stack.SetProperties("a", "b")).OK()
 	_, err := s.API.Merge(t.Context(), devIntoMain(client.MergeOptions{}))
 	refused(t, err, "conflict", "their merge bases disagree")
+}
+
+func TestADiffSinceTheBaseLeavesOutWhatOnlyPublished(t *testing.T) {
+	s, main, dev := fork(t, "db.a", "db.done", "db.crossed", "db.z")
+	p := parted{s, t}
+	rows := s.Rows("dev", "db.t").Create("id long").Append(`{"id":1}`)
+	dev.CreateTable("db.undone")
+	for _, name := range []string{"db.a", "db.done", "db.crossed", "db.z"} {
+		touch(dev, name, "1")
+	}
+	main.Update("db.crossed", stack.SetProperties("own", "1")).OK()
+	earlier, published := s.Head("main").ID, s.Head("dev").ID
+	p.publish("dev", "main", "db.t", "db.done", "db.undone", "db.crossed")
+	p.publish(earlier, "dev", "db.crossed")
+	rows.Append(`{"id":2}`)
+	dev.Drop("db.undone")
+	touch(dev, "db.crossed", "2")
+
+	var left []client.Difference
+	for token := ""; token != "" || left == nil; {
+		var page client.DiffPage
+		s.Do(http.MethodGet, root+"/diff?from=main&to=dev&merge_base=true&limit=1&page_token="+token, nil).OK().Into(&page)
+		left, token = append(left, page.Differences...), page.NextPageToken
+	}
+	require.Equal(t, []string{"changed db.a", "changed db.crossed", "changed db.t", "removed db.undone", "changed db.z"},
+		each(left, func(d client.Difference) string { return summary(d.Change) }))
+	require.Contains(t, left[1].Problem, "merge bases disagree")
+	require.Equal(t, []any{published, client.RowCounts{Added: 1}}, []any{left[2].Base, *left[2].Data.Rows})
+
+	query := client.RowDiffQuery{From: "main", To: "dev", MergeBase: true, Table: "db.t"}
+	diff, err := s.API.DiffRows(t.Context(), query)
+	require.NoError(t, err)
+	require.Equal(t, []any{published, client.RowCounts{Added: 1}}, []any{diff.From, diff.RowCounts})
+	query.Table = "db.undone"
+	diff, err = s.API.DiffRows(t.Context(), query)
+	require.NoError(t, err)
+	require.Equal(t, published, diff.From)
+	query.Table = "db.crossed"
+	_, err = s.API.DiffRows(t.Context(), query)
+	refused(t, err, "invalid", "has no merge base to start from")
 }

@@ -88,6 +88,7 @@ type Difference struct {
 	Settings   []ValueChange  `json:"settings,omitempty" doc:"The rest of the definition, such as partitioning, sort order, location, format version, branch NAME, tag NAME or sql (DIALECT)."`
 	Data       *DataChange    `json:"data,omitempty"`
 	Problem    string         `json:"problem,omitempty" doc:"Why details are missing, such as a file that cannot be read."`
+	Base       string         `json:"base,omitempty" doc:"With merge_base, the commit that an entry which was merged on its own is compared from."`
 }
 
 // ColumnChange is a column, matched by its field id or else its name. An added one has no from, and a dropped one
@@ -142,7 +143,7 @@ type FileCounts struct {
 type DiffQuery struct {
 	From      string `query:"from" required:"true" doc:"The earlier side."`
 	To        string `query:"to" required:"true" doc:"The later side."`
-	MergeBase bool   `query:"merge_base" default:"false" doc:"Starts from the commit where the two sides parted. It is refused if there are several such commits."`
+	MergeBase bool   `query:"merge_base" default:"false" doc:"Starts from the commit where the two sides parted, and is refused if there are several. It leaves out what a merge with only has published."`
 	Table     string `query:"table" doc:"Keeps the table or view that is named NS.T on either side."`
 }
 

@@ -10,7 +10,7 @@ type RowDiffQuery struct {
 	From      string `query:"from" required:"true" doc:"The earlier side."`
 	To        string `query:"to" required:"true" doc:"The later side."`
 	Table     string `query:"table" required:"true" doc:"NS.T, as either side names the table."`
-	MergeBase bool   `query:"merge_base" default:"false" doc:"Starts from the commit where the two sides parted. It is refused if there are several such commits."`
+	MergeBase bool   `query:"merge_base" default:"false" doc:"Starts from the commit where the two sides parted, and is refused if there are several. It leaves out what a merge with only has published."`
 	Key       string `query:"key" doc:"The columns that identify a row, with commas between them. They overrule tarn.merge.key and the identifier fields."`
 	Where     string `query:"where" doc:"Keeps the rows that match before or after their change, as in id = 7 and day >= '2026-03-01'."`
 	Limit     int    `query:"limit" minimum:"0" maximum:"100000" default:"100" doc:"How many rows to show. With 0 they are only counted."`

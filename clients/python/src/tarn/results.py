@@ -274,6 +274,7 @@ class Difference(Change):
     settings: tuple[ValueChange, ...] = ()
     data: DataChange | None = None
     problem: str | None = None
+    base: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
