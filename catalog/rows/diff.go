@@ -10,8 +10,9 @@ import (
 // DiffOptions say which of the rows that differ count, and how many to show.
 type DiffOptions struct {
 	// Filter, unless nil, keeps a change if the row matches before or after it.
-	Filter *Filter
-	Limit  int
+	Filter  *Filter
+	Limit   int
+	Dropped DroppedColumns
 }
 
 // Diff returns the source's change of a Comparison, as counts and rows. Rows that share a key with another stand alone.
@@ -59,29 +60,37 @@ func (c *comparer) diff(options DiffOptions) (diff client.RowDiff, err error) {
 		return diff, err
 	}
 	diff.Added, diff.Removed, diff.Changed = counts[added].Load(), counts[removed].Load(), changed.Load()
-	diff.Rows, err = c.firstChanges(rows, options.Limit)
+	diff.Rows, err = c.firstChanges(rows, options)
 	return diff, err
 }
 
-func (c *comparer) firstChanges(rows *join, limit int) ([]client.RowChange, error) {
-	first := &shortlist{comparer: c, limit: limit}
+func (c *comparer) firstChanges(rows *join, options DiffOptions) ([]client.RowChange, error) {
+	first := &shortlist{comparer: c, limit: options.Limit}
 	err := rows.run(func(_ int, rows *members) error {
-		return first.offer(shown{versions: [3]record{rows[removed].record, rows[added].record}})
+		before, after := rows[removed], rows[added]
+		return first.offer(shown{versions: [3]record{before.record, after.record}, firstPlace: before.place})
 	})
 	if err != nil {
 		return nil, err
 	}
 	changes := []client.RowChange{}
-	err = first.each(func(_ shown, versions [3]Values) {
+	before := map[place]Values{}
+	err = first.each(func(item shown, versions [3]Values) {
 		change := client.RowChange{Change: client.Changed, Before: versions[0], After: versions[1]}
 		if change.Before == nil {
 			change.Change = client.Added
 		} else if change.After == nil {
 			change.Change = client.Removed
 		}
+		if change.Before != nil {
+			before[item.firstPlace] = change.Before
+		}
 		changes = append(changes, change)
 	})
-	return changes, err
+	if err != nil {
+		return nil, err
+	}
+	return changes, c.addDropped(options.Dropped, before)
 }
 
 // testsOf returns a test for each lane, or nil for no filter.

@@ -202,6 +202,8 @@ type shown struct {
 	versions [3]record
 	label    string
 	columns  []string
+	// firstPlace is where the first version is stored, in a diff.
+	firstPlace place
 }
 
 func (s shown) sortedBy() record {
@@ -235,7 +237,11 @@ func (s *shortlist) trim() error {
 	for _, item := range s.items {
 		s.bytes += len(item.versions[0].bytes) + len(item.versions[1].bytes) + len(item.versions[2].bytes)
 	}
-	if s.bytes > maxShownBytes {
+	return checkShownBytes(s.bytes)
+}
+
+func checkShownBytes(size int) error {
+	if size > maxShownBytes {
 		return catalog.Errorf(catalog.TooLarge, "the rows are over the limit of %d bytes: ask for fewer", maxShownBytes)
 	}
 	return nil

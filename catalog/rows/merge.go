@@ -227,7 +227,7 @@ func (m *merger) settle(lane int, rows *members) error {
 		return cmp.Or(m.carryOut(v, source.fingerprint), m.carryOut(v, target.fingerprint))
 	}
 	versions := [3]record{rows.first(removed, removed+Target).record, source.record, target.record}
-	return m.conflicting.offer(shown{versions, string(v.kind()), differing})
+	return m.conflicting.offer(shown{versions: versions, label: string(v.kind()), columns: differing})
 }
 
 // mergeCells takes each column from the side that changed it, and names those that both did. Base may be empty.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -45,6 +47,20 @@ func TestDiffAndBlameShowRows(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(tarn(0, "blame db.t --json --where", "id = 1")), &rows))
 	require.Equal(t, s.Head("main").ID, rows[0].Commit)
 	require.Equal(t, "[]\n", tarn(0, "blame db.t --json --where", "id = 3"))
+}
+
+func TestARowDiffShowsTheValuesOfDroppedColumns(t *testing.T) {
+	s, tarn := divergedRows(t)
+	rows := s.Rows("main", "db.u").Create("id long, n long, old string, v string")
+	rows.Append(`{"id":1,"n":1,"old":"x","v":"a"},{"id":2,"n":1,"old":"y","v":"b"},{"id":3,"n":1,"old":"z","v":"c"}`)
+	s.Tag("before", "main")
+	rows.Alter(func(u *table.UpdateSchema) { u.DeleteColumn([]string{"old"}).DeleteColumn([]string{"v"}) })
+	rows.Alter(func(u *table.UpdateSchema) { u.AddColumn([]string{"v"}, iceberg.PrimitiveTypes.String, "", false, nil) })
+	rows.Delete(1).Delete(2).Append(`{"id":2,"n":2}`)
+	require.Equal(t, `- id=1, n=1, v=NULL, old="x", v (dropped)="a"
+~ id=2: n 1 -> 2, old "y" -> no column, v (dropped) "b" -> no column
+0 rows added, 1 removed, 1 changed
+`, tarn(0, "diff before main --table db.u --rows --key id"))
 }
 
 func TestAPreferenceSettlesTheRowsThatAConflictShows(t *testing.T) {

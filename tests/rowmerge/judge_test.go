@@ -230,7 +230,8 @@ func (h *history) checkDiff(b, source *branch, base *model.Commit) {
 	now := h.facts[source.head]
 	old := project(h.facts[base].rows, now.columns)
 	removed, added := minus(old, now.rows), minus(now.rows, old)
-	require.Equal(h, texts(removed), texts(before), "the rows before, in the diff")
+	require.Equal(h, texts(removed), texts(project(before, now.columns)), "the rows before, in the diff")
+	require.Empty(h, minus(before, h.facts[base].rows), "the rows before, with the columns that were dropped")
 	require.Equal(h, texts(added), texts(after), "the rows after, in the diff")
 	require.Equal(h, counts, diff.RowCounts)
 	if h.shape.Key != noKey {

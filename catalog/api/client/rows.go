@@ -21,9 +21,10 @@ type MergedRows struct {
 // RowDiff is how the rows of two versions of a table differ.
 type RowDiff struct {
 	RowCounts
-	Key     []string    `json:"key" doc:"The columns that paired the rows. It is empty if the table has no key."`
-	Columns []Column    `json:"columns"`
-	Rows    []RowChange `json:"rows" doc:"The first of the rows, by key or else by their values."`
+	Key            []string    `json:"key" doc:"The columns that paired the rows. It is empty if the table has no key."`
+	Columns        []Column    `json:"columns" doc:"Those by which rows are compared."`
+	DroppedColumns []Column    `json:"dropped_columns,omitempty" doc:"Those that only the earlier side has. They are in before, and make no row differ."`
+	Rows           []RowChange `json:"rows" doc:"The first of the rows, by key or else by their values."`
 }
 
 // RowChange is one row that differs. An added one has no before, and a removed one no after.

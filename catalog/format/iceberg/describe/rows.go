@@ -70,14 +70,41 @@ func (d *Describer) compareRows(ctx context.Context, query format.RowQuery) (dif
 		return diff, err
 	}
 	comparison.HasRowIDs, comparison.SharedRowIDs = sharedRowIDs > 0, sharedRowIDs
+	options := rows.DiffOptions{Filter: filter, Limit: query.Limit}
+	var dropped []client.Column
+	if query.Shown == nil {
+		dropped, options.Dropped = droppedColumns(versions[0], fields)
+	}
 	diff.Rows = []client.RowChange{}
 	if len(files) > 0 {
 		reader := rows.NewReader(ctx, storage)
 		defer reader.Close()
-		diff, err = reader.Diff(ctx, comparison, rows.DiffOptions{Filter: filter, Limit: query.Limit})
+		diff, err = reader.Diff(ctx, comparison, options)
 	}
-	diff.Key, diff.Columns = paths, Columns(fields)
+	diff.Key, diff.Columns, diff.DroppedColumns = paths, Columns(fields), dropped
 	return diff, err
+}
+
+// droppedColumns returns those of a version that are not among the compared. It marks one whose name another has taken.
+func droppedColumns(from rowdelta.Version, compared []*datatype.Field) ([]client.Column, rows.DroppedColumns) {
+	isCompared, isTaken := map[int]bool{}, map[string]bool{}
+	for _, field := range compared {
+		isCompared[field.ID], isTaken[field.Name] = true, true
+	}
+	var columns []client.Column
+	dropped := rows.DroppedColumns{Fields: from.Table.CurrentSchema().Fields, ShownAs: map[string]string{}}
+	for _, field := range dropped.Fields {
+		if isCompared[from.IDs.Of(field.ID)] {
+			continue
+		}
+		name := field.Name
+		for isTaken[name] {
+			name += " (dropped)"
+		}
+		isTaken[name], dropped.ShownAs[field.Name] = true, name
+		columns = append(columns, column(name, field))
+	}
+	return columns, dropped
 }
 
 // versionsOf returns From as the target and the base of a comparison, and To as its source.

@@ -333,6 +333,7 @@ class RowDiff:
     changed: int
     key: _Names = ()
     columns: tuple[Column, ...] = ()
+    dropped_columns: tuple[Column, ...] = ()
     rows: tuple[RowChange, ...] = ()
 
     @property

@@ -18,12 +18,13 @@ func (p *Printer) RowDiff(d client.ComparedRows) {
 		return
 	}
 	columns := client.ColumnNames(d.Columns)
+	columnsBefore := slices.Concat(columns, client.ColumnNames(d.DroppedColumns))
 	for _, row := range d.Rows {
 		switch row.Change {
 		case client.Added:
 			p.Line("%s", green.of("+ "+words.Cells(row.After, columns)))
 		case client.Removed:
-			p.Line("%s", red.of("- "+words.Cells(row.Before, columns)))
+			p.Line("%s", red.of("- "+words.Cells(row.Before, columnsBefore)))
 		default:
 			p.changedRow(d.RowDiff, row)
 		}
@@ -46,6 +47,9 @@ func (p *Printer) changedRow(d client.RowDiff, row client.RowChange) {
 	cells := make([]string, len(changed))
 	for i, name := range changed {
 		cells[i] = name + " " + words.Value(row.Before[name]) + " -> " + words.Value(row.After[name])
+	}
+	for _, name := range client.ColumnNames(d.DroppedColumns) {
+		cells = append(cells, name+" "+words.Value(row.Before[name])+" -> no column")
 	}
 	p.Line("%s: %s", yellow.of("~ "+words.Cells(row.After, key)), strings.Join(cells, ", "))
 }
