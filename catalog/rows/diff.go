@@ -75,7 +75,7 @@ func (c *comparer) firstChanges(rows *join, options DiffOptions) ([]client.RowCh
 	}
 	changes := []client.RowChange{}
 	before := map[place]Values{}
-	err = first.each(func(item shown, versions [3]Values) {
+	err = first.each(func(item shown, versions [3]Values) error {
 		change := client.RowChange{Change: client.Changed, Before: versions[0], After: versions[1]}
 		if change.Before == nil {
 			change.Change = client.Added
@@ -86,6 +86,7 @@ func (c *comparer) firstChanges(rows *join, options DiffOptions) ([]client.RowCh
 			before[item.firstPlace] = change.Before
 		}
 		changes = append(changes, change)
+		return nil
 	})
 	if err != nil {
 		return nil, err

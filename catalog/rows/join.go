@@ -36,7 +36,10 @@ type member struct {
 }
 
 // members has a group's row in each role, or one without bytes.
-type members [roles]member
+type members [second + doomed]member
+
+// second is added to one of the first four roles, to ask for a further row in it.
+const second role = roles
 
 func (c *comparer) newJoin() *join {
 	j := &join{comparer: c, requests: c.newSpool(), isAsked: make([]atomic.Bool, len(c.Files)), firstStream: []int{0}}
@@ -193,15 +196,19 @@ type shortlist struct {
 	mu    sync.Mutex
 	items []shown
 	// last is the row after which none can be among the first, once that is known.
-	last  *record
+	last  *shown
 	bytes int
 }
 
 // shown is one row in up to three versions, of which the first that it has decides its place.
 type shown struct {
 	versions [3]record
-	label    string
-	columns  []string
+	// more has further rows with its key, for each version.
+	more [3][]record
+	// comesFirst puts it before all that lack it.
+	comesFirst bool
+	label      string
+	columns    []string
 	// firstPlace is where the first version is stored, in a diff.
 	firstPlace place
 }
@@ -210,17 +217,44 @@ func (s shown) sortedBy() record {
 	return s.versions[slices.IndexFunc(s.versions[:], func(r record) bool { return r.bytes != nil })]
 }
 
+func (s shown) size() (size int) {
+	for i, version := range s.versions {
+		size += len(version.bytes)
+		for _, row := range s.more[i] {
+			size += len(row.bytes)
+		}
+	}
+	return size
+}
+
+func (s shown) clone() shown {
+	for i, version := range s.versions {
+		s.versions[i], s.more[i] = version.clone(), slices.Clone(s.more[i])
+		for j, row := range s.more[i] {
+			s.more[i][j] = row.clone()
+		}
+	}
+	return s
+}
+
+func (s *shortlist) order(a, b shown) int {
+	switch {
+	case a.comesFirst == b.comesFirst:
+		return s.layout.order(s.orderLeaves, a.sortedBy(), b.sortedBy())
+	case a.comesFirst:
+		return -1
+	}
+	return 1
+}
+
 func (s *shortlist) offer(item shown) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.limit == 0 || s.last != nil && s.layout.order(s.orderLeaves, item.sortedBy(), *s.last) > 0 {
+	if s.limit == 0 || s.last != nil && s.order(item, *s.last) > 0 {
 		return nil
 	}
-	for i, version := range item.versions {
-		item.versions[i] = version.clone()
-		s.bytes += len(version.bytes)
-	}
-	s.items = append(s.items, item)
+	s.bytes += item.size()
+	s.items = append(s.items, item.clone())
 	if len(s.items) >= 2*s.limit || s.bytes > 2*maxShownBytes {
 		return s.trim()
 	}
@@ -228,14 +262,14 @@ func (s *shortlist) offer(item shown) error {
 }
 
 func (s *shortlist) trim() error {
-	slices.SortFunc(s.items, func(a, b shown) int { return s.layout.order(s.orderLeaves, a.sortedBy(), b.sortedBy()) })
+	slices.SortFunc(s.items, s.order)
 	if len(s.items) > s.limit {
 		s.items = slices.Delete(s.items, s.limit, len(s.items))
-		s.last = new(s.items[s.limit-1].sortedBy())
+		s.last = new(s.items[s.limit-1])
 	}
 	s.bytes = 0
 	for _, item := range s.items {
-		s.bytes += len(item.versions[0].bytes) + len(item.versions[1].bytes) + len(item.versions[2].bytes)
+		s.bytes += item.size()
 	}
 	return checkShownBytes(s.bytes)
 }
@@ -248,14 +282,17 @@ func checkShownBytes(size int) error {
 }
 
 // each gives use the rows that were kept, in order.
-func (s *shortlist) each(use func(item shown, versions [3]Values)) error {
+func (s *shortlist) each(use func(item shown, versions [3]Values) error) error {
 	err := s.trim()
 	for _, item := range s.items {
 		var versions [3]Values
 		for i := 0; i < len(versions) && err == nil; i++ {
 			versions[i], err = s.layout.valuesOf(item.versions[i])
 		}
-		use(item, versions)
+		if err != nil {
+			return err
+		}
+		err = use(item, versions)
 	}
 	return err
 }

@@ -91,22 +91,49 @@ func (l *looseRows) conflict(m *merger) (_ *Conflict, err error) {
 	if conflict == nil {
 		return nil, nil
 	}
-	for version, set := range rows {
-		if set == nil {
+	for _, set := range rows {
+		if set != nil {
+			conflict.Count += set.count
+		}
+	}
+	conflict.SuggestedKey, err = m.suggestKey(&l.byRole)
+	if err := cmp.Or(err, m.offerDoubted(conflict.Kind, rows)); err != nil {
+		return nil, err
+	}
+	for _, side := range []role{Source, Target} {
+		if conflict.Kind != MayBeReplaced || !l.replaces(m, side) {
 			continue
 		}
-		conflict.Count += set.count
-		err := m.scanFirst(set, m.ShownRows, func(r record) error {
-			item := shown{label: string(conflict.Kind)}
-			item.versions[version] = r
-			return m.conflicting.offer(item)
-		})
+		err := m.findSuccessors(m.conflicting.items, side, &l.byRole[added+side], conflict.SuggestedKey)
 		if err != nil {
 			return nil, err
 		}
 	}
-	conflict.SuggestedKey, err = m.suggestKey(&l.byRole)
-	return conflict, cmp.Or(err, conflict.show(m.conflicting))
+	return conflict, conflict.show(m.conflicting)
+}
+
+// offerDoubted shows the first of the rows that doubt has returned. If both sides have some, each gets its half.
+func (m *merger) offerDoubted(kind ConflictKind, rows [3]*rowSet) error {
+	left := int64(m.ShownRows)
+	for version, set := range rows {
+		if set == nil {
+			continue
+		}
+		share := left
+		if targets := rows[1+Target]; targets != nil && targets != set {
+			share -= min(targets.count, left/2)
+		}
+		left -= min(share, set.count)
+		err := m.scanFirst(set, int(share), func(r record) error {
+			item := shown{label: string(kind)}
+			item.versions[version] = r
+			return m.conflicting.offer(item)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // emptiedBy returns the partitions that a side has replaced or emptied.

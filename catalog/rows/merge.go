@@ -170,6 +170,8 @@ func (m *merger) act(lane int, g *group, f fingerprint) error {
 		return nil
 	case apply, once, restore:
 		return m.carryOut(g.verdict, f)
+	case keyNotUnique:
+		return m.askForRepeat(lane, g, f)
 	case replace:
 		if f.role == removed {
 			return nil
@@ -206,6 +208,8 @@ func (m *merger) settle(lane int, rows *members) error {
 	case replace:
 		m.leaving.add(rows[doomed].place)
 		return m.combined.add(lane, source.bytes, rows[doomed].id, source.place, m.Files[source.file].Partition)
+	case keyNotUnique:
+		return m.conflicting.offer(m.showRepeat(rows))
 	case insertsDiffer:
 		_, differing = m.mergeCells(record{}, source.record, target.record)
 	case mergeCells:
@@ -269,10 +273,21 @@ func (m *merger) conflict() (*Conflict, error) {
 
 func (c *Conflict) show(first *shortlist) error {
 	c.Rows = []client.RowConflict{}
-	return first.each(func(item shown, versions [3]Values) {
-		c.Rows = append(c.Rows, client.RowConflict{
+	return first.each(func(item shown, versions [3]Values) error {
+		row := client.RowConflict{
 			Reason: item.label, Columns: append([]string{}, item.columns...),
 			Base: versions[0], Source: versions[1], Target: versions[2],
-		})
+		}
+		for i, version := range row.Versions() {
+			for _, further := range item.more[i] {
+				values, err := first.layout.valuesOf(further)
+				if err != nil {
+					return err
+				}
+				row.More = append(row.More, client.RowVersion{Name: version.Name, Row: values})
+			}
+		}
+		c.Rows = append(c.Rows, row)
+		return nil
 	})
 }

@@ -73,6 +73,9 @@ class Story:
         connection.close()
         error = reply.get("error", {})
         assert error.get("type", "conflict") == "conflict", error
+        for conflict in error.get("conflicts", ()):
+            for row in conflict.get("rows", {}).get("rows", ()):
+                row.pop("more", None)  # Trino shows one row of each version
         rows = self.load(self.target).scan().to_arrow().to_pylist()
         # NaN is not equal to itself, and -0.0 is equal to 0.0.
         outcome = error.get("conflicts"), reply.get("notes"), sorted(map(repr, rows))

@@ -96,6 +96,20 @@ func (c cells) conflicts(source cells, options client.MergeOptions, reason strin
 	return refusal.Conflicts[0]
 }
 
+// shownOf spells each conflicting row as the id and the column a of its versions.
+func shownOf(conflict client.Conflict) (shown []string) {
+	for _, row := range conflict.Rows.Rows {
+		var versions []string
+		for _, v := range row.Versions() {
+			if v.Row != nil {
+				versions = append(versions, fmt.Sprintf("%s %s %s", v.Name, v.Row["id"], strings.Trim(string(v.Row["a"]), `"`)))
+			}
+		}
+		shown = append(shown, strings.Join(versions, ", "))
+	}
+	return shown
+}
+
 func (c cells) prefer(side client.Side) client.MergeOptions {
 	return client.MergeOptions{Prefer: map[string]client.Side{c.table: side}}
 }
@@ -144,9 +158,15 @@ func TestRowsWithAKey(t *testing.T) {
 	eachLayout(t, server, "a key that repeats, and one that is misspelt", keyed, func(main, dev cells) {
 		dev.update("1 p dev b")
 		main.update("2 p main b")
-		main.conflicts(dev, main.key("part"), "its key (part) is not unique")
+		conflict := main.conflicts(dev, main.key("part"), "its key (part) is not unique")
+		require.Equal(main.t, []string{"base 1 a, base 2 a, source 1 dev, target 2 main"}, shownOf(conflict))
 		_, err := main.merge(dev, main.key("idd"))
 		require.ErrorContains(main.t, err, "no column idd")
+
+		main.update("1 p main b")
+		dev.insert("9 p x b", "9 p x b", "9 p x b")
+		conflict = main.conflicts(dev, client.MergeOptions{ConflictRows: 1}, "its key (id) is not unique")
+		require.Equal(main.t, []string{"source 9 x, source 9 x"}, shownOf(conflict))
 	})
 	eachLayout(t, server, "a change that was picked, and then undone or merged by cells", keyed, func(main, dev cells) {
 		start := dev.server.Head(dev.branch).ID
@@ -179,16 +199,21 @@ func TestRowsWithoutAKey(t *testing.T) {
 		dev.update("1 p dev b")
 		main.update("2 p main b")
 		require.Contains(main.t, main.conflicts(dev, asItIs, "both updated").Hint, "--key "+main.table+"=id,")
+		many := dev.fork("many")
+		many.insert("0 p dev b")
+		require.Regexp(main.t, `^\[source [01] dev target 2 main]$`, fmt.Sprint(shownOf(main.conflicts(many, client.MergeOptions{ConflictRows: 2}, "both updated"))))
 		want := []string{"1 p dev b", "2 p main b", "3 p a b", "4 q a b"}
 		main.fork("b").merges(dev, main.prefer(client.Both), want...)
 		main.merges(dev, main.key("id"), want...)
 	})
 	eachLayout(t, server, "both remove a row", nil, func(main, dev cells) {
 		changer := dev.fork("changer")
+		changer.insert("7 p a b")
 		changer.update("1 q dev b")
 		dev.Delete(1).Delete(2)
 		main.Delete(1)
-		main.conflicts(changer, asItIs, "both removed or changed the same 1 row")
+		conflict := main.conflicts(changer, asItIs, "both removed or changed the same 1 row")
+		require.Equal(main.t, []string{"base 1 a, source 1 dev"}, shownOf(conflict))
 		main.merges(dev, asItIs, "3 p a b", "4 q a b")
 	})
 	eachLayout(t, server, "one load runs twice", nil, func(main, dev cells) {

@@ -29,7 +29,11 @@ func DifferingColumns(columns []Column, versions ...Row) (names []string) {
 // TellingColumns names the columns to show of a conflict besides its key: those that differ. If none does, or only
 // its values say which row it is, that is all of them.
 func (c RowConflicts) TellingColumns(row RowConflict) []string {
-	differing := DifferingColumns(c.Columns, row.Base, row.Source, row.Target)
+	var versions []Row
+	for _, version := range row.Versions() {
+		versions = append(versions, version.Row)
+	}
+	differing := DifferingColumns(c.Columns, versions...)
 	if len(c.Key) > 0 && len(differing) > 0 {
 		return differing
 	}
@@ -41,13 +45,21 @@ func (c RowConflicts) Unshown() int64 { return c.Count - int64(len(c.Rows)) }
 
 // RowVersion is a conflicting row as the base, the source or the target has it. Row is nil if that lacks it.
 type RowVersion struct {
-	Name string
-	Row  Row
+	Name string `json:"version" enum:"base,source,target"`
+	Row  Row    `json:"row" schema:"any"`
 }
 
-// Versions returns the base's, the source's and the target's.
-func (r RowConflict) Versions() []RowVersion {
-	return []RowVersion{{"base", r.Base}, {string(Source), r.Source}, {string(Target), r.Target}}
+// Versions returns the base's, the source's and the target's, each followed by what More has of it.
+func (r RowConflict) Versions() (all []RowVersion) {
+	for _, first := range []RowVersion{{"base", r.Base}, {string(Source), r.Source}, {string(Target), r.Target}} {
+		all = append(all, first)
+		for _, further := range r.More {
+			if further.Name == first.Name {
+				all = append(all, further)
+			}
+		}
+	}
+	return all
 }
 
 // AnyVersion returns one that has the row, from which to read its key.

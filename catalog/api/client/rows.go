@@ -39,14 +39,15 @@ type RowConflicts struct {
 	Count   int64         `json:"count"`
 	Key     []string      `json:"key" doc:"It is empty if the table has no key."`
 	Columns []Column      `json:"columns"`
-	Rows    []RowConflict `json:"rows" doc:"The first of them, by key or else by their values."`
+	Rows    []RowConflict `json:"rows" doc:"The first of them, by key or else by their values. Keys that are not unique come first."`
 }
 
 // RowConflict is one row as the base and each side have it. A version that lacks the row has null.
 type RowConflict struct {
-	Reason  string   `json:"reason"`
-	Columns []string `json:"columns" doc:"Those to which the two sides gave different values."`
-	Base    Row      `json:"base" nullable:"true" schema:"any"`
-	Source  Row      `json:"source" nullable:"true" schema:"any"`
-	Target  Row      `json:"target" nullable:"true" schema:"any"`
+	Reason  string       `json:"reason"`
+	Columns []string     `json:"columns" doc:"Those to which the two sides gave different values."`
+	Base    Row          `json:"base" nullable:"true" schema:"any"`
+	Source  Row          `json:"source" nullable:"true" schema:"any"`
+	Target  Row          `json:"target" nullable:"true" schema:"any"`
+	More    []RowVersion `json:"more,omitempty" doc:"If the key is not unique, some further changed rows that have it."`
 }

@@ -33,7 +33,7 @@ var sampleColumns = []column{
 
 const conflictsQuery = `
 WITH conflicts AS (
-	SELECT *, row_number() OVER (ORDER BY {order}) AS place
+	SELECT *, row_number() OVER (ORDER BY IF(finding = 'keyNotUnique', 0, 1), {order}) AS place
 	FROM {verdicts} JOIN {changed} ON row_hash = coalesce(base_hash, source_hash, target_hash)
 	WHERE is_first AND verdict IN {conflicts})
 SELECT part, place, finding, differing, {values}

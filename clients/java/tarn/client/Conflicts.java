@@ -15,7 +15,9 @@ import static tarn.client.Procedures.text;
 import static tarn.client.Procedures.texts;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -77,11 +79,19 @@ final class Conflicts {
   }
 
   private static List<List<Object>> rowsOf(JsonNode conflict, Limit limit) {
-    List<List<Object>> rows = new ArrayList<>();
-    conflict.at("/rows/rows").forEach(versions -> rows.add(describe(conflict, versions)));
+    JsonNode shown = conflict.at("/rows/rows");
     limit.check(
-        rows.size(), conflict.at("/rows/count").asLong(), "rows of " + text(conflict, "/name") + " conflict",
+        shown.size(), conflict.at("/rows/count").asLong(), "rows of " + text(conflict, "/name") + " conflict",
         "settle that table with key, prefer or take");
+    List<List<Object>> rows = new ArrayList<>();
+    for (JsonNode versions : shown) {
+      rows.add(describe(conflict, versions));
+      for (JsonNode further : versions.path("more")) {
+        ObjectNode alone = JsonNodeFactory.instance.objectNode().put("reason", text(versions, "/reason"));
+        alone.set(text(further, "/version"), further.path("row"));
+        rows.add(describe(conflict, alone));
+      }
+    }
     return rows.isEmpty() ? List.of(describe(conflict, MissingNode.getInstance())) : rows;
   }
 

@@ -86,6 +86,14 @@ class Column:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RowVersion:
+    """A further row with a key that is not unique."""
+
+    version: Literal["base", "source", "target"]
+    row: Row
+
+
+@dataclass(frozen=True, kw_only=True)
 class RowConflict:
     """One row as the base and each side have it, if they do. The sides differ in `columns`."""
 
@@ -94,6 +102,7 @@ class RowConflict:
     base: Row | None = None
     source: Row | None = None
     target: Row | None = None
+    more: tuple[RowVersion, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
