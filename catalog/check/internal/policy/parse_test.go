@@ -47,6 +47,19 @@ checks:
 	require.True(t, c[12].Kind == Unique && c[12].Columns == nil && c[12].Covers(catalog.Name{"s", "t"}))
 }
 
+func TestColumnsNeedNoBrackets(t *testing.T) {
+	for line, want := range map[string][]string{
+		"unique: id, st":                         {"id", "st"},
+		"not-null: id,st,":                       {"id", "st"},
+		`unique: "id, st"`:                       {"id, st"},
+		"schema:|  forbidden-columns: ssn, pin*": {"ssn", "pin*"},
+	} {
+		p, err := Parse("checks:\n  - name: a\n    tables: s.t\n    " + strings.ReplaceAll(line, "|", "\n    "))
+		require.NoError(t, err)
+		require.Equal(t, want, append(p.Checks[0].Columns, p.Checks[0].Forbidden...), line)
+	}
+}
+
 func TestAMistakeIsReportedWithItsLine(t *testing.T) {
 	for lines, want := range map[string]string{
 		"not_null: id":                          `line 4: unknown key "not_null"`,

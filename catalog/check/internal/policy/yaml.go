@@ -150,9 +150,19 @@ func (v value) items() (items []value) {
 	return items
 }
 
+// words takes commas outside quotes for a list without its brackets.
 func (v value) words() (words []string) {
 	for _, item := range v.items() {
-		words = append(words, item.word())
+		text := item.word()
+		if isPlain := item.node.Style == 0; !isPlain || !strings.Contains(text, ",") {
+			words = append(words, text)
+			continue
+		}
+		for part := range strings.SplitSeq(text, ",") {
+			if word := strings.TrimSpace(part); word != "" {
+				words = append(words, word)
+			}
+		}
 	}
 	return words
 }
