@@ -60,18 +60,26 @@ func mergeOptions(branchField, branch string, body client.MergeOptions) (options
 	if err != nil {
 		return options, err
 	}
-	for text, side := range body.Take {
-		name, err := plainName(text)
-		if err != nil {
-			return options, err
-		}
-		if side != client.Source && side != client.Target {
-			return options, catalog.Invalidf("invalid side %q for %s: it must be source or target", side, name)
-		}
-		options.Takes = append(options.Takes, merge.Take{Name: name, Source: side == client.Source})
+	options.Takes, err = parseTakes(body.Take)
+	if err != nil {
+		return options, err
 	}
 	options.ExpectedHead, err = expectedRevision(body.ExpectedHead)
 	return options, err
+}
+
+func parseTakes(sides map[string]client.Side) (takes []merge.Take, _ error) {
+	for text, side := range sides {
+		name, err := plainName(text)
+		if err != nil {
+			return nil, err
+		}
+		if side != client.Source && side != client.Target {
+			return nil, catalog.Invalidf("invalid side %q for %s: it must be source or target", side, name)
+		}
+		takes = append(takes, merge.Take{Name: name, Source: side == client.Source})
+	}
+	return takes, nil
 }
 
 func (d *door) revert(r *request, body client.RevertRequest) (client.Result, error) {

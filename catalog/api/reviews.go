@@ -75,9 +75,11 @@ func (d *door) reportStatus(r *request, in toReview[client.StatusReport]) (clien
 func (d *door) mergeReview(r *request, in toReview[client.ReviewMerge]) (client.Result, error) {
 	expected, expectedErr := expectedRevision(in.Body.ExpectedSource)
 	options, optionsErr := rowOptions(in.Body.RowChoices)
-	if err := cmp.Or(expectedErr, optionsErr); err != nil {
+	takes, takesErr := parseTakes(in.Body.Take)
+	if err := cmp.Or(expectedErr, optionsErr, takesErr); err != nil {
 		return client.Result{}, err
 	}
+	options.Takes = takes
 	return resultReply(d.MergeRequests.Merge(r.ctx, r.caller, in.ID, expected, options))
 }
 

@@ -88,3 +88,9 @@ def test_an_empty_selection_or_key_never_means_the_default(client):
         with pytest.raises(tarn.InvalidError) as refused:
             call()
         assert refused.value.status == 0
+
+
+def test_a_key_and_a_preference_settle_a_merge_request(client, sides):
+    request = client.open_request(sides.source, sides.target)
+    client.merge_request(request.id, key={sides.orders: "id"}, prefer={sides.orders: "target"})
+    assert sides.rows(sides.target) == [(1, 11), (2, 21), (3, 31)]

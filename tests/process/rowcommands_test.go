@@ -67,6 +67,14 @@ func TestAPreferenceSettlesTheRowsThatAConflictShows(t *testing.T) {
 	s, tarn := divergedRows(t)
 	require.Regexp(t, `1 conflicting row:\n    id=1: .*\n      base    v="a"\n      source  v="dev"\n      target  v="main"\n`, tarn(3, "merge dev --key db.t=id"))
 	require.Contains(t, tarn(0, "merge dev --key db.t=id --prefer db.t=source --dry-run"), "db.t  +2 rows  -1 row\n")
-	require.Contains(t, tarn(0, "merge dev", "--key", " db.t = id ", "--prefer", "db.t = target"), "db.t  +1 row\n")
+	require.Contains(t, tarn(0, "merge dev", "--key", " db.t = id ", "--prefer", "db.t = Target"), "db.t  +1 row\n")
 	require.Equal(t, []string{"1 main", "2 a", "3 dev"}, s.Rows("main", "db.t").Read("id", "v"))
+}
+
+func TestATakeSettlesAMergeRequest(t *testing.T) {
+	s, tarn := divergedRows(t)
+	tarn(0, "request open dev")
+	tarn(3, "request merge 1")
+	tarn(0, "request merge 1 --take db.t=SOURCE")
+	require.Equal(t, []string{"1 dev", "2 a", "3 dev"}, s.Rows("main", "db.t").Read("id", "v"))
 }

@@ -54,7 +54,8 @@ type StatusReport struct {
 // ReviewMerge asks to merge a request.
 type ReviewMerge struct {
 	RowChoices
-	ExpectedSource string `json:"expected_source,omitempty" doc:"A commit id. The request fails if the source is anywhere else."`
+	Take           map[string]Side `json:"take,omitempty" schema:"side" doc:"As for a merge."`
+	ExpectedSource string          `json:"expected_source,omitempty" doc:"A commit id. The request fails if the source is anywhere else."`
 }
 
 // ReviewPage is some merge requests, newest first.

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from tarn._api import Api
-from tarn._arguments import number
+from tarn._arguments import keys, number
+from tarn._merges import Key, Prefer, Take
 from tarn.results import MergeRequest, Result
 
 
@@ -53,9 +54,17 @@ class MergeRequests:
         rest = {"description": description or None, "url": url or None}
         return self._api.post(MergeRequest, f"{_path(request_id)}/statuses", {**body, **rest})
 
-    def merge_request(self, request_id: int) -> Result:
+    def merge_request(
+        self,
+        request_id: int,
+        *,
+        take: Take | None = None,
+        key: Key | None = None,
+        prefer: Prefer | None = None,
+    ) -> Result:
         """Merge a request, or raise CheckFailed if it still waits or a check stops it."""
-        return self._api.post(Result, f"{_path(request_id)}/merge", {})
+        body = {"take": take, "key": keys(key), "prefer": prefer}
+        return self._api.post(Result, f"{_path(request_id)}/merge", body)
 
     def close_request(self, request_id: int) -> MergeRequest:
         """End a request without merging."""

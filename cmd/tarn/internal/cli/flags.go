@@ -72,12 +72,11 @@ func metaFlag(meta *map[string]string) *parsedFlag {
 
 func takeFlag(take *map[string]client.Side) *parsedFlag {
 	return &parsedFlag{parse: func(text string) error {
-		for _, side := range []client.Side{client.Source, client.Target} {
-			if name, ok := strings.CutSuffix(text, "="+string(side)); ok && name != "" {
-				return addPair(take, name, side)
-			}
+		name, side := cutSide(text)
+		if name == "" || side != client.Source && side != client.Target {
+			return errors.New("expected NS.T=source or NS.T=target")
 		}
-		return errors.New("expected NS.T=source or NS.T=target")
+		return addPair(take, name, side)
 	}}
 }
 

@@ -62,10 +62,14 @@ If anything conflicts, nothing changes, every conflict is listed, and the exit s
 func (a *app) addMergeFlags(cmd *cobra.Command, options *client.MergeOptions) {
 	a.addNoteFlags(cmd, &options.Note)
 	addDryRunFlag(cmd, &options.DryRun)
-	cmd.Flags().Var(takeFlag(&options.Take), "take",
-		"keep one side's version of an entry whole: `NS.T=source|target`; repeatable")
+	addTakeFlag(cmd, &options.Take)
 	a.addRowFlags(cmd, &options.Key, &options.Prefer, &options.ConflictRows)
 	addExpectedHeadFlag(cmd, &options.ExpectedHead)
+}
+
+func addTakeFlag(cmd *cobra.Command, take *map[string]client.Side) {
+	cmd.Flags().Var(takeFlag(take), "take",
+		"keep one side's version of an entry whole: `NS.T=source|target`; repeatable")
 }
 
 func addDryRunFlag(cmd *cobra.Command, dryRun *bool) {

@@ -20,6 +20,7 @@ func (a *app) requestCommand() *cobra.Command {
 		withID(requestHint, func(ctx context.Context, id int64, _ []string) (client.Result, error) {
 			return a.api.MergeReviewWith(ctx, id, options)
 		}), func(result client.Result) { a.out.Result(result, false) })
+	addTakeFlag(merge, &options.Take)
 	a.addRowFlags(merge, &options.Key, &options.Prefer, &options.ConflictRows)
 	closing := simple(a, "close ID", "End a request without merging", "tarn request close 7",
 		withID(requestHint, func(ctx context.Context, id int64, _ []string) (client.Review, error) {

@@ -44,11 +44,11 @@ func keyFlag(keys *map[string][]string) *parsedFlag {
 
 func preferFlag(prefer *map[string]client.Side) *parsedFlag {
 	return &parsedFlag{parse: func(text string) error {
-		table, side := cutTable(text)
-		if table == "" || !slices.Contains(preferences, side) {
+		table, side := cutSide(text)
+		if table == "" || !slices.Contains(preferences, string(side)) {
 			return errors.New("expected NS.T=source, NS.T=target or NS.T=both")
 		}
-		return addPair(prefer, table, client.Side(side))
+		return addPair(prefer, table, side)
 	}}
 }
 
@@ -59,6 +59,12 @@ func cutTable(text string) (table, value string) {
 		return "", ""
 	}
 	return strings.TrimSpace(text[:i]), strings.TrimSpace(text[i+1:])
+}
+
+// cutSide is cutTable for a side, in any case.
+func cutSide(text string) (table string, side client.Side) {
+	table, value := cutTable(text)
+	return table, client.Side(strings.ToLower(value))
 }
 
 // completeTableAnd completes NS.T=VALUE: first the table, and then one of some values.
