@@ -90,6 +90,7 @@ def test_a_lost_reply_keeps_the_branch_and_is_not_retried(shop, server):
         with pytest.raises(tarn.OutcomeUnknownError, match="is kept") as raised, job as catalog:
             shop.append(catalog, 2)
 
+    assert "tarn running list" in str(raised.value)
     assert [path for path, _ in front.seen].count("/api/v1/merge") == 1
     assert shop.client.merge(raised.value.kept_branch, shop.prod).commit is None
     assert shop.ids() == [1, 2]

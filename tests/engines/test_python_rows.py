@@ -3,6 +3,7 @@
 import pytest
 
 from harness.diverged import BIG, diverge
+from harness.front import in_front_of
 from harness.python_client import package as tarn
 
 
@@ -94,3 +95,13 @@ def test_a_key_and_a_preference_settle_a_merge_request(client, sides):
     request = client.open_request(sides.source, sides.target)
     client.merge_request(request.id, key={sides.orders: "id"}, prefer={sides.orders: "target"})
     assert sides.rows(sides.target) == [(1, 11), (2, 21), (3, 31)]
+
+
+def test_a_lost_reply_says_how_to_find_the_work(server):
+    with in_front_of(server.tarn.server_url) as front:
+        front.lose = "POST"
+        client = tarn.Client(front.url, token="")
+        for call in client.merge, client.revert, client.cherry_pick:
+            with pytest.raises(tarn.OutcomeUnknownError, match="running cancel [-0-9a-f]{36}"):
+                call("main", "main", dry_run=True)
+    assert len(front.seen) == 3

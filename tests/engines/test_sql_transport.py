@@ -43,7 +43,7 @@ def recorder():
 
 
 def headers_of_a_lost_merge(session, recorder):
-    with pytest.raises(ERRORS, match="may or may not have been made"):
+    with pytest.raises(ERRORS, match="(?s)may or may not have been made.*tarn running cancel"):
         session.call("merge", "a", "b")
     [headers] = recorder.writes
     return headers

@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import tarn.client.Procedure.Body;
 import tarn.client.Procedure.Field;
 import tarn.client.Procedure.Outcome;
@@ -55,13 +56,13 @@ public final class Procedures {
           new Procedure("merge", "Merges a revision into a branch",
               List.of(required("source"), required("target"), DRY_RUN, optional("squash", Type.FLAG),
                   MESSAGE, TAKE, META, STRICT, EXPECTED_HEAD, KEY, PREFER, ONLY),
-              RESULT, change("merge")),
+              RESULT, longChange("merge")),
           new Procedure("revert", "Undoes a commit, or the range FROM..TO, on a branch",
               List.of(COMMIT, BRANCH, DRY_RUN, MESSAGE, TAKE, META, OVERRIDE, KEY, PREFER),
-              RESULT, change("revert")),
+              RESULT, longChange("revert")),
           new Procedure("cherry_pick", "Applies the changes of a commit, or of the range FROM..TO, to a branch",
               List.of(COMMIT, BRANCH, DRY_RUN, MESSAGE, TAKE, META, KEY, PREFER),
-              RESULT, change("cherry-pick")),
+              RESULT, longChange("cherry-pick")),
           new Procedure("reset", "Moves a branch to any commit",
               List.of(BRANCH, required("target"), EXPECTED_HEAD),
               List.of(BRANCH, required("previous_head"), required("head"), NOTES), Procedures::reset),
@@ -93,6 +94,25 @@ public final class Procedures {
           return Outcome.of(Arrays.asList(name, null, List.of(e.getMessage())), false);
         }
         throw e;
+      }
+    };
+  }
+
+  /** Is for a change that the server finishes even if the connection is lost. */
+  private static Body longChange(String path) {
+    return (session, arguments) -> {
+      String id = UUID.randomUUID().toString();
+      arguments.put("id", id);
+      try {
+        return change(path).run(session, arguments);
+      } catch (TarnException e) {
+        if (!e.type().equals("outcome_unknown")) {
+          throw e;
+        }
+        throw new TarnException(
+            e.type(),
+            e.getMessage() + "\nThe " + path + " may still be running: `tarn running list` shows it, and "
+                + "`tarn running cancel " + id + "` stops it. Once it has ended, tarn.log shows whether it landed.");
       }
     };
   }

@@ -1,10 +1,12 @@
 """The client's calls that bring changes into a branch, or undo them."""
 
+import uuid
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from tarn._api import Api
 from tarn._arguments import keys, listed
+from tarn.errors import OutcomeUnknownError
 from tarn.results import Reset, Result
 
 Take = Mapping[str, Literal["source", "target"]]
@@ -51,7 +53,7 @@ class Merges:
             "only": None if only is None else listed("only", only),
             **_row_options(key, prefer, conflict_rows),
         }
-        return self._api.post(Result, "merge", body)
+        return self._await("merge", body)
 
     def revert(
         self,
@@ -72,9 +74,7 @@ class Merges:
         body = {"commit": commit, "branch": branch, "dry_run": dry_run, "take": take}
         rest = {"message": message, "meta": meta, "expected_head": expected_head}
         rows = _row_options(key, prefer, conflict_rows)
-        return self._api.post(
-            Result, "revert", {**body, **rest, **rows, "override_checks": override_checks}
-        )
+        return self._await("revert", {**body, **rest, **rows, "override_checks": override_checks})
 
     def cherry_pick(
         self,
@@ -95,7 +95,20 @@ class Merges:
         body = {"commit": commit, "branch": branch, "dry_run": dry_run, "take": take}
         rest = {"message": message, "meta": meta, "strict": strict, "expected_head": expected_head}
         rows = _row_options(key, prefer, conflict_rows)
-        return self._api.post(Result, "cherry-pick", {**body, **rest, **rows})
+        return self._await("cherry-pick", {**body, **rest, **rows})
+
+    def _await(self, verb: str, body: Mapping[str, object]) -> Result:
+        """Send work that the server finishes even if the connection is lost."""
+        running_id = str(uuid.uuid4())
+        try:
+            return self._api.post(Result, verb, {**body, "id": running_id})
+        except OutcomeUnknownError as error:
+            error.advice = (
+                f"The {verb} may still be running: `tarn running list` shows it, and "
+                f"`tarn running cancel {running_id}` stops it. Once it has ended, "
+                "the branch's log shows whether it landed."
+            )
+            raise
 
     def reset(self, branch: str, target: str, expected_head: str | None = None) -> Reset:
         """Move a branch to any commit."""

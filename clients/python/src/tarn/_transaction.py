@@ -86,12 +86,13 @@ class Transaction:
             if isinstance(error, NotFoundError) and (gone := self._gone()):
                 raise gone from error
             error.kept_branch = self.branch
-            error.advice = (
+            advice = (
                 f"The work may or may not have reached {self._target}. Do not run the job again: "
                 f"merge {self.branch} again, which brings no row twice."
                 if isinstance(error, OutcomeUnknownError)
                 else f"Nothing has reached {self._target}."
             ) + f" The branch {self.branch} is kept until its time to live is over."
+            error.advice = f"{error.advice}\n{advice}" if error.advice else advice
             raise
         except BaseException:
             _log.warning("the merge was interrupted and may have landed: %s is kept", self.branch)

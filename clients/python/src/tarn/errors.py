@@ -17,7 +17,7 @@ class TarnError(Exception):
         self.kept_branch: str | None = None
         """The branch that holds the work of a transaction whose merge failed."""
         self.advice: str | None = None
-        """What a transaction or an export adds to the message."""
+        """What a merge, a transaction or an export adds to the message."""
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.advice}" if self.advice else self.message
