@@ -142,7 +142,7 @@ func lossesOf(discard merge.Discard, difference client.Difference) (losses []str
 
 func presentChange(change format.Change) client.Change {
 	entry := change.Entry()
-	described := client.Change{Entry: presentEntry(entry.Kind, entry.Name)}
+	described := client.Change{Entry: presentEntry(entry.Kind, entry.Name), MergedRows: change.MergedRows}
 	described.Change, described.OldName = change.Describe()
 	if change.IsOnlyRenamed {
 		described.Change = client.Renamed
@@ -151,8 +151,12 @@ func presentChange(change format.Change) client.Change {
 }
 
 func presentDifference(d format.Difference) client.Difference {
-	return client.Difference{
+	described := client.Difference{
 		Change: presentChange(d.Change), Columns: d.Columns, Properties: d.Properties, Settings: d.Settings,
 		Data: d.Data, Problem: d.Problem,
 	}
+	if d.Base != nil {
+		described.Base = d.Base.ID.String()
+	}
+	return described
 }

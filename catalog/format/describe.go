@@ -9,6 +9,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Describer shows tables and views to people. It speaks in the types of Tarn's API, which import nothing.
@@ -69,12 +70,16 @@ type Comparison struct {
 type Change struct {
 	catalog.Change
 	IsOnlyRenamed bool
+	// MergedRows is that of Merged, for a change that a merge makes.
+	MergedRows *client.MergedRows
 }
 
 // Difference is a Change with its details.
 type Difference struct {
 	Change
 	Comparison
+	// Base, unless nil, is the commit that the entry is compared from, in the place of the diff's own.
+	Base *versioning.Commit
 }
 
 // ChangeOf finds out whether a change is only a rename.
@@ -84,9 +89,9 @@ func (l List) ChangeOf(change catalog.Change) Change {
 	case oldName == "":
 		return Change{Change: change}
 	case from.Kind == catalog.Namespace:
-		return Change{change, maps.Equal(from.Properties, to.Properties)}
+		return Change{Change: change, IsOnlyRenamed: maps.Equal(from.Properties, to.Properties)}
 	}
-	return Change{change, l.Of(from).IsSameButName(from, to)}
+	return Change{Change: change, IsOnlyRenamed: l.Of(from).IsSameButName(from, to)}
 }
 
 // Compare works out the details of a change between two commits.
@@ -97,10 +102,10 @@ func (l List) Compare(
 	if entry.Kind == catalog.Namespace {
 		before, after := cmp.Or(change.From, &catalog.Entry{}), cmp.Or(change.To, &catalog.Entry{})
 		properties := CompareValues(before.Properties, after.Properties)
-		return Difference{l.ChangeOf(change), Comparison{Properties: properties}}, nil
+		return Difference{Change: l.ChangeOf(change), Comparison: Comparison{Properties: properties}}, nil
 	}
 	comparison, err := l.Of(entry).Compare(ctx, Version{from, change.From}, Version{to, change.To}, guard)
-	return Difference{l.ChangeOf(change), comparison}, err
+	return Difference{Change: l.ChangeOf(change), Comparison: comparison}, err
 }
 
 const partitionsShown = 100

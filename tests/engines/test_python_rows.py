@@ -3,6 +3,7 @@
 import pytest
 
 from harness.diverged import BIG, diverge
+from harness.front import in_front_of
 from harness.python_client import package as tarn
 
 
@@ -28,13 +29,14 @@ def test_a_conflict_has_its_rows_and_prefer_settles_them(client, sides):
     assert (conflict.rows.key, row.columns) == (("id",), ("amount",))
     assert [version["amount"] for version in (row.base, row.source, row.target)] == [10, BIG, 11]
 
-    merged = client.merge(source, target, key=key, prefer={orders: "source"}, only=orders).commit
+    merged = client.merge(source, target, key=key, prefer={orders: "source"}, only=orders)
+    assert merged.changes[0].merged_rows == tarn.results.MergedRows(added=2, removed=2)
     assert sides.rows(target) == [(1, BIG), (2, 21), (3, 31)]
     assert sides.on(target).tables(sides.namespace) == ["orders"]
 
     sides.set_amounts(target, 12, 22, 31)
     with pytest.raises(tarn.ConflictError) as refused:
-        client.revert(merged.id, target, key=key, conflict_rows=1)
+        client.revert(merged.commit.id, target, key=key, conflict_rows=1)
     rows = refused.value.conflicts[0].rows
     assert (rows.count, len(rows.rows), rows.truncated) == (2, 1, True)
 
@@ -87,3 +89,19 @@ def test_an_empty_selection_or_key_never_means_the_default(client):
         with pytest.raises(tarn.InvalidError) as refused:
             call()
         assert refused.value.status == 0
+
+
+def test_a_key_and_a_preference_settle_a_merge_request(client, sides):
+    request = client.open_request(sides.source, sides.target)
+    client.merge_request(request.id, key={sides.orders: "id"}, prefer={sides.orders: "target"})
+    assert sides.rows(sides.target) == [(1, 11), (2, 21), (3, 31)]
+
+
+def test_a_lost_reply_says_how_to_find_the_work(server):
+    with in_front_of(server.tarn.server_url) as front:
+        front.lose = "POST"
+        client = tarn.Client(front.url, token="")
+        for call in client.merge, client.revert, client.cherry_pick:
+            with pytest.raises(tarn.OutcomeUnknownError, match="running cancel [-0-9a-f]{36}"):
+                call("main", "main", dry_run=True)
+    assert len(front.seen) == 3

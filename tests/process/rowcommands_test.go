@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -47,9 +49,32 @@ func TestDiffAndBlameShowRows(t *testing.T) {
 	require.Equal(t, "[]\n", tarn(0, "blame db.t --json --where", "id = 3"))
 }
 
+func TestARowDiffShowsTheValuesOfDroppedColumns(t *testing.T) {
+	s, tarn := divergedRows(t)
+	rows := s.Rows("main", "db.u").Create("id long, n long, old string, v string")
+	rows.Append(`{"id":1,"n":1,"old":"x","v":"a"},{"id":2,"n":1,"old":"y","v":"b"},{"id":3,"n":1,"old":"z","v":"c"}`)
+	s.Tag("before", "main")
+	rows.Alter(func(u *table.UpdateSchema) { u.DeleteColumn([]string{"old"}).DeleteColumn([]string{"v"}) })
+	rows.Alter(func(u *table.UpdateSchema) { u.AddColumn([]string{"v"}, iceberg.PrimitiveTypes.String, "", false, nil) })
+	rows.Delete(1).Delete(2).Append(`{"id":2,"n":2}`)
+	require.Equal(t, `- id=1, n=1, v=NULL, old="x", v (dropped)="a"
+~ id=2: n 1 -> 2, old "y" -> no column, v (dropped) "b" -> no column
+0 rows added, 1 removed, 1 changed
+`, tarn(0, "diff before main --table db.u --rows --key id"))
+}
+
 func TestAPreferenceSettlesTheRowsThatAConflictShows(t *testing.T) {
 	s, tarn := divergedRows(t)
 	require.Regexp(t, `1 conflicting row:\n    id=1: .*\n      base    v="a"\n      source  v="dev"\n      target  v="main"\n`, tarn(3, "merge dev --key db.t=id"))
-	tarn(0, "merge dev", "--key", " db.t = id ", "--prefer", "db.t = target")
+	require.Contains(t, tarn(0, "merge dev --key db.t=id --prefer db.t=source --dry-run"), "db.t  +2 rows  -1 row\n")
+	require.Contains(t, tarn(0, "merge dev", "--key", " db.t = id ", "--prefer", "db.t = Target"), "db.t  +1 row\n")
 	require.Equal(t, []string{"1 main", "2 a", "3 dev"}, s.Rows("main", "db.t").Read("id", "v"))
+}
+
+func TestATakeSettlesAMergeRequest(t *testing.T) {
+	s, tarn := divergedRows(t)
+	tarn(0, "request open dev")
+	tarn(3, "request merge 1")
+	tarn(0, "request merge 1 --take db.t=SOURCE")
+	require.Equal(t, []string{"1 dev", "2 a", "3 dev"}, s.Rows("main", "db.t").Read("id", "v"))
 }

@@ -76,6 +76,8 @@ type Change struct {
 	Entry
 	Change  string `json:"change" enum:"added,removed,changed,renamed" doc:"Renamed means that nothing else changed."`
 	OldName string `json:"old_name,omitempty" doc:"Set if the entry was renamed."`
+	// MergedRows is nil except in a Result.
+	MergedRows *MergedRows `json:"merged_rows,omitempty" doc:"Only in a result, for a table that was merged by rows. Absent if only a diff can tell."`
 }
 
 // Difference is a change with its details. It has no data if the table's files are the same.
@@ -86,6 +88,7 @@ type Difference struct {
 	Settings   []ValueChange  `json:"settings,omitempty" doc:"The rest of the definition, such as partitioning, sort order, location, format version, branch NAME, tag NAME or sql (DIALECT)."`
 	Data       *DataChange    `json:"data,omitempty"`
 	Problem    string         `json:"problem,omitempty" doc:"Why details are missing, such as a file that cannot be read."`
+	Base       string         `json:"base,omitempty" doc:"With merge_base, the commit that an entry which was merged on its own is compared from."`
 }
 
 // ColumnChange is a column, matched by its field id or else its name. An added one has no from, and a dropped one
@@ -140,7 +143,7 @@ type FileCounts struct {
 type DiffQuery struct {
 	From      string `query:"from" required:"true" doc:"The earlier side."`
 	To        string `query:"to" required:"true" doc:"The later side."`
-	MergeBase bool   `query:"merge_base" default:"false" doc:"Starts from the commit where the two sides parted. It is refused if there are several such commits."`
+	MergeBase bool   `query:"merge_base" default:"false" doc:"Starts from the commit where the two sides parted, and is refused if there are several. It leaves out what a merge with only has published."`
 	Table     string `query:"table" doc:"Keeps the table or view that is named NS.T on either side."`
 }
 

@@ -63,9 +63,18 @@ class Entry:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MergedRows:
+    """The rows that a merge by rows adds and removes. An update is one of each."""
+
+    added: int
+    removed: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Change(Entry):
     change: str
     old_name: str | None = None
+    merged_rows: MergedRows | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +86,14 @@ class Column:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RowVersion:
+    """A further row with a key that is not unique."""
+
+    version: Literal["base", "source", "target"]
+    row: Row
+
+
+@dataclass(frozen=True, kw_only=True)
 class RowConflict:
     """One row as the base and each side have it, if they do. The sides differ in `columns`."""
 
@@ -85,6 +102,7 @@ class RowConflict:
     base: Row | None = None
     source: Row | None = None
     target: Row | None = None
+    more: tuple[RowVersion, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -265,6 +283,7 @@ class Difference(Change):
     settings: tuple[ValueChange, ...] = ()
     data: DataChange | None = None
     problem: str | None = None
+    base: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -323,6 +342,7 @@ class RowDiff:
     changed: int
     key: _Names = ()
     columns: tuple[Column, ...] = ()
+    dropped_columns: tuple[Column, ...] = ()
     rows: tuple[RowChange, ...] = ()
 
     @property
