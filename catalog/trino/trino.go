@@ -22,6 +22,8 @@ const (
 	maxRows      = 1000
 	busyPause    = 100 * time.Millisecond
 	cancelTime   = 2 * time.Second
+	// patience is how long one request may take. A coordinator answers within seconds, however slow the statement.
+	patience = 2 * time.Minute
 )
 
 // Server is a coordinator. Secret names the user's password, or is empty.
@@ -31,15 +33,26 @@ type page struct {
 	NextURI string
 	Columns []struct{ Name string }
 	Data    [][]json.RawMessage
-	Error   *struct{ Message string }
+	Error   *Failure
 	Stats   struct {
 		State              string
 		ProgressPercentage json.RawMessage
 	}
 }
 
-// ErrUnreachable marks a failure to talk to the coordinator, as opposed to that of a statement.
-var ErrUnreachable = errors.New("cannot be asked")
+// Failure is that of a statement.
+type Failure struct {
+	Message string
+	// ErrorName is one of Trino's codes, such as TABLE_NOT_FOUND.
+	ErrorName string
+}
+
+func (f *Failure) Error() string { return "the query failed: " + f.Message }
+
+var (
+	errBusy   = errors.New("it is busy")
+	errSilent = fmt.Errorf("it has been silent or too busy for %s", patience)
+)
 
 // CheckSecret refuses a secret that has no valid name, or no value in the server's environment.
 func CheckSecret(name string) error {
@@ -78,9 +91,10 @@ func (s Server) Run(parent context.Context, statement Statement) (columns []stri
 		isMisshapen := func(row []json.RawMessage) bool { return len(row) != len(columns) || len(row) == 0 }
 		switch link := next.NextURI; {
 		case next.Error != nil:
-			return nil, nil, fmt.Errorf("the query failed: %s", next.Error.Message)
+			return nil, nil, next.Error
 		case len(rows) > statement.MaxRows || slices.ContainsFunc(rows, isMisshapen),
 			link == "" && (next.Stats.State != "FINISHED" || columns == nil):
+			s.abandon(parent, link)
 			return nil, nil, fmt.Errorf("%s does not answer as Trino does", webhook.Host(s.URL))
 		case link == "":
 			return columns, rows, nil
@@ -97,7 +111,7 @@ func (s Server) Run(parent context.Context, statement Statement) (columns []stri
 	case ctx.Err() != nil:
 		return nil, nil, fmt.Errorf("the query took over %s", statement.Timeout)
 	}
-	return nil, nil, fmt.Errorf("%s %w: %s", webhook.Host(s.URL), ErrUnreachable, webhook.Redact(err).Error())
+	return nil, nil, fmt.Errorf("%s cannot be asked: %s", webhook.Host(s.URL), webhook.Redact(err).Error())
 }
 
 // own keeps the password from going anywhere else, and a proxy's address in place.
@@ -109,12 +123,32 @@ func (s Server) own(link string) string {
 }
 
 func (s Server) abandon(ctx context.Context, link string) {
+	if link == "" {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTime)
 	defer cancel()
 	_, _ = s.send(ctx, http.MethodDelete, s.own(link), "") // Trino ends a query that nobody polls, only later
 }
 
-func (s Server) send(ctx context.Context, method, address, body string) (next page, err error) {
+// send repeats a request while the coordinator is busy.
+func (s Server) send(ctx context.Context, method, address, body string) (page, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errSilent)
+	defer cancel()
+	for ctx.Err() == nil {
+		next, err := s.sendOnce(ctx, method, address, body)
+		if err == nil || ctx.Err() == nil && !errors.Is(err, errBusy) {
+			return next, err
+		}
+		select {
+		case <-time.After(busyPause):
+		case <-ctx.Done():
+		}
+	}
+	return page{}, context.Cause(ctx)
+}
+
+func (s Server) sendOnce(ctx context.Context, method, address, body string) (next page, err error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
 	if err != nil {
 		return next, err
@@ -137,8 +171,7 @@ func (s Server) send(ctx context.Context, method, address, body string) (next pa
 	_ = reply.Body.Close()
 	switch {
 	case reply.StatusCode == http.StatusServiceUnavailable:
-		time.Sleep(busyPause) // the protocol's way to say "again"
-		return s.send(ctx, method, address, body)
+		return next, errBusy
 	case reply.StatusCode != http.StatusOK:
 		return next, fmt.Errorf("it answered with the status %d", reply.StatusCode)
 	case err == nil && json.Unmarshal(data, &next) != nil:

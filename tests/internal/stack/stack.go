@@ -20,6 +20,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/access"
 	"github.com/tarn-catalog/tarn/catalog/events"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/sqlmerge"
 	"github.com/tarn-catalog/tarn/cmd/server"
 	"github.com/tarn-catalog/tarn/hms"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -40,6 +41,8 @@ type Config struct {
 	MaxCopyBytes int64
 	MaxRowBytes  int64
 	Limits       hms.Limits
+	// Trino merges rows past MaxRowBytes.
+	Trino sqlmerge.Trino
 	// Access says whether callers are authenticated.
 	Access access.Config
 	// Vendor gives clients credentials.
@@ -91,7 +94,7 @@ func Start(tb testing.TB, config Config) *Server {
 	backend, err := server.NewBackend(ctx, db, storage, log, server.Options{
 		Access: config.Access, Vendor: config.Vendor, LockTimeout: config.LockTimeout,
 		MaxCopyBytes: config.MaxCopyBytes, GCEvery: config.GCEvery, Now: config.Now, MaxRowBytes: config.MaxRowBytes,
-		ExportPoll: config.ExportPoll, ReviewPoll: config.ReviewPoll, Events: config.Events,
+		ExportPoll: config.ExportPoll, ReviewPoll: config.ReviewPoll, Events: config.Events, Trino: config.Trino,
 	})
 	require.NoError(tb, err)
 	backend.StartJobs()

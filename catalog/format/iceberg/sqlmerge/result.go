@@ -95,12 +95,6 @@ func (m *merge) write(ctx context.Context, merged *rows.Merged) (*Written, error
 	if expected == 0 {
 		return nil, nil
 	}
-	// The rows become the table's own, so the files that they come from must be ones that all its readers may read.
-	for _, file := range m.Files {
-		if err := m.Guard.CheckRewrite(ctx, file.Path); err != nil {
-			return nil, err
-		}
-	}
 	written := &Written{engine: m.Engine, folder: metafile.NewDataPath(m.Result, "merged")}
 	query = m.expand(query, "{coming}", comingSQL, "{leaving}", leavingSQL, "{dropped}", m.table(droppedTable),
 		"{combined}", m.eachColumn("IF(contains(from_source, {number}), theirs.{name}, ours.{name})"))

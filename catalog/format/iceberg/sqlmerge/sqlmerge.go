@@ -9,6 +9,7 @@
 package sqlmerge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -80,7 +81,10 @@ func (e *Engine) Merge(ctx context.Context, in Input) (rows.Merged, *Written, er
 		return rows.Merged{}, nil, err
 	}
 	merged, err := m.decide(ctx)
-	if err != nil || m.Options.Output == nil || merged.Added+merged.Removed == 0 {
+	if err != nil || merged.Added+merged.Removed == 0 {
+		return merged, nil, err
+	}
+	if err := m.checkWritable(ctx, merged); err != nil || m.Options.Output == nil {
 		return merged, nil, err
 	}
 	written, err := m.write(ctx, &merged)
@@ -114,14 +118,26 @@ func (m *merge) run(ctx context.Context, share float64, sql string) ([][]json.Ra
 	_, result, err := m.Trino.Run(ctx, trino.Statement{
 		SQL: sql, Timeout: hidden.Lifetime, MaxRows: 100 + 2*len(m.Files), Progress: report,
 	})
-	switch {
-	case errors.Is(err, trino.ErrUnreachable):
-		return nil, catalog.Errorf(catalog.Unavailable, "%w", err)
-	case err != nil && ctx.Err() == nil:
-		return nil, catalog.Invalidf("%w", err)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), m.explain(err))
 	}
 	report(1)
-	return result, err
+	return result, nil
+}
+
+// explain blames the table only where Trino does. Any other failure must not become a conflict, whose hints would have
+// the user give up a side's rows, or merge them unread.
+func (m *merge) explain(err error) error {
+	if failure, ok := errors.AsType[*trino.Failure](err); ok {
+		switch failure.ErrorName {
+		case "ICEBERG_BAD_DATA", "ICEBERG_MISSING_DATA", "NOT_SUPPORTED":
+			return catalog.Invalidf("%w", err)
+		case "CATALOG_NOT_FOUND", "SCHEMA_NOT_FOUND", "TABLE_NOT_FOUND":
+			err = fmt.Errorf("%w. Its catalog %s must point at this server, and with --auth have a token of "+
+				"the --trino-principal", err, m.Trino.Catalog)
+		}
+	}
+	return catalog.Errorf(catalog.Unavailable, "%w", err)
 }
 
 // scan decodes the cells of a row.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
@@ -23,9 +22,9 @@ const parallelFiles = 8
 // checkSupported refuses what Trino would not merge exactly, and any file that the caller may not read: Trino has
 // rights of its own.
 func (m *merge) checkSupported(ctx context.Context) error {
-	isFormat3 := func(version rowdelta.Version) bool { return version.Table.FormatVersion >= 3 }
-	if m.Result.FormatVersion >= 3 || slices.ContainsFunc(m.Delta.Versions, isFormat3) {
-		return catalog.Invalidf("it does not keep the row ids and deletion vectors of format version 3")
+	// Row ids would stand in for the key, but not for appended rows, whose ids are new.
+	if m.Comparison.HasRowIDs && !m.hasKey() && !m.Options.Sides[rows.Source].OnlyAppended {
+		return catalog.Invalidf("it cannot read the row ids of format version 3, and the table has no other key")
 	}
 	if len(m.indexOf) != len(m.Files) {
 		return catalog.Invalidf("it cannot tell apart the rows of a file that is listed in two partitions")
@@ -36,6 +35,9 @@ func (m *merge) checkSupported(ctx context.Context) error {
 		if len(t.Fields) == 0 && !isExact {
 			return catalog.Invalidf("it lacks the type %s of the column %s", t, column.Path)
 		}
+		if initial := string(column.Field.InitialDefault); initial != "" && initial != "null" {
+			return catalog.Invalidf("it cannot read the initial default of the column %s", column.Path)
+		}
 	}
 	for version := range m.Delta.Versions {
 		data, deletes := m.Delta.Listed(version, m.Files)
@@ -43,12 +45,30 @@ func (m *merge) checkSupported(ctx context.Context) error {
 			if err := m.Guard.CheckRead(ctx, entry.Path); err != nil {
 				return err
 			}
+			if entry.IsVector {
+				return catalog.Invalidf("it cannot apply the deletion vectors in %s", entry.Path)
+			}
 			if err := m.checkColumnsOf(version, entry); err != nil {
 				return err
 			}
 		}
 	}
 	return m.checkFieldIDs(ctx)
+}
+
+// checkWritable refuses a result that Trino must not write, also in a dry run.
+func (m *merge) checkWritable(ctx context.Context, merged rows.Merged) error {
+	// Most row ids follow from a row's position in its file, which Trino does not show.
+	if m.Comparison.HasRowIDs && merged.Removed > 0 {
+		return catalog.Invalidf("it cannot remove or change rows and keep the row ids of format version 3")
+	}
+	// The rows become the table's own, so the files that they come from must be ones that all its readers may read.
+	for _, file := range m.Files {
+		if err := m.Guard.CheckRewrite(ctx, file.Path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkColumnsOf refuses a file that depends on a column which a version's table will not have.

@@ -26,13 +26,16 @@ const (
 
 const firstPartitionID = 1000
 
+// highestFormat is the last that Trino 476 reads. Files of format 3 that checkSupported admits read alike in it.
+const highestFormat = 2
+
 func versionName(version int) string { return fmt.Sprint("version_", version) }
 
 // newTable returns an empty table without partitions, which keeps its files on the branch.
 func (m *merge) newTable(name string, fields []*datatype.Field) *metadata.Table {
 	schema := &metadata.Schema{Fields: fields}
 	return &metadata.Table{
-		FormatVersion: 2, UUID: uuid.NewString(), Location: m.branch.Folder() + "/" + name,
+		FormatVersion: highestFormat, UUID: uuid.NewString(), Location: m.branch.Folder() + "/" + name,
 		LastUpdatedMS: time.Now().UnixMilli(), LastColumnID: schema.HighestFieldID(), LastPartitionID: firstPartitionID,
 		Schemas: []*metadata.Schema{schema}, Specs: []*metadata.Spec{{}}, SortOrders: []*metadata.SortOrder{{}},
 		Properties: map[string]string{"write.format.default": "parquet"}, Refs: map[string]metadata.Ref{},
@@ -145,7 +148,7 @@ func (m *merge) addFiles(ctx context.Context, name string, version int, files []
 func (m *merge) versionTable(name string, version int, entries []*manifest.Entry) *metadata.Table {
 	stored, schema := m.Delta.Versions[version].Table, m.Comparison.Schemas[version]
 	table := m.newTable(name, anonymous(schema.Fields, m.Delta.Fields, datatype.Struct))
-	table.FormatVersion, table.LastSequenceNumber = stored.FormatVersion, stored.LastSequenceNumber
+	table.FormatVersion, table.LastSequenceNumber = min(stored.FormatVersion, highestFormat), stored.LastSequenceNumber
 	table.LastPartitionID, table.Specs = stored.LastPartitionID, nil
 	for _, entry := range entries {
 		if id := int(entry.Partition.SpecID); table.Spec(id) == nil {

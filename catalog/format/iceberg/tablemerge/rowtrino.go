@@ -2,6 +2,7 @@ package tablemerge
 
 import (
 	"context"
+	"fmt"
 	"maps"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -37,7 +38,11 @@ func (r *rowMerge) runOnTrino(ctx context.Context, work *rowWork) (*rowWork, err
 		Guard: r.Guard, Progress: r.Progress,
 	})
 	if err != nil {
-		return nil, catalog.Errorf(catalog.KindOf(err), "%s, so it is for Trino: %w", tooLarge.Error(), err)
+		kind, why := catalog.KindOf(err), tooLarge.Error()
+		if !kind.IsRefusal() { // a refusal becomes a conflict, which names the table
+			why = fmt.Sprintf("cannot merge the rows of %s: %s", r.Name, why)
+		}
+		return nil, catalog.Errorf(kind, "%s, so it is for Trino: %w", why, err)
 	}
 	if work.fromTrino != nil {
 		work.files = work.fromTrino.Files
