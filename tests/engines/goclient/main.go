@@ -21,9 +21,10 @@ type request struct {
 	Table    table.Identifier
 
 	Schema   *iceberg.Schema // create
-	Rows     json.RawMessage // append, overwrite: an array of objects
+	Rows     json.RawMessage // append, overwrite, delete-equal: an array of objects
 	ID       int64           // delete, overwrite: the row to remove
 	Name     string          // the column, or the table's new name
+	Columns  []string        // delete-equal: those that its rows have
 	Snapshot int64           // read: zero for the current one
 	Ref      string          // read, append: a table-level branch or tag
 }

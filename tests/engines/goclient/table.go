@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/iceberg-go"
@@ -50,6 +52,8 @@ func change(ctx context.Context, tbl *table.Table, tx *table.Transaction, req re
 		return write(ctx, tbl, tx, req)
 	case "delete":
 		return tx.Delete(ctx, hasID(req.ID), nil)
+	case "delete-equal":
+		return deleteEqual(ctx, tbl, tx, req)
 	case "add-column":
 		return tx.UpdateSchema(true, false).
 			AddColumn([]string{req.Name}, iceberg.PrimitiveTypes.String, "", false, nil).Commit()
@@ -80,6 +84,32 @@ func write(ctx context.Context, tbl *table.Table, tx *table.Transaction, req req
 		return tx.OverwriteTable(ctx, rows, batchRows, nil, table.WithOverwriteFilter(hasID(req.ID)))
 	}
 	return tx.AppendTable(ctx, rows, batchRows, nil)
+}
+
+// deleteEqual writes equality deletes.
+func deleteEqual(ctx context.Context, tbl *table.Table, tx *table.Transaction, req request) error {
+	compared, err := tbl.Schema().Select(true, req.Columns...)
+	if err != nil {
+		return err
+	}
+	var ids []int
+	for _, field := range compared.Fields() {
+		ids = append(ids, field.ID)
+	}
+	schema, err := table.SchemaToArrowSchema(compared, nil, true, false)
+	if err != nil {
+		return err
+	}
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, bytes.NewReader(req.Rows))
+	if err != nil {
+		return err
+	}
+	batches := func(yield func(arrow.RecordBatch, error) bool) { yield(batch, nil) }
+	files, err := tx.WriteEqualityDeletes(ctx, ids, batches)
+	if err != nil {
+		return err
+	}
+	return tx.NewRowDelta(nil).AddDeletes(files...).Commit(ctx)
 }
 
 func compact(ctx context.Context, tbl *table.Table, tx *table.Transaction) error {
