@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/avrofile"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
@@ -24,17 +25,6 @@ const (
 
 // avroCodecs has all that Iceberg's writers offer.
 var avroCodecs = []string{"null", "deflate", "snappy", "zstandard"}
-
-type avroHeader struct {
-	Magic [4]byte           `avro:"magic"`
-	Meta  map[string][]byte `avro:"meta"`
-	Sync  [16]byte          `avro:"sync"`
-}
-
-var avroHeaderSchema = avro.MustParse(`{"type":"record","name":"header","fields":[
-	{"name":"magic","type":{"type":"fixed","name":"magic","size":4}},
-	{"name":"meta","type":{"type":"map","values":"bytes"}},
-	{"name":"sync","type":{"type":"fixed","name":"sync","size":16}}]}`)
 
 func isAvro(remote io.ReaderAt) bool {
 	start, _ := io.ReadAll(io.NewSectionReader(remote, 0, int64(len(avroMagic)))) // a failed read ends the job
@@ -66,7 +56,7 @@ func openAvro(remote *io.SectionReader) (*ocf.Reader, *avroType, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	start, err := avroHeaderSchema.Encode(&header)
+	start, err := avrofile.HeaderSchema.Encode(&header)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -79,14 +69,14 @@ func openAvro(remote *io.SectionReader) (*ocf.Reader, *avroType, error) {
 }
 
 // readAvroHeader tries ever more bytes, since a header does not state its length.
-func readAvroHeader(remote *io.SectionReader) (avroHeader, int64, error) {
+func readAvroHeader(remote *io.SectionReader) (avrofile.Header, int64, error) {
 	for length := int64(64 << 10); ; length *= 4 {
-		var header avroHeader
+		var header avrofile.Header
 		start := make([]byte, min(length, remote.Size()))
 		if _, err := remote.ReadAt(start, 0); err != nil && !errors.Is(err, io.EOF) {
 			return header, 0, err
 		}
-		rest, err := avroHeaderSchema.Decode(start, &header)
+		rest, err := avrofile.HeaderSchema.Decode(start, &header)
 		if err == nil {
 			return header, int64(len(start) - len(rest)), nil
 		}

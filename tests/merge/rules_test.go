@@ -119,6 +119,13 @@ func TestRows(t *testing.T) {
 			main.gives(o, 2, 3, 4, 101, 102)
 			require.Contains(t, fmt.Sprint(o.Notes), main.name+" added rows to part=a, which the deletes")
 		}},
+		{"a picked delete that follows another", withDeletes, func(t *testing.T, main, dev *branch) {
+			dev.delete(copyOnWrite, 1)
+			dev.delete(copyOnWrite, 2)
+			o := main.pick(dev.head())
+			main.gives(o, 1, 3, 101, 102)
+			require.Contains(t, fmt.Sprint(o.Notes), main.name+" has further rows in part=a, which the deletes")
+		}},
 		{"a delete where the target deleted", withDeletes, func(_ *testing.T, main, dev *branch) {
 			dev.delete(mergeOnRead, 1)
 			main.delete(mergeOnRead, 2)

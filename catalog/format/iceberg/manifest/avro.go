@@ -12,6 +12,8 @@ import (
 
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
+
+	"github.com/tarn-catalog/tarn/catalog/internal/avrofile"
 )
 
 // record is a decoded Avro record, and also an object of a schema's JSON.
@@ -184,18 +186,6 @@ func integer(value any, fallback int64) int64 {
 // anyNames accepts names such as größe, which Avro's spec forbids and Iceberg's Java writer uses.
 var anyNames = avro.WithLaxNames(nil)
 
-// fileHeader is the start of an Avro file.
-type fileHeader struct {
-	Magic [4]byte           `avro:"magic"`
-	Meta  map[string][]byte `avro:"meta"`
-	Sync  [16]byte          `avro:"sync"`
-}
-
-var fileHeaderSchema = avro.MustParse(`{"type":"record","name":"header","fields":[
-	{"name":"magic","type":{"type":"fixed","name":"magic","size":4}},
-	{"name":"meta","type":{"type":"map","values":"bytes"}},
-	{"name":"sync","type":{"type":"fixed","name":"sync","size":16}}]}`)
-
 // entryNames and fileNames are the spec's names of the fields that Tarn reads, by field id.
 var (
 	entryNames = map[int]string{
@@ -212,8 +202,8 @@ var (
 // openFile opens an Avro file. Its schema is the one that parse makes of the writer's, which may differ only in
 // what Avro's bytes do not show, such as names. Values are decoded under the schema that edit then leaves.
 func openFile(data []byte, parse func([]byte) (layout, error), edit func(layout)) (s source, err error) {
-	var header fileHeader
-	blocks, err := fileHeaderSchema.Decode(data, &header)
+	var header avrofile.Header
+	blocks, err := avrofile.HeaderSchema.Decode(data, &header)
 	if err != nil {
 		return s, fmt.Errorf("it is no Avro file: %w", err)
 	}
@@ -225,7 +215,7 @@ func openFile(data []byte, parse func([]byte) (layout, error), edit func(layout)
 	if err != nil {
 		return s, err
 	}
-	start, err := fileHeaderSchema.Encode(&header)
+	start, err := avrofile.HeaderSchema.Encode(&header)
 	if err != nil {
 		return s, err
 	}

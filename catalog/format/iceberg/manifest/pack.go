@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/tarn-catalog/tarn/catalog/internal/avrofile"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 )
 
@@ -55,8 +56,8 @@ func (s *selection) listedAs() string {
 
 // schemas is equal for manifests that one header can describe.
 func (s *selection) schemas() [3]string {
-	var header fileHeader
-	_, _ = fileHeaderSchema.Decode(s.data, &header) // opening the file reports that
+	var header avrofile.Header
+	_, _ = avrofile.HeaderSchema.Decode(s.data, &header) // opening the file reports that
 	meta := header.Meta
 	return [3]string{string(meta["avro.schema"]), string(meta["schema"]), string(meta["partition-spec"])}
 }

@@ -136,9 +136,12 @@ func (r *rowMerge) noteArrivals(side int, othersGrowth map[manifest.Partition]in
 		isThinned := r.sides[side].Rewrote && file.IsChanged[side] && file.In&rows.InBase != 0
 		if isThinned && othersGrowth[file.Partition] > 0 {
 			where := cmp.Or(file.Partition.Describe(r.result), "it")
-			r.addNote(fmt.Sprintf(
-				"%s added rows to %s, which the deletes and updates of %s have not seen or changed",
-				names[1-side], where, names[side]))
+			verb := "added rows to"
+			if r.Mode == format.CherryPick && side == rows.Source { // an earlier commit may have removed them instead
+				verb = "has further rows in"
+			}
+			r.addNote(fmt.Sprintf("%s %s %s, which the deletes and updates of %s have not seen or changed",
+				names[1-side], verb, where, names[side]))
 			return
 		}
 	}
