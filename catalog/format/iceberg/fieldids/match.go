@@ -36,13 +36,20 @@ func (s *Space) Match(table *metadata.Table) Mapping {
 		return placeholder
 	})
 	free := s.spent
-	return s.match(own, func() int {
+	mapping := s.match(own, func() int {
 		free++
 		for trial.known[free] != nil || own[free] == nil && free <= table.LastColumnID {
 			free++
 		}
 		return free
 	})
+	// The version's files may hold a column that it has dropped, and whose schemas have expired.
+	for id := range s.known {
+		if own[id] == nil && id <= table.LastColumnID && s.inherited[id] == nil {
+			mapping[id] = id + absentIDs
+		}
+	}
+	return mapping
 }
 
 func (s *Space) match(own History, newID func() int) Mapping {
@@ -110,7 +117,11 @@ func (m Mapping) Table(table *metadata.Table) *metadata.Table {
 		return table
 	}
 	t := table.Clone()
-	t.LastColumnID = max(t.LastColumnID, slices.Max(slices.Collect(maps.Values(m))))
+	for _, id := range m {
+		if id < absentIDs {
+			t.LastColumnID = max(t.LastColumnID, id)
+		}
+	}
 	for i, schema := range t.Schemas {
 		own := *schema
 		own.Fields, own.IdentifierFieldIDs = m.Fields(schema.Fields), slices.Clone(schema.IdentifierFieldIDs)
