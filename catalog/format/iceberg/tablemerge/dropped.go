@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
@@ -32,7 +33,10 @@ func (m *tableMerge) checkDroppedColumns(ctx context.Context) error {
 	if err == nil && m.Mode != format.Undo {
 		err = m.checkValuesOf(ctx, source, target)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return m.checkRestoredColumns(ctx, source, target)
 }
 
 func (m *tableMerge) checkValuesOf(ctx context.Context, writer, remover side) error {
@@ -93,20 +97,31 @@ func (m *tableMerge) leftAlone(ctx context.Context, writer side, id int) bool {
 			return false
 		}
 	}
-	delta, err := rowdelta.Between(ctx, m.workspace, []rowdelta.Version{
-		m.storedBase.version(m.base.current(), -1, 0), writer.stored.version(writer.lineage.current(), 1, 0),
-	}, fields, nil)
-	if err != nil || rowdelta.Bytes(delta.Files) > m.MaxBytes {
-		return false
-	}
-	comparison, err := delta.Comparison(delta.Files)
+	delta, err := m.changeOf(ctx, writer, fields)
 	if err != nil {
 		return false
+	}
+	values, isCounted := m.countValues(ctx, delta, id)
+	return isCounted && values.Added == 0
+}
+
+// changeOf returns the files that a side has changed since the base, to be compared in some columns.
+func (m *tableMerge) changeOf(ctx context.Context, writer side, fields []*datatype.Field) (*rowdelta.Delta, error) {
+	return rowdelta.Between(ctx, m.workspace, []rowdelta.Version{
+		m.storedBase.version(m.base.current(), -1, 0), writer.stored.version(writer.lineage.current(), 1, 0),
+	}, fields, nil)
+}
+
+// countValues counts the changed rows that have a value in a column, unless the files are too large or unreadable.
+func (m *tableMerge) countValues(ctx context.Context, delta *rowdelta.Delta, id int) (client.RowCounts, bool) {
+	comparison, err := delta.Comparison(delta.Files)
+	if err != nil || rowdelta.Bytes(delta.Files) > m.MaxBytes {
+		return client.RowCounts{}, false
 	}
 	reader := rows.NewReader(ctx, m.Guard.ForReading())
 	defer reader.Close()
 	diff, err := reader.Diff(ctx, comparison, rows.DiffOptions{Filter: rows.NotNull(id)})
-	return err == nil && diff.Added == 0
+	return diff.RowCounts, err == nil
 }
 
 // unseenFiles returns the data files that a side has added since the base, also on the table's own

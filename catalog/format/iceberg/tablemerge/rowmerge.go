@@ -51,7 +51,7 @@ func (m *tableMerge) mergeChanges(ctx context.Context) error {
 	if m.source.head() == m.base.head() && len(m.OtherBases) == 0 {
 		return nil
 	}
-	definition := m.result.Clone()
+	definition, note := m.result.Clone(), m.note
 	byFiles := m.checkReplayable()
 	if byFiles == nil {
 		byFiles = asConflict(m.replay(ctx))
@@ -75,7 +75,7 @@ func (m *tableMerge) mergeChanges(ctx context.Context) error {
 	m.rowWork = work
 	if work != nil && !work.merged.IsAsFiles {
 		m.workspace.Discard()
-		m.result, m.note = definition, ""
+		m.result, m.note = definition, note
 		if err := r.addSnapshot(ctx, work); err != nil {
 			return err
 		}
