@@ -164,7 +164,7 @@ func (r *rowMerge) hasKey() bool { return len(r.keyPaths) > 0 }
 
 // run has the rows of some files compared, and what comes of them written.
 func (r *rowMerge) run(ctx context.Context, read, taken []*rowdelta.File) (*rowWork, error) {
-	work := &rowWork{target: r.Target, read: read, taken: taken}
+	work := &rowWork{target: r.Target, shared: r.shared, read: read, taken: taken}
 	if len(read) == 0 {
 		return work, nil
 	}

@@ -3,6 +3,7 @@ package tablemerge
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/semaphore"
@@ -21,7 +22,9 @@ import (
 // nothing to do with it.
 type rowWork struct {
 	// target is the version that it holds for.
-	target      *metadata.Table
+	target *metadata.Table
+	// shared has the changes that it took for part of the base.
+	shared      ledger
 	read, taken []*rowdelta.File
 	seed        uint64
 	merged      rows.Merged
@@ -148,6 +151,10 @@ func (r *rowMerge) mayBuildOn(earlier *rowWork) bool {
 	then := lineageOf(earlier.target, snapshotsOf(earlier.target))
 	if !sameDefinition(earlier.target, r.Target) || earlier.merged.IsAsFiles && r.byFiles != nil ||
 		!r.target.holds(then.head()) || earlier.merged.HasEmptied {
+		return false
+	}
+	// If the target has picked one of the source's changes, or undone such a pick, the source brings other rows.
+	if !maps.Equal(earlier.shared.received, r.shared.received) {
 		return false
 	}
 	for _, snapshot := range slices.Backward(r.target.snapshots) {
