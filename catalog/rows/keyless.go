@@ -39,8 +39,12 @@ func (l *looseRows) note(g *group, f fingerprint) {
 	}
 }
 
+// mayReplaceRemoved is for a side that has removed rows. If it says that it only appended, a compaction has changed
+// them, as one does that leaves out a column or puts a map in another order.
+func (h History) mayReplaceRemoved() bool { return h.MayReplace || h.OnlyAppended }
+
 func (l *looseRows) replaces(m *merger, side role) bool {
-	return m.Sides[side].MayReplace && l.byRole[added+side].count > 0
+	return m.Sides[side].mayReplaceRemoved() && l.byRole[added+side].count > 0
 }
 
 func (l *looseRows) upserts(m *merger, side role) bool {
@@ -62,7 +66,7 @@ func (l *looseRows) needsWhole(m *merger) bool {
 	case l.mayLackPartner.Load():
 		return true
 	}
-	mayReplace := m.Sides[Source].MayReplace || m.Sides[Target].MayReplace
+	mayReplace := m.Sides[Source].mayReplaceRemoved() || m.Sides[Target].mayReplaceRemoved()
 	return m.isJudged() && (l.shared.count > 0 && mayReplace || l.hasEmptied(m) ||
 		m.mindsUpserts() && l.upserts(m, Source) && !m.Sides[Target].OnlyAppended)
 }
