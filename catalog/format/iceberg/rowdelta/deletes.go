@@ -32,12 +32,14 @@ func (d *Delta) findDeletes(ctx context.Context, shared manifest.List) error {
 	if len(all) == 0 {
 		return nil
 	}
-	isSettled := func(entry *manifest.Entry) bool {
-		return listedIn[numbered{entry.FileID, entry.Sequence}] == d.all() ||
-			d.byListing[listing{entry.Referenced, entry.Partition}] != nil
+	isUnsettled := func(entry *manifest.Entry) bool {
+		return listedIn[numbered{entry.FileID, entry.Sequence}] != d.all() &&
+			d.byListing[listing{entry.Referenced, entry.Partition}] == nil
 	}
-	if err := d.includeReached(ctx, shared, slices.DeleteFunc(slices.Clone(all), isSettled)); err != nil {
-		return err
+	if slices.ContainsFunc(all, isUnsettled) {
+		if err := d.includeReached(ctx, shared, isUnsettled); err != nil {
+			return err
+		}
 	}
 	reach, err := d.newReach(ctx, all)
 	if err != nil {
@@ -51,17 +53,20 @@ func (d *Delta) findDeletes(ctx context.Context, shared manifest.List) error {
 
 func everyEntry(*manifest.Entry) bool { return true }
 
-func (d *Delta) includeReached(ctx context.Context, shared manifest.List, changed []*manifest.Entry) error {
-	if len(changed) == 0 {
-		return nil
-	}
+func (d *Delta) includeReached(ctx context.Context, shared manifest.List, isChanged func(*manifest.Entry) bool) error {
 	entries, err := d.workspace.Entries(ctx, shared)
 	if err != nil {
 		return err
 	}
-	// All versions know the specs of the files that they share, and a spec that the index does not know reaches all.
-	index := manifest.IndexOf(d.Versions[0].Table, everyEntry, changed)
-	entries = slices.DeleteFunc(entries, func(entry *manifest.Entry) bool { return len(index.Reaching(entry)) == 0 })
+	// Versions may mean different specs by one id, so each says how far its own deletes reach.
+	var indexes []*manifest.Index
+	for i, version := range d.Versions {
+		indexes = append(indexes, manifest.IndexOf(version.Table, isChanged, d.deletes[i].All))
+	}
+	entries = slices.DeleteFunc(entries, func(entry *manifest.Entry) bool {
+		reaches := func(index *manifest.Index) bool { return len(index.Reaching(entry)) > 0 }
+		return !slices.ContainsFunc(indexes, reaches)
+	})
 	for version := range d.Versions {
 		if err := d.include(version, entries); err != nil {
 			return err
