@@ -49,3 +49,22 @@ func TestAColumnWhoseSchemasExpiredShowsInNoOther(t *testing.T) {
 	main.merges(dev, asItIs, "1 p a b", "3 p a b", "4 p a b")
 	dev.merges(main, asItIs, "1 p a b", "3 p a b", "4 p a b")
 }
+
+func TestAColumnIsNotTakenForANamesakeWhoseSchemasExpired(t *testing.T) {
+	main := emptyCells(t, serverWithNamespace(t), "t", "tarn.merge.key", "id")
+	main.insert("1 p a old", "2 p a old")
+	first := main.Load().CurrentSnapshot().SnapshotID
+	before := main.fork("before")
+	main.withoutColumn("b")
+	main.withColumn("b")
+	main.insert("3 p a new", "4 p a new")
+	after := main.fork("after")
+	main.insert("5 p a new")
+	main.rest().Update(main.table, stack.Object{"action": "remove-snapshots", "snapshot-ids": []int64{first}})
+	main.rest().Update(main.table, stack.Object{"action": "remove-schemas", "schema-ids": []int{0, 1}})
+	before.Delete(1)
+	after.Delete(3)
+
+	main.conflicts(before, asItIs, "may mean different columns by b")
+	main.merges(after, asItIs, "1 p a NULL", "2 p a NULL", "4 p a new", "5 p a new")
+}

@@ -62,7 +62,12 @@ func (s *Space) match(own History, newID func() int) Mapping {
 		}
 		isOpen := func(other int) bool { return !taken[other] && Related(forms, s.known[other]) }
 		// An earlier id that the version no longer explains may be that of a namesake which it dropped.
-		mayStandIn := func(other int) bool { return isOpen(other) && (own[other] != nil || other > id) }
+		isAtHand := func(other int) bool { return isOpen(other) && (own[other] != nil || other > id) }
+		// A namesake that the space no longer explains must not take the place of the column that followed it.
+		isForgotten := s.known[id] == nil && id <= s.spent
+		mayStandIn := func(other int) bool {
+			return isAtHand(other) && (!isForgotten || !Related(own[other], s.known[other]))
+		}
 		matched := id
 		if !isOpen(id) {
 			ids := slices.Sorted(maps.Keys(s.known))

@@ -40,6 +40,24 @@ func (m *tableMerge) alignFieldIDs() {
 
 func (m *tableMerge) isRenumbered() bool { return len(m.storedSource.ids)+len(m.storedBase.ids) > 0 }
 
+// checkNamesakes refuses to take a column of the base for the target's of that name, if the target may as well have
+// dropped it, added another and expired the schemas that would tell.
+func (m *tableMerge) checkNamesakes() error {
+	isAfterGap := func(schema *metadata.Schema) bool { return schema.ID >= len(m.Target.Schemas) }
+	if !slices.ContainsFunc(m.Target.Schemas, isAfterGap) {
+		return nil
+	}
+	known := fieldids.HistoryOf(m.Target)
+	for _, column := range m.storedBase.table.CurrentSchema().Columns() {
+		id := column.Field.ID
+		if known[id] == nil && known[m.storedBase.ids.Of(id)] != nil && id <= m.Target.LastColumnID {
+			return m.sidesConflict("%s and %s may mean different columns by %s, and the schemas that would tell "+
+				"have expired", column.Path)
+		}
+	}
+	return nil
+}
+
 func columnsByID(schema *metadata.Schema) map[int]*datatype.Column {
 	columns := map[int]*datatype.Column{}
 	for _, column := range schema.Columns() {

@@ -188,7 +188,7 @@ func (m *tableMerge) combine(ctx context.Context) error {
 
 // combineDefinitions starts the result.
 func (m *tableMerge) combineDefinitions(ctx context.Context) error {
-	if err := m.chooseBaseDefinition(); err != nil {
+	if err := cmp.Or(m.checkNamesakes(), m.chooseBaseDefinition()); err != nil {
 		return err
 	}
 	m.result = m.Target.Clone()
