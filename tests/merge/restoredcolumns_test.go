@@ -32,5 +32,5 @@ func TestARewriteWithoutAColumnDoesNotEmptyItElsewhere(t *testing.T) {
 	main.merges(remover, asItIs, "1 p a b", "2 p a b")
 
 	notes := rewriter.merges(main, asItIs, "2 p a NULL")
-	require.Contains(t, notes, "the column b is back, but is empty in any rows that rewriter has written")
+	require.Contains(t, notes, "the column b is back, but is empty in any rows that "+rewriter.branch)
 }
