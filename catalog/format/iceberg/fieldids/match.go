@@ -36,13 +36,20 @@ func (s *Space) Match(table *metadata.Table) Mapping {
 		return placeholder
 	})
 	free := s.spent
-	return s.match(own, func() int {
+	mapping := s.match(own, func() int {
 		free++
 		for trial.known[free] != nil || own[free] == nil && free <= table.LastColumnID {
 			free++
 		}
 		return free
 	})
+	// The version's files may hold a column that it has dropped, and whose schemas have expired.
+	for id := range s.known {
+		if own[id] == nil && id <= table.LastColumnID && s.inherited[id] == nil {
+			mapping[id] = id + absentIDs
+		}
+	}
+	return mapping
 }
 
 func (s *Space) match(own History, newID func() int) Mapping {
@@ -55,7 +62,12 @@ func (s *Space) match(own History, newID func() int) Mapping {
 		}
 		isOpen := func(other int) bool { return !taken[other] && Related(forms, s.known[other]) }
 		// An earlier id that the version no longer explains may be that of a namesake which it dropped.
-		mayStandIn := func(other int) bool { return isOpen(other) && (own[other] != nil || other > id) }
+		isAtHand := func(other int) bool { return isOpen(other) && (own[other] != nil || other > id) }
+		// A namesake that the space no longer explains must not take the place of the column that followed it.
+		isForgotten := s.known[id] == nil && id <= s.spent
+		mayStandIn := func(other int) bool {
+			return isAtHand(other) && (!isForgotten || !Related(own[other], s.known[other]))
+		}
 		matched := id
 		if !isOpen(id) {
 			ids := slices.Sorted(maps.Keys(s.known))
@@ -110,7 +122,11 @@ func (m Mapping) Table(table *metadata.Table) *metadata.Table {
 		return table
 	}
 	t := table.Clone()
-	t.LastColumnID = max(t.LastColumnID, slices.Max(slices.Collect(maps.Values(m))))
+	for _, id := range m {
+		if id < absentIDs {
+			t.LastColumnID = max(t.LastColumnID, id)
+		}
+	}
 	for i, schema := range t.Schemas {
 		own := *schema
 		own.Fields, own.IdentifierFieldIDs = m.Fields(schema.Fields), slices.Clone(schema.IdentifierFieldIDs)

@@ -51,7 +51,7 @@ func (m *tableMerge) mergeChanges(ctx context.Context) error {
 	if m.source.head() == m.base.head() && len(m.OtherBases) == 0 {
 		return nil
 	}
-	definition := m.result.Clone()
+	definition, note := m.result.Clone(), m.note
 	byFiles := m.checkReplayable()
 	if byFiles == nil {
 		byFiles = asConflict(m.replay(ctx))
@@ -75,7 +75,7 @@ func (m *tableMerge) mergeChanges(ctx context.Context) error {
 	m.rowWork = work
 	if work != nil && !work.merged.IsAsFiles {
 		m.workspace.Discard()
-		m.result, m.note = definition, ""
+		m.result, m.note = definition, note
 		if err := r.addSnapshot(ctx, work); err != nil {
 			return err
 		}
@@ -164,7 +164,7 @@ func (r *rowMerge) hasKey() bool { return len(r.keyPaths) > 0 }
 
 // run has the rows of some files compared, and what comes of them written.
 func (r *rowMerge) run(ctx context.Context, read, taken []*rowdelta.File) (*rowWork, error) {
-	work := &rowWork{target: r.Target, read: read, taken: taken}
+	work := &rowWork{target: r.Target, shared: r.shared, read: read, taken: taken}
 	if len(read) == 0 {
 		return work, nil
 	}
