@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -55,17 +54,13 @@ const (
 	// SharedFolder has files that the version does not name, so all in it stay.
 	SharedFolder Role = "shared"
 	// NamedFolder was chosen by a user and may hold anything. Only files that a version has named are collected,
-	// and those with the table's OwnMark.
+	// and those that have the table's OwnMark or are its Signer's.
 	NamedFolder Role = "named"
 	// TableFolder was made for the table, so files that Upkeep.IsWrittenByEngines knows are collected too.
 	TableFolder Role = "table"
 	// StoreFolder is written by Tarn alone. Any file in it is collected, unless it was set aside.
 	StoreFolder Role = "all"
 )
-
-// OwnMark is in the names of the data files and manifests that Tarn writes for a table. By it, collection knows those
-// of a change that never landed, in any folder. It is a stored format.
-func OwnMark(tableID string) string { return "-tarn-" + strings.ToLower(tableID) }
 
 // ErrEncrypted means that a file names others, and takes a key to read.
 var ErrEncrypted = errors.New("it is encrypted")

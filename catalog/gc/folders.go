@@ -18,8 +18,10 @@ func (r *run) claims(folder postgres.Folder, name string) bool {
 	if format.Role(folder.Claim) == format.StoreFolder {
 		return !r.config.Directories.IsSetAside(name)
 	}
+	signer := format.Signer{Warehouse: r.files.Warehouse(), TableID: folder.TableID}
+	isTarns := strings.Contains(name, format.OwnMark(folder.TableID)) || signer.HasSigned(folder.Path+"/"+name)
 	// Another catalog may have registered the table, and merged into it.
-	if strings.Contains(name, format.OwnMark(folder.TableID)) && !r.sharesWarehouse {
+	if isTarns && !r.sharesWarehouse {
 		return true
 	}
 	return format.Role(folder.Claim) == format.TableFolder &&

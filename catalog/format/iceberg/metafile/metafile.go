@@ -20,6 +20,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/lru"
@@ -235,7 +236,11 @@ func (s *Store) named(file *File, previous string) (*File, error) {
 			number = int(last) + 1
 		}
 	}
-	file.Location = fmt.Sprintf("%s/%05d-%s%s", file.Folder(), number, uuid.NewString(), extension)
+	id := uuid.New()
+	if file.Table != nil {
+		id = format.Signer{Warehouse: s.files.Warehouse(), TableID: file.Table.UUID}.NewUUID(file.Folder())
+	}
+	file.Location = fmt.Sprintf("%s/%05d-%s%s", file.Folder(), number, id, extension)
 	return file, s.CheckFolders(file)
 }
 
