@@ -25,7 +25,7 @@ func (c *Catalog) NewAncestry() *Ancestry { return &Ancestry{catalog: c} }
 func (y *Ancestry) EntryBases(
 	ctx context.Context, identity string, a, b *versioning.Commit,
 ) ([]*versioning.Commit, error) {
-	return y.basesOfGroups(ctx, identity, []*versioning.Commit{a}, []*versioning.Commit{b})
+	return y.GroupBases(ctx, identity, []*versioning.Commit{a}, []*versioning.Commit{b})
 }
 
 // PartialBases returns, by identity, the EntryBases that are not the merge bases of the two commits themselves.
@@ -34,17 +34,9 @@ func (y *Ancestry) PartialBases(ctx context.Context, a, b *versioning.Commit) (m
 	if err != nil {
 		return nil, err
 	}
-	base, err := y.catalog.ReadCommit(ctx, ordinary[0].ID)
-	if err != nil {
-		return nil, err
-	}
 	recordedSince := map[string][]PartialMerge{}
 	for _, commit := range []*versioning.Commit{a, b} {
-		side, err := y.catalog.ReadCommit(ctx, commit.ID)
-		if err != nil {
-			return nil, err
-		}
-		records, err := side.PartialMergesNotIn(ctx, base)
+		records, err := y.recordsOnlyIn(ctx, commit.ID, ordinary[0].ID)
 		if err != nil {
 			return nil, err
 		}
@@ -61,6 +53,21 @@ func (y *Ancestry) PartialBases(ctx context.Context, a, b *versioning.Commit) (m
 		}
 	}
 	return partial, nil
+}
+
+// recordsOnlyIn returns the records that one commit has and another lacks, by their entries' identities.
+func (y *Ancestry) recordsOnlyIn(
+	ctx context.Context, id, otherID versioning.CommitID,
+) (map[string][]PartialMerge, error) {
+	own, err := y.catalog.ReadCommit(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	other, err := y.catalog.ReadCommit(ctx, otherID)
+	if err != nil {
+		return nil, err
+	}
+	return own.PartialMergesNotIn(ctx, other)
 }
 
 // Holds reports whether an entry's history at a commit has another commit.
@@ -86,8 +93,8 @@ func (y *Ancestry) IsAncestor(ctx context.Context, commit *versioning.Commit, of
 	return false, nil
 }
 
-// basesOfGroups takes each side as if its commits had been merged.
-func (y *Ancestry) basesOfGroups(
+// GroupBases is EntryBases for two groups of commits, each taken as if its commits had been merged.
+func (y *Ancestry) GroupBases(
 	ctx context.Context, identity string, some, others []*versioning.Commit,
 ) ([]*versioning.Commit, error) {
 	ordinary, err := y.basesOfPairs(ctx, some, others)

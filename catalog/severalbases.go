@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/versioning"
@@ -10,6 +11,9 @@ import (
 
 // maxWeightedBases bounds the commits that stand in for several merge bases.
 const maxWeightedBases = 16
+
+// anyOtherEntry is the identity of no entry, and so stands for all that have no PartialMerge.
+const anyOtherEntry = ""
 
 var errTooManyBases = errors.New("too many merge bases")
 
@@ -40,7 +44,7 @@ func (y *Ancestry) addWeighted(
 		if i == 0 {
 			continue
 		}
-		shared, err := y.basesOfGroups(ctx, identity, bases[:i], bases[i:i+1])
+		shared, err := y.GroupBases(ctx, identity, bases[:i], bases[i:i+1])
 		if err != nil {
 			return nil, err
 		}
@@ -66,8 +70,15 @@ func (y *Ancestry) NeededToMerge(ctx context.Context, a, b *versioning.Commit) (
 	if err != nil {
 		return nil, err
 	}
-	const anyOtherEntry = ""
-	byEntry[anyOtherEntry] = ordinary
+	recorded, err := y.recordedAmong(ctx, ordinary)
+	if err != nil {
+		return nil, err
+	}
+	for _, identity := range append(recorded, anyOtherEntry) {
+		if byEntry[identity] == nil {
+			byEntry[identity] = ordinary
+		}
+	}
 	needed := slices.Clone(ordinary)
 	for identity, bases := range byEntry {
 		needed = withCommits(needed, bases...)
@@ -80,4 +91,24 @@ func (y *Ancestry) NeededToMerge(ctx context.Context, a, b *versioning.Commit) (
 		}
 	}
 	return needed, nil
+}
+
+// recordedAmong returns the entries on whose PartialMerge records the sum of several bases differs. Those have a sum
+// of their own, even if the sides have since dropped the records.
+func (y *Ancestry) recordedAmong(ctx context.Context, bases []*versioning.Commit) (identities []string, _ error) {
+	sum, err := y.Weigh(ctx, anyOtherEntry, bases)
+	if err != nil {
+		return nil, err
+	}
+	for i := 1; i < len(sum); i++ {
+		before, after := sum[i-1].ID, sum[i].ID
+		for _, pair := range [][2]versioning.CommitID{{before, after}, {after, before}} {
+			records, err := y.recordsOnlyIn(ctx, pair[0], pair[1])
+			if err != nil && !errors.Is(err, versioning.ErrExpired) {
+				return nil, err
+			}
+			identities = slices.AppendSeq(identities, maps.Keys(records))
+		}
+	}
+	return identities, nil
 }

@@ -36,3 +36,21 @@ func TestTheBaseOfAPartialMergeStaysWhileABranchNeedsIt(t *testing.T) {
 	require.NoError(t, err)
 	l.main.Has(1, 2, 4)
 }
+
+func TestWhatAPartialMergeGaveOneOfSeveralBasesStays(t *testing.T) {
+	l := start(t)
+	dev := l.fork("dev").Append(`{"id":2}`)
+	l.main.Append(`{"id":3}`)
+	_, err := l.API.Merge(t.Context(), client.MergeRequest{Source: "dev", Target: "main", Only: []string{orders}})
+	require.NoError(t, err)
+	dev.Append(`{"id":4}`)
+	earlier := l.Head("main").ID
+	l.merge("dev", "main")
+	l.merge(earlier, "dev")
+	dev.Append(`{"id":5}`)
+	l.main.Delete(2)
+	l.age()
+	l.merge("dev", "main")
+	l.main.Has(1, 3, 4, 5)
+	l.age()
+}
