@@ -36,7 +36,7 @@ type Facts struct {
 	Upkeep Upkeep
 	// MetadataFolder is where, below its own folder, a table usually keeps its metadata files.
 	MetadataFolder string
-	// MergesSeveralBases means that Merge minds MergeInput.OtherBases.
+	// MergesSeveralBases means that Merge minds MergeInput.MakesBase and IsBaseMade.
 	MergesSeveralBases bool
 }
 

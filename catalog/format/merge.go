@@ -43,9 +43,9 @@ const (
 // MergeInput is one entry to merge. The source always has it.
 type MergeInput struct {
 	Base, Source, Target Version
-	// OtherBases is empty unless a table has several merge bases that disagree. Its base is then the sum of Base and
-	// these: for the bases B1 and B2, which parted at B0, Base is B1, and these are B2 with +1 and B0 with -1.
-	OtherBases []WeightedVersion
+	// MakesBase means that Source and Target are merge bases, and the result is to stand in for both. Rows that
+	// conflict are then kept in all their versions. IsBaseMade means that Base is such a result.
+	MakesBase, IsBaseMade bool
 	// SourceName and TargetName are what reasons call the two sides.
 	SourceName, TargetName string
 	// IsSourceBranch means that SourceName is a branch, so that a hint may ask for a change there.
@@ -64,12 +64,6 @@ type MergeInput struct {
 	Guard, SourceGuard *fileaccess.Guard
 	// Earlier is the last Work on the entry, if the merge runs again because its branch has moved.
 	Earlier MergeWork
-}
-
-// WeightedVersion is a version that is added to a base or, with a negative Weight, subtracted from it.
-type WeightedVersion struct {
-	Version
-	Weight int
 }
 
 // RowOptions are what the user says of one table's rows.

@@ -73,7 +73,8 @@ type item struct {
 	catalog.Incoming
 	// baseReader is where Base is from, unless that is the origin's first base.
 	baseReader *catalog.Reader
-	otherBases []format.WeightedVersion
+	// isBaseMade means that Base is in no commit, but was merged from several.
+	isBaseMade bool
 	// isBaseGone means that a partial merge gave it a base which has expired.
 	isBaseGone bool
 	// take is the user's choice for this very entry, and fallback one for a namespace around it.

@@ -75,35 +75,41 @@ func (a *attempt) soleBase(ctx context.Context, identity string) (*format.Versio
 	if len(versions) == 0 {
 		return nil, err
 	}
-	disagrees := func(v format.WeightedVersion) bool {
+	disagrees := func(v weightedVersion) bool {
 		return hasCommit(a.basesOf(identity), v.Reader.Commit.ID) && !v.Entry.Equal(versions[0].Entry)
 	}
 	if !slices.ContainsFunc(versions, disagrees) {
 		return &versions[0].Version, nil
 	}
-	var distinct []format.WeightedVersion
+	var distinct []weightedVersion
 	for _, version := range versions {
-		i := slices.IndexFunc(distinct, func(v format.WeightedVersion) bool { return v.Entry.Equal(version.Entry) })
+		i := slices.IndexFunc(distinct, func(v weightedVersion) bool { return v.Entry.Equal(version.Entry) })
 		if i < 0 {
 			distinct = append(distinct, version)
 		} else {
 			distinct[i].Weight += version.Weight
 		}
 	}
-	distinct = slices.DeleteFunc(distinct, func(v format.WeightedVersion) bool { return v.Weight == 0 })
+	distinct = slices.DeleteFunc(distinct, func(v weightedVersion) bool { return v.Weight == 0 })
 	if len(distinct) != 1 {
 		return nil, nil
 	}
 	return &distinct[0].Version, nil
 }
 
+// weightedVersion is added to a base or, with a negative Weight, subtracted from it.
+type weightedVersion struct {
+	format.Version
+	Weight int
+}
+
 // weightedBases returns the versions whose sum is an entry's base, or nil if they are too many.
-func (a *attempt) weightedBases(ctx context.Context, identity string) ([]format.WeightedVersion, error) {
+func (a *attempt) weightedBases(ctx context.Context, identity string) ([]weightedVersion, error) {
 	sum, err := a.ancestry.Weigh(ctx, identity, a.basesOf(identity))
 	if err != nil {
 		return nil, err
 	}
-	var versions []format.WeightedVersion
+	var versions []weightedVersion
 	for _, term := range sum {
 		if err := a.catalog.CheckUnexpired(ctx, term.ID); err != nil {
 			return nil, err
@@ -112,7 +118,7 @@ func (a *attempt) weightedBases(ctx context.Context, identity string) ([]format.
 		if err != nil {
 			return nil, err
 		}
-		versions = append(versions, format.WeightedVersion{Version: version, Weight: term.Weight})
+		versions = append(versions, weightedVersion{Version: version, Weight: term.Weight})
 	}
 	return versions, nil
 }
@@ -151,12 +157,16 @@ func (a *attempt) combineWithoutSoleBase(ctx context.Context, it *item) error {
 			a.origin.name, a.branch)
 		return nil
 	}
-	it.Base, it.baseReader, it.otherBases = bases[0].Entry, bases[0].Reader, bases[1:]
+	base, err := a.mergeBases(ctx, it, a.basesOf(it.entry().Identity()))
+	if err != nil || it.conflict != "" {
+		return err
+	}
+	it.Base, it.baseReader, it.isBaseMade = base.Entry, base.Reader, true
 	return a.combineVersions(ctx, it)
 }
 
-// canMergeAgainst reports whether several bases differ only in what the table's format can add up.
-func (a *attempt) canMergeAgainst(it *item, bases []format.WeightedVersion) bool {
+// canMergeAgainst reports whether several bases differ only in what the table's format can merge.
+func (a *attempt) canMergeAgainst(it *item, bases []weightedVersion) bool {
 	table := it.Source
 	if len(bases) == 0 || table == nil || table.Kind != catalog.Table {
 		return false

@@ -37,21 +37,25 @@ func (a *attempt) resolve(ctx context.Context, it *item) error {
 func (a *attempt) ask(
 	ctx context.Context, it *item, do func(context.Context, format.MergeInput) (format.Merged, error),
 ) error {
-	merged, err := do(ctx, format.MergeInput{
-		Base: a.base(it), Source: a.source(it), Target: a.target(it), OtherBases: it.otherBases,
-		SourceName: a.origin.name, TargetName: a.branch, IsSourceBranch: a.origin.isBranch(),
-		Mode: a.origin.mode, Strict: a.options.Strict, MayLackFiles: a.origin.mayLackFiles(),
-		RowOptions: a.rowOptions(it), IsDryRun: a.options.DryRun, Progress: a.progressOf(it),
-		Guard:       a.fileAccess.Guard(a.writer.Caller, a.start, it.Source.Name),
-		SourceGuard: a.fileAccess.Guard(a.writer.Caller, a.origin.source, it.Source.Name),
-		Earlier:     a.work.of(it.Source.ID),
-	})
+	merged, err := do(ctx, a.inputFor(it))
 	a.work.keep(it.Source.ID, merged.Work)
 	if err != nil {
 		return err
 	}
 	it.merged, it.conflict = merged, merged.Conflict
 	return nil
+}
+
+func (a *attempt) inputFor(it *item) format.MergeInput {
+	return format.MergeInput{
+		Base: a.base(it), Source: a.source(it), Target: a.target(it), IsBaseMade: it.isBaseMade,
+		SourceName: a.origin.name, TargetName: a.branch, IsSourceBranch: a.origin.isBranch(),
+		Mode: a.origin.mode, Strict: a.options.Strict, MayLackFiles: a.origin.mayLackFiles(),
+		RowOptions: a.rowOptions(it), IsDryRun: a.options.DryRun, Progress: a.progressOf(it),
+		Guard:       a.fileAccess.Guard(a.writer.Caller, a.start, it.Source.Name),
+		SourceGuard: a.fileAccess.Guard(a.writer.Caller, a.origin.source, it.Source.Name),
+		Earlier:     a.work.of(it.Source.ID),
+	}
 }
 
 // takeSource makes the source's version the result, and fails if its files are gone.

@@ -16,6 +16,9 @@ type MergeOptions struct {
 	IsUndo         bool
 	// DoubtsKey makes it a conflict if a key repeats even among rows that only one side changed.
 	DoubtsKey bool
+	// KeepsConflicts is for a result that is to be a merge base. It gets every version of a row that conflicts, so
+	// that two sides which differ on that row conflict in turn.
+	KeepsConflicts bool
 	// FilesAgree means that the sides merge by their files, unless their rows clash.
 	FilesAgree bool
 	// IsWhole means that the Comparison has all of both changes. Otherwise it has the files that may hold the same
@@ -168,7 +171,7 @@ func (m *merger) act(lane int, g *group, f fingerprint) error {
 	switch g.verdict {
 	case keep:
 		return nil
-	case apply, once, restore:
+	case apply, once, restore, keepAll:
 		return m.carryOut(g.verdict, f)
 	case replace:
 		if f.role == removed {
@@ -186,9 +189,9 @@ func (m *merger) act(lane int, g *group, f fingerprint) error {
 func (m *merger) carryOut(v verdict, f fingerprint) error {
 	isNew := true
 	switch {
-	case f.role == added, v == restore && f.role == revivable:
+	case f.role == added, v == restore && f.role == revivable, v == keepAll && f.role == removed:
 		isNew = m.coming.add(f.place)
-	case f.role == doomed, v == restore && f.role == added+Target:
+	case f.role == doomed && v != keepAll, v == restore && f.role == added+Target:
 		isNew = m.leaving.add(f.place)
 	}
 	if !isNew {
@@ -225,6 +228,8 @@ func (m *merger) settle(lane int, rows *members) error {
 		return nil
 	case apply, restore:
 		return cmp.Or(m.carryOut(v, source.fingerprint), m.carryOut(v, target.fingerprint))
+	case keepAll:
+		return cmp.Or(m.carryOut(v, source.fingerprint), m.carryOut(v, rows[removed].fingerprint))
 	}
 	versions := [3]record{rows.first(removed, removed+Target).record, source.record, target.record}
 	return m.conflicting.offer(shown{versions, string(v.kind()), differing})

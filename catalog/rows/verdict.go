@@ -18,6 +18,8 @@ const (
 	mergeCells
 	// once is apply, but for rows that the target has added too.
 	once
+	// keepAll leaves the target's, and adds those that the source added and removed.
+	keepAll
 	// standsAlone is for a row of a diff that has no partner.
 	standsAlone
 
@@ -90,6 +92,9 @@ func (g *group) isAlike(r role) bool {
 
 // preferred returns what the user's preference makes of a conflict over some rows, or else counts it.
 func (m *merger) preferred(conflict verdict, rows int64) verdict {
+	if m.KeepsConflicts {
+		return keepAll
+	}
 	if m.Prefer == "" {
 		m.conflicts[conflict].Add(rows)
 		return conflict

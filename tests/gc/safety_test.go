@@ -5,11 +5,14 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -52,6 +55,31 @@ func TestOnlyATablesOwnFilesAreDeleted(t *testing.T) {
 		require.Equal(t, !strings.Contains(path, "failed") && !strings.Contains(path, "/never-"), exists(path), path)
 	}
 	require.Len(t, l.filesWith("/shared/"), 1)
+}
+
+func TestTheMetadataOfAChangeThatNeverLandedGoesFromAChosenFolder(t *testing.T) {
+	l := start(t)
+	chosen := l.Config.Files.Warehouse + "/chosen"
+	l.REST("main").Update(orders, stack.SetProperties("write.metadata.path", chosen+"/")).OK()
+	dev := l.fork("dev").Append(`{"id":2}`)
+	l.main.Append(`{"id":3}`)
+	earlier := l.Head("main").ID
+	l.merge("dev", "main")
+	l.merge(earlier, "dev")
+	dev.Append(`{"id":4}`)
+	// It stores the merge of the two bases, and commits nothing.
+	before := l.filesWith("/chosen/")
+	_, err := l.API.Merge(t.Context(), client.MergeRequest{Source: "dev", Target: "main", MergeOptions: client.MergeOptions{DryRun: true}})
+	require.NoError(t, err)
+	stray := slices.DeleteFunc(l.filesWith("/chosen/"), func(path string) bool { return slices.Contains(before, path) })
+	at := slices.IndexFunc(stray, func(path string) bool { return strings.HasSuffix(path, ".metadata.json") })
+	require.GreaterOrEqual(t, at, 0)
+	foreign := []string{l.plant(chosen + "/00009-" + uuid.NewString() + ".metadata.json"), l.plant(chosen + "/copy/" + filepath.Base(stray[at]))}
+
+	l.age()
+	for _, path := range slices.Concat(stray, foreign) {
+		require.Equal(t, slices.Contains(foreign, path), exists(path), path)
+	}
 }
 
 func TestAFileLivesWhileAnyTableNamesItInAnySpelling(t *testing.T) {

@@ -170,6 +170,17 @@ func TestRowsWithAKey(t *testing.T) {
 		main.Delete(1)
 		main.merges(dev, asItIs, "2 p again b", "3 p a b", "4 q a b")
 	})
+	eachLayout(t, server, "two merge bases that changed the same rows", keyed, func(main, dev cells) {
+		dev.update("1 p dev b", "2 p dev b", "3 p dev b")
+		main.update("1 p a main", "2 p main b")
+		main.Delete(3)
+		earlier := main.fork("earlier")
+		main.merges(dev, main.prefer(client.Target), "1 p dev main", "2 p main b", "4 q a b")
+		dev.merges(earlier, main.prefer(client.Target), "1 p dev main", "2 p dev b", "3 p dev b", "4 q a b")
+		dev.update("1 p dev again")
+		require.EqualValues(main.t, 2, main.conflicts(dev, main.prefer(client.Both), "merge bases disagree on those rows").Rows.Count)
+		main.merges(dev, main.prefer(client.Source), "1 p dev again", "2 p dev b", "3 p dev b", "4 q a b")
+	})
 }
 
 func TestRowsWithoutAKey(t *testing.T) {
@@ -229,7 +240,7 @@ func TestRowsWithoutAKey(t *testing.T) {
 		main.merges(dev, asItIs, all...)
 		dev.merges(earlier, asItIs, all...)
 		dev.insert("5 p a b")
-		main.conflicts(dev, asItIs, "share a change that was cherry-picked")
+		main.merges(dev, asItIs, append(all, "5 p a b")...)
 	})
 	eachLayout(t, server, "a bad append goes after a compaction and an update", nil, func(main, _ cells) {
 		bad := main.insert("5 p bad b", "1 p a b")

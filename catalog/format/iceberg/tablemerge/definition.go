@@ -25,29 +25,6 @@ func defaultOrder(table *metadata.Table) *metadata.SortOrder {
 	return table.SortOrder(table.DefaultSortOrderID)
 }
 
-// chooseBaseDefinition gives Base the definition of the one merge base that has changed it, if there are several.
-func (m *tableMerge) chooseBaseDefinition() error {
-	if len(m.OtherBases) == 0 {
-		return nil
-	}
-	definitions, weights := []*metadata.Table{m.Base}, []int{1}
-	for i, other := range m.OtherBases {
-		table := m.otherIDs[i].Table(other.table)
-		at := slices.IndexFunc(definitions, func(known *metadata.Table) bool { return sameDefinition(known, table) })
-		if at < 0 {
-			at, definitions, weights = len(definitions), append(definitions, table), append(weights, 0)
-		}
-		weights[at] += other.weight
-	}
-	switch {
-	case slices.Min(weights) == 0 || len(weights) == 1: // they add up to one
-		m.Base = definitions[slices.Index(weights, 1)]
-	case !sameDefinition(m.Source, m.Target):
-		return m.sidesConflict("%s and %s define it differently, and so do their several merge bases")
-	}
-	return nil
-}
-
 // mergeDefinition merges the result's schema, partitioning, sort order, location and properties.
 func (m *tableMerge) mergeDefinition() error {
 	b, s, t := m.Base, m.Source, m.Target

@@ -32,9 +32,6 @@ func (m *tableMerge) alignFieldIDs() {
 	space := fieldids.NewSpace(m.Target, ancestor)
 	m.storedSource = stored{m.Source, space.Match(m.Source)}
 	m.storedBase = stored{m.Base, space.Match(m.Base)}
-	for _, other := range m.OtherBases {
-		m.otherIDs = append(m.otherIDs, space.Match(other.table))
-	}
 	m.Source, m.Base = m.storedSource.ids.Table(m.Source), m.storedBase.ids.Table(m.Base)
 }
 

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/fieldids"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
@@ -39,14 +38,8 @@ type input struct {
 	Mode                   format.MergeMode
 	Strict                 bool
 	Now                    time.Time
-	// OtherBases are added to Base, or taken from it, where the sides have several merge bases.
-	OtherBases []weighted
+	MakesBase, IsBaseMade  bool
 	rowInput
-}
-
-type weighted struct {
-	table  *metadata.Table
-	weight int
 }
 
 // tableMerge is the merge, or the take, of one table. It yields the input's very Source or Target if that will do,
@@ -60,7 +53,6 @@ type tableMerge struct {
 	note                 string // what the user should know, or empty
 	// Base and Source have the target's field ids while they are merged.
 	storedBase, storedSource stored
-	otherIDs                 []fieldids.Mapping
 	// rowWork is nil unless rows were compared.
 	rowWork *rowWork
 }
@@ -105,7 +97,7 @@ func (m *tableMerge) mergeTables(ctx context.Context) (merged *metadata.Table, e
 
 func (m *tableMerge) merge(ctx context.Context) (*metadata.Table, error) {
 	m.alignFieldIDs()
-	isTargetUnchanged := sameDefinition(m.Base, m.Target) && m.base.head() == m.target.head() && len(m.OtherBases) == 0
+	isTargetUnchanged := sameDefinition(m.Base, m.Target) && m.base.head() == m.target.head()
 	if m.Mode != format.Undo && isTargetUnchanged && m.canMovePointer() && !m.isRenumbered() {
 		return m.sourceWithTargetsStatistics(), nil
 	}
@@ -130,7 +122,7 @@ func (m *tableMerge) merge(ctx context.Context) (*metadata.Table, error) {
 // manifests, and a side that only looks changed has no say.
 func (m *tableMerge) onlyChangedSide(ctx context.Context) (*metadata.Table, error) {
 	base, source := m.storedBase.table, m.storedSource.table
-	if same, err := sameTable(ctx, m.workspace, source, m.Target); same || err != nil || len(m.OtherBases) > 0 {
+	if same, err := sameTable(ctx, m.workspace, source, m.Target); same || err != nil {
 		return ifSame(same, m.Target), err
 	}
 	if same, err := sameTable(ctx, m.workspace, base, source); same || err != nil {
@@ -188,9 +180,6 @@ func (m *tableMerge) combine(ctx context.Context) error {
 
 // combineDefinitions starts the result.
 func (m *tableMerge) combineDefinitions(ctx context.Context) error {
-	if err := m.chooseBaseDefinition(); err != nil {
-		return err
-	}
 	m.result = m.Target.Clone()
 	if err := m.mergeDefinition(); err != nil {
 		return err

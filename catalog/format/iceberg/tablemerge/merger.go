@@ -86,7 +86,7 @@ func (m *Merger) SameContent(ctx context.Context, one, other format.Version, gua
 // Merge combines two sides' changes to a table, and refuses those to a view.
 func (m *Merger) Merge(ctx context.Context, in format.MergeInput) (format.Merged, error) {
 	base, source, target := locationOf(in.Base), locationOf(in.Source), locationOf(in.Target)
-	if source == base && len(in.OtherBases) == 0 || source == target {
+	if source == base || source == target {
 		return format.Merged{}, nil
 	}
 	if in.Source.Entry.Kind == catalog.Table {

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
@@ -48,7 +50,7 @@ type rowMerge struct {
 // mergeChanges brings the source's changes to the rows into a result that has its definition: by replaying files
 // if that is right, and otherwise by rows.
 func (m *tableMerge) mergeChanges(ctx context.Context) error {
-	if m.source.head() == m.base.head() && len(m.OtherBases) == 0 {
+	if m.source.head() == m.base.head() {
 		return nil
 	}
 	definition := m.result.Clone()
@@ -91,7 +93,7 @@ func (m *tableMerge) checkReplayable() error {
 	// A file that is undone and brought back would lose the deletes that the target has for it.
 	bringsBack := func(s *metadata.Snapshot) bool { return s.Summary[restoresKey] != "" && !m.base.holds(s.ID) }
 	switch {
-	case len(m.OtherBases) > 0:
+	case m.IsBaseMade:
 		return m.sidesConflict("%s and %s have several merge bases")
 	case m.isRenumbered():
 		return m.sidesConflict("%s and %s gave one field id to two columns")
@@ -157,7 +159,19 @@ func (r *rowMerge) readSettings() (key []int, err error) {
 	if err != nil {
 		return nil, errSetting{err, rowdelta.KeyProperty}
 	}
-	return key, nil
+	return key, r.checkKeyOfBase(key)
+}
+
+// checkKeyOfBase refuses a base that was made by another key, as only that one shows which of its rows conflicted.
+func (r *rowMerge) checkKeyOfBase(key []int) error {
+	own, paths, _ := rowdelta.KeyOf(r.Base, r.Key)
+	if !r.IsBaseMade || len(own) == 0 || slices.Equal(own, key) {
+		return nil
+	}
+	return hinted{
+		error: r.sidesConflict("%s and %s have several merge bases, in which it has another key"),
+		hint:  fmt.Sprintf("Merge its rows by that key with %s.", r.keyFlag(paths)),
+	}
 }
 
 func (r *rowMerge) hasKey() bool { return len(r.keyPaths) > 0 }
@@ -197,6 +211,12 @@ func (r *rowMerge) optionsFor(read []*rowdelta.File) rows.MergeOptions {
 	}
 	options.DoubtsKey = r.hasKey() && r.Prefer == "" && !options.IsUndo && !options.FilesAgree &&
 		len(r.delta.ChangedBy(rows.Target)) > 0
+	switch {
+	case r.hasKey() && r.MakesBase:
+		options.KeepsConflicts, options.Prefer, options.DoubtsKey = true, "", false
+	case r.hasKey() && r.IsBaseMade && r.Prefer == client.Both:
+		options.Prefer = "" // if the base has both sides' versions of a row, each would remove the other's
+	}
 	if !r.IsDryRun {
 		options.Output = outputOf(r.result)
 	}
@@ -209,7 +229,7 @@ func (r *rowMerge) comparisonOf(ctx context.Context, read []*rowdelta.File) (*ro
 		return nil, err
 	}
 	c.HasRowIDs = r.result.FormatVersion >= 3
-	if c.HasRowIDs && len(r.OtherBases) == 0 {
+	if c.HasRowIDs && !r.IsBaseMade {
 		c.SharedRowIDs = rowdelta.SharedRowIDs(r.Base, r.Source, r.Target)
 	}
 	for i, file := range read {

@@ -75,6 +75,9 @@ func (r *rowMerge) conflictOf(c *rows.Conflict) error {
 		conflict.hint = fmt.Sprintf("Name columns that are unique with --key %s=COLUMNS. "+
 			"If the key is right and its rows are not, a preference decides for all rows that share it. %s",
 			r.Name, r.askForSide())
+		if r.IsBaseMade {
+			conflict.error = conflictf("%v, or their several merge bases disagree on those rows", conflict.error)
+		}
 	case rows.EqualRows:
 		conflict.error = r.sidesConflict("%s and %s both added the same %s, which may be one load that ran twice",
 			count)

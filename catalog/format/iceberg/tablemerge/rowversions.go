@@ -2,8 +2,6 @@ package tablemerge
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
@@ -23,15 +21,7 @@ func (r *rowMerge) versions() (versions []rowdelta.Version, _ error) {
 		r.storedSource.version(r.source.current(), 1, 0),
 		r.storedBase.version(r.base.current(), -1, -1),
 	}
-	for i, other := range r.OtherBases {
-		own := stored{other.table, r.otherIDs[i]}
-		versions = append(versions, own.version(other.table.CurrentSnapshot(), -other.weight, -other.weight))
-	}
-	if r.basesRepeatChange() {
-		return nil, r.sidesConflict("the several merge bases of %s and %s share a change that was cherry-picked, " +
-			"which cannot be told apart from the rest")
-	}
-	r.shared = r.baseLedger().clone()
+	r.shared = r.base.clone()
 	if r.Mode == format.Undo {
 		if r.isUndoneAlready() {
 			versions[1] = r.storedBase.version(r.base.current(), 1, 0)
@@ -56,37 +46,6 @@ func (r *rowMerge) versions() (versions []rowdelta.Version, _ error) {
 		return nil, r.partlyReceived()
 	}
 	return versions, nil
-}
-
-// baseLedger has what any of the bases has.
-func (m *tableMerge) baseLedger() ledger {
-	all := m.base.ledger
-	for _, other := range m.OtherBases {
-		if other.weight > 0 {
-			own := lineageOf(other.table, snapshotsOf(m.Base, m.Source, m.Target, other.table))
-			undone := all.received.without(all.effective).with(own.received.without(own.effective))
-			all = ledger{all.received.with(own.received), all.effective.with(own.effective).without(undone)}
-		}
-	}
-	return all
-}
-
-// basesRepeatChange reports whether the sum of several bases would have the rows of some change twice.
-func (m *tableMerge) basesRepeatChange() bool {
-	if len(m.OtherBases) == 0 {
-		return false
-	}
-	bases := append([]weighted{{m.Base, 1}}, m.OtherBases...)
-	known, counts := map[int64]*metadata.Snapshot{}, map[string]int{}
-	for _, base := range bases {
-		maps.Copy(known, snapshotsOf(base.table))
-	}
-	for _, base := range bases {
-		for change := range lineageOf(base.table, known).effective {
-			counts[change] += base.weight
-		}
-	}
-	return slices.ContainsFunc(slices.Collect(maps.Values(counts)), func(count int) bool { return count > 1 })
 }
 
 // isUndoneAlready reports whether the target has had all of an undo from another snapshot.
@@ -201,7 +160,7 @@ func (h history) replacedPartitions(
 
 // rowRecord returns the ledger's entry for a snapshot that brings all of the source's change.
 func (r *rowMerge) rowRecord() record {
-	base, source := r.baseLedger(), r.source.ledger
+	base, source := r.base.ledger, r.source.ledger
 	action, undone := actionRows, base.effective.with(r.shared.effective).without(source.effective)
 	if r.Mode == format.Undo {
 		action = actionRevert

@@ -3,7 +3,6 @@ package tablemerge
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -43,10 +42,6 @@ type workInputs struct {
 func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) (format.Merged, error) {
 	w := &work{Merger: m, from: workInputs{locationOf(in.Base), locationOf(in.Source), locationOf(in.Target), isTake}}
 	versions := []format.Version{in.Base, in.Source, in.Target}
-	for _, other := range in.OtherBases {
-		w.from.base += fmt.Sprintf(" %d %s", other.Weight, locationOf(other.Version))
-		versions = append(versions, other.Version)
-	}
 	do, entry := w.merge, in.Target.Entry
 	if isTake {
 		do, entry = w.take, in.Source.Entry
@@ -105,6 +100,7 @@ func inputOf(in format.MergeInput, source, target *metafile.File) input {
 	return input{
 		Source: source.Table, Target: target.Table, SourceName: in.SourceName, TargetName: in.TargetName,
 		IsSourceBranch: in.IsSourceBranch, Mode: in.Mode, Strict: in.Strict, Now: time.Now(),
+		MakesBase: in.MakesBase, IsBaseMade: in.IsBaseMade,
 	}
 }
 
@@ -135,16 +131,6 @@ func (w *work) merge(ctx context.Context, in format.MergeInput) error {
 		tables.Base = target.Table
 	case target.HasLogged(source.Location):
 		tables.Base = source.Table
-	}
-	for _, other := range in.OtherBases {
-		file, err := w.files.Of(ctx, other.Entry)
-		if errors.Is(err, catalog.ErrErased) || isBaseErased {
-			return historyUnreadable(catalog.ErrErased)
-		}
-		if err != nil {
-			return missingAsConflict(err)
-		}
-		tables.OtherBases = append(tables.OtherBases, weighted{file.Table, other.Weight})
 	}
 	w.merged.IsQuarantined = quarantinedFrom(target.Table, source.Table)
 	tables.rowInput = rowInput{
