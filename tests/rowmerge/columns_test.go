@@ -11,13 +11,13 @@ func TestColumnsOfThreeBranchesMergeBack(t *testing.T) {
 	a, b, c := h.branches[0], h.branches[1], h.branches[2]
 	h.play(step{Kind: "column", Branch: 0})
 	h.play(step{Kind: "column", Branch: 1})
-	h.merge(b, a, step{})
+	h.merge(b, a.name, a.head, step{})
 	h.play(step{Kind: "column", Branch: 1})
-	h.merge(a, b, step{})
+	h.merge(a, b.name, b.head, step{})
 	h.play(step{Kind: "column", Branch: 2})
 	h.play(step{Kind: "column", Branch: 2})
 	h.play(step{Kind: "append", Branch: 2})
-	h.merge(a, c, step{})
+	h.merge(a, c.name, c.head, step{})
 	h.play(step{Kind: "append", Branch: 2})
-	h.merge(c, a, step{})
+	h.merge(c, a.name, a.head, step{})
 }

@@ -65,7 +65,7 @@ type step struct {
 
 // rapid favours the first kinds, and shrinks towards them.
 var kinds = strings.Fields(`update merge delete append upsert revert compact merge
-	move expire column update merge revert repartition overwrite
+	cross move expire column update merge revert repartition overwrite cross
 	append delete merge update upsert compact expire revert merge move column update merge`)
 
 var steps = rapid.Custom(func(t *rapid.T) step {
@@ -160,9 +160,16 @@ func (h *history) play(s step) {
 	h.tally.events["step"]++
 	b := choose(h.branches, s.Branch)
 	now := h.facts[b.head].content
+	other := choose(h.branches, s.Branch+1+s.Other%(len(h.branches)-1))
 	switch s.Kind {
 	case "merge":
-		h.merge(b, choose(h.branches, s.Branch+1+s.Other%(len(h.branches)-1)), s)
+		h.merge(b, other.name, other.head, s)
+		return
+	case "cross":
+		// Each merges the other as it was, which gives their next merge two bases. They may prefer different rows.
+		earlier := b.head
+		h.merge(b, other.name, other.head, s)
+		h.merge(other, earlier.ID, earlier, s)
 		return
 	case "revert":
 		if earlier := h.revertible(b.head); len(earlier) > 0 {

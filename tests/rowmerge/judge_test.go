@@ -14,42 +14,40 @@ import (
 // attempt is a merge or a revert: it brings the change from base to source into a branch.
 type attempt struct {
 	// kind is what the tally counts it as.
-	kind         string
-	base, source *model.Commit
-	send         func(client.MergeOptions) (client.Result, error)
+	kind   string
+	bases  []*model.Commit
+	source *model.Commit
+	send   func(client.MergeOptions) (client.Result, error)
 }
 
-func (h *history) merge(b, source *branch, s step) {
-	bases := model.Bases(b.head, source.head)
-	// The model does not yet say what a merge with several bases comes to.
-	if len(bases) > 1 {
-		h.tally.events["merge left out for its several bases"]++
-		return
-	}
-	h.Logf("%.1s: merge %.1s from %.6s, squash %v", b.name, source.name, bases[0].ID, s.Variant)
+// merge brings the commit source, which the server is told as revision.
+func (h *history) merge(b *branch, revision string, source *model.Commit, s step) {
+	a := attempt{kind: "merge of one side", bases: model.Bases(b.head, source), source: source}
+	h.Logf("%.1s: merge %.6s from %d bases, first %.6s, squash %v", b.name, source.ID, len(a.bases), a.bases[0].ID, s.Variant)
 	if otherServer == "" {
-		h.checkDiff(b, source, bases[0])
+		h.checkDiff(b, revision, a)
 	}
-	a := attempt{kind: "merge of one side", base: bases[0], source: source.head}
-	if h.hasChanged(b.head, a.base) && h.hasChanged(source.head, a.base) {
+	if len(a.bases) > 1 {
+		a.kind = "merge with several bases"
+	} else if hasChanged(b.head, source) && hasChanged(source, b.head) {
 		a.kind = "merge of both sides"
 	}
 	a.send = func(options client.MergeOptions) (client.Result, error) {
-		return h.server.API.Merge(h.Context(), client.MergeRequest{MergeOptions: options, Source: source.name, Target: b.name, Squash: s.Variant})
+		return h.server.API.Merge(h.Context(), client.MergeRequest{MergeOptions: options, Source: revision, Target: b.name, Squash: s.Variant})
 	}
 	if merged, ok := h.judge(b, a, s.Prefer); ok {
-		h.settle(b, facts{content: merged, isSquash: s.Variant}, source.head)
+		h.settle(b, facts{content: merged, isSquash: s.Variant}, source)
 	}
 }
 
-// hasChanged reports whether a side has a commit since the base that is not a merge.
-func (h *history) hasChanged(side, base *model.Commit) bool {
-	return slices.ContainsFunc(side.Since(base), func(c *model.Commit) bool { return len(c.Parents) == 1 })
+// hasChanged reports whether a side has a commit that the other lacks, and that is not a merge.
+func hasChanged(side, other *model.Commit) bool {
+	return slices.ContainsFunc(side.Since(other), func(c *model.Commit) bool { return len(c.Parents) == 1 })
 }
 
 func (h *history) revert(b *branch, commit *model.Commit, s step) {
 	h.Logf("%.1s: revert %.6s", b.name, commit.ID)
-	a := attempt{kind: "revert", base: commit, source: commit.Parents[0]}
+	a := attempt{kind: "revert", bases: []*model.Commit{commit}, source: commit.Parents[0]}
 	a.send = func(options client.MergeOptions) (client.Result, error) {
 		return h.server.API.Revert(h.Context(), client.RevertRequest{MergeOptions: options, Commit: commit.ID, Branch: b.name})
 	}
@@ -58,31 +56,48 @@ func (h *history) revert(b *branch, commit *model.Commit, s step) {
 	}
 }
 
+func (h *history) rule() rule {
+	if h.shape.Key == noKey {
+		return byWholeRows
+	}
+	return byKey
+}
+
+// baseOf merges several bases into one, as Git does.
+func (h *history) baseOf(bases []*model.Commit) expectation {
+	base := expectation{content: h.facts[bases[0]].content}
+	for i := 1; i < len(bases); i++ {
+		shared := h.baseOf(model.Bases(&model.Commit{Parents: bases[:i]}, bases[i]))
+		next := asBase(shared.content, h.facts[bases[i]].content, base.content, h.rule())
+		next.losesValues = next.losesValues || base.losesValues || shared.losesValues
+		base = next
+	}
+	return base
+}
+
 // judge makes an attempt, and checks that it is refused only if it may be. It returns what the branch should have.
 func (h *history) judge(b *branch, a attempt, prefer client.Side) (_ content, isAccepted bool) {
-	merge := byKey
-	if h.shape.Key == noKey {
-		merge = byWholeRows
+	base := h.baseOf(a.bases)
+	var readings []expectation
+	for _, from := range append([]content{base.content}, h.basesAfterSharedUndos(b, a, base.content)...) {
+		readings = append(readings, threeWay(from, h.facts[a.source].content, h.facts[b.head].content, h.rule(), prefer))
 	}
-	want := threeWay(h.facts[a.base].content, h.facts[a.source].content, h.facts[b.head].content, merge, prefer)
+	want := readings[0]
 	refusal := h.send(b, a, "")
 	h.tally.count(a.kind, h.shape, refusal != nil, want.isConflict())
-	undone := h.undoneTwice(b, a)
-	decided := func(ids []string) []string {
-		return slices.DeleteFunc(append([]string{}, ids...), func(id string) bool { return slices.Contains(undone, id) })
-	}
+	var conflicts []string
 	switch {
 	case otherServer != "":
 	case refusal == nil:
-		require.Empty(h, decided(want.conflicts), "these rows conflict in the model")
 		require.False(h, want.losesValues, "the values of a removed column are lost")
+		h.checkConflicts(readings, nil)
 	case refusal.Rows == nil:
-		h.checkWholeRefusal(b, a, refusal, want.losesValues)
+		h.checkWholeRefusal(b, a, refusal.Reason, base, want)
 	case h.shape.Key != noKey:
-		ids := conflictingIDs(refusal.Rows)
-		require.Equal(h, decided(want.conflicts), decided(ids), "the rows that conflict")
-		require.EqualValues(h, len(ids), refusal.Rows.Count)
-		require.NotEmpty(h, ids)
+		conflicts = conflictingIDs(refusal.Rows)
+		h.checkConflicts(readings, conflicts)
+		require.EqualValues(h, len(conflicts), refusal.Rows.Count)
+		require.NotEmpty(h, conflicts)
 		if prefer != "" {
 			h.tally.events["preference"]++
 			refusal = h.send(b, a, prefer)
@@ -97,55 +112,54 @@ func (h *history) judge(b *branch, a attempt, prefer client.Side) (_ content, is
 	if otherServer != "" {
 		return b.content(), true
 	}
-	for _, id := range undone {
-		actual, plain := where(b.content().rows, "id", id), where(want.rows, "id", id)
-		isOf := func(c *model.Commit) bool {
-			return same(actual, project(where(h.facts[c].rows, "id", id), want.columns))
-		}
-		if !same(actual, plain) && (isOf(b.head) || a.kind != "revert" && isOf(a.source)) {
-			h.tally.events["row undone twice, and not as in a plain merge"]++
-			want.rows = append(minus(want.rows, plain), actual...)
-		}
-	}
+	want.rows = h.rowsOfReadings(readings, conflicts, b.content().rows)
 	require.Equal(h, texts(want.rows), texts(b.scan()), "as iceberg-go reads it")
 	return want.content, true
 }
 
-// undoneTwice returns the ids of the rows that both sides have changed by reverts. Tarn knows an undo that it has
-// seen before, so that what a side did afterwards stands. Three sets of rows cannot tell that from a conflict.
-func (h *history) undoneTwice(b *branch, a attempt) []string {
-	changed := func(c *model.Commit) []row {
-		before, after := h.facts[c.Parents[0]].rows, h.facts[c].rows
-		return slices.Concat(minus(before, after), minus(after, before))
+// checkConflicts requires that exactly the model's rows conflict, each by one of its readings.
+func (h *history) checkConflicts(readings []expectation, actual []string) {
+	isPlain := true
+	for _, id := range slices.Concat(readings[0].conflicts, actual) {
+		agrees := func(e expectation) bool { return slices.Contains(e.conflicts, id) == slices.Contains(actual, id) }
+		require.True(h, slices.ContainsFunc(readings, agrees), "the rows %v conflict, and in the model %v", actual, readings[0].conflicts)
+		isPlain = isPlain && agrees(readings[0])
 	}
-	undoneOn := func(side *model.Commit) (rows []row) {
-		for _, c := range side.Since(a.base) {
-			if undone := h.facts[c].undoes; undone != nil {
-				rows = slices.Concat(rows, changed(c), changed(undone))
-			}
-		}
-		return rows
+	if !isPlain {
+		h.tally.events["conflicts decided by a shared undo"]++
 	}
-	ours, theirs := undoneOn(b.head), undoneOn(a.source)
-	if a.kind == "revert" {
-		theirs = changed(a.base)
-	}
-	return slices.DeleteFunc(idsOf(theirs), func(id string) bool { return len(where(ours, "id", id)) == 0 })
 }
 
-// checkWholeRefusal allows the two documented conflicts that are not between rows: a side has removed a column that
-// the other has filled, or the source has undone a merge and so set the target's work aside.
-func (h *history) checkWholeRefusal(b *branch, a attempt, refusal *client.Conflict, losesValues bool) {
+// rowsOfReadings returns the first reading's rows, but for those that the branch has as another reading does.
+func (h *history) rowsOfReadings(readings []expectation, conflicts []string, actual []row) (rows []row) {
+	for _, id := range idsOf(slices.Concat(readings[0].rows, actual)) {
+		i := slices.IndexFunc(readings, func(e expectation) bool {
+			return slices.Contains(e.conflicts, id) == slices.Contains(conflicts, id) && same(where(e.rows, "id", id), where(actual, "id", id))
+		})
+		rows = append(rows, where(readings[max(i, 0)].rows, "id", id)...)
+	}
+	if !same(rows, readings[0].rows) {
+		h.tally.events["rows decided by a shared undo"]++
+	}
+	return rows
+}
+
+// checkWholeRefusal allows the documented conflicts that are not between rows.
+func (h *history) checkWholeRefusal(b *branch, a attempt, reason string, base, want expectation) {
+	isOverBases := len(a.bases) > 1 && strings.Contains(reason, "their merge bases disagree")
 	isRemoved := func(column string) bool {
 		return slices.Contains(h.facts[a.source].columns, column) != slices.Contains(h.facts[b.head].columns, column) &&
-			strings.Contains(refusal.Reason, "the column "+column)
+			strings.Contains(reason, "the column "+column)
 	}
-	undoesMerge := func(c *model.Commit) bool { return h.facts[c].undoes != nil && len(h.facts[c].undoes.Parents) > 1 }
 	switch {
-	case losesValues && slices.ContainsFunc(h.facts[a.base].columns, isRemoved):
+	case want.losesValues && slices.ContainsFunc(base.columns, isRemoved):
 		h.tally.events["refusal over a removed column"]++
-	case a.kind != "revert" && slices.ContainsFunc(a.source.Since(b.head), undoesMerge):
-		h.tally.events["refusal over an undone merge"]++
+	case isOverBases && base.losesValues && strings.Contains(reason, "the column "):
+		h.tally.events["refusal over a column that one base removed"]++
+	case isOverBases && h.shape.Key == noKey && (strings.Contains(reason, "no key") || strings.Contains(reason, "added") || strings.Contains(reason, "row ids")):
+		h.tally.events["refusal over the rows of bases without a key"]++
+	case a.kind != "revert" && strings.Contains(reason, "undoing a merge"):
+		h.checkUndoneMerge(b, a.source)
 	default:
 		h.Fatal("the refusal is not over rows")
 	}
@@ -193,14 +207,17 @@ func conflictingIDs(conflicts *client.RowConflicts) []string {
 }
 
 // checkDiff compares the row diff of what a merge would bring with the model's.
-func (h *history) checkDiff(b, source *branch, base *model.Commit) {
-	query := client.RowDiffQuery{From: b.name, To: source.name, Table: b.table, MergeBase: true, Limit: 1000}
+func (h *history) checkDiff(b *branch, revision string, a attempt) {
+	query := client.RowDiffQuery{From: b.name, To: revision, Table: b.table, MergeBase: true, Limit: 1000}
+	if len(a.bases) > 1 {
+		query.From, query.MergeBase = a.bases[0].ID, false // a diff wants to be told which
+	}
 	if h.shape.Key == keyByRequest {
 		query.Key = "id"
 	}
 	diff, err := h.server.API.DiffRows(h.Context(), query)
 	require.NoError(h, err)
-	require.Equal(h, base.ID, diff.From, "the merge base")
+	require.Equal(h, a.bases[0].ID, diff.From, "the merge base")
 	var before, after []row
 	var counts client.RowCounts
 	for _, change := range diff.Rows {
@@ -214,8 +231,8 @@ func (h *history) checkDiff(b, source *branch, base *model.Commit) {
 			require.Equal(h, change.Before["id"], change.After["id"], "the diff pairs two different rows")
 		}
 	}
-	now := h.facts[source.head]
-	old := project(h.facts[base].rows, now.columns)
+	now := h.facts[a.source]
+	old := project(h.facts[a.bases[0]].rows, now.columns)
 	removed, added := minus(old, now.rows), minus(now.rows, old)
 	require.Equal(h, texts(removed), texts(before), "the rows before, in the diff")
 	require.Equal(h, texts(added), texts(after), "the rows after, in the diff")

@@ -111,6 +111,16 @@ func threeWay(base, source, target content, merge rule, prefer client.Side) (e e
 	return e
 }
 
+// asBase merges two merge bases. A row that conflicts gets a version that no side can have, so that it conflicts
+// again unless the sides agree on it.
+func asBase(shared, one, other content, merge rule) expectation {
+	e := threeWay(shared, one, other, merge, "")
+	for _, id := range e.conflicts {
+		e.rows = slices.Concat(e.rows, where(one.rows, "id", id), []row{{"id": id}})
+	}
+	return e
+}
+
 // byKey is the rule for a table whose key is its id.
 func byKey(base, source, target []row) ([]row, bool) {
 	switch {

@@ -41,7 +41,7 @@ func (t *tally) String() string {
 	lines := []string{fmt.Sprint(t.events)}
 	for _, group := range slices.Sorted(maps.Keys(t.tried)) {
 		share := 100 * float64(t.refused[group]) / float64(t.tried[group])
-		lines = append(lines, fmt.Sprintf("%-44s %4d of %4d refused (%2.0f%%), %d with no conflict in the model",
+		lines = append(lines, fmt.Sprintf("%-50s %4d of %4d refused (%2.0f%%), %d with no conflict in the model",
 			group, t.refused[group], t.tried[group], share, t.needless[group]))
 	}
 	return strings.Join(lines, "\n")
