@@ -2,6 +2,7 @@ package tablemerge
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
@@ -28,6 +29,7 @@ func (r *rowMerge) versions() (versions []rowdelta.Version, _ error) {
 		}
 		return versions, nil
 	}
+	r.shared.add(r.expiredFromBase())
 	// A row merge may have settled a change otherwise than it was made, so it stands for that only as a last resort.
 	weights := [2]map[int64]int{{}, {}}
 	for _, byRows := range []bool{false, true} {
@@ -46,6 +48,34 @@ func (r *rowMerge) versions() (versions []rowdelta.Version, _ error) {
 		return nil, r.partlyReceived()
 	}
 	return versions, nil
+}
+
+// expiredFromBase returns the changes of both sides that the base may have had in snapshots which it has expired.
+// Taking one of those for a cherry-pick would count its rows twice.
+func (m *tableMerge) expiredFromBase() record {
+	if !m.base.truncated {
+		return record{}
+	}
+	sourceOnly := m.source.received.without(m.target.received)
+	doubtful := m.source.received.without(sourceOnly).without(m.base.received)
+	for _, side := range []*lineage{m.source, m.target} {
+		isPastBase := false
+		for i, snapshot := range side.snapshots {
+			own := side.records[i]
+			isPastBase = isPastBase || !isFirst(snapshot) && m.base.holds(*snapshot.ParentID)
+			isOriginal := own.origin == strconv.FormatInt(snapshot.ID, 10)
+			if isOriginal && snapshot.TimestampMS > m.base.current().TimestampMS {
+				delete(doubtful, own.origin)
+			}
+			if !isPastBase {
+				continue
+			}
+			for change := range own.carried() {
+				delete(doubtful, change)
+			}
+		}
+	}
+	return record{includes: doubtful, reverts: doubtful.without(m.source.effective).without(m.target.effective)}
 }
 
 // isUndoneAlready reports whether the target has had all of an undo from another snapshot.
