@@ -24,6 +24,8 @@ type Merger interface {
 	// DiscardsPicked reports whether source, which took kept in place of lost, thereby undid changes that target got
 	// by a cherry-pick. No commit's parents show those. Any but target may be nil.
 	DiscardsPicked(ctx context.Context, target, source, kept, lost *catalog.Entry) (bool, error)
+	// OnlyCompacts reports whether a table is known to follow an earlier version by compactions alone.
+	OnlyCompacts(ctx context.Context, later, earlier *catalog.Entry) (bool, error)
 	// QueryOf returns a view's current query.
 	QueryOf(ctx context.Context, view *catalog.Entry) (ViewQuery, error)
 }

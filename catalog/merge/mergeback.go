@@ -92,6 +92,9 @@ func (a *attempt) targetHolds(ctx context.Context, it *item, record catalog.SetA
 	}
 	for _, commit := range shared {
 		changed, err := a.changedApartFrom(ctx, it.entry(), commit, kept)
+		if changed && record.How == catalog.UndidMerge {
+			changed, err = a.didMoreThanCompact(ctx, record.Entry, commit, kept)
+		}
 		if changed || isGoneForGood(err) {
 			return true, nil
 		}
@@ -152,6 +155,30 @@ func (a *attempt) changedApartFrom(
 		}
 	}
 	return false, nil
+}
+
+// didMoreThanCompact is for a commit that has changes to an entry which are not in another's history.
+func (a *attempt) didMoreThanCompact(
+	ctx context.Context, identity string, commit, other *versioning.Commit,
+) (bool, error) {
+	bases, err := a.ancestry.EntryBases(ctx, identity, commit, other)
+	if err != nil || len(bases) > 1 {
+		return err == nil, err
+	}
+	earlier, err := a.versionIn(ctx, bases[0], identity)
+	if err != nil {
+		return false, err
+	}
+	later, err := a.versionIn(ctx, commit, identity)
+	if err != nil {
+		return false, err
+	}
+	before, after := earlier.Entry, later.Entry
+	if before == nil || after == nil || after.Kind != catalog.Table || !sameName(before.Name, after.Name) {
+		return true, nil
+	}
+	onlyCompacts, err := a.formats.Of(after).OnlyCompacts(ctx, after, before)
+	return err == nil && !onlyCompacts, err
 }
 
 func (a *attempt) versionIn(ctx context.Context, commit *versioning.Commit, identity string) (format.Version, error) {

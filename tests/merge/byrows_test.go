@@ -230,6 +230,16 @@ func TestRowsWithoutAKey(t *testing.T) {
 		main.update("5 p main b")
 		main.merges(dev, asItIs, "2 p a b", "3 p a b", "4 q a b", "5 p main b")
 	})
+	eachLayout(t, server, "two merge bases that both updated", nil, func(main, dev cells) {
+		dev.update("1 p dev b")
+		main.update("2 p main b")
+		earlier, all := main.fork("earlier"), []string{"1 p dev b", "2 p main b", "3 p a b", "4 q a b"}
+		main.merges(dev, main.key("id"), all...)
+		dev.merges(earlier, main.key("id"), all...)
+		dev.Delete(4)
+		require.Contains(main.t, main.conflicts(dev, asItIs, "their merge bases disagree").Hint, "--key")
+		main.merges(dev, main.key("id"), all[:3]...)
+	})
 	eachLayout(t, server, "a picked row that two merge bases have", nil, func(main, dev cells) {
 		picked := dev.insert("5 p a b")
 		_, err := main.server.API.CherryPick(main.t.Context(), client.CherryPickRequest{Commit: picked, Branch: main.branch})

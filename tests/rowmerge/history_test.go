@@ -120,7 +120,7 @@ type history struct {
 // facts are what the model knows of a commit, apart from its parents.
 type facts struct {
 	content
-	isSquash bool
+	isSquash, isCompaction bool
 	// undoes is the commit that it reverts, if any.
 	undoes *model.Commit
 }
@@ -192,7 +192,7 @@ func (h *history) play(s step) {
 		return
 	}
 	h.Logf("%.1s: %s %d %v", b.name, s.Kind, s.Detail, s.Variant)
-	h.settle(b, facts{content: now})
+	h.settle(b, facts{content: now, isCompaction: s.Kind == "compact"})
 }
 
 func (h *history) newName(prefix string) string {

@@ -23,3 +23,15 @@ func TestAnUndoThatOneSideTookBackStandsInBothDirections(t *testing.T) {
 		require.Equal(t, []string{"5", "6", "7", "8"}, idsOf(h.branches[into].scan()))
 	}
 }
+
+func TestAnUndoneMergeOfACompactionMergesBack(t *testing.T) {
+	h := start(stack.New(t).Client, t, origin{Shape: shape{2, false, keyByProperty, copyOnWrite}, Branches: 2, Appends: 2}, newTally())
+	a, b := h.branches[0], h.branches[1]
+	h.play(step{Kind: "compact"})
+	h.play(step{Kind: "append", Branch: 1})
+	h.merge(b, a.name, a.head, step{})
+	h.revert(b, b.head, step{})
+	h.play(step{Kind: "append"})
+	h.merge(a, b.name, b.head, step{})
+	require.Len(t, a.scan(), 12)
+}

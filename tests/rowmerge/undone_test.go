@@ -65,14 +65,14 @@ func (h *history) changedIDs(commits ...*model.Commit) []string {
 }
 
 // checkUndoneMerge requires that the source has reverted a merge which the branch lacks, and that this merge had
-// brought work of the branch's. Merging the revert would take that work from the branch that made it.
+// brought work of the branch's other than a compaction. Merging the revert would take that work from the branch.
 func (h *history) checkUndoneMerge(b *branch, source *model.Commit) {
 	ours := b.head.Ancestors()
-	isOurWork := func(c *model.Commit) bool { return slices.Contains(ours, c) }
+	isOurWork := func(c *model.Commit) bool { return slices.Contains(ours, c) && !h.facts[c].isCompaction }
 	var undone []*model.Commit
 	for _, c := range source.Since(b.head) {
 		merge := h.facts[c].undoes
-		if merge != nil && len(merge.Parents) > 1 && !isOurWork(merge) && slices.ContainsFunc(merge.Since(merge.Parents[0]), isOurWork) {
+		if merge != nil && len(merge.Parents) > 1 && !slices.Contains(ours, merge) && slices.ContainsFunc(merge.Since(merge.Parents[0]), isOurWork) {
 			undone = append(undone, merge)
 		}
 	}

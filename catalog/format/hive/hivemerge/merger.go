@@ -107,6 +107,9 @@ func (*Merger) DiscardsPicked(_ context.Context, _, _, _, _ *catalog.Entry) (boo
 	return false, nil
 }
 
+// OnlyCompacts is false, since nothing tells a compaction from an overwrite.
+func (*Merger) OnlyCompacts(_ context.Context, _, _ *catalog.Entry) (bool, error) { return false, nil }
+
 // QueryOf returns the view's one text.
 func (*Merger) QueryOf(_ context.Context, entry *catalog.Entry) (format.ViewQuery, error) {
 	view, err := hivetable.Of(nil, entry)

@@ -175,7 +175,13 @@ func discardsFrom(target, source, kept, lost *metadata.Table) bool {
 	known := snapshotsOf(target, source, kept, lost)
 	theirs := lineageOf(source, known)
 	discarded := lineageOf(lost, known).effective.without(lineageOf(kept, known).effective)
-	for change := range lineageOf(target, known).effective {
+	ours := lineageOf(target, known)
+	for i, snapshot := range ours.snapshots {
+		if snapshot.Operation() == opReplace {
+			delete(discarded, ours.records[i].origin) // no row is lost with a compaction
+		}
+	}
+	for change := range ours.effective {
 		if discarded[change] && theirs.received[change] && !theirs.effective[change] {
 			return true
 		}

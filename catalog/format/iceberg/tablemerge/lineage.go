@@ -121,6 +121,15 @@ func (l *lineage) tookReplacement(earlier *lineage) bool {
 	})
 }
 
+// onlyCompacts reports whether a table is an earlier version followed by compactions.
+func onlyCompacts(later, earlier *metadata.Table) bool {
+	known := snapshotsOf(later, earlier)
+	after, before := lineageOf(later, known), lineageOf(earlier, known)
+	isOtherWork := func(s *metadata.Snapshot) bool { return !before.holds(s.ID) && s.Operation() != opReplace }
+	return sameDefinition(later, earlier) && after.holds(before.head()) &&
+		!slices.ContainsFunc(after.snapshots, isOtherWork)
+}
+
 // checkLineages refuses sides whose snapshots cannot be laid one after the other.
 func (m *tableMerge) checkLineages() error {
 	switch {

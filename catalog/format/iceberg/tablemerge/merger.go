@@ -127,6 +127,15 @@ func (m *Merger) DiscardsPicked(ctx context.Context, target, source, kept, lost 
 	return err == nil && discardsFrom(files[0].Table, files[1].Table, files[2].Table, files[3].Table), err
 }
 
+// OnlyCompacts goes by the operations of the table's snapshots.
+func (m *Merger) OnlyCompacts(ctx context.Context, later, earlier *catalog.Entry) (bool, error) {
+	if !metafile.IsIceberg(later, catalog.Table) || !metafile.IsIceberg(earlier, catalog.Table) {
+		return false, nil
+	}
+	files, err := m.filesOf(ctx, later, earlier)
+	return err == nil && onlyCompacts(files[0].Table, files[1].Table), err
+}
+
 // QueryOf returns the query of the view's current version.
 func (m *Merger) QueryOf(ctx context.Context, view *catalog.Entry) (format.ViewQuery, error) {
 	file, err := m.files.Of(ctx, view)
