@@ -35,3 +35,19 @@ func TestAnUndoneMergeOfACompactionMergesBack(t *testing.T) {
 	h.merge(a, b.name, b.head, step{})
 	require.Len(t, a.scan(), 12)
 }
+
+func TestAnUndoneAppendTakesARowThatWasDeletedAndWrittenAgain(t *testing.T) {
+	server := stack.New(t)
+	for _, key := range []string{keyByProperty, noKey} {
+		h := start(server.Client, t, origin{Shape: shape{2, false, key, copyOnWrite}, Branches: 2, Appends: 2}, newTally())
+		a, b := h.branches[0], h.branches[1]
+		load, moved := a.head, where(a.scan(), "id", "5")
+		h.change(a, "update", byPosition, moved, moved)
+		h.revert(a, load, step{})
+		require.Len(t, a.scan(), 4)
+
+		h.change(b, "update", byEquality, moved, moved)
+		h.revert(b, load, step{})
+		require.Len(t, b.scan(), 4)
+	}
+}

@@ -12,7 +12,7 @@ import (
 // mayClash reports whether sides whose files merge may have changed one row, or added equal rows or keys.
 func (r *rowMerge) mayClash() bool {
 	if !r.hasKey() && r.Prefer == client.Both {
-		return false
+		return r.mayHaveMovedRows()
 	}
 	var gaining [2][]*rowdelta.File
 	for _, file := range r.delta.Files {
@@ -26,6 +26,21 @@ func (r *rowMerge) mayClash() bool {
 		}
 	}
 	return (r.hasKey() || !r.keepsEqualRows) && len(rowdelta.Meeting(gaining[rows.Source], gaining[rows.Target])) > 0
+}
+
+// mayHaveMovedRows reports whether the target may have deleted rows from a file that the source changed too, and
+// written them again elsewhere. That is no change of the target's, yet dropping the file would leave those rows.
+func (r *rowMerge) mayHaveMovedRows() bool {
+	var shared, gaining []*rowdelta.File
+	for _, file := range r.delta.Files {
+		if file.IsChanged == [2]bool{true, true} && file.In&rows.InBase != 0 {
+			shared = append(shared, file)
+		}
+		if file.MayGainRows(rows.Target) {
+			gaining = append(gaining, file)
+		}
+	}
+	return len(rowdelta.Meeting(gaining, shared)) > 0
 }
 
 // chooseFiles returns the files to read, and those whose change by the source is taken as it is. Rows move between

@@ -205,11 +205,12 @@ func (r *rowMerge) run(ctx context.Context, read, taken []*rowdelta.File) (*rowW
 
 func (r *rowMerge) optionsFor(read []*rowdelta.File) rows.MergeOptions {
 	options := rows.MergeOptions{
-		Prefer: r.Prefer, KeepsEqualRows: r.keepsEqualRows, IsUndo: r.Mode == format.Undo, FilesAgree: r.byFiles == nil,
-		IsWhole: len(read) == len(r.delta.Files), ShownRows: r.ConflictRows,
+		Prefer: r.Prefer, KeepsEqualRows: r.keepsEqualRows, IsUndo: r.Mode == format.Undo,
+		FilesAgree: r.byFiles == nil && !r.mayHaveMovedRows(),
+		IsWhole:    len(read) == len(r.delta.Files), ShownRows: r.ConflictRows,
 		Sides: [2]rows.History{r.sides[rows.Source].History, r.sides[rows.Target].History},
 	}
-	options.DoubtsKey = r.hasKey() && r.Prefer == "" && !options.IsUndo && !options.FilesAgree &&
+	options.DoubtsKey = r.hasKey() && r.Prefer == "" && !options.IsUndo && r.byFiles != nil &&
 		len(r.delta.ChangedBy(rows.Target)) > 0
 	switch {
 	case r.hasKey() && r.MakesBase:
