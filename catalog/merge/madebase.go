@@ -11,7 +11,7 @@ import (
 )
 
 // Several merge bases of a table are merged into one, as in Git. That version has to be read like any other, so its
-// files are stored even in a dry run. No commit names them, and collection deletes them.
+// files are stored even in a dry run. They are removed when the merge ends.
 
 // mergeBases returns the version that an item's table comes to in some commits together, or gives the item a conflict.
 func (a *attempt) mergeBases(ctx context.Context, it *item, bases []*versioning.Commit) (format.Version, error) {
@@ -43,7 +43,8 @@ func (a *attempt) addBase(
 	}
 	// The branch's reader tells whether a collection may have taken the files of an earlier attempt.
 	in.Target, in.IsBaseMade = format.Version{Reader: a.start, Entry: merged.Entry}, len(shared) > 1
-	workID := merged.Entry.MetadataLocation + " " + in.Source.Entry.MetadataLocation + " " + identity
+	workID := fmt.Sprintf("%s %q %q %q", it.Source.ID,
+		in.Base.Entry.MetadataLocation, in.Source.Entry.MetadataLocation, merged.Entry.MetadataLocation)
 	in.Earlier = a.work.of(workID)
 	result, err := a.formats.Of(it.Source).Merge(ctx, in)
 	a.work.keep(workID, result.Work)

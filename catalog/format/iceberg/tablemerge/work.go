@@ -31,6 +31,9 @@ type work struct {
 	// collections in this epoch of the target.
 	stored []string
 	epoch  int64
+	// makesBase means that no commit will name its files. Once they are stored, discard removes them.
+	makesBase bool
+	discard   func()
 }
 
 type workInputs struct {
@@ -46,7 +49,7 @@ func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) 
 	if isTake {
 		do, entry = w.take, in.Source.Entry
 	}
-	w.epoch = in.Target.Reader.Ref.Epoch()
+	w.epoch, w.makesBase = in.Target.Reader.Ref.Epoch(), in.MakesBase
 	earlier, _ := in.Earlier.(*work)
 	if earlier != nil && !earlier.lastsInto(ctx, w.epoch) {
 		earlier = nil
@@ -78,7 +81,7 @@ func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) 
 // lastsInto reports whether the work's files can be committed in an epoch. No commit names them yet, so a collection
 // with a short grace period takes them for garbage. It begins a new epoch before it deletes any.
 func (w *work) lastsInto(ctx context.Context, epoch int64) bool {
-	locations := slices.AppendSeq(slices.Clone(w.stored), maps.Keys(w.rows.paths()))
+	locations := w.ownFiles()
 	if epoch == w.epoch || len(locations) == 0 {
 		return true
 	}
@@ -231,6 +234,9 @@ func (w *work) Write(ctx context.Context) error {
 	}
 	file := w.unwritten
 	w.unwritten, w.stored = nil, append(w.workspace.Unwritten(), file.Location)
+	if w.makesBase {
+		w.discard = func() { w.removeFiles(context.WithoutCancel(ctx)) }
+	}
 	if err := w.rows.store(ctx, w.files.Storage()); err != nil {
 		return err
 	}
@@ -240,5 +246,26 @@ func (w *work) Write(ctx context.Context) error {
 	return w.files.Write(ctx, file)
 }
 
-// Close frees the files that were not stored.
-func (w *work) Close() { w.rows.close() }
+// Close frees the files that were not stored, and removes those of a base.
+func (w *work) Close() {
+	w.rows.close()
+	if w.discard != nil {
+		w.discard()
+	}
+}
+
+const removalTimeout = 30 * time.Second
+
+// removeFiles leaves to collection what it cannot remove.
+func (w *work) removeFiles(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, removalTimeout)
+	defer cancel()
+	for _, location := range w.ownFiles() {
+		_ = w.files.Storage().Remove(ctx, location)
+	}
+}
+
+// ownFiles are those that the work has made, which no commit names yet.
+func (w *work) ownFiles() []string {
+	return slices.AppendSeq(slices.Clone(w.stored), maps.Keys(w.rows.paths()))
+}
