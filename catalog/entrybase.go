@@ -43,6 +43,17 @@ func (y *Ancestry) SoleBase(ctx context.Context, identity string, bases []*versi
 	return distinct[0].reader, nil
 }
 
+// BaseEntries returns an entry as some bases have it, and as the commits do at which those parted. It returns none
+// if they are too many.
+func (y *Ancestry) BaseEntries(ctx context.Context, identity string, bases []*versioning.Commit) ([]*Entry, error) {
+	versions, err := y.weightedVersions(ctx, identity, bases)
+	var entries []*Entry
+	for _, version := range versions {
+		entries = append(entries, version.entry)
+	}
+	return entries, err
+}
+
 // weightedVersions reads an entry in the commits that Weigh returns.
 func (y *Ancestry) weightedVersions(
 	ctx context.Context, identity string, bases []*versioning.Commit,

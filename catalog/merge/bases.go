@@ -78,26 +78,6 @@ func (a *attempt) soleBase(ctx context.Context, identity string) (*format.Versio
 	return &format.Version{Reader: base, Entry: entry}, err
 }
 
-// weightedBases returns the versions whose sum is an entry's base, or nil if they are too many.
-func (a *attempt) weightedBases(ctx context.Context, identity string) ([]format.WeightedVersion, error) {
-	sum, err := a.ancestry.Weigh(ctx, identity, a.basesOf(identity))
-	if err != nil {
-		return nil, err
-	}
-	var versions []format.WeightedVersion
-	for _, term := range sum {
-		if err := a.catalog.CheckUnexpired(ctx, term.ID); err != nil {
-			return nil, err
-		}
-		version, err := a.versionIn(ctx, term.Commit, identity)
-		if err != nil {
-			return nil, err
-		}
-		versions = append(versions, format.WeightedVersion{Version: version, Weight: term.Weight})
-	}
-	return versions, nil
-}
-
 func (a *attempt) basesOf(identity string) (bases []*versioning.Commit) {
 	if partial := a.partialBases[identity]; partial != nil {
 		return partial
@@ -123,7 +103,8 @@ func (a *attempt) combineWithoutSoleBase(ctx context.Context, it *item) error {
 			a.origin.name, a.branch)
 		return nil
 	}
-	bases, err := a.weightedBases(ctx, it.entry().Identity())
+	identity := it.entry().Identity()
+	bases, err := a.ancestry.BaseEntries(ctx, identity, a.basesOf(identity))
 	if err != nil && !isGoneForGood(err) {
 		return err
 	}
@@ -132,12 +113,16 @@ func (a *attempt) combineWithoutSoleBase(ctx context.Context, it *item) error {
 			a.origin.name, a.branch)
 		return nil
 	}
-	it.Base, it.baseReader, it.otherBases = bases[0].Entry, bases[0].Reader, bases[1:]
+	base, err := a.mergeBases(ctx, it, a.basesOf(identity))
+	if err != nil || it.conflict != "" {
+		return err
+	}
+	it.Base, it.baseReader, it.isBaseMade = base.Entry, base.Reader, true
 	return a.combineVersions(ctx, it)
 }
 
-// canMergeAgainst reports whether several bases differ only in what the table's format can add up.
-func (a *attempt) canMergeAgainst(it *item, bases []format.WeightedVersion) bool {
+// canMergeAgainst reports whether several bases differ only in what the table's format can merge.
+func (a *attempt) canMergeAgainst(it *item, bases []*catalog.Entry) bool {
 	table := it.Source
 	if len(bases) == 0 || table == nil || table.Kind != catalog.Table {
 		return false
@@ -146,7 +131,7 @@ func (a *attempt) canMergeAgainst(it *item, bases []format.WeightedVersion) bool
 		return e != nil && e.Kind == table.Kind && e.Format == table.Format && sameName(e.Name, table.Name)
 	}
 	for _, base := range bases {
-		if !isAlike(base.Entry) || base.Entry.IsForeign != bases[0].Entry.IsForeign {
+		if !isAlike(base) || base.IsForeign != bases[0].IsForeign {
 			return false
 		}
 	}

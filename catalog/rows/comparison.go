@@ -104,7 +104,8 @@ type VersionedFile struct {
 	MayAdopt bool
 }
 
-const maxWorkers = 4
+// workerCount is one more than the processors, as each worker waits for its reads, and four at most for their memory.
+func workerCount() int { return min(runtime.GOMAXPROCS(0)+1, 4) }
 
 // comparer works on a Comparison, in the child process.
 type comparer struct {
@@ -136,7 +137,7 @@ type fileState struct {
 
 func newComparer(host *childprocess.Host, comparison *Comparison) (_ *comparer, err error) {
 	c := &comparer{
-		Comparison: comparison, host: host, workers: min(runtime.GOMAXPROCS(0), maxWorkers),
+		Comparison: comparison, host: host, workers: workerCount(),
 		deleteFiles: newDeleteCache(), files: make([]fileState, len(comparison.Files)), reportedAt: time.Now(),
 	}
 	c.layout, err = newLayout(c.fieldsToRead(c.Fields))

@@ -5,14 +5,19 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/storage/files"
 	ms "github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
@@ -52,6 +57,29 @@ func TestOnlyATablesOwnFilesAreDeleted(t *testing.T) {
 		require.Equal(t, !strings.Contains(path, "failed") && !strings.Contains(path, "/never-"), exists(path), path)
 	}
 	require.Len(t, l.filesWith("/shared/"), 1)
+}
+
+func TestTheMetadataOfAChangeThatNeverLandedGoesFromAChosenFolder(t *testing.T) {
+	l := start(t)
+	chosen := l.Config.Files.Warehouse + "/chosen"
+	l.REST("main").Update(orders, stack.SetProperties("write.metadata.path", chosen+"/")).OK()
+	l.fork("dev").Append(`{"id":2}`)
+	l.main.Append(`{"id":3}`)
+	before := l.filesWith("/chosen/")
+	l.merge("dev", "main")
+	stray := slices.DeleteFunc(l.filesWith("/chosen/"), func(path string) bool { return slices.Contains(before, path) })
+	at := slices.IndexFunc(stray, func(path string) bool { return strings.HasSuffix(path, ".metadata.json") })
+	storage, err := files.Open(t.Context(), l.Config.Files)
+	require.NoError(t, err)
+	signer := format.Signer{Warehouse: storage.Warehouse(), TableID: l.REST("main").Load(orders).Metadata.UUID}
+	require.True(t, signer.HasSigned(chosen+"/"+filepath.Base(stray[at])))
+	stray = []string{l.plant(chosen + "/00009-" + signer.NewUUID(chosen).String() + ".metadata.json")}
+	foreign := []string{l.plant(chosen + "/00009-" + uuid.NewString() + ".metadata.json"), l.plant(chosen + "/copy/" + filepath.Base(stray[0]))}
+
+	l.age()
+	for _, path := range slices.Concat(stray, foreign) {
+		require.Equal(t, slices.Contains(foreign, path), exists(path), path)
+	}
 }
 
 func TestAFileLivesWhileAnyTableNamesItInAnySpelling(t *testing.T) {

@@ -190,6 +190,17 @@ func TestRowsWithAKey(t *testing.T) {
 		main.Delete(1)
 		main.merges(dev, asItIs, "2 p again b", "3 p a b", "4 q a b")
 	})
+	eachLayout(t, server, "two merge bases that changed the same rows", keyed, func(main, dev cells) {
+		dev.update("1 p dev b", "2 p dev b", "3 p dev b")
+		main.update("1 p a main", "2 p main b")
+		main.Delete(3)
+		earlier := main.fork("earlier")
+		main.merges(dev, main.prefer(client.Target), "1 p dev main", "2 p main b", "4 q a b")
+		dev.merges(earlier, main.prefer(client.Target), "1 p dev main", "2 p dev b", "3 p dev b", "4 q a b")
+		dev.update("1 p dev again")
+		require.EqualValues(main.t, 2, main.conflicts(dev, main.prefer(client.Both), "merge bases disagree on those rows").Rows.Count)
+		main.merges(dev, main.prefer(client.Source), "1 p dev again", "2 p dev b", "3 p dev b", "4 q a b")
+	})
 }
 
 func TestRowsWithoutAKey(t *testing.T) {
@@ -244,6 +255,16 @@ func TestRowsWithoutAKey(t *testing.T) {
 		main.update("5 p main b")
 		main.merges(dev, asItIs, "2 p a b", "3 p a b", "4 q a b", "5 p main b")
 	})
+	eachLayout(t, server, "two merge bases that both updated", nil, func(main, dev cells) {
+		dev.update("1 p dev b")
+		main.update("2 p main b")
+		earlier, all := main.fork("earlier"), []string{"1 p dev b", "2 p main b", "3 p a b", "4 q a b"}
+		main.merges(dev, main.key("id"), all...)
+		dev.merges(earlier, main.key("id"), all...)
+		dev.Delete(4)
+		require.Contains(main.t, main.conflicts(dev, asItIs, "their merge bases disagree").Hint, "--key")
+		main.merges(dev, main.key("id"), all[:3]...)
+	})
 	eachLayout(t, server, "a picked row that two merge bases have", nil, func(main, dev cells) {
 		picked := dev.insert("5 p a b")
 		_, err := main.server.API.CherryPick(main.t.Context(), client.CherryPickRequest{Commit: picked, Branch: main.branch})
@@ -254,7 +275,7 @@ func TestRowsWithoutAKey(t *testing.T) {
 		main.merges(dev, asItIs, all...)
 		dev.merges(earlier, asItIs, all...)
 		dev.insert("5 p a b")
-		main.conflicts(dev, asItIs, "share a change that was cherry-picked")
+		main.merges(dev, asItIs, append(all, "5 p a b")...)
 	})
 	eachLayout(t, server, "a bad append goes after a compaction and an update", nil, func(main, _ cells) {
 		bad := main.insert("5 p bad b", "1 p a b")

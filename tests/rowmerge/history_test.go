@@ -65,7 +65,7 @@ type step struct {
 
 // rapid favours the first kinds, and shrinks towards them.
 var kinds = strings.Fields(`update merge delete append upsert revert compact merge
-	move expire column update merge revert repartition overwrite
+	cross move expire column update merge revert repartition overwrite cross
 	append delete merge update upsert compact expire revert merge move column update merge`)
 
 var steps = rapid.Custom(func(t *rapid.T) step {
@@ -122,7 +122,7 @@ type history struct {
 // facts are what the model knows of a commit, apart from its parents.
 type facts struct {
 	content
-	isSquash bool
+	isSquash, isCompaction bool
 	// undoes is the commit that it reverts, if any.
 	undoes *model.Commit
 }
@@ -162,9 +162,16 @@ func (h *history) play(s step) {
 	h.tally.events["step"]++
 	b := choose(h.branches, s.Branch)
 	now := h.facts[b.head].content
+	other := choose(h.branches, s.Branch+1+s.Other%(len(h.branches)-1))
 	switch s.Kind {
 	case "merge":
-		h.merge(b, choose(h.branches, s.Branch+1+s.Other%(len(h.branches)-1)), s)
+		h.merge(b, other.name, other.head, s)
+		return
+	case "cross":
+		// Each merges the other as it was, which gives their next merge two bases. They may prefer different rows.
+		earlier := b.head
+		h.merge(b, other.name, other.head, s)
+		h.merge(other, earlier.ID, earlier, s)
 		return
 	case "revert":
 		if earlier := h.revertible(b.head); len(earlier) > 0 {
@@ -187,7 +194,7 @@ func (h *history) play(s step) {
 		return
 	}
 	h.Logf("%.1s: %s %d %v", b.name, s.Kind, s.Detail, s.Variant)
-	h.settle(b, facts{content: now})
+	h.settle(b, facts{content: now, isCompaction: s.Kind == "compact"})
 }
 
 func (h *history) newName(prefix string) string {

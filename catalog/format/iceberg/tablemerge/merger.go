@@ -86,7 +86,7 @@ func (m *Merger) SameContent(ctx context.Context, one, other format.Version, gua
 // Merge combines two sides' changes to a table, and refuses those to a view.
 func (m *Merger) Merge(ctx context.Context, in format.MergeInput) (format.Merged, error) {
 	base, source, target := locationOf(in.Base), locationOf(in.Source), locationOf(in.Target)
-	if source == base && len(in.OtherBases) == 0 || source == target {
+	if source == base || source == target {
 		return format.Merged{}, nil
 	}
 	if in.Source.Entry.Kind == catalog.Table {
@@ -125,6 +125,15 @@ func (m *Merger) DiscardsPicked(ctx context.Context, target, source, kept, lost 
 	}
 	files, err := m.filesOf(ctx, entries...)
 	return err == nil && discardsFrom(files[0].Table, files[1].Table, files[2].Table, files[3].Table), err
+}
+
+// OnlyCompacts goes by the operations of the table's snapshots.
+func (m *Merger) OnlyCompacts(ctx context.Context, later, earlier *catalog.Entry) (bool, error) {
+	if !metafile.IsIceberg(later, catalog.Table) || !metafile.IsIceberg(earlier, catalog.Table) {
+		return false, nil
+	}
+	files, err := m.filesOf(ctx, later, earlier)
+	return err == nil && onlyCompacts(files[0].Table, files[1].Table), err
 }
 
 // QueryOf returns the query of the view's current version.

@@ -3,7 +3,6 @@ package tablemerge
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -32,6 +31,9 @@ type work struct {
 	// collections in this epoch of the target.
 	stored []string
 	epoch  int64
+	// makesBase means that no commit will name its files. Once they are stored, discard removes them.
+	makesBase bool
+	discard   func()
 }
 
 type workInputs struct {
@@ -43,15 +45,11 @@ type workInputs struct {
 func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) (format.Merged, error) {
 	w := &work{Merger: m, from: workInputs{locationOf(in.Base), locationOf(in.Source), locationOf(in.Target), isTake}}
 	versions := []format.Version{in.Base, in.Source, in.Target}
-	for _, other := range in.OtherBases {
-		w.from.base += fmt.Sprintf(" %d %s", other.Weight, locationOf(other.Version))
-		versions = append(versions, other.Version)
-	}
 	do, entry := w.merge, in.Target.Entry
 	if isTake {
 		do, entry = w.take, in.Source.Entry
 	}
-	w.epoch = in.Target.Reader.Ref.Epoch()
+	w.epoch, w.makesBase = in.Target.Reader.Ref.Epoch(), in.MakesBase
 	earlier, _ := in.Earlier.(*work)
 	if earlier != nil && !earlier.lastsInto(ctx, w.epoch) {
 		earlier = nil
@@ -83,7 +81,7 @@ func (m *Merger) workOn(ctx context.Context, in format.MergeInput, isTake bool) 
 // lastsInto reports whether the work's files can be committed in an epoch. No commit names them yet, so a collection
 // with a short grace period takes them for garbage. It begins a new epoch before it deletes any.
 func (w *work) lastsInto(ctx context.Context, epoch int64) bool {
-	locations := slices.AppendSeq(slices.Clone(w.stored), maps.Keys(w.rows.paths()))
+	locations := w.ownFiles()
 	if epoch == w.epoch || len(locations) == 0 {
 		return true
 	}
@@ -105,6 +103,7 @@ func inputOf(in format.MergeInput, source, target *metafile.File) input {
 	return input{
 		Source: source.Table, Target: target.Table, SourceName: in.SourceName, TargetName: in.TargetName,
 		IsSourceBranch: in.IsSourceBranch, Mode: in.Mode, Strict: in.Strict, Now: time.Now(),
+		MakesBase: in.MakesBase, IsBaseMade: in.IsBaseMade,
 	}
 }
 
@@ -135,16 +134,6 @@ func (w *work) merge(ctx context.Context, in format.MergeInput) error {
 		tables.Base = target.Table
 	case target.HasLogged(source.Location):
 		tables.Base = source.Table
-	}
-	for _, other := range in.OtherBases {
-		file, err := w.files.Of(ctx, other.Entry)
-		if errors.Is(err, catalog.ErrErased) || isBaseErased {
-			return historyUnreadable(catalog.ErrErased)
-		}
-		if err != nil {
-			return missingAsConflict(err)
-		}
-		tables.OtherBases = append(tables.OtherBases, weighted{file.Table, other.Weight})
 	}
 	w.merged.IsQuarantined = quarantinedFrom(target.Table, source.Table)
 	tables.rowInput = rowInput{
@@ -246,6 +235,9 @@ func (w *work) Write(ctx context.Context) error {
 	}
 	file := w.unwritten
 	w.unwritten, w.stored = nil, append(w.workspace.Unwritten(), file.Location)
+	if w.makesBase {
+		w.discard = func() { w.removeFiles(context.WithoutCancel(ctx)) }
+	}
 	if err := w.rows.store(ctx, w.files.Storage()); err != nil {
 		return err
 	}
@@ -255,5 +247,26 @@ func (w *work) Write(ctx context.Context) error {
 	return w.files.Write(ctx, file)
 }
 
-// Close frees the files that were not stored.
-func (w *work) Close() { w.rows.close() }
+// Close frees the files that were not stored, and removes those of a base.
+func (w *work) Close() {
+	w.rows.close()
+	if w.discard != nil {
+		w.discard()
+	}
+}
+
+const removalTimeout = 30 * time.Second
+
+// removeFiles leaves to collection what it cannot remove.
+func (w *work) removeFiles(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, removalTimeout)
+	defer cancel()
+	for _, location := range w.ownFiles() {
+		_ = w.files.Storage().Remove(ctx, location)
+	}
+}
+
+// ownFiles are those that the work has made, which no commit names yet.
+func (w *work) ownFiles() []string {
+	return slices.AppendSeq(slices.Clone(w.stored), maps.Keys(w.rows.paths()))
+}
