@@ -45,7 +45,7 @@ func (w *rowWork) close() {
 }
 
 // storedAtOnce bounds the bytes of files that are in memory on their way to storage.
-const storedAtOnce = 300 << 20
+const storedAtOnce = 192 << 20
 
 func (w *rowWork) store(ctx context.Context, storage *files.Store) error {
 	if w != nil && w.fromTrino != nil {
