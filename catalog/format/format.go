@@ -36,8 +36,8 @@ type Facts struct {
 	Upkeep Upkeep
 	// MetadataFolder is where, below its own folder, a table usually keeps its metadata files.
 	MetadataFolder string
-	// MergesSeveralBases means that Merge minds MergeInput.MakesBase and IsBaseMade.
-	MergesSeveralBases bool
+	// MergesRows means that Compare counts rows, and that Merge minds MergeInput.MakesBase and IsBaseMade.
+	MergesRows bool
 }
 
 // Version is an entry at a commit. Entry is nil where it is absent.

@@ -135,5 +135,5 @@ func (a *attempt) canMergeAgainst(it *item, bases []*catalog.Entry) bool {
 			return false
 		}
 	}
-	return isAlike(it.Target) && a.formats.Of(table).Facts().MergesSeveralBases
+	return isAlike(it.Target) && a.formats.Of(table).Facts().MergesRows
 }

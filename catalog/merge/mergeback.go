@@ -54,6 +54,13 @@ func (a *attempt) protect(ctx context.Context, it *item) (bool, error) {
 		if !isHeld {
 			continue
 		}
+		isIdle, err := a.undidNothing(ctx, record)
+		if err != nil {
+			return false, err
+		}
+		if isIdle {
+			continue
+		}
 		same, err := a.same(ctx, a.source(it), a.target(it))
 		if same || err != nil {
 			return false, err

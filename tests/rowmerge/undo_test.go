@@ -36,6 +36,18 @@ func TestAnUndoneMergeOfACompactionMergesBack(t *testing.T) {
 	require.Len(t, a.scan(), 12)
 }
 
+func TestAnUndoneMergeThatChangedNoRowMergesBack(t *testing.T) {
+	h := start(stack.New(t).Client, t, origin{Shape: shape{2, false, keyByProperty, copyOnWrite}, Branches: 2, Appends: 2}, newTally())
+	a, b := h.branches[0], h.branches[1]
+	moved := where(a.scan(), "id", "5")
+	h.change(a, "update", byPosition, moved, moved)
+	h.play(step{Kind: "append", Branch: 1})
+	h.merge(b, a.name, a.head, step{})
+	h.revert(b, b.head, step{})
+	h.merge(a, b.name, b.head, step{})
+	require.Len(t, a.scan(), 10)
+}
+
 func TestAnUndoneAppendTakesARowThatWasDeletedAndWrittenAgain(t *testing.T) {
 	server := stack.New(t)
 	for _, key := range []string{keyByProperty, noKey} {

@@ -79,7 +79,9 @@ func (h *history) checkUndoneMerge(b *branch, source *model.Commit) {
 	require.NotEmpty(h, undone, "no merge of the branch's work was undone")
 	if len(h.changedIDs(undone...)) > 0 {
 		h.tally.events["refusal over an undone merge of rows"]++
-	} else {
-		h.tally.events["refusal over an undone merge of no rows"]++
+		return
 	}
+	changedColumns := func(c *model.Commit) bool { return !slices.Equal(h.facts[c].columns, h.facts[c.Parents[0]].columns) }
+	require.True(h, slices.ContainsFunc(undone, changedColumns), "the undone merges changed neither rows nor columns")
+	h.tally.events["refusal over an undone merge of a column"]++
 }
