@@ -48,6 +48,19 @@ func TestAnUndoneMergeThatChangedNoRowMergesBack(t *testing.T) {
 	require.Len(t, a.scan(), 10)
 }
 
+func TestATableIsNotReplacedByMergingAnUndoWhoseHistoryHasExpired(t *testing.T) {
+	h := start(stack.New(t).Client, t, origin{Shape: shape{2, false, noKey, copyOnWrite}, Branches: 2, Appends: 1}, newTally())
+	a, b := h.branches[0], h.branches[1]
+	h.change(a, "delete", byPosition, where(a.scan(), "id", "1"), nil)
+	h.revert(a, a.head, step{})
+	h.play(step{Kind: "expire"})
+	h.merge(b, a.name, a.head, step{})
+	h.change(a, "delete", byPosition, where(a.scan(), "id", "1"), nil)
+	h.change(b, "delete", byPosition, where(b.scan(), "id", "2"), nil)
+	h.merge(a, b.name, b.head, step{})
+	require.Equal(t, []string{"3", "4"}, idsOf(a.scan()))
+}
+
 func TestAnUndoneAppendTakesARowThatWasDeletedAndWrittenAgain(t *testing.T) {
 	server := stack.New(t)
 	for _, key := range []string{keyByProperty, noKey} {

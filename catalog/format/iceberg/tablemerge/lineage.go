@@ -160,7 +160,11 @@ func isFirst(s *metadata.Snapshot) bool { return s.ParentID == nil || *s.ParentI
 // startsAfresh reports whether the table has been replaced, as by CREATE OR REPLACE, since it was as in earlier.
 func (l *lineage) startsAfresh(earlier *lineage) bool {
 	sharesSnapshot := slices.ContainsFunc(l.snapshots, func(s *metadata.Snapshot) bool { return earlier.holds(s.ID) })
-	if !l.truncated && !sharesSnapshot && len(earlier.received) > 0 && earlier.received.noneIn(l.received) {
+	// What the two had in common may have expired there. A line that began before all that is left replaced none of it.
+	beganEarlier := earlier.truncated && len(l.snapshots) > 0 &&
+		l.snapshots[0].TimestampMS < earlier.snapshots[0].TimestampMS
+	isUnrelated := !sharesSnapshot && len(earlier.received) > 0 && earlier.received.noneIn(l.received)
+	if !l.truncated && isUnrelated && !beganEarlier {
 		return true
 	}
 	return l.comparableTo(earlier) && l.tookReplacement(earlier)
