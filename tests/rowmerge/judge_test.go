@@ -163,7 +163,12 @@ func (h *history) checkWholeRefusal(b *branch, a attempt, reason string, base, w
 		return slices.Contains(h.facts[a.source].columns, column) != slices.Contains(h.facts[b.head].columns, column) &&
 			strings.Contains(reason, "the column "+column)
 	}
+	isEmptied := func(side *model.Commit) bool {
+		return len(minus(project(base.rows, h.facts[side].columns), h.facts[side].rows)) == len(base.rows)
+	}
 	switch {
+	case h.shape.Key == noKey && strings.Contains(reason, "replaced it") && (isEmptied(b.head) || isEmptied(a.source)):
+		h.tally.events["refusal over a table without a key that kept no row"]++
 	case want.losesValues && slices.ContainsFunc(base.columns, isRemoved):
 		h.tally.events["refusal over a removed column"]++
 	case isOverBases && base.losesValues && strings.Contains(reason, "the column "):

@@ -109,22 +109,25 @@ func (w *rowWork) counts() *client.MergedRows {
 		return nil
 	}
 	counts := &client.MergedRows{Added: w.merged.Added, Removed: w.merged.Removed}
-	var coming []*rowdelta.File
-	left := partitions{}
-	for _, file := range w.taken {
-		switch {
-		case file.HasDeletes():
-			return nil
-		case file.In&rows.InTarget != 0:
-			counts.Removed += file.Rows
-			left.add(file.Partition)
-		default:
-			counts.Added += file.Rows
-			coming = append(coming, file)
+	losing, gaining := partitions{}, partitions{}
+	for _, file := range slices.Concat(w.read, w.taken) {
+		if file.IsNew(rows.Source) {
+			gaining.add(file.Partition)
+		} else if file.IsChanged[rows.Source] {
+			losing.add(file.Partition)
 		}
 	}
-	if slices.ContainsFunc(coming, func(file *rowdelta.File) bool { return left.mayHold(file.Partition) }) {
-		return nil
+	for _, file := range w.taken {
+		isLeaving := file.In&rows.InTarget != 0
+		mayBeRewritten := isLeaving && gaining.mayHold(file.Partition) || !isLeaving && losing.mayHold(file.Partition)
+		switch {
+		case file.HasDeletes() || mayBeRewritten:
+			return nil
+		case isLeaving:
+			counts.Removed += file.Rows
+		default:
+			counts.Added += file.Rows
+		}
 	}
 	return counts
 }
