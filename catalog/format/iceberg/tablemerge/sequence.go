@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
 
 // Sequence numbers decide which deletes apply to which data files. Files that an ordinary snapshot
@@ -95,6 +96,18 @@ type proof struct {
 	order         []*manifest.Entry
 	// stayingData and stayingDeletes leave out the added files.
 	stayingData, stayingDeletes *manifest.Index
+	// firstListers are the snapshots whose added files are new to the table.
+	firstListers map[int64]bool
+}
+
+// firstListersOf leaves out the snapshots that may have brought a file back.
+func firstListersOf(tables ...*metadata.Table) map[int64]bool {
+	ids := map[int64]bool{}
+	for id, snapshot := range snapshotsOf(tables...) {
+		r := recordOf(snapshot)
+		ids[id] = (r.action == "" || r.isRun) && len(r.restores) == 0
+	}
+	return ids
 }
 
 // newProof refuses a change that no numbering can make right.
@@ -125,6 +138,7 @@ func (r *replayer) newProof(ctx context.Context, c *change) (*proof, error) {
 
 		stayingData:    manifest.IndexOf(r.result, isData, staying),
 		stayingDeletes: manifest.IndexOf(r.result, isDelete, staying),
+		firstListers:   firstListersOf(r.Base, r.Source, r.result),
 	}
 	present := idsOf(p.deletes.All)
 	isMissing := func(file *manifest.Entry) bool { return isDelete(file) && !present[file.FileID] }
@@ -154,8 +168,10 @@ func (p *proof) counterexample(n numbering) *manifest.Entry {
 		dataSequence, hadData := p.wanted[data.FileID]
 		did := hadDeletes && hadData && manifest.Applies(deletes.Content, deleteSequence, dataSequence)
 		does := manifest.Applies(deletes.Content, sequence(deletes), sequence(data))
-		// Position deletes name only files that were there before them, so applying to more is harmless.
-		return did == does || does && deletes.Content == manifest.PositionDeletes && (p.added[deletes] || hadDeletes)
+		// Position deletes name only files that were there before them. So applying to more is harmless, unless such a
+		// file has left and come back under a later number.
+		isHarmless := isPositionDelete(deletes) && (p.added[deletes] || hadDeletes) && p.firstListers[data.SnapshotID]
+		return did == does || does && isHarmless
 	}
 	otherData, otherDeletes := p.data, p.deletes
 	if n.keepsOrder { // a long run of upserts has too many pairs to try
