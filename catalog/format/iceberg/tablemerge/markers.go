@@ -160,11 +160,46 @@ func (m *tableMerge) markersFor(merged *metadata.Table) metadata.Markers {
 			return b.was && !b.is && writer.Progress(b.marker) < writer.Progress(markers[writer])
 		}
 		if slices.ContainsFunc(batches, isSkipped) {
-			m.addNote("later batches of a streaming job stay, " +
-				"so a replay of the job will not write the undone batches again")
+			m.addNote(laterBatchesStay)
 		}
 	}
+	m.undoExpiredBatches(markers)
 	return markers
+}
+
+const laterBatchesStay = "later batches of a streaming job stay, " +
+	"so a replay of the job will not write the undone batches again"
+
+// undoExpiredBatches moves the markers of batches that the target no longer tells of. The two ends of a revert still
+// show where each writer stood.
+func (m *tableMerge) undoExpiredBatches(markers metadata.Markers) {
+	if m.Mode != format.Undo || m.Base == nil || !m.target.truncated {
+		return
+	}
+	before, after := m.Source.Markers(metadata.MainBranch), m.Base.Markers(metadata.MainBranch)
+	reached := m.Target.Markers(metadata.MainBranch)
+	for _, writer := range m.writersOfExpiredBatches() {
+		from, to := writer.Progress(before[writer]), writer.Progress(after[writer])
+		now := writer.Progress(reached[writer])
+		switch {
+		case from < to && to < now:
+			m.addNote(laterBatchesStay)
+		case from != to && to == now:
+			markers[writer] = before[writer]
+		}
+	}
+}
+
+// writersOfExpiredBatches returns those of which a revert undoes a marker, or a batch that the target has expired.
+func (m *tableMerge) writersOfExpiredBatches() []metadata.StreamWriter {
+	found := metadata.Markers{}
+	for _, snapshot := range m.Base.Ancestry(metadata.MainBranch) {
+		r := recordOf(snapshot)
+		if !m.source.holds(snapshot.ID) && (r.action == actionMarker || !m.target.received[r.origin]) {
+			maps.Copy(found, snapshot.Markers())
+		}
+	}
+	return writersOf(found, nil)
 }
 
 type batchesByWriter map[metadata.StreamWriter][]batch
@@ -180,6 +215,7 @@ func (all batchesByWriter) add(writer metadata.StreamWriter, b batch, r record) 
 // ownBatches returns the batches of the target's writers, as far as any version still tells of them.
 func (m *tableMerge) ownBatches(after *lineage) batchesByWriter {
 	all, continues := batchesByWriter{}, after.holds(m.target.head())
+	own, reached := snapshotsOf(m.Target), m.Target.Markers(metadata.MainBranch)
 	for i, snapshot := range m.target.snapshots {
 		r := m.target.records[i]
 		for writer, marker := range snapshot.Markers() {
@@ -187,7 +223,13 @@ func (m *tableMerge) ownBatches(after *lineage) batchesByWriter {
 			if r.action == actionMarker {
 				b.was, b.is = true, continues
 			}
-			all.add(writer, b, r)
+			// Of a snapshot that the target has expired, only another version tells, which may have a trial's markers.
+			// The target's own batch is ahead of its marker only while it is undone.
+			isAhead := writer.Progress(marker) > writer.Progress(reached[writer])
+			isTrial := own[snapshot.ID] == nil && isAhead && (b.was || m.Mode != format.Undo)
+			if !isTrial {
+				all.add(writer, b, r)
+			}
 		}
 	}
 	if !continues || m.Mode == format.Undo {
