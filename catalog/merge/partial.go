@@ -48,7 +48,7 @@ func (a *attempt) recordPartialMerges(ctx context.Context) error {
 }
 
 // changedAlike returns the chosen entries that both sides have changed in the same way, as by a cherry-pick, and that
-// have no record yet. They are no items, but without a record the source's later undo would seem to be no change.
+// have no record of that yet. They are no items, but without one the source's later undo would seem to be no change.
 func (a *attempt) changedAlike(
 	ctx context.Context, recorded map[string][]catalog.PartialMerge,
 ) (identities []string, _ error) {
@@ -69,7 +69,33 @@ func (a *attempt) changedAlike(
 			identities = append(identities, entry.Identity())
 		}
 	}
+	for identity := range a.partialBases {
+		isAlike, err := a.isAlikeSincePartialMerge(ctx, identity)
+		if err != nil {
+			return nil, err
+		}
+		if isAlike {
+			identities = append(identities, identity)
+		}
+	}
 	return identities, nil
+}
+
+// isAlikeSincePartialMerge reports whether an entry is chosen, and both sides have one version that its base has not.
+func (a *attempt) isAlikeSincePartialMerge(ctx context.Context, identity string) (bool, error) {
+	theirs, err := a.origin.source.ByIdentity(ctx, identity)
+	if theirs == nil || !a.only.covers(theirs.Name) {
+		return false, err
+	}
+	own, err := a.start.ByIdentity(ctx, identity)
+	if err != nil || !own.Equal(theirs) {
+		return false, err
+	}
+	base, err := a.soleBase(ctx, identity)
+	if err != nil && !isGoneForGood(err) {
+		return false, err
+	}
+	return err != nil || base == nil || !base.Entry.Equal(theirs), nil
 }
 
 // joinRecords leaves an entry those of both sides' records that nothing else implies.
