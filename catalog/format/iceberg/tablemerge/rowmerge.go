@@ -212,8 +212,10 @@ func (r *rowMerge) comparisonOf(ctx context.Context, read []*rowdelta.File) (*ro
 	if c.HasRowIDs && len(r.OtherBases) == 0 {
 		c.SharedRowIDs = rowdelta.SharedRowIDs(r.Base, r.Source, r.Target)
 	}
+	// A cherry-pick can leave the source's upgrade behind. Row ids that its files store would count after a later one.
+	overlooksRowIDs := !c.HasRowIDs && r.Source.FormatVersion >= 3
 	for i, file := range read {
-		c.Files[i].MayAdopt = r.mayAdopt(file)
+		c.Files[i].MayAdopt = r.mayAdopt(file) && !overlooksRowIDs
 	}
 	if r.hasKey() || r.byFiles == nil || r.Mode == format.Undo {
 		return c, nil
