@@ -53,6 +53,8 @@ type MergeInput struct {
 	// IsSourceBranch means that SourceName is a branch, so that a hint may ask for a change there.
 	IsSourceBranch bool
 	Mode           MergeMode
+	// HasPickedFromTarget reports whether the source has cherry-picked from the target since the base. It is slow.
+	HasPickedFromTarget func(context.Context) (bool, error)
 	// Strict makes it a conflict if both sides changed a table.
 	Strict bool
 	RowOptions

@@ -92,10 +92,13 @@ func (a *attempt) isAlikeSincePartialMerge(ctx context.Context, identity string)
 		return false, err
 	}
 	base, err := a.soleBase(ctx, identity)
-	if err != nil && !isGoneForGood(err) {
+	if isGoneForGood(err) {
+		return true, nil
+	}
+	if err != nil {
 		return false, err
 	}
-	return err != nil || base == nil || !base.Entry.Equal(theirs), nil
+	return base == nil || !base.Entry.Equal(theirs), nil
 }
 
 // joinRecords leaves an entry those of both sides' records that nothing else implies.

@@ -234,6 +234,25 @@ func TestNoRowArrivesTwice(t *testing.T) {
 			main.compact("a")
 			main.gives(main.pick(picked), 1, 2, 3, 4, 101, 102, 103)
 		}},
+		{"a pick that was reverted stays where it was made", formatTwo, func(_ *testing.T, main, dev *branch) {
+			picked := dev.append(4)
+			main.revert(main.pick(picked).Commit.ID)
+			main.append(103)
+			dev.refuses(dev.merge(main), "has undone its copy of a change")
+			discarding := dev.fork(dev.name + "x")
+			discarding.revert(picked)
+			discarding.gives(discarding.merge(main), 1, 2, 3, 101, 102, 103)
+			main.pick(picked)
+			dev.gives(dev.merge(main), 1, 2, 3, 4, 101, 102, 103)
+		}},
+		{"a pick and its revert alone are no change", formatTwo, func(_ *testing.T, main, dev *branch) {
+			main.append(103)
+			dev.merge(main)
+			main.revert(main.pick(dev.append(4)).Commit.ID)
+			dev.gives(dev.merge(main), 1, 2, 3, 4, 101, 102, 103)
+			main.append(104)
+			main.gives(main.merge(dev), 1, 2, 3, 4, 101, 102, 103, 104)
+		}},
 		{"a revert picked before what it undoes", formatTwo, func(t *testing.T, main, dev *branch) {
 			undo := dev.gives(dev.revert(dev.append(4)), 1, 2, 3, 101, 102)
 			dev.append(5)

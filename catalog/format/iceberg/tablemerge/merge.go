@@ -39,6 +39,7 @@ type input struct {
 	Strict                 bool
 	Now                    time.Time
 	MakesBase, IsBaseMade  bool
+	HasPickedFromTarget    func(context.Context) (bool, error)
 	rowInput
 }
 
@@ -156,6 +157,9 @@ func (m *tableMerge) combine(ctx context.Context) error {
 		if !same {
 			return m.sidesConflict("both %s and %s changed it, and a strict merge does not combine changes")
 		}
+	}
+	if err := m.checkUndonePicks(ctx); err != nil {
+		return err
 	}
 	replaced := m.checkReplacement()
 	if err := m.combineDefinitions(ctx); err != nil {

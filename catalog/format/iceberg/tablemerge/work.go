@@ -104,6 +104,7 @@ func inputOf(in format.MergeInput, source, target *metafile.File) input {
 		Source: source.Table, Target: target.Table, SourceName: in.SourceName, TargetName: in.TargetName,
 		IsSourceBranch: in.IsSourceBranch, Mode: in.Mode, Strict: in.Strict, Now: time.Now(),
 		MakesBase: in.MakesBase, IsBaseMade: in.IsBaseMade,
+		HasPickedFromTarget: in.HasPickedFromTarget,
 	}
 }
 
