@@ -139,6 +139,23 @@ need_spark() {
 	export SPARK35_PYTHON=$virtualenv/bin/python
 }
 
+# Flink takes Hadoop's classes from pyspark, and those for S3 from need_spark.
+need_flink() {
+	local name
+	name=flink-$(sha256 <tests/setup/requirements-flink.txt | cut -c 1-12)
+	cached "$name" from_flink_archive
+	export FLINK_JARS=$cache/$name/deps/lib
+	need_iceberg_jar ICEBERG_FLINK_JAR "$iceberg_flink_runtime" "$iceberg_flink_sha256"
+}
+
+# from_flink_archive DIR downloads with the Python of need_python. To install it, pip would compress every jar again.
+from_flink_archive() {
+	python -m pip download --quiet --disable-pip-version-check --no-deps --require-hashes --dest "$1" \
+		--requirement tests/setup/requirements-flink.txt
+	tar -xzf "$1"/*.tar.gz -C "$1" --strip-components 1
+	rm "$1"/*.tar.gz
+}
+
 need_delta() {
 	need_jars delta tests/setup/delta-jars.txt
 	export DELTA_JARS=$jars

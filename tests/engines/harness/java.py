@@ -32,7 +32,7 @@ def build(directory: Path, jars: Sequence[Path], *sources: str) -> None:
 
 
 def command(directory: Path, jars: Sequence[Path], *arguments: str) -> list[str]:
-    """Return the command that runs what was built. The first argument is the main class."""
+    """Return the command that runs what was built. The arguments are those of `java`."""
     options = [*QUICK_JVM, f"-Djava.io.tmpdir={directory}", "-cp", _classpath(directory, jars)]
     return [_tool("java"), *options, *arguments]
 

@@ -1,8 +1,11 @@
 """A real `tarn serve`, with its private Postgres and, unless told otherwise, local warehouse."""
 
+import os
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.cli import Cli, isolated_environment
@@ -19,20 +22,32 @@ class Server:
     bound_thrift_uri: str
     tarn: Cli
     pid: int
+    is_killed: threading.Event = field(default_factory=threading.Event)
+
+    def kill(self) -> None:
+        """Send SIGKILL. Its Postgres runs on until another server starts in the same directory."""
+        os.kill(self.pid, signal.SIGKILL)
+        self.is_killed.set()
 
 
 @contextmanager
 def serve(
-    binary: Path, directory: Path, *flags: str, principal: str = "", **variables: str
+    binary: Path,
+    directory: Path,
+    *flags: str,
+    principal: str = "",
+    address: str = "",
+    **variables: str,
 ) -> Iterator[Server]:
     """Run a server that has `directory` as its working directory and keeps all its state there."""
-    address, thrift, bound = free_addresses(3)
+    free, thrift, bound = free_addresses(3)
+    address = address or free
     acting = principal and f"/{principal}"
     listeners = ["--listen", address, "--hms-listen", thrift + acting]
     listeners += ["--hms-listen", f"{BOUND_BRANCH}={bound}{acting}"]
     url = f"http://{address}"
     home = directory / "home"
-    home.mkdir()
+    home.mkdir(exist_ok=True)
     with service(
         [binary, "serve", "--data-dir", directory / "data", *listeners, *flags],
         ready_url=f"{url}/readyz",
@@ -41,6 +56,8 @@ def serve(
         env=isolated_environment(home) | variables,
     ) as process:
         tarn = Cli(binary, url, home)
-        yield Server(f"{url}/iceberg", f"thrift://{thrift}", f"thrift://{bound}", tarn, process.pid)
-    if process.returncode != 0:
+        thrift_uris = f"thrift://{thrift}", f"thrift://{bound}"
+        server = Server(f"{url}/iceberg", *thrift_uris, tarn, process.pid)
+        yield server
+    if process.returncode != 0 and not server.is_killed.is_set():
         raise AssertionError(f"the server exited {process.returncode}, not 0, on SIGTERM")
