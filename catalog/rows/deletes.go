@@ -1,12 +1,14 @@
 package rows
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"math"
+	"slices"
 
 	"github.com/apache/iceberg-go/table/dv"
 
@@ -162,6 +164,16 @@ func readPositions(s *source, rows int64) (map[string]*dv.RoaringPositionBitmap,
 		}
 		return err
 	})
+}
+
+// DeletedFrom returns the data files that a Parquet or Avro file of position deletes names.
+func (r *Reader) DeletedFrom(ctx context.Context, deletes DeleteFile) ([]string, error) {
+	return run[[]string](ctx, r, job{File: File{Path: deletes.Path, Rows: deletes.Rows}, Task: deletedFromTask}, nil)
+}
+
+func (s *source) deletedFrom(rows int64) ([]string, error) {
+	byPath, err := readPositions(s, rows)
+	return slices.Collect(maps.Keys(byPath)), err
 }
 
 func (d *deletions) setFor(fields []*datatype.Field) *keySet {

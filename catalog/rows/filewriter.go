@@ -21,7 +21,7 @@ const rowGroupBytes = 64 << 20
 
 // fileWriter writes records as the data files of a table, and sends them to the parent.
 type fileWriter struct {
-	*resultWriter
+	*filesWriter
 	layout     *layout
 	hasLineage bool
 	root       *schema.GroupNode
@@ -47,16 +47,17 @@ type writtenColumn struct {
 
 var codecs = map[string]compress.Compression{
 	"uncompressed": compress.Codecs.Uncompressed, "snappy": compress.Codecs.Snappy, "gzip": compress.Codecs.Gzip,
+	"brotli": compress.Codecs.Brotli,
 }
 
-func (w *resultWriter) newFileWriter(l *layout, hasLineage bool, like WrittenFile) (out *fileWriter, err error) {
+func (w *filesWriter) newFileWriter(l *layout, hasLineage bool, like WrittenFile) (out *fileWriter, err error) {
 	if hasLineage {
 		l, err = newLayout(slices.Concat(w.Fields, lineageFields))
 		if err != nil {
 			return nil, err
 		}
 	}
-	out = &fileWriter{resultWriter: w, layout: l, hasLineage: hasLineage, current: like}
+	out = &fileWriter{filesWriter: w, layout: l, hasLineage: hasLineage, current: like}
 	nodes, err := dataNodes(l.fields)
 	if err == nil {
 		out.root, err = schema.NewGroupNode("table", parquet.Repetitions.Required, nodes, noID)
@@ -65,7 +66,9 @@ func (w *resultWriter) newFileWriter(l *layout, hasLineage bool, like WrittenFil
 		return nil, err
 	}
 	for _, leaf := range l.leaves {
-		out.columns = append(out.columns, &writtenColumn{leaf: leaf, levels: storedLevels(leaf)})
+		// To Arrow's statistics a nil slice is no value, and not the empty string.
+		empty := buffer{bytes: []byte{}}
+		out.columns = append(out.columns, &writtenColumn{leaf: leaf, buffer: empty, levels: storedLevels(leaf)})
 	}
 	out.sink = bufio.NewWriterSize(pieceWriter{out}, 1<<20)
 	return out, nil
@@ -74,20 +77,33 @@ func (w *resultWriter) newFileWriter(l *layout, hasLineage bool, like WrittenFil
 // properties gives a dictionary only to the columns whose first values repeat. Building one that is then given up
 // takes a tenth of a merge's time.
 func (w *fileWriter) properties() *parquet.WriterProperties {
-	codec, isKnown := codecs[w.Output.Codec]
+	codec, isKnown := codecs[w.output.Codec]
 	if !isKnown {
 		codec = compress.Codecs.Zstd
 	}
 	options := statisticsOptions(w.root)
-	options = append(options, parquet.WithCompression(codec), parquet.WithCompressionLevel(max(w.Output.Level, 1)))
+	options = append(options, parquet.WithCompression(codec), parquet.WithCompressionLevel(max(w.output.Level, 1)))
 	for i, column := range schema.NewSchema(w.root).Columns() {
 		values, distinct := w.columns[i].values, map[uint64]bool{}
 		for _, v := range values {
 			distinct[xxh3.HashSeed(v.bytes, uint64(v.number))] = true
 		}
 		options = append(options, parquet.WithDictionaryFor(column.Path(), 10*len(distinct) <= 9*len(values)))
+		options = append(options, w.skippingOptions(w.columns[i].leaf, column.Path())...)
 	}
 	return parquet.NewWriterProperties(options...)
+}
+
+// skippingOptions let readers pass over the row groups that cannot have a value.
+func (w *fileWriter) skippingOptions(l *leaf, path string) (options []parquet.WriterProperty) {
+	if l.primitive == "string" && !l.isRepeated {
+		options = append(options, parquet.WithStatsFor(path, true))
+	}
+	if l.primitive != "boolean" && slices.Contains(w.output.BloomFilters, l.ids[len(l.ids)-1]) {
+		options = append(options, parquet.WithBloomFilterEnabledFor(path, true))
+		options = append(options, parquet.WithAdaptiveBloomFilterEnabledFor(path, true))
+	}
+	return options
 }
 
 func storedLevels(l *leaf) (levels []int16) {
@@ -168,14 +184,22 @@ func (w *fileWriter) add(row []byte, l lineage) error {
 			row = row[1:]
 		}
 	}
-	if w.batchBytes < batchBytes {
+	if int64(w.batchBytes) < min(batchBytes, w.groupLimit()) {
 		return nil
 	}
-	if err := w.writeBatch(); err != nil || int64(w.groupBytes) < min(rowGroupBytes, w.Output.FileBytes) {
+	if err := w.writeBatch(); err != nil || int64(w.groupBytes) < w.groupLimit() {
 		return err
 	}
 	return w.endGroup()
 }
+
+// groupLimit shrinks a file's last row groups, so that it passes its size by a quarter at most.
+func (w *fileWriter) groupLimit() int64 {
+	room := max(w.output.FileBytes-w.fileBytes(), w.output.FileBytes/4)
+	return min(room, rowGroupBytes, cmp.Or(w.output.GroupBytes, rowGroupBytes))
+}
+
+func (w *fileWriter) fileBytes() int64 { return w.current.Bytes + int64(w.sink.Buffered()) }
 
 func (c *writtenColumn) take(next cell) error {
 	next.def = c.levels[next.def]
@@ -209,7 +233,7 @@ func (w *fileWriter) writeBatch() (err error) {
 func (w *fileWriter) endGroup() error {
 	err := w.group.Close()
 	w.group, w.groupBytes = nil, 0
-	if err != nil || w.current.Bytes+int64(w.sink.Buffered()) < w.Output.FileBytes {
+	if err != nil || w.fileBytes() < w.output.FileBytes {
 		return err
 	}
 	return w.endFile()
@@ -227,11 +251,15 @@ func (w *fileWriter) endFile() error {
 		return err
 	}
 	done := w.current
+	for _, group := range footer.RowGroups {
+		first := group.Columns[0].MetaData
+		done.GroupOffsets = append(done.GroupOffsets, cmp.Or(first.GetDictionaryPageOffset(), first.DataPageOffset))
+	}
 	done.Columns = map[int]datatype.Statistics{}
 	for i, column := range w.columns {
 		// Counts within lists and maps are not by row, and writers differ on them.
 		if id := column.ids[len(column.ids)-1]; id >= 0 && !column.isRepeated {
-			statistics := column.measure.statistics(column.leaf, w.Output.BoundWidths[id])
+			statistics := column.measure.statistics(column.leaf, w.output.BoundWidths[id])
 			for _, group := range footer.RowGroups {
 				statistics.Bytes += group.Columns[i].MetaData.TotalCompressedSize
 			}

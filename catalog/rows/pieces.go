@@ -3,6 +3,7 @@ package rows
 import (
 	"context"
 	"encoding/binary"
+	"io"
 	"math"
 	"time"
 
@@ -47,11 +48,11 @@ func (c *comparer) report(done, further int64) error {
 	return c.sendLocked(progressPiece, counts)
 }
 
-// Staged holds the files that a merge has written, until the caller stores them.
+// Staged holds the files that a job has written, until the caller stores them.
 type Staged struct{ spool *spool }
 
-// Read returns the file with a number.
-func (s *Staged) Read(number int) ([]byte, error) { return s.spool.read(number) }
+// Open returns the file with a number.
+func (s *Staged) Open(number int) *io.SectionReader { return s.spool.open(number) }
 
 // Close frees the files. A nil Staged has none.
 func (s *Staged) Close() {

@@ -1,58 +1,16 @@
 package rows
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
-	"sync"
-	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/apache/iceberg-go/puffin"
-	"github.com/apache/iceberg-go/table/dv"
-
-	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
-
-// Output says how a merge writes its files.
-type Output struct {
-	Deletes DeleteMode
-	// Codec is Parquet's, by Iceberg's name for it. Level is zero for the fastest.
-	Codec string
-	Level int
-	// FileBytes is the size at which a file gets no further row group.
-	FileBytes int64
-	// BoundWidths has, for each column that gets bounds, to how many characters or bytes they are cut, or WholeBounds.
-	BoundWidths map[int]int
-}
-
-// DeleteMode says how rows leave a file that keeps others.
-type DeleteMode int
-
-// The file is written again without them, or they are listed in a Parquet file, or in a deletion vector.
-const (
-	CopyOnWrite DeleteMode = iota
-	PositionDeletes
-	DeletionVectors
-)
-
-// WrittenFile is a Parquet file of rows, or the deletes of one of the Comparison's files.
-type WrittenFile struct {
-	// Number finds it in Staged.
-	Number, Partition int
-	Rows, Bytes       int64
-	Columns           map[int]datatype.Statistics
-	// DeletesOf is the index of that file, or nil.
-	DeletesOf *int
-	// Offset and VectorBytes find a deletion vector in its Puffin file. It has all deleted positions, old and new.
-	Offset, VectorBytes int64
-}
 
 // write carries out the verdicts.
 func (m *merger) write(merged *Merged) error {
-	w := &resultWriter{merger: m}
+	w := &resultWriter{m, &filesWriter{comparer: m.comparer, output: m.Output}}
 	var tasks []func() error
 	for _, file := range slices.Sorted(maps.Keys(m.leaving.files)) {
 		if m.leaving.countIn(file) == m.files[file].targetRows || m.Output.Deletes == CopyOnWrite {
@@ -62,25 +20,19 @@ func (m *merger) write(merged *Merged) error {
 		case m.leaving.countIn(file) == m.files[file].targetRows:
 		case m.Output.Deletes == CopyOnWrite:
 			tasks = append(tasks, w.task(m.Files[file].Partition, []rowSource{w.restOf(file)}))
-		case m.Output.Deletes == PositionDeletes:
-			tasks = append(tasks, func() error { return w.writePositions(file) })
 		default:
-			tasks = append(tasks, func() error { return w.writeVector(file) })
+			tasks = append(tasks, func() error { return w.out.writeDeletes(file, m.leaving.files[file]) })
 		}
 	}
 	tasks = append(tasks, w.additions(merged)...)
 	err := m.inParallel(len(tasks), func(_, task int) error { return tasks[task]() })
-	slices.SortFunc(w.written, func(a, b WrittenFile) int { return cmp.Compare(a.Number, b.Number) })
-	merged.Written, merged.Partitions = w.written, m.Partitions
+	merged.Written, merged.Partitions = w.out.all(), m.Partitions
 	return err
 }
 
 type resultWriter struct {
 	*merger
-	numbers atomic.Int64
-
-	mu      sync.Mutex
-	written []WrittenFile
+	out *filesWriter
 }
 
 // rowSource is some rows to write.
@@ -152,7 +104,7 @@ func (w *resultWriter) task(partition int, sources []rowSource) func() error {
 		w.total += source.readBytes
 	}
 	return func() error {
-		out, err := w.newFileWriter(w.layout, w.HasRowIDs, WrittenFile{Partition: partition})
+		out, err := w.out.newFileWriter(w.layout, w.HasRowIDs, WrittenFile{Partition: partition})
 		for i := 0; i < len(sources) && err == nil; i++ {
 			err = cmp.Or(sources[i].each(out.add), w.report(sources[i].readBytes, 0))
 		}
@@ -161,79 +113,4 @@ func (w *resultWriter) task(partition int, sources []rowSource) func() error {
 		}
 		return out.endFile()
 	}
-}
-
-func (w *resultWriter) nextNumber() int { return int(w.numbers.Add(1)) - 1 }
-
-func (w *resultWriter) finished(file WrittenFile) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.written = append(w.written, file)
-}
-
-func (w *resultWriter) writePositions(index int) error {
-	file := w.Files[index]
-	l, err := newLayout(positionFields)
-	if err != nil {
-		return err
-	}
-	out, err := w.newFileWriter(l, false, WrittenFile{Partition: file.Partition, DeletesOf: &index})
-	if err != nil {
-		return err
-	}
-	path := l.leaves[0].appendValue(nil, value{bytes: []byte(file.Path)})
-	for positions := w.leaving.files[index].Iterator(); positions.HasNext(); {
-		row := l.leaves[1].appendValue(path, value{number: int64(positions.Next())})
-		if err := out.add(row, newLineage); err != nil {
-			return err
-		}
-	}
-	return out.endFile()
-}
-
-func (w *resultWriter) writeVector(index int) error {
-	file := w.Files[index]
-	earlier, err := w.deletionsOf(index, InTarget)
-	if err != nil {
-		return err
-	}
-	vector := dv.NewRoaringPositionBitmap()
-	for _, deletes := range earlier {
-		vector.Or(deletes.positions)
-	}
-	for positions := w.leaving.files[index].Iterator(); positions.HasNext(); {
-		vector.Set(uint64(positions.Next()))
-	}
-	content, blob, err := puffinOf(vector, file.Path)
-	if err != nil {
-		return err
-	}
-	number := w.nextNumber()
-	w.finished(WrittenFile{
-		Number: number, Partition: file.Partition, Rows: vector.Cardinality(), Bytes: int64(len(content)),
-		DeletesOf: &index, Offset: blob.Offset, VectorBytes: blob.Length,
-	})
-	return w.send(uint32(number), content)
-}
-
-// rowPositionField is the id of the column _pos, which a deletion vector is said to be about.
-const rowPositionField = 2147483645
-
-func puffinOf(vector *dv.RoaringPositionBitmap, dataPath string) (_ []byte, blob puffin.BlobMetadata, _ error) {
-	data, err := dv.SerializeDV(vector)
-	if err != nil {
-		return nil, blob, err
-	}
-	var content bytes.Buffer
-	out, err := puffin.NewWriter(&content)
-	if err != nil {
-		return nil, blob, err
-	}
-	cardinality := strconv.FormatInt(vector.Cardinality(), 10)
-	blob, err = out.AddBlob(puffin.BlobMetadataInput{
-		Type: puffin.BlobTypeDeletionVector, SnapshotID: -1, SequenceNumber: -1, Fields: []int32{rowPositionField},
-		Properties: map[string]string{"referenced-data-file": dataPath, "cardinality": cardinality},
-	}, data)
-	err = cmp.Or(err, out.Finish())
-	return content.Bytes(), blob, err
 }

@@ -85,6 +85,7 @@ type job struct {
 	Diff       DiffOptions
 	Merge      MergeOptions
 	Touched    []byte
+	Compaction Compaction
 }
 
 type task int
@@ -101,6 +102,8 @@ const (
 	suggestTask
 	duplicatesTask
 	broughtTask
+	compactTask
+	deletedFromTask
 )
 
 // run gets its result as JSON, since gob cannot tell a null from a zero.
@@ -151,6 +154,8 @@ func work(host *childprocess.Host, j job) ([]byte, error) {
 		result, err = data.head(j)
 	case lacksIDsTask:
 		result = !data.hasIDs
+	case deletedFromTask:
+		result, err = data.deletedFrom(j.Rows)
 	}
 	if err != nil {
 		return nil, err
@@ -178,6 +183,8 @@ func workOnComparison(host *childprocess.Host, j job) ([]byte, error) {
 		result, err = c.duplicates()
 	case broughtTask:
 		result, err = c.brought()
+	case compactTask:
+		result, err = c.compact(j.Compaction)
 	}
 	if err != nil {
 		return nil, err

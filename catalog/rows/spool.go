@@ -2,6 +2,9 @@ package rows
 
 import (
 	"bufio"
+	"bytes"
+	"errors"
+	"io"
 	"os"
 	"slices"
 	"sync"
@@ -143,6 +146,50 @@ func (s *spool) read(stream int) ([]byte, error) {
 		return nil
 	})
 	return data, err
+}
+
+// open is read for a stream that need not fit in memory.
+func (s *spool) open(stream int) *io.SectionReader {
+	var whole joined
+	for _, spilled := range s.spills {
+		offset, length := spilled.extentOf(stream)
+		whole.add(io.NewSectionReader(s.file, offset, int64(length)), length)
+	}
+	for _, l := range s.lanes {
+		if stream < len(l.streams) {
+			whole.add(bytes.NewReader(l.streams[stream]), len(l.streams[stream]))
+		}
+	}
+	return io.NewSectionReader(&whole, 0, whole.size)
+}
+
+// joined reads some pieces as one.
+type joined struct {
+	pieces []io.ReaderAt
+	starts []int64
+	size   int64
+}
+
+func (j *joined) add(piece io.ReaderAt, length int) {
+	if length > 0 {
+		j.pieces, j.starts = append(j.pieces, piece), append(j.starts, j.size)
+		j.size += int64(length)
+	}
+}
+
+func (j *joined) ReadAt(into []byte, offset int64) (n int, _ error) {
+	after, _ := slices.BinarySearch(j.starts, offset+1)
+	for i := after - 1; n < len(into); i++ {
+		if i < 0 || i == len(j.pieces) {
+			return n, io.EOF
+		}
+		count, err := j.pieces[i].ReadAt(into[n:], offset+int64(n)-j.starts[i])
+		n += count
+		if err != nil && !errors.Is(err, io.EOF) {
+			return n, errSpool(err)
+		}
+	}
+	return n, nil
 }
 
 func (s *spool) close() {

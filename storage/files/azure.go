@@ -86,11 +86,14 @@ func (c *azureContainer) get(ctx context.Context, key string, offset, length int
 	return reply.Body, *cmp.Or(reply.ContentLength, new(int64(-1))), nil
 }
 
-func (c *azureContainer) put(ctx context.Context, key string, data []byte) error {
-	sum := md5.Sum(data)
-	body := streaming.NopCloser(bytes.NewReader(data))
-	_, err := c.client.NewBlockBlobClient(key).Upload(ctx, body, &blockblob.UploadOptions{
-		TransactionalValidation: blob.TransferValidationTypeMD5(sum[:]),
+func (c *azureContainer) put(ctx context.Context, key string, data content) error {
+	sum, err := data.sum(md5.New())
+	if err != nil {
+		return err
+	}
+	body := streaming.NopCloser(data.open())
+	_, err = c.client.NewBlockBlobClient(key).Upload(ctx, body, &blockblob.UploadOptions{
+		TransactionalValidation: blob.TransferValidationTypeMD5(sum),
 		AccessConditions:        ifAbsent(),
 	})
 	if bloberror.HasCode(err, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet) {

@@ -59,11 +59,15 @@ func (b *gcsBucket) get(ctx context.Context, key string, offset, length int64) (
 	return reader, reader.Remain(), nil
 }
 
-func (b *gcsBucket) put(ctx context.Context, key string, data []byte) error {
+func (b *gcsBucket) put(ctx context.Context, key string, data content) error {
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	if err := data.copyTo(sum); err != nil {
+		return err
+	}
 	writer := b.handle.Object(key).If(storage.Conditions{DoesNotExist: true}).NewWriter(ctx)
 	writer.ChunkSize = 0 // one request, and no buffer of 16 MiB
-	writer.CRC32C, writer.SendCRC32C = crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), true
-	_, _ = writer.Write(data) // Close returns the same error
+	writer.CRC32C, writer.SendCRC32C = sum.Sum32(), true
+	_ = data.copyTo(writer) // Close returns the same error, or that the checksum differs
 	err := gcsError(writer.Close())
 	if statusOf(err) == http.StatusPreconditionFailed {
 		return fs.ErrExist

@@ -19,7 +19,7 @@ const (
 // O_NONBLOCK spares the calls that package os would make to set it and clear it again.
 const folderFlags = os.O_RDONLY | unix.O_DIRECTORY | unix.O_NONBLOCK
 
-func (d *localDisk) create(_ context.Context, location address, data []byte) error {
+func (d *localDisk) create(_ context.Context, location address, data content) error {
 	at, err := d.locateFile(location.path)
 	if err != nil {
 		return err
@@ -30,12 +30,12 @@ func (d *localDisk) create(_ context.Context, location address, data []byte) err
 }
 
 // create works from the open folder, so the folder that is synced is the one that got the file.
-func (e entry) create(data []byte) error {
+func (e entry) create(data content) error {
 	file, err := e.open(os.O_WRONLY | os.O_CREATE | os.O_EXCL)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
+	err = data.copyTo(file)
 	if err == nil {
 		err = file.Sync()
 	}

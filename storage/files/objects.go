@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +20,7 @@ type bucket interface {
 	// that of the body, or negative if it is unknown.
 	get(ctx context.Context, key string, offset, length int64) (body io.ReadCloser, size int64, err error)
 	// put returns fs.ErrExist if the key is taken.
-	put(ctx context.Context, key string, data []byte) error
+	put(ctx context.Context, key string, data content) error
 	// holds reports whether any key starts with prefix.
 	holds(ctx context.Context, prefix string) (bool, error)
 	stat(ctx context.Context, key string) (stored, error)
@@ -165,20 +164,25 @@ func (s *objectStores) open(ctx context.Context, at address) (File, error) {
 	return &objectFile{SectionReader: io.NewSectionReader(fetch, 0, size), name: path.Base(key)}, nil
 }
 
-func (s *objectStores) create(ctx context.Context, at address, data []byte) error {
+func (s *objectStores) create(ctx context.Context, at address, data content) error {
 	b, key, err := s.locateFile(at)
 	if err != nil {
 		return err
 	}
 	return s.retry(ctx, func(op *operation) error {
-		op.allowFor(int64(len(data)))
+		op.allowFor(data.size)
 		err := b.put(op, key, data)
 		if !errors.Is(err, fs.ErrExist) || op.try == 1 {
 			return err
 		}
 		// An earlier try may have landed, and only its reply was lost.
-		stored, err := download(op, b, key, int64(len(data)))
-		if errors.Is(err, ErrTooLarge) || err == nil && !bytes.Equal(stored, data) {
+		stored, _, err := b.get(op, key, 0, wholeObject)
+		if err != nil {
+			return err
+		}
+		defer stored.Close()
+		isOwn, err := data.equals(io.LimitReader(stored, data.size+1))
+		if err == nil && !isOwn {
 			return fs.ErrExist
 		}
 		return err

@@ -149,7 +149,7 @@ func (s *objectStores) makeFolder(ctx context.Context, at address) error {
 		if keeper, ok := b.(directoryKeeper); ok {
 			return keeper.makeDirectory(op, key)
 		}
-		if err := b.put(op, key+"/", nil); !errors.Is(err, fs.ErrExist) {
+		if err := b.put(op, key+"/", noContent); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 		return nil

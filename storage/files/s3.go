@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/md5"
@@ -100,12 +99,15 @@ func (b *s3Bucket) get(ctx context.Context, key string, offset, length int64) (i
 	return reply.Body, *cmp.Or(reply.ContentLength, new(int64(-1))), nil
 }
 
-func (b *s3Bucket) put(ctx context.Context, key string, data []byte) error {
-	sum := md5.Sum(data)
+func (b *s3Bucket) put(ctx context.Context, key string, data content) error {
+	sum, err := data.sum(md5.New())
+	if err != nil {
+		return err
+	}
 	send := func(ifNoneMatch *string) error {
 		_, err := b.client.PutObject(ctx, &s3.PutObjectInput{
-			Bucket: b.name, Key: &key, Body: bytes.NewReader(data), IfNoneMatch: ifNoneMatch,
-			ContentMD5: new(base64.StdEncoding.EncodeToString(sum[:])),
+			Bucket: b.name, Key: &key, Body: data.open(), IfNoneMatch: ifNoneMatch,
+			ContentMD5: new(base64.StdEncoding.EncodeToString(sum)),
 		})
 		return s3Error(err)
 	}

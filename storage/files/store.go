@@ -56,7 +56,7 @@ type backend interface {
 	check(at address) error
 	read(ctx context.Context, at address, limit int64) ([]byte, error)
 	open(ctx context.Context, at address) (File, error)
-	create(ctx context.Context, at address, data []byte) error
+	create(ctx context.Context, at address, data content) error
 	exists(ctx context.Context, at address) (bool, error)
 	list(ctx context.Context, at address, visit func(Info) error) error
 	stat(ctx context.Context, at address) (Info, error)
@@ -147,9 +147,14 @@ func (s *Store) OpenFile(ctx context.Context, location string) (file File, err e
 // is taken, the error matches both ErrUnavailable and fs.ErrExist. The file is
 // visible while it is written, so name it to others only afterwards.
 func (s *Store) Write(ctx context.Context, location string, data []byte) error {
+	return s.WriteFrom(ctx, location, bytes.NewReader(data), int64(len(data)))
+}
+
+// WriteFrom is Write for a file that need not fit in memory. An object store takes 5 GB at most.
+func (s *Store) WriteFrom(ctx context.Context, location string, data io.ReaderAt, size int64) error {
 	b, at, err := s.route(ctx, location)
 	if err == nil {
-		err = b.create(ctx, at, data)
+		err = b.create(ctx, at, content{data, size})
 	}
 	return describe("write", location, err)
 }

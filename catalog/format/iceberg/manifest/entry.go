@@ -162,3 +162,26 @@ func pathBound(bounds any) string {
 	bound, _ := valueFor(bounds, deletedPathField).([]byte)
 	return string(bound)
 }
+
+// IsData tells a data file from a delete file.
+func (e *Entry) IsData() bool { return e.Content == Data }
+
+// IsDelete is the opposite of IsData.
+func (e *Entry) IsDelete() bool { return e.Content != Data }
+
+// SetOf has some entries as its keys.
+func SetOf(entries []*Entry) map[*Entry]bool {
+	set := make(map[*Entry]bool, len(entries))
+	for _, entry := range entries {
+		set[entry] = true
+	}
+	return set
+}
+
+// ListOf returns the manifests that list some entries, in order.
+func ListOf(entries []*Entry) (list List) {
+	for _, own := range groupBy(entries, func(entry *Entry) Key { return entry.Manifest.Key() }) {
+		list = append(list, own[0].Manifest)
+	}
+	return list
+}

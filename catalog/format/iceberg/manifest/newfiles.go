@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,6 +28,12 @@ type NewFile struct {
 	IsVector   bool
 	// Offset and VectorBytes place a vector in its Puffin file.
 	Offset, VectorBytes int64
+	// SplitOffsets are where a data file's row groups start. SortOrderID is zero unless its rows are sorted.
+	SplitOffsets []int64
+	SortOrderID  int
+	// Sequence, unless nil, is the data sequence number, which is otherwise the snapshot's. Equality deletes that are
+	// later still apply to the file.
+	Sequence *int64
 }
 
 // Entry describes the file as a manifest will, but for what it gets from the snapshot.
@@ -120,7 +127,7 @@ func (b *Builder) addManifest(table *metadata.Table, out Manifest, files []NewFi
 	err = b.write(&out, newLayout(b.version, out.HoldsDeletes(), fields), header, func(encode func(any) error) error {
 		for i, f := range files {
 			added := edit{f.Entry(), Added}
-			added.Sequence = b.snapshot.SequenceNumber
+			added.Sequence = *cmp.Or(f.Sequence, &b.snapshot.SequenceNumber)
 			file := f.record(tuples[i], oncePerRow)
 			raw := record{"data_file": file}
 			b.stamp(raw, file, added)
@@ -184,6 +191,12 @@ func (f NewFile) record(tuple record, oncePerRow map[int]bool) record {
 	file := record{
 		"content": int32(f.Content), "file_path": f.Path, "file_format": string(f.Entry().Format), "partition": tuple,
 		"record_count": f.Rows, "file_size_in_bytes": f.Bytes, "block_size_in_bytes": int64(64 << 20),
+	}
+	if f.SplitOffsets != nil {
+		file["split_offsets"] = f.SplitOffsets
+	}
+	if f.SortOrderID != 0 {
+		file["sort_order_id"] = int32(f.SortOrderID)
 	}
 	columns := map[int]Statistics{}
 	maps.Copy(columns, f.Columns)

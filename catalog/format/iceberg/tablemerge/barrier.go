@@ -59,7 +59,7 @@ func (m *tableMerge) addBarrier(
 	if err != nil {
 		return nil, err
 	}
-	if err := draft.relist(ctx, relisted, manifest.Added, nil); err != nil {
+	if err := draft.Relist(ctx, relisted, manifest.Added, nil); err != nil {
 		return nil, err
 	}
 	if err := draft.keepAllBut(ctx, current, relisted); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/newsnapshot"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
@@ -133,11 +134,11 @@ func (m *tableMerge) unseenFiles(ctx context.Context, writer, other side) ([]*ma
 			continue
 		}
 		snapshot := writer.table.Snapshot(ref.SnapshotID)
-		sinceBase, err := m.workspace.Compare(ctx, headOf(m.Base, name), snapshot)
+		sinceBase, err := m.workspace.Compare(ctx, newsnapshot.HeadOf(m.Base, name), snapshot)
 		if err != nil {
 			return nil, err
 		}
-		sinceOther, err := m.workspace.Compare(ctx, headOf(other.table, name), snapshot)
+		sinceOther, err := m.workspace.Compare(ctx, newsnapshot.HeadOf(other.table, name), snapshot)
 		if err != nil {
 			return nil, err
 		}
@@ -149,14 +150,6 @@ func (m *tableMerge) unseenFiles(ctx context.Context, writer, other side) ([]*ma
 		}
 	}
 	return files, nil
-}
-
-// headOf returns the snapshot of one of a table's own branches or, if it has no such branch, the current one.
-func headOf(table *metadata.Table, branch string) *metadata.Snapshot {
-	if ref, exists := table.Refs[branch]; exists {
-		return table.Snapshot(ref.SnapshotID)
-	}
-	return table.CurrentSnapshot()
 }
 
 // wroteSince reports whether a lineage has a change that an earlier one lacks, other than a compaction.

@@ -73,17 +73,17 @@ func writersOf(a, b metadata.Markers) []metadata.StreamWriter {
 
 func (m *tableMerge) addMarker(ctx context.Context, branch string, summary map[string]string) error {
 	draft := m.newDraft(branch, m.nextSequence(), m.result.NextRowID)
-	list, err := m.workspace.List(ctx, draft.parent)
+	list, err := m.workspace.List(ctx, draft.Parent)
 	if err != nil {
 		return err
 	}
 	draft.Keep(list...)
-	draft.snapshot.Summary = summary
+	draft.Snapshot.Summary = summary
 	if err := draft.finish(opAppend, record{action: actionMarker}, nil, nil); err != nil {
 		return err
 	}
-	if draft.parent != nil {
-		copyStatistics(m.result, draft.parent.ID, m.result, draft.snapshot.ID)
+	if draft.Parent != nil {
+		copyStatistics(m.result, draft.Parent.ID, m.result, draft.Snapshot.ID)
 	}
 	return nil
 }

@@ -214,7 +214,7 @@ func (r *replayer) write(ctx context.Context, c *change) (err error) {
 	if c.isRun {
 		err = draft.AddPacked(ctx, c.added, renumber)
 	} else {
-		err = draft.relist(ctx, c.added, manifest.Added, renumber)
+		err = draft.Relist(ctx, c.added, manifest.Added, renumber)
 	}
 	if err != nil {
 		return err
@@ -222,7 +222,7 @@ func (r *replayer) write(ctx context.Context, c *change) (err error) {
 	if err := draft.keepAllBut(ctx, c.current, c.located); err != nil {
 		return err
 	}
-	if err := draft.relist(ctx, barrier, manifest.Deleted, nil); err != nil {
+	if err := draft.Relist(ctx, barrier, manifest.Deleted, nil); err != nil {
 		return err
 	}
 	if c.single {
@@ -233,7 +233,7 @@ func (r *replayer) write(ctx context.Context, c *change) (err error) {
 	}
 	err = draft.finish(c.operation, c.record, c.added, slices.Concat(c.located, barrier))
 	if err == nil {
-		r.ledger.add(recordOf(draft.snapshot))
+		r.ledger.add(recordOf(draft.Snapshot))
 	}
 	return err
 }
@@ -273,16 +273,4 @@ func setOf[T comparable](items []T) map[T]bool {
 		set[item] = true
 	}
 	return set
-}
-
-// manifestsOf returns the manifests that list some entries, in order.
-func manifestsOf(entries []*manifest.Entry) (list manifest.List) {
-	seen := map[manifest.Key]bool{}
-	for _, entry := range entries {
-		if key := entry.Manifest.Key(); !seen[key] {
-			seen[key] = true
-			list = append(list, entry.Manifest)
-		}
-	}
-	return list
 }

@@ -116,7 +116,7 @@ func SubstituteAddedFiles(
 	}
 	isOwnRowMerge := func(s *metadata.Snapshot) bool { return s.Summary[byRowsKey] != "" && !m.target.holds(s.ID) }
 	if operation != opAppend || slices.ContainsFunc(m.source.snapshots, isOwnRowMerge) {
-		draft.snapshot.Summary[byRowsKey] = "true"
+		draft.Snapshot.Summary[byRowsKey] = "true"
 	}
 	return m.result, draft.finish(operation, r, added, delta.Removed)
 }
@@ -169,9 +169,9 @@ func (d *draft) addSubstituted(
 			added = append(added, part.Entry())
 		}
 	}
-	renumber := func(_, file *manifest.Entry) { file.Sequence = d.snapshot.SequenceNumber }
-	if err := d.relist(ctx, whole, manifest.Added, renumber); err != nil {
+	renumber := func(_, file *manifest.Entry) { file.Sequence = d.Snapshot.SequenceNumber }
+	if err := d.Relist(ctx, whole, manifest.Added, renumber); err != nil {
 		return nil, err
 	}
-	return added, d.Add(d.table, parts)
+	return added, d.Add(d.Table, parts)
 }

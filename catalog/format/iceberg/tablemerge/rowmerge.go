@@ -12,6 +12,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 	"github.com/tarn-catalog/tarn/catalog/rows"
@@ -219,7 +220,8 @@ func (r *rowMerge) optionsFor(read []*rowdelta.File) rows.MergeOptions {
 		options.Prefer = "" // if the base has both sides' versions of a row, each would remove the other's
 	}
 	if !r.IsDryRun {
-		options.Output = outputOf(r.result)
+		options.Output = datafile.OutputOf(r.result)
+		options.Output.FileBytes = min(options.Output.FileBytes, maxFileBytes)
 	}
 	return options
 }

@@ -3,14 +3,11 @@ package tablemerge
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/sqlmerge"
-	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
@@ -46,25 +43,7 @@ func (r *rowMerge) runOnTrino(ctx context.Context, work *rowWork) (*rowWork, err
 	}
 	if work.fromTrino != nil {
 		work.files = work.fromTrino.Files
-		limitStatistics(r.result, work.files)
+		datafile.LimitStatistics(r.result, work.files)
 	}
 	return work, nil
-}
-
-// limitStatistics holds files to the table's metrics modes, which Trino does not read.
-func limitStatistics(table *metadata.Table, files []manifest.NewFile) {
-	modes, widths := metricsModes(table), outputOf(table).BoundWidths
-	isCut := map[int]bool{}
-	for _, column := range table.CurrentSchema().Columns() {
-		isCut[column.Field.ID] = column.Field.Type.Primitive == "string" || column.Field.Type.Primitive == "binary"
-	}
-	for _, file := range files {
-		maps.DeleteFunc(file.Columns, func(id int, _ datatype.Statistics) bool { return modes[id] == "none" })
-		for id, column := range file.Columns {
-			if widths[id] == 0 || isCut[id] && max(len(column.Lower), len(column.Upper)) > widths[id] {
-				column.Lower, column.Upper = nil, nil
-				file.Columns[id] = column
-			}
-		}
-	}
 }

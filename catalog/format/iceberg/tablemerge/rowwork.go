@@ -6,15 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/sqlmerge"
-	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/storage/files"
 )
@@ -44,9 +42,6 @@ func (w *rowWork) close() {
 	}
 }
 
-// storedAtOnce bounds the bytes of files that are in memory on their way to storage.
-const storedAtOnce = 192 << 20
-
 func (w *rowWork) store(ctx context.Context, storage *files.Store) error {
 	if w != nil && w.fromTrino != nil {
 		return w.fromTrino.Keep(ctx)
@@ -55,20 +50,7 @@ func (w *rowWork) store(ctx context.Context, storage *files.Store) error {
 		return nil
 	}
 	defer w.close()
-	room := semaphore.NewWeighted(storedAtOnce)
-	const parallelFiles = 8
-	return parallel.For(ctx, parallelFiles, len(w.files), func(ctx context.Context, i int) error {
-		size := min(w.files[i].Bytes, storedAtOnce)
-		if err := room.Acquire(ctx, size); err != nil {
-			return err
-		}
-		defer room.Release(size)
-		content, err := w.staged.Read(w.merged.Written[i].Number)
-		if err != nil {
-			return err
-		}
-		return storage.Write(ctx, w.files[i].Path, content)
-	})
+	return datafile.Store(ctx, storage, w.staged, w.merged.Written, w.files)
 }
 
 // edited returns the target's files that leave, and those that get further deletes.

@@ -121,7 +121,7 @@ func (m *tableMerge) takeRows(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := draft.relist(ctx, removed, manifest.Deleted, nil); err != nil {
+	if err := draft.Relist(ctx, removed, manifest.Deleted, nil); err != nil {
 		return err
 	}
 	draft.Keep(ours.Without(ours.Without(theirs))...)
