@@ -64,6 +64,22 @@ func (c *Catalog) CheckPublish(ctx context.Context, caller Caller, branch versio
 	return err
 }
 
+// CheckMaintain refuses a caller who may neither write a table on a branch nor merge into it there. Protection is no
+// bar to a change that leaves the rows as they are.
+func (c *Catalog) CheckMaintain(ctx context.Context, caller Caller, branch string, table Name) (err error) {
+	for _, right := range []Right{Merge, Write} {
+		var permit *Permit
+		permit, err = c.permit(ctx, caller, branch, right)
+		if err == nil {
+			err = permit.CheckGranted(Table, table)
+		}
+		if KindOf(err) != Forbidden {
+			return err
+		}
+	}
+	return err
+}
+
 // rightFor lets whoever writes a branch try its merge into one that they only read.
 func rightFor(caller Caller, branch versioning.Revision, p *Publication) (Right, error) {
 	switch principal := caller.restricted(); {

@@ -220,6 +220,9 @@ func (w *Writer) ReuseFiles(ctx context.Context) error {
 	return w.hooks.Collector.CheckIdle(ctx)
 }
 
+// RequireSameEpoch makes the commit run again if a collection begins to delete before it lands.
+func (w *Writer) RequireSameEpoch() { w.txn.ReusesFiles() }
+
 // ReuseForeignFiles is ReuseFiles for a table or view that is registered or imported, and does that check.
 func (w *Writer) ReuseForeignFiles(ctx context.Context, entry *Entry) error {
 	if err := w.ReuseFiles(ctx); err != nil {

@@ -219,9 +219,10 @@ func (d *door) unregisterTable(r *request) error {
 	return r.sendLoaded(d.Iceberg.Unregister(r.ctx, r.caller, at))
 }
 
-// reportMetrics logs an engine's report of a scan or commit, at debug level.
+// reportMetrics passes on an engine's report of a scan, and logs that or a commit's at debug level.
 func (d *door) reportMetrics(r *request) error {
 	var report struct {
+		iceberg.Scan
 		Type    string          `json:"report-type"`
 		Metrics json.RawMessage `json:"metrics"`
 	}
@@ -231,7 +232,11 @@ func (d *door) reportMetrics(r *request) error {
 	if report.Type == "" {
 		return errMissingField("report-type")
 	}
-	entry, err := d.pathEntry(r, catalog.Table)
+	at, _, err := d.pathAddress(r)
+	if err != nil {
+		return err
+	}
+	entry, err := d.Iceberg.ReportScan(r.ctx, r.caller, at, report.Scan)
 	if err == nil {
 		d.Logger.Debug("engine report", "table", entry.Name, "type", report.Type, "metrics", string(report.Metrics))
 	}

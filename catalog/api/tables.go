@@ -7,6 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/search"
+	"github.com/tarn-catalog/tarn/catalog/upkeep"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -82,6 +83,15 @@ func (d *door) drop(r *request, body client.DropRequest) (client.Commit, error) 
 		return client.Commit{}, err
 	}
 	return commitReply(d.Tables.Drop(r.ctx, r.caller, catalog.Address{Name: name, Revision: branch}))
+}
+
+func (d *door) compact(r *request, body client.CompactRequest) (client.Compaction, error) {
+	name, branch, err := nameAt(body.Table, body.Branch, "")
+	if err != nil {
+		return client.Compaction{}, err
+	}
+	options := upkeep.Options{IsDryRun: body.DryRun, IsForced: body.Force}
+	return d.Upkeep.Compact(r.ctx, r.caller, catalog.Address{Name: name, Revision: branch}, options)
 }
 
 const maxSearchBytes = 256

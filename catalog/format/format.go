@@ -34,6 +34,8 @@ type Facts struct {
 	IsWrittenInPlace bool
 	// Upkeep is nil unless each version of a table is a metadata file.
 	Upkeep Upkeep
+	// Compactor is nil if only engines compact the tables.
+	Compactor Compactor
 	// MetadataFolder is where, below its own folder, a table usually keeps its metadata files.
 	MetadataFolder string
 	// MergesRows means that Compare counts rows, and that Merge minds MergeInput.MakesBase and IsBaseMade.

@@ -27,6 +27,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/merge/running"
 	"github.com/tarn-catalog/tarn/catalog/pending"
 	"github.com/tarn-catalog/tarn/catalog/review"
+	"github.com/tarn-catalog/tarn/catalog/upkeep"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -59,6 +60,7 @@ type Services struct {
 	Exports     *export.Service
 	Imports     importing.Importer
 	Collections *gc.Service
+	Upkeep      *upkeep.Service
 	Webhooks    *events.Service
 	// RunningMerges carries out the verbs of Merges for a client that may not wait.
 	RunningMerges *running.Service

@@ -37,6 +37,8 @@ type Config struct {
 	HMSLockTimeout time.Duration
 	// GCEvery is zero for no schedule, and GCGrace for the default.
 	GCEvery, GCGrace time.Duration
+	// CompactEvery is zero if tables are compacted only when someone asks.
+	CompactEvery time.Duration
 	// MaxCopyBytes is zero for the default.
 	MaxCopyBytes int64
 	Insecure     bool
@@ -81,6 +83,8 @@ func (c *Config) settings() []setting {
 		{name: "gc-every", duration: &c.GCEvery, usage: "collect garbage every `DURATION`, such as 24h"},
 		{name: "gc-grace", duration: &c.GCGrace,
 			usage: "delete only what has been garbage for `DURATION`, which must outlast every write (default 72h)"},
+		{name: "compact-every", duration: &c.CompactEvery,
+			usage: "look for tables to compact every `DURATION`, or never with 0 (default 1m)"},
 		{name: "insecure", toggle: &c.Insecure, usage: "allow other machines to connect, with no authentication"},
 		{name: "demo", toggle: &c.Demo, usage: "load sample tables, a tag and a branch into a new catalog"},
 	}, c.RowWork.settings(), c.Access.settings(), c.Log.settings())
@@ -104,7 +108,7 @@ func AddFlags(flags *pflag.FlagSet, only ...string) {
 
 // read takes each setting from its flag, else its variable, else the file, else its default.
 func read(flags *pflag.FlagSet) (Config, error) {
-	c := Config{Listen: DefaultListen}
+	c := Config{Listen: DefaultListen, CompactEvery: time.Minute}
 	if file := cmp.Or(flags.Lookup("config").Value.String(), os.Getenv("TARN_CONFIG")); file != "" {
 		if err := readFile(file, c.settings()); err != nil {
 			return Config{}, err

@@ -30,6 +30,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/merge/running"
 	"github.com/tarn-catalog/tarn/catalog/operations"
 	"github.com/tarn-catalog/tarn/catalog/review"
+	"github.com/tarn-catalog/tarn/catalog/upkeep"
 	"github.com/tarn-catalog/tarn/hms"
 	"github.com/tarn-catalog/tarn/icebergrest"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -44,6 +45,7 @@ type Options struct {
 	LockTimeout      time.Duration
 	MaxCopyBytes     int64
 	GCEvery, GCGrace time.Duration
+	CompactEvery     time.Duration
 	MaxRowBytes      int64
 	Trino            sqlmerge.Trino
 	TrinoPrincipal   string
@@ -65,6 +67,7 @@ type Backend struct {
 	Hive       *hive.Service
 	Checks     *check.Service
 	GC         *gc.Service
+	Upkeep     *upkeep.Service
 	Operations *operations.Operations
 	// IcebergREST and OwnAPI are the handlers of /iceberg and /api/v1.
 	IcebergREST, OwnAPI http.Handler
@@ -143,6 +146,12 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 		},
 	})
 
+	b.Upkeep = upkeep.New(upkeep.Config{
+		Catalog: b.Catalog, Store: b.Store, Formats: formats, FileAccess: core.FileAccess, DB: db.Upkeep,
+		Requests: db.MergeRequests, Leases: b.leases, Logger: b.log, Every: options.CompactEvery,
+	})
+	b.periodic = append(b.periodic, b.Upkeep.Jobs()...)
+
 	webhooks := events.New(events.Config{
 		Catalog: b.Catalog, Runner: b.Jobs, Logger: b.log, Timing: options.Events, DB: db.Webhooks,
 	})
@@ -152,7 +161,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 	})
 	b.periodic = slices.Concat(b.periodic, b.GC.Jobs(), exports.Jobs(), webhooks.Jobs(), requests.Jobs())
 	b.Operations = operations.New(core, b.Checks, requests, operations.Services{
-		Access: b.Access, Exports: exports, Collections: b.GC,
+		Access: b.Access, Exports: exports, Collections: b.GC, Upkeep: b.Upkeep,
 		Webhooks: webhooks, Imports: importing.Importer{Catalog: b.Catalog, Formats: formats, Files: b.files},
 		RunningMerges: &running.Service{
 			Catalog: b.Catalog, Versions: b.Store, DB: db.RunningMerges, Runner: b.Jobs, Logger: b.log,

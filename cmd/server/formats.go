@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -12,6 +13,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/sqlmerge"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
 // wireFormats returns the one list of table formats. A format comes before the one that it builds on.
@@ -31,7 +33,10 @@ func (b *Backend) wireFormats(options Options) format.List {
 	}
 	b.Iceberg = iceberg.New(iceberg.Config{
 		Catalog: b.Catalog, Files: b.files, DB: db.Iceberg, Drops: drops, Directories: directories,
-		Vendor: options.Vendor, RowLimit: rowLimit, Hidden: b.hidden,
+		Vendor: options.Vendor, RowLimit: rowLimit, Hidden: b.hidden, Statements: db.Upkeep, Now: b.Store.Now,
+		AfterStatement: func(ctx context.Context, table postgres.BranchTable, application string) bool {
+			return b.Upkeep.AfterStatement(ctx, table, application) // which is wired to the formats in turn
+		},
 	})
 	b.Hive = hive.New(hive.Config{
 		Catalog: b.Catalog, Iceberg: b.Iceberg, Files: b.files, Directories: directories,

@@ -38,7 +38,7 @@ func (r *resources) open(ctx context.Context, settings config.Config, log *slog.
 	}
 	options := Options{
 		LockTimeout: settings.HMSLockTimeout, MaxCopyBytes: settings.MaxCopyBytes,
-		GCEvery: settings.GCEvery, GCGrace: settings.GCGrace,
+		CompactEvery: settings.CompactEvery, GCEvery: settings.GCEvery, GCGrace: settings.GCGrace,
 		MaxRowBytes: settings.MaxRowBytes, TrinoPrincipal: settings.TrinoPrincipal,
 		Trino: sqlmerge.Trino{Server: settings.TrinoServer(), Catalog: settings.TrinoCatalog},
 		Access: access.Config{Required: settings.Auth, OIDC: access.OIDC{

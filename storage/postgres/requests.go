@@ -41,8 +41,10 @@ func (s MergeRequestStore) UpdateMergeRequest(ctx context.Context, r MergeReques
 type MergeRequestQuery struct {
 	ID, Before int64
 	State      string
-	OnlyAuto   bool
-	Limit      int
+	// Source is in lower case.
+	Source   string
+	OnlyAuto bool
+	Limit    int
 }
 
 // MergeRequests returns requests, newest first.
@@ -50,6 +52,6 @@ func (s MergeRequestStore) MergeRequests(ctx context.Context, q MergeRequestQuer
 	return queryAll[MergeRequest](ctx, s, `
 		SELECT id, source, target, state, is_auto, body FROM tarn_merge_requests
 		WHERE ($1::bigint = 0 OR id = $1) AND ($2::bigint = 0 OR id < $2) AND ($3 = '' OR state = $3)
-		AND (is_auto OR NOT $4)
-		ORDER BY id DESC LIMIT $5`, q.ID, q.Before, q.State, q.OnlyAuto, q.Limit)
+		AND (is_auto OR NOT $4) AND ($6 = '' OR source = $6)
+		ORDER BY id DESC LIMIT $5`, q.ID, q.Before, q.State, q.OnlyAuto, q.Limit, q.Source)
 }

@@ -34,6 +34,8 @@ var otherServer = os.Getenv("TARN_TEST_TALLY_SERVER")
 type origin struct {
 	Shape             shape
 	Branches, Appends int
+	// TargetFileBytes is 1 for a table whose files all count as large.
+	TargetFileBytes string
 }
 
 var origins = rapid.Custom(func(t *rapid.T) origin {
@@ -44,8 +46,9 @@ var origins = rapid.Custom(func(t *rapid.T) origin {
 			Key:           rapid.SampledFrom([]string{keyByProperty, noKey, keyByIdentifier, keyByRequest}).Draw(t, "key"),
 			DeleteMode:    rapid.SampledFrom([]string{copyOnWrite, "merge-on-read"}).Draw(t, "delete mode"),
 		},
-		Branches: rapid.IntRange(2, 3).Draw(t, "branches"),
-		Appends:  rapid.SampledFrom([]int{1, 2, 2, 3, 0}).Draw(t, "appends"),
+		Branches:        rapid.IntRange(2, 3).Draw(t, "branches"),
+		Appends:         rapid.SampledFrom([]int{1, 2, 2, 3, 0}).Draw(t, "appends"),
+		TargetFileBytes: rapid.SampledFrom([]string{"", "", "1"}).Draw(t, "target"),
 	}
 })
 
@@ -61,12 +64,14 @@ type step struct {
 	Variant bool
 	// Prefer is for a second try after a conflict.
 	Prefer client.Side
+	// Race is how a statement meets a compaction by Tarn, if it does.
+	Race string
 }
 
 // rapid favours the first kinds, and shrinks towards them.
 var kinds = strings.Fields(`update merge delete append upsert revert compact merge
 	cross move expire column update merge revert repartition overwrite cross
-	append delete merge update upsert compact expire revert merge move column update merge`)
+	append delete merge update upsert compact expire revert merge move column update merge upkeep upkeep`)
 
 var steps = rapid.Custom(func(t *rapid.T) step {
 	return step{
@@ -78,17 +83,21 @@ var steps = rapid.Custom(func(t *rapid.T) step {
 		Mode:    rapid.SampledFrom([]string{copyOnWrite, byPosition, byEquality}).Draw(t, "mode"),
 		Variant: rapid.IntRange(0, 3).Draw(t, "variant") == 3,
 		Prefer:  rapid.SampledFrom([]client.Side{"", client.Source, client.Target, ""}).Draw(t, "prefer"),
+		Race:    rapid.SampledFrom([]string{"", "", "", stale, refreshed}).Draw(t, "race"),
 	}
 })
 
 func TestRandomHistoriesMatchPlainRows(t *testing.T) {
 	url := otherServer
+	var own *stack.Server
 	if url == "" {
-		url = stack.New(t).URL
+		own = stack.New(t)
+		url = own.URL
 	}
 	counts := newTally()
 	run := func(tb testing.TB, from origin, steps iter.Seq[step]) {
 		h := start(stack.Connect(tb, url), tb, from, counts)
+		h.backend = own
 		for s := range steps {
 			h.play(s)
 		}
@@ -108,8 +117,10 @@ type branch struct {
 // history plays steps on the server and on the model.
 type history struct {
 	testing.TB
-	shape    shape
-	server   *stack.Client
+	shape  shape
+	server *stack.Client
+	// backend is nil if Tarn is not to compact.
+	backend  *stack.Server
 	branches []*branch
 	facts    map[*model.Commit]facts
 	// lastID and lastName number the rows, and the values and columns.
@@ -133,6 +144,7 @@ func start(server *stack.Client, tb testing.TB, from origin, counts *tally) *his
 	h := &history{TB: tb, shape: from.Shape, server: server, tally: counts, facts: map[*model.Commit]facts{}}
 	suffix := "-" + uuid.NewString()[:8]
 	e := &engine{TB: tb, table: "db.t", records: map[string][]record{}, entries: map[string][]iceberg.ManifestEntry{}}
+	e.targetFileBytes = from.TargetFileBytes
 	first := &branch{name: "a" + suffix}
 	server.Branch(first.name, "main")
 	rest := server.REST(first.name)
@@ -178,6 +190,11 @@ func (h *history) play(s step) {
 			h.revert(b, choose(earlier, s.Which), s)
 		}
 		return
+	case "upkeep":
+		h.upkeep(b, s.Variant)
+		b.version = b.load(b.rest)
+		h.settle(b, facts{content: now})
+		return
 	case "compact":
 		b.version = b.compact(choose([]string{"", "p", "q"}, s.Detail), !s.Variant)
 	case "expire":
@@ -190,7 +207,11 @@ func (h *history) play(s step) {
 		now.columns = append(slices.Clone(now.columns), name)
 	default:
 		removed, added := h.statement(b, s)
+		if s.Race != "" {
+			b.beforeCommit = func(d *draft) { h.race(b, d, s) }
+		}
 		h.change(b, s.Kind, s.Mode, removed, added)
+		b.beforeCommit = nil
 		return
 	}
 	h.Logf("%.1s: %s %d %v", b.name, s.Kind, s.Detail, s.Variant)

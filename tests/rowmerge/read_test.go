@@ -32,6 +32,10 @@ type engine struct {
 	// records and entries hold the files and the manifests that it has seen.
 	records map[string][]record
 	entries map[string][]iceberg.ManifestEntry
+	// targetFileBytes is the table's property, if it is set.
+	targetFileBytes string
+	// beforeCommit, unless nil, runs once a statement has written its files.
+	beforeCommit func(*draft)
 }
 
 // version is the table as a branch has it.

@@ -42,6 +42,9 @@ func (e *engine) create(rest *stack.REST, s shape) *version {
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: idField, Name: "id", Type: iceberg.PrimitiveTypes.Int64, Required: true},
 		textColumn(partField, "part"), textColumn(3, "x"), textColumn(4, "y"))
 	properties := map[string]string{"format-version": fmt.Sprint(s.Format), "write.delete.mode": s.DeleteMode}
+	if e.targetFileBytes != "" {
+		properties["write.target-file-size-bytes"] = e.targetFileBytes
+	}
 	switch s.Key {
 	case keyByProperty:
 		properties["tarn.merge.key"] = "id"

@@ -233,6 +233,9 @@ func (d *draft) writeManifests() (manifests []iceberg.ManifestFile) {
 }
 
 func (d *draft) commit(operation string) *version {
+	if d.beforeCommit != nil {
+		d.beforeCommit(d)
+	}
 	d.summary["operation"] = operation
 	snapshot := stack.Snapshot{ID: d.id, TimestampMS: time.Now().UnixMilli(), Summary: d.summary, ManifestList: d.newPath("metadata", "avro")}
 	if parent := d.metadata.CurrentSnapshot(); parent != nil {

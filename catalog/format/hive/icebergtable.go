@@ -156,13 +156,14 @@ func (s TableChanges) alterIceberg(
 	if !renames && s.iceberg.PointsAt(table.Entry, location) {
 		return s.checkNothingElse(ctx, table, &request.Table)
 	}
-	return s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
+	var ended iceberg.Statement
+	err = s.write(ctx, t, func(ctx context.Context, w *catalog.Writer) error {
 		entry, err := w.Current(ctx, table.Entry)
 		switch {
 		case err != nil:
 			return err
 		case !renames:
-			err = s.iceberg.MovePointer(ctx, w, entry, expected, location)
+			err = s.iceberg.MovePointer(ctx, w, entry, expected, location, &ended)
 		case s.iceberg.PointsAt(entry, location):
 			return rename(ctx, w, entry, to)
 		default:
@@ -173,6 +174,10 @@ func (s TableChanges) alterIceberg(
 		}
 		return err
 	})
+	if err == nil {
+		s.iceberg.EndStatement(ctx, &ended)
+	}
+	return err
 }
 
 // checkNothingElse refuses an alteration that would be lost. Trino sends a comment this way, and then

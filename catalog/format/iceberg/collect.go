@@ -24,7 +24,8 @@ func (*Format) StorageOf(*catalog.Entry) (*catalog.Entry, error) { return nil, n
 // Facts have an Upkeep, which expires and erases snapshots.
 func (f *Format) Facts() format.Facts {
 	return format.Facts{
-		Title: "Iceberg", Upkeep: upkeep{f.service}, MetadataFolder: "/metadata", MergesRows: true,
+		Title: "Iceberg", Upkeep: upkeep{f.service}, Compactor: f.service.compactor,
+		MetadataFolder: "/metadata", MergesRows: true,
 	}
 }
 

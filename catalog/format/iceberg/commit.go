@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/compact"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
@@ -37,13 +40,20 @@ func (s *Service) Commit(ctx context.Context, caller catalog.Caller, kind catalo
 	}
 	caller.BringsFiles = bringsFiles(commits)
 	at := Target{Address: c.Address, Kind: kind}
-	return s.write(ctx, caller, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
+	loaded, err := s.write(ctx, caller, at, func(ctx context.Context, w *catalog.Writer) (*metafile.File, error) {
 		results, err := s.commit(ctx, w, commits)
 		if err != nil {
 			return nil, err
 		}
 		return results[0], nil
 	})
+	if err == nil && s.EndStatement(ctx, commits[0].ended) {
+		// An engine that caches the table must learn of the compaction, or its next statement has it undone.
+		if compacted, err := s.Load(ctx, caller, at, LoadOptions{}); err == nil {
+			return compacted, nil
+		}
+	}
+	return loaded, err
 }
 
 // CommitTables changes several tables of one branch in one commit.
@@ -67,13 +77,19 @@ func (s *Service) CommitTables(ctx context.Context, caller catalog.Caller, chang
 	if err != nil {
 		return err
 	}
+	release = sync.OnceFunc(release)
 	defer release()
 	caller.BringsFiles = bringsFiles(commits)
 	revision := changes[0].Revision
-	return s.config.Catalog.WriteOnce(ctx, caller, revision, func(ctx context.Context, w *catalog.Writer) error {
+	err = s.config.Catalog.WriteOnce(ctx, caller, revision, func(ctx context.Context, w *catalog.Writer) error {
 		_, err := s.commit(ctx, w, commits)
 		return err
 	})
+	release()
+	for i := 0; i < len(commits) && err == nil; i++ {
+		s.EndStatement(ctx, commits[i].ended)
+	}
+	return err
 }
 
 // bringsFiles leaves out other requests, which a client may well send twice and mean twice.
@@ -93,6 +109,8 @@ func SameBranch(a, b catalog.Address) error {
 type tableCommit struct {
 	*metadata.TableCommit
 	name catalog.Name
+	// ended is filled in as the commit is applied.
+	ended *Statement
 }
 
 func parseChanges(changes []Change) ([]tableCommit, error) {
@@ -102,7 +120,7 @@ func parseChanges(changes []Change) ([]tableCommit, error) {
 		if err != nil {
 			return nil, err
 		}
-		commits[i] = tableCommit{commit, change.Name}
+		commits[i] = tableCommit{commit, change.Name, &Statement{}}
 	}
 	return commits, nil
 }
@@ -218,21 +236,16 @@ func (s *Service) apply(
 		return nil, err
 	}
 	current := forStorage(base.Table)
-	table, err := commit.Apply(current, base.Location, time.Now())
-	if err != nil || table == current {
+	var file *metafile.File
+	err = compact.ErrNoRebase
+	if seen := compact.Rewind(current, commit.TableCommit); seen != current {
+		file, err = s.nextFile(ctx, w, commit, base, seen)
+	}
+	if errors.Is(err, compact.ErrNoRebase) {
+		file, err = s.nextFile(ctx, w, commit, base, current)
+	}
+	if err != nil || file == base {
 		return base, err
-	}
-	table, err = s.checkMaintenance(ctx, commit.name, base.Table, table)
-	if err != nil {
-		return nil, err
-	}
-	file, err := s.metadata.NextTable(forStorage(table), base.Location)
-	if err != nil {
-		return nil, err
-	}
-	err = cmp.Or(w.CheckWrite(catalog.Table, commit.name), s.checkLocations(ctx, w, commit.name, base, file))
-	if err != nil {
-		return nil, err
 	}
 	if err := s.noteUsedStandIn(ctx, commit.AddedSnapshots()); err != nil {
 		return nil, err
@@ -247,10 +260,34 @@ func (s *Service) apply(
 		}
 	}
 	if slices.Contains(commit.Actions(), "remove-snapshots") {
-		if err := checkSnapshotRemoval(entry.Name, table); err != nil {
+		if err := checkSnapshotRemoval(entry.Name, file.Table); err != nil {
 			return nil, err
 		}
 	}
+	*commit.ended = statementOf(w, entry, file.Table, commit.AddedSnapshots())
 	entry.MetadataLocation = file.Location
 	return file, w.Put(ctx, *entry)
+}
+
+// nextFile applies a commit to the table that its writer has seen. It returns base if that changes nothing.
+func (s *Service) nextFile(
+	ctx context.Context, w *catalog.Writer, commit tableCommit, base *metafile.File, seen *metadata.Table,
+) (*metafile.File, error) {
+	table, err := commit.Apply(seen, base.Location, time.Now())
+	if err != nil || table == seen {
+		return base, err
+	}
+	file, err := s.metadata.NextTable(forStorage(table), base.Location)
+	if err != nil {
+		return nil, err
+	}
+	err = cmp.Or(w.CheckWrite(catalog.Table, commit.name), s.checkLocations(ctx, w, commit.name, base, file))
+	if err != nil {
+		return nil, err
+	}
+	table, err = s.reconcile(ctx, commit.name, base, seen, file.Table)
+	if err != nil || table == file.Table {
+		return file, err
+	}
+	return s.metadata.NextTable(table, base.Location)
 }

@@ -14,14 +14,25 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
 )
 
+// reconcile returns next, which a writer has made of seen, or a copy that fits the upkeep which base has had.
+func (s *Service) reconcile(
+	ctx context.Context, name catalog.Name, base *metafile.File, seen, next *metadata.Table,
+) (*metadata.Table, error) {
+	if base.Table == nil || next == nil {
+		return next, nil
+	}
+	next, err := s.compactor.Fit(ctx, name, base, seen, next)
+	if err != nil {
+		return nil, err
+	}
+	return s.checkMaintenance(ctx, name, base.Table, next)
+}
+
 // checkMaintenance keeps an engine's maintenance from changing rows, now or at a stream's next restart. It returns
-// next, or a copy with the markers that next has expired. base is nil for a new table.
+// next, or a copy with the markers that next has expired.
 func (s *Service) checkMaintenance(
 	ctx context.Context, name catalog.Name, base, next *metadata.Table,
 ) (*metadata.Table, error) {
-	if base == nil || next == nil {
-		return next, nil
-	}
 	// The common commit adds one snapshot that is no rewrite.
 	head := next.CurrentSnapshot()
 	if len(next.Snapshots) > len(base.Snapshots) && head != nil && head.Operation() != "replace" {

@@ -70,9 +70,9 @@ func (s *Service) AddPointer(
 	return add(ctx, w, name, file, false)
 }
 
-// MovePointer points an entry at a new metadata file, if it still points at the expected one.
+// MovePointer points an entry at a new metadata file, if it still points at the expected one. It fills in ended.
 func (s *Service) MovePointer(
-	ctx context.Context, w *catalog.Writer, entry *catalog.Entry, expected, location string,
+	ctx context.Context, w *catalog.Writer, entry *catalog.Entry, expected, location string, ended *Statement,
 ) error {
 	if !s.PointsAt(entry, expected) {
 		if landed, err := s.hasLanded(ctx, entry, location); landed || err != nil {
@@ -114,7 +114,7 @@ func (s *Service) MovePointer(
 			return err
 		}
 	}
-	table, err := s.checkMaintenance(ctx, entry.Name, base.Table, next.Table)
+	table, err := s.reconcile(ctx, entry.Name, base, base.Table, next.Table)
 	if err == nil && table != next.Table {
 		next, err = s.writeSuccessor(ctx, next, table)
 	}
@@ -126,6 +126,7 @@ func (s *Service) MovePointer(
 		return err
 	}
 	if entry.Kind == catalog.Table {
+		*ended = statementOf(w, entry, next.Table, snapshotsOnlyIn(next.Table, base.Table))
 		if err := s.config.DB.RetireWriteFolder(ctx, catalog.SharedID(entry.ID), w.Start().Ref.Name); err != nil {
 			return err
 		}

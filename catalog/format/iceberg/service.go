@@ -7,10 +7,12 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/compact"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/describe"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/hidden"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
@@ -19,6 +21,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/undelete"
 	"github.com/tarn-catalog/tarn/catalog/internal/keylock"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
 // Config is what the service needs.
@@ -34,14 +37,20 @@ type Config struct {
 	RowLimit tablemerge.RowLimit
 	// Hidden has the branches on which Trino merges rows.
 	Hidden *hidden.Store
+	// Statements are those that compactions wait for, by the clock Now.
+	Statements compact.StatementStore
+	Now        func() time.Time
+	// AfterStatement ends one. It may compact the table, and then returns true.
+	AfterStatement func(ctx context.Context, table postgres.BranchTable, application string) bool
 }
 
 // Service is safe for concurrent use.
 type Service struct {
-	config   Config
-	metadata *metafile.Store
-	standIns usedStandIns
-	locks    keylock.Locks
+	config    Config
+	metadata  *metafile.Store
+	compactor *compact.Compactor
+	standIns  usedStandIns
+	locks     keylock.Locks
 }
 
 // New returns the service for the Iceberg entries of a catalog.
@@ -49,7 +58,11 @@ func New(config Config) *Service {
 	putBack := func(ctx context.Context, entry *catalog.Entry) error {
 		return config.Drops.BeforeRead(ctx, catalog.SharedID(entry.ID))
 	}
-	return &Service{config: config, metadata: metafile.New(config.Catalog, config.Files, putBack)}
+	s := &Service{config: config, metadata: metafile.New(config.Catalog, config.Files, putBack)}
+	s.compactor = &compact.Compactor{
+		Catalog: config.Catalog, Metadata: s.metadata, Statements: config.Statements, Now: config.Now,
+	}
+	return s
 }
 
 // Format is Iceberg's format.Format.

@@ -57,31 +57,48 @@ func (l *Leases) Take(ctx context.Context, key string) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	claim := postgres.Claim{Scope: postgres.ServerScope, Path: key + "/", Mode: postgres.ExclusiveLock}
-	lease := &Lease{db: l.db, asked: time.Now()}
-	var granted bool
-	lease.lock, granted, err = l.db.Lock(ctx, []postgres.Claim{claim}, postgres.Holder{}, Time)
-	if err != nil {
-		unlockLocal()
-		return nil, err
-	}
-	lease.Release = func() {
-		_ = l.db.Unlock(context.WithoutCancel(ctx), lease.lock) // else it expires
-		unlockLocal()
-	}
-	for !granted {
+	lease, granted, err := l.ask(ctx, key, unlockLocal)
+	for !granted && err == nil {
 		time.Sleep(poll)
 		lease.asked = time.Now()
 		granted, err = l.db.RenewLock(ctx, lease.lock, Time)
 		if err != nil {
 			lease.Release()
-			if errors.Is(err, postgres.ErrNotFound) {
-				err = ErrLost
-			}
-			return nil, err
 		}
 	}
+	if errors.Is(err, postgres.ErrNotFound) {
+		err = ErrLost
+	}
+	if err != nil {
+		return nil, err
+	}
 	return lease, nil
+}
+
+// Try is Take without the wait. It returns nil if another has the key.
+func (l *Leases) Try(ctx context.Context, key string) (*Lease, error) {
+	lease, granted, err := l.ask(ctx, key, func() {})
+	if err == nil && !granted {
+		lease.Release()
+		return nil, nil
+	}
+	return lease, err
+}
+
+// ask joins the queue for a key.
+func (l *Leases) ask(ctx context.Context, key string, unlockLocal func()) (_ *Lease, granted bool, err error) {
+	claim := postgres.Claim{Scope: postgres.ServerScope, Path: key + "/", Mode: postgres.ExclusiveLock}
+	lease := &Lease{db: l.db, asked: time.Now()}
+	lease.lock, granted, err = l.db.Lock(ctx, []postgres.Claim{claim}, postgres.Holder{}, Time)
+	if err != nil {
+		unlockLocal()
+		return nil, false, err
+	}
+	lease.Release = func() {
+		_ = l.db.Unlock(context.WithoutCancel(ctx), lease.lock) // else it expires
+		unlockLocal()
+	}
+	return lease, granted, nil
 }
 
 // Run runs fn and gives the lease up. The context of fn ends before the lease can.

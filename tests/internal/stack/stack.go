@@ -65,8 +65,9 @@ type Server struct {
 	*Client
 	*server.Backend
 	// Config has its defaults filled in.
-	Config Config
-	thrift *hms.Server
+	Config  Config
+	Storage *files.Store
+	thrift  *hms.Server
 }
 
 // New starts a server on a new database and warehouse.
@@ -95,12 +96,13 @@ func Start(tb testing.TB, config Config) *Server {
 		Access: config.Access, Vendor: config.Vendor, LockTimeout: config.LockTimeout,
 		MaxCopyBytes: config.MaxCopyBytes, GCEvery: config.GCEvery, Now: config.Now, MaxRowBytes: config.MaxRowBytes,
 		ExportPoll: config.ExportPoll, ReviewPoll: config.ReviewPoll, Events: config.Events, Trino: config.Trino,
+		CompactEvery: 24 * time.Hour, // a test calls Upkeep.Round when it chooses
 	})
 	require.NoError(tb, err)
 	backend.StartJobs()
 	tb.Cleanup(backend.Jobs.Stop)
 
-	s := &Server{Backend: backend, Config: config, thrift: backend.NewMetastore(config.Limits, nil)}
+	s := &Server{Backend: backend, Config: config, Storage: storage, thrift: backend.NewMetastore(config.Limits, nil)}
 	tb.Cleanup(func() { require.NoError(tb, s.thrift.Shutdown(ctx)) })
 	var handler http.Handler = http.HandlerFunc(s.route)
 	if config.Wrap != nil {

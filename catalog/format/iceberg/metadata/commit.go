@@ -89,7 +89,12 @@ func (c *TableCommit) LandedIn(t *Table) bool {
 	}
 	for _, added := range c.snapshots {
 		s := t.Snapshot(added.ID)
-		if s == nil || s.ManifestList != added.ManifestList || !slices.Equal(s.Manifests, added.Manifests) {
+		if s == nil {
+			return false
+		}
+		written, isMoved := s.Summary[WrittenListKey]
+		isSame := s.ManifestList == added.ManifestList && slices.Equal(s.Manifests, added.Manifests)
+		if !isSame && (!isMoved || written != added.ManifestList) {
 			return false
 		}
 	}

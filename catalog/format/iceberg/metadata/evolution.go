@@ -9,6 +9,10 @@ import (
 const (
 	// ActionKey marks a snapshot that no engine wrote first.
 	ActionKey = "tarn.action"
+	// OriginKey holds the change that a replayed snapshot is a copy of.
+	OriginKey = "tarn.origin"
+	// WrittenListKey holds the manifest list that a snapshot's writer sent, if Tarn has moved it past a compaction.
+	WrittenListKey = "tarn.written-list"
 	// RunKey marks a combination that only sums up snapshots which engines wrote. Unlike a take, it leaves the other
 	// files as they are.
 	RunKey = "tarn.run"
@@ -25,6 +29,23 @@ const (
 	// ActionCombine carries several changes, and is none itself.
 	ActionCombine = "combine"
 )
+
+// The actions of snapshots that change no row.
+const (
+	ActionCompact = "compact"
+	// ActionUncompact puts back what a compaction has removed.
+	ActionUncompact = "uncompact"
+	// ActionMarker sets a streaming writer's marker.
+	ActionMarker = "marker"
+)
+
+// IsCompaction reports whether a snapshot is one of Tarn's compactions, or the undo of one.
+func (s *Snapshot) IsCompaction() bool {
+	return s.Summary[ActionKey] == ActionCompact || s.Summary[ActionKey] == ActionUncompact
+}
+
+// IsUpkeep reports whether Tarn has added a snapshot that no user has asked to change anything.
+func (s *Snapshot) IsUpkeep() bool { return s.IsCompaction() || s.Summary[ActionKey] == ActionMarker }
 
 // MayTakeRowIDs reports whether rows may have other ids after a snapshot than before it.
 func (s *Snapshot) MayTakeRowIDs() bool {

@@ -14,8 +14,7 @@ import (
 // the snapshots that Tarn writes say which changes they carry and undo. That ledger travels with the
 // table, and is why no row arrives twice. These keys are a stored format.
 const (
-	// originKey holds the change that a replayed snapshot is a copy of.
-	originKey = "tarn.origin"
+	originKey = metadata.OriginKey
 	actionKey = metadata.ActionKey
 	// byRowsKey marks a snapshot that a row merge wrote. It may do other than the changes that it carries did.
 	byRowsKey = "tarn.by-rows"
@@ -39,7 +38,7 @@ const (
 	// actionQuarantine carries changes, without the rows that a check has set apart.
 	actionQuarantine = "sift"
 	// These change no row. One sets a streaming writer's marker, and one fails writers that started before an undo.
-	actionMarker  = "marker"
+	actionMarker  = metadata.ActionMarker
 	actionBarrier = "fence"
 )
 
@@ -92,6 +91,9 @@ func recordOf(snapshot *metadata.Snapshot) record {
 		origin: summary[originKey], action: summary[actionKey], includes: parseChanges(summary[includesKey]),
 		reverts: parseChanges(summary[revertsKey]), restores: parseChanges(summary[restoresKey]),
 		isRun: summary[runKey] != "",
+	}
+	if snapshot.IsCompaction() { // to a merge it is like an engine's
+		r.action = ""
 	}
 	if r.origin == "" && r.action != actionCombine && r.action != actionMarker && r.action != actionBarrier {
 		r.origin = cmp.Or(summary[engineOriginKey], strconv.FormatInt(snapshot.ID, 10))

@@ -125,7 +125,9 @@ func (l *lineage) tookReplacement(earlier *lineage) bool {
 func onlyCompacts(later, earlier *metadata.Table) bool {
 	known := snapshotsOf(later, earlier)
 	after, before := lineageOf(later, known), lineageOf(earlier, known)
-	isOtherWork := func(s *metadata.Snapshot) bool { return !before.holds(s.ID) && s.Operation() != opReplace }
+	isOtherWork := func(s *metadata.Snapshot) bool {
+		return !before.holds(s.ID) && s.Operation() != opReplace && !s.IsUpkeep()
+	}
 	return sameDefinition(later, earlier) && after.holds(before.head()) &&
 		!slices.ContainsFunc(after.snapshots, isOtherWork)
 }

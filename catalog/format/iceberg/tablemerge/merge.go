@@ -110,11 +110,13 @@ func (m *tableMerge) merge(ctx context.Context) (*metadata.Table, error) {
 	m.workspace.Discard()
 	m.rowWork.close()
 	m.note, m.rowWork = "", nil
-	switch winner, failure := m.onlyChangedSide(ctx); winner {
-	case nil:
-		return nil, cmp.Or(failure, err)
-	case m.Target:
+	switch winner, failure := m.onlyChangedSide(ctx); {
+	case failure != nil:
+		return nil, failure
+	case winner == m.Target, winner == nil && onlyCompacts(m.Source, m.Base):
 		return m.Target, nil
+	case winner == nil && !onlyCompacts(m.Target, m.Base):
+		return nil, err
 	}
 	return m.take(ctx)
 }
@@ -154,7 +156,7 @@ func (m *tableMerge) combine(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !same {
+		if !same && !onlyCompacts(m.Target, m.Base) {
 			return m.sidesConflict("both %s and %s changed it, and a strict merge does not combine changes")
 		}
 	}

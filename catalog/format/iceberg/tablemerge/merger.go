@@ -67,7 +67,7 @@ func (m *Merger) newWorkspace(
 	return manifest.NewWorkspace(guard.ForCopying())
 }
 
-// SameContent compares tables by their definitions and files, and views by their metadata files.
+// SameContent compares tables by their definitions and files, compactions aside, and views by their metadata files.
 func (m *Merger) SameContent(ctx context.Context, one, other format.Version, guard *fileaccess.Guard) (bool, error) {
 	same := locationOf(one) == locationOf(other)
 	if same || !metafile.IsIceberg(other.Entry, catalog.Table) {
@@ -80,7 +80,11 @@ func (m *Merger) SameContent(ctx context.Context, one, other format.Version, gua
 	if err != nil {
 		return false, err
 	}
-	return sameTable(ctx, m.newWorkspace(ctx, guard, one, other), files[0].Table, files[1].Table)
+	a, b := files[0].Table, files[1].Table
+	if onlyCompacts(a, b) || onlyCompacts(b, a) {
+		return true, nil
+	}
+	return sameTable(ctx, m.newWorkspace(ctx, guard, one, other), a, b)
 }
 
 // Merge combines two sides' changes to a table, and refuses those to a view.

@@ -48,6 +48,22 @@ func (a *app) tableCommand() *cobra.Command {
 	for _, cmd := range []*cobra.Command{describe, head, drop} {
 		cmd.ValidArgsFunction = a.completeArgs(a.tablesAt(&at))
 	}
-	return groupOf("table", "List, describe, read, drop and adopt tables and views",
-		list, describe, head, drop, a.tableAdoptCommand(), a.tableShareCommand())
+	return groupOf("table", "List, describe, read, compact, drop and adopt tables and views",
+		list, describe, head, a.tableCompactCommand(), drop, a.tableAdoptCommand(), a.tableShareCommand())
+}
+
+func (a *app) tableCompactCommand() *cobra.Command {
+	var request client.CompactRequest
+	cmd := simple(a, "compact NS.T", "Rewrite a table's small files, deletes and manifests; no row changes",
+		"tarn table compact shop.orders --dry-run\n  tarn table compact shop.orders --on etl",
+		func(ctx context.Context, args []string) (client.Compaction, error) {
+			request.Table = args[0]
+			return a.api.Compact(ctx, request)
+		}, a.out.Compaction)
+	a.addCheckoutFlag(cmd, &request.Branch, "on", "compact it on `BRANCH`", client.Branch)
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "say which files would be rewritten, and change nothing")
+	cmd.Flags().BoolVar(&request.Force, "force", false,
+		"do not wait for a running Spark statement, or for the branch's open merge request")
+	cmd.ValidArgsFunction = a.completeArgs(a.tablesAt(&request.Branch))
+	return cmd
 }
