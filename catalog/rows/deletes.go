@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/apache/iceberg-go/table/dv"
 
@@ -59,6 +60,24 @@ func newDeleteCache() *deleteCache {
 	const rowsOfOverhead = 8
 	weigh := func(file *deleteFile) int { return int(file.rows) + rowsOfOverhead }
 	return lru.New[string](maxDeletedKeys+rowsOfOverhead, weigh)
+}
+
+// currentDeletes belongs to the Reader that this child process serves.
+var currentDeletes struct {
+	sync.Mutex
+	reader uint64
+	cache  *deleteCache
+}
+
+// deleteCacheOf returns the cache that the jobs of one Reader share. In a table of upserts, each delete file applies to
+// all older data files. The next Reader starts afresh, since it may have no right to the same files.
+func deleteCacheOf(reader uint64) *deleteCache {
+	currentDeletes.Lock()
+	defer currentDeletes.Unlock()
+	if currentDeletes.cache == nil || currentDeletes.reader != reader {
+		currentDeletes.reader, currentDeletes.cache = reader, newDeleteCache()
+	}
+	return currentDeletes.cache
 }
 
 func loadDeletions(host *childprocess.Host, data File, cache *deleteCache) (*deletions, error) {

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/tarn-catalog/tarn/catalog/rows/childprocess"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
@@ -57,11 +58,14 @@ func init() { childprocess.Serve(childName, work) }
 // Reader has one child process, from its first job until Close. It is safe for concurrent use.
 type Reader struct {
 	child *childprocess.Reader[job, []byte]
+	id    uint64
 }
+
+var lastReaderID atomic.Uint64
 
 // NewReader does no I/O.
 func NewReader(ctx context.Context, storage *files.Store) *Reader {
-	return &Reader{childprocess.New[job, []byte](ctx, childName, storage)}
+	return &Reader{childprocess.New[job, []byte](ctx, childName, storage), lastReaderID.Add(1)}
 }
 
 // Close ends the child process.
@@ -79,6 +83,8 @@ type job struct {
 	HivePartitions                 []int
 	Rules                          []Rule
 	FirstBroken, MaxRows, MaxBytes int
+	// Reader tells the jobs of one Reader from another's.
+	Reader uint64
 
 	// A job with a Comparison has no File.
 	Comparison *Comparison
@@ -108,6 +114,7 @@ const (
 
 // run gets its result as JSON, since gob cannot tell a null from a zero.
 func run[T any](ctx context.Context, r *Reader, j job, emit func([]byte) error) (result T, err error) {
+	j.Reader = r.id
 	text, err := r.child.Run(ctx, j, emit)
 	if err == nil {
 		err = json.Unmarshal(text, &result)

@@ -63,7 +63,7 @@ func (s *source) scan(columns []column, expectedRows int64, row func(position in
 // scanLive is scan for the rows that deletes leave. Row gets the cursors of some fields, after the job's rules have
 // seen that row.
 func (s *source) scanLive(j job, fields []*datatype.Field, row func(position int64, cursors []*cursor) error) error {
-	deleted, err := loadDeletions(s.host, j.File, newDeleteCache())
+	deleted, err := loadDeletions(s.host, j.File, deleteCacheOf(j.Reader))
 	if err != nil {
 		return err
 	}

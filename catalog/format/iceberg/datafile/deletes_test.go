@@ -3,12 +3,15 @@ package datafile
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/apache/iceberg-go/table/dv"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 )
 
 func (l *lake) positionDeletes(path string, positions ...int) *manifest.Entry {
@@ -77,6 +80,28 @@ func TestDeletes(t *testing.T) {
 		require.NoError(t, err)
 		require.JSONEq(t, string(text), l.rewrite(meta, data, c.deletes...), name)
 	}
+}
+
+func TestAReaderReadsADeleteFileOnce(t *testing.T) {
+	const schema = "1:id:long"
+	l, meta := newLake(t), tableWith(schema)
+	first, second := l.write(schema, `[{"id":1},{"id":2}]`), l.write(schema, `[{"id":1},{"id":3},{"id":4}]`)
+	deletes := []*manifest.Entry{l.equalityDeletes(schema, `[{"id":1}]`, 1)}
+	discard := func([]byte) error { return nil }
+	table := l.open(meta)
+	_, err := table.Rewrite(t.Context(), first, deletes, discard)
+	require.NoError(t, err)
+	require.NoError(t, os.Remove(strings.TrimPrefix(deletes[0].Path, "file://")))
+
+	left, err := table.Rewrite(t.Context(), second, deletes, discard)
+	require.NoError(t, err)
+	require.EqualValues(t, 2, left)
+
+	table.Close() // so the next reader can get the same child process
+	next := Open(t.Context(), l.storage, &metafile.File{Table: meta})
+	defer next.Close()
+	_, err = next.Rewrite(t.Context(), second, deletes, discard)
+	require.ErrorContains(t, err, deletes[0].Path)
 }
 
 func TestFilesThatAreRefused(t *testing.T) {
