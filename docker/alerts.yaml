@@ -30,6 +30,9 @@ groups:
       - alert: TarnCollectionFails
         expr: max(tarn_gc_failing) == 1
         annotations: {summary: "The last collection did not finish, or found a damaged table: see tarn gc --history"}
+      - alert: TarnCollectionWaits
+        expr: max(tarn_gc_waiting) == 1
+        annotations: {summary: "Garbage stays until an admin confirms, as with tarn gc --yes: see tarn gc --history"}
       - alert: TarnCollectionIsOverdue
         expr: time() - max(tarn_gc_last_success_timestamp_seconds) > 8 * 86400
         annotations: {summary: No collection has finished for over a week}

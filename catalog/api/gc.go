@@ -43,6 +43,14 @@ func (d *door) getCollection(r *request, in collectionID) (client.Collection, er
 	return report.Collection(), err
 }
 
+func (d *door) getWaitingCollection(r *request, _ nothing) (client.WaitingCollection, error) {
+	report, err := d.Collections.Waiting(r.ctx, r.caller)
+	if report == nil {
+		return client.WaitingCollection{}, err
+	}
+	return client.WaitingCollection{Collection: new(report.Collection())}, nil
+}
+
 func (d *door) listCollections(r *request, q Paging) (page client.CollectionPage, err error) {
 	size := q.size()
 	reports, err := d.Collections.Reports(r.ctx, r.caller, cmp.Or(q.At.Number, math.MaxInt64), size+1)

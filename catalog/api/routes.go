@@ -117,6 +117,8 @@ func (d *door) routes() []route {
 			"One that has begun is answered with 200 however it ends, and goes on even if the caller does not",
 			"wait.").withAuthor(),
 		op("GET /collections/{id}", "getCollection", d.getCollection, "Get a collection, with its progress"),
+		op("GET /waiting-collection", "getWaitingCollection", d.getWaitingCollection,
+			"Get the scheduled collection that waits for an admin"),
 		post("/erase", "erase", d.erase, "List what keeps a table's old rows, or erase them").withAuthor(),
 		op("GET /verify", "verify", d.verify, "Check the store's hashes, and that files exist"),
 

@@ -27,7 +27,9 @@ type StateTables struct{ verbs *operations.Operations }
 func NewStateTables(verbs *operations.Operations) *StateTables { return &StateTables{verbs} }
 
 // Names returns the tables that a listing shows. The others have revisions in their names.
-func (s *StateTables) Names() []string { return []string{"branches", "checks", "diff", "log", "tags"} }
+func (s *StateTables) Names() []string {
+	return []string{"branches", "checks", "diff", "health", "log", "tags"}
+}
 
 // A space comes as + from some clients, and no revision has one.
 var stateTableName = regexp.MustCompile(`^(\w+)(?:\([ +]*([^,()]+?)[ +]*(?:,[ +]*([^,()]+?)[ +]*)?\))?$`)
@@ -75,13 +77,16 @@ func (s *StateTables) content(
 	case is("checks", 0):
 		rows, err = s.checks(r)
 		return checkColumns, rows, err
+	case is("health", 0), is("health", 1):
+		tables, err := s.verbs.Tables.Health(r.ctx, r.caller, append(given, own)[0])
+		return healthColumns, each(tables, healthRow), err
 	case is("diff", 0):
 		rows, err = s.diff(r, versioning.Revision{}, own, true)
 	case is("diff", 2), is("changes", 2):
 		rows, err = s.diff(r, given[0], given[1], is("changes", 2))
 	default:
 		err = catalog.Errorf(catalog.NoSuchTable, "Table does not exist: %[1]s.%[2]s. "+
-			"%[1]s has branches, tags, checks, log, log(REV), diff, diff(FROM,TO) and changes(FROM,TO)",
+			"%[1]s has branches, tags, checks, health, health(REV), log, log(REV), diff, diff(FROM,TO) and changes(FROM,TO)",
 			catalog.StateNamespace, name)
 	}
 	return diffColumns, rows, err

@@ -22,12 +22,17 @@ func (q TableQuery) at(commit string) (catalog.Address, error) {
 	return catalog.Address{Name: name, Revision: rev}, err
 }
 
-func (d *door) table(r *request, q TableQuery) (client.Table, error) {
+type describeQuery struct {
+	TableQuery
+	Health bool `query:"health" default:"true" doc:"False leaves out the health, for which manifests are read."`
+}
+
+func (d *door) table(r *request, q describeQuery) (client.Table, error) {
 	at, err := q.at("")
 	if err != nil {
 		return client.Table{}, err
 	}
-	table, err := d.Tables.Describe(r.ctx, r.caller, at)
+	table, err := d.Tables.Describe(r.ctx, r.caller, at, q.Health)
 	table.Properties = orEmpty(table.Properties)
 	return table, err
 }

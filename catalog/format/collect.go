@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -28,6 +30,10 @@ type Walk struct {
 	Earlier Version
 	// Expired, in a dry run, is what to walk in place of the version.
 	Expired Expired
+	// SkipsHistory leaves out the files that only a table's own earlier snapshots need.
+	SkipsHistory bool
+	// IsSerial reads one file at a time.
+	IsSerial bool
 	// Visit may be called from several goroutines, but gets a table's own folders before its Index and Content.
 	Visit func(location string, role Role)
 	// IsUnread is true once for each text, so that no file which names others is read twice.
@@ -99,6 +105,8 @@ type Upkeep interface {
 	// Expire returns nil if no snapshot is older than keep, and not needed for a merge. It writes nothing.
 	Expire(ctx context.Context, table *catalog.Entry, now time.Time, keep time.Duration, siblings []Sibling) (
 		Expired, error)
+	// Health returns what a table's own files tell of it.
+	Health(ctx context.Context, table *catalog.Entry, guard *fileaccess.Guard) (client.Health, error)
 
 	// CheckErasable refuses a table whose present files hold rows that it no longer has.
 	CheckErasable(ctx context.Context, table *catalog.Entry) error

@@ -2,7 +2,6 @@ package gc
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -14,14 +13,6 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-// A collection stops for a confirmation if its grace or main's retention is shorter than this, or if what it newly
-// finds is over half of the files or of the bytes, and not next to nothing.
-const (
-	leastSafeGrace = time.Hour
-	fewFiles       = 100
-	fewBytes       = 100 << 20
-)
-
 // run is one collection or erasure.
 type run struct {
 	caller catalog.Caller
@@ -29,8 +20,11 @@ type run struct {
 	progress
 	id                 int64
 	isDry, isConfirmed bool
-	policy             policy
-	grace              time.Duration
+	isScheduled        bool
+	precedent
+	pace   pace
+	policy policy
+	grace  time.Duration
 	// now is the start on the catalog's clock, and wallClock on the one that dates files.
 	now, wallClock time.Time
 
@@ -59,6 +53,13 @@ type run struct {
 	// found is the garbage that no earlier collection knew, and due counts that whose grace is over.
 	found client.Amount
 	due   int64
+	// orphans is the part of found that engines have written and no version names. sparesOrphans leaves those alone.
+	orphans       client.Amount
+	sparesOrphans bool
+	// marked are the refs as they were when their files were marked.
+	marked []versioning.Ref
+	// usage is nil in an erasure.
+	usage *usage
 	// emptied has the folders in which the scan found no file.
 	emptied []postgres.Folder
 }
@@ -72,8 +73,14 @@ func (s *Service) newRun(ctx context.Context, caller catalog.Caller, report Repo
 		history: s.newHistory(), walker: walker{formats: s.config.Formats},
 		unexpired: map[versioning.CommitID]bool{}, trimmed: map[string]format.Expired{},
 	}
-	r.unretained = &walker{formats: s.config.Formats, after: &r.walker}
+	r.isScheduled, r.pace = report.IsScheduled, fullPace
+	if r.isScheduled {
+		r.pace = scheduledPace()
+	}
+	r.history.atOnce, r.walker.isSerial = r.pace.versions, r.pace.isSerial
+	r.unretained = &walker{formats: s.config.Formats, after: &r.walker, isSerial: r.pace.isSerial}
 	r.policy, err = s.Retentions(ctx)
+	r.report.Retentions = r.policy.byPattern()
 	if err == nil && options.GraceSeconds != nil {
 		r.grace, err = parseSeconds("grace period", *options.GraceSeconds)
 	}
@@ -86,22 +93,25 @@ func (s *Service) newRun(ctx context.Context, caller catalog.Caller, report Repo
 }
 
 func (r *run) collect(ctx context.Context) error {
-	if r.grace < leastSafeGrace && r.report.Options.GraceSeconds != nil && !r.isDry && !r.isConfirmed {
-		return fmt.Errorf("a grace period under an hour can delete the files of a write that is in progress, so %w",
-			errUnconfirmed)
-	}
-	if r.policy.of(versioning.DefaultBranch) < leastSafeGrace && !r.isDry && !r.isConfirmed {
-		return fmt.Errorf("a retention under an hour gives up main's history for good, so %w", errUnconfirmed)
-	}
 	return inOrder(ctx,
+		r.checkSettings,
 		r.stage("checking the warehouse", r.claimWarehouse),
+		r.stage("previewing a first collection", r.previewFirst),
+		r.findGarbage,
+		r.stage("deleting", r.deleteGarbage))
+}
+
+// findGarbage changes nothing but snapshots, whose expiry a restore can undo until the commit before it expires.
+func (r *run) findGarbage(ctx context.Context) error {
+	r.usage = newUsage()
+	return inOrder(ctx,
 		r.stage("expiring snapshots", r.expireSnapshots),
 		r.stage("reading the history", r.readState),
 		r.stage("reading what is retained", r.markRetained),
 		r.stage("looking for lost files", r.reportLateWrites),
 		r.stage("reading what expires", r.walkExpiring),
 		r.stage("listing files", func(ctx context.Context) error { return r.scan(ctx, nil) }),
-		r.stage("deleting", r.deleteGarbage))
+		r.stage("measuring tables", r.measureTables))
 }
 
 // stage gives a step a name in the report.
@@ -113,18 +123,8 @@ func (r *run) stage(name string, step func(context.Context) error) func(context.
 }
 
 func (r *run) deleteGarbage(ctx context.Context) error {
-	listed := r.snapshot().Listed
-	if r.found.Files > max(fewFiles, listed.Files/2) || r.found.Bytes > max(fewBytes, listed.Bytes/2) {
-		share := fmt.Sprintf("it would give up %d of %d files, with %d of %d bytes",
-			r.found.Files, listed.Files, r.found.Bytes, listed.Bytes)
-		if r.isDry {
-			r.note("That takes --yes, as %s.", share)
-		} else if !r.isConfirmed {
-			return fmt.Errorf("%s, so %w", share, errUnconfirmed)
-		}
-	}
-	if r.isDry {
-		return nil
+	if err := r.checkShare(ctx); err != nil || r.isDry {
+		return err
 	}
 	if err := r.db.ConfirmGarbage(ctx, r.id); err != nil {
 		return err
@@ -140,7 +140,7 @@ func (r *run) deleteGarbage(ctx context.Context) error {
 		return err
 	}
 	return inOrder(ctx, r.stage("removing unused directories", r.removeLeftovers),
-		r.stage("pruning the database", r.prune))
+		r.stage("pruning the database", r.prune), r.finishUsage)
 }
 
 // prune deletes what Postgres has kept for expired commits.

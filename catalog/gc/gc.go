@@ -1,5 +1,5 @@
-// Package gc deletes the files that nothing retained can reach, erases tables' old versions, and verifies
-// what is left. It knows no format, and may import catalog, its other subpackages and what is below.
+// Package gc deletes the files that nothing retained can reach, erases tables' old versions, and measures and
+// verifies what is left. It knows no format, and may import catalog, its other subpackages and what is below.
 //
 // A collection marks what retained commits name, lists the folders of Tarn's own tables, and notes the rest as
 // garbage. It then lets the other commits expire, marks what has come meanwhile, and deletes the garbage that
@@ -57,6 +57,8 @@ type Service struct {
 	erased          atomic.Pointer[erasedTables]
 	marking         sync.Mutex
 	hasCommitted    atomic.Bool
+	// scheduling is held for the whole of a scheduled round.
+	scheduling sync.Mutex
 }
 
 // New returns the service.
@@ -90,7 +92,9 @@ func (s *Service) Jobs() []jobs.Job {
 	all := []jobs.Job{{Run: s.keepMarker, Every: markerInterval, AtStart: true, Warning: markerWarning}}
 	if s.config.Every > 0 {
 		every := min(time.Minute, max(s.config.Every/10, time.Millisecond))
-		all = append(all, jobs.Job{Run: s.collectIfDue, Every: every, Warning: "cannot start a scheduled collection"})
+		all = append(all, jobs.Job{
+			Run: s.CollectIfDue, Every: every, AtStart: true, Warning: "cannot start a scheduled collection",
+		})
 	}
 	return all
 }
@@ -147,6 +151,7 @@ type Stores struct {
 	CollectionStore
 	GarbageStore
 	FolderStore
+	UsageStore
 }
 
 // Package postgres describes the methods.
@@ -219,5 +224,10 @@ type (
 		PutReferencedFolders(ctx context.Context, folders []postgres.ReferencedFolder) error
 		ReferencedFolders(ctx context.Context, after []byte, limit int) ([]postgres.ReferencedFolder, error)
 		DeleteReferencedFolder(ctx context.Context, key []byte) error
+	}
+	UsageStore interface {
+		PutUsages(ctx context.Context, collection int64, at time.Time, all []postgres.Usage) error
+		FinishUsages(ctx context.Context, collection int64) error
+		Usage(ctx context.Context, tableID string) (*postgres.Usage, error)
 	}
 )

@@ -14,22 +14,24 @@ import (
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
-const parallelVersions = 4
-
 // history visits every version that some commits have, at a cost that follows their differences.
 type history struct {
 	*Service
 	covered map[versioning.CommitID]bool
 	// last is what a commit is compared with if its parent is not covered.
 	last *catalog.Reader
+	// atOnce is how many versions are visited side by side.
+	atOnce int
 }
 
 func (s *Service) newHistory() *history {
-	return &history{Service: s, covered: map[versioning.CommitID]bool{}}
+	return &history{Service: s, covered: map[versioning.CommitID]bool{}, atOnce: fullPace.versions}
 }
 
 // fork returns a history that has visited what this one has, and goes on apart.
-func (h *history) fork() *history { return &history{h.Service, maps.Clone(h.covered), h.last} }
+func (h *history) fork() *history {
+	return &history{h.Service, maps.Clone(h.covered), h.last, h.atOnce}
+}
 
 func (h *history) has(id versioning.CommitID) bool { return h.covered[id] }
 
@@ -42,7 +44,7 @@ func (h *history) visit(ctx context.Context, ids []versioning.CommitID, visit vi
 		h.covered[id] = true
 		return was
 	})
-	group, inner := parallel.New(ctx, parallelVersions)
+	group, inner := parallel.New(ctx, h.atOnce)
 	for _, id := range ids {
 		versions, err := h.newIn(inner, id)
 		if err != nil {
@@ -98,11 +100,13 @@ type walker struct {
 	manifests atomic.Int64
 	read      fileset.Keys
 	// after is a walker whose files this one passes over too. What this one reads stays unread there.
-	after *walker
+	after    *walker
+	isSerial bool
 }
 
 func (w *walker) walk(ctx context.Context, v format.Walk, visit func(string, format.Role)) ([]format.Fault, error) {
 	v.Visit, v.Manifests = visit, &cmp.Or(w.after, w).manifests
+	v.IsSerial = w.isSerial
 	v.IsUnread = func(text string) bool {
 		key := fileset.KeyOf(text)
 		return (w.after == nil || !w.after.read.Has(key)) && w.read.Add(key)

@@ -17,6 +17,7 @@ func (r *run) markRetained(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.marked = found.refs
 	if err := r.keepErasedOnMain(ctx, found.refs[0].Head); err != nil {
 		return err
 	}

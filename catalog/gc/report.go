@@ -75,6 +75,12 @@ type Report struct {
 	Notes  []string         `json:"notes,omitempty"`
 	// FoundDamage means that a note tells of a table which someone must repair.
 	FoundDamage bool `json:"found_damage,omitempty"`
+
+	IsScheduled bool `json:"scheduled,omitempty"`
+	// WaitsFor is the command with which an admin allows what the run has left undone.
+	WaitsFor string `json:"waits_for,omitempty"`
+	// Retentions has the seconds that were set for each pattern, whatever the Options say.
+	Retentions map[string]int64 `json:"retentions,omitempty"`
 }
 
 // progress is a Report in the making.
@@ -140,7 +146,7 @@ func (r Report) Collection() client.Collection {
 		ID: r.ID, State: r.State, DryRun: r.Options.DryRun, Author: r.Author, Erases: r.Erases,
 		StartedAt: r.StartedAt, Stage: r.Stage, Error: r.Error, ExpiredSnapshots: r.ExpiredSnapshots,
 		ExpiredCommits: r.ExpiredCommits, ManifestsRead: r.Manifests, PrunedNodes: r.PrunedNodes,
-		Listed: r.Listed, Deleted: r.Deleted, Waiting: r.Waiting,
+		Listed: r.Listed, Deleted: r.Deleted, Waiting: r.Waiting, Scheduled: r.IsScheduled, WaitsFor: r.WaitsFor,
 		Notes: append([]string{}, r.Notes...), Tables: append([]client.Garbage{}, r.Tables...),
 	}
 	if !r.FinishedAt.IsZero() {

@@ -15,10 +15,16 @@ func TestStoredFormatsArePinned(t *testing.T) {
 	const stored = `{"options":{"dry_run":true,"keep_seconds":0,"grace_seconds":1,"confirmed":true},"author":"ann","erases":"a.b","stage":"deleting",` +
 		`"finished_at":"2026-01-02T03:04:05Z","error":"e","expired_snapshots":1,"expired_commits":2,"manifests":3,"listed":{"files":4,"bytes":5},` +
 		`"pruned_nodes":6,"deleted":{"files":7,"bytes":8},"waiting":{"files":9,"bytes":10},` +
-		`"tables":[{"table":"a.b","deleted":{"files":7,"bytes":8},"waiting":{"files":9,"bytes":10}}],"notes":["n"]}`
+		`"tables":[{"table":"a.b","deleted":{"files":7,"bytes":8},"waiting":{"files":9,"bytes":10}}],"notes":["n"],` +
+		`"scheduled":true,"waits_for":"tarn gc --yes","retentions":{"*":11}}`
 	var report Report
 	require.NoError(t, json.Unmarshal([]byte(stored), &report))
 	require.Equal(t, stored, string(report.row().Body))
+
+	const storedUsage = `{"history":{"files":1,"bytes":2},"only_on":[{"ref":"dev","kind":"branch","table":["a","b"],"files":3,"bytes":4}]}`
+	var usage tableUsage
+	require.NoError(t, json.Unmarshal([]byte(storedUsage), &usage))
+	require.Equal(t, storedUsage, string(usage.row("id").Body))
 
 	key := fileset.KeyOf("abc")
 	require.Equal(t, "ba7816bf8f01cfea414140de5dae2223", hex.EncodeToString(key[:]))

@@ -15,14 +15,14 @@ import (
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
-const parallelListings = 8
-
 // candidate is a file that nothing retained names.
 type candidate struct {
 	postgres.Garbage
 	modified time.Time
 	// isClaimed means that it is its table's by its place, and isNamed by an unretained version's word.
 	isClaimed, isNamed bool
+	// isOrphan means that it is not Tarn's own, and that no version names it.
+	isOrphan bool
 }
 
 // scan lists folders for garbage, and stores it.
@@ -54,7 +54,7 @@ func (r *run) scan(ctx context.Context, tables []string) error {
 		folders = slices.DeleteFunc(folders, r.couldBeShared)
 	}
 	s := &scan{run: r, isErasure: tables != nil}
-	group, inner := parallel.New(ctx, parallelListings)
+	group, inner := parallel.New(ctx, r.pace.listings)
 	for _, folder := range folders {
 		if tables == nil || slices.Contains(tables, folder.TableID) {
 			group.Go(func() error { return s.list(inner, folder) })
@@ -95,11 +95,13 @@ func (s *scan) list(ctx context.Context, folder postgres.Folder) error {
 		s.edit(func(report *Report) { addFile(&report.Listed, file.Size) })
 		location := folder.Path + "/" + file.Name
 		if s.isKept(location) {
+			s.noteKept(&folder, location, file.Size)
 			continue
 		}
 		key := fileset.KeyOf(location)
 		found := candidate{modified: file.Modified, isClaimed: s.claims(folder, file.Name)}
 		found.isNamed = s.named.Has(ownerOf(location))
+		found.isOrphan = !found.isNamed && format.Role(folder.Claim) != format.StoreFolder
 		found.Garbage = postgres.Garbage{
 			Key: key[:], Path: []byte(location), Name: folder.Name, Size: file.Size, Version: file.Version,
 		}
@@ -107,6 +109,7 @@ func (s *scan) list(ctx context.Context, folder postgres.Folder) error {
 			return err
 		}
 	}
+	s.noteListed(folder)
 	if isEmpty && folder.Key != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -150,13 +153,17 @@ func (s *scan) flush(ctx context.Context) error {
 	for _, found := range s.batch {
 		earlier, isKnown := known[fileset.Key(found.Key)]
 		isKnown = isKnown && earlier.Version == found.Version
-		if !isKnown && !found.isClaimed && !found.isNamed || !s.seen.Add(fileset.Key(found.Key)) {
+		isSpared := !found.isClaimed && !found.isNamed || found.isOrphan && s.sparesOrphans
+		if !isKnown && isSpared || !s.seen.Add(fileset.Key(found.Key)) {
 			continue
 		}
 		found.Since = earlier.Since
 		if !isKnown {
 			found.Since = s.store.Now()
 			addFile(&s.found, found.Size)
+		}
+		if !isKnown && found.isOrphan {
+			addFile(&s.orphans, found.Size)
 		}
 		if s.needsNoWait(found) {
 			found.Since = time.Unix(0, 0)

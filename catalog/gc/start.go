@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -19,8 +18,6 @@ const (
 	collectorKey = "gc"
 	heartbeat    = time.Second
 	keptReports  = 1000
-	// retryAfter is when a scheduled collection that failed is tried again, unless the next is due earlier.
-	retryAfter = time.Hour
 )
 
 // errUnconfirmed ends a collection as Stopped.
@@ -66,7 +63,7 @@ func (s *Service) start(
 	started, finished := make(chan error, 1), make(chan Report, 1)
 	open := func(ctx context.Context) error {
 		if isDue != nil && !isDue() {
-			return errors.New("it is no longer due")
+			return errNotDue
 		}
 		return r.open(ctx)
 	}
@@ -162,29 +159,11 @@ func (r *Report) conclude(err error, wasCut bool, now time.Time) {
 		r.State, r.Stage = Done, ""
 	case wasCut:
 		r.State = Interrupted
-	case errors.Is(err, errUnconfirmed) || errors.Is(err, errSharedWarehouse):
-		r.State, r.Error = Stopped, err.Error()
+	case errors.Is(err, errUnconfirmed):
+		r.State, r.Error, r.WaitsFor = Stopped, err.Error(), confirmCommand
+	case errors.Is(err, errSharedWarehouse):
+		r.State, r.Error, r.WaitsFor = Stopped, err.Error(), takeOverCommand
 	default:
 		r.State, r.Error = Failed, fmt.Sprintf("%.4000s", err)
 	}
-}
-
-// collectIfDue needs no state but the reports, so any server may start the next collection.
-func (s *Service) collectIfDue(ctx context.Context) error {
-	isDue := func() bool {
-		reports, err := s.Reports(ctx, catalog.Server, math.MaxInt64, keptReports/10)
-		i := slices.IndexFunc(reports, func(r Report) bool { return !r.Options.DryRun && r.Erases == "" })
-		if err != nil || i < 0 {
-			return err == nil
-		}
-		every := s.config.Every
-		pause := map[string]time.Duration{Done: every, Stopped: every, Failed: min(every, retryAfter)}
-		return reports[i].State != Running && s.store.Now().Sub(reports[i].StartedAt) >= pause[reports[i].State]
-	}
-	if isDue() {
-		if _, finished, err := s.start(ctx, catalog.Server, Report{}, (*run).collect, isDue); err == nil {
-			<-finished
-		}
-	}
-	return nil // another server may have come first, and a run logs its own failure
 }

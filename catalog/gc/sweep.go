@@ -15,8 +15,7 @@ import (
 
 const (
 	// sweeperKey is held while files are deleted, which turns away those who would reuse files.
-	sweeperKey      = "gc-sweep"
-	parallelDeletes = 16
+	sweeperKey = "gc-sweep"
 	// Garbage comes in the order of its hashes, so only a large batch has several files of one folder.
 	filesPerSync = 100_000
 )
@@ -76,7 +75,7 @@ func (r *run) sweepPage(
 	ctx context.Context, removals *files.Removals, page []postgres.SeenGarbage, isWhole bool,
 ) (removed [][]byte, _ error) {
 	var stale [][]byte
-	group, inner := parallel.New(ctx, parallelDeletes)
+	group, inner := parallel.New(ctx, r.pace.deletes)
 	for _, file := range page {
 		switch location := string(file.Path); {
 		case file.SeenBy != r.id && !isWhole:
@@ -137,6 +136,7 @@ func (r *run) reportLateWrites(ctx context.Context) error {
 			case err != nil:
 				return err
 			case isLost:
+				r.usage.reported.Add(string(file.Path))
 				r.noteDamage("A write to %s outlasted the grace period: it has committed %s, which was deleted on %s. "+
 					"Revert that commit, and write its rows again.",
 					file.Name, file.Path, file.At.UTC().Format(time.DateOnly))

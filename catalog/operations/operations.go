@@ -37,6 +37,8 @@ type Core struct {
 	FileAccess fileaccess.Policy
 	Pending    pending.Files
 	Merger     *merge.Merger
+	// Collections knows what was last measured of each table.
+	Collections *gc.Service
 	// MaxRowBytes is how much of data files one comparison of rows may read.
 	MaxRowBytes int64
 }

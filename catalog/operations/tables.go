@@ -69,8 +69,10 @@ func (t Tables) Search(
 	return found, reader.Commit.ID, err
 }
 
-// Describe describes a table or view.
-func (t Tables) Describe(ctx context.Context, caller catalog.Caller, at catalog.Address) (client.Table, error) {
+// Describe describes a table or view. withHealth reads its manifests too.
+func (t Tables) Describe(
+	ctx context.Context, caller catalog.Caller, at catalog.Address, withHealth bool,
+) (client.Table, error) {
 	table, err := t.open(ctx, caller, at)
 	if err != nil {
 		return client.Table{}, err
@@ -79,6 +81,9 @@ func (t Tables) Describe(ctx context.Context, caller catalog.Caller, at catalog.
 	entry := table.Entry
 	described.Entry = client.Entry{Kind: string(entry.Kind), Name: entry.Name.String(), Path: entry.Name}
 	described.ID, described.Format, described.Commit = entry.ID, entry.Format, table.Reader.Commit.ID.String()
+	if err == nil && withHealth {
+		described.Health, err = t.healthOf(ctx, caller, table.Version)
+	}
 	return described, err
 }
 

@@ -22,6 +22,9 @@ import (
 // DefaultListen is where the server listens, and clients look for it, unless told otherwise.
 const DefaultListen = "127.0.0.1:8181"
 
+// DefaultGCEvery is the time between collections, unless told otherwise.
+const DefaultGCEvery = 24 * time.Hour
+
 // Config is what the server runs with.
 type Config struct {
 	// DataDir is absolute, or empty if the database and the warehouse are both elsewhere.
@@ -56,6 +59,8 @@ type setting struct {
 	duration    *time.Duration
 	size        *int64
 	isPath      bool
+	// mayBeOff lets a duration be zero, which can be spelt off.
+	mayBeOff bool
 }
 
 func (c *Config) settings() []setting {
@@ -78,7 +83,8 @@ func (c *Config) settings() []setting {
 		{name: "max-copy-size", size: &c.MaxCopyBytes,
 			usage: "on an object store, refuse to copy over `SIZE` of one Hive table for a branch or tag " +
 				"(default 100GB)"},
-		{name: "gc-every", duration: &c.GCEvery, usage: "collect garbage every `DURATION`, such as 24h"},
+		{name: "gc-every", duration: &c.GCEvery, mayBeOff: true,
+			usage: "collect garbage every `DURATION`, or never for 0 or off (default 24h)"},
 		{name: "gc-grace", duration: &c.GCGrace,
 			usage: "delete only what has been garbage for `DURATION`, which must outlast every write (default 72h)"},
 		{name: "insecure", toggle: &c.Insecure, usage: "allow other machines to connect, with no authentication"},
@@ -104,7 +110,7 @@ func AddFlags(flags *pflag.FlagSet, only ...string) {
 
 // read takes each setting from its flag, else its variable, else the file, else its default.
 func read(flags *pflag.FlagSet) (Config, error) {
-	c := Config{Listen: DefaultListen}
+	c := Config{Listen: DefaultListen, GCEvery: DefaultGCEvery}
 	if file := cmp.Or(flags.Lookup("config").Value.String(), os.Getenv("TARN_CONFIG")); file != "" {
 		if err := readFile(file, c.settings()); err != nil {
 			return Config{}, err
@@ -195,6 +201,13 @@ func (s setting) set(values []string, base string) (err error) {
 		*s.list = values
 	case s.text != nil:
 		*s.text = values[0]
+	case s.mayBeOff && strings.EqualFold(values[0], "off"):
+		*s.duration = 0
+	case s.mayBeOff:
+		*s.duration, err = time.ParseDuration(values[0])
+		if err != nil || *s.duration < 0 {
+			return errors.New("must be a length of time, such as 12h, or 0 or off")
+		}
 	case s.duration != nil:
 		*s.duration, err = time.ParseDuration(values[0])
 		if err != nil || *s.duration <= 0 {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
@@ -41,7 +42,7 @@ func TestDefaults(t *testing.T) {
 	for _, file := range []string{"", "# nothing yet\n", "---\n"} {
 		c, err := load(t, file, nil)
 		require.NoError(t, err)
-		require.Equal(t, config.Config{DataDir: "/xdg/tarn", Warehouse: "/xdg/tarn/warehouse", Listen: "127.0.0.1:8181"}, c)
+		require.Equal(t, config.Config{DataDir: "/xdg/tarn", Warehouse: "/xdg/tarn/warehouse", Listen: "127.0.0.1:8181", GCEvery: 24 * time.Hour}, c)
 	}
 	c, err := load(t, "", map[string]string{"XDG_DATA_HOME": "relative"})
 	require.NoError(t, err)
@@ -54,7 +55,15 @@ func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 		map[string]string{"TARN_LISTEN": "localhost:2", "TARN_WAREHOUSE": "/variable", "TARN_INSECURE": "1", "TARN_ALLOW_LOCATION": "/a, /b"},
 		"--listen", "[::1]:3", "--insecure=false")
 	require.NoError(t, err)
-	require.Equal(t, config.Config{Listen: "[::1]:3", Warehouse: "/variable", DataDir: "/file", Demo: true, AllowedLocations: []string{"/a", "/b"}}, c)
+	require.Equal(t, config.Config{Listen: "[::1]:3", Warehouse: "/variable", DataDir: "/file", Demo: true, AllowedLocations: []string{"/a", "/b"}, GCEvery: 24 * time.Hour}, c)
+}
+
+func TestCollectionCanBeTurnedOff(t *testing.T) {
+	for _, value := range []string{"0", "0s", "off"} {
+		c, err := load(t, "gc-every: "+value+"\n", nil)
+		require.NoError(t, err)
+		require.Zero(t, c.GCEvery)
+	}
 }
 
 func TestRelativePathsStartWhereTheyAreWritten(t *testing.T) {
@@ -100,6 +109,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{file: "hms-listen: 127.0.0.1:9083, dev=127.0.0.1:9084\n", want: "write a list in the file"},
 		{variable: "TARN_HMS_LISTEN=a b=127.0.0.1:1", want: "hms-listen: invalid revision"},
 		{file: "\n", want: "it is empty"},
+		{flag: "--gc-every=-1h", want: "such as 12h, or 0 or off"},
 		{file: "gc-grace: 5m\n", want: "gc-grace must be at least 1h"},
 		{file: "max-copy-size: lots\n", want: "line 1: max-copy-size must be a positive size"},
 		{file: "oidc-issuer: https://id.example.com\n", want: "oidc-issuer needs auth"},

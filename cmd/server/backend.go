@@ -139,9 +139,10 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 			RefLogStore: db.Refs, ObjectStore: db.Objects, LockStore: db.Locks, AuditStore: db.Access,
 			CheckStore: db.Checks, MergeRequestStore: db.MergeRequests, ExportStore: db.Exports,
 			DirectoryStore: db.Directories, WriteFolderStore: db.Iceberg, CollectionStore: db.Collections,
-			GarbageStore: db.Garbage, FolderStore: db.Folders,
+			GarbageStore: db.Garbage, FolderStore: db.Folders, UsageStore: db.Usage,
 		},
 	})
+	core.Collections = b.GC
 
 	webhooks := events.New(events.Config{
 		Catalog: b.Catalog, Runner: b.Jobs, Logger: b.log, Timing: options.Events, DB: db.Webhooks,

@@ -27,7 +27,8 @@ var (
 	failingFollows = gauge("tarn_export_follows_failing", "Followed branches whose last export failed.")
 	lastCollection = gauge("tarn_gc_last_success_timestamp_seconds",
 		"When the last collection that ran to its end began.")
-	collectionBad = gauge("tarn_gc_failing", "Whether the last collection failed, or stopped for a confirmation.")
+	collectionBad   = gauge("tarn_gc_failing", "Whether the last collection failed, or stopped for a confirmation.")
+	collectionWaits = gauge("tarn_gc_waiting", "Whether scheduled collections wait for a command of an admin's.")
 )
 
 // health reads, at each scrape, how the database and the background work stand.
@@ -61,6 +62,9 @@ func (h health) Collect(metrics chan<- prometheus.Metric) {
 	if follows, err := h.Operations.Exports.Follows(ctx, catalog.Server); err == nil {
 		failing := slices.DeleteFunc(follows, func(f client.Follow) bool { return f.LastError == "" })
 		set(failingFollows, float64(len(failing)))
+	}
+	if waiting, err := h.GC.Waiting(ctx, catalog.Server); err == nil {
+		set(collectionWaits, truth(waiting != nil))
 	}
 	if succeeded, isFailing, err := h.GC.LastSuccess(ctx, catalog.Server); err == nil {
 		set(collectionBad, truth(isFailing))

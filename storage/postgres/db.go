@@ -51,6 +51,7 @@ type DB struct {
 	Iceberg       IcebergStore
 	Collections   CollectionStore
 	Garbage       GarbageStore
+	Usage         UsageStore
 	Folders       FolderStore
 	RunningMerges RunningMergeStore
 }
@@ -105,6 +106,7 @@ func connect(ctx context.Context, url string) (*DB, error) {
 		Access: AccessStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
 		Exports: ExportStore{c}, Directories: DirectoryStore{c}, SharedFolders: SharedFolderStore{c},
 		Iceberg: IcebergStore{c}, Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c},
+		Usage:         UsageStore{c},
 		RunningMerges: RunningMergeStore{c},
 	}
 	if err := db.checkServer(ctx); err != nil {

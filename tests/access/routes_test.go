@@ -72,7 +72,8 @@ var rules = map[string]rule{
 	"POST /merge-requests/{id}/merge":    {merger, "", "{}"}, "POST /merge-requests/{id}/close": {merger, "", "{}"},
 	"GET /retention": {least: outsider}, "POST /retention": {admin, "", `{"refs":"r","seconds":1}`}, "DELETE /retention": {admin, "refs=r", ""},
 	"GET /collections": {least: admin}, "POST /collections": {admin, "", `{"dry_run":true}`}, "GET /collections/{id}": {least: admin},
-	"POST /erase": {admin, "", orders}, "GET /verify": {least: admin},
+	"GET /waiting-collection": {least: outsider}, // see health_test.go
+	"POST /erase":             {admin, "", orders}, "GET /verify": {least: admin},
 	"GET /webhooks": {least: admin}, "POST /webhooks": {admin, "", "{}"}, "DELETE /webhooks/{name}": {least: admin},
 	"GET /roles": {least: admin}, "POST /roles/{name}": {admin, "", "{}"}, "DELETE /roles/{name}": {least: admin},
 	"GET /tokens": {least: admin}, "POST /tokens": {admin, "", `{"principal":"p"}`}, "DELETE /tokens/{id}": {least: admin},

@@ -56,7 +56,8 @@ def place(request, binary, tmp_path_factory):
     with minio.start(tmp_path_factory.mktemp("destructive-store")) as store:
         if origin == "format-1":
             load_format_1(binary, directory, store)
-        flags = ["--warehouse", f"s3://{store.bucket}"]
+        # The stored catalog grows older, and its history must not expire under the tests.
+        flags = ["--warehouse", f"s3://{store.bucket}", "--gc-every", "off"]
         with serve(binary, directory, *flags, AWS_ENDPOINT_URL=store.endpoint) as server:
             lake = Lake(server, store, glue=None)
             if origin == "new":

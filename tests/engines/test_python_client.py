@@ -58,6 +58,7 @@ def test_write_audit_publish_and_undo(shop, unique):
     assert (shop.ids(), shop.ids(client.catalog(tag))) == ([1], [1, 2, 3])
     client.restore_table(shop.orders, tag, prod)
     assert client.table(shop.orders, prod).snapshot.rows == 3
+    assert client.table(shop.orders, prod).health.delete_files == 0
     assert client.reset(prod, start.id).after == start
     client.cherry_pick(merged.id, prod)
     assert sorted(client.rows(shop.orders, prod).rows) == [(1,), (2,), (3,)]

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -17,6 +18,7 @@ from pyiceberg.types import NestedField, StringType
 
 from harness import browser as chromium
 from harness.browser import click, look, visit
+from harness.python_client import package as tarn
 from harness.server import serve
 
 CHECKS = "checks: [{name: known-tiers, tables: shop.customers, not-null: tier}]"
@@ -260,6 +262,11 @@ def test_exports_and_collections(page, shop, tmp_path):
     look(page, "collections", "Collection 1 done", "1 file, 7 B")
     click(page, "Collection 1")
     look(page, "collection", "shop.orders")
+    page.goto("/ui/table?table=shop.orders")
+    click(page, "Health")
+    look(page, "health", "Small files 4", "The branch dev", "A collection measured this")
+    storage = tarn.Client(shop.tarn.server_url).table("shop.orders").health.storage
+    assert "dev" in [use.ref for use in storage.only_on]
 
     for data in Path(location.removeprefix("file://")).rglob("snap-*.avro"):
         data.unlink()
@@ -268,6 +275,23 @@ def test_exports_and_collections(page, shop, tmp_path):
         look(page, f"{tab}-failing", "snap-")
     page.goto("/ui/compare?source=dev")
     look(page, "compare-failing", "snap-", "tier string")
+
+
+def test_a_collection_that_waits_is_shown_everywhere(binary, browser, tmp_path):
+    with (
+        serve(binary, tmp_path, "--gc-every", "1s") as server,
+        visit(browser, server.tarn.server_url) as page,
+    ):
+        server.tarn("retention", "set", "main", "1m")
+        deadline = time.monotonic() + 60
+        while "asks for `tarn gc --yes`" not in server.tarn("gc", "--history"):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        assert "tarn_gc_waiting 1" in page.request.get("/metrics").text()
+        page.goto("/ui/history")
+        look(page, "waiting", "Garbage collection waits for you", "run tarn gc --yes")
+        click(page, "See why")
+        look(page, "stopped", "a retention under an hour")
 
 
 def test_an_empty_catalog_and_wrong_addresses(binary, browser, tmp_path):

@@ -182,6 +182,7 @@ func TestARestoreThatACollectionOvertakesIsRefused(t *testing.T) {
 
 func TestALargeShareAndAShortGraceNeedAConfirmation(t *testing.T) {
 	l := start(t)
+	l.collect() // a first one has rules of its own
 	old := l.Head("main").ID
 	l.main.Delete(1)
 	for i := range 150 {

@@ -43,7 +43,7 @@ func TestTheStateNamespaceIsReadOnlyAndUnlisted(t *testing.T) {
 	defer unchanged(t, s)()
 	require.Equal(t, []string{"sales", "tarnished"}, list(main, "/namespaces").names())
 	require.Empty(t, list(main, "/namespaces?parent=tarn").names())
-	require.Equal(t, []string{"branches", "checks", "diff", "log", "tags"}, list(main, "/namespaces/tarn/tables").names())
+	require.Equal(t, []string{"branches", "checks", "diff", "health", "log", "tags"}, list(main, "/namespaces/tarn/tables").names())
 	for _, reply := range []stack.Reply{
 		main.Do(http.MethodPost, "/namespaces", object{"namespace": []string{"Tarn"}}),
 		main.Do(http.MethodPost, "/namespaces", object{"namespace": []string{"tarn", "inner"}}),

@@ -62,6 +62,8 @@ type Collection struct {
 	FinishedAt *time.Time `json:"finished_at,omitempty"`
 	Stage      string     `json:"stage,omitempty"`
 	Error      string     `json:"error,omitempty" doc:"Why it has failed or stopped."`
+	Scheduled  bool       `json:"scheduled,omitempty" doc:"A server started it by itself."`
+	WaitsFor   string     `json:"waits_for,omitempty" doc:"The command with which an admin allows what it has left undone." example:"tarn gc --yes"`
 
 	ExpiredSnapshots int       `json:"expired_snapshots"`
 	ExpiredCommits   int       `json:"expired_commits"`
@@ -78,6 +80,16 @@ type Collection struct {
 type CollectionPage struct {
 	Collections   []Collection `json:"collections"`
 	NextPageToken string       `json:"next_page_token,omitempty" schema:"PageToken"`
+}
+
+// WaitingCollection says whether scheduled collections wait for an admin.
+type WaitingCollection struct {
+	Collection *Collection `json:"collection,omitempty" doc:"Absent if none waits, and for anyone but an admin."`
+}
+
+// WaitingCollection returns the scheduled collection that waits for an admin, if there is one.
+func (c *Client) WaitingCollection(ctx context.Context) (WaitingCollection, error) {
+	return get[WaitingCollection](ctx, c, "waiting-collection", nil)
 }
 
 // Retentions returns all of them.

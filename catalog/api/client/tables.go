@@ -46,6 +46,7 @@ type Table struct {
 	// Snapshot is nil for a view, and for a table that was never written.
 	Snapshot *Snapshot         `json:"snapshot,omitempty"`
 	SQL      map[string]string `json:"sql,omitempty" doc:"A view's text, by dialect."`
+	Health   *Health           `json:"health,omitempty" doc:"Only an Iceberg table has it."`
 }
 
 // Column is a column of a table or view.

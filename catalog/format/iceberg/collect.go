@@ -63,7 +63,7 @@ func (f *Format) WalkFiles(ctx context.Context, walk format.Walk) ([]format.Faul
 	if err != nil {
 		return []format.Fault{{Location: entry.MetadataLocation, Err: err}}, nil //nolint:nilerr // it is the fault
 	}
-	if entry.IsViewStorage {
+	if entry.IsViewStorage || walk.SkipsHistory && file.Table != nil {
 		file.Table = file.Table.WithReferencedSnapshotsOnly()
 	}
 	for i, path := range file.Folders() {
@@ -122,15 +122,22 @@ func (w *walker) walkTable(ctx context.Context, table *metadata.Table) {
 				w.note(m.Path, format.ErrEncrypted)
 				continue
 			}
+			if w.IsSerial {
+				w.walkManifest(ctx, m)
+				continue
+			}
 			group.Go(func() error {
-				w.Manifests.Add(1)
-				err := manifest.EachPath(ctx, w.config.Files, m, func(path string) { w.Visit(path, format.Content) })
-				w.note(m.Path, err)
+				w.walkManifest(ctx, m)
 				return nil
 			})
 		}
 	}
 	w.note(table.Location, group.Wait())
+}
+
+func (w *walker) walkManifest(ctx context.Context, m *manifest.Manifest) {
+	w.Manifests.Add(1)
+	w.note(m.Path, manifest.EachPath(ctx, w.config.Files, m, func(path string) { w.Visit(path, format.Content) }))
 }
 
 func (w *walker) listOf(ctx context.Context, snapshot *metadata.Snapshot) (list manifest.List, err error) {

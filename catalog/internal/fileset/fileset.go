@@ -95,6 +95,12 @@ func (p *Locations) Has(location string) bool {
 	return ok && p.keys.Has(KeyOf(text))
 }
 
+// KeyOf returns a key that the spellings of a location share, and reports whether it is well-formed.
+func (p *Locations) KeyOf(location string) (Key, bool) {
+	text, ok := p.canonical(location)
+	return KeyOf(text), ok
+}
+
 // Covers reports whether the location, or a folder above it, was added.
 func (p *Locations) Covers(location string) bool {
 	text, ok := p.canonical(location)

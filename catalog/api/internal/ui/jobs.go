@@ -28,6 +28,15 @@ func collections(v *visit) (page, error) {
 	}, err
 }
 
+// WaitingCollection is shown on every page. If it cannot be had, the page is still of use.
+func (v *visit) WaitingCollection() *client.Collection {
+	if v.Identity == nil {
+		return nil
+	}
+	waiting, _ := get[client.WaitingCollection](v, "waiting-collection")
+	return waiting.Collection
+}
+
 func collection(v *visit) (page, error) {
 	found, err := get[client.Collection](v, v.itemPath("collections"))
 	return page{template: "collection", Title: "Collection " + v.Field("id"), Section: "collections", Data: found}, err

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -31,12 +32,13 @@ func isServedByMetastore(t client.Table) bool { return t.MetadataLocation == "" 
 
 // table reads only what the chosen tab shows, and all of it at one commit.
 func table(v *visit) (page, error) {
-	described, err := get[client.Table](v, "table", "rev", v.Rev(), "table", v.Field("table"))
+	withHealth := strconv.FormatBool(v.Field("tab") == "health")
+	described, err := get[client.Table](v, "table", "rev", v.Rev(), "table", v.Field("table"), "health", withHealth)
 	if err != nil {
 		return page{}, err
 	}
 	data := tableData{Table: described, Tab: cmp.Or(v.Field("tab"), "schema")}
-	data.Tabs = []string{"schema", "rows", "partitions", "history", "connect"}
+	data.Tabs = []string{"schema", "rows", "partitions", "history", "health", "connect"}
 	if described.Kind == client.KindView {
 		data.Tabs = []string{"schema", "history", "connect"}
 	} else if isServedByMetastore(described) { // only an engine reads its rows
@@ -46,6 +48,10 @@ func table(v *visit) (page, error) {
 	which := []string{"rev", described.Commit, "table", described.Name}
 	switch data.Tab {
 	case "schema":
+	case "health":
+		if described.Health == nil {
+			return notFound(v)
+		}
 	case "rows":
 		data.Sample = partOf(get[client.Rows](v, "table/rows", append(which, "limit", pageSize)...))
 	case "partitions":

@@ -298,6 +298,46 @@ class Snapshot:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Amount:
+    files: int
+    bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefUse(Amount):
+    """What a table needs on one branch or tag, and on no other."""
+
+    ref: str
+    kind: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class StorageUse:
+    """Who holds a table's files, as a collection found."""
+
+    measured_at: datetime
+    history: Amount
+    only_on: tuple[RefUse, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health:
+    """How much upkeep an Iceberg table needs. `problem` says why a count is None."""
+
+    snapshots: int
+    target_file_size: int
+    manifests: int | None = None
+    data_files: int | None = None
+    small_files: int | None = None
+    delete_files: int | None = None
+    problem: str | None = None
+    storage: StorageUse | None = None
+    last_compaction: datetime | None = None
+    last_collection: datetime | None = None
+    compaction: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Table(Entry):
     """A table or view at one commit."""
 
@@ -313,6 +353,7 @@ class Table(Entry):
     snapshot: Snapshot | None = None
     files: str | None = None
     sql: Mapping[str, str] | None = None
+    health: Health | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

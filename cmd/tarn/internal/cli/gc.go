@@ -20,6 +20,7 @@ func (a *app) gcCommand() *cobra.Command {
 		Use:   "gc",
 		Short: "Expire old history, and delete the files that nothing retained can reach",
 		Long: `Expire old history, and delete the files that nothing retained can reach.
+Servers do this daily by themselves, and --history shows whether they wait for a confirmation.
 A file is deleted by the first run after it has been garbage for the grace period.
 If a run would give up an unusually large share, it stops, and the exit status is 3.`,
 		Example: "  tarn gc --dry-run\n  tarn gc\n  tarn gc --history",

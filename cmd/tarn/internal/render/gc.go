@@ -83,6 +83,9 @@ func (p *Printer) CollectionLine(c client.Collection) {
 		cmp.Or(collectionStyles[c.State], red).of(c.State), bold.of(c.Author), what)
 	p.Text("  ", c.Error)
 	p.Text("  ", c.Notes...)
+	if c.Scheduled && c.WaitsFor != "" {
+		p.Line("  It was scheduled, and asks for %s.", bold.of("`"+c.WaitsFor+"`"))
+	}
 }
 
 // Erasure prints the pins, and what became of them.

@@ -48,6 +48,9 @@ func (p *Printer) Table(t client.Table) {
 		fact("Data", describeTotals(*s))
 	}
 	p.grid("", facts)
+	if t.Health != nil {
+		p.health(*t.Health)
+	}
 
 	for _, c := range t.Columns {
 		var required span
