@@ -1,5 +1,8 @@
 """What Tarn's catalog class adds to Spark's sessions, and what it keeps of Iceberg's."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from harness import sql_session
@@ -89,3 +92,34 @@ def test_icebergs_own_statements_still_work(process, tarn, server, table, orders
     assert compacted[:2] == (2, 1)
     assert ids(session, f"{unique}.big") == [2]
     assert tarn.log(unique)[3].id == tarn.head(dev)
+
+
+def test_maintenance_jobs_delete_no_file(session, tarn, main, table, orders, dev):
+    def snapshots():
+        query = f"SELECT snapshot_id FROM {table}.snapshots ORDER BY committed_at"
+        return [row[0] for row in session.sql.run(query)]
+
+    session.call("use_branch", dev)
+    session.sql(f"INSERT OVERWRITE {table} VALUES (3)")
+    session.sql(f"INSERT INTO {table} VALUES (4)")
+    shown = tarn("table", "show", orders, "--json")
+    folder = Path(json.loads(shown)["location"].removeprefix("file://"))
+    files, before, head = set(folder.rglob("*")), snapshots(), tarn.head(dev)
+
+    expire = f"CALL system.expire_snapshots('{orders}'"
+    assert session.sql(f"{expire})") == [(0,) * 6]
+    assert tarn.head(dev) == head
+    session.sql(f"{expire}, TIMESTAMP '2200-01-01 00:00:00', 2)")
+    assert snapshots() == before[-2:]
+    by_id = f"table => '{table}', snapshot_ids => array({before[-2]})"
+    session.sql(f"CALL system.expire_snapshots({by_id})")
+    assert snapshots() == before[-1:]
+    assert ids(session, table) == [3, 4]
+
+    with pytest.raises(SparkError, match="Tarn removes orphan files by itself"):
+        session.sql(f"CALL system.remove_orphan_files(table => '{orders}', dry_run => true)")
+    session.sql(f"DROP TABLE {table} PURGE")
+    with pytest.raises(SparkError, match="there is no table"):
+        session.sql(f"{expire})")
+    assert files <= set(folder.rglob("*"))
+    assert main.read(orders) == [1]

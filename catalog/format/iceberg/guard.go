@@ -132,7 +132,8 @@ func checkSnapshotRemoval(name catalog.Name, sent *metadata.Table) error {
 	}
 	return catalog.Invalidf(
 		"Cannot remove snapshots of %s while %s is on: the engine would delete files that other branches or "+
-			"history need. `tarn gc` expires snapshots and deletes their files", name, gcProperty)
+			"history need. Tarn does this by itself now: `tarn gc` expires snapshots and deletes their files",
+		name, gcProperty)
 }
 
 // Some clients, such as iceberg-rust, ignore the write paths and fill the location that was served as empty.

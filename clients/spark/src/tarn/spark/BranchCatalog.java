@@ -84,6 +84,12 @@ abstract class BranchCatalog extends SparkCatalog {
     return super.tableExists(table);
   }
 
+  /** A purge is a drop. Other branches and history need the files, and Tarn deletes them when none does. */
+  @Override
+  public boolean purgeTable(Identifier table) {
+    return dropTable(table);
+  }
+
   @Override
   public Catalog icebergCatalog() {
     return rest;
@@ -103,9 +109,16 @@ abstract class BranchCatalog extends SparkCatalog {
     return all;
   }
 
+  private List<Procedure> proceduresIn(String[] namespace) {
+    if (namespace.length == 1 && namespace[0].equalsIgnoreCase(Maintenance.NAMESPACE)) {
+      return new Maintenance(this).procedures();
+    }
+    return isTarn(namespace) ? procedures() : List.of();
+  }
+
   Optional<SparkProcedure> find(Identifier identifier) {
-    return procedures().stream()
-        .filter(procedure -> isTarn(identifier.namespace()) && procedure.name().equalsIgnoreCase(identifier.name()))
+    return proceduresIn(identifier.namespace()).stream()
+        .filter(procedure -> procedure.name().equalsIgnoreCase(identifier.name()))
         .findFirst()
         .map(procedure -> new SparkProcedure(procedure, () -> new Session(connection.api(), revision)));
   }
