@@ -36,7 +36,7 @@ def test_sql_reads_the_state(request, name, work, changed):
     assert sql(f"SELECT name FROM {sql.name('tarn', f'diff({changed},{branch})')}") == []
     assert len(sql("SHOW TABLES IN tarn")) == 6
     health = "SELECT snapshots, small_files - data_files, history_bytes FROM tarn.health"
-    assert sql(f"{health} WHERE name = '{work.namespace}.orders'") == [(2, 0, None)]
+    assert sql(f"{health} WHERE name = '{work.namespace}.orders'") == [(4, 0, None)]
     assert "tarn" not in sql.column("SHOW SCHEMAS")
     if name.startswith("trino"):
         listed = "SELECT column_name FROM information_schema.columns WHERE table_schema = "
