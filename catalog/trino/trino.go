@@ -65,6 +65,8 @@ type Statement struct {
 	SQL     string
 	Timeout time.Duration
 	MaxRows int
+	// Session has properties as NAME=VALUE.
+	Session []string
 	// Progress, unless nil, is told what share of the work is done, from 0 to 1.
 	Progress func(share float64)
 }
@@ -78,7 +80,7 @@ func (s Server) Query(ctx context.Context, sql string, timeout time.Duration) ([
 func (s Server) Run(parent context.Context, statement Statement) (columns []string, rows [][]json.RawMessage, _ error) {
 	ctx, cancel := context.WithTimeout(parent, statement.Timeout)
 	defer cancel()
-	next, err := s.send(ctx, http.MethodPost, s.URL+"/v1/statement", statement.SQL)
+	next, err := s.send(ctx, http.MethodPost, s.URL+"/v1/statement", statement)
 	for err == nil {
 		var percent float64
 		if statement.Progress != nil && json.Unmarshal(next.Stats.ProgressPercentage, &percent) == nil {
@@ -99,7 +101,7 @@ func (s Server) Run(parent context.Context, statement Statement) (columns []stri
 		case link == "":
 			return columns, rows, nil
 		default:
-			next, err = s.send(ctx, http.MethodGet, s.own(link), "")
+			next, err = s.send(ctx, http.MethodGet, s.own(link), Statement{})
 			if err != nil {
 				s.abandon(parent, link)
 			}
@@ -128,11 +130,11 @@ func (s Server) abandon(ctx context.Context, link string) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTime)
 	defer cancel()
-	_, _ = s.send(ctx, http.MethodDelete, s.own(link), "") // Trino ends a query that nobody polls, only later
+	_, _ = s.send(ctx, http.MethodDelete, s.own(link), Statement{}) // Trino ends a query that nobody polls, only later
 }
 
 // send repeats a request while the coordinator is busy.
-func (s Server) send(ctx context.Context, method, address, body string) (page, error) {
+func (s Server) send(ctx context.Context, method, address string, body Statement) (page, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errSilent)
 	defer cancel()
 	for ctx.Err() == nil {
@@ -148,14 +150,15 @@ func (s Server) send(ctx context.Context, method, address, body string) (page, e
 	return page{}, context.Cause(ctx)
 }
 
-func (s Server) sendOnce(ctx context.Context, method, address, body string) (next page, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
+func (s Server) sendOnce(ctx context.Context, method, address string, body Statement) (next page, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body.SQL))
 	if err != nil {
 		return next, err
 	}
 	request.Header.Set("X-Trino-User", s.User)
 	request.Header.Set("X-Trino-Source", "tarn")
 	request.Header.Set("X-Trino-Time-Zone", "UTC")
+	request.Header["X-Trino-Session"] = body.Session
 	if s.Secret != "" {
 		password, err := webhook.Secret(s.Secret)
 		if err != nil {

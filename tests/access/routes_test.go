@@ -55,6 +55,8 @@ var rules = map[string]rule{
 	"DELETE /branches/{name}": {least: writer}, "DELETE /tags/{name}": {least: writer},
 	"POST /table/drop": {writer, "", `{"table":"sales.x"}`}, "POST /record": {writer, "", "{}"}, "POST /reset": {writer, "", `{"branch":"main","to":"main"}`},
 
+	"POST /table/compact": {writer, "", `{"table":"sales.orders"}`},
+
 	"POST /merge":   {merger, "", `{"source":"main","target":"main"}`},
 	"POST /revert":  {merger, "", `{"commit":"main","branch":"main","dry_run":true}`},
 	"POST /restore": {merger, "", `{"all":true,"from":"main","branch":"main"}`}, "POST /cherry-pick": {merger, "", `{"commit":"main","branch":"main"}`},

@@ -14,10 +14,12 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from pyarrow.fs import FileSelector
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.exceptions import ForbiddenError, NoSuchTableError, RESTError
 from pyiceberg.table import Table
+from pyiceberg.transforms import BucketTransform, IdentityTransform
 from pyiceberg.types import StringType
 
 from harness import iceberg_go, minio, provided
@@ -315,6 +317,37 @@ def test_trino_merges_as_the_server_does(history, lake, small, trino476, unique)
     assert there.outcomes == here.outcomes
     assert "hidden" not in small.tarn("branch", "list") + small.tarn("reflog")
     assert not files_in(lake, f"{FOLDER}/_tarn/hidden")
+
+
+def test_a_large_compaction_runs_on_trino(lake, small, trino476, unique):
+    story = Story(small, lake, trino476, unique)
+    codec = {"write.parquet.compression-codec": "gzip"}
+    story.start([], WIDE, "region", **codec)
+    story.write(story.target, [wide(9), wide(3)])
+    story.load(story.target).update_sort_order().desc("id", IdentityTransform()).commit()
+    story.write(story.target, [wide(1), wide(8), wide(5), wide(2)])
+    story.trino.connect(story.at(story.target))(f"DELETE FROM {story.table} WHERE id = 2")
+    before = sorted(map(repr, story.rows()))
+
+    def compact():
+        return story.send("table/compact", table=story.table, branch=story.target)
+
+    done = compact()
+    assert (done["added"]["data_files"], done["removed"]["delete_files"]) == (2, 1), done
+    assert sorted(map(repr, story.rows())) == before
+    ids = []
+    for task in story.load(story.target).scan().plan_files():
+        path = task.file.file_path.removeprefix("s3://")
+        file = parquet.ParquetFile(path, filesystem=lake.store.files)
+        assert "trino" in file.metadata.created_by
+        assert file.metadata.row_group(0).column(0).compression == "GZIP"
+        ids.append(file.read(["id"])["id"].to_pylist())
+    assert sorted(ids) == [[5, 3, 1], [9, 8]]
+    assert not files_in(lake, f"{FOLDER}/_tarn/hidden")
+
+    story.load(story.target).update_sort_order().asc("id", BucketTransform(4)).commit()
+    story.write(story.target, [wide(4)])
+    assert "not Trino: it sorts only by whole top-level columns" in compact()["notes"][0]
 
 
 def test_a_type_that_trino_lacks_is_refused(lake, small, trino476, unique):

@@ -61,6 +61,7 @@ def test_write_audit_publish_and_undo(shop, unique):
     assert client.reset(prod, start.id).after == start
     client.cherry_pick(merged.id, prod)
     assert sorted(client.rows(shop.orders, prod).rows) == [(1,), (2,), (3,)]
+    assert client.compact_table(shop.orders, prod, dry_run=True).commits == ()
     client.drop_table(shop.orders, prod)
     assert client.tables(prod, namespace=unique) == []
     client.restore_all(start.id, prod)

@@ -134,6 +134,17 @@ def test_merge_options(session, tarn, main, on_dev, dev, orders):
         assert rows[0][:3] == ("main", tarn.head("main"), [f"changed table {orders}"])
 
 
+def test_compacting(session, tarn, on_dev, dev, orders):
+    on_dev.append(orders, 2)
+    on_dev.append(orders, 3)
+    head = tarn.head(dev)
+    session.call("compact_table", orders, dev, dry_run=True)
+    assert tarn.head(dev) == head
+    session.call("compact_table", name=orders, branch=dev)
+    assert tarn.log(dev)[0].parents == [head]
+    assert on_dev.read(orders) == [1, 2, 3]
+
+
 def test_undoing(session, tarn, on_dev, dev, orders):
     start = tarn.head(dev)
     on_dev.append(orders, 2)

@@ -23,3 +23,15 @@ func TestAChangeThatTheBaseHasExpiredIsNotTakenForACherryPick(t *testing.T) {
 	h.merge(b, c.name, c.head, step{})
 	require.Len(t, b.scan(), 13)
 }
+
+func TestAColumnIsFilledThoughOnlyACompactionIsLeftToShowIt(t *testing.T) {
+	h := start(stack.New(t).Client, t, origin{Shape: shape{2, false, keyByProperty, copyOnWrite}, Branches: 2, Appends: 1}, newTally())
+	a := h.branches[0]
+	h.play(step{Kind: "column"})
+	addition := a.head
+	for _, kind := range []string{"append", "compact", "expire"} {
+		h.play(step{Kind: kind})
+	}
+	h.revert(a, addition, step{})
+	require.Contains(t, a.content().columns, "c1")
+}

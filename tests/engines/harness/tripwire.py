@@ -13,11 +13,16 @@ from urllib.parse import urlsplit
 COMMIT_WORDS = (b"add-snapshot", b"alter_table")
 
 
+def is_commit(request: bytes) -> bool:
+    return any(word in request for word in COMMIT_WORDS)
+
+
 @dataclass
 class Tripwire:
     uri: str = ""
-    # Runs once, before the next commit is passed on.
+    # Runs once, before the next request that trips the wire is passed on.
     action: Callable[[], object] | None = None
+    is_tripped_by: Callable[[bytes], bool] = is_commit
 
 
 @contextmanager
@@ -37,7 +42,7 @@ def in_front_of(uri: str) -> Iterator[Tripwire]:
             if sender is server:
                 self.request.sendall(data)
                 return bool(data)
-            if wire.action and any(word in data for word in COMMIT_WORDS):
+            if wire.action and wire.is_tripped_by(data):
                 action, wire.action = wire.action, None
                 action()
             server.sendall(data)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -13,10 +14,14 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/sqlmerge"
 )
 
 // commitBytes is how much one commit rewrites, and so how much a crash can lose.
-const commitBytes = 8 << 30
+const (
+	commitBytes      = 8 << 30
+	trinoCommitBytes = 256 << 30
+)
 
 // Compactor is the format.Compactor of Iceberg's tables. It is safe for concurrent use.
 type Compactor struct {
@@ -24,6 +29,9 @@ type Compactor struct {
 	Metadata   *metafile.Store
 	Statements StatementStore
 	Now        func() time.Time
+	// Trino, unless nil, writes the files of a compaction that is over MaxServerBytes.
+	Trino          *sqlmerge.Engine
+	MaxServerBytes int64
 }
 
 // run is the work towards one commit.
@@ -107,12 +115,18 @@ func (r *run) plan(ctx context.Context) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	maxBytes := cmp.Or(r.MaxBytes, commitBytes)
-	if r.IsDryRun {
-		maxBytes = manifest.Sum(r.entries).Bytes
-	}
 	p := &planner{table: r.table, targetBytes: r.targetBytes, minFiles: r.MinFiles, freedomOf: r.freedomOf}
-	chosen := p.choose(r.entries, maxBytes)
+	chosen := p.choose(r.entries, math.MaxInt64)
+	size := manifest.Sum(chosen.rewritten()).Bytes
+	isForTrino := r.Trino != nil && size > r.MaxServerBytes && r.MaxBytes == 0
+	maxBytes := cmp.Or(r.MaxBytes, commitBytes)
+	if isForTrino {
+		maxBytes = trinoCommitBytes
+	}
+	if size > maxBytes && !r.IsDryRun {
+		chosen = p.choose(r.entries, maxBytes)
+	}
+	chosen.isForTrino = isForTrino
 	if chosen.isEmpty() && len(r.smallManifests(list)) < max(r.MinFiles, 2) {
 		return nil, nil
 	}

@@ -46,6 +46,7 @@ type plan struct {
 	// hasIdleDeletes means that enough delete files apply to nothing to be worth a commit.
 	hasIdleDeletes bool
 	hasMore        bool
+	isForTrino     bool
 }
 
 func (p *plan) isEmpty() bool { return len(p.groups)+len(p.folded) == 0 && !p.hasIdleDeletes }

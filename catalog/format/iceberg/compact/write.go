@@ -47,7 +47,13 @@ func (j *job) isFull() bool {
 }
 
 // write stores the new files of a plan. Even after an error, the parts have all that may have been stored.
-func (r *run) write(ctx context.Context, chosen *plan) (parts []*part, _ error) {
+func (r *run) write(ctx context.Context, chosen *plan) (parts []*part, err error) {
+	if chosen.isForTrino {
+		parts, chosen, err = r.writeOnTrino(ctx, chosen)
+		if err != nil {
+			return parts, err
+		}
+	}
 	reader := rows.NewReader(ctx, r.Guard.ForCopying())
 	defer reader.Close()
 	deletes := manifest.IndexOf(r.table, (*manifest.Entry).IsDelete, r.entries)
@@ -134,7 +140,10 @@ func (r *run) name(written rows.WrittenFile, p *part) manifest.NewFile {
 	if p.isFold {
 		return datafile.NewFile(r.table, "folded", written, first.Partition, first.Path)
 	}
-	file := datafile.NewFile(r.table, "compacted", written, first.Partition, "")
+	return r.asCompacted(datafile.NewFile(r.table, "compacted", written, first.Partition, ""))
+}
+
+func (r *run) asCompacted(file manifest.NewFile) manifest.NewFile {
 	file.SortOrderID, file.Sequence = r.table.DefaultSortOrderID, &r.table.CurrentSnapshot().SequenceNumber
 	return file
 }

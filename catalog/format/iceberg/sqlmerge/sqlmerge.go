@@ -5,6 +5,8 @@
 // the changed rows and with a verdict for each key, and then writes the new data files. It only ever inserts: a file
 // that loses rows is replaced whole, which every reader of every table understands.
 //
+// A compaction that is too large uses the same means.
+//
 // It may import catalog/rows, catalog/trino, and Iceberg's packages of metadata and files.
 package sqlmerge
 
@@ -65,6 +67,8 @@ type merge struct {
 	indexOf  map[string]int
 	// done is the share of the work that has been reported.
 	done float64
+	// session has the properties of its statements.
+	session []string
 }
 
 // Merge decides what becomes of each changed row. Written is nil if there are no new files, and the caller closes it.
@@ -96,7 +100,7 @@ func (e *Engine) remove(folder string) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	if err := hidden.RemoveFolder(ctx, e.Storage, folder); err != nil {
-		e.Logger.Warn("cannot remove the files of a merge on Trino", "folder", folder, "error", err)
+		e.Logger.Warn("cannot remove the files of row work on Trino", "folder", folder, "error", err)
 	}
 }
 
@@ -116,7 +120,7 @@ func (m *merge) run(ctx context.Context, share float64, sql string) ([][]json.Ra
 		}
 	}
 	_, result, err := m.Trino.Run(ctx, trino.Statement{
-		SQL: sql, Timeout: hidden.Lifetime, MaxRows: 100 + 2*len(m.Files), Progress: report,
+		SQL: sql, Timeout: hidden.Lifetime, MaxRows: 100 + 2*len(m.Files), Progress: report, Session: m.session,
 	})
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), m.explain(err))

@@ -29,6 +29,15 @@ func (m *merge) checkSupported(ctx context.Context) error {
 	if len(m.indexOf) != len(m.Files) {
 		return catalog.Invalidf("it cannot tell apart the rows of a file that is listed in two partitions")
 	}
+	for version := range m.Delta.Versions {
+		if err := m.checkFiles(ctx, version, slices.Concat(m.Delta.Listed(version, m.Files))); err != nil {
+			return err
+		}
+	}
+	return m.checkColumns(ctx)
+}
+
+func (m *merge) checkColumns(ctx context.Context) error {
 	for _, column := range datatype.Columns(m.Delta.Fields) {
 		t := column.Field.Type
 		isExact := slices.Contains(exactTypes, datatype.Parse(t.Primitive).Base)
@@ -39,21 +48,22 @@ func (m *merge) checkSupported(ctx context.Context) error {
 			return catalog.Invalidf("it cannot read the initial default of the column %s", column.Path)
 		}
 	}
-	for version := range m.Delta.Versions {
-		data, deletes := m.Delta.Listed(version, m.Files)
-		for _, entry := range slices.Concat(data, deletes) {
-			if err := m.Guard.CheckRead(ctx, entry.Path); err != nil {
-				return err
-			}
-			if entry.IsVector {
-				return catalog.Invalidf("it cannot apply the deletion vectors in %s", entry.Path)
-			}
-			if err := m.checkColumnsOf(version, entry); err != nil {
-				return err
-			}
+	return m.checkFieldIDs(ctx)
+}
+
+func (m *merge) checkFiles(ctx context.Context, version int, entries []*manifest.Entry) error {
+	for _, entry := range entries {
+		if err := m.Guard.CheckRead(ctx, entry.Path); err != nil {
+			return err
+		}
+		if entry.IsVector {
+			return catalog.Invalidf("it cannot apply the deletion vectors in %s", entry.Path)
+		}
+		if err := m.checkColumnsOf(version, entry); err != nil {
+			return err
 		}
 	}
-	return m.checkFieldIDs(ctx)
+	return nil
 }
 
 // checkWritable refuses a result that Trino must not write, also in a dry run.

@@ -133,7 +133,10 @@ func (m *merge) addVersions(ctx context.Context) error {
 
 // addFiles adds a table with the rows that a version has in some files, under that version's field ids.
 func (m *merge) addFiles(ctx context.Context, name string, version int, files []*rowdelta.File) error {
-	entries := slices.Concat(m.Delta.Listed(version, files))
+	return m.addEntries(ctx, name, version, slices.Concat(m.Delta.Listed(version, files)))
+}
+
+func (m *merge) addEntries(ctx context.Context, name string, version int, entries []*manifest.Entry) error {
 	table := m.versionTable(name, version, entries)
 	workspace := manifest.NewWorkspace(m.Guard.ForCopying())
 	if err := addSnapshot(ctx, workspace, table, entries); err != nil {

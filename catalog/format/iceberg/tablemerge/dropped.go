@@ -152,8 +152,11 @@ func (m *tableMerge) unseenFiles(ctx context.Context, writer, other side) ([]*ma
 	return files, nil
 }
 
-// wroteSince reports whether a lineage has a change that an earlier one lacks, other than a compaction.
+// wroteSince reports whether a lineage may have a change that an earlier one lacks, other than a compaction.
 func (l *lineage) wroteSince(earlier *lineage) bool {
+	if l.truncated && !earlier.holds(*l.snapshots[0].ParentID) {
+		return true
+	}
 	for i, snapshot := range l.snapshots {
 		if snapshot.Operation() != opReplace && !l.records[i].carried().allIn(earlier.received) {
 			return true

@@ -69,6 +69,12 @@ public final class Procedures {
           new Procedure("restore_table", "Makes a table on a branch as it was at a revision",
               List.of(NAME, required("source"), BRANCH, DRY_RUN, MESSAGE, META, OVERRIDE),
               RESULT, (session, arguments) -> change("restore").run(session, rename(arguments, "source", "from"))),
+          new Procedure("compact_table", "Rewrites the small files, deletes and manifests of a table on a branch",
+              List.of(NAME, BRANCH, DRY_RUN, optional("force", Type.FLAG)),
+              List.of(BRANCH, optional("commits", Type.LIST), optional("removed_data_files", Type.NUMBER),
+                  optional("removed_delete_files", Type.NUMBER), optional("added_data_files", Type.NUMBER),
+                  optional("added_delete_files", Type.NUMBER), NOTES),
+              Procedures::compact),
           Checks.RUN,
           Exports.SYMLINK);
 
@@ -159,6 +165,17 @@ public final class Procedures {
     JsonNode move = session.api().post("reset", rename(arguments, "target", "to"));
     return Outcome.of(
         Arrays.asList(text(move, "/branch"), text(move, "/from/id"), text(move, "/to/id"), notes(move)), true);
+  }
+
+  private static Outcome compact(Procedure.Session session, Map<String, Object> arguments) {
+    JsonNode done = session.api().post("table/compact", rename(arguments, "name", "table"));
+    List<String> commits = texts(done, "/commits");
+    return Outcome.of(
+        Arrays.asList(
+            text(done, "/branch"), commits,
+            done.at("/removed/data_files").asLong(), done.at("/removed/delete_files").asLong(),
+            done.at("/added/data_files").asLong(), done.at("/added/delete_files").asLong(), notes(done)),
+        !commits.isEmpty());
   }
 
   private static Outcome ref(JsonNode ref, boolean tablesChanged) {

@@ -17,7 +17,7 @@ from tarn._merges import Merges
 from tarn._refs import Refs
 from tarn._row_history import RowHistory
 from tarn.errors import InvalidError
-from tarn.results import Commit, Difference, Entry, Rows, Status, Table
+from tarn.results import Commit, Compaction, Difference, Entry, Rows, Status, Table
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,13 @@ class Client(Refs, Merges, RowHistory, Checks, MergeRequests, Exports):
             raise InvalidError(f"invalid name {name!r}: give its revision as the branch only")
         body = {"table": name, "branch": branch, "message": message, "meta": meta}
         return self._api.post(Commit, "table/drop", body)
+
+    def compact_table(
+        self, name: str, branch: str = "main", dry_run: bool = False, force: bool = False
+    ) -> Compaction:
+        """Rewrite a table's small files, deletes and manifests on one branch. No row changes."""
+        body = {"table": name, "branch": branch, "dry_run": dry_run, "force": force}
+        return self._api.post(Compaction, "table/compact", body)
 
     def status(self, branch: str = "main") -> Status:
         """List the directories of Hive tables that engines changed and Tarn has not recorded."""

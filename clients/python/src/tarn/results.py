@@ -192,6 +192,27 @@ class Result:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CompactedFiles:
+    data_files: int
+    delete_files: int
+    manifests: int
+    bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compaction:
+    """`commits` is empty if there was nothing to do. A dry run has only what it would remove."""
+
+    table: str
+    branch: str
+    dry_run: bool
+    commits: tuple[str, ...]
+    removed: CompactedFiles
+    added: CompactedFiles
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class CommitStatus:
     """An outside system's word on a commit. A required one is `missing` until it is reported."""
 
