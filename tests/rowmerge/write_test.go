@@ -233,6 +233,15 @@ func (d *draft) writeManifests() (manifests []iceberg.ManifestFile) {
 }
 
 func (d *draft) commit(operation string) *version {
+	reply := d.send(operation)
+	return d.open(d.rest, reply)
+}
+
+func (d *draft) send(operation string) stack.Reply {
+	return d.rest.Do(http.MethodPost, stack.TablePath(d.table), d.request(operation))
+}
+
+func (d *draft) request(operation string) stack.Commit {
 	if d.beforeCommit != nil {
 		d.beforeCommit(d)
 	}
@@ -256,16 +265,20 @@ func (d *draft) commit(operation string) *version {
 	var list bytes.Buffer
 	require.NoError(d, iceberg.WriteManifestList(d.metadata.Version(), &list, d.id, snapshot.Parent, &snapshot.SequenceNumber, d.metadata.NextRowID(), manifests))
 	require.NoError(d, stack.WriteFile(snapshot.ManifestList, list.Bytes()))
-	return d.update(
+	return d.requestOf(
 		stack.Object{"action": "add-snapshot", "snapshot": snapshot},
 		stack.Object{"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": d.id})
 }
 
 func (v *version) update(updates ...stack.Object) *version {
+	return v.open(v.rest, v.rest.Do(http.MethodPost, stack.TablePath(v.table), v.requestOf(updates...)))
+}
+
+func (v *version) requestOf(updates ...stack.Object) stack.Commit {
 	var current *int64
 	if snapshot := v.metadata.CurrentSnapshot(); snapshot != nil {
 		current = &snapshot.SnapshotID
 	}
 	requirements := []stack.Object{{"type": "assert-ref-snapshot-id", "ref": "main", "snapshot-id": current}}
-	return v.open(v.rest, v.rest.Do(http.MethodPost, stack.TablePath(v.table), stack.Commit{Requirements: requirements, Updates: updates}))
+	return stack.Commit{Requirements: requirements, Updates: updates}
 }

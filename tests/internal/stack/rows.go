@@ -164,3 +164,24 @@ func (r *Rows) Has(ids ...any) {
 	r.tb.Helper()
 	require.ElementsMatch(r.tb, strings.Fields(fmt.Sprintln(ids...)), r.Read(), "the rows of %s", r.name)
 }
+
+// TryAppendEach is TryAppend with a file for each argument, in one commit.
+func (r *Rows) TryAppendEach(files ...string) error {
+	return r.TryChange(func(loaded *table.Table, txn *table.Transaction) error {
+		var written []iceberg.DataFile
+		for _, rows := range files {
+			data, err := arrowTable(loaded, "["+rows+"]")
+			if err != nil {
+				return err
+			}
+			batches := array.IterFromReader(array.NewTableReader(data, -1))
+			for file, err := range table.WriteRecords(r.tb.Context(), loaded, data.Schema(), batches) {
+				if err != nil {
+					return err
+				}
+				written = append(written, file)
+			}
+		}
+		return txn.AddDataFiles(r.tb.Context(), written, nil)
+	})
+}
