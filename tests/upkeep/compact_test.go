@@ -176,7 +176,7 @@ func TestAnOpenMergeRequestKeepsItsSource(t *testing.T) {
 	l := start(t)
 	l.Branch("dev", "main")
 	fill(l.Rows("dev", "db.t").Create("id long"), 1, 2)
-	_, err := l.API.OpenReview(l.Context(), client.ReviewRequest{Source: "dev", Target: "main"})
+	_, err := l.API.OpenReview(l.Context(), client.NewReview{Source: "dev", Target: "main"})
 	require.NoError(t, err)
 
 	_, err = l.API.Compact(l.Context(), client.CompactRequest{Table: "db.t", Branch: "dev"})
