@@ -42,7 +42,7 @@ func TestDefaults(t *testing.T) {
 	for _, file := range []string{"", "# nothing yet\n", "---\n"} {
 		c, err := load(t, file, nil)
 		require.NoError(t, err)
-		require.Equal(t, config.Config{DataDir: "/xdg/tarn", Warehouse: "/xdg/tarn/warehouse", Listen: "127.0.0.1:8181", GCEvery: 24 * time.Hour}, c)
+		require.Equal(t, config.Config{DataDir: "/xdg/tarn", Warehouse: "/xdg/tarn/warehouse", Listen: "127.0.0.1:8181", GCEvery: 24 * time.Hour, CompactEvery: time.Minute}, c)
 	}
 	c, err := load(t, "", map[string]string{"XDG_DATA_HOME": "relative"})
 	require.NoError(t, err)
@@ -55,7 +55,7 @@ func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 		map[string]string{"TARN_LISTEN": "localhost:2", "TARN_WAREHOUSE": "/variable", "TARN_INSECURE": "1", "TARN_ALLOW_LOCATION": "/a, /b"},
 		"--listen", "[::1]:3", "--insecure=false")
 	require.NoError(t, err)
-	require.Equal(t, config.Config{Listen: "[::1]:3", Warehouse: "/variable", DataDir: "/file", Demo: true, AllowedLocations: []string{"/a", "/b"}, GCEvery: 24 * time.Hour}, c)
+	require.Equal(t, config.Config{Listen: "[::1]:3", Warehouse: "/variable", DataDir: "/file", Demo: true, AllowedLocations: []string{"/a", "/b"}, GCEvery: 24 * time.Hour, CompactEvery: time.Minute}, c)
 }
 
 func TestCollectionCanBeTurnedOff(t *testing.T) {

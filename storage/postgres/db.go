@@ -54,6 +54,7 @@ type DB struct {
 	Usage         UsageStore
 	Folders       FolderStore
 	RunningMerges RunningMergeStore
+	Upkeep        UpkeepStore
 }
 
 // conn is the pool, which all stores share.
@@ -106,8 +107,7 @@ func connect(ctx context.Context, url string) (*DB, error) {
 		Access: AccessStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
 		Exports: ExportStore{c}, Directories: DirectoryStore{c}, SharedFolders: SharedFolderStore{c},
 		Iceberg: IcebergStore{c}, Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c},
-		Usage:         UsageStore{c},
-		RunningMerges: RunningMergeStore{c},
+		RunningMerges: RunningMergeStore{c}, Upkeep: UpkeepStore{c}, Usage: UsageStore{c},
 	}
 	if err := db.checkServer(ctx); err != nil {
 		pool.Close()
