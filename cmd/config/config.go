@@ -89,7 +89,7 @@ func (c *Config) settings() []setting {
 			usage: "collect garbage every `DURATION`, or never for 0 or off (default 24h)"},
 		{name: "gc-grace", duration: &c.GCGrace,
 			usage: "delete only what has been garbage for `DURATION`, which must outlast every write (default 72h)"},
-		{name: "compact-every", duration: &c.CompactEvery,
+		{name: "compact-every", duration: &c.CompactEvery, mayBeOff: true,
 			usage: "look for tables to compact every `DURATION`, or never with 0 (default 1m)"},
 		{name: "insecure", toggle: &c.Insecure, usage: "allow other machines to connect, with no authentication"},
 		{name: "demo", toggle: &c.Demo, usage: "load sample tables, a tag and a branch into a new catalog"},

@@ -58,11 +58,12 @@ func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 	require.Equal(t, config.Config{Listen: "[::1]:3", Warehouse: "/variable", DataDir: "/file", Demo: true, AllowedLocations: []string{"/a", "/b"}, GCEvery: 24 * time.Hour, CompactEvery: time.Minute}, c)
 }
 
-func TestCollectionCanBeTurnedOff(t *testing.T) {
+func TestUpkeepCanBeTurnedOff(t *testing.T) {
 	for _, value := range []string{"0", "0s", "off"} {
-		c, err := load(t, "gc-every: "+value+"\n", nil)
+		c, err := load(t, "gc-every: "+value+"\n", nil, "--compact-every", value)
 		require.NoError(t, err)
 		require.Zero(t, c.GCEvery)
+		require.Zero(t, c.CompactEvery)
 	}
 }
 
