@@ -142,9 +142,10 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 			RefLogStore: db.Refs, ObjectStore: db.Objects, LockStore: db.Locks, AuditStore: db.Access,
 			CheckStore: db.Checks, MergeRequestStore: db.MergeRequests, ExportStore: db.Exports,
 			DirectoryStore: db.Directories, WriteFolderStore: db.Iceberg, CollectionStore: db.Collections,
-			GarbageStore: db.Garbage, FolderStore: db.Folders,
+			GarbageStore: db.Garbage, FolderStore: db.Folders, UsageStore: db.Usage,
 		},
 	})
+	core.Collections = b.GC
 
 	b.Upkeep = upkeep.New(upkeep.Config{
 		Catalog: b.Catalog, Store: b.Store, Formats: formats, FileAccess: core.FileAccess, DB: db.Upkeep,

@@ -51,6 +51,7 @@ type DB struct {
 	Iceberg       IcebergStore
 	Collections   CollectionStore
 	Garbage       GarbageStore
+	Usage         UsageStore
 	Folders       FolderStore
 	RunningMerges RunningMergeStore
 	Upkeep        UpkeepStore
@@ -106,7 +107,7 @@ func connect(ctx context.Context, url string) (*DB, error) {
 		Access: AccessStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
 		Exports: ExportStore{c}, Directories: DirectoryStore{c}, SharedFolders: SharedFolderStore{c},
 		Iceberg: IcebergStore{c}, Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c},
-		RunningMerges: RunningMergeStore{c}, Upkeep: UpkeepStore{c},
+		RunningMerges: RunningMergeStore{c}, Upkeep: UpkeepStore{c}, Usage: UsageStore{c},
 	}
 	if err := db.checkServer(ctx); err != nil {
 		pool.Close()
