@@ -21,8 +21,9 @@ from harness.workspace import ORDERS
 
 APPEND = "INSERT INTO {} SELECT `after`.id, `after`.region, `after`.amount FROM arrivals"
 UPSERT = "INSERT INTO {} SELECT * FROM changes"
+# The tests say when to compact.
 KEYED = f"""({COLUMNS}, PRIMARY KEY (id, region) NOT ENFORCED) PARTITIONED BY (region)
-    WITH ('write.upsert.enabled' = 'true'{{}})"""
+    WITH ('write.upsert.enabled' = 'true', 'tarn.compaction' = 'off'{{}})"""
 EQUALITY_DELETES = 2
 
 
@@ -36,6 +37,11 @@ def rows_in(tarn, table, revision):
     """Ask Tarn, which is the quickest way to see whether a job has committed."""
     shown = json.loads(tarn("table", "head", table, "--at", revision, "-n", "100", "--json"))
     return in_order(shown["rows"])
+
+
+def compact(tarn, table, branch):
+    """Return the commits, of which there is none if there was nothing to compact."""
+    return json.loads(tarn("table", "compact", table, "--on", branch, "--json"))["commits"]
 
 
 def test_appends_and_a_streaming_read(flink, spark41, lake, work, tmp_path):
@@ -62,6 +68,8 @@ def test_appends_and_a_streaming_read(flink, spark41, lake, work, tmp_path):
     append(other, trial, (5, "us", 50))
     append(other, trial, (6, "us", 60))
     other.stop()
+    # The reader passes over a compaction, so the merge must bring these rows as appends.
+    assert compact(tarn, orders, trial)
     tarn("merge", trial, "--into", prod)
     merged = [*ORDERS, (4, "eu", 40), (5, "us", 50), (6, "us", 60)]
     good_checkpoint, good_commit = writer.last_checkpoint(), tarn.head(prod)
@@ -121,10 +129,9 @@ def test_upserts_on_two_branches(version, flink, spark41, lake, work, tmp_path):
             tarn("merge", etl, "--into", prod)
         fix.send([(5, "us", 50)])
         holds(fix, etl, [(1, "eu", 11), (3, "eu", 30), (4, "us", 40), (5, "us", 50)])
-        merge = json.loads(tarn("merge", etl, "--into", prod, "--json"))
+        tarn("merge", etl, "--into", prod)
     finally:
         tarn("check", "apply", str(tmp_path / "none.yaml"))
-    print(merge)
     merged = [(1, "eu", 11), (3, "eu", 33), (4, "us", 40), (5, "us", 50), (6, "eu", 60)]
     assert spark.rows(work.namespace, "stock") == merged
     [merge] = [commit.id for commit in tarn.log(prod) if len(commit.parents) == 2][:1]
@@ -146,6 +153,9 @@ def test_upserts_on_two_branches(version, flink, spark41, lake, work, tmp_path):
     tarn(*export, "--materialize")
     assert exported_rows(lake, to) == updated
 
+    assert compact(tarn, table, prod)
+    assert spark.rows(work.namespace, "stock") == updated
+
     # The revert keeps the one merged row that the job has changed since.
     tarn("revert", merge, "--on", prod, "--prefer", f"{table}=target")
     live.send([(1, "eu", 12)])
@@ -164,7 +174,9 @@ def exported_rows(lake, folder):
             with files.open_input_stream(path) as manifest:
                 for link in manifest.read().decode().splitlines():
                     found = parquet.ParquetFile(link.removeprefix("s3://"), filesystem=files)
-                    rows += [row.values() for row in found.read(["id", "region", "amount"]).to_pylist()]
+                    rows += [
+                        row.values() for row in found.read(["id", "region", "amount"]).to_pylist()
+                    ]
     return in_order(rows)
 
 
@@ -199,19 +211,24 @@ class Stock:
         self.send(amount, *keys)
         self.catch_up()
 
-    def interrupt_commit(self, kill, amount, key):
-        """Kill a process when Flink's checkpoint is complete, and its commit on the way."""
-        has_killed = threading.Event()
+    def interrupt_commit(self, action, amount, key):
+        """Do something when Flink's checkpoint is complete, and its commit on the way."""
+        is_done = threading.Event()
 
         def before(method, path):
             if method == "POST" and path.endswith("/tables/stock"):
                 self.front.before = None
-                kill()
-                has_killed.set()
+                action()
+                is_done.set()
 
         self.front.before = before
         self.send(amount, key)
-        assert has_killed.wait(PATIENCE_SECONDS)
+        assert is_done.wait(PATIENCE_SECONDS)
+
+    def compact_during_commit(self, amount, key):
+        self.interrupt_commit(partial(compact, self.tarn, self.TABLE, "main"), amount, key)
+        self.catch_up()
+        assert ("replace",) in self.spark(f"SELECT operation FROM {self.TABLE}.snapshots")
 
     def update_on_branch(self, branch, amount, key):
         self.tarn("branch", "create", branch)
@@ -244,6 +261,7 @@ def test_upserts_survive_upkeep_and_kills(flink, spark41, binary, tmp_path):
             stock.upsert(2, *range(5, 15))
             stock.update_on_branch("fix", 100, key=0)
             stock.upsert(3, 2, 3, 7, 15)
+            stock.compact_during_commit(4, key=3)
             stock.merge("fix", 100, key=0)
             stock.upsert(4, 1, 2, 8)
             stock.collect()
@@ -258,6 +276,7 @@ def test_upserts_survive_upkeep_and_kills(flink, spark41, binary, tmp_path):
             wait_until(lambda: rows_in(stock.tarn, stock.TABLE, "main"), stock.rows())
             stock.update_on_branch("later", 200, key=9)
             stock.merge("later", 200, key=9)
+            assert compact(stock.tarn, stock.TABLE, "main")
             stock.collect()
             stock.send(7, 3, 16)
             stock.job.start(stock.job.last_checkpoint())

@@ -11,7 +11,7 @@ from harness.flink_process import Flink
 
 COLUMNS = "id BIGINT, region STRING, amount BIGINT"
 # Only a job that hangs takes so long.
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 180
 
 
 class Job:
