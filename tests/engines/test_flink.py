@@ -174,9 +174,8 @@ def exported_rows(lake, folder):
             with files.open_input_stream(path) as manifest:
                 for link in manifest.read().decode().splitlines():
                     found = parquet.ParquetFile(link.removeprefix("s3://"), filesystem=files)
-                    rows += [
-                        row.values() for row in found.read(["id", "region", "amount"]).to_pylist()
-                    ]
+                    own = found.read(["id", "region", "amount"])  # without format 3's row ids
+                    rows += [row.values() for row in own.to_pylist()]
     return in_order(rows)
 
 

@@ -14,6 +14,7 @@ def test_the_documented_versions_are_the_tested_ones(spark41, spark35, trino, tr
     build = subprocess.check_output(
         ["go", "version", "-m", provided("ICEBERG_GO_CLIENT")], text=True
     )
+    [flink_jar] = Path(provided("FLINK_JARS")).glob("flink-dist-*.jar")
     trinos = [release.connect(lake.at("main")) for release in (trino, trino476)]
 
     running = [
@@ -25,9 +26,10 @@ def test_the_documented_versions_are_the_tested_ones(spark41, spark35, trino, tr
         ("PyIceberg", version("pyiceberg")),
         ("iceberg-go", re.search(r"apache/iceberg-go\sv(\S+)", build)[1]),
         ("DuckDB", version("duckdb")),
+        ("Flink", flink_jar.stem.removeprefix("flink-dist-")),
     ]
 
     assert re.findall(r"^\| (\S+) \| ([\d.]+) \|", page, re.MULTILINE) == running
-    for jar in ("ICEBERG_SPARK_JAR", "ICEBERG_AWS_JAR"):
+    for jar in ("ICEBERG_SPARK_JAR", "ICEBERG_FLINK_JAR", "ICEBERG_AWS_JAR"):
         artifact, release = Path(provided(jar)).parent.name.rsplit("-", 1)
         assert f"org.apache.iceberg:{artifact}:{release}" in page
