@@ -62,6 +62,14 @@ def spark35(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Spark]:
 
 
 @pytest.fixture(scope="session")
+def spark_delta(server: Server, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Spark]:
+    jar, directory = provided("ICEBERG_SPARK_JAR"), tmp_path_factory.mktemp("delta-")
+    metastore = ThriftTarget(server.thrift_uri)
+    with spark_process.start(sys.executable, jar, "4", directory, metastore, True) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
 def trino(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Trino]:
     with trino_engine.start(434, tmp_path_factory.mktemp("trino434-")) as running:
         yield running

@@ -1,27 +1,16 @@
 """Delta Lake tables on branches: Trino on S3, and Spark on a local disk."""
 
 import json
-import sys
 from contextlib import suppress
 
 import pytest
 from trino.exceptions import TrinoQueryError
 
-from harness import provided, spark_process
-from harness.documented import ThriftTarget
 from harness.hive_tables import ROWS, check_isolation, contents
 from harness.minio import BUCKET
 from harness.spark_process import SparkError
 
 OLD = [1, 2, 3]
-
-
-@pytest.fixture(scope="module")
-def spark_delta(server, tmp_path_factory):
-    jar, directory = provided("ICEBERG_SPARK_JAR"), tmp_path_factory.mktemp("delta-")
-    metastore = ThriftTarget(server.thrift_uri)
-    with spark_process.start(sys.executable, jar, "4", directory, metastore, True) as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

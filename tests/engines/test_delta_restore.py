@@ -4,8 +4,6 @@ import json
 import time
 from pathlib import Path
 
-from test_delta import spark_delta  # noqa: F401
-
 
 def location(tarn, table):
     shown = json.loads(tarn("table", "show", table, "--json"))["location"]
@@ -21,7 +19,7 @@ def actions(commit, kind):
     return [line[kind] for line in lines if kind in line]
 
 
-def test_a_restore_keeps_the_protocol_and_the_counters(spark_delta, tarn, unique):  # noqa: F811
+def test_a_restore_keeps_the_protocol_and_the_counters(spark_delta, tarn, unique):
     sql, table, good = spark_delta.hive(), f"{unique}.t", f"good{unique}"
     sql(f"CREATE DATABASE {unique}")
     sql(f"""CREATE TABLE {table} (id BIGINT, note STRING) USING delta TBLPROPERTIES (
@@ -76,7 +74,7 @@ def test_a_restore_keeps_the_protocol_and_the_counters(spark_delta, tarn, unique
     }
 
 
-def test_an_append_only_table_is_restored_without_a_removal(spark_delta, tarn, unique):  # noqa: F811
+def test_an_append_only_table_is_restored_without_a_removal(spark_delta, tarn, unique):
     sql, table, good = spark_delta.hive(), f"{unique}.t", f"good{unique}"
     sql(f"CREATE DATABASE {unique}")
     sql(f"""CREATE TABLE {table} USING delta TBLPROPERTIES ('delta.appendOnly' = 'true')

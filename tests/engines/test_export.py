@@ -10,6 +10,8 @@ from harness.client import Sql
 from harness.lake import Lake
 from harness.minio import BUCKET
 
+# Under one name it needs one catalog in Trino, where each takes seconds.
+BRANCH = "exported"
 VALUES = ["eu", "a/b=c d", "100%", "%2F", "Zoë's", 'x"y\\z', "#?*[", "null", "a+b", "_x", ".y"]
 
 
@@ -24,9 +26,9 @@ class Exporter:
     iceberg: Sql
     athena: Sql
 
-    def __call__(self, *flags, revision=None):
+    def __call__(self, *flags, revision=BRANCH):
         to = ["--to", f"s3://{BUCKET}/warehouse/exports/{self.name}", "--glue-database", self.name]
-        arguments = ["symlink", revision or self.name, "--namespace", self.name, *to, *flags]
+        arguments = ["symlink", revision, "--namespace", self.name, *to, *flags]
         export = json.loads(self.lake.server.tarn("export", *arguments, "--json"))
         return {table["table"]: table for table in export["tables"]}
 
@@ -46,11 +48,12 @@ def athena(lake, trino):
 
 @pytest.fixture
 def export(lake, trino, athena, unique):
-    """Has a branch, a namespace and a Glue database of one name."""
-    lake.server.tarn("branch", "create", unique)
-    iceberg = trino.connect(lake.at(unique), schema=unique)
+    """Has a new BRANCH, and a namespace and a Glue database of one name."""
+    lake.server.tarn("branch", "create", BRANCH)
+    iceberg = trino.connect(lake.at(BRANCH), schema=unique)
     iceberg(f"CREATE SCHEMA {unique}")
-    return Exporter(lake, unique, iceberg, athena)
+    yield Exporter(lake, unique, iceberg, athena)
+    lake.server.tarn("branch", "delete", BRANCH)
 
 
 def test_partitions_overwrites_and_empty_tables(export, lake, spark41, unique):
@@ -63,7 +66,7 @@ def test_partitions_overwrites_and_empty_tables(export, lake, spark41, unique):
     sql(f"CREATE TABLE orc WITH (format = 'ORC', partitioning = ARRAY['day']) AS {source}")
     sql("CREATE TABLE empty (id int)")
     sql("CREATE TABLE no_parts (id int, day date) WITH (partitioning = ARRAY['day'])")
-    lake.server.tarn("tag", "create", f"v-{unique}", "--from", unique)
+    lake.server.tarn("tag", "create", f"v-{unique}", "--from", BRANCH)
 
     assert export()["parts"]["partitions"] == 12
 
@@ -74,7 +77,7 @@ def test_partitions_overwrites_and_empty_tables(export, lake, spark41, unique):
     export.agree("no_parts", 0)
 
     before = sql("SELECT id, region, day FROM parts")
-    spark = spark41.connect(lake.at(unique))
+    spark = spark41.connect(lake.at(BRANCH))
     spark(
         f"INSERT OVERWRITE {unique}.parts PARTITION (region = 'eu') VALUES (50, DATE '2025-01-01')"
     )
@@ -91,13 +94,13 @@ def test_partitions_overwrites_and_empty_tables(export, lake, spark41, unique):
 
 def test_orc_without_metrics(export, lake, spark41, unique):
     properties = "'write.format.default' = 'orc', 'write.metadata.metrics.default' = 'none'"
-    spark41.connect(lake.at(unique))(f"""CREATE TABLE {unique}.t PARTITIONED BY (region)
+    spark41.connect(lake.at(BRANCH))(f"""CREATE TABLE {unique}.t PARTITIONED BY (region)
         TBLPROPERTIES ({properties}) AS SELECT 1 AS id, 'eu' AS region, 2 AS amount""")
     export()
     export.agree("t", 1)
 
     mapping = json.dumps([{"field-id": 1, "names": ["id"]}])
-    spark41.connect(lake.at(unique))(
+    spark41.connect(lake.at(BRANCH))(
         f"ALTER TABLE {unique}.t SET TBLPROPERTIES ('schema.name-mapping.default' = '{mapping}')"
     )
     with pytest.raises(AssertionError, match="holds the partition column region"):
@@ -124,7 +127,7 @@ def test_types(export):
 
 
 def test_materializing(export, lake, spark41, unique):
-    sql, spark = export.iceberg, spark41.connect(lake.at(unique))
+    sql, spark = export.iceberg, spark41.connect(lake.at(BRANCH))
     source = "SELECT * FROM (VALUES (1, 'a', 'eu'), (2, 'b', 'eu'), (3, 'c', 'us')) AS v(id, s, p)"
     for table in ("deleted", "changed"):
         sql(f"CREATE TABLE {table} WITH (partitioning = ARRAY['p']) AS {source}")
@@ -155,7 +158,7 @@ def test_materializing(export, lake, spark41, unique):
 
 
 def test_hive_tables_keep_their_rows_after_an_overwrite(export, lake, trino, unique):
-    hive = trino.hive(lake.over_thrift(unique))
+    hive = trino.hive(lake.over_thrift(BRANCH))
     source = "SELECT * FROM (VALUES (1, 'a/b'), (2, NULL)) AS v(id, p)"
     hive(f"""CREATE TABLE {unique}.parts WITH (format = 'PARQUET', partitioned_by = ARRAY['p'])
         AS {source}""")
@@ -171,7 +174,7 @@ def test_hive_tables_keep_their_rows_after_an_overwrite(export, lake, trino, uni
 def test_iceberg_metadata_in_glue(export, lake, trino, unique):
     export.iceberg("CREATE TABLE t AS SELECT * FROM (VALUES 1, 2) AS v(id)")
     reader = trino.on_glue("Iceberg tables in Trino", lake.over_thrift(), lake.glue.endpoint)
-    command = ["export", "iceberg", unique, "--namespace", unique, "--glue-database", unique]
+    command = ["export", "iceberg", BRANCH, "--namespace", unique, "--glue-database", unique]
 
     lake.server.tarn(*command)
     export.iceberg("DELETE FROM t WHERE id = 1")
@@ -183,7 +186,7 @@ def test_iceberg_metadata_in_glue(export, lake, trino, unique):
     reader(f"INSERT INTO {unique}.t VALUES 3")
     with pytest.raises(AssertionError, match="written through Glue"):
         lake.server.tarn(*command)
-    assert pyiceberg_engine.connect_as_documented(lake.at(unique)).rows(unique, "t") == [(2,)]
+    assert pyiceberg_engine.connect_as_documented(lake.at(BRANCH)).rows(unique, "t") == [(2,)]
 
 
 def test_clean_up_through_glue_deletes_nothing_of_tarns(export, lake, each_trino, unique):
@@ -196,7 +199,7 @@ def test_clean_up_through_glue_deletes_nothing_of_tarns(export, lake, each_trino
     no_retention = {f"iceberg.{name}.min-retention": "0s" for name in names}
     heading, table = "Iceberg tables in Trino", f"{unique}.t"
     reader = each_trino.on_glue(heading, lake.over_thrift(), lake.glue.endpoint, no_retention)
-    command = ["export", "iceberg", unique, "--namespace", unique, "--glue-database", unique]
+    command = ["export", "iceberg", BRANCH, "--namespace", unique, "--glue-database", unique]
     lake.server.tarn(*command)
 
     with pytest.raises(Exception, match="GC is disabled"):
@@ -209,7 +212,7 @@ def test_clean_up_through_glue_deletes_nothing_of_tarns(export, lake, each_trino
         with pytest.raises(Exception, match="cannot be dropped"):
             reader(f"DROP TABLE {table}")
 
-    lake.server.tarn("verify", unique)
-    assert pyiceberg_engine.connect_as_documented(lake.at(unique)).rows(unique, "t") == [(2,)]
+    lake.server.tarn("verify", BRANCH)
+    assert pyiceberg_engine.connect_as_documented(lake.at(BRANCH)).rows(unique, "t") == [(2,)]
     lake.server.tarn(*command)
     assert reader.rows(unique, "t") == [(2,)]

@@ -11,6 +11,8 @@ from harness.documented import Target
 from harness.lake import Lake
 from harness.pyiceberg_engine import connect_as_documented
 
+# Each test makes it anew. Under one name it needs one catalog in Trino, where each takes seconds.
+BRANCH = "feature/work"
 SCHEMA = pa.schema([("id", pa.int64()), ("region", pa.string()), ("amount", pa.int64())])
 OLD_ORDERS: Rows = [(0, "eu", 5)]
 ORDERS: Rows = [(1, "eu", 10), (2, "us", 20), (3, "eu", 30)]
@@ -51,7 +53,7 @@ def as_arrow(rows: Rows, schema: pa.Schema = SCHEMA) -> pa.Table:
 @contextmanager
 def isolated(lake: Lake, namespace: str) -> Iterator[Workspace]:
     """Afterwards main and the tag must read as before, and every object must be as it was."""
-    tarn, branch, tag = lake.server.tarn, f"feature/{namespace}", f"old-{namespace}"
+    tarn, branch, tag = lake.server.tarn, BRANCH, f"old-{namespace}"
     main = connect_as_documented(lake.at("main"))
     main.create_namespace(namespace)
     orders = main.catalog.create_table((namespace, "orders"), SCHEMA)
@@ -63,7 +65,10 @@ def isolated(lake: Lake, namespace: str) -> Iterator[Workspace]:
     tarn("branch", "create", branch)
     head, objects = tarn.head("main"), lake.store.objects()
 
-    yield Workspace(lake, namespace, branch, tag, old_snapshot)
+    try:
+        yield Workspace(lake, namespace, branch, tag, old_snapshot)
+    finally:
+        tarn("branch", "delete", branch)
 
     assert objects - lake.store.objects() == set()
     assert tarn.head("main") == head
