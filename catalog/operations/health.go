@@ -36,7 +36,8 @@ func (t Tables) healthOf(ctx context.Context, caller catalog.Caller, table forma
 	if err := t.core.Collections.AddUsage(ctx, caller, table.Entry, &health); err != nil {
 		return nil, err
 	}
-	return &health, nil
+	health.Compaction, err = t.core.Upkeep.Status(ctx, table)
+	return &health, err
 }
 
 func (t Tables) hasHealth(entry *catalog.Entry) bool {

@@ -38,8 +38,9 @@ type Core struct {
 	FileAccess fileaccess.Policy
 	Pending    pending.Files
 	Merger     *merge.Merger
-	// Collections knows what was last measured of each table.
+	// Collections knows what was last measured of each table, and Upkeep how its compaction stands.
 	Collections *gc.Service
+	Upkeep      *upkeep.Service
 	// MaxRowBytes is how much of data files one comparison of rows may read.
 	MaxRowBytes int64
 }

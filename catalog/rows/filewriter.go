@@ -3,6 +3,7 @@ package rows
 import (
 	"bufio"
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -195,8 +196,16 @@ func (w *fileWriter) add(row []byte, l lineage) error {
 
 // groupLimit shrinks a file's last row groups, so that it passes its size by a quarter at most.
 func (w *fileWriter) groupLimit() int64 {
-	room := max(w.output.FileBytes-w.fileBytes(), w.output.FileBytes/4)
+	room := max(w.targetBytes()-w.fileBytes(), w.targetBytes()/4)
 	return min(room, rowGroupBytes, cmp.Or(w.output.GroupBytes, rowGroupBytes))
+}
+
+// targetBytes keeps the deletes of one data file together, or a compaction would gather them again and again.
+func (w *fileWriter) targetBytes() int64 {
+	if w.current.DeletesOf != nil {
+		return math.MaxInt64
+	}
+	return w.output.FileBytes
 }
 
 func (w *fileWriter) fileBytes() int64 { return w.current.Bytes + int64(w.sink.Buffered()) }
@@ -233,7 +242,7 @@ func (w *fileWriter) writeBatch() (err error) {
 func (w *fileWriter) endGroup() error {
 	err := w.group.Close()
 	w.group, w.groupBytes = nil, 0
-	if err != nil || w.fileBytes() < w.output.FileBytes {
+	if err != nil || w.fileBytes() < w.targetBytes() {
 		return err
 	}
 	return w.endFile()

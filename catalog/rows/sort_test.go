@@ -26,7 +26,7 @@ func TestRowsThatDoNotFitInMemoryAreSorted(t *testing.T) {
 		name  *string
 		n, id int64
 	}
-	names := []*string{nil, new(""), new("a"), new("a\x00"), new("a\x00b"), new("é"), new(strings.Repeat("z", 30_000))}
+	names := []*string{nil, new(""), new("a"), new("a\x00"), new("a\x00b"), new(strings.Repeat("z", 30_000)), new("é")}
 	var all []row
 	for id := range int64(2000) {
 		all = append(all, row{name: names[rand.IntN(len(names))], n: rand.Int64N(9) - 4, id: id})

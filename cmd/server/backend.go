@@ -151,6 +151,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 		Catalog: b.Catalog, Store: b.Store, Formats: formats, FileAccess: core.FileAccess, DB: db.Upkeep,
 		Requests: db.MergeRequests, Leases: b.leases, Logger: b.log, Every: options.CompactEvery,
 	})
+	core.Upkeep = b.Upkeep
 	b.periodic = append(b.periodic, b.Upkeep.Jobs()...)
 
 	webhooks := events.New(events.Config{

@@ -141,11 +141,11 @@ func TestACompactionIsNoChangeToAMergeOrARevert(t *testing.T) {
 		l.compact("main", "db."+name)
 	}
 
-	merged, err := l.API.Merge(l.Context(), client.MergeRequest{Source: "dev", Target: "main", Strict: true})
+	merged, err := l.API.Merge(l.Context(), client.MergeRequest{Source: "dev", Target: "main", MergeOptions: client.MergeOptions{Strict: true}})
 	require.NoError(t, err)
 	l.Rows("main", "db.replaced").Has(7)
 	l.Rows("main", "db.strict").Has(1, 3)
-	l.REST("main").Do(http.MethodHead, stack.TablePath("db.dropped"), nil).Fails(http.StatusNotFound, "", "")
+	l.REST("main").Do(http.MethodGet, stack.TablePath("db.dropped"), nil).Fails(http.StatusNotFound, "NoSuchTableException", "db.dropped")
 
 	l.compact("main", "db.strict")
 	_, err = l.API.Revert(l.Context(), client.RevertRequest{Commit: merged.Commit.ID, Branch: "main"})

@@ -14,7 +14,7 @@ type Health struct {
 	Storage        *StorageUse `json:"storage,omitempty" doc:"Absent until a collection has listed the table's files, which it does only if they are Tarn's."`
 	LastCompaction *time.Time  `json:"last_compaction,omitempty" doc:"Of the newest snapshot that is Tarn's compaction."`
 	LastCollection *time.Time  `json:"last_collection,omitempty" doc:"When the last collection began that expired the table's snapshots and deleted its garbage, as far as they were due."`
-	Compaction     string      `json:"compaction,omitempty" doc:"Why automatic compaction is off, waiting or failing."`
+	Compaction     string      `json:"compaction,omitempty" doc:"On a branch: on, or else off, waiting or failing, with a colon and the reason."`
 }
 
 // StorageUse is who holds a table's files, on all refs together, as a collection found.
