@@ -35,6 +35,9 @@ func BenchmarkSmallCommits(b *testing.B) {
 				ahead.Add(int64(15 * time.Minute))
 				earlier := s.table
 				s.append(now())
+				if commit%(*smallCommits/10) == 0 { // before upkeep, when the table is at its worst
+					s.report(commit)
+				}
 				if upkeep == "on" {
 					head := server.Head("main").ID
 					require.NoError(b, server.Upkeep.Round(b.Context()))
@@ -45,9 +48,6 @@ func BenchmarkSmallCommits(b *testing.B) {
 				} else { // they would fill the disk
 					s.remove(earlier.MetadataLocation)
 					s.remove(earlier.list)
-				}
-				if commit%(*smallCommits/10) == 0 {
-					s.report(commit)
 				}
 			}
 			require.Len(b, s.rows.Read(), *smallCommits+1)
