@@ -130,6 +130,7 @@ linters:
             - { pkg: github.com/tarn-catalog/tarn/catalog/operations, desc: imports run downward only }
             - { pkg: github.com/tarn-catalog/tarn/catalog/review, desc: imports run downward only }
             - { pkg: github.com/tarn-catalog/tarn/catalog/search, desc: imports run downward only }
+            - { pkg: github.com/tarn-catalog/tarn/catalog/upkeep, desc: imports run downward only }
         iceberg:
           list-mode: lax
           files:
@@ -200,6 +201,7 @@ linters:
           list-mode: lax
           files:
             - "${base-path}/catalog/gc/**"
+            - "${base-path}/catalog/upkeep/**"
             - "!$test"
           deny:
             - { pkg: github.com/tarn-catalog/tarn/catalog/operations, desc: imports run downward only }
