@@ -1,8 +1,10 @@
 package rows
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -90,6 +92,13 @@ func (s *source) openReader(maxRows int64) error {
 	remote, err := s.host.Open(s.path)
 	if err != nil {
 		return err
+	}
+	if remote.Size() <= readBufferBytes { // one request to its store, and not one for each column
+		whole := make([]byte, remote.Size())
+		if _, err := io.ReadFull(remote, whole); err != nil {
+			return err
+		}
+		remote = io.NewSectionReader(bytes.NewReader(whole), 0, remote.Size())
 	}
 	properties := parquet.NewReaderProperties(nil)
 	properties.BufferedStreamEnabled, properties.BufferSize = true, readBufferBytes
