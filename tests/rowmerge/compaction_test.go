@@ -2,6 +2,7 @@ package rowmerge_test
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -74,4 +75,87 @@ func TestTheRetryOfACommitThatWasMovedPastACompactionIsKnown(t *testing.T) {
 		require.Equal(t, late.id, after.metadata.CurrentSnapshot().SnapshotID)
 		require.Len(t, after.scan(), len(h.facts[a.head].rows)+1)
 	}
+}
+
+func TestDeletesAreNotLostOnceTheSnapshotBeforeACompactionHasExpired(t *testing.T) {
+	h, a := startWithUpkeep(t, stack.New(t), origin{Shape: shape{2, false, keyByIdentifier, copyOnWrite}})
+	slow := a.draft()
+	slow.deleteByPosition(a.live[:1])
+	h.upkeep(a, true)
+	a.load(a.rest).expire()
+
+	require.True(t, slow.refresh())
+	slow.send("delete").Fails(http.StatusBadRequest, "BadRequestException", "Run the statement again")
+}
+
+func TestDeletesAreNotLostOnABranchThatATableGotAfterACompaction(t *testing.T) {
+	h, a := startWithUpkeep(t, stack.New(t), origin{Shape: shape{2, false, keyByIdentifier, copyOnWrite}})
+	sendToAudit := func(d *draft) stack.Reply {
+		request := d.request("delete")
+		request.Updates[1]["ref-name"] = "audit"
+		return d.rest.Do(http.MethodPost, stack.TablePath(d.table), request)
+	}
+	slow := a.draft()
+	slow.deleteByPosition(a.live[:1])
+	h.upkeep(a, true)
+
+	require.True(t, slow.refresh())
+	sendToAudit(slow).Fails(http.StatusBadRequest, "BadRequestException", "Run the statement again")
+	again := slow.version.draft()
+	again.deleteByPosition(again.live[:1])
+	sendToAudit(again).OK()
+}
+
+func TestAFileNeverGetsTwoDeletionVectors(t *testing.T) {
+	h, a := startWithUpkeep(t, stack.New(t), origin{Shape: shape{3, false, keyByIdentifier, copyOnWrite}, TargetFileBytes: "1"})
+	h.change(a, "delete", byPosition, where(a.scan(), "id", "1"), nil)
+	h.change(a, "delete", byEquality, where(a.scan(), "id", "2"), nil)
+	before := a.version
+	h.upkeep(a, false)
+	folded := a.load(a.rest)
+	slow := folded.draft()
+	slow.deleteByVector(slices.DeleteFunc(slices.Clone(folded.live), func(r storedRow) bool { return r.row["id"] != "3" }))
+	before.reportScan("")
+
+	// Spark's DELETE does not mind that the vector which it replaces has gone.
+	slow.version = a.load(a.rest)
+	slow.send("delete").Fails(http.StatusBadRequest, "BadRequestException", "Run the statement again")
+}
+
+func TestAStagedChangeCanStillBePublished(t *testing.T) {
+	server := stack.New(t)
+	_, a := startWithUpkeep(t, server, origin{Shape: shape{2, false, keyByIdentifier, copyOnWrite}})
+	staged := a.draft()
+	staged.summary["wap.id"] = "nightly"
+	staged.deleteByPosition(a.live[:1])
+	request := staged.request("delete")
+	request.Updates = request.Updates[:1]
+	a.rest.Do(http.MethodPost, stack.TablePath(a.table), request).OK()
+
+	described, err := server.API.Table(t.Context(), a.name, a.table)
+	require.NoError(t, err)
+	require.Contains(t, described.Health.Compaction, "could no longer be published")
+	// One that had begun before does not land.
+	head := server.Head(a.name)
+	compactEagerly(t.Context(), t, server, a.name)
+	require.Equal(t, head, server.Head(a.name))
+}
+
+func TestAnEnginesRewriteCannotLoseDeletesThatAMergeHasBroughtFolded(t *testing.T) {
+	server := stack.New(t)
+	h, a := startWithUpkeep(t, server, origin{Shape: shape{2, false, keyByIdentifier, copyOnWrite}, TargetFileBytes: "1"})
+	b := h.branches[1]
+	b.version = b.update(stack.SetProperties("owner", "b")) // so that a merge copies snapshots
+	rewrite := b.draft()
+	rewrite.sequenceNumber = &b.metadata.CurrentSnapshot().SequenceNumber
+	rewrite.addRows(rewrite.removeFile(rewrite.live[len(rewrite.live)-1].file))
+	h.change(a, "delete", byEquality, []row{rewrite.live[len(rewrite.live)-1].row}, nil)
+	for range 2 {
+		_, err := server.API.Merge(t.Context(), client.MergeRequest{Source: a.name, Target: b.name})
+		require.NoError(t, err)
+		h.upkeep(a, false)
+	}
+
+	require.True(t, rewrite.refresh())
+	rewrite.send("replace").Fails(http.StatusBadRequest, "BadRequestException", "the rewrite would lose deletes")
 }

@@ -131,3 +131,17 @@ func TestATableThatIsAlwaysBeingChangedIsCompactedBetweenStatements(t *testing.T
 	require.Len(t, rows.Read(), 21)
 	require.Len(t, l.dataFiles(rows), 1)
 }
+
+func TestAQueryOfAnOldSnapshotUndoesNoCompaction(t *testing.T) {
+	l := start(t)
+	rows := l.fillAtOnce(l.Rows("main", "db.t").Create("id long"), 1, 3)
+	old := rows.Load().CurrentSnapshot().SnapshotID
+	l.compact("main", "db.t")
+	l.ahead.Add(int64(7 * time.Hour))
+
+	l.REST("main").Do(http.MethodPost, stack.TablePath("db.t")+"/metrics", stack.Object{
+		"report-type": "scan-report", "snapshot-id": old, "projected-field-ids": []int{1, 2147483646},
+	}).OK()
+
+	require.Len(t, l.dataFiles(rows), 1)
+}

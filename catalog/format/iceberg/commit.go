@@ -285,7 +285,7 @@ func (s *Service) nextFile(
 	if err != nil {
 		return nil, err
 	}
-	table, err = s.reconcile(ctx, commit.name, base, seen, file.Table)
+	table, err = s.reconcile(ctx, w, commit.name, base, seen, file.Table)
 	if err != nil || table == file.Table {
 		return file, err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
@@ -16,16 +17,22 @@ import (
 
 // reconcile returns next, which a writer has made of seen, or a copy that fits the upkeep which base has had.
 func (s *Service) reconcile(
-	ctx context.Context, name catalog.Name, base *metafile.File, seen, next *metadata.Table,
+	ctx context.Context, w *catalog.Writer, name catalog.Name, base *metafile.File, seen, next *metadata.Table,
 ) (*metadata.Table, error) {
 	if base.Table == nil || next == nil {
 		return next, nil
 	}
-	next, err := s.compactor.Fit(ctx, name, base, seen, next)
+	next, err := s.compactor.Fit(ctx, s.guardOf(w.Caller, w.Start(), name), name, base, seen, next)
 	if err != nil {
 		return nil, err
 	}
 	return s.checkMaintenance(ctx, name, base.Table, next)
+}
+
+// guardOf keeps the undo of a compaction from copying the manifests of a table that has other readers.
+func (s *Service) guardOf(caller catalog.Caller, at *catalog.Reader, table catalog.Name) *fileaccess.Guard {
+	policy := fileaccess.Policy{Catalog: s.config.Catalog, Storage: s.config.Files, Owners: NewFormat(s)}
+	return policy.Guard(caller, at, table)
 }
 
 // checkMaintenance keeps an engine's maintenance from changing rows, now or at a stream's next restart. It returns

@@ -114,7 +114,7 @@ func (s *Service) MovePointer(
 			return err
 		}
 	}
-	table, err := s.reconcile(ctx, entry.Name, base, base.Table, next.Table)
+	table, err := s.reconcile(ctx, w, entry.Name, base, base.Table, next.Table)
 	if err == nil && table != next.Table {
 		next, err = s.writeSuccessor(ctx, next, table)
 	}

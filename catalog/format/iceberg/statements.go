@@ -38,7 +38,8 @@ func (s *Service) ReportScan(
 	case err != nil:
 		return nil, err
 	}
-	return entry, s.compactor.NoteScan(ctx, format.Version{Reader: reader, Entry: entry}, scan)
+	guard := s.guardOf(caller, reader, entry.Name)
+	return entry, s.compactor.NoteScan(ctx, guard, format.Version{Reader: reader, Entry: entry}, scan)
 }
 
 // Statement is an engine's change of rows that were there before. The zero value is none.

@@ -127,7 +127,7 @@ func (r *run) plan(ctx context.Context) (*plan, error) {
 		chosen = p.choose(r.entries, maxBytes)
 	}
 	chosen.isForTrino = isForTrino
-	if chosen.isEmpty() && len(r.smallManifests(list)) < max(r.MinFiles, 2) {
+	if chosen.isEmpty() && len(r.smallManifests(ctx, list)) < max(r.MinFiles, 2) {
 		return nil, nil
 	}
 	return chosen, nil

@@ -33,6 +33,9 @@ func (r *run) land(ctx context.Context, parts []*part) (err error) {
 		if err != nil {
 			return err
 		}
+		if r.MinFiles > 0 && unpublishedIn(head.Table, r.Now()) != "" { // a job has begun while the files were written
+			return nil
+		}
 		head.AllowIn(r.Guard)
 		next, err := r.addSnapshot(ctx, head.Table, parts)
 		if next == nil || err != nil {
@@ -113,7 +116,7 @@ func (r *run) addSnapshot(ctx context.Context, head *metadata.Table, parts []*pa
 	if err := draft.Add(head, files); err != nil {
 		return nil, err
 	}
-	packed := r.smallManifests(list)
+	packed := r.smallManifests(ctx, list)
 	if len(packed) < max(min(r.MinFiles, format.FewFiles), 2) {
 		packed = nil
 	}
@@ -197,10 +200,12 @@ func (r *run) changeOf(
 	return append(removed, applyingToNone(head, deletes, unsettled)...), files
 }
 
-// smallManifests returns those that are worth packing.
-func (r *run) smallManifests(list manifest.List) manifest.List {
+// smallManifests returns those that are worth packing. The server may read one that no table owns, but a copy would
+// show its bounds to this table's readers.
+func (r *run) smallManifests(ctx context.Context, list manifest.List) manifest.List {
 	return slices.DeleteFunc(slices.Clone(list), func(m *manifest.Manifest) bool {
-		return m.Length >= manifest.PackBytes/2 || r.inheritedLists[m.Path] || m.KeyMetadata != nil
+		return m.Length >= manifest.PackBytes/2 || r.inheritedLists[m.Path] || m.KeyMetadata != nil ||
+			r.Guard.CheckRewrite(ctx, m.Path) != nil
 	})
 }
 

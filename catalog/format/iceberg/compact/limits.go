@@ -55,14 +55,30 @@ func mannersIn(table *metadata.Table, now time.Time) string {
 	if strings.EqualFold(table.Properties["write.format.default"], "avro") {
 		return "its write.format.default is avro, and Tarn writes Parquet"
 	}
-	for _, name := range slices.Sorted(maps.Keys(table.Refs)) {
-		isAhead := slices.Contains(table.Ancestry(name), table.CurrentSnapshot())
-		if name != metadata.MainBranch && table.Refs[name].Type == "branch" && isAhead {
-			return "its own branch " + name + " could no longer be fast-forwarded into it"
-		}
+	if reason := unpublishedIn(table, now); reason != "" {
+		return reason
 	}
 	if slices.ContainsFunc(recent(table, now), isEnginesCompaction) {
 		return "an engine has compacted it in the last 7 days, and its next run could collide with Tarn's"
+	}
+	return ""
+}
+
+// unpublishedIn names the work that can get into a table only while that keeps its current snapshot, or returns "".
+func unpublishedIn(table *metadata.Table, now time.Time) string {
+	head := table.CurrentSnapshot()
+	for _, name := range slices.Sorted(maps.Keys(table.Refs)) {
+		isOwnBranch := name != metadata.MainBranch && table.Refs[name].Type == "branch"
+		if isOwnBranch && slices.Contains(table.Ancestry(name), head) {
+			return "its own branch " + name + " could no longer be fast-forwarded into it"
+		}
+	}
+	for _, s := range table.Snapshots {
+		isNext := head != nil && s.ParentID != nil && *s.ParentID == head.ID
+		isRecent := now.Sub(time.UnixMilli(s.TimestampMS)) <= habitAge
+		if isNext && isRecent && s.Summary["wap.id"] != "" && s.Operation() != "append" {
+			return fmt.Sprintf("its staged snapshot %d could no longer be published", s.ID)
+		}
 	}
 	return ""
 }
@@ -75,8 +91,7 @@ func recent(table *metadata.Table, now time.Time) []*metadata.Snapshot {
 
 // isEnginesCompaction leaves out those that a merge has brought from another branch.
 func isEnginesCompaction(s *metadata.Snapshot) bool {
-	isTarns := s.Summary[metadata.ActionKey] != "" || s.Summary[metadata.OriginKey] != ""
-	return s.Operation() == opReplace && !isTarns && s.Summary["deleted-data-files"] != ""
+	return isRewrite(s) && !isTarnsRewrite(s) && s.Summary["deleted-data-files"] != ""
 }
 
 // findFreedoms also returns a note for each reason for which small files stay.

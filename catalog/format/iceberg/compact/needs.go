@@ -23,10 +23,7 @@ type needs struct {
 func (r *rebase) needsOf(ctx context.Context, written []*metadata.Snapshot, deltas []*manifest.Delta) (needs, error) {
 	var added, removed []*manifest.Entry
 	for i, delta := range deltas {
-		if err := r.checkOlderFiles(ctx, written[i], delta); err != nil {
-			return needs{}, err
-		}
-		if written[i].Operation() != opReplace { // whose position deletes only repeat earlier ones
+		if !isRewrite(written[i]) { // whose position deletes only repeat earlier ones
 			added, removed = append(added, delta.Added...), append(removed, delta.Removed...)
 		}
 	}
@@ -36,7 +33,7 @@ func (r *rebase) needsOf(ctx context.Context, written []*metadata.Snapshot, delt
 			n.files[entry.FileID] = entry.Partition
 		}
 	}
-	reader := rows.NewReader(ctx, r.storage)
+	reader := rows.NewReader(ctx, r.guard.ForReading())
 	defer reader.Close()
 	for _, deletes := range filter(added, isPositionDelete) {
 		paths, err := r.targetsOf(ctx, reader, deletes)
@@ -47,8 +44,10 @@ func (r *rebase) needsOf(ctx context.Context, written []*metadata.Snapshot, delt
 			n.files[manifest.FileID{Path: path}] = deletes.Partition
 		}
 	}
-	for _, entry := range added {
-		delete(n.files, entry.FileID)
+	for _, delta := range deltas {
+		for _, entry := range delta.Added {
+			delete(n.files, entry.FileID)
+		}
 	}
 	return n, nil
 }
@@ -61,11 +60,6 @@ func (r *rebase) targetsOf(ctx context.Context, reader *rows.Reader, deletes *ma
 	// Tarn compacts no table whose writers use ORC, so this writer has started since.
 	if !deletes.Format.IsReadable() || deletes.Rows == 0 {
 		return nil, nil
-	}
-	if !r.isOwn(deletes.Path) {
-		return nil, catalog.Invalidf(
-			"Cannot commit to %s: the delete file %s lies outside its folders, and does not say which file it is for",
-			r.name, deletes.Path)
 	}
 	file, err := datafile.DescribeDeletes(r.next, deletes)
 	if err != nil {
@@ -85,7 +79,7 @@ func (r *rebase) checkOlderFiles(ctx context.Context, written *metadata.Snapshot
 	reader := &undoer{workspace: r.workspace, table: r.head}
 	isLost := r.isStale
 	for _, snapshot := range r.head.Ancestry(metadata.MainBranch) {
-		if isLost || !snapshot.IsCompaction() || snapshot.SequenceNumber <= start {
+		if isLost || !isTarnsRewrite(snapshot) || snapshot.SequenceNumber <= start {
 			continue
 		}
 		c, err := reader.read(ctx, snapshot)
@@ -107,17 +101,52 @@ func (r *rebase) checkOlderFiles(ctx context.Context, written *metadata.Snapshot
 	return nil
 }
 
-// restore undoes compactions in the result, newest first, until the needs are met. It reports whether it undid any.
-// A file that is missing for another reason is the writer's own affair.
-func (r *rebase) restore(ctx context.Context, result *metadata.Table, n needs) (bool, error) {
-	if len(n.files) == 0 {
-		return false, nil
+// checkOffMain refuses a snapshot that is staged, or on one of the table's own branches, if it needs compacted files.
+func (r *rebase) checkOffMain(ctx context.Context, written *metadata.Snapshot) error {
+	if written.ParentID == nil || r.next.Snapshot(*written.ParentID) == nil {
+		return nil
 	}
-	u, err := newUndoer(ctx, r.workspace, result)
+	delta, err := r.workspace.Compare(ctx, r.next.Snapshot(*written.ParentID), written)
 	if err != nil {
-		return false, err
+		return err
 	}
-	compactions := slices.DeleteFunc(result.Ancestry(metadata.MainBranch), func(s *metadata.Snapshot) bool {
+	before := r.next.Clone()
+	before.Refs[metadata.MainBranch] = metadata.Ref{SnapshotID: *written.ParentID}
+	undone, err := r.undoFor(ctx, before, []*metadata.Snapshot{written}, []*manifest.Delta{delta})
+	if undone != nil {
+		return r.errOvertaken("puts files back only on the table's main")
+	}
+	return err
+}
+
+// undoFor undoes a table's compactions, newest first, until it has what some snapshots need. It returns nil if none
+// is in their way. A file that is missing for another reason is the writer's own affair.
+func (r *rebase) undoFor(
+	ctx context.Context, table *metadata.Table, written []*metadata.Snapshot, deltas []*manifest.Delta,
+) (*undoer, error) {
+	n, err := r.needsOf(ctx, written, deltas)
+	if len(n.files) == 0 {
+		return nil, err
+	}
+	u, err := newUndoer(ctx, r.workspace, table)
+	if err != nil {
+		return nil, err
+	}
+	isUndone, err := r.restore(ctx, u, n)
+	switch {
+	case err != nil:
+		return nil, err
+	case isUndone:
+		return u, nil
+	case slices.ContainsFunc(u.head, n.overlooks):
+		return nil, r.errOvertaken("one of them has a deletion vector that the statement has not seen")
+	}
+	return nil, nil
+}
+
+// restore reports whether a compaction was to blame for an unmet need.
+func (r *rebase) restore(ctx context.Context, u *undoer, n needs) (bool, error) {
+	compactions := slices.DeleteFunc(u.table.Ancestry(metadata.MainBranch), func(s *metadata.Snapshot) bool {
 		return !s.IsCompaction()
 	})
 	isCompaction, isToBlame := map[int64]bool{}, map[manifest.FileID]bool{}
@@ -131,7 +160,7 @@ func (r *rebase) restore(ctx context.Context, result *metadata.Table, n needs) (
 			return false, err
 		}
 		if c == nil {
-			break
+			return false, r.errOvertaken("the snapshot that had them has expired")
 		}
 		for _, entry := range slices.Concat(c.Removed, filter(c.Added, (*manifest.Entry).IsDelete)) {
 			if _, isUnmet := unmet[entry.FileID]; isUnmet {
@@ -149,13 +178,15 @@ func (r *rebase) restore(ctx context.Context, result *metadata.Table, n needs) (
 	}
 	for file := range unmet {
 		if isToBlame[file] || r.isStale {
-			return false, r.errOvertaken()
+			return false, r.errOvertaken("another writer has changed their rows since")
 		}
 	}
-	if len(isToBlame) == 0 {
-		return false, nil
-	}
-	return u.addSnapshot(ctx, r.Now())
+	return len(isToBlame) > 0, nil
+}
+
+// overlooks reports whether a live file is a deletion vector that the writer would leave beside its own.
+func (n needs) overlooks(entry *manifest.Entry) bool {
+	return entry.IsVector && n.vectors[entry.Referenced] && !n.removed[entry.FileID]
 }
 
 // unmetIn returns the needed files that are not live, and the vectors of compactions that the writer has not seen.
@@ -166,7 +197,7 @@ func (n needs) unmetIn(u *undoer, isCompaction map[int64]bool) map[manifest.File
 	}
 	for _, entry := range u.live {
 		delete(unmet, entry.FileID)
-		if entry.IsVector && n.vectors[entry.Referenced] && isCompaction[entry.SnapshotID] && !n.removed[entry.FileID] {
+		if n.overlooks(entry) && isCompaction[entry.SnapshotID] {
 			unmet[entry.FileID] = entry.Partition
 		}
 	}

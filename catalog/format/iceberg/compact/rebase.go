@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/newsnapshot"
-	"github.com/tarn-catalog/tarn/storage/files"
 )
 
 // Rewind returns the table as a commit's writer saw it, if nothing but Tarn's upkeep has added snapshots since.
@@ -26,7 +26,6 @@ func Rewind(table *metadata.Table, commit *metadata.TableCommit) *metadata.Table
 	}
 	start, line := *added[0].ParentID, table.Ancestry(metadata.MainBranch)
 	end := slices.IndexFunc(line, func(s *metadata.Snapshot) bool { return s.ID == start || !s.IsUpkeep() })
-	isRewrite := func(s *metadata.Snapshot) bool { return s.Operation() == opReplace }
 	if end < 0 || line[end].ID != start || slices.ContainsFunc(added, isRewrite) {
 		return table
 	}
@@ -50,6 +49,13 @@ func Rewind(table *metadata.Table, commit *metadata.TableCommit) *metadata.Table
 	return earlier
 }
 
+func isRewrite(s *metadata.Snapshot) bool { return s.Operation() == opReplace }
+
+// isTarnsRewrite is also true of the copy that a merge has made of a compaction, which does not say whose that was.
+func isTarnsRewrite(s *metadata.Snapshot) bool {
+	return isRewrite(s) && (s.Summary[metadata.ActionKey] != "" || s.Summary[metadata.OriginKey] != "")
+}
+
 // ErrNoRebase means that a commit which was applied to a rewound table must be applied to the table itself.
 var ErrNoRebase = errors.New("the commit cannot be moved past a compaction")
 
@@ -57,24 +63,30 @@ var ErrNoRebase = errors.New("the commit cannot be moved past a compaction")
 // no compaction is in the way. Otherwise it returns head with the writer's snapshots on top, after an undo of the
 // compactions whose inputs they need, and has stored the new manifests.
 func (c *Compactor) Fit(
-	ctx context.Context, name catalog.Name, head *metafile.File, seen, next *metadata.Table,
+	ctx context.Context, guard *fileaccess.Guard, name catalog.Name, head *metafile.File, seen, next *metadata.Table,
 ) (*metadata.Table, error) {
 	isStale := seen.CurrentSnapshot() != head.Table.CurrentSnapshot()
-	isPlain := len(next.Snapshots) == len(seen.Snapshots)+1 && onlyAddsRows(next.CurrentSnapshot())
-	if !isStale && (isPlain || !slices.ContainsFunc(head.Table.Snapshots, (*metadata.Snapshot).IsCompaction)) {
+	if !isStale && !slices.ContainsFunc(head.Table.Snapshots, isTarnsRewrite) {
+		return next, nil
+	}
+	known := seen.SnapshotsByID()
+	changes := slices.DeleteFunc(slices.Clone(next.Snapshots), func(s *metadata.Snapshot) bool {
+		return known[s.ID] != nil || s.Operation() == "append"
+	})
+	if !isStale && len(changes) == 0 {
 		return next, nil
 	}
 	written := writtenSince(seen, next)
 	if isStale && (len(written) == 0 || len(next.Snapshots) != len(seen.Snapshots)+len(written)) {
 		return nil, ErrNoRebase
 	}
-	r := &rebase{Compactor: c, name: name, head: head.Table, next: next, isStale: isStale}
-	r.storage = c.Metadata.Storage()
-	r.workspace = manifest.NewWorkspace(r.storage)
+	r := &rebase{Compactor: c, name: name, head: head.Table, next: next, isStale: isStale, guard: guard}
+	head.AllowIn(guard)
+	(&metafile.File{Table: next}).AllowIn(guard)
+	r.workspace = manifest.NewWorkspace(c.Metadata.Storage().Guarded(r.checkCopy))
 	r.workspace.UseCache(true)
-	r.folders = slices.Concat(head.Folders(), (&metafile.File{Table: next}).Folders())
-	result, err := r.fit(ctx, written)
-	if errors.Is(err, manifest.ErrUnreadable) && isStale {
+	result, err := r.fit(ctx, written, changes)
+	if isStale && (errors.Is(err, manifest.ErrUnreadable) || catalog.KindOf(err) == catalog.Forbidden) {
 		return nil, ErrNoRebase
 	}
 	if errors.Is(err, manifest.ErrUnreadable) {
@@ -86,8 +98,6 @@ func (c *Compactor) Fit(
 	result.Succeed(head.Table, "", time.Now())
 	return result, cmp.Or(result.Validate(), r.workspace.Flush(ctx))
 }
-
-func onlyAddsRows(s *metadata.Snapshot) bool { return s == nil || s.Operation() == "append" }
 
 // writtenSince returns the new snapshots that lead from one version's current snapshot to another's, oldest first.
 func writtenSince(seen, next *metadata.Table) (written []*metadata.Snapshot) {
@@ -111,31 +121,54 @@ type rebase struct {
 	name       catalog.Name
 	head, next *metadata.Table
 	isStale    bool
-	storage    *files.Store
+	guard      *fileaccess.Guard
 	workspace  *manifest.Workspace
-	folders    []string
+	// isCopying is set once the commit is known to need new manifests.
+	isCopying bool
 }
 
-func (r *rebase) fit(ctx context.Context, written []*metadata.Snapshot) (*metadata.Table, error) {
+// checkCopy lets a commit that stays as it is pass wherever the table's manifests lie, as it shows nothing of them.
+func (r *rebase) checkCopy(ctx context.Context, location string) error {
+	if !r.isCopying {
+		return nil
+	}
+	return r.guard.CheckCopy(ctx, location)
+}
+
+// fit takes the new snapshots on the table's main, and all new ones that are no appends.
+func (r *rebase) fit(ctx context.Context, written, changes []*metadata.Snapshot) (*metadata.Table, error) {
+	for _, snapshot := range changes {
+		if !slices.Contains(written, snapshot) {
+			if err := r.checkOffMain(ctx, snapshot); err != nil {
+				return nil, err
+			}
+		}
+	}
 	result := r.headWithNewDefinition(written)
 	deltas := make([]*manifest.Delta, len(written))
 	for i, snapshot := range written {
 		var err error
 		deltas[i], err = r.workspace.Compare(ctx, r.next.Snapshot(*snapshot.ParentID), snapshot)
+		if err == nil {
+			err = r.checkOlderFiles(ctx, snapshot, deltas[i])
+		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	needs, err := r.needsOf(ctx, written, deltas)
-	if err != nil {
+	undone, err := r.undoFor(ctx, result, written, deltas)
+	r.isCopying = true
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	isUndone, err := r.restore(ctx, result, needs)
-	if err != nil {
-		return nil, err
-	}
-	if !isUndone && !r.isStale {
+	case undone == nil && !r.isStale:
 		return r.next, nil
+	case slices.ContainsFunc(written, isRewrite):
+		return nil, r.errOvertaken("the same commit rewrites files")
+	case undone != nil:
+		if _, err := undone.addSnapshot(ctx, r.Now()); err != nil {
+			return nil, err
+		}
 	}
 	for i, snapshot := range written {
 		if err := r.replay(ctx, result, snapshot, deltas[i]); err != nil {
@@ -168,11 +201,6 @@ func (r *rebase) headWithNewDefinition(written []*metadata.Snapshot) *metadata.T
 func (r *rebase) replay(
 	ctx context.Context, result *metadata.Table, written *metadata.Snapshot, delta *manifest.Delta,
 ) error {
-	// Its entries are copied with the server's rights.
-	isElsewhere := func(m *manifest.Manifest) bool { return !r.isOwn(m.Path) }
-	if slices.ContainsFunc(manifest.ListOf(delta.Added), isElsewhere) {
-		return r.errOvertaken()
-	}
 	draft := newsnapshot.Start(r.workspace, result, metadata.MainBranch, result.NextRowID, r.Now())
 	draft.Snapshot.ID, draft.Snapshot.SchemaID = written.ID, written.SchemaID
 	maps.Copy(draft.Snapshot.Summary, written.Summary)
@@ -193,10 +221,6 @@ func (r *rebase) replay(
 		return err
 	}
 	return draft.Commit(cmp.Or(written.Operation(), "overwrite"), delta.Added, removed)
-}
-
-func (r *rebase) isOwn(location string) bool {
-	return slices.ContainsFunc(r.folders, func(folder string) bool { return files.Contains(folder, location) })
 }
 
 // locate returns a list's entries for the files that a change removes, and the deletion vectors that it replaces.
@@ -222,10 +246,10 @@ func vectorTargets(entries []*manifest.Entry) map[string]bool {
 	return targets
 }
 
-func (r *rebase) errOvertaken() error {
+func (r *rebase) errOvertaken(reason string) error {
 	if r.isStale {
 		return ErrNoRebase
 	}
-	return catalog.Invalidf("Cannot commit to %s: Tarn has compacted files that this statement changes, and another "+
-		"writer has changed their rows since. Run the statement again", r.name)
+	return catalog.Invalidf("Cannot commit to %s: Tarn has compacted files that this statement changes, and %s. "+
+		"Run the statement again", r.name, reason)
 }

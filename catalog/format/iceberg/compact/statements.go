@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
@@ -67,7 +68,7 @@ func keyOf(table format.Version) postgres.BranchTable {
 
 // NoteScan holds off the compaction of a table on a branch for a statement that is about to change it. If the
 // statement has planned on files that were compacted since, they are put back.
-func (c *Compactor) NoteScan(ctx context.Context, table format.Version, scan Scan) error {
+func (c *Compactor) NoteScan(ctx context.Context, guard *fileaccess.Guard, table format.Version, scan Scan) error {
 	file, err := c.Metadata.Of(ctx, table.Entry)
 	if err != nil || !scan.isForChange(file.Table) {
 		return err
@@ -78,12 +79,12 @@ func (c *Compactor) NoteScan(ctx context.Context, table format.Version, scan Sca
 	if err != nil {
 		return err
 	}
-	return c.yield(ctx, table)
+	return c.yield(ctx, guard, table)
 }
 
 // yield undoes the compactions that no running statement has seen. A statement is noted before this looks at the
 // head, and a compaction lands before this looks for statements, so one of the two finds the other.
-func (c *Compactor) yield(ctx context.Context, table format.Version) error {
+func (c *Compactor) yield(ctx context.Context, guard *fileaccess.Guard, table format.Version) error {
 	branch, _ := versioning.ParseRevision(table.Reader.Ref.Name) // it is a ref's name
 	statements, err := c.Statements.Statements(ctx, keyOf(table), c.Now().Add(-statementAge))
 	if len(statements) == 0 {
@@ -98,8 +99,9 @@ func (c *Compactor) yield(ctx context.Context, table format.Version) error {
 		if err != nil {
 			return err
 		}
-		workspace, next := manifest.NewWorkspace(c.Metadata.Storage()), head.Table.Clone()
-		isUndone, err := c.undoAll(ctx, workspace, next, unseenBy(statements, head.Table))
+		head.AllowIn(guard)
+		workspace, next := manifest.NewWorkspace(guard.ForCopying()), head.Table.Clone()
+		isUndone, err := c.undoAll(ctx, workspace, next, unseenBy(statements, head.Table, c.Now()))
 		if !isUndone || err != nil {
 			return err
 		}
@@ -109,11 +111,16 @@ func (c *Compactor) yield(ctx context.Context, table format.Version) error {
 	return err
 }
 
-// unseenBy returns the compactions that came after all of some statements began, newest first.
-func unseenBy(statements []postgres.Statement, table *metadata.Table) []*metadata.Snapshot {
+// unseenBy returns the compactions that came after all of some statements began, newest first. It returns none for
+// a scan from long before, which is time travel and no statement.
+func unseenBy(statements []postgres.Statement, table *metadata.Table, now time.Time) []*metadata.Snapshot {
 	unseen := compactionsSince(table, statements[0].SnapshotID)
 	for _, statement := range statements[1:] {
 		unseen = unseen[:min(len(unseen), len(compactionsSince(table, statement.SnapshotID)))]
+	}
+	isOld := func(s *metadata.Snapshot) bool { return now.Sub(time.UnixMilli(s.TimestampMS)) > statementAge }
+	if slices.ContainsFunc(unseen, isOld) {
+		return nil
 	}
 	return unseen
 }
@@ -140,7 +147,7 @@ func (c *Compactor) undoAll(
 
 // yieldToLateStatements cannot fail the compaction, which has landed. At worst a statement has to be run again.
 func (r *run) yieldToLateStatements(ctx context.Context) {
-	if err := r.yield(context.WithoutCancel(ctx), r.Table); err != nil {
+	if err := r.yield(context.WithoutCancel(ctx), r.Guard, r.Table); err != nil {
 		r.result.Notes = append(r.result.Notes, fmt.Sprintf("A statement that began meanwhile may fail: %v.", err))
 	}
 }

@@ -45,7 +45,7 @@ type compaction struct {
 	*manifest.Delta
 }
 
-// read returns nil if the snapshot's parent has expired, which no writer can have started from.
+// read returns nil if the snapshot's parent has expired.
 func (u *undoer) read(ctx context.Context, snapshot *metadata.Snapshot) (*compaction, error) {
 	if snapshot.ParentID == nil || u.table.Snapshot(*snapshot.ParentID) == nil {
 		return nil, nil
