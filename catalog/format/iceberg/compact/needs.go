@@ -71,7 +71,8 @@ func (r *rebase) targetsOf(ctx context.Context, reader *rows.Reader, deletes *ma
 // checkOlderFiles refuses an engine's own compaction if its files, which keep an earlier sequence number, count on
 // equality deletes that Tarn has folded into their inputs' position deletes since.
 func (r *rebase) checkOlderFiles(ctx context.Context, written *metadata.Snapshot, delta *manifest.Delta) error {
-	older := filter(delta.Added, func(e *manifest.Entry) bool { return e.IsData() && e.Sequence < written.SequenceNumber })
+	isOlder := func(e *manifest.Entry) bool { return e.IsData() && e.Sequence < written.SequenceNumber }
+	older := filter(delta.Added, isOlder)
 	if len(older) == 0 {
 		return nil
 	}
