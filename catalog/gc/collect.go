@@ -101,7 +101,7 @@ func (r *run) collect(ctx context.Context) error {
 		r.stage("deleting", r.deleteGarbage))
 }
 
-// findGarbage changes nothing but snapshots, whose expiry a restore can undo until the commit before it expires.
+// findGarbage expires snapshots, but no commit, and deletes no file.
 func (r *run) findGarbage(ctx context.Context) error {
 	r.usage = newUsage()
 	return inOrder(ctx,

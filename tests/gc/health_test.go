@@ -41,6 +41,12 @@ func TestHealthCountsTheCurrentSnapshot(t *testing.T) {
 		Snapshots: 3, TargetFileSize: 512 << 20, Manifests: three, DataFiles: two, SmallFiles: two, DeleteFiles: new(int64(1)),
 	}, l.health("main"))
 
+	_, err := l.API.Compact(t.Context(), client.CompactRequest{Table: orders})
+	require.NoError(t, err)
+	compacted := l.health("main")
+	require.Equal(t, []int64{1, 0}, []int64{*compacted.SmallFiles, *compacted.DeleteFiles})
+	require.Equal(t, l.main.Load().CurrentSnapshot().TimestampMs, compacted.LastCompaction.UnixMilli())
+
 	l.REST("main").Update(orders, stack.SetProperties("write.target-file-size-bytes", "100")).OK()
 	require.Zero(t, *l.health("main").SmallFiles)
 

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	defaultTargetFileSize = 512 << 20
 	// maxFilesSized keeps the description of a huge table from taking minutes.
 	maxFilesSized = 1_000_000
 	cachedCounts  = 100_000
@@ -39,7 +38,8 @@ func (u upkeep) Health(ctx context.Context, entry *catalog.Entry, guard *fileacc
 	}
 	table := file.Table
 	health := client.Health{
-		Snapshots: len(table.Snapshots), TargetFileSize: targetFileSize(table), LastCompaction: lastCompaction(table),
+		Snapshots: len(table.Snapshots), TargetFileSize: datafile.TargetFileBytes(table),
+		LastCompaction: lastCompaction(table),
 	}
 	file.AllowIn(guard)
 	err = countFiles(ctx, guard.ForReading(), table, &health)
@@ -50,18 +50,10 @@ func (u upkeep) Health(ctx context.Context, entry *catalog.Entry, guard *fileacc
 	return health, err
 }
 
-func targetFileSize(table *metadata.Table) int64 {
-	size, err := strconv.ParseInt(table.Properties["write.target-file-size-bytes"], 10, 64)
-	if err != nil || size <= 0 {
-		return defaultTargetFileSize
-	}
-	return size
-}
-
 func lastCompaction(table *metadata.Table) (last *time.Time) {
 	for _, snapshot := range table.Snapshots {
 		at := time.UnixMilli(snapshot.TimestampMS).UTC()
-		if snapshot.Summary[metadata.ActionKey] == "compact" && (last == nil || at.After(*last)) {
+		if snapshot.Summary[metadata.ActionKey] == metadata.ActionCompact && (last == nil || at.After(*last)) {
 			last = &at
 		}
 	}
