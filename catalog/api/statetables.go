@@ -86,7 +86,8 @@ func (s *StateTables) content(
 		rows, err = s.diff(r, given[0], given[1], is("changes", 2))
 	default:
 		err = catalog.Errorf(catalog.NoSuchTable, "Table does not exist: %[1]s.%[2]s. "+
-			"%[1]s has branches, tags, checks, health, health(REV), log, log(REV), diff, diff(FROM,TO) and changes(FROM,TO)",
+			"%[1]s has branches, tags, checks, health, health(REV), log, log(REV), "+
+			"diff, diff(FROM,TO) and changes(FROM,TO)",
 			catalog.StateNamespace, name)
 	}
 	return diffColumns, rows, err

@@ -67,7 +67,8 @@ func (s *Service) AddUsage(ctx context.Context, caller catalog.Caller, table *ca
 	to.Storage.OnlyOn = []client.RefUse{}
 	for _, use := range stored.OnlyOn {
 		if caller.MayReadTable(use.Ref, use.Table) {
-			to.Storage.OnlyOn = append(to.Storage.OnlyOn, client.RefUse{Ref: use.Ref, Kind: use.Kind, Amount: use.Amount})
+			shown := client.RefUse{Ref: use.Ref, Kind: use.Kind, Amount: use.Amount}
+			to.Storage.OnlyOn = append(to.Storage.OnlyOn, shown)
 		}
 	}
 	if row.CollectedAt != nil {

@@ -60,7 +60,8 @@ func (t Tables) Health(ctx context.Context, caller catalog.Caller, rev versionin
 		}
 		if len(tables) > maxHealthTables {
 			return nil, catalog.Errorf(catalog.TooLarge,
-				"the health of at most %d tables is read at once: ask for each, as with `tarn table show`", maxHealthTables)
+				"the health of at most %d tables is read at once: ask for each, as with `tarn table show`",
+				maxHealthTables)
 		}
 	}
 	all := make([]TableHealth, len(tables))
