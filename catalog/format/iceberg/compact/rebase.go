@@ -20,6 +20,9 @@ import (
 // Rewind returns the table as a commit's writer saw it, if nothing but Tarn's upkeep has added snapshots since.
 // Otherwise it returns the table itself.
 func Rewind(table *metadata.Table, commit *metadata.TableCommit) *metadata.Table {
+	if table == nil { // the commit creates it
+		return nil
+	}
 	added, head := commit.AddedSnapshots(), table.CurrentSnapshot()
 	if len(added) == 0 || added[0].ParentID == nil || head == nil || !head.IsUpkeep() || head.ID == *added[0].ParentID {
 		return table
