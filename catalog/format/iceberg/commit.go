@@ -259,11 +259,6 @@ func (s *Service) apply(
 			return nil, err
 		}
 	}
-	if slices.Contains(commit.Actions(), "remove-snapshots") {
-		if err := checkSnapshotRemoval(entry.Name, file.Table); err != nil {
-			return nil, err
-		}
-	}
 	*commit.ended = statementOf(w, entry, file.Table, commit.AddedSnapshots())
 	entry.MetadataLocation = file.Location
 	return file, w.Put(ctx, *entry)
@@ -284,6 +279,12 @@ func (s *Service) nextFile(
 	err = cmp.Or(w.CheckWrite(catalog.Table, commit.name), s.checkLocations(ctx, w, commit.name, base, file))
 	if err != nil {
 		return nil, err
+	}
+	// It must see the properties as they were sent: file always has gc.enabled off.
+	if slices.Contains(commit.Actions(), "remove-snapshots") {
+		if err := checkSnapshotRemoval(commit.name, table); err != nil {
+			return nil, err
+		}
 	}
 	table, err = s.reconcile(ctx, commit.name, base, seen, file.Table)
 	if err != nil || table == file.Table {
