@@ -87,7 +87,8 @@ func (s UpkeepStore) UpdateChangedTable(ctx context.Context, t ChangedTable) err
 
 // DeleteChangedTable removes a table's row. One that is gone is no error.
 func (s UpkeepStore) DeleteChangedTable(ctx context.Context, table BranchTable) error {
-	return s.exec(ctx, `DELETE FROM tarn_upkeep_tables WHERE branch = $1 AND table_id = $2`, table.Branch, table.TableID)
+	return s.exec(ctx, `DELETE FROM tarn_upkeep_tables WHERE branch = $1 AND table_id = $2`,
+		table.Branch, table.TableID)
 }
 
 // Statement is an engine's change of a table's rows, from its scan of a snapshot until its commit.

@@ -88,4 +88,7 @@ def test_small_files(lake: Lake, trino476: Trino, duckdb: DuckDb, tmp_path: Path
     assert trino476.connect(lake.at("main"))(SUMS) == expected
     assert duckdb.connect(lake.at("main"), "small")(SUMS) == expected
     in_python = catalog.load_table("small.t").scan().to_arrow()
-    assert duckdb_library.from_arrow(in_python).query("t", SUMS.replace("small.", "")).fetchall() == expected
+    assert (
+        duckdb_library.from_arrow(in_python).query("t", SUMS.replace("small.", "")).fetchall()
+        == expected
+    )

@@ -114,7 +114,9 @@ def test_trino_updates_files_that_are_compacted_meanwhile(t, wires, request, doo
 @pytest.mark.parametrize(("version", "mode"), [(2, COPY), (3, DELETES)])
 def test_a_compaction_gives_way_to_spark(t, wires, spark41, version, mode):
     fill(t, version, mode)
-    settings = properties(replace(t.lake.at(t.prod), iceberg_uri=wires["rest"].uri).settings("Spark"))
+    settings = properties(
+        replace(t.lake.at(t.prod), iceberg_uri=wires["rest"].uri).settings("Spark")
+    )
     caching = spark41.catalog(settings | {f"{CATALOG}.cache-enabled": "true"})
     refusals = []
 
