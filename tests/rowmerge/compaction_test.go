@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -158,4 +159,16 @@ func TestAnEnginesRewriteCannotLoseDeletesThatAMergeHasBroughtFolded(t *testing.
 
 	require.True(t, rewrite.refresh())
 	rewrite.send("replace").Fails(http.StatusBadRequest, "BadRequestException", "the rewrite would lose deletes")
+}
+
+func TestDeletesThatCannotBeReadCannotBeLostToACompaction(t *testing.T) {
+	h, a := startWithUpkeep(t, stack.New(t), origin{Shape: shape{2, false, keyByIdentifier, copyOnWrite}})
+	slow := a.draft()
+	orc, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentPosDeletes, slow.newPath("data", "orc"), iceberg.OrcFile, nil, nil, nil, 1, 100)
+	require.NoError(t, err)
+	slow.added = append(slow.added, orc.Build())
+	h.upkeep(a, true)
+
+	require.True(t, slow.refresh())
+	slow.send("delete").Fails(http.StatusBadRequest, "BadRequestException", "cannot tell which files these ORC deletes are for")
 }

@@ -30,11 +30,19 @@ func (c *Compactor) Obstacle(ctx context.Context, version format.Version, isAske
 	return mannersIn(file.Table, c.Now()), nil
 }
 
-func obstacleIn(table *metadata.Table) string {
+// orcProperty returns one by which a table's writers use ORC, or "".
+func orcProperty(table *metadata.Table) string {
 	for _, name := range []string{"write.format.default", "write.delete.format.default"} {
 		if strings.EqualFold(table.Properties[name], "orc") {
-			return "its " + name + " is orc, and Tarn reads only Parquet and Avro"
+			return name
 		}
+	}
+	return ""
+}
+
+func obstacleIn(table *metadata.Table) string {
+	if name := orcProperty(table); name != "" {
+		return "its " + name + " is orc, and Tarn reads only Parquet and Avro"
 	}
 	if table.Properties["encryption.key-id"] != "" {
 		return "it is encrypted"

@@ -57,9 +57,14 @@ func (r *rebase) targetsOf(ctx context.Context, reader *rows.Reader, deletes *ma
 	if deletes.Referenced != "" {
 		return []string{deletes.Referenced}, nil
 	}
-	// Tarn compacts no table whose writers use ORC, so this writer has started since.
-	if !deletes.Format.IsReadable() || deletes.Rows == 0 {
+	// Tarn compacts no table that is set to ORC, so this writer has started since.
+	if deletes.Rows == 0 || !deletes.Format.IsReadable() && orcProperty(r.head) != "" {
 		return nil, nil
+	}
+	if !deletes.Format.IsReadable() {
+		return nil, catalog.Invalidf("Cannot commit to %s: Tarn has compacted it, and cannot tell which files these "+
+			"%s deletes are for. Write them as Parquet, or set write.delete.format.default=orc, which ends compaction",
+			r.name, deletes.Format)
 	}
 	file, err := datafile.DescribeDeletes(r.next, deletes)
 	if err != nil {

@@ -41,7 +41,8 @@ const (
 
 // IsCompaction reports whether a snapshot is one of Tarn's compactions, or the undo of one.
 func (s *Snapshot) IsCompaction() bool {
-	return s.Summary[ActionKey] == ActionCompact || s.Summary[ActionKey] == ActionUncompact
+	action := s.Summary[ActionKey]
+	return (action == ActionCompact || action == ActionUncompact) && s.Operation() == "replace"
 }
 
 // IsUpkeep reports whether Tarn has added a snapshot that no user has asked to change anything.
