@@ -5,6 +5,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 )
@@ -77,7 +78,7 @@ func (r *rowMerge) mayTake(file *rowdelta.File, appended map[int64]bool) bool {
 		return file.IsTakenWhole()
 	}
 	hasNoRowIDs := r.Source.FormatVersion < 3 || appended[file.EntryIn(rows.InSource).SnapshotID]
-	return hasNoRowIDs && !r.isRenumbered() && r.mayAdopt(file)
+	return hasNoRowIDs && !metafile.HasPinnedRowIDs(file.Path) && !r.isRenumbered() && r.mayAdopt(file)
 }
 
 func (r *rowMerge) mayAdopt(file *rowdelta.File) bool {

@@ -7,6 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 )
 
 // In format 3 a row's id follows from its file's first row id, which a replay can change. But an engine
@@ -25,6 +26,9 @@ func (r *replayer) checkRowIDs(c *change) error {
 	// Across a take, the files that come back and those that stay have ids from different branches.
 	tookSince := r.Mode == format.Undo && r.target.holds(r.base.head()) && !r.undoesOwnHistory()
 	for _, file := range c.added {
+		if metafile.HasPinnedRowIDs(file.Path) && !c.keepsRowIDs && !r.undoesOwnHistory() {
+			return r.fileConflict(file, "%s brings files%s that store row ids which %s may give to other rows")
+		}
 		if isData(file) && (c.changesRowIDs || tookSince && !r.wasAppended(file)) {
 			return r.fileConflict(file, "%s brings back files%s with row ids that %s may have given to other rows")
 		}
