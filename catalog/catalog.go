@@ -29,10 +29,11 @@ type Commits interface {
 	MergesOnlyIn(ctx context.Context, a, b *versioning.Commit) ([]*versioning.Commit, error)
 }
 
-// Hooks are what the catalog asks of the packages above it. All must be set.
+// Hooks are what the catalog asks of the packages above it. All but Erasures must be set.
 type Hooks struct {
 	Rules     func(context.Context) (Rules, error)
 	Collector Collector
+	Erasures  Erasures
 	// SameQuery reports whether two versions of a view have one query.
 	SameQuery func(ctx context.Context, a, b *Entry) (bool, error)
 }
@@ -100,7 +101,7 @@ func (c *Catalog) Locate(ctx context.Context, caller Caller, rev versioning.Revi
 	if err != nil {
 		return nil, err
 	}
-	return c.Restrict(ctx, caller, newReader(version, versioning.State{}))
+	return c.Restrict(ctx, caller, newReader(version, versioning.State{}, nil))
 }
 
 // ReadCommit returns the whole catalog, whoever asks, at a commit that a ref or another commit named.
@@ -117,11 +118,11 @@ func (c *Catalog) readVersion(ctx context.Context, version versioning.Version) (
 	if err != nil {
 		return nil, err
 	}
-	return newReader(version, state), nil
+	return newReader(version, state, c.hooks.Erasures), nil
 }
 
-func newReader(version versioning.Version, state versioning.State) *Reader {
-	return &Reader{lookup: lookup{keys: state}, Version: version, state: state}
+func newReader(version versioning.Version, state versioning.State, erasures Erasures) *Reader {
+	return &Reader{lookup: lookup{keys: state, erasures: erasures}, Version: version, state: state}
 }
 
 // ReadMergeBases returns the catalog at every best common ancestor of two commits.

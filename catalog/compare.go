@@ -52,11 +52,12 @@ func SortChanges(changes []Change) {
 // reader hides.
 func Diff(ctx context.Context, from, to *Reader) ([]Change, error) {
 	var changes []Change
+	reader := lookup{erasures: cmp.Or(to.erasures, from.erasures)} // either may be the zero Reader
 	for raw, err := range versioning.Diff(ctx, from.state, to.state, entrySpace, namespaceSpace) {
 		if err != nil {
 			return nil, err
 		}
-		entries, err := decodeEntries(raw.Key, raw.From, raw.To)
+		entries, err := reader.decodeEntries(ctx, raw.Key, raw.From, raw.To)
 		if err != nil {
 			return nil, err
 		}
@@ -122,7 +123,7 @@ func (w *Writer) Incoming(ctx context.Context, bases []*Reader, source *Reader) 
 	}
 	var incoming []Incoming
 	for _, in := range keys {
-		entries, err := decodeEntries(in.Key, in.Base, in.Source, in.Target)
+		entries, err := w.decodeEntries(ctx, in.Key, in.Base, in.Source, in.Target)
 		if err != nil {
 			return nil, err
 		}
@@ -148,10 +149,13 @@ func (w *Writer) Merges(source *Reader, squash bool) {
 	}
 }
 
-func decodeEntries(key string, values ...string) (entries []*Entry, err error) {
+func (l lookup) decodeEntries(ctx context.Context, key string, values ...string) (entries []*Entry, err error) {
 	entries = make([]*Entry, len(values))
 	for i, value := range values {
 		entries[i], err = decodeEntry(key, value)
+		if err == nil {
+			err = l.present(ctx, entries[i])
+		}
 		if err != nil {
 			return nil, err
 		}

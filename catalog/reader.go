@@ -12,7 +12,8 @@ import (
 type lookup struct {
 	keys versioning.Reader
 	// visible limits what is found by name, and what is listed.
-	visible *readScope
+	visible  *readScope
+	erasures Erasures
 }
 
 func (l lookup) entryAt(ctx context.Context, key string) (*Entry, error) {
@@ -20,7 +21,14 @@ func (l lookup) entryAt(ctx context.Context, key string) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeEntry(key, value)
+	entry, err := decodeEntry(key, value)
+	if err == nil {
+		err = l.present(ctx, entry)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return entry, nil
 }
 
 // ByID returns the table, view or function with an id, or nil.

@@ -29,7 +29,7 @@ func (l lookup) CheckRead(kind Kind, name Name) error {
 }
 
 // Whole returns the reader without its caller's limits, for work that must not miss an entry.
-func (r *Reader) Whole() *Reader { return newReader(r.Version, r.state) }
+func (r *Reader) Whole() *Reader { return newReader(r.Version, r.state, r.erasures) }
 
 // SeenLike returns the reader, which was read for no caller, limited to what two others both show.
 func (r *Reader) SeenLike(a, b *Reader) *Reader {
@@ -66,7 +66,7 @@ func (c *Catalog) Restrict(ctx context.Context, caller Caller, reader *Reader) (
 
 // LocateCommit is Locate for a commit that a ref or another commit named.
 func (c *Catalog) LocateCommit(ctx context.Context, caller Caller, commit *versioning.Commit) (*Reader, error) {
-	return c.Restrict(ctx, caller, newReader(versioning.Version{Commit: commit}, versioning.State{}))
+	return c.Restrict(ctx, caller, newReader(versioning.Version{Commit: commit}, versioning.State{}, nil))
 }
 
 // readScopeAt gives a commit the grants of each ref that has it in its own history.

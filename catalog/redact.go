@@ -103,7 +103,8 @@ func (c *Catalog) Head(ctx context.Context, caller Caller, ref versioning.Ref) (
 	if err != nil {
 		return nil, err
 	}
-	reader, err := c.Restrict(ctx, caller, newReader(versioning.Version{Commit: commit, Ref: &ref}, versioning.State{}))
+	version := versioning.Version{Commit: commit, Ref: &ref}
+	reader, err := c.Restrict(ctx, caller, newReader(version, versioning.State{}, nil))
 	if err != nil {
 		return nil, err
 	}

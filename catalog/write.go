@@ -116,19 +116,9 @@ func (c *Catalog) write(
 				p.Fence.Begin()
 			}
 			txn.Note, txn.Request = note, request
-			w := &Writer{lookup: lookup{txn, seen}, Permit: permit, txn: txn, hooks: c.hooks}
+			w := &Writer{lookup: lookup{txn, seen, c.hooks.Erasures}, Permit: permit, txn: txn, hooks: c.hooks}
 			w.removed = map[string]string{}
-			err := fn(ctx, w)
-			if err == nil {
-				err = w.removeOrphans(ctx)
-			}
-			if err != nil {
-				return err // w stays untouched: a merge that has given up the lock is still using it
-			}
-			w.visible = nil
-			if inspect != nil {
-				err = inspect(ctx, w)
-			}
+			err := c.attempt(ctx, w, p, fn, inspect)
 			if err == nil && p != nil && p.IsTrial {
 				return errTrial
 			}
@@ -146,6 +136,38 @@ func (c *Catalog) write(
 		return transact(ctx, nil)
 	}
 	return permit.gate.Guard(ctx, caller, branch.Start(), p, transact)
+}
+
+// attempt runs a write once.
+func (c *Catalog) attempt(
+	ctx context.Context, w *Writer, p *Publication, fn, inspect func(context.Context, *Writer) error,
+) error {
+	fence, err := c.newErasureFence(ctx, w.txn)
+	if err != nil {
+		return err
+	}
+	err = fn(ctx, w)
+	if err == nil {
+		err = w.removeOrphans(ctx)
+	}
+	if err != nil {
+		return fence.explain(ctx, err) // w stays untouched: a merge that has given up the lock is still using it
+	}
+	w.visible = nil
+	err = fence.pass(ctx)
+	if err == nil && p == nil {
+		err = fence.checkFresh(ctx, w)
+	}
+	if err == nil && inspect != nil {
+		err = inspect(ctx, w)
+		if err == nil {
+			err = fence.pass(ctx) // the checks may have written a quarantine table
+		}
+	}
+	if err != nil {
+		return fence.explain(ctx, err)
+	}
+	return nil
 }
 
 // Propose stores what the Writer has so far as a commit that no ref has, for others to read by its id.

@@ -25,7 +25,7 @@ type Writer struct {
 
 // Start returns the branch as the commit found it. Unlike the Writer's own reads, reads of it do not
 // make the commit run again when they go stale.
-func (w *Writer) Start() *Reader { return newReader(w.txn.Start(), w.txn.State()) }
+func (w *Writer) Start() *Reader { return newReader(w.txn.Start(), w.txn.State(), w.erasures) }
 
 // HoldsBranch reports whether other writers are waiting for this attempt to end.
 func (w *Writer) HoldsBranch() bool { return w.txn.HoldsBranch() }
@@ -78,7 +78,11 @@ func (w *Writer) Put(ctx context.Context, entry Entry) error {
 		entry.Parts = old.Parts
 	}
 	delete(w.removed, entry.ID)
-	w.txn.Put(entry.Identity(), encode(entry))
+	stored, err := w.asStored(ctx, entry)
+	if err != nil {
+		return err
+	}
+	w.txn.Put(entry.Identity(), stored)
 	if entry.Kind == Namespace {
 		return nil
 	}

@@ -50,7 +50,7 @@ func (s *Store) buildBatch(ctx context.Context, ref postgres.Ref, txns []*Txn, t
 			(txn.source != nil || txn.reusesFiles) && (b.move.NewEpoch || ref.Epoch != txn.start.Ref.row.Epoch):
 			continue
 		}
-		if holds, err := txn.holdsOn(ctx, state, edits); err != nil {
+		if holds, err := txn.holdsOn(ctx, ref.Epoch, state, edits); err != nil {
 			return nil, err
 		} else if !holds {
 			continue
@@ -122,8 +122,13 @@ func (t *Txn) commitOn(parent *Commit) *Commit {
 	return commit
 }
 
-// holdsOn reports whether the transaction's preconditions hold on state with edits made.
-func (t *Txn) holdsOn(ctx context.Context, state State, edits map[string]string) (_ bool, err error) {
+// holdsOn reports whether the transaction's preconditions hold in an epoch, on state with edits made.
+func (t *Txn) holdsOn(ctx context.Context, epoch int64, state State, edits map[string]string) (_ bool, err error) {
+	if t.required != nil && epoch != t.start.Ref.row.Epoch {
+		if holds, err := t.required(ctx, epoch); !holds {
+			return false, err
+		}
+	}
 	sameState := state.tree.Root() == t.state.tree.Root()
 	for key, read := range t.reads {
 		value, edited := edits[key]

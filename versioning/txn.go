@@ -35,6 +35,7 @@ type Txn struct {
 	squash           bool
 	reusesFiles      bool
 	changesBases     bool
+	required         func(context.Context, int64) (bool, error)
 	// isLocked means that it runs under its branch's lock.
 	isLocked bool
 }
@@ -143,6 +144,11 @@ func (t *Txn) Squashes(source *Commit) { t.source, t.squash = source, true }
 
 // ChangesMergeBases makes merges that began before the commit run again, as they do after another merge.
 func (t *Txn) ChangesMergeBases() { t.changesBases = true }
+
+// Requires makes the commit run again if its branch has got a new epoch, and a condition does not hold in that.
+func (t *Txn) Requires(holds func(ctx context.Context, epoch int64) (bool, error)) {
+	t.required = holds
+}
 
 // Propose stores the commit that a running transaction would make on its Start, and moves no ref. The
 // commit can be read by its id.

@@ -58,6 +58,9 @@ func (d *door) erase(r *request, body client.EraseRequest) (client.Erasure, erro
 	if err != nil {
 		return client.Erasure{}, err
 	}
+	if body.Where != nil {
+		return d.Collections.EraseRows(r.ctx, r.caller, name, *body.Where, body.Confirm)
+	}
 	return d.Collections.Erase(r.ctx, r.caller, name, body.Confirm)
 }
 

@@ -17,7 +17,28 @@ func (d *door) commit(r *request, q AtRevision) (client.Commit, error) {
 	if err != nil {
 		return client.Commit{}, err
 	}
-	return commitReply(d.History.Commit(r.ctx, r.caller, rev))
+	commit, err := d.History.Commit(r.ctx, r.caller, rev)
+	if err != nil {
+		return client.Commit{}, err
+	}
+	presented, err := d.presentHistory(r, commit)
+	return presented[0], err
+}
+
+// presentHistory also says which tables were erased from each commit.
+func (d *door) presentHistory(r *request, commits ...*versioning.Commit) ([]client.Commit, error) {
+	presented := each(commits, presentCommit)
+	for i, commit := range commits {
+		erased, err := d.History.LostRows(r.ctx, r.caller, commit)
+		if err != nil {
+			return presented, err
+		}
+		for _, lost := range erased {
+			from := client.ErasedFrom{Table: lost.Table.String(), Time: lost.At}
+			presented[i].Erased = append(presented[i].Erased, from)
+		}
+	}
+	return presented, nil
 }
 
 type logQuery struct {
@@ -42,7 +63,10 @@ func (d *door) listCommits(r *request, q logQuery) (page client.LogPage, err err
 		filter.Meta[key] = value
 	}
 	commits, next, err := d.History.Log(r.ctx, r.caller, rev, q.At.Following, filter, q.size())
-	page.Commits = each(commits, presentCommit)
+	if err != nil {
+		return page, err
+	}
+	page.Commits, err = d.presentHistory(r, commits...)
 	if next != nil {
 		page.NextPageToken = position{Commit: next.Commit.String(), Following: next.Following}.token()
 	}
@@ -82,7 +106,10 @@ func (d *door) graph(r *request, q graphQuery) (page client.LogPage, err error) 
 		return page, err
 	}
 	commits, frontier, err := d.History.Graph(r.ctx, r.caller, wanted, unwanted, q.size())
-	page.Commits = each(commits, presentCommit)
+	if err != nil {
+		return page, err
+	}
+	page.Commits, err = d.presentHistory(r, commits...)
 	if len(frontier.Wanted) > 0 {
 		id := func(node history.Node) string { return node.ID.String() }
 		next := position{Following: each(frontier.Wanted, id), Without: each(frontier.Unwanted, id)}

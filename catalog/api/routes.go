@@ -117,7 +117,7 @@ func (d *door) routes() []route {
 			"One that has begun is answered with 200 however it ends, and goes on even if the caller does not",
 			"wait.").withAuthor(),
 		op("GET /collections/{id}", "getCollection", d.getCollection, "Get a collection, with its progress"),
-		post("/erase", "erase", d.erase, "List what keeps a table's old rows, or erase them").withAuthor(),
+		post("/erase", "erase", d.erase, "List what keeps some rows of a table, or erase them").withAuthor(),
 		op("GET /verify", "verify", d.verify, "Check the store's hashes, and that files exist"),
 
 		op("GET /identity", "getIdentity", d.identity, "Say who the caller is, and what it is granted"),

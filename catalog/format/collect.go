@@ -89,6 +89,7 @@ func IsTableFault(ctx context.Context, storage *files.Store, table *catalog.Entr
 
 // Upkeep is what collection and erasure need of a format whose tables have a history of their own.
 type Upkeep interface {
+	RowErasing
 	// IsWrittenByEngines takes a file's name within a TableFolder.
 	IsWrittenByEngines(name string) bool
 	// IsUniqueFolder reports whether no other catalog could have given a table the same TableFolder.

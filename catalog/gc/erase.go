@@ -69,17 +69,26 @@ func (s *Service) erasable(ctx context.Context, caller catalog.Caller, name cata
 		return nil, err
 	}
 	entry, err := main.Get(ctx, catalog.Table, name)
-	switch {
-	case err != nil:
+	if err == nil {
+		err = s.checkOwn(entry)
+	}
+	if err != nil {
 		return nil, err
-	case s.upkeepOf(entry) == nil:
-		return nil, catalog.Invalidf("%s is a %s table, and only %s tables can be erased",
-			entry.Name, s.config.Formats.Of(entry).Facts().Title, strings.Join(s.erasableFormats, " and "))
-	case entry.IsForeign:
-		return nil, catalog.Invalidf(
-			"the files of %s are not Tarn's to delete: run `tarn table adopt %[1]s` first", entry.Name)
 	}
 	return entry, s.upkeepOf(entry).CheckErasable(ctx, entry)
+}
+
+// checkOwn refuses a table whose files Tarn cannot erase, or may not.
+func (s *Service) checkOwn(entry *catalog.Entry) error {
+	switch {
+	case s.upkeepOf(entry) == nil:
+		return catalog.Invalidf("%s is a %s table, and only %s tables can be erased",
+			entry.Name, s.config.Formats.Of(entry).Facts().Title, strings.Join(s.erasableFormats, " and "))
+	case entry.IsForeign:
+		return catalog.Invalidf(
+			"the files of %s are not Tarn's to delete: run `tarn table adopt %[1]s` first", entry.Name)
+	}
+	return nil
 }
 
 func (e *eraser) prepare(ctx context.Context) error {

@@ -88,6 +88,7 @@ func (s *Service) Collector() catalog.Collector { return collector{s} }
 // Jobs returns the service's periodic work.
 func (s *Service) Jobs() []jobs.Job {
 	all := []jobs.Job{{Run: s.keepMarker, Every: markerInterval, AtStart: true, Warning: markerWarning}}
+	all = append(all, s.erasureJob())
 	if s.config.Every > 0 {
 		every := min(time.Minute, max(s.config.Every/10, time.Millisecond))
 		all = append(all, jobs.Job{Run: s.collectIfDue, Every: every, Warning: "cannot start a scheduled collection"})
@@ -147,6 +148,7 @@ type Stores struct {
 	CollectionStore
 	GarbageStore
 	FolderStore
+	ErasureStore
 }
 
 // Package postgres describes the methods.

@@ -46,20 +46,30 @@ func (s *Service) scopeOf(ctx context.Context, caller catalog.Caller, table *cat
 			commits = append(commits, commit.ID)
 		}
 	}
+	l := s.newScope(table)
+	return l, l.add(ctx, caller, commits)
+}
+
+func (s *Service) newScope(table *catalog.Entry) *scope {
 	l := &scope{Service: s, table: table, ids: []string{sharedID(table)}, upkeeps: map[string]format.Upkeep{}}
 	l.versions, l.erased = map[string]*catalog.Entry{}, map[string]*catalog.Entry{}
+	return l
+}
+
+// add adds what some commits have.
+func (l *scope) add(ctx context.Context, caller catalog.Caller, commits []versioning.CommitID) error {
 	if err := l.addRelatedTables(ctx, caller, commits); err != nil {
-		return nil, err
+		return err
 	}
 	var mu sync.Mutex
-	return l, s.newHistory().visit(ctx, commits, func(ctx context.Context, v format.Walk) error {
+	return l.newHistory().visit(ctx, commits, func(ctx context.Context, v format.Walk) error {
 		if !slices.Contains(l.ids, sharedID(v.Entry)) {
 			return nil
 		}
-		err := s.CheckUnerased(ctx, v.Entry)
+		err := l.CheckUnerased(ctx, v.Entry)
 		mu.Lock()
 		defer mu.Unlock()
-		if upkeep := s.upkeepOf(v.Entry); upkeep != nil {
+		if upkeep := l.upkeepOf(v.Entry); upkeep != nil {
 			l.upkeeps[sharedID(v.Entry)] = upkeep
 		}
 		if !slices.ContainsFunc(l.names, func(name catalog.Name) bool { return name.Key() == v.Entry.Name.Key() }) {
@@ -92,7 +102,8 @@ func (l *scope) addRelatedTables(ctx context.Context, caller catalog.Caller, com
 			} else if onMain, err := main.IDsWithPrefix(ctx, id); err != nil {
 				return err
 			} else if len(onMain) == 0 && !slices.Contains(l.ids, id) {
-				l.ids = append(l.ids, id)
+				l.namesakes++
+				l.ids = slices.Insert(l.ids, l.namesakes, id)
 			}
 		}
 		_, isKnown := quarantineOf[id]
@@ -107,7 +118,6 @@ func (l *scope) addRelatedTables(ctx context.Context, caller catalog.Caller, com
 		}
 		return err
 	})
-	l.namesakes = len(l.ids) - 1
 	for side, of := range quarantineOf {
 		if slices.Contains(l.ids, of) && !slices.Contains(l.ids, side) {
 			l.ids = append(l.ids, side)
@@ -136,20 +146,13 @@ func (l *scope) references(ctx context.Context) (found []client.Pin, exports []i
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
 		add("snapshot", name, "this "+kinds[name]+" of the table itself goes, with any rows that only it has")
 	}
-	all, err := l.allExports(ctx)
+	all, err := l.exportsOf(ctx, l.ids)
 	if err != nil {
 		return nil, nil, err
 	}
-	isInScope := func(t postgres.ExportTable) bool { return slices.Contains(l.ids, catalog.SharedID(t.TableID)) }
 	for _, export := range all {
-		tables, err := l.db.ExportTables(ctx, export.ID)
-		if err != nil {
-			return nil, nil, err
-		}
-		if slices.ContainsFunc(tables, isInScope) {
-			add("export", fmt.Sprintf("%d to %s", export.ID, export.Destination), "it is deleted, with all its tables")
-			exports = append(exports, export.ID)
-		}
+		add("export", fmt.Sprintf("%d to %s", export.ID, export.Destination), "it is deleted, with all its tables")
+		exports = append(exports, export.ID)
 	}
 	runs, err := l.config.Checks.ForgetSamples(ctx, l.names, true)
 	if runs > 0 {
@@ -158,22 +161,28 @@ func (l *scope) references(ctx context.Context) (found []client.Pin, exports []i
 	return found, exports, err
 }
 
-func (l *scope) referencesAt(ctx context.Context, ref versioning.Ref, add func(kind, name, fate string)) error {
-	reader, err := l.config.Catalog.ReadCommit(ctx, ref.Head)
-	var ids []string
-	for i := 0; i < len(l.ids) && err == nil; i++ {
-		var more []string
-		more, err = reader.IDsWithPrefix(ctx, l.ids[i])
-		ids = append(ids, more...)
+// exportsOf returns the exports that have one of some tables, by their shared ids.
+func (s *Service) exportsOf(ctx context.Context, ids []string) (found []postgres.Export, _ error) {
+	all, err := s.allExports(ctx)
+	isMeant := func(t postgres.ExportTable) bool { return slices.Contains(ids, catalog.SharedID(t.TableID)) }
+	for _, export := range all {
+		tables, err := s.db.ExportTables(ctx, export.ID)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(tables, isMeant) {
+			found = append(found, export)
+		}
 	}
+	return found, err
+}
+
+func (l *scope) referencesAt(ctx context.Context, ref versioning.Ref, add func(kind, name, fate string)) error {
+	entries, err := l.entriesAt(ctx, ref.Head, l.ids)
 	if err != nil {
 		return err
 	}
-	for _, id := range ids {
-		entry, err := reader.ByID(ctx, id)
-		if err != nil {
-			return err
-		}
+	for _, entry := range entries {
 		kind, at := string(ref.Kind), fmt.Sprintf("%s at %s", entry.Name, ref.Name)
 		switch {
 		case l.versions[entry.MetadataLocation] == nil:

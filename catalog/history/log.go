@@ -71,6 +71,13 @@ type Cursor struct {
 	Following []string
 }
 
+// LostRows returns the tables from which rows were erased at a commit that the caller has been shown.
+func (s Service) LostRows(
+	ctx context.Context, caller catalog.Caller, commit *versioning.Commit,
+) ([]catalog.LostRows, error) {
+	return s.Catalog.LostRowsOf(ctx, caller, commit)
+}
+
 // Log returns up to limit matching commits from a revision on, and the next cursor, if any.
 // following is that of the cursor before.
 func (s Service) Log(

@@ -102,6 +102,7 @@ func NewBackend(
 	formats := b.wireFormats(options)
 	b.wireOperations(formats, options)
 	hooks = catalog.Hooks{Rules: b.Access.Rules, Collector: b.GC.Collector(), SameQuery: formats.SameQuery}
+	hooks.Erasures = b.GC.Erasures()
 
 	b.state = generated.StateTables{
 		Source: api.NewStateTables(b.Operations), Store: generated.New(storage, time.Now), Iceberg: b.Iceberg,
@@ -139,7 +140,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 			RefLogStore: db.Refs, ObjectStore: db.Objects, LockStore: db.Locks, AuditStore: db.Access,
 			CheckStore: db.Checks, MergeRequestStore: db.MergeRequests, ExportStore: db.Exports,
 			DirectoryStore: db.Directories, WriteFolderStore: db.Iceberg, CollectionStore: db.Collections,
-			GarbageStore: db.Garbage, FolderStore: db.Folders,
+			GarbageStore: db.Garbage, FolderStore: db.Folders, ErasureStore: db.Erasures,
 		},
 	})
 

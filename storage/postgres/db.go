@@ -53,6 +53,7 @@ type DB struct {
 	Garbage       GarbageStore
 	Folders       FolderStore
 	RunningMerges RunningMergeStore
+	Erasures      ErasureStore
 }
 
 // conn is the pool, which all stores share.
@@ -105,7 +106,7 @@ func connect(ctx context.Context, url string) (*DB, error) {
 		Access: AccessStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
 		Exports: ExportStore{c}, Directories: DirectoryStore{c}, SharedFolders: SharedFolderStore{c},
 		Iceberg: IcebergStore{c}, Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c},
-		RunningMerges: RunningMergeStore{c},
+		RunningMerges: RunningMergeStore{c}, Erasures: ErasureStore{c},
 	}
 	if err := db.checkServer(ctx); err != nil {
 		pool.Close()

@@ -112,10 +112,12 @@ func (c *Client) Collections(ctx context.Context) iter.Seq2[Collection, error] {
 	})
 }
 
-// EraseRequest asks what keeps the rows that a table on main no longer has and, with Confirm, erases them.
+// EraseRequest asks what keeps some rows of a table and, with Confirm, erases them. Without Where, they are all that
+// the table on main no longer has.
 type EraseRequest struct {
-	Table   string `json:"table"`
-	Confirm bool   `json:"confirm,omitempty" doc:"Erase them, for good."`
+	Table   string  `json:"table"`
+	Where   *string `json:"where,omitempty" doc:"A row filter. With one, just those rows are erased, from every branch, tag and commit."`
+	Confirm bool    `json:"confirm,omitempty" doc:"Erase them, for good."`
 }
 
 // Pin is something that keeps old rows of a table.
@@ -125,10 +127,19 @@ type Pin struct {
 	Fate string `json:"fate" doc:"What the erasure does to it."`
 }
 
-// Erasure has a Collection if it was confirmed.
+// ErasedRows is what a filter has found in all retained versions of a table.
+type ErasedRows struct {
+	Rows        int64 `json:"rows" doc:"A row counts once for each file that holds it, also where a delete hides it."`
+	DataFiles   int64 `json:"data_files"`
+	Bytes       int64 `json:"bytes" doc:"The size of those data files."`
+	DeleteFiles int64 `json:"delete_files" doc:"Those that are written again with them."`
+}
+
+// Erasure has Rows if it had a filter, and a Collection if it was confirmed.
 type Erasure struct {
 	Table      string      `json:"table"`
 	Pins       []Pin       `json:"pins"`
+	Rows       *ErasedRows `json:"rows,omitempty"`
 	Collection *Collection `json:"collection,omitempty"`
 }
 

@@ -25,6 +25,13 @@ type Commit struct {
 	Time    time.Time         `json:"time"`
 	Message string            `json:"message"`
 	Meta    map[string]string `json:"meta"`
+	Erased  []ErasedFrom      `json:"erased,omitempty" doc:"The tables that have lost rows here since. Only a log and a single commit have it."`
+}
+
+// ErasedFrom is a table from which rows were erased, and the last time that it happened.
+type ErasedFrom struct {
+	Table string    `json:"table"`
+	Time  time.Time `json:"time"`
 }
 
 // LogQuery selects commits from a revision's own history, that is, its first parents.

@@ -99,14 +99,23 @@ func (a *app) retentionCommand() *cobra.Command {
 
 func (a *app) eraseCommand() *cobra.Command {
 	var request client.EraseRequest
-	cmd := simple(a, "erase NS.T",
-		"List what keeps the rows that a table on main no longer has, and with --yes destroy them",
-		"tarn erase shop.customers",
+	var where string
+	var cmd *cobra.Command
+	cmd = simple(a, "erase NS.T",
+		"List what keeps some rows of a table, or all that main no longer has, and with --yes destroy them",
+		`tarn erase shop.customers --where "id = 7"`,
 		func(ctx context.Context, args []string) (client.Erasure, error) {
 			request.Table = args[0]
+			if cmd.Flags().Changed("where") { // an empty one is refused, and must not erase the whole history
+				request.Where = &where
+			}
 			return a.api.Erase(ctx, request)
 		}, a.out.Erasure)
-	cmd.Flags().BoolVar(&request.Confirm, "yes", false, "erase every version but main's present rows, for good")
+	cmd.Flags().StringVar(&where, "where", "", "erase the rows that match `EXPR` from every branch, tag and commit")
+	cmd.Flags().BoolVar(&request.Confirm, "yes", false,
+		"erase for good: without --where, every version but main's present rows")
+	addDryRunFlag(cmd, new(bool)) // that is the default
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "yes")
 	return a.withAuthor(cmd)
 }
 

@@ -92,11 +92,27 @@ func (p *Printer) Erasure(e client.Erasure) {
 		rows = append(rows, []span{cyan.of(pin.Kind), bold.of(pin.Name), plain(pin.Fate)})
 	}
 	p.grid("", rows)
+	if e.Rows != nil {
+		p.erasedRows(e)
+		return
+	}
 	if e.Collection == nil {
 		p.Line("Nothing was changed. `tarn erase %s --yes` does this, and cannot be undone.", e.Table)
 		return
 	}
 	p.Line("Erased the old versions of %s, and deleted %s.", bold.of(e.Table), amount(e.Collection.Deleted))
+	p.notes(e.Collection.Notes)
+}
+
+func (p *Printer) erasedRows(e client.Erasure) {
+	found := fmt.Sprintf("%s in %s (%s)",
+		words.Count(e.Rows.Rows, "row"), words.Count(e.Rows.DataFiles, "data file"), words.Size(e.Rows.Bytes))
+	if e.Collection == nil {
+		p.Line("Found %s of %s. Nothing was changed. With --yes they are erased, which cannot be undone.",
+			found, bold.of(e.Table))
+		return
+	}
+	p.Line("Erased %s from %s, and deleted %s.", found, bold.of(e.Table), amount(e.Collection.Deleted))
 	p.notes(e.Collection.Notes)
 }
 

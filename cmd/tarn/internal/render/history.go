@@ -22,6 +22,9 @@ func (p *Printer) Commit(c client.Commit) {
 	for _, key := range slices.Sorted(maps.Keys(c.Meta)) {
 		p.Line("Meta:   %s=%s", key, c.Meta[key])
 	}
+	for _, erased := range c.Erased {
+		p.Line("Erased: rows of %s, on %s", erased.Table, words.Timestamp(erased.Time))
+	}
 	if c.Message != "" {
 		p.Line("")
 		p.Text("    ", c.Message)

@@ -1,0 +1,49 @@
+package format
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog"
+)
+
+// RowErasing is the part of Upkeep that removes rows from all of a table's history.
+type RowErasing interface {
+	// NewRowEraser takes a filter on the columns of one version.
+	NewRowEraser(ctx context.Context, table *catalog.Entry, where string) (RowEraser, error)
+	// BuildsOnErased reports whether a writer has made a table's next version from files that are no longer its own.
+	BuildsOnErased(
+		ctx context.Context, change catalog.Change, isAnyErased func(locations []string) (bool, error),
+	) (bool, error)
+}
+
+// RowEraser writes versions again without some rows. Survey and Rewrite may take turns, as new versions come.
+type RowEraser interface {
+	// Survey writes nothing.
+	Survey(ctx context.Context, versions []*catalog.Entry) error
+	Extent() ErasureExtent
+	// RowsIn counts the matching rows that the files of a version hold, by its metadata's location.
+	RowsIn(location string) int64
+	// Rewrite returns all surveyed versions, or none if there is nothing to erase.
+	Rewrite(ctx context.Context) (RewrittenVersions, error)
+	Close()
+}
+
+// ErasureExtent is what a survey has found. A row counts once for each file that holds it.
+type ErasureExtent struct {
+	Rows, DataFiles, Bytes, DeleteFiles int64
+	// IsAny means that the versions are written again.
+	IsAny bool
+}
+
+// RewrittenVersions are ready to take the place of the old ones.
+type RewrittenVersions struct {
+	Versions []RewrittenVersion
+	// Replaced has the files that only the old versions name.
+	Replaced []string
+}
+
+// RewrittenVersion has the locations of a version's metadata. HadRows means that its RowsIn was not zero.
+type RewrittenVersion struct {
+	Old, New string
+	HadRows  bool
+}

@@ -1,0 +1,179 @@
+package erase
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+)
+
+// version is one metadata file. Its snapshots are read again when they are needed, as all would not fit in memory.
+type version struct {
+	location string
+	// table has no snapshots and no logs.
+	table *metadata.Table
+	// current has the manifests of the current snapshot.
+	current []*listedManifest
+}
+
+// listedManifest is a manifest as a row of some list has it.
+type listedManifest struct {
+	row *manifest.Manifest
+	// table is the first version that was found to list it.
+	table         *metadata.Table
+	live, removed []*listedFile
+	isRead        bool
+}
+
+type surveyKey struct {
+	list     string
+	manifest manifest.Key
+	filter   string
+}
+
+// manifestSearch is a manifest whose files are yet to be held to a filter.
+type manifestSearch struct {
+	*listedManifest
+	filter *boundFilter
+}
+
+// Survey finds the matching rows in all snapshots of the versions that it has not seen yet.
+func (e *Eraser) Survey(ctx context.Context, entries []*catalog.Entry) error {
+	added, err := e.addVersions(ctx, entries)
+	if err != nil {
+		return err
+	}
+	var searches []manifestSearch
+	for _, v := range added {
+		more, err := e.surveyLists(ctx, v)
+		if err != nil {
+			return err
+		}
+		searches = append(searches, more...)
+	}
+	group, inner := parallel.New(ctx, parallelReads)
+	var failure error
+	for i := 0; i < len(searches) && failure == nil; i++ {
+		failure = e.surveyManifest(inner, searches[i], group)
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return failure
+}
+
+func (e *Eraser) addVersions(ctx context.Context, entries []*catalog.Entry) (added []*version, _ error) {
+	var tables []*metadata.Table
+	for _, entry := range entries {
+		if e.versions[entry.MetadataLocation] != nil {
+			continue
+		}
+		if err := e.metadata.PutBack(ctx, entry); err != nil {
+			return nil, err
+		}
+		table, err := e.read(ctx, entry.MetadataLocation)
+		if err != nil {
+			return nil, err
+		}
+		v := &version{location: entry.MetadataLocation, table: definitionOf(table)}
+		e.versions[v.location] = v
+		added, tables = append(added, v), append(tables, v.table)
+	}
+	e.wanted.learnNames(tables)
+	return added, nil
+}
+
+func (e *Eraser) read(ctx context.Context, location string) (*metadata.Table, error) {
+	file, err := e.metadata.Parse(ctx, location, false)
+	if err != nil {
+		return nil, fmt.Errorf("a retained version cannot be read: %w", err)
+	}
+	return file.Table, nil
+}
+
+func definitionOf(table *metadata.Table) *metadata.Table {
+	return &metadata.Table{
+		UUID: table.UUID, Location: table.Location, Properties: table.Properties, Specs: table.Specs,
+		Schemas: table.Schemas, CurrentSchemaID: table.CurrentSchemaID,
+	}
+}
+
+func (e *Eraser) surveyLists(ctx context.Context, v *version) (searches []manifestSearch, _ error) {
+	table, err := e.read(ctx, v.location)
+	if err != nil {
+		return nil, err
+	}
+	filter, workspace := e.wanted.boundTo(v.table), manifest.NewWorkspace(e.storage)
+	current := table.CurrentSnapshot()
+	for _, snapshot := range table.Snapshots {
+		isNew := e.isUnsurveyed(surveyKey{list: listKey(snapshot), filter: filter.key})
+		if !isNew && snapshot != current {
+			continue
+		}
+		list, err := workspace.List(ctx, snapshot)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range list {
+			if e.manifests[row.Key()] == nil {
+				e.manifests[row.Key()] = &listedManifest{row: row, table: v.table}
+			}
+			m := e.manifests[row.Key()]
+			if snapshot == current {
+				v.current = append(v.current, m)
+			}
+			if e.isUnsurveyed(surveyKey{manifest: row.Key(), filter: filter.key}) {
+				searches = append(searches, manifestSearch{m, filter})
+			}
+		}
+	}
+	return searches, nil
+}
+
+// listKey stands for a snapshot's list, which in format 1 may be in the snapshot itself.
+func listKey(snapshot *metadata.Snapshot) string {
+	if snapshot.ManifestList != "" {
+		return snapshot.ManifestList
+	}
+	return fmt.Sprint(snapshot.ID, snapshot.Manifests)
+}
+
+func (e *Eraser) isUnsurveyed(key surveyKey) bool {
+	isNew := !e.surveyed[key]
+	e.surveyed[key] = true
+	return isNew
+}
+
+// surveyManifest notes a manifest's files, and has the group read those that statistics do not clear.
+func (e *Eraser) surveyManifest(ctx context.Context, m manifestSearch, group parallel.Group) error {
+	workspace := manifest.NewWorkspace(e.storage)
+	entries, err := workspace.Entries(ctx, manifest.List{m.row})
+	if err != nil {
+		return err
+	}
+	if !m.isRead {
+		removed, err := workspace.Removed(ctx, m.row)
+		if err != nil {
+			return err
+		}
+		e.noteFiles(m.listedManifest, entries, removed)
+	}
+	entries = slices.DeleteFunc(entries, func(entry *manifest.Entry) bool { return !e.isUnsearched(entry, m.filter) })
+	statistics, err := workspace.Statistics(ctx, entries, m.filter.FieldIDs())
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		group.Go(func() error {
+			if err := e.search(ctx, entry, m.filter, statistics[entry]); err != nil {
+				return fmt.Errorf("cannot read %s: %w", entry.Path, err)
+			}
+			return nil
+		})
+	}
+	return nil
+}

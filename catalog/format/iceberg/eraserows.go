@@ -1,0 +1,38 @@
+package iceberg
+
+import (
+	"context"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/erase"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
+)
+
+func (u upkeep) NewRowEraser(ctx context.Context, table *catalog.Entry, where string) (format.RowEraser, error) {
+	eraser, err := erase.New(ctx, u.metadata, table, where)
+	if err != nil {
+		return nil, err
+	}
+	return eraser, nil
+}
+
+func (u upkeep) BuildsOnErased(
+	ctx context.Context, change catalog.Change, isAnyErased func([]string) (bool, error),
+) (bool, error) {
+	if isErased, err := isAnyErased([]string{change.To.MetadataLocation}); isErased || err != nil {
+		return isErased, err
+	}
+	next, err := u.metadata.Load(ctx, change.To.MetadataLocation, false)
+	if err != nil {
+		return false, err
+	}
+	var base *metadata.Table
+	if change.From != nil {
+		// Without it, all snapshots count as new.
+		if file, err := u.metadata.Load(ctx, change.From.MetadataLocation, false); err == nil {
+			base = file.Table
+		}
+	}
+	return erase.BuildsOnErased(ctx, u.config.Files, base, next.Table, isAnyErased)
+}

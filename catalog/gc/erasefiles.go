@@ -1,0 +1,199 @@
+package gc
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
+	"github.com/tarn-catalog/tarn/catalog/words"
+	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+// deleteFiles gives no grace to a file that is known not to be part of a write in progress.
+func (f *finisher) deleteFiles(ctx context.Context) error {
+	if err := inOrder(ctx, f.addExpiredFiles, f.addUnlandedFiles); err != nil {
+		return err
+	}
+	page := func(ctx context.Context, after []byte, limit int) ([]postgres.ReplacedFile, error) {
+		return f.db.ReplacedFiles(ctx, f.tableID, after, limit)
+	}
+	rows, err := allPages(ctx, []byte{}, page, func(file postgres.ReplacedFile) []byte { return file.Key })
+	if err != nil {
+		return err
+	}
+	replaced := make([]string, len(rows))
+	for i, row := range rows {
+		replaced[i] = string(row.Path)
+		f.named.Add(replaced[i])
+	}
+	if err := f.scan(ctx, f.IDs); err != nil {
+		return err
+	}
+	if err := f.db.ConfirmGarbage(ctx, f.id); err != nil {
+		return err
+	}
+	if err := f.sweep(ctx, false); err != nil {
+		return err
+	}
+	for _, upkeep := range f.upkeeps {
+		if err := upkeep.RemoveCopies(ctx, replaced, f.isKept); err != nil {
+			return err
+		}
+	}
+	if waiting := f.snapshot().Waiting.Files; waiting > 0 {
+		f.note("`tarn gc` deletes %s of no version after the grace period, as a write in progress may own them.",
+			words.Count(waiting, "file"))
+	}
+	if err := f.removeEmptyPartitions(ctx, replaced); err != nil {
+		return err
+	}
+	return f.conclude(ctx, rows)
+}
+
+func (f *finisher) addGarbage(ctx context.Context, locations []string) error {
+	slices.Sort(locations)
+	for some := range slices.Chunk(slices.Compact(locations), rowsPerStatement) {
+		if err := f.db.AddErasedGarbage(ctx, f.tableID, keyed(some), f.now); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addExpiredFiles adds those of the commits that have expired within the grace period. The files of earlier ones are
+// old enough to go anyway.
+func (f *finisher) addExpiredFiles(ctx context.Context) error {
+	var unretained []string
+	visit := func(location string) {
+		if !f.isKept(location) {
+			f.edit(func(*Report) { unretained = append(unretained, location) })
+		}
+	}
+	for commit, err := range f.store.Commits(ctx) {
+		if err != nil {
+			return err
+		}
+		if commit.At.Before(f.now.Add(-f.grace)) {
+			continue
+		}
+		entries, err := f.entriesAt(ctx, commit.ID, f.IDs)
+		for i := 0; i < len(entries) && err == nil; i++ {
+			if f.upkeepOf(entries[i]) != nil && !f.isAnothers(entries[i]) {
+				err = f.walkUnretained(ctx, walkOf(entries[i]), visit)
+			}
+		}
+		if unlessExpired(err) != nil {
+			return err
+		}
+	}
+	return f.addGarbage(ctx, unretained)
+}
+
+// addUnlandedFiles adds what Tarn itself wrote before the erasure, and never committed: for a merge that its checks
+// refused, say, or an erasure that was cut short. Should such a write still be running, it is done again or refused.
+func (f *finisher) addUnlandedFiles(ctx context.Context) error {
+	var unlanded []string
+	for _, folder := range f.ownFolders() {
+		signer := format.Signer{Warehouse: f.files.Warehouse(), TableID: folder.TableID}
+		for file, err := range f.files.List(ctx, folder.Path) {
+			if err != nil && catalog.KindOf(err).IsRefusal() {
+				break // the scan notes it
+			}
+			if err != nil {
+				return err
+			}
+			location := folder.Path + "/" + file.Name
+			isTarns := strings.Contains(file.Name, format.OwnMark(folder.TableID)) || signer.HasSigned(location)
+			if isTarns && !f.sharesWarehouse && file.Modified.Before(f.WallClock) && !f.isKept(location) {
+				unlanded = append(unlanded, location)
+			}
+		}
+	}
+	return f.addGarbage(ctx, unlanded)
+}
+
+func (f *finisher) ownFolders() []postgres.Folder {
+	isAnothers := func(folder postgres.Folder) bool { return !slices.Contains(f.IDs, folder.TableID) }
+	return slices.DeleteFunc(f.openFolders(), isAnothers)
+}
+
+// removeEmptyPartitions removes the folders whose names tell of rows that are gone. One that a user chose may hold
+// the empty folders of others.
+func (f *finisher) removeEmptyPartitions(ctx context.Context, replaced []string) error {
+	paths := map[string]bool{}
+	for _, folder := range f.ownFolders() {
+		if format.Role(folder.Claim) == format.TableFolder {
+			paths[folder.Path] = true
+			continue
+		}
+		for _, location := range replaced {
+			name, isInside := files.Relative(folder.Path, location)
+			if partition := firstPartition.FindString(name); isInside && partition != "" {
+				paths[folder.Path+"/"+strings.TrimSuffix(partition, "/")] = true
+			}
+		}
+	}
+	for path := range paths {
+		if err := f.files.RemoveEmptyFolders(ctx, path); err != nil && !catalog.KindOf(err).IsRefusal() {
+			return err
+		}
+	}
+	return nil
+}
+
+// firstPartition matches a path up to its first folder such as day=2026-03-01.
+var firstPartition = regexp.MustCompile(`^[^=]*=[^/]*/`)
+
+// conclude fails an erasure that has had to leave files. Those keep their paths, so that the next one tries again.
+func (f *finisher) conclude(ctx context.Context, replaced []postgres.ReplacedFile) error {
+	var own fileset.Locations
+	for _, folder := range f.ownFolders() {
+		own.AddFolder(folder.Path)
+	}
+	var gone, landed, left []string
+	for _, file := range replaced {
+		location := string(file.Path)
+		isGone := own.Covers(location) && !f.isKept(location)
+		if !isGone {
+			exists, err := f.files.Exists(ctx, location)
+			isGone = !exists && err == nil
+		}
+		switch {
+		case isGone:
+			gone = append(gone, location)
+		case file.IsGarbage && f.isKept(location): // its write has landed after all
+			landed = append(landed, location)
+		default:
+			left = append(left, location)
+		}
+	}
+	for some := range slices.Chunk(gone, rowsPerStatement) {
+		if err := f.db.ForgetReplacedPaths(ctx, keyed(some).Keys); err != nil {
+			return err
+		}
+	}
+	if err := f.db.ForgetReplacedFiles(ctx, keyed(landed).Keys); err != nil {
+		return err
+	}
+	var names []string
+	for _, name := range f.Names {
+		names = append(names, name.String())
+	}
+	if err := f.db.FinishErasures(ctx, f.tableID, names, f.now.Add(-catalog.StaleWritesEnd)); err != nil {
+		return err
+	}
+	if len(left) == 0 {
+		return nil
+	}
+	for _, location := range left {
+		f.note("%s stays.", location)
+	}
+	return catalog.Errorf(catalog.Conflict, "no commit has the rows of %s any more, but of the files that held them "+
+		"%d stay, since another table needs them or they are outside the table's folders: `tarn gc --history` "+
+		"lists them under collection %d. Remove what keeps them, and erase again", f.Table, len(left), f.id)
+}

@@ -1,0 +1,175 @@
+package gc
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
+	"github.com/tarn-catalog/tarn/storage/lru"
+	"github.com/tarn-catalog/tarn/storage/postgres"
+)
+
+const (
+	cachedVersions = 50_000
+	resumePoll     = 50 * time.Millisecond
+)
+
+// erasures is what this server knows of erased rows. Every change of that is followed by a new epoch of the store,
+// so it asks the database only after one, and about the versions of tables that have had an erasure.
+type erasures struct {
+	*Service
+	loading  sync.Mutex
+	known    atomic.Pointer[knownErasures]
+	versions *lru.Cache[versionKey, catalog.Rewritten]
+}
+
+type knownErasures struct {
+	catalog.ErasureStatus
+	epoch int64
+}
+
+type versionKey struct {
+	lastErasure int64
+	location    string
+}
+
+// Erasures returns the erasures of rows as the catalog consults them. Call it once.
+func (s *Service) Erasures() catalog.Erasures {
+	one := func(catalog.Rewritten) int { return 1 }
+	return &erasures{Service: s, versions: lru.New[versionKey](cachedVersions, one)}
+}
+
+func (e *erasures) Status(ctx context.Context, epoch int64) (*catalog.ErasureStatus, error) {
+	epoch = max(epoch, e.store.Epoch())
+	if known := e.known.Load(); known != nil && known.epoch >= epoch {
+		return &known.ErasureStatus, nil
+	}
+	return e.load(ctx, epoch, false)
+}
+
+// load runs one at a time, so that no older answer replaces a newer.
+func (e *erasures) load(ctx context.Context, epoch int64, isForced bool) (*catalog.ErasureStatus, error) {
+	e.loading.Lock()
+	defer e.loading.Unlock()
+	known := &knownErasures{epoch: max(epoch, e.store.Epoch())}
+	if earlier := e.known.Load(); earlier != nil {
+		if earlier.epoch >= epoch && !isForced {
+			return &earlier.ErasureStatus, nil
+		}
+		known.epoch = max(known.epoch, earlier.epoch)
+	}
+	tables, err := e.db.RewrittenTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	known.ErasedAt, known.Paused = map[string]time.Time{}, map[string]bool{}
+	for _, table := range tables {
+		if table.Erasure == 0 {
+			known.Paused[table.TableID] = true
+		} else {
+			known.ErasedAt[table.TableID], known.Last = table.At, max(known.Last, table.Erasure)
+		}
+	}
+	e.known.Store(known)
+	return &known.ErasureStatus, nil
+}
+
+func (e *erasures) AwaitResume(ctx context.Context, ids []string) error {
+	for {
+		status, err := e.load(ctx, 0, true)
+		if err != nil || !slices.ContainsFunc(ids, func(id string) bool { return status.Paused[id] }) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(resumePoll):
+		}
+		if err := e.db.EndPauses(ctx, ""); err != nil { // that of a server which has died
+			return err
+		}
+	}
+}
+
+func (e *erasures) Rewritten(ctx context.Context, entry *catalog.Entry) (catalog.Rewritten, error) {
+	version := catalog.Rewritten{First: entry.MetadataLocation, Present: entry.MetadataLocation}
+	status, err := e.Status(ctx, 0)
+	if err != nil || status.ErasedAt[sharedID(entry)].IsZero() {
+		return version, err
+	}
+	cacheKey := versionKey{status.Last, entry.MetadataLocation}
+	if known, isKnown := e.versions.Get(cacheKey); isKnown {
+		return known, nil
+	}
+	key := fileset.KeyOf(entry.MetadataLocation)
+	switch row, err := e.db.RewrittenVersion(ctx, key[:]); {
+	case errors.Is(err, postgres.ErrNotFound):
+	case err != nil:
+		return version, err
+	default:
+		version.First, version.Present = row.First, row.Location
+		if row.LostRowsAt != nil {
+			version.LostRowsAt = row.LostRowsAt.UTC()
+		}
+	}
+	// An answer from after the next erasure must not stand beside those from before it.
+	if status.Paused[sharedID(entry)] {
+		if _, err := e.load(ctx, 0, true); err != nil {
+			return version, err
+		}
+	}
+	e.versions.Set(cacheKey, version)
+	return version, nil
+}
+
+func (e *erasures) CheckFresh(ctx context.Context, change catalog.Change) error {
+	table, upkeep := change.To, e.upkeepOf(change.To)
+	if upkeep == nil || table.Kind != catalog.Table {
+		return nil
+	}
+	if change.From != nil && change.From.MetadataLocation == table.MetadataLocation {
+		return nil
+	}
+	isStale, err := upkeep.BuildsOnErased(ctx, change, func(locations []string) (bool, error) {
+		if len(locations) == 0 {
+			return false, nil
+		}
+		return e.db.IsAnyReplaced(ctx, keyed(locations).Keys)
+	})
+	if isStale {
+		return catalog.Errorf(catalog.Conflict, "rows were erased from %s while this write ran, and it builds on "+
+			"files that are gone: load the table again, and repeat the statement", table.Name)
+	}
+	return err
+}
+
+func keyed(locations []string) (all postgres.KeyedLocations) {
+	for _, location := range locations {
+		key := fileset.KeyOf(location)
+		all.Keys, all.Locations = append(all.Keys, key[:]), append(all.Locations, []byte(location))
+	}
+	return all
+}
+
+// ErasureStore is described in package postgres.
+type ErasureStore interface {
+	RewrittenTables(ctx context.Context) ([]postgres.ErasedTable, error)
+	RewrittenVersion(ctx context.Context, key []byte) (postgres.RewrittenVersion, error)
+	PauseTables(ctx context.Context, ids []string, token string, most time.Duration) error
+	EndPauses(ctx context.Context, token string) error
+	SwitchVersions(ctx context.Context, sw postgres.Switch) error
+	AddErasedGarbage(ctx context.Context, tableID string, files postgres.KeyedLocations, at time.Time) error
+	ReplacedFiles(ctx context.Context, tableID string, after []byte, limit int) ([]postgres.ReplacedFile, error)
+	IsAnyReplaced(ctx context.Context, keys [][]byte) (bool, error)
+	ForgetReplacedPaths(ctx context.Context, keys [][]byte) error
+	ForgetReplacedFiles(ctx context.Context, keys [][]byte) error
+	UnfinishedErasures(ctx context.Context) ([]postgres.Erasure, error)
+	FinishErasures(ctx context.Context, tableID string, names []string, before time.Time) error
+	ReceiptsContaining(ctx context.Context, text []byte) ([]postgres.Receipt, error)
+	UpdateReceipt(ctx context.Context, receipt postgres.Receipt) error
+}
