@@ -80,6 +80,7 @@ func (s *Store) Refs(ctx context.Context, kind RefKind, after string, limit int)
 	refs := make([]Ref, len(rows))
 	for i, row := range rows {
 		refs[i] = refOf(row)
+		s.sawEpoch(row.Epoch)
 	}
 	return refs, err
 }

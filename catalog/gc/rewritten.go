@@ -99,6 +99,9 @@ func (e *erasures) AwaitResume(ctx context.Context, ids []string) error {
 func (e *erasures) Rewritten(ctx context.Context, entry *catalog.Entry) (catalog.Rewritten, error) {
 	version := catalog.Rewritten{First: entry.MetadataLocation, Present: entry.MetadataLocation}
 	status, err := e.Status(ctx, 0)
+	if err == nil && status.Paused[sharedID(entry)] { // its switch may have come, and no new epoch yet
+		status, err = e.load(ctx, 0, true)
+	}
 	if err != nil || status.ErasedAt[sharedID(entry)].IsZero() {
 		return version, err
 	}
@@ -115,12 +118,6 @@ func (e *erasures) Rewritten(ctx context.Context, entry *catalog.Entry) (catalog
 		version.First, version.Present = row.First, row.Location
 		if row.LostRowsAt != nil {
 			version.LostRowsAt = row.LostRowsAt.UTC()
-		}
-	}
-	// An answer from after the next erasure must not stand beside those from before it.
-	if status.Paused[sharedID(entry)] {
-		if _, err := e.load(ctx, 0, true); err != nil {
-			return version, err
 		}
 	}
 	e.versions.Set(cacheKey, version)

@@ -3,10 +3,12 @@ package rowmerge_test
 import (
 	"fmt"
 	"iter"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -119,4 +121,84 @@ func (h *history) collect() {
 	for _, commit := range h.commits() {
 		require.Equal(h, texts(h.facts[commit].rows), texts(h.versionAt(commit).scan()), "at %.6s", commit.ID)
 	}
+}
+
+func startAt(t *testing.T, format int) *history {
+	t.Parallel()
+	return start(stack.New(t).Client, t, origin{Shape: shape{format, false, keyByProperty, "merge-on-read"}, Branches: 2, Appends: 1}, newTally())
+}
+
+// refuses sends a snapshot that builds on erased files.
+func (v *version) refuses(updates []stack.Object) {
+	v.send(updates...).Fails(http.StatusConflict, "CommitFailedException", "rows were erased from db.t")
+}
+
+func TestAWriteFromBeforeAnErasureIsRefused(t *testing.T) {
+	for _, format := range []int{2, 3} {
+		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
+			h := startAt(t, format)
+			a := h.branches[0]
+			appending, deleting := a.draft(), a.draft()
+			appending.addRows([]storedRow{{row: row{"id": "9", "part": "p"}}})
+			if format == 2 {
+				deleting.deleteByPosition(a.live[2:3])
+			} else {
+				deleting.deleteByVector(a.live[2:3])
+			}
+			prepared := appending.updates("append")
+			h.erase("id", "2")
+
+			a.refuses(prepared)
+			// As Java does, both load the table again and keep the files that they have written.
+			appending.version, deleting.version = a.version, a.version
+			a.refuses(deleting.updates("delete"))
+			require.Equal(t, []string{"1", "3", "4", "9"}, idsOf(appending.commit("append").scan()))
+		})
+	}
+}
+
+func TestAnEqualityDeleteGoesOnlyWithAllThatItDeletes(t *testing.T) {
+	h := startAt(t, 2)
+	a := h.branches[0]
+	// It compares the id, and holds the whole of another row with that id.
+	d := a.draft()
+	d.addFile(iceberg.EntryContentEqDeletes, place{}, a.metadata.CurrentSchema().Fields(), []record{{idField: "1", 3: "secret"}})
+	a.version = d.commit("delete")
+	now := h.facts[a.head].content
+	h.settle(a, facts{content: content{now.columns, minus(now.rows, where(now.rows, "id", "1"))}})
+
+	h.erase("x", "secret")
+	require.Equal(t, []record{{idField: "1"}}, a.recordsOf(a.deletes[0].DataFile()))
+	h.erase("id", "1")
+	require.Empty(t, a.deletes)
+}
+
+func TestRowIDsThatAnErasureStoresStayUniqueThroughMerges(t *testing.T) {
+	h := startAt(t, 3)
+	a, b := h.branches[0], h.branches[1]
+	var scattered []row
+	for i := range 30 {
+		scattered = append(scattered, row{"id": fmt.Sprint(100 + i), "part": "p", "x": choose([]string{"stays", "goes"}, i)})
+	}
+	h.change(b, "append", "", nil, scattered)
+	h.change(b, "delete", byPosition, scattered[4:6], nil)
+	h.play(step{Kind: "append"})
+	h.erase("x", "goes")
+	require.Len(t, b.data, 2)
+	h.merge(a, b.name, b.head, step{})
+	require.Len(t, a.live, 20)
+	h.play(step{Kind: "append"})
+	h.collect()
+}
+
+func TestAnErasureFindsAColumnThatBranchesGaveOtherIDs(t *testing.T) {
+	h := startAt(t, 2)
+	a, b := h.branches[0], h.branches[1]
+	h.play(step{Kind: "column", Branch: 0})
+	h.play(step{Kind: "column", Branch: 1})
+	h.merge(b, a.name, a.head, step{})
+	// One of the two has the id on this branch that the other has on the first.
+	h.change(b, "append", "", nil, []row{{"id": "8", "part": "p", "c1": "same"}, {"id": "9", "part": "p", "c2": "same"}})
+	h.erase("c1", "same")
+	require.Equal(t, []string{"1", "2", "3", "4", "9"}, idsOf(b.scan()))
 }

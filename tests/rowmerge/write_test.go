@@ -232,7 +232,10 @@ func (d *draft) writeManifests() (manifests []iceberg.ManifestFile) {
 	return manifests
 }
 
-func (d *draft) commit(operation string) *version {
+func (d *draft) commit(operation string) *version { return d.update(d.updates(operation)...) }
+
+// updates writes the manifests and their list.
+func (d *draft) updates(operation string) []stack.Object {
 	d.summary["operation"] = operation
 	snapshot := stack.Snapshot{ID: d.id, TimestampMS: time.Now().UnixMilli(), Summary: d.summary, ManifestList: d.newPath("metadata", "avro")}
 	if parent := d.metadata.CurrentSnapshot(); parent != nil {
@@ -253,16 +256,19 @@ func (d *draft) commit(operation string) *version {
 	var list bytes.Buffer
 	require.NoError(d, iceberg.WriteManifestList(d.metadata.Version(), &list, d.id, snapshot.Parent, &snapshot.SequenceNumber, d.metadata.NextRowID(), manifests))
 	require.NoError(d, stack.WriteFile(snapshot.ManifestList, list.Bytes()))
-	return d.update(
-		stack.Object{"action": "add-snapshot", "snapshot": snapshot},
-		stack.Object{"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": d.id})
+	return []stack.Object{
+		{"action": "add-snapshot", "snapshot": snapshot},
+		{"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": d.id},
+	}
 }
 
-func (v *version) update(updates ...stack.Object) *version {
+func (v *version) update(updates ...stack.Object) *version { return v.open(v.rest, v.send(updates...)) }
+
+func (v *version) send(updates ...stack.Object) stack.Reply {
 	var current *int64
 	if snapshot := v.metadata.CurrentSnapshot(); snapshot != nil {
 		current = &snapshot.SnapshotID
 	}
 	requirements := []stack.Object{{"type": "assert-ref-snapshot-id", "ref": "main", "snapshot-id": current}}
-	return v.open(v.rest, v.rest.Do(http.MethodPost, stack.TablePath(v.table), stack.Commit{Requirements: requirements, Updates: updates}))
+	return v.rest.Do(http.MethodPost, stack.TablePath(v.table), stack.Commit{Requirements: requirements, Updates: updates})
 }

@@ -151,6 +151,11 @@ func (e *Eraser) isReplaced(file *listedFile, survivors partitionSet) bool {
 }
 
 func (e *Eraser) hasWork(survivors partitionSet) bool {
+	for _, m := range e.manifests {
+		if m.hasLooseBounds {
+			return true
+		}
+	}
 	for _, file := range e.files {
 		if e.isReplaced(file, survivors) {
 			return true

@@ -73,7 +73,7 @@ func (e *Eraser) rewriteManifests(ctx context.Context) error {
 			continue
 		}
 		e.output.manifests[m] = nil
-		if slices.ContainsFunc(m.live, isReplaced) || slices.ContainsFunc(m.removed, isReplaced) {
+		if m.hasLooseBounds || slices.ContainsFunc(m.live, isReplaced) || slices.ContainsFunc(m.removed, isReplaced) {
 			due = append(due, m)
 		}
 	}

@@ -24,9 +24,9 @@ type version struct {
 type listedManifest struct {
 	row *manifest.Manifest
 	// table is the first version that was found to list it.
-	table         *metadata.Table
-	live, removed []*listedFile
-	isRead        bool
+	table                  *metadata.Table
+	live, removed          []*listedFile
+	isRead, hasLooseBounds bool
 }
 
 type surveyKey struct {
@@ -157,6 +157,10 @@ func (e *Eraser) surveyManifest(ctx context.Context, m manifestSearch, group par
 	}
 	if !m.isRead {
 		removed, err := workspace.Removed(ctx, m.row)
+		if err != nil {
+			return err
+		}
+		m.hasLooseBounds, err = workspace.HasLooseBounds(ctx, m.row)
 		if err != nil {
 			return err
 		}

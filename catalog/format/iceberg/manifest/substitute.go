@@ -3,6 +3,7 @@ package manifest
 import (
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -40,6 +41,28 @@ func (s *Substituted) RowFor(old *Manifest) *Manifest {
 func fileIDOf(file record) FileID {
 	path, _ := file["file_path"].(string)
 	return FileID{path, integer(file["content_offset"], 0)}
+}
+
+// HasLooseBounds reports whether a row's bounds may tell of partitions that its manifest does not have. A writer that
+// leaves files out of a manifest can keep its bounds.
+func (w *Workspace) HasLooseBounds(ctx context.Context, m *Manifest) (isLoose bool, err error) {
+	if m.Partitions == nil || len(*m.Partitions) == 0 {
+		return false, nil
+	}
+	err = w.open(ctx, m.Path, only("partition"), func(in source) error {
+		var tuples []record
+		err := in.each(func(_ int, _, file record) error {
+			tuple, _ := file["partition"].(record)
+			tuples = append(tuples, tuple)
+			return nil
+		})
+		exact := exactBounds(m.Partitions, in.fieldsInSpecOrder(), tuples)
+		isLoose = exact == nil || !slices.EqualFunc(*exact, *m.Partitions, func(a, b iceberg.FieldSummary) bool {
+			return reflect.DeepEqual(a.LowerBound, b.LowerBound) && reflect.DeepEqual(a.UpperBound, b.UpperBound)
+		})
+		return err
+	})
+	return isLoose, err
 }
 
 // Removed returns the files of a manifest that are not live: those that its snapshot has deleted.

@@ -70,7 +70,8 @@ public final class Procedures {
               List.of(NAME, required("source"), BRANCH, DRY_RUN, MESSAGE, META, OVERRIDE),
               RESULT, (session, arguments) -> change("restore").run(session, rename(arguments, "source", "from"))),
           Checks.RUN,
-          Exports.SYMLINK);
+          Exports.SYMLINK,
+          Erasures.ERASE);
 
   private Procedures() {}
 

@@ -1,11 +1,11 @@
-"""The client's calls that tell which rows changed, and in which commit."""
+"""The client's calls that tell which rows changed and in which commit, or erase them."""
 
 from collections.abc import Sequence
 
 from tarn._api import Api
 from tarn._arguments import listed
 from tarn.errors import InvalidError
-from tarn.results import Blame, RowDiff
+from tarn.results import Blame, Erasure, RowDiff
 
 # The most rows that the server gives in one reply.
 _MOST_DIFFERING = 100_000
@@ -61,6 +61,17 @@ class RowHistory:
         if limit is None and blame.truncated:
             raise _too_many(f"{blame.total:,} rows of {name} match", len(blame.rows))
         return blame
+
+    def erase_rows(self, name: str, where: str, *, confirm: bool = False) -> Erasure:
+        """List what holds the rows that match `where`, on every branch and tag and in history.
+
+        With `confirm`, it also erases them there, which cannot be undone.
+        """
+        # Without a filter, the server would erase the table's whole history.
+        if not isinstance(where, str):
+            raise InvalidError(f"invalid filter {where!r}: expected text such as 'id = 7'")
+        body = {"table": name, "where": where, "confirm": confirm}
+        return self._api.post(Erasure, "erase", body)
 
 
 def _joined(key: str | Sequence[str]) -> str:

@@ -18,6 +18,14 @@ Row = Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
+class ErasedFrom:
+    """A table from which rows were erased after a commit was made."""
+
+    table: str
+    time: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
 class Commit:
     id: str
     parents: tuple[str, ...]
@@ -25,6 +33,7 @@ class Commit:
     time: datetime
     message: str
     meta: Mapping[str, str]
+    erased: tuple[ErasedFrom, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -353,6 +362,43 @@ class RowDiff:
     def truncated(self) -> bool:
         """Whether more rows differ than `rows` has."""
         return len(self.rows) < self.total
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pin:
+    """Something that holds rows which are to be erased, and what becomes of it."""
+
+    kind: str
+    name: str
+    fate: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErasedRows:
+    """A row counts once for each file that holds it."""
+
+    rows: int
+    data_files: int
+    bytes: int
+    delete_files: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collection:
+    """The run that has deleted an erasure's files."""
+
+    id: int
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Erasure:
+    """`collection` is None unless it was confirmed."""
+
+    table: str
+    rows: ErasedRows
+    pins: tuple[Pin, ...] = ()
+    collection: Collection | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
