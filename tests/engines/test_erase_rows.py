@@ -71,7 +71,7 @@ def test_spark_reads_every_commit_without_the_rows(spark41, own, unique, version
     assert sql(f"SELECT count(*) FROM `{unique}@{commits[0]}`.people") == [(40,)]
     named = sql(f"SELECT file_path FROM {table}.all_files")
     stored = {Path(path.removeprefix("file:")).name for (path,) in named}
-    data = Path(named[0][0].removeprefix("file:").partition("/data/")[0], "data")
+    data = Path(named[0][0].removeprefix("file:").rpartition("/data/")[0], "data")
     assert {file.name for file in data.rglob("[!.]*") if file.is_file()} == stored
     sql(f"DELETE FROM {table} WHERE id = 1")
     sql(f"CALL c_{unique}.system.rewrite_data_files('{table}', options => map('rewrite-all', 'true'))")
