@@ -48,6 +48,9 @@ func (d *door) routes() []route {
 			"Files in no partition are under an empty name."),
 		post("/table/drop", "dropTable", d.drop, "Remove a table or view from a branch",
 			"No file is deleted.").withAuthor(),
+		post("/table/compact", "compactTable", d.compact, "Rewrite a table's small files, deletes and manifests",
+			"Changes no row, and returns when it is done. A 409 says for which writer or request it has to wait.",
+		).withAuthor(),
 		post("/table/adopt", "adoptTable", d.adopt, "Make the files of a table on main Tarn's own",
 			"A Hive or Delta table becomes isolated. Returns when its files are recorded."),
 		post("/table/share", "shareTable", d.share, "Make an isolated table on main shared",
@@ -117,6 +120,8 @@ func (d *door) routes() []route {
 			"One that has begun is answered with 200 however it ends, and goes on even if the caller does not",
 			"wait.").withAuthor(),
 		op("GET /collections/{id}", "getCollection", d.getCollection, "Get a collection, with its progress"),
+		op("GET /waiting-collection", "getWaitingCollection", d.getWaitingCollection,
+			"Get the scheduled collection that waits for an admin"),
 		post("/erase", "erase", d.erase, "List what keeps some rows of a table, or erase them").withAuthor(),
 		op("GET /verify", "verify", d.verify, "Check the store's hashes, and that files exist"),
 

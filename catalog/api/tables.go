@@ -7,6 +7,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/search"
+	"github.com/tarn-catalog/tarn/catalog/upkeep"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -22,12 +23,17 @@ func (q TableQuery) at(commit string) (catalog.Address, error) {
 	return catalog.Address{Name: name, Revision: rev}, err
 }
 
-func (d *door) table(r *request, q TableQuery) (client.Table, error) {
+type describeQuery struct {
+	TableQuery
+	Health bool `query:"health" default:"true" doc:"False leaves out the health, for which manifests are read."`
+}
+
+func (d *door) table(r *request, q describeQuery) (client.Table, error) {
 	at, err := q.at("")
 	if err != nil {
 		return client.Table{}, err
 	}
-	table, err := d.Tables.Describe(r.ctx, r.caller, at)
+	table, err := d.Tables.Describe(r.ctx, r.caller, at, q.Health)
 	table.Properties = orEmpty(table.Properties)
 	return table, err
 }
@@ -82,6 +88,15 @@ func (d *door) drop(r *request, body client.DropRequest) (client.Commit, error) 
 		return client.Commit{}, err
 	}
 	return commitReply(d.Tables.Drop(r.ctx, r.caller, catalog.Address{Name: name, Revision: branch}))
+}
+
+func (d *door) compact(r *request, body client.CompactRequest) (client.Compaction, error) {
+	name, branch, err := nameAt(body.Table, body.Branch, "")
+	if err != nil {
+		return client.Compaction{}, err
+	}
+	options := upkeep.Options{IsDryRun: body.DryRun, IsForced: body.Force}
+	return d.Upkeep.Compact(r.ctx, r.caller, catalog.Address{Name: name, Revision: branch}, options)
 }
 
 const maxSearchBytes = 256

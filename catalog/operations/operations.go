@@ -27,6 +27,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/merge/running"
 	"github.com/tarn-catalog/tarn/catalog/pending"
 	"github.com/tarn-catalog/tarn/catalog/review"
+	"github.com/tarn-catalog/tarn/catalog/upkeep"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -37,6 +38,8 @@ type Core struct {
 	FileAccess fileaccess.Policy
 	Pending    pending.Files
 	Merger     *merge.Merger
+	// Collections knows what was last measured of each table.
+	Collections *gc.Service
 	// MaxRowBytes is how much of data files one comparison of rows may read.
 	MaxRowBytes int64
 }
@@ -59,6 +62,7 @@ type Services struct {
 	Exports     *export.Service
 	Imports     importing.Importer
 	Collections *gc.Service
+	Upkeep      *upkeep.Service
 	Webhooks    *events.Service
 	// RunningMerges carries out the verbs of Merges for a client that may not wait.
 	RunningMerges *running.Service

@@ -51,8 +51,10 @@ type DB struct {
 	Iceberg       IcebergStore
 	Collections   CollectionStore
 	Garbage       GarbageStore
+	Usage         UsageStore
 	Folders       FolderStore
 	RunningMerges RunningMergeStore
+	Upkeep        UpkeepStore
 	Erasures      ErasureStore
 }
 
@@ -106,7 +108,7 @@ func connect(ctx context.Context, url string) (*DB, error) {
 		Access: AccessStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
 		Exports: ExportStore{c}, Directories: DirectoryStore{c}, SharedFolders: SharedFolderStore{c},
 		Iceberg: IcebergStore{c}, Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c},
-		RunningMerges: RunningMergeStore{c}, Erasures: ErasureStore{c},
+		RunningMerges: RunningMergeStore{c}, Upkeep: UpkeepStore{c}, Usage: UsageStore{c}, Erasures: ErasureStore{c},
 	}
 	if err := db.checkServer(ctx); err != nil {
 		pool.Close()

@@ -129,8 +129,8 @@ func startAt(t *testing.T, format int) *history {
 }
 
 // refuses sends a snapshot that builds on erased files.
-func (v *version) refuses(updates []stack.Object) {
-	v.send(updates...).Fails(http.StatusConflict, "CommitFailedException", "rows were erased from db.t")
+func (v *version) refuses(commit stack.Commit) {
+	v.rest.Do(http.MethodPost, stack.TablePath(v.table), commit).Fails(http.StatusConflict, "CommitFailedException", "rows were erased from db.t")
 }
 
 func TestAWriteFromBeforeAnErasureIsRefused(t *testing.T) {
@@ -145,13 +145,13 @@ func TestAWriteFromBeforeAnErasureIsRefused(t *testing.T) {
 			} else {
 				deleting.deleteByVector(a.live[2:3])
 			}
-			prepared := appending.updates("append")
+			prepared := appending.request("append")
 			h.erase("id", "2")
 
 			a.refuses(prepared)
 			// As Java does, both load the table again and keep the files that they have written.
 			appending.version, deleting.version = a.version, a.version
-			a.refuses(deleting.updates("delete"))
+			a.refuses(deleting.request("delete"))
 			require.Equal(t, []string{"1", "3", "4", "9"}, idsOf(appending.commit("append").scan()))
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
@@ -163,4 +164,25 @@ func (r *Rows) Read(columns ...string) []string {
 func (r *Rows) Has(ids ...any) {
 	r.tb.Helper()
 	require.ElementsMatch(r.tb, strings.Fields(fmt.Sprintln(ids...)), r.Read(), "the rows of %s", r.name)
+}
+
+// TryAppendEach is TryAppend with a file for each argument, in one commit.
+func (r *Rows) TryAppendEach(files ...string) error {
+	return r.TryChange(func(loaded *table.Table, txn *table.Transaction) error {
+		var written []iceberg.DataFile
+		for _, rows := range files {
+			data, err := arrowTable(loaded, "["+rows+"]")
+			if err != nil {
+				return err
+			}
+			batches := array.IterFromReader(array.NewTableReader(data, -1))
+			for file, err := range table.WriteRecords(r.tb.Context(), loaded, data.Schema(), batches) {
+				if err != nil {
+					return err
+				}
+				written = append(written, file)
+			}
+		}
+		return txn.AddDataFiles(r.tb.Context(), written, nil)
+	})
 }
