@@ -26,6 +26,13 @@ func TestStoredFormatsArePinned(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(storedUsage), &usage))
 	require.Equal(t, storedUsage, string(usage.row("id").Body))
 
+	const storedErasure = `{"table":["a","b"],"ids":["i"],"names":[["a","c"]],"wall_clock":"2026-01-02T03:04:05Z"}`
+	var erasure erasureRecord
+	require.NoError(t, json.Unmarshal([]byte(storedErasure), &erasure))
+	again, err := json.Marshal(erasure)
+	require.NoError(t, err)
+	require.Equal(t, storedErasure, string(again))
+
 	key := fileset.KeyOf("abc")
 	require.Equal(t, "ba7816bf8f01cfea414140de5dae2223", hex.EncodeToString(key[:]))
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
-// cellWriter writes cells under any Parquet schema, and emits a file only when it is told to.
+// cellWriter writes cells under any Parquet schema, and ends a file only when it is told to.
 type cellWriter struct {
-	host       *childprocess.Host
+	out        outgoingFile
 	sink       *bufio.Writer
 	root       *schema.GroupNode
 	properties *parquet.WriterProperties
@@ -37,8 +37,8 @@ func newCellWriter(
 	if err != nil {
 		return nil, err
 	}
-	w := &cellWriter{host: host, root: root, buffers: make([]buffer, schema.NewSchema(root).NumColumns())}
-	w.sink = bufio.NewWriterSize(host, 1<<20)
+	w := &cellWriter{out: outgoingFile{host}, root: root, buffers: make([]buffer, schema.NewSchema(root).NumColumns())}
+	w.sink = bufio.NewWriterSize(w.out, 1<<20)
 	w.properties = parquet.NewWriterProperties(append(statisticsOptions(root), parquet.WithCompression(codec))...)
 	for i := range w.buffers {
 		w.meters = append(w.meters, meters[i])
@@ -124,7 +124,7 @@ func (w *cellWriter) endFile() error {
 	}
 	w.written = append(w.written, w.current)
 	w.file, w.group, w.groupBytes, w.current = nil, nil, 0, NewFile{}
-	return w.host.Emit()
+	return w.out.end()
 }
 
 // meter takes the statistics of one column.

@@ -3,6 +3,7 @@ package rows
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"math"
 	"slices"
 
@@ -40,8 +41,13 @@ type eraseJob struct {
 	Move       *moveJob
 }
 
-func runErasure[T any](ctx context.Context, e *Eraser, j eraseJob, emit func([]byte) error) (result T, err error) {
-	text, err := e.child.Run(ctx, j, emit)
+// StoreFile takes a whole new file, which it can read until it returns.
+type StoreFile func(content io.ReaderAt, size int64) error
+
+func runErasure[T any](ctx context.Context, e *Eraser, j eraseJob, store StoreFile) (result T, err error) {
+	incoming := &incomingFile{store: store}
+	defer incoming.close()
+	text, err := e.child.Run(ctx, j, incoming.take)
 	if err == nil {
 		err = json.Unmarshal(text, &result)
 	}

@@ -34,7 +34,7 @@ type Copy struct {
 	Types map[int]string
 }
 
-// NewFile is a file that the Eraser has emitted.
+// NewFile is a file that the Eraser has written.
 type NewFile struct {
 	Rows, Bytes int64
 	Columns     map[int]datatype.Statistics
@@ -43,9 +43,9 @@ type NewFile struct {
 	Offset, VectorBytes int64
 }
 
-// Copy gives emit each whole Parquet file, and describes them in that order.
-func (e *Eraser) Copy(ctx context.Context, file File, how Copy, emit func([]byte) error) ([]NewFile, error) {
-	return runErasure[[]NewFile](ctx, e, eraseJob{Copy: &copyJob{file, how}}, emit)
+// Copy gives store each Parquet file, and describes them in that order.
+func (e *Eraser) Copy(ctx context.Context, file File, how Copy, store StoreFile) ([]NewFile, error) {
+	return runErasure[[]NewFile](ctx, e, eraseJob{Copy: &copyJob{file, how}}, store)
 }
 
 type copyJob struct {

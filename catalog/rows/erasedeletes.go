@@ -32,13 +32,13 @@ func (e *Eraser) References(ctx context.Context, file DeleteFile) ([]string, err
 	return runErasure[[]string](ctx, e, eraseJob{References: &file}, nil)
 }
 
-// MoveDeletes writes position deletes again for data files that have moved, by their old paths. It gives emit one
+// MoveDeletes writes position deletes again for data files that have moved, by their old paths. It gives store one
 // Parquet file or, for the vector of the data file referenced, a Puffin file for each piece. If no delete is left, it
-// emits nothing.
+// writes nothing.
 func (e *Eraser) MoveDeletes(
-	ctx context.Context, file DeleteFile, referenced string, moves map[string]Move, emit func([]byte) error,
+	ctx context.Context, file DeleteFile, referenced string, moves map[string]Move, store StoreFile,
 ) ([]NewFile, error) {
-	return runErasure[[]NewFile](ctx, e, eraseJob{Move: &moveJob{file, referenced, moves}}, emit)
+	return runErasure[[]NewFile](ctx, e, eraseJob{Move: &moveJob{file, referenced, moves}}, store)
 }
 
 func referencesOf(host *childprocess.Host, file DeleteFile) (paths []string, _ error) {
@@ -87,9 +87,9 @@ func (j *moveJob) run(host *childprocess.Host) ([]NewFile, error) {
 		}
 	}
 	if j.File.IsVector {
-		return emitVectors(host, moved)
+		return writeVectors(host, moved)
 	}
-	return emitPositions(host, moved)
+	return writePositions(host, moved)
 }
 
 func (j *moveJob) read(host *childprocess.Host) (positionsByPath, error) {
@@ -123,14 +123,15 @@ func (m Move) apply(positions *dv.RoaringPositionBitmap, moved positionsByPath) 
 	}
 }
 
-func emitVectors(host *childprocess.Host, vectors positionsByPath) (written []NewFile, _ error) {
+func writeVectors(host *childprocess.Host, vectors positionsByPath) (written []NewFile, _ error) {
+	out := outgoingFile{host}
 	for _, path := range slices.Sorted(maps.Keys(vectors)) {
 		content, blob, err := puffinOf(vectors[path], path)
 		if err == nil {
-			_, err = host.Write(content)
+			_, err = out.Write(content)
 		}
 		if err == nil {
-			err = host.Emit()
+			err = out.end()
 		}
 		if err != nil {
 			return nil, err
@@ -143,8 +144,8 @@ func emitVectors(host *childprocess.Host, vectors positionsByPath) (written []Ne
 	return written, nil
 }
 
-// emitPositions writes them in the order that the spec demands.
-func emitPositions(host *childprocess.Host, deletes positionsByPath) ([]NewFile, error) {
+// writePositions writes them in the order that the spec demands.
+func writePositions(host *childprocess.Host, deletes positionsByPath) ([]NewFile, error) {
 	nodes, err := dataNodes(positionFields)
 	if err != nil {
 		return nil, err

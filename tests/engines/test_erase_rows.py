@@ -8,8 +8,10 @@ from trino.exceptions import TrinoQueryError
 
 from harness import sql_session
 from harness.diverged import BIG, diverge
+from harness.front import in_front_of
 from harness.python_client import package
 from harness.server import serve
+from harness.spark_process import SparkError
 
 PERSON = "Zq7-forget-me"
 
@@ -74,8 +76,37 @@ def test_spark_reads_every_commit_without_the_rows(spark41, own, unique, version
     data = Path(named[0][0].removeprefix("file:").rpartition("/data/")[0], "data")
     assert {file.name for file in data.rglob("[!.]*") if file.is_file()} == stored
     sql(f"DELETE FROM {table} WHERE id = 1")
-    sql(f"CALL c_{unique}.system.rewrite_data_files('{table}', options => map('rewrite-all', 'true'))")
+    own.tarn("table", "compact", table, "--force")
     assert read("main", "true") == kept[-2][1:]
+
+
+@pytest.mark.parametrize(
+    ("version", "mode"), [(2, "copy-on-write"), (2, "merge-on-read"), (3, "merge-on-read")]
+)
+def test_sparks_writes_across_an_erasure_land_right_or_fail(spark41, own, unique, version, mode):
+    table, erased = f"{unique}.people", []
+
+    def erase_before_commit(method, path):
+        if method == "POST" and path.endswith("/tables/people") and erased:
+            own.tarn("erase", table, f"--where=id = {erased.pop()}", "--yes")
+
+    with in_front_of(own.tarn.server_url) as front:
+        front.before = erase_before_commit
+        sql = sql_session.in_spark(spark41, front.url, f"c_{unique}", {}).sql
+        sql(f"CREATE NAMESPACE {unique}")
+        sql(
+            f"CREATE TABLE {table} (id BIGINT) TBLPROPERTIES ("
+            f"'format-version' = '{version}', 'write.delete.mode' = '{mode}')"
+        )
+        sql(f"INSERT INTO {table} SELECT * FROM range(0, 5, 1, 1)")
+        erased.append(0)
+        sql(f"INSERT INTO {table} VALUES (5)")
+        erased.append(1)
+        with pytest.raises(SparkError, match="rows were erased|Missing required files"):
+            sql(f"DELETE FROM {table} WHERE id = 3")
+        sql(f"DELETE FROM {table} WHERE id = 3")
+
+        assert sql(f"SELECT id FROM {table} ORDER BY id") == [(2,), (4,), (5,)]
 
 
 def test_trino_python_and_the_cli_erase_rows(trino, own, unique):

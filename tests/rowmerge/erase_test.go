@@ -23,6 +23,7 @@ func TestRandomHistoriesLoseJustTheErasedRows(t *testing.T) {
 		// A server of its own, as an erasure reaches all tables that have had the name.
 		server := stack.New(tb)
 		h := start(server.Client, tb, from, counts)
+		h.backend = server
 		played := 0
 		for s := range steps {
 			h.play(s)

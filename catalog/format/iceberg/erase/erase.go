@@ -19,7 +19,7 @@ import (
 
 const (
 	parallelReads = 4
-	// parallelCopies is low because each copy of a data file is whole in memory before it is stored.
+	// parallelCopies is low because each copy holds a row group in memory, and its whole file in TMPDIR.
 	parallelCopies = 2
 )
 

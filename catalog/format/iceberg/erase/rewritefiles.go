@@ -3,6 +3,7 @@ package erase
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
@@ -179,18 +180,18 @@ func (e *Eraser) substitutesOf(id manifest.FileID) (_ []manifest.Substitute, isR
 	return e.output.substitutes[id], e.output.isReplaced[id.Path]
 }
 
-// newFiles stores the files that one job emits. Their paths tell of no partition.
+// newFiles stores the files that one job writes. Their paths tell of no partition.
 type newFiles struct {
-	store func(content []byte) error
+	store rows.StoreFile
 	paths []string
 }
 
 func (e *Eraser) newFiles(ctx context.Context, table *metadata.Table, word, extension string) *newFiles {
 	out := &newFiles{}
-	out.store = func(content []byte) error {
+	out.store = func(content io.ReaderAt, size int64) error {
 		path := metafile.NewDataPath(table, word) + extension
 		out.paths = append(out.paths, path)
-		return e.storage.Write(ctx, path, content)
+		return e.storage.WriteFrom(ctx, path, content, size)
 	}
 	return out
 }
