@@ -21,8 +21,9 @@ COLUMNS = """
 """
 # A third of the rows are the person's, so that the others lie in many runs.
 ROWS = f"""
-    SELECT id, IF(id % 3 = 0, '{PERSON}', concat('u', id)), timestamp_seconds(id * 3000), id / 4 - 5,
-        id / 2, IF(id % 5 = 0, NULL, named_struct('city', concat('c', id), 'zip', int(id))),
+    SELECT id, IF(id % 3 = 0, '{PERSON}', concat('u', id)), timestamp_seconds(id * 3000),
+        id / 4 - 5, id / 2,
+        IF(id % 5 = 0, NULL, named_struct('city', concat('c', id), 'zip', int(id))),
         array_repeat(string(id), int(id % 3)), map('k', array(int(id), NULL))
     FROM range(0, 60, 1, 1)
 """

@@ -167,6 +167,9 @@ func TestErasedRowsTakeTheirPartitionAlong(t *testing.T) {
 		require.NoError(t, err)
 	}
 
+	l.Thrift("main").Do("get_table", "sales", "people")
+	require.NotEmpty(t, l.filesWith("guarded-metadata"))
+
 	_, err := l.API.Erase(t.Context(), erasing("sales.people", "part"))
 	require.NoError(t, err)
 	require.Empty(t, l.traces())
@@ -273,4 +276,33 @@ func TestWritersWaitForAnErasuresSwitchOrTheEndOfItsPause(t *testing.T) {
 	require.NoError(t, l.Store.WaitForFileReuse(t.Context()))
 	l.main.Append(`{"id":4}`).Has(1, 3, 4)
 	require.ErrorIs(t, db.Erasures.SwitchVersions(t.Context(), postgres.Switch{Tables: ids, Token: "dead"}), postgres.ErrPauseOver)
+}
+
+func TestBusyWritersLoseNoRowToErasures(t *testing.T) {
+	l := start(t)
+	l.Branch("dev", "main")
+	want := map[string][]any{"main": {1}, "dev": {1}}
+	var writers sync.WaitGroup
+	for branch := range want {
+		for id := 100; id < 120; id++ {
+			want[branch] = append(want[branch], id)
+		}
+		rows := l.Another().Rows(branch, orders)
+		writers.Go(func() {
+			for id, tries := 100, 0; id < 120 && tries < 200; tries++ {
+				if rows.TryAppend(fmt.Sprintf(`{"id":%d,"key":%q},{"id":%d}`, -id, person, id)) == nil {
+					id++
+				}
+			}
+		})
+	}
+	for range 5 {
+		require.NoError(t, <-eraseInBackground(t, l.Server))
+	}
+	writers.Wait()
+	require.NoError(t, <-eraseInBackground(t, l.Server))
+	for branch, ids := range want {
+		l.Rows(branch, orders).Has(ids...)
+	}
+	l.isWhole()
 }
