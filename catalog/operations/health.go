@@ -36,7 +36,8 @@ func (t Tables) healthOf(ctx context.Context, caller catalog.Caller, table forma
 	if err := t.core.Collections.AddUsage(ctx, caller, table.Entry, &health); err != nil {
 		return nil, err
 	}
-	return &health, nil
+	health.Compaction, err = t.core.Upkeep.Status(ctx, table)
+	return &health, err
 }
 
 func (t Tables) hasHealth(entry *catalog.Entry) bool {
@@ -60,7 +61,8 @@ func (t Tables) Health(ctx context.Context, caller catalog.Caller, rev versionin
 		}
 		if len(tables) > maxHealthTables {
 			return nil, catalog.Errorf(catalog.TooLarge,
-				"the health of at most %d tables is read at once: ask for each, as with `tarn table show`", maxHealthTables)
+				"the health of at most %d tables is read at once: ask for each, as with `tarn table show`",
+				maxHealthTables)
 		}
 	}
 	all := make([]TableHealth, len(tables))
