@@ -105,6 +105,7 @@ func NewBackend(
 	formats := b.wireFormats(options)
 	b.wireOperations(formats, options)
 	hooks = catalog.Hooks{Rules: b.Access.Rules, Collector: b.GC.Collector(), SameQuery: formats.SameQuery}
+	hooks.Erasures = b.GC.Erasures()
 
 	b.state = generated.StateTables{
 		Source: api.NewStateTables(b.Operations), Store: generated.New(storage, time.Now), Iceberg: b.Iceberg,
@@ -142,7 +143,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 			RefLogStore: db.Refs, ObjectStore: db.Objects, LockStore: db.Locks, AuditStore: db.Access,
 			CheckStore: db.Checks, MergeRequestStore: db.MergeRequests, ExportStore: db.Exports,
 			DirectoryStore: db.Directories, WriteFolderStore: db.Iceberg, CollectionStore: db.Collections,
-			GarbageStore: db.Garbage, FolderStore: db.Folders, UsageStore: db.Usage,
+			GarbageStore: db.Garbage, FolderStore: db.Folders, UsageStore: db.Usage, ErasureStore: db.Erasures,
 		},
 	})
 	core.Collections = b.GC

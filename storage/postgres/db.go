@@ -55,6 +55,7 @@ type DB struct {
 	Folders       FolderStore
 	RunningMerges RunningMergeStore
 	Upkeep        UpkeepStore
+	Erasures      ErasureStore
 }
 
 // conn is the pool, which all stores share.
@@ -107,7 +108,7 @@ func connect(ctx context.Context, url string) (*DB, error) {
 		Access: AccessStore{c}, Checks: CheckStore{c}, MergeRequests: MergeRequestStore{c}, Webhooks: WebhookStore{c},
 		Exports: ExportStore{c}, Directories: DirectoryStore{c}, SharedFolders: SharedFolderStore{c},
 		Iceberg: IcebergStore{c}, Collections: CollectionStore{c}, Garbage: GarbageStore{c}, Folders: FolderStore{c},
-		RunningMerges: RunningMergeStore{c}, Upkeep: UpkeepStore{c}, Usage: UsageStore{c},
+		RunningMerges: RunningMergeStore{c}, Upkeep: UpkeepStore{c}, Usage: UsageStore{c}, Erasures: ErasureStore{c},
 	}
 	if err := db.checkServer(ctx); err != nil {
 		pool.Close()

@@ -76,7 +76,8 @@ public final class Procedures {
                   optional("added_delete_files", Type.NUMBER), NOTES),
               Procedures::compact),
           Checks.RUN,
-          Exports.SYMLINK);
+          Exports.SYMLINK,
+          Erasures.ERASE);
 
   private Procedures() {}
 
