@@ -102,7 +102,7 @@ func TestDeletesAreNotLostOnABranchThatATableGotAfterACompaction(t *testing.T) {
 
 	require.True(t, slow.refresh())
 	sendToAudit(slow).Fails(http.StatusBadRequest, "BadRequestException", "Run the statement again")
-	again := slow.version.draft()
+	again := slow.draft()
 	again.deleteByPosition(again.live[:1])
 	sendToAudit(again).OK()
 }
