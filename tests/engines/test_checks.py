@@ -176,10 +176,8 @@ def test_engines_read_a_quarantine(spark41, spark, trino, client, work, guard):
         ]
         assert sql(f"SELECT count(*) FROM {people}") == [(2,)]
         state = "run, source, merge_commit, check_name, table_name, outcome, offenders"
-        assert (
-            sql(f"SELECT {state}, cardinality(samples) FROM tarn.checks WHERE branch = '{prod}'")
-            == recorded
-        )
+        own = f"branch = '{prod}' AND table_name = '{people}'"
+        assert sql(f"SELECT {state}, cardinality(samples) FROM tarn.checks WHERE {own}") == recorded
 
     def flat(key, region, seen, address, *labels):
         return key, region, seen.day, *(address.values() if address else (None, None)), *labels
