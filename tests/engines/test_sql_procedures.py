@@ -138,7 +138,7 @@ def test_compacting(session, tarn, on_dev, dev, orders):
     on_dev.append(orders, 2)
     on_dev.append(orders, 3)
     head = tarn.head(dev)
-    session.call("compact_table", orders, dev, dry_run=True)
+    session.call("compact_table", orders, dev, True)
     assert tarn.head(dev) == head
     session.call("compact_table", name=orders, branch=dev)
     assert tarn.log(dev)[0].parents == [head]

@@ -38,7 +38,8 @@ func TestHealthCountsTheCurrentSnapshot(t *testing.T) {
 	l.main.Append(`{"id":2},{"id":3}`).Delete(2)
 	two, three := new(int64(2)), new(int64(3))
 	require.Equal(t, client.Health{
-		Snapshots: 3, TargetFileSize: 512 << 20, Manifests: three, DataFiles: two, SmallFiles: two, DeleteFiles: new(int64(1)),
+		Compaction: "on",
+		Snapshots:  3, TargetFileSize: 512 << 20, Manifests: three, DataFiles: two, SmallFiles: two, DeleteFiles: new(int64(1)),
 	}, l.health("main"))
 
 	_, err := l.API.Compact(t.Context(), client.CompactRequest{Table: orders})

@@ -70,7 +70,9 @@ def isolated(lake: Lake, namespace: str) -> Iterator[Workspace]:
     finally:
         tarn("branch", "delete", branch)
 
-    assert objects - lake.store.objects() == set()
+    # The server removes old copies of the state tables on its own schedule.
+    lost = objects - lake.store.objects()
+    assert {(path, time) for path, time in lost if "/state-tables/" not in path} == set()
     assert tarn.head("main") == head
     assert main.tables(namespace) == ["orders"]
     assert main.catalog.load_table((namespace, "orders")).metadata == orders.metadata
