@@ -306,3 +306,18 @@ func TestBusyWritersLoseNoRowToErasures(t *testing.T) {
 	}
 	l.isWhole()
 }
+
+func TestAnErasureReachesTheManifestsOfACommitThatWasMovedPastACompaction(t *testing.T) {
+	l := start(t)
+	stale := l.main.Append(`{"id":2}`).Load()
+	_, err := l.API.Compact(t.Context(), client.CompactRequest{Table: orders})
+	require.NoError(t, err)
+	moved := stack.AppendRows(t, stale, fmt.Sprintf(`[{"id":3,"key":%q}]`, person))
+	require.NotEmpty(t, moved.CurrentSnapshot().Summary.Properties["tarn.written-list"])
+
+	_, err = l.API.Erase(t.Context(), erasing(orders, "key"))
+	require.NoError(t, err)
+	require.Empty(t, l.traces())
+	l.main.Has(1, 2)
+	l.isWhole()
+}

@@ -2,6 +2,7 @@ package erase
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -36,6 +37,9 @@ func (e *Eraser) rewriteSnapshot(
 			return nil, err
 		}
 		e.output.lists[listKey(old)] = list
+		if err := e.replaceWrittenList(ctx, old); err != nil {
+			return nil, err
+		}
 	}
 	snapshot := *old
 	snapshot.Summary = maps.Clone(old.Summary)
@@ -50,6 +54,26 @@ func (e *Eraser) rewriteSnapshot(
 		addTo(snapshot.Summary, list.removed, "deleted-data-files", "deleted-records", "removed")
 	}
 	return &snapshot, nil
+}
+
+// replaceWrittenList gives up the list and manifests that a snapshot's writer sent, if Tarn has moved it past a
+// compaction. No version names them, but they have the bounds of its rows.
+func (e *Eraser) replaceWrittenList(ctx context.Context, snapshot *metadata.Snapshot) error {
+	location := snapshot.Summary[metadata.WrittenListKey]
+	if location == "" || location == snapshot.ManifestList {
+		return nil
+	}
+	list, err := manifest.ReadList(ctx, e.storage, location)
+	if errors.Is(err, manifest.ErrUnreadable) { // its writer or a collection has deleted it
+		return nil
+	}
+	e.output.isReplaced[location] = true
+	for _, row := range list {
+		if row.SnapshotID == snapshot.ID && e.manifests[row.Key()] == nil {
+			e.output.isReplaced[row.Path] = true
+		}
+	}
+	return err
 }
 
 // rewriteList returns nil for a list that stays as it is.
