@@ -98,6 +98,9 @@ type Upkeep interface {
 	RowErasing
 	// IsWrittenByEngines takes a file's name within a TableFolder.
 	IsWrittenByEngines(name string) bool
+	// PendingFiles returns nil unless a file is a stream's list of what it is yet to commit. Then it returns that file
+	// and those in it.
+	PendingFiles(ctx context.Context, location string) ([]string, error)
 	// IsUniqueFolder reports whether no other catalog could have given a table the same TableFolder.
 	IsUniqueFolder(path string) bool
 	// CopiesFolder holds every Copy. IsCopyOf reports whether a file must stay while another does.

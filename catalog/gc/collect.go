@@ -41,6 +41,8 @@ type run struct {
 	unretained *walker
 	// live holds the files that are retained, and guarded the folders in which nothing may be deleted.
 	live, guarded fileset.Locations
+	// pending holds the files that streams are yet to commit.
+	pending fileset.Locations
 	// named holds the files that only expiring or erased versions name.
 	named fileset.Locations
 	owners

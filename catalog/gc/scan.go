@@ -76,7 +76,7 @@ func ownerOf(location string) string {
 }
 
 func (r *run) isKept(location string) bool {
-	return r.live.Has(location) || r.live.Has(ownerOf(location)) ||
+	return r.live.Has(location) || r.live.Has(ownerOf(location)) || r.pending.Has(ownerOf(location)) ||
 		r.guarded.Covers(location) || r.inUse.Covers(location) ||
 		slices.ContainsFunc(r.upkeeps, func(u format.Upkeep) bool { return u.IsCopyOf(location, r.live.Has) })
 }
@@ -94,6 +94,9 @@ func (s *scan) list(ctx context.Context, folder postgres.Folder) error {
 		isEmpty = false
 		s.edit(func(report *Report) { addFile(&report.Listed, file.Size) })
 		location := folder.Path + "/" + file.Name
+		if err := s.notePending(ctx, folder, location); err != nil {
+			return err
+		}
 		if s.isKept(location) {
 			s.noteKept(&folder, location, file.Size)
 			continue
@@ -114,6 +117,24 @@ func (s *scan) list(ctx context.Context, folder postgres.Folder) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.emptied = append(s.emptied, folder)
+	}
+	return nil
+}
+
+// notePending keeps the files of a stream's checkpoint, since its job may resume at any time. The sweep spares those
+// that the scan has passed already. A grace period that is unsafe anyway gives them up.
+func (s *scan) notePending(ctx context.Context, folder postgres.Folder, location string) error {
+	if s.isErasure || s.grace < leastSafeGrace || !s.retained[folder.TableID] {
+		return nil
+	}
+	for _, upkeep := range s.upkeeps {
+		paths, err := upkeep.PendingFiles(ctx, location)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			s.pending.Add(path)
+		}
 	}
 	return nil
 }

@@ -2,7 +2,9 @@ package iceberg
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -35,6 +37,22 @@ type upkeep struct{ *Service }
 func (upkeep) IsWrittenByEngines(name string) bool {
 	folder, _, isInFolder := strings.Cut(name, "/")
 	return isInFolder && (folder == "data" || folder == "metadata" || folder == emptyFolder || folder == writeFolders)
+}
+
+// flinkManifest is named by its job, operator, task, attempt, checkpoint and count. Flink deletes it after its commit.
+var flinkManifest = regexp.MustCompile(`/[0-9a-f]{32}-[^/]+-\d{5}-\d+-\d+-\d{5,}\.avro$`)
+
+func (u upkeep) PendingFiles(ctx context.Context, location string) ([]string, error) {
+	if !flinkManifest.MatchString(location) {
+		return nil, nil
+	}
+	paths := []string{location}
+	listed := &manifest.Manifest{Path: location, AddedFiles: -1}
+	err := manifest.EachPath(ctx, u.config.Files, listed, func(path string) { paths = append(paths, path) })
+	if errors.Is(err, manifest.ErrUnreadable) { // it has just been committed, or no job can resume from it
+		return nil, nil
+	}
+	return paths, err
 }
 
 func (upkeep) IsUniqueFolder(path string) bool { return metafile.IsUniqueFolder(path) }
