@@ -81,21 +81,9 @@ func (w *cellWriter) writeBatch() (err error) {
 		w.group, err = w.file.AppendBufferedRowGroupChecked()
 	}
 	for i := 0; i < len(w.buffers) && err == nil; i++ {
-		err = cmp.Or(w.meters[i].add(&w.buffers[i]), w.flush(i))
+		err = cmp.Or(w.meters[i].add(&w.buffers[i]), w.buffers[i].flushTo(w.group, i))
 	}
 	w.groupBytes, w.batchBytes = w.groupBytes+w.batchBytes, 0
-	return err
-}
-
-func (w *cellWriter) flush(index int) error {
-	b := &w.buffers[index]
-	column, err := w.group.Column(index)
-	legacy, isInt96 := column.(*file.Int96ColumnChunkWriter)
-	if err != nil || !isInt96 {
-		return b.flushTo(w.group, index)
-	}
-	err = writeWith(b, legacy.WriteBatch, func(v value) parquet.Int96 { return parquet.Int96(v.bytes) })
-	*b = buffer{}
 	return err
 }
 
@@ -117,9 +105,7 @@ func (w *cellWriter) endFile() error {
 			continue
 		}
 		statistics := m.measure.statistics(m.leaf, m.width)
-		for _, group := range footer.RowGroups {
-			statistics.Bytes += group.Columns[i].MetaData.TotalCompressedSize
-		}
+		statistics.Bytes = columnBytes(footer, i)
 		w.current.Columns[m.id], m.measure = statistics, measure{}
 	}
 	w.written = append(w.written, w.current)

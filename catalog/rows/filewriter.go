@@ -269,9 +269,7 @@ func (w *fileWriter) endFile() error {
 		// Counts within lists and maps are not by row, and writers differ on them.
 		if id := column.ids[len(column.ids)-1]; id >= 0 && !column.isRepeated {
 			statistics := column.measure.statistics(column.leaf, w.output.BoundWidths[id])
-			for _, group := range footer.RowGroups {
-				statistics.Bytes += group.Columns[i].MetaData.TotalCompressedSize
-			}
+			statistics.Bytes = columnBytes(footer, i)
 			done.Columns[id] = statistics
 		}
 		column.measure = measure{}

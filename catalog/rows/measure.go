@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 )
 
@@ -73,6 +75,14 @@ func (m *measure) statistics(l *leaf, width int) datatype.Statistics {
 		s.Lower, s.Upper = cutBytes(s.Lower, s.Upper, width)
 	}
 	return s
+}
+
+// columnBytes is what a column takes in a file that has been written.
+func columnBytes(footer *metadata.FileMetaData, column int) (size int64) {
+	for _, group := range footer.RowGroups {
+		size += group.Columns[column].MetaData.TotalCompressedSize
+	}
+	return size
 }
 
 // encodeBound writes Iceberg's binary form.

@@ -156,6 +156,8 @@ func (b *buffer) writeTo(column file.ColumnChunkWriter) error {
 		return writeWith(b, w.WriteBatch, func(v value) int32 { return int32(v.number) })
 	case *file.Int64ColumnChunkWriter:
 		return writeWith(b, w.WriteBatch, func(v value) int64 { return v.number })
+	case *file.Int96ColumnChunkWriter:
+		return writeWith(b, w.WriteBatch, func(v value) parquet.Int96 { return parquet.Int96(v.bytes) })
 	case *file.Float32ColumnChunkWriter:
 		return writeWith(b, w.WriteBatch, func(v value) float32 { return math.Float32frombits(uint32(v.number)) })
 	case *file.Float64ColumnChunkWriter:

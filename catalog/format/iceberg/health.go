@@ -98,7 +98,7 @@ func countSmallFiles(ctx context.Context, storage *files.Store, list manifest.Li
 	}
 	counts := map[*manifest.Manifest]int64{}
 	err := manifest.EachEntry(ctx, storage, unread, func(entry *manifest.Entry) {
-		if entry.Bytes < target-target/4 {
+		if datafile.IsSmall(entry, target) {
 			counts[entry.Manifest]++
 		}
 	})

@@ -1,6 +1,5 @@
 """Flink in a process of its own on loopback, which starts when it is first asked for something."""
 
-import json
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any
 from harness import java, provided
 from harness.client import Sql
 from harness.documented import Target
+from harness.process import ask_worker
 
 SETTINGS = {
     "jobmanager.bind-host": "127.0.0.1",
@@ -75,15 +75,7 @@ class Flink:
 
     def _call(self, **request: object) -> Any:
         self._worker = self._worker or self._launch()
-        assert self._worker.stdin and self._worker.stdout
-        print(json.dumps(request), file=self._worker.stdin, flush=True)
-        line = self._worker.stdout.readline()
-        if not line:
-            raise RuntimeError(f"Flink has exited:\n{self._log.read_text(errors='replace')}")
-        reply = json.loads(line)
-        if "error" in reply:
-            raise FlinkError(reply["error"])
-        return reply["result"]
+        return ask_worker(self._worker, request, self._log, FlinkError)["result"]
 
     def _launch(self) -> subprocess.Popen[str]:
         iceberg = [Path(provided(jar)) for jar in ("ICEBERG_FLINK_JAR", "ICEBERG_AWS_JAR")]

@@ -1,5 +1,6 @@
 """Runs any HTTP service on loopback for the length of a `with` block."""
 
+import json
 import socket
 import subprocess
 import time
@@ -7,6 +8,7 @@ import urllib.request
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 # A first start may have to download Postgres.
 START_SECONDS = 600
@@ -81,3 +83,18 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
         process.kill()
         process.wait()
         raise
+
+
+def ask_worker(
+    worker: subprocess.Popen[str], request: object, log: Path, error: type[Exception]
+) -> Any:
+    """Send a line of JSON, and return the line that answers it, or raise its `error`."""
+    assert worker.stdin and worker.stdout
+    print(json.dumps(request), file=worker.stdin, flush=True)
+    line = worker.stdout.readline()
+    if not line:
+        raise RuntimeError(f"The engine has exited:\n{log.read_text(errors='replace')}")
+    reply = json.loads(line)
+    if "error" in reply:
+        raise error(reply["error"])
+    return reply

@@ -12,7 +12,7 @@ from typing import Any
 from harness import provided, sql_page
 from harness.client import Sql
 from harness.documented import Target, ThriftTarget, example, properties
-from harness.process import QUICK_JVM
+from harness.process import QUICK_JVM, ask_worker
 from harness.sql_page import BUILT
 
 CATALOG = "spark.sql.catalog.tarn"
@@ -56,15 +56,7 @@ class Spark:
 
     def call(self, method: str, *arguments: object) -> Any:
         """Call a method of the worker, in the catalog of the last statement."""
-        assert self._worker.stdin and self._worker.stdout
-        print(json.dumps([method, *arguments]), file=self._worker.stdin, flush=True)
-        line = self._worker.stdout.readline()
-        if not line:
-            raise RuntimeError(f"Spark has exited:\n{self._log.read_text(errors='replace')}")
-        reply = json.loads(line)
-        if "error" in reply:
-            raise SparkError(reply["error"])
-        return reply["rows"]
+        return ask_worker(self._worker, [method, *arguments], self._log, SparkError)["rows"]
 
     def _run_in(self, catalog: str, statement: str) -> Any:
         if catalog != self._current_catalog:

@@ -161,7 +161,7 @@ func (r *run) validate(ctx context.Context, head *metadata.Table, parts []*part)
 			changed = append(changed, move.From, move.To)
 		}
 	}
-	isChanged, deletes := idsOf(changed), manifest.IndexOf(head, (*manifest.Entry).IsDelete, changed)
+	isChanged, deletes := manifest.IDsOf(changed), manifest.IndexOf(head, (*manifest.Entry).IsDelete, changed)
 	isTouched := func(file *manifest.Entry) bool { return isChanged[file.FileID] || len(deletes.Applying(file)) > 0 }
 	isReadAlike := head.FormatVersion == r.table.FormatVersion && head.LastSequenceNumber >= planned.SequenceNumber &&
 		head.CurrentSchema().Same(r.table.CurrentSchema()) &&
@@ -252,12 +252,4 @@ type listing struct {
 
 func listingOf(e *manifest.Entry) listing {
 	return listing{e.FileID, e.Partition, e.Sequence, e.FirstRowID}
-}
-
-func idsOf(entries []*manifest.Entry) map[manifest.FileID]bool {
-	ids := make(map[manifest.FileID]bool, len(entries))
-	for _, entry := range entries {
-		ids[entry.FileID] = true
-	}
-	return ids
 }

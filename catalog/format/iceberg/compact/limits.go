@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/words"
@@ -121,7 +122,7 @@ func (r *run) findFreedoms(ctx context.Context, entries []*manifest.Entry) (map[
 			freedomOf[entry] = mayFold
 			reason = "the column " + dropped + " was dropped lately, and undoing that needs its values"
 		}
-		if reason != "" && entry.IsData() && 4*entry.Bytes < 3*r.targetBytes {
+		if reason != "" && entry.IsData() && datafile.IsSmall(entry, r.targetBytes) {
 			left[reason]++
 		}
 	}

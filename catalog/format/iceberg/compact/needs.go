@@ -2,6 +2,7 @@ package compact
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -27,7 +28,10 @@ func (r *rebase) needsOf(ctx context.Context, written []*metadata.Snapshot, delt
 			added, removed = append(added, delta.Added...), append(removed, delta.Removed...)
 		}
 	}
-	n := needs{files: map[manifest.FileID]manifest.Partition{}, vectors: vectorTargets(added), removed: idsOf(removed)}
+	n := needs{
+		files: map[manifest.FileID]manifest.Partition{}, vectors: vectorTargets(added),
+		removed: manifest.IDsOf(removed),
+	}
 	for _, entry := range removed {
 		if entry.IsData() {
 			n.files[entry.FileID] = entry.Partition
@@ -81,30 +85,31 @@ func (r *rebase) checkOlderFiles(ctx context.Context, written *metadata.Snapshot
 	if len(older) == 0 {
 		return nil
 	}
+	if r.isStale {
+		return ErrNoRebase
+	}
 	start := slices.MinFunc(older, bySequence).Sequence
-	reader := &undoer{workspace: r.workspace, table: r.head}
-	isLost := r.isStale
 	for _, snapshot := range r.head.Ancestry(metadata.MainBranch) {
-		if isLost || !isTarnsRewrite(snapshot) || snapshot.SequenceNumber <= start {
+		if !isTarnsRewrite(snapshot) || snapshot.SequenceNumber <= start {
 			continue
 		}
-		c, err := reader.read(ctx, snapshot)
+		c, err := readCompaction(ctx, r.workspace, r.head, snapshot)
 		if err != nil {
 			return err
 		}
-		if c != nil {
-			folded := filter(c.Removed, isEqualityDelete)
-			isLost = len(applyingToNone(r.head, folded, older)) < len(folded)
+		if c == nil {
+			continue
+		}
+		if folded := filter(c.Removed, isEqualityDelete); len(applyingToNone(r.head, folded, older)) < len(folded) {
+			return r.errLosesDeletes()
 		}
 	}
-	switch {
-	case r.isStale:
-		return ErrNoRebase
-	case isLost:
-		return catalog.Invalidf("Cannot commit to %s: Tarn has compacted it since this rewrite began, and the rewrite "+
-			"would lose deletes. Tarn compacts the table by itself, so this job can go", r.name)
-	}
 	return nil
+}
+
+func (r *rebase) errLosesDeletes() error {
+	return catalog.Invalidf("Cannot commit to %s: Tarn has compacted it since this rewrite began, and the rewrite "+
+		"would lose deletes. Tarn compacts the table by itself, so this job can go", r.name)
 }
 
 // checkOffMain refuses a snapshot that is staged, or on one of the table's own branches, if it needs compacted files.
@@ -161,7 +166,7 @@ func (r *rebase) restore(ctx context.Context, u *undoer, n needs) (bool, error) 
 	}
 	unmet := n.unmetIn(u, isCompaction)
 	for i := 0; i < len(compactions) && len(unmet) > 0; i++ {
-		c, err := u.read(ctx, compactions[i])
+		c, err := readCompaction(ctx, u.workspace, u.table, compactions[i])
 		if err != nil {
 			return false, err
 		}
@@ -197,10 +202,7 @@ func (n needs) overlooks(entry *manifest.Entry) bool {
 
 // unmetIn returns the needed files that are not live, and the vectors of compactions that the writer has not seen.
 func (n needs) unmetIn(u *undoer, isCompaction map[int64]bool) map[manifest.FileID]manifest.Partition {
-	unmet := map[manifest.FileID]manifest.Partition{}
-	for file, partition := range n.files {
-		unmet[file] = partition
-	}
+	unmet := maps.Clone(n.files)
 	for _, entry := range u.live {
 		delete(unmet, entry.FileID)
 		if n.overlooks(entry) && isCompaction[entry.SnapshotID] {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 )
@@ -73,7 +74,7 @@ func (p *planner) choose(entries []*manifest.Entry, maxBytes int64) *plan {
 	isRemovable := manifest.SetOf(removable)
 	equality := manifest.IndexOf(p.table, isEqualityDelete, removable)
 	var size int64
-	for _, files := range byPartition(p.data.All) {
+	for _, files := range manifest.ByPartition(p.data.All) {
 		files = filter(files, func(e *manifest.Entry) bool { return p.freedomOf[e] != mustStay })
 		rewritten, folded := p.chooseIn(files, isRemovable, equality)
 		for _, group := range groupsOf(rewritten, min(maxBytes, max(groupBytes, 2*p.targetBytes))) {
@@ -118,7 +119,7 @@ func (p *planner) chooseIn(
 		case p.freedomOf[file] != mayRewrite:
 		case p.isSpoilt(file, own, isCluttered):
 			spoilt = append(spoilt, file)
-		case 4*file.Bytes < 3*p.targetBytes:
+		case datafile.IsSmall(file, p.targetBytes):
 			small = append(small, file)
 		}
 	}
@@ -184,23 +185,10 @@ func groupsOf(files []*manifest.Entry, maxBytes int64) (groups [][]*manifest.Ent
 	return groups
 }
 
-func byPartition(files []*manifest.Entry) (partitions [][]*manifest.Entry) {
-	indexes := map[manifest.Partition]int{}
-	for _, file := range files {
-		index, isKnown := indexes[file.Partition]
-		if !isKnown {
-			index, indexes[file.Partition] = len(partitions), len(partitions)
-			partitions = append(partitions, nil)
-		}
-		partitions[index] = append(partitions[index], file)
-	}
-	return partitions
-}
-
 // applyingToNone returns the delete files that apply to none of some data files.
 func applyingToNone(table *metadata.Table, deletes, data []*manifest.Entry) []*manifest.Entry {
 	var oldest []*manifest.Entry
-	for _, files := range byPartition(data) {
+	for _, files := range manifest.ByPartition(data) {
 		oldest = append(oldest, slices.MinFunc(files, bySequence))
 	}
 	all := manifest.IndexOf(table, (*manifest.Entry).IsData, data)

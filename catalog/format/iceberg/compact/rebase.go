@@ -233,7 +233,7 @@ func (r *rebase) locate(ctx context.Context, list manifest.List, delta *manifest
 		return nil, nil
 	}
 	live, err := r.workspace.Entries(ctx, list)
-	isRemoved := idsOf(delta.Removed)
+	isRemoved := manifest.IDsOf(delta.Removed)
 	return filter(live, func(e *manifest.Entry) bool {
 		return isRemoved[e.FileID] || e.IsVector && hasNewVector[e.Referenced]
 	}), err

@@ -1,6 +1,7 @@
 package compact
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -55,10 +56,7 @@ func (s Scan) isForChange(table *metadata.Table) bool {
 // ApplicationOf returns the engine that a snapshot's summary or a scan's metadata names, or "".
 func ApplicationOf(metadata map[string]string) string {
 	const maxBytes = 200
-	id := metadata["app-id"]
-	if id == "" {
-		id = metadata["spark.app.id"]
-	}
+	id := cmp.Or(metadata["app-id"], metadata["spark.app.id"])
 	return strings.ReplaceAll(strings.ToValidUTF8(id[:min(len(id), maxBytes)], "?"), "\x00", "?")
 }
 
@@ -134,7 +132,7 @@ func (c *Compactor) undoAll(
 	u, err := newUndoer(ctx, workspace, table)
 	for i := 0; i < len(snapshots) && err == nil; i++ {
 		var each *compaction
-		each, err = u.read(ctx, snapshots[i])
+		each, err = readCompaction(ctx, workspace, table, snapshots[i])
 		if each != nil && err == nil {
 			err = u.undo(ctx, each, func(manifest.Partition) bool { return true })
 		}

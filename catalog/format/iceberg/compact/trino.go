@@ -24,7 +24,7 @@ func (r *run) writeOnTrino(ctx context.Context, chosen *plan) (parts []*part, re
 		}
 	}
 	deletes := filter(r.entries, (*manifest.Entry).IsDelete)
-	for partitions := range slices.Chunk(byPartition(inputs), sqlmerge.MaxPartitions) {
+	for partitions := range slices.Chunk(manifest.ByPartition(inputs), sqlmerge.MaxPartitions) {
 		data := slices.Concat(partitions...)
 		isIdle := manifest.SetOf(applyingToNone(r.table, deletes, data))
 		applying := filter(deletes, func(e *manifest.Entry) bool { return !isIdle[e] })

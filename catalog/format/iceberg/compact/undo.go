@@ -45,12 +45,14 @@ type compaction struct {
 	*manifest.Delta
 }
 
-// read returns nil if the snapshot's parent has expired.
-func (u *undoer) read(ctx context.Context, snapshot *metadata.Snapshot) (*compaction, error) {
-	if snapshot.ParentID == nil || u.table.Snapshot(*snapshot.ParentID) == nil {
+// readCompaction returns nil if the snapshot's parent has expired.
+func readCompaction(
+	ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, snapshot *metadata.Snapshot,
+) (*compaction, error) {
+	if snapshot.ParentID == nil || table.Snapshot(*snapshot.ParentID) == nil {
 		return nil, nil
 	}
-	delta, err := u.workspace.Compare(ctx, u.table.Snapshot(*snapshot.ParentID), snapshot)
+	delta, err := workspace.Compare(ctx, table.Snapshot(*snapshot.ParentID), snapshot)
 	return &compaction{snapshot, delta}, err
 }
 
@@ -68,7 +70,7 @@ func (u *undoer) undo(ctx context.Context, c *compaction, isChosen func(manifest
 	removedDeletes := manifest.IndexOf(u.table, (*manifest.Entry).IsDelete, c.Removed)
 	isAdded := manifest.SetOf(c.Added)
 	var leaving, returning []*manifest.Entry
-	for _, files := range byPartition(slices.Concat(c.Added, c.Removed)) {
+	for _, files := range manifest.ByPartition(slices.Concat(c.Added, c.Removed)) {
 		added := filter(files, func(e *manifest.Entry) bool { return isAdded[e] })
 		removed := filter(files, func(e *manifest.Entry) bool { return !isAdded[e] })
 		// Of a partition that has lost only deletes, no writer can need anything.

@@ -28,6 +28,9 @@ func TargetFileBytes(table *metadata.Table) int64 {
 	return min(cmp.Or(sizeProperty(table, "write.target-file-size-bytes"), defaultFileBytes), maxTargetBytes)
 }
 
+// IsSmall reports whether a data file has under three quarters of its table's target size.
+func IsSmall(file *manifest.Entry, targetBytes int64) bool { return 4*file.Bytes < 3*targetBytes }
+
 // sizeProperty returns zero unless the table has a positive number there.
 func sizeProperty(table *metadata.Table, name string) int64 {
 	size, _ := strconv.ParseInt(strings.TrimSpace(table.Properties[name]), 10, 64)

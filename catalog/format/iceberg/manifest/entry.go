@@ -178,6 +178,20 @@ func SetOf(entries []*Entry) map[*Entry]bool {
 	return set
 }
 
+// IDsOf has the files of some entries as its keys.
+func IDsOf(entries []*Entry) map[FileID]bool {
+	ids := make(map[FileID]bool, len(entries))
+	for _, entry := range entries {
+		ids[entry.FileID] = true
+	}
+	return ids
+}
+
+// ByPartition groups entries, in the order in which their partitions first appear.
+func ByPartition(entries []*Entry) [][]*Entry {
+	return groupBy(entries, func(entry *Entry) Partition { return entry.Partition })
+}
+
 // ListOf returns the manifests that list some entries, in order.
 func ListOf(entries []*Entry) (list List) {
 	for _, own := range groupBy(entries, func(entry *Entry) Key { return entry.Manifest.Key() }) {

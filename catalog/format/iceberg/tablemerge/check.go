@@ -37,7 +37,7 @@ func (r *replayer) check(ctx context.Context, c *change) error {
 }
 
 func firstShared(these, those []*manifest.Entry) *manifest.Entry {
-	ids := idsOf(those)
+	ids := manifest.IDsOf(those)
 	for _, entry := range these {
 		if ids[entry.FileID] {
 			return entry
@@ -107,7 +107,7 @@ func (r *replayer) findTargetOnly(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.targetOnly = idsOf(slices.Concat(ours.Added, ours.Removed))
+	r.targetOnly = manifest.IDsOf(slices.Concat(ours.Added, ours.Removed))
 	for _, file := range slices.Concat(theirs.Added, theirs.Removed) {
 		delete(r.targetOnly, file.FileID)
 	}

@@ -142,7 +142,7 @@ func (m *tableMerge) unseenFiles(ctx context.Context, writer, other side) ([]*ma
 		if err != nil {
 			return nil, err
 		}
-		unseen := idsOf(sinceOther.Added)
+		unseen := manifest.IDsOf(sinceOther.Added)
 		for _, file := range sinceBase.Added {
 			if isData(file) && unseen[file.FileID] {
 				files = append(files, file)

@@ -165,7 +165,7 @@ func (r *replayer) commutes(ctx context.Context, c *change) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		r.targetAdded = idsOf(delta.Added)
+		r.targetAdded = manifest.IDsOf(delta.Added)
 	}
 	return !slices.ContainsFunc(c.added, func(file *manifest.Entry) bool { return r.targetAdded[file.FileID] }), nil
 }
@@ -257,14 +257,6 @@ func (r *replayer) locate(ctx context.Context, c *change) ([]*manifest.Entry, er
 		}
 	}
 	return located, err
-}
-
-func idsOf(entries []*manifest.Entry) map[manifest.FileID]bool {
-	ids := make(map[manifest.FileID]bool, len(entries))
-	for _, entry := range entries {
-		ids[entry.FileID] = true
-	}
-	return ids
 }
 
 func setOf[T comparable](items []T) map[T]bool {

@@ -154,7 +154,7 @@ func (r *replayer) splitRun(ctx context.Context, whole *change) (appends, rest *
 		return nil, whole, nil
 	}
 	appended, err := r.appendedBy(ctx, whole.parts)
-	if appended == nil || len(idsOf(appended)) < len(appended) || err != nil {
+	if appended == nil || len(manifest.IDsOf(appended)) < len(appended) || err != nil {
 		return nil, whole, err
 	}
 	appends = &change{step: whole.carrying(appending), keepsRowIDs: whole.keepsRowIDs}

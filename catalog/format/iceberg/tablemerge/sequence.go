@@ -140,7 +140,7 @@ func (r *replayer) newProof(ctx context.Context, c *change) (*proof, error) {
 		stayingDeletes: manifest.IndexOf(r.result, isDelete, staying),
 		firstListers:   firstListersOf(r.Base, r.Source, r.result),
 	}
-	present := idsOf(p.deletes.All)
+	present := manifest.IDsOf(p.deletes.All)
 	isMissing := func(file *manifest.Entry) bool { return isDelete(file) && !present[file.FileID] }
 	missing := manifest.IndexOf(r.result, isMissing, theirs)
 	for _, file := range c.added {
