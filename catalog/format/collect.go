@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/lru"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
@@ -38,6 +39,8 @@ type Walk struct {
 	Visit func(location string, role Role)
 	// IsUnread is true once for each text, so that no file which names others is read twice.
 	IsUnread func(text string) bool
+	// Seen, unless nil, is where the walks that share IsUnread keep texts that spare each other work.
+	Seen *lru.Cache[string, []byte]
 	// Manifests counts the lists of data files that were read.
 	Manifests *atomic.Int64
 }

@@ -72,7 +72,7 @@ func (s *Service) newRun(ctx context.Context, caller catalog.Caller, report Repo
 	r := &run{
 		Service: s, caller: caller.Incidental(), isDry: options.DryRun, isConfirmed: options.IsConfirmed,
 		progress: progress{report: report, byTable: map[string]client.Garbage{}}, grace: s.config.Grace,
-		history: s.newHistory(), walker: walker{formats: s.config.Formats},
+		history: s.newHistory(), walker: walker{formats: s.config.Formats, seen: newSeen()},
 		unexpired: map[versioning.CommitID]bool{}, trimmed: map[string]format.Expired{},
 	}
 	r.isScheduled, r.pace = report.IsScheduled, fullPace
@@ -80,7 +80,7 @@ func (s *Service) newRun(ctx context.Context, caller catalog.Caller, report Repo
 		r.pace = scheduledPace()
 	}
 	r.history.atOnce, r.walker.isSerial = r.pace.versions, r.pace.isSerial
-	r.unretained = &walker{formats: s.config.Formats, after: &r.walker, isSerial: r.pace.isSerial}
+	r.unretained = &walker{formats: s.config.Formats, after: &r.walker, isSerial: r.pace.isSerial, seen: newSeen()}
 	r.policy, err = s.Retentions(ctx)
 	r.report.Retentions = r.policy.byPattern()
 	if err == nil && options.GraceSeconds != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
 	"github.com/tarn-catalog/tarn/catalog/internal/parallel"
+	"github.com/tarn-catalog/tarn/storage/lru"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -102,11 +103,18 @@ type walker struct {
 	// after is a walker whose files this one passes over too. What this one reads stays unread there.
 	after    *walker
 	isSerial bool
+	// seen is nil for a walker that is to validate every version.
+	seen *lru.Cache[string, []byte]
+}
+
+func newSeen() *lru.Cache[string, []byte] {
+	const mostBytes = 64 << 20
+	return lru.New[string](mostBytes, func(text []byte) int { return cap(text) })
 }
 
 func (w *walker) walk(ctx context.Context, v format.Walk, visit func(string, format.Role)) ([]format.Fault, error) {
 	v.Visit, v.Manifests = visit, &cmp.Or(w.after, w).manifests
-	v.IsSerial = w.isSerial
+	v.IsSerial, v.Seen = w.isSerial, w.seen
 	v.IsUnread = func(text string) bool {
 		key := fileset.KeyOf(text)
 		return (w.after == nil || !w.after.read.Has(key)) && w.read.Add(key)

@@ -77,7 +77,7 @@ func (f *Format) WalkFiles(ctx context.Context, walk format.Walk) ([]format.Faul
 	var file *metafile.File
 	err := w.metadata.PutBack(ctx, entry)
 	if err == nil {
-		file, err = w.metadata.Parse(ctx, entry.MetadataLocation, entry.Kind == catalog.View)
+		file, err = w.parse(ctx)
 	}
 	if err != nil {
 		return []format.Fault{{Location: entry.MetadataLocation, Err: err}}, nil //nolint:nilerr // it is the fault
@@ -108,6 +108,24 @@ type walker struct {
 	faults []format.Fault
 }
 
+// parse may leave out the snapshots that another walk visits.
+func (w *walker) parse(ctx context.Context) (*metafile.File, error) {
+	entry := w.Entry
+	isView := entry.Kind == catalog.View
+	if w.Seen == nil || isView || entry.IsViewStorage || w.SkipsHistory || w.Expired != nil {
+		return w.metadata.Parse(ctx, entry.MetadataLocation, isView)
+	}
+	return w.metadata.ParseWith(ctx, entry.MetadataLocation, func(file *metafile.File, data []byte) (err error) {
+		key := metadata.HistoryKey(data)
+		seen, _ := w.Seen.Get(key)
+		file.Table, seen, err = metadata.ParseUnseen(data, seen)
+		if err == nil && len(file.Table.Snapshots) > 1 {
+			w.Seen.Set(key, seen)
+		}
+		return err
+	})
+}
+
 func (w *walker) visitWithCopy(location string, role format.Role) {
 	w.Visit(location, role)
 	w.Visit(w.guardedCopyOf(location), format.Copy)
@@ -123,7 +141,9 @@ func (w *walker) note(location string, err error) {
 
 func (w *walker) walkTable(ctx context.Context, table *metadata.Table) {
 	for _, entry := range table.MetadataLog {
-		w.Visit(entry.MetadataFile, format.Logged)
+		if w.IsUnread("logged " + entry.MetadataFile) {
+			w.Visit(entry.MetadataFile, format.Logged)
+		}
 	}
 	for _, file := range slices.Concat(table.Statistics, table.PartitionStatistics) {
 		w.Visit(file.Path, format.Content)

@@ -6,6 +6,15 @@ import "cmp"
 func ParseTable(data []byte) (*Table, error) { return decode(data, "table metadata", readTable) }
 
 func readTable(v value) *Table {
+	t := readFields(v)
+	v.validate(func() error {
+		t.LastColumnID, t.LastPartitionID = t.highestIDs() // so that no id is given out twice
+		return t.Validate()
+	})
+	return t
+}
+
+func readFields(v value) *Table {
 	o := v.object()
 	t := &Table{FormatVersion: o.get("format-version").int()}
 	v.check(checkFormatVersion(t.FormatVersion))
@@ -29,10 +38,6 @@ func readTable(v value) *Table {
 	t.PartitionStatistics = optionalList(o.get("partition-statistics"), readPartitionStatistics)
 	t.EncryptionKeys = optionalList(o.get("encryption-keys"), readEncryptionKey)
 	t.unknown = o.unknown()
-	v.validate(func() error {
-		t.LastColumnID, t.LastPartitionID = t.highestIDs() // so that no id is given out twice
-		return t.Validate()
-	})
 	return t
 }
 

@@ -168,18 +168,26 @@ func (s *Store) Read(ctx context.Context, location string, view bool) (*File, er
 
 // Parse is Read for one who visits many files once: it caches nothing, and leaves JSON out.
 func (s *Store) Parse(ctx context.Context, location string, view bool) (*File, error) {
+	return s.ParseWith(ctx, location, func(file *File, data []byte) (err error) {
+		if view {
+			file.View, err = metadata.ParseView(data)
+		} else {
+			file.Table, err = metadata.ParseTable(data)
+		}
+		return err
+	})
+}
+
+// ParseWith is Parse with another parser of the JSON.
+func (s *Store) ParseWith(ctx context.Context, location string, parse func(*File, []byte) error) (*File, error) {
 	data, err := s.files.Read(ctx, location, maxBytes)
 	if err != nil {
 		return nil, err
 	}
 	file := &File{Location: location}
 	data, err = decompress(data)
-	switch {
-	case err != nil:
-	case view:
-		file.View, err = metadata.ParseView(data)
-	default:
-		file.Table, err = metadata.ParseTable(data)
+	if err == nil {
+		err = parse(file, data)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("metadata file %s: %w", location, err)
