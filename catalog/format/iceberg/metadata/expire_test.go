@@ -37,3 +37,17 @@ func TestWithoutExpired(t *testing.T) {
 		})
 	}
 }
+
+func TestOfManySnapshotsTheOlderOnesStayFiveDays(t *testing.T) {
+	const day = 24 * time.Hour
+	kept := func(age time.Duration, edits ...string) int {
+		table := mustParse(t, edited(t, tableJSON(2, 1100), edits...))
+		now := time.UnixMilli(snapshotTime(1100)).Add(age)
+		return len(table.WithoutExpired(now, 30*day, func(*Snapshot) bool { return false }).Snapshots)
+	}
+	const tagged = 1
+	require.Equal(t, 1100, kept(4*day))
+	require.Equal(t, 1000+tagged, kept(6*day))
+	require.Equal(t, 1100, kept(6*day, `"owner":"ana"`, `"history.expire.max-snapshot-age-ms":"2592000000"`))
+	require.Equal(t, 1+tagged, kept(31*day))
+}

@@ -135,6 +135,13 @@ func afterLastGap[E any](log []E, gone func(E) bool) []E {
 	return log
 }
 
+// Every commit writes all snapshots again, so a month of a stream's would make its history grow by gigabytes a day.
+// Past manySnapshots, they get Iceberg's default age. The catalog's commits still have the older ones.
+const (
+	manySnapshots   = 1000
+	icebergsDefault = 5 * 24 * time.Hour
+)
+
 // WithoutExpired returns a copy without the refs and snapshots that the spec's retention policy lets go, or
 // the table itself if there are none. maxAge stands in for a max-snapshot-age-ms that it lacks. A snapshot
 // that isNeeded stays whatever its age.
@@ -151,6 +158,7 @@ func (t *Table) WithoutExpired(now time.Time, maxAge time.Duration, isNeeded fun
 		return &number
 	}
 	snapshotAge := setting("max-snapshot-age-ms", maxAge.Milliseconds())
+	ageAmongMany := setting("max-snapshot-age-ms", min(maxAge, icebergsDefault).Milliseconds())
 	refAge, least := setting("max-ref-age-ms", math.MaxInt64), setting("min-snapshots-to-keep", 1)
 	isYoung := func(s *Snapshot, age *int64) bool { return *age > 0 && now.UnixMilli()-s.TimestampMS <= *age }
 	byID := t.SnapshotsByID()
@@ -173,7 +181,11 @@ func (t *Table) WithoutExpired(now time.Time, maxAge time.Duration, isNeeded fun
 		// Merges cannot cross a gap, so all that is newer than a kept snapshot stays too.
 		keeps := false
 		for i, s := range slices.Backward(line) {
-			keeps = keeps || int64(i) < count || isYoung(s, cmp.Or(ref.MaxSnapshotAgeMS, snapshotAge)) || isNeeded(s)
+			age := snapshotAge
+			if i >= manySnapshots {
+				age = ageAmongMany
+			}
+			keeps = keeps || int64(i) < count || isYoung(s, cmp.Or(ref.MaxSnapshotAgeMS, age)) || isNeeded(s)
 			kept[s.ID] = kept[s.ID] || keeps
 			onBranch[s.ID] = true
 		}
