@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -129,10 +130,13 @@ func (f erasureFence) checkFresh(ctx context.Context, w *Writer) error {
 	if f.erasures == nil || len(f.start.ErasedAt) == 0 {
 		return nil
 	}
+	isRecent := func(erasedAt time.Time) bool { return f.now.Sub(erasedAt) < StaleWritesEnd }
+	isAnyRecent := slices.ContainsFunc(slices.Collect(maps.Values(f.start.ErasedAt)), isRecent)
 	changes, err := w.Changes(ctx)
 	for i := 0; i < len(changes) && err == nil; i++ {
-		to := changes[i].To
-		if to != nil && f.now.Sub(f.start.ErasedAt[SharedID(to.ID)]) < StaleWritesEnd {
+		// A new table may have been written in the folder of one that had its name.
+		to, isNew := changes[i].To, changes[i].From == nil
+		if to != nil && (isRecent(f.start.ErasedAt[SharedID(to.ID)]) || isNew && isAnyRecent) {
 			f.txn.ReusesFiles()
 			err = f.erasures.CheckFresh(ctx, changes[i])
 		}

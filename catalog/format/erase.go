@@ -2,6 +2,7 @@ package format
 
 import (
 	"context"
+	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 )
@@ -14,6 +15,9 @@ type RowErasing interface {
 	BuildsOnErased(
 		ctx context.Context, change catalog.Change, isAnyErased func(locations []string) (bool, error),
 	) (bool, error)
+	// RemoveWorkFiles deletes the copies of some tables' rows that the server's own work, begun before a time, has made
+	// outside their folders. Such work fails if it still runs.
+	RemoveWorkFiles(ctx context.Context, tableIDs []string, before time.Time) error
 }
 
 // RowEraser writes versions again without some rows. Survey and Rewrite may take turns, as new versions come.
@@ -25,6 +29,11 @@ type RowEraser interface {
 	RowsIn(location string) int64
 	// Rewrite returns all surveyed versions, or none if there is nothing to erase.
 	Rewrite(ctx context.Context) (RewrittenVersions, error)
+	// SearchUncommitted returns those of some files, which no version lists, that may hold a matching row, or that name
+	// a file which does or is replaced.
+	SearchUncommitted(ctx context.Context, locations, replaced []string) ([]string, error)
+	// HasStream reports whether a writer of the table keeps the names of uncommitted files in its checkpoints.
+	HasStream() bool
 	Close()
 }
 

@@ -16,20 +16,22 @@ import (
 
 // deleteFiles gives no grace to a file that is known not to be part of a write in progress.
 func (f *finisher) deleteFiles(ctx context.Context) error {
-	if err := inOrder(ctx, f.addExpiredFiles, f.addUnlandedFiles); err != nil {
+	if err := f.addExpiredFiles(ctx); err != nil {
 		return err
 	}
-	page := func(ctx context.Context, after []byte, limit int) ([]postgres.ReplacedFile, error) {
-		return f.db.ReplacedFiles(ctx, f.tableID, after, limit)
-	}
-	rows, err := allPages(ctx, []byte{}, page, func(file postgres.ReplacedFile) []byte { return file.Key })
+	rows, replaced, err := f.readReplaced(ctx)
 	if err != nil {
 		return err
 	}
-	replaced := make([]string, len(rows))
-	for i, row := range rows {
-		replaced[i] = string(row.Path)
-		f.named.Add(replaced[i])
+	if err := f.removeWorkFiles(ctx, rows); err != nil {
+		return err
+	}
+	if err := f.addUncommittedFiles(ctx, replaced); err != nil {
+		return err
+	}
+	rows, replaced, err = f.readReplaced(ctx)
+	if err != nil {
+		return err
 	}
 	if err := f.scan(ctx, f.IDs); err != nil {
 		return err
@@ -45,9 +47,8 @@ func (f *finisher) deleteFiles(ctx context.Context) error {
 			return err
 		}
 	}
-	if waiting := f.snapshot().Waiting.Files; waiting > 0 {
-		f.note("`tarn gc` deletes %s of no version after the grace period, as a write in progress may own them.",
-			words.Count(waiting, "file"))
+	if waiting := f.snapshot().Waiting.Files; waiting > 0 && f.eraser == nil {
+		f.note("Erase again to search %s that no version names.", words.Count(waiting, "file"))
 	}
 	if err := f.removeEmptyPartitions(ctx, replaced); err != nil {
 		return err
@@ -55,10 +56,35 @@ func (f *finisher) deleteFiles(ctx context.Context) error {
 	return f.conclude(ctx, rows)
 }
 
+// readReplaced returns the files that the erasure deletes, and their locations.
+func (f *finisher) readReplaced(ctx context.Context) (rows []postgres.ReplacedFile, locations []string, err error) {
+	page := func(ctx context.Context, after []byte, limit int) ([]postgres.ReplacedFile, error) {
+		return f.db.ReplacedFiles(ctx, f.tableID, after, limit)
+	}
+	rows, err = allPages(ctx, []byte{}, page, func(file postgres.ReplacedFile) []byte { return file.Key })
+	for _, row := range rows {
+		locations = append(locations, string(row.Path))
+		f.named.Add(string(row.Path))
+	}
+	return rows, locations, err
+}
+
+// removeWorkFiles waits for an erasure that has replaced versions. Only then is the work that it stops done again.
+func (f *finisher) removeWorkFiles(ctx context.Context, replaced []postgres.ReplacedFile) error {
+	if !slices.ContainsFunc(replaced, func(file postgres.ReplacedFile) bool { return !file.IsGarbage }) {
+		return nil
+	}
+	for _, upkeep := range f.upkeeps {
+		if err := upkeep.RemoveWorkFiles(ctx, f.IDs, f.WallClock); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (f *finisher) addGarbage(ctx context.Context, locations []string) error {
-	slices.Sort(locations)
-	for some := range slices.Chunk(slices.Compact(locations), rowsPerStatement) {
-		if err := f.db.AddErasedGarbage(ctx, f.tableID, keyed(some), f.now); err != nil {
+	for some := range slices.Chunk(locations, rowsPerStatement) {
+		if err := f.db.AddErasedGarbage(ctx, f.tableID, keyedFiles(some), f.now); err != nil {
 			return err
 		}
 	}
@@ -92,29 +118,6 @@ func (f *finisher) addExpiredFiles(ctx context.Context) error {
 		}
 	}
 	return f.addGarbage(ctx, unretained)
-}
-
-// addUnlandedFiles adds what Tarn itself wrote before the erasure, and never committed: for a merge that its checks
-// refused, say, or an erasure that was cut short. Should such a write still be running, it is done again or refused.
-func (f *finisher) addUnlandedFiles(ctx context.Context) error {
-	var unlanded []string
-	for _, folder := range f.ownFolders() {
-		signer := format.Signer{Warehouse: f.files.Warehouse(), TableID: folder.TableID}
-		for file, err := range f.files.List(ctx, folder.Path) {
-			if err != nil && catalog.KindOf(err).IsRefusal() {
-				break // the scan notes it
-			}
-			if err != nil {
-				return err
-			}
-			location := folder.Path + "/" + file.Name
-			isTarns := strings.Contains(file.Name, format.OwnMark(folder.TableID)) || signer.HasSigned(location)
-			if isTarns && !f.sharesWarehouse && file.Modified.Before(f.WallClock) && !f.isKept(location) {
-				unlanded = append(unlanded, location)
-			}
-		}
-	}
-	return f.addGarbage(ctx, unlanded)
 }
 
 func (f *finisher) ownFolders() []postgres.Folder {
@@ -155,7 +158,7 @@ func (f *finisher) conclude(ctx context.Context, replaced []postgres.ReplacedFil
 	for _, folder := range f.ownFolders() {
 		own.AddFolder(folder.Path)
 	}
-	var gone, landed, left []string
+	var gone, landed [][]byte
 	for _, file := range replaced {
 		location := string(file.Path)
 		isGone := own.Covers(location) && !f.isKept(location)
@@ -165,19 +168,19 @@ func (f *finisher) conclude(ctx context.Context, replaced []postgres.ReplacedFil
 		}
 		switch {
 		case isGone:
-			gone = append(gone, location)
+			gone = append(gone, file.Key)
 		case file.IsGarbage && f.isKept(location): // its write has landed after all
-			landed = append(landed, location)
+			landed = append(landed, file.Key)
 		default:
-			left = append(left, location)
+			f.left.needed = append(f.left.needed, location)
 		}
 	}
 	for some := range slices.Chunk(gone, rowsPerStatement) {
-		if err := f.db.ForgetReplacedPaths(ctx, keyed(some).Keys); err != nil {
+		if err := f.db.ForgetReplacedPaths(ctx, some); err != nil {
 			return err
 		}
 	}
-	if err := f.db.ForgetReplacedFiles(ctx, keyed(landed).Keys); err != nil {
+	if err := f.db.ForgetReplacedFiles(ctx, landed); err != nil {
 		return err
 	}
 	var names []string
@@ -187,13 +190,5 @@ func (f *finisher) conclude(ctx context.Context, replaced []postgres.ReplacedFil
 	if err := f.db.FinishErasures(ctx, f.tableID, names, f.now.Add(-catalog.StaleWritesEnd)); err != nil {
 		return err
 	}
-	if len(left) == 0 {
-		return nil
-	}
-	for _, location := range left {
-		f.note("%s stays.", location)
-	}
-	return catalog.Errorf(catalog.Conflict, "no commit has the rows of %s any more, but of the files that held them "+
-		"%d stay, since another table needs them or they are outside the table's folders: `tarn gc --history` "+
-		"lists them under collection %d. Remove what keeps them, and erase again", f.Table, len(left), f.id)
+	return f.left.failure(f.Table)
 }

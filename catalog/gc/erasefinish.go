@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/jobs"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
@@ -36,6 +37,9 @@ type finisher struct {
 	erasureRecord
 	tableID    string
 	lastExport int64
+	// eraser is nil on a server that takes up another's erasure.
+	eraser format.RowEraser
+	left   leftFiles
 }
 
 func (s *Service) erasureJob() jobs.Job {
@@ -56,7 +60,8 @@ func (s *Service) finishIfDue(ctx context.Context) error {
 			if err := r.claimWarehouse(ctx); err != nil {
 				return err
 			}
-			return r.finishErasures(ctx, erasure.TableID)
+			f := &finisher{run: r, tableID: erasure.TableID}
+			return f.finish(ctx)
 		}
 		if !isDue() {
 			continue
@@ -82,15 +87,14 @@ func (s *Service) isFinishDue(ctx context.Context, id int64, table string) bool 
 	return reports[i].State != Running && s.store.Now().Sub(reports[i].FinishedAt) >= finishRetry
 }
 
-// finishErasures finishes all of one table's.
-func (r *run) finishErasures(ctx context.Context, tableID string) error {
-	f := &finisher{run: r, tableID: tableID}
+// finish finishes all erasures of the table.
+func (f *finisher) finish(ctx context.Context) error {
 	return inOrder(ctx,
-		r.stage("switching to the new versions", f.announce),
-		r.stage("removing samples", f.forgetSamples),
-		r.stage("replacing exports", f.replaceExports),
-		r.stage("reading what is retained", f.markAll),
-		r.stage("deleting", f.deleteFiles))
+		f.stage("switching to the new versions", f.announce),
+		f.stage("removing samples", f.forgetSamples),
+		f.stage("replacing exports", f.replaceExports),
+		f.stage("reading what is retained", f.markAll),
+		f.stage("deleting", f.deleteFiles))
 }
 
 // announce makes every server read the new versions, and reads what there is to finish.

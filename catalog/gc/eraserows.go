@@ -72,8 +72,10 @@ func (s *Service) EraseRows(
 		if failure != nil {
 			return withoutDetails(failure)
 		}
-		failure = r.finishErasures(ctx, sharedID(table))
-		return failure
+		f := &finisher{run: r, tableID: sharedID(table), eraser: e.RowEraser}
+		err := f.finish(ctx)
+		failure = f.left.named(err)
+		return err
 	}, nil)
 	if err != nil {
 		return erasure, err
@@ -232,7 +234,7 @@ func (e *rowEraser) switchInPause(ctx context.Context) error {
 		before, after = append(before, version.Old), append(after, version.New)
 		sw.HadRows = append(sw.HadRows, version.HadRows)
 	}
-	sw.Old, sw.New, sw.Replaced = keyed(before), keyed(after), keyed(rewritten.Replaced)
+	sw.Old, sw.New, sw.Replaced = keyed(before), keyed(after), keyedFiles(rewritten.Replaced)
 	sw.TableID, sw.At = sharedID(e.scope.table), e.store.Now()
 	sw.Body, _ = json.Marshal(erasureRecord{ // strings and times cannot fail
 		Table: e.scope.table.Name, IDs: sw.Tables, Names: e.scope.names, WallClock: time.Now(),

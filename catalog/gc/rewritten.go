@@ -1,6 +1,7 @@
 package gc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
+	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/lru"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -136,7 +138,7 @@ func (e *erasures) CheckFresh(ctx context.Context, change catalog.Change) error 
 		if len(locations) == 0 {
 			return false, nil
 		}
-		return e.db.IsAnyReplaced(ctx, keyed(locations).Keys)
+		return e.db.IsAnyReplaced(ctx, keyedFiles(locations).Keys)
 	})
 	if isStale {
 		return catalog.Errorf(catalog.Conflict, "rows were erased from %s while this write ran, and it builds on "+
@@ -149,6 +151,18 @@ func keyed(locations []string) (all postgres.KeyedLocations) {
 	for _, location := range locations {
 		key := fileset.KeyOf(location)
 		all.Keys, all.Locations = append(all.Keys, key[:]), append(all.Locations, []byte(location))
+	}
+	return all
+}
+
+// keyedFiles gives all spellings of a file one key, and lists it once. An engine may spell it otherwise than a listing.
+func keyedFiles(locations []string) (all postgres.KeyedLocations) {
+	var seen fileset.Keys
+	for _, location := range locations {
+		canonical, _ := files.Canonical(location)
+		if key := fileset.KeyOf(cmp.Or(canonical, location)); seen.Add(key) {
+			all.Keys, all.Locations = append(all.Keys, key[:]), append(all.Locations, []byte(location))
+		}
 	}
 	return all
 }

@@ -76,7 +76,11 @@ func ownerOf(location string) string {
 }
 
 func (r *run) isKept(location string) bool {
-	return r.live.Has(location) || r.live.Has(ownerOf(location)) || r.pending.Has(ownerOf(location)) ||
+	return r.isRetained(location) || r.pending.Has(ownerOf(location))
+}
+
+func (r *run) isRetained(location string) bool {
+	return r.live.Has(location) || r.live.Has(ownerOf(location)) ||
 		r.guarded.Covers(location) || r.inUse.Covers(location) ||
 		slices.ContainsFunc(r.upkeeps, func(u format.Upkeep) bool { return u.IsCopyOf(location, r.live.Has) })
 }
@@ -123,17 +127,21 @@ func (s *scan) list(ctx context.Context, folder postgres.Folder) error {
 
 // notePending keeps the files of a stream's checkpoint, since its job may resume at any time. The sweep spares those
 // that the scan has passed already. A grace period that is unsafe anyway gives them up.
-func (s *scan) notePending(ctx context.Context, folder postgres.Folder, location string) error {
-	if s.isErasure || s.grace < leastSafeGrace || !s.retained[folder.TableID] {
+func (r *run) notePending(ctx context.Context, folder postgres.Folder, location string) error {
+	if r.grace < leastSafeGrace || !r.retained[folder.TableID] {
 		return nil
 	}
-	for _, upkeep := range s.upkeeps {
+	for _, upkeep := range r.upkeeps {
 		paths, err := upkeep.PendingFiles(ctx, location)
 		if err != nil {
 			return err
 		}
+		if slices.ContainsFunc(paths, r.named.Has) { // its job has committed it, and died before it could delete it
+			r.named.Add(location)
+			continue
+		}
 		for _, path := range paths {
-			s.pending.Add(path)
+			r.pending.Add(path)
 		}
 	}
 	return nil

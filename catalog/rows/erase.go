@@ -39,6 +39,7 @@ type eraseJob struct {
 	Copy       *copyJob
 	References *DeleteFile
 	Move       *moveJob
+	Keys       *keysJob
 }
 
 // StoreFile takes a whole new file, which it can read until it returns.
@@ -65,6 +66,8 @@ func workOnErasure(host *childprocess.Host, j eraseJob) (_ []byte, err error) {
 		result, err = referencesOf(host, *j.References)
 	case j.Move != nil:
 		result, err = j.Move.run(host)
+	case j.Keys != nil:
+		err = j.Keys.run(host)
 	}
 	if err != nil {
 		return nil, err
@@ -91,6 +94,7 @@ func (s *RowSet) UnmarshalText(text []byte) error {
 type Found struct {
 	// Matches are the rows that the filter chooses, whether or not deletes hide them.
 	Matches *RowSet
+	Rows    int64
 	// FieldIDs are those of the primitive columns that the file stores.
 	FieldIDs []int
 	// HasFieldIDs is false if they come from a name mapping, or from the order of the columns.
@@ -98,6 +102,12 @@ type Found struct {
 	// InheritsRowIDs means that a row stores no id, so that its id follows from its position.
 	InheritsRowIDs bool
 }
+
+// HoldsPositions reports whether the file is one of position deletes.
+func (f Found) HoldsPositions() bool { return slices.Contains(f.FieldIDs, positionFields[0].ID) }
+
+// Uncounted is the Rows of a file to search that no manifest lists.
+const Uncounted = -1
 
 // Search reads the filter's columns of a file. Their types are those that fields give them.
 func (e *Eraser) Search(ctx context.Context, file File, filter *Filter, fields []*datatype.Field) (Found, error) {
@@ -143,7 +153,10 @@ func (j *searchJob) run(host *childprocess.Host) (found Found, _ error) {
 	if err != nil {
 		return found, err
 	}
-	found = Found{Matches: &RowSet{}, HasFieldIDs: s.hasIDs}
+	found = Found{Matches: &RowSet{}, Rows: j.File.Rows, HasFieldIDs: s.hasIDs}
+	if found.Rows == Uncounted {
+		found.Rows = s.reader.NumRows()
+	}
 	for _, n := range s.root.primitives() {
 		found.FieldIDs = append(found.FieldIDs, n.id)
 	}
@@ -153,7 +166,7 @@ func (j *searchJob) run(host *childprocess.Host) (found Found, _ error) {
 		cells[i] = c
 	}
 	cellOf := func(id int) cell { return cells[slices.Index(ids, id)] }
-	err = s.scan(columns, j.File.Rows, func(position int64, cursors []*cursor) error {
+	err = s.scan(columns, found.Rows, func(position int64, cursors []*cursor) error {
 		if err := readRow(cursors, keep); err != nil {
 			return err
 		}

@@ -174,6 +174,37 @@ func TestAnEqualityDeleteGoesOnlyWithAllThatItDeletes(t *testing.T) {
 	require.Empty(t, a.deletes)
 }
 
+func TestAnEqualityDeleteGoesWithTheLastRowThatHasItsKey(t *testing.T) {
+	h := startAt(t, 2)
+	a, b := h.branches[0], h.branches[1]
+	people := []row{{"id": "7", "part": "p", "x": "secret"}, {"id": "8", "part": "p", "x": "secret"}, {"id": "9", "part": "p", "x": "open"}}
+	h.change(a, "append", "", nil, people)
+	h.change(b, "append", "", nil, []row{{"id": "8", "part": "p", "x": "open"}})
+	h.change(a, "delete", byEquality, people, nil)
+	d := a.draft()
+	d.addFile(iceberg.EntryContentEqDeletes, place{}, a.metadata.CurrentSchema().Fields()[:1], []record{{idField: "10"}})
+	a.version = d.commit("delete")
+	h.settle(a, facts{content: h.facts[a.head].content})
+	deletedIDs := func() (ids []string) {
+		for _, entry := range a.deletes {
+			for _, r := range a.recordsOf(entry.DataFile()) {
+				ids = append(ids, r[idField])
+			}
+		}
+		return ids
+	}
+
+	h.erase("x", "secret")
+	require.ElementsMatch(t, []string{"8", "9", "10"}, deletedIDs())
+
+	// No row has ever had the id 10, and the one with 9 does not match.
+	_, err := h.server.API.Erase(t.Context(), client.EraseRequest{Table: "db.t", Where: new("id in ('9', '10') and x = 'other'"), Confirm: true})
+	require.NoError(t, err)
+	a.version = a.load(a.rest)
+	require.ElementsMatch(t, []string{"8", "9"}, deletedIDs())
+	require.Equal(t, []string{"1", "2", "3", "4"}, idsOf(a.scan()))
+}
+
 func TestRowIDsThatAnErasureStoresStayUniqueThroughMerges(t *testing.T) {
 	h := startAt(t, 3)
 	a, b := h.branches[0], h.branches[1]

@@ -2,6 +2,7 @@ package iceberg
 
 import (
 	"context"
+	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -35,4 +36,8 @@ func (u upkeep) BuildsOnErased(
 		}
 	}
 	return erase.BuildsOnErased(ctx, u.config.Files, base, next.Table, isAnyErased)
+}
+
+func (u upkeep) RemoveWorkFiles(ctx context.Context, tableIDs []string, before time.Time) error {
+	return u.config.Hidden.RemoveOf(ctx, tableIDs, before)
 }

@@ -169,20 +169,35 @@ func (r *Rows) Has(ids ...any) {
 // TryAppendEach is TryAppend with a file for each argument, in one commit.
 func (r *Rows) TryAppendEach(files ...string) error {
 	return r.TryChange(func(loaded *table.Table, txn *table.Transaction) error {
-		var written []iceberg.DataFile
-		for _, rows := range files {
-			data, err := arrowTable(loaded, "["+rows+"]")
-			if err != nil {
-				return err
-			}
-			batches := array.IterFromReader(array.NewTableReader(data, -1))
-			for file, err := range table.WriteRecords(r.tb.Context(), loaded, data.Schema(), batches) {
-				if err != nil {
-					return err
-				}
-				written = append(written, file)
-			}
+		written, err := r.writeFiles(loaded, files)
+		if err != nil {
+			return err
 		}
 		return txn.AddDataFiles(r.tb.Context(), written, nil)
 	})
+}
+
+// Write writes rows of one partition to a data file, and does not commit it.
+func (r *Rows) Write(rows string) iceberg.DataFile {
+	r.tb.Helper()
+	written, err := r.writeFiles(r.Load(), []string{rows})
+	require.NoError(r.tb, err)
+	return written[0]
+}
+
+func (r *Rows) writeFiles(loaded *table.Table, files []string) (written []iceberg.DataFile, _ error) {
+	for _, rows := range files {
+		data, err := arrowTable(loaded, "["+rows+"]")
+		if err != nil {
+			return nil, err
+		}
+		batches := array.IterFromReader(array.NewTableReader(data, -1))
+		for file, err := range table.WriteRecords(r.tb.Context(), loaded, data.Schema(), batches) {
+			if err != nil {
+				return nil, err
+			}
+			written = append(written, file)
+		}
+	}
+	return written, nil
 }

@@ -114,6 +114,16 @@ type boundFilter struct {
 	key string
 }
 
+// readsAny reports whether the filter reads a column of some kind.
+func (b *boundFilter) readsAny(isOfKind func(id int) bool) bool {
+	return slices.ContainsFunc(b.FieldIDs(), isOfKind)
+}
+
+// readsBoth reports whether it reads such a column, and also another.
+func (b *boundFilter) readsBoth(isOfKind func(id int) bool) bool {
+	return b.readsAny(isOfKind) && b.readsAny(func(id int) bool { return !isOfKind(id) })
+}
+
 // boundTo reads a column that was added later as main does: as null, or as its default. In another table, which
 // may never have had such a column, no test of it holds.
 func (w *wantedRows) boundTo(table *metadata.Table) *boundFilter {

@@ -38,6 +38,11 @@ type Eraser struct {
 	files     map[string]*listedFile
 	// surveyed holds the lists and manifests that were read, each with the filter as a version has it.
 	surveyed map[surveyKey]bool
+	// filters has each way in which the versions read the filter, and types each type that they give a field id.
+	filters   map[string]*boundFilter
+	types     map[int][]string
+	keyGroups map[string]*keyGroup
+	hasStream bool
 	// output is nil before the first rewrite, and again once a survey has outdated it.
 	output *output
 }
@@ -55,7 +60,8 @@ func New(ctx context.Context, store *metafile.Store, table *catalog.Entry, where
 	return &Eraser{
 		metadata: store, storage: store.Storage(), reader: rows.NewEraser(ctx, store.Storage()), wanted: wanted,
 		versions: map[string]*version{}, manifests: map[manifest.Key]*listedManifest{},
-		files: map[string]*listedFile{}, surveyed: map[surveyKey]bool{},
+		files: map[string]*listedFile{}, surveyed: map[surveyKey]bool{}, filters: map[string]*boundFilter{},
+		types: map[int][]string{}, keyGroups: map[string]*keyGroup{},
 	}, nil
 }
 

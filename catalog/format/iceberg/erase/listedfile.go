@@ -26,6 +26,11 @@ type listedFile struct {
 
 	// erased has the rows, or the equality deletes, that go. It is nil before the first search.
 	erased *rows.RowSet
+	// The filter chooses the matchingKeys of equality deletes in every version. hasUndecidedKeys means that it reads
+	// other columns too, and doubtfulKeys are those that it may then choose.
+	matchingKeys     *rows.RowSet
+	hasUndecidedKeys bool
+	doubtfulKeys     rows.RowSet
 	// These are as rows.Found has them.
 	hasFieldIDs, inheritsRowIDs bool
 	// holdsRows marks equality deletes that may hold a matching row in columns which they do not compare.

@@ -16,28 +16,31 @@ func (e *Eraser) search(
 	if entry.Content == manifest.PositionDeletes {
 		return e.readReferences(ctx, entry)
 	}
-	if !filter.mayMatch(entry, statistics) {
-		e.noteMatches(entry, rows.Found{Matches: &rows.RowSet{}}, false)
-		return nil
-	}
-	file, err := datafile.Describe(filter.table, entry, nil)
-	if err != nil {
-		return err
-	}
 	if entry.Content == manifest.EqualityDeletes {
-		return e.searchKeys(ctx, entry, file, filter)
+		return e.searchKeys(ctx, entry, filter, statistics)
 	}
-	found, err := e.reader.Search(ctx, file, filter.Filter, filter.fields)
-	if err == nil {
-		e.noteMatches(entry, found, false)
+	found := rows.Found{Matches: &rows.RowSet{}}
+	if filter.mayMatch(filter.Filter, entry, statistics) {
+		file, err := datafile.Describe(filter.table, entry, nil)
+		if err != nil {
+			return err
+		}
+		found, err = e.reader.Search(ctx, file, filter.Filter, filter.fields)
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	e.noteMatches(entry, found)
+	return nil
 }
 
-func (b *boundFilter) mayMatch(entry *manifest.Entry, statistics map[int]manifest.Statistics) bool {
+// mayMatch takes the filter, or one that is made from it.
+func (b *boundFilter) mayMatch(
+	filter *rows.Filter, entry *manifest.Entry, statistics map[int]manifest.Statistics,
+) bool {
 	// The name mapping may have changed since the statistics were taken.
 	mayBeStale := b.table.Properties[datatype.NameMappingProperty] != "" && entry.Format.IsReadable()
-	return b.MayMatch(b.fields, func(id int) manifest.Statistics {
+	return filter.MayMatch(b.fields, func(id int) manifest.Statistics {
 		switch {
 		case slices.Contains(b.alwaysNull, id):
 			return manifest.Statistics{Values: entry.Rows, Nulls: entry.Rows}
@@ -48,52 +51,87 @@ func (b *boundFilter) mayMatch(entry *manifest.Entry, statistics map[int]manifes
 	}, entry.Rows)
 }
 
-// searchKeys lets an equality delete go only if its key and its partition decide the filter. Then every row that it
-// deletes is erased, and none comes back.
-func (e *Eraser) searchKeys(ctx context.Context, entry *manifest.Entry, file rows.File, filter *boundFilter) error {
+// foundKeys is what one filter says of a file of equality deletes.
+type foundKeys struct {
+	// matching are the deletes whose key and partition decide the filter. Every row that they hide is erased.
+	matching, doubtful     *rows.RowSet
+	isUndecided, holdsRows bool
+}
+
+func (e *Eraser) searchKeys(
+	ctx context.Context, entry *manifest.Entry, filter *boundFilter, statistics map[int]manifest.Statistics,
+) error {
+	file, unreadable := datafile.Describe(filter.table, entry, nil)
 	outside := func(ids []int) func(int) bool {
 		return func(id int) bool {
 			_, isPartition := file.Constants[id]
 			return !isPartition && !slices.Contains(ids, id)
 		}
 	}
+	keys := foundKeys{matching: &rows.RowSet{}, doubtful: &rows.RowSet{}}
+	keys.isUndecided = filter.readsAny(outside(entry.EqualityIDs))
+	byKey := filter.Assuming(true, outside(entry.EqualityIDs))
+	if !filter.mayMatch(byKey, entry, statistics) {
+		e.noteKeys(entry, keys)
+		return nil
+	}
+	if unreadable != nil {
+		return unreadable
+	}
 	certain, err := e.reader.Search(ctx, file, filter.Assuming(false, outside(entry.EqualityIDs)), filter.fields)
 	if err != nil {
 		return err
 	}
-	holdsRows := false
-	if slices.ContainsFunc(certain.FieldIDs, func(id int) bool { return !slices.Contains(entry.EqualityIDs, id) }) {
+	keys.matching = certain.Matches
+	isKey := func(id int) bool { return slices.Contains(entry.EqualityIDs, id) }
+	if keys.isUndecided && filter.readsAny(isKey) {
+		possible, err := e.reader.Search(ctx, file, byKey, filter.fields)
+		if err != nil {
+			return err
+		}
+		keys.doubtful = possible.Matches
+	}
+	if slices.ContainsFunc(certain.FieldIDs, func(id int) bool { return !isKey(id) }) {
 		possible, err := e.reader.Search(ctx, file, filter.Assuming(true, outside(certain.FieldIDs)), filter.fields)
 		if err != nil {
 			return err
 		}
-		holdsRows = !possible.Matches.IsEmpty()
+		keys.holdsRows = !possible.Matches.IsEmpty()
 	}
-	e.noteMatches(entry, certain, holdsRows)
+	e.noteKeys(entry, keys)
 	return nil
 }
 
-// noteMatches erases a row that matches in any version, and an equality delete that matches in all.
-func (e *Eraser) noteMatches(entry *manifest.Entry, found rows.Found, holdsRows bool) {
+func (e *Eraser) noteKeys(entry *manifest.Entry, keys foundKeys) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	file := e.files[entry.Path]
+	if keys.holdsRows && !file.holdsRows {
+		file.holdsRows = true
+		e.reconsider(file)
+	}
+	if file.matchingKeys == nil {
+		file.matchingKeys = keys.matching
+	} else {
+		file.matchingKeys.And(&keys.matching.Bitmap)
+	}
+	file.doubtfulKeys.Or(&keys.doubtful.Bitmap)
+	file.hasUndecidedKeys = file.hasUndecidedKeys || keys.isUndecided
+}
+
+// noteMatches erases a row that matches in any version.
+func (e *Eraser) noteMatches(entry *manifest.Entry, found rows.Found) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	file := e.files[entry.Path]
 	file.hasFieldIDs = file.hasFieldIDs || found.HasFieldIDs
 	file.inheritsRowIDs = file.inheritsRowIDs || found.InheritsRowIDs
-	if holdsRows && !file.holdsRows {
-		file.holdsRows = true
-		e.reconsider(file)
-	}
 	if file.erased == nil {
 		file.erased = found.Matches
 		return
 	}
 	before := file.erased.GetCardinality()
-	if entry.Content == manifest.Data {
-		file.erased.Or(&found.Matches.Bitmap)
-	} else {
-		file.erased.And(&found.Matches.Bitmap)
-	}
+	file.erased.Or(&found.Matches.Bitmap)
 	if file.erased.GetCardinality() != before {
 		e.reconsider(file)
 	}

@@ -1,6 +1,7 @@
 package erase
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -60,10 +61,10 @@ func (e *Eraser) Survey(ctx context.Context, entries []*catalog.Entry) error {
 	for i := 0; i < len(searches) && failure == nil; i++ {
 		failure = e.surveyManifest(inner, searches[i], group)
 	}
-	if err := group.Wait(); err != nil {
+	if err := cmp.Or(group.Wait(), failure); err != nil {
 		return err
 	}
-	return failure
+	return e.settleKeys(ctx)
 }
 
 func (e *Eraser) addVersions(ctx context.Context, entries []*catalog.Entry) (added []*version, _ error) {
@@ -82,9 +83,21 @@ func (e *Eraser) addVersions(ctx context.Context, entries []*catalog.Entry) (add
 		v := &version{location: entry.MetadataLocation, table: definitionOf(table)}
 		e.versions[v.location] = v
 		added, tables = append(added, v), append(tables, v.table)
+		e.learnFrom(table)
 	}
 	e.wanted.learnNames(tables)
 	return added, nil
+}
+
+func (e *Eraser) learnFrom(table *metadata.Table) {
+	for id, primitive := range typesOf(table) {
+		if !slices.Contains(e.types[id], primitive) {
+			e.types[id] = append(e.types[id], primitive)
+		}
+	}
+	for writer := range table.Markers(metadata.MainBranch) {
+		e.hasStream = e.hasStream || writer.CheckpointsFiles()
+	}
 }
 
 func (e *Eraser) read(ctx context.Context, location string) (*metadata.Table, error) {
@@ -108,6 +121,7 @@ func (e *Eraser) surveyLists(ctx context.Context, v *version) (searches []manife
 		return nil, err
 	}
 	filter, workspace := e.wanted.boundTo(v.table), manifest.NewWorkspace(e.storage)
+	e.filters[filter.key] = filter
 	current := table.CurrentSnapshot()
 	for _, snapshot := range table.Snapshots {
 		isNew := e.isUnsurveyed(surveyKey{list: listKey(snapshot), filter: filter.key})

@@ -9,10 +9,12 @@ package hidden
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,8 +38,8 @@ const (
 )
 
 var (
-	// A branch's name has the time of its creation, in seconds.
-	branchName = regexp.MustCompile(`^hidden-([0-9]{1,12})-[a-z2-7]{26}$`)
+	// A branch's name has the time of its creation, in seconds, and the mark of the table that it is for.
+	branchName = regexp.MustCompile(`^hidden-([0-9]{1,12})-[0-9a-f]{8}-[a-z2-7]{26}$`)
 	tableName  = regexp.MustCompile(`^[a-z0-9_]{1,40}$`)
 )
 
@@ -68,44 +70,60 @@ type Branch struct {
 	Name string
 }
 
-// Create returns an empty branch, whose name cannot be guessed. The caller removes it.
-func (s *Store) Create() Branch {
-	return Branch{s, fmt.Sprintf("hidden-%d-%s", s.now().Unix(), strings.ToLower(rand.Text()[:26]))}
+// Create returns an empty branch for work on a table. Its name cannot be guessed. The caller removes it.
+func (s *Store) Create(tableID string) Branch {
+	return Branch{s, fmt.Sprintf("hidden-%d%s%s", s.now().Unix(), markOf(tableID), strings.ToLower(rand.Text()[:26]))}
+}
+
+func markOf(tableID string) string {
+	return fmt.Sprintf("-%.4x-", sha256.Sum256([]byte(strings.ToLower(tableID))))
 }
 
 // Open returns the branch that an address names. To any other principal than the store's, its table is missing.
 func (s *Store) Open(caller catalog.Caller, at catalog.Address) (Branch, error) {
 	isAllowed := caller.Principal == nil && caller.IsAdmin() ||
 		caller.Principal != nil && s.principal != "" && caller.Principal.Name == s.principal
-	age, isBranch := s.ageOf(at.Revision.String())
-	if !isAllowed || !isBranch || age > Lifetime || !tableName.MatchString(at.Name.Last()) {
+	created, isBranch := creationOf(at.Revision.String())
+	if !isAllowed || !isBranch || s.now().Sub(created) > Lifetime || !tableName.MatchString(at.Name.Last()) {
 		return Branch{}, catalog.ErrMissing(catalog.Table, at.Name)
 	}
 	return Branch{s, at.Revision.String()}, nil
 }
 
-func (s *Store) ageOf(name string) (age time.Duration, isBranch bool) {
+func creationOf(name string) (_ time.Time, isBranch bool) {
 	parts := branchName.FindStringSubmatch(name)
 	if parts == nil {
-		return 0, false
+		return time.Time{}, false
 	}
 	seconds, _ := strconv.ParseInt(parts[1], 10, 64) // the pattern admits twelve digits at most
-	return s.now().Sub(time.Unix(seconds, 0)), true
+	return time.Unix(seconds, 0), true
 }
 
 // Sweep removes the branches that a server has left behind.
 func (s *Store) Sweep(ctx context.Context) error {
-	abandoned := map[string]bool{}
+	return s.removeIf(ctx, func(_ string, created time.Time) bool { return s.now().Sub(created) > Lifetime })
+}
+
+// RemoveOf removes the branches that were made for some tables, in an earlier second than a time.
+func (s *Store) RemoveOf(ctx context.Context, tableIDs []string, before time.Time) error {
+	return s.removeIf(ctx, func(name string, created time.Time) bool {
+		isFor := func(tableID string) bool { return strings.Contains(name, markOf(tableID)) }
+		return created.Unix() < before.Unix() && slices.ContainsFunc(tableIDs, isFor)
+	})
+}
+
+func (s *Store) removeIf(ctx context.Context, isChosen func(name string, created time.Time) bool) error {
+	chosen := map[string]bool{}
 	for file, err := range s.files.List(ctx, s.root()) {
 		if err != nil {
 			return err
 		}
 		name, _, _ := strings.Cut(file.Name, "/")
-		if age, isBranch := s.ageOf(name); isBranch && age > Lifetime {
-			abandoned[name] = true
+		if created, isBranch := creationOf(name); isBranch && isChosen(name, created) {
+			chosen[name] = true
 		}
 	}
-	for name := range abandoned {
+	for name := range chosen {
 		if err := (Branch{s, name}).Remove(ctx); err != nil {
 			return err
 		}

@@ -16,9 +16,9 @@ func TestABranchIsForOnePrincipalAndIsSweptOnceAbandoned(t *testing.T) {
 	require.NoError(t, err)
 	now := time.Now()
 	store := New(storage, "trino", func() time.Time { return now })
-	abandoned := store.Create()
+	abandoned := store.Create("orders")
 	now = now.Add(Lifetime + time.Minute)
-	running := store.Create()
+	running := store.Create("orders")
 	opens := func(branch Branch, caller catalog.Caller) bool {
 		revision, err := versioning.ParseRevision(branch.Name)
 		require.NoError(t, err)

@@ -220,6 +220,27 @@ func EachPath(ctx context.Context, storage *files.Store, m *Manifest, visit func
 	})
 }
 
+// PathsIn returns the manifests in a list, or the files in a manifest, whether they are live or not.
+func PathsIn(ctx context.Context, storage *files.Store, location string) (paths []string, _ error) {
+	w := NewWorkspace(storage)
+	list, err := w.readList(ctx, location)
+	for _, m := range list {
+		paths = append(paths, m.Path)
+	}
+	if !errors.Is(err, ErrUnreadable) {
+		return paths, err
+	}
+	unlisted := &Manifest{Path: location, AddedFiles: -1, DeletedFiles: -1}
+	if err := EachPath(ctx, storage, unlisted, func(path string) { paths = append(paths, path) }); err != nil {
+		return nil, err
+	}
+	removed, err := w.Removed(ctx, unlisted)
+	for _, id := range removed {
+		paths = append(paths, id.Path)
+	}
+	return paths, err
+}
+
 // Format 1 lets a snapshot name its manifests without a list, and lets a list leave out their counts.
 
 // listEmbedded makes the list that such a snapshot lacks.

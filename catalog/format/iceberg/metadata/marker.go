@@ -45,6 +45,9 @@ func (s *Snapshot) Markers() Markers {
 	return markers
 }
 
+// CheckpointsFiles reports whether a writer stores the names of files before it commits them. Spark writes them again.
+func (w StreamWriter) CheckpointsFiles() bool { return w.Key != sparkEpochKey }
+
 // WithoutMarkers returns a copy of the snapshot that speaks for no writer.
 func (s *Snapshot) WithoutMarkers() *Snapshot {
 	plain := *s

@@ -31,7 +31,7 @@ func (e *Engine) Compact(
 ) ([]manifest.NewFile, error) {
 	fields, output := table.CurrentSchema().Fields, datafile.OutputOf(table)
 	schema := rows.Schema{Fields: fields, NameMapping: table.Properties[datatype.NameMappingProperty]}
-	m := &merge{Engine: e, branch: e.Hidden.Create(), Input: Input{
+	m := &merge{Engine: e, branch: e.Hidden.Create(table.UUID), Input: Input{
 		Delta:      &rowdelta.Delta{Fields: fields, Versions: []rowdelta.Version{{Table: table}}},
 		Comparison: &rows.Comparison{Schemas: []rows.Schema{schema}}, Result: table, Guard: guard,
 	}}

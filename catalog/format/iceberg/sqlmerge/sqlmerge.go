@@ -73,7 +73,7 @@ type merge struct {
 
 // Merge decides what becomes of each changed row. Written is nil if there are no new files, and the caller closes it.
 func (e *Engine) Merge(ctx context.Context, in Input) (rows.Merged, *Written, error) {
-	m := &merge{Engine: e, Input: in, branch: e.Hidden.Create(), indexOf: map[string]int{}}
+	m := &merge{Engine: e, Input: in, branch: e.Hidden.Create(in.Result.UUID), indexOf: map[string]int{}}
 	for i, file := range in.Files {
 		m.indexOf[file.Path] = i
 	}
