@@ -50,7 +50,7 @@ type deleteFile struct {
 	rows      int64
 }
 
-// maxDeletedKeys bounds the equality deletes of one file in a comparison. They are held in memory.
+// maxDeletedKeys bounds the equality deletes of one file that are held in memory.
 const maxDeletedKeys = 4_000_000
 
 // deleteCache keeps a job from reading a delete file again for each data file that it applies to.
@@ -82,16 +82,21 @@ func deleteCacheOf(reader uint64) *deleteCache {
 
 func loadDeletions(host *childprocess.Host, data File, cache *deleteCache) (*deletions, error) {
 	d := &deletions{positions: dv.NewRoaringPositionBitmap()}
+	hasManyKeys := countDeletedKeys(data.Deletes) > maxDeletedKeys
 	for _, file := range data.Deletes {
 		var err error
-		if file.IsVector {
+		switch {
+		case file.IsVector:
 			err = d.addVector(host, file)
-		} else {
+		case file.Keys == nil || !hasManyKeys:
 			err = d.addFile(host, file, data, cache)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("its delete file %s: %w", file.Path, err)
 		}
+	}
+	if hasManyKeys {
+		return d, d.addManyKeys(host, data)
 	}
 	return d, nil
 }
@@ -133,7 +138,8 @@ func readDeleteFile(host *childprocess.Host, file DeleteFile, set *keySet, nameM
 	if set == nil {
 		content.positions, err = readPositions(s, file.Rows)
 	} else {
-		content.keys, err = set.readKeys(s, file.Rows)
+		content.keys = map[string]struct{}{}
+		err = set.eachKey(s, file.Rows, func(key []byte) { content.keys[string(key)] = struct{}{} })
 	}
 	return content, err
 }
@@ -230,20 +236,20 @@ func (k *keySet) hasKey() bool {
 	return has
 }
 
-func (k *keySet) readKeys(s *source, rows int64) (map[string]struct{}, error) {
+// eachKey reads a file of deletes. A key lasts until the next.
+func (k *keySet) eachKey(s *source, rows int64, visit func(key []byte)) error {
 	columns, err := s.project(k.fields)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, c := range columns {
 		if c.convert == nil {
-			return nil, catalog.Invalidf("it lacks the column %s, which it is to compare", c.path)
+			return catalog.Invalidf("it lacks the column %s, which it is to compare", c.path)
 		}
 	}
-	keys := map[string]struct{}{}
-	return keys, s.scan(columns, rows, func(_ int64, cursors []*cursor) error {
+	return s.scan(columns, rows, func(_ int64, cursors []*cursor) error {
 		err := k.readKey(cursors)
-		keys[string(k.key)] = struct{}{}
+		visit(k.key)
 		return err
 	})
 }

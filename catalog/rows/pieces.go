@@ -100,19 +100,9 @@ func compare[T any](ctx context.Context, r *Reader, j job, staged *Staged, progr
 
 // checkSize refuses a file that could not be read in bounded memory.
 func (f *VersionedFile) checkSize() error {
-	var keys int64
-	for _, deletes := range f.Deletes {
-		if deletes.Keys != nil {
-			keys += deletes.Rows
-		}
-	}
-	switch {
-	case f.Rows > math.MaxUint32:
+	if f.Rows > math.MaxUint32 {
 		return catalog.Errorf(catalog.TooLarge, "%s has %d rows, and Tarn compares %d in one file at most",
 			f.Path, f.Rows, int64(math.MaxUint32))
-	case keys > maxDeletedKeys:
-		return catalog.Errorf(catalog.TooLarge, "%d equality deletes apply to %s, and Tarn holds %d at most",
-			keys, f.Path, maxDeletedKeys)
 	}
 	return nil
 }

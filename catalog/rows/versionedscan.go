@@ -52,7 +52,11 @@ func (c *comparer) deletionsOf(index int, wanted Versions) (all []versionedDelet
 		}
 	}
 	for in, deletes := range byVersions {
-		data := File{Path: file.Path, NameMapping: c.Schemas[file.Schema].NameMapping, Deletes: deletes}
+		schema := c.Schemas[file.Schema]
+		data := File{
+			Path: file.Path, Rows: file.Rows, Fields: schema.Fields, NameMapping: schema.NameMapping,
+			Constants: file.Constants, Deletes: deletes,
+		}
 		loaded, err := loadDeletions(c.host, data, c.deleteFiles)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", file.Path, err)

@@ -2,6 +2,7 @@ package rowmerge_test
 
 import (
 	"net/http"
+	"os"
 	"slices"
 	"testing"
 
@@ -36,6 +37,28 @@ func TestTheDeletesOfLargeFilesAreFoldedWithoutRewritingThem(t *testing.T) {
 			require.NotContains(t, entry.DataFile().FilePath(), "compacted")
 		}
 	}
+}
+
+func TestMoreEqualityDeletesThanFitInMemoryAreFolded(t *testing.T) {
+	h, a := startWithUpkeep(t, stack.New(t), origin{Shape: shape{2, false, keyByIdentifier, copyOnWrite}})
+	d, key := a.draft(), a.metadata.CurrentSchema().Fields()[:1]
+	d.addFile(iceberg.EntryContentEqDeletes, place{}, key, slices.Repeat([]record{{idField: "1000"}}, 100_000))
+	first := d.added[0]
+	for range 40 {
+		path := d.newPath("data", "parquet")
+		require.NoError(t, os.Link(stack.LocalPath(first.FilePath()), stack.LocalPath(path)))
+		file, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, first.ContentType(), path, iceberg.ParquetFile, nil, nil, nil, first.Count(), first.FileSizeBytes())
+		require.NoError(t, err)
+		d.added = append(d.added, file.EqualityFieldIDs([]int{idField}).Build())
+	}
+	d.addFile(iceberg.EntryContentEqDeletes, place{}, key, []record{{idField: "2"}, {idField: "6"}})
+	d.send("delete").OK()
+
+	_, err := h.server.API.Compact(t.Context(), client.CompactRequest{Table: "db.t", Branch: a.name})
+	require.NoError(t, err)
+	after := a.load(a.rest)
+	require.Empty(t, after.deletes)
+	require.Equal(t, []string{"1", "3", "4", "5", "7", "8"}, idsOf(after.scan()))
 }
 
 func TestAnEnginesRewriteCannotLoseDeletesThatWereFoldedMeanwhile(t *testing.T) {
