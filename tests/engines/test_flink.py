@@ -1,6 +1,7 @@
 """Flink's streams write and read through merges, undos, checks, exports, upkeep and crashes."""
 
 import json
+import os
 import threading
 from dataclasses import replace
 from functools import partial
@@ -229,6 +230,27 @@ class Stock:
         self.catch_up()
         assert ("replace",) in self.spark(f"SELECT operation FROM {self.TABLE}.snapshots")
 
+    def erase_during_commit(self, amount, committed, pending):
+        """Erase two keys by their amount, of which one is in a checkpoint that looks abandoned."""
+        warehouse = self.tarn.home.parent / "data/warehouse"
+        erase = partial(self.tarn, "erase", self.TABLE, f"--where=amount = {amount}", "--yes")
+
+        def erase_too_early():
+            for file in warehouse.glob("**/*.parquet"):
+                os.utime(file, (0, 0))
+            with pytest.raises(AssertionError, match="a stream may be about to commit"):
+                erase()
+
+        self.upsert(amount, committed)
+        self.interrupt_commit(erase_too_early, amount, pending)
+        del self.amounts[committed]
+        self.catch_up()
+        erase()
+        del self.amounts[pending]
+        for file in warehouse.glob("**/*.parquet"):
+            rows = parquet.ParquetFile(file).read().to_pylist()
+            assert not {committed, pending} & {row.get("id") for row in rows}
+
     def update_on_branch(self, branch, amount, key):
         self.tarn("branch", "create", branch)
         self.spark(f"UPDATE shop.`stock@{branch}` SET amount = {amount} WHERE id = {key}")
@@ -262,6 +284,7 @@ def test_upserts_survive_upkeep_and_kills(flink, spark41, binary, tmp_path):
             stock.upsert(3, 2, 3, 7, 15)
             stock.compact_during_commit(4, key=3)
             stock.merge("fix", 100, key=0)
+            stock.erase_during_commit(77, committed=20, pending=21)
             stock.upsert(4, 1, 2, 8)
             stock.collect()
             stock.verify()
