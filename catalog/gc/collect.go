@@ -97,6 +97,7 @@ func (s *Service) newRun(ctx context.Context, caller catalog.Caller, report Repo
 func (r *run) collect(ctx context.Context) error {
 	return inOrder(ctx,
 		r.checkSettings,
+		r.discountPause,
 		r.stage("checking the warehouse", r.claimWarehouse),
 		r.stage("previewing a first collection", r.previewFirst),
 		r.findGarbage,

@@ -1,6 +1,7 @@
 package gc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +26,8 @@ const (
 	fewVersions = 100
 	// newCatalogAge is how long a catalog can go without its first collection, and still have grown up with them.
 	newCatalogAge = 7 * day
+	// longPause is how overdue a collection can be, and still be routine.
+	longPause = DefaultKeep
 )
 
 // precedent is what earlier collections allow this one.
@@ -35,6 +38,8 @@ type precedent struct {
 	isRoutine bool
 	// lastGrace is that of the last one that finished, if it was given its own.
 	lastGrace time.Duration
+	// overdue is how much later than the schedule says this one follows that. The clock may have jumped by so much.
+	overdue time.Duration
 }
 
 func (r *run) findPrecedent(ctx context.Context) (found precedent, _ error) {
@@ -56,8 +61,13 @@ func (r *run) precedentOf(last Report) (found precedent) {
 	if grace := last.Options.GraceSeconds; grace != nil {
 		found.lastGrace = time.Duration(*grace) * time.Second
 	}
+	if r.isScheduled {
+		found.overdue = r.now.Sub(last.StartedAt) - cmp.Or(r.config.Every, day)
+	}
 	keep := last.Options.KeepSeconds
 	switch {
+	case found.overdue > longPause:
+		found.isFirst = true
 	case r.isScheduled && keep != nil && *keep > r.policy.byPattern()[everyRef]:
 		found.isFirst = true
 	case last.Retentions == nil: // it is from when collections had to be asked for, and may have been the only one
@@ -107,6 +117,15 @@ func (r *run) checkSettings(ctx context.Context) (err error) {
 	return nil
 }
 
+// discountPause keeps the time by which a run is overdue from counting as grace, since no write could use the time
+// that a clock has skipped. What this run spares, the next one deletes.
+func (r *run) discountPause(context.Context) error {
+	if r.overdue > leastSafeGrace {
+		r.grace += r.overdue
+	}
+	return nil
+}
+
 // previewFirst makes a dry run before a first collection, which otherwise would expire snapshots before it knew how
 // much is at stake.
 func (r *run) previewFirst(ctx context.Context) error {
@@ -120,6 +139,7 @@ func (r *run) previewFirst(ctx context.Context) error {
 		return err
 	}
 	preview.id, preview.now, preview.wallClock, preview.sharesWarehouse = r.id, r.now, r.wallClock, r.sharesWarehouse
+	preview.precedent = r.precedent
 	if err := preview.findGarbage(ctx); err != nil {
 		return err
 	}
@@ -145,9 +165,13 @@ func (r *run) whyFirstWaits() string {
 	if !losesHistory && r.found.Files <= fewFiles && r.found.Bytes <= fewBytes {
 		return ""
 	}
-	return fmt.Sprintf("the first collection with this retention would expire %s and %s, "+
-		"and give up %s of garbage now and up to %s of history later",
-		words.Count(report.ExpiredCommits, "commit"), words.Count(report.ExpiredSnapshots, "snapshot"),
+	which := "the first collection with this retention"
+	if r.overdue > longPause {
+		which = fmt.Sprintf("by the server's clock, which says %s, this collection is %s overdue. It",
+			r.now.Format(time.DateOnly), words.Count(int(r.overdue/day), "day"))
+	}
+	return fmt.Sprintf("%s would expire %s and %s, and give up %s of garbage now and up to %s of history later",
+		which, words.Count(report.ExpiredCommits, "commit"), words.Count(report.ExpiredSnapshots, "snapshot"),
 		words.Size(r.found.Bytes), words.Size(history))
 }
 

@@ -52,6 +52,8 @@ type Report struct {
 	ID        int64     `json:"-"`
 	State     string    `json:"-"`
 	StartedAt time.Time `json:"-"`
+	// sinceStored is on the database's clock.
+	sinceStored time.Duration
 
 	Options Options `json:"options"`
 	Author  string  `json:"author"`
@@ -169,6 +171,7 @@ func (s *Service) Reports(ctx context.Context, caller catalog.Caller, below int6
 	reports := make([]Report, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		reports[i] = Report{ID: rows[i].ID, State: rows[i].State, StartedAt: rows[i].StartedAt.UTC()}
+		reports[i].sinceStored = rows[i].SinceAlive
 		err = json.Unmarshal(rows[i].Body, &reports[i])
 		if rows[i].State == Running && rows[i].SinceAlive > 2*lease.Time {
 			reports[i].State = Interrupted

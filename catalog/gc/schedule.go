@@ -63,7 +63,7 @@ func (s *Service) CollectIfDue(ctx context.Context) error {
 func (s *Service) isCollectionDue(ctx context.Context) (bool, error) {
 	every := cmp.Or(s.config.Every, day)
 	interruptions := 0
-	var newest time.Time
+	var newest Report
 	for report, err := range s.pastCollections(ctx) {
 		if err != nil {
 			return false, err
@@ -71,10 +71,10 @@ func (s *Service) isCollectionDue(ctx context.Context) (bool, error) {
 		if report.State == Stopped && !report.IsScheduled {
 			continue
 		}
-		if newest.IsZero() {
-			newest = report.StartedAt
+		if newest.ID == 0 {
+			newest = report
 		}
-		passed := s.store.Now().Sub(newest)
+		passed := s.timeSince(newest)
 		switch {
 		case report.State == Interrupted:
 			interruptions++
@@ -93,6 +93,15 @@ func (s *Service) isCollectionDue(ctx context.Context) (bool, error) {
 	}
 	age, err := s.catalogAge(ctx)
 	return err == nil && (interruptions > 0 || age >= every), err
+}
+
+// timeSince goes by the database's clock if a run seems to lie in the future, so that a clock which was wrong once
+// does not end the schedule.
+func (s *Service) timeSince(report Report) time.Duration {
+	if passed := s.store.Now().Sub(report.StartedAt); passed >= 0 {
+		return passed
+	}
+	return report.sinceStored.Abs()
 }
 
 func (s *Service) catalogAge(ctx context.Context) (time.Duration, error) {

@@ -41,12 +41,14 @@ func (s UpkeepStore) SeenBranches(ctx context.Context) ([]SeenBranch, error) {
 	return queryAll[SeenBranch](ctx, s, `SELECT branch, commit FROM tarn_upkeep_branches`)
 }
 
-// PutChangedTables notes the tables that a branch has changed up to a commit.
+// PutChangedTables notes the tables that a branch has changed up to a commit. It puts right the times that a clock
+// has left which was far ahead.
 func (s UpkeepStore) PutChangedTables(ctx context.Context, seen SeenBranch, ids []string, now time.Time) error {
 	var batch pgx.Batch
 	batch.Queue(`
-		INSERT INTO tarn_upkeep_tables SELECT $1, unnest($2::text[]), $3, $3, true
-		ON CONFLICT (branch, table_id) DO UPDATE SET is_changed = true`, seen.Branch, ids, now)
+		INSERT INTO tarn_upkeep_tables AS t SELECT $1, unnest($2::text[]), $3, $3, true
+		ON CONFLICT (branch, table_id) DO UPDATE SET is_changed = true, since = least(t.since, excluded.since),
+			look_at = least(t.look_at, excluded.look_at + interval '1 day')`, seen.Branch, ids, now)
 	batch.Queue(`INSERT INTO tarn_upkeep_branches VALUES ($1, $2) ON CONFLICT (branch) DO UPDATE SET commit = $2`,
 		seen.Branch, seen.Commit)
 	return s.execBatch(ctx, &batch)

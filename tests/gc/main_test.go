@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -108,6 +109,16 @@ func (l *lake) merge(source, target string) {
 func (l *lake) retain(refs string, keep time.Duration) {
 	l.t.Helper()
 	_, err := l.API.Retain(l.t.Context(), client.Retention{Refs: refs, Seconds: int64(keep.Seconds())})
+	require.NoError(l.t, err)
+}
+
+// execute changes the server's database behind its back.
+func (l *lake) execute(statement string) {
+	l.t.Helper()
+	db, err := pgx.Connect(l.t.Context(), l.Config.DatabaseURL)
+	require.NoError(l.t, err)
+	defer db.Close(l.t.Context())
+	_, err = db.Exec(l.t.Context(), statement)
 	require.NoError(l.t, err)
 }
 

@@ -72,7 +72,8 @@ func TestAnOldHistoryIsUntouchedUntilSomeoneConfirms(t *testing.T) {
 
 	l.collect()
 	require.Empty(t, l.waitsFor())
-	require.Greater(t, l.after(4*day).Deleted.Files, int64(100))
+	require.Zero(t, l.after(4*day).Deleted.Files) // it is overdue, as after a jump of the clock
+	require.Greater(t, l.after(day).Deleted.Files, int64(100))
 	l.main.Has(2)
 }
 
@@ -97,7 +98,8 @@ func TestTheScheduleGivesUpWhatTheRetentionSaysHoweverMuchItIs(t *testing.T) {
 	l := startDaily(t)
 	l.makeHistory()
 	l.after(day)
-	routine := l.after(31 * day)
+	l.after(20 * day)
+	routine := l.after(11 * day)
 	require.Equal(t, client.CollectionDone, routine.State, routine.Error)
 	require.Greater(t, routine.Waiting.Files, max(100, routine.Listed.Files/2))
 	require.Empty(t, l.waitsFor())
@@ -119,8 +121,34 @@ func TestTheScheduleAsksBeforeItKeepsLessThanTheLastCollection(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, client.CollectionDone, l.try(client.CollectRequest{KeepSeconds: long}).State)
 	head := l.Head("main").ID
-	require.Contains(t, l.after(40*day).Error, "the first collection with this retention")
+	require.Contains(t, l.after(31*day-time.Hour).Error, "the first collection with this retention")
 	require.Equal(t, head, l.Head("main").ID)
+}
+
+func TestAClockThatJumpsAheadGivesUpNeitherHistoryNorAWriteInProgress(t *testing.T) {
+	l := startDaily(t)
+	first := l.Head("main").ID
+	l.makeHistory()
+	uncommitted := l.plant(l.main.Folder() + "/data/uncommitted.parquet")
+	l.after(day)
+
+	require.Equal(t, client.CollectionDone, l.after(5*day).State)
+	require.FileExists(t, uncommitted)
+
+	require.Contains(t, l.after(366*day).Error, "365 days overdue")
+	require.Equal(t, "tarn gc --yes", l.waitsFor())
+	l.Rows(first, orders).Has(1)
+}
+
+func TestTheScheduleGoesOnOnceAClockIsPutRight(t *testing.T) {
+	l := start(t)
+	ahead := l.after(365 * day)
+	require.Equal(t, ahead.ID, l.after(-365*day).ID)
+
+	l.execute(`UPDATE tarn_collections SET alive_at = started_at`) // the database had that clock too
+	next := l.after(0)
+	require.Equal(t, []any{ahead.ID + 1, client.CollectionDone}, []any{next.ID, next.State})
+	require.Equal(t, next.ID, l.after(time.Hour).ID)
 }
 
 func TestManyOrphansWaitAndHoldNothingElseUp(t *testing.T) {
@@ -130,7 +158,7 @@ func TestManyOrphansWaitAndHoldNothingElseUp(t *testing.T) {
 	for i := range 150 {
 		l.plant(fmt.Sprint(l.main.Folder(), "/data/orphan", i))
 	}
-	for _, pause := range []time.Duration{day, 31 * day, 4 * day} {
+	for _, pause := range []time.Duration{day, 20 * day, 11 * day, 4 * day, day} {
 		require.Equal(t, client.CollectionDone, l.after(pause).State)
 		require.Equal(t, "tarn gc --yes", l.waitsFor())
 	}
@@ -139,6 +167,7 @@ func TestManyOrphansWaitAndHoldNothingElseUp(t *testing.T) {
 
 	l.collect()
 	l.after(4 * day)
+	l.after(day)
 	require.Empty(t, l.filesWith("/orphan"))
 	require.Empty(t, l.waitsFor())
 }
