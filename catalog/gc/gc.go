@@ -200,6 +200,8 @@ type (
 		Markers(ctx context.Context) ([]postgres.Marker, error)
 		AddMarker(ctx context.Context, location string, isFirst bool) error
 		DeleteMarker(ctx context.Context, location string) error
+		HasUnmarkedOriginal(ctx context.Context) (bool, error)
+		ForgetUnmarkedOriginal(ctx context.Context) error
 		PutErased(ctx context.Context, tableID string, keys [][]byte, at time.Time) error
 		ErasedTables(ctx context.Context) ([]string, error)
 		ErasedAt(ctx context.Context, key []byte) (time.Time, error)

@@ -39,6 +39,8 @@ type databases struct {
 	own []postgres.Marker
 	// copies are the markers of other databases with this catalog, and others those of other catalogs.
 	copies, others []string
+	// hasUnmarkedOriginal means that this one was loaded from the backup of a database that no marker tells of.
+	hasUnmarkedOriginal bool
 }
 
 func (t *databases) foreign() []string { return slices.Concat(t.copies, t.others) }
@@ -87,6 +89,10 @@ func (s *Service) findDatabases(ctx context.Context) (*databases, error) {
 		return nil, err
 	}
 	t := &databases{catalog: versioning.CommitID(first).Short(), rows: rows}
+	t.hasUnmarkedOriginal, err = s.db.HasUnmarkedOriginal(ctx)
+	if err != nil {
+		return nil, err
+	}
 	// One warehouse can have several spellings.
 	present, isOwn := map[string]bool{}, map[string]bool{}
 	for _, location := range locations {
@@ -166,8 +172,20 @@ func (s *Service) keepMarker(ctx context.Context) error {
 	}
 	return s.renewMarker(ctx, func(t *databases) bool {
 		hadOne := slices.ContainsFunc(t.rows, func(row postgres.Marker) bool { return row.IsOwn })
-		return hadOne || s.hasCommitted.Load() || len(t.rows)+len(t.foreign()) == 0
+		isAlone := len(t.rows)+len(t.foreign()) == 0 && !t.hasUnmarkedOriginal
+		return hadOne || s.hasCommitted.Load() || isAlone
 	})
+}
+
+// IsIdleCopy reports whether the database is a loaded backup that has taken no commit, and has not taken over the
+// warehouse. A commit of the server's own would stop the collections of its original.
+func (s *Service) IsIdleCopy(ctx context.Context) (bool, error) {
+	rows, err := s.db.Markers(ctx)
+	if err != nil || slices.ContainsFunc(rows, func(row postgres.Marker) bool { return row.IsOwn }) {
+		return false, err
+	}
+	t, err := s.findDatabases(ctx)
+	return err == nil && (len(t.copies) > 0 || t.hasUnmarkedOriginal), err
 }
 
 // errSharedWarehouse ends a collection as Stopped.
@@ -200,6 +218,11 @@ func (r *run) takeOver(ctx context.Context) error {
 			return err
 		}
 	}
+	if t.hasUnmarkedOriginal {
+		if err := r.db.ForgetUnmarkedOriginal(ctx); err != nil {
+			return err
+		}
+	}
 	return r.db.PutAuditEvent(ctx, audit.Event(r.caller, "take over", "warehouse "+r.files.Warehouse(), ""))
 }
 
@@ -214,6 +237,10 @@ func (r *run) checkWarehouse(ctx context.Context) error {
 		return catalog.Errorf(catalog.Conflict,
 			"a copy of this database, or its original, uses the warehouse (see %s): %w",
 			t.copies[0], errSharedWarehouse)
+	case t.hasUnmarkedOriginal:
+		return catalog.Errorf(catalog.Conflict,
+			"this database was loaded from a backup, and its original may still use the warehouse: %w",
+			errSharedWarehouse)
 	case !t.isFirst():
 		return catalog.Errorf(catalog.Conflict,
 			"the warehouse belongs to another Tarn catalog (see %s): %w", t.others[0], errSharedWarehouse)

@@ -39,8 +39,13 @@ func (s *Service) Jobs() []jobs.Job {
 }
 
 // Round notes which tables have changed, and compacts those that need it, one at a time. It does nothing while another
-// server is in a round.
+// server is in a round, or on a backup that is only read.
 func (s *Service) Round(ctx context.Context) error {
+	isCopy, err := s.config.IsIdleCopy(ctx)
+	s.isIdleCopy.Store(isCopy)
+	if isCopy || err != nil {
+		return err
+	}
 	return s.unlessHeld(ctx, "upkeep", func(ctx context.Context) error {
 		if err := s.noteChanges(ctx); err != nil {
 			return err
@@ -238,6 +243,9 @@ func (s *Service) Status(ctx context.Context, table format.Version) (string, err
 	}
 	if obstacle != "" || err != nil {
 		return "off: " + obstacle, err
+	}
+	if s.isIdleCopy.Load() {
+		return "waiting: the database is a loaded backup that has taken no commit", nil
 	}
 	row, err := s.config.DB.ChangedTable(ctx, keyOf(table))
 	if errors.Is(err, postgres.ErrNotFound) {

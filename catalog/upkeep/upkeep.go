@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
@@ -30,6 +31,8 @@ type Config struct {
 	Requests   Requests
 	Leases     *lease.Leases
 	Logger     *slog.Logger
+	// IsIdleCopy reports whether the database is another's backup that nobody has written to.
+	IsIdleCopy func(context.Context) (bool, error)
 	// Every is how often the server looks for tables to compact. If it is zero, it compacts only when asked.
 	Every time.Duration
 }
@@ -52,10 +55,14 @@ type Requests interface {
 }
 
 // Service is safe for concurrent use, also by several servers.
-type Service struct{ config Config }
+type Service struct {
+	config Config
+	// isIdleCopy is as of the last round.
+	isIdleCopy atomic.Bool
+}
 
 // New returns the service.
-func New(config Config) *Service { return &Service{config} }
+func New(config Config) *Service { return &Service{config: config} }
 
 // Options are those of a compaction that someone asks for.
 type Options struct{ IsDryRun, IsForced bool }

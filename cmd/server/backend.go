@@ -151,6 +151,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 	b.Upkeep = upkeep.New(upkeep.Config{
 		Catalog: b.Catalog, Store: b.Store, Formats: formats, FileAccess: core.FileAccess, DB: db.Upkeep,
 		Requests: db.MergeRequests, Leases: b.leases, Logger: b.log, Every: options.CompactEvery,
+		IsIdleCopy: b.GC.IsIdleCopy,
 	})
 	core.Upkeep = b.Upkeep
 	b.periodic = append(b.periodic, b.Upkeep.Jobs()...)

@@ -175,6 +175,11 @@ func (b *Backup) load(ctx context.Context, tx pgx.Tx, archive fs.FS) error {
 			return fmt.Errorf("set %s: %w", name, err)
 		}
 	}
+	if b.Rows["tarn_warehouse_markers"] == 0 {
+		if _, err := tx.Exec(ctx, `COMMENT ON TABLE tarn_refs IS '`+unmarkedOriginal+`'`); err != nil {
+			return err
+		}
+	}
 	// This makes every directory Restored. Unlike a column, a comment fits the tables of any release.
 	_, err = tx.Exec(ctx, `COMMENT ON TABLE tarn_directories IS 'load `+rand.Text()+`'`)
 	return err

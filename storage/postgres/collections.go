@@ -99,6 +99,21 @@ func (s CollectionStore) DeleteMarker(ctx context.Context, location string) erro
 	return s.exec(ctx, `DELETE FROM tarn_warehouse_markers WHERE location = $1`, location)
 }
 
+// unmarkedOriginal is a stored format. It is the comment of tarn_refs, which every release has.
+const unmarkedOriginal = "loaded from a database without a marker"
+
+// HasUnmarkedOriginal reports whether the database was loaded from the backup of one that had no marker, as under a
+// release that wrote none.
+func (s CollectionStore) HasUnmarkedOriginal(ctx context.Context) (bool, error) {
+	return queryOne[bool](ctx, s,
+		`SELECT obj_description('tarn_refs'::regclass, 'pg_class') IS NOT DISTINCT FROM $1`, unmarkedOriginal)
+}
+
+// ForgetUnmarkedOriginal notes that it is gone.
+func (s CollectionStore) ForgetUnmarkedOriginal(ctx context.Context) error {
+	return s.exec(ctx, `COMMENT ON TABLE tarn_refs IS NULL`)
+}
+
 // PutErased notes that versions of a table are erased.
 func (s CollectionStore) PutErased(ctx context.Context, tableID string, keys [][]byte, at time.Time) error {
 	return s.exec(ctx, `

@@ -4,6 +4,8 @@ import (
 	"archive/zip"
 	"bytes"
 	"net/http"
+	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -86,4 +88,35 @@ func TestALoadedBackupAndItsOriginalSpareEachOther(t *testing.T) {
 	restored.collect()
 	l.refusesToCollect()
 	theirs.Has(1, 3)
+}
+
+func TestALoadedBackupCompactsNothingUntilItIsWrittenTo(t *testing.T) {
+	l := start(t)
+	require.NoError(t, l.main.TryAppendEach(slices.Repeat([]string{`{"id":2}`}, 100)...))
+	restored := l.loadBackup(l.Config.Files)
+
+	require.NoError(t, restored.Upkeep.Round(t.Context()))
+	require.Equal(t, l.Head("main").ID, restored.Head("main").ID)
+	l.collect()
+
+	restored.Rows("main", orders).Append(`{"id":3}`)
+	require.NoError(t, restored.Upkeep.Round(t.Context()))
+	require.Equal(t, "Compact sales.orders", restored.Head("main").Message)
+}
+
+func TestTheBackupOfAReleaseWithoutMarkersSparesItsOriginal(t *testing.T) {
+	l := start(t)
+	l.execute(`DELETE FROM tarn_warehouse_markers`)
+	require.NoError(t, os.RemoveAll(stack.LocalPath(l.Config.Files.Warehouse)+"/_tarn/databases"))
+	restored := l.loadBackup(l.Config.Files)
+	theirs := l.plant(l.main.Folder() + "/data/theirs.parquet")
+
+	restored.refusesToCollect()
+	require.FileExists(t, theirs)
+
+	takeOver := atOnce
+	takeOver.TakeOver = true
+	require.Equal(t, client.CollectionDone, restored.try(takeOver).State)
+	require.NoFileExists(t, theirs)
+	restored.collect()
 }
