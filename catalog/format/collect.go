@@ -106,9 +106,10 @@ type Upkeep interface {
 	// CopiesFolder holds every Copy. IsCopyOf reports whether a file must stay while another does.
 	CopiesFolder() string
 	IsCopyOf(location string, isLive func(original string) bool) bool
-	// Expire returns nil if no snapshot is older than keep, and not needed for a merge. It writes nothing.
-	Expire(ctx context.Context, table *catalog.Entry, now time.Time, keep time.Duration, siblings []Sibling) (
-		Expired, error)
+	// Expire returns nil if no snapshot is too old, and not needed for a merge. It writes nothing.
+	Expire(ctx context.Context, table *catalog.Entry, now time.Time, on ExpiringBranch) (Expired, error)
+	// IsAllThatDiffers reports whether Tarn's compactions and expired snapshots alone set two versions of a table apart.
+	IsAllThatDiffers(ctx context.Context, one, other *catalog.Entry) bool
 	// Health returns what a table's own files tell of it.
 	Health(ctx context.Context, table *catalog.Entry, guard *fileaccess.Guard) (client.Health, error)
 
@@ -125,6 +126,14 @@ type Upkeep interface {
 	ErasureOf(ctx context.Context, table *catalog.Entry) (token string, err error)
 	// RemoveCopies removes every Copy of some files that need not be kept.
 	RemoveCopies(ctx context.Context, originals []string, isKept func(location string) bool) error
+}
+
+// ExpiringBranch is one whose tables' snapshots expire.
+type ExpiringBranch struct {
+	CreatedAt time.Time
+	// Keep is the age of snapshots for a table that sets none.
+	Keep     time.Duration
+	Siblings []Sibling
 }
 
 // Sibling is another branch, with where it parted from the one whose snapshots expire.

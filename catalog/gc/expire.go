@@ -70,31 +70,58 @@ func (r *run) siblingOf(ctx context.Context, own *catalog.Reader, other versioni
 	return s, err
 }
 
-// expireOn takes the branches oldest first. Only the oldest that shares a table expires its snapshots: a younger
-// one's are either its merge base's, which keeps their files, or yet to be merged.
+// startOfOwnWork returns a commit since which a branch has made all changes whose snapshots it has to expire. That
+// spares a look at the tables that it only has from main.
+func (r *run) startOfOwnWork(
+	ctx context.Context, branch versioning.Ref, head *catalog.Reader, main versioning.Ref,
+) (*catalog.Reader, error) {
+	sibling, err := r.siblingOf(ctx, head, main)
+	if err != nil || len(sibling.Bases) == 0 {
+		return &catalog.Reader{}, err
+	}
+	// If main has merged the branch lately, the base has the branch's work too. The ref log then tells of that.
+	base, isBaseOwn := sibling.Bases[0], false
+	var starts []versioning.CommitID
+	for move, err := range r.store.RefLog(ctx, versioning.RefLogQuery{Name: branch.Name}) {
+		if err != nil {
+			return nil, err
+		}
+		if move.Action != "commit" && move.Action != "merge" {
+			break
+		}
+		isBaseOwn = isBaseOwn || move.To == base.Commit.ID
+		starts = append(starts, move.From)
+	}
+	if !isBaseOwn {
+		return base, nil
+	}
+	for _, start := range slices.Backward(starts) {
+		if r.store.CheckUnexpired(ctx, start) == nil {
+			return r.config.Catalog.ReadCommit(ctx, start)
+		}
+	}
+	return base, nil
+}
+
+// expireOn takes the branches oldest first.
 func (r *run) expireOn(ctx context.Context, branches []versioning.Ref, own int) error {
 	head, err := r.config.Catalog.ReadCommit(ctx, branches[own].Head)
+	start := &catalog.Reader{}
+	if err == nil && own > 0 {
+		start, err = r.startOfOwnWork(ctx, branches[own], head, branches[0])
+	}
 	if err != nil {
 		return err
 	}
-	start := &catalog.Reader{}
-	if own > 0 { // spares a look at all the tables that it has from main
-		main, err := r.siblingOf(ctx, head, branches[0])
-		if err != nil {
-			return err
-		}
-		if len(main.Bases) > 0 {
-			start = main.Bases[0]
-		}
-	}
 	changes, err := catalog.Diff(ctx, start, head)
 	changes = slices.DeleteFunc(changes, func(c catalog.Change) bool {
-		return c.From != nil || c.To.Kind != catalog.Table || r.upkeepOf(c.To) == nil || c.To.IsForeign
+		return c.To == nil || c.To.Kind != catalog.Table || r.upkeepOf(c.To) == nil || c.To.IsForeign
 	})
 	if len(changes) == 0 {
 		return err
 	}
-	var siblings []format.Sibling
+	branch := branches[own].Name
+	on := format.ExpiringBranch{CreatedAt: branches[own].CreatedAt, Keep: r.policy.of(branch)}
 	for i, other := range branches {
 		if i != own && (i < maxPartners || own < maxPartners) {
 			s, err := r.siblingOf(ctx, head, other)
@@ -102,19 +129,18 @@ func (r *run) expireOn(ctx context.Context, branches []versioning.Ref, own int) 
 				return err
 			}
 			s.IsOlder = i < own
-			siblings = append(siblings, s)
+			on.Siblings = append(on.Siblings, s)
 		}
 	}
 	var due []string
-	branch := branches[own].Name
 	for _, change := range changes {
-		next, err := r.upkeepOf(change.To).Expire(ctx, change.To, r.store.Now(), r.policy.of(branch), siblings)
+		next, err := r.upkeepOf(change.To).Expire(ctx, change.To, r.store.Now(), on)
 		switch {
 		case err != nil:
 			return err
 		case next != nil && r.isDry:
 			r.edit(func(report *Report) { report.ExpiredSnapshots += next.Snapshots() })
-			if r.policy.of(branch) == 0 {
+			if on.Keep == 0 {
 				r.trimmed[change.To.MetadataLocation] = next
 			}
 		case next != nil:
@@ -122,7 +148,7 @@ func (r *run) expireOn(ctx context.Context, branches []versioning.Ref, own int) 
 		}
 	}
 	for ids := range slices.Chunk(due, tablesPerCommit) {
-		if err := r.commitExpiry(ctx, branch, ids, siblings); err != nil {
+		if err := r.commitExpiry(ctx, branch, ids, on); err != nil {
 			return err
 		}
 	}
@@ -130,7 +156,7 @@ func (r *run) expireOn(ctx context.Context, branches []versioning.Ref, own int) 
 }
 
 // commitExpiry changes no row, and so bypasses protection and the checks.
-func (r *run) commitExpiry(ctx context.Context, branch string, ids []string, siblings []format.Sibling) error {
+func (r *run) commitExpiry(ctx context.Context, branch string, ids []string, on format.ExpiringBranch) error {
 	rev, _ := versioning.ParseRevision(branch) // it is a ref's name
 	total := 0
 	_, err := r.config.Catalog.Amend(ctx, r.caller, rev, func(ctx context.Context, w *catalog.Writer) error {
@@ -144,7 +170,7 @@ func (r *run) commitExpiry(ctx context.Context, branch string, ids []string, sib
 			if entry == nil || entry.IsForeign || r.upkeepOf(entry) == nil {
 				continue
 			}
-			next, err := r.upkeepOf(entry).Expire(ctx, entry, r.store.Now(), r.policy.of(branch), siblings)
+			next, err := r.upkeepOf(entry).Expire(ctx, entry, r.store.Now(), on)
 			count := 0
 			if next != nil {
 				count = next.Snapshots()

@@ -41,7 +41,8 @@ type Diff struct {
 	HasMore     bool
 }
 
-// Diff leaves out what the caller may not read.
+// Diff leaves out what the caller may not read. It shows a table that has only had upkeep if the query names it, or
+// compares a commit with its parent.
 func (h History) Diff(ctx context.Context, caller catalog.Caller, query DiffQuery) (Diff, error) {
 	sides, err := h.sides(ctx, caller, query)
 	if err != nil {
@@ -55,6 +56,12 @@ func (h History) Diff(ctx context.Context, caller catalog.Caller, query DiffQuer
 		return Diff{}, err
 	}
 	changes = slices.DeleteFunc(changes, func(change catalog.Change) bool { return change.SortKey() <= query.After })
+	if query.Table == nil && (query.SinceBase || !sides.isOneCommit()) {
+		changes, err = h.withoutUpkeep(ctx, changes, query.Limit+1)
+	}
+	if err != nil {
+		return Diff{}, err
+	}
 	diff := Diff{From: sides.from.Commit.ID, To: sides.to.Commit.ID, Asked: sides.asked.Commit.ID}
 	diff.HasMore = len(changes) > query.Limit
 	diff.Differences = make([]format.Difference, min(len(changes), query.Limit))
@@ -62,6 +69,40 @@ func (h History) Diff(ctx context.Context, caller catalog.Caller, query DiffQuer
 		diff.Differences[i], err = h.compare(ctx, caller, sides, changes[i])
 		return err
 	})
+}
+
+// withoutUpkeep stops reading once it has as many other changes as are wanted.
+func (h History) withoutUpkeep(
+	ctx context.Context, changes []catalog.Change, wanted int,
+) (others []catalog.Change, _ error) {
+	for len(changes) > 0 && len(others) < wanted {
+		batch := changes[:min(len(changes), max(wanted-len(others), parallelDiffs))]
+		changes = changes[len(batch):]
+		isUpkeep := make([]bool, len(batch))
+		err := parallel.For(ctx, parallelDiffs, len(batch), func(ctx context.Context, i int) error {
+			isUpkeep[i] = h.isUpkeep(ctx, batch[i])
+			return ctx.Err()
+		})
+		if err != nil {
+			return nil, err
+		}
+		for i, change := range batch {
+			if !isUpkeep[i] {
+				others = append(others, change)
+			}
+		}
+	}
+	return others, nil
+}
+
+func (h History) isUpkeep(ctx context.Context, change catalog.Change) bool {
+	if change.From == nil || change.To == nil || change.To.Kind != catalog.Table {
+		return false
+	}
+	moved := *change.From
+	moved.MetadataLocation = change.To.MetadataLocation
+	upkeep := h.core.Formats.Of(change.To).Facts().Upkeep
+	return upkeep != nil && moved.Equal(change.To) && upkeep.IsAllThatDiffers(ctx, change.From, change.To)
 }
 
 func (h History) compare(

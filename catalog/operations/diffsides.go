@@ -73,6 +73,11 @@ func (s diffSides) earlierSideOf(entry *catalog.Entry) *catalog.Reader {
 	return s.from
 }
 
+func (s diffSides) isOneCommit() bool {
+	parents := s.to.Commit.Parents
+	return len(parents) > 0 && parents[0] == s.from.Commit.ID
+}
+
 func (s diffSides) lacksSoleBase(entry *catalog.Entry) bool {
 	return s.entryBases[entry.Identity()] == s.asked
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -205,4 +206,30 @@ func TestWhatCannotBeCompactedIsLeftAsItIs(t *testing.T) {
 	}
 	require.Equal(t, head, l.Head("main"))
 	require.Equal(t, files, l.Files())
+}
+
+func TestADiffLeavesOutATableThatHasOnlyHadUpkeep(t *testing.T) {
+	l := start(t)
+	for _, name := range []string{"a", "b", "c", "d"} {
+		fill(l.Rows("main", "db."+name).Create("id long"), 1, 2)
+	}
+	l.Tag("before", "main")
+	l.ahead.Add(int64(31 * 24 * time.Hour))
+	collection, err := l.API.Collect(l.Context(), client.CollectRequest{Confirm: true})
+	require.NoError(t, err)
+	require.Equal(t, 4, collection.ExpiredSnapshots)
+	fill(l.Rows("main", "db.d"), 3, 3)
+	l.compact("main", "db.d")
+	l.compact("main", "db.a")
+	names := func(query client.DiffQuery) (names []string) {
+		for _, difference := range stack.Collect(t, l.API.Diff(l.Context(), query)) {
+			names = append(names, difference.Name)
+		}
+		return names
+	}
+
+	require.Equal(t, []string{"db.d"}, names(client.DiffQuery{From: "before", To: "main"}))
+	require.Equal(t, []string{"db.d"}, names(client.DiffQuery{From: "main", To: "before"}))
+	require.Equal(t, []string{"db.a"}, names(client.DiffQuery{From: "before", To: "main", Table: "db.a"}))
+	require.Equal(t, []string{"db.a"}, names(client.DiffQuery{From: "main~1", To: "main"}))
 }

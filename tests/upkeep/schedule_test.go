@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
@@ -143,5 +145,35 @@ func TestAQueryOfAnOldSnapshotUndoesNoCompaction(t *testing.T) {
 		"report-type": "scan-report", "snapshot-id": old, "projected-field-ids": []int{1, 2147483646},
 	}).OK()
 
+	require.Len(t, l.dataFiles(rows), 1)
+}
+
+func TestAWidenedColumnCanBeRevertedUntilTheNextWrite(t *testing.T) {
+	l := start(t)
+	rows := l.fillAtOnce(l.Rows("main", "db.t").Create("id int"), 1, 10)
+	rows.Alter(func(schema *table.UpdateSchema) {
+		schema.UpdateColumn([]string{"id"}, table.ColumnUpdate{FieldType: iceberg.Optional[iceberg.Type]{Val: iceberg.PrimitiveTypes.Int64, Valid: true}})
+	})
+	widening := l.Head("main").ID
+	l.REST("main").Update("db.t", stack.SetProperties("owner", "ann")).OK()
+	l.round(0)
+	l.round(time.Hour)
+
+	_, err := l.API.Revert(l.Context(), client.RevertRequest{Commit: widening, Branch: "main"})
+	require.NoError(t, err)
+	l.round(0)
+	l.round(time.Hour)
+	require.Len(t, l.dataFiles(rows), 1)
+}
+
+func TestCompactionGoesOnOnceAClockIsPutRight(t *testing.T) {
+	const year = 365 * 24 * time.Hour
+	l := start(t)
+	rows := l.fillAtOnce(l.Rows("main", "db.t").Create("id long"), 1, 1)
+	l.round(year)
+
+	l.fillAtOnce(rows, 2, 10)
+	l.round(-year)
+	l.round(25 * time.Hour)
 	require.Len(t, l.dataFiles(rows), 1)
 }

@@ -24,23 +24,49 @@ type expired struct {
 
 // Expire leaves a table that cannot be read for the walk to report.
 func (u upkeep) Expire(
-	ctx context.Context, entry *catalog.Entry, now time.Time, keep time.Duration, siblings []format.Sibling,
+	ctx context.Context, entry *catalog.Entry, now time.Time, on format.ExpiringBranch,
 ) (format.Expired, error) {
 	table, err := u.tableOf(ctx, entry)
-	if table == nil || table.WithoutExpired(now, keep, func(*metadata.Snapshot) bool { return false }) == table {
+	if table == nil || table.WithoutExpired(now, on.Keep, func(*metadata.Snapshot) bool { return false }) == table {
 		return nil, err
 	}
-	bases, err := u.mergeBases(ctx, entry.ID, siblings)
+	needs, err := u.mergeNeeds(ctx, entry.ID, table, now, on.Siblings)
 	if err != nil {
 		return nil, err
 	}
-	next := table.WithoutExpired(now, keep, func(s *metadata.Snapshot) bool {
-		return slices.ContainsFunc(bases, func(needless snapshotSet) bool { return needless[s.ID] == nil })
+	next := table.WithoutExpired(now, on.Keep, func(s *metadata.Snapshot) bool {
+		return slices.ContainsFunc(needs, func(need mergeNeed) bool { return need.covers(s) })
 	})
-	if tablemerge.OnlyMovesMarkers(table, next) {
+	isInherited := slices.ContainsFunc(needs, func(need mergeNeed) bool { return need.isWithOlder })
+	if isInherited && !losesSnapshotSince(table, next, on.CreatedAt) || tablemerge.OnlyMovesMarkers(table, next) {
 		return nil, nil
 	}
 	return expired{u, entry, table, next}, nil
+}
+
+// losesSnapshotSince tells whether an expiry on a branch is worth a commit. What the branch has only inherited is no
+// more than it began with, and its merge base keeps those files anyway.
+func losesSnapshotSince(table, next *metadata.Table, since time.Time) bool {
+	kept := next.SnapshotsByID()
+	return slices.ContainsFunc(table.Snapshots, func(s *metadata.Snapshot) bool {
+		return kept[s.ID] == nil && s.TimestampMS >= since.UnixMilli()
+	})
+}
+
+// IsAllThatDiffers is false if a version cannot be read, which its comparison then reports.
+func (u upkeep) IsAllThatDiffers(ctx context.Context, one, other *catalog.Entry) bool {
+	earlier, err := u.metadata.Of(ctx, one)
+	if err != nil {
+		return false
+	}
+	later, err := u.metadata.Of(ctx, other)
+	if err != nil {
+		return false
+	}
+	if later.Table.LastUpdatedMS < earlier.Table.LastUpdatedMS {
+		earlier, later = later, earlier
+	}
+	return tablemerge.FollowsByUpkeep(later.Table, earlier.Table)
 }
 
 // tableOf returns nil for a table that is absent, or that cannot be read for a reason that will not pass.
@@ -62,47 +88,6 @@ func (u upkeep) tableOf(ctx context.Context, entry *catalog.Entry) (*metadata.Ta
 		return nil, nil
 	}
 	return nil, err
-}
-
-type snapshotSet = map[int64]*metadata.Snapshot
-
-// mergeBases has the needless snapshots for each merge base since which the other side has changed the table too.
-func (u upkeep) mergeBases(ctx context.Context, id string, siblings []format.Sibling) (all []snapshotSet, _ error) {
-	for _, s := range siblings {
-		theirs, err := s.Head.ByID(ctx, id)
-		for i := 0; i < len(s.Bases) && err == nil && theirs != nil; i++ {
-			var then *catalog.Entry
-			then, err = s.Bases[i].ByID(ctx, id)
-			if then == nil || !s.IsOlder && then.MetadataLocation == theirs.MetadataLocation {
-				continue
-			}
-			var needless snapshotSet
-			needless, err = u.needless(ctx, then, theirs, s.IsOlder)
-			if needless != nil {
-				all = append(all, needless)
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
-}
-
-// needless returns the snapshots that a merge with a sibling can do without, or nil if it needs none at all.
-func (u upkeep) needless(ctx context.Context, then, theirs *catalog.Entry, isOlder bool) (snapshotSet, error) {
-	base, err := u.tableOf(ctx, then)
-	if base == nil {
-		return nil, err
-	}
-	if isOlder {
-		return snapshotSet{}, nil
-	}
-	other, err := u.tableOf(ctx, theirs)
-	if err != nil || other != nil && tablemerge.SameState(base, other) {
-		return nil, err
-	}
-	return base.SnapshotsByID(), nil
 }
 
 func (e expired) Snapshots() int { return len(e.table.Snapshots) - len(e.next.Snapshots) }

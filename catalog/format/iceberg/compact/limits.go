@@ -31,18 +31,8 @@ func (c *Compactor) Obstacle(ctx context.Context, version format.Version, isAske
 	return mannersIn(file.Table, c.Now()), nil
 }
 
-// orcProperty returns one by which a table's writers use ORC, or "".
-func orcProperty(table *metadata.Table) string {
-	for _, name := range []string{"write.format.default", "write.delete.format.default"} {
-		if strings.EqualFold(table.Properties[name], "orc") {
-			return name
-		}
-	}
-	return ""
-}
-
 func obstacleIn(table *metadata.Table) string {
-	if name := orcProperty(table); name != "" {
+	if name := table.ORCProperty(); name != "" {
 		return "its " + name + " is orc, and Tarn reads only Parquet and Avro"
 	}
 	if table.Properties["encryption.key-id"] != "" {
@@ -67,8 +57,29 @@ func mannersIn(table *metadata.Table, now time.Time) string {
 	if reason := unpublishedIn(table, now); reason != "" {
 		return reason
 	}
+	if column := widenedColumn(table); column != "" {
+		return "its column " + column + " was widened after the last write, and a revert of that needs the old files"
+	}
 	if slices.ContainsFunc(recent(table, now), isEnginesCompaction) {
 		return "an engine has compacted it in the last 7 days, and its next run could collide with Tarn's"
+	}
+	return ""
+}
+
+// widenedColumn returns one whose type has changed since the current snapshot, or "".
+func widenedColumn(table *metadata.Table) string {
+	head := table.CurrentSnapshot()
+	if head == nil || head.SchemaID == nil || table.Schema(*head.SchemaID) == nil {
+		return ""
+	}
+	written := map[int]string{}
+	for _, column := range table.Schema(*head.SchemaID).Columns() {
+		written[column.Field.ID] = column.Field.Type.Primitive
+	}
+	for _, column := range table.CurrentSchema().Columns() {
+		if old, existed := written[column.Field.ID]; existed && old != column.Field.Type.Primitive {
+			return column.Path
+		}
 	}
 	return ""
 }

@@ -62,7 +62,7 @@ func (r *rebase) targetsOf(ctx context.Context, reader *rows.Reader, deletes *ma
 		return []string{deletes.Referenced}, nil
 	}
 	// Tarn compacts no table that is set to ORC, so this writer has started since.
-	if deletes.Rows == 0 || !deletes.Format.IsReadable() && orcProperty(r.head) != "" {
+	if deletes.Rows == 0 || !deletes.Format.IsReadable() && r.head.ORCProperty() != "" {
 		return nil, nil
 	}
 	if !deletes.Format.IsReadable() {

@@ -3,6 +3,7 @@ package metadata
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Keys in the summaries of the snapshots that Tarn writes. They are a stored format.
@@ -52,6 +53,16 @@ func (s *Snapshot) IsUpkeep() bool { return s.IsCompaction() || s.Summary[Action
 func (s *Snapshot) MayTakeRowIDs() bool {
 	action := s.Summary[ActionKey]
 	return action == ActionTake || action == ActionReplace || action == ActionCombine && s.Summary[RunKey] == ""
+}
+
+// ORCProperty returns one by which a table's writers use ORC, or "".
+func (t *Table) ORCProperty() string {
+	for _, name := range []string{"write.format.default", "write.delete.format.default"} {
+		if strings.EqualFold(t.Properties[name], "orc") {
+			return name
+		}
+	}
+	return ""
 }
 
 // MayLackSchemas reports whether a table shows signs of files that were written under none of its schemas.

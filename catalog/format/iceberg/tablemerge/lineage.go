@@ -132,6 +132,29 @@ func onlyCompacts(later, earlier *metadata.Table) bool {
 		!slices.ContainsFunc(after.snapshots, isOtherWork)
 }
 
+// FollowsByUpkeep reports whether a table is an earlier version that Tarn has compacted, or that has lost snapshots.
+func FollowsByUpkeep(later, earlier *metadata.Table) bool {
+	had := earlier.SnapshotsByID()
+	isOld := func(s *metadata.Snapshot) bool { return had[s.ID] != nil }
+	added := slices.DeleteFunc(slices.Clone(later.Snapshots), isOld)
+	if len(added) == 0 && len(later.Snapshots) == len(earlier.Snapshots) {
+		return false
+	}
+	isOtherWork := func(s *metadata.Snapshot) bool { return !s.IsUpkeep() }
+	return !slices.ContainsFunc(added, isOtherWork) && onlyCompacts(later, earlier)
+}
+
+// CanMergeByRowsAlone reports whether a merge of two sides can do without their snapshots since the base. It cannot
+// if Tarn does not read their files, or if only those tell of a change that both have got, as by a cherry-pick.
+func CanMergeByRowsAlone(base, one, other *metadata.Table) bool {
+	if one.ORCProperty() != "" || other.ORCProperty() != "" {
+		return false
+	}
+	known := snapshotsOf(base, one, other)
+	sinceBase := lineageOf(one, known).received.without(lineageOf(base, known).received)
+	return sinceBase.noneIn(lineageOf(other, known).received)
+}
+
 // checkLineages refuses sides whose snapshots cannot be laid one after the other.
 func (m *tableMerge) checkLineages() error {
 	switch {
