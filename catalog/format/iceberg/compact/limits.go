@@ -155,7 +155,7 @@ func (r *run) findFreedoms(ctx context.Context, entries []*manifest.Entry) (map[
 func (r *run) whyItStays(ctx context.Context, entry *manifest.Entry, listings int) (string, error) {
 	switch {
 	case r.inherited[entry.FileID]:
-		return "an older branch has the same files, and compacts them", nil
+		return "an older branch has the same files, and compacts them. Merge it into this one to get the result", nil
 	case entry.IsEncrypted || !entry.Format.IsReadable() && !entry.IsVector:
 		return "Tarn reads only Parquet and Avro files that are not encrypted", nil
 	case listings > 1:
