@@ -108,7 +108,7 @@ type Upkeep interface {
 	IsCopyOf(location string, isLive func(original string) bool) bool
 	// Expire returns nil if no snapshot is too old, and not needed for a merge. It writes nothing.
 	Expire(ctx context.Context, table *catalog.Entry, now time.Time, on ExpiringBranch) (Expired, error)
-	// IsAllThatDiffers reports whether Tarn's compactions and expired snapshots alone set two versions of a table apart.
+	// IsAllThatDiffers reports whether only Tarn's compactions and expired snapshots set two versions apart.
 	IsAllThatDiffers(ctx context.Context, one, other *catalog.Entry) bool
 	// Health returns what a table's own files tell of it.
 	Health(ctx context.Context, table *catalog.Entry, guard *fileaccess.Guard) (client.Health, error)
