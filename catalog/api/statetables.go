@@ -23,12 +23,15 @@ const (
 // have only SQL. It is safe for concurrent use.
 type StateTables struct{ verbs *operations.Operations }
 
+// ChecksTable is the one that has samples of rows.
+const ChecksTable = "checks"
+
 // NewStateTables returns the tables as columns and rows, which a format can serve.
 func NewStateTables(verbs *operations.Operations) *StateTables { return &StateTables{verbs} }
 
 // Names returns the tables that a listing shows. The others have revisions in their names.
 func (s *StateTables) Names() []string {
-	return []string{"branches", "checks", "diff", "health", "log", "tags"}
+	return []string{"branches", ChecksTable, "diff", "health", "log", "tags"}
 }
 
 // A space comes as + from some clients, and no revision has one.
@@ -74,7 +77,7 @@ func (s *StateTables) content(
 	case is("log", 0), is("log", 1):
 		rows, err = s.log(r, append(given, own)[0])
 		return logColumns, rows, err
-	case is("checks", 0):
+	case is(ChecksTable, 0):
 		rows, err = s.checks(r)
 		return checkColumns, rows, err
 	case is("health", 0), is("health", 1):

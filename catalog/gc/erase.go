@@ -192,8 +192,7 @@ func (e *eraser) closeVersions(ctx context.Context) (err error) {
 			}
 		}
 		if len(old) == 0 {
-			_, err = e.config.Checks.ForgetSamples(ctx, e.scope.names, false)
-			return err
+			return e.forgetQuotedRows(ctx, e.scope.names)
 		}
 	}
 }

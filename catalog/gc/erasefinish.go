@@ -118,10 +118,7 @@ func (f *finisher) announce(ctx context.Context) error {
 }
 
 func (f *finisher) forgetSamples(ctx context.Context) error {
-	if _, err := f.config.Checks.ForgetSamples(ctx, f.Names, false); err != nil {
-		return err
-	}
-	return f.forgetReplies(ctx, f.Names)
+	return f.forgetQuotedRows(ctx, f.Names)
 }
 
 // replaceExports comes before any file goes, so that the readers of a followed branch miss none.

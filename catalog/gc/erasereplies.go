@@ -7,6 +7,17 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 )
 
+// forgetQuotedRows removes what the checks' samples and stored replies tell of some tables.
+func (s *Service) forgetQuotedRows(ctx context.Context, tables []catalog.Name) error {
+	if _, err := s.config.Checks.ForgetSamples(ctx, tables, false); err != nil {
+		return err
+	}
+	if err := s.config.RemoveServedSamples(ctx); err != nil {
+		return err
+	}
+	return s.forgetReplies(ctx, tables)
+}
+
 // The reply to a request with an idempotency key is stored. It can quote rows: those that conflict, or fail a check.
 
 // forgetReplies removes the details from the stored replies that name some tables. A repeat still gets its outcome.

@@ -41,6 +41,8 @@ type Config struct {
 	Leases      *lease.Leases
 	Runner      *jobs.Runner
 	Logger      *slog.Logger
+	// RemoveServedSamples deletes the files in which engines were given the checks' samples.
+	RemoveServedSamples func(context.Context) error
 	// Every is the time between scheduled collections, or zero for none. Grace, unless zero, replaces DefaultGrace.
 	Every, Grace time.Duration
 }

@@ -138,7 +138,8 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 	b.GC = gc.New(gc.Config{
 		Catalog: b.Catalog, Store: b.Store, Files: b.files, Formats: formats, Checks: b.Checks,
 		Directories: core.Pending.Directories, Exports: exports,
-		Leases: b.leases, Runner: b.Jobs, Logger: b.log, Every: options.GCEvery, Grace: options.GCGrace,
+		RemoveServedSamples: func(ctx context.Context) error { return b.state.Remove(ctx, api.ChecksTable) },
+		Leases:              b.leases, Runner: b.Jobs, Logger: b.log, Every: options.GCEvery, Grace: options.GCGrace,
 		DB: gc.Stores{
 			RefLogStore: db.Refs, ObjectStore: db.Objects, LockStore: db.Locks, AuditStore: db.Access,
 			CheckStore: db.Checks, MergeRequestStore: db.MergeRequests, ExportStore: db.Exports,

@@ -93,6 +93,7 @@ func TestErasedRowsLeaveNoTraceAndBranchesStillMerge(t *testing.T) {
 			exported, err := l.API.Export(ctx, follow)
 			require.NoError(t, err)
 			require.Contains(t, l.traces(), "tarn_check_runs.tsv")
+			cached.REST("main").Load("tarn.checks")
 
 			before, head, request := l.Files(), l.Head("main").ID, erasing(orders, "email")
 			request.Confirm = false

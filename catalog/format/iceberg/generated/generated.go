@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -34,6 +35,9 @@ const (
 	List = "list"
 	Map  = "map"
 )
+
+// firstWord is a table's name without its arguments.
+var firstWord = regexp.MustCompile(`^\w*`)
 
 // Store is safe for concurrent use, also by several servers.
 type Store struct {
@@ -64,9 +68,12 @@ func (s *Store) Table(
 	key := fmt.Sprintf("%d %x %s", current, sha256.Sum256(records), name)
 	made, err, _ := s.making.Do(key, func() (any, error) {
 		if file, ok := s.made.Get(key); ok {
-			return file, nil
+			// Any server may have removed it.
+			if exists, err := s.files.Exists(context.WithoutCancel(ctx), file.Location); exists || err != nil {
+				return file, err
+			}
 		}
-		folder := fmt.Sprintf("%s/%d/%s", s.root(), current, rand.Text())
+		folder := fmt.Sprintf("%s/%d/%s-%s", s.root(), current, firstWord.FindString(name), rand.Text())
 		t := table{name: name, folder: folder, time: s.now(), files: map[string][]byte{}}
 		if err := t.fill(columns, records, len(rows)); err != nil {
 			return nil, err
@@ -85,15 +92,25 @@ func (s *Store) Table(
 
 // Sweep removes the files of tables that no server has handed out for a whole period.
 func (s *Store) Sweep(ctx context.Context) error {
-	oldest, emptied := s.currentPeriod()-1, map[string]bool{}
+	oldest := s.currentPeriod() - 1
+	return s.remove(ctx, func(made int64, _ string) bool { return made < oldest })
+}
+
+// Remove removes the files of the tables with a name, whatever their arguments. A query that is reading them fails.
+func (s *Store) Remove(ctx context.Context, name string) error {
+	return s.remove(ctx, func(_ int64, table string) bool { return firstWord.FindString(table) == name })
+}
+
+func (s *Store) remove(ctx context.Context, isChosen func(made int64, tableFolder string) bool) error {
+	emptied := map[string]bool{}
 	for file, err := range s.files.List(ctx, s.root()) {
 		if err != nil {
 			return err
 		}
 		folder, rest, _ := strings.Cut(file.Name, "/")
-		_, name, _ := strings.Cut(rest, "/")
+		table, name, _ := strings.Cut(rest, "/")
 		// A user's table can be here too, if it was told to.
-		if made, err := strconv.ParseInt(folder, 10, 64); err != nil || made >= oldest || !isOwn(name) {
+		if made, err := strconv.ParseInt(folder, 10, 64); err != nil || !isChosen(made, table) || !isOwn(name) {
 			continue
 		}
 		if err := s.files.Remove(ctx, s.root()+"/"+file.Name); err != nil {

@@ -40,4 +40,11 @@ func TestFilesLastTwoPeriodsAtMost(t *testing.T) {
 	require.Equal(t, 5, remaining())
 	now = now.Add(period)
 	require.Equal(t, 1, remaining())
+
+	removed := load("a")
+	require.NoError(t, store.Remove(ctx, "other"))
+	require.Equal(t, removed, load("a"))
+	require.NoError(t, New(storage, time.Now).Remove(ctx, "t"))
+	require.Equal(t, 1, remaining())
+	require.NotEqual(t, removed, load("a"))
 }
