@@ -21,6 +21,10 @@ type RowEraser interface {
 	// Survey writes nothing.
 	Survey(ctx context.Context, versions []*catalog.Entry) error
 	Extent() ErasureExtent
+	// RenamedColumns returns the columns that once had a name which the filter reads in another, each with that name.
+	RenamedColumns() map[string]string
+	// AllRowsIn counts all rows in the files of a version that was surveyed, by its metadata's location.
+	AllRowsIn(location string) int64
 	// RowsIn counts the matching rows that the files of a version hold, by its metadata's location.
 	RowsIn(location string) int64
 	// Rewrite returns all surveyed versions, or none if there is nothing to erase.

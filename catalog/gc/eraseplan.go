@@ -3,7 +3,10 @@ package gc
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -30,6 +33,10 @@ func (e *rowEraser) plan(ctx context.Context, erasure *client.Erasure) error {
 	}
 	if err != nil {
 		return err
+	}
+	renamed := e.RenamedColumns()
+	for _, name := range slices.Sorted(maps.Keys(renamed)) {
+		add("column", name, "it was once called "+renamed[name]+", and is searched only if the filter names it too")
 	}
 	if e.scope.unerasable != "" {
 		add("namesake", e.scope.unerasable, unerasableStays)
@@ -65,9 +72,17 @@ func (e *rowEraser) planRef(ctx context.Context, ref versioning.Ref, add func(ki
 		if slices.Contains(e.scope.ids[1+e.scope.namesakes:], sharedID(entry)) {
 			kind = "quarantine"
 		}
-		add(kind, name, "its files lose "+words.Count(count, "row"))
+		add(kind, name, "its files lose "+shareOf(count, e.AllRowsIn(entry.MetadataLocation)))
 	}
 	return err
+}
+
+// shareOf makes a filter stand out that chooses far more than was meant.
+func shareOf(count, all int64) string {
+	if count == all {
+		return "EVERY row, " + humanize.Comma(all) + " in all"
+	}
+	return humanize.Comma(count) + " of " + words.Count(all, "row")
 }
 
 func (e *rowEraser) planExports(ctx context.Context, add func(kind, name, fate string)) error {

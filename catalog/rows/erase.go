@@ -35,6 +35,7 @@ func (e *Eraser) Close() { e.child.Close() }
 
 // eraseJob has the arguments of one of the Eraser's methods.
 type eraseJob struct {
+	Types      *File
 	Search     *searchJob
 	Copy       *copyJob
 	References *DeleteFile
@@ -57,6 +58,8 @@ func runErasure[T any](ctx context.Context, e *Eraser, j eraseJob, store StoreFi
 func workOnErasure(host *childprocess.Host, j eraseJob) (_ []byte, err error) {
 	var result any
 	switch {
+	case j.Types != nil:
+		result, err = storedTypesOf(host, *j.Types)
 	case j.Search != nil:
 		result, err = j.Search.run(host)
 	case j.Copy != nil:

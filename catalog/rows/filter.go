@@ -92,10 +92,17 @@ func (f *Filter) fittedTo(fields []*datatype.Field) (*Filter, error) {
 	if primitive == f.Primitive {
 		return f, nil
 	}
+	isText := f.Primitive == "string"
+	if isText != (primitive == "string") && f.Operator != filterIn && f.Operator != filterIsNull {
+		return nil, catalog.Invalidf(`the column %s is of type %s in this version of the table and of type %s in `+
+			`another, so that only "=", "in" and "is null" mean the same in both`, f.Column, primitive, f.Primitive)
+	}
+	// No row equals a value that its type cannot hold.
+	mayMisfit := f.Operator == filterIn && (isText || isNumeric(f.Primitive) && isNumeric(primitive))
 	fitted := *f
 	fitted.Primitive, fitted.Values = primitive, nil
 	for _, text := range f.Literals {
-		if err := fitted.addValue(text); err != nil {
+		if err := fitted.addValue(text); err != nil && !mayMisfit {
 			return nil, catalog.Invalidf("the filter does not fit this version of the table: %w", err)
 		}
 	}

@@ -86,19 +86,50 @@ func (w *wantedRows) learnNames(tables []*metadata.Table) {
 	}
 }
 
-// idIn returns the id that one of the filter's columns has in a version.
-func (w *wantedRows) idIn(table *metadata.Table, id int) (_ int, isFound bool) {
+// idsIn returns the ids that one of the filter's columns has had in a version, main's own first.
+func (w *wantedRows) idsIn(table *metadata.Table, id int) (ids []int) {
 	if w.isOwn(table) && w.hasHad(id, namesOf(table, id)) {
-		return id, true
+		ids = append(ids, id)
 	}
 	for _, name := range w.names[id] {
 		for _, schema := range schemasOf(table) {
-			if field, err := rows.FindColumn(schema.Fields, name); err == nil {
-				return field.ID, true
+			field, err := rows.FindColumn(schema.Fields, name)
+			if err == nil && !slices.Contains(ids, field.ID) && !w.isAnotherOnMain(table, field.ID, id) {
+				ids = append(ids, field.ID)
 			}
 		}
 	}
-	return 0, false
+	return ids
+}
+
+// isAnotherOnMain reports whether main still has a version's column, apart from one of the filter's.
+func (w *wantedRows) isAnotherOnMain(table *metadata.Table, own, onMain int) bool {
+	if own == onMain || !w.isOwn(table) || !hasColumn(w.table, own) {
+		return false
+	}
+	names := namesOf(w.table, own)
+	return slices.ContainsFunc(namesOf(table, own), func(name string) bool { return slices.Contains(names, name) })
+}
+
+func hasColumn(table *metadata.Table, id int) bool {
+	field, _ := rows.PathTo(table.CurrentSchema().Fields, id)
+	return field != nil
+}
+
+// RenamedColumns returns main's columns that once had a name which the filter reads in another, each with that name.
+func (e *Eraser) RenamedColumns() map[string]string {
+	w, renamed := e.wanted, map[string]string{}
+	for _, column := range w.table.CurrentSchema().Columns() {
+		if w.names[column.Field.ID] != nil {
+			continue
+		}
+		for _, names := range w.names {
+			if slices.Contains(namesOf(w.table, column.Field.ID), names[0]) {
+				renamed[column.Path] = names[0]
+			}
+		}
+	}
+	return renamed
 }
 
 // boundFilter is the filter for the files of one version.
@@ -110,6 +141,11 @@ type boundFilter struct {
 	fields []*datatype.Field
 	// alwaysNull has the ids of the columns that the version lacks, and that have no default.
 	alwaysNull []int
+	// forms has, for each of the filter's columns, all ways in which the version's files may store it. It is nil
+	// unless one has several.
+	forms [][]*datatype.Field
+	// isShown marks the columns that the version's current schema has under main's id.
+	isShown []bool
 	// key is equal for filters that choose the same rows of a file.
 	key string
 }
@@ -117,23 +153,37 @@ type boundFilter struct {
 // boundTo reads a column that was added later as main does: as null, or as its default. In another table, which
 // may never have had such a column, no test of it holds.
 func (w *wantedRows) boundTo(table *metadata.Table) *boundFilter {
+	var forms [][]*datatype.Field
+	var first []*datatype.Field
+	for i, id := range w.filter.FieldIDs() {
+		forms, first = append(forms, w.formsIn(table, id)), append(first, nil)
+		if len(forms[i]) > 0 {
+			first[i] = forms[i][0]
+		}
+	}
+	b := w.boundToFields(table, first)
+	if slices.ContainsFunc(forms, func(own []*datatype.Field) bool { return len(own) > 1 }) {
+		w.addForms(b, forms)
+	}
+	return b
+}
+
+// boundToFields takes a field for each of the filter's columns, or nil for one that the version lacks.
+func (w *wantedRows) boundToFields(table *metadata.Table, fields []*datatype.Field) *boundFilter {
 	b := &boundFilter{table: table, key: table.Properties[datatype.NameMappingProperty]}
 	ids := map[int]int{}
 	for i, id := range w.filter.FieldIDs() {
-		var field *datatype.Field
-		if own, isFound := w.idIn(table, id); isFound {
-			ids[id], field = own, w.fieldIn(table, own, id)
-		}
+		field := fields[i]
 		if field == nil {
-			ids[id] = firstAbsentID + i
-			field = new(*primitiveIn(w.fieldIn(w.table, id, id)))
-			field.ID = ids[id]
+			field = new(*primitiveIn(w.fieldOnMain(id)))
+			field.ID = firstAbsentID + i
 			if field.InitialDefault == nil {
 				b.alwaysNull = append(b.alwaysNull, field.ID)
 			}
 		}
+		ids[id] = primitiveIn(field).ID
 		b.fields = append(b.fields, field)
-		b.key += fmt.Sprintf(" %d %s %s", ids[id], field.Type, primitiveIn(field).InitialDefault)
+		b.key += keyOf(field)
 	}
 	b.Filter = w.filter.WithFieldIDs(ids)
 	if !w.isOwn(table) {
@@ -143,18 +193,13 @@ func (w *wantedRows) boundTo(table *metadata.Table) *boundFilter {
 	return b
 }
 
-// fieldIn returns a version's column, with the type that it has on main if that is wider.
-func (w *wantedRows) fieldIn(table *metadata.Table, own, onMain int) *datatype.Field {
-	_, wider := rows.PathTo(w.table.CurrentSchema().Fields, onMain)
-	for _, schema := range schemasOf(table) {
-		if field, primitive := rows.PathTo(schema.Fields, own); field != nil {
-			if datatype.Widens(primitive, wider) && primitive != "date" { // whose partition values count days
-				primitiveIn(field).Type = &datatype.Type{Primitive: wider}
-			}
-			return field
-		}
-	}
-	return nil
+func keyOf(field *datatype.Field) string {
+	return fmt.Sprintf(" %d %s %s", primitiveIn(field).ID, field.Type, primitiveIn(field).InitialDefault)
+}
+
+func (w *wantedRows) fieldOnMain(id int) *datatype.Field {
+	field, _ := rows.PathTo(w.table.CurrentSchema().Fields, id)
+	return field
 }
 
 // primitiveIn takes what rows.PathTo returns.

@@ -98,7 +98,7 @@ func (e *Eraser) read(ctx context.Context, location string) (*metadata.Table, er
 func definitionOf(table *metadata.Table) *metadata.Table {
 	return &metadata.Table{
 		UUID: table.UUID, Location: table.Location, Properties: table.Properties, Specs: table.Specs,
-		Schemas: table.Schemas, CurrentSchemaID: table.CurrentSchemaID,
+		Schemas: table.Schemas, CurrentSchemaID: table.CurrentSchemaID, LastColumnID: table.LastColumnID,
 	}
 }
 
@@ -110,6 +110,10 @@ func (e *Eraser) surveyLists(ctx context.Context, v *version) (searches []manife
 	filter, workspace := e.wanted.boundTo(v.table), manifest.NewWorkspace(e.storage)
 	current := table.CurrentSnapshot()
 	for _, snapshot := range table.Snapshots {
+		filter := filter
+		if snapshot != current {
+			filter = filter.forEarlierSnapshots()
+		}
 		isNew := e.isUnsurveyed(surveyKey{list: listKey(snapshot), filter: filter.key})
 		if !isNew && snapshot != current {
 			continue
@@ -167,17 +171,29 @@ func (e *Eraser) surveyManifest(ctx context.Context, m manifestSearch, group par
 		e.noteFiles(m.listedManifest, entries, removed)
 	}
 	entries = slices.DeleteFunc(entries, func(entry *manifest.Entry) bool { return !e.isUnsearched(entry, m.filter) })
-	statistics, err := workspace.Statistics(ctx, entries, m.filter.FieldIDs())
+	statistics, err := workspace.Statistics(ctx, entries, m.filter.storedIDs())
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
 		group.Go(func() error {
-			if err := e.search(ctx, entry, m.filter, statistics[entry]); err != nil {
+			if err := e.searchInOwnForms(ctx, entry, m.filter, statistics[entry]); err != nil {
 				return fmt.Errorf("cannot read %s: %w", entry.Path, err)
 			}
 			return nil
 		})
 	}
 	return nil
+}
+
+// AllRowsIn counts all rows in the data files of a version's current snapshot.
+func (e *Eraser) AllRowsIn(location string) (count int64) {
+	for _, m := range e.versions[location].current {
+		for _, file := range m.live {
+			if file.entry.Content == manifest.Data {
+				count += file.entry.Rows
+			}
+		}
+	}
+	return count
 }

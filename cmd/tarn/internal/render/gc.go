@@ -108,6 +108,10 @@ func (p *Printer) Erasure(e client.Erasure) {
 }
 
 func (p *Printer) erasedRows(e client.Erasure) {
+	if e.Rows.Rows == 0 {
+		p.noErasedRows(e)
+		return
+	}
 	found := fmt.Sprintf("%s in %s (%s)",
 		words.Count(e.Rows.Rows, "row"), words.Count(e.Rows.DataFiles, "data file"), words.Size(e.Rows.Bytes))
 	if e.Collection == nil {
@@ -116,6 +120,18 @@ func (p *Printer) erasedRows(e client.Erasure) {
 		return
 	}
 	p.Line("Erased %s from %s, and deleted %s.", found, bold.of(e.Table), amount(e.Collection.Deleted))
+	p.notes(e.Collection.Notes)
+}
+
+// noErasedRows must not let a mistyped value pass for an erasure.
+func (p *Printer) noErasedRows(e client.Erasure) {
+	p.Line("No row of %s matches the filter, on any branch, tag or retained commit.", bold.of(e.Table))
+	if e.Collection == nil {
+		p.Line("Nothing was changed. --yes would still do all that is listed, " +
+			"and delete the files of expired commits, which cannot be searched.")
+		return
+	}
+	p.Line("Deleted %s that no retained commit needs.", amount(e.Collection.Deleted))
 	p.notes(e.Collection.Notes)
 }
 
