@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -41,6 +42,9 @@ type ErasureStatus struct {
 	// Paused has the tables that an erasure is about to switch, which take no write until then.
 	Paused map[string]bool
 }
+
+// ErrBuildsOnErased is in the error of CheckFresh.
+var ErrBuildsOnErased = errors.New("it builds on files that are gone")
 
 // StaleWritesEnd is how long after an erasure the table's commits are searched for files from before it.
 const StaleWritesEnd = 30 * 24 * time.Hour

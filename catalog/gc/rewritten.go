@@ -141,8 +141,8 @@ func (e *erasures) CheckFresh(ctx context.Context, change catalog.Change) error 
 		return e.db.IsAnyReplaced(ctx, keyedFiles(locations).Keys)
 	})
 	if isStale {
-		return catalog.Errorf(catalog.Conflict, "rows were erased from %s while this write ran, and it builds on "+
-			"files that are gone: load the table again, and repeat the statement", table.Name)
+		return catalog.Errorf(catalog.Conflict, "rows were erased from %s while this write ran, and %w: "+
+			"load the table again, and repeat the statement", table.Name, catalog.ErrBuildsOnErased)
 	}
 	return err
 }

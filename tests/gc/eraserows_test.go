@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
@@ -321,4 +322,26 @@ func TestAnErasureReachesTheManifestsOfACommitThatWasMovedPastACompaction(t *tes
 	require.Empty(t, l.traces())
 	l.main.Has(1, 2)
 	l.isWhole()
+}
+
+func TestOverThriftAWriteFromBeforeAnErasureIsAConflict(t *testing.T) {
+	l := start(t)
+	l.main.Append(fmt.Sprintf(`{"id":2,"key":%q},{"id":3}`, person))
+	thrift := l.Thrift("main")
+	served := stack.Ask[metastore.Table](thrift, "get_table", "sales", "orders")
+	stale, err := os.ReadFile(stack.LocalPath(served.Parameters["metadata_location"]))
+	require.NoError(t, err)
+	logged := served.Parameters["previous_metadata_location"]
+	l.eraseWhere("id = 2")
+
+	// The writer has loaded the table again, and kept its snapshots.
+	served = stack.Ask[metastore.Table](thrift, "get_table", "sales", "orders")
+	location := l.main.Folder() + "/metadata/00009-late.metadata.json"
+	require.NoError(t, stack.WriteFile(location, bytes.ReplaceAll(stale, []byte(logged), []byte(served.Parameters["metadata_location"]))))
+	served.Parameters["previous_metadata_location"] = served.Parameters["metadata_location"]
+	served.Parameters["metadata_location"] = location
+	refusal := thrift.Throws(metastore.Meta, "alter_table", "sales", "orders", served)
+	require.Contains(t, refusal, "The table has been modified. The parameter value for key 'metadata_location' is")
+	require.Contains(t, refusal, "rows were erased from sales.orders")
+	l.main.Has(1, 3)
 }

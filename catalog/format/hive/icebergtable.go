@@ -177,6 +177,10 @@ func (s TableChanges) alterIceberg(
 	if err == nil {
 		s.iceberg.EndStatement(ctx, &ended)
 	}
+	// After any other refusal, Iceberg's library reports an unknown outcome and keeps its files.
+	if errors.Is(err, catalog.ErrBuildsOnErased) {
+		return fmt.Errorf("%w: %w", errModified(MetadataParameter, table.Entry.MetadataLocation, expected), err)
+	}
 	return err
 }
 
