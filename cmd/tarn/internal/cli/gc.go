@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -100,19 +101,22 @@ func (a *app) retentionCommand() *cobra.Command {
 
 func (a *app) eraseCommand() *cobra.Command {
 	var request client.EraseRequest
-	var where string
-	var cmd *cobra.Command
-	cmd = simple(a, "erase NS.T",
+	var filters []string
+	cmd := simple(a, "erase NS.T",
 		"List what keeps some rows of a table, or all that main no longer has, and with --yes destroy them",
 		`tarn erase shop.customers --where "id = 7"`,
 		func(ctx context.Context, args []string) (client.Erasure, error) {
 			request.Table = args[0]
-			if cmd.Flags().Changed("where") { // an empty one is refused, and must not erase the whole history
-				request.Where = &where
+			if len(filters) > 1 { // the last alone would erase more than both together
+				return client.Erasure{}, usageError{errors.New(`give --where once, and join tests with "and" or "or"`)}
+			}
+			if len(filters) == 1 { // an empty one is refused, and must not erase the whole history
+				request.Where = &filters[0]
 			}
 			return a.api.Erase(ctx, request)
 		}, a.out.Erasure)
-	cmd.Flags().StringVar(&where, "where", "", "erase the rows that match `EXPR` from every branch, tag and commit")
+	cmd.Flags().StringArrayVar(&filters, "where", nil,
+		"erase the rows that match `EXPR` from every branch, tag and commit")
 	cmd.Flags().BoolVar(&request.Confirm, "yes", false,
 		"erase for good: without --where, every version but main's present rows")
 	addDryRunFlag(cmd, new(bool)) // that is the default

@@ -127,11 +127,10 @@ func (p *Printer) erasedRows(e client.Erasure) {
 func (p *Printer) noErasedRows(e client.Erasure) {
 	p.Line("No row of %s matches the filter, on any branch, tag or retained commit.", bold.of(e.Table))
 	if e.Collection == nil {
-		p.Line("Nothing was changed. --yes would still do all that is listed, " +
-			"and delete the files of expired commits, which cannot be searched.")
+		p.Line("Nothing was changed. With --yes, any files of expired commits are still deleted, unsearched.")
 		return
 	}
-	p.Line("Deleted %s that no retained commit needs.", amount(e.Collection.Deleted))
+	p.Line("Erased no row, and deleted %s.", amount(e.Collection.Deleted))
 	p.notes(e.Collection.Notes)
 }
 
