@@ -234,3 +234,23 @@ func TestAnErasureFindsAColumnThatBranchesGaveOtherIDs(t *testing.T) {
 	h.erase("c1", "same")
 	require.Equal(t, []string{"1", "2", "3", "4", "9"}, idsOf(b.scan()))
 }
+
+func TestACompactionFromBeforeAnErasureIsUndoneWithoutTheRows(t *testing.T) {
+	for _, format := range []int{2, 3} {
+		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
+			t.Parallel()
+			h, a := startWithUpkeep(t, stack.New(t), origin{Shape: shape{format, true, keyByIdentifier, copyOnWrite}})
+			h.change(a, "delete", byPosition, where(a.scan(), "id", "4"), nil)
+			h.change(a, "delete", byEquality, where(a.scan(), "id", "5"), nil)
+			before := a.version
+			h.play(step{Kind: "upkeep", Variant: true})
+			h.erase("id", "3")
+			h.erase("id", "5")
+
+			before.reportScan("")
+			after := a.load(a.rest)
+			require.Equal(t, "uncompact", after.metadata.CurrentSnapshot().Summary.Properties["tarn.action"])
+			require.Equal(t, []string{"1", "2", "6", "7", "8"}, idsOf(after.scan()))
+		})
+	}
+}

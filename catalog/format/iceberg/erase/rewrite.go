@@ -52,9 +52,14 @@ func (e *Eraser) Rewrite(ctx context.Context) (done format.RewrittenVersions, _ 
 	if err := e.rewriteVersions(ctx); err != nil {
 		return done, err
 	}
+	// Writers may be waiting, so each manifest's files are looked at once, and not once for each version.
+	hasRows := map[*listedManifest]bool{}
+	for _, m := range e.manifests {
+		hasRows[m] = slices.ContainsFunc(m.live, (*listedFile).losesRows)
+	}
 	for old, location := range e.output.locations {
-		done.Versions = append(done.Versions,
-			format.RewrittenVersion{Old: old, New: location, HadRows: e.RowsIn(old) > 0})
+		hadRows := slices.ContainsFunc(e.versions[old].current, func(m *listedManifest) bool { return hasRows[m] })
+		done.Versions = append(done.Versions, format.RewrittenVersion{Old: old, New: location, HadRows: hadRows})
 	}
 	done.Replaced = slices.Collect(maps.Keys(e.output.isReplaced))
 	return done, nil
@@ -103,19 +108,12 @@ func (e *Eraser) rewriteVersions(ctx context.Context) error {
 			due = append(due, v)
 		}
 	}
-	for _, v := range due {
-		if err := e.rewriteVersion(ctx, v); err != nil {
-			return err
-		}
-	}
-	return nil
+	return e.readEach(ctx, due, func(v *version, table *metadata.Table) error {
+		return e.rewriteVersion(ctx, v, table)
+	})
 }
 
-func (e *Eraser) rewriteVersion(ctx context.Context, v *version) error {
-	table, err := e.read(ctx, v.location)
-	if err != nil {
-		return err
-	}
+func (e *Eraser) rewriteVersion(ctx context.Context, v *version, table *metadata.Table) (err error) {
 	for i, snapshot := range table.Snapshots {
 		table.Snapshots[i], err = e.rewriteSnapshot(ctx, v.table, snapshot)
 		if err != nil {

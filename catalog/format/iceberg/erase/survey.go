@@ -49,12 +49,13 @@ func (e *Eraser) Survey(ctx context.Context, entries []*catalog.Entry) error {
 		return err
 	}
 	var searches []manifestSearch
-	for _, v := range added {
-		more, err := e.surveyLists(ctx, v)
-		if err != nil {
-			return err
-		}
+	err = e.readEach(ctx, added, func(v *version, table *metadata.Table) error {
+		more, err := e.surveyLists(ctx, v, table)
 		searches = append(searches, more...)
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	group, inner := parallel.New(ctx, parallelReads)
 	var failure error
@@ -68,7 +69,6 @@ func (e *Eraser) Survey(ctx context.Context, entries []*catalog.Entry) error {
 }
 
 func (e *Eraser) addVersions(ctx context.Context, entries []*catalog.Entry) (added []*version, _ error) {
-	var tables []*metadata.Table
 	for _, entry := range entries {
 		if e.versions[entry.MetadataLocation] != nil {
 			continue
@@ -76,17 +76,36 @@ func (e *Eraser) addVersions(ctx context.Context, entries []*catalog.Entry) (add
 		if err := e.metadata.PutBack(ctx, entry); err != nil {
 			return nil, err
 		}
-		table, err := e.read(ctx, entry.MetadataLocation)
-		if err != nil {
-			return nil, err
-		}
-		v := &version{location: entry.MetadataLocation, table: definitionOf(table)}
-		e.versions[v.location] = v
-		added, tables = append(added, v), append(tables, v.table)
-		e.learnFrom(table)
+		v := &version{location: entry.MetadataLocation}
+		e.versions[v.location], added = v, append(added, v)
 	}
+	var tables []*metadata.Table
+	err := e.readEach(ctx, added, func(v *version, table *metadata.Table) error {
+		v.table = definitionOf(table)
+		tables = append(tables, v.table)
+		e.learnFrom(table)
+		return nil
+	})
 	e.wanted.learnNames(tables)
-	return added, nil
+	return added, err
+}
+
+// readEach reads a few versions at a time, which is most of the work on a long history, and visits them in turn.
+func (e *Eraser) readEach(ctx context.Context, all []*version, visit func(*version, *metadata.Table) error) error {
+	for some := range slices.Chunk(all, parallelReads) {
+		tables := make([]*metadata.Table, len(some))
+		err := parallel.For(ctx, parallelReads, len(some), func(ctx context.Context, i int) (err error) {
+			tables[i], err = e.read(ctx, some[i].location)
+			return err
+		})
+		for i := 0; i < len(some) && err == nil; i++ {
+			err = visit(some[i], tables[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *Eraser) learnFrom(table *metadata.Table) {
@@ -115,11 +134,9 @@ func definitionOf(table *metadata.Table) *metadata.Table {
 	}
 }
 
-func (e *Eraser) surveyLists(ctx context.Context, v *version) (searches []manifestSearch, _ error) {
-	table, err := e.read(ctx, v.location)
-	if err != nil {
-		return nil, err
-	}
+func (e *Eraser) surveyLists(
+	ctx context.Context, v *version, table *metadata.Table,
+) (searches []manifestSearch, _ error) {
 	filter, workspace := e.wanted.boundTo(v.table), manifest.NewWorkspace(e.storage)
 	e.filters[filter.key] = filter
 	current := table.CurrentSnapshot()
