@@ -1,8 +1,13 @@
 package gc
 
 import (
+	"bytes"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
@@ -103,4 +108,31 @@ func TestAnErasureRefusesToOrderNumbersAsText(t *testing.T) {
 		l.Rows("numbers", orders).Has(1, 2, 9)
 		require.ErrorContains(t, err, `only "=", "in" and "is null"`)
 	}
+}
+
+func TestAnErasureSeesAColumnThatAnAddedFileHadBeforeTheTable(t *testing.T) {
+	const mapping, mapped = "schema.name-mapping.default", `[{"field-id":1,"names":["id"]},{"field-id":2,"names":["key"]}`
+	l := start(t, mapping, mapped+"]")
+	schema := arrow.NewSchema([]arrow.Field{
+		{Name: "id", Type: arrow.PrimitiveTypes.Int64}, {Name: "tier", Type: arrow.BinaryTypes.String, Nullable: true},
+	}, nil)
+	data, err := array.TableFromJSON(memory.DefaultAllocator, schema, []string{`[{"id":2,"tier":"gold"},{"id":3}]`})
+	require.NoError(t, err)
+	var content bytes.Buffer
+	require.NoError(t, pqarrow.WriteTable(data, &content, 10, nil, pqarrow.DefaultWriterProps()))
+	path := l.main.Folder() + "/data/added.parquet"
+	require.NoError(t, stack.WriteFile(path, content.Bytes()))
+	require.NoError(t, l.main.TryChange(func(loaded *table.Table, txn *table.Transaction) error {
+		file, err := iceberg.NewDataFileBuilder(loaded.Spec(), iceberg.EntryContentData, path, iceberg.ParquetFile, nil, nil, nil, 2, int64(content.Len()))
+		require.NoError(t, err)
+		return txn.AddDataFiles(t.Context(), []iceberg.DataFile{file.Build()}, nil)
+	}))
+	l.main.Alter(func(s *table.UpdateSchema) {
+		s.AddColumn([]string{"tier"}, iceberg.PrimitiveTypes.String, "", false, nil)
+	})
+	l.REST("main").Update(orders, stack.SetProperties(mapping, mapped+`,{"field-id":3,"names":["tier"]}]`)).OK()
+	require.Equal(t, []string{"1 NULL", "2 gold", "3 NULL"}, l.main.Read("id", "tier"))
+
+	l.eraseWhere("tier is null")
+	l.main.Has(2)
 }

@@ -1,7 +1,9 @@
 package erase
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -180,7 +182,7 @@ func (w *wantedRows) boundTo(table *metadata.Table) *boundFilter {
 
 // boundToFields takes a field for each of the filter's columns, or nil for one that the version lacks.
 func (w *wantedRows) boundToFields(table *metadata.Table, fields []*datatype.Field) *boundFilter {
-	b := &boundFilter{table: table, key: table.Properties[datatype.NameMappingProperty]}
+	b := &boundFilter{}
 	ids := map[int]int{}
 	for i, id := range w.filter.FieldIDs() {
 		field := fields[i]
@@ -195,12 +197,46 @@ func (w *wantedRows) boundToFields(table *metadata.Table, fields []*datatype.Fie
 		b.fields = append(b.fields, field)
 		b.key += keyOf(field)
 	}
-	b.Filter = w.filter.WithFieldIDs(ids)
+	b.Filter, b.table = w.filter.WithFieldIDs(ids), w.withNamesOnMain(table, ids)
+	b.key += b.table.Properties[datatype.NameMappingProperty]
 	if !w.isOwn(table) {
 		b.Filter = b.Assuming(false, func(id int) bool { return id >= firstAbsentID })
 		b.key += " of another table"
 	}
 	return b
+}
+
+// withNamesOnMain adds to a version's name mapping what main's has for the filter's columns, which have some ids in
+// the version. A file without ids can have a column before the table does, and its values are then no nulls.
+func (w *wantedRows) withNamesOnMain(table *metadata.Table, ids map[int]int) *metadata.Table {
+	own, isMapped := nameMappingOf(table)
+	onMain, _ := nameMappingOf(w.table)
+	if !isMapped || !w.isOwn(table) {
+		return table
+	}
+	for _, mapped := range onMain {
+		if mapped != nil && mapped.ID != nil && ids[*mapped.ID] != 0 {
+			own = append(own, &datatype.MappedField{ID: new(ids[*mapped.ID]), Names: unmapped(mapped.Names, own)})
+		}
+	}
+	text, _ := json.Marshal(own) // ints and strings cannot fail
+	extended := *table
+	extended.Properties = maps.Clone(table.Properties)
+	extended.Properties[datatype.NameMappingProperty] = string(text)
+	return &extended
+}
+
+func nameMappingOf(table *metadata.Table) (mapping []*datatype.MappedField, isValid bool) {
+	err := json.Unmarshal([]byte(table.Properties[datatype.NameMappingProperty]), &mapping)
+	return mapping, err == nil
+}
+
+// unmapped returns those of some names that a mapping lacks.
+func unmapped(names []string, mapping []*datatype.MappedField) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		hasIt := func(mapped *datatype.MappedField) bool { return mapped != nil && slices.Contains(mapped.Names, name) }
+		return slices.ContainsFunc(mapping, hasIt)
+	})
 }
 
 func keyOf(field *datatype.Field) string {
