@@ -89,8 +89,11 @@ func TestAnErasureReadsAReplacedTablesFilesWithTheirOwnTypes(t *testing.T) {
 	l.Tag("numbers", "main")
 	l.replace("string")
 	l.main.Append(`{"id":"7"},{"id":"c-7"},{"id":"8"},{"id":"71"}`)
+	matching, other := l.main.Write(`{"id":"c-7"}`), l.main.Write(`{"id":"9"}`)
 
 	l.eraseWhere("id in ('7', 'c-7')")
+	require.NoFileExists(t, stack.LocalPath(matching.FilePath()))
+	require.FileExists(t, stack.LocalPath(other.FilePath()))
 	l.main.Has(8, 71)
 	l.Rows("numbers", orders).Has(1, 70)
 	l.isWhole()

@@ -91,13 +91,9 @@ func (e *Eraser) searchInOwnForms(
 	if err != nil {
 		return err
 	}
-	types, err := e.reader.StoredTypes(ctx, file)
+	stored, err := e.storedForms(ctx, file, filter)
 	if err != nil {
 		return err
-	}
-	stored := make([]*datatype.Field, len(filter.forms))
-	for i, forms := range filter.forms {
-		stored[i] = storedForm(file, types, forms)
 	}
 	if err := e.search(ctx, entry, e.wanted.boundToFields(filter.table, stored), statistics); err != nil {
 		return err
@@ -112,6 +108,19 @@ func (e *Eraser) searchInOwnForms(
 		return nil
 	}
 	return e.search(ctx, entry, e.wanted.boundToFields(filter.table, shown), statistics)
+}
+
+// storedForms returns that of each of the filter's columns.
+func (e *Eraser) storedForms(ctx context.Context, file rows.File, filter *boundFilter) ([]*datatype.Field, error) {
+	types, err := e.reader.StoredTypes(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	stored := make([]*datatype.Field, len(filter.forms))
+	for i, forms := range filter.forms {
+		stored[i] = storedForm(file, types, forms)
+	}
+	return stored, nil
 }
 
 // storedForm returns the form that a file has. That is the first if it has none, and nil if there is none.

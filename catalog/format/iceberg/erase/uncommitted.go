@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
@@ -88,32 +89,56 @@ func (e *Eraser) listsOf(ctx context.Context, location string) (lists []string, 
 	return lists, nil
 }
 
-// examineRows does not know which version a file was written for, so it tries the filter as each has it.
+// examineRows does not know which version a file was written for, so it tries the filter as each has it. It fails if
+// none can read the file.
 func (e *Eraser) examineRows(ctx context.Context, file *uncommittedFile) error {
+	var refusal error
+	isRead := false
 	for _, filter := range e.filters {
-		described := rows.File{
-			Path: file.location, Rows: rows.Uncounted, Fields: filter.table.CurrentSchema().Fields,
-			NameMapping: filter.table.Properties[datatype.NameMappingProperty],
-		}
-		found, err := e.reader.Search(ctx, described, filter.Filter, filter.fields)
-		if err != nil {
+		switch err := e.examineWith(ctx, file, filter); {
+		case err == nil:
+			isRead = true
+		case catalog.KindOf(err) == catalog.Invalid: // as for a column of another type
+			refusal = err
+		default:
 			return err
 		}
-		if found.HoldsPositions() {
-			file.names, err = e.reader.References(ctx, rows.DeleteFile{Path: file.location, Rows: found.Rows})
-			return err
-		}
-		// Equality deletes have only their key, which may be a part of the filter.
-		isAbsent := func(id int) bool { return !slices.Contains(found.FieldIDs, id) }
-		if filter.readsBoth(isAbsent) {
-			found, err = e.reader.Search(ctx, described, filter.Assuming(true, isAbsent), filter.fields)
-		}
-		if err != nil {
-			return err
-		}
-		file.holdsMatch = file.holdsMatch || !found.Matches.IsEmpty()
 	}
-	return nil
+	if isRead {
+		return nil
+	}
+	return refusal
+}
+
+func (e *Eraser) examineWith(ctx context.Context, file *uncommittedFile, filter *boundFilter) error {
+	described := rows.File{
+		Path: file.location, Rows: rows.Uncounted, Fields: filter.table.CurrentSchema().Fields,
+		NameMapping: filter.table.Properties[datatype.NameMappingProperty],
+	}
+	if filter.forms != nil {
+		stored, err := e.storedForms(ctx, described, filter)
+		if err != nil {
+			return err
+		}
+		filter = e.wanted.boundToFields(filter.table, stored)
+	}
+	found, err := e.reader.Search(ctx, described, filter.Filter, filter.fields)
+	if err != nil {
+		return err
+	}
+	if found.HoldsPositions() {
+		file.names, err = e.reader.References(ctx, rows.DeleteFile{Path: file.location, Rows: found.Rows})
+		return err
+	}
+	// Equality deletes have only their key, which may be a part of the filter.
+	isAbsent := func(id int) bool { return !slices.Contains(found.FieldIDs, id) }
+	if filter.readsBoth(isAbsent) {
+		found, err = e.reader.Search(ctx, described, filter.Assuming(true, isAbsent), filter.fields)
+	}
+	if err == nil && !found.Matches.IsEmpty() {
+		file.holdsMatch = true
+	}
+	return err
 }
 
 // HasStream reports whether a writer of the table keeps the names of uncommitted files in its checkpoints.
