@@ -114,8 +114,13 @@ func (e *Eraser) learnFrom(table *metadata.Table) {
 			e.types[id] = append(e.types[id], primitive)
 		}
 	}
-	for writer := range table.Markers(metadata.MainBranch) {
-		e.hasStream = e.hasStream || writer.CheckpointsFiles()
+	for name, ref := range table.Refs {
+		if ref.Type != "branch" {
+			continue
+		}
+		for writer := range table.Markers(name) {
+			e.hasStream = e.hasStream || writer.CheckpointsFiles()
+		}
 	}
 }
 
