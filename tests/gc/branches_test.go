@@ -14,11 +14,23 @@ func (l *lake) snapshots(branch string) int {
 	return len(l.Rows(branch, orders).Load().Metadata().Snapshots())
 }
 
-// stream appends the ids from first on, in more snapshots than stay for a merge that is long in coming.
-func stream(rows *stack.Rows, first int) {
-	for id := first; id <= first+101; id++ {
-		rows.Append(fmt.Sprintf(`{"id":%d}`, id))
+// stream appends two ids from first on. The empty batches between them are more snapshots than stay for a merge that
+// is long in coming.
+func (l *lake) stream(branch string, first int) {
+	rows := l.Rows(branch, orders).Append(fmt.Sprintf(`{"id":%d}`, first))
+	head := rows.Load().CurrentSnapshot()
+	var updates []stack.Object
+	for i := range int64(100) {
+		empty := stack.Snapshot{
+			ID: head.SnapshotID + i + 1, Parent: new(head.SnapshotID + i), SequenceNumber: head.SequenceNumber + i + 1,
+			TimestampMS: head.TimestampMs, ManifestList: head.ManifestList, Summary: map[string]string{"operation": "append"},
+		}
+		updates = append(updates,
+			stack.Object{"action": "add-snapshot", "snapshot": empty},
+			stack.Object{"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": empty.ID})
 	}
+	l.REST(branch).Update(orders, updates...).OK()
+	rows.Append(fmt.Sprintf(`{"id":%d}`, first+1))
 }
 
 func TestABranchThatIsMergedAgainAndAgainExpiresItsSnapshots(t *testing.T) {
@@ -43,11 +55,11 @@ func TestABranchThatIsMergedAgainAndAgainExpiresItsSnapshots(t *testing.T) {
 }
 
 func TestABranchThatIsNeverMergedHoldsOnlySoManySnapshots(t *testing.T) {
-	l := start(t, "commit.manifest-merge.enabled", "true", "commit.manifest.min-count-to-merge", "5")
+	l := start(t)
 	l.main.Append(`{"id":2}`)
-	dev := l.fork("dev").Delete(1)
-	stream(dev, 1000)
-	stream(l.main, 2000)
+	l.fork("dev").Delete(1)
+	l.stream("dev", 1000)
+	l.stream("main", 2000)
 
 	l.wait(29 * day)
 	require.Zero(t, l.collect().ExpiredSnapshots)
@@ -56,17 +68,17 @@ func TestABranchThatIsNeverMergedHoldsOnlySoManySnapshots(t *testing.T) {
 	require.Equal(t, []int{1, 1}, []int{l.snapshots("main"), l.snapshots("dev")})
 
 	l.merge("dev", "main")
-	require.Len(t, l.main.Read(), 1+2*102)
-	require.NotContains(t, l.main.Read(), "1")
+	l.main.Has(2, 1000, 1001, 2000, 2001)
 }
 
 func TestSnapshotsThatTellOfACherryPickStayForTheMerge(t *testing.T) {
-	l := start(t, "commit.manifest-merge.enabled", "true", "commit.manifest.min-count-to-merge", "5")
+	l := start(t)
 	l.fork("dev").Append(`{"id":2}`)
 	l.main.Append(`{"id":3}`)
 	_, err := l.API.CherryPick(t.Context(), client.CherryPickRequest{Commit: "dev", Branch: "main"})
 	require.NoError(t, err)
-	stream(l.main.Delete(2), 1000)
+	l.main.Delete(2)
+	l.stream("main", 1000)
 
 	l.wait(31 * day)
 	l.collect()
