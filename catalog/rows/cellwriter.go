@@ -15,19 +15,16 @@ import (
 
 // cellWriter writes cells under any Parquet schema, and ends a file only when it is told to.
 type cellWriter struct {
+	rowGroups
 	out        outgoingFile
-	sink       *bufio.Writer
 	root       *schema.GroupNode
 	properties *parquet.WriterProperties
 	buffers    []buffer
 	// meters has nil for a column without statistics.
 	meters []*meter
 
-	file                   *file.Writer
-	group                  file.BufferedRowGroupWriter
-	groupBytes, batchBytes int
-	current                NewFile
-	written                []NewFile
+	current NewFile
+	written []NewFile
 }
 
 func newCellWriter(
@@ -65,26 +62,16 @@ func (w *cellWriter) endRow() error {
 	if err := w.writeBatch(); err != nil || w.groupBytes < rowGroupBytes {
 		return err
 	}
-	err := w.group.Close()
-	w.group, w.groupBytes = nil, 0
-	return err
+	return w.closeGroup()
 }
 
-func (w *cellWriter) writeBatch() (err error) {
-	if w.batchBytes == 0 {
-		return nil
+func (w *cellWriter) writeBatch() error {
+	begin := func() (*file.Writer, error) {
+		return file.NewParquetWriterWithError(w, w.root, file.WithWriterProps(w.properties))
 	}
-	if w.file == nil {
-		w.file, err = file.NewParquetWriterWithError(w, w.root, file.WithWriterProps(w.properties))
-	}
-	if err == nil && w.group == nil {
-		w.group, err = w.file.AppendBufferedRowGroupChecked()
-	}
-	for i := 0; i < len(w.buffers) && err == nil; i++ {
-		err = cmp.Or(w.meters[i].add(&w.buffers[i]), w.buffers[i].flushTo(w.group, i))
-	}
-	w.groupBytes, w.batchBytes = w.groupBytes+w.batchBytes, 0
-	return err
+	return w.addBatch(len(w.buffers), begin, func(i int) error {
+		return cmp.Or(w.meters[i].add(&w.buffers[i]), w.buffers[i].flushTo(w.group, i))
+	})
 }
 
 // endFile does nothing if there has been no row since the last.
@@ -92,10 +79,11 @@ func (w *cellWriter) endFile() error {
 	if err := w.writeBatch(); err != nil || w.file == nil {
 		return err
 	}
-	if err := cmp.Or(w.file.Close(), w.sink.Flush()); err != nil {
+	closed, err := w.closeFile()
+	if err != nil {
 		return err
 	}
-	footer, err := w.file.FileMetadata()
+	footer, err := closed.FileMetadata()
 	if err != nil {
 		return err
 	}
@@ -109,7 +97,7 @@ func (w *cellWriter) endFile() error {
 		w.current.Columns[m.id], m.measure = statistics, measure{}
 	}
 	w.written = append(w.written, w.current)
-	w.file, w.group, w.groupBytes, w.current = nil, nil, 0, NewFile{}
+	w.current = NewFile{}
 	return w.out.end()
 }
 

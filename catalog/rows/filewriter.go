@@ -23,17 +23,14 @@ const rowGroupBytes = 64 << 20
 // fileWriter writes records as the data files of a table, and sends them to the parent.
 type fileWriter struct {
 	*filesWriter
+	rowGroups
 	layout     *layout
 	hasLineage bool
 	root       *schema.GroupNode
 	columns    []*writtenColumn
 
 	// current is the file that is being written.
-	current                WrittenFile
-	sink                   *bufio.Writer
-	file                   *file.Writer
-	group                  file.BufferedRowGroupWriter
-	groupBytes, batchBytes int
+	current WrittenFile
 }
 
 // writtenColumn collects the cells of one leaf.
@@ -219,30 +216,20 @@ func (c *writtenColumn) take(next cell) error {
 	return nil
 }
 
-func (w *fileWriter) writeBatch() (err error) {
-	if w.batchBytes == 0 {
-		return nil
-	}
-	if w.file == nil {
+func (w *fileWriter) writeBatch() error {
+	begin := func() (*file.Writer, error) {
 		w.current.Number = w.nextNumber()
-		w.file, err = file.NewParquetWriterWithError(w.sink, w.root, file.WithWriterProps(w.properties()))
+		return file.NewParquetWriterWithError(w.sink, w.root, file.WithWriterProps(w.properties()))
 	}
-	if err == nil && w.group == nil {
-		w.group, err = w.file.AppendBufferedRowGroupChecked()
-	}
-	for i := 0; i < len(w.columns) && err == nil; i++ {
+	return w.addBatch(len(w.columns), begin, func(i int) error {
 		column := w.columns[i]
 		column.measure.add(column.leaf, len(column.defs), column.values)
-		err = column.flushTo(w.group, i)
-	}
-	w.groupBytes, w.batchBytes = w.groupBytes+w.batchBytes, 0
-	return err
+		return column.flushTo(w.group, i)
+	})
 }
 
 func (w *fileWriter) endGroup() error {
-	err := w.group.Close()
-	w.group, w.groupBytes = nil, 0
-	if err != nil || w.fileBytes() < w.targetBytes() {
+	if err := w.closeGroup(); err != nil || w.fileBytes() < w.targetBytes() {
 		return err
 	}
 	return w.endFile()
@@ -252,10 +239,11 @@ func (w *fileWriter) endFile() error {
 	if err := w.writeBatch(); err != nil || w.file == nil {
 		return err
 	}
-	if err := cmp.Or(w.file.Close(), w.sink.Flush()); err != nil {
+	closed, err := w.closeFile()
+	if err != nil {
 		return err
 	}
-	footer, err := w.file.FileMetadata()
+	footer, err := closed.FileMetadata()
 	if err != nil {
 		return err
 	}
@@ -275,7 +263,6 @@ func (w *fileWriter) endFile() error {
 		column.measure = measure{}
 	}
 	w.finished(done)
-	w.file, w.group, w.groupBytes = nil, nil, 0
 	w.current.Rows, w.current.Bytes = 0, 0
 	return nil
 }

@@ -25,15 +25,12 @@ const (
 // output writes rows as Parquet files. A row group ends when its cells would fill the file even if
 // they did not compress at all.
 type output struct {
+	rowGroups
 	host       *childprocess.Host
-	sink       *bufio.Writer
 	root       *schema.GroupNode
 	properties *parquet.WriterProperties
 	buffers    []buffer
-
-	file                              *file.Writer
-	group                             file.BufferedRowGroupWriter
-	fileBytes, groupBytes, batchBytes int
+	fileBytes  int
 }
 
 // buffer holds the cells of one column until there are enough to write.
@@ -48,7 +45,8 @@ func newOutput(host *childprocess.Host, fields schema.FieldList) (*output, error
 	if err != nil {
 		return nil, err
 	}
-	o := &output{host: host, sink: bufio.NewWriterSize(host, 1<<20), root: root}
+	o := &output{host: host, root: root}
+	o.sink = bufio.NewWriterSize(host, 1<<20)
 	o.buffers = make([]buffer, schema.NewSchema(root).NumColumns())
 	options := append(statisticsOptions(root), parquet.WithCompression(compress.Codecs.Snappy))
 	o.properties = parquet.NewWriterProperties(options...)
@@ -104,47 +102,27 @@ func (o *output) endRow() error {
 	if err := o.writeBatch(); err != nil || o.fileBytes+o.groupBytes+batchBytes < maxFileBytes {
 		return err
 	}
-	err := o.group.Close()
-	o.group, o.groupBytes = nil, 0
-	if err != nil || o.fileBytes+minGroupBytes < maxFileBytes {
+	if err := o.closeGroup(); err != nil || o.fileBytes+minGroupBytes < maxFileBytes {
 		return err
 	}
 	return o.endFile()
 }
 
-func (o *output) writeBatch() (err error) {
-	if o.batchBytes == 0 {
-		return nil
+func (o *output) writeBatch() error {
+	begin := func() (*file.Writer, error) {
+		return file.NewParquetWriterWithError(o, o.root, file.WithWriterProps(o.properties))
 	}
-	if o.file == nil {
-		o.file, err = file.NewParquetWriterWithError(o, o.root, file.WithWriterProps(o.properties))
-	}
-	if err == nil && o.group == nil {
-		o.group, err = o.file.AppendBufferedRowGroupChecked()
-	}
-	if err != nil {
-		return err
-	}
-	for i := range o.buffers {
-		if err := o.buffers[i].flushTo(o.group, i); err != nil {
-			return err
-		}
-	}
-	o.groupBytes, o.batchBytes = o.groupBytes+o.batchBytes, 0
-	return nil
+	return o.addBatch(len(o.buffers), begin, func(i int) error { return o.buffers[i].flushTo(o.group, i) })
 }
 
 func (o *output) endFile() error {
 	if err := o.writeBatch(); err != nil || o.file == nil {
 		return err
 	}
-	if err := o.file.Close(); err != nil {
+	if _, err := o.closeFile(); err != nil {
 		return err
 	}
-	if err := o.sink.Flush(); err != nil {
-		return err
-	}
-	o.file, o.group, o.fileBytes, o.groupBytes = nil, nil, 0, 0
+	o.fileBytes = 0
 	return o.host.Emit()
 }
 
