@@ -3,10 +3,8 @@ package gc
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
-	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -62,7 +60,6 @@ func (f *finisher) addUncommittedFiles(ctx context.Context, replaced []string) e
 }
 
 func (f *finisher) listUncommitted(ctx context.Context, folder postgres.Folder, all map[string]uncommittedFile) error {
-	signer := format.Signer{Warehouse: f.files.Warehouse(), TableID: folder.TableID}
 	for file, err := range f.files.List(ctx, folder.Path) {
 		if err != nil && catalog.KindOf(err).IsRefusal() {
 			break // the scan notes it
@@ -74,7 +71,7 @@ func (f *finisher) listUncommitted(ctx context.Context, folder postgres.Folder, 
 		if err := f.notePending(ctx, folder, location); err != nil {
 			return err
 		}
-		hasMark := strings.Contains(file.Name, format.OwnMark(folder.TableID)) || signer.HasSigned(location)
+		hasMark := f.hasOwnMark(folder, file.Name)
 		isBegun := file.Size <= openedFileBytes && !hasMark
 		if isBegun || f.isRetained(location) || f.named.Has(location) || ownerOf(location) != location {
 			continue

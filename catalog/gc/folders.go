@@ -18,14 +18,18 @@ func (r *run) claims(folder postgres.Folder, name string) bool {
 	if format.Role(folder.Claim) == format.StoreFolder {
 		return !r.config.Directories.IsSetAside(name)
 	}
-	signer := format.Signer{Warehouse: r.files.Warehouse(), TableID: folder.TableID}
-	isTarns := strings.Contains(name, format.OwnMark(folder.TableID)) || signer.HasSigned(folder.Path+"/"+name)
 	// Another catalog may have registered the table, and merged into it.
-	if isTarns && !r.sharesWarehouse {
+	if r.hasOwnMark(folder, name) && !r.sharesWarehouse {
 		return true
 	}
 	return format.Role(folder.Claim) == format.TableFolder &&
 		slices.ContainsFunc(r.upkeeps, func(u format.Upkeep) bool { return u.IsWrittenByEngines(name) })
+}
+
+// hasOwnMark reports whether a file has a name that Tarn gives to those of the folder's table.
+func (r *run) hasOwnMark(folder postgres.Folder, name string) bool {
+	signer := format.Signer{Warehouse: r.files.Warehouse(), TableID: folder.TableID}
+	return strings.Contains(name, format.OwnMark(folder.TableID)) || signer.HasSigned(folder.Path+"/"+name)
 }
 
 // owners is what a run knows of whose the files are. Tables go by their shared id.
