@@ -200,23 +200,29 @@ func EachEntry(ctx context.Context, storage *files.Store, list List, visit func(
 
 // EachPath calls visit with the path of each live file of a manifest, and keeps nothing.
 func EachPath(ctx context.Context, storage *files.Store, m *Manifest, visit func(path string)) error {
-	return NewWorkspace(storage).open(ctx, m.Path, only("file_path"), func(in source) error {
-		var count int32
-		err := in.each(func(_ int, raw, file record) error {
+	var count int32
+	err := NewWorkspace(storage).eachPath(ctx, m.Path, func(path string, status Status) {
+		if status != Deleted {
+			count++
+			visit(path)
+		}
+	})
+	if err == nil && m.AddedFiles >= 0 && m.ExistingFiles >= 0 && count < m.AddedFiles+m.ExistingFiles {
+		return damaged(m.Path, errors.New("it has fewer live files than its manifest list says"))
+	}
+	return err
+}
+
+func (w *Workspace) eachPath(ctx context.Context, location string, visit func(path string, status Status)) error {
+	return w.open(ctx, location, only("file_path"), func(in source) error {
+		return in.each(func(_ int, raw, file record) error {
 			path, _ := file["file_path"].(string)
 			if path == "" {
 				return errors.New("an entry has no path")
 			}
-			if Status(integer(raw["status"], 0)) != Deleted {
-				count++
-				visit(path)
-			}
+			visit(path, Status(integer(raw["status"], 0)))
 			return nil
 		})
-		if err == nil && m.AddedFiles >= 0 && m.ExistingFiles >= 0 && count < m.AddedFiles+m.ExistingFiles {
-			return errors.New("it has fewer live files than its manifest list says")
-		}
-		return err
 	})
 }
 
@@ -230,14 +236,7 @@ func PathsIn(ctx context.Context, storage *files.Store, location string) (paths 
 	if !errors.Is(err, ErrUnreadable) {
 		return paths, err
 	}
-	unlisted := &Manifest{Path: location, AddedFiles: -1, DeletedFiles: -1}
-	if err := EachPath(ctx, storage, unlisted, func(path string) { paths = append(paths, path) }); err != nil {
-		return nil, err
-	}
-	removed, err := w.Removed(ctx, unlisted)
-	for _, id := range removed {
-		paths = append(paths, id.Path)
-	}
+	err = w.eachPath(ctx, location, func(path string, _ Status) { paths = append(paths, path) })
 	return paths, err
 }
 
