@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -17,7 +19,8 @@ import (
 
 // Erasures is what the catalog asks about erased rows.
 type Erasures interface {
-	// Rewritten returns what has become of an entry's version, whose first or present location it has.
+	// Rewritten returns what has become of an entry's version, whose first or present location it has. For a
+	// materialized view, that is the version of the table with its rows.
 	Rewritten(ctx context.Context, entry *Entry) (Rewritten, error)
 	// Status is no older than an epoch of the store, nor than the last that this server has seen.
 	Status(ctx context.Context, epoch int64) (*ErasureStatus, error)
@@ -51,22 +54,49 @@ const StaleWritesEnd = 30 * 24 * time.Hour
 
 // present gives an entry, which may be nil, the present location of its version.
 func (l lookup) present(ctx context.Context, entry *Entry) error {
-	if l.erasures == nil || entry == nil || entry.MetadataLocation == "" {
+	if l.erasures == nil || entry == nil || !entry.mayNameMetadata() {
 		return nil
 	}
 	version, err := l.erasures.Rewritten(ctx, entry)
-	entry.MetadataLocation = version.Present
+	entry.relocate(version.First, version.Present)
 	return err
 }
 
 // asStored is the inverse of present.
 func (l lookup) asStored(ctx context.Context, entry Entry) (string, error) {
-	if l.erasures == nil || entry.MetadataLocation == "" {
+	if l.erasures == nil || !entry.mayNameMetadata() {
 		return encode(entry), nil
 	}
 	version, err := l.erasures.Rewritten(ctx, &entry)
-	entry.MetadataLocation = version.First
+	entry.relocate(version.Present, version.First)
 	return encode(entry), err
+}
+
+func (e *Entry) mayNameMetadata() bool { return e.MetadataLocation != "" || e.Kind == View }
+
+// relocate finds the metadata of a materialized view's rows in its definition, whose other bytes must stay as they are.
+func (e *Entry) relocate(from, to string) {
+	switch {
+	case from == to:
+	case e.MetadataLocation != "":
+		e.MetadataLocation = to
+	default:
+		old, _ := json.Marshal(from) // a string cannot fail
+		moved, _ := json.Marshal(to)
+		e.Definition = bytes.ReplaceAll(e.Definition, old, moved)
+	}
+}
+
+// LastErasure grows with every erasure of rows. Those change what commits hold, but not their ids.
+func (c *Catalog) LastErasure(ctx context.Context) (int64, error) {
+	if c.hooks.Erasures == nil {
+		return 0, nil
+	}
+	status, err := c.hooks.Erasures.Status(ctx, 0)
+	if err != nil {
+		return 0, err
+	}
+	return status.Last, nil
 }
 
 // erasureFence keeps one attempt of a write from landing across an erasure.

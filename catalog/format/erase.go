@@ -15,9 +15,27 @@ type RowErasing interface {
 	BuildsOnErased(
 		ctx context.Context, change catalog.Change, isAnyErased func(locations []string) (bool, error),
 	) (bool, error)
+	// OverwritesWithOlderFiles reports whether a writer may have meant to replace files, without a check that they are
+	// still there, by some that it wrote before a time.
+	OverwritesWithOlderFiles(ctx context.Context, change catalog.Change, before time.Time) (bool, error)
 	// RemoveWorkFiles deletes the copies of some tables' rows that the server's own work, begun before a time, has made
 	// outside their folders. Such work fails if it still runs.
 	RemoveWorkFiles(ctx context.Context, tableIDs []string, before time.Time) error
+	// LastRefresh tells how the table behind a materialized view was filled. It is zero if it never was.
+	LastRefresh(ctx context.Context, storage *catalog.Entry) (Refresh, error)
+	// WriteUnrefreshed writes a version of such a table that has no rows and no past, and returns its location. That
+	// is "" if the version has none already, or its metadata is gone.
+	WriteUnrefreshed(ctx context.Context, storage *catalog.Entry) (string, error)
+}
+
+// Refresh is what an engine has noted when it filled a materialized view.
+type Refresh struct {
+	// Sources are the tables and materialized views that it read, as the engine spelled them.
+	Sources []catalog.Name
+	// HasUnnamedSources means that it may have read others.
+	HasUnnamedSources bool
+	// StartedAt is on the engine's clock, and zero if unknown.
+	StartedAt time.Time
 }
 
 // RowEraser writes versions again without some rows. Survey and Rewrite may take turns, as new versions come.

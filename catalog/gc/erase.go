@@ -3,6 +3,7 @@ package gc
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,6 +22,8 @@ type eraser struct {
 	scope   *scope
 	exports []int64
 	token   string
+	// isClosed means that no old version can be read any more.
+	isClosed bool
 }
 
 // Erase lists what keeps the rows that a table on main no longer has. If confirmed, it also deletes every file of the
@@ -41,6 +44,14 @@ func (s *Service) Erase(
 	}
 	erasure.Table = e.table.Name.String()
 	erasure.Pins, e.exports, err = e.scope.references(ctx)
+	if err != nil {
+		return erasure, err
+	}
+	views := s.newHistoryViews(e.scope)
+	err = views.catchUp(ctx)
+	views.plan(func(kind, name, fate string) {
+		erasure.Pins = append(erasure.Pins, client.Pin{Kind: kind, Name: name, Fate: fate})
+	})
 	if err != nil || !isConfirmed {
 		return erasure, err
 	}
@@ -60,6 +71,9 @@ func (s *Service) Erase(
 		return erasure, err
 	}
 	erasure.Collection = new((<-finished).Collection())
+	if e.isClosed {
+		failure = errors.Join(failure, views.erase(context.WithoutCancel(ctx), caller))
+	}
 	return erasure, failure
 }
 
@@ -192,6 +206,7 @@ func (e *eraser) closeVersions(ctx context.Context) (err error) {
 			}
 		}
 		if len(old) == 0 {
+			e.isClosed = true
 			return e.forgetQuotedRows(ctx, e.scope.names)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/fileset"
-	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
@@ -26,6 +25,9 @@ func (f *finisher) deleteFiles(ctx context.Context) error {
 	if err := f.removeWorkFiles(ctx, rows); err != nil {
 		return err
 	}
+	if err := f.addViewFiles(ctx); err != nil {
+		return err
+	}
 	if err := f.addUncommittedFiles(ctx, replaced); err != nil {
 		return err
 	}
@@ -33,7 +35,7 @@ func (f *finisher) deleteFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := f.scan(ctx, f.IDs); err != nil {
+	if err := f.scan(ctx, f.allIDs()); err != nil {
 		return err
 	}
 	if err := f.db.ConfirmGarbage(ctx, f.id); err != nil {
@@ -46,9 +48,6 @@ func (f *finisher) deleteFiles(ctx context.Context) error {
 		if err := upkeep.RemoveCopies(ctx, replaced, f.isKept); err != nil {
 			return err
 		}
-	}
-	if waiting := f.snapshot().Waiting.Files; waiting > 0 && f.eraser == nil {
-		f.note("Erase again to search %s that no version names.", words.Count(waiting, "file"))
 	}
 	if err := f.removeEmptyPartitions(ctx, replaced); err != nil {
 		return err
@@ -121,7 +120,8 @@ func (f *finisher) addExpiredFiles(ctx context.Context) error {
 }
 
 func (f *finisher) ownFolders() []postgres.Folder {
-	isAnothers := func(folder postgres.Folder) bool { return !slices.Contains(f.IDs, folder.TableID) }
+	ids := f.allIDs()
+	isAnothers := func(folder postgres.Folder) bool { return !slices.Contains(ids, folder.TableID) }
 	return slices.DeleteFunc(f.openFolders(), isAnothers)
 }
 

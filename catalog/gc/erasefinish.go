@@ -29,7 +29,11 @@ type erasureRecord struct {
 	Names []catalog.Name `json:"names"`
 	// WallClock is when it took effect, on the clock that dates files.
 	WallClock time.Time `json:"wall_clock"`
+	// Views has the ids of the materialized views that it has emptied.
+	Views []string `json:"views,omitempty"`
 }
+
+func (r erasureRecord) allIDs() []string { return slices.Concat(r.IDs, r.Views) }
 
 // finisher removes what is left of the rows, once no commit has them. Every step can be repeated.
 type finisher struct {
@@ -37,6 +41,8 @@ type finisher struct {
 	erasureRecord
 	tableID    string
 	lastExport int64
+	// switches has the time of each erasure from the tables that it finishes, oldest first.
+	switches []time.Time
 	// eraser is nil on a server that takes up another's erasure.
 	eraser format.RowEraser
 	left   leftFiles
@@ -115,7 +121,11 @@ func (f *finisher) announce(ctx context.Context) error {
 			return err
 		}
 		record.IDs = slices.Compact(slices.Sorted(slices.Values(append(record.IDs, f.IDs...))))
+		record.Views = slices.Compact(slices.Sorted(slices.Values(append(record.Views, f.Views...))))
 		record.Names = append(record.Names, f.Names...)
+		if len(record.IDs) > 0 {
+			f.switches = append(f.switches, erasure.At)
+		}
 		f.erasureRecord, f.lastExport = record, max(f.lastExport, erasure.LastExport)
 	}
 	return err
@@ -133,7 +143,7 @@ func (f *finisher) replaceExports(ctx context.Context) error {
 // markAll lets no commit expire.
 func (f *finisher) markAll(ctx context.Context) error {
 	for _, upkeep := range f.upkeeps {
-		for _, id := range f.IDs {
+		for _, id := range f.allIDs() {
 			if err := upkeep.ReleaseDropped(ctx, id); err != nil {
 				return err
 			}

@@ -13,7 +13,7 @@ const leftFilesShown = 20
 
 // leftFiles may tell of erased rows, and could not be deleted.
 type leftFiles struct {
-	needed, streamed, unclaimed []string
+	needed, streamed, unclaimed, unsearched []string
 }
 
 // failure is nil if there are none. It names no file, since it is stored and a path can hold a partition's value.
@@ -28,16 +28,17 @@ func (l leftFiles) failure(table catalog.Name) error {
 	add(l.streamed, "that a stream may be about to commit: erase again once it has. If it never will, stop all "+
 		"writers and run `tarn gc --grace 0s --yes`")
 	add(l.unclaimed, "of no table, in a folder that is not Tarn's alone: delete them if nothing else needs them")
+	add(l.unsearched, "that engines had not committed, and that only the filter can search: run the erasure again")
 	if reasons == nil {
 		return nil
 	}
-	return catalog.Errorf(catalog.Conflict, "no commit has the rows of %s any more, but they may still be in %s",
+	return catalog.Errorf(catalog.Conflict, "the rows of %s are erased, but they may still be in %s",
 		table, strings.Join(reasons, "; and in "))
 }
 
 // named adds the files to a failure, for the one who asked.
 func (l leftFiles) named(failure error) error {
-	all := slices.Concat(l.needed, l.streamed, l.unclaimed)
+	all := slices.Concat(l.needed, l.streamed, l.unclaimed, l.unsearched)
 	if failure == nil || len(all) == 0 {
 		return failure
 	}

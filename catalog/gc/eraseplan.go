@@ -47,6 +47,9 @@ func (e *rowEraser) plan(ctx context.Context, erasure *client.Erasure) error {
 	if extent.IsAny {
 		add("history", words.Count(len(e.scope.versions), "version"),
 			"each is written again, with all its other rows and without its statistics files")
+	}
+	e.views.plan(add)
+	if extent.IsAny || len(e.views.dependents) > 0 {
 		if err := e.planExports(ctx, add); err != nil {
 			return err
 		}

@@ -2,19 +2,15 @@ package gc
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/internal/audit"
-	"github.com/tarn-catalog/tarn/storage/postgres"
 	"github.com/tarn-catalog/tarn/versioning"
 )
 
@@ -22,16 +18,12 @@ import (
 // reader sees. It writes all versions again while writers go on, pauses those of the table, writes the versions that
 // have come meanwhile, and switches all at once. The second half, in erasefinish.go, any server can take up.
 
-const (
-	longestPause = 20 * time.Second
-	pauseTries   = 5
-)
-
 type rowEraser struct {
 	*Service
 	caller catalog.Caller
 	format.RowEraser
 	scope *scope
+	views *viewEraser
 	// seen holds the commits whose versions are in the scope.
 	seen map[versioning.CommitID]bool
 	// others are the ids of namesakes whose files are not Tarn's.
@@ -52,6 +44,7 @@ func (s *Service) EraseRows(
 	}
 	erasure.Table = table.Name.String()
 	e := &rowEraser{Service: s, caller: caller, scope: s.newScope(table), seen: map[versioning.CommitID]bool{}}
+	e.views = s.newViewEraser(e.scope)
 	// The erasure goes on if the request ends.
 	e.RowEraser, err = s.upkeepOf(table).NewRowEraser(context.WithoutCancel(ctx), table, where)
 	if err != nil {
@@ -117,7 +110,7 @@ func withoutDetails(failure error) error {
 
 // catchUp surveys the versions in the commits that it has not seen yet.
 func (e *rowEraser) catchUp(ctx context.Context) error {
-	commits, err := e.unseenCommits(ctx)
+	commits, err := e.unseenCommits(ctx, e.seen)
 	if err != nil {
 		return err
 	}
@@ -133,6 +126,9 @@ func (e *rowEraser) catchUp(ctx context.Context) error {
 	if err := e.leaveOutOthers(ctx); err != nil {
 		return err
 	}
+	if err := e.views.add(ctx, commits); err != nil {
+		return err
+	}
 	var versions []*catalog.Entry
 	for _, location := range slices.Sorted(maps.Keys(e.scope.versions)) {
 		version := e.scope.versions[location]
@@ -141,28 +137,6 @@ func (e *rowEraser) catchUp(ctx context.Context) error {
 		}
 	}
 	return e.Survey(ctx, versions)
-}
-
-func (e *rowEraser) unseenCommits(ctx context.Context) (commits []versioning.CommitID, _ error) {
-	add := func(id versioning.CommitID) {
-		if !e.seen[id] {
-			e.seen[id] = true
-			commits = append(commits, id)
-		}
-	}
-	for commit, err := range e.store.Commits(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		if commit.At.IsZero() {
-			add(commit.ID)
-		}
-	}
-	refs, err := e.allRefs(ctx)
-	for _, ref := range refs { // a collection that died can have left a head marked as expired
-		add(ref.Head)
-	}
-	return commits, err
 }
 
 // leaveOutOthers finds the namesakes that another catalog owns.
@@ -188,60 +162,25 @@ func (e *rowEraser) ids() []string {
 	return slices.DeleteFunc(slices.Clone(e.scope.ids), func(id string) bool { return slices.Contains(e.others, id) })
 }
 
-// rewriteAll also takes the versions that have come since the last time.
 func (e *rowEraser) rewriteAll(ctx context.Context) (format.RewrittenVersions, error) {
 	if err := e.catchUp(ctx); err != nil {
 		return format.RewrittenVersions{}, err
 	}
-	return e.Rewrite(ctx)
+	rewritten, err := e.Rewrite(ctx)
+	if err == nil {
+		err = e.views.rewrite(ctx, &rewritten)
+	}
+	return rewritten, err
+}
+
+func (e *rowEraser) record() erasureRecord {
+	return erasureRecord{Table: e.scope.table.Name, IDs: e.ids(), Names: e.scope.names, Views: e.views.ids()}
 }
 
 func (e *rowEraser) switchVersions(ctx context.Context) error {
 	if _, err := e.Rewrite(ctx); err != nil {
 		return err
 	}
-	for range pauseTries {
-		if _, err := e.rewriteAll(ctx); err != nil {
-			return err
-		}
-		if err := e.switchInPause(ctx); !errors.Is(err, postgres.ErrPauseOver) {
-			return err
-		}
-	}
-	return catalog.Errorf(catalog.Overloaded, "nothing is erased yet, because %s changes faster than it can be "+
-		"rewritten: stop its writers, and erase again", e.scope.table.Name)
-}
-
-func (e *rowEraser) switchInPause(ctx context.Context) error {
-	sw := postgres.Switch{Tables: e.ids(), Token: rand.Text()}
-	defer func() { _ = e.db.EndPauses(context.WithoutCancel(ctx), sw.Token) }() // or it ends by itself
-	if err := e.db.PauseTables(ctx, sw.Tables, sw.Token, longestPause); err != nil {
-		return err
-	}
-	// Every write of these tables has now landed, or will see the pause.
-	if err := e.store.WaitForFileReuse(ctx); err != nil {
-		return err
-	}
-	rewritten, err := e.rewriteAll(ctx)
-	if err != nil {
-		return err
-	}
-	if !slices.Equal(sw.Tables, e.ids()) {
-		return postgres.ErrPauseOver
-	}
-	var before, after []string
-	for _, version := range rewritten.Versions {
-		before, after = append(before, version.Old), append(after, version.New)
-		sw.HadRows = append(sw.HadRows, version.HadRows)
-	}
-	sw.Old, sw.New, sw.Replaced = keyed(before), keyed(after), keyedFiles(rewritten.Replaced)
-	sw.TableID, sw.At = sharedID(e.scope.table), e.store.Now()
-	sw.Body, _ = json.Marshal(erasureRecord{ // strings and times cannot fail
-		Table: e.scope.table.Name, IDs: sw.Tables, Names: e.scope.names, WallClock: time.Now(),
-	})
 	event := audit.Event(e.caller, "erase", "table "+e.scope.table.Name.String(), "some of its rows")
-	if err := e.db.PutAuditEvent(ctx, event); err != nil {
-		return err
-	}
-	return e.db.SwitchVersions(ctx, sw)
+	return versionSwitch{e.Service, e, e.scope.table, event}.run(ctx)
 }

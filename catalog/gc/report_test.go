@@ -26,7 +26,7 @@ func TestStoredFormatsArePinned(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(storedUsage), &usage))
 	require.Equal(t, storedUsage, string(usage.row("id").Body))
 
-	const storedErasure = `{"table":["a","b"],"ids":["i"],"names":[["a","c"]],"wall_clock":"2026-01-02T03:04:05Z"}`
+	const storedErasure = `{"table":["a","b"],"ids":["i"],"names":[["a","c"]],"wall_clock":"2026-01-02T03:04:05Z","views":["v"]}`
 	var erasure erasureRecord
 	require.NoError(t, json.Unmarshal([]byte(storedErasure), &erasure))
 	again, err := json.Marshal(erasure)

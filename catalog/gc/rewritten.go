@@ -19,6 +19,8 @@ import (
 const (
 	cachedVersions = 50_000
 	resumePoll     = 50 * time.Millisecond
+	// oldOverwritesEnd is when files from before an erasure no longer tell of a write that ran across it.
+	oldOverwritesEnd = 24 * time.Hour
 )
 
 // erasures is what this server knows of erased rows. Every change of that is followed by a new epoch of the store,
@@ -107,6 +109,13 @@ func (e *erasures) Rewritten(ctx context.Context, entry *catalog.Entry) (catalog
 	if err != nil || status.ErasedAt[sharedID(entry)].IsZero() {
 		return version, err
 	}
+	if entry.MetadataLocation == "" {
+		storage, err := e.config.Formats.Of(entry).StorageOf(entry)
+		if storage == nil {
+			return version, err
+		}
+		return e.Rewritten(ctx, storage)
+	}
 	cacheKey := versionKey{status.Last, entry.MetadataLocation}
 	if known, isKnown := e.versions.Get(cacheKey); isKnown {
 		return known, nil
@@ -127,6 +136,9 @@ func (e *erasures) Rewritten(ctx context.Context, entry *catalog.Entry) (catalog
 }
 
 func (e *erasures) CheckFresh(ctx context.Context, change catalog.Change) error {
+	if change.To.Kind == catalog.View {
+		return e.checkRefresh(ctx, change)
+	}
 	table, upkeep := change.To, e.upkeepOf(change.To)
 	if upkeep == nil || table.Kind != catalog.Table {
 		return nil
@@ -143,6 +155,58 @@ func (e *erasures) CheckFresh(ctx context.Context, change catalog.Change) error 
 	if isStale {
 		return catalog.Errorf(catalog.Conflict, "rows were erased from %s while this write ran, and %w: "+
 			"load the table again, and repeat the statement", table.Name, catalog.ErrBuildsOnErased)
+	}
+	if err != nil || change.From == nil || change.From.Format != table.Format {
+		return err
+	}
+	return e.checkOverwrite(ctx, change)
+}
+
+// checkOverwrite refuses the overwrite that may repeat the rows of a rewritten file.
+func (e *erasures) checkOverwrite(ctx context.Context, change catalog.Change) error {
+	status, err := e.Status(ctx, 0)
+	if err != nil {
+		return err
+	}
+	age := e.store.Now().Sub(status.ErasedAt[sharedID(change.To)])
+	if age > oldOverwritesEnd {
+		return nil
+	}
+	erasedAt := time.Now().Add(-age).Truncate(time.Second) // as object stores date files
+	isOlder, err := e.upkeepOf(change.To).OverwritesWithOlderFiles(ctx, change, erasedAt)
+	if isOlder {
+		return catalog.Errorf(catalog.Conflict, "rows were erased from %s after this overwrite had written its files, "+
+			"so it could repeat rows if %w: load the table again, and write the files again",
+			change.To.Name, catalog.ErrBuildsOnErased)
+	}
+	return err
+}
+
+// checkRefresh refuses the refresh of a materialized view that began before the view was emptied. It has read the
+// erased rows, or adds to rows that the view no longer has.
+func (e *erasures) checkRefresh(ctx context.Context, change catalog.Change) (err error) {
+	var storages catalog.Change
+	storages.To, err = e.config.Formats.Of(change.To).StorageOf(change.To)
+	if storages.To != nil && change.From != nil {
+		storages.From, err = e.config.Formats.Of(change.From).StorageOf(change.From)
+	}
+	if storages.To == nil || err != nil {
+		return err
+	}
+	if storages.From != nil && storages.From.MetadataLocation == storages.To.MetadataLocation {
+		return nil
+	}
+	if err := e.CheckFresh(ctx, storages); err != nil {
+		return err
+	}
+	refresh, err := e.upkeepOf(storages.To).LastRefresh(ctx, storages.To)
+	if err != nil || refresh.StartedAt.IsZero() {
+		return err
+	}
+	status, err := e.Status(ctx, 0)
+	if err == nil && refresh.StartedAt.Before(status.ErasedAt[sharedID(change.To)]) {
+		return catalog.Errorf(catalog.Conflict, "rows were erased from a table of %s while this refresh ran, and %w: "+
+			"refresh it again", change.To.Name, catalog.ErrBuildsOnErased)
 	}
 	return err
 }

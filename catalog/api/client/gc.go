@@ -134,7 +134,7 @@ type EraseRequest struct {
 
 // Pin is something that keeps old rows of a table.
 type Pin struct {
-	Kind string `json:"kind" enum:"branch,tag,history,snapshot,export,namesake,quarantine,samples,column"`
+	Kind string `json:"kind" enum:"branch,tag,history,snapshot,export,namesake,quarantine,samples,column,view"`
 	Name string `json:"name"`
 	Fate string `json:"fate" doc:"What the erasure does to it."`
 }

@@ -38,6 +38,18 @@ func (u upkeep) BuildsOnErased(
 	return erase.BuildsOnErased(ctx, u.config.Files, base, next.Table, isAnyErased)
 }
 
+func (u upkeep) OverwritesWithOlderFiles(ctx context.Context, change catalog.Change, before time.Time) (bool, error) {
+	base, err := u.metadata.Load(ctx, change.From.MetadataLocation, false)
+	if err != nil {
+		return false, nil //nolint:nilerr // no writer has built on it, and a damaged table must stay replaceable
+	}
+	next, err := u.metadata.Load(ctx, change.To.MetadataLocation, false)
+	if err != nil {
+		return false, err
+	}
+	return erase.OverwritesWithOlderFiles(ctx, u.config.Files, base.Table, next.Table, before)
+}
+
 func (u upkeep) RemoveWorkFiles(ctx context.Context, tableIDs []string, before time.Time) error {
 	return u.config.Hidden.RemoveOf(ctx, tableIDs, before)
 }

@@ -32,13 +32,16 @@ func BuildsOnErased(
 			continue
 		}
 		isStale, err := c.isStale(ctx, snapshot)
-		// A commit is not refused for a file that Tarn cannot read.
-		isUnreadable := errors.Is(err, manifest.ErrUnreadable) || catalog.KindOf(err).IsRefusal()
-		if isStale || err != nil && !isUnreadable {
+		if isStale || err != nil && !isUnreadable(err) {
 			return isStale, err
 		}
 	}
 	return false, nil
+}
+
+// isUnreadable is true of the errors for which no commit is refused.
+func isUnreadable(err error) bool {
+	return errors.Is(err, manifest.ErrUnreadable) || catalog.KindOf(err).IsRefusal()
 }
 
 type staleCheck struct {
