@@ -51,8 +51,15 @@ func (s *Service) due(ctx context.Context, r *Request) (p Progress, isDue bool, 
 	if err != nil {
 		return p, false, err
 	}
+	erasure, err := s.config.Catalog.LastErasure(ctx)
+	if err != nil {
+		return p, false, err
+	}
 	version, err := s.config.Checks.Version(ctx)
 	state := fmt.Appendf(nil, "%s %s", version, p.Commit)
+	if erasure > 0 { // of any table, since a check can read others than those that the request changes
+		state = fmt.Appendf(state, " erasure %d", erasure)
+	}
 	for _, status := range p.Statuses {
 		state = fmt.Appendf(state, " %s %d", status.Name, status.At.UnixMicro())
 	}

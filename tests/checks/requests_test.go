@@ -114,3 +114,15 @@ func TestRightsOnChecksAndRequests(t *testing.T) {
 	require.ErrorContains(t, err, "admin")
 	l.main.Has(1)
 }
+
+func TestARequestMergesItselfOnceTheRowsThatFailedAreErased(t *testing.T) {
+	l := start(t, keys)
+	l.etl.Append(`{"id":2},{"id":3,"key":"c"}`)
+	id := l.open(client.NewReview{Auto: true}).ID
+	require.Contains(t, l.await(id, func(r client.Review) bool { return r.Failure != "" }).Failure, "checks failed")
+
+	_, err := l.API.Erase(t.Context(), client.EraseRequest{Table: "sales.orders", Where: new("id = 2"), Confirm: true})
+	require.NoError(t, err)
+	l.await(id, func(r client.Review) bool { return r.State == "merged" })
+	l.main.Has(1, 3)
+}
