@@ -3,8 +3,6 @@
 package stores
 
 import (
-	"archive/zip"
-	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,8 +10,6 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/metastore"
-	"github.com/tarn-catalog/tarn/storage/postgres"
-	"github.com/tarn-catalog/tarn/storage/postgres/pgtest"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
 
@@ -34,9 +30,7 @@ func restoreHiveTables(t *testing.T, warehouse string) {
 		require.NoError(t, store.Write(ctx, folder(name)+"/000000_0", []byte("old")))
 	}
 	server.Tag("before", "main")
-	var backup bytes.Buffer
-	_, err := postgres.Dump(ctx, server.Config.DatabaseURL, &backup)
-	require.NoError(t, err)
+	url := copyOfDatabase(t, server)
 
 	main := server.Thrift("main")
 	main.Do("drop_table", "default", "dropped", true)
@@ -49,13 +43,8 @@ func restoreHiveTables(t *testing.T, warehouse string) {
 	require.NoError(t, store.Write(ctx, overwritten+"/000001_0", []byte("new")))
 	server.Tag("after", "main")
 
-	archive, err := zip.NewReader(bytes.NewReader(backup.Bytes()), int64(backup.Len()))
-	require.NoError(t, err)
-	url := pgtest.NewDatabase(t)
-	_, err = postgres.Load(ctx, url, archive)
-	require.NoError(t, err)
 	server = stack.Start(t, stack.Config{Files: config, DatabaseURL: url})
-	_, err = server.API.Sync(ctx, client.SyncRequest{Discard: true, AnySize: true})
+	_, err := server.API.Sync(ctx, client.SyncRequest{Discard: true, AnySize: true})
 	require.NoError(t, err)
 	for _, name := range names {
 		require.Len(t, list(t, store, folder(name)), 1, name)

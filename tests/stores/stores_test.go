@@ -40,6 +40,7 @@ func TestS3(t *testing.T) {
 		_, err := store.Copy(t.Context(), location, location+"2", 5)
 		require.NoError(t, err)
 	})
+	t.Run("erasure", s.testErasure)
 	t.Run("copy in parts", func(t *testing.T) { testCopyInParts(t, s) })
 	t.Run("wrong region", func(t *testing.T) {
 		s.proxy.inject(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
