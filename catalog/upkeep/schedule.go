@@ -39,7 +39,7 @@ func (s *Service) Jobs() []jobs.Job {
 }
 
 // Round notes which tables have changed, and compacts those that need it, one at a time. It does nothing while another
-// server is in a round, or on a backup that is only read.
+// server is in a round, or on what may be a copy that is only read.
 func (s *Service) Round(ctx context.Context) error {
 	isCopy, err := s.config.IsIdleCopy(ctx)
 	s.isIdleCopy.Store(isCopy)
@@ -245,7 +245,7 @@ func (s *Service) Status(ctx context.Context, table format.Version) (string, err
 		return "off: " + obstacle, err
 	}
 	if s.isIdleCopy.Load() {
-		return "waiting: the database is a loaded backup that has taken no commit", nil
+		return "waiting: the database may be a copy, and has taken no commit and no `tarn gc`", nil
 	}
 	row, err := s.config.DB.ChangedTable(ctx, keyOf(table))
 	if errors.Is(err, postgres.ErrNotFound) {

@@ -31,7 +31,7 @@ type Config struct {
 	Requests   Requests
 	Leases     *lease.Leases
 	Logger     *slog.Logger
-	// IsIdleCopy reports whether the database is another's backup that nobody has written to.
+	// IsIdleCopy reports whether the database may be another's copy, and nobody has written to it.
 	IsIdleCopy func(context.Context) (bool, error)
 	// Every is how often the server looks for tables to compact. If it is zero, it compacts only when asked.
 	Every time.Duration
