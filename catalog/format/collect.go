@@ -101,6 +101,10 @@ type Upkeep interface {
 	RowErasing
 	// IsWrittenByEngines takes a file's name within a TableFolder.
 	IsWrittenByEngines(name string) bool
+	// IsMetadataFile reports whether a file is named as a version of a table is.
+	IsMetadataFile(name string) bool
+	// MetadataLog returns the versions that such a file follows, oldest first, and no Copy.
+	MetadataLog(ctx context.Context, location string) ([]string, error)
 	// PendingFiles returns nil unless a file is a stream's list of what it is yet to commit. Then it returns that file
 	// and those in it.
 	PendingFiles(ctx context.Context, location string) ([]string, error)

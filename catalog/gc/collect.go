@@ -52,6 +52,9 @@ type run struct {
 	inUse fileset.Locations
 	// sharesWarehouse means that another catalog has come to it.
 	sharesWarehouse bool
+	claim           postgres.WarehouseClaim
+	// suspects are those that no earlier collection knew, by their folder.
+	suspects map[string][]suspect
 	// found is the garbage that no earlier collection knew, and due counts that whose grace is over.
 	found client.Amount
 	due   int64
@@ -74,6 +77,7 @@ func (s *Service) newRun(ctx context.Context, caller catalog.Caller, report Repo
 		progress: progress{report: report, byTable: map[string]client.Garbage{}}, grace: s.config.Grace,
 		history: s.newHistory(), walker: walker{formats: s.config.Formats, seen: newSeen()},
 		unexpired: map[versioning.CommitID]bool{}, trimmed: map[string]format.Expired{},
+		suspects: map[string][]suspect{},
 	}
 	r.isScheduled, r.pace = report.IsScheduled, fullPace
 	if r.isScheduled {
@@ -99,7 +103,7 @@ func (r *run) collect(ctx context.Context) error {
 		r.checkSettings,
 		r.discountPause,
 		r.stage("checking the warehouse", r.claimWarehouse),
-		r.stage("previewing a first collection", r.previewFirst),
+		r.confirmClaim,
 		r.findGarbage,
 		r.stage("deleting", r.deleteGarbage))
 }
@@ -114,6 +118,7 @@ func (r *run) findGarbage(ctx context.Context) error {
 		r.stage("looking for lost files", r.reportLateWrites),
 		r.stage("reading what expires", r.walkExpiring),
 		r.stage("listing files", func(ctx context.Context) error { return r.scan(ctx, nil) }),
+		r.stage("looking for other catalogs' commits", r.checkForeignCommits),
 		r.stage("measuring tables", r.measureTables))
 }
 

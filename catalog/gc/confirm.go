@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
@@ -18,6 +19,10 @@ import (
 const (
 	confirmCommand  = "tarn gc --yes"
 	takeOverCommand = "tarn gc --take-over"
+
+	unclaimedReason = "this database was upgraded from a release that left no marker in the warehouse. " +
+		"If it is a copy, its collections would delete files that the original needs. " +
+		"Nobody has confirmed yet that no other database uses the warehouse"
 
 	leastSafeGrace = time.Hour
 	// Up to so many files, bytes, commits or snapshots are too little to ask about.
@@ -127,11 +132,13 @@ func (r *run) discountPause(context.Context) error {
 }
 
 // previewFirst makes a dry run before a first collection, which otherwise would expire snapshots before it knew how
-// much is at stake.
+// much is at stake, or whether the tables are another database's.
 func (r *run) previewFirst(ctx context.Context) error {
-	if !r.isFirst || r.isDry || r.isConfirmed {
+	asksFirst := r.isFirst && !r.isConfirmed
+	if !asksFirst && r.claim.IsConfirmed {
 		return nil
 	}
+	r.edit(func(report *Report) { report.Stage = "previewing a first collection" })
 	options := r.report.Options
 	options.DryRun = true
 	preview, err := r.newRun(ctx, r.caller, Report{Options: options, IsScheduled: r.isScheduled})
@@ -139,12 +146,18 @@ func (r *run) previewFirst(ctx context.Context) error {
 		return err
 	}
 	preview.id, preview.now, preview.wallClock, preview.sharesWarehouse = r.id, r.now, r.wallClock, r.sharesWarehouse
-	preview.precedent = r.precedent
+	preview.precedent, preview.claim = r.precedent, r.claim
 	if err := preview.findGarbage(ctx); err != nil {
 		return err
 	}
-	reason := preview.whyFirstWaits()
-	if reason == "" {
+	var reasons []string
+	if !r.claim.IsConfirmed && r.isScheduled && !r.config.IsEveryGiven {
+		reasons = append(reasons, unclaimedReason)
+	}
+	if reason := preview.whyFirstWaits(); asksFirst && reason != "" {
+		reasons = append(reasons, reason)
+	}
+	if len(reasons) == 0 {
 		return nil
 	}
 	// What history takes, and what is lost already, helps to decide.
@@ -153,7 +166,7 @@ func (r *run) previewFirst(ctx context.Context) error {
 	if err := preview.storeUsage(ctx); err != nil {
 		return err
 	}
-	return fmt.Errorf("%s, so %w", reason, errUnconfirmed)
+	return fmt.Errorf("%s, so %w", strings.Join(reasons, ". Also, "), errUnconfirmed)
 }
 
 // whyFirstWaits is empty if there is little garbage, and either nothing would expire or the history is small.

@@ -45,6 +45,8 @@ type Config struct {
 	RemoveServedSamples func(context.Context) error
 	// Every is the time between scheduled collections, or zero for none. Grace, unless zero, replaces DefaultGrace.
 	Every, Grace time.Duration
+	// IsEveryGiven means that an admin has asked for the schedule, and it is not merely the default.
+	IsEveryGiven bool
 }
 
 // Service is safe for concurrent use, also by several servers.
@@ -204,6 +206,8 @@ type (
 		DeleteMarker(ctx context.Context, location string) error
 		HasUnmarkedOriginal(ctx context.Context) (bool, error)
 		ForgetUnmarkedOriginal(ctx context.Context) error
+		WarehouseClaim(ctx context.Context) (postgres.WarehouseClaim, error)
+		ConfirmWarehouseClaim(ctx context.Context, aloneSince time.Time) error
 		PutErased(ctx context.Context, tableID string, keys [][]byte, at time.Time) error
 		ErasedTables(ctx context.Context) ([]string, error)
 		ErasedAt(ctx context.Context, key []byte) (time.Time, error)

@@ -41,9 +41,15 @@ type databases struct {
 	copies, others []string
 	// hasUnmarkedOriginal means that this one was loaded from the backup of a database that no marker tells of.
 	hasUnmarkedOriginal bool
+	claim               postgres.WarehouseClaim
 }
 
 func (t *databases) foreign() []string { return slices.Concat(t.copies, t.others) }
+
+// mayHaveUnmarkedOriginal also holds after an upgrade from a release that wrote no marker, as any copy looks the same.
+func (t *databases) mayHaveUnmarkedOriginal() bool {
+	return t.hasUnmarkedOriginal || !t.claim.IsConfirmed
+}
 
 func (t *databases) isFirst() bool {
 	return len(t.foreign()) == 0 || slices.ContainsFunc(t.own, func(m postgres.Marker) bool { return m.IsFirst })
@@ -90,6 +96,10 @@ func (s *Service) findDatabases(ctx context.Context) (*databases, error) {
 	}
 	t := &databases{catalog: versioning.CommitID(first).Short(), rows: rows}
 	t.hasUnmarkedOriginal, err = s.db.HasUnmarkedOriginal(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t.claim, err = s.db.WarehouseClaim(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -172,12 +182,12 @@ func (s *Service) keepMarker(ctx context.Context) error {
 	}
 	return s.renewMarker(ctx, func(t *databases) bool {
 		hadOne := slices.ContainsFunc(t.rows, func(row postgres.Marker) bool { return row.IsOwn })
-		isAlone := len(t.rows)+len(t.foreign()) == 0 && !t.hasUnmarkedOriginal
+		isAlone := len(t.rows)+len(t.foreign()) == 0 && !t.mayHaveUnmarkedOriginal()
 		return hadOne || s.hasCommitted.Load() || isAlone
 	})
 }
 
-// IsIdleCopy reports whether the database is a loaded backup that has taken no commit, and has not taken over the
+// IsIdleCopy reports whether the database may be a copy, and has neither taken a commit nor claimed the
 // warehouse. A commit of the server's own would stop the collections of its original.
 func (s *Service) IsIdleCopy(ctx context.Context) (bool, error) {
 	rows, err := s.db.Markers(ctx)
@@ -185,12 +195,12 @@ func (s *Service) IsIdleCopy(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	t, err := s.findDatabases(ctx)
-	return err == nil && (len(t.copies) > 0 || t.hasUnmarkedOriginal), err
+	return err == nil && (len(t.copies) > 0 || t.mayHaveUnmarkedOriginal()), err
 }
 
 // errSharedWarehouse ends a collection as Stopped.
 var errSharedWarehouse = errors.New("no file was deleted, as its files would look like garbage. " +
-	"If that database is gone for good, as after loading a backup, run `tarn gc --take-over` once")
+	"If that database is gone for good, as after a restore or a rehearsal, run `tarn gc --take-over` once")
 
 // claimWarehouse comes before a run changes anything.
 func (r *run) claimWarehouse(ctx context.Context) error {
@@ -205,7 +215,22 @@ func (r *run) claimWarehouse(ctx context.Context) error {
 	if err := r.checkWarehouse(ctx); err != nil || r.isDry {
 		return err
 	}
+	if err := r.previewFirst(ctx); err != nil {
+		return err
+	}
 	return r.renewMarker(ctx, always)
+}
+
+// confirmClaim takes a collection that an admin has asked for, and that has found no sign of another database, as the
+// word that the warehouse is this one's.
+func (r *run) confirmClaim(ctx context.Context) error {
+	if r.isDry || r.claim.IsConfirmed {
+		return nil
+	}
+	if err := r.db.ConfirmWarehouseClaim(ctx, r.claim.AloneSince); err != nil {
+		return err
+	}
+	return r.db.PutAuditEvent(ctx, audit.Event(r.caller, "claim", "warehouse "+r.files.Warehouse(), ""))
 }
 
 func (r *run) takeOver(ctx context.Context) error {
@@ -223,16 +248,25 @@ func (r *run) takeOver(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.db.PutAuditEvent(ctx, audit.Event(r.caller, "take over", "warehouse "+r.files.Warehouse(), ""))
+	if err := r.db.ConfirmWarehouseClaim(ctx, r.wallClock); err != nil {
+		return err
+	}
+	event := audit.Event(r.caller, "take over", "warehouse "+r.files.Warehouse(), "")
+	if err := r.db.PutAuditEvent(ctx, event); err != nil {
+		return err
+	}
+	return r.renewMarker(ctx, always)
 }
 
 // checkWarehouse stops a run that could take another database's files for garbage. A copy has the same folders, and
 // a catalog that came later may have been given the first one's tables.
 func (r *run) checkWarehouse(ctx context.Context) error {
 	t, err := r.findDatabases(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	r.claim = t.claim
+	switch {
 	case len(t.copies) > 0:
 		return catalog.Errorf(catalog.Conflict,
 			"a copy of this database, or its original, uses the warehouse (see %s): %w",

@@ -23,6 +23,8 @@ type candidate struct {
 	isClaimed, isNamed bool
 	// isOrphan means that it is not Tarn's own, and that no version names it.
 	isOrphan bool
+	// suspectOf is the upkeep that can read it, if it is a suspect.
+	suspectOf format.Upkeep
 }
 
 // scan lists folders for garbage, and stores it.
@@ -109,6 +111,9 @@ func (s *scan) list(ctx context.Context, folder postgres.Folder) error {
 		found := candidate{modified: file.Modified, isClaimed: s.claims(folder, file.Name)}
 		found.isNamed = s.named.Has(ownerOf(location))
 		found.isOrphan = !found.isNamed && format.Role(folder.Claim) != format.StoreFolder
+		if found.isOrphan {
+			found.suspectOf = s.upkeepOfSuspect(folder, file.Name, file.Modified)
+		}
 		found.Garbage = postgres.Garbage{
 			Key: key[:], Path: []byte(location), Name: folder.Name, Size: file.Size, Version: file.Version,
 		}
@@ -182,6 +187,9 @@ func (s *scan) flush(ctx context.Context) error {
 	for _, found := range s.batch {
 		earlier, isKnown := known[fileset.Key(found.Key)]
 		isKnown = isKnown && earlier.Version == found.Version
+		if !isKnown && found.suspectOf != nil {
+			s.addSuspect(found)
+		}
 		isSpared := !found.isClaimed && !found.isNamed || found.isOrphan && s.sparesOrphans
 		if !isKnown && isSpared || !s.seen.Add(fileset.Key(found.Key)) {
 			continue

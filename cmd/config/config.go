@@ -40,6 +40,8 @@ type Config struct {
 	HMSLockTimeout time.Duration
 	// GCEvery is zero for no schedule, and GCGrace for the default.
 	GCEvery, GCGrace time.Duration
+	// IsGCEveryGiven is false if GCEvery is only the default.
+	IsGCEveryGiven bool
 	// CompactEvery is zero if tables are compacted only when someone asks.
 	CompactEvery time.Duration
 	// MaxCopyBytes is zero for the default.
@@ -114,7 +116,8 @@ func AddFlags(flags *pflag.FlagSet, only ...string) {
 
 // read takes each setting from its flag, else its variable, else the file, else its default.
 func read(flags *pflag.FlagSet) (Config, error) {
-	c := Config{Listen: DefaultListen, GCEvery: DefaultGCEvery, CompactEvery: time.Minute}
+	const unset = -1
+	c := Config{Listen: DefaultListen, GCEvery: unset, CompactEvery: time.Minute}
 	if file := cmp.Or(flags.Lookup("config").Value.String(), os.Getenv("TARN_CONFIG")); file != "" {
 		if err := readFile(file, c.settings()); err != nil {
 			return Config{}, err
@@ -128,6 +131,10 @@ func read(flags *pflag.FlagSet) (Config, error) {
 		if err := s.set(values, "."); err != nil {
 			return Config{}, fmt.Errorf("%s %w", source, err)
 		}
+	}
+	c.IsGCEveryGiven = c.GCEvery != unset
+	if !c.IsGCEveryGiven {
+		c.GCEvery = DefaultGCEvery
 	}
 	return c, c.checkLog()
 }

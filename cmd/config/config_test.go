@@ -63,6 +63,7 @@ func TestUpkeepCanBeTurnedOff(t *testing.T) {
 		c, err := load(t, "gc-every: "+value+"\n", nil, "--compact-every", value)
 		require.NoError(t, err)
 		require.Zero(t, c.GCEvery)
+		require.True(t, c.IsGCEveryGiven)
 		require.Zero(t, c.CompactEvery)
 	}
 }

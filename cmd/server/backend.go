@@ -45,6 +45,7 @@ type Options struct {
 	LockTimeout      time.Duration
 	MaxCopyBytes     int64
 	GCEvery, GCGrace time.Duration
+	IsGCEveryGiven   bool
 	CompactEvery     time.Duration
 	MaxRowBytes      int64
 	Trino            sqlmerge.Trino
@@ -140,6 +141,7 @@ func (b *Backend) wireOperations(formats format.List, options Options) {
 		Directories: core.Pending.Directories, Exports: exports,
 		RemoveServedSamples: func(ctx context.Context) error { return b.state.Remove(ctx, api.ChecksTable) },
 		Leases:              b.leases, Runner: b.Jobs, Logger: b.log, Every: options.GCEvery, Grace: options.GCGrace,
+		IsEveryGiven: options.IsGCEveryGiven,
 		DB: gc.Stores{
 			RefLogStore: db.Refs, ObjectStore: db.Objects, LockStore: db.Locks, AuditStore: db.Access,
 			CheckStore: db.Checks, MergeRequestStore: db.MergeRequests, ExportStore: db.Exports,

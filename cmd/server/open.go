@@ -39,7 +39,8 @@ func (r *resources) open(ctx context.Context, settings config.Config, log *slog.
 	options := Options{
 		LockTimeout: settings.HMSLockTimeout, MaxCopyBytes: settings.MaxCopyBytes,
 		CompactEvery: settings.CompactEvery, GCEvery: settings.GCEvery, GCGrace: settings.GCGrace,
-		MaxRowBytes: settings.MaxRowBytes, TrinoPrincipal: settings.TrinoPrincipal,
+		IsGCEveryGiven: settings.IsGCEveryGiven,
+		MaxRowBytes:    settings.MaxRowBytes, TrinoPrincipal: settings.TrinoPrincipal,
 		Trino: sqlmerge.Trino{Server: settings.TrinoServer(), Catalog: settings.TrinoCatalog},
 		Access: access.Config{Required: settings.Auth, OIDC: access.OIDC{
 			Issuer: settings.OIDCIssuer, Audience: settings.OIDCAudience,

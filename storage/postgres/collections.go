@@ -114,6 +114,24 @@ func (s CollectionStore) ForgetUnmarkedOriginal(ctx context.Context) error {
 	return s.exec(ctx, `COMMENT ON TABLE tarn_refs IS NULL`)
 }
 
+// WarehouseClaim is what a database knows of its right to the warehouse, besides markers.
+type WarehouseClaim struct {
+	// IsConfirmed is false after an upgrade from a release that wrote no marker, until an admin has collected.
+	IsConfirmed bool
+	// AloneSince is the time of the last take-over, or else of the last change under such a release.
+	AloneSince time.Time
+}
+
+// WarehouseClaim returns the database's.
+func (s CollectionStore) WarehouseClaim(ctx context.Context) (WarehouseClaim, error) {
+	return queryOne[WarehouseClaim](ctx, s, `SELECT is_confirmed, alone_since FROM tarn_warehouse_claim`)
+}
+
+// ConfirmWarehouseClaim stores it as confirmed.
+func (s CollectionStore) ConfirmWarehouseClaim(ctx context.Context, aloneSince time.Time) error {
+	return s.exec(ctx, `UPDATE tarn_warehouse_claim SET is_confirmed = true, alone_since = $1`, aloneSince)
+}
+
 // PutErased notes that versions of a table are erased.
 func (s CollectionStore) PutErased(ctx context.Context, tableID string, keys [][]byte, at time.Time) error {
 	return s.exec(ctx, `

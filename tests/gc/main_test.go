@@ -115,7 +115,12 @@ func (l *lake) retain(refs string, keep time.Duration) {
 // execute changes the server's database behind its back.
 func (l *lake) execute(statement string) {
 	l.t.Helper()
-	db, err := pgx.Connect(l.t.Context(), l.Config.DatabaseURL)
+	l.executeOn(l.Config.DatabaseURL, statement)
+}
+
+func (l *lake) executeOn(url, statement string) {
+	l.t.Helper()
+	db, err := pgx.Connect(l.t.Context(), url)
 	require.NoError(l.t, err)
 	defer db.Close(l.t.Context())
 	_, err = db.Exec(l.t.Context(), statement)

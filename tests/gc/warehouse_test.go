@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"net/http"
-	"os"
 	"slices"
 	"testing"
 
@@ -26,15 +25,19 @@ func (l *lake) beside(config stack.Config) *lake {
 
 // loadBackup starts a server on a copy of the database.
 func (l *lake) loadBackup(storage files.Config) *lake {
+	return l.beside(stack.Config{DatabaseURL: l.copyDatabase(), Files: storage})
+}
+
+func (l *lake) copyDatabase() (url string) {
 	var backup bytes.Buffer
 	_, err := postgres.Dump(l.t.Context(), l.Config.DatabaseURL, &backup)
 	require.NoError(l.t, err)
 	archive, err := zip.NewReader(bytes.NewReader(backup.Bytes()), int64(backup.Len()))
 	require.NoError(l.t, err)
-	url := pgtest.NewDatabase(l.t)
+	url = pgtest.NewDatabase(l.t)
 	_, err = postgres.Load(l.t.Context(), url, archive)
 	require.NoError(l.t, err)
-	return l.beside(stack.Config{DatabaseURL: url, Files: storage})
+	return url
 }
 
 func (l *lake) refusesToCollect() {
@@ -106,8 +109,7 @@ func TestALoadedBackupCompactsNothingUntilItIsWrittenTo(t *testing.T) {
 
 func TestTheBackupOfAReleaseWithoutMarkersSparesItsOriginal(t *testing.T) {
 	l := start(t)
-	l.execute(`DELETE FROM tarn_warehouse_markers`)
-	require.NoError(t, os.RemoveAll(stack.LocalPath(l.Config.Files.Warehouse)+"/_tarn/databases"))
+	l.forgetMarkers()
 	restored := l.loadBackup(l.Config.Files)
 	theirs := l.plant(l.main.Folder() + "/data/theirs.parquet")
 

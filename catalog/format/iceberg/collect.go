@@ -39,6 +39,21 @@ func (upkeep) IsWrittenByEngines(name string) bool {
 	return isInFolder && (folder == "data" || folder == "metadata" || folder == emptyFolder || folder == writeFolders)
 }
 
+func (upkeep) IsMetadataFile(name string) bool { return isMetadataFile(name) }
+
+func (u upkeep) MetadataLog(ctx context.Context, location string) (log []string, _ error) {
+	file, err := u.metadata.Parse(ctx, location, false)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range file.Table.MetadataLog {
+		if !strings.Contains(entry.MetadataFile, guardedFolder+"/") {
+			log = append(log, entry.MetadataFile)
+		}
+	}
+	return log, nil
+}
+
 // flinkManifest is named by its job, operator, task, attempt, checkpoint and count. Flink deletes it after its commit.
 var flinkManifest = regexp.MustCompile(`/[0-9a-f]{32}-[^/]+-\d{5}-\d+-\d+-\d{5,}\.avro$`)
 

@@ -56,6 +56,8 @@ type Config struct {
 	// Now is the catalog's clock, and GCEvery the time on it between collections.
 	Now     func() time.Time
 	GCEvery time.Duration
+	// IsGCEveryGiven makes that an admin's choice, and not the default.
+	IsGCEveryGiven bool
 	// Log gets the server's log in place of the test's output.
 	Log io.Writer
 }
@@ -96,7 +98,8 @@ func Start(tb testing.TB, config Config) *Server {
 		Access: config.Access, Vendor: config.Vendor, LockTimeout: config.LockTimeout,
 		MaxCopyBytes: config.MaxCopyBytes, GCEvery: config.GCEvery, Now: config.Now, MaxRowBytes: config.MaxRowBytes,
 		ExportPoll: config.ExportPoll, ReviewPoll: config.ReviewPoll, Events: config.Events, Trino: config.Trino,
-		CompactEvery: 24 * time.Hour, // a test calls Upkeep.Round when it chooses
+		IsGCEveryGiven: config.IsGCEveryGiven,
+		CompactEvery:   24 * time.Hour, // a test calls Upkeep.Round when it chooses
 	})
 	require.NoError(tb, err)
 	backend.StartJobs()
