@@ -120,9 +120,11 @@ func (d *door) config(r *request) error {
 	if err != nil {
 		return err
 	}
+	// Compactions learn of Spark's statements from its reports.
+	overrides := map[string]string{"prefix": prefixFor(name), "rest-metrics-reporting-enabled": "true"}
 	return r.JSON(http.StatusOK, map[string]any{
 		"defaults":                 d.Iceberg.ClientSettings(),
-		"overrides":                map[string]string{"prefix": prefixFor(name)},
+		"overrides":                overrides,
 		"endpoints":                d.endpoints,
 		"idempotency-key-lifetime": fmt.Sprintf("PT%.0fM", versioning.ReceiptLifetime.Minutes()),
 	})

@@ -111,13 +111,22 @@ def test_trino_updates_files_that_are_compacted_meanwhile(t, wires, request, doo
     agree(EVERYONE, lambda reader: t.select(reader, ["id", "amount"]), UPDATED)
 
 
-@pytest.mark.parametrize(("version", "mode"), [(2, COPY), (3, DELETES)])
-def test_a_compaction_gives_way_to_spark(t, wires, spark41, version, mode):
+@pytest.mark.parametrize(
+    ("door", "version", "mode"), [("rest", 2, COPY), ("rest", 3, DELETES), ("thrift", 2, COPY)]
+)
+def test_a_compaction_gives_way_to_spark(t, wires, spark41, door, version, mode):
     fill(t, version, mode)
-    settings = properties(
-        replace(t.lake.at(t.prod), iceberg_uri=wires["rest"].uri).settings("Spark")
-    )
-    caching = spark41.catalog(settings | {f"{CATALOG}.cache-enabled": "true"})
+    wire = wires[door]
+    more = {
+        f"{CATALOG}.cache-enabled": "true",
+        f"{CATALOG}.rest-metrics-reporting-enabled": "false",
+    }
+    if door == "rest":
+        settings = properties(replace(t.lake.at(t.prod), iceberg_uri=wire.uri).settings("Spark"))
+        caching = spark41.catalog(settings | more)
+    else:
+        target = replace(t.lake.over_thrift(t.prod), uri=wire.uri)
+        caching = spark41.iceberg_over_thrift(target, more)
     refusals = []
 
     def try_to_compact():
@@ -125,8 +134,8 @@ def test_a_compaction_gives_way_to_spark(t, wires, spark41, version, mode):
             compact(t)
         refusals.append(str(refusal.value))
 
-    change(t, wires["rest"], caching, try_to_compact)
-    assert "a Spark statement has been changing its rows" in refusals[0]
+    change(t, wire, caching, try_to_compact)
+    assert "a Spark statement" in refusals[0]
 
     # The session's cache hides this compaction from its next statement.
     assert compact(t)["commits"]

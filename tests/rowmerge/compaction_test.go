@@ -112,22 +112,40 @@ func TestDeletesAreNotLostOnceTheSnapshotBeforeACompactionHasExpired(t *testing.
 	slow.send("delete").Fails(http.StatusBadRequest, "BadRequestException", "Run the statement again")
 }
 
-func TestDeletesAreNotLostOnABranchThatATableGotAfterACompaction(t *testing.T) {
-	h, a := startWithUpkeep(t, stack.New(t), origin{Shape: shape{2, false, keyByIdentifier, copyOnWrite}})
-	sendToAudit := func(d *draft) stack.Reply {
-		request := d.request("delete")
-		request.Updates[1]["ref-name"] = "audit"
-		return d.rest.Do(http.MethodPost, stack.TablePath(d.table), request)
-	}
-	slow := a.draft()
-	slow.deleteByPosition(a.live[:1])
-	h.upkeep(a, true)
+func TestAChangeOffTheTablesMainGetsItsFilesBack(t *testing.T) {
+	server := stack.New(t)
+	for _, format := range []int{2, 3} {
+		for _, isStaged := range []bool{true, false} {
+			h, a := startWithUpkeep(t, server, origin{Shape: shape{format, false, keyByIdentifier, copyOnWrite}})
+			before := idsOf(a.scan())
+			slow := a.draft()
+			live := slices.DeleteFunc(slices.Clone(a.live), func(r storedRow) bool { return r.row["id"] != "1" })
+			if format == 2 {
+				slow.deleteByPosition(live)
+			} else {
+				slow.deleteByVector(live)
+			}
+			h.upkeep(a, true)
 
-	require.True(t, slow.refresh())
-	sendToAudit(slow).Fails(http.StatusBadRequest, "BadRequestException", "Run the statement again")
-	again := slow.draft()
-	again.deleteByPosition(again.live[:1])
-	sendToAudit(again).OK()
+			require.True(t, slow.refresh())
+			request := slow.request("delete")
+			publish := request.Updates[1]
+			request.Updates = request.Updates[:1]
+			if !isStaged {
+				request.Updates = append(request.Updates, stack.Object{"action": "set-snapshot-ref", "ref-name": "audit", "type": "branch", "snapshot-id": slow.id})
+			}
+			after := a.open(a.rest, a.rest.Do(http.MethodPost, stack.TablePath(a.table), request))
+			require.Equal(t, before, idsOf(after.scan()))
+
+			// Iceberg publishes a staged change on its parent, and fast-forwards from an ancestor.
+			ancestor := after.metadata.SnapshotByID(*after.metadata.SnapshotByID(slow.id).ParentSnapshotID)
+			if !isStaged {
+				ancestor = after.metadata.SnapshotByID(*ancestor.ParentSnapshotID)
+			}
+			require.Equal(t, ancestor.SnapshotID, after.metadata.CurrentSnapshot().SnapshotID)
+			require.Equal(t, before[1:], idsOf(after.update(publish).scan()))
+		}
+	}
 }
 
 func TestAFileNeverGetsTwoDeletionVectors(t *testing.T) {
@@ -194,4 +212,30 @@ func TestDeletesThatCannotBeReadCannotBeLostToACompaction(t *testing.T) {
 
 	require.True(t, slow.refresh())
 	slow.send("delete").Fails(http.StatusBadRequest, "BadRequestException", "cannot tell which files these ORC deletes are for")
+}
+
+func TestAStatementOutlastsAMergeThatBringsACompaction(t *testing.T) {
+	server := stack.New(t)
+	for _, statement := range []string{"copy-on-write, first on its branch", "copy-on-write", "position deletes"} {
+		h, a := startWithUpkeep(t, server, origin{Shape: shape{2, false, keyByIdentifier, copyOnWrite}})
+		b := h.branches[1]
+		if statement != "copy-on-write, first on its branch" {
+			b.version = b.update(stack.SetProperties("owner", "b")) // so that a merge copies snapshots
+		}
+		slow := b.draft()
+		gone := slow.live[0]
+		want := slices.DeleteFunc(idsOf(b.scan()), func(id string) bool { return id == gone.row["id"] })
+		if statement == "position deletes" {
+			slow.deleteByPosition(slow.live[:1])
+		} else {
+			b.reportScan("")
+			slow.addRows(slow.removeFile(gone.file)[1:])
+		}
+		h.upkeep(a, true)
+		_, err := server.API.Merge(t.Context(), client.MergeRequest{Source: a.name, Target: b.name})
+		require.NoError(t, err)
+
+		require.True(t, slow.refresh(), statement)
+		require.Equal(t, want, idsOf(b.open(b.rest, slow.send("overwrite")).scan()), statement)
+	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/tests/internal/stack"
 )
@@ -176,4 +177,20 @@ func TestCompactionGoesOnOnceAClockIsPutRight(t *testing.T) {
 	l.round(-year)
 	l.round(25 * time.Hour)
 	require.Len(t, l.dataFiles(rows), 1)
+}
+
+func TestTheSnapshotBeforeACompactionStaysWhileAStatementMayNeedIt(t *testing.T) {
+	l := start(t)
+	rows := l.fillAtOnce(l.Rows("main", "db.t").Create("id long"), 1, 3)
+	l.ahead.Add(int64(40 * 24 * time.Hour))
+	l.compact("main", "db.t")
+	snapshotsAfterCollection := func() int {
+		_, err := l.GC.Collect(l.Context(), catalog.Server, client.CollectRequest{Confirm: true})
+		require.NoError(t, err)
+		return len(rows.Load().Metadata().Snapshots())
+	}
+
+	require.Equal(t, 2, snapshotsAfterCollection())
+	l.ahead.Add(int64(7 * time.Hour))
+	require.Equal(t, 1, snapshotsAfterCollection())
 }

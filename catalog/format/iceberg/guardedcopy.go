@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tarn-catalog/tarn/catalog"
+	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/compact"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -42,10 +44,16 @@ func (s *Service) WritableFile(ctx context.Context, r *catalog.Reader, entry *ca
 			return withWritePaths(table, unwrittenFolder)
 		})
 	}
-	folder, err := s.config.DB.WriteFolder(ctx, catalog.SharedID(entry.ID), r.Ref.Name, newWriteFolder())
+	version := format.Version{Reader: r, Entry: entry}
+	token, err := s.writeToken(ctx, version)
 	if err != nil {
 		return nil, err
 	}
+	// A failure must not stop a query. At worst, a statement has to be run again.
+	if yielded, err := s.yieldToSpark(ctx, version, file, token); err == nil {
+		file = yielded
+	}
+	folder := writeFolderOf(token, compact.CompactionsOf(file.Table))
 	return s.guardedCopy(ctx, file, folder, func(table *metadata.Table) *metadata.Table {
 		return withWriteFolder(table, folder)
 	})

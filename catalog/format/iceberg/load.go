@@ -37,6 +37,9 @@ func (s *Service) Load(ctx context.Context, caller catalog.Caller, at Target, op
 	if file.View != nil && options.Namespace != nil {
 		file = throughNamespace(file, entry.Name.Parent(), options.Namespace)
 	}
+	if file.Table != nil {
+		file = s.yieldAfterMerge(ctx, format.Version{Reader: reader, Entry: entry}, file)
+	}
 	loaded, err := s.serve(ctx, file, options)
 	if err != nil {
 		return nil, err

@@ -61,7 +61,7 @@ func New(config Config) *Service {
 	s := &Service{config: config, metadata: metafile.New(config.Catalog, config.Files, putBack)}
 	s.compactor = &compact.Compactor{
 		Catalog: config.Catalog, Metadata: s.metadata, Statements: config.Statements, Now: config.Now,
-		Trino: config.RowLimit.Trino, MaxServerBytes: config.RowLimit.MaxBytes,
+		Trino: config.RowLimit.Trino, MaxServerBytes: config.RowLimit.MaxBytes, IsSparkWriting: s.isSparkWriting,
 	}
 	return s
 }

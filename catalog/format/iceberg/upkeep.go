@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/iceberg/compact"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
@@ -34,8 +35,9 @@ func (u upkeep) Expire(
 	if err != nil {
 		return nil, err
 	}
+	isNeededToUndo := compact.NeededToUndo(table, now)
 	next := table.WithoutExpired(now, on.Keep, func(s *metadata.Snapshot) bool {
-		return slices.ContainsFunc(needs, func(need mergeNeed) bool { return need.covers(s) })
+		return isNeededToUndo[s.ID] || slices.ContainsFunc(needs, func(need mergeNeed) bool { return need.covers(s) })
 	})
 	isInherited := slices.ContainsFunc(needs, func(need mergeNeed) bool { return need.isWithOlder })
 	if isInherited && !losesSnapshotSince(table, next, on.CreatedAt) || tablemerge.OnlyMovesMarkers(table, next) {

@@ -34,8 +34,8 @@ class Spark:
         """Return the session's own catalog, on the metastore that Spark was started with."""
         return Sql(lambda statement: self._run_in("spark_catalog", statement), quote="`")
 
-    def iceberg_over_thrift(self, target: ThriftTarget) -> Sql:
-        settings = properties(target.settings("Iceberg tables in Spark"))
+    def iceberg_over_thrift(self, target: ThriftTarget, more: dict[str, str] | None = None) -> Sql:
+        settings = properties(target.settings("Iceberg tables in Spark")) | (more or {})
         if target.s3_address:
             settings[f"{CATALOG}.io-impl"] = "org.apache.iceberg.aws.s3.S3FileIO"
             settings[f"{CATALOG}.s3.endpoint"] = f"http://{target.s3_address}"

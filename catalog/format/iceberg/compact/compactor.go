@@ -28,7 +28,9 @@ type Compactor struct {
 	Catalog    *catalog.Catalog
 	Metadata   *metafile.Store
 	Statements StatementStore
-	Now        func() time.Time
+	// IsSparkWriting reports whether a statement over Thrift has files to commit to a table on a branch.
+	IsSparkWriting func(ctx context.Context, on format.Version, table *metadata.Table) (bool, error)
+	Now            func() time.Time
 	// Trino, unless nil, writes the files of a compaction that is over MaxServerBytes.
 	Trino          *sqlmerge.Engine
 	MaxServerBytes int64

@@ -45,7 +45,8 @@ func (r *run) land(ctx context.Context, parts []*part) (err error) {
 			return err
 		}
 		w.Describe("Compact "+entry.Name.String(), nil)
-		return r.put(ctx, w, r.workspace, *entry, head, next)
+		_, err = r.put(ctx, w, r.workspace, *entry, head, next)
+		return err
 	})
 	if r.result.Commit == "" {
 		r.result.Removed, r.result.Added = client.CompactedFiles{}, client.CompactedFiles{}
@@ -79,23 +80,23 @@ func (r *run) checkFilesExist(ctx context.Context, w *catalog.Writer, parts []*p
 func (c *Compactor) put(
 	ctx context.Context, w *catalog.Writer, workspace *manifest.Workspace, entry catalog.Entry, head *metafile.File,
 	next *metadata.Table,
-) error {
+) (*metafile.File, error) {
 	next.Succeed(head.Table, head.Location, time.Now())
 	if err := next.Validate(); err != nil {
-		return catalog.Errorf(catalog.Internal, "the result for %s is not valid metadata: %w", entry.Name, err)
+		return nil, catalog.Errorf(catalog.Internal, "the result for %s is not valid metadata: %w", entry.Name, err)
 	}
 	file, err := c.Metadata.NextTable(next, head.Location)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := workspace.Flush(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	if err := c.Metadata.Write(ctx, file); err != nil {
-		return err
+		return nil, err
 	}
 	entry.MetadataLocation = file.Location
-	return w.Put(ctx, entry)
+	return file, w.Put(ctx, entry)
 }
 
 // addSnapshot returns a copy of head with the compaction, or nil if that would change nothing.
@@ -126,6 +127,9 @@ func (r *run) addSnapshot(ctx context.Context, head *metadata.Table, parts []*pa
 	var added []*manifest.Entry
 	for _, file := range files {
 		added = append(added, file.Entry())
+	}
+	if r.IsForced {
+		draft.Snapshot.Summary[forcedKey] = "true"
 	}
 	if err := finish(draft, metadata.ActionCompact, added, removed); err != nil {
 		return nil, err

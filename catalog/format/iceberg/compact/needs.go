@@ -112,24 +112,6 @@ func (r *rebase) errLosesDeletes() error {
 		"would lose deletes. Tarn compacts the table by itself, so this job can go", r.name)
 }
 
-// checkOffMain refuses a snapshot that is staged, or on one of the table's own branches, if it needs compacted files.
-func (r *rebase) checkOffMain(ctx context.Context, written *metadata.Snapshot) error {
-	if written.ParentID == nil || r.next.Snapshot(*written.ParentID) == nil {
-		return nil
-	}
-	delta, err := r.workspace.Compare(ctx, r.next.Snapshot(*written.ParentID), written)
-	if err != nil {
-		return err
-	}
-	before := r.next.Clone()
-	before.Refs[metadata.MainBranch] = metadata.Ref{SnapshotID: *written.ParentID}
-	undone, err := r.undoFor(ctx, before, []*metadata.Snapshot{written}, []*manifest.Delta{delta})
-	if undone != nil {
-		return r.errOvertaken("puts files back only on the table's main")
-	}
-	return err
-}
-
 // undoFor undoes a table's compactions, newest first, until it has what some snapshots need. It returns nil if none
 // is in their way. A file that is missing for another reason is the writer's own affair.
 func (r *rebase) undoFor(
@@ -157,9 +139,7 @@ func (r *rebase) undoFor(
 
 // restore reports whether a compaction was to blame for an unmet need.
 func (r *rebase) restore(ctx context.Context, u *undoer, n needs) (bool, error) {
-	compactions := slices.DeleteFunc(u.table.Ancestry(metadata.MainBranch), func(s *metadata.Snapshot) bool {
-		return !s.IsCompaction()
-	})
+	compactions := CompactionsOf(u.table)
 	isCompaction, isToBlame := map[int64]bool{}, map[manifest.FileID]bool{}
 	for _, snapshot := range compactions {
 		isCompaction[snapshot.ID] = true

@@ -141,10 +141,11 @@ func (r *rebase) checkCopy(ctx context.Context, location string) error {
 // fit takes the new snapshots on the table's main, and all new ones that are no appends.
 func (r *rebase) fit(ctx context.Context, written, changes []*metadata.Snapshot) (*metadata.Table, error) {
 	for _, snapshot := range changes {
-		if !slices.Contains(written, snapshot) {
-			if err := r.checkOffMain(ctx, snapshot); err != nil {
-				return nil, err
-			}
+		if slices.Contains(written, snapshot) {
+			continue
+		}
+		if result, err := r.fitOffMain(ctx, snapshot); result != nil || err != nil {
+			return result, err
 		}
 	}
 	result := r.headWithNewDefinition(written)

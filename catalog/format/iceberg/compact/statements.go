@@ -8,24 +8,24 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/words"
 	"github.com/tarn-catalog/tarn/storage/postgres"
-	"github.com/tarn-catalog/tarn/versioning"
 )
 
 // Spark's UPDATE, DELETE and MERGE give up by themselves if a file that they read has left the table, so nothing can
 // be put right when they commit. But they report their scans, which tells Tarn of them as they start.
 
 const (
-	// statementAge is how long a statement that neither commits nor scans again counts as running.
-	statementAge = 6 * time.Hour
+	// StatementAge is how long a statement that neither commits nor scans again counts as running.
+	StatementAge = 6 * time.Hour
 	// pauseAfterUndo keeps compactions from being written again and again for an engine that never sees them.
 	pauseAfterUndo = time.Hour
+
+	// forcedKey marks a compaction that was told not to wait for statements.
+	forcedKey = "tarn.forced"
 
 	fileColumn, positionColumn = 2147483646, 2147483645
 )
@@ -71,6 +71,10 @@ func (c *Compactor) NoteScan(ctx context.Context, guard *fileaccess.Guard, table
 	if err != nil || !scan.isForChange(file.Table) {
 		return err
 	}
+	isOld := func(s *metadata.Snapshot) bool { return !isWithinStatementAge(s, c.Now()) }
+	if slices.ContainsFunc(compactionsSince(file.Table, scan.SnapshotID), isOld) { // time travel, and no statement
+		return nil
+	}
 	err = c.Statements.PutStatement(ctx, postgres.Statement{
 		BranchTable: keyOf(table), Application: ApplicationOf(scan.Metadata), SnapshotID: scan.SnapshotID, At: c.Now(),
 	})
@@ -80,92 +84,29 @@ func (c *Compactor) NoteScan(ctx context.Context, guard *fileaccess.Guard, table
 	return c.yield(ctx, guard, table)
 }
 
-// yield undoes the compactions that no running statement has seen. A statement is noted before this looks at the
-// head, and a compaction lands before this looks for statements, so one of the two finds the other.
-func (c *Compactor) yield(ctx context.Context, guard *fileaccess.Guard, table format.Version) error {
-	branch, _ := versioning.ParseRevision(table.Reader.Ref.Name) // it is a ref's name
-	statements, err := c.Statements.Statements(ctx, keyOf(table), c.Now().Add(-statementAge))
-	if len(statements) == 0 {
-		return err
-	}
-	_, err = c.Catalog.Amend(ctx, catalog.Server, branch, func(ctx context.Context, w *catalog.Writer) error {
-		entry, err := w.ByID(ctx, table.Entry.ID)
-		if entry == nil {
-			return err
-		}
-		head, err := c.Metadata.Of(ctx, entry)
-		if err != nil {
-			return err
-		}
-		head.AllowIn(guard)
-		workspace, next := manifest.NewWorkspace(guard.ForCopying()), head.Table.Clone()
-		isUndone, err := c.undoAll(ctx, workspace, next, unseenBy(statements, head.Table, c.Now()))
-		if !isUndone || err != nil {
-			return err
-		}
-		w.Describe(fmt.Sprintf("Undo the compaction of %s for a statement that began before it", entry.Name), nil)
-		return c.put(ctx, w, workspace, *entry, head, next)
-	})
-	return err
-}
-
-// unseenBy returns the compactions that came after all of some statements began, newest first. It returns none for
-// a scan from long before, which is time travel and no statement.
-func unseenBy(statements []postgres.Statement, table *metadata.Table, now time.Time) []*metadata.Snapshot {
-	unseen := compactionsSince(table, statements[0].SnapshotID)
-	for _, statement := range statements[1:] {
-		unseen = unseen[:min(len(unseen), len(compactionsSince(table, statement.SnapshotID)))]
-	}
-	isOld := func(s *metadata.Snapshot) bool { return now.Sub(time.UnixMilli(s.TimestampMS)) > statementAge }
-	if slices.ContainsFunc(unseen, isOld) {
-		return nil
-	}
-	return unseen
-}
-
-func (c *Compactor) undoAll(
-	ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, snapshots []*metadata.Snapshot,
-) (bool, error) {
-	if len(snapshots) == 0 {
-		return false, nil
-	}
-	u, err := newUndoer(ctx, workspace, table)
-	for i := 0; i < len(snapshots) && err == nil; i++ {
-		var each *compaction
-		each, err = readCompaction(ctx, workspace, table, snapshots[i])
-		if each != nil && err == nil {
-			err = u.undo(ctx, each, func(manifest.Partition) bool { return true })
-		}
-	}
-	if err != nil {
-		return false, err
-	}
-	return u.addSnapshot(ctx, c.Now())
-}
-
-// yieldToLateStatements cannot fail the compaction, which has landed. At worst a statement has to be run again.
-func (r *run) yieldToLateStatements(ctx context.Context) {
-	if err := r.yield(context.WithoutCancel(ctx), r.Guard, r.Table); err != nil {
-		r.result.Notes = append(r.result.Notes, fmt.Sprintf("A statement that began meanwhile may fail: %v.", err))
-	}
-}
-
 // writerInTheWay says for whom a compaction must wait, or returns "".
 func (r *run) writerInTheWay(ctx context.Context) (string, error) {
 	if r.IsForced {
 		return "", nil
 	}
-	statements, err := r.Statements.Statements(ctx, keyOf(r.Table), r.Now().Add(-statementAge))
+	statements, err := r.Statements.Statements(ctx, keyOf(r.Table), r.Now().Add(-StatementAge))
 	if len(statements) > 0 {
 		return fmt.Sprintf("a Spark statement has been changing its rows since %s, and would fail",
 			words.Timestamp(statements[0].At)), nil
+	}
+	if err != nil {
+		return "", err
+	}
+	isWriting, err := r.IsSparkWriting(ctx, r.Table, r.table)
+	if isWriting {
+		return "a Spark statement over Thrift has written files that it has not committed yet, and could fail", nil
 	}
 	if err != nil || r.MinFiles == 0 || r.FollowsStatement {
 		return "", err
 	}
 	for _, snapshot := range recent(r.table, r.Now()) {
 		age := r.Now().Sub(time.UnixMilli(snapshot.TimestampMS))
-		if snapshot.Summary[metadata.ActionKey] == metadata.ActionUncompact && age < pauseAfterUndo {
+		if isUndo(snapshot) && age < pauseAfterUndo {
 			return "a writer has needed the files that the last compaction removed", nil
 		}
 		if isUnreportedChange(snapshot) {
@@ -177,5 +118,15 @@ func (r *run) writerInTheWay(ctx context.Context) (string, error) {
 
 func isUnreportedChange(s *metadata.Snapshot) bool {
 	isChange := s.Operation() == "overwrite" || s.Operation() == "delete"
-	return isChange && s.Summary["spark.app.id"] != "" && strings.Contains(s.ManifestList, "/tarn.writes/")
+	return isChange && IsSparksOverThrift(s)
+}
+
+// CameOverThrift goes by the folder that a snapshot's writer was served.
+func CameOverThrift(s *metadata.Snapshot) bool {
+	return strings.Contains(cmp.Or(s.Summary[metadata.WrittenListKey], s.ManifestList), "/tarn.writes/")
+}
+
+// IsSparksOverThrift reports whether a snapshot ends a statement that Tarn has not seen begin.
+func IsSparksOverThrift(s *metadata.Snapshot) bool {
+	return s.Summary["spark.app.id"] != "" && CameOverThrift(s)
 }

@@ -158,13 +158,30 @@ func (u *undoer) addSnapshot(ctx context.Context, now time.Time) (bool, error) {
 	return true, finish(draft, metadata.ActionUncompact, returned, removed)
 }
 
+// CompactionsOf returns those that lead to a table's current snapshot, and their undos, newest first.
+func CompactionsOf(table *metadata.Table) []*metadata.Snapshot {
+	isOther := func(s *metadata.Snapshot) bool { return !s.IsCompactionOrCopy() }
+	return slices.DeleteFunc(table.Ancestry(metadata.MainBranch), isOther)
+}
+
+// NeededToUndo returns the ids of the snapshots from before the compactions that a running statement may not have seen.
+func NeededToUndo(table *metadata.Table, now time.Time) map[int64]bool {
+	needed := map[int64]bool{}
+	for _, snapshot := range CompactionsOf(table) {
+		if snapshot.ParentID != nil && isWithinStatementAge(snapshot, now) {
+			needed[*snapshot.ParentID] = true
+		}
+	}
+	return needed
+}
+
 // compactionsSince returns those among a table's snapshots after one, newest first.
 func compactionsSince(table *metadata.Table, snapshotID int64) (later []*metadata.Snapshot) {
 	for _, snapshot := range table.Ancestry(metadata.MainBranch) {
 		if snapshot.ID == snapshotID {
 			return later
 		}
-		if snapshot.IsCompaction() {
+		if snapshot.IsCompactionOrCopy() {
 			later = append(later, snapshot)
 		}
 	}

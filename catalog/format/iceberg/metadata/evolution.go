@@ -17,6 +17,8 @@ const (
 	// RunKey marks a combination that only sums up snapshots which engines wrote. Unlike a take, it leaves the other
 	// files as they are.
 	RunKey = "tarn.run"
+	// CopiedCompactionKey marks a merge's copy of Tarn's compactions.
+	CopiedCompactionKey = "tarn.copied-compaction"
 	// OtherSchemasKey marks a snapshot whose files may have been written under a schema that the table never had, as
 	// a merge takes over the source's files and not all its schemas.
 	OtherSchemasKey = "tarn.other-schemas"
@@ -44,6 +46,12 @@ const (
 func (s *Snapshot) IsCompaction() bool {
 	action := s.Summary[ActionKey]
 	return (action == ActionCompact || action == ActionUncompact) && s.Operation() == "replace"
+}
+
+// IsCompactionOrCopy is also true of what a merge has made of such snapshots. All of them keep each partition's
+// rows, so Tarn can undo them for a writer.
+func (s *Snapshot) IsCompactionOrCopy() bool {
+	return s.IsCompaction() || s.Summary[CopiedCompactionKey] != "" && s.Operation() == "replace"
 }
 
 // IsUpkeep reports whether Tarn has added a snapshot that no user has asked to change anything.

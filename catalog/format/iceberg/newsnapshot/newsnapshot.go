@@ -25,7 +25,9 @@ type Draft struct {
 	Table *metadata.Table
 	// Parent is nil for the first snapshot.
 	Parent, Snapshot *metadata.Snapshot
-	branch           string
+	// OmitsRemoved gives removed files no entry, so that a writer who needs them goes on to ask the catalog.
+	OmitsRemoved bool
+	branch       string
 }
 
 // Start returns a draft with the table's next sequence number. Rows without ids get theirs from nextRowID on.
@@ -98,11 +100,14 @@ func (d *Draft) KeepAllBut(ctx context.Context, parent manifest.List, removed []
 			continue
 		}
 		err := d.Rewrite(ctx, m, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
-			if removing[entry] {
-				count++
-				return entry, manifest.Deleted
+			if !removing[entry] {
+				return entry, manifest.Existing
 			}
-			return entry, manifest.Existing
+			count++
+			if d.OmitsRemoved {
+				return nil, 0
+			}
+			return entry, manifest.Deleted
 		})
 		if err != nil {
 			return err

@@ -68,6 +68,13 @@ func (c *change) setFiles(delta *manifest.Delta) {
 // isByEngines reports whether a change is an engine's snapshot, a run of those, or a copy of either.
 func (c *change) isByEngines() bool { return c.action == "" || c.isRun }
 
+func (s step) isTarnsCompaction() bool {
+	if len(s.parts) == 0 {
+		return s.single && s.after.IsCompactionOrCopy()
+	}
+	return !slices.ContainsFunc(s.parts, func(part step) bool { return !part.isTarnsCompaction() })
+}
+
 func (c *change) isUndo() bool { return c.action == actionRevert }
 
 func (c *change) onlyAppends() bool {
@@ -218,6 +225,10 @@ func (r *replayer) write(ctx context.Context, c *change) (err error) {
 	}
 	if err != nil {
 		return err
+	}
+	if c.operation == opReplace && c.isTarnsCompaction() {
+		draft.Snapshot.Summary[metadata.CopiedCompactionKey] = "true"
+		draft.OmitsRemoved = true
 	}
 	if err := draft.keepAllBut(ctx, c.current, c.located); err != nil {
 		return err
