@@ -125,8 +125,11 @@ def test_a_compaction_gives_way_to_spark(t, wires, spark41, door, version, mode)
         settings = properties(replace(t.lake.at(t.prod), iceberg_uri=wire.uri).settings("Spark"))
         caching = spark41.catalog(settings | more)
     else:
-        target = replace(t.lake.over_thrift(t.prod), uri=wire.uri)
-        caching = spark41.iceberg_over_thrift(target, more)
+        sql = spark41.iceberg_over_thrift(replace(t.lake.over_thrift(), uri=wire.uri), more)
+
+        def caching(statement):
+            sql(statement.replace(t.name, t.name.replace(".", f"__{t.prod}.")))
+
     refusals = []
 
     def try_to_compact():
