@@ -40,3 +40,27 @@ func TestACommitPastACompactionCopiesNoManifestOfAnotherTeamsTable(t *testing.T)
 	l.ann.REST("dev").Do(http.MethodPost, stack.TablePath("sales.notes"), commit).
 		Fails(http.StatusConflict, "CommitFailedException", "main")
 }
+
+func TestTheUndoThatALoadMakesCopiesNoManifestOfADroppedTable(t *testing.T) {
+	l := startTwoTeams(t)
+	l.nameTheirManifest()
+	l.admin.REST("dev").Drop("hr.salaries")
+	ann := l.ann.REST("dev")
+	notes := ann.Load("sales.notes")
+	commit := notes.NextAppend()
+	ann.Do(http.MethodPost, stack.TablePath("sales.notes")+"/metrics", stack.Object{
+		"report-type": "scan-report", "snapshot-id": commit.Snapshot.Parent, "projected-field-ids": []int{2147483646, 2147483645},
+	}).OK()
+
+	// It passes for a compaction that has removed every file, and an undo would list each again, with its bounds.
+	commit.Snapshot.Summary["operation"] = "replace"
+	commit.Snapshot.Summary["tarn.action"] = "compact"
+	empty := *commit.Snapshot
+	empty.Parent = nil
+	require.NoError(t, notes.WriteList(&empty))
+	ann.Do(http.MethodPost, stack.TablePath("sales.notes"), commit).OK()
+	head := l.admin.Head("dev")
+
+	ann.Load("sales.notes")
+	require.Equal(t, head.Message, l.admin.Head("dev").Message)
+}

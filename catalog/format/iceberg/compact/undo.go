@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/newsnapshot"
@@ -137,13 +138,30 @@ func (u *undoer) mayUndo(added, removed []*manifest.Entry, since changes) bool {
 	return len(applyingToNone(u.table, deletes, since.newData.All)) == len(deletes)
 }
 
+// difference returns the files that the table is to get back, and those that it is to lose.
+func (u *undoer) difference() (returned, removed []*manifest.Entry) {
+	removed = filter(u.head, func(e *manifest.Entry) bool { return u.live[listingOf(e)] == nil })
+	present := byListing(u.head)
+	isBack := func(e *manifest.Entry) bool { return present[listingOf(e)] == nil }
+	return filter(slices.SortedFunc(maps.Values(u.live), bySequence), isBack), removed
+}
+
+// checkOwners refuses to copy from a manifest that no table owns. The server may read one, and any writer can make a
+// snapshot that names it and passes for a compaction.
+func (u *undoer) checkOwners(ctx context.Context, guard *fileaccess.Guard) error {
+	returned, removed := u.difference()
+	for _, m := range manifest.ListOf(slices.Concat(returned, removed)) {
+		if err := guard.CheckRewrite(ctx, m.Path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // addSnapshot gives the table, which is the caller's own copy, what the live files have become. It reports whether
 // they differ.
 func (u *undoer) addSnapshot(ctx context.Context, now time.Time) (bool, error) {
-	removed := filter(u.head, func(e *manifest.Entry) bool { return u.live[listingOf(e)] == nil })
-	present := byListing(u.head)
-	isBack := func(e *manifest.Entry) bool { return present[listingOf(e)] == nil }
-	returned := filter(slices.SortedFunc(maps.Values(u.live), bySequence), isBack)
+	returned, removed := u.difference()
 	if len(removed)+len(returned) == 0 {
 		return false, nil
 	}

@@ -84,7 +84,7 @@ func (c *Compactor) undoOnHead(
 		}
 		result.AllowIn(guard)
 		workspace, next := manifest.NewWorkspace(guard.ForCopying()), result.Table.Clone()
-		isUndone, err := c.undoAll(ctx, workspace, next, choose(result.Table))
+		isUndone, err := c.undoAll(ctx, guard, workspace, next, choose(result.Table))
 		if !isUndone || err != nil {
 			return err
 		}
@@ -120,7 +120,8 @@ func unseenBy(statements []postgres.Statement, table *metadata.Table) []*metadat
 }
 
 func (c *Compactor) undoAll(
-	ctx context.Context, workspace *manifest.Workspace, table *metadata.Table, snapshots []*metadata.Snapshot,
+	ctx context.Context, guard *fileaccess.Guard, workspace *manifest.Workspace, table *metadata.Table,
+	snapshots []*metadata.Snapshot,
 ) (bool, error) {
 	if len(snapshots) == 0 {
 		return false, nil
@@ -132,6 +133,9 @@ func (c *Compactor) undoAll(
 		if each != nil && err == nil {
 			err = u.undo(ctx, each, func(manifest.Partition) bool { return true })
 		}
+	}
+	if err == nil {
+		err = u.checkOwners(ctx, guard)
 	}
 	if err != nil {
 		return false, err
