@@ -20,6 +20,9 @@ import (
 // suspectsPerFolder bounds the reads. The oldest count, since a log forgets the version at which a chain began.
 const suspectsPerFolder = 100
 
+// fileClockLag is how far the time of a file may lie before the moment at which a listing first shows it.
+const fileClockLag = time.Hour
+
 // suspect is a metadata file that no version names, and that Tarn has not signed.
 type suspect struct {
 	location, table string
@@ -43,8 +46,20 @@ func (s *scan) addSuspect(found candidate) {
 	s.suspects[folder] = append(s.suspects[folder], suspect{location, found.Name, found.modified, found.suspectOf})
 }
 
-// checkForeignCommits stops a run whose scan has found another catalog's commits.
+// checkForeignCommits stops a run whose scan has found another catalog's commits. If there are none, no later run looks
+// at the same files: one that stays would become a sign as soon as the version that it follows had expired.
 func (r *run) checkForeignCommits(ctx context.Context) error {
+	if err := r.checkSuspects(ctx); err != nil {
+		return err
+	}
+	// A time far ahead is from a clock that was wrong, and would hide every sign.
+	if r.isDry || r.wallClock.Sub(r.claim.AloneSince).Abs() <= fileClockLag {
+		return nil
+	}
+	return r.db.ConfirmWarehouseClaim(ctx, r.wallClock.Add(-fileClockLag))
+}
+
+func (r *run) checkSuspects(ctx context.Context) error {
 	if len(r.suspects) == 0 || r.report.Options.TakeOver {
 		return nil
 	}

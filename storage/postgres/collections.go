@@ -118,7 +118,8 @@ func (s CollectionStore) ForgetUnmarkedOriginal(ctx context.Context) error {
 type WarehouseClaim struct {
 	// IsConfirmed is false after an upgrade from a release that wrote no marker, until an admin has collected.
 	IsConfirmed bool
-	// AloneSince is the time of the last take-over, or else of the last change under such a release.
+	// AloneSince is the time before which no file is a sign of another database. It starts at the last change under
+	// such a release, and moves on with a take-over, and with each collection that finds no sign.
 	AloneSince time.Time
 }
 

@@ -151,3 +151,16 @@ func TestWhatFailedCommitsLeaveIsNoSignOfAnotherDatabase(t *testing.T) {
 	require.Equal(t, client.CollectionDone, collection.State, collection.Error)
 	require.Empty(t, slices.Concat(l.filesWith("/00099-"), l.filesWith("/00100-"), l.filesWith("half-written")))
 }
+
+func TestAFailedCommitThatStaysInAChosenFolderNeverBecomesASign(t *testing.T) {
+	l := start(t, "write.metadata.previous-versions-max", "2")
+	l.REST("main").Update(orders, stack.SetProperties("write.metadata.path", l.Config.Files.Warehouse+"/chosen")).OK()
+	l.Tag("v1", "main")
+	failed := stack.LocalPath(l.writeVersionAfter(l.main.Append(`{"id":2}`).Load().MetadataLocation()))
+	yesterday := time.Now().Add(-day)
+	require.NoError(t, os.Chtimes(failed, yesterday, yesterday))
+	l.main.Append(`{"id":3}`).Append(`{"id":4}`).Append(`{"id":5}`)
+
+	l.age() // the version that it follows goes, while the tag keeps the one before
+	require.FileExists(t, failed)
+}
