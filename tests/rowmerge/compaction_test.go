@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/apache/iceberg-go"
@@ -237,5 +238,46 @@ func TestAStatementOutlastsAMergeThatBringsACompaction(t *testing.T) {
 
 		require.True(t, slow.refresh(), statement)
 		require.Equal(t, want, idsOf(b.open(b.rest, slow.send("overwrite")).scan()), statement)
+	}
+}
+
+func TestDeletesOutlastARunOfCompactionsAndACopyOfItsCopy(t *testing.T) {
+	server := stack.New(t)
+	merge := func(source, target *branch) {
+		_, err := server.API.Merge(t.Context(), client.MergeRequest{Source: source.name, Target: target.name})
+		require.NoError(t, err)
+	}
+	for _, format := range []int{2, 3} {
+		h := start(server.Client, t, origin{Shape: shape{format, false, keyByIdentifier, copyOnWrite}, Branches: 3, Appends: 2}, newTally())
+		a, b, c := h.branches[0], h.branches[1], h.branches[2]
+		b.version = b.update(stack.SetProperties("b", "b")) // so that a merge copies snapshots
+		c.version = c.update(stack.SetProperties("c", "c"))
+		slow := c.draft()
+		live := slices.DeleteFunc(slices.Clone(slow.live), func(r storedRow) bool { return r.row["id"] != "1" })
+		if format == 2 {
+			slow.deleteByPosition(live)
+		} else {
+			slow.deleteByVector(live)
+		}
+		for i := range 17 {
+			d := a.load(a.rest).draft()
+			d.addRows([]storedRow{{row: row{"id": strconv.Itoa(100 + i), "part": "p"}}})
+			d.send("append").OK()
+			if i%8 == 0 {
+				_, err := server.API.Compact(t.Context(), client.CompactRequest{Table: a.table, Branch: a.name})
+				require.NoError(t, err)
+			}
+		}
+		merge(a, b)
+		merge(b, c)
+		merged := c.load(c.rest)
+		require.Equal(t, "true", merged.metadata.CurrentSnapshot().Summary.Properties["tarn.copied-compaction"])
+		merged.live = slices.DeleteFunc(merged.live, func(r storedRow) bool { return r.row["id"] == "1" })
+
+		require.True(t, slow.refresh())
+		slow.send("delete").OK()
+		require.ElementsMatch(t, rowsWithIDs(merged), rowsWithIDs(c.load(c.rest)))
+		merge(c, a)
+		require.Equal(t, idsOf(c.load(c.rest).scan()), idsOf(a.load(a.rest).scan()))
 	}
 }

@@ -56,7 +56,8 @@ func isRewrite(s *metadata.Snapshot) bool { return s.Operation() == opReplace }
 
 // isTarnsRewrite is also true of the copy that a merge has made of a compaction, which does not say whose that was.
 func isTarnsRewrite(s *metadata.Snapshot) bool {
-	return isRewrite(s) && (s.Summary[metadata.ActionKey] != "" || s.Summary[metadata.OriginKey] != "")
+	isByTarn := s.Summary[metadata.ActionKey] != "" || s.Summary[metadata.OriginKey] != ""
+	return isRewrite(s) && isByTarn || s.IsCompactionOrCopy()
 }
 
 // ErrNoRebase means that a commit which was applied to a rewound table must be applied to the table itself.
