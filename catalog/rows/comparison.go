@@ -102,6 +102,8 @@ type VersionedFile struct {
 	FirstRowID, Sequence int64
 	// MayAdopt means that a merge may list the file as it is, if all of its rows are to be added.
 	MayAdopt bool
+	// HoldsNoInserts means that none of its rows counts as inserted, whatever its key.
+	HoldsNoInserts bool
 }
 
 // workerCount is one more than the processors, as each worker waits for its reads, and four at most for their memory.

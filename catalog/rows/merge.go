@@ -27,6 +27,7 @@ type MergeOptions struct {
 	Sides   [2]History
 	// ShownRows is how many conflicting rows to return.
 	ShownRows int
+	Inserts   InsertRule
 	// Output is nil if nothing is to be written.
 	Output *Output
 }
@@ -48,7 +49,9 @@ type Merged struct {
 
 	// Dropped are the target's files that leave, and Adopted the source's that come as they are, by their indexes.
 	Dropped, Adopted []int
-	Written          []WrittenFile
+	// AdoptedInserts are the adopted files that have only inserted rows, if those are kept apart.
+	AdoptedInserts []int
+	Written        []WrittenFile
 	// Partitions are the Comparison's, and then those that only merged rows lie in.
 	Partitions []Partition
 	// Added and Removed count the target's rows. Alike counts those that both sides added or changed alike, and
@@ -106,10 +109,12 @@ type merger struct {
 	MergeOptions
 	// leaving are rows of the target, and coming rows that it gets as they are stored.
 	leaving, coming rowSet
-	combined        *combinedRows
-	again           *join
-	loose           looseRows
-	touched         touchedRows
+	// inserted are the coming rows that are new to the table.
+	inserted rowSet
+	combined *combinedRows
+	again    *join
+	loose    looseRows
+	touched  touchedRows
 
 	conflicting *shortlist
 	conflicts   [equalRows + 1]atomic.Int64
@@ -167,6 +172,9 @@ func (m *merger) act(lane int, g *group, f fingerprint) error {
 	}
 	if len(m.Key) == 0 {
 		m.loose.note(g, f)
+	}
+	if m.Inserts != NeverApart && m.isInsert(g, f) {
+		m.inserted.add(f.place)
 	}
 	switch g.verdict {
 	case keep:

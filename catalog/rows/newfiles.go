@@ -47,6 +47,8 @@ type WrittenFile struct {
 	Rows, Bytes       int64
 	Columns           map[int]datatype.Statistics
 	GroupOffsets      []int64
+	// HoldsInserts means that it has only inserted rows, of a merge that keeps those apart.
+	HoldsInserts bool
 	// DeletesOf is the index of that file, or nil.
 	DeletesOf *int
 	// Offset and VectorBytes find a deletion vector in its Puffin file. It has all deleted positions, old and new.

@@ -19,7 +19,7 @@ func (m *merger) write(merged *Merged) error {
 		switch {
 		case m.leaving.countIn(file) == m.files[file].targetRows:
 		case m.Output.Deletes == CopyOnWrite:
-			tasks = append(tasks, w.task(m.Files[file].Partition, []rowSource{w.restOf(file)}))
+			tasks = append(tasks, w.task(WrittenFile{Partition: m.Files[file].Partition}, []rowSource{w.restOf(file)}))
 		default:
 			tasks = append(tasks, func() error { return w.out.writeDeletes(file, m.leaving.files[file]) })
 		}
@@ -56,27 +56,49 @@ func (w *resultWriter) restOf(file int) rowSource {
 	}}
 }
 
-// additions returns the tasks that write the new rows: for each partition, about one for each file that it gets.
-func (w *resultWriter) additions(merged *Merged) (tasks []func() error) {
-	sources := map[int][]rowSource{}
+// additions returns the tasks that write the new rows.
+func (w *resultWriter) additions(merged *Merged) []func() error {
+	inserts, others := map[int][]rowSource{}, map[int][]rowSource{}
 	for _, index := range slices.Sorted(maps.Keys(w.coming.files)) {
-		file, count := w.Files[index], w.coming.countIn(index)
-		if count == file.Rows && file.MayAdopt && !w.files[index].isForeign {
+		file, coming, inserted := w.Files[index], w.coming.files[index], roaring.New()
+		if w.Inserts.AppliesTo(*merged) && w.inserted.countIn(index) > 0 {
+			inserted = w.inserted.files[index]
+		}
+		rest := roaring.AndNot(coming, inserted)
+		isWhole := w.coming.countIn(index) == file.Rows && (inserted.IsEmpty() || rest.IsEmpty())
+		if isWhole && file.MayAdopt && !w.files[index].isForeign {
 			merged.Adopted = append(merged.Adopted, index)
+			if rest.IsEmpty() {
+				merged.AdoptedInserts = append(merged.AdoptedInserts, index)
+			}
 			continue
 		}
-		sources[file.Partition] = append(sources[file.Partition], rowSource{
-			count, file.Bytes, func(use func([]byte, lineage) error) error {
-				chosen := selection{positions: w.coming.files[index]}
-				return w.scanFile(index, chosen, func(row *storedRow) error { return use(row.bytes, newLineage) })
-			},
-		})
+		if !inserted.IsEmpty() {
+			inserts[file.Partition] = append(inserts[file.Partition], w.newRowsOf(index, inserted))
+		}
+		if !rest.IsEmpty() {
+			others[file.Partition] = append(others[file.Partition], w.newRowsOf(index, rest))
+		}
 	}
 	for _, s := range w.combined.stretches() {
 		each := func(use func([]byte, lineage) error) error { return w.combined.each(s, use) }
 		count := w.combined.streamRows[w.combined.streamOf[s]]
-		sources[s.partition] = append(sources[s.partition], rowSource{rows: count, each: each})
+		others[s.partition] = append(others[s.partition], rowSource{rows: count, each: each})
 	}
+	return append(w.tasksFor(inserts, true), w.tasksFor(others, false)...)
+}
+
+// newRowsOf returns some rows of a file, which are to get new ids.
+func (w *resultWriter) newRowsOf(file int, positions *roaring.Bitmap) rowSource {
+	each := func(use func([]byte, lineage) error) error {
+		chosen := selection{positions: positions}
+		return w.scanFile(file, chosen, func(row *storedRow) error { return use(row.bytes, newLineage) })
+	}
+	return rowSource{int64(positions.GetCardinality()), w.Files[file].Bytes, each}
+}
+
+// tasksFor returns, for each partition, about one task for each file that it gets.
+func (w *resultWriter) tasksFor(sources map[int][]rowSource, areInserts bool) (tasks []func() error) {
 	rowsPerFile := w.rowsPerFile()
 	for _, partition := range slices.Sorted(maps.Keys(sources)) {
 		for rest := sources[partition]; len(rest) > 0; {
@@ -84,7 +106,8 @@ func (w *resultWriter) additions(merged *Merged) (tasks []func() error) {
 			for rows := int64(0); end < len(rest) && rows < rowsPerFile; end++ {
 				rows += rest[end].rows
 			}
-			tasks, rest = append(tasks, w.task(partition, rest[:end])), rest[end:]
+			like := WrittenFile{Partition: partition, HoldsInserts: areInserts}
+			tasks, rest = append(tasks, w.task(like, rest[:end])), rest[end:]
 		}
 	}
 	return tasks
@@ -99,12 +122,12 @@ func (w *resultWriter) rowsPerFile() int64 {
 	return w.Output.FileBytes/(size/(rows+1)+1) + 1
 }
 
-func (w *resultWriter) task(partition int, sources []rowSource) func() error {
+func (w *resultWriter) task(like WrittenFile, sources []rowSource) func() error {
 	for _, source := range sources {
 		w.total += source.readBytes
 	}
 	return func() error {
-		out, err := w.out.newFileWriter(w.layout, w.HasRowIDs, WrittenFile{Partition: partition})
+		out, err := w.out.newFileWriter(w.layout, w.HasRowIDs, like)
 		for i := 0; i < len(sources) && err == nil; i++ {
 			err = cmp.Or(sources[i].each(out.add), w.report(sources[i].readBytes, 0))
 		}

@@ -72,13 +72,23 @@ def test_appends_and_a_streaming_read(flink, spark41, lake, work, tmp_path):
     # The reader passes over a compaction, so the merge must bring these rows as appends.
     assert compact(tarn, orders, trial)
     tarn("merge", trial, "--into", prod)
-    merged = [*ORDERS, (4, "eu", 40), (5, "us", 50), (6, "us", 60)]
+    # Both sides then rewrite one file, so the next merge goes by rows. The reader gets no update.
+    on_trial = spark41.connect(lake.at(trial))
+    on_trial(f"INSERT INTO {orders} VALUES (8, 'us', 80)")
+    on_trial(f"UPDATE {orders} SET amount = 51 WHERE id = 5")
+    spark = spark41.connect(work.target)
+    spark(f"DELETE FROM {orders} WHERE id = 6")
+    tarn("merge", trial, "--into", prod)
+    newest = f"SELECT summary['tarn.action'] FROM {orders}.snapshots ORDER BY committed_at DESC LIMIT 2"
+    assert sorted(spark(newest)) == [("inserts",), ("rows",)]
+    merged = [*ORDERS, (4, "eu", 40), (5, "us", 51), (8, "us", 80)]
     good_checkpoint, good_commit = writer.last_checkpoint(), tarn.head(prod)
     append(writer, prod, (7, "eu", 70))
-    everything = [*merged, (7, "eu", 70)]
-    reader.wait_for(partial(rows_in, tarn, copy, prod), everything)
+    everything = in_order([*merged, (7, "eu", 70)])
+    appended = [*ORDERS, (4, "eu", 40), (5, "us", 50), (6, "us", 60), (7, "eu", 70), (8, "us", 80)]
+    reader.wait_for(partial(rows_in, tarn, copy, prod), appended)
     reader.stop()
-    assert spark.rows(work.namespace, "copied") == everything
+    assert spark.rows(work.namespace, "copied") == appended
 
     # A replay, as docs/streaming.md has it.
     writer.stop()

@@ -109,6 +109,17 @@ class Story:
         names = [field.name for field in table.schema().fields]
         return [dict(zip(names, row, strict=True)) for row in self.go(self.target, "read")]
 
+    def streamed(self):
+        """Return the ids that a streaming reader gets from the last row merge."""
+        table = self.load(self.target)
+        inserts = table.snapshot_by_id(table.current_snapshot().parent_snapshot_id)
+        assert inserts.summary.operation.value == "append"
+        tasks = table.scan(snapshot_id=inserts.snapshot_id).plan_files()
+        earlier = table.scan(snapshot_id=inserts.parent_snapshot_id).plan_files()
+        paths = {task.file.file_path for task in tasks} - {task.file.file_path for task in earlier}
+        files = [parquet.read_table(table.io.new_input(path).open()) for path in paths]
+        return sorted(n for file in files for n in file["id"].to_pylist())
+
     def send(self, path, **body):
         headers = {"Content-Type": "application/json"}
         if self.token:
@@ -173,7 +184,7 @@ def by_key(story):
         story.load(branch).update_schema().add_column(column, StringType()).commit()
     theirs = [wide(1, region="us", theirs="x"), wide(2, amount=1), wide(3, amount=1)]
     theirs += [wide(4, Place=None), wide(5, small=-0.0), wide(6), wide(7)]
-    theirs += [wide(9, tags=["a"]), wide(10, amount=1)]
+    theirs += [wide(9, tags=["a"]), wide(10, amount=1), wide(11)]
     ours = [wide(1, tags=[], ours="y"), wide(2, amount=2), wide(3), wide(4, Place=None), wide(5)]
     ours += [wide(6, counts=[]), wide(7), wide(8), wide(9), wide(10, amount=2)]
     story.write(story.source, theirs, "overwrite")
@@ -182,7 +193,8 @@ def by_key(story):
     story.trino.connect(story.at(story.target))(f"DELETE FROM {story.table} WHERE id IN (3, 7)")
 
     assert story.merge()["rows"]["count"] == 3
-    assert story.merge("source") == [1, 2, 3, 4, 5, 6, 9, 10]
+    assert story.merge("source") == [1, 2, 3, 4, 5, 6, 9, 10, 11]
+    assert story.streamed() == [11]
 
 
 def a_key_that_repeats(story):
@@ -203,6 +215,7 @@ def equal_rows(story):
 
     assert "one load that ran twice" in story.merge()["reason"]
     assert story.merge("source") == [1, 1, 1, 2, 3, 7, 7, 7, 8, 9]
+    assert story.streamed() == [7, 7, 8]
 
 
 def updates_without_a_key(story):

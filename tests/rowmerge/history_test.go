@@ -126,6 +126,8 @@ type history struct {
 	// lastID and lastName number the rows, and the values and columns.
 	lastID, lastName int
 	tally            *tally
+	// isAppended has the ids that one append has made, on one branch.
+	isAppended map[string]bool
 	// lastResult is that of the last merge or revert that was accepted.
 	lastResult client.Result
 }
@@ -142,6 +144,7 @@ func start(server *stack.Client, tb testing.TB, from origin, counts *tally) *his
 	tb.Logf("%#v", from)
 	counts.events["history"]++
 	h := &history{TB: tb, shape: from.Shape, server: server, tally: counts, facts: map[*model.Commit]facts{}}
+	h.isAppended = map[string]bool{}
 	suffix := "-" + uuid.NewString()[:8]
 	e := &engine{TB: tb, table: "db.t", records: map[string][]record{}, entries: map[string][]iceberg.ManifestEntry{}}
 	e.targetFileBytes = from.TargetFileBytes
@@ -277,6 +280,11 @@ func (h *history) change(b *branch, kind, mode string, removed, added []row) {
 	}
 	h.Logf("%.1s: %s by %s, -%v +%v", b.name, kind, mode, removed, added)
 	b.version = b.replace(mode, removed, added)
+	for _, id := range idsOf(added) {
+		if len(removed) == 0 && number(id) < 1000 {
+			h.isAppended[id] = true
+		}
+	}
 	now := h.facts[b.head].content
 	kept := slices.DeleteFunc(slices.Clone(now.rows), func(r row) bool { return len(where(removed, "id", r["id"])) > 0 })
 	h.settle(b, facts{content: content{now.columns, append(kept, added...)}})

@@ -35,7 +35,11 @@ func (h *history) merge(b *branch, revision string, source *model.Commit, s step
 	a.send = func(options client.MergeOptions) (client.Result, error) {
 		return h.server.API.Merge(h.Context(), client.MergeRequest{MergeOptions: options, Source: revision, Target: b.name, Squash: s.Variant})
 	}
+	before := b.version
 	if merged, ok := h.judge(b, a, s.Prefer); ok {
+		if otherServer == "" {
+			h.checkStream(b, before)
+		}
 		h.settle(b, facts{content: merged, isSquash: s.Variant}, source)
 	}
 }

@@ -96,11 +96,11 @@ func (m *merge) copyRows(ctx context.Context, entries []*manifest.Entry, folder 
 			return nil, err
 		}
 	}
-	result := m.resultTable(folder)
+	result := m.resultTable(resultTable, folder)
 	result.DefaultSortOrderID = m.Result.DefaultSortOrderID
 	result.SortOrders = []*metadata.SortOrder{m.Result.SortOrder(result.DefaultSortOrderID)}
 	if err := m.fill(ctx, 1, resultTable, result, "SELECT "+m.values()+" FROM "+m.table(input)); err != nil {
 		return nil, err
 	}
-	return m.describeResult(ctx, folder, expected)
+	return m.describeResult(ctx, resultTable, folder, expected)
 }

@@ -16,12 +16,15 @@ import (
 const (
 	droppedTable = "dropped"
 	resultTable  = "result"
+	insertsTable = "inserts"
 )
 
 // Written is the data files of a result. They lie in a folder of their own among the table's, where collection finds
 // them if the server dies.
 type Written struct {
 	Files []manifest.NewFile
+	// InsertFiles is how many of the first have the inserted rows, if those are kept apart.
+	InsertFiles int
 
 	engine *Engine
 	folder string
@@ -63,9 +66,15 @@ SELECT file_path, sum(live_rows) FROM (
 	UNION ALL SELECT "$path", count(*), false FROM {target} GROUP BY 1)
 GROUP BY file_path HAVING bool_or(is_dropped)`
 
+	// How many copies of a row are written, and how many of those are inserted ones.
+	amountSQL   = `coming + IF(leaving > 0, live - leaving, 0)`
+	insertedSQL = `IF(is_insert, coming, 0)`
+
+	insertsQuery = `SELECT coalesce(sum(rows_coming), 0) FROM {verdicts} WHERE is_insert`
+
 	// A sequence has at most 10,000 elements.
 	resultQuery = fatesQuery + `,
-copies AS (SELECT *, coming + IF(leaving > 0, live - leaving, 0) AS amount FROM fates WHERE is_first),
+copies AS (SELECT *, {amount} AS amount FROM fates WHERE is_first),
 versions AS (SELECT * FROM {changed} WHERE is_first)
 SELECT {values} FROM (SELECT * FROM copies WHERE amount > 0)
 CROSS JOIN UNNEST(sequence(0, amount - 1, 10000)) AS b (made)
@@ -95,18 +104,50 @@ func (m *merge) write(ctx context.Context, merged *rows.Merged) (*Written, error
 	if expected == 0 {
 		return nil, nil
 	}
+	inserted, err := m.countInserts(ctx, *merged)
+	if err != nil {
+		return nil, err
+	}
 	written := &Written{engine: m.Engine, folder: metafile.NewDataPath(m.Result, "merged")}
-	query = m.expand(query, "{coming}", comingSQL, "{leaving}", leavingSQL, "{dropped}", m.table(droppedTable),
-		"{combined}", m.eachColumn("IF(contains(from_source, {number}), theirs.{name}, ours.{name})"))
-	err := m.fill(ctx, 0.3, resultTable, m.resultTable(written.folder), query)
-	if err == nil {
-		written.Files, err = m.describeResult(ctx, written.folder, expected)
+	amount := amountSQL
+	if inserted > 0 {
+		err = m.writeRows(ctx, written, insertsTable, resultQuery, insertedSQL, inserted)
+		written.InsertFiles, amount = len(written.Files), amountSQL+" - "+insertedSQL
+	}
+	if err == nil && expected > inserted {
+		err = m.writeRows(ctx, written, resultTable, query, amount, expected-inserted)
 	}
 	if err != nil {
 		written.Close()
 		return nil, err
 	}
 	return written, nil
+}
+
+// countInserts returns how many rows are to be written apart from the others.
+func (m *merge) countInserts(ctx context.Context, merged rows.Merged) (count int64, _ error) {
+	if !m.Options.Inserts.AppliesTo(merged) {
+		return 0, nil
+	}
+	sums, err := m.run(ctx, 0, m.expand(insertsQuery))
+	if err != nil || len(sums) == 0 {
+		return 0, err
+	}
+	err = scan(sums[0], &count)
+	return count, err
+}
+
+// writeRows adds to written the files of a query that comes to so many rows. amount is its SQL for the copies of each.
+func (m *merge) writeRows(ctx context.Context, written *Written, name, query, amount string, expected int64) error {
+	query = m.expand(query, "{coming}", comingSQL, "{leaving}", leavingSQL, "{dropped}", m.table(droppedTable),
+		"{amount}", amount,
+		"{combined}", m.eachColumn("IF(contains(from_source, {number}), theirs.{name}, ours.{name})"))
+	if err := m.fill(ctx, 0.15, name, m.resultTable(name, written.folder), query); err != nil {
+		return err
+	}
+	files, err := m.describeResult(ctx, name, written.folder, expected)
+	written.Files = append(written.Files, files...)
+	return err
 }
 
 // findDropped returns the target's files that lose rows, and how many rows they have before that.
@@ -137,8 +178,8 @@ func (m *merge) findDropped(ctx context.Context) (dropped []int, liveRows int64,
 }
 
 // resultTable has the merged columns and partitioning, and no rows.
-func (m *merge) resultTable(folder string) *metadata.Table {
-	table := m.newTable(resultTable, m.Result.CurrentSchema().Fields)
+func (m *merge) resultTable(name, folder string) *metadata.Table {
+	table := m.newTable(name, m.Result.CurrentSchema().Fields)
 	table.Specs, table.DefaultSpecID = []*metadata.Spec{m.Result.DefaultSpec()}, m.Result.DefaultSpecID
 	table.LastPartitionID = m.Result.LastPartitionID
 	table.Properties["write.data.path"] = folder
@@ -146,8 +187,8 @@ func (m *merge) resultTable(folder string) *metadata.Table {
 }
 
 // describeResult refuses files that do not hold as many rows as the verdicts come to.
-func (m *merge) describeResult(ctx context.Context, folder string, expected int64) ([]manifest.NewFile, error) {
-	entries, workspace, err := m.filesOf(ctx, resultTable)
+func (m *merge) describeResult(ctx context.Context, name, folder string, expected int64) ([]manifest.NewFile, error) {
+	entries, workspace, err := m.filesOf(ctx, name)
 	if err != nil {
 		return nil, err
 	}

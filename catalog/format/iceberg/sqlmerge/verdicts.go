@@ -29,6 +29,8 @@ var verdictColumns = []column{
 	// These number columns from 1: those that the sides disagree on, and those that a combined row has from the source.
 	{name: "differing", primitive: "long", isList: true},
 	{name: "from_source", primitive: "long", isList: true},
+	// is_insert means that the rows which come stand for none that the source removed.
+	{name: "is_insert", primitive: "boolean"},
 }
 
 // conflictFindings are in the order in which one is chosen to stand for all, and conflictKinds has their kinds.
@@ -72,7 +74,8 @@ findings AS (SELECT *, {finding} AS finding FROM compared),
 judged AS (SELECT *, IF(finding IN {conflicts}, {preferred}, finding) AS verdict FROM findings)
 SELECT key_hash, finding, verdict, is_consistent, least(source_added, target_added),
 	{coming} + IF(verdict = 'combine', 1, 0), {leaving}, base_hash, source_hash, target_hash,
-	IF(finding IN ('cellsDiffer', 'insertsDiffer'), differing), IF(verdict = 'combine', from_source)
+	IF(finding IN ('cellsDiffer', 'insertsDiffer'), differing), IF(verdict = 'combine', from_source),
+	verdict IN ('apply', 'once') AND source_removed = 0
 FROM judged`
 
 const findingByKey = `CASE

@@ -24,6 +24,9 @@ func (m *tableMerge) nextSequence() int64 { return newsnapshot.NextSequence(m.re
 func (m *tableMerge) newDraft(branch string, sequence, nextRowID int64) *draft {
 	d := &draft{Draft: newsnapshot.Start(m.workspace, m.result, branch, nextRowID, m.Now)}
 	d.Snapshot.SequenceNumber = sequence
+	if d.Parent != nil && d.Parent == m.lastInserts {
+		d.Snapshot.Summary[afterInsertsKey] = "true"
+	}
 	return d
 }
 

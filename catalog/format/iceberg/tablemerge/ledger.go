@@ -18,6 +18,10 @@ const (
 	actionKey = metadata.ActionKey
 	// byRowsKey marks a snapshot that a row merge wrote. It may do other than the changes that it carries did.
 	byRowsKey = "tarn.by-rows"
+	// settledKey marks a row merge in which both sides had written a row alike, or a preference decided one.
+	settledKey = "tarn.settled"
+	// afterInsertsKey marks a snapshot whose parent has the rows that it inserts.
+	afterInsertsKey = "tarn.after-inserts"
 	// These hold comma-separated changes.
 	includesKey = "tarn.includes"
 	revertsKey  = "tarn.reverts"
@@ -37,6 +41,8 @@ const (
 	actionRows = "rows"
 	// actionQuarantine carries changes, without the rows that a check has set apart.
 	actionQuarantine = "sift"
+	// actionInserts appends rows for streaming readers, as a part of the next snapshot's change.
+	actionInserts = "inserts"
 	// These change no row. One sets a streaming writer's marker, and one fails writers that started before an undo.
 	actionMarker  = metadata.ActionMarker
 	actionBarrier = "fence"

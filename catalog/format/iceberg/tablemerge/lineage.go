@@ -18,6 +18,8 @@ type lineage struct {
 	// snapshots and their records are oldest first.
 	snapshots []*metadata.Snapshot
 	records   []record
+	// inserts has the appends that are a part of the snapshot after them, by that one's id.
+	inserts map[int64]*metadata.Snapshot
 	// ids also holds the parent of the oldest snapshot, if that has expired.
 	ids map[int64]bool
 	// truncated means that it has.
@@ -54,6 +56,7 @@ func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *linea
 			l.truncated, l.ids[*parent] = true, true
 		}
 	}
+	l.snapshots, l.inserts = foldInserts(l.snapshots)
 	l.snapshots = withoutBarriers(l.snapshots)
 	slices.Reverse(l.snapshots)
 	for _, snapshot := range l.snapshots {
@@ -61,6 +64,29 @@ func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *linea
 		l.add(l.records[len(l.records)-1])
 	}
 	return l
+}
+
+// foldInserts returns a line, newest first, as if each snapshot had brought its inserts itself.
+func foldInserts(line []*metadata.Snapshot) (rest []*metadata.Snapshot, inserts map[int64]*metadata.Snapshot) {
+	inserts = map[int64]*metadata.Snapshot{}
+	for i, snapshot := range line {
+		if i == 0 || line[i-1].Summary[afterInsertsKey] == "" || snapshot.Summary[actionKey] != actionInserts {
+			rest = append(rest, snapshot)
+			continue
+		}
+		whole := *line[i-1]
+		whole.ParentID = snapshot.ParentID
+		rest[len(rest)-1], inserts[whole.ID] = &whole, snapshot
+	}
+	return rest, inserts
+}
+
+// appendOf returns what a streaming reader reads of one of the lineage's snapshots, or nil.
+func (l *lineage) appendOf(snapshot *metadata.Snapshot) *metadata.Snapshot {
+	if snapshot.Operation() == opAppend {
+		return snapshot
+	}
+	return l.inserts[snapshot.ID]
 }
 
 // withoutBarriers lets an undo follow the snapshot that it really started from. Both ends of the line stay.

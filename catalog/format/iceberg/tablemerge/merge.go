@@ -56,6 +56,8 @@ type tableMerge struct {
 	storedBase, storedSource stored
 	// rowWork is nil unless rows were compared.
 	rowWork *rowWork
+	// lastInserts is the latest append that was written as a part of the snapshot after it.
+	lastInserts *metadata.Snapshot
 }
 
 func newTableMerge(workspace *manifest.Workspace, in input) *tableMerge {
@@ -143,10 +145,17 @@ func ifSame(same bool, table *metadata.Table) *metadata.Table {
 }
 
 // isOneSided reports whether one side's version will do as it is. With other field ids, the source's would end the
-// target's snapshots, and mislead a writer that is running.
+// target's snapshots, and mislead a writer that is running. Nor will it do if only rows tell what it has appended.
 func (m *tableMerge) isOneSided(ctx context.Context) (bool, error) {
 	winner, err := m.onlyChangedSide(ctx)
-	return winner == m.Target || winner != nil && !m.isRenumbered(), err
+	if winner == nil || winner == m.Target || m.isRenumbered() || err != nil {
+		return winner == m.Target, err
+	}
+	if !m.servesStreams() || !m.source.comparableTo(m.target) {
+		return true, nil
+	}
+	_, isExact := m.appendSpans(m.target.received, nil)
+	return isExact, nil
 }
 
 func (m *tableMerge) combine(ctx context.Context) error {

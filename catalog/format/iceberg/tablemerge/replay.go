@@ -198,6 +198,11 @@ func (r *replayer) write(ctx context.Context, c *change) (err error) {
 			return err
 		}
 	}
+	inserted, err := r.addReplayInserts(ctx, c)
+	if err != nil {
+		return err
+	}
+	passing := slices.Concat(barrier, inserted)
 	numbers, err := r.number(ctx, c)
 	if err != nil {
 		return err
@@ -222,7 +227,7 @@ func (r *replayer) write(ctx context.Context, c *change) (err error) {
 	if err := draft.keepAllBut(ctx, c.current, c.located); err != nil {
 		return err
 	}
-	if err := draft.Relist(ctx, barrier, manifest.Deleted, nil); err != nil {
+	if err := draft.Relist(ctx, passing, manifest.Deleted, nil); err != nil {
 		return err
 	}
 	if c.single {
@@ -231,7 +236,7 @@ func (r *replayer) write(ctx context.Context, c *change) (err error) {
 	if c.single || c.isRun {
 		r.renumbered = append(r.renumbered, [2]int64{c.after.SequenceNumber, numbers.top})
 	}
-	err = draft.finish(c.operation, c.record, c.added, slices.Concat(c.located, barrier))
+	err = draft.finish(c.operation, c.record, c.added, slices.Concat(c.located, passing))
 	if err == nil {
 		r.ledger.add(recordOf(draft.Snapshot))
 	}

@@ -23,11 +23,7 @@ func Append(ctx context.Context, workspace *manifest.Workspace, table *metadata.
 		return err
 	}
 	draft.Keep(current...)
-	added := make([]*manifest.Entry, len(files))
-	for i, file := range files {
-		added[i] = file.Entry()
-	}
-	return draft.finish(opAppend, record{}, added, nil)
+	return draft.finish(opAppend, record{}, entriesOf(files), nil)
 }
 
 // DropHistory returns a table with the same rows and one snapshot, besides those for markers, in which nothing
@@ -66,8 +62,8 @@ func DropHistory(ctx context.Context, workspace *manifest.Workspace, table *meta
 }
 
 // SubstituteAddedFiles returns merged with other files in place of some that the merge adds to target, which is nil
-// for a new table. All that the merge does becomes one snapshot, so that none shows the rows left out. A merge that
-// one snapshot cannot stand for is a Conflict.
+// for a new table. All that the merge does becomes one snapshot and its inserts, so that none shows the rows left out.
+// A merge that those cannot stand for is a Conflict.
 func SubstituteAddedFiles(
 	ctx context.Context, workspace *manifest.Workspace, target, merged *metadata.Table,
 	substitutes map[manifest.FileID][]manifest.NewFile,
@@ -98,27 +94,53 @@ func SubstituteAddedFiles(
 		return nil, conflictf("the merge changes the table's own tags or branches, which could show those rows")
 	}
 	m.result = withSnapshotsOf(target, merged)
-	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
-	draft.otherSchemas = slices.ContainsFunc(m.source.snapshots, func(s *metadata.Snapshot) bool {
+	return m.result, m.addSubstituted(ctx, ours, delta, substitutes, r)
+}
+
+// addSubstituted makes a change to the files, with substitutes for those that have any.
+func (m *tableMerge) addSubstituted(
+	ctx context.Context, current manifest.List, delta *manifest.Delta,
+	substitutes map[manifest.FileID][]manifest.NewFile, r record,
+) error {
+	otherSchemas := slices.ContainsFunc(m.source.snapshots, func(s *metadata.Snapshot) bool {
 		return !m.target.holds(s.ID) &&
-			(s.Summary[metadata.OtherSchemasKey] != "" || s.SchemaID == nil || *s.SchemaID != merged.CurrentSchemaID)
+			(s.Summary[metadata.OtherSchemasKey] != "" || s.SchemaID == nil || *s.SchemaID != m.Source.CurrentSchemaID)
 	})
-	added, err := draft.addSubstituted(ctx, delta.Added, substitutes)
-	if err != nil {
-		return nil, err
-	}
-	if err := draft.keepAllBut(ctx, ours, delta.Removed); err != nil {
-		return nil, err
-	}
+	whole, parts := substitute(delta.Added, substitutes)
 	operation := opAppend
 	if len(delta.Removed) > 0 || !allData(delta.Added) {
-		operation = operationOf(added, delta.Removed)
+		operation = operationOf(slices.Concat(whole, entriesOf(parts)), delta.Removed)
+	}
+	in := inserts{nextRowID: m.result.NextRowID}
+	// An equality delete would reach the rows of an earlier snapshot.
+	if operation != opAppend && !slices.ContainsFunc(delta.Added, isEqualityDelete) {
+		found, err := m.findAppended(ctx, m.target, nil)
+		if err != nil {
+			return err
+		}
+		in.listed, in.written = substitute(onlyAmong(delta.Added, found.files), substitutes)
+	}
+	inserted, err := m.addInserts(ctx, in, otherSchemas)
+	if err != nil {
+		return err
+	}
+	whole, parts = notAmong(whole, inserted), unlisted(parts, inserted)
+
+	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
+	draft.otherSchemas = otherSchemas
+	renumber := func(_, file *manifest.Entry) { file.Sequence = draft.Snapshot.SequenceNumber }
+	err = cmp.Or(
+		draft.Relist(ctx, whole, manifest.Added, renumber),
+		draft.Add(m.result, parts),
+		draft.keepAllBut(ctx, slices.Concat(manifest.ListOf(inserted), current), delta.Removed))
+	if err != nil {
+		return err
 	}
 	isOwnRowMerge := func(s *metadata.Snapshot) bool { return s.Summary[byRowsKey] != "" && !m.target.holds(s.ID) }
 	if operation != opAppend || slices.ContainsFunc(m.source.snapshots, isOwnRowMerge) {
 		draft.Snapshot.Summary[byRowsKey] = "true"
 	}
-	return m.result, draft.finish(operation, r, added, delta.Removed)
+	return draft.finish(operation, r, slices.Concat(whole, entriesOf(parts)), delta.Removed)
 }
 
 // dependsOnOrder reports whether other rows would be deleted if some added files all got one number after the last.
@@ -151,27 +173,19 @@ func withSnapshotsOf(target, merged *metadata.Table) *metadata.Table {
 	return t
 }
 
-// addSubstituted adds files, or their substitutes where they have any, and returns what it has added.
-func (d *draft) addSubstituted(
-	ctx context.Context, files []*manifest.Entry, substitutes map[manifest.FileID][]manifest.NewFile,
-) (added []*manifest.Entry, err error) {
-	var whole []*manifest.Entry
-	var parts []manifest.NewFile
+// substitute returns the files that have no substitutes, and the substitutes of the others.
+func substitute(
+	files []*manifest.Entry, substitutes map[manifest.FileID][]manifest.NewFile,
+) (whole []*manifest.Entry, parts []manifest.NewFile) {
 	for _, entry := range files {
 		others, isReplaced := substitutes[entry.FileID]
 		if !isReplaced {
 			whole = append(whole, entry)
-			added = append(added, entry)
 		}
 		for _, part := range others {
 			part.Partition = entry.Partition
 			parts = append(parts, part)
-			added = append(added, part.Entry())
 		}
 	}
-	renumber := func(_, file *manifest.Entry) { file.Sequence = d.Snapshot.SequenceNumber }
-	if err := d.Relist(ctx, whole, manifest.Added, renumber); err != nil {
-		return nil, err
-	}
-	return added, d.Add(d.Table, parts)
+	return whole, parts
 }

@@ -44,8 +44,11 @@ type rowMerge struct {
 	keepsEqualRows bool
 	sides          [2]history
 	// shared is the base's ledger, with the changes that both sides have got since.
-	shared ledger
-	delta  *rowdelta.Delta
+	shared   ledger
+	delta    *rowdelta.Delta
+	appended appended
+	// isJudged means that the rows are known to merge, and are read again only to find the inserts.
+	isJudged bool
 }
 
 // mergeChanges brings the source's changes to the rows into a result that has its definition: by replaying files
@@ -130,10 +133,23 @@ func (r *rowMerge) compare(ctx context.Context) (*rowWork, error) {
 	if err != nil || r.byFiles == nil && !r.mayClash() {
 		return nil, err
 	}
+	r.appended, err = r.findAppended(ctx, r.base, nil)
+	if err != nil {
+		return nil, err
+	}
 	if isValid, err := r.stillHolds(ctx, r.Earlier); isValid || err != nil {
 		return r.Earlier, err
 	}
 	read, taken := r.chooseFiles()
+	work, err := r.runEnough(ctx, read, taken)
+	if err != nil {
+		return nil, err
+	}
+	return r.readForInserts(ctx, work)
+}
+
+// runEnough reads all files if some do not settle it. It fails if the rows conflict.
+func (r *rowMerge) runEnough(ctx context.Context, read, taken []*rowdelta.File) (*rowWork, error) {
 	work, err := r.run(ctx, read, taken)
 	if err == nil && work.merged.NeedsWhole {
 		work.close()
@@ -179,7 +195,7 @@ func (r *rowMerge) hasKey() bool { return len(r.keyPaths) > 0 }
 
 // run has the rows of some files compared, and what comes of them written.
 func (r *rowMerge) run(ctx context.Context, read, taken []*rowdelta.File) (*rowWork, error) {
-	work := &rowWork{target: r.Target, shared: r.shared, read: read, taken: taken}
+	work := &rowWork{target: r.Target, shared: r.shared, read: read, taken: taken, insertRule: r.insertRule()}
 	if len(read) == 0 {
 		return work, nil
 	}
@@ -208,11 +224,11 @@ func (r *rowMerge) optionsFor(read []*rowdelta.File) rows.MergeOptions {
 	options := rows.MergeOptions{
 		Prefer: r.Prefer, KeepsEqualRows: r.keepsEqualRows, IsUndo: r.Mode == format.Undo,
 		FilesAgree: r.byFiles == nil && !r.mayHaveMovedRows(),
-		IsWhole:    len(read) == len(r.delta.Files), ShownRows: r.ConflictRows,
+		IsWhole:    len(read) == len(r.delta.Files), ShownRows: r.ConflictRows, Inserts: r.insertRule(),
 		Sides: [2]rows.History{r.sides[rows.Source].History, r.sides[rows.Target].History},
 	}
 	options.DoubtsKey = r.hasKey() && r.Prefer == "" && !options.IsUndo && r.byFiles != nil &&
-		len(r.delta.ChangedBy(rows.Target)) > 0
+		len(r.delta.ChangedBy(rows.Target)) > 0 && !r.isJudged
 	switch {
 	case r.hasKey() && r.MakesBase:
 		options.KeepsConflicts, options.Prefer, options.DoubtsKey = true, "", false
@@ -237,8 +253,10 @@ func (r *rowMerge) comparisonOf(ctx context.Context, read []*rowdelta.File) (*ro
 	}
 	// A cherry-pick can leave the source's upgrade behind. Row ids that its files store would count after a later one.
 	overlooksRowIDs := !c.HasRowIDs && r.Source.FormatVersion >= 3
+	withInserts := r.filesWithInserts()
 	for i, file := range read {
 		c.Files[i].MayAdopt = r.mayAdopt(file) && !overlooksRowIDs
+		c.Files[i].HoldsNoInserts = withInserts != nil && !withInserts[file.FileID]
 	}
 	if r.hasKey() || r.byFiles == nil || r.Mode == format.Undo {
 		return c, nil

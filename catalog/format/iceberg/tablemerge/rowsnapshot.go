@@ -13,22 +13,9 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/rows"
 )
 
-// addSnapshot gives the result what the rows have come to, as one snapshot.
+// addSnapshot gives the result what the rows have come to: one snapshot, after its inserts unless it is an append.
 func (r *rowMerge) addSnapshot(ctx context.Context, work *rowWork) error {
-	var adopted, removed []*manifest.Entry
-	for _, file := range work.adopted() {
-		adopted = append(adopted, r.delta.Same(file).EntryIn(rows.InSource))
-	}
-	leaving, thinned := work.edited()
-	for _, file := range leaving {
-		removed = append(removed, r.delta.Same(file).EntryIn(rows.InTarget))
-	}
-	if r.result.FormatVersion >= 3 {
-		leaving = append(leaving, thinned...) // a new deletion vector has their earlier deletes too
-	}
-	for _, file := range leaving {
-		removed = append(removed, r.delta.DeletesOnlyFor(file)...)
-	}
+	adopted, removed := r.entriesChangedBy(work)
 	own := r.rowRecord()
 	changesRows := work.merged.Added+work.merged.Removed > 0 || len(work.taken) > 0
 	// A merge makes the source's changes part of the base, so the ledger must have them even if they change nothing.
@@ -47,29 +34,64 @@ func (r *rowMerge) addSnapshot(ctx context.Context, work *rowWork) error {
 			return err
 		}
 	}
-	draft := r.newDraft(metadata.MainBranch, r.nextSequence(), r.result.NextRowID)
+	added := slices.Concat(adopted, entriesOf(work.files))
+	operation := operationOf(added, removed)
+	if len(removed) == 0 && allData(added) && !bringsBack {
+		operation = opAppend
+	}
+	var in inserts
+	if operation != opAppend {
+		in = r.insertsOf(work)
+	}
+	inserted, err := r.addInserts(ctx, in, len(in.listed) > 0 && r.bringsOtherSchemas())
+	if err != nil {
+		return err
+	}
+	current = slices.Concat(manifest.ListOf(inserted), current)
+	removed = append(removed, notAmong(inserted, added)...)
+	adopted, written := notAmong(adopted, inserted), unlisted(work.files, inserted)
+
+	draft := r.newRowDraft(work)
 	draft.otherSchemas = len(adopted) > 0 && r.bringsOtherSchemas()
-	draft.Snapshot.Summary[byRowsKey] = "true"
 	renumber := func(_, file *manifest.Entry) {
 		file.Sequence, file.FirstRowID = draft.Snapshot.SequenceNumber, manifest.NoRowID
 	}
 	err = cmp.Or(
-		draft.Add(r.result, work.files),
+		draft.Add(r.result, written),
 		draft.Relist(ctx, adopted, manifest.Added, renumber),
 		draft.keepAllBut(ctx, current, removed),
 		draft.Relist(ctx, barrier, manifest.Deleted, nil))
 	if err != nil {
 		return err
 	}
-	added := adopted
-	for _, file := range work.files {
-		added = append(added, file.Entry())
+	return draft.finish(operation, own, notAmong(added, inserted), slices.Concat(removed, barrier))
+}
+
+// entriesChangedBy returns the source's entries for the files that come, and the target's for those that leave.
+func (r *rowMerge) entriesChangedBy(work *rowWork) (adopted, removed []*manifest.Entry) {
+	for _, file := range work.adopted() {
+		adopted = append(adopted, r.delta.Same(file).EntryIn(rows.InSource))
 	}
-	operation := operationOf(added, removed)
-	if len(removed) == 0 && allData(added) && !bringsBack {
-		operation = opAppend
+	leaving, thinned := work.edited()
+	for _, file := range leaving {
+		removed = append(removed, r.delta.Same(file).EntryIn(rows.InTarget))
 	}
-	return draft.finish(operation, own, added, slices.Concat(removed, barrier))
+	if r.result.FormatVersion >= 3 {
+		leaving = append(leaving, thinned...) // a new deletion vector has their earlier deletes too
+	}
+	for _, file := range leaving {
+		removed = append(removed, r.delta.DeletesOnlyFor(file)...)
+	}
+	return adopted, removed
+}
+
+func (r *rowMerge) newRowDraft(work *rowWork) *draft {
+	draft := r.newDraft(metadata.MainBranch, r.nextSequence(), r.result.NextRowID)
+	draft.Snapshot.Summary[byRowsKey] = "true"
+	if work.merged.Alike+work.merged.Settled > 0 {
+		draft.Snapshot.Summary[settledKey] = "true"
+	}
+	return draft
 }
 
 // nameFiles gives the written files their locations. Their rows become the table's own, so the files that those come

@@ -32,6 +32,9 @@ type rowWork struct {
 	staged *rows.Staged
 	// fromTrino has them instead if Trino has written them.
 	fromTrino *sqlmerge.Written
+	// insertRule is the one that it was done by. whyUnread is what kept it from looking for inserts in the taken files.
+	insertRule rows.InsertRule
+	whyUnread  error
 }
 
 func (w *rowWork) close() {
@@ -167,7 +170,7 @@ func (r *rowMerge) mayBuildOn(earlier *rowWork) bool {
 		return false
 	}
 	// If the target has picked one of the source's changes, or undone such a pick, the source brings other rows.
-	if !maps.Equal(earlier.shared.received, r.shared.received) {
+	if !maps.Equal(earlier.shared.received, r.shared.received) || earlier.insertRule != r.insertRule() {
 		return false
 	}
 	for _, snapshot := range slices.Backward(r.target.snapshots) {

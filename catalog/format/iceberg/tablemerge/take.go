@@ -107,7 +107,14 @@ func (m *tableMerge) takeRows(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	removed := slices.Concat(delta.Removed, barrier)
+	var inserted []*manifest.Entry
+	if operation != opAppend {
+		inserted, err = m.addTakeInserts(ctx, delta.Added)
+		if err != nil {
+			return err
+		}
+	}
+	removed := slices.Concat(delta.Removed, barrier, inserted)
 	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
 	draft.otherSchemas = m.bringsOtherSchemas()
 	for _, own := range theirs.Without(ours) {
