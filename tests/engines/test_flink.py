@@ -48,7 +48,7 @@ def compact(tarn, table, branch):
 def test_appends_and_a_streaming_read(flink, spark41, lake, work, tmp_path):
     tarn, prod, trial = lake.server.tarn, work.branch, f"trial-{work.namespace}"
     orders, copy = f"{work.namespace}.orders", f"{work.namespace}.copied"
-    sql, spark = flink.connect(work.target), spark41.connect(work.target)
+    sql = flink.connect(work.target)
     sql(f"CREATE TABLE {copy} ({COLUMNS})")
     tarn("branch", "create", trial, "--from", prod)
     options = "'streaming' = 'true', 'monitor-interval' = '100ms'"
@@ -78,9 +78,9 @@ def test_appends_and_a_streaming_read(flink, spark41, lake, work, tmp_path):
     on_trial(f"UPDATE {orders} SET amount = 51 WHERE id = 5")
     spark = spark41.connect(work.target)
     spark(f"DELETE FROM {orders} WHERE id = 6")
-    tarn("merge", trial, "--into", prod)
-    newest = f"SELECT summary['tarn.action'] FROM {orders}.snapshots ORDER BY committed_at DESC LIMIT 2"
-    assert sorted(spark(newest)) == [("inserts",), ("rows",)]
+    tarn("merge", trial, "--into", prod, "--key", f"{orders}=id")
+    by_rows = f"SELECT operation FROM {orders}.snapshots WHERE summary['tarn.by-rows'] = 'true'"
+    assert spark(by_rows) == [("overwrite",)]
     merged = [*ORDERS, (4, "eu", 40), (5, "us", 51), (8, "us", 80)]
     good_checkpoint, good_commit = writer.last_checkpoint(), tarn.head(prod)
     append(writer, prod, (7, "eu", 70))

@@ -94,6 +94,9 @@ func (h *history) erase(column, value string) {
 	clear(h.branches[0].entries)
 	for _, commit := range h.commits() {
 		known := h.facts[commit]
+		for _, id := range idsOf(where(known.rows, column, value)) {
+			delete(h.isAppended, id) // only its updates may be left
+		}
 		known.rows = minus(known.rows, where(known.rows, column, value))
 		h.facts[commit] = known
 		v := h.versionAt(commit)
