@@ -3,6 +3,7 @@ package tablemerge
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
@@ -19,14 +20,16 @@ type appended struct {
 	files []*manifest.Entry
 	// isExact means that they hold all rows which the source appended, and none that the target has appended too.
 	isExact bool
+	// changes are those appends.
+	changes changes
 }
 
-// within returns the files for an append before a snapshot that adds some. If in doubt, those are the ones that stay.
-func (a appended) within(added []*manifest.Entry) []*manifest.Entry {
+// before returns the append for a snapshot that adds some files. If in doubt, it has only files that stay.
+func (a appended) before(added []*manifest.Entry) inserts {
 	if a.isExact {
-		return a.files
+		return inserts{listed: a.files, changes: a.changes}
 	}
-	return onlyAmong(a.files, added)
+	return inserts{listed: onlyAmong(a.files, added), changes: a.changes}
 }
 
 func onlyAmong(files, others []*manifest.Entry) []*manifest.Entry {
@@ -68,22 +71,23 @@ func (m *tableMerge) findAppended(ctx context.Context, since *lineage, only map[
 	if m.source.startsAfresh(since) { // its first append has the old rows too
 		return appended{}, nil
 	}
-	spans, isExact := m.appendSpans(m.target.received.with(since.received), only)
+	spans, found := m.appendSpans(m.target.received.with(since.received), only)
 	files, err := m.filesAddedIn(ctx, spans)
 	if errors.Is(err, manifest.ErrUnreadable) {
 		return appended{}, nil
 	}
 	lacksSpec := func(file *manifest.Entry) bool { return m.result.Spec(int(file.Partition.SpecID)) == nil }
-	isExact = isExact && m.source.comparableTo(since) && !slices.ContainsFunc(files, lacksSpec)
-	return appended{files, isExact}, err
+	found.files = files
+	found.isExact = found.isExact && m.source.comparableTo(since) && !slices.ContainsFunc(files, lacksSpec)
+	return found, err
 }
 
 // span is some appends in a row. Before is nil if they start the table.
 type span struct{ before, after *metadata.Snapshot }
 
-// appendSpans leaves out the changes that the target has had, and those that the source has undone.
-func (m *tableMerge) appendSpans(had changes, only map[int64]bool) (spans []span, isExact bool) {
-	isExact = true
+// appendSpans leaves out the changes that the target has had, and those that the source has undone. It reads no file.
+func (m *tableMerge) appendSpans(had changes, only map[int64]bool) (spans []span, found appended) {
+	found = appended{isExact: true, changes: changes{}}
 	var before *metadata.Snapshot
 	for i, snapshot := range m.source.snapshots {
 		if i > 0 {
@@ -93,25 +97,39 @@ func (m *tableMerge) appendSpans(had changes, only map[int64]bool) (spans []span
 		if had[own.origin] || only != nil && !only[snapshot.ID] {
 			continue
 		}
-		brought := own.includes
-		if len(brought) == 0 {
-			brought = own.carried()
-		}
-		if snapshot.Summary[settledKey] != "" && !brought.noneIn(had) {
-			isExact = false // the source's earlier appends may have repeated the target's, or given way to them
+		if snapshot.Summary[settledKey] != "" && !own.includes.noneIn(had) {
+			found.isExact = false // the source's earlier appends may have repeated the target's, or given way to them
 		}
 		after := m.source.appendOf(snapshot)
-		switch last := len(spans) - 1; {
-		case after == nil, brought.allIn(had), brought.noneIn(m.source.effective):
-		case !brought.noneIn(had), i == 0 && m.source.truncated:
-			isExact = false
-		case last >= 0 && spans[last].after == before:
+		brought := appendsIn(after, own)
+		if brought.allIn(had) || brought.noneIn(m.source.effective) {
+			continue
+		}
+		if !brought.noneIn(had) || i == 0 && m.source.truncated {
+			found.isExact = false
+			continue
+		}
+		maps.Copy(found.changes, brought)
+		if last := len(spans) - 1; last >= 0 && spans[last].after == before {
 			spans[last].after = after
-		default:
+		} else {
 			spans = append(spans, span{before, after})
 		}
 	}
-	return spans, isExact
+	return spans, found
+}
+
+// appendsIn returns the changes whose rows an append may hold, given the record that covers it. Nil holds none.
+func appendsIn(snapshot *metadata.Snapshot, r record) changes {
+	switch {
+	case snapshot == nil:
+		return nil
+	case snapshot.Summary[appendsKey] != "":
+		return parseChanges(snapshot.Summary[appendsKey])
+	case len(r.includes) > 0:
+		return r.includes
+	}
+	return r.carried()
 }
 
 // filesAddedIn returns each data file once, and none that the target lists already.
@@ -142,6 +160,8 @@ func (m *tableMerge) filesAddedIn(ctx context.Context, spans []span) (files []*m
 type inserts struct {
 	listed  []*manifest.Entry
 	written []manifest.NewFile
+	// changes are the appends that the rows come from, if those are known.
+	changes changes
 	// nextRowID, unless zero, means that the listed files keep their row ids, which are all below it.
 	nextRowID int64
 }
@@ -153,6 +173,9 @@ func (m *tableMerge) addInserts(ctx context.Context, in inserts, otherSchemas bo
 	}
 	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), max(m.result.NextRowID, in.nextRowID))
 	draft.otherSchemas = otherSchemas
+	if len(in.changes) > 0 {
+		draft.Snapshot.Summary[appendsKey] = in.changes.String()
+	}
 	current, err := m.workspace.List(ctx, draft.Parent)
 	if err != nil {
 		return nil, err
@@ -209,7 +232,7 @@ func (r *replayer) addReplayInserts(ctx context.Context, c *change) ([]*manifest
 	if err != nil {
 		return nil, err
 	}
-	in := inserts{listed: found.within(c.added)}
+	in := found.before(c.added)
 	if c.keepsRowIDs {
 		_, in.nextRowID = r.rowIDs(c)
 	}
@@ -222,5 +245,5 @@ func (m *tableMerge) addTakeInserts(ctx context.Context, added []*manifest.Entry
 	if err != nil {
 		return nil, err
 	}
-	return m.addInserts(ctx, inserts{listed: found.within(added)}, m.bringsOtherSchemas())
+	return m.addInserts(ctx, found.before(added), m.bringsOtherSchemas())
 }

@@ -26,7 +26,9 @@ const (
 	includesKey = "tarn.includes"
 	revertsKey  = "tarn.reverts"
 	restoresKey = "tarn.restores"
-	runKey      = metadata.RunKey
+	// appendsKey is no part of the ledger. It has the appends that some inserts come from, if those are known.
+	appendsKey = "tarn.appends"
+	runKey     = metadata.RunKey
 
 	// engineOriginKey is what Iceberg's own cherry-pick writes.
 	engineOriginKey = "source-snapshot-id"

@@ -154,8 +154,8 @@ func (m *tableMerge) isOneSided(ctx context.Context) (bool, error) {
 	if !m.servesStreams() || !m.source.comparableTo(m.target) {
 		return true, nil
 	}
-	_, isExact := m.appendSpans(m.target.received, nil)
-	return isExact, nil
+	_, found := m.appendSpans(m.target.received, nil)
+	return found.isExact, nil
 }
 
 func (m *tableMerge) combine(ctx context.Context) error {

@@ -119,6 +119,7 @@ func (m *tableMerge) addSubstituted(
 			return err
 		}
 		in.listed, in.written = substitute(onlyAmong(delta.Added, found.files), substitutes)
+		in.changes = found.changes
 	}
 	inserted, err := m.addInserts(ctx, in, otherSchemas)
 	if err != nil {

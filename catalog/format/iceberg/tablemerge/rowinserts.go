@@ -92,7 +92,7 @@ func (r *rowMerge) readForInserts(ctx context.Context, first *rowWork) (*rowWork
 // insertsOf returns the files for the append before a row merge's snapshot.
 func (r *rowMerge) insertsOf(work *rowWork) (in inserts) {
 	if !r.goesByRows(work.merged) {
-		return inserts{listed: r.appended.files}
+		return inserts{listed: r.appended.files, changes: r.appended.changes}
 	}
 	in.listed, _ = r.takenInserts(work)
 	for _, index := range work.merged.AdoptedInserts {
