@@ -126,7 +126,7 @@ type history struct {
 	// lastID and lastName number the rows, and the values and columns.
 	lastID, lastName int
 	tally            *tally
-	// isAppended has the ids that one append has made, on one branch.
+	// isAppended has the ids that one append has made, and that no branch has removed.
 	isAppended map[string]bool
 	// lastResult is that of the last merge or revert that was accepted.
 	lastResult client.Result
@@ -298,6 +298,11 @@ func (h *history) settle(b *branch, want facts, merged ...*model.Commit) {
 		require.Equal(h, texts(want.rows), texts(actual.rows))
 	} else {
 		want.content = actual // a merge may have left a key there twice
+	}
+	for _, id := range idsOf(h.facts[b.head].rows) {
+		if len(where(want.rows, "id", id)) == 0 {
+			delete(h.isAppended, id) // only an undo can bring it back, which no stream sees
+		}
 	}
 	if id := h.server.Head(b.name).ID; id != b.head.ID {
 		b.head = &model.Commit{ID: id, Parents: append([]*model.Commit{b.head}, merged...)}
