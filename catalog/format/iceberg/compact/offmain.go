@@ -22,7 +22,8 @@ func (r *rebase) fitOffMain(ctx context.Context, written *metadata.Snapshot) (*m
 	}
 	// An undo and a replay work on a table's main, so that stands at the parent meanwhile.
 	result := r.next.Clone()
-	result.Snapshots = slices.DeleteFunc(result.Snapshots, func(s *metadata.Snapshot) bool { return s.ID == written.ID })
+	isWritten := func(s *metadata.Snapshot) bool { return s.ID == written.ID }
+	result.Snapshots = slices.DeleteFunc(result.Snapshots, isWritten)
 	result.Refs = map[string]metadata.Ref{metadata.MainBranch: {SnapshotID: *written.ParentID}}
 	undone, err := r.undoFor(ctx, result, []*metadata.Snapshot{written}, []*manifest.Delta{delta})
 	if undone == nil {
