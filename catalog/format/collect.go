@@ -167,8 +167,8 @@ func (e MarkersError) Error() string { return e.Cause.Error() }
 type DirectoryUpkeep interface {
 	// PlaceOf returns the Place of a revision's directories.
 	PlaceOf(version versioning.Version) string
-	// IsSetAside reports whether a file, by its name within a StoreFolder, is kept for the user to look at.
-	IsSetAside(name string) bool
+	// StaysInStore reports whether a file, by its name within a StoreFolder, is kept though no version names it.
+	StaysInStore(name string) bool
 	// RemoveStamp comes before the database forgets a directory.
 	RemoveStamp(ctx context.Context, dir postgres.Directory) error
 	// RemoveIfUnused removes the directory of a table that a branch no longer has, unless an engine has changed it.

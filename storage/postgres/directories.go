@@ -31,6 +31,8 @@ type Directory struct {
 	Stamp string
 	// RecordedJob is the time of its _SUCCESS file when it was last recorded whole, in Unix nanoseconds.
 	RecordedJob int64
+	// IsLinked means that its log names the files that it has inherited by where they are stored.
+	IsLinked bool
 }
 
 // DirectoryFile is a file that a directory was given, or that was recorded from it.
@@ -50,7 +52,7 @@ const thisCopy = `'tarn_directories'::regclass::oid ||
 	coalesce(obj_description('tarn_directories'::regclass, 'pg_class'), '')`
 
 const directoryColumns = `id, place, table_id, path, settled, target, digest, pinned, was_shared,
-	checked_in <> ` + thisCopy + `, stamp, recorded_job`
+	checked_in <> ` + thisCopy + `, stamp, recorded_job, is_linked`
 
 // Directory returns a table's directory in a place, or ErrNotFound.
 func (s DirectoryStore) Directory(ctx context.Context, place, tableID string) (Directory, error) {
@@ -126,7 +128,8 @@ func (s DirectoryStore) SaveDirectory(ctx context.Context, lock LockID, dir Dire
 	return s.underLock(ctx, lock, `
 		state AS (
 			UPDATE tarn_directories
-			SET settled = $3, target = $4, digest = $5, pinned = $12, was_shared = $13, recording = NULL
+			SET settled = $3, target = $4, digest = $5, pinned = $12, was_shared = $13, is_linked = $14,
+				recording = NULL
 			WHERE id = $2 AND EXISTS (SELECT FROM held) RETURNING id),
 		forgotten AS (
 			DELETE FROM tarn_directory_files WHERE directory = (SELECT id FROM state) AND name = ANY ($6)),
@@ -138,7 +141,7 @@ func (s DirectoryStore) SaveDirectory(ctx context.Context, lock LockID, dir Dire
 			SET stored = excluded.stored, size = excluded.size, version = excluded.version,
 				pending = excluded.pending)`,
 		dir.ID, dir.CheckedOut, dir.Target, dir.Digest, forgotten, names, stored, sizes, versions, pending,
-		dir.KeepsPath, dir.WasShared)
+		dir.KeepsPath, dir.WasShared, dir.IsLinked)
 }
 
 // ClearRestored marks a directory as no longer Restored, if a lock still lasts.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -31,6 +32,19 @@ func startDelta(t *testing.T) *deltaLake {
 	l.main.Do("create_table", table.Definition("sales", "t"))
 	l.dev = l.branch("dev")
 	return l
+}
+
+// startLinkedDelta is startDelta with branches as they are on an object store.
+func startLinkedDelta(t *testing.T) *deltaLake {
+	l := startDelta(t)
+	for _, branch := range []string{"main", "dev"} {
+		l.setBranchFiles(branch, "link")
+	}
+	return l
+}
+
+func (l *deltaLake) setBranchFiles(branch, value string) {
+	l.REST(branch).Do(http.MethodPost, "/namespaces/sales/properties", stack.Object{"updates": stack.Object{"tarn.branch-files": value}}).OK()
 }
 
 func (l *deltaLake) at(location string) *stack.Delta {
@@ -228,7 +242,8 @@ func TestRandomDeltaHistoriesKeepTheirRows(t *testing.T) {
 }
 
 func playDeltaHistory(t *testing.T, random *rand.Rand) {
-	l := startDelta(t)
+	starts := []func(*testing.T) *deltaLake{startDelta, startLinkedDelta, startLinkedDelta}
+	l := starts[random.IntN(len(starts))](t)
 	other, states, branches := l.Another(), map[string][]string{"main": {"a"}, "dev": {"a"}}, []string{"main", "dev"}
 	for step := range 60 {
 		name, row := branches[random.IntN(len(branches))], fmt.Sprint(step)

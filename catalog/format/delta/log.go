@@ -69,12 +69,25 @@ func locationsIn(folder string, all iter.Seq2[hive.FoundFile, error]) (map[strin
 // whole version. If an engine takes a version first, or a file is lost, it gives up what is left; the
 // next update starts from what the directory then holds.
 func (Log) Put(ctx context.Context, c *workdir.Checkout, table *hivetable.Table, rows []postgres.DirectoryFile) error {
-	log, err := c.DB.DirectoryFiles(ctx, c.Dir.ID, []string{deltalog.LogFolder})
+	folders := []string{deltalog.LogFolder}
+	if c.Dir.IsLinked {
+		folders = workdir.Everything
+	}
+	log, err := c.DB.DirectoryFiles(ctx, c.Dir.ID, folders)
 	if err != nil {
 		return err
 	}
+	links := linksOf(table.Store, slices.Values(log))
+	put := func(ctx context.Context, row *postgres.DirectoryFile) error {
+		if c.Dir.IsLinked && deltalog.InLog(row.Name) {
+			return putLinked(ctx, c, table, links, row)
+		}
+		return putExactly(ctx, c, table, row)
+	}
 	commitsAtOnce := workdir.ParallelFiles // until it has a log, no engine is given the path
-	isPlacedCommit := func(row postgres.DirectoryFile) bool { return !row.Pending && deltalog.IsCommit(row.Name) }
+	isPlacedCommit := func(row postgres.DirectoryFile) bool {
+		return !row.Pending && !workdir.IsLink(row) && deltalog.IsCommit(row.Name)
+	}
 	if slices.ContainsFunc(log, isPlacedCommit) {
 		commitsAtOnce = 1
 	}
@@ -92,7 +105,7 @@ func (Log) Put(ctx context.Context, c *workdir.Checkout, table *hivetable.Table,
 		group, ctx := parallel.New(ctx, stage.atOnce)
 		for i := range rows {
 			if kind, _ := deltalog.Classify(rows[i].Name); rows[i].Pending && slices.Contains(stage.kinds, kind) {
-				group.Go(func() error { return putExactly(ctx, c, table, &rows[i]) })
+				group.Go(func() error { return put(ctx, &rows[i]) })
 			}
 		}
 		err = group.Wait()

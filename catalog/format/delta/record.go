@@ -39,7 +39,33 @@ func (Log) Unrecorded(
 
 // Message names the newest version.
 func (Log) Message(table *hivetable.Table, found *workdir.Scan) string {
-	return fmt.Sprintf("Record Delta version %d of %s", scan{found}.log("").Newest(deltalog.Commit), table.Entry.Name)
+	return messageFor(table, scan{found}.log("").Newest(deltalog.Commit))
+}
+
+func messageFor(table *hivetable.Table, version int64) string {
+	return fmt.Sprintf("Record Delta version %d of %s", version, table.Entry.Name)
+}
+
+// scanAsRecorded is scanLogFirst for one who holds the directory, and goes on to read its log.
+func scanAsRecorded(ctx context.Context, c *workdir.Checkout, store string) (scan, error) {
+	found, err := scanLogFirst(ctx, c.Manager, c.Dir, store)
+	if err == nil && c.Dir.IsLinked {
+		err = unlink(ctx, c, store, found)
+	}
+	return found, err
+}
+
+// logIn returns where the directory's log can be read with the names that it is recorded with.
+func (s scan) logIn(dir *postgres.Directory, store string) deltalog.Log {
+	log := s.log(dir.Path)
+	for name := range log {
+		if own, isChanged := s.Changes[name]; dir.IsLinked && isChanged {
+			log[name] = store + "/" + own.File.Stored
+		} else if dir.IsLinked {
+			log[name] = store + "/" + s.Known[name].Stored
+		}
+	}
+	return log
 }
 
 // scanLogFirst lists the log before the data, so that it finds every file that a listed commit adds.
@@ -137,14 +163,14 @@ func errDirectory(c *workdir.Checkout, format string, args ...any) error {
 // Committed returns the changes that belong to new commits, and none if there is no such commit. A
 // file that no commit names may still be growing.
 func (Log) Committed(ctx context.Context, c *workdir.Checkout, table *hivetable.Table) (*workdir.Scan, error) {
-	found, err := scanLogFirst(ctx, c.Manager, c.Dir, table.Store)
+	found, err := scanAsRecorded(ctx, c, table.Store)
 	if err != nil {
 		return nil, err
 	}
 	if name := found.brokenCommit(); name != "" {
 		return nil, errDirectory(c, "the commit %s was changed or removed", name)
 	}
-	commits, log := found.newCommits(), found.log(c.Dir.Path)
+	commits, log := found.newCommits(), found.logIn(c.Dir, table.Store)
 	if len(commits) == 0 {
 		clear(found.Changes)
 		return found.Scan, nil
@@ -228,6 +254,10 @@ func (Log) Edits(
 	if err := checkHint(ctx, c, table, scan{found}); err != nil {
 		return nil, err
 	}
+	return editsTo(ctx, c, found)
+}
+
+func editsTo(ctx context.Context, c *workdir.Checkout, found *workdir.Scan) (hivetable.Edits, error) {
 	listed, err := c.HeadFiles(ctx)
 	edits := hivetable.Edits{}
 	for name := range listed {

@@ -50,7 +50,7 @@ func (u *update) run(ctx context.Context, discard bool) (err error) {
 			return u.apply(ctx)
 		}
 	}
-	u.found, err = scanLogFirst(ctx, u.Manager, u.Dir, u.Table.Store)
+	u.found, err = scanAsRecorded(ctx, u.Checkout, u.Table.Store)
 	if err != nil {
 		return err
 	}
@@ -69,6 +69,9 @@ func (u *update) run(ctx context.Context, discard bool) (err error) {
 	case name != "":
 		return workdir.ErrStartOver
 	}
+	if err := u.chooseLinks(ctx, discard); err != nil {
+		return err
+	}
 	if !u.Place.IsBranch {
 		// A log that Tarn cannot read may still be one that an engine can.
 		if err := u.listReadOnly(ctx); workdir.IgnoreRefusal(err) != nil {
@@ -76,15 +79,19 @@ func (u *update) run(ctx context.Context, discard bool) (err error) {
 		}
 	}
 	u.tip = u.found.log(u.Dir.Path).Newest(deltalog.Commit)
-	tip := deltalog.CommitName(u.tip)
-	headHasTip := len(u.found.newCommits()) == 0 && u.found.Known[tip].Stored == u.listed[tip].Stored
 	switch {
-	case u.tip == deltalog.NoVersion || headHasTip:
+	case u.tip == deltalog.NoVersion || u.isOnOneLineWithHead(discard):
 		err = u.extend(discard)
 	case u.Place.IsBranch:
 		err = u.restore(ctx, discard)
 	default:
 		return workdir.ErrStartOver
+	}
+	if err == nil && u.Dir.IsLinked {
+		u.linkRows()
+	}
+	if err == nil && u.Dir.IsLinked && u.tip == deltalog.NoVersion {
+		err = u.beginLinkedLog(ctx)
 	}
 	if err == nil {
 		err = u.apply(ctx)
@@ -95,6 +102,17 @@ func (u *update) run(ctx context.Context, discard bool) (err error) {
 		err = u.Save(ctx, []postgres.DirectoryFile{{Name: next}})
 	}
 	return err
+}
+
+// isOnOneLineWithHead reports whether one of the two logs is the start of the other. The head's is, after a recording
+// that was cut short.
+func (u *update) isOnOneLineWithHead(discard bool) bool {
+	known := u.found.knownTip()
+	name := deltalog.CommitName(known)
+	if u.found.Known[name].Stored != u.listed[name].Stored {
+		return false
+	}
+	return len(u.found.newCommits()) == 0 || !discard && known == u.goal.Newest(deltalog.Commit)
 }
 
 // acceptRecorded takes for known what the head has already, as it was just made from the directory, and
@@ -163,7 +181,7 @@ func (u *update) extend(discard bool) error {
 // restore writes one commit, after which the directory has the head's rows. Rows that an engine has
 // only added since the last recording stay, as if it had added them later.
 func (u *update) restore(ctx context.Context, discard bool) error {
-	log, unrecorded := u.found.log(u.Dir.Path), u.found.newCommits()
+	log, unrecorded := u.found.logIn(u.Dir, u.Table.Store), u.found.newCommits()
 	cannot := func(err error) error {
 		switch {
 		case !errors.Is(err, deltalog.ErrNoCommit) && !workdir.IsRefusal(err):
@@ -221,7 +239,9 @@ func (u *update) absorb(ctx context.Context, names []string) error {
 		_, isListed := discarded[name]
 		if own := u.found.Changes[name]; own.IsNew && !isListed {
 			discarded[name] = own
-			written = append(written, own.File)
+			if !own.IsStored {
+				written = append(written, own.File)
+			}
 		}
 	}
 	if _, err := u.Store(ctx, u.Table, written); err != nil {

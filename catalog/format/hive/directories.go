@@ -86,8 +86,8 @@ func (d directories) Sync(ctx context.Context, caller catalog.Caller, at format.
 
 func (directories) PlaceOf(version versioning.Version) string { return workdir.PlaceOf(version) }
 
-func (directories) IsSetAside(name string) bool {
-	return strings.HasPrefix(name, workdir.SetAsideFolder)
+func (d directories) StaysInStore(name string) bool {
+	return strings.HasPrefix(name, workdir.SetAsideFolder) || d.Logs.Classify(name) != workdir.NotInLog
 }
 
 // PrepareDrop records a table's changed files, so that undoing the drop brings them back.

@@ -19,6 +19,9 @@ import (
 func (s Tables) Get(
 	ctx context.Context, caller catalog.Caller, at Address, withStatistics bool,
 ) (metastore.Table, error) {
+	if source := s.dirs.LinkSource(at.Database, at.Name); source != nil {
+		return *source, nil
+	}
 	t, err := s.open(ctx, caller, at)
 	if err != nil {
 		return metastore.Table{}, err

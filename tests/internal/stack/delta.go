@@ -87,7 +87,11 @@ func (d *Delta) Rows() []string {
 	d.Version()
 	rows := []string{}
 	for name := range d.live {
-		row, err := os.ReadFile(d.Path + "/" + name)
+		location := d.Path + "/" + name
+		if strings.HasPrefix(name, "file:") {
+			location = LocalPath(name)
+		}
+		row, err := os.ReadFile(location)
 		require.NoError(d.tb, err)
 		rows = append(rows, string(row))
 	}

@@ -130,11 +130,19 @@ func (f *File) Names() (names []string) {
 	if name, isRelative := f.Name(); isRelative {
 		names = append(names, name)
 	}
-	if v := f.DeletionVector; v != nil && v.StorageType == "u" && len(v.Where) >= encodedUUID {
-		folder, id := v.Where[:len(v.Where)-encodedUUID], v.Where[len(v.Where)-encodedUUID:]
-		names = append(names, path.Join(folder, "deletion_vector_"+decodeUUID(id).String()+".bin"))
+	if name := f.DeletionVector.name(); name != "" {
+		names = append(names, name)
 	}
 	return names
+}
+
+// name returns "" unless there is a vector, in a file in the table's directory.
+func (v *deletionVector) name() string {
+	if v == nil || v.StorageType != "u" || len(v.Where) < encodedUUID {
+		return ""
+	}
+	folder, id := v.Where[:len(v.Where)-encodedUUID], v.Where[len(v.Where)-encodedUUID:]
+	return path.Join(folder, vectorPrefix+decodeUUID(id).String()+vectorSuffix)
 }
 
 // absolute returns the location of the file or its deletion vector if Names leaves that out, or else "".
@@ -149,6 +157,8 @@ func (f *File) absolute() string {
 }
 
 const (
+	vectorPrefix, vectorSuffix = "deletion_vector_", ".bin"
+
 	encodedUUID = 20
 	z85Digits   = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
 )

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ const (
 	checkpointRows = 4096
 )
 
-var checkpointActions = []string{"add", "metaData", "protocol", "txn", "domainMetadata", "sidecar"}
+var checkpointActions = []string{"add", "remove", "metaData", "protocol", "txn", "domainMetadata", "sidecar"}
 
 func init() { childprocess.Serve(childName, emitCheckpoint) }
 
@@ -48,7 +49,8 @@ func emitRows(host *childprocess.Host, remote *io.SectionReader) error {
 	for i := range parquet.MetaData().Schema.NumColumns() {
 		// The parsed statistics and values repeat what others hold as text, in types that a commit lacks.
 		path := parquet.MetaData().Schema.Column(i).ColumnPath()
-		if len(path) > 1 && slices.Contains(checkpointActions, path[0]) && !strings.HasSuffix(path[1], "_parsed") {
+		isAction := len(path) > 1 && slices.Contains(checkpointActions, path[0])
+		if isAction && !strings.HasSuffix(path[1], "_parsed") || path.String() == "add.stats_parsed.numRecords" {
 			columns = append(columns, i)
 		}
 	}
@@ -68,7 +70,7 @@ func emitRows(host *childprocess.Host, remote *io.SectionReader) error {
 		var lines bytes.Buffer
 		rows := array.RecordToStructArray(batches.RecordBatch())
 		for i := range rows.Len() {
-			if err := json.NewEncoder(&lines).Encode(valueAt(rows, i)); err != nil {
+			if err := json.NewEncoder(&lines).Encode(withRowCount(valueAt(rows, i))); err != nil {
 				return err
 			}
 		}
@@ -82,6 +84,18 @@ func emitRows(host *childprocess.Host, remote *io.SectionReader) error {
 		return err
 	}
 	return nil
+}
+
+// withRowCount gives a file that has only parsed statistics its count of rows, which a deletion vector needs.
+func withRowCount(row any) any {
+	actions, _ := row.(map[string]any)
+	add, _ := actions["add"].(map[string]any)
+	parsed, _ := add["stats_parsed"].(map[string]any)
+	if add["stats"] == nil && parsed["numRecords"] != nil {
+		add["stats"] = fmt.Sprintf(`{"numRecords":%v}`, parsed["numRecords"])
+	}
+	delete(add, "stats_parsed")
+	return row
 }
 
 // valueAt gives a map as an object, and leaves out the null fields of a struct.

@@ -104,6 +104,43 @@ func (l Log) Segment() (names []string, err error) {
 	return names, nil
 }
 
+// UpTo returns the log as it was at a version.
+func (l Log) UpTo(version int64) Log {
+	earlier := maps.Clone(l)
+	maps.DeleteFunc(earlier, func(name, _ string) bool {
+		_, own := Classify(name)
+		return own > version
+	})
+	return earlier
+}
+
+// ReadableFrom returns the first version, from a wanted one on, that can be read along with all later ones.
+func (l Log) ReadableFrom(wanted int64) int64 {
+	tip := l.Newest(Commit)
+	first := tip
+	for first > max(wanted, 0) && l[CommitName(first-1)] != "" {
+		first--
+	}
+	if _, err := l.UpTo(first).Segment(); err == nil {
+		return first
+	}
+	oldest := tip
+	for version := tip; version > first; version = oldest - 1 {
+		_, found := l.newestCheckpoint(version)
+		if found <= first {
+			break
+		}
+		oldest = found
+	}
+	return oldest
+}
+
+// NewestWholeCheckpoint returns its version, or NoVersion.
+func (l Log) NewestWholeCheckpoint() int64 {
+	_, version := l.newestCheckpoint(l.Newest(Commit))
+	return version
+}
+
 // newestCheckpoint passes over one that still lacks some of its parts.
 func (l Log) newestCheckpoint(tip int64) (names []string, version int64) {
 	version = NoVersion

@@ -13,6 +13,8 @@ import (
 )
 
 const (
+	engineName = "Tarn"
+
 	rowTracking  = "delta.rowTracking"
 	clustering   = "delta.clustering"
 	highestRowID = "rowIdHighWaterMark"
@@ -84,7 +86,7 @@ func (s *State) nextCommitInfo(operation, note string, isBlindAppend bool, now t
 	return map[string]any{
 		"timestamp": now.UnixMilli(), "operation": operation, "operationParameters": map[string]string{},
 		"readVersion": s.Version, "isolationLevel": "Serializable", "isBlindAppend": isBlindAppend,
-		"engineInfo": "Tarn", "userMetadata": note,
+		"engineInfo": engineName, "userMetadata": note,
 	}
 }
 

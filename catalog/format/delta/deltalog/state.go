@@ -35,15 +35,19 @@ type State struct {
 	Protocol *Protocol
 	Metadata *Metadata
 	// Files are the live ones. Their keys mean nothing else.
-	Files   map[string]*File
-	txns    map[string]*txn
-	domains map[string]*domain
+	Files map[string]*File
+	// tombstones are the removed files, which VACUUM spares for a while.
+	tombstones map[string]*File
+	txns       map[string]*txn
+	domains    map[string]*domain
 	// commitTime is this version's in-commit timestamp, if the table has them.
 	commitTime int64
 }
 
 func newState() *State {
-	return &State{Files: map[string]*File{}, txns: map[string]*txn{}, domains: map[string]*domain{}}
+	return &State{
+		Files: map[string]*File{}, tombstones: map[string]*File{}, txns: map[string]*txn{}, domains: map[string]*domain{},
+	}
 }
 
 // Read returns the newest version of a log.
@@ -108,12 +112,14 @@ func (s *State) apply(actions []action) {
 	for _, a := range actions {
 		if a.Remove != nil {
 			delete(s.Files, a.Remove.key())
+			s.tombstones[a.Remove.key()] = a.Remove
 		}
 	}
 	for _, a := range actions {
 		switch {
 		case a.Add != nil:
 			s.Files[a.Add.key()] = a.Add
+			delete(s.tombstones, a.Add.key())
 		case a.Metadata != nil:
 			s.Metadata = a.Metadata
 		case a.Protocol != nil:
@@ -142,6 +148,11 @@ func (s *State) readCheckpoint(ctx context.Context, storage *files.Store, log Lo
 				}
 			}
 			// A checkpoint's removals are tombstones, of files that it does not add.
+			for _, a := range actions {
+				if a.Remove != nil && s.Files[a.Remove.key()] == nil {
+					s.tombstones[a.Remove.key()] = a.Remove
+				}
+			}
 			s.apply(slices.DeleteFunc(actions, func(a action) bool { return a.Remove != nil }))
 			return err
 		}

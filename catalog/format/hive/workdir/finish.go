@@ -150,7 +150,7 @@ func (c *Checkout) followPartitions(ctx context.Context, table *hivetable.Table,
 		}
 	}
 	for folder := range emptied {
-		if err := c.sweep(ctx, folder); err != nil {
+		if err := c.Sweep(ctx, folder); err != nil {
 			return err
 		}
 	}
@@ -159,16 +159,16 @@ func (c *Checkout) followPartitions(ctx context.Context, table *hivetable.Table,
 	})
 }
 
-// sweep removes a folder's junk, and then whatever is empty in it.
-func (c *Checkout) sweep(ctx context.Context, folder string) error {
-	folder = c.Dir.Path + "/" + folder
-	for file, err := range c.Files.List(ctx, folder) {
-		if err == nil && c.classify(file.Name) == junk {
-			err = c.Files.Remove(ctx, folder+file.Name)
+// Sweep removes a folder's junk, and then whatever is empty in it.
+func (c *Checkout) Sweep(ctx context.Context, folder string) error {
+	location := c.Dir.Path + "/" + folder
+	for file, err := range c.Files.List(ctx, location) {
+		if err == nil && (c.classify(file.Name) == junk || c.isLocal(c.Dir, folder+file.Name)) {
+			err = c.Files.Remove(ctx, location+file.Name)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return c.Files.RemoveEmptyFolders(ctx, folder)
+	return c.Files.RemoveEmptyFolders(ctx, location)
 }

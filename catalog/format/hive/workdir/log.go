@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/storage/files"
+	"github.com/tarn-catalog/tarn/storage/metastore"
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
@@ -19,6 +20,10 @@ type Log interface {
 	Holds(table *hivetable.Definition) bool
 	// Classify says what a file is to the log, by its name in a table's directory.
 	Classify(name string) LogFile
+	// IsLocalToLinked reports whether a linked directory can have a file of its own by this name, which is not recorded.
+	IsLocalToLinked(name string) bool
+	// LinkSource returns nil for any name but that of a table which linked directories give as their source.
+	LinkSource(m *Manager, database, name string) *metastore.Table
 	// Version returns the log's own name for an isolated table's recorded version.
 	Version(ctx context.Context, table *hivetable.Table) (string, error)
 
@@ -28,6 +33,8 @@ type Log interface {
 	Committed(ctx context.Context, c *Checkout, table *hivetable.Table) (*Scan, error)
 	Edits(ctx context.Context, c *Checkout, table *hivetable.Table, found *Scan) (hivetable.Edits, error)
 	Message(table *hivetable.Table, found *Scan) string
+	// EarlierSteps returns the commits that come before that one.
+	EarlierSteps(ctx context.Context, c *Checkout, table *hivetable.Table, found *Scan) ([]Step, error)
 
 	// Update brings a directory to the head, or returns ErrStartOver. With discard it undoes unrecorded changes.
 	Update(ctx context.Context, c *Checkout, discard bool) error

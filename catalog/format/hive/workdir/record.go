@@ -91,6 +91,15 @@ func (c *Checkout) commit(ctx context.Context, table *hivetable.Table, request r
 	if err != nil || len(found.Changes) == 0 && request.write == nil {
 		return result, err
 	}
+	for _, own := range found.Changes {
+		if own.IsStored {
+			reused = append(reused, table.Store+"/"+own.File.Stored)
+		}
+	}
+	slices.Sort(reused)
+	if err := c.commitEarlierSteps(ctx, found, reused); err != nil {
+		return result, err
+	}
 	var warnings []string
 	if !request.beforeDrop && c.Table != nil {
 		warnings, err = c.warningsOf(ctx, table, found)
@@ -233,14 +242,7 @@ func (c *Checkout) checkUnmoved(ctx context.Context, w *catalog.Writer) error {
 
 // advance brings the directory to a commit that was made from it.
 func (c *Checkout) advance(ctx context.Context, commit *versioning.Commit, found *Scan) error {
-	reader, err := c.Catalog.ReadCommit(ctx, commit.ID)
-	if err != nil {
-		return err
-	}
-	reader.Ref = c.Head.Ref
-	c.Head = reader
-	c.Table, err = hivetable.Isolated(ctx, reader, c.id)
-	if c.Table == nil {
+	if err := c.moveHead(ctx, commit); err != nil || c.Table == nil {
 		return err
 	}
 	return c.update(ctx, found, false)

@@ -74,7 +74,7 @@ func (c *Checkout) leaveOldPath(ctx context.Context, discard bool) (changed bool
 	}
 	if c.Table == nil && c.Dir.CheckedOut == nil && len(found.Known) == 0 {
 		// It was never a table's, as after a create that was cut short. The client's retry needs the files.
-		if err := c.sweep(ctx, ""); err != nil {
+		if err := c.Sweep(ctx, ""); err != nil {
 			return false, err
 		}
 		return false, c.forget(ctx)
@@ -104,7 +104,8 @@ func (c *Checkout) clear(ctx context.Context, found *Scan) error {
 	}
 	removals := make([]postgres.DirectoryFile, 0, len(found.Known))
 	for _, file := range found.Known {
-		removals = append(removals, postgres.DirectoryFile{Name: file.Name, Version: file.Version, Pending: true})
+		removal := postgres.DirectoryFile{Name: file.Name, Version: file.Version, Pending: !IsLink(file)}
+		removals = append(removals, removal)
 	}
 	c.Dir.CheckedOut, c.Dir.Target, c.Dir.Digest = nil, nil, nil
 	if err := c.Save(ctx, removals); err != nil {
@@ -113,7 +114,7 @@ func (c *Checkout) clear(ctx context.Context, found *Scan) error {
 	if err := c.Finish(ctx, removals); err != nil {
 		return err
 	}
-	if err := c.sweep(ctx, ""); err != nil {
+	if err := c.Sweep(ctx, ""); err != nil {
 		return err
 	}
 	return c.forget(ctx)

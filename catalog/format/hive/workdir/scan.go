@@ -80,6 +80,8 @@ type FileChange struct {
 	Version string
 	// IsNew tells an added file from a deleted or rewritten one.
 	IsNew bool
+	// IsStored means that the store has the file already, in another form than the directory has.
+	IsStored bool
 }
 
 // Row returns what the database keeps of the file once the change is known.
@@ -114,7 +116,7 @@ func (m *Manager) Scan(ctx context.Context, dir *postgres.Directory, folders []s
 	}
 	for _, file := range known {
 		s.Known[file.Name] = file
-		if !file.Pending {
+		if !file.Pending && !IsLink(file) {
 			s.Changes[file.Name] = FileChange{File: hivetable.File{Name: file.Name}} // until the listing shows it
 		}
 	}
@@ -124,7 +126,9 @@ func (m *Manager) Scan(ctx context.Context, dir *postgres.Directory, folders []s
 			if err == nil {
 				info.Name = folder + info.Name
 				mu.Lock()
-				err = s.see(info, m.classify(info.Name))
+				if known, isKnown := s.Known[info.Name]; isKnown && !IsLink(known) || !m.isLocal(dir, info.Name) {
+					err = s.see(info, m.classify(info.Name))
+				}
 				mu.Unlock()
 			}
 			if err != nil {
@@ -148,7 +152,8 @@ func (s *Scan) see(info files.Info, kind fileKind) error {
 		return catalog.Invalidf(
 			"the file %.300q in %s cannot be recorded: its path must be UTF-8, and at most %d bytes",
 			info.Name, s.dir.Path, maxNameBytes)
-	case isKnown && known.Size == info.Size && known.Version == info.Version:
+	// A linked directory's commits have other sizes than the stored ones.
+	case isKnown && (known.Size == info.Size || s.dir.IsLinked) && known.Version == info.Version:
 		delete(s.Changes, info.Name)
 	default:
 		s.noteWritten(info, !isKnown)
@@ -199,10 +204,10 @@ func (s *Scan) Has(name string) bool {
 	return isKnown && !known.Pending
 }
 
-// written returns the files that are new or rewritten.
+// written returns the files that are new or rewritten, and not stored yet.
 func (s *Scan) written() (written []hivetable.File) {
 	for _, own := range s.Changes {
-		if own.File.Stored != "" {
+		if own.File.Stored != "" && !own.IsStored {
 			written = append(written, own.File)
 		}
 	}
@@ -212,7 +217,7 @@ func (s *Scan) written() (written []hivetable.File) {
 // bytes returns the size of all that is in the directory.
 func (s *Scan) bytes() (total int64) {
 	for name, row := range s.Known {
-		if _, changed := s.Changes[name]; !changed {
+		if _, changed := s.Changes[name]; !changed && !IsLink(row) {
 			total += row.Size
 		}
 	}
