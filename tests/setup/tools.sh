@@ -174,16 +174,13 @@ need_trino434() {
 
 need_trino476() {
 	need_java25
-	cached trino-476 from_trino476_archives
-	export TRINO476_HOME=$cache/trino-476 TRINO476_JAVA_HOME=$java25_home
+	cached trino-server-476 from_trino476_archive
+	export TRINO476_HOME=$cache/trino-server-476 TRINO476_JAVA_HOME=$java25_home
 }
 
-# from_trino476_archives DIR unzips with the Python of need_python.
-from_trino476_archives() {
-	download_from_maven "$1/server.tar.gz" io/trino/trino-server-core/476/trino-server-core-476.tar.gz "$trino476_server_sha256"
-	download_from_maven "$1/iceberg.zip" io/trino/trino-iceberg/476/trino-iceberg-476.zip "$trino476_iceberg_sha256"
+# from_trino476_archive DIR
+from_trino476_archive() {
+	download_from_maven "$1/server.tar.gz" io/trino/trino-server/476/trino-server-476.tar.gz "$trino476_sha256"
 	tar -xzf "$1/server.tar.gz" -C "$1" --strip-components 1
-	python -m zipfile --extract "$1/iceberg.zip" "$1/plugin"
-	mv "$1/plugin/trino-iceberg-476" "$1/plugin/iceberg"
-	rm "$1/server.tar.gz" "$1/iceberg.zip"
+	rm "$1/server.tar.gz"
 }

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import duckdb
 
+from harness import provided
 from harness.client import Sql
 from harness.documented import Target
 
-EXTENSIONS = ("avro", "httpfs", "iceberg")
+EXTENSIONS = ("avro", "delta", "httpfs", "iceberg")
 
 
 class DuckDb:
@@ -26,6 +27,15 @@ class DuckDb:
         database = self._open()
         database.execute(target.settings("DuckDB"))
         database.execute(f'USE tarn."{namespace}"')
+        return Sql(lambda statement: database.execute(statement).fetchall())
+
+    def on_s3(self, address: str) -> Sql:
+        """For reading files by their locations."""
+        database = self._open()
+        database.execute(f"""CREATE SECRET (TYPE s3, ENDPOINT '{address}', URL_STYLE 'path',
+            USE_SSL false, REGION '{provided("AWS_REGION")}',
+            KEY_ID '{provided("AWS_ACCESS_KEY_ID")}',
+            SECRET '{provided("AWS_SECRET_ACCESS_KEY")}')""")
         return Sql(lambda statement: database.execute(statement).fetchall())
 
     def _open(self) -> duckdb.DuckDBPyConnection:

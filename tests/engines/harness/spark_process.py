@@ -105,6 +105,8 @@ def start(
         settings |= properties(example("Delta Lake tables in Spark"))
         settings["spark.driver.extraClassPath"] = f"{provided('DELTA_JARS')}/*"
         settings["spark.databricks.delta.snapshotPartitions"] = "1"
+    if metastore and metastore.s3_address:
+        settings |= properties(metastore.settings("Hive and Delta Lake tables on S3 in Spark"))
     # With SPARK_HOME, pyspark would prefer the user's own Spark to the pinned one.
     env = {name: value for name, value in os.environ.items() if not name.startswith("SPARK_")}
     log = directory / "spark.log"

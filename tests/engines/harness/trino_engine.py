@@ -1,5 +1,6 @@
 """One small Trino on loopback, which gets a catalog for each set of settings."""
 
+import re
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from harness.process import QUICK_JVM, free_address, service
 from harness.sql_page import BUILT
 
 # Only these are loaded, for a quick start.
-PLUGINS = {434: ("delta-lake", "hive", "iceberg"), 476: ("iceberg",)}
+PLUGINS = {434: ("delta-lake", "hive", "iceberg"), 476: ("delta-lake", "iceberg")}
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Trino:
 
     def delta(self, target: ThriftTarget, more: dict[str, str] | None = None) -> Sql:
         settings = properties(target.settings("Delta Lake tables in Trino"))
+        if self.release == 434:  # as the page says
+            del settings["fs.native-s3.enabled"]
+            settings = {re.sub(r"^s3\.", "hive.s3.", key): value for key, value in settings.items()}
         return self.catalog(settings | (more or {}))
 
     def iceberg_over_thrift(self, target: ThriftTarget, more: dict[str, str] | None = None) -> Sql:
