@@ -1,7 +1,12 @@
 package rowmerge_test
 
 import (
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/iceberg-go"
@@ -200,4 +205,112 @@ func TestAStreamGetsTheAppendsOfACherryPickOnce(t *testing.T) {
 	require.NoError(t, err)
 	streamed, _ = target.load(target.rest).streamedSince(target.version)
 	require.ElementsMatch(t, slices.Concat(newRow("11", "p"), newRow("12", "p")), streamed)
+}
+
+func TestAStreamGetsAnAppendThatWasRevertedAndRestoredOnce(t *testing.T) {
+	server := stack.New(t)
+	for _, between := range []string{"nothing", "a merge of the revert", "a merge of each"} {
+		for _, format := range []int{2, 3} {
+			t.Run(fmt.Sprint(between, " in format ", format), func(t *testing.T) {
+				h := start(stack.Connect(t, server.URL), t, origin{Shape: shape{format, false, keyByProperty, copyOnWrite}, Branches: 2, Appends: 1}, newTally())
+				target, source, want := h.branches[0], h.branches[1], []string{"11"}
+				h.update(target, copyOnWrite, "2", "y")
+				h.update(source, copyOnWrite, "1", "x")
+				h.change(source, "append", "", nil, newRow("11", "p"))
+				if between == "a merge of each" {
+					h.requireStreamed(target, source, "", "11")
+					want = nil
+				}
+				h.revert(source, source.head, step{})
+				if between != "nothing" {
+					h.requireStreamed(target, source, "")
+				}
+				h.revert(source, source.head, step{})
+				h.requireStreamed(target, source, "", want...)
+				require.Len(t, where(target.scan(), "id", "11"), 1)
+			})
+		}
+	}
+}
+
+func TestAMergeSaysSoIfItCannotReadForInserts(t *testing.T) {
+	for _, why := range []string{"--max-compare-size", ".parquet"} {
+		t.Run(why, func(t *testing.T) {
+			server := stack.Start(t, stack.Config{MaxRowBytes: 50_000})
+			h := start(server.Client, t, origin{Shape: shape{2, true, keyByProperty, copyOnWrite}, Branches: 2, Appends: 2}, newTally())
+			target, source := h.branches[0], h.branches[1]
+			h.update(target, copyOnWrite, "2", "y")
+			h.update(source, copyOnWrite, "1", "x")
+			// The target leaves this partition alone, so the merge itself need not read it.
+			large := row{"id": "9", "part": "r", "x": "x"}
+			for why == "--max-compare-size" && len(large["x"]) < 200_000 {
+				large["x"] += rand.Text()
+			}
+			h.change(source, "append", "", nil, []row{large})
+			h.play(step{Kind: "compact", Branch: 1})
+			h.play(step{Kind: "expire", Branch: 1})
+			path := source.live[slices.IndexFunc(source.live, func(r storedRow) bool { return r.row["id"] == "9" })].file.FilePath()
+			path = strings.TrimPrefix(path, "file://")
+			contents, err := os.ReadFile(path)
+			require.NoError(t, err)
+			if why == ".parquet" {
+				require.NoError(t, os.WriteFile(path, make([]byte, len(contents)), 0o600))
+			}
+
+			result, err := server.API.Merge(t.Context(), client.MergeRequest{Source: source.name, Target: target.name})
+			require.NoError(t, err)
+			notes := fmt.Sprint(result.Notes)
+			require.Contains(t, notes, "streaming readers may miss rows")
+			require.Contains(t, notes, why)
+			require.NoError(t, os.WriteFile(path, contents, 0o600))
+			merged := target.load(target.rest)
+			want := slices.Concat(minus(source.scan(), where(source.scan(), "id", "2")), where(target.scan(), "id", "2"))
+			require.Equal(t, texts(want), texts(merged.scan()))
+			streamed, _ := merged.streamedSince(target.version)
+			require.Empty(t, streamed, "it gets no old row")
+		})
+	}
+}
+
+func TestFilesThatOnlyAStreamReadsAreKeptAndErased(t *testing.T) {
+	for _, format := range []int{2, 3} {
+		server := stack.New(t)
+		h := start(server.Client, t, origin{Shape: shape{format, false, keyByProperty, copyOnWrite}, Branches: 2, Appends: 1}, newTally())
+		target, source := h.branches[0], h.branches[1]
+		h.change(source, "append", "", nil, []row{{"id": "11", "part": "p", "x": "secret"}, {"id": "12", "part": "p"}})
+		h.update(source, copyOnWrite, "11", "x")
+		h.update(source, copyOnWrite, "1", "x")
+		h.update(target, copyOnWrite, "2", "y")
+		before := target.version.update(stack.SetProperties("history.expire.min-snapshots-to-keep", "100"))
+		_, err := server.API.Merge(t.Context(), client.MergeRequest{Source: source.name, Target: target.name, Squash: true})
+		require.NoError(t, err)
+		_, err = server.API.DeleteRef(t.Context(), client.Branch, source.name)
+		require.NoError(t, err)
+		_, err = server.API.Collect(t.Context(), client.CollectRequest{KeepSeconds: new(int64), GraceSeconds: new(int64), Confirm: true})
+		require.NoError(t, err)
+		clear(target.records)
+		streamed, _ := target.load(target.rest).streamedSince(before)
+		require.Len(t, where(streamed, "x", "secret"), 1)
+
+		_, err = server.API.Erase(t.Context(), client.EraseRequest{Table: "db.t", Where: new("x = 'secret'"), Confirm: true})
+		require.NoError(t, err)
+		for _, path := range server.Files() {
+			if strings.HasSuffix(path, ".parquet") {
+				for _, r := range readParquet(t, path) {
+					require.NotContains(t, slices.Collect(maps.Values(r)), "secret", path)
+				}
+			}
+		}
+		require.Equal(t, []string{"1", "11", "12", "2", "3", "4"}, idsOf(target.load(target.rest).scan()))
+	}
+}
+
+func TestAStreamGetsTheFirstLoadAfterItsOwnWasReverted(t *testing.T) {
+	h := start(stack.New(t).Client, t, origin{Shape: shape{3, false, keyByProperty, copyOnWrite}, Branches: 2}, newTally())
+	target, source := h.branches[0], h.branches[1]
+	h.play(step{Kind: "append", Branch: 1})
+	h.update(source, byPosition, "2", "x")
+	h.play(step{Kind: "append"})
+	h.revert(target, target.head, step{})
+	h.requireStreamed(target, source, "", "1", "2")
 }

@@ -68,10 +68,12 @@ func (m *tableMerge) findAppended(ctx context.Context, since *lineage, only map[
 	if !m.servesStreams() {
 		return appended{isExact: true}, nil
 	}
-	if m.source.startsAfresh(since) { // its first append has the old rows too
+	// The first append of a replacement has the old rows too. Sides that began with an empty table replaced nothing.
+	beganEmpty := m.base != nil && m.base.current() == nil
+	if !beganEmpty && m.source.startsAfresh(since) {
 		return appended{}, nil
 	}
-	spans, found := m.appendSpans(m.target.received.with(since.received), only)
+	spans, found := m.appendSpans(m.streamedChanges(since), only)
 	files, err := m.filesAddedIn(ctx, spans)
 	if errors.Is(err, manifest.ErrUnreadable) {
 		return appended{}, nil
@@ -80,6 +82,16 @@ func (m *tableMerge) findAppended(ctx context.Context, since *lineage, only map[
 	found.files = files
 	found.isExact = found.isExact && m.source.comparableTo(since) && !slices.ContainsFunc(files, lacksSpec)
 	return found, err
+}
+
+// streamedChanges returns those that the target or another lineage has received. It leaves out any that reached the
+// target undone, and that the source has in effect again.
+func (m *tableMerge) streamedChanges(other *lineage) changes {
+	had := m.target.received.with(other.received)
+	maps.DeleteFunc(had, func(id string, _ bool) bool {
+		return m.target.received[id] && !m.target.shown[id] && m.source.effective[id]
+	})
+	return had
 }
 
 // span is some appends in a row. Before is nil if they start the table.

@@ -2,6 +2,7 @@ package tablemerge
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -20,6 +21,8 @@ type lineage struct {
 	records   []record
 	// inserts has the appends that are a part of the snapshot after them, by that one's id.
 	inserts map[int64]*metadata.Snapshot
+	// shown has the changes that have been in effect at some time.
+	shown changes
 	// ids also holds the parent of the oldest snapshot, if that has expired.
 	ids map[int64]bool
 	// truncated means that it has.
@@ -39,7 +42,7 @@ func snapshotsOf(tables ...*metadata.Table) map[int64]*metadata.Snapshot {
 }
 
 func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *lineage {
-	l := &lineage{ledger: ledger{received: changes{}, effective: changes{}}, ids: map[int64]bool{}}
+	l := &lineage{ledger: ledger{received: changes{}, effective: changes{}}, shown: changes{}, ids: map[int64]bool{}}
 	snapshot := table.CurrentSnapshot()
 	if snapshot != nil {
 		snapshot = cmp.Or(known[snapshot.ID], snapshot) // branches differ in the markers of one snapshot
@@ -60,8 +63,11 @@ func lineageOf(table *metadata.Table, known map[int64]*metadata.Snapshot) *linea
 	l.snapshots = withoutBarriers(l.snapshots)
 	slices.Reverse(l.snapshots)
 	for _, snapshot := range l.snapshots {
-		l.records = append(l.records, recordOf(pickedFrom(snapshot, known)))
-		l.add(l.records[len(l.records)-1])
+		own := recordOf(pickedFrom(snapshot, known))
+		l.records = append(l.records, own)
+		l.add(own)
+		l.shown[own.origin] = true
+		maps.Copy(l.shown, own.brought())
 	}
 	return l
 }

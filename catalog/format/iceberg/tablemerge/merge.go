@@ -154,7 +154,7 @@ func (m *tableMerge) isOneSided(ctx context.Context) (bool, error) {
 	if !m.servesStreams() || !m.source.comparableTo(m.target) {
 		return true, nil
 	}
-	_, found := m.appendSpans(m.target.received, nil)
+	_, found := m.appendSpans(m.streamedChanges(m.target), nil)
 	return found.isExact, nil
 }
 
