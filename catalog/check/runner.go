@@ -98,6 +98,9 @@ func (r *runner) attempt(ctx context.Context, w *catalog.Writer) error {
 		err = inTurn(ctx, tables, r.checkTable)
 	}
 	if err == nil && r.goesOn() {
+		err = inTurn(ctx, tables, r.guardStreams)
+	}
+	if err == nil && r.goesOn() {
 		err = r.checkOutside(ctx, tables)
 	}
 	if err != nil {

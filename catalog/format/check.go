@@ -106,6 +106,10 @@ type AddedRows interface {
 	// breaks several goes under the first. It returns the entries for the caller to put.
 	Quarantine(ctx context.Context, w *catalog.Writer, run string, checks []BrokenCheck) (
 		table *catalog.Entry, quarantine catalog.Change, err error)
+	// HideRemovedOffenders writes the table with the same rows and fewer snapshots, if a streaming reader would get
+	// offenders of some checks that the change adds and removes again. Otherwise it returns nil.
+	HideRemovedOffenders(ctx context.Context, earlier TableRows, key []string, checks []BrokenCheck) (
+		*catalog.Entry, error)
 }
 
 // BrokenCheck is a check's name, and the index of its rule.

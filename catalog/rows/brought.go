@@ -34,7 +34,8 @@ func (p Positions) test() (func(position int64) bool, error) {
 // Brought is the rows that a change adds or changes, without those that it only moves to another file.
 type Brought struct {
 	// Rows has them for each of the Comparison's files, and Updates those with the key of a row that is removed.
-	Rows, Updates []Positions
+	// Inserts has the others.
+	Rows, Updates, Inserts []Positions
 	// Count is how many they are. Deleted counts the removed rows whose key none of them has.
 	Count, Deleted int64
 }
@@ -49,15 +50,18 @@ func (c *comparer) brought() (Brought, error) {
 	if err != nil {
 		return Brought{}, err
 	}
-	var rows, updates rowSet
+	var rows, updates, inserts rowSet
 	var deleted atomic.Int64
 	judge := func(_ int, g *group) { deleted.Add(int64(max(g.counts[removed]-g.counts[added], 0))) }
 	err = c.eachGroup(changes, judge, func(_ int, g *group, f fingerprint) error {
-		if f.role == added {
-			rows.add(f.place)
+		if f.role != added {
+			return nil
 		}
-		if f.role == added && g.counts[removed] > 0 {
+		rows.add(f.place)
+		if g.counts[removed] > 0 {
 			updates.add(f.place)
+		} else {
+			inserts.add(f.place)
 		}
 		return nil
 	})
@@ -65,6 +69,7 @@ func (c *comparer) brought() (Brought, error) {
 	for file := range c.Files {
 		found.Rows = append(found.Rows, positionsOf(rows.files[file]))
 		found.Updates = append(found.Updates, positionsOf(updates.files[file]))
+		found.Inserts = append(found.Inserts, positionsOf(inserts.files[file]))
 	}
 	return found, err
 }

@@ -33,8 +33,12 @@ func (s *source) rewrite(j job) (rows int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	err = s.scanLive(j, fields, func(_ int64, cursors []*cursor) error {
-		if 1+slices.IndexFunc(j.Rules, Rule.isBroken) != j.FirstBroken {
+	isChosen, err := j.Chosen.test()
+	if err != nil {
+		return 0, err
+	}
+	err = s.scanLive(j, fields, func(position int64, cursors []*cursor) error {
+		if !isChosen(position) || 1+slices.IndexFunc(j.Rules, Rule.isBroken) != j.FirstBroken {
 			return skipRow(cursors)
 		}
 		if err := readRow(cursors, out.add); err != nil {

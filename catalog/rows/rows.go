@@ -31,6 +31,8 @@ type File struct {
 	Deletes   []DeleteFile
 	// Judged are the rows that are held to rules. The others break none.
 	Judged Positions
+	// Chosen are the rows that a rewrite may take.
+	Chosen Positions
 }
 
 // Constant is one value for all rows. Dates, times and decimals are the integers that store them, and bytes are in

@@ -46,12 +46,13 @@ func TestQuarantineOfARowMerge(t *testing.T) {
 			require.Nil(t, first.Changes[0].MergedRows, "it would count the offender")
 			require.Equal(t, []string{"1 a", "2 NULL", "5 new", "7 g"}, l.main.Read("id", "key"))
 			require.Equal(t, "true", l.main.Load().CurrentSnapshot().Summary.Properties["tarn.by-rows"])
-			if way[0] != "3" { // there the merge rewrites the appended file, so that 5 keeps its row id
-				merged := l.main.Load()
-				inserts := merged.SnapshotByID(*merged.CurrentSnapshot().ParentSnapshotID).Summary
-				require.Equal(t, table.OpAppend, inserts.Operation)
-				require.Equal(t, "2", inserts.Properties["added-records"], "a stream gets 5 and 7, and not the offender")
+			merged, streamed := l.main.Load(), "2" // 5 and 7, and not the offender
+			if way[0] == "3" {
+				streamed = "1" // the merge rewrites the appended file, so that 5 keeps its row id and is an update
 			}
+			inserts := merged.SnapshotByID(*merged.CurrentSnapshot().ParentSnapshotID).Summary
+			require.Equal(t, table.OpAppend, inserts.Operation)
+			require.Equal(t, streamed, inserts.Properties["added-records"])
 			offenders := l.Rows("main", side)
 			offenders.Has(6)
 

@@ -83,14 +83,17 @@ type Part struct {
 	Labels      []Label
 	// KeepsRowIDs copies those that the file stores.
 	KeepsRowIDs bool
+	// It has no row outside Chosen, and none that Deletes hide.
+	Chosen  rows.Positions
+	Deletes []*manifest.Entry
 }
 
-// RewritePart is Rewrite for some rows of a file that has no deletes.
+// RewritePart is Rewrite for some rows of a file.
 func (t *Table) RewritePart(
 	ctx context.Context, data *manifest.Entry, part Part, emit func(parquet []byte) error,
 ) (int64, error) {
-	return withFile(t, "rewrite", data, nil, func(file rows.File) (int64, error) {
-		file.Judged = part.Judged
+	return withFile(t, "rewrite", data, part.Deletes, func(file rows.File) (int64, error) {
+		file.Judged, file.Chosen = part.Judged, part.Chosen
 		if part.KeepsRowIDs {
 			file.Fields = rows.WithLineage(file.Fields)
 		}

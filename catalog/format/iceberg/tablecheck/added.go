@@ -29,10 +29,7 @@ func (v *version) ExamineAdded(
 ) (_ format.AddedRows, err error) {
 	before, _ := earlier.(*version)
 	tests := slices.Concat(rules...)
-	var ids []int
-	for _, t := range tests {
-		ids = append(ids, t.FieldID)
-	}
+	ids := fieldIDsOf(tests)
 	a := &added{version: v, rules: rules, judged: everyRow}
 	if before == nil || isAllNew {
 		a.brought, err = v.dataFiles(ctx)
@@ -42,15 +39,9 @@ func (v *version) ExamineAdded(
 	if err != nil {
 		return nil, err
 	}
-	statistics, err := v.statistics(ctx, before, a.brought, ids)
+	a.read, err = v.uncleared(ctx, before, a.brought, tests)
 	if err != nil {
 		return nil, err
-	}
-	for _, file := range a.brought {
-		mayFail := func(t *rows.Test) bool { return !t.IsProvedBy(statistics[file][t.FieldID], file.Rows) }
-		if slices.ContainsFunc(tests, mayFail) {
-			a.read = append(a.read, file)
-		}
 	}
 	a.examined, err = v.examine(ctx, a.read, rules)
 	if err != nil || before == nil || isAllNew || !slices.ContainsFunc(a.examined, hasOffenders) {
@@ -60,6 +51,27 @@ func (v *version) ExamineAdded(
 		return a, err
 	}
 	return a, a.leaveOutCarried(ctx, before, key)
+}
+
+func fieldIDsOf(tests []*rows.Test) (ids []int) {
+	for _, t := range tests {
+		ids = append(ids, t.FieldID)
+	}
+	return ids
+}
+
+// uncleared returns the files whose statistics do not prove that they pass some tests.
+func (v *version) uncleared(
+	ctx context.Context, before *version, files []*manifest.Entry, tests []*rows.Test,
+) ([]*manifest.Entry, error) {
+	statistics, err := v.statistics(ctx, before, files, fieldIDsOf(tests))
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(file *manifest.Entry) bool {
+		mayFail := func(t *rows.Test) bool { return !t.IsProvedBy(statistics[file][t.FieldID], file.Rows) }
+		return !slices.ContainsFunc(tests, mayFail)
+	}), nil
 }
 
 func (a *added) Examined() ([]rows.Examined, int) { return a.examined, len(a.brought) }

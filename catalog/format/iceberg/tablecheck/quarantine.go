@@ -58,7 +58,8 @@ func (a *added) Quarantine(
 		}
 		substitutes[file.FileID], offenders = parts.kept, append(offenders, parts.offenders...)
 	}
-	table, err := tablemerge.SubstituteAddedFiles(ctx, a.workspace, target.Table, a.table, substitutes)
+	with := tablemerge.Substitutes{Files: substitutes, CopyNewRows: a.newRowCopier(ctx, checks)}
+	table, err := tablemerge.SubstituteAddedFiles(ctx, a.workspace, target.Table, a.table, with)
 	if err != nil {
 		return nil, change, err
 	}
@@ -78,7 +79,7 @@ func brokenIn(examined rows.Examined, checks []format.BrokenCheck) []format.Brok
 
 // checkOnlyInserted refuses, before any file is rewritten, offenders that are not rows which the merge inserts.
 func (a *added) checkOnlyInserted(ctx context.Context, target *metadata.Table, checks []format.BrokenCheck) error {
-	trial, err := tablemerge.SubstituteAddedFiles(ctx, a.workspace, target, a.table, nil)
+	trial, err := tablemerge.SubstituteAddedFiles(ctx, a.workspace, target, a.table, tablemerge.Substitutes{})
 	a.workspace.Discard()
 	if trial == nil {
 		return err
@@ -147,10 +148,8 @@ func (a *added) checkNoUpdates(ctx context.Context, checks []format.BrokenCheck)
 
 // checkRewritable refuses to copy another table's rows, or its manifests' entries, to where this one's readers are.
 func (a *added) checkRewritable(ctx context.Context) error {
-	for _, m := range a.list {
-		if err := a.guard.CheckCopy(ctx, m.Path); err != nil {
-			return err
-		}
+	if err := a.checkCopyable(ctx); err != nil {
+		return err
 	}
 	for i, file := range a.read {
 		if !hasOffenders(a.examined[i]) {
@@ -163,15 +162,20 @@ func (a *added) checkRewritable(ctx context.Context) error {
 	return nil
 }
 
+func (v *version) checkCopyable(ctx context.Context) error {
+	for _, m := range v.list {
+		if err := v.guard.CheckCopy(ctx, m.Path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // split writes nothing that an earlier attempt has.
 func (a *added) split(
 	ctx context.Context, file *manifest.Entry, run string, checks []format.BrokenCheck, quarantine *metadata.Table,
 ) (*splitFile, error) {
-	var rules []rows.Rule
-	for _, c := range checks {
-		rules = append(rules, a.rules[c.Rule])
-	}
-	judged := a.judged(file)
+	rules, judged := a.rulesOf(checks), a.judged(file)
 	key := fmt.Sprintf("%q %q %x %x", file.Path, quarantine.Location, a.digest(rules), sha256.Sum256(judged))
 	if known := a.splits[key]; known != nil {
 		return known, nil
@@ -186,22 +190,13 @@ func (a *added) split(
 		} else {
 			part.KeepsRowIDs = a.net != nil && a.table.FormatVersion >= 3
 		}
-		write := func(parquet []byte) error {
-			count, err := rows.CountRows(parquet)
-			if err != nil {
-				return err
-			}
-			path := metafile.NewDataPath(table, "checked") + ".parquet"
-			*into = append(*into, manifest.NewFile{Path: path, Rows: count, Bytes: int64(len(parquet))})
-			total += count
-			return a.files.Storage().Write(ctx, path, parquet)
-		}
-		err := a.scanner.Run(ctx, func() error {
-			_, err := a.data.RewritePart(ctx, file, part, write)
-			return err
-		})
+		written, err := a.writePart(ctx, file, part, table)
 		if err != nil {
 			return nil, err
+		}
+		*into = append(*into, written...)
+		for _, own := range written {
+			total += own.Rows
 		}
 	}
 	if total != file.Rows {
@@ -209,6 +204,33 @@ func (a *added) split(
 	}
 	a.splits[key] = parts
 	return parts, nil
+}
+
+func (a *added) rulesOf(checks []format.BrokenCheck) (rules []rows.Rule) {
+	for _, c := range checks {
+		rules = append(rules, a.rules[c.Rule])
+	}
+	return rules
+}
+
+// writePart puts some rows of a file among a table's data files.
+func (a *added) writePart(
+	ctx context.Context, file *manifest.Entry, part datafile.Part, table *metadata.Table,
+) (written []manifest.NewFile, _ error) {
+	write := func(parquet []byte) error {
+		count, err := rows.CountRows(parquet)
+		if err != nil {
+			return err
+		}
+		path := metafile.NewDataPath(table, "checked") + ".parquet"
+		written = append(written, manifest.NewFile{Path: path, Rows: count, Bytes: int64(len(parquet))})
+		return a.files.Storage().Write(ctx, path, parquet)
+	}
+	err := a.scanner.Run(ctx, func() error {
+		_, err := a.data.RewritePart(ctx, file, part, write)
+		return err
+	})
+	return written, err
 }
 
 // store writes the successor of a metadata file, which is empty for a new table, and returns its location.

@@ -61,12 +61,20 @@ func DropHistory(ctx context.Context, workspace *manifest.Workspace, table *meta
 	return m.result, KeepMarkers(ctx, workspace, table, m.result, m.Now)
 }
 
+// Substitutes leave some rows out of a merge.
+type Substitutes struct {
+	// Files has the rest of each added file that has such rows.
+	Files map[manifest.FileID][]manifest.NewFile
+	// CopyNewRows writes, for streaming readers, the rows of an added file that are new to the target and not left out.
+	// If it is nil, the result has no inserts.
+	CopyNewRows func(*manifest.Entry) ([]manifest.NewFile, error)
+}
+
 // SubstituteAddedFiles returns merged with other files in place of some that the merge adds to target, which is nil
 // for a new table. All that the merge does becomes one snapshot and its inserts, so that none shows the rows left out.
 // A merge that those cannot stand for is a Conflict.
 func SubstituteAddedFiles(
-	ctx context.Context, workspace *manifest.Workspace, target, merged *metadata.Table,
-	substitutes map[manifest.FileID][]manifest.NewFile,
+	ctx context.Context, workspace *manifest.Workspace, target, merged *metadata.Table, with Substitutes,
 ) (*metadata.Table, error) {
 	target = cmp.Or(target, &metadata.Table{})
 	m := newTableMerge(workspace, input{Source: merged, Target: target, Now: time.Now()})
@@ -94,46 +102,44 @@ func SubstituteAddedFiles(
 		return nil, conflictf("the merge changes the table's own tags or branches, which could show those rows")
 	}
 	m.result = withSnapshotsOf(target, merged)
-	return m.result, m.addSubstituted(ctx, ours, delta, substitutes, r)
+	return m.result, m.addSubstituted(ctx, ours, delta, with, r)
 }
 
 // addSubstituted makes a change to the files, with substitutes for those that have any.
 func (m *tableMerge) addSubstituted(
-	ctx context.Context, current manifest.List, delta *manifest.Delta,
-	substitutes map[manifest.FileID][]manifest.NewFile, r record,
+	ctx context.Context, current manifest.List, delta *manifest.Delta, with Substitutes, r record,
 ) error {
-	otherSchemas := slices.ContainsFunc(m.source.snapshots, func(s *metadata.Snapshot) bool {
-		return !m.target.holds(s.ID) &&
-			(s.Summary[metadata.OtherSchemasKey] != "" || s.SchemaID == nil || *s.SchemaID != m.Source.CurrentSchemaID)
-	})
-	whole, parts := substitute(delta.Added, substitutes)
+	otherSchemas := m.sumsUpOtherSchemas()
+	whole, parts := substitute(delta.Added, with.Files)
 	operation := opAppend
 	if len(delta.Removed) > 0 || !allData(delta.Added) {
 		operation = operationOf(slices.Concat(whole, entriesOf(parts)), delta.Removed)
 	}
-	in := inserts{nextRowID: m.result.NextRowID}
-	// An equality delete would reach the rows of an earlier snapshot.
-	if operation != opAppend && !slices.ContainsFunc(delta.Added, isEqualityDelete) {
-		found, err := m.findAppended(ctx, m.target, nil)
+	var inserted []*manifest.Entry
+	if operation != opAppend && with.CopyNewRows != nil {
+		in, err := m.substitutedInserts(ctx, delta.Added, with)
+		if err == nil {
+			inserted, err = m.addInserts(ctx, in, otherSchemas)
+		}
 		if err != nil {
 			return err
 		}
-		in.listed, in.written = substitute(onlyAmong(delta.Added, found.files), substitutes)
-		in.changes = found.changes
 	}
-	inserted, err := m.addInserts(ctx, in, otherSchemas)
-	if err != nil {
-		return err
+	var staying []*manifest.Entry
+	// An equality delete would reach the files of the earlier snapshot, so with one they leave and come again.
+	if !slices.ContainsFunc(delta.Added, isEqualityDelete) {
+		staying = onlyAmong(inserted, slices.Concat(whole, entriesOf(parts)))
 	}
-	whole, parts = notAmong(whole, inserted), unlisted(parts, inserted)
+	whole, parts = notAmong(whole, staying), unlisted(parts, staying)
+	removed := slices.Concat(delta.Removed, notAmong(inserted, staying))
 
 	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
 	draft.otherSchemas = otherSchemas
 	renumber := func(_, file *manifest.Entry) { file.Sequence = draft.Snapshot.SequenceNumber }
-	err = cmp.Or(
+	err := cmp.Or(
 		draft.Relist(ctx, whole, manifest.Added, renumber),
 		draft.Add(m.result, parts),
-		draft.keepAllBut(ctx, slices.Concat(manifest.ListOf(inserted), current), delta.Removed))
+		draft.keepAllBut(ctx, slices.Concat(manifest.ListOf(inserted), current), removed))
 	if err != nil {
 		return err
 	}
@@ -141,7 +147,48 @@ func (m *tableMerge) addSubstituted(
 	if operation != opAppend || slices.ContainsFunc(m.source.snapshots, isOwnRowMerge) {
 		draft.Snapshot.Summary[byRowsKey] = "true"
 	}
-	return draft.finish(operation, r, slices.Concat(whole, entriesOf(parts)), delta.Removed)
+	return draft.finish(operation, r, slices.Concat(whole, entriesOf(parts)), removed)
+}
+
+// sumsUpOtherSchemas reports whether a snapshot that the target lacks may have files of another schema.
+func (m *tableMerge) sumsUpOtherSchemas() bool {
+	return slices.ContainsFunc(m.source.snapshots, func(s *metadata.Snapshot) bool {
+		return !m.target.holds(s.ID) &&
+			(s.Summary[metadata.OtherSchemasKey] != "" || s.SchemaID == nil || *s.SchemaID != m.Source.CurrentSchemaID)
+	})
+}
+
+// substitutedInserts has the appended files whose rows all stay, and copies of the new rows of the other added files.
+// It has no file that the merge only passes through, as nobody has looked at the rows of those.
+func (m *tableMerge) substitutedInserts(
+	ctx context.Context, added []*manifest.Entry, with Substitutes,
+) (in inserts, _ error) {
+	found, err := m.findAppended(ctx, m.target, nil)
+	if err != nil {
+		return in, err
+	}
+	in.changes, in.nextRowID = found.changes, m.result.NextRowID
+	_, deletes, err := m.workspace.WithDeletes(ctx, m.Source)
+	if err != nil {
+		return in, err
+	}
+	isAppended := among(found.files)
+	var intact []*manifest.Entry
+	var copies []manifest.NewFile
+	for _, file := range slices.DeleteFunc(slices.Clone(added), isDelete) {
+		if isAppended(file) && len(deletes.Applying(file)) == 0 {
+			intact = append(intact, file)
+			continue
+		}
+		written, err := with.CopyNewRows(file)
+		if err != nil {
+			return in, err
+		}
+		copies = append(copies, written...)
+	}
+	in.listed, in.written = substitute(intact, with.Files)
+	in.written = append(in.written, copies...)
+	return in, nil
 }
 
 // dependsOnOrder reports whether other rows would be deleted if some added files all got one number after the last.

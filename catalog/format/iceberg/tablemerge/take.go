@@ -52,7 +52,7 @@ func (m *tableMerge) continueWithSource(ctx context.Context) error {
 	m.raiseCounters(s)
 	m.keepDroppedColumns()
 	if m.source.head() != m.target.head() {
-		if err := m.takeRows(ctx); err != nil {
+		if err := m.takeRows(ctx, m.addTakeInserts, nil); err != nil {
 			return err
 		}
 	}
@@ -72,8 +72,11 @@ func (m *tableMerge) compareSides(ctx context.Context) (ours, theirs manifest.Li
 }
 
 // takeRows writes a snapshot that has the source's files under the source's numbers, so that every
-// delete applies as it does there.
-func (m *tableMerge) takeRows(ctx context.Context) error {
+// delete applies as it does there. addInserts gets the added files, and the snapshot's summary starts from summary.
+func (m *tableMerge) takeRows(
+	ctx context.Context, addInserts func(context.Context, []*manifest.Entry) ([]*manifest.Entry, error),
+	summary map[string]string,
+) error {
 	ours, theirs, delta, err := m.compareSides(ctx)
 	if err != nil {
 		return err
@@ -109,7 +112,7 @@ func (m *tableMerge) takeRows(ctx context.Context) error {
 	}
 	var inserted []*manifest.Entry
 	if operation != opAppend {
-		inserted, err = m.addTakeInserts(ctx, delta.Added)
+		inserted, err = addInserts(ctx, delta.Added)
 		if err != nil {
 			return err
 		}
@@ -117,6 +120,7 @@ func (m *tableMerge) takeRows(ctx context.Context) error {
 	removed := slices.Concat(delta.Removed, barrier, inserted)
 	draft := m.newDraft(metadata.MainBranch, m.nextSequence(), m.result.NextRowID)
 	draft.otherSchemas = m.bringsOtherSchemas()
+	maps.Copy(draft.Snapshot.Summary, summary)
 	for _, own := range theirs.Without(ours) {
 		err := draft.Rewrite(ctx, own, func(entry *manifest.Entry) (*manifest.Entry, manifest.Status) {
 			if existing := staying[entry]; existing != nil {
