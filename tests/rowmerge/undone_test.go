@@ -82,6 +82,10 @@ func (h *history) checkUndoneMerge(b *branch, source *model.Commit) {
 		return
 	}
 	changedColumns := func(c *model.Commit) bool { return !slices.Equal(h.facts[c].columns, h.facts[c.Parents[0]].columns) }
-	require.True(h, slices.ContainsFunc(undone, changedColumns), "the undone merges changed neither rows nor columns")
-	h.tally.events["refusal over an undone merge of a column"]++
+	repartitioned := func(c *model.Commit) bool {
+		return h.versionAt(c).isPartitioned() != h.versionAt(c.Parents[0]).isPartitioned()
+	}
+	changedDefinition := slices.ContainsFunc(undone, changedColumns) || slices.ContainsFunc(undone, repartitioned)
+	require.True(h, changedDefinition, "the undone merges changed neither rows nor definition")
+	h.tally.events["refusal over an undone merge of a definition"]++
 }
