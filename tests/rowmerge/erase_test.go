@@ -257,3 +257,22 @@ func TestACompactionFromBeforeAnErasureIsUndoneWithoutTheRows(t *testing.T) {
 		})
 	}
 }
+
+func TestATableIsNotReplacedByAMergeIntoABranchWhoseWorkWasErased(t *testing.T) {
+	t.Parallel()
+	h := start(stack.New(t).Client, t, origin{Shape: shape{3, true, noKey, copyOnWrite}, Branches: 2, Appends: 1}, newTally())
+	a, b := h.branches[0], h.branches[1]
+	h.revert(a, a.head, step{})
+	h.play(step{Kind: "append"})
+	h.change(b, "update", copyOnWrite, where(b.scan(), "id", "2"), []row{{"id": "2", "part": "p", "x": "stays"}})
+	h.erase("x", "x")
+	h.play(step{Kind: "append", Branch: 1})
+	h.change(b, "update", byEquality, where(b.scan(), "id", "8"), []row{{"id": "8", "part": "p", "x": "stays"}})
+	h.change(b, "update", copyOnWrite, where(b.scan(), "id", "7"), []row{{"id": "7", "part": "p", "x": "x"}})
+	h.play(step{Kind: "cross", Branch: 1})
+	h.erase("x", "x")
+	h.play(step{Kind: "append"})
+	h.play(step{Kind: "append", Branch: 1})
+	h.merge(a, b.name, b.head, step{})
+	require.ElementsMatch(t, []string{"2", "8", "9", "10", "11", "12"}, idsOf(a.scan()))
+}

@@ -140,6 +140,11 @@ func (l *lineage) replaces(earlier *lineage) bool {
 	return !earlier.received.allIn(l.received) || l.tookReplacement(earlier)
 }
 
+// continues reports whether the table is known to have built on earlier, with no replacement or rollback.
+func (l *lineage) continues(earlier *lineage) bool {
+	return l.comparableTo(earlier) && !l.replaces(earlier)
+}
+
 func (l *lineage) tookReplacement(earlier *lineage) bool {
 	return slices.ContainsFunc(l.records, func(r record) bool {
 		// A replacement that was merged is no news to the branch that it came from.

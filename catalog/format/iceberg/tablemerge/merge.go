@@ -58,6 +58,8 @@ type tableMerge struct {
 	rowWork *rowWork
 	// lastInserts is the latest append that was written as a part of the snapshot after it.
 	lastInserts *metadata.Snapshot
+	// continuesBase means that a merge takes a source that has built on the base, and so replaces nothing.
+	continuesBase bool
 }
 
 func newTableMerge(workspace *manifest.Workspace, in input) *tableMerge {
@@ -120,6 +122,7 @@ func (m *tableMerge) merge(ctx context.Context) (*metadata.Table, error) {
 	case winner == nil && !onlyCompacts(m.Target, m.Base):
 		return nil, err
 	}
+	m.continuesBase = m.Mode == format.Merge && m.source.continues(m.base)
 	return m.take(ctx)
 }
 

@@ -84,10 +84,12 @@ func (m *tableMerge) takeRows(ctx context.Context) error {
 	if delta.IsEmpty() && len(r.includes) == 0 && !isRenumbered(delta) && !undoesBatches {
 		return nil
 	}
+	ourChanges, theirChanges := m.target.effective, m.source.effective
+	isUnrelated := len(ourChanges) > 0 && len(theirChanges) > 0 && theirChanges.noneIn(ourChanges)
 	switch {
 	case len(r.restores) == 0 && r.reverts.allIn(r.includes):
 		r.action = actionCombine // nothing of the target's is set aside
-	case len(m.source.effective) > 0 && len(m.target.effective) > 0 && m.source.effective.noneIn(m.target.effective):
+	case isUnrelated && !m.continuesBase:
 		r.action = actionReplace
 	}
 	staying := map[*manifest.Entry]*manifest.Entry{}
