@@ -281,7 +281,7 @@ func TestFilesThatOnlyAStreamReadsAreKeptAndErased(t *testing.T) {
 		h.update(source, copyOnWrite, "11", "x")
 		h.update(source, copyOnWrite, "1", "x")
 		h.update(target, copyOnWrite, "2", "y")
-		before := target.version.update(stack.SetProperties("history.expire.min-snapshots-to-keep", "100"))
+		before := target.update(stack.SetProperties("history.expire.min-snapshots-to-keep", "100"))
 		_, err := server.API.Merge(t.Context(), client.MergeRequest{Source: source.name, Target: target.name, Squash: true})
 		require.NoError(t, err)
 		_, err = server.API.DeleteRef(t.Context(), client.Branch, source.name)

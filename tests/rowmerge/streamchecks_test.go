@@ -98,7 +98,7 @@ func TestAStreamGetsNoOffenderThatTheSourceHasCorrected(t *testing.T) {
 		h.change(source, "append", "", nil, goodRow("14"))
 		if mode == byPosition { // the table's own tag keeps its snapshots
 			tagged := source.metadata.CurrentSnapshot().SnapshotID
-			source.version = source.version.update(stack.Object{"action": "set-snapshot-ref", "ref-name": "loaded", "type": "tag", "snapshot-id": tagged})
+			source.version = source.update(stack.Object{"action": "set-snapshot-ref", "ref-name": "loaded", "type": "tag", "snapshot-id": tagged})
 		}
 		h.requireCheckedStream("11", "12", "14")
 	})
