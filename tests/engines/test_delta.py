@@ -8,14 +8,15 @@ from trino.exceptions import TrinoQueryError
 
 from harness.hive_tables import ROWS, check_isolation, contents
 from harness.minio import BUCKET
+from harness.pyiceberg_engine import connect_as_documented
 from harness.spark_process import SparkError
 
 OLD = [1, 2, 3]
 
 
 @pytest.fixture(scope="module")
-def trino_delta(trino, lake):
-    return trino.delta(lake.over_thrift())
+def trino_delta(trino476, lake):
+    return trino476.delta(lake.over_thrift())
 
 
 def test_trino(trino_delta, lake, unique):
@@ -118,6 +119,9 @@ def test_trinos_vacuum_leaves_history_whole(trino, lake, unique):
         lake.server.tarn,
     )
     sql(f"CREATE SCHEMA {unique}")
+    # This release follows no absolute path, and none can optimize files that have one.
+    catalog = connect_as_documented(lake.at("main")).catalog
+    catalog.update_namespace_properties(unique, updates={"tarn.branch-files": "copy"})
     sql(f"CREATE TABLE {unique}.t AS {ROWS}")
 
     def change(db):

@@ -3,13 +3,17 @@
 import json
 import sys
 
+import duckdb as duckdb_package
 import pytest
-from deltalake import DeltaTable
+from deltalake import DeltaTable, QueryBuilder
 from pyarrow.fs import FileSelector
+from trino.exceptions import TrinoQueryError
 
 from harness import provided, spark_process
+from harness.spark_process import SparkError
 
-ROWS = "(1, 'eu'), (2, 'eu'), (3, 'a/b c%'), (4, 'a/b c%'), (5, NULL), (6, NULL)"
+ROWS = "VALUES (1, 'eu'), (2, 'eu'), (3, 'a/b c%'), (4, 'a/b c%'), (5, NULL), (6, NULL)"
+ALL = [1, 2, 3, 4, 5, 6]
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +22,35 @@ def spark(lake, tmp_path_factory):
     with spark_process.start(
         sys.executable, jar, "4", directory, lake.over_thrift(), with_delta=True
     ) as running:
-        yield running.hive()
+        sql = running.hive()
+        sql("SET spark.databricks.delta.retentionDurationCheck.enabled=false")
+        sql("SET spark.sql.sources.parallelPartitionDiscovery.parallelism=1")
+        yield sql
+
+
+class Table:
+    """A Delta table with the ids 1 to 6, in partitions of two."""
+
+    def __init__(self, lake, trino, unique, settings):
+        self.lake, self.tarn, self.db, self.branch = lake, lake.server.tarn, unique, f"dev{unique}"
+        self.main, self.dev = f"{unique}.t", f"{unique}__{self.branch}.t"
+        trino(f"CREATE SCHEMA {unique}")
+        trino(f"""CREATE TABLE {self.main} WITH (partitioned_by = ARRAY['region'], {settings})
+            AS SELECT * FROM ({ROWS}) AS v(id, region)""")
+
+    def folder(self, revision):
+        self.tarn("sync", "--on", revision, "--table", self.main)
+        shown = self.tarn("table", "show", self.main, "--at", revision, "--json")
+        return json.loads(shown)["location"]
+
+    def data_files(self, revision):
+        selector = FileSelector(self.folder(revision).removeprefix("s3://"), False, True)
+        listed = self.lake.store.files.get_file_info(selector)
+        return [file.path for file in listed if file.is_file and "/_delta_log/" not in file.path]
+
+    def in_delta_rs(self, revision):
+        options = {"AWS_ENDPOINT_URL": self.lake.store.endpoint, "AWS_ALLOW_HTTP": "true"}
+        return DeltaTable(self.folder(revision), storage_options=options)
 
 
 @pytest.fixture(scope="module")
@@ -26,67 +58,91 @@ def delta476(trino476, lake):
     return trino476.delta(lake.over_thrift(), {"delta.vacuum.min-retention": "0s"})
 
 
-def location(lake, table, revision):
-    lake.server.tarn("sync", "--on", revision, "--table", table)
-    shown = lake.server.tarn("table", "show", table, "--at", revision, "--json")
-    return json.loads(shown)["location"]
-
-
-def data_files(lake, folder):
-    listed = lake.store.files.get_file_info(FileSelector(folder.removeprefix("s3://"), False, True))
-    return [file.path for file in listed if file.is_file and "/_delta_log/" not in file.path]
-
-
 def ids(sql, table):
     return sorted(row[0] for row in sql(f"SELECT id FROM {table}"))
 
 
-def attempt(what, action):
-    try:
-        print("TRY", what, "->", action())
-    except BaseException as error:
-        print("TRY", what, "FAILED", type(error), str(error)[:400])
+def ids_by_query(table):
+    rows = QueryBuilder().register("t", table).execute("SELECT id FROM t ORDER BY id").read_all()
+    return rows["id"].to_pylist()
 
 
-@pytest.mark.parametrize("vectors", ["false", "true"])
-def test_try(spark, delta476, trino, duckdb, lake, unique, vectors):
-    tarn, main, dev = lake.server.tarn, f"{unique}.t", f"{unique}__dev{unique}.t"
-    delta476(f"CREATE SCHEMA {unique}")
-    delta476(f"""CREATE TABLE {main} WITH (partitioned_by = ARRAY['region'], checkpoint_interval = 4,
-        deletion_vectors_enabled = {vectors}) AS SELECT * FROM (VALUES {ROWS}) AS v(id, region)""")
-    for n in range(10, 21):
-        delta476(f"INSERT INTO {main} VALUES ({n}, 'x'), ({n + 100}, 'x')")
-    delta476(f"DELETE FROM {main} WHERE id > 100 AND id < 119")
-    tarn("branch", "create", f"dev{unique}")
-    folder = location(lake, main, f"dev{unique}")
-    assert data_files(lake, folder) == []
-    options = {"AWS_ENDPOINT_URL": lake.store.endpoint, "AWS_ALLOW_HTTP": "true"}
-    old = trino.delta(lake.over_thrift())
-    def everyone():
-        attempt("476", lambda: ids(delta476, dev))
-        attempt("spark", lambda: ids(spark, dev))
-        attempt("434", lambda: ids(old, dev))
-        attempt("duck", lambda: ids(duckdb.on_s3(lake.store.address), f"delta_scan('{folder}')"))
-        attempt("rs arrow", lambda: sorted(DeltaTable(folder, storage_options=options).to_pyarrow_table()["id"].to_pylist()))
-        from deltalake import QueryBuilder
-        attempt("rs sql", lambda: QueryBuilder().register("t", DeltaTable(folder, storage_options=options)).execute("select id from t order by 1").read_all()["id"].to_pylist())
-    everyone()
-    attempt("434 delete", lambda: old(f"DELETE FROM {dev} WHERE id = 12"))
-    attempt("476 delete", lambda: delta476(f"DELETE FROM {dev} WHERE id IN (3, 10)"))
-    attempt("476 update", lambda: delta476(f"UPDATE {dev} SET id = 50 WHERE id = 5"))
-    attempt("476 partition", lambda: delta476(f"DELETE FROM {dev} WHERE region = 'eu'"))
-    attempt("spark update", lambda: spark(f"UPDATE {dev} SET id = 1190 WHERE id = 119"))
-    attempt("spark delete", lambda: spark(f"DELETE FROM {dev} WHERE id = 11"))
-    attempt("476 history", lambda: delta476(f'SELECT version, operation FROM {unique}__dev{unique}."t$history"'))
-    attempt("spark travel", lambda: ids(spark, f"{dev} VERSION AS OF 2"))
-    everyone()
-    attempt("rs vacuum", lambda: DeltaTable(folder, storage_options=options).vacuum(0, dry_run=False, enforce_retention_duration=False))
-    attempt("476 optimize", lambda: delta476(f"ALTER TABLE {dev} EXECUTE optimize"))
-    attempt("476 vacuum", lambda: delta476(f"CALL system.vacuum('{unique}__dev{unique}', 't', '0s')"))
-    attempt("476", lambda: ids(delta476, dev))
-    attempt("main", lambda: ids(delta476, main))
-    print("TRY", tarn("merge", f"dev{unique}", "--into", "main"))
-    attempt("main", lambda: ids(delta476, main))
-    attempt("main", lambda: ids(spark, main))
-    attempt("main", lambda: ids(old, main))
-    print("TRY", tarn("log"), tarn("verify"))
+def test_engines_change_the_files_that_a_branch_has_inherited(spark, delta476, lake, unique):
+    t = Table(lake, delta476, unique, "deletion_vectors_enabled = true, checkpoint_interval = 3")
+    delta476(f"DELETE FROM {t.main} WHERE id = 1")
+    # The branch's log then begins with a checkpoint of Tarn's.
+    log = t.folder("main").removeprefix("s3://") + "/_delta_log"
+    for version in range(2, 104):
+        with lake.store.files.open_output_stream(f"{log}/{version:020}.json") as commit:
+            commit.write(b'{"txn":{"appId":"idle","version":%d}}' % version)
+    t.tarn("branch", "create", t.branch)
+    assert t.data_files(t.branch) == []
+    assert ids(delta476, f"{t.dev} FOR VERSION AS OF 50") == ALL[1:]
+    with pytest.raises(SparkError):
+        ids(spark, f"{t.dev} VERSION AS OF 0")
+
+    delta476(f"UPDATE {t.dev} SET id = 30 WHERE id = 3")
+    delta476(f"DELETE FROM {t.dev} WHERE region = 'eu'")
+    spark(f"UPDATE {t.dev} SET id = 50 WHERE id = 5")
+    spark(f"VACUUM {t.dev} RETAIN 0 HOURS")
+    changed = [4, 6, 30, 50]
+    assert ids(spark, t.dev) == ids(delta476, t.dev) == changed
+    assert ids_by_query(t.in_delta_rs(t.branch)) == changed
+    assert ids(delta476, t.main) == ALL[1:]
+
+    t.tarn("merge", t.branch, "--into", "main")
+    assert ids(spark, t.main) == ids(delta476, t.main) == changed
+    assert ids_by_query(t.in_delta_rs("main")) == changed
+    spark(f"DROP TABLE {t.dev}")
+    t.tarn("verify")
+
+
+def test_a_reader_that_cannot_follow_links_fails_until_it_gets_copies(
+    spark, delta476, trino, duckdb, lake, unique
+):
+    t = Table(lake, delta476, unique, "checkpoint_interval = 2")
+    t.tarn("branch", "create", t.branch)
+    delta476(f"INSERT INTO {t.dev} VALUES (7, 'eu')")
+    old_trino, duck = trino.delta(lake.over_thrift()), duckdb.on_s3(lake.store.address)
+
+    def in_duckdb():
+        return ids(duck, f"delta_scan('{t.folder(t.branch)}')")
+
+    def in_pyarrow():
+        return sorted(t.in_delta_rs(t.branch).to_pyarrow_table()["id"].to_pylist())
+
+    with pytest.raises(TrinoQueryError):
+        ids(old_trino, t.dev)
+    with pytest.raises(duckdb_package.Error):
+        in_duckdb()
+    with pytest.raises(FileNotFoundError):
+        in_pyarrow()
+
+    spark(f"ALTER TABLE {t.dev} SET TBLPROPERTIES ('tarn.branch-files' = 'copy')")
+    t.tarn("commit", "--on", t.branch)
+    assert ids(old_trino, t.dev) == in_duckdb() == in_pyarrow() == [*ALL, 7]
+
+
+def test_no_engine_can_harm_the_stored_files(spark, delta476, lake, unique):
+    t = Table(lake, delta476, unique, "checkpoint_interval = 2")
+    t.tarn("branch", "create", t.branch)
+    [path, *_] = delta476.column(f'SELECT "$path" FROM {t.dev}')
+    name = path.split("/")[-2].replace("-", "_")
+    source = f'tarn_stored_files."{name}"'
+    assert delta476(f"SELECT count(*) FROM {source}") == [(0,)]
+
+    for statement in (
+        f"CALL system.vacuum('tarn_stored_files', '{name}', '0s')",
+        f"INSERT INTO {source} VALUES ('x')",
+        f"DROP TABLE {source}",
+    ):
+        with pytest.raises(TrinoQueryError):
+            delta476(statement)
+    with pytest.raises(SparkError):
+        spark(f"VACUUM tarn_stored_files.`{name}` RETAIN 0 HOURS")
+    delta476(f"DELETE FROM {t.dev} WHERE id = 1")
+    t.in_delta_rs(t.branch).vacuum(0, dry_run=False, enforce_retention_duration=False)
+    delta476(f"CALL system.vacuum('{t.dev.split('.')[0]}', 't', '0s')")
+
+    assert ids(delta476, t.dev) == ALL[1:]
+    t.tarn("verify")

@@ -66,20 +66,20 @@ class Shop:
     Every table has the columns `id` and `part`, and is partitioned by the second.
     """
 
-    def __init__(self, lake, front, spark, trino):
+    def __init__(self, lake, front, spark, trino, trino476):
         self.lake, self.tarn, self.random = lake, lake.server.tarn, random.Random(SEED)
         self.api, self.front = package.Client(self.tarn.server_url), front
         target = replace(lake.at("main"), iceberg_uri=f"{front.url}/iceberg")
         self.spark, self.trino = spark.connect(target), trino.connect(target)
         self.refs: dict[str, dict[str, frozenset[int]]] = {"main": {}}
         self.history: list[Version] = []
-        self._numbers, self._trino_server = count(), trino
+        self._numbers, self._trinos = count(), (trino, trino476)
         self.spark(f"CREATE NAMESPACE {NS}")
 
     @cached_property
     def over_thrift(self):
-        trino, target = self._trino_server, self.lake.over_thrift()
-        return {"hive": trino.hive(target), "delta": trino.delta(target)}
+        (trino, trino476), target = self._trinos, self.lake.over_thrift()
+        return {"hive": trino.hive(target), "delta": trino476.delta(target)}
 
     def engines(self, table):
         if table in OVER_THRIFT:
@@ -243,7 +243,7 @@ KINDS |= {"metadata", "manifest list", "manifest"}
 
 
 @pytest.fixture
-def shop(lake, spark41, trino, binary, tmp_path, unique):
+def shop(lake, spark41, trino, trino476, binary, tmp_path, unique):
     """A collection covers a whole catalog, so each test has a server and a bucket to itself."""
     store = replace(lake.store, bucket=unique)
     store.files.create_dir(unique)
@@ -252,7 +252,7 @@ def shop(lake, spark41, trino, binary, tmp_path, unique):
         serve(binary, tmp_path, *flags, AWS_ENDPOINT_URL=store.endpoint) as server,
         in_front_of(server.tarn.server_url) as front,
     ):
-        yield Shop(replace(lake, server=server, store=store), front, spark41, trino)
+        yield Shop(replace(lake, server=server, store=store), front, spark41, trino, trino476)
 
 
 def append_during_collections(shop, sql, table):
