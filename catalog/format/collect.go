@@ -168,7 +168,8 @@ type DirectoryUpkeep interface {
 	// PlaceOf returns the Place of a revision's directories.
 	PlaceOf(version versioning.Version) string
 	// StaysInStore reports whether a file, by its name within a StoreFolder, is kept though no version names it.
-	StaysInStore(name string) bool
+	// hasLinked means that the table has a linked directory.
+	StaysInStore(name string, hasLinked bool) bool
 	// RemoveStamp comes before the database forgets a directory.
 	RemoveStamp(ctx context.Context, dir postgres.Directory) error
 	// RemoveIfUnused removes the directory of a table that a branch no longer has, unless an engine has changed it.

@@ -48,6 +48,8 @@ type run struct {
 	owners
 	// dirs are the working directories in use, and abandoned those of deleted branches and expired commits.
 	dirs, abandoned []postgres.Directory
+	// hasLinked has the ids of the tables with a linked one among dirs.
+	hasLinked map[string]bool
 	// inUse has the paths of dirs.
 	inUse fileset.Locations
 	// sharesWarehouse means that another catalog has come to it.

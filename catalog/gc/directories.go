@@ -62,7 +62,9 @@ func (r *run) markDirectories(ctx context.Context) error {
 			stores[folder.TableID] = append(stores[folder.TableID], folder.Path)
 		}
 	}
+	r.hasLinked = map[string]bool{}
 	for _, dir := range r.dirs {
+		r.hasLinked[dir.TableID] = r.hasLinked[dir.TableID] || dir.IsLinked
 		r.inUse.AddFolder(dir.Path)
 		known, err := r.db.DirectoryFiles(ctx, dir.ID, []string{""})
 		if err != nil {

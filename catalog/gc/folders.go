@@ -16,7 +16,7 @@ import (
 // claims reports whether a file is its table's by its place and its name alone.
 func (r *run) claims(folder postgres.Folder, name string) bool {
 	if format.Role(folder.Claim) == format.StoreFolder {
-		return !r.config.Directories.StaysInStore(name)
+		return !r.config.Directories.StaysInStore(name, r.hasLinked[folder.TableID])
 	}
 	// Another catalog may have registered the table, and merged into it.
 	if r.hasOwnMark(folder, name) && !r.sharesWarehouse {

@@ -86,8 +86,9 @@ func (d directories) Sync(ctx context.Context, caller catalog.Caller, at format.
 
 func (directories) PlaceOf(version versioning.Version) string { return workdir.PlaceOf(version) }
 
-func (d directories) StaysInStore(name string) bool {
-	return strings.HasPrefix(name, workdir.SetAsideFolder) || d.Logs.Classify(name) != workdir.NotInLog
+func (d directories) StaysInStore(name string, hasLinked bool) bool {
+	isOfLinkSource := d.Logs.Classify(name) != workdir.NotInLog
+	return strings.HasPrefix(name, workdir.SetAsideFolder) || hasLinked && isOfLinkSource
 }
 
 // PrepareDrop records a table's changed files, so that undoing the drop brings them back.
