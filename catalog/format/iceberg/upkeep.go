@@ -35,7 +35,7 @@ func (u upkeep) Expire(
 	if err != nil {
 		return nil, err
 	}
-	isNeededToUndo := compact.NeededToUndo(table, now)
+	isNeededToUndo := compact.NeededToUndo(table, now, on.Keep)
 	next := table.WithoutExpired(now, on.Keep, func(s *metadata.Snapshot) bool {
 		return isNeededToUndo[s.ID] || slices.ContainsFunc(needs, func(need mergeNeed) bool { return need.covers(s) })
 	})

@@ -183,10 +183,12 @@ func CompactionsOf(table *metadata.Table) []*metadata.Snapshot {
 }
 
 // NeededToUndo returns the ids of the snapshots from before the compactions that a running statement may not have seen.
-func NeededToUndo(table *metadata.Table, now time.Time) map[int64]bool {
+// It keeps none for longer than the retention.
+func NeededToUndo(table *metadata.Table, now time.Time, retention time.Duration) map[int64]bool {
 	needed := map[int64]bool{}
 	for _, snapshot := range CompactionsOf(table) {
-		if snapshot.ParentID != nil && isWithinStatementAge(snapshot, now) {
+		age := now.Sub(time.UnixMilli(snapshot.TimestampMS))
+		if snapshot.ParentID != nil && age < min(StatementAge, retention) {
 			needed[*snapshot.ParentID] = true
 		}
 	}
