@@ -55,6 +55,9 @@ type MergeInput struct {
 	Mode           MergeMode
 	// HasPickedFromTarget reports whether the source has cherry-picked from the target since the base. It is slow.
 	HasPickedFromTarget func(context.Context) (bool, error)
+	// VisitPicks calls visit with the catalog before and after each cherry-pick and restore that either side has had
+	// since the base. It reports false if one of them can no longer be read. It is slow.
+	VisitPicks func(ctx context.Context, visit func(before, after *catalog.Reader) error) (bool, error)
 	// Strict makes it a conflict if both sides changed a table.
 	Strict bool
 	RowOptions

@@ -54,7 +54,7 @@ func (a *attempt) inputFor(it *item) format.MergeInput {
 		RowOptions: a.rowOptions(it), IsDryRun: a.options.DryRun, Progress: a.progressOf(it),
 		Guard:       a.fileAccess.Guard(a.writer.Caller, a.start, it.Source.Name),
 		SourceGuard: a.fileAccess.Guard(a.writer.Caller, a.origin.source, it.Source.Name),
-		Earlier:     a.work.of(it.Source.ID), HasPickedFromTarget: a.hasPickedFromTarget,
+		Earlier:     a.work.of(it.Source.ID), HasPickedFromTarget: a.hasPickedFromTarget, VisitPicks: a.visitPicks,
 	}
 }
 
