@@ -52,18 +52,24 @@ func TestTablesMergeByPartition(t *testing.T) {
 
 func TestConflicts(t *testing.T) {
 	drop := func(e *engine) { e.Do("drop_partition", "sales", "t", []string{"1"}, true) }
+	alterPartition := func(change func(*ms.Partition)) func(*engine) {
+		return func(e *engine) { e.alterPartition("t", "1", change) }
+	}
 	for name, test := range map[string]struct {
 		source, target func(*engine)
 		reason         string
 	}{
-		"append twice":     {func(e *engine) { e.insert("t", "1", "x") }, func(e *engine) { e.insert("t", "1", "y") }, "the partition p=1"},
-		"add twice":        {func(e *engine) { e.insert("t", "3", "x") }, func(e *engine) { e.insert("t", "3", "y") }, "the partition p=3"},
-		"drop and append":  {drop, func(e *engine) { e.insert("t", "1", "y") }, "the partition p=1"},
-		"append and drop":  {func(e *engine) { e.overwrite("t", "1", "x") }, drop, "the partition p=1"},
-		"counts differ":    {func(e *engine) { e.alterPartition("t", "1", count("5")) }, func(e *engine) { e.alterPartition("t", "1", count("6")) }, "p=1"},
-		"columns":          {func(e *engine) { e.alter("t", addColumn("x")) }, func(e *engine) { e.alter("t", addColumn("y")) }, "its columns"},
-		"dropped table":    {func(e *engine) { e.Do("drop_table", "sales", "t", true) }, func(e *engine) { e.overwrite("t", "1", "y") }, "drops it"},
-		"format and write": {func(e *engine) { e.alter("t", func(t *ms.Table) { t.Storage.InputFormat = "Orc" }) }, func(e *engine) { e.insert("t", "3", "y") }, "format"},
+		"append and overwrite": {func(e *engine) { e.insert("t", "1", "x") }, func(e *engine) { e.overwrite("t", "1", "y") }, "the partition p=1, and one of them overwrote"},
+		"truncate and append":  {func(e *engine) { e.overwrite("t", "1") }, func(e *engine) { e.insert("t", "1", "y") }, "the partition p=1, and one of them overwrote"},
+		"overwrite twice":      {func(e *engine) { e.overwrite("t", "1", "x") }, func(e *engine) { e.overwrite("t", "1", "y") }, "the partition p=1, and one of them overwrote"},
+		"parameters differ":    {alterPartition(func(p *ms.Partition) { p.Parameters["k"] = "x" }), alterPartition(func(p *ms.Partition) { p.Parameters["k"] = "y" }), "or parameters"},
+		"partition's format":   {alterPartition(func(p *ms.Partition) { p.Storage.InputFormat = "Orc" }), func(e *engine) { e.insert("t", "1", "y") }, "partition's columns, format"},
+		"drop and append":      {drop, func(e *engine) { e.insert("t", "1", "y") }, "the partition p=1"},
+		"append and drop":      {func(e *engine) { e.overwrite("t", "1", "x") }, drop, "the partition p=1"},
+		"counts differ":        {func(e *engine) { e.alterPartition("t", "1", count("5")) }, func(e *engine) { e.alterPartition("t", "1", count("6")) }, "p=1"},
+		"columns":              {func(e *engine) { e.alter("t", addColumn("x")) }, func(e *engine) { e.alter("t", addColumn("y")) }, "its columns"},
+		"dropped table":        {func(e *engine) { e.Do("drop_table", "sales", "t", true) }, func(e *engine) { e.overwrite("t", "1", "y") }, "drops it"},
+		"format and write":     {func(e *engine) { e.alter("t", func(t *ms.Table) { t.Storage.InputFormat = "Orc" }) }, func(e *engine) { e.insert("t", "3", "y") }, "format"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l, dev := forked(t)

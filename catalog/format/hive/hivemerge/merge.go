@@ -12,22 +12,27 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
+	"github.com/tarn-catalog/tarn/storage/files"
 	"github.com/tarn-catalog/tarn/storage/metastore"
 )
-
-const partitionsShown = 5
 
 // tableMerge is a table or view that both sides have. base is nil if both added it.
 type tableMerge struct {
 	format.MergeInput
 	base, source, target *hivetable.Table
+	storage              *files.Store
+	// picks is nil until a unit has needed it.
+	picks *pickedFiles
+	// filledTwice names the units that had no files, and get some from each side.
+	filledTwice []string
 }
 
-func newTableMerge(in format.MergeInput) (*tableMerge, error) {
+func newTableMerge(in format.MergeInput, storage *files.Store) (*tableMerge, error) {
 	base, baseErr := open(in.Base)
 	source, sourceErr := open(in.Source)
 	target, targetErr := open(in.Target)
-	return &tableMerge{in, base, source, target}, cmp.Or(baseErr, sourceErr, targetErr)
+	m := &tableMerge{MergeInput: in, base: base, source: source, target: target, storage: storage}
+	return m, cmp.Or(baseErr, sourceErr, targetErr)
 }
 
 // isStrict reports whether it is a conflict if both sides changed any partitions or files.
@@ -51,26 +56,41 @@ func (m *tableMerge) run(ctx context.Context) (format.Merged, error) {
 		return format.Merged{Conflict: conflict}, nil
 	}
 	edits := hivetable.Edits{}
-	contested := append(crossedFolders(theirs, ours), crossedFolders(ours, theirs)...)
+	contested := map[string]refusal{}
+	for _, name := range append(crossedFolders(theirs, ours), crossedFolders(ours, theirs)...) {
+		contested[name] = bothChanged
+	}
 	for id, their := range theirs {
-		switch our := ours[id]; {
-		case our == nil || their.Matters() && !our.Matters():
-			if err := m.take(ctx, their, edits); err != nil {
-				return format.Merged{}, err
-			}
-		case their.Matters() && !their.endsLike(our), !our.Matters() && their.countsOtherwise(our):
-			contested = append(contested, their.Name)
+		refused, err := m.mergeUnit(ctx, their, ours[id], edits)
+		if err != nil {
+			return format.Merged{}, err
+		}
+		if refused != accepted {
+			contested[their.Name] = refused
 		}
 	}
-	if contested != nil {
-		return format.Merged{Conflict: m.describeContested(contested)}, nil
+	if len(contested) > 0 {
+		return m.conflictOver(contested), nil
 	}
 	if anyMatters(theirs) && anyMatters(ours) && len(definition.PartitionKeys) > 0 {
 		edits[hivetable.StatisticsSpace] = "" // neither side's describe the whole
 	}
 	result := *m.target.Entry
 	result.Definition = definition.Encode()
-	return format.Merged{Entry: &result, Edits: edits}, nil
+	return format.Merged{Entry: &result, Edits: edits, Note: m.note()}, nil
+}
+
+// mergeUnit brings the source's change to one unit. our is the target's, or nil.
+func (m *tableMerge) mergeUnit(ctx context.Context, their, our *Unit, edits hivetable.Edits) (refusal, error) {
+	switch {
+	case our == nil || their.Matters() && !our.Matters():
+		return accepted, m.take(ctx, their, edits)
+	case their.Matters() && !their.endsLike(our):
+		return m.mergeFiles(ctx, their, our, edits)
+	case !our.Matters() && their.countsOtherwise(our):
+		return bothChanged, nil
+	}
+	return accepted, nil
 }
 
 // take makes a unit what it is on the source, where the target changed nothing in it that matters.
@@ -130,21 +150,6 @@ func (u *Unit) countsOtherwise(other *Unit) bool {
 	})
 }
 
-func (m *tableMerge) describeContested(names []string) string {
-	both := fmt.Sprintf("both %s and %s changed ", m.SourceName, m.TargetName)
-	slices.Sort(names)
-	switch shown := strings.Join(names[:min(len(names), partitionsShown)], ", "); {
-	case names[0] == "":
-		return both + "its files"
-	case len(names) == 1:
-		return both + "the partition " + shown
-	case len(names) <= partitionsShown:
-		return both + "the partitions " + shown
-	default:
-		return fmt.Sprintf("%sthe partitions %s and %d more", both, shown, len(names)-partitionsShown)
-	}
-}
-
 // mergeDefinitions is told whether each side changed partitions or files.
 func (m *tableMerge) mergeDefinitions(sourceWrote, targetWrote bool) (merged hivetable.Definition, conflict string) {
 	var base hivetable.Definition
@@ -186,12 +191,13 @@ func (m *tableMerge) mergeDefinitions(sourceWrote, targetWrote bool) (merged hiv
 	}
 	// Statistics hold only for the data that they were taken from.
 	merged.Parameters = hivetable.Without(merged.Parameters, hivetable.IsStatistic)
+	targetCounted := !maps.Equal(statisticsAmong(base.Parameters), statisticsAmong(target.Parameters))
 	switch {
 	case sourceWrote && targetWrote:
-	case sourceWrote || !targetWrote && maps.Equal(statisticsOf(&base), statisticsOf(&target)):
-		maps.Copy(merged.Parameters, statisticsOf(&source))
+	case sourceWrote || !targetWrote && !targetCounted:
+		maps.Copy(merged.Parameters, statisticsAmong(source.Parameters))
 	default:
-		maps.Copy(merged.Parameters, statisticsOf(&target))
+		maps.Copy(merged.Parameters, statisticsAmong(target.Parameters))
 	}
 	return merged, ""
 }
@@ -205,8 +211,8 @@ func pick[T any](contested *[]string, what string, base, source, target T) T {
 	return picked
 }
 
-func statisticsOf(d *hivetable.Definition) map[string]string {
-	return hivetable.Without(d.Parameters, func(name string) bool { return !hivetable.IsStatistic(name) })
+func statisticsAmong(parameters map[string]string) map[string]string {
+	return hivetable.Without(parameters, func(name string) bool { return !hivetable.IsStatistic(name) })
 }
 
 // readsOtherwise reports whether files written for one definition could give other rows under another.

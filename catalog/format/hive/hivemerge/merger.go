@@ -1,5 +1,5 @@
-// Package hivemerge compares versions of a Hive table, and merges them partition by partition. It may import the
-// Hive model, catalog/format and what is below.
+// Package hivemerge compares versions of a Hive table, and merges them by partitions and their files. It may import
+// the Hive model, catalog/format and what is below.
 package hivemerge
 
 import (
@@ -61,21 +61,21 @@ func (*Merger) SameContent(ctx context.Context, one, other format.Version, _ *fi
 
 // Merge reads no part unless both sides changed the entry.
 func (m *Merger) Merge(ctx context.Context, in format.MergeInput) (format.Merged, error) {
-	merged, err := combine(ctx, in)
+	merged, err := m.combine(ctx, in)
 	if err == nil && merged.Entry != nil && in.MayLackFiles {
 		err = m.checkSource(ctx, in, merged.Edits, 0)
 	}
 	return merged, err
 }
 
-func combine(ctx context.Context, in format.MergeInput) (format.Merged, error) {
+func (m *Merger) combine(ctx context.Context, in format.MergeInput) (format.Merged, error) {
 	base, source, target := in.Base.Entry, in.Source.Entry, in.Target.Entry
 	if in.Mode == format.Undo && source.Kind == catalog.Table {
-		m, err := newTableMerge(in)
+		undo, err := newTableMerge(in, m.storage)
 		if err != nil {
 			return format.Merged{}, err
 		}
-		if conflict := checkUndo(m.base, m.source, m.target); conflict != "" {
+		if conflict := checkUndo(undo.base, undo.source, undo.target); conflict != "" {
 			return format.Merged{Conflict: conflict}, nil
 		}
 	}
@@ -90,11 +90,11 @@ func combine(ctx context.Context, in format.MergeInput) (format.Merged, error) {
 		conflict := fmt.Sprintf("both %s and %s changed the function", in.SourceName, in.TargetName)
 		return format.Merged{Conflict: conflict}, nil
 	}
-	m, err := newTableMerge(in)
+	merge, err := newTableMerge(in, m.storage)
 	if err != nil {
 		return format.Merged{}, err
 	}
-	return m.run(ctx)
+	return merge.run(ctx)
 }
 
 // TakeSource has only to look for the files.

@@ -1,0 +1,85 @@
+package hivemerge
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/format"
+)
+
+const partitionsShown = 5
+
+// refusal is why a unit that both sides changed cannot be merged.
+type refusal int
+
+const (
+	accepted refusal = iota
+	bothChanged
+	dropped
+	replaced
+	replacedPick
+	redefined
+	notBucketed
+	nameTaken
+	loadedTwice
+)
+
+// causes complete the sentence that both sides changed a unit.
+var causes = map[refusal]string{
+	dropped:      "one of them dropped the partition or never had it",
+	replaced:     "one of them overwrote or removed files",
+	replacedPick: "one of them may have overwritten files that a cherry-pick or restore gave to both",
+	redefined:    "they differ in the partition's columns, format, location or parameters",
+	notBucketed:  "the names of the new files do not tell their buckets",
+	nameTaken:    "two new files have one name, which engines need as it is",
+	loadedTwice:  "the new files of both look the same, so one load may have run twice",
+}
+
+// conflictOver takes the units by their names, and gives the cause for the first.
+func (m *tableMerge) conflictOver(contested map[string]refusal) format.Merged {
+	names := slices.Sorted(maps.Keys(contested))
+	first := contested[names[0]]
+	reason := fmt.Sprintf("both %s and %s changed %s", m.SourceName, m.TargetName, describeUnits(names))
+	switch {
+	case first == bothChanged:
+	case len(names) > 1 && names[0] != "":
+		reason += fmt.Sprintf("; in %s, %s", names[0], causes[first])
+	default:
+		reason += ", and " + causes[first]
+	}
+	merged := format.Merged{Conflict: reason}
+	if first == loadedTwice {
+		merged.Hint = fmt.Sprintf("To keep the rows of both, set the table property %s=keep.", equalRowsProperty)
+	}
+	return merged
+}
+
+// note warns of what may have been two overwrites, which look like appends where there was nothing to replace.
+func (m *tableMerge) note() string {
+	if len(m.filledTwice) == 0 {
+		return ""
+	}
+	slices.Sort(m.filledTwice)
+	filled := "it"
+	if m.filledTwice[0] != "" {
+		filled = describeUnits(m.filledTwice)
+	}
+	return fmt.Sprintf("both %s and %s wrote the first rows of %s, and the rows of both are kept, "+
+		"even if a statement was an overwrite", m.SourceName, m.TargetName, filled)
+}
+
+// describeUnits takes names that are in order.
+func describeUnits(names []string) string {
+	switch shown := strings.Join(names[:min(len(names), partitionsShown)], ", "); {
+	case names[0] == "":
+		return "its files"
+	case len(names) == 1:
+		return "the partition " + shown
+	case len(names) <= partitionsShown:
+		return "the partitions " + shown
+	default:
+		return fmt.Sprintf("the partitions %s and %d more", shown, len(names)-partitionsShown)
+	}
+}
