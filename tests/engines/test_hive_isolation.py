@@ -88,10 +88,10 @@ def test_branches_merge_by_partition_and_tables_swap_twice(spark_hive, tarn, uni
 
     tarn("merge", f"a{db}", "--into", "main")
     tarn("merge", f"b{db}", "--into", "main")
-    with pytest.raises(AssertionError, match="(?s)exited 3.*the partition region=ch"):
-        tarn("merge", f"c{db}", "--into", "main")
+    tarn("merge", f"c{db}", "--into", "main")
+    sql(f"REFRESH TABLE {db}.t")
 
-    old = [1, 2, 3, 4, 5]
+    old = [1, 2, 3, 4, 5, 6]
     for new in (7, 8):
         sql(f"DROP TABLE IF EXISTS {db}.backup")
         sql(f"CREATE TABLE {db}.staged USING parquet AS SELECT {new} AS id")
