@@ -88,7 +88,9 @@ def test_branches_merge_by_partition_and_tables_swap_twice(spark_hive, tarn, uni
 
     tarn("merge", f"a{db}", "--into", "main")
     tarn("merge", f"b{db}", "--into", "main")
-    tarn("merge", f"c{db}", "--into", "main")
+    with pytest.raises(AssertionError, match="(?s)exited 3.*the partition region=ch"):
+        tarn("merge", f"c{db}", "--into", "main")
+    tarn("merge", f"c{db}", "--into", "main", "--prefer", f"{db}.t=both")
     sql(f"REFRESH TABLE {db}.t")
 
     old = [1, 2, 3, 4, 5, 6]

@@ -104,7 +104,9 @@ func TestAPartitionThatBothSidesMade(t *testing.T) {
 	dev.insert("t", "3", "x")
 	l.main.insert("t", "3", "m")
 	made := l.Head("main").ID
-	require.Regexp(t, "both dev and main wrote the first rows of the partition p=3", l.merge("dev").Notes)
+	l.requireConflict("dev", "nothing tells two appends from two overwrites")
+	_, err := l.tryMerge("dev", client.MergeOptions{Prefer: map[string]client.Side{"sales.t": client.Both}})
+	require.NoError(t, err)
 	l.main.sees("t", "a", "b", "m", "x")
 	l.revert(made)
 	l.main.sees("t", "a", "b", "x")

@@ -126,8 +126,8 @@ func (f *fileMerge) checkAddsUp(ctx context.Context) (refusal, error) {
 	if isPicked, err := f.lacksPickedFile(ctx); isPicked || err != nil {
 		return replacedPick, err
 	}
-	if len(f.theirs.added) == len(f.onlyTheirs.added) {
-		f.filledTwice = append(f.filledTwice, f.name)
+	if len(f.theirs.added) == len(f.onlyTheirs.added) && !f.wantsAllRows() {
+		return filledTwice, nil
 	}
 	return accepted, nil
 }

@@ -23,8 +23,6 @@ type tableMerge struct {
 	storage              *files.Store
 	// picks is nil until a unit has needed it.
 	picks *pickedFiles
-	// filledTwice names the units that had no files, and get some from each side.
-	filledTwice []string
 }
 
 func newTableMerge(in format.MergeInput, storage *files.Store) (*tableMerge, error) {
@@ -77,7 +75,7 @@ func (m *tableMerge) run(ctx context.Context) (format.Merged, error) {
 	}
 	result := *m.target.Entry
 	result.Definition = definition.Encode()
-	return format.Merged{Entry: &result, Edits: edits, Note: m.note()}, nil
+	return format.Merged{Entry: &result, Edits: edits}, nil
 }
 
 // mergeUnit brings the source's change to one unit. our is the target's, or nil.

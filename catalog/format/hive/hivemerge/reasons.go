@@ -24,6 +24,7 @@ const (
 	notBucketed
 	nameTaken
 	loadedTwice
+	filledTwice
 )
 
 // causes complete the sentence that both sides changed a unit.
@@ -35,6 +36,7 @@ var causes = map[refusal]string{
 	notBucketed:  "the names of the new files do not tell their buckets",
 	nameTaken:    "two new files have one name, which engines need as it is",
 	loadedTwice:  "the new files of both look the same, so one load may have run twice",
+	filledTwice:  "both wrote its first rows, so nothing tells two appends from two overwrites",
 }
 
 // conflictOver takes the units by their names, and gives the cause for the first.
@@ -50,24 +52,11 @@ func (m *tableMerge) conflictOver(contested map[string]refusal) format.Merged {
 		reason += ", and " + causes[first]
 	}
 	merged := format.Merged{Conflict: reason}
-	if first == loadedTwice {
-		merged.Hint = fmt.Sprintf("To keep the rows of both, set the table property %s=keep.", equalRowsProperty)
+	if first == loadedTwice || first == filledTwice {
+		merged.Hint = fmt.Sprintf("Keep the rows of both with --prefer %s=both or, for a table that only takes "+
+			"appends, with its property %s=keep.", m.Name, equalRowsProperty)
 	}
 	return merged
-}
-
-// note warns of what may have been two overwrites, which look like appends where there was nothing to replace.
-func (m *tableMerge) note() string {
-	if len(m.filledTwice) == 0 {
-		return ""
-	}
-	slices.Sort(m.filledTwice)
-	filled := "it"
-	if m.filledTwice[0] != "" {
-		filled = describeUnits(m.filledTwice)
-	}
-	return fmt.Sprintf("both %s and %s wrote the first rows of %s, and the rows of both are kept, "+
-		"even if a statement was an overwrite", m.SourceName, m.TargetName, filled)
 }
 
 // describeUnits takes names that are in order.

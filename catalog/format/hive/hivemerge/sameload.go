@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 )
 
@@ -15,13 +16,19 @@ const (
 	sampleBytes = 32 << 10
 )
 
+// wantsAllRows reports whether the user has said that both sides' new rows add up.
+func (m *tableMerge) wantsAllRows() bool {
+	keeps := func(table *hivetable.Table) bool {
+		return strings.EqualFold(table.Parameters[equalRowsProperty], "keep")
+	}
+	return m.Prefer == client.Both || keeps(m.source) || keeps(m.target)
+}
+
 // looksLoadedTwice reports whether all that one side added has its like among the other's new files. Some alike prove
 // nothing, since engines write files without rows.
 func (f *fileMerge) looksLoadedTwice(ctx context.Context) (bool, error) {
-	for _, table := range []*hivetable.Table{f.source, f.target} {
-		if strings.EqualFold(table.Parameters[equalRowsProperty], "keep") {
-			return false, nil
-		}
+	if f.wantsAllRows() {
+		return false, nil
 	}
 	theirs, ours := f.bySize(f.onlyTheirs.added), f.bySize(f.onlyOurs.added)
 	if isRepeated, err := f.isRepeated(ctx, theirs, ours); isRepeated || err != nil {
