@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"unicode"
 
 	"github.com/google/uuid"
 
@@ -50,7 +51,7 @@ func escape(name string) string {
 	const asTheyAre = "/!$&'()*+,;=@-._~"
 	var escaped strings.Builder
 	for _, r := range name {
-		if strings.ContainsRune(asTheyAre, r) || r > 0xa0 {
+		if strings.ContainsRune(asTheyAre, r) || r > 0xa0 && !unicode.IsSpace(r) { // Java takes no space of any kind
 			escaped.WriteRune(r)
 		} else {
 			escaped.WriteString(url.PathEscape(string(r)))
