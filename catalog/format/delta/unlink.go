@@ -112,8 +112,10 @@ func (u *unlinking) storeCheckpoint(ctx context.Context, known deltalog.Log) err
 		{deltalog.CheckpointName(version), (*deltalog.State).Checkpoint},
 		{deltalog.LastCheckpoint, func(s *deltalog.State) ([]byte, error) { return s.Hint(), nil }},
 	}
+	// A version can be written again, and a restored database gives out a directory's id again.
+	commit := u.found.logIn(u.Dir, u.store)[deltalog.CommitName(version)]
+	hash := sha256.Sum256(fmt.Appendf(nil, "%s\x00%d\x00%s", u.Dir.Path, version, commit))
 	for _, content := range contents {
-		hash := sha256.Sum256(fmt.Append(nil, u.Dir.ID, version))
 		file := hivetable.File{Name: content.name, Stored: fmt.Sprintf("%x-%s", hash[:12], path.Base(content.name))}
 		change := workdir.FileChange{File: file, Version: workdir.LinkVersion, IsNew: true}
 		err := u.keep(ctx, change, func() ([]byte, error) {

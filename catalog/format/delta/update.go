@@ -124,8 +124,11 @@ func (u *update) acceptRecorded() {
 		}
 	}
 	tip := deltalog.CommitName(u.found.knownTip())
+	// A linked directory's new commits are translated by its known log, which must stay readable until they are recorded.
+	needsLog := u.Dir.IsLinked && len(u.found.newCommits()) > 0
 	for name, own := range u.found.Changes {
-		if own.File.Stored == "" && u.listed[name].Stored == "" && name != tip {
+		isNeeded := name == tip || needsLog && deltalog.InLog(name)
+		if own.File.Stored == "" && u.listed[name].Stored == "" && !isNeeded {
 			u.accept(own)
 		}
 	}
@@ -216,6 +219,9 @@ func (u *update) restore(ctx context.Context, discard bool) error {
 		if err := u.absorb(ctx, append(written.Names, unrecorded...)); err != nil {
 			return err
 		}
+	case len(unrecorded) > 0 && log[deltalog.CommitName(u.found.knownTip()+1)] == "":
+		return errDirectory(u.Checkout, "an engine has cleaned up commits that were never recorded, "+
+			"while %s has changed, as by a merge or a revert", u.Place.Revision)
 	case !goal.Append(written, current):
 		return errDirectory(u.Checkout, "an engine has done more than add rows, or added them under another schema, "+
 			"while %s has changed, as by a merge or a revert", u.Place.Revision)
