@@ -153,6 +153,7 @@ func TestACheckpointOfACommitThatWasTakenBackIsNotRecorded(t *testing.T) {
 
 	appendRow(t, dev, 1, "b")
 	writeCheckpoint(t, dev, 1, inherited, "part-b")
+	require.NoError(t, os.Remove(dev.CommitPath(0)))
 	require.ElementsMatch(t, []string{"a", "b"}, l.recordedRows("dev"))
 }
 
@@ -235,4 +236,22 @@ func writeCheckpoint(t *testing.T, table *stack.Delta, version int, paths ...str
 	}
 	name := strings.TrimSuffix(table.CommitPath(version), "json") + "checkpoint.00000000-0000-0000-0000-000000000000.json"
 	require.NoError(t, os.WriteFile(name, []byte(text), 0o666))
+}
+
+func TestAMergeBringsBackNoFileThatMainHasVacuumed(t *testing.T) {
+	l := startLinkedDelta(t)
+	main := l.open(l.main)
+	main.Overwrite("b")
+	other := l.branch("other")
+	main.Vacuum()
+	_, err := l.API.Sync(t.Context(), client.SyncRequest{Revision: "other"})
+	require.NoError(t, err)
+	main.Insert("c")
+	_, err = l.API.Merge(t.Context(), client.MergeRequest{Source: "main", Target: "other"})
+	require.NoError(t, err)
+
+	l.open(other).Insert("d")
+	l.merge("other")
+	l.sees(l.main, "b", "c", "d")
+	require.Len(t, dataFilesIn(t, main), 3)
 }

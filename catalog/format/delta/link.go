@@ -132,6 +132,7 @@ func (u *update) beginLinkedLog(ctx context.Context) error {
 
 func (u *update) writeCheckpoints(ctx context.Context, versions []int64) error {
 	links := linksOf(u.Table.Store, maps.Values(u.rows))
+	maps.Copy(links, linksOf(u.Table.Store, maps.Values(u.found.Known))) // of an earlier try
 	for i, version := range versions {
 		state, err := deltalog.Read(ctx, u.Files, u.goal.UpTo(version))
 		if err == nil {

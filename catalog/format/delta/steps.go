@@ -17,7 +17,7 @@ func (Log) EarlierSteps(
 ) ([]workdir.Step, error) {
 	found := scan{scanned}
 	commits := slices.Sorted(slices.Values(found.newCommits()))
-	if len(commits) < 2 || commits[0] != deltalog.CommitName(found.knownTip()+1) {
+	if len(commits) < 2 || commits[len(commits)-1] != deltalog.CommitName(found.knownTip()+int64(len(commits))) {
 		return nil, nil
 	}
 	changes, err := deltalog.ReadChanges(ctx, c.Files, found.logIn(c.Dir, table.Store), commits)

@@ -81,7 +81,7 @@ func (u *update) run(ctx context.Context, discard bool) (err error) {
 	u.tip = u.found.log(u.Dir.Path).Newest(deltalog.Commit)
 	switch {
 	case u.tip == deltalog.NoVersion || u.isOnOneLineWithHead(discard):
-		err = u.extend(discard)
+		err = u.extend(ctx, discard)
 	case u.Place.IsBranch:
 		err = u.restore(ctx, discard)
 	default:
@@ -163,7 +163,11 @@ func (u *update) need(file hivetable.File, discard bool) error {
 }
 
 // extend adds the head's later commits to a log that is the start of the head's.
-func (u *update) extend(discard bool) error {
+func (u *update) extend(ctx context.Context, discard bool) error {
+	isWanted, err := u.wantedData(ctx)
+	if err != nil {
+		return err
+	}
 	for name, file := range u.listed {
 		switch kind, version := deltalog.Classify(name); {
 		case kind == deltalog.Hint && (u.tip == deltalog.NoVersion || u.goal.Newest(deltalog.Checkpoint) > u.tip):
@@ -172,13 +176,37 @@ func (u *update) extend(discard bool) error {
 				replaced = own.Version
 			}
 			u.rows[name] = workdir.PendingRow(file, replaced)
-		case !deltalog.InLog(name) || kind == deltalog.Sidecar || version > u.tip:
+		case !deltalog.InLog(name) && isWanted(name) || kind == deltalog.Sidecar || version > u.tip:
 			if err := u.need(file, discard); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// wantedData leaves out the files that the directory has vacuumed, and that another branch's list still has.
+func (u *update) wantedData(ctx context.Context) (func(name string) bool, error) {
+	all := func(string) bool { return true }
+	if u.tip == deltalog.NoVersion {
+		return all, nil
+	}
+	var later []string
+	for version, last := u.tip+1, u.goal.Newest(deltalog.Commit); version <= last; version++ {
+		if u.goal[deltalog.CommitName(version)] == "" {
+			return all, nil
+		}
+		later = append(later, deltalog.CommitName(version))
+	}
+	written, err := deltalog.ReadWritten(ctx, u.Files, u.goal, later)
+	if err != nil {
+		return all, workdir.IgnoreRefusal(err)
+	}
+	slices.Sort(written.Names)
+	return func(name string) bool {
+		_, isWritten := slices.BinarySearch(written.Names, name)
+		return isWritten || u.found.Known[name].Stored != ""
+	}, nil
 }
 
 // restore writes one commit, after which the directory has the head's rows. Rows that an engine has
