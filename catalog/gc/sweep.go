@@ -58,15 +58,27 @@ func (r *run) sweepAll(ctx context.Context, isWhole bool) error {
 		return err
 	}
 	keyOf := func(file postgres.SeenGarbage) []byte { return file.Key }
-	err := paged(ctx, []byte{}, r.db.AllGarbage, keyOf, func(page []postgres.SeenGarbage) error {
-		keys, err := r.sweepPage(ctx, removals, page, isWhole)
-		removed = append(removed, keys...)
-		if err != nil || len(removed) < filesPerSync {
-			return err
-		}
-		return forget()
-	})
+	sweepAllBut := func(isLeftOut func(postgres.SeenGarbage) bool) error {
+		return paged(ctx, []byte{}, r.db.AllGarbage, keyOf, func(page []postgres.SeenGarbage) error {
+			keys, err := r.sweepPage(ctx, removals, slices.DeleteFunc(slices.Clone(page), isLeftOut), isWhole)
+			removed = append(removed, keys...)
+			if err != nil || len(removed) < filesPerSync {
+				return err
+			}
+			return forget()
+		})
+	}
+	// Copies go first, or a server could put a file back from its spare one.
+	err := sweepAllBut(func(file postgres.SeenGarbage) bool { return !r.isCopy(file) })
+	if err == nil {
+		err = sweepAllBut(r.isCopy)
+	}
 	return cmp.Or(err, forget())
+}
+
+func (r *run) isCopy(file postgres.SeenGarbage) bool {
+	anyFile := func(string) bool { return true }
+	return slices.ContainsFunc(r.upkeeps, func(u format.Upkeep) bool { return u.IsCopyOf(string(file.Path), anyFile) })
 }
 
 // sweepPage returns the keys of the files that it has removed. It forgets at once those that are garbage no longer,
