@@ -65,6 +65,8 @@ type Schema struct {
 	// Fields are the Comparison's, under that version's ids.
 	Fields      []*datatype.Field
 	NameMapping string
+	// IsByName means that a file's columns are found by the names of Fields, and not by ids.
+	IsByName bool
 	// ForeignIDs are those that mean another column in the Comparison.
 	ForeignIDs []int
 }

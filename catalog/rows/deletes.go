@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"math"
@@ -144,13 +145,21 @@ func readDeleteFile(host *childprocess.Host, file DeleteFile, set *keySet, nameM
 	return content, err
 }
 
-func (d *deletions) addVector(host *childprocess.Host, file DeleteFile) error {
+func readVector(host *childprocess.Host, file DeleteFile) ([]byte, error) {
+	if file.Inline != nil {
+		blob := append(binary.BigEndian.AppendUint32(nil, uint32(len(file.Inline))), file.Inline...)
+		return binary.BigEndian.AppendUint32(blob, crc32.ChecksumIEEE(file.Inline)), nil
+	}
 	remote, err := host.Open(file.Path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer host.Close(file.Path)
-	blob, err := io.ReadAll(io.NewSectionReader(remote, file.Offset, file.Bytes))
+	return io.ReadAll(io.NewSectionReader(remote, file.Offset, file.Bytes))
+}
+
+func (d *deletions) addVector(host *childprocess.Host, file DeleteFile) error {
+	blob, err := readVector(host, file)
 	if err != nil {
 		return err
 	}

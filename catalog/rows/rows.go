@@ -47,6 +47,8 @@ type DeleteFile struct {
 	Path                string
 	Rows, Offset, Bytes int64
 	IsVector            bool
+	// Inline is a vector that is in no file, without its length and its checksum.
+	Inline []byte
 	// Keys has a top-level field for each column that equality deletes compare, with nothing else in it.
 	Keys []*datatype.Field
 	// In is for a VersionedFile.
@@ -112,6 +114,7 @@ const (
 	broughtTask
 	compactTask
 	deletedFromTask
+	storedRowsTask
 )
 
 // run gets its result as JSON, since gob cannot tell a null from a zero.
@@ -163,6 +166,8 @@ func work(host *childprocess.Host, j job) ([]byte, error) {
 		result, err = data.head(j)
 	case lacksIDsTask:
 		result = !data.hasIDs
+	case storedRowsTask:
+		result = data.reader.NumRows()
 	case deletedFromTask:
 		result, err = data.deletedFrom(j.Rows)
 	}

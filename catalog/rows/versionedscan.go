@@ -96,6 +96,9 @@ func (c *comparer) projectFile(s *source, index int, deletes []versionedDeletion
 	file := &c.Files[index]
 	schema := c.Schemas[file.Schema]
 	s.constants = file.Constants
+	if schema.IsByName {
+		s.identifyByName(schema.Fields)
+	}
 	s.identifyByPosition(schema.Fields)
 	fields := storedFields(c.fieldsToRead(schema.Fields), true)
 	if err := s.root.identifyVariants(fields, ""); err != nil {

@@ -44,5 +44,5 @@ func (b *Backend) wireFormats(options Options) format.List {
 	})
 	b.periodic = append(b.periodic, b.Hive.Jobs()...)
 	hiveFormat := hive.NewFormat(b.Hive)
-	return format.List{delta.NewFormat(hiveFormat, b.files), hiveFormat, iceberg.NewFormat(b.Iceberg)}
+	return format.List{delta.NewFormat(hiveFormat, b.files, rowLimit.MaxBytes), hiveFormat, iceberg.NewFormat(b.Iceberg)}
 }

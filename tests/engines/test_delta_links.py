@@ -146,3 +146,44 @@ def test_no_engine_can_harm_the_stored_files(spark, delta476, lake, unique):
 
     assert ids(delta476, t.dev) == ALL[1:]
     t.tarn("verify")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "checkpoint_interval = 2",
+        "checkpoint_interval = 3, deletion_vectors_enabled = true, column_mapping_mode = 'name'",
+    ],
+    ids=["plain", "vectors"],
+)
+def test_both_sides_changes_merge_and_revert(spark, delta476, lake, unique, settings):
+    t = Table(lake, delta476, unique, settings)
+    delta476(f"INSERT INTO {t.main} SELECT n, 'eu' FROM unnest(sequence(11, 18)) AS v(n)")
+    t.tarn("tag", "create", f"old{unique}")
+    t.tarn("branch", "create", t.branch)
+    for table, first in (t.main, 11), (t.dev, 15):
+        for sql, n in (spark, first), (delta476, first + 2):
+            sql(f"INSERT INTO {table} VALUES ({n + 10}, 'eu')")
+            sql(f"UPDATE {table} SET id = id + 100 WHERE id = {n}")
+            sql(f"DELETE FROM {table} WHERE id = {n + 1}")
+    on_main, on_dev = ids(delta476, t.main), ids(delta476, t.dev)
+
+    with pytest.raises(AssertionError, match="no key to tell"):
+        t.tarn("merge", t.branch, "--into", "main")
+    t.tarn("merge", t.branch, "--into", "main", "--key", f"{t.main}=id")
+    merged = [*ALL, 21, 23, 25, 27, 111, 113, 115, 117]
+    assert ids(spark, t.main) == ids(delta476, t.main) == merged
+    assert ids_by_query(t.in_delta_rs("main")) == merged
+    t.tarn("tag", "create", f"new{unique}")
+
+    delta476(f"UPDATE {t.main} SET id = 115 WHERE id = 115")
+    t.tarn("revert", f"new{unique}", "--on", "main")
+    assert ids(spark, t.main) == ids(delta476, t.main) == on_main
+
+    spark(f"VACUUM {t.main} RETAIN 0 HOURS")
+    spark(f"DROP TABLE {t.main}")
+    assert ids(delta476, t.dev) == on_dev
+    spark(f"VACUUM {t.dev} RETAIN 0 HOURS")
+    delta476(f"DROP TABLE {t.dev}")
+    assert ids(delta476, f"{unique}__new{unique}.t") == merged
+    assert ids(delta476, f"{unique}__old{unique}.t") == [*ALL, *range(11, 19)]

@@ -91,7 +91,8 @@ func TestADeltaMergeExtendsTheLogAndARevertIsOneCommit(t *testing.T) {
 	session.Insert("d")
 	l.sees(l.tag("v1"), "a", "d")
 	l.open(l.dev).Insert("e")
-	l.requireConflict("dev", "changed its files")
+	l.merge("dev")
+	l.sees(l.main, "a", "d", "e")
 }
 
 func TestAJobThatMissedARevert(t *testing.T) {

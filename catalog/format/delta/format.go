@@ -11,6 +11,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/delta/deltalog"
+	"github.com/tarn-catalog/tarn/catalog/format/delta/deltamerge"
 	"github.com/tarn-catalog/tarn/catalog/format/hive"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
 	"github.com/tarn-catalog/tarn/storage/files"
@@ -20,11 +21,12 @@ import (
 type Format struct {
 	*hive.Format
 	storage *files.Store
+	merger  deltamerge.Merger
 }
 
 // NewFormat returns the format of a metastore's Delta tables.
-func NewFormat(base *hive.Format, storage *files.Store) *Format {
-	return &Format{Format: base, storage: storage}
+func NewFormat(base *hive.Format, storage *files.Store, maxRowBytes int64) *Format {
+	return &Format{Format: base, storage: storage, merger: deltamerge.Merger{Storage: storage, MaxRowBytes: maxRowBytes}}
 }
 
 // Holds leaves a definition that cannot be decoded to Hive's format, which says so.

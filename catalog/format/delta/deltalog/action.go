@@ -1,7 +1,6 @@
 package deltalog
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -142,11 +141,11 @@ func (v *deletionVector) name() string {
 		return ""
 	}
 	folder, id := v.Where[:len(v.Where)-encodedUUID], v.Where[len(v.Where)-encodedUUID:]
-	return path.Join(folder, vectorPrefix+decodeUUID(id).String()+vectorSuffix)
+	return path.Join(folder, vectorPrefix+uuid.UUID(decodeZ85(id)).String()+vectorSuffix)
 }
 
-// absolute returns the location of the file or its deletion vector if Names leaves that out, or else "".
-func (f *File) absolute() string {
+// Absolute returns the location of the file or its deletion vector if Names leaves that out, or else "".
+func (f *File) Absolute() string {
 	if name, isRelative := f.Name(); !isRelative {
 		return name
 	}
@@ -163,18 +162,6 @@ const (
 	z85Digits   = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
 )
 
-// decodeUUID reads Z85, in which five digits make four bytes.
-func decodeUUID(text string) (id uuid.UUID) {
-	for group := range encodedUUID / 5 {
-		var value uint32
-		for _, digit := range []byte(text[5*group : 5*group+5]) {
-			value = value*85 + uint32(strings.IndexByte(z85Digits, digit))
-		}
-		binary.BigEndian.PutUint32(id[4*group:], value)
-	}
-	return id
-}
-
 // Type is a type of Spark's. A primitive has only a Name.
 type Type struct {
 	Name    string  `json:"type"`
@@ -188,6 +175,7 @@ type Type struct {
 type Field struct {
 	Name     string         `json:"name"`
 	Type     *Type          `json:"type"`
+	Nullable bool           `json:"nullable"`
 	Metadata map[string]any `json:"metadata"`
 }
 

@@ -3,6 +3,7 @@ package deltalog
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/tarn-catalog/tarn/storage/files"
 )
@@ -13,6 +14,10 @@ type Change struct {
 	Added, Removed map[string][]string
 	// Feed has the names of its files of changed rows.
 	Feed []string
+	// Written are the data files that it adds as a change of rows, and Compacted those that it removes as none.
+	Written, Compacted []string
+	// Upserts means that it is a MERGE, and Overwrites that it replaces the partitions that it writes to.
+	RemovesRows, Upserts, Overwrites bool
 	// IsTarns means that no engine wrote it.
 	IsTarns bool
 }
@@ -25,17 +30,40 @@ func ReadChanges(ctx context.Context, storage *files.Store, log Log, commits []s
 			switch {
 			case a.Add != nil:
 				change.Added[a.Add.key()] = a.Add.Names()
+				if name, _ := a.Add.Name(); a.Add.changesRows() {
+					change.Written = append(change.Written, name)
+				}
 			case a.Remove != nil:
 				change.Removed[a.Remove.key()] = a.Remove.Names()
+				if name, _ := a.Remove.Name(); a.Remove.changesRows() {
+					change.RemovesRows = true
+				} else {
+					change.Compacted = append(change.Compacted, name)
+				}
 			case a.Change != nil:
 				change.Feed = append(change.Feed, a.Change.Names()...)
 			case a.Info != nil:
-				var info struct{ EngineInfo string }
-				_ = json.Unmarshal(a.Info, &info) // what cannot be read says nothing
-				change.IsTarns = info.EngineInfo == engineName
+				change.describe(a.Info)
 			}
 		}
 		changes = append(changes, change)
 	})
 	return changes, err
+}
+
+func (c *Change) describe(commitInfo json.RawMessage) {
+	var info struct {
+		EngineInfo, Operation string
+		OperationParameters   struct{ Mode string }
+	}
+	_ = json.Unmarshal(commitInfo, &info) // what cannot be read says nothing
+	c.IsTarns, c.Upserts = info.EngineInfo == engineName, info.Operation == "MERGE"
+	c.Overwrites = strings.EqualFold(info.OperationParameters.Mode, "overwrite") ||
+		strings.Contains(info.Operation, "REPLACE TABLE")
+}
+
+func (f *File) changesRows() bool {
+	var action struct{ DataChange *bool }
+	_ = json.Unmarshal(f.raw, &action) // it was decoded from that text
+	return action.DataChange == nil || *action.DataChange
 }

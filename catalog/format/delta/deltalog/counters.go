@@ -124,3 +124,16 @@ func long(value any) int64 {
 	parsed, _ := number.Int64() // Delta refuses any other value
 	return parsed
 }
+
+// BothGenerateValues reports whether two sides have each generated values of one identity column since their base.
+func BothGenerateValues(base, source, target *State) bool {
+	before := identityColumns(decodeSchema(base.Metadata.Schema))
+	theirs := identityColumns(decodeSchema(source.Metadata.Schema))
+	for name, own := range identityColumns(decodeSchema(target.Metadata.Schema)) {
+		mark := before[name][identityMark]
+		if theirs[name] != nil && own[identityMark] != mark && theirs[name][identityMark] != mark {
+			return true
+		}
+	}
+	return false
+}

@@ -114,7 +114,7 @@ func (u *Unlinker) nameOf(uri string) string {
 	return u.names[files.Standard(location)]
 }
 
-// encodeUUID is the inverse of decodeUUID.
+// encodeUUID is the inverse of decodeZ85.
 func encodeUUID(id uuid.UUID) string {
 	text := make([]byte, encodedUUID)
 	for group := range encodedUUID / 5 {

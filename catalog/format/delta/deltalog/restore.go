@@ -52,6 +52,11 @@ type restore struct {
 // Restore returns the commit that makes current's table read as goal, or nil if it does already.
 // note says why, in the table's history.
 func Restore(current, goal *State, note string, now time.Time) ([]byte, error) {
+	return commitBetween(current, goal, note, func(map[string]any) {}, now)
+}
+
+// commitBetween lets describe change the commit's information.
+func commitBetween(current, goal *State, note string, describe func(map[string]any), now time.Time) ([]byte, error) {
 	if current.Metadata.ID != goal.Metadata.ID {
 		return nil, ErrNoCommit
 	}
@@ -69,7 +74,9 @@ func Restore(current, goal *State, note string, now time.Time) ([]byte, error) {
 		return nil, err
 	}
 	var lines bytes.Buffer
-	for _, action := range slices.Insert(r.actions, 0, map[string]any{"commitInfo": r.commitInfo(note)}) {
+	info := r.commitInfo(note)
+	describe(info)
+	for _, action := range slices.Insert(r.actions, 0, map[string]any{"commitInfo": info}) {
 		if err := json.NewEncoder(&lines).Encode(action); err != nil {
 			return nil, err
 		}

@@ -228,7 +228,7 @@ func ReadWritten(ctx context.Context, storage *files.Store, log Log, commits []s
 			for _, file := range []*File{a.Add, a.Change} {
 				if file != nil {
 					w.Names = append(w.Names, file.Names()...)
-					w.Absolute = max(w.Absolute, file.absolute())
+					w.Absolute = max(w.Absolute, file.Absolute())
 				}
 			}
 			isAppend := a.Remove == nil && a.Metadata == nil && a.Protocol == nil && a.Domain == nil
@@ -255,7 +255,7 @@ func (s *State) Names() (names []string) {
 // Absolute returns one of the files that this version reads by an absolute path, always the same, or "".
 func (s *State) Absolute() (location string) {
 	for _, file := range s.Files {
-		location = max(location, file.absolute())
+		location = max(location, file.Absolute())
 	}
 	return location
 }

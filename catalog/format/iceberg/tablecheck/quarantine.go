@@ -15,8 +15,8 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metafile"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/tablemerge"
+	"github.com/tarn-catalog/tarn/catalog/format/rowconflict"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 	"github.com/tarn-catalog/tarn/catalog/rows/datatype"
 	"github.com/tarn-catalog/tarn/catalog/words"
@@ -114,7 +114,7 @@ func (a *added) checkNoUpdates(ctx context.Context, checks []format.BrokenCheck)
 		return fmt.Errorf("its new rows cannot be told from updated ones: %w", a.net.failure)
 	case a.net.Deleted > 0 && len(a.net.key) == 0:
 		return fmt.Errorf("the merge also removes rows, and without a key the offenders may be updates of those: "+
-			"give it one with --key or the property %s", rowdelta.KeyProperty)
+			"give it one with --key or the property %s", rowconflict.KeyProperty)
 	}
 	updates, err := a.examineOffenders(ctx, a.net.selecting(a.net.Updates))
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
+	"github.com/tarn-catalog/tarn/catalog/format/rowconflict"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 )
 
@@ -71,7 +72,7 @@ func (v *version) uniqueKey(columns []string) (ids []int, paths []string, err er
 	}
 	if len(ids) == 0 || len(ids) != len(paths) {
 		return nil, nil, errors.New("the table has no key: name the columns in the check, " +
-			"or give the table identifier fields or the property " + rowdelta.KeyProperty)
+			"or give the table identifier fields or the property " + rowconflict.KeyProperty)
 	}
 	for i, id := range ids {
 		if field, primitive := rows.PathTo(v.Fields(), id); field == nil || primitive == "variant" {

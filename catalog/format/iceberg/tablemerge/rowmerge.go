@@ -6,20 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/fileaccess"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/datafile"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/metadata"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
+	"github.com/tarn-catalog/tarn/catalog/format/rowconflict"
 	"github.com/tarn-catalog/tarn/catalog/rows"
 )
-
-// equalRowsProperty is keep for a table of events, whose equal rows are not one load that ran twice.
-const equalRowsProperty = "tarn.merge.equal-rows"
 
 // DefaultMaxRowBytes is how much of data files the server reads for the row merge of one table.
 const DefaultMaxRowBytes = 32 << 30
@@ -163,18 +159,15 @@ func (r *rowMerge) runEnough(ctx context.Context, read, taken []*rowdelta.File) 
 }
 
 func (r *rowMerge) readSettings() (key []int, err error) {
-	switch text := strings.TrimSpace(r.result.Properties[equalRowsProperty]); strings.ToLower(text) {
-	case "keep":
-		// Once snapshots have expired, equal rows may be a change that was cherry-picked.
-		r.keepsEqualRows = r.source.comparableTo(r.base) && r.target.comparableTo(r.base)
-	case "", "refuse":
-	default:
-		return nil, errSetting{catalog.Invalidf(
-			"its property %s is %q, and must be keep or refuse", equalRowsProperty, text), equalRowsProperty}
+	r.keepsEqualRows, err = rowconflict.KeepsEqualRows(r.result.Properties)
+	if err != nil {
+		return nil, errSetting{err, rowconflict.EqualRowsProperty}
 	}
+	// Once snapshots have expired, equal rows may be a change that was cherry-picked.
+	r.keepsEqualRows = r.keepsEqualRows && r.source.comparableTo(r.base) && r.target.comparableTo(r.base)
 	key, r.keyPaths, err = rowdelta.KeyOf(r.result, r.Key)
 	if err != nil {
-		return nil, errSetting{err, rowdelta.KeyProperty}
+		return nil, errSetting{err, rowconflict.KeyProperty}
 	}
 	return key, r.checkKeyOfBase(key)
 }
@@ -187,7 +180,7 @@ func (r *rowMerge) checkKeyOfBase(key []int) error {
 	}
 	return hinted{
 		error: r.sidesConflict("%s and %s have several merge bases, in which it has another key"),
-		hint:  fmt.Sprintf("Merge its rows by that key with %s.", r.keyFlag(paths)),
+		hint:  fmt.Sprintf("Merge its rows by that key with %s.", r.wording().KeyFlag(paths)),
 	}
 }
 

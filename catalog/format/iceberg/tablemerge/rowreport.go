@@ -5,16 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog"
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/describe"
 	"github.com/tarn-catalog/tarn/catalog/format/iceberg/manifest"
-	"github.com/tarn-catalog/tarn/catalog/format/iceberg/rowdelta"
+	"github.com/tarn-catalog/tarn/catalog/format/rowconflict"
 	"github.com/tarn-catalog/tarn/catalog/rows"
-	"github.com/tarn-catalog/tarn/catalog/words"
 )
 
 // hinted is a Conflict with a way out of its own, and perhaps with rows.
@@ -43,10 +41,10 @@ func (r *rowMerge) explain(ctx context.Context, err error) error {
 	switch {
 	case isConflict, ctx.Err() != nil, kind == catalog.Unavailable, kind == catalog.Overloaded:
 		return err
-	case isSetting && setting.property == rowdelta.KeyProperty && len(r.Key) > 0:
+	case isSetting && setting.property == rowconflict.KeyProperty && len(r.Key) > 0:
 		return catalog.Invalidf("cannot merge %s by its key: %w", r.Name, setting.error)
 	case isSetting:
-		return hinted{error: Conflict(setting.Error()), hint: r.askForSetting(setting.property)}
+		return hinted{error: Conflict(setting.Error()), hint: r.wording().AskForSetting(setting.property)}
 	case r.byFiles != nil:
 		return hinted{error: conflictf("%v, and its rows cannot be compared: %v", r.byFiles, err), isUnreadable: true}
 	case r.Prefer == client.Both:
@@ -55,7 +53,7 @@ func (r *rowMerge) explain(ctx context.Context, err error) error {
 	return hinted{
 		error: r.sidesConflict("%s and %s may have written the same rows, and those cannot be compared: %v",
 			err),
-		hint:         fmt.Sprintf("Keep the rows of both sides unchecked with %s.", r.preferFlags(client.Both)),
+		hint:         r.wording().AskToKeepUnchecked(),
 		isUnreadable: true,
 	}
 }
@@ -63,40 +61,19 @@ func (r *rowMerge) explain(ctx context.Context, err error) error {
 func (r *rowMerge) conflictOf(c *rows.Conflict) error {
 	shown := c.RowConflicts
 	shown.Key, shown.Columns = r.keyPaths, describe.Columns(r.delta.Fields)
-	count, key := words.Count(c.Count, "row"), "its row ids"
-	if r.hasKey() {
-		key = "its key (" + strings.Join(r.keyPaths, ", ") + ")"
+	reason, hint := r.wording().Explain(c)
+	return hinted{error: Conflict(reason), hint: hint, rows: &shown}
+}
+
+func (r *rowMerge) wording() rowconflict.Merge {
+	// The property does not count once snapshots have expired, and does not help where the rows may be updates.
+	source, target := r.sides[rows.Source], r.sides[rows.Target]
+	couldKeep := source.OnlyAppended && (target.OnlyAppended || target.Rewrote && r.byFiles == nil)
+	return rowconflict.Merge{
+		RowOptions: r.RowOptions, SourceName: r.SourceName, TargetName: r.TargetName, IsSourceBranch: r.IsSourceBranch,
+		IsBaseMade: r.IsBaseMade, Base: r.Base.Properties, Source: r.Source.Properties, Target: r.Target.Properties,
+		KeyPaths: r.keyPaths, CouldKeepEqualRows: couldKeep,
 	}
-	conflict := hinted{hint: r.askForKey(c.SuggestedKey), rows: &shown}
-	switch c.Kind {
-	case rows.KeyNotUnique:
-		conflict.error = r.sidesConflict("%[3]s is not unique among the rows that %[1]s and %[2]s changed, "+
-			"and %[4]s cannot be merged", key, count)
-		conflict.hint = fmt.Sprintf("Name columns that are unique with --key %s=COLUMNS. "+
-			"If the key is right and its rows are not, a preference decides for all rows that share it. %s",
-			r.Name, r.askForSide())
-		if r.IsBaseMade {
-			conflict.error = conflictf("%v, or their several merge bases disagree on those rows", conflict.error)
-		}
-	case rows.EqualRows:
-		conflict.error = r.sidesConflict("%s and %s both added the same %s, which may be one load that ran twice",
-			count)
-		conflict.hint = r.askAboutEqualRows()
-	case rows.MayBeReplaced:
-		conflict.error = r.sidesConflict("%s and %s both removed or changed the same %s, "+
-			"and it has no key to tell what each made of them", count)
-	case rows.BothUpdated:
-		conflict.error = r.sidesConflict("%s and %s both updated, upserted or overwrote rows, " +
-			"and it has no key to tell whether they are the same")
-	case rows.PartitionEmptied:
-		names := [2]string{r.SourceName, r.TargetName}
-		conflict.error = conflictf("%s replaced or emptied %s, and %s added %s there",
-			names[c.Side], cmp.Or(c.Partition, "it"), names[1-c.Side], count)
-	default:
-		conflict.error = r.sidesConflict("%s and %s change %s in different ways, by %s", count, key)
-		conflict.hint = r.askForSide()
-	}
-	return conflict
 }
 
 // addNotes tells what the merge could not know, and what it has decided. work is nil if no row was read.
@@ -104,11 +81,10 @@ func (r *rowMerge) addNotes(work *rowWork) {
 	if r.delta == nil {
 		return
 	}
-	if work != nil && work.merged.Alike > 0 {
-		r.addNote("both sides wrote " + words.Count(work.merged.Alike, "row") + " alike, which it has once")
-	}
-	if work != nil && work.merged.Settled > 0 {
-		r.addNote(fmt.Sprintf("the preference for %s settled %s", r.Prefer, words.Count(work.merged.Settled, "row")))
+	if work != nil {
+		for _, note := range r.wording().Notes(work.merged) {
+			r.addNote(note)
+		}
 	}
 	if r.Mode == format.Undo {
 		return

@@ -1,0 +1,240 @@
+package deltalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tarn-catalog/tarn/catalog/internal/threeway"
+)
+
+const (
+	mappingMode      = "delta.columnMapping.mode"
+	columnID         = "delta.columnMapping.id"
+	constraintPrefix = "delta.constraints."
+)
+
+// ruleKeys are those in a column's metadata by which writers are held to something.
+var ruleKeys = []string{"delta.invariants", "delta.generationExpression", identityStep, "__CHAR_VARCHAR_TYPE_STRING"}
+
+// MappingMode is name or id, or "" if files have the columns' own names.
+func (m *Metadata) MappingMode() string {
+	return strings.TrimPrefix(strings.ToLower(m.Configuration[mappingMode]), "none")
+}
+
+// StoredName returns the name that files have for a field. It outlasts a rename.
+func (f Field) StoredName() string {
+	physical, _ := f.Metadata[physicalName].(string)
+	return cmp.Or(physical, f.Name)
+}
+
+// ID returns the one that files have for a field under column mapping, or 0.
+func (f Field) ID() int {
+	id, _ := f.Metadata[columnID].(float64)
+	return int(id)
+}
+
+func mergeMetadata(base, source, target *Metadata) (*Metadata, error) {
+	merged := filled(target)
+	var conflicts []string
+	pick := func(what string, isPicked bool) {
+		if !isPicked {
+			conflicts = append(conflicts, what)
+		}
+	}
+	sameText := func(a, b *string) bool { return reflect.DeepEqual(a, b) }
+	var isPicked bool
+	merged.Description, isPicked = threeway.PickFunc(base.Description, source.Description, target.Description, sameText)
+	pick("comment", isPicked)
+	merged.PartitionColumns, isPicked = threeway.PickFunc(
+		base.PartitionColumns, source.PartitionColumns, target.PartitionColumns, slices.Equal)
+	pick("partitioning", isPicked)
+	merged.Schema, isPicked = mergeSchemas(base, source, target)
+	pick("columns", isPicked)
+	var keys []string
+	merged.Configuration, keys = threeway.Map(base.Configuration, source.Configuration, target.Configuration)
+	for _, key := range keys {
+		pick("property "+key, key == maxColumnID)
+	}
+	if conflicts != nil {
+		return nil, noCommit("both sides changed its %s, in different ways", strings.Join(conflicts, ", "))
+	}
+	merged = filled(merged)
+	if merged.MappingMode() != "" {
+		return merged, merged.renumberColumns(source, target)
+	}
+	return merged, nil
+}
+
+// mergeSchemas takes each column from the side that has changed it. The target's order holds, and the source's new
+// columns come last.
+func mergeSchemas(base, source, target *Metadata) (merged string, isMerged bool) {
+	sameSchema := func(a, b string) bool { return reflect.DeepEqual(decodeSchema(a), decodeSchema(b)) }
+	if picked, isPicked := threeway.PickFunc(base.Schema, source.Schema, target.Schema, sameSchema); isPicked {
+		return picked, true
+	}
+	inBase, _ := columnsByStoredName(base.Schema)
+	inSource, sourceOrder := columnsByStoredName(source.Schema)
+	inTarget, order := columnsByStoredName(target.Schema)
+	same := func(a, b map[string]any) bool { return reflect.DeepEqual(a, b) }
+	columns, conflicts := threeway.MapFunc(inBase, inSource, inTarget, same)
+	fields, names := []any{}, map[string]bool{}
+	for _, stored := range slices.Concat(order, sourceOrder) {
+		if column := columns[stored]; column != nil {
+			name, _ := column["name"].(string)
+			fields, names[strings.ToLower(name)] = append(fields, column), true
+			delete(columns, stored)
+		}
+	}
+	text, _ := json.Marshal(map[string]any{"type": "struct", "fields": fields}) // it was decoded from JSON
+	return string(text), conflicts == nil && len(names) == len(fields)
+}
+
+func columnsByStoredName(schema string) (columns map[string]map[string]any, order []string) {
+	columns = map[string]map[string]any{}
+	fields, _ := decodeSchema(schema)["fields"].([]any)
+	for _, element := range fields {
+		column, _ := element.(map[string]any)
+		metadata, _ := column["metadata"].(map[string]any)
+		name, _ := column["name"].(string)
+		physical, _ := metadata[physicalName].(string)
+		stored := strings.ToLower(cmp.Or(physical, name))
+		columns[stored], order = column, append(order, stored)
+	}
+	return columns, order
+}
+
+// renumberColumns gives a field another id if both sides have given out its own. Only files that are read by name
+// allow that.
+func (m *Metadata) renumberColumns(source, target *Metadata) error {
+	own, _ := strconv.ParseInt(target.Configuration[maxColumnID], 10, 64)
+	other, _ := strconv.ParseInt(source.Configuration[maxColumnID], 10, 64)
+	highest, holders := max(own, other), map[int64]any{}
+	eachMappedField(decodeSchema(target.Schema), func(field map[string]any) {
+		holders[long(field[columnID])] = field[physicalName]
+	})
+	schema, isRenumbered := decodeSchema(m.Schema), false
+	eachMappedField(schema, func(field map[string]any) {
+		if holder := holders[long(field[columnID])]; holder != nil && holder != field[physicalName] {
+			highest++
+			field[columnID], isRenumbered = highest, true
+		}
+	})
+	m.Configuration[maxColumnID] = strconv.FormatInt(highest, 10)
+	if !isRenumbered {
+		return nil
+	}
+	if m.MappingMode() != "name" {
+		return noCommit("both sides added columns, and its files are read by the ids that both gave out")
+	}
+	text, err := json.Marshal(schema)
+	m.Schema = string(text)
+	return err
+}
+
+// eachMappedField visits the metadata of the fields at any depth of a decoded schema, in their order.
+func eachMappedField(value any, visit func(metadata map[string]any)) {
+	switch typed := value.(type) {
+	case []any:
+		for _, element := range typed {
+			eachMappedField(element, visit)
+		}
+	case map[string]any:
+		if typed[columnID] != nil {
+			visit(typed)
+		}
+		for _, key := range slices.Sorted(maps.Keys(typed)) {
+			eachMappedField(typed[key], visit)
+		}
+	}
+}
+
+// WhyRowsDoNotFit says why rows that were written under another definition may be misread under this one, or break its
+// rules. It returns "" if they cannot.
+func (m *Metadata) WhyRowsDoNotFit(written *Metadata) (string, error) {
+	own, err := m.Columns()
+	if err != nil {
+		return "", err
+	}
+	theirs, err := written.Columns()
+	if err != nil {
+		return "", err
+	}
+	if !slices.Equal(storedNames(own, m.PartitionColumns), storedNames(theirs, written.PartitionColumns)) {
+		return "its partitioning", nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(m.Configuration)) {
+		if name, isConstraint := strings.CutPrefix(key, constraintPrefix); isConstraint &&
+			written.Configuration[key] != m.Configuration[key] {
+			return "its constraint " + name, nil
+		}
+	}
+	if path := misfitAmong(own, theirs, m.MappingMode() != ""); path != "" {
+		return "its column " + path, nil
+	}
+	return "", nil
+}
+
+func storedNames(fields []Field, names []string) (stored []string) {
+	for _, name := range names {
+		if at := slices.IndexFunc(fields, func(f Field) bool { return strings.EqualFold(f.Name, name) }); at >= 0 {
+			name = fields[at].StoredName()
+		}
+		stored = append(stored, name)
+	}
+	return stored
+}
+
+// misfitAmong returns the path of the first field that does not fit, or "". Without column mapping, a column goes only
+// with all rows.
+func misfitAmong(own, written []Field, mayDrop bool) string {
+	find := func(fields []Field, like Field) int {
+		return slices.IndexFunc(fields, func(f Field) bool { return strings.EqualFold(f.StoredName(), like.StoredName()) })
+	}
+	for _, field := range written {
+		if find(own, field) < 0 && !mayDrop {
+			return field.Name
+		}
+	}
+	for _, field := range own {
+		before := Field{Nullable: true, Type: field.Type}
+		if at := find(written, field); at >= 0 {
+			before = written[at]
+		}
+		isNewRule := func(key string) bool {
+			return field.Metadata[key] != nil && !reflect.DeepEqual(field.Metadata[key], before.Metadata[key])
+		}
+		isWidened := field.Metadata["delta.typeChanges"] != nil && before.Type.Name != field.Type.Name &&
+			!reflect.DeepEqual(field.Metadata["delta.typeChanges"], before.Metadata["delta.typeChanges"])
+		if before.Nullable && !field.Nullable || slices.ContainsFunc(ruleKeys, isNewRule) ||
+			!isWidened && !field.Type.fits(before.Type, mayDrop) {
+			return field.Name
+		}
+	}
+	return ""
+}
+
+func (t *Type) fits(written *Type, mayDrop bool) bool {
+	if t == nil || written == nil {
+		return t == written
+	}
+	return t.Name == written.Name && misfitAmong(t.Fields, written.Fields, mayDrop) == "" &&
+		t.Element.fits(written.Element, mayDrop) && t.Key.fits(written.Key, mayDrop) &&
+		t.Value.fits(written.Value, mayDrop)
+}
+
+// ColumnMissingFrom returns a field of this definition that another lacks, at any depth, or "".
+func (m *Metadata) ColumnMissingFrom(other *Metadata) (name string) {
+	has := map[any]bool{}
+	eachMappedField(decodeSchema(other.Schema), func(field map[string]any) { has[field[physicalName]] = true })
+	eachMappedField(decodeSchema(m.Schema), func(field map[string]any) {
+		if stored, _ := field[physicalName].(string); !has[stored] && other.MappingMode() != "" {
+			name = stored
+		}
+	})
+	return name
+}
