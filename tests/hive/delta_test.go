@@ -91,7 +91,9 @@ func TestADeltaMergeExtendsTheLogAndARevertIsOneCommit(t *testing.T) {
 	session.Insert("d")
 	l.sees(l.tag("v1"), "a", "d")
 	l.open(l.dev).Insert("e")
-	l.merge("dev")
+	l.requireConflict("dev", "cannot be compared") // these files are no Parquet
+	_, err := l.tryMerge("dev", client.MergeOptions{Prefer: map[string]client.Side{"sales.t": client.Both}})
+	require.NoError(t, err)
 	l.sees(l.main, "a", "d", "e")
 }
 

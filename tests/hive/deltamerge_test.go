@@ -46,7 +46,7 @@ func column(name, kind string, isNullable bool) map[string]any {
 	return map[string]any{"name": name, "type": kind, "nullable": isNullable, "metadata": map[string]any{}}
 }
 
-func definition(properties map[string]string, more ...map[string]any) map[string]any {
+func metaData(properties map[string]string, more ...map[string]any) map[string]any {
 	fields := append([]map[string]any{column("id", "long", true), column("amount", "long", true), column("day", "date", true)}, more...)
 	schema, _ := json.Marshal(map[string]any{"type": "struct", "fields": fields})
 	return map[string]any{"metaData": map[string]any{"id": "t", "schemaString": string(schema), "partitionColumns": []string{"day"}, "configuration": properties}}
@@ -60,7 +60,7 @@ func startOrders(t *testing.T, properties map[string]string) *deltaLake {
 	location := stack.Ask[ms.Database](l.main.Thrift, "get_database", "sales").Location + "/t-" + strings.Repeat("0f", 16)
 	table := &orders{t: t, path: stack.LocalPath(location)}
 	require.NoError(t, os.MkdirAll(table.path+"/_delta_log", 0o777))
-	table.commit(map[string]any{"protocol": map[string]int{"minReaderVersion": 1, "minWriterVersion": 2}}, definition(properties))
+	table.commit(map[string]any{"protocol": map[string]int{"minReaderVersion": 1, "minWriterVersion": 2}}, metaData(properties))
 	table.insert(order{1, 0, monday}, order{2, 0, monday}, order{3, 0, monday}, order{4, 0, tuesday})
 	l.main.Do("create_table", stack.OpenDelta(t, location).Definition("sales", "t"))
 	l.setBranchFiles("main", "link")
@@ -206,7 +206,7 @@ func TestWhatBothSidesDidToADeltaTable(t *testing.T) {
 	insert := func(rows ...order) change { return func(o *orders) { o.insert(rows...) } }
 	replace := func(id int64, with ...order) change { return func(o *orders) { o.replace(id, with...) } }
 	redefine := func(properties map[string]string, more ...map[string]any) change {
-		return func(o *orders) { o.commit(definition(properties, more...)) }
+		return func(o *orders) { o.commit(metaData(properties, more...)) }
 	}
 	one, two, three, four := order{1, 0, monday}, order{2, 0, monday}, order{3, 0, monday}, order{4, 0, tuesday}
 	five, six := order{5, 0, monday}, order{6, 0, monday}

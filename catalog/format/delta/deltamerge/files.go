@@ -46,7 +46,8 @@ func (t *tableMerge) mergeFiles(ctx context.Context) error {
 	r.filesAgree = r.doFilesAgree()
 	isAsFiles, err := r.mergeRows(ctx)
 	_, isConflict := errors.AsType[conflict](err)
-	isUnreadable := err != nil && !isConflict && !errors.Is(err, errBadKey) && catalog.KindOf(err).IsRefusal()
+	mayPass := ctx.Err() != nil || catalog.KindOf(err) == catalog.Unavailable || catalog.KindOf(err) == catalog.Overloaded
+	isUnreadable := err != nil && !isConflict && !mayPass && !errors.Is(err, errBadKey)
 	switch {
 	case isAsFiles, isUnreadable && r.filesAgree && r.Prefer == client.Both:
 		return t.takeFiles()
