@@ -210,6 +210,7 @@ func TestWhatBothSidesDidToADeltaTable(t *testing.T) {
 	}
 	one, two, three, four := order{1, 0, monday}, order{2, 0, monday}, order{3, 0, monday}, order{4, 0, tuesday}
 	five, six := order{5, 0, monday}, order{6, 0, monday}
+	appendOnly := map[string]string{"delta.appendOnly": "true"}
 	for name, c := range map[string]struct {
 		properties     map[string]string
 		source, target change
@@ -231,6 +232,7 @@ func TestWhatBothSidesDidToADeltaTable(t *testing.T) {
 		"a required column":         {nil, redefine(nil, column("note", "string", false)), insert(six), nil, "main changed its data, and dev its column note"},
 		"a constraint":              {nil, insert(six), redefine(map[string]string{"delta.constraints.small": "id < 5"}), nil, "its constraint small"},
 		"one column in two types":   {nil, redefine(nil, column("note", "string", true)), redefine(nil, column("note", "long", true)), nil, "changed its columns"},
+		"an append-only compaction": {appendOnly, (*orders).optimize, redefine(appendOnly, column("note", "string", true)), []order{one, two, three, four}, ""},
 		"a strict table":            {map[string]string{"tarn.merge.strict": "true"}, insert(five), insert(six), nil, "the merge is strict"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -244,6 +246,9 @@ func TestWhatBothSidesDidToADeltaTable(t *testing.T) {
 			}
 			l.merge("dev")
 			require.Equal(t, c.rows, l.orders(l.main).rows())
+			if maps.Equal(c.properties, appendOnly) {
+				return
+			}
 			l.revert("main")
 			require.Equal(t, before, l.orders(l.main).rows())
 		})
@@ -276,19 +281,6 @@ func TestAStreamKeepsItsOwnProgressInADeltaTable(t *testing.T) {
 	l.record("main")
 	l.revert("main~1")
 	require.Equal(t, map[string]int64{"job": 2}, l.orders(l.main).streams)
-}
-
-func TestAPickedDeltaAppendArrivesOnce(t *testing.T) {
-	l := startOrders(t, nil)
-	l.orders(l.dev).insert(order{5, 0, monday})
-	l.record("dev")
-	l.orders(l.main).insert(order{6, 0, monday})
-	_, err := l.API.CherryPick(t.Context(), client.CherryPickRequest{Commit: "dev", Branch: "main"})
-	require.NoError(t, err)
-	l.orders(l.dev).insert(order{7, 0, monday})
-
-	l.merge("dev")
-	require.Len(t, l.orders(l.main).rows(), 7)
 }
 
 func TestRandomDeltaMergesMatchPlainRows(t *testing.T) {

@@ -18,7 +18,8 @@ type Merged struct {
 	*State
 	target *State
 	// newRows are the files that need row ids of this table's, with their counts of rows.
-	newRows map[*File]int64
+	newRows   map[*File]int64
+	standsFor *StandsFor
 }
 
 // MergeDefinitions starts a result that has the target's files and streams, and both sides' changes to all else. An
@@ -29,14 +30,36 @@ func MergeDefinitions(base, source, target *State) (*Merged, error) {
 	}
 	result := *target
 	result.Files, result.txns = maps.Clone(target.Files), maps.Clone(target.txns)
-	var protocolErr, metadataErr, domainErr error
-	result.Protocol, protocolErr = higherProtocol(target.Protocol, source.Protocol)
+	var metadataErr, domainErr error
+	result.Protocol = mergeProtocols(source.Protocol, target.Protocol)
 	result.Metadata, metadataErr = mergeMetadata(base.Metadata, source.Metadata, target.Metadata)
 	result.domains, domainErr = mergeDomains(base, source, target)
-	if err := cmp.Or(protocolErr, metadataErr, domainErr); err != nil {
+	if err := cmp.Or(source.Protocol.checkWritable(), metadataErr, domainErr); err != nil {
 		return nil, err
 	}
-	return &Merged{State: &result, target: target, newRows: map[*File]int64{}}, result.Protocol.checkWritable()
+	if target.domains[clustering] != nil && result.domains[clustering] == nil {
+		return nil, noCommit("a clustered table cannot stop being one")
+	}
+	return &Merged{State: &result, target: target, newRows: map[*File]int64{}}, target.Protocol.checkWritable()
+}
+
+// mergeProtocols returns one that has the features of both.
+func mergeProtocols(source, target *Protocol) *Protocol {
+	switch {
+	case target.covers(source):
+		return target
+	case source.covers(target):
+		return source
+	}
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(source.allFeatures(), target.allFeatures()))))
+	merged := &Protocol{MinReader: 1, MinWriter: tableFeatureVersion, WriterFeatures: &all}
+	forReaders := slices.DeleteFunc(slices.Clone(all), func(name string) bool {
+		return !slices.Contains(readerFeatures, name)
+	})
+	if len(forReaders) > 0 || max(source.MinReader, target.MinReader) > 1 {
+		merged.MinReader, merged.ReaderFeatures = maxReaderVersion, &forReaders
+	}
+	return merged
 }
 
 func mergeDomains(base, source, target *State) (map[string]*domain, error) {
@@ -84,6 +107,17 @@ func (m *Merged) Add(file *File, rows int64) {
 	m.newRows[&copied] = rows
 }
 
+// StandFor notes that the result has the rows of a change from one version of a file to another. Either may be nil.
+func (m *Merged) StandFor(before, after *File) {
+	m.standsFor = cmp.Or(m.standsFor, &StandsFor{})
+	if before != nil {
+		m.standsFor.Removed = append(m.standsFor.Removed, before.key())
+	}
+	if after != nil {
+		m.standsFor.Added = append(m.standsFor.Added, after.key())
+	}
+}
+
 // NewFile returns a data file that has just been written.
 func NewFile(name string, partitionValues map[string]*string, rows, size int64, now time.Time) *File {
 	file := &File{Path: name, PartitionValues: maps.Collect(maps.All(partitionValues)), Size: size}
@@ -100,15 +134,31 @@ func (s *State) HasRowIDs() bool { return s.Protocol.supports("rowTracking") }
 // StoresRowIDs reports whether a file that an engine has rewritten holds the ids of its rows.
 func (s *State) StoresRowIDs() bool { return s.Metadata.isSet("delta.enableRowTracking") }
 
+// IsAppendOnly reports whether the table forbids a commit that removes rows.
+func (s *State) IsAppendOnly() bool { return s.Metadata.isSet("delta.appendOnly") }
+
 // Commit returns the one that takes the target to the result, or nil if they do not differ.
-func (m *Merged) Commit(note string, now time.Time) ([]byte, error) {
+func (m *Merged) Commit(note string, isUndo bool, now time.Time) ([]byte, error) {
 	if err := m.giveRowIDs(); err != nil {
 		return nil, err
 	}
+	for _, file := range m.Files {
+		if m.StoresRowIDs() && file.BaseRowID == nil {
+			return nil, noCommit("one side has enabled row tracking, and the other has files without row ids")
+		}
+	}
 	describe := func(info map[string]any) {
-		info["operation"] = "MERGE"
-		if len(missingFrom(m.Files, m.target.Files)) == 0 { // so that a later merge takes it for an append
+		// A later merge goes by the operation.
+		switch {
+		case isUndo:
+			info["operation"] = "RESTORE"
+		case len(missingFrom(m.Files, m.target.Files)) == 0:
 			info["operation"], info["operationParameters"] = "WRITE", map[string]string{"mode": "Append"}
+		default:
+			info["operation"] = "MERGE"
+		}
+		if m.standsFor != nil {
+			info["tarnStandsFor"] = m.standsFor
 		}
 		if len(m.newRows) > 0 {
 			delete(info, "tags")

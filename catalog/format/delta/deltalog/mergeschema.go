@@ -67,18 +67,30 @@ func mergeMetadata(base, source, target *Metadata) (*Metadata, error) {
 	if merged.MappingMode() != "" {
 		return merged, merged.renumberColumns(source, target)
 	}
+	if (source.MappingMode() != "" || target.MappingMode() != "") && merged.hasOtherStoredNames() {
+		return nil, noCommit("it would lose its column mapping, which a column that was added or renamed needs")
+	}
 	return merged, nil
+}
+
+func (m *Metadata) hasOtherStoredNames() (has bool) {
+	eachField(decodeSchema(m.Schema), func(name any, metadata map[string]any) {
+		has = has || metadata[physicalName] != nil && metadata[physicalName] != name
+	})
+	return has
 }
 
 // mergeSchemas takes each column from the side that has changed it. The target's order holds, and the source's new
 // columns come last.
 func mergeSchemas(base, source, target *Metadata) (merged string, isMerged bool) {
 	sameSchema := func(a, b string) bool { return reflect.DeepEqual(decodeSchema(a), decodeSchema(b)) }
-	if picked, isPicked := threeway.PickFunc(base.Schema, source.Schema, target.Schema, sameSchema); isPicked {
+	// To take back an identity value is no change, as none is given out twice.
+	theirs := keepingIdentityMarks(source.Schema, base.Schema)
+	if picked, isPicked := threeway.PickFunc(base.Schema, theirs, target.Schema, sameSchema); isPicked {
 		return picked, true
 	}
 	inBase, _ := columnsByStoredName(base.Schema)
-	inSource, sourceOrder := columnsByStoredName(source.Schema)
+	inSource, sourceOrder := columnsByStoredName(theirs)
 	inTarget, order := columnsByStoredName(target.Schema)
 	same := func(a, b map[string]any) bool { return reflect.DeepEqual(a, b) }
 	columns, conflicts := threeway.MapFunc(inBase, inSource, inTarget, same)
@@ -108,8 +120,8 @@ func columnsByStoredName(schema string) (columns map[string]map[string]any, orde
 	return columns, order
 }
 
-// renumberColumns gives a field another id if both sides have given out its own. Only files that are read by name
-// allow that.
+// renumberColumns gives a field another id if both sides have given out its own, and a first one if it comes from a
+// side without column mapping. Only files that are read by name allow that.
 func (m *Metadata) renumberColumns(source, target *Metadata) error {
 	own, _ := strconv.ParseInt(target.Configuration[maxColumnID], 10, 64)
 	other, _ := strconv.ParseInt(source.Configuration[maxColumnID], 10, 64)
@@ -118,8 +130,12 @@ func (m *Metadata) renumberColumns(source, target *Metadata) error {
 		holders[long(field[columnID])] = field[physicalName]
 	})
 	schema, isRenumbered := decodeSchema(m.Schema), false
-	eachMappedField(schema, func(field map[string]any) {
-		if holder := holders[long(field[columnID])]; holder != nil && holder != field[physicalName] {
+	eachField(schema, func(name any, field map[string]any) {
+		if field[physicalName] == nil {
+			field[physicalName] = name
+		}
+		holder := holders[long(field[columnID])]
+		if field[columnID] == nil || holder != nil && holder != field[physicalName] {
 			highest++
 			field[columnID], isRenumbered = highest, true
 		}
@@ -136,21 +152,32 @@ func (m *Metadata) renumberColumns(source, target *Metadata) error {
 	return err
 }
 
-// eachMappedField visits the metadata of the fields at any depth of a decoded schema, in their order.
-func eachMappedField(value any, visit func(metadata map[string]any)) {
-	switch typed := value.(type) {
-	case []any:
-		for _, element := range typed {
-			eachMappedField(element, visit)
-		}
-	case map[string]any:
-		if typed[columnID] != nil {
-			visit(typed)
-		}
-		for _, key := range slices.Sorted(maps.Keys(typed)) {
-			eachMappedField(typed[key], visit)
-		}
+// eachField visits the fields at any depth of a decoded type, in their order.
+func eachField(decoded any, visit func(name any, metadata map[string]any)) {
+	t, isNested := decoded.(map[string]any)
+	if !isNested {
+		return
 	}
+	fields, _ := t["fields"].([]any)
+	for _, element := range fields {
+		field, _ := element.(map[string]any)
+		if metadata, hasMetadata := field["metadata"].(map[string]any); hasMetadata {
+			visit(field["name"], metadata)
+		}
+		eachField(field["type"], visit)
+	}
+	for _, part := range []string{"elementType", "keyType", "valueType"} {
+		eachField(t[part], visit)
+	}
+}
+
+// eachMappedField visits the metadata of those that have an id.
+func eachMappedField(decoded any, visit func(metadata map[string]any)) {
+	eachField(decoded, func(_ any, metadata map[string]any) {
+		if metadata[columnID] != nil {
+			visit(metadata)
+		}
+	})
 }
 
 // WhyRowsDoNotFit says why rows that were written under another definition may be misread under this one, or break its
@@ -193,10 +220,16 @@ func storedNames(fields []Field, names []string) (stored []string) {
 // with all rows.
 func misfitAmong(own, written []Field, mayDrop bool) string {
 	find := func(fields []Field, like Field) int {
-		return slices.IndexFunc(fields, func(f Field) bool { return strings.EqualFold(f.StoredName(), like.StoredName()) })
+		return slices.IndexFunc(fields, func(f Field) bool {
+			return strings.EqualFold(f.StoredName(), like.StoredName())
+		})
 	}
 	for _, field := range written {
-		if find(own, field) < 0 && !mayDrop {
+		// Another column of its name, as after CREATE OR REPLACE, would show NULL for what was written.
+		isReplaced := slices.ContainsFunc(own, func(f Field) bool {
+			return strings.EqualFold(f.Name, field.Name) && find(written, f) < 0
+		})
+		if find(own, field) < 0 && (!mayDrop || isReplaced) {
 			return field.Name
 		}
 	}

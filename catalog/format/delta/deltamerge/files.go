@@ -33,7 +33,7 @@ type rowMerge struct {
 
 // mergeFiles goes by the sides' add and remove actions if that is right, and otherwise by their rows.
 func (t *tableMerge) mergeFiles(ctx context.Context) error {
-	if !t.source.hasWritten() || !t.target.hasWritten() {
+	if !t.source.hasWritten() || !t.target.hasWritten() && !t.bringsRowIDs() && !t.mayNotCompact() {
 		return t.takeFiles()
 	}
 	for _, name := range t.source.added {
@@ -46,7 +46,8 @@ func (t *tableMerge) mergeFiles(ctx context.Context) error {
 	r.filesAgree = r.doFilesAgree()
 	isAsFiles, err := r.mergeRows(ctx)
 	_, isConflict := errors.AsType[conflict](err)
-	mayPass := ctx.Err() != nil || catalog.KindOf(err) == catalog.Unavailable || catalog.KindOf(err) == catalog.Overloaded
+	kind := catalog.KindOf(err)
+	mayPass := ctx.Err() != nil || kind == catalog.Unavailable || kind == catalog.Overloaded
 	isUnreadable := err != nil && !isConflict && !mayPass && !errors.Is(err, errBadKey)
 	switch {
 	case isAsFiles, isUnreadable && r.filesAgree && r.Prefer == client.Both:
@@ -100,7 +101,9 @@ func (r *rowMerge) partitionsOf(names ...[]string) map[string]bool {
 
 // liesIn reports whether any of some files does in one of some partitions.
 func (r *rowMerge) liesIn(partitions map[string]bool, names ...[]string) bool {
-	return slices.ContainsFunc(slices.Concat(names...), func(name string) bool { return partitions[r.partitionOf[name]] })
+	return slices.ContainsFunc(slices.Concat(names...), func(name string) bool {
+		return partitions[r.partitionOf[name]]
+	})
 }
 
 func (r *rowMerge) doFilesAgree() bool {
@@ -126,9 +129,12 @@ func (r *rowMerge) doFilesAgree() bool {
 	return source.OnlyAppended || !r.liesIn(r.partitionsOf(target.touched, target.upserted), source.added)
 }
 
-func (r *rowMerge) bringsRowIDs() bool {
-	return r.Mode != format.Undo && r.source.state.StoresRowIDs() && r.source.hasRewrittenFiles
+func (t *tableMerge) bringsRowIDs() bool {
+	return t.Mode != format.Undo && t.source.state.StoresRowIDs() && t.source.hasRewrittenFiles
 }
+
+// mayNotCompact reports whether the source's compaction would pass for a delete that the table forbids.
+func (t *tableMerge) mayNotCompact() bool { return t.source.hasCompacted && t.result.IsAppendOnly() }
 
 // filesToRead leaves out those that cannot hold a row or a key that the other side has written too.
 func (r *rowMerge) filesToRead() []string {
@@ -140,7 +146,7 @@ func (r *rowMerge) filesToRead() []string {
 		return nil
 	case len(r.key) > 0:
 		return all
-	case r.Mode == format.Undo, r.keepsEqualRows:
+	case r.keepsEqualRows:
 		return nil
 	}
 	inSource, inTarget := r.partitionsOf(r.source.added), r.partitionsOf(r.target.added)
@@ -150,7 +156,9 @@ func (r *rowMerge) filesToRead() []string {
 }
 
 // couldKeepEqualRows is false if equal rows may be ones that the target got by a cherry-pick, and has moved since.
-func (r *rowMerge) couldKeepEqualRows() bool { return r.source.OnlyAppended && r.filesAgree }
+func (r *rowMerge) couldKeepEqualRows() bool {
+	return r.source.OnlyAppended && r.filesAgree && !r.base.mayShareRows(r.source, r.target)
+}
 
 func (r *rowMerge) readSettings() (err error) {
 	properties := r.result.Metadata.Configuration
@@ -175,7 +183,8 @@ func (r *rowMerge) readSettings() (err error) {
 	case err != nil && len(r.Key) > 0:
 		return catalog.Invalidf("cannot merge %s %w: %w", r.RowOptions.Name, errBadKey, err)
 	case err != nil:
-		return r.errSetting(fmt.Errorf("its property %s is wrong: %w", rowconflict.KeyProperty, err), rowconflict.KeyProperty)
+		err = fmt.Errorf("its property %s is wrong: %w", rowconflict.KeyProperty, err)
+		return r.errSetting(err, rowconflict.KeyProperty)
 	}
 	return nil
 }

@@ -81,7 +81,8 @@ func (m Merger) Merge(ctx context.Context, in format.MergeInput, tables Tables) 
 	if errors.Is(err, deltalog.ErrNoCommit) {
 		return format.Merged{Conflict: both + strings.TrimPrefix(err.Error(), deltalog.ErrNoCommit.Error()+": ")}, nil
 	}
-	if kind := catalog.KindOf(err); kind == catalog.Invalid && !errors.Is(err, errBadKey) || kind == catalog.NoSuchFile {
+	kind := catalog.KindOf(err)
+	if kind == catalog.Invalid && !errors.Is(err, errBadKey) || kind == catalog.NoSuchFile {
 		return format.Merged{Conflict: both + err.Error(), IsUnreadable: true}, nil
 	}
 	return format.Merged{}, err
@@ -118,14 +119,26 @@ func (t *tableMerge) read(ctx context.Context, tables Tables) error {
 	if err := cmp.Or(baseErr, sourceErr, targetErr); err != nil {
 		return err
 	}
-	base.addShared(source, target)
-	t.base, t.source, t.target = base, sideOf(source, target, base), sideOf(target, source, base)
-	if t.Mode == format.Undo {
-		t.source.MayReplace = true
-	} else if err := t.source.readHistory(ctx, t.Storage, base); err != nil {
+	t.base, t.source, t.target = base, &side{version: source}, &side{version: target}
+	isUndo := t.Mode == format.Undo
+	if !isUndo {
+		t.source.history, sourceErr = readHistory(ctx, t.Storage, source, base)
+	}
+	t.target.history, targetErr = readHistory(ctx, t.Storage, target, base)
+	if err := cmp.Or(sourceErr, targetErr); err != nil {
 		return err
 	}
-	return t.target.readHistory(ctx, t.Storage, base)
+	base.addPicked(t.source, t.target)
+	base.addShared(source, target, isUndo)
+	t.source.findFiles(target, base)
+	t.target.findFiles(source, base)
+	t.target.judgeHistory(base)
+	if isUndo {
+		t.source.MayReplace = true
+	} else {
+		t.source.judgeHistory(base)
+	}
+	return nil
 }
 
 // checkDefinition refuses rows that one side wrote under a definition which the other has changed.
@@ -155,14 +168,18 @@ func (t *tableMerge) checkDefinition() error {
 	}
 	if t.source.hasWritten() && t.target.hasWritten() && t.Mode != format.Undo &&
 		deltalog.BothGenerateValues(t.base.state, t.source.state, t.target.state) {
-		return conflictf("both %s and %s generated values of its identity column, which may be the same", names[0], names[1])
+		return conflictf("both %s and %s generated values of its identity column, which may be the same",
+			names[0], names[1])
 	}
 	return nil
 }
 
-// takeFiles makes each file that the source has changed what it is there.
-func (t *tableMerge) takeFiles() error {
+// takeFiles makes each file that the source has changed what it is there, but for some, whose names are sorted.
+func (t *tableMerge) takeFiles(except ...string) error {
 	for _, name := range slices.Concat(t.source.touched, t.source.added) {
+		if _, isLeftOut := slices.BinarySearch(except, name); isLeftOut {
+			continue
+		}
 		if old := t.target.live[name]; old != nil {
 			t.result.Remove(old)
 		}
@@ -210,7 +227,7 @@ func (t *tableMerge) errSameName(name string) error {
 // finish turns the result into a commit, and edits of the target's list of files.
 func (t *tableMerge) finish(ctx context.Context) error {
 	note := fmt.Sprintf("%s into %s", t.SourceName, t.TargetName)
-	commit, err := t.result.Commit(note, time.Now())
+	commit, err := t.result.Commit(note, t.Mode == format.Undo, time.Now())
 	if err != nil {
 		return err
 	}

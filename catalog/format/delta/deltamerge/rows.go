@@ -45,9 +45,16 @@ func (r *rowMerge) mergeRows(ctx context.Context) (isAsFiles bool, err error) {
 	case merged.IsAsFiles:
 		return true, nil
 	}
-	r.merged.MergedRows = &client.MergedRows{Added: merged.Added, Removed: merged.Removed}
+	if len(names) == len(r.changedFiles()) {
+		r.merged.MergedRows = &client.MergedRows{Added: merged.Added, Removed: merged.Removed}
+	}
+	if r.Mode != format.Undo {
+		for _, name := range slices.Concat(r.source.touched, r.source.added) {
+			r.result.StandFor(r.base.live[name], r.source.live[name])
+		}
+	}
 	r.merged.Note = strings.Join(r.wording().Notes(merged), "; ")
-	return false, r.apply(merged, comparison, names)
+	return false, cmp.Or(r.apply(merged, comparison, names), r.takeFiles(names...))
 }
 
 // options count the files that were read as whole. Any others are in partitions that one side has not added to.
@@ -57,7 +64,7 @@ func (r *rowMerge) options() rows.MergeOptions {
 		IsWhole: true, ShownRows: r.ConflictRows, Sides: [2]rows.History{r.source.History, r.target.History},
 		Output: &rows.Output{Deletes: rows.CopyOnWrite, Codec: "snappy", FileBytes: newFileBytes},
 	}
-	options.DoubtsKey = len(r.key) > 0 && r.Prefer == "" && !options.IsUndo && !r.filesAgree
+	options.DoubtsKey = len(r.key) > 0 && r.Prefer == "" && !options.IsUndo && !r.filesAgree && r.target.hasWritten()
 	return options
 }
 
@@ -173,7 +180,8 @@ func (r *rowMerge) partitionValuesOf(
 		hasIt := func(file rows.VersionedFile) bool { return file.Constants[value.SourceID] == value.Constant }
 		holder := slices.IndexFunc(c.Files, hasIt)
 		if holder < 0 {
-			return nil, catalog.Errorf(catalog.Internal, "a merged row has the partition value %q of no file", value.Text)
+			return nil, catalog.Errorf(catalog.Internal, "a merged row has the partition value %q of no file",
+				value.Text)
 		}
 		isColumn := func(field *datatype.Field) bool { return field.ID == value.SourceID }
 		column := r.schema.Stored[slices.IndexFunc(r.schema.Stored, isColumn)].Name

@@ -50,6 +50,7 @@ func (v *version) locate(name string) string {
 // side is what the source or the target has done since the base.
 type side struct {
 	*version
+	history
 	// added are the names of its new files, and touched those of the base's that it has removed or deleted from.
 	added, touched []string
 	rows.History
@@ -62,19 +63,9 @@ type side struct {
 	upserted, overwritten []string
 }
 
-// addShared counts as the base's the files that both sides have got since, as by a cherry-pick. Otherwise one side's
-// copy would meet the other's, and a row that the target has deleted from it would come again.
-func (v *version) addShared(source, target *version) {
-	for name, file := range source.live {
-		if v.live[name] == nil && target.live[name] != nil && source.locate(name) == target.locate(name) {
-			v.live[name] = file.WithoutVector()
-		}
-	}
-}
-
-// sideOf leaves out the deletes that the other side has just as this one does.
-func sideOf(own, other, base *version) *side {
-	s := &side{version: own}
+// findFiles leaves out the deletes that the other side has just as this one does.
+func (s *side) findFiles(other, base *version) {
+	own := s.version
 	for _, name := range slices.Sorted(maps.Keys(own.live)) {
 		if base.live[name] == nil {
 			s.added = append(s.added, name)
@@ -86,28 +77,20 @@ func sideOf(own, other, base *version) *side {
 			s.touched = append(s.touched, name)
 		}
 	}
-	return s
 }
 
 func (s *side) hasWritten() bool { return len(s.added)+len(s.touched) > 0 }
 
-// readHistory goes by the commits that the base lacks. What they do not explain counts as a change of rows.
-func (s *side) readHistory(ctx context.Context, storage *files.Store, base *version) error {
-	commits := slices.DeleteFunc(slices.Sorted(maps.Keys(s.log)), func(name string) bool {
-		return !deltalog.IsCommit(name) || base.log[name] == s.log[name]
-	})
-	changes, err := deltalog.ReadChanges(ctx, storage, s.log, commits)
-	if err != nil {
-		return err
-	}
+// judgeHistory counts as a change of rows whatever its commits do not explain.
+func (s *side) judgeHistory(base *version) {
 	isAdded := func(name string) bool { return s.live[name] != nil && base.live[name] == nil }
 	compacted, hasRemovedRows := map[string]bool{}, false
-	for _, change := range changes {
+	for _, change := range s.changes {
 		hasRemovedRows = hasRemovedRows || change.RemovesRows
 		for _, name := range change.Compacted {
 			compacted[name] = true
 		}
-		own := slices.DeleteFunc(change.Written, func(name string) bool { return !isAdded(name) })
+		own := slices.DeleteFunc(slices.Clone(change.Written), func(name string) bool { return !isAdded(name) })
 		if change.Upserts || change.Overwrites {
 			s.upserted = append(s.upserted, own...)
 		}
@@ -121,5 +104,4 @@ func (s *side) readHistory(ctx context.Context, storage *files.Store, base *vers
 	s.hasCompacted = slices.ContainsFunc(s.touched, isCompacted)
 	s.Rewrote = len(s.upserted) > 0 || slices.ContainsFunc(s.touched, isChanged)
 	s.OnlyAppended, s.MayReplace = !s.Rewrote, s.Rewrote
-	return nil
 }

@@ -16,7 +16,11 @@ import (
 	"github.com/tarn-catalog/tarn/storage/files"
 )
 
-const parallelFiles = 8
+const (
+	parallelFiles = 8
+	// ownFilePrefix starts the name of each data file that a merge writes.
+	ownFilePrefix = "part-tarn-"
+)
 
 // work is the format.MergeWork of a Delta table.
 type work struct {
@@ -35,8 +39,9 @@ type stagedFile struct {
 }
 
 func (w *work) addRows(written rows.WrittenFile) (name string) {
-	name = "part-tarn-" + uuid.NewString() + ".parquet"
-	w.written = append(w.written, stagedFile{hivetable.File{Name: name, Stored: name, Size: written.Bytes}, written.Number})
+	name = ownFilePrefix + uuid.NewString() + ".parquet"
+	file := hivetable.File{Name: name, Stored: name, Size: written.Bytes}
+	w.written = append(w.written, stagedFile{file, written.Number})
 	return name
 }
 

@@ -33,6 +33,10 @@ func parsePartitionValue(text, primitive string) (_ rows.Constant, shown string,
 		// One without a zone is in its writer's, which nothing tells. Only equal values matter here.
 		moment, err = time.Parse(time.DateTime, strings.TrimSuffix(strings.Replace(text, "T", " ", 1), "Z"))
 		return rows.Constant{Text: strconv.FormatInt(moment.UnixMicro(), 10)}, moment.Format(time.RFC3339Nano), err
+	case primitive == "float", primitive == "double":
+		number, err := strconv.ParseFloat(text, 64)
+		shown = strconv.FormatFloat(number, 'g', -1, 64)
+		return rows.Constant{Text: shown}, shown, err
 	case primitive == "binary":
 		return rows.Constant{}, "", errors.New("engines spell binary values in different ways")
 	}
