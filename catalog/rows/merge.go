@@ -57,6 +57,8 @@ type Merged struct {
 	// Added and Removed count the target's rows. Alike counts those that both sides added or changed alike, and
 	// Settled those that a preference decided.
 	Added, Removed, Alike, Settled int64
+	// Combined counts the added rows that have cells of both sides.
+	Combined int64
 	// Touched stands for the rows that the source changed, for Meets. It is nil if they are too many.
 	Touched []byte
 	// HasEmptied means that the source has emptied a partition, so that any row which arrives there matters.
@@ -154,7 +156,7 @@ func (c *comparer) merge(options MergeOptions) (Merged, error) {
 	merged := Merged{
 		Added: m.coming.count + m.combined.count, Removed: m.leaving.count, Partitions: m.Partitions,
 		Alike: m.alike.Load(), Settled: m.settled.Load(), Touched: m.touched.all(),
-		HasEmptied: m.loose.hasEmptied(m),
+		HasEmptied: m.loose.hasEmptied(m), Combined: m.combined.count,
 	}
 	if m.Output == nil {
 		return merged, nil
