@@ -202,6 +202,7 @@ func TestFilesKeepTheirBuckets(t *testing.T) {
 			l, table := start(t), definition("t")
 			test.define(&table)
 			l.main.Do("create_table", table)
+			l.main.put("", "000000_0_00000.csv", "a")
 			l.branch("dev").put("", test.source, "x")
 			l.main.put("", test.target, "m")
 			if test.refusal != "" {
@@ -209,7 +210,7 @@ func TestFilesKeepTheirBuckets(t *testing.T) {
 				return
 			}
 			l.merge("dev")
-			l.main.sees("t", "m", "x")
+			l.main.sees("t", "a", "m", "x")
 			found, err := filepath.Glob(l.main.folder("t", "") + "/" + test.file)
 			require.NoError(t, err)
 			require.Len(t, found, 1)
