@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
 	"maps"
 	"math"
 	"slices"
@@ -143,19 +141,6 @@ func readDeleteFile(host *childprocess.Host, file DeleteFile, set *keySet, nameM
 		err = set.eachKey(s, file.Rows, func(key []byte) { content.keys[string(key)] = struct{}{} })
 	}
 	return content, err
-}
-
-func readVector(host *childprocess.Host, file DeleteFile) ([]byte, error) {
-	if file.Inline != nil {
-		blob := append(binary.BigEndian.AppendUint32(nil, uint32(len(file.Inline))), file.Inline...)
-		return binary.BigEndian.AppendUint32(blob, crc32.ChecksumIEEE(file.Inline)), nil
-	}
-	remote, err := host.Open(file.Path)
-	if err != nil {
-		return nil, err
-	}
-	defer host.Close(file.Path)
-	return io.ReadAll(io.NewSectionReader(remote, file.Offset, file.Bytes))
 }
 
 func (d *deletions) addVector(host *childprocess.Host, file DeleteFile) error {

@@ -47,6 +47,8 @@ type DeleteFile struct {
 	Path                string
 	Rows, Offset, Bytes int64
 	IsVector            bool
+	// MayBePadded means that bytes may follow a vector's bitmap, as in those that Trino writes for Delta.
+	MayBePadded bool
 	// Inline is a vector that is in no file, without its length and its checksum.
 	Inline []byte
 	// Keys has a top-level field for each column that equality deletes compare, with nothing else in it.

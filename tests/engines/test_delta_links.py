@@ -82,7 +82,7 @@ def test_engines_change_the_files_that_a_branch_has_inherited(spark, delta476, l
         ids(spark, f"{t.dev} VERSION AS OF 0")
 
     delta476(f"UPDATE {t.dev} SET id = 30 WHERE id = 3")
-    delta476(f"DELETE FROM {t.dev} WHERE region = 'eu'")
+    delta476(f"DELETE FROM {t.dev} WHERE id = 2")
     spark(f"UPDATE {t.dev} SET id = 50 WHERE id = 5")
     spark(f"VACUUM {t.dev} RETAIN 0 HOURS")
     changed = [4, 6, 30, 50]

@@ -135,6 +135,7 @@ func DeletesOf(file *deltalog.File, in rows.Versions, locate Locate) ([]rows.Del
 	}
 	deletes := rows.DeleteFile{
 		IsVector: true, Rows: vector.Rows, Offset: vector.Offset, Bytes: vector.Bytes, Inline: vector.Inline, In: in,
+		MayBePadded: true,
 	}
 	var err error
 	if vector.Inline == nil {
