@@ -10,7 +10,9 @@ import (
 
 // FindKey returns the ids and the paths of the columns that a user has named. One that fields lack is looked for in
 // earlier schemas, since a key outlasts a rename.
-func FindKey(names []string, fields []*datatype.Field, earlier ...[]*datatype.Field) (ids []int, paths []string, _ error) {
+func FindKey(
+	names []string, fields []*datatype.Field, earlier ...[]*datatype.Field,
+) (ids []int, paths []string, _ error) {
 	for _, name := range names {
 		name = strings.Trim(strings.TrimSpace(name), "`\"'")
 		if name == "" {

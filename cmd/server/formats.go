@@ -44,5 +44,6 @@ func (b *Backend) wireFormats(options Options) format.List {
 	})
 	b.periodic = append(b.periodic, b.Hive.Jobs()...)
 	hiveFormat := hive.NewFormat(b.Hive)
-	return format.List{delta.NewFormat(hiveFormat, b.files, rowLimit.MaxBytes), hiveFormat, iceberg.NewFormat(b.Iceberg)}
+	deltaFormat := delta.NewFormat(hiveFormat, b.files, rowLimit.MaxBytes)
+	return format.List{deltaFormat, hiveFormat, iceberg.NewFormat(b.Iceberg)}
 }

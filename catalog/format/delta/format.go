@@ -26,7 +26,8 @@ type Format struct {
 
 // NewFormat returns the format of a metastore's Delta tables.
 func NewFormat(base *hive.Format, storage *files.Store, maxRowBytes int64) *Format {
-	return &Format{Format: base, storage: storage, merger: deltamerge.Merger{Storage: storage, MaxRowBytes: maxRowBytes}}
+	merger := deltamerge.Merger{Storage: storage, MaxRowBytes: maxRowBytes}
+	return &Format{Format: base, storage: storage, merger: merger}
 }
 
 // Holds leaves a definition that cannot be decoded to Hive's format, which says so.

@@ -19,8 +19,8 @@ import (
 	"github.com/tarn-catalog/tarn/storage/postgres"
 )
 
-// A linked directory has a row for every recorded file, as any other has. But it holds only its own files and the recent
-// commits, which name the inherited files by where they are stored. Its checkpoints are its own affair.
+// A linked directory has a row for every recorded file, as any other has. But it holds only its own files and the
+// recent commits, which name the inherited files by where they are stored. Its checkpoints are its own affair.
 
 const (
 	// filesProperty is link or copy, on a table or a namespace.

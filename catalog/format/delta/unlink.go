@@ -137,8 +137,8 @@ func (u *unlinking) storeCheckpoint(ctx context.Context, known deltalog.Log) err
 	return nil
 }
 
-// followCleanUp lets the commits that an engine has deleted go from the recorded log only if a checkpoint there makes up
-// for them. All that is older goes with them.
+// followCleanUp lets the commits that an engine has deleted go from the recorded log only if a checkpoint there makes
+// up for them. All that is older goes with them.
 func (u *unlinking) followCleanUp() {
 	checkpoint, tip := u.found.log(u.store).NewestWholeCheckpoint(), u.found.knownTip()
 	hasTip := u.found.brokenCommit() == ""

@@ -124,7 +124,7 @@ func (u *update) acceptRecorded() {
 		}
 	}
 	tip := deltalog.CommitName(u.found.knownTip())
-	// A linked directory's new commits are translated by its known log, which must stay readable until they are recorded.
+	// A linked directory's new commits are translated by its known log, which must stay readable for that.
 	needsLog := u.Dir.IsLinked && len(u.found.newCommits()) > 0
 	for name, own := range u.found.Changes {
 		isNeeded := name == tip || needsLog && deltalog.InLog(name)

@@ -45,7 +45,8 @@ func (m Merge) Explain(c *rows.Conflict) (reason, hint string) {
 	both, askForKey := m.SourceName+" and "+m.TargetName, m.askForKey(c.SuggestedKey)
 	switch c.Kind {
 	case rows.KeyNotUnique:
-		reason = fmt.Sprintf("%s is not unique among the rows that %s changed, and %s cannot be merged", key, both, count)
+		reason = fmt.Sprintf("%s is not unique among the rows that %s changed, and %s cannot be merged",
+			key, both, count)
 		if m.IsBaseMade {
 			reason += ", or their several merge bases disagree on those rows"
 		}
@@ -161,7 +162,8 @@ func (m Merge) Notes(merged rows.Merged) (notes []string) {
 		notes = append(notes, "both sides wrote "+words.Count(merged.Alike, "row")+" alike, which it has once")
 	}
 	if merged.Settled > 0 {
-		notes = append(notes, fmt.Sprintf("the preference for %s settled %s", m.Prefer, words.Count(merged.Settled, "row")))
+		count := words.Count(merged.Settled, "row")
+		notes = append(notes, fmt.Sprintf("the preference for %s settled %s", m.Prefer, count))
 	}
 	return notes
 }

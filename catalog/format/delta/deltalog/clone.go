@@ -37,7 +37,8 @@ func AsClone(commit []byte, source string, now time.Time) ([]byte, error) {
 func CloneSource(id string) []byte {
 	const schema = `{"type":"struct","fields":[{"name":"none","type":"string","nullable":true,"metadata":{}}]}`
 	protocol := Protocol{MinReader: 1, MinWriter: tableFeatureVersion, WriterFeatures: &[]string{readOnlyFeature}}
-	metadata := filled(&Metadata{ID: id, Format: format{Provider: "parquet"}, Schema: schema, CreatedTime: new(int64(0))})
+	metadata := filled(&Metadata{ID: id, Format: format{Provider: "parquet"}, Schema: schema})
+	metadata.CreatedTime = new(int64(0))
 	first, _ := json.Marshal(map[string]any{"protocol": protocol}) // strings and numbers cannot fail
 	second, _ := json.Marshal(map[string]any{"metaData": metadata})
 	return fmt.Appendf(nil, "%s\n%s\n", first, second)

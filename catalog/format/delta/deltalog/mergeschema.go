@@ -299,7 +299,8 @@ func (m *Metadata) KeepsColumnsOf(other *Metadata) bool {
 	theirs, _ := other.Columns()
 	return !slices.ContainsFunc(theirs, func(column Field) bool {
 		return !slices.ContainsFunc(own, func(f Field) bool {
-			return f.Name == column.Name && f.StoredName() == column.StoredName() && reflect.DeepEqual(f.Type, column.Type)
+			hasName := f.Name == column.Name && f.StoredName() == column.StoredName()
+			return hasName && reflect.DeepEqual(f.Type, column.Type)
 		})
 	})
 }

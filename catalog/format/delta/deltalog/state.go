@@ -46,7 +46,8 @@ type State struct {
 
 func newState() *State {
 	return &State{
-		Files: map[string]*File{}, tombstones: map[string]*File{}, txns: map[string]*txn{}, domains: map[string]*domain{},
+		Files: map[string]*File{}, tombstones: map[string]*File{},
+		txns: map[string]*txn{}, domains: map[string]*domain{},
 	}
 }
 

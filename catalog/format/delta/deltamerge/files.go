@@ -181,7 +181,7 @@ func (r *rowMerge) readSettings() (err error) {
 	r.key, r.keyPaths, err = rows.FindKey(names, r.schema.Fields)
 	switch {
 	case err != nil && len(r.Key) > 0:
-		return catalog.Invalidf("cannot merge %s %w: %w", r.RowOptions.Name, errBadKey, err)
+		return catalog.Invalidf("cannot merge %s %w: %w", r.Name, errBadKey, err)
 	case err != nil:
 		err = fmt.Errorf("its property %s is wrong: %w", rowconflict.KeyProperty, err)
 		return r.errSetting(err, rowconflict.KeyProperty)

@@ -161,11 +161,13 @@ func (s *Schema) PartitionOf(file *deltalog.File) (partition rows.Partition, _ e
 		field := s.Fields[at]
 		text, isGiven := file.PartitionValues[s.Stored[at].Name]
 		if !isGiven {
-			return partition, catalog.Invalidf("the file %s has no value for the partition column %s", file.Path, field.Name)
+			return partition, catalog.Invalidf("the file %s has no value for the partition column %s",
+				file.Path, field.Name)
 		}
 		value, shown, err := parsePartitionValue(*cmp.Or(text, new("")), field.Type.Primitive)
 		if err != nil {
-			return partition, catalog.Invalidf("Tarn cannot read the value of %s in the file %s: %v", field.Name, file.Path, err)
+			return partition, catalog.Invalidf("Tarn cannot read the value of %s in the file %s: %v",
+				field.Name, file.Path, err)
 		}
 		partition.Values = append(partition.Values, rows.PartitionValue{
 			Field: fmt.Sprint(field.ID), SourceID: field.ID, Constant: value,

@@ -20,7 +20,7 @@ type Log interface {
 	Holds(table *hivetable.Definition) bool
 	// Classify says what a file is to the log, by its name in a table's directory.
 	Classify(name string) LogFile
-	// IsLocalToLinked reports whether a linked directory can have a file of its own by this name, which is not recorded.
+	// IsLocalToLinked reports whether a linked directory can have its own file of this name, and not record it.
 	IsLocalToLinked(name string) bool
 	// LinkSource returns nil for any name but that of a table which linked directories give as their source.
 	LinkSource(m *Manager, database, name string) *metastore.Table
