@@ -217,3 +217,13 @@ func TestFilesKeepTheirBuckets(t *testing.T) {
 		})
 	}
 }
+
+func TestAPartitionThatEachSideRenamedDoesNotArriveTwice(t *testing.T) {
+	l, dev := forked(t)
+	for value, side := range map[string]*engine{"8": dev, "9": l.main} {
+		renamed := side.partitions("t")[0]
+		renamed.Values = []string{value}
+		side.Do("rename_partition", "sales", "t", []string{"1"}, renamed)
+	}
+	l.requireConflict("dev", "the same rows under different partition names")
+}

@@ -41,8 +41,8 @@ func (m *tableMerge) mergeFiles(ctx context.Context, their, our *Unit, edits hiv
 	case !f.theirs.changesRows() && samePartition(f.inBase, f.inSource):
 		return accepted, nil
 	case !f.ours.changesRows() && samePartition(f.inBase, f.inTarget):
-		for _, renamed := range our.Files {
-			edits[renamed.Key] = renamed.From
+		for _, moved := range our.Files {
+			edits[moved.Key] = moved.From
 		}
 		return accepted, m.take(ctx, their, edits)
 	}

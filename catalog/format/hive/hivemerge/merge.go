@@ -58,6 +58,9 @@ func (m *tableMerge) run(ctx context.Context) (format.Merged, error) {
 	for _, name := range append(crossedFolders(theirs, ours), crossedFolders(ours, theirs)...) {
 		contested[name] = bothChanged
 	}
+	for _, name := range renamedApart(theirs, ours) {
+		contested[name] = renamed
+	}
 	for id, their := range theirs {
 		refused, err := m.mergeUnit(ctx, their, ours[id], edits)
 		if err != nil {

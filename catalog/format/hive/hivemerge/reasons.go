@@ -18,6 +18,7 @@ const (
 	accepted refusal = iota
 	bothChanged
 	dropped
+	renamed
 	replaced
 	replacedPick
 	redefined
@@ -30,6 +31,7 @@ const (
 // causes complete the sentence that both sides changed a unit.
 var causes = map[refusal]string{
 	dropped:      "one of them dropped the partition or never had it",
+	renamed:      "the two have the same rows under different partition names",
 	replaced:     "one of them overwrote or removed files",
 	replacedPick: "one of them may have overwritten files that a cherry-pick or restore gave to both",
 	redefined:    "they differ in the partition's columns, format, location or parameters",
