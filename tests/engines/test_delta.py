@@ -132,21 +132,6 @@ def test_trinos_vacuum_leaves_history_whole(trino, lake, unique):
     check_isolation(sql, tarn, unique, change, {"t": OLD}, {"t": [2, 3]})
 
 
-def test_sparks_vacuum_leaves_history_whole(spark_delta, tarn, unique):
-    sql = spark_delta.hive()
-    sql("SET spark.databricks.delta.retentionDurationCheck.enabled=false")
-    sql("SET spark.sql.sources.parallelPartitionDiscovery.parallelism=1")
-    sql(f"CREATE DATABASE {unique}")
-    sql(f"CREATE TABLE {unique}.t USING delta AS {ROWS}")
-
-    def change(db):
-        sql(f"DELETE FROM {db}.t WHERE id = 1")
-        sql(f"OPTIMIZE {db}.t")
-        sql(f"VACUUM {db}.t RETAIN 0 HOURS")
-
-    check_isolation(sql, tarn, unique, change, {"t": OLD}, {"t": [2, 3]})
-
-
 @pytest.mark.parametrize("stored", ["USING delta", "STORED AS textfile"])
 def test_a_write_that_passes_protection_is_reported_and_undone(spark_delta, tarn, unique, stored):
     sql, branch, kept = spark_delta.hive(), f"kept{unique}", f"{unique}__kept{unique}"

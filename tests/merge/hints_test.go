@@ -387,6 +387,7 @@ func hiveHints() []hintCase {
 			require.NoError(c.t, err)
 		}
 	}
+	empties := func(c cells) { require.NoError(c.t, os.RemoveAll(folderOf(c))) }
 	filesOf := func(c cells) string {
 		files, err := os.ReadDir(folderOf(c))
 		require.NoError(c.t, err)
@@ -401,11 +402,11 @@ func hiveHints() []hintCase {
 	return []hintCase{{
 		name: "both write to a Hive table",
 		both: create, source: writes("dev"), target: writes("main"), reason: "its files", read: filesOf,
-		wants: wants{"redo": "dev main", "take source": "dev", "take target": "main"},
+		wants: wants{"prefer both": "dev main", "redo": "dev main", "take source": "dev", "take target": "main"},
 	}, {
 		name: "revert of a write to a Hive table", command: "revert",
-		both: inTurn(create, writes("good")), source: writes("bad"), target: writes("later"), reason: "its files", read: filesOf,
-		wants: wants{"restore": "good", "take target": "bad good later"},
+		both: inTurn(create, writes("good")), source: writes("bad"), target: inTurn(empties, writes("later")), reason: "its files", read: filesOf,
+		wants: wants{"restore": "good", "take target": "later"},
 	}, {
 		name: "revert of a column of a shared Hive table", command: "revert",
 		both: share, source: addsColumn, reason: "not versioned",
