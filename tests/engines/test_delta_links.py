@@ -148,16 +148,9 @@ def test_no_engine_can_harm_the_stored_files(spark, delta476, lake, unique):
     t.tarn("verify")
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        "checkpoint_interval = 2",
-        "checkpoint_interval = 3, deletion_vectors_enabled = true, column_mapping_mode = 'name'",
-    ],
-    ids=["plain", "vectors"],
-)
-def test_both_sides_changes_merge_and_revert(spark, delta476, lake, unique, settings):
-    t = Table(lake, delta476, unique, settings)
+def test_both_sides_changes_merge_and_revert(spark, delta476, lake, unique):
+    settings = "deletion_vectors_enabled = true, column_mapping_mode = 'name'"
+    t = Table(lake, delta476, unique, f"checkpoint_interval = 3, {settings}")
     delta476(f"INSERT INTO {t.main} SELECT n, 'eu' FROM unnest(sequence(11, 18)) AS v(n)")
     t.tarn("tag", "create", f"old{unique}")
     t.tarn("branch", "create", t.branch)

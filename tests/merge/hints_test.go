@@ -1,6 +1,7 @@
 package merge_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -387,7 +388,10 @@ func hiveHints() []hintCase {
 			require.NoError(c.t, err)
 		}
 	}
-	empties := func(c cells) { require.NoError(c.t, os.RemoveAll(folderOf(c))) }
+	empties := func(c cells) {
+		folder := folderOf(c)
+		require.NoError(c.t, errors.Join(os.RemoveAll(folder), os.Mkdir(folder, 0o777)))
+	}
 	filesOf := func(c cells) string {
 		files, err := os.ReadDir(folderOf(c))
 		require.NoError(c.t, err)
