@@ -25,7 +25,9 @@ func CheckpointName(version int64) string {
 
 // Hint returns the LastCheckpoint that leads to this state's checkpoint.
 func (s *State) Hint() []byte {
-	return fmt.Appendf(nil, `{"version":%d,"size":%d}`+"\n", s.Version, len(s.checkpointRows()))
+	const protocolAndMetadata = 2
+	rows := protocolAndMetadata + len(s.txns) + len(s.domains) + len(s.Files) + len(s.tombstones)
+	return fmt.Appendf(nil, `{"version":%d,"size":%d}`+"\n", s.Version, rows)
 }
 
 // CheckRewritable refuses a table whose actions may hold more than Checkpoint knows of.

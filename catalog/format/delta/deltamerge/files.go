@@ -22,9 +22,11 @@ var errBadKey = errors.New("by its key")
 // rowMerge is for a table whose rows both sides have changed.
 type rowMerge struct {
 	*tableMerge
-	schema   *deltarows.Schema
-	key      []int
-	keyPaths []string
+	// schema is nil if Tarn cannot read the table's rows, and schemaErr then says why.
+	schema    *deltarows.Schema
+	schemaErr error
+	key       []int
+	keyPaths  []string
 	// filesAgree means that the source's files can simply be added and removed, unless the sides wrote the same rows.
 	filesAgree, keepsEqualRows bool
 	// partitionOf has the name of the partition of each file that a side has changed.
@@ -42,6 +44,7 @@ func (t *tableMerge) mergeFiles(ctx context.Context) error {
 		}
 	}
 	r := &rowMerge{tableMerge: t}
+	r.schema, r.schemaErr = deltarows.SchemaOf(t.result.Metadata)
 	r.findPartitions()
 	r.filesAgree = r.doFilesAgree()
 	isAsFiles, err := r.mergeRows(ctx)
@@ -77,12 +80,11 @@ func (r *rowMerge) changedFiles() []string {
 // findPartitions puts all files in one if it cannot tell them apart.
 func (r *rowMerge) findPartitions() {
 	r.partitionOf = map[string]string{}
-	schema, err := deltarows.SchemaOf(r.result.Metadata)
-	if err != nil {
+	if r.schemaErr != nil {
 		return
 	}
 	for _, name := range r.changedFiles() {
-		partition, err := schema.PartitionOf(r.fileNamed(name))
+		partition, err := r.schema.PartitionOf(r.fileNamed(name))
 		if err != nil {
 			clear(r.partitionOf)
 			return
@@ -174,9 +176,8 @@ func (r *rowMerge) readSettings() (err error) {
 	if len(names) == 0 {
 		return nil
 	}
-	r.schema, err = deltarows.SchemaOf(r.result.Metadata)
-	if err != nil {
-		return err
+	if r.schemaErr != nil {
+		return r.schemaErr
 	}
 	r.key, r.keyPaths, err = rows.FindKey(names, r.schema.Fields)
 	switch {

@@ -72,10 +72,8 @@ func (r *rowMerge) options() rows.MergeOptions {
 }
 
 func (r *rowMerge) comparisonOf(ctx context.Context, reader *rows.Reader, names []string) (*rows.Comparison, error) {
-	var err error
-	r.schema, err = deltarows.SchemaOf(r.result.Metadata)
-	if err != nil {
-		return nil, err
+	if r.schemaErr != nil {
+		return nil, r.schemaErr
 	}
 	c := &rows.Comparison{
 		Fields: r.schema.Stored, Schemas: []rows.Schema{{Fields: r.schema.Stored, IsByName: true}}, Key: r.key,

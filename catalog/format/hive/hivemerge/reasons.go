@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tarn-catalog/tarn/catalog/format"
+	"github.com/tarn-catalog/tarn/catalog/format/rowconflict"
 )
 
 const partitionsShown = 5
@@ -56,7 +57,7 @@ func (m *tableMerge) conflictOver(contested map[string]refusal) format.Merged {
 	merged := format.Merged{Conflict: reason}
 	if first == loadedTwice || first == filledTwice {
 		merged.Hint = fmt.Sprintf("Keep the rows of both with --prefer %s=both or, for a table that only takes "+
-			"appends, with its property %s=keep.", m.Name, equalRowsProperty)
+			"appends, with its property %s=keep.", m.Name, rowconflict.EqualRowsProperty)
 	}
 	return merged
 }

@@ -8,18 +8,16 @@ import (
 
 	"github.com/tarn-catalog/tarn/catalog/api/client"
 	"github.com/tarn-catalog/tarn/catalog/format/hive/hivetable"
+	"github.com/tarn-catalog/tarn/catalog/format/rowconflict"
 )
 
-const (
-	equalRowsProperty = "tarn.merge.equal-rows"
-	// sampleBytes of each end of a file stand for it. A Parquet or ORC file ends in the statistics of all its rows.
-	sampleBytes = 32 << 10
-)
+// sampleBytes of each end of a file stand for it. A Parquet or ORC file ends in the statistics of all its rows.
+const sampleBytes = 32 << 10
 
 // wantsAllRows reports whether the user has said that both sides' new rows add up.
 func (m *tableMerge) wantsAllRows() bool {
 	keeps := func(table *hivetable.Table) bool {
-		return strings.EqualFold(table.Parameters[equalRowsProperty], "keep")
+		return strings.EqualFold(table.Parameters[rowconflict.EqualRowsProperty], "keep")
 	}
 	return m.Prefer == client.Both || keeps(m.source) || keeps(m.target)
 }
